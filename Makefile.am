@@ -1,0 +1,20 @@
+AM_CPPFLAGS = -include config.h -I$(srcdir) $(CURSES_CFLAGS) $(ELF_CFLAGS) $(JANSSON_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
+ARFLAGS = cr
+
+# All but main() is in one archive, which the tests link too.
+noinst_LIBRARIES = libitmtop.a
+libitmtop_a_SOURCES =
+LDADD = libitmtop.a $(CURSES_LIBS) $(ELF_LIBS) $(BFD_LIBS) $(JANSSON_LIBS) -lm
+
+bin_PROGRAMS = itmtop
+itmtop_SOURCES = src/main.c
+
+EXTRA_DIST =
+CLEANFILES =
+
+include probe/local.mk
+include src/local.mk
+include src/symbols/local.mk
+include ui/local.mk
+include tests/local.mk

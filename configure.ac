@@ -1,0 +1,63 @@
+AC_INIT([itmtop], [0.1.0])
+AC_CONFIG_SRCDIR([src/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install the Debian package pkg-config])])
+PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: install the Debian package pkg-config])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+WARNING_CFLAGS="-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings"
+WARNING_CFLAGS="$WARNING_CFLAGS -Wstrict-prototypes -Wmissing-prototypes"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+dnl Every missing package is named in one message, so that one apt command cures them all.
+missing=
+dnl ITMTOP_REQUIRE(PREFIX, MODULE, DEBIAN-PACKAGE)
+AC_DEFUN([ITMTOP_REQUIRE], [PKG_CHECK_MODULES([$1], [$2], [], [missing="$missing $3"])])
+
+lacking=
+dnl ITMTOP_OPTIONAL(PREFIX, MODULE, DEBIAN-PACKAGE, FEATURE)
+AC_DEFUN([ITMTOP_OPTIONAL], [
+  AC_ARG_WITH([$2], [AS_HELP_STRING([--without-$2], [build without $4])])
+  have_$1=no
+  AS_IF([test "$AS_TR_SH([with_$2])" != no], [PKG_CHECK_MODULES([$1], [$2], [have_$1=yes], [:])])
+  AS_IF([test $have_$1 = yes], [AC_DEFINE([HAVE_$1], [1], [Define if $2 is present.])],
+        [lacking="$lacking
+  $4: install the Debian package $3"])
+  AM_CONDITIONAL([HAVE_$1], [test $have_$1 = yes])])
+
+ITMTOP_REQUIRE([CURSES], [ncursesw], [libncurses-dev])
+ITMTOP_REQUIRE([ELF], [libelf], [libelf-dev])
+
+dnl The shared libbfd is named after one binutils release and vanishes with it, so the archive is preferred.
+AC_CACHE_CHECK([how to link libbfd], [itmtop_cv_bfd_libs], [
+  itmtop_cv_bfd_libs=no
+  saved_LIBS=$LIBS
+  for libs in "-l:libbfd.a -l:libsframe.a -liberty -lz -lzstd -ldl" "-l:libbfd.a -liberty -lz -ldl" "-lbfd"; do
+    LIBS="$libs $saved_LIBS"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <bfd.h>]], [[bfd_init(); return !bfd_openr("", 0);]])],
+                   [itmtop_cv_bfd_libs=$libs; break])
+  done
+  LIBS=$saved_LIBS])
+AS_IF([test "$itmtop_cv_bfd_libs" = no], [missing="$missing binutils-dev libiberty-dev zlib1g-dev libzstd-dev"])
+AC_SUBST([BFD_LIBS], [$itmtop_cv_bfd_libs])
+
+ITMTOP_OPTIONAL([JANSSON], [jansson], [libjansson-dev], [JSON reports])
+ITMTOP_OPTIONAL([CMOCKA], [cmocka], [libcmocka-dev], [the unit tests])
+
+AS_IF([test -n "$missing"],
+      [AC_MSG_ERROR([libraries are missing. Run ./bootstrap, or install these Debian packages:$missing])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+AS_IF([test -n "$lacking"], [AC_MSG_WARN([left out of this build:$lacking])])

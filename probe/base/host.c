@@ -1,0 +1,79 @@
+#include "probe/base/host.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <time.h>
+#include <unistd.h>
+
+uint64_t host_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+void host_sleep_ns(uint64_t duration)
+{
+    struct timespec left = {(time_t)(duration / NS_PER_SECOND), (long)(duration % NS_PER_SECOND)};
+    while (nanosleep(&left, &left) != 0 && errno == EINTR)
+        continue;
+}
+
+bool host_start_thread(pthread_t *thread, void *(*run)(void *), void *argument, struct error *error)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof faults / sizeof faults[0]; i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    const int failure = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return failure == 0 || error_set(error, "cannot start a thread: %s", errno_text(failure).text);
+}
+
+bool bell_open(struct bell *bell, struct error *error)
+{
+    int ends[2];
+    if (pipe(ends) != 0)
+        return error_set(error, "cannot make a pipe: %s", errno_text(errno).text);
+    for (int i = 0; i < 2; i++) {
+        fcntl(ends[i], F_SETFL, O_NONBLOCK);
+        fcntl(ends[i], F_SETFD, FD_CLOEXEC);
+    }
+    *bell = (struct bell){.listen_fd = ends[0], .ring_fd = ends[1]};
+    return true;
+}
+
+void bell_close(const struct bell *bell)
+{
+    close(bell->listen_fd);
+    close(bell->ring_fd);
+}
+
+void bell_ring(const struct bell *bell)
+{
+    const int saved = errno;
+    /* A full pipe has rung already. */
+    const ssize_t written = write(bell->ring_fd, "", 1);
+    (void)written;
+    errno = saved;
+}
+
+void bell_clear(const struct bell *bell)
+{
+    char rings[64];
+    while (read(bell->listen_fd, rings, sizeof rings) == (ssize_t)sizeof rings)
+        continue;
+}
+
+bool bell_wait(const struct bell *bell, int timeout_ms)
+{
+    struct pollfd watched = {.fd = bell->listen_fd, .events = POLLIN};
+    if (poll(&watched, 1, timeout_ms) <= 0)
+        return false;
+    bell_clear(bell);
+    return true;
+}

@@ -1,0 +1,33 @@
+/* The host's clock, threads and wake-ups. */
+#ifndef ITMTOP_PROBE_BASE_HOST_H
+#define ITMTOP_PROBE_BASE_HOST_H
+
+#include "probe/base/error.h"
+
+#include <pthread.h>
+#include <stdint.h>
+
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_SECOND UINT64_C(1000000000)
+
+/* Monotonic. */
+uint64_t host_now_ns(void);
+void host_sleep_ns(uint64_t duration);
+
+/* The thread blocks asynchronous signals, so that they all reach the main thread. */
+bool host_start_thread(pthread_t *thread, void *(*run)(void *), void *argument, struct error *error);
+
+/* Wakes a thread that sleeps in poll(). Ringing never blocks, and is safe in a signal handler. */
+struct bell {
+    int listen_fd; /* readable from bell_ring() until bell_clear() */
+    int ring_fd;
+};
+
+bool bell_open(struct bell *bell, struct error *error);
+void bell_close(const struct bell *bell);
+void bell_ring(const struct bell *bell);
+void bell_clear(const struct bell *bell);
+/* Returns whether it rang, and clears it. A negative timeout waits for ever. */
+bool bell_wait(const struct bell *bell, int timeout_ms);
+
+#endif

@@ -1,0 +1,45 @@
+#include "probe/base/memory.h"
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *checked(void *memory)
+{
+    if (!memory) {
+        fputs("itmtop: out of memory\n", stderr);
+        abort();
+    }
+    return memory;
+}
+
+void *must_calloc(size_t count, size_t size)
+{
+    return checked(calloc(MAX_OF(count, 1), MAX_OF(size, 1)));
+}
+
+void *must_realloc(void *memory, size_t count, size_t size)
+{
+    size_t bytes;
+    return checked(__builtin_mul_overflow(count, size, &bytes) ? NULL : realloc(memory, MAX_OF(bytes, 1)));
+}
+
+void *must_copy(const void *memory, size_t count, size_t size)
+{
+    void *copy = must_realloc(NULL, count, size);
+    return count ? memcpy(copy, memory, count * size) : copy;
+}
+
+char *must_strdup(const char *text)
+{
+    return checked(strdup(text));
+}
+
+void *must_reserve(void *array, size_t *capacity, size_t needed, size_t size)
+{
+    if (array && needed <= *capacity)
+        return array;
+    *capacity = MAX_OF(MAX_OF(needed, 8), *capacity * 2);
+    return must_realloc(array, *capacity, size);
+}

@@ -1,0 +1,20 @@
+/* Allocation that cannot fail. Every size is bounded by a stated limit first, so exhaustion aborts. */
+#ifndef ITMTOP_PROBE_BASE_MEMORY_H
+#define ITMTOP_PROBE_BASE_MEMORY_H
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN_OF(a, b) ((a) < (b) ? (a) : (b))
+#define MAX_OF(a, b) ((a) > (b) ? (a) : (b))
+
+void *must_calloc(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
+void *must_realloc(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+void *must_copy(const void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+char *must_strdup(const char *text) __attribute__((returns_nonnull, malloc));
+
+/* Returns `array` with room for `needed` items, doubling `*capacity` as required. */
+void *must_reserve(void *array, size_t *capacity, size_t needed, size_t size)
+    __attribute__((returns_nonnull));
+
+#endif

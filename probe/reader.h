@@ -1,0 +1,35 @@
+/* The reader thread: it owns the source, and turns what happens there into records. */
+#ifndef ITMTOP_PROBE_READER_H
+#define ITMTOP_PROBE_READER_H
+
+#include "probe/base/error.h"
+#include "probe/record.h"
+#include "probe/settings.h"
+
+struct reader_options {
+    const char *input;        /* as given to -i: a path, "-" or "tcp:HOST:PORT" */
+    bool follow;              /* keep reading a file as it grows */
+    bool patient;             /* wait for a server that is not up yet, rather than fail */
+    uint64_t duration_ns;     /* of host time, where the source has it; 0 for no limit */
+    struct settings settings; /* the user's; a serial port takes its baud rate from here */
+};
+
+struct reader;
+
+/*
+ * Opens the source and starts the thread. The first records are RECORD_SETTINGS, with the user's settings and
+ * SETTING_TIMING, and the source's label. Unless the timing is TIMING_NONE, RECORD_HOST_TIME comes before
+ * each read's bytes, and at least every 100 ms on a silent link.
+ */
+struct reader *reader_open(const struct reader_options *options, struct error *error);
+
+/* For the one consuming thread. Waits for the next record, which stays valid until the next call. */
+struct record reader_next(struct reader *reader);
+
+/* From any thread. What was read already is still delivered, and then RECORD_END. */
+void reader_stop(struct reader *reader);
+
+/* Stops and joins the thread, whether or not the records were consumed. */
+void reader_close(struct reader *reader);
+
+#endif

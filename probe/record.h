@@ -1,0 +1,65 @@
+/*
+ * What the reader tells the decoder. Records are the decoder's only view of the world, and are the same bytes
+ * on every host: the numbers of types, causes and states never change, and an unknown one is skipped.
+ */
+#ifndef ITMTOP_PROBE_RECORD_H
+#define ITMTOP_PROBE_RECORD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define RECORD_MAX_SIZE 65536
+
+enum record_type {
+    RECORD_TRACE = 1,    /* bytes as they came off the link */
+    RECORD_SETTINGS = 2, /* see settings.h; only those that changed */
+
+    /* The rest are notes. */
+    RECORD_HOST_TIME = 3, /* value: nanoseconds since capture began; the records after it arrived then */
+    RECORD_GAP = 4,       /* what: enum gap_cause; value: bytes lost, or 0 if that is unknown */
+    RECORD_LINK = 5,      /* what: enum link_state; text: why it is down, and the cure */
+    RECORD_LABEL = 6,     /* what: enum label_kind; value: the task's id, for a task; text: the name */
+    RECORD_NOTICE = 7,    /* text: a diagnostic code, a space and a message; the code alone withdraws it */
+    RECORD_END = 8,       /* the last record; text: empty, or the failure that ended capture */
+};
+
+enum gap_cause {
+    GAP_LINK = 0,  /* the connection broke, a frame was damaged, or a followed file was cut short */
+    GAP_PROBE = 1, /* the probe's or the serial port's buffer overran */
+    GAP_RING = 2,  /* the decoder fell behind */
+};
+
+enum link_state {
+    LINK_UP = 0,
+    LINK_DOWN = 1, /* the source keeps trying */
+};
+
+enum label_kind {
+    LABEL_SOURCE = 0, /* "ST-Link V3", "/dev/ttyUSB0", "run.bin" */
+    LABEL_CHIP = 1,
+    LABEL_TASK = 2,
+};
+
+struct record {
+    uint32_t type;
+    uint32_t size;
+    const uint8_t *payload;
+};
+
+#define NOTE_TEXT_SIZE 1024
+#define NOTE_MAX_SIZE (12 + NOTE_TEXT_SIZE - 1)
+
+/* On the wire: `what` in 4 bytes and `value` in 8, little-endian, then the text with no terminator. */
+struct note {
+    uint32_t what;
+    uint64_t value;
+    char text[NOTE_TEXT_SIZE];
+};
+
+/* Returns the payload's size. `text` may be NULL; a long one is cut. */
+size_t note_encode(uint8_t payload[NOTE_MAX_SIZE], uint32_t what, uint64_t value, const char *text);
+/* False if the record is too short to be a note. */
+bool note_decode(const struct record *record, struct note *note);
+
+#endif

@@ -1,0 +1,58 @@
+/* What the decoder must know that the trace does not say. The numbers of keys and values never change. */
+#ifndef ITMTOP_PROBE_SETTINGS_H
+#define ITMTOP_PROBE_SETTINGS_H
+
+#include "probe/record.h"
+
+enum setting {
+    SETTING_CLOCK_HZ = 0,
+    SETTING_BAUD = 1,
+    SETTING_FRAMING = 2,        /* enum framing */
+    SETTING_STREAM = 3,         /* the ITM's id in TPIU or OFLOW frames */
+    SETTING_TIMESTAMP_BIAS = 4, /* 1 unless set */
+    SETTING_PRESCALER = 5,      /* cycles in a timestamp tick; 1 unless set */
+    SETTING_SAMPLE_PERIOD = 6,  /* cycles between PC samples */
+    SETTING_TASK_SOURCE = 7,    /* enum task_source */
+    SETTING_TASK_INDEX = 8,     /* the comparator or the stimulus port */
+    SETTING_TIMING = 9,         /* enum source_timing */
+    SETTING_COUNT
+};
+
+enum framing {
+    FRAMING_AUTO = 0,
+    FRAMING_ITM = 1,
+    FRAMING_TPIU = 2,
+    FRAMING_OFLOW = 3,
+};
+
+enum task_source {
+    TASKS_NONE = 0,
+    TASKS_COMPARATOR = 1,
+    TASKS_PORT = 2,
+};
+
+/* What a source's RECORD_HOST_TIME is worth. */
+enum source_timing {
+    TIMING_NONE = 0,  /* a file: there is none */
+    TIMING_LOOSE = 1, /* a pipe or a growing file: it closes windows, but bytes may be of any age */
+    TIMING_LIVE = 2,  /* a probe, port or socket: bytes arrive as the target sends them */
+};
+
+struct settings {
+    uint64_t present; /* a bit for each key */
+    uint64_t value[SETTING_COUNT];
+};
+
+#define SETTINGS_MAX_SIZE (SETTING_COUNT * 12)
+
+void settings_set(struct settings *settings, enum setting key, uint64_t value);
+bool settings_has(const struct settings *settings, enum setting key);
+uint64_t settings_get(const struct settings *settings, enum setting key, uint64_t fallback);
+/* Whatever `changes` has replaces what `settings` has. */
+void settings_merge(struct settings *settings, const struct settings *changes);
+
+/* On the wire: for each setting, its key in 4 bytes and its value in 8, little-endian. */
+size_t settings_encode(uint8_t payload[SETTINGS_MAX_SIZE], const struct settings *settings);
+struct settings settings_decode(const struct record *record);
+
+#endif

@@ -1,0 +1,32 @@
+/* A number, and how far the trace proves it. */
+#ifndef ITMTOP_SRC_PROFILE_FIGURE_H
+#define ITMTOP_SRC_PROFILE_FIGURE_H
+
+#include <stdint.h>
+
+enum certainty {
+    FIGURE_UNKNOWN, /* not measured: a dash on the screen, null in JSON */
+    FIGURE_EXACT,
+    FIGURE_AT_LEAST, /* trace was lost, so the truth may be higher */
+    FIGURE_ESTIMATE, /* from samples, or from the host's clock */
+};
+
+struct figure {
+    double value;
+    enum certainty certainty;
+};
+
+struct duration {
+    double cycles;
+    double seconds; /* negative if the clock is unknown */
+    enum certainty certainty;
+};
+
+/* The distribution of a duration. Everything is FIGURE_UNKNOWN when `count` is 0. */
+struct spread {
+    uint64_t count;
+    uint64_t total_cycles;
+    struct duration min, mean, p50, p99, max;
+};
+
+#endif

@@ -1,0 +1,186 @@
+/* Every figure at one moment. A snapshot never changes, so any thread may read it, and freezing is keeping
+ * one. */
+#ifndef ITMTOP_SRC_PROFILE_SNAPSHOT_H
+#define ITMTOP_SRC_PROFILE_SNAPSHOT_H
+
+#include "probe/settings.h"
+#include "src/profile/figure.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define EXCEPTION_COUNT 512
+#define EXCEPTION_PENDSV 14
+#define EXCEPTION_FIRST_IRQ 16
+#define TASK_LIMIT 1024
+
+/* Who was running: an exception by its number, or one of these. A task keeps its number for the whole run. */
+enum context {
+    CONTEXT_THREAD = 0, /* thread mode, in no known task */
+    CONTEXT_UNKNOWN = EXCEPTION_COUNT,
+    CONTEXT_OTHER_TASKS, /* every task past TASK_LIMIT */
+    CONTEXT_FIRST_TASK,
+    CONTEXT_COUNT = CONTEXT_FIRST_TASK + TASK_LIMIT,
+    CONTEXT_ANY = 0xffff, /* for filters only */
+};
+
+/* A sampled address is even, so these stand for samples that have none. */
+#define ADDRESS_SLEEP UINT32_C(0xffffffff)
+#define ADDRESS_PROHIBITED UINT32_C(0xfffffffd) /* Armv8-M Secure code that may not be traced */
+#define ADDRESS_OTHER UINT32_C(0xfffffffb)      /* past the limit of distinct addresses */
+
+#define HISTORY_LENGTH 120
+#define NAME_SIZE 64
+
+/* A load for each past window, the newest last; negative where it is unknown or there was no window yet. */
+struct history {
+    float load[HISTORY_LENGTH];
+};
+
+struct interrupt_figures {
+    uint16_t number; /* the exception's, which is also its context */
+    bool has_priority;
+    int16_t priority;
+    uint64_t entries, measured, delayed, samples;
+    uint32_t depth; /* the deepest that it ran: 1 if it only ever interrupted thread mode; 0 if unknown */
+    struct figure count, rate; /* of entries; a second */
+    struct figure load;        /* 0 to 1 */
+    uint64_t cycles;           /* its part of the span's cycles */
+    struct spread self, wall, period;
+    struct duration jitter; /* the longest period less the shortest */
+    struct duration worst;  /* the longest self time since the start, whatever the span */
+    struct history history;
+};
+
+struct task_figures {
+    uint16_t context;
+    uint32_t id;
+    char name[NAME_SIZE]; /* raw text from the target; empty if it gave none */
+    uint64_t cycles, samples;
+    struct figure load;
+    struct figure switches, switch_rate; /* to this task; a second */
+    struct spread slice; /* from a switch to it until the next switch, less interrupts; no percentiles */
+    struct history history;
+};
+
+struct sample_count {
+    uint32_t address;
+    uint16_t context;
+    uint16_t image; /* which firmware was running; see catalog.h */
+    uint64_t count;
+    uint64_t weight; /* each sample weighs as much as the period in force */
+};
+
+enum packet_class {
+    PACKETS_SYNC,
+    PACKETS_OVERFLOW,
+    PACKETS_LOCAL_TIMESTAMP,
+    PACKETS_GLOBAL_TIMESTAMP,
+    PACKETS_EXTENSION,
+    PACKETS_INSTRUMENTATION,
+    PACKETS_EVENT_COUNTER,
+    PACKETS_EXCEPTION,
+    PACKETS_PC_SAMPLE,
+    PACKETS_SLEEP_SAMPLE,
+    PACKETS_DATA_TRACE,
+    PACKETS_INVALID,
+    PACKETS_PROHIBITED_SAMPLE,
+    PACKETS_PMU_OVERFLOW,
+    PACKET_CLASS_COUNT
+};
+
+struct losses {
+    uint64_t overflows;      /* in the chip */
+    uint64_t probe_overruns; /* in the probe or the serial port */
+    uint64_t ring_drops;     /* in itmtop */
+    uint64_t ring_bytes;
+    uint64_t link_gaps;     /* broken connections and frames */
+    uint64_t damage;        /* invalid packets, and exception packets that contradict those before */
+    uint64_t skipped_bytes; /* passed over in search of alignment */
+    uint64_t events;        /* all of the above but the byte counts */
+};
+
+enum severity {
+    SEVERITY_NOTE,    /* something is not in the trace */
+    SEVERITY_WARNING, /* figures are incomplete or may mislead */
+};
+
+#define DIAGNOSTIC_LIMIT 24
+
+struct diagnostic {
+    char code[32];
+    char message[512]; /* cause and cure; raw text */
+    enum severity severity;
+};
+
+/* The figures for a span of time. */
+struct figures {
+    bool timed;      /* there are timestamps; without them every count of cycles is meaningless */
+    bool has_thread; /* there are exception packets, so thread mode can be told from handlers */
+    uint64_t cycles, thread_cycles, unknown_cycles;
+    struct duration length; /* with the time asleep, if the clock stops then */
+    struct figure
+        stopped_share; /* of the length, in which the core clock stood still; unknown if none shows */
+
+    /* These four add up to 1. Thread is thread mode while awake; if sleep is unknown, it is in there too. */
+    struct figure interrupt_load, thread_load, sleep_load, unknown_load;
+    struct figure timed_runs; /* the share of finished runs that were measured */
+    struct figure link_use;   /* 0 to 1, if the baud rate is known */
+    struct figure byte_rate;
+    uint64_t bytes;
+
+    /* Everything seen since the start has a row, also if it did not run in this span. In order of context. */
+    const struct interrupt_figures *interrupts;
+    size_t interrupt_count;
+    const struct task_figures *tasks;
+    size_t task_count;
+    struct figure taskless_load; /* thread mode in no known task */
+    struct figure switches, switch_rate;
+
+    const struct sample_count *samples; /* in no order */
+    size_t sample_rows;
+    uint64_t sample_total, sample_weight;
+
+    uint64_t packets[PACKET_CLASS_COUNT];
+    uint64_t packet_bytes[PACKET_CLASS_COUNT];
+    uint64_t late_timestamps;
+    struct losses losses;
+
+    const struct diagnostic *diagnostics; /* warnings first */
+    size_t diagnostic_count;
+};
+
+enum capture_state {
+    CAPTURE_WAITING, /* no trace is being decoded: the link is down, silent or noisy. `status` says why. */
+    CAPTURE_LIVE,
+    CAPTURE_REPLAY,
+    CAPTURE_ENDED,
+};
+
+struct snapshot {
+    enum capture_state state;
+    char status[512]; /* cause and cure while waiting, or the failure that ended capture; else empty */
+    char source[256], chip[NAME_SIZE];
+    struct settings settings; /* in force, with the framing and stream as detected */
+    uint16_t image;           /* the firmware that runs now */
+    uint64_t windows;         /* closed so far */
+    struct duration interval; /* the windows' nominal length */
+    struct duration elapsed;  /* since the start: host time where there is one */
+    struct history history; /* of the load, that is, all but sleep; of interrupts alone if sleep is unknown */
+    struct figures window;  /* the last one to close */
+    struct figures total;
+};
+
+const struct snapshot *snapshot_retain(const struct snapshot *snapshot);
+/* NULL is allowed. */
+void snapshot_release(const struct snapshot *snapshot);
+
+/* The load that samples of this total weight stand for. */
+struct figure figures_sample_load(const struct figures *figures, uint64_t weight);
+
+/* These return NULL if there is none. */
+const struct interrupt_figures *figures_interrupt(const struct figures *figures, uint16_t number);
+const struct task_figures *figures_task(const struct figures *figures, uint16_t context);
+const struct diagnostic *figures_diagnostic(const struct figures *figures, const char *code);
+
+#endif

@@ -1,0 +1,33 @@
+/* Figures as people read them, each with its mark: "-" unknown, "~" an estimate, "≥" or ">=" a lower bound.
+ */
+#ifndef ITMTOP_SRC_REPORT_FORMAT_H
+#define ITMTOP_SRC_REPORT_FORMAT_H
+
+#include "src/profile/figure.h"
+
+#include <stdbool.h>
+
+struct format_style {
+    bool ascii;  /* "us" and ">=", for a terminal that is not UTF-8 */
+    bool cycles; /* durations in cycles even if the clock is known */
+};
+
+/* The text lives until the end of the full expression, or as long as the variable that holds it. */
+struct formatted {
+    char text[40];
+};
+
+struct formatted format_percent(struct figure share, struct format_style style);       /* 13.4% */
+struct formatted format_count(struct figure count, struct format_style style);         /* 995, 41k, 2.4M */
+struct formatted format_whole(struct figure count, struct format_style style);         /* 41234 */
+struct formatted format_rate(struct figure rate, struct format_style style);           /* 400/s, 4.0k/s */
+struct formatted format_duration(struct duration duration, struct format_style style); /* 33.5 µs, 2619 cy */
+struct formatted format_frequency(double value, const char *unit); /* 168 MHz, 2.25 Mbaud */
+struct formatted format_clock_time(double seconds);                /* 0:04:12 */
+
+static inline struct figure exactly(double value)
+{
+    return (struct figure){value, FIGURE_EXACT};
+}
+
+#endif

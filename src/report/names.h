@@ -1,0 +1,25 @@
+/* What things are called, the same on the screen and in every report. All names are raw text. */
+#ifndef ITMTOP_SRC_REPORT_NAMES_H
+#define ITMTOP_SRC_REPORT_NAMES_H
+
+#include "src/report/hotspots.h"
+
+/* Room for a name that has to be made up. The functions return either its text or a longer-lived string. */
+struct name_buffer {
+    char text[128];
+};
+
+/* From the vector table, else the architecture's: "SysTick", "IRQ 28". `firmware` may be NULL. */
+const char *name_interrupt(const struct firmware *firmware, uint16_t number, struct name_buffer *buffer);
+/* The target's name for it, else the variable at its address, else its id. */
+const char *name_task(const struct firmware *firmware, const struct task_figures *task,
+                      struct name_buffer *buffer);
+/* Either of those, or "(thread mode)", "(unknown)" or "(other tasks)". */
+const char *name_context(const struct firmware *firmware, const struct figures *figures, uint16_t context,
+                         struct name_buffer *buffer);
+/* Its symbol, else "0x08000218", "(sleep)", "(trace prohibited)" or "(other addresses)". */
+const char *name_function(const struct hot_function *row, struct name_buffer *buffer);
+/* The part after the last separator of either kind. */
+const char *name_of_file(const char *path);
+
+#endif

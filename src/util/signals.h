@@ -1,0 +1,13 @@
+/* SIGINT, SIGTERM and SIGHUP ask for an orderly end, so that the terminal and the target are put back. */
+#ifndef ITMTOP_SRC_UTIL_SIGNALS_H
+#define ITMTOP_SRC_UTIL_SIGNALS_H
+
+#include "probe/base/error.h"
+
+bool signals_watch(struct error *error);
+/* Readable from the first such signal on. */
+int signals_fd(void);
+/* The signal that came, or 0. */
+int signals_caught(void);
+
+#endif

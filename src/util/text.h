@@ -1,0 +1,31 @@
+/* Raw text from a target, an ELF or a user, made safe to show. */
+#ifndef ITMTOP_SRC_UTIL_TEXT_H
+#define ITMTOP_SRC_UTIL_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* One character as it is shown: itself, or an escape such as \x1b or \u202e if a terminal might obey it. */
+struct glyph {
+    char text[12];
+    int width; /* in columns; 0 for a combining mark */
+};
+
+/* Whether the locale's character set is UTF-8. Call setlocale() first. */
+bool text_locale_is_utf8(void);
+
+/* Reads the character at `*text`, which is not at the end, and steps past it. */
+struct glyph text_next_glyph(const char **text, bool ascii);
+int text_width(const char *text, bool ascii);
+/* Returns the columns written. */
+int text_print(FILE *to, const char *text, bool ascii);
+
+/* A copy, to be freed, in which each byte that is not part of valid UTF-8 is spelled \xNN. */
+char *text_valid_utf8(const char *text);
+
+/* Copies as much as fits, never part of a character, and always terminates. */
+void text_copy(char *to, size_t size, const char *from);
+
+#endif

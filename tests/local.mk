@@ -1,0 +1,12 @@
+check_PROGRAMS =
+TESTS =
+TEST_EXTENSIONS = .sh
+SH_LOG_COMPILER = bash
+AM_TESTS_ENVIRONMENT = export ITMTOP='$(abs_builddir)/itmtop' TOP_SRCDIR='$(abs_srcdir)' TOP_BUILDDIR='$(abs_builddir)';
+UNIT_LIBS = $(LDADD) $(CMOCKA_LIBS)
+EXTRA_DIST += tests/support/harness.sh tests/support/random.h tests/support/unit.h
+
+include tests/unit/probe.mk
+include tests/unit/symbols.mk
+include tests/unit/core.mk
+include tests/screen/local.mk

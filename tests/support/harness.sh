@@ -1,0 +1,103 @@
+# shellcheck shell=bash
+# For tests that drive the program. A test file sources this, defines test_* functions and ends with `run_tests "$@"`.
+# Each test runs in a subshell under `set -e`, in an empty folder of its own. `bash FILE NAME...` runs only those.
+
+TOP_SRCDIR=${TOP_SRCDIR:-$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)}
+TOP_BUILDDIR=${TOP_BUILDDIR:-$TOP_SRCDIR}
+ITMTOP=${ITMTOP:-$TOP_BUILDDIR/itmtop}
+# Captures from real chips are kept outside the tree.
+CAPTURES=${CAPTURES:-$TOP_SRCDIR/../shared/captures}
+export LC_ALL=C.UTF-8
+
+fail() {
+    printf '%s\n' "$@" >&2
+    exit 1
+}
+
+skip() {
+    echo "$*" >&2
+    exit 77
+}
+
+need_captures() {
+    [[ -d $CAPTURES ]] || skip "no captures in $CAPTURES"
+}
+
+need_program() {
+    command -v "$1" >/dev/null || skip "$1 is missing: install the Debian package ${2:-$1}"
+}
+
+# run STATUS ARGUMENT...: runs itmtop, expects that exit status, and leaves its output in the files out and err.
+run() {
+    local want=$1 got=0
+    shift
+    timeout 120 "$ITMTOP" "$@" >out 2>err || got=$?
+    [[ $got == "$want" ]] || fail "itmtop $*: exit $got, not $want" "$(cat err)"
+}
+
+expect_equal() {
+    [[ $1 == "$2" ]] || fail "got:  $1" "want: $2"
+}
+
+# expect_match FILE REGEX
+expect_match() {
+    grep -Eq -- "$2" "$1" || fail "no /$2/ in $1:" "$(head -n 60 "$1")"
+}
+
+expect_no_match() {
+    ! grep -Eq -- "$2" "$1" || fail "unexpected /$2/ in $1:" "$(head -n 60 "$1")"
+}
+
+# expect_json FILTER VALUE [FILE]
+expect_json() {
+    local got
+    got=$(jq -c "$1" "${3:-out}")
+    [[ $got == "$2" ]] || fail "$1" "got:  $got" "want: $2"
+}
+
+# eventually COMMAND...: retries until it succeeds. The limit only ends a hang; no test depends on it.
+eventually() {
+    local deadline=$((SECONDS + 60))
+    until ("$@") 2>eventually.err; do
+        ((SECONDS < deadline)) || fail "never true: $*" "$(cat eventually.err)"
+        sleep 0.05
+    done
+}
+
+# at_exit COMMAND: runs when the test ends, however it ends.
+at_exit() {
+    cleanups=("$1" "${cleanups[@]}")
+}
+
+clean_up() {
+    local command pids
+    for command in "${cleanups[@]}"; do
+        eval "$command" >/dev/null 2>&1 || true
+    done
+    mapfile -t pids < <(jobs -p)
+    ((${#pids[@]} == 0)) || kill "${pids[@]}" 2>/dev/null || true
+}
+
+run_tests() {
+    local name folder status failed=0 passed=0 names=("$@")
+    (($#)) || mapfile -t names < <(compgen -A function test_)
+    for name in "${names[@]}"; do
+        folder=$(mktemp -d)
+        (
+            set -e
+            cleanups=()
+            trap clean_up EXIT
+            cd "$folder"
+            "$name"
+        ) </dev/null
+        status=$?
+        rm -rf "$folder"
+        case $status in
+        0) echo "ok - $name" && passed=1 ;;
+        77) echo "skipped - $name" ;;
+        *) echo "not ok - $name" && failed=1 ;;
+        esac
+    done
+    ((failed)) && exit 1
+    ((passed)) || exit 77
+}

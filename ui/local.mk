@@ -1,0 +1,1 @@
+libitmtop_a_SOURCES +=
