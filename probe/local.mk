@@ -3,5 +3,17 @@ libitmtop_a_SOURCES += \
 	probe/base/error.c probe/base/error.h \
 	probe/base/host.c probe/base/host.h \
 	probe/base/memory.c probe/base/memory.h \
+	probe/feed.c probe/feed.h \
+	probe/reader.c probe/reader.h \
 	probe/record.c probe/record.h \
-	probe/settings.c probe/settings.h
+	probe/ring.c probe/ring.h \
+	probe/settings.c probe/settings.h \
+	probe/source.c probe/source.h \
+	probe/sources/descriptor.c probe/sources/descriptor.h \
+	probe/sources/dialer.c probe/sources/dialer.h \
+	probe/sources/file.c \
+	probe/sources/path.c probe/sources/path.h \
+	probe/sources/pipe.c probe/sources/pipe.h \
+	probe/sources/serial.c \
+	probe/sources/tcp.c \
+	probe/sources/uart.h probe/sources/uart_linux.c

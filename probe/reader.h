@@ -23,7 +23,10 @@ struct reader;
  */
 struct reader *reader_open(const struct reader_options *options, struct error *error);
 
-/* For the one consuming thread. Waits for the next record, which stays valid until the next call. */
+/*
+ * For the one consuming thread. Waits for the next record, which stays valid until the next call. After
+ * RECORD_END it gives that again.
+ */
 struct record reader_next(struct reader *reader);
 
 /* From any thread. What was read already is still delivered, and then RECORD_END. */

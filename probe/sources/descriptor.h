@@ -1,0 +1,23 @@
+/* Reading a file descriptor straight into the feed. */
+#ifndef ITMTOP_PROBE_SOURCES_DESCRIPTOR_H
+#define ITMTOP_PROBE_SOURCES_DESCRIPTOR_H
+
+#include "probe/feed.h"
+
+/* Neither `size` nor `ended` nor `failure` is set when there is nothing to read yet. */
+struct intake {
+    size_t size;
+    const uint8_t *bytes; /* of a single read, until the feed is next used */
+    bool ended;
+    int failure; /* an errno */
+};
+
+struct intake descriptor_read(int fd, struct feed *feed);
+
+/*
+ * Takes what a non-blocking descriptor has, and then naps for up to `gather_ms`: waking for each packet of a
+ * busy link would cost more than decoding it.
+ */
+struct intake descriptor_drain(int fd, struct feed *feed, int gather_ms);
+
+#endif

@@ -1,0 +1,103 @@
+/* A FIFO, or standard input when that is no regular file. */
+#include "probe/sources/pipe.h"
+
+#include "probe/base/memory.h"
+#include "probe/sources/descriptor.h"
+#include "probe/sources/path.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    /* A writer that trickles is given time to fill the pipe; one that keeps it full is never held up. */
+    TRICKLE_SIZE = 4096,
+    GATHER_MS = 2,
+    NEXT_WRITER_INTERVAL_MS = 30,
+};
+
+struct pipe {
+    struct source source;
+    const char *path;
+    bool follow;
+    int fd;
+    bool has_read;
+    bool between_writers;
+};
+
+static bool pipe_claims(const char *input)
+{
+    struct stat status;
+    return path_stat(input, &status) &&
+           (S_ISFIFO(status.st_mode) || (path_is_stdin(input) && !S_ISDIR(status.st_mode)));
+}
+
+struct source *pipe_adopt(int fd, const struct reader_options *options)
+{
+    struct pipe *pipe = must_calloc(1, sizeof *pipe);
+    pipe->source = (struct source){&pipe_source, TIMING_LOOSE};
+    pipe->path = options->input;
+    /* No second writer can come to standard input. */
+    pipe->follow = options->follow && !path_is_stdin(options->input);
+    pipe->fd = fd;
+    return &pipe->source;
+}
+
+static struct source *pipe_open(const struct reader_options *options, char label[NOTE_TEXT_SIZE],
+                                struct error *error)
+{
+    if (path_is_stdin(options->input) && isatty(STDIN_FILENO)) {
+        error_usage(error, "standard input is a terminal: pipe trace into itmtop, or name a source with -i");
+        return NULL;
+    }
+    const int fd = path_open(options->input, error);
+    if (fd < 0)
+        return NULL;
+    path_label(options->input, label);
+    return pipe_adopt(fd, options);
+}
+
+static enum source_step pipe_step(struct source *source, struct feed *feed, struct error *error)
+{
+    struct pipe *pipe = (struct pipe *)source;
+    /* Before its first writer a FIFO reads as ended, but polls as idle. */
+    const int events = feed_wait(feed, pipe->fd, POLLIN);
+    if (!events)
+        return STEP_AGAIN;
+    if (pipe->between_writers) {
+        if (!(events & POLLIN)) {
+            feed_nap(feed, NEXT_WRITER_INTERVAL_MS);
+            return STEP_AGAIN;
+        }
+        if (pipe->has_read)
+            feed_note(feed, RECORD_GAP, GAP_LINK, 0, NULL);
+    }
+
+    const struct intake intake = descriptor_read(pipe->fd, feed);
+    if (intake.failure) {
+        error_set(error, "cannot read %s: %s", path_name(pipe->path), errno_text(intake.failure).text);
+        return STEP_FAILED;
+    }
+    if (intake.ended && !pipe->follow)
+        return STEP_ENDED;
+    pipe->between_writers = intake.ended;
+    pipe->has_read |= intake.size > 0;
+    if (intake.size < TRICKLE_SIZE)
+        feed_nap(feed, intake.ended ? NEXT_WRITER_INTERVAL_MS : GATHER_MS);
+    return STEP_AGAIN;
+}
+
+static void pipe_close(struct source *source)
+{
+    struct pipe *pipe = (struct pipe *)source;
+    close(pipe->fd);
+    free(pipe);
+}
+
+const struct source_ops pipe_source = {
+    .syntax = "a FIFO, - for standard input",
+    .claims = pipe_claims,
+    .open = pipe_open,
+    .step = pipe_step,
+    .close = pipe_close,
+};
