@@ -30,12 +30,15 @@ struct catalog;
 struct catalog *catalog_open(struct error *error);
 void catalog_close(struct catalog *catalog);
 
-/* Takes the firmware over. Any thread may add while another looks up. */
+/* Takes the firmware over. Any thread may add while another looks up. An image keeps its first firmware. */
 void catalog_add(struct catalog *catalog, uint16_t image, struct firmware *firmware);
 /* NULL if that image came with no ELF. */
 const struct firmware *catalog_firmware(struct catalog *catalog, uint16_t image);
 
-/* With LOOKUP_NO_WAIT, an address that is not resolved yet is queued, and gives NULL. */
+/*
+ * With LOOKUP_NO_WAIT, an address that is not resolved yet goes to the head of the queue, and gives NULL.
+ * To wait for many, queue them all that way first.
+ */
 const struct location *catalog_locate(struct catalog *catalog, uint16_t image, uint32_t address,
                                       enum lookup_mode mode);
 

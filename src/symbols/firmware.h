@@ -7,9 +7,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define FIRMWARE_FILE_LIMIT_MIB 512
+
 struct firmware_file {
     const char *path;
     uint32_t offset; /* added to every address in the file, modulo 2^32 */
+};
+
+/* An ELF that is already in memory. */
+struct firmware_content {
+    const uint8_t *bytes;
+    size_t size;
 };
 
 struct function {
@@ -25,18 +33,31 @@ bool firmware_is_elf(const char *path);
 
 /* Each file is read whole, so a later rebuild cannot change what is shown. */
 struct firmware *firmware_open(const struct firmware_file *files, size_t count, struct error *error);
+/* The same from copies of `contents`, one for each file. The paths only name them. */
+struct firmware *firmware_open_memory(const struct firmware_file *files,
+                                      const struct firmware_content *contents, size_t count,
+                                      struct error *error);
+/* NULL is allowed. */
 void firmware_close(struct firmware *firmware);
 
 size_t firmware_file_count(const struct firmware *firmware);
 const char *firmware_path(const struct firmware *firmware, size_t file);
+uint32_t firmware_offset(const struct firmware *firmware, size_t file);
+struct firmware_content firmware_content(const struct firmware *firmware, size_t file);
 bool firmware_has_symbols(const struct firmware *firmware, size_t file);
 bool firmware_has_lines(const struct firmware *firmware, size_t file);
+
+/* Which file has code or data at the address. Where files overlap, here and below, the first one answers. */
+bool firmware_file_at(const struct firmware *firmware, uint32_t address, size_t *file);
 
 /* These return NULL if there is no answer. What they return lives as long as the firmware. */
 const struct function *firmware_function_at(const struct firmware *firmware, uint32_t address);
 /* The variable that starts at or holds the address, and how far into it the address lies. */
 const char *firmware_variable_at(const struct firmware *firmware, uint32_t address, uint32_t *offset);
-/* The handler in the vector table, unless it is a default that several exceptions share. */
+/*
+ * The handler in the vector table, unless it is a default that several exceptions share. Of several tables
+ * the highest counts, since an application lies above its bootloader.
+ */
 const char *firmware_handler_name(const struct firmware *firmware, uint16_t exception);
 
 #endif

@@ -4,6 +4,8 @@
 
 #include "src/symbols/firmware.h"
 
+#define SOURCE_TEXT_LIMIT_MIB 16
+
 struct source_text;
 
 /* Looks where `file` says, then beside the ELF files. The error says where it looked and what to do. */

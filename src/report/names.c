@@ -1,0 +1,92 @@
+#include "src/report/names.h"
+
+#include "src/util/text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+/* An id below this is a number, even where a firmware linked at 0 has constants at that address. */
+#define LEAST_TASK_ADDRESS 0x10000
+
+PRINTF_LIKE(2, 3)
+static const char *compose(struct name_buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(buffer->text, sizeof buffer->text, format, arguments);
+    va_end(arguments);
+    return buffer->text;
+}
+
+const char *name_interrupt(const struct firmware *firmware, uint16_t number, struct name_buffer *buffer)
+{
+    static const char *const architectural[EXCEPTION_FIRST_IRQ] = {
+        [1] = "Reset",         [2] = "NMI",        [3] = "HardFault",   [4] = "MemManage",
+        [5] = "BusFault",      [6] = "UsageFault", [7] = "SecureFault", [11] = "SVCall",
+        [12] = "DebugMonitor", [14] = "PendSV",    [15] = "SysTick",
+    };
+    const char *handler = firmware_handler_name(firmware, number);
+    if (handler)
+        return handler;
+    if (number >= EXCEPTION_FIRST_IRQ)
+        return compose(buffer, "IRQ %d", number - EXCEPTION_FIRST_IRQ);
+    return architectural[number] ? architectural[number] : compose(buffer, "exception %d", number);
+}
+
+const char *name_task(const struct firmware *firmware, const struct task_figures *task,
+                      struct name_buffer *buffer)
+{
+    if (task->name[0])
+        return task->name;
+    if (task->id < LEAST_TASK_ADDRESS)
+        return compose(buffer, "task %" PRIu32, task->id);
+    uint32_t offset;
+    const char *variable = firmware_variable_at(firmware, task->id, &offset);
+    if (!variable)
+        return compose(buffer, "0x%08" PRIx32, task->id);
+    if (offset == 0)
+        return variable;
+    /* The offset is what tells the tasks in one array apart, so the name gives way to it. */
+    char shortened[sizeof buffer->text - sizeof "+0x12345678" + 1];
+    text_copy(shortened, sizeof shortened, variable);
+    return compose(buffer, "%s+0x%" PRIx32, shortened, offset);
+}
+
+const char *name_context(const struct firmware *firmware, const struct figures *figures, uint16_t context,
+                         struct name_buffer *buffer)
+{
+    if (context == CONTEXT_THREAD)
+        return "(thread mode)";
+    if (context < EXCEPTION_COUNT)
+        return name_interrupt(firmware, context, buffer);
+    if (context == CONTEXT_OTHER_TASKS)
+        return "(other tasks)";
+    const struct task_figures *task = context >= CONTEXT_FIRST_TASK ? figures_task(figures, context) : NULL;
+    return task ? name_task(firmware, task, buffer) : "(unknown)";
+}
+
+const char *name_function(const struct hot_function *row, struct name_buffer *buffer)
+{
+    if (row->function)
+        return row->function->name;
+    switch (row->address) {
+    case ADDRESS_SLEEP:
+        return "(sleep)";
+    case ADDRESS_PROHIBITED:
+        return "(trace prohibited)";
+    case ADDRESS_OTHER:
+        return "(other addresses)";
+    default:
+        return compose(buffer, "0x%08" PRIx32, row->address);
+    }
+}
+
+const char *name_of_file(const char *path)
+{
+    const char *name = path;
+    for (; *path; path++)
+        if (*path == '/' || *path == '\\')
+            name = path + 1;
+    return name;
+}

@@ -1,0 +1,8 @@
+/* C++ and Rust linkage names, as their source spells them. Any thread may call this. */
+#ifndef ITMTOP_SRC_SYMBOLS_DEMANGLE_H
+#define ITMTOP_SRC_SYMBOLS_DEMANGLE_H
+
+/* Returns text to be freed, or NULL if the name is not mangled. */
+char *demangle(const char *name);
+
+#endif

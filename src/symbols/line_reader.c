@@ -1,0 +1,127 @@
+#include "src/symbols/line_reader.h"
+
+#include "probe/base/memory.h"
+
+#include <bfd.h>
+#include <elf.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+struct line_reader {
+    struct firmware_content content;
+    bfd *file; /* NULL if libbfd rejected it */
+};
+
+/* libbfd keeps state for the whole process, so the workers of two catalogs must take turns. */
+static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void ignore_complaint(const char *format, va_list arguments)
+{
+    (void)format;
+    (void)arguments;
+}
+
+static void *open_content(bfd *file, void *content)
+{
+    (void)file;
+    return content;
+}
+
+static file_ptr read_content(bfd *file, void *stream, void *to, file_ptr count, file_ptr offset)
+{
+    (void)file;
+    const struct firmware_content *content = stream;
+    if (count < 0 || offset < 0 || (uint64_t)offset >= content->size)
+        return 0;
+    const size_t size = (size_t)MIN_OF((uint64_t)count, content->size - (uint64_t)offset);
+    memcpy(to, content->bytes + offset, size);
+    return (file_ptr)size;
+}
+
+static int stat_content(bfd *file, void *stream, struct stat *status)
+{
+    (void)file;
+    const struct firmware_content *content = stream;
+    *status = (struct stat){.st_mode = S_IFREG, .st_size = (off_t)content->size};
+    return 0;
+}
+
+static bfd *open_file(struct firmware_content *content)
+{
+    bfd_init();
+    bfd_set_error_handler(ignore_complaint);
+    /* Naming the target keeps libbfd from trying all the others, and from loading linker plug-ins. */
+    const char *target = content->bytes[EI_DATA] == ELFDATA2MSB ? "elf32-big" : "elf32-little";
+    bfd *file = bfd_openr_iovec("firmware", target, open_content, content, read_content, NULL, stat_content);
+    if (!file)
+        return NULL;
+    file->flags |= BFD_DECOMPRESS;
+    if (bfd_check_format(file, bfd_object))
+        return file;
+    bfd_close(file);
+    return NULL;
+}
+
+struct line_reader *line_reader_open(struct firmware_content content)
+{
+    struct line_reader *reader = must_calloc(1, sizeof *reader);
+    reader->content = content;
+    pthread_mutex_lock(&library_lock);
+    reader->file = open_file(&reader->content);
+    pthread_mutex_unlock(&library_lock);
+    return reader;
+}
+
+void line_reader_close(struct line_reader *reader)
+{
+    if (reader && reader->file) {
+        pthread_mutex_lock(&library_lock);
+        bfd_close(reader->file);
+        pthread_mutex_unlock(&library_lock);
+    }
+    free(reader);
+}
+
+static asection *section_at(const bfd *file, uint32_t address)
+{
+    const flagword wanted = SEC_ALLOC | SEC_HAS_CONTENTS;
+    for (asection *section = file->sections; section; section = section->next)
+        if ((section->flags & wanted) == wanted && address - section->vma < section->size)
+            return section;
+    return NULL;
+}
+
+static size_t read_frames(bfd *file, uint32_t address, struct string_pool *strings, struct frame *frames)
+{
+    asection *section = section_at(file, address);
+    const char *path = NULL, *function = NULL;
+    unsigned line = 0;
+    /* Given a symbol table, libbfd would name inlined C++ functions after the symbol around them. */
+    if (!section ||
+        !bfd_find_nearest_line(file, section, NULL, address - section->vma, &path, &function, &line) ||
+        !path || line == 0)
+        return 0;
+    size_t depth = 0;
+    do {
+        depth = MIN_OF(depth + 1, FRAME_LIMIT);
+        frames[depth - 1] = (struct frame){
+            .function = function && function[0] ? string_pool_name(strings, function) : NULL,
+            .file = string_pool_path(strings, path),
+            .line = line,
+        };
+    } while (bfd_find_inliner_info(file, &path, &function, &line) && path);
+    return depth;
+}
+
+size_t line_reader_locate(struct line_reader *reader, uint32_t address, struct string_pool *strings,
+                          struct frame frames[FRAME_LIMIT])
+{
+    if (!reader->file)
+        return 0;
+    pthread_mutex_lock(&library_lock);
+    const size_t depth = read_frames(reader->file, address, strings, frames);
+    pthread_mutex_unlock(&library_lock);
+    return depth;
+}
