@@ -14,10 +14,9 @@
 #define ROOM_TO_READ ((size_t)RECORD_MAX_SIZE + 128)
 
 struct held_record {
-    struct held_record *next;
     enum record_type type;
     size_t size;
-    uint8_t payload[];
+    uint8_t *payload;
 };
 
 struct feed {
@@ -32,8 +31,11 @@ struct feed {
     atomic_bool abandoned;
     struct bell stop_bell; /* never cleared */
 
-    struct held_record *first_held;
-    struct held_record *last_held;
+    struct held_record *held;
+    size_t held_count;
+    size_t held_capacity;
+    size_t held_released; /* how many of them have since gone into the ring */
+
     bool dropping;    /* from a reservation that did not fit until one that does */
     uint64_t dropped; /* bytes not yet owned up to */
     uint8_t bin[RECORD_MAX_SIZE];
@@ -56,22 +58,16 @@ static bool try_put(struct ring *ring, enum record_type type, const void *payloa
     return true;
 }
 
-static void forget_first_held(struct feed *feed)
-{
-    struct held_record *held = feed->first_held;
-    feed->first_held = held->next;
-    free(held);
-}
-
 /* Returns whether nothing is held any more. */
 static bool release_held(struct feed *feed)
 {
-    while (feed->first_held) {
-        const struct held_record *held = feed->first_held;
+    for (; feed->held_released < feed->held_count; feed->held_released++) {
+        const struct held_record *held = &feed->held[feed->held_released];
         if (!try_put(feed->ring, held->type, held->payload, held->size))
             return false;
-        forget_first_held(feed);
+        free(held->payload);
     }
+    feed->held_count = feed->held_released = 0;
     return true;
 }
 
@@ -79,15 +75,8 @@ static void put_or_hold(struct feed *feed, enum record_type type, const void *pa
 {
     if (release_held(feed) && try_put(feed->ring, type, payload, size))
         return;
-    struct held_record *held = must_calloc(1, sizeof *held + size);
-    held->type = type;
-    held->size = size;
-    memcpy(held->payload, payload, size);
-    if (feed->first_held)
-        feed->last_held->next = held;
-    else
-        feed->first_held = held;
-    feed->last_held = held;
+    feed->held = must_reserve(feed->held, &feed->held_capacity, feed->held_count + 1, sizeof *feed->held);
+    feed->held[feed->held_count++] = (struct held_record){type, size, must_copy(payload, size, 1)};
 }
 
 void feed_record(struct feed *feed, enum record_type type, const void *payload, size_t size)
@@ -216,8 +205,9 @@ struct feed *feed_create(struct ring *ring, enum source_timing timing, uint64_t 
 
 void feed_destroy(struct feed *feed)
 {
-    while (feed->first_held)
-        forget_first_held(feed);
+    for (size_t i = feed->held_released; i < feed->held_count; i++)
+        free(feed->held[i].payload);
+    free(feed->held);
     bell_close(&feed->stop_bell);
     free(feed);
 }
