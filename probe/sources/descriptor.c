@@ -1,5 +1,7 @@
 #include "probe/sources/descriptor.h"
 
+#include "probe/base/memory.h"
+
 #include <errno.h>
 #include <unistd.h>
 
@@ -8,8 +10,8 @@ enum {
     SHORT_READ = 2048,
     MOST_READS = 16,
     /* A link this busy might fill the kernel's buffer in a whole nap. */
-    FLOOD_SIZE = RECORD_MAX_SIZE / 2,
-    FLOOD_GATHER_MS = 1,
+    FLOOD_SIZE = RECORD_MAX_SIZE,
+    FLOOD_GATHER_MS = 4,
 };
 
 struct intake descriptor_read(int fd, struct feed *feed)
@@ -36,7 +38,7 @@ struct intake descriptor_drain(int fd, struct feed *feed, int gather_ms)
             return (struct intake){.size = total, .ended = intake.ended, .failure = intake.failure};
         if (intake.size < SHORT_READ) {
             if (gather_ms > 0)
-                feed_nap(feed, total < FLOOD_SIZE ? gather_ms : FLOOD_GATHER_MS);
+                feed_nap(feed, total < FLOOD_SIZE ? gather_ms : MIN_OF(gather_ms, FLOOD_GATHER_MS));
             break;
         }
     }

@@ -14,7 +14,7 @@
 #define RETRY_INTERVAL_NS (250 * NS_PER_MS)
 
 enum {
-    GATHER_MS = 8,
+    GATHER_MS = 20,
     DIAL_INTERVAL_MS = 100,
 };
 
