@@ -172,11 +172,13 @@ static void a_stop_delivers_what_was_read(void **state)
     struct rig *rig = *state;
     write_to(PATH, 0, rig->noise, LARGE_SIZE);
     start(rig, (struct reader_options){.input = PATH}, TIMING_NONE, "input");
+    struct record record = next(rig);
     reader_stop(rig->reader);
     size_t got = 0;
-    struct record record;
-    for (; (record = next(rig)).type == RECORD_TRACE; got += record.size)
+    for (; record.type == RECORD_TRACE; record = next(rig)) {
         assert_int_equal(memcmp(record.payload, rig->noise + got, record.size), 0);
+        got += record.size;
+    }
     assert_int_equal(record.type, RECORD_END);
     assert_in_range(got, 1, LARGE_SIZE - 1);
 }
