@@ -1,0 +1,245 @@
+#include "ui/header.h"
+
+#include "probe/base/memory.h"
+#include "src/report/names.h"
+#include "ui/losses.h"
+#include "ui/widgets/meter.h"
+#include "ui/widgets/sparkline.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    LABEL_WIDTH = 5,
+    GAP = 2,
+    METER_TEXT_WIDTH = 54, /* what the figures beside a meter need */
+    METER_LEAST_WIDTH = 6,
+    METER_MOST_WIDTH = 48,
+    HISTORY_LEAST_WIDTH = 6,
+};
+
+struct badge {
+    const char *text;
+    enum role role;
+};
+
+static struct badge state_badge(const struct scene *scene)
+{
+    static const struct badge badges[] = {
+        [CAPTURE_WAITING] = {" WAITING ", ROLE_BADGE_WAITING},
+        [CAPTURE_LIVE] = {" LIVE ", ROLE_BADGE_RUNNING},
+        [CAPTURE_REPLAY] = {" REPLAY ", ROLE_BADGE_RUNNING},
+        [CAPTURE_ENDED] = {" ENDED ", ROLE_BADGE_ENDED},
+    };
+    return scene->frozen ? (struct badge){" FROZEN ", ROLE_BADGE_FROZEN} : badges[scene->snapshot->state];
+}
+
+static struct formatted clock_text(struct duration elapsed, struct format_style style)
+{
+    if (elapsed.certainty == FIGURE_UNKNOWN || elapsed.seconds < 0)
+        return format_duration(elapsed, style);
+    return format_clock_time(elapsed.seconds);
+}
+
+static void name_span(char *text, size_t size, const struct scene *scene)
+{
+    const struct duration interval = scene->snapshot->interval;
+    if (scene->since_start)
+        snprintf(text, size, "since start");
+    else if (interval.certainty == FIGURE_UNKNOWN)
+        snprintf(text, size, "last window");
+    else if (interval.seconds > 0)
+        snprintf(text, size, "window %.3g s", interval.seconds);
+    else
+        snprintf(text, size, "window %s", format_duration(interval, scene->style).text);
+}
+
+/* Draws text that ends at column `end`, and returns where the next to its left may end. */
+static int draw_leftwards(struct canvas line, int end, enum role role, const char *text)
+{
+    const int x = end - canvas_measure(line, text);
+    canvas_text(line, x, 0, role, text);
+    return x - GAP;
+}
+
+static int draw_state(struct canvas line, const struct scene *scene)
+{
+    char text[64];
+    int end = line.width;
+    if (scene->frozen && line.width >= 60) {
+        snprintf(text, sizeof text, "of %s", clock_text(scene->latest->elapsed, scene->style).text);
+        end = draw_leftwards(line, end, ROLE_DIM, text) + 1;
+    }
+    end = draw_leftwards(line, end, ROLE_TEXT, clock_text(scene->snapshot->elapsed, scene->style).text);
+    name_span(text, sizeof text, scene);
+    end = draw_leftwards(line, end, ROLE_TEXT, text);
+    const struct badge badge = state_badge(scene);
+    return draw_leftwards(line, end, badge.role, badge.text);
+}
+
+/* "STM32F407 168 MHz": either part may be missing. */
+static void name_with_rate(char *text, size_t size, const char *name, uint64_t rate, const char *unit)
+{
+    snprintf(text, size, "%s%s%s", name, *name && rate ? " " : "",
+             rate ? format_frequency((double)rate, unit).text : "");
+}
+
+static void draw_title(struct canvas line, const struct scene *scene)
+{
+    const struct snapshot *snapshot = scene->snapshot;
+    const int end = draw_state(line, scene);
+    const char *source =
+        strncmp(snapshot->source, "/dev/", 5) ? name_of_file(snapshot->source) : snapshot->source;
+    const size_t files = scene->firmware ? firmware_file_count(scene->firmware) : 0;
+
+    char parts[3][320] = {"", "", "no ELF"};
+    name_with_rate(parts[0], sizeof parts[0], snapshot->chip,
+                   settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0), "Hz");
+    name_with_rate(parts[1], sizeof parts[1], source, settings_get(&snapshot->settings, SETTING_BAUD, 0),
+                   "baud");
+    if (files)
+        snprintf(parts[2], sizeof parts[2], files > 1 ? "%s +%zu" : "%s",
+                 name_of_file(firmware_path(scene->firmware, 0)), files - 1);
+
+    int x = canvas_fit(line, 0, 0, end, ROLE_KEY, "itmtop") + GAP;
+    bool first = true;
+    for (size_t i = 0; i < COUNT_OF(parts) && x + 6 < end; i++) {
+        if (!parts[i][0])
+            continue;
+        if (!first)
+            x = canvas_print(line, x, 0, ROLE_DIM, " %s ", line.symbols->separator);
+        x = canvas_fit(line, x, 0, end, i == 2 && !files ? ROLE_DIM : ROLE_TEXT, parts[i]);
+        first = false;
+    }
+}
+
+/* Returns where the figures beside it start. */
+static int draw_meter(struct canvas line, const char *label, const struct segment *segments, size_t count)
+{
+    canvas_text(line, 0, 0, ROLE_STRONG, label);
+    const int width = MIN_OF((line.width - METER_TEXT_WIDTH) * 5 / 8, METER_MOST_WIDTH);
+    if (width < METER_LEAST_WIDTH)
+        return LABEL_WIDTH;
+    meter_draw(canvas_part(line, (struct rect){LABEL_WIDTH, 0, width, 1}), segments, count);
+    return LABEL_WIDTH + width + GAP;
+}
+
+/* Two words, whole or not at all: part of a number would be a wrong one. */
+static int draw_pair(struct canvas line, int x, enum role first_role, const char *first,
+                     enum role second_role, const char *second)
+{
+    if (x + canvas_measure(line, first) + 1 + canvas_measure(line, second) > line.width)
+        return x;
+    x = canvas_text(line, x, 0, first_role, first) + 1;
+    return canvas_text(line, x, 0, second_role, second) + GAP;
+}
+
+static int draw_load(struct canvas line, int x, const struct scene *scene, enum role role, const char *name,
+                     struct figure load)
+{
+    return draw_pair(line, x, role, name, ROLE_STRONG, format_percent(load, scene->style).text);
+}
+
+static double share_of(struct figure figure)
+{
+    return figure.certainty == FIGURE_UNKNOWN ? 0 : figure.value;
+}
+
+static void draw_cpu(struct canvas line, const struct scene *scene)
+{
+    const struct figures *figures = scene->figures;
+    const struct segment segments[] = {
+        {share_of(figures->interrupt_load), ROLE_INTERRUPT, line.symbols->solid},
+        {share_of(figures->thread_load), ROLE_TASK, line.symbols->shaded},
+        {share_of(figures->unknown_load), ROLE_WARNING, line.symbols->hatched},
+    };
+    int x = draw_meter(line, "CPU", segments, COUNT_OF(segments));
+    x = draw_load(line, x, scene, ROLE_INTERRUPT, "irq", figures->interrupt_load);
+    x = draw_load(line, x, scene, ROLE_TASK, figures->task_count ? "tasks" : "thread", figures->thread_load);
+    x = draw_load(line, x, scene, ROLE_DIM, "sleep", figures->sleep_load);
+    if (is_noticeable(figures->unknown_load))
+        x = draw_load(line, x, scene, ROLE_WARNING, "unknown", figures->unknown_load);
+    if (line.width - x >= HISTORY_LEAST_WIDTH)
+        sparkline_draw(canvas_part(line, (struct rect){x, 0, line.width - x, 1}), &scene->snapshot->history,
+                       1, ROLE_FOCUS);
+}
+
+static void draw_link(struct canvas line, const struct scene *scene)
+{
+    const struct figures *figures = scene->figures;
+    const double use = share_of(figures->link_use);
+    const struct segment segment = {use,
+                                    use >= 0.9   ? ROLE_HOT
+                                    : use >= 0.7 ? ROLE_WARM
+                                                 : ROLE_FOCUS,
+                                    line.symbols->solid};
+    int x = draw_meter(line, "Link", &segment, 1);
+    if (figures->link_use.certainty != FIGURE_UNKNOWN)
+        x = draw_pair(line, x, ROLE_STRONG, format_percent(figures->link_use, scene->style).text, ROLE_DIM,
+                      "used");
+    else if (figures->byte_rate.certainty != FIGURE_UNKNOWN)
+        x = draw_pair(line, x, ROLE_STRONG, format_count(figures->byte_rate, scene->style).text, ROLE_DIM,
+                      "bytes/s");
+    else
+        x = draw_pair(line, x, ROLE_STRONG, format_count(exactly((double)figures->bytes), scene->style).text,
+                      ROLE_DIM, "bytes");
+    if (figures->timed_runs.certainty != FIGURE_UNKNOWN)
+        x = draw_pair(line, x, figures->timed_runs.value < 1 ? ROLE_WARNING : ROLE_STRONG,
+                      format_percent(figures->timed_runs, scene->style).text, ROLE_DIM, "of runs timed");
+    if (!scene->snapshot->total.losses.events && scene->snapshot->total.bytes)
+        draw_pair(line, x, ROLE_DIM, "nothing", ROLE_DIM, "lost");
+}
+
+static void draw_losses(struct canvas line, const struct scene *scene)
+{
+    struct loss losses[LOSS_KINDS];
+    losses_list(scene->snapshot, losses);
+    int kinds = 0;
+    for (size_t i = 0; i < LOSS_KINDS; i++)
+        kinds += losses[i].total > 0;
+    const bool roomy = line.width >= 24 + kinds * 26;
+
+    canvas_text(line, 0, 0, ROLE_STRONG, "Lost");
+    int x = LABEL_WIDTH;
+    for (const struct loss *loss = losses; loss < losses + LOSS_KINDS; loss++) {
+        if (!loss->total)
+            continue;
+        char counts[2 * sizeof(struct formatted)];
+        snprintf(counts, sizeof counts, "%s/%s",
+                 format_count(exactly((double)loss->window), scene->style).text,
+                 format_count(exactly((double)loss->total), scene->style).text);
+        x = draw_pair(line, x, ROLE_TEXT, roomy ? loss->name : loss->short_name,
+                      loss->window ? ROLE_HOT : ROLE_WARNING, counts);
+    }
+    draw_pair(line, x, ROLE_DIM, roomy ? "(last window/in" : "(window/in", ROLE_DIM, "all)");
+}
+
+/* From the total, so that a warning stays long enough to be read. */
+static const char *top_warning(const struct scene *scene)
+{
+    const struct figures *total = &scene->snapshot->total;
+    if (scene->snapshot->status[0])
+        return scene->snapshot->status;
+    if (total->diagnostic_count && total->diagnostics[0].severity == SEVERITY_WARNING)
+        return total->diagnostics[0].message;
+    return NULL;
+}
+
+int header_height(const struct scene *scene)
+{
+    return 3 + (scene->snapshot->total.losses.events > 0) + (top_warning(scene) != NULL);
+}
+
+void header_draw(struct canvas canvas, const struct scene *scene)
+{
+    canvas = canvas_inset(canvas);
+    int y = 0;
+    draw_title(canvas_row(canvas, y++), scene);
+    draw_cpu(canvas_row(canvas, y++), scene);
+    draw_link(canvas_row(canvas, y++), scene);
+    if (scene->snapshot->total.losses.events)
+        draw_losses(canvas_row(canvas, y++), scene);
+    const char *warning = top_warning(scene);
+    if (warning)
+        canvas_fit(canvas, canvas_text(canvas, 0, y, ROLE_KEY, "! "), y, canvas.width, ROLE_WARNING, warning);
+}

@@ -1,0 +1,82 @@
+/* Keys, and the actions that they stand for. Help and the key bar are built from this one table. */
+#ifndef ITMTOP_UI_KEYS_H
+#define ITMTOP_UI_KEYS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* A key is an ASCII character, or one of these. */
+enum {
+    PRESS_NONE = 0,
+    PRESS_TAB = '\t',
+    PRESS_CONTROL_C = 3,
+    PRESS_CONTROL_L = 12,
+    PRESS_ENTER = '\r',
+    PRESS_ESCAPE = 27,
+    PRESS_UP = 256,
+    PRESS_DOWN,
+    PRESS_LEFT,
+    PRESS_RIGHT,
+    PRESS_PAGE_UP,
+    PRESS_PAGE_DOWN,
+    PRESS_HOME,
+    PRESS_END,
+    PRESS_SHIFT_TAB,
+    PRESS_F1,
+    PRESS_F10,
+    PRESS_OTHER,
+};
+
+enum action {
+    ACTION_NONE,
+    ACTION_HELP,
+    ACTION_HEALTH,
+    ACTION_VIEW, /* the digits, which count the table of views */
+    ACTION_NEXT_PANE,
+    ACTION_PREVIOUS_PANE,
+    ACTION_OPEN,
+    ACTION_BACK,
+    ACTION_UP,
+    ACTION_DOWN,
+    ACTION_PAGE_UP,
+    ACTION_PAGE_DOWN,
+    ACTION_FIRST,
+    ACTION_LAST,
+    ACTION_LEFT,
+    ACTION_RIGHT,
+    ACTION_HOTTEST,
+    ACTION_SORT_PREVIOUS,
+    ACTION_SORT_NEXT,
+    ACTION_REVERSE,
+    ACTION_FREEZE,
+    ACTION_WINDOW,
+    ACTION_REDRAW,
+    ACTION_LEAVE,
+    ACTION_QUIT,
+};
+
+#define ACTION_BIT(action) (UINT64_C(1) << (action))
+#define BINDING_KEYS 3
+
+struct binding {
+    enum action action;
+    int keys[BINDING_KEYS];
+    const char *help;
+    struct {
+        const char *keys,
+            *text; /* the text is NULL if it is not in the bar, the keys if it is the first's name */
+        int rank;  /* the lowest stay when the bar is short */
+    } bar;
+};
+
+extern const struct binding bindings[];
+extern const size_t binding_count;
+
+enum action keys_action(int key);
+
+struct key_name {
+    char text[12];
+};
+struct key_name keys_name(int key);
+
+#endif

@@ -1,0 +1,26 @@
+/* What every view shows at one moment. */
+#ifndef ITMTOP_UI_SCENE_H
+#define ITMTOP_UI_SCENE_H
+
+#include "src/profile/snapshot.h"
+#include "src/report/format.h"
+#include "src/symbols/catalog.h"
+
+struct scene {
+    const struct snapshot *snapshot; /* the one shown */
+    const struct snapshot *latest;   /* another only while frozen */
+    const struct figures *figures;   /* its window or its total */
+    struct catalog *catalog;
+    const struct firmware *firmware; /* may be NULL */
+    struct format_style style;
+    bool since_start, frozen;
+    uint64_t serial; /* changes when any of this does, or when more source lines are known */
+};
+
+/* Whether a share would show as more than 0.0%. */
+static inline bool is_noticeable(struct figure share)
+{
+    return share.certainty != FIGURE_UNKNOWN && share.value >= 0.0005;
+}
+
+#endif

@@ -1,0 +1,183 @@
+#include "ui/screen.h"
+
+#include "probe/base/memory.h"
+#include "ui/header.h"
+#include "ui/key_bar.h"
+#include "ui/views/view.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    DEPTH_LIMIT = 8
+};
+
+struct screen {
+    struct scene scene;
+    struct view *tops[TOP_VIEW_LIMIT]; /* they stay open, and so keep their order and cursor */
+    size_t top;
+    struct view *stack[DEPTH_LIMIT]; /* opened from the top view */
+    size_t depth;
+};
+
+static void change_scene(struct scene *scene)
+{
+    scene->figures = scene->since_start ? &scene->snapshot->total : &scene->snapshot->window;
+    scene->firmware = catalog_firmware(scene->catalog, scene->snapshot->image);
+    scene->serial++;
+}
+
+static void show_latest(struct scene *scene)
+{
+    if (scene->snapshot == scene->latest)
+        return;
+    /* The last window of an input is a scrap, and the whole is what there is to study. */
+    scene->since_start |= scene->latest->state == CAPTURE_ENDED;
+    snapshot_release(scene->snapshot);
+    scene->snapshot = snapshot_retain(scene->latest);
+    change_scene(scene);
+}
+
+struct screen *screen_open(const struct snapshot *first, struct catalog *catalog, bool ascii)
+{
+    struct screen *screen = must_calloc(1, sizeof *screen);
+    screen->scene = (struct scene){.catalog = catalog, .style = {.ascii = ascii}};
+    screen_receive(screen, first);
+    for (size_t i = 0; i < top_view_count; i++)
+        screen->tops[i] = view_open(top_views[i], EVERYTHING);
+    return screen;
+}
+
+void screen_receive(struct screen *screen, const struct snapshot *snapshot)
+{
+    snapshot_release(screen->scene.latest);
+    screen->scene.latest = snapshot;
+    if (!screen->scene.frozen)
+        show_latest(&screen->scene);
+}
+
+static void unwind(struct screen *screen, size_t depth)
+{
+    while (screen->depth > depth)
+        view_close(screen->stack[--screen->depth]);
+}
+
+void screen_close(struct screen *screen)
+{
+    unwind(screen, 0);
+    for (size_t i = 0; i < top_view_count; i++)
+        view_close(screen->tops[i]);
+    snapshot_release(screen->scene.snapshot);
+    snapshot_release(screen->scene.latest);
+    free(screen);
+}
+
+void screen_lines_arrived(struct screen *screen)
+{
+    change_scene(&screen->scene);
+}
+
+static struct view *current(const struct screen *screen)
+{
+    return screen->depth ? screen->stack[screen->depth - 1] : screen->tops[screen->top];
+}
+
+static void descend(struct screen *screen, const struct view_type *type, struct subject subject)
+{
+    if (screen->depth < DEPTH_LIMIT)
+        screen->stack[screen->depth++] = view_open(type, subject);
+}
+
+/* The key that opens help or health also closes it. */
+static void toggle(struct screen *screen, const struct view_type *type)
+{
+    for (size_t depth = 0; depth < screen->depth; depth++) {
+        if (screen->stack[depth]->type == type) {
+            unwind(screen, depth + (screen->stack[depth] != current(screen)));
+            return;
+        }
+    }
+    descend(screen, type, EVERYTHING);
+}
+
+static void show_top(struct screen *screen, size_t top)
+{
+    if (top >= top_view_count)
+        return;
+    unwind(screen, 0);
+    screen->top = top;
+}
+
+static enum sequel act(struct screen *screen, enum action action, int key)
+{
+    struct scene *scene = &screen->scene;
+    switch (action) {
+    case ACTION_HELP:
+        toggle(screen, &help_view);
+        break;
+    case ACTION_HEALTH:
+        toggle(screen, &health_view);
+        break;
+    case ACTION_VIEW:
+        show_top(screen, (size_t)(key - '1'));
+        break;
+    case ACTION_LEAVE:
+    case ACTION_BACK:
+        if (screen->depth)
+            unwind(screen, screen->depth - 1);
+        else if (action == ACTION_LEAVE)
+            return SEQUEL_QUIT;
+        else
+            show_top(screen, 0);
+        break;
+    case ACTION_FREEZE:
+        scene->frozen = !scene->frozen;
+        show_latest(scene);
+        break;
+    case ACTION_WINDOW:
+        scene->since_start = !scene->since_start;
+        change_scene(scene);
+        break;
+    case ACTION_REDRAW:
+        return SEQUEL_REPAINT;
+    case ACTION_QUIT:
+        return SEQUEL_QUIT;
+    default:
+        return SEQUEL_NONE;
+    }
+    return SEQUEL_DRAW;
+}
+
+enum sequel screen_press(struct screen *screen, int key)
+{
+    const enum action action = keys_action(key);
+    const struct outcome outcome = view_act(current(screen), &screen->scene, action);
+    if (outcome.open)
+        descend(screen, outcome.open, outcome.subject);
+    return outcome.handled ? SEQUEL_DRAW : act(screen, action, key);
+}
+
+static uint64_t actions_on_offer(const struct screen *screen)
+{
+    const uint64_t always = ACTION_BIT(ACTION_HELP) | ACTION_BIT(ACTION_VIEW) | ACTION_BIT(ACTION_FREEZE) |
+                            ACTION_BIT(ACTION_WINDOW) | ACTION_BIT(ACTION_HEALTH);
+    const uint64_t ways_out =
+        screen->depth ? ACTION_BIT(ACTION_BACK) | ACTION_BIT(ACTION_QUIT) : ACTION_BIT(ACTION_LEAVE);
+    return always | ways_out | current(screen)->type->actions;
+}
+
+void screen_draw(struct screen *screen, struct canvas canvas)
+{
+    const struct scene *scene = &screen->scene;
+    const struct screen_layout layout = layout_screen(canvas.width, canvas.height, header_height(scene));
+    if (!layout.fits) {
+        char text[80];
+        snprintf(text, sizeof text, "Needs %dx%d; this terminal is %dx%d.", SCREEN_LEAST_WIDTH,
+                 SCREEN_LEAST_HEIGHT, canvas.width, canvas.height);
+        canvas_paragraph(canvas, 0, 0, ROLE_TEXT, text);
+        return;
+    }
+    header_draw(canvas_part(canvas, layout.header), scene);
+    view_draw(current(screen), scene, canvas_part(canvas, layout.body), true);
+    key_bar_draw(canvas_part(canvas, layout.key_bar), actions_on_offer(screen), scene->frozen);
+}

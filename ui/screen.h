@@ -1,0 +1,28 @@
+/* The state of the screen: which snapshot and which views are shown. It knows nothing of the terminal. */
+#ifndef ITMTOP_UI_SCREEN_H
+#define ITMTOP_UI_SCREEN_H
+
+#include "ui/scene.h"
+#include "ui/widgets/canvas.h"
+
+struct screen;
+
+/* These take over the caller's hold on the snapshot. */
+struct screen *screen_open(const struct snapshot *first, struct catalog *catalog, bool ascii);
+void screen_receive(struct screen *screen, const struct snapshot *snapshot);
+void screen_close(struct screen *screen);
+
+/* The catalog has resolved more addresses. */
+void screen_lines_arrived(struct screen *screen);
+
+enum sequel {
+    SEQUEL_NONE,
+    SEQUEL_DRAW,
+    SEQUEL_REPAINT, /* draw, trusting nothing that is on the terminal */
+    SEQUEL_QUIT,
+};
+
+enum sequel screen_press(struct screen *screen, int key);
+void screen_draw(struct screen *screen, struct canvas canvas);
+
+#endif

@@ -1,0 +1,261 @@
+#include "ui/terminal.h"
+
+#include "probe/base/host.h"
+#include "probe/base/memory.h"
+#include "ui/keys.h"
+#include "ui/rescue.h"
+
+#include <curses.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+    ESCAPE_DELAY_MS = 25
+};
+
+static const int watched_signals[] = {SIGWINCH, SIGTSTP, SIGCONT};
+
+struct terminal {
+    FILE *keyboard;
+    SCREEN *screen;
+    attr_t attributes[ROLE_COUNT];
+    struct sigaction previous[COUNT_OF(watched_signals)];
+};
+
+static struct bell event_bell;
+static volatile sig_atomic_t stop_requested;
+
+static void on_signal(int number)
+{
+    const int saved = errno;
+    if (number == SIGTSTP)
+        stop_requested = 1;
+    bell_ring(&event_bell);
+    errno = saved;
+}
+
+/* Before curses starts, which would otherwise put in handlers that are not async-signal-safe. */
+static void watch_signals(struct terminal *terminal)
+{
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    sigemptyset(&action.sa_mask);
+    for (size_t i = 0; i < COUNT_OF(watched_signals); i++) {
+        sigaction(watched_signals[i], NULL, &terminal->previous[i]);
+        if (watched_signals[i] != SIGTSTP || terminal->previous[i].sa_handler != SIG_IGN)
+            sigaction(watched_signals[i], &action, NULL);
+    }
+}
+
+static void arm_rescue(const struct termios *modes)
+{
+    static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
+    char reset[256] = "";
+    size_t length = 0;
+    for (size_t i = 0; i < COUNT_OF(capabilities); i++) {
+        bool in_padding = false; /* $<5> asks for a delay, and is not to be sent */
+        for (const char *at = tigetstr(capabilities[i]); at && *at && length < sizeof reset - 1; at++) {
+            in_padding |= at[0] == '$' && at[1] == '<';
+            if (!in_padding)
+                reset[length++] = *at;
+            in_padding &= *at != '>';
+        }
+    }
+    rescue_arm(modes, reset);
+}
+
+static void choose_attributes(struct terminal *terminal)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    const bool coloured =
+        !(no_colour && *no_colour) && has_colors() && start_color() == OK && use_default_colors() == OK;
+    /* With direct colour, numbers above 7 are not the palette's. */
+    const int colours = !coloured ? 0 : COLORS > 256 ? 8 : COLORS;
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        const struct look look = theme_look(role, colours);
+        const short pair = (short)(role + 1);
+        terminal->attributes[role] = (look.bold ? A_BOLD : 0) | (look.reverse ? A_REVERSE : 0);
+        if (coloured && init_pair(pair, look.foreground, look.background) == OK)
+            terminal->attributes[role] |= (attr_t)COLOR_PAIR(pair);
+    }
+}
+
+static void set_up_keys(void)
+{
+    /* Terminals often send these whatever their description says. */
+    static const struct {
+        const char *sequence;
+        int code;
+    } common[] = {{"\033[H", KEY_HOME}, {"\033OH", KEY_HOME},  {"\033[1~", KEY_HOME}, {"\033[F", KEY_END},
+                  {"\033OF", KEY_END},  {"\033[4~", KEY_END},  {"\033[Z", KEY_BTAB},  {"\033[A", KEY_UP},
+                  {"\033[B", KEY_DOWN}, {"\033[C", KEY_RIGHT}, {"\033[D", KEY_LEFT}};
+    cbreak();
+    noecho();
+    nonl();
+    keypad(stdscr, TRUE);
+    nodelay(stdscr, TRUE);
+    typeahead(-1);
+    if (!getenv("ESCDELAY"))
+        set_escdelay(ESCAPE_DELAY_MS);
+    for (size_t i = 0; i < COUNT_OF(common); i++)
+        if (key_defined(common[i].sequence) == 0)
+            define_key(common[i].sequence, common[i].code);
+}
+
+static bool start_curses(struct terminal *terminal, struct error *error)
+{
+    struct termios modes;
+    terminal->keyboard = fopen("/dev/tty", "re");
+    if (!terminal->keyboard || tcgetattr(STDOUT_FILENO, &modes) != 0)
+        return error_set(error,
+                         "cannot read keys from the terminal: %s. Run itmtop in a terminal (with ssh, "
+                         "add -t), or use `itmtop report`.",
+                         errno_text(errno).text);
+
+    const char *name = getenv("TERM");
+    terminal->screen = newterm(NULL, stdout, terminal->keyboard);
+    if (!terminal->screen || !tigetstr("cup"))
+        return error_set(error,
+                         "the terminal type \"%s\" %s. Set TERM to one such as xterm-256color, or use "
+                         "`itmtop report`.",
+                         name ? name : "", terminal->screen ? "cannot move its cursor" : "is unknown");
+    arm_rescue(&modes);
+    choose_attributes(terminal);
+    set_up_keys();
+    curs_set(0);
+    leaveok(stdscr, TRUE);
+    return true;
+}
+
+static void release(struct terminal *terminal)
+{
+    if (terminal->screen) {
+        if (!isendwin())
+            endwin();
+        delscreen(terminal->screen);
+    }
+    if (terminal->keyboard)
+        fclose(terminal->keyboard);
+    for (size_t i = 0; i < COUNT_OF(watched_signals); i++)
+        sigaction(watched_signals[i], &terminal->previous[i], NULL);
+    bell_close(&event_bell);
+    free(terminal);
+}
+
+struct terminal *terminal_open(struct error *error)
+{
+    if (!bell_open(&event_bell, error))
+        return NULL;
+    struct terminal *terminal = must_calloc(1, sizeof *terminal);
+    watch_signals(terminal);
+    if (start_curses(terminal, error))
+        return terminal;
+    release(terminal);
+    return NULL;
+}
+
+void terminal_close(struct terminal *terminal)
+{
+    release(terminal);
+    rescue_disarm();
+}
+
+int terminal_key_fd(const struct terminal *terminal)
+{
+    return fileno(terminal->keyboard);
+}
+
+/* The sequence of a key that we do not know must not act as Esc and then as its letters. */
+static int after_escape(void)
+{
+    int code = getch();
+    if (code != '[' && code != 'O') {
+        if (code != ERR)
+            ungetch(code);
+        return PRESS_ESCAPE;
+    }
+    do
+        code = getch();
+    while (code >= ' ' && code < '@');
+    return PRESS_OTHER;
+}
+
+int terminal_key(struct terminal *terminal)
+{
+    static const int keys[][2] = {
+        {ERR, PRESS_NONE},        {'\n', PRESS_ENTER},        {KEY_ENTER, PRESS_ENTER},
+        {KEY_UP, PRESS_UP},       {KEY_DOWN, PRESS_DOWN},     {KEY_LEFT, PRESS_LEFT},
+        {KEY_RIGHT, PRESS_RIGHT}, {KEY_PPAGE, PRESS_PAGE_UP}, {KEY_NPAGE, PRESS_PAGE_DOWN},
+        {KEY_HOME, PRESS_HOME},   {KEY_END, PRESS_END},       {KEY_BTAB, PRESS_SHIFT_TAB},
+        {KEY_F(1), PRESS_F1},     {KEY_F(10), PRESS_F10},
+    };
+    (void)terminal;
+    const int code = getch();
+    if (code == PRESS_ESCAPE)
+        return after_escape();
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (keys[i][0] == code)
+            return keys[i][1];
+    return code > 0 && code < 128 ? code : PRESS_OTHER;
+}
+
+int terminal_event_fd(const struct terminal *terminal)
+{
+    (void)terminal;
+    return event_bell.listen_fd;
+}
+
+/* Curses takes the terminal again at the next refresh. */
+static void stop_until_continued(void)
+{
+    struct sigaction ours;
+    endwin();
+    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &ours);
+    raise(SIGTSTP);
+    sigaction(SIGTSTP, &ours, NULL);
+}
+
+void terminal_attend(struct terminal *terminal)
+{
+    bell_clear(&event_bell);
+    if (stop_requested) {
+        stop_requested = 0;
+        stop_until_continued();
+    } else if (!isendwin()) {
+        reset_prog_mode(); /* after SIGSTOP, the shell has set modes of its own */
+    }
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
+        resize_term(size.ws_row, size.ws_col);
+    terminal_forget(terminal);
+}
+
+struct rect terminal_area(const struct terminal *terminal)
+{
+    (void)terminal;
+    return (struct rect){0, 0, COLS, LINES};
+}
+
+void terminal_show(struct terminal *terminal, const struct surface *surface)
+{
+    erase();
+    for (int y = 0; y < surface->height; y++) {
+        for (int x = 0; x < surface->width; x++) {
+            const struct cell *cell = surface_cell(surface, x, y);
+            if (!cell->text[0] || (cell->role == ROLE_TEXT && strcmp(cell->text, " ") == 0))
+                continue;
+            (void)attrset((int)terminal->attributes[cell->role]);
+            mvaddstr(y, x, cell->text);
+        }
+    }
+    refresh();
+}
+
+void terminal_forget(struct terminal *terminal)
+{
+    (void)terminal;
+    clearok(curscr, TRUE);
+}

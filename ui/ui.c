@@ -1,0 +1,126 @@
+#include "ui/ui.h"
+
+#include "src/util/signals.h"
+#include "src/util/text.h"
+#include "ui/keys.h"
+#include "ui/screen.h"
+#include "ui/terminal.h"
+
+#include <errno.h>
+#include <poll.h>
+
+struct ui {
+    struct session *session;
+    struct terminal *terminal;
+    struct screen *screen; /* NULL until the first snapshot */
+    struct surface surface;
+    bool stale; /* something has changed since the last drawing */
+    bool saw_trace, ended, done;
+};
+
+enum {
+    WATCH_KEYS,
+    WATCH_TERMINAL,
+    WATCH_SESSION,
+    WATCH_CATALOG,
+    WATCH_SIGNALS,
+    WATCH_COUNT
+};
+
+static bool holds_trace(const struct snapshot *snapshot)
+{
+    const struct figures *total = &snapshot->total;
+    return snapshot->state == CAPTURE_LIVE || snapshot->state == CAPTURE_REPLAY || total->interrupt_count ||
+           total->task_count || total->sample_total;
+}
+
+/* A failure after there was trace is only shown, since the figures are still worth reading. */
+static bool take_snapshot(struct ui *ui, struct error *error)
+{
+    const struct snapshot *snapshot = session_take(ui->session);
+    if (!snapshot)
+        return true;
+    ui->saw_trace |= holds_trace(snapshot);
+    ui->ended = snapshot->state == CAPTURE_ENDED;
+    ui->stale = true;
+    if (ui->screen)
+        screen_receive(ui->screen, snapshot);
+    else
+        ui->screen = screen_open(snapshot, session_catalog(ui->session), ui->surface.ascii);
+    return !ui->ended || ui->saw_trace || session_succeeded(ui->session, error);
+}
+
+static void draw(struct ui *ui)
+{
+    const struct rect area = terminal_area(ui->terminal);
+    screen_draw(ui->screen, surface_clear(&ui->surface, area.width, area.height));
+    terminal_show(ui->terminal, &ui->surface);
+    ui->stale = false;
+}
+
+/* Returns whether there was a key. */
+static bool take_key(struct ui *ui)
+{
+    const int key = terminal_key(ui->terminal);
+    if (key == PRESS_NONE)
+        return false;
+    const enum sequel sequel = screen_press(ui->screen, key);
+    if (sequel == SEQUEL_REPAINT)
+        terminal_forget(ui->terminal);
+    ui->stale |= sequel != SEQUEL_NONE;
+    ui->done |= sequel == SEQUEL_QUIT;
+    return true;
+}
+
+static bool attend(struct ui *ui, int timeout_ms, struct error *error)
+{
+    struct catalog *catalog = session_catalog(ui->session);
+    struct pollfd watches[WATCH_COUNT] = {
+        [WATCH_KEYS] = {terminal_key_fd(ui->terminal), ui->screen ? POLLIN : 0, 0},
+        [WATCH_TERMINAL] = {terminal_event_fd(ui->terminal), POLLIN, 0},
+        [WATCH_SESSION] = {ui->ended ? -1 : session_fd(ui->session), POLLIN, 0},
+        [WATCH_CATALOG] = {ui->screen ? catalog_fd(catalog) : -1, POLLIN, 0},
+        [WATCH_SIGNALS] = {signals_fd(), POLLIN, 0},
+    };
+    if (poll(watches, WATCH_COUNT, timeout_ms) < 0)
+        return errno == EINTR || error_set(error, "cannot wait for keys: %s", errno_text(errno).text);
+
+    ui->done |= (watches[WATCH_KEYS].revents & (POLLHUP | POLLERR | POLLNVAL)) != 0;
+    if (watches[WATCH_TERMINAL].revents) {
+        terminal_attend(ui->terminal);
+        ui->stale = true;
+    }
+    if (watches[WATCH_CATALOG].revents) {
+        catalog_acknowledge(catalog);
+        screen_lines_arrived(ui->screen);
+        ui->stale = true;
+    }
+    return !watches[WATCH_SESSION].revents || take_snapshot(ui, error);
+}
+
+static bool loop(struct ui *ui, struct error *error)
+{
+    while (!ui->done && !signals_caught()) {
+        if (ui->screen && ui->stale)
+            draw(ui);
+        /* Curses may hold more keys than poll() can see, so sleep only when it has none. */
+        const bool pressed = ui->screen && take_key(ui);
+        if (!attend(ui, pressed ? 0 : -1, error))
+            return false;
+    }
+    return true;
+}
+
+bool ui_run(struct session *session, struct error *error)
+{
+    struct ui ui = {.session = session, .surface = {.ascii = !text_locale_is_utf8()}};
+    ui.terminal = terminal_open(error);
+    if (!ui.terminal)
+        return false;
+    const bool succeeded = loop(&ui, error);
+    terminal_close(ui.terminal);
+    if (ui.screen)
+        screen_close(ui.screen);
+    surface_free(&ui.surface);
+    return succeeded;
+}

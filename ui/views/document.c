@@ -1,0 +1,23 @@
+#include "ui/views/document.h"
+
+#include "ui/widgets/frame.h"
+
+void document_draw(struct view *view, struct canvas canvas, bool focused,
+                   int (*write)(struct canvas canvas, int y, const struct scene *scene))
+{
+    struct scroll *scroll = &((struct document *)view)->scroll;
+    const struct canvas inside =
+        canvas_inset(frame_draw(canvas, (struct border){0, view->type->name, NULL, focused}));
+    /* A canvas without rows only measures. */
+    scroll->count = write(canvas_below(inside, inside.height), 0, view->scene);
+    scroll->page = inside.height;
+    scroll_pan(scroll, ACTION_NONE);
+    write(inside, -scroll->top, view->scene);
+    frame_footer(canvas, scroll_describe(scroll).text,
+                 scroll->top + scroll->page < scroll->count ? "Space for more" : "");
+}
+
+struct outcome document_act(struct view *view, enum action action)
+{
+    return (struct outcome){.handled = scroll_pan(&((struct document *)view)->scroll, action)};
+}

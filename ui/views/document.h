@@ -1,0 +1,17 @@
+/* What views that are only text to scroll through have in common. */
+#ifndef ITMTOP_UI_VIEWS_DOCUMENT_H
+#define ITMTOP_UI_VIEWS_DOCUMENT_H
+
+#include "ui/views/view.h"
+
+struct document {
+    struct view view;
+    struct scroll scroll;
+};
+
+/* `write` starts at row `y`, which may be above the canvas, and returns the row after its last. */
+void document_draw(struct view *view, struct canvas canvas, bool focused,
+                   int (*write)(struct canvas canvas, int y, const struct scene *scene));
+struct outcome document_act(struct view *view, enum action action);
+
+#endif

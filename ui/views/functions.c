@@ -1,0 +1,173 @@
+/* The functions that PC samples fell in: all of them, or those of one interrupt or task. */
+#include "probe/base/memory.h"
+#include "ui/views/notice.h"
+#include "ui/views/view.h"
+#include "ui/widgets/frame.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct functions {
+    struct view view;
+    struct hot_functions hot;
+};
+
+enum {
+    LOAD,
+    BAR,
+    SAMPLES,
+    NAME,
+    LINE,
+    CONTEXT
+};
+
+static const struct column columns[] = {
+    [LOAD] = {"CPU", COLUMN_NUMBER, 2, 6, 0},
+    [BAR] = {"", COLUMN_BAR, 4, 5, 24},
+    [SAMPLES] = {"SAMPLES", COLUMN_NUMBER, 6, 7, 0},
+    [NAME] = {"FUNCTION", COLUMN_TEXT, SLOT_PINNED, 18, 64},
+    [LINE] = {"HOTTEST LINE", COLUMN_TEXT, 3, 14, 32},
+    [CONTEXT] = {"CONTEXT", COLUMN_TEXT, 5, 16, 32},
+};
+
+static uint64_t identify(const void *data, size_t row)
+{
+    const struct hot_function *function = &((const struct functions *)data)->hot.rows[row];
+    return (uint64_t)function->image << 32 | function->address;
+}
+
+/* The line that Enter opens at. */
+static void fill_line(const struct functions *self, const struct hot_function *function, struct field *field)
+{
+    if (!function->function)
+        return;
+    struct hot_lines lines =
+        hot_lines_collect(&self->hot, function, self->view.scene->catalog, LINES_OUTERMOST, LOOKUP_NO_WAIT);
+    if (!lines.pending && lines.count)
+        field_print(field, ROLE_DIM, "%.100s:%" PRIu32, name_of_file(lines.rows[0].file), lines.rows[0].line);
+    hot_lines_free(&lines);
+}
+
+static void fill(const void *data, size_t row, size_t column, struct field *field)
+{
+    const struct functions *self = data;
+    const struct scene *scene = self->view.scene;
+    const struct hot_function *function = &self->hot.rows[row];
+    const struct figure load = figures_sample_load(scene->figures, function->weight);
+    const bool asleep = function->address == ADDRESS_SLEEP;
+    switch (column) {
+    case LOAD:
+        field_load(field, load, scene->style);
+        field->role = asleep ? ROLE_DIM : field->role;
+        break;
+    case BAR:
+        field_bar(field, asleep ? ROLE_FRAME : theme_heat(load.value),
+                  (double)function->weight / (double)self->hot.rows[0].weight);
+        break;
+    case SAMPLES:
+        field_integer(field, ROLE_DIM, (int64_t)function->samples);
+        break;
+    case NAME:
+        field_text(field, asleep ? ROLE_DIM : ROLE_TEXT, name_function(function, &field->buffer));
+        break;
+    case LINE:
+        fill_line(self, function, field);
+        break;
+    default:
+        field_text(field,
+                   function->context == CONTEXT_UNKNOWN ? ROLE_DIM
+                   : function->context != CONTEXT_THREAD && function->context < EXCEPTION_COUNT
+                       ? ROLE_INTERRUPT
+                       : ROLE_TASK,
+                   name_context(scene->firmware, scene->figures, function->context, &field->buffer));
+    }
+}
+
+static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill};
+
+static bool has_lines(const struct firmware *firmware)
+{
+    for (size_t file = 0; firmware && file < firmware_file_count(firmware); file++)
+        if (firmware_has_lines(firmware, file))
+            return true;
+    return false;
+}
+
+static void release(struct view *view)
+{
+    hot_functions_free(&((struct functions *)view)->hot);
+}
+
+static void refresh(struct view *view)
+{
+    struct functions *self = (struct functions *)view;
+    const struct scene *scene = view->scene;
+    release(view);
+    self->hot = hot_functions_collect(scene->figures, scene->catalog, view->subject.context);
+    table_update(view->table, self->hot.count,
+                 (view->subject.context == CONTEXT_ANY ? 0 : COLUMN_BIT(CONTEXT)) |
+                     (has_lines(scene->firmware) ? 0 : COLUMN_BIT(LINE)));
+    view->wanted_height = FRAME_HEIGHT + TABLE_HEADING_HEIGHT + (int)self->hot.count;
+}
+
+static const char *why_empty(const struct view *view)
+{
+    const struct figures *total = &view->scene->snapshot->total;
+    bool in_total = false;
+    for (size_t i = 0; i < total->sample_rows && !in_total; i++)
+        in_total = view->subject.context == CONTEXT_ANY || total->samples[i].context == view->subject.context;
+    return notice_why_empty(view->scene, in_total, "no-samples",
+                            total->sample_total
+                                ? "No PC sample has fallen here. Short, rare runs need a longer "
+                                  "capture or a shorter sampling period."
+                                : "No PC sample has come yet.");
+}
+
+static void draw(struct view *view, struct canvas canvas, bool focused)
+{
+    const struct functions *self = (struct functions *)view;
+    const struct scene *scene = view->scene;
+    struct border border = {view_key(view->type), view->type->name, NULL, focused};
+    char title[256];
+    char note[64];
+    if (view->subject.context != CONTEXT_ANY) {
+        struct name_buffer buffer;
+        snprintf(title, sizeof title, "Functions in %s",
+                 name_context(scene->firmware, &scene->snapshot->total, view->subject.context, &buffer));
+        border.key = 0;
+        border.title = title;
+    }
+    snprintf(note, sizeof note, "%s sample%s",
+             format_count(exactly((double)self->hot.samples), scene->style).text,
+             self->hot.samples == 1 ? "" : "s");
+    border.note = self->hot.count ? note : NULL;
+
+    const struct canvas inside = frame_draw(canvas, border);
+    if (!self->hot.count) {
+        notice_draw(inside, why_empty(view));
+        return;
+    }
+    const int needed = TABLE_HEADING_HEIGHT + (int)MIN_OF(self->hot.count, 4);
+    table_draw(view->table, notice_draw_below(inside, needed, notice_of_firmware(scene)), focused);
+    table_draw_footer(view->table, canvas);
+}
+
+static struct outcome act(struct view *view, enum action action)
+{
+    size_t row;
+    if (action != ACTION_OPEN || !table_choose(view->table, &row))
+        return (struct outcome){0};
+    const struct hot_function *function = &((struct functions *)view)->hot.rows[row];
+    return (struct outcome){true, &source_view, {view->subject.context, function->image, function->address}};
+}
+
+const struct view_type functions_view = {
+    .name = "Functions",
+    .size = sizeof(struct functions),
+    .actions = TABLE_ACTIONS,
+    .model = &model,
+    .close = release,
+    .refresh = refresh,
+    .draw = draw,
+    .act = act,
+};

@@ -1,0 +1,55 @@
+/* Every diagnostic in full, and the losses by kind. */
+#include "ui/losses.h"
+#include "ui/views/document.h"
+
+#include <inttypes.h>
+
+enum {
+    INDENT = 2
+};
+
+static int write_message(struct canvas canvas, int y, bool warning, const char *code, const char *message)
+{
+    const int x =
+        canvas_text(canvas, 0, y, warning ? ROLE_WARNING : ROLE_FOCUS, warning ? "Warning: " : "Note: ");
+    canvas_text(canvas, x, y, ROLE_STRONG, code);
+    return canvas_paragraph(canvas, INDENT, y + 1, ROLE_TEXT, message) + 1;
+}
+
+static int write_diagnostics(struct canvas canvas, int y, const struct snapshot *snapshot)
+{
+    const int start = y;
+    if (snapshot->status[0])
+        y = write_message(canvas, y, true, snapshot->state == CAPTURE_ENDED ? "capture ended" : "waiting",
+                          snapshot->status);
+    for (size_t i = 0; i < snapshot->total.diagnostic_count; i++) {
+        const struct diagnostic *diagnostic = &snapshot->total.diagnostics[i];
+        y = write_message(canvas, y, diagnostic->severity == SEVERITY_WARNING, diagnostic->code,
+                          diagnostic->message);
+    }
+    return y > start ? y : canvas_paragraph(canvas, 0, y, ROLE_COOL, "No warnings and no notes.") + 1;
+}
+
+static int write_health(struct canvas canvas, int y, const struct scene *scene)
+{
+    y = write_diagnostics(canvas, y, scene->snapshot);
+    struct loss losses[LOSS_KINDS];
+    losses_list(scene->snapshot, losses);
+    canvas_print(canvas, 0, y++, ROLE_HEADING, "%-14s %9s %11s", "LOST", "WINDOW", "IN ALL");
+    for (const struct loss *loss = losses; loss < losses + LOSS_KINDS; loss++)
+        canvas_print(canvas, 0, y++, loss->total ? ROLE_WARNING : ROLE_TEXT, "%-14s %9" PRIu64 " %11" PRIu64,
+                     loss->name, loss->window, loss->total);
+    return y;
+}
+
+static void draw(struct view *view, struct canvas canvas, bool focused)
+{
+    document_draw(view, canvas, focused, write_health);
+}
+
+const struct view_type health_view = {
+    .name = "Health",
+    .size = sizeof(struct document),
+    .draw = draw,
+    .act = document_act,
+};

@@ -1,0 +1,76 @@
+/* The keys, from their table, and how to read the figures. */
+#include "probe/base/memory.h"
+#include "ui/views/document.h"
+
+enum {
+    KEYS_WIDTH = 15,
+    TWO_COLUMN_WIDTH = 120,
+};
+
+static int write_entry(struct canvas canvas, int y, const char *term, const char *meaning)
+{
+    canvas_text(canvas, 0, y, ROLE_KEY, term);
+    return canvas_paragraph(canvas, KEYS_WIDTH, y, ROLE_TEXT, meaning);
+}
+
+static int write_keys(struct canvas canvas, int y)
+{
+    canvas_text(canvas, 0, y++, ROLE_HEADING, "KEYS");
+    for (size_t i = 0; i < top_view_count; i++)
+        y = write_entry(canvas, y, keys_name(view_key(top_views[i])).text, top_views[i]->name);
+    for (const struct binding *binding = bindings; binding < bindings + binding_count; binding++) {
+        if (!binding->help)
+            continue;
+        for (int k = 0, x = 0; k < BINDING_KEYS && binding->keys[k]; k++)
+            x = canvas_text(canvas, x, y, ROLE_KEY, keys_name(binding->keys[k]).text) + 1;
+        y = write_entry(canvas, y, "", binding->help);
+    }
+    return y;
+}
+
+static int write_glossary(struct canvas canvas, int y, const struct scene *scene)
+{
+    const char *const terms[][2] = {
+        {"~", "an estimate, from samples or the host's clock"},
+        {scene->style.ascii ? ">=" : "≥", "a lower bound: trace was lost, so the truth may be higher"},
+        {"-", "not measured"},
+        {"self time",
+         "a handler's own time, less the handlers nested in it: MEAN, MIN, P50, P99, MAX and WORST"},
+        {"WALL", "from entry to exit, with the handlers nested in it"},
+        {"MAX, WORST", "the longest run in the window, and since the start"},
+        {"JITTER", "the longest period less the shortest"},
+        {"DEPTH", "the deepest nesting; 1 if it only interrupted thread mode"},
+        {"LONGEST", "a task's longest slice between switches, less interrupts"},
+        {"SHARE", "a line's part of its function's samples"},
+        {"HISTORY", "the load in each window, the newest at the right; a table's rows share one scale"},
+        {"runs timed", "runs with both ends seen and stamped on time; only these enter the times"},
+        {"unknown", "time that the trace does not account for"},
+    };
+    canvas_text(canvas, 0, y++, ROLE_HEADING, "FIGURES");
+    for (size_t i = 0; i < COUNT_OF(terms); i++)
+        y = write_entry(canvas, y, terms[i][0], terms[i][1]);
+    return y;
+}
+
+static int write_help(struct canvas canvas, int y, const struct scene *scene)
+{
+    if (canvas.width < TWO_COLUMN_WIDTH)
+        return write_glossary(canvas, write_keys(canvas, y) + 1, scene);
+    const int half = canvas.width / 2;
+    const int left = write_keys(canvas_part(canvas, (struct rect){0, 0, half - SLOT_GAP, canvas.height}), y);
+    const int right =
+        write_glossary(canvas_part(canvas, (struct rect){half, 0, half, canvas.height}), y, scene);
+    return MAX_OF(left, right);
+}
+
+static void draw(struct view *view, struct canvas canvas, bool focused)
+{
+    document_draw(view, canvas, focused, write_help);
+}
+
+const struct view_type help_view = {
+    .name = "Help",
+    .size = sizeof(struct document),
+    .draw = draw,
+    .act = document_act,
+};

@@ -1,0 +1,314 @@
+/* A function's source, with each line's share of its samples. */
+#include "probe/base/memory.h"
+#include "src/symbols/source_text.h"
+#include "ui/views/notice.h"
+#include "ui/views/view.h"
+#include "ui/widgets/frame.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SIDEWAYS_STEP = 8,
+    SIDEWAYS_LIMIT = 1000,
+};
+
+/* A line with samples. It holds its own figures, since it is kept while newer ones wait for the catalog. */
+struct mark {
+    struct hot_line line;
+    struct figure share, load;
+};
+
+/* The rows are the lines of `text`, and then the marks that are on none of them. */
+struct source {
+    struct view view;
+    const char *file; /* of the hottest line when the view opened */
+    struct source_text *text;
+    struct error error; /* why there is no text */
+    size_t text_rows;
+    struct mark *marks; /* those in the text first; in order of line */
+    size_t mark_count, marks_in_text;
+    struct hot_line hottest;
+    uint64_t samples, unplaced;
+    struct figure load;
+    bool pending;
+    int skip;
+};
+
+enum {
+    SHARE,
+    BAR,
+    LOAD,
+    SAMPLES,
+    LINE,
+    TEXT
+};
+
+static const struct column columns[] = {
+    [SHARE] = {"SHARE", COLUMN_NUMBER, SLOT_PINNED, 6, 0},
+    [BAR] = {"", COLUMN_BAR, 2, 5, 5},
+    [LOAD] = {"CPU", COLUMN_NUMBER, 3, 6, 0},
+    [SAMPLES] = {"SAMPLES", COLUMN_NUMBER, 1, 7, 0},
+    [LINE] = {"LINE", COLUMN_ORDINAL, SLOT_PINNED, 4, 0},
+    [TEXT] = {"SOURCE", COLUMN_TEXT, SLOT_PINNED, 100, SIDEWAYS_LIMIT},
+};
+
+static size_t row_count(const struct source *self)
+{
+    return self->text_rows + self->mark_count - self->marks_in_text;
+}
+
+static int compare_marks(const void *left, const void *right)
+{
+    const struct hot_line *a = &((const struct mark *)left)->line;
+    const struct hot_line *b = &((const struct mark *)right)->line;
+    const int order = a->file == b->file ? 0 : strcmp(a->file, b->file);
+    return order ? order : (a->line > b->line) - (a->line < b->line);
+}
+
+static const struct mark *mark_at(const struct source *self, size_t row)
+{
+    if (row >= self->text_rows)
+        return &self->marks[self->marks_in_text + row - self->text_rows];
+    const struct mark key = {.line = {.file = self->file, .line = (uint32_t)row + 1}};
+    return bsearch(&key, self->marks, self->marks_in_text, sizeof key, compare_marks);
+}
+
+static uint64_t identify(const void *data, size_t row)
+{
+    const struct source *self = data;
+    if (row < self->text_rows)
+        return row + 1;
+    const struct hot_line *line = &mark_at(self, row)->line;
+    return (uint64_t)(uintptr_t)line->file << 32 | line->line;
+}
+
+static void fill_text(const struct source *self, size_t row, const struct mark *mark, struct field *field)
+{
+    if (row < self->text_rows) {
+        field_text(field,
+                   !mark                       ? ROLE_DIM
+                   : mark->share.value >= 0.05 ? ROLE_STRONG
+                                               : ROLE_TEXT,
+                   source_text_line(self->text, (uint32_t)row + 1));
+        field->skip = self->skip;
+    } else {
+        field_text(field, ROLE_DIM, name_of_file(mark->line.file));
+    }
+    if (mark && mark->line.inlined) {
+        snprintf(field->buffer.text, sizeof field->buffer.text, "inlined %s", mark->line.inlined);
+        field->note = field->buffer.text;
+    }
+}
+
+static void fill(const void *data, size_t row, size_t column, struct field *field)
+{
+    const struct source *self = data;
+    const struct format_style style = self->view.scene->style;
+    const struct mark *mark = mark_at(self, row);
+    if (column == TEXT)
+        fill_text(self, row, mark, field);
+    else if (column == LINE)
+        field_integer(field, mark ? ROLE_TEXT : ROLE_FRAME, mark ? mark->line.line : (int64_t)row + 1);
+    else if (mark && column == SHARE)
+        field_load(field, mark->share, style);
+    else if (mark && column == BAR)
+        field_bar(field, theme_heat(mark->share.value),
+                  (double)mark->line.weight / (double)self->hottest.weight);
+    else if (mark && column == LOAD)
+        field_figure(field, mark->load, format_percent(mark->load, style));
+    else if (mark)
+        field_integer(field, ROLE_DIM, (int64_t)mark->line.samples);
+}
+
+static const struct table_model model = {columns, COUNT_OF(columns), TABLE_UNSORTED, identify, fill};
+
+static bool is_in_text(const struct source *self, const struct hot_line *line)
+{
+    return line->file == self->file && line->line >= 1 && line->line <= self->text_rows;
+}
+
+static void append_marks(struct source *self, const struct hot_lines *lines, uint64_t weight, bool in_text)
+{
+    const size_t first = self->mark_count;
+    for (size_t i = 0; i < lines->count; i++) {
+        const struct hot_line *line = &lines->rows[i];
+        if (is_in_text(self, line) == in_text)
+            self->marks[self->mark_count++] =
+                (struct mark){*line,
+                              {(double)line->weight / (double)weight, FIGURE_ESTIMATE},
+                              figures_sample_load(self->view.scene->figures, line->weight)};
+    }
+    qsort(self->marks + first, self->mark_count - first, sizeof *self->marks, compare_marks);
+}
+
+static void centre_on_hottest(struct source *self)
+{
+    for (size_t i = 0; i < self->mark_count; i++) {
+        const struct hot_line *line = &self->marks[i].line;
+        if (line->file == self->hottest.file && line->line == self->hottest.line)
+            table_centre(self->view.table, i < self->marks_in_text
+                                               ? line->line - 1
+                                               : self->text_rows + i - self->marks_in_text);
+    }
+}
+
+static void take_lines(struct source *self, const struct hot_function *function,
+                       const struct hot_lines *lines)
+{
+    const struct scene *scene = self->view.scene;
+    const bool opening = !self->file && lines->count;
+    if (opening) {
+        self->file = lines->rows[0].file;
+        self->text =
+            source_text_open(catalog_firmware(scene->catalog, function->image), self->file, &self->error);
+        self->text_rows = self->text ? source_text_line_count(self->text) : 0;
+    }
+    self->samples = function->samples;
+    self->unplaced = lines->unplaced;
+    self->load = figures_sample_load(scene->figures, function->weight);
+    self->hottest = lines->count ? lines->rows[0] : (struct hot_line){0};
+    self->marks = must_realloc(self->marks, lines->count + 1, sizeof *self->marks);
+    self->mark_count = 0;
+    append_marks(self, lines, function->weight, true);
+    self->marks_in_text = self->mark_count;
+    append_marks(self, lines, function->weight, false);
+
+    table_update(self->view.table, row_count(self), 0);
+    if (opening)
+        centre_on_hottest(self);
+}
+
+static void refresh(struct view *view)
+{
+    struct source *self = (struct source *)view;
+    const struct scene *scene = view->scene;
+    struct hot_functions hot = hot_functions_collect(scene->figures, scene->catalog, view->subject.context);
+    const struct hot_function absent = {.image = view->subject.image};
+    const struct hot_function *function = &absent;
+    for (size_t i = 0; i < hot.count; i++)
+        if (hot.rows[i].address == view->subject.address && hot.rows[i].image == view->subject.image)
+            function = &hot.rows[i];
+
+    struct hot_lines lines = {0};
+    if (function != &absent)
+        lines = hot_lines_collect(&hot, function, scene->catalog, LINES_OUTERMOST, LOOKUP_NO_WAIT);
+    self->pending = lines.pending;
+    if (!lines.pending)
+        take_lines(self, function, &lines);
+    hot_lines_free(&lines);
+    hot_functions_free(&hot);
+}
+
+static void release(struct view *view)
+{
+    struct source *self = (struct source *)view;
+    if (self->text)
+        source_text_close(self->text);
+    free(self->marks);
+}
+
+static const struct function *function_of(const struct view *view)
+{
+    const struct firmware *firmware = catalog_firmware(view->scene->catalog, view->subject.image);
+    return firmware && view->subject.address % 2 == 0 ? firmware_function_at(firmware, view->subject.address)
+                                                      : NULL;
+}
+
+static const char *why_empty(const struct source *self)
+{
+    const struct view *view = &self->view;
+    if (view->subject.address == ADDRESS_SLEEP)
+        return "The core was asleep, so these samples have no address.";
+    if (view->subject.address % 2)
+        return "These samples have no address.";
+    if (self->pending)
+        return "Looking up source lines.";
+    if (!self->samples)
+        return notice_why_empty(view->scene, true, "no-samples", NULL);
+    const char *notice = notice_of_firmware(view->scene);
+    if (notice)
+        return notice;
+    return function_of(view)
+               ? "The ELF has no lines for this function. Compile its file with -g."
+               : "No function of the ELF holds this address. If it is in a boot loader, a ROM or a "
+                 "library, add that ELF with -e.";
+}
+
+static void make_title(char *title, size_t size, const struct source *self, const struct symbols *symbols)
+{
+    const struct view *view = &self->view;
+    const struct hot_function row = {.function = function_of(view), .address = view->subject.address};
+    const bool filtered = view->subject.context != CONTEXT_ANY;
+    struct name_buffer function;
+    struct name_buffer context;
+    char file[160] = "";
+    if (self->file)
+        snprintf(file, sizeof file, " %s %s", symbols->separator, name_of_file(self->file));
+    snprintf(title, size, "%s%s%s%s", name_function(&row, &function), filtered ? " in " : "",
+             filtered ? name_context(view->scene->firmware, &view->scene->snapshot->total,
+                                     view->subject.context, &context)
+                      : "",
+             file);
+}
+
+static void draw(struct view *view, struct canvas canvas, bool focused)
+{
+    const struct source *self = (struct source *)view;
+    const struct format_style style = view->scene->style;
+    char title[512];
+    char note[160] = "";
+    char unplaced[48] = "";
+    make_title(title, sizeof title, self, canvas.symbols);
+    if (self->unplaced && self->mark_count)
+        snprintf(unplaced, sizeof unplaced, ", %" PRIu64 " on no line", self->unplaced);
+    if (self->pending)
+        snprintf(note, sizeof note, "looking up lines");
+    else if (self->samples)
+        snprintf(note, sizeof note, "%s CPU, %s sample%s%s", format_percent(self->load, style).text,
+                 format_count(exactly((double)self->samples), style).text, self->samples == 1 ? "" : "s",
+                 unplaced);
+    else
+        snprintf(note, sizeof note, "no samples in this window");
+
+    struct canvas inside = frame_draw(canvas, (struct border){0, title, note, focused});
+    if (!row_count(self)) {
+        notice_draw(inside, why_empty(self));
+        return;
+    }
+    if (!self->text) {
+        const struct canvas upper =
+            canvas_part(canvas_inset(inside), (struct rect){0, 0, inside.width, inside.height / 2});
+        const int end = canvas_paragraph(upper, 0, 0, ROLE_WARNING, self->error.message);
+        inside = canvas_below(inside, MIN_OF(end + 1, upper.height));
+    }
+    table_draw(view->table, inside, focused);
+    table_draw_footer(view->table, canvas);
+}
+
+static struct outcome act(struct view *view, enum action action)
+{
+    struct source *self = (struct source *)view;
+    if (action == ACTION_HOTTEST)
+        centre_on_hottest(self);
+    else if (action == ACTION_RIGHT)
+        self->skip = MIN_OF(self->skip + SIDEWAYS_STEP, SIDEWAYS_LIMIT);
+    else if (action == ACTION_LEFT)
+        self->skip = MAX_OF(self->skip - SIDEWAYS_STEP, 0);
+    else
+        return (struct outcome){0};
+    return (struct outcome){.handled = true};
+}
+
+const struct view_type source_view = {
+    .name = "Source",
+    .size = sizeof(struct source),
+    .actions = ACTION_BIT(ACTION_HOTTEST),
+    .model = &model,
+    .close = release,
+    .refresh = refresh,
+    .draw = draw,
+    .act = act,
+};

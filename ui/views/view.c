@@ -1,0 +1,75 @@
+#include "ui/views/view.h"
+
+#include "probe/base/memory.h"
+
+#include <stdlib.h>
+
+const struct view_type *const top_views[] = {
+    &overview_view,
+    &interrupts_view,
+    &tasks_view,
+    &functions_view,
+};
+const size_t top_view_count = COUNT_OF(top_views);
+_Static_assert(COUNT_OF(top_views) <= TOP_VIEW_LIMIT, "each needs a digit");
+
+char view_key(const struct view_type *type)
+{
+    for (size_t i = 0; i < top_view_count; i++)
+        if (top_views[i] == type)
+            return (char)('1' + i);
+    return 0;
+}
+
+struct view *view_open(const struct view_type *type, struct subject subject)
+{
+    struct view *view = must_calloc(1, type->size);
+    view->type = type;
+    view->subject = subject;
+    if (type->model)
+        view->table = table_open(type->model, view);
+    if (type->open)
+        type->open(view);
+    return view;
+}
+
+void view_close(struct view *view)
+{
+    if (view->type->close)
+        view->type->close(view);
+    if (view->table)
+        table_close(view->table);
+    free(view);
+}
+
+void view_refresh(struct view *view, const struct scene *scene)
+{
+    if (view->scene == scene && view->serial == scene->serial)
+        return;
+    view->scene = scene;
+    view->serial = scene->serial;
+    if (view->type->refresh)
+        view->type->refresh(view);
+}
+
+void view_draw(struct view *view, const struct scene *scene, struct canvas canvas, bool focused)
+{
+    view_refresh(view, scene);
+    view->type->draw(view, canvas, focused);
+}
+
+struct outcome view_act(struct view *view, const struct scene *scene, enum action action)
+{
+    view_refresh(view, scene);
+    struct outcome outcome = {0};
+    if (view->type->act)
+        outcome = view->type->act(view, action);
+    if (!outcome.handled && view->table)
+        outcome.handled = table_act(view->table, action);
+    return outcome;
+}
+
+struct outcome view_open_context(uint16_t context)
+{
+    return (struct outcome){true, &functions_view, {.context = context}};
+}

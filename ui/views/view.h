@@ -1,0 +1,71 @@
+/* A view fills a pane. To add one, write its file, and give it a line in top_views or open it from another.
+ */
+#ifndef ITMTOP_UI_VIEWS_VIEW_H
+#define ITMTOP_UI_VIEWS_VIEW_H
+
+#include "ui/keys.h"
+#include "ui/scene.h"
+#include "ui/widgets/table.h"
+
+/* What a view is about. */
+struct subject {
+    uint16_t context;
+    uint16_t image;
+    uint32_t address; /* of a function */
+};
+
+#define EVERYTHING ((struct subject){.context = CONTEXT_ANY})
+
+struct outcome {
+    bool handled;
+    const struct view_type *open; /* one level down, or NULL */
+    struct subject subject;
+};
+
+/* The first member of each view's own struct, which starts out zeroed. */
+struct view {
+    const struct view_type *type;
+    struct subject subject;
+    const struct scene *scene;
+    uint64_t serial;     /* of the scene at the last refresh */
+    struct table *table; /* if the type has a model, whose data is the view */
+    int wanted_height;   /* as a pane of the overview */
+};
+
+/* Only `draw` is required. */
+struct view_type {
+    const char *name;
+    size_t size;
+    uint64_t actions; /* its own, for the key bar */
+    const struct table_model *model;
+    void (*open)(struct view *view);
+    void (*close)(struct view *view);
+    /* Comes before the others whenever the scene has changed: what they took from the old one is void. */
+    void (*refresh)(struct view *view);
+    void (*draw)(struct view *view, struct canvas canvas, bool focused);
+    /* What it does not handle goes to its table, and then to the screen. */
+    struct outcome (*act)(struct view *view, enum action action);
+};
+
+#define TABLE_ACTIONS (ACTION_BIT(ACTION_OPEN) | ACTION_BIT(ACTION_SORT_NEXT) | ACTION_BIT(ACTION_REVERSE))
+
+extern const struct view_type overview_view, interrupts_view, tasks_view, functions_view, source_view,
+    help_view, health_view;
+
+/* On the keys 1, 2 and so on. */
+#define TOP_VIEW_LIMIT 9
+extern const struct view_type *const top_views[];
+extern const size_t top_view_count;
+/* Its digit, or 0. */
+char view_key(const struct view_type *type);
+
+struct view *view_open(const struct view_type *type, struct subject subject);
+void view_close(struct view *view);
+void view_refresh(struct view *view, const struct scene *scene);
+void view_draw(struct view *view, const struct scene *scene, struct canvas canvas, bool focused);
+struct outcome view_act(struct view *view, const struct scene *scene, enum action action);
+
+/* The outcome that opens the functions of an interrupt or a task. */
+struct outcome view_open_context(uint16_t context);
+
+#endif

@@ -1,0 +1,63 @@
+/* Filling in the fields of a table. */
+#include "src/util/text.h"
+#include "ui/widgets/table.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+void field_text(struct field *field, enum role role, const char *text)
+{
+    field->text = text;
+    field->role = role;
+    field->known = true;
+}
+
+void field_print(struct field *field, enum role role, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(field->buffer.text, sizeof field->buffer.text, format, arguments);
+    va_end(arguments);
+    field_text(field, role, field->buffer.text);
+}
+
+void field_integer(struct field *field, enum role role, int64_t value)
+{
+    field_print(field, role, "%" PRId64, value);
+    field->value = (double)value;
+}
+
+void field_figure(struct field *field, struct figure figure, struct formatted text)
+{
+    text_copy(field->buffer.text, sizeof field->buffer.text, text.text);
+    field->text = field->buffer.text;
+    field->known = figure.certainty != FIGURE_UNKNOWN;
+    field->value = figure.value;
+    field->role = field->known && figure.value != 0 ? ROLE_TEXT : ROLE_DIM;
+}
+
+void field_load(struct field *field, struct figure load, struct format_style style)
+{
+    field_figure(field, load, format_percent(load, style));
+    if (field->known)
+        field->role = theme_heat(load.value);
+}
+
+void field_duration(struct field *field, struct duration duration, struct format_style style)
+{
+    field_figure(field, (struct figure){duration.cycles, duration.certainty},
+                 format_duration(duration, style));
+}
+
+void field_bar(struct field *field, enum role role, double share)
+{
+    field->role = role;
+    field->value = share;
+}
+
+void field_history(struct field *field, enum role role, const struct history *history, double top)
+{
+    field->role = role;
+    field->history = history;
+    field->value = top;
+}

@@ -1,0 +1,28 @@
+#include "ui/widgets/meter.h"
+
+#include <math.h>
+
+static int steps_of(double share, int steps)
+{
+    return (int)lround(fmin(fmax(share, 0), 1) * steps);
+}
+
+void meter_draw(struct canvas canvas, const struct segment *segments, size_t count)
+{
+    double sum = 0;
+    int x = 0;
+    for (size_t i = 0; i < count; i++) {
+        sum += segments[i].share;
+        x = canvas_repeat(canvas, x, 0, segments[i].role, segments[i].symbol,
+                          steps_of(sum, canvas.width) - x);
+    }
+    canvas_repeat(canvas, x, 0, ROLE_FRAME, canvas.symbols->track, canvas.width - x);
+}
+
+void meter_bar(struct canvas canvas, double share, enum role role)
+{
+    const int steps = steps_of(share, canvas.width * SYMBOL_STEPS);
+    const int x = canvas_repeat(canvas, 0, 0, role, canvas.symbols->solid, steps / SYMBOL_STEPS);
+    if (steps % SYMBOL_STEPS)
+        canvas_text(canvas, x, 0, role, canvas.symbols->widening[steps % SYMBOL_STEPS - 1]);
+}

@@ -1,0 +1,26 @@
+/* A place among rows, of which a page is in sight. */
+#ifndef ITMTOP_UI_WIDGETS_SCROLL_H
+#define ITMTOP_UI_WIDGETS_SCROLL_H
+
+#include "ui/keys.h"
+#include "ui/widgets/canvas.h"
+
+struct scroll {
+    int count, page, top, cursor;
+};
+
+/* These return whether the action is a movement. The first moves the cursor; the second, text that has none.
+ */
+bool scroll_move(struct scroll *scroll, enum action action);
+bool scroll_pan(struct scroll *scroll, enum action action);
+
+/* After any change: brings the cursor among the rows, and into sight. */
+void scroll_settle(struct scroll *scroll);
+
+/* "1-20 of 54", or nothing if all is in sight. */
+struct scroll_text {
+    char text[48];
+};
+struct scroll_text scroll_describe(const struct scroll *scroll);
+
+#endif

@@ -1,0 +1,315 @@
+#include "ui/widgets/table.h"
+
+#include "probe/base/memory.h"
+#include "ui/widgets/frame.h"
+#include "ui/widgets/meter.h"
+#include "ui/widgets/sparkline.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+struct entry {
+    size_t row;
+    uint64_t identity;
+    bool known;
+    int direction;
+    double value;
+    char *text; /* only while sorting by text */
+};
+
+struct table {
+    const struct table_model *model;
+    const void *data;
+    const char *titles[SLOT_LIMIT];
+    struct entry *entries; /* in the order shown */
+    size_t capacity;
+    struct scroll scroll;
+    bool anchored; /* until the user moves it, the cursor stays at the top while rows change places */
+    uint64_t anchor;
+    bool centring;
+    int sort_column;
+    bool reversed;
+    uint32_t hidden;
+    int page, pages;        /* of columns */
+    int widest[SLOT_LIMIT]; /* it only grows, so that columns do not jump about */
+};
+
+struct table *table_open(const struct table_model *model, const void *data)
+{
+    struct table *table = must_calloc(1, sizeof *table);
+    table->model = model;
+    table->data = data;
+    table->sort_column = model->sort_column;
+    for (size_t i = 0; i < model->column_count; i++)
+        table->titles[i] = model->columns[i].title;
+    return table;
+}
+
+void table_retitle(struct table *table, size_t column, const char *title)
+{
+    table->titles[column] = title;
+}
+
+void table_close(struct table *table)
+{
+    free(table->entries);
+    free(table);
+}
+
+static void fetch(const struct table *table, size_t row, size_t column, struct field *field)
+{
+    *field = (struct field){.text = ""};
+    table->model->fill(table->data, row, column, field);
+}
+
+static bool is_picture(const struct column *column)
+{
+    return column->kind == COLUMN_BAR || column->kind == COLUMN_HISTORY;
+}
+
+static bool is_descending(const struct table *table)
+{
+    return (table->model->columns[table->sort_column].kind == COLUMN_NUMBER) != table->reversed;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left;
+    const struct entry *b = right;
+    if (a->known != b->known)
+        return a->known ? -1 : 1;
+    int order = 0;
+    if (a->known && a->text)
+        order = strcasecmp(a->text, b->text);
+    if (a->known && !order)
+        order = (a->value > b->value) - (a->value < b->value);
+    return order ? order * a->direction : (a->row > b->row) - (a->row < b->row);
+}
+
+static void sort(struct table *table)
+{
+    const size_t count = (size_t)table->scroll.count;
+    if (table->sort_column == TABLE_UNSORTED || count == 0)
+        return;
+    const bool by_text = table->model->columns[table->sort_column].kind == COLUMN_TEXT;
+    for (size_t i = 0; i < count; i++) {
+        struct entry *entry = &table->entries[i];
+        struct field field;
+        fetch(table, entry->row, (size_t)table->sort_column, &field);
+        entry->known = field.known;
+        entry->value = field.value;
+        entry->direction = is_descending(table) ? -1 : 1;
+        entry->text = by_text ? must_strdup(field.text) : NULL;
+    }
+    qsort(table->entries, count, sizeof *table->entries, compare_entries);
+    for (size_t i = 0; i < count; i++)
+        free(table->entries[i].text);
+}
+
+/* If the cursor's row is gone the cursor keeps its place, and goes back to the row if that returns. */
+static void arrange(struct table *table)
+{
+    sort(table);
+    for (int i = 0; table->anchored && i < table->scroll.count; i++)
+        if (table->entries[i].identity == table->anchor)
+            table->scroll.cursor = i;
+    table->scroll.cursor = MAX_OF(MIN_OF(table->scroll.cursor, table->scroll.count - 1), 0);
+}
+
+void table_update(struct table *table, size_t rows, uint32_t hidden)
+{
+    table->entries = must_reserve(table->entries, &table->capacity, MAX_OF(rows, 1), sizeof *table->entries);
+    for (size_t row = 0; row < rows; row++)
+        table->entries[row] =
+            (struct entry){.row = row, .identity = table->model->identify(table->data, row)};
+    table->scroll.count = (int)rows;
+    table->hidden = hidden;
+    if (table->sort_column != TABLE_UNSORTED && hidden & COLUMN_BIT(table->sort_column)) {
+        table->sort_column = table->model->sort_column;
+        table->reversed = false;
+    }
+    arrange(table);
+}
+
+static int rows_in_sight(const struct table *table)
+{
+    return MIN_OF(table->scroll.page, table->scroll.count - table->scroll.top);
+}
+
+static int measure(struct table *table, struct canvas canvas, size_t column)
+{
+    int widest = MAX_OF(table->widest[column], canvas_measure(canvas, table->titles[column]));
+    for (int i = 0; i < rows_in_sight(table); i++) {
+        struct field field;
+        fetch(table, table->entries[table->scroll.top + i].row, column, &field);
+        const int note = field.note ? SLOT_GAP + canvas_measure(canvas, field.note) : 0;
+        const int width = canvas_measure(canvas, field.text) + note;
+        widest = MAX_OF(widest, width);
+    }
+    return table->widest[column] = widest;
+}
+
+static struct slot slot_for(struct table *table, struct canvas canvas, size_t index)
+{
+    const struct column *column = &table->model->columns[index];
+    if (table->hidden & COLUMN_BIT(index))
+        return (struct slot){0};
+    struct slot slot = {.least = column->width, .most = column->most, .rank = column->rank};
+    if ((int)index == table->sort_column)
+        slot.rank = MIN_OF(slot.rank, SLOT_PINNED + 1);
+    if (is_picture(column))
+        return slot;
+    const int widest = measure(table, canvas, index);
+    if (column->kind == COLUMN_TEXT) {
+        /* Even the longest name must leave room for a figure. */
+        slot.least = MIN_OF(MIN_OF(widest, column->width), canvas.width / 2);
+        slot.most = MIN_OF(widest, column->most);
+    } else {
+        slot.least = slot.most = MAX_OF(widest, column->width);
+    }
+    return slot;
+}
+
+static void draw_text(struct canvas canvas, const struct field *field)
+{
+    const int note_width = field->note ? canvas_measure(canvas, field->note) + SLOT_GAP : 0;
+    const int end = canvas.width - MIN_OF(note_width, canvas.width / 2);
+    const int x = canvas_fit(canvas, -field->skip, 0, end, field->role, field->text);
+    if (field->note)
+        canvas_fit(canvas, x > 0 ? x + SLOT_GAP : 0, 0, canvas.width, ROLE_FOCUS, field->note);
+}
+
+static void draw_field(struct canvas canvas, enum column_kind kind, const struct field *field)
+{
+    switch (kind) {
+    case COLUMN_NUMBER:
+    case COLUMN_ORDINAL:
+        canvas_text(canvas, canvas.width - canvas_measure(canvas, field->text), 0, field->role, field->text);
+        break;
+    case COLUMN_TEXT:
+        draw_text(canvas, field);
+        break;
+    case COLUMN_BAR:
+        meter_bar(canvas, field->value, field->role);
+        break;
+    case COLUMN_HISTORY:
+        if (field->history)
+            sparkline_draw(canvas, field->history, field->value, field->role);
+        break;
+    }
+}
+
+static void draw_column(const struct table *table, struct canvas canvas, size_t index, struct slot slot)
+{
+    const struct column *column = &table->model->columns[index];
+    const bool sorted = (int)index == table->sort_column;
+    const bool to_right = column->kind != COLUMN_TEXT && column->kind != COLUMN_BAR;
+    const int indent = to_right ? slot.width - canvas_measure(canvas, table->titles[index]) : 0;
+    const int end =
+        canvas_text(canvas, slot.x + indent, 0, sorted ? ROLE_KEY : ROLE_HEADING, table->titles[index]);
+    if (sorted)
+        canvas_text(canvas, end, 0, ROLE_KEY,
+                    is_descending(table) ? canvas.symbols->descending : canvas.symbols->ascending);
+
+    for (int i = 0; i < rows_in_sight(table); i++) {
+        struct field field;
+        fetch(table, table->entries[table->scroll.top + i].row, index, &field);
+        draw_field(canvas_part(canvas, (struct rect){slot.x, TABLE_HEADING_HEIGHT + i, slot.width, 1}),
+                   column->kind, &field);
+    }
+}
+
+void table_draw(struct table *table, struct canvas canvas, bool focused)
+{
+    struct scroll *scroll = &table->scroll;
+    scroll->page = MAX_OF(canvas.height - TABLE_HEADING_HEIGHT, 0);
+    if (table->centring)
+        scroll->top = scroll->cursor - scroll->page / 2;
+    table->centring = false;
+    scroll_settle(scroll);
+
+    struct slot slots[SLOT_LIMIT];
+    const size_t count = table->model->column_count;
+    for (size_t i = 0; i < count; i++)
+        slots[i] = slot_for(table, canvas, i);
+    table->pages = layout_slots(slots, count, canvas.width - 2 * CANVAS_MARGIN, table->page);
+    table->page = MIN_OF(table->page, table->pages - 1);
+
+    for (size_t i = 0; i < count; i++) {
+        slots[i].x += CANVAS_MARGIN;
+        if (slots[i].width)
+            draw_column(table, canvas, i, slots[i]);
+    }
+    if (focused && rows_in_sight(table) > 0)
+        canvas_highlight(canvas, TABLE_HEADING_HEIGHT + scroll->cursor - scroll->top, ROLE_SELECTED);
+}
+
+void table_draw_footer(const struct table *table, struct canvas frame)
+{
+    char more[48] = "";
+    if (table->pages > 1 && table->sort_column != TABLE_UNSORTED)
+        snprintf(more, sizeof more, "%s%smore columns%s%s", table->page ? frame.symbols->left : "",
+                 table->page ? " " : "", table->page < table->pages - 1 ? " " : "",
+                 table->page < table->pages - 1 ? frame.symbols->right : "");
+    frame_footer(frame, scroll_describe(&table->scroll).text, more);
+}
+
+static void step_sort_column(struct table *table, int step)
+{
+    const int count = (int)table->model->column_count;
+    do
+        table->sort_column = (table->sort_column + step + count) % count;
+    while (table->hidden & COLUMN_BIT(table->sort_column) ||
+           is_picture(&table->model->columns[table->sort_column]));
+    table->reversed = false;
+    table->page = 0;
+}
+
+bool table_act(struct table *table, enum action action)
+{
+    size_t row;
+    if (scroll_move(&table->scroll, action)) {
+        table_choose(table, &row);
+        return true;
+    }
+    if (table->sort_column == TABLE_UNSORTED)
+        return false;
+    switch (action) {
+    case ACTION_LEFT:
+    case ACTION_RIGHT:
+        table->page = MAX_OF(table->page + (action == ACTION_RIGHT ? 1 : -1), 0);
+        return true;
+    case ACTION_SORT_PREVIOUS:
+    case ACTION_SORT_NEXT:
+        step_sort_column(table, action == ACTION_SORT_NEXT ? 1 : -1);
+        break;
+    case ACTION_REVERSE:
+        table->reversed = !table->reversed;
+        break;
+    default:
+        return false;
+    }
+    arrange(table);
+    return true;
+}
+
+bool table_choose(struct table *table, size_t *row)
+{
+    if (table->scroll.count == 0)
+        return false;
+    const struct entry *entry = &table->entries[table->scroll.cursor];
+    table->anchored = true;
+    table->anchor = entry->identity;
+    *row = entry->row;
+    return true;
+}
+
+void table_centre(struct table *table, size_t row)
+{
+    for (int i = 0; i < table->scroll.count; i++)
+        if (table->entries[i].row == row)
+            table->scroll.cursor = i;
+    table->centring = table_choose(table, &row);
+}

@@ -1,0 +1,80 @@
+/* The one table: it picks columns for the width, sorts, scrolls, and keeps the cursor on its row. */
+#ifndef ITMTOP_UI_WIDGETS_TABLE_H
+#define ITMTOP_UI_WIDGETS_TABLE_H
+
+#include "src/profile/snapshot.h"
+#include "src/report/format.h"
+#include "src/report/names.h"
+#include "ui/widgets/scroll.h"
+
+enum column_kind {
+    COLUMN_NUMBER,  /* to the right and never cut; the greatest first */
+    COLUMN_ORDINAL, /* likewise, but the least first */
+    COLUMN_TEXT,
+    COLUMN_BAR, /* this and the next cannot be sorted by */
+    COLUMN_HISTORY,
+};
+
+struct column {
+    const char *title;
+    enum column_kind kind;
+    int rank;  /* the lowest stay when the table is narrow; see struct slot */
+    int width; /* text is not cut to less than this, and nothing else is narrower */
+    int most;  /* what text or a picture may grow to */
+};
+
+/* What a row has in a column. */
+struct field {
+    const char *text; /* raw; it may point into `buffer` */
+    const char *note; /* after the text, which gives way to it */
+    int skip;         /* columns of the text that are scrolled out of sight */
+    enum role role;
+    bool known;   /* rows that have no value sort last */
+    double value; /* to sort by; a bar's share; a history's top */
+    const struct history *history;
+    struct name_buffer buffer;
+};
+
+struct table_model {
+    const struct column *columns;
+    size_t column_count;
+    int sort_column; /* at first; TABLE_UNSORTED keeps the rows as they are given, for good */
+    /* The same for a row from one snapshot to the next. */
+    uint64_t (*identify)(const void *data, size_t row);
+    /* Asked only for rows in sight, and for the column to sort by. */
+    void (*fill)(const void *data, size_t row, size_t column, struct field *field);
+};
+
+#define TABLE_UNSORTED (-1)
+#define TABLE_HEADING_HEIGHT 1
+#define COLUMN_BIT(column) (UINT32_C(1) << (column))
+
+struct table;
+
+struct table *table_open(const struct table_model *model, const void *data);
+void table_close(struct table *table);
+void table_retitle(struct table *table, size_t column, const char *title);
+
+/* Call whenever the data has changed. `hidden` has a COLUMN_BIT for each column that does not apply. */
+void table_update(struct table *table, size_t rows, uint32_t hidden);
+void table_draw(struct table *table, struct canvas canvas, bool focused);
+/* Says in the frame's border which rows are in sight, and whether there are more columns. */
+void table_draw_footer(const struct table *table, struct canvas frame);
+/* Returns whether the action is one of a table's. */
+bool table_act(struct table *table, enum action action);
+
+/* The row under the cursor, which stays with it from now on. False if there are no rows. */
+bool table_choose(struct table *table, size_t *row);
+/* Puts the cursor on a row, in the middle of the page. */
+void table_centre(struct table *table, size_t row);
+
+void field_text(struct field *field, enum role role, const char *text);
+void field_print(struct field *field, enum role role, const char *format, ...) PRINTF_LIKE(3, 4);
+void field_integer(struct field *field, enum role role, int64_t value);
+void field_figure(struct field *field, struct figure figure, struct formatted text);
+void field_load(struct field *field, struct figure load, struct format_style style);
+void field_duration(struct field *field, struct duration duration, struct format_style style);
+void field_bar(struct field *field, enum role role, double share);
+void field_history(struct field *field, enum role role, const struct history *history, double top);
+
+#endif
