@@ -5,6 +5,7 @@
 #include "src/symbols/firmware.h"
 
 #include <errno.h>
+#include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -134,14 +135,13 @@ static bool check_header(struct elf_file *file, struct error *error)
     if (!holds(file, header->e_shoff, (uint64_t)header->e_shnum * sizeof(Elf32_Shdr)) ||
         !holds(file, header->e_phoff, (uint64_t)header->e_phnum * sizeof(Elf32_Phdr)))
         return refuse_damaged(file, "it ends before its headers do", error);
-    if (header->e_shoff % _Alignof(Elf32_Shdr) != 0)
-        return refuse_damaged(file, "its section headers are misplaced", error);
     return true;
 }
 
 static bool read_section(struct elf_file *file, size_t index, size_t names, struct error *error)
 {
-    const Elf32_Shdr *header = elf32_getshdr(elf_getscn(file->elf, index));
+    GElf_Shdr copy; /* the original need not be aligned */
+    const GElf_Shdr *header = gelf_getshdr(elf_getscn(file->elf, index), &copy);
     const char *name = header ? elf_strptr(file->elf, names, header->sh_name) : NULL;
     if (!name)
         return refuse_damaged(file, "a section header makes no sense", error);
@@ -152,8 +152,8 @@ static bool read_section(struct elf_file *file, size_t index, size_t names, stru
     const bool allocated = header->sh_flags & SHF_ALLOC;
     file->sections[index] = (struct elf_section){
         .name = name,
-        .address = header->sh_addr,
-        .size = header->sh_size,
+        .address = (uint32_t)header->sh_addr,
+        .size = (uint32_t)header->sh_size,
         .bytes = stored && allocated ? file->content.bytes + header->sh_offset : NULL,
         .allocated = allocated,
         .executable = header->sh_flags & SHF_EXECINSTR,

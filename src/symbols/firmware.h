@@ -40,6 +40,7 @@ struct firmware *firmware_open_memory(const struct firmware_file *files,
 /* NULL is allowed. */
 void firmware_close(struct firmware *firmware);
 
+/* To this, and to every look-up by address or exception, NULL is a firmware of no files. */
 size_t firmware_file_count(const struct firmware *firmware);
 const char *firmware_path(const struct firmware *firmware, size_t file);
 uint32_t firmware_offset(const struct firmware *firmware, size_t file);

@@ -9,9 +9,27 @@
 #include <string.h>
 #include <sys/stat.h>
 
+/* libbfd 2.40 loses a few file names while it parses a unit, and no caller can free them. */
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define LEAKS_ARE_CHECKED
+#endif
+#endif
+#if defined(__SANITIZE_ADDRESS__) || defined(LEAKS_ARE_CHECKED)
+#include <sanitizer/lsan_interface.h>
+#define EXCUSE_LEAKS(statement) (__lsan_disable(), (statement), __lsan_enable())
+#else
+#define EXCUSE_LEAKS(statement) (statement)
+#endif
+
 struct line_reader {
     struct firmware_content content;
     bfd *file; /* NULL if libbfd rejected it */
+    /*
+     * Given symbols, libbfd names inlined C++ functions after the symbol around them. Given NULL instead of
+     * this empty table, it cannot read compressed sections.
+     */
+    asymbol *no_symbols[1];
 };
 
 /* libbfd keeps state for the whole process, so the workers of two catalogs must take turns. */
@@ -93,15 +111,19 @@ static asection *section_at(const bfd *file, uint32_t address)
     return NULL;
 }
 
-static size_t read_frames(bfd *file, uint32_t address, struct string_pool *strings, struct frame *frames)
+static size_t read_frames(struct line_reader *reader, uint32_t address, struct string_pool *strings,
+                          struct frame *frames)
 {
+    bfd *file = reader->file;
     asection *section = section_at(file, address);
+    if (!section)
+        return 0;
     const char *path = NULL, *function = NULL;
     unsigned line = 0;
-    /* Given a symbol table, libbfd would name inlined C++ functions after the symbol around them. */
-    if (!section ||
-        !bfd_find_nearest_line(file, section, NULL, address - section->vma, &path, &function, &line) ||
-        !path || line == 0)
+    bool found;
+    EXCUSE_LEAKS(found = bfd_find_nearest_line(file, section, reader->no_symbols, address - section->vma,
+                                               &path, &function, &line));
+    if (!found || !path || line == 0)
         return 0;
     size_t depth = 0;
     do {
@@ -121,7 +143,7 @@ size_t line_reader_locate(struct line_reader *reader, uint32_t address, struct s
     if (!reader->file)
         return 0;
     pthread_mutex_lock(&library_lock);
-    const size_t depth = read_frames(reader->file, address, strings, frames);
+    const size_t depth = read_frames(reader, address, strings, frames);
     pthread_mutex_unlock(&library_lock);
     return depth;
 }

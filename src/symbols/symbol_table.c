@@ -54,7 +54,8 @@ static bool is_wanted(const struct elf_file *file, const GElf_Sym *symbol, const
 static bool read_stated(struct symbol_table *table, const struct elf_file *file)
 {
     Elf_Scn *section = elf_getscn(file->elf, file->symbol_section);
-    const Elf32_Shdr *header = elf32_getshdr(section);
+    GElf_Shdr copy;
+    const GElf_Shdr *header = gelf_getshdr(section, &copy);
     Elf_Data *data = elf_getdata(section, NULL);
     if (!header || !data)
         return false;
