@@ -1,0 +1,6 @@
+if HAVE_CMOCKA
+check_PROGRAMS += tests/unit/ui_layout_test tests/unit/ui_widgets_test
+TESTS += tests/unit/ui_layout_test tests/unit/ui_widgets_test
+tests_unit_ui_layout_test_LDADD = $(UNIT_LIBS)
+tests_unit_ui_widgets_test_LDADD = $(UNIT_LIBS)
+endif
