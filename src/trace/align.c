@@ -1,0 +1,165 @@
+#include "src/trace/align.h"
+
+#include "probe/base/memory.h"
+#include "src/trace/packet.h"
+
+/* A little over half of all bytes begin a believable packet, so noise passes for a run of 16 once in 10,000
+ * tries. */
+enum {
+    RUN_TO_ALIGN = 16,
+    RUN_TO_ALIGN_IN_NOISE = 48,
+    NOISE_AFTER_BYTES = 64,
+    RUN_TO_COUNT = 12,
+    RUN_TO_COUNT_AT_AN_END = 4,
+    RIVAL_SPAN = 12, /* two readings of the same bytes nearly always meet within this many */
+};
+
+struct run {
+    size_t packets, doubtful;
+    size_t length, padding; /* in bytes */
+    size_t first_sync;      /* how many packets come before it, or SIZE_MAX */
+    bool broken;            /* as opposed to cut short by the limit or by the end of the bytes */
+};
+
+static struct run walk(const uint8_t *bytes, size_t size, size_t most_packets, bool lenient)
+{
+    struct run run = {.first_sync = SIZE_MAX};
+    while (run.length < size && run.packets < most_packets) {
+        const struct packet packet = packet_parse(bytes + run.length, size - run.length);
+        if (!packet.length)
+            break;
+        const bool doubtful = packet_is_doubtful(bytes + run.length, packet);
+        if (packet.kind == PACKET_INVALID || (doubtful && !lenient)) {
+            run.broken = true;
+            break;
+        }
+        if (packet.kind == PACKET_SYNC)
+            run.first_sync = MIN_OF(run.first_sync, run.packets);
+        run.length += packet.length;
+        run.doubtful += doubtful;
+        *(packet.kind == PACKET_PADDING ? &run.padding : &run.packets) += 1;
+    }
+    return run;
+}
+
+/* Whether a packet like the first comes again. Real trace repeats itself; the debris of a torn packet does
+ * not. */
+static bool first_packet_recurs(const uint8_t *bytes, size_t size)
+{
+    const struct packet first = packet_parse(bytes, size);
+    for (size_t at = first.length; at < size;) {
+        const struct packet later = packet_parse(bytes + at, size - at);
+        if (!later.length || later.kind == PACKET_INVALID)
+            break;
+        if (bytes[at] == bytes[0] && (first.kind != PACKET_SAMPLE || later.value >> 24 == first.value >> 24))
+            return true;
+        at += later.length;
+    }
+    return false;
+}
+
+static bool begins_run(const struct hunt *hunt, const uint8_t *bytes, size_t size)
+{
+    const bool noisy = hunt->skipped > NOISE_AFTER_BYTES;
+    const bool at_start = !hunt->after_damage && hunt->skipped < PACKET_MAX_LENGTH;
+    const size_t needed = noisy ? RUN_TO_ALIGN_IN_NOISE : RUN_TO_ALIGN;
+    if (packet_parse(bytes, size).kind == PACKET_PADDING)
+        return false;
+    const struct run run = walk(bytes, size, needed, at_start && !hunt->skipped);
+    if (run.first_sync == 0)
+        return true;
+    const bool short_but_clean = !noisy && !run.broken && run.packets && size < ALIGN_HORIZON;
+    const bool leads_to_sync = !noisy && run.first_sync != SIZE_MAX;
+    if (run.packets < needed && !short_but_clean && !leads_to_sync)
+        return false;
+    return at_start || short_but_clean || first_packet_recurs(bytes, size);
+}
+
+/* Exception packets and samples are hard to imitate, so the reading that finds more of them early on is the
+ * truer. */
+static size_t early_evidence(const uint8_t *bytes, size_t size, size_t from)
+{
+    size_t evidence = 0;
+    for (size_t at = from; at < MIN_OF(size, RIVAL_SPAN);) {
+        const struct packet packet = packet_parse(bytes + at, size - at);
+        if (!packet.length)
+            break;
+        if (packet.kind >= PACKET_ENTER && packet.kind <= PACKET_SAMPLE)
+            evidence += first_packet_recurs(bytes + at, size - at);
+        at += packet.length;
+    }
+    return evidence;
+}
+
+/* Offset 0 begins a run. So may the next few, and one of them may show a packet that it swallows. */
+static size_t best_rival(const struct hunt *hunt, const uint8_t *bytes, size_t size)
+{
+    size_t best = 0, most = early_evidence(bytes, size, 0);
+    for (size_t offset = 1; offset < MIN_OF(size, PACKET_MAX_LENGTH); offset++) {
+        if (!begins_run(hunt, bytes + offset, size - offset))
+            continue;
+        const size_t evidence = early_evidence(bytes, size, offset);
+        if (evidence > most) {
+            most = evidence;
+            best = offset;
+        }
+    }
+    return best;
+}
+
+bool align_find(struct hunt *hunt, const uint8_t *bytes, size_t size, enum align_urgency urgency,
+                size_t *skip)
+{
+    for (*skip = 0; *skip < size; ++*skip, hunt->skipped++) {
+        const uint8_t *candidate = bytes + *skip;
+        const size_t seen = MIN_OF(size - *skip, ALIGN_HORIZON);
+        if (seen < ALIGN_HORIZON && (urgency == ALIGN_WAIT || !packet_parse(candidate, seen).length))
+            return false;
+        if (begins_run(hunt, candidate, seen)) {
+            *skip += best_rival(hunt, candidate, seen);
+            return true;
+        }
+    }
+    return false;
+}
+
+struct likeness align_measure(const uint8_t *bytes, size_t size)
+{
+    const struct run all = walk(bytes, size, SIZE_MAX, true);
+    if (!all.broken && all.packets && (all.doubtful <= 8 || all.doubtful * 4 <= all.packets))
+        return (struct likeness){.good_bytes = all.length - all.padding, .flawless = true};
+
+    struct likeness likeness = {0};
+    for (size_t at = 0; at < size;) {
+        const struct run run = walk(bytes + at, size - at, SIZE_MAX, false);
+        const bool at_start = at < PACKET_MAX_LENGTH && !likeness.good_bytes;
+        if (run.packets >= (at_start || !run.broken ? RUN_TO_COUNT_AT_AN_END : RUN_TO_COUNT)) {
+            if (at_start)
+                likeness = (struct likeness){.flawless = !run.broken};
+            likeness.good_bytes += run.length - run.padding;
+            at += run.length;
+            if (!run.broken)
+                break;
+        } else {
+            /* A long run of zeros is stepped over at once, or this would take quadratic time. */
+            const size_t step = run.packets ? 1 : MAX_OF(run.padding, 1);
+            likeness.bad_bytes += step;
+            at += step;
+        }
+    }
+    return likeness;
+}
+
+double likeness_share(struct likeness likeness)
+{
+    return likeness.good_bytes
+               ? (double)likeness.good_bytes / (double)(likeness.good_bytes + likeness.bad_bytes)
+               : 0;
+}
+
+bool likeness_is_trace(struct likeness likeness)
+{
+    /* Under a half, so that a search which fails can drop half of what it holds and lose no trace. */
+    const double share = likeness_share(likeness);
+    return likeness.flawless || share >= 0.8 || (share >= 0.45 && likeness.good_bytes >= 128);
+}

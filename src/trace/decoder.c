@@ -1,0 +1,334 @@
+#include "src/trace/decoder.h"
+
+#include "probe/base/bytes.h"
+#include "probe/base/memory.h"
+#include "src/trace/align.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BATCH_EVENTS = 1024, /* small enough to stay in the first-level cache */
+    UNSTAMPED_LIMIT = 100,
+    LOOK_BACK = 8, /* consumed bytes that are kept, to find a sync whose first zeros were taken for payload */
+    BUFFER_SIZE = 4 * DECODER_PAUSE_LIMIT,
+    PAIR_REACH = 16, /* the most that decode_pairs() reads from where a pair begins */
+};
+
+struct decoder {
+    struct event_sink sink;
+    bool every_packet, wary, paused, aligned, has_timestamps;
+    struct hunt hunt;
+    uint64_t skipped; /* in this hunt, and not yet reported */
+    uint64_t time;
+    uint32_t prescaler, bias;
+    uint8_t page;
+
+    size_t stamped, count; /* events from `stamped` on wait for their timestamp */
+    struct event events[BATCH_EVENTS + UNSTAMPED_LIMIT];
+
+    size_t at, end;
+    uint8_t bytes[BUFFER_SIZE];
+};
+
+static void drop_bytes(struct decoder *decoder)
+{
+    memset(decoder->bytes, 0xff, LOOK_BACK);
+    decoder->at = decoder->end = LOOK_BACK;
+}
+
+struct decoder *decoder_new(struct event_sink sink, bool every_packet)
+{
+    struct decoder *decoder = must_calloc(1, sizeof *decoder);
+    decoder->sink = sink;
+    decoder->every_packet = every_packet;
+    decoder_set_timebase(decoder, 1, 1);
+    drop_bytes(decoder);
+    return decoder;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    free(decoder);
+}
+
+void decoder_set_timebase(struct decoder *decoder, uint32_t prescaler, uint32_t bias)
+{
+    decoder->prescaler = prescaler;
+    decoder->bias = bias;
+}
+
+void decoder_deliver(struct decoder *decoder)
+{
+    if (!decoder->stamped)
+        return;
+    decoder->sink.take(decoder->sink.context, decoder->events, decoder->stamped);
+    decoder->count -= decoder->stamped;
+    memmove(decoder->events, decoder->events + decoder->stamped, decoder->count * sizeof(struct event));
+    decoder->stamped = 0;
+}
+
+static void stamp_waiting(struct decoder *decoder, enum stamp stamp)
+{
+    for (; decoder->stamped < decoder->count; decoder->stamped++) {
+        decoder->events[decoder->stamped].time = decoder->time;
+        decoder->events[decoder->stamped].stamp = (uint8_t)stamp;
+    }
+}
+
+static void queue(struct decoder *decoder, struct packet packet)
+{
+    if (decoder->count - decoder->stamped >= UNSTAMPED_LIMIT && packet.kind != PACKET_TIMESTAMP)
+        stamp_waiting(decoder, STAMP_NONE);
+    if (decoder->count >= BATCH_EVENTS)
+        decoder_deliver(decoder);
+    decoder->events[decoder->count++] =
+        (struct event){.value = packet.value, .kind = packet.kind, .id = packet.id, .lengths = packet.length};
+}
+
+/* A timestamp from beyond a loss says nothing sure about the packets before it. */
+static void queue_loss(struct decoder *decoder, struct packet packet)
+{
+    queue(decoder, packet);
+    stamp_waiting(decoder, STAMP_NONE);
+}
+
+static void report_skipped(struct decoder *decoder)
+{
+    while (decoder->skipped) {
+        const uint32_t part = (uint32_t)MIN_OF(decoder->skipped, UINT32_MAX);
+        queue_loss(decoder, (struct packet){.kind = PACKET_SKIPPED, .value = part});
+        decoder->skipped -= part;
+    }
+}
+
+static void start_hunt(struct decoder *decoder, bool after_damage)
+{
+    decoder->aligned = false;
+    decoder->hunt = (struct hunt){.after_damage = after_damage};
+}
+
+/* Returns the length of the rest of a sync that began inside the packet before, or 0. */
+static size_t torn_sync_length(const uint8_t *at, size_t size)
+{
+    static const uint8_t sync[PACKET_SYNC_LENGTH] = {0, 0, 0, 0, 0, 0x80};
+    size_t zeros = 0;
+    while (zeros < size && !at[zeros])
+        zeros++;
+    return zeros < size && memcmp(at + zeros + 1 - sizeof sync, sync, sizeof sync) == 0 ? zeros + 1 : 0;
+}
+
+static void take_invalid(struct decoder *decoder, struct packet packet)
+{
+    const size_t torn = torn_sync_length(decoder->bytes + decoder->at, decoder->end - decoder->at);
+    queue_loss(decoder, packet);
+    decoder->at++;
+    decoder->paused = decoder->wary;
+    if (torn > 1) {
+        queue(decoder, (struct packet){.kind = PACKET_SYNC, .length = (uint8_t)(torn - 1)});
+        decoder->at += torn - 1;
+        decoder->page = 0;
+    } else {
+        start_hunt(decoder, true);
+    }
+}
+
+static void take_packet(struct decoder *decoder, struct packet packet)
+{
+    decoder->at += packet.length;
+    switch (packet.kind) {
+    case PACKET_TIMESTAMP:
+        decoder->time += (uint64_t)packet.value * decoder->prescaler + decoder->bias;
+        decoder->has_timestamps = true;
+        queue(decoder, packet);
+        stamp_waiting(decoder, packet.id ? STAMP_LATE : STAMP_ON_TIME);
+        return;
+    case PACKET_OVERFLOW:
+        queue_loss(decoder, packet);
+        return;
+    case PACKET_STIMULUS:
+        packet.id = (uint8_t)(decoder->page * 32 + packet.id);
+        break;
+    case PACKET_PAGE:
+    case PACKET_SYNC:
+        decoder->page = (uint8_t)packet.value;
+        break;
+    default:
+        break;
+    }
+    queue(decoder, packet);
+}
+
+/* The source packets that decode_pairs() knows, by header. For any other, the kind comes out as
+ * PACKET_INVALID. */
+static const struct {
+    uint32_t value_mask;
+    uint8_t kind, function_mask, must_be_clear, length;
+} pair_sources[256] = {
+    [0x0e] = {.value_mask = 0x1ff, .function_mask = 3, .length = 3},
+    [0x15] = {.kind = PACKET_SLEEP, .must_be_clear = 0xff, .length = 2},
+    [0x17] = {.value_mask = UINT32_MAX, .kind = PACKET_SAMPLE, .must_be_clear = 1, .length = 5},
+};
+
+static const struct {
+    bool valid;
+    uint8_t stamp, ticks;
+} pair_timestamps[256] = {
+    [0x10] = {true, STAMP_ON_TIME, 1}, [0x20] = {true, STAMP_ON_TIME, 2}, [0x30] = {true, STAMP_ON_TIME, 3},
+    [0x40] = {true, STAMP_ON_TIME, 4}, [0x50] = {true, STAMP_ON_TIME, 5}, [0x60] = {true, STAMP_ON_TIME, 6},
+    [0xc0] = {true, STAMP_ON_TIME, 0}, [0xd0] = {true, STAMP_LATE, 0},    [0xe0] = {true, STAMP_LATE, 0},
+    [0xf0] = {true, STAMP_LATE, 0},
+};
+
+/*
+ * Nearly all of a profile is a sample or an exception packet, then its own timestamp. This decodes such pairs
+ * to one event each, with no branch that depends on which they are, and stops at anything else.
+ */
+static void decode_pairs(struct decoder *decoder)
+{
+    const uint8_t *at = decoder->bytes + decoder->at;
+    const uint8_t *const last = decoder->bytes + decoder->end - PAIR_REACH;
+    struct event *event = decoder->events + decoder->count;
+    const struct event *const full = decoder->events + BATCH_EVENTS;
+    const uint64_t prescaler = decoder->prescaler, bias = decoder->bias;
+    uint64_t time = decoder->time;
+
+    for (; at <= last && event < full; event++) {
+        const uint8_t header = at[0];
+        const uint32_t payload = load_le32(at + 1);
+        const unsigned length = pair_sources[header].length;
+        const unsigned kind =
+            pair_sources[header].kind | (payload >> 12 & pair_sources[header].function_mask);
+        const uint64_t after = load_le64(at + length);
+        const uint64_t last_bytes = ~after & UINT64_C(0x8080808080);
+        if (!kind || payload & pair_sources[header].must_be_clear || !pair_timestamps[after & 0xff].valid ||
+            !last_bytes)
+            break;
+        const unsigned stamp_length = (unsigned)__builtin_ctzll(last_bytes) / 8 + 1;
+        const uint64_t groups = after & (last_bytes ^ (last_bytes - 1));
+        const uint64_t ticks = pair_timestamps[after & 0xff].ticks | (groups >> 8 & 0x7f) |
+                               (groups >> 9 & 0x3f80) | (groups >> 10 & 0x1fc000) |
+                               (groups >> 11 & 0xfe00000);
+        time += ticks * prescaler + bias;
+        *event = (struct event){.time = time,
+                                .value = payload & pair_sources[header].value_mask,
+                                .kind = (uint8_t)kind,
+                                .stamp = pair_timestamps[after & 0xff].stamp,
+                                .lengths = (uint8_t)(stamp_length << 4 | length)};
+        at += length + stamp_length;
+    }
+    decoder->at = (size_t)(at - decoder->bytes);
+    decoder->stamped = decoder->count = (size_t)(event - decoder->events);
+    decoder->time = time;
+}
+
+static bool regain_alignment(struct decoder *decoder, enum align_urgency urgency)
+{
+    size_t skip;
+    decoder->aligned =
+        align_find(&decoder->hunt, decoder->bytes + decoder->at, decoder->end - decoder->at, urgency, &skip);
+    decoder->at += skip;
+    decoder->skipped += skip;
+    if (decoder->aligned)
+        report_skipped(decoder);
+    return decoder->aligned;
+}
+
+static void decode(struct decoder *decoder, enum align_urgency urgency)
+{
+    while (!decoder->paused && (decoder->aligned || regain_alignment(decoder, urgency))) {
+        if (decoder->has_timestamps && decoder->stamped == decoder->count && !decoder->every_packet &&
+            decoder->end - decoder->at >= PAIR_REACH)
+            decode_pairs(decoder);
+        if (decoder->at == decoder->end)
+            return;
+        const struct packet packet = packet_parse(decoder->bytes + decoder->at, decoder->end - decoder->at);
+        if (!packet.length)
+            return;
+        if (packet.kind == PACKET_INVALID)
+            take_invalid(decoder, packet);
+        else
+            take_packet(decoder, packet);
+    }
+}
+
+void decoder_feed(struct decoder *decoder, const uint8_t *bytes, size_t size)
+{
+    while (size) {
+        const size_t spent = decoder->at - LOOK_BACK;
+        memmove(decoder->bytes, decoder->bytes + spent, decoder->end - spent);
+        decoder->at -= spent;
+        decoder->end -= spent;
+
+        const size_t part = MIN_OF(size, BUFFER_SIZE - decoder->end);
+        memcpy(decoder->bytes + decoder->end, bytes, part);
+        decoder->end += part;
+        bytes += part;
+        size -= part;
+        decode(decoder, ALIGN_WAIT);
+    }
+}
+
+void decoder_hurry(struct decoder *decoder)
+{
+    decode(decoder, ALIGN_NOW);
+    /* Where there are timestamps, one will come for the last packets however long the link rests. */
+    if (!decoder->has_timestamps)
+        stamp_waiting(decoder, STAMP_NONE);
+}
+
+void decoder_end(struct decoder *decoder)
+{
+    do {
+        decoder->paused = false;
+        decode(decoder, ALIGN_NOW);
+    } while (decoder->paused);
+    decoder->skipped += decoder->end - decoder->at;
+    report_skipped(decoder);
+    stamp_waiting(decoder, STAMP_NONE);
+    drop_bytes(decoder);
+    start_hunt(decoder, true);
+}
+
+void decoder_gap(struct decoder *decoder, enum gap_cause cause, uint64_t bytes)
+{
+    decoder_end(decoder);
+    queue_loss(decoder, (struct packet){
+                            .kind = PACKET_GAP, .id = cause, .value = (uint32_t)MIN_OF(bytes, UINT32_MAX)});
+}
+
+uint64_t decoder_bytes_adrift(const struct decoder *decoder)
+{
+    return decoder->aligned ? 0 : decoder->hunt.skipped;
+}
+
+void decoder_set_wary(struct decoder *decoder, bool wary)
+{
+    decoder->wary = wary;
+}
+
+void decoder_pause(struct decoder *decoder)
+{
+    decoder->paused = true;
+}
+
+bool decoder_is_paused(const struct decoder *decoder)
+{
+    return decoder->paused;
+}
+
+void decoder_resume(struct decoder *decoder, bool trust)
+{
+    decoder->paused = false;
+    if (!trust) {
+        decoder->skipped += decoder->end - decoder->at;
+        drop_bytes(decoder);
+        decoder_gap(decoder, GAP_LINK, 0);
+        return;
+    }
+    /* The verdict covers all that was kept, so an invalid packet in it is no cause to pause again. */
+    const bool wary = decoder->wary;
+    decoder->wary = false;
+    decode(decoder, ALIGN_WAIT);
+    decoder->wary = wary;
+}

@@ -1,0 +1,24 @@
+/* Tells from some bytes how they are framed, by trying each way and seeing which gives trace. */
+#ifndef ITMTOP_SRC_TRACE_DETECT_H
+#define ITMTOP_SRC_TRACE_DETECT_H
+
+#include "probe/settings.h"
+#include "src/trace/streams.h"
+
+/* Room for three of the longest OFLOW frames: within one, the bytes can pass for plain ITM. */
+#define DETECT_WINDOW 16384
+
+struct detection {
+    enum framing framing; /* FRAMING_AUTO if the bytes are noise */
+    unsigned tpiu_fill;   /* how far into a frame the first byte lies */
+};
+
+/* Unless `wanted` is FRAMING_AUTO, that is the answer. `scratch` is overwritten. */
+struct detection detect_framing(const uint8_t *bytes, size_t size, enum framing wanted,
+                                struct streams *scratch);
+
+/* How far into a TPIU frame the byte after these lies. It is `believed`, unless another place is likelier. */
+unsigned detect_tpiu_fill_after(const uint8_t *bytes, size_t size, unsigned believed,
+                                struct streams *scratch);
+
+#endif

@@ -1,0 +1,328 @@
+/*
+ * Bytes pass on at once, but decisions are taken only at fixed offsets in the input, the ends of blocks. That
+ * is why the outcome does not depend on how the input was cut into reads.
+ */
+#include "src/trace/frames.h"
+
+#include "src/trace/align.h"
+#include "src/trace/detect.h"
+#include "src/trace/oflow.h"
+#include "src/trace/tpiu.h"
+
+#include <stdlib.h>
+
+enum {
+    TPIU_BLOCK = 512, /* a slip costs up to two of these */
+    OTHER_BLOCK = 4096,
+    ADRIFT_LIMIT = 2048,   /* bytes without alignment before the framing is doubted */
+    STREAM_EVIDENCE = 512, /* bytes of a stream by which it is judged */
+    JUDGE_EVERY = 4096,
+    NOISE_EVIDENCE = 256,
+};
+
+struct frames {
+    struct decoder *decoder;
+    enum framing wanted;
+    uint8_t wanted_stream;
+    struct frames_findings found;
+
+    bool locked, adrift;
+    uint64_t offset; /* since the lock */
+    struct tpiu tpiu;
+    struct oflow oflow;
+    struct streams *streams, *scratch;
+
+    bool checking; /* the decoder is paused while this block is kept, to see whether the TPIU frames have
+                      slipped */
+    size_t checked;
+    uint8_t check[TPIU_BLOCK];
+
+    size_t held;
+    uint8_t hold[DETECT_WINDOW];
+};
+
+struct frames *frames_new(struct decoder *decoder)
+{
+    struct frames *frames = must_calloc(1, sizeof *frames);
+    frames->decoder = decoder;
+    frames->streams = must_calloc(1, sizeof *frames->streams);
+    frames->scratch = must_calloc(1, sizeof *frames->scratch);
+    return frames;
+}
+
+void frames_free(struct frames *frames)
+{
+    if (!frames)
+        return;
+    free(frames->streams);
+    free(frames->scratch);
+    free(frames);
+}
+
+const struct frames_findings *frames_findings(const struct frames *frames)
+{
+    return &frames->found;
+}
+
+static void drain(struct frames *frames)
+{
+    const uint8_t id = frames->found.stream;
+    if (!frames->found.decoding || !id)
+        return;
+    decoder_feed(frames->decoder, frames->streams->bytes[id], frames->streams->held[id]);
+    frames->streams->held[id] = 0;
+}
+
+static void start_decoding(struct frames *frames, uint8_t stream)
+{
+    frames->found.stream = stream;
+    frames->found.decoding = frames->found.ever_decoding = true;
+    /* What was held until now has been judged, so it is no cause for a pause. */
+    decoder_set_wary(frames->decoder, false);
+    decoder_resume(frames->decoder, true);
+    drain(frames);
+    decoder_set_wary(frames->decoder, frames->found.framing == FRAMING_TPIU);
+}
+
+/* Finds out what the streams hold, and picks the lowest that is ITM. Once picked, a stream stays picked. */
+static void judge_streams(struct frames *frames, size_t least)
+{
+    struct streams *streams = frames->streams;
+    const uint8_t sought = frames->wanted_stream ? frames->wanted_stream : frames->found.stream;
+    for (uint8_t id = 1; id <= STREAM_LAST_SOURCE; id++) {
+        uint8_t *content = &frames->found.content[id];
+        const size_t held = streams->held[id];
+        if (held < least || (frames->found.decoding && *content != STREAM_UNSEEN))
+            continue;
+        const struct likeness likeness = align_measure(streams->bytes[id], held);
+        /* A slip scatters a few bytes over many ids. They prove nothing, unless there is nothing else. */
+        const bool ample =
+            held >= STREAM_EVIDENCE / 8 || (!frames->found.decoding && frames->offset <= JUDGE_EVERY);
+        if (likeness_is_trace(likeness) && (ample || id == sought)) {
+            *content = STREAM_ITM;
+            if (!frames->found.decoding && (!sought || id == sought))
+                start_decoding(frames, id);
+        } else if (ample) {
+            *content = *content == STREAM_ITM ? STREAM_ITM : STREAM_FOREIGN;
+        }
+        if (held >= STREAM_EVIDENCE)
+            streams->held[id] = 0;
+    }
+}
+
+static void unwrap_tpiu(struct frames *frames, const uint8_t *bytes, size_t size)
+{
+    if (frames->checking) {
+        memcpy(frames->check + frames->checked, bytes, size);
+        frames->checked += size;
+    }
+    for (size_t at = 0; at < size;) {
+        enum tpiu_sign sign;
+        at += tpiu_feed(&frames->tpiu, bytes + at, size - at, frames->streams, &sign);
+        drain(frames);
+        if (sign == TPIU_ODD && frames->found.decoding)
+            decoder_pause(frames->decoder);
+        if (sign == TPIU_SLIPPED && frames->found.decoding) {
+            frames->checking = false;
+            decoder_resume(frames->decoder, false);
+        }
+    }
+}
+
+static void unwrap_oflow(struct frames *frames, const uint8_t *bytes, size_t size)
+{
+    for (size_t at = 0; at < size;) {
+        bool damaged;
+        at += oflow_feed(&frames->oflow, bytes + at, size - at, frames->streams, &damaged);
+        /* The first frame is torn whenever we join in mid-stream. */
+        damaged = damaged && frames->oflow.good_frames;
+        if (damaged && !frames->found.decoding)
+            judge_streams(frames, 1);
+        drain(frames);
+        if (damaged && frames->found.decoding)
+            decoder_gap(frames->decoder, GAP_LINK, 0);
+        else if (damaged)
+            streams_clear(frames->streams);
+    }
+}
+
+static void finish_check(struct frames *frames)
+{
+    const unsigned believed = frames->tpiu.fill;
+    unsigned fill = believed;
+    if (frames->checking && frames->checked >= TPIU_BLOCK / 4)
+        fill = detect_tpiu_fill_after(frames->check, frames->checked, believed, frames->scratch);
+    if (fill != believed) {
+        tpiu_start(&frames->tpiu, fill);
+        streams_clear(frames->streams);
+    }
+    frames->checking = false;
+    decoder_resume(frames->decoder, fill == believed);
+}
+
+static void advance_check(struct frames *frames)
+{
+    if (frames->checking) {
+        finish_check(frames);
+    } else if (decoder_is_paused(frames->decoder)) {
+        frames->checking = true;
+        frames->checked = 0;
+    }
+}
+
+static void end_block(struct frames *frames)
+{
+    advance_check(frames);
+    if (frames->found.framing != FRAMING_ITM &&
+        (frames->offset % JUDGE_EVERY == 0 || !frames->found.decoding))
+        judge_streams(frames, frames->found.decoding ? STREAM_EVIDENCE : STREAM_EVIDENCE / 2);
+    if (frames->found.decoding)
+        frames->adrift =
+            frames->wanted == FRAMING_AUTO && decoder_bytes_adrift(frames->decoder) > ADRIFT_LIMIT;
+    else /* there may be ITM at another offset, or in other framing */
+        frames->adrift = frames->offset >= 16 * DETECT_WINDOW;
+}
+
+/* Returns the bytes taken: all, unless the framing has to be detected again. */
+static size_t unwrap(struct frames *frames, const uint8_t *bytes, size_t size, bool to_the_end)
+{
+    const enum framing framing = frames->found.framing;
+    const size_t block = framing == FRAMING_TPIU ? TPIU_BLOCK : OTHER_BLOCK;
+    size_t at = 0;
+    while (at < size && (to_the_end || !frames->adrift)) {
+        const size_t part = MIN_OF(size - at, block - (frames->offset & (block - 1)));
+        if (framing == FRAMING_TPIU)
+            unwrap_tpiu(frames, bytes + at, part);
+        else if (framing == FRAMING_OFLOW)
+            unwrap_oflow(frames, bytes + at, part);
+        else
+            decoder_feed(frames->decoder, bytes + at, part);
+        at += part;
+        frames->offset += part;
+        if ((frames->offset & (block - 1)) == 0)
+            end_block(frames);
+    }
+    return at;
+}
+
+static void lock(struct frames *frames, struct detection detection)
+{
+    frames->locked = true;
+    frames->adrift = frames->found.noisy = false;
+    frames->offset = 0;
+    frames->found.framing = detection.framing;
+    tpiu_start(&frames->tpiu, detection.tpiu_fill);
+    oflow_start(&frames->oflow);
+    streams_clear(frames->streams);
+    if (detection.framing == FRAMING_ITM)
+        start_decoding(frames, 0);
+    else if (frames->wanted != FRAMING_AUTO && frames->wanted_stream)
+        start_decoding(frames, frames->wanted_stream);
+
+    const size_t skip =
+        detection.framing == FRAMING_OFLOW ? oflow_signature_length(frames->hold, frames->held) : 0;
+    unwrap(frames, frames->hold + skip, frames->held - skip, true);
+    frames->held = 0;
+}
+
+static bool is_text(const uint8_t *bytes, size_t size)
+{
+    size_t printable = 0;
+    for (size_t i = 0; i < size; i++)
+        printable +=
+            (bytes[i] >= ' ' && bytes[i] < 0x7f) || bytes[i] == '\n' || bytes[i] == '\r' || bytes[i] == '\t';
+    return size >= 8 && printable * 100 >= size * 98 && memchr(bytes, '\n', size);
+}
+
+static bool try_to_lock(struct frames *frames)
+{
+    const bool text = frames->wanted == FRAMING_AUTO && is_text(frames->hold, frames->held);
+    struct detection detection = {.framing = FRAMING_AUTO};
+    if (!text)
+        detection = detect_framing(frames->hold, frames->held, frames->wanted, frames->scratch);
+    if (detection.framing != FRAMING_AUTO) {
+        lock(frames, detection);
+        return true;
+    }
+    frames->found.looks_like_text = text;
+    frames->found.noisy = frames->held >= NOISE_EVIDENCE || text;
+    return false;
+}
+
+static void drop_held(struct frames *frames, size_t size)
+{
+    frames->found.noise_bytes += size;
+    frames->held -= size;
+    memmove(frames->hold, frames->hold + size, frames->held);
+}
+
+/* Decides on what is held, however little. */
+static void settle(struct frames *frames)
+{
+    if (!frames->locked && (!frames->held || !try_to_lock(frames)))
+        return;
+    if (frames->found.framing != FRAMING_ITM)
+        judge_streams(frames, 1);
+}
+
+static void unlock(struct frames *frames)
+{
+    if (frames->locked && decoder_is_paused(frames->decoder))
+        finish_check(frames);
+    frames->locked = frames->checking = frames->found.decoding = false;
+    drop_held(frames, frames->held);
+}
+
+void frames_feed(struct frames *frames, const uint8_t *bytes, size_t size)
+{
+    frames->found.bytes += size;
+    for (size_t at = 0; at < size;) {
+        if (frames->locked) {
+            at += unwrap(frames, bytes + at, size - at, false);
+        } else {
+            const size_t part = MIN_OF(size - at, DETECT_WINDOW - frames->held);
+            memcpy(frames->hold + frames->held, bytes + at, part);
+            frames->held += part;
+            at += part;
+            if (frames->held == DETECT_WINDOW && !try_to_lock(frames))
+                drop_held(frames, DETECT_WINDOW / 2);
+        }
+        if (frames->locked && frames->adrift) {
+            unlock(frames);
+            decoder_end(frames->decoder);
+        }
+    }
+}
+
+void frames_hurry(struct frames *frames)
+{
+    settle(frames);
+    advance_check(frames);
+    decoder_hurry(frames->decoder);
+}
+
+void frames_end(struct frames *frames)
+{
+    settle(frames);
+    unlock(frames);
+    decoder_end(frames->decoder);
+}
+
+void frames_gap(struct frames *frames, enum gap_cause cause, uint64_t bytes)
+{
+    /* Plain packets realign by themselves, and a link that overruns does so often. A new connection may be
+     * anything. */
+    if (!frames->locked || frames->found.framing != FRAMING_ITM || cause == GAP_LINK)
+        frames_end(frames);
+    decoder_gap(frames->decoder, cause, bytes);
+}
+
+void frames_choose(struct frames *frames, enum framing framing, uint8_t stream)
+{
+    if (framing == frames->wanted && stream == frames->wanted_stream)
+        return;
+    if (frames->found.bytes)
+        frames_gap(frames, GAP_LINK, 0);
+    frames->wanted = framing;
+    frames->wanted_stream = stream;
+}

@@ -1,0 +1,44 @@
+/* From the bytes on the link to those of one ITM stream: it detects the framing, unwraps it and keeps it in
+ * step. */
+#ifndef ITMTOP_SRC_TRACE_FRAMES_H
+#define ITMTOP_SRC_TRACE_FRAMES_H
+
+#include "probe/settings.h"
+#include "src/trace/decoder.h"
+#include "src/trace/streams.h"
+
+enum stream_content {
+    STREAM_UNSEEN,
+    STREAM_FOREIGN, /* an ETM's, most likely */
+    STREAM_ITM,
+};
+
+struct frames_findings {
+    enum framing framing; /* the last that was detected; FRAMING_AUTO before that */
+    uint8_t stream;       /* the one being decoded, or 0 */
+    bool decoding;        /* bytes reach the decoder now */
+    bool ever_decoding;
+    bool noisy; /* the latest bytes were judged, and are no trace */
+    bool looks_like_text;
+    uint64_t bytes, noise_bytes;
+    uint8_t content[STREAM_COUNT]; /* enum stream_content */
+};
+
+struct frames;
+
+/* The decoder stays the caller's. */
+struct frames *frames_new(struct decoder *decoder);
+void frames_free(struct frames *frames);
+
+/* FRAMING_AUTO and stream 0 ask for detection. A change takes effect from the next byte. */
+void frames_choose(struct frames *frames, enum framing framing, uint8_t stream);
+
+/* These four are the decoder's, with the frames taken off first. */
+void frames_feed(struct frames *frames, const uint8_t *bytes, size_t size);
+void frames_hurry(struct frames *frames);
+void frames_end(struct frames *frames);
+void frames_gap(struct frames *frames, enum gap_cause cause, uint64_t bytes);
+
+const struct frames_findings *frames_findings(const struct frames *frames);
+
+#endif
