@@ -160,6 +160,8 @@ enum capture_state {
 struct snapshot {
     enum capture_state state;
     char status[512]; /* cause and cure while waiting, or the failure that ended capture; else empty */
+    bool stalled;     /* it has waited for longer than trace takes to start */
+    bool has_trace;   /* some packet has been decoded */
     char source[256], chip[NAME_SIZE];
     struct settings settings; /* in force, with the framing and stream as detected */
     uint16_t image;           /* the firmware that runs now */
@@ -174,6 +176,9 @@ struct snapshot {
 const struct snapshot *snapshot_retain(const struct snapshot *snapshot);
 /* NULL is allowed. */
 void snapshot_release(const struct snapshot *snapshot);
+
+/* As the reports spell it. */
+const char *packet_class_name(enum packet_class kind);
 
 /* The load that samples of this total weight stand for. */
 struct figure figures_sample_load(const struct figures *figures, uint64_t weight);

@@ -1,0 +1,21 @@
+/* From raw sums to figures, each marked with how far the trace proves it. */
+#ifndef ITMTOP_SRC_PROFILE_FIGURES_H
+#define ITMTOP_SRC_PROFILE_FIGURES_H
+
+#include "src/profile/tally.h"
+#include "src/profile/task_roster.h"
+
+/* The arrays that a struct figures points to, while they can still be written. */
+struct figure_rows {
+    struct interrupt_figures *interrupts;
+    struct task_figures *tasks;
+    struct sample_count *samples;
+};
+
+/* `span` is `total`, or a window in it. Fills all but the histories and the diagnostics. */
+struct figure_rows figures_compute(struct figures *figures, const struct tally *span,
+                                   const struct tally *total, const struct task_roster *roster,
+                                   const struct settings *settings);
+void figure_rows_free(const struct figure_rows *rows);
+
+#endif

@@ -1,0 +1,42 @@
+#include "src/profile/histogram.h"
+
+#include "probe/base/memory.h"
+
+static uint64_t bucket_middle(unsigned bucket)
+{
+    const unsigned octave = bucket >> HISTOGRAM_PRECISION, shift = octave ? octave - 1 : 0;
+    return ((uint64_t)(bucket - (shift << HISTOGRAM_PRECISION)) << shift) + (UINT64_C(1) << shift >> 1);
+}
+
+uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent)
+{
+    const uint64_t min = histogram_min(histogram);
+    uint64_t rank = histogram->count / 100 * percent + (histogram->count % 100 * percent + 99) / 100;
+    if (rank >= histogram->count)
+        return histogram->max;
+    if (rank <= 1)
+        return min;
+    unsigned bucket = histogram_bucket(min);
+    for (; rank > histogram->buckets[bucket]; bucket++)
+        rank -= histogram->buckets[bucket];
+    return MIN_OF(MAX_OF(bucket_middle(bucket), min), histogram->max);
+}
+
+void histogram_merge(struct histogram *into, const struct histogram *from)
+{
+    for (unsigned bucket = histogram_bucket(histogram_min(from)); bucket <= histogram_bucket(from->max);
+         bucket++)
+        into->buckets[bucket] += from->buckets[bucket];
+    into->count += from->count;
+    into->total += from->total;
+    into->max = MAX_OF(into->max, from->max);
+    into->min_complement = MAX_OF(into->min_complement, from->min_complement);
+}
+
+void histogram_clear(struct histogram *histogram)
+{
+    const unsigned last = histogram_bucket(histogram->max);
+    for (unsigned bucket = histogram_bucket(histogram_min(histogram)); bucket <= last; bucket++)
+        histogram->buckets[bucket] = 0;
+    histogram->count = histogram->total = histogram->max = histogram->min_complement = 0;
+}

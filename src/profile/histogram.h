@@ -1,0 +1,46 @@
+/* A distribution in fixed memory. Buckets widen with the value, so a percentile is within 0.8% of the truth.
+ */
+#ifndef ITMTOP_SRC_PROFILE_HISTOGRAM_H
+#define ITMTOP_SRC_PROFILE_HISTOGRAM_H
+
+#include <stdint.h>
+
+#define HISTOGRAM_PRECISION 6 /* bits below the leading one that a bucket keeps */
+#define HISTOGRAM_BUCKETS ((65 - HISTOGRAM_PRECISION) << HISTOGRAM_PRECISION)
+
+/* All zeros is an empty one. The count, the total and the extremes are exact. */
+struct histogram {
+    uint64_t count, total, max;
+    uint64_t min_complement; /* so that zero stands for no minimum yet */
+    uint64_t buckets[HISTOGRAM_BUCKETS];
+};
+
+static inline unsigned histogram_bucket(uint64_t value)
+{
+    const unsigned shift =
+        63 - HISTOGRAM_PRECISION - (unsigned)__builtin_clzll(value | 1U << HISTOGRAM_PRECISION);
+    return (shift << HISTOGRAM_PRECISION) + (unsigned)(value >> shift);
+}
+
+static inline void histogram_add(struct histogram *histogram, uint64_t value)
+{
+    histogram->count++;
+    histogram->total += value;
+    if (value > histogram->max)
+        histogram->max = value;
+    if (~value > histogram->min_complement)
+        histogram->min_complement = ~value;
+    histogram->buckets[histogram_bucket(value)]++;
+}
+
+static inline uint64_t histogram_min(const struct histogram *histogram)
+{
+    return histogram->count ? ~histogram->min_complement : 0;
+}
+
+/* The least value that `percent` of them do not exceed. */
+uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent);
+void histogram_merge(struct histogram *into, const struct histogram *from);
+void histogram_clear(struct histogram *histogram);
+
+#endif

@@ -1,0 +1,392 @@
+/* docs/accuracy.md has the rules that this file follows. */
+#include "src/profile/profile.h"
+
+#include "probe/base/memory.h"
+
+#include <stdlib.h>
+
+enum {
+    SAMPLE_BATCH = 1024,
+    SAMPLE_PERIOD_STEP = 64, /* every period that the DWT can make is a multiple of this */
+};
+
+struct run {
+    uint64_t entered;
+    uint64_t nested;      /* the wall time of the runs directly inside */
+    uint64_t late_before; /* `late_packets` just before its entry */
+    uint64_t earlier;     /* its self time in windows that have closed */
+    uint16_t number;
+    bool whole; /* its entry was seen */
+};
+
+struct profile {
+    uint64_t now;
+    uint16_t context; /* the top run's, else the task's, else CONTEXT_UNKNOWN */
+
+    unsigned depth;
+    bool thread_beneath;   /* the runs are known to lie straight on thread mode */
+    uint64_t late_packets; /* exception packets with no on-time timestamp */
+    uint64_t era;          /* goes up at each loss: nothing is measured from one era into the next */
+
+    uint64_t thread_since;
+    uint64_t thread_cycles; /* not yet charged to a task */
+    uint16_t task;          /* CONTEXT_THREAD while it is unknown */
+    uint32_t task_id;
+    uint64_t task_since, slice_cycles;
+    bool slice_whole;
+
+    uint64_t last_sample_time;
+    bool last_sample_on_time;
+    uint64_t sample_weight;
+    uint16_t image;
+    uint8_t task_packet_kind, task_packet_id;
+
+    uint64_t window_start;
+    struct tally *open, *closed, *total;
+
+    uint64_t sample_keys[SAMPLE_BATCH];
+    bool running[EXCEPTION_COUNT];
+    struct {
+        uint64_t time, era; /* era 0 if its timestamp was late */
+    } last_entry[EXCEPTION_COUNT];
+    struct run runs[EXCEPTION_COUNT];
+    struct task_roster roster;
+    struct tally tallies[3];
+};
+
+struct profile *profile_new(void)
+{
+    struct profile *profile = must_calloc(1, sizeof *profile);
+    profile->open = &profile->tallies[0];
+    profile->closed = &profile->tallies[1];
+    profile->total = &profile->tallies[2];
+    profile->context = CONTEXT_UNKNOWN;
+    profile->era = 1;
+    profile_configure(profile, &(struct settings){0});
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    for (size_t i = 0; profile && i < COUNT_OF(profile->tallies); i++)
+        tally_free(&profile->tallies[i]);
+    free(profile);
+}
+
+void profile_configure(struct profile *profile, const struct settings *settings)
+{
+    const uint64_t source = settings_get(settings, SETTING_TASK_SOURCE, TASKS_NONE);
+    profile->task_packet_kind = source == TASKS_COMPARATOR ? PACKET_DATA_WRITE
+                                : source == TASKS_PORT     ? PACKET_STIMULUS
+                                                           : PACKET_KIND_COUNT;
+    profile->task_packet_id = (uint8_t)settings_get(settings, SETTING_TASK_INDEX, 0);
+    /* A period of 0 means that sampling was turned off: the last samples still weigh what they did. */
+    const uint64_t period = settings_get(settings, SETTING_SAMPLE_PERIOD, 0);
+    profile->sample_weight = period ? MIN_OF(period, UINT32_MAX) : MAX_OF(profile->sample_weight, 1);
+}
+
+static bool in_thread_mode(const struct profile *profile)
+{
+    return !profile->depth && profile->thread_beneath;
+}
+
+/* Charges the current task with all that it has run up to `time`. */
+static void settle_task(struct profile *profile, uint64_t time)
+{
+    if (in_thread_mode(profile)) {
+        profile->thread_cycles += time - profile->thread_since;
+        profile->thread_since = time;
+    }
+    if (profile->task == CONTEXT_THREAD) {
+        profile->open->sums.taskless_cycles += profile->thread_cycles;
+    } else {
+        struct task_tally *task = &profile->open->tasks[profile->task - CONTEXT_OTHER_TASKS];
+        task->cycles += profile->thread_cycles;
+        task->resident += time - profile->task_since;
+    }
+    profile->slice_cycles += profile->thread_cycles;
+    profile->thread_cycles = 0;
+    profile->task_since = time;
+}
+
+static void switch_task(struct profile *profile, const struct event *event)
+{
+    const bool was_known = profile->task != CONTEXT_THREAD;
+    if (was_known && event->value == profile->task_id)
+        return;
+    settle_task(profile, event->time);
+    const uint64_t slice = profile->slice_cycles;
+    if (profile->slice_whole && profile->thread_beneath)
+        task_tally_add_slices(&profile->open->tasks[profile->task - CONTEXT_OTHER_TASKS], 1, slice, slice,
+                              slice);
+
+    profile->task_id = event->value;
+    profile->task = task_roster_context(&profile->roster, event->value);
+    profile->slice_cycles = 0;
+    profile->slice_whole = was_known && (profile->thread_beneath || profile->depth);
+    profile->open->sums.switches += was_known;
+    profile->open->tasks[profile->task - CONTEXT_OTHER_TASKS].switches += was_known;
+    if (in_thread_mode(profile))
+        profile->context = profile->task;
+}
+
+static void forget_context(struct profile *profile, uint64_t time)
+{
+    settle_task(profile, time);
+    while (profile->depth) {
+        const uint16_t number = profile->runs[--profile->depth].number;
+        profile->running[number] = false;
+        tally_interrupt(profile->open, number)->unmeasured++;
+    }
+    profile->thread_beneath = profile->slice_whole = profile->last_sample_on_time = false;
+    profile->task = CONTEXT_THREAD;
+    profile->context = CONTEXT_UNKNOWN;
+    profile->era++;
+}
+
+static void lose(struct profile *profile, uint64_t *counter, uint64_t time)
+{
+    ++*counter;
+    profile->open->sums.losses.events++;
+    forget_context(profile, time);
+}
+
+/* The packet cannot follow those before it, so some were lost with no mark, at any time since the last one.
+ */
+static __attribute__((noinline)) void contradict(struct profile *profile)
+{
+    lose(profile, &profile->open->sums.losses.damage, profile->now);
+}
+
+static inline void push_run(struct profile *profile, const struct event *event, bool whole)
+{
+    const uint16_t number = (uint16_t)event->value;
+    profile->runs[profile->depth++] = (struct run){
+        .entered = event->time, .late_before = profile->late_packets, .number = number, .whole = whole};
+    profile->running[number] = true;
+    profile->context = number;
+}
+
+static inline void take_enter(struct profile *profile, const struct event *event)
+{
+    const uint32_t number = event->value;
+    if (!number)
+        return;
+    if (profile->running[number])
+        contradict(profile);
+    if (in_thread_mode(profile))
+        profile->thread_cycles += event->time - profile->thread_since;
+    push_run(profile, event, true);
+
+    struct interrupt_tally *interrupt = tally_interrupt(profile->open, number);
+    interrupt->entries++;
+    interrupt->depth = MAX_OF(interrupt->depth, profile->depth);
+    const uint64_t era = event->stamp == STAMP_ON_TIME ? profile->era : 0;
+    const uint64_t period = event->time - profile->last_entry[number].time;
+    if (era && profile->last_entry[number].era == era && period)
+        histogram_add(&interrupt->period, period);
+    profile->last_entry[number].time = event->time;
+    profile->last_entry[number].era = era;
+}
+
+static inline void take_exit(struct profile *profile, const struct event *event)
+{
+    if (!profile->depth || profile->runs[profile->depth - 1].number != event->value) {
+        if (profile->context != CONTEXT_UNKNOWN)
+            contradict(profile);
+        if (event->value)
+            tally_interrupt(profile->open, event->value)->unmeasured++;
+        return;
+    }
+    const struct run *run = &profile->runs[--profile->depth];
+    struct interrupt_tally *interrupt = tally_interrupt(profile->open, run->number);
+    const uint64_t wall = event->time - run->entered;
+    if (run->whole && wall && event->stamp == STAMP_ON_TIME && run->late_before == profile->late_packets) {
+        histogram_add(&interrupt->self, wall - run->nested);
+        histogram_add(&interrupt->wall, wall);
+        interrupt->earlier_cycles += run->earlier;
+    } else {
+        interrupt->unmeasured++;
+        interrupt->delayed += run->whole && event->stamp != STAMP_NONE;
+    }
+    profile->running[run->number] = false;
+    profile->thread_since = event->time;
+    if (profile->depth) {
+        profile->runs[profile->depth - 1].nested += wall;
+        profile->context = profile->runs[profile->depth - 1].number;
+    } else {
+        profile->context = profile->thread_beneath ? profile->task : CONTEXT_UNKNOWN;
+    }
+}
+
+/* A return names the running context outright. That is news only at the start, or after a loss. */
+static inline void take_return(struct profile *profile, const struct event *event)
+{
+    if (event->value ? event->value == profile->context : in_thread_mode(profile))
+        return;
+    if (profile->context != CONTEXT_UNKNOWN)
+        contradict(profile);
+    if (event->value) {
+        push_run(profile, event, false);
+        return;
+    }
+    profile->thread_beneath = true;
+    profile->thread_since = event->time;
+    profile->context = profile->task;
+}
+
+static inline void check_sample_spacing(struct profile *profile, const struct event *event)
+{
+    const bool on_time = event->stamp == STAMP_ON_TIME;
+    const bool both = on_time & profile->last_sample_on_time;
+    profile->open->sums.sample_gaps += both;
+    profile->open->sums.odd_sample_gaps +=
+        both & ((event->time - profile->last_sample_time) % SAMPLE_PERIOD_STEP != 0);
+    profile->last_sample_time = event->time;
+    profile->last_sample_on_time = on_time;
+}
+
+static void take_gap(struct profile *profile, const struct event *event)
+{
+    struct losses *losses = &profile->open->sums.losses;
+    if (event->id == GAP_RING)
+        losses->ring_bytes += event->value;
+    uint64_t *counter = event->id == GAP_RING    ? &losses->ring_drops
+                        : event->id == GAP_PROBE ? &losses->probe_overruns
+                                                 : &losses->link_gaps;
+    lose(profile, counter, event->time);
+}
+
+static void take_rare(struct profile *profile, const struct event *event)
+{
+    struct tally_sums *sums = &profile->open->sums;
+    if (event->kind == profile->task_packet_kind && event->id == profile->task_packet_id)
+        switch_task(profile, event);
+    else if (event->kind == PACKET_TIMESTAMP)
+        sums->late_timestamps += event->id != 0;
+    else if (event->kind == PACKET_OVERFLOW)
+        lose(profile, &sums->losses.overflows, event->time);
+    else if (event->kind == PACKET_INVALID)
+        lose(profile, &sums->losses.damage, event->time);
+    else if (event->kind == PACKET_GAP)
+        take_gap(profile, event);
+    else if (event->kind == PACKET_SKIPPED)
+        sums->losses.skipped_bytes += event->value;
+}
+
+static void count_packets(struct tally_sums *sums, const struct event *events, size_t count)
+{
+    uint64_t folded = 0, folded_bytes = 0, late = 0;
+    for (const struct event *event = events; event < events + count; event++) {
+        const unsigned length = event_folded_length(event);
+        sums->packets[event->kind]++;
+        sums->packet_bytes[event->kind] += event_length(event);
+        folded += length != 0;
+        folded_bytes += length;
+        late += (length != 0) & event->stamp;
+    }
+    sums->packets[PACKET_TIMESTAMP] += folded;
+    sums->packet_bytes[PACKET_TIMESTAMP] += folded_bytes;
+    sums->late_timestamps += late;
+}
+
+static void take_batch(struct profile *profile, const struct event *events, size_t count)
+{
+    static const uint32_t no_address[PACKET_KIND_COUNT] = {
+        [PACKET_SLEEP] = ADDRESS_SLEEP, [PACKET_PROHIBITED] = ADDRESS_PROHIBITED};
+    uint64_t *const samples = profile->sample_keys;
+    size_t sample_count = 0;
+    for (const struct event *event = events; event < events + count; event++) {
+        const unsigned kind = event->kind;
+        if (kind >= PACKET_SAMPLE && kind <= PACKET_PROHIBITED) {
+            samples[sample_count++] =
+                sample_key(event->value | no_address[kind], profile->context, profile->image);
+            check_sample_spacing(profile, event);
+        } else if (kind >= PACKET_ENTER && kind <= PACKET_RETURN) {
+            if (kind == PACKET_ENTER)
+                take_enter(profile, event);
+            else if (kind == PACKET_EXIT)
+                take_exit(profile, event);
+            else
+                take_return(profile, event);
+            profile->late_packets += event->stamp != STAMP_ON_TIME;
+        } else {
+            take_rare(profile, event);
+        }
+        profile->now = event->time;
+    }
+    sample_table_add(&profile->open->samples, samples, sample_count, profile->sample_weight);
+    count_packets(&profile->open->sums, events, count);
+}
+
+void profile_take(struct profile *profile, const struct event *events, size_t count)
+{
+    for (size_t at = 0; at < count; at += SAMPLE_BATCH)
+        take_batch(profile, events + at, MIN_OF(count - at, SAMPLE_BATCH));
+}
+
+void profile_note_arrival(struct profile *profile, uint64_t bytes, uint64_t host_ns)
+{
+    profile->open->sums.bytes += bytes;
+    profile->open->sums.host_ns += host_ns;
+}
+
+void profile_advance(struct profile *profile, uint64_t time)
+{
+    profile->now = MAX_OF(profile->now, time);
+}
+
+void profile_start_over(struct profile *profile)
+{
+    settle_task(profile, profile->now);
+    for (unsigned i = 0; i < profile->depth; i++)
+        profile->runs[i].whole = false;
+    profile->slice_whole = profile->last_sample_on_time = false;
+    profile->era++;
+    profile->window_start = profile->now;
+    tally_clear(profile->open);
+}
+
+void profile_end(struct profile *profile)
+{
+    forget_context(profile, profile->now);
+}
+
+/* An open run's time so far is unknown in this window, and must not count towards the load of the next. */
+static void note_open_runs(struct profile *profile)
+{
+    for (unsigned i = 0; i < profile->depth; i++) {
+        struct run *run = &profile->runs[i];
+        const uint64_t until = i + 1 < profile->depth ? profile->runs[i + 1].entered : profile->now;
+        run->earlier = until - run->entered - run->nested;
+        tally_interrupt(profile->open, run->number)->open_cycles = run->earlier;
+    }
+}
+
+void profile_close_window(struct profile *profile)
+{
+    settle_task(profile, profile->now);
+    note_open_runs(profile);
+    struct tally *closing = profile->open;
+    closing->sums.cycles = profile->now - profile->window_start;
+    profile->window_start = profile->now;
+    tally_merge(profile->total, closing);
+    profile->open = profile->closed;
+    profile->closed = closing;
+    tally_clear(profile->open);
+}
+
+const struct tally *profile_window(const struct profile *profile)
+{
+    return profile->closed;
+}
+
+const struct tally *profile_total(const struct profile *profile)
+{
+    return profile->total;
+}
+
+struct task_roster *profile_tasks(struct profile *profile)
+{
+    return &profile->roster;
+}

@@ -1,0 +1,33 @@
+/* The accountant: follows what the core is running, and charges each cycle and each sample to someone. */
+#ifndef ITMTOP_SRC_PROFILE_PROFILE_H
+#define ITMTOP_SRC_PROFILE_PROFILE_H
+
+#include "src/profile/tally.h"
+#include "src/profile/task_roster.h"
+#include "src/trace/event.h"
+
+struct profile;
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile);
+
+void profile_configure(struct profile *profile, const struct settings *settings);
+void profile_take(struct profile *profile, const struct event *events, size_t count);
+/* Notes that `bytes` arrived, `host_ns` after the ones before. */
+void profile_note_arrival(struct profile *profile, uint64_t bytes, uint64_t host_ns);
+
+/* Nothing happened between the last event and `time`. */
+void profile_advance(struct profile *profile, uint64_t time);
+/* Forgets the open window, but not what is running. */
+void profile_start_over(struct profile *profile);
+/* No more events will come, so the open runs end unmeasured. */
+void profile_end(struct profile *profile);
+/* Ends the window at the last event, adds it to the total, and opens the next. */
+void profile_close_window(struct profile *profile);
+
+/* The last window to close, and the sum of all that have. */
+const struct tally *profile_window(const struct profile *profile);
+const struct tally *profile_total(const struct profile *profile);
+struct task_roster *profile_tasks(struct profile *profile);
+
+#endif

@@ -1,0 +1,18 @@
+/* Makes snapshots of a profile, and remembers the loads of past windows for them. */
+#ifndef ITMTOP_SRC_PROFILE_PUBLISHER_H
+#define ITMTOP_SRC_PROFILE_PUBLISHER_H
+
+#include "src/profile/diagnostics.h"
+#include "src/profile/profile.h"
+
+struct publisher;
+
+struct publisher *publisher_new(void);
+void publisher_free(struct publisher *publisher);
+
+/* `heading` has all but the figures and the history. `notices` join the diagnostics that the figures call
+ * for. */
+const struct snapshot *publisher_snapshot(struct publisher *publisher, const struct snapshot *heading,
+                                          struct profile *profile, const struct diagnostic_list *notices);
+
+#endif

@@ -1,0 +1,113 @@
+#include "src/profile/sample_table.h"
+
+#include "probe/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    FIRST_BITS = 10,
+    PREFETCH_AHEAD = 8,
+};
+
+static size_t home(const struct sample_table *table, uint64_t key)
+{
+    return (size_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> table->shift);
+}
+
+static struct sample_slot *find(const struct sample_table *table, uint64_t key)
+{
+    size_t at = home(table, key);
+    while (table->slots[at].key != key && table->slots[at].count)
+        at = (at + 1) & (table->capacity - 1);
+    return &table->slots[at];
+}
+
+static void reserve(struct sample_table *table, size_t rows)
+{
+    const struct sample_table old = *table;
+    unsigned bits = FIRST_BITS;
+    while ((size_t)1 << bits < 2 * MIN_OF(rows, SAMPLE_ROW_LIMIT))
+        bits++;
+    if ((size_t)1 << bits <= old.capacity)
+        return;
+    table->capacity = (size_t)1 << bits;
+    table->shift = 64 - bits;
+    table->slots = must_calloc(table->capacity, sizeof *table->slots);
+    for (size_t i = 0; i < old.capacity; i++)
+        if (old.slots[i].count)
+            *find(table, old.slots[i].key) = old.slots[i];
+    free(old.slots);
+}
+
+static struct sample_slot *claim(struct sample_table *table, struct sample_slot *slot, uint64_t key)
+{
+    /* The few rows that have no address are always let in; the table has room to spare for them. */
+    if (table->rows >= SAMPLE_ROW_LIMIT) {
+        key = sample_key(key & 1 ? (uint32_t)key : ADDRESS_OTHER, (uint16_t)(key >> 32), 0);
+        slot = find(table, key);
+    }
+    table->rows += !slot->count;
+    slot->key = key;
+    return slot;
+}
+
+static inline void add(struct sample_table *table, uint64_t key, uint64_t count, uint64_t weight)
+{
+    struct sample_slot *slot = find(table, key);
+    if (!slot->count)
+        slot = claim(table, slot, key);
+    slot->count += count;
+    slot->weight += weight;
+}
+
+void sample_table_add(struct sample_table *table, const uint64_t *keys, size_t count, uint64_t weight)
+{
+    reserve(table, table->rows + count);
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_AHEAD < count)
+            __builtin_prefetch(&table->slots[home(table, keys[i + PREFETCH_AHEAD])]);
+        add(table, keys[i], 1, weight);
+    }
+}
+
+void sample_table_merge(struct sample_table *into, const struct sample_table *from)
+{
+    /* Slots come in order of hash, and would pile up at one end of a table that is still to grow. */
+    reserve(into, from->rows);
+    for (size_t i = 0; i < from->capacity; i++) {
+        if (!from->slots[i].count)
+            continue;
+        if (2 * into->rows >= into->capacity)
+            reserve(into, into->rows + 1);
+        add(into, from->slots[i].key, from->slots[i].count, from->slots[i].weight);
+    }
+}
+
+struct sample_count *sample_table_rows(const struct sample_table *table)
+{
+    struct sample_count *rows = must_realloc(NULL, table->rows, sizeof *rows), *row = rows;
+    for (size_t i = 0; i < table->capacity; i++) {
+        const struct sample_slot *slot = &table->slots[i];
+        if (slot->count)
+            *row++ = (struct sample_count){.address = (uint32_t)slot->key,
+                                           .context = (uint16_t)(slot->key >> 32),
+                                           .image = (uint16_t)(slot->key >> 48),
+                                           .count = slot->count,
+                                           .weight = slot->weight};
+    }
+    return rows;
+}
+
+void sample_table_clear(struct sample_table *table)
+{
+    if (table->rows)
+        memset(table->slots, 0, table->capacity * sizeof *table->slots);
+    table->rows = 0;
+}
+
+void sample_table_free(struct sample_table *table)
+{
+    free(table->slots);
+    *table = (struct sample_table){0};
+}

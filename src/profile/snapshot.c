@@ -1,0 +1,176 @@
+#include "src/profile/snapshot.h"
+
+#include "probe/base/memory.h"
+#include "src/profile/figures.h"
+#include "src/profile/publisher.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct owned_snapshot {
+    struct snapshot snapshot;
+    atomic_size_t reference_count;
+    struct figure_rows window_rows, total_rows;
+    struct diagnostic_list window_diagnostics, total_diagnostics;
+};
+
+struct publisher {
+    uint64_t windows; /* that are in the histories */
+    struct history overall;
+    struct history *by_context[CONTEXT_COUNT];
+};
+
+static void blank_history(struct history *history)
+{
+    for (size_t i = 0; i < HISTORY_LENGTH; i++)
+        history->load[i] = -1;
+}
+
+struct publisher *publisher_new(void)
+{
+    struct publisher *publisher = must_calloc(1, sizeof *publisher);
+    blank_history(&publisher->overall);
+    return publisher;
+}
+
+void publisher_free(struct publisher *publisher)
+{
+    for (size_t context = 0; publisher && context < CONTEXT_COUNT; context++)
+        free(publisher->by_context[context]);
+    free(publisher);
+}
+
+static void extend_history(struct history *history, struct figure load)
+{
+    memmove(history->load, history->load + 1, sizeof history->load - sizeof history->load[0]);
+    history->load[HISTORY_LENGTH - 1] = load.certainty ? (float)load.value : -1;
+}
+
+static struct history history_of(struct publisher *publisher, uint16_t context, const struct figure *new_load)
+{
+    struct history **history = &publisher->by_context[context];
+    if (!*history) {
+        *history = must_calloc(1, sizeof **history);
+        blank_history(*history);
+    }
+    if (new_load)
+        extend_history(*history, *new_load);
+    return **history;
+}
+
+static void add_histories(struct publisher *publisher, struct owned_snapshot *owned)
+{
+    const struct figures *window = &owned->snapshot.window;
+    const bool fresh = owned->snapshot.windows != publisher->windows;
+    publisher->windows = owned->snapshot.windows;
+    if (fresh && window->sleep_load.certainty)
+        extend_history(&publisher->overall, (struct figure){1 - window->sleep_load.value, FIGURE_ESTIMATE});
+    else if (fresh)
+        extend_history(&publisher->overall, window->interrupt_load);
+    owned->snapshot.history = publisher->overall;
+
+    for (size_t i = 0; i < window->interrupt_count; i++) {
+        struct interrupt_figures *row = &owned->window_rows.interrupts[i];
+        row->history = history_of(publisher, row->number, fresh ? &row->load : NULL);
+        owned->total_rows.interrupts[i].history = row->history;
+    }
+    for (size_t i = 0; i < window->task_count; i++) {
+        struct task_figures *row = &owned->window_rows.tasks[i];
+        row->history = history_of(publisher, row->context, fresh ? &row->load : NULL);
+        owned->total_rows.tasks[i].history = row->history;
+    }
+}
+
+static void add_diagnostics(const struct snapshot *snapshot, struct figures *figures,
+                            const struct tally *tally, struct diagnostic_list *list)
+{
+    diagnostics_examine(list, figures, &tally->sums, &snapshot->total, &snapshot->settings);
+    figures->diagnostics = list->items;
+    figures->diagnostic_count = list->count;
+}
+
+const struct snapshot *publisher_snapshot(struct publisher *publisher, const struct snapshot *heading,
+                                          struct profile *profile, const struct diagnostic_list *notices)
+{
+    struct owned_snapshot *owned = must_calloc(1, sizeof *owned);
+    struct snapshot *snapshot = &owned->snapshot;
+    const struct tally *window = profile_window(profile), *total = profile_total(profile);
+    const struct task_roster *roster = profile_tasks(profile);
+    atomic_init(&owned->reference_count, 1);
+
+    *snapshot = *heading;
+    owned->window_rows = figures_compute(&snapshot->window, window, total, roster, &snapshot->settings);
+    owned->total_rows = figures_compute(&snapshot->total, total, total, roster, &snapshot->settings);
+    add_histories(publisher, owned);
+    owned->window_diagnostics = owned->total_diagnostics = *notices;
+    add_diagnostics(snapshot, &snapshot->window, window, &owned->window_diagnostics);
+    add_diagnostics(snapshot, &snapshot->total, total, &owned->total_diagnostics);
+    return snapshot;
+}
+
+static struct owned_snapshot *owner_of(const struct snapshot *snapshot)
+{
+    return (struct owned_snapshot *)snapshot;
+}
+
+const struct snapshot *snapshot_retain(const struct snapshot *snapshot)
+{
+    atomic_fetch_add_explicit(&owner_of(snapshot)->reference_count, 1, memory_order_relaxed);
+    return snapshot;
+}
+
+void snapshot_release(const struct snapshot *snapshot)
+{
+    struct owned_snapshot *owned = owner_of(snapshot);
+    if (!owned || atomic_fetch_sub_explicit(&owned->reference_count, 1, memory_order_acq_rel) != 1)
+        return;
+    figure_rows_free(&owned->window_rows);
+    figure_rows_free(&owned->total_rows);
+    free(owned);
+}
+
+const struct interrupt_figures *figures_interrupt(const struct figures *figures, uint16_t number)
+{
+    for (size_t i = 0; i < figures->interrupt_count; i++)
+        if (figures->interrupts[i].number == number)
+            return &figures->interrupts[i];
+    return NULL;
+}
+
+const struct task_figures *figures_task(const struct figures *figures, uint16_t context)
+{
+    for (size_t i = 0; i < figures->task_count; i++)
+        if (figures->tasks[i].context == context)
+            return &figures->tasks[i];
+    return NULL;
+}
+
+const struct diagnostic *figures_diagnostic(const struct figures *figures, const char *code)
+{
+    for (size_t i = 0; i < figures->diagnostic_count; i++)
+        if (strcmp(figures->diagnostics[i].code, code) == 0)
+            return &figures->diagnostics[i];
+    return NULL;
+}
+
+const char *packet_class_name(enum packet_class kind)
+{
+    static const char *const names[PACKET_CLASS_COUNT] = {
+        [PACKETS_SYNC] = "sync",
+        [PACKETS_OVERFLOW] = "overflow",
+        [PACKETS_LOCAL_TIMESTAMP] = "local_timestamp",
+        [PACKETS_GLOBAL_TIMESTAMP] = "global_timestamp",
+        [PACKETS_EXTENSION] = "extension",
+        [PACKETS_INSTRUMENTATION] = "instrumentation",
+        [PACKETS_EVENT_COUNTER] = "event_counter",
+        [PACKETS_EXCEPTION] = "exception",
+        [PACKETS_PC_SAMPLE] = "pc_sample",
+        [PACKETS_SLEEP_SAMPLE] = "sleep_sample",
+        [PACKETS_DATA_TRACE] = "data_trace",
+        [PACKETS_INVALID] = "invalid",
+        [PACKETS_PROHIBITED_SAMPLE] = "prohibited_sample",
+        [PACKETS_PMU_OVERFLOW] = "pmu_overflow",
+    };
+    return names[kind];
+}
