@@ -20,8 +20,9 @@ enum record_type {
     RECORD_GAP = 4,       /* what: enum gap_cause; value: bytes lost, or 0 if that is unknown */
     RECORD_LINK = 5,      /* what: enum link_state; text: why it is down, and the cure */
     RECORD_LABEL = 6,     /* what: enum label_kind; value: the task's id, for a task; text: the name */
-    RECORD_NOTICE = 7,    /* text: a diagnostic code, a space and a message; the code alone withdraws it */
-    RECORD_END = 8,       /* the last record; text: empty, or the failure that ended capture */
+    RECORD_NOTICE =
+        7,          /* what: 1 to warn; text: a diagnostic code, a space, a message; the code alone ends it */
+    RECORD_END = 8, /* the last record; text: empty, or the failure that ended capture */
 };
 
 enum gap_cause {

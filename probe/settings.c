@@ -6,6 +6,12 @@ enum {
     PAIR_SIZE = 12
 };
 
+const char *framing_name(enum framing framing)
+{
+    static const char *const names[] = {"auto", "itm", "tpiu", "oflow"};
+    return names[framing];
+}
+
 void settings_set(struct settings *settings, enum setting key, uint64_t value)
 {
     settings->present |= UINT64_C(1) << key;

@@ -45,6 +45,9 @@ struct settings {
 
 #define SETTINGS_MAX_SIZE (SETTING_COUNT * 12)
 
+/* As --framing and the reports spell it. */
+const char *framing_name(enum framing framing);
+
 void settings_set(struct settings *settings, enum setting key, uint64_t value);
 bool settings_has(const struct settings *settings, enum setting key);
 uint64_t settings_get(const struct settings *settings, enum setting key, uint64_t fallback);

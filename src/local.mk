@@ -1,3 +1,38 @@
 libitmtop_a_SOURCES += \
+	src/cmd/command.c src/cmd/command.h \
+	src/cmd/decode.c \
+	src/cmd/options.c src/cmd/options.h \
+	src/cmd/report.c \
+	src/cmd/run.c src/cmd/run.h \
+	src/cmd/top.c \
+	src/profile/diagnostics.c src/profile/diagnostics.h \
+	src/profile/figure.h \
+	src/profile/figures.c src/profile/figures.h \
+	src/profile/histogram.c src/profile/histogram.h \
+	src/profile/profile.c src/profile/profile.h \
+	src/profile/publisher.h \
+	src/profile/sample_table.c src/profile/sample_table.h \
+	src/profile/snapshot.c src/profile/snapshot.h \
+	src/profile/tally.c src/profile/tally.h \
+	src/profile/task_roster.c src/profile/task_roster.h \
 	src/report/format.c src/report/format.h \
-	src/util/text.c src/util/text.h
+	src/report/json_report.c src/report/json_report.h \
+	src/report/listing.c src/report/listing.h \
+	src/report/text_report.c src/report/text_report.h \
+	src/report/text_table.c src/report/text_table.h \
+	src/session/pipeline.c src/session/pipeline.h \
+	src/session/session.c src/session/session.h \
+	src/session/sink.h \
+	src/session/verdict.c src/session/verdict.h \
+	src/trace/align.c src/trace/align.h \
+	src/trace/decoder.c src/trace/decoder.h \
+	src/trace/detect.c src/trace/detect.h \
+	src/trace/event.h \
+	src/trace/frames.c src/trace/frames.h \
+	src/trace/oflow.c src/trace/oflow.h \
+	src/trace/packet.c src/trace/packet.h \
+	src/trace/streams.h \
+	src/trace/tpiu.c src/trace/tpiu.h \
+	src/util/signals.c src/util/signals.h \
+	src/util/text.c src/util/text.h \
+	src/util/units.c src/util/units.h

@@ -1,4 +1,37 @@
-int main(void)
+#include "src/cmd/command.h"
+#include "src/cmd/run.h"
+#include "src/util/signals.h"
+
+#include <locale.h>
+#include <stdio.h>
+
+static bool run(int argc, char **argv, struct error *error)
 {
-    return 0;
+    const struct command *named = argc > 1 ? command_named(argv[1]) : NULL;
+    const struct command *command = named ? named : &top_command;
+    const int skipped = named != NULL;
+    struct options options;
+    if (!options_parse(&options, argc - skipped, argv + skipped, command->option_groups, error))
+        return false;
+    if (options.help)
+        command_print_help(command);
+    else if (options.version)
+        puts(PACKAGE_STRING);
+    else
+        return signals_watch(error) && command->run(&options, error);
+    return finish_output(error);
+}
+
+int main(int argc, char **argv)
+{
+    /* Only the character set: numbers are read and written the same way everywhere. */
+    setlocale(LC_CTYPE, "");
+    struct error error = {0};
+    if (run(argc, argv, &error) || error.kind == ERROR_CLOSED_PIPE)
+        return STATUS_SUCCESS;
+    print_message(error.message);
+    if (error.kind != ERROR_USAGE)
+        return STATUS_FAILURE;
+    fputs("Try 'itmtop --help'.\n", stderr);
+    return STATUS_USAGE;
 }

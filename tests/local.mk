@@ -1,5 +1,6 @@
 check_PROGRAMS =
 TESTS =
+THREADED_TESTS =
 TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = bash
 AM_TESTS_ENVIRONMENT = export ITMTOP='$(abs_builddir)/itmtop' TOP_SRCDIR='$(abs_srcdir)' TOP_BUILDDIR='$(abs_builddir)';
@@ -10,3 +11,8 @@ include tests/unit/probe.mk
 include tests/unit/symbols.mk
 include tests/unit/core.mk
 include tests/screen/local.mk
+
+# Those that ThreadSanitizer has something to say about.
+check-threaded:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(THREADED_TESTS)'
+.PHONY: check-threaded

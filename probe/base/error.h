@@ -8,7 +8,8 @@
 
 enum error_kind {
     ERROR_FAILED,
-    ERROR_USAGE, /* the command line is at fault */
+    ERROR_USAGE,       /* the command line is at fault */
+    ERROR_CLOSED_PIPE, /* the output's reader has gone, which is no failure */
 };
 
 struct error {

@@ -3,10 +3,30 @@
 #ifndef ITMTOP_SRC_SESSION_SESSION_H
 #define ITMTOP_SRC_SESSION_SESSION_H
 
-#include "src/profile/snapshot.h"
+#include "probe/reader.h"
+#include "src/session/pipeline.h"
 #include "src/symbols/catalog.h"
 
+enum session_pace {
+    PACE_SCREEN, /* a file plays at the target's speed, and a snapshot that is not taken gives way to the next
+                  */
+    PACE_COMMAND, /* flat out, but each snapshot waits to be taken */
+};
+
+struct session_options {
+    struct reader_options reader;
+    struct pipeline_options pipeline;
+    const struct firmware_file *firmware;
+    size_t firmware_count;
+    enum session_pace pace;
+};
+
 struct session;
+
+struct session *session_open(const struct session_options *options, struct error *error);
+/* From any thread: ends capture early. The last snapshot still comes. */
+void session_stop(struct session *session);
+void session_close(struct session *session);
 
 /* Readable while a snapshot waits to be taken. */
 int session_fd(const struct session *session);

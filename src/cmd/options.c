@@ -1,0 +1,312 @@
+#include "src/cmd/options.h"
+
+#include "probe/base/memory.h"
+#include "src/trace/streams.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+struct option_row {
+    const char *name;
+    char letter;
+    unsigned group;
+    const char *argument; /* NULL for a flag */
+    /* False for a bad argument. It need not fill `error`: then `examples` makes the message. */
+    bool (*take)(struct options *options, char *argument, struct error *error);
+    size_t flag; /* with no `take`: where in struct options the bool lies */
+    const char *help;
+    const char *examples;
+};
+
+static bool set(struct options *options, enum setting key, uint64_t value)
+{
+    settings_set(&options->session.reader.settings, key, value);
+    return true;
+}
+
+static bool take_input(struct options *options, char *argument, struct error *error)
+{
+    const char **input = &options->session.reader.input;
+    if (*input)
+        return error_usage(error,
+                           "there are two inputs, %s and %s. Give one; every other file must be an ELF file.",
+                           *input, argument);
+    *input = argument;
+    return *argument;
+}
+
+static bool take_elf(struct options *options, char *argument, struct error *error)
+{
+    if (options->session.firmware_count == FIRMWARE_FILE_LIMIT)
+        return error_usage(error, "at most %d ELF files can be given.", FIRMWARE_FILE_LIMIT);
+    uint64_t offset = 0;
+    char *mark = strrchr(argument, '@');
+    if (mark && access(argument, F_OK) != 0) {
+        const bool down = mark[1] == '-';
+        if (!parse_unsigned(mark + 1 + (down || mark[1] == '+'), UINT32_MAX, &offset))
+            return false;
+        offset = down ? 0 - offset : offset;
+        *mark = '\0';
+    }
+    options->firmware[options->session.firmware_count++] =
+        (struct firmware_file){.path = argument, .offset = (uint32_t)offset};
+    return true;
+}
+
+static bool take_clock(struct options *options, char *argument, struct error *error)
+{
+    uint64_t hertz;
+    if (!parse_frequency(argument, &hertz) || hertz > UINT64_C(10000000000))
+        return false;
+    if (hertz < 1000)
+        return error_usage(error, "--clock %s is in hertz, which no core is that slow in. Try %sMHz.",
+                           argument, argument);
+    return set(options, SETTING_CLOCK_HZ, hertz);
+}
+
+static bool take_baud(struct options *options, char *argument, struct error *error)
+{
+    uint64_t baud;
+    (void)error;
+    return parse_frequency(argument, &baud) && baud >= 50 && baud <= 1000000000 &&
+           set(options, SETTING_BAUD, baud);
+}
+
+static bool take_framing(struct options *options, char *argument, struct error *error)
+{
+    (void)error;
+    for (enum framing framing = FRAMING_AUTO; framing <= FRAMING_OFLOW; framing++)
+        if (strcmp(argument, framing_name(framing)) == 0)
+            return set(options, SETTING_FRAMING, framing);
+    return false;
+}
+
+static bool take_stream(struct options *options, char *argument, struct error *error)
+{
+    uint64_t id;
+    (void)error;
+    return parse_unsigned(argument, STREAM_LAST_SOURCE, &id) && id && set(options, SETTING_STREAM, id);
+}
+
+static bool take_tasks(struct options *options, char *argument, struct error *error)
+{
+    uint64_t index;
+    (void)error;
+    if (strcmp(argument, "auto") == 0)
+        return true;
+    if (strcmp(argument, "off") == 0)
+        return set(options, SETTING_TASK_SOURCE, TASKS_NONE);
+    if (strncmp(argument, "dwt:", 4) == 0 && parse_unsigned(argument + 4, 3, &index))
+        return set(options, SETTING_TASK_SOURCE, TASKS_COMPARATOR) && set(options, SETTING_TASK_INDEX, index);
+    if (strncmp(argument, "port:", 5) == 0 && parse_unsigned(argument + 5, 255, &index))
+        return set(options, SETTING_TASK_SOURCE, TASKS_PORT) && set(options, SETTING_TASK_INDEX, index);
+    return false;
+}
+
+static bool take_bias(struct options *options, char *argument, struct error *error)
+{
+    uint64_t bias;
+    (void)error;
+    return parse_unsigned(argument, 1, &bias) && set(options, SETTING_TIMESTAMP_BIAS, bias);
+}
+
+static bool take_prescaler(struct options *options, char *argument, struct error *error)
+{
+    uint64_t n;
+    (void)error;
+    return parse_unsigned(argument, 64, &n) && (n == 1 || n == 4 || n == 16 || n == 64) &&
+           set(options, SETTING_PRESCALER, n);
+}
+
+static bool take_duration(struct options *options, char *argument, struct error *error)
+{
+    (void)error;
+    return parse_time_span(argument, &options->session.pipeline.duration) &&
+           options->session.pipeline.duration.amount > 0;
+}
+
+static bool take_time(struct options *options, char *argument, struct error *error)
+{
+    struct time_span *from = &options->session.pipeline.from, *to = &options->session.pipeline.to;
+    char first[64];
+    const size_t length = strcspn(argument, ",");
+    const char *second = argument + length + 1;
+    if (!argument[length] || length >= sizeof first)
+        return false;
+    snprintf(first, sizeof first, "%.*s", (int)length, argument);
+    if ((*first && !parse_time_span(first, from)) || (*second && !parse_time_span(second, to)))
+        return false;
+    if (*second && (to->amount == 0 || (from->in_cycles == to->in_cycles && to->amount <= from->amount)))
+        return error_usage(error, "--time %s is empty: TO must come after FROM.", argument);
+    return true;
+}
+
+static bool take_interval(struct options *options, char *argument, struct error *error)
+{
+    struct time_span span;
+    (void)error;
+    if (!parse_time_span(argument, &span) || span.in_cycles || span.amount < 0.01 || span.amount > 3600)
+        return false;
+    options->interval = span.amount;
+    return true;
+}
+
+#define FLAG(member) NULL, NULL, offsetof(struct options, member)
+
+static const struct option_row rows[] = {
+    {"input", 'i', OPTIONS_TRACE, "SOURCE", take_input, 0, "a file, FIFO or serial port, - or tcp:HOST:PORT",
+     "a path, - or tcp:HOST:PORT"},
+    {"elf", 'e', OPTIONS_TRACE, "ELF[@OFFSET]", take_elf, 0, "the firmware; may be repeated",
+     "a path, as in app.elf or app.elf@0x8000"},
+    {"clock", 0, OPTIONS_TRACE, "HZ", take_clock, 0, "the core clock, as in 72MHz",
+     "a frequency, as in 72MHz or 72e6"},
+    {"baud", 0, OPTIONS_TRACE, "RATE", take_baud, 0, "the SWO baud rate, as in 2M",
+     "a rate, as in 2M or 115200"},
+    {"framing", 0, OPTIONS_TRACE, "KIND", take_framing, 0, "auto, itm, tpiu or oflow",
+     "auto, itm, tpiu or oflow"},
+    {"stream", 0, OPTIONS_TRACE, "ID", take_stream, 0, "which ITM stream, if there are several",
+     "an id from 1 to 111"},
+    {"tasks", 0, OPTIONS_TRACE, "SOURCE", take_tasks, 0, "the current task: auto, off, dwt:N or port:N",
+     "auto, off, dwt:0 to dwt:3, or port:0 to port:255"},
+    {"timestamp-bias", 0, OPTIONS_TRACE, "0|1", take_bias, 0, "cycles added to each timestamp (1)", "0 or 1"},
+    {"timestamp-prescaler", 0, OPTIONS_TRACE, "N", take_prescaler, 0, "cycles in a timestamp's tick (1)",
+     "1, 4, 16 or 64"},
+    {"duration", 0, OPTIONS_TRACE, "TIME", take_duration, 0, "stop after so long, as in 10s",
+     "a time, as in 10s or 500ms"},
+    {"time", 0, OPTIONS_TRACE, "FROM,TO", take_time, 0, "keep only this range of target time",
+     "two times, either of which may be left out, as in 1s,2.5s or 100ms,"},
+    {"follow", 'f', OPTIONS_TRACE, FLAG(session.reader.follow), "keep reading a growing file", NULL},
+    {"interval", 'd', OPTIONS_WINDOWS, "TIME", take_interval, 0, "the length of a window (1s)",
+     "a time from 10ms to 1h"},
+    {"json", 0, OPTIONS_JSON, FLAG(json), "write JSON", NULL},
+    {"lines", 0, OPTIONS_LINES, FLAG(lines), "add source lines to the report", NULL},
+    {"help", 'h', OPTIONS_ALWAYS, FLAG(help), "print this help", NULL},
+    {"version", 'V', OPTIONS_ALWAYS, FLAG(version), "print the version", NULL},
+};
+
+enum {
+    CODE_OF_FILE = 1, /* getopt's, when its letters begin with "-" */
+    CODE_OF_FIRST_ROW = 256,
+};
+
+static bool take_file(struct options *options, char *path, struct error *error)
+{
+    if (firmware_is_elf(path))
+        return take_elf(options, path, error);
+    /* A mistyped ELF file would otherwise be reported as a second input. */
+    const char *other = options->session.reader.input;
+    for (int i = 0; other && i < 2; i++) {
+        const char *suspect = i ? other : path;
+        if (strcmp(suspect, "-") != 0 && !strchr(suspect, ':') && access(suspect, R_OK) != 0)
+            return error_set(error, "cannot open %s: %s. Check the path.", suspect, errno_text(errno).text);
+    }
+    return take_input(options, path, error) ||
+           (*path == '\0' && error_usage(error, "a file's name is empty."));
+}
+
+static bool take_option(struct options *options, const struct option_row *row, unsigned groups,
+                        struct error *error)
+{
+    if (!(row->group & groups))
+        return error_usage(error, "--%s does not go with this command.", row->name);
+    if (!row->take) {
+        *(bool *)((char *)options + row->flag) = true;
+        return true;
+    }
+    error_usage(error, "--%s wants %s, not \"%s\".", row->name, row->examples, optarg);
+    return row->take(options, optarg, error);
+}
+
+static const struct option_row *row_of(int code)
+{
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (code && (code == rows[i].letter || code == CODE_OF_FIRST_ROW + (int)i))
+            return &rows[i];
+    return NULL;
+}
+
+static bool refuse(int code, const char *word, struct error *error)
+{
+    const struct option_row *row = row_of(optopt);
+    if (row && code == ':')
+        return error_usage(error, "--%s wants %s.", row->name, row->examples);
+    if (row)
+        return error_usage(error, "--%s takes no argument.", row->name);
+    return optopt ? error_usage(error, "there is no option -%c.", optopt)
+                  : error_usage(error, "there is no option %s.", word);
+}
+
+/* A script that abbreviates an option would break when another with the same beginning is added. */
+static bool is_spelled_out(const char *word, const struct option_row *row)
+{
+    return strncmp(word, "--", 2) != 0 || strcspn(word + 2, "=") == strlen(row->name);
+}
+
+static void complete(struct options *options)
+{
+    struct session_options *session = &options->session;
+    const struct time_span duration = session->pipeline.duration;
+    const double clock = (double)settings_get(&session->reader.settings, SETTING_CLOCK_HZ, 0);
+    session->firmware = options->firmware;
+    session->pipeline.overrides = session->reader.settings;
+    if (!duration.in_cycles || clock > 0)
+        session->reader.duration_ns =
+            (uint64_t)(1e9 * MIN_OF(duration.in_cycles ? duration.amount / clock : duration.amount, 1e9));
+}
+
+bool options_parse(struct options *options, int argc, char **argv, unsigned groups, struct error *error)
+{
+    struct option long_options[COUNT_OF(rows) + 1] = {0};
+    char letters[2 * COUNT_OF(rows) + 3] = "-:", *letter = letters + 2;
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        long_options[i] =
+            (struct option){rows[i].name, rows[i].argument != NULL, NULL, CODE_OF_FIRST_ROW + (int)i};
+        if (rows[i].letter)
+            *letter++ = rows[i].letter;
+        if (rows[i].letter && rows[i].argument)
+            *letter++ = ':';
+    }
+
+    *options = (struct options){.interval = 1};
+    groups |= OPTIONS_ALWAYS;
+    char *files[FIRMWARE_FILE_LIMIT + 1];
+    size_t file_count = 0;
+    for (bool past_options = false; optind < argc;) {
+        char *word = argv[optind];
+        const int code = past_options ? CODE_OF_FILE : getopt_long(argc, argv, letters, long_options, NULL);
+        const struct option_row *row = row_of(code);
+        if (code == -1) {
+            past_options = true;
+        } else if (code == CODE_OF_FILE) {
+            if (!(groups & OPTIONS_TRACE) || file_count == COUNT_OF(files))
+                return error_usage(error, "%s is one file too many.", word);
+            files[file_count++] = word;
+            optind += past_options;
+        } else if (!row) {
+            return refuse(code, word, error);
+        } else if (!is_spelled_out(word, row)) {
+            return error_usage(error, "there is no option %s. Did you mean --%s?", word, row->name);
+        } else if (!take_option(options, row, groups, error)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < file_count && !options->help; i++)
+        if (!take_file(options, files[i], error))
+            return false;
+    complete(options);
+    return true;
+}
+
+void options_print_help(unsigned groups)
+{
+    for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++) {
+        if (!(row->group & (groups | OPTIONS_ALWAYS)))
+            continue;
+        int used = row->letter ? printf("  -%c, ", row->letter) : printf("      ");
+        used += printf("--%s %s", row->name, row->argument ? row->argument : "");
+        printf("%*s%s\n", MAX_OF(31 - used, 1), "", row->help);
+    }
+}

@@ -1,0 +1,28 @@
+/* The command line. Each option is a row in the table in options.c, from which --help is made too. */
+#ifndef ITMTOP_SRC_CMD_OPTIONS_H
+#define ITMTOP_SRC_CMD_OPTIONS_H
+
+#include "src/session/session.h"
+
+#define FIRMWARE_FILE_LIMIT 16
+
+enum option_group {
+    OPTIONS_ALWAYS = 1 << 0,
+    OPTIONS_TRACE = 1 << 1, /* of every command that reads trace */
+    OPTIONS_WINDOWS = 1 << 2,
+    OPTIONS_LINES = 1 << 3,
+    OPTIONS_JSON = 1 << 4,
+};
+
+struct options {
+    struct session_options session;
+    struct firmware_file firmware[FIRMWARE_FILE_LIMIT];
+    double interval;
+    bool json, lines, help, version;
+};
+
+/* `argv[0]` is skipped. The options point into `argv`, and into themselves. */
+bool options_parse(struct options *options, int argc, char **argv, unsigned groups, struct error *error);
+void options_print_help(unsigned groups);
+
+#endif

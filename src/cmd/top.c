@@ -1,0 +1,54 @@
+#include "src/cmd/command.h"
+#include "src/cmd/run.h"
+#include "src/report/text_report.h"
+#include "ui/ui.h"
+
+#include <unistd.h>
+
+enum {
+    BATCH_ROWS = 20
+};
+
+struct batch {
+    bool lines;
+    uint64_t windows; /* printed so far */
+};
+
+static bool print_window(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+                         struct error *error)
+{
+    struct batch *batch = context;
+    if (snapshot->windows == batch->windows)
+        return true;
+    batch->windows = snapshot->windows;
+    if (!snapshot->has_trace)
+        return true;
+    text_report_print(stdout, snapshot, &snapshot->window, catalog,
+                      (struct text_report_options){.lines = batch->lines, .most_rows = BATCH_ROWS});
+    putchar('\n');
+    return finish_output(error);
+}
+
+static bool run_top(const struct options *options, struct error *error)
+{
+    struct session_options wanted = options->session;
+    wanted.pipeline.interval = options->interval;
+    if (!isatty(STDOUT_FILENO))
+        return run_to_end(wanted, print_window, &(struct batch){.lines = options->lines}, error);
+
+    wanted.pace = PACE_SCREEN;
+    wanted.reader.patient = true;
+    struct session *session = session_open(&wanted, error);
+    if (!session)
+        return false;
+    const bool fine = ui_run(session, error);
+    session_close(session);
+    return fine;
+}
+
+const struct command top_command = {
+    .name = "",
+    .summary = "The live screen; without a terminal, a report for each window",
+    .option_groups = OPTIONS_TRACE | OPTIONS_WINDOWS | OPTIONS_LINES,
+    .run = run_top,
+};

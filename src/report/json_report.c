@@ -1,0 +1,306 @@
+#include "src/report/json_report.h"
+
+#ifdef HAVE_JANSSON
+
+#include "src/report/names.h"
+#include "src/util/text.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+enum {
+    REPORT_FORMAT = 1
+};
+
+static void put(json_t *object, const char *key, json_t *value)
+{
+    json_object_set_new(object, key, value);
+}
+
+static json_t *add_row(json_t *array)
+{
+    json_t *row = json_object();
+    json_array_append_new(array, row);
+    return row;
+}
+
+static json_t *whole(uint64_t value)
+{
+    return json_integer((json_int_t)value);
+}
+
+static json_t *whole_if(bool known, uint64_t value)
+{
+    return known ? whole(value) : json_null();
+}
+
+static json_t *text(const char *raw)
+{
+    if (!raw || !*raw)
+        return json_null();
+    char *valid = text_valid_utf8(raw);
+    json_t *string = json_string(valid);
+    free(valid);
+    return string;
+}
+
+/* Puts the value under `key`, and how far it is proved under "certainty". */
+static void put_marked(json_t *object, const char *key, json_t *value, enum certainty certainty)
+{
+    static const char *const names[] = {
+        [FIGURE_EXACT] = "exact", [FIGURE_AT_LEAST] = "at-least", [FIGURE_ESTIMATE] = "estimate"};
+    if (!json_object_get(object, "certainty"))
+        put(object, "certainty", json_object());
+    put(json_object_get(object, "certainty"), key, text(names[certainty]));
+    put(object, key, certainty ? json_incref(value) : json_null());
+    json_decref(value);
+}
+
+static void put_figure(json_t *object, const char *key, struct figure figure)
+{
+    put_marked(object, key, json_real(figure.value), figure.certainty);
+}
+
+static void put_cycles(json_t *object, const char *key, struct duration duration)
+{
+    put_marked(object, key, whole((uint64_t)(duration.cycles + 0.5)), duration.certainty);
+}
+
+static json_t *spread(const struct spread *cycles)
+{
+    if (!cycles->count)
+        return json_null();
+    json_t *object = json_object();
+    put(object, "total", whole(cycles->total_cycles));
+    put_cycles(object, "min", cycles->min);
+    put_cycles(object, "mean", cycles->mean);
+    put_cycles(object, "p50", cycles->p50);
+    put_cycles(object, "p99", cycles->p99);
+    put_cycles(object, "max", cycles->max);
+    return object;
+}
+
+static json_t *source(const struct snapshot *snapshot)
+{
+    const uint64_t stream = settings_get(&snapshot->settings, SETTING_STREAM, 0);
+    const uint64_t baud = settings_get(&snapshot->settings, SETTING_BAUD, 0);
+    json_t *object = json_object();
+    put(object, "framing",
+        text(framing_name((enum framing)settings_get(&snapshot->settings, SETTING_FRAMING, 0))));
+    put(object, "stream", whole_if(stream, stream));
+    put(object, "name", text(snapshot->source));
+    put(object, "baud", whole_if(baud, baud));
+    put(object, "bytes", whole(snapshot->total.bytes));
+    return object;
+}
+
+static json_t *loads(const struct figures *figures)
+{
+    json_t *object = json_object();
+    put_figure(object, "interrupts", figures->interrupt_load);
+    put_figure(object, "thread", figures->thread_load);
+    put_figure(object, "sleep", figures->sleep_load);
+    put_figure(object, "unknown", figures->unknown_load);
+    return object;
+}
+
+static json_t *packets(const struct figures *figures)
+{
+    json_t *object = json_object();
+    for (enum packet_class kind = 0; kind < PACKET_CLASS_COUNT; kind++)
+        put(object, packet_class_name(kind), whole(figures->packets[kind]));
+    return object;
+}
+
+static json_t *losses(const struct losses *lost)
+{
+    json_t *object = json_object();
+    put(object, "overflows", whole(lost->overflows));
+    put(object, "probe_overruns", whole(lost->probe_overruns));
+    put(object, "ring_drops", whole(lost->ring_drops));
+    put(object, "ring_bytes", whole(lost->ring_bytes));
+    put(object, "link_gaps", whole(lost->link_gaps));
+    put(object, "damage", whole(lost->damage));
+    put(object, "skipped_bytes", whole(lost->skipped_bytes));
+    return object;
+}
+
+static json_t *interrupts(const struct figures *figures, const struct firmware *firmware)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < figures->interrupt_count; i++) {
+        const struct interrupt_figures *interrupt = &figures->interrupts[i];
+        struct name_buffer buffer;
+        json_t *row = add_row(array);
+        put(row, "number", whole(interrupt->number));
+        put(row, "name", text(name_interrupt(firmware, interrupt->number, &buffer)));
+        put(row, "priority", interrupt->has_priority ? json_integer(interrupt->priority) : json_null());
+        put_marked(row, "count", whole(interrupt->entries), interrupt->count.certainty);
+        put(row, "measured", whole(interrupt->measured));
+        put(row, "delayed", whole(interrupt->delayed));
+        put(row, "samples", whole(interrupt->samples));
+        put_figure(row, "rate_hz", interrupt->rate);
+        put_figure(row, "load", interrupt->load);
+        put(row, "depth", whole_if(interrupt->depth, interrupt->depth));
+        put(row, "self_cycles", spread(&interrupt->self));
+        put(row, "wall_cycles", spread(&interrupt->wall));
+        put(row, "period_cycles", spread(&interrupt->period));
+        put_cycles(row, "jitter_cycles", interrupt->jitter);
+    }
+    return array;
+}
+
+static json_t *tasks(const struct figures *figures, const struct firmware *firmware)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < figures->task_count; i++) {
+        const struct task_figures *task = &figures->tasks[i];
+        struct name_buffer buffer;
+        json_t *row = add_row(array);
+        put(row, "id", whole_if(task->context != CONTEXT_OTHER_TASKS, task->id));
+        put(row, "name", text(name_context(firmware, figures, task->context, &buffer)));
+        put(row, "cycles", whole_if(figures->timed && figures->has_thread, task->cycles));
+        put(row, "samples", whole_if(figures->has_thread, task->samples));
+        put_figure(row, "load", task->load);
+        put_marked(row, "switches", whole((uint64_t)task->switches.value), task->switches.certainty);
+        put(row, "slice_cycles", spread(&task->slice));
+    }
+    return array;
+}
+
+static void put_samples(json_t *row, const struct figures *figures, uint64_t samples, uint64_t weight)
+{
+    put(row, "samples", whole(samples));
+    put(row, "share", json_real((double)weight / (double)figures->sample_weight));
+}
+
+static json_t *functions(const struct figures *figures, const struct hot_functions *hot)
+{
+    json_t *array = json_array();
+    for (const struct hot_function *function = hot->rows; function < hot->rows + hot->count; function++) {
+        if (!function->function &&
+            (function->address == ADDRESS_SLEEP || function->address == ADDRESS_PROHIBITED))
+            continue;
+        struct name_buffer buffer;
+        json_t *row = add_row(array);
+        put(row, "name", text(name_function(function, &buffer)));
+        put(row, "address", whole_if(function->address != ADDRESS_OTHER, function->address));
+        put_samples(row, figures, function->samples, function->weight);
+    }
+    return array;
+}
+
+/* The functions of each context that has samples. */
+static json_t *contexts(const struct figures *figures, struct catalog *catalog,
+                        const struct firmware *firmware)
+{
+    bool sampled[CONTEXT_COUNT] = {false};
+    for (size_t i = 0; i < figures->sample_rows; i++)
+        sampled[figures->samples[i].context] = true;
+    json_t *array = json_array();
+    for (uint16_t context = 0; context < CONTEXT_COUNT; context++) {
+        if (!sampled[context])
+            continue;
+        const struct task_figures *task =
+            context >= CONTEXT_FIRST_TASK ? figures_task(figures, context) : NULL;
+        struct hot_functions hot = hot_functions_collect(figures, catalog, context);
+        struct name_buffer buffer;
+        json_t *row = add_row(array);
+        put(row, "name", text(name_context(firmware, figures, context, &buffer)));
+        put(row, "interrupt", whole_if(context && context < EXCEPTION_COUNT, context));
+        put(row, "task", whole_if(task, task ? task->id : 0));
+        put_samples(row, figures, hot.samples, hot.weight);
+        put(row, "functions", functions(figures, &hot));
+        hot_functions_free(&hot);
+    }
+    return array;
+}
+
+static json_t *source_lines(const struct figures *figures, const struct hot_functions *hot,
+                            struct catalog *catalog)
+{
+    struct hot_lines lines = hot_lines_collect(hot, NULL, catalog, LINES_INNERMOST, LOOKUP_WAIT);
+    json_t *array = json_array();
+    for (const struct hot_line *line = lines.rows; line < lines.rows + lines.count; line++) {
+        json_t *row = add_row(array);
+        put(row, "file", text(line->file));
+        put(row, "line", whole(line->line));
+        put(row, "function", text(line->function));
+        put_samples(row, figures, line->samples, line->weight);
+    }
+    hot_lines_free(&lines);
+    return array;
+}
+
+static json_t *diagnostics(const struct figures *figures)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < figures->diagnostic_count; i++) {
+        const struct diagnostic *diagnostic = &figures->diagnostics[i];
+        json_t *row = add_row(array);
+        put(row, "code", text(diagnostic->code));
+        put(row, "severity", text(diagnostic->severity == SEVERITY_WARNING ? "warning" : "note"));
+        put(row, "message", text(diagnostic->message));
+    }
+    return array;
+}
+
+bool json_report_is_available(struct error *error)
+{
+    (void)error;
+    return true;
+}
+
+void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog *catalog, bool lines)
+{
+    const struct figures *figures = &snapshot->total;
+    const struct firmware *firmware = catalog_firmware(catalog, snapshot->image);
+    const uint64_t clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
+    struct hot_functions hot = hot_functions_collect(figures, catalog, CONTEXT_ANY);
+
+    json_t *report = json_object();
+    put(report, "format", whole(REPORT_FORMAT));
+    put(report, "source", source(snapshot));
+    put(report, "clock_hz", whole_if(clock, clock));
+    put(report, "cycles", whole_if(figures->timed, figures->cycles));
+    put(report, "thread_cycles", whole_if(figures->timed && figures->has_thread, figures->thread_cycles));
+    put(report, "unknown_cycles", whole_if(figures->timed, figures->unknown_cycles));
+    put_marked(report, "seconds", json_real(figures->length.seconds),
+               figures->length.seconds < 0 ? FIGURE_UNKNOWN : figures->length.certainty);
+    put(report, "load", loads(figures));
+    put(report, "packets", packets(figures));
+    put(report, "losses", losses(&figures->losses));
+    put(report, "interrupts", interrupts(figures, firmware));
+    put_marked(report, "context_switches", whole((uint64_t)figures->switches.value),
+               figures->switches.certainty);
+    put(report, "tasks", tasks(figures, firmware));
+    put(report, "functions", functions(figures, &hot));
+    put(report, "contexts", contexts(figures, catalog, firmware));
+    if (lines)
+        put(report, "lines", source_lines(figures, &hot, catalog));
+    put(report, "diagnostics", diagnostics(figures));
+
+    /* Escapes for all but ASCII keep the control characters above 127 away from a terminal. */
+    json_dumpf(report, to, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
+    fputc('\n', to);
+    json_decref(report);
+    hot_functions_free(&hot);
+}
+
+#else
+
+bool json_report_is_available(struct error *error)
+{
+    return error_set(
+        error, "this build cannot write JSON. Install the Debian package libjansson-dev and build again.");
+}
+
+void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog *catalog, bool lines)
+{
+    (void)to;
+    (void)snapshot;
+    (void)catalog;
+    (void)lines;
+}
+
+#endif

@@ -1,0 +1,14 @@
+/* The report for scripts. itmtop(1) describes its fields, whose names and meanings never change. */
+#ifndef ITMTOP_SRC_REPORT_JSON_REPORT_H
+#define ITMTOP_SRC_REPORT_JSON_REPORT_H
+
+#include "src/profile/snapshot.h"
+#include "src/symbols/catalog.h"
+
+#include <stdio.h>
+
+/* False in a build without the JSON library. */
+bool json_report_is_available(struct error *error);
+void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog *catalog, bool lines);
+
+#endif

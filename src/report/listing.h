@@ -1,0 +1,17 @@
+/* A line of text for each packet. */
+#ifndef ITMTOP_SRC_REPORT_LISTING_H
+#define ITMTOP_SRC_REPORT_LISTING_H
+
+#include "src/session/sink.h"
+
+#include <stdio.h>
+
+/* All zeros is a new one. */
+struct listing {
+    uint64_t offset; /* in the ITM stream, with any frames taken off */
+    bool has_heading;
+};
+
+void listing_print(struct listing *listing, FILE *to, const struct event_batch *batch);
+
+#endif

@@ -1,0 +1,429 @@
+#include "src/session/pipeline.h"
+
+#include "probe/base/host.h"
+#include "src/profile/publisher.h"
+#include "src/session/verdict.h"
+#include "src/util/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define NEVER UINT64_MAX
+/* How long bytes may wait for more evidence before they are judged as they are. */
+#define HURRY_NS (250 * NS_PER_MS)
+#define SILENCE_NS (3 * NS_PER_SECOND)
+/* A file that shows no trace in this many bytes is refused without reading the rest. */
+#define NOISE_LIMIT (UINT64_C(4) << 20)
+
+struct pipeline {
+    struct pipeline_options options;
+    struct pipeline_output output;
+    struct decoder *decoder;
+    struct frames *frames;
+    struct profile *profile;
+    struct publisher *publisher;
+
+    struct settings settings; /* in force */
+    struct snapshot heading;  /* all but the figures */
+    struct diagnostic_list notices;
+    struct note link; /* the latest RECORD_LINK */
+
+    /* In cycles. */
+    uint64_t now, from, to, window_end;
+    bool in_range, past_range, has_events;
+
+    /* In host time. */
+    uint64_t host_now, host_window_end, last_hurry, last_arrival;
+    bool arrivals_join; /* nothing was missed since `last_arrival` */
+
+    bool announced, ended, failed;
+    struct error failure;
+};
+
+static enum source_timing timing_of(const struct pipeline *pipeline)
+{
+    return (enum source_timing)settings_get(&pipeline->settings, SETTING_TIMING, TIMING_NONE);
+}
+
+static double clock_of(const struct pipeline *pipeline)
+{
+    return (double)settings_get(&pipeline->settings, SETTING_CLOCK_HZ, 0);
+}
+
+static double pacing_clock_of(const struct pipeline *pipeline)
+{
+    return clock_of(pipeline) > 0 ? clock_of(pipeline) : NOMINAL_CLOCK_HZ;
+}
+
+static enum capture_state find_state(const struct pipeline *pipeline, struct error *status)
+{
+    const struct frames_findings *found = frames_findings(pipeline->frames);
+    *status = (struct error){0};
+    if (pipeline->ended) {
+        if (pipeline->failed)
+            *status = pipeline->failure;
+        return CAPTURE_ENDED;
+    }
+    if (timing_of(pipeline) == TIMING_NONE)
+        return CAPTURE_REPLAY;
+    if (pipeline->link.what == LINK_DOWN)
+        error_set(status, "%s", pipeline->link.text);
+    else if (!found->decoding && (!found->ever_decoding || found->noisy))
+        verdict_explain_silence(status, found, &pipeline->settings, pipeline->heading.source, false);
+    else if (pipeline->host_now - pipeline->last_arrival > SILENCE_NS)
+        error_set(status,
+                  "Trace stopped coming at %.1f s. The core may be halted, asleep or reset, or the firmware "
+                  "may have "
+                  "taken the SWO pin for another use.",
+                  (double)pipeline->last_arrival / 1e9);
+    return status->message[0] ? CAPTURE_WAITING : CAPTURE_LIVE;
+}
+
+static bool is_stalled(const struct pipeline *pipeline)
+{
+    return pipeline->link.what == LINK_DOWN || pipeline->host_now > SILENCE_NS;
+}
+
+static void publish(struct pipeline *pipeline)
+{
+    const struct frames_findings *found = frames_findings(pipeline->frames);
+    struct snapshot *heading = &pipeline->heading;
+    struct error status;
+    heading->state = find_state(pipeline, &status);
+    text_copy(heading->status, sizeof heading->status, status.message);
+    heading->stalled = is_stalled(pipeline);
+    heading->has_trace = pipeline->has_events;
+    heading->settings = pipeline->settings;
+    settings_set(&heading->settings, SETTING_FRAMING, found->framing);
+    settings_set(&heading->settings, SETTING_STREAM, found->stream);
+
+    const double clock = clock_of(pipeline), interval = pipeline->options.interval;
+    const bool by_host = timing_of(pipeline) != TIMING_NONE;
+    const double due =
+        by_host ? (double)pipeline->host_now / 1e9
+                : (double)(pipeline->now - MIN_OF(pipeline->from, pipeline->now)) / pacing_clock_of(pipeline);
+    const bool in_seconds = by_host || clock > 0;
+    heading->interval =
+        (struct duration){interval * pacing_clock_of(pipeline), in_seconds ? interval : -1, FIGURE_EXACT};
+    heading->elapsed = (struct duration){(double)pipeline->now,
+                                         by_host     ? due
+                                         : clock > 0 ? (double)pipeline->now / clock
+                                                     : -1,
+                                         by_host || pipeline->now ? FIGURE_EXACT : FIGURE_UNKNOWN};
+
+    verdict_add_notices(&pipeline->notices, found, &pipeline->settings);
+    pipeline->announced = true;
+    pipeline->output.publish(
+        pipeline->output.context,
+        publisher_snapshot(pipeline->publisher, heading, pipeline->profile, &pipeline->notices),
+        by_host ? 0 : due);
+}
+
+static void publish_if_state_changed(struct pipeline *pipeline)
+{
+    struct error status;
+    const enum capture_state state = find_state(pipeline, &status);
+    const size_t compared = sizeof pipeline->heading.status / 2;
+    if (!pipeline->announced || state != pipeline->heading.state ||
+        (state == CAPTURE_WAITING && is_stalled(pipeline) != pipeline->heading.stalled) ||
+        strncmp(status.message, pipeline->heading.status, compared) != 0)
+        publish(pipeline);
+}
+
+static void close_window(struct pipeline *pipeline)
+{
+    profile_close_window(pipeline->profile);
+    pipeline->heading.windows++;
+    publish(pipeline);
+}
+
+static uint64_t next_multiple(uint64_t origin, uint64_t now, double step)
+{
+    const uint64_t whole = (uint64_t)fmax(step, 1);
+    return now + whole - (now - origin) % whole;
+}
+
+static void schedule_window(struct pipeline *pipeline, uint64_t now)
+{
+    pipeline->window_end = NEVER;
+    if (pipeline->options.interval > 0 && timing_of(pipeline) == TIMING_NONE)
+        pipeline->window_end = next_multiple(pipeline->from, MAX_OF(now, pipeline->from),
+                                             pipeline->options.interval * pacing_clock_of(pipeline));
+}
+
+/* Returns how many of the events come before `time`. */
+static size_t count_before(const struct event *events, size_t count, uint64_t time)
+{
+    if (events[count - 1].time < time)
+        return count;
+    size_t before = 0;
+    while (events[before].time < time)
+        before++;
+    return before;
+}
+
+static void pass_on(struct pipeline *pipeline, const struct event *events, size_t count)
+{
+    const struct pipeline_options *options = &pipeline->options;
+    if (!count)
+        return;
+    profile_take(pipeline->profile, events, count);
+    pipeline->now = events[count - 1].time;
+    for (size_t i = 0; i < count && !pipeline->has_events; i++)
+        pipeline->has_events =
+            pipeline->in_range && events[i].kind < PACKET_SKIPPED && events[i].kind != PACKET_PADDING;
+    if (options->sink.take)
+        options->sink.take(options->sink.context, &(struct event_batch){.events = events,
+                                                                        .count = count,
+                                                                        .in_range = pipeline->in_range,
+                                                                        .settings = &pipeline->settings,
+                                                                        .catalog = options->catalog,
+                                                                        .image = pipeline->heading.image});
+}
+
+static void take_events(void *context, const struct event *events, size_t count)
+{
+    struct pipeline *pipeline = context;
+    while (count && !pipeline->past_range) {
+        const uint64_t boundary =
+            pipeline->in_range ? MIN_OF(pipeline->to, pipeline->window_end) : pipeline->from;
+        const size_t before = count_before(events, count, boundary);
+        pass_on(pipeline, events, before);
+        events += before;
+        count -= before;
+        if (!count)
+            return;
+        if (pipeline->in_range && boundary != pipeline->to) {
+            close_window(pipeline);
+            schedule_window(pipeline, events->time);
+            continue;
+        }
+        pipeline->now = boundary;
+        profile_advance(pipeline->profile, boundary);
+        if (pipeline->in_range)
+            pipeline->past_range = true;
+        else
+            profile_start_over(pipeline->profile);
+        pipeline->in_range = true;
+    }
+}
+
+struct pipeline *pipeline_new(const struct pipeline_options *options, struct pipeline_output output)
+{
+    struct pipeline *pipeline = must_calloc(1, sizeof *pipeline);
+    pipeline->options = *options;
+    pipeline->output = output;
+    pipeline->decoder = decoder_new((struct event_sink){take_events, pipeline}, options->sink.every_packet);
+    pipeline->frames = frames_new(pipeline->decoder);
+    pipeline->profile = profile_new();
+    pipeline->publisher = publisher_new();
+    pipeline->in_range = options->from.amount == 0;
+    pipeline->to = pipeline->window_end = NEVER;
+    pipeline->host_window_end = options->interval > 0 ? (uint64_t)(options->interval * 1e9) : NEVER;
+    return pipeline;
+}
+
+void pipeline_free(struct pipeline *pipeline)
+{
+    if (!pipeline)
+        return;
+    publisher_free(pipeline->publisher);
+    profile_free(pipeline->profile);
+    frames_free(pipeline->frames);
+    decoder_free(pipeline->decoder);
+    free(pipeline);
+}
+
+struct diagnostic_list *pipeline_notices(struct pipeline *pipeline)
+{
+    return &pipeline->notices;
+}
+
+static void finish(struct pipeline *pipeline)
+{
+    const struct frames_findings *found = frames_findings(pipeline->frames);
+    frames_end(pipeline->frames);
+    decoder_deliver(pipeline->decoder);
+    pipeline->ended = true;
+    if (!pipeline->failed && !pipeline->has_events) {
+        pipeline->failed = true;
+        if (found->ever_decoding && (!pipeline->in_range || pipeline->past_range))
+            error_set(&pipeline->failure,
+                      "No packet lies in the range of --time; the trace was read up to cycle %.0f.",
+                      (double)pipeline->now);
+        else if (pipeline->link.what == LINK_DOWN && !found->bytes)
+            error_set(&pipeline->failure, "%s", pipeline->link.text);
+        else
+            verdict_explain_silence(&pipeline->failure, found, &pipeline->settings, pipeline->heading.source,
+                                    true);
+    }
+    if (!pipeline->in_range)
+        profile_start_over(pipeline->profile);
+    profile_end(pipeline->profile);
+    close_window(pipeline);
+}
+
+static bool to_cycles(struct pipeline *pipeline, struct time_span span, const char *option, uint64_t *cycles)
+{
+    const double amount = span.in_cycles ? span.amount : span.amount * clock_of(pipeline);
+    *cycles = (uint64_t)fmin(round(amount), 1e18);
+    if (amount > 0 || span.amount == 0)
+        return true;
+    pipeline->failed = true;
+    return error_usage(
+        &pipeline->failure,
+        "%s goes by target time here, and the core clock is unknown. Give --clock, or give the time in "
+        "cycles, as in 5e6cycles.",
+        option);
+}
+
+/* This waits for the first trace, by when the source has said what the clock is. */
+static bool fix_range(struct pipeline *pipeline)
+{
+    const struct pipeline_options *options = &pipeline->options;
+    uint64_t to, duration = 0;
+    if (!to_cycles(pipeline, options->from, "--time", &pipeline->from) ||
+        !to_cycles(pipeline, options->to, "--time", &to))
+        return false;
+    if (timing_of(pipeline) == TIMING_NONE &&
+        !to_cycles(pipeline, options->duration, "--duration", &duration))
+        return false;
+    pipeline->to =
+        MAX_OF(MIN_OF(to ? to : NEVER, duration ? pipeline->from + duration : NEVER), pipeline->from);
+    schedule_window(pipeline, 0);
+    return true;
+}
+
+static void take_trace(struct pipeline *pipeline, const struct record *record)
+{
+    const struct frames_findings *found = frames_findings(pipeline->frames);
+    if (!found->bytes) {
+        pipeline->last_hurry = pipeline->host_now;
+        if (!fix_range(pipeline))
+            return;
+    }
+    const uint64_t wait = pipeline->arrivals_join ? pipeline->host_now - pipeline->last_arrival : 0;
+    pipeline->last_arrival = pipeline->host_now;
+    pipeline->arrivals_join = true;
+    /* In small parts, so that a window cut by target time is charged with about the bytes that lie in it. */
+    const size_t step = pipeline->window_end == NEVER ? RECORD_MAX_SIZE : 4096;
+    for (size_t at = 0; at < record->size && !pipeline->past_range; at += step) {
+        const size_t part = MIN_OF(record->size - at, step);
+        profile_note_arrival(pipeline->profile, part, at ? 0 : wait);
+        frames_feed(pipeline->frames, record->payload + at, part);
+        decoder_deliver(pipeline->decoder);
+    }
+    if (timing_of(pipeline) == TIMING_NONE && !found->ever_decoding && found->noise_bytes >= NOISE_LIMIT)
+        finish(pipeline);
+}
+
+static void take_settings(struct pipeline *pipeline, const struct record *record)
+{
+    struct settings *settings = &pipeline->settings;
+    const struct settings changes = settings_decode(record);
+    settings_merge(settings, &changes);
+    settings_merge(settings, &pipeline->options.overrides);
+
+    const uint64_t framing = settings_get(settings, SETTING_FRAMING, FRAMING_AUTO);
+    const uint64_t stream = settings_get(settings, SETTING_STREAM, 0);
+    frames_choose(pipeline->frames, framing <= FRAMING_OFLOW ? (enum framing)framing : FRAMING_AUTO,
+                  stream <= STREAM_LAST_SOURCE ? (uint8_t)stream : 0);
+    decoder_deliver(pipeline->decoder);
+    decoder_set_timebase(pipeline->decoder,
+                         (uint32_t)MIN_OF(settings_get(settings, SETTING_PRESCALER, 1), 64),
+                         settings_get(settings, SETTING_TIMESTAMP_BIAS, 1) != 0);
+    profile_configure(pipeline->profile, settings);
+}
+
+static void take_host_time(struct pipeline *pipeline, uint64_t time)
+{
+    pipeline->host_now = MAX_OF(pipeline->host_now, time);
+    if (pipeline->host_now - pipeline->last_hurry >= HURRY_NS) {
+        pipeline->last_hurry = pipeline->host_now;
+        frames_hurry(pipeline->frames);
+        decoder_deliver(pipeline->decoder);
+    }
+    if (pipeline->host_now >= pipeline->host_window_end && pipeline->in_range && !pipeline->past_range) {
+        pipeline->host_window_end = next_multiple(0, pipeline->host_now, pipeline->options.interval * 1e9);
+        close_window(pipeline);
+    } else {
+        publish_if_state_changed(pipeline);
+    }
+}
+
+static void take_label(struct pipeline *pipeline, const struct note *note)
+{
+    if (note->what == LABEL_SOURCE)
+        text_copy(pipeline->heading.source, sizeof pipeline->heading.source, note->text);
+    else if (note->what == LABEL_CHIP)
+        text_copy(pipeline->heading.chip, sizeof pipeline->heading.chip, note->text);
+    else if (note->what == LABEL_TASK)
+        task_roster_name(profile_tasks(pipeline->profile), (uint32_t)note->value, note->text);
+}
+
+static void take_notice(struct pipeline *pipeline, struct note *note)
+{
+    char *message = strchr(note->text, ' ');
+    if (!message) {
+        diagnostics_withdraw(&pipeline->notices, note->text);
+        return;
+    }
+    *message++ = '\0';
+    diagnostics_set(&pipeline->notices, note->text, note->what ? SEVERITY_WARNING : SEVERITY_NOTE, "%s",
+                    message);
+}
+
+static void take_note(struct pipeline *pipeline, enum record_type type, struct note *note)
+{
+    switch (type) {
+    case RECORD_HOST_TIME:
+        take_host_time(pipeline, note->value);
+        break;
+    case RECORD_GAP:
+        pipeline->arrivals_join = false;
+        if (frames_findings(pipeline->frames)->bytes)
+            frames_gap(pipeline->frames, note->what <= GAP_RING ? (enum gap_cause)note->what : GAP_LINK,
+                       note->value);
+        break;
+    case RECORD_LINK:
+        pipeline->link = *note;
+        publish_if_state_changed(pipeline);
+        break;
+    case RECORD_LABEL:
+        take_label(pipeline, note);
+        break;
+    case RECORD_NOTICE:
+        take_notice(pipeline, note);
+        break;
+    case RECORD_END:
+        pipeline->failed = note->text[0] && !error_set(&pipeline->failure, "%s", note->text);
+        finish(pipeline);
+        break;
+    default:
+        break;
+    }
+}
+
+bool pipeline_feed(struct pipeline *pipeline, const struct record *record)
+{
+    struct note note;
+    if (record->type == RECORD_TRACE) {
+        if (!pipeline->announced)
+            publish(pipeline);
+        take_trace(pipeline, record);
+    } else if (record->type == RECORD_SETTINGS) {
+        take_settings(pipeline, record);
+    } else if (note_decode(record, &note)) {
+        take_note(pipeline, (enum record_type)record->type, &note);
+    }
+    if (!pipeline->ended && (pipeline->past_range || pipeline->failed))
+        finish(pipeline);
+    return !pipeline->ended;
+}
+
+bool pipeline_succeeded(const struct pipeline *pipeline, struct error *error)
+{
+    if (pipeline->failed)
+        *error = pipeline->failure;
+    return !pipeline->failed;
+}

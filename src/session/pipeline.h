@@ -1,0 +1,45 @@
+/* Everything between the ring and the snapshots: records in, windows cut, snapshots out. It does no I/O. */
+#ifndef ITMTOP_SRC_SESSION_PIPELINE_H
+#define ITMTOP_SRC_SESSION_PIPELINE_H
+
+#include "src/profile/diagnostics.h"
+#include "src/session/sink.h"
+#include "src/util/units.h"
+
+/* Without a clock, a file's windows and its pace go by this one. */
+#define NOMINAL_CLOCK_HZ 100e6
+
+struct pipeline_options {
+    struct settings overrides; /* the user's, which outrank the source's */
+    double interval;           /* seconds in a window; 0 for one window over everything */
+
+    /* The range of target time to keep. An amount of 0 sets no limit. */
+    struct time_span from, to;
+    struct time_span duration; /* counts from `from`, and only where the source has no host time */
+
+    struct batch_sink sink;  /* optional */
+    struct catalog *catalog; /* only passed on to the sink */
+};
+
+struct pipeline_output {
+    /* Takes the snapshot over. `due` is when it would have come, in seconds from the start, had the trace
+     * been live. */
+    void (*publish)(void *context, const struct snapshot *snapshot, double due);
+    void *context;
+};
+
+struct pipeline;
+
+struct pipeline *pipeline_new(const struct pipeline_options *options, struct pipeline_output output);
+void pipeline_free(struct pipeline *pipeline);
+
+/* For diagnostics that only the caller can know of. */
+struct diagnostic_list *pipeline_notices(struct pipeline *pipeline);
+
+/* Returns false once it has published the last snapshot, at RECORD_END or before. */
+bool pipeline_feed(struct pipeline *pipeline, const struct record *record);
+
+/* After the last snapshot: false if capture failed, or gave no trace. */
+bool pipeline_succeeded(const struct pipeline *pipeline, struct error *error);
+
+#endif

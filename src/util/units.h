@@ -1,0 +1,21 @@
+/* Numbers as people type them. Each function returns false unless all of the text is one. */
+#ifndef ITMTOP_SRC_UTIL_UNITS_H
+#define ITMTOP_SRC_UTIL_UNITS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A length of time, in seconds or in core cycles. */
+struct time_span {
+    double amount;
+    bool in_cycles;
+};
+
+/* 72MHz, 72M, 72e6, 72000000, 72 MHz, 2Mbaud, 115.2k. */
+bool parse_frequency(const char *text, uint64_t *hertz);
+/* 10, 10s, 1.5ms, 50us, 50µs, 2min, 1h, 300cycles. A bare number is seconds. */
+bool parse_time_span(const char *text, struct time_span *span);
+/* Decimal, or hexadecimal after 0x. */
+bool parse_unsigned(const char *text, uint64_t most, uint64_t *value);
+
+#endif
