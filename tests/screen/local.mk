@@ -1,6 +1,7 @@
 if HAVE_CMOCKA
-check_PROGRAMS += tests/unit/ui_layout_test tests/unit/ui_widgets_test
-TESTS += tests/unit/ui_layout_test tests/unit/ui_widgets_test
+check_PROGRAMS += tests/unit/ui_layout_test tests/unit/ui_views_test tests/unit/ui_widgets_test
+TESTS += tests/unit/ui_layout_test tests/unit/ui_views_test tests/unit/ui_widgets_test
 tests_unit_ui_layout_test_LDADD = $(UNIT_LIBS)
 tests_unit_ui_widgets_test_LDADD = $(UNIT_LIBS)
+tests_unit_ui_views_test_LDADD = $(UNIT_LIBS)
 endif

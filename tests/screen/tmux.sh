@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# For tests that drive the screen: each has a tmux server of its own, with an interactive shell in its one pane.
+
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../support/harness.sh"
+
+ELF=$TOP_BUILDDIR/tests/fixtures/simple.elf
+MAKE_TRACE=$TOP_BUILDDIR/tests/support/make-trace
+
+in_tmux() {
+    tmux -u -f /dev/null -S tmux.socket "$@"
+}
+
+# open_terminal WIDTH HEIGHT
+open_terminal() {
+    need_program tmux
+    [[ -f $ELF ]] || skip "$ELF was not built: install the Debian package gcc-arm-none-eabi"
+    ln -s "$ELF" simple.elf
+    ln -s "$ITMTOP" itmtop
+    # It notes the program's process id, and becomes the program.
+    printf '#!/bin/sh\necho $$ >pid\nexec ./itmtop "$@"\n' >top
+    chmod +x top
+    unset TMUX NO_COLOR COLUMNS LINES
+    at_exit 'in_tmux kill-server'
+    # Unlike readline, this shell leaves the terminal's modes as a program left them.
+    in_tmux new-session -d -x "$1" -y "$2" "ulimit -c 0; PS1='prompt> ' ENV= exec sh -i" \; set status off
+    resize "$1" "$2"
+    see '^prompt>'
+}
+
+resize() {
+    in_tmux resize-window -x "$1" -y "$2"
+}
+
+type_line() {
+    in_tmux send-keys -l "$1" \; send-keys Enter
+}
+
+press() {
+    in_tmux send-keys "$@"
+}
+
+# shows REGEX...: each matches some line of the screen, or none if it starts with "!". Leaves the file screen.
+shows() {
+    local pattern
+    in_tmux capture-pane -p >screen
+    for pattern; do
+        if [[ $pattern == '!'* ]]; then
+            expect_no_match screen "${pattern#!}"
+        else
+            expect_match screen "$pattern"
+        fi
+    done
+}
+
+see() {
+    eventually shows "$@"
+}
+
+# shows_row NUMBER REGEX
+shows_row() {
+    in_tmux capture-pane -p -S $(($1 - 1)) -E $(($1 - 1)) >row
+    expect_match row "$2"
+}
+
+see_row() {
+    eventually shows_row "$@"
+}
+
+# The cursor is the only thing inside a frame that has a background or is reversed.
+shows_cursor() {
+    in_tmux capture-pane -p -e | grep -E $'\033\\[([0-9]+;)*(48;5;24|46|7)m' | sed $'s/\033\\[[0-9;]*m//g' >cursor
+    expect_match cursor "[│|].*$1"
+}
+
+see_cursor() {
+    eventually shows_cursor "$1"
+}
