@@ -44,8 +44,8 @@ enum role theme_heat(double share);
 struct symbols {
     const char *horizontal, *vertical, *top_left, *top_right, *bottom_left, *bottom_right;
     const char *solid, *shaded, *hatched, *track;
-    const char *rising[SYMBOL_STEPS];   /* a cell filled from below, by eighths */
-    const char *widening[SYMBOL_STEPS]; /* and from the left */
+    const char *rising[SYMBOL_STEPS]; /* a cell filled from below, by eighths */
+    const char *bar, *half_bar; /* less high than a cell, so that those of neighbouring rows stay apart */
     const char *descending, *ascending, *left, *right, *separator, *ellipsis;
 };
 

@@ -122,7 +122,7 @@ static void pictures_are_to_scale(void **state)
     meter_bar(canvas_row(canvas, 1), 0.375, ROLE_TEXT);
     sparkline_draw(canvas_below(canvas, 2), &history, 1, ROLE_TEXT);
     expect_row(rig, 0, "abb░");
-    expect_row(rig, 1, "█▌  ");
+    expect_row(rig, 1, "■▪  ");
     expect_row(rig, 2, "   █");
     expect_row(rig, 3, "▄ ▁█");
 }

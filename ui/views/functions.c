@@ -25,7 +25,7 @@ static const struct column columns[] = {
     [LOAD] = {"CPU", COLUMN_NUMBER, 2, 6, 0},
     [BAR] = {"", COLUMN_BAR, 4, 5, 24},
     [SAMPLES] = {"SAMPLES", COLUMN_NUMBER, 6, 7, 0},
-    [NAME] = {"FUNCTION", COLUMN_TEXT, SLOT_PINNED, 18, 64},
+    [NAME] = {"FUNCTION", COLUMN_TEXT, SLOT_PINNED, 16, 64},
     [LINE] = {"HOTTEST LINE", COLUMN_TEXT, 3, 14, 32},
     [CONTEXT] = {"CONTEXT", COLUMN_TEXT, 5, 16, 32},
 };

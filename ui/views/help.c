@@ -13,11 +13,23 @@ static int write_entry(struct canvas canvas, int y, const char *term, const char
     return canvas_paragraph(canvas, KEYS_WIDTH, y, ROLE_TEXT, meaning);
 }
 
+static int write_views(struct canvas canvas, int y)
+{
+    int x = 0;
+    for (size_t i = 0; i < top_view_count; i++) {
+        if (x + 2 + canvas_measure(canvas, top_views[i]->name) > canvas.width) {
+            x = 0;
+            y++;
+        }
+        x = canvas_print(canvas, x, y, ROLE_KEY, "%c ", view_key(top_views[i]));
+        x = canvas_text(canvas, x, y, ROLE_TEXT, top_views[i]->name) + SLOT_GAP;
+    }
+    return y + 2;
+}
+
 static int write_keys(struct canvas canvas, int y)
 {
-    canvas_text(canvas, 0, y++, ROLE_HEADING, "KEYS");
-    for (size_t i = 0; i < top_view_count; i++)
-        y = write_entry(canvas, y, keys_name(view_key(top_views[i])).text, top_views[i]->name);
+    y = write_views(canvas, y);
     for (const struct binding *binding = bindings; binding < bindings + binding_count; binding++) {
         if (!binding->help)
             continue;

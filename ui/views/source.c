@@ -48,9 +48,9 @@ enum {
 
 static const struct column columns[] = {
     [SHARE] = {"SHARE", COLUMN_NUMBER, SLOT_PINNED, 6, 0},
-    [BAR] = {"", COLUMN_BAR, 2, 5, 5},
+    [BAR] = {"", COLUMN_BAR, 1, 5, 5},
     [LOAD] = {"CPU", COLUMN_NUMBER, 3, 6, 0},
-    [SAMPLES] = {"SAMPLES", COLUMN_NUMBER, 1, 7, 0},
+    [SAMPLES] = {"SAMPLES", COLUMN_NUMBER, 2, 7, 0},
     [LINE] = {"LINE", COLUMN_ORDINAL, SLOT_PINNED, 4, 0},
     [TEXT] = {"SOURCE", COLUMN_TEXT, SLOT_PINNED, 100, SIDEWAYS_LIMIT},
 };
@@ -88,10 +88,7 @@ static uint64_t identify(const void *data, size_t row)
 static void fill_text(const struct source *self, size_t row, const struct mark *mark, struct field *field)
 {
     if (row < self->text_rows) {
-        field_text(field,
-                   !mark                       ? ROLE_DIM
-                   : mark->share.value >= 0.05 ? ROLE_STRONG
-                                               : ROLE_TEXT,
+        field_text(field, mark ? theme_heat(mark->share.value) : ROLE_TEXT,
                    source_text_line(self->text, (uint32_t)row + 1));
         field->skip = self->skip;
     } else {

@@ -7,6 +7,8 @@
 
 #include <stdio.h>
 
+#define NARROW_WIDTH 44
+
 struct tasks {
     struct view view;
     size_t rows;
@@ -45,7 +47,8 @@ static void fill_task(const struct tasks *self, const struct task_figures *task,
     const struct format_style style = self->view.scene->style;
     switch (column) {
     case LOAD:
-        field_load(field, task->load, style);
+        /* No heat: an idle task with a high load is good news. */
+        field_figure(field, task->load, format_percent(task->load, style));
         break;
     case SWITCH_RATE:
         field_figure(field, task->switch_rate, format_rate(task->switch_rate, style));
@@ -72,7 +75,8 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
     else if (row < scene->figures->task_count)
         fill_task(self, &scene->figures->tasks[row], column, field);
     else if (column == LOAD)
-        field_load(field, scene->figures->taskless_load, scene->style);
+        field_figure(field, scene->figures->taskless_load,
+                     format_percent(scene->figures->taskless_load, scene->style));
 }
 
 static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill};
@@ -132,6 +136,9 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
         draw_without_tasks((struct tasks *)view, inside, focused);
         return;
     }
+    /* The frame's note says what it is the rate of. */
+    table_retitle(view->table, SWITCH_RATE,
+                  canvas.width < NARROW_WIDTH ? "RATE" : columns[SWITCH_RATE].title);
     table_draw(view->table, inside, focused);
     table_draw_footer(view->table, canvas);
 }

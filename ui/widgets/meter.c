@@ -21,8 +21,7 @@ void meter_draw(struct canvas canvas, const struct segment *segments, size_t cou
 
 void meter_bar(struct canvas canvas, double share, enum role role)
 {
-    const int steps = steps_of(share, canvas.width * SYMBOL_STEPS);
-    const int x = canvas_repeat(canvas, 0, 0, role, canvas.symbols->solid, steps / SYMBOL_STEPS);
-    if (steps % SYMBOL_STEPS)
-        canvas_text(canvas, x, 0, role, canvas.symbols->widening[steps % SYMBOL_STEPS - 1]);
+    const int halves = steps_of(share, canvas.width * 2);
+    const int x = canvas_repeat(canvas, 0, 0, role, canvas.symbols->bar, halves / 2);
+    canvas_repeat(canvas, x, 0, role, canvas.symbols->half_bar, halves % 2);
 }

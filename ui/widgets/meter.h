@@ -12,7 +12,7 @@ struct segment {
 
 /* Segments end to end, on a track. */
 void meter_draw(struct canvas canvas, const struct segment *segments, size_t count);
-/* One share, to an eighth of a cell. */
+/* One share, to half a cell. */
 void meter_bar(struct canvas canvas, double share, enum role role);
 
 #endif

@@ -140,7 +140,7 @@ static int rows_in_sight(const struct table *table)
 
 static int measure(struct table *table, struct canvas canvas, size_t column)
 {
-    int widest = MAX_OF(table->widest[column], canvas_measure(canvas, table->titles[column]));
+    int widest = table->widest[column];
     for (int i = 0; i < rows_in_sight(table); i++) {
         struct field field;
         fetch(table, table->entries[table->scroll.top + i].row, column, &field);
@@ -148,7 +148,9 @@ static int measure(struct table *table, struct canvas canvas, size_t column)
         const int width = canvas_measure(canvas, field.text) + note;
         widest = MAX_OF(widest, width);
     }
-    return table->widest[column] = widest;
+    table->widest[column] = widest;
+    const int title = canvas_measure(canvas, table->titles[column]);
+    return MAX_OF(widest, title);
 }
 
 static struct slot slot_for(struct table *table, struct canvas canvas, size_t index)
@@ -164,7 +166,7 @@ static struct slot slot_for(struct table *table, struct canvas canvas, size_t in
     const int widest = measure(table, canvas, index);
     if (column->kind == COLUMN_TEXT) {
         /* Even the longest name must leave room for a figure. */
-        slot.least = MIN_OF(MIN_OF(widest, column->width), canvas.width / 2);
+        slot.least = MIN_OF(MIN_OF(widest, column->width), canvas.width * 2 / 3);
         slot.most = MIN_OF(widest, column->most);
     } else {
         slot.least = slot.most = MAX_OF(widest, column->width);
@@ -195,8 +197,10 @@ static void draw_field(struct canvas canvas, enum column_kind kind, const struct
         meter_bar(canvas, field->value, field->role);
         break;
     case COLUMN_HISTORY:
+        /* The top step is left free, so that rows do not run together. */
         if (field->history)
-            sparkline_draw(canvas, field->history, field->value, field->role);
+            sparkline_draw(canvas, field->history, field->value * SYMBOL_STEPS / (SYMBOL_STEPS - 1),
+                           field->role);
         break;
     }
 }
