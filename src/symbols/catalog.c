@@ -70,11 +70,10 @@ static size_t find_frames(struct catalog *catalog, struct image *image, uint32_t
         image->readers[file] = line_reader_open(firmware_content(firmware, file));
     const size_t depth = line_reader_locate(image->readers[file], address - firmware_offset(firmware, file),
                                             &catalog->strings, frames);
-    if (depth > 0 && !frames[depth - 1].function) {
-        const struct function *function = firmware_function_at(firmware, address);
-        if (function)
-            frames[depth - 1].function = string_pool_name(&catalog->strings, function->name);
-    }
+    /* DWARF may have no name, or another alias; the symbol is what the list of functions shows. */
+    const struct function *function = firmware_function_at(firmware, address);
+    if (depth > 0 && function)
+        frames[depth - 1].function = string_pool_name(&catalog->strings, function->name);
     return depth;
 }
 
