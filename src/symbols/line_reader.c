@@ -50,6 +50,8 @@ static void *open_content(bfd *file, void *content)
 static file_ptr read_content(bfd *file, void *stream, void *to, file_ptr count, file_ptr offset)
 {
     (void)file;
+    /* bfd_check_format() puts in a handler of its own, which prints, and then starts by reading. */
+    bfd_set_error_handler(ignore_complaint);
     const struct firmware_content *content = stream;
     if (count < 0 || offset < 0 || (uint64_t)offset >= content->size)
         return 0;

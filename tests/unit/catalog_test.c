@@ -183,7 +183,8 @@ static void threads_get_the_same_answers(void **state)
     catalog_close(catalog);
 }
 
-static struct firmware *with_unknown_dwarf_version(const struct firmware *firmware)
+/* libbfd complains of a group that is not there on opening, and of an unknown DWARF version on look-up. */
+static struct firmware *with_damage(const struct firmware *firmware)
 {
     const struct firmware_content content = firmware_content(firmware, 0);
     uint8_t *bytes = must_copy(content.bytes, content.size, 1);
@@ -194,6 +195,8 @@ static struct firmware *with_unknown_dwarf_version(const struct firmware *firmwa
     for (size_t i = 0; i < header.e_shnum; i++)
         if (strcmp(names + sections[i].sh_name, ".debug_info") == 0)
             bytes[sections[i].sh_offset + sizeof(uint32_t)] = 99;
+    sections[1].sh_flags |= SHF_GROUP;
+    memcpy(bytes + header.e_shoff, sections, header.e_shnum * sizeof *sections);
     struct error error;
     struct firmware *damaged =
         firmware_open_memory(&(struct firmware_file){"damaged.elf", 0},
@@ -203,10 +206,10 @@ static struct firmware *with_unknown_dwarf_version(const struct firmware *firmwa
     return damaged;
 }
 
-static void damaged_dwarf_prints_nothing(void **state)
+static void damage_prints_nothing(void **state)
 {
     struct catalog *catalog = fixture_catalog("simple.elf");
-    catalog_add(catalog, 1, with_unknown_dwarf_version(catalog_firmware(catalog, 0)));
+    catalog_add(catalog, 1, with_damage(catalog_firmware(catalog, 0)));
     assert_non_null(catalog_firmware(catalog, 1));
     const struct path log = scratch_write(state, "stderr", "", 0);
     const int saved = dup(STDERR_FILENO), logged = open(log.text, O_WRONLY);
@@ -252,7 +255,7 @@ int main(void)
         cmocka_unit_test(images_and_files_keep_apart),
         cmocka_unit_test(the_descriptor_announces_results),
         cmocka_unit_test(threads_get_the_same_answers),
-        cmocka_unit_test(damaged_dwarf_prints_nothing),
+        cmocka_unit_test(damage_prints_nothing),
         cmocka_unit_test(a_path_has_one_spelling),
     };
     return cmocka_run_group_tests(tests, scratch_create, scratch_remove);
