@@ -50,6 +50,7 @@ SYMBOLS_TESTS = \
 	tests/unit/source_text_test
 check_PROGRAMS += $(SYMBOLS_TESTS)
 TESTS += $(SYMBOLS_TESTS)
+THREADED_TESTS += tests/unit/catalog_test
 FIXTURE_READER = tests/unit/symbols_fixture.c tests/unit/symbols_fixture.h
 tests_unit_catalog_test_SOURCES = tests/unit/catalog_test.c $(FIXTURE_READER)
 tests_unit_catalog_test_LDADD = $(UNIT_LIBS)
