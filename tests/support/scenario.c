@@ -8,7 +8,7 @@ const uint32_t scenario_ids[ACTOR_COUNT] = {14, 15, 44, 34, 0x20000400, 0x200004
 /* In order of rising urgency, as enum scenario_actor is. */
 static const struct {
     uint32_t period, shortest, longest;
-} interrupts[ACTOR_CONTROL] = {{45000, 120, 190}, {72000, 150, 420}, {18000, 900, 2600}, {7200, 80, 260}};
+} interrupts[ACTOR_CONTROL] = {{45011, 120, 190}, {72000, 150, 420}, {18013, 900, 2600}, {7207, 80, 260}};
 
 struct world {
     const struct scenario *scenario;
