@@ -34,9 +34,11 @@ static struct badge state_badge(const struct scene *scene)
     return scene->frozen ? (struct badge){" FROZEN ", ROLE_BADGE_FROZEN} : badges[scene->snapshot->state];
 }
 
-static struct formatted clock_text(struct duration elapsed, struct format_style style)
+static struct formatted clock_text(const struct snapshot *snapshot, struct format_style style)
 {
-    if (elapsed.certainty == FIGURE_UNKNOWN || elapsed.seconds < 0)
+    const struct duration elapsed = snapshot->elapsed;
+    const bool brief = snapshot->state == CAPTURE_ENDED && elapsed.seconds < 60;
+    if (elapsed.certainty == FIGURE_UNKNOWN || elapsed.seconds < 0 || brief)
         return format_duration(elapsed, style);
     return format_clock_time(elapsed.seconds);
 }
@@ -67,10 +69,10 @@ static int draw_state(struct canvas line, const struct scene *scene)
     char text[64];
     int end = line.width;
     if (scene->frozen && line.width >= 60) {
-        snprintf(text, sizeof text, "of %s", clock_text(scene->latest->elapsed, scene->style).text);
+        snprintf(text, sizeof text, "of %s", clock_text(scene->latest, scene->style).text);
         end = draw_leftwards(line, end, ROLE_DIM, text) + 1;
     }
-    end = draw_leftwards(line, end, ROLE_TEXT, clock_text(scene->snapshot->elapsed, scene->style).text);
+    end = draw_leftwards(line, end, ROLE_TEXT, clock_text(scene->snapshot, scene->style).text);
     name_span(text, sizeof text, scene);
     end = draw_leftwards(line, end, ROLE_TEXT, text);
     const struct badge badge = state_badge(scene);
@@ -113,14 +115,18 @@ static void draw_title(struct canvas line, const struct scene *scene)
     }
 }
 
-/* Returns where the figures beside it start. */
+/* Returns where the figures beside it start. With no segments there is no track, which would read as 0%. */
 static int draw_meter(struct canvas line, const char *label, const struct segment *segments, size_t count)
 {
     canvas_text(line, 0, 0, ROLE_STRONG, label);
     const int width = MIN_OF((line.width - METER_TEXT_WIDTH) * 5 / 8, METER_MOST_WIDTH);
     if (width < METER_LEAST_WIDTH)
         return LABEL_WIDTH;
-    meter_draw(canvas_part(line, (struct rect){LABEL_WIDTH, 0, width, 1}), segments, count);
+    const struct canvas meter = canvas_part(line, (struct rect){LABEL_WIDTH, 0, width, 1});
+    if (count)
+        meter_draw(meter, segments, count);
+    else
+        canvas_fit(meter, 0, 0, width, ROLE_DIM, "use unknown");
     return LABEL_WIDTH + width + GAP;
 }
 
@@ -153,7 +159,9 @@ static void draw_cpu(struct canvas line, const struct scene *scene)
         {share_of(figures->thread_load), ROLE_TASK, line.symbols->shaded},
         {share_of(figures->unknown_load), ROLE_WARNING, line.symbols->hatched},
     };
-    int x = draw_meter(line, "CPU", segments, COUNT_OF(segments));
+    const bool known = figures->interrupt_load.certainty != FIGURE_UNKNOWN ||
+                       figures->thread_load.certainty != FIGURE_UNKNOWN;
+    int x = draw_meter(line, "CPU", segments, known ? COUNT_OF(segments) : 0);
     x = draw_load(line, x, scene, ROLE_INTERRUPT, "irq", figures->interrupt_load);
     x = draw_load(line, x, scene, ROLE_TASK, figures->task_count ? "tasks" : "thread", figures->thread_load);
     x = draw_load(line, x, scene, ROLE_DIM, "sleep", figures->sleep_load);
@@ -173,7 +181,7 @@ static void draw_link(struct canvas line, const struct scene *scene)
                                     : use >= 0.7 ? ROLE_WARM
                                                  : ROLE_FOCUS,
                                     line.symbols->solid};
-    int x = draw_meter(line, "Link", &segment, 1);
+    int x = draw_meter(line, "Link", &segment, figures->link_use.certainty != FIGURE_UNKNOWN);
     if (figures->link_use.certainty != FIGURE_UNKNOWN)
         x = draw_pair(line, x, ROLE_STRONG, format_percent(figures->link_use, scene->style).text, ROLE_DIM,
                       "used");
@@ -218,7 +226,7 @@ static void draw_losses(struct canvas line, const struct scene *scene)
 static const char *top_warning(const struct scene *scene)
 {
     const struct figures *total = &scene->snapshot->total;
-    if (scene->snapshot->status[0])
+    if (scene->snapshot->status[0] && (scene->snapshot->stalled || scene->snapshot->state == CAPTURE_ENDED))
         return scene->snapshot->status;
     if (total->diagnostic_count && total->diagnostics[0].severity == SEVERITY_WARNING)
         return total->diagnostics[0].message;

@@ -32,7 +32,7 @@ static struct overview_layout side_by_side(int width, int height, const int want
 {
     const int upper = clamp(wanted[PANE_INTERRUPTS], PANE_LEAST_HEIGHT, height / 2);
     const int lower = height - upper;
-    const int left = width < ROOMY_WIDTH ? width * 19 / 40 : width * 9 / 20;
+    const int left = width < ROOMY_WIDTH ? width / 2 - 1 : width * 9 / 20;
     const int spare = lower - MAX_OF(wanted[PANE_TASKS], TASKS_LEAST_HEIGHT);
     const int chart = spare >= CHART_LEAST_HEIGHT ? MIN_OF(spare, CHART_MOST_HEIGHT) : 0;
     return (struct overview_layout){

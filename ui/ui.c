@@ -15,7 +15,7 @@ struct ui {
     struct screen *screen; /* NULL until the first snapshot */
     struct surface surface;
     bool stale; /* something has changed since the last drawing */
-    bool saw_trace, ended, done;
+    bool ended, done;
 };
 
 enum {
@@ -27,27 +27,20 @@ enum {
     WATCH_COUNT
 };
 
-static bool holds_trace(const struct snapshot *snapshot)
-{
-    const struct figures *total = &snapshot->total;
-    return snapshot->state == CAPTURE_LIVE || snapshot->state == CAPTURE_REPLAY || total->interrupt_count ||
-           total->task_count || total->sample_total;
-}
-
 /* A failure after there was trace is only shown, since the figures are still worth reading. */
 static bool take_snapshot(struct ui *ui, struct error *error)
 {
     const struct snapshot *snapshot = session_take(ui->session);
     if (!snapshot)
         return true;
-    ui->saw_trace |= holds_trace(snapshot);
+    const bool has_trace = snapshot->has_trace;
     ui->ended = snapshot->state == CAPTURE_ENDED;
     ui->stale = true;
     if (ui->screen)
         screen_receive(ui->screen, snapshot);
     else
         ui->screen = screen_open(snapshot, session_catalog(ui->session), ui->surface.ascii);
-    return !ui->ended || ui->saw_trace || session_succeeded(ui->session, error);
+    return !ui->ended || has_trace || session_succeeded(ui->session, error);
 }
 
 static void draw(struct ui *ui)

@@ -76,3 +76,8 @@ shows_cursor() {
 see_cursor() {
     eventually shows_cursor "$1"
 }
+
+# write_trace OPTION...: see make-trace.c. Its figures are the same on every run.
+write_trace() {
+    "$MAKE_TRACE" --elf "$ELF" "$@"
+}

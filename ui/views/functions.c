@@ -25,8 +25,8 @@ static const struct column columns[] = {
     [LOAD] = {"CPU", COLUMN_NUMBER, 2, 6, 0},
     [BAR] = {"", COLUMN_BAR, 4, 5, 24},
     [SAMPLES] = {"SAMPLES", COLUMN_NUMBER, 6, 7, 0},
-    [NAME] = {"FUNCTION", COLUMN_TEXT, SLOT_PINNED, 16, 64},
-    [LINE] = {"HOTTEST LINE", COLUMN_TEXT, 3, 14, 32},
+    [NAME] = {"FUNCTION", COLUMN_TEXT, SLOT_PINNED, 15, 64},
+    [LINE] = {"HOTTEST LINE", COLUMN_TEXT, 3, 12, 32},
     [CONTEXT] = {"CONTEXT", COLUMN_TEXT, 5, 16, 32},
 };
 
@@ -147,7 +147,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
         notice_draw(inside, why_empty(view));
         return;
     }
-    const int needed = TABLE_HEADING_HEIGHT + (int)MIN_OF(self->hot.count, 4);
+    const int needed = TABLE_HEADING_HEIGHT + (int)MIN_OF(self->hot.count, 10);
     table_draw(view->table, notice_draw_below(inside, needed, notice_of_firmware(scene)), focused);
     table_draw_footer(view->table, canvas);
 }

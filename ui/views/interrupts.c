@@ -157,7 +157,7 @@ static void refresh(struct view *view)
     struct interrupts *self = (struct interrupts *)view;
     const struct scene *scene = view->scene;
     const struct figures *figures = scene->figures;
-    self->history_top = 0;
+    self->history_top = SPARKLINE_LEAST_TOP;
     for (size_t i = 0; i < figures->interrupt_count; i++)
         self->history_top = sparkline_top(&figures->interrupts[i].history, self->history_top);
     self->rows =

@@ -28,7 +28,7 @@ enum {
 static const struct column columns[] = {
     [NAME] = {"NAME", COLUMN_TEXT, SLOT_PINNED, 16, 48},
     [LOAD] = {"CPU", COLUMN_NUMBER, 2, 5, 0},
-    [SWITCH_RATE] = {"SWITCHES", COLUMN_NUMBER, 3, 6, 0},
+    [SWITCH_RATE] = {"SWITCHES", COLUMN_NUMBER, 3, 5, 0},
     [SWITCHES] = {"COUNT", COLUMN_NUMBER, 7, 5, 0},
     [MEAN] = {"MEAN SLICE", COLUMN_NUMBER, 6, 7, 0},
     [LONGEST] = {"LONGEST", COLUMN_NUMBER, 4, 7, 0},
@@ -85,7 +85,7 @@ static void refresh(struct view *view)
 {
     struct tasks *self = (struct tasks *)view;
     const struct figures *figures = view->scene->figures;
-    self->history_top = 0;
+    self->history_top = SPARKLINE_LEAST_TOP;
     for (size_t i = 0; i < figures->task_count; i++)
         self->history_top = sparkline_top(&figures->tasks[i].history, self->history_top);
     self->rows = figures->task_count + is_noticeable(figures->taskless_load);
@@ -104,7 +104,7 @@ static int draw_pendsv(struct canvas inside, int y, const struct scene *scene)
     int x = canvas_text(canvas, 0, y, ROLE_TEXT, "PendSV runs  ");
     x = canvas_text(canvas, x, y, ROLE_STRONG, format_count(pendsv->count, scene->style).text);
     if (pendsv->rate.certainty != FIGURE_UNKNOWN)
-        canvas_text(canvas, x + SLOT_GAP, y, ROLE_STRONG, format_rate(pendsv->rate, scene->style).text);
+        canvas_print(canvas, x, y, ROLE_TEXT, " (%s)", format_rate(pendsv->rate, scene->style).text);
     return y + 1;
 }
 
