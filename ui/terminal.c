@@ -11,7 +11,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <term.h>
 #include <unistd.h>
+
+#undef bell /* term.h has a macro for each capability */
 
 enum {
     ESCAPE_DELAY_MS = 25
@@ -105,6 +108,17 @@ static void set_up_keys(void)
             define_key(common[i].sequence, common[i].code);
 }
 
+/* Asked before curses starts, so that an unfit terminal is not touched. */
+static const char *fault_of_type(void)
+{
+    int found;
+    if (setupterm(NULL, STDOUT_FILENO, &found) != OK)
+        return "is unknown";
+    const bool addressable = tigetstr("cup") != NULL;
+    del_curterm(cur_term);
+    return addressable ? NULL : "cannot move its cursor";
+}
+
 static bool start_curses(struct terminal *terminal, struct error *error)
 {
     struct termios modes;
@@ -116,12 +130,14 @@ static bool start_curses(struct terminal *terminal, struct error *error)
                          errno_text(errno).text);
 
     const char *name = getenv("TERM");
-    terminal->screen = newterm(NULL, stdout, terminal->keyboard);
-    if (!terminal->screen || !tigetstr("cup"))
+    const char *fault = fault_of_type();
+    if (!fault)
+        terminal->screen = newterm(NULL, stdout, terminal->keyboard);
+    if (!terminal->screen)
         return error_set(error,
                          "the terminal type \"%s\" %s. Set TERM to one such as xterm-256color, or use "
                          "`itmtop report`.",
-                         name ? name : "", terminal->screen ? "cannot move its cursor" : "is unknown");
+                         name ? name : "", fault ? fault : "cannot be set up");
     arm_rescue(&modes);
     choose_attributes(terminal);
     set_up_keys();

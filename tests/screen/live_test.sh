@@ -5,7 +5,7 @@
 
 watch_standard_input() {
     open_terminal "$1" "$2"
-    write_trace >trace.bin
+    write_trace trace.bin
     mkfifo pipe
     exec 3<>pipe
     type_line './top -i - simple.elf --clock 72M --tasks dwt:0 -d 100ms <pipe; echo "status $?"'
@@ -13,8 +13,7 @@ watch_standard_input() {
 }
 
 frozen_body() {
-    shows "$@"
-    sed 1d screen
+    in_tmux capture-pane -p -S 1
 }
 
 # Once both clocks in the title have been seen to differ, newer snapshots have come and were not shown.

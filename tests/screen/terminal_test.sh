@@ -5,7 +5,7 @@
 
 start_noting_modes() {
     open_terminal 80 24
-    write_trace >trace.bin
+    write_trace trace.bin
     type_line "stty -g >modes.before; ./top trace.bin simple.elf --clock 72M"
     see ' ENDED '
     expect_equal "$(screen_modes)" '1 0 1'
@@ -85,7 +85,7 @@ test_crash() {
 # The shell in between ignores SIGHUP and outlives the terminal, so only the terminal itself tells.
 test_lost_terminal_ends_the_program() {
     open_terminal 80 24
-    write_trace >trace.bin
+    write_trace trace.bin
     type_line "exec sh -c 'trap \"\" HUP; ./top trace.bin; true'"
     see ' ENDED '
     at_exit "kill -KILL $(cat pid)"
@@ -96,7 +96,7 @@ test_lost_terminal_ends_the_program() {
 
 test_unusable_terminal_type() {
     open_terminal 160 24
-    write_trace >trace.bin
+    write_trace trace.bin
     type_line 'TERM=no-such-type ./top trace.bin; echo "status $?"'
     see '"no-such-type" is unknown. Set TERM' '^status 3$'
     type_line 'clear; TERM=dumb ./top trace.bin; echo "status $?"'
@@ -126,7 +126,7 @@ test_resize() {
 
 test_plain_ascii_outside_utf8() {
     open_terminal 80 24
-    write_trace >trace.bin
+    write_trace trace.bin
     type_line 'LC_ALL=C ./top trace.bin simple.elf --clock 72M'
     see ' ENDED ' '^\+- 2 Interrupts -' '[0-9] us ' 'fir_filter' '!\\u'
     LC_ALL=C expect_no_match screen '[^ -~]'
@@ -134,7 +134,7 @@ test_plain_ascii_outside_utf8() {
 
 test_no_color() {
     open_terminal 80 24
-    write_trace >trace.bin
+    write_trace trace.bin
     type_line 'NO_COLOR=1 ./top trace.bin simple.elf'
     see ' ENDED '
     see_cursor _IRQHandler

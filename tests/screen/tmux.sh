@@ -77,7 +77,7 @@ see_cursor() {
     eventually shows_cursor "$1"
 }
 
-# write_trace OPTION...: see make-trace.c. Its figures are the same on every run.
+# write_trace FILE OPTION...: see make-trace.c. Its figures are the same on every run.
 write_trace() {
-    "$MAKE_TRACE" --elf "$ELF" "$@"
+    "$MAKE_TRACE" --elf "$ELF" "${@:2}" >"$1"
 }

@@ -8,7 +8,7 @@ FULL='simple.elf --clock 72M --tasks dwt:0'
 # replay WIDTH HEIGHT ARGUMENTS [MAKE-TRACE-OPTION...]
 replay() {
     open_terminal "$1" "$2"
-    write_trace "${@:4}" >trace.bin
+    write_trace trace.bin "${@:4}"
     type_line "./top trace.bin $3"
     see ' ENDED +since start'
 }

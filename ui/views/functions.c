@@ -27,7 +27,7 @@ static const struct column columns[] = {
     [SAMPLES] = {"SAMPLES", COLUMN_NUMBER, 6, 7, 0},
     [NAME] = {"FUNCTION", COLUMN_TEXT, SLOT_PINNED, 15, 64},
     [LINE] = {"HOTTEST LINE", COLUMN_TEXT, 3, 12, 32},
-    [CONTEXT] = {"CONTEXT", COLUMN_TEXT, 5, 16, 32},
+    [CONTEXT] = {"CONTEXT", COLUMN_TEXT, 5, 18, 32},
 };
 
 static uint64_t identify(const void *data, size_t row)

@@ -194,14 +194,6 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     table_draw_footer(view->table, canvas);
 }
 
-static struct outcome act(struct view *view, enum action action)
-{
-    size_t row;
-    if (action == ACTION_OPEN && table_choose(view->table, &row))
-        return view_open_context((uint16_t)identify(view, row));
-    return (struct outcome){0};
-}
-
 const struct view_type interrupts_view = {
     .name = "Interrupts",
     .size = sizeof(struct interrupts),
@@ -209,5 +201,5 @@ const struct view_type interrupts_view = {
     .model = &model,
     .refresh = refresh,
     .draw = draw,
-    .act = act,
+    .act = view_act_on_contexts,
 };

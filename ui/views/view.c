@@ -69,7 +69,11 @@ struct outcome view_act(struct view *view, const struct scene *scene, enum actio
     return outcome;
 }
 
-struct outcome view_open_context(uint16_t context)
+struct outcome view_act_on_contexts(struct view *view, enum action action)
 {
-    return (struct outcome){true, &functions_view, {.context = context}};
+    size_t row;
+    if (action != ACTION_OPEN || !table_choose(view->table, &row))
+        return (struct outcome){0};
+    return (struct outcome){
+        true, &functions_view, {.context = (uint16_t)view->type->model->identify(view, row)}};
 }

@@ -65,7 +65,7 @@ void view_refresh(struct view *view, const struct scene *scene);
 void view_draw(struct view *view, const struct scene *scene, struct canvas canvas, bool focused);
 struct outcome view_act(struct view *view, const struct scene *scene, enum action action);
 
-/* The outcome that opens the functions of an interrupt or a task. */
-struct outcome view_open_context(uint16_t context);
+/* The `act` of a table whose rows are identified by context: Enter opens that context's functions. */
+struct outcome view_act_on_contexts(struct view *view, enum action action);
 
 #endif
