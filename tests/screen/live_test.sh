@@ -25,7 +25,7 @@ freeze_while_capture_goes_on() {
     watch_standard_input "$1" "$2"
     cat trace.bin >&3
     press z 4
-    see 'since start' '4 Functions' '!3 Tasks' ' 1327 +fir_filter'
+    see 'since start' '4 Functions' '!3 Tasks' " $(truth control.samples) +fir_filter"
     see {fir_filter,crc_block,TIM2_IRQHandler,ADC_IRQHandler,PendSV_Handler,SysTick_Handler}' +simple.c:'
     press p
     see ' FROZEN ' 'p Resume'
@@ -35,10 +35,12 @@ freeze_while_capture_goes_on() {
     eventually capture_is_ahead
     expect_equal "$(frozen_body)" "$before"
 
+    press '>' '>' Home Down Down Down
+    see_cursor fir_filter
     press Enter
-    see 'fir_filter · simple.c .* 1.3k samples' 'inlined weigh'
+    see "fir_filter · simple.c .* $(truth 'control.samples / 1000' %.1fk) samples" 'inlined weigh'
     press Z
-    see '!FROZEN' 'fir_filter · simple.c .* 2.7k samples'
+    see '!FROZEN' "fir_filter · simple.c .* $(truth 'control.samples / 500' %.1fk) samples"
 }
 
 test_freeze_at_80x24() {
@@ -53,7 +55,7 @@ test_an_empty_window_keeps_the_worst_case() {
     watch_standard_input 80 24
     cat trace.bin >&3
     press 2
-    see 'WORST' 'TIM2_IRQHandler .* - +≥?36.3 µs'
+    see 'WORST' "TIM2_IRQHandler .* - +$(longest_run)"
     press 4
     see '4 Functions' '!TIM2' '!fir_filter'
     press z
@@ -69,7 +71,7 @@ test_the_end_shows_everything_unless_frozen() {
     exec 3>&-
     see ' FROZEN +window .* of [0-9.]+ m?s$'
     press p
-    see ' ENDED +since start' 'TIM2_IRQHandler +~?9.8%'
+    see ' ENDED +since start' "TIM2_IRQHandler +$(percent 'irq(28).self_cycles.total | load')"
     press z
     see ' ENDED +window'
 }

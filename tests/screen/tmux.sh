@@ -14,6 +14,7 @@ in_tmux() {
 # open_terminal WIDTH HEIGHT
 open_terminal() {
     need_program tmux
+    need_program jq
     [[ -f $ELF ]] || skip "$ELF was not built: install the Debian package gcc-arm-none-eabi"
     ln -s "$ELF" simple.elf
     ln -s "$ITMTOP" itmtop
@@ -77,7 +78,25 @@ see_cursor() {
     eventually shows_cursor "$1"
 }
 
-# write_trace FILE OPTION...: see make-trace.c. Its figures are the same on every run.
+# write_trace FILE OPTION...: see make-trace.c.
 write_trace() {
-    "$MAKE_TRACE" --elf "$ELF" "${@:2}" >"$1"
+    "$MAKE_TRACE" --elf "$ELF" --truth truth.json "${@:2}" >"$1"
+}
+
+# truth FILTER [FORMAT]: a figure of the last trace written. The filter may use the names defined here.
+truth() {
+    # shellcheck disable=SC2016,SC2059 # the variables are jq's, and the format is the caller's
+    printf "${2:-%s}" "$(jq '. as $all | def control: .tasks[0]; def logger: .tasks[1]; def idle: .tasks[2];
+        def irq(n): .interrupts[] | select(.number == n + 16); def microseconds: . / 72;
+        def load: 100 * . / $all.cycles; def share: 100 * . / ([$all | .tasks[], .interrupts[] | .samples] | add);
+        '"$1" truth.json)"
+}
+
+percent() {
+    truth "$1" '%.1f%%'
+}
+
+# The longest run of TIM2_IRQHandler.
+longest_run() {
+    truth 'irq(28).self_cycles.max | microseconds' '%.1f µs'
 }

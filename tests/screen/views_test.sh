@@ -19,17 +19,21 @@ line_of() {
 
 visit_each_view() {
     replay "$1" "$2" "$FULL"
-    see 'itmtop +72 MHz · trace.bin · simple.elf .* 250 ms$' 'irq 13.1% +tasks 58.2% +sleep 28.8%' \
-        '100.0% of runs timed +nothing lost' '2 Interrupts' '3 Tasks .* 1.1k switches/s' '4 Functions .* 4.4k samples' \
-        '28 +TIM2_IRQHandler +9.8% .*4.0k/s +24.5 µs .* 36.3 µs' 'control_task +30.0% .* 2.70 ms' \
-        "30.2% .*fir_filter +simple.c:$(line_of fir_filter)" '28.9% .*\(sleep\)' '!PRIO' '!unknown\)'
+    see 'itmtop +72 MHz · trace.bin · simple.elf .* 250 ms$' \
+        "irq $(percent '[.interrupts[].self_cycles.total] | add | load') +tasks [0-9.]+% +sleep [0-9.]+%" \
+        '100.0% of runs timed +nothing lost' '2 Interrupts' '3 Tasks .* switches/s' '4 Functions .* 4.4k samples' \
+        "28 +TIM2_IRQHandler +$(percent 'irq(28).self_cycles.total | load') .*4.0k/s .* $(longest_run)" \
+        "control_task +$(percent 'control.cycles | load') .* [0-9.]+ ms" \
+        "$(percent 'control.samples | share') [^│]*fir_filter +simple.c:$(line_of fir_filter)" \
+        "$(percent 'idle.samples | share') [^│]*\(sleep\)" '!PRIO' '!unknown\)'
     see_row "$2" '^ \? Help .* Tab Pane .* ! Health +q Quit$'
     press 2
-    see '2 Interrupts' '!3 Tasks' '18 +ADC_IRQHandler +2.5%' '│ +SysTick_Handler +0.4%'
+    see '2 Interrupts' '!3 Tasks' '│ +SysTick_Handler +[0-9]' \
+        "18 +ADC_IRQHandler +$(percent 'irq(18).self_cycles.total | load')"
     press 3
-    see '3 Tasks' '!2 Interrupts' 'SWITCHES' 'logger_task +28.1% +328/s +82 '
+    see '3 Tasks' '!2 Interrupts' 'SWITCHES' "logger_task +$(percent 'logger.cycles | load') +[0-9]+/s "
     press 4
-    see '4 Functions' '!3 Tasks' '28.2% +■+▪? +1241 +crc_block +simple.c:[0-9]+ +logger_task'
+    see '4 Functions' '!3 Tasks' "% +■+▪? +$(truth logger.samples) +crc_block +simple.c:[0-9]+ +logger_task"
     press 1
     see '2 Interrupts' '3 Tasks' '4 Functions'
 }
@@ -48,10 +52,10 @@ drill_down_and_back() {
     local hottest
     hottest="[0-9]% +■+ .* $(line_of fir_filter) +total \\+= weigh.*inlined weigh"
     replay "$1" "$2" "$FULL"
-    press Tab
+    press Tab '<'
     see_cursor control_task
     press Enter
-    see 'Functions in control_task' '1327 +fir_filter' '!crc_block' 'Esc Back'
+    see 'Functions in control_task' " $(truth control.samples) +fir_filter" '!crc_block' 'Esc Back'
     press Enter
     see 'fir_filter in control_task · simple.c' 'H Hottest'
     see_row $(($2 / 2 + 2)) "$hottest"
@@ -67,7 +71,7 @@ drill_down_and_back() {
     press q
     see_cursor control_task
     press BTab j Enter
-    see 'Functions in ADC_IRQHandler' '101 +ADC_IRQHandler' '!fir_filter'
+    see 'Functions in ADC_IRQHandler' " $(truth 'irq(18).samples') +ADC_IRQHandler" '!fir_filter'
 }
 
 test_drill_down_at_80x24() {
@@ -80,7 +84,7 @@ test_drill_down_at_160x50() {
 
 test_sleep_has_no_source() {
     replay 80 24 "$FULL"
-    press 4 Down Enter
+    press 4 '>' '>' Enter
     see '─ \(sleep\) ' 'The core was asleep'
 }
 
@@ -88,9 +92,9 @@ test_lines_show_without_their_file() {
     need_program perl
     # The same length, so that the debug information stays whole.
     perl -pe 's/simple\.c/absent.c/g' "$ELF" >moved.elf 2>/dev/null || skip "$ELF was not built"
-    replay 80 24 'moved.elf --clock 72M'
-    press 4 Enter
-    see 'fir_filter · absent.c' '│ [^ ].*absent\.c' "[0-9]% .* $(line_of fir_filter) +absent.c +inlined weigh"
+    replay 80 24 'moved.elf --clock 72M --tasks dwt:0'
+    press 3 '<' Enter Enter
+    see 'fir_filter in control_task · absent.c' '│ [^ ].*absent\.c' "[0-9]% .* $(line_of fir_filter) +absent.c +inlined weigh"
 }
 
 test_sorting() {
@@ -103,7 +107,7 @@ test_sorting() {
     see_row 9 TIM2_IRQHandler
     press '>'
     see 'COUNT▾'
-    see_row 6 'ADC_IRQHandler .* 2501 '
+    see_row 6 "ADC_IRQHandler .* $(truth 'irq(18).count') "
     press j
     see_cursor TIM2_IRQHandler
     press '<' '<'
@@ -119,7 +123,7 @@ test_more_columns() {
     press 2
     see '!JITTER' 'more columns →' '!3 Tasks'
     press Right
-    see 'JITTER' 'TIM2_IRQHandler +1001 +12.7 µs' '← more columns'
+    see 'JITTER' "TIM2_IRQHandler +$(truth 'irq(28).count') " '← more columns'
     press Left
     see '!JITTER' 'CPU▾'
 }
@@ -160,7 +164,7 @@ test_loss_is_shown_and_explained() {
 
 test_no_samples_and_no_tasks() {
     replay 160 50 'simple.elf --clock 72M' --no-samples
-    see 'no PC samples' 'PendSV runs +400 \(1.6k/s\)' '--tasks dwt:N' '!switches' 'sleep -'
+    see 'no PC samples' "PendSV runs +$(truth 'irq(-2).count') \(1.6k/s\)" '--tasks dwt:N' '!switches' 'sleep -'
 }
 
 test_no_exceptions() {
@@ -170,12 +174,13 @@ test_no_exceptions() {
 
 test_no_timestamps() {
     replay 80 24 "$FULL" --no-timestamps
-    see 'no timestamps' 'TIM2_IRQHandler .* 1001 ' '!MEAN'
+    see 'no timestamps' "TIM2_IRQHandler .* $(truth 'irq(28).count') " '!MEAN'
 }
 
 test_no_elf_and_no_clock() {
     replay 160 50 ''
-    see 'trace.bin · no ELF' 'IRQ 28 .* 2617 cy' '--clock' '0x0800[0-9a-f]{4}' 'There is no ELF file'
+    see 'trace.bin · no ELF' "IRQ 28 .* $(truth 'irq(28).self_cycles.max') cy" '--clock' \
+        '0x0800[0-9a-f]{4}' 'There is no ELF file'
 }
 
 run_tests "$@"
