@@ -44,7 +44,8 @@ static void explain_streams(struct error *why, const struct frames_findings *fou
         error_set(
             why,
             "%s has %s frames, but no ITM trace in them: only %s, which may be an ETM's. Turn on the ITM "
-            "(ITM_TCR.ITMENA, with a bus id that is not 0) and the DWT's sources.",
+            "(ITM_TCR.ITMENA, with a bus id that is not 0) and the DWT's sources. If there is no ETM, check "
+            "the baud rate.",
             source, framing, foreign.text);
     else
         error_set(why,

@@ -10,25 +10,36 @@ enum {
     RUN_TO_ALIGN_IN_NOISE = 48,
     NOISE_AFTER_BYTES = 64,
     RUN_TO_COUNT = 12,
+    RUN_TO_COUNT_UNAIDED = 200,
     RUN_TO_COUNT_AT_AN_END = 4,
     RIVAL_SPAN = 12, /* two readings of the same bytes nearly always meet within this many */
 };
 
 struct run {
-    size_t packets, doubtful;
+    size_t packets, doubtful, telling;
     size_t length, padding; /* in bytes */
     size_t first_sync;      /* how many packets come before it, or SIZE_MAX */
     bool broken;            /* as opposed to cut short by the limit or by the end of the bytes */
 };
 
+/* Almost any bytes pass for stimulus packets or timestamps, but these are hard to imitate. */
+static bool is_telling(struct packet packet)
+{
+    return (packet.kind >= PACKET_ENTER && packet.kind <= PACKET_SLEEP) || packet.kind == PACKET_SYNC;
+}
+
 static struct run walk(const uint8_t *bytes, size_t size, size_t most_packets, bool lenient)
 {
     struct run run = {.first_sync = SIZE_MAX};
+    bool after_timestamp = false;
     while (run.length < size && run.packets < most_packets) {
         const struct packet packet = packet_parse(bytes + run.length, size - run.length);
         if (!packet.length)
             break;
-        const bool doubtful = packet_is_doubtful(bytes + run.length, packet);
+        /* A timestamp that stamps nothing comes only when its counter is full. */
+        const bool needless = after_timestamp && packet.kind == PACKET_TIMESTAMP && packet.length == 1;
+        const bool doubtful = needless || packet_is_doubtful(bytes + run.length, packet);
+        after_timestamp = packet.kind == PACKET_TIMESTAMP;
         if (packet.kind == PACKET_INVALID || (doubtful && !lenient)) {
             run.broken = true;
             break;
@@ -37,6 +48,7 @@ static struct run walk(const uint8_t *bytes, size_t size, size_t most_packets, b
             run.first_sync = MIN_OF(run.first_sync, run.packets);
         run.length += packet.length;
         run.doubtful += doubtful;
+        run.telling += is_telling(packet);
         *(packet.kind == PACKET_PADDING ? &run.padding : &run.packets) += 1;
     }
     return run;
@@ -58,10 +70,18 @@ static bool first_packet_recurs(const uint8_t *bytes, size_t size)
     return false;
 }
 
+/* An idle core sends one timestamp after another, and those must do. `bytes` hold at least two packets. */
+static bool is_lone_timestamp(const uint8_t *bytes, size_t size)
+{
+    const struct packet first = packet_parse(bytes, size),
+                        second = packet_parse(bytes + first.length, size - first.length);
+    return first.kind == PACKET_TIMESTAMP && (second.kind != PACKET_TIMESTAMP || second.value != first.value);
+}
+
 static bool begins_run(const struct hunt *hunt, const uint8_t *bytes, size_t size)
 {
     const bool noisy = hunt->skipped > NOISE_AFTER_BYTES;
-    const bool at_start = !hunt->after_damage && hunt->skipped < PACKET_MAX_LENGTH;
+    const bool at_start = hunt->cause == HUNT_AT_START && hunt->skipped < PACKET_MAX_LENGTH;
     const size_t needed = noisy ? RUN_TO_ALIGN_IN_NOISE : RUN_TO_ALIGN;
     if (packet_parse(bytes, size).kind == PACKET_PADDING)
         return false;
@@ -72,11 +92,16 @@ static bool begins_run(const struct hunt *hunt, const uint8_t *bytes, size_t siz
     const bool leads_to_sync = !noisy && run.first_sync != SIZE_MAX;
     if (run.packets < needed && !short_but_clean && !leads_to_sync)
         return false;
-    return at_start || short_but_clean || first_packet_recurs(bytes, size);
+    if (at_start || short_but_clean)
+        return true;
+    /* Straight after noise a timestamp has nothing to stamp, and a false one would add any amount of time. */
+    if ((hunt->cause == HUNT_AFTER_NOISE || hunt->skipped >= PACKET_MAX_LENGTH) &&
+        is_lone_timestamp(bytes, size))
+        return false;
+    return first_packet_recurs(bytes, size);
 }
 
-/* Exception packets and samples are hard to imitate, so the reading that finds more of them early on is the
- * truer. */
+/* Of two readings, the one that finds more telling packets early on is the truer. */
 static size_t early_evidence(const uint8_t *bytes, size_t size, size_t from)
 {
     size_t evidence = 0;
@@ -84,7 +109,7 @@ static size_t early_evidence(const uint8_t *bytes, size_t size, size_t from)
         const struct packet packet = packet_parse(bytes + at, size - at);
         if (!packet.length)
             break;
-        if (packet.kind >= PACKET_ENTER && packet.kind <= PACKET_SAMPLE)
+        if (is_telling(packet))
             evidence += first_packet_recurs(bytes + at, size - at);
         at += packet.length;
     }
@@ -133,7 +158,10 @@ struct likeness align_measure(const uint8_t *bytes, size_t size)
     for (size_t at = 0; at < size;) {
         const struct run run = walk(bytes + at, size - at, SIZE_MAX, false);
         const bool at_start = at < PACKET_MAX_LENGTH && !likeness.good_bytes;
-        if (run.packets >= (at_start || !run.broken ? RUN_TO_COUNT_AT_AN_END : RUN_TO_COUNT)) {
+        const size_t needed = at_start || !run.broken          ? RUN_TO_COUNT_AT_AN_END
+                              : run.telling * 8 >= run.packets ? RUN_TO_COUNT
+                                                               : RUN_TO_COUNT_UNAIDED;
+        if (run.packets >= needed) {
             if (at_start)
                 likeness = (struct likeness){.flawless = !run.broken};
             likeness.good_bytes += run.length - run.padding;
@@ -141,8 +169,10 @@ struct likeness align_measure(const uint8_t *bytes, size_t size)
             if (!run.broken)
                 break;
         } else {
-            /* A long run of zeros is stepped over at once, or this would take quadratic time. */
-            const size_t step = run.packets ? 1 : MAX_OF(run.padding, 1);
+            /* A long run, or one of zeros, is stepped over at once, or this would take quadratic time. */
+            const size_t step = run.packets >= RUN_TO_COUNT ? run.length
+                                : run.packets               ? 1
+                                                            : MAX_OF(run.padding, 1);
             likeness.bad_bytes += step;
             at += step;
         }

@@ -9,10 +9,16 @@
 /* An offset is judged by this many bytes and no more, so that it does not matter how the input was cut up. */
 #define ALIGN_HORIZON 384
 
+enum hunt_cause {
+    HUNT_AT_START, /* the first byte most likely begins a packet */
+    HUNT_AFTER_DAMAGE,
+    HUNT_AFTER_NOISE,
+};
+
 /* A search in progress. */
 struct hunt {
+    enum hunt_cause cause;
     uint64_t skipped;
-    bool after_damage; /* as opposed to the start of a stream, which is most likely the start of a packet */
 };
 
 enum align_urgency {

@@ -102,10 +102,10 @@ static void report_skipped(struct decoder *decoder)
     }
 }
 
-static void start_hunt(struct decoder *decoder, bool after_damage)
+static void start_hunt(struct decoder *decoder, enum hunt_cause cause)
 {
     decoder->aligned = false;
-    decoder->hunt = (struct hunt){.after_damage = after_damage};
+    decoder->hunt = (struct hunt){.cause = cause};
 }
 
 /* Returns the length of the rest of a sync that began inside the packet before, or 0. */
@@ -129,7 +129,7 @@ static void take_invalid(struct decoder *decoder, struct packet packet)
         decoder->at += torn - 1;
         decoder->page = 0;
     } else {
-        start_hunt(decoder, true);
+        start_hunt(decoder, HUNT_AFTER_DAMAGE);
     }
 }
 
@@ -287,7 +287,7 @@ void decoder_end(struct decoder *decoder)
     report_skipped(decoder);
     stamp_waiting(decoder, STAMP_NONE);
     drop_bytes(decoder);
-    start_hunt(decoder, true);
+    start_hunt(decoder, HUNT_AFTER_DAMAGE);
 }
 
 void decoder_gap(struct decoder *decoder, enum gap_cause cause, uint64_t bytes)
@@ -295,6 +295,11 @@ void decoder_gap(struct decoder *decoder, enum gap_cause cause, uint64_t bytes)
     decoder_end(decoder);
     queue_loss(decoder, (struct packet){
                             .kind = PACKET_GAP, .id = cause, .value = (uint32_t)MIN_OF(bytes, UINT32_MAX)});
+}
+
+void decoder_after_noise(struct decoder *decoder)
+{
+    start_hunt(decoder, HUNT_AFTER_NOISE);
 }
 
 uint64_t decoder_bytes_adrift(const struct decoder *decoder)

@@ -25,6 +25,9 @@ void decoder_hurry(struct decoder *decoder);
 void decoder_end(struct decoder *decoder);
 void decoder_gap(struct decoder *decoder, enum gap_cause cause, uint64_t bytes);
 
+/* Noise was cut from before the next bytes, and the last of it may be among them. */
+void decoder_after_noise(struct decoder *decoder);
+
 /* Bytes passed over since alignment was lost; 0 while it holds. */
 uint64_t decoder_bytes_adrift(const struct decoder *decoder);
 

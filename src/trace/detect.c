@@ -13,7 +13,8 @@ enum {
 struct trial {
     unsigned fill, fill_after;
     struct likeness itm; /* of the streams that look like ITM, together */
-    size_t id_changes, stray_ids, dirty_padding, syncs, slips;
+    size_t id_changes, distinct_ids, stray_ids, dirty_padding, syncs, slips;
+    bool has_padding;
     long score;
 };
 
@@ -27,14 +28,19 @@ static bool is_oflow(const uint8_t *bytes, size_t size, struct streams *scratch)
     bool damaged;
     for (size_t at = 0; at < size;)
         at += oflow_feed(&oflow, bytes + at, size - at, scratch, &damaged);
-    /* One frame in a few hundred is right by chance, so a lone one must account for everything. */
+    /* One short frame in a few hundred is right by chance. */
+    if (oflow.good_bytes >= 1024 && oflow.good_bytes / oflow.good_frames >= 256)
+        return true;
     return oflow.good_frames > 1 ? oflow.good_bytes * 5 >= size * 2 : oflow.good_bytes == size;
 }
 
 static void count_ids(struct tpiu *tpiu, struct trial *trial)
 {
-    for (size_t id = 0; id < STREAM_COUNT; id++)
+    for (size_t id = 0; id < STREAM_COUNT; id++) {
         trial->id_changes += tpiu->id_uses[id];
+        trial->distinct_ids += tpiu->id_uses[id] != 0;
+    }
+    trial->has_padding = tpiu->id_uses[0];
     trial->stray_ids = trial->id_changes;
     for (int rank = 0; rank < COMMON_IDS; rank++) {
         size_t commonest = 0;
@@ -91,15 +97,44 @@ static struct trial best_tpiu(const uint8_t *bytes, size_t size, unsigned favour
 
 static bool has_tidy_frames(const struct trial *trial, size_t size)
 {
-    return trial->id_changes && trial->stray_ids * 8 <= trial->id_changes &&
-           trial->dirty_padding * 64 <= size;
+    return trial->stray_ids * 8 <= trial->id_changes && trial->dirty_padding * 64 <= size;
 }
 
 static bool holds_itm(const struct trial *trial, const uint8_t *bytes, size_t size)
 {
     const double share = likeness_share(trial->itm);
-    return has_tidy_frames(trial, size) && share >= 0.8 && trial->itm.good_bytes >= MIN_OF(32, size / 8) &&
-           share > likeness_share(align_measure(bytes, size));
+    if (!trial->id_changes || trial->slips > 1 || !has_tidy_frames(trial, size) || share < 0.8 ||
+        trial->itm.good_bytes < MIN_OF(32, size / 8))
+        return false;
+    const struct likeness plain = align_measure(bytes, size);
+    return !likeness_is_trace(plain) ||
+           (share > likeness_share(plain) && 2 * trial->itm.good_bytes >= plain.good_bytes);
+}
+
+/* Regular trace at a wrong baud rate can have few ids too, but hardly ever these marks of a formatter. */
+static bool holds_other_trace(const struct trial *trial, size_t size)
+{
+    const bool marked =
+        trial->syncs >= 2 || (trial->id_changes >= 8 && (trial->has_padding || trial->distinct_ids <= 2));
+    return marked && has_tidy_frames(trial, size);
+}
+
+/* Frames hold trace in the slice at `at`. This finds where they begin, so that no noise before them is
+ * decoded. */
+static struct detection find_first_frame(const uint8_t *bytes, size_t size, size_t at,
+                                         struct streams *scratch)
+{
+    size_t start = at - MIN_OF(at, SLICE);
+    for (; start < MIN_OF(at + SLICE, size); start += TPIU_FRAME_SIZE) {
+        const struct trial near =
+            best_tpiu(bytes + start, MIN_OF(size - start, SLICE / 8), TPIU_FRAME_SIZE, scratch);
+        if (!near.stray_ids && !near.dirty_padding)
+            break;
+    }
+    start = start < MIN_OF(at + SLICE, size) ? start : at;
+    const struct trial trial =
+        best_tpiu(bytes + start, MIN_OF(size - start, SLICE), TPIU_FRAME_SIZE, scratch);
+    return (struct detection){.framing = FRAMING_TPIU, .noise = start, .tpiu_fill = trial.fill};
 }
 
 struct detection detect_framing(const uint8_t *bytes, size_t size, enum framing wanted,
@@ -120,14 +155,12 @@ struct detection detect_framing(const uint8_t *bytes, size_t size, enum framing 
     for (size_t at = 0; at < size; at += SLICE) {
         const size_t part = MIN_OF(size - at, SLICE);
         const struct trial trial = best_tpiu(bytes + at, part, TPIU_FRAME_SIZE, scratch);
-        const struct detection tpiu = {FRAMING_TPIU, trial.fill};
         if (at && part < SLICE / 4)
             break;
         if (holds_itm(&trial, bytes + at, part))
-            return tpiu;
-        if (!without_itm.framing && has_tidy_frames(&trial, part) &&
-            (trial.id_changes >= 8 || trial.syncs >= 2))
-            without_itm = tpiu;
+            return find_first_frame(bytes, size, at, scratch);
+        if (!without_itm.framing && holds_other_trace(&trial, part))
+            without_itm = (struct detection){.framing = FRAMING_TPIU, .noise = at, .tpiu_fill = trial.fill};
         if (!at)
             last_resort.tpiu_fill = trial.fill;
     }
@@ -138,5 +171,6 @@ struct detection detect_framing(const uint8_t *bytes, size_t size, enum framing 
 
 unsigned detect_tpiu_fill_after(const uint8_t *bytes, size_t size, unsigned believed, struct streams *scratch)
 {
-    return best_tpiu(bytes, size, believed, scratch).fill_after;
+    const struct trial trial = best_tpiu(bytes, size, believed, scratch);
+    return has_tidy_frames(&trial, size) ? trial.fill_after : DETECT_NO_FRAMES;
 }

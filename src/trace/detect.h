@@ -10,12 +10,15 @@
 
 struct detection {
     enum framing framing; /* FRAMING_AUTO if the bytes are noise */
-    unsigned tpiu_fill;   /* how far into a frame the first byte lies */
+    size_t noise;         /* bytes before the first frame */
+    unsigned tpiu_fill;   /* how far into a frame the byte after those lies */
 };
 
 /* Unless `wanted` is FRAMING_AUTO, that is the answer. `scratch` is overwritten. */
 struct detection detect_framing(const uint8_t *bytes, size_t size, enum framing wanted,
                                 struct streams *scratch);
+
+#define DETECT_NO_FRAMES 0xffU
 
 /* How far into a TPIU frame the byte after these lies. It is `believed`, unless another place is likelier. */
 unsigned detect_tpiu_fill_after(const uint8_t *bytes, size_t size, unsigned believed,

@@ -26,14 +26,15 @@ struct frames {
     uint8_t wanted_stream;
     struct frames_findings found;
 
-    bool locked, adrift;
-    uint64_t offset; /* since the lock */
+    bool locked, adrift, in_good_frames;
+    uint64_t offset;          /* since the lock */
+    uint64_t last_good_frame; /* the offset of the block with the last sound OFLOW frame */
     struct tpiu tpiu;
     struct oflow oflow;
     struct streams *streams, *scratch;
 
-    bool checking; /* the decoder is paused while this block is kept, to see whether the TPIU frames have
-                      slipped */
+    bool suspect;  /* the TPIU frames may have slipped */
+    bool checking; /* to find out, this block is kept, and the decoder is paused meanwhile */
     size_t checked;
     uint8_t check[TPIU_BLOCK];
 
@@ -96,14 +97,17 @@ static void judge_streams(struct frames *frames, size_t least)
             continue;
         const struct likeness likeness = align_measure(streams->bytes[id], held);
         /* A slip scatters a few bytes over many ids. They prove nothing, unless there is nothing else. */
-        const bool ample =
-            held >= STREAM_EVIDENCE / 8 || (!frames->found.decoding && frames->offset <= JUDGE_EVERY);
+        const bool alone = !frames->found.decoding && frames->offset <= JUDGE_EVERY;
+        const bool ample = alone || likeness.good_bytes + likeness.bad_bytes >= STREAM_EVIDENCE / 8;
         if (likeness_is_trace(likeness) && (ample || id == sought)) {
             *content = STREAM_ITM;
             if (!frames->found.decoding && (!sought || id == sought))
                 start_decoding(frames, id);
         } else if (ample) {
             *content = *content == STREAM_ITM ? STREAM_ITM : STREAM_FOREIGN;
+            /* ITM looks foreign in frames that have slipped. A real ETM is not checked for ever. */
+            frames->suspect |= frames->found.framing == FRAMING_TPIU && !frames->found.decoding &&
+                               frames->offset < (uint64_t)4 * DETECT_WINDOW;
         }
         if (held >= STREAM_EVIDENCE)
             streams->held[id] = 0;
@@ -120,10 +124,11 @@ static void unwrap_tpiu(struct frames *frames, const uint8_t *bytes, size_t size
         enum tpiu_sign sign;
         at += tpiu_feed(&frames->tpiu, bytes + at, size - at, frames->streams, &sign);
         drain(frames);
+        frames->suspect |= sign == TPIU_ODD;
         if (sign == TPIU_ODD && frames->found.decoding)
             decoder_pause(frames->decoder);
         if (sign == TPIU_SLIPPED && frames->found.decoding) {
-            frames->checking = false;
+            frames->checking = frames->suspect = false;
             decoder_resume(frames->decoder, false);
         }
     }
@@ -132,10 +137,16 @@ static void unwrap_tpiu(struct frames *frames, const uint8_t *bytes, size_t size
 static void unwrap_oflow(struct frames *frames, const uint8_t *bytes, size_t size)
 {
     for (size_t at = 0; at < size;) {
+        const uint64_t good_before = frames->oflow.good_frames;
         bool damaged;
         at += oflow_feed(&frames->oflow, bytes + at, size - at, frames->streams, &damaged);
-        /* The first frame is torn whenever we join in mid-stream. */
-        damaged = damaged && frames->oflow.good_frames;
+        if (frames->oflow.good_frames != good_before) {
+            frames->last_good_frame = frames->offset & ~(uint64_t)(OTHER_BLOCK - 1);
+            frames->in_good_frames = true;
+        }
+        /* A run of bad frames is one gap. At the start it is none: joining in mid-stream tears a frame. */
+        damaged = damaged && frames->in_good_frames;
+        frames->in_good_frames &= !damaged;
         if (damaged && !frames->found.decoding)
             judge_streams(frames, 1);
         drain(frames);
@@ -152,19 +163,22 @@ static void finish_check(struct frames *frames)
     unsigned fill = believed;
     if (frames->checking && frames->checked >= TPIU_BLOCK / 4)
         fill = detect_tpiu_fill_after(frames->check, frames->checked, believed, frames->scratch);
-    if (fill != believed) {
+    if (fill == DETECT_NO_FRAMES) {
+        frames->adrift = true;
+    } else if (fill != believed) {
         tpiu_start(&frames->tpiu, fill);
         streams_clear(frames->streams);
     }
-    frames->checking = false;
-    decoder_resume(frames->decoder, fill == believed);
+    frames->checking = frames->suspect = false;
+    if (frames->found.decoding)
+        decoder_resume(frames->decoder, fill == believed);
 }
 
 static void advance_check(struct frames *frames)
 {
     if (frames->checking) {
         finish_check(frames);
-    } else if (decoder_is_paused(frames->decoder)) {
+    } else if (frames->suspect || decoder_is_paused(frames->decoder)) {
         frames->checking = true;
         frames->checked = 0;
     }
@@ -177,10 +191,12 @@ static void end_block(struct frames *frames)
         (frames->offset % JUDGE_EVERY == 0 || !frames->found.decoding))
         judge_streams(frames, frames->found.decoding ? STREAM_EVIDENCE : STREAM_EVIDENCE / 2);
     if (frames->found.decoding)
-        frames->adrift =
+        frames->adrift |=
             frames->wanted == FRAMING_AUTO && decoder_bytes_adrift(frames->decoder) > ADRIFT_LIMIT;
     else /* there may be ITM at another offset, or in other framing */
-        frames->adrift = frames->offset >= 16 * DETECT_WINDOW;
+        frames->adrift |= frames->offset >= (uint64_t)16 * DETECT_WINDOW;
+    if (frames->found.framing == FRAMING_OFLOW && frames->wanted == FRAMING_AUTO)
+        frames->adrift |= frames->offset - frames->last_good_frame > 2 * (uint64_t)OFLOW_FRAME_LIMIT;
 }
 
 /* Returns the bytes taken: all, unless the framing has to be detected again. */
@@ -208,8 +224,12 @@ static size_t unwrap(struct frames *frames, const uint8_t *bytes, size_t size, b
 static void lock(struct frames *frames, struct detection detection)
 {
     frames->locked = true;
-    frames->adrift = frames->found.noisy = false;
-    frames->offset = 0;
+    frames->adrift = frames->in_good_frames = frames->suspect = false;
+    frames->offset = frames->last_good_frame = 0;
+    frames->found.noise_bytes += detection.noise;
+    if (frames->found.noisy || detection.noise)
+        decoder_after_noise(frames->decoder);
+    frames->found.noisy = false;
     frames->found.framing = detection.framing;
     tpiu_start(&frames->tpiu, detection.tpiu_fill);
     oflow_start(&frames->oflow);
@@ -219,8 +239,9 @@ static void lock(struct frames *frames, struct detection detection)
     else if (frames->wanted != FRAMING_AUTO && frames->wanted_stream)
         start_decoding(frames, frames->wanted_stream);
 
-    const size_t skip =
-        detection.framing == FRAMING_OFLOW ? oflow_signature_length(frames->hold, frames->held) : 0;
+    const size_t skip = detection.framing == FRAMING_OFLOW
+                            ? oflow_signature_length(frames->hold, frames->held)
+                            : detection.noise;
     unwrap(frames, frames->hold + skip, frames->held - skip, true);
     frames->held = 0;
 }
@@ -273,6 +294,14 @@ static void unlock(struct frames *frames)
     drop_held(frames, frames->held);
 }
 
+static void unlock_if_adrift(struct frames *frames)
+{
+    if (frames->locked && frames->adrift) {
+        unlock(frames);
+        decoder_end(frames->decoder);
+    }
+}
+
 void frames_feed(struct frames *frames, const uint8_t *bytes, size_t size)
 {
     frames->found.bytes += size;
@@ -287,10 +316,7 @@ void frames_feed(struct frames *frames, const uint8_t *bytes, size_t size)
             if (frames->held == DETECT_WINDOW && !try_to_lock(frames))
                 drop_held(frames, DETECT_WINDOW / 2);
         }
-        if (frames->locked && frames->adrift) {
-            unlock(frames);
-            decoder_end(frames->decoder);
-        }
+        unlock_if_adrift(frames);
     }
 }
 
@@ -298,6 +324,7 @@ void frames_hurry(struct frames *frames)
 {
     settle(frames);
     advance_check(frames);
+    unlock_if_adrift(frames);
     decoder_hurry(frames->decoder);
 }
 

@@ -203,6 +203,7 @@ struct bytes encode_oflow(const struct bytes *stream, uint8_t id, size_t longest
 struct bytes receive_at_wrong_baud(const struct bytes *sent, double stretch, uint64_t seed)
 {
     struct bytes line = {0}, received = {0};
+    bytes_add(&line, 1);
     for (size_t i = 0; i < sent->size; i++) {
         for (uint32_t idle = random_between(&seed, 0, 5) ? 0 : random_between(&seed, 1, 60); idle; idle--)
             bytes_add(&line, 1);

@@ -27,6 +27,16 @@ need_program() {
     command -v "$1" >/dev/null || skip "$1 is missing: install the Debian package ${2:-$1}"
 }
 
+# Sets ELF to the firmware that make_trace's samples fall in.
+need_fixture() {
+    ELF=$TOP_BUILDDIR/tests/fixtures/simple.elf
+    [[ -f $ELF ]] || skip "there is no $ELF: install the Debian package gcc-arm-none-eabi"
+}
+
+make_trace() {
+    "$TOP_BUILDDIR/tests/support/make-trace" "$@"
+}
+
 # run STATUS ARGUMENT...: runs itmtop, expects that exit status, and leaves its output in the files out and err.
 run() {
     local want=$1 got=0

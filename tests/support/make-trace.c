@@ -106,8 +106,9 @@ int main(int argc, char **argv)
     struct scenario scenario = {.seed = 1, .cycles = 18000000};
     const char *framing = "itm", *truth_path = NULL;
     for (int code; (code = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-        const uint64_t number = optarg ? strtoull(optarg, NULL, 10) : 0;
-        if (code == '?' || (code == 'e' && !place_code(&scenario, optarg)))
+        const char *argument = optarg ? optarg : "";
+        const uint64_t number = strtoull(argument, NULL, 10);
+        if (code == '?' || (code == 'e' && !place_code(&scenario, argument)))
             return 2;
         scenario.cycles = code == 'c' ? number : scenario.cycles;
         scenario.seed = code == 's' ? number : scenario.seed;
@@ -117,8 +118,8 @@ int main(int argc, char **argv)
         scenario.no_samples |= code == 'S';
         scenario.no_exceptions |= code == 'E';
         scenario.tasks_on_port |= code == 'P';
-        truth_path = code == 't' ? optarg : truth_path;
-        framing = code == 'f' ? optarg : code == 'w' ? "wrong-baud" : framing;
+        truth_path = code == 't' ? argument : truth_path;
+        framing = code == 'f' ? argument : code == 'w' ? "wrong-baud" : framing;
     }
     struct truth truth;
     struct bytes out = wrap(scenario_run(&scenario, &truth), framing, scenario);

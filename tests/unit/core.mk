@@ -1,4 +1,23 @@
-SCENARIO_FILES = tests/support/encoder.c tests/support/encoder.h tests/support/scenario.c tests/support/scenario.h
+check_LIBRARIES = tests/support/libscenario.a
+tests_support_libscenario_a_SOURCES = \
+	tests/support/encoder.c tests/support/encoder.h \
+	tests/support/replay.c tests/support/replay.h \
+	tests/support/scenario.c tests/support/scenario.h
 
 check_PROGRAMS += tests/support/make-trace
-tests_support_make_trace_SOURCES = tests/support/make-trace.c $(SCENARIO_FILES)
+tests_support_make_trace_LDADD = tests/support/libscenario.a $(LDADD)
+
+if HAVE_CMOCKA
+CORE_TESTS = tests/unit/frames_test tests/unit/packet_test tests/unit/profile_test tests/unit/text_test
+check_PROGRAMS += $(CORE_TESTS)
+TESTS += $(CORE_TESTS)
+tests_unit_frames_test_LDADD = tests/support/libscenario.a $(UNIT_LIBS)
+tests_unit_packet_test_LDADD = tests/support/libscenario.a $(UNIT_LIBS)
+tests_unit_profile_test_LDADD = tests/support/libscenario.a $(UNIT_LIBS)
+tests_unit_text_test_LDADD = $(UNIT_LIBS)
+endif
+
+CORE_CLI_TESTS = tests/cli/captures_test.sh tests/cli/report_test.sh tests/cli/usage_test.sh
+TESTS += $(CORE_CLI_TESTS)
+THREADED_TESTS += tests/cli/report_test.sh
+EXTRA_DIST += $(CORE_CLI_TESTS)
