@@ -29,7 +29,7 @@ int main(int argc, char **argv)
     struct error error = {0};
     if (run(argc, argv, &error) || error.kind == ERROR_CLOSED_PIPE)
         return STATUS_SUCCESS;
-    print_message(error.message);
+    tell_user(error.message);
     if (error.kind != ERROR_USAGE)
         return STATUS_FAILURE;
     fputs("Try 'itmtop --help'.\n", stderr);

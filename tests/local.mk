@@ -16,3 +16,8 @@ include tests/screen/local.mk
 check-threaded:
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(THREADED_TESTS)'
 .PHONY: check-threaded
+
+EXTRA_DIST += tests/bench/bench.py
+bench: itmtop
+	python3 $(srcdir)/tests/bench/bench.py ./itmtop "$${CAPTURES:-$(srcdir)/../shared/captures}" $(MEASURES)
+.PHONY: bench

@@ -28,7 +28,7 @@ static bool finish(void *context, const struct snapshot *snapshot, struct catalo
         return true;
     const struct diagnostic *streams = figures_diagnostic(&snapshot->total, "several-streams");
     if (streams)
-        print_message(streams->message);
+        tell_user(streams->message);
     return finish_output(error);
 }
 

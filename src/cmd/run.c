@@ -8,7 +8,7 @@
 #include <poll.h>
 #include <string.h>
 
-void print_message(const char *text)
+void tell_user(const char *text)
 {
     fputs("itmtop: ", stderr);
     for (const char *line = text; *line;) {
@@ -26,7 +26,7 @@ void print_warnings(const struct figures *figures)
 {
     for (size_t i = 0; i < figures->diagnostic_count; i++)
         if (figures->diagnostics[i].severity == SEVERITY_WARNING)
-            print_message(figures->diagnostics[i].message);
+            tell_user(figures->diagnostics[i].message);
 }
 
 bool finish_output(struct error *error)
@@ -70,7 +70,7 @@ bool run_session(struct session *session, snapshot_handler *handle, void *contex
         if (signals_caught())
             session_stop(session);
         if (snapshot->state == CAPTURE_WAITING && snapshot->stalled && strcmp(told, snapshot->status) != 0) {
-            print_message(snapshot->status);
+            tell_user(snapshot->status);
             memcpy(told, snapshot->status, sizeof told);
         }
         if (going || snapshot->has_trace)

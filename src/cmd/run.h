@@ -19,7 +19,7 @@ bool run_to_end(struct session_options options, snapshot_handler *handle, void *
 /* Flushes standard output, and tells whether all that was written got there. */
 bool finish_output(struct error *error);
 /* One line on standard error, after the program's name. */
-void print_message(const char *text);
+void tell_user(const char *text);
 /* Prints the warnings among the diagnostics in that way. */
 void print_warnings(const struct figures *figures);
 

@@ -213,8 +213,22 @@ static void measure_length(struct figures *figures, struct basis *basis, const s
         figures->length.seconds = basis->seconds.value;
         figures->length.certainty = basis->seconds.certainty;
     }
+}
+
+static void measure_link(struct figures *figures, const struct basis *basis, const struct settings *settings)
+{
+    const struct tally_sums *sums = &basis->span->sums;
+    struct figure bytes = {(double)sums->bytes, FIGURE_EXACT};
+    /* When a file's bytes are read says nothing of when they were sent. Its packets do, but not its frames.
+     */
+    if (settings_get(settings, SETTING_TIMING, TIMING_NONE) != TIMING_LIVE) {
+        const bool framed = settings_get(settings, SETTING_FRAMING, FRAMING_AUTO) != FRAMING_ITM;
+        bytes = (struct figure){(double)sums->losses.skipped_bytes, framed ? FIGURE_AT_LEAST : FIGURE_EXACT};
+        for (size_t kind = 0; kind < PACKET_CLASS_COUNT; kind++)
+            bytes.value += (double)figures->packet_bytes[kind];
+    }
     figures->bytes = sums->bytes;
-    figures->byte_rate = rate_of(basis, (struct figure){(double)sums->bytes, FIGURE_EXACT});
+    figures->byte_rate = rate_of(basis, bytes);
     const uint64_t baud = settings_get(settings, SETTING_BAUD, 0);
     if (baud && figures->byte_rate.certainty) /* a start and a stop bit go with each byte */
         figures->link_use = (struct figure){fmin(figures->byte_rate.value * 10 / (double)baud, 1),
@@ -395,6 +409,7 @@ struct figure_rows figures_compute(struct figures *figures, const struct tally *
     count_packets(figures, &span->sums);
     count_samples(figures, basis);
     measure_length(figures, basis, settings);
+    measure_link(figures, basis, settings);
     const bool doubt = divide_cycles(figures, basis);
     divide_load(figures, basis, doubt);
     rows.interrupts = list_interrupts(figures, basis);

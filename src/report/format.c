@@ -31,10 +31,10 @@ static double rounded(double value, int decimals, enum certainty certainty)
 }
 
 /* Divides by 1000 until three digits are left, and returns how often, up to `most`. */
-static int thousands(double *value, int most)
+static int thousands(double *value, int most, enum certainty certainty)
 {
     int steps = 0;
-    for (; *value >= 999.5 && steps < most; steps++)
+    for (; rounded(*value, 0, certainty) >= 1000 && steps < most; steps++)
         *value /= 1000;
     return steps;
 }
@@ -42,7 +42,7 @@ static int thousands(double *value, int most)
 static struct formatted scaled(struct figure figure, struct format_style style, bool whole, const char *unit)
 {
     static const char *const prefixes[] = {"", "k", "M", "G", "T", "P"};
-    const int steps = thousands(&figure.value, 5);
+    const int steps = thousands(&figure.value, 5, figure.certainty);
     const int decimals = figure.value < 9.95 && figure.value != 0 && (steps || !whole);
     return marked(figure.certainty, style, "%.*f%s%s", decimals,
                   rounded(figure.value, decimals, figure.certainty), prefixes[steps], unit);
@@ -77,16 +77,16 @@ struct formatted format_duration(struct duration duration, struct format_style s
     }
     const char *const units[] = {"ns", style.ascii ? "us" : "µs", "ms", "s"};
     double value = duration.seconds * 1e9;
-    const int steps = thousands(&value, 3);
+    const int steps = thousands(&value, 3, FIGURE_EXACT);
     const int decimals = steps == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-    return marked(duration.certainty, style, "%.*f %s", decimals,
-                  rounded(value, decimals, duration.certainty), units[steps]);
+    /* Rounded alike whatever the mark, or a percentile could read higher than the maximum. */
+    return marked(duration.certainty, style, "%.*f %s", decimals, value, units[steps]);
 }
 
 struct formatted format_frequency(double value, const char *unit)
 {
     static const char *const prefixes[] = {"", "k", "M", "G"};
-    const int steps = thousands(&value, 3);
+    const int steps = thousands(&value, 3, FIGURE_AT_LEAST);
     return marked(FIGURE_EXACT, (struct format_style){0}, "%.4g %s%s", value, prefixes[steps], unit);
 }
 

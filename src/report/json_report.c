@@ -198,7 +198,7 @@ static json_t *contexts(const struct figures *figures, struct catalog *catalog,
     for (size_t i = 0; i < figures->sample_rows; i++)
         sampled[figures->samples[i].context] = true;
     json_t *array = json_array();
-    for (uint16_t context = 0; context < CONTEXT_COUNT; context++) {
+    for (uint16_t context = 0; context < (uint16_t)CONTEXT_COUNT; context++) {
         if (!sampled[context])
             continue;
         const struct task_figures *task =

@@ -57,7 +57,7 @@ const char *name_context(const struct firmware *firmware, const struct figures *
                          struct name_buffer *buffer)
 {
     if (context == CONTEXT_THREAD)
-        return "(thread mode)";
+        return figures->task_count ? "(task unknown)" : "(thread mode)";
     if (context < EXCEPTION_COUNT)
         return name_interrupt(firmware, context, buffer);
     if (context == CONTEXT_OTHER_TASKS)

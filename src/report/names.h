@@ -14,7 +14,7 @@ const char *name_interrupt(const struct firmware *firmware, uint16_t number, str
 /* The target's name for it, else the variable at its address, else its id. */
 const char *name_task(const struct firmware *firmware, const struct task_figures *task,
                       struct name_buffer *buffer);
-/* Either of those, or "(thread mode)", "(unknown)" or "(other tasks)". */
+/* Either of those, or "(thread mode)", "(task unknown)", "(unknown)" or "(other tasks)". */
 const char *name_context(const struct firmware *firmware, const struct figures *figures, uint16_t context,
                          struct name_buffer *buffer);
 /* Its symbol, else "0x08000218", "(sleep)", "(trace prohibited)" or "(other addresses)". */

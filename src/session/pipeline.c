@@ -305,14 +305,9 @@ static void take_trace(struct pipeline *pipeline, const struct record *record)
     const uint64_t wait = pipeline->arrivals_join ? pipeline->host_now - pipeline->last_arrival : 0;
     pipeline->last_arrival = pipeline->host_now;
     pipeline->arrivals_join = true;
-    /* In small parts, so that a window cut by target time is charged with about the bytes that lie in it. */
-    const size_t step = pipeline->window_end == NEVER ? RECORD_MAX_SIZE : 4096;
-    for (size_t at = 0; at < record->size && !pipeline->past_range; at += step) {
-        const size_t part = MIN_OF(record->size - at, step);
-        profile_note_arrival(pipeline->profile, part, at ? 0 : wait);
-        frames_feed(pipeline->frames, record->payload + at, part);
-        decoder_deliver(pipeline->decoder);
-    }
+    profile_note_arrival(pipeline->profile, record->size, wait);
+    frames_feed(pipeline->frames, record->payload, record->size);
+    decoder_deliver(pipeline->decoder);
     if (timing_of(pipeline) == TIMING_NONE && !found->ever_decoding && found->noise_bytes >= NOISE_LIMIT)
         finish(pipeline);
 }

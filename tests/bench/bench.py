@@ -1,0 +1,116 @@
+#!/usr/bin/env python3
+"""Measures itmtop's speed and memory, each as the best of five runs. docs/performance.md has the method.
+
+usage: bench.py ITMTOP CAPTURES [NAME...]
+"""
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable, Optional
+
+RUNS = 5
+COPIES = 75
+ASSUMED_ORBTOP_RATE = 35.0
+ORBTOP_PATIENCE_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Bench:
+    itmtop: Path
+    elf: Path
+    trace: Path  # one copy
+    scratch: Path
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu_seconds: float
+    peak_megabytes: float
+
+
+def run_for_cost(command: list[str]) -> Cost:
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{' '.join(command)} failed")
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def cpu_seconds_of(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def position_in(pid: int, file: Path) -> Optional[int]:
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        try:
+            if link.readlink() == file:
+                return int(Path(f"/proc/{pid}/fdinfo/{link.name}").read_text().split()[1])
+        except FileNotFoundError:
+            continue
+    return None
+
+
+def orbtop_cpu_seconds(orbtop: str, elf: Path, workload: Path) -> float:
+    """orbtop never exits, so it is timed from its first read of the file to its last, which leaves out loading the ELF."""
+    command = [orbtop, "-e", str(elf), "-f", str(workload), "-p", "ITM", "-E"]
+    size, deadline = workload.stat().st_size, time.monotonic() + ORBTOP_PATIENCE_SECONDS
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            began, furthest = None, 0
+            while process.poll() is None and time.monotonic() < deadline:
+                position = position_in(process.pid, workload) or 0
+                if began is None and position:
+                    began = cpu_seconds_of(process.pid)
+                # At the end it opens the file again.
+                if began is not None and (position >= size or position < furthest):
+                    return cpu_seconds_of(process.pid) - began
+                furthest = position
+                time.sleep(0.005)
+        finally:
+            process.kill()
+    sys.exit(f"{orbtop} did not read the workload to its end")
+
+
+def report_speed(bench: Bench) -> None:
+    workload = bench.scratch / "workload.bin"
+    with workload.open("wb") as file:
+        file.writelines([bench.trace.read_bytes()] * COPIES)
+    megabytes = workload.stat().st_size / 1e6
+    command = [str(bench.itmtop), "report", "--clock", "72M", "--tasks", "dwt:0", str(workload), str(bench.elf)]
+    orbtop = os.environ.get("ORBTOP")
+
+    # In turns, so that other load on the machine weighs on both alike.
+    costs, orbtop_seconds = [], []
+    for _ in range(RUNS):
+        costs.append(run_for_cost(command))
+        if orbtop:
+            orbtop_seconds.append(orbtop_cpu_seconds(orbtop, bench.elf, workload))
+    rate = megabytes / min(cost.cpu_seconds for cost in costs)
+    orbtop_rate = megabytes / min(orbtop_seconds) if orbtop else ASSUMED_ORBTOP_RATE
+    print(f"report on {megabytes:.0f} MB: {rate:.0f} MB per CPU second, {min(c.peak_megabytes for c in costs):.0f} MB at most")
+    print(f"orbtop: {orbtop_rate:.1f} MB per CPU second" + ("" if orbtop else " (assumed; set ORBTOP to measure it)"))
+    print(f"report against orbtop: {rate / orbtop_rate:.1f} times")
+
+
+MEASURES: dict[str, Callable[[Bench], None]] = {"report": report_speed}
+
+
+def main() -> None:
+    if len(sys.argv) < 3 or not set(sys.argv[3:]) <= set(MEASURES):
+        sys.exit(f"{__doc__}NAME is one of: {', '.join(MEASURES)}")
+    folder = Path(sys.argv[2]).resolve() / "bench"
+    if not folder.is_dir():
+        sys.exit(f"The workload is not in {folder}. Set CAPTURES to the folder that has bench/busy.bin and bench/big.elf.")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(Path(sys.argv[1]).resolve(), folder / "big.elf", folder / "busy.bin", Path(scratch).resolve())
+        for name in sys.argv[3:] or MEASURES:
+            MEASURES[name](bench)
+
+
+if __name__ == "__main__":
+    main()
