@@ -10,7 +10,10 @@ LDADD = libitmtop.a $(CURSES_LIBS) $(ELF_LIBS) $(BFD_LIBS) $(JANSSON_LIBS) -lm
 bin_PROGRAMS = itmtop
 itmtop_SOURCES = src/main.c
 
-EXTRA_DIST =
+dist_man_MANS = man/itmtop.1
+dist_doc_DATA = README docs/accuracy.md docs/architecture.md docs/performance.md
+
+EXTRA_DIST = bootstrap
 CLEANFILES =
 
 include probe/local.mk
