@@ -27,7 +27,7 @@ enum {
     WATCH_COUNT
 };
 
-/* A failure after there was trace is only shown, since the figures are still worth reading. */
+/* A failure after there was trace waits until the user quits, since the figures are still worth reading. */
 static bool take_snapshot(struct ui *ui, struct error *error)
 {
     const struct snapshot *snapshot = session_take(ui->session);
@@ -101,7 +101,7 @@ static bool loop(struct ui *ui, struct error *error)
         if (!attend(ui, pressed ? 0 : -1, error))
             return false;
     }
-    return true;
+    return !ui->ended || session_succeeded(ui->session, error);
 }
 
 bool ui_run(struct session *session, struct error *error)

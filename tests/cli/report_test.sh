@@ -40,7 +40,7 @@ test_names_come_from_the_elf_in_any_order_of_files() {
     expect_json '([.functions[].samples] | add) == .packets.pc_sample' true
     expect_json '([.lines[].samples] | add) == .packets.pc_sample' true
     expect_json '[.lines[].function] | index("scale") != null' true
-    expect_json '(.packets.pc_sample + .packets.sleep_sample) as $all | .functions[0] | .share * $all - .samples | fabs < 0.001' true
+    expect_json '.functions[0].share * (.packets.pc_sample + .packets.sleep_sample) - .functions[0].samples | fabs < 0.001' true
 }
 
 test_an_offset_moves_the_elf() {

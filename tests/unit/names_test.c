@@ -47,7 +47,8 @@ static void every_context_has_a_name(void **state)
     const struct task_figures task = {.context = CONTEXT_FIRST_TASK, .id = 1, .name = "radio"};
     const struct figures figures = {.tasks = &task, .task_count = 1};
     struct name_buffer buffer;
-    assert_string_equal(name_context(NULL, &figures, CONTEXT_THREAD, &buffer), "(thread mode)");
+    assert_string_equal(name_context(NULL, &(struct figures){0}, CONTEXT_THREAD, &buffer), "(thread mode)");
+    assert_string_equal(name_context(NULL, &figures, CONTEXT_THREAD, &buffer), "(task unknown)");
     assert_string_equal(name_context(NULL, &figures, 15, &buffer), "SysTick");
     assert_string_equal(name_context(NULL, &figures, CONTEXT_UNKNOWN, &buffer), "(unknown)");
     assert_string_equal(name_context(NULL, &figures, CONTEXT_OTHER_TASKS, &buffer), "(other tasks)");
