@@ -1,11 +1,12 @@
-AM_CPPFLAGS = -include config.h -I$(srcdir) $(CURSES_CFLAGS) $(ELF_CFLAGS) $(JANSSON_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CPPFLAGS = -include config.h -I$(srcdir) $(CURSES_CFLAGS) $(ELF_CFLAGS) $(USB_CFLAGS) $(JANSSON_CFLAGS) \
+	$(ZSTD_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
 ARFLAGS = cr
 
 # All but main() is in one archive, which the tests link too.
 noinst_LIBRARIES = libitmtop.a
 libitmtop_a_SOURCES =
-LDADD = libitmtop.a $(CURSES_LIBS) $(ELF_LIBS) $(BFD_LIBS) $(JANSSON_LIBS) -lm
+LDADD = libitmtop.a $(CURSES_LIBS) $(ELF_LIBS) $(BFD_LIBS) $(USB_LIBS) $(JANSSON_LIBS) $(ZSTD_LIBS) -lm
 
 bin_PROGRAMS = itmtop
 itmtop_SOURCES = src/main.c
@@ -17,7 +18,11 @@ EXTRA_DIST = bootstrap
 CLEANFILES =
 
 include probe/local.mk
+include probe/recording/local.mk
+include probe/target/local.mk
+include probe/usb/local.mk
 include src/local.mk
 include src/symbols/local.mk
 include ui/local.mk
 include tests/local.mk
+include firmware/local.mk

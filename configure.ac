@@ -38,6 +38,7 @@ AC_DEFUN([ITMTOP_OPTIONAL], [
 
 ITMTOP_REQUIRE([CURSES], [ncursesw], [libncurses-dev])
 ITMTOP_REQUIRE([ELF], [libelf], [libelf-dev])
+ITMTOP_REQUIRE([USB], [libusb-1.0], [libusb-1.0-0-dev])
 
 dnl The shared libbfd is named after one binutils release and vanishes with it, so the archive is preferred.
 AC_CACHE_CHECK([how to link libbfd], [itmtop_cv_bfd_libs], [
@@ -53,7 +54,10 @@ AS_IF([test "$itmtop_cv_bfd_libs" = no], [missing="$missing binutils-dev libiber
 AC_SUBST([BFD_LIBS], [$itmtop_cv_bfd_libs])
 
 ITMTOP_OPTIONAL([JANSSON], [jansson], [libjansson-dev], [JSON reports])
+ITMTOP_OPTIONAL([ZSTD], [libzstd], [libzstd-dev], [recordings and the demo])
 ITMTOP_OPTIONAL([CMOCKA], [cmocka], [libcmocka-dev], [the unit tests])
+ITMTOP_OPTIONAL([UNICORN], [unicorn], [libunicorn-dev], [the virtual board])
+ITMTOP_OPTIONAL([UMOCKDEV], [umockdev-1.0], [libumockdev-dev], [the virtual probes])
 
 AS_IF([test -n "$missing"],
       [AC_MSG_ERROR([libraries are missing. Run ./bootstrap, or install these Debian packages:$missing])])

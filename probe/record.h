@@ -23,6 +23,8 @@ enum record_type {
     RECORD_NOTICE =
         7,          /* what: 1 to warn; text: a diagnostic code, a space, a message; the code alone ends it */
     RECORD_END = 8, /* the last record; text: empty, or the failure that ended capture */
+    RECORD_VECTOR =
+        9, /* what: an exception; value: its handler, and from bit 32 its priority, signed, in 16 bits */
 };
 
 enum gap_cause {

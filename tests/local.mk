@@ -10,7 +10,12 @@ EXTRA_DIST += tests/support/harness.sh tests/support/random.h tests/support/unit
 include tests/unit/probe.mk
 include tests/unit/symbols.mk
 include tests/unit/core.mk
+include tests/unit/recording.mk
+include tests/unit/target.mk
+include tests/unit/usb.mk
 include tests/screen/local.mk
+include tests/board/board.mk
+include tests/board/probes.mk
 
 # Those that ThreadSanitizer has something to say about.
 check-threaded:

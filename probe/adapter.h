@@ -1,0 +1,78 @@
+/*
+ * A debug probe, as target set-up sees it: memory access on a running core, and SWO capture. No operation
+ * halts or resets the core, and each returns within a bounded time. One thread uses it at a time.
+ */
+#ifndef ITMTOP_PROBE_ADAPTER_H
+#define ITMTOP_PROBE_ADAPTER_H
+
+#include "probe/base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* With any but the first, the error says why. */
+enum outcome {
+    OUTCOME_OK,
+    OUTCOME_FAULT,     /* the target refused this access; the sticky error is cleared, so the next may work */
+    OUTCOME_NO_TARGET, /* the debug port does not answer; connect() may bring it back */
+    OUTCOME_BROKEN,    /* the probe is unplugged, silent or talks nonsense; only close() is left */
+};
+
+/* The way to some memory. */
+struct memory_port {
+    uint8_t ap;
+    bool cacheable; /* CSW bit 27, without which a Cortex-M7 is read behind its data cache */
+    bool nonsecure; /* CSW bit 30 */
+};
+
+struct swo_abilities {
+    uint32_t highest_baud; /* 0 if it cannot capture NRZ */
+    uint32_t
+        trusted_baud; /* the highest to choose unasked: above it bytes may vanish, or USB cannot keep up */
+    uint32_t buffer_size; /* bytes that it can hold between two calls of swo_read() */
+};
+
+/* The first member of each driver's own struct. */
+struct adapter {
+    const struct adapter_ops *ops;
+    char name[64]; /* "ST-Link V3"; raw text */
+    char serial[128];
+    struct swo_abilities swo;
+};
+
+struct adapter_ops {
+    /* Negative if the probe cannot measure it. */
+    enum outcome (*voltage)(struct adapter *adapter, double *volts, struct error *error);
+    /* Enters SWD at no more than `swd_hz`, and powers up the debug port. It may be called again. */
+    enum outcome (*connect)(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr, struct error *error);
+    /* `offset` is 0x00 for CSW, 0xf8 for BASE and 0xfc for IDR. An absent access port reads as 0, or faults.
+     */
+    enum outcome (*read_ap)(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
+                            struct error *error);
+
+    /* Any number of aligned words. The driver splits them as it must. */
+    enum outcome (*read)(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t *words,
+                         size_t count, struct error *error);
+    /* One aligned access of `width` bytes: 1, 2 or 4. */
+    enum outcome (*write)(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t value,
+                          unsigned width, struct error *error);
+
+    /* While capture is off: the rate that the probe would really run at if asked for `baud`, or 0 if it
+     * refuses. */
+    enum outcome (*swo_nearest_baud)(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                     struct error *error);
+    /* Stops any capture that is on, also an earlier program's, and starts with an empty buffer. */
+    enum outcome (*swo_start)(struct adapter *adapter, uint32_t baud, struct error *error);
+    /*
+     * Takes what has come, without waiting for more. `capacity` is at least 16384. `overrun` says that bytes
+     * were lost, or may have been, somewhere in or next to these.
+     */
+    enum outcome (*swo_read)(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
+                             bool *overrun, struct error *error);
+    enum outcome (*swo_stop)(struct adapter *adapter, struct error *error);
+
+    /* Stops capture, lets go of the probe and frees it. The debug port stays powered. */
+    void (*close)(struct adapter *adapter);
+};
+
+#endif

@@ -1,0 +1,3 @@
+libitmtop_a_SOURCES += \
+	probe/adapter.h \
+	probe/usb/probes.h
