@@ -1,0 +1,43 @@
+# The demo firmware. Without an Arm compiler it is not made, and the tests that need it skip.
+DEMO_C_FILES = \
+	firmware/demo/console.c \
+	firmware/demo/control.c \
+	firmware/demo/crc.c \
+	firmware/demo/filter.c \
+	firmware/demo/fixed.c \
+	firmware/demo/kernel.c \
+	firmware/demo/main.c \
+	firmware/demo/monitor.c \
+	firmware/demo/pid.c \
+	firmware/demo/sensors.c \
+	firmware/demo/startup.c \
+	firmware/demo/telemetry.c \
+	firmware/demo/test_hooks.c
+DEMO_SOURCES_LIST = $(DEMO_C_FILES) \
+	firmware/demo/board.h \
+	firmware/demo/console.h \
+	firmware/demo/control.h \
+	firmware/demo/crc.h \
+	firmware/demo/filter.h \
+	firmware/demo/fixed.h \
+	firmware/demo/kernel.h \
+	firmware/demo/monitor.h \
+	firmware/demo/motor.h \
+	firmware/demo/pid.h \
+	firmware/demo/telemetry.h \
+	firmware/demo/test_hooks.h
+DEMO_LINKER_SCRIPT = firmware/demo/demo.ld
+DEMO_FLAGS = -mcpu=cortex-m4 -mthumb -mfloat-abi=soft -std=c11 -O2 -g -ffreestanding -nostdlib \
+	-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
+
+check_DATA += firmware/demo.elf
+CLEANFILES += firmware/demo.elf
+EXTRA_DIST += $(DEMO_SOURCES_LIST) $(DEMO_LINKER_SCRIPT)
+
+# Compiled from the top of the sources, so that the ELF is the same wherever it is built.
+firmware/demo.elf: $(DEMO_SOURCES_LIST) $(DEMO_LINKER_SCRIPT)
+	$(AM_V_GEN)$(MKDIR_P) firmware; \
+	command -v $(ARM_CC) >/dev/null || { echo "$@ is left out: $(ARM_CC) is missing"; exit 0; }; \
+	$(am__cd) '$(srcdir)' && $(ARM_CC) $(DEMO_FLAGS) -I. -ffile-prefix-map="$$PWD"=. -ffile-prefix-map=./= \
+		-ffile-prefix-map="$$($(ARM_CC) -print-file-name=include)"=compiler \
+		-T $(DEMO_LINKER_SCRIPT) -o '$(abs_builddir)/$@' $(DEMO_C_FILES)

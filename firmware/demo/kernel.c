@@ -1,0 +1,191 @@
+#include "firmware/demo/kernel.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "firmware/demo/board.h"
+#include "firmware/demo/test_hooks.h"
+
+enum {
+    MAX_TASKS = 4,
+    STACK_WORDS = 256,
+    GUARD_WORDS = 8,
+    /* A sleeping task's stack holds r4 to r11, then the core's own frame. */
+    FRAME_LR = 13,
+    FRAME_PC = 14,
+    FRAME_XPSR = 15,
+    FRAME_WORDS = 16,
+};
+
+#define STACK_FILL 0xA5A5A5A5U
+#define XPSR_THUMB (1U << 24)
+#define SHPR3_PENDSV(priority) ((uint32_t)(priority) << (16 + PRIORITY_SHIFT))
+#define SHPR3_SYSTICK(priority) ((uint32_t)(priority) << (24 + PRIORITY_SHIFT))
+
+/* Names and offsets are those of FreeRTOS, so that tools which know it find the tasks. */
+struct tskTaskControlBlock {
+    uint32_t *pxTopOfStack;
+    uint32_t due_tick;
+    uint32_t switches;
+    uint32_t reserved[8];
+    uint32_t uxPriority;
+    uint32_t *pxStack;
+    char pcTaskName[16];
+};
+
+_Static_assert(offsetof(struct tskTaskControlBlock, uxPriority) == 44, "FreeRTOS's layout");
+_Static_assert(offsetof(struct tskTaskControlBlock, pcTaskName) == 52, "FreeRTOS's layout");
+
+struct tskTaskControlBlock *volatile pxCurrentTCB;
+
+static struct tskTaskControlBlock tasks[MAX_TASKS];
+static _Alignas(8) uint32_t stacks[MAX_TASKS][STACK_WORDS];
+static uint32_t task_count;
+static volatile uint32_t ticks;
+
+static _Noreturn void panic(void)
+{
+    __asm__ volatile("cpsid i");
+    for (;;)
+        __asm__ volatile("wfi");
+}
+
+void task_create(const char *name, void (*entry)(void), uint32_t priority)
+{
+    if (task_count == MAX_TASKS)
+        panic();
+
+    struct tskTaskControlBlock *task = &tasks[task_count];
+    uint32_t *stack = stacks[task_count++];
+    uint32_t *frame = stack + STACK_WORDS - FRAME_WORDS;
+
+    for (uint32_t i = 0; i < STACK_WORDS; i++)
+        stack[i] = STACK_FILL;
+    frame[FRAME_LR] = (uintptr_t)panic;
+    frame[FRAME_PC] = (uintptr_t)entry & ~1U;
+    frame[FRAME_XPSR] = XPSR_THUMB;
+
+    task->pxTopOfStack = frame;
+    task->pxStack = stack;
+    task->uxPriority = priority;
+    for (uint32_t i = 0; name[i] != '\0' && i < sizeof task->pcTaskName - 1; i++)
+        task->pcTaskName[i] = name[i];
+}
+
+static bool is_awake(const struct tskTaskControlBlock *task)
+{
+    return (int32_t)(ticks - task->due_tick) >= 0;
+}
+
+static struct tskTaskControlBlock *most_urgent_task(void)
+{
+    struct tskTaskControlBlock *best = &tasks[task_count - 1]; /* the idle task */
+
+    for (struct tskTaskControlBlock *task = tasks; task < tasks + task_count; task++)
+        if (is_awake(task) && task->uxPriority > best->uxPriority)
+            best = task;
+    return best;
+}
+
+static uint32_t untouched_words(const struct tskTaskControlBlock *task, uint32_t limit)
+{
+    uint32_t count = 0;
+
+    while (count < limit && task->pxStack[count] == STACK_FILL)
+        count++;
+    return count;
+}
+
+/* Chooses the next task and returns its saved registers. */
+__attribute__((used)) static uint32_t *enter_next_task(void)
+{
+    struct tskTaskControlBlock *next = most_urgent_task();
+
+    if (untouched_words(next, GUARD_WORDS) < GUARD_WORDS)
+        panic();
+    next->switches++;
+    pxCurrentTCB = next;
+    return next->pxTopOfStack;
+}
+
+#define RESUME_NEXT_TASK                                                                                     \
+    "bl enter_next_task\n"                                                                                   \
+    "ldmia r0!, {r4-r11}\n"                                                                                  \
+    "msr psp, r0\n"                                                                                          \
+    "mvn lr, #2\n" /* return to thread mode, on the process stack */                                         \
+    "bx lr\n"
+
+__attribute__((naked)) void SVC_Handler(void)
+{
+    __asm__ volatile(RESUME_NEXT_TASK);
+}
+
+__attribute__((naked)) void PendSV_Handler(void)
+{
+    __asm__ volatile("mrs r0, psp\n"
+                     "stmdb r0!, {r4-r11}\n"
+                     "movw r1, #:lower16:pxCurrentTCB\n"
+                     "movt r1, #:upper16:pxCurrentTCB\n"
+                     "ldr r1, [r1]\n"
+                     "str r0, [r1]\n" RESUME_NEXT_TASK);
+}
+
+void SysTick_Handler(void)
+{
+    ticks++;
+    test_hooks_poll();
+    if (pxCurrentTCB != NULL && most_urgent_task() != pxCurrentTCB)
+        SCB_ICSR = ICSR_PENDSVSET;
+}
+
+void task_wait_period(uint32_t period)
+{
+    pxCurrentTCB->due_tick += period;
+    SCB_ICSR = ICSR_PENDSVSET;
+    __asm__ volatile("dsb\nisb" ::: "memory");
+}
+
+static void idle_task(void)
+{
+    for (;;)
+        __asm__ volatile("wfi");
+}
+
+void kernel_start(void)
+{
+    task_create("IDLE", idle_task, 0);
+    SCB_SHPR3 = SHPR3_SYSTICK(15) | SHPR3_PENDSV(15);
+    SYST_RVR = SystemCoreClock / TICKS_PER_SECOND - 1;
+    SYST_CVR = 0;
+    SYST_CSR = SYST_CSR_RUN_ON_CORE_CLOCK;
+    __asm__ volatile("svc 0" ::: "memory");
+    panic();
+}
+
+uint32_t kernel_ticks(void)
+{
+    return ticks;
+}
+
+uint32_t kernel_cycles(void)
+{
+    uint32_t whole = ticks;
+    uint32_t left = SYST_CVR;
+    uint32_t per_tick = SystemCoreClock / TICKS_PER_SECOND;
+
+    /* The counter has wrapped, but the caller is keeping SysTick_Handler waiting. */
+    if (SCB_ICSR & ICSR_PENDSTSET) {
+        whole++;
+        left = SYST_CVR;
+    }
+    return (whole + 1) * per_tick - left;
+}
+
+uint32_t kernel_stack_headroom(void)
+{
+    uint32_t least = STACK_WORDS;
+
+    for (uint32_t i = 0; i < task_count; i++)
+        least = untouched_words(&tasks[i], least);
+    return least;
+}

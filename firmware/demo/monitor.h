@@ -1,0 +1,6 @@
+#ifndef DEMO_MONITOR_H
+#define DEMO_MONITOR_H
+
+void monitor_task(void);
+
+#endif
