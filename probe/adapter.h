@@ -37,6 +37,8 @@ struct adapter {
     const struct adapter_ops *ops;
     char name[64]; /* "ST-Link V3"; raw text */
     char serial[128];
+    char firmware[32];        /* its version; raw text, empty if it does not tell */
+    bool ignores_memory_type; /* its firmware is too old to obey `cacheable` and `nonsecure` */
     struct swo_abilities swo;
 };
 
@@ -53,6 +55,9 @@ struct adapter_ops {
     /* Any number of aligned words. The driver splits them as it must. */
     enum outcome (*read)(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t *words,
                          size_t count, struct error *error);
+    /* Reads the word at `address`, `count` times over. */
+    enum outcome (*read_repeated)(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                  uint32_t *words, size_t count, struct error *error);
     /* One aligned access of `width` bytes: 1, 2 or 4. */
     enum outcome (*write)(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t value,
                           unsigned width, struct error *error);

@@ -1,3 +1,18 @@
 libitmtop_a_SOURCES += \
 	probe/adapter.h \
-	probe/usb/probes.h
+	probe/usb/adi.c probe/usb/adi.h \
+	probe/usb/backlog.c probe/usb/backlog.h \
+	probe/usb/channel.c probe/usb/channel.h \
+	probe/usb/cmsis_dap.c probe/usb/cmsis_dap.h probe/usb/cmsis_dap_swo.c probe/usb/cmsis_dap_usb.c \
+	probe/usb/device.c probe/usb/device.h \
+	probe/usb/driver.h \
+	probe/usb/probes.c probe/usb/probes.h \
+	probe/usb/stlink.c probe/usb/stlink.h probe/usb/stlink_usb.c \
+	probe/usb/system.h probe/usb/system_linux.c \
+	probe/usb/usb_channel.c probe/usb/usb_channel.h \
+	src/cmd/probes.c
+
+# To put the rules elsewhere, give udevrulesdir=FOLDER to both `make` and `make install`.
+udevrulesdir = $(prefix)/lib/udev/rules.d
+dist_udevrules_DATA = probe/usb/60-itmtop.rules
+AM_CPPFLAGS += -DUDEV_RULES_DIR='"$(udevrulesdir)"'

@@ -19,4 +19,18 @@ enum probe_trouble {
  */
 struct adapter *probes_open(const char *serial, enum probe_trouble *trouble, struct error *error);
 
+struct probe_summary {
+    char name[64], serial[128], firmware[32]; /* raw text; empty where unknown */
+    bool swo_known;
+    struct swo_abilities swo;
+    enum probe_trouble trouble;
+    struct error why; /* unless it is fine */
+};
+
+/* Describes every probe, in an array to be freed. It disturbs neither a probe that is in use nor a target. */
+size_t probes_list(struct probe_summary **summaries);
+
+/* What to tell a user who has no probe. */
+void probes_explain_absence(struct error *error);
+
 #endif

@@ -9,6 +9,7 @@ static const struct command *const commands[] = {
     &top_command,
     &report_command,
     &decode_command,
+    &probes_command,
 };
 
 const struct command *command_named(const char *name)

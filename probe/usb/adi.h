@@ -1,0 +1,79 @@
+/* Arm's debug interface, ADIv5, for probes that offer only SWD transfers: the debug port and memory access
+ * ports. */
+#ifndef ITMTOP_PROBE_USB_ADI_H
+#define ITMTOP_PROBE_USB_ADI_H
+
+#include "probe/adapter.h"
+
+/* A request: these two bits, with bits 3:2 of the register's address. */
+enum {
+    ADI_AP = 1 << 0,
+    ADI_READ = 1 << 1,
+};
+
+enum {
+    ADI_QUEUE_LIMIT = 8,
+    ADI_BURST_WORDS = 64, /* about a millisecond on the wire, which a probe's trace buffer can bridge */
+
+    ADI_ABORT_TRANSFER = 0x01,
+    ADI_ABORT_STICKY_ERRORS = 0x1e,
+};
+
+struct adi_transfer {
+    uint8_t request;
+    uint32_t value; /* to write */
+    uint32_t *into; /* a read is done `count` times */
+    size_t count;
+};
+
+enum adi_ack {
+    ADI_OK,
+    ADI_WAIT,
+    ADI_FAULT,
+    ADI_SILENT, /* no answer, or a garbled one */
+    ADI_BROKEN, /* the probe itself failed, and the error says how */
+};
+
+struct adi_wire {
+    /* Clocks out whole bytes, at most 32, least significant bit first. */
+    bool (*sequence)(void *probe, const uint8_t *bytes, size_t size, struct error *error);
+    /*
+     * Does the transfers in order, up to the first that fails. Each read gives its own data, though the wire
+     * posts it, and a transfer that is told to WAIT is repeated for a bounded time.
+     */
+    enum adi_ack (*run)(void *probe, const struct adi_transfer *transfers, size_t count, struct error *error);
+    /* Called between the bursts of a long read, to empty the probe's trace buffer. */
+    bool (*breathe)(void *probe, struct error *error);
+};
+
+struct adi_cached {
+    bool known;
+    uint32_t value;
+};
+
+/* Set the first two members, and zero the rest. */
+struct adi {
+    const struct adi_wire *wire;
+    void *probe;
+    struct adi_cached select, csw, tar; /* the last two are those of the selected access port */
+};
+
+/* These do what struct adapter_ops says. */
+enum outcome adi_connect(struct adi *adi, uint32_t *dpidr, struct error *error);
+enum outcome adi_read_ap(struct adi *adi, uint8_t ap, uint8_t offset, uint32_t *value, struct error *error);
+enum outcome adi_read(struct adi *adi, struct memory_port port, uint32_t address, bool increment,
+                      uint32_t *words, size_t count, struct error *error);
+enum outcome adi_write(struct adi *adi, struct memory_port port, uint32_t address, uint32_t value,
+                       unsigned width, struct error *error);
+
+/* The rest also serves probes that drive the access port themselves. */
+
+/* CSW without its size and increment fields. */
+uint32_t adi_csw_for(struct memory_port port);
+/* How many of `count` words one burst may read. */
+size_t adi_burst(uint32_t address, bool increment, size_t count);
+/* Each fills the error and returns the outcome that goes with it. */
+enum outcome adi_explain(enum adi_ack ack, struct error *error);
+enum outcome adi_explain_no_power(struct error *error);
+
+#endif

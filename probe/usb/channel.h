@@ -1,0 +1,77 @@
+/* The way bytes travel to and from a probe. A driver speaks its protocol over one, and knows nothing of
+ * libusb. */
+#ifndef ITMTOP_PROBE_USB_CHANNEL_H
+#define ITMTOP_PROBE_USB_CHANNEL_H
+
+#include "probe/adapter.h"
+#include "probe/usb/backlog.h"
+
+enum {
+    CHANNEL_PACKET_LIMIT = 1024, /* the largest packet of any USB endpoint */
+    CHANNEL_TIMEOUT_MS = 1000,
+};
+
+enum passage {
+    PASSAGE_DONE,
+    PASSAGE_TIMED_OUT,
+    PASSAGE_TOO_LONG,
+    PASSAGE_UNPLUGGED,
+    PASSAGE_FAILED,
+};
+
+enum inlet {
+    INLET_REPLY,
+    INLET_TRACE,
+};
+
+/* The first member of each kind's own struct. */
+struct channel {
+    const struct channel_ops *ops;
+    const char *name;   /* of the probe, for messages */
+    size_t packet_size; /* of the reply endpoint: from 8 to CHANNEL_PACKET_LIMIT */
+    bool hid;           /* every request must fill a report */
+    bool has_trace;
+
+    /* Once the two ends are out of step no reply can be trusted, so everything fails as the first thing did.
+     */
+    bool broken;
+    struct error failure;
+};
+
+struct channel_ops {
+    enum passage (*send)(struct channel *channel, const uint8_t *bytes, size_t size);
+    /* `size` counts what came, also when the time ran out. */
+    enum passage (*receive)(struct channel *channel, enum inlet inlet, uint8_t *bytes, size_t capacity,
+                            size_t *size, unsigned timeout_ms);
+
+    /* From start to stop, the trace inlet flows into `backlog` during any operation on the channel. */
+    enum passage (*start_stream)(struct channel *channel, struct backlog *backlog);
+    enum passage (*poll_stream)(struct channel *channel);
+    void (*stop_stream)(struct channel *channel);
+
+    /* Resets the probe's USB side, not the target. False if that failed or is not allowed. */
+    bool (*reset)(struct channel *channel);
+    void (*close)(struct channel *channel);
+};
+
+/* Each of these breaks the channel when it returns false. */
+bool channel_check(struct channel *channel, enum passage passage, struct error *error);
+bool channel_send(struct channel *channel, const uint8_t *bytes, size_t size, struct error *error);
+/* Waits for a reply that is not empty. */
+bool channel_receive(struct channel *channel, enum inlet inlet, uint8_t *bytes, size_t capacity, size_t *size,
+                     struct error *error);
+/* Throws away what an earlier program left unread. */
+bool channel_drain(struct channel *channel, enum inlet inlet, struct error *error);
+/* For a reply that cannot be right; `format` says what is wrong with it. Always false. */
+bool channel_reject(struct channel *channel, struct error *error, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* The end of any swo_read(): what came before the channel broke is handed over before the failure is told. */
+enum outcome channel_hand_over(const struct channel *channel, struct backlog *backlog, uint8_t *bytes,
+                               size_t capacity, size_t *size, bool *overrun, struct error *error);
+
+/* The room to offer a reply of `size` bytes: whole packets, since the host cannot take part of one. */
+size_t channel_room_for(const struct channel *channel, size_t size);
+/* Tries to bring a broken channel back. */
+bool channel_revive(struct channel *channel);
+
+#endif

@@ -1,0 +1,184 @@
+/* CMSIS-DAP: SWO capture, from the streaming endpoint or by polling. */
+#include "probe/base/bytes.h"
+#include "probe/base/memory.h"
+#include "probe/usb/cmsis_dap.h"
+
+enum {
+    SWO_TRANSPORT = 0x17,
+    SWO_MODE = 0x18,
+    SWO_BAUDRATE = 0x19,
+    SWO_CONTROL = 0x1a,
+    SWO_STATUS = 0x1b,
+    SWO_DATA = 0x1c,
+
+    CAN_NRZ = 1 << 2,
+    CAN_STREAM = 1 << 6,
+    BY_POLLING = 1,
+    BY_STREAM = 2,
+    MODE_OFF = 0,
+    MODE_NRZ = 1,
+    STATUS_LOSS = 1 << 6 | 1 << 7, /* a stream error, or an overrun */
+
+    DATA_HEADER = 4,
+    POLLS_IN_A_ROW = 64,
+    BAUD_LIMIT = 500000000,
+    BUFFER_LIMIT = 1 << 28,
+    BITS_PER_BYTE = 10, /* with the start and stop bits */
+    FULL_SPEED_PACKET = 64,
+};
+
+static bool ask_baud(struct cmsis_dap *dap, uint32_t baud, uint32_t *actual, struct error *error)
+{
+    if (!dap_ask(dap, DAP_REQUEST(SWO_BAUDRATE, DAP_LE32(baud)), 5, error))
+        return false;
+    *actual = load_le32(dap->reply + 1);
+    return *actual <= BAUD_LIMIT || channel_reject(dap->channel, error, "%lu baud", (unsigned long)*actual);
+}
+
+/* An earlier program may have left capture on, and then nothing can be changed. */
+static bool prepare(struct cmsis_dap *dap, bool *accepted, struct error *error)
+{
+    *accepted = false;
+    if (!dap_ask(dap, DAP_REQUEST(SWO_CONTROL, 0), 2, error) ||
+        !dap_ask(dap, DAP_REQUEST(SWO_TRANSPORT, dap->streams ? BY_STREAM : BY_POLLING), 2, error))
+        return false;
+    if (dap->reply[1] != 0)
+        return true;
+    if (!dap_ask(dap, DAP_REQUEST(SWO_MODE, MODE_NRZ), 2, error))
+        return false;
+    *accepted = dap->reply[1] == 0;
+    return true;
+}
+
+/* Cautious figures, which leave room for memory access. */
+static uint32_t baud_that_usb_carries(const struct cmsis_dap *dap)
+{
+    if (dap->streams)
+        return dap->channel->packet_size > FULL_SPEED_PACKET ? 50000000 : 5000000;
+    /* A HID request and its reply take a frame of 1 ms each. */
+    const uint32_t polls_per_second = dap->channel->hid ? 500 : 1000;
+    const size_t per_poll = MIN_OF(dap->packet_size - DATA_HEADER, (size_t)dap->adapter.swo.buffer_size);
+    return (uint32_t)per_poll * polls_per_second * BITS_PER_BYTE;
+}
+
+/* Arm's firmware answers too high a rate with its highest; others refuse it. */
+static bool find_highest_baud(struct cmsis_dap *dap, uint32_t *highest, struct error *error)
+{
+    static const uint32_t kilobauds[] = {200000, 100000, 50000, 24000, 12000, 10000, 8000, 6000,
+                                         4000,   3000,   2000,  1000,  500,   250,   115};
+    for (size_t i = 0; i < COUNT_OF(kilobauds) && !*highest; i++)
+        if (!ask_baud(dap, 1000 * kilobauds[i], highest, error))
+            return false;
+    return true;
+}
+
+bool dap_swo_learn_abilities(struct cmsis_dap *dap, uint32_t capabilities, struct error *error)
+{
+    struct swo_abilities *swo = &dap->adapter.swo;
+    bool accepted;
+    if (!(capabilities & CAN_NRZ))
+        return true;
+    dap->streams = capabilities & CAN_STREAM && dap->channel->has_trace;
+    if (!dap_ask_number(dap, DAP_INFO_SWO_BUFFER, &swo->buffer_size, error))
+        return false;
+    if (swo->buffer_size > BUFFER_LIMIT)
+        return channel_reject(dap->channel, error, "an SWO buffer of %lu bytes",
+                              (unsigned long)swo->buffer_size);
+    if (!swo->buffer_size)
+        swo->buffer_size = (uint32_t)dap->packet_size;
+    if (!prepare(dap, &accepted, error) || (accepted && !find_highest_baud(dap, &swo->highest_baud, error)))
+        return false;
+    swo->trusted_baud = MIN_OF(swo->highest_baud, baud_that_usb_carries(dap));
+    return dap_ask(dap, DAP_REQUEST(SWO_MODE, MODE_OFF), 2, error);
+}
+
+enum outcome dap_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                  struct error *error)
+{
+    struct cmsis_dap *dap = dap_of(adapter);
+    bool accepted = false;
+    *actual = 0;
+    if (adapter->swo.highest_baud && !prepare(dap, &accepted, error))
+        return OUTCOME_BROKEN;
+    return !accepted || ask_baud(dap, baud, actual, error) ? OUTCOME_OK : OUTCOME_BROKEN;
+}
+
+enum outcome dap_swo_start(struct adapter *adapter, uint32_t baud, struct error *error)
+{
+    struct cmsis_dap *dap = dap_of(adapter);
+    struct channel *channel = dap->channel;
+    uint32_t actual;
+    if (dap_swo_stop(adapter, error) != OUTCOME_OK ||
+        dap_swo_nearest_baud(adapter, baud, &actual, error) != OUTCOME_OK)
+        return OUTCOME_BROKEN;
+    if (!actual) {
+        error_set(error, "the %s refuses to capture SWO at %lu baud. Try a lower --baud.", channel->name,
+                  (unsigned long)baud);
+        return OUTCOME_FAULT;
+    }
+    backlog_clear(&dap->backlog);
+    if (dap->streams && !(channel_drain(channel, INLET_TRACE, error) &&
+                          channel_check(channel, channel->ops->start_stream(channel, &dap->backlog), error)))
+        return OUTCOME_BROKEN;
+    dap->capturing = dap_order(dap, DAP_REQUEST(SWO_CONTROL, 1), error);
+    return dap->capturing ? OUTCOME_OK : OUTCOME_BROKEN;
+}
+
+/* The status comes after the bytes, so that none is handed over before the news of a gap in them. */
+static bool collect_streamed(struct cmsis_dap *dap, struct error *error)
+{
+    struct channel *channel = dap->channel;
+    if (!channel_check(channel, channel->ops->poll_stream(channel), error) ||
+        !dap_ask(dap, DAP_REQUEST(SWO_STATUS), 6, error))
+        return false;
+    /* The gap may lie behind all that the probe still holds. */
+    if (dap->reply[1] & STATUS_LOSS)
+        backlog_note_loss(&dap->backlog, MIN_OF(load_le32(dap->reply + 2), dap->adapter.swo.buffer_size));
+    return true;
+}
+
+static bool collect_polled(struct cmsis_dap *dap, struct error *error)
+{
+    const size_t wanted = dap->packet_size - DATA_HEADER;
+    size_t count = wanted;
+    bool lost = false;
+    for (int poll = 0; count == wanted && poll < POLLS_IN_A_ROW; poll++) {
+        if (!dap_ask(dap, DAP_REQUEST(SWO_DATA, DAP_LE16(wanted)), DATA_HEADER, error))
+            return false;
+        count = load_le16(dap->reply + 2);
+        if (count > wanted)
+            return channel_reject(dap->channel, error, "%zu bytes of trace in room for %zu", count, wanted);
+        if (!dap_reply_has(dap, DATA_HEADER + count, error))
+            return false;
+        backlog_add(&dap->backlog, dap->reply + DATA_HEADER, count);
+        lost = lost || dap->reply[1] & STATUS_LOSS;
+        if (lost)
+            backlog_note_loss(&dap->backlog, 0);
+    }
+    if (lost && count == wanted)
+        backlog_note_loss(&dap->backlog, dap->adapter.swo.buffer_size);
+    return true;
+}
+
+bool dap_swo_collect(struct cmsis_dap *dap, struct error *error)
+{
+    return !dap->capturing || (dap->streams ? collect_streamed : collect_polled)(dap, error);
+}
+
+enum outcome dap_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
+                          bool *overrun, struct error *error)
+{
+    struct cmsis_dap *dap = dap_of(adapter);
+    dap_swo_collect(dap, error);
+    return channel_hand_over(dap->channel, &dap->backlog, bytes, capacity, size, overrun, error);
+}
+
+enum outcome dap_swo_stop(struct adapter *adapter, struct error *error)
+{
+    struct cmsis_dap *dap = dap_of(adapter);
+    const bool stopped = !dap->capturing || (dap_order(dap, DAP_REQUEST(SWO_CONTROL, 0), error) &&
+                                             dap_order(dap, DAP_REQUEST(SWO_MODE, MODE_OFF), error));
+    dap->capturing = false;
+    dap->channel->ops->stop_stream(dap->channel);
+    return stopped ? OUTCOME_OK : OUTCOME_BROKEN;
+}

@@ -1,0 +1,73 @@
+/* How a CMSIS-DAP probe looks on USB. It has no fixed ids, but names itself. */
+#include "probe/usb/cmsis_dap.h"
+#include "probe/usb/driver.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define MARK "CMSIS-DAP"
+
+static bool is_bulk(struct usb_endpoint endpoint, uint8_t direction)
+{
+    return endpoint.bulk && (endpoint.address & USB_ENDPOINT_IN) == direction;
+}
+
+static bool route_bulk(const struct usb_interface *interface, struct usb_route *route)
+{
+    const struct usb_endpoint *endpoints = interface->endpoints;
+    if (interface->class_code == USB_CLASS_HID || interface->subclass || !is_bulk(endpoints[0], 0) ||
+        !is_bulk(endpoints[1], USB_ENDPOINT_IN))
+        return false;
+    *route =
+        (struct usb_route){.interface = interface->number, .request = endpoints[0], .reply = endpoints[1]};
+    if (is_bulk(endpoints[2], USB_ENDPOINT_IN))
+        route->trace = endpoints[2];
+    return true;
+}
+
+static bool route_hid(const struct usb_interface *interface, struct usb_route *route)
+{
+    *route = (struct usb_route){.interface = interface->number, .hid = true};
+    for (size_t i = 0; i < USB_ENDPOINT_LIMIT && interface->endpoints[i].address; i++)
+        *(interface->endpoints[i].address & USB_ENDPOINT_IN ? &route->reply : &route->request) =
+            interface->endpoints[i];
+    return interface->class_code == USB_CLASS_HID && route->reply.address;
+}
+
+static bool is_wch_link(const struct usb_device *device)
+{
+    return device->vendor == 0x1a86 && (device->product == 0x8011 || device->product == 0x8012);
+}
+
+/* Bulk is faster than HID, and an interface that bears the mark is surer than one that does not. */
+static bool find_route(const struct usb_device *device, struct usb_route *route)
+{
+    const bool marked = strstr(device->name, MARK) || is_wch_link(device);
+    const struct usb_interface *interfaces = device->interfaces;
+    for (size_t i = 0; i < device->interface_count; i++)
+        if (strstr(interfaces[i].name, MARK) && route_bulk(&interfaces[i], route))
+            return true;
+    for (size_t i = 0; i < device->interface_count; i++)
+        if (strstr(interfaces[i].name, MARK) && route_hid(&interfaces[i], route))
+            return true;
+    for (size_t i = 0; marked && i < device->interface_count; i++)
+        if (route_hid(&interfaces[i], route))
+            return true;
+    for (size_t i = 0; marked && i < device->interface_count; i++)
+        if (route_bulk(&interfaces[i], route))
+            return true;
+    return false;
+}
+
+static bool recognize(const struct usb_device *device, struct probe_match *match)
+{
+    if (!*match->name)
+        snprintf(match->name, sizeof match->name, MARK " probe");
+    return find_route(device, &match->route);
+}
+
+const struct probe_driver cmsis_dap_driver = {
+    .models = MARK " v1 and v2, such as DAPLink, MCU-Link and ULINKplus",
+    .recognize = recognize,
+    .open = cmsis_dap_open,
+};

@@ -1,0 +1,28 @@
+/* A kind of USB probe. */
+#ifndef ITMTOP_PROBE_USB_DRIVER_H
+#define ITMTOP_PROBE_USB_DRIVER_H
+
+#include "probe/adapter.h"
+#include "probe/usb/channel.h"
+#include "probe/usb/device.h"
+
+struct probe_match {
+    char name[64], serial[USB_TEXT_SIZE];
+    struct usb_route route;
+    const char *refusal; /* the cause and the cure, if a probe of this model cannot be used at all */
+};
+
+struct probe_driver {
+    const char *models; /* for the user */
+    /* `match` comes filled with the device's own name and serial number. */
+    bool (*recognize)(const struct usb_device *device, struct probe_match *match);
+    /*
+     * Learns the probe's firmware and abilities without touching the target. The adapter owns the channel; on
+     * failure the caller still does.
+     */
+    struct adapter *(*open)(struct channel *channel, struct error *error);
+};
+
+extern const struct probe_driver stlink_driver, cmsis_dap_driver;
+
+#endif

@@ -1,0 +1,99 @@
+#include "probe/usb/system.h"
+
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define DEVICES "/sys/bus/usb/devices"
+
+enum {
+    FOLDER_SIZE = 128
+};
+
+/* Leaves `text` alone if there is no such attribute. */
+static void read_attribute(const char *folder, const char *name, char text[USB_TEXT_SIZE])
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return;
+    size_t size = fread(text, 1, USB_TEXT_SIZE - 1, file);
+    if (size && text[size - 1] == '\n')
+        size--;
+    text[size] = '\0';
+    fclose(file);
+}
+
+static bool attribute_is(const char *folder, const char *name, unsigned long value)
+{
+    char text[USB_TEXT_SIZE] = "";
+    read_attribute(folder, name, text);
+    return *text && strtoul(text, NULL, 10) == value;
+}
+
+static bool find_folder(const struct usb_device *device, char folder[FOLDER_SIZE])
+{
+    glob_t all = {0};
+    bool found = false;
+    glob(DEVICES "/*", 0, NULL, &all);
+    for (size_t i = 0; i < all.gl_pathc && !found; i++)
+        found = snprintf(folder, FOLDER_SIZE, "%s", all.gl_pathv[i]) < FOLDER_SIZE &&
+                attribute_is(folder, "devnum", device->address) &&
+                attribute_is(folder, "busnum", device->bus);
+    globfree(&all);
+    return found;
+}
+
+void system_fill_in_texts(struct usb_device *device)
+{
+    char folder[FOLDER_SIZE];
+    if (!find_folder(device, folder))
+        return;
+    if (!*device->name)
+        read_attribute(folder, "product", device->name);
+    if (!*device->serial)
+        read_attribute(folder, "serial", device->serial);
+    for (size_t i = 0; i < device->interface_count; i++) {
+        struct usb_interface *interface = &device->interfaces[i];
+        char name[2 * FOLDER_SIZE];
+        snprintf(name, sizeof name, "%s:1.%u/interface", folder + sizeof DEVICES, interface->number);
+        if (!*interface->name)
+            read_attribute(folder, name, interface->name);
+    }
+}
+
+static bool is_open_somewhere(const char *node)
+{
+    glob_t descriptors = {0};
+    bool found = false;
+    glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, NULL, &descriptors);
+    for (size_t i = 0; i < descriptors.gl_pathc && !found; i++) {
+        char target[FOLDER_SIZE] = "";
+        found = readlink(descriptors.gl_pathv[i], target, sizeof target - 1) > 0 && strcmp(target, node) == 0;
+    }
+    globfree(&descriptors);
+    return found;
+}
+
+enum hid_use system_hid_use(const struct usb_device *device)
+{
+    char folder[FOLDER_SIZE], pattern[2 * FOLDER_SIZE];
+    if (!find_folder(device, folder))
+        return HID_IDLE;
+    snprintf(pattern, sizeof pattern, "%s/*:1.*/*/hidraw/hidraw*", folder);
+    glob_t nodes = {0};
+    glob(pattern, 0, NULL, &nodes);
+    enum hid_use use = nodes.gl_pathc && geteuid() != 0 ? HID_UNCERTAIN : HID_IDLE;
+    for (size_t i = 0; i < nodes.gl_pathc; i++) {
+        char node[FOLDER_SIZE];
+        snprintf(node, sizeof node, "/dev%s", strrchr(nodes.gl_pathv[i], '/'));
+        if (is_open_somewhere(node))
+            use = HID_IN_USE;
+    }
+    globfree(&nodes);
+    return use;
+}
