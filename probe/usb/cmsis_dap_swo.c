@@ -129,8 +129,12 @@ static bool collect_streamed(struct cmsis_dap *dap, struct error *error)
 {
     struct channel *channel = dap->channel;
     if (!channel_check(channel, channel->ops->poll_stream(channel), error) ||
-        !dap_ask(dap, DAP_REQUEST(SWO_STATUS), 6, error))
+        !dap_ask(dap, DAP_REQUEST(SWO_STATUS), 6, error)) {
+        /* No status will vouch for the last bytes. */
+        if (dap->backlog.size)
+            backlog_note_loss(&dap->backlog, 0);
         return false;
+    }
     /* The gap may lie behind all that the probe still holds. */
     if (dap->reply[1] & STATUS_LOSS)
         backlog_note_loss(&dap->backlog, MIN_OF(load_le32(dap->reply + 2), dap->adapter.swo.buffer_size));

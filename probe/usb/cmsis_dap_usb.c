@@ -34,21 +34,27 @@ static bool route_hid(const struct usb_interface *interface, struct usb_route *r
     return interface->class_code == USB_CLASS_HID && route->reply.address;
 }
 
+static bool bears_mark(const char *name)
+{
+    return strstr(name, MARK) || strstr(name, "CMSIS_DAP");
+}
+
 static bool is_wch_link(const struct usb_device *device)
 {
-    return device->vendor == 0x1a86 && (device->product == 0x8011 || device->product == 0x8012);
+    return (device->vendor == 0x1a86 || device->vendor == 0x2a86) &&
+           (device->product == 0x8011 || device->product == 0x8012);
 }
 
 /* Bulk is faster than HID, and an interface that bears the mark is surer than one that does not. */
 static bool find_route(const struct usb_device *device, struct usb_route *route)
 {
-    const bool marked = strstr(device->name, MARK) || is_wch_link(device);
+    const bool marked = bears_mark(device->name) || is_wch_link(device);
     const struct usb_interface *interfaces = device->interfaces;
     for (size_t i = 0; i < device->interface_count; i++)
-        if (strstr(interfaces[i].name, MARK) && route_bulk(&interfaces[i], route))
+        if (bears_mark(interfaces[i].name) && route_bulk(&interfaces[i], route))
             return true;
     for (size_t i = 0; i < device->interface_count; i++)
-        if (strstr(interfaces[i].name, MARK) && route_hid(&interfaces[i], route))
+        if (bears_mark(interfaces[i].name) && route_hid(&interfaces[i], route))
             return true;
     for (size_t i = 0; marked && i < device->interface_count; i++)
         if (route_hid(&interfaces[i], route))

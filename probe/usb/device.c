@@ -58,6 +58,22 @@ static void units_to_utf8(const uint16_t *units, size_t count, char *text)
     *to = 0;
 }
 
+/* Only for text within Latin-1, as raw bytes sent for characters are. Other text gives none. */
+static size_t units_from_utf8(const char *text, uint16_t *units)
+{
+    size_t count = 0;
+    for (const uint8_t *from = (const uint8_t *)text; *from; from++) {
+        uint16_t unit = *from;
+        if (unit >= 0x80) {
+            if ((unit & 0xfe) != 0xc2 || !*++from)
+                return 0;
+            unit = (uint16_t)((unit & 3) << 6 | (*from & 0x3f));
+        }
+        units[count++] = unit;
+    }
+    return count;
+}
+
 static void read_text(struct string_reader *reader, uint8_t index, char *text)
 {
     uint16_t units[USB_TEXT_SIZE];
@@ -137,6 +153,8 @@ void usb_describe(libusb_device *source, struct usb_device *device)
         libusb_close(handle);
     }
     system_fill_in_texts(device);
+    if (!device->serial_unit_count)
+        device->serial_unit_count = units_from_utf8(device->serial, device->serial_units);
 }
 
 int usb_check_permission(libusb_device *source)

@@ -33,7 +33,7 @@ struct usb_device {
     uint8_t bus, address;
     /* Raw text, in UTF-8. */
     char name[USB_TEXT_SIZE], serial[USB_TEXT_SIZE];
-    /* The serial number's UTF-16 units as the device sent them; none without permission. */
+    /* The serial number's UTF-16 units, which need not be text. */
     uint16_t serial_units[USB_TEXT_SIZE];
     size_t serial_unit_count;
     struct usb_interface interfaces[USB_INTERFACE_LIMIT];

@@ -67,6 +67,7 @@ enum {
 
     WAIT_RETRIES = 8,
     CLOCK_LIST_LIMIT = 10,
+    TRACE_PIECE_LIMIT = 4,
     TRACE_BUFFER = 4096,
     TRACE_NEARLY_FULL = TRACE_BUFFER - TRACE_BUFFER / 16,
     TRACE_COUNT_LIMIT = 16384, /* the largest buffer of any model, should it ignore the size asked for */
@@ -215,7 +216,9 @@ static bool collect_trace(struct stlink *stlink, struct error *error)
     /* It has no overrun flag. */
     if (left >= TRACE_NEARLY_FULL)
         backlog_note_loss(&stlink->backlog, left);
-    for (size_t got; left; left -= got) {
+    for (size_t got, pieces = 0; left; left -= got) {
+        if (++pieces > TRACE_PIECE_LIMIT)
+            return channel_reject(stlink->channel, error, "less trace than it announced");
         if (!channel_receive(stlink->channel, INLET_TRACE, bytes, left, &got, error))
             return false;
         backlog_add(&stlink->backlog, bytes, got);

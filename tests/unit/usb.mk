@@ -1,0 +1,9 @@
+if HAVE_CMOCKA
+USB_SCRIPT_SOURCES = tests/unit/usb_script.c tests/unit/usb_script.h
+check_PROGRAMS += tests/unit/cmsis_dap_test tests/unit/stlink_test
+TESTS += tests/unit/cmsis_dap_test tests/unit/stlink_test
+tests_unit_cmsis_dap_test_SOURCES = tests/unit/cmsis_dap_test.c $(USB_SCRIPT_SOURCES)
+tests_unit_cmsis_dap_test_LDADD = $(UNIT_LIBS)
+tests_unit_stlink_test_SOURCES = tests/unit/stlink_test.c $(USB_SCRIPT_SOURCES)
+tests_unit_stlink_test_LDADD = $(UNIT_LIBS)
+endif

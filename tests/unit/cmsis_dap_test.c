@@ -1,0 +1,272 @@
+/* The CMSIS-DAP driver, and through it the ADIv5 code. */
+#include "probe/base/memory.h"
+#include "probe/usb/driver.h"
+#include "tests/support/unit.h"
+#include "tests/unit/usb_script.h"
+
+#include <string.h>
+
+#define GREETING ">00 ff, <00 02 40 00, >00 09, <00 00, >00 04, <00 04 31 2e 32 00, >00 f0, "
+#define NO_SWO GREETING "<00 01 01"
+#define PREPARE(transport) ">1a 00, <1a 00, >17 " transport ", <17 00, >18 01, <18 00, "
+/* It has a buffer of 256 bytes, refuses 200 Mbaud, and answers 100 Mbaud with 10. */
+#define WITH_SWO(transport)                                                                                  \
+    GREETING "<00 01 45, >00 fd, <00 04 00 01 00 00, " PREPARE(                                              \
+        transport) ">19 00 c2 eb 0b, <19 00*4, >19 00 e1 f5 05, <19 80 96 98 00, >18 00, <18 00"
+#define START(transport) PREPARE(transport) ">19 40 42 0f 00, <19 40 42 0f 00, >1a 01, <1a 00"
+
+#define SET_UP                                                                                               \
+    ">02 01, <02 01, >11 40 42 0f 00, <11 00, >04 00 43 0f, <04 00, >13 00, <13 00, >01 00 01, <01 00, "
+#define FROM_JTAG ">12 88 ff*7 9e e7 ff*7 00, <12 00, >05 00 01 02, "
+#define FROM_DORMANT                                                                                         \
+    ">12 e0 ff 92 f3 09 62 95 2d 85 86 e9 af dd e3 a2 0e bc 19 a0 f1 ff ff*7 00, <12 00, >05 00 01 02, "
+#define POWER_UP                                                                                             \
+    "<05 01 01 77 14 a0 2b, >05 00 03 00 1e 00*3 08 00*4 04 00*3 50, <05 03 01, "                            \
+    ">05 00 01 06, <05 01 01 00*3 50, >05 00 01 06, <05 01 01 00*3 f0"
+#define CSW_AND_TAR "01 02 00 00 a2 05 00 00 00 20 "
+#define READ_AFRESH ">05 00 04 08 00*4 " CSW_AND_TAR "0f, "
+
+static const struct memory_port plain = {0};
+static struct script script;
+static struct adapter *adapter;
+static struct error error;
+static uint32_t words[64];
+static uint8_t bytes[16384];
+
+static void open_with(const char *steps, bool hid, bool has_trace)
+{
+    script_open(&script, 64, hid, has_trace);
+    script_play(&script, steps);
+    adapter = cmsis_dap_driver.open(&script.channel, &error);
+}
+
+static enum outcome connect_with(const char *steps)
+{
+    script_play(&script, steps);
+    return adapter->ops->connect(adapter, 1000000, words, &error);
+}
+
+static void attach(void)
+{
+    open_with(NO_SWO, false, false);
+    assert_int_equal(connect_with(SET_UP FROM_JTAG POWER_UP), OUTCOME_OK);
+}
+
+static int unplug_and_close(void **state)
+{
+    (void)state;
+    script_play(&script, "!");
+    if (adapter)
+        adapter->ops->close(adapter);
+    adapter = NULL;
+    return 0;
+}
+
+static enum outcome read_one(const char *steps)
+{
+    script_play(&script, steps);
+    return adapter->ops->read(adapter, plain, 0x20000000, words, 1, &error);
+}
+
+static void start_with(const char *steps)
+{
+    script_play(&script, steps);
+    assert_int_equal(adapter->ops->swo_start(adapter, 1000000, &error), OUTCOME_OK);
+}
+
+static void expect_swo(const char *steps, enum outcome outcome, size_t size, bool overrun)
+{
+    size_t got;
+    bool lost;
+    script_play(&script, steps);
+    assert_int_equal(adapter->ops->swo_read(adapter, bytes, sizeof bytes, &got, &lost, &error), outcome);
+    assert_int_equal(lost, overrun);
+    assert_int_equal(got, size);
+}
+
+static void test_each_bad_greeting_has_its_message(void **state)
+{
+    static const char *const cases[][2] = {
+        {"<05 01 01, >00 ff", "does not answer"},
+        {">00 ff, <00", "1 bytes in place of 2"},
+        {">00 ff, <00 02 40", "3 bytes in place of 4"},
+        {">00 ff, <05 01 01", "answers command 05"},
+        {">00 ff, <ff", "does not know"},
+        {">00 ff, <00 02 08 00", "packet size of 8"},
+        {">00 ff, <00 02 ff ff", "packet size of 65535"},
+        {">00 ff, <00 09 00*9", "number of 9 bytes"},
+        {GREETING "<00 01 02", "cannot do SWD"},
+        {GREETING "<00 01 05, >00 fd, <00 04 ff*4", "SWO buffer"},
+    };
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        open_with(cases[i][0], false, false);
+        assert_null(adapter);
+        assert_mentions(error, cases[i][1]);
+    }
+}
+
+static void test_a_dormant_port_is_woken_and_a_missing_one_named(void **state)
+{
+    (void)state;
+    open_with(NO_SWO, false, false);
+    assert_string_equal(adapter->firmware, "1.2");
+    assert_int_equal(adapter->swo.highest_baud, 0);
+    assert_int_equal(connect_with(SET_UP FROM_JTAG "<05 00 07, " FROM_DORMANT POWER_UP), OUTCOME_OK);
+    assert_int_equal(words[0], 0x2ba01477);
+    assert_int_equal(connect_with(SET_UP FROM_JTAG "<05 00 07, " FROM_DORMANT "<05 00 07"),
+                     OUTCOME_NO_TARGET);
+    assert_mentions(error, "does not answer on SWD");
+    assert_int_equal(connect_with(SET_UP FROM_JTAG "<05 01 01 77 34 01 4c"), OUTCOME_NO_TARGET);
+    assert_mentions(error, "ADIv6");
+}
+
+static void test_registers_are_written_only_when_they_change(void **state)
+{
+    (void)state;
+    attach();
+    assert_int_equal(read_one(">05 00 03 " CSW_AND_TAR "0f, <05 03 01 01 02 03 04"), OUTCOME_OK);
+    assert_int_equal(words[0], 0x04030201);
+    script_play(&script, ">06 00 02 00 0f, ~06 02 00 01 11*4 22*4");
+    assert_int_equal(adapter->ops->read_repeated(adapter, plain, 0x20000000, words, 2, &error), OUTCOME_OK);
+    assert_int_equal(words[1], 0x22222222);
+    script_play(&script, ">05 00 02 08 f0 00 00 01 0f, <05 02 01 11 00 77 24");
+    assert_int_equal(adapter->ops->read_ap(adapter, 1, 0xfc, words, &error), OUTCOME_OK);
+    assert_int_equal(words[0], 0x24770011);
+    assert_int_equal(read_one(READ_AFRESH "<05 04 01 00*4"), OUTCOME_OK);
+}
+
+static void test_reads_split_at_1_kib_and_at_the_packet_size(void **state)
+{
+    (void)state;
+    attach();
+    script_play(&script,
+                ">05 00 02 01 12 00 00 a2 05 f8 03 00 20, <05 02 01, >06 00 02 00 0f, <06 02 00 01 11*8, "
+                ">05 00 01 05 00 04 00 20, <05 01 01, >06 00 0f 00 0f, <06 0f 00 01 22*60, "
+                ">06 00 01 00 0f, <06 01 00 01 33*4");
+    assert_int_equal(adapter->ops->read(adapter, plain, 0x200003f8, words, 18, &error), OUTCOME_OK);
+    assert_int_equal(words[1], 0x11111111);
+    assert_int_equal(words[16], 0x22222222);
+    assert_int_equal(words[17], 0x33333333);
+}
+
+static void test_a_narrow_write_travels_in_its_lane(void **state)
+{
+    const struct memory_port port = {.cacheable = true, .nonsecure = true};
+    (void)state;
+    attach();
+    script_play(&script, ">05 00 04 01 00 00 00 ea 05 03 00 00 20 0d 00 00 00 5a 0e, <05 04 01 00*4, "
+                         ">05 00 04 01 01 00 00 ea 05 02 00 00 20 0d 00 00 34 12 0e, <05 04 01 00*4");
+    assert_int_equal(adapter->ops->write(adapter, port, 0x20000003, 0x5a, 1, &error), OUTCOME_OK);
+    assert_int_equal(adapter->ops->write(adapter, port, 0x20000002, 0x1234, 2, &error), OUTCOME_OK);
+}
+
+static void test_wait_and_fault_are_aborted(void **state)
+{
+    (void)state;
+    attach();
+    assert_int_equal(read_one(">05 00 03 " CSW_AND_TAR "0f, <05 03 04, >05 00 01 00 1e 00*3, <05 01 01"),
+                     OUTCOME_FAULT);
+    assert_int_equal(read_one(READ_AFRESH "<05 03 02, >05 00 01 00 1f 00*3, <05 01 01"), OUTCOME_FAULT);
+    assert_mentions(error, "stayed busy");
+    assert_int_equal(read_one(READ_AFRESH "<05 03 04, >05 00 01 00 1e 00*3, <05 00 07"), OUTCOME_NO_TARGET);
+    assert_int_equal(read_one(READ_AFRESH "<05 03 09"), OUTCOME_NO_TARGET);
+    assert_int_equal(read_one(READ_AFRESH "<05 04 01 00*4"), OUTCOME_OK);
+}
+
+static void test_counts_that_cannot_be_are_refused(void **state)
+{
+#define READ ">05 00 03 " CSW_AND_TAR "0f, "
+    static const char *const cases[] = {READ "<05 09 01 00*4", READ "<05 02 01 00*4", READ "<05 03 01 00 00"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        attach();
+        assert_int_equal(read_one(cases[i]), OUTCOME_BROKEN);
+        assert_mentions(error, "makes no sense");
+        unplug_and_close(state);
+    }
+}
+
+static void test_hid_is_polled_until_a_reply_is_not_full(void **state)
+{
+    (void)state;
+    open_with(WITH_SWO("01"), true, false);
+    assert_int_equal(script.request_size, 64);
+    assert_int_equal(adapter->swo.highest_baud, 10000000);
+    assert_int_equal(adapter->swo.trusted_baud, 300000);
+    start_with(START("01"));
+    expect_swo(">1c 3c, <1c 03 3c 00 61*60, >1c 3c, <1c 01 01 00 62 ee*59", OUTCOME_OK, 61, false);
+    assert_memory_equal(bytes + 59, "ab", 2);
+    expect_swo(">1c 3c, <1c 81 00 00", OUTCOME_OK, 0, true);
+    expect_swo(">1c 3c, <1c 01 3d 00 00*60", OUTCOME_BROKEN, 0, false);
+}
+
+static void test_a_streamed_overrun_taints_what_the_probe_still_holds(void **state)
+{
+    (void)state;
+    open_with(WITH_SWO("02"), false, true);
+    start_with(START("02"));
+    expect_swo("s 00*64, >1b, <1b 01 00*4", OUTCOME_OK, 64, false);
+    expect_swo("s 00*64, >1b, <1b 81 80 00*3", OUTCOME_OK, 64, true);
+    expect_swo("s 00*64, >1b, <1b 01 40 00*3", OUTCOME_OK, 64, true);
+    expect_swo("s 00*64, >1b, <1b 01 00*4", OUTCOME_OK, 64, true);
+    expect_swo("s 00*64, >1b, <1b 01 00*4", OUTCOME_OK, 64, false);
+    expect_swo("s 00*5, !", OUTCOME_OK, 5, true);
+    expect_swo("", OUTCOME_BROKEN, 0, false);
+    assert_mentions(error, "unplugged");
+}
+
+static void test_hid_without_an_out_endpoint_is_found_but_bulk_is_preferred(void **state)
+{
+    struct usb_device device = {
+        .name = "Some CMSIS-DAP",
+        .interfaces = {{.number = 1, .class_code = USB_CLASS_HID, .endpoints = {{0x81, false, 64}}},
+                       {.number = 4,
+                        .class_code = USB_CLASS_VENDOR,
+                        .name = "CMSIS-DAP v2",
+                        .endpoints = {{0x02, true, 64}, {0x82, true, 64}, {0x83, true, 64}}}},
+        .interface_count = 2};
+    struct probe_match match = {0};
+    (void)state;
+    assert_true(cmsis_dap_driver.recognize(&device, &match));
+    assert_int_equal(match.route.interface, 4);
+    assert_int_equal(match.route.trace.address, 0x83);
+    device.interface_count = 1;
+    assert_true(cmsis_dap_driver.recognize(&device, &match));
+    assert_true(match.route.hid);
+    assert_int_equal(match.route.request.address, 0);
+    device.name[5] = '\0';
+    assert_false(cmsis_dap_driver.recognize(&device, &match));
+}
+
+static void test_a_full_backlog_reports_its_loss(void **state)
+{
+    static struct backlog backlog;
+    bool overrun;
+    (void)state;
+    for (size_t size = 0; size <= BACKLOG_CAPACITY; size += sizeof bytes)
+        backlog_add(&backlog, bytes, sizeof bytes);
+    for (size_t size = 0; size < BACKLOG_CAPACITY; size += sizeof bytes)
+        assert_int_equal(backlog_take(&backlog, bytes, sizeof bytes, &overrun), sizeof bytes);
+    assert_true(overrun);
+    assert_int_equal(backlog_take(&backlog, bytes, sizeof bytes, &overrun), 0);
+    assert_false(overrun);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_each_bad_greeting_has_its_message),
+        cmocka_unit_test_teardown(test_a_dormant_port_is_woken_and_a_missing_one_named, unplug_and_close),
+        cmocka_unit_test_teardown(test_registers_are_written_only_when_they_change, unplug_and_close),
+        cmocka_unit_test_teardown(test_reads_split_at_1_kib_and_at_the_packet_size, unplug_and_close),
+        cmocka_unit_test_teardown(test_a_narrow_write_travels_in_its_lane, unplug_and_close),
+        cmocka_unit_test_teardown(test_wait_and_fault_are_aborted, unplug_and_close),
+        cmocka_unit_test(test_counts_that_cannot_be_are_refused),
+        cmocka_unit_test_teardown(test_hid_is_polled_until_a_reply_is_not_full, unplug_and_close),
+        cmocka_unit_test_teardown(test_a_streamed_overrun_taints_what_the_probe_still_holds,
+                                  unplug_and_close),
+        cmocka_unit_test(test_hid_without_an_out_endpoint_is_found_but_bulk_is_preferred),
+        cmocka_unit_test(test_a_full_backlog_reports_its_loss),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,255 @@
+#include "probe/base/memory.h"
+#include "probe/usb/driver.h"
+#include "tests/support/unit.h"
+#include "tests/unit/usb_script.h"
+
+#include <string.h>
+
+#define V2J24 ">f1, <26 07 83 04 48 37, >f5, <01 00"
+#define V2J37 ">f1, <29 47 83 04 48 37, >f5, <01 00"
+#define V3J8 ">f1, <30 00 83 04 4f 37, >fb, <03 01 08 03 02 00 00 00 83 04 4f 37, >f5, <01 00"
+#define ENTER ">f2 30 a3, <80 00, >f2 31, <80 00 00 00 77 14 a0 2b 00*4"
+#define OPEN_AP ">f2 4b 00, <80 00, "
+#define FINE ">f2 3e, <80 00*11"
+#define START_TRACE ">f2 41, <80 00, >f2 40 00 10 80 84 1e 00, <80 00"
+
+static const struct memory_port plain = {0};
+static struct script script;
+static struct adapter *adapter;
+static struct error error;
+static uint32_t words[256];
+static uint8_t bytes[16384];
+
+static void open_with(const char *steps)
+{
+    script_open(&script, 64, false, true);
+    script_play(&script, steps);
+    adapter = stlink_driver.open(&script.channel, &error);
+}
+
+static void connect_with(const char *version)
+{
+    open_with(version);
+    script_play(&script, ">f5, <00 00, >f3 07, >f2 43 01, <80 00, " ENTER);
+    assert_int_equal(adapter->ops->connect(adapter, 2000000, words, &error), OUTCOME_OK);
+    assert_int_equal(words[0], 0x2ba01477);
+}
+
+static int unplug_and_close(void **state)
+{
+    (void)state;
+    script_play(&script, "!");
+    if (adapter)
+        adapter->ops->close(adapter);
+    adapter = NULL;
+    return 0;
+}
+
+static enum outcome read_one(const char *steps)
+{
+    script_play(&script, steps);
+    return adapter->ops->read(adapter, plain, 0x20000000, words, 1, &error);
+}
+
+static void expect_trace(const char *steps, size_t size, bool overrun)
+{
+    size_t got;
+    bool lost;
+    script_play(&script, steps);
+    assert_int_equal(adapter->ops->swo_read(adapter, bytes, sizeof bytes, &got, &lost, &error), OUTCOME_OK);
+    assert_int_equal(got, size);
+    assert_int_equal(lost, overrun);
+}
+
+static void test_stale_replies_are_drained_and_a_stuck_probe_is_reset(void **state)
+{
+    (void)state;
+    open_with("<80 00, <00*64, >f1, r, " V2J37);
+    assert_string_equal(adapter->firmware, "V2J37");
+    assert_int_equal(adapter->swo.trusted_baud, 2000000);
+    assert_int_equal(script.request_size, 16);
+}
+
+static void test_each_bad_greeting_has_its_message(void **state)
+{
+    static const char *const cases[][2] = {
+        {">f1", "does not answer"},
+        {">f1, r, >f1", "does not answer"},
+        {"!", "unplugged"},
+        {">f1, <29 47", "2 bytes in place of 6"},
+        {">f1, <00*65", "too long"},
+        {">f1, <, <", "empty"},
+        {">f1, <ff*6", "no ST-Link's"},
+        {">f1, <25 c4 83 04 48 37", "V2J23, is too old"},
+        {">f1, <29 47 83 04 48 37, >f5, <04 00", "bootloader"},
+        {">f1, <29 47 83 04 48 37, >f5, <77 00", "mode 119"},
+    };
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        open_with(cases[i][0]);
+        assert_null(adapter);
+        assert_mentions(error, cases[i][1]);
+        script_expect_end(&script);
+    }
+}
+
+static void test_v3_takes_the_fastest_clock_allowed(void **state)
+{
+    (void)state;
+    open_with(V3J8);
+    assert_string_equal(adapter->firmware, "V3J8");
+    assert_int_equal(adapter->swo.trusted_baud, 8000000);
+    /* It lists 24000, 3300 and 1000 kHz, under a count that is too high. */
+    script_play(&script, ">f5, <01 00, >f2 62, <80 00*7 ff 00*3 c0 5d 00 00 e4 0c 00 00 e8 03 00 00 00*28, "
+                         ">f2 61 00 00 e4 0c, <80 00*7, " ENTER);
+    assert_int_equal(adapter->ops->connect(adapter, 4000000, words, &error), OUTCOME_OK);
+}
+
+static void test_voltage_and_a_missing_target(void **state)
+{
+    double volts;
+    (void)state;
+    open_with(V2J37);
+    script_play(&script, ">f5, <00 00, >f3 07, >f7, <b0 04 00 00 72 06 00 00");
+    assert_int_equal(adapter->ops->voltage(adapter, &volts, &error), OUTCOME_OK);
+    assert_float_equal(volts, 3.3, 1e-6);
+    script_play(&script, ">f5, <01 00, >f2 43 00, <80 00, >f2 30 a3, <09 00");
+    assert_int_equal(adapter->ops->connect(adapter, 4000000, words, &error), OUTCOME_NO_TARGET);
+    assert_mentions(error, "does not answer on SWD");
+}
+
+static void test_reads_split_at_1_kib_and_take_trace_between_bursts(void **state)
+{
+    (void)state;
+    connect_with(V2J37);
+    script_play(&script, START_TRACE);
+    assert_int_equal(adapter->ops->swo_start(adapter, 2000000, &error), OUTCOME_OK);
+    script_play(&script, OPEN_AP ">f2 07 f8 03 00 20 08 00, <11*8, " FINE ", >f2 42, <02 00, t 61 62, "
+                                 ">f2 07 00 04 00 20 00 01, <22*256, " FINE ", >f2 42, <00 00, "
+                                 ">f2 07 00 05 00 20 04 00, <01 02 03 04, " FINE);
+    assert_int_equal(adapter->ops->read(adapter, plain, 0x200003f8, words, 67, &error), OUTCOME_OK);
+    assert_int_equal(words[1], 0x11111111);
+    assert_int_equal(words[65], 0x22222222);
+    assert_int_equal(words[66], 0x04030201);
+    expect_trace(">f2 42, <02 00, t 63, t 64", 4, false);
+    assert_memory_equal(bytes, "abcd", 4);
+}
+
+static void test_wait_is_retried_and_a_fault_is_cleared(void **state)
+{
+#define READ ">f2 07 00 00 00 20 04, <05 00*3, >f2 3e, "
+#define WAIT READ "<10 00*11, "
+    (void)state;
+    connect_with(V2J24);
+    assert_int_equal(read_one(WAIT WAIT READ "<80 00*11"), OUTCOME_OK);
+    assert_int_equal(read_one(READ "<11 00*11, >f2 46 ff ff 00 00 1e, <80 00"), OUTCOME_FAULT);
+    assert_int_equal(read_one(WAIT WAIT WAIT WAIT WAIT WAIT WAIT WAIT WAIT ">f2 46 ff ff 00 00 1f, <80 00"),
+                     OUTCOME_FAULT);
+    assert_mentions(error, "stayed busy");
+    assert_int_equal(read_one(READ "<16 00*11"), OUTCOME_NO_TARGET);
+    assert_int_equal(read_one(READ "<a5 00*11"), OUTCOME_BROKEN);
+    assert_int_equal(read_one(""), OUTCOME_BROKEN);
+    assert_mentions(error, "status a5");
+}
+
+static void test_new_firmware_gets_csw_halfwords_and_repeated_reads(void **state)
+{
+    const struct memory_port cached = {.ap = 1, .cacheable = true};
+    (void)state;
+    connect_with(V2J37);
+    assert_false(adapter->ignores_memory_type);
+    script_play(&script, ">f2 4b 01, <80 00, >f2 48 02 00 00 20 02 00 01 00 00 aa, >34 12, " FINE);
+    assert_int_equal(adapter->ops->write(adapter, cached, 0x20000002, 0x1234, 2, &error), OUTCOME_OK);
+    script_play(&script, OPEN_AP ">f2 54 fc 03 00 e0 0c, <07*12, " FINE);
+    assert_int_equal(adapter->ops->read_repeated(adapter, plain, 0xe00003fc, words, 3, &error), OUTCOME_OK);
+    script_play(&script, ">f2 4c 00, <80 00, >f2 4c 01, <80 00, >f2 21");
+    adapter->ops->close(adapter);
+    adapter = NULL;
+    assert_true(script.closed);
+}
+
+static void test_old_firmware_is_not_sent_what_it_lacks(void **state)
+{
+    (void)state;
+    connect_with(V2J24);
+    assert_true(adapter->ignores_memory_type);
+    script_play(&script, READ "<80 00*11, " READ "<80 00*11");
+    assert_int_equal(adapter->ops->read_repeated(adapter, (struct memory_port){.cacheable = true}, 0x20000000,
+                                                 words, 2, &error),
+                     OUTCOME_OK);
+    assert_int_equal(adapter->ops->write(adapter, plain, 0, 0, 2, &error), OUTCOME_FAULT);
+    assert_int_equal(adapter->ops->read(adapter, (struct memory_port){.ap = 1}, 0, words, 1, &error),
+                     OUTCOME_FAULT);
+    assert_mentions(error, "too old");
+}
+
+static void test_a_full_buffer_is_an_overrun_and_a_broken_read_keeps_its_bytes(void **state)
+{
+    size_t size;
+    bool overrun;
+    (void)state;
+    connect_with(V2J37);
+    script_play(&script, START_TRACE);
+    assert_int_equal(adapter->ops->swo_start(adapter, 2000000, &error), OUTCOME_OK);
+    expect_trace(">f2 42, <ff 0f, t 00*4095", 4095, true);
+    expect_trace(">f2 42, <00 08, t 00*2048", 2048, false);
+    expect_trace(">f2 42, <10 00, t 00*3", 3, false);
+    assert_int_equal(adapter->ops->swo_read(adapter, bytes, sizeof bytes, &size, &overrun, &error),
+                     OUTCOME_BROKEN);
+    assert_mentions(error, "does not answer");
+}
+
+static void test_an_absurd_trace_count_is_refused(void **state)
+{
+    size_t size;
+    bool overrun;
+    (void)state;
+    connect_with(V2J37);
+    script_play(&script, START_TRACE ", >f2 42, <ff ff");
+    assert_int_equal(adapter->ops->swo_start(adapter, 2000000, &error), OUTCOME_OK);
+    assert_int_equal(adapter->ops->swo_read(adapter, bytes, sizeof bytes, &size, &overrun, &error),
+                     OUTCOME_BROKEN);
+    assert_mentions(error, "65535 bytes of trace");
+}
+
+static void test_models_are_known_by_their_ids(void **state)
+{
+    struct usb_device device = {.vendor = 0x0483, .product = 0x3744};
+    struct probe_match match = {0};
+    (void)state;
+    assert_true(stlink_driver.recognize(&device, &match));
+    assert_non_null(strstr(match.refusal, "ST-Link V1"));
+    device.product = 0x374d;
+    assert_true(stlink_driver.recognize(&device, &match));
+    assert_non_null(strstr(match.refusal, "bootloader"));
+    device.product = 0x5740;
+    assert_false(stlink_driver.recognize(&device, &match));
+
+    device = (struct usb_device){.vendor = 0x0483,
+                                 .product = 0x3748,
+                                 .serial_unit_count = 12,
+                                 .serial_units = {0x55, 0xff, 0x00, 0x06, [11] = 0x87}};
+    assert_true(stlink_driver.recognize(&device, &match));
+    assert_null(match.refusal);
+    assert_string_equal(match.serial, "55FF00060000000000000087");
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, unplug_and_close)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(test_stale_replies_are_drained_and_a_stuck_probe_is_reset),
+        TEST(test_each_bad_greeting_has_its_message),
+        TEST(test_v3_takes_the_fastest_clock_allowed),
+        TEST(test_voltage_and_a_missing_target),
+        TEST(test_reads_split_at_1_kib_and_take_trace_between_bursts),
+        TEST(test_wait_is_retried_and_a_fault_is_cleared),
+        TEST(test_new_firmware_gets_csw_halfwords_and_repeated_reads),
+        TEST(test_old_firmware_is_not_sent_what_it_lacks),
+        TEST(test_a_full_buffer_is_an_overrun_and_a_broken_read_keeps_its_bytes),
+        TEST(test_an_absurd_trace_count_is_refused),
+        cmocka_unit_test(test_models_are_known_by_their_ids),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
