@@ -1,0 +1,70 @@
+/* One row for each kind of probe. */
+#include "probe/base/memory.h"
+#include "tests/board/probes/probe.h"
+
+#include <string.h>
+
+/* clang-format off */
+#define SERIAL_PORT(name, notify, out, in) \
+    {name, 0x02, 0x02, 0x01, {notify}, "cdc_acm"}, {name, 0x0a, 0, 0, {out, in}, "cdc_acm"}
+
+#define STLINK .protocol = &stlink_protocol, .vendor_id = 0x0483, .manufacturer = "STMicroelectronics", \
+    .reply_endpoint = 0x81
+#define CMSIS_DAP .protocol = &cmsis_dap_protocol, .command_endpoint = 0x01, .reply_endpoint = 0x81
+
+static const struct probe_kind kinds[] = {
+    {.name = "stlink-v2", STLINK, .product_id = 0x3748, .product = "STM32 STLink",
+     .serial = "55FF6C064882485327190981", .binary_serial = true,
+     .interfaces = {{"ST Link", 0xff, 0xff, 0xff, {0x81, 0x02, 0x83}, NULL}},
+     .command_endpoint = 0x02, .trace_endpoint = 0x83, .hardware_version = 2, .firmware_version = 29,
+     .uart_hz = 72000000, .least_divisor = 32, .swo_buffer_size = 4096},
+
+    {.name = "stlink-v2-1", STLINK, .product_id = 0x3752, .product = "STM32 STLink",
+     .serial = "066DFF485550755187121721",
+     .interfaces = {{"ST-Link Debug", 0xff, 0xff, 0xff, {0x81, 0x01, 0x82}, NULL},
+                    SERIAL_PORT("ST-Link VCP", 0x84, 0x05, 0x85)},
+     .command_endpoint = 0x01, .trace_endpoint = 0x82, .hardware_version = 2, .firmware_version = 37,
+     .uart_hz = 72000000, .least_divisor = 32, .swo_buffer_size = 4096},
+
+    {.name = "stlink-v3", STLINK, .product_id = 0x374f, .product = "STLINK-V3",
+     .serial = "002F00383137510939383531", .high_speed = true,
+     .interfaces = {{"ST-Link Debug", 0xff, 0xff, 0xff, {0x81, 0x01, 0x82}, NULL},
+                    SERIAL_PORT("ST-Link VCP", 0x84, 0x05, 0x85)},
+     .command_endpoint = 0x01, .trace_endpoint = 0x82, .hardware_version = 3, .firmware_version = 8,
+     .uart_hz = 192000000, .least_divisor = 8, .swo_buffer_size = 16384},
+
+    {.name = "cmsis-dap", CMSIS_DAP, .vendor_id = 0x1fc9, .product_id = 0x0143,
+     .manufacturer = "Virtual", .product = "Streaming CMSIS-DAP", .serial = "DAPSTREAM001", .high_speed = true,
+     .interfaces = {{"CMSIS-DAP v2", 0xff, 0, 0, {0x01, 0x81, 0x82}, NULL},
+                    SERIAL_PORT("CMSIS-DAP UART", 0x84, 0x05, 0x85)},
+     .trace_endpoint = 0x82, .uart_hz = 96000000, .least_divisor = 10, .swo_buffer_size = 8192},
+
+    /* Only its interface says what it is. */
+    {.name = "cmsis-dap-polled", CMSIS_DAP, .vendor_id = 0xc251, .product_id = 0xf00a,
+     .manufacturer = "Virtual", .product = "Polled debug unit", .serial = "DAPPOLLED001", .high_speed = true,
+     .interfaces = {{"CMSIS-DAP v2", 0xff, 0, 0, {0x01, 0x81}, NULL}},
+     .uart_hz = 96000000, .least_divisor = 10, .swo_buffer_size = 8192},
+
+    {.name = "cmsis-dap-hid", CMSIS_DAP, .vendor_id = 0x0d28, .product_id = 0x0204,
+     .manufacturer = "Virtual", .product = "HID CMSIS-DAP", .serial = "DAPHID000001",
+     .interfaces = {{"CMSIS-DAP v1", CLASS_HID, 0, 0, {0x81, 0x01}, "usbhid"}},
+     .uart_hz = 48000000, .least_divisor = 16, .swo_buffer_size = 4096},
+
+    {.name = "cmsis-dap-no-swo", CMSIS_DAP, .vendor_id = 0x2e8a, .product_id = 0x000c,
+     .manufacturer = "Virtual", .product = "Debug Probe (CMSIS-DAP)", .serial = "DAPNOSWO0001",
+     .interfaces = {{"CMSIS-DAP v2 Interface", 0xff, 0, 0, {0x01, 0x81}, NULL},
+                    SERIAL_PORT("CDC-ACM UART Interface", 0x84, 0x05, 0x85)}},
+};
+/* clang-format on */
+
+const struct probe_kind *probe_kind_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (strcmp(kinds[i].name, name) == 0)
+            return &kinds[i];
+    fprintf(stderr, "with-probe: there is no probe '%s'. Choose from: none", name);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        fprintf(stderr, " %s", kinds[i].name);
+    fputc('\n', stderr);
+    return NULL;
+}
