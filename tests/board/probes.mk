@@ -1,4 +1,7 @@
-EXTRA_DIST += tests/board/boardctl tests/board/probes/preload.c tests/board/with-probe
+PROBE_RIG_TESTS = tests/board/peers_test.sh tests/board/rig_test.sh
+TESTS += $(PROBE_RIG_TESTS)
+EXTRA_DIST += $(PROBE_RIG_TESTS) tests/board/boardctl tests/board/probes/README tests/board/probes/preload.c \
+	tests/board/rig.sh tests/board/with-probe
 
 if HAVE_UNICORN
 if HAVE_UMOCKDEV

@@ -69,6 +69,7 @@ static void describe_device(GString *text, const struct probe *probe)
     add_string(text, "serial", probe, STRING_SERIAL);
 }
 
+/* A node with no content would be a pseudo-terminal, which umockdev cannot make a second time. */
 static void describe_hid(GString *text, const struct probe *probe, const char *interface_path)
 {
     const struct probe_kind *kind = probe->kind;
@@ -79,7 +80,8 @@ static void describe_hid(GString *text, const struct probe *probe, const char *i
                            interface_path, kind->vendor_id, kind->product_id, kind->product, probe->port);
     add_binary(text, "report_descriptor", report, descriptors_hid_report(report));
     g_string_append_printf(text,
-                           "\nP: %s/hid/hidraw/" HID_NODE "\nN: " HID_NODE "\nE: DEVNAME=/dev/" HID_NODE "\n"
+                           "\nP: %s/hid/hidraw/" HID_NODE "\nN: " HID_NODE "=00\nE: DEVNAME=/dev/" HID_NODE
+                           "\n"
                            "E: SUBSYSTEM=hidraw\nL: device=../..\n",
                            interface_path, probe->port, probe->port, probe->port);
 }

@@ -1,0 +1,106 @@
+#!/bin/bash
+# with-probe as a wrapper, and the faults that boardctl injects, as OpenOCD meets them.
+# shellcheck source=tests/board/rig.sh
+source "$(dirname "$0")/rig.sh"
+
+# attach INTERFACE COMMANDS
+attach() {
+    exec openocd -c 'gdb_port disabled; telnet_port disabled; tcl_port disabled' -f "interface/$1.cfg" \
+        -f target/stm32f4x.cfg -c "init; echo attached; $2"
+}
+
+expect_attach() {
+    (attach "$1" shutdown) >log 2>&1 || fail "$(cat log)"
+    expect_match log 'Cortex-M4'
+}
+
+expect_no_attach() {
+    ! (attach "$1" shutdown) >log 2>&1 || fail "it attached" "$(cat log)"
+}
+
+# hold INTERFACE [COMMANDS]: sets $holder.
+hold() {
+    attach "$1" "${2-}" >holder.log 2>&1 &
+    holder=$!
+    eventually expect_match holder.log '^attached'
+}
+
+expect_status() {
+    local got=0
+    "$WITH_PROBE" "${@:2}" >out 2>err || got=$?
+    expect_equal "$got" "$1"
+}
+
+test_the_command_keeps_its_input_and_its_status() {
+    need_rig
+    mkdir scratch
+    # shellcheck disable=SC2016 # for the inner shell
+    TMPDIR=$PWD/scratch expect_status 7 none -- sh -c 'cat; test -f "$FIRMWARE" && exit 7' <<<hello
+    expect_equal "$(cat out err; ls scratch)" hello
+    expect_status 127 none -- no-such-command
+}
+
+test_signals_are_passed_on() {
+    need_rig
+    # shellcheck disable=SC2016 # for the inner shell
+    expect_status 9 none -- sh -c 'trap "exit 9" HUP; kill -HUP $PPID; while sleep 0.05; do :; done'
+}
+
+test_mistakes_are_named() {
+    need_rig
+    expect_status 125 stlink-v9 -- true
+    expect_match err 'Choose from: none stlink-v2 '
+    expect_status 125 stlink-v2 --do 'busy perhaps' -- true
+    expect_match err 'usage: busy off\|on'
+    expect_status 1 stlink-v2 -- boardctl peek 1
+    expect_match err 'no word at that address'
+}
+
+test_one_client_holds_the_probe_until_it_dies() {
+    need_program openocd
+    start_rig stlink-v3
+    hold stlink
+    expect_no_attach stlink
+    kill -KILL "$holder"
+    wait "$holder" 2>/dev/null || true
+    expect_board probe-status .claimed false
+}
+
+test_each_fault_bars_the_way_until_it_is_undone() {
+    local fault
+    need_program openocd
+    start_rig stlink-v2-1
+    for fault in 'forbid on:forbid off' 'busy on:busy off' 'misbehave short:misbehave off' 'unplug:plug'; do
+        boardctl "${fault%:*}"
+        expect_no_attach stlink
+        boardctl "${fault#*:}"
+        expect_attach stlink
+    done
+}
+
+test_old_firmware_says_so() {
+    need_program openocd
+    start_rig stlink-v2 --do old-firmware
+    expect_attach stlink
+    expect_match log 'V2J12'
+}
+
+test_unplugging_ends_transfers_and_a_second_probe_stays() {
+    need_program openocd
+    start_rig cmsis-dap-hid --also stlink-v2
+    hold stlink
+    boardctl second unplug
+    eventually expect_match holder.log 'Polling target .* failed'
+    expect_attach cmsis-dap
+}
+
+test_a_reset_is_a_violation() {
+    need_program openocd
+    start_rig cmsis-dap
+    (attach cmsis-dap 'cmsis-dap cmd 0x0a; cmsis-dap cmd 0x1a 1; shutdown') >log 2>&1
+    expect_board probe-status '.violations | map(test("resets the target"), test("starts before"))' \
+        '[true,false,false,true]'
+    expect_board log .resets 1
+}
+
+run_tests "$@"
