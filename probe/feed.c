@@ -102,6 +102,16 @@ void feed_settings(struct feed *feed, const struct settings *changes)
     feed_record(feed, RECORD_SETTINGS, payload, settings_encode(payload, changes));
 }
 
+void feed_begin_replay(struct feed *feed)
+{
+    struct settings changes = {0};
+    settings_set(&changes, SETTING_MODE, MODE_REPLAYED);
+    settings_set(&changes, SETTING_TIMING, TIMING_NONE);
+    feed_settings(feed, &changes);
+    feed->timing = TIMING_NONE;
+    feed->duration_ns = 0;
+}
+
 void feed_link_down(struct feed *feed, const char *why)
 {
     if (strcmp(feed->link_fault.message, why) == 0)

@@ -23,6 +23,9 @@ void feed_record(struct feed *feed, enum record_type type, const void *payload, 
 void feed_note(struct feed *feed, enum record_type type, uint32_t what, uint64_t value, const char *text);
 void feed_settings(struct feed *feed, const struct settings *changes);
 
+/* The records from here on are a recording's. They bring their own host time, and none is dropped. */
+void feed_begin_replay(struct feed *feed);
+
 /* These say nothing if nothing has changed. A link starts as up. */
 void feed_link_down(struct feed *feed, const char *why);
 void feed_link_up(struct feed *feed);

@@ -9,6 +9,7 @@
 struct reader_options {
     const char *input;        /* as given to -i: a path, "-" or "tcp:HOST:PORT" */
     bool follow;              /* keep reading a file as it grows */
+    bool loop;                /* play a recording that has no host time over and over */
     bool patient;             /* wait for a server that is not up yet, rather than fail */
     uint64_t duration_ns;     /* of host time, where the source has it; 0 for no limit */
     struct settings settings; /* the user's; a serial port takes its baud rate from here */

@@ -1,6 +1,7 @@
 /*
  * What the reader tells the decoder. Records are the decoder's only view of the world, and are the same bytes
  * on every host: the numbers of types, causes and states never change, and an unknown one is skipped.
+ * man/itmtop-recording.5 lists them all, and recording/recap.c those that hold until further notice.
  */
 #ifndef ITMTOP_PROBE_RECORD_H
 #define ITMTOP_PROBE_RECORD_H
@@ -15,7 +16,7 @@ enum record_type {
     RECORD_TRACE = 1,    /* bytes as they came off the link */
     RECORD_SETTINGS = 2, /* see settings.h; only those that changed */
 
-    /* The rest are notes. */
+    /* These are notes. */
     RECORD_HOST_TIME = 3, /* value: nanoseconds since capture began; the records after it arrived then */
     RECORD_GAP = 4,       /* what: enum gap_cause; value: bytes lost, or 0 if that is unknown */
     RECORD_LINK = 5,      /* what: enum link_state; text: why it is down, and the cure */
@@ -25,12 +26,15 @@ enum record_type {
     RECORD_END = 8, /* the last record; text: empty, or the failure that ended capture */
     RECORD_VECTOR =
         9, /* what: an exception; value: its handler, and from bit 32 its priority, signed, in 16 bits */
+
+    RECORD_IMAGE = 10, /* no note; see recording/image.h */
 };
 
 enum gap_cause {
     GAP_LINK = 0,  /* the connection broke, a frame was damaged, or a followed file was cut short */
     GAP_PROBE = 1, /* the probe's or the serial port's buffer overran */
     GAP_RING = 2,  /* the decoder fell behind */
+    GAP_SEAM = 3,  /* a recording starts over: nothing is lost, but nothing joins */
 };
 
 enum link_state {

@@ -2,10 +2,6 @@
 
 #include "probe/base/bytes.h"
 
-enum {
-    PAIR_SIZE = 12
-};
-
 const char *framing_name(enum framing framing)
 {
     static const char *const names[] = {"auto", "itm", "tpiu", "oflow"};
@@ -43,7 +39,7 @@ size_t settings_encode(uint8_t payload[SETTINGS_MAX_SIZE], const struct settings
             continue;
         store_le32(payload + size, key);
         store_le64(payload + size + 4, settings->value[key]);
-        size += PAIR_SIZE;
+        size += SETTING_SIZE;
     }
     return size;
 }
@@ -51,7 +47,7 @@ size_t settings_encode(uint8_t payload[SETTINGS_MAX_SIZE], const struct settings
 struct settings settings_decode(const struct record *record)
 {
     struct settings settings = {0};
-    for (size_t at = 0; at + PAIR_SIZE <= record->size; at += PAIR_SIZE) {
+    for (size_t at = 0; at + SETTING_SIZE <= record->size; at += SETTING_SIZE) {
         const uint32_t key = load_le32(record->payload + at);
         if (key < SETTING_COUNT)
             settings_set(&settings, (enum setting)key, load_le64(record->payload + at + 4));

@@ -15,6 +15,7 @@ enum setting {
     SETTING_TASK_SOURCE = 7,    /* enum task_source */
     SETTING_TASK_INDEX = 8,     /* the comparator or the stimulus port */
     SETTING_TIMING = 9,         /* enum source_timing */
+    SETTING_MODE = 10,          /* bits of enum mode; once set, they stay */
     SETTING_COUNT
 };
 
@@ -38,12 +39,19 @@ enum source_timing {
     TIMING_LIVE = 2,  /* a probe, port or socket: bytes arrive as the target sends them */
 };
 
+enum mode {
+    MODE_REPLAYED = 1 << 0,  /* a recording begins here, and host time with it */
+    MODE_SIMULATED = 1 << 1, /* the trace is of no real chip */
+    MODE_RECORDING = 1 << 2, /* only in snapshots: a recording is being written */
+};
+
 struct settings {
     uint64_t present; /* a bit for each key */
     uint64_t value[SETTING_COUNT];
 };
 
-#define SETTINGS_MAX_SIZE (SETTING_COUNT * 12)
+#define SETTING_SIZE ((size_t)12)
+#define SETTINGS_MAX_SIZE (SETTING_COUNT * SETTING_SIZE)
 
 /* As --framing and the reports spell it. */
 const char *framing_name(enum framing framing);

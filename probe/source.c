@@ -8,10 +8,8 @@
 #include <string.h>
 
 static const struct source_ops *const kinds[] = {
-    &file_source,
-    &pipe_source,
-    &serial_source,
-    &tcp_source,
+    &replay_source, /* first, as it goes by content */
+    &file_source,   &pipe_source, &serial_source, &tcp_source,
 };
 
 static void list_kinds(struct error *error)

@@ -64,6 +64,22 @@ static int draw_leftwards(struct canvas line, int end, enum role role, const cha
     return x - GAP;
 }
 
+static int draw_modes(struct canvas line, int end, const struct scene *scene)
+{
+    static const struct {
+        enum mode mode;
+        struct badge badge;
+    } modes[] = {
+        {MODE_RECORDING, {" REC ", ROLE_BADGE_FROZEN}},
+        {MODE_SIMULATED, {" SIMULATED ", ROLE_BADGE_WAITING}},
+    };
+    for (size_t i = 0; i < COUNT_OF(modes); i++)
+        if (settings_get(&scene->latest->settings, SETTING_MODE, 0) & modes[i].mode &&
+            canvas_measure(line, modes[i].badge.text) <= end + 1)
+            end = draw_leftwards(line, end + 1, modes[i].badge.role, modes[i].badge.text);
+    return end;
+}
+
 static int draw_state(struct canvas line, const struct scene *scene)
 {
     char text[64];
@@ -74,9 +90,10 @@ static int draw_state(struct canvas line, const struct scene *scene)
     }
     end = draw_leftwards(line, end, ROLE_TEXT, clock_text(scene->snapshot, scene->style).text);
     name_span(text, sizeof text, scene);
-    end = draw_leftwards(line, end, ROLE_TEXT, text);
+    if (line.width >= 50 || settings_get(&scene->latest->settings, SETTING_MODE, 0) <= MODE_REPLAYED)
+        end = draw_leftwards(line, end, ROLE_TEXT, text);
     const struct badge badge = state_badge(scene);
-    return draw_leftwards(line, end, badge.role, badge.text);
+    return draw_modes(line, draw_leftwards(line, end, badge.role, badge.text), scene);
 }
 
 /* "STM32F407 168 MHz": either part may be missing. */
@@ -226,6 +243,10 @@ static void draw_losses(struct canvas line, const struct scene *scene)
 static const char *top_warning(const struct scene *scene)
 {
     const struct figures *total = &scene->snapshot->total;
+    /* From the latest snapshot, so that freezing does not hide it. */
+    const struct diagnostic *unrecorded = figures_diagnostic(&scene->latest->total, "recording-failed");
+    if (unrecorded)
+        return unrecorded->message;
     if (scene->snapshot->status[0] && (scene->snapshot->stalled || scene->snapshot->state == CAPTURE_ENDED))
         return scene->snapshot->status;
     if (total->diagnostic_count && total->diagnostics[0].severity == SEVERITY_WARNING)

@@ -6,10 +6,7 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &top_command,
-    &report_command,
-    &decode_command,
-    &probes_command,
+    &top_command, &report_command, &decode_command, &record_command, &probes_command,
 };
 
 const struct command *command_named(const char *name)

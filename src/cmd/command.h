@@ -17,7 +17,7 @@ struct command {
     bool (*run)(const struct options *options, struct error *error);
 };
 
-extern const struct command top_command, report_command, decode_command;
+extern const struct command top_command, report_command, decode_command, record_command;
 extern const struct command probes_command;
 
 /* NULL if `name` is none. */

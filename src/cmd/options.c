@@ -154,11 +154,20 @@ static bool take_interval(struct options *options, char *argument, struct error 
     return true;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the table fixes the type
+static bool take_output(struct options *options, char *argument, struct error *error)
+{
+    (void)error;
+    options->session.recording.path = argument;
+    return *argument && strcmp(argument, "-") != 0;
+}
+
 #define FLAG(member) NULL, NULL, offsetof(struct options, member)
 
 static const struct option_row rows[] = {
     {"input", 'i', OPTIONS_TRACE, "SOURCE", take_input, 0, "a file, FIFO or serial port, - or tcp:HOST:PORT",
      "a path, - or tcp:HOST:PORT"},
+    {"demo", 0, OPTIONS_TRACE, FLAG(demo), "a recording of a simulated board, as the input", NULL},
     {"elf", 'e', OPTIONS_TRACE, "ELF[@OFFSET]", take_elf, 0, "the firmware; may be repeated",
      "a path, as in app.elf or app.elf@0x8000"},
     {"clock", 0, OPTIONS_TRACE, "HZ", take_clock, 0, "the core clock, as in 72MHz",
@@ -179,6 +188,10 @@ static const struct option_row rows[] = {
     {"time", 0, OPTIONS_TRACE, "FROM,TO", take_time, 0, "keep only this range of target time",
      "two times, either of which may be left out, as in 1s,2.5s or 100ms,"},
     {"follow", 'f', OPTIONS_TRACE, FLAG(session.reader.follow), "keep reading a growing file", NULL},
+    {"output", 'o', OPTIONS_RECORD, "FILE", take_output, 0, "write a recording", "a file, as in run.itmtop"},
+    {"force", 0, OPTIONS_RECORD, FLAG(session.recording.force), "let the recording replace a file", NULL},
+    {"no-elf", 0, OPTIONS_RECORD, FLAG(session.recording.no_elf), "leave the firmware out of the recording",
+     NULL},
     {"interval", 'd', OPTIONS_WINDOWS, "TIME", take_interval, 0, "the length of a window (1s)",
      "a time from 10ms to 1h"},
     {"json", 0, OPTIONS_JSON, FLAG(json), "write JSON", NULL},
@@ -245,6 +258,16 @@ static bool is_spelled_out(const char *word, const struct option_row *row)
     return strncmp(word, "--", 2) != 0 || strcspn(word + 2, "=") == strlen(row->name);
 }
 
+static bool take_demo(struct options *options, struct error *error)
+{
+    if (options->session.reader.input)
+        return error_usage(error, "there are two inputs, --demo and %s. Give one.",
+                           options->session.reader.input);
+    options->session.reader.input = options->demo_path;
+    options->session.firmware_beside_input = true;
+    return demo_find(options->demo_path, error);
+}
+
 static void complete(struct options *options)
 {
     struct session_options *session = &options->session;
@@ -297,7 +320,7 @@ bool options_parse(struct options *options, int argc, char **argv, unsigned grou
         if (!take_file(options, files[i], error))
             return false;
     complete(options);
-    return true;
+    return !options->demo || options->help || take_demo(options, error);
 }
 
 void options_print_help(unsigned groups)

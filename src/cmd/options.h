@@ -2,6 +2,7 @@
 #ifndef ITMTOP_SRC_CMD_OPTIONS_H
 #define ITMTOP_SRC_CMD_OPTIONS_H
 
+#include "src/cmd/demo.h"
 #include "src/session/session.h"
 
 #define FIRMWARE_FILE_LIMIT 16
@@ -12,13 +13,15 @@ enum option_group {
     OPTIONS_WINDOWS = 1 << 2,
     OPTIONS_LINES = 1 << 3,
     OPTIONS_JSON = 1 << 4,
+    OPTIONS_RECORD = 1 << 5,
 };
 
 struct options {
     struct session_options session;
     struct firmware_file firmware[FIRMWARE_FILE_LIMIT];
     double interval;
-    bool json, lines, help, version;
+    char demo_path[PATH_MAX];
+    bool demo, json, lines, help, version;
 };
 
 /* `argv[0]` is skipped. The options point into `argv`, and into themselves. */

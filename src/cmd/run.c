@@ -87,6 +87,8 @@ bool run_to_end(struct session_options options, snapshot_handler *handle, void *
     if (!session)
         return false;
     const bool fine = run_session(session, handle, context, error);
+    /* Output that ended early must not hide a recording that failed. */
+    const bool recorded = session_finish(session, error);
     session_close(session);
-    return fine;
+    return fine && recorded;
 }

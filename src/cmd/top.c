@@ -38,10 +38,11 @@ static bool run_top(const struct options *options, struct error *error)
 
     wanted.pace = PACE_SCREEN;
     wanted.reader.patient = true;
+    wanted.reader.loop = options->demo;
     struct session *session = session_open(&wanted, error);
     if (!session)
         return false;
-    const bool fine = ui_run(session, error);
+    const bool fine = ui_run(session, error) && session_finish(session, error);
     session_close(session);
     return fine;
 }
@@ -49,6 +50,6 @@ static bool run_top(const struct options *options, struct error *error)
 const struct command top_command = {
     .name = "",
     .summary = "The live screen; without a terminal, a report for each window",
-    .option_groups = OPTIONS_TRACE | OPTIONS_WINDOWS | OPTIONS_LINES,
+    .option_groups = OPTIONS_TRACE | OPTIONS_WINDOWS | OPTIONS_LINES | OPTIONS_RECORD,
     .run = run_top,
 };

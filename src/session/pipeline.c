@@ -9,6 +9,8 @@
 #include <stdlib.h>
 
 #define NEVER UINT64_MAX
+/* No time or step is taken as longer, whatever a recording says, so that sums cannot wrap. */
+#define LONGEST UINT64_C(1000000000000000000)
 /* How long bytes may wait for more evidence before they are judged as they are. */
 #define HURRY_NS (250 * NS_PER_MS)
 #define SILENCE_NS (3 * NS_PER_SECOND)
@@ -24,6 +26,7 @@ struct pipeline {
     struct publisher *publisher;
 
     struct settings settings; /* in force */
+    uint64_t mode;            /* enum mode */
     struct snapshot heading;  /* all but the figures */
     struct diagnostic_list notices;
     struct note link; /* the latest RECORD_LINK */
@@ -33,7 +36,7 @@ struct pipeline {
     bool in_range, past_range, has_events;
 
     /* In host time. */
-    uint64_t host_now, host_window_end, last_hurry, last_arrival;
+    uint64_t host_now, host_end, host_window_end, last_hurry, last_arrival;
     bool arrivals_join; /* nothing was missed since `last_arrival` */
 
     bool announced, ended, failed;
@@ -64,7 +67,7 @@ static enum capture_state find_state(const struct pipeline *pipeline, struct err
             *status = pipeline->failure;
         return CAPTURE_ENDED;
     }
-    if (timing_of(pipeline) == TIMING_NONE)
+    if (timing_of(pipeline) == TIMING_NONE || pipeline->mode & MODE_REPLAYED)
         return CAPTURE_REPLAY;
     if (pipeline->link.what == LINK_DOWN)
         error_set(status, "%s", pipeline->link.text);
@@ -96,6 +99,7 @@ static void publish(struct pipeline *pipeline)
     heading->settings = pipeline->settings;
     settings_set(&heading->settings, SETTING_FRAMING, found->framing);
     settings_set(&heading->settings, SETTING_STREAM, found->stream);
+    settings_set(&heading->settings, SETTING_MODE, pipeline->mode);
 
     const double clock = clock_of(pipeline), interval = pipeline->options.interval;
     const bool by_host = timing_of(pipeline) != TIMING_NONE;
@@ -116,7 +120,7 @@ static void publish(struct pipeline *pipeline)
     pipeline->output.publish(
         pipeline->output.context,
         publisher_snapshot(pipeline->publisher, heading, pipeline->profile, &pipeline->notices),
-        by_host ? 0 : due);
+        by_host && !(pipeline->mode & MODE_REPLAYED) ? 0 : due);
 }
 
 static void publish_if_state_changed(struct pipeline *pipeline)
@@ -139,7 +143,7 @@ static void close_window(struct pipeline *pipeline)
 
 static uint64_t next_multiple(uint64_t origin, uint64_t now, double step)
 {
-    const uint64_t whole = (uint64_t)fmax(step, 1);
+    const uint64_t whole = (uint64_t)fmin(fmax(step, 1), LONGEST);
     return now + whole - (now - origin) % whole;
 }
 
@@ -208,6 +212,13 @@ static void take_events(void *context, const struct event *events, size_t count)
     }
 }
 
+static void start_host_time(struct pipeline *pipeline)
+{
+    const double interval = pipeline->options.interval;
+    pipeline->host_now = pipeline->last_hurry = 0;
+    pipeline->host_window_end = interval > 0 ? (uint64_t)(interval * 1e9) : NEVER;
+}
+
 struct pipeline *pipeline_new(const struct pipeline_options *options, struct pipeline_output output)
 {
     struct pipeline *pipeline = must_calloc(1, sizeof *pipeline);
@@ -218,8 +229,8 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct pip
     pipeline->profile = profile_new();
     pipeline->publisher = publisher_new();
     pipeline->in_range = options->from.amount == 0;
-    pipeline->to = pipeline->window_end = NEVER;
-    pipeline->host_window_end = options->interval > 0 ? (uint64_t)(options->interval * 1e9) : NEVER;
+    pipeline->to = pipeline->window_end = pipeline->host_end = NEVER;
+    start_host_time(pipeline);
     return pipeline;
 }
 
@@ -237,6 +248,18 @@ void pipeline_free(struct pipeline *pipeline)
 struct diagnostic_list *pipeline_notices(struct pipeline *pipeline)
 {
     return &pipeline->notices;
+}
+
+void pipeline_show_recording(struct pipeline *pipeline, bool recording)
+{
+    pipeline->mode = (pipeline->mode & ~(uint64_t)MODE_RECORDING) | (recording ? MODE_RECORDING : 0);
+    if (pipeline->announced && !pipeline->ended)
+        publish(pipeline);
+}
+
+bool pipeline_has_trace(const struct pipeline *pipeline)
+{
+    return pipeline->has_events;
 }
 
 static void finish(struct pipeline *pipeline)
@@ -260,13 +283,15 @@ static void finish(struct pipeline *pipeline)
     if (!pipeline->in_range)
         profile_start_over(pipeline->profile);
     profile_end(pipeline->profile);
+    if (pipeline->options.ending)
+        pipeline->options.ending(pipeline->output.context);
     close_window(pipeline);
 }
 
 static bool to_cycles(struct pipeline *pipeline, struct time_span span, const char *option, uint64_t *cycles)
 {
     const double amount = span.in_cycles ? span.amount : span.amount * clock_of(pipeline);
-    *cycles = (uint64_t)fmin(round(amount), 1e18);
+    *cycles = (uint64_t)fmin(round(amount), LONGEST);
     if (amount > 0 || span.amount == 0)
         return true;
     pipeline->failed = true;
@@ -285,9 +310,14 @@ static bool fix_range(struct pipeline *pipeline)
     if (!to_cycles(pipeline, options->from, "--time", &pipeline->from) ||
         !to_cycles(pipeline, options->to, "--time", &to))
         return false;
-    if (timing_of(pipeline) == TIMING_NONE &&
-        !to_cycles(pipeline, options->duration, "--duration", &duration))
-        return false;
+    /* The reader ends a live source. A recording ends by its own host time, if it has one. */
+    const bool replayed = pipeline->mode & MODE_REPLAYED;
+    if (timing_of(pipeline) == TIMING_NONE || (replayed && options->duration.in_cycles)) {
+        if (!to_cycles(pipeline, options->duration, "--duration", &duration))
+            return false;
+    } else if (replayed && options->duration.amount > 0) {
+        pipeline->host_end = (uint64_t)fmin(options->duration.amount * 1e9, LONGEST);
+    }
     pipeline->to =
         MAX_OF(MIN_OF(to ? to : NEVER, duration ? pipeline->from + duration : NEVER), pipeline->from);
     schedule_window(pipeline, 0);
@@ -312,12 +342,24 @@ static void take_trace(struct pipeline *pipeline, const struct record *record)
         finish(pipeline);
 }
 
+static void take_mode(struct pipeline *pipeline, uint64_t mode)
+{
+    pipeline->mode |= mode & (MODE_REPLAYED | MODE_SIMULATED);
+    /* A pipe may have been silent for a while before it turned out to carry a recording. */
+    if (mode & MODE_REPLAYED && !frames_findings(pipeline->frames)->bytes)
+        start_host_time(pipeline);
+    if (mode & MODE_SIMULATED)
+        diagnostics_set(&pipeline->notices, "simulated", SEVERITY_NOTE,
+                        "This trace is simulated: it comes from a virtual board, not from a real chip.");
+}
+
 static void take_settings(struct pipeline *pipeline, const struct record *record)
 {
     struct settings *settings = &pipeline->settings;
     const struct settings changes = settings_decode(record);
     settings_merge(settings, &changes);
     settings_merge(settings, &pipeline->options.overrides);
+    take_mode(pipeline, settings_get(&changes, SETTING_MODE, 0));
 
     const uint64_t framing = settings_get(settings, SETTING_FRAMING, FRAMING_AUTO);
     const uint64_t stream = settings_get(settings, SETTING_STREAM, 0);
@@ -332,7 +374,11 @@ static void take_settings(struct pipeline *pipeline, const struct record *record
 
 static void take_host_time(struct pipeline *pipeline, uint64_t time)
 {
-    pipeline->host_now = MAX_OF(pipeline->host_now, time);
+    pipeline->host_now = MAX_OF(pipeline->host_now, MIN_OF(time, LONGEST));
+    if (pipeline->host_now >= pipeline->host_end) {
+        finish(pipeline);
+        return;
+    }
     if (pipeline->host_now - pipeline->last_hurry >= HURRY_NS) {
         pipeline->last_hurry = pipeline->host_now;
         frames_hurry(pipeline->frames);
@@ -368,6 +414,21 @@ static void take_notice(struct pipeline *pipeline, struct note *note)
                     message);
 }
 
+static void take_gap(struct pipeline *pipeline, const struct note *note)
+{
+    pipeline->arrivals_join = false;
+    if (!frames_findings(pipeline->frames)->bytes)
+        return;
+    if (note->what != GAP_SEAM) {
+        frames_gap(pipeline->frames, note->what <= GAP_RING ? (enum gap_cause)note->what : GAP_LINK,
+                   note->value);
+        return;
+    }
+    frames_end(pipeline->frames);
+    decoder_deliver(pipeline->decoder);
+    profile_end(pipeline->profile);
+}
+
 static void take_note(struct pipeline *pipeline, enum record_type type, struct note *note)
 {
     switch (type) {
@@ -375,10 +436,7 @@ static void take_note(struct pipeline *pipeline, enum record_type type, struct n
         take_host_time(pipeline, note->value);
         break;
     case RECORD_GAP:
-        pipeline->arrivals_join = false;
-        if (frames_findings(pipeline->frames)->bytes)
-            frames_gap(pipeline->frames, note->what <= GAP_RING ? (enum gap_cause)note->what : GAP_LINK,
-                       note->value);
+        take_gap(pipeline, note);
         break;
     case RECORD_LINK:
         pipeline->link = *note;

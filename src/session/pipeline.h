@@ -15,10 +15,13 @@ struct pipeline_options {
 
     /* The range of target time to keep. An amount of 0 sets no limit. */
     struct time_span from, to;
-    struct time_span duration; /* counts from `from`, and only where the source has no host time */
+    struct time_span duration; /* of a file or a recording; in target time it counts from `from` */
 
     struct batch_sink sink;  /* optional */
     struct catalog *catalog; /* only passed on to the sink */
+
+    /* Optional. Called with the output's context once all is decoded, before the last snapshot is made. */
+    void (*ending)(void *context);
 };
 
 struct pipeline_output {
@@ -35,6 +38,11 @@ void pipeline_free(struct pipeline *pipeline);
 
 /* For diagnostics that only the caller can know of. */
 struct diagnostic_list *pipeline_notices(struct pipeline *pipeline);
+
+/* Says in each snapshot from now on whether a recording is being written. The screen learns at once. */
+void pipeline_show_recording(struct pipeline *pipeline, bool recording);
+/* Whether some packet has been decoded. */
+bool pipeline_has_trace(const struct pipeline *pipeline);
 
 /* Returns false once it has published the last snapshot, at RECORD_END or before. */
 bool pipeline_feed(struct pipeline *pipeline, const struct record *record);

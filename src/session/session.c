@@ -2,6 +2,7 @@
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
+#include "src/session/images.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -12,6 +13,9 @@ struct session {
     struct catalog *catalog;
     struct reader *reader;
     struct pipeline *pipeline;
+    struct images *images;
+    struct recorder recorder;
+    bool recording, following;
     uint64_t started;
 
     pthread_t decoder;
@@ -34,7 +38,7 @@ static void keep_pace(struct session *session, double due)
 static void post(void *context, const struct snapshot *snapshot, double due)
 {
     struct session *session = context;
-    if (session->pace == PACE_SCREEN)
+    if (session->pace == PACE_SCREEN && !session->following)
         keep_pace(session, due);
     while (session->pace == PACE_COMMAND && atomic_load(&session->mailbox) && !atomic_load(&session->closing))
         bell_wait(&session->decoder_bell, -1);
@@ -42,38 +46,54 @@ static void post(void *context, const struct snapshot *snapshot, double due)
     bell_ring(&session->main_bell);
 }
 
+/* The screen goes on without the recording. A command has nobody to watch it, and ends. */
+static void check_recording(struct session *session)
+{
+    struct error failure;
+    if (!session->recording || writer_is_sound(session->recorder.writer, &failure))
+        return;
+    session->recording = false;
+    if (session->pace == PACE_COMMAND) {
+        reader_stop(session->reader);
+        return;
+    }
+    diagnostics_set(pipeline_notices(session->pipeline), "recording-failed", SEVERITY_WARNING, "itmtop %s",
+                    failure.message);
+    pipeline_show_recording(session->pipeline, false);
+}
+
+static void keep_recording_if_worth_it(const struct session *session)
+{
+    if (session->recording && pipeline_has_trace(session->pipeline))
+        writer_keep(session->recorder.writer);
+}
+
+static void end_recording(void *context)
+{
+    struct session *session = context;
+    keep_recording_if_worth_it(session);
+    if (session->recorder.writer)
+        writer_finish(session->recorder.writer);
+    check_recording(session);
+    session->recording = false;
+    pipeline_show_recording(session->pipeline, false);
+}
+
 static void *run_decoder(void *context)
 {
     struct session *session = context;
-    struct record record;
-    do
-        record = reader_next(session->reader);
-    while (pipeline_feed(session->pipeline, &record));
+    for (;;) {
+        const struct record record = reader_next(session->reader);
+        if (session->recording)
+            recorder_take(&session->recorder, &record);
+        images_take(session->images, &record);
+        if (!pipeline_feed(session->pipeline, &record))
+            break;
+        keep_recording_if_worth_it(session);
+        check_recording(session);
+    }
     reader_stop(session->reader);
     return NULL;
-}
-
-static void note_what_firmware_lacks(struct diagnostic_list *notices, const struct firmware *firmware)
-{
-    if (!firmware) {
-        diagnostics_set(
-            notices, "no-elf", SEVERITY_NOTE,
-            "There is no ELF file, so addresses stand in for names. Add the firmware's to the command line.");
-        return;
-    }
-    for (size_t file = 0; file < firmware_file_count(firmware); file++) {
-        if (!firmware_has_symbols(firmware, file))
-            diagnostics_set(
-                notices, "no-symbols", SEVERITY_WARNING,
-                "%s is stripped, so addresses stand in for names. Give the ELF file as the linker made it.",
-                firmware_path(firmware, file));
-        else if (!firmware_has_lines(firmware, file))
-            diagnostics_set(
-                notices, "no-lines", SEVERITY_NOTE,
-                "%s has no debug information, so there are no source lines. Build it with -g, which does "
-                "not change the code.",
-                firmware_path(firmware, file));
-    }
 }
 
 static bool start(struct session *session, const struct session_options *options, struct error *error)
@@ -91,8 +111,15 @@ static bool start(struct session *session, const struct session_options *options
     }
     struct pipeline_options wanted = options->pipeline;
     wanted.catalog = session->catalog;
+    wanted.ending = end_recording;
     session->pipeline = pipeline_new(&wanted, (struct pipeline_output){post, session});
-    note_what_firmware_lacks(pipeline_notices(session->pipeline), catalog_firmware(session->catalog, 0));
+    session->images = images_new(session->catalog, pipeline_notices(session->pipeline),
+                                 options->firmware_beside_input ? options->reader.input : NULL);
+    session->recording = options->recording.path;
+    if (session->recording && !recorder_open(&session->recorder, &options->recording, &options->reader,
+                                             catalog_firmware(session->catalog, 0), error))
+        return false;
+    pipeline_show_recording(session->pipeline, session->recording);
 
     session->reader = reader_open(&options->reader, error);
     session->started = host_now_ns();
@@ -105,6 +132,7 @@ struct session *session_open(const struct session_options *options, struct error
 {
     struct session *session = must_calloc(1, sizeof *session);
     session->pace = options->pace;
+    session->following = options->reader.follow;
     session->main_bell = session->decoder_bell = (struct bell){-1, -1};
     if (start(session, options, error))
         return session;
@@ -119,13 +147,28 @@ void session_stop(struct session *session)
     reader_stop(session->reader);
 }
 
-void session_close(struct session *session)
+static bool is_recording_sound(const struct session *session, struct error *error)
+{
+    return !session->recorder.writer || writer_is_sound(session->recorder.writer, error);
+}
+
+bool session_finish(struct session *session, struct error *error)
 {
     if (session->decoder_runs) {
         atomic_store(&session->closing, true);
         session_stop(session);
         pthread_join(session->decoder, NULL);
     }
+    session->decoder_runs = false;
+    return is_recording_sound(session, error);
+}
+
+void session_close(struct session *session)
+{
+    struct error ignored;
+    session_finish(session, &ignored);
+    writer_close(session->recorder.writer);
+    images_free(session->images);
     if (session->reader)
         reader_close(session->reader);
     snapshot_release(atomic_load(&session->mailbox));
@@ -156,7 +199,12 @@ struct catalog *session_catalog(const struct session *session)
     return session->catalog;
 }
 
+uint64_t session_recorded_size(const struct session *session)
+{
+    return session->recorder.writer ? writer_size(session->recorder.writer) : 0;
+}
+
 bool session_succeeded(const struct session *session, struct error *error)
 {
-    return pipeline_succeeded(session->pipeline, error);
+    return is_recording_sound(session, error) && pipeline_succeeded(session->pipeline, error);
 }

@@ -5,6 +5,7 @@
 
 #include "probe/reader.h"
 #include "src/session/pipeline.h"
+#include "src/session/recorder.h"
 #include "src/symbols/catalog.h"
 
 enum session_pace {
@@ -18,6 +19,8 @@ struct session_options {
     struct pipeline_options pipeline;
     const struct firmware_file *firmware;
     size_t firmware_count;
+    bool firmware_beside_input; /* a recording's ELF files, and so their sources, are taken to lie there */
+    struct recorder_options recording;
     enum session_pace pace;
 };
 
@@ -26,6 +29,8 @@ struct session;
 struct session *session_open(const struct session_options *options, struct error *error);
 /* From any thread: ends capture early. The last snapshot still comes. */
 void session_stop(struct session *session);
+/* Ends capture, and waits until the recording is on disk. False if it could not all be written. */
+bool session_finish(struct session *session, struct error *error);
 void session_close(struct session *session);
 
 /* Readable while a snapshot waits to be taken. */
@@ -38,8 +43,10 @@ int session_fd(const struct session *session);
 const struct snapshot *session_take(struct session *session);
 
 struct catalog *session_catalog(const struct session *session);
+/* The bytes of the recording that are written so far. */
+uint64_t session_recorded_size(const struct session *session);
 
-/* Once the last snapshot is taken: false if capture failed, or the input held no trace. */
+/* Once the last snapshot is taken: false if capture or recording failed, or the input held no trace. */
 bool session_succeeded(const struct session *session, struct error *error);
 
 #endif

@@ -406,7 +406,7 @@ static void bad_inputs_are_explained(void **state)
         enum error_kind kind;
         const char *part;
     } cases[] = {
-        {NULL, ERROR_USAGE, "no input was given: -i takes a capture file, a FIFO, - for"},
+        {NULL, ERROR_USAGE, "no input was given: -i takes a recording, a capture file, a FIFO, - for"},
         {"", ERROR_USAGE, "no input"},
         {"usb:0123", ERROR_FAILED, "a serial port, or tcp:HOST:PORT"},
         {"openocd", ERROR_FAILED, "a serial port, or tcp:HOST:PORT"},

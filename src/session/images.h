@@ -1,0 +1,19 @@
+/* Fills the catalog with firmware, from the command line or from image records, and says what it lacks. */
+#ifndef ITMTOP_SRC_SESSION_IMAGES_H
+#define ITMTOP_SRC_SESSION_IMAGES_H
+
+#include "src/profile/diagnostics.h"
+#include "src/symbols/catalog.h"
+
+struct images;
+
+/*
+ * What the catalog has already replaces the images in the records. With `beside`, the path of some file, each
+ * ELF in the records is taken to lie in that file's folder.
+ */
+struct images *images_new(struct catalog *catalog, struct diagnostic_list *notices, const char *beside);
+void images_free(struct images *images);
+
+void images_take(struct images *images, const struct record *record);
+
+#endif

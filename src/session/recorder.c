@@ -1,0 +1,98 @@
+#include "src/session/recorder.h"
+
+#include "probe/base/memory.h"
+#include "probe/recording/image.h"
+#include "probe/sources/path.h"
+
+#include <string.h>
+
+static bool is_same_file(const struct stat *file, const char *path)
+{
+    struct stat other;
+    return path && path_stat(path, &other) && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+static bool is_expendable(const char *path, const char *input, const struct firmware *firmware,
+                          struct error *error)
+{
+    struct stat old;
+    if (stat(path, &old) != 0)
+        return true;
+    if (is_same_file(&old, input))
+        return error_usage(error, "%s is the input, so it cannot be the recording too. Choose another name.",
+                           path);
+    for (size_t file = 0; file < firmware_file_count(firmware); file++)
+        if (is_same_file(&old, firmware_path(firmware, file)))
+            return error_usage(
+                error, "%s is the firmware, so it cannot be the recording too. Choose another name.", path);
+    return true;
+}
+
+static void add_piece(struct writer *writer, const struct image_piece *piece)
+{
+    uint8_t payload[RECORD_MAX_SIZE];
+    const struct record record = image_encode(payload, piece);
+    writer_add(writer, &record);
+}
+
+static void add_file(struct writer *writer, const struct firmware *firmware, uint32_t file)
+{
+    const struct firmware_content content = firmware_content(firmware, file);
+    const char *path = firmware_path(firmware, file);
+    add_piece(writer, &(struct image_piece){.step = IMAGE_FILE,
+                                            .file = file,
+                                            .amount = (uint32_t)content.size,
+                                            .offset = firmware_offset(firmware, file),
+                                            .tail = (const uint8_t *)path,
+                                            .tail_size = strnlen(path, IMAGE_TAIL_LIMIT)});
+    for (size_t at = 0; at < content.size; at += IMAGE_TAIL_LIMIT)
+        add_piece(writer, &(struct image_piece){.step = IMAGE_DATA,
+                                                .file = file,
+                                                .amount = (uint32_t)at,
+                                                .tail = content.bytes + at,
+                                                .tail_size = MIN_OF(content.size - at, IMAGE_TAIL_LIMIT)});
+}
+
+static void add_firmware(struct writer *writer, const struct firmware *firmware)
+{
+    const uint32_t count = (uint32_t)firmware_file_count(firmware);
+    for (uint32_t file = 0; file < count; file++)
+        add_file(writer, firmware, file);
+    add_piece(writer, &(struct image_piece){.step = IMAGE_RUNS, .file = count});
+    /* Then damage to the first trace does not cost the names as well. */
+    writer_cut(writer);
+}
+
+bool recorder_open(struct recorder *recorder, const struct recorder_options *options,
+                   const struct reader_options *reader, const struct firmware *firmware, struct error *error)
+{
+    if (!is_expendable(options->path, reader->input, firmware, error))
+        return false;
+    *recorder = (struct recorder){.writer = writer_open(options->path, options->force, CODEC_FAST, error),
+                                  .overrides = reader->settings,
+                                  .drops_images = options->no_elf || firmware};
+    if (recorder->writer && firmware && !options->no_elf)
+        add_firmware(recorder->writer, firmware);
+    return recorder->writer;
+}
+
+/* The user's settings outrank the source's, and must do so again in a replay that is given none. */
+static void add_settings(const struct recorder *recorder, const struct record *record)
+{
+    uint8_t payload[RECORD_MAX_SIZE];
+    struct settings outranking = recorder->overrides;
+    outranking.present &= settings_decode(record).present;
+    size_t size = MIN_OF(record->size, RECORD_MAX_SIZE - SETTINGS_MAX_SIZE);
+    size -= size % SETTING_SIZE;
+    memcpy(payload, record->payload, size);
+    size += settings_encode(payload + size, &outranking);
+    writer_add(recorder->writer, &(struct record){RECORD_SETTINGS, (uint32_t)size, payload});
+}
+
+void recorder_take(const struct recorder *recorder, const struct record *record)
+{
+    if (record->type == RECORD_SETTINGS)
+        add_settings(recorder, record);
+    else if (record->type != RECORD_IMAGE || !recorder->drops_images)
+        writer_add(recorder->writer, record);
+}
