@@ -1,0 +1,325 @@
+#include "tests/board/model/model.h"
+
+#include <string.h>
+
+#define MHZ UINT32_C(1000000)
+#define ALL UINT32_MAX
+
+#define CPUID_M0PLUS 0x410cc601
+#define CPUID_M4 0x410fc241
+#define CPUID_M7 0x411fc271
+#define CPUID_M33 0x410fd214
+
+#define CORTEX_M4                                                                                            \
+    .architecture = ARMV7_M, .cpuid = CPUID_M4, .dpidr = 0x2ba01477, .ap_idr = 0x24770011, .tpiu_part = 0x9a1
+#define CORTEX_M33                                                                                           \
+    .architecture = ARMV8_M, .cpuid = CPUID_M33, .dpidr = 0x0be12477, .ap_idr = 0x14770015, .tpiu_part = 0xd21
+
+#define DESIGNER_ST 0x020
+#define DESIGNER_NORDIC 0x244
+#define DESIGNER_RENESAS 0x423
+#define DESIGNER_ARM 0x43b
+
+/* Every STM32's table starts with these rows, so that the same code serves them all. */
+enum stm32_row {
+    DBGMCU_CR,
+    GPIOB_MODER,
+    GPIOB_AFRL,
+    SWTF_CTRL, /* these two only on the H7 */
+    SWTF_LAR,
+};
+
+#define STM32_PINS(gpiob, moder)                                                                             \
+    {"GPIOB_MODER", (gpiob), (moder), ALL, false},                                                           \
+    {                                                                                                        \
+        "GPIOB_AFRL", (gpiob) + 0x20, 0, ALL, false                                                          \
+    }
+
+static bool pb3_is_swo(const struct board *board)
+{
+    return (board->vendor[GPIOB_MODER] >> 6 & 3) == 2 && (board->vendor[GPIOB_AFRL] >> 12 & 0xf) == 0;
+}
+
+static const struct vendor_register stm32f407_registers[] = {
+    {"DBGMCU_CR", 0xe0042004, 0, 0xe7, true},
+    STM32_PINS(0x40020400, 0x280),
+    {"GPIOB_OSPEEDR", 0x40020408, 0xc0, ALL, false},
+    {"DBGMCU_IDCODE", 0xe0042000, 0x10076413, 0, true},
+    {"DBGMCU_APB1_FZ", 0xe0042008, 0, ALL, true},
+    {"DBGMCU_APB2_FZ", 0xe004200c, 0, ALL, true},
+    {"RCC_CR", 0x40023800, 0x83, 0x050d00f9, false},
+    {"RCC_PLLCFGR", 0x40023804, 0x24003010, ALL, false},
+    {"RCC_CFGR", 0x40023808, 0, 0xfffffcf3, false},
+    {"RCC_AHB1ENR", 0x40023830, 0x00100002, ALL, false},
+    {"FLASH_ACR", 0x40023c00, 0, ALL, false},
+    {"FLASH_CR", 0x40023c10, 0x80000000, 0, false},
+    {"FLASH_OPTCR", 0x40023c14, 0x0fffaaed, 0, false},
+    {"FLASH_SIZE", 0x1fff7a20, 0x0400ffff, 0, false},
+    {0},
+};
+
+static bool stm32f4_pin(const struct board *board)
+{
+    return (board->vendor[DBGMCU_CR] & 0xe0) == BIT(5) && pb3_is_swo(board);
+}
+
+#define H7_DEBUG_CLOCKS UINT32_C(0x00700000)
+#define H7_FUNNEL UINT32_C(0x5c004000)
+
+static const struct vendor_register stm32h743_registers[] = {
+    {"DBGMCU_CR", 0x5c001004, 0, 0x107001bf, true},
+    STM32_PINS(0x58020400, 0xfffffebf),
+    {"SWTF_CTRL", H7_FUNNEL, 0x300, 0xf03, true},
+    {"SWTF_LAR", H7_FUNNEL + LOCK_ACCESS, 0, ALL, true},
+    {"GPIOB_OSPEEDR", 0x58020408, 0xc0, ALL, false},
+    {"DBGMCU_IDCODE", 0x5c001000, 0x20036450, 0, true},
+    {"RCC_AHB4ENR", 0x580244e0, 2, ALL, false},
+    {"FLASH_SIZE", 0x1ff1e880, 0x400, 0, false},
+    {0},
+};
+
+static double stm32h7_trace_hz(const struct board *board)
+{
+    return (board->vendor[DBGMCU_CR] & H7_DEBUG_CLOCKS) == H7_DEBUG_CLOCKS ? board->clock.hz / 2.0 : 0;
+}
+
+static bool stm32h7_pin(const struct board *board)
+{
+    return (board->vendor[SWTF_CTRL] & 1) && pb3_is_swo(board);
+}
+
+static bool stm32h7_accepts(const struct board *board, uint32_t address, uint32_t value)
+{
+    (void)value;
+    if (address - H7_FUNNEL >= BLOCK_SIZE)
+        return true;
+    return stm32h7_trace_hz(board) > 0 && (address != H7_FUNNEL || board->vendor[SWTF_LAR] == UNLOCK_KEY);
+}
+
+static const struct vendor_register stm32u5_registers[] = {
+    {"DBGMCU_CR", 0xe0044004, 0, 0xf6, true},
+    STM32_PINS(0x42020400, 0xfffffebf),
+    {"GPIOB_OSPEEDR", 0x42020408, 0xc0, ALL, false},
+    {"DBGMCU_IDCODE", 0xe0044000, 0x20016482, 0, true},
+    {0},
+};
+
+static const struct vendor_register stm32h5_registers[] = {
+    {"DBGMCU_CR", 0x44024004, 0, 0x100f6, true},
+    STM32_PINS(0x42020400, 0xfffffebf),
+    {"GPIOB_OSPEEDR", 0x42020408, 0xc0, ALL, false},
+    {"DBGMCU_IDCODE", 0x44024000, 0x10016484, 0, true},
+    {0},
+};
+
+static double stm32u5_trace_hz(const struct board *board)
+{
+    return board->vendor[DBGMCU_CR] & BIT(5) ? board->clock.hz : 0;
+}
+
+static bool stm32u5_pin(const struct board *board)
+{
+    return (board->vendor[DBGMCU_CR] & 0xd0) == BIT(4) && pb3_is_swo(board);
+}
+
+enum nrf52_row {
+    TRACECONFIG,
+    SWO_PIN_CNF,
+};
+
+static const struct vendor_register nrf52840_registers[] = {
+    {"TRACECONFIG", 0x4000055c, 0, 0x30003, false},    {"P1_PIN_CNF0", 0x50000a00, 2, 0x3070f, false},
+    {"P0_PIN_CNF18", 0x50000748, 2, 0x3070f, false},   {"FICR_CODEPAGESIZE", 0x10000010, 0x1000, 0, true},
+    {"FICR_CODESIZE", 0x10000014, 0x100, 0, true},     {"FICR_PART", 0x10000100, 0x52840, 0, true},
+    {"FICR_VARIANT", 0x10000104, 0x41414430, 0, true}, {0},
+};
+
+static double nrf52_trace_hz(const struct board *board)
+{
+    return 32 * MHZ >> (board->vendor[TRACECONFIG] & 3);
+}
+
+static bool nrf52_pin(const struct board *board)
+{
+    return board->vendor[TRACECONFIG] >> 16 == 1 && (board->vendor[SWO_PIN_CNF] & 1);
+}
+
+enum ra_row {
+    TRCKCR,
+    PRCR,
+};
+
+#define RA_TRCKCR_WORD UINT32_C(0x4001e03c)
+
+/* Both are narrower than a word, and lie at the top of theirs. */
+static const struct vendor_register ra6m5_registers[] = {
+    {"TRCKCR", RA_TRCKCR_WORD, 0x01000000, 0x8f000000, true},
+    {"PRCR", 0x4001e3fc, 0, 0x001b0000, false},
+    {0},
+};
+
+static double ra_trace_hz(const struct board *board)
+{
+    return board->vendor[TRCKCR] & BIT(31) ? board->clock.hz >> (board->vendor[TRCKCR] >> 24 & 3) : 0;
+}
+
+static bool ra_accepts(const struct board *board, uint32_t address, uint32_t value)
+{
+    return address == RA_TRCKCR_WORD ? board->vendor[PRCR] & BIT(16) : value >> 24 == 0xa5;
+}
+
+static const struct vendor_register no_registers[] = {{0}};
+
+static const struct chip chips[] = {
+    {.name = "stm32f407",
+     CORTEX_M4,
+     .hz = 16 * MHZ,
+     .designer = DESIGNER_ST,
+     .part = 0x411,
+     .registers = stm32f407_registers,
+     .pin_routed = stm32f4_pin,
+     .sleep_stops_clock = true,
+     .has_dbg_sleep = true},
+    {.name = "stm32h743",
+     .architecture = ARMV7_M,
+     .cpuid = CPUID_M7,
+     .dpidr = 0x6ba02477,
+     .ap_idr = 0x84770001,
+     .hz = 16 * MHZ,
+     .designer = DESIGNER_ST,
+     .part = 0x450,
+     .registers = stm32h743_registers,
+     .trace_hz = stm32h7_trace_hz,
+     .pin_routed = stm32h7_pin,
+     .accepts_write = stm32h7_accepts,
+     .sleep_stops_clock = true,
+     .has_dbg_sleep = true,
+     .dwt_has_lock = true,
+     .swo_unit = 0x5c003000,
+     .system_ap = 2,
+     .window_from = 0xe00e0000,
+     .window_to = 0x5c000000,
+     .window_size = 0x20000},
+    {.name = "stm32u5",
+     CORTEX_M33,
+     .hz = 16 * MHZ,
+     .designer = DESIGNER_ST,
+     .part = 0x482,
+     .registers = stm32u5_registers,
+     .trace_hz = stm32u5_trace_hz,
+     .pin_routed = stm32u5_pin},
+    {.name = "stm32h5",
+     CORTEX_M33,
+     .hz = 16 * MHZ,
+     .designer = DESIGNER_ST,
+     .part = 0x484,
+     .registers = stm32h5_registers,
+     .trace_hz = stm32u5_trace_hz,
+     .pin_routed = stm32u5_pin,
+     .core_ap = 1,
+     .system_ap = 0,
+     .window_from = 0xe0044000,
+     .window_to = 0x44024000,
+     .window_size = BLOCK_SIZE},
+    {.name = "nrf52840",
+     CORTEX_M4,
+     .hz = 64 * MHZ,
+     .designer = DESIGNER_NORDIC,
+     .part = 0x008,
+     .registers = nrf52840_registers,
+     .trace_hz = nrf52_trace_hz,
+     .pin_routed = nrf52_pin,
+     .sleep_stops_clock = true},
+    {.name = "unknown",
+     CORTEX_M4,
+     .hz = 16 * MHZ,
+     .designer = DESIGNER_ARM,
+     .part = 0x4c4,
+     .registers = no_registers},
+    {.name = "ra6m5",
+     CORTEX_M33,
+     .hz = 16 * MHZ,
+     .designer = DESIGNER_RENESAS,
+     .part = 0x030,
+     .registers = ra6m5_registers,
+     .trace_hz = ra_trace_hz,
+     .accepts_write = ra_accepts,
+     .unclocked_tpiu_hangs = true},
+    {.name = "m0plus",
+     .architecture = ARMV6_M,
+     .cpuid = CPUID_M0PLUS,
+     .dpidr = 0x0bc11477,
+     .ap_idr = 0x04770031,
+     .hz = 16 * MHZ,
+     .designer = DESIGNER_ARM,
+     .part = 0x4c0,
+     .registers = no_registers},
+};
+
+const struct chip *chip_find(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(chips); i++)
+        if (!name || strcmp(name, chips[i].name) == 0)
+            return &chips[i];
+    fputs("board: no such chip; there are", stderr);
+    for (size_t i = 0; i < COUNT_OF(chips); i++)
+        fprintf(stderr, " %s", chips[i].name);
+    fputc('\n', stderr);
+    return NULL;
+}
+
+void chip_reset(struct board *board, bool power_on)
+{
+    const struct vendor_register *registers = board->chip->registers;
+
+    for (size_t i = 0; registers[i].name; i++)
+        if (power_on || !registers[i].survives_reset)
+            board->vendor[i] = registers[i].initial;
+}
+
+/* The rest of a block that has a register in the table reads as 0, and ignores writes. */
+bool chip_read(const struct board *board, uint32_t address, uint32_t *value)
+{
+    const struct vendor_register *registers = board->chip->registers;
+    bool mapped = false;
+
+    *value = 0;
+    for (size_t i = 0; registers[i].name; i++) {
+        mapped |= registers[i].address / BLOCK_SIZE == address / BLOCK_SIZE;
+        if (registers[i].address == address)
+            *value = board->vendor[i];
+    }
+    return mapped;
+}
+
+bool chip_write(struct board *board, uint32_t address, uint32_t value, uint32_t lanes)
+{
+    const struct chip *chip = board->chip;
+    const bool accepted = !chip->accepts_write || chip->accepts_write(board, address, value);
+    uint32_t old;
+
+    if (!chip_read(board, address, &old))
+        return false;
+    tpiu_drain(board);
+    for (size_t i = 0; accepted && chip->registers[i].name; i++)
+        if (chip->registers[i].address == address)
+            board->vendor[i] = merge_bits(old, value, lanes & chip->registers[i].writable);
+    return true;
+}
+
+double chip_trace_hz(const struct board *board)
+{
+    return board->chip->trace_hz ? board->chip->trace_hz(board) : board->clock.hz;
+}
+
+bool chip_pin_routed(const struct board *board)
+{
+    return !board->chip->pin_routed || board->chip->pin_routed(board);
+}
+
+bool chip_stops_clock_in_sleep(const struct board *board)
+{
+    if (board->clock.gating != GATING_AS_CHIP)
+        return board->clock.gating == GATING_ALWAYS;
+    return board->chip->sleep_stops_clock && !(board->chip->has_dbg_sleep && (board->vendor[DBGMCU_CR] & 1));
+}

@@ -1,0 +1,60 @@
+/* What differs between chips: identity, access ports, and the steps that let trace out. */
+#ifndef ITMTOP_TESTS_BOARD_MODEL_CHIPS_H
+#define ITMTOP_TESTS_BOARD_MODEL_CHIPS_H
+
+#include "tests/board/board.h"
+
+#define VENDOR_REGISTER_LIMIT 32
+
+enum architecture {
+    ARMV6_M,
+    ARMV7_M,
+    ARMV8_M,
+};
+
+struct vendor_register {
+    const char *name; /* NULL ends a table */
+    uint32_t address;
+    uint32_t initial;
+    uint32_t writable;
+    bool survives_reset;
+};
+
+struct chip {
+    const char *name;
+    const struct vendor_register *registers;
+
+    /* Each of these may be NULL. */
+    double (*trace_hz)(const struct board *board); /* 0 while it is off; by default the core's */
+    bool (*pin_routed)(const struct board *board);
+    bool (*accepts_write)(const struct board *board, uint32_t address, uint32_t value);
+
+    enum architecture architecture;
+    uint32_t cpuid, dpidr, ap_idr;
+    uint32_t hz;
+    uint32_t swo_unit; /* the address of an SWO unit that stands in for the TPIU */
+    uint16_t designer, part, tpiu_part;
+    uint8_t core_ap;
+
+    /* A second access port, which sees a window of the system bus at another address. */
+    uint8_t system_ap;
+    uint32_t window_from, window_to, window_size;
+
+    bool sleep_stops_clock;
+    bool has_dbg_sleep; /* an STM32 whose DBGMCU_CR can keep the clock running in sleep */
+    bool dwt_has_lock;
+    bool unclocked_tpiu_hangs;
+};
+
+/* NULL gives the first. For an unknown name it lists the chips on standard error, and returns NULL. */
+const struct chip *chip_find(const char *name);
+
+void chip_reset(struct board *board, bool power_on);
+bool chip_read(const struct board *board, uint32_t address, uint32_t *value);
+bool chip_write(struct board *board, uint32_t address, uint32_t value, uint32_t lanes);
+
+double chip_trace_hz(const struct board *board);
+bool chip_pin_routed(const struct board *board);
+bool chip_stops_clock_in_sleep(const struct board *board);
+
+#endif

@@ -1,0 +1,329 @@
+/* What a test can ask of the board, or do to it. The README describes each command. */
+#include "tests/board/model/model.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LINE_LIMIT 256
+#define ARGUMENT_LIMIT 2
+#define MARK_PORT 31
+#define MARK_STEP_TICKS 16
+#define MARK_PATIENCE 0.05 /* seconds, before the FIFO is emptied by force */
+#define MARK_TIMEOUT 2.0
+
+struct request {
+    struct board *board;
+    FILE *answer;
+    double values[ARGUMENT_LIMIT]; /* each from 0 to UINT32_MAX; `on` is 1 and `off` is 0 */
+    unsigned count;
+};
+
+static uint32_t word(const struct request *request, unsigned index)
+{
+    return (uint32_t)request->values[index];
+}
+
+static const char *json_bool(bool value)
+{
+    return value ? "true" : "false";
+}
+
+static bool trace_flows(const struct board *board)
+{
+    return itm_enabled(board) && tpiu_baud(board) > 0;
+}
+
+static bool await_quiet_moment(struct board *board)
+{
+    const double start = clock_seconds(&board->clock);
+    bool quiet = false;
+
+    while (!quiet && clock_seconds(&board->clock) < start + MARK_TIMEOUT) {
+        board->itm.refusing = clock_seconds(&board->clock) > start + MARK_PATIENCE;
+        board_run_ticks(board, MARK_STEP_TICKS);
+        quiet = board->nvic.depth == 0 && !board->clock.stopped && (!trace_flows(board) || itm_idle(board));
+    }
+    board->itm.refusing = false;
+    return quiet;
+}
+
+/* Until the mark and its timestamp have left the pin. */
+static void await_delivery(struct board *board)
+{
+    const double end = clock_seconds(&board->clock) + MARK_TIMEOUT;
+    const uint64_t cycle = board->clock.cycles;
+
+    while (board->clock.cycles == cycle && clock_seconds(&board->clock) < end)
+        board_run_ticks(board, 1);
+
+    const uint64_t last_byte = board->itm.put;
+
+    while (trace_flows(board) && board->tpiu.out_size && board->tpiu.delivered < last_byte &&
+           clock_seconds(&board->clock) < end)
+        board_run_ticks(board, MARK_STEP_TICKS);
+}
+
+/* Each of these returns NULL, or what was wrong. */
+
+static const char *mark(const struct request *request)
+{
+    struct board *board = request->board;
+
+    if (board->ledger.marks == MARK_LIMIT)
+        return "too many marks";
+    if (!await_quiet_moment(board))
+        return "the core is never awake in thread mode";
+    ledger_mark(board);
+    if (trace_flows(board)) {
+        /* An overflow that is still owed goes first, and leaves the mark's timestamp on time. */
+        itm_fire(board);
+        itm_send_software(board, MARK_PORT, 4, board->ledger.marks);
+        await_delivery(board);
+    }
+    fprintf(request->answer, "%u\n", board->ledger.marks);
+    return NULL;
+}
+
+static const char *ledger(const struct request *request)
+{
+    const unsigned marks = request->board->ledger.marks;
+    const unsigned first = request->count > 0 ? word(request, 0) : 0;
+    const unsigned end = request->count > 1 ? word(request, 1) : marks + 1;
+
+    if (first > marks || end < first || (request->count > 1 && end > marks))
+        return "no such marks";
+    ledger_print(request->board, first, end, request->answer);
+    return NULL;
+}
+
+static void print_trace_registers(const struct board *board, FILE *out)
+{
+    fprintf(out,
+            ",\"ITM_TCR\":%" PRIu32 ",\"ITM_TER\":%" PRIu32 ",\"ITM_TPR\":%" PRIu32 ",\"TPIU_CSPSR\":%" PRIu32
+            ",\"TPIU_ACPR\":%" PRIu32 ",\"TPIU_SPPR\":%" PRIu32 ",\"TPIU_FFCR\":%" PRIu32,
+            board->itm.tcr, board->itm.ter, board->itm.tpr, board->tpiu.cspsr, board->tpiu.acpr,
+            board->tpiu.sppr, board->tpiu.ffcr);
+}
+
+static const char *registers(const struct request *request)
+{
+    const struct board *board = request->board;
+    const struct vendor_register *vendor = board->chip->registers;
+    FILE *out = request->answer;
+
+    fprintf(out, "{\"DHCSR\":%" PRIu32 ",\"DEMCR\":%" PRIu32 ",\"FP_CTRL\":%d,\"DWT_CTRL\":%" PRIu32,
+            board->debug.control, board->debug.demcr, board->debug.fpb_enabled, board->dwt.ctrl);
+    for (unsigned n = 0; n < FPB_COMPARATORS; n++)
+        fprintf(out, ",\"FP_COMP%u\":%" PRIu32, n, board->debug.fpb[n]);
+    for (unsigned n = 0; n < COMPARATOR_COUNT; n++) {
+        const struct comparator *comparator = &board->dwt.comparators[n];
+
+        fprintf(out, ",\"DWT_COMP%u\":%" PRIu32 ",\"DWT_MASK%u\":%" PRIu32 ",\"DWT_FUNCTION%u\":%" PRIu32, n,
+                comparator->address, n, comparator->mask, n, comparator->function);
+    }
+    if (board->chip->architecture != ARMV6_M)
+        print_trace_registers(board, out);
+    for (size_t i = 0; vendor[i].name; i++)
+        if (vendor[i].writable && vendor[i].address % BLOCK_SIZE != LOCK_ACCESS)
+            fprintf(out, ",\"%s\":%" PRIu32, vendor[i].name, board->vendor[i]);
+    fputs("}\n", out);
+    return NULL;
+}
+
+static const char *show_log(const struct request *request)
+{
+    log_print(&request->board->log, request->answer);
+    return NULL;
+}
+
+static const char *status(const struct request *request)
+{
+    const struct board *board = request->board;
+
+    fprintf(request->answer,
+            "{\"chip\":\"%s\",\"nanoseconds\":%" PRIu64 ",\"cycles\":%" PRIu64 ",\"clock_hz\":%" PRIu32
+            ",\"halted\":%s,\"asleep\":%s,\"pc\":%" PRIu32 ",\"swo_bytes\":%" PRIu64 ",\"overflows\":%" PRIu64
+            ",\"late_timestamps\":%" PRIu64 ",\"baud\":%.0f,\"marks\":%u,\"task_pointer\":%" PRIu32 "}\n",
+            board->chip->name, board_nanoseconds(board), board->clock.cycles, board->clock.hz,
+            json_bool(board->core.state == CORE_HALTED), json_bool(board->core.state == CORE_ASLEEP),
+            board->core.pc, board->tpiu.bytes_sent, board->itm.overflows, board->itm.late_timestamps,
+            tpiu_baud(board), board->ledger.marks, board->ledger.task_pointer);
+    return NULL;
+}
+
+static const char *peek(const struct request *request)
+{
+    uint32_t value;
+
+    if (word(request, 0) % 4 || !bus_read(request->board, word(request, 0), 4, &value))
+        return "no word at that address";
+    fprintf(request->answer, "%" PRIu32 "\n", value);
+    return NULL;
+}
+
+static const char *poke(const struct request *request)
+{
+    struct board *board = request->board;
+    const uint32_t address = word(request, 0);
+
+    if (address % 4 || !bus_write(board, address, 4, word(request, 1)))
+        return "no word at that address";
+    core_stored(board, address, 4, word(request, 1));
+    core_obey(board);
+    return NULL;
+}
+
+static const char *halt(const struct request *request)
+{
+    debug_halt(request->board);
+    return NULL;
+}
+
+static const char *resume(const struct request *request)
+{
+    debug_resume(request->board);
+    return NULL;
+}
+
+static const char *reset(const struct request *request)
+{
+    request->board->core.reset_requested = true;
+    core_obey(request->board);
+    return NULL;
+}
+
+static const char *set_clock(const struct request *request)
+{
+    if (word(request, 0) == 0)
+        return "the clock must run";
+    clock_set_hz(request->board, word(request, 0));
+    return NULL;
+}
+
+static const char *set_voltage(const struct request *request)
+{
+    request->board->voltage = request->values[0];
+    return NULL;
+}
+
+static const char *set_lock(const struct request *request)
+{
+    request->board->port.locked = word(request, 0);
+    return NULL;
+}
+
+static const char *set_wire(const struct request *request)
+{
+    request->board->wire.cut = !word(request, 0);
+    return NULL;
+}
+
+static const char *set_limit(const struct request *request)
+{
+    request->board->wire.limit = word(request, 0);
+    return NULL;
+}
+
+static const char *set_waits(const struct request *request)
+{
+    request->board->port.wait_every = word(request, 0);
+    return NULL;
+}
+
+static const char *set_gating(const struct request *request)
+{
+    request->board->clock.gating = word(request, 0) ? GATING_ALWAYS : GATING_NEVER;
+    return NULL;
+}
+
+static const char *set_fifo(const struct request *request)
+{
+    if (word(request, 0) < FIFO_SMALLEST || word(request, 0) > FIFO_LARGEST)
+        return "the FIFO holds 16 to 65536 bytes";
+    request->board->itm.capacity = word(request, 0);
+    return NULL;
+}
+
+static const char *set_task_pointer(const struct request *request)
+{
+    ledger_watch_tasks(request->board, word(request, 0));
+    return NULL;
+}
+
+static const char *run(const struct request *request)
+{
+    board_run(request->board, (uint64_t)(request->values[0] * 1e6));
+    return NULL;
+}
+
+static const struct command {
+    const char *name;
+    const char *(*perform)(const struct request *request);
+    unsigned least, most; /* arguments */
+    bool answers;         /* the others say "ok" */
+} commands[] = {
+    {"mark", mark, 0, 0, true},
+    {"ledger", ledger, 0, 2, true},
+    {"registers", registers, 0, 0, true},
+    {"log", show_log, 0, 0, true},
+    {"status", status, 0, 0, true},
+    {"peek", peek, 1, 1, true},
+    {"poke", poke, 2, 2, false},
+    {"halt", halt, 0, 0, false},
+    {"resume", resume, 0, 0, false},
+    {"reset", reset, 0, 0, false},
+    {"clock", set_clock, 1, 1, false},
+    {"voltage", set_voltage, 1, 1, false},
+    {"lock", set_lock, 1, 1, false},
+    {"swo-wire", set_wire, 1, 1, false},
+    {"swo-limit", set_limit, 1, 1, false},
+    {"waits", set_waits, 1, 1, false},
+    {"sleep-stops-clock", set_gating, 1, 1, false},
+    {"fifo", set_fifo, 1, 1, false},
+    {"task-pointer", set_task_pointer, 1, 1, false},
+    {"run", run, 1, 1, false},
+};
+
+static bool parse_value(const char *text, double *value)
+{
+    char *end;
+
+    if (strcmp(text, "on") == 0 || strcmp(text, "off") == 0) {
+        *value = strcmp(text, "on") == 0;
+        return true;
+    }
+    *value = strtod(text, &end);
+    return !*end && *value >= 0 && *value <= UINT32_MAX;
+}
+
+static const char *perform(const struct command *command, struct request *request, char **rest)
+{
+    for (const char *text; (text = strtok_r(NULL, " \t\r\n", rest));)
+        if (request->count == command->most || !parse_value(text, &request->values[request->count++]))
+            return "wrong arguments";
+    return request->count < command->least ? "wrong arguments" : command->perform(request);
+}
+
+bool board_command(struct board *board, const char *line, FILE *answer)
+{
+    char copy[LINE_LIMIT];
+    char *rest;
+    const bool fits = snprintf(copy, sizeof copy, "%s", line) < LINE_LIMIT;
+    const char *name = fits ? strtok_r(copy, " \t\r\n", &rest) : NULL;
+
+    for (size_t i = 0; name && i < COUNT_OF(commands); i++) {
+        if (strcmp(name, commands[i].name) != 0)
+            continue;
+
+        const char *problem =
+            perform(&commands[i], &(struct request){.board = board, .answer = answer}, &rest);
+
+        if (problem)
+            fprintf(answer, "error: %s: %s\n", name, problem);
+        else if (!commands[i].answers)
+            fputs("ok\n", answer);
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,32 @@
+/* The SW-DP and its memory access ports. */
+#ifndef ITMTOP_TESTS_BOARD_MODEL_DEBUG_PORT_H
+#define ITMTOP_TESTS_BOARD_MODEL_DEBUG_PORT_H
+
+#include "tests/board/board.h"
+
+enum line_state {
+    LINE_JTAG,
+    LINE_NEEDS_RESET,
+    LINE_NEEDS_DPIDR,
+    LINE_READY,
+};
+
+struct access_port {
+    uint32_t csw, tar;
+};
+
+struct debug_port {
+    enum line_state line;
+    unsigned ones;      /* in a row */
+    unsigned code_bits; /* still to come of the 16 that follow a line reset */
+    uint16_t code;
+    uint32_t ctrl_stat, select, read_buffer;
+    struct access_port core_ap, system_ap;
+    unsigned wait_every, since_wait;
+    bool locked, hung;
+};
+
+/* No access port answers again. */
+void debug_port_hang(struct board *board, uint32_t address);
+
+#endif

@@ -1,0 +1,42 @@
+/* The data watchpoint and trace unit. */
+#ifndef ITMTOP_TESTS_BOARD_MODEL_DWT_H
+#define ITMTOP_TESTS_BOARD_MODEL_DWT_H
+
+#include "tests/board/board.h"
+
+#define COMPARATOR_COUNT 4
+
+enum exception_action {
+    EXCEPTION_ENTERED = 1,
+    EXCEPTION_EXITED = 2,
+    EXCEPTION_RESUMED = 3,
+};
+
+struct comparator {
+    uint32_t address, mask, function;
+    bool matched;
+};
+
+struct dwt {
+    uint32_t ctrl;
+    uint32_t cyccnt; /* as of `counted_to` */
+    uint64_t counted_to;
+    uint64_t next_sample, next_sync; /* in cycles; 0 for none */
+    struct comparator comparators[COMPARATOR_COUNT];
+    bool unlocked;
+};
+
+uint32_t dwt_read(struct board *board, uint32_t offset);
+void dwt_write(struct board *board, uint32_t offset, uint32_t value);
+
+/* Before and after a change to anything that decides whether CYCCNT runs. */
+void dwt_settle(struct board *board);
+void dwt_plan(struct board *board);
+
+uint64_t dwt_next_event(const struct board *board);
+void dwt_fire(struct board *board);
+
+void dwt_exception(struct board *board, enum exception_action action, unsigned number);
+void dwt_data_access(struct board *board, bool write, uint32_t address, unsigned size, uint32_t value);
+
+#endif

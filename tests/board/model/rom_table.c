@@ -1,0 +1,114 @@
+/* CoreSight's ROM tables and identification registers. */
+#include "tests/board/model/model.h"
+
+#define DESIGNER_ARM 0x43b
+#define PART_M33 0xd21
+#define PART_SWO_UNIT 0x914
+#define ENTRY_32_BIT BIT(1)
+
+enum offset {
+    DEVARCH = 0xfbc,
+    DEVTYPE = 0xfcc, /* MEMTYPE in a ROM table */
+    PIDR4 = 0xfd0,
+    PIDR0 = 0xfe0,
+    PIDR1 = 0xfe4,
+    PIDR2 = 0xfe8,
+    CIDR0 = 0xff0,
+};
+
+enum component_class {
+    CLASS_NONE = 0,
+    CLASS_ROM = 1,
+    CLASS_CORESIGHT = 9,
+    CLASS_GENERIC = 0xe,
+};
+
+struct component {
+    enum component_class kind;
+    uint32_t designer, part, devarch, devtype;
+};
+
+/* The core's own blocks, in the order of its table. A part of 0 is absent. */
+static const struct {
+    uint32_t base;
+    uint16_t v6_part, v7_part;
+    uint32_t v8_devarch, v8_devtype;
+} core_blocks[] = {
+    {SCS_BASE, 0x008, 0x00c, 0x47702a04, 0},
+    {DWT_BASE, 0x00a, 0x002, 0x47701a02, 0},
+    {FPB_BASE, 0x00b, 0x003, 0x47701a03, 0},
+    {ITM_BASE, 0, 0x001, 0x47701a01, 0x43},
+    {TPIU_BASE, 0, 0, 0, 0},
+};
+
+static struct component component_at(const struct chip *chip, uint32_t base)
+{
+    if (base == ROM_BASE || (base == SYSTEM_ROM_BASE && chip->window_size))
+        return (struct component){CLASS_ROM, chip->designer, chip->part, 0, 1};
+    if (base == TPIU_BASE && chip->tpiu_part)
+        return (struct component){CLASS_CORESIGHT, DESIGNER_ARM, chip->tpiu_part, 0, 0x11};
+    if (base == chip->swo_unit && chip->swo_unit)
+        return (struct component){CLASS_CORESIGHT, DESIGNER_ARM, PART_SWO_UNIT, 0, 0x11};
+    for (size_t i = 0; i < COUNT_OF(core_blocks); i++) {
+        const uint32_t part = chip->architecture == ARMV6_M ? core_blocks[i].v6_part : core_blocks[i].v7_part;
+
+        if (core_blocks[i].base != base || !part)
+            continue;
+        if (chip->architecture == ARMV8_M)
+            return (struct component){CLASS_CORESIGHT, DESIGNER_ARM, PART_M33, core_blocks[i].v8_devarch,
+                                      core_blocks[i].v8_devtype};
+        return (struct component){CLASS_GENERIC, DESIGNER_ARM, part, 0, 0};
+    }
+    return (struct component){.kind = CLASS_NONE};
+}
+
+static uint32_t identity(struct component component, uint32_t offset)
+{
+    const uint32_t cidr = UINT32_C(0xb105000d) | (uint32_t)component.kind << 12;
+
+    switch (offset) {
+    case DEVARCH:
+        return component.devarch;
+    case DEVTYPE:
+        return component.devtype;
+    case PIDR4:
+        return component.designer >> 8;
+    case PIDR0:
+        return component.part & 0xff;
+    case PIDR1:
+        return component.part >> 8 | (component.designer & 0xf) << 4;
+    case PIDR2:
+        return BIT(3) | (component.designer >> 4 & 7);
+    default:
+        return offset >= CIDR0 ? cidr >> 2 * (offset - CIDR0) & 0xff : 0;
+    }
+}
+
+static uint32_t entry(const struct chip *chip, uint32_t table, uint32_t index)
+{
+    if (table == SYSTEM_ROM_BASE) {
+        const uint32_t swo_unit = chip->swo_unit - chip->window_to + chip->window_from;
+
+        return index == 0 && chip->swo_unit ? (swo_unit - table) | ENTRY_32_BIT | 1 : 0;
+    }
+    if (index >= COUNT_OF(core_blocks))
+        return 0;
+
+    const uint32_t base = core_blocks[index].base;
+
+    return (base - table) | ENTRY_32_BIT | (component_at(chip, base).kind != CLASS_NONE);
+}
+
+bool rom_table_read(const struct board *board, uint32_t address, uint32_t *value)
+{
+    const uint32_t offset = address % BLOCK_SIZE;
+    const struct component component = component_at(board->chip, address - offset);
+
+    if (component.kind != CLASS_NONE && (offset == DEVARCH || offset >= DEVTYPE))
+        *value = identity(component, offset);
+    else if (component.kind == CLASS_ROM)
+        *value = entry(board->chip, address - offset, offset / 4);
+    else
+        return false;
+    return true;
+}

@@ -1,0 +1,185 @@
+#include "tests/board/model/model.h"
+
+#include <math.h>
+#include <string.h>
+
+#define FFCR_FORMATTER BIT(1)
+#define FFCR_TRIGGER BIT(8)
+#define FRAME_SIZE 16
+#define FRAME_AUX 15
+#define ID_BYTE(id) ((uint8_t)((id) << 1 | 1))
+
+enum offset {
+    SSPSR = 0x000,
+    CSPSR = 0x004,
+    ACPR = 0x010,
+    SPPR = 0x0f0,
+    FFSR = 0x300,
+    FFCR = 0x304,
+    TYPE = 0xfc8,
+};
+
+void tpiu_power_on(struct tpiu *tpiu)
+{
+    *tpiu = (struct tpiu){.cspsr = 1, .sppr = PIN_MANCHESTER, .ffcr = FFCR_TRIGGER | FFCR_FORMATTER};
+}
+
+static bool formats(const struct board *board)
+{
+    return !board->chip->swo_unit &&
+           ((board->tpiu.ffcr & FFCR_FORMATTER) || board->tpiu.sppr == PIN_PARALLEL);
+}
+
+uint32_t tpiu_read(const struct board *board, uint32_t offset)
+{
+    const struct tpiu *tpiu = &board->tpiu;
+    const bool swo_unit = board->chip->swo_unit;
+
+    switch (offset) {
+    case SSPSR:
+        return swo_unit ? 1 : 0xb;
+    case CSPSR:
+        return tpiu->cspsr;
+    case ACPR:
+        return tpiu->acpr;
+    case SPPR:
+        return tpiu->sppr;
+    case FFSR:
+        return 8;
+    case FFCR:
+        return swo_unit ? 0 : FFCR_TRIGGER | (formats(board) ? FFCR_FORMATTER : 0);
+    case TYPE:
+        return swo_unit ? 0xea0 : 0xca1;
+    case LOCK_STATUS:
+        return swo_unit ? 1 | (tpiu->unlocked ? 0 : 2) : 0;
+    default:
+        return 0;
+    }
+}
+
+void tpiu_write(struct board *board, uint32_t offset, uint32_t value)
+{
+    struct tpiu *tpiu = &board->tpiu;
+    const bool swo_unit = board->chip->swo_unit;
+
+    if (swo_unit ? chip_trace_hz(board) <= 0 : !debug_trace_enabled(&board->debug))
+        return;
+    if (offset == LOCK_ACCESS)
+        tpiu->unlocked = value == UNLOCK_KEY;
+    if (swo_unit && !tpiu->unlocked)
+        return;
+    tpiu_drain(board);
+    if (offset == ACPR)
+        tpiu->acpr = value & 0x1fff;
+    else if (offset == SPPR)
+        tpiu->sppr = value & 3;
+    else if (offset == CSPSR && !swo_unit)
+        tpiu->cspsr = value & 0xf;
+    else if (offset == FFCR && !swo_unit)
+        tpiu->ffcr = FFCR_TRIGGER | (value & FFCR_FORMATTER);
+}
+
+double tpiu_baud(const struct board *board)
+{
+    return chip_trace_hz(board) / (board->tpiu.acpr + 1);
+}
+
+/* The ITM's ID, up to 14 of its bytes, then padding under ID 0. The FIFO must not be empty. */
+static void build_frame(struct itm *itm, uint8_t *frame)
+{
+    unsigned end = 1;
+
+    memset(frame, 0, FRAME_SIZE);
+    frame[0] = ID_BYTE(itm_bus_id(itm));
+    while (end < FRAME_AUX && itm_take(itm, &frame[end]))
+        end++;
+
+    /* An ID can stand only at an even place, so it may have to go before the last byte, and act late. */
+    const unsigned padding = end == FRAME_AUX ? FRAME_SIZE : end & ~1U;
+
+    for (unsigned i = 2; i < MIN_OF(padding, end); i += 2) {
+        frame[FRAME_AUX] |= (uint8_t)((frame[i] & 1) << i / 2);
+        frame[i] &= 0xfe;
+    }
+    if (padding < end) {
+        frame[end] = frame[padding];
+        frame[FRAME_AUX] |= (uint8_t)(1 << padding / 2);
+    }
+    if (padding < FRAME_AUX)
+        frame[padding] = ID_BYTE(0);
+}
+
+static void refill(struct board *board)
+{
+    static const uint8_t sync[] = {0xff, 0xff, 0xff, 0x7f};
+    struct tpiu *tpiu = &board->tpiu;
+
+    tpiu->delivered = board->itm.taken;
+    tpiu->out_sent = tpiu->out_size = 0;
+    if (!formats(board)) {
+        tpiu->out_size = itm_take(&board->itm, tpiu->out);
+    } else if (board->itm.put != board->itm.taken) {
+        if (tpiu->owes_sync) {
+            memcpy(tpiu->out, sync, sizeof sync);
+            tpiu->out_size = sizeof sync;
+            tpiu->owes_sync = false;
+        }
+        build_frame(&board->itm, tpiu->out + tpiu->out_size);
+        tpiu->out_size += FRAME_SIZE;
+    }
+}
+
+/* A Manchester bit takes two periods. */
+static double byte_seconds(const struct tpiu *tpiu, double baud)
+{
+    return (tpiu->sppr == PIN_MANCHESTER ? 20 : 10) / baud;
+}
+
+static void emit(struct board *board, double baud)
+{
+    struct tpiu *tpiu = &board->tpiu;
+    const uint8_t byte = tpiu->out[tpiu->out_sent++];
+
+    if ((tpiu->sppr == PIN_NRZ || tpiu->sppr == PIN_MANCHESTER) && chip_pin_routed(board)) {
+        tpiu->bytes_sent++;
+        wire_send(&board->wire, byte, tpiu->byte_start, baud, tpiu->sppr == PIN_MANCHESTER);
+    }
+}
+
+void tpiu_drain(struct board *board)
+{
+    struct tpiu *tpiu = &board->tpiu;
+    const double now = clock_seconds(&board->clock);
+    const double baud = tpiu_baud(board);
+
+    if (!tpiu->out_size || baud <= 0)
+        tpiu->byte_start = now;
+    if (baud <= 0)
+        return;
+    if (!tpiu->out_size)
+        refill(board);
+
+    const double duration = byte_seconds(tpiu, baud);
+
+    while (tpiu->out_size && tpiu->byte_start + duration <= now) {
+        emit(board, baud);
+        tpiu->byte_start += duration;
+        if (tpiu->out_sent == tpiu->out_size)
+            refill(board);
+    }
+    if (!tpiu->out_size)
+        wire_rest(&board->wire, now);
+}
+
+uint64_t tpiu_next_byte(const struct board *board)
+{
+    const struct tpiu *tpiu = &board->tpiu;
+    const double baud = tpiu_baud(board);
+
+    if (baud <= 0)
+        return NEVER;
+
+    const double wait = tpiu->byte_start + byte_seconds(tpiu, baud) - clock_seconds(&board->clock);
+
+    return board->clock.ticks + (uint64_t)fmax(1, ceil(wait * board->clock.hz));
+}
