@@ -41,7 +41,7 @@ static bool parse(struct options *options, int argc, char **argv)
             options->firmware = optarg;
         else if (option == 'c')
             options->chip = optarg;
-        else if (option == 's' && strlen(optarg) <= MAX_SERIAL)
+        else if (option == 's')
             options->serial = optarg;
         else if (option == 'p')
             options->patient = true;
@@ -53,7 +53,7 @@ static bool parse(struct options *options, int argc, char **argv)
             return false;
     }
     options->command = argv + optind;
-    return optind < argc && options->firmware;
+    return optind < argc && options->firmware && (!options->serial || strlen(options->serial) <= MAX_SERIAL);
 }
 
 static bool add_probe(struct rig *rig, const char *name, const char *serial)

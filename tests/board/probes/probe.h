@@ -40,11 +40,11 @@ struct usb_interface {
 struct probe_kind {
     const char *name;
     const struct protocol *protocol;
-    uint16_t vendor_id, product_id;
     const char *manufacturer, *product, *serial;
+    struct usb_interface interfaces[MAX_INTERFACES]; /* the first is the debug interface */
+    uint16_t vendor_id, product_id;
     bool binary_serial; /* each pair of hex digits is one UTF-16 unit */
     bool high_speed;
-    struct usb_interface interfaces[MAX_INTERFACES]; /* the first is the debug interface */
     uint8_t command_endpoint, reply_endpoint, trace_endpoint;
     uint8_t hardware_version, firmware_version;
     uint32_t uart_hz, least_divisor; /* the SWO rates are uart_hz / n */
