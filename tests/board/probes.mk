@@ -7,7 +7,7 @@ if HAVE_UNICORN
 if HAVE_UMOCKDEV
 check_PROGRAMS += tests/board/probes/ask tests/board/probes/host
 
-tests_board_probes_ask_SOURCES = tests/board/probes/ask.c tests/board/probes/wire.c tests/board/probes/wire.h
+tests_board_probes_ask_SOURCES = tests/board/probes/ask.c tests/board/probes/channel.c tests/board/probes/channel.h
 tests_board_probes_ask_LDADD =
 
 tests_board_probes_host_SOURCES = \
@@ -23,15 +23,16 @@ tests_board_probes_host_SOURCES = \
 	tests/board/probes/server.c tests/board/probes/server.h \
 	tests/board/probes/stlink.c \
 	tests/board/probes/usbfs.c tests/board/probes/usbfs.h \
-	tests/board/probes/wire.c tests/board/probes/wire.h
-tests_board_probes_host_LDADD = $(BOARD_LIBS) libitmtop.a $(UMOCKDEV_LIBS)
+	tests/board/probes/channel.c tests/board/probes/channel.h
+# Unicorn exports a partial copy of GLib, so the real one must come first.
+tests_board_probes_host_LDADD = $(UMOCKDEV_LIBS) $(BOARD_LIBS) libitmtop.a
 EXTRA_tests_board_probes_host_DEPENDENCIES = $(filter %.a,$(BOARD_LIBS)) tests/board/probes/usbfs.so
 # As system headers, GLib's are spared our warnings.
 AM_CPPFLAGS += $(patsubst -I%,-isystem %,$(UMOCKDEV_CFLAGS))
 
 # Without CFLAGS: it is loaded into programs that have no sanitizer, or another one.
 CLEANFILES += tests/board/probes/usbfs.so
-tests/board/probes/usbfs.so: tests/board/probes/preload.c tests/board/probes/wire.c tests/board/probes/wire.h
+tests/board/probes/usbfs.so: tests/board/probes/preload.c tests/board/probes/channel.c tests/board/probes/channel.h
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) -include config.h -I$(srcdir) $(AM_CFLAGS) -O2 -g -fPIC -shared \
 		-o $@ $(filter %.c,$^) -ldl
 endif

@@ -1,5 +1,5 @@
 /* The program behind boardctl: sends one line to the host process, and prints the answer. */
-#include "tests/board/probes/wire.h"
+#include "tests/board/probes/channel.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -7,15 +7,16 @@
 
 int main(int argc, char **argv)
 {
-    static char data[WIRE_MAX_DATA];
-    if (argc != 2 || strlen(argv[1]) > WIRE_MAX_DATA) {
+    static char data[CHANNEL_MAX_DATA];
+    if (argc != 2 || strlen(argv[1]) > CHANNEL_MAX_DATA) {
         fputs("usage: ask LINE\n", stderr);
         return 2;
     }
-    struct wire_header header = {.request = WIRE_COMMAND, .size = (uint32_t)strlen(argv[1])};
-    int link = wire_connect();
+    struct channel_header header = {.request = CHANNEL_COMMAND, .size = (uint32_t)strlen(argv[1])};
+    int link = channel_connect();
     int answer = -1;
-    if (link < 0 || !wire_send(link, &header, argv[1], -1) || !wire_receive(link, &header, data, &answer)) {
+    if (link < 0 || !channel_send(link, &header, argv[1], -1) ||
+        !channel_receive(link, &header, data, &answer)) {
         fputs("boardctl: the virtual board is not running\n", stderr);
         return 3;
     }

@@ -5,7 +5,7 @@
 #undef _FILE_OFFSET_BITS /* open and open64 are both defined here */
 #undef _FORTIFY_SOURCE
 
-#include "tests/board/probes/wire.h"
+#include "tests/board/probes/channel.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -34,7 +34,7 @@
 /* For each descriptor: its socket to the host, HID_LINK if it is that socket itself, or 0. */
 static atomic_int links[MAX_DESCRIPTORS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static uint8_t reply_data[WIRE_MAX_DATA];
+static uint8_t reply_data[CHANNEL_MAX_DATA];
 
 static int link_of(int fd)
 {
@@ -50,16 +50,16 @@ static int result_of(int error)
 }
 
 /* Returns an errno. The caller holds the lock. */
-static int call(int link, struct wire_header *header, const void *data, int *passed)
+static int call(int link, struct channel_header *header, const void *data, int *passed)
 {
-    if (!wire_send(link, header, data, -1) || !wire_receive(link, header, reply_data, passed))
+    if (!channel_send(link, header, data, -1) || !channel_receive(link, header, reply_data, passed))
         return ENODEV;
     return header->error;
 }
 
-static int ask(int link, enum wire_request request, unsigned target)
+static int ask(int link, enum channel_request request, unsigned target)
 {
-    return call(link, &(struct wire_header){.request = request, .target = target}, NULL, NULL);
+    return call(link, &(struct channel_header){.request = request, .target = target}, NULL, NULL);
 }
 
 static int open_node(const char *path)
@@ -68,13 +68,13 @@ static int open_node(const char *path)
     if (!hid && !(strncmp(path, "/dev/bus/usb/", strlen("/dev/bus/usb/")) == 0 &&
                   strlen(path) == strlen("/dev/bus/usb/001/002")))
         return NOT_OURS;
-    int link = wire_connect();
+    int link = channel_connect();
     if (link < 0)
         return result_of(ENOENT);
 
     int fd = link;
-    struct wire_header header = {.request = hid ? WIRE_OPEN_HID : WIRE_OPEN_USB,
-                                 .size = (uint32_t)strlen(path)};
+    struct channel_header header = {.request = hid ? CHANNEL_OPEN_HID : CHANNEL_OPEN_USB,
+                                    .size = (uint32_t)strlen(path)};
     pthread_mutex_lock(&lock);
     int error = call(link, &header, path, hid ? NULL : &fd);
     pthread_mutex_unlock(&lock);
@@ -89,13 +89,13 @@ static int open_node(const char *path)
 static int submit(int link, struct usbdevfs_urb *urb)
 {
     bool sends = urb->type == USBDEVFS_URB_TYPE_CONTROL || !(urb->endpoint & 0x80);
-    if (urb->buffer_length < 0 || (sends && urb->buffer_length > WIRE_MAX_DATA))
+    if (urb->buffer_length < 0 || (sends && urb->buffer_length > CHANNEL_MAX_DATA))
         return EINVAL;
-    struct wire_header header = {.request = WIRE_SUBMIT,
-                                 .urb = urb,
-                                 .target = urb->endpoint,
-                                 .length = (uint32_t)urb->buffer_length,
-                                 .size = sends ? (uint32_t)urb->buffer_length : 0};
+    struct channel_header header = {.request = CHANNEL_SUBMIT,
+                                    .urb = urb,
+                                    .target = urb->endpoint,
+                                    .length = (uint32_t)urb->buffer_length,
+                                    .size = sends ? (uint32_t)urb->buffer_length : 0};
     return call(link, &header, urb->buffer, NULL);
 }
 
@@ -103,7 +103,7 @@ static int reap(int fd, int link, struct usbdevfs_urb **reaped)
 {
     if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) == 0)
         return EAGAIN;
-    struct wire_header header = {.request = WIRE_REAP};
+    struct channel_header header = {.request = CHANNEL_REAP};
     int error = call(link, &header, NULL, NULL);
     if (error)
         return error;
@@ -119,7 +119,7 @@ static int reap(int fd, int link, struct usbdevfs_urb **reaped)
 
 static int get_driver(int link, struct usbdevfs_getdriver *query)
 {
-    struct wire_header header = {.request = WIRE_GET_DRIVER, .target = query->interface};
+    struct channel_header header = {.request = CHANNEL_GET_DRIVER, .target = query->interface};
     int error = call(link, &header, NULL, NULL);
     if (!error)
         memcpy(query->driver, reply_data, header.size);
@@ -131,15 +131,15 @@ static int detach_and_claim(int link, unsigned interface)
 {
     struct usbdevfs_getdriver query = {.interface = interface};
     if (get_driver(link, &query) == 0 && strcmp(query.driver, "usbfs") != 0)
-        ask(link, WIRE_DETACH, interface);
-    return ask(link, WIRE_CLAIM, interface);
+        ask(link, CHANNEL_DETACH, interface);
+    return ask(link, CHANNEL_CLAIM, interface);
 }
 
 static int driver_ioctl(int link, const struct usbdevfs_ioctl *command)
 {
     if (command->ioctl_code != USBDEVFS_DISCONNECT && command->ioctl_code != USBDEVFS_CONNECT)
         return ENOTTY;
-    return ask(link, command->ioctl_code == USBDEVFS_CONNECT ? WIRE_ATTACH : WIRE_DETACH,
+    return ask(link, command->ioctl_code == USBDEVFS_CONNECT ? CHANNEL_ATTACH : CHANNEL_DETACH,
                (unsigned)command->ifno);
 }
 
@@ -155,11 +155,11 @@ static int usbfs_ioctl(int fd, int link, unsigned request, void *argument)
     case USBDEVFS_REAPURBNDELAY:
         return reap(fd, link, argument);
     case USBDEVFS_DISCARDURB:
-        return call(link, &(struct wire_header){.request = WIRE_DISCARD, .urb = argument}, NULL, NULL);
+        return call(link, &(struct channel_header){.request = CHANNEL_DISCARD, .urb = argument}, NULL, NULL);
     case USBDEVFS_CLAIMINTERFACE:
-        return ask(link, WIRE_CLAIM, *(unsigned *)argument);
+        return ask(link, CHANNEL_CLAIM, *(unsigned *)argument);
     case USBDEVFS_RELEASEINTERFACE:
-        return ask(link, WIRE_RELEASE, *(unsigned *)argument);
+        return ask(link, CHANNEL_RELEASE, *(unsigned *)argument);
     case USBDEVFS_GETDRIVER:
         return get_driver(link, argument);
     case USBDEVFS_DISCONNECT_CLAIM:
@@ -167,12 +167,12 @@ static int usbfs_ioctl(int fd, int link, unsigned request, void *argument)
     case USBDEVFS_IOCTL:
         return driver_ioctl(link, argument);
     case USBDEVFS_SETINTERFACE:
-        return ask(link, WIRE_SET_INTERFACE, ((struct usbdevfs_setinterface *)argument)->interface);
+        return ask(link, CHANNEL_SET_INTERFACE, ((struct usbdevfs_setinterface *)argument)->interface);
     case USBDEVFS_RESET:
-        return ask(link, WIRE_RESET, 0);
+        return ask(link, CHANNEL_RESET, 0);
     case USBDEVFS_SETCONFIGURATION:
     case USBDEVFS_CLEAR_HALT:
-        return ask(link, WIRE_NOTHING, 0);
+        return ask(link, CHANNEL_NOTHING, 0);
     default:
         return ENOTTY;
     }

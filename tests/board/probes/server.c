@@ -41,13 +41,13 @@ static int listen_for_clients(void)
     struct sockaddr_un address;
     snprintf(path, sizeof path, "%s/board", getenv("UMOCKDEV_DIR"));
     errno = ENAMETOOLONG;
-    if (!wire_address(&address, path))
+    if (!channel_address(&address, path))
         return -1;
     int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (listener < 0 || bind(listener, (struct sockaddr *)&address, sizeof address) != 0 ||
         listen(listener, MAX_CLIENTS) != 0)
         return -1;
-    setenv(WIRE_SOCKET_VARIABLE, path, 1);
+    setenv(CHANNEL_SOCKET_VARIABLE, path, 1);
     return listener;
 }
 
@@ -87,10 +87,10 @@ static int take_signal(int signals, pid_t child)
 static void answer_command(struct rig *rig, int link, const char *line)
 {
     FILE *answer = fdopen(memfd_create("answer", MFD_CLOEXEC), "w+");
-    struct wire_header reply = {.error = answer && rig_command(rig, line, answer) ? 0 : EINVAL};
+    struct channel_header reply = {.error = answer && rig_command(rig, line, answer) ? 0 : EINVAL};
     if (answer && fseek(answer, 0, SEEK_SET) == 0)
         lseek(fileno(answer), 0, SEEK_SET);
-    wire_send(link, &reply, NULL, answer ? fileno(answer) : -1);
+    channel_send(link, &reply, NULL, answer ? fileno(answer) : -1);
     if (answer)
         fclose(answer);
 }
@@ -106,22 +106,22 @@ static struct probe *probe_at(const struct rig *rig, bool hid, const char *path)
 /* False when the client has gone. */
 static bool serve(struct rig *rig, struct client *client)
 {
-    static char data[WIRE_MAX_DATA + 1];
-    struct wire_header request;
+    static char data[CHANNEL_MAX_DATA + 1];
+    struct channel_header request;
     if (client->hid) {
         pace_catch_up(rig);
         return usbfs_serve_hid(client);
     }
-    if (!wire_receive(client->link, &request, data, NULL))
+    if (!channel_receive(client->link, &request, data, NULL))
         return false;
     data[request.size] = '\0';
-    if (request.request == WIRE_COMMAND || (request.request == WIRE_SUBMIT && request.size))
+    if (request.request == CHANNEL_COMMAND || (request.request == CHANNEL_SUBMIT && request.size))
         pace_catch_up(rig);
 
-    bool hid = request.request == WIRE_OPEN_HID;
-    if (request.request == WIRE_COMMAND)
+    bool hid = request.request == CHANNEL_OPEN_HID;
+    if (request.request == CHANNEL_COMMAND)
         answer_command(rig, client->link, data);
-    else if (hid || request.request == WIRE_OPEN_USB)
+    else if (hid || request.request == CHANNEL_OPEN_USB)
         usbfs_open(client, probe_at(rig, hid, data), hid);
     else
         usbfs_serve(&rig->usbfs, client, &request, (const uint8_t *)data);

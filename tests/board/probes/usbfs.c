@@ -127,8 +127,8 @@ static int open_node(struct client *client, struct probe *probe, bool hid)
 
 void usbfs_open(struct client *client, struct probe *probe, bool hid)
 {
-    struct wire_header reply = {.error = open_node(client, probe, hid)};
-    wire_send(client->link, &reply, NULL, client->signal_pipe[1]);
+    struct channel_header reply = {.error = open_node(client, probe, hid)};
+    channel_send(client->link, &reply, NULL, client->signal_pipe[1]);
 }
 
 static struct client *owner_of(const struct usbfs *usbfs, const struct probe *probe, unsigned interface)
@@ -180,29 +180,29 @@ static int detach(const struct usbfs *usbfs, struct probe *probe, unsigned inter
 }
 
 static int serve_interface(const struct usbfs *usbfs, struct client *client,
-                           const struct wire_header *request)
+                           const struct channel_header *request)
 {
     struct probe *probe = client->probe;
     unsigned interface = request->target;
     switch (request->request) {
-    case WIRE_CLAIM:
-    case WIRE_SET_INTERFACE:
+    case CHANNEL_CLAIM:
+    case CHANNEL_SET_INTERFACE:
         return claim(usbfs, client, interface);
-    case WIRE_RELEASE:
+    case CHANNEL_RELEASE:
         if (!client->claimed[interface])
             return EINVAL;
         release(client, interface, -ENOENT);
         return 0;
-    case WIRE_DETACH:
+    case CHANNEL_DETACH:
         return detach(usbfs, probe, interface);
-    case WIRE_ATTACH:
+    case CHANNEL_ATTACH:
         if (driver_of(usbfs, probe, interface))
             return EBUSY;
         probe->driver_detached[interface] = false;
         return 0;
-    case WIRE_GET_DRIVER:
+    case CHANNEL_GET_DRIVER:
         return driver_of(usbfs, probe, interface) ? 0 : ENODATA;
-    case WIRE_RESET:
+    case CHANNEL_RESET:
         probe->reply_count = 0;
         return 0;
     default:
@@ -232,7 +232,7 @@ static int check_endpoint(const struct usbfs *usbfs, struct client *client, unsi
     return claim(usbfs, client, (unsigned)interface);
 }
 
-static int submit(const struct usbfs *usbfs, struct client *client, const struct wire_header *request,
+static int submit(const struct usbfs *usbfs, struct client *client, const struct channel_header *request,
                   const uint8_t *data)
 {
     struct probe *probe = client->probe;
@@ -244,7 +244,7 @@ static int submit(const struct usbfs *usbfs, struct client *client, const struct
     if (error)
         return error;
 
-    size_t capacity = MIN_OF(request->length, WIRE_MAX_DATA);
+    size_t capacity = MIN_OF(request->length, CHANNEL_MAX_DATA);
     struct urb *urb = must_calloc(1, sizeof *urb + capacity);
     urb->id = request->urb;
     urb->endpoint = endpoint;
@@ -276,43 +276,43 @@ static int discard(struct client *client, const void *id)
 static void reap(struct client *client)
 {
     struct urb *urb = TAILQ_FIRST(&client->done);
-    struct wire_header reply = {.error = client->probe ? EAGAIN : ENODEV};
+    struct channel_header reply = {.error = client->probe ? EAGAIN : ENODEV};
     if (urb) {
         TAILQ_REMOVE(&client->done, urb, links);
-        reply = (struct wire_header){.urb = urb->id,
-                                     .status = urb->status,
-                                     .length = (uint32_t)urb->actual,
-                                     .size = urb->returns_data ? (uint32_t)urb->actual : 0};
+        reply = (struct channel_header){.urb = urb->id,
+                                        .status = urb->status,
+                                        .length = (uint32_t)urb->actual,
+                                        .size = urb->returns_data ? (uint32_t)urb->actual : 0};
     }
     update_signal(client);
-    wire_send(client->link, &reply, urb ? urb->data : NULL, -1);
+    channel_send(client->link, &reply, urb ? urb->data : NULL, -1);
     free(urb);
 }
 
-void usbfs_serve(struct usbfs *usbfs, struct client *client, const struct wire_header *request,
+void usbfs_serve(struct usbfs *usbfs, struct client *client, const struct channel_header *request,
                  const uint8_t *data)
 {
-    struct wire_header reply = {0};
-    if (request->request == WIRE_REAP) {
+    struct channel_header reply = {0};
+    if (request->request == CHANNEL_REAP) {
         reap(client);
         return;
     }
     if (!client->probe)
         reply.error = ENODEV;
-    else if (request->request == WIRE_SUBMIT)
+    else if (request->request == CHANNEL_SUBMIT)
         reply.error = submit(usbfs, client, request, data);
-    else if (request->request == WIRE_DISCARD)
+    else if (request->request == CHANNEL_DISCARD)
         reply.error = discard(client, request->urb);
     else if (request->target >= probe_interface_count(client->probe))
         reply.error = ENOENT;
     else
         reply.error = serve_interface(usbfs, client, request);
 
-    bool names_driver = request->request == WIRE_GET_DRIVER && !reply.error;
+    bool names_driver = request->request == CHANNEL_GET_DRIVER && !reply.error;
     const char *driver = names_driver ? driver_of(usbfs, client->probe, request->target) : NULL;
     reply.size = driver ? (uint32_t)strlen(driver) + 1 : 0;
     usbfs_pump(usbfs);
-    wire_send(client->link, &reply, driver, -1);
+    channel_send(client->link, &reply, driver, -1);
 }
 
 bool usbfs_serve_hid(struct client *client)

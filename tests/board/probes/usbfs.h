@@ -2,8 +2,8 @@
 #ifndef ITMTOP_TESTS_BOARD_PROBES_USBFS_H
 #define ITMTOP_TESTS_BOARD_PROBES_USBFS_H
 
+#include "tests/board/probes/channel.h"
 #include "tests/board/probes/probe.h"
-#include "tests/board/probes/wire.h"
 
 #include <sys/queue.h>
 
@@ -32,7 +32,7 @@ void usbfs_drop_client(struct usbfs *usbfs, size_t index);
 
 /* `probe` is NULL if there is no such node. These two send the reply. */
 void usbfs_open(struct client *client, struct probe *probe, bool hid);
-void usbfs_serve(struct usbfs *usbfs, struct client *client, const struct wire_header *request,
+void usbfs_serve(struct usbfs *usbfs, struct client *client, const struct channel_header *request,
                  const uint8_t *data);
 /* Takes one report from a hidraw client. False when it has gone. */
 bool usbfs_serve_hid(struct client *client);

@@ -1,4 +1,4 @@
-#include "tests/board/probes/wire.h"
+#include "tests/board/probes/channel.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@ union rights {
     char room[CMSG_SPACE(sizeof(int))];
 };
 
-bool wire_address(struct sockaddr_un *address, const char *path)
+bool channel_address(struct sockaddr_un *address, const char *path)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     if (!path || strlen(path) >= sizeof address->sun_path)
@@ -20,10 +20,10 @@ bool wire_address(struct sockaddr_un *address, const char *path)
     return true;
 }
 
-int wire_connect(void)
+int channel_connect(void)
 {
     struct sockaddr_un address;
-    if (!wire_address(&address, getenv(WIRE_SOCKET_VARIABLE)))
+    if (!channel_address(&address, getenv(CHANNEL_SOCKET_VARIABLE)))
         return -1;
     int link = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (link >= 0 && connect(link, (struct sockaddr *)&address, sizeof address) != 0) {
@@ -33,7 +33,7 @@ int wire_connect(void)
     return link;
 }
 
-bool wire_send(int link, const struct wire_header *header, const void *data, int passed)
+bool channel_send(int link, const struct channel_header *header, const void *data, int passed)
 {
     struct iovec parts[] = {{(void *)header, sizeof *header}, {(void *)data, header->size}};
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = 2};
@@ -52,9 +52,9 @@ bool wire_send(int link, const struct wire_header *header, const void *data, int
     return true;
 }
 
-bool wire_receive(int link, struct wire_header *header, void *data, int *passed)
+bool channel_receive(int link, struct channel_header *header, void *data, int *passed)
 {
-    struct iovec parts[] = {{header, sizeof *header}, {data, WIRE_MAX_DATA}};
+    struct iovec parts[] = {{header, sizeof *header}, {data, CHANNEL_MAX_DATA}};
     union rights rights = {.room = {0}};
     struct msghdr message = {
         .msg_iov = parts, .msg_iovlen = 2, .msg_control = &rights, .msg_controllen = sizeof rights};
