@@ -148,6 +148,13 @@ bool align_find(struct hunt *hunt, const uint8_t *bytes, size_t size, enum align
     return false;
 }
 
+static size_t run_to_count(const struct run *run, bool at_start)
+{
+    if (at_start || !run->broken)
+        return RUN_TO_COUNT_AT_AN_END;
+    return run->telling * 8 >= run->packets ? RUN_TO_COUNT : RUN_TO_COUNT_UNAIDED;
+}
+
 struct likeness align_measure(const uint8_t *bytes, size_t size)
 {
     const struct run all = walk(bytes, size, SIZE_MAX, true);
@@ -158,10 +165,7 @@ struct likeness align_measure(const uint8_t *bytes, size_t size)
     for (size_t at = 0; at < size;) {
         const struct run run = walk(bytes + at, size - at, SIZE_MAX, false);
         const bool at_start = at < PACKET_MAX_LENGTH && !likeness.good_bytes;
-        const size_t needed = at_start || !run.broken          ? RUN_TO_COUNT_AT_AN_END
-                              : run.telling * 8 >= run.packets ? RUN_TO_COUNT
-                                                               : RUN_TO_COUNT_UNAIDED;
-        if (run.packets >= needed) {
+        if (run.packets >= run_to_count(&run, at_start)) {
             if (at_start)
                 likeness = (struct likeness){.flawless = !run.broken};
             likeness.good_bytes += run.length - run.padding;

@@ -145,51 +145,54 @@ static void what_the_protocol_reserves_is_invalid(void **state)
     }
 }
 
+struct expectation {
+    struct event events[3001];
+    size_t count, stamped;
+    uint64_t time;
+    uint32_t page;
+};
+
+static void expect_packet(struct expectation *want, struct packet packet)
+{
+    const bool is_timestamp = packet.kind == PACKET_TIMESTAMP;
+    const unsigned id = packet.id + (packet.kind == PACKET_STIMULUS ? 32 * want->page : 0);
+    if (packet.kind == PACKET_PAGE || packet.kind == PACKET_SYNC)
+        want->page = packet.value;
+    if (is_timestamp)
+        want->time += packet.value + 1;
+    else
+        want->events[want->count++] =
+            (struct event){.value = packet.value, .kind = packet.kind, .id = (uint8_t)id};
+    for (; want->stamped < want->count && (is_timestamp || packet.kind == PACKET_OVERFLOW); want->stamped++) {
+        want->events[want->stamped].time = want->time;
+        want->events[want->stamped].stamp = !is_timestamp ? STAMP_NONE
+                                            : packet.id   ? STAMP_LATE
+                                                          : STAMP_ON_TIME;
+    }
+}
+
 /* This goes through the decoder's fast path too, and through its pages and its stamping. */
 static void a_stream_of_any_packets_decodes_to_itself(void **state)
 {
     (void)state;
-    enum {
-        PACKETS = 3000
-    };
-    struct event *want = must_calloc(PACKETS + 1, sizeof *want);
     for (uint64_t round = 1; round <= 30; round++) {
+        struct expectation *want = must_calloc(1, sizeof *want);
         struct bytes bytes = {0};
-        struct pipeline_options options = {0};
-        uint64_t seed = round, time = 0;
-        size_t count = 1, stamped = 0;
-        uint32_t page = 0;
-        want[0] = (struct event){.kind = PACKET_SYNC};
-        encode_sync(&bytes);
-        for (int i = 1; i <= PACKETS; i++) {
-            const bool stamp = i == PACKETS || i % 50 == 0 || random_between(&seed, 0, 1);
-            const struct packet packet =
-                encode_any(&bytes, &seed, stamp ? PACKET_TIMESTAMP : random_kind(&seed));
-            page = packet.kind == PACKET_PAGE || packet.kind == PACKET_SYNC ? packet.value : page;
-            if (packet.kind == PACKET_TIMESTAMP)
-                time += packet.value + 1;
-            else
-                want[count++] = (struct event){
-                    .value = packet.value,
-                    .kind = packet.kind,
-                    .id = (uint8_t)(packet.id + (packet.kind == PACKET_STIMULUS ? 32 * page : 0))};
-            for (; stamped < count && (packet.kind == PACKET_TIMESTAMP || packet.kind == PACKET_OVERFLOW);
-                 stamped++) {
-                want[stamped].time = time;
-                want[stamped].stamp = packet.kind == PACKET_OVERFLOW ? STAMP_NONE
-                                      : packet.id                    ? STAMP_LATE
-                                                                     : STAMP_ON_TIME;
-            }
-        }
         struct replay replay;
-        replay_file(&replay, &bytes, options, round % 2 ? 0 : round);
-        assert_int_equal(replay.event_count, count);
-        assert_memory_equal(replay.events, want, count * sizeof *want);
-        assert_int_equal(replay.total->cycles, time);
+        uint64_t seed = round;
+        expect_packet(want, encode_any(&bytes, &seed, PACKET_SYNC));
+        for (size_t i = 1; i < COUNT_OF(want->events); i++) {
+            const bool stamp = i % 50 == 0 || random_between(&seed, 0, 1);
+            expect_packet(want, encode_any(&bytes, &seed, stamp ? PACKET_TIMESTAMP : random_kind(&seed)));
+        }
+        replay_file(&replay, &bytes, (struct pipeline_options){0}, round % 2 ? 0 : round);
+        assert_int_equal(replay.event_count, want->count);
+        assert_memory_equal(replay.events, want->events, want->count * sizeof(struct event));
+        assert_int_equal(replay.total->cycles, want->time);
         replay_free(&replay);
         bytes_free(&bytes);
+        free(want);
     }
-    free(want);
 }
 
 static void a_sync_is_found_inside_a_torn_packet(void **state)

@@ -453,7 +453,8 @@ static void percentiles_are_within_the_stated_error(void **state)
         }
         qsort(values, COUNT, sizeof values[0], ascending);
         for (unsigned percent = 1; percent <= 100; percent++) {
-            const double want = (double)values[percent * COUNT / 100 - 1];
+            const size_t rank = percent * COUNT / 100;
+            const double want = (double)values[rank - 1];
             assert_near((double)histogram_percentile(histogram, percent), want,
                         want < 128 ? 0 : want * 0.008);
         }
