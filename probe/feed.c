@@ -4,7 +4,9 @@
 #include "probe/base/memory.h"
 
 #include <poll.h>
+#include <stdarg.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,6 +42,7 @@ struct feed {
     uint64_t dropped; /* bytes not yet owned up to */
     uint8_t bin[RECORD_MAX_SIZE];
 
+    struct request_queue requests;
     struct error link_fault; /* empty while the link is up */
 };
 
@@ -110,6 +113,39 @@ void feed_begin_replay(struct feed *feed)
     feed_settings(feed, &changes);
     feed->timing = TIMING_NONE;
     feed->duration_ns = 0;
+}
+
+void feed_setting(struct feed *feed, enum setting key, uint64_t value)
+{
+    struct settings settings = {0};
+    settings_set(&settings, key, value);
+    feed_settings(feed, &settings);
+}
+
+void feed_notice(struct feed *feed, const char *code, bool warning, const char *format, ...)
+{
+    char text[NOTE_TEXT_SIZE];
+    const size_t used = (size_t)snprintf(text, sizeof text, "%s ", code);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, sizeof text - used, format, arguments);
+    va_end(arguments);
+    feed_note(feed, RECORD_NOTICE, warning, 0, text);
+}
+
+void feed_withdraw(struct feed *feed, const char *code)
+{
+    feed_note(feed, RECORD_NOTICE, 0, 0, code);
+}
+
+bool feed_put_request(struct feed *feed, const struct request *request)
+{
+    return request_put(&feed->requests, request);
+}
+
+bool feed_take_request(struct feed *feed, struct request *request)
+{
+    return request_take(&feed->requests, request);
 }
 
 void feed_link_down(struct feed *feed, const char *why)

@@ -6,6 +6,7 @@
 #ifndef ITMTOP_PROBE_FEED_H
 #define ITMTOP_PROBE_FEED_H
 
+#include "probe/request.h"
 #include "probe/ring.h"
 #include "probe/settings.h"
 
@@ -22,6 +23,14 @@ bool feed_make_room(struct feed *feed);
 void feed_record(struct feed *feed, enum record_type type, const void *payload, size_t size);
 void feed_note(struct feed *feed, enum record_type type, uint32_t what, uint64_t value, const char *text);
 void feed_settings(struct feed *feed, const struct settings *changes);
+void feed_setting(struct feed *feed, enum setting key, uint64_t value);
+/* A diagnostic stands until it is withdrawn. */
+void feed_notice(struct feed *feed, const char *code, bool warning, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+void feed_withdraw(struct feed *feed, const char *code);
+
+/* False if the decoder has asked nothing more. */
+bool feed_take_request(struct feed *feed, struct request *request);
 
 /* The records from here on are a recording's. They bring their own host time, and none is dropped. */
 void feed_begin_replay(struct feed *feed);
@@ -47,6 +56,9 @@ void feed_destroy(struct feed *feed);
 bool feed_tick(struct feed *feed);
 /* Delivers all that is held back and then RECORD_END, waiting for the consumer if need be. */
 void feed_finish(struct feed *feed, const char *failure);
+
+/* From the consuming thread. */
+bool feed_put_request(struct feed *feed, const struct request *request);
 
 /* From any thread. Abandoning also stops, and tells feed_finish() that nobody consumes any more. */
 void feed_stop(struct feed *feed);

@@ -6,6 +6,7 @@ libitmtop_a_SOURCES += \
 	probe/feed.c probe/feed.h \
 	probe/reader.c probe/reader.h \
 	probe/record.c probe/record.h \
+	probe/request.c probe/request.h \
 	probe/ring.c probe/ring.h \
 	probe/settings.c probe/settings.h \
 	probe/source.c probe/source.h \
@@ -16,4 +17,6 @@ libitmtop_a_SOURCES += \
 	probe/sources/pipe.c probe/sources/pipe.h \
 	probe/sources/serial.c \
 	probe/sources/tcp.c \
-	probe/sources/uart.h probe/sources/uart_linux.c
+	probe/sources/uart.h \
+	probe/sources/uart_linux.c \
+	probe/sources/usb.c

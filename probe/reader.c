@@ -64,7 +64,7 @@ static void destroy(struct reader *reader)
 struct reader *reader_open(const struct reader_options *options, struct error *error)
 {
     struct reader *reader = must_calloc(1, sizeof *reader);
-    reader->input = options->input ? must_strdup(options->input) : NULL;
+    reader->input = must_strdup(options->input ? options->input : "usb");
     reader->options = *options;
     reader->options.input = reader->input;
 
@@ -84,6 +84,11 @@ struct record reader_next(struct reader *reader)
     if (reader->latest.type != RECORD_END)
         reader->latest = ring_next(reader->ring);
     return reader->latest;
+}
+
+bool reader_request(struct reader *reader, const struct request *request)
+{
+    return feed_put_request(reader->feed, request);
 }
 
 void reader_stop(struct reader *reader)

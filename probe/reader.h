@@ -4,15 +4,19 @@
 
 #include "probe/base/error.h"
 #include "probe/record.h"
+#include "probe/request.h"
 #include "probe/settings.h"
+#include "probe/target/plan.h"
 
 struct reader_options {
-    const char *input;        /* as given to -i: a path, "-" or "tcp:HOST:PORT" */
+    const char *input;        /* as given to -i; NULL for the one probe on USB */
     bool follow;              /* keep reading a file as it grows */
     bool loop;                /* play a recording that has no host time over and over */
     bool patient;             /* wait for a server that is not up yet, rather than fail */
     uint64_t duration_ns;     /* of host time, where the source has it; 0 for no limit */
     struct settings settings; /* the user's; a serial port takes its baud rate from here */
+    struct target_wishes wishes;
+    struct firmware_facts facts;
 };
 
 struct reader;
@@ -29,6 +33,10 @@ struct reader *reader_open(const struct reader_options *options, struct error *e
  * RECORD_END it gives that again.
  */
 struct record reader_next(struct reader *reader);
+
+/* For that thread too. False if the request was dropped, as all are once a source that takes none has many.
+ */
+bool reader_request(struct reader *reader, const struct request *request);
 
 /* From any thread. What was read already is still delivered, and then RECORD_END. */
 void reader_stop(struct reader *reader);

@@ -4,6 +4,7 @@ libitmtop_a_SOURCES += \
 	src/cmd/options.c src/cmd/options.h \
 	src/cmd/report.c \
 	src/cmd/run.c src/cmd/run.h \
+	src/cmd/target_options.c src/cmd/target_options.h \
 	src/cmd/top.c \
 	src/profile/diagnostics.c src/profile/diagnostics.h \
 	src/profile/figure.h \
@@ -21,9 +22,11 @@ libitmtop_a_SOURCES += \
 	src/report/text_report.c src/report/text_report.h \
 	src/report/text_table.c src/report/text_table.h \
 	src/session/pipeline.c src/session/pipeline.h \
+	src/session/scout.c src/session/scout.h \
 	src/session/session.c src/session/session.h \
 	src/session/sink.h \
 	src/session/verdict.c src/session/verdict.h \
+	src/symbols/facts.c src/symbols/facts.h \
 	src/trace/align.c src/trace/align.h \
 	src/trace/decoder.c src/trace/decoder.h \
 	src/trace/detect.c src/trace/detect.h \

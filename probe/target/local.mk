@@ -1,0 +1,18 @@
+libitmtop_a_SOURCES += \
+	probe/target/budget.c probe/target/budget.h \
+	probe/target/bus.c probe/target/bus.h \
+	probe/target/capture.c probe/target/capture.h \
+	probe/target/change.h \
+	probe/target/chips.c probe/target/chips.h \
+	probe/target/clock_meter.c probe/target/clock_meter.h \
+	probe/target/core.c probe/target/core.h \
+	probe/target/flash_check.c probe/target/flash_check.h \
+	probe/target/inspector.c probe/target/inspector.h \
+	probe/target/journal.c probe/target/journal.h \
+	probe/target/plan.h \
+	probe/target/recipe.c probe/target/recipe.h \
+	probe/target/registers.h \
+	probe/target/supervisor.c probe/target/supervisor.h \
+	probe/target/swo_link.c probe/target/swo_link.h \
+	probe/target/target.c probe/target/target.h \
+	probe/target/tuner.c probe/target/tuner.h

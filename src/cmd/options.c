@@ -1,6 +1,7 @@
 #include "src/cmd/options.h"
 
 #include "probe/base/memory.h"
+#include "src/cmd/target_options.h"
 #include "src/trace/streams.h"
 
 #include <errno.h>
@@ -14,8 +15,7 @@ struct option_row {
     char letter;
     unsigned group;
     const char *argument; /* NULL for a flag */
-    /* False for a bad argument. It need not fill `error`: then `examples` makes the message. */
-    bool (*take)(struct options *options, char *argument, struct error *error);
+    option_taker *take;
     size_t flag; /* with no `take`: where in struct options the bool lies */
     const char *help;
     const char *examples;
@@ -103,7 +103,8 @@ static bool take_tasks(struct options *options, char *argument, struct error *er
         return set(options, SETTING_TASK_SOURCE, TASKS_COMPARATOR) && set(options, SETTING_TASK_INDEX, index);
     if (strncmp(argument, "port:", 5) == 0 && parse_unsigned(argument + 5, 255, &index))
         return set(options, SETTING_TASK_SOURCE, TASKS_PORT) && set(options, SETTING_TASK_INDEX, index);
-    return false;
+    options->session.task_symbol = argument;
+    return *argument && !strchr(argument, ':');
 }
 
 static bool take_bias(struct options *options, char *argument, struct error *error)
@@ -165,8 +166,8 @@ static bool take_output(struct options *options, char *argument, struct error *e
 #define FLAG(member) NULL, NULL, offsetof(struct options, member)
 
 static const struct option_row rows[] = {
-    {"input", 'i', OPTIONS_TRACE, "SOURCE", take_input, 0, "a file, FIFO or serial port, - or tcp:HOST:PORT",
-     "a path, - or tcp:HOST:PORT"},
+    {"input", 'i', OPTIONS_TRACE, "SOURCE", take_input, 0, "usb[:SERIAL], tcp:HOST:PORT, a path, or -",
+     "usb[:SERIAL], tcp:HOST:PORT, a path, or -"},
     {"demo", 0, OPTIONS_TRACE, FLAG(demo), "a recording of a simulated board, as the input", NULL},
     {"elf", 'e', OPTIONS_TRACE, "ELF[@OFFSET]", take_elf, 0, "the firmware; may be repeated",
      "a path, as in app.elf or app.elf@0x8000"},
@@ -178,8 +179,9 @@ static const struct option_row rows[] = {
      "auto, itm, tpiu or oflow"},
     {"stream", 0, OPTIONS_TRACE, "ID", take_stream, 0, "which ITM stream, if there are several",
      "an id from 1 to 111"},
-    {"tasks", 0, OPTIONS_TRACE, "SOURCE", take_tasks, 0, "the current task: auto, off, dwt:N or port:N",
-     "auto, off, dwt:0 to dwt:3, or port:0 to port:255"},
+    {"tasks", 0, OPTIONS_TRACE, "SOURCE", take_tasks, 0,
+     "the current task: auto, off, dwt:N, port:N or SYMBOL",
+     "auto, off, dwt:0 to dwt:3, port:0 to port:255, or a variable"},
     {"timestamp-bias", 0, OPTIONS_TRACE, "0|1", take_bias, 0, "cycles added to each timestamp (1)", "0 or 1"},
     {"timestamp-prescaler", 0, OPTIONS_TRACE, "N", take_prescaler, 0, "cycles in a timestamp's tick (1)",
      "1, 4, 16 or 64"},
@@ -188,6 +190,22 @@ static const struct option_row rows[] = {
     {"time", 0, OPTIONS_TRACE, "FROM,TO", take_time, 0, "keep only this range of target time",
      "two times, either of which may be left out, as in 1s,2.5s or 100ms,"},
     {"follow", 'f', OPTIONS_TRACE, FLAG(session.reader.follow), "keep reading a growing file", NULL},
+    {"chip", 0, OPTIONS_TARGET, "NAME", take_chip, 0, "the chip's family, if it is not detected", NULL},
+    {"ap", 0, OPTIONS_TARGET, "N", take_ap, 0, "the core's access port", "a number from 0 to 255"},
+    {"swd-clock", 0, OPTIONS_TARGET, "HZ", take_swd_clock, 0, "the debug port's clock (4MHz)",
+     "a frequency, as in 1MHz"},
+    {"trace-clock", 0, OPTIONS_TARGET, "HZ", take_trace_clock, 0, "what the baud rate is divided from",
+     "a frequency, as in 32MHz"},
+    {"sample-period", 0, OPTIONS_TARGET, "CYCLES", take_sample_period, 0, "between PC samples; auto or off",
+     "auto, off, a multiple of 64 up to 1024, or one of 1024 up to 16384"},
+    {"ports", 0, OPTIONS_TARGET, "LIST", take_ports, 0, "turn on these stimulus ports, as in 0,4-7",
+     "ports from 0 to 31, as in 0,4-7"},
+    {"no-setup", 0, OPTIONS_TARGET, FLAG(session.reader.wishes.no_setup),
+     "write nothing: the firmware has set up trace", NULL},
+    {"no-verify", 0, OPTIONS_TARGET, FLAG(session.reader.wishes.no_verify),
+     "do not compare the flash with the ELF file", NULL},
+    {"no-sleep-debug", 0, OPTIONS_TARGET, FLAG(session.reader.wishes.no_sleep_debug),
+     "let an STM32 stop its clock in sleep", NULL},
     {"output", 'o', OPTIONS_RECORD, "FILE", take_output, 0, "write a recording", "a file, as in run.itmtop"},
     {"force", 0, OPTIONS_RECORD, FLAG(session.recording.force), "let the recording replace a file", NULL},
     {"no-elf", 0, OPTIONS_RECORD, FLAG(session.recording.no_elf), "leave the firmware out of the recording",
@@ -220,16 +238,22 @@ static bool take_file(struct options *options, char *path, struct error *error)
            (*path == '\0' && error_usage(error, "a file's name is empty."));
 }
 
+static bool is_in(const struct option_row *row, unsigned groups)
+{
+    return row->group & (groups | OPTIONS_ALWAYS | (groups & OPTIONS_TRACE ? OPTIONS_TARGET : 0));
+}
+
 static bool take_option(struct options *options, const struct option_row *row, unsigned groups,
                         struct error *error)
 {
-    if (!(row->group & groups))
+    if (!is_in(row, groups))
         return error_usage(error, "--%s does not go with this command.", row->name);
     if (!row->take) {
         *(bool *)((char *)options + row->flag) = true;
         return true;
     }
-    error_usage(error, "--%s wants %s, not \"%s\".", row->name, row->examples, optarg);
+    if (row->examples)
+        error_usage(error, "--%s wants %s, not \"%s\".", row->name, row->examples, optarg);
     return row->take(options, optarg, error);
 }
 
@@ -245,7 +269,7 @@ static bool refuse(int code, const char *word, struct error *error)
 {
     const struct option_row *row = row_of(optopt);
     if (row && code == ':')
-        return error_usage(error, "--%s wants %s.", row->name, row->examples);
+        return error_usage(error, "--%s wants %s.", row->name, row->examples ? row->examples : row->argument);
     if (row)
         return error_usage(error, "--%s takes no argument.", row->name);
     return optopt ? error_usage(error, "there is no option -%c.", optopt)
@@ -294,7 +318,6 @@ bool options_parse(struct options *options, int argc, char **argv, unsigned grou
     }
 
     *options = (struct options){.interval = 1};
-    groups |= OPTIONS_ALWAYS;
     char *files[FIRMWARE_FILE_LIMIT + 1];
     size_t file_count = 0;
     for (bool past_options = false; optind < argc;) {
@@ -326,7 +349,7 @@ bool options_parse(struct options *options, int argc, char **argv, unsigned grou
 void options_print_help(unsigned groups)
 {
     for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++) {
-        if (!(row->group & (groups | OPTIONS_ALWAYS)))
+        if (!is_in(row, groups))
             continue;
         int used = row->letter ? printf("  -%c, ", row->letter) : printf("      ");
         used += printf("--%s %s", row->name, row->argument ? row->argument : "");

@@ -14,6 +14,7 @@ enum option_group {
     OPTIONS_LINES = 1 << 3,
     OPTIONS_JSON = 1 << 4,
     OPTIONS_RECORD = 1 << 5,
+    OPTIONS_TARGET = 1 << 6, /* of set-up; OPTIONS_TRACE brings them along */
 };
 
 struct options {
@@ -23,6 +24,9 @@ struct options {
     char demo_path[PATH_MAX];
     bool demo, json, lines, help, version;
 };
+
+/* False for a bad argument. Unless it fills `error`, the message says what the option wants. */
+typedef bool option_taker(struct options *options, char *argument, struct error *error);
 
 /* `argv[0]` is skipped. The options point into `argv`, and into themselves. */
 bool options_parse(struct options *options, int argc, char **argv, unsigned groups, struct error *error);

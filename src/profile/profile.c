@@ -37,6 +37,7 @@ struct profile {
 
     uint64_t last_sample_time;
     bool last_sample_on_time;
+    uint64_t spacing_mask, spacing; /* the time between two samples, masked, must be this */
     uint64_t sample_weight;
     uint16_t image;
     uint8_t task_packet_kind, task_packet_id;
@@ -82,6 +83,10 @@ void profile_configure(struct profile *profile, const struct settings *settings)
     profile->task_packet_id = (uint8_t)settings_get(settings, SETTING_TASK_INDEX, 0);
     /* A period of 0 means that sampling was turned off: the last samples still weigh what they did. */
     const uint64_t period = settings_get(settings, SETTING_SAMPLE_PERIOD, 0);
+    if (period != profile->spacing)
+        profile->last_sample_on_time = false;
+    profile->spacing = period;
+    profile->spacing_mask = period ? UINT64_MAX : SAMPLE_PERIOD_STEP - 1;
     profile->sample_weight = period ? MIN_OF(period, UINT32_MAX) : MAX_OF(profile->sample_weight, 1);
 }
 
@@ -241,7 +246,7 @@ static inline void check_sample_spacing(struct profile *profile, const struct ev
     const bool both = on_time & profile->last_sample_on_time;
     profile->open->sums.sample_gaps += both;
     profile->open->sums.odd_sample_gaps +=
-        both & ((event->time - profile->last_sample_time) % SAMPLE_PERIOD_STEP != 0);
+        both & (((event->time - profile->last_sample_time) & profile->spacing_mask) != profile->spacing);
     profile->last_sample_time = event->time;
     profile->last_sample_on_time = on_time;
 }
@@ -374,6 +379,19 @@ void profile_close_window(struct profile *profile)
     profile->open = profile->closed;
     profile->closed = closing;
     tally_clear(profile->open);
+}
+
+struct tally_sums profile_sums_so_far(const struct profile *profile)
+{
+    struct tally_sums sums = profile->total->sums;
+    tally_add_sums(&sums, &profile->open->sums);
+    sums.cycles += profile->now - profile->window_start;
+    return sums;
+}
+
+bool profile_has_seen(const struct profile *profile, unsigned exception)
+{
+    return profile->open->interrupts[exception] || profile->total->interrupts[exception];
 }
 
 const struct tally *profile_window(const struct profile *profile)

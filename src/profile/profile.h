@@ -25,6 +25,10 @@ void profile_end(struct profile *profile);
 /* Ends the window at the last event, adds it to the total, and opens the next. */
 void profile_close_window(struct profile *profile);
 
+/* These two take in the open window too. */
+struct tally_sums profile_sums_so_far(const struct profile *profile);
+bool profile_has_seen(const struct profile *profile, unsigned exception);
+
 /* The last window to close, and the sum of all that have. */
 const struct tally *profile_window(const struct profile *profile);
 const struct tally *profile_total(const struct profile *profile);

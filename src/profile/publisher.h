@@ -10,6 +10,9 @@ struct publisher;
 struct publisher *publisher_new(void);
 void publisher_free(struct publisher *publisher);
 
+void publisher_note_vector(struct publisher *publisher, uint32_t exception, uint32_t handler,
+                           int16_t priority);
+
 /* `heading` has all but the figures and the history. `notices` join the diagnostics that the figures call
  * for. */
 const struct snapshot *publisher_snapshot(struct publisher *publisher, const struct snapshot *heading,

@@ -19,6 +19,10 @@ struct publisher {
     uint64_t windows; /* that are in the histories */
     struct history overall;
     struct history *by_context[CONTEXT_COUNT];
+    struct {
+        uint32_t handler;
+        int16_t priority;
+    } vectors[EXCEPTION_COUNT];
 };
 
 static void blank_history(struct history *history)
@@ -82,6 +86,24 @@ static void add_histories(struct publisher *publisher, struct owned_snapshot *ow
     }
 }
 
+void publisher_note_vector(struct publisher *publisher, uint32_t exception, uint32_t handler,
+                           int16_t priority)
+{
+    if (exception < EXCEPTION_COUNT) {
+        publisher->vectors[exception].handler = handler;
+        publisher->vectors[exception].priority = priority;
+    }
+}
+
+static void add_vectors(const struct publisher *publisher, struct interrupt_figures *rows, size_t count)
+{
+    for (struct interrupt_figures *row = rows; row < rows + count; row++) {
+        row->handler = publisher->vectors[row->number].handler;
+        row->priority = publisher->vectors[row->number].priority;
+        row->has_priority = row->handler;
+    }
+}
+
 static void add_diagnostics(const struct snapshot *snapshot, struct figures *figures,
                             const struct tally *tally, struct diagnostic_list *list)
 {
@@ -103,6 +125,8 @@ const struct snapshot *publisher_snapshot(struct publisher *publisher, const str
     owned->window_rows = figures_compute(&snapshot->window, window, total, roster, &snapshot->settings);
     owned->total_rows = figures_compute(&snapshot->total, total, total, roster, &snapshot->settings);
     add_histories(publisher, owned);
+    add_vectors(publisher, owned->window_rows.interrupts, snapshot->window.interrupt_count);
+    add_vectors(publisher, owned->total_rows.interrupts, snapshot->total.interrupt_count);
     owned->window_diagnostics = owned->total_diagnostics = *notices;
     add_diagnostics(snapshot, &snapshot->window, window, &owned->window_diagnostics);
     add_diagnostics(snapshot, &snapshot->total, total, &owned->total_diagnostics);

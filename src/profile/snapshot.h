@@ -38,7 +38,8 @@ struct history {
 };
 
 struct interrupt_figures {
-    uint16_t number; /* the exception's, which is also its context */
+    uint16_t number;  /* the exception's, which is also its context */
+    uint32_t handler; /* in the running target's vector table, or 0 */
     bool has_priority;
     int16_t priority;
     uint64_t entries, measured, delayed, samples;

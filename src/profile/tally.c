@@ -21,7 +21,7 @@ void task_tally_add_slices(struct task_tally *task, uint64_t count, uint64_t tot
     task->slices += count;
 }
 
-static void merge_sums(struct tally_sums *into, const struct tally_sums *from)
+void tally_add_sums(struct tally_sums *into, const struct tally_sums *from)
 {
     uint64_t left[sizeof *into / sizeof(uint64_t)], right[COUNT_OF(left)];
     memcpy(left, into, sizeof left);
@@ -45,7 +45,7 @@ static void merge_interrupt(struct interrupt_tally *into, const struct interrupt
 
 void tally_merge(struct tally *into, const struct tally *from)
 {
-    merge_sums(&into->sums, &from->sums);
+    tally_add_sums(&into->sums, &from->sums);
     for (unsigned number = 0; number < EXCEPTION_COUNT; number++) {
         const struct interrupt_tally *later = from->interrupts[number];
         if (later && (later->entries || later->unmeasured || later->self.count || later->open_cycles))

@@ -57,6 +57,7 @@ static inline struct interrupt_tally *tally_interrupt(struct tally *tally, unsig
 void task_tally_add_slices(struct task_tally *task, uint64_t count, uint64_t total, uint64_t min,
                            uint64_t max);
 
+void tally_add_sums(struct tally_sums *into, const struct tally_sums *from);
 /* `from` is the span that comes next after `into`. */
 void tally_merge(struct tally *into, const struct tally *from);
 void tally_clear(struct tally *tally);

@@ -133,7 +133,7 @@ static json_t *interrupts(const struct figures *figures, const struct firmware *
         struct name_buffer buffer;
         json_t *row = add_row(array);
         put(row, "number", whole(interrupt->number));
-        put(row, "name", text(name_interrupt(firmware, interrupt->number, &buffer)));
+        put(row, "name", text(name_interrupt_row(firmware, interrupt, &buffer)));
         put(row, "priority", interrupt->has_priority ? json_integer(interrupt->priority) : json_null());
         put_marked(row, "count", whole(interrupt->entries), interrupt->count.certainty);
         put(row, "measured", whole(interrupt->measured));

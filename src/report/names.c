@@ -19,19 +19,32 @@ static const char *compose(struct name_buffer *buffer, const char *format, ...)
     return buffer->text;
 }
 
-const char *name_interrupt(const struct firmware *firmware, uint16_t number, struct name_buffer *buffer)
+static const char *handler_or_architectural(const char *handler, uint16_t number, struct name_buffer *buffer)
 {
     static const char *const architectural[EXCEPTION_FIRST_IRQ] = {
         [1] = "Reset",         [2] = "NMI",        [3] = "HardFault",   [4] = "MemManage",
         [5] = "BusFault",      [6] = "UsageFault", [7] = "SecureFault", [11] = "SVCall",
         [12] = "DebugMonitor", [14] = "PendSV",    [15] = "SysTick",
     };
-    const char *handler = firmware_handler_name(firmware, number);
     if (handler)
         return handler;
     if (number >= EXCEPTION_FIRST_IRQ)
         return compose(buffer, "IRQ %d", number - EXCEPTION_FIRST_IRQ);
     return architectural[number] ? architectural[number] : compose(buffer, "exception %d", number);
+}
+
+const char *name_interrupt(const struct firmware *firmware, uint16_t number, struct name_buffer *buffer)
+{
+    return handler_or_architectural(firmware_handler_name(firmware, number), number, buffer);
+}
+
+const char *name_interrupt_row(const struct firmware *firmware, const struct interrupt_figures *row,
+                               struct name_buffer *buffer)
+{
+    if (!row->handler)
+        return name_interrupt(firmware, row->number, buffer);
+    return handler_or_architectural(firmware_live_handler_name(firmware, row->number, row->handler),
+                                    row->number, buffer);
 }
 
 const char *name_task(const struct firmware *firmware, const struct task_figures *task,
@@ -58,8 +71,10 @@ const char *name_context(const struct firmware *firmware, const struct figures *
 {
     if (context == CONTEXT_THREAD)
         return figures->task_count ? "(task unknown)" : "(thread mode)";
-    if (context < EXCEPTION_COUNT)
-        return name_interrupt(firmware, context, buffer);
+    if (context < EXCEPTION_COUNT) {
+        const struct interrupt_figures *row = figures_interrupt(figures, context);
+        return row ? name_interrupt_row(firmware, row, buffer) : name_interrupt(firmware, context, buffer);
+    }
     if (context == CONTEXT_OTHER_TASKS)
         return "(other tasks)";
     const struct task_figures *task = context >= CONTEXT_FIRST_TASK ? figures_task(figures, context) : NULL;

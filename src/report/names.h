@@ -11,6 +11,9 @@ struct name_buffer {
 
 /* From the vector table, else the architecture's: "SysTick", "IRQ 28". `firmware` may be NULL. */
 const char *name_interrupt(const struct firmware *firmware, uint16_t number, struct name_buffer *buffer);
+/* The same, going by the running target's vector table where that was read. */
+const char *name_interrupt_row(const struct firmware *firmware, const struct interrupt_figures *row,
+                               struct name_buffer *buffer);
 /* The target's name for it, else the variable at its address, else its id. */
 const char *name_task(const struct firmware *firmware, const struct task_figures *task,
                       struct name_buffer *buffer);

@@ -138,7 +138,7 @@ static void add_interrupt(const struct page *page, struct text_table *table,
         add_whole(page, table, (uint64_t)row->number - EXCEPTION_FIRST_IRQ);
     else
         add_blanks(table, 1);
-    text_table_add(table, name_interrupt(page->firmware, row->number, &buffer));
+    text_table_add(table, name_interrupt_row(page->firmware, row, &buffer));
     if (row->has_priority)
         snprintf(priority, sizeof priority, "%d", row->priority);
     text_table_add(table, priority);
@@ -159,7 +159,7 @@ static void add_durations(const struct page *page, struct text_table *table,
 {
     const struct spread *spread = wall ? &row->wall : &row->self;
     struct name_buffer buffer;
-    text_table_add(table, wall ? "" : name_interrupt(page->firmware, row->number, &buffer));
+    text_table_add(table, wall ? "" : name_interrupt_row(page->firmware, row, &buffer));
     text_table_add(table, wall ? "wall" : "self");
     add_duration(page, table, spread->mean);
     add_duration(page, table, spread->min);

@@ -24,6 +24,7 @@ struct pipeline {
     struct frames *frames;
     struct profile *profile;
     struct publisher *publisher;
+    struct scout scout;
 
     struct settings settings; /* in force */
     uint64_t mode;            /* enum mode */
@@ -383,6 +384,8 @@ static void take_host_time(struct pipeline *pipeline, uint64_t time)
         pipeline->last_hurry = pipeline->host_now;
         frames_hurry(pipeline->frames);
         decoder_deliver(pipeline->decoder);
+        scout_report(&pipeline->scout, pipeline->profile, frames_findings(pipeline->frames),
+                     (struct request_outlet){pipeline->output.request, pipeline->output.context});
     }
     if (pipeline->host_now >= pipeline->host_window_end && pipeline->in_range && !pipeline->past_range) {
         pipeline->host_window_end = next_multiple(0, pipeline->host_now, pipeline->options.interval * 1e9);
@@ -419,14 +422,16 @@ static void take_gap(struct pipeline *pipeline, const struct note *note)
     pipeline->arrivals_join = false;
     if (!frames_findings(pipeline->frames)->bytes)
         return;
-    if (note->what != GAP_SEAM) {
+    if (note->what == GAP_SEAM)
+        frames_end(pipeline->frames);
+    else
         frames_gap(pipeline->frames, note->what <= GAP_RING ? (enum gap_cause)note->what : GAP_LINK,
                    note->value);
-        return;
-    }
-    frames_end(pipeline->frames);
     decoder_deliver(pipeline->decoder);
-    profile_end(pipeline->profile);
+    if (note->what == GAP_SEAM)
+        profile_end(pipeline->profile);
+    if (note->what == GAP_LINK)
+        scout_start_over(&pipeline->scout, pipeline->profile, frames_findings(pipeline->frames));
 }
 
 static void take_note(struct pipeline *pipeline, enum record_type type, struct note *note)
@@ -444,6 +449,10 @@ static void take_note(struct pipeline *pipeline, enum record_type type, struct n
         break;
     case RECORD_LABEL:
         take_label(pipeline, note);
+        break;
+    case RECORD_VECTOR:
+        publisher_note_vector(pipeline->publisher, note->what, (uint32_t)note->value,
+                              (int16_t)(note->value >> 32));
         break;
     case RECORD_NOTICE:
         take_notice(pipeline, note);

@@ -3,6 +3,7 @@
 #define ITMTOP_SRC_SESSION_PIPELINE_H
 
 #include "src/profile/diagnostics.h"
+#include "src/session/scout.h"
 #include "src/session/sink.h"
 #include "src/util/units.h"
 
@@ -28,6 +29,8 @@ struct pipeline_output {
     /* Takes the snapshot over. `due` is when it would have come, in seconds from the start, had the trace
      * been live. */
     void (*publish)(void *context, const struct snapshot *snapshot, double due);
+    /* Optional. Passes a request to the reader, or returns false. */
+    bool (*request)(void *context, const struct request *request);
     void *context;
 };
 

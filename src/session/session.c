@@ -3,6 +3,7 @@
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "src/session/images.h"
+#include "src/symbols/facts.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -79,6 +80,11 @@ static void end_recording(void *context)
     pipeline_show_recording(session->pipeline, false);
 }
 
+static bool pass_request(void *context, const struct request *request)
+{
+    return reader_request(((struct session *)context)->reader, request);
+}
+
 static void *run_decoder(void *context)
 {
     struct session *session = context;
@@ -109,10 +115,15 @@ static bool start(struct session *session, const struct session_options *options
             return false;
         catalog_add(session->catalog, 0, firmware);
     }
+    struct reader_options reading = options->reader;
+    const struct task_wish tasks = {!settings_has(&reading.settings, SETTING_TASK_SOURCE),
+                                    options->task_symbol};
+    if (!facts_gather(&reading.facts, catalog_firmware(session->catalog, 0), tasks, error))
+        return false;
     struct pipeline_options wanted = options->pipeline;
     wanted.catalog = session->catalog;
     wanted.ending = end_recording;
-    session->pipeline = pipeline_new(&wanted, (struct pipeline_output){post, session});
+    session->pipeline = pipeline_new(&wanted, (struct pipeline_output){post, pass_request, session});
     session->images = images_new(session->catalog, pipeline_notices(session->pipeline),
                                  options->firmware_beside_input ? options->reader.input : NULL);
     session->recording = options->recording.path;
@@ -121,7 +132,7 @@ static bool start(struct session *session, const struct session_options *options
         return false;
     pipeline_show_recording(session->pipeline, session->recording);
 
-    session->reader = reader_open(&options->reader, error);
+    session->reader = reader_open(&reading, error);
     session->started = host_now_ns();
     session->decoder_runs =
         session->reader && host_start_thread(&session->decoder, run_decoder, session, error);

@@ -21,6 +21,7 @@ struct session_options {
     size_t firmware_count;
     bool firmware_beside_input; /* a recording's ELF files, and so their sources, are taken to lie there */
     struct recorder_options recording;
+    const char *task_symbol; /* of the current-task pointer, if the user named it */
     enum session_pace pace;
 };
 

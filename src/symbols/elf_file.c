@@ -157,6 +157,7 @@ static bool read_section(struct elf_file *file, size_t index, size_t names, stru
         .bytes = stored && allocated ? file->content.bytes + header->sh_offset : NULL,
         .allocated = allocated,
         .executable = header->sh_flags & SHF_EXECINSTR,
+        .writable = header->sh_flags & SHF_WRITE,
     };
     if (header->sh_type == SHT_SYMTAB)
         file->symbol_section = index;

@@ -11,7 +11,7 @@ struct elf_section {
     const char *name;
     uint32_t address, size;
     const uint8_t *bytes; /* NULL unless the section is in the target's memory and the file has its content */
-    bool allocated, executable;
+    bool allocated, executable, writable;
 };
 
 struct elf_file {

@@ -171,3 +171,43 @@ const char *firmware_handler_name(const struct firmware *firmware, uint16_t exce
     const struct function *handler = symbol_table_at(part->symbols, SYMBOL_FUNCTION, address);
     return handler && handler->address == address + part->offset ? handler->name : NULL;
 }
+
+const char *firmware_live_handler_name(const struct firmware *firmware, uint16_t exception, uint32_t handler)
+{
+    const struct part *part = firmware ? firmware->vectored : NULL;
+    const struct function *function = firmware_function_at(firmware, handler);
+    if (!function || function->address != handler)
+        return firmware_handler_name(firmware, exception);
+    /* One that the table gives to several exceptions would not tell them apart. */
+    size_t uses = 0;
+    for (size_t i = 0; part && i < part->vectors.count; i++)
+        uses += part->vectors.entries[i] + part->offset == (handler | 1);
+    return uses > 1 ? NULL : function->name;
+}
+
+bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t *address)
+{
+    for (size_t file = 0; file < firmware_file_count(firmware); file++) {
+        struct extent extent;
+        if (symbol_table_find(firmware->parts[file].symbols, name, &extent)) {
+            *address = extent.address + firmware->parts[file].offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+size_t firmware_code(const struct firmware *firmware, struct code_range *ranges, size_t most)
+{
+    size_t count = 0;
+    for (const struct part *part = firmware->parts; part < firmware->parts + firmware->count; part++) {
+        for (size_t i = 0; i < part->file.section_count && count < most; i++) {
+            const struct elf_section *section = &part->file.sections[i];
+            const bool in_sram = section->address >> 29 == 1;
+            if (section->bytes && section->size && section->executable && !section->writable && !in_sram)
+                ranges[count++] =
+                    (struct code_range){section->address + part->offset, section->size, section->bytes};
+        }
+    }
+    return count;
+}

@@ -3,6 +3,7 @@
 #define ITMTOP_SRC_SYMBOLS_FIRMWARE_H
 
 #include "probe/base/error.h"
+#include "probe/target/plan.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -60,5 +61,13 @@ const char *firmware_variable_at(const struct firmware *firmware, uint32_t addre
  * the highest counts, since an application lies above its bootloader.
  */
 const char *firmware_handler_name(const struct firmware *firmware, uint16_t exception);
+
+/* The same, for the handler that the running target has there. Its table may have moved, or been changed. */
+const char *firmware_live_handler_name(const struct firmware *firmware, uint16_t exception, uint32_t handler);
+
+/* By its linkage name, in the first file that has it. */
+bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t *address);
+/* The code that does not change once it is flashed. Returns how many ranges, up to `most`. */
+size_t firmware_code(const struct firmware *firmware, struct code_range *ranges, size_t most);
 
 #endif

@@ -341,7 +341,11 @@ void frames_gap(struct frames *frames, enum gap_cause cause, uint64_t bytes)
      * anything. */
     if (!frames->locked || frames->found.framing != FRAMING_ITM || cause == GAP_LINK)
         frames_end(frames);
-    decoder_gap(frames->decoder, cause, bytes);
+    /* Before there is any trace, none can be lost: the source is still searching for the right settings. */
+    if (frames->found.ever_decoding)
+        decoder_gap(frames->decoder, cause, bytes);
+    else
+        frames->found.noise_bytes = 0;
 }
 
 void frames_choose(struct frames *frames, enum framing framing, uint8_t stream)

@@ -51,7 +51,8 @@ void replay_start(struct replay *replay, struct pipeline_options options, enum s
     *replay = (struct replay){.going = true};
     options.sink.take = keep_events;
     options.sink.context = replay;
-    replay->pipeline = pipeline_new(&options, (struct pipeline_output){keep_snapshot, replay});
+    replay->pipeline =
+        pipeline_new(&options, (struct pipeline_output){.publish = keep_snapshot, .context = replay});
     replay_setting(replay, SETTING_TIMING, timing);
     replay_setting(replay, SETTING_TASK_SOURCE, TASKS_COMPARATOR);
 }

@@ -92,7 +92,7 @@ static void fill_interrupt(const struct interrupts *self, const struct interrupt
         break;
     case NAME:
         field_text(field, interrupt->entries ? ROLE_TEXT : ROLE_DIM,
-                   name_interrupt(scene->firmware, interrupt->number, &field->buffer));
+                   name_interrupt_row(scene->firmware, interrupt, &field->buffer));
         break;
     case PRIORITY:
         if (interrupt->has_priority)

@@ -1,0 +1,38 @@
+/*
+ * The target's memory, through a probe. The first failure sticks, and turns later accesses into reads of zero
+ * and writes of nothing, so a sequence is checked once, at its end.
+ */
+#ifndef ITMTOP_PROBE_TARGET_BUS_H
+#define ITMTOP_PROBE_TARGET_BUS_H
+
+#include "probe/adapter.h"
+
+struct bus {
+    struct adapter *adapter;
+    struct memory_port port; /* the core's */
+    enum outcome outcome;
+    struct error error;
+};
+
+static inline bool bus_fine(const struct bus *bus)
+{
+    return bus->outcome == OUTCOME_OK;
+}
+
+/* Keeps the outcome of a call to the adapter that was given `&bus->error`. Returns bus_fine(). */
+bool bus_note(struct bus *bus, enum outcome outcome);
+/* Records a failure that is no access's, as a fault. Returns false. */
+bool bus_fail(struct bus *bus, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Forgets a fault, but no worse failure. Returns whether there had been none of either. */
+bool bus_forgive(struct bus *bus);
+
+uint32_t bus_read_on(struct bus *bus, struct memory_port port, uint32_t address);
+void bus_write_on(struct bus *bus, struct memory_port port, uint32_t address, uint32_t value);
+uint32_t bus_read(struct bus *bus, uint32_t address);
+
+/* For memory that may not be there: a fault gives false, and does not stick. */
+bool bus_try_words(struct bus *bus, uint32_t address, uint32_t *words, size_t count);
+#define BUS_BYTES_LIMIT 256
+bool bus_try_bytes(struct bus *bus, uint32_t address, uint8_t *bytes, size_t size);
+
+#endif

@@ -1,0 +1,70 @@
+#include "probe/target/capture.h"
+
+#include "probe/base/memory.h"
+
+#include <string.h>
+
+enum {
+    READ_ROOM = 16384,
+    LONGEST_NAP_MS = 10,
+};
+
+bool capture_start(struct capture *capture, struct bus *bus, uint32_t baud)
+{
+    capture->held = 0;
+    capture->overrun = false;
+    if (bus_fine(bus) && bus_note(bus, bus->adapter->ops->swo_start(bus->adapter, baud, &bus->error)))
+        capture->baud = baud;
+    return bus_fine(bus);
+}
+
+void capture_stop(struct capture *capture, struct bus *bus)
+{
+    if (capture->baud && bus_fine(bus))
+        bus_note(bus, bus->adapter->ops->swo_stop(bus->adapter, &bus->error));
+    capture->baud = 0;
+    capture->held = 0;
+    capture->overrun = false;
+}
+
+bool capture_is_full(const struct capture *capture)
+{
+    return sizeof capture->bytes - capture->held < READ_ROOM;
+}
+
+bool capture_read(struct capture *capture, struct bus *bus)
+{
+    size_t size = 0;
+    bool overrun = false;
+    if (!capture->baud || !bus_fine(bus) || capture_is_full(capture) ||
+        !bus_note(bus, bus->adapter->ops->swo_read(bus->adapter, capture->bytes + capture->held,
+                                                   sizeof capture->bytes - capture->held, &size, &overrun,
+                                                   &bus->error)))
+        return false;
+    capture->held += size;
+    capture->overrun |= overrun;
+    return size > bus->adapter->swo.buffer_size / 4;
+}
+
+int capture_patience_ms(const struct capture *capture, const struct bus *bus)
+{
+    /* A quarter of the time that a busy line takes to fill it, since a sleep may last longer than asked. */
+    const uint64_t ms =
+        capture->baud ? UINT64_C(10000) * bus->adapter->swo.buffer_size / capture->baud / 4 : LONGEST_NAP_MS;
+    return (int)MIN_OF(MAX_OF(ms, 1), LONGEST_NAP_MS);
+}
+
+void capture_pass_on(struct capture *capture, struct feed *feed)
+{
+    uint8_t *room = capture->held && !capture->overrun ? feed_reserve(feed) : NULL;
+    /* Nothing shows where among the bytes the others were lost, so none can be trusted. */
+    if (capture->overrun)
+        feed_note(feed, RECORD_GAP, GAP_PROBE, 0, NULL);
+    if (room) {
+        memcpy(room, capture->bytes, capture->held);
+        feed_commit(feed, capture->held);
+        capture->passed += capture->held;
+    }
+    capture->held = 0;
+    capture->overrun = false;
+}

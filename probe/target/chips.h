@@ -1,0 +1,52 @@
+/* What each family of chips needs before its SWO pin speaks. A family is one row in chips.c. */
+#ifndef ITMTOP_PROBE_TARGET_CHIPS_H
+#define ITMTOP_PROBE_TARGET_CHIPS_H
+
+#include "probe/target/change.h"
+#include "probe/target/core.h"
+
+#define CHIP_IDS 11
+#define CHIP_TRACE_DIVISORS 4
+
+/* Something that must hold, and that itmtop only reads. */
+struct chip_condition {
+    /* NULL if there is none. `address` is passed on. */
+    bool (*holds)(struct bus *bus, uint32_t address);
+    uint32_t address;
+    const char *otherwise; /* cause and cure */
+};
+
+struct chip {
+    const char *name; /* also for --chip, in either case */
+
+    uint16_t designer;
+    uint32_t id_address, id_mask; /* with no address, the designer is enough */
+    uint32_t ids[CHIP_IDS];
+
+    bool lacks_swo;
+    struct chip_condition tpiu_is_safe, pin_is_free;
+    const struct change *changes; /* ends with one that has no name */
+    struct change sleep_debug; /* keeps the core's clock and bus running in sleep; no name if there is none */
+
+    uint32_t swo_unit; /* where one takes the TPIU's place: its address on the system port */
+    uint8_t system_ap;
+    uint32_t
+        system_alias; /* added to an address on the system port, it gives the same register on the core's */
+
+    uint32_t core_clock, trace_clock; /* where they are fixed */
+    uint8_t
+        trace_divisors[CHIP_TRACE_DIVISORS]; /* else those of the core clock to try; none listed means 1 */
+    uint8_t priority_bits;
+};
+
+extern const struct chip chip_generic;
+
+/* Reads a vendor's id register only when the designer is that vendor: elsewhere the address may be anything.
+ */
+const struct chip *chip_detect(struct bus *bus, const struct core *core);
+/* By its name, or a part number that begins with it. NULL if there is none. */
+const struct chip *chip_named(const char *name);
+/* For listing them: NULL past the last. */
+const struct chip *chip_at(size_t index);
+
+#endif

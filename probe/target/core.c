@@ -1,0 +1,140 @@
+#include "probe/target/core.h"
+
+#include "probe/base/memory.h"
+#include "probe/target/registers.h"
+
+enum {
+    AP_CSW = 0x00,
+    AP_BASE = 0xf8,
+    AP_IDR = 0xfc,
+    CSW_DEVICE_ENABLED = 1 << 6,
+    APS_SEARCHED = 4,
+    PART_M7 = 0xc27,
+
+    ID_BLOCK = 0xfcc, /* DEVTYPE, then PIDR4 to 7, PIDR0 to 3 and CIDR0 to 3 */
+    ID_WORDS = 13,
+    CLASS_ROM_TABLE = 1,
+    CLASS_CORESIGHT = 9,
+    DEVTYPE_TRACE_PORT = 0x11,
+    ROM_ENTRIES = 32,
+    ROM_TABLES = 8,
+};
+
+static const struct core cores[] = {
+    {"Cortex-M0", 0xc20, ARMV6M, 0, 0},
+    {"Cortex-M0+", 0xc60, ARMV6M, 0, 0},
+    {"Cortex-M1", 0xc21, ARMV6M, 0, 0},
+    {"Cortex-M3", 0xc23, ARMV7M, 0, 0},
+    {"Cortex-M4", 0xc24, ARMV7M, 0, 0},
+    {"Cortex-M7", PART_M7, ARMV7M, 0, 0},
+    {"Cortex-M23", 0xd20, ARMV8M_BASELINE, 0, 0},
+    {"Cortex-M33", 0xd21, ARMV8M_MAINLINE, 0, 0},
+    {"Cortex-M35P", 0xd31, ARMV8M_MAINLINE, 0, 0},
+    {"Cortex-M52", 0xd24, ARMV8M_MAINLINE, 0, 0},
+    {"Cortex-M55", 0xd22, ARMV8M_MAINLINE, 0, 0},
+    {"Cortex-M85", 0xd23, ARMV8M_MAINLINE, 0, 0},
+    {"STAR-MC1", 0x132, ARMV8M_MAINLINE, 0, 0},
+};
+
+struct component {
+    unsigned kind;
+    uint8_t type;
+    uint16_t designer;
+};
+
+static struct component read_component(struct bus *bus, uint32_t base)
+{
+    uint32_t id[ID_WORDS];
+    if (!bus_try_words(bus, base + ID_BLOCK, id, ID_WORDS) || (id[9] & 0xff) != 0x0d ||
+        (id[12] & 0xff) != 0xb1)
+        return (struct component){0};
+    const uint32_t designer = (id[1] & 0xf) << 8 | (id[7] & 7) << 4 | (id[6] >> 4 & 0xf);
+    return (struct component){id[10] >> 4 & 0xf, (uint8_t)id[0], id[7] & 8 ? (uint16_t)designer : 0};
+}
+
+static uint32_t read_ap(struct bus *bus, uint8_t offset)
+{
+    uint32_t value = 0;
+    if (bus_fine(bus))
+        bus_note(bus, bus->adapter->ops->read_ap(bus->adapter, bus->port.ap, offset, &value, &bus->error));
+    return bus_forgive(bus) ? value : 0;
+}
+
+static bool is_ahb_memory_port(uint32_t idr)
+{
+    const uint32_t type = idr & 0xf;
+    return (idr >> 13 & 0xf) == 8 && (type == 1 || type == 5 || type == 8);
+}
+
+static bool identify(struct bus *bus, uint32_t cpuid, struct core *core)
+{
+    for (size_t i = 0; i < COUNT_OF(cores); i++) {
+        if (cores[i].part != (cpuid >> 4 & 0xfff))
+            continue;
+        const uint32_t base = read_ap(bus, AP_BASE);
+        *core = cores[i];
+        core->rom_table = base & 1 && base != UINT32_MAX ? base & ~0xfffU : 0;
+        core->designer = core->rom_table ? read_component(bus, core->rom_table).designer : 0;
+        bus->port.cacheable = core->part == PART_M7;
+        return true;
+    }
+    return false;
+}
+
+bool core_find(struct bus *bus, int ap, struct core *core)
+{
+    bool locked = false;
+    uint32_t stranger = 0;
+    const int first = ap == CORE_ANY_AP ? 0 : ap, last = ap == CORE_ANY_AP ? APS_SEARCHED - 1 : ap;
+    for (int number = first; number <= last && bus_fine(bus); number++) {
+        uint32_t cpuid;
+        bus->port = (struct memory_port){.ap = (uint8_t)number};
+        if (!is_ahb_memory_port(read_ap(bus, AP_IDR)))
+            continue;
+        const bool enabled = read_ap(bus, AP_CSW) & CSW_DEVICE_ENABLED;
+        bool readable = bus_try_words(bus, CPUID, &cpuid, 1);
+        if (!readable && enabled) { /* with Secure debug forbidden, only Non-secure accesses get through */
+            bus->port.nonsecure = true;
+            readable = bus_try_words(bus, CPUID, &cpuid, 1);
+        }
+        if (readable && identify(bus, cpuid, core))
+            return bus_fine(bus);
+        locked |= !readable || !enabled;
+        stranger = readable ? cpuid : stranger;
+    }
+    if (locked || (!stranger && ap == CORE_ANY_AP))
+        return bus_fail(
+            bus, "the target is locked: its debug port answers, but gives no access to memory. Turn off its "
+                 "read-out protection with the vendor's tool. That erases the chip, so itmtop never does.");
+    if (stranger)
+        return bus_fail(
+            bus,
+            "the core is no Cortex-M that itmtop knows: its CPUID is 0x%08x. If the chip has other "
+            "cores, pick one with --ap.",
+            (unsigned)stranger);
+    return bus_fail(bus, "there is no core behind access port %d. Leave out --ap, and it is searched for.",
+                    ap);
+}
+
+uint32_t core_find_tpiu(struct bus *bus, const struct core *core)
+{
+    uint32_t tables[ROM_TABLES] = {core->rom_table};
+    size_t count = core->rom_table != 0;
+    /* A system TPIU may be listed too, but it is the core's own that drives the SWO pin. */
+    if (read_component(bus, TPIU_USUAL_BASE).type == DEVTYPE_TRACE_PORT)
+        return TPIU_USUAL_BASE;
+    for (size_t next = 0; next < count; next++) {
+        uint32_t entries[ROM_ENTRIES];
+        bus_try_words(bus, tables[next], entries, ROM_ENTRIES);
+        for (size_t i = 0; i < ROM_ENTRIES && entries[i]; i++) {
+            const uint32_t base = tables[next] + (entries[i] & ~0xfffU);
+            const struct component component =
+                entries[i] & 1 ? read_component(bus, base) : (struct component){0};
+            if (component.kind == CLASS_CORESIGHT && component.type == DEVTYPE_TRACE_PORT)
+                return base;
+            if (component.kind == CLASS_ROM_TABLE && count < ROM_TABLES)
+                tables[count++] = base;
+        }
+    }
+    return TPIU_USUAL_BASE;
+}

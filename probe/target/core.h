@@ -1,0 +1,35 @@
+/* Finding the core behind a debug port, and its trace units. All of it only reads. */
+#ifndef ITMTOP_PROBE_TARGET_CORE_H
+#define ITMTOP_PROBE_TARGET_CORE_H
+
+#include "probe/target/bus.h"
+
+enum architecture {
+    ARMV6M,
+    ARMV7M,
+    ARMV8M_BASELINE,
+    ARMV8M_MAINLINE,
+};
+
+struct core {
+    const char *name; /* "Cortex-M4" */
+    uint16_t part;
+    enum architecture architecture;
+    uint32_t rom_table; /* 0 if there is none */
+    uint16_t designer;  /* of the ROM table, as a JEP106 bank and code */
+};
+
+#define CORE_ANY_AP (-1)
+
+/* Sets the bus's port to the first that has a Cortex-M behind it, or fails the bus. */
+bool core_find(struct bus *bus, int ap, struct core *core);
+
+static inline bool core_has_itm(const struct core *core)
+{
+    return core->architecture == ARMV7M || core->architecture == ARMV8M_MAINLINE;
+}
+
+/* This reads the TPIU's identity, so its clock must run. */
+uint32_t core_find_tpiu(struct bus *bus, const struct core *core);
+
+#endif

@@ -1,0 +1,27 @@
+/* Compares the code in the ELF files with the target's memory, a block at a time. */
+#ifndef ITMTOP_PROBE_TARGET_FLASH_CHECK_H
+#define ITMTOP_PROBE_TARGET_FLASH_CHECK_H
+
+#include "probe/target/bus.h"
+#include "probe/target/plan.h"
+
+enum flash_verdict {
+    FLASH_UNFINISHED,
+    FLASH_MATCHES,
+    FLASH_DIFFERS,
+    FLASH_UNREADABLE,
+};
+
+/* All zeros is one about to start. */
+struct flash_check {
+    enum flash_verdict verdict;
+    uint32_t address; /* of a difference */
+    size_t turn, compared;
+    unsigned retries;
+};
+
+void flash_check_step(struct flash_check *check, struct bus *bus, const struct firmware_facts *facts);
+/* For FLASH_DIFFERS. */
+void flash_check_explain(const struct flash_check *check, struct error *why);
+
+#endif

@@ -1,0 +1,155 @@
+#include "probe/target/inspector.h"
+
+#include "probe/base/host.h"
+#include "probe/base/memory.h"
+#include "probe/target/flash_check.h"
+#include "probe/target/registers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define REFRESH_NS                                                                                           \
+    (50 * NS_PER_MS) /* between two second looks: tables move, priorities change, tasks are replaced */
+#define VERIFY_NS (2 * NS_PER_MS)
+
+enum {
+    SUBJECT_LIMIT = 2048,
+    NAME_LIMIT = 63,
+    FIRST_IRQ = 16,
+    QUICK_TRIES = 30,
+};
+
+struct subject {
+    enum request_kind kind;
+    uint32_t id;
+    bool told;
+    uint64_t answer; /* the last that was told, or its hash */
+};
+
+struct inspector {
+    struct subject subjects[SUBJECT_LIMIT];
+    size_t count, first_new, next_old;
+    unsigned tries;
+    uint64_t refresh_due, verify_due;
+    bool verifying;
+    struct flash_check check;
+};
+
+struct inspector *inspector_new(void)
+{
+    return must_calloc(1, sizeof(struct inspector));
+}
+
+void inspector_free(struct inspector *inspector)
+{
+    free(inspector);
+}
+
+void inspector_follow(struct inspector *inspector, const struct request *request)
+{
+    if (inspector->count < SUBJECT_LIMIT)
+        inspector->subjects[inspector->count++] =
+            (struct subject){.kind = request->kind, .id = request->subject};
+}
+
+void inspector_verify(struct inspector *inspector)
+{
+    inspector->verifying = true;
+    inspector->check = (struct flash_check){0};
+}
+
+static bool is_news(struct subject *subject, uint64_t answer)
+{
+    const bool news = !subject->told || subject->answer != answer;
+    subject->told = true;
+    subject->answer = answer;
+    return news;
+}
+
+static void read_vector(struct subject *subject, struct target *target, struct feed *feed)
+{
+    struct bus *bus = &target->bus;
+    const uint32_t number = subject->id;
+    uint32_t table, handler;
+    uint8_t level = 0;
+    if (!bus_try_words(bus, VTOR, &table, 1) ||
+        !bus_try_words(bus, (table & ~0x7fU) + 4 * number, &handler, 1) || !handler)
+        return;
+    if (number >= 4 &&
+        !bus_try_bytes(bus, number >= FIRST_IRQ ? NVIC_IPR + number - FIRST_IRQ : SHPR + number - 4, &level,
+                       1))
+        return;
+    /* As the firmware wrote it, where it is known how many of the byte's top bits exist. */
+    const unsigned bits = target->core.architecture == ARMV6M ? 2 : target->chip->priority_bits;
+    const int priority = number < 4 ? (int)number - 4 : level >> (bits ? 8 - bits : 0);
+    const uint64_t answer = (handler & ~1U) | (uint64_t)(uint16_t)priority << 32;
+    if (is_news(subject, answer))
+        feed_note(feed, RECORD_VECTOR, number, answer, NULL);
+}
+
+static void read_task_name(struct subject *subject, struct target *target, const struct firmware_facts *facts,
+                           struct feed *feed)
+{
+    char name[NAME_LIMIT + 1] = "";
+    /* Only memory is read: a wild pointer into the peripherals could have effects. */
+    const bool in_memory =
+        subject->id && (subject->id < 0x40000000 || (subject->id >= 0x60000000 && subject->id < 0xe0000000));
+    if (!facts->task_name_offset || !in_memory) {
+        subject->told = true;
+        return;
+    }
+    /* A sleeping chip may read as zeros, so an empty name is no answer. */
+    if (!bus_try_bytes(&target->bus, subject->id + facts->task_name_offset, (uint8_t *)name,
+                       MIN_OF(facts->task_name_size, NAME_LIMIT)) ||
+        !name[0])
+        return;
+    uint64_t hash = 0;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 1000003 + (uint8_t)*letter;
+    if (is_news(subject, hash))
+        feed_note(feed, RECORD_LABEL, LABEL_TASK, subject->id, name);
+}
+
+static void look_at(struct subject *subject, struct target *target, const struct firmware_facts *facts,
+                    struct feed *feed)
+{
+    if (subject->kind == REQUEST_VECTOR)
+        read_vector(subject, target, feed);
+    else
+        read_task_name(subject, target, facts, feed);
+}
+
+static void verify_block(struct inspector *inspector, struct target *target,
+                         const struct firmware_facts *facts, struct feed *feed)
+{
+    struct error why;
+    flash_check_step(&inspector->check, &target->bus, facts);
+    inspector->verifying = inspector->check.verdict == FLASH_UNFINISHED;
+    if (inspector->check.verdict == FLASH_DIFFERS) {
+        flash_check_explain(&inspector->check, &why);
+        feed_notice(feed, "elf-mismatch", true, "%s", why.message);
+    } else if (inspector->check.verdict == FLASH_MATCHES) {
+        feed_withdraw(feed, "elf-mismatch");
+    }
+}
+
+void inspector_step(struct inspector *inspector, struct target *target, const struct firmware_facts *facts,
+                    struct feed *feed)
+{
+    const uint64_t now = host_now_ns();
+    if (inspector->first_new < inspector->count) {
+        struct subject *subject = &inspector->subjects[inspector->first_new];
+        look_at(subject, target, facts, feed);
+        if (subject->told || ++inspector->tries == QUICK_TRIES) {
+            inspector->first_new++;
+            inspector->tries = 0;
+        }
+    } else if (inspector->count && now >= inspector->refresh_due) {
+        inspector->refresh_due = now + REFRESH_NS;
+        inspector->next_old = (inspector->next_old + 1) % inspector->count;
+        look_at(&inspector->subjects[inspector->next_old], target, facts, feed);
+    } else if (inspector->verifying && now >= inspector->verify_due) {
+        inspector->verify_due = now + VERIFY_NS;
+        verify_block(inspector, target, facts, feed);
+    }
+}

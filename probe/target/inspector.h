@@ -1,0 +1,24 @@
+/* Reads from the running target what the trace does not say, a little at a time so that capture never waits
+ * long. */
+#ifndef ITMTOP_PROBE_TARGET_INSPECTOR_H
+#define ITMTOP_PROBE_TARGET_INSPECTOR_H
+
+#include "probe/feed.h"
+#include "probe/request.h"
+#include "probe/target/target.h"
+
+struct inspector;
+
+struct inspector *inspector_new(void);
+void inspector_free(struct inspector *inspector);
+
+/* From now on, keeps the decoder told of this exception's handler and priority, or of this task's name. */
+void inspector_follow(struct inspector *inspector, const struct request *request);
+/* Compares the flash with the ELF files, from the start. */
+void inspector_verify(struct inspector *inspector);
+
+/* Does one short job, if one is due. */
+void inspector_step(struct inspector *inspector, struct target *target, const struct firmware_facts *facts,
+                    struct feed *feed);
+
+#endif

@@ -1,0 +1,157 @@
+#include "probe/target/journal.h"
+
+#include "probe/base/host.h"
+#include "probe/target/registers.h"
+
+#include <inttypes.h>
+
+enum {
+    AWAIT_TRIES = 50
+};
+
+static struct memory_port port_of(const struct journal *journal, const struct bus *bus,
+                                  const struct change *change)
+{
+    return change->flags & CHANGE_ON_SYSTEM_PORT ? journal->system_port : bus->port;
+}
+
+static struct journal_entry *find_entry(struct journal *journal, const struct change *change)
+{
+    for (size_t i = 0; i < journal->count; i++)
+        if (journal->entries[i].change.address == change->address &&
+            journal->entries[i].change.mask == change->mask)
+            return &journal->entries[i];
+    return NULL;
+}
+
+/* The bits of the entry that hold what we last wrote. */
+static uint32_t still_ours(const struct journal_entry *entry, uint32_t current)
+{
+    const uint32_t same = ~(current ^ entry->change.value) & entry->change.mask;
+    return entry->change.kind == CHANGE_BITS || same == entry->change.mask ? same : 0;
+}
+
+static void remember(struct journal *journal, struct bus *bus, const struct change *change, uint32_t current)
+{
+    struct journal_entry *entry = find_entry(journal, change);
+    if (entry) {
+        /* What someone else wrote since is what they will want back. */
+        const uint32_t ours = still_ours(entry, current);
+        *entry = (struct journal_entry){*change, (entry->before & ours) | (current & ~ours)};
+    } else if (journal->count < JOURNAL_LIMIT) {
+        journal->entries[journal->count++] = (struct journal_entry){*change, current};
+    } else {
+        bus_fail(bus, "there are too many changes to the target to remember. This is a fault in itmtop.");
+    }
+}
+
+/* Most locks apply to the firmware alone, and read as absent from the debug port. Those are left as they are.
+ */
+static void unlock(struct journal *journal, struct bus *bus, const struct change *change)
+{
+    const struct memory_port port = port_of(journal, bus, change);
+    if ((bus_read_on(bus, port, change->address + COMPONENT_LSR) & LSR_LOCKED) != LSR_LOCKED)
+        return;
+    remember(journal, bus, change, 0);
+    bus_write_on(bus, port, change->address + COMPONENT_LAR, COMPONENT_KEY);
+}
+
+static void await(const struct journal *journal, struct bus *bus, const struct change *change)
+{
+    for (int tries = 0; tries < AWAIT_TRIES && bus_fine(bus); tries++) {
+        if ((bus_read_on(bus, port_of(journal, bus, change), change->address) & change->mask) ==
+            change->value)
+            return;
+        host_sleep_ns(NS_PER_MS);
+    }
+}
+
+static void modify(struct journal *journal, struct bus *bus, const struct change *change)
+{
+    const struct memory_port port = port_of(journal, bus, change);
+    const uint32_t current = bus_read_on(bus, port, change->address);
+    if (bus_fine(bus))
+        remember(journal, bus, change, current);
+    if ((current & change->mask) == change->value)
+        return;
+    bus_write_on(bus, port, change->address, (current & ~change->mask) | change->value);
+    const uint32_t held = bus_read_on(bus, port, change->address) & change->mask;
+    if (held == change->value || !bus_fine(bus))
+        return;
+    find_entry(journal, change)->change.value = held;
+    bus_fail(bus,
+             "%s at 0x%08" PRIx32 " does not keep what is written: 0x%" PRIx32 " reads back as 0x%" PRIx32
+             ". The unit is locked, has no clock, or is missing from this chip. Name the chip with --chip, "
+             "or set up "
+             "trace in the firmware and give --no-setup.",
+             change->name, change->address, change->value, held);
+}
+
+void journal_apply(struct journal *journal, struct bus *bus, const struct change *changes, size_t count)
+{
+    for (const struct change *change = changes; change < changes + count && bus_fine(bus); change++) {
+        if (change->kind == CHANGE_UNLOCK)
+            unlock(journal, bus, change);
+        else if (change->kind == CHANGE_AWAIT)
+            await(journal, bus, change);
+        else
+            modify(journal, bus, change);
+        if (change->flags & CHANGE_OPTIONAL)
+            bus_forgive(bus);
+    }
+}
+
+const struct change *journal_find_broken(const struct journal *journal, struct bus *bus)
+{
+    uint32_t address = 0, current = 0;
+    for (size_t i = 0; i < journal->count; i++) {
+        const struct change *change = &journal->entries[i].change;
+        if (change->kind == CHANGE_UNLOCK)
+            continue;
+        if (change->address != address)
+            current = bus_read_on(bus, port_of(journal, bus, change), change->address);
+        address = change->address;
+        if (bus_fine(bus) && (current & change->mask) != change->value)
+            return change;
+    }
+    return NULL;
+}
+
+bool journal_holds(struct journal *journal, struct bus *bus, uint32_t address, uint32_t mask)
+{
+    const struct journal_entry *entry =
+        find_entry(journal, &(struct change){.address = address, .mask = mask});
+    return entry &&
+           still_ours(entry, bus_read_on(bus, port_of(journal, bus, &entry->change), address)) == mask;
+}
+
+void journal_forget(struct journal *journal, uint32_t address)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < journal->count; i++)
+        if (journal->entries[i].change.address != address)
+            journal->entries[kept++] = journal->entries[i];
+    journal->count = kept;
+}
+
+static void undo_entry(const struct journal *journal, struct bus *bus, const struct journal_entry *entry)
+{
+    const struct change *change = &entry->change;
+    const struct memory_port port = port_of(journal, bus, change);
+    if (change->kind == CHANGE_UNLOCK)
+        bus_write_on(bus, port, change->address + COMPONENT_LAR, 0);
+    if (change->kind != CHANGE_BITS && change->kind != CHANGE_FIELD)
+        return;
+    const uint32_t current = bus_read_on(bus, port, change->address);
+    const uint32_t flips = still_ours(entry, current) & (current ^ entry->before);
+    if (flips)
+        bus_write_on(bus, port, change->address, current ^ flips);
+}
+
+void journal_undo(struct journal *journal, struct bus *bus)
+{
+    for (bus_forgive(bus); journal->count && bus_fine(bus); journal->count -= bus_fine(bus)) {
+        undo_entry(journal, bus, &journal->entries[journal->count - 1]);
+        bus_forgive(bus);
+    }
+}

@@ -1,0 +1,33 @@
+/* Every write to the target goes through here, is read back, and is remembered so that it can be undone. */
+#ifndef ITMTOP_PROBE_TARGET_JOURNAL_H
+#define ITMTOP_PROBE_TARGET_JOURNAL_H
+
+#include "probe/target/bus.h"
+#include "probe/target/change.h"
+
+#define JOURNAL_LIMIT 64
+
+/* All zeros is an empty one. */
+struct journal {
+    struct memory_port system_port;
+    size_t count;
+    struct journal_entry {
+        struct change change; /* its value is the last that we wrote */
+        uint32_t before;
+    } entries[JOURNAL_LIMIT];
+};
+
+/* A write that does not hold fails the bus, unless it is optional. */
+void journal_apply(struct journal *journal, struct bus *bus, const struct change *changes, size_t count);
+
+/* The first change that no longer holds, or NULL. */
+const struct change *journal_find_broken(const struct journal *journal, struct bus *bus);
+/* Whether we have set these bits, and they are still as we set them. */
+bool journal_holds(struct journal *journal, struct bus *bus, uint32_t address, uint32_t mask);
+/* Leaves the register to whoever has taken it over. */
+void journal_forget(struct journal *journal, uint32_t address);
+
+/* Puts back, newest first, what we changed and what still holds our value. */
+void journal_undo(struct journal *journal, struct bus *bus);
+
+#endif

@@ -1,0 +1,38 @@
+/* What the user and the ELF files say about a target. Zero everywhere means: work it out. */
+#ifndef ITMTOP_PROBE_TARGET_PLAN_H
+#define ITMTOP_PROBE_TARGET_PLAN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SAMPLING_OFF UINT32_MAX
+
+struct target_wishes {
+    const struct chip *chip;
+    bool has_ap;
+    uint8_t ap;
+    uint32_t swd_hz, trace_clock;
+    uint32_t sample_period; /* in cycles, or SAMPLING_OFF */
+    uint32_t ports;         /* a bit for each stimulus port to turn on */
+    bool no_setup, no_verify, no_sleep_debug;
+};
+
+struct code_range {
+    uint32_t address, size;
+    const uint8_t *bytes;
+};
+
+#define CODE_RANGE_LIMIT 32
+
+/* probe/ reads no ELF file; it is told this much. The bytes outlive the reader. */
+struct firmware_facts {
+    struct code_range code[CODE_RANGE_LIMIT]; /* what should be in flash */
+    size_t code_count;
+    uint32_t clock_variable;   /* the address of SystemCoreClock */
+    uint32_t task_pointer;     /* the address of the kernel's current task */
+    uint32_t task_name_offset; /* of a task's name, an array, from where that points; 0 if it has none */
+    uint32_t task_name_size;
+};
+
+#endif

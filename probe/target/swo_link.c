@@ -1,0 +1,219 @@
+#include "probe/target/swo_link.h"
+
+#include "probe/base/host.h"
+#include "probe/base/memory.h"
+#include "probe/target/registers.h"
+
+#include <math.h>
+
+#define VARY_NS (400 * NS_PER_MS)
+#define SAME_CLOCK_TOLERANCE 0.01
+
+static uint32_t given(const struct swo_link *link, enum setting key)
+{
+    return (uint32_t)MIN_OF(settings_get(&link->options->settings, key, 0), UINT32_MAX);
+}
+
+bool swo_link_find_clock(struct swo_link *link)
+{
+    struct clock_measurement found = {given(link, SETTING_CLOCK_HZ), CLOCK_STATED};
+    if (!found.hertz)
+        found = target_measure_clock(link->target, &link->options->facts, &link->status);
+    const bool same = fabs((double)found.hertz - link->clock.hertz) <= SAME_CLOCK_TOLERANCE * found.hertz;
+    if (same || !found.hertz || !bus_fine(&link->target->bus))
+        return false;
+    link->clock = found;
+    feed_setting(link->feed, SETTING_CLOCK_HZ, found.hertz);
+    if (found.basis == CLOCK_AT_LEAST)
+        feed_notice(link->feed, "clock-unsure", true,
+                    "The core's clock stops in sleep, and nothing in the firmware says how fast it is. It is "
+                    "at least "
+                    "%.3g MHz, so times may be too long. Give --clock.",
+                    found.hertz / 1e6);
+    else
+        feed_withdraw(link->feed, "clock-unsure");
+    return true;
+}
+
+static unsigned count_trace_clocks(const struct target *target)
+{
+    unsigned count = 1;
+    while (!target->wishes.trace_clock && count < CHIP_TRACE_DIVISORS && target->chip->trace_divisors[count])
+        count++;
+    return count;
+}
+
+static uint32_t trace_clock_of(const struct swo_link *link)
+{
+    const struct target *target = link->target;
+    const uint32_t fixed =
+        target->wishes.trace_clock ? target->wishes.trace_clock : target->chip->trace_clock;
+    return fixed ? fixed
+                 : link->clock.hertz / MAX_OF(target->chip->trace_divisors[link->tuner.trace_clock], 1);
+}
+
+static void tell_task_source(struct swo_link *link)
+{
+    const uint32_t pointer = link->options->facts.task_pointer;
+    struct settings settings = {0};
+    if (!pointer)
+        return;
+    target_watch(link->target, pointer);
+    const bool watching = link->target->comparator != NO_COMPARATOR;
+    settings_set(&settings, SETTING_TASK_SOURCE, watching ? TASKS_COMPARATOR : TASKS_NONE);
+    settings_set(&settings, SETTING_TASK_INDEX, watching ? (uint64_t)link->target->comparator : 0);
+    feed_settings(link->feed, &settings);
+    if (watching)
+        feed_withdraw(link->feed, "no-comparator");
+    else
+        feed_notice(link->feed, "no-comparator", !link->target->wishes.no_setup,
+                    link->target->wishes.no_setup ? "No comparator traces the current task. Have the "
+                                                    "firmware set one up, or leave out --no-setup."
+                                                  : "Every comparator is in use, so tasks are not traced. "
+                                                    "Delete a watchpoint in the debugger.");
+}
+
+static void set_period(struct swo_link *link, uint32_t period)
+{
+    link->vary_due = host_now_ns() + VARY_NS;
+    feed_setting(link->feed, SETTING_SAMPLE_PERIOD, period);
+    target_set_sampling(link->target, period);
+}
+
+static bool is_budgeted(const struct swo_link *link)
+{
+    return !link->target->wishes.sample_period && !link->target->wishes.no_setup;
+}
+
+static void tell_sampling_is_off(struct swo_link *link)
+{
+    feed_notice(
+        link->feed, "sampling-off", true,
+        "PC sampling is off, because the link has no room for it beside the interrupts. Use a faster probe "
+        "or a higher --baud, or insist with --sample-period 16384.");
+}
+
+static void start_sampling(struct swo_link *link)
+{
+    const uint32_t wished = link->target->wishes.sample_period;
+    link->budget = budget_start(link->clock.hertz, link->capture.baud);
+    feed_withdraw(link->feed, "sampling-slowed");
+    feed_withdraw(link->feed, "sampling-off");
+    if (is_budgeted(link) && !link->budget.period)
+        tell_sampling_is_off(link);
+    set_period(link, is_budgeted(link)        ? budget_next_period(&link->budget)
+                     : wished == SAMPLING_OFF ? 0
+                                              : wished);
+}
+
+/* The firmware has set up trace, so its registers say what will come. */
+static bool listen(struct swo_link *link)
+{
+    struct target *target = link->target;
+    struct bus *bus = &target->bus;
+    const struct memory_port port = target->chip->swo_unit ? target->journal.system_port : bus->port;
+    const uint32_t control = bus_read(bus, ITM_TCR);
+    if (!(bus_read(bus, DEMCR) & DEMCR_TRCENA) || !(control & TCR_ITMENA))
+        return bus_fail(
+            bus,
+            "the firmware has not turned the ITM on, so there is nothing to listen to. Leave out --no-setup, "
+            "and itmtop sets it up.");
+    uint32_t baud = given(link, SETTING_BAUD);
+    if (!baud)
+        baud = trace_clock_of(link) / ((bus_read_on(bus, port, target->tpiu + TPIU_ACPR) & 0xffff) + 1);
+    feed_setting(link->feed, SETTING_PRESCALER, 1U << 2 * ((control & TCR_PRESCALE) >> 8));
+    feed_setting(link->feed, SETTING_SAMPLE_PERIOD, sample_period_of(bus_read(bus, DWT_CTRL)));
+    if (control & TCR_SWOENA)
+        feed_notice(link->feed, "swo-timestamps", true,
+                    "The firmware sets ITM_TCR.SWOENA, which makes timestamps count the link's bits and not "
+                    "cycles, so "
+                    "every time is wrong. Clear it, or leave out --no-setup.");
+    tell_task_source(link);
+    return capture_start(&link->capture, bus, baud);
+}
+
+static bool set_up(struct swo_link *link)
+{
+    struct target *target = link->target;
+    const uint32_t exact = given(link, SETTING_BAUD);
+    struct swo_rate rate;
+    if (!target_choose_rate(target, trace_clock_of(link),
+                            exact ? exact : link->tuner.top_baud >> link->tuner.halvings, exact, &rate) ||
+        !target_set_rate(target, rate) || !capture_start(&link->capture, &target->bus, rate.baud))
+        return false;
+    tell_task_source(link);
+    target_start_trace(target);
+    start_sampling(link);
+    return bus_fine(&target->bus);
+}
+
+bool swo_link_start(struct swo_link *link)
+{
+    struct target *target = link->target;
+    link->tuner.clock_is_measured = !given(link, SETTING_CLOCK_HZ);
+    link->tuner.trace_clocks = count_trace_clocks(target);
+    link->tuner.top_baud =
+        given(link, SETTING_BAUD) || target->wishes.no_setup ? 0 : target->bus.adapter->swo.trusted_baud;
+    link->tuner.trace_clock %= link->tuner.trace_clocks;
+    link->settled_from = link->capture.passed;
+    capture_stop(&link->capture, &target->bus);
+    if (!trace_clock_of(link) && !(target->wishes.no_setup && given(link, SETTING_BAUD)))
+        return bus_fail(
+            &target->bus,
+            "the core clock cannot be measured, because the cycle counter stands still. Give --clock.");
+    if (!target_prepare_swo(target) || !(target->wishes.no_setup ? listen(link) : set_up(link)))
+        return false;
+    feed_setting(link->feed, SETTING_BAUD, link->capture.baud);
+    return true;
+}
+
+static void retune(struct swo_link *link, enum tuner_advice advice)
+{
+    feed_note(link->feed, RECORD_GAP, GAP_LINK, 0, NULL);
+    if (advice == TUNER_REMEASURE) {
+        capture_stop(&link->capture, &link->target->bus);
+        swo_link_find_clock(link);
+    }
+    if (!swo_link_start(link))
+        return;
+    if (link->tuner.halvings)
+        feed_notice(link->feed, "baud-lowered", false,
+                    "Trace was not clean at a higher rate, so it now runs at %.4g Mbaud. A shorter SWO wire "
+                    "with a ground "
+                    "beside it would allow more.",
+                    link->capture.baud / 1e6);
+    else
+        feed_withdraw(link->feed, "baud-lowered");
+}
+
+void swo_link_review(struct swo_link *link, const struct trace_health *health)
+{
+    if (health->first_byte < link->settled_from || !link->capture.baud)
+        return;
+    const enum tuner_advice advice = tuner_review(&link->tuner, health);
+    if (advice != TUNER_KEEP) {
+        retune(link, advice);
+        return;
+    }
+    const enum budget_news news =
+        is_budgeted(link) && !health->noise ? budget_review(&link->budget, health) : BUDGET_STEADY;
+    if (news == BUDGET_STEADY)
+        return;
+    link->settled_from = link->capture.passed;
+    set_period(link, budget_next_period(&link->budget));
+    if (news == BUDGET_SLOWED) {
+        feed_notice(
+            link->feed, "sampling-slowed", false,
+            "PC sampling was slowed to about %.0f samples a second, to leave the link to the interrupts.",
+            (double)link->clock.hertz / link->budget.period);
+    } else if (news == BUDGET_STOPPED) {
+        feed_withdraw(link->feed, "sampling-slowed");
+        tell_sampling_is_off(link);
+    }
+}
+
+void swo_link_vary_sampling(struct swo_link *link)
+{
+    if (is_budgeted(link) && link->capture.baud && link->budget.period && host_now_ns() >= link->vary_due)
+        set_period(link, budget_next_period(&link->budget));
+}

@@ -1,0 +1,253 @@
+#include "probe/target/target.h"
+
+#include "probe/base/memory.h"
+#include "probe/target/registers.h"
+
+#include <math.h>
+
+#define LEAST_VOLTS 1.5
+#define USUAL_SWD_HZ 4000000
+#define CAUTIOUS_SWD_HZ 500000
+#define CHOSEN_BAUD_ERROR 0.015 /* half of what a UART bears: the rest is for the clock's measurement */
+#define GIVEN_BAUD_ERROR 0.03
+#define DIVISORS_TRIED 256
+#define TRACING_COMPARATORS 4 /* a packet has two bits for the number */
+
+void target_init(struct target *target, struct adapter *adapter, const struct target_wishes *wishes)
+{
+    *target = (struct target){
+        .bus = {.adapter = adapter}, .wishes = *wishes, .comparator = NO_COMPARATOR, .volts = -1};
+}
+
+static bool apply(struct target *target, const struct change_list *list)
+{
+    if (!target->wishes.no_setup)
+        journal_apply(&target->journal, &target->bus, list->items, list->count);
+    return bus_fine(&target->bus);
+}
+
+bool target_check_power(struct target *target)
+{
+    struct bus *bus = &target->bus;
+    return bus_note(bus, bus->adapter->ops->voltage(bus->adapter, &target->volts, &bus->error));
+}
+
+bool target_connect(struct target *target)
+{
+    struct bus *bus = &target->bus;
+    const struct adapter_ops *ops = bus->adapter->ops;
+    const uint32_t wished = target->wishes.swd_hz;
+    enum outcome outcome =
+        ops->connect(bus->adapter, wished ? wished : USUAL_SWD_HZ, &target->dpidr, &bus->error);
+    if (!wished && (outcome == OUTCOME_NO_TARGET || outcome == OUTCOME_FAULT))
+        outcome = ops->connect(bus->adapter, CAUTIOUS_SWD_HZ, &target->dpidr, &bus->error);
+    /* Many boards leave the probe's sense pin open, so a low voltage is only the explanation of a failure. */
+    if (outcome != OUTCOME_OK && outcome != OUTCOME_BROKEN && target->volts >= 0 &&
+        target->volts < LEAST_VOLTS)
+        error_set(&bus->error,
+                  "the target is not powered: the probe measures %.2f V. Switch the board on, and check the "
+                  "probe's VREF and ground wires.",
+                  target->volts);
+    return bus_note(bus, outcome);
+}
+
+bool target_identify(struct target *target)
+{
+    struct bus *bus = &target->bus;
+    if (!core_find(bus, target->wishes.has_ap ? target->wishes.ap : CORE_ANY_AP, &target->core))
+        return false;
+    target->detected = chip_detect(bus, &target->core);
+    target->chip = target->wishes.chip ? target->wishes.chip : target->detected;
+    target->journal.system_port = (struct memory_port){.ap = target->chip->system_ap};
+    return bus_fine(bus);
+}
+
+static bool keeps_clock_in_sleep(const struct target *target)
+{
+    return target->chip->sleep_debug.name && !target->wishes.no_sleep_debug && !target->wishes.no_setup;
+}
+
+bool target_start_counter(struct target *target)
+{
+    struct change_list list = {0};
+    recipe_counter(&list, core_has_itm(&target->core));
+    if (keeps_clock_in_sleep(target))
+        change_add(&list, target->chip->sleep_debug);
+    return apply(target, &list);
+}
+
+struct clock_measurement target_measure_clock(struct target *target, const struct firmware_facts *facts,
+                                              uint32_t *status)
+{
+    const struct clock_hints hints = {keeps_clock_in_sleep(target), target->chip->core_clock,
+                                      facts->clock_variable};
+    return clock_measure(&target->bus, hints, &host_time_source, status);
+}
+
+static const char *unmet(struct target *target, const struct chip_condition *condition)
+{
+    return condition->holds && !condition->holds(&target->bus, condition->address) ? condition->otherwise
+                                                                                   : NULL;
+}
+
+const char *target_swo_obstacle(struct target *target)
+{
+    if (!core_has_itm(&target->core) || target->chip->lacks_swo ||
+        bus_read(&target->bus, DWT_CTRL) & DWT_NOTRCPKT)
+        return "This core has no ITM, and so no SWO.";
+    if (!target->bus.adapter->swo.highest_baud)
+        return "This probe cannot capture SWO. Use one that can, such as an ST-Link.";
+    const char *obstacle = unmet(target, &target->detected->tpiu_is_safe);
+    if (!obstacle)
+        obstacle = unmet(target, &target->chip->tpiu_is_safe);
+    return obstacle ? obstacle : unmet(target, &target->chip->pin_is_free);
+}
+
+bool target_prepare_swo(struct target *target)
+{
+    struct bus *bus = &target->bus;
+    struct change_list list = {0};
+    /* A port makes the firmware's prints wait for the link, so none may come alive unasked. */
+    if (!target->tpiu && !(bus_read(bus, ITM_TCR) & TCR_ITMENA))
+        target->ports_to_silence = bus_read(bus, ITM_TER);
+    recipe_vendor(&list, target->chip);
+    recipe_quiet(&list);
+    if (apply(target, &list) && !target->tpiu)
+        target->tpiu = target->chip->swo_unit ? target->chip->swo_unit : core_find_tpiu(bus, &target->core);
+    return bus_fine(bus);
+}
+
+static bool probe_can_receive(struct bus *bus, uint32_t baud, double tolerance)
+{
+    uint32_t actual = 0;
+    if (bus_fine(bus))
+        bus_note(bus, bus->adapter->ops->swo_nearest_baud(bus->adapter, baud, &actual, &bus->error));
+    return bus_fine(bus) && fabs((double)actual - baud) <= tolerance * baud;
+}
+
+bool target_choose_rate(struct target *target, uint32_t trace_clock, uint32_t most, bool exact,
+                        struct swo_rate *rate)
+{
+    struct bus *bus = &target->bus;
+    const double ratio = (double)trace_clock / MAX_OF(most, 1);
+    /* A measured clock may lie a little above the round number that divides evenly. */
+    const uint32_t first = (uint32_t)fmax(exact ? round(ratio) : ceil(ratio - 0.005 * ratio), 1);
+    for (uint32_t divisor = first;
+         divisor < first + (exact ? 1 : DIVISORS_TRIED) && divisor <= TPIU_ACPR_MOST + 1; divisor++) {
+        *rate = (struct swo_rate){divisor, trace_clock / divisor};
+        if (exact && fabs((double)rate->baud - most) > GIVEN_BAUD_ERROR * most)
+            return bus_fail(bus,
+                            "the target cannot make %u baud: its trace clock of %u Hz is divided by a whole "
+                            "number, and the "
+                            "nearest gives %u. Give that, or leave out --baud.",
+                            most, trace_clock, rate->baud);
+        rate->baud = MIN_OF(rate->baud, exact ? UINT32_MAX : most);
+        if (probe_can_receive(bus, rate->baud, exact ? GIVEN_BAUD_ERROR : CHOSEN_BAUD_ERROR))
+            return true;
+    }
+    if (exact)
+        return bus_fail(
+            bus,
+            "the %s cannot receive at %u baud. Leave out --baud, and a rate that suits both ends is chosen.",
+            bus->adapter->name, most);
+    return bus_fail(bus,
+                    "no baud rate suits both the %s and a trace clock of %u Hz. If that clock is wrong, give "
+                    "--trace-clock.",
+                    bus->adapter->name, trace_clock);
+}
+
+bool target_set_rate(struct target *target, struct swo_rate rate)
+{
+    struct change_list list = {0};
+    recipe_pin(&list, target->chip, target->tpiu, rate.divisor);
+    return apply(target, &list);
+}
+
+bool target_start_trace(struct target *target)
+{
+    struct change_list list = {0};
+    recipe_itm(&list, target->ports_to_silence | target->wishes.ports, target->wishes.ports);
+    recipe_exceptions(&list);
+    return apply(target, &list);
+}
+
+bool target_set_sampling(struct target *target, uint32_t period)
+{
+    struct change_list list = {0};
+    recipe_sampling(&list, period);
+    return apply(target, &list);
+}
+
+static bool watches(struct target *target, unsigned number, uint32_t address)
+{
+    const enum architecture architecture = target->core.architecture;
+    const uint32_t function =
+        bus_read(&target->bus, DWT_FUNCTION(number)) & comparator_function_mask(architecture);
+    return function == comparator_function(architecture) &&
+           bus_read(&target->bus, DWT_COMP(number)) == address;
+}
+
+static bool is_spare(struct target *target, unsigned number, unsigned count)
+{
+    const uint32_t function = bus_read(&target->bus, DWT_FUNCTION(number));
+    if (function & 0xf)
+        return false;
+    if (target->core.architecture == ARMV7M)
+        return true;
+    /* On Armv8-M not every comparator matches data addresses, and the next may use this one as its other
+     * half. */
+    const uint32_t next = number + 1 < count ? bus_read(&target->bus, DWT_FUNCTION(number + 1)) & 0xf : 0;
+    return function & 1U << 30 && next != 3 && next != 7 && next != 0xb;
+}
+
+void target_watch(struct target *target, uint32_t address)
+{
+    const unsigned count = bus_read(&target->bus, DWT_CTRL) >> 28,
+                   usable = MIN_OF(count, TRACING_COMPARATORS);
+    target->comparator = NO_COMPARATOR;
+    target->watched = address;
+    for (unsigned number = 0; number < usable && target->comparator == NO_COMPARATOR; number++)
+        if (watches(target, number, address))
+            target->comparator = (int)number;
+    /* From the last, since debuggers take theirs from the first. */
+    for (unsigned number = usable;
+         number-- && target->comparator == NO_COMPARATOR && !target->wishes.no_setup;) {
+        struct change_list list = {0};
+        if (!is_spare(target, number, count))
+            continue;
+        recipe_comparator(&list, target->core.architecture, number, address);
+        if (apply(target, &list))
+            target->comparator = (int)number;
+        bus_forgive(&target->bus);
+    }
+}
+
+bool target_still_watches(struct target *target)
+{
+    const unsigned number = (unsigned)target->comparator;
+    if (target->comparator == NO_COMPARATOR || watches(target, number, target->watched) ||
+        !bus_fine(&target->bus))
+        return target->comparator != NO_COMPARATOR;
+    /* One that was only cleared still holds our address, which is ours to put back. */
+    if (bus_read(&target->bus, DWT_FUNCTION(number)) & 0xf) {
+        journal_forget(&target->journal, DWT_COMP(number));
+        journal_forget(&target->journal, DWT_MASK(number));
+    }
+    journal_forget(&target->journal, DWT_FUNCTION(number));
+    target->comparator = NO_COMPARATOR;
+    return false;
+}
+
+bool target_restore(struct target *target)
+{
+    struct bus *bus = &target->bus;
+    bus_forgive(bus);
+    if (!target->journal.count)
+        return true;
+    target_still_watches(target);
+    /* Sampling stops first, since its period is put back before the switch that was turned first of all. */
+    if (target->tpiu && journal_holds(&target->journal, bus, DWT_CTRL, DWT_PCSAMPLENA))
+        target_set_sampling(target, 0);
+    journal_undo(&target->journal, bus);
+    return bus_fine(bus);
+}

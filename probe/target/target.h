@@ -1,0 +1,67 @@
+/* A core behind a probe: the steps of attaching to it and setting up its trace. A step that fails, fails the
+ * bus. */
+#ifndef ITMTOP_PROBE_TARGET_TARGET_H
+#define ITMTOP_PROBE_TARGET_TARGET_H
+
+#include "probe/target/clock_meter.h"
+#include "probe/target/journal.h"
+#include "probe/target/plan.h"
+#include "probe/target/recipe.h"
+
+#define NO_COMPARATOR (-1)
+
+struct swo_rate {
+    uint32_t divisor; /* of the trace clock */
+    uint32_t baud;    /* the target's, which the probe is asked for */
+};
+
+struct target {
+    struct bus bus;
+    struct journal journal;
+    struct target_wishes wishes;
+
+    double volts; /* negative if unknown */
+    uint32_t dpidr;
+    struct core core;
+    const struct chip *chip;
+    const struct chip *detected; /* its hazards count even when the user names another */
+    uint32_t tpiu;
+    uint32_t ports_to_silence; /* enabled in TER, but dumb until we enabled the ITM */
+    int comparator;
+    uint32_t watched;
+};
+
+void target_init(struct target *target, struct adapter *adapter, const struct target_wishes *wishes);
+
+/* In this order. These three only read. */
+bool target_check_power(struct target *target);
+bool target_connect(struct target *target);
+bool target_identify(struct target *target);
+/* Makes the DWT readable and its counter run, in sleep too if the chip allows. */
+bool target_start_counter(struct target *target);
+struct clock_measurement target_measure_clock(struct target *target, const struct firmware_facts *facts,
+                                              uint32_t *status);
+
+/* Why there can be no SWO, with the cure; NULL if nothing stands in the way. */
+const char *target_swo_obstacle(struct target *target);
+/* Does the vendor's steps, finds the TPIU, and silences the ITM. */
+bool target_prepare_swo(struct target *target);
+
+/* The fastest rate up to `most` that both ends can make; or with `exact`, that very rate. */
+bool target_choose_rate(struct target *target, uint32_t trace_clock, uint32_t most, bool exact,
+                        struct swo_rate *rate);
+/* These leave the probe's capture to the caller, who starts it between them so that no packet is torn. */
+bool target_set_rate(struct target *target, struct swo_rate rate);
+bool target_start_trace(struct target *target);
+bool target_set_sampling(struct target *target, uint32_t period);
+
+/* Traces writes to the word with a comparator that nobody uses, or one that does so already. Sets
+ * `comparator`. */
+void target_watch(struct target *target, uint32_t address);
+/* Whether that comparator is still as we set it. If not, it is left to whoever changed it. */
+bool target_still_watches(struct target *target);
+
+/* Undoes the set-up. False if the target could not be reached to do so. */
+bool target_restore(struct target *target);
+
+#endif

@@ -1,0 +1,63 @@
+#include "src/session/scout.h"
+
+enum {
+    BYTES_TO_JUDGE = 200
+};
+
+void scout_start_over(struct scout *scout, const struct profile *profile, const struct frames_findings *found)
+{
+    scout->first_byte = found->bytes;
+    scout->before = profile_sums_so_far(profile);
+}
+
+static struct trace_health assess(const struct scout *scout, const struct tally_sums *now,
+                                  const struct frames_findings *found)
+{
+    const struct tally_sums *before = &scout->before;
+    struct trace_health health = {
+        .first_byte = scout->first_byte,
+        .bytes = found->bytes - scout->first_byte,
+        .cycles = now->cycles - before->cycles,
+        .timestamps = now->packets[PACKET_TIMESTAMP] - before->packets[PACKET_TIMESTAMP],
+        .late_timestamps = now->late_timestamps - before->late_timestamps,
+        .overflows = now->losses.overflows - before->losses.overflows,
+        .damage = now->losses.damage - before->losses.damage,
+    };
+    uint64_t decoded = 0;
+    for (size_t kind = 0; kind < PACKET_KIND_COUNT; kind++) {
+        const uint64_t bytes = now->packet_bytes[kind] - before->packet_bytes[kind];
+        decoded += bytes;
+        if (kind == PACKET_SAMPLE || kind == PACKET_SLEEP) /* each brings a timestamp of about three bytes */
+            health.sample_bytes += bytes + 3 * (now->packets[kind] - before->packets[kind]);
+    }
+    /* Frames may be mostly padding. */
+    health.noise = !found->decoding || (found->framing == FRAMING_ITM && decoded * 2 < health.bytes);
+    return health;
+}
+
+static void introduce_newcomers(struct scout *scout, struct profile *profile, struct request_outlet outlet)
+{
+    const struct task_roster *roster = profile_tasks(profile);
+    for (uint32_t number = 1; number < EXCEPTION_COUNT; number++)
+        if (!scout->told_of[number] && profile_has_seen(profile, number))
+            scout->told_of[number] =
+                outlet.put(outlet.context, &(struct request){.kind = REQUEST_VECTOR, .subject = number});
+    while (scout->tasks_told_of < roster->count &&
+           outlet.put(outlet.context, &(struct request){.kind = REQUEST_TASK_NAME,
+                                                        .subject = roster->ids[scout->tasks_told_of]}))
+        scout->tasks_told_of++;
+}
+
+void scout_report(struct scout *scout, struct profile *profile, const struct frames_findings *found,
+                  struct request_outlet outlet)
+{
+    if (!outlet.put)
+        return;
+    if (found->bytes - scout->first_byte >= BYTES_TO_JUDGE) {
+        const struct tally_sums now = profile_sums_so_far(profile);
+        outlet.put(outlet.context,
+                   &(struct request){.kind = REQUEST_HEALTH, .health = assess(scout, &now, found)});
+        scout_start_over(scout, profile, found);
+    }
+    introduce_newcomers(scout, profile, outlet);
+}

@@ -1,0 +1,29 @@
+/* Tells the reader what only the decoder can see: how healthy the trace is, and who appears in it. */
+#ifndef ITMTOP_SRC_SESSION_SCOUT_H
+#define ITMTOP_SRC_SESSION_SCOUT_H
+
+#include "probe/request.h"
+#include "src/profile/profile.h"
+#include "src/trace/frames.h"
+
+struct request_outlet {
+    bool (*put)(void *context, const struct request *request); /* false if it was dropped; may be NULL */
+    void *context;
+};
+
+/* All zeros is a new one. */
+struct scout {
+    uint64_t first_byte;
+    struct tally_sums before;
+    bool told_of[EXCEPTION_COUNT];
+    size_t tasks_told_of;
+};
+
+/* Reports on the trace since the last time. */
+void scout_report(struct scout *scout, struct profile *profile, const struct frames_findings *found,
+                  struct request_outlet outlet);
+/* What came so far says nothing of what follows. */
+void scout_start_over(struct scout *scout, const struct profile *profile,
+                      const struct frames_findings *found);
+
+#endif

@@ -1,0 +1,17 @@
+/* What target set-up needs from the ELF files. */
+#ifndef ITMTOP_SRC_SYMBOLS_FACTS_H
+#define ITMTOP_SRC_SYMBOLS_FACTS_H
+
+#include "probe/target/plan.h"
+#include "src/symbols/firmware.h"
+
+struct task_wish {
+    bool wanted;        /* the user has not said that tasks come some other way, or not at all */
+    const char *symbol; /* of the current-task pointer; NULL to look for a known kernel's */
+};
+
+/* `firmware` may be NULL. The facts point into it. Fails only if the wished symbol is not there. */
+bool facts_gather(struct firmware_facts *facts, const struct firmware *firmware, struct task_wish tasks,
+                  struct error *error);
+
+#endif
