@@ -176,10 +176,10 @@ static enum swd_ack transfer_ap(struct board *board, bool read, unsigned address
         return SWD_FAULT;
     if (port->hung)
         return SWD_WAIT;
-    if (port->wait_every && ++port->since_wait > port->wait_every) {
-        port->since_wait = 0;
+    if (port->wait_every && ++port->since_wait == port->wait_every)
         return SWD_WAIT;
-    }
+    if (port->since_wait > port->wait_every)
+        port->since_wait = 0;
     access_ap(board, read, (port->select & 0xf0) | address, &data);
     if (read) {
         *value = port->read_buffer;
