@@ -45,14 +45,14 @@ static void remember(struct journal *journal, struct bus *bus, const struct chan
     }
 }
 
-/* Most locks apply to the firmware alone, and read as absent from the debug port. Those are left as they are.
+/* Most locks apply to the firmware alone, and read as absent from the debug port. Those are not shut again.
  */
 static void unlock(struct journal *journal, struct bus *bus, const struct change *change)
 {
     const struct memory_port port = port_of(journal, bus, change);
-    if ((bus_read_on(bus, port, change->address + COMPONENT_LSR) & LSR_LOCKED) != LSR_LOCKED)
-        return;
-    remember(journal, bus, change, 0);
+    if ((bus_read_on(bus, port, change->address + COMPONENT_LSR) & LSR_LOCKED) == LSR_LOCKED)
+        remember(journal, bus, change, 0);
+    bus_forgive(bus);
     bus_write_on(bus, port, change->address + COMPONENT_LAR, COMPONENT_KEY);
 }
 

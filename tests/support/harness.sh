@@ -67,7 +67,7 @@ expect_json() {
 
 # eventually COMMAND...: retries until it succeeds. The limit only ends a hang; no test depends on it.
 eventually() {
-    local deadline=$((SECONDS + 60))
+    local deadline=$((SECONDS + ${PATIENCE:-60}))
     until ("$@") 2>eventually.err; do
         ((SECONDS < deadline)) || fail "never true: $*" "$(cat eventually.err)"
         sleep 0.05

@@ -406,10 +406,8 @@ static void bad_inputs_are_explained(void **state)
         enum error_kind kind;
         const char *part;
     } cases[] = {
-        {NULL, ERROR_USAGE, "no input was given: -i takes a recording, a capture file, a FIFO, - for"},
-        {"", ERROR_USAGE, "no input"},
-        {"usb:0123", ERROR_FAILED, "a serial port, or tcp:HOST:PORT"},
-        {"openocd", ERROR_FAILED, "a serial port, or tcp:HOST:PORT"},
+        {"jtag:0123", ERROR_FAILED, "-i takes a recording, a capture file, a FIFO, - for"},
+        {"jtag:0123", ERROR_FAILED, "tcp:HOST:PORT, or usb[:SERIAL]"},
         {"./absent.bin", ERROR_FAILED, "cannot open ./absent.bin: No such file"},
         {".", ERROR_FAILED, ". is a directory"},
         {"tcp:", ERROR_USAGE, "is not HOST:PORT"},

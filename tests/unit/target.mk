@@ -4,3 +4,8 @@ TESTS += tests/unit/clock_meter_test tests/unit/target_test
 tests_unit_clock_meter_test_LDADD = $(UNIT_LIBS)
 tests_unit_target_test_LDADD = $(UNIT_LIBS)
 endif
+
+TARGET_TESTS = tests/board/ledger_test.sh tests/board/setup_test.sh
+TESTS += $(TARGET_TESTS)
+THREADED_TESTS += tests/board/setup_test.sh
+EXTRA_DIST += $(TARGET_TESTS) tests/board/live.sh

@@ -55,7 +55,7 @@ static enum outcome write_word(struct adapter *adapter, struct memory_port port,
     assert_true(address != DHCSR && address != DWT_CYCCNT);
     if (address == DWT_CTRL && (value ^ cell->value) & DWT_PERIOD)
         assert_false(cell->value & DWT_PCSAMPLENA);
-    if (address != file->deaf)
+    if (address != file->deaf && (address & 0xfff) != COMPONENT_LAR)
         cell->value = value;
     return OUTCOME_OK;
 }

@@ -1,0 +1,105 @@
+# shellcheck shell=bash
+# For tests that run itmtop on the virtual board, and hold its figures against the board's ledger.
+# shellcheck source=tests/board/rig.sh
+source "$(dirname "${BASH_SOURCE[0]}")/rig.sh"
+
+# start_live OPTION...: a report that also records to run.itmtop, until stop_live leaves it in the files out and err.
+start_live() {
+    "$ITMTOP" report --json -o run.itmtop --force "$@" >live.out 2>live.err &
+    live_pid=$!
+}
+
+# stop_live [SIGNAL]
+stop_live() {
+    local status=0
+    kill -"${1:-INT}" "$live_pid"
+    wait "$live_pid" || status=$?
+    mv live.out out
+    mv live.err err
+    [[ $status == 0 ]] || fail "itmtop ended with status $status" "$(cat err)"
+}
+
+# await_report FILTER: until the filter is true of what is recorded so far.
+await_report() {
+    eventually recorded_so_far "$1"
+}
+
+recorded_so_far() {
+    "$ITMTOP" report --json run.itmtop >so-far.json || fail "$(cat live.err)"
+    expect_json "$1" true so-far.json
+}
+
+# The filter for a report that has this diagnostic.
+has() {
+    echo "([.diagnostics[].code] | index(\"$1\") != null)"
+}
+
+# await_cycles N: until so many more are recorded.
+await_cycles() {
+    await_report '.cycles > 0'
+    await_report ".cycles > $(($(jq .cycles so-far.json) + $1))"
+}
+
+# measure_between_marks CYCLES: stops the live run, and leaves in out and ledger.json what each side says of one stretch.
+measure_between_marks() {
+    local first last range
+    first=$(boardctl mark)
+    await_cycles "$1"
+    last=$(boardctl mark)
+    eventually mark_time "$last" >/dev/null
+    stop_live INT
+    mv out live.json
+    boardctl ledger "$first" "$last" >ledger.json
+    range=$(mark_time "$first")cycles,$(mark_time "$last")cycles
+    run 0 report --json --time "$range" run.itmtop
+}
+
+mark_time() {
+    "$ITMTOP" decode run.itmtop | awk -v value="$(printf '0x%08x' "$1")" \
+        '$4 == "stimulus" && $6 == 31 && $7 == value { sub("~", "", $2); print $2; found = 1 } END { exit !found }'
+}
+
+# against_ledger FILTER VALUE: the filter sees the report as . and the ledger as $ledger.
+against_ledger() {
+    local got
+    got=$(jq -c --slurpfile ledgers ledger.json "\$ledgers[0] as \$ledger | $1" out)
+    [[ $got == "$2" ]] || fail "$1" "got:  $got" "want: $2"
+}
+
+expect_exactly_the_ledger() {
+    local shape='{cycles, thread_cycles, context_switches,
+        interrupts: [.interrupts[] | select(.count > 0) | {number, count,
+            self: (.self_cycles | {total, min, max}), wall: (.wall_cycles | {total, min, max})}],
+        tasks: ([.tasks[] | select(.cycles > 0) | {id, cycles}] | sort_by(.id))}'
+    expect_json "$shape" "$(jq -c "$shape" ledger.json)"
+    expect_json '[.unknown_cycles, (.interrupts | length >= 5), (.tasks | length >= 4)]' '[0,true,true]'
+}
+
+# Each function's share is within five standard errors of the truth, and one step of the lattice that docs/accuracy.md
+# describes: samples fall on multiples of 1024 cycles, and so on multiples of 128 after the demo's tick of 16,000.
+# shellcheck disable=SC2016 # jq's variables
+expect_shares_of_the_ledger() {
+    against_ledger '(.packets | .pc_sample + .sleep_sample) as $n | (.functions | map({(.name): .share}) | add) as $got
+        | [$ledger.functions[] | (.cycles / $ledger.cycles) as $p
+           | select((($got[.name] // 0) - $p | fabs) > 5 * ($p * (1 - $p) / $n | sqrt) + 128 / 16000) | .name]
+        + (if $n < 500 then ["too few samples"] else [] end)' '[]'
+}
+
+# shellcheck disable=SC2016 # jq's variables
+expect_no_duration_outside_the_ledger() {
+    against_ledger '[.interrupts[] | select(.measured > 0) as $row | $ledger.interrupts[] | select(.number == $row.number)
+        | . as $true | ("self_cycles", "wall_cycles") | select($row[.].min < $true[.].min or $row[.].max > $true[.].max)
+        | [$row.name, .]]' '[]'
+}
+
+note_registers() {
+    boardctl registers >registers.json
+}
+
+# They are as note_registers found them, but for the two bits that stay on, and for what FILTER changes.
+expect_registers_restored() {
+    local with_bits='.DEMCR |= (if (. / 16777216 | floor) % 2 == 1 then . else . + 16777216 end)
+        | .DWT_CTRL |= . - . % 2 + 1'
+    boardctl registers | jq "$with_bits" >after.json
+    jq "$with_bits | ${1:-.}" registers.json | diff - after.json
+}
