@@ -1,0 +1,122 @@
+/*
+ * make-demo IN OUT
+ *
+ * Makes the demo out of a recording of the virtual board. It labels it as simulated, drops the host's time,
+ * which only says how fast the board was emulated, and cuts both ends in thread mode so that it can loop.
+ */
+#include "probe/base/memory.h"
+#include "probe/reader.h"
+#include "probe/recording/writer.h"
+#include "src/trace/packet.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct take {
+    struct record_list records;
+    uint8_t *trace;
+    size_t size, capacity;
+    size_t first, end; /* the part of the trace to keep */
+};
+
+static bool read_take(struct take *take, const char *path, struct error *error)
+{
+    struct reader *reader = reader_open(&(struct reader_options){.input = path}, error);
+    if (!reader)
+        return false;
+    bool whole = true;
+    for (struct record record; (record = reader_next(reader)).type != RECORD_END;) {
+        record_list_add(&take->records, &record);
+        whole &= record.type != RECORD_GAP || !take->size;
+        if (record.type != RECORD_TRACE)
+            continue;
+        take->trace = must_reserve(take->trace, &take->capacity, take->size + record.size, 1);
+        memcpy(take->trace + take->size, record.payload, record.size);
+        take->size += record.size;
+    }
+    reader_close(reader);
+    return whole || error_set(error, "the trace has a gap");
+}
+
+/* It starts at the last return to thread mode before a task switch, so that the task is soon known. */
+static bool find_cuts(struct take *take, struct error *error)
+{
+    size_t last_return = 0;
+    bool returned = false;
+    for (size_t at = 0; at < take->size;) {
+        const struct packet packet = packet_parse(take->trace + at, take->size - at);
+        if (!packet.length)
+            break;
+        if (take->first && (packet.kind == PACKET_INVALID || packet.kind == PACKET_OVERFLOW))
+            return error_set(error, "packets are lost at offset %zu", at);
+        if (packet.kind == PACKET_DATA_WRITE && !take->first)
+            take->first = last_return;
+        if (packet.kind == PACKET_TIMESTAMP && returned)
+            take->end = at + packet.length;
+        returned = packet.kind == PACKET_RETURN && !packet.value;
+        last_return = returned ? at : last_return;
+        at += packet.length;
+    }
+    return (take->first && take->end > take->first) || error_set(error, "the trace has no task switch");
+}
+
+static void add_settings(struct writer *writer, struct settings settings)
+{
+    uint8_t payload[SETTINGS_MAX_SIZE];
+    if (settings_has(&settings, SETTING_TIMING)) {
+        settings_set(&settings, SETTING_TIMING, TIMING_NONE);
+        settings_set(&settings, SETTING_MODE, MODE_SIMULATED);
+    }
+    writer_add(writer,
+               &(struct record){RECORD_SETTINGS, (uint32_t)settings_encode(payload, &settings), payload});
+}
+
+static void add_other(struct writer *writer, struct record record)
+{
+    uint8_t payload[NOTE_MAX_SIZE];
+    struct note note;
+    if (record.type == RECORD_LABEL && note_decode(&record, &note) && note.what == LABEL_SOURCE)
+        record = (struct record){RECORD_LABEL,
+                                 (uint32_t)note_encode(payload, LABEL_SOURCE, 0, "simulated board"), payload};
+    if (record.type != RECORD_HOST_TIME && record.type != RECORD_GAP && record.type != RECORD_LINK)
+        writer_add(writer, &record);
+}
+
+static bool write_demo(const struct take *take, const char *path, struct error *error)
+{
+    struct writer *writer = writer_open(path, true, CODEC_SMALL, error);
+    if (!writer)
+        return false;
+    struct record record;
+    for (size_t at = 0, offset = 0; record_list_next(&take->records, &at, &record);) {
+        if (record.type == RECORD_TRACE) {
+            const size_t from = MAX_OF(offset, take->first), to = MIN_OF(offset + record.size, take->end);
+            if (from < to)
+                writer_add(writer, &(struct record){RECORD_TRACE, (uint32_t)(to - from), take->trace + from});
+            offset += record.size;
+        } else if (record.type == RECORD_SETTINGS) {
+            add_settings(writer, settings_decode(&record));
+        } else {
+            add_other(writer, record);
+        }
+    }
+    writer_keep(writer);
+    writer_finish(writer);
+    const bool sound = writer_is_sound(writer, error);
+    writer_close(writer);
+    return sound;
+}
+
+int main(int argc, char **argv)
+{
+    struct take take = {0};
+    struct error error = {.message = "usage: make-demo IN OUT"};
+    const bool made = argc == 3 && read_take(&take, argv[1], &error) && find_cuts(&take, &error) &&
+                      write_demo(&take, argv[2], &error);
+    if (!made)
+        fprintf(stderr, "make-demo: %s\n", error.message);
+    free(take.records.bytes);
+    free(take.trace);
+    return !made;
+}
