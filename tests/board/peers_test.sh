@@ -6,21 +6,23 @@ source "$(dirname "$0")/rig.sh"
 OPENOCD=(openocd -c 'gdb_port disabled; telnet_port disabled; tcl_port disabled')
 SPARE_RAM=0x20010000
 
-# write_capture_script BAUD
+# write_capture_script BAUD. Its block stays within 1 KiB: OpenOCD knows that an M4 allows 4, but the probes do not.
 write_capture_script() {
     cat >capture.cfg <<END
 stm32f4x.tpiu configure -protocol uart -traceclk 16000000 -pin-freq $1 -formatter 0 -output swo.bin
 init
 echo "cpuid [format %x [mrw 0xe000ed00]]"
-write_memory $SPARE_RAM 32 [lrepeat 600 0x12345678]
+write_memory $SPARE_RAM 32 [lrepeat 256 0x12345678]
 mwh [expr {$SPARE_RAM + 2}] 0xabcd
 mwb [expr {$SPARE_RAM + 1}] 0xef
-echo "words [lsort -unique [read_memory $SPARE_RAM 32 600]]"
+echo "words [lsort -unique [read_memory $SPARE_RAM 32 256]]"
 stm32f4x.tpiu enable
 # The ITM passes on the DWT's packets, with timestamps; the DWT traces exceptions.
 mww 0xe0000fb0 0xc5acce55
 mww 0xe0000e80 0x0001000f
 mmw 0xe0001000 0x00010001 0
+while {![file exists enough]} {sleep 10}
+shutdown
 END
 }
 
@@ -31,11 +33,11 @@ capture_with_openocd() {
     write_capture_script "$3"
     "${OPENOCD[@]}" -f "interface/$2.cfg" -f target/stm32f4x.cfg -f capture.cfg >openocd.log 2>&1 &
     local server=$!
-    at_exit "kill $server"
+    at_exit "kill -KILL $server"
     (await_trace 20000) || fail "$(cat openocd.log)"
     expect_board probe-status '[.capturing, .baud, .lost]' "[true,$3,0]"
-    kill "$server"
-    wait "$server" || true
+    touch enough
+    wait "$server" || fail "$(cat openocd.log)"
 
     expect_match openocd.log 'Cortex-M4 r0p1 processor detected'
     expect_match openocd.log '^cpuid 410fc241$'
@@ -83,7 +85,7 @@ test_openocd_reads_memory_through_a_probe_with_no_swo() {
     "${OPENOCD[@]}" -f interface/cmsis-dap.cfg -f target/stm32f4x.cfg \
         -c 'init; echo [read_memory 0xe000ed00 32 1]; shutdown' >openocd.log 2>&1 || fail "$(cat openocd.log)"
     expect_match openocd.log '^0x410fc241$'
-    expect_no_match openocd.log 'SWO|^Error'
+    expect_no_match openocd.log 'SWO.* supported|^Error'
     expect_no_harm
 }
 

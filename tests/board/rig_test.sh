@@ -22,6 +22,7 @@ expect_no_attach() {
 hold() {
     attach "$1" "${2-}" >holder.log 2>&1 &
     holder=$!
+    at_exit "kill -KILL $holder; wait $holder"
     eventually expect_match holder.log '^attached'
 }
 
@@ -70,12 +71,24 @@ test_each_fault_bars_the_way_until_it_is_undone() {
     local fault
     need_program openocd
     start_rig stlink-v2-1
-    for fault in 'forbid on:forbid off' 'busy on:busy off' 'misbehave short:misbehave off' 'unplug:plug'; do
+    for fault in 'forbid on:forbid off' 'busy on:busy off' 'misbehave silent:misbehave off' 'unplug:plug'; do
         boardctl "${fault%:*}"
         expect_no_attach stlink
         boardctl "${fault#*:}"
         expect_attach stlink
     done
+}
+
+test_replies_can_be_short_or_absurd() {
+    need_program openocd
+    # OpenOCD does not notice that the version reply ends within the vendor's id, 0483.
+    start_rig stlink-v2 --do 'misbehave short'
+    (attach stlink shutdown) >log 2>&1 || true
+    expect_match log 'V2J29S7 .* VID:PID ..83:'
+    expect_no_match log '0483:3748'
+    start_rig cmsis-dap --do 'misbehave absurd'
+    (attach cmsis-dap shutdown) >log 2>&1 || true
+    expect_match log 'transfer count mismatch: expected [0-9]+, got (255|65535)'
 }
 
 test_old_firmware_says_so() {
@@ -101,6 +114,41 @@ test_a_reset_is_a_violation() {
     expect_board probe-status '.violations | map(test("resets the target"), test("starts before"))' \
         '[true,false,false,true]'
     expect_board log .resets 1
+}
+
+test_a_block_across_1_kib_is_a_violation() {
+    need_program openocd
+    start_rig stlink-v3
+    (attach stlink 'read_memory 0x200003fc 32 2; shutdown') >log 2>&1
+    expect_board probe-status .violations '["8 bytes at 200003fc cross a 1 KiB boundary"]'
+}
+
+# hold_trace KIND INTERFACE: OpenOCD starts a capture, and is then stopped.
+hold_trace() {
+    need_program openocd
+    start_rig "$1" "${@:3}"
+    hold "$2" 'stm32f4x.tpiu configure -protocol uart -traceclk 16000000 -pin-freq 2000000 -output swo.bin
+        stm32f4x.tpiu enable; mww 0xe0000fb0 0xc5acce55; mww 0xe0000e80 0x1000f; mmw 0xe0001000 0x10001 0'
+    await_trace 1
+    kill -STOP "$holder"
+}
+
+test_a_full_buffer_loses_bytes() {
+    hold_trace stlink-v2 stlink
+    eventually expect_board probe-status '[.buffered, .lost > 0]' '[4096,true]'
+}
+
+test_a_patient_board_waits_and_only_an_injected_overrun_loses_bytes() {
+    hold_trace cmsis-dap-polled cmsis-dap --patient
+    eventually expect_board probe-status '.buffered >= 4096' true
+    local stopped_at
+    stopped_at=$(boardctl status | jq .nanoseconds)
+    sleep 0.1
+    expect_board status .nanoseconds "$stopped_at"
+    boardctl run 300 >/dev/null
+    expect_board probe-status '[.buffered > 8192, .lost]' '[true,0]'
+    boardctl overrun
+    expect_board probe-status '.lost > 8192' true
 }
 
 run_tests "$@"

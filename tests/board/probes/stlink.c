@@ -349,8 +349,9 @@ static void read_idcode(struct exchange *x)
 static void version(struct exchange *x)
 {
     const struct probe_kind *kind = x->probe->kind;
+    unsigned last_field = kind->product_id == 0x3748 ? 7 : 26; /* SWIM on a V2, mass storage on a V2-1 */
     unsigned word =
-        (unsigned)kind->hardware_version << 12 | (is_v3(x->probe) ? 0 : firmware(x->probe) << 6 | 7);
+        (unsigned)kind->hardware_version << 12 | (is_v3(x->probe) ? 0 : firmware(x->probe) << 6 | last_field);
     x->reply[0] = (uint8_t)(word >> 8);
     x->reply[1] = (uint8_t)word;
     store_le16(x->reply + 2, kind->vendor_id);
