@@ -22,6 +22,9 @@ demodir = $(pkgdatadir)/demo
 AM_CPPFLAGS += -DINSTALLED_DEMO='"$(demodir)"' -DSOURCE_TREE='"$(srcdir)"'
 dist_man_MANS += man/itmtop-recording.5
 
+demo_DATA = $(DEMO_RECORDING) $(DEMO_SOURCES_LIST)
+EXTRA_DIST += $(DEMO_RECORDING) $(DEMO_SUMS)
+
 # Records the demo again on the virtual board. It goes by target time, so a busy host changes no figure.
 DEMO_RECORDING = firmware/demo/demo.itmtop
 DEMO_SUMS = firmware/demo/demo.sums

@@ -182,35 +182,40 @@ static enum unpacked refuse_empty(const struct unpacker *unpacker, struct error 
     return UNPACKED_REFUSED;
 }
 
+/* False if the bytes at hand hold no more. */
+static bool find_record(struct unpacker *unpacker, struct record *record)
+{
+    for (;;) {
+        if (record_list_next(&unpacker->remarks, &unpacker->next_remark, record))
+            return true;
+        unpacker->remarks.size = unpacker->next_remark = 0;
+        if (unpacker->done)
+            return false;
+        if (record_list_next(&unpacker->records, &unpacker->next_record, record)) {
+            if (record->type != RECORD_END)
+                return true;
+            take_end(unpacker, record);
+        } else if (!find_chunk(unpacker)) {
+            if (!unpacker->input_ended || !unpacker->has_trace)
+                return false;
+            take_torn_end(unpacker);
+        }
+    }
+}
+
 enum unpacked unpacker_next(struct unpacker *unpacker, struct record *record, struct error *error)
 {
     if (!unpacker->past_head && unpacker->end < RECORDING_HEAD_SIZE && !unpacker->input_ended)
         return UNPACKED_HUNGRY;
     if (!unpacker->past_head && !take_head(unpacker, error))
         return UNPACKED_REFUSED;
-    for (;;) {
-        if (record_list_next(&unpacker->remarks, &unpacker->next_remark, record))
-            return UNPACKED_RECORD;
-        unpacker->remarks.size = unpacker->next_remark = 0;
-        if (unpacker->done)
-            return unpacker->has_trace || !unpacker->lost_bytes ? UNPACKED_ALL
-                                                                : refuse_empty(unpacker, error);
-
-        if (record_list_next(&unpacker->records, &unpacker->next_record, record)) {
-            if (record->type != RECORD_END)
-                break;
-            take_end(unpacker, record);
-        } else if (!find_chunk(unpacker)) {
-            if (!unpacker->input_ended)
-                return UNPACKED_HUNGRY;
-            if (!unpacker->has_trace)
-                return refuse_empty(unpacker, error);
-            take_torn_end(unpacker);
-        }
+    if (find_record(unpacker, record)) {
+        unpacker->trace_offset += record->type == RECORD_TRACE ? record->size : 0;
+        unpacker->has_trace |= record->type == RECORD_TRACE;
+        return UNPACKED_RECORD;
     }
-    if (record->type == RECORD_TRACE) {
-        unpacker->trace_offset += record->size;
-        unpacker->has_trace = true;
-    }
-    return UNPACKED_RECORD;
+    if (!unpacker->done && !unpacker->input_ended)
+        return UNPACKED_HUNGRY;
+    const bool intact = unpacker->done && !unpacker->lost_bytes;
+    return unpacker->has_trace || intact ? UNPACKED_ALL : refuse_empty(unpacker, error);
 }

@@ -1,4 +1,4 @@
-RECORDING_CLI_TESTS = tests/cli/recording_test.sh
+RECORDING_CLI_TESTS = tests/cli/demo_test.sh tests/cli/recording_test.sh
 EXTRA_DIST += $(RECORDING_CLI_TESTS) tests/fixtures/version-1.itmtop tests/fixtures/version-1.json
 
 if HAVE_ZSTD

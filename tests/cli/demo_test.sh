@@ -1,0 +1,53 @@
+#!/bin/bash
+# The demo: sound figures, a label that says what it is, its sources, and a seam that does not show.
+# shellcheck source=tests/screen/tmux.sh
+source "$(dirname "$0")/../screen/tmux.sh"
+
+test_the_recording_is_of_these_sources() {
+    cd "$TOP_SRCDIR"
+    sha256sum --quiet -c firmware/demo/demo.sums || fail 'the firmware has changed: run make demo-recording'
+}
+
+test_reports_say_that_it_is_simulated() {
+    run 0 report --demo --lines
+    expect_match out '^Source +simulated board'
+    expect_no_match out '~ ?[0-9]'
+    run 0 report --demo --json --lines
+    expect_json '[.diagnostics[].code]' '["simulated"]'
+    expect_json '[([.losses[]] | add), (.seconds | round), .clock_hz]' '[0,6,16000000]'
+    expect_json 'all(.interrupts[]; .count == .measured) and all(.tasks[]; .name | test("^[A-Za-z]"))' true
+    expect_json '.packets.instrumentation > 0 and all(.lines[]; .file // "" | startswith("/") | not)' true
+    run 2 report --demo out
+    expect_match err 'two inputs'
+}
+
+test_it_loops_with_no_loss_at_the_seam() {
+    run 0 report --demo --json
+    mv out once
+    open_terminal 100 30
+    # With --follow it is not paced.
+    type_line "./top --demo --follow --duration 15s -o looped.itmtop; echo status \$?"
+    see ENDED SIMULATED 'nothing lost' '!^ ! '
+    press q
+    see '^status 0'
+    run 0 report --json looped.itmtop --duration 15s
+    expect_json '[.seconds, ([.losses[]] | add), [.diagnostics[].code]]' '[15,0,["simulated"]]'
+    local extremes='[.interrupts[] | .self_cycles, .wall_cycles, .period_cycles | .min, .max]'
+    expect_json "$extremes" "$(jq -c "$extremes" once)"
+}
+
+# The screen's source view, with only what make install copies.
+test_an_installed_demo_finds_its_sources() {
+    mkdir -p prefix/bin
+    cp "$ITMTOP" prefix/bin/
+    MAKEFLAGS='' make -s -C "$TOP_BUILDDIR" install-demoDATA demodir="$PWD/prefix/share/itmtop/demo" DESTDIR= >/dev/null
+    sed -i 's|$| /* installed */|' prefix/share/itmtop/demo/*.[ch]
+    ITMTOP=$PWD/prefix/bin/itmtop
+    open_terminal 140 30
+    type_line './top --demo --duration 1s'
+    see ENDED SIMULATED
+    press 4 Down Enter
+    see 'installed \*/'
+}
+
+run_tests "$@"
