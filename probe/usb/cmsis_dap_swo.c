@@ -124,21 +124,29 @@ enum outcome dap_swo_start(struct adapter *adapter, uint32_t baud, struct error 
     return dap->capturing ? OUTCOME_OK : OUTCOME_BROKEN;
 }
 
+static bool check_status(struct cmsis_dap *dap, struct error *error)
+{
+    if (!dap_ask(dap, DAP_REQUEST(SWO_STATUS), 6, error))
+        return false;
+    const uint32_t waiting = load_le32(dap->reply + 2);
+    if (waiting > BUFFER_LIMIT)
+        return channel_reject(dap->channel, error, "%lu bytes of trace waiting", (unsigned long)waiting);
+    /* The gap may lie behind all that the probe still holds. */
+    if (dap->reply[1] & STATUS_LOSS)
+        backlog_note_loss(&dap->backlog, MIN_OF(waiting, dap->adapter.swo.buffer_size));
+    return true;
+}
+
 /* The status comes after the bytes, so that none is handed over before the news of a gap in them. */
 static bool collect_streamed(struct cmsis_dap *dap, struct error *error)
 {
     struct channel *channel = dap->channel;
-    if (!channel_check(channel, channel->ops->poll_stream(channel), error) ||
-        !dap_ask(dap, DAP_REQUEST(SWO_STATUS), 6, error)) {
-        /* No status will vouch for the last bytes. */
-        if (dap->backlog.size)
-            backlog_note_loss(&dap->backlog, 0);
-        return false;
-    }
-    /* The gap may lie behind all that the probe still holds. */
-    if (dap->reply[1] & STATUS_LOSS)
-        backlog_note_loss(&dap->backlog, MIN_OF(load_le32(dap->reply + 2), dap->adapter.swo.buffer_size));
-    return true;
+    if (channel_check(channel, channel->ops->poll_stream(channel), error) && check_status(dap, error))
+        return true;
+    /* No status will vouch for the last bytes. */
+    if (dap->backlog.size)
+        backlog_note_loss(&dap->backlog, 0);
+    return false;
 }
 
 static bool collect_polled(struct cmsis_dap *dap, struct error *error)

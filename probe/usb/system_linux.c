@@ -1,10 +1,12 @@
 #include "probe/usb/system.h"
 
+#include <dirent.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define DEVICES "/sys/bus/usb/devices"
@@ -12,6 +14,33 @@
 enum {
     FOLDER_SIZE = 128
 };
+
+static void *open_folder(const char *path)
+{
+    return opendir(path);
+}
+
+static struct dirent *read_folder(void *folder)
+{
+    return readdir(folder);
+}
+
+static void close_folder(void *folder)
+{
+    closedir(folder);
+}
+
+/* Through the same calls as libusb, so that both see one bus even where a preloaded library supplies it. */
+static glob_t find_paths(const char *pattern)
+{
+    glob_t paths = {.gl_opendir = open_folder,
+                    .gl_readdir = read_folder,
+                    .gl_closedir = close_folder,
+                    .gl_stat = stat,
+                    .gl_lstat = lstat};
+    glob(pattern, GLOB_ALTDIRFUNC, NULL, &paths);
+    return paths;
+}
 
 /* Leaves `text` alone if there is no such attribute. */
 static void read_attribute(const char *folder, const char *name, char text[USB_TEXT_SIZE])
@@ -37,9 +66,8 @@ static bool attribute_is(const char *folder, const char *name, unsigned long val
 
 static bool find_folder(const struct usb_device *device, char folder[FOLDER_SIZE])
 {
-    glob_t all = {0};
+    glob_t all = find_paths(DEVICES "/*");
     bool found = false;
-    glob(DEVICES "/*", 0, NULL, &all);
     for (size_t i = 0; i < all.gl_pathc && !found; i++)
         found = snprintf(folder, FOLDER_SIZE, "%s", all.gl_pathv[i]) < FOLDER_SIZE &&
                 attribute_is(folder, "devnum", device->address) &&
@@ -68,9 +96,8 @@ void system_fill_in_texts(struct usb_device *device)
 
 static bool is_open_somewhere(const char *node)
 {
-    glob_t descriptors = {0};
+    glob_t descriptors = find_paths("/proc/[0-9]*/fd/*");
     bool found = false;
-    glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, NULL, &descriptors);
     for (size_t i = 0; i < descriptors.gl_pathc && !found; i++) {
         char target[FOLDER_SIZE] = "";
         found = readlink(descriptors.gl_pathv[i], target, sizeof target - 1) > 0 && strcmp(target, node) == 0;
@@ -85,8 +112,7 @@ enum hid_use system_hid_use(const struct usb_device *device)
     if (!find_folder(device, folder))
         return HID_IDLE;
     snprintf(pattern, sizeof pattern, "%s/*:1.*/*/hidraw/hidraw*", folder);
-    glob_t nodes = {0};
-    glob(pattern, 0, NULL, &nodes);
+    glob_t nodes = find_paths(pattern);
     enum hid_use use = nodes.gl_pathc && geteuid() != 0 ? HID_UNCERTAIN : HID_IDLE;
     for (size_t i = 0; i < nodes.gl_pathc; i++) {
         char node[FOLDER_SIZE];

@@ -1,3 +1,7 @@
+check_PROGRAMS += tests/board/use-probe
+TESTS += tests/board/usb_test.sh
+EXTRA_DIST += tests/board/usb_test.sh
+
 if HAVE_CMOCKA
 USB_SCRIPT_SOURCES = tests/unit/usb_script.c tests/unit/usb_script.h
 check_PROGRAMS += tests/unit/cmsis_dap_test tests/unit/stlink_test
