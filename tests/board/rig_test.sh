@@ -71,7 +71,7 @@ test_each_fault_bars_the_way_until_it_is_undone() {
     local fault
     need_program openocd
     start_rig stlink-v2-1
-    for fault in 'forbid on:forbid off' 'busy on:busy off' 'misbehave silent:misbehave off' 'unplug:plug'; do
+    for fault in 'forbid on:forbid off' 'busy on:busy off' 'unplug:plug'; do
         boardctl "${fault%:*}"
         expect_no_attach stlink
         boardctl "${fault#*:}"
@@ -79,16 +79,24 @@ test_each_fault_bars_the_way_until_it_is_undone() {
     done
 }
 
-test_replies_can_be_short_or_absurd() {
+test_replies_can_be_short_absurd_or_missing() {
     need_program openocd
     # OpenOCD does not notice that the version reply ends within the vendor's id, 0483.
     start_rig stlink-v2 --do 'misbehave short'
     (attach stlink shutdown) >log 2>&1 || true
     expect_match log 'V2J29S7 .* VID:PID ..83:'
     expect_no_match log '0483:3748'
-    start_rig cmsis-dap --do 'misbehave absurd'
-    (attach cmsis-dap shutdown) >log 2>&1 || true
-    expect_match log 'transfer count mismatch: expected [0-9]+, got (255|65535)'
+
+    start_rig cmsis-dap
+    (attach cmsis-dap 'poll off; cmsis-dap cmd 0 0xff
+        exec boardctl misbehave absurd; cmsis-dap cmd 0 0xff; exec boardctl misbehave off; shutdown') >log 2>&1
+    expect_equal "$(grep -o 'Returned data .. .. ..' log | cut -c 15- | paste -sd /)" '02 00 02/02 ff ff'
+
+    start_rig stlink-v3
+    (attach stlink 'poll off; exec boardctl misbehave silent; echo "silent [catch {mrw 0xe000ed00}]"
+        exec boardctl misbehave off; echo "off [catch {mrw 0xe000ed00}]"; shutdown') >log 2>&1
+    expect_match log '^silent -?[1-9]'
+    expect_match log '^off 0$'
 }
 
 test_old_firmware_says_so() {
