@@ -18,6 +18,7 @@ EXTRA_DIST = bootstrap
 CLEANFILES =
 
 include probe/local.mk
+include probe/openocd/local.mk
 include probe/recording/local.mk
 include probe/target/local.mk
 include probe/usb/local.mk

@@ -32,6 +32,11 @@ struct swo_abilities {
     uint32_t buffer_size; /* bytes that it can hold between two calls of swo_read() */
 };
 
+enum adapter_event {
+    ADAPTER_SAW_HALT = 1, /* or a step, or the end of a halt */
+    ADAPTER_SAW_RESET = 2,
+};
+
 /* The first member of each driver's own struct. */
 struct adapter {
     const struct adapter_ops *ops;
@@ -66,6 +71,8 @@ struct adapter_ops {
      * refuses. */
     enum outcome (*swo_nearest_baud)(struct adapter *adapter, uint32_t baud, uint32_t *actual,
                                      struct error *error);
+    /* Optional, for a server that must be told what the next swo_start() divides its baud rate from. */
+    void (*swo_use_clock)(struct adapter *adapter, uint32_t trace_clock);
     /* Stops any capture that is on, also an earlier program's, and starts with an empty buffer. */
     enum outcome (*swo_start)(struct adapter *adapter, uint32_t baud, struct error *error);
     /*
@@ -75,6 +82,13 @@ struct adapter_ops {
     enum outcome (*swo_read)(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
                              bool *overrun, struct error *error);
     enum outcome (*swo_stop)(struct adapter *adapter, struct error *error);
+
+    /*
+     * Optional, for a server that shares the target with a debugger, and so sees what polling would miss.
+     * Returns the enum adapter_event bits of all that it had seen by the time of its last reply, and clears
+     * them.
+     */
+    unsigned (*take_events)(struct adapter *adapter);
 
     /* Stops capture, lets go of the probe and frees it. The debug port stays powered. */
     void (*close)(struct adapter *adapter);

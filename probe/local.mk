@@ -1,4 +1,5 @@
 libitmtop_a_SOURCES += \
+	probe/adapters.c probe/adapters.h \
 	probe/base/bytes.h \
 	probe/base/error.c probe/base/error.h \
 	probe/base/host.c probe/base/host.h \
@@ -10,6 +11,7 @@ libitmtop_a_SOURCES += \
 	probe/ring.c probe/ring.h \
 	probe/settings.c probe/settings.h \
 	probe/source.c probe/source.h \
+	probe/sources/debug.c \
 	probe/sources/descriptor.c probe/sources/descriptor.h \
 	probe/sources/dialer.c probe/sources/dialer.h \
 	probe/sources/file.c \
@@ -18,5 +20,4 @@ libitmtop_a_SOURCES += \
 	probe/sources/serial.c \
 	probe/sources/tcp.c \
 	probe/sources/uart.h \
-	probe/sources/uart_linux.c \
-	probe/sources/usb.c
+	probe/sources/uart_linux.c

@@ -64,7 +64,7 @@ static void destroy(struct reader *reader)
 struct reader *reader_open(const struct reader_options *options, struct error *error)
 {
     struct reader *reader = must_calloc(1, sizeof *reader);
-    reader->input = must_strdup(options->input ? options->input : "usb");
+    reader->input = options->input ? must_strdup(options->input) : NULL;
     reader->options = *options;
     reader->options.input = reader->input;
 

@@ -24,8 +24,9 @@ enum record_type {
     RECORD_NOTICE =
         7,          /* what: 1 to warn; text: a diagnostic code, a space, a message; the code alone ends it */
     RECORD_END = 8, /* the last record; text: empty, or the failure that ended capture */
-    RECORD_VECTOR =
-        9, /* what: an exception; value: its handler, and from bit 32 its priority, signed, in 16 bits */
+    /* what: an exception; value: its handler, and from bit 32 its priority, signed, in 16 bits */
+    RECORD_VECTOR = 9,
+    RECORD_MARK = 11, /* what: enum mark_kind; value: the new clock, for MARK_CLOCK */
 
     RECORD_IMAGE = 10, /* no note; see recording/image.h */
 };
@@ -35,6 +36,19 @@ enum gap_cause {
     GAP_PROBE = 1, /* the probe's or the serial port's buffer overran */
     GAP_RING = 2,  /* the decoder fell behind */
     GAP_SEAM = 3,  /* a recording starts over: nothing is lost, but nothing joins */
+};
+
+/* What happened to the target or the link, for the history. */
+enum mark_kind {
+    MARK_HALT = 0,
+    MARK_RESUME = 1,
+    MARK_RESET = 2,
+    MARK_CLOCK = 3,
+    MARK_REARM = 4,  /* the firmware or a debugger had overwritten the set-up */
+    MARK_RELOAD = 5, /* a rebuilt ELF file took over */
+    MARK_DISCONNECT = 6,
+    MARK_RECONNECT = 7,
+    MARK_KIND_COUNT
 };
 
 enum link_state {

@@ -9,7 +9,7 @@
 
 static const struct source_ops *const kinds[] = {
     &replay_source, /* first, as it goes by content */
-    &file_source,   &pipe_source, &serial_source, &tcp_source, &usb_source,
+    &file_source,   &pipe_source, &serial_source, &tcp_source, &debug_source,
 };
 
 static void list_kinds(struct error *error)
@@ -40,6 +40,8 @@ static void explain_unclaimed(const char *input, struct error *error)
 struct source *source_open(const struct reader_options *options, char label[NOTE_TEXT_SIZE],
                            struct error *error)
 {
+    if (!options->input)
+        return debug_source.open(options, label, error);
     snprintf(label, NOTE_TEXT_SIZE, "%s", options->input);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (kinds[i]->claims(options->input))

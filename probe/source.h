@@ -29,7 +29,8 @@ struct source_ops {
     void (*close)(struct source *source);
 };
 
-extern const struct source_ops file_source, pipe_source, replay_source, serial_source, tcp_source, usb_source;
+extern const struct source_ops file_source, pipe_source, replay_source, serial_source, tcp_source,
+    debug_source;
 
 /* Opens the first kind that claims the input. */
 struct source *source_open(const struct reader_options *options, char label[NOTE_TEXT_SIZE],

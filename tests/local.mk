@@ -10,7 +10,10 @@ EXTRA_DIST += tests/support/harness.sh tests/support/random.h tests/support/unit
 include tests/unit/probe.mk
 include tests/unit/symbols.mk
 include tests/unit/core.mk
+include tests/unit/doctor.mk
+include tests/unit/openocd.mk
 include tests/unit/recording.mk
+include tests/unit/reload.mk
 include tests/unit/target.mk
 include tests/unit/usb.mk
 include tests/screen/local.mk

@@ -12,6 +12,7 @@
 
 struct supervisor {
     const struct reader_options *options;
+    struct adapter_search search;
     struct feed *feed;
     struct target target;
     struct inspector *inspector;
@@ -20,10 +21,12 @@ struct supervisor {
     struct swo_link link;
 };
 
-struct supervisor *supervisor_new(struct adapter *adapter, const struct reader_options *options)
+struct supervisor *supervisor_new(struct adapter *adapter, const struct adapter_search *search,
+                                  const struct reader_options *options)
 {
     struct supervisor *supervisor = must_calloc(1, sizeof *supervisor);
     supervisor->options = options;
+    supervisor->search = *search;
     supervisor->inspector = inspector_new();
     supervisor->link.target = &supervisor->target;
     supervisor->link.options = options;
@@ -37,6 +40,8 @@ static void introduce(struct supervisor *supervisor)
     const bool unknown = target->chip == &chip_generic;
     feed_note(supervisor->feed, RECORD_LABEL, LABEL_CHIP, 0,
               unknown ? target->core.name : target->chip->name);
+    if (supervisor->search.remark[0])
+        feed_notice(supervisor->feed, "other-source", true, "%s", supervisor->search.remark);
     if (unknown && !target->wishes.chip && !target->wishes.no_setup)
         feed_notice(supervisor->feed, "unknown-chip", false,
                     "This %s is in no chip that itmtop knows (designer 0x%03x), so it got only the steps "

@@ -2,14 +2,15 @@
 #ifndef ITMTOP_PROBE_TARGET_SUPERVISOR_H
 #define ITMTOP_PROBE_TARGET_SUPERVISOR_H
 
-#include "probe/adapter.h"
+#include "probe/adapters.h"
 #include "probe/feed.h"
 #include "probe/reader.h"
 
 struct supervisor;
 
 /* Takes the adapter over. `options` outlives the supervisor. */
-struct supervisor *supervisor_new(struct adapter *adapter, const struct reader_options *options);
+struct supervisor *supervisor_new(struct adapter *adapter, const struct adapter_search *search,
+                                  const struct reader_options *options);
 
 /* As a source's step. False if capture has failed for good. */
 bool supervisor_step(struct supervisor *supervisor, struct feed *feed, struct error *error);

@@ -157,6 +157,8 @@ bool swo_link_start(struct swo_link *link)
     link->tuner.trace_clock %= link->tuner.trace_clocks;
     link->settled_from = link->capture.passed;
     capture_stop(&link->capture, &target->bus);
+    if (target->bus.adapter->ops->swo_use_clock)
+        target->bus.adapter->ops->swo_use_clock(target->bus.adapter, trace_clock_of(link));
     if (!trace_clock_of(link) && !(target->wishes.no_setup && given(link, SETTING_BAUD)))
         return bus_fail(
             &target->bus,

@@ -1,0 +1,17 @@
+/* The ways to a target's debug port, by what -i says. A new one is a row in adapters.c. */
+#ifndef ITMTOP_PROBE_ADAPTERS_H
+#define ITMTOP_PROBE_ADAPTERS_H
+
+#include "probe/usb/probes.h"
+
+struct adapter_search {
+    enum probe_trouble trouble; /* after a failure */
+    char again[320];            /* after a success: the input that opens this very one again */
+    char remark[256];           /* and what the user should be told of the choice, or nothing */
+};
+
+bool adapters_claim(const char *input);
+/* `input` is one that they claim, or NULL for whichever is there. */
+struct adapter *adapters_open(const char *input, struct adapter_search *search, struct error *error);
+
+#endif
