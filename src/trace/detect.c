@@ -2,11 +2,13 @@
 
 #include "src/trace/align.h"
 #include "src/trace/oflow.h"
+#include "src/trace/packet.h"
 #include "src/trace/tpiu.h"
 
 enum {
     SLICE = 2048,   /* frames are looked for a slice at a time, since a lost byte moves them */
     COMMON_IDS = 4, /* padding, two cores and an ETM */
+    FEW_FRAMES = 4,
 };
 
 /* What comes of reading some bytes as TPIU frames from one offset. */
@@ -137,6 +139,16 @@ static struct detection find_first_frame(const uint8_t *bytes, size_t size, size
     return (struct detection){.framing = FRAMING_TPIU, .noise = start, .tpiu_fill = trial.fill};
 }
 
+/* So few frames can pass for plain packets, but plain packets hardly ever end in a frame's padding. */
+static bool is_a_few_padded_frames(const uint8_t *bytes, size_t size, struct streams *scratch)
+{
+    if (size % TPIU_FRAME_SIZE || size / TPIU_FRAME_SIZE > FEW_FRAMES)
+        return false;
+    const struct trial trial = try_tpiu(bytes, size, 0, scratch);
+    return trial.has_padding && trial.distinct_ids == 2 && !trial.dirty_padding && trial.itm.good_bytes &&
+           !trial.itm.bad_bytes && !scratch->held[TPIU_NO_ID] && !bytes[size - 2];
+}
+
 struct detection detect_framing(const uint8_t *bytes, size_t size, enum framing wanted,
                                 struct streams *scratch)
 {
@@ -146,6 +158,8 @@ struct detection detect_framing(const uint8_t *bytes, size_t size, enum framing 
     if (wanted == FRAMING_AUTO) {
         if (is_oflow(bytes, size, scratch))
             return (struct detection){.framing = FRAMING_OFLOW};
+        if (is_a_few_padded_frames(bytes, size, scratch))
+            return (struct detection){.framing = FRAMING_TPIU};
         plain = align_measure(bytes, size);
         if (plain.flawless)
             return (struct detection){.framing = FRAMING_ITM};
@@ -167,6 +181,36 @@ struct detection detect_framing(const uint8_t *bytes, size_t size, enum framing 
     if (likeness_is_trace(plain))
         return (struct detection){.framing = FRAMING_ITM};
     return without_itm.framing ? without_itm : last_resort;
+}
+
+/* Whether nearly all is writes to one stimulus port. */
+static bool is_one_port(const uint8_t *bytes, size_t size)
+{
+    const struct packet first = packet_parse(bytes, size);
+    size_t on_port = 0, at = 0;
+    while (first.kind == PACKET_STIMULUS && at < size) {
+        const struct packet packet = packet_parse(bytes + at, size - at);
+        if (!packet.length)
+            break;
+        on_port += packet.kind == PACKET_STIMULUS && packet.id == first.id ? packet.length : 0;
+        at += packet.length;
+    }
+    return on_port > first.length && on_port * 10 >= at * 9;
+}
+
+bool detect_text(const uint8_t *bytes, size_t size)
+{
+    size_t printable = 0;
+    for (size_t i = 0; i < size; i++)
+        printable +=
+            (bytes[i] >= ' ' && bytes[i] < 0x7f) || bytes[i] == '\n' || bytes[i] == '\r' || bytes[i] == '\t';
+    if (size < 8 || printable * 100 < size * 98 || !memchr(bytes, '\n', size) || memchr(bytes, 0, size))
+        return false;
+    /* The headers of ports 1 and 4 to 15 are printable too. */
+    for (size_t start = 0; start < PACKET_MAX_LENGTH; start++)
+        if (is_one_port(bytes + start, size - start))
+            return false;
+    return true;
 }
 
 unsigned detect_tpiu_fill_after(const uint8_t *bytes, size_t size, unsigned believed, struct streams *scratch)

@@ -18,6 +18,9 @@ struct detection {
 struct detection detect_framing(const uint8_t *bytes, size_t size, enum framing wanted,
                                 struct streams *scratch);
 
+/* Whether the bytes are a log or a console, with no packets around the text. */
+bool detect_text(const uint8_t *bytes, size_t size);
+
 #define DETECT_NO_FRAMES 0xffU
 
 /* How far into a TPIU frame the byte after these lies. It is `believed`, unless another place is likelier. */

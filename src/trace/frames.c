@@ -1,6 +1,7 @@
 /*
  * Bytes pass on at once, but decisions are taken only at fixed offsets in the input, the ends of blocks. That
- * is why the outcome does not depend on how the input was cut into reads.
+ * is why the outcome does not depend on how the input was cut into reads. Only a slow link forces a guess
+ * from fewer bytes, and that is checked as more come.
  */
 #include "src/trace/frames.h"
 
@@ -18,6 +19,8 @@ enum {
     STREAM_EVIDENCE = 512, /* bytes of a stream by which it is judged */
     JUDGE_EVERY = 4096,
     NOISE_EVIDENCE = 256,
+    GUESS_EVIDENCE = 64, /* with fewer bytes, a guess at the framing is put off */
+    GUESS_DELAYS = 2,    /* so many times */
 };
 
 struct frames {
@@ -37,6 +40,12 @@ struct frames {
     bool checking; /* to find out, this block is kept, and the decoder is paused meanwhile */
     size_t checked;
     uint8_t check[TPIU_BLOCK];
+
+    bool guessing; /* locked on a guess: the bytes stay held, though they have been passed on */
+    struct detection guess;
+    uint8_t stream_before_guess;
+    size_t judged; /* bytes held when the guess was last checked */
+    unsigned delays;
 
     size_t held;
     uint8_t hold[DETECT_WINDOW];
@@ -224,6 +233,11 @@ static size_t unwrap(struct frames *frames, const uint8_t *bytes, size_t size, b
 static void lock(struct frames *frames, struct detection detection)
 {
     frames->locked = true;
+    frames->guessing = frames->held < DETECT_WINDOW;
+    frames->guess = detection;
+    frames->stream_before_guess = frames->found.stream;
+    frames->judged = frames->held;
+    frames->delays = 0;
     frames->adrift = frames->in_good_frames = frames->suspect = false;
     frames->offset = frames->last_good_frame = 0;
     frames->found.noise_bytes += detection.noise;
@@ -243,21 +257,13 @@ static void lock(struct frames *frames, struct detection detection)
                             ? oflow_signature_length(frames->hold, frames->held)
                             : detection.noise;
     unwrap(frames, frames->hold + skip, frames->held - skip, true);
-    frames->held = 0;
-}
-
-static bool is_text(const uint8_t *bytes, size_t size)
-{
-    size_t printable = 0;
-    for (size_t i = 0; i < size; i++)
-        printable +=
-            (bytes[i] >= ' ' && bytes[i] < 0x7f) || bytes[i] == '\n' || bytes[i] == '\r' || bytes[i] == '\t';
-    return size >= 8 && printable * 100 >= size * 98 && memchr(bytes, '\n', size);
+    if (!frames->guessing)
+        frames->held = 0;
 }
 
 static bool try_to_lock(struct frames *frames)
 {
-    const bool text = frames->wanted == FRAMING_AUTO && is_text(frames->hold, frames->held);
+    const bool text = frames->wanted == FRAMING_AUTO && detect_text(frames->hold, frames->held);
     struct detection detection = {.framing = FRAMING_AUTO};
     if (!text)
         detection = detect_framing(frames->hold, frames->held, frames->wanted, frames->scratch);
@@ -290,8 +296,51 @@ static void unlock(struct frames *frames)
 {
     if (frames->locked && decoder_is_paused(frames->decoder))
         finish_check(frames);
-    frames->locked = frames->checking = frames->found.decoding = false;
+    if (frames->guessing)
+        frames->held = 0;
+    frames->locked = frames->guessing = frames->checking = frames->found.decoding = false;
     drop_held(frames, frames->held);
+}
+
+static bool guess_stands(struct frames *frames)
+{
+    /* A check at every read would take quadratic time. */
+    if (frames->held < MIN_OF(frames->judged + frames->judged / 8, DETECT_WINDOW))
+        return true;
+    frames->judged = frames->held;
+    const struct detection was = frames->guess,
+                           now = detect_framing(frames->hold, frames->held, frames->wanted, frames->scratch);
+    if (now.framing == FRAMING_AUTO)
+        return frames->held < NOISE_EVIDENCE;
+    return now.framing == was.framing &&
+           (now.tpiu_fill - now.noise) % TPIU_FRAME_SIZE == (was.tpiu_fill - was.noise) % TPIU_FRAME_SIZE;
+}
+
+static void withdraw_guess(struct frames *frames)
+{
+    if (frames->found.decoding)
+        decoder_resume(frames->decoder, false);
+    unlock(frames);
+    frames->found.stream = frames->stream_before_guess;
+    if (!frames->found.stream)
+        memset(frames->found.content, STREAM_UNSEEN, sizeof frames->found.content);
+}
+
+/* Returns the bytes taken: none, if they show that the guess was wrong. */
+static size_t unwrap_on_guess(struct frames *frames, const uint8_t *bytes, size_t size)
+{
+    size = MIN_OF(size, DETECT_WINDOW - frames->held);
+    memcpy(frames->hold + frames->held, bytes, size);
+    frames->held += size;
+    if (!guess_stands(frames)) {
+        withdraw_guess(frames);
+        return 0;
+    }
+    if (frames->held == DETECT_WINDOW) {
+        frames->guessing = false;
+        frames->held = 0;
+    }
+    return unwrap(frames, bytes, size, false);
 }
 
 static void unlock_if_adrift(struct frames *frames)
@@ -306,7 +355,9 @@ void frames_feed(struct frames *frames, const uint8_t *bytes, size_t size)
 {
     frames->found.bytes += size;
     for (size_t at = 0; at < size;) {
-        if (frames->locked) {
+        if (frames->guessing) {
+            at += unwrap_on_guess(frames, bytes + at, size - at);
+        } else if (frames->locked) {
             at += unwrap(frames, bytes + at, size - at, false);
         } else {
             const size_t part = MIN_OF(size - at, DETECT_WINDOW - frames->held);
@@ -322,6 +373,9 @@ void frames_feed(struct frames *frames, const uint8_t *bytes, size_t size)
 
 void frames_hurry(struct frames *frames)
 {
+    const bool scant = !frames->locked && frames->held && frames->held < GUESS_EVIDENCE;
+    if (scant && frames->delays++ < GUESS_DELAYS)
+        return;
     settle(frames);
     advance_check(frames);
     unlock_if_adrift(frames);

@@ -335,6 +335,85 @@ static void a_slow_link_is_decoded_without_waiting_for_more(void **state)
     }
 }
 
+static void feed_with_a_pause(struct replay *replay, const struct bytes *bytes, size_t first, uint64_t ticks)
+{
+    replay_start(replay, defaults, TIMING_LOOSE);
+    replay_bytes(replay, bytes->data, first);
+    for (uint64_t tick = 1; tick <= ticks; tick++)
+        replay_note(replay, RECORD_HOST_TIME, 0, tick * 100000000, NULL);
+    for (size_t at = first; at < bytes->size; at += 512)
+        replay_bytes(replay, bytes->data + at, MIN_OF(bytes->size - at, 512));
+    replay_end(replay);
+}
+
+static void a_pause_after_the_first_bytes_does_not_fix_a_wrong_framing(void **state)
+{
+    (void)state;
+    for (enum wrapping wrapping = PLAIN; wrapping < WRAPPING_COUNT; wrapping++) {
+        struct truth truth;
+        struct bytes bytes =
+            wrapped_scenario(wrapping, 1, (struct scenario){.seed = 3, .cycles = 3000000}, &truth);
+        for (size_t first = 1; first < 64; first += 2) {
+            struct replay replay;
+            feed_with_a_pause(&replay, &bytes, first, 6);
+            assert_found(&replay, wrapping, 1);
+            assert_int_equal(replay.total->cycles, truth.cycles);
+            replay_free(&replay);
+
+            feed_with_a_pause(&replay, &bytes, first, 30);
+            assert_found(&replay, wrapping, 1);
+            const uint64_t allowed = wrapping == OFLOW_LONG ? 200 : 14;
+            assert_in_range(measured_runs(replay.total), true_runs(&truth) - allowed, true_runs(&truth));
+            replay_free(&replay);
+        }
+        bytes_free(&bytes);
+    }
+}
+
+static void text_on_any_stimulus_port_is_trace(void **state)
+{
+    (void)state;
+    static const char line[] = "tick 12, all is well\n";
+    struct bytes text = {0};
+    struct replay replay;
+    for (int i = 0; i < 40; i++)
+        bytes_append(&text, (const uint8_t *)line, sizeof line - 1);
+    for (unsigned port = 0; port < 32; port++) {
+        struct bytes forms[2] = {{0}};
+        for (size_t i = 0; i < text.size; i++)
+            encode_stimulus(&forms[0], port, text.data[i], 1);
+        forms[1] = encode_oflow(&forms[0], 1, 4094, port);
+        for (size_t form = 0; form < COUNT_OF(forms); form++) {
+            replay_file(&replay, &forms[form], defaults, 0);
+            assert_found(&replay, form ? OFLOW_LONG : PLAIN, 1);
+            assert_int_equal(replay.total->packets[PACKETS_INSTRUMENTATION], text.size);
+            replay_free(&replay);
+            bytes_free(&forms[form]);
+        }
+    }
+    replay_file(&replay, &text, defaults, 0);
+    assert_non_null(strstr(replay.error.message, "plain text"));
+    replay_free(&replay);
+    bytes_free(&text);
+}
+
+static void one_run_in_tpiu_frames_is_not_read_as_plain_packets(void **state)
+{
+    (void)state;
+    static const uint8_t frames[] = {0x03, 0x0e, 0x0e, 0x10, 0xc0, 0xe8, 0x06, 0x0e, 0x0e, 0x20, 0xc0,
+                                     0xc8, 0x00, 0x0e, 0x00, 0x5a, 0x03, 0x30, 0xc0, 0x08, 0x01, 0x00,
+                                     0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00, 0x00};
+    struct bytes bytes = {0};
+    struct replay replay;
+    bytes_append(&bytes, frames, sizeof frames);
+    replay_file(&replay, &bytes, defaults, 0);
+    assert_found(&replay, TPIU_SPARSE, 1);
+    assert_int_equal(replay.total->cycles, 1211);
+    assert_int_equal(figures_interrupt(replay.total, 15)->wall.total_cycles, 201);
+    replay_free(&replay);
+    bytes_free(&bytes);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -349,6 +428,9 @@ int main(void)
         cmocka_unit_test(the_itm_is_found_beside_other_streams),
         cmocka_unit_test(a_change_of_framing_is_followed),
         cmocka_unit_test(a_slow_link_is_decoded_without_waiting_for_more),
+        cmocka_unit_test(a_pause_after_the_first_bytes_does_not_fix_a_wrong_framing),
+        cmocka_unit_test(text_on_any_stimulus_port_is_trace),
+        cmocka_unit_test(one_run_in_tpiu_frames_is_not_read_as_plain_packets),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
