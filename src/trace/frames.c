@@ -104,6 +104,9 @@ static void judge_streams(struct frames *frames, size_t least)
         const size_t held = streams->held[id];
         if (held < least || (frames->found.decoding && *content != STREAM_UNSEEN))
             continue;
+        /* One damaged id sends good trace to a stream of its own. A second core's id comes again. */
+        if (frames->found.decoding && frames->found.framing == FRAMING_TPIU && frames->tpiu.id_uses[id] < 2)
+            continue;
         const struct likeness likeness = align_measure(streams->bytes[id], held);
         /* A slip scatters a few bytes over many ids. They prove nothing, unless there is nothing else. */
         const bool alone = !frames->found.decoding && frames->offset <= JUDGE_EVERY;

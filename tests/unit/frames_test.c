@@ -414,6 +414,27 @@ static void one_run_in_tpiu_frames_is_not_read_as_plain_packets(void **state)
     bytes_free(&bytes);
 }
 
+static void one_damaged_id_is_no_second_core(void **state)
+{
+    (void)state;
+    struct truth truth;
+    struct bytes bytes = wrapped_scenario(TPIU_DENSE, 1, (struct scenario){.cycles = 5000000}, &truth);
+    unsigned tried = 0;
+    for (size_t at = 4096; at < bytes.size && tried < 20; at += 2) {
+        if (bytes.data[at] != (1 << 1 | 1))
+            continue;
+        struct replay replay;
+        bytes.data[at] = 85 << 1 | 1;
+        replay_file(&replay, &bytes, defaults, 0);
+        assert_null(figures_diagnostic(replay.total, "several-streams"));
+        replay_free(&replay);
+        bytes.data[at] = 1 << 1 | 1;
+        tried++;
+    }
+    assert_int_equal(tried, 20);
+    bytes_free(&bytes);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -431,6 +452,7 @@ int main(void)
         cmocka_unit_test(a_pause_after_the_first_bytes_does_not_fix_a_wrong_framing),
         cmocka_unit_test(text_on_any_stimulus_port_is_trace),
         cmocka_unit_test(one_run_in_tpiu_frames_is_not_read_as_plain_packets),
+        cmocka_unit_test(one_damaged_id_is_no_second_core),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
