@@ -94,6 +94,13 @@ static void start_decoding(struct frames *frames, uint8_t stream)
     decoder_set_wary(frames->decoder, frames->found.framing == FRAMING_TPIU);
 }
 
+static bool needs_judging(const struct frames *frames, uint8_t id)
+{
+    /* One damaged id sends good trace to a stream of its own. A second core's id comes again. */
+    const bool stray = frames->found.framing == FRAMING_TPIU && frames->tpiu.id_uses[id] < 2;
+    return !frames->found.decoding || (frames->found.content[id] == STREAM_UNSEEN && !stray);
+}
+
 /* Finds out what the streams hold, and picks the lowest that is ITM. Once picked, a stream stays picked. */
 static void judge_streams(struct frames *frames, size_t least)
 {
@@ -102,10 +109,7 @@ static void judge_streams(struct frames *frames, size_t least)
     for (uint8_t id = 1; id <= STREAM_LAST_SOURCE; id++) {
         uint8_t *content = &frames->found.content[id];
         const size_t held = streams->held[id];
-        if (held < least || (frames->found.decoding && *content != STREAM_UNSEEN))
-            continue;
-        /* One damaged id sends good trace to a stream of its own. A second core's id comes again. */
-        if (frames->found.decoding && frames->found.framing == FRAMING_TPIU && frames->tpiu.id_uses[id] < 2)
+        if (held < least || !needs_judging(frames, id))
             continue;
         const struct likeness likeness = align_measure(streams->bytes[id], held);
         /* A slip scatters a few bytes over many ids. They prove nothing, unless there is nothing else. */
