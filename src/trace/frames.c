@@ -41,11 +41,11 @@ struct frames {
     size_t checked;
     uint8_t check[TPIU_BLOCK];
 
-    bool guessing; /* locked on a guess: the bytes stay held, though they have been passed on */
     struct detection guess;
-    uint8_t stream_before_guess;
     size_t judged; /* bytes held when the guess was last checked */
     unsigned delays;
+    uint8_t stream_before_guess;
+    bool guessing; /* locked on a guess: the bytes stay held, though they have been passed on */
 
     size_t held;
     uint8_t hold[DETECT_WINDOW];
