@@ -37,7 +37,7 @@ static void close_adapter(struct source *source)
     free(source);
 }
 
-const struct source_ops debug_source = {.syntax = "usb[:SERIAL]",
+const struct source_ops debug_source = {.syntax = "usb[:SERIAL] or openocd[:HOST:PORT]",
                                         .claims = adapters_claim,
                                         .open = open_adapter,
                                         .step = step,

@@ -23,7 +23,7 @@ enum {
 };
 
 struct dialer {
-    const char *address;
+    const char *address, *cure;
     struct addrinfo *candidates;
     const struct addrinfo *next;
     int fd; /* of the attempt that is under way, or -1 */
@@ -65,8 +65,17 @@ struct dialer *dialer_create(const char *address, struct error *error)
         error_set(error, "cannot find the host %s: %s. Check its name", host, gai_strerror(failure));
         return NULL;
     }
-    const struct dialer dialer = {.address = address, .candidates = candidates, .next = candidates, .fd = -1};
+    const struct dialer dialer = {.address = address,
+                                  .cure = "Start the server, and check that this is its port for trace",
+                                  .candidates = candidates,
+                                  .next = candidates,
+                                  .fd = -1};
     return must_copy(&dialer, 1, sizeof dialer);
+}
+
+void dialer_set_cure(struct dialer *dialer, const char *cure)
+{
+    dialer->cure = cure;
 }
 
 static void hang_up(struct dialer *dialer)
@@ -146,8 +155,7 @@ enum dial_result dialer_advance(struct dialer *dialer, int *fd, struct error *er
     }
     hang_up(dialer);
     error_set(error, "cannot connect to %s: %s. %s", dialer->address, errno_text(outcome).text,
-              outcome == ECONNREFUSED ? "Start the server, and check that this is its port for trace"
-                                      : "Check the host's name, the network and any firewall");
+              outcome == ECONNREFUSED ? dialer->cure : "Check the host's name, the network and any firewall");
     return DIAL_FAILED;
 }
 

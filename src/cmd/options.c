@@ -166,8 +166,8 @@ static bool take_output(struct options *options, char *argument, struct error *e
 #define FLAG(member) NULL, NULL, offsetof(struct options, member)
 
 static const struct option_row rows[] = {
-    {"input", 'i', OPTIONS_TRACE, "SOURCE", take_input, 0, "usb[:SERIAL], tcp:HOST:PORT, a path, or -",
-     "usb[:SERIAL], tcp:HOST:PORT, a path, or -"},
+    {"input", 'i', OPTIONS_TRACE, "SOURCE", take_input, 0, "usb, openocd, tcp:HOST:PORT, a path, or -",
+     "usb[:SERIAL], openocd[:HOST:PORT], tcp:HOST:PORT, a path, or -"},
     {"demo", 0, OPTIONS_TRACE, FLAG(demo), "a recording of a simulated board, as the input", NULL},
     {"elf", 'e', OPTIONS_TRACE, "ELF[@OFFSET]", take_elf, 0, "the firmware; may be repeated",
      "a path, as in app.elf or app.elf@0x8000"},

@@ -8,6 +8,8 @@ ITMTOP=${ITMTOP:-$TOP_BUILDDIR/itmtop}
 # Captures from real chips are kept outside the tree.
 CAPTURES=${CAPTURES:-$TOP_SRCDIR/../shared/captures}
 export LC_ALL=C.UTF-8
+# No test may reach an OpenOCD that it did not start. Nothing listens on this port.
+export ITMTOP_OPENOCD=127.0.0.1:1
 
 fail() {
     printf '%s\n' "$@" >&2

@@ -1,0 +1,2 @@
+TESTS += tests/board/openocd_test.sh
+EXTRA_DIST += tests/board/openocd_test.sh

@@ -1,0 +1,315 @@
+/*
+ * OpenOCD captures only while one of its TPIU or SWO objects is enabled. Enabling one also runs the chip's
+ * hooks and writes its registers, none of which the journal could undo. So a unit is borrowed with its hooks
+ * off, and the registers are put back in the same script.
+ */
+#include "probe/base/memory.h"
+#include "probe/openocd/server.h"
+#include "probe/target/registers.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Only a unit that is enabled refuses to be configured. */
+#define IS_ENABLED "[catch {$unit configure -port-width [$unit cget -port-width]}]"
+
+#define WITHOUT_TARGET_HOOK(script)                                                                          \
+    "set hook [[target current] cget -event trace-config];"                                                  \
+    "if {$hook ne {}} {[target current] configure -event trace-config {}};" script                           \
+    "if {$hook ne {}} {[target current] configure -event trace-config $hook};"
+
+/* The loan is noted in OpenOCD itself, so that the next run can end it if this one is killed. */
+#define GIVE_BACK                                                                                            \
+    "if {[info exists ::itmtop_loan]} {"                                                                     \
+    "  lassign $::itmtop_loan lent options hooks; unset ::itmtop_loan;"                                      \
+    "  if {[$lent cget -output] eq {-}} {" WITHOUT_TARGET_HOOK(                                              \
+        "catch {$lent disable};") "$lent configure {*}$options};"                                            \
+                                  "  catch {$lent configure {*}$hooks}"                                      \
+                                  "};"
+
+/* With `unit`, `target`, `base`, `clock` and `baud` set, it sets `baud` to what the probe took, or 0. */
+#define BORROW                                                                                               \
+    "set registers [lmap offset {0x4 0x10 0xf0 0x304} {expr {$base + $offset}}];"                            \
+    "set values [lmap address $registers {$target read_memory $address 32 1}];"                              \
+    "set options {}; set hooks {};"                                                                          \
+    "foreach option {-protocol -formatter -traceclk -pin-freq -output} {"                                    \
+    "  lappend options $option [$unit cget $option]"                                                         \
+    "};"                                                                                                     \
+    "foreach event {pre-enable post-enable pre-disable post-disable} {"                                      \
+    "  set body [$unit cget -event $event];"                                                                 \
+    "  if {$body ne {}} {lappend hooks -event $event $body; $unit configure -event $event {}}"               \
+    "};"                                                                                                     \
+    "set ::itmtop_loan [list $unit $options $hooks];"                                                        \
+    "$unit configure -protocol uart -traceclk $clock -pin-freq $baud -output -"                              \
+    "  -formatter [expr {[lindex $values 3] >> 1 & 1}];" WITHOUT_TARGET_HOOK(                                \
+        "if {[catch {$unit enable}]} {set baud 0} else {set baud [$unit cget -pin-freq]};")                  \
+        RESTORE_REGISTERS
+
+#define RESTORE_REGISTERS                                                                                    \
+    "foreach address $registers value $values {"                                                             \
+    "  if {[$target read_memory $address 32 1] != $value} {$target write_memory $address 32 $value}"         \
+    "};"
+
+#define STM32H7_SWO_ALIAS 0x5c003000U
+
+enum {
+    FAST_BAUD = 8000000,
+    SLOW_BAUD = 2000000,
+    STLINK_V3_HIGHEST_BAUD = 24000000,
+    STLINK_BUFFER = 4096,
+    JLINK_BUFFER = 16384,
+    SOCKET_BUFFER = 32768, /* of trace, which takes twice the room as hex */
+
+    DAP_INFO_CAPABILITIES = 0xf0,
+    DAP_INFO_SWO_BUFFER = 0xfd,
+    DAP_INFO_PACKET_SIZE = 0xff,
+    DAP_CAN_NRZ = 1 << 2,
+    HIGH_SPEED_PACKET = 512,
+
+    TPIU_DEVID_OFFSET = 0xfc8,
+    DEVID_CAN_NRZ = 1 << 11,
+    PART_M7 = 0xc27,
+};
+
+/* OpenOCD logs the length and the first three bytes of the probe's answer. `value` stays if it does not. */
+static enum outcome ask_cmsis_dap(struct server *server, unsigned id, uint32_t *value, struct error *error)
+{
+    const enum outcome outcome = tcl_run(
+        server->tcl, TCL_ALOUD, error,
+        "if {![regexp {data (..) (..) (..) (..)} [capture {cmsis-dap cmd 0 %u}] all size a b c]} {error no};"
+        "expr {\"0x$c$b$a\" & (1 << 8 * (\"0x$size\" < 3 ? \"0x$size\" : 3)) - 1}",
+        id);
+    return outcome == OUTCOME_OK      ? tcl_numbers(server->tcl, value, 1, error)
+           : outcome == OUTCOME_FAULT ? OUTCOME_OK
+                                      : outcome;
+}
+
+static enum outcome learn_cmsis_dap(struct server *server, uint32_t *baud, struct error *error)
+{
+    uint32_t capabilities = DAP_CAN_NRZ, buffer = 0, packet = 0;
+    enum outcome outcome = ask_cmsis_dap(server, DAP_INFO_CAPABILITIES, &capabilities, error);
+    if (outcome != OUTCOME_OK || !(capabilities & DAP_CAN_NRZ))
+        return outcome;
+    outcome = ask_cmsis_dap(server, DAP_INFO_SWO_BUFFER, &buffer, error);
+    if (outcome == OUTCOME_OK)
+        outcome = ask_cmsis_dap(server, DAP_INFO_PACKET_SIZE, &packet, error);
+    if (buffer)
+        server->notices.probe_buffer = buffer;
+    *baud = packet >= HIGH_SPEED_PACKET ? FAST_BAUD : SLOW_BAUD;
+    return outcome;
+}
+
+enum outcome server_learn_probe(struct server *server, struct error *error)
+{
+    uint32_t baud = 0;
+    enum outcome outcome = tcl_run(server->tcl, TCL_MUTED, error, "adapter name");
+    if (outcome != OUTCOME_OK)
+        return outcome;
+    const char *driver = tcl_result(server->tcl);
+    snprintf(server->adapter.name, sizeof server->adapter.name, "OpenOCD (%.32s)", driver);
+    server->is_stlink = strcmp(driver, "hla") == 0 || strcmp(driver, "st-link") == 0;
+    server->notices.probe_buffer = strcmp(driver, "jlink") == 0 ? JLINK_BUFFER : STLINK_BUFFER;
+    if (server->is_stlink || strcmp(driver, "jlink") == 0)
+        baud = FAST_BAUD;
+    else if (strcmp(driver, "cmsis-dap") == 0)
+        outcome = learn_cmsis_dap(server, &baud, error);
+    if (outcome == OUTCOME_OK)
+        outcome = tcl_run(server->tcl, TCL_MUTED, error, "transport select");
+    if (strstr(tcl_result(server->tcl), "jtag")) /* the pin is then TDO */
+        baud = 0;
+    server->own_swo = server->adapter.swo = (struct swo_abilities){baud, baud, SOCKET_BUFFER};
+    return outcome;
+}
+
+/* Whatever OpenOCD captures also comes to the Tcl port, so a capture of the user's is shared, at its rate. */
+enum outcome server_find_other_capture(struct server *server, struct error *error)
+{
+    enum outcome outcome =
+        tcl_run(server->tcl, TCL_MUTED, error,
+                "foreach unit [tpiu names] {"
+                "  set output [$unit cget -output];"
+                "  if {$output eq {-} && [info exists ::itmtop_loan]} continue;"
+                "  if {$output ni {{} external} && " IS_ENABLED "} {return [$unit cget -pin-freq]}"
+                "}; return 0");
+    if (outcome == OUTCOME_OK)
+        outcome = tcl_numbers(server->tcl, &server->others_baud, 1, error);
+    const uint32_t baud = server->others_baud;
+    server->adapter.swo = baud ? (struct swo_abilities){baud, baud, SOCKET_BUFFER} : server->own_swo;
+    return outcome;
+}
+
+/* A fault means no. */
+static enum outcome check_unit(struct server *server, const struct trace_unit *unit, struct error *error)
+{
+    uint32_t devid = 0;
+    if (!server_route(server, unit->ap))
+        return OUTCOME_FAULT;
+    const enum outcome outcome = server_read(&server->adapter, (struct memory_port){.ap = (uint8_t)unit->ap},
+                                             unit->base + TPIU_DEVID_OFFSET, &devid, 1, error);
+    return outcome == OUTCOME_OK && !(devid & DEVID_CAN_NRZ) ? OUTCOME_FAULT : outcome;
+}
+
+static enum outcome try_listed_unit(struct server *server, unsigned index, struct trace_unit *unit,
+                                    struct error *error)
+{
+    uint32_t place[2] = {0};
+    enum outcome outcome = tcl_run(server->tcl, TCL_MUTED, error, "lindex [tpiu names] %u", index);
+    if (outcome == OUTCOME_OK)
+        outcome = server_take_name(server, &unit->name, error);
+    if (outcome == OUTCOME_OK)
+        outcome =
+            tcl_run(server->tcl, TCL_MUTED, error,
+                    "set unit %s; set dap %s; if {[$unit cget -dap] ne $dap || " IS_ENABLED "} {error taken};"
+                    "list [$unit cget -ap-num] [$unit cget -baseaddr]",
+                    unit->name.text, server->dap.text);
+    if (outcome == OUTCOME_OK)
+        outcome = tcl_numbers(server->tcl, place, COUNT_OF(place), error);
+    unit->ap = place[0];
+    unit->base = place[1];
+    return outcome == OUTCOME_OK ? check_unit(server, unit, error) : outcome;
+}
+
+/* OpenOCD cannot delete one, so it stays, disabled, for the next run to find. */
+static enum outcome create_unit(struct server *server, struct trace_unit *unit, struct error *error)
+{
+    *unit = (struct trace_unit){{"itmtop.tpiu"}, server->routes[0].ap, TPIU_USUAL_BASE};
+    uint32_t cpuid = 0;
+    enum outcome outcome = check_unit(server, unit, error);
+    if (outcome == OUTCOME_FAULT &&
+        server_read(&server->adapter, (struct memory_port){.ap = (uint8_t)unit->ap}, CPUID, &cpuid, 1,
+                    error) == OUTCOME_OK &&
+        (cpuid >> 4 & 0xfff) == PART_M7) {
+        unit->base = STM32H7_SWO_ALIAS;
+        outcome = check_unit(server, unit, error);
+    }
+    if (outcome != OUTCOME_OK)
+        return outcome;
+    return tcl_run(server->tcl, TCL_MUTED, error,
+                   "tpiu create %s -dap %s -ap-num %" PRIu32 " -baseaddr 0x%" PRIx32, unit->name.text,
+                   server->dap.text, unit->ap, unit->base);
+}
+
+static enum outcome choose_unit(struct server *server, struct error *error)
+{
+    struct trace_unit unit;
+    enum outcome outcome = tcl_run(server->tcl, TCL_MUTED, error, GIVE_BACK);
+    if (outcome != OUTCOME_OK)
+        return outcome;
+    outcome = OUTCOME_FAULT;
+    for (unsigned index = 0; index < SERVER_UNITS && outcome == OUTCOME_FAULT; index++)
+        outcome = try_listed_unit(server, index, &unit, error);
+    if (outcome == OUTCOME_FAULT)
+        outcome = create_unit(server, &unit, error);
+    if (outcome == OUTCOME_OK)
+        server->unit = unit;
+    else if (outcome == OUTCOME_FAULT)
+        error_set(error, "OpenOCD knows no trace unit on this chip that can send SWO. Declare it in the "
+                         "configuration, with `tpiu create` or `swo create`.");
+    return outcome;
+}
+
+/* Starts the probe's capture, and runs `then` in the same script. */
+static enum outcome borrow_unit(struct server *server, uint32_t baud, const char *then, uint32_t *actual,
+                                struct error *error)
+{
+    const struct trace_unit *unit = &server->unit;
+    enum outcome outcome = unit->name.text[0] ? OUTCOME_OK : choose_unit(server, error);
+    if (outcome != OUTCOME_OK)
+        return outcome;
+    /* OpenOCD refuses a rate that does not divide the clock, which is for the caller to judge. */
+    const uint64_t divisor = MAX_OF(((uint64_t)server->trace_clock + baud / 2) / MAX_OF(baud, 1), 1);
+    server->has_borrowed = true;
+    outcome = tcl_run(server->tcl, TCL_MUTED, error,
+                      GIVE_BACK "set unit %s; set target %s; set base %" PRIu32 "; set clock %" PRIu64
+                                "; set baud %" PRIu32 ";" BORROW "%s; set baud",
+                      unit->name.text, server_route(server, unit->ap)->target.text, unit->base,
+                      divisor * baud, baud, then);
+    return outcome == OUTCOME_OK ? tcl_numbers(server->tcl, actual, 1, error) : outcome;
+}
+
+/* OpenOCD does not say which it has, but it refuses a V2 the higher rate. */
+static enum outcome learn_stlink_model(struct server *server, struct error *error)
+{
+    uint32_t actual = 0;
+    const enum outcome outcome = borrow_unit(server, FAST_BAUD, GIVE_BACK, &actual, error);
+    if (outcome != OUTCOME_OK)
+        return outcome;
+    server->knows_stlink_model = true;
+    server->own_swo.highest_baud = actual ? STLINK_V3_HIGHEST_BAUD : SLOW_BAUD;
+    server->own_swo.trusted_baud = actual ? FAST_BAUD : SLOW_BAUD;
+    server->adapter.swo = server->own_swo;
+    return OUTCOME_OK;
+}
+
+enum outcome server_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                     struct error *error)
+{
+    struct server *server = server_of(adapter);
+    *actual = server->others_baud;
+    if (server->others_baud)
+        return OUTCOME_OK;
+    if (!server->is_stlink)
+        return borrow_unit(server, baud, GIVE_BACK, actual, error);
+    const enum outcome outcome = server->knows_stlink_model ? OUTCOME_OK : learn_stlink_model(server, error);
+    *actual = baud <= adapter->swo.highest_baud ? baud : 0;
+    return outcome;
+}
+
+void server_swo_use_clock(struct adapter *adapter, uint32_t trace_clock)
+{
+    server_of(adapter)->trace_clock = trace_clock;
+}
+
+static enum outcome listen_along(struct server *server, uint32_t baud, struct error *error)
+{
+    if (llabs((long long)baud - server->others_baud) <= server->others_baud / 32)
+        return tcl_run(server->tcl, TCL_MUTED, error, "tcl_trace on");
+    error_set(error,
+              "OpenOCD already captures trace at %" PRIu32 " baud, not at %" PRIu32
+              ". Take the `tpiu enable` out of its configuration, or correct its -pin-freq.",
+              server->others_baud, baud);
+    return OUTCOME_FAULT;
+}
+
+enum outcome server_swo_start(struct adapter *adapter, uint32_t baud, struct error *error)
+{
+    struct server *server = server_of(adapter);
+    uint32_t actual = 0;
+    enum outcome outcome = server_swo_stop(adapter, error);
+    if (outcome != OUTCOME_OK)
+        return outcome;
+    backlog_clear(&server->notices.trace);
+    server->notices.piled_up = 0;
+    if (server->others_baud)
+        return listen_along(server, baud, error);
+    outcome = borrow_unit(server, baud, "tcl_trace on", &actual, error);
+    if (outcome != OUTCOME_OK || actual)
+        return outcome;
+    error_set(error, "OpenOCD's probe cannot capture SWO at %" PRIu32 " baud. Give a lower --baud.", baud);
+    return OUTCOME_FAULT;
+}
+
+enum outcome server_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
+                             bool *overrun, struct error *error)
+{
+    struct server *server = server_of(adapter);
+    const enum outcome outcome = tcl_listen(server->tcl, error);
+    *size = backlog_take(&server->notices.trace, bytes, capacity, overrun);
+    return outcome;
+}
+
+enum outcome server_swo_stop(struct adapter *adapter, struct error *error)
+{
+    struct server *server = server_of(adapter);
+    const enum outcome outcome = tcl_run(server->tcl, TCL_MUTED, error, "tcl_trace off;" GIVE_BACK);
+    return outcome == OUTCOME_OK ? server_find_other_capture(server, error) : outcome;
+}
+
+void server_end_capture(struct server *server)
+{
+    /* Hanging up on a server that is still sending would put an error on its console. */
+    tcl_run_last(server->tcl, server->has_borrowed ? "tcl_notifications off; tcl_trace off;" GIVE_BACK
+                                                   : "tcl_notifications off; tcl_trace off");
+}

@@ -1,0 +1,293 @@
+#include "probe/openocd/tcl.h"
+
+#include "probe/base/host.h"
+#include "probe/base/memory.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define UNASKED "type "
+#define REPLY "itmtop "
+
+/*
+ * A reply has no status of its own, so the script is wrapped to give "itmtop NUMBER FAILED RESULT". OpenOCD
+ * copies each result to its console and to GDB's, except with the code that asks to close a connection, which
+ * the Tcl port ignores.
+ */
+#define WRAPPER                                                                                              \
+    "return -level 0 -code -600 [apply {{} {%sset failed [expr {[catch {%s} result] ni {0 2}}];%s"           \
+    "return \"" REPLY "%u $failed [string map {\\032 ?} $result]\"}}]\032"
+#define MUTE "set volume [lindex [debug_level] end];debug_level -3;"
+#define UNMUTE "debug_level $volume;"
+
+enum {
+    END_OF_MESSAGE = 0x1a,
+    TELNET_COMMAND = 0xff,
+    SCRIPT_LIMIT = 8192,
+    MOST_READS = 16,
+    BUSY_PATIENCE_MS = 200,
+};
+
+struct tcl {
+    struct tcl_setup setup;
+    unsigned asked, answered; /* scripts are numbered from 1 */
+    bool heard_anything, script_failed, broken;
+    struct error breakage;
+    size_t held;
+    char inbox[TCL_MESSAGE_LIMIT];
+    char result[TCL_MESSAGE_LIMIT];
+};
+
+struct tcl *tcl_open(const struct tcl_setup *setup)
+{
+    struct tcl *tcl = must_calloc(1, sizeof *tcl);
+    tcl->setup = *setup;
+    return tcl;
+}
+
+void tcl_close(struct tcl *tcl)
+{
+    close(tcl->setup.fd);
+    free(tcl);
+}
+
+static void reject_port(struct tcl *tcl, const char *what)
+{
+    tcl->broken = true;
+    error_set(
+        &tcl->breakage,
+        "%s %s. Give OpenOCD's Tcl port: it is 6666, unless tcl_port in the configuration says otherwise.",
+        tcl->setup.address, what);
+}
+
+static void reject_message(struct tcl *tcl, const char *message)
+{
+    if (!tcl->answered) {
+        reject_port(tcl, "does not answer as the Tcl port of OpenOCD 0.12 or later does");
+        return;
+    }
+    tcl->broken = true;
+    error_set(&tcl->breakage, "OpenOCD at %s sent '%.60s', which makes no sense. Restart it.",
+              tcl->setup.address, message);
+}
+
+static void lose_connection(struct tcl *tcl, int failure)
+{
+    if (!tcl->answered) {
+        reject_port(tcl, "hung up at once, as a GDB port that is in use does");
+        return;
+    }
+    tcl->broken = true;
+    if (failure && failure != ECONNRESET && failure != EPIPE)
+        error_set(&tcl->breakage, "lost the connection to OpenOCD at %s: %s. Check the network.",
+                  tcl->setup.address, errno_text(failure).text);
+    else
+        error_set(&tcl->breakage, "OpenOCD at %s closed the connection. Start it again.", tcl->setup.address);
+}
+
+static bool take_reply(struct tcl *tcl, const char *message)
+{
+    char start[32];
+    const size_t length = (size_t)snprintf(start, sizeof start, REPLY "%u ", tcl->answered + 1);
+    if (tcl->answered == tcl->asked || strncmp(message, start, length) != 0)
+        return false;
+    const char *status = message + length;
+    if ((*status != '0' && *status != '1') || (status[1] && status[1] != ' '))
+        return false;
+    tcl->answered++;
+    tcl->script_failed = *status == '1';
+    snprintf(tcl->result, sizeof tcl->result, "%s", status[1] ? status + 2 : "");
+    return true;
+}
+
+static void take_message(struct tcl *tcl, char *message, size_t size)
+{
+    while (size && isspace((unsigned char)message[size - 1]))
+        size--;
+    message[size] = '\0';
+    const bool is_text = strlen(message) == size;
+    if (is_text && strncmp(message, UNASKED, strlen(UNASKED)) == 0)
+        tcl->setup.hear(tcl->setup.context, message + strlen(UNASKED));
+    else if (!is_text || !take_reply(tcl, message))
+        reject_message(tcl, message);
+}
+
+static void take_messages(struct tcl *tcl)
+{
+    char *start = tcl->inbox;
+    for (char *end; !tcl->broken && (end = memchr(start, END_OF_MESSAGE, tcl->held)); start = end + 1) {
+        tcl->held -= (size_t)(end + 1 - start);
+        take_message(tcl, start, (size_t)(end - start));
+    }
+    memmove(tcl->inbox, start, tcl->held);
+    if (!tcl->broken && tcl->held == sizeof tcl->inbox)
+        reject_message(tcl, "a message without end");
+}
+
+/* OpenOCD's other ports speak first. */
+static void check_first_byte(struct tcl *tcl, unsigned char byte)
+{
+    tcl->heard_anything = true;
+    if (byte == '+' || byte == '$')
+        reject_port(tcl, "is a GDB port, and connecting to it may have halted the target");
+    else if (byte == TELNET_COMMAND)
+        reject_port(tcl, "is a telnet port");
+}
+
+/* Returns whether anything came. */
+static bool receive(struct tcl *tcl)
+{
+    const ssize_t size = recv(tcl->setup.fd, tcl->inbox + tcl->held, sizeof tcl->inbox - tcl->held, 0);
+    if (size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR))
+        lose_connection(tcl, size ? errno : 0);
+    if (size <= 0)
+        return false;
+    if (!tcl->heard_anything)
+        check_first_byte(tcl, (unsigned char)tcl->inbox[0]);
+    tcl->held += (size_t)size;
+    take_messages(tcl);
+    return true;
+}
+
+static uint64_t deadline_after(int ms)
+{
+    return host_now_ns() + (uint64_t)ms * NS_PER_MS;
+}
+
+/* Returns false once the deadline has passed. */
+static bool wait_for(const struct tcl *tcl, short events, uint64_t deadline)
+{
+    const uint64_t now = host_now_ns();
+    if (now < deadline)
+        poll(&(struct pollfd){.fd = tcl->setup.fd, .events = events}, 1,
+             (int)((deadline - now) / NS_PER_MS) + 1);
+    return now < deadline;
+}
+
+static bool await_replies(struct tcl *tcl, int patience_ms)
+{
+    const uint64_t deadline = deadline_after(patience_ms);
+    while (!tcl->broken && tcl->answered != tcl->asked && wait_for(tcl, POLLIN, deadline))
+        receive(tcl);
+    return !tcl->broken && tcl->answered == tcl->asked;
+}
+
+static void send_script(struct tcl *tcl, enum tcl_volume volume, const char *script)
+{
+    char text[SCRIPT_LIMIT + sizeof WRAPPER MUTE UNMUTE + 16];
+    const bool muted = volume == TCL_MUTED;
+    const size_t size = (size_t)snprintf(text, sizeof text, WRAPPER, muted ? MUTE : "", script,
+                                         muted ? UNMUTE : "", ++tcl->asked);
+    const uint64_t deadline = deadline_after(tcl->setup.patience_ms);
+    for (size_t sent = 0; sent < size && !tcl->broken;) {
+        const ssize_t step = send(tcl->setup.fd, text + sent, size - sent, MSG_NOSIGNAL);
+        if (step >= 0)
+            sent += (size_t)step;
+        else if (errno != EAGAIN && errno != EINTR)
+            lose_connection(tcl, errno);
+        else if (!wait_for(tcl, POLLOUT, deadline))
+            lose_connection(tcl, ETIMEDOUT);
+    }
+}
+
+static enum outcome health(const struct tcl *tcl, struct error *error)
+{
+    if (tcl->broken)
+        *error = tcl->breakage;
+    return tcl->broken ? OUTCOME_BROKEN : OUTCOME_OK;
+}
+
+static enum outcome explain_silence(const struct tcl *tcl, struct error *error)
+{
+    if (tcl->broken)
+        return health(tcl, error);
+    if (tcl->answered)
+        error_set(error, "OpenOCD at %s is busy, as when it writes flash. Wait for it to finish.",
+                  tcl->setup.address);
+    else
+        error_set(error, "%s does not answer. If it is OpenOCD's Tcl port, wait until OpenOCD is not busy.",
+                  tcl->setup.address);
+    return OUTCOME_NO_TARGET;
+}
+
+enum outcome tcl_run(struct tcl *tcl, enum tcl_volume volume, struct error *error, const char *format, ...)
+{
+    char script[SCRIPT_LIMIT];
+    va_list arguments;
+    va_start(arguments, format);
+    const int size = vsnprintf(script, sizeof script, format, arguments);
+    va_end(arguments);
+    if (size < 0 || size >= SCRIPT_LIMIT) {
+        error_set(error, "a script for OpenOCD is too long. This is a fault in itmtop.");
+        return OUTCOME_FAULT;
+    }
+    if (!await_replies(tcl, MIN_OF(tcl->setup.patience_ms, BUSY_PATIENCE_MS)))
+        return explain_silence(tcl, error);
+    send_script(tcl, volume, script);
+    if (!await_replies(tcl, tcl->setup.patience_ms))
+        return explain_silence(tcl, error);
+    if (!tcl->script_failed)
+        return OUTCOME_OK;
+    error_set(error, "OpenOCD refused a command: %.200s. Its console may say more.", tcl->result);
+    return OUTCOME_FAULT;
+}
+
+void tcl_run_last(struct tcl *tcl, const char *script)
+{
+    const bool busy = tcl->answered != tcl->asked;
+    send_script(tcl, TCL_MUTED, script);
+    await_replies(tcl, busy ? MIN_OF(tcl->setup.patience_ms, BUSY_PATIENCE_MS) : tcl->setup.patience_ms);
+}
+
+enum outcome tcl_listen(struct tcl *tcl, struct error *error)
+{
+    for (int reads = 0; reads < MOST_READS && !tcl->broken; reads++)
+        if (!receive(tcl))
+            break;
+    return health(tcl, error);
+}
+
+const char *tcl_result(const struct tcl *tcl)
+{
+    return tcl->result;
+}
+
+/* Returns what follows the number, or NULL. */
+static const char *parse_number(const char *text, uint32_t *number)
+{
+    const bool hex = strncmp(text, "0x", 2) == 0;
+    const char *digits = hex ? text + 2 : text;
+    const size_t length = strspn(digits, hex ? "0123456789abcdefABCDEF" : "0123456789");
+    const unsigned long long value = strtoull(digits, NULL, hex ? 16 : 10);
+    *number = (uint32_t)value;
+    return length && value <= UINT32_MAX ? digits + length : NULL;
+}
+
+enum outcome tcl_numbers(struct tcl *tcl, uint32_t *numbers, size_t count, struct error *error)
+{
+    const char *text = tcl->result;
+    for (size_t i = 0; i < count && text; i++)
+        text = i == 0 || *text++ == ' ' ? parse_number(text, &numbers[i]) : NULL;
+    if (!text || *text)
+        reject_message(tcl, tcl->result);
+    return health(tcl, error);
+}
+
+bool tcl_quote(const char *name, struct tcl_word *word)
+{
+    if (!name[0] || strlen(name) > TCL_NAME_LIMIT)
+        return false;
+    char *out = word->text;
+    for (const unsigned char *in = (const unsigned char *)name; *in; in++) {
+        const bool plain = *in < 0x80 && (isalnum(*in) || *in == '.' || *in == '_');
+        out += snprintf(out, sizeof "\\377", plain ? "%c" : "\\%03o", *in);
+    }
+    return true;
+}

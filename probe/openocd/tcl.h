@@ -1,0 +1,55 @@
+/* A connection to OpenOCD's Tcl port: scripts and their results, with unasked messages in between. */
+#ifndef ITMTOP_PROBE_OPENOCD_TCL_H
+#define ITMTOP_PROBE_OPENOCD_TCL_H
+
+#include "probe/adapter.h"
+
+enum {
+    TCL_MESSAGE_LIMIT = 65536,
+    TCL_NAME_LIMIT = 100,
+};
+
+struct tcl;
+
+struct tcl_setup {
+    int fd;              /* a non-blocking socket, which tcl_close() closes */
+    const char *address; /* for errors; it outlives the connection */
+    int patience_ms;     /* for a reply */
+    /* Gets each unasked message, without the "type " in front and the line end. */
+    void (*hear)(void *context, const char *message);
+    void *context;
+};
+
+/* What OpenOCD logs goes to its console and to GDB's, so a script that may well fail runs muted. */
+enum tcl_volume {
+    TCL_ALOUD,
+    TCL_MUTED,
+};
+
+struct tcl *tcl_open(const struct tcl_setup *setup);
+void tcl_close(struct tcl *tcl);
+
+/*
+ * Runs a script in a scope of its own. OUTCOME_FAULT means that it raised an error, and OUTCOME_NO_TARGET
+ * that OpenOCD is busy: the script may still run later, and no other is sent until it has.
+ */
+enum outcome tcl_run(struct tcl *tcl, enum tcl_volume volume, struct error *error, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+/* Sends a last script, even to a busy OpenOCD, and waits a little for it. */
+void tcl_run_last(struct tcl *tcl, const char *script);
+/* Hears what has come, without waiting. */
+enum outcome tcl_listen(struct tcl *tcl, struct error *error);
+
+/* The result of the last script that ran, without white space at its end. It is raw text. */
+const char *tcl_result(const struct tcl *tcl);
+/* The result must be exactly `count` numbers of 32 bits; any other breaks the connection. */
+enum outcome tcl_numbers(struct tcl *tcl, uint32_t *numbers, size_t count, struct error *error);
+
+/* A name in a form that Tcl takes as one word and nothing else, also inside braces. */
+struct tcl_word {
+    char text[4 * TCL_NAME_LIMIT + 1];
+};
+/* Fails if the name is empty or too long. */
+bool tcl_quote(const char *name, struct tcl_word *word);
+
+#endif
