@@ -28,7 +28,8 @@ enum record_type {
     RECORD_VECTOR = 9,
     RECORD_MARK = 11, /* what: enum mark_kind; value: the new clock, for MARK_CLOCK */
 
-    RECORD_IMAGE = 10, /* no note; see recording/image.h */
+    RECORD_IMAGE = 10,  /* no note; see recording/image.h */
+    RECORD_POLLED = 12, /* no note; see polled.h */
 };
 
 enum gap_cause {
@@ -36,6 +37,10 @@ enum gap_cause {
     GAP_PROBE = 1, /* the probe's or the serial port's buffer overran */
     GAP_RING = 2,  /* the decoder fell behind */
     GAP_SEAM = 3,  /* a recording starts over: nothing is lost, but nothing joins */
+    GAP_HALT = 4,
+    GAP_RESET = 5,
+    GAP_SET_UP = 6, /* trace had to be set up again */
+    GAP_CAUSE_COUNT
 };
 
 /* What happened to the target or the link, for the history. */

@@ -12,13 +12,16 @@ libitmtop_a_SOURCES += \
 	src/profile/histogram.c src/profile/histogram.h \
 	src/profile/profile.c src/profile/profile.h \
 	src/profile/publisher.h \
+	src/profile/retime.c \
 	src/profile/sample_table.c src/profile/sample_table.h \
+	src/profile/scaled_total.c src/profile/scaled_total.h \
 	src/profile/snapshot.c src/profile/snapshot.h \
 	src/profile/tally.c src/profile/tally.h \
 	src/profile/task_roster.c src/profile/task_roster.h \
 	src/report/format.c src/report/format.h \
 	src/report/json_report.c src/report/json_report.h \
 	src/report/listing.c src/report/listing.h \
+	src/report/losses.c src/report/losses.h \
 	src/report/text_report.c src/report/text_report.h \
 	src/report/text_table.c src/report/text_table.h \
 	src/session/pipeline.c src/session/pipeline.h \

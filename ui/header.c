@@ -1,8 +1,8 @@
 #include "ui/header.h"
 
 #include "probe/base/memory.h"
+#include "src/report/losses.h"
 #include "src/report/names.h"
-#include "ui/losses.h"
 #include "ui/widgets/meter.h"
 #include "ui/widgets/sparkline.h"
 
@@ -28,6 +28,7 @@ static struct badge state_badge(const struct scene *scene)
     static const struct badge badges[] = {
         [CAPTURE_WAITING] = {" WAITING ", ROLE_BADGE_WAITING},
         [CAPTURE_LIVE] = {" LIVE ", ROLE_BADGE_RUNNING},
+        [CAPTURE_HALTED] = {" HALTED ", ROLE_BADGE_WAITING},
         [CAPTURE_REPLAY] = {" REPLAY ", ROLE_BADGE_RUNNING},
         [CAPTURE_ENDED] = {" ENDED ", ROLE_BADGE_ENDED},
     };
@@ -199,6 +200,12 @@ static void draw_link(struct canvas line, const struct scene *scene)
                                                  : ROLE_FOCUS,
                                     line.symbols->solid};
     int x = draw_meter(line, "Link", &segment, figures->link_use.certainty != FIGURE_UNKNOWN);
+    if (figures->polled_contexts && !figures->bytes) {
+        draw_pair(line, x, ROLE_STRONG,
+                  format_count(exactly((double)figures->polled_contexts), scene->style).text, ROLE_DIM,
+                  "polls over the debug port");
+        return;
+    }
     if (figures->link_use.certainty != FIGURE_UNKNOWN)
         x = draw_pair(line, x, ROLE_STRONG, format_percent(figures->link_use, scene->style).text, ROLE_DIM,
                       "used");

@@ -7,8 +7,6 @@ libitmtop_a_SOURCES += \
 	ui/keys.h \
 	ui/layout.c \
 	ui/layout.h \
-	ui/losses.c \
-	ui/losses.h \
 	ui/rescue.c \
 	ui/rescue.h \
 	ui/scene.h \

@@ -52,7 +52,7 @@ static bool find_subject(const struct record *record, uint64_t *subject)
     *subject = 0;
     if (image_decode(record, &piece))
         return piece.step == IMAGE_RUNS;
-    if (record->type == RECORD_TRACE || !note_decode(record, &note))
+    if (record->type == RECORD_TRACE || record->type == RECORD_POLLED || !note_decode(record, &note))
         return false;
     switch (record->type) {
     case RECORD_LABEL:
@@ -61,6 +61,8 @@ static bool find_subject(const struct record *record, uint64_t *subject)
     case RECORD_NOTICE:
         *subject = hash_code(note.text);
         return true;
+    case RECORD_MARK:
+        return note.what == MARK_HALT || note.what == MARK_RESUME;
     case RECORD_VECTOR:
         *subject = note.what;
         return true;

@@ -211,7 +211,7 @@ enum unpacked unpacker_next(struct unpacker *unpacker, struct record *record, st
         return UNPACKED_REFUSED;
     if (find_record(unpacker, record)) {
         unpacker->trace_offset += record->type == RECORD_TRACE ? record->size : 0;
-        unpacker->has_trace |= record->type == RECORD_TRACE;
+        unpacker->has_trace |= record->type == RECORD_TRACE || record->type == RECORD_POLLED;
         return UNPACKED_RECORD;
     }
     if (!unpacker->done && !unpacker->input_ended)

@@ -28,6 +28,12 @@ struct budget budget_start(uint32_t clock_hz, uint32_t baud)
     return budget;
 }
 
+bool health_is_strained(const struct trace_health *health)
+{
+    return health->overflows ||
+           (double)health->late_timestamps > TOLERATED_LATE_SHARE * (double)health->timestamps;
+}
+
 static enum budget_news yield(struct budget *budget, bool overflowed)
 {
     if (budget->period < SLOWEST_PERIOD) {
@@ -46,8 +52,7 @@ enum budget_news budget_review(struct budget *budget, const struct trace_health 
     if (!budget->period || !health->cycles)
         return BUDGET_STEADY;
     budget->recent_overflows = (uint8_t)(budget->recent_overflows << 1);
-    if (health->overflows ||
-        (double)health->late_timestamps > TOLERATED_LATE_SHARE * (double)health->timestamps)
+    if (health_is_strained(health))
         return yield(budget, health->overflows);
 
     const double others =

@@ -19,6 +19,9 @@ enum budget_news {
     BUDGET_STOPPED,
 };
 
+/* Whether packets were lost, or more than a few had to wait. */
+bool health_is_strained(const struct trace_health *health);
+
 struct budget budget_start(uint32_t clock_hz, uint32_t baud);
 enum budget_news budget_review(struct budget *budget, const struct trace_health *health);
 

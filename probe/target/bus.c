@@ -1,5 +1,7 @@
 #include "probe/target/bus.h"
 
+#include "probe/target/registers.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -48,6 +50,15 @@ void bus_write_on(struct bus *bus, struct memory_port port, uint32_t address, ui
 uint32_t bus_read(struct bus *bus, uint32_t address)
 {
     return bus_read_on(bus, bus->port, address);
+}
+
+uint32_t bus_read_status(struct bus *bus)
+{
+    const uint32_t status = bus_read(bus, DHCSR);
+    const unsigned events = bus->adapter->ops->take_events ? bus->adapter->ops->take_events(bus->adapter) : 0;
+    bus->status_seen |= status | (events & ADAPTER_SAW_HALT ? DHCSR_S_HALT : 0) |
+                        (events & ADAPTER_SAW_RESET ? DHCSR_S_RESET_ST : 0);
+    return status;
 }
 
 bool bus_try_words(struct bus *bus, uint32_t address, uint32_t *words, size_t count)

@@ -10,6 +10,7 @@
 struct bus {
     struct adapter *adapter;
     struct memory_port port; /* the core's */
+    uint32_t status_seen;    /* see bus_read_status() */
     enum outcome outcome;
     struct error error;
 };
@@ -29,6 +30,12 @@ bool bus_forgive(struct bus *bus);
 uint32_t bus_read_on(struct bus *bus, struct memory_port port, uint32_t address);
 void bus_write_on(struct bus *bus, struct memory_port port, uint32_t address, uint32_t value);
 uint32_t bus_read(struct bus *bus, uint32_t address);
+
+/*
+ * Reads DHCSR. That clears its sticky bits, so all its bits are gathered in `status_seen`, along with the
+ * halts and resets that the adapter has seen by itself.
+ */
+uint32_t bus_read_status(struct bus *bus);
 
 /* For memory that may not be there: a fault gives false, and does not stick. */
 bool bus_try_words(struct bus *bus, uint32_t address, uint32_t *words, size_t count);

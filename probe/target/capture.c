@@ -9,10 +9,15 @@ enum {
     LONGEST_NAP_MS = 10,
 };
 
-bool capture_start(struct capture *capture, struct bus *bus, uint32_t baud)
+void capture_drop(struct capture *capture)
 {
     capture->held = 0;
     capture->overrun = false;
+}
+
+bool capture_start(struct capture *capture, struct bus *bus, uint32_t baud)
+{
+    capture_drop(capture);
     if (bus_fine(bus) && bus_note(bus, bus->adapter->ops->swo_start(bus->adapter, baud, &bus->error)))
         capture->baud = baud;
     return bus_fine(bus);
@@ -23,8 +28,7 @@ void capture_stop(struct capture *capture, struct bus *bus)
     if (capture->baud && bus_fine(bus))
         bus_note(bus, bus->adapter->ops->swo_stop(bus->adapter, &bus->error));
     capture->baud = 0;
-    capture->held = 0;
-    capture->overrun = false;
+    capture_drop(capture);
 }
 
 bool capture_is_full(const struct capture *capture)
@@ -65,6 +69,5 @@ void capture_pass_on(struct capture *capture, struct feed *feed)
         feed_commit(feed, capture->held);
         capture->passed += capture->held;
     }
-    capture->held = 0;
-    capture->overrun = false;
+    capture_drop(capture);
 }

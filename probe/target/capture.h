@@ -29,5 +29,6 @@ bool capture_is_full(const struct capture *capture);
 int capture_patience_ms(const struct capture *capture, const struct bus *bus);
 
 void capture_pass_on(struct capture *capture, struct feed *feed);
+void capture_drop(struct capture *capture);
 
 #endif

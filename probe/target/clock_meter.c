@@ -45,7 +45,6 @@ struct rate_bounds clock_rate_between(struct counter_reading first, struct count
 struct observation {
     struct rate_bounds overall;
     double fastest; /* over any short stretch; the clock is at least this */
-    uint32_t status;
 };
 
 static bool is_quicker(struct counter_reading reading, struct counter_reading than)
@@ -60,7 +59,7 @@ static struct observation observe(struct bus *bus, const struct time_source *tim
     uint64_t start = first.asked;
     for (int restarts = 0; bus_fine(bus) && previous.asked - start < SPAN_NS;) {
         time->sleep_ns(time->context, PAUSE_NS);
-        seen.status |= bus_read(bus, DHCSR);
+        bus_read_status(bus);
         const struct counter_reading reading = clock_read_counter(bus, time);
         const bool fell =
             reading.cycles - previous.cycles > UINT32_MAX / 2; /* firmware may clear the counter */
@@ -69,8 +68,7 @@ static struct observation observe(struct bus *bus, const struct time_source *tim
         if (fell && restarts++ < 3)
             start = reading.asked;
         else if (fell)
-            return (struct observation){
-                .overall = {seen.fastest, HUGE_VAL}, .fastest = seen.fastest, .status = seen.status};
+            return (struct observation){.overall = {seen.fastest, HUGE_VAL}, .fastest = seen.fastest};
         if (reading.asked == start || (reading.asked - start < END_SPAN_NS && is_quicker(reading, first)))
             first = reading;
         if (last.asked < start + SPAN_NS - END_SPAN_NS || is_quicker(reading, last))
@@ -113,16 +111,15 @@ static void gather_claims(struct bus *bus, struct clock_hints hints, double at_l
 }
 
 struct clock_measurement clock_measure(struct bus *bus, struct clock_hints hints,
-                                       const struct time_source *time, uint32_t *status)
+                                       const struct time_source *time)
 {
     const struct observation seen = observe(bus, time);
-    const bool slept = seen.status & DHCSR_S_SLEEP && !hints.runs_in_sleep;
+    const bool slept = bus->status_seen & DHCSR_S_SLEEP && !hints.runs_in_sleep;
     const bool steady =
-        seen.overall.least > 0 && seen.overall.most < HUGE_VAL && !(seen.status & DHCSR_S_HALT);
+        seen.overall.least > 0 && seen.overall.most < HUGE_VAL && !(bus->status_seen & DHCSR_S_HALT);
     const double at_least = seen.fastest * (1 - OSCILLATOR_TOLERANCE);
     double claims[3];
     gather_claims(bus, hints, at_least, claims);
-    *status |= seen.status;
 
     for (size_t i = 0; i < COUNT_OF(claims); i++) {
         const double claim = claims[i], tolerance = slept ? OSCILLATOR_TOLERANCE : NOMINAL_TOLERANCE;

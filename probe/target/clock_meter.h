@@ -44,8 +44,8 @@ struct clock_measurement {
     enum clock_basis basis;
 };
 
-/* Takes about a quarter of a second. `status` gathers the bits of every DHCSR that it reads. */
+/* Takes about a quarter of a second.  */
 struct clock_measurement clock_measure(struct bus *bus, struct clock_hints hints,
-                                       const struct time_source *time, uint32_t *status);
+                                       const struct time_source *time);
 
 #endif

@@ -37,9 +37,9 @@ static void remember(struct journal *journal, struct bus *bus, const struct chan
     if (entry) {
         /* What someone else wrote since is what they will want back. */
         const uint32_t ours = still_ours(entry, current);
-        *entry = (struct journal_entry){*change, (entry->before & ours) | (current & ~ours)};
+        *entry = (struct journal_entry){*change, (entry->before & ours) | (current & ~ours), false};
     } else if (journal->count < JOURNAL_LIMIT) {
-        journal->entries[journal->count++] = (struct journal_entry){*change, current};
+        journal->entries[journal->count++] = (struct journal_entry){*change, current, false};
     } else {
         bus_fail(bus, "there are too many changes to the target to remember. This is a fault in itmtop.");
     }
@@ -101,16 +101,25 @@ void journal_apply(struct journal *journal, struct bus *bus, const struct change
     }
 }
 
-const struct change *journal_find_broken(const struct journal *journal, struct bus *bus)
+void journal_begin_anew(struct journal *journal)
 {
-    uint32_t address = 0, current = 0;
+    for (size_t i = 0; i < journal->count; i++)
+        journal->entries[i].stale = true;
+}
+
+const struct change *journal_find_broken(const struct journal *journal, struct bus *bus, uint32_t address)
+{
+    uint32_t current = 0;
+    bool is_read = false;
     for (size_t i = 0; i < journal->count; i++) {
         const struct change *change = &journal->entries[i].change;
-        if (change->kind == CHANGE_UNLOCK)
+        if (change->address != address || change->kind == CHANGE_UNLOCK || journal->entries[i].stale)
             continue;
-        if (change->address != address)
-            current = bus_read_on(bus, port_of(journal, bus, change), change->address);
-        address = change->address;
+        if (!is_read)
+            current = bus_read_on(bus, port_of(journal, bus, change), address);
+        is_read = true;
+        if (change->flags & CHANGE_OPTIONAL && !bus_forgive(bus))
+            return NULL;
         if (bus_fine(bus) && (current & change->mask) != change->value)
             return change;
     }

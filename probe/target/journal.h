@@ -14,14 +14,16 @@ struct journal {
     struct journal_entry {
         struct change change; /* its value is the last that we wrote */
         uint32_t before;
+        bool stale; /* from an earlier set-up: it is still to be undone, but need not hold */
     } entries[JOURNAL_LIMIT];
 };
 
 /* A write that does not hold fails the bus, unless it is optional. */
 void journal_apply(struct journal *journal, struct bus *bus, const struct change *changes, size_t count);
 
-/* The first change that no longer holds, or NULL. */
-const struct change *journal_find_broken(const struct journal *journal, struct bus *bus);
+void journal_begin_anew(struct journal *journal);
+/* A change to that register that no longer holds, or NULL. */
+const struct change *journal_find_broken(const struct journal *journal, struct bus *bus, uint32_t address);
 /* Whether we have set these bits, and they are still as we set them. */
 bool journal_holds(struct journal *journal, struct bus *bus, uint32_t address, uint32_t mask);
 /* Leaves the register to whoever has taken it over. */

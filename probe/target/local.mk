@@ -5,11 +5,14 @@ libitmtop_a_SOURCES += \
 	probe/target/change.h \
 	probe/target/chips.c probe/target/chips.h \
 	probe/target/clock_meter.c probe/target/clock_meter.h \
+	probe/target/clock_watch.c probe/target/clock_watch.h \
 	probe/target/core.c probe/target/core.h \
 	probe/target/flash_check.c probe/target/flash_check.h \
+	probe/target/guard.c probe/target/guard.h \
 	probe/target/inspector.c probe/target/inspector.h \
 	probe/target/journal.c probe/target/journal.h \
 	probe/target/plan.h \
+	probe/target/poller.c probe/target/poller.h \
 	probe/target/recipe.c probe/target/recipe.h \
 	probe/target/registers.h \
 	probe/target/supervisor.c probe/target/supervisor.h \

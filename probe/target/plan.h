@@ -15,7 +15,7 @@ struct target_wishes {
     uint32_t swd_hz, trace_clock;
     uint32_t sample_period; /* in cycles, or SAMPLING_OFF */
     uint32_t ports;         /* a bit for each stimulus port to turn on */
-    bool no_setup, no_verify, no_sleep_debug;
+    bool poll, no_setup, no_verify, no_sleep_debug;
 };
 
 struct code_range {

@@ -2,22 +2,40 @@
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
+#include "probe/target/clock_watch.h"
+#include "probe/target/guard.h"
 #include "probe/target/inspector.h"
+#include "probe/target/poller.h"
 #include "probe/target/registers.h"
 #include "probe/target/swo_link.h"
 
 #include <stdlib.h>
 
-#define POLL_NS (10 * NS_PER_MS)
+#define POLL_NS (20 * NS_PER_MS)
+#define RETRY_NS (300 * NS_PER_MS)
+/* A probe may sit on a few bytes for 50 ms, so for this long after a halt they may still be from before it.
+ */
+#define DEAF_NS (60 * NS_PER_MS)
+#define SILENCE_NS (1200 * NS_PER_MS)
+#define AWAKE_POLLS_TO_MISS_TRACE 10
 
 struct supervisor {
     const struct reader_options *options;
     struct adapter_search search;
     struct feed *feed;
-    struct target target;
+    struct target target; /* its bus has no adapter while the probe is gone */
     struct inspector *inspector;
-    bool attached;
-    uint64_t poll_due;
+    struct guard guard;
+    struct clock_watch clock_watch;
+
+    bool attached, needs_set_up, ever_set_up, halted, in_reset;
+    uint64_t retry_due, poll_due, deaf_until;
+
+    const char *no_swo; /* why polling stands in for trace, or NULL */
+    uint64_t heard_bytes, heard_at;
+    unsigned awake_polls; /* since then */
+
+    struct poller poller;
     struct swo_link link;
 };
 
@@ -31,6 +49,7 @@ struct supervisor *supervisor_new(struct adapter *adapter, const struct adapter_
     supervisor->link.target = &supervisor->target;
     supervisor->link.options = options;
     target_init(&supervisor->target, adapter, &options->wishes);
+    supervisor->target.facts = &options->facts;
     return supervisor;
 }
 
@@ -42,81 +61,313 @@ static void introduce(struct supervisor *supervisor)
               unknown ? target->core.name : target->chip->name);
     if (supervisor->search.remark[0])
         feed_notice(supervisor->feed, "other-source", true, "%s", supervisor->search.remark);
-    if (unknown && !target->wishes.chip && !target->wishes.no_setup)
+    if (unknown && core_has_itm(&target->core) && !target->wishes.chip && !target->wishes.no_setup)
         feed_notice(supervisor->feed, "unknown-chip", false,
                     "This %s is in no chip that itmtop knows (designer 0x%03x), so it got only the steps "
                     "that all need. If "
                     "no trace comes, have the firmware turn on the SWO pin and the trace clock, or name a "
                     "chip like it with --chip.",
                     target->core.name, target->core.designer);
+    if (target->bus.port.cacheable && target->bus.adapter->ignores_memory_type)
+        feed_notice(supervisor->feed, "stale-reads", true,
+                    "This probe's firmware reads behind the core's data cache, so the names of tasks may be "
+                    "out of date. Update it.");
 }
 
-static bool attach(struct supervisor *supervisor)
+static void mark(struct supervisor *supervisor, enum mark_kind kind)
+{
+    feed_note(supervisor->feed, RECORD_MARK, kind, 0, NULL);
+}
+
+static void drop_held(struct supervisor *supervisor)
+{
+    capture_drop(&supervisor->link.capture);
+    poller_drop(&supervisor->poller);
+    clock_watch_forget(&supervisor->clock_watch);
+    supervisor->heard_at = host_now_ns();
+}
+
+/* What was read since the last poll is spoiled, and what follows will not join what went before. */
+static void break_off(struct supervisor *supervisor, enum gap_cause cause)
+{
+    drop_held(supervisor);
+    supervisor->link.settled_from = supervisor->link.capture.passed;
+    feed_note(supervisor->feed, RECORD_GAP, cause, 0, NULL);
+}
+
+/* With NULL, trace takes over again. */
+static void poll_instead(struct supervisor *supervisor, const char *why)
+{
+    if (why == supervisor->no_swo)
+        return;
+    supervisor->no_swo = why;
+    if (why)
+        feed_notice(supervisor->feed, "polling",
+                    !supervisor->target.wishes.poll && core_has_itm(&supervisor->target.core),
+                    "%s The core is polled instead, so loads are estimates, and interrupts are neither "
+                    "counted nor timed.",
+                    why);
+    else
+        feed_withdraw(supervisor->feed, "polling");
+}
+
+static void start_trace(struct supervisor *supervisor, bool measure)
+{
+    struct target *target = &supervisor->target;
+    capture_stop(&supervisor->link.capture, &target->bus);
+    if (!target_start_counter(target))
+        return;
+    const char *obstacle = target->wishes.poll ? "--poll was given." : target_swo_obstacle(target);
+    if (!bus_fine(&target->bus))
+        return;
+    poll_instead(supervisor, obstacle);
+    if (!obstacle && measure && !swo_link_find_clock(&supervisor->link))
+        supervisor->needs_set_up = true;
+    else if (!obstacle)
+        swo_link_start(&supervisor->link);
+    drop_held(supervisor);
+}
+
+/* At first, and after each reset or reconnection, once the core runs. */
+static void set_up(struct supervisor *supervisor)
+{
+    supervisor->needs_set_up = false;
+    supervisor->guard = (struct guard){0};
+    if (!supervisor->target.wishes.no_verify)
+        inspector_verify(supervisor->inspector);
+    start_trace(supervisor, true);
+    if (!bus_fine(&supervisor->target.bus))
+        return;
+    supervisor->ever_set_up = true;
+    feed_link_up(supervisor->feed);
+}
+
+static void attach(struct supervisor *supervisor)
 {
     struct target *target = &supervisor->target;
     if (!target_check_power(target) || !target_connect(target) || !target_identify(target))
-        return false;
+        return;
     introduce(supervisor);
-    if (!target_start_counter(target))
-        return false;
-    const char *obstacle = target_swo_obstacle(target);
-    if (obstacle)
-        return bus_fail(&target->bus, "%s", obstacle);
-    if (!target->wishes.no_verify)
-        inspector_verify(supervisor->inspector);
-    swo_link_find_clock(&supervisor->link);
-    return swo_link_start(&supervisor->link);
+    /* The first reading tells of resets before our time. */
+    const uint32_t status = bus_read_status(&target->bus);
+    if (!supervisor->ever_set_up)
+        target->bus.status_seen = 0;
+    if (status & DHCSR_S_HALT)
+        feed_link_up(supervisor->feed);
+    supervisor->attached = supervisor->needs_set_up = bus_fine(&target->bus);
+}
+
+static void detach(struct supervisor *supervisor)
+{
+    struct bus *bus = &supervisor->target.bus;
+    const enum outcome outcome = bus->outcome;
+    feed_link_down(supervisor->feed, bus->error.message);
+    if (supervisor->attached)
+        break_off(supervisor, GAP_LINK);
+    supervisor->attached = false;
+    supervisor->retry_due = host_now_ns() + RETRY_NS;
+    if (outcome != OUTCOME_BROKEN)
+        bus->outcome = OUTCOME_OK;
+    capture_stop(&supervisor->link.capture, bus);
+    if (bus->outcome == OUTCOME_BROKEN && bus->adapter) {
+        bus->adapter->ops->close(bus->adapter);
+        bus->adapter = NULL;
+    }
+    bus->outcome = OUTCOME_OK;
+}
+
+static void reattach(struct supervisor *supervisor)
+{
+    struct bus *bus = &supervisor->target.bus;
+    struct adapter_search search;
+    struct error why;
+    if (host_now_ns() < supervisor->retry_due) {
+        feed_nap(supervisor->feed, POLL_NS / NS_PER_MS);
+        return;
+    }
+    supervisor->retry_due = host_now_ns() + RETRY_NS;
+    if (!bus->adapter)
+        bus->adapter = adapters_open(supervisor->search.again, &search, &why);
+    if (bus->adapter)
+        attach(supervisor);
+    else if (search.trouble != PROBE_ABSENT) /* else the message of its going says more */
+        feed_link_down(supervisor->feed, why.message);
+}
+
+/* Returns whether the core has been running undisturbed. */
+static bool follow_core(struct supervisor *supervisor)
+{
+    struct bus *bus = &supervisor->target.bus;
+    const uint32_t status = bus_read_status(bus), seen = bus->status_seen;
+    bus->status_seen = 0;
+    supervisor->awake_polls += !(status & DHCSR_S_SLEEP);
+
+    if (seen & DHCSR_S_RESET_ST && !supervisor->in_reset) {
+        break_off(supervisor, GAP_RESET);
+        mark(supervisor, MARK_RESET);
+        supervisor->needs_set_up = true;
+    }
+    supervisor->in_reset = seen & DHCSR_S_RESET_ST;
+    if (seen & DHCSR_S_HALT && !supervisor->halted) {
+        break_off(supervisor, GAP_HALT);
+        mark(supervisor, MARK_HALT);
+        supervisor->halted = true;
+    }
+    if (supervisor->halted && !(status & DHCSR_S_HALT) && bus_fine(bus)) {
+        mark(supervisor, MARK_RESUME);
+        supervisor->halted = false;
+        supervisor->deaf_until = host_now_ns() + DEAF_NS;
+    }
+    return bus_fine(bus) && !supervisor->halted && !supervisor->in_reset &&
+           host_now_ns() >= supervisor->deaf_until;
+}
+
+/* Returns whether the set-up still holds. */
+static bool follow_set_up(struct supervisor *supervisor)
+{
+    const enum guard_advice advice = guard_check(&supervisor->guard, &supervisor->target, supervisor->feed);
+    if (advice == GUARD_INTACT)
+        return !(supervisor->target.bus.status_seen & (DHCSR_S_RESET_ST | DHCSR_S_HALT));
+    break_off(supervisor, GAP_SET_UP);
+    if (advice == GUARD_REARM) {
+        mark(supervisor, MARK_REARM);
+        start_trace(supervisor, false);
+    } else {
+        capture_stop(&supervisor->link.capture, &supervisor->target.bus);
+        poll_instead(supervisor, "Trace does not stay on.");
+    }
+    return false;
+}
+
+/* Returns whether the clock is surely what it was. */
+static bool follow_clock(struct supervisor *supervisor)
+{
+    struct swo_link *link = &supervisor->link;
+    if (!link->tuner.clock_is_measured)
+        return true;
+    const struct counter_reading reading = clock_read_counter(&supervisor->target.bus, &host_time_source);
+    const enum clock_opinion opinion = clock_watch_review(&supervisor->clock_watch, reading, link->clock);
+    if (opinion != CLOCK_CHANGED)
+        return opinion == CLOCK_AS_BEFORE || capture_is_full(&link->capture);
+    const uint32_t before = link->clock.hertz;
+    break_off(supervisor, GAP_SET_UP);
+    start_trace(supervisor, true);
+    supervisor->clock_watch.false_alarms =
+        link->clock.hertz == before ? supervisor->clock_watch.false_alarms + 1 : 0;
+    return false;
+}
+
+static void follow_silence(struct supervisor *supervisor)
+{
+    static const char silent[] =
+        "No trace comes on SWO. Check that the pin is wired to the probe, solder bridges "
+        "included; many cheap probes do not connect it.";
+    const struct swo_link *link = &supervisor->link;
+    if (link->capture.passed != supervisor->heard_bytes) {
+        supervisor->heard_bytes = link->capture.passed;
+        supervisor->heard_at = host_now_ns();
+        supervisor->awake_polls = 0;
+        poll_instead(supervisor,
+                     link->hopeless
+                         ? "Only noise comes on SWO, at every rate that was tried. Give --trace-clock."
+                         : NULL);
+        return;
+    }
+    /* A core that stops its clock to sleep has nothing to send. */
+    const bool missed = !supervisor->heard_bytes || supervisor->awake_polls >= AWAKE_POLLS_TO_MISS_TRACE;
+    if (!supervisor->no_swo && missed && host_now_ns() - supervisor->heard_at > SILENCE_NS) {
+        const char *obstacle = target_swo_obstacle(&supervisor->target);
+        if (supervisor->heard_bytes)
+            break_off(supervisor, GAP_LINK);
+        poll_instead(supervisor, obstacle ? obstacle : silent);
+    }
 }
 
 static void serve_requests(struct supervisor *supervisor)
 {
     for (struct request request; feed_take_request(supervisor->feed, &request);) {
-        if (request.kind == REQUEST_HEALTH)
-            swo_link_review(&supervisor->link, &request.health);
-        else
+        if (request.kind != REQUEST_HEALTH)
             inspector_follow(supervisor->inspector, &request);
+        else if (swo_link_review(&supervisor->link, &request.health))
+            drop_held(supervisor);
     }
+}
+
+/* All bad news is sought here, before what was read since the last time is passed on. */
+static void poll_target(struct supervisor *supervisor)
+{
+    struct swo_link *link = &supervisor->link;
+    supervisor->poll_due = host_now_ns() + POLL_NS;
+    if (!follow_core(supervisor)) {
+        drop_held(supervisor);
+        return;
+    }
+    if (supervisor->needs_set_up) {
+        set_up(supervisor);
+        return;
+    }
+    if (link->capture.baud) {
+        swo_link_keep_tasks(link);
+        if (!follow_set_up(supervisor) || !follow_clock(supervisor) || !bus_fine(&supervisor->target.bus))
+            return;
+        capture_pass_on(&link->capture, supervisor->feed);
+        follow_silence(supervisor);
+    }
+    poller_pass_on(&supervisor->poller, supervisor->feed);
+    serve_requests(supervisor);
+    swo_link_vary_sampling(link);
 }
 
 static void capture_step(struct supervisor *supervisor)
 {
-    struct bus *bus = &supervisor->target.bus;
-    struct capture *capture = &supervisor->link.capture;
-    const bool more = capture_read(capture, bus);
-    if (host_now_ns() >= supervisor->poll_due || capture_is_full(capture)) {
-        supervisor->poll_due = host_now_ns() + POLL_NS;
-        capture_pass_on(capture, supervisor->feed);
-        serve_requests(supervisor);
-        swo_link_vary_sampling(&supervisor->link);
-    } else if (!more) {
-        inspector_step(supervisor->inspector, &supervisor->target, &supervisor->options->facts,
-                       supervisor->feed);
-    }
-    if (!more)
-        feed_nap(supervisor->feed, capture_patience_ms(capture, bus));
+    struct target *target = &supervisor->target;
+    struct swo_link *link = &supervisor->link;
+    const bool more = capture_read(&link->capture, &target->bus);
+    if (host_now_ns() >= supervisor->poll_due || capture_is_full(&link->capture))
+        poll_target(supervisor);
+    else if (!more && !supervisor->needs_set_up)
+        inspector_step(supervisor->inspector, target, target->facts, supervisor->feed);
+
+    const bool running = !supervisor->halted && !supervisor->needs_set_up;
+    supervisor->poller.contexts = running && (supervisor->no_swo || swo_link_is_strained(link));
+    supervisor->poller.addresses =
+        running &&
+        (supervisor->no_swo ? target->wishes.sample_period != SAMPLING_OFF : swo_link_gave_up_sampling(link));
+    if (!more && !poller_step(&supervisor->poller, &target->bus, target->facts->task_pointer))
+        feed_nap(supervisor->feed, capture_patience_ms(&link->capture, &target->bus));
 }
 
 bool supervisor_step(struct supervisor *supervisor, struct feed *feed, struct error *error)
 {
+    const struct bus *bus = &supervisor->target.bus;
     supervisor->feed = supervisor->link.feed = feed;
     if (supervisor->attached)
         capture_step(supervisor);
     else
-        supervisor->attached = attach(supervisor);
-    if (!bus_fine(&supervisor->target.bus))
-        *error = supervisor->target.bus.error;
-    return bus_fine(&supervisor->target.bus);
+        reattach(supervisor);
+    if (bus_fine(bus))
+        return true;
+    /* A command that never got going fails. On the screen, or once it has worked, there is reason to wait. */
+    if (!supervisor->ever_set_up && !supervisor->options->patient) {
+        *error = bus->error;
+        return false;
+    }
+    detach(supervisor);
+    return true;
 }
 
 void supervisor_free(struct supervisor *supervisor)
 {
-    struct adapter *adapter = supervisor->target.bus.adapter;
-    if (!target_restore(&supervisor->target) && supervisor->feed)
+    struct target *target = &supervisor->target;
+    struct adapter *adapter = target->bus.adapter;
+    const bool restored = adapter ? target_restore(target) : !target->journal.count;
+    if (!restored && supervisor->feed)
         feed_notice(supervisor->feed, "not-restored", true,
                     "The target could not be reached to undo the set-up, so its trace is still on. That does "
                     "no harm, "
                     "unless stimulus ports are on; cutting its power ends it.");
-    adapter->ops->close(adapter);
+    if (adapter)
+        adapter->ops->close(adapter);
     inspector_free(supervisor->inspector);
     free(supervisor);
 }

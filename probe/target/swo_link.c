@@ -7,7 +7,10 @@
 #include <math.h>
 
 #define VARY_NS (400 * NS_PER_MS)
+#define COMPARATOR_RETRY_NS (200 * NS_PER_MS)
 #define SAME_CLOCK_TOLERANCE 0.01
+#define DISTURBED_LIMIT 3
+#define STRAIN_REPORTS 40
 
 static uint32_t given(const struct swo_link *link, enum setting key)
 {
@@ -18,10 +21,17 @@ bool swo_link_find_clock(struct swo_link *link)
 {
     struct clock_measurement found = {given(link, SETTING_CLOCK_HZ), CLOCK_STATED};
     if (!found.hertz)
-        found = target_measure_clock(link->target, &link->options->facts, &link->status);
-    const bool same = fabs((double)found.hertz - link->clock.hertz) <= SAME_CLOCK_TOLERANCE * found.hertz;
-    if (same || !found.hertz || !bus_fine(&link->target->bus))
+        found = target_measure_clock(link->target);
+    /* A target that resets over and over must still be watched, so in the end any reading will do. */
+    const bool disturbed = link->target->bus.status_seen & (DHCSR_S_HALT | DHCSR_S_RESET_ST);
+    if (!bus_fine(&link->target->bus) || (disturbed && ++link->disturbed_measurements < DISTURBED_LIMIT))
         return false;
+    link->disturbed_measurements = 0;
+    if (!found.hertz || (disturbed && link->clock.hertz))
+        return true;
+    link->clock.basis = found.basis;
+    if (fabs((double)found.hertz - link->clock.hertz) <= SAME_CLOCK_TOLERANCE * found.hertz)
+        return true;
     link->clock = found;
     feed_setting(link->feed, SETTING_CLOCK_HZ, found.hertz);
     if (found.basis == CLOCK_AT_LEAST)
@@ -54,11 +64,13 @@ static uint32_t trace_clock_of(const struct swo_link *link)
 
 static void tell_task_source(struct swo_link *link)
 {
-    const uint32_t pointer = link->options->facts.task_pointer;
+    const uint32_t pointer = link->target->facts->task_pointer;
     struct settings settings = {0};
     if (!pointer)
         return;
+    target_still_watches(link->target);
     target_watch(link->target, pointer);
+    link->comparator_due = host_now_ns() + COMPARATOR_RETRY_NS;
     const bool watching = link->target->comparator != NO_COMPARATOR;
     settings_set(&settings, SETTING_TASK_SOURCE, watching ? TASKS_COMPARATOR : TASKS_NONE);
     settings_set(&settings, SETTING_TASK_INDEX, watching ? (uint64_t)link->target->comparator : 0);
@@ -71,6 +83,18 @@ static void tell_task_source(struct swo_link *link)
                                                     "firmware set one up, or leave out --no-setup."
                                                   : "Every comparator is in use, so tasks are not traced. "
                                                     "Delete a watchpoint in the debugger.");
+}
+
+void swo_link_keep_tasks(struct swo_link *link)
+{
+    struct target *target = link->target;
+    if (target->comparator != NO_COMPARATOR && !target_still_watches(target)) {
+        feed_setting(link->feed, SETTING_TASK_SOURCE, TASKS_NONE);
+        /* A debugger that clears it may be about to fill it. */
+        link->comparator_due = host_now_ns() + COMPARATOR_RETRY_NS;
+    }
+    if (target->comparator == NO_COMPARATOR && host_now_ns() >= link->comparator_due)
+        tell_task_source(link);
 }
 
 static void set_period(struct swo_link *link, uint32_t period)
@@ -87,10 +111,10 @@ static bool is_budgeted(const struct swo_link *link)
 
 static void tell_sampling_is_off(struct swo_link *link)
 {
-    feed_notice(
-        link->feed, "sampling-off", true,
-        "PC sampling is off, because the link has no room for it beside the interrupts. Use a faster probe "
-        "or a higher --baud, or insist with --sample-period 16384.");
+    feed_notice(link->feed, "sampling-off", true,
+                "The link has no room for PC samples beside the interrupts, so the core is polled for them, "
+                "more slowly and with no context. Use a faster probe or a higher --baud, or insist with "
+                "--sample-period 16384.");
 }
 
 static void start_sampling(struct swo_link *link)
@@ -171,7 +195,8 @@ bool swo_link_start(struct swo_link *link)
 
 static void retune(struct swo_link *link, enum tuner_advice advice)
 {
-    feed_note(link->feed, RECORD_GAP, GAP_LINK, 0, NULL);
+    feed_note(link->feed, RECORD_GAP, GAP_SET_UP, 0, NULL);
+    link->hopeless |= advice == TUNER_GIVE_UP;
     if (advice == TUNER_REMEASURE) {
         capture_stop(&link->capture, &link->target->bus);
         swo_link_find_clock(link);
@@ -188,17 +213,9 @@ static void retune(struct swo_link *link, enum tuner_advice advice)
         feed_withdraw(link->feed, "baud-lowered");
 }
 
-void swo_link_review(struct swo_link *link, const struct trace_health *health)
+static void rebudget(struct swo_link *link, const struct trace_health *health)
 {
-    if (health->first_byte < link->settled_from || !link->capture.baud)
-        return;
-    const enum tuner_advice advice = tuner_review(&link->tuner, health);
-    if (advice != TUNER_KEEP) {
-        retune(link, advice);
-        return;
-    }
-    const enum budget_news news =
-        is_budgeted(link) && !health->noise ? budget_review(&link->budget, health) : BUDGET_STEADY;
+    const enum budget_news news = budget_review(&link->budget, health);
     if (news == BUDGET_STEADY)
         return;
     link->settled_from = link->capture.passed;
@@ -212,6 +229,34 @@ void swo_link_review(struct swo_link *link, const struct trace_health *health)
         feed_withdraw(link->feed, "sampling-slowed");
         tell_sampling_is_off(link);
     }
+}
+
+bool swo_link_review(struct swo_link *link, const struct trace_health *health)
+{
+    if (health->first_byte < link->settled_from || !link->capture.baud)
+        return false;
+    const enum tuner_advice advice = tuner_review(&link->tuner, health);
+    if (advice != TUNER_KEEP) {
+        retune(link, advice);
+        return true;
+    }
+    if (health->noise)
+        return false;
+    link->hopeless = false;
+    link->strain = health_is_strained(health) ? STRAIN_REPORTS : link->strain - (link->strain > 0);
+    if (is_budgeted(link))
+        rebudget(link, health);
+    return false;
+}
+
+bool swo_link_is_strained(const struct swo_link *link)
+{
+    return link->strain || swo_link_gave_up_sampling(link);
+}
+
+bool swo_link_gave_up_sampling(const struct swo_link *link)
+{
+    return link->capture.baud && is_budgeted(link) && !link->budget.period;
 }
 
 void swo_link_vary_sampling(struct swo_link *link)

@@ -15,22 +15,31 @@ struct swo_link {
     struct feed *feed;
 
     struct clock_measurement clock;
-    uint32_t status; /* the bits of each DHCSR that was read on the way, for the caller to take */
+    unsigned disturbed_measurements;
     struct tuner tuner;
     struct budget budget;
     uint64_t settled_from; /* reports on bytes before this one are about settings that have gone */
-    uint64_t vary_due;
+    uint64_t vary_due, comparator_due;
+    unsigned strain; /* reports still to come before the link counts as easy again */
+    bool hopeless;   /* every setting gave noise */
     struct capture capture;
 };
 
-/* Finds the core clock, and tells the decoder. Returns whether it is another than before. */
+/* Finds the core clock, and tells the decoder. False if a halt or a reset spoiled the measurement. */
 bool swo_link_find_clock(struct swo_link *link);
 
 /* Sets up the target's trace and starts capture. It may be called again, and must follow the above. */
 bool swo_link_start(struct swo_link *link);
 
-/* Acts on the decoder's report. */
-void swo_link_review(struct swo_link *link, const struct trace_health *health);
+/* Acts on the decoder's report. Returns whether it has set up trace anew. */
+bool swo_link_review(struct swo_link *link, const struct trace_health *health);
+/* Notices a debugger taking or clearing our comparator, and finds another. */
+void swo_link_keep_tasks(struct swo_link *link);
+
+/* Whether polling is needed beside the trace: for true loads, and for functions. */
+bool swo_link_is_strained(const struct swo_link *link);
+bool swo_link_gave_up_sampling(const struct swo_link *link);
+
 /* Changes the sampling period when that is due. Nothing may be held in the capture. */
 void swo_link_vary_sampling(struct swo_link *link);
 

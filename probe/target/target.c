@@ -15,8 +15,12 @@
 
 void target_init(struct target *target, struct adapter *adapter, const struct target_wishes *wishes)
 {
-    *target = (struct target){
-        .bus = {.adapter = adapter}, .wishes = *wishes, .comparator = NO_COMPARATOR, .volts = -1};
+    static const struct firmware_facts no_facts;
+    *target = (struct target){.bus = {.adapter = adapter},
+                              .wishes = *wishes,
+                              .facts = &no_facts,
+                              .comparator = NO_COMPARATOR,
+                              .volts = -1};
 }
 
 static bool apply(struct target *target, const struct change_list *list)
@@ -56,7 +60,13 @@ bool target_identify(struct target *target)
     struct bus *bus = &target->bus;
     if (!core_find(bus, target->wishes.has_ap ? target->wishes.ap : CORE_ANY_AP, &target->core))
         return false;
-    target->detected = chip_detect(bus, &target->core);
+    const struct chip *detected = chip_detect(bus, &target->core);
+    if (!bus_fine(bus))
+        return false;
+    /* Another board may have been wired to the probe. */
+    if (detected != target->detected)
+        target->journal.count = target->tpiu = 0;
+    target->detected = detected;
     target->chip = target->wishes.chip ? target->wishes.chip : target->detected;
     target->journal.system_port = (struct memory_port){.ap = target->chip->system_ap};
     return bus_fine(bus);
@@ -70,18 +80,18 @@ static bool keeps_clock_in_sleep(const struct target *target)
 bool target_start_counter(struct target *target)
 {
     struct change_list list = {0};
+    journal_begin_anew(&target->journal);
     recipe_counter(&list, core_has_itm(&target->core));
     if (keeps_clock_in_sleep(target))
         change_add(&list, target->chip->sleep_debug);
     return apply(target, &list);
 }
 
-struct clock_measurement target_measure_clock(struct target *target, const struct firmware_facts *facts,
-                                              uint32_t *status)
+struct clock_measurement target_measure_clock(struct target *target)
 {
     const struct clock_hints hints = {keeps_clock_in_sleep(target), target->chip->core_clock,
-                                      facts->clock_variable};
-    return clock_measure(&target->bus, hints, &host_time_source, status);
+                                      target->facts->clock_variable};
+    return clock_measure(&target->bus, hints, &host_time_source);
 }
 
 static const char *unmet(struct target *target, const struct chip_condition *condition)
@@ -108,8 +118,10 @@ bool target_prepare_swo(struct target *target)
     struct bus *bus = &target->bus;
     struct change_list list = {0};
     /* A port makes the firmware's prints wait for the link, so none may come alive unasked. */
-    if (!target->tpiu && !(bus_read(bus, ITM_TCR) & TCR_ITMENA))
+    if (!(bus_read(bus, ITM_TCR) & TCR_ITMENA))
         target->ports_to_silence = bus_read(bus, ITM_TER);
+    else
+        target->ports_to_silence = 0;
     recipe_vendor(&list, target->chip);
     recipe_quiet(&list);
     if (apply(target, &list) && !target->tpiu)

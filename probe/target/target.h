@@ -19,6 +19,7 @@ struct target {
     struct bus bus;
     struct journal journal;
     struct target_wishes wishes;
+    const struct firmware_facts *facts; /* of the firmware that runs now */
 
     double volts; /* negative if unknown */
     uint32_t dpidr;
@@ -39,8 +40,7 @@ bool target_connect(struct target *target);
 bool target_identify(struct target *target);
 /* Makes the DWT readable and its counter run, in sleep too if the chip allows. */
 bool target_start_counter(struct target *target);
-struct clock_measurement target_measure_clock(struct target *target, const struct firmware_facts *facts,
-                                              uint32_t *status);
+struct clock_measurement target_measure_clock(struct target *target);
 
 /* Why there can be no SWO, with the cure; NULL if nothing stands in the way. */
 const char *target_swo_obstacle(struct target *target);

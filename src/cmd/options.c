@@ -200,6 +200,8 @@ static const struct option_row rows[] = {
      "auto, off, a multiple of 64 up to 1024, or one of 1024 up to 16384"},
     {"ports", 0, OPTIONS_TARGET, "LIST", take_ports, 0, "turn on these stimulus ports, as in 0,4-7",
      "ports from 0 to 31, as in 0,4-7"},
+    {"poll", 0, OPTIONS_TARGET, FLAG(session.reader.wishes.poll),
+     "sample over the debug port, and use no SWO", NULL},
     {"no-setup", 0, OPTIONS_TARGET, FLAG(session.reader.wishes.no_setup),
      "write nothing: the firmware has set up trace", NULL},
     {"no-verify", 0, OPTIONS_TARGET, FLAG(session.reader.wishes.no_verify),

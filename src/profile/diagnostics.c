@@ -123,11 +123,10 @@ static void examine_tasks(struct diagnostic_list *list, const struct figures *to
             "carries the current task.",
             TASK_LIMIT);
     else if (!total->task_count && source == TASKS_NONE)
-        diagnostics_set(
-            list, "no-tasks", SEVERITY_NOTE,
-            "No tasks are traced. Give --tasks dwt:N if comparator N traces writes to the kernel's "
-            "current-task pointer, or --tasks port:N if the firmware writes each new task's id to "
-            "stimulus port N.");
+        diagnostics_set(list, "no-tasks", SEVERITY_NOTE,
+                        "No tasks are traced. Through a probe, give --tasks with the variable that points to "
+                        "the current task. Otherwise give --tasks dwt:N if comparator N traces writes to it, "
+                        "or --tasks port:N if the firmware writes each new task's id to stimulus port N.");
     else if (!total->task_count)
         diagnostics_set(list, "no-tasks", SEVERITY_NOTE,
                         "No task switch has come from %s %" PRIu64
@@ -163,7 +162,6 @@ static void examine_omissions(struct diagnostic_list *list, const struct figures
             "Samples fell on more than %d places, and new ones share one row. That suggests noise: check "
             "the baud rate.",
             SAMPLE_ROW_LIMIT);
-    examine_tasks(list, total, settings);
 }
 
 void diagnostics_examine(struct diagnostic_list *list, const struct figures *figures,
@@ -177,4 +175,10 @@ void diagnostics_examine(struct diagnostic_list *list, const struct figures *fig
         packets += total->packets[i];
     if (packets) /* before any has come, nothing can be said to be missing */
         examine_omissions(list, total, settings);
+    if (packets || total->polled_contexts)
+        examine_tasks(list, total, settings);
+    if (!packets && total->polled_contexts && !total->sample_total)
+        diagnostics_set(list, "no-samples", SEVERITY_NOTE,
+                        "The core gives no addresses: it has no DWT_PCSR, its sampling is forbidden, or "
+                        "--sample-period is off.");
 }

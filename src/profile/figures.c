@@ -14,6 +14,9 @@
 #define CLOCK_TOLERANCE 0.03
 #define ARRIVAL_TOLERANCE_SECONDS 0.05
 #define FEW_SAMPLES 100
+#define FEW_POLLS 20
+/* Polled samples are not lost with the trace, so they take over sooner. */
+#define TOLERATED_SHARE_WITH_POLLING 0.01
 
 /* What every figure of a span is worked out from. */
 struct basis {
@@ -22,8 +25,11 @@ struct basis {
     struct figure seconds;
     double awake; /* the share of the span in which the core's clock ran */
     bool lossy;
-    bool blurred;    /* late timestamps have moved enough time between contexts to show */
-    bool by_samples; /* too much time is unknown for loads to come from cycles */
+    bool counted;       /* exception packets have come, so that to see no entry means that there was none */
+    bool polled;        /* enough of the span was polled for estimates to go by that */
+    bool mostly_polled; /* there was no trace for much of that time */
+    bool blurred;       /* late timestamps have moved enough time between contexts to show */
+    bool by_samples;    /* too much time is unknown for loads to come from cycles */
     uint64_t weight;
     struct {
         uint64_t count, weight, asleep;
@@ -44,6 +50,8 @@ static struct duration duration_of(const struct basis *basis, double cycles, enu
 
 static struct figure count_of(const struct basis *basis, uint64_t count)
 {
+    if (!basis->counted)
+        return unknown;
     return (struct figure){(double)count, basis->lossy ? FIGURE_AT_LEAST : FIGURE_EXACT};
 }
 
@@ -71,6 +79,17 @@ static struct figure sample_load(const struct basis *basis, uint64_t weight)
     return basis->weight ? load_of(basis, ratio(weight, basis->weight), FIGURE_ESTIMATE) : unknown;
 }
 
+static struct figure polled_load(const struct basis *basis, uint64_t samples)
+{
+    return (struct figure){ratio(samples, basis->span->sums.polled_contexts), FIGURE_ESTIMATE};
+}
+
+static struct figure estimated_load(const struct basis *basis, uint16_t context)
+{
+    return basis->polled ? polled_load(basis, basis->span->polled[context])
+                         : sample_load(basis, basis->sampled[context].weight);
+}
+
 static enum certainty thread_certainty(const struct basis *basis)
 {
     return basis->blurred ? FIGURE_ESTIMATE : basis->lossy ? FIGURE_AT_LEAST : FIGURE_EXACT;
@@ -78,7 +97,7 @@ static enum certainty thread_certainty(const struct basis *basis)
 
 static struct figure thread_context_load(const struct basis *basis, uint16_t context, uint64_t cycles)
 {
-    return basis->by_samples ? sample_load(basis, basis->sampled[context].weight)
+    return basis->by_samples ? estimated_load(basis, context)
                              : cycle_load(basis, cycles, thread_certainty(basis));
 }
 
@@ -117,13 +136,13 @@ static struct figure interrupt_load(const struct basis *basis, const struct inte
     const bool complete = !interrupt->unmeasured && !basis->lossy && !has_long_open_run(basis, interrupt);
     const struct figure timed =
         cycle_load(basis, cycles_in_span(interrupt), complete ? FIGURE_EXACT : FIGURE_AT_LEAST);
-    const struct figure sampled = sample_load(basis, basis->sampled[number].weight);
+    const struct figure sampled = estimated_load(basis, number);
     const bool few_timed =
         ratio(interrupt->unmeasured, interrupt->self.count + interrupt->unmeasured) > TOLERATED_SHARE;
-    if (timed.certainty && (complete || (!few_timed && !basis->by_samples)))
+    if (timed.certainty && !basis->mostly_polled && (complete || (!few_timed && !basis->by_samples)))
         return timed;
     /* Samples are lost along with the rest, so they may fall short of what was measured outright. */
-    if (sampled.certainty && sampled.value >= timed.value)
+    if (sampled.certainty && (sampled.value >= timed.value || basis->polled))
         return sampled;
     return interrupt->self.count ? timed : unknown;
 }
@@ -133,10 +152,7 @@ static void fill_interrupt(struct interrupt_figures *row, const struct basis *ba
     static const struct interrupt_tally idle;
     const struct interrupt_tally *interrupt =
         basis->span->interrupts[number] ? basis->span->interrupts[number] : &idle;
-    const struct interrupt_tally *ever = basis->total->interrupts[number];
     const uint64_t periods = interrupt->period.count;
-    const bool all_seen = !ever->unmeasured && !basis->total->sums.losses.events;
-
     row->number = number;
     row->entries = interrupt->entries;
     row->measured = interrupt->self.count;
@@ -153,10 +169,7 @@ static void fill_interrupt(struct interrupt_figures *row, const struct basis *ba
         spread_of(basis, &interrupt->period, interrupt->entries - MIN_OF(periods + 1, interrupt->entries));
     row->jitter = duration_of(basis, row->period.max.cycles - row->period.min.cycles,
                               periods > 1 ? row->period.max.certainty : FIGURE_UNKNOWN);
-    row->worst = duration_of(basis, (double)ever->self.max,
-                             !ever->self.count ? FIGURE_UNKNOWN
-                             : all_seen        ? FIGURE_EXACT
-                                               : FIGURE_AT_LEAST);
+    row->worst = row->self.max;
     /* The time between two entries is short by however long the clock stood still. */
     if (basis->awake < 1) {
         row->period = spread_of(basis, &idle.period, 0);
@@ -170,8 +183,8 @@ static void fill_task(struct task_figures *row, const struct basis *basis, uint1
     row->context = context;
     row->cycles = task->cycles;
     row->samples = basis->sampled[context].count;
-    row->load = has_thread ? thread_context_load(basis, context, task->cycles)
-                           : cycle_load(basis, task->resident, FIGURE_ESTIMATE);
+    row->load = has_thread || basis->polled ? thread_context_load(basis, context, task->cycles)
+                                            : cycle_load(basis, task->resident, FIGURE_ESTIMATE);
     row->switches = count_of(basis, task->switches);
     row->switch_rate = rate_of(basis, row->switches);
 
@@ -194,8 +207,9 @@ static void measure_length(struct figures *figures, struct basis *basis, const s
     const double target = figures->timed && basis->clock_hz > 0 ? (double)sums->cycles / basis->clock_hz : 0;
     const bool live = settings_get(settings, SETTING_TIMING, TIMING_NONE) == TIMING_LIVE;
     const double host = live ? (double)sums->host_ns / 1e9 : 0;
-    /* Timestamps that were lost on the way explain a shortfall too. */
-    const bool all_arrived = sums->losses.events == sums->losses.overflows;
+    /* Timestamps that were lost in noise explain a shortfall too. The time in a gap is not in `host`. */
+    const bool all_arrived = sums->losses.skipped_bytes * 50 <= sums->bytes;
+    const double polled = (double)sums->polled_ns / 1e9;
 
     basis->awake = 1;
     if (target > 0 && all_arrived && host > target * (1 + CLOCK_TOLERANCE) + ARRIVAL_TOLERANCE_SECONDS) {
@@ -207,11 +221,19 @@ static void measure_length(struct figures *figures, struct basis *basis, const s
     else if (host > ARRIVAL_TOLERANCE_SECONDS)
         basis->seconds = (struct figure){host, FIGURE_ESTIMATE};
 
+    basis->polled =
+        sums->polled_contexts >= FEW_POLLS && (polled >= basis->seconds.value / 4 || !basis->weight);
+    basis->mostly_polled = basis->polled && polled > 2 * basis->seconds.value;
+    basis->counted |= sums->switches || (!sums->polled_contexts && basis->total->sums.bytes);
+    basis->counted &= !basis->mostly_polled || sums->cycles;
+
     figures->length =
         (struct duration){(double)sums->cycles, -1, figures->timed ? FIGURE_EXACT : FIGURE_UNKNOWN};
     if (basis->seconds.certainty) {
         figures->length.seconds = basis->seconds.value;
         figures->length.certainty = basis->seconds.certainty;
+    } else if (polled > 0) {
+        figures->length = (struct duration){(double)sums->cycles, polled, FIGURE_ESTIMATE};
     }
 }
 
@@ -311,8 +333,24 @@ static bool divide_cycles(struct figures *figures, struct basis *basis)
     const double unknown_share = ratio(figures->unknown_cycles, figures->cycles);
     const bool doubt = unmeasured || basis->lossy || long_open_run;
     basis->blurred = delayed && unknown_share > INVISIBLE_SHARE;
-    basis->by_samples = basis->weight && (!figures->cycles || (doubt && unknown_share > TOLERATED_SHARE));
+    const double tolerated = basis->polled ? TOLERATED_SHARE_WITH_POLLING : TOLERATED_SHARE;
+    basis->by_samples = (basis->weight || basis->polled) &&
+                        (!figures->cycles || basis->mostly_polled || (doubt && unknown_share > tolerated));
     return doubt && (basis->lossy || unknown_share > INVISIBLE_SHARE);
+}
+
+static void divide_load_by_polling(struct figures *figures, const struct basis *basis)
+{
+    const struct tally *span = basis->span;
+    uint64_t in_handlers = 0;
+    for (size_t number = 1; number < EXCEPTION_COUNT; number++)
+        in_handlers += span->polled[number];
+    const uint64_t in_thread = span->sums.polled_contexts - in_handlers,
+                   asleep = MIN_OF(span->sums.polled_asleep, in_thread);
+    figures->interrupt_load = polled_load(basis, in_handlers);
+    figures->thread_load = polled_load(basis, in_thread - asleep);
+    figures->sleep_load = polled_load(basis, asleep);
+    figures->unknown_load = polled_load(basis, 0);
 }
 
 static void divide_load(struct figures *figures, const struct basis *basis, bool doubt)
@@ -339,7 +377,15 @@ static void divide_load(struct figures *figures, const struct basis *basis, bool
     }
 
     figures->sleep_load = figures->stopped_share;
-    if (basis->weight) {
+    if (basis->polled && figures->polled_addresses) { /* a polled address does not show sleep */
+        figures->sleep_load = polled_load(basis, basis->span->sums.polled_asleep);
+        figures->sleep_load.value =
+            fmax(fmin(figures->sleep_load.value, figures->thread_load.value + figures->stopped_share.value),
+                 figures->stopped_share.value);
+        figures->thread_load = (struct figure){figures->thread_load.value + figures->stopped_share.value -
+                                                   figures->sleep_load.value,
+                                               FIGURE_ESTIMATE};
+    } else if (basis->weight) {
         const double in_thread = figures->thread_load.value * ratio(thread_asleep, thread_weight);
         const double in_unknown =
             figures->unknown_load.value * ratio(basis->sampled[CONTEXT_UNKNOWN].asleep, unknown_weight);
@@ -381,7 +427,7 @@ static struct task_figures *list_tasks(struct figures *figures, const struct bas
         memcpy(row->name, roster->names[i], sizeof row->name);
     }
     figures->tasks = rows;
-    if (figures->has_thread)
+    if (figures->has_thread || basis->polled)
         figures->taskless_load =
             thread_context_load(basis, CONTEXT_THREAD, basis->span->sums.taskless_cycles);
     if (roster->count)
@@ -397,7 +443,7 @@ struct figure_rows figures_compute(struct figures *figures, const struct tally *
     struct basis *basis = must_calloc(1, sizeof *basis);
     basis->span = span;
     basis->total = total;
-    basis->clock_hz = (double)settings_get(settings, SETTING_CLOCK_HZ, 0);
+    basis->clock_hz = (double)span->clock_hz;
     basis->lossy = span->sums.losses.events;
 
     const uint64_t *ever = total->sums.packets;
@@ -405,13 +451,19 @@ struct figure_rows figures_compute(struct figures *figures, const struct tally *
     *figures = (struct figures){.timed = ever[PACKET_TIMESTAMP] || total->sums.cycles,
                                 .has_thread = ever[PACKET_ENTER] || ever[PACKET_EXIT] || ever[PACKET_RETURN],
                                 .samples = rows.samples,
-                                .sample_rows = span->samples.rows};
+                                .sample_rows = span->samples.rows,
+                                .polled_addresses = span->sums.polled_addresses,
+                                .polled_contexts = span->sums.polled_contexts};
+    basis->counted = figures->has_thread;
     count_packets(figures, &span->sums);
     count_samples(figures, basis);
     measure_length(figures, basis, settings);
     measure_link(figures, basis, settings);
     const bool doubt = divide_cycles(figures, basis);
-    divide_load(figures, basis, doubt);
+    if (basis->polled && basis->by_samples)
+        divide_load_by_polling(figures, basis);
+    else
+        divide_load(figures, basis, doubt);
     rows.interrupts = list_interrupts(figures, basis);
     rows.tasks = list_tasks(figures, basis, roster);
     free(basis);
@@ -429,6 +481,8 @@ struct figure figures_sample_load(const struct figures *figures, uint64_t weight
 {
     if (!figures->sample_weight)
         return unknown;
+    if (figures->polled_addresses)
+        return (struct figure){ratio(weight, figures->sample_weight), FIGURE_ESTIMATE};
     const bool rough =
         figures->stopped_share.certainty || figures->losses.events || figures->sample_total < FEW_SAMPLES;
     return (struct figure){ratio(weight, figures->sample_weight) * (1 - figures->stopped_share.value),

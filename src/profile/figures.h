@@ -12,10 +12,15 @@ struct figure_rows {
     struct sample_count *samples;
 };
 
-/* `span` is `total`, or a window in it. Fills all but the histories and the diagnostics. */
+/* `span` is `total`, or a window in it. Fills all but the histories, the diagnostics and a window's worst
+ * cases. */
 struct figure_rows figures_compute(struct figures *figures, const struct tally *span,
                                    const struct tally *total, const struct task_roster *roster,
                                    const struct settings *settings);
+/* Replaces the times and loads in a total by those of `scaled`, its twin in time. The counts of cycles stay.
+ */
+void figures_retime(struct figures *figures, struct figure_rows *rows, const struct tally *scaled,
+                    const struct task_roster *roster, const struct settings *settings);
 void figure_rows_free(const struct figure_rows *rows);
 
 #endif

@@ -2,6 +2,9 @@
 
 #include "probe/base/memory.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 static uint64_t bucket_middle(unsigned bucket)
 {
     const unsigned octave = bucket >> HISTOGRAM_PRECISION, shift = octave ? octave - 1 : 0;
@@ -31,6 +34,30 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
     into->total += from->total;
     into->max = MAX_OF(into->max, from->max);
     into->min_complement = MAX_OF(into->min_complement, from->min_complement);
+}
+
+static uint64_t times(uint64_t value, double factor)
+{
+    return (uint64_t)fmin((double)value * factor, 1e19);
+}
+
+void histogram_scale(struct histogram *histogram, double factor)
+{
+    if (!histogram->count)
+        return;
+    struct histogram *old = must_copy(histogram, 1, sizeof *old);
+    const uint64_t min = times(histogram_min(old), factor), max = times(old->max, factor);
+    histogram_clear(histogram);
+    for (unsigned bucket = histogram_bucket(histogram_min(old)); bucket <= histogram_bucket(old->max);
+         bucket++) {
+        const uint64_t value = times(bucket_middle(bucket), factor);
+        histogram->buckets[histogram_bucket(MIN_OF(MAX_OF(value, min), max))] += old->buckets[bucket];
+    }
+    histogram->count = old->count;
+    histogram->total = times(old->total, factor);
+    histogram->min_complement = ~min;
+    histogram->max = max;
+    free(old);
 }
 
 void histogram_clear(struct histogram *histogram)

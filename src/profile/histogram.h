@@ -41,6 +41,8 @@ static inline uint64_t histogram_min(const struct histogram *histogram)
 /* The least value that `percent` of them do not exceed. */
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent);
 void histogram_merge(struct histogram *into, const struct histogram *from);
+/* Multiplies every value. The error of a percentile doubles. */
+void histogram_scale(struct histogram *histogram, double factor);
 void histogram_clear(struct histogram *histogram);
 
 #endif

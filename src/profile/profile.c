@@ -2,6 +2,7 @@
 #include "src/profile/profile.h"
 
 #include "probe/base/memory.h"
+#include "src/profile/scaled_total.h"
 
 #include <stdlib.h>
 
@@ -9,6 +10,8 @@ enum {
     SAMPLE_BATCH = 1024,
     SAMPLE_PERIOD_STEP = 64, /* every period that the DWT can make is a multiple of this */
 };
+
+_Static_assert(POLLED_LIMIT <= SAMPLE_BATCH, "polled addresses go through the same batch");
 
 struct run {
     uint64_t entered;
@@ -42,7 +45,8 @@ struct profile {
     uint16_t image;
     uint8_t task_packet_kind, task_packet_id;
 
-    uint64_t window_start;
+    uint64_t clock_hz, window_start;
+    struct scaled_total scaled;
     struct tally *open, *closed, *total;
 
     uint64_t sample_keys[SAMPLE_BATCH];
@@ -71,23 +75,9 @@ void profile_free(struct profile *profile)
 {
     for (size_t i = 0; profile && i < COUNT_OF(profile->tallies); i++)
         tally_free(&profile->tallies[i]);
+    if (profile)
+        scaled_total_free(&profile->scaled);
     free(profile);
-}
-
-void profile_configure(struct profile *profile, const struct settings *settings)
-{
-    const uint64_t source = settings_get(settings, SETTING_TASK_SOURCE, TASKS_NONE);
-    profile->task_packet_kind = source == TASKS_COMPARATOR ? PACKET_DATA_WRITE
-                                : source == TASKS_PORT     ? PACKET_STIMULUS
-                                                           : PACKET_KIND_COUNT;
-    profile->task_packet_id = (uint8_t)settings_get(settings, SETTING_TASK_INDEX, 0);
-    /* A period of 0 means that sampling was turned off: the last samples still weigh what they did. */
-    const uint64_t period = settings_get(settings, SETTING_SAMPLE_PERIOD, 0);
-    if (period != profile->spacing)
-        profile->last_sample_on_time = false;
-    profile->spacing = period;
-    profile->spacing_mask = period ? UINT64_MAX : SAMPLE_PERIOD_STEP - 1;
-    profile->sample_weight = period ? MIN_OF(period, UINT32_MAX) : MAX_OF(profile->sample_weight, 1);
 }
 
 static bool in_thread_mode(const struct profile *profile)
@@ -112,6 +102,48 @@ static void settle_task(struct profile *profile, uint64_t time)
     profile->slice_cycles += profile->thread_cycles;
     profile->thread_cycles = 0;
     profile->task_since = time;
+}
+
+static void choose_task_source(struct profile *profile, const struct settings *settings)
+{
+    const uint64_t source = settings_get(settings, SETTING_TASK_SOURCE, TASKS_NONE);
+    const uint8_t kind = source == TASKS_COMPARATOR ? PACKET_DATA_WRITE
+                         : source == TASKS_PORT     ? PACKET_STIMULUS
+                                                    : PACKET_KIND_COUNT;
+    const uint8_t id = (uint8_t)settings_get(settings, SETTING_TASK_INDEX, 0);
+    if (kind == profile->task_packet_kind && id == profile->task_packet_id)
+        return;
+    /* Switches may have been missed meanwhile. */
+    settle_task(profile, profile->now);
+    profile->task = CONTEXT_THREAD;
+    profile->slice_whole = false;
+    if (in_thread_mode(profile))
+        profile->context = CONTEXT_THREAD;
+    profile->task_packet_kind = kind;
+    profile->task_packet_id = id;
+}
+
+void profile_configure(struct profile *profile, const struct settings *settings)
+{
+    const uint64_t clock = settings_get(settings, SETTING_CLOCK_HZ, 0),
+                   period = settings_get(settings, SETTING_SAMPLE_PERIOD, 0);
+    choose_task_source(profile, settings);
+    if (clock != profile->clock_hz && profile->total->clock_hz && profile->total->sums.cycles &&
+        !profile->scaled.sum)
+        scaled_total_add(&profile->scaled, profile->total);
+    profile->clock_hz = profile->total->clock_hz = clock;
+
+    if (period != profile->spacing)
+        profile->last_sample_on_time = false;
+    profile->spacing = period;
+    profile->spacing_mask = period ? UINT64_MAX : SAMPLE_PERIOD_STEP - 1;
+    /* A period of 0 means that sampling was turned off: the last samples still weigh what they did. */
+    profile->sample_weight = period ? MIN_OF(period, UINT32_MAX) : MAX_OF(profile->sample_weight, 1);
+}
+
+void profile_set_image(struct profile *profile, uint16_t image)
+{
+    profile->image = image;
 }
 
 static void switch_task(struct profile *profile, const struct event *event)
@@ -256,10 +288,12 @@ static void take_gap(struct profile *profile, const struct event *event)
     struct losses *losses = &profile->open->sums.losses;
     if (event->id == GAP_RING)
         losses->ring_bytes += event->value;
-    uint64_t *counter = event->id == GAP_RING    ? &losses->ring_drops
-                        : event->id == GAP_PROBE ? &losses->probe_overruns
-                                                 : &losses->link_gaps;
-    lose(profile, counter, event->time);
+    uint64_t *const counters[GAP_CAUSE_COUNT] = {
+        [GAP_LINK] = &losses->link_gaps,  [GAP_PROBE] = &losses->probe_overruns,
+        [GAP_RING] = &losses->ring_drops, [GAP_SEAM] = &losses->link_gaps,
+        [GAP_HALT] = &losses->halts,      [GAP_RESET] = &losses->resets,
+        [GAP_SET_UP] = &losses->set_ups};
+    lose(profile, counters[event->id], event->time);
 }
 
 static void take_rare(struct profile *profile, const struct event *event)
@@ -330,6 +364,34 @@ void profile_take(struct profile *profile, const struct event *events, size_t co
         take_batch(profile, events + at, MIN_OF(count - at, SAMPLE_BATCH));
 }
 
+void profile_take_polled(struct profile *profile, const struct polled *polled)
+{
+    struct tally *tally = profile->open;
+    size_t addresses = 0;
+    for (const struct polled_sample *sample = polled->samples; sample < polled->samples + polled->count;
+         sample++) {
+        if (sample->kind == POLLED_ADDRESS)
+            profile->sample_keys[addresses++] =
+                sample_key(sample->value & ~1U, CONTEXT_UNKNOWN, profile->image);
+        if (sample->kind != POLLED_CONTEXT)
+            continue;
+        if (sample->exception)
+            tally_interrupt(tally, sample->exception);
+        const bool in_task = !sample->exception && sample->value;
+        tally->polled[in_task ? task_roster_context(&profile->roster, sample->value) : sample->exception]++;
+        tally->sums.polled_contexts++;
+        tally->sums.polled_asleep += sample->asleep;
+    }
+    /* Like one from the DWT, each weighs as many cycles as it stands for. */
+    const double cycles =
+        (double)polled->span_ns * (profile->clock_hz ? (double)profile->clock_hz / 1e9 : 0.1);
+    if (addresses)
+        sample_table_add(&tally->samples, profile->sample_keys, addresses,
+                         1 + (uint64_t)MIN_OF(cycles / (double)addresses, UINT32_MAX));
+    tally->sums.polled_addresses += addresses;
+    tally->sums.polled_ns += polled->span_ns;
+}
+
 void profile_note_arrival(struct profile *profile, uint64_t bytes, uint64_t host_ns)
 {
     profile->open->sums.bytes += bytes;
@@ -375,7 +437,10 @@ void profile_close_window(struct profile *profile)
     struct tally *closing = profile->open;
     closing->sums.cycles = profile->now - profile->window_start;
     profile->window_start = profile->now;
+    closing->clock_hz = profile->clock_hz;
     tally_merge(profile->total, closing);
+    if (profile->scaled.sum)
+        scaled_total_add(&profile->scaled, closing);
     profile->open = profile->closed;
     profile->closed = closing;
     tally_clear(profile->open);
@@ -402,6 +467,11 @@ const struct tally *profile_window(const struct profile *profile)
 const struct tally *profile_total(const struct profile *profile)
 {
     return profile->total;
+}
+
+const struct tally *profile_scaled_total(const struct profile *profile)
+{
+    return profile->scaled.sum;
 }
 
 struct task_roster *profile_tasks(struct profile *profile)

@@ -2,6 +2,7 @@
 #ifndef ITMTOP_SRC_PROFILE_PROFILE_H
 #define ITMTOP_SRC_PROFILE_PROFILE_H
 
+#include "probe/polled.h"
 #include "src/profile/tally.h"
 #include "src/profile/task_roster.h"
 #include "src/trace/event.h"
@@ -11,8 +12,12 @@ struct profile;
 struct profile *profile_new(void);
 void profile_free(struct profile *profile);
 
+/* Close the window before the clock changes. */
 void profile_configure(struct profile *profile, const struct settings *settings);
 void profile_take(struct profile *profile, const struct event *events, size_t count);
+void profile_take_polled(struct profile *profile, const struct polled *polled);
+/* Later samples count under this firmware. */
+void profile_set_image(struct profile *profile, uint16_t image);
 /* Notes that `bytes` arrived, `host_ns` after the ones before. */
 void profile_note_arrival(struct profile *profile, uint64_t bytes, uint64_t host_ns);
 
@@ -32,6 +37,8 @@ bool profile_has_seen(const struct profile *profile, unsigned exception);
 /* The last window to close, and the sum of all that have. */
 const struct tally *profile_window(const struct profile *profile);
 const struct tally *profile_total(const struct profile *profile);
+/* The total in time rather than cycles; NULL unless the clock has changed. */
+const struct tally *profile_scaled_total(const struct profile *profile);
 struct task_roster *profile_tasks(struct profile *profile);
 
 #endif

@@ -10,6 +10,7 @@ struct publisher;
 struct publisher *publisher_new(void);
 void publisher_free(struct publisher *publisher);
 
+void publisher_note_mark(struct publisher *publisher, struct history_mark mark);
 void publisher_note_vector(struct publisher *publisher, uint32_t exception, uint32_t handler,
                            int16_t priority);
 

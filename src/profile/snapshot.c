@@ -12,12 +12,16 @@ struct owned_snapshot {
     struct snapshot snapshot;
     atomic_size_t reference_count;
     struct figure_rows window_rows, total_rows;
+    struct history_mark *marks;
     struct diagnostic_list window_diagnostics, total_diagnostics;
 };
 
 struct publisher {
     uint64_t windows; /* that are in the histories */
     struct history overall;
+    char letter; /* of the weightiest mark in the open window */
+    struct history_mark *marks;
+    size_t mark_count, mark_capacity;
     struct history *by_context[CONTEXT_COUNT];
     struct {
         uint32_t handler;
@@ -42,12 +46,16 @@ void publisher_free(struct publisher *publisher)
 {
     for (size_t context = 0; publisher && context < CONTEXT_COUNT; context++)
         free(publisher->by_context[context]);
+    if (publisher)
+        free(publisher->marks);
     free(publisher);
 }
 
 static void extend_history(struct history *history, struct figure load)
 {
     memmove(history->load, history->load + 1, sizeof history->load - sizeof history->load[0]);
+    memmove(history->mark, history->mark + 1, sizeof history->mark - 1);
+    history->mark[HISTORY_LENGTH - 1] = 0;
     history->load[HISTORY_LENGTH - 1] = load.certainty ? (float)load.value : -1;
 }
 
@@ -72,6 +80,10 @@ static void add_histories(struct publisher *publisher, struct owned_snapshot *ow
         extend_history(&publisher->overall, (struct figure){1 - window->sleep_load.value, FIGURE_ESTIMATE});
     else if (fresh)
         extend_history(&publisher->overall, window->interrupt_load);
+    if (fresh) {
+        publisher->overall.mark[HISTORY_LENGTH - 1] = publisher->letter;
+        publisher->letter = 0;
+    }
     owned->snapshot.history = publisher->overall;
 
     for (size_t i = 0; i < window->interrupt_count; i++) {
@@ -84,6 +96,36 @@ static void add_histories(struct publisher *publisher, struct owned_snapshot *ow
         row->history = history_of(publisher, row->context, fresh ? &row->load : NULL);
         owned->total_rows.tasks[i].history = row->history;
     }
+}
+
+const struct mark_style *mark_style(enum mark_kind kind)
+{
+    static const struct mark_style styles[MARK_KIND_COUNT] = {
+        [MARK_HALT] = {'H', "halt", "the core halted"},
+        [MARK_RESUME] = {0, "resume", "the core ran on"},
+        [MARK_RESET] = {'R', "reset", "the target was reset"},
+        [MARK_CLOCK] = {'C', "clock", "the core clock changed"},
+        [MARK_REARM] = {'A', "rearm", "trace was overwritten, and set up again"},
+        [MARK_RELOAD] = {'E', "reload", "a rebuilt ELF file took over"},
+        [MARK_DISCONNECT] = {'X', "disconnect", "the link broke"},
+        [MARK_RECONNECT] = {'+', "reconnect", "the link came back"},
+    };
+    return &styles[kind];
+}
+
+void publisher_note_mark(struct publisher *publisher, struct history_mark mark)
+{
+    if (publisher->mark_count == MARK_LIMIT) {
+        publisher->mark_count = MARK_LIMIT / 2;
+        memmove(publisher->marks, publisher->marks + MARK_LIMIT / 2, publisher->mark_count * sizeof mark);
+    }
+    publisher->marks =
+        must_reserve(publisher->marks, &publisher->mark_capacity, publisher->mark_count + 1, sizeof mark);
+    publisher->marks[publisher->mark_count++] = mark;
+    /* A reset brings halts and changes of clock with it, and a reload a reset. */
+    if (mark_style(mark.kind)->letter &&
+        (!publisher->letter || mark.kind == MARK_RESET || mark.kind == MARK_RELOAD))
+        publisher->letter = mark_style(mark.kind)->letter;
 }
 
 void publisher_note_vector(struct publisher *publisher, uint32_t exception, uint32_t handler,
@@ -124,6 +166,13 @@ const struct snapshot *publisher_snapshot(struct publisher *publisher, const str
     *snapshot = *heading;
     owned->window_rows = figures_compute(&snapshot->window, window, total, roster, &snapshot->settings);
     owned->total_rows = figures_compute(&snapshot->total, total, total, roster, &snapshot->settings);
+    if (profile_scaled_total(profile))
+        figures_retime(&snapshot->total, &owned->total_rows, profile_scaled_total(profile), roster,
+                       &snapshot->settings);
+    for (size_t i = 0; i < snapshot->total.interrupt_count; i++)
+        owned->window_rows.interrupts[i].worst = owned->total_rows.interrupts[i].worst;
+    snapshot->marks = owned->marks = must_copy(publisher->marks, publisher->mark_count, sizeof *owned->marks);
+    snapshot->mark_count = publisher->mark_count;
     add_histories(publisher, owned);
     add_vectors(publisher, owned->window_rows.interrupts, snapshot->window.interrupt_count);
     add_vectors(publisher, owned->total_rows.interrupts, snapshot->total.interrupt_count);
@@ -151,6 +200,7 @@ void snapshot_release(const struct snapshot *snapshot)
         return;
     figure_rows_free(&owned->window_rows);
     figure_rows_free(&owned->total_rows);
+    free(owned->marks);
     free(owned);
 }
 

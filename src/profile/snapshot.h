@@ -35,6 +35,7 @@ enum context {
 /* A load for each past window, the newest last; negative where it is unknown or there was no window yet. */
 struct history {
     float load[HISTORY_LENGTH];
+    char mark[HISTORY_LENGTH]; /* the letter of something that happened in that window, or 0 */
 };
 
 struct interrupt_figures {
@@ -95,10 +96,11 @@ struct losses {
     uint64_t probe_overruns; /* in the probe or the serial port */
     uint64_t ring_drops;     /* in itmtop */
     uint64_t ring_bytes;
-    uint64_t link_gaps;     /* broken connections and frames */
-    uint64_t damage;        /* invalid packets, and exception packets that contradict those before */
-    uint64_t skipped_bytes; /* passed over in search of alignment */
-    uint64_t events;        /* all of the above but the byte counts */
+    uint64_t link_gaps;              /* broken connections and frames */
+    uint64_t damage;                 /* invalid packets, and exception packets that contradict those before */
+    uint64_t halts, resets, set_ups; /* each ends the open runs, as a loss does */
+    uint64_t skipped_bytes;          /* passed over in search of alignment */
+    uint64_t events;                 /* all of the above but the byte counts */
 };
 
 enum severity {
@@ -141,6 +143,8 @@ struct figures {
     const struct sample_count *samples; /* in no order */
     size_t sample_rows;
     uint64_t sample_total, sample_weight;
+    uint64_t polled_addresses,
+        polled_contexts; /* samples that came over the debug port; the first are in the total too */
 
     uint64_t packets[PACKET_CLASS_COUNT];
     uint64_t packet_bytes[PACKET_CLASS_COUNT];
@@ -154,9 +158,25 @@ struct figures {
 enum capture_state {
     CAPTURE_WAITING, /* no trace is being decoded: the link is down, silent or noisy. `status` says why. */
     CAPTURE_LIVE,
+    CAPTURE_HALTED,
     CAPTURE_REPLAY,
     CAPTURE_ENDED,
 };
+
+#define MARK_LIMIT 10000 /* past it, the older half is forgotten */
+
+struct history_mark {
+    enum mark_kind kind;
+    double seconds;    /* of host time since the start */
+    uint64_t clock_hz; /* the new one, for MARK_CLOCK */
+};
+
+struct mark_style {
+    char letter;
+    const char *name, *meaning;
+};
+
+const struct mark_style *mark_style(enum mark_kind kind);
 
 struct snapshot {
     enum capture_state state;
@@ -170,7 +190,9 @@ struct snapshot {
     struct duration interval; /* the windows' nominal length */
     struct duration elapsed;  /* since the start: host time where there is one */
     struct history history; /* of the load, that is, all but sleep; of interrupts alone if sleep is unknown */
-    struct figures window;  /* the last one to close */
+    const struct history_mark *marks; /* the oldest first */
+    size_t mark_count;
+    struct figures window; /* the last one to close */
     struct figures total;
 };
 

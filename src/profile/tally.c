@@ -48,7 +48,8 @@ void tally_merge(struct tally *into, const struct tally *from)
     tally_add_sums(&into->sums, &from->sums);
     for (unsigned number = 0; number < EXCEPTION_COUNT; number++) {
         const struct interrupt_tally *later = from->interrupts[number];
-        if (later && (later->entries || later->unmeasured || later->self.count || later->open_cycles))
+        if (later && (later->entries || later->unmeasured || later->self.count || later->open_cycles ||
+                      from->polled[number]))
             merge_interrupt(tally_interrupt(into, number), later);
         else if (into->interrupts[number])
             into->interrupts[number]->open_cycles = 0;
@@ -61,6 +62,8 @@ void tally_merge(struct tally *into, const struct tally *from)
         task_tally_add_slices(&into->tasks[i], later->slices, later->slice_total, later->slice_min,
                               later->slice_max);
     }
+    for (size_t context = 0; context < CONTEXT_COUNT; context++)
+        into->polled[context] += from->polled[context];
     sample_table_merge(&into->samples, &from->samples);
 }
 
@@ -76,6 +79,7 @@ void tally_clear(struct tally *tally)
         histogram_clear(&interrupt->wall);
         histogram_clear(&interrupt->period);
     }
+    memset(tally->polled, 0, sizeof tally->polled);
     memset(tally->tasks, 0, sizeof tally->tasks);
     sample_table_clear(&tally->samples);
 }

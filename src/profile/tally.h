@@ -36,12 +36,15 @@ struct tally_sums {
     uint64_t late_timestamps;
     uint64_t sample_gaps,
         odd_sample_gaps; /* spacings between on-time samples; those that no period explains */
+    uint64_t polled_ns, polled_addresses, polled_contexts, polled_asleep;
     struct losses losses;
 };
 
 /* All zeros is an empty one. */
 struct tally {
+    uint64_t clock_hz; /* that its cycles ran at, or 0; merging leaves it alone */
     struct tally_sums sums;
+    uint64_t polled[CONTEXT_COUNT];
     struct interrupt_tally *interrupts[EXCEPTION_COUNT]; /* allocated when first seen */
     struct task_tally tasks[TASK_TALLIES];
     struct sample_table samples;

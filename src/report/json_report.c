@@ -82,11 +82,11 @@ static json_t *spread(const struct spread *cycles)
 
 static json_t *source(const struct snapshot *snapshot)
 {
+    const enum framing framing = (enum framing)settings_get(&snapshot->settings, SETTING_FRAMING, 0);
     const uint64_t stream = settings_get(&snapshot->settings, SETTING_STREAM, 0);
     const uint64_t baud = settings_get(&snapshot->settings, SETTING_BAUD, 0);
     json_t *object = json_object();
-    put(object, "framing",
-        text(framing_name((enum framing)settings_get(&snapshot->settings, SETTING_FRAMING, 0))));
+    put(object, "framing", framing == FRAMING_AUTO ? json_null() : text(framing_name(framing)));
     put(object, "stream", whole_if(stream, stream));
     put(object, "name", text(snapshot->source));
     put(object, "baud", whole_if(baud, baud));
@@ -120,6 +120,9 @@ static json_t *losses(const struct losses *lost)
     put(object, "ring_drops", whole(lost->ring_drops));
     put(object, "ring_bytes", whole(lost->ring_bytes));
     put(object, "link_gaps", whole(lost->link_gaps));
+    put(object, "halts", whole(lost->halts));
+    put(object, "resets", whole(lost->resets));
+    put(object, "set_ups", whole(lost->set_ups));
     put(object, "damage", whole(lost->damage));
     put(object, "skipped_bytes", whole(lost->skipped_bytes));
     return object;
@@ -232,6 +235,20 @@ static json_t *source_lines(const struct figures *figures, const struct hot_func
     return array;
 }
 
+static json_t *marks(const struct snapshot *snapshot)
+{
+    json_t *array = json_array();
+    for (const struct history_mark *mark = snapshot->marks; mark < snapshot->marks + snapshot->mark_count;
+         mark++) {
+        json_t *row = add_row(array);
+        put(row, "kind", text(mark_style(mark->kind)->name));
+        put(row, "seconds", json_real(mark->seconds));
+        if (mark->kind == MARK_CLOCK)
+            put(row, "clock_hz", whole(mark->clock_hz));
+    }
+    return array;
+}
+
 static json_t *diagnostics(const struct figures *figures)
 {
     json_t *array = json_array();
@@ -270,6 +287,10 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog
     put(report, "load", loads(figures));
     put(report, "packets", packets(figures));
     put(report, "losses", losses(&figures->losses));
+    put(report, "polled",
+        json_pack("{s:o,s:o}", "addresses", whole(figures->polled_addresses), "contexts",
+                  whole(figures->polled_contexts)));
+    put(report, "marks", marks(snapshot));
     put(report, "interrupts", interrupts(figures, firmware));
     put_marked(report, "context_switches", whole((uint64_t)figures->switches.value),
                figures->switches.certainty);

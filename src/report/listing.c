@@ -80,7 +80,9 @@ static void print_details(FILE *to, const struct event *event, const struct firm
 {
     static const char *const delays[] = {"", " timestamp delayed", " packet delayed", " both delayed"};
     static const char *const gaps[] = {
-        [GAP_LINK] = "in the link", [GAP_PROBE] = "in the probe", [GAP_RING] = "in itmtop"};
+        [GAP_LINK] = "in the link",      [GAP_PROBE] = "in the probe", [GAP_RING] = "in itmtop",
+        [GAP_SEAM] = "at a seam",        [GAP_HALT] = "at a halt",     [GAP_RESET] = "at a reset",
+        [GAP_SET_UP] = "at a new set-up"};
     struct name_buffer buffer;
     switch (event->kind) {
     case PACKET_ENTER:

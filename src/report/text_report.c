@@ -2,6 +2,7 @@
 
 #include "probe/base/memory.h"
 #include "src/report/format.h"
+#include "src/report/losses.h"
 #include "src/report/names.h"
 #include "src/report/text_table.h"
 #include "src/util/text.h"
@@ -57,7 +58,9 @@ static void print_source(const struct page *page)
     const struct settings *settings = &snapshot->settings;
     fputs("Source   ", page->to);
     text_print(page->to, snapshot->source, page->style.ascii);
-    fprintf(page->to, ", %s", framing_name((enum framing)settings_get(settings, SETTING_FRAMING, 0)));
+    const enum framing framing = (enum framing)settings_get(settings, SETTING_FRAMING, 0);
+    if (framing != FRAMING_AUTO)
+        fprintf(page->to, ", %s", framing_name(framing));
     if (settings_get(settings, SETTING_STREAM, 0))
         fprintf(page->to, " stream %" PRIu64, settings_get(settings, SETTING_STREAM, 0));
     if (settings_get(settings, SETTING_BAUD, 0))
@@ -89,10 +92,49 @@ static void print_length(const struct page *page)
     fputc('\n', page->to);
 }
 
+static void print_packets(const struct page *page)
+{
+    const struct figures *figures = page->figures;
+    if (figures->polled_addresses || figures->polled_contexts)
+        fprintf(page->to, "Polled   addresses %" PRIu64 " contexts %" PRIu64 "\n", figures->polled_addresses,
+                figures->polled_contexts);
+    if (!page->snapshot->total.bytes)
+        return;
+    fputs("Packets ", page->to);
+    for (enum packet_class kind = 0; kind < PACKET_CLASS_COUNT; kind++)
+        if (figures->packets[kind])
+            fprintf(page->to, " %s %" PRIu64, packet_class_name(kind), figures->packets[kind]);
+    fputc('\n', page->to);
+}
+
+static void print_losses(const struct page *page)
+{
+    struct loss losses[LOSS_KINDS];
+    losses_list(page->snapshot, losses);
+    fputs(page->figures->losses.events ? "Lost   " : "Lost     nothing", page->to);
+    for (const struct loss *loss = losses; loss < losses + LOSS_KINDS; loss++) {
+        const uint64_t count = page->figures == &page->snapshot->window ? loss->window : loss->total;
+        if (count)
+            fprintf(page->to, "  %s %" PRIu64, loss->name, count);
+    }
+    fputc('\n', page->to);
+}
+
+static void print_marks(const struct page *page)
+{
+    const struct snapshot *snapshot = page->snapshot;
+    const double from =
+        page->figures == &snapshot->window ? snapshot->elapsed.seconds - snapshot->interval.seconds : 0;
+    for (size_t i = snapshot->mark_count - MIN_OF(snapshot->mark_count, page->most_rows);
+         i < snapshot->mark_count; i++)
+        if (snapshot->marks[i].seconds >= from)
+            fprintf(page->to, "Mark     at %.2f s, %s\n", snapshot->marks[i].seconds,
+                    mark_style(snapshot->marks[i].kind)->meaning);
+}
+
 static void print_summary(const struct page *page)
 {
     const struct figures *figures = page->figures;
-    const struct losses *losses = &figures->losses;
     print_source(page);
     print_length(page);
     fprintf(page->to, "CPU      irq %s  %s %s  sleep %s  unknown %s\n",
@@ -100,18 +142,9 @@ static void print_summary(const struct page *page)
             figures->task_count ? "tasks" : "thread", format_percent(figures->thread_load, page->style).text,
             format_percent(figures->sleep_load, page->style).text,
             format_percent(figures->unknown_load, page->style).text);
-    fputs("Packets ", page->to);
-    for (enum packet_class kind = 0; kind < PACKET_CLASS_COUNT; kind++)
-        if (figures->packets[kind])
-            fprintf(page->to, " %s %" PRIu64, packet_class_name(kind), figures->packets[kind]);
-    if (!losses->events) {
-        fputs("\nLost     nothing\n", page->to);
-        return;
-    }
-    fprintf(page->to,
-            "\nLost     overflows %" PRIu64 "  probe overruns %" PRIu64 "  ring drops %" PRIu64
-            "  link gaps %" PRIu64 "  damage %" PRIu64 "\n",
-            losses->overflows, losses->probe_overruns, losses->ring_drops, losses->link_gaps, losses->damage);
+    print_packets(page);
+    print_losses(page);
+    print_marks(page);
 }
 
 struct ranked {
@@ -144,7 +177,10 @@ static void add_interrupt(const struct page *page, struct text_table *table,
     text_table_add(table, priority);
     add_percent(page, table, row->load);
     text_table_add(table, format_whole(row->count, page->style).text);
-    add_whole(page, table, row->measured);
+    text_table_add(table, format_whole((struct figure){(double)row->measured,
+                                                       row->count.certainty ? FIGURE_EXACT : FIGURE_UNKNOWN},
+                                       page->style)
+                              .text);
     text_table_add(table, format_rate(row->rate, page->style).text);
     add_duration(page, table, row->period.mean);
     add_duration(page, table, row->jitter);
@@ -232,7 +268,7 @@ static void print_tasks(const struct page *page)
     char title[96];
     snprintf(title, sizeof title, "Tasks (%s context switches)",
              format_whole(figures->switches, page->style).text);
-    finish_table(page, title, table);
+    finish_table(page, figures->switches.certainty ? title : "Tasks", table);
 }
 
 static void add_samples(const struct page *page, struct text_table *table, uint64_t samples, uint64_t weight)

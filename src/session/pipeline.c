@@ -37,10 +37,10 @@ struct pipeline {
     bool in_range, past_range, has_events;
 
     /* In host time. */
-    uint64_t host_now, host_end, host_window_end, last_hurry, last_arrival;
+    uint64_t host_now, host_end, host_window_end, last_hurry, last_arrival, last_polled;
     bool arrivals_join; /* nothing was missed since `last_arrival` */
 
-    bool announced, ended, failed;
+    bool halted, halt_is_shown, announced, ended, failed;
     struct error failure;
 };
 
@@ -72,13 +72,16 @@ static enum capture_state find_state(const struct pipeline *pipeline, struct err
         return CAPTURE_REPLAY;
     if (pipeline->link.what == LINK_DOWN)
         error_set(status, "%s", pipeline->link.text);
+    else if (pipeline->halted)
+        return CAPTURE_HALTED;
+    else if (pipeline->last_polled && pipeline->host_now - pipeline->last_polled <= SILENCE_NS)
+        return CAPTURE_LIVE;
     else if (!found->decoding && (!found->ever_decoding || found->noisy))
         verdict_explain_silence(status, found, &pipeline->settings, pipeline->heading.source, false);
     else if (pipeline->host_now - pipeline->last_arrival > SILENCE_NS)
         error_set(status,
                   "Trace stopped coming at %.1f s. The core may be halted, asleep or reset, or the firmware "
-                  "may have "
-                  "taken the SWO pin for another use.",
+                  "may have taken the SWO pin for another use.",
                   (double)pipeline->last_arrival / 1e9);
     return status->message[0] ? CAPTURE_WAITING : CAPTURE_LIVE;
 }
@@ -275,6 +278,9 @@ static void finish(struct pipeline *pipeline)
             error_set(&pipeline->failure,
                       "No packet lies in the range of --time; the trace was read up to cycle %.0f.",
                       (double)pipeline->now);
+        else if (pipeline->halted)
+            error_set(&pipeline->failure,
+                      "The core was halted all the time. Let it run in the debugger, or reset it.");
         else if (pipeline->link.what == LINK_DOWN && !found->bytes)
             error_set(&pipeline->failure, "%s", pipeline->link.text);
         else
@@ -354,10 +360,29 @@ static void take_mode(struct pipeline *pipeline, uint64_t mode)
                         "This trace is simulated: it comes from a virtual board, not from a real chip.");
 }
 
+static void add_mark(struct pipeline *pipeline, enum mark_kind kind, uint64_t clock_hz)
+{
+    publisher_note_mark(pipeline->publisher,
+                        (struct history_mark){kind, (double)pipeline->host_now / 1e9, clock_hz});
+}
+
+/* A window has one clock, so it ends where the clock changes. */
+static void take_clock(struct pipeline *pipeline, uint64_t clock_hz)
+{
+    const uint64_t before = settings_get(&pipeline->settings, SETTING_CLOCK_HZ, 0);
+    if (!before || !clock_hz || clock_hz == before ||
+        settings_has(&pipeline->options.overrides, SETTING_CLOCK_HZ) || !pipeline->has_events)
+        return;
+    decoder_deliver(pipeline->decoder);
+    add_mark(pipeline, MARK_CLOCK, clock_hz);
+    close_window(pipeline);
+}
+
 static void take_settings(struct pipeline *pipeline, const struct record *record)
 {
     struct settings *settings = &pipeline->settings;
     const struct settings changes = settings_decode(record);
+    take_clock(pipeline, settings_get(&changes, SETTING_CLOCK_HZ, 0));
     settings_merge(settings, &changes);
     settings_merge(settings, &pipeline->options.overrides);
     take_mode(pipeline, settings_get(&changes, SETTING_MODE, 0));
@@ -389,10 +414,54 @@ static void take_host_time(struct pipeline *pipeline, uint64_t time)
     }
     if (pipeline->host_now >= pipeline->host_window_end && pipeline->in_range && !pipeline->past_range) {
         pipeline->host_window_end = next_multiple(0, pipeline->host_now, pipeline->options.interval * 1e9);
-        close_window(pipeline);
+        /* While the core stands still, the window that led up to the halt stays on show. */
+        if (pipeline->halted && pipeline->halt_is_shown)
+            publish(pipeline);
+        else
+            close_window(pipeline);
+        pipeline->halt_is_shown = pipeline->halted;
     } else {
         publish_if_state_changed(pipeline);
     }
+}
+
+static void take_mark(struct pipeline *pipeline, const struct note *note)
+{
+    const bool halted = note->what == MARK_HALT || (pipeline->halted && note->what != MARK_RESUME);
+    /* A recording repeats the last halt or resumption in each chunk. */
+    const bool repeat = (note->what == MARK_HALT || note->what == MARK_RESUME) && halted == pipeline->halted;
+    if (note->what >= MARK_KIND_COUNT || repeat)
+        return;
+    pipeline->halted = halted;
+    pipeline->halt_is_shown &= halted;
+    pipeline->last_arrival = pipeline->host_now;
+    add_mark(pipeline, (enum mark_kind)note->what, 0);
+    publish_if_state_changed(pipeline);
+}
+
+static void take_link(struct pipeline *pipeline, const struct note *note)
+{
+    if (pipeline->has_events && (note->what == LINK_DOWN) != (pipeline->link.what == LINK_DOWN))
+        add_mark(pipeline, note->what == LINK_DOWN ? MARK_DISCONNECT : MARK_RECONNECT, 0);
+    pipeline->link = *note;
+    publish_if_state_changed(pipeline);
+}
+
+static void take_polled(struct pipeline *pipeline, const struct record *record)
+{
+    struct polled polled;
+    if (!polled_decode(record, &polled) || !pipeline->in_range)
+        return;
+    profile_take_polled(pipeline->profile, &polled);
+    pipeline->last_polled = MAX_OF(pipeline->host_now, 1);
+    pipeline->has_events = true;
+}
+
+void pipeline_set_image(struct pipeline *pipeline, uint16_t image)
+{
+    decoder_deliver(pipeline->decoder);
+    pipeline->heading.image = image;
+    profile_set_image(pipeline->profile, image);
 }
 
 static void take_label(struct pipeline *pipeline, const struct note *note)
@@ -425,12 +494,12 @@ static void take_gap(struct pipeline *pipeline, const struct note *note)
     if (note->what == GAP_SEAM)
         frames_end(pipeline->frames);
     else
-        frames_gap(pipeline->frames, note->what <= GAP_RING ? (enum gap_cause)note->what : GAP_LINK,
+        frames_gap(pipeline->frames, note->what < GAP_CAUSE_COUNT ? (enum gap_cause)note->what : GAP_LINK,
                    note->value);
     decoder_deliver(pipeline->decoder);
     if (note->what == GAP_SEAM)
         profile_end(pipeline->profile);
-    if (note->what == GAP_LINK)
+    if (note->what != GAP_PROBE && note->what != GAP_RING)
         scout_start_over(&pipeline->scout, pipeline->profile, frames_findings(pipeline->frames));
 }
 
@@ -444,8 +513,10 @@ static void take_note(struct pipeline *pipeline, enum record_type type, struct n
         take_gap(pipeline, note);
         break;
     case RECORD_LINK:
-        pipeline->link = *note;
-        publish_if_state_changed(pipeline);
+        take_link(pipeline, note);
+        break;
+    case RECORD_MARK:
+        take_mark(pipeline, note);
         break;
     case RECORD_LABEL:
         take_label(pipeline, note);
@@ -475,6 +546,8 @@ bool pipeline_feed(struct pipeline *pipeline, const struct record *record)
         take_trace(pipeline, record);
     } else if (record->type == RECORD_SETTINGS) {
         take_settings(pipeline, record);
+    } else if (record->type == RECORD_POLLED) {
+        take_polled(pipeline, record);
     } else if (note_decode(record, &note)) {
         take_note(pipeline, (enum record_type)record->type, &note);
     }

@@ -47,6 +47,9 @@ void pipeline_show_recording(struct pipeline *pipeline, bool recording);
 /* Whether some packet has been decoded. */
 bool pipeline_has_trace(const struct pipeline *pipeline);
 
+/* The samples from here on belong to this firmware. */
+void pipeline_set_image(struct pipeline *pipeline, uint16_t image);
+
 /* Returns false once it has published the last snapshot, at RECORD_END or before. */
 bool pipeline_feed(struct pipeline *pipeline, const struct record *record);
 

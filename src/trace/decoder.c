@@ -18,6 +18,7 @@ enum {
 struct decoder {
     struct event_sink sink;
     bool every_packet, wary, paused, aligned, has_timestamps;
+    bool after_halt; /* the next timestamp counts time for which the core stood still */
     struct hunt hunt;
     uint64_t skipped; /* in this hunt, and not yet reported */
     uint64_t time;
@@ -138,8 +139,10 @@ static void take_packet(struct decoder *decoder, struct packet packet)
     decoder->at += packet.length;
     switch (packet.kind) {
     case PACKET_TIMESTAMP:
-        decoder->time += (uint64_t)packet.value * decoder->prescaler + decoder->bias;
+        if (!decoder->after_halt)
+            decoder->time += (uint64_t)packet.value * decoder->prescaler + decoder->bias;
         decoder->has_timestamps = true;
+        decoder->after_halt = false;
         queue(decoder, packet);
         stamp_waiting(decoder, packet.id ? STAMP_LATE : STAMP_ON_TIME);
         return;
@@ -237,8 +240,8 @@ static bool regain_alignment(struct decoder *decoder, enum align_urgency urgency
 static void decode(struct decoder *decoder, enum align_urgency urgency)
 {
     while (!decoder->paused && (decoder->aligned || regain_alignment(decoder, urgency))) {
-        if (decoder->has_timestamps && decoder->stamped == decoder->count && !decoder->every_packet &&
-            decoder->end - decoder->at >= PAIR_REACH)
+        if (decoder->has_timestamps && !decoder->after_halt && decoder->stamped == decoder->count &&
+            !decoder->every_packet && decoder->end - decoder->at >= PAIR_REACH)
             decode_pairs(decoder);
         if (decoder->at == decoder->end)
             return;
@@ -293,6 +296,7 @@ void decoder_end(struct decoder *decoder)
 void decoder_gap(struct decoder *decoder, enum gap_cause cause, uint64_t bytes)
 {
     decoder_end(decoder);
+    decoder->after_halt |= cause == GAP_HALT || cause == GAP_RESET;
     queue_loss(decoder, (struct packet){
                             .kind = PACKET_GAP, .id = cause, .value = (uint32_t)MIN_OF(bytes, UINT32_MAX)});
 }

@@ -400,7 +400,8 @@ void frames_gap(struct frames *frames, enum gap_cause cause, uint64_t bytes)
 {
     /* Plain packets realign by themselves, and a link that overruns does so often. A new connection may be
      * anything. */
-    if (!frames->locked || frames->found.framing != FRAMING_ITM || cause == GAP_LINK)
+    if (!frames->locked || frames->found.framing != FRAMING_ITM ||
+        (cause != GAP_PROBE && cause != GAP_RING && cause != GAP_HALT))
         frames_end(frames);
     /* Before there is any trace, none can be lost: the source is still searching for the right settings. */
     if (frames->found.ever_decoding)

@@ -160,16 +160,24 @@ test_an_unpowered_or_locked_target_is_named() {
 }
 
 test_a_tpiu_that_would_hang_is_never_touched() {
+    local chip
     start_rig cmsis-dap --chip ra6m5
-    run 3 report --clock 16M --duration 1s
-    expect_match err 'TRCKCR'
-    run 3 report --clock 16M --duration 1s --chip generic
+    for chip in Renesas-RA generic; do
+        rm -f run.itmtop
+        start_live --clock 16M --chip $chip
+        await_report "$(has polling)"
+        stop_live INT
+        expect_match err 'TRCKCR'
+    done
     expect_no_harm
 }
 
 test_a_pin_that_is_in_use_is_reported_and_not_taken() {
     start_rig stlink-v3 --do 'poke 0x40020400 0xa8000040'
-    run 3 report --clock 16M --duration 1s
+    start_live --clock 16M
+    await_report "$(has polling)"
+    expect_equal "$(boardctl peek 0x40020400)" $((0xa8000040))
+    stop_live INT
     expect_match err 'PB3'
 }
 

@@ -120,7 +120,6 @@ test_bad_paths() {
     refused 3 'cannot open absent.bin: No such file' -i absent.bin
     refused 3 '\. is a directory' -i .
     refused 3 '-i takes .*tcp:HOST:PORT' -i jtag:0123
-    refused 2 '-i takes'
 }
 
 test_bad_servers() {

@@ -62,13 +62,13 @@ static void pass(void *context, uint64_t duration)
 static struct clock_measurement measure(struct world world, struct clock_hints hints)
 {
     static const struct adapter_ops ops = {.read = read_words};
-    uint32_t status = 0;
+
     world.adapter.ops = &ops;
     world.slowest_trip_ns = world.slowest_trip_ns ? world.slowest_trip_ns : 400000;
     hints.variable = world.variable ? CLOCK_VARIABLE : 0;
     struct bus bus = {.adapter = &world.adapter};
     const struct clock_measurement found =
-        clock_measure(&bus, hints, &(struct time_source){now, pass, &world}, &status);
+        clock_measure(&bus, hints, &(struct time_source){now, pass, &world});
     assert_in_range(world.now, 250000000, 500000000);
     return found;
 }

@@ -117,7 +117,7 @@ static void pictures_are_to_scale(void **state)
 {
     struct rig *rig = *state;
     const struct canvas canvas = surface_clear(&rig->surface, 4, 4);
-    struct history history = {{[HISTORY_LENGTH - 4] = 0.25F, -1, 0, 1}};
+    struct history history = {.load = {[HISTORY_LENGTH - 4] = 0.25F, -1, 0, 1}};
     meter_draw(canvas, (struct segment[]){{0.25, ROLE_TEXT, "a"}, {0.5, ROLE_TEXT, "b"}}, 2);
     meter_bar(canvas_row(canvas, 1), 0.375, ROLE_TEXT);
     sparkline_draw(canvas_below(canvas, 2), &history, 1, ROLE_TEXT);

@@ -1,11 +1,13 @@
 /* Every diagnostic in full, and the losses by kind. */
-#include "ui/losses.h"
+#include "probe/base/memory.h"
+#include "src/report/losses.h"
 #include "ui/views/document.h"
 
 #include <inttypes.h>
 
 enum {
-    INDENT = 2
+    INDENT = 2,
+    MARKS_SHOWN = 200,
 };
 
 static int write_message(struct canvas canvas, int y, bool warning, const char *code, const char *message)
@@ -30,6 +32,25 @@ static int write_diagnostics(struct canvas canvas, int y, const struct snapshot 
     return y > start ? y : canvas_paragraph(canvas, 0, y, ROLE_COOL, "No warnings and no notes.") + 1;
 }
 
+static int write_marks(struct canvas canvas, int y, const struct snapshot *snapshot)
+{
+    if (snapshot->mark_count) {
+        canvas_text(canvas, 0, y + 1, ROLE_HEADING, "MARKS IN THE HISTORY, NEWEST FIRST");
+        y += 2;
+    }
+    for (size_t age = 0; age < MIN_OF(snapshot->mark_count, MARKS_SHOWN); age++, y++) {
+        const struct history_mark *mark = &snapshot->marks[snapshot->mark_count - 1 - age];
+        const struct mark_style *style = mark_style(mark->kind);
+        int x = canvas_print(canvas, 0, y, ROLE_DIM, "%s", format_clock_time(mark->seconds).text);
+        x = canvas_print(canvas, x, y, ROLE_WARNING, "  %c  ", style->letter ? style->letter : ' ');
+        x = canvas_text(canvas, x, y, ROLE_TEXT, style->meaning);
+        if (mark->kind == MARK_CLOCK)
+            canvas_print(canvas, x, y, ROLE_TEXT, " to %s",
+                         format_frequency((double)mark->clock_hz, "Hz").text);
+    }
+    return y;
+}
+
 static int write_health(struct canvas canvas, int y, const struct scene *scene)
 {
     y = write_diagnostics(canvas, y, scene->snapshot);
@@ -39,7 +60,7 @@ static int write_health(struct canvas canvas, int y, const struct scene *scene)
     for (const struct loss *loss = losses; loss < losses + LOSS_KINDS; loss++)
         canvas_print(canvas, 0, y++, loss->total ? ROLE_WARNING : ROLE_TEXT, "%-14s %9" PRIu64 " %11" PRIu64,
                      loss->name, loss->window, loss->total);
-    return y;
+    return write_marks(canvas, y, scene->snapshot);
 }
 
 static void draw(struct view *view, struct canvas canvas, bool focused)

@@ -136,7 +136,8 @@ static const struct table_model model = {columns, COUNT_OF(columns), LOAD, ident
 
 static const char *shortcoming(const struct scene *scene)
 {
-    const char *notice = notice_of(scene, "no-timestamps");
+    const char *notice = notice_of(scene, "polling");
+    notice = notice ? notice : notice_of(scene, "no-timestamps");
     return notice ? notice : notice_of(scene, "no-clock");
 }
 

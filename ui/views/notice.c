@@ -23,6 +23,8 @@ const char *notice_why_empty(const struct scene *scene, bool in_total, const cha
     const struct snapshot *snapshot = scene->snapshot;
     if (snapshot->state == CAPTURE_WAITING && (snapshot->status[0] || !in_total))
         return snapshot->status[0] ? snapshot->status : "Waiting for trace.";
+    if (snapshot->state == CAPTURE_HALTED && !in_total)
+        return "The core is halted. Figures come once it runs.";
     if (!scene->since_start && snapshot->windows == 0)
         return "The first window is still open.";
     if (in_total)

@@ -16,6 +16,10 @@ void sparkline_draw(struct canvas canvas, const struct history *history, double 
             canvas_text(canvas, canvas.width - 1 - age, y, load > 0 ? role : ROLE_FRAME,
                         canvas.symbols->rising[MIN_OF(steps, SYMBOL_STEPS) - 1]);
     }
+    for (int age = 0; age < MIN_OF(canvas.width, HISTORY_LENGTH); age++) {
+        const char letter[] = {history->mark[HISTORY_LENGTH - 1 - age], '\0'};
+        canvas_text(canvas, canvas.width - 1 - age, 0, ROLE_WARNING, letter);
+    }
 }
 
 double sparkline_top(const struct history *history, double top)

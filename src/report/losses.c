@@ -1,4 +1,4 @@
-#include "ui/losses.h"
+#include "src/report/losses.h"
 
 void losses_list(const struct snapshot *snapshot, struct loss list[LOSS_KINDS])
 {
@@ -9,4 +9,7 @@ void losses_list(const struct snapshot *snapshot, struct loss list[LOSS_KINDS])
     list[2] = (struct loss){"host drops", "host", window->ring_drops, total->ring_drops};
     list[3] = (struct loss){"link gaps", "link", window->link_gaps, total->link_gaps};
     list[4] = (struct loss){"bad packets", "bad", window->damage, total->damage};
+    list[5] = (struct loss){"halts", "halt", window->halts, total->halts};
+    list[6] = (struct loss){"resets", "reset", window->resets, total->resets};
+    list[7] = (struct loss){"new set-ups", "set-up", window->set_ups, total->set_ups};
 }

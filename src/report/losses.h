@@ -1,10 +1,10 @@
-/* The kinds of loss, as the header and the health view name them. */
-#ifndef ITMTOP_UI_LOSSES_H
-#define ITMTOP_UI_LOSSES_H
+/* The kinds of loss, as the screen and the text report name them. */
+#ifndef ITMTOP_SRC_REPORT_LOSSES_H
+#define ITMTOP_SRC_REPORT_LOSSES_H
 
 #include "src/profile/snapshot.h"
 
-#define LOSS_KINDS 5
+#define LOSS_KINDS 8
 
 struct loss {
     const char *name, *short_name;

@@ -1,0 +1,55 @@
+#include "probe/target/poller.h"
+
+#include "probe/base/host.h"
+#include "probe/target/registers.h"
+
+#define LONGEST_PAUSE_NS 700000
+
+static void sample_context(struct polled *held, struct bus *bus, uint32_t task_pointer)
+{
+    struct polled_sample sample = {.kind = POLLED_CONTEXT,
+                                   .exception = bus_read(bus, ICSR) & ICSR_VECTACTIVE};
+    if (!sample.exception && task_pointer)
+        bus_try_words(bus, task_pointer, &sample.value, 1);
+    sample.asleep = bus_read_status(bus) & DHCSR_S_SLEEP;
+    held->samples[held->count++] = sample;
+}
+
+static void sample_address(struct polled *held, struct bus *bus)
+{
+    uint32_t address;
+    /* 0 where there is no PCSR, and all ones where sampling is forbidden. */
+    if (bus_try_words(bus, DWT_PCSR, &address, 1) && address && address != UINT32_MAX)
+        held->samples[held->count++] = (struct polled_sample){.kind = POLLED_ADDRESS, .value = address & ~1U};
+}
+
+bool poller_step(struct poller *poller, struct bus *bus, uint32_t task_pointer)
+{
+    if ((!poller->contexts && !poller->addresses) || poller->held.count + 2 > POLLED_LIMIT)
+        return false;
+    if (!poller->held.count)
+        poller->began = host_now_ns();
+    if (poller->contexts)
+        sample_context(&poller->held, bus, task_pointer);
+    if (poller->addresses)
+        sample_address(&poller->held, bus);
+    /* At a steady pace they would lock to the firmware's tick. */
+    poller->random = poller->random * 1664525 + 1013904223;
+    host_sleep_ns((poller->random >> 8) % LONGEST_PAUSE_NS);
+    return true;
+}
+
+void poller_pass_on(struct poller *poller, struct feed *feed)
+{
+    uint8_t payload[POLLED_MAX_SIZE];
+    poller->held.span_ns = host_now_ns() - poller->began;
+    /* Samples are not worth holding back for a decoder that has fallen behind. */
+    if (poller->held.count && feed_make_room(feed))
+        feed_record(feed, RECORD_POLLED, payload, polled_encode(payload, &poller->held));
+    poller_drop(poller);
+}
+
+void poller_drop(struct poller *poller)
+{
+    poller->held.count = 0;
+}

@@ -1,0 +1,23 @@
+/* Samples the core over the debug port, which needs no SWO. Like captured bytes, samples wait until they are
+ * vouched for. */
+#ifndef ITMTOP_PROBE_TARGET_POLLER_H
+#define ITMTOP_PROBE_TARGET_POLLER_H
+
+#include "probe/feed.h"
+#include "probe/polled.h"
+#include "probe/target/bus.h"
+
+/* All zeros is one that is off. */
+struct poller {
+    bool contexts, addresses; /* what to sample */
+    uint32_t random;
+    uint64_t began;
+    struct polled held;
+};
+
+/* Takes a sample of each kind that is wanted, and pauses. False if none is. */
+bool poller_step(struct poller *poller, struct bus *bus, uint32_t task_pointer);
+void poller_pass_on(struct poller *poller, struct feed *feed);
+void poller_drop(struct poller *poller);
+
+#endif

@@ -1,0 +1,79 @@
+#!/bin/bash
+# Without SWO, and beside a saturated one, polling gives the true loads as estimates.
+# shellcheck source=tests/board/live.sh
+source "$(dirname "$0")/live.sh"
+
+# With 5000 polls, two points are four standard errors of the largest interrupt's load.
+# shellcheck disable=SC2016 # jq's variables
+expect_loads_of_the_ledger() {
+    await_report '.polled.contexts > 5000'
+    stop_live INT
+    boardctl ledger >ledger.json
+    against_ledger '(.interrupts | map({"\(.number)": .load}) | add) as $got
+        | [$ledger.interrupts[] | select((($got["\(.number)"] // 0) - .load | fabs) > 0.02) | [.number, .load, $got["\(.number)"]]]' '[]'
+    against_ledger '(.tasks | map({"\(.id)": .load}) | add) as $got
+        | [$ledger.tasks[] | select((($got["\(.id)"] // 0) - .load | fabs) > 0.04) | [.id, .load, $got["\(.id)"]]]' '[]'
+    against_ledger '.load.sleep - $ledger.sleep_load | fabs < 0.04' true
+    expect_json '[.interrupts[].certainty.load] | unique' '["estimate"]'
+    expect_no_harm
+}
+
+test_a_probe_with_no_swo() {
+    start_rig cmsis-dap-no-swo
+    note_registers
+    start_live "$FIRMWARE" --lines
+    expect_loads_of_the_ledger
+    expect_match err 'probe cannot capture SWO'
+    expect_json '[.cycles, .source.framing, .context_switches, .interrupts[0].count, .interrupts[0].self_cycles] | unique' '[null]'
+    expect_json '[.functions[:2][].name] | sort' '["fir_filter","idle_task"]'
+    expect_json '[(.lines | length > 10), ([.tasks[].name] | index("control") != null)]' '[true,true]'
+    expect_registers_restored
+    mv out live.json
+    run 0 report --json --lines run.itmtop
+    diff live.json out
+}
+
+test_a_core_with_no_itm() {
+    start_rig stlink-v3 --chip m0plus
+    start_live "$FIRMWARE"
+    await_report "$(has polling) and (.interrupts | length >= 3) and ([.functions[].name] | index(\"fir_filter\") != null)"
+    stop_live INT
+    expect_no_harm
+}
+
+test_a_saturated_link_still_gives_the_true_load() {
+    start_rig stlink-v2 --patient
+    start_live "$FIRMWARE" --clock 16M --baud 500k
+    expect_loads_of_the_ledger
+    expect_json "[$(has overflow), .packets.exception > 1000, (.functions | length > 5)]" '[true,true,true]'
+}
+
+test_silent_swo_gives_way_to_polling_until_it_speaks() {
+    start_rig stlink-v3 --patient --do 'swo-wire off'
+    start_live "$FIRMWARE" --clock 16M
+    await_report '.polled.contexts > 100 and ([.diagnostics[] | select(.code == "polling") | .message | test("wired")] == [true])'
+    boardctl swo-wire on >/dev/null
+    await_report "($(has polling) | not) and .cycles > 0"
+    stop_live INT
+}
+
+test_a_pin_that_is_taken_later_is_named() {
+    start_rig stlink-v3 --patient
+    start_live "$FIRMWARE" --clock 16M
+    await_cycles 0
+    boardctl poke 0x40020400 0xa8000040 >/dev/null
+    await_report "$(has polling)"
+    stop_live INT
+    expect_match err 'PB3'
+}
+
+test_poll_leaves_the_trace_units_alone() {
+    start_rig stlink-v3
+    start_live "$FIRMWARE" --poll
+    await_report '.polled.addresses > 100'
+    expect_board registers '[.ITM_TCR, .TPIU_SPPR]' '[0,1]'
+    expect_board probe-status .capturing false
+    stop_live INT
+}
+
+run_tests "$@"
