@@ -88,6 +88,7 @@ struct stlink {
     uint32_t baud; /* of the capture that the caller wants, or 0 */
     uint8_t reply[2 * CHANNEL_PACKET_LIMIT];
     struct backlog backlog;
+    size_t slowly_read;
 };
 
 static struct stlink *stlink_of(struct adapter *adapter)
@@ -207,6 +208,7 @@ static bool collect_trace(struct stlink *stlink, struct error *error)
     uint8_t bytes[TRACE_COUNT_LIMIT];
     if (!stlink->tracing)
         return true;
+    const uint64_t asked = host_now_ns();
     if (!ask(stlink, DEBUG(TRACE_COUNT), 2, error))
         return false;
     size_t left = load_le16(stlink->reply);
@@ -214,8 +216,9 @@ static bool collect_trace(struct stlink *stlink, struct error *error)
         return channel_reject(stlink->channel, error, "%zu bytes of trace in a buffer of %d", left,
                               TRACE_BUFFER);
     /* It has no overrun flag. */
-    if (left >= TRACE_NEARLY_FULL)
+    if (left + stlink->slowly_read >= TRACE_NEARLY_FULL)
         backlog_note_loss(&stlink->backlog, left);
+    const size_t counted = left;
     for (size_t got, pieces = 0; left; left -= got) {
         if (++pieces > TRACE_PIECE_LIMIT)
             return channel_reject(stlink->channel, error, "less trace than it announced");
@@ -223,6 +226,10 @@ static bool collect_trace(struct stlink *stlink, struct error *error)
             return false;
         backlog_add(&stlink->backlog, bytes, got);
     }
+    /* If we were held up, it may have filled while these still took room, and the next count is short by
+     * them. */
+    const uint64_t arrivals = (host_now_ns() - asked) / 1000 * stlink->baud / 10000000;
+    stlink->slowly_read = counted + arrivals >= TRACE_NEARLY_FULL ? counted : 0;
     return true;
 }
 

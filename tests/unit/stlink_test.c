@@ -192,7 +192,8 @@ static void test_a_full_buffer_is_an_overrun_and_a_broken_read_keeps_its_bytes(v
     script_play(&script, START_TRACE);
     assert_int_equal(adapter->ops->swo_start(adapter, 2000000, &error), OUTCOME_OK);
     expect_trace(">f2 42, <ff 0f, t 00*4095", 4095, true);
-    expect_trace(">f2 42, <00 08, t 00*2048", 2048, false);
+    /* The buffer may have taken a byte more before it was read, so the splice can lie in these. */
+    expect_trace(">f2 42, <00 08, t 00*2048", 2048, true);
     expect_trace(">f2 42, <10 00, t 00*3", 3, false);
     assert_int_equal(adapter->ops->swo_read(adapter, bytes, sizeof bytes, &size, &overrun, &error),
                      OUTCOME_BROKEN);
