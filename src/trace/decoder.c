@@ -10,6 +10,10 @@
 enum {
     BATCH_EVENTS = 1024, /* small enough to stay in the first-level cache */
     UNSTAMPED_LIMIT = 100,
+    /* Slipped frames give a few believable packets before an invalid one, so a wary decoder can take these
+     * back. */
+    RETRACTABLE_PACKETS = 10,
+    RETRACTABLE_EVENTS = 64,
     LOOK_BACK = 8, /* consumed bytes that are kept, to find a sync whose first zeros were taken for payload */
     BUFFER_SIZE = 4 * DECODER_PAUSE_LIMIT,
     PAIR_REACH = 16, /* the most that decode_pairs() reads from where a pair begins */
@@ -25,7 +29,9 @@ struct decoder {
     uint32_t prescaler, bias;
     uint8_t page;
 
-    size_t stamped, count; /* events from `stamped` on wait for their timestamp */
+    uint64_t delivered_time; /* of the last event that the sink has */
+    size_t vouched;          /* events before this one cannot be taken back */
+    size_t stamped, count;   /* events from `stamped` on wait for their timestamp */
     struct event events[BATCH_EVENTS + UNSTAMPED_LIMIT];
 
     size_t at, end;
@@ -59,14 +65,41 @@ void decoder_set_timebase(struct decoder *decoder, uint32_t prescaler, uint32_t 
     decoder->bias = bias;
 }
 
+/* Timestamps are not counted, since whether one is an event of its own depends on how the input was cut. */
+static size_t first_retractable(const struct decoder *decoder)
+{
+    size_t first = decoder->count;
+    for (int packets = 0; packets < RETRACTABLE_PACKETS && first > decoder->vouched &&
+                          decoder->count - first < RETRACTABLE_EVENTS;)
+        packets += decoder->events[--first].kind != PACKET_TIMESTAMP;
+    return first;
+}
+
 void decoder_deliver(struct decoder *decoder)
 {
-    if (!decoder->stamped)
+    const size_t ready =
+        decoder->wary ? MIN_OF(decoder->stamped, first_retractable(decoder)) : decoder->stamped;
+    if (!ready)
         return;
-    decoder->sink.take(decoder->sink.context, decoder->events, decoder->stamped);
-    decoder->count -= decoder->stamped;
-    memmove(decoder->events, decoder->events + decoder->stamped, decoder->count * sizeof(struct event));
-    decoder->stamped = 0;
+    decoder->sink.take(decoder->sink.context, decoder->events, ready);
+    decoder->delivered_time = decoder->events[ready - 1].time;
+    decoder->count -= ready;
+    decoder->stamped -= ready;
+    decoder->vouched -= MIN_OF(decoder->vouched, ready);
+    memmove(decoder->events, decoder->events + ready, decoder->count * sizeof(struct event));
+}
+
+static void retract(struct decoder *decoder)
+{
+    for (const size_t first = first_retractable(decoder); decoder->count > first;) {
+        const struct event *event = &decoder->events[--decoder->count];
+        decoder->skipped +=
+            event->kind == PACKET_SKIPPED ? event->value : event_length(event) + event_folded_length(event);
+    }
+    if (decoder->count < decoder->stamped) {
+        decoder->stamped = decoder->count;
+        decoder->time = decoder->count ? decoder->events[decoder->count - 1].time : decoder->delivered_time;
+    }
 }
 
 static void stamp_waiting(struct decoder *decoder, enum stamp stamp)
@@ -278,6 +311,8 @@ void decoder_hurry(struct decoder *decoder)
     /* Where there are timestamps, one will come for the last packets however long the link rests. */
     if (!decoder->has_timestamps)
         stamp_waiting(decoder, STAMP_NONE);
+    if (!decoder->paused)
+        decoder->vouched = decoder->stamped;
 }
 
 void decoder_end(struct decoder *decoder)
@@ -289,6 +324,7 @@ void decoder_end(struct decoder *decoder)
     decoder->skipped += decoder->end - decoder->at;
     report_skipped(decoder);
     stamp_waiting(decoder, STAMP_NONE);
+    decoder->vouched = decoder->count;
     drop_bytes(decoder);
     start_hunt(decoder, HUNT_AFTER_DAMAGE);
 }
@@ -299,6 +335,7 @@ void decoder_gap(struct decoder *decoder, enum gap_cause cause, uint64_t bytes)
     decoder->after_halt |= cause == GAP_HALT || cause == GAP_RESET;
     queue_loss(decoder, (struct packet){
                             .kind = PACKET_GAP, .id = cause, .value = (uint32_t)MIN_OF(bytes, UINT32_MAX)});
+    decoder->vouched = decoder->count;
 }
 
 void decoder_after_noise(struct decoder *decoder)
@@ -330,6 +367,7 @@ void decoder_resume(struct decoder *decoder, bool trust)
 {
     decoder->paused = false;
     if (!trust) {
+        retract(decoder);
         decoder->skipped += decoder->end - decoder->at;
         drop_bytes(decoder);
         decoder_gap(decoder, GAP_LINK, 0);
@@ -339,5 +377,6 @@ void decoder_resume(struct decoder *decoder, bool trust)
     const bool wary = decoder->wary;
     decoder->wary = false;
     decode(decoder, ALIGN_WAIT);
+    decoder->vouched = decoder->stamped;
     decoder->wary = wary;
 }

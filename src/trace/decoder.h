@@ -40,7 +40,7 @@ uint64_t decoder_bytes_adrift(const struct decoder *decoder);
 void decoder_set_wary(struct decoder *decoder, bool wary);
 void decoder_pause(struct decoder *decoder);
 bool decoder_is_paused(const struct decoder *decoder);
-/* Goes on with the bytes that it kept, or throws them away. */
+/* Goes on with the bytes that it kept, or throws them away along with the last few packets. */
 void decoder_resume(struct decoder *decoder, bool trust);
 
 #endif

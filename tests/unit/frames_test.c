@@ -194,6 +194,27 @@ static void alignment_is_regained_after_lost_bytes_with_no_sync(void **state)
     }
 }
 
+static void slipped_frames_hardly_ever_invent_a_packet(void **state)
+{
+    (void)state;
+    int inventions = 0;
+    for (uint64_t round = 0; round < 200; round++) {
+        uint64_t seed = round;
+        struct truth truth;
+        struct replay replay;
+        struct bytes bytes = wrapped_scenario(TPIU_DENSE + round % 3, 1,
+                                              (struct scenario){.seed = round, .cycles = 4000000}, &truth);
+        bytes_remove(&bytes, random_between(&seed, 17000, 20000), 1 + round % 15);
+        replay_file(&replay, &bytes, defaults, 0);
+        inventions += replay.total->interrupt_count != ACTOR_CONTROL || replay.total->task_count != 3 ||
+                      replay.total->cycles > truth.cycles;
+        replay_free(&replay);
+        bytes_free(&bytes);
+    }
+    /* With no checksum, a slip near the end of a frame can leave a few packets that nothing gives away. */
+    assert_in_range(inventions, 0, 4);
+}
+
 static void a_stray_byte_between_packets_costs_no_packet(void **state)
 {
     (void)state;
@@ -443,6 +464,7 @@ int main(void)
         cmocka_unit_test(a_capture_may_start_at_any_byte),
         cmocka_unit_test(events_do_not_depend_on_how_the_input_is_cut),
         cmocka_unit_test(alignment_is_regained_after_lost_bytes_with_no_sync),
+        cmocka_unit_test(slipped_frames_hardly_ever_invent_a_packet),
         cmocka_unit_test(a_stray_byte_between_packets_costs_no_packet),
         cmocka_unit_test(a_noisy_start_is_discarded_and_the_trace_after_it_kept),
         cmocka_unit_test(a_wrong_baud_rate_is_refused_by_name),
