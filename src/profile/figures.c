@@ -25,6 +25,7 @@ struct basis {
     struct figure seconds;
     double awake; /* the share of the span in which the core's clock ran */
     bool lossy;
+    bool time_lost;     /* timestamps were lost too, so a share of the time that is left bounds nothing */
     bool counted;       /* exception packets have come, so that to see no entry means that there was none */
     bool polled;        /* enough of the span was polled for estimates to go by that */
     bool mostly_polled; /* there was no trace for much of that time */
@@ -59,13 +60,14 @@ static struct figure rate_of(const struct basis *basis, struct figure count)
 {
     if (!basis->seconds.certainty || !count.certainty)
         return unknown;
-    const bool estimated = basis->seconds.certainty == FIGURE_ESTIMATE;
+    const bool estimated = basis->seconds.certainty == FIGURE_ESTIMATE || basis->time_lost;
     return (struct figure){count.value / basis->seconds.value, estimated ? FIGURE_ESTIMATE : count.certainty};
 }
 
 static struct figure load_of(const struct basis *basis, double share, enum certainty certainty)
 {
-    return (struct figure){share * basis->awake, basis->awake < 1 ? FIGURE_ESTIMATE : certainty};
+    return (struct figure){share * basis->awake,
+                           basis->awake < 1 || basis->time_lost ? FIGURE_ESTIMATE : certainty};
 }
 
 static struct figure cycle_load(const struct basis *basis, uint64_t cycles, enum certainty certainty)
@@ -235,6 +237,8 @@ static void measure_length(struct figures *figures, struct basis *basis, const s
     } else if (polled > 0) {
         figures->length = (struct duration){(double)sums->cycles, polled, FIGURE_ESTIMATE};
     }
+    if (figures->length.certainty == FIGURE_EXACT && basis->time_lost)
+        figures->length.certainty = FIGURE_AT_LEAST;
 }
 
 static void measure_link(struct figures *figures, const struct basis *basis, const struct settings *settings)
@@ -398,7 +402,7 @@ static void divide_load(struct figures *figures, const struct basis *basis, bool
             figures->thread_load.certainty = FIGURE_ESTIMATE;
     }
     if (!figures->has_thread)
-        figures->interrupt_load = figures->thread_load = unknown;
+        figures->interrupt_load = figures->thread_load = figures->unknown_load = unknown;
 }
 
 static struct interrupt_figures *list_interrupts(struct figures *figures, const struct basis *basis)
@@ -445,6 +449,7 @@ struct figure_rows figures_compute(struct figures *figures, const struct tally *
     basis->total = total;
     basis->clock_hz = (double)span->clock_hz;
     basis->lossy = span->sums.losses.events;
+    basis->time_lost = span->sums.losses.events > span->sums.losses.overflows;
 
     const uint64_t *ever = total->sums.packets;
     struct figure_rows rows = {.samples = sample_table_rows(&span->samples)};

@@ -84,18 +84,21 @@ void sample_table_merge(struct sample_table *into, const struct sample_table *fr
     }
 }
 
+struct sample_count sample_slot_row(const struct sample_slot *slot)
+{
+    return (struct sample_count){.address = (uint32_t)slot->key,
+                                 .context = (uint16_t)(slot->key >> 32),
+                                 .image = (uint16_t)(slot->key >> 48),
+                                 .count = slot->count,
+                                 .weight = slot->weight};
+}
+
 struct sample_count *sample_table_rows(const struct sample_table *table)
 {
     struct sample_count *rows = must_realloc(NULL, table->rows, sizeof *rows), *row = rows;
-    for (size_t i = 0; i < table->capacity; i++) {
-        const struct sample_slot *slot = &table->slots[i];
-        if (slot->count)
-            *row++ = (struct sample_count){.address = (uint32_t)slot->key,
-                                           .context = (uint16_t)(slot->key >> 32),
-                                           .image = (uint16_t)(slot->key >> 48),
-                                           .count = slot->count,
-                                           .weight = slot->weight};
-    }
+    for (size_t i = 0; i < table->capacity; i++)
+        if (table->slots[i].count)
+            *row++ = sample_slot_row(&table->slots[i]);
     return rows;
 }
 

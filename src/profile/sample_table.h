@@ -25,6 +25,8 @@ static inline uint64_t sample_key(uint32_t address, uint16_t context, uint16_t i
     return address | (uint64_t)context << 32 | (uint64_t)image << 48;
 }
 
+struct sample_count sample_slot_row(const struct sample_slot *slot);
+
 /* Many at once, so that their cache misses overlap. */
 void sample_table_add(struct sample_table *table, const uint64_t *keys, size_t count, uint64_t weight);
 void sample_table_merge(struct sample_table *into, const struct sample_table *from);

@@ -142,6 +142,9 @@ static void close_window(struct pipeline *pipeline)
 {
     profile_close_window(pipeline->profile);
     pipeline->heading.windows++;
+    if (pipeline->options.catalog)
+        verdict_check_firmware(&pipeline->notices, &profile_total(pipeline->profile)->samples,
+                               pipeline->options.catalog);
     publish(pipeline);
 }
 
@@ -272,6 +275,14 @@ static void finish(struct pipeline *pipeline)
     frames_end(pipeline->frames);
     decoder_deliver(pipeline->decoder);
     pipeline->ended = true;
+    /* The user has said that it is trace, and gets a report however little of it could be read. */
+    if (!pipeline->has_events && pipeline->in_range &&
+        settings_get(&pipeline->settings, SETTING_FRAMING, FRAMING_AUTO) &&
+        profile_sums_so_far(pipeline->profile).losses.skipped_bytes) {
+        pipeline->has_events = true;
+        diagnostics_set(&pipeline->notices, "noise", SEVERITY_WARNING,
+                        "No run of valid packets was found. Check the baud rate.");
+    }
     if (!pipeline->failed && !pipeline->has_events) {
         pipeline->failed = true;
         if (found->ever_decoding && (!pipeline->in_range || pipeline->past_range))

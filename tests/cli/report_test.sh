@@ -48,6 +48,7 @@ test_an_offset_moves_the_elf() {
     make_trace --elf "$ELF" >trace.bin
     run 0 report --json -e "$ELF@0x100000" trace.bin
     expect_json '[.functions[].name | startswith("0x")] | all' true
+    expect_match err 'Most samples lie outside the ELF file'
 }
 
 test_without_an_elf_there_are_addresses_and_architectural_names() {

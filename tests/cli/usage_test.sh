@@ -44,6 +44,8 @@ test_input_with_no_trace_exits_3() {
 
 test_framing_overrides_the_refusal_of_noise() {
     make_trace --wrong-baud >noise.bin
+    run 0 report --json --framing itm noise.bin
+    expect_json '[.losses.skipped_bytes > 10000, .interrupts]' '[true,[]]'
     make_trace --cycles 50000 >>noise.bin
     refused 3 baud report noise.bin
     run 0 report --json --framing itm noise.bin

@@ -399,12 +399,56 @@ static void each_kind_of_gap_ends_runs_and_is_counted_apart(void **state)
         const struct losses *losses = &replay.total->losses;
         assert_int_equal(figures_interrupt(replay.total, 20)->self.total_cycles, 30);
         assert_int_equal(losses->events, 1);
+        assert_int_equal(figures_interrupt(replay.total, 20)->load.certainty, FIGURE_ESTIMATE);
+        assert_int_equal(replay.total->length.certainty, FIGURE_AT_LEAST);
         assert_int_equal(cause == GAP_LINK    ? losses->link_gaps
                          : cause == GAP_PROBE ? losses->probe_overruns
                                               : losses->ring_drops,
                          1);
         replay_free(&replay);
     }
+}
+
+static void the_timestamp_after_a_halt_adds_no_time(void **state)
+{
+    (void)state;
+    struct replay replay;
+    replay_start(&replay, defaults, TIMING_LIVE);
+    feed_script(&replay, "=0 +1 >20 +10");
+    replay_note(&replay, RECORD_GAP, GAP_HALT, 0, NULL);
+    replay_note(&replay, RECORD_MARK, MARK_HALT, 0, NULL);
+    assert_int_equal(replay.latest->state, CAPTURE_HALTED);
+    replay_note(&replay, RECORD_MARK, MARK_RESUME, 0, NULL);
+    feed_script(&replay, "<20 +1500000 =0 +8 >20 +10 <20 +30");
+    replay_end(&replay);
+    assert_int_equal(replay.total->cycles, 59);
+    assert_int_equal((int)figures_interrupt(replay.total, 20)->self.max.cycles, 30);
+    assert_int_equal(replay.latest->history.mark[HISTORY_LENGTH - 1], 'H');
+    replay_free(&replay);
+}
+
+static void totals_are_right_in_time_across_a_change_of_clock(void **state)
+{
+    (void)state;
+    struct replay replay;
+    replay_start(&replay, defaults, TIMING_LOOSE);
+    replay_setting(&replay, SETTING_CLOCK_HZ, 1000);
+    feed_script(&replay, "=0 +1 >20 +599 <20 +400");
+    replay_note(&replay, RECORD_GAP, GAP_SET_UP, 0, NULL);
+    replay_setting(&replay, SETTING_CLOCK_HZ, 10000);
+    feed_script(&replay, "=0 +1 >20 +8999 <20 +1000");
+    replay_end(&replay);
+    const struct interrupt_figures *row = figures_interrupt(replay.total, 20);
+    assert_int_equal(replay.total->cycles, 11000);
+    assert_int_equal((int)row->self.max.cycles, 1000);
+    assert_near(replay.total->length.seconds, 2, 1e-9);
+    assert_near(row->self.max.seconds, 0.4, 1e-9);
+    assert_near(row->self.min.seconds, 0.1, 1e-9);
+    assert_near(row->load.value, 0.25, 1e-9);
+    assert_near(figures_interrupt(&replay.windows[0]->window, 20)->self.max.seconds, 0.4, 1e-9);
+    assert_near(figures_interrupt(&replay.latest->window, 20)->worst.seconds, 0.4, 1e-9);
+    assert_int_equal(replay.latest->marks[0].kind, MARK_CLOCK);
+    replay_free(&replay);
 }
 
 static void random_addresses_and_task_ids_stay_bounded(void **state)
@@ -478,6 +522,8 @@ int main(void)
         cmocka_unit_test(a_clock_that_stops_in_sleep_enters_loads_and_rates),
         cmocka_unit_test(a_silent_link_closes_its_windows_and_is_not_taken_for_sleep),
         cmocka_unit_test(each_kind_of_gap_ends_runs_and_is_counted_apart),
+        cmocka_unit_test(the_timestamp_after_a_halt_adds_no_time),
+        cmocka_unit_test(totals_are_right_in_time_across_a_change_of_clock),
         cmocka_unit_test(random_addresses_and_task_ids_stay_bounded),
         cmocka_unit_test(percentiles_are_within_the_stated_error),
     };
