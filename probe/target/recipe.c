@@ -106,6 +106,20 @@ void recipe_sampling(struct change_list *list, uint32_t period)
     add(list, "DWT_CTRL", CHANGE_BITS, DWT_CTRL, DWT_PCSAMPLENA, DWT_PCSAMPLENA);
 }
 
+void recipe_off(struct change_list *list)
+{
+    change_add(list, (struct change){"DWT_LAR", CHANGE_UNLOCK, DWT_BASE, 0, 0, CHANGE_OPTIONAL});
+    change_add(list, (struct change){"ITM_LAR", CHANGE_UNLOCK, ITM_BASE, 0, 0, CHANGE_OPTIONAL});
+    /* Firmware that looks at TER alone would wait for ever at a port of a disabled ITM. */
+    change_add(list, (struct change){"ITM_TER", CHANGE_BITS, ITM_TER, UINT32_MAX, 0, CHANGE_OPTIONAL});
+    recipe_quiet(list);
+}
+
+void recipe_comparator_off(struct change_list *list, enum architecture architecture, unsigned number)
+{
+    add(list, "DWT_FUNCTION", CHANGE_FIELD, DWT_FUNCTION(number), comparator_function_mask(architecture), 0);
+}
+
 uint32_t sample_period_of(uint32_t control)
 {
     return control & DWT_PCSAMPLENA ? ((control >> 1 & 0xf) + 1) * (control & DWT_CYCTAP ? 1024 : 64) : 0;

@@ -21,6 +21,10 @@ void recipe_comparator(struct change_list *list, enum architecture architecture,
 void recipe_exceptions(struct change_list *list);
 /* A period of 0 turns sampling off. */
 void recipe_sampling(struct change_list *list, uint32_t period);
+/* Stops all packets, whoever turned them on. The counter, the pin and the comparators stay as they are. */
+void recipe_off(struct change_list *list);
+/* Frees a comparator that is as recipe_comparator() left it. */
+void recipe_comparator_off(struct change_list *list, enum architecture architecture, unsigned number);
 
 /* The bits of DWT_FUNCTION that say what a comparator does, and their value after recipe_comparator(). */
 uint32_t comparator_function_mask(enum architecture architecture);

@@ -18,6 +18,7 @@ struct command {
 };
 
 extern const struct command top_command, report_command, decode_command, record_command;
+extern const struct command doctor_command, setup_command;
 extern const struct command probes_command;
 
 /* NULL if `name` is none. */

@@ -1,6 +1,7 @@
 #include "src/cmd/options.h"
 
 #include "probe/base/memory.h"
+#include "src/cmd/setup_script.h"
 #include "src/cmd/target_options.h"
 #include "src/trace/streams.h"
 
@@ -163,23 +164,32 @@ static bool take_output(struct options *options, char *argument, struct error *e
     return *argument && strcmp(argument, "-") != 0;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the table fixes the type
+static bool take_print(struct options *options, char *argument, struct error *error)
+{
+    (void)error;
+    options->print = dialect_named(argument);
+    return options->print;
+}
+
 #define FLAG(member) NULL, NULL, offsetof(struct options, member)
 
 static const struct option_row rows[] = {
-    {"input", 'i', OPTIONS_TRACE, "SOURCE", take_input, 0, "usb, openocd, tcp:HOST:PORT, a path, or -",
+    {"input", 'i', OPTIONS_TRACE | OPTIONS_SETUP, "SOURCE", take_input, 0,
+     "usb, openocd, tcp:HOST:PORT, a path, or -",
      "usb[:SERIAL], openocd[:HOST:PORT], tcp:HOST:PORT, a path, or -"},
     {"demo", 0, OPTIONS_TRACE, FLAG(demo), "a recording of a simulated board, as the input", NULL},
-    {"elf", 'e', OPTIONS_TRACE, "ELF[@OFFSET]", take_elf, 0, "the firmware; may be repeated",
+    {"elf", 'e', OPTIONS_TRACE | OPTIONS_SETUP, "ELF[@OFFSET]", take_elf, 0, "the firmware; may be repeated",
      "a path, as in app.elf or app.elf@0x8000"},
-    {"clock", 0, OPTIONS_TRACE, "HZ", take_clock, 0, "the core clock, as in 72MHz",
+    {"clock", 0, OPTIONS_TRACE | OPTIONS_SETUP, "HZ", take_clock, 0, "the core clock, as in 72MHz",
      "a frequency, as in 72MHz or 72e6"},
-    {"baud", 0, OPTIONS_TRACE, "RATE", take_baud, 0, "the SWO baud rate, as in 2M",
+    {"baud", 0, OPTIONS_TRACE | OPTIONS_SETUP, "RATE", take_baud, 0, "the SWO baud rate, as in 2M",
      "a rate, as in 2M or 115200"},
     {"framing", 0, OPTIONS_TRACE, "KIND", take_framing, 0, "auto, itm, tpiu or oflow",
      "auto, itm, tpiu or oflow"},
     {"stream", 0, OPTIONS_TRACE, "ID", take_stream, 0, "which ITM stream, if there are several",
      "an id from 1 to 111"},
-    {"tasks", 0, OPTIONS_TRACE, "SOURCE", take_tasks, 0,
+    {"tasks", 0, OPTIONS_TRACE | OPTIONS_SETUP, "SOURCE", take_tasks, 0,
      "the current task: auto, off, dwt:N, port:N or SYMBOL",
      "auto, off, dwt:0 to dwt:3, port:0 to port:255, or a variable"},
     {"timestamp-bias", 0, OPTIONS_TRACE, "0|1", take_bias, 0, "cycles added to each timestamp (1)", "0 or 1"},
@@ -208,6 +218,9 @@ static const struct option_row rows[] = {
      "do not compare the flash with the ELF file", NULL},
     {"no-sleep-debug", 0, OPTIONS_TARGET, FLAG(session.reader.wishes.no_sleep_debug),
      "let an STM32 stop its clock in sleep", NULL},
+    {"print", 0, OPTIONS_SETUP, "LANGUAGE", take_print, 0, "only print the writes, for gdb, openocd or c",
+     "gdb, openocd or c"},
+    {"off", 0, OPTIONS_SETUP, FLAG(off), "turn trace off", NULL},
     {"output", 'o', OPTIONS_RECORD, "FILE", take_output, 0, "write a recording", "a file, as in run.itmtop"},
     {"force", 0, OPTIONS_RECORD, FLAG(session.recording.force), "let the recording replace a file", NULL},
     {"no-elf", 0, OPTIONS_RECORD, FLAG(session.recording.no_elf), "leave the firmware out of the recording",
@@ -329,7 +342,7 @@ bool options_parse(struct options *options, int argc, char **argv, unsigned grou
         if (code == -1) {
             past_options = true;
         } else if (code == CODE_OF_FILE) {
-            if (!(groups & OPTIONS_TRACE) || file_count == COUNT_OF(files))
+            if (!(groups & (OPTIONS_TRACE | OPTIONS_SETUP)) || file_count == COUNT_OF(files))
                 return error_usage(error, "%s is one file too many.", word);
             files[file_count++] = word;
             optind += past_options;

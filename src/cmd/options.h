@@ -15,6 +15,7 @@ enum option_group {
     OPTIONS_JSON = 1 << 4,
     OPTIONS_RECORD = 1 << 5,
     OPTIONS_TARGET = 1 << 6, /* of set-up; OPTIONS_TRACE brings them along */
+    OPTIONS_SETUP = 1 << 7,  /* of the command of that name */
 };
 
 struct options {
@@ -22,6 +23,8 @@ struct options {
     struct firmware_file firmware[FIRMWARE_FILE_LIMIT];
     double interval;
     char demo_path[PATH_MAX];
+    const struct dialect *print; /* see setup_script.h */
+    bool off;
     bool demo, json, lines, help, version;
 };
 

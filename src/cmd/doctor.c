@@ -1,0 +1,41 @@
+#include "src/cmd/command.h"
+#include "src/cmd/doctor_trace.h"
+#include "src/cmd/run.h"
+
+#include <stdio.h>
+#include <sys/utsname.h>
+
+static void print_version(void)
+{
+    struct utsname host;
+    if (uname(&host) >= 0)
+        printf(PACKAGE_STRING " on %s %s, %s\n", host.sysname, host.release, host.machine);
+    else
+        puts(PACKAGE_STRING);
+}
+
+static bool examine(struct setup_plan *plan, struct error *error)
+{
+    const char *input = plan->options->session.reader.input;
+    struct target_findings findings = {0};
+    if (input && !adapters_claim(input))
+        return doctor_examine_trace(plan->options, NULL, error);
+    return doctor_examine_target(plan, &findings, error) &&
+           doctor_examine_trace(plan->options, &findings, error);
+}
+
+static bool run_doctor(const struct options *options, struct error *error)
+{
+    struct setup_plan plan;
+    print_version();
+    const bool sound = plan_open(&plan, options, error) && examine(&plan, error);
+    plan_close(&plan);
+    return sound && finish_output(error);
+}
+
+const struct command doctor_command = {
+    .name = "doctor",
+    .summary = "Find out why there is no trace, step by step",
+    .option_groups = OPTIONS_TRACE,
+    .run = run_doctor,
+};

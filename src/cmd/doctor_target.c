@@ -1,0 +1,183 @@
+#include "src/cmd/doctor_target.h"
+
+#include "probe/target/registers.h"
+#include "src/cmd/doctor_chart.h"
+#include "src/report/format.h"
+#include "src/util/signals.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define UNPOWERED_VOLTS 1.5
+#define CLOCK_TOLERANCE 0.03
+
+const char doctor_halt_diagnosis[] = "The core is halted, so it sends no trace. Let it run in the debugger.";
+
+struct visit {
+    struct setup_plan *plan;
+    struct target_findings *findings;
+    struct error *error;
+    struct target target;
+    const char *pin_obstacle;
+};
+
+static bool fail(struct visit *visit, enum doctor_step step)
+{
+    return chart_fail(step, visit->target.bus.error.message, visit->error);
+}
+
+static struct adapter *open_probe(const char *input, struct adapter_search *search, struct error *error)
+{
+    struct error why;
+    struct adapter *adapter = adapters_open(input, search, &why);
+    if (!adapter) {
+        const bool found = search->trouble == PROBE_FORBIDDEN || search->trouble == PROBE_BUSY;
+        if (found)
+            chart_pass(CHECK_PROBE, "one is plugged in");
+        chart_fail(found ? CHECK_PERMISSION : CHECK_PROBE, why.message, error);
+        return NULL;
+    }
+    chart_pass(CHECK_PROBE, "%s, firmware %s, as -i %s", adapter->name,
+               *adapter->firmware ? adapter->firmware : "unknown", search->again);
+    if (*search->remark)
+        chart_add("%s", search->remark);
+    chart_pass(CHECK_PERMISSION, "it is open");
+    return adapter;
+}
+
+/* Many boards leave the sense pin open, so a low voltage fails only if the debug port does not answer. */
+static bool check_connection(struct visit *visit)
+{
+    struct target *target = &visit->target;
+    if (!target_check_power(target))
+        return fail(visit, CHECK_VOLTAGE);
+    const bool connected = target_connect(target);
+    const bool low = target->volts < UNPOWERED_VOLTS;
+    if (target->volts < 0)
+        chart_skip(CHECK_VOLTAGE, "this probe cannot measure it");
+    else if (low && !connected)
+        return fail(visit, CHECK_VOLTAGE);
+    else
+        chart_pass(CHECK_VOLTAGE, "%.2f V%s", target->volts,
+                   low ? ", but the target answers: VREF is not wired" : "");
+    return connected ? chart_pass(CHECK_DEBUG_PORT, "DPIDR 0x%08" PRIx32, target->dpidr)
+                     : fail(visit, CHECK_DEBUG_PORT);
+}
+
+static bool check_core(struct visit *visit)
+{
+    struct target *target = &visit->target;
+    target_identify(target);
+    const uint32_t cpuid = bus_read(&target->bus, CPUID);
+    if (bus_read_status(&target->bus) & DHCSR_S_HALT)
+        bus_fail(&target->bus, "%s", doctor_halt_diagnosis);
+    if (!bus_fine(&target->bus))
+        return fail(visit, CHECK_CORE);
+    chart_pass(CHECK_CORE, "%s on access port %u, CPUID 0x%08" PRIx32 "; chip %s, designer 0x%03x",
+               target->core.name, target->bus.port.ap, cpuid, target->detected->name, target->core.designer);
+    if (target->chip != target->detected)
+        chart_add("--chip makes it %s", target->chip->name);
+    return true;
+}
+
+static bool check_trace_units(struct visit *visit)
+{
+    struct target *target = &visit->target;
+    const char *obstacle = target_start_counter(target) ? target_swo_obstacle(target) : NULL;
+    const uint32_t control = bus_read(&target->bus, DWT_CTRL);
+    if (!bus_fine(&target->bus))
+        return fail(visit, CHECK_TRACE_UNITS);
+    if (obstacle && obstacle != target->chip->pin_is_free.otherwise) {
+        chart_fail(CHECK_TRACE_UNITS, obstacle, visit->error);
+        chart_add("Without SWO itmtop will poll instead, and its figures are estimates.");
+        return false;
+    }
+    visit->pin_obstacle = obstacle;
+    return chart_pass(CHECK_TRACE_UNITS,
+                      "ITM, and DWT with %" PRIu32 " comparators; the probe captures up to %s", control >> 28,
+                      format_frequency(target->bus.adapter->swo.highest_baud, "baud").text);
+}
+
+static bool check_clock(struct visit *visit)
+{
+    static const char *const bases[] = {
+        [CLOCK_UNKNOWN] = "unknown",
+        [CLOCK_MEASURED] = "measured",
+        [CLOCK_STATED] = "stated by the chip or the firmware",
+        [CLOCK_AT_LEAST] = "or more, as it stops in sleep",
+    };
+    struct setup_plan *plan = visit->plan;
+    struct target *target = &visit->target;
+    const uint32_t given = plan->clock;
+    const struct clock_measurement found = target_measure_clock(target);
+    plan->clock = given ? given : found.hertz;
+    if (!bus_fine(&target->bus) || (!target->wishes.no_setup && !plan_choose(plan, target, 0)))
+        return fail(visit, CHECK_CLOCK);
+    if (!plan->clock)
+        return chart_skip(CHECK_CLOCK, "the cycle counter is off, and --no-setup leaves it so");
+    chart_pass(CHECK_CLOCK, "core %s, %s", format_frequency(plan->clock, "Hz").text,
+               given ? "from --clock" : bases[found.basis]);
+    if (given && found.hertz)
+        chart_add("found: %s, %s", format_frequency(found.hertz, "Hz").text, bases[found.basis]);
+    if (plan->trace_clock)
+        chart_add("trace clock %s%s", format_frequency(plan->trace_clock, "Hz").text,
+                  plan_count_trace_clocks(plan, target->chip) > 1
+                      ? " or a fraction of it, which is searched for"
+                      : "");
+    visit->findings->trace_clock_is_given = given && plan_count_trace_clocks(plan, target->chip) == 1;
+    if (found.basis != CLOCK_AT_LEAST &&
+        fabs((double)found.hertz - plan->clock) > CLOCK_TOLERANCE * plan->clock)
+        visit->findings->contrary_clock = found.hertz;
+    return true;
+}
+
+static bool check_pin(const struct visit *visit)
+{
+    if (visit->pin_obstacle)
+        return chart_fail(CHECK_PIN, visit->pin_obstacle, visit->error);
+    return visit->target.chip->pin_is_free.holds
+               ? chart_pass(CHECK_PIN, "the SWO pin is free")
+               : chart_skip(CHECK_PIN, "itmtop does not know this chip's pins");
+}
+
+static bool compare_flash(struct visit *visit)
+{
+    struct flash_check *check = &visit->findings->flash;
+    struct bus *bus = &visit->target.bus;
+    if (!visit->plan->firmware || visit->target.wishes.no_verify)
+        return true;
+    while (check->verdict == FLASH_UNFINISHED && bus_fine(bus) && !signals_caught())
+        flash_check_step(check, bus, &visit->plan->facts);
+    return bus_fine(bus);
+}
+
+static bool walk(struct visit *visit)
+{
+    struct target *target = &visit->target;
+    if (!check_connection(visit) || !check_core(visit) || !check_trace_units(visit) || !check_clock(visit) ||
+        !check_pin(visit))
+        return false;
+    if (compare_flash(visit) && (target->wishes.no_setup || plan_apply(visit->plan, target)))
+        return true;
+    fail(visit, CHECK_REGISTERS);
+    if (target->chip != target->detected)
+        chart_add("These were the steps for the %s. If that is not the chip, leave out --chip.",
+                  target->chip->name);
+    return false;
+}
+
+bool doctor_examine_target(struct setup_plan *plan, struct target_findings *findings, struct error *error)
+{
+    const struct reader_options *reading = &plan->options->session.reader;
+    struct adapter *adapter = open_probe(reading->input, &findings->search, error);
+    if (!adapter)
+        return false;
+    struct visit visit = {.plan = plan, .findings = findings, .error = error};
+    target_init(&visit.target, adapter, &reading->wishes);
+    visit.target.facts = &plan->facts;
+    bool sound = walk(&visit);
+    if (!target_restore(&visit.target) && sound)
+        sound = fail(&visit, CHECK_REGISTERS);
+    adapter->ops->close(adapter);
+    return sound && chart_goes_on(error);
+}

@@ -1,0 +1,22 @@
+/* The doctor's steps that need the debug port to themselves. */
+#ifndef ITMTOP_SRC_CMD_DOCTOR_TARGET_H
+#define ITMTOP_SRC_CMD_DOCTOR_TARGET_H
+
+#include "probe/adapters.h"
+#include "probe/target/flash_check.h"
+#include "src/cmd/setup_plan.h"
+
+/* What the later steps need to know. */
+struct target_findings {
+    struct adapter_search search;
+    uint32_t contrary_clock;   /* the measured one, if --clock says otherwise; else 0 */
+    bool trace_clock_is_given; /* so that a session has no other to try */
+    struct flash_check flash;
+};
+
+extern const char doctor_halt_diagnosis[];
+
+/* From the probe to the pin, and a first trial of the registers. The target is then as it was. */
+bool doctor_examine_target(struct setup_plan *plan, struct target_findings *findings, struct error *error);
+
+#endif

@@ -1,0 +1,218 @@
+#include "probe/adapters.h"
+#include "probe/base/host.h"
+#include "probe/base/memory.h"
+#include "probe/target/capture.h"
+#include "probe/target/registers.h"
+#include "src/cmd/command.h"
+#include "src/cmd/run.h"
+#include "src/cmd/setup_plan.h"
+#include "src/cmd/setup_script.h"
+#include "src/trace/frames.h"
+#include "src/util/signals.h"
+
+#include <stdlib.h>
+
+enum {
+    BYTES_TO_JUDGE = 4096,
+    NAPS_TO_JUDGE = 1000, /* of a millisecond */
+};
+
+static bool print_script(struct setup_plan *plan, struct error *error)
+{
+    const struct options *options = plan->options;
+    const struct target_wishes *wishes = &options->session.reader.wishes;
+    const struct chip *chip = wishes->chip;
+    if (options->session.reader.input)
+        return error_usage(error, "--print needs no probe, and %s is no ELF file. Leave it out.",
+                           options->session.reader.input);
+    if (options->off) {
+        script_print_off(options->print);
+        return true;
+    }
+    if (!chip)
+        return error_usage(
+            error, "--print needs --chip, as in --chip STM32F4, or --chip generic for no vendor's steps.");
+    if (chip->lacks_swo)
+        return error_set(error,
+                         "the %s has no SWO to set up. Run itmtop through a probe, and it polls instead.",
+                         chip->name);
+    if (!plan->clock)
+        plan->clock = chip->core_clock;
+    if (!plan->clock && !wishes->trace_clock)
+        return error_usage(error, "--print needs the core clock, as in --clock 72MHz, or --trace-clock.");
+    if (!plan_choose_blind(plan, chip, error))
+        return false;
+    script_print_on(options->print, plan);
+    return true;
+}
+
+static bool turn_off(struct target *target)
+{
+    struct bus *bus = &target->bus;
+    const enum architecture architecture = target->core.architecture;
+    struct change_list list = {0};
+    if (!core_has_itm(&target->core) || !(bus_read(bus, DEMCR) & DEMCR_TRCENA))
+        return bus_fine(bus);
+    recipe_off(&list);
+    const unsigned count = bus_read(bus, DWT_CTRL) >> 28;
+    for (unsigned number = 0; number < MIN_OF(count, SCRIPT_COMPARATORS); number++)
+        if ((bus_read(bus, DWT_FUNCTION(number)) & comparator_function_mask(architecture)) ==
+            comparator_function(architecture))
+            recipe_comparator_off(&list, architecture, number);
+    journal_apply(&target->journal, bus, list.items, list.count);
+    return bus_fine(bus);
+}
+
+static void ignore_events(void *context, const struct event *events, size_t count)
+{
+    (void)context;
+    (void)events;
+    (void)count;
+}
+
+static bool is_trace(const uint8_t *bytes, size_t size)
+{
+    struct decoder *decoder = decoder_new((struct event_sink){ignore_events, NULL}, false);
+    struct frames *frames = frames_new(decoder);
+    frames_feed(frames, bytes, size);
+    frames_hurry(frames);
+    const bool decoding = frames_findings(frames)->decoding;
+    frames_free(frames);
+    decoder_free(decoder);
+    return decoding;
+}
+
+static bool hears_trace(struct bus *bus, uint32_t baud)
+{
+    struct capture *capture = must_calloc(1, sizeof *capture);
+    capture_start(capture, bus, baud);
+    for (int naps = 0; naps < NAPS_TO_JUDGE && capture->held < BYTES_TO_JUDGE && bus_fine(bus); naps++)
+        if (!capture_read(capture, bus))
+            host_sleep_ns(NS_PER_MS);
+    const bool heard = is_trace(capture->bytes, capture->held);
+    capture_stop(capture, bus);
+    free(capture);
+    return heard;
+}
+
+static void tell_of_guess(void)
+{
+    tell_user(
+        "This chip's trace clock could not be found by listening, so it is taken to be the core's. If the "
+        "trace is noise, try a half or a quarter of that as --trace-clock.");
+}
+
+static bool apply_for_probe(struct setup_plan *plan, struct target *target)
+{
+    const unsigned guesses = plan_count_trace_clocks(plan, target->chip);
+    for (unsigned guess = 0; guesses > 1 && guess < guesses && !signals_caught(); guess++) {
+        if (plan_choose(plan, target, guess) && plan_apply(plan, target) &&
+            hears_trace(&target->bus, plan->rate.baud))
+            return bus_fine(&target->bus);
+        bus_forgive(&target->bus);
+    }
+    if (!plan_choose(plan, target, 0) || !plan_apply(plan, target))
+        return false;
+    if (guesses > 1)
+        tell_of_guess();
+    return true;
+}
+
+static bool apply_for_other_receiver(struct setup_plan *plan, struct target *target)
+{
+    struct error why;
+    if (!plan_choose_blind(plan, target->chip, &why))
+        return bus_fail(&target->bus, "%s", why.message);
+    if (plan_count_trace_clocks(plan, target->chip) > 1)
+        tell_of_guess();
+    return plan_apply(plan, target);
+}
+
+/* A probe that cannot capture is no obstacle here, since a UART adapter may do that. */
+static const char *find_obstacle(struct target *target)
+{
+    struct swo_abilities *swo = &target->bus.adapter->swo;
+    const struct swo_abilities real = *swo;
+    swo->highest_baud = UINT32_MAX;
+    const char *obstacle = target_swo_obstacle(target);
+    *swo = real;
+    return obstacle;
+}
+
+static bool find_clock(struct setup_plan *plan, struct target *target)
+{
+    if (plan->clock)
+        return true;
+    const struct clock_measurement found = target_measure_clock(target);
+    plan->clock = found.hertz;
+    if (target->bus.status_seen & DHCSR_S_HALT)
+        return bus_fail(&target->bus,
+                        "the core is halted, so its clock cannot be measured. Let it run, or give --clock.");
+    return found.basis != CLOCK_AT_LEAST ||
+           bus_fail(&target->bus, "the core's clock stops in sleep, so it cannot be measured. Give --clock.");
+}
+
+static bool turn_on(struct setup_plan *plan, struct target *target, const char *input)
+{
+    if (!target_start_counter(target))
+        return false;
+    const char *obstacle = find_obstacle(target);
+    if (obstacle)
+        return bus_fail(&target->bus, "%s", obstacle);
+    const uint32_t highest = target->bus.adapter->swo.highest_baud;
+    const bool listens = highest && plan->baud <= highest;
+    if (!find_clock(plan, target) ||
+        !(listens ? apply_for_probe(plan, target) : apply_for_other_receiver(plan, target)))
+        return false;
+    if (signals_caught())
+        return bus_fail(&target->bus, "interrupted, so the set-up is undone.");
+    if (plan->facts.task_pointer && plan->comparator == NO_COMPARATOR)
+        tell_user("No comparator is free to trace the tasks. Delete a watchpoint, and set up again.");
+    tell_user(listens ? "Trace is on until `itmtop setup --off`. Read it with this, or with another -i and "
+                        "no --no-setup:"
+                      : "Trace is on until `itmtop setup --off`. This probe cannot capture it; with a UART "
+                        "adapter, run:");
+    plan_print_command(plan, listens ? input : "/dev/ttyUSB0", listens);
+    return true;
+}
+
+static bool change_target(struct setup_plan *plan, struct error *error)
+{
+    const struct reader_options *reading = &plan->options->session.reader;
+    struct adapter_search search;
+    struct adapter *adapter = adapters_open(reading->input, &search, error);
+    if (!adapter)
+        return false;
+    if (*search.remark)
+        tell_user(search.remark);
+    struct target target;
+    target_init(&target, adapter, &reading->wishes);
+    target.facts = &plan->facts;
+    const bool done = target_check_power(&target) && target_connect(&target) && target_identify(&target) &&
+                      (plan->options->off ? turn_off(&target) : turn_on(plan, &target, search.again));
+    if (!done) {
+        *error = target.bus.error;
+        target_restore(&target);
+    }
+    adapter->ops->close(adapter);
+    return done;
+}
+
+static bool run_setup(const struct options *options, struct error *error)
+{
+    if (options->session.reader.wishes.no_setup)
+        return error_usage(error,
+                           "--no-setup does not go with this command. To write nothing, give --print.");
+    struct setup_plan plan;
+    const bool done = plan_open(&plan, options, error) &&
+                      (options->print ? print_script(&plan, error) : change_target(&plan, error));
+    plan_close(&plan);
+    return done && finish_output(error);
+}
+
+const struct command setup_command = {
+    .name = "setup",
+    .summary = "Turn trace on and leave it on, turn it off, or print how",
+    .option_groups = OPTIONS_SETUP | OPTIONS_TARGET,
+    .run = run_setup,
+};

@@ -1,0 +1,166 @@
+#include "src/cmd/setup_plan.h"
+
+#include "probe/base/memory.h"
+#include "probe/target/budget.h"
+#include "src/symbols/facts.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define COMMON_BAUD 2000000 /* nearly every probe and UART adapter receives this */
+
+static uint32_t given(const struct options *options, enum setting key)
+{
+    return (uint32_t)MIN_OF(settings_get(&options->session.reader.settings, key, 0), UINT32_MAX);
+}
+
+static const struct target_wishes *wishes_of(const struct setup_plan *plan)
+{
+    return &plan->options->session.reader.wishes;
+}
+
+bool plan_open(struct setup_plan *plan, const struct options *options, struct error *error)
+{
+    const struct session_options *session = &options->session;
+    *plan = (struct setup_plan){.options = options,
+                                .clock = given(options, SETTING_CLOCK_HZ),
+                                .baud = given(options, SETTING_BAUD),
+                                .comparator = NO_COMPARATOR};
+    if (session->reader.wishes.poll)
+        return error_usage(error, "--poll does not go with this command, which is about SWO.");
+    if (session->firmware_count) {
+        plan->firmware = firmware_open(session->firmware, session->firmware_count, error);
+        if (!plan->firmware)
+            return false;
+    }
+    const struct task_wish tasks = {!settings_has(&session->reader.settings, SETTING_TASK_SOURCE),
+                                    session->task_symbol};
+    return facts_gather(&plan->facts, plan->firmware, tasks, error);
+}
+
+void plan_close(struct setup_plan *plan)
+{
+    firmware_close(plan->firmware);
+}
+
+unsigned plan_count_trace_clocks(const struct setup_plan *plan, const struct chip *chip)
+{
+    unsigned count = 1;
+    while (!wishes_of(plan)->trace_clock && count < CHIP_TRACE_DIVISORS && chip->trace_divisors[count])
+        count++;
+    return count;
+}
+
+/* With only the trace clock known, the fastest core that goes with it: its samples must fit the link too. */
+static uint32_t clock_to_budget_for(const struct setup_plan *plan)
+{
+    uint64_t divisor = 1;
+    for (size_t i = 0; i < CHIP_TRACE_DIVISORS; i++)
+        divisor = MAX_OF(divisor, plan->chip->trace_divisors[i]);
+    return plan->clock ? plan->clock : (uint32_t)MIN_OF(plan->trace_clock * divisor, UINT32_MAX);
+}
+
+bool plan_choose(struct setup_plan *plan, struct target *target, unsigned guess)
+{
+    const struct target_wishes *wishes = wishes_of(plan);
+    struct adapter *adapter = target->bus.adapter;
+    const struct chip *chip = plan->chip = target->chip;
+    plan->trace_clock = wishes->trace_clock ? wishes->trace_clock
+                        : chip->trace_clock ? chip->trace_clock
+                                            : plan->clock / MAX_OF(chip->trace_divisors[guess], 1);
+    if (!plan->trace_clock)
+        return bus_fail(
+            &target->bus,
+            "the core clock cannot be measured, because the cycle counter stands still. Give --clock.");
+    if (adapter->ops->swo_use_clock)
+        adapter->ops->swo_use_clock(adapter, plan->trace_clock);
+    if (!target_choose_rate(target, plan->trace_clock, plan->baud ? plan->baud : adapter->swo.trusted_baud,
+                            plan->baud, &plan->rate))
+        return false;
+    plan->sample_period = wishes->sample_period == SAMPLING_OFF ? 0 : wishes->sample_period;
+    if (!wishes->sample_period)
+        plan->sample_period = budget_start(clock_to_budget_for(plan), plan->rate.baud).period;
+    return true;
+}
+
+static enum outcome accept_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual, struct error *error)
+{
+    (void)adapter;
+    (void)error;
+    *actual = baud;
+    return OUTCOME_OK;
+}
+
+bool plan_choose_blind(struct setup_plan *plan, const struct chip *chip, struct error *error)
+{
+    static const struct adapter_ops ops = {.swo_nearest_baud = accept_baud};
+    struct adapter receiver = {.ops = &ops, .name = "receiver", .swo = {.trusted_baud = COMMON_BAUD}};
+    struct target target;
+    target_init(&target, &receiver, wishes_of(plan));
+    target.chip = chip;
+    return plan_choose(plan, &target, 0) || error_set(error, "%s", target.bus.error.message);
+}
+
+bool plan_apply(struct setup_plan *plan, struct target *target)
+{
+    if (!target_prepare_swo(target) || !target_set_rate(target, plan->rate))
+        return false;
+    if (plan->facts.task_pointer)
+        target_watch(target, plan->facts.task_pointer);
+    plan->comparator = target->comparator;
+    return target_start_trace(target) && target_set_sampling(target, plan->sample_period);
+}
+
+static void print_word(const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:@/";
+    if (!word[strspn(word, plain)]) {
+        printf(" %s", word);
+        return;
+    }
+    fputs(" $'", stdout);
+    for (; *word; word++)
+        printf(*word == ' ' || strchr(plain, *word) ? "%c" : "\\%03o", (unsigned char)*word);
+    putchar('\'');
+}
+
+static void print_task_option(const struct setup_plan *plan)
+{
+    const uint32_t source = given(plan->options, SETTING_TASK_SOURCE);
+    if (plan->comparator != NO_COMPARATOR)
+        printf(" --tasks dwt:%d", plan->comparator);
+    else if (source != TASKS_NONE)
+        printf(" --tasks %s:%" PRIu32, source == TASKS_PORT ? "port" : "dwt",
+               given(plan->options, SETTING_TASK_INDEX));
+}
+
+void plan_print_command(const struct setup_plan *plan, const char *input, bool listens)
+{
+    const struct session_options *session = &plan->options->session;
+    fputs("itmtop -i", stdout);
+    print_word(input);
+    if (listens)
+        fputs(" --no-setup", stdout);
+    if (listens && wishes_of(plan)->chip)
+        printf(" --chip %s", plan->chip->name);
+    if (listens && wishes_of(plan)->has_ap)
+        printf(" --ap %u", wishes_of(plan)->ap);
+    if (plan->clock)
+        printf(" --clock %" PRIu32, plan->clock);
+    if (listens && plan->trace_clock != plan->clock)
+        printf(" --trace-clock %" PRIu32, plan->trace_clock);
+    printf(" --baud %" PRIu32, plan->rate.baud);
+    /* A probe finds the comparator by itself, and the tasks' names with it. */
+    if (!listens || session->task_symbol || !plan->facts.task_pointer)
+        print_task_option(plan);
+    for (const struct firmware_file *file = session->firmware;
+         file < session->firmware + session->firmware_count; file++) {
+        if (file->offset || *file->path == '-')
+            fputs(" -e", stdout);
+        print_word(file->path);
+        if (file->offset)
+            printf("@0x%" PRIx32, file->offset);
+    }
+    putchar('\n');
+}

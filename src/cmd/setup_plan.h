@@ -1,0 +1,43 @@
+/* A set-up that is chosen once and then left alone, unlike a session's, which is tuned as it runs. */
+#ifndef ITMTOP_SRC_CMD_SETUP_PLAN_H
+#define ITMTOP_SRC_CMD_SETUP_PLAN_H
+
+#include "probe/target/target.h"
+#include "src/cmd/options.h"
+
+struct setup_plan {
+    const struct options *options;
+    struct firmware *firmware; /* NULL with no ELF file */
+    struct firmware_facts facts;
+    uint32_t clock, baud; /* the user's, or 0; a caller that finds the clock puts it here */
+
+    /* From plan_choose(). */
+    const struct chip *chip;
+    uint32_t trace_clock, sample_period;
+    struct swo_rate rate;
+
+    int comparator;
+};
+
+/* Reads the ELF files. plan_close() must follow, also a failure. */
+bool plan_open(struct setup_plan *plan, const struct options *options, struct error *error);
+void plan_close(struct setup_plan *plan);
+
+/* How many trace clocks the chip may have, going by the core's. */
+unsigned plan_count_trace_clocks(const struct setup_plan *plan, const struct chip *chip);
+/* Chooses the rates for the target's probe, with that one of the possible trace clocks. A failure is the
+ * bus's. */
+bool plan_choose(struct setup_plan *plan, struct target *target, unsigned guess);
+/* The same, for a receiver of which nothing is known. */
+bool plan_choose_blind(struct setup_plan *plan, const struct chip *chip, struct error *error);
+
+/* Turns trace on, through the target's journal. */
+bool plan_apply(struct setup_plan *plan, struct target *target);
+
+/*
+ * The line that reads such trace from `input`, which with `listens` is a probe. Whatever the names in it
+ * hold, it is safe in a shell, and in a comment of GDB, Tcl or C.
+ */
+void plan_print_command(const struct setup_plan *plan, const char *input, bool listens);
+
+#endif
