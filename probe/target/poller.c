@@ -3,7 +3,7 @@
 #include "probe/base/host.h"
 #include "probe/target/registers.h"
 
-#define LONGEST_PAUSE_NS 700000
+#define LONGEST_PAUSE_NS 1000000
 
 static void sample_context(struct polled *held, struct bus *bus, uint32_t task_pointer)
 {
@@ -23,19 +23,34 @@ static void sample_address(struct polled *held, struct bus *bus)
         held->samples[held->count++] = (struct polled_sample){.kind = POLLED_ADDRESS, .value = address & ~1U};
 }
 
+/*
+ * At a steady pace samples would lock to the firmware's tick. Nor may a moment depend on when the last reply
+ * came, since a busy core answers later; so they are drawn in advance, and those that have passed are left
+ * out.
+ */
+static void await_turn(struct poller *poller)
+{
+    const uint64_t now = host_now_ns();
+    if (poller->due + NS_PER_SECOND < now)
+        poller->due = now;
+    while (poller->due <= now) {
+        poller->random = poller->random * 1664525 + 1013904223;
+        poller->due += 1 + (poller->random >> 8) % LONGEST_PAUSE_NS;
+    }
+    host_sleep_ns(poller->due - now);
+}
+
 bool poller_step(struct poller *poller, struct bus *bus, uint32_t task_pointer)
 {
     if ((!poller->contexts && !poller->addresses) || poller->held.count + 2 > POLLED_LIMIT)
         return false;
+    await_turn(poller);
     if (!poller->held.count)
         poller->began = host_now_ns();
     if (poller->contexts)
         sample_context(&poller->held, bus, task_pointer);
     if (poller->addresses)
         sample_address(&poller->held, bus);
-    /* At a steady pace they would lock to the firmware's tick. */
-    poller->random = poller->random * 1664525 + 1013904223;
-    host_sleep_ns((poller->random >> 8) % LONGEST_PAUSE_NS);
     return true;
 }
 

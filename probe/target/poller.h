@@ -11,11 +11,11 @@
 struct poller {
     bool contexts, addresses; /* what to sample */
     uint32_t random;
-    uint64_t began;
+    uint64_t began, due;
     struct polled held;
 };
 
-/* Takes a sample of each kind that is wanted, and pauses. False if none is. */
+/* Pauses, and takes a sample of each kind that is wanted. False if none is. */
 bool poller_step(struct poller *poller, struct bus *bus, uint32_t task_pointer);
 void poller_pass_on(struct poller *poller, struct feed *feed);
 void poller_drop(struct poller *poller);

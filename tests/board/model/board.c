@@ -74,6 +74,11 @@ void board_run_ticks(struct board *board, uint64_t ticks)
 
 void board_run(struct board *board, uint64_t nanoseconds)
 {
+    uint64_t *hold = &board->port.scatter_hold_ns;
+    if (*hold) {
+        *hold -= *hold < nanoseconds ? *hold : nanoseconds;
+        return;
+    }
     board_run_ticks(board, (uint64_t)ceil((double)nanoseconds * board->clock.hz / 1e9));
 }
 

@@ -231,6 +231,12 @@ static const char *set_waits(const struct request *request)
     return NULL;
 }
 
+static const char *set_scatter(const struct request *request)
+{
+    request->board->port.scatter_us = word(request, 0);
+    return NULL;
+}
+
 static const char *set_gating(const struct request *request)
 {
     request->board->clock.gating = word(request, 0) ? GATING_ALWAYS : GATING_NEVER;
@@ -278,6 +284,7 @@ static const struct command {
     {"lock", set_lock, 1, 1, false},
     {"swo-wire", set_wire, 1, 1, false},
     {"swo-limit", set_limit, 1, 1, false},
+    {"scatter", set_scatter, 1, 1, false},
     {"waits", set_waits, 1, 1, false},
     {"sleep-stops-clock", set_gating, 1, 1, false},
     {"fifo", set_fifo, 1, 1, false},

@@ -236,5 +236,11 @@ enum swd_ack board_swd_transfer(struct board *board, bool ap, bool read, unsigne
         port->line = !ap && read && address == DP_DPIDR ? LINE_READY : LINE_NEEDS_RESET;
     if (port->line != LINE_READY)
         return SWD_NO_ANSWER;
+    if (port->scatter_us && ap && !read && address == 4 && *value == UINT32_C(0xe000ed04)) {
+        port->scatter_state += !port->scatter_state;
+        port->scatter_hold_ns = 0;
+        board_run(board, UINT64_C(1000) * (next_random(&port->scatter_state) % port->scatter_us));
+        port->scatter_hold_ns = 200000000;
+    }
     return (ap ? transfer_ap : transfer_dp)(board, read, address & 0xc, value);
 }

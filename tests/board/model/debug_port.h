@@ -23,6 +23,8 @@ struct debug_port {
     uint32_t ctrl_stat, select, read_buffer;
     struct access_port core_ap, system_ap;
     unsigned wait_every, since_wait;
+    uint32_t scatter_us, scatter_state;
+    uint64_t scatter_hold_ns; /* for so long, time passes by scattering alone */
     bool locked, hung;
 };
 
