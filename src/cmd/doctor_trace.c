@@ -276,6 +276,16 @@ static void print_notes(const struct watch *watch, const struct judgement *found
     }
 }
 
+/* The session takes the user's word for these, and so cannot suspect them. */
+static void blame_options(const struct watch *watch)
+{
+    if (watch->target->contrary_clock)
+        chart_add("The core clock was found to be %s. Correct --clock, or leave it out.",
+                  format_frequency(watch->target->contrary_clock, "Hz").text);
+    if (settings_has(&watch->options->session.reader.settings, SETTING_BAUD))
+        chart_add("Only one baud rate was tried. Leave out --baud, and itmtop looks for one that works.");
+}
+
 static bool print_steps(const struct watch *watch, struct error *error)
 {
     const struct judgement found = judge(watch);
@@ -284,9 +294,8 @@ static bool print_steps(const struct watch *watch, struct error *error)
         pass(watch, step);
     const bool sound = *found.diagnosis.message ? chart_fail(found.step, found.diagnosis.message, error)
                                                 : check_elf(watch, error);
-    if (found.step == CHECK_FRAMING && target && target->contrary_clock)
-        chart_add("The core clock was found to be %s. Correct --clock, or leave it out.",
-                  format_frequency(target->contrary_clock, "Hz").text);
+    if (found.step == CHECK_FRAMING && target)
+        blame_options(watch);
     if (watch->count)
         print_notes(watch, &found);
     return sound;

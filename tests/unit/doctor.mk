@@ -7,3 +7,7 @@ libitmtop_a_SOURCES += \
 	src/cmd/setup_dialects.c \
 	src/cmd/setup_plan.c src/cmd/setup_plan.h \
 	src/cmd/setup_script.c src/cmd/setup_script.h
+
+DOCTOR_TESTS = tests/board/doctor_test.sh tests/board/setup_command_test.sh
+TESTS += $(DOCTOR_TESTS)
+EXTRA_DIST += $(DOCTOR_TESTS)
