@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 void *model_allocate(size_t count, size_t size)
 {
@@ -52,6 +53,24 @@ struct board *board_open(const char *chip, const char *firmware_path)
     ledger_open(board);
     reset_system(board);
     return board;
+}
+
+bool board_flash(struct board *board, const char *path)
+{
+    struct image image = {0}, old = board->image;
+
+    if (!image_load(&image, path) || image.vectors != old.vectors) {
+        image_free(&image);
+        return false;
+    }
+    /* Unicorn has the old array mapped. */
+    board->image = image;
+    board->image.flash = memcpy(old.flash, image.flash, FLASH_SIZE);
+    old.flash = image.flash;
+    core_forget_flash(board);
+    ledger_change_firmware(board, old.function_count);
+    image_free(&old);
+    return true;
 }
 
 void board_close(struct board *board)

@@ -15,6 +15,7 @@
 struct request {
     struct board *board;
     FILE *answer;
+    const char *path;
     double values[ARGUMENT_LIMIT]; /* each from 0 to UINT32_MAX; `on` is 1 and `off` is 0 */
     unsigned count;
 };
@@ -193,6 +194,17 @@ static const char *reset(const struct request *request)
     return NULL;
 }
 
+static const char *reflash(const struct request *request)
+{
+    struct board *board = request->board;
+
+    if (!board_flash(board, request->path))
+        return "that is no firmware for this board";
+    reset(request);
+    board->debug.was_reset = request->count == 0 || word(request, 0);
+    return NULL;
+}
+
 static const char *set_clock(const struct request *request)
 {
     if (word(request, 0) == 0)
@@ -279,6 +291,7 @@ static const struct command {
     {"halt", halt, 0, 0, false},
     {"resume", resume, 0, 0, false},
     {"reset", reset, 0, 0, false},
+    {"reflash", reflash, 0, 1, false},
     {"clock", set_clock, 1, 1, false},
     {"voltage", set_voltage, 1, 1, false},
     {"lock", set_lock, 1, 1, false},
@@ -306,6 +319,8 @@ static bool parse_value(const char *text, double *value)
 
 static const char *perform(const struct command *command, struct request *request, char **rest)
 {
+    if (command->perform == reflash && !(request->path = strtok_r(NULL, " \t\r\n", rest)))
+        return "wrong arguments";
     for (const char *text; (text = strtok_r(NULL, " \t\r\n", rest));)
         if (request->count == command->most || !parse_value(text, &request->values[request->count++]))
             return "wrong arguments";

@@ -297,6 +297,14 @@ void core_forget_code(struct board *board, uint32_t address)
                (uint64_t)address + 4);
 }
 
+void core_forget_flash(struct board *board)
+{
+    const uint64_t base = board->image.vectors < FLASH_BASE ? 0 : FLASH_BASE;
+
+    uc_ctl(board->core.engine, (uc_control_type)(UC_CTL_TB_REMOVE_CACHE | 2 << 26 | UC_CTL_IO_WRITE << 30),
+           base, base + FLASH_SIZE);
+}
+
 void core_set_state(struct board *board, enum core_state state)
 {
     ledger_settle(board);

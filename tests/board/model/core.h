@@ -54,6 +54,7 @@ void core_stored(struct board *board, uint32_t address, unsigned size, uint32_t 
 void core_watch_reads(struct board *board);
 /* Someone other than the core wrote there. */
 void core_forget_code(struct board *board, uint32_t address);
+void core_forget_flash(struct board *board);
 
 /* By Unicorn's numbers. */
 uint32_t core_get(const struct board *board, int reg);

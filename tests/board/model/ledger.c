@@ -149,6 +149,26 @@ void ledger_watch_tasks(struct board *board, uint32_t address)
     board->ledger.task = task_index(&board->ledger, word ? load_le32(word) : 0);
 }
 
+void ledger_change_firmware(struct board *board, size_t old_function_count)
+{
+    struct ledger *ledger = &board->ledger;
+
+    ledger_settle(board);
+    for (unsigned i = 0; i <= ledger->marks; i++) {
+        struct ledger_page *page = new_page(board), *old = ledger->pages[i];
+
+        *page = *old;
+        for (size_t function = 0; function <= old_function_count; function++)
+            page->function_cycles[board->image.function_count] += old->function_cycles[function];
+        ledger->pages[i] = page;
+        free(old);
+    }
+    ledger->function_size = 0;
+    ledger->function_cycles = &open_page(board)->function_cycles[board->image.function_count];
+    ledger->task_pointer = board->image.task_pointer;
+    ledger->task = 0;
+}
+
 void ledger_mark(struct board *board)
 {
     ledger_settle(board);

@@ -65,6 +65,9 @@ void ledger_abandon_runs(struct board *board);
 void ledger_watch_tasks(struct board *board, uint32_t address);
 void ledger_set_task(struct board *board, uint32_t id);
 
+/* Once the board has its new image. The cycles of the old one's functions become unnamed. */
+void ledger_change_firmware(struct board *board, size_t old_function_count);
+
 /* Starts a new page. */
 void ledger_mark(struct board *board);
 /* Prints the sum of the pages from `first` up to, but without, `end`. */

@@ -55,6 +55,9 @@ void board_run_ticks(struct board *board, uint64_t ticks);
 /* What SYSRESETREQ and the pin do. Debug and trace units are left as they were. */
 void board_system_reset(struct board *board);
 
+/* Replaces the firmware, which must be linked at the same base. The core needs a reset after it. */
+bool board_flash(struct board *board, const char *path);
+
 /* Replaces the bits of `mask`. */
 static inline uint32_t merge_bits(uint32_t old, uint32_t value, uint32_t mask)
 {
