@@ -258,6 +258,11 @@ void feed_destroy(struct feed *feed)
     free(feed);
 }
 
+bool feed_has_host_time(const struct feed *feed)
+{
+    return feed->timing != TIMING_NONE;
+}
+
 bool feed_tick(struct feed *feed)
 {
     if (feed->timing == TIMING_NONE)

@@ -52,6 +52,9 @@ struct feed *feed_create(struct ring *ring, enum source_timing timing, uint64_t 
                          struct error *error);
 void feed_destroy(struct feed *feed);
 
+/* False for a file or a recording, whose trace is of the past. */
+bool feed_has_host_time(const struct feed *feed);
+
 /* Between a source's steps: stamps a silent link and passes on what waits. False once capture should end. */
 bool feed_tick(struct feed *feed);
 /* Delivers all that is held back and then RECORD_END, waiting for the consumer if need be. */

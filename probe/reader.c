@@ -3,6 +3,7 @@
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/source.h"
+#include "probe/target/builds.h"
 
 #include <stdlib.h>
 
@@ -21,14 +22,27 @@ struct reader {
     struct record latest;
 };
 
+/* A source that can read the target decides for itself when a new build runs. */
+static void follow_builds(const struct reader *reader, struct build_follower *follower)
+{
+    if (reader->source->ops == &debug_source || !feed_has_host_time(reader->feed))
+        return;
+    const struct build *build = builds_find_newest(follower, false);
+    if (build)
+        builds_switch(follower, build, reader->feed);
+}
+
 static void *run(void *argument)
 {
     const struct reader *reader = argument;
     struct source *source = reader->source;
     struct error error;
     enum source_step step = STEP_AGAIN;
-    while (step == STEP_AGAIN && feed_tick(reader->feed))
+    struct build_follower follower = {.supply = reader->options.builds};
+    while (step == STEP_AGAIN && feed_tick(reader->feed)) {
         step = source->ops->step(source, reader->feed, &error);
+        follow_builds(reader, &follower);
+    }
     source->ops->close(source);
     feed_finish(reader->feed, step == STEP_FAILED ? error.message : NULL);
     return NULL;

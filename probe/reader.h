@@ -17,6 +17,7 @@ struct reader_options {
     struct settings settings; /* the user's; a serial port takes its baud rate from here */
     struct target_wishes wishes;
     struct firmware_facts facts;
+    const struct build_supply *builds; /* NULL if no ELF files are watched */
 };
 
 struct reader;

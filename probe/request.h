@@ -23,6 +23,7 @@ enum request_kind {
 struct request {
     enum request_kind kind;
     uint32_t subject;
+    uint16_t image; /* in which the subject was seen */
     struct trace_health health;
 };
 

@@ -10,7 +10,8 @@
 enum image_step {
     IMAGE_FILE = 0, /* a file begins. amount: its size; tail: its path */
     IMAGE_DATA = 1, /* amount: where in the file the tail belongs */
-    IMAGE_RUNS = 2, /* the trace from here on is this image's. file: how many files it has */
+    IMAGE_RUNS =
+        2, /* the trace from here on is this image's. file: how many files it has; amount: its code's sum */
 };
 
 struct image_piece {

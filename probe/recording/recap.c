@@ -20,6 +20,7 @@ struct fact {
 
 struct recap {
     struct settings settings;
+    uint16_t image;
     struct fact *facts;
     size_t count, capacity;
 };
@@ -71,6 +72,22 @@ static bool find_subject(const struct record *record, uint64_t *subject)
     }
 }
 
+/* The addresses of handlers and tasks mean nothing in another image. */
+static void follow_image(struct recap *recap, const struct record *record)
+{
+    struct image_piece piece;
+    if (!image_decode(record, &piece) || piece.step != IMAGE_RUNS || piece.image == recap->image)
+        return;
+    recap->image = piece.image;
+    size_t kept = 0;
+    for (size_t i = 0; i < recap->count; i++) {
+        const struct fact *fact = &recap->facts[i];
+        if (fact->type != RECORD_VECTOR && (fact->type != RECORD_LABEL || fact->subject >> 32 != LABEL_TASK))
+            memmove(&recap->facts[kept++], fact, sizeof *fact);
+    }
+    recap->count = kept;
+}
+
 void recap_take(struct recap *recap, const struct record *record)
 {
     uint64_t subject;
@@ -80,6 +97,7 @@ void recap_take(struct recap *recap, const struct record *record)
     }
     if (!find_subject(record, &subject))
         return;
+    follow_image(recap, record);
     size_t at = 0;
     while (at < recap->count &&
            (recap->facts[at].type != record->type || recap->facts[at].subject != subject))

@@ -5,6 +5,7 @@
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/recording/format.h"
+#include "probe/recording/image.h"
 #include "probe/recording/unpacker.h"
 #include "probe/sources/path.h"
 #include "probe/sources/pipe.h"
@@ -160,9 +161,10 @@ static enum source_step replay_step(struct source *source, struct feed *feed, st
         return STEP_AGAIN;
 
     struct record record;
+    struct image_piece piece;
     switch (unpacker_next(replay->unpacker, &record, error)) {
     case UNPACKED_RECORD:
-        if (!replay->looped || record.type != RECORD_IMAGE)
+        if (!replay->looped || !image_decode(&record, &piece) || piece.step == IMAGE_RUNS)
             feed_record(feed, (enum record_type)record.type, record.payload, record.size);
         return STEP_AGAIN;
     case UNPACKED_HUNGRY:

@@ -24,4 +24,12 @@ void flash_check_step(struct flash_check *check, struct bus *bus, const struct f
 /* For FLASH_DIFFERS. */
 void flash_check_explain(const struct flash_check *check, struct error *why);
 
+/*
+ * Whether the target holds the code of `rival` at a few places where that differs from the code of `holder`,
+ * from the first to the last. True if there are none. `patient` reads again what looks like a sleeping chip's
+ * zeros.
+ */
+bool flash_check_prefers(struct bus *bus, const struct firmware_facts *rival,
+                         const struct firmware_facts *holder, bool patient);
+
 #endif

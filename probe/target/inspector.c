@@ -24,14 +24,16 @@ struct subject {
     uint32_t id;
     bool told;
     uint64_t answer; /* the last that was told, or its hash */
+    uint64_t latest; /* that was read */
 };
 
 struct inspector {
     struct subject subjects[SUBJECT_LIMIT];
     size_t count, first_new, next_old;
     unsigned tries;
+    uint16_t image;
     uint64_t refresh_due, verify_due;
-    bool verifying;
+    bool verifying, mismatched;
     struct flash_check check;
 };
 
@@ -47,9 +49,24 @@ void inspector_free(struct inspector *inspector)
 
 void inspector_follow(struct inspector *inspector, const struct request *request)
 {
-    if (inspector->count < SUBJECT_LIMIT)
+    if (inspector->count < SUBJECT_LIMIT && request->image == inspector->image)
         inspector->subjects[inspector->count++] =
             (struct subject){.kind = request->kind, .id = request->subject};
+}
+
+void inspector_set_image(struct inspector *inspector, uint16_t image, struct feed *feed)
+{
+    if (inspector->mismatched)
+        feed_notice(
+            feed, "earlier-mismatch", true,
+            "For a while the target ran code that was not that of build %u, so the totals may have wrong "
+            "names for that build, and tasks that never were.",
+            inspector->image);
+    feed_withdraw(feed, "elf-mismatch");
+    inspector->mismatched = false;
+    inspector->image = image;
+    inspector->count = inspector->first_new = inspector->next_old = 0;
+    inspector->tries = 0;
 }
 
 void inspector_verify(struct inspector *inspector)
@@ -58,11 +75,14 @@ void inspector_verify(struct inspector *inspector)
     inspector->check = (struct flash_check){0};
 }
 
+/* A change counts at the second look, by when a new build that made it has been found. */
 static bool is_news(struct subject *subject, uint64_t answer)
 {
-    const bool news = !subject->told || subject->answer != answer;
+    const bool news = !subject->told || (subject->answer != answer && subject->latest == answer);
     subject->told = true;
-    subject->answer = answer;
+    subject->latest = answer;
+    if (news)
+        subject->answer = answer;
     return news;
 }
 
@@ -126,6 +146,7 @@ static void verify_block(struct inspector *inspector, struct target *target,
     flash_check_step(&inspector->check, &target->bus, facts);
     inspector->verifying = inspector->check.verdict == FLASH_UNFINISHED;
     if (inspector->check.verdict == FLASH_DIFFERS) {
+        inspector->mismatched = true;
         flash_check_explain(&inspector->check, &why);
         feed_notice(feed, "elf-mismatch", true, "%s", why.message);
     } else if (inspector->check.verdict == FLASH_MATCHES) {
@@ -147,7 +168,10 @@ void inspector_step(struct inspector *inspector, struct target *target, const st
     } else if (inspector->count && now >= inspector->refresh_due) {
         inspector->refresh_due = now + REFRESH_NS;
         inspector->next_old = (inspector->next_old + 1) % inspector->count;
-        look_at(&inspector->subjects[inspector->next_old], target, facts, feed);
+        struct subject *subject = &inspector->subjects[inspector->next_old];
+        /* Unknown firmware keeps other things where the names were. */
+        if (subject->kind == REQUEST_VECTOR || !subject->told || inspector->check.verdict != FLASH_DIFFERS)
+            look_at(subject, target, facts, feed);
     } else if (inspector->verifying && now >= inspector->verify_due) {
         inspector->verify_due = now + VERIFY_NS;
         verify_block(inspector, target, facts, feed);

@@ -14,6 +14,8 @@ void inspector_free(struct inspector *inspector);
 
 /* From now on, keeps the decoder told of this exception's handler and priority, or of this task's name. */
 void inspector_follow(struct inspector *inspector, const struct request *request);
+/* Another image runs: it follows none of the old one's, also if their requests are still on the way. */
+void inspector_set_image(struct inspector *inspector, uint16_t image, struct feed *feed);
 /* Compares the flash with the ELF files, from the start. */
 void inspector_verify(struct inspector *inspector);
 

@@ -2,6 +2,7 @@
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
+#include "probe/target/builds.h"
 #include "probe/target/clock_watch.h"
 #include "probe/target/guard.h"
 #include "probe/target/inspector.h"
@@ -27,6 +28,8 @@ struct supervisor {
     struct inspector *inspector;
     struct guard guard;
     struct clock_watch clock_watch;
+    struct build_follower builds;
+    bool has_stopped; /* since the last look at the builds, so it may have been flashed */
 
     bool attached, needs_set_up, ever_set_up, halted, in_reset;
     uint64_t retry_due, poll_due, deaf_until;
@@ -50,6 +53,7 @@ struct supervisor *supervisor_new(struct adapter *adapter, const struct adapter_
     supervisor->link.options = options;
     target_init(&supervisor->target, adapter, &options->wishes);
     supervisor->target.facts = &options->facts;
+    supervisor->builds.supply = options->builds;
     return supervisor;
 }
 
@@ -140,6 +144,31 @@ static void set_up(struct supervisor *supervisor)
         return;
     supervisor->ever_set_up = true;
     feed_link_up(supervisor->feed);
+}
+
+/* Once the core runs, and before any of its trace is passed on. */
+static void follow_builds(struct supervisor *supervisor)
+{
+    struct target *target = &supervisor->target;
+    struct feed *feed = supervisor->feed;
+    const bool afresh = supervisor->needs_set_up || supervisor->has_stopped;
+    const struct build *build = target->wishes.no_verify
+                                    ? builds_find_newest(&supervisor->builds, afresh)
+                                    : builds_find_flashed(&supervisor->builds, &target->bus, feed, afresh);
+    supervisor->has_stopped = false;
+    if (!build)
+        return;
+    if (!supervisor->needs_set_up)
+        break_off(supervisor, GAP_SET_UP);
+    supervisor->needs_set_up = true;
+    builds_switch(&supervisor->builds, build, feed);
+    inspector_set_image(supervisor->inspector, build->image, feed);
+    if (target->facts->task_pointer && build->facts.task_pointer != target->facts->task_pointer) {
+        target_unwatch(target);
+        feed_setting(feed, SETTING_TASK_SOURCE, TASKS_NONE);
+        feed_withdraw(feed, "no-comparator");
+    }
+    target->facts = &build->facts;
 }
 
 static void attach(struct supervisor *supervisor)
@@ -300,8 +329,10 @@ static void poll_target(struct supervisor *supervisor)
     supervisor->poll_due = host_now_ns() + POLL_NS;
     if (!follow_core(supervisor)) {
         drop_held(supervisor);
+        supervisor->has_stopped = true;
         return;
     }
+    follow_builds(supervisor);
     if (supervisor->needs_set_up) {
         set_up(supervisor);
         return;

@@ -250,6 +250,17 @@ bool target_still_watches(struct target *target)
     return false;
 }
 
+void target_unwatch(struct target *target)
+{
+    const uint32_t function = DWT_FUNCTION((unsigned)target->comparator),
+                   mask = comparator_function_mask(target->core.architecture);
+    struct change_list list = {0};
+    if (target_still_watches(target) && journal_holds(&target->journal, &target->bus, function, mask))
+        change_add(&list, (struct change){"DWT_FUNCTION", CHANGE_FIELD, function, mask, 0, 0});
+    apply(target, &list);
+    target->comparator = NO_COMPARATOR;
+}
+
 bool target_restore(struct target *target)
 {
     struct bus *bus = &target->bus;

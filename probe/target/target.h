@@ -58,6 +58,8 @@ bool target_set_sampling(struct target *target, uint32_t period);
 /* Traces writes to the word with a comparator that nobody uses, or one that does so already. Sets
  * `comparator`. */
 void target_watch(struct target *target, uint32_t address);
+/* Stops that comparator, unless someone else set it up. */
+void target_unwatch(struct target *target);
 /* Whether that comparator is still as we set it. If not, it is left to whoever changed it. */
 bool target_still_watches(struct target *target);
 

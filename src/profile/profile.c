@@ -104,6 +104,15 @@ static void settle_task(struct profile *profile, uint64_t time)
     profile->task_since = time;
 }
 
+static void forget_task(struct profile *profile)
+{
+    settle_task(profile, profile->now);
+    profile->task = CONTEXT_THREAD;
+    profile->slice_whole = false;
+    if (in_thread_mode(profile))
+        profile->context = CONTEXT_THREAD;
+}
+
 static void choose_task_source(struct profile *profile, const struct settings *settings)
 {
     const uint64_t source = settings_get(settings, SETTING_TASK_SOURCE, TASKS_NONE);
@@ -113,12 +122,7 @@ static void choose_task_source(struct profile *profile, const struct settings *s
     const uint8_t id = (uint8_t)settings_get(settings, SETTING_TASK_INDEX, 0);
     if (kind == profile->task_packet_kind && id == profile->task_packet_id)
         return;
-    /* Switches may have been missed meanwhile. */
-    settle_task(profile, profile->now);
-    profile->task = CONTEXT_THREAD;
-    profile->slice_whole = false;
-    if (in_thread_mode(profile))
-        profile->context = CONTEXT_THREAD;
+    forget_task(profile); /* switches may have been missed meanwhile */
     profile->task_packet_kind = kind;
     profile->task_packet_id = id;
 }
@@ -144,6 +148,7 @@ void profile_configure(struct profile *profile, const struct settings *settings)
 void profile_set_image(struct profile *profile, uint16_t image)
 {
     profile->image = image;
+    forget_task(profile);
 }
 
 static void switch_task(struct profile *profile, const struct event *event)
@@ -457,6 +462,17 @@ struct tally_sums profile_sums_so_far(const struct profile *profile)
 bool profile_has_seen(const struct profile *profile, unsigned exception)
 {
     return profile->open->interrupts[exception] || profile->total->interrupts[exception];
+}
+
+static uint64_t count_sightings(const struct tally *tally, unsigned exception)
+{
+    return tally->polled[exception] +
+           (tally->interrupts[exception] ? tally->interrupts[exception]->entries : 0);
+}
+
+uint64_t profile_sightings(const struct profile *profile, unsigned exception)
+{
+    return count_sightings(profile->open, exception) + count_sightings(profile->total, exception);
 }
 
 const struct tally *profile_window(const struct profile *profile)

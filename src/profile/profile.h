@@ -16,7 +16,7 @@ void profile_free(struct profile *profile);
 void profile_configure(struct profile *profile, const struct settings *settings);
 void profile_take(struct profile *profile, const struct event *events, size_t count);
 void profile_take_polled(struct profile *profile, const struct polled *polled);
-/* Later samples count under this firmware. */
+/* Later samples count under this firmware, in which the current task is not yet known. */
 void profile_set_image(struct profile *profile, uint16_t image);
 /* Notes that `bytes` arrived, `host_ns` after the ones before. */
 void profile_note_arrival(struct profile *profile, uint64_t bytes, uint64_t host_ns);
@@ -30,9 +30,11 @@ void profile_end(struct profile *profile);
 /* Ends the window at the last event, adds it to the total, and opens the next. */
 void profile_close_window(struct profile *profile);
 
-/* These two take in the open window too. */
+/* These three take in the open window too. */
 struct tally_sums profile_sums_so_far(const struct profile *profile);
 bool profile_has_seen(const struct profile *profile, unsigned exception);
+/* Its entries, and the polls that found it running. */
+uint64_t profile_sightings(const struct profile *profile, unsigned exception);
 
 /* The last window to close, and the sum of all that have. */
 const struct tally *profile_window(const struct profile *profile);

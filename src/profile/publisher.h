@@ -13,6 +13,11 @@ void publisher_free(struct publisher *publisher);
 void publisher_note_mark(struct publisher *publisher, struct history_mark mark);
 void publisher_note_vector(struct publisher *publisher, uint32_t exception, uint32_t handler,
                            int16_t priority);
+/* 0 if it is unknown. */
+uint32_t publisher_handler(const struct publisher *publisher, uint16_t exception);
+/* Another image runs. The exception keeps the name that it had until it runs again. */
+void publisher_retire_vector(struct publisher *publisher, const struct profile *profile, uint16_t exception,
+                             const char *name);
 
 /* `heading` has all but the figures and the history. `notices` join the diagnostics that the figures call
  * for. */

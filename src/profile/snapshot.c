@@ -3,6 +3,7 @@
 #include "probe/base/memory.h"
 #include "src/profile/figures.h"
 #include "src/profile/publisher.h"
+#include "src/util/text.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -27,6 +28,10 @@ struct publisher {
         uint32_t handler;
         int16_t priority;
     } vectors[EXCEPTION_COUNT];
+    struct former_name {
+        char text[NAME_SIZE];
+        uint64_t sightings; /* it holds while there are no more */
+    } former_names[EXCEPTION_COUNT];
 };
 
 static void blank_history(struct history *history)
@@ -137,12 +142,32 @@ void publisher_note_vector(struct publisher *publisher, uint32_t exception, uint
     }
 }
 
-static void add_vectors(const struct publisher *publisher, struct interrupt_figures *rows, size_t count)
+uint32_t publisher_handler(const struct publisher *publisher, uint16_t exception)
+{
+    return publisher->vectors[exception].handler;
+}
+
+void publisher_retire_vector(struct publisher *publisher, const struct profile *profile, uint16_t exception,
+                             const char *name)
+{
+    struct former_name *former = &publisher->former_names[exception];
+    const uint64_t sightings = profile_sightings(profile, exception);
+    if (!former->text[0] || former->sightings != sightings)
+        text_copy(former->text, sizeof former->text, name);
+    former->sightings = sightings;
+    publisher->vectors[exception].handler = 0;
+}
+
+static void add_vectors(const struct publisher *publisher, const struct profile *profile,
+                        struct interrupt_figures *rows, size_t count)
 {
     for (struct interrupt_figures *row = rows; row < rows + count; row++) {
         row->handler = publisher->vectors[row->number].handler;
         row->priority = publisher->vectors[row->number].priority;
         row->has_priority = row->handler;
+        const struct former_name *former = &publisher->former_names[row->number];
+        if (former->sightings == profile_sightings(profile, row->number))
+            memcpy(row->former_name, former->text, sizeof row->former_name);
     }
 }
 
@@ -172,10 +197,11 @@ const struct snapshot *publisher_snapshot(struct publisher *publisher, const str
     for (size_t i = 0; i < snapshot->total.interrupt_count; i++)
         owned->window_rows.interrupts[i].worst = owned->total_rows.interrupts[i].worst;
     snapshot->marks = owned->marks = must_copy(publisher->marks, publisher->mark_count, sizeof *owned->marks);
+    snapshot->window.image = snapshot->total.image = heading->image;
     snapshot->mark_count = publisher->mark_count;
     add_histories(publisher, owned);
-    add_vectors(publisher, owned->window_rows.interrupts, snapshot->window.interrupt_count);
-    add_vectors(publisher, owned->total_rows.interrupts, snapshot->total.interrupt_count);
+    add_vectors(publisher, profile, owned->window_rows.interrupts, snapshot->window.interrupt_count);
+    add_vectors(publisher, profile, owned->total_rows.interrupts, snapshot->total.interrupt_count);
     owned->window_diagnostics = owned->total_diagnostics = *notices;
     add_diagnostics(snapshot, &snapshot->window, window, &owned->window_diagnostics);
     add_diagnostics(snapshot, &snapshot->total, total, &owned->total_diagnostics);

@@ -39,8 +39,9 @@ struct history {
 };
 
 struct interrupt_figures {
-    uint16_t number;  /* the exception's, which is also its context */
-    uint32_t handler; /* in the running target's vector table, or 0 */
+    uint16_t number;             /* the exception's, which is also its context */
+    uint32_t handler;            /* in the running target's vector table, or 0 */
+    char former_name[NAME_SIZE]; /* in an earlier image, if it has not run since; else empty */
     bool has_priority;
     int16_t priority;
     uint64_t entries, measured, delayed, samples;
@@ -143,6 +144,7 @@ struct figures {
     const struct sample_count *samples; /* in no order */
     size_t sample_rows;
     uint64_t sample_total, sample_weight;
+    uint16_t image; /* as the snapshot's */
     uint64_t polled_addresses,
         polled_contexts; /* samples that came over the debug port; the first are in the total too */
 

@@ -3,25 +3,72 @@
 #include "probe/base/memory.h"
 #include "src/util/text.h"
 
+#include <string.h>
+
 _Static_assert(1 << TASK_ROSTER_BITS >= 2 * TASK_LIMIT, "the search below relies on free slots");
 
-uint16_t task_roster_context(struct task_roster *roster, uint32_t id)
+/* The slot of that id, or the free one that it would take. */
+static uint16_t *find_slot(struct task_roster *roster, uint32_t id)
 {
     size_t at = (uint32_t)(id * UINT32_C(0x9e3779b1)) >> (32 - TASK_ROSTER_BITS);
-    for (; roster->contexts_by_hash[at]; at = (at + 1) % COUNT_OF(roster->contexts_by_hash))
-        if (roster->ids[roster->contexts_by_hash[at] - CONTEXT_FIRST_TASK] == id)
-            return roster->contexts_by_hash[at];
-    if (roster->count == TASK_LIMIT) {
+    while (roster->contexts_by_hash[at] &&
+           roster->ids[roster->contexts_by_hash[at] - CONTEXT_FIRST_TASK] != id)
+        at = (at + 1) % COUNT_OF(roster->contexts_by_hash);
+    return &roster->contexts_by_hash[at];
+}
+
+static uint16_t admit(struct task_roster *roster, uint16_t *slot, uint32_t id)
+{
+    size_t index = roster->expects ? 0 : roster->count;
+    while (index < roster->count && (roster->standings[index] != TASK_EXPECTED || roster->ids[index] != id))
+        index++;
+    if (index == TASK_LIMIT) {
         roster->overflowed = true;
         return CONTEXT_OTHER_TASKS;
     }
-    roster->ids[roster->count] = id;
-    return roster->contexts_by_hash[at] = (uint16_t)(CONTEXT_FIRST_TASK + roster->count++);
+    roster->standings[index] = index < roster->count ? TASK_RETURNED : TASK_PRESENT;
+    roster->count = MAX_OF(roster->count, index + 1);
+    roster->ids[index] = roster->seen[roster->seen_count++] = id;
+    return *slot = (uint16_t)(CONTEXT_FIRST_TASK + index);
+}
+
+uint16_t task_roster_context(struct task_roster *roster, uint32_t id)
+{
+    uint16_t *slot = find_slot(roster, id);
+    return *slot ? *slot : admit(roster, slot, id);
 }
 
 void task_roster_name(struct task_roster *roster, uint32_t id, const char *name)
 {
-    const uint16_t context = task_roster_context(roster, id);
-    if (context >= CONTEXT_FIRST_TASK)
-        text_copy(roster->names[context - CONTEXT_FIRST_TASK], NAME_SIZE, name);
+    uint16_t context = task_roster_context(roster, id);
+    if (context < CONTEXT_FIRST_TASK)
+        return;
+    char kept[NAME_SIZE];
+    text_copy(kept, sizeof kept, name);
+    const size_t index = context - CONTEXT_FIRST_TASK;
+    /* The new image has another task in that place. */
+    if (roster->standings[index] == TASK_RETURNED && roster->names[index][0] &&
+        strcmp(roster->names[index], kept) != 0 && roster->count < TASK_LIMIT) {
+        roster->standings[index] = TASK_RETIRED;
+        context = admit(roster, find_slot(roster, id), id);
+    }
+    roster->standings[context - CONTEXT_FIRST_TASK] = TASK_PRESENT;
+    text_copy(roster->names[context - CONTEXT_FIRST_TASK], NAME_SIZE, kept);
+}
+
+void task_roster_expect_all(struct task_roster *roster)
+{
+    for (size_t i = 0; i < roster->count; i++)
+        if (roster->standings[i] != TASK_RETIRED)
+            roster->standings[i] = TASK_EXPECTED;
+    memset(roster->contexts_by_hash, 0, sizeof roster->contexts_by_hash);
+    roster->seen_count = 0;
+    roster->expects = true;
+}
+
+void task_roster_retire(struct task_roster *roster, size_t index, const char *name)
+{
+    roster->standings[index] = TASK_RETIRED;
+    if (!roster->names[index][0])
+        text_copy(roster->names[index], NAME_SIZE, name);
 }

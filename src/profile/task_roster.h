@@ -6,17 +6,35 @@
 
 #define TASK_ROSTER_BITS 11
 
+enum task_standing {
+    TASK_PRESENT,
+    TASK_EXPECTED, /* known from an earlier image, and not yet seen in this one */
+    TASK_RETURNED, /* seen again, but its name is still the earlier image's */
+    TASK_RETIRED,  /* its id means something else now */
+};
+
 /* All zeros is an empty one. */
 struct task_roster {
     size_t count;
     bool overflowed;
+    bool expects; /* the image has changed */
     uint32_t ids[TASK_LIMIT];
     char names[TASK_LIMIT][NAME_SIZE];
+    uint8_t standings[TASK_LIMIT]; /* enum task_standing */
+
+    /* Of the image that runs. */
     uint16_t contexts_by_hash[1 << TASK_ROSTER_BITS];
+    uint32_t seen[TASK_LIMIT]; /* ids, in order of first appearance */
+    size_t seen_count;
 };
 
 /* Past TASK_LIMIT, a new id gets CONTEXT_OTHER_TASKS. */
 uint16_t task_roster_context(struct task_roster *roster, uint32_t id);
 void task_roster_name(struct task_roster *roster, uint32_t id, const char *name);
+
+/* Another image runs. Until the next look-up, the caller may change `ids` to where the tasks lie in it. */
+void task_roster_expect_all(struct task_roster *roster);
+/* It keeps its figures, and is called `name` unless the target gave it one. */
+void task_roster_retire(struct task_roster *roster, size_t index, const char *name);
 
 #endif

@@ -226,7 +226,8 @@ struct hot_functions hot_functions_collect(const struct figures *figures, struct
         .sites = must_realloc(NULL, sorter.count, sizeof *functions.sites),
     };
     for (size_t site_count = 0; gatherer.next < gatherer.ordered.count;) {
-        const struct hot_function row = gather_row(&gatherer, functions.sites, site_count);
+        struct hot_function row = gather_row(&gatherer, functions.sites, site_count);
+        row.outdated = is_real_address(row.address) && row.image != figures->image;
         functions.rows[functions.count++] = row;
         functions.samples += row.samples;
         functions.weight += row.weight;
@@ -256,7 +257,9 @@ static int compare_text(const char *a, const char *b)
 static int compare_places(const struct hot_line *a, const struct hot_line *b)
 {
     const int files = compare_text(a->file, b->file);
-    return files ? files : (a->line > b->line) - (a->line < b->line);
+    if (files)
+        return files;
+    return a->line != b->line ? (a->line > b->line) - (a->line < b->line) : a->image - b->image;
 }
 
 static int compare_by_function(const void *left, const void *right)
@@ -301,8 +304,10 @@ static const char *heaviest_name(const struct hot_line *sites, size_t count, boo
 
 static struct hot_line merge_line(struct hot_line *sites, size_t count)
 {
-    struct hot_line line = {
-        .file = sites->file, .line = sites->line, .function = heaviest_name(sites, count, false)};
+    struct hot_line line = {.file = sites->file,
+                            .line = sites->line,
+                            .image = sites->image,
+                            .function = heaviest_name(sites, count, false)};
     qsort(sites, count, sizeof *sites, compare_by_inlined);
     line.inlined = heaviest_name(sites, count, true);
     for (size_t i = 0; i < count; i++) {
@@ -347,6 +352,7 @@ static void add_site(struct hot_lines *lines, const struct sample_count *site,
         lines->rows[lines->count++] = (struct hot_line){
             .file = frame->file,
             .line = frame->line,
+            .image = site->image,
             .function = frame->function,
             .inlined = level > 0 ? location->frames[level - 1].function : NULL,
             .samples = site->count,

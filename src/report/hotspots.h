@@ -10,6 +10,7 @@ struct hot_function {
     const struct function *function; /* NULL for a bare address */
     uint32_t address;                /* with `image`, the row's identity from one snapshot to the next */
     uint16_t image;
+    bool outdated;    /* another image runs now */
     uint16_t context; /* the one with the most of its samples */
     uint64_t samples, weight;
     size_t first_site, site_count; /* in `sites` */
@@ -30,6 +31,7 @@ void hot_functions_free(struct hot_functions *functions);
 struct hot_line {
     const char *file; /* interned by the catalog */
     uint32_t line;
+    uint16_t image;       /* the same line of another build may be other code */
     const char *function; /* the function that the line is in, inlined or not; may be NULL */
     const char *inlined;  /* with LINES_OUTERMOST, the hottest function inlined at this line; else NULL */
     uint64_t samples, weight;

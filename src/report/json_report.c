@@ -188,6 +188,7 @@ static json_t *functions(const struct figures *figures, const struct hot_functio
         json_t *row = add_row(array);
         put(row, "name", text(name_function(function, &buffer)));
         put(row, "address", whole_if(function->address != ADDRESS_OTHER, function->address));
+        put(row, "build", whole_if(function->address != ADDRESS_OTHER, function->image));
         put_samples(row, figures, function->samples, function->weight);
     }
     return array;
@@ -229,6 +230,7 @@ static json_t *source_lines(const struct figures *figures, const struct hot_func
         put(row, "file", text(line->file));
         put(row, "line", whole(line->line));
         put(row, "function", text(line->function));
+        put(row, "build", whole(line->image));
         put_samples(row, figures, line->samples, line->weight);
     }
     hot_lines_free(&lines);
@@ -290,6 +292,7 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog
     put(report, "polled",
         json_pack("{s:o,s:o}", "addresses", whole(figures->polled_addresses), "contexts",
                   whole(figures->polled_contexts)));
+    put(report, "build", whole(snapshot->image));
     put(report, "marks", marks(snapshot));
     put(report, "interrupts", interrupts(figures, firmware));
     put_marked(report, "context_switches", whole((uint64_t)figures->switches.value),

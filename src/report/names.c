@@ -41,6 +41,8 @@ const char *name_interrupt(const struct firmware *firmware, uint16_t number, str
 const char *name_interrupt_row(const struct firmware *firmware, const struct interrupt_figures *row,
                                struct name_buffer *buffer)
 {
+    if (row->former_name[0])
+        return row->former_name;
     if (!row->handler)
         return name_interrupt(firmware, row->number, buffer);
     return handler_or_architectural(firmware_live_handler_name(firmware, row->number, row->handler),
@@ -81,7 +83,7 @@ const char *name_context(const struct firmware *firmware, const struct figures *
     return task ? name_task(firmware, task, buffer) : "(unknown)";
 }
 
-const char *name_function(const struct hot_function *row, struct name_buffer *buffer)
+static const char *name_code(const struct hot_function *row, struct name_buffer *buffer)
 {
     if (row->function)
         return row->function->name;
@@ -95,6 +97,19 @@ const char *name_function(const struct hot_function *row, struct name_buffer *bu
     default:
         return compose(buffer, "0x%08" PRIx32, row->address);
     }
+}
+
+const char *name_function(const struct hot_function *row, struct name_buffer *buffer)
+{
+    const char *name = name_code(row, buffer);
+    return row->outdated ? name_outdated(name, row->image, buffer) : name;
+}
+
+const char *name_outdated(const char *name, uint16_t image, struct name_buffer *buffer)
+{
+    char shortened[sizeof buffer->text - sizeof " [build 65535]" + 1];
+    text_copy(shortened, sizeof shortened, name);
+    return compose(buffer, "%s [build %d]", shortened, image);
 }
 
 const char *name_of_file(const char *path)

@@ -11,7 +11,8 @@ struct name_buffer {
 
 /* From the vector table, else the architecture's: "SysTick", "IRQ 28". `firmware` may be NULL. */
 const char *name_interrupt(const struct firmware *firmware, uint16_t number, struct name_buffer *buffer);
-/* The same, going by the running target's vector table where that was read. */
+/* The same, going by the running target's vector table where that was read, or by the image that last ran it.
+ */
 const char *name_interrupt_row(const struct firmware *firmware, const struct interrupt_figures *row,
                                struct name_buffer *buffer);
 /* The target's name for it, else the variable at its address, else its id. */
@@ -20,8 +21,11 @@ const char *name_task(const struct firmware *firmware, const struct task_figures
 /* Either of those, or "(thread mode)", "(task unknown)", "(unknown)" or "(other tasks)". */
 const char *name_context(const struct firmware *firmware, const struct figures *figures, uint16_t context,
                          struct name_buffer *buffer);
-/* Its symbol, else "0x08000218", "(sleep)", "(trace prohibited)" or "(other addresses)". */
+/* Its symbol, else "0x08000218", "(sleep)", "(trace prohibited)" or "(other addresses)". Labelled if
+ * outdated. */
 const char *name_function(const struct hot_function *row, struct name_buffer *buffer);
+/* "main [build 2]", for code of an image that no longer runs. `name` may be the buffer's. */
+const char *name_outdated(const char *name, uint16_t image, struct name_buffer *buffer);
 /* The part after the last separator of either kind. */
 const char *name_of_file(const char *path);
 

@@ -326,7 +326,11 @@ static void print_lines(const struct page *page, const struct hot_functions *hot
         snprintf(place, sizeof place, "%.256s:%" PRIu32, name_of_file(row->file), row->line);
         add_samples(page, table, row->samples, row->weight);
         text_table_add(table, place);
-        text_table_add(table, row->function ? row->function : "");
+        struct name_buffer buffer;
+        const char *function = row->function ? row->function : "";
+        text_table_add(table, row->image == page->figures->image
+                                  ? function
+                                  : name_outdated(function, row->image, &buffer));
     }
     if (table) {
         add_rest(page, table, lines.count, samples, weight);

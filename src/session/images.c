@@ -1,5 +1,6 @@
 #include "src/session/images.h"
 
+#include "probe/base/bytes.h"
 #include "probe/base/memory.h"
 #include "probe/recording/image.h"
 
@@ -27,7 +28,10 @@ struct images {
     struct catalog *catalog;
     struct diagnostic_list *notices;
     char *beside;
-    bool settled; /* the first image is in the catalog, or never will be */
+    const struct firmware *given; /* on the command line */
+    uint32_t given_sum, first_sum;
+    uint16_t running, arriving;
+    bool settled[UINT16_MAX + 1]; /* the image is in the catalog, or never will be */
     struct arriving_file files[FILE_LIMIT];
     size_t count, claimed;
 };
@@ -41,6 +45,8 @@ static void note_what_firmware_lacks(struct diagnostic_list *notices, const stru
         return;
     }
     diagnostics_withdraw(notices, "no-elf");
+    diagnostics_withdraw(notices, "no-symbols");
+    diagnostics_withdraw(notices, "no-lines");
     for (size_t file = 0; file < firmware_file_count(firmware); file++) {
         if (!firmware_has_symbols(firmware, file))
             diagnostics_set(
@@ -56,14 +62,37 @@ static void note_what_firmware_lacks(struct diagnostic_list *notices, const stru
     }
 }
 
+/* FNV-1a. */
+static uint32_t add_to_sum(uint32_t sum, const uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        sum = (sum ^ bytes[i]) * UINT32_C(0x01000193);
+    return sum;
+}
+
+uint32_t images_code_sum(const struct firmware *firmware)
+{
+    struct code_range ranges[CODE_RANGE_LIMIT];
+    const size_t count = firmware_code(firmware, ranges, CODE_RANGE_LIMIT);
+    uint32_t sum = UINT32_C(0x811c9dc5);
+    for (const struct code_range *range = ranges; range < ranges + count; range++) {
+        uint8_t address[4];
+        store_le32(address, range->address);
+        sum = add_to_sum(add_to_sum(sum, address, sizeof address), range->bytes, range->size);
+    }
+    return MAX_OF(sum, 1);
+}
+
 struct images *images_new(struct catalog *catalog, struct diagnostic_list *notices, const char *beside)
 {
     struct images *images = must_calloc(1, sizeof *images);
     images->catalog = catalog;
     images->notices = notices;
     images->beside = beside ? must_strdup(beside) : NULL;
-    images->settled = catalog_firmware(catalog, 0);
-    note_what_firmware_lacks(notices, catalog_firmware(catalog, 0));
+    images->given = catalog_firmware(catalog, 0);
+    images->given_sum = images->given ? images_code_sum(images->given) : 0;
+    images->settled[0] = images->given;
+    note_what_firmware_lacks(notices, images->given);
     return images;
 }
 
@@ -123,37 +152,97 @@ static struct firmware *assemble(const struct images *images, size_t count, stru
     return NULL;
 }
 
-static void settle(struct images *images, size_t count)
+/* The catalog owns each firmware, so a second image needs a copy. */
+static struct firmware *copy_firmware(const struct firmware *firmware, struct error *error)
+{
+    const size_t count = firmware_file_count(firmware);
+    struct firmware_file *files = must_calloc(count, sizeof *files);
+    struct firmware_content *contents = must_calloc(count, sizeof *contents);
+    for (size_t i = 0; i < count; i++) {
+        files[i] = (struct firmware_file){firmware_path(firmware, i), firmware_offset(firmware, i)};
+        contents[i] = firmware_content(firmware, i);
+    }
+    struct firmware *copy = firmware_open_memory(files, contents, count, error);
+    free(files);
+    free(contents);
+    return copy;
+}
+
+static bool is_given(const struct images *images, uint32_t sum)
+{
+    return images->given && sum == images->given_sum;
+}
+
+/* Counts a copy of the command line's files against the limit. */
+static bool claim_copy(struct images *images)
+{
+    for (size_t i = 0; i < firmware_file_count(images->given); i++)
+        images->claimed += firmware_content(images->given, i).size;
+    return images->claimed <= IMAGE_SIZE_LIMIT;
+}
+
+static void settle(struct images *images, const struct image_piece *runs)
 {
     struct error error;
-    struct firmware *firmware = count ? assemble(images, count, &error) : NULL;
-    if (count && !firmware)
+    struct firmware *firmware = runs->file ? assemble(images, runs->file, &error) : NULL;
+    if (runs->file && !firmware)
         diagnostics_set(
             images->notices, "recording-elf", SEVERITY_WARNING,
             "The firmware in the recording cannot be used; add its ELF file to the command line. %s",
             error.message);
-    catalog_add(images->catalog, 0, firmware);
-    note_what_firmware_lacks(images->notices, firmware);
+    if (!firmware && is_given(images, runs->amount) && claim_copy(images))
+        firmware = copy_firmware(images->given, &error);
+    catalog_add(images->catalog, runs->image, firmware);
     drop_files(images);
-    images->settled = true;
 }
 
-void images_take(struct images *images, const struct record *record)
+/* The command line's ELF names the first image whatever its code is, so say when it is known to be a later
+ * one. */
+static void judge_given(struct images *images, const struct image_piece *runs)
+{
+    if (!runs->image)
+        images->first_sum = runs->amount;
+    else if (is_given(images, runs->amount) && images->first_sum && !is_given(images, images->first_sum))
+        diagnostics_set(images->notices, "firmware-changed", SEVERITY_WARNING,
+                        "The ELF file is that of a later build in the recording, so the names of build 0 are "
+                        "wrong. Keep the later part with --time.");
+    else if (images->given && runs->amount && !catalog_firmware(images->catalog, runs->image))
+        diagnostics_set(images->notices, "build-unnamed", SEVERITY_WARNING,
+                        "The firmware changed during the recording, which lacks the ELF file of build %u, so "
+                        "addresses stand in for its names. Give that file, and keep its part with --time.",
+                        runs->image);
+}
+
+static bool start_running(struct images *images, const struct image_piece *runs)
+{
+    if (!images->settled[runs->image] && !catalog_firmware(images->catalog, runs->image))
+        settle(images, runs);
+    images->settled[runs->image] = true;
+    judge_given(images, runs);
+    const struct firmware *firmware = catalog_firmware(images->catalog, runs->image);
+    if (firmware)
+        note_what_firmware_lacks(images->notices, firmware);
+    const bool changed = runs->image != images->running;
+    images->running = runs->image;
+    return changed;
+}
+
+bool images_take(struct images *images, const struct record *record)
 {
     struct image_piece piece;
     if (!image_decode(record, &piece))
-        return;
-    if (piece.image && piece.step == IMAGE_RUNS)
-        diagnostics_set(
-            images->notices, "firmware-changed", SEVERITY_WARNING,
-            "The firmware changed during the recording, but all names come from one ELF file. Keep "
-            "one firmware's part with --time.");
-    if (piece.image || images->settled)
-        return;
-    if (piece.step == IMAGE_FILE)
+        return false;
+    if (piece.image != images->arriving)
+        drop_files(images);
+    images->arriving = piece.image;
+    if (piece.step == IMAGE_FILE && !images->settled[piece.image])
         begin_file(images, &piece);
     else if (piece.step == IMAGE_DATA)
         extend_file(images, &piece);
-    else if (piece.step == IMAGE_RUNS)
-        settle(images, piece.file);
+    return piece.step == IMAGE_RUNS && start_running(images, &piece);
+}
+
+uint16_t images_running(const struct images *images)
+{
+    return images->running;
 }

@@ -8,12 +8,17 @@
 struct images;
 
 /*
- * What the catalog has already replaces the images in the records. With `beside`, the path of some file, each
- * ELF in the records is taken to lie in that file's folder.
+ * What the catalog has already replaces the first image in the records. With `beside`, the path of some file,
+ * each ELF in the records is taken to lie in that file's folder.
  */
 struct images *images_new(struct catalog *catalog, struct diagnostic_list *notices, const char *beside);
 void images_free(struct images *images);
 
-void images_take(struct images *images, const struct record *record);
+/* True if another image runs from this record on. */
+bool images_take(struct images *images, const struct record *record);
+uint16_t images_running(const struct images *images);
+
+/* Tells builds apart where their ELF files are not at hand. Never 0. */
+uint32_t images_code_sum(const struct firmware *firmware);
 
 #endif

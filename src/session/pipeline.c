@@ -2,6 +2,7 @@
 
 #include "probe/base/host.h"
 #include "src/profile/publisher.h"
+#include "src/session/handover.h"
 #include "src/session/verdict.h"
 #include "src/util/text.h"
 
@@ -470,9 +471,16 @@ static void take_polled(struct pipeline *pipeline, const struct record *record)
 
 void pipeline_set_image(struct pipeline *pipeline, uint16_t image)
 {
+    struct catalog *catalog = pipeline->options.catalog;
+    frames_hurry(pipeline->frames);
     decoder_deliver(pipeline->decoder);
-    pipeline->heading.image = image;
+    if (pipeline->past_range)
+        return;
     profile_set_image(pipeline->profile, image);
+    handover(pipeline->profile, pipeline->publisher, catalog_firmware(catalog, pipeline->heading.image),
+             catalog_firmware(catalog, image));
+    scout_forget_names(&pipeline->scout);
+    pipeline->heading.image = image;
 }
 
 static void take_label(struct pipeline *pipeline, const struct note *note)

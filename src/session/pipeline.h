@@ -19,7 +19,7 @@ struct pipeline_options {
     struct time_span duration; /* of a file or a recording; in target time it counts from `from` */
 
     struct batch_sink sink;  /* optional */
-    struct catalog *catalog; /* only passed on to the sink */
+    struct catalog *catalog; /* for the sink, and for a change of image */
 
     /* Optional. Called with the output's context once all is decoded, before the last snapshot is made. */
     void (*ending)(void *context);

@@ -3,6 +3,7 @@
 #include "probe/base/memory.h"
 #include "probe/recording/image.h"
 #include "probe/sources/path.h"
+#include "src/session/images.h"
 
 #include <string.h>
 
@@ -35,11 +36,12 @@ static void add_piece(struct writer *writer, const struct image_piece *piece)
     writer_add(writer, &record);
 }
 
-static void add_file(struct writer *writer, const struct firmware *firmware, uint32_t file)
+static void add_file(struct writer *writer, const struct firmware *firmware, uint16_t image, uint32_t file)
 {
     const struct firmware_content content = firmware_content(firmware, file);
     const char *path = firmware_path(firmware, file);
     add_piece(writer, &(struct image_piece){.step = IMAGE_FILE,
+                                            .image = image,
                                             .file = file,
                                             .amount = (uint32_t)content.size,
                                             .offset = firmware_offset(firmware, file),
@@ -47,32 +49,41 @@ static void add_file(struct writer *writer, const struct firmware *firmware, uin
                                             .tail_size = strnlen(path, IMAGE_TAIL_LIMIT)});
     for (size_t at = 0; at < content.size; at += IMAGE_TAIL_LIMIT)
         add_piece(writer, &(struct image_piece){.step = IMAGE_DATA,
+                                                .image = image,
                                                 .file = file,
                                                 .amount = (uint32_t)at,
                                                 .tail = content.bytes + at,
                                                 .tail_size = MIN_OF(content.size - at, IMAGE_TAIL_LIMIT)});
 }
 
-static void add_firmware(struct writer *writer, const struct firmware *firmware)
+/* Files that did not come as records, as those of a live capture, come from the catalog. */
+static void add_runs(struct recorder *recorder, struct image_piece runs)
 {
-    const uint32_t count = (uint32_t)firmware_file_count(firmware);
-    for (uint32_t file = 0; file < count; file++)
-        add_file(writer, firmware, file);
-    add_piece(writer, &(struct image_piece){.step = IMAGE_RUNS, .file = count});
+    const struct firmware *firmware = catalog_firmware(recorder->catalog, runs.image);
+    const bool embeds = firmware && !recorder->no_elf && !recorder->written[runs.image];
+    if (firmware || recorder->no_elf)
+        runs.file = recorder->no_elf ? 0 : (uint32_t)firmware_file_count(firmware);
+    for (uint32_t file = 0; embeds && file < runs.file; file++)
+        add_file(recorder->writer, firmware, runs.image, file);
+    add_piece(recorder->writer, &runs);
+    recorder->written[runs.image] = true;
     /* Then damage to the first trace does not cost the names as well. */
-    writer_cut(writer);
+    if (embeds)
+        writer_cut(recorder->writer);
 }
 
 bool recorder_open(struct recorder *recorder, const struct recorder_options *options,
-                   const struct reader_options *reader, const struct firmware *firmware, struct error *error)
+                   const struct reader_options *reader, struct catalog *catalog, struct error *error)
 {
+    const struct firmware *firmware = catalog_firmware(catalog, 0);
     if (!is_expendable(options->path, reader->input, firmware, error))
         return false;
     *recorder = (struct recorder){.writer = writer_open(options->path, options->force, CODEC_FAST, error),
                                   .overrides = reader->settings,
-                                  .drops_images = options->no_elf || firmware};
-    if (recorder->writer && firmware && !options->no_elf)
-        add_firmware(recorder->writer, firmware);
+                                  .catalog = catalog,
+                                  .no_elf = options->no_elf};
+    if (recorder->writer && firmware)
+        add_runs(recorder, (struct image_piece){.step = IMAGE_RUNS, .amount = images_code_sum(firmware)});
     return recorder->writer;
 }
 
@@ -89,10 +100,14 @@ static void add_settings(const struct recorder *recorder, const struct record *r
     writer_add(recorder->writer, &(struct record){RECORD_SETTINGS, (uint32_t)size, payload});
 }
 
-void recorder_take(const struct recorder *recorder, const struct record *record)
+void recorder_take(struct recorder *recorder, const struct record *record)
 {
+    struct image_piece piece;
+    const bool is_piece = image_decode(record, &piece);
     if (record->type == RECORD_SETTINGS)
         add_settings(recorder, record);
-    else if (record->type != RECORD_IMAGE || !recorder->drops_images)
+    else if (is_piece && piece.step == IMAGE_RUNS)
+        add_runs(recorder, piece);
+    else if (!is_piece || (!recorder->no_elf && !recorder->written[piece.image]))
         writer_add(recorder->writer, record);
 }

@@ -4,7 +4,7 @@
 
 #include "probe/reader.h"
 #include "probe/recording/writer.h"
-#include "src/symbols/firmware.h"
+#include "src/symbols/catalog.h"
 
 struct recorder_options {
     const char *path; /* NULL for no recording */
@@ -14,12 +14,14 @@ struct recorder_options {
 struct recorder {
     struct writer *writer;
     struct settings overrides;
-    bool drops_images;
+    struct catalog *catalog;
+    bool no_elf;
+    bool written[UINT16_MAX + 1]; /* the recording has all of the image that it will get */
 };
 
-/* `firmware` is the command line's, or NULL. Close the writer when done. */
+/* The catalog has the command line's firmware, if any. Close the writer when done. */
 bool recorder_open(struct recorder *recorder, const struct recorder_options *options,
-                   const struct reader_options *reader, const struct firmware *firmware, struct error *error);
-void recorder_take(const struct recorder *recorder, const struct record *record);
+                   const struct reader_options *reader, struct catalog *catalog, struct error *error);
+void recorder_take(struct recorder *recorder, const struct record *record);
 
 #endif

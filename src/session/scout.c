@@ -1,5 +1,7 @@
 #include "src/session/scout.h"
 
+#include <string.h>
+
 enum {
     BYTES_TO_JUDGE = 200
 };
@@ -8,6 +10,12 @@ void scout_start_over(struct scout *scout, const struct profile *profile, const 
 {
     scout->first_byte = found->bytes;
     scout->before = profile_sums_so_far(profile);
+}
+
+void scout_forget_names(struct scout *scout)
+{
+    memset(scout->told_of, 0, sizeof scout->told_of);
+    scout->tasks_told_of = 0;
 }
 
 static struct trace_health assess(const struct scout *scout, const struct tally_sums *now,
@@ -42,9 +50,9 @@ static void introduce_newcomers(struct scout *scout, struct profile *profile, st
         if (!scout->told_of[number] && profile_has_seen(profile, number))
             scout->told_of[number] =
                 outlet.put(outlet.context, &(struct request){.kind = REQUEST_VECTOR, .subject = number});
-    while (scout->tasks_told_of < roster->count &&
+    while (scout->tasks_told_of < roster->seen_count &&
            outlet.put(outlet.context, &(struct request){.kind = REQUEST_TASK_NAME,
-                                                        .subject = roster->ids[scout->tasks_told_of]}))
+                                                        .subject = roster->seen[scout->tasks_told_of]}))
         scout->tasks_told_of++;
 }
 

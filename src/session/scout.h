@@ -25,5 +25,7 @@ void scout_report(struct scout *scout, struct profile *profile, const struct fra
 /* What came so far says nothing of what follows. */
 void scout_start_over(struct scout *scout, const struct profile *profile,
                       const struct frames_findings *found);
+/* Another image runs, so all are newcomers again. */
+void scout_forget_names(struct scout *scout);
 
 #endif

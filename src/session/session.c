@@ -2,6 +2,7 @@
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
+#include "src/session/elf_watch.h"
 #include "src/session/images.h"
 #include "src/symbols/facts.h"
 
@@ -15,6 +16,7 @@ struct session {
     struct reader *reader;
     struct pipeline *pipeline;
     struct images *images;
+    struct elf_watch *watch;
     struct recorder recorder;
     bool recording, following;
     uint64_t started;
@@ -82,7 +84,10 @@ static void end_recording(void *context)
 
 static bool pass_request(void *context, const struct request *request)
 {
-    return reader_request(((struct session *)context)->reader, request);
+    const struct session *session = context;
+    struct request stamped = *request;
+    stamped.image = images_running(session->images);
+    return reader_request(session->reader, &stamped);
 }
 
 static void *run_decoder(void *context)
@@ -92,7 +97,8 @@ static void *run_decoder(void *context)
         const struct record record = reader_next(session->reader);
         if (session->recording)
             recorder_take(&session->recorder, &record);
-        images_take(session->images, &record);
+        if (images_take(session->images, &record))
+            pipeline_set_image(session->pipeline, images_running(session->images));
         if (!pipeline_feed(session->pipeline, &record))
             break;
         keep_recording_if_worth_it(session);
@@ -102,6 +108,24 @@ static void *run_decoder(void *context)
     return NULL;
 }
 
+static bool load_firmware(struct session *session, const struct session_options *options,
+                          struct reader_options *reading, struct error *error)
+{
+    const struct task_wish tasks = {!settings_has(&reading->settings, SETTING_TASK_SOURCE),
+                                    options->task_symbol};
+    if (options->firmware_count) {
+        session->watch = elf_watch_new(options->firmware, options->firmware_count, tasks, BUILD_LIMITS);
+        struct firmware *firmware = firmware_open(options->firmware, options->firmware_count, error);
+        if (!firmware)
+            return false;
+        catalog_add(session->catalog, 0, firmware);
+        reading->builds = elf_watch_start(session->watch, session->catalog, error);
+        if (!reading->builds)
+            return false;
+    }
+    return facts_gather(&reading->facts, catalog_firmware(session->catalog, 0), tasks, error);
+}
+
 static bool start(struct session *session, const struct session_options *options, struct error *error)
 {
     if (!bell_open(&session->main_bell, error) || !bell_open(&session->decoder_bell, error))
@@ -109,16 +133,8 @@ static bool start(struct session *session, const struct session_options *options
     session->catalog = catalog_open(error);
     if (!session->catalog)
         return false;
-    if (options->firmware_count) {
-        struct firmware *firmware = firmware_open(options->firmware, options->firmware_count, error);
-        if (!firmware)
-            return false;
-        catalog_add(session->catalog, 0, firmware);
-    }
     struct reader_options reading = options->reader;
-    const struct task_wish tasks = {!settings_has(&reading.settings, SETTING_TASK_SOURCE),
-                                    options->task_symbol};
-    if (!facts_gather(&reading.facts, catalog_firmware(session->catalog, 0), tasks, error))
+    if (!load_firmware(session, options, &reading, error))
         return false;
     struct pipeline_options wanted = options->pipeline;
     wanted.catalog = session->catalog;
@@ -127,8 +143,8 @@ static bool start(struct session *session, const struct session_options *options
     session->images = images_new(session->catalog, pipeline_notices(session->pipeline),
                                  options->firmware_beside_input ? options->reader.input : NULL);
     session->recording = options->recording.path;
-    if (session->recording && !recorder_open(&session->recorder, &options->recording, &options->reader,
-                                             catalog_firmware(session->catalog, 0), error))
+    if (session->recording &&
+        !recorder_open(&session->recorder, &options->recording, &options->reader, session->catalog, error))
         return false;
     pipeline_show_recording(session->pipeline, session->recording);
 
@@ -182,6 +198,7 @@ void session_close(struct session *session)
     images_free(session->images);
     if (session->reader)
         reader_close(session->reader);
+    elf_watch_free(session->watch);
     snapshot_release(atomic_load(&session->mailbox));
     pipeline_free(session->pipeline);
     if (session->catalog)

@@ -214,6 +214,11 @@ static const struct function *function_of(const struct view *view)
                                                       : NULL;
 }
 
+static bool is_outdated(const struct view *view)
+{
+    return view->subject.address % 2 == 0 && view->subject.image != view->scene->snapshot->image;
+}
+
 static const char *why_empty(const struct source *self)
 {
     const struct view *view = &self->view;
@@ -237,7 +242,10 @@ static const char *why_empty(const struct source *self)
 static void make_title(char *title, size_t size, const struct source *self, const struct symbols *symbols)
 {
     const struct view *view = &self->view;
-    const struct hot_function row = {.function = function_of(view), .address = view->subject.address};
+    const struct hot_function row = {.function = function_of(view),
+                                     .address = view->subject.address,
+                                     .image = view->subject.image,
+                                     .outdated = is_outdated(view)};
     const bool filtered = view->subject.context != CONTEXT_ANY;
     struct name_buffer function;
     struct name_buffer context;
@@ -275,10 +283,13 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
         notice_draw(inside, why_empty(self));
         return;
     }
-    if (!self->text) {
+    if (!self->text || is_outdated(view)) {
         const struct canvas upper =
             canvas_part(canvas_inset(inside), (struct rect){0, 0, inside.width, inside.height / 2});
-        const int end = canvas_paragraph(upper, 0, 0, ROLE_WARNING, self->error.message);
+        const int end = canvas_paragraph(
+            upper, 0, 0, ROLE_WARNING,
+            self->text ? "These line numbers are an earlier build's. The text may have changed since."
+                       : self->error.message);
         inside = canvas_below(inside, MIN_OF(end + 1, upper.height));
     }
     table_draw(view->table, inside, focused);

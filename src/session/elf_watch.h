@@ -1,0 +1,27 @@
+/* Watches the command line's ELF files from a thread of its own, and adds each new build to the catalog. */
+#ifndef ITMTOP_SRC_SESSION_ELF_WATCH_H
+#define ITMTOP_SRC_SESSION_ELF_WATCH_H
+
+#include "probe/target/builds.h"
+#include "src/symbols/catalog.h"
+#include "src/symbols/facts.h"
+
+/* Of all the builds together, since old samples need theirs to the end. */
+struct build_limits {
+    size_t count, bytes;
+};
+
+#define BUILD_LIMITS ((struct build_limits){1000, (size_t)1 << 30})
+
+struct elf_watch;
+
+/* Before the files are first read, so that no change is missed. The arguments' texts outlive the watch. */
+struct elf_watch *elf_watch_new(const struct firmware_file *files, size_t count, struct task_wish tasks,
+                                struct build_limits limits);
+/* Once image 0 is in the catalog. Files are looked at only while the supply is being asked. */
+const struct build_supply *elf_watch_start(struct elf_watch *watch, struct catalog *catalog,
+                                           struct error *error);
+/* NULL is allowed. */
+void elf_watch_free(struct elf_watch *watch);
+
+#endif
