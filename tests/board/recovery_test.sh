@@ -50,6 +50,7 @@ test_halted_time_enters_no_figure() {
 }
 
 test_a_core_that_is_halted_at_the_start_is_waited_for() {
+    needs_real_time
     start_rig stlink-v3 --do halt
     run 3 report --duration 300ms
     expect_match err 'core was halted all the time'
@@ -72,6 +73,7 @@ test_a_reset_is_marked_and_set_up_again() {
 
 # Interrupts take the same cycles at any clock, so the shortest of all is the least in cycles at the fastest.
 test_times_are_right_on_both_sides_of_a_change_of_clock() {
+    needs_real_time
     local chip
     for chip in stm32f407 stm32h743; do
         start_rig stlink-v3 --chip $chip

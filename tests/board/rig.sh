@@ -52,6 +52,18 @@ stop_rig() {
     ((status == 128 + 15)) || fail "the rig ended with status $status"
 }
 
+# For a test in which itmtop measures the board against the host's clock. That means nothing if the host is too slow.
+needs_real_time() {
+    
+    excuse=skip_if_behind
+}
+
+skip_if_behind() {
+    local behind
+    behind=$(boardctl probe-status | jq .most_behind_ms)
+    ((behind < 20)) || skip "the virtual board fell $behind ms behind the host's clock"
+}
+
 # expect_board LINE FILTER VALUE: checks the JSON that a boardctl line gives.
 expect_board() {
     boardctl "$1" >board.json

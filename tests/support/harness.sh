@@ -11,8 +11,10 @@ export LC_ALL=C.UTF-8
 # No test may reach an OpenOCD that it did not start. Nothing listens on this port.
 export ITMTOP_OPENOCD=127.0.0.1:1
 
+# A test may name in `excuse` a function that skips it, if a failure would say nothing of the program.
 fail() {
     printf '%s\n' "$@" >&2
+    "${excuse:-:}"
     exit 1
 }
 
@@ -70,7 +72,7 @@ expect_json() {
 # eventually COMMAND...: retries until it succeeds. The limit only ends a hang; no test depends on it.
 eventually() {
     local deadline=$((SECONDS + ${PATIENCE:-60}))
-    until ("$@") 2>eventually.err; do
+    until (excuse='' "$@") 2>eventually.err; do
         ((SECONDS < deadline)) || fail "never true: $*" "$(cat eventually.err)"
         sleep 0.05
     done

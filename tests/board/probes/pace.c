@@ -22,7 +22,10 @@ static uint64_t debt(struct rig *rig)
     uint64_t most = rig->patient && is_nearly_full(rig) ? 0 : MOST_DEBT_NS;
     if (now > rig->paced_ns + most)
         rig->paced_ns = now - most;
-    return now > rig->paced_ns ? now - rig->paced_ns : 0;
+    uint64_t owed = now > rig->paced_ns ? now - rig->paced_ns : 0;
+    if (rig->probe_count && usbfs_in_use(&rig->usbfs, rig->probes[0]))
+        rig->most_behind_ns = MAX_OF(rig->most_behind_ns, owed);
+    return owed;
 }
 
 static void run_slice(struct rig *rig, uint64_t owed)

@@ -13,7 +13,8 @@ struct rig {
     struct usbfs usbfs;
 
     bool patient;
-    uint64_t paced_ns; /* the moment, on the host's clock, up to which the board has run */
+    uint64_t paced_ns;       /* the moment, on the host's clock, up to which the board has run */
+    uint64_t most_behind_ns; /* while a client held a probe */
 };
 
 /* Runs one line from a test. If it fails, the answer says why. */

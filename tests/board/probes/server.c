@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -56,8 +57,12 @@ static pid_t start(char **command, const char *preload, const sigset_t *original
     setenv("LD_PRELOAD", preload, 1);
     fflush(NULL);
     pid_t child = fork();
-    if (child != 0)
+    if (child != 0) {
+        /* A real board does not wait for the host's other work. Without the right to do this, it may have to.
+         */
+        setpriority(PRIO_PROCESS, 0, -15);
         return child;
+    }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, original, NULL);
     execvp(command[0], command);
