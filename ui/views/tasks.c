@@ -127,7 +127,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     char note[64] = "";
     if (figures->task_count && figures->switch_rate.certainty != FIGURE_UNKNOWN)
         snprintf(note, sizeof note, "%s switches/s", format_count(figures->switch_rate, scene->style).text);
-    else if (figures->task_count)
+    else if (figures->switches.certainty != FIGURE_UNKNOWN)
         snprintf(note, sizeof note, "%s switches", format_count(figures->switches, scene->style).text);
 
     const struct canvas inside =

@@ -1,0 +1,51 @@
+#!/bin/bash
+# The screen on the virtual board.
+# shellcheck source=tests/screen/tmux.sh
+. "$(dirname "$0")/tmux.sh"
+# shellcheck source=tests/board/rig.sh
+. "$(dirname "$0")/../board/rig.sh"
+
+# watch_board KIND [OPTION...]
+watch_board() {
+    start_rig "$@"
+    open_terminal 100 30
+    type_line "./top '$FIRMWARE'"
+}
+
+test_the_elf_alone_fills_the_screen_and_a_halt_is_shown() {
+    needs_real_time
+    watch_board stlink-v3
+    see 'STM32F4 .* ST-Link V3 .* LIVE' 'TIM2_IRQHandler +3 .*%' 'control +.*%' 'fir_filter +filter\.c'
+    boardctl halt >/dev/null
+    see 'HALTED' '^ CPU .*H *$' 'TIM2_IRQHandler'
+    press '!' End
+    see 'H +the core halted'
+    boardctl resume >/dev/null
+    see 'LIVE'
+    press Q
+    see '^prompt> *$'
+    expect_board probe-status .capturing false
+}
+
+test_empty_panes_give_the_diagnosis_until_it_is_cured() {
+    needs_real_time
+    watch_board stlink-v3 --do 'voltage 0'
+    see 'WAITING' '│ the target is not powered'
+    boardctl voltage 3.3 >/dev/null
+    see 'LIVE' 'TIM2_IRQHandler'
+    boardctl unplug >/dev/null
+    see 'WAITING'
+    press z
+    see 'TIM2_IRQHandler .*%'
+    boardctl plug >/dev/null
+    see 'LIVE'
+}
+
+test_polled_figures_are_marked_as_estimates() {
+    watch_board cmsis-dap-no-swo
+    see 'LIVE' 'irq ~' 'polls over the debug port' 'TIM2_IRQHandler +3 +~' '~.*% .*fir_filter' '!- switches'
+    press Enter
+    see 'polled address does not say which'
+}
+
+run_tests "$@"
