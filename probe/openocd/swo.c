@@ -15,19 +15,21 @@
 /* Only a unit that is enabled refuses to be configured. */
 #define IS_ENABLED "[catch {$unit configure -port-width [$unit cget -port-width]}]"
 
-#define WITHOUT_TARGET_HOOK(script)                                                                          \
+/* The target has a hook of its own, which runs whenever a unit is enabled or disabled. */
+#define TARGET_HOOK_OFF                                                                                      \
     "set hook [[target current] cget -event trace-config];"                                                  \
-    "if {$hook ne {}} {[target current] configure -event trace-config {}};" script                           \
-    "if {$hook ne {}} {[target current] configure -event trace-config $hook};"
+    "if {$hook ne {}} {[target current] configure -event trace-config {}};"
+#define TARGET_HOOK_ON "if {$hook ne {}} {[target current] configure -event trace-config $hook};"
 
 /* The loan is noted in OpenOCD itself, so that the next run can end it if this one is killed. */
 #define GIVE_BACK                                                                                            \
     "if {[info exists ::itmtop_loan]} {"                                                                     \
     "  lassign $::itmtop_loan lent options hooks; unset ::itmtop_loan;"                                      \
-    "  if {[$lent cget -output] eq {-}} {" WITHOUT_TARGET_HOOK(                                              \
-        "catch {$lent disable};") "$lent configure {*}$options};"                                            \
-                                  "  catch {$lent configure {*}$hooks}"                                      \
-                                  "};"
+    "  if {[$lent cget -output] eq {-}} {" TARGET_HOOK_OFF "catch {$lent disable};" TARGET_HOOK_ON           \
+    "    $lent configure {*}$options"                                                                        \
+    "  };"                                                                                                   \
+    "  catch {$lent configure {*}$hooks}"                                                                    \
+    "};"
 
 /* With `unit`, `target`, `base`, `clock` and `baud` set, it sets `baud` to what the probe took, or 0. */
 #define BORROW                                                                                               \
@@ -43,11 +45,8 @@
     "};"                                                                                                     \
     "set ::itmtop_loan [list $unit $options $hooks];"                                                        \
     "$unit configure -protocol uart -traceclk $clock -pin-freq $baud -output -"                              \
-    "  -formatter [expr {[lindex $values 3] >> 1 & 1}];" WITHOUT_TARGET_HOOK(                                \
-        "if {[catch {$unit enable}]} {set baud 0} else {set baud [$unit cget -pin-freq]};")                  \
-        RESTORE_REGISTERS
-
-#define RESTORE_REGISTERS                                                                                    \
+    "  -formatter [expr {[lindex $values 3] >> 1 & 1}];" TARGET_HOOK_OFF                                     \
+    "if {[catch {$unit enable}]} {set baud 0} else {set baud [$unit cget -pin-freq]};" TARGET_HOOK_ON        \
     "foreach address $registers value $values {"                                                             \
     "  if {[$target read_memory $address 32 1] != $value} {$target write_memory $address 32 $value}"         \
     "};"

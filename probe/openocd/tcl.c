@@ -174,8 +174,11 @@ static bool wait_for(const struct tcl *tcl, short events, uint64_t deadline)
 static bool await_replies(struct tcl *tcl, int patience_ms)
 {
     const uint64_t deadline = deadline_after(patience_ms);
-    while (!tcl->broken && tcl->answered != tcl->asked && wait_for(tcl, POLLIN, deadline))
+    /* One more look after the deadline, in case it was this process that stood still. */
+    for (bool in_time = true; in_time && !tcl->broken && tcl->answered != tcl->asked;) {
+        in_time = wait_for(tcl, POLLIN, deadline);
         receive(tcl);
+    }
     return !tcl->broken && tcl->answered == tcl->asked;
 }
 
