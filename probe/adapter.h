@@ -23,6 +23,7 @@ struct memory_port {
     uint8_t ap;
     bool cacheable; /* CSW bit 27, without which a Cortex-M7 is read behind its data cache */
     bool nonsecure; /* CSW bit 30 */
+    uint32_t alias; /* added to an address, gives the same register on the core's port; 0 if none does */
 };
 
 struct swo_abilities {

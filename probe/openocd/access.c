@@ -22,6 +22,22 @@
     "  }"                                                                                                    \
     "};"
 
+/*
+ * With `target` and `comparator` set, it sets `function`. Reading that register clears the bit by which
+ * OpenOCD tells which watchpoint was hit, so for a comparator that holds one of its watchpoints the value is
+ * made up. It takes the lowest that is free, and leaves the address behind in one that it frees.
+ */
+#define READ_FUNCTION                                                                                        \
+    "set listing {}; set theirs 0;"                                                                          \
+    "if {[target current] eq $target} {set listing [wp]};"                                                   \
+    "set watched [lmap {all at} [regexp -all -inline {address: (0x[0-9a-f]+)} $listing] {expr {$at + 0}}];"  \
+    "for {set at 0xe0001020} {$at <= $comparator} {incr at 16} {"                                            \
+    "  set k [expr {$watched eq {} ? -1 : [lsearch $watched [expr {[$target read_memory $at 32 1] + 0}]]}];" \
+    "  set theirs [expr {$k >= 0}];"                                                                         \
+    "  if {$theirs} {set watched [lreplace $watched $k $k]}"                                                 \
+    "};"                                                                                                     \
+    "set function [expr {$theirs ? 6 : [$target read_memory [expr {$comparator + 8}] 32 1]}];"
+
 enum {
     AP_CSW = 0x00,
     AP_BASE = 0xf8,
@@ -193,9 +209,15 @@ enum outcome server_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset,
     return outcome == OUTCOME_OK ? tcl_numbers(server->tcl, value, 1, error) : outcome;
 }
 
-static const char *target_for(const struct server *server, struct memory_port port, struct error *error)
+/* It may move `address` to its alias. */
+static const char *target_for(const struct server *server, struct memory_port port, uint32_t *address,
+                              struct error *error)
 {
     const struct route *route = server_route(server, port.ap);
+    if (!route && port.alias) {
+        route = &server->routes[0];
+        *address += port.alias;
+    }
     if (!route)
         error_set(
             error,
@@ -230,15 +252,33 @@ static enum outcome read_status(struct server *server, const char *target, uint3
     return judge(server, outcome, DHCSR, error);
 }
 
+static bool is_comparator(uint32_t address)
+{
+    return address >= DWT_COMP(0) && address < DWT_COMP(16);
+}
+
+static enum outcome read_function(struct server *server, const char *target, uint32_t address,
+                                  uint32_t *function, struct error *error)
+{
+    enum outcome outcome = tcl_run(server->tcl, TCL_ALOUD, error,
+                                   "set target %s; set comparator %" PRIu32 ";" READ_FUNCTION "set function",
+                                   target, address & ~0xfU);
+    if (outcome == OUTCOME_OK)
+        outcome = tcl_numbers(server->tcl, function, 1, error);
+    return judge(server, outcome, address, error);
+}
+
 enum outcome server_read(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t *words,
                          size_t count, struct error *error)
 {
     struct server *server = server_of(adapter);
-    const char *target = target_for(server, port, error);
+    const char *target = target_for(server, port, &address, error);
     if (!target)
         return OUTCOME_FAULT;
     if (address == DHCSR && count == 1)
         return read_status(server, target, words, error);
+    if (is_comparator(address) && address % 16 == DWT_FUNCTION(0) % 16 && count == 1)
+        return read_function(server, target, address, words, error);
     enum outcome outcome = OUTCOME_OK;
     for (size_t done = 0, step; done < count && outcome == OUTCOME_OK; done += step) {
         const uint32_t start = address + 4 * (uint32_t)done;
@@ -255,7 +295,7 @@ enum outcome server_read_repeated(struct adapter *adapter, struct memory_port po
                                   uint32_t *words, size_t count, struct error *error)
 {
     struct server *server = server_of(adapter);
-    const char *target = target_for(server, port, error);
+    const char *target = target_for(server, port, &address, error);
     if (!target)
         return OUTCOME_FAULT;
     enum outcome outcome = OUTCOME_OK;
@@ -279,10 +319,10 @@ static enum outcome write_comparator(struct server *server, const char *target, 
 {
     uint32_t taken = 0;
     enum outcome outcome = tcl_run(server->tcl, TCL_ALOUD, error,
-                                   "set function [%s read_memory 0x%" PRIx32 " 32 1];"
+                                   "set target %s; set comparator %" PRIu32 ";" READ_FUNCTION
                                    "if {($function & 0xc) == 4} {return 1};"
-                                   "%s write_memory 0x%" PRIx32 " 32 %" PRIu32 "; return 0",
-                                   target, (address & ~0xfU) + 8, target, address, value);
+                                   "$target write_memory 0x%" PRIx32 " 32 %" PRIu32 "; return 0",
+                                   target, address & ~0xfU, address, value);
     if (outcome == OUTCOME_OK)
         outcome = tcl_numbers(server->tcl, &taken, 1, error);
     if (outcome != OUTCOME_OK || !taken)
@@ -295,10 +335,10 @@ enum outcome server_write(struct adapter *adapter, struct memory_port port, uint
                           unsigned width, struct error *error)
 {
     struct server *server = server_of(adapter);
-    const char *target = target_for(server, port, error);
+    const char *target = target_for(server, port, &address, error);
     if (!target)
         return OUTCOME_FAULT;
-    if (width == 4 && address >= DWT_COMP(0) && address < DWT_COMP(16))
+    if (width == 4 && is_comparator(address))
         return write_comparator(server, target, address, value, error);
     const enum outcome outcome =
         tcl_run(server->tcl, volume_for(address), error, "%s write_memory 0x%" PRIx32 " %u %" PRIu32, target,

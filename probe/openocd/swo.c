@@ -65,7 +65,9 @@ enum {
     DAP_INFO_SWO_BUFFER = 0xfd,
     DAP_INFO_PACKET_SIZE = 0xff,
     DAP_CAN_NRZ = 1 << 2,
-    HIGH_SPEED_PACKET = 512,
+    DAP_DATA_HEADER = 4,
+    FULL_SPEED_PACKET = 64,
+    BITS_PER_BYTE = 10,
 
     TPIU_DEVID_OFFSET = 0xfc8,
     DEVID_CAN_NRZ = 1 << 11,
@@ -96,7 +98,10 @@ static enum outcome learn_cmsis_dap(struct server *server, uint32_t *baud, struc
         outcome = ask_cmsis_dap(server, DAP_INFO_PACKET_SIZE, &packet, error);
     if (buffer)
         server->notices.probe_buffer = buffer;
-    *baud = packet >= HIGH_SPEED_PACKET ? FAST_BAUD : SLOW_BAUD;
+    /* OpenOCD asks for each packet of trace, and on a slow link each takes a frame of 1 ms. */
+    const uint64_t carried =
+        (uint64_t)(MAX_OF(packet, FULL_SPEED_PACKET) - DAP_DATA_HEADER) * 1000 * BITS_PER_BYTE;
+    *baud = (uint32_t)MIN_OF(carried, FAST_BAUD);
     return outcome;
 }
 

@@ -68,7 +68,8 @@ bool target_identify(struct target *target)
         target->journal.count = target->tpiu = 0;
     target->detected = detected;
     target->chip = target->wishes.chip ? target->wishes.chip : target->detected;
-    target->journal.system_port = (struct memory_port){.ap = target->chip->system_ap};
+    target->journal.system_port =
+        (struct memory_port){.ap = target->chip->system_ap, .alias = target->chip->system_alias};
     return bus_fine(bus);
 }
 

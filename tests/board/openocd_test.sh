@@ -67,27 +67,28 @@ expect_ledger_and_no_trace_of_it() {
     expect_board probe-status .capturing false
 }
 
-test_a_high_level_stlink_v2() {
+test_a_busy_high_level_stlink_v2_is_shared() {
     start_both stlink-v2-1 stlink
-    expect_ledger_and_no_trace_of_it -i "openocd:127.0.0.1:$tcl_port"
-    expect_json '.source | [.name, .chip, .baud]' '["OpenOCD (hla)","STM32F4",2000000]' live.json
+    expect_ledger_and_no_trace_of_it
+    expect_json "[.source.name, .source.baud, $(has other-source), $(has unknown-chip)]" \
+        '["OpenOCD (hla)",2000000,true,false]' live.json
 }
 
-test_a_busy_cmsis_dap_is_shared() {
+test_a_cmsis_dap() {
     start_both cmsis-dap-hid cmsis-dap
-    expect_ledger_and_no_trace_of_it
-    expect_json "[.source.name, $(has other-source)]" '["OpenOCD (cmsis-dap)",true]' live.json
+    expect_ledger_and_no_trace_of_it -i "openocd:127.0.0.1:$tcl_port" --baud 2M
+    expect_json "[.source.name, $(has other-source)]" '["OpenOCD (cmsis-dap)",false]' live.json
 }
 
 test_an_stm32h7_through_its_second_access_port() {
     start_both stlink-v3 stlink-dap stm32h743 stm32h7x
-    expect_ledger_and_no_trace_of_it -i openocd
-    expect_json '.source | [.chip, .baud]' '["STM32H7",8000000]' live.json
+    expect_ledger_and_no_trace_of_it -i openocd --trace-clock 8M
+    expect_json .source.baud 8000000 live.json
 }
 
 test_an_stm32h7_with_no_unit_and_no_second_access_port() {
     start_both stlink-v3 stlink stm32h743 stm32h7x
-    expect_ledger -i openocd
+    expect_ledger -i openocd --trace-clock 8M
     expect_equal "$(tcl 'tpiu names')" itmtop.tpiu
     expect_board probe-status .capturing false
 }
@@ -113,7 +114,10 @@ test_the_next_run_gives_back_what_a_killed_one_borrowed() {
     await_cycles 0
     kill -KILL "$live_pid"
     wait "$live_pid" 2>/dev/null || true
-    run 0 report -i openocd --clock 16M --duration 100ms
+    rm run.itmtop
+    start_live -i openocd --clock 16M
+    await_cycles 0
+    stop_live
     expect_equal "$(openocd_state)" "$before"
 }
 
@@ -122,7 +126,7 @@ test_names_from_openocd_stay_text() {
     mkdir target
     cat >target/odd.cfg <<'END'
 transport select dapdirect_swd
-swd newdap chip cpu
+swd newdap chip cpu -irlen 4
 dap create {d[shutdown]} -chain-position chip.cpu
 target create {t;shutdown;$x"} cortex_m -dap {d[shutdown]}
 tpiu create {u[shutdown]} -dap {d[shutdown]} -ap-num 0
@@ -152,6 +156,143 @@ test_with_no_openocd_the_cure_is_given() {
     expect_no_match err 'tried too'
     run 2 report -i openocd:6666
     expect_match err 'is not HOST:PORT'
+}
+
+test_a_probe_with_no_swo_is_polled() {
+    start_both cmsis-dap-no-swo cmsis-dap
+    start_live -i openocd "$FIRMWARE"
+    await_report "$(has polling) and (.interrupts | length) >= 2 and (.functions | length) >= 5"
+    stop_live
+    expect_no_harm
+    expect_no_match openocd.log '^Error'
+}
+
+# await_mark KIND [COUNT]
+await_mark() {
+    await_report "[.marks[] | select(.kind == \"$1\")] | length >= ${2:-1}"
+}
+
+# await_more FILTER N: until that figure has grown by so much.
+await_more() {
+    await_report "$1 >= 0"
+    await_report "$1 >= $(jq "$1 + $2" so-far.json)"
+}
+
+RUNS='([.interrupts[].measured] | add // 0)'
+
+test_the_figures_outlast_a_restart_of_openocd() {
+    start_both stlink-v3 stlink
+    start_live -i openocd --clock 16M "$FIRMWARE"
+    await_more "$RUNS" 1000
+    local before
+    before=$(jq "$RUNS" so-far.json)
+    kill "$openocd_pid"
+    wait "$openocd_pid" || true
+    await_mark disconnect
+    start_openocd stlink stm32f4x
+    await_mark reconnect
+    expect_json "$RUNS >= $before" true so-far.json
+    await_more .context_switches 50
+    stop_live
+    boardctl ledger >ledger.json
+    expect_no_duration_outside_the_ledger
+    expect_no_harm
+}
+
+test_a_long_command_is_waited_out() {
+    start_both stlink-v3 stlink
+    start_live -i openocd --clock 16M "$FIRMWARE"
+    await_more "$RUNS" 100
+    tcl 'while {![file exists enough]} {after 10}' >/dev/null &
+    await_mark disconnect
+    touch enough
+    await_mark reconnect
+    await_more "$RUNS" 100
+    stop_live
+    boardctl ledger >ledger.json
+    expect_no_duration_outside_the_ledger
+}
+
+start_gdb() {
+    need_program gdb-multiarch
+    mkfifo gdb.fifo
+    gdb-multiarch -q -nx -iex 'set debuginfod enabled off' -ex 'set confirm off' -ex 'set remotetimeout 60' \
+        "$FIRMWARE" <gdb.fifo >gdb.log 2>&1 &
+    at_exit "kill -KILL $!"
+    exec {gdb_input}>gdb.fifo
+    gdb "target extended-remote 127.0.0.1:$(port_for gdb)"
+}
+
+# gdb COMMAND...: returns once GDB has done them.
+gdb() {
+    gdb_batches=$((${gdb_batches:-0} + 1))
+    printf '%s\n' "$@" "echo done $gdb_batches\\n" >&"$gdb_input"
+    eventually expect_match gdb.log "done $gdb_batches\$"
+}
+
+interrupt_gdb() {
+    local before
+    before=$(grep -c SIGINT gdb.log || true)
+    gdb interrupt
+    eventually awk -v before="$before" '/SIGINT/ { count++ } END { exit count <= before }' gdb.log
+}
+
+# debug_beside_itmtop KIND INTERFACE WHAT-A-WATCHPOINT-PRINTS
+# shellcheck disable=SC2016 # jq's and GDB's variables
+debug_beside_itmtop() {
+    start_both "$1" "$2"
+    start_live -i openocd --clock 16M "$FIRMWARE"
+    await_more .context_switches 20
+    start_gdb
+
+    gdb 'break ADC_IRQHandler' continue
+    expect_match gdb.log 'Breakpoint 1, .*ADC_IRQHandler'
+    await_mark halt
+    boardctl run 60000 >/dev/null
+    gdb stepi stepi continue delete 'continue &'
+    await_mark resume
+    await_more "$RUNS" 500
+
+    # Halts too short for any poll: GDB goes on at once, for as long as it ignores the breakpoint.
+    interrupt_gdb
+    gdb 'break TIM2_IRQHandler' 'ignore $bpnum 5' continue delete
+
+    # Flash is never written, so these four only take up the comparators.
+    gdb 'watch *(int *)0x08000100' 'watch *(int *)0x08000104' 'watch *(int *)0x08000108' \
+        'watch *(int *)0x0800010c' 'continue &'
+    await_report "$(has no-comparator)"
+    await_more "$RUNS" 500
+    expect_board registers '[.DWT_COMP3, .DWT_FUNCTION3 % 16]' "[$((0x0800010c)),6]"
+    interrupt_gdb
+    gdb 'delete $bpnum' "watch 'kernel.c'::ticks" continue
+    expect_match gdb.log "$3"
+    expect_match gdb.log '^SysTick_Handler'
+    gdb 'delete $bpnum' 'continue &'
+    await_more .context_switches 20
+    expect_board registers '[.DWT_FUNCTION0, .DWT_FUNCTION1, .DWT_FUNCTION2, .DWT_FUNCTION3] | map(. % 16)' '[6,6,6,13]'
+
+    interrupt_gdb
+    gdb delete 'monitor reset halt' 'maintenance flush register-cache' 'continue &'
+    await_mark reset
+    await_more .context_switches 20
+    await_more "$RUNS" 500
+    stop_live
+
+    boardctl ledger >ledger.json
+    expect_no_duration_outside_the_ledger
+    against_ledger '[.cycles <= $ledger.cycles, .seconds < $ledger.seconds + 30]' '[true,true]'
+    expect_json "[.losses.halts >= 4, .losses.resets, $(has overwritten), $(has no-comparator)]" '[true,1,false,false]'
+    expect_no_violations
+    expect_no_match gdb.log 'Error|itmtop [0-9]|Could not insert'
+}
+
+test_beside_gdb_on_an_stlink() {
+    # With or without itmtop, the hla driver of OpenOCD 0.12 does not say which watchpoint was hit.
+    debug_beside_itmtop stlink-v3 stlink 'signal SIGTRAP|^New value = '
+}
+
+test_beside_gdb_on_a_cmsis_dap() {
+    debug_beside_itmtop cmsis-dap cmsis-dap '^New value = '
 }
 
 run_tests "$@"
