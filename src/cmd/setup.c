@@ -166,6 +166,8 @@ static bool turn_on(struct setup_plan *plan, struct target *target, const char *
         return false;
     if (signals_caught())
         return bus_fail(&target->bus, "interrupted, so the set-up is undone.");
+    if (plan_sampling_obstacle(plan))
+        tell_user(plan_sampling_obstacle(plan));
     if (plan->facts.task_pointer && plan->comparator == NO_COMPARATOR)
         tell_user("No comparator is free to trace the tasks. Delete a watchpoint, and set up again.");
     tell_user(listens ? "Trace is on until `itmtop setup --off`. Read it with this, or with another -i and "

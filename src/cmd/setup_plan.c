@@ -102,6 +102,14 @@ bool plan_choose_blind(struct setup_plan *plan, const struct chip *chip, struct 
     return plan_choose(plan, &target, 0) || error_set(error, "%s", target.bus.error.message);
 }
 
+const char *plan_sampling_obstacle(const struct setup_plan *plan)
+{
+    return plan->sample_period || wishes_of(plan)->sample_period
+               ? NULL
+               : "The link has no room for PC samples. Give a higher --baud, or insist with --sample-period "
+                 "16384.";
+}
+
 bool plan_apply(struct setup_plan *plan, struct target *target)
 {
     if (!target_prepare_swo(target) || !target_set_rate(target, plan->rate))

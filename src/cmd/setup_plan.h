@@ -31,6 +31,9 @@ bool plan_choose(struct setup_plan *plan, struct target *target, unsigned guess)
 /* The same, for a receiver of which nothing is known. */
 bool plan_choose_blind(struct setup_plan *plan, const struct chip *chip, struct error *error);
 
+/* Why there will be no PC samples though the user did not turn them off, with the cure; else NULL. */
+const char *plan_sampling_obstacle(const struct setup_plan *plan);
+
 /* Turns trace on, through the target's journal. */
 bool plan_apply(struct setup_plan *plan, struct target *target);
 

@@ -172,8 +172,8 @@ static void print_heading(const struct script *script, const struct setup_plan *
                "That clock is a guess. If the trace is noise, try a half or a quarter as --trace-clock.");
     if (plan->sample_period)
         printf("%s The PC is sampled every %" PRIu32 " cycles.\n", comment, plan->sample_period);
-    else
-        remark(script, "The PC is not sampled.");
+    else if (plan_sampling_obstacle(plan))
+        remark(script, plan_sampling_obstacle(plan));
     if (plan->facts.task_pointer && !in_firmware)
         remark(script, "It holds the address of the current task, so print it again after a rebuild.");
     printf("%s Read the trace with:\n%s   ", comment, comment);

@@ -73,6 +73,8 @@ test_the_openocd_script_gives_trace_on_the_swo_port() {
     "$ITMTOP" setup --print openocd --chip STM32F407 --clock 16M --baud 4M "$FIRMWARE" >trace.cfg
     start_openocd stm32f4x stm32f4x.tpiu 16000000 -f trace.cfg
     follow_command trace.cfg
+    run 0 doctor -i "tcp:127.0.0.1:$swo_port"
+    expect_match out '^ok +timestamps'
     expect_no_harm
 }
 
@@ -250,6 +252,8 @@ test_a_failed_setup_is_undone() {
 }
 
 test_what_is_missing_is_named() {
+    run 0 setup --print gdb --chip STM32H7 --clock 400M
+    expect_match out '^# The link has no room for PC samples'
     run 2 setup --print lua
     expect_match err 'gdb, openocd or c'
     run 2 setup --print gdb --clock 16M
