@@ -26,9 +26,9 @@ start_on_old_build() {
     make_build old "$ELF"
     make_build new "$REBUILT"
     cp "$ELF" app.elf
-    mkfifo link
-    start_live --lines --clock 72M --tasks dwt:0 -i link app.elf "$@"
-    exec 3>link
+    mkfifo trace.fifo
+    start_live --lines --clock 72M --tasks dwt:0 -i trace.fifo app.elf "$@"
+    exec 3>trace.fifo
     send old
 }
 
@@ -108,11 +108,11 @@ test_interrupts_and_tasks_keep_the_names_of_the_build_that_ran_them() {
     arm-none-eabi-objcopy --redefine-sym TIM2_IRQHandler=TIM3_IRQHandler --redefine-sym logger_task=radio_task \
         "$ELF" app.elf
     await_report "$RELOADS == 1"
-    local names='[(.interrupts[] | select(.number == 44).name), ([.tasks[].name] | sort)]'
-    expect_json "$names" '["TIM2_IRQHandler",["control_task","idle_task","logger_task"]]' so-far.json
+    local called='[(.interrupts[] | select(.number == 44).name), ([.tasks[].name] | sort)]'
+    expect_json "$called" '["TIM2_IRQHandler",["control_task","idle_task","logger_task"]]' so-far.json
     send old
     stop_live
-    expect_json "$names" '["TIM3_IRQHandler",["control_task","idle_task","logger_task","radio_task"]]'
+    expect_json "$called" '["TIM3_IRQHandler",["control_task","idle_task","logger_task","radio_task"]]'
     expect_json '.tasks[] | select(.name == "logger_task").samples' \
         "$(jq '.tasks[] | select(.name == "logger_task").samples' old.json)"
     expect_replay_of_live
