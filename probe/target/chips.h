@@ -19,23 +19,22 @@ struct chip_condition {
 struct chip {
     const char *name; /* also for --chip, in either case */
 
-    uint16_t designer;
-    uint32_t id_address, id_mask; /* with no address, the designer is enough */
-    uint32_t ids[CHIP_IDS];
-
-    bool lacks_swo;
     struct chip_condition tpiu_is_safe, pin_is_free;
     const struct change *changes; /* ends with one that has no name */
-    struct change sleep_debug; /* keeps the core's clock and bus running in sleep; no name if there is none */
+    struct change sleep_debug;    /* keeps the clock and bus running in sleep; no name if there is none */
 
-    uint32_t swo_unit; /* where one takes the TPIU's place: its address on the system port */
+    uint32_t id_address, id_mask; /* with no address, the designer is enough */
+    uint32_t ids[CHIP_IDS];
+    uint16_t designer;
+
+    bool lacks_swo;
     uint8_t system_ap;
-    uint32_t
-        system_alias; /* added to an address on the system port, it gives the same register on the core's */
+    uint32_t system_alias; /* added to an address on the system port, it gives the one on the core's */
+    uint32_t swo_unit;     /* where one takes the TPIU's place: its address on the system port */
 
-    uint32_t core_clock, trace_clock; /* where they are fixed */
-    uint8_t
-        trace_divisors[CHIP_TRACE_DIVISORS]; /* else those of the core clock to try; none listed means 1 */
+    /* The clocks where they are fixed; else the divisors of the core clock to try, by default 1. */
+    uint32_t core_clock, trace_clock;
+    uint8_t trace_divisors[CHIP_TRACE_DIVISORS];
     uint8_t priority_bits;
 };
 

@@ -70,8 +70,13 @@ static void modify(struct journal *journal, struct bus *bus, const struct change
 {
     const struct memory_port port = port_of(journal, bus, change);
     const uint32_t current = bus_read_on(bus, port, change->address);
-    if (bus_fine(bus))
-        remember(journal, bus, change, current);
+    if (bus->outcome == OUTCOME_FAULT)
+        error_set(&bus->error,
+                  "there is no %s at 0x%08" PRIx32 " in this chip. Check --chip, or give --chip generic.",
+                  change->name, change->address);
+    if (!bus_fine(bus))
+        return;
+    remember(journal, bus, change, current);
     if ((current & change->mask) == change->value)
         return;
     bus_write_on(bus, port, change->address, (current & ~change->mask) | change->value);

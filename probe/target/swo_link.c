@@ -45,21 +45,9 @@ bool swo_link_find_clock(struct swo_link *link)
     return true;
 }
 
-static unsigned count_trace_clocks(const struct target *target)
-{
-    unsigned count = 1;
-    while (!target->wishes.trace_clock && count < CHIP_TRACE_DIVISORS && target->chip->trace_divisors[count])
-        count++;
-    return count;
-}
-
 static uint32_t trace_clock_of(const struct swo_link *link)
 {
-    const struct target *target = link->target;
-    const uint32_t fixed =
-        target->wishes.trace_clock ? target->wishes.trace_clock : target->chip->trace_clock;
-    return fixed ? fixed
-                 : link->clock.hertz / MAX_OF(target->chip->trace_divisors[link->tuner.trace_clock], 1);
+    return target_trace_clock(link->target, link->clock.hertz, link->tuner.trace_clock);
 }
 
 static void tell_task_source(struct swo_link *link)
@@ -175,7 +163,7 @@ bool swo_link_start(struct swo_link *link)
 {
     struct target *target = link->target;
     link->tuner.clock_is_measured = !given(link, SETTING_CLOCK_HZ);
-    link->tuner.trace_clocks = count_trace_clocks(target);
+    link->tuner.trace_clocks = trace_clock_guesses(target->chip, &target->wishes);
     link->tuner.top_baud =
         given(link, SETTING_BAUD) || target->wishes.no_setup ? 0 : target->bus.adapter->swo.trusted_baud;
     link->tuner.trace_clock %= link->tuner.trace_clocks;
@@ -184,9 +172,7 @@ bool swo_link_start(struct swo_link *link)
     if (target->bus.adapter->ops->swo_use_clock)
         target->bus.adapter->ops->swo_use_clock(target->bus.adapter, trace_clock_of(link));
     if (!trace_clock_of(link) && !(target->wishes.no_setup && given(link, SETTING_BAUD)))
-        return bus_fail(
-            &target->bus,
-            "the core clock cannot be measured, because the cycle counter stands still. Give --clock.");
+        return target_fail_for_no_clock(target);
     if (!target_prepare_swo(target) || !(target->wishes.no_setup ? listen(link) : set_up(link)))
         return false;
     feed_setting(link->feed, SETTING_BAUD, link->capture.baud);

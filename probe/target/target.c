@@ -5,7 +5,6 @@
 
 #include <math.h>
 
-#define LEAST_VOLTS 1.5
 #define USUAL_SWD_HZ 4000000
 #define CAUTIOUS_SWD_HZ 500000
 #define CHOSEN_BAUD_ERROR 0.015 /* half of what a UART bears: the rest is for the clock's measurement */
@@ -128,6 +127,28 @@ bool target_prepare_swo(struct target *target)
     if (apply(target, &list) && !target->tpiu)
         target->tpiu = target->chip->swo_unit ? target->chip->swo_unit : core_find_tpiu(bus, &target->core);
     return bus_fine(bus);
+}
+
+unsigned trace_clock_guesses(const struct chip *chip, const struct target_wishes *wishes)
+{
+    unsigned count = 1;
+    while (!wishes->trace_clock && count < CHIP_TRACE_DIVISORS && chip->trace_divisors[count])
+        count++;
+    return count;
+}
+
+uint32_t target_trace_clock(const struct target *target, uint32_t core_clock, unsigned guess)
+{
+    const uint32_t fixed =
+        target->wishes.trace_clock ? target->wishes.trace_clock : target->chip->trace_clock;
+    return fixed ? fixed : core_clock / MAX_OF(target->chip->trace_divisors[guess], 1);
+}
+
+bool target_fail_for_no_clock(struct target *target)
+{
+    return bus_fail(
+        &target->bus,
+        "the core clock cannot be measured, because the cycle counter stands still. Give --clock.");
 }
 
 static bool probe_can_receive(struct bus *bus, uint32_t baud, double tolerance)

@@ -9,6 +9,7 @@
 #include "probe/target/recipe.h"
 
 #define NO_COMPARATOR (-1)
+#define LEAST_VOLTS 1.5
 
 struct swo_rate {
     uint32_t divisor; /* of the trace clock */
@@ -46,6 +47,11 @@ struct clock_measurement target_measure_clock(struct target *target);
 const char *target_swo_obstacle(struct target *target);
 /* Does the vendor's steps, finds the TPIU, and silences the ITM. */
 bool target_prepare_swo(struct target *target);
+
+/* How many trace clocks there are to try, and one of them: 0 if it hangs on a core clock that is unknown. */
+unsigned trace_clock_guesses(const struct chip *chip, const struct target_wishes *wishes);
+uint32_t target_trace_clock(const struct target *target, uint32_t core_clock, unsigned guess);
+bool target_fail_for_no_clock(struct target *target);
 
 /* The fastest rate up to `most` that both ends can make; or with `exact`, that very rate. */
 bool target_choose_rate(struct target *target, uint32_t trace_clock, uint32_t most, bool exact,

@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define UNPOWERED_VOLTS 1.5
 #define CLOCK_TOLERANCE 0.03
 
 const char doctor_halt_diagnosis[] = "The core is halted, so it sends no trace. Let it run in the debugger.";
@@ -52,7 +51,7 @@ static bool check_connection(struct visit *visit)
     if (!target_check_power(target))
         return fail(visit, CHECK_VOLTAGE);
     const bool connected = target_connect(target);
-    const bool low = target->volts < UNPOWERED_VOLTS;
+    const bool low = target->volts < LEAST_VOLTS;
     if (target->volts < 0)
         chart_skip(CHECK_VOLTAGE, "this probe cannot measure it");
     else if (low && !connected)

@@ -46,10 +46,7 @@ void plan_close(struct setup_plan *plan)
 
 unsigned plan_count_trace_clocks(const struct setup_plan *plan, const struct chip *chip)
 {
-    unsigned count = 1;
-    while (!wishes_of(plan)->trace_clock && count < CHIP_TRACE_DIVISORS && chip->trace_divisors[count])
-        count++;
-    return count;
+    return trace_clock_guesses(chip, wishes_of(plan));
 }
 
 /* With only the trace clock known, the fastest core that goes with it: its samples must fit the link too. */
@@ -65,14 +62,10 @@ bool plan_choose(struct setup_plan *plan, struct target *target, unsigned guess)
 {
     const struct target_wishes *wishes = wishes_of(plan);
     struct adapter *adapter = target->bus.adapter;
-    const struct chip *chip = plan->chip = target->chip;
-    plan->trace_clock = wishes->trace_clock ? wishes->trace_clock
-                        : chip->trace_clock ? chip->trace_clock
-                                            : plan->clock / MAX_OF(chip->trace_divisors[guess], 1);
+    plan->chip = target->chip;
+    plan->trace_clock = target_trace_clock(target, plan->clock, guess);
     if (!plan->trace_clock)
-        return bus_fail(
-            &target->bus,
-            "the core clock cannot be measured, because the cycle counter stands still. Give --clock.");
+        return target_fail_for_no_clock(target);
     if (adapter->ops->swo_use_clock)
         adapter->ops->swo_use_clock(adapter, plan->trace_clock);
     if (!target_choose_rate(target, plan->trace_clock, plan->baud ? plan->baud : adapter->swo.trusted_baud,

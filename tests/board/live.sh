@@ -96,10 +96,15 @@ note_registers() {
     boardctl registers >registers.json
 }
 
-# They are as note_registers found them, but for the two bits that stay on, and for what FILTER changes.
+# They are as note_registers found them, but for the two bits that stay on.
 expect_registers_restored() {
+    expect_registers_restored_but .
+}
+
+# expect_registers_restored_but FILTER
+expect_registers_restored_but() {
     local with_bits='.DEMCR |= (if (. / 16777216 | floor) % 2 == 1 then . else . + 16777216 end)
         | .DWT_CTRL |= . - . % 2 + 1'
     boardctl registers | jq "$with_bits" >after.json
-    jq "$with_bits | ${1:-.}" registers.json | diff - after.json
+    jq "$with_bits | $1" registers.json | diff - after.json
 }

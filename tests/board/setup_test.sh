@@ -44,7 +44,7 @@ test_a_bit_that_the_firmware_changed_meanwhile_is_left_alone() {
     boardctl poke 0xe0042004 $(($(boardctl peek 0xe0042004) | 4)) >/dev/null
     boardctl poke 0xe0000e00 0x21 >/dev/null
     stop_live INT
-    expect_registers_restored '.DBGMCU_CR += 4 | .ITM_TER = 32'
+    expect_registers_restored_but '.DBGMCU_CR += 4 | .ITM_TER = 32'
 }
 
 test_ports_are_turned_on_only_when_asked() {
@@ -159,6 +159,12 @@ test_an_unpowered_or_locked_target_is_named() {
         expect_match err 'power'
         expect_no_harm
     done
+}
+
+test_the_wrong_chip_is_named_as_the_cause() {
+    start_rig stlink-v3 --chip unknown
+    run 3 report --clock 16M --chip STM32H5
+    expect_match err 'no DBGMCU_CR at 0x44024004.*--chip'
 }
 
 test_a_tpiu_that_would_hang_is_never_touched() {
