@@ -90,8 +90,15 @@ enum outcome server_find_targets(struct server *server, struct error *error)
     server->high_level = facts[1];
     while (outcome == OUTCOME_OK && server->route_count < MIN_OF(MAX_OF(facts[0], 1), SERVER_TARGETS))
         outcome = add_route(server, error);
-    if (outcome == OUTCOME_OK)
-        outcome = tcl_run(server->tcl, TCL_MUTED, error, "%s cget -dap", server->routes[0].target.text);
+    if (outcome != OUTCOME_OK)
+        return outcome;
+    /*
+     * OpenOCD does not announce a reset that it did not make, and the poll that each script sets off takes
+     * the sticky bit. Its state shows the reset until the next poll.
+     */
+    tcl_set_lookout(server->tcl, "if {[%s curstate] eq {reset}} {set news {target_reset mode external}}",
+                    server->routes[0].target.text);
+    outcome = tcl_run(server->tcl, TCL_MUTED, error, "%s cget -dap", server->routes[0].target.text);
     return outcome == OUTCOME_OK ? server_take_name(server, &server->dap, error) : outcome;
 }
 
@@ -227,31 +234,6 @@ static const char *target_for(const struct server *server, struct memory_port po
     return route ? route->target.text : NULL;
 }
 
-/* Muting also hides what OpenOCD has to say of a halt meanwhile, so the core's own registers go without it.
- */
-static enum tcl_volume volume_for(uint32_t address)
-{
-    return address >> 16 == 0xe000 ? TCL_ALOUD : TCL_MUTED;
-}
-
-/* When OpenOCD is the first to read the sticky bit of a reset that it did not make, only its state shows it.
- */
-static enum outcome read_status(struct server *server, const char *target, uint32_t *status,
-                                struct error *error)
-{
-    uint32_t facts[2] = {0};
-    enum outcome outcome =
-        tcl_run(server->tcl, TCL_ALOUD, error,
-                "list [%s read_memory 0x%x 32 1] [string equal [%s curstate] reset]", target, DHCSR, target);
-    if (outcome == OUTCOME_OK)
-        outcome = tcl_numbers(server->tcl, facts, COUNT_OF(facts), error);
-    if (facts[1] && !server->in_reset)
-        server->notices.events |= ADAPTER_SAW_RESET;
-    server->in_reset = facts[1];
-    *status = facts[0];
-    return judge(server, outcome, DHCSR, error);
-}
-
 static bool is_comparator(uint32_t address)
 {
     return address >= DWT_COMP(0) && address < DWT_COMP(16);
@@ -260,7 +242,7 @@ static bool is_comparator(uint32_t address)
 static enum outcome read_function(struct server *server, const char *target, uint32_t address,
                                   uint32_t *function, struct error *error)
 {
-    enum outcome outcome = tcl_run(server->tcl, TCL_ALOUD, error,
+    enum outcome outcome = tcl_run(server->tcl, TCL_MUTED, error,
                                    "set target %s; set comparator %" PRIu32 ";" READ_FUNCTION "set function",
                                    target, address & ~0xfU);
     if (outcome == OUTCOME_OK)
@@ -275,16 +257,14 @@ enum outcome server_read(struct adapter *adapter, struct memory_port port, uint3
     const char *target = target_for(server, port, &address, error);
     if (!target)
         return OUTCOME_FAULT;
-    if (address == DHCSR && count == 1)
-        return read_status(server, target, words, error);
     if (is_comparator(address) && address % 16 == DWT_FUNCTION(0) % 16 && count == 1)
         return read_function(server, target, address, words, error);
     enum outcome outcome = OUTCOME_OK;
     for (size_t done = 0, step; done < count && outcome == OUTCOME_OK; done += step) {
         const uint32_t start = address + 4 * (uint32_t)done;
         step = MIN_OF(count - done, WORDS_AT_ONCE - start / 4 % WORDS_AT_ONCE);
-        outcome = tcl_run(server->tcl, volume_for(start), error, "%s read_memory 0x%" PRIx32 " 32 %zu",
-                          target, start, step);
+        outcome = tcl_run(server->tcl, TCL_MUTED, error, "%s read_memory 0x%" PRIx32 " 32 %zu", target, start,
+                          step);
         if (outcome == OUTCOME_OK)
             outcome = tcl_numbers(server->tcl, words + done, step, error);
     }
@@ -302,7 +282,7 @@ enum outcome server_read_repeated(struct adapter *adapter, struct memory_port po
     for (size_t done = 0, step; done < count && outcome == OUTCOME_OK; done += step) {
         step = MIN_OF(count - done, REPEATS_AT_ONCE);
         outcome =
-            tcl_run(server->tcl, volume_for(address), error,
+            tcl_run(server->tcl, TCL_MUTED, error,
                     "lmap i [lrepeat %zu 0] {%s read_memory 0x%" PRIx32 " 32 1}", step, target, address);
         if (outcome == OUTCOME_OK)
             outcome = tcl_numbers(server->tcl, words + done, step, error);
@@ -318,7 +298,7 @@ static enum outcome write_comparator(struct server *server, const char *target, 
                                      uint32_t value, struct error *error)
 {
     uint32_t taken = 0;
-    enum outcome outcome = tcl_run(server->tcl, TCL_ALOUD, error,
+    enum outcome outcome = tcl_run(server->tcl, TCL_MUTED, error,
                                    "set target %s; set comparator %" PRIu32 ";" READ_FUNCTION
                                    "if {($function & 0xc) == 4} {return 1};"
                                    "$target write_memory 0x%" PRIx32 " 32 %" PRIu32 "; return 0",
@@ -341,7 +321,7 @@ enum outcome server_write(struct adapter *adapter, struct memory_port port, uint
     if (width == 4 && is_comparator(address))
         return write_comparator(server, target, address, value, error);
     const enum outcome outcome =
-        tcl_run(server->tcl, volume_for(address), error, "%s write_memory 0x%" PRIx32 " %u %" PRIu32, target,
-                address, 8 * width, value);
+        tcl_run(server->tcl, TCL_MUTED, error, "%s write_memory 0x%" PRIx32 " %u %" PRIu32, target, address,
+                8 * width, value);
     return judge(server, outcome, address, error);
 }

@@ -92,14 +92,14 @@ static int dial(const char *address, struct error *error)
 static bool check_version(struct server *server, struct error *error)
 {
     char *version = server->adapter.firmware;
-    if (tcl_run(server->tcl, TCL_ALOUD, error, "version") != OUTCOME_OK)
+    if (tcl_run(server->tcl, TCL_MUTED, error, "version") != OUTCOME_OK)
         return false;
     const char *banner = strstr(tcl_result(server->tcl), BANNER);
     const char *number = banner ? banner + strlen(BANNER) : "";
     snprintf(version, sizeof server->adapter.firmware, "%.*s", (int)strcspn(number, " \n"), number);
     /* Vendors number their builds as they like, so it is the command that counts. */
     const enum outcome outcome =
-        tcl_run(server->tcl, TCL_ALOUD, error, "if {[info commands read_memory] eq {}} {error old}");
+        tcl_run(server->tcl, TCL_MUTED, error, "if {[info commands read_memory] eq {}} {error old}");
     if (outcome == OUTCOME_FAULT)
         error_set(error, "OpenOCD %s at %s is too old: it has no read_memory. Install version 0.12 or later.",
                   version, server->address);

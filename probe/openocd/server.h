@@ -33,7 +33,6 @@ struct server {
     struct tcl_word dap;
     struct route routes[SERVER_TARGETS]; /* the core's is the first */
     size_t route_count;
-    bool in_reset;
 
     bool is_stlink, knows_stlink_model;
     bool has_borrowed;            /* a unit may be enabled by us */

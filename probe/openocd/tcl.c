@@ -19,11 +19,13 @@
 /*
  * A reply has no status of its own, so the script is wrapped to give "itmtop NUMBER FAILED RESULT". OpenOCD
  * copies each result to its console and to GDB's, except with the code that asks to close a connection, which
- * the Tcl port ignores.
+ * the Tcl port ignores. It polls the target before each of its commands, except inside `capture`.
  */
 #define WRAPPER                                                                                              \
-    "return -level 0 -code -600 [apply {{} {%sset failed [expr {[catch {%s} result] ni {0 2}}];%s"           \
-    "return \"" REPLY "%u $failed [string map {\\032 ?} $result]\"}}]\032"
+    "return -level 0 -code -600 [apply {{} {set news {}; capture {%s catch {%s};"                            \
+    "set failed [expr {[catch {%s} result] ni {0 2}}];%s};"                                                  \
+    "if {$news ne {}} {set news \"" UNASKED "$news\\032\"};"                                                 \
+    "return \"${news}" REPLY "%u $failed [string map {\\032 ?} $result]\"}}]\032"
 #define MUTE "set volume [lindex [debug_level] end];debug_level -3;"
 #define UNMUTE "debug_level $volume;"
 
@@ -31,6 +33,7 @@ enum {
     END_OF_MESSAGE = 0x1a,
     TELNET_COMMAND = 0xff,
     SCRIPT_LIMIT = 8192,
+    LOOKOUT_LIMIT = 1024,
     MOST_READS = 16,
     BUSY_PATIENCE_MS = 200,
 };
@@ -40,6 +43,7 @@ struct tcl {
     unsigned asked, answered; /* scripts are numbered from 1 */
     bool heard_anything, script_failed, broken;
     struct error breakage;
+    char lookout[LOOKOUT_LIMIT];
     size_t held;
     char inbox[TCL_MESSAGE_LIMIT];
     char result[TCL_MESSAGE_LIMIT];
@@ -56,6 +60,14 @@ void tcl_close(struct tcl *tcl)
 {
     close(tcl->setup.fd);
     free(tcl);
+}
+
+void tcl_set_lookout(struct tcl *tcl, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(tcl->lookout, sizeof tcl->lookout, format, arguments);
+    va_end(arguments);
 }
 
 static void reject_port(struct tcl *tcl, const char *what)
@@ -184,9 +196,9 @@ static bool await_replies(struct tcl *tcl, int patience_ms)
 
 static void send_script(struct tcl *tcl, enum tcl_volume volume, const char *script)
 {
-    char text[SCRIPT_LIMIT + sizeof WRAPPER MUTE UNMUTE + 16];
+    char text[SCRIPT_LIMIT + LOOKOUT_LIMIT + sizeof WRAPPER MUTE UNMUTE + 16];
     const bool muted = volume == TCL_MUTED;
-    const size_t size = (size_t)snprintf(text, sizeof text, WRAPPER, muted ? MUTE : "", script,
+    const size_t size = (size_t)snprintf(text, sizeof text, WRAPPER, muted ? MUTE : "", tcl->lookout, script,
                                          muted ? UNMUTE : "", ++tcl->asked);
     const uint64_t deadline = deadline_after(tcl->setup.patience_ms);
     for (size_t sent = 0; sent < size && !tcl->broken;) {

@@ -20,7 +20,7 @@ struct tcl_setup {
     void *context;
 };
 
-/* What OpenOCD logs goes to its console and to GDB's, so a script that may well fail runs muted. */
+/* What OpenOCD logs goes to its console and to GDB's, so all but a script that reads the log run muted. */
 enum tcl_volume {
     TCL_ALOUD,
     TCL_MUTED,
@@ -28,6 +28,8 @@ enum tcl_volume {
 
 struct tcl *tcl_open(const struct tcl_setup *setup);
 void tcl_close(struct tcl *tcl);
+/* A short script to run before every other. What it puts in `news` is heard as an unasked message. */
+void tcl_set_lookout(struct tcl *tcl, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /*
  * Runs a script in a scope of its own. OUTCOME_FAULT means that it raised an error, and OUTCOME_NO_TARGET

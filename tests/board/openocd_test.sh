@@ -52,7 +52,7 @@ expect_ledger() {
     note_registers
     start_live --clock 16M "$FIRMWARE" "$@"
     await_report '(.tasks | length) >= 4'
-    measure_between_marks 2000000
+    measure_between_marks 8000000
     expect_exactly_the_ledger
     expect_registers_restored .
     expect_no_harm
@@ -197,6 +197,26 @@ test_the_figures_outlast_a_restart_of_openocd() {
     boardctl ledger >ledger.json
     expect_no_duration_outside_the_ledger
     expect_no_harm
+}
+
+# OpenOCD keeps the news only until its next poll, so a host that stalls may need another try.
+reset_and_see_it() {
+    boardctl reset >/dev/null
+    PATIENCE=2 await_mark reset
+}
+
+test_the_reset_button_and_a_power_cut_are_seen() {
+    start_both cmsis-dap cmsis-dap
+    start_live -i openocd --clock 16M "$FIRMWARE"
+    await_more "$RUNS" 100
+    eventually reset_and_see_it
+    await_more .context_switches 20
+    boardctl voltage 0 >/dev/null
+    await_mark disconnect
+    boardctl voltage 3.3 >/dev/null
+    await_mark reconnect
+    await_more .context_switches 20
+    stop_live
 }
 
 test_a_long_command_is_waited_out() {
