@@ -453,7 +453,8 @@ static void take_mark(struct pipeline *pipeline, const struct note *note)
 
 static void take_link(struct pipeline *pipeline, const struct note *note)
 {
-    if (pipeline->has_events && (note->what == LINK_DOWN) != (pipeline->link.what == LINK_DOWN))
+    const bool was_capturing = pipeline->has_events || frames_findings(pipeline->frames)->bytes;
+    if (was_capturing && (note->what == LINK_DOWN) != (pipeline->link.what == LINK_DOWN))
         add_mark(pipeline, note->what == LINK_DOWN ? MARK_DISCONNECT : MARK_RECONNECT, 0);
     pipeline->link = *note;
     publish_if_state_changed(pipeline);
