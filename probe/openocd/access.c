@@ -138,9 +138,9 @@ static enum outcome judge(struct server *server, enum outcome outcome, uint32_t 
 static enum outcome find_core_port(struct server *server, struct error *error)
 {
     uint32_t ap = 0;
-    for (uint8_t number = 0; number < APS_SEARCHED; number++) {
+    for (unsigned number = 0; number < APS_SEARCHED; number++) {
         uint32_t idr = 0;
-        const enum outcome outcome = server_read_ap(&server->adapter, number, AP_IDR, &idr, error);
+        const enum outcome outcome = server_read_ap(&server->adapter, (uint8_t)number, AP_IDR, &idr, error);
         if (outcome != OUTCOME_OK && outcome != OUTCOME_FAULT)
             return outcome;
         if ((idr & 0x1e00f) == 0x10001 || (idr & 0x1e00f) == 0x10005) {

@@ -17,6 +17,7 @@
 enum {
     DIAL_INTERVAL_MS = 100,
     REPLY_PATIENCE_MS = 3000,
+    PARTING_PATIENCE_MS = 100,
 };
 
 const char *openocd_default_address(void)
@@ -48,11 +49,45 @@ static unsigned take_events(struct adapter *adapter)
     return events;
 }
 
+static int dial(const char *address, struct error *error)
+{
+    struct dialer *dialer = dialer_create(address, error);
+    int fd = -1;
+    if (!dialer)
+        return -1;
+    dialer_set_cure(dialer,
+                    "Start OpenOCD, as in `openocd -f interface/stlink.cfg -f target/stm32f4x.cfg`, and "
+                    "leave its tcl_port on. If that is not 6666, give -i openocd:HOST:PORT");
+    while (dialer_advance(dialer, &fd, error) == DIAL_PENDING)
+        poll(&(struct pollfd){.fd = dialer_fd(dialer), .events = POLLOUT}, 1, DIAL_INTERVAL_MS);
+    dialer_destroy(dialer);
+    if (fd >= 0)
+        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    return fd;
+}
+
+static struct tcl *open_tcl(struct server *server, int patience_ms, struct error *error)
+{
+    const int fd = dial(server->address, error);
+    return fd < 0 ? NULL
+                  : tcl_open(&(struct tcl_setup){fd, server->address, patience_ms, notices_hear,
+                                                 &server->notices});
+}
+
 static void close_server(struct adapter *adapter)
 {
     struct server *server = server_of(adapter);
+    struct error ignored;
     server_end_capture(server);
+    const bool unfinished = server->has_borrowed && tcl_is_busy(server->tcl);
     tcl_close(server->tcl);
+    /* A busy OpenOCD drops this connection at its next reply, but reads a fresh one to the end of its script.
+     */
+    server->tcl = unfinished ? open_tcl(server, PARTING_PATIENCE_MS, &ignored) : NULL;
+    if (server->tcl) {
+        server_end_capture(server);
+        tcl_close(server->tcl);
+    }
     free(server);
 }
 
@@ -71,23 +106,6 @@ static const struct adapter_ops ops = {
     .take_events = take_events,
     .close = close_server,
 };
-
-static int dial(const char *address, struct error *error)
-{
-    struct dialer *dialer = dialer_create(address, error);
-    int fd = -1;
-    if (!dialer)
-        return -1;
-    dialer_set_cure(dialer,
-                    "Start OpenOCD, as in `openocd -f interface/stlink.cfg -f target/stm32f4x.cfg`, and "
-                    "leave its tcl_port on. If that is not 6666, give -i openocd:HOST:PORT");
-    while (dialer_advance(dialer, &fd, error) == DIAL_PENDING)
-        poll(&(struct pollfd){.fd = dialer_fd(dialer), .events = POLLOUT}, 1, DIAL_INTERVAL_MS);
-    dialer_destroy(dialer);
-    if (fd >= 0)
-        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    return fd;
-}
 
 static bool check_version(struct server *server, struct error *error)
 {
@@ -108,14 +126,14 @@ static bool check_version(struct server *server, struct error *error)
 
 struct adapter *openocd_open(const char *address, struct error *error)
 {
-    const int fd = dial(address, error);
-    if (fd < 0)
-        return NULL;
     struct server *server = must_calloc(1, sizeof *server);
     server->adapter.ops = &ops;
     snprintf(server->address, sizeof server->address, "%s", address);
-    server->tcl =
-        tcl_open(&(struct tcl_setup){fd, server->address, REPLY_PATIENCE_MS, notices_hear, &server->notices});
+    server->tcl = open_tcl(server, REPLY_PATIENCE_MS, error);
+    if (!server->tcl) {
+        free(server);
+        return NULL;
+    }
     if (check_version(server, error) && server_find_targets(server, error) == OUTCOME_OK &&
         server_learn_probe(server, error) == OUTCOME_OK &&
         tcl_run(server->tcl, TCL_MUTED, error, "tcl_notifications on") == OUTCOME_OK)

@@ -313,7 +313,8 @@ enum outcome server_swo_stop(struct adapter *adapter, struct error *error)
 
 void server_end_capture(struct server *server)
 {
+    struct error ignored;
     /* Hanging up on a server that is still sending would put an error on its console. */
-    tcl_run_last(server->tcl, server->has_borrowed ? "tcl_notifications off; tcl_trace off;" GIVE_BACK
-                                                   : "tcl_notifications off; tcl_trace off");
+    tcl_run(server->tcl, TCL_MUTED, &ignored, "tcl_notifications off; tcl_trace off; %s",
+            server->has_borrowed ? GIVE_BACK : "");
 }

@@ -187,7 +187,7 @@ static bool await_replies(struct tcl *tcl, int patience_ms)
 {
     const uint64_t deadline = deadline_after(patience_ms);
     /* One more look after the deadline, in case it was this process that stood still. */
-    for (bool in_time = true; in_time && !tcl->broken && tcl->answered != tcl->asked;) {
+    for (bool in_time = true; in_time && tcl_is_busy(tcl);) {
         in_time = wait_for(tcl, POLLIN, deadline);
         receive(tcl);
     }
@@ -254,11 +254,9 @@ enum outcome tcl_run(struct tcl *tcl, enum tcl_volume volume, struct error *erro
     return OUTCOME_FAULT;
 }
 
-void tcl_run_last(struct tcl *tcl, const char *script)
+bool tcl_is_busy(const struct tcl *tcl)
 {
-    const bool busy = tcl->answered != tcl->asked;
-    send_script(tcl, TCL_MUTED, script);
-    await_replies(tcl, busy ? MIN_OF(tcl->setup.patience_ms, BUSY_PATIENCE_MS) : tcl->setup.patience_ms);
+    return !tcl->broken && tcl->answered != tcl->asked;
 }
 
 enum outcome tcl_listen(struct tcl *tcl, struct error *error)
@@ -285,12 +283,19 @@ static const char *parse_number(const char *text, uint32_t *number)
     return length && value <= UINT32_MAX ? digits + length : NULL;
 }
 
+static bool parse_numbers(const char *text, uint32_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        text = i == 0 || *text++ == ' ' ? parse_number(text, &numbers[i]) : NULL;
+        if (!text)
+            return false;
+    }
+    return !*text;
+}
+
 enum outcome tcl_numbers(struct tcl *tcl, uint32_t *numbers, size_t count, struct error *error)
 {
-    const char *text = tcl->result;
-    for (size_t i = 0; i < count && text; i++)
-        text = i == 0 || *text++ == ' ' ? parse_number(text, &numbers[i]) : NULL;
-    if (!text || *text)
+    if (!parse_numbers(tcl->result, numbers, count))
         reject_message(tcl, tcl->result);
     return health(tcl, error);
 }

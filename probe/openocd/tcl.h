@@ -37,8 +37,8 @@ void tcl_set_lookout(struct tcl *tcl, const char *format, ...) PRINTF_LIKE(2, 3)
  */
 enum outcome tcl_run(struct tcl *tcl, enum tcl_volume volume, struct error *error, const char *format, ...)
     PRINTF_LIKE(4, 5);
-/* Sends a last script, even to a busy OpenOCD, and waits a little for it. */
-void tcl_run_last(struct tcl *tcl, const char *script);
+/* Whether a script is still unanswered. */
+bool tcl_is_busy(const struct tcl *tcl);
 /* Hears what has come, without waiting. */
 enum outcome tcl_listen(struct tcl *tcl, struct error *error);
 

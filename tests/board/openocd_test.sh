@@ -219,16 +219,31 @@ test_the_reset_button_and_a_power_cut_are_seen() {
     stop_live
 }
 
-test_a_long_command_is_waited_out() {
+# block_openocd N: until there is a file called enough. It is the Nth time that itmtop loses it.
+block_openocd() {
+    rm -f enough
+    tcl 'while {![file exists enough]} {after 10}' >/dev/null &
+    await_mark disconnect "$1"
+}
+
+has_state() {
+    expect_equal "$(openocd_state)" "$1"
+}
+
+test_a_long_command_is_waited_out_and_does_not_hold_up_a_stop() {
     start_both stlink-v3 stlink
+    local before
+    before=$(openocd_state)
     start_live -i openocd --clock 16M "$FIRMWARE"
     await_more "$RUNS" 100
-    tcl 'while {![file exists enough]} {after 10}' >/dev/null &
-    await_mark disconnect
+    block_openocd 1
     touch enough
     await_mark reconnect
     await_more "$RUNS" 100
+    block_openocd 2
     stop_live
+    touch enough
+    eventually has_state "$before"
     boardctl ledger >ledger.json
     expect_no_duration_outside_the_ledger
 }
