@@ -1,12 +1,12 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir) $(CURSES_CFLAGS) $(ELF_CFLAGS) $(USB_CFLAGS) $(JANSSON_CFLAGS) \
-	$(ZSTD_CFLAGS) $(CMOCKA_CFLAGS)
+	$(DW_CFLAGS) $(EXPAT_CFLAGS) $(ZSTD_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
 ARFLAGS = cr
 
 # All but main() is in one archive, which the tests link too.
 noinst_LIBRARIES = libitmtop.a
 libitmtop_a_SOURCES =
-LDADD = libitmtop.a $(CURSES_LIBS) $(ELF_LIBS) $(BFD_LIBS) $(USB_LIBS) $(JANSSON_LIBS) $(ZSTD_LIBS) -lm
+LDADD = libitmtop.a $(CURSES_LIBS) $(DW_LIBS) $(ELF_LIBS) $(BFD_LIBS) $(EXPAT_LIBS) \ $(USB_LIBS) $(JANSSON_LIBS) $(ZSTD_LIBS) -lm
 
 bin_PROGRAMS = itmtop
 itmtop_SOURCES = src/main.c

@@ -54,6 +54,8 @@ AS_IF([test "$itmtop_cv_bfd_libs" = no], [missing="$missing binutils-dev libiber
 AC_SUBST([BFD_LIBS], [$itmtop_cv_bfd_libs])
 
 ITMTOP_OPTIONAL([JANSSON], [jansson], [libjansson-dev], [JSON reports])
+ITMTOP_OPTIONAL([DW], [libdw], [libdw-dev], [kernels' layouts and the lines of some toolchains])
+ITMTOP_OPTIONAL([EXPAT], [expat], [libexpat1-dev], [SVD files])
 ITMTOP_OPTIONAL([ZSTD], [libzstd], [libzstd-dev], [recordings and the demo])
 ITMTOP_OPTIONAL([CMOCKA], [cmocka], [libcmocka-dev], [the unit tests])
 ITMTOP_OPTIONAL([UNICORN], [unicorn], [libunicorn-dev], [the virtual board])

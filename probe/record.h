@@ -28,6 +28,8 @@ enum record_type {
     RECORD_VECTOR = 9,
     RECORD_MARK = 11, /* what: enum mark_kind; value: the new clock, for MARK_CLOCK */
 
+    RECORD_CURRENT_TASK = 13, /* value: the task pointer, as read since the last such record */
+
     RECORD_IMAGE = 10,  /* no note; see recording/image.h */
     RECORD_POLLED = 12, /* no note; see polled.h */
 };
@@ -65,6 +67,7 @@ enum label_kind {
     LABEL_SOURCE = 0, /* "ST-Link V3", "/dev/ttyUSB0", "run.bin" */
     LABEL_CHIP = 1,
     LABEL_TASK = 2,
+    LABEL_TASK_PRIORITY = 3, /* text: a decimal number, as the kernel has it */
 };
 
 struct record {

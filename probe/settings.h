@@ -16,6 +16,7 @@ enum setting {
     SETTING_TASK_INDEX = 8,     /* the comparator or the stimulus port */
     SETTING_TIMING = 9,         /* enum source_timing */
     SETTING_MODE = 10,          /* bits of enum mode; once set, they stay */
+    SETTING_NULL_TASK = 11,     /* enum null_task */
     SETTING_COUNT
 };
 
@@ -30,6 +31,13 @@ enum task_source {
     TASKS_NONE = 0,
     TASKS_COMPARATOR = 1,
     TASKS_PORT = 2,
+};
+
+/* What a kernel means by writing 0 to its current-task pointer. */
+enum null_task {
+    NULL_TASK_IS_A_TASK = 0,
+    NULL_TASK_MEANS_NOTHING = 1,
+    NULL_TASK_IDLES_IN_PENDSV = 2,
 };
 
 /* What a source's RECORD_HOST_TIME is worth. */

@@ -11,10 +11,13 @@ include tests/unit/probe.mk
 include tests/unit/symbols.mk
 include tests/unit/core.mk
 include tests/unit/doctor.mk
+include tests/unit/kernels.mk
+include tests/unit/naming.mk
 include tests/unit/openocd.mk
 include tests/unit/recording.mk
 include tests/unit/reload.mk
 include tests/unit/target.mk
+include tests/unit/toolchains.mk
 include tests/unit/usb.mk
 include tests/screen/local.mk
 include tests/board/board.mk

@@ -33,6 +33,8 @@ struct firmware_facts {
     uint32_t task_pointer;     /* the address of the kernel's current task */
     uint32_t task_name_offset; /* of a task's name, an array, from where that points; 0 if it has none */
     uint32_t task_name_size;
+    uint8_t
+        null_task; /* enum null_task; set whenever the kernel is known, also if its pointer is not wanted */
 };
 
 #endif
