@@ -6,7 +6,8 @@ ARFLAGS = cr
 # All but main() is in one archive, which the tests link too.
 noinst_LIBRARIES = libitmtop.a
 libitmtop_a_SOURCES =
-LDADD = libitmtop.a $(CURSES_LIBS) $(DW_LIBS) $(ELF_LIBS) $(BFD_LIBS) $(EXPAT_LIBS) \ $(USB_LIBS) $(JANSSON_LIBS) $(ZSTD_LIBS) -lm
+LDADD = libitmtop.a $(CURSES_LIBS) $(DW_LIBS) $(ELF_LIBS) $(BFD_LIBS) $(EXPAT_LIBS) \
+	$(USB_LIBS) $(JANSSON_LIBS) $(ZSTD_LIBS) -lm
 
 bin_PROGRAMS = itmtop
 itmtop_SOURCES = src/main.c
