@@ -43,19 +43,24 @@ await_cycles() {
 # measure_between_marks CYCLES: stops the live run, and leaves in out and ledger.json what each side says of one stretch.
 measure_between_marks() {
     local first last range
-    first=$(boardctl mark)
-    await_cycles "$1"
-    last=$(boardctl mark)
-    eventually mark_time "$last" >/dev/null
+    # Waiting for a quiet moment, `mark` runs the board whatever the probe holds, and so may cause an overrun itself.
+    for _ in 1 2 3; do
+        first=$(boardctl mark)
+        await_cycles "$1"
+        last=$(boardctl mark)
+        eventually mark_time "$last" >/dev/null
+        range=$(mark_time "$first")cycles || continue
+        range+=,$(mark_time "$last")cycles
+        "$ITMTOP" report --json --time "$range" run.itmtop 2>/dev/null | jq -e '.losses.probe_overruns == 0' >/dev/null && break
+    done
     stop_live INT
     mv out live.json
     boardctl ledger "$first" "$last" >ledger.json
-    range=$(mark_time "$first")cycles,$(mark_time "$last")cycles
     run 0 report --json --time "$range" run.itmtop
 }
 
 mark_time() {
-    "$ITMTOP" decode run.itmtop | awk -v value="$(printf '0x%08x' "$1")" \
+    "$ITMTOP" decode run.itmtop 2>/dev/null | awk -v value="$(printf '0x%08x' "$1")" \
         '$4 == "stimulus" && $6 == 31 && $7 == value { sub("~", "", $2); print $2; found = 1 } END { exit !found }'
 }
 

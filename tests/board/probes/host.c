@@ -91,6 +91,8 @@ static bool set_up(struct rig *rig, const struct options *options)
     char *firmware = realpath(options->firmware, NULL);
     setenv("FIRMWARE", firmware ? firmware : options->firmware, 1);
     free(firmware);
+    /* Adding a variable moves the environment, which is unsafe once the bus has started its threads. */
+    setenv(CHANNEL_SOCKET_VARIABLE, "", 1);
     rig->bus = bus_open();
     if (!add_probe(rig, options->kinds[0], options->serial) || !add_probe(rig, options->kinds[1], NULL))
         return false;

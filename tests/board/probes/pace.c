@@ -13,7 +13,7 @@
 static bool is_nearly_full(const struct rig *rig)
 {
     const struct probe *probe = rig->wiring.listener;
-    return probe && probe->swo.count >= probe->swo.capacity / 2 && usbfs_in_use(&rig->usbfs, probe);
+    return probe && probe->swo.count >= probe->swo.capacity / 4 && usbfs_in_use(&rig->usbfs, probe);
 }
 
 static uint64_t debt(struct rig *rig)
