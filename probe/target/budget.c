@@ -67,10 +67,19 @@ enum budget_news budget_review(struct budget *budget, const struct trace_health 
     return BUDGET_ADJUSTED;
 }
 
+/* Timers run at round numbers of cycles, so a period with a factor of 5 would meet them at few offsets. */
+static uint32_t unround_period_at_least(double cycles)
+{
+    const uint32_t period = sample_period_at_least(cycles);
+    return period % 5 ? period : sample_period_at_least(period + 1.0);
+}
+
 uint32_t budget_next_period(struct budget *budget)
 {
-    uint32_t period = MIN_OF(budget->period, SLOWEST_PERIOD - 1024);
-    for (unsigned steps = budget->turn++ % 3; period && steps; steps--)
-        period = sample_period_at_least(period + 1.0);
+    if (!budget->period)
+        return 0;
+    uint32_t period = unround_period_at_least(MIN_OF(budget->period, SLOWEST_PERIOD - 2048));
+    for (unsigned steps = budget->turn++ % 3; steps; steps--)
+        period = unround_period_at_least(period + 1.0);
     return period;
 }

@@ -225,6 +225,7 @@ static void the_period_varies_among_those_that_the_dwt_makes(void **state)
         assert_int_not_equal(periods[0], periods[1]);
         for (size_t i = 0; i < COUNT_OF(periods); i++) {
             struct change_list list = {0};
+            assert_int_not_equal(periods[i] % 5, 0);
             recipe_sampling(&list, periods[i]);
             assert_int_equal(sample_period_of(list.items[1].value | DWT_PCSAMPLENA), periods[i]);
         }
