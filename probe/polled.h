@@ -9,6 +9,7 @@
 enum polled_kind {
     POLLED_ADDRESS = 0, /* value: the PC */
     POLLED_CONTEXT = 1, /* exception: the active one, or 0; value: the current task, or 0 if it is unknown */
+    POLLED_IDLE = 2,    /* in place of a context: the kernel idles in PendSV */
 };
 
 struct polled_sample {

@@ -3,14 +3,17 @@
 #include "probe/base/host.h"
 #include "probe/target/registers.h"
 
+#define PENDSV 14
 #define LONGEST_PAUSE_NS 1000000
 
-static void sample_context(struct polled *held, struct bus *bus, uint32_t task_pointer)
+static void sample_context(struct polled *held, struct bus *bus, const struct firmware_facts *facts)
 {
     struct polled_sample sample = {.kind = POLLED_CONTEXT,
                                    .exception = bus_read(bus, ICSR) & ICSR_VECTACTIVE};
-    if (!sample.exception && task_pointer)
-        bus_try_words(bus, task_pointer, &sample.value, 1);
+    const bool may_idle = sample.exception == PENDSV && facts->null_task == NULL_TASK_IDLES_IN_PENDSV;
+    if ((!sample.exception || may_idle) && facts->task_pointer &&
+        bus_try_words(bus, facts->task_pointer, &sample.value, 1) && may_idle && !sample.value)
+        sample.kind = POLLED_IDLE;
     sample.asleep = bus_read_status(bus) & DHCSR_S_SLEEP;
     held->samples[held->count++] = sample;
 }
@@ -40,7 +43,7 @@ static void await_turn(struct poller *poller)
     host_sleep_ns(poller->due - now);
 }
 
-bool poller_step(struct poller *poller, struct bus *bus, uint32_t task_pointer)
+bool poller_step(struct poller *poller, struct bus *bus, const struct firmware_facts *facts)
 {
     if ((!poller->contexts && !poller->addresses) || poller->held.count + 2 > POLLED_LIMIT)
         return false;
@@ -48,7 +51,7 @@ bool poller_step(struct poller *poller, struct bus *bus, uint32_t task_pointer)
     if (!poller->held.count)
         poller->began = host_now_ns();
     if (poller->contexts)
-        sample_context(&poller->held, bus, task_pointer);
+        sample_context(&poller->held, bus, facts);
     if (poller->addresses)
         sample_address(&poller->held, bus);
     return true;

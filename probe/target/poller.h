@@ -6,6 +6,7 @@
 #include "probe/feed.h"
 #include "probe/polled.h"
 #include "probe/target/bus.h"
+#include "probe/target/plan.h"
 
 /* All zeros is one that is off. */
 struct poller {
@@ -16,7 +17,7 @@ struct poller {
 };
 
 /* Pauses, and takes a sample of each kind that is wanted. False if none is. */
-bool poller_step(struct poller *poller, struct bus *bus, uint32_t task_pointer);
+bool poller_step(struct poller *poller, struct bus *bus, const struct firmware_facts *facts);
 void poller_pass_on(struct poller *poller, struct feed *feed);
 void poller_drop(struct poller *poller);
 

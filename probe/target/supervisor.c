@@ -342,6 +342,7 @@ static void poll_target(struct supervisor *supervisor)
         if (!follow_set_up(supervisor) || !follow_clock(supervisor) || !bus_fine(&supervisor->target.bus))
             return;
         capture_pass_on(&link->capture, supervisor->feed);
+        swo_link_tell_current_task(link);
         follow_silence(supervisor);
     }
     poller_pass_on(&supervisor->poller, supervisor->feed);
@@ -364,7 +365,7 @@ static void capture_step(struct supervisor *supervisor)
     supervisor->poller.addresses =
         running &&
         (supervisor->no_swo ? target->wishes.sample_period != SAMPLING_OFF : swo_link_gave_up_sampling(link));
-    if (!more && !poller_step(&supervisor->poller, &target->bus, target->facts->task_pointer))
+    if (!more && !poller_step(&supervisor->poller, &target->bus, target->facts))
         feed_nap(supervisor->feed, capture_patience_ms(&link->capture, &target->bus));
 }
 

@@ -9,6 +9,7 @@
 #define VARY_NS (400 * NS_PER_MS)
 #define COMPARATOR_RETRY_NS (200 * NS_PER_MS)
 #define SAME_CLOCK_TOLERANCE 0.01
+#define CURRENT_TASK_NS (100 * NS_PER_MS)
 #define DISTURBED_LIMIT 3
 #define STRAIN_REPORTS 40
 
@@ -62,6 +63,7 @@ static void tell_task_source(struct swo_link *link)
     const bool watching = link->target->comparator != NO_COMPARATOR;
     settings_set(&settings, SETTING_TASK_SOURCE, watching ? TASKS_COMPARATOR : TASKS_NONE);
     settings_set(&settings, SETTING_TASK_INDEX, watching ? (uint64_t)link->target->comparator : 0);
+    settings_set(&settings, SETTING_NULL_TASK, link->target->facts->null_task);
     feed_settings(link->feed, &settings);
     if (watching)
         feed_withdraw(link->feed, "no-comparator");
@@ -83,6 +85,18 @@ void swo_link_keep_tasks(struct swo_link *link)
     }
     if (target->comparator == NO_COMPARATOR && host_now_ns() >= link->comparator_due)
         tell_task_source(link);
+}
+
+void swo_link_tell_current_task(struct swo_link *link)
+{
+    struct target *target = link->target;
+    const uint64_t now = host_now_ns();
+    if (now < link->task_due || target->comparator == NO_COMPARATOR)
+        return;
+    /* It is told a while after it was read, so that all the trace from before has gone ahead of it. */
+    link->task_due = now + CURRENT_TASK_NS;
+    feed_note(link->feed, RECORD_CURRENT_TASK, 0, link->current_task, NULL);
+    bus_try_words(&target->bus, target->watched, &link->current_task, 1);
 }
 
 static void set_period(struct swo_link *link, uint32_t period)

@@ -19,7 +19,8 @@ struct swo_link {
     struct tuner tuner;
     struct budget budget;
     uint64_t settled_from; /* reports on bytes before this one are about settings that have gone */
-    uint64_t vary_due, comparator_due;
+    uint64_t vary_due, comparator_due, task_due;
+    uint32_t current_task;
     unsigned strain; /* reports still to come before the link counts as easy again */
     bool hopeless;   /* every setting gave noise */
     struct capture capture;
@@ -35,6 +36,9 @@ bool swo_link_start(struct swo_link *link);
 bool swo_link_review(struct swo_link *link, const struct trace_health *health);
 /* Notices a debugger taking or clearing our comparator, and finds another. */
 void swo_link_keep_tasks(struct swo_link *link);
+
+/* After a loss the trace names no task until the next switch, which may be long in coming. */
+void swo_link_tell_current_task(struct swo_link *link);
 
 /* Whether polling is needed beside the trace: for true loads, and for functions. */
 bool swo_link_is_strained(const struct swo_link *link);

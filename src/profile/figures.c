@@ -193,13 +193,18 @@ static void fill_task(struct task_figures *row, const struct basis *basis, uint1
     const bool found = task->slices && basis->span->sums.cycles;
     const bool inexact = basis->span->sums.late_timestamps || basis->awake < 1;
     const enum certainty middle = !found ? FIGURE_UNKNOWN : inexact ? FIGURE_ESTIMATE : FIGURE_EXACT;
+    const enum certainty longest = inexact ? FIGURE_ESTIMATE : basis->lossy ? FIGURE_AT_LEAST : FIGURE_EXACT;
+    /* Time away is short by however long the clock stood still. */
+    row->away = duration_of(basis, (double)task->longest_away,
+                            !task->longest_away ? FIGURE_UNKNOWN
+                            : basis->awake < 1  ? FIGURE_AT_LEAST
+                                                : longest);
     row->slice = (struct spread){
         .count = found ? task->slices : 0,
         .total_cycles = task->slice_total,
         .min = duration_of(basis, (double)task->slice_min, middle),
         .mean = duration_of(basis, ratio(task->slice_total, task->slices), middle),
-        .max = duration_of(basis, (double)task->slice_max,
-                           middle == FIGURE_EXACT && basis->lossy ? FIGURE_AT_LEAST : middle),
+        .max = duration_of(basis, (double)task->slice_max, found ? longest : FIGURE_UNKNOWN),
     };
 }
 
@@ -428,6 +433,8 @@ static struct task_figures *list_tasks(struct figures *figures, const struct bas
         struct task_figures *row = &rows[figures->task_count++];
         fill_task(row, basis, (uint16_t)(CONTEXT_FIRST_TASK + i), figures->has_thread);
         row->id = roster->ids[i];
+        row->has_priority = roster->priorities[i].known;
+        row->priority = roster->priorities[i].value;
         memcpy(row->name, roster->names[i], sizeof row->name);
     }
     figures->tasks = rows;

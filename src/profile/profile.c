@@ -19,7 +19,8 @@ struct run {
     uint64_t late_before; /* `late_packets` just before its entry */
     uint64_t earlier;     /* its self time in windows that have closed */
     uint16_t number;
-    bool whole; /* its entry was seen */
+    uint16_t context; /* its number, unless the kernel idles in it */
+    bool whole;       /* its entry was seen */
 };
 
 struct profile {
@@ -37,6 +38,9 @@ struct profile {
     uint32_t task_id;
     uint64_t task_since, slice_cycles;
     bool slice_whole;
+    enum null_task null_task;
+    uint64_t task_era, offer_era; /* the first goes up whenever switches may have been missed */
+    uint64_t idle_self;           /* of the run that the kernel idles in, at the start of that */
 
     uint64_t last_sample_time;
     bool last_sample_on_time;
@@ -55,6 +59,9 @@ struct profile {
         uint64_t time, era; /* era 0 if its timestamp was late */
     } last_entry[EXCEPTION_COUNT];
     struct run runs[EXCEPTION_COUNT];
+    struct {
+        uint64_t time, era;
+    } task_left[TASK_TALLIES];
     struct task_roster roster;
     struct tally tallies[3];
 };
@@ -66,7 +73,7 @@ struct profile *profile_new(void)
     profile->closed = &profile->tallies[1];
     profile->total = &profile->tallies[2];
     profile->context = CONTEXT_UNKNOWN;
-    profile->era = 1;
+    profile->era = profile->task_era = profile->offer_era = 1;
     profile_configure(profile, &(struct settings){0});
     return profile;
 }
@@ -85,9 +92,52 @@ static bool in_thread_mode(const struct profile *profile)
     return !profile->depth && profile->thread_beneath;
 }
 
+static uint64_t self_so_far(const struct profile *profile, unsigned level, uint64_t time)
+{
+    const uint64_t until = level + 1 < profile->depth ? profile->runs[level + 1].entered : time;
+    return until - profile->runs[level].entered - profile->runs[level].nested;
+}
+
+/* PendSV is the least urgent, so a kernel that idles in it does so in the lowest run. */
+static bool is_idling(const struct profile *profile)
+{
+    return profile->depth && profile->runs[0].context != profile->runs[0].number;
+}
+
+/* To the run, idle time is as if something were nested in it. */
+static void settle_idling(struct profile *profile, uint64_t time)
+{
+    struct run *run = &profile->runs[0];
+    const uint64_t idle = self_so_far(profile, 0, time) - profile->idle_self;
+    run->nested += idle;
+    profile->open->tasks[run->context - CONTEXT_OTHER_TASKS].cycles += idle;
+}
+
+static uint16_t idle_context(struct profile *profile)
+{
+    const uint16_t context = task_roster_context(&profile->roster, 0);
+    if (context >= CONTEXT_FIRST_TASK && !profile->roster.names[context - CONTEXT_FIRST_TASK][0])
+        task_roster_name(&profile->roster, 0, "(idle)");
+    return context;
+}
+
+static void set_idling(struct profile *profile, bool idling, uint64_t time)
+{
+    struct run *run = &profile->runs[0];
+    if (profile->depth != 1 || run->number != EXCEPTION_PENDSV || idling == is_idling(profile))
+        return;
+    if (idling)
+        profile->idle_self = self_so_far(profile, 0, time);
+    else
+        settle_idling(profile, time);
+    profile->context = run->context = idling ? idle_context(profile) : run->number;
+}
+
 /* Charges the current task with all that it has run up to `time`. */
 static void settle_task(struct profile *profile, uint64_t time)
 {
+    if (is_idling(profile))
+        settle_idling(profile, time);
     if (in_thread_mode(profile)) {
         profile->thread_cycles += time - profile->thread_since;
         profile->thread_since = time;
@@ -108,6 +158,7 @@ static void forget_task(struct profile *profile)
 {
     settle_task(profile, profile->now);
     profile->task = CONTEXT_THREAD;
+    profile->task_era++;
     profile->slice_whole = false;
     if (in_thread_mode(profile))
         profile->context = CONTEXT_THREAD;
@@ -132,6 +183,8 @@ void profile_configure(struct profile *profile, const struct settings *settings)
     const uint64_t clock = settings_get(settings, SETTING_CLOCK_HZ, 0),
                    period = settings_get(settings, SETTING_SAMPLE_PERIOD, 0);
     choose_task_source(profile, settings);
+    profile->null_task =
+        (enum null_task)MIN_OF(settings_get(settings, SETTING_NULL_TASK, 0), NULL_TASK_IDLES_IN_PENDSV);
     if (clock != profile->clock_hz && profile->total->clock_hz && profile->total->sums.cycles &&
         !profile->scaled.sum)
         scaled_total_add(&profile->scaled, profile->total);
@@ -151,25 +204,63 @@ void profile_set_image(struct profile *profile, uint16_t image)
     forget_task(profile);
 }
 
-static void switch_task(struct profile *profile, const struct event *event)
+static void note_switch(struct profile *profile, uint16_t to, uint64_t time)
 {
-    const bool was_known = profile->task != CONTEXT_THREAD;
-    if (was_known && event->value == profile->task_id)
-        return;
-    settle_task(profile, event->time);
+    const size_t leaving = profile->task - CONTEXT_OTHER_TASKS, coming = to - CONTEXT_OTHER_TASKS;
+    struct task_tally *tasks = profile->open->tasks;
     const uint64_t slice = profile->slice_cycles;
     if (profile->slice_whole && profile->thread_beneath)
-        task_tally_add_slices(&profile->open->tasks[profile->task - CONTEXT_OTHER_TASKS], 1, slice, slice,
-                              slice);
+        task_tally_add_slices(&tasks[leaving], 1, slice, slice, slice);
+    if (profile->task_left[coming].era == profile->task_era)
+        tasks[coming].longest_away =
+            MAX_OF(tasks[coming].longest_away, time - profile->task_left[coming].time);
+    profile->task_left[leaving].time = time;
+    profile->task_left[leaving].era = profile->task_era;
+    profile->open->sums.switches++;
+    tasks[coming].switches++;
+}
 
-    profile->task_id = event->value;
-    profile->task = task_roster_context(&profile->roster, event->value);
+static void switch_task(struct profile *profile, uint32_t id, uint64_t time)
+{
+    const bool was_known = profile->task != CONTEXT_THREAD;
+    if (profile->null_task == NULL_TASK_IDLES_IN_PENDSV)
+        set_idling(profile, !id, time);
+    if ((was_known && id == profile->task_id) || (!id && profile->null_task != NULL_TASK_IS_A_TASK))
+        return;
+    settle_task(profile, time);
+    const uint16_t task = task_roster_context(&profile->roster, id);
+    if (was_known)
+        note_switch(profile, task, time);
+    profile->task_id = id;
+    profile->task = task;
     profile->slice_cycles = 0;
     profile->slice_whole = was_known && (profile->thread_beneath || profile->depth);
-    profile->open->sums.switches += was_known;
-    profile->open->tasks[profile->task - CONTEXT_OTHER_TASKS].switches += was_known;
     if (in_thread_mode(profile))
-        profile->context = profile->task;
+        profile->context = task;
+}
+
+void profile_offer_task(struct profile *profile, uint32_t id)
+{
+    /* With no switch seen and none lost since before it was read, it is still so. */
+    if (id && profile->task == CONTEXT_THREAD && profile->offer_era == profile->task_era &&
+        profile->task_packet_kind != PACKET_KIND_COUNT && !is_idling(profile))
+        switch_task(profile, id, profile->now);
+    profile->offer_era = profile->task_era;
+}
+
+void profile_name_task(struct profile *profile, uint32_t id, const char *name)
+{
+    const uint16_t before = task_roster_context(&profile->roster, id);
+    task_roster_name(&profile->roster, id, name);
+    const uint16_t after = task_roster_context(&profile->roster, id);
+    if (after == before)
+        return;
+    /* A row that comes back was deleted meanwhile, not kept waiting. */
+    profile->task_left[after - CONTEXT_OTHER_TASKS].era = 0;
+    if (profile->task == before) {
+        forget_task(profile);
+        switch_task(profile, id, profile->now);
+    }
 }
 
 static void forget_context(struct profile *profile, uint64_t time)
@@ -184,6 +275,7 @@ static void forget_context(struct profile *profile, uint64_t time)
     profile->task = CONTEXT_THREAD;
     profile->context = CONTEXT_UNKNOWN;
     profile->era++;
+    profile->task_era++;
 }
 
 static void lose(struct profile *profile, uint64_t *counter, uint64_t time)
@@ -203,8 +295,11 @@ static __attribute__((noinline)) void contradict(struct profile *profile)
 static inline void push_run(struct profile *profile, const struct event *event, bool whole)
 {
     const uint16_t number = (uint16_t)event->value;
-    profile->runs[profile->depth++] = (struct run){
-        .entered = event->time, .late_before = profile->late_packets, .number = number, .whole = whole};
+    profile->runs[profile->depth++] = (struct run){.entered = event->time,
+                                                   .late_before = profile->late_packets,
+                                                   .number = number,
+                                                   .context = number,
+                                                   .whole = whole};
     profile->running[number] = true;
     profile->context = number;
 }
@@ -255,7 +350,7 @@ static inline void take_exit(struct profile *profile, const struct event *event)
     profile->thread_since = event->time;
     if (profile->depth) {
         profile->runs[profile->depth - 1].nested += wall;
-        profile->context = profile->runs[profile->depth - 1].number;
+        profile->context = profile->runs[profile->depth - 1].context;
     } else {
         profile->context = profile->thread_beneath ? profile->task : CONTEXT_UNKNOWN;
     }
@@ -265,6 +360,8 @@ static inline void take_exit(struct profile *profile, const struct event *event)
 static inline void take_return(struct profile *profile, const struct event *event)
 {
     if (event->value ? event->value == profile->context : in_thread_mode(profile))
+        return;
+    if (profile->depth == 1 && event->value == profile->runs[0].number) /* the kernel idles in it */
         return;
     if (profile->context != CONTEXT_UNKNOWN)
         contradict(profile);
@@ -305,7 +402,7 @@ static void take_rare(struct profile *profile, const struct event *event)
 {
     struct tally_sums *sums = &profile->open->sums;
     if (event->kind == profile->task_packet_kind && event->id == profile->task_packet_id)
-        switch_task(profile, event);
+        switch_task(profile, event->value, event->time);
     else if (event->kind == PACKET_TIMESTAMP)
         sums->late_timestamps += event->id != 0;
     else if (event->kind == PACKET_OVERFLOW)
@@ -369,6 +466,14 @@ void profile_take(struct profile *profile, const struct event *events, size_t co
         take_batch(profile, events + at, MIN_OF(count - at, SAMPLE_BATCH));
 }
 
+static uint16_t polled_context(struct profile *profile, const struct polled_sample *sample)
+{
+    if (sample->exception)
+        tally_interrupt(profile->open, sample->exception);
+    return sample->exception || !sample->value ? sample->exception
+                                               : task_roster_context(&profile->roster, sample->value);
+}
+
 void profile_take_polled(struct profile *profile, const struct polled *polled)
 {
     struct tally *tally = profile->open;
@@ -378,12 +483,12 @@ void profile_take_polled(struct profile *profile, const struct polled *polled)
         if (sample->kind == POLLED_ADDRESS)
             profile->sample_keys[addresses++] =
                 sample_key(sample->value & ~1U, CONTEXT_UNKNOWN, profile->image);
-        if (sample->kind != POLLED_CONTEXT)
+        if (sample->kind == POLLED_IDLE)
+            tally->polled[idle_context(profile)]++;
+        else if (sample->kind == POLLED_CONTEXT)
+            tally->polled[polled_context(profile, sample)]++;
+        else
             continue;
-        if (sample->exception)
-            tally_interrupt(tally, sample->exception);
-        const bool in_task = !sample->exception && sample->value;
-        tally->polled[in_task ? task_roster_context(&profile->roster, sample->value) : sample->exception]++;
         tally->sums.polled_contexts++;
         tally->sums.polled_asleep += sample->asleep;
     }
@@ -415,6 +520,7 @@ void profile_start_over(struct profile *profile)
         profile->runs[i].whole = false;
     profile->slice_whole = profile->last_sample_on_time = false;
     profile->era++;
+    profile->task_era++;
     profile->window_start = profile->now;
     tally_clear(profile->open);
 }
@@ -429,8 +535,7 @@ static void note_open_runs(struct profile *profile)
 {
     for (unsigned i = 0; i < profile->depth; i++) {
         struct run *run = &profile->runs[i];
-        const uint64_t until = i + 1 < profile->depth ? profile->runs[i + 1].entered : profile->now;
-        run->earlier = until - run->entered - run->nested;
+        run->earlier = self_so_far(profile, i, profile->now);
         tally_interrupt(profile->open, run->number)->open_cycles = run->earlier;
     }
 }

@@ -16,6 +16,10 @@ void profile_free(struct profile *profile);
 void profile_configure(struct profile *profile, const struct settings *settings);
 void profile_take(struct profile *profile, const struct event *events, size_t count);
 void profile_take_polled(struct profile *profile, const struct polled *polled);
+void profile_name_task(struct profile *profile, uint32_t id, const char *name);
+/* The task pointer held this at some time since the last call, and all the trace up to that time has been
+ * taken. */
+void profile_offer_task(struct profile *profile, uint32_t id);
 /* Later samples count under this firmware, in which the current task is not yet known. */
 void profile_set_image(struct profile *profile, uint16_t image);
 /* Notes that `bytes` arrived, `host_ns` after the ones before. */

@@ -33,6 +33,7 @@ void figures_retime(struct figures *figures, struct figure_rows *rows, const str
     }
     for (size_t i = 0; i < figures->task_count; i++) {
         rows->tasks[i].cycles = counted.tasks[i].cycles;
+        rows->tasks[i].away.cycles = counted.tasks[i].away.cycles;
         keep_cycles(&rows->tasks[i].slice, &counted.tasks[i].slice);
     }
     figure_rows_free(&counted_rows);

@@ -33,6 +33,7 @@ static void scale_tally(struct tally *tally, double factor)
         scale(&task->slice_total, factor);
         scale(&task->slice_min, factor);
         scale(&task->slice_max, factor);
+        scale(&task->longest_away, factor);
     }
     for (size_t i = 0; i < tally->samples.capacity; i++)
         scale(&tally->samples.slots[i].weight, factor);

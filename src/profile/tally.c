@@ -59,6 +59,7 @@ void tally_merge(struct tally *into, const struct tally *from)
         into->tasks[i].cycles += later->cycles;
         into->tasks[i].resident += later->resident;
         into->tasks[i].switches += later->switches;
+        into->tasks[i].longest_away = MAX_OF(into->tasks[i].longest_away, later->longest_away);
         task_tally_add_slices(&into->tasks[i], later->slices, later->slice_total, later->slice_min,
                               later->slice_max);
     }

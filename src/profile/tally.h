@@ -21,6 +21,7 @@ struct task_tally {
     uint64_t resident; /* as the current task, interrupts and all */
     uint64_t switches;
     uint64_t slices, slice_total, slice_min, slice_max;
+    uint64_t longest_away;
 };
 
 /* Tasks are indexed by their context less CONTEXT_OTHER_TASKS. */

@@ -38,6 +38,33 @@ uint16_t task_roster_context(struct task_roster *roster, uint32_t id)
     return *slot ? *slot : admit(roster, slot, id);
 }
 
+/* A task that comes back gets its old row, so that one which is made and deleted over and over fills no more.
+ */
+static uint16_t replace(struct task_roster *roster, size_t old, const char *name)
+{
+    const uint32_t id = roster->ids[old];
+    size_t index = 0;
+    while (index < roster->count &&
+           (roster->standings[index] != TASK_RETIRED || strcmp(roster->names[index], name) != 0))
+        index++;
+    if (index == TASK_LIMIT) {
+        roster->overflowed = true;
+        return CONTEXT_OTHER_TASKS;
+    }
+    uint16_t *slot = find_slot(roster, id);
+    roster->standings[old] = TASK_RETIRED;
+    roster->count = MAX_OF(roster->count, index + 1);
+    roster->ids[index] = id;
+    return *slot = (uint16_t)(CONTEXT_FIRST_TASK + index);
+}
+
+void task_roster_prioritize(struct task_roster *roster, uint32_t id, int32_t priority)
+{
+    const uint16_t context = task_roster_context(roster, id);
+    if (context >= CONTEXT_FIRST_TASK)
+        roster->priorities[context - CONTEXT_FIRST_TASK] = (struct task_priority){true, priority};
+}
+
 void task_roster_name(struct task_roster *roster, uint32_t id, const char *name)
 {
     uint16_t context = task_roster_context(roster, id);
@@ -46,12 +73,10 @@ void task_roster_name(struct task_roster *roster, uint32_t id, const char *name)
     char kept[NAME_SIZE];
     text_copy(kept, sizeof kept, name);
     const size_t index = context - CONTEXT_FIRST_TASK;
-    /* The new image has another task in that place. */
-    if (roster->standings[index] == TASK_RETURNED && roster->names[index][0] &&
-        strcmp(roster->names[index], kept) != 0 && roster->count < TASK_LIMIT) {
-        roster->standings[index] = TASK_RETIRED;
-        context = admit(roster, find_slot(roster, id), id);
-    }
+    if (roster->names[index][0] && strcmp(roster->names[index], kept) != 0)
+        context = replace(roster, index, kept);
+    if (context < CONTEXT_FIRST_TASK)
+        return;
     roster->standings[context - CONTEXT_FIRST_TASK] = TASK_PRESENT;
     text_copy(roster->names[context - CONTEXT_FIRST_TASK], NAME_SIZE, kept);
 }

@@ -20,6 +20,10 @@ struct task_roster {
     bool expects; /* the image has changed */
     uint32_t ids[TASK_LIMIT];
     char names[TASK_LIMIT][NAME_SIZE];
+    struct task_priority {
+        bool known;
+        int32_t value;
+    } priorities[TASK_LIMIT];
     uint8_t standings[TASK_LIMIT]; /* enum task_standing */
 
     /* Of the image that runs. */
@@ -30,7 +34,9 @@ struct task_roster {
 
 /* Past TASK_LIMIT, a new id gets CONTEXT_OTHER_TASKS. */
 uint16_t task_roster_context(struct task_roster *roster, uint32_t id);
+/* Another name than before means another task in the same control block, and so another context. */
 void task_roster_name(struct task_roster *roster, uint32_t id, const char *name);
+void task_roster_prioritize(struct task_roster *roster, uint32_t id, int32_t priority);
 
 /* Another image runs. Until the next look-up, the caller may change `ids` to where the tasks lie in it. */
 void task_roster_expect_all(struct task_roster *roster);

@@ -166,7 +166,10 @@ static json_t *tasks(const struct figures *figures, const struct firmware *firmw
         put(row, "samples", whole_if(figures->has_thread, task->samples));
         put_figure(row, "load", task->load);
         put_marked(row, "switches", whole((uint64_t)task->switches.value), task->switches.certainty);
+        put(row, "priority", task->has_priority ? json_integer(task->priority) : json_null());
+        put_figure(row, "switch_rate_hz", task->switch_rate);
         put(row, "slice_cycles", spread(&task->slice));
+        put_cycles(row, "longest_away_cycles", task->away);
     }
     return array;
 }
@@ -194,9 +197,26 @@ static json_t *functions(const struct figures *figures, const struct hot_functio
     return array;
 }
 
+static json_t *source_lines(const struct figures *figures, const struct hot_functions *hot,
+                            struct catalog *catalog)
+{
+    struct hot_lines lines = hot_lines_collect(hot, NULL, catalog, LINES_INNERMOST, LOOKUP_WAIT);
+    json_t *array = json_array();
+    for (const struct hot_line *line = lines.rows; line < lines.rows + lines.count; line++) {
+        json_t *row = add_row(array);
+        put(row, "file", text(line->file));
+        put(row, "line", whole(line->line));
+        put(row, "function", text(line->function));
+        put(row, "build", whole(line->image));
+        put_samples(row, figures, line->samples, line->weight);
+    }
+    hot_lines_free(&lines);
+    return array;
+}
+
 /* The functions of each context that has samples. */
 static json_t *contexts(const struct figures *figures, struct catalog *catalog,
-                        const struct firmware *firmware)
+                        const struct firmware *firmware, bool lines)
 {
     bool sampled[CONTEXT_COUNT] = {false};
     for (size_t i = 0; i < figures->sample_rows; i++)
@@ -215,25 +235,10 @@ static json_t *contexts(const struct figures *figures, struct catalog *catalog,
         put(row, "task", whole_if(task, task ? task->id : 0));
         put_samples(row, figures, hot.samples, hot.weight);
         put(row, "functions", functions(figures, &hot));
+        if (lines)
+            put(row, "lines", source_lines(figures, &hot, catalog));
         hot_functions_free(&hot);
     }
-    return array;
-}
-
-static json_t *source_lines(const struct figures *figures, const struct hot_functions *hot,
-                            struct catalog *catalog)
-{
-    struct hot_lines lines = hot_lines_collect(hot, NULL, catalog, LINES_INNERMOST, LOOKUP_WAIT);
-    json_t *array = json_array();
-    for (const struct hot_line *line = lines.rows; line < lines.rows + lines.count; line++) {
-        json_t *row = add_row(array);
-        put(row, "file", text(line->file));
-        put(row, "line", whole(line->line));
-        put(row, "function", text(line->function));
-        put(row, "build", whole(line->image));
-        put_samples(row, figures, line->samples, line->weight);
-    }
-    hot_lines_free(&lines);
     return array;
 }
 
@@ -299,7 +304,7 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog
                figures->switches.certainty);
     put(report, "tasks", tasks(figures, firmware));
     put(report, "functions", functions(figures, &hot));
-    put(report, "contexts", contexts(figures, catalog, firmware));
+    put(report, "contexts", contexts(figures, catalog, firmware, lines));
     if (lines)
         put(report, "lines", source_lines(figures, &hot, catalog));
     put(report, "diagnostics", diagnostics(figures));

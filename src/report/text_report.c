@@ -40,6 +40,13 @@ static void add_whole(const struct page *page, struct text_table *table, uint64_
     text_table_add(table, format_whole(exactly((double)count), page->style).text);
 }
 
+static void add_priority(const struct page *page, struct text_table *table, bool known, int32_t priority)
+{
+    text_table_add(
+        table,
+        format_whole((struct figure){priority, known ? FIGURE_EXACT : FIGURE_UNKNOWN}, page->style).text);
+}
+
 static void add_blanks(struct text_table *table, size_t count)
 {
     while (count--)
@@ -166,15 +173,13 @@ static void add_interrupt(const struct page *page, struct text_table *table,
                           const struct interrupt_figures *row)
 {
     struct name_buffer buffer;
-    char priority[8] = "-";
+
     if (row->number >= EXCEPTION_FIRST_IRQ)
         add_whole(page, table, (uint64_t)row->number - EXCEPTION_FIRST_IRQ);
     else
         add_blanks(table, 1);
     text_table_add(table, name_interrupt_row(page->firmware, row, &buffer));
-    if (row->has_priority)
-        snprintf(priority, sizeof priority, "%d", row->priority);
-    text_table_add(table, priority);
+    add_priority(page, table, row->has_priority, row->priority);
     add_percent(page, table, row->load);
     text_table_add(table, format_whole(row->count, page->style).text);
     text_table_add(table, format_whole((struct figure){(double)row->measured,
@@ -240,7 +245,8 @@ static void print_interrupts(const struct page *page)
 
 static void print_tasks(const struct page *page)
 {
-    static const char *const headings[] = {"<NAME", "CPU", "SWITCHES", "RATE", "MEAN SLICE", "LONGEST", NULL};
+    static const char *const headings[] = {"<NAME",      "PRIO",    "CPU",          "SWITCHES", "RATE",
+                                           "MEAN SLICE", "LONGEST", "LONGEST AWAY", NULL};
     const struct figures *figures = page->figures;
     struct ranked order[TASK_LIMIT + 1];
     if (!figures->task_count)
@@ -254,16 +260,19 @@ static void print_tasks(const struct page *page)
         const struct task_figures *row = &figures->tasks[order[i].index];
         struct name_buffer buffer;
         text_table_add(table, name_context(page->firmware, figures, row->context, &buffer));
+        add_priority(page, table, row->has_priority, row->priority);
         add_percent(page, table, row->load);
         text_table_add(table, format_whole(row->switches, page->style).text);
         text_table_add(table, format_rate(row->switch_rate, page->style).text);
         add_duration(page, table, row->slice.mean);
         add_duration(page, table, row->slice.max);
+        add_duration(page, table, row->away);
     }
     if (figures->taskless_load.value >= 0.0005) {
         text_table_add(table, "(task unknown)");
+        add_blanks(table, 1);
         add_percent(page, table, figures->taskless_load);
-        add_blanks(table, 4);
+        add_blanks(table, 5);
     }
     char title[96];
     snprintf(title, sizeof title, "Tasks (%s context switches)",

@@ -491,7 +491,10 @@ static void take_label(struct pipeline *pipeline, const struct note *note)
     else if (note->what == LABEL_CHIP)
         text_copy(pipeline->heading.chip, sizeof pipeline->heading.chip, note->text);
     else if (note->what == LABEL_TASK)
-        task_roster_name(profile_tasks(pipeline->profile), (uint32_t)note->value, note->text);
+        profile_name_task(pipeline->profile, (uint32_t)note->value, note->text);
+    else if (note->what == LABEL_TASK_PRIORITY)
+        task_roster_prioritize(profile_tasks(pipeline->profile), (uint32_t)note->value,
+                               (int32_t)strtoll(note->text, NULL, 10));
 }
 
 static void take_notice(struct pipeline *pipeline, struct note *note)
@@ -544,6 +547,11 @@ static void take_note(struct pipeline *pipeline, enum record_type type, struct n
     case RECORD_VECTOR:
         publisher_note_vector(pipeline->publisher, note->what, (uint32_t)note->value,
                               (int16_t)(note->value >> 32));
+        break;
+    case RECORD_CURRENT_TASK:
+        /* While bytes are held for their framing, the trace before it has not all been taken. */
+        if (frames_findings(pipeline->frames)->decoding)
+            profile_offer_task(pipeline->profile, (uint32_t)note->value);
         break;
     case RECORD_NOTICE:
         take_notice(pipeline, note);

@@ -123,7 +123,13 @@ static bool load_firmware(struct session *session, const struct session_options 
         if (!reading->builds)
             return false;
     }
-    return facts_gather(&reading->facts, catalog_firmware(session->catalog, 0), tasks, error);
+    if (!facts_gather(&reading->facts, catalog_firmware(session->catalog, 0), tasks, error))
+        return false;
+    /* A stimulus port carries the firmware's own ids, not the kernel's pointer. */
+    if (reading->facts.null_task &&
+        settings_get(&reading->settings, SETTING_TASK_SOURCE, TASKS_NONE) != TASKS_PORT)
+        settings_set(&reading->settings, SETTING_NULL_TASK, reading->facts.null_task);
+    return true;
 }
 
 static bool start(struct session *session, const struct session_options *options, struct error *error)

@@ -38,6 +38,7 @@ test_names_come_from_the_elf_in_any_order_of_files() {
     expect_json '[.tasks[].name] | sort' '["control_task","idle_task","logger_task"]'
     expect_json '.contexts[] | select(.name == "control_task") | [.functions[].name]' '["fir_filter"]'
     expect_json '([.functions[].samples] | add) == .packets.pc_sample' true
+    expect_json '.contexts[] | select(.name == "logger_task") | [.lines[].function] | unique' '["crc_block"]'
     expect_json '([.lines[].samples] | add) == .packets.pc_sample' true
     expect_json '[.lines[].function] | index("scale") != null' true
     expect_json '.functions[0].share * (.packets.pc_sample + .packets.sleep_sample) - .functions[0].samples | fabs < 0.001' true

@@ -196,7 +196,7 @@ static void time_adds_up_whatever_the_packets_say(void **state)
         for (int i = 0; i < 3000; i++) {
             const uint32_t choice = random_between(&seed, 0, 40);
             if (choice < 20)
-                encode_exception(&bytes, 1 + choice % 3, random_between(&seed, 0, 2) * 15);
+                encode_exception(&bytes, 1 + choice % 3, random_between(&seed, 0, 2) * 14);
             else if (choice < 36)
                 encode_timestamp(&bytes, random_between(&seed, 0, 999), choice == 20);
             else if (choice < 40)
@@ -205,7 +205,9 @@ static void time_adds_up_whatever_the_packets_say(void **state)
             else
                 bytes_add(&bytes, 0x70);
         }
-        replay_file(&replay, &bytes, (struct pipeline_options){.interval = 1e-4}, 0);
+        struct pipeline_options options = {.interval = 1e-4};
+        settings_set(&options.overrides, SETTING_NULL_TASK, round % 3);
+        replay_file(&replay, &bytes, options, 0);
         assert_true(replay.succeeded);
         assert_every_span_adds_up(&replay);
         replay_free(&replay);
@@ -266,6 +268,84 @@ static void a_switch_is_a_change_between_known_tasks(void **state)
     assert_int_equal(task_of(replay.total, 2)->slice.count, 1);
     assert_int_equal((int)task_of(replay.total, 2)->slice.max.cycles, 40);
     assert_int_equal(replay.total->thread_cycles, 159);
+    replay_free(&replay);
+}
+
+static void time_away_runs_from_switch_to_switch_but_not_across_a_loss(void **state)
+{
+    (void)state;
+    struct replay replay;
+    run_script(&replay, "=0 +1 t1 +1 t2 +10 >20 +20 <20 +30 t1 +40 t2 +5 ! =0 +900 t2 +1 t1 +1", defaults);
+    assert_int_equal((int)task_of(replay.total, 1)->away.cycles, 90);
+    assert_int_equal(task_of(replay.total, 1)->away.certainty, FIGURE_AT_LEAST);
+    assert_int_equal((int)task_of(replay.total, 2)->away.cycles, 5);
+    replay_free(&replay);
+}
+
+static void idling_in_pendsv_is_not_the_handlers_time(void **state)
+{
+    (void)state;
+    for (int windowed = 0; windowed <= 1; windowed++) {
+        struct replay replay;
+        struct pipeline_options options = {.interval = windowed * 3e-6};
+        settings_set(&options.overrides, SETTING_NULL_TASK, NULL_TASK_IDLES_IN_PENDSV);
+        run_script(&replay,
+                   "=0 +1 t1 +1 >14 +100 t0 +20 p +400 >15 +100 <15 +50 =14 +8 t0 +2 t2 +490 <14 +30 =0 +8",
+                   options);
+        assert_every_span_adds_up(&replay);
+        assert_int_equal(replay.total->losses.events, 0);
+        assert_int_equal(figures_interrupt(replay.total, 14)->self.total_cycles, 50);
+        assert_int_equal(task_of(replay.total, 0)->cycles, 1000);
+        assert_int_equal(task_of(replay.total, 0)->samples, 1);
+        assert_string_equal(task_of(replay.total, 0)->name, "(idle)");
+        assert_int_equal((int)replay.total->switches.value, 1);
+        replay_free(&replay);
+    }
+}
+
+static void start_decoding_live(struct replay *replay)
+{
+    replay_start(replay, defaults, TIMING_LOOSE);
+    for (int i = 0; i < 40; i++)
+        feed_script(replay, "=0 +1");
+    replay_note(replay, RECORD_HOST_TIME, 0, NS_PER_SECOND, NULL);
+}
+
+static void a_reused_control_block_is_another_task(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"first", "second", "first"};
+    struct replay replay;
+    start_decoding_live(&replay);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        replay_note(&replay, RECORD_LABEL, LABEL_TASK, 7, names[i]);
+        replay_note(&replay, RECORD_LABEL, LABEL_TASK_PRIORITY, 7, i == 1 ? "-2" : "3");
+        feed_script(&replay, "t7 +1 t8 +100");
+    }
+    replay_end(&replay);
+    const struct task_figures *tasks = replay.total->tasks;
+    assert_int_equal(replay.total->task_count, 3);
+    assert_string_equal(tasks[2].name, "second");
+    assert_true(tasks[0].cycles == 200 && tasks[0].priority == 3 && tasks[2].cycles == 100 &&
+                tasks[2].priority == -2);
+    replay_free(&replay);
+}
+
+static void a_task_that_was_read_counts_only_if_nothing_was_lost_since(void **state)
+{
+    (void)state;
+    struct replay replay;
+    start_decoding_live(&replay);
+    feed_script(&replay, "! =0 +1");
+    replay_note(&replay, RECORD_CURRENT_TASK, 0, 5, NULL);
+    feed_script(&replay, "p +100");
+    replay_note(&replay, RECORD_CURRENT_TASK, 0, 6, NULL);
+    feed_script(&replay, "p +200");
+    replay_note(&replay, RECORD_CURRENT_TASK, 0, 5, NULL);
+    feed_script(&replay, "p +300");
+    replay_end(&replay);
+    assert_int_equal(replay.total->task_count, 1);
+    assert_int_equal(task_of(replay.total, 6)->cycles, 500);
     replay_free(&replay);
 }
 
@@ -514,6 +594,10 @@ int main(void)
         cmocka_unit_test(time_adds_up_whatever_the_packets_say),
         cmocka_unit_test(each_rule_holds_on_its_own),
         cmocka_unit_test(a_switch_is_a_change_between_known_tasks),
+        cmocka_unit_test(time_away_runs_from_switch_to_switch_but_not_across_a_loss),
+        cmocka_unit_test(idling_in_pendsv_is_not_the_handlers_time),
+        cmocka_unit_test(a_reused_control_block_is_another_task),
+        cmocka_unit_test(a_task_that_was_read_counts_only_if_nothing_was_lost_since),
         cmocka_unit_test(a_worst_case_outlives_its_window),
         cmocka_unit_test(a_files_byte_rate_goes_by_when_the_bytes_were_sent),
         cmocka_unit_test(a_range_keeps_only_what_lies_in_it),

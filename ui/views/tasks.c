@@ -17,21 +17,25 @@ struct tasks {
 
 enum {
     NAME,
+    PRIORITY,
     LOAD,
     SWITCH_RATE,
     SWITCHES,
     MEAN,
     LONGEST,
+    AWAY,
     HISTORY
 };
 
 static const struct column columns[] = {
     [NAME] = {"NAME", COLUMN_TEXT, SLOT_PINNED, 16, 48},
+    [PRIORITY] = {"PRIO", COLUMN_NUMBER, 8, 4, 0},
     [LOAD] = {"CPU", COLUMN_NUMBER, 2, 5, 0},
     [SWITCH_RATE] = {"SWITCHES", COLUMN_NUMBER, 3, 5, 0},
     [SWITCHES] = {"COUNT", COLUMN_NUMBER, 7, 5, 0},
     [MEAN] = {"MEAN SLICE", COLUMN_NUMBER, 6, 7, 0},
     [LONGEST] = {"LONGEST", COLUMN_NUMBER, 4, 7, 0},
+    [AWAY] = {"LONGEST AWAY", COLUMN_NUMBER, 9, 7, 0},
     [HISTORY] = {"HISTORY", COLUMN_HISTORY, 5, 8, HISTORY_LENGTH},
 };
 
@@ -49,6 +53,14 @@ static void fill_task(const struct tasks *self, const struct task_figures *task,
     case LOAD:
         /* No heat: an idle task with a high load is good news. */
         field_figure(field, task->load, format_percent(task->load, style));
+        break;
+    case PRIORITY: {
+        const struct figure priority = {task->priority, task->has_priority ? FIGURE_EXACT : FIGURE_UNKNOWN};
+        field_figure(field, priority, format_whole(priority, style));
+        break;
+    }
+    case AWAY:
+        field_duration(field, task->away, style);
         break;
     case SWITCH_RATE:
         field_figure(field, task->switch_rate, format_rate(task->switch_rate, style));
@@ -86,10 +98,14 @@ static void refresh(struct view *view)
     struct tasks *self = (struct tasks *)view;
     const struct figures *figures = view->scene->figures;
     self->history_top = SPARKLINE_LEAST_TOP;
-    for (size_t i = 0; i < figures->task_count; i++)
+    uint32_t hidden = COLUMN_BIT(PRIORITY);
+    for (size_t i = 0; i < figures->task_count; i++) {
         self->history_top = sparkline_top(&figures->tasks[i].history, self->history_top);
+        hidden = figures->tasks[i].has_priority ? 0 : hidden;
+    }
     self->rows = figures->task_count + is_noticeable(figures->taskless_load);
-    table_update(view->table, self->rows, figures->task_count ? 0 : ~(COLUMN_BIT(NAME) | COLUMN_BIT(LOAD)));
+    table_update(view->table, self->rows,
+                 figures->task_count ? hidden : ~(COLUMN_BIT(NAME) | COLUMN_BIT(LOAD)));
     view->wanted_height =
         FRAME_HEIGHT + TABLE_HEADING_HEIGHT + (int)self->rows + (figures->task_count ? 0 : 2 * NOTICE_HEIGHT);
 }
