@@ -11,6 +11,8 @@ libitmtop_a_SOURCES += \
 	src/profile/figures.c src/profile/figures.h \
 	src/profile/histogram.c src/profile/histogram.h \
 	src/profile/profile.c src/profile/profile.h \
+	src/profile/profile_state.h \
+	src/profile/profile_tasks.c \
 	src/profile/publisher.h \
 	src/profile/retime.c \
 	src/profile/sample_table.c src/profile/sample_table.h \
@@ -25,6 +27,9 @@ libitmtop_a_SOURCES += \
 	src/report/text_report.c src/report/text_report.h \
 	src/report/text_table.c src/report/text_table.h \
 	src/session/pipeline.c src/session/pipeline.h \
+	src/session/pipeline_publish.c \
+	src/session/pipeline_range.c \
+	src/session/pipeline_state.h \
 	src/session/scout.c src/session/scout.h \
 	src/session/session.c src/session/session.h \
 	src/session/sink.h \

@@ -2,69 +2,9 @@
 #include "src/profile/profile.h"
 
 #include "probe/base/memory.h"
-#include "src/profile/scaled_total.h"
+#include "src/profile/profile_state.h"
 
 #include <stdlib.h>
-
-enum {
-    SAMPLE_BATCH = 1024,
-    SAMPLE_PERIOD_STEP = 64, /* every period that the DWT can make is a multiple of this */
-};
-
-_Static_assert(POLLED_LIMIT <= SAMPLE_BATCH, "polled addresses go through the same batch");
-
-struct run {
-    uint64_t entered;
-    uint64_t nested;      /* the wall time of the runs directly inside */
-    uint64_t late_before; /* `late_packets` just before its entry */
-    uint64_t earlier;     /* its self time in windows that have closed */
-    uint16_t number;
-    uint16_t context; /* its number, unless the kernel idles in it */
-    bool whole;       /* its entry was seen */
-};
-
-struct profile {
-    uint64_t now;
-    uint16_t context; /* the top run's, else the task's, else CONTEXT_UNKNOWN */
-
-    unsigned depth;
-    bool thread_beneath;   /* the runs are known to lie straight on thread mode */
-    uint64_t late_packets; /* exception packets with no on-time timestamp */
-    uint64_t era;          /* goes up at each loss: nothing is measured from one era into the next */
-
-    uint64_t thread_since;
-    uint64_t thread_cycles; /* not yet charged to a task */
-    uint16_t task;          /* CONTEXT_THREAD while it is unknown */
-    uint32_t task_id;
-    uint64_t task_since, slice_cycles;
-    bool slice_whole;
-    enum null_task null_task;
-    uint64_t task_era, offer_era; /* the first goes up whenever switches may have been missed */
-    uint64_t idle_self;           /* of the run that the kernel idles in, at the start of that */
-
-    uint64_t last_sample_time;
-    bool last_sample_on_time;
-    uint64_t spacing_mask, spacing; /* the time between two samples, masked, must be this */
-    uint64_t sample_weight;
-    uint16_t image;
-    uint8_t task_packet_kind, task_packet_id;
-
-    uint64_t clock_hz, window_start;
-    struct scaled_total scaled;
-    struct tally *open, *closed, *total;
-
-    uint64_t sample_keys[SAMPLE_BATCH];
-    bool running[EXCEPTION_COUNT];
-    struct {
-        uint64_t time, era; /* era 0 if its timestamp was late */
-    } last_entry[EXCEPTION_COUNT];
-    struct run runs[EXCEPTION_COUNT];
-    struct {
-        uint64_t time, era;
-    } task_left[TASK_TALLIES];
-    struct task_roster roster;
-    struct tally tallies[3];
-};
 
 struct profile *profile_new(void)
 {
@@ -87,102 +27,11 @@ void profile_free(struct profile *profile)
     free(profile);
 }
 
-static bool in_thread_mode(const struct profile *profile)
-{
-    return !profile->depth && profile->thread_beneath;
-}
-
-static uint64_t self_so_far(const struct profile *profile, unsigned level, uint64_t time)
-{
-    const uint64_t until = level + 1 < profile->depth ? profile->runs[level + 1].entered : time;
-    return until - profile->runs[level].entered - profile->runs[level].nested;
-}
-
-/* PendSV is the least urgent, so a kernel that idles in it does so in the lowest run. */
-static bool is_idling(const struct profile *profile)
-{
-    return profile->depth && profile->runs[0].context != profile->runs[0].number;
-}
-
-/* To the run, idle time is as if something were nested in it. */
-static void settle_idling(struct profile *profile, uint64_t time)
-{
-    struct run *run = &profile->runs[0];
-    const uint64_t idle = self_so_far(profile, 0, time) - profile->idle_self;
-    run->nested += idle;
-    profile->open->tasks[run->context - CONTEXT_OTHER_TASKS].cycles += idle;
-}
-
-static uint16_t idle_context(struct profile *profile)
-{
-    const uint16_t context = task_roster_context(&profile->roster, 0);
-    if (context >= CONTEXT_FIRST_TASK && !profile->roster.names[context - CONTEXT_FIRST_TASK][0])
-        task_roster_name(&profile->roster, 0, "(idle)");
-    return context;
-}
-
-static void set_idling(struct profile *profile, bool idling, uint64_t time)
-{
-    struct run *run = &profile->runs[0];
-    if (profile->depth != 1 || run->number != EXCEPTION_PENDSV || idling == is_idling(profile))
-        return;
-    if (idling)
-        profile->idle_self = self_so_far(profile, 0, time);
-    else
-        settle_idling(profile, time);
-    profile->context = run->context = idling ? idle_context(profile) : run->number;
-}
-
-/* Charges the current task with all that it has run up to `time`. */
-static void settle_task(struct profile *profile, uint64_t time)
-{
-    if (is_idling(profile))
-        settle_idling(profile, time);
-    if (in_thread_mode(profile)) {
-        profile->thread_cycles += time - profile->thread_since;
-        profile->thread_since = time;
-    }
-    if (profile->task == CONTEXT_THREAD) {
-        profile->open->sums.taskless_cycles += profile->thread_cycles;
-    } else {
-        struct task_tally *task = &profile->open->tasks[profile->task - CONTEXT_OTHER_TASKS];
-        task->cycles += profile->thread_cycles;
-        task->resident += time - profile->task_since;
-    }
-    profile->slice_cycles += profile->thread_cycles;
-    profile->thread_cycles = 0;
-    profile->task_since = time;
-}
-
-static void forget_task(struct profile *profile)
-{
-    settle_task(profile, profile->now);
-    profile->task = CONTEXT_THREAD;
-    profile->task_era++;
-    profile->slice_whole = false;
-    if (in_thread_mode(profile))
-        profile->context = CONTEXT_THREAD;
-}
-
-static void choose_task_source(struct profile *profile, const struct settings *settings)
-{
-    const uint64_t source = settings_get(settings, SETTING_TASK_SOURCE, TASKS_NONE);
-    const uint8_t kind = source == TASKS_COMPARATOR ? PACKET_DATA_WRITE
-                         : source == TASKS_PORT     ? PACKET_STIMULUS
-                                                    : PACKET_KIND_COUNT;
-    const uint8_t id = (uint8_t)settings_get(settings, SETTING_TASK_INDEX, 0);
-    if (kind == profile->task_packet_kind && id == profile->task_packet_id)
-        return;
-    forget_task(profile); /* switches may have been missed meanwhile */
-    profile->task_packet_kind = kind;
-    profile->task_packet_id = id;
-}
-
 void profile_configure(struct profile *profile, const struct settings *settings)
 {
     const uint64_t clock = settings_get(settings, SETTING_CLOCK_HZ, 0),
                    period = settings_get(settings, SETTING_SAMPLE_PERIOD, 0);
-    choose_task_source(profile, settings);
+    profile_choose_task_source(profile, settings);
     profile->null_task =
         (enum null_task)MIN_OF(settings_get(settings, SETTING_NULL_TASK, 0), NULL_TASK_IDLES_IN_PENDSV);
     if (clock != profile->clock_hz && profile->total->clock_hz && profile->total->sums.cycles &&
@@ -201,71 +50,12 @@ void profile_configure(struct profile *profile, const struct settings *settings)
 void profile_set_image(struct profile *profile, uint16_t image)
 {
     profile->image = image;
-    forget_task(profile);
-}
-
-static void note_switch(struct profile *profile, uint16_t to, uint64_t time)
-{
-    const size_t leaving = profile->task - CONTEXT_OTHER_TASKS, coming = to - CONTEXT_OTHER_TASKS;
-    struct task_tally *tasks = profile->open->tasks;
-    const uint64_t slice = profile->slice_cycles;
-    if (profile->slice_whole && profile->thread_beneath)
-        task_tally_add_slices(&tasks[leaving], 1, slice, slice, slice);
-    if (profile->task_left[coming].era == profile->task_era)
-        tasks[coming].longest_away =
-            MAX_OF(tasks[coming].longest_away, time - profile->task_left[coming].time);
-    profile->task_left[leaving].time = time;
-    profile->task_left[leaving].era = profile->task_era;
-    profile->open->sums.switches++;
-    tasks[coming].switches++;
-}
-
-static void switch_task(struct profile *profile, uint32_t id, uint64_t time)
-{
-    const bool was_known = profile->task != CONTEXT_THREAD;
-    if (profile->null_task == NULL_TASK_IDLES_IN_PENDSV)
-        set_idling(profile, !id, time);
-    if ((was_known && id == profile->task_id) || (!id && profile->null_task != NULL_TASK_IS_A_TASK))
-        return;
-    settle_task(profile, time);
-    const uint16_t task = task_roster_context(&profile->roster, id);
-    if (was_known)
-        note_switch(profile, task, time);
-    profile->task_id = id;
-    profile->task = task;
-    profile->slice_cycles = 0;
-    profile->slice_whole = was_known && (profile->thread_beneath || profile->depth);
-    if (in_thread_mode(profile))
-        profile->context = task;
-}
-
-void profile_offer_task(struct profile *profile, uint32_t id)
-{
-    /* With no switch seen and none lost since before it was read, it is still so. */
-    if (id && profile->task == CONTEXT_THREAD && profile->offer_era == profile->task_era &&
-        profile->task_packet_kind != PACKET_KIND_COUNT && !is_idling(profile))
-        switch_task(profile, id, profile->now);
-    profile->offer_era = profile->task_era;
-}
-
-void profile_name_task(struct profile *profile, uint32_t id, const char *name)
-{
-    const uint16_t before = task_roster_context(&profile->roster, id);
-    task_roster_name(&profile->roster, id, name);
-    const uint16_t after = task_roster_context(&profile->roster, id);
-    if (after == before)
-        return;
-    /* A row that comes back was deleted meanwhile, not kept waiting. */
-    profile->task_left[after - CONTEXT_OTHER_TASKS].era = 0;
-    if (profile->task == before) {
-        forget_task(profile);
-        switch_task(profile, id, profile->now);
-    }
+    profile_forget_task(profile);
 }
 
 static void forget_context(struct profile *profile, uint64_t time)
 {
-    settle_task(profile, time);
+    profile_settle_task(profile, time);
     while (profile->depth) {
         const uint16_t number = profile->runs[--profile->depth].number;
         profile->running[number] = false;
@@ -402,7 +192,7 @@ static void take_rare(struct profile *profile, const struct event *event)
 {
     struct tally_sums *sums = &profile->open->sums;
     if (event->kind == profile->task_packet_kind && event->id == profile->task_packet_id)
-        switch_task(profile, event->value, event->time);
+        profile_switch_task(profile, event->value, event->time);
     else if (event->kind == PACKET_TIMESTAMP)
         sums->late_timestamps += event->id != 0;
     else if (event->kind == PACKET_OVERFLOW)
@@ -484,7 +274,7 @@ void profile_take_polled(struct profile *profile, const struct polled *polled)
             profile->sample_keys[addresses++] =
                 sample_key(sample->value & ~1U, CONTEXT_UNKNOWN, profile->image);
         if (sample->kind == POLLED_IDLE)
-            tally->polled[idle_context(profile)]++;
+            tally->polled[profile_idle_context(profile)]++;
         else if (sample->kind == POLLED_CONTEXT)
             tally->polled[polled_context(profile, sample)]++;
         else
@@ -515,7 +305,7 @@ void profile_advance(struct profile *profile, uint64_t time)
 
 void profile_start_over(struct profile *profile)
 {
-    settle_task(profile, profile->now);
+    profile_settle_task(profile, profile->now);
     for (unsigned i = 0; i < profile->depth; i++)
         profile->runs[i].whole = false;
     profile->slice_whole = profile->last_sample_on_time = false;
@@ -542,7 +332,7 @@ static void note_open_runs(struct profile *profile)
 
 void profile_close_window(struct profile *profile)
 {
-    settle_task(profile, profile->now);
+    profile_settle_task(profile, profile->now);
     note_open_runs(profile);
     struct tally *closing = profile->open;
     closing->sums.cycles = profile->now - profile->window_start;

@@ -1,224 +1,18 @@
 #include "src/session/pipeline.h"
 
 #include "probe/base/host.h"
-#include "src/profile/publisher.h"
 #include "src/session/handover.h"
+#include "src/session/pipeline_state.h"
 #include "src/session/verdict.h"
 #include "src/util/text.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#define NEVER UINT64_MAX
-/* No time or step is taken as longer, whatever a recording says, so that sums cannot wrap. */
-#define LONGEST UINT64_C(1000000000000000000)
 /* How long bytes may wait for more evidence before they are judged as they are. */
 #define HURRY_NS (250 * NS_PER_MS)
-#define SILENCE_NS (3 * NS_PER_SECOND)
 /* A file that shows no trace in this many bytes is refused without reading the rest. */
 #define NOISE_LIMIT (UINT64_C(4) << 20)
-
-struct pipeline {
-    struct pipeline_options options;
-    struct pipeline_output output;
-    struct decoder *decoder;
-    struct frames *frames;
-    struct profile *profile;
-    struct publisher *publisher;
-    struct scout scout;
-
-    struct settings settings; /* in force */
-    uint64_t mode;            /* enum mode */
-    struct snapshot heading;  /* all but the figures */
-    struct diagnostic_list notices;
-    struct note link; /* the latest RECORD_LINK */
-
-    /* In cycles. */
-    uint64_t now, from, to, window_end;
-    bool in_range, past_range, has_events;
-
-    /* In host time. */
-    uint64_t host_now, host_end, host_window_end, last_hurry, last_arrival, last_polled;
-    bool arrivals_join; /* nothing was missed since `last_arrival` */
-
-    bool halted, halt_is_shown, announced, ended, failed;
-    struct error failure;
-};
-
-static enum source_timing timing_of(const struct pipeline *pipeline)
-{
-    return (enum source_timing)settings_get(&pipeline->settings, SETTING_TIMING, TIMING_NONE);
-}
-
-static double clock_of(const struct pipeline *pipeline)
-{
-    return (double)settings_get(&pipeline->settings, SETTING_CLOCK_HZ, 0);
-}
-
-static double pacing_clock_of(const struct pipeline *pipeline)
-{
-    return clock_of(pipeline) > 0 ? clock_of(pipeline) : NOMINAL_CLOCK_HZ;
-}
-
-static enum capture_state find_state(const struct pipeline *pipeline, struct error *status)
-{
-    const struct frames_findings *found = frames_findings(pipeline->frames);
-    *status = (struct error){0};
-    if (pipeline->ended) {
-        if (pipeline->failed)
-            *status = pipeline->failure;
-        return CAPTURE_ENDED;
-    }
-    if (timing_of(pipeline) == TIMING_NONE || pipeline->mode & MODE_REPLAYED)
-        return CAPTURE_REPLAY;
-    if (pipeline->link.what == LINK_DOWN)
-        error_set(status, "%s", pipeline->link.text);
-    else if (pipeline->halted)
-        return CAPTURE_HALTED;
-    else if (pipeline->last_polled && pipeline->host_now - pipeline->last_polled <= SILENCE_NS)
-        return CAPTURE_LIVE;
-    else if (!found->decoding && (!found->ever_decoding || found->noisy))
-        verdict_explain_silence(status, found, &pipeline->settings, pipeline->heading.source, false);
-    else if (pipeline->host_now - pipeline->last_arrival > SILENCE_NS)
-        error_set(status,
-                  "Trace stopped coming at %.1f s. The core may be halted, asleep or reset, or the firmware "
-                  "may have taken the SWO pin for another use.",
-                  (double)pipeline->last_arrival / 1e9);
-    return status->message[0] ? CAPTURE_WAITING : CAPTURE_LIVE;
-}
-
-static bool is_stalled(const struct pipeline *pipeline)
-{
-    return pipeline->link.what == LINK_DOWN || pipeline->host_now > SILENCE_NS;
-}
-
-static void publish(struct pipeline *pipeline)
-{
-    const struct frames_findings *found = frames_findings(pipeline->frames);
-    struct snapshot *heading = &pipeline->heading;
-    struct error status;
-    heading->state = find_state(pipeline, &status);
-    text_copy(heading->status, sizeof heading->status, status.message);
-    heading->stalled = is_stalled(pipeline);
-    heading->has_trace = pipeline->has_events;
-    heading->settings = pipeline->settings;
-    settings_set(&heading->settings, SETTING_FRAMING, found->framing);
-    settings_set(&heading->settings, SETTING_STREAM, found->stream);
-    settings_set(&heading->settings, SETTING_MODE, pipeline->mode);
-
-    const double clock = clock_of(pipeline), interval = pipeline->options.interval;
-    const bool by_host = timing_of(pipeline) != TIMING_NONE;
-    const double due =
-        by_host ? (double)pipeline->host_now / 1e9
-                : (double)(pipeline->now - MIN_OF(pipeline->from, pipeline->now)) / pacing_clock_of(pipeline);
-    const bool in_seconds = by_host || clock > 0;
-    heading->interval =
-        (struct duration){interval * pacing_clock_of(pipeline), in_seconds ? interval : -1, FIGURE_EXACT};
-    heading->elapsed = (struct duration){(double)pipeline->now,
-                                         by_host     ? due
-                                         : clock > 0 ? (double)pipeline->now / clock
-                                                     : -1,
-                                         by_host || pipeline->now ? FIGURE_EXACT : FIGURE_UNKNOWN};
-
-    verdict_add_notices(&pipeline->notices, found, &pipeline->settings);
-    pipeline->announced = true;
-    pipeline->output.publish(
-        pipeline->output.context,
-        publisher_snapshot(pipeline->publisher, heading, pipeline->profile, &pipeline->notices),
-        by_host && !(pipeline->mode & MODE_REPLAYED) ? 0 : due);
-}
-
-static void publish_if_state_changed(struct pipeline *pipeline)
-{
-    struct error status;
-    const enum capture_state state = find_state(pipeline, &status);
-    const size_t compared = sizeof pipeline->heading.status / 2;
-    if (!pipeline->announced || state != pipeline->heading.state ||
-        (state == CAPTURE_WAITING && is_stalled(pipeline) != pipeline->heading.stalled) ||
-        strncmp(status.message, pipeline->heading.status, compared) != 0)
-        publish(pipeline);
-}
-
-static void close_window(struct pipeline *pipeline)
-{
-    profile_close_window(pipeline->profile);
-    pipeline->heading.windows++;
-    if (pipeline->options.catalog)
-        verdict_check_firmware(&pipeline->notices, &profile_total(pipeline->profile)->samples,
-                               pipeline->options.catalog);
-    publish(pipeline);
-}
-
-static uint64_t next_multiple(uint64_t origin, uint64_t now, double step)
-{
-    const uint64_t whole = (uint64_t)fmin(fmax(step, 1), LONGEST);
-    return now + whole - (now - origin) % whole;
-}
-
-static void schedule_window(struct pipeline *pipeline, uint64_t now)
-{
-    pipeline->window_end = NEVER;
-    if (pipeline->options.interval > 0 && timing_of(pipeline) == TIMING_NONE)
-        pipeline->window_end = next_multiple(pipeline->from, MAX_OF(now, pipeline->from),
-                                             pipeline->options.interval * pacing_clock_of(pipeline));
-}
-
-/* Returns how many of the events come before `time`. */
-static size_t count_before(const struct event *events, size_t count, uint64_t time)
-{
-    if (events[count - 1].time < time)
-        return count;
-    size_t before = 0;
-    while (events[before].time < time)
-        before++;
-    return before;
-}
-
-static void pass_on(struct pipeline *pipeline, const struct event *events, size_t count)
-{
-    const struct pipeline_options *options = &pipeline->options;
-    if (!count)
-        return;
-    profile_take(pipeline->profile, events, count);
-    pipeline->now = events[count - 1].time;
-    for (size_t i = 0; i < count && !pipeline->has_events; i++)
-        pipeline->has_events =
-            pipeline->in_range && events[i].kind < PACKET_SKIPPED && events[i].kind != PACKET_PADDING;
-    if (options->sink.take)
-        options->sink.take(options->sink.context, &(struct event_batch){.events = events,
-                                                                        .count = count,
-                                                                        .in_range = pipeline->in_range,
-                                                                        .settings = &pipeline->settings,
-                                                                        .catalog = options->catalog,
-                                                                        .image = pipeline->heading.image});
-}
-
-static void take_events(void *context, const struct event *events, size_t count)
-{
-    struct pipeline *pipeline = context;
-    while (count && !pipeline->past_range) {
-        const uint64_t boundary =
-            pipeline->in_range ? MIN_OF(pipeline->to, pipeline->window_end) : pipeline->from;
-        const size_t before = count_before(events, count, boundary);
-        pass_on(pipeline, events, before);
-        events += before;
-        count -= before;
-        if (!count)
-            return;
-        if (pipeline->in_range && boundary != pipeline->to) {
-            close_window(pipeline);
-            schedule_window(pipeline, events->time);
-            continue;
-        }
-        pipeline->now = boundary;
-        profile_advance(pipeline->profile, boundary);
-        if (pipeline->in_range)
-            pipeline->past_range = true;
-        else
-            profile_start_over(pipeline->profile);
-        pipeline->in_range = true;
-    }
-}
 
 static void start_host_time(struct pipeline *pipeline)
 {
@@ -232,7 +26,8 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct pip
     struct pipeline *pipeline = must_calloc(1, sizeof *pipeline);
     pipeline->options = *options;
     pipeline->output = output;
-    pipeline->decoder = decoder_new((struct event_sink){take_events, pipeline}, options->sink.every_packet);
+    pipeline->decoder =
+        decoder_new((struct event_sink){pipeline_take_events, pipeline}, options->sink.every_packet);
     pipeline->frames = frames_new(pipeline->decoder);
     pipeline->profile = profile_new();
     pipeline->publisher = publisher_new();
@@ -262,7 +57,7 @@ void pipeline_show_recording(struct pipeline *pipeline, bool recording)
 {
     pipeline->mode = (pipeline->mode & ~(uint64_t)MODE_RECORDING) | (recording ? MODE_RECORDING : 0);
     if (pipeline->announced && !pipeline->ended)
-        publish(pipeline);
+        pipeline_publish(pipeline);
 }
 
 bool pipeline_has_trace(const struct pipeline *pipeline)
@@ -304,43 +99,7 @@ static void finish(struct pipeline *pipeline)
     profile_end(pipeline->profile);
     if (pipeline->options.ending)
         pipeline->options.ending(pipeline->output.context);
-    close_window(pipeline);
-}
-
-static bool to_cycles(struct pipeline *pipeline, struct time_span span, const char *option, uint64_t *cycles)
-{
-    const double amount = span.in_cycles ? span.amount : span.amount * clock_of(pipeline);
-    *cycles = (uint64_t)fmin(round(amount), LONGEST);
-    if (amount > 0 || span.amount == 0)
-        return true;
-    pipeline->failed = true;
-    return error_usage(
-        &pipeline->failure,
-        "%s goes by target time here, and the core clock is unknown. Give --clock, or give the time in "
-        "cycles, as in 5e6cycles.",
-        option);
-}
-
-/* This waits for the first trace, by when the source has said what the clock is. */
-static bool fix_range(struct pipeline *pipeline)
-{
-    const struct pipeline_options *options = &pipeline->options;
-    uint64_t to, duration = 0;
-    if (!to_cycles(pipeline, options->from, "--time", &pipeline->from) ||
-        !to_cycles(pipeline, options->to, "--time", &to))
-        return false;
-    /* The reader ends a live source. A recording ends by its own host time, if it has one. */
-    const bool replayed = pipeline->mode & MODE_REPLAYED;
-    if (timing_of(pipeline) == TIMING_NONE || (replayed && options->duration.in_cycles)) {
-        if (!to_cycles(pipeline, options->duration, "--duration", &duration))
-            return false;
-    } else if (replayed && options->duration.amount > 0) {
-        pipeline->host_end = (uint64_t)fmin(options->duration.amount * 1e9, LONGEST);
-    }
-    pipeline->to =
-        MAX_OF(MIN_OF(to ? to : NEVER, duration ? pipeline->from + duration : NEVER), pipeline->from);
-    schedule_window(pipeline, 0);
-    return true;
+    pipeline_close_window(pipeline);
 }
 
 static void take_trace(struct pipeline *pipeline, const struct record *record)
@@ -348,7 +107,7 @@ static void take_trace(struct pipeline *pipeline, const struct record *record)
     const struct frames_findings *found = frames_findings(pipeline->frames);
     if (!found->bytes) {
         pipeline->last_hurry = pipeline->host_now;
-        if (!fix_range(pipeline))
+        if (!pipeline_fix_range(pipeline))
             return;
     }
     const uint64_t wait = pipeline->arrivals_join ? pipeline->host_now - pipeline->last_arrival : 0;
@@ -387,7 +146,7 @@ static void take_clock(struct pipeline *pipeline, uint64_t clock_hz)
         return;
     decoder_deliver(pipeline->decoder);
     add_mark(pipeline, MARK_CLOCK, clock_hz);
-    close_window(pipeline);
+    pipeline_close_window(pipeline);
 }
 
 static void take_settings(struct pipeline *pipeline, const struct record *record)
@@ -425,15 +184,16 @@ static void take_host_time(struct pipeline *pipeline, uint64_t time)
                      (struct request_outlet){pipeline->output.request, pipeline->output.context});
     }
     if (pipeline->host_now >= pipeline->host_window_end && pipeline->in_range && !pipeline->past_range) {
-        pipeline->host_window_end = next_multiple(0, pipeline->host_now, pipeline->options.interval * 1e9);
+        pipeline->host_window_end =
+            pipeline_next_multiple(0, pipeline->host_now, pipeline->options.interval * 1e9);
         /* While the core stands still, the window that led up to the halt stays on show. */
         if (pipeline->halted && pipeline->halt_is_shown)
-            publish(pipeline);
+            pipeline_publish(pipeline);
         else
-            close_window(pipeline);
+            pipeline_close_window(pipeline);
         pipeline->halt_is_shown = pipeline->halted;
     } else {
-        publish_if_state_changed(pipeline);
+        pipeline_publish_if_changed(pipeline);
     }
 }
 
@@ -448,7 +208,7 @@ static void take_mark(struct pipeline *pipeline, const struct note *note)
     pipeline->halt_is_shown &= halted;
     pipeline->last_arrival = pipeline->host_now;
     add_mark(pipeline, (enum mark_kind)note->what, 0);
-    publish_if_state_changed(pipeline);
+    pipeline_publish_if_changed(pipeline);
 }
 
 static void take_link(struct pipeline *pipeline, const struct note *note)
@@ -457,7 +217,7 @@ static void take_link(struct pipeline *pipeline, const struct note *note)
     if (was_capturing && (note->what == LINK_DOWN) != (pipeline->link.what == LINK_DOWN))
         add_mark(pipeline, note->what == LINK_DOWN ? MARK_DISCONNECT : MARK_RECONNECT, 0);
     pipeline->link = *note;
-    publish_if_state_changed(pipeline);
+    pipeline_publish_if_changed(pipeline);
 }
 
 static void take_polled(struct pipeline *pipeline, const struct record *record)
@@ -570,7 +330,7 @@ bool pipeline_feed(struct pipeline *pipeline, const struct record *record)
     struct note note;
     if (record->type == RECORD_TRACE) {
         if (!pipeline->announced)
-            publish(pipeline);
+            pipeline_publish(pipeline);
         take_trace(pipeline, record);
     } else if (record->type == RECORD_SETTINGS) {
         take_settings(pipeline, record);

@@ -1,0 +1,98 @@
+/* Says what state capture is in, and sends out snapshots. */
+#include "probe/base/host.h"
+#include "src/session/pipeline_state.h"
+#include "src/session/verdict.h"
+#include "src/util/text.h"
+
+#include <string.h>
+
+#define SILENCE_NS (3 * NS_PER_SECOND)
+
+static enum capture_state find_state(const struct pipeline *pipeline, struct error *status)
+{
+    const struct frames_findings *found = frames_findings(pipeline->frames);
+    *status = (struct error){0};
+    if (pipeline->ended) {
+        if (pipeline->failed)
+            *status = pipeline->failure;
+        return CAPTURE_ENDED;
+    }
+    if (timing_of(pipeline) == TIMING_NONE || pipeline->mode & MODE_REPLAYED)
+        return CAPTURE_REPLAY;
+    if (pipeline->link.what == LINK_DOWN)
+        error_set(status, "%s", pipeline->link.text);
+    else if (pipeline->halted)
+        return CAPTURE_HALTED;
+    else if (pipeline->last_polled && pipeline->host_now - pipeline->last_polled <= SILENCE_NS)
+        return CAPTURE_LIVE;
+    else if (!found->decoding && (!found->ever_decoding || found->noisy))
+        verdict_explain_silence(status, found, &pipeline->settings, pipeline->heading.source, false);
+    else if (pipeline->host_now - pipeline->last_arrival > SILENCE_NS)
+        error_set(status,
+                  "Trace stopped coming at %.1f s. The core may be halted, asleep or reset, or the firmware "
+                  "may have taken the SWO pin for another use.",
+                  (double)pipeline->last_arrival / 1e9);
+    return status->message[0] ? CAPTURE_WAITING : CAPTURE_LIVE;
+}
+
+static bool is_stalled(const struct pipeline *pipeline)
+{
+    return pipeline->link.what == LINK_DOWN || pipeline->host_now > SILENCE_NS;
+}
+
+void pipeline_publish(struct pipeline *pipeline)
+{
+    const struct frames_findings *found = frames_findings(pipeline->frames);
+    struct snapshot *heading = &pipeline->heading;
+    struct error status;
+    heading->state = find_state(pipeline, &status);
+    text_copy(heading->status, sizeof heading->status, status.message);
+    heading->stalled = is_stalled(pipeline);
+    heading->has_trace = pipeline->has_events;
+    heading->settings = pipeline->settings;
+    settings_set(&heading->settings, SETTING_FRAMING, found->framing);
+    settings_set(&heading->settings, SETTING_STREAM, found->stream);
+    settings_set(&heading->settings, SETTING_MODE, pipeline->mode);
+
+    const double clock = clock_of(pipeline), interval = pipeline->options.interval;
+    const bool by_host = timing_of(pipeline) != TIMING_NONE;
+    const double due =
+        by_host ? (double)pipeline->host_now / 1e9
+                : (double)(pipeline->now - MIN_OF(pipeline->from, pipeline->now)) / pacing_clock_of(pipeline);
+    const bool in_seconds = by_host || clock > 0;
+    heading->interval =
+        (struct duration){interval * pacing_clock_of(pipeline), in_seconds ? interval : -1, FIGURE_EXACT};
+    heading->elapsed = (struct duration){(double)pipeline->now,
+                                         by_host     ? due
+                                         : clock > 0 ? (double)pipeline->now / clock
+                                                     : -1,
+                                         by_host || pipeline->now ? FIGURE_EXACT : FIGURE_UNKNOWN};
+
+    verdict_add_notices(&pipeline->notices, found, &pipeline->settings);
+    pipeline->announced = true;
+    pipeline->output.publish(
+        pipeline->output.context,
+        publisher_snapshot(pipeline->publisher, heading, pipeline->profile, &pipeline->notices),
+        by_host && !(pipeline->mode & MODE_REPLAYED) ? 0 : due);
+}
+
+void pipeline_publish_if_changed(struct pipeline *pipeline)
+{
+    struct error status;
+    const enum capture_state state = find_state(pipeline, &status);
+    const size_t compared = sizeof pipeline->heading.status / 2;
+    if (!pipeline->announced || state != pipeline->heading.state ||
+        (state == CAPTURE_WAITING && is_stalled(pipeline) != pipeline->heading.stalled) ||
+        strncmp(status.message, pipeline->heading.status, compared) != 0)
+        pipeline_publish(pipeline);
+}
+
+void pipeline_close_window(struct pipeline *pipeline)
+{
+    profile_close_window(pipeline->profile);
+    pipeline->heading.windows++;
+    if (pipeline->options.catalog)
+        verdict_check_firmware(&pipeline->notices, &profile_total(pipeline->profile)->samples,
+                               pipeline->options.catalog);
+    pipeline_publish(pipeline);
+}
