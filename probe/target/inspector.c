@@ -4,9 +4,9 @@
 #include "probe/base/memory.h"
 #include "probe/target/flash_check.h"
 #include "probe/target/registers.h"
+#include "probe/target/task_reader.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #define REFRESH_NS                                                                                           \
     (50 * NS_PER_MS) /* between two second looks: tables move, priorities change, tasks are replaced */
@@ -14,7 +14,6 @@
 
 enum {
     SUBJECT_LIMIT = 2048,
-    NAME_LIMIT = 63,
     FIRST_IRQ = 16,
     QUICK_TRIES = 30,
 };
@@ -23,8 +22,9 @@ struct subject {
     enum request_kind kind;
     uint32_t id;
     bool told;
-    uint64_t answer; /* the last that was told, or its hash */
+    uint64_t answer; /* the last that was told */
     uint64_t latest; /* that was read */
+    struct task_reader task;
 };
 
 struct inspector {
@@ -107,36 +107,14 @@ static void read_vector(struct subject *subject, struct target *target, struct f
         feed_note(feed, RECORD_VECTOR, number, answer, NULL);
 }
 
-static void read_task_name(struct subject *subject, struct target *target, const struct firmware_facts *facts,
-                           struct feed *feed)
-{
-    char name[NAME_LIMIT + 1] = "";
-    /* Only memory is read: a wild pointer into the peripherals could have effects. */
-    const bool in_memory =
-        subject->id && (subject->id < 0x40000000 || (subject->id >= 0x60000000 && subject->id < 0xe0000000));
-    if (!facts->task_name_offset || !in_memory) {
-        subject->told = true;
-        return;
-    }
-    /* A sleeping chip may read as zeros, so an empty name is no answer. */
-    if (!bus_try_bytes(&target->bus, subject->id + facts->task_name_offset, (uint8_t *)name,
-                       MIN_OF(facts->task_name_size, NAME_LIMIT)) ||
-        !name[0])
-        return;
-    uint64_t hash = 0;
-    for (const char *letter = name; *letter; letter++)
-        hash = hash * 1000003 + (uint8_t)*letter;
-    if (is_news(subject, hash))
-        feed_note(feed, RECORD_LABEL, LABEL_TASK, subject->id, name);
-}
-
 static void look_at(struct subject *subject, struct target *target, const struct firmware_facts *facts,
                     struct feed *feed)
 {
     if (subject->kind == REQUEST_VECTOR)
         read_vector(subject, target, feed);
     else
-        read_task_name(subject, target, facts, feed);
+        subject->told =
+            task_reader_look(&subject->task, subject->id, &facts->task_layout, &target->bus, feed);
 }
 
 static void verify_block(struct inspector *inspector, struct target *target,
@@ -170,7 +148,8 @@ void inspector_step(struct inspector *inspector, struct target *target, const st
         inspector->next_old = (inspector->next_old + 1) % inspector->count;
         struct subject *subject = &inspector->subjects[inspector->next_old];
         /* Unknown firmware keeps other things where the names were. */
-        if (subject->kind == REQUEST_VECTOR || !subject->told || inspector->check.verdict != FLASH_DIFFERS)
+        if (subject->kind == REQUEST_VECTOR || !subject->task.name.told ||
+            inspector->check.verdict != FLASH_DIFFERS)
             look_at(subject, target, facts, feed);
     } else if (inspector->verifying && now >= inspector->verify_due) {
         inspector->verify_due = now + VERIFY_NS;

@@ -25,16 +25,33 @@ struct code_range {
 
 #define CODE_RANGE_LIMIT 32
 
+enum member_kind {
+    MEMBER_ABSENT,
+    MEMBER_UNSIGNED, /* integers have 1 to 4 bytes */
+    MEMBER_SIGNED,
+    MEMBER_POINTER,
+    MEMBER_TEXT, /* an array of characters */
+};
+
+struct member {
+    enum member_kind kind;
+    uint32_t offset, size;
+};
+
+/* Of a task's control block. */
+struct task_layout {
+    struct member name, priority;
+};
+
 /* probe/ reads no ELF file; it is told this much. The bytes outlive the reader. */
 struct firmware_facts {
     struct code_range code[CODE_RANGE_LIMIT]; /* what should be in flash */
     size_t code_count;
-    uint32_t clock_variable;   /* the address of SystemCoreClock */
-    uint32_t task_pointer;     /* the address of the kernel's current task */
-    uint32_t task_name_offset; /* of a task's name, an array, from where that points; 0 if it has none */
-    uint32_t task_name_size;
-    uint8_t
-        null_task; /* enum null_task; set whenever the kernel is known, also if its pointer is not wanted */
+    uint32_t clock_variable; /* the address of SystemCoreClock */
+    uint32_t task_pointer;   /* the address of the kernel's current task */
+    struct task_layout task_layout;
+    /* enum null_task; set whenever the kernel is known, also if its pointer is not wanted */
+    uint8_t null_task;
 };
 
 #endif

@@ -1,28 +1,6 @@
 #include "src/symbols/facts.h"
 
-#include "probe/base/memory.h"
-
-#include <string.h>
-
-static const struct kernel {
-    const char *pointer;
-    uint32_t name_offset, name_size; /* in the default build */
-} kernels[] = {
-    {"pxCurrentTCB", 52, 16},
-};
-
-static bool find_tasks(struct firmware_facts *facts, const struct firmware *firmware, const char *symbol)
-{
-    for (const struct kernel *kernel = kernels; firmware && kernel < kernels + COUNT_OF(kernels); kernel++) {
-        if ((!symbol || strcmp(symbol, kernel->pointer) == 0) &&
-            firmware_symbol(firmware, kernel->pointer, &facts->task_pointer)) {
-            facts->task_name_offset = kernel->name_offset;
-            facts->task_name_size = kernel->name_size;
-            return true;
-        }
-    }
-    return !symbol || (firmware && firmware_symbol(firmware, symbol, &facts->task_pointer));
-}
+#include "src/symbols/kernels.h"
 
 bool facts_gather(struct firmware_facts *facts, const struct firmware *firmware, struct task_wish tasks,
                   struct error *error)
@@ -32,11 +10,15 @@ bool facts_gather(struct firmware_facts *facts, const struct firmware *firmware,
         facts->code_count = firmware_code(firmware, facts->code, CODE_RANGE_LIMIT);
         firmware_symbol(firmware, "SystemCoreClock", &facts->clock_variable);
     }
-    if (tasks.wanted && !find_tasks(facts, firmware, tasks.symbol))
+    facts->null_task = (uint8_t)kernels_null_task(firmware);
+    struct kernel_tasks found = {0};
+    if (tasks.wanted && !kernels_find_tasks(firmware, tasks.symbol, &found) && tasks.symbol)
         return error_usage(
             error,
             "--tasks wants auto, off, dwt:N, port:N or a variable in the ELF file, and there is no %s in %s.",
             tasks.symbol, firmware ? "it" : "one, since none was given");
+    facts->task_pointer = found.pointer;
+    facts->task_layout = found.layout;
     if (facts->task_pointer % 4)
         return error_usage(
             error,

@@ -1,0 +1,11 @@
+libitmtop_a_SOURCES += \
+	probe/target/task_reader.c probe/target/task_reader.h \
+	src/symbols/kernels.c src/symbols/kernels.h \
+	src/symbols/layout.h \
+	src/symbols/variables.c src/symbols/variables.h
+
+if HAVE_DW
+libitmtop_a_SOURCES += src/symbols/layout.c
+else
+libitmtop_a_SOURCES += src/symbols/layout_absent.c
+endif

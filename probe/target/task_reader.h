@@ -1,0 +1,25 @@
+/* Reads a task's name and priority from a control block that may be asleep, changing or freed. */
+#ifndef ITMTOP_PROBE_TARGET_TASK_READER_H
+#define ITMTOP_PROBE_TARGET_TASK_READER_H
+
+#include "probe/feed.h"
+#include "probe/target/bus.h"
+#include "probe/target/plan.h"
+
+/* A value that is believed once enough looks in a row have found it. */
+struct belief {
+    bool told;
+    uint8_t looks; /* that found `latest` */
+    uint64_t answer, latest;
+};
+
+/* It starts as zeros. */
+struct task_reader {
+    struct belief name, priority;
+};
+
+/* Takes one look, and tells the decoder what is new. Returns whether all there is to tell has been told. */
+bool task_reader_look(struct task_reader *reader, uint32_t task, const struct task_layout *layout,
+                      struct bus *bus, struct feed *feed);
+
+#endif

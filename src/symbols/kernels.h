@@ -1,0 +1,22 @@
+/* The kernels that are known by their symbols, and where each keeps its tasks. */
+#ifndef ITMTOP_SRC_SYMBOLS_KERNELS_H
+#define ITMTOP_SRC_SYMBOLS_KERNELS_H
+
+#include "probe/settings.h"
+#include "src/symbols/firmware.h"
+
+struct kernel_tasks {
+    uint32_t pointer; /* the address of the current task */
+    struct task_layout layout;
+};
+
+/*
+ * From the first file that has them. `wish` is NULL for any known kernel, or a variable, which may be
+ * followed by members, as in "os.run.current".
+ */
+bool kernels_find_tasks(const struct firmware *firmware, const char *wish, struct kernel_tasks *tasks);
+
+/* It goes by the symbols alone. */
+enum null_task kernels_null_task(const struct firmware *firmware);
+
+#endif

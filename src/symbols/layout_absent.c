@@ -1,0 +1,25 @@
+/* For a build without libdw. */
+#include "src/symbols/layout.h"
+
+struct layout *layout_open(Elf *elf)
+{
+    (void)elf;
+    return NULL;
+}
+
+void layout_close(struct layout *layout)
+{
+    (void)layout;
+}
+
+bool layout_select(struct layout *layout, enum layout_root root, const char *name)
+{
+    (void)layout, (void)root, (void)name;
+    return false;
+}
+
+struct member layout_member(const struct layout *layout, const char *path)
+{
+    (void)layout, (void)path;
+    return (struct member){0};
+}
