@@ -51,6 +51,9 @@ AC_CACHE_CHECK([how to link libbfd], [itmtop_cv_bfd_libs], [
   done
   LIBS=$saved_LIBS])
 AS_IF([test "$itmtop_cv_bfd_libs" = no], [missing="$missing binutils-dev libiberty-dev zlib1g-dev libzstd-dev"])
+AS_IF([test "$itmtop_cv_bfd_libs" = -lbfd],
+      [AC_MSG_WARN([only the shared libbfd links, so upgrading binutils will break itmtop until it is rebuilt.
+  For the static one, install the Debian packages binutils-dev libiberty-dev zlib1g-dev libzstd-dev])])
 AC_SUBST([BFD_LIBS], [$itmtop_cv_bfd_libs])
 
 ITMTOP_OPTIONAL([JANSSON], [jansson], [libjansson-dev], [JSON reports])

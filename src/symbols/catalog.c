@@ -2,6 +2,7 @@
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
+#include "src/symbols/demangle.h"
 #include "src/symbols/line_reader.h"
 
 #include <stdatomic.h>
@@ -59,6 +60,14 @@ static struct image *image_of(struct catalog *catalog, uint16_t number)
     return atomic_load_explicit(&catalog->images[number], memory_order_acquire);
 }
 
+static struct line_reader *open_reader(const struct firmware *firmware, size_t file)
+{
+    const uint32_t zero = firmware_offset(firmware, file);
+    const struct function *function = firmware_function_at(firmware, zero);
+    return line_reader_open(firmware_content(firmware, file),
+                            function && function->address == zero ? function : NULL);
+}
+
 static size_t find_frames(struct catalog *catalog, struct image *image, uint32_t address,
                           struct frame *frames)
 {
@@ -67,13 +76,16 @@ static size_t find_frames(struct catalog *catalog, struct image *image, uint32_t
     if (!firmware_file_at(firmware, address, &file) || !firmware_has_lines(firmware, file))
         return 0;
     if (!image->readers[file])
-        image->readers[file] = line_reader_open(firmware_content(firmware, file));
+        image->readers[file] = open_reader(firmware, file);
     const size_t depth = line_reader_locate(image->readers[file], address - firmware_offset(firmware, file),
                                             &catalog->strings, frames);
     /* DWARF may have no name, or another alias; the symbol is what the list of functions shows. */
     const struct function *function = firmware_function_at(firmware, address);
-    if (depth > 0 && function)
-        frames[depth - 1].function = string_pool_name(&catalog->strings, function->name);
+    if (depth > 0 && function) {
+        char *name = without_clone_suffix(function->name);
+        frames[depth - 1].function = string_pool_name(&catalog->strings, name);
+        free(name);
+    }
     return depth;
 }
 

@@ -1,6 +1,6 @@
 /*
  * Every firmware that has run during a capture, by image number, and the source lines of their addresses.
- * Lines come from a worker thread that alone owns libbfd, since one look-up can take tens of milliseconds.
+ * Lines come from a worker thread that alone reads DWARF, since one look-up can take tens of milliseconds.
  */
 #ifndef ITMTOP_SRC_SYMBOLS_CATALOG_H
 #define ITMTOP_SRC_SYMBOLS_CATALOG_H

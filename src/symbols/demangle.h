@@ -4,5 +4,7 @@
 
 /* Returns text to be freed, or NULL if the name is not mangled. */
 char *demangle(const char *name);
+/* A demangled name less what an optimiser adds to its copies, such as ".constprop.0". To be freed. */
+char *without_clone_suffix(const char *name);
 
 #endif

@@ -1,151 +1,347 @@
+/*
+ * libdw reads the entries, and the index of ranges is our own: libdw's look-ups need .debug_aranges, which
+ * clang omits, miss what link-time optimisation inlined, and take discarded code for real.
+ */
 #include "src/symbols/line_reader.h"
 
+#ifdef HAVE_DW
+
 #include "probe/base/memory.h"
+#include "src/symbols/demangle.h"
+#include "src/symbols/growing.h"
+#include "src/symbols/line_table.h"
 
-#include <bfd.h>
-#include <elf.h>
-#include <pthread.h>
-#include <stdlib.h>
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <gelf.h>
 #include <string.h>
-#include <sys/stat.h>
 
-/* libbfd 2.40 loses a few file names while it parses a unit, and no caller can free them. */
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define LEAKS_ARE_CHECKED
-#endif
-#endif
-#if defined(__SANITIZE_ADDRESS__) || defined(LEAKS_ARE_CHECKED)
-#include <sanitizer/lsan_interface.h>
-#define EXCUSE_LEAKS(statement) (__lsan_disable(), (statement), __lsan_enable())
-#else
-#define EXCUSE_LEAKS(statement) (statement)
-#endif
+#define NESTING_LIMIT 512
+#define NO_SCOPE SIZE_MAX
 
-struct line_reader {
-    struct firmware_content content;
-    bfd *file; /* NULL if libbfd rejected it */
-    /*
-     * Given symbols, libbfd names inlined C++ functions after the symbol around them. Given NULL instead of
-     * this empty table, it cannot read compressed sections.
-     */
-    asymbol *no_symbols[1];
+struct unit {
+    const char *built_in;
+    struct line_table lines;
 };
 
-/* libbfd keeps state for the whole process, so the workers of two catalogs must take turns. */
-static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+/* A function, or one inlined call within it. */
+struct scope {
+    Dwarf_Off entry;
+    size_t caller;               /* NO_SCOPE for a function */
+    size_t first_call, end_call; /* a function's part of the reader's `calls` */
+};
 
-static void ignore_complaint(const char *format, va_list arguments)
+/* The addresses of a scope or a sequence. */
+struct span {
+    uint32_t low, high;
+    uint32_t reach; /* once sorted, the highest end of this and all before it */
+    size_t unit, item;
+};
+
+struct spans {
+    struct span *all;
+    size_t count;
+};
+
+struct line_reader {
+    char *image; /* a copy, since libelf writes to it when it decompresses a section */
+    Elf *elf;
+    Dwarf *dwarf;
+    struct line_sections sections;
+    struct unit *units;
+    struct scope *scopes;
+    size_t unit_count, scope_count;
+    struct spans functions, sequences; /* sorted */
+    struct spans calls;                /* each before those inlined into it */
+    const struct function *at_zero;    /* NULL once its entry has been found */
+};
+
+static const char *text_of(Dwarf_Die *entry, unsigned name)
 {
-    (void)format;
-    (void)arguments;
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
 }
 
-static void *open_content(bfd *file, void *content)
+static Dwarf_Word number_of(Dwarf_Die *entry, unsigned name, Dwarf_Word otherwise)
 {
-    (void)file;
-    return content;
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr_integrate(entry, name, &attribute), &number) == 0 ? number : otherwise;
 }
 
-static file_ptr read_content(bfd *file, void *stream, void *to, file_ptr count, file_ptr offset)
+static const char *name_of(Dwarf_Die *entry)
 {
-    (void)file;
-    /* bfd_check_format() puts in a handler of its own, which prints, and then starts by reading. */
-    bfd_set_error_handler(ignore_complaint);
-    const struct firmware_content *content = stream;
-    if (count < 0 || offset < 0 || (uint64_t)offset >= content->size)
-        return 0;
-    const size_t size = (size_t)MIN_OF((uint64_t)count, content->size - (uint64_t)offset);
-    memcpy(to, content->bytes + offset, size);
-    return (file_ptr)size;
-}
-
-static int stat_content(bfd *file, void *stream, struct stat *status)
-{
-    (void)file;
-    const struct firmware_content *content = stream;
-    *status = (struct stat){.st_mode = S_IFREG, .st_size = (off_t)content->size};
-    return 0;
-}
-
-static bfd *open_file(struct firmware_content *content)
-{
-    bfd_init();
-    bfd_set_error_handler(ignore_complaint);
-    /* Naming the target keeps libbfd from trying all the others, and from loading linker plug-ins. */
-    const char *target = content->bytes[EI_DATA] == ELFDATA2MSB ? "elf32-big" : "elf32-little";
-    bfd *file = bfd_openr_iovec("firmware", target, open_content, content, read_content, NULL, stat_content);
-    if (!file)
-        return NULL;
-    file->flags |= BFD_DECOMPRESS;
-    if (bfd_check_format(file, bfd_object))
-        return file;
-    bfd_close(file);
+    static const unsigned attributes[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+    for (size_t i = 0; i < COUNT_OF(attributes); i++) {
+        const char *name = text_of(entry, attributes[i]);
+        if (name && name[0])
+            return name;
+    }
     return NULL;
 }
 
-struct line_reader *line_reader_open(struct firmware_content content)
+static bool is_named_as(Dwarf_Die *entry, const struct function *symbol)
+{
+    const char *name = name_of(entry);
+    if (!name)
+        return false;
+    char *demangled = demangle(name), *plain = without_clone_suffix(symbol->name);
+    const bool same = strcmp(demangled ? demangled : name, plain) == 0;
+    free(demangled);
+    free(plain);
+    return same;
+}
+
+static void add_sequence(struct line_reader *reader, size_t unit, size_t index)
+{
+    const struct line_sequence *sequence = &reader->units[unit].lines.sequences[index];
+    APPEND(reader->sequences.all, reader->sequences.count,
+           (struct span){.low = sequence->low, .high = sequence->high, .unit = unit, .item = index});
+}
+
+/* Of the unit's sequences at 0, the function's own is the one that starts soonest after its declaration. */
+static void add_sequence_at_zero(struct line_reader *reader, Dwarf_Die *function, uint32_t size)
+{
+    const struct line_table *lines = &reader->units[reader->unit_count - 1].lines;
+    const Dwarf_Word declared = number_of(function, DW_AT_decl_line, 0);
+    size_t best = 0;
+    uint32_t best_line = UINT32_MAX;
+    for (size_t i = 0; i < lines->sequence_count; i++) {
+        const struct line_sequence *sequence = &lines->sequences[i];
+        if (sequence->low == 0 && sequence->high >= size && sequence->first_line >= declared &&
+            sequence->first_line < best_line) {
+            best = i;
+            best_line = sequence->first_line;
+        }
+    }
+    if (best_line != UINT32_MAX)
+        add_sequence(reader, reader->unit_count - 1, best);
+}
+
+static bool claim_zero(struct line_reader *reader, Dwarf_Die *function, uint32_t size)
+{
+    if (!reader->at_zero || reader->at_zero->size != size || !is_named_as(function, reader->at_zero))
+        return false;
+    reader->at_zero = NULL;
+    add_sequence_at_zero(reader, function, size);
+    return true;
+}
+
+/* Returns NO_SCOPE for a function that has no code in the image. */
+static size_t add_scope(struct line_reader *reader, Dwarf_Die *entry, size_t caller)
+{
+    struct spans *spans = caller == NO_SCOPE ? &reader->functions : &reader->calls;
+    const size_t before = spans->count;
+    Dwarf_Addr base, low, high;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &low, &high)) > 0;) {
+        const struct span span = {.low = (uint32_t)low & ~1U,
+                                  .high = (uint32_t)high & ~1U,
+                                  .unit = reader->unit_count - 1,
+                                  .item = reader->scope_count};
+        if (span.low < span.high && (span.low || caller != NO_SCOPE || claim_zero(reader, entry, span.high)))
+            APPEND(spans->all, spans->count, span);
+    }
+    if (spans->count == before && caller == NO_SCOPE)
+        return NO_SCOPE;
+    return APPEND(reader->scopes, reader->scope_count,
+                  (struct scope){dwarf_dieoffset(entry), caller, reader->calls.count, reader->calls.count});
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): NESTING_LIMIT bounds it */
+static void add_children(struct line_reader *reader, Dwarf_Die *parent, size_t around, unsigned depth)
+{
+    Dwarf_Die entry;
+    if (depth > NESTING_LIMIT || dwarf_child(parent, &entry) != 0)
+        return;
+    do {
+        const int tag = dwarf_tag(&entry);
+        size_t scope = around;
+        if (tag == DW_TAG_subprogram)
+            scope = add_scope(reader, &entry, NO_SCOPE);
+        else if (tag == DW_TAG_inlined_subroutine && around != NO_SCOPE)
+            scope = add_scope(reader, &entry, around);
+        add_children(reader, &entry, scope, depth + 1);
+        if (tag == DW_TAG_subprogram && scope != NO_SCOPE)
+            reader->scopes[scope].end_call = reader->calls.count;
+    } while (dwarf_siblingof(&entry, &entry) == 0);
+}
+
+static void add_unit(struct line_reader *reader, Dwarf_Die *root)
+{
+    struct unit unit = {.built_in = text_of(root, DW_AT_comp_dir)};
+    line_table_read(&unit.lines, &reader->sections, (size_t)number_of(root, DW_AT_stmt_list, SIZE_MAX));
+    if (unit.lines.sequence_count == 0) {
+        line_table_free(&unit.lines);
+        return;
+    }
+    const size_t index = APPEND(reader->units, reader->unit_count, unit);
+    for (size_t i = 0; i < unit.lines.sequence_count; i++)
+        if (unit.lines.sequences[i].low != 0)
+            add_sequence(reader, index, i);
+    add_children(reader, root, NO_SCOPE, 0);
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+    const struct span *a = left, *b = right;
+    if (a->low != b->low)
+        return a->low < b->low ? -1 : 1;
+    /* Look-ups go backwards, and the first in the file is the copy that the linker kept. */
+    if (a->unit != b->unit)
+        return a->unit > b->unit ? -1 : 1;
+    return (a->item < b->item) - (a->item > b->item);
+}
+
+static void sort_spans(struct spans *spans)
+{
+    if (spans->count)
+        qsort(spans->all, spans->count, sizeof *spans->all, compare_spans);
+    uint32_t reach = 0;
+    for (size_t i = 0; i < spans->count; i++)
+        spans->all[i].reach = reach = MAX_OF(reach, spans->all[i].high);
+}
+
+/* libdw has decompressed the section by now. */
+static struct firmware_content debug_section(Elf *elf, const char *suffix)
+{
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (!name || name[0] != '.' || strcmp(name + (name[1] == 'z' ? 2 : 1), suffix) != 0)
+            continue;
+        const Elf_Data *data = elf_getdata(section, NULL);
+        if (data && data->d_buf)
+            return (struct firmware_content){data->d_buf, data->d_size};
+    }
+    return (struct firmware_content){0};
+}
+
+struct line_reader *line_reader_open(struct firmware_content content, const struct function *at_zero)
 {
     struct line_reader *reader = must_calloc(1, sizeof *reader);
-    reader->content = content;
-    pthread_mutex_lock(&library_lock);
-    reader->file = open_file(&reader->content);
-    pthread_mutex_unlock(&library_lock);
+    reader->at_zero = at_zero;
+    reader->image = must_copy(content.bytes, content.size, 1);
+    reader->elf = elf_memory(reader->image, content.size);
+    reader->dwarf = reader->elf ? dwarf_begin_elf(reader->elf, DWARF_C_READ, NULL) : NULL;
+    if (!reader->dwarf)
+        return reader;
+    reader->sections = (struct line_sections){
+        .lines = debug_section(reader->elf, "debug_line"),
+        .line_strings = debug_section(reader->elf, "debug_line_str"),
+        .strings = debug_section(reader->elf, "debug_str"),
+        .big_endian = content.bytes[EI_DATA] == ELFDATA2MSB,
+    };
+    size_t header_size;
+    for (Dwarf_Off at = 0, next; dwarf_nextcu(reader->dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0;
+         at = next) {
+        Dwarf_Die root;
+        if (dwarf_offdie(reader->dwarf, at + header_size, &root))
+            add_unit(reader, &root);
+    }
+    sort_spans(&reader->functions);
+    sort_spans(&reader->sequences);
     return reader;
 }
 
 void line_reader_close(struct line_reader *reader)
 {
-    if (reader && reader->file) {
-        pthread_mutex_lock(&library_lock);
-        bfd_close(reader->file);
-        pthread_mutex_unlock(&library_lock);
-    }
+    if (!reader)
+        return;
+    for (size_t i = 0; i < reader->unit_count; i++)
+        line_table_free(&reader->units[i].lines);
+    free(reader->units);
+    free(reader->scopes);
+    free(reader->functions.all);
+    free(reader->sequences.all);
+    free(reader->calls.all);
+    dwarf_end(reader->dwarf);
+    elf_end(reader->elf);
+    free(reader->image);
     free(reader);
 }
 
-static asection *section_at(const bfd *file, uint32_t address)
+/* Where several hold the address, one from the same unit as `partner` wins. */
+static const struct span *span_at(const struct spans *spans, uint32_t address, const struct span *partner)
 {
-    const flagword wanted = SEC_ALLOC | SEC_HAS_CONTENTS;
-    for (asection *section = file->sections; section; section = section->next)
-        if ((section->flags & wanted) == wanted && address - section->vma < section->size)
-            return section;
-    return NULL;
+    size_t after = 0;
+    for (size_t end = spans->count; after < end;) {
+        const size_t middle = after + (end - after) / 2;
+        if (spans->all[middle].low > address)
+            end = middle;
+        else
+            after = middle + 1;
+    }
+    const struct span *found = NULL;
+    for (; after > 0 && spans->all[after - 1].reach > address; after--) {
+        const struct span *span = &spans->all[after - 1];
+        if (address >= span->high)
+            continue;
+        if (!partner || span->unit == partner->unit)
+            return span;
+        found = found ? found : span;
+    }
+    return found;
 }
 
-static size_t read_frames(struct line_reader *reader, uint32_t address, struct string_pool *strings,
-                          struct frame *frames)
+static size_t innermost_scope(const struct line_reader *reader, size_t function, uint32_t address)
 {
-    bfd *file = reader->file;
-    asection *section = section_at(file, address);
-    if (!section)
-        return 0;
-    const char *path = NULL, *function = NULL;
-    unsigned line = 0;
-    bool found;
-    EXCUSE_LEAKS(found = bfd_find_nearest_line(file, section, reader->no_symbols, address - section->vma,
-                                               &path, &function, &line));
-    if (!found || !path || line == 0)
-        return 0;
-    size_t depth = 0;
-    do {
+    const struct scope *scope = &reader->scopes[function];
+    for (size_t i = scope->end_call; i > scope->first_call; i--) {
+        const struct span *call = &reader->calls.all[i - 1];
+        if (call->low <= address && address < call->high)
+            return call->item;
+    }
+    return function;
+}
+
+static const char *path_of(const struct unit *unit, uint64_t file, struct string_pool *strings)
+{
+    char *path = line_table_path(&unit->lines, file, unit->built_in);
+    const char *pooled = path ? string_pool_path(strings, path) : NULL;
+    free(path);
+    return pooled;
+}
+
+/* Names the first frame, and adds its callers. */
+static size_t add_callers(struct line_reader *reader, const struct span *function, uint32_t address,
+                          struct string_pool *strings, struct frame *frames)
+{
+    size_t depth = 1;
+    Dwarf_Die entry;
+    for (const struct scope *scope = &reader->scopes[innermost_scope(reader, function->item, address)];
+         dwarf_offdie(reader->dwarf, scope->entry, &entry); scope = &reader->scopes[scope->caller]) {
+        const char *name = name_of(&entry);
+        frames[depth - 1].function = name ? string_pool_name(strings, name) : NULL;
+        if (scope->caller == NO_SCOPE)
+            break;
+        const char *file =
+            path_of(&reader->units[function->unit], number_of(&entry, DW_AT_call_file, UINT64_MAX), strings);
+        if (!file)
+            break;
         depth = MIN_OF(depth + 1, FRAME_LIMIT);
-        frames[depth - 1] = (struct frame){
-            .function = function && function[0] ? string_pool_name(strings, function) : NULL,
-            .file = string_pool_path(strings, path),
-            .line = line,
-        };
-    } while (bfd_find_inliner_info(file, &path, &function, &line) && path);
+        frames[depth - 1] =
+            (struct frame){.file = file, .line = (uint32_t)number_of(&entry, DW_AT_call_line, 0)};
+    }
     return depth;
 }
 
 size_t line_reader_locate(struct line_reader *reader, uint32_t address, struct string_pool *strings,
                           struct frame frames[FRAME_LIMIT])
 {
-    if (!reader->file)
+    const struct span *function = span_at(&reader->functions, address, NULL);
+    const struct span *sequence = span_at(&reader->sequences, address, function);
+    if (!sequence)
         return 0;
-    pthread_mutex_lock(&library_lock);
-    const size_t depth = read_frames(reader, address, strings, frames);
-    pthread_mutex_unlock(&library_lock);
-    return depth;
+    const struct unit *unit = &reader->units[sequence->unit];
+    const struct line_row *row =
+        line_table_row(&unit->lines, &unit->lines.sequences[sequence->item], address);
+    const char *file = row && row->line ? path_of(unit, row->file, strings) : NULL;
+    if (!file)
+        return 0;
+    frames[0] = (struct frame){.file = file, .line = row->line};
+    return function ? add_callers(reader, function, address, strings, frames) : 1;
 }
+
+#endif

@@ -1,4 +1,7 @@
-/* The DWARF lines and inlined frames of one ELF, through libbfd. Slow, and for one thread. */
+/*
+ * The DWARF lines and inlined frames of one ELF. Slow, and for one thread. line_reader.c reads them with
+ * libdw; a build without libdw has line_reader_bfd.c instead.
+ */
 #ifndef ITMTOP_SRC_SYMBOLS_LINE_READER_H
 #define ITMTOP_SRC_SYMBOLS_LINE_READER_H
 
@@ -9,8 +12,11 @@
 
 struct line_reader;
 
-/* `content` must outlive the reader. If libbfd rejects it, the reader finds no lines. */
-struct line_reader *line_reader_open(struct firmware_content content);
+/*
+ * `content` must outlive the reader. If its DWARF makes no sense, the reader finds no lines. Linkers leave
+ * discarded code at address 0, so `at_zero` is the symbol of the function that really starts there, or NULL.
+ */
+struct line_reader *line_reader_open(struct firmware_content content, const struct function *at_zero);
 /* NULL is allowed. */
 void line_reader_close(struct line_reader *reader);
 

@@ -1,0 +1,163 @@
+#!/bin/bash
+# Lines and inlined frames at every instruction, from each compiler, DWARF version and way of linking.
+# shellcheck source=tests/support/harness.sh
+. "$(dirname "$0")/../support/harness.sh"
+
+SOURCES=$TOP_SRCDIR/tests/fixtures
+FLASH=0x08000000
+
+has_libdw() {
+    grep -q 'define HAVE_DW 1' "$TOP_BUILDDIR/config.h"
+}
+
+need_libdw() {
+    has_libdw || skip "this build has no libdw: install the Debian package libdw-dev"
+}
+
+use_gcc() {
+    need_program arm-none-eabi-gcc gcc-arm-none-eabi
+    compiler=(arm-none-eabi-gcc)
+}
+
+use_clang() {
+    need_program clang
+    need_program ld.lld lld
+    compiler=(clang --target=thumbv7em-none-eabi -fuse-ld=lld)
+}
+
+# build NAME ORIGIN FLAG...: makes NAME.elf, and lists its frames in NAME.
+build() {
+    "${compiler[@]}" -mcpu=cortex-m4 -mthumb -O2 -g -nostdlib -ffunction-sections -fno-exceptions -Wl,--gc-sections \
+        -Wl,--defsym=origin="$2" -T "$SOURCES/optimised.ld" "${@:3}" -o "$1.elf" \
+        "$SOURCES/optimised.c" -x "${language:-c}" "$SOURCES/optimised-other.c"
+    "$TOP_BUILDDIR/tests/cli/list-frames" "$1.elf" >"$1"
+}
+
+# expect_as_llvm LISTING ELF [SHIFT]
+expect_as_llvm() {
+    need_program llvm-symbolizer llvm
+    need_program python3
+    python3 "$TOP_SRCDIR/tests/cli/compare_frames.py" "$@" >compared || fail "$1:" "$(cat compared)"
+    expect_no_match compared ' 0 inlined'
+}
+
+# frame FUNCTION FILE MARK: a pattern for the frame at that marked line.
+frame() {
+    printf '\t%s\t[^\t]*/%s\t%s' "$1" "$2" "$(grep -nF "[$3]" "$SOURCES/$2" | cut -d: -f1)"
+}
+
+expect_known_source() {
+    expect_match "$1" "$(frame sample optimised.h sample)$(frame blend optimised.h blend)$(frame repeat optimised.c repeat)$"
+    expect_match "$1" "$(frame helper optimised.c 'first helper')$"
+    expect_match "$1" "$(frame helper optimised-other.c 'second helper')$"
+    expect_match "$1" "^0x2.{7}.in_ram$(frame in_ram optimised.c in_ram)$"
+    expect_match "$1" "Default_Handler$(frame Default_Handler optimised.c default)$"
+}
+
+check_build() {
+    build "with$1" "$FLASH" "$@"
+    expect_known_source "with$1"
+    expect_as_llvm "with$1" "with$1.elf"
+}
+
+# At 0 llvm-symbolizer is misled too, so it is asked about the same code linked elsewhere.
+check_at_zero() {
+    build high "$FLASH" "$@"
+    build "zero$1" 0 "$@"
+    expect_known_source "zero$1"
+    expect_as_llvm "zero$1" high.elf "$FLASH"
+}
+
+test_gcc_dwarf_2_to_5() {
+    use_gcc
+    for version in 2 3 4 5; do
+        check_build "-gdwarf-$version"
+    done
+    check_build -gz=zlib-gnu
+}
+
+test_gcc_copies_stay_distinct_symbols_with_plain_frames() {
+    use_gcc
+    check_build -flto
+    expect_match with-flto $'\thelper\\.lto_priv\\.0\thelper\t'
+    expect_match with-flto $'\thelper\\.lto_priv\\.1\thelper\t'
+    expect_match with-flto $'\trepeat\\.constprop\\.0\t'
+}
+
+test_gcc_cxx() {
+    use_gcc
+    language=c++ build cxx "$FLASH"
+    expect_match cxx $'\tdsp::Mixer<9>::mix\\(int\\)\t'
+    expect_as_llvm cxx cxx.elf
+}
+
+test_gcc_at_zero() {
+    use_gcc
+    need_libdw
+    for flag in -gdwarf-{2,3,4,5} -flto; do
+        check_at_zero "$flag"
+    done
+}
+
+test_clang_dwarf_4() {
+    use_clang
+    check_build -gdwarf-4
+}
+
+test_clang_dwarf_5_and_at_zero() {
+    use_clang
+    need_libdw
+    check_build -gdwarf-5
+    check_at_zero -gdwarf-4
+    check_at_zero -gdwarf-5
+}
+
+test_a_function_that_really_starts_at_zero() {
+    need_libdw
+    for use in use_gcc use_clang; do
+        "$use"
+        for version in 4 5; do
+            check_at_zero "-gdwarf-$version" -DFUNCTION_FIRST
+            expect_match "zero-gdwarf-$version" $'^0x0\tSysTick_Handler\t'
+        done
+    done
+}
+
+test_without_libdw_lines_under_discarded_code_are_withheld() {
+    use_gcc
+    ! has_libdw || skip "this build has libdw"
+    build zero 0
+    expect_no_match zero $'^0x.{1,2}\t.*\t'
+    expect_match zero "$(frame in_ram optimised.c in_ram)$"
+}
+
+test_windows_paths_come_through_intact() {
+    for use in use_gcc use_clang; do
+        "$use"
+        for version in 3 5; do
+            build absolute "$FLASH" "-gdwarf-$version" "-fdebug-prefix-map=$PWD=D:\\out" "-fdebug-prefix-map=$SOURCES=C:\\my src"
+            expect_match absolute $'\tin_ram\tC:\\\\my src/optimised.c\t'
+            build relative "$FLASH" "-gdwarf-$version" "-fdebug-prefix-map=$PWD=D:\\out" "-fdebug-prefix-map=$SOURCES=src"
+            expect_match relative $'\tin_ram\tD:\\\\out/src/optimised.c\t'
+        done
+    done
+}
+
+test_symbols_alone_give_the_same_functions() {
+    use_gcc
+    build full "$FLASH"
+    build bare "$FLASH" -g0
+    expect_match bare in_ram
+    expect_equal "$(cat bare)" "$(cut -f 1,2 full)"
+}
+
+test_upgrading_binutils_takes_no_library_away() {
+    need_program readelf binutils
+    [[ $(cc -print-file-name=libbfd.a) == /* && $(cc -print-file-name=libiberty.a) == /* ]] ||
+        skip "there is no static libbfd: install the Debian packages binutils-dev and libiberty-dev"
+    readelf --dynamic "$ITMTOP" >needed
+    expect_match needed 'NEEDED.*libelf'
+    expect_no_match needed 'libbfd|libsframe|libopcodes'
+}
+
+run_tests "$@"
