@@ -12,7 +12,7 @@
 /* A defined symbol, as the file states it. */
 struct stated {
     const char *name;
-    uint32_t address, size;
+    uint32_t address, size, index;
     uint16_t section;
     uint8_t type, binding;
 };
@@ -75,6 +75,7 @@ static bool read_stated(struct symbol_table *table, const struct elf_file *file)
             .name = name,
             .address = (uint32_t)symbol.st_value & ~(type == STT_FUNC ? 1U : 0U),
             .size = (uint32_t)symbol.st_size,
+            .index = (uint32_t)i,
             .section = symbol.st_shndx,
             .type = type,
             .binding = (uint8_t)GELF_ST_BIND(symbol.st_info),
@@ -97,12 +98,32 @@ static int compare_stated(const void *left, const void *right)
     if (a->address != b->address)
         return a->address < b->address ? -1 : 1;
     const size_t rank_a = alias_rank(a), rank_b = alias_rank(b);
-    return rank_a != rank_b ? (rank_a < rank_b ? -1 : 1) : strcmp(a->name, b->name);
+    if (rank_a != rank_b)
+        return rank_a < rank_b ? -1 : 1;
+    /* Link-time optimisation makes weak aliases local, but lists them after the definition. */
+    if (a->binding == STB_LOCAL)
+        return (a->index > b->index) - (a->index < b->index);
+    return strcmp(a->name, b->name);
+}
+
+/* Such as Region$$Table$$Base, which armlink and IAR's linker put at the ends of a table among the code. */
+static bool is_linker_bound(const struct stated *symbol)
+{
+    return symbol->type == STT_NOTYPE && strstr(symbol->name, "$$");
+}
+
+/* IAR gives its branch targets the type of a function, and armlink its notes of what the library uses. */
+static bool is_false_function(const struct stated *symbol)
+{
+    return symbol->type == STT_FUNC && symbol->size == 0 &&
+           (strncmp(symbol->name, "??", 2) == 0 || strncmp(symbol->name, "__I$use$", 8) == 0);
 }
 
 /* Assembly often leaves the type out, so an exported label in code counts. Local ones are branch targets. */
 static bool is_of_kind(const struct elf_file *file, const struct stated *symbol, enum symbol_kind kind)
 {
+    if (is_linker_bound(symbol) || is_false_function(symbol))
+        return false;
     if (symbol->type != STT_NOTYPE)
         return symbol->type == (kind == SYMBOL_FUNCTION ? STT_FUNC : STT_OBJECT);
     return kind == SYMBOL_FUNCTION && symbol->binding != STB_LOCAL && symbol->section != SHN_ABS &&
@@ -122,7 +143,7 @@ static uint32_t implied_size(const struct symbol_table *table, const struct elf_
     for (size_t i = index + 1; i < table->stated_count; i++) {
         const struct stated *next = &table->stated[i];
         if (next->address != symbol->address &&
-            (next->type == STT_OBJECT || is_of_kind(file, next, SYMBOL_FUNCTION)))
+            (next->type == STT_OBJECT || is_linker_bound(next) || is_of_kind(file, next, SYMBOL_FUNCTION)))
             return MIN_OF(next->address - symbol->address, section->size - into);
     }
     return section->size - into;

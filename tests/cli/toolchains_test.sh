@@ -151,6 +151,14 @@ test_symbols_alone_give_the_same_functions() {
     expect_equal "$(cat bare)" "$(cut -f 1,2 full)"
 }
 
+test_keil_and_iar_marks_are_not_functions() {
+    use_gcc
+    build marks "$FLASH" -Wl,--undefined=sizeless "$SOURCES/vendor-marks.s"
+    expect_no_match marks '\?\?|\$'
+    expect_equal "$(cut -f 2 marks | grep -cx sizeless)" 3
+    expect_equal "$(cut -f 2 marks | grep -cx Weak_Handler)" 1
+}
+
 test_upgrading_binutils_takes_no_library_away() {
     need_program readelf binutils
     [[ $(cc -print-file-name=libbfd.a) == /* && $(cc -print-file-name=libiberty.a) == /* ]] ||

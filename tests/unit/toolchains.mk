@@ -8,4 +8,6 @@ tests_cli_list_frames_SOURCES = tests/cli/list-frames.c
 TESTS += tests/cli/toolchains_test.sh
 EXTRA_DIST += \
 	tests/cli/compare_frames.py tests/cli/toolchains_test.sh \
-	tests/fixtures/optimised.c tests/fixtures/optimised.h tests/fixtures/optimised.ld tests/fixtures/optimised-other.c
+	tests/fixtures/optimised.c tests/fixtures/optimised.h tests/fixtures/optimised.ld tests/fixtures/optimised-other.c \
+	tests/fixtures/vendor-marks.s \
+	tests/bench/screen.py

@@ -1,0 +1,88 @@
+"""A program on a pseudo-terminal, and a live stream to feed it."""
+import os
+import pty
+import re
+import select
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from typing import Iterator
+
+PATIENCE_SECONDS = 60
+REPAINT = b"\x0c"
+END_OF_FRAME = b"Quit"  # the last word of the footer
+
+
+class Screen:
+    def __init__(self, terminal: int, pid: int, started: float) -> None:
+        self.terminal = terminal
+        self.pid = pid
+        self.started = started
+
+    def read_until(self, mark: bytes) -> bytes:
+        seen = b""
+        while mark not in seen:
+            if not select.select([self.terminal], [], [], PATIENCE_SECONDS)[0]:
+                sys.exit(f"{mark!r} never appeared on the screen")
+            seen += os.read(self.terminal, 1 << 16)
+        return seen
+
+    def settle(self) -> None:
+        while select.select([self.terminal], [], [], 0.005)[0]:
+            os.read(self.terminal, 1 << 16)
+
+    def seconds_to_answer(self, key: bytes) -> float:
+        """A repaint follows the key, so that the answer always ends alike."""
+        self.settle()
+        pressed = time.monotonic()
+        os.write(self.terminal, key + REPAINT)
+        self.read_until(END_OF_FRAME)
+        return time.monotonic() - pressed
+
+    def text_after(self, key: bytes) -> str:
+        self.seconds_to_answer(key)
+        self.settle()
+        os.write(self.terminal, REPAINT)
+        return re.sub(r"\x1b(\[[0-9;?]*[A-Za-z]|\(.)", " ", self.read_until(END_OF_FRAME).decode(errors="replace"))
+
+
+@contextmanager
+def on_screen(command: list[str]) -> Iterator[Screen]:
+    ours, theirs = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8", "COLUMNS": "120", "LINES": "40"}
+    started = time.monotonic()
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment, start_new_session=True) as process:
+        os.close(theirs)
+        try:
+            yield Screen(ours, process.pid, started)
+        finally:
+            process.kill()
+            os.close(ours)
+
+
+class Stream:
+    """Serves copies of a trace on the loopback interface, at a steady rate."""
+
+    def __init__(self, trace: bytes, copies: int, bytes_per_second: float) -> None:
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.listener.settimeout(PATIENCE_SECONDS)
+        self.source = f"tcp:127.0.0.1:{self.listener.getsockname()[1]}"
+        self.longest_block_seconds = 0.0
+        self.sender = threading.Thread(target=self.send, args=(trace * copies, bytes_per_second), daemon=True)
+        self.sender.start()
+
+    def send(self, data: bytes, bytes_per_second: float) -> None:
+        self.connection = self.listener.accept()[0]
+        began, chunk = time.monotonic(), 1 << 15
+        for at in range(0, len(data), chunk):
+            time.sleep(max(0.0, began + at / bytes_per_second - time.monotonic()))
+            offered = time.monotonic()
+            self.connection.sendall(data[at:at + chunk])
+            self.longest_block_seconds = max(self.longest_block_seconds, time.monotonic() - offered)
+
+    def close(self) -> None:
+        self.connection.close()
+        self.listener.close()
