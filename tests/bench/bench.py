@@ -3,7 +3,10 @@
 
 usage: bench.py ITMTOP CAPTURES [NAME...]
 """
+import itertools
 import os
+import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -12,10 +15,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Optional
 
+sys.dont_write_bytecode = True
+from screen import END_OF_FRAME, Stream, on_screen  # noqa: E402
+
 RUNS = 5
 COPIES = 75
 ASSUMED_ORBTOP_RATE = 35.0
 ORBTOP_PATIENCE_SECONDS = 300
+LIVE_COPIES = 8
+LIVE_BYTES_PER_SECOND = 12e6
 
 
 @dataclass(frozen=True)
@@ -97,7 +105,65 @@ def report_speed(bench: Bench) -> None:
     print(f"report against orbtop: {rate / orbtop_rate:.1f} times")
 
 
-MEASURES: dict[str, Callable[[Bench], None]] = {"report": report_speed}
+def live_command(bench: Bench, source: str, elves: list[Path]) -> list[str]:
+    return [str(bench.itmtop), "--clock", "72M", "--tasks", "dwt:0", "-i", source, *map(str, elves)]
+
+
+def first_frame_seconds(bench: Bench) -> float:
+    with on_screen(live_command(bench, str(bench.trace), [bench.elf])) as screen:
+        screen.read_until(END_OF_FRAME)
+        return time.monotonic() - screen.started
+
+
+def orbtop_load_seconds(orbtop: str, bench: Bench) -> float:
+    """It opens the trace once it has loaded the ELF."""
+    with on_screen([orbtop, "-e", str(bench.elf), "-f", str(bench.trace), "-p", "ITM"]) as screen:
+        while position_in(screen.pid, bench.trace) is None:
+            if time.monotonic() - screen.started > ORBTOP_PATIENCE_SECONDS:
+                sys.exit(f"{orbtop} did not open the trace")
+            time.sleep(0.002)
+        return time.monotonic() - screen.started
+
+
+def first_frame(bench: Bench) -> None:
+    print(f"first frame: {min(first_frame_seconds(bench) for _ in range(RUNS)) * 1e3:.0f} ms (the aim is 100 ms at most)")
+    if orbtop := os.environ.get("ORBTOP"):
+        print(f"orbtop loads the ELF in {min(orbtop_load_seconds(orbtop, bench) for _ in range(RUNS)) * 1e3:.0f} ms")
+
+
+@dataclass(frozen=True)
+class Stalls:
+    key_seconds: list[float]
+    blocked_seconds: float
+    drops: int
+
+
+def browse_while_streaming(bench: Bench, elves: list[Path]) -> Stalls:
+    """Goes round the Functions view, the source of one more function, and the overview, from a cold start."""
+    stream = Stream(bench.trace.read_bytes(), LIVE_COPIES, LIVE_BYTES_PER_SECOND)
+    with on_screen(live_command(bench, stream.source, elves)) as screen:
+        screen.read_until(END_OF_FRAME)
+        tour = (key for row in itertools.count(1) for key in (b"4", b"g" + b"j" * (row % 30), b"\r", b"1"))
+        key_seconds = [screen.seconds_to_answer(key) for key in itertools.takewhile(lambda _: stream.sender.is_alive(), tour)]
+        drops = re.search(r"host drops\s+\S+\s+(\d+)", screen.text_after(b"!"))
+    stream.close()
+    if not drops:
+        sys.exit("the Health view does not show the host's drops")
+    return Stalls(key_seconds, stream.longest_block_seconds, int(drops[1]))
+
+
+def stalls(bench: Bench) -> None:
+    cases = {"with lines": [bench.elf], "with no ELF": []}
+    rounds = [[browse_while_streaming(bench, elves) for elves in cases.values()] for _ in range(RUNS)]
+    for name, runs in zip(cases, zip(*rounds)):
+        print(f"{name}, at {LIVE_BYTES_PER_SECOND / 1e6:.0f} MB/s: "
+              f"key to redraw {min(statistics.median(run.key_seconds) for run in runs) * 1e3:.1f} ms, "
+              f"slowest {min(max(run.key_seconds) for run in runs) * 1e3:.1f} ms; "
+              f"sender held up {min(run.blocked_seconds for run in runs) * 1e3:.1f} ms at most; "
+              f"{sum(run.drops for run in runs)} drops in all runs")
+
+
+MEASURES: dict[str, Callable[[Bench], None]] = {"report": report_speed, "first-frame": first_frame, "stalls": stalls}
 
 
 def main() -> None:
