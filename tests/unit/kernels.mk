@@ -9,3 +9,6 @@ libitmtop_a_SOURCES += src/symbols/layout.c
 else
 libitmtop_a_SOURCES += src/symbols/layout_absent.c
 endif
+
+TESTS += tests/board/kernels_test.sh
+EXTRA_DIST += tests/board/kernels_test.sh tests/fixtures/kernels/firmware.c tests/fixtures/kernels/layouts.h
