@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Callable, Optional
 
 sys.dont_write_bytecode = True
-from screen import END_OF_FRAME, Stream, on_screen  # noqa: E402
+from screen import Stream, on_screen  # noqa: E402
 
 RUNS = 5
 COPIES = 75
@@ -111,7 +111,7 @@ def live_command(bench: Bench, source: str, elves: list[Path]) -> list[str]:
 
 def first_frame_seconds(bench: Bench) -> float:
     with on_screen(live_command(bench, str(bench.trace), [bench.elf])) as screen:
-        screen.read_until(END_OF_FRAME)
+        screen.read_frame()
         return time.monotonic() - screen.started
 
 
@@ -142,13 +142,14 @@ def browse_while_streaming(bench: Bench, elves: list[Path]) -> Stalls:
     """Goes round the Functions view, the source of one more function, and the overview, from a cold start."""
     stream = Stream(bench.trace.read_bytes(), LIVE_COPIES, LIVE_BYTES_PER_SECOND)
     with on_screen(live_command(bench, stream.source, elves)) as screen:
-        screen.read_until(END_OF_FRAME)
+        screen.read_frame()
         tour = (key for row in itertools.count(1) for key in (b"4", b"g" + b"j" * (row % 30), b"\r", b"1"))
         key_seconds = [screen.seconds_to_answer(key) for key in itertools.takewhile(lambda _: stream.sender.is_alive(), tour)]
-        drops = re.search(r"host drops\s+\S+\s+(\d+)", screen.text_after(b"!"))
+        health = screen.text_after(b"!")
     stream.close()
+    drops = re.search(r"host\s+drops\s+\S+\s+(\d+)", health)
     if not drops:
-        sys.exit("the Health view does not show the host's drops")
+        sys.exit(f"the Health view does not show the host's drops: {health}")
     return Stalls(key_seconds, stream.longest_block_seconds, int(drops[1]))
 
 

@@ -13,7 +13,7 @@ from typing import Iterator
 
 PATIENCE_SECONDS = 60
 REPAINT = b"\x0c"
-END_OF_FRAME = b"Quit"  # the last word of the footer
+FRAME = re.compile(rb"\x1b\[2J.*Quit", re.DOTALL)  # from clearing the screen to the last word of the footer
 
 
 class Screen:
@@ -22,12 +22,15 @@ class Screen:
         self.pid = pid
         self.started = started
 
-    def read_until(self, mark: bytes) -> bytes:
+    def read_frame(self) -> bytes:
         seen = b""
-        while mark not in seen:
+        while not FRAME.search(seen):
             if not select.select([self.terminal], [], [], PATIENCE_SECONDS)[0]:
-                sys.exit(f"{mark!r} never appeared on the screen")
-            seen += os.read(self.terminal, 1 << 16)
+                sys.exit("no whole frame appeared on the screen")
+            try:
+                seen += os.read(self.terminal, 1 << 16)
+            except OSError:
+                sys.exit(f"the program ended, after {seen[-300:]!r}")
         return seen
 
     def settle(self) -> None:
@@ -39,14 +42,14 @@ class Screen:
         self.settle()
         pressed = time.monotonic()
         os.write(self.terminal, key + REPAINT)
-        self.read_until(END_OF_FRAME)
+        self.read_frame()
         return time.monotonic() - pressed
 
     def text_after(self, key: bytes) -> str:
         self.seconds_to_answer(key)
         self.settle()
         os.write(self.terminal, REPAINT)
-        return re.sub(r"\x1b(\[[0-9;?]*[A-Za-z]|\(.)", " ", self.read_until(END_OF_FRAME).decode(errors="replace"))
+        return re.sub(r"\x1b(\[[0-9;?]*[A-Za-z]|\(.)", " ", self.read_frame().decode(errors="replace"))
 
 
 @contextmanager
@@ -54,7 +57,7 @@ def on_screen(command: list[str]) -> Iterator[Screen]:
     ours, theirs = pty.openpty()
     environment = {**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8", "COLUMNS": "120", "LINES": "40"}
     started = time.monotonic()
-    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment, start_new_session=True) as process:
+    with subprocess.Popen(["setsid", "--ctty", *command], stdin=theirs, stdout=theirs, stderr=theirs, env=environment) as process:
         os.close(theirs)
         try:
             yield Screen(ours, process.pid, started)

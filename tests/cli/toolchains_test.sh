@@ -73,7 +73,9 @@ test_gcc_dwarf_2_to_5() {
     for version in 2 3 4 5; do
         check_build "-gdwarf-$version"
     done
-    check_build -gz=zlib-gnu
+    check_build -gz=zlib-gnu -gdwarf-4
+    # libbfd finds no lines at all in this one.
+    ! has_libdw || check_build -gz=zlib-gnu -gdwarf-5
 }
 
 test_gcc_copies_stay_distinct_symbols_with_plain_frames() {
