@@ -5,6 +5,7 @@
 #include "src/profile/snapshot.h"
 #include "src/report/format.h"
 #include "src/symbols/catalog.h"
+#include "src/symbols/source_search.h"
 
 struct scene {
     const struct snapshot *snapshot; /* the one shown */
@@ -12,9 +13,11 @@ struct scene {
     const struct figures *figures;   /* its window or its total */
     struct catalog *catalog;
     const struct firmware *firmware; /* may be NULL */
+    const struct firmware *names;    /* to name interrupts by, which a vendor does even with no ELF */
+    struct source_places sources;
     struct format_style style;
     bool since_start, frozen;
-    uint64_t serial; /* changes when any of this does, or when more source lines are known */
+    uint64_t serial; /* changes when any of this does, or when more sources or lines are known */
 };
 
 /* Whether a share would show as more than 0.0%. */

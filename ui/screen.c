@@ -1,6 +1,7 @@
 #include "ui/screen.h"
 
 #include "probe/base/memory.h"
+#include "src/symbols/chip_names.h"
 #include "ui/header.h"
 #include "ui/key_bar.h"
 #include "ui/views/view.h"
@@ -24,6 +25,7 @@ static void change_scene(struct scene *scene)
 {
     scene->figures = scene->since_start ? &scene->snapshot->total : &scene->snapshot->window;
     scene->firmware = catalog_firmware(scene->catalog, scene->snapshot->image);
+    scene->names = chip_names_firmware(scene->catalog, scene->snapshot->image);
     scene->serial++;
 }
 
@@ -38,10 +40,11 @@ static void show_latest(struct scene *scene)
     change_scene(scene);
 }
 
-struct screen *screen_open(const struct snapshot *first, struct catalog *catalog, bool ascii)
+struct screen *screen_open(const struct snapshot *first, struct catalog *catalog,
+                           struct source_places sources, bool ascii)
 {
     struct screen *screen = must_calloc(1, sizeof *screen);
-    screen->scene = (struct scene){.catalog = catalog, .style = {.ascii = ascii}};
+    screen->scene = (struct scene){.catalog = catalog, .sources = sources, .style = {.ascii = ascii}};
     screen_receive(screen, first);
     for (size_t i = 0; i < top_view_count; i++)
         screen->tops[i] = view_open(top_views[i], EVERYTHING);

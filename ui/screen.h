@@ -8,11 +8,12 @@
 struct screen;
 
 /* These take over the caller's hold on the snapshot. */
-struct screen *screen_open(const struct snapshot *first, struct catalog *catalog, bool ascii);
+struct screen *screen_open(const struct snapshot *first, struct catalog *catalog,
+                           struct source_places sources, bool ascii);
 void screen_receive(struct screen *screen, const struct snapshot *snapshot);
 void screen_close(struct screen *screen);
 
-/* The catalog has resolved more addresses. */
+/* The catalog has resolved more addresses, or the index of sources is ready. */
 void screen_lines_arrived(struct screen *screen);
 
 enum sequel {

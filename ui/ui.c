@@ -14,6 +14,8 @@ struct ui {
     struct terminal *terminal;
     struct screen *screen; /* NULL until the first snapshot */
     struct surface surface;
+    struct source_index *sources; /* NULL without --source-dir */
+    bool indexing;
     bool stale; /* something has changed since the last drawing */
     bool ended, done;
 };
@@ -23,6 +25,7 @@ enum {
     WATCH_TERMINAL,
     WATCH_SESSION,
     WATCH_CATALOG,
+    WATCH_SOURCES,
     WATCH_SIGNALS,
     WATCH_COUNT
 };
@@ -39,7 +42,9 @@ static bool take_snapshot(struct ui *ui, struct error *error)
     if (ui->screen)
         screen_receive(ui->screen, snapshot);
     else
-        ui->screen = screen_open(snapshot, session_catalog(ui->session), ui->surface.ascii);
+        ui->screen = screen_open(snapshot, session_catalog(ui->session),
+                                 (struct source_places){session_source_hints(ui->session), ui->sources},
+                                 ui->surface.ascii);
     return !ui->ended || has_trace || session_succeeded(ui->session, error);
 }
 
@@ -73,6 +78,7 @@ static bool attend(struct ui *ui, int timeout_ms, struct error *error)
         [WATCH_TERMINAL] = {terminal_event_fd(ui->terminal), POLLIN, 0},
         [WATCH_SESSION] = {ui->ended ? -1 : session_fd(ui->session), POLLIN, 0},
         [WATCH_CATALOG] = {ui->screen ? catalog_fd(catalog) : -1, POLLIN, 0},
+        [WATCH_SOURCES] = {ui->screen && ui->indexing ? source_index_fd(ui->sources) : -1, POLLIN, 0},
         [WATCH_SIGNALS] = {signals_fd(), POLLIN, 0},
     };
     if (poll(watches, WATCH_COUNT, timeout_ms) < 0)
@@ -83,7 +89,8 @@ static bool attend(struct ui *ui, int timeout_ms, struct error *error)
         terminal_attend(ui->terminal);
         ui->stale = true;
     }
-    if (watches[WATCH_CATALOG].revents) {
+    ui->indexing &= !watches[WATCH_SOURCES].revents;
+    if (watches[WATCH_CATALOG].revents || watches[WATCH_SOURCES].revents) {
         catalog_acknowledge(catalog);
         screen_lines_arrived(ui->screen);
         ui->stale = true;
@@ -104,16 +111,31 @@ static bool loop(struct ui *ui, struct error *error)
     return !ui->ended || session_succeeded(ui->session, error);
 }
 
+static bool run_on_terminal(struct ui *ui, struct error *error)
+{
+    ui->terminal = terminal_open(error);
+    if (!ui->terminal)
+        return false;
+    const bool succeeded = loop(ui, error);
+    terminal_close(ui->terminal);
+    if (ui->screen)
+        screen_close(ui->screen);
+    surface_free(&ui->surface);
+    return succeeded;
+}
+
 bool ui_run(struct session *session, struct error *error)
 {
-    struct ui ui = {.session = session, .surface = {.ascii = !text_locale_is_utf8()}};
-    ui.terminal = terminal_open(error);
-    if (!ui.terminal)
-        return false;
-    const bool succeeded = loop(&ui, error);
-    terminal_close(ui.terminal);
-    if (ui.screen)
-        screen_close(ui.screen);
-    surface_free(&ui.surface);
+    const struct source_hints *hints = session_source_hints(session);
+    struct ui ui = {.session = session,
+                    .surface = {.ascii = !text_locale_is_utf8()},
+                    .indexing = hints->folder_count > 0};
+    if (ui.indexing) {
+        ui.sources = source_index_open(hints->folders, hints->folder_count, SOURCE_INDEX_LIMIT, error);
+        if (!ui.sources)
+            return false;
+    }
+    const bool succeeded = run_on_terminal(&ui, error);
+    source_index_close(ui.sources);
     return succeeded;
 }

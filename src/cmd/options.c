@@ -9,6 +9,7 @@
 #include <getopt.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct option_row {
@@ -55,6 +56,46 @@ static bool take_elf(struct options *options, char *argument, struct error *erro
     options->firmware[options->session.firmware_count++] =
         (struct firmware_file){.path = argument, .offset = (uint32_t)offset};
     return true;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the table fixes the type
+static bool take_svd(struct options *options, char *argument, struct error *error)
+{
+    if (options->session.svd)
+        return error_usage(error, "there are two SVD files, %s and %s. Give one.", options->session.svd,
+                           argument);
+    options->session.svd = argument;
+    return *argument;
+}
+
+static bool check_folder(const char *path, struct error *error)
+{
+    struct stat status;
+    const int failure = stat(path, &status) != 0 ? errno : S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
+    return !failure || error_set(error, "cannot look for sources in %s: %s. Give a folder.", path,
+                                 errno_text(failure).text);
+}
+
+static bool take_source_dir(struct options *options, char *argument, struct error *error)
+{
+    struct source_hints *hints = &options->session.sources;
+    if (hints->folder_count == SOURCE_HINT_LIMIT)
+        return error_usage(error, "--source-dir can be given at most %d times.", SOURCE_HINT_LIMIT);
+    hints->folders[hints->folder_count++] = argument;
+    return *argument && check_folder(argument, error);
+}
+
+static bool take_source_map(struct options *options, char *argument, struct error *error)
+{
+    struct source_hints *hints = &options->session.sources;
+    if (hints->map_count == SOURCE_HINT_LIMIT)
+        return error_usage(error, "--source-map can be given at most %d times.", SOURCE_HINT_LIMIT);
+    char *sign = strchr(argument, '=');
+    if (!sign || sign == argument || !sign[1])
+        return false;
+    *sign = '\0';
+    hints->maps[hints->map_count++] = (struct source_map){argument, sign + 1};
+    return check_folder(sign + 1, error);
 }
 
 static bool take_clock(struct options *options, char *argument, struct error *error)
@@ -181,6 +222,11 @@ static const struct option_row rows[] = {
     {"demo", 0, OPTIONS_TRACE, FLAG(demo), "a recording of a simulated board, as the input", NULL},
     {"elf", 'e', OPTIONS_TRACE | OPTIONS_SETUP, "ELF[@OFFSET]", take_elf, 0, "the firmware; may be repeated",
      "a path, as in app.elf or app.elf@0x8000"},
+    {"svd", 0, OPTIONS_TRACE, "FILE", take_svd, 0, "the vendor's names for interrupts", "a CMSIS-SVD file"},
+    {"source-dir", 0, OPTIONS_TRACE, "DIR", take_source_dir, 0, "look for sources under DIR; may be repeated",
+     "a folder"},
+    {"source-map", 0, OPTIONS_TRACE, "FROM=TO", take_source_map, 0,
+     "sources built in FROM are in TO; may be repeated", "two folders, as in C:/work/app=/home/me/app"},
     {"clock", 0, OPTIONS_TRACE | OPTIONS_SETUP, "HZ", take_clock, 0, "the core clock, as in 72MHz",
      "a frequency, as in 72MHz or 72e6"},
     {"baud", 0, OPTIONS_TRACE | OPTIONS_SETUP, "RATE", take_baud, 0, "the SWO baud rate, as in 2M",

@@ -3,6 +3,7 @@
 #ifdef HAVE_JANSSON
 
 #include "src/report/names.h"
+#include "src/symbols/chip_names.h"
 #include "src/util/text.h"
 
 #include <jansson.h>
@@ -278,7 +279,7 @@ bool json_report_is_available(struct error *error)
 void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog *catalog, bool lines)
 {
     const struct figures *figures = &snapshot->total;
-    const struct firmware *firmware = catalog_firmware(catalog, snapshot->image);
+    const struct firmware *firmware = chip_names_firmware(catalog, snapshot->image);
     const uint64_t clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
     struct hot_functions hot = hot_functions_collect(figures, catalog, CONTEXT_ANY);
 

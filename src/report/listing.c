@@ -2,6 +2,7 @@
 
 #include "probe/base/memory.h"
 #include "src/report/names.h"
+#include "src/symbols/chip_names.h"
 #include "src/util/text.h"
 
 #include <inttypes.h>
@@ -167,7 +168,7 @@ static void print_event(FILE *to, uint64_t offset, const struct event *event, do
 void listing_print(struct listing *listing, FILE *to, const struct event_batch *batch)
 {
     const double clock = (double)settings_get(batch->settings, SETTING_CLOCK_HZ, 0);
-    const struct firmware *firmware = catalog_firmware(batch->catalog, batch->image);
+    const struct firmware *firmware = chip_names_firmware(batch->catalog, batch->image);
     if (batch->in_range && !listing->has_heading) {
         fprintf(to, "%10s %13s%s  PACKET\n", "OFFSET", "CYCLE", clock > 0 ? "         SECONDS" : "");
         listing->has_heading = true;

@@ -1,5 +1,6 @@
 #include "src/report/names.h"
 
+#include "src/symbols/svd.h"
 #include "src/util/text.h"
 
 #include <inttypes.h>
@@ -19,34 +20,47 @@ static const char *compose(struct name_buffer *buffer, const char *format, ...)
     return buffer->text;
 }
 
-static const char *handler_or_architectural(const char *handler, uint16_t number, struct name_buffer *buffer)
+static const char *name_without_handler(const struct svd *svd, uint16_t number, struct name_buffer *buffer)
 {
     static const char *const architectural[EXCEPTION_FIRST_IRQ] = {
         [1] = "Reset",         [2] = "NMI",        [3] = "HardFault",   [4] = "MemManage",
         [5] = "BusFault",      [6] = "UsageFault", [7] = "SecureFault", [11] = "SVCall",
         [12] = "DebugMonitor", [14] = "PendSV",    [15] = "SysTick",
     };
-    if (handler)
-        return handler;
+    const char *vendors = svd_interrupt_name(svd, number);
+    if (vendors)
+        return vendors;
     if (number >= EXCEPTION_FIRST_IRQ)
         return compose(buffer, "IRQ %d", number - EXCEPTION_FIRST_IRQ);
     return architectural[number] ? architectural[number] : compose(buffer, "exception %d", number);
 }
 
+static const char *name_vector(const struct firmware *firmware, uint16_t number, uint32_t live,
+                               struct name_buffer *buffer)
+{
+    const struct handler handler = firmware_handler(firmware, number, live);
+    if (!handler.name)
+        return name_without_handler(firmware_svd(firmware), number, buffer);
+    if (!handler.shared)
+        return handler.name;
+    struct name_buffer plain;
+    return compose(buffer, "%.800s (%.200s)", handler.name,
+                   name_without_handler(firmware_svd(firmware), number, &plain));
+}
+
 const char *name_interrupt(const struct firmware *firmware, uint16_t number, struct name_buffer *buffer)
 {
-    return handler_or_architectural(firmware_handler_name(firmware, number), number, buffer);
+    return name_vector(firmware, number, 0, buffer);
 }
 
 const char *name_interrupt_row(const struct firmware *firmware, const struct interrupt_figures *row,
                                struct name_buffer *buffer)
 {
-    if (row->former_name[0])
-        return row->former_name;
-    if (!row->handler)
-        return name_interrupt(firmware, row->number, buffer);
-    return handler_or_architectural(firmware_live_handler_name(firmware, row->number, row->handler),
-                                    row->number, buffer);
+    if (!row->former_name[0])
+        return name_vector(firmware, row->number, row->handler, buffer);
+    /* An image with no ELF leaves just a number behind, which the vendor may have a name for. */
+    const bool numbered = strcmp(row->former_name, name_without_handler(NULL, row->number, buffer)) == 0;
+    return numbered ? name_without_handler(firmware_svd(firmware), row->number, buffer) : row->former_name;
 }
 
 const char *name_task(const struct firmware *firmware, const struct task_figures *task,
@@ -109,7 +123,7 @@ const char *name_outdated(const char *name, uint16_t image, struct name_buffer *
 {
     char shortened[sizeof buffer->text - sizeof " [build 65535]" + 1];
     text_copy(shortened, sizeof shortened, name);
-    return compose(buffer, "%s [build %d]", shortened, image);
+    return compose(buffer, "%s" NAME_BUILD_LABEL "%d]", shortened, image);
 }
 
 const char *name_of_file(const char *path)

@@ -4,12 +4,17 @@
 
 #include "src/report/hotspots.h"
 
+#define NAME_BUILD_LABEL " [build "
+
 /* Room for a name that has to be made up. The functions return either its text or a longer-lived string. */
 struct name_buffer {
-    char text[128];
+    char text[1024];
 };
 
-/* From the vector table, else the architecture's: "SysTick", "IRQ 28". `firmware` may be NULL. */
+/*
+ * From the vector table, else the vendor's, else the architecture's: "SysTick", "IRQ 28". One that shares its
+ * handler is "uart_isr (IRQ 28)". `firmware` may be NULL; see chip_names_firmware().
+ */
 const char *name_interrupt(const struct firmware *firmware, uint16_t number, struct name_buffer *buffer);
 /* The same, going by the running target's vector table where that was read, or by the image that last ran it.
  */

@@ -5,6 +5,7 @@
 #include "src/report/losses.h"
 #include "src/report/names.h"
 #include "src/report/text_table.h"
+#include "src/symbols/chip_names.h"
 #include "src/util/text.h"
 
 #include <inttypes.h>
@@ -370,7 +371,7 @@ void text_report_print(FILE *to, const struct snapshot *snapshot, const struct f
                               .snapshot = snapshot,
                               .figures = figures,
                               .catalog = catalog,
-                              .firmware = catalog_firmware(catalog, snapshot->image),
+                              .firmware = chip_names_firmware(catalog, snapshot->image),
                               .style = {.ascii = !text_locale_is_utf8()},
                               .most_rows = options.most_rows};
     print_summary(&page);

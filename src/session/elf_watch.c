@@ -3,6 +3,7 @@
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "src/session/images.h"
+#include "src/symbols/chip_names.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -106,7 +107,7 @@ static const struct build *find_or_add_build(struct elf_watch *watch, struct fir
         return build ? build : &watch->nameless;
     }
     build = add_build(watch, firmware);
-    catalog_add(watch->catalog, build->image, firmware);
+    chip_names_add_image(watch->catalog, build->image, firmware);
     return build;
 }
 

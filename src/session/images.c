@@ -3,6 +3,7 @@
 #include "probe/base/bytes.h"
 #include "probe/base/memory.h"
 #include "probe/recording/image.h"
+#include "src/symbols/chip_names.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -192,7 +193,7 @@ static void settle(struct images *images, const struct image_piece *runs)
             error.message);
     if (!firmware && is_given(images, runs->amount) && claim_copy(images))
         firmware = copy_firmware(images->given, &error);
-    catalog_add(images->catalog, runs->image, firmware);
+    chip_names_add_image(images->catalog, runs->image, firmware);
     drop_files(images);
 }
 

@@ -4,6 +4,7 @@
 #include "probe/base/memory.h"
 #include "src/session/elf_watch.h"
 #include "src/session/images.h"
+#include "src/symbols/chip_names.h"
 #include "src/symbols/facts.h"
 
 #include <math.h>
@@ -13,6 +14,8 @@
 struct session {
     enum session_pace pace;
     struct catalog *catalog;
+    struct svd *svd;
+    struct source_hints sources;
     struct reader *reader;
     struct pipeline *pipeline;
     struct images *images;
@@ -108,6 +111,14 @@ static void *run_decoder(void *context)
     return NULL;
 }
 
+static bool load_svd(struct session *session, const char *path, struct error *error)
+{
+    session->svd = svd_open(path, error);
+    if (session->svd)
+        chip_names_set(session->catalog, session->svd);
+    return session->svd;
+}
+
 static bool load_firmware(struct session *session, const struct session_options *options,
                           struct reader_options *reading, struct error *error)
 {
@@ -118,7 +129,7 @@ static bool load_firmware(struct session *session, const struct session_options 
         struct firmware *firmware = firmware_open(options->firmware, options->firmware_count, error);
         if (!firmware)
             return false;
-        catalog_add(session->catalog, 0, firmware);
+        chip_names_add_image(session->catalog, 0, firmware);
         reading->builds = elf_watch_start(session->watch, session->catalog, error);
         if (!reading->builds)
             return false;
@@ -137,7 +148,7 @@ static bool start(struct session *session, const struct session_options *options
     if (!bell_open(&session->main_bell, error) || !bell_open(&session->decoder_bell, error))
         return false;
     session->catalog = catalog_open(error);
-    if (!session->catalog)
+    if (!session->catalog || (options->svd && !load_svd(session, options->svd, error)))
         return false;
     struct reader_options reading = options->reader;
     if (!load_firmware(session, options, &reading, error))
@@ -165,6 +176,7 @@ struct session *session_open(const struct session_options *options, struct error
 {
     struct session *session = must_calloc(1, sizeof *session);
     session->pace = options->pace;
+    session->sources = options->sources;
     session->following = options->reader.follow;
     session->main_bell = session->decoder_bell = (struct bell){-1, -1};
     if (start(session, options, error))
@@ -209,6 +221,7 @@ void session_close(struct session *session)
     pipeline_free(session->pipeline);
     if (session->catalog)
         catalog_close(session->catalog);
+    svd_close(session->svd);
     bell_close(&session->main_bell);
     bell_close(&session->decoder_bell);
     free(session);
@@ -231,6 +244,11 @@ const struct snapshot *session_take(struct session *session)
 struct catalog *session_catalog(const struct session *session)
 {
     return session->catalog;
+}
+
+const struct source_hints *session_source_hints(const struct session *session)
+{
+    return &session->sources;
 }
 
 uint64_t session_recorded_size(const struct session *session)

@@ -7,6 +7,7 @@
 #include "src/session/pipeline.h"
 #include "src/session/recorder.h"
 #include "src/symbols/catalog.h"
+#include "src/symbols/source_search.h"
 
 enum session_pace {
     PACE_SCREEN, /* a file plays at the target's speed, and a snapshot that is not taken gives way to the next
@@ -20,6 +21,8 @@ struct session_options {
     const struct firmware_file *firmware;
     size_t firmware_count;
     bool firmware_beside_input; /* a recording's ELF files, and so their sources, are taken to lie there */
+    const char *svd;            /* a path, or NULL */
+    struct source_hints sources;
     struct recorder_options recording;
     const char *task_symbol; /* of the current-task pointer, if the user named it */
     enum session_pace pace;
@@ -44,6 +47,7 @@ int session_fd(const struct session *session);
 const struct snapshot *session_take(struct session *session);
 
 struct catalog *session_catalog(const struct session *session);
+const struct source_hints *session_source_hints(const struct session *session);
 /* The bytes of the recording that are written so far. */
 uint64_t session_recorded_size(const struct session *session);
 

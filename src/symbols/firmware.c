@@ -5,10 +5,15 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+/* Whatever it is called, a handler in a plain vector table that serves more interrupts is a default. */
+#define MOST_SHARERS 4
 
 struct part {
     struct elf_file file;
     uint32_t offset;
+    time_t modified;
     struct symbol_table *symbols;
     struct vector_table vectors;
 };
@@ -17,6 +22,7 @@ struct firmware {
     struct part *parts;
     size_t count;
     const struct part *vectored; /* the part whose vector table counts, or NULL */
+    const struct svd *svd;
 };
 
 bool firmware_is_elf(const char *path)
@@ -46,6 +52,9 @@ static bool add_part(struct firmware *firmware, const struct firmware_file *file
 {
     struct part *part = &firmware->parts[firmware->count++];
     part->offset = file->offset;
+    struct stat status;
+    if (!content && stat(file->path, &status) == 0)
+        part->modified = status.st_mtime;
     if (!load_file(&part->file, file->path, content, error))
         return false;
     part->symbols = symbol_table_read(&part->file, part->offset, error);
@@ -90,6 +99,16 @@ void firmware_close(struct firmware *firmware)
     free(firmware);
 }
 
+void firmware_set_svd(struct firmware *firmware, const struct svd *svd)
+{
+    firmware->svd = svd;
+}
+
+const struct svd *firmware_svd(const struct firmware *firmware)
+{
+    return firmware ? firmware->svd : NULL;
+}
+
 size_t firmware_file_count(const struct firmware *firmware)
 {
     return firmware ? firmware->count : 0;
@@ -109,6 +128,11 @@ struct firmware_content firmware_content(const struct firmware *firmware, size_t
 {
     const struct whole_file *content = &firmware->parts[file].file.content;
     return (struct firmware_content){content->bytes, content->size};
+}
+
+time_t firmware_modified(const struct firmware *firmware, size_t file)
+{
+    return firmware->parts[file].modified;
 }
 
 bool firmware_has_symbols(const struct firmware *firmware, size_t file)
@@ -162,27 +186,56 @@ const char *firmware_variable_at(const struct firmware *firmware, uint32_t addre
     return variable->name;
 }
 
-const char *firmware_handler_name(const struct firmware *firmware, uint16_t exception)
+static bool sounds_like_default(const char *name)
 {
-    const struct part *part = firmware ? firmware->vectored : NULL;
-    uint32_t address;
-    if (!part || !vector_table_own_handler(&part->vectors, exception, &address))
-        return NULL;
-    const struct function *handler = symbol_table_at(part->symbols, SYMBOL_FUNCTION, address);
-    return handler && handler->address == address + part->offset ? handler->name : NULL;
+    static const char *const words[] = {"default",          "dummy",        "spurious",
+                                        "unused",           "unhandled",    "unexpected",
+                                        "blocking_handler", "null_handler", "exception_common"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcasestr(name, words[i]))
+            return true;
+    return false;
 }
 
-const char *firmware_live_handler_name(const struct firmware *firmware, uint16_t exception, uint32_t handler)
+/* `entry` is as the part's own table would have it. */
+static struct handler handler_at(const struct part *part, uint32_t entry)
 {
-    const struct part *part = firmware ? firmware->vectored : NULL;
-    const struct function *function = firmware_function_at(firmware, handler);
-    if (!function || function->address != handler)
-        return firmware_handler_name(firmware, exception);
-    /* One that the table gives to several exceptions would not tell them apart. */
-    size_t uses = 0;
-    for (size_t i = 0; part && i < part->vectors.count; i++)
-        uses += part->vectors.entries[i] + part->offset == (handler | 1);
-    return uses > 1 ? NULL : function->name;
+    const struct function *function =
+        entry ? symbol_table_at(part->symbols, SYMBOL_FUNCTION, entry - 1) : NULL;
+    if (!function || function->address != entry - 1 + part->offset)
+        return (struct handler){0};
+    bool core;
+    const size_t uses = vector_table_uses(&part->vectors, entry, &core);
+    /* Zephyr's stand-ins say nothing even where only one interrupt has them. */
+    if (strstr(function->name, "irq_spurious") || strcmp(function->name, "z_shared_isr") == 0)
+        return (struct handler){0};
+    if (uses > 1 &&
+        (core || sounds_like_default(function->name) || (uses > MOST_SHARERS && !part->vectors.dispatcher)))
+        return (struct handler){0};
+    return (struct handler){function->name, uses > 1};
+}
+
+static struct handler handler_in_table(const struct part *part, uint16_t exception)
+{
+    return part && exception < part->vectors.count ? handler_at(part, part->vectors.entries[exception])
+                                                   : (struct handler){0};
+}
+
+struct handler firmware_handler(const struct firmware *firmware, uint16_t exception, uint32_t live)
+{
+    size_t file;
+    const struct function *function = live ? symbol_at(firmware, SYMBOL_FUNCTION, live, &file) : NULL;
+    if (!function || function->address != live)
+        return handler_in_table(firmware ? firmware->vectored : NULL, exception);
+    const struct part *part = &firmware->parts[file];
+    const uint32_t entry = (live - part->offset) | 1;
+    return entry == part->vectors.dispatcher ? handler_in_table(part, exception) : handler_at(part, entry);
+}
+
+const char *firmware_handler_name(const struct firmware *firmware, uint16_t exception)
+{
+    const struct handler handler = firmware_handler(firmware, exception, 0);
+    return handler.shared ? NULL : handler.name;
 }
 
 bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t *address)

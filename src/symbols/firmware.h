@@ -7,6 +7,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #define FIRMWARE_FILE_LIMIT_MIB 512
 
@@ -27,7 +28,13 @@ struct function {
     uint32_t size;
 };
 
+struct handler {
+    const char *name; /* NULL if there is none, or just a default that stands in for missing ones */
+    bool shared;      /* with other interrupts, so that the name alone does not tell them apart */
+};
+
 struct firmware;
+struct svd;
 
 /* Whether a regular file starts like an ELF. It reads nothing from a FIFO or a device. */
 bool firmware_is_elf(const char *path);
@@ -40,12 +47,17 @@ struct firmware *firmware_open_memory(const struct firmware_file *files,
                                       struct error *error);
 /* NULL is allowed. */
 void firmware_close(struct firmware *firmware);
+/* Before another thread has the firmware. `svd` may be NULL, and outlives it. */
+void firmware_set_svd(struct firmware *firmware, const struct svd *svd);
+const struct svd *firmware_svd(const struct firmware *firmware);
 
 /* To this, and to every look-up by address or exception, NULL is a firmware of no files. */
 size_t firmware_file_count(const struct firmware *firmware);
 const char *firmware_path(const struct firmware *firmware, size_t file);
 uint32_t firmware_offset(const struct firmware *firmware, size_t file);
 struct firmware_content firmware_content(const struct firmware *firmware, size_t file);
+/* When the file was last written; 0 for one that came from memory. */
+time_t firmware_modified(const struct firmware *firmware, size_t file);
 bool firmware_has_symbols(const struct firmware *firmware, size_t file);
 bool firmware_has_lines(const struct firmware *firmware, size_t file);
 
@@ -57,13 +69,13 @@ const struct function *firmware_function_at(const struct firmware *firmware, uin
 /* The variable that starts at or holds the address, and how far into it the address lies. */
 const char *firmware_variable_at(const struct firmware *firmware, uint32_t address, uint32_t *offset);
 /*
- * The handler in the vector table, unless it is a default that several exceptions share. Of several tables
- * the highest counts, since an application lies above its bootloader.
+ * `live` is the address in the running target's vector table, which may have moved or been changed, or 0 to
+ * go by the files. Of several files' tables the highest then counts, since an application lies above its
+ * bootloader.
  */
+struct handler firmware_handler(const struct firmware *firmware, uint16_t exception, uint32_t live);
+/* By the files, and only if the exception has it to itself. */
 const char *firmware_handler_name(const struct firmware *firmware, uint16_t exception);
-
-/* The same, for the handler that the running target has there. Its table may have moved, or been changed. */
-const char *firmware_live_handler_name(const struct firmware *firmware, uint16_t exception, uint32_t handler);
 
 /* By its linkage name, in the first file that has it. */
 bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t *address);

@@ -1,15 +1,15 @@
 #include "src/symbols/source_text.h"
 
 #include "probe/base/memory.h"
-#include "src/symbols/whole_file.h"
+#include "src/symbols/encoding.h"
 #include "src/util/text.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define TAB_WIDTH 8
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SHOWN_NUL "\\x00"
 
 struct source_text {
@@ -19,6 +19,7 @@ struct source_text {
     uint32_t *starts; /* of the lines in `text` */
     size_t start_capacity;
     uint32_t line_count;
+    bool newer;
 };
 
 static void append(struct source_text *text, const char *from, size_t count)
@@ -59,8 +60,6 @@ static void split_lines(struct source_text *text, const struct whole_file *conte
 {
     char *from = (char *)content->bytes;
     const char *const end = from + content->size;
-    if (strncmp(from, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        from += strlen(BYTE_ORDER_MARK);
     while (from < end) {
         char *stop = from;
         while (stop < end && *stop != '\n' && *stop != '\r')
@@ -72,73 +71,50 @@ static void split_lines(struct source_text *text, const struct whole_file *conte
     }
 }
 
-struct search {
-    struct source_text *found;
-    struct error *error;
-    bool explained; /* a file was there but would not do, and `error` says why */
-};
+static void explain(int failure, const char *path, struct error *error)
+{
+    if (failure == EFBIG)
+        error_set(error, "%s is larger than the limit of %d MiB for a source. Open it in an editor.", path,
+                  SOURCE_TEXT_LIMIT_MIB);
+    else if (failure == EISDIR || failure == ENODEV)
+        error_set(error, "%s is not a regular file. Point to the source with --source-map FROM=TO.", path);
+    else
+        error_set(error,
+                  "cannot read %s: %s. Check its permissions, or point to a copy with --source-map FROM=TO.",
+                  path, errno_text(failure).text);
+}
 
-static bool try_path(struct search *search, const char *path)
+static struct source_text *read_text(const char *path, time_t built, struct error *error)
 {
     struct whole_file content;
     const int failure = whole_file_read(path, (size_t)SOURCE_TEXT_LIMIT_MIB << 20, &content);
-    if (!failure) {
-        search->found = must_calloc(1, sizeof *search->found);
-        search->found->path = must_strdup(path);
-        split_lines(search->found, &content);
-        free(content.bytes);
-        return true;
+    if (failure) {
+        explain(failure, path, error);
+        return NULL;
     }
-    if (search->explained || failure == ENOENT || failure == ENOTDIR || failure == ENAMETOOLONG)
-        return false;
-    search->explained = true;
-    if (failure == EFBIG)
-        return error_set(search->error,
-                         "%s is larger than the limit of %d MiB for a source. Open it in an editor.", path,
-                         SOURCE_TEXT_LIMIT_MIB);
-    if (failure == EISDIR || failure == ENODEV)
-        return error_set(search->error, "%s is not a regular file. Put the source beside the ELF.", path);
-    return error_set(search->error,
-                     "cannot read %s: %s. Check its permissions, or put a copy beside the ELF.", path,
-                     errno_text(failure).text);
+    struct source_text *text = must_calloc(1, sizeof *text);
+    struct stat status;
+    text->path = must_strdup(path);
+    text->newer = built && stat(path, &status) == 0 && status.st_mtime > built;
+    encoding_make_utf8(&content);
+    split_lines(text, &content);
+    free(content.bytes);
+    return text;
 }
 
-static bool try_beside(struct search *search, const char *elf, const char *suffix)
+enum source_result source_text_open(struct source_text **text, struct source_places places,
+                                    struct source_origin origin, struct error *error)
 {
-    const char *slash = strrchr(elf, '/');
-    const size_t directory = slash ? (size_t)(slash + 1 - elf) : 0;
-    const size_t size = directory + strlen(suffix) + 1;
-    char *path = must_calloc(size, 1);
-    snprintf(path, size, "%.*s%s", (int)directory, elf, suffix);
-    for (char *c = path + directory; *c; c++)
-        if (*c == '\\')
-            *c = '/';
-    const bool found = try_path(search, path);
-    free(path);
-    return found;
-}
-
-/* The longest suffix goes first, as it is the least likely to name another file of the same name. */
-static bool try_suffixes(struct search *search, const struct firmware *firmware, const char *file)
-{
-    for (const char *suffix = file + strspn(file, "/\\"); *suffix; suffix += strspn(suffix, "/\\")) {
-        for (size_t i = 0; i < firmware_file_count(firmware); i++)
-            if (try_beside(search, firmware_path(firmware, i), suffix))
-                return true;
-        suffix += strcspn(suffix, "/\\");
-    }
-    return false;
-}
-
-struct source_text *source_text_open(const struct firmware *firmware, const char *file, struct error *error)
-{
-    struct search search = {.error = error};
-    if (try_path(&search, file) || try_suffixes(&search, firmware, file) || search.explained)
-        return search.found;
-    const size_t elves = firmware_file_count(firmware);
-    error_set(error, "cannot find %s, there or beside %s. Put the source, or its folder, beside the ELF.",
-              file, elves == 1 ? firmware_path(firmware, 0) : "any ELF");
-    return NULL;
+    /* Beside another ELF there may well be a main.c too, but not this one. */
+    size_t elf;
+    const bool owned = firmware_file_at(origin.firmware, origin.address, &elf);
+    char path[PATH_MAX];
+    const enum source_result result =
+        source_search(places, owned ? firmware_path(origin.firmware, elf) : NULL, origin.file, path, error);
+    *text = result == SOURCE_FOUND
+                ? read_text(path, owned ? firmware_modified(origin.firmware, elf) : 0, error)
+                : NULL;
+    return result == SOURCE_FOUND && !*text ? SOURCE_MISSING : result;
 }
 
 void source_text_close(struct source_text *text)
@@ -154,6 +130,11 @@ void source_text_close(struct source_text *text)
 const char *source_text_path(const struct source_text *text)
 {
     return text->path;
+}
+
+bool source_text_is_newer(const struct source_text *text)
+{
+    return text->newer;
 }
 
 uint32_t source_text_line_count(const struct source_text *text)

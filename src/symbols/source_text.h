@@ -3,18 +3,29 @@
 #define ITMTOP_SRC_SYMBOLS_SOURCE_TEXT_H
 
 #include "src/symbols/firmware.h"
+#include "src/symbols/source_search.h"
 
 #define SOURCE_TEXT_LIMIT_MIB 16
 
 struct source_text;
 
-/* Looks where `file` says, then beside the ELF files. The error says where it looked and what to do. */
-struct source_text *source_text_open(const struct firmware *firmware, const char *file, struct error *error);
+/* What the debug information calls a source, and an address of the code that came from it. */
+struct source_origin {
+    const struct firmware *firmware; /* may be NULL */
+    uint32_t address;
+    const char *file;
+};
+
+/* Searches as source_search() does, by the ELF that holds the address. `*text` is NULL unless it is found. */
+enum source_result source_text_open(struct source_text **text, struct source_places places,
+                                    struct source_origin origin, struct error *error);
 void source_text_close(struct source_text *text);
 
 const char *source_text_path(const struct source_text *text);
+/* Whether it was written after that ELF. False if the ELF's time is unknown. */
+bool source_text_is_newer(const struct source_text *text);
 uint32_t source_text_line_count(const struct source_text *text);
-/* Lines count from 1. Tabs are expanded and the line end is gone; otherwise it is raw text. "" past the end.
+/* Lines count from 1. Tabs are expanded and the line end is gone; otherwise it is raw UTF-8. "" past the end.
  */
 const char *source_text_line(const struct source_text *text, uint32_t line);
 

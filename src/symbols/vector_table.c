@@ -10,12 +10,13 @@ enum {
     STACK_ENTRY = 0,
     RESET_ENTRY = 1,
     HARD_FAULT_ENTRY = 3,
-    SYSTEM_ENTRIES = 16,
-    TABLE_ALIGNMENT = 128, /* the least that VTOR can express */
+    SYSTEM_ENTRIES = VECTOR_FIRST_IRQ,
+    SOFTWARE_ENTRY_WORDS = 2, /* an argument, then the handler */
+    TABLE_ALIGNMENT = 128,    /* the least that VTOR can express */
 };
 
 static const char *const section_names[] = {
-    ".isr_vector", ".isr_vectors", ".vector_table", ".vectors", ".intvec", ".intvecs", ".interrupts",
+    ".isr_vector", ".isr_vectors", ".vector_table", ".vectors", ".intvec", ".intvecs", ".interrupts", "RESET",
 };
 
 static const char *const symbol_names[] = {
@@ -123,22 +124,68 @@ static bool find_by_content(const struct search *search)
     return false;
 }
 
+/* The words of an object, if the file has its content. Returns how many. */
+static size_t words_of(const struct search *search, const char *name, const uint8_t **bytes)
+{
+    struct extent symbol;
+    const struct elf_section *section = symbol_table_find(search->symbols, name, &symbol)
+                                            ? elf_file_section_at(search->file, symbol.address)
+                                            : NULL;
+    if (!section)
+        return 0;
+    const uint32_t into = symbol.address - section->address;
+    *bytes = section->bytes + into;
+    return MIN_OF(symbol.size, section->size - into) / ENTRY_SIZE;
+}
+
+static uint32_t entry_named(const struct search *search, const char *name)
+{
+    struct extent symbol;
+    return symbol_table_find(search->symbols, name, &symbol) ? symbol.address | 1 : 0;
+}
+
+static void set_interrupt(const struct search *search, size_t irq, uint32_t entry)
+{
+    search->table->entries[SYSTEM_ENTRIES + irq] = is_handler(search->file, entry) ? entry : 0;
+    search->table->count = MAX_OF(search->table->count, SYSTEM_ENTRIES + irq + 1);
+}
+
+/* Zephyr keeps its interrupts' vectors apart, and all but the direct ones go through a table in software. */
+static void follow_zephyr_tables(const struct search *search)
+{
+    struct vector_table *table = search->table;
+    const size_t most = VECTOR_LIMIT - SYSTEM_ENTRIES;
+    const uint8_t *bytes = NULL;
+    const size_t vectors = words_of(search, "_irq_vector_table", &bytes);
+    for (size_t irq = 0; vectors && irq < most; irq++)
+        set_interrupt(search, irq, irq < vectors ? entry_at(search->file, bytes, irq) : 0);
+
+    table->dispatcher = entry_named(search, "_isr_wrapper");
+    const size_t routines = words_of(search, "_sw_isr_table", &bytes) / SOFTWARE_ENTRY_WORDS;
+    for (size_t irq = 0; table->dispatcher && irq < most; irq++) {
+        const uint32_t vector = table->entries[SYSTEM_ENTRIES + irq];
+        if (vector == table->dispatcher || (!vector && irq < routines))
+            set_interrupt(search, irq,
+                          irq < routines ? entry_at(search->file, bytes, irq * SOFTWARE_ENTRY_WORDS + 1) : 0);
+    }
+}
+
 void vector_table_find(struct vector_table *table, const struct elf_file *file,
                        const struct symbol_table *symbols)
 {
     *table = (struct vector_table){0};
     const struct search search = {file, symbols, table};
-    if (!find_by_section_name(&search) && !find_by_symbol_name(&search))
-        find_by_content(&search);
+    if (find_by_section_name(&search) || find_by_symbol_name(&search) || find_by_content(&search))
+        follow_zephyr_tables(&search);
 }
 
-bool vector_table_own_handler(const struct vector_table *table, uint16_t exception, uint32_t *address)
+size_t vector_table_uses(const struct vector_table *table, uint32_t entry, bool *core)
 {
-    if (exception >= table->count || table->entries[exception] == 0)
-        return false;
-    for (size_t i = 0; i < table->count; i++)
-        if (i != exception && table->entries[i] == table->entries[exception])
-            return false;
-    *address = table->entries[exception] - 1;
-    return true;
+    size_t uses = 0;
+    *core = false;
+    for (size_t i = 0; i < table->count; i++) {
+        uses += table->entries[i] == entry;
+        *core |= table->entries[i] == entry && i < SYSTEM_ENTRIES;
+    }
+    return uses;
 }

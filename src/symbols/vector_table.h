@@ -5,16 +5,19 @@
 #include "src/symbols/symbol_table.h"
 
 #define VECTOR_LIMIT 512
+#define VECTOR_FIRST_IRQ 16
 
 struct vector_table {
     uint32_t address;
     size_t count;                   /* 0 if there is no table */
     uint32_t entries[VECTOR_LIMIT]; /* with the Thumb bit set; 0 where there is no handler */
+    /* A kernel's one handler for all interrupts, or 0. `entries` has what it calls, and not itself. */
+    uint32_t dispatcher;
 };
 
 void vector_table_find(struct vector_table *table, const struct elf_file *file,
                        const struct symbol_table *symbols);
-/* False if the exception has no handler, or shares it with another. */
-bool vector_table_own_handler(const struct vector_table *table, uint16_t exception, uint32_t *address);
+/* How many exceptions have this entry. `core` is set if one of them is not an interrupt. */
+size_t vector_table_uses(const struct vector_table *table, uint32_t entry, bool *core);
 
 #endif

@@ -1,15 +1,24 @@
 /* The functions that PC samples fell in: all of them, or those of one interrupt or task. */
 #include "probe/base/memory.h"
+#include "src/util/text.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
 #include "ui/widgets/frame.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What tells a function from others of its name; empty if there are none. */
+struct label {
+    char text[40];
+};
 
 struct functions {
     struct view view;
     struct hot_functions hot;
+    struct label *labels; /* one for each row */
 };
 
 enum {
@@ -68,18 +77,19 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
         field_integer(field, ROLE_DIM, (int64_t)function->samples);
         break;
     case NAME:
-        field_text(field, asleep ? ROLE_DIM : ROLE_TEXT, name_function(function, &field->buffer));
+        field_symbol(field, asleep ? ROLE_DIM : ROLE_TEXT, name_function(function, &field->buffer));
+        field->note = self->labels[row].text[0] ? self->labels[row].text : NULL;
         break;
     case LINE:
         fill_line(self, function, field);
         break;
     default:
-        field_text(field,
-                   function->context == CONTEXT_UNKNOWN ? ROLE_DIM
-                   : function->context != CONTEXT_THREAD && function->context < EXCEPTION_COUNT
-                       ? ROLE_INTERRUPT
-                       : ROLE_TASK,
-                   name_context(scene->firmware, scene->figures, function->context, &field->buffer));
+        field_symbol(field,
+                     function->context == CONTEXT_UNKNOWN ? ROLE_DIM
+                     : function->context != CONTEXT_THREAD && function->context < EXCEPTION_COUNT
+                         ? ROLE_INTERRUPT
+                         : ROLE_TASK,
+                     name_context(scene->names, scene->figures, function->context, &field->buffer));
     }
 }
 
@@ -93,9 +103,68 @@ static bool has_lines(const struct firmware *firmware)
     return false;
 }
 
+struct namesake {
+    const struct hot_function *row;
+    const char *file; /* without its folder; empty if unknown */
+};
+
+static int compare_names(const void *left, const void *right)
+{
+    const struct hot_function *a = ((const struct namesake *)left)->row;
+    const struct hot_function *b = ((const struct namesake *)right)->row;
+    return a->image != b->image ? a->image - b->image : strcmp(a->function->name, b->function->name);
+}
+
+static int compare_files(const void *left, const void *right)
+{
+    return strcmp(((const struct namesake *)left)->file, ((const struct namesake *)right)->file);
+}
+
+/* By their files, or by their addresses where those do not differ. */
+static void label_namesakes(struct functions *self, struct namesake *group, size_t count)
+{
+    for (struct namesake *one = group; one < group + count; one++) {
+        const struct location *location =
+            catalog_locate(self->view.scene->catalog, one->row->image, one->row->address, LOOKUP_NO_WAIT);
+        if (location && location->depth)
+            one->file = name_of_file(location->frames[location->depth - 1].file);
+    }
+    qsort(group, count, sizeof *group, compare_files);
+    for (size_t i = 0; i < count; i++) {
+        struct label *label = &self->labels[group[i].row - self->hot.rows];
+        const bool telling = group[i].file[0] && strlen(group[i].file) < sizeof label->text &&
+                             (i == 0 || compare_files(&group[i - 1], &group[i]) != 0) &&
+                             (i + 1 == count || compare_files(&group[i], &group[i + 1]) != 0);
+        if (telling)
+            text_copy(label->text, sizeof label->text, group[i].file);
+        else
+            snprintf(label->text, sizeof label->text, "%08" PRIx32, group[i].row->address);
+    }
+}
+
+static void label_rows(struct functions *self)
+{
+    self->labels = must_calloc(self->hot.count + 1, sizeof *self->labels);
+    struct namesake *named = must_calloc(self->hot.count + 1, sizeof *named);
+    size_t count = 0;
+    for (size_t i = 0; i < self->hot.count; i++)
+        if (self->hot.rows[i].function)
+            named[count++] = (struct namesake){&self->hot.rows[i], ""};
+    qsort(named, count, sizeof *named, compare_names);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && compare_names(&named[first], &named[end]) == 0)
+            end++;
+        if (end - first > 1)
+            label_namesakes(self, named + first, end - first);
+    }
+    free(named);
+}
+
 static void release(struct view *view)
 {
-    hot_functions_free(&((struct functions *)view)->hot);
+    struct functions *self = (struct functions *)view;
+    hot_functions_free(&self->hot);
+    free(self->labels);
 }
 
 static void refresh(struct view *view)
@@ -104,6 +173,7 @@ static void refresh(struct view *view)
     const struct scene *scene = view->scene;
     release(view);
     self->hot = hot_functions_collect(scene->figures, scene->catalog, view->subject.context);
+    label_rows(self);
     table_update(view->table, self->hot.count,
                  (view->subject.context == CONTEXT_ANY ? 0 : COLUMN_BIT(CONTEXT)) |
                      (has_lines(scene->firmware) ? 0 : COLUMN_BIT(LINE)));
@@ -131,12 +201,12 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     const struct functions *self = (struct functions *)view;
     const struct scene *scene = view->scene;
     struct border border = {view_key(view->type), view->type->name, NULL, focused};
-    char title[256];
+    char title[sizeof(struct name_buffer) + 16];
     char note[64];
     if (view->subject.context != CONTEXT_ANY) {
         struct name_buffer buffer;
         snprintf(title, sizeof title, "Functions in %s",
-                 name_context(scene->firmware, &scene->snapshot->total, view->subject.context, &buffer));
+                 name_context(scene->names, &scene->snapshot->total, view->subject.context, &buffer));
         border.key = 0;
         border.title = title;
     }

@@ -91,8 +91,8 @@ static void fill_interrupt(const struct interrupts *self, const struct interrupt
             field->text = "";
         break;
     case NAME:
-        field_text(field, interrupt->entries ? ROLE_TEXT : ROLE_DIM,
-                   name_interrupt_row(scene->firmware, interrupt, &field->buffer));
+        field_symbol(field, interrupt->entries ? ROLE_TEXT : ROLE_DIM,
+                     name_interrupt_row(scene->names, interrupt, &field->buffer));
         break;
     case PRIORITY:
         if (interrupt->has_priority)

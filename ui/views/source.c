@@ -1,6 +1,7 @@
 /* A function's source, with each line's share of its samples. */
 #include "probe/base/memory.h"
 #include "src/symbols/source_text.h"
+#include "ui/short_name.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
 #include "ui/widgets/frame.h"
@@ -11,6 +12,8 @@
 #include <string.h>
 
 enum {
+    INLINED_NAME_WIDTH = 32,
+    TITLE_TRIMMINGS = 8, /* the columns of a frame's top that its title cannot have */
     SIDEWAYS_STEP = 8,
     SIDEWAYS_LIMIT = 1000,
 };
@@ -33,7 +36,7 @@ struct source {
     struct hot_line hottest;
     uint64_t samples, unplaced;
     struct figure load;
-    bool pending;
+    bool pending, searching; /* for lines; for the text */
     int skip;
 };
 
@@ -95,7 +98,9 @@ static void fill_text(const struct source *self, size_t row, const struct mark *
         field_text(field, ROLE_DIM, name_of_file(mark->line.file));
     }
     if (mark && mark->line.inlined) {
-        snprintf(field->buffer.text, sizeof field->buffer.text, "inlined %s", mark->line.inlined);
+        struct name_buffer buffer;
+        snprintf(field->buffer.text, sizeof field->buffer.text, "inlined %.200s",
+                 short_name(mark->line.inlined, INLINED_NAME_WIDTH, self->view.scene->style.ascii, &buffer));
         field->note = field->buffer.text;
     }
 }
@@ -156,11 +161,13 @@ static void take_lines(struct source *self, const struct hot_function *function,
                        const struct hot_lines *lines)
 {
     const struct scene *scene = self->view.scene;
-    const bool opening = !self->file && lines->count;
+    const bool opening = (!self->file || self->searching) && lines->count;
     if (opening) {
         self->file = lines->rows[0].file;
-        self->text =
-            source_text_open(catalog_firmware(scene->catalog, function->image), self->file, &self->error);
+        const struct source_origin origin = {catalog_firmware(scene->catalog, function->image),
+                                             function->address, self->file};
+        self->searching =
+            source_text_open(&self->text, scene->sources, origin, &self->error) == SOURCE_PENDING;
         self->text_rows = self->text ? source_text_line_count(self->text) : 0;
     }
     self->samples = function->samples;
@@ -239,7 +246,9 @@ static const char *why_empty(const struct source *self)
                  "library, add that ELF with -e.";
 }
 
-static void make_title(char *title, size_t size, const struct source *self, const struct symbols *symbols)
+/* Returns the function's whole name if the title has no room for it, else NULL. */
+static const char *make_title(char *title, size_t size, const struct source *self, struct canvas canvas,
+                              struct name_buffer *buffer)
 {
     const struct view *view = &self->view;
     const struct hot_function row = {.function = function_of(view),
@@ -247,26 +256,59 @@ static void make_title(char *title, size_t size, const struct source *self, cons
                                      .image = view->subject.image,
                                      .outdated = is_outdated(view)};
     const bool filtered = view->subject.context != CONTEXT_ANY;
-    struct name_buffer function;
     struct name_buffer context;
+    struct name_buffer shortened;
     char file[160] = "";
+    char rest[320];
     if (self->file)
-        snprintf(file, sizeof file, " %s %s", symbols->separator, name_of_file(self->file));
-    snprintf(title, size, "%s%s%s%s", name_function(&row, &function), filtered ? " in " : "",
-             filtered ? name_context(view->scene->firmware, &view->scene->snapshot->total,
-                                     view->subject.context, &context)
+        snprintf(file, sizeof file, " %s %s", canvas.symbols->separator, name_of_file(self->file));
+    snprintf(rest, sizeof rest, "%s%.128s%s", filtered ? " in " : "",
+             filtered ? name_context(view->scene->names, &view->scene->snapshot->total, view->subject.context,
+                                     &context)
                       : "",
              file);
+    const char *name = name_function(&row, buffer);
+    const int room = canvas.width - TITLE_TRIMMINGS - canvas_measure(canvas, rest);
+    const char *shown = short_name(name, room, view->scene->style.ascii, &shortened);
+    snprintf(title, size, "%s%s", shown, rest);
+    return strcmp(shown, name) != 0 || canvas_measure(canvas, name) > canvas.width - TITLE_TRIMMINGS ? name
+                                                                                                     : NULL;
+}
+
+static const char *warning_of(const struct source *self, struct name_buffer *buffer)
+{
+    if (!self->text)
+        return self->error.message;
+    if (is_outdated(&self->view))
+        return "These line numbers are an earlier build's. The text may have changed since.";
+    if (!source_text_is_newer(self->text))
+        return NULL;
+    snprintf(buffer->text, sizeof buffer->text,
+             "%.200s is newer than the ELF, so its lines may have moved. Build and flash again.",
+             name_of_file(source_text_path(self->text)));
+    return buffer->text;
+}
+
+/* Takes at most half of the canvas, and returns the rest. */
+static struct canvas draw_above(struct canvas canvas, enum role role, const char *text)
+{
+    if (!text)
+        return canvas;
+    const struct canvas upper =
+        canvas_part(canvas_inset(canvas), (struct rect){0, 0, canvas.width, canvas.height / 2});
+    const int end = canvas_paragraph(upper, 0, 0, role, text);
+    return canvas_below(canvas, MIN_OF(end + 1, upper.height));
 }
 
 static void draw(struct view *view, struct canvas canvas, bool focused)
 {
     const struct source *self = (struct source *)view;
     const struct format_style style = view->scene->style;
-    char title[512];
+    struct name_buffer buffer;
+    char title[2 * sizeof buffer.text];
     char note[160] = "";
     char unplaced[48] = "";
-    make_title(title, sizeof title, self, canvas.symbols);
+    const char *whole_name = make_title(title, sizeof title, self, canvas, &buffer);
     if (self->unplaced && self->mark_count)
         snprintf(unplaced, sizeof unplaced, ", %" PRIu64 " on no line", self->unplaced);
     if (self->pending)
@@ -279,19 +321,12 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
         snprintf(note, sizeof note, "no samples in this window");
 
     struct canvas inside = frame_draw(canvas, (struct border){0, title, note, focused});
+    inside = draw_above(inside, ROLE_DIM, whole_name);
     if (!row_count(self)) {
         notice_draw(inside, why_empty(self));
         return;
     }
-    if (!self->text || is_outdated(view)) {
-        const struct canvas upper =
-            canvas_part(canvas_inset(inside), (struct rect){0, 0, inside.width, inside.height / 2});
-        const int end = canvas_paragraph(
-            upper, 0, 0, ROLE_WARNING,
-            self->text ? "These line numbers are an earlier build's. The text may have changed since."
-                       : self->error.message);
-        inside = canvas_below(inside, MIN_OF(end + 1, upper.height));
-    }
+    inside = draw_above(inside, ROLE_WARNING, warning_of(self, &buffer));
     table_draw(view->table, inside, focused);
     table_draw_footer(view->table, canvas);
 }

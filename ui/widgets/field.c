@@ -12,6 +12,12 @@ void field_text(struct field *field, enum role role, const char *text)
     field->known = true;
 }
 
+void field_symbol(struct field *field, enum role role, const char *name)
+{
+    field_text(field, role, name);
+    field->symbol = true;
+}
+
 void field_print(struct field *field, enum role role, const char *format, ...)
 {
     va_list arguments;

@@ -1,6 +1,7 @@
 #include "ui/widgets/table.h"
 
 #include "probe/base/memory.h"
+#include "ui/short_name.h"
 #include "ui/widgets/frame.h"
 #include "ui/widgets/meter.h"
 #include "ui/widgets/sparkline.h"
@@ -178,7 +179,10 @@ static void draw_text(struct canvas canvas, const struct field *field)
 {
     const int note_width = field->note ? canvas_measure(canvas, field->note) + SLOT_GAP : 0;
     const int end = canvas.width - MIN_OF(note_width, canvas.width / 2);
-    const int x = canvas_fit(canvas, -field->skip, 0, end, field->role, field->text);
+    struct name_buffer buffer;
+    const char *text =
+        field->symbol ? short_name(field->text, end, canvas.surface->ascii, &buffer) : field->text;
+    const int x = canvas_fit(canvas, -field->skip, 0, end, field->role, text);
     if (field->note)
         canvas_fit(canvas, x > 0 ? x + SLOT_GAP : 0, 0, canvas.width, ROLE_FOCUS, field->note);
 }

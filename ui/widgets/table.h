@@ -28,6 +28,7 @@ struct field {
     const char *text; /* raw; it may point into `buffer` */
     const char *note; /* after the text, which gives way to it */
     int skip;         /* columns of the text that are scrolled out of sight */
+    bool symbol;      /* the text is a C++ or Rust name, or may be, and is shortened as one */
     enum role role;
     bool known;   /* rows that have no value sort last */
     double value; /* to sort by; a bar's share; a history's top */
@@ -69,6 +70,7 @@ bool table_choose(struct table *table, size_t *row);
 void table_centre(struct table *table, size_t row);
 
 void field_text(struct field *field, enum role role, const char *text);
+void field_symbol(struct field *field, enum role role, const char *name);
 void field_print(struct field *field, enum role role, const char *format, ...) PRINTF_LIKE(3, 4);
 void field_integer(struct field *field, enum role role, int64_t value);
 void field_figure(struct field *field, struct figure figure, struct formatted text);
