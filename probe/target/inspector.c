@@ -16,6 +16,7 @@ enum {
     SUBJECT_LIMIT = 2048,
     FIRST_IRQ = 16,
     QUICK_TRIES = 30,
+    REPEAT_LIMIT = 4,
 };
 
 struct subject {
@@ -30,7 +31,7 @@ struct subject {
 struct inspector {
     struct subject subjects[SUBJECT_LIMIT];
     size_t count, first_new, next_old;
-    unsigned tries;
+    unsigned tries, repeats;
     uint16_t image;
     uint64_t refresh_due, verify_due;
     bool verifying, mismatched;
@@ -145,7 +146,12 @@ void inspector_step(struct inspector *inspector, struct target *target, const st
         }
     } else if (inspector->count && now >= inspector->refresh_due) {
         inspector->refresh_due = now + REFRESH_NS;
-        inspector->next_old = (inspector->next_old + 1) % inspector->count;
+        /* Until a new name is confirmed, its task's time goes to the old one, so it keeps its turn. */
+        if (!task_reader_sees_new_name(&inspector->subjects[inspector->next_old].task) ||
+            ++inspector->repeats > REPEAT_LIMIT) {
+            inspector->next_old = (inspector->next_old + 1) % inspector->count;
+            inspector->repeats = 0;
+        }
         struct subject *subject = &inspector->subjects[inspector->next_old];
         /* Unknown firmware keeps other things where the names were. */
         if (subject->kind == REQUEST_VECTOR || !subject->task.name.told ||

@@ -149,3 +149,8 @@ bool task_reader_look(struct task_reader *reader, uint32_t task, const struct ta
         look_at_priority(reader, task, layout->priority, bus, feed);
     return (!named || reader->name.told) && (!ranked || reader->priority.told);
 }
+
+bool task_reader_sees_new_name(const struct task_reader *reader)
+{
+    return reader->name.looks && reader->name.latest != reader->name.answer;
+}

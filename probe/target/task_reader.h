@@ -21,5 +21,7 @@ struct task_reader {
 /* Takes one look, and tells the decoder what is new. Returns whether all there is to tell has been told. */
 bool task_reader_look(struct task_reader *reader, uint32_t task, const struct task_layout *layout,
                       struct bus *bus, struct feed *feed);
+/* Whether the latest name that it read is still to be confirmed. */
+bool task_reader_sees_new_name(const struct task_reader *reader);
 
 #endif

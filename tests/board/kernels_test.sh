@@ -57,7 +57,10 @@ expect_kernel() {
 # expect_without_dwarf TASKS KERNEL [FLAG...]
 expect_without_dwarf() {
     boot "${@:2}" -g0
-    expect_tasks "$1"
+    start_live kernel.elf --clock 16M
+    await_report "$TASKS == $1"
+    stop_live INT
+    expect_json "$TASKS == $1" true
 }
 
 test_freertos() {
@@ -175,6 +178,7 @@ test_names_arrive_although_a_sleeping_chip_reads_as_zeros() {
     expect_board ledger '.stopped_cycles > 0' true
 }
 
+# shellcheck disable=SC2016 # jq's variables
 test_the_task_is_known_after_a_loss_although_no_switch_follows() {
     boot FREERTOS -DUSUAL_LAYOUT
     start_live kernel.elf --clock 16M
