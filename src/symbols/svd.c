@@ -153,7 +153,8 @@ static bool parse_content(struct svd *svd, const char *path, const struct whole_
                  XML_ErrorString(XML_GetErrorCode(parse.parser)));
         refuse(&parse, cause);
     } else if (!parse.named_any) {
-        refuse(&parse, "the file ends without naming any interrupt");
+        parse.failed = true;
+        error_set(error, "%s names no interrupt, as some vendors' files do not. Leave --svd out.", path);
     }
     XML_ParserFree(parse.parser);
     return !parse.failed;
