@@ -206,8 +206,9 @@ static struct handler handler_at(const struct part *part, uint32_t entry)
         return (struct handler){0};
     bool core;
     const size_t uses = vector_table_uses(&part->vectors, entry, &core);
-    /* Zephyr's stand-ins say nothing even where only one interrupt has them. */
-    if (strstr(function->name, "irq_spurious") || strcmp(function->name, "z_shared_isr") == 0)
+    /* These stand-ins say nothing even where only one interrupt has them. */
+    if (entry == part->vectors.fallback || strstr(function->name, "irq_spurious") ||
+        strcmp(function->name, "z_shared_isr") == 0)
         return (struct handler){0};
     if (uses > 1 &&
         (core || sounds_like_default(function->name) || (uses > MOST_SHARERS && !part->vectors.dispatcher)))

@@ -24,6 +24,9 @@ static const char *const symbol_names[] = {
     "vector_table", "__vectors", "exception_table", "_vectors",       "vectors",
 };
 
+static const char *const fallback_names[] = {"Default_Handler", "DefaultHandler", "Dummy_Handler",
+                                             "IntDefaultHandler"};
+
 struct search {
     const struct elf_file *file;
     const struct symbol_table *symbols;
@@ -177,6 +180,8 @@ void vector_table_find(struct vector_table *table, const struct elf_file *file,
     const struct search search = {file, symbols, table};
     if (find_by_section_name(&search) || find_by_symbol_name(&search) || find_by_content(&search))
         follow_zephyr_tables(&search);
+    for (size_t i = 0; !table->fallback && i < COUNT_OF(fallback_names); i++)
+        table->fallback = entry_named(&search, fallback_names[i]);
 }
 
 size_t vector_table_uses(const struct vector_table *table, uint32_t entry, bool *core)

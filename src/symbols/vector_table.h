@@ -13,6 +13,7 @@ struct vector_table {
     uint32_t entries[VECTOR_LIMIT]; /* with the Thumb bit set; 0 where there is no handler */
     /* A kernel's one handler for all interrupts, or 0. `entries` has what it calls, and not itself. */
     uint32_t dispatcher;
+    uint32_t fallback; /* the start-up code's default handler, whichever of its aliases names it, or 0 */
 };
 
 void vector_table_find(struct vector_table *table, const struct elf_file *file,

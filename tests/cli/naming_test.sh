@@ -39,6 +39,11 @@ test_each_toolchains_table() {
     expect_traced "$BY_TABLE,\"radio_isr\"" app.elf
 }
 
+test_a_default_handler_is_no_name_under_any_alias() {
+    compile_vectors app.elf "$VECTORS" -DDefault_Handler=fault_isr -Wl,--defsym=Default_Handler=timer_isr
+    expect_traced '"IRQ 0","uart_isr (IRQ 1)","uart_isr (IRQ 2)","IRQ 3","IRQ 4","IRQ 5"' app.elf
+}
+
 test_an_svd_names_the_rest() {
     need_svd_reader
     write_svd
