@@ -6,6 +6,7 @@ libitmtop_a_SOURCES += \
 	src/cmd/run.c src/cmd/run.h \
 	src/cmd/target_options.c src/cmd/target_options.h \
 	src/cmd/top.c \
+	src/profile/details.c \
 	src/profile/diagnostics.c src/profile/diagnostics.h \
 	src/profile/figure.h \
 	src/profile/figures.c src/profile/figures.h \

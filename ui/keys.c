@@ -11,6 +11,7 @@ const struct binding bindings[] = {
     {ACTION_PREVIOUS_PANE, {PRESS_SHIFT_TAB}, "previous pane", {0}},
     {ACTION_OPEN, {PRESS_ENTER}, "one level down: functions, then source", {NULL, "Open", 3}},
     {ACTION_BACK, {PRESS_ESCAPE}, "one level up", {NULL, "Back", 3}},
+    {ACTION_DETAIL, {'i'}, "an interrupt in detail", {NULL, "Detail", 8}},
     {ACTION_HOTTEST, {'H'}, "hottest line of the source", {NULL, "Hottest", 5}},
     {ACTION_SORT_PREVIOUS, {'<'}, "sort by the previous column", {0}},
     {ACTION_SORT_NEXT, {'>'}, "sort by the next column", {"<>", "Sort", 9}},

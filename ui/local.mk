@@ -23,6 +23,7 @@ libitmtop_a_SOURCES += \
 	ui/views/functions.c \
 	ui/views/health.c \
 	ui/views/help.c \
+	ui/views/interrupt_detail.c \
 	ui/views/interrupts.c \
 	ui/views/notice.c \
 	ui/views/notice.h \

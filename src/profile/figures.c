@@ -298,6 +298,8 @@ static void count_packets(struct figures *figures, const struct tally_sums *sums
         figures->packet_bytes[classes[kind]] += sums->packet_bytes[kind];
     }
     figures->late_timestamps = sums->late_timestamps;
+    figures->sample_gaps = sums->sample_gaps;
+    figures->odd_sample_gaps = sums->odd_sample_gaps;
     figures->losses = sums->losses;
 }
 
@@ -478,6 +480,7 @@ struct figure_rows figures_compute(struct figures *figures, const struct tally *
         divide_load(figures, basis, doubt);
     rows.interrupts = list_interrupts(figures, basis);
     rows.tasks = list_tasks(figures, basis, roster);
+    figures_add_details(figures, &rows, span);
     free(basis);
     return rows;
 }
@@ -485,6 +488,7 @@ struct figure_rows figures_compute(struct figures *figures, const struct tally *
 void figure_rows_free(const struct figure_rows *rows)
 {
     free(rows->interrupts);
+    free(rows->preemptions);
     free(rows->tasks);
     free(rows->samples);
 }

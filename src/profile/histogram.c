@@ -5,10 +5,21 @@
 #include <math.h>
 #include <stdlib.h>
 
+static unsigned bucket_shift(unsigned bucket)
+{
+    const unsigned octave = bucket >> HISTOGRAM_PRECISION;
+    return octave ? octave - 1 : 0;
+}
+
+uint64_t histogram_bucket_start(unsigned bucket)
+{
+    const unsigned shift = bucket_shift(bucket);
+    return (uint64_t)(bucket - (shift << HISTOGRAM_PRECISION)) << shift;
+}
+
 static uint64_t bucket_middle(unsigned bucket)
 {
-    const unsigned octave = bucket >> HISTOGRAM_PRECISION, shift = octave ? octave - 1 : 0;
-    return ((uint64_t)(bucket - (shift << HISTOGRAM_PRECISION)) << shift) + (UINT64_C(1) << shift >> 1);
+    return histogram_bucket_start(bucket) + (UINT64_C(1) << bucket_shift(bucket) >> 1);
 }
 
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent)

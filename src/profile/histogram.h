@@ -22,6 +22,8 @@ static inline unsigned histogram_bucket(uint64_t value)
     return (shift << HISTOGRAM_PRECISION) + (unsigned)(value >> shift);
 }
 
+uint64_t histogram_bucket_start(unsigned bucket);
+
 static inline void histogram_add(struct histogram *histogram, uint64_t value)
 {
     histogram->count++;

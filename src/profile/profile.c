@@ -103,9 +103,9 @@ static inline void take_enter(struct profile *profile, const struct event *event
         contradict(profile);
     if (in_thread_mode(profile))
         profile->thread_cycles += event->time - profile->thread_since;
-    push_run(profile, event, true);
-
     struct interrupt_tally *interrupt = tally_interrupt(profile->open, number);
+    interrupt->preempted[profile->context]++;
+    push_run(profile, event, true);
     interrupt->entries++;
     interrupt->depth = MAX_OF(interrupt->depth, profile->depth);
     const uint64_t era = event->stamp == STAMP_ON_TIME ? profile->era : 0;
@@ -131,6 +131,8 @@ static inline void take_exit(struct profile *profile, const struct event *event)
     if (run->whole && wall && event->stamp == STAMP_ON_TIME && run->late_before == profile->late_packets) {
         histogram_add(&interrupt->self, wall - run->nested);
         histogram_add(&interrupt->wall, wall);
+        if (wall - run->nested > interrupt->worst[WORST_RUN_LIMIT - 1].self)
+            interrupt_tally_rank(interrupt, (struct run_record){wall - run->nested, wall, run->entered});
         interrupt->earlier_cycles += run->earlier;
     } else {
         interrupt->unmeasured++;

@@ -16,6 +16,7 @@ void figures_retime(struct figures *figures, struct figure_rows *rows, const str
     const struct figures counted = *figures;
     const struct figure_rows counted_rows = *rows;
     *rows = figures_compute(figures, scaled, scaled, roster, settings);
+    figures->mixed_clocks = true;
     figures->cycles = counted.cycles;
     figures->thread_cycles = counted.thread_cycles;
     figures->unknown_cycles = counted.unknown_cycles;

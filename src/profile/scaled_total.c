@@ -23,6 +23,10 @@ static void scale_tally(struct tally *tally, double factor)
         if (!interrupt)
             continue;
         scale(&interrupt->open_cycles, factor);
+        for (struct run_record *run = interrupt->worst; run < interrupt->worst + WORST_RUN_LIMIT; run++) {
+            scale(&run->self, factor);
+            scale(&run->wall, factor);
+        }
         histogram_scale(&interrupt->self, factor);
         histogram_scale(&interrupt->wall, factor);
         histogram_scale(&interrupt->period, factor);

@@ -38,6 +38,27 @@ struct history {
     char mark[HISTORY_LENGTH]; /* the letter of something that happened in that window, or 0 */
 };
 
+#define BIN_LIMIT 16
+#define WORST_RUN_LIMIT 5
+
+/* A histogram to draw: runs[i] lasted from edges[i] to edges[i + 1]. */
+struct bins {
+    size_t count;
+    uint64_t runs[BIN_LIMIT];
+    struct duration edges[BIN_LIMIT + 1];
+};
+
+struct worst_run {
+    struct duration self, wall;
+    struct duration entered; /* since the start of the trace */
+};
+
+/* How often an interrupt was entered over a context. A tail chain counts over what lies beneath. */
+struct preemption {
+    uint16_t interrupt, victim;
+    struct figure count;
+};
+
 struct interrupt_figures {
     uint16_t number;             /* the exception's, which is also its context */
     uint32_t handler;            /* in the running target's vector table, or 0 */
@@ -50,6 +71,9 @@ struct interrupt_figures {
     struct figure load;        /* 0 to 1 */
     uint64_t cycles;           /* its part of the span's cycles */
     struct spread self, wall, period;
+    struct bins self_bins, period_bins;
+    struct worst_run worst_runs[WORST_RUN_LIMIT]; /* by self time, the longest first */
+    size_t worst_run_count;
     struct duration jitter; /* the longest period less the shortest */
     struct duration worst;  /* the longest self time since the start, whatever the span */
     struct history history;
@@ -122,8 +146,9 @@ struct diagnostic {
 
 /* The figures for a span of time. */
 struct figures {
-    bool timed;      /* there are timestamps; without them every count of cycles is meaningless */
-    bool has_thread; /* there are exception packets, so thread mode can be told from handlers */
+    bool timed;        /* there are timestamps; without them every count of cycles is meaningless */
+    bool has_thread;   /* there are exception packets, so thread mode can be told from handlers */
+    bool mixed_clocks; /* the clock changed, so bins and worst runs are right only in seconds */
     uint64_t cycles, thread_cycles, unknown_cycles;
     struct duration length; /* with the time asleep, if the clock stops then */
     struct figure
@@ -139,6 +164,8 @@ struct figures {
     /* Everything seen since the start has a row, also if it did not run in this span. In order of context. */
     const struct interrupt_figures *interrupts;
     size_t interrupt_count;
+    const struct preemption *preemptions; /* the commonest first */
+    size_t preemption_count;
     const struct task_figures *tasks;
     size_t task_count;
     struct figure taskless_load; /* thread mode in no known task */
@@ -154,6 +181,8 @@ struct figures {
     uint64_t packets[PACKET_CLASS_COUNT];
     uint64_t packet_bytes[PACKET_CLASS_COUNT];
     uint64_t late_timestamps;
+    uint64_t sample_gaps,
+        odd_sample_gaps; /* the timebase check: spacings of samples, and those that fit no period */
     struct losses losses;
 
     const struct diagnostic *diagnostics; /* warnings first */

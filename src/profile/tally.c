@@ -10,6 +10,18 @@ struct interrupt_tally *tally_first_sight(struct tally *tally, unsigned number)
     return tally->interrupts[number] = must_calloc(1, sizeof(struct interrupt_tally));
 }
 
+void interrupt_tally_rank(struct interrupt_tally *interrupt, struct run_record run)
+{
+    for (size_t place = 0; place < WORST_RUN_LIMIT; place++) {
+        if (run.self <= interrupt->worst[place].self)
+            continue;
+        memmove(&interrupt->worst[place + 1], &interrupt->worst[place],
+                (WORST_RUN_LIMIT - 1 - place) * sizeof run);
+        interrupt->worst[place] = run;
+        return;
+    }
+}
+
 void task_tally_add_slices(struct task_tally *task, uint64_t count, uint64_t total, uint64_t min,
                            uint64_t max)
 {
@@ -38,6 +50,10 @@ static void merge_interrupt(struct interrupt_tally *into, const struct interrupt
     into->delayed += from->delayed;
     into->open_cycles = from->open_cycles;
     into->depth = MAX_OF(into->depth, from->depth);
+    for (size_t place = 0; place < WORST_RUN_LIMIT; place++)
+        interrupt_tally_rank(into, from->worst[place]);
+    for (size_t context = 0; context < CONTEXT_COUNT; context++)
+        into->preempted[context] += from->preempted[context];
     histogram_merge(&into->self, &from->self);
     histogram_merge(&into->wall, &from->wall);
     histogram_merge(&into->period, &from->period);

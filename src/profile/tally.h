@@ -6,6 +6,10 @@
 #include "src/profile/sample_table.h"
 #include "src/trace/packet.h"
 
+struct run_record {
+    uint64_t self, wall, entered;
+};
+
 struct interrupt_tally {
     uint64_t entries;
     uint64_t unmeasured; /* runs that ended with no duration, the delayed ones included */
@@ -13,6 +17,8 @@ struct interrupt_tally {
     uint64_t earlier_cycles; /* of `self`, the part that lay before this span */
     uint64_t open_cycles;    /* spent so far by a run that was still open when the span ended */
     uint32_t depth;
+    struct run_record worst[WORST_RUN_LIMIT]; /* the longest first; the free places are zero */
+    uint64_t preempted[CONTEXT_COUNT];        /* entries over each context */
     struct histogram self, wall, period;
 };
 
@@ -58,6 +64,8 @@ static inline struct interrupt_tally *tally_interrupt(struct tally *tally, unsig
     return tally->interrupts[number] ? tally->interrupts[number] : tally_first_sight(tally, number);
 }
 
+/* Keeps the run if it is among the worst. */
+void interrupt_tally_rank(struct interrupt_tally *interrupt, struct run_record run);
 void task_tally_add_slices(struct task_tally *task, uint64_t count, uint64_t total, uint64_t min,
                            uint64_t max);
 

@@ -6,7 +6,8 @@ tests_unit_ui_widgets_test_LDADD = $(UNIT_LIBS)
 tests_unit_ui_views_test_LDADD = $(UNIT_LIBS)
 endif
 
-SCREEN_TESTS = tests/screen/live_test.sh tests/screen/target_test.sh tests/screen/terminal_test.sh \
+SCREEN_TESTS = tests/screen/detail_test.sh \
+	tests/screen/live_test.sh tests/screen/target_test.sh tests/screen/terminal_test.sh \
 	tests/screen/views_test.sh
 TESTS += $(SCREEN_TESTS)
 EXTRA_DIST += $(SCREEN_TESTS) tests/screen/tmux.sh

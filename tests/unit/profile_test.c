@@ -349,6 +349,40 @@ static void a_task_that_was_read_counts_only_if_nothing_was_lost_since(void **st
     replay_free(&replay);
 }
 
+static void worst_runs_bins_and_preemptions_hold_across_windows(void **state)
+{
+    (void)state;
+    struct replay replay;
+    run_script(
+        &replay,
+        "=0 +1 >20 +9 <20 +100 >20 +10 <20 +900 >20 +10 >21 +5 <21 +40 =20 +5 <20 +190 >20 +10 <20 +100 "
+        ">20 +10 <20 +300 >20 +10 <20 +50",
+        (struct pipeline_options){.interval = 5e-6});
+    const struct interrupt_figures *row = figures_interrupt(replay.total, 20);
+    static const double worst[WORST_RUN_LIMIT][3] = {
+        {900, 900, 120}, {300, 300, 1390}, {200, 240, 1030}, {100, 100, 10}, {100, 100, 1280}};
+    assert_int_equal(row->worst_run_count, WORST_RUN_LIMIT);
+    for (size_t i = 0; i < WORST_RUN_LIMIT; i++) {
+        const struct worst_run *run = &row->worst_runs[i];
+        assert_true(run->self.cycles == worst[i][0] && run->wall.cycles == worst[i][1] &&
+                    run->entered.cycles == worst[i][2]);
+    }
+    static const double selves[] = {100, 900, 200, 100, 300, 50};
+    for (size_t bin = 0; bin < row->self_bins.count; bin++) {
+        const bool last = bin + 1 == row->self_bins.count;
+        uint64_t inside = 0;
+        for (size_t i = 0; i < COUNT_OF(selves); i++)
+            inside += selves[i] >= row->self_bins.edges[bin].cycles &&
+                      selves[i] < row->self_bins.edges[bin + 1].cycles + last;
+        assert_int_equal(row->self_bins.runs[bin], inside);
+    }
+    const struct preemption *pairs = replay.total->preemptions;
+    assert_int_equal(replay.total->preemption_count, 2);
+    assert_true(pairs[0].interrupt == 20 && pairs[0].victim == CONTEXT_THREAD && pairs[0].count.value == 6);
+    assert_true(pairs[1].interrupt == 21 && pairs[1].victim == 20 && pairs[1].count.value == 1);
+    replay_free(&replay);
+}
+
 static void a_worst_case_outlives_its_window(void **state)
 {
     (void)state;
@@ -598,6 +632,7 @@ int main(void)
         cmocka_unit_test(idling_in_pendsv_is_not_the_handlers_time),
         cmocka_unit_test(a_reused_control_block_is_another_task),
         cmocka_unit_test(a_task_that_was_read_counts_only_if_nothing_was_lost_since),
+        cmocka_unit_test(worst_runs_bins_and_preemptions_hold_across_windows),
         cmocka_unit_test(a_worst_case_outlives_its_window),
         cmocka_unit_test(a_files_byte_rate_goes_by_when_the_bytes_were_sent),
         cmocka_unit_test(a_range_keeps_only_what_lies_in_it),

@@ -1,4 +1,4 @@
-/* Every diagnostic in full, and the losses by kind. */
+/* Every diagnostic in full, the losses by kind, what fills the link, the settings and the marks. */
 #include "probe/base/memory.h"
 #include "src/report/losses.h"
 #include "ui/views/document.h"
@@ -51,8 +51,64 @@ static int write_marks(struct canvas canvas, int y, const struct snapshot *snaps
     return y;
 }
 
-static int write_health(struct canvas canvas, int y, const struct scene *scene)
+static int write_packets(struct canvas canvas, int y, const struct scene *scene)
 {
+    const struct figures *figures = scene->figures;
+    uint64_t bytes = 0;
+    for (size_t kind = 0; kind < PACKET_CLASS_COUNT; kind++)
+        bytes += figures->packet_bytes[kind];
+    if (!bytes)
+        return y;
+    canvas_print(canvas, 0, y + 1, ROLE_HEADING, "%-18s %11s %9s", "ON THE LINK", "PACKETS", "OF BYTES");
+    y += 2;
+    for (enum packet_class kind = 0; kind < PACKET_CLASS_COUNT; kind++)
+        if (figures->packets[kind])
+            canvas_print(
+                canvas, 0, y++, ROLE_TEXT, "%-18s %11" PRIu64 " %9s", packet_class_name(kind),
+                figures->packets[kind],
+                format_percent(exactly((double)figures->packet_bytes[kind] / (double)bytes), scene->style)
+                    .text);
+    canvas_print(canvas, 0, y++, figures->late_timestamps ? ROLE_WARNING : ROLE_TEXT, "%-18s %11" PRIu64,
+                 "late timestamps", figures->late_timestamps);
+    return y;
+}
+
+static int write_settings(struct canvas canvas, int y, const struct scene *scene)
+{
+    static const struct {
+        enum setting key;
+        const char *name, *unit;
+        uint64_t fallback;
+    } shown[] = {
+        {SETTING_CLOCK_HZ, "core clock", "Hz", 0},
+        {SETTING_BAUD, "SWO", "baud", 0},
+        {SETTING_SAMPLE_PERIOD, "sampling period", "cycles", 0},
+        {SETTING_PRESCALER, "timestamp tick", "cycle(s)", 1},
+        {SETTING_TIMESTAMP_BIAS, "timestamp bias", "cycle", 1},
+        {SETTING_STREAM, "stream", "", 0},
+    };
+    const struct settings *settings = &scene->snapshot->settings;
+    const struct figures *figures = scene->figures;
+    canvas_text(canvas, 0, y + 1, ROLE_HEADING, "IN FORCE");
+    y += 2;
+    canvas_print(canvas, 0, y++, ROLE_TEXT, "%-18s %s", "framing",
+                 framing_name((enum framing)settings_get(settings, SETTING_FRAMING, 0)));
+    for (size_t i = 0; i < COUNT_OF(shown); i++) {
+        const uint64_t value = settings_get(settings, shown[i].key, shown[i].fallback);
+        if (value || shown[i].fallback)
+            canvas_print(canvas, 0, y++, ROLE_TEXT, "%-18s %" PRIu64 " %s", shown[i].name, value,
+                         shown[i].unit);
+    }
+    if (figures->sample_gaps && settings_get(settings, SETTING_PRESCALER, 1) == 1)
+        canvas_print(canvas, 0, y++, ROLE_TEXT,
+                     "%-18s %" PRIu64 " of %" PRIu64 " samples came a whole period after the last",
+                     "timebase check", figures->sample_gaps - figures->odd_sample_gaps, figures->sample_gaps);
+    return y;
+}
+
+static int write_health(struct canvas canvas, int y, const struct view *view)
+{
+    const struct scene *scene = view->scene;
     y = write_diagnostics(canvas, y, scene->snapshot);
     struct loss losses[LOSS_KINDS];
     losses_list(scene->snapshot, losses);
@@ -60,6 +116,7 @@ static int write_health(struct canvas canvas, int y, const struct scene *scene)
     for (const struct loss *loss = losses; loss < losses + LOSS_KINDS; loss++)
         canvas_print(canvas, 0, y++, loss->total ? ROLE_WARNING : ROLE_TEXT, "%-14s %9" PRIu64 " %11" PRIu64,
                      loss->name, loss->window, loss->total);
+    y = write_settings(canvas, write_packets(canvas, y, scene), scene);
     return write_marks(canvas, y, scene->snapshot);
 }
 

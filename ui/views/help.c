@@ -64,8 +64,9 @@ static int write_glossary(struct canvas canvas, int y, const struct scene *scene
     return y;
 }
 
-static int write_help(struct canvas canvas, int y, const struct scene *scene)
+static int write_help(struct canvas canvas, int y, const struct view *view)
 {
+    const struct scene *scene = view->scene;
     if (canvas.width < TWO_COLUMN_WIDTH)
         return write_glossary(canvas, write_keys(canvas, y) + 1, scene);
     const int half = canvas.width / 2;

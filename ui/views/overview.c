@@ -64,7 +64,7 @@ static struct outcome act(struct view *view, enum action action)
 const struct view_type overview_view = {
     .name = "Overview",
     .size = sizeof(struct overview),
-    .actions = TABLE_ACTIONS | ACTION_BIT(ACTION_NEXT_PANE),
+    .actions = TABLE_ACTIONS | ACTION_BIT(ACTION_DETAIL) | ACTION_BIT(ACTION_NEXT_PANE),
     .open = open_panes,
     .close = close_panes,
     .draw = draw,

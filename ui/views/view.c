@@ -72,8 +72,11 @@ struct outcome view_act(struct view *view, const struct scene *scene, enum actio
 struct outcome view_act_on_contexts(struct view *view, enum action action)
 {
     size_t row;
-    if (action != ACTION_OPEN || !table_choose(view->table, &row))
+    if ((action != ACTION_OPEN && action != ACTION_DETAIL) || !table_choose(view->table, &row))
         return (struct outcome){0};
-    return (struct outcome){
-        true, &functions_view, {.context = (uint16_t)view->type->model->identify(view, row)}};
+    const uint16_t context = (uint16_t)view->type->model->identify(view, row);
+    const bool detail = action == ACTION_DETAIL && context != CONTEXT_THREAD && context < EXCEPTION_COUNT;
+    return (struct outcome){.handled = true,
+                            .open = detail ? &interrupt_detail_view : &functions_view,
+                            .subject = {.context = context}};
 }

@@ -51,6 +51,7 @@ struct view_type {
 
 extern const struct view_type overview_view, interrupts_view, tasks_view, functions_view, source_view,
     help_view, health_view;
+extern const struct view_type interrupt_detail_view;
 
 /* On the keys 1, 2 and so on. */
 #define TOP_VIEW_LIMIT 9
