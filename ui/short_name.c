@@ -148,6 +148,15 @@ static bool drop_namespace(char *name)
     return true;
 }
 
+const char *short_name_stem(const char *name, struct name_buffer *buffer)
+{
+    buffer->text[0] = '\0';
+    drop_arguments(buffer, name, name + strlen(name));
+    drop_parameters(buffer->text);
+    drop_return_type(buffer->text);
+    return buffer->text;
+}
+
 const char *short_name(const char *name, int width, bool ascii, struct name_buffer *buffer)
 {
     if (text_width(name, ascii) <= width || !strpbrk(name, "<(:"))

@@ -9,5 +9,7 @@
  * namespaces from the left. What is left may still be too wide. Returns `name` itself, or the buffer's text.
  */
 const char *short_name(const char *name, int width, bool ascii, struct name_buffer *buffer);
+/* All of those steps but the last. */
+const char *short_name_stem(const char *name, struct name_buffer *buffer);
 
 #endif

@@ -61,6 +61,18 @@ test_long_names_and_namesakes() {
     see 'SOURCE' "│ ${whole% *} " '32u>::update\(unsigned long long const\*, unsigned long\)'
 }
 
+test_names_that_shorten_alike() {
+    open_terminal 100 24
+    compile_vectors app.elf "$FIXTURES/vectors.c" "$FIXTURES/long_names.cpp" -DTWICE
+    sample_in app.elf LowPass >trace.bin
+    play app.elf
+    local address
+    for address in $(arm-none-eabi-nm app.elf | awk '/LowPass/ { print $1 }'); do
+        see "LowPassFilter<>::update +$address "
+    done
+    expect_equal "$(grep -c LowPass screen)" 2
+}
+
 test_an_svd_with_no_elf() {
     need_svd_reader
     open_terminal 80 24

@@ -1,6 +1,7 @@
 /* The functions that PC samples fell in: all of them, or those of one interrupt or task. */
 #include "probe/base/memory.h"
 #include "src/util/text.h"
+#include "ui/short_name.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
 #include "ui/widgets/frame.h"
@@ -13,6 +14,7 @@
 /* What tells a function from others of its name; empty if there are none. */
 struct label {
     char text[40];
+    bool only_if_shortened; /* their whole names differ */
 };
 
 struct functions {
@@ -79,6 +81,7 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
     case NAME:
         field_symbol(field, asleep ? ROLE_DIM : ROLE_TEXT, name_function(function, &field->buffer));
         field->note = self->labels[row].text[0] ? self->labels[row].text : NULL;
+        field->note_if_shortened = self->labels[row].only_if_shortened;
         break;
     case LINE:
         fill_line(self, function, field);
@@ -105,19 +108,38 @@ static bool has_lines(const struct firmware *firmware)
 
 struct namesake {
     const struct hot_function *row;
+    char *stem;       /* see short_name_stem() */
     const char *file; /* without its folder; empty if unknown */
 };
 
 static int compare_names(const void *left, const void *right)
 {
-    const struct hot_function *a = ((const struct namesake *)left)->row;
-    const struct hot_function *b = ((const struct namesake *)right)->row;
-    return a->image != b->image ? a->image - b->image : strcmp(a->function->name, b->function->name);
+    const struct namesake *a = left, *b = right;
+    return a->row->image != b->row->image ? a->row->image - b->row->image : strcmp(a->stem, b->stem);
+}
+
+static int compare_whole_names(const void *left, const void *right)
+{
+    return strcmp(((const struct namesake *)left)->row->function->name,
+                  ((const struct namesake *)right)->row->function->name);
 }
 
 static int compare_files(const void *left, const void *right)
 {
     return strcmp(((const struct namesake *)left)->file, ((const struct namesake *)right)->file);
+}
+
+static bool is_alone(const struct namesake *sorted, size_t count, size_t i,
+                     int (*compare)(const void *, const void *))
+{
+    return (i == 0 || compare(&sorted[i - 1], &sorted[i]) != 0) &&
+           (i + 1 == count || compare(&sorted[i], &sorted[i + 1]) != 0);
+}
+
+static char *stem_of(const char *name)
+{
+    struct name_buffer buffer;
+    return must_strdup(strpbrk(name, "<(") ? short_name_stem(name, &buffer) : name);
 }
 
 /* By their files, or by their addresses where those do not differ. */
@@ -129,12 +151,15 @@ static void label_namesakes(struct functions *self, struct namesake *group, size
         if (location && location->depth)
             one->file = name_of_file(location->frames[location->depth - 1].file);
     }
+    qsort(group, count, sizeof *group, compare_whole_names);
+    for (size_t i = 0; i < count; i++)
+        self->labels[group[i].row - self->hot.rows].only_if_shortened =
+            is_alone(group, count, i, compare_whole_names);
     qsort(group, count, sizeof *group, compare_files);
     for (size_t i = 0; i < count; i++) {
         struct label *label = &self->labels[group[i].row - self->hot.rows];
         const bool telling = group[i].file[0] && strlen(group[i].file) < sizeof label->text &&
-                             (i == 0 || compare_files(&group[i - 1], &group[i]) != 0) &&
-                             (i + 1 == count || compare_files(&group[i], &group[i + 1]) != 0);
+                             is_alone(group, count, i, compare_files);
         if (telling)
             text_copy(label->text, sizeof label->text, group[i].file);
         else
@@ -149,7 +174,8 @@ static void label_rows(struct functions *self)
     size_t count = 0;
     for (size_t i = 0; i < self->hot.count; i++)
         if (self->hot.rows[i].function)
-            named[count++] = (struct namesake){&self->hot.rows[i], ""};
+            named[count++] =
+                (struct namesake){&self->hot.rows[i], stem_of(self->hot.rows[i].function->name), ""};
     qsort(named, count, sizeof *named, compare_names);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && compare_names(&named[first], &named[end]) == 0)
@@ -157,6 +183,8 @@ static void label_rows(struct functions *self)
         if (end - first > 1)
             label_namesakes(self, named + first, end - first);
     }
+    for (size_t i = 0; i < count; i++)
+        free(named[i].stem);
     free(named);
 }
 

@@ -145,7 +145,8 @@ static int measure(struct table *table, struct canvas canvas, size_t column)
     for (int i = 0; i < rows_in_sight(table); i++) {
         struct field field;
         fetch(table, table->entries[table->scroll.top + i].row, column, &field);
-        const int note = field.note ? SLOT_GAP + canvas_measure(canvas, field.note) : 0;
+        const int note =
+            field.note && !field.note_if_shortened ? SLOT_GAP + canvas_measure(canvas, field.note) : 0;
         const int width = canvas_measure(canvas, field.text) + note;
         widest = MAX_OF(widest, width);
     }
@@ -177,13 +178,15 @@ static struct slot slot_for(struct table *table, struct canvas canvas, size_t in
 
 static void draw_text(struct canvas canvas, const struct field *field)
 {
-    const int note_width = field->note ? canvas_measure(canvas, field->note) + SLOT_GAP : 0;
+    const bool noted =
+        field->note && (!field->note_if_shortened || canvas_measure(canvas, field->text) > canvas.width);
+    const int note_width = noted ? canvas_measure(canvas, field->note) + SLOT_GAP : 0;
     const int end = canvas.width - MIN_OF(note_width, canvas.width / 2);
     struct name_buffer buffer;
     const char *text =
         field->symbol ? short_name(field->text, end, canvas.surface->ascii, &buffer) : field->text;
     const int x = canvas_fit(canvas, -field->skip, 0, end, field->role, text);
-    if (field->note)
+    if (noted)
         canvas_fit(canvas, x > 0 ? x + SLOT_GAP : 0, 0, canvas.width, ROLE_FOCUS, field->note);
 }
 

@@ -25,10 +25,11 @@ struct column {
 
 /* What a row has in a column. */
 struct field {
-    const char *text; /* raw; it may point into `buffer` */
-    const char *note; /* after the text, which gives way to it */
-    int skip;         /* columns of the text that are scrolled out of sight */
-    bool symbol;      /* the text is a C++ or Rust name, or may be, and is shortened as one */
+    const char *text;       /* raw; it may point into `buffer` */
+    const char *note;       /* after the text, which gives way to it */
+    bool note_if_shortened; /* the whole text needs no note */
+    int skip;               /* columns of the text that are scrolled out of sight */
+    bool symbol;            /* the text is a C++ or Rust name, or may be, and is shortened as one */
     enum role role;
     bool known;   /* rows that have no value sort last */
     double value; /* to sort by; a bar's share; a history's top */
