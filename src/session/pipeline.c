@@ -186,12 +186,13 @@ static void take_host_time(struct pipeline *pipeline, uint64_t time)
     if (pipeline->host_now >= pipeline->host_window_end && pipeline->in_range && !pipeline->past_range) {
         pipeline->host_window_end =
             pipeline_next_multiple(0, pipeline->host_now, pipeline->options.interval * 1e9);
-        /* While the core stands still, the window that led up to the halt stays on show. */
-        if (pipeline->halted && pipeline->halt_is_shown)
+        /* While the core stands still or the link is down, the window that led up to that stays on show. */
+        const bool paused = pipeline->halted || (pipeline->link.what == LINK_DOWN && pipeline->has_events);
+        if (paused && pipeline->pause_is_shown)
             pipeline_publish(pipeline);
         else
             pipeline_close_window(pipeline);
-        pipeline->halt_is_shown = pipeline->halted;
+        pipeline->pause_is_shown = paused;
     } else {
         pipeline_publish_if_changed(pipeline);
     }
@@ -205,7 +206,7 @@ static void take_mark(struct pipeline *pipeline, const struct note *note)
     if (note->what >= MARK_KIND_COUNT || repeat)
         return;
     pipeline->halted = halted;
-    pipeline->halt_is_shown &= halted;
+    pipeline->pause_is_shown &= halted;
     pipeline->last_arrival = pipeline->host_now;
     add_mark(pipeline, (enum mark_kind)note->what, 0);
     pipeline_publish_if_changed(pipeline);
@@ -217,6 +218,7 @@ static void take_link(struct pipeline *pipeline, const struct note *note)
     if (was_capturing && (note->what == LINK_DOWN) != (pipeline->link.what == LINK_DOWN))
         add_mark(pipeline, note->what == LINK_DOWN ? MARK_DISCONNECT : MARK_RECONNECT, 0);
     pipeline->link = *note;
+    pipeline->pause_is_shown &= note->what == LINK_DOWN;
     pipeline_publish_if_changed(pipeline);
 }
 

@@ -32,7 +32,7 @@ struct pipeline {
     uint64_t host_now, host_end, host_window_end, last_hurry, last_arrival, last_polled;
     bool arrivals_join; /* nothing was missed since `last_arrival` */
 
-    bool halted, halt_is_shown, announced, ended, failed;
+    bool halted, pause_is_shown, announced, ended, failed;
     struct error failure;
 };
 

@@ -500,6 +500,21 @@ static void a_silent_link_closes_its_windows_and_is_not_taken_for_sleep(void **s
     replay_free(&replay);
 }
 
+static void the_last_figures_stay_while_the_link_is_down(void **state)
+{
+    (void)state;
+    struct replay replay;
+    replay_start(&replay, (struct pipeline_options){.interval = 1}, TIMING_LIVE);
+    feed_script(&replay, "=0 +1 >20 +592 <20 +400 =0 +8");
+    replay_note(&replay, RECORD_LINK, LINK_DOWN, 0, "unplugged");
+    for (uint64_t tick = 1; tick <= 50; tick++)
+        replay_note(&replay, RECORD_HOST_TIME, 0, tick * 100 * NS_PER_MS, NULL);
+    assert_string_equal(replay.latest->status, "unplugged");
+    assert_near(replay.latest->elapsed.seconds, 5, 1e-9);
+    assert_int_equal(figures_interrupt(&replay.latest->window, 20)->self.total_cycles, 400);
+    replay_free(&replay);
+}
+
 static void each_kind_of_gap_ends_runs_and_is_counted_apart(void **state)
 {
     (void)state;
@@ -640,6 +655,7 @@ int main(void)
         cmocka_unit_test(a_wrong_bias_fails_the_self_check),
         cmocka_unit_test(a_clock_that_stops_in_sleep_enters_loads_and_rates),
         cmocka_unit_test(a_silent_link_closes_its_windows_and_is_not_taken_for_sleep),
+        cmocka_unit_test(the_last_figures_stay_while_the_link_is_down),
         cmocka_unit_test(each_kind_of_gap_ends_runs_and_is_counted_apart),
         cmocka_unit_test(the_timestamp_after_a_halt_adds_no_time),
         cmocka_unit_test(totals_are_right_in_time_across_a_change_of_clock),
