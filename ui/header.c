@@ -38,6 +38,7 @@ static struct badge state_badge(const struct scene *scene)
 static struct formatted clock_text(const struct snapshot *snapshot, struct format_style style)
 {
     const struct duration elapsed = snapshot->elapsed;
+    style.cycles = false;
     const bool brief = snapshot->state == CAPTURE_ENDED && elapsed.seconds < 60;
     if (elapsed.certainty == FIGURE_UNKNOWN || elapsed.seconds < 0 || brief)
         return format_duration(elapsed, style);
@@ -81,6 +82,11 @@ static int draw_modes(struct canvas line, int end, const struct scene *scene)
     return end;
 }
 
+static int draw_remark(struct canvas line, int end, const char *text)
+{
+    return canvas_measure(line, text) <= end ? draw_leftwards(line, end, ROLE_FOCUS, text) : end;
+}
+
 static int draw_state(struct canvas line, const struct scene *scene)
 {
     char text[64];
@@ -94,7 +100,8 @@ static int draw_state(struct canvas line, const struct scene *scene)
     if (line.width >= 50 || settings_get(&scene->latest->settings, SETTING_MODE, 0) <= MODE_REPLAYED)
         end = draw_leftwards(line, end, ROLE_TEXT, text);
     const struct badge badge = state_badge(scene);
-    return draw_modes(line, draw_leftwards(line, end, badge.role, badge.text), scene);
+    end = draw_modes(line, draw_leftwards(line, end, badge.role, badge.text), scene);
+    return scene->style.cycles ? draw_remark(line, end, "in cycles") : end;
 }
 
 /* "STM32F407 168 MHz": either part may be missing. */

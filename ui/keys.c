@@ -16,6 +16,11 @@ const struct binding bindings[] = {
     {ACTION_SORT_PREVIOUS, {'<'}, "sort by the previous column", {0}},
     {ACTION_SORT_NEXT, {'>'}, "sort by the next column", {"<>", "Sort", 9}},
     {ACTION_REVERSE, {'I', 'R'}, "reverse the order", {NULL, "Reverse", 10}},
+    {ACTION_SEARCH, {'/'}, "search the table by name", {NULL, "Search", 9}},
+    {ACTION_NEXT_MATCH, {'n'}, "next match", {0}},
+    {ACTION_PREVIOUS_MATCH, {'N'}, "previous match", {0}},
+    {ACTION_FILTER, {'\\', PRESS_F4}, "filter the table by name; Esc clears", {NULL, "Filter", 10}},
+    {ACTION_CYCLES, {'c'}, "durations in cycles, or as time", {NULL, "Cycles", 12}},
     {ACTION_FREEZE, {'p', 'Z'}, "freeze or resume; capture goes on", {NULL, "Freeze", 5}},
     {ACTION_WINDOW, {'z'}, "the last window, or all since the start", {NULL, "Window", 7}},
     {ACTION_HEALTH, {'!'}, "health: warnings, notes and losses", {NULL, "Health", 6}},
@@ -64,6 +69,7 @@ struct key_name keys_name(int key)
         {PRESS_END, {"End"}},
         {PRESS_SHIFT_TAB, {"Shift-Tab"}},
         {PRESS_F1, {"F1"}},
+        {PRESS_F4, {"F4"}},
         {PRESS_F10, {"F10"}},
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)

@@ -5,14 +5,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A key is an ASCII character, or one of these. */
+/* A key is a byte of text, or one of these. */
 enum {
     PRESS_NONE = 0,
     PRESS_TAB = '\t',
     PRESS_CONTROL_C = 3,
     PRESS_CONTROL_L = 12,
     PRESS_ENTER = '\r',
+    PRESS_CONTROL_U = 21,
     PRESS_ESCAPE = 27,
+    PRESS_BACKSPACE = 127,
     PRESS_UP = 256,
     PRESS_DOWN,
     PRESS_LEFT,
@@ -23,6 +25,7 @@ enum {
     PRESS_END,
     PRESS_SHIFT_TAB,
     PRESS_F1,
+    PRESS_F4,
     PRESS_F10,
     PRESS_OTHER,
 };
@@ -49,6 +52,11 @@ enum action {
     ACTION_SORT_PREVIOUS,
     ACTION_SORT_NEXT,
     ACTION_REVERSE,
+    ACTION_SEARCH,
+    ACTION_FILTER,
+    ACTION_NEXT_MATCH,
+    ACTION_PREVIOUS_MATCH,
+    ACTION_CYCLES,
     ACTION_FREEZE,
     ACTION_WINDOW,
     ACTION_REDRAW,

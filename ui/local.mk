@@ -7,6 +7,8 @@ libitmtop_a_SOURCES += \
 	ui/keys.h \
 	ui/layout.c \
 	ui/layout.h \
+	ui/prompt.c \
+	ui/prompt.h \
 	ui/rescue.c \
 	ui/rescue.h \
 	ui/scene.h \
@@ -37,6 +39,8 @@ libitmtop_a_SOURCES += \
 	ui/widgets/field.c \
 	ui/widgets/frame.c \
 	ui/widgets/frame.h \
+	ui/widgets/match.c \
+	ui/widgets/match.h \
 	ui/widgets/meter.c \
 	ui/widgets/meter.h \
 	ui/widgets/scroll.c \

@@ -4,6 +4,7 @@
 #include "src/symbols/chip_names.h"
 #include "ui/header.h"
 #include "ui/key_bar.h"
+#include "ui/prompt.h"
 #include "ui/views/view.h"
 
 #include <stdio.h>
@@ -19,6 +20,7 @@ struct screen {
     size_t top;
     struct view *stack[DEPTH_LIMIT]; /* opened from the top view */
     size_t depth;
+    struct prompt prompt;
 };
 
 static void change_scene(struct scene *scene)
@@ -85,6 +87,14 @@ static struct view *current(const struct screen *screen)
     return screen->depth ? screen->stack[screen->depth - 1] : screen->tops[screen->top];
 }
 
+/* The table in focus, if its rows have names; else NULL. */
+static struct table *named_table(const struct screen *screen)
+{
+    const struct view *view = current(screen);
+    struct table *table = (view->pane ? view->pane : view)->table;
+    return table && table_has_names(table) ? table : NULL;
+}
+
 static void descend(struct screen *screen, const struct view_type *type, struct subject subject)
 {
     if (screen->depth < DEPTH_LIMIT)
@@ -141,6 +151,15 @@ static enum sequel act(struct screen *screen, enum action action, int key)
         scene->since_start = !scene->since_start;
         change_scene(scene);
         break;
+    case ACTION_CYCLES:
+        scene->style.cycles = !scene->style.cycles;
+        change_scene(scene);
+        break;
+    case ACTION_SEARCH:
+    case ACTION_FILTER:
+        if (named_table(screen))
+            prompt_open(&screen->prompt, named_table(screen), action == ACTION_FILTER);
+        break;
     case ACTION_REDRAW:
         return SEQUEL_REPAINT;
     case ACTION_QUIT:
@@ -154,6 +173,11 @@ static enum sequel act(struct screen *screen, enum action action, int key)
 enum sequel screen_press(struct screen *screen, int key)
 {
     const enum action action = keys_action(key);
+    if (screen->prompt.table && key != PRESS_F10 && key != PRESS_CONTROL_C && key != PRESS_CONTROL_L) {
+        view_act(current(screen), &screen->scene, ACTION_NONE); /* brings its table up to date */
+        prompt_press(&screen->prompt, key);
+        return SEQUEL_DRAW;
+    }
     const struct outcome outcome = view_act(current(screen), &screen->scene, action);
     if (outcome.open)
         descend(screen, outcome.open, outcome.subject);
@@ -166,7 +190,9 @@ static uint64_t actions_on_offer(const struct screen *screen)
                             ACTION_BIT(ACTION_WINDOW) | ACTION_BIT(ACTION_HEALTH);
     const uint64_t ways_out =
         screen->depth ? ACTION_BIT(ACTION_BACK) | ACTION_BIT(ACTION_QUIT) : ACTION_BIT(ACTION_LEAVE);
-    return always | ways_out | current(screen)->type->actions;
+    const uint64_t by_name =
+        ACTION_BIT(ACTION_SEARCH) | ACTION_BIT(ACTION_FILTER) | ACTION_BIT(ACTION_CYCLES);
+    return always | ways_out | (named_table(screen) ? by_name : 0) | current(screen)->type->actions;
 }
 
 void screen_draw(struct screen *screen, struct canvas canvas)
@@ -182,5 +208,8 @@ void screen_draw(struct screen *screen, struct canvas canvas)
     }
     header_draw(canvas_part(canvas, layout.header), scene);
     view_draw(current(screen), scene, canvas_part(canvas, layout.body), true);
-    key_bar_draw(canvas_part(canvas, layout.key_bar), actions_on_offer(screen), scene->frozen);
+    if (screen->prompt.table)
+        prompt_draw(&screen->prompt, canvas_part(canvas, layout.key_bar));
+    else
+        key_bar_draw(canvas_part(canvas, layout.key_bar), actions_on_offer(screen), scene->frozen);
 }

@@ -202,11 +202,23 @@ static int after_escape(void)
 int terminal_key(struct terminal *terminal)
 {
     static const int keys[][2] = {
-        {ERR, PRESS_NONE},        {'\n', PRESS_ENTER},        {KEY_ENTER, PRESS_ENTER},
-        {KEY_UP, PRESS_UP},       {KEY_DOWN, PRESS_DOWN},     {KEY_LEFT, PRESS_LEFT},
-        {KEY_RIGHT, PRESS_RIGHT}, {KEY_PPAGE, PRESS_PAGE_UP}, {KEY_NPAGE, PRESS_PAGE_DOWN},
-        {KEY_HOME, PRESS_HOME},   {KEY_END, PRESS_END},       {KEY_BTAB, PRESS_SHIFT_TAB},
-        {KEY_F(1), PRESS_F1},     {KEY_F(10), PRESS_F10},
+        {ERR, PRESS_NONE},
+        {'\n', PRESS_ENTER},
+        {KEY_ENTER, PRESS_ENTER},
+        {KEY_UP, PRESS_UP},
+        {KEY_DOWN, PRESS_DOWN},
+        {KEY_LEFT, PRESS_LEFT},
+        {KEY_RIGHT, PRESS_RIGHT},
+        {KEY_PPAGE, PRESS_PAGE_UP},
+        {KEY_NPAGE, PRESS_PAGE_DOWN},
+        {KEY_HOME, PRESS_HOME},
+        {KEY_END, PRESS_END},
+        {KEY_BTAB, PRESS_SHIFT_TAB},
+        {KEY_F(1), PRESS_F1},
+        {KEY_F(10), PRESS_F10},
+        {KEY_F(4), PRESS_F4},
+        {KEY_BACKSPACE, PRESS_BACKSPACE},
+        {'\b', PRESS_BACKSPACE},
     };
     (void)terminal;
     const int code = getch();
@@ -215,7 +227,7 @@ int terminal_key(struct terminal *terminal)
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (keys[i][0] == code)
             return keys[i][1];
-    return code > 0 && code < 128 ? code : PRESS_OTHER;
+    return code > 0 && code < PRESS_UP ? code : PRESS_OTHER;
 }
 
 int terminal_event_fd(const struct terminal *terminal)

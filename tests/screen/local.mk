@@ -9,5 +9,6 @@ endif
 SCREEN_TESTS = tests/screen/detail_test.sh \
 	tests/screen/live_test.sh tests/screen/target_test.sh tests/screen/terminal_test.sh \
 	tests/screen/views_test.sh
+SCREEN_TESTS += tests/screen/feel_test.sh
 TESTS += $(SCREEN_TESTS)
 EXTRA_DIST += $(SCREEN_TESTS) tests/screen/tmux.sh

@@ -9,12 +9,19 @@ struct overview {
     enum pane focus;
 };
 
+static void focus_on(struct overview *self, enum pane pane)
+{
+    self->focus = pane;
+    self->view.pane = self->panes[pane];
+}
+
 static void open_panes(struct view *view)
 {
     struct overview *self = (struct overview *)view;
     self->panes[PANE_INTERRUPTS] = view_open(&interrupts_view, EVERYTHING);
     self->panes[PANE_TASKS] = view_open(&tasks_view, EVERYTHING);
     self->panes[PANE_FUNCTIONS] = view_open(&functions_view, EVERYTHING);
+    focus_on(self, PANE_INTERRUPTS);
 }
 
 static void close_panes(struct view *view)
@@ -57,7 +64,7 @@ static struct outcome act(struct view *view, enum action action)
     struct overview *self = (struct overview *)view;
     if (action != ACTION_NEXT_PANE && action != ACTION_PREVIOUS_PANE)
         return view_act(self->panes[self->focus], view->scene, action);
-    self->focus = (self->focus + (action == ACTION_NEXT_PANE ? 1 : PANE_COUNT - 1)) % PANE_COUNT;
+    focus_on(self, (self->focus + (action == ACTION_NEXT_PANE ? 1 : PANE_COUNT - 1)) % PANE_COUNT);
     return (struct outcome){.handled = true};
 }
 

@@ -29,6 +29,7 @@ struct view {
     const struct scene *scene;
     uint64_t serial;     /* of the scene at the last refresh */
     struct table *table; /* if the type has a model, whose data is the view */
+    struct view *pane;   /* the one in focus, if it is made of others */
     int wanted_height;   /* as a pane of the overview */
 };
 

@@ -1,8 +1,10 @@
 #include "ui/widgets/table.h"
 
 #include "probe/base/memory.h"
+#include "src/util/text.h"
 #include "ui/short_name.h"
 #include "ui/widgets/frame.h"
+#include "ui/widgets/match.h"
 #include "ui/widgets/meter.h"
 #include "ui/widgets/sparkline.h"
 
@@ -26,6 +28,9 @@ struct table {
     const char *titles[SLOT_LIMIT];
     struct entry *entries; /* in the order shown */
     size_t capacity;
+    size_t rows;     /* with those that the filter hides */
+    int name_column; /* negative if there is none */
+    char search[TABLE_PATTERN_SIZE], filter[TABLE_PATTERN_SIZE];
     struct scroll scroll;
     bool anchored; /* until the user moves it, the cursor stays at the top while rows change places */
     uint64_t anchor;
@@ -43,8 +48,14 @@ struct table *table_open(const struct table_model *model, const void *data)
     table->model = model;
     table->data = data;
     table->sort_column = model->sort_column;
-    for (size_t i = 0; i < model->column_count; i++)
-        table->titles[i] = model->columns[i].title;
+    table->name_column = -1;
+    for (size_t i = 0; i < model->column_count; i++) {
+        const struct column *column = &model->columns[i];
+        table->titles[i] = column->title;
+        if (model->sort_column != TABLE_UNSORTED && column->kind == COLUMN_TEXT &&
+            column->rank == SLOT_PINNED)
+            table->name_column = (int)i;
+    }
     return table;
 }
 
@@ -119,13 +130,28 @@ static void arrange(struct table *table)
     table->scroll.cursor = MAX_OF(MIN_OF(table->scroll.cursor, table->scroll.count - 1), 0);
 }
 
+static bool matches(const struct table *table, size_t row, const char *text)
+{
+    struct field field;
+    fetch(table, row, (size_t)table->name_column, &field);
+    return match_within(field.text, text);
+}
+
+static void gather(struct table *table)
+{
+    table->entries =
+        must_reserve(table->entries, &table->capacity, MAX_OF(table->rows, 1), sizeof *table->entries);
+    table->scroll.count = 0;
+    for (size_t row = 0; row < table->rows; row++)
+        if (!table->filter[0] || matches(table, row, table->filter))
+            table->entries[table->scroll.count++] =
+                (struct entry){.row = row, .identity = table->model->identify(table->data, row)};
+}
+
 void table_update(struct table *table, size_t rows, uint32_t hidden)
 {
-    table->entries = must_reserve(table->entries, &table->capacity, MAX_OF(rows, 1), sizeof *table->entries);
-    for (size_t row = 0; row < rows; row++)
-        table->entries[row] =
-            (struct entry){.row = row, .identity = table->model->identify(table->data, row)};
-    table->scroll.count = (int)rows;
+    table->rows = rows;
+    gather(table);
     table->hidden = hidden;
     if (table->sort_column != TABLE_UNSORTED && hidden & COLUMN_BIT(table->sort_column)) {
         table->sort_column = table->model->sort_column;
@@ -253,12 +279,29 @@ void table_draw(struct table *table, struct canvas canvas, bool focused)
         if (slots[i].width)
             draw_column(table, canvas, i, slots[i]);
     }
+    if (table->filter[0] && !scroll->count)
+        canvas_text(canvas, CANVAS_MARGIN, TABLE_HEADING_HEIGHT, ROLE_DIM, "No name matches the filter.");
     if (focused && rows_in_sight(table) > 0)
         canvas_highlight(canvas, TABLE_HEADING_HEIGHT + scroll->cursor - scroll->top, ROLE_SELECTED);
 }
 
+/* It comes before all else in the border, since rows are missing without it. */
+static void draw_filter(const struct table *table, struct canvas frame)
+{
+    char count[48];
+    snprintf(count, sizeof count, " (%d of %zu) ", table->scroll.count, table->rows);
+    const struct canvas line = canvas_part(frame, (struct rect){2, frame.height - 1, frame.width - 4, 1});
+    int x = canvas_text(line, 0, 0, ROLE_KEY, " filter: ");
+    x = canvas_fit(line, x, 0, line.width - canvas_measure(line, count), ROLE_STRONG, table->filter);
+    canvas_text(line, x, 0, ROLE_DIM, count);
+}
+
 void table_draw_footer(const struct table *table, struct canvas frame)
 {
+    if (table->filter[0]) {
+        draw_filter(table, frame);
+        return;
+    }
     char more[48] = "";
     if (table->pages > 1 && table->sort_column != TABLE_UNSORTED)
         snprintf(more, sizeof more, "%s%smore columns%s%s", table->page ? frame.symbols->left : "",
@@ -278,6 +321,61 @@ static void step_sort_column(struct table *table, int step)
     table->page = 0;
 }
 
+/* Goes once round the table, from `offset` rows past the cursor. */
+static bool find(struct table *table, int offset, int step)
+{
+    const int count = table->scroll.count;
+    for (int i = 0; table->search[0] && i < count; i++) {
+        const int at = (table->scroll.cursor + offset + i * step + count) % count;
+        size_t row = table->entries[at].row;
+        if (matches(table, row, table->search)) {
+            table->scroll.cursor = at;
+            return table_choose(table, &row);
+        }
+    }
+    return false;
+}
+
+bool table_has_names(const struct table *table)
+{
+    return table->name_column >= 0;
+}
+
+bool table_search(struct table *table, const char *text)
+{
+    text_copy(table->search, sizeof table->search, text);
+    return !*text || find(table, 0, 1);
+}
+
+bool table_filter(struct table *table, const char *text)
+{
+    text_copy(table->filter, sizeof table->filter, text);
+    gather(table);
+    arrange(table);
+    return !*text || table->scroll.count > 0;
+}
+
+struct table_query table_query(const struct table *table)
+{
+    struct table_query query = {.cursor = table->scroll.cursor,
+                                .top = table->scroll.top,
+                                .anchored = table->anchored,
+                                .anchor = table->anchor};
+    memcpy(query.search, table->search, sizeof query.search);
+    memcpy(query.filter, table->filter, sizeof query.filter);
+    return query;
+}
+
+void table_restore(struct table *table, const struct table_query *query)
+{
+    memcpy(table->search, query->search, sizeof table->search);
+    table->scroll.cursor = query->cursor;
+    table->scroll.top = query->top;
+    table->anchored = query->anchored;
+    table->anchor = query->anchor;
+    table_filter(table, query->filter);
+}
+
 bool table_act(struct table *table, enum action action)
 {
     size_t row;
@@ -288,6 +386,12 @@ bool table_act(struct table *table, enum action action)
     if (table->sort_column == TABLE_UNSORTED)
         return false;
     switch (action) {
+    case ACTION_NEXT_MATCH:
+        return find(table, 1, 1);
+    case ACTION_PREVIOUS_MATCH:
+        return find(table, -1, -1);
+    case ACTION_BACK:
+        return table->filter[0] && table_filter(table, "");
     case ACTION_LEFT:
     case ACTION_RIGHT:
         table->page = MAX_OF(table->page + (action == ACTION_RIGHT ? 1 : -1), 0);

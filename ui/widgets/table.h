@@ -70,6 +70,24 @@ bool table_choose(struct table *table, size_t *row);
 /* Puts the cursor on a row, in the middle of the page. */
 void table_centre(struct table *table, size_t row);
 
+#define TABLE_PATTERN_SIZE 64
+
+/* What a search or a filter changes. */
+struct table_query {
+    char search[TABLE_PATTERN_SIZE], filter[TABLE_PATTERN_SIZE];
+    int cursor, top;
+    bool anchored;
+    uint64_t anchor;
+};
+
+/* A table that can be sorted has its names in its pinned column of text. The next four need them. */
+bool table_has_names(const struct table *table);
+/* These return whether a name matches. A search starts at the cursor; empty text ends either. */
+bool table_search(struct table *table, const char *text);
+bool table_filter(struct table *table, const char *text);
+struct table_query table_query(const struct table *table);
+void table_restore(struct table *table, const struct table_query *query);
+
 void field_text(struct field *field, enum role role, const char *text);
 void field_symbol(struct field *field, enum role role, const char *name);
 void field_print(struct field *field, enum role role, const char *format, ...) PRINTF_LIKE(3, 4);
