@@ -101,7 +101,12 @@ static int draw_state(struct canvas line, const struct scene *scene)
         end = draw_leftwards(line, end, ROLE_TEXT, text);
     const struct badge badge = state_badge(scene);
     end = draw_modes(line, draw_leftwards(line, end, badge.role, badge.text), scene);
-    return scene->style.cycles ? draw_remark(line, end, "in cycles") : end;
+    if (scene->style.cycles)
+        end = draw_remark(line, end, "in cycles");
+    if (!scene->baseline)
+        return end;
+    snprintf(text, sizeof text, "baseline %s", clock_text(scene->baseline->snapshot, scene->style).text);
+    return draw_remark(line, end, text);
 }
 
 /* "STM32F407 168 MHz": either part may be missing. */

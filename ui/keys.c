@@ -21,6 +21,8 @@ const struct binding bindings[] = {
     {ACTION_PREVIOUS_MATCH, {'N'}, "previous match", {0}},
     {ACTION_FILTER, {'\\', PRESS_F4}, "filter the table by name; Esc clears", {NULL, "Filter", 10}},
     {ACTION_CYCLES, {'c'}, "durations in cycles, or as time", {NULL, "Cycles", 12}},
+    {ACTION_BASELINE, {'b'}, "make this a baseline: tables show the change", {NULL, "Baseline", 11}},
+    {ACTION_DROP_BASELINE, {'B'}, "drop the baseline", {0}},
     {ACTION_FREEZE, {'p', 'Z'}, "freeze or resume; capture goes on", {NULL, "Freeze", 5}},
     {ACTION_WINDOW, {'z'}, "the last window, or all since the start", {NULL, "Window", 7}},
     {ACTION_HEALTH, {'!'}, "health: warnings, notes and losses", {NULL, "Health", 6}},

@@ -20,6 +20,8 @@ libitmtop_a_SOURCES += \
 	ui/theme.h \
 	ui/ui.c \
 	ui/ui.h \
+	ui/views/baseline.c \
+	ui/views/baseline.h \
 	ui/views/document.c \
 	ui/views/document.h \
 	ui/views/functions.c \
@@ -36,6 +38,8 @@ libitmtop_a_SOURCES += \
 	ui/views/view.h \
 	ui/widgets/canvas.c \
 	ui/widgets/canvas.h \
+	ui/widgets/comparison.c \
+	ui/widgets/comparison.h \
 	ui/widgets/field.c \
 	ui/widgets/frame.c \
 	ui/widgets/frame.h \

@@ -11,6 +11,7 @@ struct scene {
     const struct snapshot *snapshot; /* the one shown */
     const struct snapshot *latest;   /* another only while frozen */
     const struct figures *figures;   /* its window or its total */
+    const struct scene *baseline;    /* an earlier scene to show changes against, or NULL */
     struct catalog *catalog;
     const struct firmware *firmware; /* may be NULL */
     const struct firmware *names;    /* to name interrupts by, which a vendor does even with no ELF */

@@ -15,7 +15,7 @@ enum {
 };
 
 struct screen {
-    struct scene scene;
+    struct scene scene, baseline;
     struct view *tops[TOP_VIEW_LIMIT]; /* they stay open, and so keep their order and cursor */
     size_t top;
     struct view *stack[DEPTH_LIMIT]; /* opened from the top view */
@@ -67,8 +67,24 @@ static void unwind(struct screen *screen, size_t depth)
         view_close(screen->stack[--screen->depth]);
 }
 
+static void drop_baseline(struct screen *screen)
+{
+    if (screen->scene.baseline)
+        snapshot_release(screen->baseline.snapshot);
+    screen->scene.baseline = NULL;
+}
+
+static void take_baseline(struct screen *screen)
+{
+    drop_baseline(screen);
+    screen->baseline = screen->scene;
+    screen->baseline.latest = snapshot_retain(screen->scene.snapshot);
+    screen->scene.baseline = &screen->baseline;
+}
+
 void screen_close(struct screen *screen)
 {
+    drop_baseline(screen);
     unwind(screen, 0);
     for (size_t i = 0; i < top_view_count; i++)
         view_close(screen->tops[i]);
@@ -155,6 +171,14 @@ static enum sequel act(struct screen *screen, enum action action, int key)
         scene->style.cycles = !scene->style.cycles;
         change_scene(scene);
         break;
+    case ACTION_BASELINE:
+        take_baseline(screen);
+        change_scene(scene);
+        break;
+    case ACTION_DROP_BASELINE:
+        drop_baseline(screen);
+        change_scene(scene);
+        break;
     case ACTION_SEARCH:
     case ACTION_FILTER:
         if (named_table(screen))
@@ -190,8 +214,8 @@ static uint64_t actions_on_offer(const struct screen *screen)
                             ACTION_BIT(ACTION_WINDOW) | ACTION_BIT(ACTION_HEALTH);
     const uint64_t ways_out =
         screen->depth ? ACTION_BIT(ACTION_BACK) | ACTION_BIT(ACTION_QUIT) : ACTION_BIT(ACTION_LEAVE);
-    const uint64_t by_name =
-        ACTION_BIT(ACTION_SEARCH) | ACTION_BIT(ACTION_FILTER) | ACTION_BIT(ACTION_CYCLES);
+    const uint64_t by_name = ACTION_BIT(ACTION_SEARCH) | ACTION_BIT(ACTION_FILTER) |
+                             ACTION_BIT(ACTION_CYCLES) | ACTION_BIT(ACTION_BASELINE);
     return always | ways_out | (named_table(screen) ? by_name : 0) | current(screen)->type->actions;
 }
 

@@ -53,4 +53,18 @@ test_cycles() {
     see '!in cycles' "TIM2_IRQHandler .* $(longest_run)"
 }
 
+test_baseline() {
+    replay
+    press 2 b
+    see 'baseline 250 ms' 'CHANGE .* MEAN CHANGE' 'TIM2_IRQHandler +[0-9.]+% +0\.0% .* 0 ns '
+    press 3
+    see 'control_task +[0-9.]+% +~?0\.0% '
+    press '<' Enter
+    see 'Functions in control_task' '% +~0\.0% .* fir_filter'
+    press q '>' '>'
+    see 'CHANGE▾'
+    press B
+    see '!baseline' '!CHANGE' 'CPU▾'
+}
+
 run_tests "$@"

@@ -4,6 +4,9 @@ TESTS += tests/unit/ui_layout_test tests/unit/ui_views_test tests/unit/ui_widget
 tests_unit_ui_layout_test_LDADD = $(UNIT_LIBS)
 tests_unit_ui_widgets_test_LDADD = $(UNIT_LIBS)
 tests_unit_ui_views_test_LDADD = $(UNIT_LIBS)
+check_PROGRAMS += tests/unit/ui_comparison_test
+TESTS += tests/unit/ui_comparison_test
+tests_unit_ui_comparison_test_LDADD = $(UNIT_LIBS)
 endif
 
 SCREEN_TESTS = tests/screen/detail_test.sh \

@@ -2,6 +2,7 @@
 #include "probe/base/memory.h"
 #include "src/util/text.h"
 #include "ui/short_name.h"
+#include "ui/views/baseline.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
 #include "ui/widgets/frame.h"
@@ -25,6 +26,7 @@ struct functions {
 
 enum {
     LOAD,
+    LOAD_CHANGE,
     BAR,
     SAMPLES,
     NAME,
@@ -34,6 +36,7 @@ enum {
 
 static const struct column columns[] = {
     [LOAD] = {"CPU", COLUMN_NUMBER, 2, 6, 0},
+    [LOAD_CHANGE] = {"CHANGE", COLUMN_LOAD_CHANGE, 2, 6, 0},
     [BAR] = {"", COLUMN_BAR, 4, 5, 24},
     [SAMPLES] = {"SAMPLES", COLUMN_NUMBER, 6, 7, 0},
     [NAME] = {"FUNCTION", COLUMN_TEXT, SLOT_PINNED, 15, 64},
@@ -94,6 +97,16 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
                          : ROLE_TASK,
                      name_context(scene->names, scene->figures, function->context, &field->buffer));
     }
+}
+
+static struct standing describe(const void *data, size_t row, struct name_buffer *buffer)
+{
+    const struct functions *self = data;
+    struct hot_function function = self->hot.rows[row];
+    function.outdated = false; /* a name is the same in every build */
+    return (struct standing){.name = name_function(&function, buffer),
+                             .ran = true,
+                             .load = figures_sample_load(self->view.scene->figures, function.weight)};
 }
 
 static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill};
@@ -202,10 +215,12 @@ static void refresh(struct view *view)
     release(view);
     self->hot = hot_functions_collect(scene->figures, scene->catalog, view->subject.context);
     label_rows(self);
+    baseline_compare(view, describe, self->hot.count);
     table_update(view->table, self->hot.count,
                  (view->subject.context == CONTEXT_ANY ? 0 : COLUMN_BIT(CONTEXT)) |
                      (has_lines(scene->firmware) ? 0 : COLUMN_BIT(LINE)));
-    view->wanted_height = FRAME_HEIGHT + TABLE_HEADING_HEIGHT + (int)self->hot.count;
+    view->wanted_height =
+        FRAME_HEIGHT + TABLE_HEADING_HEIGHT + (int)(self->hot.count + table_gone_count(view->table));
 }
 
 static const char *why_empty(const struct view *view)

@@ -1,5 +1,6 @@
 /* A row for each interrupt, and one for time in an unknown context. */
 #include "probe/base/memory.h"
+#include "ui/views/baseline.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
 #include "ui/widgets/frame.h"
@@ -16,9 +17,11 @@ enum {
     NAME,
     PRIORITY,
     LOAD,
+    LOAD_CHANGE,
     COUNT,
     RATE,
     MEAN,
+    MEAN_CHANGE,
     MIN,
     P50,
     P99,
@@ -41,9 +44,11 @@ static const struct column columns[] = {
     [NAME] = {"NAME", COLUMN_TEXT, SLOT_PINNED, 24, 48},
     [PRIORITY] = {"PRIO", COLUMN_ORDINAL, 10, 4, 0},
     [LOAD] = {"CPU", COLUMN_NUMBER, 2, 6, 0},
+    [LOAD_CHANGE] = {"CHANGE", COLUMN_LOAD_CHANGE, 2, 6, 0},
     [COUNT] = {"COUNT", COLUMN_NUMBER, 12, 5, 0},
     [RATE] = {"RATE", COLUMN_NUMBER, 4, 6, 0},
     [MEAN] = {"MEAN", COLUMN_NUMBER, 5, 7, 0},
+    [MEAN_CHANGE] = {"MEAN CHANGE", COLUMN_MEAN_CHANGE, 3, 7, 0},
     [MIN] = {"MIN", COLUMN_NUMBER, 14, 7, 0},
     [P50] = {"P50", COLUMN_NUMBER, 17, 7, 0},
     [P99] = {"P99", COLUMN_NUMBER, 7, 7, 0},
@@ -132,6 +137,15 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
         field_load(field, scene->figures->unknown_load, scene->style);
 }
 
+static struct standing describe(const void *data, size_t row, struct name_buffer *buffer)
+{
+    const struct scene *scene = ((const struct view *)data)->scene;
+    const struct interrupt_figures *interrupt = &scene->figures->interrupts[row];
+    return (struct standing){name_interrupt_row(scene->names, interrupt, buffer), interrupt->number,
+                             interrupt->entries || interrupt->load.value > 0, interrupt->load,
+                             interrupt->self.mean};
+}
+
 static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill};
 
 static const char *shortcoming(const struct scene *scene)
@@ -166,6 +180,7 @@ static void refresh(struct view *view)
 
     /* Since the start the two are one, which keeps WORST's rank and order under the plainer name. */
     table_retitle(view->table, WORST, scene->since_start ? "MAX" : "WORST");
+    baseline_compare(view, describe, figures->interrupt_count);
     table_update(view->table, self->rows, hidden_columns(scene) | (scene->since_start ? COLUMN_BIT(MAX) : 0));
 
     /* Once there was loss the unknown row comes and goes, and the panes should not move with it. */

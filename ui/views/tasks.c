@@ -1,5 +1,6 @@
 /* A row for each task, and one for thread mode outside them all. */
 #include "probe/base/memory.h"
+#include "ui/views/baseline.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
 #include "ui/widgets/frame.h"
@@ -19,6 +20,7 @@ enum {
     NAME,
     PRIORITY,
     LOAD,
+    LOAD_CHANGE,
     SWITCH_RATE,
     SWITCHES,
     MEAN,
@@ -31,6 +33,7 @@ static const struct column columns[] = {
     [NAME] = {"NAME", COLUMN_TEXT, SLOT_PINNED, 16, 48},
     [PRIORITY] = {"PRIO", COLUMN_NUMBER, 8, 4, 0},
     [LOAD] = {"CPU", COLUMN_NUMBER, 2, 5, 0},
+    [LOAD_CHANGE] = {"CHANGE", COLUMN_LOAD_CHANGE, 2, 6, 0},
     [SWITCH_RATE] = {"SWITCHES", COLUMN_NUMBER, 3, 5, 0},
     [SWITCHES] = {"COUNT", COLUMN_NUMBER, 7, 5, 0},
     [MEAN] = {"MEAN SLICE", COLUMN_NUMBER, 6, 7, 0},
@@ -91,6 +94,15 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
                      format_percent(scene->figures->taskless_load, scene->style));
 }
 
+static struct standing describe(const void *data, size_t row, struct name_buffer *buffer)
+{
+    const struct scene *scene = ((const struct view *)data)->scene;
+    const struct task_figures *task = &scene->figures->tasks[row];
+    return (struct standing){.name = name_task(scene->firmware, task, buffer),
+                             .ran = task->switches.value > 0 || task->load.value > 0,
+                             .load = task->load};
+}
+
 static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill};
 
 static void refresh(struct view *view)
@@ -104,10 +116,12 @@ static void refresh(struct view *view)
         hidden = figures->tasks[i].has_priority ? 0 : hidden;
     }
     self->rows = figures->task_count + is_noticeable(figures->taskless_load);
+    baseline_compare(view, describe, figures->task_count);
     table_update(view->table, self->rows,
                  figures->task_count ? hidden : ~(COLUMN_BIT(NAME) | COLUMN_BIT(LOAD)));
-    view->wanted_height =
-        FRAME_HEIGHT + TABLE_HEADING_HEIGHT + (int)self->rows + (figures->task_count ? 0 : 2 * NOTICE_HEIGHT);
+    view->wanted_height = FRAME_HEIGHT + TABLE_HEADING_HEIGHT +
+                          (int)(self->rows + table_gone_count(view->table)) +
+                          (figures->task_count ? 0 : 2 * NOTICE_HEIGHT);
 }
 
 /* A kernel switches tasks in PendSV, but not in every run, so these are never called switches. */

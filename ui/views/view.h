@@ -30,7 +30,11 @@ struct view {
     uint64_t serial;     /* of the scene at the last refresh */
     struct table *table; /* if the type has a model, whose data is the view */
     struct view *pane;   /* the one in focus, if it is made of others */
-    int wanted_height;   /* as a pane of the overview */
+    struct {
+        uint64_t serial; /* of the baseline that its table has, or 0 */
+        size_t rows;
+    } compared;
+    int wanted_height; /* as a pane of the overview */
 };
 
 /* Only `draw` is required. */

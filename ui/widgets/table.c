@@ -3,6 +3,7 @@
 #include "probe/base/memory.h"
 #include "src/util/text.h"
 #include "ui/short_name.h"
+#include "ui/widgets/comparison.h"
 #include "ui/widgets/frame.h"
 #include "ui/widgets/match.h"
 #include "ui/widgets/meter.h"
@@ -28,8 +29,10 @@ struct table {
     const char *titles[SLOT_LIMIT];
     struct entry *entries; /* in the order shown */
     size_t capacity;
-    size_t rows;     /* with those that the filter hides */
-    int name_column; /* negative if there is none */
+    struct comparison *comparison;
+    size_t model_rows; /* those that are gone come after them */
+    size_t rows;       /* with those that the filter hides */
+    int name_column;   /* negative if there is none */
     char search[TABLE_PATTERN_SIZE], filter[TABLE_PATTERN_SIZE];
     struct scroll scroll;
     bool anchored; /* until the user moves it, the cursor stays at the top while rows change places */
@@ -66,14 +69,50 @@ void table_retitle(struct table *table, size_t column, const char *title)
 
 void table_close(struct table *table)
 {
+    comparison_close(table->comparison);
     free(table->entries);
     free(table);
+}
+
+void table_compare(struct table *table, struct comparison *comparison)
+{
+    comparison_close(table->comparison);
+    table->comparison = comparison;
+}
+
+struct comparison *table_comparison(const struct table *table)
+{
+    return table->comparison;
+}
+
+size_t table_gone_count(const struct table *table)
+{
+    return table->comparison ? comparison_gone_count(table->comparison) : 0;
+}
+
+static bool is_change(enum column_kind kind)
+{
+    return kind == COLUMN_LOAD_CHANGE || kind == COLUMN_MEAN_CHANGE;
+}
+
+static uint64_t identify(const struct table *table, size_t row)
+{
+    return row < table->model_rows ? table->model->identify(table->data, row)
+                                   : comparison_identify_gone(table->comparison, row - table->model_rows);
 }
 
 static void fetch(const struct table *table, size_t row, size_t column, struct field *field)
 {
     *field = (struct field){.text = ""};
-    table->model->fill(table->data, row, column, field);
+    const enum column_kind kind = table->model->columns[column].kind;
+    if (row >= table->model_rows) {
+        if (is_change(kind) || (int)column == table->name_column)
+            comparison_fill_gone(table->comparison, row - table->model_rows, kind, field);
+    } else if (is_change(kind)) {
+        comparison_fill(table->comparison, row, kind, field);
+    } else {
+        table->model->fill(table->data, row, column, field);
+    }
 }
 
 static bool is_picture(const struct column *column)
@@ -83,7 +122,8 @@ static bool is_picture(const struct column *column)
 
 static bool is_descending(const struct table *table)
 {
-    return (table->model->columns[table->sort_column].kind == COLUMN_NUMBER) != table->reversed;
+    const enum column_kind kind = table->model->columns[table->sort_column].kind;
+    return (kind == COLUMN_NUMBER || is_change(kind)) != table->reversed;
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -145,12 +185,16 @@ static void gather(struct table *table)
     for (size_t row = 0; row < table->rows; row++)
         if (!table->filter[0] || matches(table, row, table->filter))
             table->entries[table->scroll.count++] =
-                (struct entry){.row = row, .identity = table->model->identify(table->data, row)};
+                (struct entry){.row = row, .identity = identify(table, row)};
 }
 
 void table_update(struct table *table, size_t rows, uint32_t hidden)
 {
-    table->rows = rows;
+    table->model_rows = rows;
+    table->rows = rows + table_gone_count(table);
+    for (size_t i = 0; !table->comparison && i < table->model->column_count; i++)
+        if (is_change(table->model->columns[i].kind))
+            hidden |= COLUMN_BIT(i);
     gather(table);
     table->hidden = hidden;
     if (table->sort_column != TABLE_UNSORTED && hidden & COLUMN_BIT(table->sort_column)) {
@@ -221,6 +265,8 @@ static void draw_field(struct canvas canvas, enum column_kind kind, const struct
     switch (kind) {
     case COLUMN_NUMBER:
     case COLUMN_ORDINAL:
+    case COLUMN_LOAD_CHANGE:
+    case COLUMN_MEAN_CHANGE:
         canvas_text(canvas, canvas.width - canvas_measure(canvas, field->text), 0, field->role, field->text);
         break;
     case COLUMN_TEXT:
@@ -330,7 +376,8 @@ static bool find(struct table *table, int offset, int step)
         size_t row = table->entries[at].row;
         if (matches(table, row, table->search)) {
             table->scroll.cursor = at;
-            return table_choose(table, &row);
+            table_choose(table, &row);
+            return true;
         }
     }
     return false;
@@ -418,7 +465,7 @@ bool table_choose(struct table *table, size_t *row)
     table->anchored = true;
     table->anchor = entry->identity;
     *row = entry->row;
-    return true;
+    return entry->row < table->model_rows;
 }
 
 void table_centre(struct table *table, size_t row)

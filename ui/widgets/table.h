@@ -8,8 +8,10 @@
 #include "ui/widgets/scroll.h"
 
 enum column_kind {
-    COLUMN_NUMBER,  /* to the right and never cut; the greatest first */
-    COLUMN_ORDINAL, /* likewise, but the least first */
+    COLUMN_NUMBER,      /* to the right and never cut; the greatest first */
+    COLUMN_ORDINAL,     /* likewise, but the least first */
+    COLUMN_LOAD_CHANGE, /* this and the next are numbers that the table has from its comparison, if any */
+    COLUMN_MEAN_CHANGE,
     COLUMN_TEXT,
     COLUMN_BAR, /* this and the next cannot be sorted by */
     COLUMN_HISTORY,
@@ -52,10 +54,16 @@ struct table_model {
 #define COLUMN_BIT(column) (UINT32_C(1) << (column))
 
 struct table;
+struct comparison;
 
 struct table *table_open(const struct table_model *model, const void *data);
 void table_close(struct table *table);
 void table_retitle(struct table *table, size_t column, const char *title);
+
+/* Takes over a comparison, or NULL, and from the next update shows its changes and the rows that are gone. */
+void table_compare(struct table *table, struct comparison *comparison);
+struct comparison *table_comparison(const struct table *table);
+size_t table_gone_count(const struct table *table);
 
 /* Call whenever the data has changed. `hidden` has a COLUMN_BIT for each column that does not apply. */
 void table_update(struct table *table, size_t rows, uint32_t hidden);
@@ -65,7 +73,7 @@ void table_draw_footer(const struct table *table, struct canvas frame);
 /* Returns whether the action is one of a table's. */
 bool table_act(struct table *table, enum action action);
 
-/* The row under the cursor, which stays with it from now on. False if there are no rows. */
+/* The row under the cursor, which stays with it from now on. False if there is none, or it is gone. */
 bool table_choose(struct table *table, size_t *row);
 /* Puts the cursor on a row, in the middle of the page. */
 void table_centre(struct table *table, size_t row);

@@ -1,0 +1,11 @@
+/* Gives a view's table its changes against the scene's baseline. */
+#ifndef ITMTOP_UI_VIEWS_BASELINE_H
+#define ITMTOP_UI_VIEWS_BASELINE_H
+
+#include "ui/views/view.h"
+#include "ui/widgets/comparison.h"
+
+/* Call in `refresh`, before table_update(). The first `rows` rows are compared; `describe` gets the view. */
+void baseline_compare(struct view *view, describe_row *describe, size_t rows);
+
+#endif
