@@ -27,6 +27,9 @@ enum {
     PRESS_F1,
     PRESS_F4,
     PRESS_F10,
+    PRESS_CLICK, /* this and the next two come with a place */
+    PRESS_WHEEL_UP,
+    PRESS_WHEEL_DOWN,
     PRESS_OTHER,
 };
 

@@ -15,6 +15,16 @@ struct rect {
     int x, y, width, height;
 };
 
+struct point {
+    int x, y;
+};
+
+static inline bool rect_holds(struct rect rect, struct point point)
+{
+    return point.x >= rect.x && point.x < rect.x + rect.width && point.y >= rect.y &&
+           point.y < rect.y + rect.height;
+}
+
 struct screen_layout {
     bool fits;
     struct rect header, body, key_bar;

@@ -11,7 +11,8 @@
 #include <stdlib.h>
 
 enum {
-    DEPTH_LIMIT = 8
+    DEPTH_LIMIT = 8,
+    WHEEL_ROWS = 3,
 };
 
 struct screen {
@@ -206,6 +207,22 @@ enum sequel screen_press(struct screen *screen, int key)
     if (outcome.open)
         descend(screen, outcome.open, outcome.subject);
     return outcome.handled ? SEQUEL_DRAW : act(screen, action, key);
+}
+
+enum sequel screen_point(struct screen *screen, int key, struct point point)
+{
+    if (screen->prompt.table)
+        return SEQUEL_NONE;
+    struct view *view = current(screen);
+    if (view->type->point)
+        view->type->point(view, point);
+    view = view->pane ? view->pane : view;
+    view_refresh(view, &screen->scene);
+    if (key == PRESS_CLICK && view->table)
+        table_click(view->table, point);
+    for (int i = 0; key != PRESS_CLICK && i < WHEEL_ROWS; i++)
+        view_act(view, &screen->scene, key == PRESS_WHEEL_UP ? ACTION_UP : ACTION_DOWN);
+    return SEQUEL_DRAW;
 }
 
 static uint64_t actions_on_offer(const struct screen *screen)

@@ -24,6 +24,8 @@ enum sequel {
 };
 
 enum sequel screen_press(struct screen *screen, int key);
+/* For a click or a turn of the wheel, on the screen as it was last drawn. */
+enum sequel screen_point(struct screen *screen, int key, struct point point);
 void screen_draw(struct screen *screen, struct canvas canvas);
 
 #endif

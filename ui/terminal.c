@@ -16,6 +16,8 @@
 
 #undef bell /* term.h has a macro for each capability */
 
+#define MOUSE_OFF "\033[?1000l\033[?1006l"
+
 enum {
     ESCAPE_DELAY_MS = 25
 };
@@ -25,6 +27,7 @@ static const int watched_signals[] = {SIGWINCH, SIGTSTP, SIGCONT};
 struct terminal {
     FILE *keyboard;
     SCREEN *screen;
+    struct point pointer;
     attr_t attributes[ROLE_COUNT];
     struct sigaction previous[COUNT_OF(watched_signals)];
 };
@@ -53,11 +56,11 @@ static void watch_signals(struct terminal *terminal)
     }
 }
 
-static void arm_rescue(const struct termios *modes)
+static void arm_rescue(const struct termios *modes, bool mouse)
 {
     static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
-    char reset[256] = "";
-    size_t length = 0;
+    char reset[256] = MOUSE_OFF;
+    size_t length = mouse ? strlen(reset) : 0;
     for (size_t i = 0; i < COUNT_OF(capabilities); i++) {
         bool in_padding = false; /* $<5> asks for a delay, and is not to be sent */
         for (const char *at = tigetstr(capabilities[i]); at && *at && length < sizeof reset - 1; at++) {
@@ -67,6 +70,7 @@ static void arm_rescue(const struct termios *modes)
             in_padding &= *at != '>';
         }
     }
+    reset[length] = '\0';
     rescue_arm(modes, reset);
 }
 
@@ -108,6 +112,13 @@ static void set_up_keys(void)
             define_key(common[i].sequence, common[i].code);
 }
 
+/* Returns whether there is one. Curses turns it off in endwin(), and on again at the next refresh. */
+static bool set_up_mouse(void)
+{
+    mouseinterval(0); /* a press acts at once, with no wait for a double click */
+    return mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL) != 0;
+}
+
 /* Asked before curses starts, so that an unfit terminal is not touched. */
 static const char *fault_of_type(void)
 {
@@ -138,7 +149,7 @@ static bool start_curses(struct terminal *terminal, struct error *error)
                          "the terminal type \"%s\" %s. Set TERM to one such as xterm-256color, or use "
                          "`itmtop report`.",
                          name ? name : "", fault ? fault : "cannot be set up");
-    arm_rescue(&modes);
+    arm_rescue(&modes, set_up_mouse());
     choose_attributes(terminal);
     set_up_keys();
     curs_set(0);
@@ -199,6 +210,24 @@ static int after_escape(void)
     return PRESS_OTHER;
 }
 
+static int take_mouse(struct terminal *terminal)
+{
+    MEVENT event;
+    if (getmouse(&event) != OK)
+        return PRESS_OTHER;
+    terminal->pointer = (struct point){event.x, event.y};
+    if (event.bstate & BUTTON4_PRESSED)
+        return PRESS_WHEEL_UP;
+    if (event.bstate & BUTTON5_PRESSED)
+        return PRESS_WHEEL_DOWN;
+    return event.bstate & BUTTON1_PRESSED ? PRESS_CLICK : PRESS_OTHER;
+}
+
+struct point terminal_pointer(const struct terminal *terminal)
+{
+    return terminal->pointer;
+}
+
 int terminal_key(struct terminal *terminal)
 {
     static const int keys[][2] = {
@@ -220,8 +249,9 @@ int terminal_key(struct terminal *terminal)
         {KEY_BACKSPACE, PRESS_BACKSPACE},
         {'\b', PRESS_BACKSPACE},
     };
-    (void)terminal;
     const int code = getch();
+    if (code == KEY_MOUSE)
+        return take_mouse(terminal);
     if (code == PRESS_ESCAPE)
         return after_escape();
     for (size_t i = 0; i < COUNT_OF(keys); i++)

@@ -15,6 +15,8 @@ void terminal_close(struct terminal *terminal);
 int terminal_key_fd(const struct terminal *terminal);
 /* The next key, or PRESS_NONE. It does not wait. */
 int terminal_key(struct terminal *terminal);
+/* Where the last click or turn of the wheel was. */
+struct point terminal_pointer(const struct terminal *terminal);
 
 /* Readable after a resize, Ctrl-Z or `fg`. Then call terminal_attend(), and draw again. */
 int terminal_event_fd(const struct terminal *terminal);

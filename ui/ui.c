@@ -62,7 +62,9 @@ static bool take_key(struct ui *ui)
     const int key = terminal_key(ui->terminal);
     if (key == PRESS_NONE)
         return false;
-    const enum sequel sequel = screen_press(ui->screen, key);
+    const bool pointed = key == PRESS_CLICK || key == PRESS_WHEEL_UP || key == PRESS_WHEEL_DOWN;
+    const enum sequel sequel = pointed ? screen_point(ui->screen, key, terminal_pointer(ui->terminal))
+                                       : screen_press(ui->screen, key);
     if (sequel == SEQUEL_REPAINT)
         terminal_forget(ui->terminal);
     ui->stale |= sequel != SEQUEL_NONE;

@@ -6,7 +6,7 @@
 replay() {
     open_terminal 120 30
     write_trace trace.bin
-    type_line './top trace.bin simple.elf --clock 72M --tasks dwt:0'
+    type_line 'TERM=xterm-256color ./top trace.bin simple.elf --clock 72M --tasks dwt:0'
     see ' ENDED +since start'
 }
 
@@ -65,6 +65,59 @@ test_baseline() {
     see 'CHANGE▾'
     press B
     see '!baseline' '!CHANGE' 'CPU▾'
+}
+
+# mouse BUTTON TEXT: at the first place that shows the text. 0 is the left button; 64 and 65 are the wheel.
+mouse() {
+    local line y=0
+    see "$2"
+    while IFS= read -r line; do
+        y=$((y + 1))
+        [[ $line != *"$2"* ]] || break
+    done <screen
+    line=${line%%"$2"*}
+    press -l $'\033'"[<$1;$((${#line} + 1));${y}M"
+    (($1)) || press -l $'\033'"[<$1;$((${#line} + 1));${y}m"
+}
+
+test_mouse() {
+    replay
+    mouse 0 logger_task
+    see_cursor logger_task
+    press Enter
+    see 'Functions in logger_task'
+    press 2
+    see '2 Interrupts'
+    mouse 0 NAME
+    see 'NAME▴'
+    see_cursor ADC_IRQHandler
+    mouse 65 NAME
+    see_cursor TIM2_IRQHandler
+    mouse 64 NAME
+    see_cursor ADC_IRQHandler
+    mouse 0 NAME
+    see 'NAME▾'
+}
+
+reports_mouse() {
+    expect_equal "$(in_tmux display-message -p '#{mouse_any_flag}#{mouse_sgr_flag}')" "$1"
+}
+
+test_mouse_is_put_back() {
+    replay
+    reports_mouse 11
+    press C-z
+    eventually reports_mouse 00
+    see '^prompt> *$'
+    type_line fg
+    eventually reports_mouse 11
+    press Q
+    eventually reports_mouse 00
+    type_line 'clear; TERM=xterm-256color ./top trace.bin'
+    see 'no ELF'
+    reports_mouse 11
+    kill -ABRT "$(cat pid)"
+    eventually reports_mouse 00
 }
 
 run_tests "$@"

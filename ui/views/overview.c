@@ -7,6 +7,7 @@ struct overview {
     struct view view;
     struct view *panes[PANE_COUNT];
     enum pane focus;
+    struct rect places[PANE_COUNT]; /* on the screen, as last drawn */
 };
 
 static void focus_on(struct overview *self, enum pane pane)
@@ -55,6 +56,11 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
         if (layout.panes[pane].height)
             view_draw(self->panes[pane], view->scene, canvas_part(canvas, layout.panes[pane]),
                       focused && pane == self->focus);
+    for (enum pane pane = 0; pane < PANE_COUNT; pane++) {
+        self->places[pane] = layout.panes[pane];
+        self->places[pane].x += canvas.x;
+        self->places[pane].y += canvas.y;
+    }
     if (layout.chart.height)
         draw_chart(canvas_part(canvas, layout.chart), view->scene);
 }
@@ -68,6 +74,14 @@ static struct outcome act(struct view *view, enum action action)
     return (struct outcome){.handled = true};
 }
 
+static void point_at(struct view *view, struct point point)
+{
+    struct overview *self = (struct overview *)view;
+    for (enum pane pane = 0; pane < PANE_COUNT; pane++)
+        if (rect_holds(self->places[pane], point))
+            focus_on(self, pane);
+}
+
 const struct view_type overview_view = {
     .name = "Overview",
     .size = sizeof(struct overview),
@@ -76,4 +90,5 @@ const struct view_type overview_view = {
     .close = close_panes,
     .draw = draw,
     .act = act,
+    .point = point_at,
 };

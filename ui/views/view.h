@@ -50,6 +50,8 @@ struct view_type {
     void (*draw)(struct view *view, struct canvas canvas, bool focused);
     /* What it does not handle goes to its table, and then to the screen. */
     struct outcome (*act)(struct view *view, enum action action);
+    /* Moves the focus to the pane at a place on the screen. */
+    void (*point)(struct view *view, struct point point);
 };
 
 #define TABLE_ACTIONS (ACTION_BIT(ACTION_OPEN) | ACTION_BIT(ACTION_SORT_NEXT) | ACTION_BIT(ACTION_REVERSE))

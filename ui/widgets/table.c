@@ -38,6 +38,8 @@ struct table {
     bool anchored; /* until the user moves it, the cursor stays at the top while rows change places */
     uint64_t anchor;
     bool centring;
+    struct rect place; /* on the screen; this and the slots are as last drawn */
+    struct slot slots[SLOT_LIMIT];
     int sort_column;
     bool reversed;
     uint32_t hidden;
@@ -313,7 +315,8 @@ void table_draw(struct table *table, struct canvas canvas, bool focused)
     table->centring = false;
     scroll_settle(scroll);
 
-    struct slot slots[SLOT_LIMIT];
+    table->place = (struct rect){canvas.x, canvas.y, canvas.width, canvas.height};
+    struct slot *slots = table->slots;
     const size_t count = table->model->column_count;
     for (size_t i = 0; i < count; i++)
         slots[i] = slot_for(table, canvas, i);
@@ -455,6 +458,34 @@ bool table_act(struct table *table, enum action action)
     }
     arrange(table);
     return true;
+}
+
+static void click_heading(struct table *table, int x)
+{
+    for (size_t i = 0; i < table->model->column_count; i++) {
+        const struct slot *slot = &table->slots[i];
+        if (x < slot->x || x >= slot->x + slot->width || table->hidden & COLUMN_BIT(i) ||
+            is_picture(&table->model->columns[i]))
+            continue;
+        table->reversed = table->sort_column == (int)i && !table->reversed;
+        table->sort_column = (int)i;
+        table->page = 0;
+        arrange(table);
+    }
+}
+
+void table_click(struct table *table, struct point point)
+{
+    if (!rect_holds(table->place, point))
+        return;
+    const int line = point.y - table->place.y - TABLE_HEADING_HEIGHT;
+    if (line < 0 && table->sort_column != TABLE_UNSORTED) {
+        click_heading(table, point.x - table->place.x);
+    } else if (line >= 0 && line < rows_in_sight(table)) {
+        size_t row;
+        table->scroll.cursor = table->scroll.top + line;
+        table_choose(table, &row);
+    }
 }
 
 bool table_choose(struct table *table, size_t *row)

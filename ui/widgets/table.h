@@ -72,6 +72,8 @@ void table_draw(struct table *table, struct canvas canvas, bool focused);
 void table_draw_footer(const struct table *table, struct canvas frame);
 /* Returns whether the action is one of a table's. */
 bool table_act(struct table *table, enum action action);
+/* Picks the row, or sorts by the heading, that was last drawn at a place on the screen. */
+void table_click(struct table *table, struct point point);
 
 /* The row under the cursor, which stays with it from now on. False if there is none, or it is gone. */
 bool table_choose(struct table *table, size_t *row);
