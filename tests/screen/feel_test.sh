@@ -58,9 +58,9 @@ test_baseline() {
     press 2 b
     see 'baseline 250 ms' 'CHANGE .* MEAN CHANGE' 'TIM2_IRQHandler +[0-9.]+% +0\.0% .* 0 ns '
     press 3
-    see 'control_task +[0-9.]+% +~?0\.0% '
+    see 'control_task +[0-9.]+% +0\.0% '
     press '<' Enter
-    see 'Functions in control_task' '% +~0\.0% .* fir_filter'
+    see 'Functions in control_task' '% +0\.0% .* fir_filter'
     press q '>' '>'
     see 'CHANGE▾'
     press B
