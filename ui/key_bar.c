@@ -21,18 +21,28 @@ static struct hint hint_for(const struct binding *binding, bool frozen)
     return hint;
 }
 
+/* These end the bar wherever help lists them, so that they are always found in one place. */
+#define LAST_ACTIONS (ACTION_BIT(ACTION_HEALTH) | ACTION_BIT(ACTION_LEAVE) | ACTION_BIT(ACTION_QUIT))
+
+static size_t choose(const struct binding *chosen[SLOT_LIMIT], size_t count, uint64_t actions)
+{
+    for (size_t i = 0; i < binding_count && count < SLOT_LIMIT; i++)
+        if (bindings[i].bar.text && actions & ACTION_BIT(bindings[i].action))
+            chosen[count++] = &bindings[i];
+    return count;
+}
+
 void key_bar_draw(struct canvas canvas, uint64_t actions, bool frozen)
 {
     struct hint hints[SLOT_LIMIT];
     struct slot slots[SLOT_LIMIT];
-    size_t count = 0;
-    for (size_t i = 0; i < binding_count && count < SLOT_LIMIT; i++) {
-        if (!bindings[i].bar.text || !(actions & ACTION_BIT(bindings[i].action)))
-            continue;
-        const struct hint hint = hint_for(&bindings[i], frozen);
+    const struct binding *chosen[SLOT_LIMIT];
+    const size_t count = choose(chosen, choose(chosen, 0, actions & ~LAST_ACTIONS), actions & LAST_ACTIONS);
+    for (size_t i = 0; i < count; i++) {
+        const struct hint hint = hint_for(chosen[i], frozen);
         const int width = canvas_measure(canvas, hint.keys.text) + 1 + canvas_measure(canvas, hint.text);
-        hints[count] = hint;
-        slots[count++] = (struct slot){.least = width, .most = width, .rank = bindings[i].bar.rank};
+        hints[i] = hint;
+        slots[i] = (struct slot){.least = width, .most = width, .rank = chosen[i]->bar.rank};
     }
 
     canvas = canvas_inset(canvas);
