@@ -58,6 +58,7 @@ AC_SUBST([BFD_LIBS], [$itmtop_cv_bfd_libs])
 
 ITMTOP_OPTIONAL([JANSSON], [jansson], [libjansson-dev], [JSON reports])
 ITMTOP_OPTIONAL([DW], [libdw], [libdw-dev], [kernels' layouts and the lines of some toolchains])
+ITMTOP_OPTIONAL([CAPSTONE], [capstone], [libcapstone-dev], [disassembly])
 ITMTOP_OPTIONAL([EXPAT], [expat], [libexpat1-dev], [SVD files])
 ITMTOP_OPTIONAL([ZSTD], [libzstd], [libzstd-dev], [recordings and the demo])
 ITMTOP_OPTIONAL([CMOCKA], [cmocka], [libcmocka-dev], [the unit tests])

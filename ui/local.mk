@@ -1,4 +1,6 @@
 libitmtop_a_SOURCES += \
+	ui/editor.c \
+	ui/editor.h \
 	ui/header.c \
 	ui/header.h \
 	ui/key_bar.c \
@@ -22,12 +24,15 @@ libitmtop_a_SOURCES += \
 	ui/ui.h \
 	ui/views/baseline.c \
 	ui/views/baseline.h \
+	ui/views/code.c \
+	ui/views/code.h \
 	ui/views/document.c \
 	ui/views/document.h \
 	ui/views/functions.c \
 	ui/views/health.c \
 	ui/views/help.c \
 	ui/views/interrupt_detail.c \
+	ui/views/instructions.c \
 	ui/views/interrupts.c \
 	ui/views/notice.c \
 	ui/views/notice.h \

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 enum {
-    DEPTH_LIMIT = 8,
+    DEPTH_LIMIT = 64,
     WHEEL_ROWS = 3,
 };
 
@@ -185,6 +185,8 @@ static enum sequel act(struct screen *screen, enum action action, int key)
         if (named_table(screen))
             prompt_open(&screen->prompt, named_table(screen), action == ACTION_FILTER);
         break;
+    case ACTION_EDIT:
+        return SEQUEL_EDIT;
     case ACTION_REDRAW:
         return SEQUEL_REPAINT;
     case ACTION_QUIT:
@@ -223,6 +225,12 @@ enum sequel screen_point(struct screen *screen, int key, struct point point)
     for (int i = 0; key != PRESS_CLICK && i < WHEEL_ROWS; i++)
         view_act(view, &screen->scene, key == PRESS_WHEEL_UP ? ACTION_UP : ACTION_DOWN);
     return SEQUEL_DRAW;
+}
+
+bool screen_edit(struct screen *screen, struct edit *edit)
+{
+    struct view *view = current(screen);
+    return view->type->edit && view->type->edit(view, edit);
 }
 
 static uint64_t actions_on_offer(const struct screen *screen)

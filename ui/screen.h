@@ -2,6 +2,7 @@
 #ifndef ITMTOP_UI_SCREEN_H
 #define ITMTOP_UI_SCREEN_H
 
+#include "ui/editor.h"
 #include "ui/scene.h"
 #include "ui/widgets/canvas.h"
 
@@ -20,12 +21,15 @@ enum sequel {
     SEQUEL_NONE,
     SEQUEL_DRAW,
     SEQUEL_REPAINT, /* draw, trusting nothing that is on the terminal */
+    SEQUEL_EDIT,    /* see screen_edit() */
     SEQUEL_QUIT,
 };
 
 enum sequel screen_press(struct screen *screen, int key);
 /* For a click or a turn of the wheel, on the screen as it was last drawn. */
 enum sequel screen_point(struct screen *screen, int key, struct point point);
+/* What an editor should open, valid until the next call to the screen. False if there is nothing. */
+bool screen_edit(struct screen *screen, struct edit *edit);
 void screen_draw(struct screen *screen, struct canvas canvas);
 
 #endif

@@ -276,6 +276,12 @@ static void stop_until_continued(void)
     sigaction(SIGTSTP, &ours, NULL);
 }
 
+void terminal_lend(struct terminal *terminal)
+{
+    (void)terminal;
+    endwin();
+}
+
 void terminal_attend(struct terminal *terminal)
 {
     bell_clear(&event_bell);

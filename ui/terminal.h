@@ -22,6 +22,8 @@ struct point terminal_pointer(const struct terminal *terminal);
 int terminal_event_fd(const struct terminal *terminal);
 /* After Ctrl-Z, this returns only when the program is continued. */
 void terminal_attend(struct terminal *terminal);
+/* Puts the terminal back for another program. Take it again with terminal_attend(), and draw. */
+void terminal_lend(struct terminal *terminal);
 
 struct rect terminal_area(const struct terminal *terminal);
 /* Sends only what differs from the last time. */

@@ -65,6 +65,12 @@ static bool take_key(struct ui *ui)
     const bool pointed = key == PRESS_CLICK || key == PRESS_WHEEL_UP || key == PRESS_WHEEL_DOWN;
     const enum sequel sequel = pointed ? screen_point(ui->screen, key, terminal_pointer(ui->terminal))
                                        : screen_press(ui->screen, key);
+    struct edit edit;
+    if (sequel == SEQUEL_EDIT && screen_edit(ui->screen, &edit)) {
+        terminal_lend(ui->terminal);
+        editor_run(edit, terminal_key_fd(ui->terminal));
+        terminal_attend(ui->terminal);
+    }
     if (sequel == SEQUEL_REPAINT)
         terminal_forget(ui->terminal);
     ui->stale |= sequel != SEQUEL_NONE;

@@ -340,14 +340,14 @@ static const struct location *locate_site(struct catalog *catalog, const struct 
 }
 
 static void add_site(struct hot_lines *lines, const struct sample_count *site,
-                     const struct location *location, enum line_choice choice)
+                     const struct location *location, enum line_choice choice, size_t inward)
 {
     if (!location) {
         lines->pending = true;
     } else if (location->depth == 0) {
         lines->unplaced += site->count;
     } else {
-        const size_t level = choice == LINES_OUTERMOST ? location->depth - 1 : 0;
+        const size_t level = choice == LINES_OUTERMOST ? location->depth - 1 - inward : 0;
         const struct frame *frame = &location->frames[level];
         lines->rows[lines->count++] = (struct hot_line){
             .file = frame->file,
@@ -374,9 +374,52 @@ struct hot_lines hot_lines_collect(const struct hot_functions *functions, const 
         locate_site(catalog, &functions->sites[i], LOOKUP_NO_WAIT);
     struct hot_lines lines = {.rows = must_realloc(NULL, count, sizeof *lines.rows)};
     for (size_t i = first; i < first + count; i++)
-        add_site(&lines, &functions->sites[i], locate_site(catalog, &functions->sites[i], mode), choice);
+        add_site(&lines, &functions->sites[i], locate_site(catalog, &functions->sites[i], mode), choice, 0);
     merge_lines(&lines);
     return lines;
+}
+
+const struct frame *inlined_call_frame(struct inlined_call call, const struct location *location)
+{
+    if (location->depth <= call.level)
+        return NULL;
+    const struct frame *frame = &location->frames[location->depth - 1];
+    for (size_t level = 0; level < call.level; level++, frame--) {
+        const struct frame *wanted = &call.sample->frames[call.sample->depth - 1 - level];
+        if (frame->file != wanted->file || frame->line != wanted->line ||
+            frame[-1].function != wanted[-1].function)
+            return NULL;
+    }
+    return frame;
+}
+
+struct hot_lines hot_lines_of_call(const struct hot_functions *functions, const struct hot_function *only,
+                                   struct catalog *catalog, struct inlined_call call)
+{
+    struct hot_lines lines = {.rows = must_realloc(NULL, only->site_count, sizeof *lines.rows)};
+    for (size_t i = 0; i < only->site_count; i++) {
+        const struct sample_count *site = &functions->sites[only->first_site + i];
+        const struct location *location = locate_site(catalog, site, LOOKUP_NO_WAIT);
+        if (!location || call.level == 0 || inlined_call_frame(call, location))
+            add_site(&lines, site, location, LINES_OUTERMOST, call.level);
+    }
+    merge_lines(&lines);
+    return lines;
+}
+
+struct inlined_call hot_call_at(const struct hot_functions *functions, const struct hot_function *only,
+                                struct catalog *catalog, struct inlined_call call,
+                                const struct hot_line *line)
+{
+    for (size_t i = 0; i < only->site_count; i++) {
+        const struct location *location =
+            locate_site(catalog, &functions->sites[only->first_site + i], LOOKUP_NO_WAIT);
+        const struct frame *frame = location ? inlined_call_frame(call, location) : NULL;
+        if (frame && frame != location->frames && frame->file == line->file && frame->line == line->line &&
+            frame[-1].function == line->inlined)
+            return (struct inlined_call){location, call.level + 1};
+    }
+    return (struct inlined_call){0};
 }
 
 void hot_lines_free(struct hot_lines *lines)

@@ -55,4 +55,20 @@ struct hot_lines hot_lines_collect(const struct hot_functions *functions, const 
                                    struct catalog *catalog, enum line_choice choice, enum lookup_mode mode);
 void hot_lines_free(struct hot_lines *lines);
 
+/* One call of an inlined function, reached through `level` calls. All zero is the ELF function itself. */
+struct inlined_call {
+    const struct location *sample; /* of any address in it */
+    size_t level;
+};
+
+/* The called function's frame, or NULL if the location is not in this call. */
+const struct frame *inlined_call_frame(struct inlined_call call, const struct location *location);
+/* Like LINES_OUTERMOST with LOOKUP_NO_WAIT, but of the called function, and only for this call. */
+struct hot_lines hot_lines_of_call(const struct hot_functions *functions, const struct hot_function *only,
+                                   struct catalog *catalog, struct inlined_call call);
+/* The call of `line->inlined` at a line of `call`. Its level is 0 if there is none. */
+struct inlined_call hot_call_at(const struct hot_functions *functions, const struct hot_function *only,
+                                struct catalog *catalog, struct inlined_call call,
+                                const struct hot_line *line);
+
 #endif

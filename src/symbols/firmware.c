@@ -1,6 +1,7 @@
 #include "src/symbols/firmware.h"
 
 #include "probe/base/memory.h"
+#include "src/symbols/code_map.h"
 #include "src/symbols/vector_table.h"
 
 #include <stdlib.h>
@@ -16,6 +17,7 @@ struct part {
     time_t modified;
     struct symbol_table *symbols;
     struct vector_table vectors;
+    struct code_map map;
 };
 
 struct firmware {
@@ -57,6 +59,7 @@ static bool add_part(struct firmware *firmware, const struct firmware_file *file
         part->modified = status.st_mtime;
     if (!load_file(&part->file, file->path, content, error))
         return false;
+    part->map = code_map_read(&part->file);
     part->symbols = symbol_table_read(&part->file, part->offset, error);
     if (!part->symbols)
         return false;
@@ -93,6 +96,7 @@ void firmware_close(struct firmware *firmware)
         return;
     for (size_t i = 0; i < firmware->count; i++) {
         symbol_table_free(firmware->parts[i].symbols);
+        free(firmware->parts[i].map.mappings);
         elf_file_close(&firmware->parts[i].file);
     }
     free(firmware->parts);
@@ -264,4 +268,13 @@ size_t firmware_code(const struct firmware *firmware, struct code_range *ranges,
         }
     }
     return count;
+}
+
+struct stretch firmware_stretch_at(const struct firmware *firmware, uint32_t address)
+{
+    size_t file;
+    if (!firmware_file_at(firmware, address, &file))
+        return (struct stretch){0};
+    const struct part *part = &firmware->parts[file];
+    return code_map_at(&part->map, &part->file, address - part->offset);
 }

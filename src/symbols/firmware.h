@@ -33,6 +33,20 @@ struct handler {
     bool shared;      /* with other interrupts, so that the name alone does not tell them apart */
 };
 
+enum stretch_kind {
+    STRETCH_UNMARKED,
+    STRETCH_DATA,
+    STRETCH_THUMB,
+};
+
+/* Bytes that are all code or all data. */
+struct stretch {
+    const uint8_t *bytes;
+    uint32_t size;
+    enum stretch_kind kind;
+    bool big_endian; /* of data; code never is */
+};
+
 struct firmware;
 struct svd;
 
@@ -81,5 +95,7 @@ const char *firmware_handler_name(const struct firmware *firmware, uint16_t exce
 bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t *address);
 /* The code that does not change once it is flashed. Returns how many ranges, up to `most`. */
 size_t firmware_code(const struct firmware *firmware, struct code_range *ranges, size_t most);
+/* What starts at the address. Its size is 0 if no file has content there. */
+struct stretch firmware_stretch_at(const struct firmware *firmware, uint32_t address);
 
 #endif

@@ -2,6 +2,8 @@ libitmtop_a_SOURCES += \
 	src/report/hotspots.c src/report/hotspots.h \
 	src/report/names.c src/report/names.h \
 	src/symbols/catalog.c src/symbols/catalog.h \
+	src/symbols/code_map.c src/symbols/code_map.h \
+	src/symbols/disassembly.c src/symbols/disassembly.h \
 	src/symbols/demangle.c src/symbols/demangle.h \
 	src/symbols/elf_file.c src/symbols/elf_file.h \
 	src/symbols/firmware.c src/symbols/firmware.h \

@@ -13,5 +13,6 @@ SCREEN_TESTS = tests/screen/detail_test.sh \
 	tests/screen/live_test.sh tests/screen/target_test.sh tests/screen/terminal_test.sh \
 	tests/screen/views_test.sh
 SCREEN_TESTS += tests/screen/feel_test.sh
+SCREEN_TESTS += tests/screen/source_test.sh
 TESTS += $(SCREEN_TESTS)
 EXTRA_DIST += $(SCREEN_TESTS) tests/screen/tmux.sh

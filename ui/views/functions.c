@@ -274,7 +274,10 @@ static struct outcome act(struct view *view, enum action action)
     if (action != ACTION_OPEN || !table_choose(view->table, &row))
         return (struct outcome){0};
     const struct hot_function *function = &((struct functions *)view)->hot.rows[row];
-    return (struct outcome){true, &source_view, {view->subject.context, function->image, function->address}};
+    return (struct outcome){
+        true,
+        &source_view,
+        {.context = view->subject.context, .image = function->image, .address = function->address}};
 }
 
 const struct view_type functions_view = {

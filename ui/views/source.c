@@ -2,6 +2,7 @@
 #include "probe/base/memory.h"
 #include "src/symbols/source_text.h"
 #include "ui/short_name.h"
+#include "ui/views/code.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
 #include "ui/widgets/frame.h"
@@ -29,7 +30,8 @@ struct source {
     struct view view;
     const char *file; /* of the hottest line when the view opened */
     struct source_text *text;
-    struct error error; /* why there is no text */
+    struct error error;   /* why there is no text */
+    struct error refusal; /* why the last key did nothing */
     size_t text_rows;
     struct mark *marks; /* those in the text first; in order of line */
     size_t mark_count, marks_in_text;
@@ -146,15 +148,10 @@ static void append_marks(struct source *self, const struct hot_lines *lines, uin
     qsort(self->marks + first, self->mark_count - first, sizeof *self->marks, compare_marks);
 }
 
-static void centre_on_hottest(struct source *self)
+static uint64_t weigh(const struct view *view, size_t row)
 {
-    for (size_t i = 0; i < self->mark_count; i++) {
-        const struct hot_line *line = &self->marks[i].line;
-        if (line->file == self->hottest.file && line->line == self->hottest.line)
-            table_centre(self->view.table, i < self->marks_in_text
-                                               ? line->line - 1
-                                               : self->text_rows + i - self->marks_in_text);
-    }
+    const struct mark *mark = mark_at((const struct source *)view, row);
+    return mark ? mark->line.weight : 0;
 }
 
 static void take_lines(struct source *self, const struct hot_function *function,
@@ -182,7 +179,7 @@ static void take_lines(struct source *self, const struct hot_function *function,
 
     table_update(self->view.table, row_count(self), 0);
     if (opening)
-        centre_on_hottest(self);
+        code_walk(&self->view, ACTION_HOTTEST, row_count(self), weigh);
 }
 
 static void refresh(struct view *view)
@@ -190,18 +187,21 @@ static void refresh(struct view *view)
     struct source *self = (struct source *)view;
     const struct scene *scene = view->scene;
     struct hot_functions hot = hot_functions_collect(scene->figures, scene->catalog, view->subject.context);
-    const struct hot_function absent = {.image = view->subject.image};
-    const struct hot_function *function = &absent;
-    for (size_t i = 0; i < hot.count; i++)
-        if (hot.rows[i].address == view->subject.address && hot.rows[i].image == view->subject.image)
-            function = &hot.rows[i];
-
+    const struct hot_function *function = code_find(&hot, view->subject);
+    struct hot_function part = function ? *function : (struct hot_function){.image = view->subject.image};
     struct hot_lines lines = {0};
-    if (function != &absent)
-        lines = hot_lines_collect(&hot, function, scene->catalog, LINES_OUTERMOST, LOOKUP_NO_WAIT);
+    if (function)
+        lines = hot_lines_of_call(&hot, function, scene->catalog, view->subject.call);
+    if (view->subject.call.level) {
+        part.samples = part.weight = 0;
+        for (size_t i = 0; i < lines.count; i++) {
+            part.samples += lines.rows[i].samples;
+            part.weight += lines.rows[i].weight;
+        }
+    }
     self->pending = lines.pending;
     if (!lines.pending)
-        take_lines(self, function, &lines);
+        take_lines(self, &part, &lines);
     hot_lines_free(&lines);
     hot_functions_free(&hot);
 }
@@ -268,6 +268,16 @@ static const char *make_title(char *title, size_t size, const struct source *sel
                       : "",
              file);
     const char *name = name_function(&row, buffer);
+    const struct inlined_call call = view->subject.call;
+    if (call.level) {
+        const char *inlined = inlined_call_frame(call, call.sample)->function;
+        char both[sizeof buffer->text];
+        snprintf(
+            both, sizeof both, "%.100s inlined in %.900s",
+            short_name(inlined ? inlined : "code", INLINED_NAME_WIDTH, view->scene->style.ascii, &shortened),
+            name);
+        name = memcpy(buffer->text, both, strlen(both) + 1);
+    }
     const int room = canvas.width - TITLE_TRIMMINGS - canvas_measure(canvas, rest);
     const char *shown = short_name(name, room, view->scene->style.ascii, &shortened);
     snprintf(title, size, "%s%s", shown, rest);
@@ -277,6 +287,8 @@ static const char *make_title(char *title, size_t size, const struct source *sel
 
 static const char *warning_of(const struct source *self, struct name_buffer *buffer)
 {
+    if (self->refusal.message[0])
+        return self->refusal.message;
     if (!self->text)
         return self->error.message;
     if (is_outdated(&self->view))
@@ -287,17 +299,6 @@ static const char *warning_of(const struct source *self, struct name_buffer *buf
              "%.200s is newer than the ELF, so its lines may have moved. Build and flash again.",
              name_of_file(source_text_path(self->text)));
     return buffer->text;
-}
-
-/* Takes at most half of the canvas, and returns the rest. */
-static struct canvas draw_above(struct canvas canvas, enum role role, const char *text)
-{
-    if (!text)
-        return canvas;
-    const struct canvas upper =
-        canvas_part(canvas_inset(canvas), (struct rect){0, 0, canvas.width, canvas.height / 2});
-    const int end = canvas_paragraph(upper, 0, 0, role, text);
-    return canvas_below(canvas, MIN_OF(end + 1, upper.height));
 }
 
 static void draw(struct view *view, struct canvas canvas, bool focused)
@@ -321,22 +322,67 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
         snprintf(note, sizeof note, "no samples in this window");
 
     struct canvas inside = frame_draw(canvas, (struct border){0, title, note, focused});
-    inside = draw_above(inside, ROLE_DIM, whole_name);
+    inside = code_draw_above(inside, ROLE_DIM, whole_name);
     if (!row_count(self)) {
         notice_draw(inside, why_empty(self));
         return;
     }
-    inside = draw_above(inside, ROLE_WARNING, warning_of(self, &buffer));
+    inside = code_draw_above(inside, ROLE_WARNING, warning_of(self, &buffer));
     table_draw(view->table, inside, focused);
     table_draw_footer(view->table, canvas);
+}
+
+static struct outcome open_instructions(struct source *self)
+{
+    struct subject subject = self->view.subject;
+    size_t row;
+    if (table_choose(self->view.table, &row)) {
+        const struct mark *mark = mark_at(self, row);
+        subject.file = mark ? mark->line.file : self->file;
+        subject.line = mark ? mark->line.line : (uint32_t)row + 1;
+    }
+    return (struct outcome){
+        .handled = true, .open = function_of(&self->view) ? &instructions_view : NULL, .subject = subject};
+}
+
+static struct outcome open_inlined(struct source *self)
+{
+    const struct scene *scene = self->view.scene;
+    struct subject subject = self->view.subject;
+    size_t row;
+    const struct mark *mark = table_choose(self->view.table, &row) ? mark_at(self, row) : NULL;
+    struct hot_functions hot = hot_functions_collect(scene->figures, scene->catalog, subject.context);
+    const struct hot_function *function = code_find(&hot, subject);
+    subject.call = mark && function ? hot_call_at(&hot, function, scene->catalog, subject.call, &mark->line)
+                                    : (struct inlined_call){0};
+    hot_functions_free(&hot);
+    if (!subject.call.level)
+        error_set(&self->refusal, "This line has no samples in inlined code.");
+    return (struct outcome){
+        .handled = true, .open = subject.call.level ? &source_view : NULL, .subject = subject};
+}
+
+static bool choose_edit(struct view *view, struct edit *edit)
+{
+    struct source *self = (struct source *)view;
+    size_t row;
+    if (!table_choose(view->table, &row) || row >= self->text_rows)
+        return error_set(&self->refusal, "The file of this line is not open, so it cannot be edited.");
+    *edit = (struct edit){source_text_path(self->text), (uint32_t)row + 1, &self->refusal};
+    return true;
 }
 
 static struct outcome act(struct view *view, enum action action)
 {
     struct source *self = (struct source *)view;
-    if (action == ACTION_HOTTEST)
-        centre_on_hottest(self);
-    else if (action == ACTION_RIGHT)
+    self->refusal.message[0] = '\0';
+    if (code_walk(view, action, row_count(self), weigh))
+        return (struct outcome){.handled = true};
+    if (action == ACTION_OPEN)
+        return open_instructions(self);
+    if (action == ACTION_INLINED)
+        return open_inlined(self);
+    if (action == ACTION_RIGHT)
         self->skip = MIN_OF(self->skip + SIDEWAYS_STEP, SIDEWAYS_LIMIT);
     else if (action == ACTION_LEFT)
         self->skip = MAX_OF(self->skip - SIDEWAYS_STEP, 0);
@@ -348,10 +394,11 @@ static struct outcome act(struct view *view, enum action action)
 const struct view_type source_view = {
     .name = "Source",
     .size = sizeof(struct source),
-    .actions = ACTION_BIT(ACTION_HOTTEST),
+    .actions = HEAT_ACTIONS | ACTION_BIT(ACTION_OPEN) | ACTION_BIT(ACTION_INLINED) | ACTION_BIT(ACTION_EDIT),
     .model = &model,
     .close = release,
     .refresh = refresh,
     .draw = draw,
     .act = act,
+    .edit = choose_edit,
 };

@@ -3,6 +3,8 @@
 #ifndef ITMTOP_UI_VIEWS_VIEW_H
 #define ITMTOP_UI_VIEWS_VIEW_H
 
+#include "src/report/hotspots.h"
+#include "ui/editor.h"
 #include "ui/keys.h"
 #include "ui/scene.h"
 #include "ui/widgets/table.h"
@@ -12,6 +14,9 @@ struct subject {
     uint16_t context;
     uint16_t image;
     uint32_t address; /* of a function */
+    struct inlined_call call;
+    const char *file; /* with `line`, a line of that call */
+    uint32_t line;
 };
 
 #define EVERYTHING ((struct subject){.context = CONTEXT_ANY})
@@ -52,6 +57,8 @@ struct view_type {
     struct outcome (*act)(struct view *view, enum action action);
     /* Moves the focus to the pane at a place on the screen. */
     void (*point)(struct view *view, struct point point);
+    /* What an editor should open. False if there is nothing. */
+    bool (*edit)(struct view *view, struct edit *edit);
 };
 
 #define TABLE_ACTIONS (ACTION_BIT(ACTION_OPEN) | ACTION_BIT(ACTION_SORT_NEXT) | ACTION_BIT(ACTION_REVERSE))
@@ -59,6 +66,7 @@ struct view_type {
 extern const struct view_type overview_view, interrupts_view, tasks_view, functions_view, source_view,
     help_view, health_view;
 extern const struct view_type interrupt_detail_view;
+extern const struct view_type instructions_view;
 
 /* On the keys 1, 2 and so on. */
 #define TOP_VIEW_LIMIT 9

@@ -1,0 +1,76 @@
+#!/bin/bash
+# From a function's source: hot lines, instructions, inlined calls and the editor.
+# shellcheck source=tests/screen/tmux.sh
+. "$(dirname "$0")/tmux.sh"
+
+line_of() {
+    grep -n "mark: $1 " "$TOP_SRCDIR/tests/fixtures/simple.c" | cut -d: -f1
+}
+
+# open_source COMMAND: which replays trace.bin.
+open_source() {
+    open_terminal 120 40
+    write_trace trace.bin
+    type_line "$1 --clock 72M --tasks dwt:0"
+    see ' ENDED +since start'
+    press 3 '<' Enter Enter
+    see_cursor 'total \+= weigh'
+}
+
+test_hot_lines_and_inlined_calls() {
+    open_source './top trace.bin simple.elf'
+    press n
+    see_cursor '[0-9]% .* [0-9]+ +(for|\{|\}|return|uint32_t)'
+    press N
+    see_cursor 'total \+= weigh'
+    press g n
+    see_cursor 'total \+= weigh'
+    press s
+    see 'weigh inlined in fir_filter in control_task'
+    see_cursor "100(\\.0)?% .* $(line_of weigh) +return scale.*inlined scale"
+    press s
+    see_cursor "100(\\.0)?% .* $(line_of scale) +return value"
+    press s
+    see 'no samples in inlined code'
+    press Escape q
+    see_cursor 'total \+= weigh'
+}
+
+test_instructions() {
+    need_program arm-none-eabi-objdump
+    open_source './top trace.bin simple.elf'
+    press p Enter
+    see 'Instructions of fir_filter in control_task' "simple.c:$(line_of scale) scale" '\.word +0x2000'
+    see_cursor '[0-9]% .* >0800[0-9a-f]{4} '
+    # make-trace samples every halfword, and those inside an instruction must not be added to it.
+    see '[0-9] +>?0800[0-9a-f]{4} +\(not decoded\)'
+    local address mnemonic rows=()
+    while read -r address mnemonic _; do
+        grep -q 'define HAVE_CAPSTONE' "$TOP_BUILDDIR/config.h" || [[ $mnemonic == .word ]] || mnemonic=.hword
+        rows+=("${address%:} +${mnemonic%.[nw]}[. ]")
+    done < <(arm-none-eabi-objdump --disassemble=fir_filter --no-show-raw-insn "$ELF" | grep -E '^ +[0-9a-f]+:')
+    see "${rows[0]}" "${rows[@]}"
+}
+
+test_editor_with_trace_on_standard_input() {
+    cat >editor <<'END'
+#!/bin/sh
+echo "editing $# $1 $2 ${3##*/}"
+read -r status
+exit "$status"
+END
+    chmod +x editor
+    open_source "VISUAL='./editor -x' EDITOR=false ./top <trace.bin - simple.elf"
+    press e
+    see "^editing 3 -x \\+$(line_of fir_filter) simple.c" '!SHARE'
+    type_line 3
+    see 'failed with status 3' SHARE
+    press e
+    see '!SHARE'
+    press C-c
+    see 'ended by signal 2'
+    press g
+    see_cursor ' 1 +/\* A small firmware'
+}
+
+run_tests "$@"
