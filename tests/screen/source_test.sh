@@ -73,4 +73,27 @@ END
     see_cursor ' 1 +/\* A small firmware'
 }
 
+test_capture_goes_on_while_editing() {
+    open_terminal 120 40
+    write_trace trace.bin
+    mkfifo pipe
+    exec 3<>pipe
+    printf '#!/bin/sh\necho editing\nread -r _\n' >editor
+    chmod +x editor
+    type_line 'VISUAL= EDITOR=./editor ./top -i - simple.elf --clock 72M --tasks dwt:0 -d 100ms <pipe'
+    see WAITING
+    cat trace.bin >&3
+    press z 4
+    see " $(truth control.samples) +fir_filter"
+    press '>' '>' Home Down Down Down
+    see_cursor fir_filter
+    press Enter
+    see_cursor 'total \+= weigh'
+    press e
+    see '^editing'
+    cat trace.bin trace.bin >&3 # more than the pipe holds
+    press Enter
+    see "fir_filter · simple.c .* $(truth 'control.samples * 3 / 1000' %.1fk) samples"
+}
+
 run_tests "$@"
