@@ -1,9 +1,17 @@
 libitmtop_a_SOURCES += \
 	src/cmd/command.c src/cmd/command.h \
 	src/cmd/decode.c \
+	src/cmd/doctor.c \
+	src/cmd/doctor_chart.c src/cmd/doctor_chart.h \
+	src/cmd/doctor_target.c src/cmd/doctor_target.h \
+	src/cmd/doctor_trace.c src/cmd/doctor_trace.h \
 	src/cmd/options.c src/cmd/options.h \
 	src/cmd/report.c \
 	src/cmd/run.c src/cmd/run.h \
+	src/cmd/setup.c \
+	src/cmd/setup_dialects.c \
+	src/cmd/setup_plan.c src/cmd/setup_plan.h \
+	src/cmd/setup_script.c src/cmd/setup_script.h \
 	src/cmd/target_options.c src/cmd/target_options.h \
 	src/cmd/top.c \
 	src/profile/details.c \
@@ -27,6 +35,8 @@ libitmtop_a_SOURCES += \
 	src/report/losses.c src/report/losses.h \
 	src/report/text_report.c src/report/text_report.h \
 	src/report/text_table.c src/report/text_table.h \
+	src/session/elf_watch.c src/session/elf_watch.h \
+	src/session/handover.c src/session/handover.h \
 	src/session/pipeline.c src/session/pipeline.h \
 	src/session/pipeline_publish.c \
 	src/session/pipeline_range.c \

@@ -16,6 +16,7 @@ libitmtop_a_SOURCES += \
 	ui/scene.h \
 	ui/screen.c \
 	ui/screen.h \
+	ui/short_name.c ui/short_name.h \
 	ui/terminal.c \
 	ui/terminal.h \
 	ui/theme.c \
@@ -31,8 +32,8 @@ libitmtop_a_SOURCES += \
 	ui/views/functions.c \
 	ui/views/health.c \
 	ui/views/help.c \
-	ui/views/interrupt_detail.c \
 	ui/views/instructions.c \
+	ui/views/interrupt_detail.c \
 	ui/views/interrupts.c \
 	ui/views/notice.c \
 	ui/views/notice.h \

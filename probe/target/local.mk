@@ -1,5 +1,6 @@
 libitmtop_a_SOURCES += \
 	probe/target/budget.c probe/target/budget.h \
+	probe/target/builds.c probe/target/builds.h \
 	probe/target/bus.c probe/target/bus.h \
 	probe/target/capture.c probe/target/capture.h \
 	probe/target/change.h \
@@ -18,4 +19,5 @@ libitmtop_a_SOURCES += \
 	probe/target/supervisor.c probe/target/supervisor.h \
 	probe/target/swo_link.c probe/target/swo_link.h \
 	probe/target/target.c probe/target/target.h \
+	probe/target/task_reader.c probe/target/task_reader.h \
 	probe/target/tuner.c probe/target/tuner.h

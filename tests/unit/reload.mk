@@ -1,8 +1,3 @@
-libitmtop_a_SOURCES += \
-	probe/target/builds.c probe/target/builds.h \
-	src/session/elf_watch.c src/session/elf_watch.h \
-	src/session/handover.c src/session/handover.h
-
 # Second builds, in which code and variables lie elsewhere.
 REBUILT_FIRMWARE = firmware/demo-rebuilt.elf tests/fixtures/rebuilt.elf
 check_DATA += $(REBUILT_FIRMWARE)

@@ -1,8 +1,3 @@
-libitmtop_a_SOURCES += \
-	src/symbols/growing.h \
-	src/symbols/line_reader_bfd.c \
-	src/symbols/line_table.c src/symbols/line_table.h
-
 check_PROGRAMS += tests/cli/list-frames
 tests_cli_list_frames_SOURCES = tests/cli/list-frames.c
 TESTS += tests/cli/toolchains_test.sh
