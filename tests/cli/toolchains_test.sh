@@ -170,4 +170,18 @@ test_upgrading_binutils_takes_no_library_away() {
     expect_no_match needed 'libbfd|libsframe|libopcodes'
 }
 
+test_newer_instructions_are_named_rightly_or_left_raw() {
+    use_gcc
+    grep -q 'define HAVE_CAPSTONE' "$TOP_BUILDDIR/config.h" || skip "install the Debian package libcapstone-dev"
+    "${compiler[@]}" -march=armv8.1-m.main+mve.fp -mfloat-abi=softfp -nostdlib -Wl,-Ttext="$FLASH",-enewer \
+        -o newer.elf "$SOURCES/armv8m.s"
+    "$TOP_BUILDDIR/tests/cli/list-instructions" newer.elf "$FLASH" >listing
+    arm-none-eabi-objdump -d -marmv8.1-m.main --no-show-raw-insn newer.elf | grep -E '^ [0-9a-f]+:' >expected
+    local address mnemonic
+    while read -r address mnemonic _; do
+        expect_match listing "^$address (\\.hword|$mnemonic) "
+    done <expected
+    expect_match listing ' addne +r0, r1, r2$'
+}
+
 run_tests "$@"
