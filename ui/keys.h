@@ -66,6 +66,10 @@ enum action {
     ACTION_DROP_BASELINE,
     ACTION_FREEZE,
     ACTION_WINDOW,
+    ACTION_GROUP,
+    ACTION_TREE,
+    ACTION_EXPAND, /* this and the next also zoom */
+    ACTION_COLLAPSE,
     ACTION_REDRAW,
     ACTION_LEAVE,
     ACTION_QUIT,
