@@ -386,8 +386,8 @@ const struct frame *inlined_call_frame(struct inlined_call call, const struct lo
     const struct frame *frame = &location->frames[location->depth - 1];
     for (size_t level = 0; level < call.level; level++, frame--) {
         const struct frame *wanted = &call.sample->frames[call.sample->depth - 1 - level];
-        if (frame->file != wanted->file || frame->line != wanted->line ||
-            frame[-1].function != wanted[-1].function)
+        const bool same_line = frame->file == wanted->file && frame->line == wanted->line;
+        if (frame[-1].function != wanted[-1].function || (level >= call.merged && !same_line))
             return NULL;
     }
     return frame;
@@ -417,7 +417,7 @@ struct inlined_call hot_call_at(const struct hot_functions *functions, const str
         const struct frame *frame = location ? inlined_call_frame(call, location) : NULL;
         if (frame && frame != location->frames && frame->file == line->file && frame->line == line->line &&
             frame[-1].function == line->inlined)
-            return (struct inlined_call){location, call.level + 1};
+            return (struct inlined_call){location, call.level + 1, call.merged};
     }
     return (struct inlined_call){0};
 }

@@ -59,6 +59,7 @@ void hot_lines_free(struct hot_lines *lines);
 struct inlined_call {
     const struct location *sample; /* of any address in it */
     size_t level;
+    size_t merged; /* of so many levels from the outside, the calls from all lines count as one */
 };
 
 /* The called function's frame, or NULL if the location is not in this call. */

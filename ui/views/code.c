@@ -2,6 +2,19 @@
 
 #include "probe/base/memory.h"
 
+struct subject code_subject_at(struct catalog *catalog, uint16_t context, uint16_t image, uint32_t address)
+{
+    /* Sleep and its like have no line, and count under image 0. */
+    if (address == ADDRESS_SLEEP || address == ADDRESS_PROHIBITED || address == ADDRESS_OTHER)
+        return (struct subject){.context = context, .address = address};
+    const struct function *function = firmware_function_at(catalog_firmware(catalog, image), address);
+    return (struct subject){.context = context,
+                            .image = image,
+                            .address = function ? function->address : address,
+                            .at_sample = true,
+                            .sample = address};
+}
+
 const struct hot_function *code_find(const struct hot_functions *hot, struct subject subject)
 {
     for (size_t i = 0; i < hot->count; i++)

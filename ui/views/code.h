@@ -6,6 +6,12 @@
 
 #define HEAT_ACTIONS (ACTION_BIT(ACTION_HOTTEST) | ACTION_BIT(ACTION_NEXT_MATCH))
 
+/*
+ * With this, source_view opens at the innermost line of a sampled address, whether or not its line is known
+ * yet, and whether or not the figures on show have a sample there.
+ */
+struct subject code_subject_at(struct catalog *catalog, uint16_t context, uint16_t image, uint32_t address);
+
 /* The subject's row, or NULL if it has no samples. */
 const struct hot_function *code_find(const struct hot_functions *hot, struct subject subject);
 

@@ -28,7 +28,8 @@ struct mark {
 /* The rows are the lines of `text`, and then the marks that are on none of them. */
 struct source {
     struct view view;
-    const char *file; /* of the hottest line when the view opened */
+    struct hot_line target; /* the line to open at; with no file, the hottest */
+    const char *file;       /* of the line that the view opened at */
     struct source_text *text;
     struct error error;   /* why there is no text */
     struct error refusal; /* why the last key did nothing */
@@ -116,14 +117,16 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
         fill_text(self, row, mark, field);
     else if (column == LINE)
         field_integer(field, mark ? ROLE_TEXT : ROLE_FRAME, mark ? mark->line.line : (int64_t)row + 1);
-    else if (mark && column == SHARE)
+    else if (!mark || !mark->line.samples)
+        return;
+    else if (column == SHARE)
         field_load(field, mark->share, style);
-    else if (mark && column == BAR)
+    else if (column == BAR)
         field_bar(field, theme_heat(mark->share.value),
                   (double)mark->line.weight / (double)self->hottest.weight);
-    else if (mark && column == LOAD)
+    else if (column == LOAD)
         field_figure(field, mark->load, format_percent(mark->load, style));
-    else if (mark)
+    else
         field_integer(field, ROLE_DIM, (int64_t)mark->line.samples);
 }
 
@@ -148,6 +151,27 @@ static void append_marks(struct source *self, const struct hot_lines *lines, uin
     qsort(self->marks + first, self->mark_count - first, sizeof *self->marks, compare_marks);
 }
 
+/* The row of a line, or the number of rows. */
+static size_t row_of(const struct source *self, const struct hot_line *line)
+{
+    if (is_in_text(self, line))
+        return line->line - 1;
+    size_t row = self->text_rows;
+    while (row < row_count(self) && compare_marks(mark_at(self, row), &(struct mark){.line = *line}) != 0)
+        row++;
+    return row;
+}
+
+/* The target has a row even with neither text nor samples. */
+static void mark_target(struct source *self)
+{
+    if (!self->target.file || row_of(self, &self->target) < row_count(self))
+        return;
+    self->marks[self->mark_count++] = (struct mark){.line = self->target};
+    qsort(self->marks + self->marks_in_text, self->mark_count - self->marks_in_text, sizeof *self->marks,
+          compare_marks);
+}
+
 static uint64_t weigh(const struct view *view, size_t row)
 {
     const struct mark *mark = mark_at((const struct source *)view, row);
@@ -158,9 +182,9 @@ static void take_lines(struct source *self, const struct hot_function *function,
                        const struct hot_lines *lines)
 {
     const struct scene *scene = self->view.scene;
-    const bool opening = (!self->file || self->searching) && lines->count;
+    const bool opening = (!self->file || self->searching) && (lines->count || self->target.file);
     if (opening) {
-        self->file = lines->rows[0].file;
+        self->file = self->target.file ? self->target.file : lines->rows[0].file;
         const struct source_origin origin = {catalog_firmware(scene->catalog, function->image),
                                              function->address, self->file};
         self->searching =
@@ -176,16 +200,40 @@ static void take_lines(struct source *self, const struct hot_function *function,
     append_marks(self, lines, function->weight, true);
     self->marks_in_text = self->mark_count;
     append_marks(self, lines, function->weight, false);
+    mark_target(self);
 
     table_update(self->view.table, row_count(self), 0);
-    if (opening)
+    if (opening && self->target.file)
+        table_centre(self->view.table, row_of(self, &self->target));
+    else if (opening)
         code_walk(&self->view, ACTION_HOTTEST, row_count(self), weigh);
+}
+
+/* Turns a subject's sample into its call and the target. False while its line is being looked up. */
+static bool find_target(struct source *self)
+{
+    struct subject *subject = &self->view.subject;
+    if (!subject->at_sample)
+        return true;
+    const struct location *location =
+        catalog_locate(self->view.scene->catalog, subject->image, subject->sample, LOOKUP_NO_WAIT);
+    if (!location)
+        return false;
+    subject->at_sample = false;
+    if (location->depth) {
+        subject->call = (struct inlined_call){location, location->depth - 1, location->depth - 1};
+        self->target = (struct hot_line){.file = location->frames->file, .line = location->frames->line};
+    }
+    return true;
 }
 
 static void refresh(struct view *view)
 {
     struct source *self = (struct source *)view;
     const struct scene *scene = view->scene;
+    self->pending = !find_target(self);
+    if (self->pending)
+        return;
     struct hot_functions hot = hot_functions_collect(scene->figures, scene->catalog, view->subject.context);
     const struct hot_function *function = code_find(&hot, view->subject);
     struct hot_function part = function ? *function : (struct hot_function){.image = view->subject.image};

@@ -17,6 +17,8 @@ struct subject {
     struct inlined_call call;
     const char *file; /* with `line`, a line of that call */
     uint32_t line;
+    bool at_sample; /* the call and the line are yet to be found, from `sample`; see code_subject_at() */
+    uint32_t sample;
 };
 
 #define EVERYTHING ((struct subject){.context = CONTEXT_ANY})
