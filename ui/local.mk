@@ -53,6 +53,8 @@ libitmtop_a_SOURCES += \
 	ui/widgets/match.h \
 	ui/widgets/meter.c \
 	ui/widgets/meter.h \
+	ui/widgets/outline.c \
+	ui/widgets/outline.h \
 	ui/widgets/scroll.c \
 	ui/widgets/scroll.h \
 	ui/widgets/sparkline.c \

@@ -82,6 +82,9 @@ const struct symbols *theme_symbols(bool ascii)
         .right = "→",
         .separator = "·",
         .ellipsis = "…",
+        .branch = "├─",
+        .last_branch = "└─",
+        .closed = "▸",
     };
     static const struct symbols plain = {
         .horizontal = "-",
@@ -103,6 +106,9 @@ const struct symbols *theme_symbols(bool ascii)
         .right = "->",
         .separator = "|",
         .ellipsis = "...",
+        .branch = "|-",
+        .last_branch = "`-",
+        .closed = "+",
     };
     return ascii ? &plain : &unicode;
 }

@@ -47,6 +47,7 @@ struct symbols {
     const char *rising[SYMBOL_STEPS]; /* a cell filled from below, by eighths */
     const char *bar, *half_bar; /* less high than a cell, so that those of neighbouring rows stay apart */
     const char *descending, *ascending, *left, *right, *separator, *ellipsis;
+    const char *branch, *last_branch, *closed; /* of a tree */
 };
 
 const struct symbols *theme_symbols(bool ascii);

@@ -14,6 +14,9 @@
 #include <string.h>
 #include <strings.h>
 
+#define SIGN_WIDTH 2        /* of a closed row, with the space before it */
+#define NAME_LEAST_WIDTH 12 /* before the lines of a tree give way */
+
 struct entry {
     size_t row;
     uint64_t identity;
@@ -21,14 +24,17 @@ struct entry {
     int direction;
     double value;
     char *text; /* only while sorting by text */
+    struct branch branch;
 };
 
 struct table {
     const struct table_model *model;
+    const struct table_kinship *kinship; /* may be NULL */
     const void *data;
     const char *titles[SLOT_LIMIT];
     struct entry *entries; /* in the order shown */
     size_t capacity;
+    size_t *parents; /* of each row; NULL if none has one */
     struct comparison *comparison;
     size_t model_rows; /* those that are gone come after them */
     size_t rows;       /* with those that the filter hides */
@@ -69,8 +75,21 @@ void table_retitle(struct table *table, size_t column, const char *title)
     table->titles[column] = title;
 }
 
+void table_set_kinship(struct table *table, const struct table_kinship *kinship)
+{
+    table->kinship = kinship;
+}
+
+void table_start_over(struct table *table)
+{
+    table->anchored = false;
+    table->scroll.cursor = table->scroll.top = table->page = 0;
+    memset(table->widest, 0, sizeof table->widest);
+}
+
 void table_close(struct table *table)
 {
+    free(table->parents);
     comparison_close(table->comparison);
     free(table->entries);
     free(table);
@@ -155,17 +174,50 @@ static void sort(struct table *table)
         entry->known = field.known;
         entry->value = field.value;
         entry->direction = is_descending(table) ? -1 : 1;
-        entry->text = by_text ? must_strdup(field.text) : NULL;
+        entry->text = by_text ? must_strdup(field.sort_text ? field.sort_text : field.text) : NULL;
     }
     qsort(table->entries, count, sizeof *table->entries, compare_entries);
     for (size_t i = 0; i < count; i++)
         free(table->entries[i].text);
 }
 
+static void nest(struct table *table)
+{
+    const size_t count = (size_t)table->scroll.count;
+    if (!table->parents || count == 0)
+        return;
+    struct entry *sorted = must_copy(table->entries, count, sizeof *sorted);
+    size_t *order = must_calloc(count, sizeof *order);
+    for (size_t i = 0; i < count; i++)
+        order[i] = sorted[i].row;
+    struct outline_item *items = outline_arrange(table->parents, table->rows, order, count);
+    for (size_t i = 0; i < count; i++) {
+        table->entries[i] = sorted[items[i].index];
+        table->entries[i].branch = items[i].branch;
+    }
+    free(items);
+    free(order);
+    free(sorted);
+}
+
+static int first_start(const struct table *table)
+{
+    for (int i = 0; i < table->scroll.count; i++)
+        if (table->entries[i].row < table->model_rows &&
+            table->kinship->can_start(table->data, table->entries[i].row))
+            return i;
+    return 0;
+}
+
 /* If the cursor's row is gone the cursor keeps its place, and goes back to the row if that returns. */
 static void arrange(struct table *table)
 {
     sort(table);
+    nest(table);
+    if (!table->anchored && table->kinship) {
+        table->scroll.cursor = first_start(table);
+        table->scroll.top = 0;
+    }
     for (int i = 0; table->anchored && i < table->scroll.count; i++)
         if (table->entries[i].identity == table->anchor)
             table->scroll.cursor = i;
@@ -183,11 +235,30 @@ static void gather(struct table *table)
 {
     table->entries =
         must_reserve(table->entries, &table->capacity, MAX_OF(table->rows, 1), sizeof *table->entries);
+    bool *kept = must_calloc(table->rows + 1, sizeof *kept);
+    for (size_t row = 0; row < table->rows; row++)
+        kept[row] = !table->filter[0] || matches(table, row, table->filter);
+    if (table->parents)
+        outline_keep_kin(table->parents, table->rows, kept);
     table->scroll.count = 0;
     for (size_t row = 0; row < table->rows; row++)
-        if (!table->filter[0] || matches(table, row, table->filter))
+        if (kept[row])
             table->entries[table->scroll.count++] =
                 (struct entry){.row = row, .identity = identify(table, row)};
+    free(kept);
+}
+
+static void find_parents(struct table *table)
+{
+    size_t *parents = must_realloc(table->parents, table->rows + 1, sizeof *parents);
+    bool nested = false;
+    for (size_t row = 0; row < table->rows; row++) {
+        parents[row] = row < table->model_rows ? table->kinship->parent(table->data, row) : OUTLINE_ROOT;
+        nested |= parents[row] != OUTLINE_ROOT;
+    }
+    table->parents = nested ? parents : NULL;
+    if (!nested)
+        free(parents);
 }
 
 void table_update(struct table *table, size_t rows, uint32_t hidden)
@@ -197,6 +268,8 @@ void table_update(struct table *table, size_t rows, uint32_t hidden)
     for (size_t i = 0; !table->comparison && i < table->model->column_count; i++)
         if (is_change(table->model->columns[i].kind))
             hidden |= COLUMN_BIT(i);
+    if (table->kinship)
+        find_parents(table);
     gather(table);
     table->hidden = hidden;
     if (table->sort_column != TABLE_UNSORTED && hidden & COLUMN_BIT(table->sort_column)) {
@@ -211,20 +284,44 @@ static int rows_in_sight(const struct table *table)
     return MIN_OF(table->scroll.page, table->scroll.count - table->scroll.top);
 }
 
+/* What a tree adds to a name. */
+struct trimmings {
+    struct branch branch;
+    bool closed;
+};
+
+static struct trimmings trimmings_of(const struct table *table, const struct entry *entry, size_t column)
+{
+    if (!table->kinship || (int)column != table->name_column || entry->row >= table->model_rows)
+        return (struct trimmings){0};
+    return (struct trimmings){entry->branch, table->kinship->is_closed(table->data, entry->row)};
+}
+
 static int measure(struct table *table, struct canvas canvas, size_t column)
 {
     int widest = table->widest[column];
     for (int i = 0; i < rows_in_sight(table); i++) {
+        const struct entry *entry = &table->entries[table->scroll.top + i];
+        const struct trimmings trimmings = trimmings_of(table, entry, column);
         struct field field;
-        fetch(table, table->entries[table->scroll.top + i].row, column, &field);
+        fetch(table, entry->row, column, &field);
         const int note =
             field.note && !field.note_if_shortened ? SLOT_GAP + canvas_measure(canvas, field.note) : 0;
-        const int width = canvas_measure(canvas, field.text) + note;
+        const int width = outline_width(trimmings.branch) + canvas_measure(canvas, field.text) +
+                          (trimmings.closed ? SIGN_WIDTH : 0) + note;
         widest = MAX_OF(widest, width);
     }
     table->widest[column] = widest;
     const int title = canvas_measure(canvas, table->titles[column]);
     return MAX_OF(widest, title);
+}
+
+static int deepest_indent(const struct table *table)
+{
+    int deepest = 0;
+    for (int i = 0; table->parents && i < table->scroll.count; i++)
+        deepest = MAX_OF(deepest, outline_width(table->entries[i].branch));
+    return deepest;
 }
 
 static struct slot slot_for(struct table *table, struct canvas canvas, size_t index)
@@ -239,30 +336,37 @@ static struct slot slot_for(struct table *table, struct canvas canvas, size_t in
         return slot;
     const int widest = measure(table, canvas, index);
     if (column->kind == COLUMN_TEXT) {
+        const int indent = (int)index == table->name_column ? deepest_indent(table) : 0;
         /* Even the longest name must leave room for a figure. */
-        slot.least = MIN_OF(MIN_OF(widest, column->width), canvas.width * 2 / 3);
-        slot.most = MIN_OF(widest, column->most);
+        slot.least = MIN_OF(MIN_OF(widest, column->width + indent), canvas.width * 2 / 3);
+        slot.most = MIN_OF(widest, column->most + indent);
     } else {
         slot.least = slot.most = MAX_OF(widest, column->width);
     }
     return slot;
 }
 
-static void draw_text(struct canvas canvas, const struct field *field)
+static void draw_text(struct canvas canvas, const struct field *field, struct trimmings trimmings)
 {
+    const int indent = outline_draw(canvas, trimmings.branch, canvas.width - NAME_LEAST_WIDTH);
+    canvas = canvas_part(canvas, (struct rect){indent, 0, canvas.width - indent, 1});
+    const int room = canvas.width - (trimmings.closed ? SIGN_WIDTH : 0);
     const bool noted =
-        field->note && (!field->note_if_shortened || canvas_measure(canvas, field->text) > canvas.width);
+        field->note && (!field->note_if_shortened || canvas_measure(canvas, field->text) > room);
     const int note_width = noted ? canvas_measure(canvas, field->note) + SLOT_GAP : 0;
-    const int end = canvas.width - MIN_OF(note_width, canvas.width / 2);
+    const int end = room - MIN_OF(note_width, canvas.width / 2);
     struct name_buffer buffer;
     const char *text =
         field->symbol ? short_name(field->text, end, canvas.surface->ascii, &buffer) : field->text;
-    const int x = canvas_fit(canvas, -field->skip, 0, end, field->role, text);
+    int x = canvas_fit(canvas, -field->skip, 0, end, field->role, text);
+    if (trimmings.closed)
+        x = canvas_text(canvas, x + 1, 0, ROLE_FOCUS, canvas.symbols->closed);
     if (noted)
         canvas_fit(canvas, x > 0 ? x + SLOT_GAP : 0, 0, canvas.width, ROLE_FOCUS, field->note);
 }
 
-static void draw_field(struct canvas canvas, enum column_kind kind, const struct field *field)
+static void draw_field(struct canvas canvas, enum column_kind kind, const struct field *field,
+                       struct trimmings trimmings)
 {
     switch (kind) {
     case COLUMN_NUMBER:
@@ -272,7 +376,7 @@ static void draw_field(struct canvas canvas, enum column_kind kind, const struct
         canvas_text(canvas, canvas.width - canvas_measure(canvas, field->text), 0, field->role, field->text);
         break;
     case COLUMN_TEXT:
-        draw_text(canvas, field);
+        draw_text(canvas, field, trimmings);
         break;
     case COLUMN_BAR:
         meter_bar(canvas, field->value, field->role);
@@ -299,10 +403,11 @@ static void draw_column(const struct table *table, struct canvas canvas, size_t 
                     is_descending(table) ? canvas.symbols->descending : canvas.symbols->ascending);
 
     for (int i = 0; i < rows_in_sight(table); i++) {
+        const struct entry *entry = &table->entries[table->scroll.top + i];
         struct field field;
-        fetch(table, table->entries[table->scroll.top + i].row, index, &field);
+        fetch(table, entry->row, index, &field);
         draw_field(canvas_part(canvas, (struct rect){slot.x, TABLE_HEADING_HEIGHT + i, slot.width, 1}),
-                   column->kind, &field);
+                   column->kind, &field, trimmings_of(table, entry, index));
     }
 }
 
@@ -499,10 +604,15 @@ bool table_choose(struct table *table, size_t *row)
     return entry->row < table->model_rows;
 }
 
-void table_centre(struct table *table, size_t row)
+bool table_select(struct table *table, size_t row)
 {
     for (int i = 0; i < table->scroll.count; i++)
         if (table->entries[i].row == row)
             table->scroll.cursor = i;
-    table->centring = table_choose(table, &row);
+    return table_choose(table, &row);
+}
+
+void table_centre(struct table *table, size_t row)
+{
+    table->centring = table_select(table, row);
 }

@@ -5,6 +5,7 @@
 #include "src/profile/snapshot.h"
 #include "src/report/format.h"
 #include "src/report/names.h"
+#include "ui/widgets/outline.h"
 #include "ui/widgets/scroll.h"
 
 enum column_kind {
@@ -28,6 +29,7 @@ struct column {
 /* What a row has in a column. */
 struct field {
     const char *text;       /* raw; it may point into `buffer` */
+    const char *sort_text;  /* if not NULL, text sorts by this, and then by `value` */
     const char *note;       /* after the text, which gives way to it */
     bool note_if_shortened; /* the whole text needs no note */
     int skip;               /* columns of the text that are scrolled out of sight */
@@ -37,6 +39,16 @@ struct field {
     double value; /* to sort by; a bar's share; a history's top */
     const struct history *history;
     struct name_buffer buffer;
+};
+
+/* For a table with names whose rows are not all alike. */
+struct table_kinship {
+    /* An earlier row, or OUTLINE_ROOT. A row stays under its parent, however they are sorted or filtered. */
+    size_t (*parent)(const void *data, size_t row);
+    /* Whether it has children that are not among the rows. Asked only for rows in sight. */
+    bool (*is_closed)(const void *data, size_t row);
+    /* Whether the cursor may rest on it before the user has moved it. */
+    bool (*can_start)(const void *data, size_t row);
 };
 
 struct table_model {
@@ -59,6 +71,10 @@ struct comparison;
 struct table *table_open(const struct table_model *model, const void *data);
 void table_close(struct table *table);
 void table_retitle(struct table *table, size_t column, const char *title);
+/* Call before the first update. */
+void table_set_kinship(struct table *table, const struct table_kinship *kinship);
+/* For rows of another kind: forgets the cursor's row and the widths of columns. */
+void table_start_over(struct table *table);
 
 /* Takes over a comparison, or NULL, and from the next update shows its changes and the rows that are gone. */
 void table_compare(struct table *table, struct comparison *comparison);
@@ -77,7 +93,8 @@ void table_click(struct table *table, struct point point);
 
 /* The row under the cursor, which stays with it from now on. False if there is none, or it is gone. */
 bool table_choose(struct table *table, size_t *row);
-/* Puts the cursor on a row, in the middle of the page. */
+/* These put the cursor on a row; the second also puts that in the middle of the page. */
+bool table_select(struct table *table, size_t row);
 void table_centre(struct table *table, size_t row);
 
 #define TABLE_PATTERN_SIZE 64
