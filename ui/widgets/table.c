@@ -348,9 +348,14 @@ static struct slot slot_for(struct table *table, struct canvas canvas, size_t in
 
 static void draw_text(struct canvas canvas, const struct field *field, struct trimmings trimmings)
 {
-    const int indent = outline_draw(canvas, trimmings.branch, canvas.width - NAME_LEAST_WIDTH);
+    const int sign = trimmings.closed ? SIGN_WIDTH : 0;
+    const int needed = trimmings.branch.depth ? canvas_measure(canvas, field->text) + sign : 0;
+    const int indent =
+        outline_draw(canvas, trimmings.branch, canvas.width - MIN_OF(needed, NAME_LEAST_WIDTH));
     canvas = canvas_part(canvas, (struct rect){indent, 0, canvas.width - indent, 1});
-    const int room = canvas.width - (trimmings.closed ? SIGN_WIDTH : 0);
+    /* The space before the sign gives way to the name. */
+    const int gap = sign && canvas_measure(canvas, field->text) + sign <= canvas.width;
+    const int room = sign ? canvas.width - 1 - gap : canvas.width;
     const bool noted =
         field->note && (!field->note_if_shortened || canvas_measure(canvas, field->text) > room);
     const int note_width = noted ? canvas_measure(canvas, field->note) + SLOT_GAP : 0;
@@ -360,7 +365,7 @@ static void draw_text(struct canvas canvas, const struct field *field, struct tr
         field->symbol ? short_name(field->text, end, canvas.surface->ascii, &buffer) : field->text;
     int x = canvas_fit(canvas, -field->skip, 0, end, field->role, text);
     if (trimmings.closed)
-        x = canvas_text(canvas, x + 1, 0, ROLE_FOCUS, canvas.symbols->closed);
+        x = canvas_text(canvas, x + gap, 0, ROLE_FOCUS, canvas.symbols->closed);
     if (noted)
         canvas_fit(canvas, x > 0 ? x + SLOT_GAP : 0, 0, canvas.width, ROLE_FOCUS, field->note);
 }
