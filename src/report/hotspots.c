@@ -310,10 +310,15 @@ static struct hot_line merge_line(struct hot_line *sites, size_t count)
                             .function = heaviest_name(sites, count, false)};
     qsort(sites, count, sizeof *sites, compare_by_inlined);
     line.inlined = heaviest_name(sites, count, true);
-    for (size_t i = 0; i < count; i++) {
-        line.samples += sites[i].samples;
-        line.weight += sites[i].weight;
+    const struct hot_line *heaviest = sites;
+    for (const struct hot_line *site = sites; site < sites + count; site++) {
+        line.samples += site->samples;
+        line.weight += site->weight;
+        if (site->weight != heaviest->weight ? site->weight > heaviest->weight
+                                             : site->address < heaviest->address)
+            heaviest = site;
     }
+    line.address = heaviest->address;
     return line;
 }
 
@@ -331,8 +336,8 @@ static void merge_lines(struct hot_lines *lines)
     qsort(lines->rows, lines->count, sizeof *lines->rows, compare_heaviest_first);
 }
 
-static const struct location *locate_site(struct catalog *catalog, const struct sample_count *site,
-                                          enum lookup_mode mode)
+const struct location *hot_site_locate(struct catalog *catalog, const struct sample_count *site,
+                                       enum lookup_mode mode)
 {
     static const struct location nowhere = {0};
     return is_real_address(site->address) ? catalog_locate(catalog, site->image, site->address, mode)
@@ -352,6 +357,7 @@ static void add_site(struct hot_lines *lines, const struct sample_count *site,
         lines->rows[lines->count++] = (struct hot_line){
             .file = frame->file,
             .line = frame->line,
+            .address = site->address,
             .image = site->image,
             .function = frame->function,
             .inlined = level > 0 ? location->frames[level - 1].function : NULL,
@@ -371,10 +377,11 @@ struct hot_lines hot_lines_collect(const struct hot_functions *functions, const 
 
     /* The first one queued is the last one resolved, so all of them then take a single wait. */
     for (size_t i = first; mode == LOOKUP_WAIT && i < first + count; i++)
-        locate_site(catalog, &functions->sites[i], LOOKUP_NO_WAIT);
+        hot_site_locate(catalog, &functions->sites[i], LOOKUP_NO_WAIT);
     struct hot_lines lines = {.rows = must_realloc(NULL, count, sizeof *lines.rows)};
     for (size_t i = first; i < first + count; i++)
-        add_site(&lines, &functions->sites[i], locate_site(catalog, &functions->sites[i], mode), choice, 0);
+        add_site(&lines, &functions->sites[i], hot_site_locate(catalog, &functions->sites[i], mode), choice,
+                 0);
     merge_lines(&lines);
     return lines;
 }
@@ -399,7 +406,7 @@ struct hot_lines hot_lines_of_call(const struct hot_functions *functions, const 
     struct hot_lines lines = {.rows = must_realloc(NULL, only->site_count, sizeof *lines.rows)};
     for (size_t i = 0; i < only->site_count; i++) {
         const struct sample_count *site = &functions->sites[only->first_site + i];
-        const struct location *location = locate_site(catalog, site, LOOKUP_NO_WAIT);
+        const struct location *location = hot_site_locate(catalog, site, LOOKUP_NO_WAIT);
         if (!location || call.level == 0 || inlined_call_frame(call, location))
             add_site(&lines, site, location, LINES_OUTERMOST, call.level);
     }
@@ -413,7 +420,7 @@ struct inlined_call hot_call_at(const struct hot_functions *functions, const str
 {
     for (size_t i = 0; i < only->site_count; i++) {
         const struct location *location =
-            locate_site(catalog, &functions->sites[only->first_site + i], LOOKUP_NO_WAIT);
+            hot_site_locate(catalog, &functions->sites[only->first_site + i], LOOKUP_NO_WAIT);
         const struct frame *frame = location ? inlined_call_frame(call, location) : NULL;
         if (frame && frame != location->frames && frame->file == line->file && frame->line == line->line &&
             frame[-1].function == line->inlined)

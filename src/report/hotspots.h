@@ -28,9 +28,14 @@ struct hot_functions hot_functions_collect(const struct figures *figures, struct
                                            uint16_t context);
 void hot_functions_free(struct hot_functions *functions);
 
+/* catalog_locate(), for a site that may be sleep or its like. */
+const struct location *hot_site_locate(struct catalog *catalog, const struct sample_count *site,
+                                       enum lookup_mode mode);
+
 struct hot_line {
     const char *file; /* interned by the catalog */
     uint32_t line;
+    uint32_t address;     /* its heaviest */
     uint16_t image;       /* the same line of another build may be other code */
     const char *function; /* the function that the line is in, inlined or not; may be NULL */
     const char *inlined;  /* with LINES_OUTERMOST, the hottest function inlined at this line; else NULL */
