@@ -25,16 +25,22 @@ libitmtop_a_SOURCES += \
 	ui/ui.h \
 	ui/views/baseline.c \
 	ui/views/baseline.h \
+	ui/views/by_function.c \
+	ui/views/by_place.c \
 	ui/views/code.c \
 	ui/views/code.h \
 	ui/views/document.c \
 	ui/views/document.h \
 	ui/views/functions.c \
+	ui/views/grouping.c \
+	ui/views/grouping.h \
 	ui/views/health.c \
 	ui/views/help.c \
 	ui/views/instructions.c \
 	ui/views/interrupt_detail.c \
 	ui/views/interrupts.c \
+	ui/views/namesakes.c \
+	ui/views/namesakes.h \
 	ui/views/notice.c \
 	ui/views/notice.h \
 	ui/views/overview.c \

@@ -24,7 +24,7 @@ visit_each_view() {
         '100.0% of runs timed +nothing lost' '2 Interrupts' '3 Tasks .* switches/s' '4 Functions .* 4.4k samples' \
         "28 +TIM2_IRQHandler +$(percent 'irq(28).self_cycles.total | load') .*4.0k/s .* $(longest_run)" \
         "control_task +$(percent 'control.cycles | load') .* [0-9.]+ ms" \
-        "$(percent 'control.samples | share') [^│]*fir_filter +simple.c:$(line_of fir_filter)" \
+        "$(percent 'control.samples | share') [^│]*fir_filter ▸ +simple.c:$(line_of fir_filter)" \
         "$(percent 'idle.samples | share') [^│]*\(sleep\)" '!PRIO' '!unknown\)'
     see_row "$2" '^ \? Help .* Tab Pane .* ! Health +q Quit$'
     press 2
@@ -84,7 +84,7 @@ test_drill_down_at_160x50() {
 
 test_sleep_has_no_source() {
     replay 80 24 "$FULL"
-    press 4 '>' '>' Enter
+    press 4 '>' '>' Home Enter
     see '─ \(sleep\) ' 'The core was asleep'
 }
 

@@ -1,115 +1,167 @@
-/* The functions that PC samples fell in: all of them, or those of one interrupt or task. */
+/* Where PC samples fell, by function, file or line: all of them, or those of one interrupt or task. */
 #include "probe/base/memory.h"
-#include "src/util/text.h"
-#include "ui/short_name.h"
 #include "ui/views/baseline.h"
+#include "ui/views/grouping.h"
 #include "ui/views/notice.h"
-#include "ui/views/view.h"
 #include "ui/widgets/frame.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-
-/* What tells a function from others of its name; empty if there are none. */
-struct label {
-    char text[40];
-    bool only_if_shortened; /* their whole names differ */
-};
 
 struct functions {
-    struct view view;
-    struct hot_functions hot;
-    struct label *labels; /* one for each row */
+    struct sample_groups groups;
+    uint64_t heaviest;
+};
+
+static const struct grouping *const groupings[] = {
+    [GROUP_BY_FUNCTION] = &by_function,
+    [GROUP_BY_FILE] = &by_file,
+    [GROUP_BY_LINE] = &by_line,
 };
 
 enum {
     LOAD,
     LOAD_CHANGE,
+    SELF,
     BAR,
     SAMPLES,
     NAME,
-    LINE,
+    DETAIL,
     CONTEXT
 };
 
 static const struct column columns[] = {
     [LOAD] = {"CPU", COLUMN_NUMBER, 2, 6, 0},
     [LOAD_CHANGE] = {"CHANGE", COLUMN_LOAD_CHANGE, 2, 6, 0},
+    [SELF] = {"SELF", COLUMN_NUMBER, 3, 6, 0},
     [BAR] = {"", COLUMN_BAR, 4, 5, 24},
     [SAMPLES] = {"SAMPLES", COLUMN_NUMBER, 6, 7, 0},
-    [NAME] = {"FUNCTION", COLUMN_TEXT, SLOT_PINNED, 15, 64},
-    [LINE] = {"HOTTEST LINE", COLUMN_TEXT, 3, 12, 32},
+    [NAME] = {"", COLUMN_TEXT, SLOT_PINNED, 15, 64}, /* this and the next have the grouping's titles */
+    [DETAIL] = {"", COLUMN_TEXT, 3, 12, 32},
     [CONTEXT] = {"CONTEXT", COLUMN_TEXT, 5, 18, 32},
 };
 
+static const struct grouping *grouping_of(const struct view *view)
+{
+    return groupings[view->subject.grouping];
+}
+
+static const struct group_row *row_at(const void *data, size_t row)
+{
+    return &((const struct sample_groups *)data)->rows[row];
+}
+
+/* Such a row stands for the samples that await their lines, and is the last. */
+static bool is_pending(const struct group_row *row)
+{
+    return !row->function && !row->place;
+}
+
 static uint64_t identify(const void *data, size_t row)
 {
-    const struct hot_function *function = &((const struct functions *)data)->hot.rows[row];
-    return (uint64_t)function->image << 32 | function->address;
+    return row_at(data, row)->identity;
 }
 
-/* The line that Enter opens at. */
-static void fill_line(const struct functions *self, const struct hot_function *function, struct field *field)
+static struct figure load_of(const struct scene *scene, uint64_t weight, bool partial)
 {
-    if (!function->function)
-        return;
-    struct hot_lines lines =
-        hot_lines_collect(&self->hot, function, self->view.scene->catalog, LINES_OUTERMOST, LOOKUP_NO_WAIT);
-    if (!lines.pending && lines.count)
-        field_print(field, ROLE_DIM, "%.100s:%" PRIu32, name_of_file(lines.rows[0].file), lines.rows[0].line);
-    hot_lines_free(&lines);
+    struct figure load = figures_sample_load(scene->figures, weight);
+    if (partial && load.certainty == FIGURE_EXACT)
+        load.certainty = FIGURE_AT_LEAST;
+    return load;
 }
 
-static void fill(const void *data, size_t row, size_t column, struct field *field)
+static void fill_self(const struct scene *scene, const struct group_row *row, struct field *field)
+{
+    if (!row->inlining.known)
+        return;
+    field_load(field, load_of(scene, row->inlining.self_weight, row->inlining.self_partial), scene->style);
+    if (!row->inlining.has_children)
+        field->role = ROLE_DIM;
+}
+
+static void fill_samples(const struct scene *scene, const struct group_row *row, struct field *field)
+{
+    const char *at_least = scene->style.ascii ? ">=" : "≥";
+    field_print(field, ROLE_DIM, "%s%" PRIu64, row->partial ? at_least : "", row->samples);
+    field->value = (double)row->samples;
+}
+
+static void fill_context(const struct scene *scene, uint16_t context, struct field *field)
+{
+    const bool interrupt = context != CONTEXT_THREAD && context < EXCEPTION_COUNT;
+    const enum role role = interrupt ? ROLE_INTERRUPT : ROLE_TASK;
+    field_symbol(field, context == CONTEXT_UNKNOWN ? ROLE_DIM : role,
+                 name_context(scene->names, scene->figures, context, &field->buffer));
+}
+
+static void fill(const void *data, size_t index, size_t column, struct field *field)
 {
     const struct functions *self = data;
-    const struct scene *scene = self->view.scene;
-    const struct hot_function *function = &self->hot.rows[row];
-    const struct figure load = figures_sample_load(scene->figures, function->weight);
-    const bool asleep = function->address == ADDRESS_SLEEP;
+    const struct view *view = &self->groups.view;
+    const struct scene *scene = view->scene;
+    const struct group_row *row = row_at(data, index);
+    const struct figure load = load_of(scene, row->weight, row->partial);
+    const bool faint = is_pending(row) || (row->function && row->function->address == ADDRESS_SLEEP);
     switch (column) {
     case LOAD:
         field_load(field, load, scene->style);
-        field->role = asleep ? ROLE_DIM : field->role;
+        field->role = faint ? ROLE_DIM : field->role;
+        break;
+    case SELF:
+        fill_self(scene, row, field);
         break;
     case BAR:
-        field_bar(field, asleep ? ROLE_FRAME : theme_heat(load.value),
-                  (double)function->weight / (double)self->hot.rows[0].weight);
+        field_bar(field, faint ? ROLE_FRAME : theme_heat(load.value),
+                  (double)row->weight / (double)self->heaviest);
         break;
     case SAMPLES:
-        field_integer(field, ROLE_DIM, (int64_t)function->samples);
+        fill_samples(scene, row, field);
         break;
     case NAME:
-        field_symbol(field, asleep ? ROLE_DIM : ROLE_TEXT, name_function(function, &field->buffer));
-        field->note = self->labels[row].text[0] ? self->labels[row].text : NULL;
-        field->note_if_shortened = self->labels[row].only_if_shortened;
+        if (is_pending(row))
+            field_text(field, ROLE_DIM, "(looking up)");
+        else
+            grouping_of(view)->fill_name(&self->groups, row, field);
         break;
-    case LINE:
-        fill_line(self, function, field);
+    case DETAIL:
+        if (!is_pending(row))
+            grouping_of(view)->fill_detail(&self->groups, row, field);
         break;
     default:
-        field_symbol(field,
-                     function->context == CONTEXT_UNKNOWN ? ROLE_DIM
-                     : function->context != CONTEXT_THREAD && function->context < EXCEPTION_COUNT
-                         ? ROLE_INTERRUPT
-                         : ROLE_TASK,
-                     name_context(scene->names, scene->figures, function->context, &field->buffer));
+        if (row->function && row->parent == OUTLINE_ROOT)
+            fill_context(scene, row->function->context, field);
     }
 }
 
-static struct standing describe(const void *data, size_t row, struct name_buffer *buffer)
+static struct standing describe(const void *data, size_t index, struct name_buffer *buffer)
 {
-    const struct functions *self = data;
-    struct hot_function function = self->hot.rows[row];
-    function.outdated = false; /* a name is the same in every build */
-    return (struct standing){.name = name_function(&function, buffer),
+    const struct sample_groups *groups = data;
+    const struct group_row *row = row_at(data, index);
+    return (struct standing){.name = grouping_of(&groups->view)->key(groups, row, buffer),
                              .ran = true,
-                             .load = figures_sample_load(self->view.scene->figures, function.weight)};
+                             .load = figures_sample_load(groups->view.scene->figures, row->weight)};
+}
+
+static size_t parent_of(const void *data, size_t row)
+{
+    return row_at(data, row)->parent;
+}
+
+static bool is_closed(const void *data, size_t row)
+{
+    return by_function_is_closed(data, row_at(data, row));
+}
+
+/* Sleep and its like have odd addresses, and Enter has nothing to show for them. */
+static bool is_code(const void *data, size_t index)
+{
+    const struct group_row *row = row_at(data, index);
+    return row->function ? row->function->address % 2 == 0 : !is_pending(row);
 }
 
 static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill};
+static const struct table_kinship kinship = {parent_of, is_closed, is_code};
 
 static bool has_lines(const struct firmware *firmware)
 {
@@ -119,108 +171,77 @@ static bool has_lines(const struct firmware *firmware)
     return false;
 }
 
-struct namesake {
-    const struct hot_function *row;
-    char *stem;       /* see short_name_stem() */
-    const char *file; /* without its folder; empty if unknown */
-};
-
-static int compare_names(const void *left, const void *right)
+static void open_table(struct view *view)
 {
-    const struct namesake *a = left, *b = right;
-    return a->row->image != b->row->image ? a->row->image - b->row->image : strcmp(a->stem, b->stem);
+    table_set_kinship(view->table, &kinship);
 }
 
-static int compare_whole_names(const void *left, const void *right)
+static void drop_rows(struct sample_groups *groups)
 {
-    return strcmp(((const struct namesake *)left)->row->function->name,
-                  ((const struct namesake *)right)->row->function->name);
-}
-
-static int compare_files(const void *left, const void *right)
-{
-    return strcmp(((const struct namesake *)left)->file, ((const struct namesake *)right)->file);
-}
-
-static bool is_alone(const struct namesake *sorted, size_t count, size_t i,
-                     int (*compare)(const void *, const void *))
-{
-    return (i == 0 || compare(&sorted[i - 1], &sorted[i]) != 0) &&
-           (i + 1 == count || compare(&sorted[i], &sorted[i + 1]) != 0);
-}
-
-static char *stem_of(const char *name)
-{
-    struct name_buffer buffer;
-    return must_strdup(strpbrk(name, "<(") ? short_name_stem(name, &buffer) : name);
-}
-
-/* By their files, or by their addresses where those do not differ. */
-static void label_namesakes(struct functions *self, struct namesake *group, size_t count)
-{
-    for (struct namesake *one = group; one < group + count; one++) {
-        const struct location *location =
-            catalog_locate(self->view.scene->catalog, one->row->image, one->row->address, LOOKUP_NO_WAIT);
-        if (location && location->depth)
-            one->file = name_of_file(location->frames[location->depth - 1].file);
-    }
-    qsort(group, count, sizeof *group, compare_whole_names);
-    for (size_t i = 0; i < count; i++)
-        self->labels[group[i].row - self->hot.rows].only_if_shortened =
-            is_alone(group, count, i, compare_whole_names);
-    qsort(group, count, sizeof *group, compare_files);
-    for (size_t i = 0; i < count; i++) {
-        struct label *label = &self->labels[group[i].row - self->hot.rows];
-        const bool telling = group[i].file[0] && strlen(group[i].file) < sizeof label->text &&
-                             is_alone(group, count, i, compare_files);
-        if (telling)
-            text_copy(label->text, sizeof label->text, group[i].file);
-        else
-            snprintf(label->text, sizeof label->text, "%08" PRIx32, group[i].row->address);
-    }
-}
-
-static void label_rows(struct functions *self)
-{
-    self->labels = must_calloc(self->hot.count + 1, sizeof *self->labels);
-    struct namesake *named = must_calloc(self->hot.count + 1, sizeof *named);
-    size_t count = 0;
-    for (size_t i = 0; i < self->hot.count; i++)
-        if (self->hot.rows[i].function)
-            named[count++] =
-                (struct namesake){&self->hot.rows[i], stem_of(self->hot.rows[i].function->name), ""};
-    qsort(named, count, sizeof *named, compare_names);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && compare_names(&named[first], &named[end]) == 0)
-            end++;
-        if (end - first > 1)
-            label_namesakes(self, named + first, end - first);
-    }
-    for (size_t i = 0; i < count; i++)
-        free(named[i].stem);
-    free(named);
+    hot_functions_free(&groups->hot);
+    hot_places_free(&groups->places);
+    free(groups->labels);
+    groups->labels = NULL;
+    groups->count = 0;
+    groups->pending_weight = 0;
 }
 
 static void release(struct view *view)
 {
-    struct functions *self = (struct functions *)view;
-    hot_functions_free(&self->hot);
-    free(self->labels);
+    struct sample_groups *groups = (struct sample_groups *)view;
+    drop_rows(groups);
+    free(groups->rows);
+    free(groups->turned.identities);
+}
+
+static bool has_open_rows(const struct sample_groups *groups)
+{
+    for (size_t i = 0; i < groups->count; i++)
+        if (groups->rows[i].inlining.open)
+            return true;
+    return false;
+}
+
+static void compare(struct sample_groups *groups)
+{
+    struct view *view = &groups->view;
+    /* Any inlined function may be opened here, so the baseline needs them all. */
+    struct subject then = view->subject;
+    then.tree |= groups->turned.count > 0;
+    const bool waiting = groups->count && is_pending(&groups->rows[groups->count - 1]);
+    view->compared.pending = figures_sample_load(view->scene->figures, groups->pending_weight);
+    baseline_compare_with(view, then, describe, groups->count - waiting);
+}
+
+static uint32_t hidden_columns(const struct sample_groups *groups)
+{
+    const struct view *view = &groups->view;
+    const bool with_lines = has_lines(view->scene->firmware);
+    const bool with_context =
+        view->subject.context == CONTEXT_ANY && view->subject.grouping == GROUP_BY_FUNCTION;
+    return (with_context ? 0 : COLUMN_BIT(CONTEXT)) | (with_lines ? 0 : COLUMN_BIT(DETAIL)) |
+           (with_lines && has_open_rows(groups) ? 0 : COLUMN_BIT(SELF));
 }
 
 static void refresh(struct view *view)
 {
     struct functions *self = (struct functions *)view;
-    const struct scene *scene = view->scene;
-    release(view);
-    self->hot = hot_functions_collect(scene->figures, scene->catalog, view->subject.context);
-    label_rows(self);
-    baseline_compare(view, describe, self->hot.count);
-    table_update(view->table, self->hot.count,
-                 (view->subject.context == CONTEXT_ANY ? 0 : COLUMN_BIT(CONTEXT)) |
-                     (has_lines(scene->firmware) ? 0 : COLUMN_BIT(LINE)));
+    struct sample_groups *groups = &self->groups;
+    const struct grouping *grouping = grouping_of(view);
+    drop_rows(groups);
+    groups->hot = hot_functions_collect(view->scene->figures, view->scene->catalog, view->subject.context);
+    groups->samples = groups->hot.samples;
+    grouping->collect(groups);
+    self->heaviest = 0;
+    for (size_t i = 0; i < groups->count; i++)
+        self->heaviest = MAX_OF(self->heaviest, groups->rows[i].weight);
+
+    compare(groups);
+    table_retitle(view->table, NAME, grouping->name_title);
+    table_retitle(view->table, DETAIL, grouping->detail_title);
+    table_update(view->table, groups->count, hidden_columns(groups));
     view->wanted_height =
-        FRAME_HEIGHT + TABLE_HEADING_HEIGHT + (int)(self->hot.count + table_gone_count(view->table));
+        FRAME_HEIGHT + TABLE_HEADING_HEIGHT + (int)(groups->count + table_gone_count(view->table));
 }
 
 static const char *why_empty(const struct view *view)
@@ -239,54 +260,150 @@ static const char *why_empty(const struct view *view)
                                 : "No PC sample has come yet.");
 }
 
-static void draw(struct view *view, struct canvas canvas, bool focused)
+static void make_title(char *title, size_t size, const struct view *view)
 {
-    const struct functions *self = (struct functions *)view;
     const struct scene *scene = view->scene;
-    struct border border = {view_key(view->type), view->type->name, NULL, focused};
-    char title[sizeof(struct name_buffer) + 16];
-    char note[64];
-    if (view->subject.context != CONTEXT_ANY) {
-        struct name_buffer buffer;
-        snprintf(title, sizeof title, "Functions in %s",
-                 name_context(scene->names, &scene->snapshot->total, view->subject.context, &buffer));
-        border.key = 0;
-        border.title = title;
-    }
-    snprintf(note, sizeof note, "%s sample%s",
-             format_count(exactly((double)self->hot.samples), scene->style).text,
-             self->hot.samples == 1 ? "" : "s");
-    border.note = self->hot.count ? note : NULL;
-
-    const struct canvas inside = frame_draw(canvas, border);
-    if (!self->hot.count) {
-        notice_draw(inside, why_empty(view));
+    const struct subject *subject = &view->subject;
+    const bool filtered = subject->context != CONTEXT_ANY;
+    struct name_buffer context_buffer, file_buffer;
+    const char *context =
+        filtered ? name_context(scene->names, &scene->snapshot->total, subject->context, &context_buffer)
+                 : "";
+    if (subject->file) {
+        const char *file = name_of_file(subject->file);
+        snprintf(title, size, "Lines of %.300s%s%.700s",
+                 subject->image == scene->figures->image ? file
+                                                         : name_outdated(file, subject->image, &file_buffer),
+                 filtered ? " in " : "", context);
         return;
     }
-    const int needed = TABLE_HEADING_HEIGHT + (int)MIN_OF(self->hot.count, 10);
+    const bool tree = subject->tree && subject->grouping == GROUP_BY_FUNCTION;
+    snprintf(title, size, "%s%s%.900s%s", view->type->name, filtered ? " in " : "", context,
+             tree ? " as a tree" : grouping_of(view)->title);
+}
+
+static void draw(struct view *view, struct canvas canvas, bool focused)
+{
+    const struct sample_groups *groups = (struct sample_groups *)view;
+    const struct scene *scene = view->scene;
+    /* The lines of one file have no row for the samples that wait, since those may be another's. */
+    const bool waiting = view->subject.file && is_noticeable(view->compared.pending);
+    char title[sizeof(struct name_buffer)];
+    char note[64] = "looking up lines";
+    make_title(title, sizeof title, view);
+    if (!waiting)
+        snprintf(note, sizeof note, "%s sample%s",
+                 format_count(exactly((double)groups->samples), scene->style).text,
+                 groups->samples == 1 ? "" : "s");
+    struct border border = {.title = title, .note = groups->count ? note : NULL, .focused = focused};
+    if (view->subject.context == CONTEXT_ANY)
+        border.key = view_key(view->type);
+
+    const struct canvas inside = frame_draw(canvas, border);
+    if (!groups->count) {
+        notice_draw(inside, waiting ? "Looking up source lines." : why_empty(view));
+        return;
+    }
+    const int needed = TABLE_HEADING_HEIGHT + (int)MIN_OF(groups->count, 10);
     table_draw(view->table, notice_draw_below(inside, needed, notice_of_firmware(scene)), focused);
     table_draw_footer(view->table, canvas);
 }
 
-static struct outcome act(struct view *view, enum action action)
+static void group_by(struct view *view, enum group_by grouping)
+{
+    view->subject.grouping = grouping;
+    table_start_over(view->table);
+}
+
+static void toggle_tree(struct sample_groups *groups)
+{
+    struct view *view = &groups->view;
+    const bool by_functions = view->subject.grouping == GROUP_BY_FUNCTION;
+    size_t row;
+    view->subject.tree = !by_functions || !view->subject.tree;
+    groups->turned.count = 0;
+    if (!by_functions) {
+        group_by(view, GROUP_BY_FUNCTION);
+    } else if (!view->subject.tree && table_choose(view->table, &row)) {
+        while (groups->rows[row].parent != OUTLINE_ROOT)
+            row = groups->rows[row].parent;
+        table_select(view->table, row);
+    }
+}
+
+static void expand(struct sample_groups *groups)
 {
     size_t row;
-    if (action != ACTION_OPEN || !table_choose(view->table, &row))
+    if (table_choose(groups->view.table, &row) && is_closed(groups, row))
+        by_function_turn(groups, &groups->rows[row]);
+}
+
+/* On a row with nothing to close, it closes the branch that the row is in. */
+static void collapse(struct sample_groups *groups)
+{
+    size_t row;
+    if (!table_choose(groups->view.table, &row))
+        return;
+    if (!groups->rows[row].inlining.open || !groups->rows[row].inlining.has_children)
+        row = groups->rows[row].parent;
+    if (row == OUTLINE_ROOT)
+        return;
+    by_function_turn(groups, &groups->rows[row]);
+    table_select(groups->view.table, row);
+}
+
+static struct outcome open_row(struct view *view, enum action action)
+{
+    size_t row;
+    if (action != ACTION_OPEN || !table_choose(view->table, &row) || is_pending(row_at(view, row)))
         return (struct outcome){0};
-    const struct hot_function *function = &((struct functions *)view)->hot.rows[row];
-    return (struct outcome){
-        true,
-        &source_view,
-        {.context = view->subject.context, .image = function->image, .address = function->address}};
+    return grouping_of(view)->open((struct sample_groups *)view, row_at(view, row));
+}
+
+static struct outcome act(struct view *view, enum action action)
+{
+    struct sample_groups *groups = (struct sample_groups *)view;
+    switch (action) {
+    case ACTION_GROUP:
+        group_by(view, (view->subject.grouping + 1) % COUNT_OF(groupings));
+        break;
+    case ACTION_TREE:
+        toggle_tree(groups);
+        break;
+    case ACTION_EXPAND:
+        expand(groups);
+        break;
+    case ACTION_COLLAPSE:
+        collapse(groups);
+        break;
+    default:
+        return open_row(view, action);
+    }
+    baseline_forget(view);
+    refresh(view);
+    return (struct outcome){.handled = true};
 }
 
 const struct view_type functions_view = {
     .name = "Functions",
     .size = sizeof(struct functions),
-    .actions = TABLE_ACTIONS,
+    .actions = TABLE_ACTIONS | ACTION_BIT(ACTION_GROUP) | ACTION_BIT(ACTION_TREE),
     .model = &model,
+    .open = open_table,
     .close = release,
     .refresh = refresh,
     .draw = draw,
     .act = act,
+};
+
+const struct view_type file_lines_view = {
+    .name = "Lines",
+    .size = sizeof(struct functions),
+    .actions = TABLE_ACTIONS,
+    .model = &model,
+    .open = open_table,
+    .close = release,
+    .refresh = refresh,
+    .draw = draw,
+    .act = open_row,
 };

@@ -9,6 +9,12 @@
 #include "ui/scene.h"
 #include "ui/widgets/table.h"
 
+enum group_by {
+    GROUP_BY_FUNCTION,
+    GROUP_BY_FILE,
+    GROUP_BY_LINE,
+};
+
 /* What a view is about. */
 struct subject {
     uint16_t context;
@@ -19,6 +25,8 @@ struct subject {
     uint32_t line;
     bool at_sample; /* the call and the line are yet to be found, from `sample`; see code_subject_at() */
     uint32_t sample;
+    enum group_by grouping;
+    bool tree; /* by function, with all that is inlined */
 };
 
 #define EVERYTHING ((struct subject){.context = CONTEXT_ANY})
@@ -40,6 +48,7 @@ struct view {
     struct {
         uint64_t serial; /* of the baseline that its table has, or 0 */
         size_t rows;
+        struct figure pending, pending_then; /* the load whose lines its rows await, and the baseline's */
     } compared;
     int wanted_height; /* as a pane of the overview */
 };

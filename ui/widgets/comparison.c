@@ -27,6 +27,7 @@ struct comparison {
     const struct group **by_row; /* of the present; NULL for all but a group's first */
     size_t *gone, gone_count;    /* among the baseline's groups */
     struct format_style style;
+    bool withheld;
 };
 
 static int compare_keys(const void *left, const void *right)
@@ -97,6 +98,12 @@ static const struct group *side_find(const struct side *side, const struct group
     return bsearch(like, side->groups, side->count, sizeof *side->groups, compare_keys);
 }
 
+static const char *shown_part(const char *name)
+{
+    const char *key_end = strstr(name, STANDING_KEY_END);
+    return key_end ? key_end + 1 : name;
+}
+
 struct comparison *comparison_open(describe_row *describe, const void *data, size_t rows)
 {
     struct comparison *comparison = must_calloc(1, sizeof *comparison);
@@ -113,6 +120,7 @@ void comparison_update(struct comparison *comparison, describe_row *describe, co
     comparison->now = side_collect(describe, data, rows);
     comparison->rows = rows;
     comparison->style = style;
+    comparison->withheld = false;
     comparison->by_row = (const struct group **)must_calloc(rows + 1, sizeof(const struct group *));
     for (size_t i = 0; i < comparison->now.count; i++)
         comparison->by_row[comparison->now.groups[i].first_row] = &comparison->now.groups[i];
@@ -120,9 +128,15 @@ void comparison_update(struct comparison *comparison, describe_row *describe, co
     /* With no rows at all nothing was measured, which does not show that anything is gone. */
     comparison->gone_count = 0;
     for (size_t i = 0; rows && i < comparison->then.count; i++)
-        if (comparison->then.groups[i].standing.ran &&
+        if (comparison->then.groups[i].standing.ran && *shown_part(comparison->then.groups[i].name) &&
             !side_find(&comparison->now, &comparison->then.groups[i]))
             comparison->gone[comparison->gone_count++] = i;
+}
+
+void comparison_withhold(struct comparison *comparison)
+{
+    comparison->withheld = true;
+    comparison->gone_count = 0;
 }
 
 void comparison_close(struct comparison *comparison)
@@ -177,6 +191,10 @@ void comparison_fill(const struct comparison *comparison, size_t row, enum colum
     const struct group *group = row < comparison->rows ? comparison->by_row[row] : NULL;
     if (!group)
         return;
+    if (comparison->withheld) {
+        fill_change(field, "", (struct figure){0, FIGURE_UNKNOWN}, (struct formatted){0});
+        return;
+    }
     const struct group *match = side_find(&comparison->then, group);
     const struct standing *then = match ? &match->standing : &comparison->then.absent;
     const struct standing *now = &group->standing;
@@ -204,7 +222,7 @@ void comparison_fill_gone(const struct comparison *comparison, size_t gone, enum
 {
     const struct standing *then = &comparison->then.groups[comparison->gone[gone]].standing;
     if (kind == COLUMN_TEXT)
-        field_symbol(field, ROLE_DIM, then->name);
+        field_symbol(field, ROLE_DIM, shown_part(then->name));
     else if (kind == COLUMN_LOAD_CHANGE)
         fill_load(field, "gone ", then->load, comparison->now.absent.load, comparison->style);
 }

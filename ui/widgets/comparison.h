@@ -4,6 +4,12 @@
 
 #include "ui/widgets/table.h"
 
+/*
+ * In a name, this ends a key, which tells rows apart but is not shown. A row with nothing after its key is
+ * not listed once it is gone.
+ */
+#define STANDING_KEY_END "\037"
+
 /* How a row stands at one moment. */
 struct standing {
     const char *name; /* it may point into the buffer */
@@ -19,6 +25,8 @@ typedef struct standing describe_row(const void *data, size_t row, struct name_b
 struct comparison *comparison_open(describe_row *describe, const void *data, size_t rows);
 void comparison_update(struct comparison *comparison, describe_row *describe, const void *data, size_t rows,
                        struct format_style style);
+/* Until the next update no change is known and no row is gone, because a side is incomplete. */
+void comparison_withhold(struct comparison *comparison);
 /* NULL is allowed. */
 void comparison_close(struct comparison *comparison);
 
