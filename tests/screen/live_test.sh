@@ -26,7 +26,7 @@ freeze_while_capture_goes_on() {
     cat trace.bin >&3
     press z 4
     see 'since start' '4 Functions' '!3 Tasks' " $(truth control.samples) +fir_filter"
-    see {fir_filter,crc_block,TIM2_IRQHandler,ADC_IRQHandler,PendSV_Handler,SysTick_Handler}' +simple.c:'
+    see {'fir_filter ▸',crc_block,TIM2_IRQHandler,'ADC_IRQHandler ▸',PendSV_Handler,SysTick_Handler}' +simple.c:'
     press p
     see ' FROZEN ' 'p Resume'
     local before

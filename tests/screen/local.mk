@@ -7,12 +7,18 @@ tests_unit_ui_views_test_LDADD = $(UNIT_LIBS)
 check_PROGRAMS += tests/unit/ui_comparison_test
 TESTS += tests/unit/ui_comparison_test
 tests_unit_ui_comparison_test_LDADD = $(UNIT_LIBS)
+check_PROGRAMS += tests/unit/ui_grouping_test tests/unit/ui_outline_test
+TESTS += tests/unit/ui_grouping_test tests/unit/ui_outline_test
+tests_unit_ui_grouping_test_SOURCES = tests/unit/ui_grouping_test.c $(FIXTURE_READER)
+tests_unit_ui_grouping_test_LDADD = $(UNIT_LIBS)
+tests_unit_ui_outline_test_LDADD = $(UNIT_LIBS)
 endif
 
 SCREEN_TESTS = tests/screen/detail_test.sh \
 	tests/screen/live_test.sh tests/screen/target_test.sh tests/screen/terminal_test.sh \
 	tests/screen/views_test.sh
 SCREEN_TESTS += tests/screen/feel_test.sh
+SCREEN_TESTS += tests/screen/grouping_test.sh
 SCREEN_TESTS += tests/screen/source_test.sh
 TESTS += $(SCREEN_TESTS)
 EXTRA_DIST += $(SCREEN_TESTS) tests/screen/tmux.sh

@@ -15,7 +15,7 @@ watch_board() {
 test_the_elf_alone_fills_the_screen_and_a_halt_is_shown() {
     needs_real_time
     watch_board stlink-v3
-    see 'STM32F4 .* ST-Link V3 .* LIVE' 'TIM2_IRQHandler +3 .*%' 'control +.*%' 'fir_filter +filter\.c'
+    see 'STM32F4 .* ST-Link V3 .* LIVE' 'TIM2_IRQHandler +3 .*%' 'control +.*%' 'fir_filter ▸ +filter\.c'
     boardctl halt >/dev/null
     see 'HALTED' '^ CPU .*H *$' 'TIM2_IRQHandler'
     press '!' End
