@@ -213,14 +213,15 @@ static int after_escape(void)
 static int take_mouse(struct terminal *terminal)
 {
     MEVENT event;
-    if (getmouse(&event) != OK)
-        return PRESS_OTHER;
+    /* Curses gives one key for all that came together, as a tap's press and release do, the newest first. */
+    do
+        if (getmouse(&event) != OK)
+            return PRESS_OTHER;
+    while (!(event.bstate & (BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED)));
     terminal->pointer = (struct point){event.x, event.y};
     if (event.bstate & BUTTON4_PRESSED)
         return PRESS_WHEEL_UP;
-    if (event.bstate & BUTTON5_PRESSED)
-        return PRESS_WHEEL_DOWN;
-    return event.bstate & BUTTON1_PRESSED ? PRESS_CLICK : PRESS_OTHER;
+    return event.bstate & BUTTON5_PRESSED ? PRESS_WHEEL_DOWN : PRESS_CLICK;
 }
 
 struct point terminal_pointer(const struct terminal *terminal)

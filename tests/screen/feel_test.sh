@@ -76,8 +76,9 @@ mouse() {
         [[ $line != *"$2"* ]] || break
     done <screen
     line=${line%%"$2"*}
-    press -l $'\033'"[<$1;$((${#line} + 1));${y}M"
-    (($1)) || press -l $'\033'"[<$1;$((${#line} + 1));${y}m"
+    local report=$'\033'"[<$1;$((${#line} + 1));$y"
+    # A tap on a touchpad sends the press and the release at once.
+    if (($1)); then press -l "${report}M"; else press -l "${report}M${report}m"; fi
 }
 
 test_mouse() {
