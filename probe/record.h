@@ -30,8 +30,9 @@ enum record_type {
 
     RECORD_CURRENT_TASK = 13, /* value: the task pointer, as read since the last such record */
 
-    RECORD_IMAGE = 10,  /* no note; see recording/image.h */
-    RECORD_POLLED = 12, /* no note; see polled.h */
+    RECORD_IMAGE = 10,    /* no note; see recording/image.h */
+    RECORD_POLLED = 12,   /* no note; see polled.h */
+    RECORD_SNAPSHOT = 14, /* no note; a piece of saved figures, which stand in for trace */
 };
 
 enum gap_cause {

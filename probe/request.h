@@ -1,4 +1,4 @@
-/* The few things that the decoder tells the reader. They may be dropped, so none is a command. */
+/* The few things that the decoder tells the reader. A full queue drops them. */
 #ifndef ITMTOP_PROBE_REQUEST_H
 #define ITMTOP_PROBE_REQUEST_H
 
@@ -18,6 +18,7 @@ enum request_kind {
     REQUEST_HEALTH,
     REQUEST_VECTOR,    /* subject: an exception that has run */
     REQUEST_TASK_NAME, /* subject: a task's id */
+    REQUEST_CONSOLE,   /* subject: whether the user wants stimulus port 0 on */
 };
 
 struct request {

@@ -17,6 +17,7 @@ enum setting {
     SETTING_TIMING = 9,         /* enum source_timing */
     SETTING_MODE = 10,          /* bits of enum mode; once set, they stay */
     SETTING_NULL_TASK = 11,     /* enum null_task */
+    SETTING_PORTS = 12,         /* the stimulus ports that itmtop has turned on; absent if it cannot */
     SETTING_COUNT
 };
 
@@ -51,6 +52,7 @@ enum mode {
     MODE_REPLAYED = 1 << 0,  /* a recording begins here, and host time with it */
     MODE_SIMULATED = 1 << 1, /* the trace is of no real chip */
     MODE_RECORDING = 1 << 2, /* only in snapshots: a recording is being written */
+    MODE_SAVED = 1 << 3,     /* likewise: this one comes from a file, as it was saved */
 };
 
 struct settings {

@@ -27,6 +27,7 @@ libitmtop_a_SOURCES += \
 	src/profile/sample_table.c src/profile/sample_table.h \
 	src/profile/scaled_total.c src/profile/scaled_total.h \
 	src/profile/snapshot.c src/profile/snapshot.h \
+	src/profile/step.c src/profile/step.h \
 	src/profile/tally.c src/profile/tally.h \
 	src/profile/task_roster.c src/profile/task_roster.h \
 	src/report/format.c src/report/format.h \
@@ -37,17 +38,32 @@ libitmtop_a_SOURCES += \
 	src/report/losses.c src/report/losses.h \
 	src/report/text_report.c src/report/text_report.h \
 	src/report/text_table.c src/report/text_table.h \
+	src/saved/shape.c src/saved/shape.h \
+	src/saved/shapes.c src/saved/shapes.h \
+	src/saved/snapshot_codec.c src/saved/snapshot_codec.h \
+	src/saved/snapshot_file.c src/saved/snapshot_file.h \
+	src/session/chronicle.c src/session/chronicle.h \
 	src/session/elf_watch.c src/session/elf_watch.h \
 	src/session/handover.c src/session/handover.h \
 	src/session/pipeline.c src/session/pipeline.h \
 	src/session/pipeline_publish.c \
 	src/session/pipeline_range.c \
 	src/session/pipeline_state.h \
+	src/session/player.c src/session/player.h \
 	src/session/scout.c src/session/scout.h \
 	src/session/session.c src/session/session.h \
+	src/session/session_controls.c \
+	src/session/session_state.h \
 	src/session/sink.h \
+	src/session/trigger.c src/session/trigger.h \
 	src/session/verdict.c src/session/verdict.h \
 	src/symbols/facts.c src/symbols/facts.h \
+	src/timeline/console.c src/timeline/console.h \
+	src/timeline/keeper.c src/timeline/keeper.h \
+	src/timeline/query.c src/timeline/query.h \
+	src/timeline/strip.c src/timeline/strip.h \
+	src/timeline/timeline.c src/timeline/timeline.h \
+	src/timeline/walk.c src/timeline/walk.h \
 	src/trace/align.c src/trace/align.h \
 	src/trace/decoder.c src/trace/decoder.h \
 	src/trace/detect.c src/trace/detect.h \
@@ -59,4 +75,5 @@ libitmtop_a_SOURCES += \
 	src/trace/tpiu.c src/trace/tpiu.h \
 	src/util/signals.c src/util/signals.h \
 	src/util/text.c src/util/text.h \
-	src/util/units.c src/util/units.h
+	src/util/units.c src/util/units.h \
+	src/util/wire.c src/util/wire.h

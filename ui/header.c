@@ -3,9 +3,11 @@
 #include "probe/base/memory.h"
 #include "src/report/losses.h"
 #include "src/report/names.h"
+#include "ui/moment.h"
 #include "ui/widgets/meter.h"
 #include "ui/widgets/sparkline.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -32,17 +34,33 @@ static struct badge state_badge(const struct scene *scene)
         [CAPTURE_REPLAY] = {" REPLAY ", ROLE_BADGE_RUNNING},
         [CAPTURE_ENDED] = {" ENDED ", ROLE_BADGE_ENDED},
     };
-    return scene->frozen ? (struct badge){" FROZEN ", ROLE_BADGE_FROZEN} : badges[scene->snapshot->state];
+    if (is_saved(scene->snapshot))
+        return (struct badge){" SNAPSHOT ", ROLE_BADGE_FROZEN};
+    if (scene->frozen)
+        return (struct badge){" FROZEN ", ROLE_BADGE_FROZEN};
+    if (scene->playback.seeking)
+        return (struct badge){" SEEKING ", ROLE_BADGE_WAITING};
+    if (scene->playback.paused && scene->snapshot->state == CAPTURE_REPLAY)
+        return (struct badge){" PAUSED ", ROLE_BADGE_FROZEN};
+    return badges[scene->snapshot->state];
 }
 
-static struct formatted clock_text(const struct snapshot *snapshot, struct format_style style)
+static struct formatted clock_text(const struct snapshot *snapshot, struct format_style style, bool still)
 {
     const struct duration elapsed = snapshot->elapsed;
     style.cycles = false;
     const bool brief = snapshot->state == CAPTURE_ENDED && elapsed.seconds < 60;
     if (elapsed.certainty == FIGURE_UNKNOWN || elapsed.seconds < 0 || brief)
         return format_duration(elapsed, style);
-    return format_clock_time(elapsed.seconds);
+    if (!still || !(snapshot->interval.seconds < 1))
+        return format_clock_time(
+            round(elapsed.seconds)); /* a window closes a little before or after its time */
+    /* Else two windows of one second could not be told apart. */
+    const double hundredths = round(elapsed.seconds * 100);
+    struct formatted text = format_clock_time(floor(hundredths / 100));
+    const size_t length = strlen(text.text);
+    snprintf(text.text + length, sizeof text.text - length, ".%02.0f", fmod(hundredths, 100));
+    return text;
 }
 
 static void name_span(char *text, size_t size, const struct scene *scene)
@@ -92,20 +110,30 @@ static int draw_state(struct canvas line, const struct scene *scene)
     char text[64];
     int end = line.width;
     if (scene->frozen && line.width >= 60) {
-        snprintf(text, sizeof text, "of %s", clock_text(scene->latest, scene->style).text);
+        snprintf(text, sizeof text, "of %s", clock_text(scene->latest, scene->style, false).text);
         end = draw_leftwards(line, end, ROLE_DIM, text) + 1;
     }
-    end = draw_leftwards(line, end, ROLE_TEXT, clock_text(scene->snapshot, scene->style).text);
+    end = draw_leftwards(line, end, ROLE_TEXT,
+                         clock_text(scene->snapshot, scene->style, scene->playback.paused).text);
     name_span(text, sizeof text, scene);
     if (line.width >= 50 || settings_get(&scene->latest->settings, SETTING_MODE, 0) <= MODE_REPLAYED)
         end = draw_leftwards(line, end, ROLE_TEXT, text);
     const struct badge badge = state_badge(scene);
+    text[0] = '\0';
+    if (scene->frozen && scene->kept && scene->kept_count > 1)
+        snprintf(text, sizeof text, "%zu/%zu ", scene->kept, scene->kept_count);
+    else if (is_moving(scene) && scene->playback.speed > 0 && scene->playback.speed != 1)
+        snprintf(text, sizeof text, scene->playback.speed > 1 ? "%.0fx " : "1/%.0fx ",
+                 fmax(scene->playback.speed, 1 / scene->playback.speed));
+    if (text[0])
+        end = draw_leftwards(line, end, badge.role, text) + GAP;
     end = draw_modes(line, draw_leftwards(line, end, badge.role, badge.text), scene);
     if (scene->style.cycles)
         end = draw_remark(line, end, "in cycles");
     if (!scene->baseline)
         return end;
-    snprintf(text, sizeof text, "baseline %s", clock_text(scene->baseline->snapshot, scene->style).text);
+    snprintf(text, sizeof text, "baseline %s",
+             clock_text(scene->baseline->snapshot, scene->style, false).text);
     return draw_remark(line, end, text);
 }
 
@@ -273,9 +301,43 @@ static const char *top_warning(const struct scene *scene)
     return NULL;
 }
 
+static void draw_firing(struct canvas line, const struct scene *scene)
+{
+    const struct firing *firing = &scene->snapshot->firing;
+    struct name_buffer buffer;
+    char text[sizeof buffer.text + 2 * sizeof(struct formatted) + 32];
+    snprintf(text, sizeof text, "%s %s%s at %s",
+             name_context(scene->names, &scene->snapshot->total, firing->interrupt, &buffer),
+             firing->cause == FIRING_FAULT  ? "was entered"
+             : firing->cause == FIRING_WALL ? "lasted "
+                                            : "ran for ",
+             firing->cause == FIRING_FAULT ? "" : format_duration(firing->length, scene->style).text,
+             moment_text(scene, firing->entered, 0).text);
+    canvas_fit(line, canvas_text(line, 0, 0, ROLE_HOT, "Triggered: "), 0, line.width, ROLE_STRONG, text);
+}
+
+static void draw_excerpt(struct canvas line, const struct scene *scene)
+{
+    char text[128];
+    snprintf(text, sizeof text, "Below: only the samples of the %s chosen in the timeline.",
+             format_duration(scene->excerpt, scene->style).text);
+    canvas_fit(line, 0, 0, line.width, ROLE_FOCUS, text);
+}
+
+static bool has_remark(const struct scene *scene)
+{
+    return scene->triggered || scene->excerpt.certainty;
+}
+
+static int count_rows(const struct scene *scene)
+{
+    return 3 + has_remark(scene) + (scene->snapshot->total.losses.events > 0) + (top_warning(scene) != NULL);
+}
+
 int header_height(const struct scene *scene)
 {
-    return 3 + (scene->snapshot->total.losses.events > 0) + (top_warning(scene) != NULL);
+    const int rows = count_rows(scene);
+    return MIN_OF(rows, HEADER_MOST_HEIGHT);
 }
 
 void header_draw(struct canvas canvas, const struct scene *scene)
@@ -284,10 +346,14 @@ void header_draw(struct canvas canvas, const struct scene *scene)
     int y = 0;
     draw_title(canvas_row(canvas, y++), scene);
     draw_cpu(canvas_row(canvas, y++), scene);
-    draw_link(canvas_row(canvas, y++), scene);
+    if (count_rows(scene) <= HEADER_MOST_HEIGHT)
+        draw_link(canvas_row(canvas, y++), scene);
     if (scene->snapshot->total.losses.events)
         draw_losses(canvas_row(canvas, y++), scene);
     const char *warning = top_warning(scene);
     if (warning)
         canvas_fit(canvas, canvas_text(canvas, 0, y, ROLE_KEY, "! "), y, canvas.width, ROLE_WARNING, warning);
+    if (has_remark(scene))
+        (scene->excerpt.certainty ? draw_excerpt : draw_firing)(canvas_row(canvas, y + (warning != NULL)),
+                                                                scene);
 }

@@ -1,10 +1,12 @@
-/* The bottom line: the most useful keys that fit. */
+/* The bottom line: the keys that do something now, as many as fit. */
 #ifndef ITMTOP_UI_KEY_BAR_H
 #define ITMTOP_UI_KEY_BAR_H
 
+#include "ui/keys.h"
+#include "ui/scene.h"
 #include "ui/widgets/canvas.h"
 
-/* `actions` has an ACTION_BIT for each action that applies. */
-void key_bar_draw(struct canvas canvas, uint64_t actions, bool frozen);
+/* `actions` has an ACTION_BIT for each. */
+void key_bar_draw(struct canvas canvas, const struct scene *scene, uint64_t actions, enum key_scope scope);
 
 #endif

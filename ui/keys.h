@@ -70,6 +70,21 @@ enum action {
     ACTION_TREE,
     ACTION_EXPAND, /* this and the next also zoom */
     ACTION_COLLAPSE,
+    ACTION_MARK,
+    ACTION_FOLLOW,
+    ACTION_CONSOLE_PORT,
+    ACTION_OLDER,
+    ACTION_NEWER,
+    ACTION_SAVE,
+    ACTION_INTERVAL,
+    ACTION_PAUSE,
+    ACTION_STEP,
+    ACTION_STEP_BACK,
+    ACTION_FASTER,
+    ACTION_SLOWER,
+    ACTION_SKIP,
+    ACTION_SKIP_BACK,
+    ACTION_JUMP,
     ACTION_REDRAW,
     ACTION_LEAVE,
     ACTION_QUIT,
@@ -78,7 +93,22 @@ enum action {
 #define ACTION_BIT(action) (UINT64_C(1) << (action))
 #define BINDING_KEYS 3
 
+/* The sections of help. A key has one action everywhere, which a view may put its own words to. */
+enum key_scope {
+    SCOPE_TABLES,
+    SCOPE_CODE,
+    SCOPE_TIMELINE,
+    SCOPE_CONSOLE,
+    SCOPE_DETAIL,
+    SCOPE_EVERYWHERE,
+    SCOPE_SNAPSHOTS,
+    SCOPE_REPLAY,
+    SCOPE_MOVING,
+    SCOPE_COUNT
+};
+
 struct binding {
+    enum key_scope scope;
     enum action action;
     int keys[BINDING_KEYS];
     const char *help;
@@ -93,6 +123,9 @@ extern const struct binding bindings[];
 extern const size_t binding_count;
 
 enum action keys_action(int key);
+/* The action's row for that scope, else its first. */
+const struct binding *keys_binding(enum action action, enum key_scope scope);
+const char *keys_scope_name(enum key_scope scope);
 
 struct key_name {
     char text[12];

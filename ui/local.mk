@@ -1,6 +1,8 @@
 libitmtop_a_SOURCES += \
+	ui/album.c ui/album.h \
 	ui/editor.c \
 	ui/editor.h \
+	ui/excerpt.c ui/excerpt.h \
 	ui/header.c \
 	ui/header.h \
 	ui/key_bar.c \
@@ -9,8 +11,10 @@ libitmtop_a_SOURCES += \
 	ui/keys.h \
 	ui/layout.c \
 	ui/layout.h \
+	ui/moment.c ui/moment.h \
 	ui/prompt.c \
 	ui/prompt.h \
+	ui/remote.c ui/remote.h \
 	ui/rescue.c \
 	ui/rescue.h \
 	ui/scene.h \
@@ -29,6 +33,8 @@ libitmtop_a_SOURCES += \
 	ui/views/by_place.c \
 	ui/views/code.c \
 	ui/views/code.h \
+	ui/views/console.c \
+	ui/views/detail.c ui/views/detail.h \
 	ui/views/document.c \
 	ui/views/document.h \
 	ui/views/functions.c \
@@ -45,7 +51,11 @@ libitmtop_a_SOURCES += \
 	ui/views/notice.h \
 	ui/views/overview.c \
 	ui/views/source.c \
+	ui/views/task_detail.c \
 	ui/views/tasks.c \
+	ui/views/timeline.c ui/views/timeline.h \
+	ui/views/timeline_lanes.c \
+	ui/views/timeline_words.c \
 	ui/views/view.c \
 	ui/views/view.h \
 	ui/widgets/canvas.c \

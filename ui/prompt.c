@@ -7,15 +7,27 @@
 #include <string.h>
 
 enum {
-    LONGEST_CHARACTER = 4
+    LONGEST_CHARACTER = 4,
+    LEAST_TEXT_WIDTH = 8,
 };
 
-void prompt_open(struct prompt *prompt, struct table *table, bool filtering)
+void prompt_ask(struct prompt *prompt, enum action action, const char *label, const char *hint,
+                const char *proposal)
 {
-    *prompt = (struct prompt){
-        .table = table, .filtering = filtering, .matched = true, .before = table_query(table)};
-    if (filtering)
-        text_copy(prompt->text, sizeof prompt->text, prompt->before.filter);
+    *prompt =
+        (struct prompt){.action = action, .label = label, .hint = hint, .offered = true, .matched = true};
+    text_copy(prompt->text, sizeof prompt->text, proposal);
+}
+
+void prompt_open(struct prompt *prompt, enum action action, struct table *table)
+{
+    const struct table_query before = table_query(table);
+    const bool filtering = action == ACTION_FILTER;
+    prompt_ask(prompt, action, filtering ? "Filter: " : "Search: ", "Enter Keep  Esc Cancel",
+               filtering ? before.filter : "");
+    prompt->offered = false;
+    prompt->table = table;
+    prompt->before = before;
 }
 
 static bool continues_character(int byte)
@@ -24,7 +36,7 @@ static bool continues_character(int byte)
 }
 
 /* Returns whether the key is one that edits. */
-static bool edit(char text[TABLE_PATTERN_SIZE], int key)
+static bool edit(char *text, size_t size, int key)
 {
     size_t length = strlen(text);
     if (key == PRESS_BACKSPACE) {
@@ -34,7 +46,7 @@ static bool edit(char text[TABLE_PATTERN_SIZE], int key)
         length = 0;
     } else if (key >= ' ' && key <= UCHAR_MAX) {
         /* A character is begun only where the whole of it fits. */
-        const size_t room = TABLE_PATTERN_SIZE - 1 - length;
+        const size_t room = size - 1 - length;
         const bool begun = length && (unsigned char)text[length - 1] > SCHAR_MAX && continues_character(key);
         if (room >= (begun ? 1 : LONGEST_CHARACTER))
             text[length++] = (char)key;
@@ -45,28 +57,39 @@ static bool edit(char text[TABLE_PATTERN_SIZE], int key)
     return true;
 }
 
-void prompt_press(struct prompt *prompt, int key)
+enum action prompt_press(struct prompt *prompt, int key)
 {
-    if (key == PRESS_ESCAPE)
+    const enum action action = prompt->action;
+    if (key == PRESS_ESCAPE && prompt->table)
         table_restore(prompt->table, &prompt->before);
     if (key == PRESS_ESCAPE || key == PRESS_ENTER) {
-        prompt->table = NULL;
-    } else if (edit(prompt->text, key)) {
-        table_restore(prompt->table, &prompt->before);
-        prompt->matched = (prompt->filtering ? table_filter : table_search)(prompt->table, prompt->text);
+        prompt->action = ACTION_NONE;
+        return key == PRESS_ENTER && !prompt->table ? action : ACTION_NONE;
     }
+    if (prompt->offered && key >= ' ' && key <= UCHAR_MAX && key != PRESS_BACKSPACE)
+        prompt->text[0] = '\0';
+    prompt->offered = false;
+    if (edit(prompt->text, prompt->table ? TABLE_PATTERN_SIZE : sizeof prompt->text, key) && prompt->table) {
+        table_restore(prompt->table, &prompt->before);
+        prompt->matched =
+            (action == ACTION_FILTER ? table_filter : table_search)(prompt->table, prompt->text);
+    }
+    return ACTION_NONE;
 }
 
 void prompt_draw(const struct prompt *prompt, struct canvas canvas)
 {
     canvas = canvas_inset(canvas);
-    const char *hint = prompt->matched ? "Enter Keep  Esc Cancel" : "no match  Esc Cancel";
-    const int start = canvas_text(canvas, 0, 0, ROLE_KEY, prompt->filtering ? "Filter: " : "Search: ");
+    const char *hint = prompt->matched ? prompt->hint : "no match  Esc Cancel";
+    const int start = canvas_text(canvas, 0, 0, ROLE_KEY, prompt->label);
+    if (canvas.width - start - canvas_measure(canvas, hint) < LEAST_TEXT_WIDTH)
+        hint = "";
     const int end = canvas.width - canvas_measure(canvas, hint);
     canvas_text(canvas, end, 0, prompt->matched ? ROLE_DIM : ROLE_WARNING, hint);
 
     /* The end of a long text stays in sight. */
     const struct canvas line = canvas_part(canvas, (struct rect){start, 0, end - start - 1, 1});
     const int x = MIN_OF(line.width - 1 - canvas_measure(line, prompt->text), 0);
-    canvas_text(line, canvas_text(line, x, 0, ROLE_TEXT, prompt->text), 0, ROLE_KEY, "_");
+    canvas_text(line, canvas_text(line, x, 0, prompt->offered ? ROLE_SELECTED : ROLE_TEXT, prompt->text), 0,
+                ROLE_KEY, "_");
 }

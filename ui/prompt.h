@@ -1,19 +1,28 @@
-/* The line in the key bar's place that takes a search or a filter. The table follows each letter. */
+/* The line in the key bar's place that takes text. A table follows each letter of a search or a filter. */
 #ifndef ITMTOP_UI_PROMPT_H
 #define ITMTOP_UI_PROMPT_H
 
 #include "ui/widgets/table.h"
 
+#define PROMPT_TEXT_SIZE 1024
+
 struct prompt {
-    struct table *table; /* NULL while it is closed */
-    bool filtering, matched;
-    char text[TABLE_PATTERN_SIZE];
+    enum action action; /* that opened it; ACTION_NONE while it is closed */
+    const char *label, *hint;
+    char text[PROMPT_TEXT_SIZE];
+    bool offered; /* the text is only a proposal, which the first letter replaces */
+
+    struct table *table; /* NULL unless it searches or filters */
+    bool matched;
     struct table_query before; /* what Esc goes back to */
 };
 
-void prompt_open(struct prompt *prompt, struct table *table, bool filtering);
-/* Enter and Esc close it. */
-void prompt_press(struct prompt *prompt, int key);
+/* For ACTION_SEARCH or ACTION_FILTER. */
+void prompt_open(struct prompt *prompt, enum action action, struct table *table);
+void prompt_ask(struct prompt *prompt, enum action action, const char *label, const char *hint,
+                const char *proposal);
+/* Enter and Esc close it. Returns the action that `text` now answers, else ACTION_NONE. */
+enum action prompt_press(struct prompt *prompt, int key);
 void prompt_draw(const struct prompt *prompt, struct canvas canvas);
 
 #endif

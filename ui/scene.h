@@ -4,6 +4,7 @@
 
 #include "src/profile/snapshot.h"
 #include "src/report/format.h"
+#include "src/session/player.h"
 #include "src/symbols/catalog.h"
 #include "src/symbols/source_search.h"
 
@@ -18,8 +19,23 @@ struct scene {
     struct source_places sources;
     struct format_style style;
     bool since_start, frozen;
-    uint64_t serial; /* changes when any of this does, or when more sources or lines are known */
+    bool triggered;          /* the snapshot is on show because of its firing */
+    size_t kept, kept_count; /* which of the kept snapshots it is, from 1; 0 if it is none */
+    struct playback playback;
+    struct duration excerpt; /* if known, the samples are only those of so long a stretch of the timeline */
+    uint64_t serial;         /* changes when any of this does, or when more sources or lines are known */
 };
+
+/* Whether another snapshot will take the place of this one by itself. */
+static inline bool is_moving(const struct scene *scene)
+{
+    return !scene->frozen && !scene->playback.paused && scene->snapshot->state != CAPTURE_ENDED;
+}
+
+static inline bool is_saved(const struct snapshot *snapshot)
+{
+    return settings_get(&snapshot->settings, SETTING_MODE, 0) & MODE_SAVED;
+}
 
 /* Whether a share would show as more than 0.0%. */
 static inline bool is_noticeable(struct figure share)

@@ -2,9 +2,11 @@
 
 #include "probe/base/memory.h"
 #include "src/symbols/chip_names.h"
+#include "ui/album.h"
+#include "ui/excerpt.h"
 #include "ui/header.h"
 #include "ui/key_bar.h"
-#include "ui/prompt.h"
+#include "ui/remote.h"
 #include "ui/views/view.h"
 
 #include <stdio.h>
@@ -21,7 +23,12 @@ struct screen {
     size_t top;
     struct view *stack[DEPTH_LIMIT]; /* opened from the top view */
     size_t depth;
-    struct prompt prompt;
+    /* Each of these is the depth at which something was opened, or 0. */
+    size_t excerpt_depth, firing_depth;
+    struct excerpt excerpt;
+    struct album album;
+    uint64_t firings; /* as the latest snapshot counts them */
+    struct remote remote;
 };
 
 static void change_scene(struct scene *scene)
@@ -32,22 +39,97 @@ static void change_scene(struct scene *scene)
     scene->serial++;
 }
 
-static void show_latest(struct scene *scene)
+static void unwind(struct screen *screen, size_t depth)
 {
-    if (scene->snapshot == scene->latest)
-        return;
-    /* The last window of an input is a scrap, and the whole is what there is to study. */
-    scene->since_start |= scene->latest->state == CAPTURE_ENDED;
-    snapshot_release(scene->snapshot);
-    scene->snapshot = snapshot_retain(scene->latest);
-    change_scene(scene);
+    while (screen->depth > depth)
+        view_close(screen->stack[--screen->depth]);
+    if (screen->excerpt_depth > depth) {
+        excerpt_close(&screen->excerpt);
+        screen->excerpt_depth = 0;
+    }
+    if (screen->firing_depth > depth)
+        screen->firing_depth = 0;
 }
 
-struct screen *screen_open(const struct snapshot *first, struct catalog *catalog,
-                           struct source_places sources, bool ascii)
+/* Returns its depth, or 0 if there is no room for it. */
+static size_t descend(struct screen *screen, const struct view_type *type, struct subject subject)
+{
+    if (screen->depth == DEPTH_LIMIT)
+        return 0;
+    screen->stack[screen->depth++] = view_open(type, subject);
+    return screen->depth;
+}
+
+/* The timeline at the event comes and goes with the snapshot that was frozen for it. */
+static void show(struct screen *screen, const struct snapshot *snapshot, bool triggered)
+{
+    struct scene *scene = &screen->scene;
+    if (screen->firing_depth)
+        unwind(screen, screen->firing_depth - 1);
+    snapshot_retain(snapshot);
+    snapshot_release(scene->snapshot);
+    scene->snapshot = snapshot;
+    scene->triggered = triggered;
+    change_scene(scene);
+    if (!triggered)
+        return;
+    const struct firing *firing = &snapshot->firing;
+    if (screen->remote.prompt.table)
+        screen->remote.prompt.action = ACTION_NONE;
+    if (screen->excerpt_depth)
+        unwind(screen, screen->excerpt_depth - 1);
+    screen->firing_depth = descend(
+        screen, &timeline_view,
+        (struct subject){.context = firing->interrupt, .range = {firing->entered, firing->until + 1}});
+}
+
+static void show_latest(struct screen *screen, bool triggered)
+{
+    struct scene *scene = &screen->scene;
+    /* The last window of an input is a scrap, and the whole is what there is to study. */
+    scene->since_start |= scene->latest->state == CAPTURE_ENDED && scene->snapshot != scene->latest;
+    show(screen, scene->latest, triggered);
+}
+
+static void freeze(struct screen *screen)
+{
+    struct scene *scene = &screen->scene;
+    scene->frozen = true;
+    scene->kept = album_keep(&screen->album, scene->snapshot, scene->triggered);
+    scene->kept_count = screen->album.count;
+}
+
+static void resume(struct screen *screen)
+{
+    if (!screen->scene.frozen)
+        return;
+    screen->scene.frozen = false;
+    screen->scene.kept = 0;
+    show_latest(screen, false);
+}
+
+static void turn_page(struct screen *screen, bool back)
+{
+    struct scene *scene = &screen->scene;
+    const size_t from = scene->kept ? scene->kept : screen->album.count + 1, to = back ? from - 1 : from + 1;
+    if (!to || to > screen->album.count) {
+        error_set(&screen->remote.message, "No %s snapshot is kept. Each freeze with p keeps one.",
+                  back ? "older" : "newer");
+        return;
+    }
+    scene->frozen = true;
+    scene->kept = to;
+    show(screen, screen->album.pages[to - 1].snapshot, screen->album.pages[to - 1].triggered);
+}
+
+struct screen *screen_open(const struct snapshot *first, struct session *session,
+                           struct source_index *sources, bool ascii)
 {
     struct screen *screen = must_calloc(1, sizeof *screen);
-    screen->scene = (struct scene){.catalog = catalog, .sources = sources, .style = {.ascii = ascii}};
+    screen->remote.session = session;
+    screen->scene = (struct scene){.catalog = session_catalog(session),
+                                   .sources = {session_source_hints(session), sources},
+                                   .style = {.ascii = ascii}};
     screen_receive(screen, first);
     for (size_t i = 0; i < top_view_count; i++)
         screen->tops[i] = view_open(top_views[i], EVERYTHING);
@@ -56,16 +138,16 @@ struct screen *screen_open(const struct snapshot *first, struct catalog *catalog
 
 void screen_receive(struct screen *screen, const struct snapshot *snapshot)
 {
+    const bool fired = snapshot->firing.count > screen->firings;
+    screen->firings = snapshot->firing.count;
     snapshot_release(screen->scene.latest);
     screen->scene.latest = snapshot;
-    if (!screen->scene.frozen)
-        show_latest(&screen->scene);
-}
-
-static void unwind(struct screen *screen, size_t depth)
-{
-    while (screen->depth > depth)
-        view_close(screen->stack[--screen->depth]);
+    screen->scene.playback = remote_playback(&screen->remote);
+    if (screen->scene.frozen)
+        return;
+    show_latest(screen, fired);
+    if (fired && !is_saved(snapshot))
+        freeze(screen);
 }
 
 static void drop_baseline(struct screen *screen)
@@ -87,6 +169,7 @@ void screen_close(struct screen *screen)
 {
     drop_baseline(screen);
     unwind(screen, 0);
+    album_clear(&screen->album);
     for (size_t i = 0; i < top_view_count; i++)
         view_close(screen->tops[i]);
     snapshot_release(screen->scene.snapshot);
@@ -112,10 +195,14 @@ static struct table *named_table(const struct screen *screen)
     return table && table_has_names(table) ? table : NULL;
 }
 
-static void descend(struct screen *screen, const struct view_type *type, struct subject subject)
+static const struct scene *current_scene(struct screen *screen)
 {
-    if (screen->depth < DEPTH_LIMIT)
-        screen->stack[screen->depth++] = view_open(type, subject);
+    return screen->excerpt_depth ? excerpt_scene(&screen->excerpt, &screen->scene) : &screen->scene;
+}
+
+static const struct view_type *focused_type(const struct screen *screen)
+{
+    return (current(screen)->pane ? current(screen)->pane : current(screen))->type;
 }
 
 /* The key that opens help or health also closes it. */
@@ -127,7 +214,7 @@ static void toggle(struct screen *screen, const struct view_type *type)
             return;
         }
     }
-    descend(screen, type, EVERYTHING);
+    descend(screen, type, (struct subject){.context = CONTEXT_ANY, .scope = focused_type(screen)->scope});
 }
 
 static void show_top(struct screen *screen, size_t top)
@@ -161,8 +248,11 @@ static enum sequel act(struct screen *screen, enum action action, int key)
             show_top(screen, 0);
         break;
     case ACTION_FREEZE:
-        scene->frozen = !scene->frozen;
-        show_latest(scene);
+        (scene->frozen ? resume : freeze)(screen);
+        break;
+    case ACTION_OLDER:
+    case ACTION_NEWER:
+        turn_page(screen, action == ACTION_OLDER);
         break;
     case ACTION_WINDOW:
         scene->since_start = !scene->since_start;
@@ -183,7 +273,7 @@ static enum sequel act(struct screen *screen, enum action action, int key)
     case ACTION_SEARCH:
     case ACTION_FILTER:
         if (named_table(screen))
-            prompt_open(&screen->prompt, named_table(screen), action == ACTION_FILTER);
+            prompt_open(&screen->remote.prompt, action, named_table(screen));
         break;
     case ACTION_EDIT:
         return SEQUEL_EDIT;
@@ -192,38 +282,74 @@ static enum sequel act(struct screen *screen, enum action action, int key)
     case ACTION_QUIT:
         return SEQUEL_QUIT;
     default:
-        return SEQUEL_NONE;
+        if (!remote_act(&screen->remote, scene, action))
+            return SEQUEL_NONE;
+        /* What is saved is what was on show when the key was pressed. */
+        if (screen->remote.prompt.action == ACTION_SAVE && is_moving(scene))
+            freeze(screen);
     }
     return SEQUEL_DRAW;
 }
 
-enum sequel screen_press(struct screen *screen, int key)
+static void follow_outcome(struct screen *screen, struct outcome outcome)
 {
+    if (outcome.freeze && is_moving(&screen->scene))
+        freeze(screen);
+    const size_t depth = outcome.open ? descend(screen, outcome.open, outcome.subject) : 0;
+    if (depth && outcome.excerpt && !screen->excerpt_depth) {
+        excerpt_open(&screen->excerpt, &screen->scene, outcome.subject.range);
+        screen->excerpt_depth = depth;
+    }
+}
+
+static enum sequel take_key(struct screen *screen, int key)
+{
+    struct remote *remote = &screen->remote;
     const enum action action = keys_action(key);
-    if (screen->prompt.table && key != PRESS_F10 && key != PRESS_CONTROL_C && key != PRESS_CONTROL_L) {
-        view_act(current(screen), &screen->scene, ACTION_NONE); /* brings its table up to date */
-        prompt_press(&screen->prompt, key);
+    if (remote->prompt.action && key != PRESS_F10 && key != PRESS_CONTROL_C && key != PRESS_CONTROL_L) {
+        view_act(current(screen), current_scene(screen), ACTION_NONE); /* brings its table up to date */
+        const enum action answered = prompt_press(&remote->prompt, key);
+        if (answered)
+            remote_answer(remote, &screen->scene, answered);
         return SEQUEL_DRAW;
     }
-    const struct outcome outcome = view_act(current(screen), &screen->scene, action);
-    if (outcome.open)
-        descend(screen, outcome.open, outcome.subject);
+    const struct outcome outcome = view_act(current(screen), current_scene(screen), action);
+    follow_outcome(screen, outcome);
     return outcome.handled ? SEQUEL_DRAW : act(screen, action, key);
+}
+
+enum sequel screen_press(struct screen *screen, int key)
+{
+    struct remote *remote = &screen->remote;
+    const bool had_message = remote->message.message[0];
+    remote->message.message[0] = '\0';
+    remote->refused = remote->moved = false;
+    const enum sequel sequel = take_key(screen, key);
+    if (remote->moved)
+        resume(screen);
+    screen->scene.playback = remote_playback(remote);
+    return sequel == SEQUEL_NONE && had_message ? SEQUEL_DRAW : sequel;
 }
 
 enum sequel screen_point(struct screen *screen, int key, struct point point)
 {
-    if (screen->prompt.table)
+    if (screen->remote.prompt.action)
         return SEQUEL_NONE;
+    const struct scene *scene = current_scene(screen);
     struct view *view = current(screen);
     if (view->type->point)
         view->type->point(view, point);
     view = view->pane ? view->pane : view;
-    view_refresh(view, &screen->scene);
+    view_refresh(view, scene);
+    const struct outcome outcome =
+        view->type->click ? view->type->click(view, key, point) : (struct outcome){0};
+    follow_outcome(screen, outcome);
+    if (outcome.handled)
+        return SEQUEL_DRAW;
     if (key == PRESS_CLICK && view->table)
         table_click(view->table, point);
     for (int i = 0; key != PRESS_CLICK && i < WHEEL_ROWS; i++)
-        view_act(view, &screen->scene, key == PRESS_WHEEL_UP ? ACTION_UP : ACTION_DOWN);
+        view_act(view, scene, key == PRESS_WHEEL_UP ? ACTION_UP : ACTION_DOWN);
     return SEQUEL_DRAW;
 }
 
@@ -241,13 +367,30 @@ static uint64_t actions_on_offer(const struct screen *screen)
         screen->depth ? ACTION_BIT(ACTION_BACK) | ACTION_BIT(ACTION_QUIT) : ACTION_BIT(ACTION_LEAVE);
     const uint64_t by_name = ACTION_BIT(ACTION_SEARCH) | ACTION_BIT(ACTION_FILTER) |
                              ACTION_BIT(ACTION_CYCLES) | ACTION_BIT(ACTION_BASELINE);
-    return always | ways_out | (named_table(screen) ? by_name : 0) | current(screen)->type->actions;
+    const uint64_t pages = screen->scene.frozen && screen->album.count > 1 ? ACTION_BIT(ACTION_OLDER) : 0;
+    return always | ways_out | pages | (named_table(screen) ? by_name : 0) | current(screen)->type->actions |
+           focused_type(screen)->actions |
+           remote_actions(&screen->remote, &screen->scene, focused_type(screen)->scope);
+}
+
+static void draw_bottom_line(const struct screen *screen, struct canvas line)
+{
+    const struct remote *remote = &screen->remote;
+    if (remote->prompt.action)
+        prompt_draw(&remote->prompt, line);
+    else if (remote->message.message[0])
+        canvas_fit(line, CANVAS_MARGIN, 0, line.width - CANVAS_MARGIN,
+                   remote->refused ? ROLE_WARNING : ROLE_STRONG, remote->message.message);
+    else
+        key_bar_draw(line, &screen->scene, actions_on_offer(screen), focused_type(screen)->scope);
 }
 
 void screen_draw(struct screen *screen, struct canvas canvas)
 {
-    const struct scene *scene = &screen->scene;
-    const struct screen_layout layout = layout_screen(canvas.width, canvas.height, header_height(scene));
+    const struct scene *scene = current_scene(screen);
+    struct scene overall = screen->scene; /* the header's figures are never an excerpt's */
+    overall.excerpt = scene->excerpt;
+    const struct screen_layout layout = layout_screen(canvas.width, canvas.height, header_height(&overall));
     if (!layout.fits) {
         char text[80];
         snprintf(text, sizeof text, "Needs %dx%d; this terminal is %dx%d.", SCREEN_LEAST_WIDTH,
@@ -255,10 +398,7 @@ void screen_draw(struct screen *screen, struct canvas canvas)
         canvas_paragraph(canvas, 0, 0, ROLE_TEXT, text);
         return;
     }
-    header_draw(canvas_part(canvas, layout.header), scene);
+    header_draw(canvas_part(canvas, layout.header), &overall);
     view_draw(current(screen), scene, canvas_part(canvas, layout.body), true);
-    if (screen->prompt.table)
-        prompt_draw(&screen->prompt, canvas_part(canvas, layout.key_bar));
-    else
-        key_bar_draw(canvas_part(canvas, layout.key_bar), actions_on_offer(screen), scene->frozen);
+    draw_bottom_line(screen, canvas_part(canvas, layout.key_bar));
 }

@@ -2,6 +2,7 @@
 #ifndef ITMTOP_UI_SCREEN_H
 #define ITMTOP_UI_SCREEN_H
 
+#include "src/session/session.h"
 #include "ui/editor.h"
 #include "ui/scene.h"
 #include "ui/widgets/canvas.h"
@@ -9,8 +10,8 @@
 struct screen;
 
 /* These take over the caller's hold on the snapshot. */
-struct screen *screen_open(const struct snapshot *first, struct catalog *catalog,
-                           struct source_places sources, bool ascii);
+struct screen *screen_open(const struct snapshot *first, struct session *session,
+                           struct source_index *sources, bool ascii);
 void screen_receive(struct screen *screen, const struct snapshot *snapshot);
 void screen_close(struct screen *screen);
 

@@ -85,6 +85,10 @@ const struct symbols *theme_symbols(bool ascii)
         .branch = "├─",
         .last_branch = "└─",
         .closed = "▸",
+        .tick = "┬",
+        .pointer = "▼",
+        .dotted = "┊",
+        .dot = "•",
     };
     static const struct symbols plain = {
         .horizontal = "-",
@@ -109,6 +113,10 @@ const struct symbols *theme_symbols(bool ascii)
         .branch = "|-",
         .last_branch = "`-",
         .closed = "+",
+        .tick = "+",
+        .pointer = "V",
+        .dotted = "'",
+        .dot = "o",
     };
     return ascii ? &plain : &unicode;
 }

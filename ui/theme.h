@@ -48,6 +48,7 @@ struct symbols {
     const char *bar, *half_bar; /* less high than a cell, so that those of neighbouring rows stay apart */
     const char *descending, *ascending, *left, *right, *separator, *ellipsis;
     const char *branch, *last_branch, *closed; /* of a tree */
+    const char *tick, *pointer, *dotted, *dot; /* of the timeline */
 };
 
 const struct symbols *theme_symbols(bool ascii);

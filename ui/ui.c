@@ -42,9 +42,7 @@ static bool take_snapshot(struct ui *ui, struct error *error)
     if (ui->screen)
         screen_receive(ui->screen, snapshot);
     else
-        ui->screen = screen_open(snapshot, session_catalog(ui->session),
-                                 (struct source_places){session_source_hints(ui->session), ui->sources},
-                                 ui->surface.ascii);
+        ui->screen = screen_open(snapshot, ui->session, ui->sources, ui->surface.ascii);
     return !ui->ended || has_trace || session_succeeded(ui->session, error);
 }
 
@@ -84,7 +82,7 @@ static bool attend(struct ui *ui, int timeout_ms, struct error *error)
     struct pollfd watches[WATCH_COUNT] = {
         [WATCH_KEYS] = {terminal_key_fd(ui->terminal), ui->screen ? POLLIN : 0, 0},
         [WATCH_TERMINAL] = {terminal_event_fd(ui->terminal), POLLIN, 0},
-        [WATCH_SESSION] = {ui->ended ? -1 : session_fd(ui->session), POLLIN, 0},
+        [WATCH_SESSION] = {session_fd(ui->session), POLLIN, 0},
         [WATCH_CATALOG] = {ui->screen ? catalog_fd(catalog) : -1, POLLIN, 0},
         [WATCH_SOURCES] = {ui->screen && ui->indexing ? source_index_fd(ui->sources) : -1, POLLIN, 0},
         [WATCH_SIGNALS] = {signals_fd(), POLLIN, 0},

@@ -53,7 +53,8 @@ static bool find_subject(const struct record *record, uint64_t *subject)
     *subject = 0;
     if (image_decode(record, &piece))
         return piece.step == IMAGE_RUNS;
-    if (record->type == RECORD_TRACE || record->type == RECORD_POLLED || !note_decode(record, &note))
+    if (record->type == RECORD_TRACE || record->type == RECORD_POLLED || record->type == RECORD_SNAPSHOT ||
+        !note_decode(record, &note))
         return false;
     switch (record->type) {
     case RECORD_LABEL:

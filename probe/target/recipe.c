@@ -62,6 +62,11 @@ void recipe_itm(struct change_list *list, uint32_t port_mask, uint32_t ports)
     add(list, "ITM_TCR", CHANGE_BITS, ITM_TCR, on | off, on);
     /* A Cortex-M3 takes TER only once it is enabled. */
     add(list, "ITM_TCR", CHANGE_BITS, ITM_TCR, TCR_ITMENA, TCR_ITMENA);
+    recipe_ports(list, port_mask, ports);
+}
+
+void recipe_ports(struct change_list *list, uint32_t port_mask, uint32_t ports)
+{
     if (port_mask)
         add(list, "ITM_TER", CHANGE_BITS, ITM_TER, port_mask, ports & port_mask);
     if (ports)

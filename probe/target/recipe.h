@@ -15,6 +15,7 @@ void recipe_quiet(struct change_list *list);
 void recipe_pin(struct change_list *list, const struct chip *chip, uint32_t tpiu, uint32_t divisor);
 /* Of the stimulus ports in `port_mask`, those in `ports` are turned on and the rest off. */
 void recipe_itm(struct change_list *list, uint32_t port_mask, uint32_t ports);
+void recipe_ports(struct change_list *list, uint32_t port_mask, uint32_t ports);
 /* A packet with the value at each write to the word at `address`. */
 void recipe_comparator(struct change_list *list, enum architecture architecture, unsigned number,
                        uint32_t address);

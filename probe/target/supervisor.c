@@ -115,6 +115,12 @@ static void poll_instead(struct supervisor *supervisor, const char *why)
         feed_withdraw(supervisor->feed, "polling");
 }
 
+static void tell_ports(struct supervisor *supervisor)
+{
+    if (!supervisor->target.wishes.no_setup)
+        feed_setting(supervisor->feed, SETTING_PORTS, supervisor->target.wishes.ports);
+}
+
 static void start_trace(struct supervisor *supervisor, bool measure)
 {
     struct target *target = &supervisor->target;
@@ -129,6 +135,8 @@ static void start_trace(struct supervisor *supervisor, bool measure)
         supervisor->needs_set_up = true;
     else if (!obstacle)
         swo_link_start(&supervisor->link);
+    if (!obstacle)
+        tell_ports(supervisor);
     drop_held(supervisor);
 }
 
@@ -315,10 +323,14 @@ static void follow_silence(struct supervisor *supervisor)
 static void serve_requests(struct supervisor *supervisor)
 {
     for (struct request request; feed_take_request(supervisor->feed, &request);) {
-        if (request.kind != REQUEST_HEALTH)
+        if (request.kind == REQUEST_CONSOLE) {
+            target_set_console(&supervisor->target, request.subject, supervisor->link.capture.baud);
+            tell_ports(supervisor);
+        } else if (request.kind != REQUEST_HEALTH) {
             inspector_follow(supervisor->inspector, &request);
-        else if (swo_link_review(&supervisor->link, &request.health))
+        } else if (swo_link_review(&supervisor->link, &request.health)) {
             drop_held(supervisor);
+        }
     }
 }
 

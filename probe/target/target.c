@@ -205,6 +205,20 @@ bool target_start_trace(struct target *target)
     return apply(target, &list);
 }
 
+bool target_set_console(struct target *target, bool on, bool tracing)
+{
+    const uint32_t port = 1;
+    if (on == (bool)(target->wishes.ports & port))
+        return true;
+    target->wishes.ports ^= port;
+    if (on)
+        target->console_was_on = tracing && bus_read(&target->bus, ITM_TER) & port;
+    struct change_list list = {0};
+    if (tracing || !on)
+        recipe_ports(&list, port, on || target->console_was_on ? port : 0);
+    return apply(target, &list);
+}
+
 bool target_set_sampling(struct target *target, uint32_t period)
 {
     struct change_list list = {0};

@@ -29,6 +29,7 @@ struct target {
     const struct chip *detected; /* its hazards count even when the user names another */
     uint32_t tpiu;
     uint32_t ports_to_silence; /* enabled in TER, but dumb until we enabled the ITM */
+    bool console_was_on;       /* before the user asked for it */
     int comparator;
     uint32_t watched;
 };
@@ -59,6 +60,8 @@ bool target_choose_rate(struct target *target, uint32_t trace_clock, uint32_t mo
 /* These leave the probe's capture to the caller, who starts it between them so that no packet is torn. */
 bool target_set_rate(struct target *target, struct swo_rate rate);
 bool target_start_trace(struct target *target);
+/* Turns stimulus port 0 on, or puts it back as it was. While there is no trace, it only notes the wish. */
+bool target_set_console(struct target *target, bool on, bool tracing);
 bool target_set_sampling(struct target *target, uint32_t period);
 
 /* Traces writes to the word with a comparator that nobody uses, or one that does so already. Sets

@@ -189,12 +189,8 @@ static bool take_time(struct options *options, char *argument, struct error *err
 
 static bool take_interval(struct options *options, char *argument, struct error *error)
 {
-    struct time_span span;
     (void)error;
-    if (!parse_time_span(argument, &span) || span.in_cycles || span.amount < 0.01 || span.amount > 3600)
-        return false;
-    options->interval = span.amount;
-    return true;
+    return parse_interval(argument, &options->interval);
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the table fixes the type
@@ -211,6 +207,12 @@ static bool take_print(struct options *options, char *argument, struct error *er
     (void)error;
     options->print = dialect_named(argument);
     return options->print;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the table fixes the type
+static bool take_trigger(struct options *options, char *argument, struct error *error)
+{
+    return trigger_options_add(&options->session.pipeline.triggers, argument, error);
 }
 
 #define FLAG(member) NULL, NULL, offsetof(struct options, member)
@@ -272,7 +274,10 @@ static const struct option_row rows[] = {
     {"no-elf", 0, OPTIONS_RECORD, FLAG(session.recording.no_elf), "leave the firmware out of the recording",
      NULL},
     {"interval", 'd', OPTIONS_WINDOWS, "TIME", take_interval, 0, "the length of a window (1s)",
-     "a time from 10ms to 1h"},
+     INTERVAL_RANGE},
+    {"trigger", 0, OPTIONS_WINDOWS, "RULE", take_trigger, 0,
+     "freeze at a slow run, as in 'TIM2_IRQHandler>50us'",
+     "NAME>TIME or NAME.wall>TIME, in quotes, as in 'TIM2_IRQHandler>50us'; or fault, or off"},
     {"json", 0, OPTIONS_JSON, FLAG(json), "write JSON", NULL},
     {"lines", 0, OPTIONS_LINES, FLAG(lines), "add source lines to the report", NULL},
     {"help", 'h', OPTIONS_ALWAYS, FLAG(help), "print this help", NULL},

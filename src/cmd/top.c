@@ -33,10 +33,14 @@ static bool run_top(const struct options *options, struct error *error)
 {
     struct session_options wanted = options->session;
     wanted.pipeline.interval = options->interval;
+    const struct trigger_options *triggers = &wanted.pipeline.triggers;
+    if (!isatty(STDOUT_FILENO) && (triggers->rule_count || triggers->faults == FAULTS_ALL))
+        return error_usage(error, "--trigger freezes the screen, but the output is no terminal.");
     if (!isatty(STDOUT_FILENO))
         return run_to_end(wanted, print_window, &(struct batch){.lines = options->lines}, error);
 
     wanted.pace = PACE_SCREEN;
+    wanted.pipeline.chronicled = true;
     wanted.reader.patient = true;
     wanted.reader.loop = options->demo;
     struct session *session = session_open(&wanted, error);

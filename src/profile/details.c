@@ -33,9 +33,8 @@ static void fill_worst_runs(struct interrupt_figures *row, const struct tally *s
 {
     for (const struct run_record *run = interrupt->worst;
          run < interrupt->worst + WORST_RUN_LIMIT && run->self; run++)
-        row->worst_runs[row->worst_run_count++] =
-            (struct worst_run){exact_duration(span, run->self), exact_duration(span, run->wall),
-                               exact_duration(span, run->entered)};
+        row->worst_runs[row->worst_run_count++] = (struct worst_run){
+            exact_duration(span, run->self), exact_duration(span, run->wall), run->entered, run->exited};
 }
 
 static int commonest_first(const void *left, const void *right)

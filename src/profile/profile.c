@@ -27,6 +27,18 @@ void profile_free(struct profile *profile)
     free(profile);
 }
 
+void profile_report_steps(struct profile *profile, struct step_sink sink)
+{
+    profile->step_sink = sink;
+}
+
+void profile_pass_steps(struct profile *profile)
+{
+    if (profile->step_count)
+        profile->step_sink.take(profile->step_sink.context, profile->steps, profile->step_count);
+    profile->step_count = 0;
+}
+
 void profile_configure(struct profile *profile, const struct settings *settings)
 {
     const uint64_t clock = settings_get(settings, SETTING_CLOCK_HZ, 0),
@@ -53,8 +65,9 @@ void profile_set_image(struct profile *profile, uint16_t image)
     profile_forget_task(profile);
 }
 
-static void forget_context(struct profile *profile, uint64_t time)
+static void forget_context(struct profile *profile, uint32_t cause, uint64_t time)
 {
+    note_step(profile, (struct step){.time = time, .value = cause, .kind = STEP_LOSS});
     profile_settle_task(profile, time);
     while (profile->depth) {
         const uint16_t number = profile->runs[--profile->depth].number;
@@ -68,18 +81,23 @@ static void forget_context(struct profile *profile, uint64_t time)
     profile->task_era++;
 }
 
-static void lose(struct profile *profile, uint64_t *counter, uint64_t time)
+static void lose(struct profile *profile, uint64_t *counter, uint32_t cause, uint64_t time)
 {
     ++*counter;
     profile->open->sums.losses.events++;
-    forget_context(profile, time);
+    forget_context(profile, cause, time);
 }
 
 /* The packet cannot follow those before it, so some were lost with no mark, at any time since the last one.
  */
 static __attribute__((noinline)) void contradict(struct profile *profile)
 {
-    lose(profile, &profile->open->sums.losses.damage, profile->now);
+    lose(profile, &profile->open->sums.losses.damage, LOSS_DAMAGE, profile->now);
+}
+
+static inline uint8_t lateness_of(const struct event *event)
+{
+    return event->stamp == STAMP_ON_TIME ? 0 : STEP_LATE;
 }
 
 static inline void push_run(struct profile *profile, const struct event *event, bool whole)
@@ -92,6 +110,8 @@ static inline void push_run(struct profile *profile, const struct event *event, 
                                                    .whole = whole};
     profile->running[number] = true;
     profile->context = number;
+    note_step(profile,
+              (struct step){event->time, 0, number, whole ? STEP_ENTER : STEP_INSIDE, lateness_of(event)});
 }
 
 static inline void take_enter(struct profile *profile, const struct event *event)
@@ -132,11 +152,15 @@ static inline void take_exit(struct profile *profile, const struct event *event)
         histogram_add(&interrupt->self, wall - run->nested);
         histogram_add(&interrupt->wall, wall);
         if (wall - run->nested > interrupt->worst[WORST_RUN_LIMIT - 1].self)
-            interrupt_tally_rank(interrupt, (struct run_record){wall - run->nested, wall, run->entered});
+            interrupt_tally_rank(interrupt,
+                                 (struct run_record){wall - run->nested, wall, run->entered, event->time});
         interrupt->earlier_cycles += run->earlier;
+        note_step(profile, (struct step){event->time, (uint32_t)MIN_OF(wall - run->nested, UINT32_MAX),
+                                         run->number, STEP_EXIT, STEP_MEASURED});
     } else {
         interrupt->unmeasured++;
         interrupt->delayed += run->whole && event->stamp != STAMP_NONE;
+        note_step(profile, (struct step){event->time, 0, run->number, STEP_EXIT, lateness_of(event)});
     }
     profile->running[run->number] = false;
     profile->thread_since = event->time;
@@ -164,6 +188,7 @@ static inline void take_return(struct profile *profile, const struct event *even
     profile->thread_beneath = true;
     profile->thread_since = event->time;
     profile->context = profile->task;
+    note_step(profile, (struct step){event->time, 0, CONTEXT_THREAD, STEP_THREAD, lateness_of(event)});
 }
 
 static inline void check_sample_spacing(struct profile *profile, const struct event *event)
@@ -187,7 +212,7 @@ static void take_gap(struct profile *profile, const struct event *event)
         [GAP_RING] = &losses->ring_drops, [GAP_SEAM] = &losses->link_gaps,
         [GAP_HALT] = &losses->halts,      [GAP_RESET] = &losses->resets,
         [GAP_SET_UP] = &losses->set_ups};
-    lose(profile, counters[event->id], event->time);
+    lose(profile, counters[event->id], event->id, event->time);
 }
 
 static void take_rare(struct profile *profile, const struct event *event)
@@ -198,13 +223,16 @@ static void take_rare(struct profile *profile, const struct event *event)
     else if (event->kind == PACKET_TIMESTAMP)
         sums->late_timestamps += event->id != 0;
     else if (event->kind == PACKET_OVERFLOW)
-        lose(profile, &sums->losses.overflows, event->time);
+        lose(profile, &sums->losses.overflows, LOSS_OVERFLOW, event->time);
     else if (event->kind == PACKET_INVALID)
-        lose(profile, &sums->losses.damage, event->time);
+        lose(profile, &sums->losses.damage, LOSS_DAMAGE, event->time);
     else if (event->kind == PACKET_GAP)
         take_gap(profile, event);
     else if (event->kind == PACKET_SKIPPED)
         sums->losses.skipped_bytes += event->value;
+    else if (event->kind == PACKET_STIMULUS)
+        note_step(profile, (struct step){event->time, event->value, event->id, STEP_STIMULUS,
+                                         (uint8_t)(event_length(event) - 1)});
 }
 
 static void count_packets(struct tally_sums *sums, const struct event *events, size_t count)
@@ -232,8 +260,10 @@ static void take_batch(struct profile *profile, const struct event *events, size
     for (const struct event *event = events; event < events + count; event++) {
         const unsigned kind = event->kind;
         if (kind >= PACKET_SAMPLE && kind <= PACKET_PROHIBITED) {
-            samples[sample_count++] =
-                sample_key(event->value | no_address[kind], profile->context, profile->image);
+            const uint32_t address = event->value | no_address[kind];
+            samples[sample_count++] = sample_key(address, profile->context, profile->image);
+            note_step(profile,
+                      (struct step){event->time, address, profile->context, STEP_SAMPLE, lateness_of(event)});
             check_sample_spacing(profile, event);
         } else if (kind >= PACKET_ENTER && kind <= PACKET_RETURN) {
             if (kind == PACKET_ENTER)
@@ -256,6 +286,7 @@ void profile_take(struct profile *profile, const struct event *events, size_t co
 {
     for (size_t at = 0; at < count; at += SAMPLE_BATCH)
         take_batch(profile, events + at, MIN_OF(count - at, SAMPLE_BATCH));
+    profile_pass_steps(profile);
 }
 
 static uint16_t polled_context(struct profile *profile, const struct polled_sample *sample)
@@ -319,7 +350,8 @@ void profile_start_over(struct profile *profile)
 
 void profile_end(struct profile *profile)
 {
-    forget_context(profile, profile->now);
+    forget_context(profile, LOSS_END, profile->now);
+    profile_pass_steps(profile);
 }
 
 /* An open run's time so far is unknown in this window, and must not count towards the load of the next. */
@@ -370,6 +402,11 @@ static uint64_t count_sightings(const struct tally *tally, unsigned exception)
 uint64_t profile_sightings(const struct profile *profile, unsigned exception)
 {
     return count_sightings(profile->open, exception) + count_sightings(profile->total, exception);
+}
+
+const struct tally *profile_open_window(const struct profile *profile)
+{
+    return profile->open;
 }
 
 const struct tally *profile_window(const struct profile *profile)

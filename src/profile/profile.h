@@ -3,6 +3,7 @@
 #define ITMTOP_SRC_PROFILE_PROFILE_H
 
 #include "probe/polled.h"
+#include "src/profile/step.h"
 #include "src/profile/tally.h"
 #include "src/profile/task_roster.h"
 #include "src/trace/event.h"
@@ -11,6 +12,9 @@ struct profile;
 
 struct profile *profile_new(void);
 void profile_free(struct profile *profile);
+
+/* From now on the sink gets each step, by the end of the call that led to it. */
+void profile_report_steps(struct profile *profile, struct step_sink sink);
 
 /* Close the window before the clock changes. */
 void profile_configure(struct profile *profile, const struct settings *settings);
@@ -40,7 +44,8 @@ bool profile_has_seen(const struct profile *profile, unsigned exception);
 /* Its entries, and the polls that found it running. */
 uint64_t profile_sightings(const struct profile *profile, unsigned exception);
 
-/* The last window to close, and the sum of all that have. */
+/* The open window, the last to close, and the sum of all that have. */
+const struct tally *profile_open_window(const struct profile *profile);
 const struct tally *profile_window(const struct profile *profile);
 const struct tally *profile_total(const struct profile *profile);
 /* The total in time rather than cycles; NULL unless the clock has changed. */

@@ -7,6 +7,7 @@
 
 enum {
     SAMPLE_BATCH = 1024,
+    STEP_BATCH = 1024,
     SAMPLE_PERIOD_STEP = 64, /* every period that the DWT can make is a multiple of this */
 };
 
@@ -52,7 +53,11 @@ struct profile {
     struct scaled_total scaled;
     struct tally *open, *closed, *total;
 
+    struct step_sink step_sink;
+    size_t step_count;
+
     uint64_t sample_keys[SAMPLE_BATCH];
+    struct step steps[STEP_BATCH];
     bool running[EXCEPTION_COUNT];
     struct {
         uint64_t time, era; /* era 0 if its timestamp was late */
@@ -64,6 +69,17 @@ struct profile {
     struct task_roster roster;
     struct tally tallies[3];
 };
+
+void profile_pass_steps(struct profile *profile);
+
+static inline void note_step(struct profile *profile, struct step step)
+{
+    if (__builtin_expect(!profile->step_sink.take, 1))
+        return;
+    profile->steps[profile->step_count++] = step;
+    if (profile->step_count == STEP_BATCH)
+        profile_pass_steps(profile);
+}
 
 static inline bool in_thread_mode(const struct profile *profile)
 {

@@ -35,6 +35,7 @@ static void set_idling(struct profile *profile, bool idling, uint64_t time)
     else
         settle_idling(profile, time);
     profile->context = run->context = idling ? profile_idle_context(profile) : run->number;
+    note_step(profile, (struct step){.time = time, .context = run->context, .kind = STEP_IDLE});
 }
 
 /* Charges the current task with all that it has run up to `time`. */
@@ -61,6 +62,9 @@ void profile_settle_task(struct profile *profile, uint64_t time)
 void profile_forget_task(struct profile *profile)
 {
     profile_settle_task(profile, profile->now);
+    if (profile->task != CONTEXT_THREAD)
+        note_step(profile, (struct step){.time = profile->now, .context = CONTEXT_THREAD, .kind = STEP_TASK});
+    profile_pass_steps(profile);
     profile->task = CONTEXT_THREAD;
     profile->task_era++;
     profile->slice_whole = false;
@@ -115,6 +119,7 @@ void profile_switch_task(struct profile *profile, uint32_t id, uint64_t time)
     profile->slice_whole = was_known && (profile->thread_beneath || profile->depth);
     if (in_thread_mode(profile))
         profile->context = task;
+    note_step(profile, (struct step){time, id, task, STEP_TASK, was_known ? STEP_MEASURED : 0});
 }
 
 void profile_offer_task(struct profile *profile, uint32_t id)
@@ -124,6 +129,7 @@ void profile_offer_task(struct profile *profile, uint32_t id)
         profile->task_packet_kind != PACKET_KIND_COUNT && !is_idling(profile))
         profile_switch_task(profile, id, profile->now);
     profile->offer_era = profile->task_era;
+    profile_pass_steps(profile);
 }
 
 void profile_name_task(struct profile *profile, uint32_t id, const char *name)
@@ -138,5 +144,6 @@ void profile_name_task(struct profile *profile, uint32_t id, const char *name)
     if (profile->task == before) {
         profile_forget_task(profile);
         profile_switch_task(profile, id, profile->now);
+        profile_pass_steps(profile);
     }
 }

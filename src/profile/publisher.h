@@ -19,8 +19,10 @@ uint32_t publisher_handler(const struct publisher *publisher, uint16_t exception
 void publisher_retire_vector(struct publisher *publisher, const struct profile *profile, uint16_t exception,
                              const char *name);
 
-/* `heading` has all but the figures and the history. `notices` join the diagnostics that the figures call
- * for. */
+/*
+ * `heading` has all but the figures and the history, and its timeline and console are taken over. `notices`
+ * join the diagnostics that the figures call for.
+ */
 const struct snapshot *publisher_snapshot(struct publisher *publisher, const struct snapshot *heading,
                                           struct profile *profile, const struct diagnostic_list *notices);
 

@@ -3,6 +3,7 @@
 #include "probe/base/memory.h"
 #include "src/profile/figures.h"
 #include "src/profile/publisher.h"
+#include "src/timeline/console.h"
 #include "src/util/text.h"
 
 #include <stdatomic.h>
@@ -208,6 +209,27 @@ const struct snapshot *publisher_snapshot(struct publisher *publisher, const str
     return snapshot;
 }
 
+static struct figure_rows adopt_rows(struct figures *figures, struct diagnostic_list *list)
+{
+    for (; list->count < figures->diagnostic_count; list->count++)
+        list->items[list->count] = figures->diagnostics[list->count];
+    free((void *)figures->diagnostics);
+    figures->diagnostics = list->items;
+    return (struct figure_rows){(void *)figures->interrupts, (void *)figures->preemptions,
+                                (void *)figures->tasks, (void *)figures->samples};
+}
+
+const struct snapshot *snapshot_adopt(const struct snapshot *loose)
+{
+    struct owned_snapshot *owned = must_calloc(1, sizeof *owned);
+    atomic_init(&owned->reference_count, 1);
+    owned->snapshot = *loose;
+    owned->marks = (void *)loose->marks;
+    owned->window_rows = adopt_rows(&owned->snapshot.window, &owned->window_diagnostics);
+    owned->total_rows = adopt_rows(&owned->snapshot.total, &owned->total_diagnostics);
+    return &owned->snapshot;
+}
+
 static struct owned_snapshot *owner_of(const struct snapshot *snapshot)
 {
     return (struct owned_snapshot *)snapshot;
@@ -226,6 +248,8 @@ void snapshot_release(const struct snapshot *snapshot)
         return;
     figure_rows_free(&owned->window_rows);
     figure_rows_free(&owned->total_rows);
+    timeline_free(snapshot->timeline);
+    console_release(snapshot->console);
     free(owned->marks);
     free(owned);
 }

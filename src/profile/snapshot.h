@@ -50,7 +50,7 @@ struct bins {
 
 struct worst_run {
     struct duration self, wall;
-    struct duration entered; /* since the start of the trace */
+    uint64_t entered, exited; /* in cycles since the start of the trace */
 };
 
 /* How often an interrupt was entered over a context. A tail chain counts over what lies beneath. */
@@ -212,6 +212,21 @@ struct mark_style {
 
 const struct mark_style *mark_style(enum mark_kind kind);
 
+enum firing_cause {
+    FIRING_FAULT,
+    FIRING_SELF, /* this and the next: a run was longer than --trigger allows */
+    FIRING_WALL,
+};
+
+/* The first time that the trigger fired in the last window in which it did. */
+struct firing {
+    uint64_t count; /* how often it had fired by then; 0 if it never has */
+    enum firing_cause cause;
+    uint16_t interrupt;
+    uint64_t entered, until; /* in cycles since the start */
+    struct duration length;
+};
+
 struct snapshot {
     enum capture_state state;
     char status[512]; /* cause and cure while waiting, or the failure that ended capture; else empty */
@@ -228,8 +243,15 @@ struct snapshot {
     size_t mark_count;
     struct figures window; /* the last one to close */
     struct figures total;
+
+    /* These are kept only for the screen, and may be NULL. The snapshot holds a reference to each. */
+    struct timeline *timeline;
+    struct console *console;
+    struct firing firing;
 };
 
+/* Makes a snapshot of one whose lists are each on the heap, and takes them over. */
+const struct snapshot *snapshot_adopt(const struct snapshot *loose);
 const struct snapshot *snapshot_retain(const struct snapshot *snapshot);
 /* NULL is allowed. */
 void snapshot_release(const struct snapshot *snapshot);

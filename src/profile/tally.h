@@ -7,7 +7,7 @@
 #include "src/trace/packet.h"
 
 struct run_record {
-    uint64_t self, wall, entered;
+    uint64_t self, wall, entered, exited;
 };
 
 struct interrupt_tally {

@@ -63,6 +63,19 @@ const char *name_interrupt_row(const struct firmware *firmware, const struct int
     return numbered ? name_without_handler(firmware_svd(firmware), row->number, buffer) : row->former_name;
 }
 
+bool name_fits_interrupt(const char *text, const struct firmware *firmware,
+                         const struct interrupt_figures *row)
+{
+    struct name_buffer buffer;
+    const char *handler = firmware_handler(firmware, row->number, row->handler).name;
+    const bool is_irq = row->number >= EXCEPTION_FIRST_IRQ;
+    return strcmp(text, name_interrupt_row(firmware, row, &buffer)) == 0 ||
+           (handler && !row->former_name[0] && strcmp(text, handler) == 0) ||
+           strcmp(text, name_without_handler(firmware_svd(firmware), row->number, &buffer)) == 0 ||
+           strcmp(text, name_without_handler(NULL, row->number, &buffer)) == 0 ||
+           (is_irq && strcmp(text, compose(&buffer, "IRQ%d", row->number - EXCEPTION_FIRST_IRQ)) == 0);
+}
+
 const char *name_task(const struct firmware *firmware, const struct task_figures *task,
                       struct name_buffer *buffer)
 {

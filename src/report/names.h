@@ -20,6 +20,9 @@ const char *name_interrupt(const struct firmware *firmware, uint16_t number, str
  */
 const char *name_interrupt_row(const struct firmware *firmware, const struct interrupt_figures *row,
                                struct name_buffer *buffer);
+/* Whether a user may mean this interrupt by the text: its name, its handler's, or one such as "IRQ 28". */
+bool name_fits_interrupt(const char *text, const struct firmware *firmware,
+                         const struct interrupt_figures *row);
 /* The target's name for it, else the variable at its address, else its id. */
 const char *name_task(const struct firmware *firmware, const struct task_figures *task,
                       struct name_buffer *buffer);

@@ -103,6 +103,14 @@ static void drop_files(struct images *images)
         free(images->files[--images->count].bytes);
 }
 
+void images_rewind(struct images *images, struct diagnostic_list *notices)
+{
+    drop_files(images);
+    images->notices = notices;
+    images->running = images->arriving = 0;
+    note_what_firmware_lacks(notices, images->given);
+}
+
 void images_free(struct images *images)
 {
     if (!images)

@@ -12,6 +12,8 @@ struct images;
  * each ELF in the records is taken to lie in that file's folder.
  */
 struct images *images_new(struct catalog *catalog, struct diagnostic_list *notices, const char *beside);
+/* The same records will come again from their start. */
+void images_rewind(struct images *images, struct diagnostic_list *notices);
 void images_free(struct images *images);
 
 /* True if another image runs from this record on. */

@@ -4,6 +4,7 @@
 #include "src/session/handover.h"
 #include "src/session/pipeline_state.h"
 #include "src/session/verdict.h"
+#include "src/symbols/chip_names.h"
 #include "src/util/text.h"
 
 #include <math.h>
@@ -21,6 +22,21 @@ static void start_host_time(struct pipeline *pipeline)
     pipeline->host_window_end = interval > 0 ? (uint64_t)(interval * 1e9) : NEVER;
 }
 
+static void take_steps(void *context, const struct step *steps, size_t count)
+{
+    const struct pipeline *pipeline = context;
+    chronicle_take(pipeline->chronicle, steps, count);
+}
+
+static void rebase_chronicle(const struct pipeline *pipeline)
+{
+    struct catalog *catalog = pipeline->options.catalog;
+    const uint16_t image = pipeline->heading.image;
+    chronicle_rebase(pipeline->chronicle, pipeline->now, image,
+                     (struct trigger_basis){catalog ? chip_names_firmware(catalog, image) : NULL,
+                                            pipeline->publisher, (uint64_t)clock_of(pipeline)});
+}
+
 struct pipeline *pipeline_new(const struct pipeline_options *options, struct pipeline_output output)
 {
     struct pipeline *pipeline = must_calloc(1, sizeof *pipeline);
@@ -34,6 +50,11 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct pip
     pipeline->in_range = options->from.amount == 0;
     pipeline->to = pipeline->window_end = pipeline->host_end = NEVER;
     start_host_time(pipeline);
+    if (options->chronicled) {
+        pipeline->chronicle = chronicle_new(&options->triggers, pipeline->profile);
+        profile_report_steps(pipeline->profile, (struct step_sink){take_steps, pipeline});
+        rebase_chronicle(pipeline);
+    }
     return pipeline;
 }
 
@@ -41,6 +62,8 @@ void pipeline_free(struct pipeline *pipeline)
 {
     if (!pipeline)
         return;
+    free(pipeline->saved.whole.bytes);
+    chronicle_free(pipeline->chronicle);
     publisher_free(pipeline->publisher);
     profile_free(pipeline->profile);
     frames_free(pipeline->frames);
@@ -71,6 +94,8 @@ static void finish(struct pipeline *pipeline)
     frames_end(pipeline->frames);
     decoder_deliver(pipeline->decoder);
     pipeline->ended = true;
+    if (pipeline->saved.any && !pipeline->failed && pipeline_publish_saved(pipeline))
+        return;
     /* The user has said that it is trace, and gets a report however little of it could be read. */
     if (!pipeline->has_events && pipeline->in_range &&
         settings_get(&pipeline->settings, SETTING_FRAMING, FRAMING_AUTO) &&
@@ -109,6 +134,9 @@ static void take_trace(struct pipeline *pipeline, const struct record *record)
         pipeline->last_hurry = pipeline->host_now;
         if (!pipeline_fix_range(pipeline))
             return;
+        rebase_chronicle(pipeline); /* a recording's firmware has come by now */
+        if (pipeline->in_range)
+            chronicle_start(pipeline->chronicle, 0);
     }
     const uint64_t wait = pipeline->arrivals_join ? pipeline->host_now - pipeline->last_arrival : 0;
     pipeline->last_arrival = pipeline->host_now;
@@ -135,6 +163,8 @@ static void add_mark(struct pipeline *pipeline, enum mark_kind kind, uint64_t cl
 {
     publisher_note_mark(pipeline->publisher,
                         (struct history_mark){kind, (double)pipeline->host_now / 1e9, clock_hz});
+    chronicle_take(pipeline->chronicle,
+                   &(struct step){.time = pipeline->now, .value = kind, .kind = STEP_MARK}, 1);
 }
 
 /* A window has one clock, so it ends where the clock changes. */
@@ -167,6 +197,8 @@ static void take_settings(struct pipeline *pipeline, const struct record *record
                          (uint32_t)MIN_OF(settings_get(settings, SETTING_PRESCALER, 1), 64),
                          settings_get(settings, SETTING_TIMESTAMP_BIAS, 1) != 0);
     profile_configure(pipeline->profile, settings);
+    if (settings_has(&changes, SETTING_CLOCK_HZ))
+        rebase_chronicle(pipeline);
 }
 
 static void take_host_time(struct pipeline *pipeline, uint64_t time)
@@ -244,6 +276,7 @@ void pipeline_set_image(struct pipeline *pipeline, uint16_t image)
              catalog_firmware(catalog, image));
     scout_forget_names(&pipeline->scout);
     pipeline->heading.image = image;
+    rebase_chronicle(pipeline);
 }
 
 static void take_label(struct pipeline *pipeline, const struct note *note)
@@ -309,6 +342,7 @@ static void take_note(struct pipeline *pipeline, enum record_type type, struct n
     case RECORD_VECTOR:
         publisher_note_vector(pipeline->publisher, note->what, (uint32_t)note->value,
                               (int16_t)(note->value >> 32));
+        rebase_chronicle(pipeline);
         break;
     case RECORD_CURRENT_TASK:
         /* While bytes are held for their framing, the trace before it has not all been taken. */
@@ -338,6 +372,8 @@ bool pipeline_feed(struct pipeline *pipeline, const struct record *record)
         take_settings(pipeline, record);
     } else if (record->type == RECORD_POLLED) {
         take_polled(pipeline, record);
+    } else if (record->type == RECORD_SNAPSHOT) {
+        snapshot_pieces_add(&pipeline->saved, record);
     } else if (note_decode(record, &note)) {
         take_note(pipeline, (enum record_type)record->type, &note);
     }

@@ -5,6 +5,7 @@
 #include "src/profile/diagnostics.h"
 #include "src/session/scout.h"
 #include "src/session/sink.h"
+#include "src/session/trigger.h"
 #include "src/util/units.h"
 
 /* Without a clock, a file's windows and its pace go by this one. */
@@ -17,6 +18,10 @@ struct pipeline_options {
     /* The range of target time to keep. An amount of 0 sets no limit. */
     struct time_span from, to;
     struct time_span duration; /* of a file or a recording; in target time it counts from `from` */
+
+    /* For the screen: snapshots then have a timeline, a console and firings. */
+    bool chronicled;
+    struct trigger_options triggers;
 
     struct batch_sink sink;  /* optional */
     struct catalog *catalog; /* for the sink, and for a change of image */
@@ -44,6 +49,8 @@ struct diagnostic_list *pipeline_notices(struct pipeline *pipeline);
 
 /* Says in each snapshot from now on whether a recording is being written. The screen learns at once. */
 void pipeline_show_recording(struct pipeline *pipeline, bool recording);
+/* From the open window on. It may be called while a snapshot is being published. */
+void pipeline_set_interval(struct pipeline *pipeline, double seconds);
 /* Whether some packet has been decoded. */
 bool pipeline_has_trace(const struct pipeline *pipeline);
 

@@ -70,6 +70,7 @@ void pipeline_publish(struct pipeline *pipeline)
 
     verdict_add_notices(&pipeline->notices, found, &pipeline->settings);
     pipeline->announced = true;
+    chronicle_share(pipeline->chronicle, pipeline->now, heading);
     pipeline->output.publish(
         pipeline->output.context,
         publisher_snapshot(pipeline->publisher, heading, pipeline->profile, &pipeline->notices),
@@ -91,8 +92,34 @@ void pipeline_close_window(struct pipeline *pipeline)
 {
     profile_close_window(pipeline->profile);
     pipeline->heading.windows++;
+    if (pipeline->has_events)
+        chronicle_close_window(pipeline->chronicle, &pipeline->notices);
     if (pipeline->options.catalog)
         verdict_check_firmware(&pipeline->notices, &profile_total(pipeline->profile)->samples,
                                pipeline->options.catalog);
     pipeline_publish(pipeline);
+}
+
+bool pipeline_publish_saved(struct pipeline *pipeline)
+{
+    const struct pipeline_options *options = &pipeline->options;
+    const bool needs_trace = options->sink.take || options->from.amount > 0 || options->to.amount > 0 ||
+                             options->duration.amount > 0;
+    const struct snapshot *snapshot = needs_trace ? NULL : snapshot_pieces_join(&pipeline->saved);
+    if (needs_trace)
+        error_set(&pipeline->failure,
+                  "%s is a saved snapshot, which holds figures and no trace, so it can be neither listed nor "
+                  "cut to a time. Make a recording with -o for that.",
+                  pipeline->heading.source);
+    else if (!snapshot)
+        error_set(&pipeline->failure, "The snapshot in %s is cut short or damaged. Copy it again.",
+                  pipeline->heading.source);
+    pipeline->failed = !snapshot;
+    pipeline->has_events = snapshot;
+    if (!snapshot)
+        return false;
+    if (options->ending)
+        options->ending(pipeline->output.context);
+    pipeline->output.publish(pipeline->output.context, snapshot, 0);
+    return true;
 }

@@ -17,6 +17,13 @@ static void schedule_window(struct pipeline *pipeline, uint64_t now)
                                                       pipeline->options.interval * pacing_clock_of(pipeline));
 }
 
+void pipeline_set_interval(struct pipeline *pipeline, double seconds)
+{
+    pipeline->options.interval = seconds;
+    pipeline->host_window_end = pipeline_next_multiple(0, pipeline->host_now, seconds * 1e9);
+    schedule_window(pipeline, pipeline->now);
+}
+
 /* Returns how many of the events come before `time`. */
 static size_t count_before(const struct event *events, size_t count, uint64_t time)
 {
@@ -70,6 +77,7 @@ void pipeline_take_events(void *context, const struct event *events, size_t coun
             pipeline->past_range = true;
         else
             profile_start_over(pipeline->profile);
+        chronicle_start(pipeline->chronicle, boundary);
         pipeline->in_range = true;
     }
 }

@@ -3,6 +3,8 @@
 #define ITMTOP_SRC_SESSION_PIPELINE_STATE_H
 
 #include "src/profile/publisher.h"
+#include "src/saved/snapshot_codec.h"
+#include "src/session/chronicle.h"
 #include "src/session/pipeline.h"
 
 #define NEVER UINT64_MAX
@@ -16,12 +18,14 @@ struct pipeline {
     struct frames *frames;
     struct profile *profile;
     struct publisher *publisher;
+    struct chronicle *chronicle; /* may be NULL */
     struct scout scout;
 
     struct settings settings; /* in force */
     uint64_t mode;            /* enum mode */
     struct snapshot heading;  /* all but the figures */
     struct diagnostic_list notices;
+    struct snapshot_pieces saved;
     struct note link; /* the latest RECORD_LINK */
 
     /* In cycles. */
@@ -55,6 +59,8 @@ static inline double pacing_clock_of(const struct pipeline *pipeline)
 void pipeline_publish(struct pipeline *pipeline);
 void pipeline_publish_if_changed(struct pipeline *pipeline);
 void pipeline_close_window(struct pipeline *pipeline);
+/* Publishes the snapshot that the records held, as the last one. False, and failed, if it cannot. */
+bool pipeline_publish_saved(struct pipeline *pipeline);
 
 /* pipeline_range.c */
 uint64_t pipeline_next_multiple(uint64_t origin, uint64_t now, double step);

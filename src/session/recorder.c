@@ -72,6 +72,14 @@ static void add_runs(struct recorder *recorder, struct image_piece runs)
         writer_cut(recorder->writer);
 }
 
+void recorder_add_image(struct recorder *recorder, uint16_t image)
+{
+    const struct firmware *firmware = catalog_firmware(recorder->catalog, image);
+    add_runs(recorder, (struct image_piece){.step = IMAGE_RUNS,
+                                            .image = image,
+                                            .amount = firmware ? images_code_sum(firmware) : 0});
+}
+
 bool recorder_open(struct recorder *recorder, const struct recorder_options *options,
                    const struct reader_options *reader, struct catalog *catalog, struct error *error)
 {
@@ -83,7 +91,7 @@ bool recorder_open(struct recorder *recorder, const struct recorder_options *opt
                                   .catalog = catalog,
                                   .no_elf = options->no_elf};
     if (recorder->writer && firmware)
-        add_runs(recorder, (struct image_piece){.step = IMAGE_RUNS, .amount = images_code_sum(firmware)});
+        recorder_add_image(recorder, 0);
     return recorder->writer;
 }
 

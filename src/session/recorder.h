@@ -22,6 +22,8 @@ struct recorder {
 /* The catalog has the command line's firmware, if any. Close the writer when done. */
 bool recorder_open(struct recorder *recorder, const struct recorder_options *options,
                    const struct reader_options *reader, struct catalog *catalog, struct error *error);
+/* Adds what the catalog has of an image, and says that it runs. */
+void recorder_add_image(struct recorder *recorder, uint16_t image);
 void recorder_take(struct recorder *recorder, const struct record *record);
 
 #endif

@@ -1,51 +1,29 @@
 #include "src/session/session.h"
 
-#include "probe/base/host.h"
 #include "probe/base/memory.h"
+#include "probe/sources/path.h"
 #include "src/session/elf_watch.h"
 #include "src/session/images.h"
+#include "src/session/session_state.h"
 #include "src/symbols/chip_names.h"
 #include "src/symbols/facts.h"
 
-#include <math.h>
-#include <stdatomic.h>
 #include <stdlib.h>
-
-struct session {
-    enum session_pace pace;
-    struct catalog *catalog;
-    struct svd *svd;
-    struct source_hints sources;
-    struct reader *reader;
-    struct pipeline *pipeline;
-    struct images *images;
-    struct elf_watch *watch;
-    struct recorder recorder;
-    bool recording, following;
-    uint64_t started;
-
-    pthread_t decoder;
-    bool decoder_runs;
-    _Atomic(const struct snapshot *) mailbox;
-    atomic_bool stopping, closing;
-    struct bell main_bell, decoder_bell;
-};
-
-static void keep_pace(struct session *session, double due)
-{
-    while (!atomic_load(&session->stopping)) {
-        const double early = due - (double)(host_now_ns() - session->started) / 1e9;
-        if (early <= 0)
-            return;
-        bell_wait(&session->decoder_bell, (int)fmin(ceil(early * 1e3), 60e3));
-    }
-}
 
 static void post(void *context, const struct snapshot *snapshot, double due)
 {
     struct session *session = context;
-    if (session->pace == PACE_SCREEN && !session->following)
-        keep_pace(session, due);
+    const bool last = snapshot->state == CAPTURE_ENDED;
+    const bool paced = session->pace == PACE_SCREEN && !session->reading.follow;
+    const bool admitted = !paced || player_admit(session->player, due, last);
+    session_heed_wishes(session);
+    if (!admitted) {
+        snapshot_release(snapshot);
+        return;
+    }
+    pthread_mutex_lock(&session->lock);
+    session->failed = last && !pipeline_succeeded(session->pipeline, &session->failure);
+    pthread_mutex_unlock(&session->lock);
     while (session->pace == PACE_COMMAND && atomic_load(&session->mailbox) && !atomic_load(&session->closing))
         bell_wait(&session->decoder_bell, -1);
     snapshot_release(atomic_exchange(&session->mailbox, snapshot));
@@ -93,22 +71,57 @@ static bool pass_request(void *context, const struct request *request)
     return reader_request(session->reader, &stamped);
 }
 
+static void open_pipeline(struct session *session)
+{
+    session->pipeline =
+        pipeline_new(&session->decoding, (struct pipeline_output){post, pass_request, session});
+}
+
+/* Figures since the start can only be had by reading from the start. */
+static void rewind_input(struct session *session)
+{
+    struct reader *old = session->reader;
+    pthread_mutex_lock(&session->lock);
+    session->reader = session->next_reader;
+    session->next_reader = NULL;
+    if (session->stopping)
+        reader_stop(session->reader);
+    player_must_rewind(session->player, false); /* a second seek may have come meanwhile, for this reader */
+    pthread_mutex_unlock(&session->lock);
+    reader_close(old);
+    pipeline_free(session->pipeline);
+    open_pipeline(session);
+    images_rewind(session->images, pipeline_notices(session->pipeline));
+}
+
+/* Returns whether more may come. */
+static bool decode_record(struct session *session)
+{
+    const struct record record = reader_next(session->reader);
+    if (session->recording)
+        recorder_take(&session->recorder, &record);
+    if (images_take(session->images, &record))
+        pipeline_set_image(session->pipeline, images_running(session->images));
+    if (!pipeline_feed(session->pipeline, &record)) {
+        reader_stop(session->reader);
+        return false;
+    }
+    keep_recording_if_worth_it(session);
+    check_recording(session);
+    session_heed_wishes(session);
+    return true;
+}
+
 static void *run_decoder(void *context)
 {
     struct session *session = context;
     for (;;) {
-        const struct record record = reader_next(session->reader);
-        if (session->recording)
-            recorder_take(&session->recorder, &record);
-        if (images_take(session->images, &record))
-            pipeline_set_image(session->pipeline, images_running(session->images));
-        if (!pipeline_feed(session->pipeline, &record))
-            break;
-        keep_recording_if_worth_it(session);
-        check_recording(session);
+        const bool ended = !decode_record(session);
+        if (session->can_rewind && player_must_rewind(session->player, ended))
+            rewind_input(session);
+        else if (ended)
+            return NULL;
     }
-    reader_stop(session->reader);
-    return NULL;
 }
 
 static bool load_svd(struct session *session, const char *path, struct error *error)
@@ -143,6 +156,12 @@ static bool load_firmware(struct session *session, const struct session_options 
     return true;
 }
 
+static bool is_plain_file(const char *input)
+{
+    struct stat status;
+    return input && !path_is_stdin(input) && path_stat(input, &status) && S_ISREG(status.st_mode);
+}
+
 static bool start(struct session *session, const struct session_options *options, struct error *error)
 {
     if (!bell_open(&session->main_bell, error) || !bell_open(&session->decoder_bell, error))
@@ -150,13 +169,12 @@ static bool start(struct session *session, const struct session_options *options
     session->catalog = catalog_open(error);
     if (!session->catalog || (options->svd && !load_svd(session, options->svd, error)))
         return false;
-    struct reader_options reading = options->reader;
-    if (!load_firmware(session, options, &reading, error))
+    if (!load_firmware(session, options, &session->reading, error) ||
+        !trigger_options_check(&options->pipeline.triggers, catalog_firmware(session->catalog, 0), error))
         return false;
-    struct pipeline_options wanted = options->pipeline;
-    wanted.catalog = session->catalog;
-    wanted.ending = end_recording;
-    session->pipeline = pipeline_new(&wanted, (struct pipeline_output){post, pass_request, session});
+    session->decoding.catalog = session->catalog;
+    session->decoding.ending = end_recording;
+    open_pipeline(session);
     session->images = images_new(session->catalog, pipeline_notices(session->pipeline),
                                  options->firmware_beside_input ? options->reader.input : NULL);
     session->recording = options->recording.path;
@@ -165,8 +183,8 @@ static bool start(struct session *session, const struct session_options *options
         return false;
     pipeline_show_recording(session->pipeline, session->recording);
 
-    session->reader = reader_open(&reading, error);
-    session->started = host_now_ns();
+    session->player = player_open(error);
+    session->reader = session->player ? reader_open(&session->reading, error) : NULL;
     session->decoder_runs =
         session->reader && host_start_thread(&session->decoder, run_decoder, session, error);
     return session->decoder_runs;
@@ -177,7 +195,12 @@ struct session *session_open(const struct session_options *options, struct error
     struct session *session = must_calloc(1, sizeof *session);
     session->pace = options->pace;
     session->sources = options->sources;
-    session->following = options->reader.follow;
+    session->reading = options->reader;
+    session->decoding = options->pipeline;
+    session->no_elf = options->recording.no_elf;
+    session->can_rewind = options->pace == PACE_SCREEN && !options->reader.follow &&
+                          !options->recording.path && is_plain_file(options->reader.input);
+    pthread_mutex_init(&session->lock, NULL);
     session->main_bell = session->decoder_bell = (struct bell){-1, -1};
     if (start(session, options, error))
         return session;
@@ -187,9 +210,12 @@ struct session *session_open(const struct session_options *options, struct error
 
 void session_stop(struct session *session)
 {
-    atomic_store(&session->stopping, true);
-    bell_ring(&session->decoder_bell);
+    pthread_mutex_lock(&session->lock);
+    session->stopping = true;
     reader_stop(session->reader);
+    pthread_mutex_unlock(&session->lock);
+    player_stop(session->player);
+    bell_ring(&session->decoder_bell);
 }
 
 static bool is_recording_sound(const struct session *session, struct error *error)
@@ -214,14 +240,16 @@ void session_close(struct session *session)
     session_finish(session, &ignored);
     writer_close(session->recorder.writer);
     images_free(session->images);
-    if (session->reader)
-        reader_close(session->reader);
+    reader_close(session->reader);
+    reader_close(session->next_reader);
+    player_close(session->player);
     elf_watch_free(session->watch);
     snapshot_release(atomic_load(&session->mailbox));
     pipeline_free(session->pipeline);
     if (session->catalog)
         catalog_close(session->catalog);
     svd_close(session->svd);
+    pthread_mutex_destroy(&session->lock);
     bell_close(&session->main_bell);
     bell_close(&session->decoder_bell);
     free(session);
@@ -256,7 +284,14 @@ uint64_t session_recorded_size(const struct session *session)
     return session->recorder.writer ? writer_size(session->recorder.writer) : 0;
 }
 
-bool session_succeeded(const struct session *session, struct error *error)
+bool session_succeeded(struct session *session, struct error *error)
 {
-    return is_recording_sound(session, error) && pipeline_succeeded(session->pipeline, error);
+    if (!is_recording_sound(session, error))
+        return false;
+    pthread_mutex_lock(&session->lock);
+    const bool failed = session->failed;
+    if (failed)
+        *error = session->failure;
+    pthread_mutex_unlock(&session->lock);
+    return !failed;
 }

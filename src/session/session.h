@@ -5,6 +5,7 @@
 
 #include "probe/reader.h"
 #include "src/session/pipeline.h"
+#include "src/session/player.h"
 #include "src/session/recorder.h"
 #include "src/symbols/catalog.h"
 #include "src/symbols/source_search.h"
@@ -52,6 +53,19 @@ const struct source_hints *session_source_hints(const struct session *session);
 uint64_t session_recorded_size(const struct session *session);
 
 /* Once the last snapshot is taken: false if capture or recording failed, or the input held no trace. */
-bool session_succeeded(const struct session *session, struct error *error);
+bool session_succeeded(struct session *session, struct error *error);
+
+/* For the screen. */
+
+/* NULL while a file is followed. It holds back nothing that is live. */
+struct player *session_player(const struct session *session);
+bool session_can_rewind(const struct session *session);
+/* Goes to the first snapshot of a replay that is due then or later, also after the last one has come. */
+bool session_seek(struct session *session, double due, struct error *error);
+void session_set_interval(struct session *session, double seconds);
+/* Stimulus port 0 of a target that itmtop has set up; see SETTING_PORTS. */
+void session_set_console_port(struct session *session, bool on);
+bool session_save(const struct session *session, const struct snapshot *snapshot, const char *path,
+                  struct error *error);
 
 #endif

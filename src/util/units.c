@@ -72,3 +72,19 @@ bool parse_unsigned(const char *text, uint64_t most, uint64_t *value)
     *value = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
     return !errno && !*end && *value <= most;
 }
+
+uint64_t time_span_whole_cycles(struct time_span span, uint64_t clock_hz)
+{
+    /* 50 us at 72 MHz must be 3600 cycles, though neither factor is exact in binary. */
+    const double cycles = span.in_cycles ? span.amount : span.amount * (double)clock_hz * (1 + 1e-14);
+    return (uint64_t)fmin(cycles, 1e19);
+}
+
+bool parse_interval(const char *text, double *seconds)
+{
+    struct time_span span;
+    if (!parse_time_span(text, &span) || span.in_cycles || span.amount < 0.01 || span.amount > 3600)
+        return false;
+    *seconds = span.amount;
+    return true;
+}

@@ -15,6 +15,11 @@ struct time_span {
 bool parse_frequency(const char *text, uint64_t *hertz);
 /* 10, 10s, 1.5ms, 50us, 50µs, 2min, 1h, 300cycles. A bare number is seconds. */
 bool parse_time_span(const char *text, struct time_span *span);
+#define INTERVAL_RANGE "a time from 10ms to 1h"
+/* The length of a window. */
+bool parse_interval(const char *text, double *seconds);
+/* The most cycles that are no longer than the span. */
+uint64_t time_span_whole_cycles(struct time_span span, uint64_t clock_hz);
 /* Decimal, or hexadecimal after 0x. */
 bool parse_unsigned(const char *text, uint64_t most, uint64_t *value);
 

@@ -13,7 +13,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Optional
+from typing import Callable, Iterator, Optional
 
 sys.dont_write_bytecode = True
 from screen import Stream, on_screen  # noqa: E402
@@ -24,6 +24,8 @@ ASSUMED_ORBTOP_RATE = 35.0
 ORBTOP_PATIENCE_SECONDS = 300
 LIVE_COPIES = 8
 LIVE_BYTES_PER_SECOND = 12e6
+FLOOD_COPIES = 90
+FLOOD_BYTES_PER_SECOND = 50e6
 
 
 @dataclass(frozen=True)
@@ -138,12 +140,20 @@ class Stalls:
     drops: int
 
 
-def browse_while_streaming(bench: Bench, elves: list[Path]) -> Stalls:
-    """Goes round the Functions view, the source of one more function, and the overview, from a cold start."""
-    stream = Stream(bench.trace.read_bytes(), LIVE_COPIES, LIVE_BYTES_PER_SECOND)
-    with on_screen(live_command(bench, stream.source, elves)) as screen:
+def source_tour() -> Iterator[bytes]:
+    """The Functions view, the source of one more function, and the overview."""
+    return (key for row in itertools.count(1) for key in (b"4", b"g" + b"j" * (row % 30), b"\r", b"1"))
+
+
+def grand_tour() -> Iterator[bytes]:
+    """Every view, a worst run and its lines, and the timeline from single cycles out to all that is kept."""
+    return itertools.cycle(bytes([key]) for key in b"12i\r\r3i4ooo\r6!5" + b"-" * 20 + b"Nnp" + b"+" * 20)
+
+
+def browse_while_streaming(bench: Bench, elves: list[Path], stream: Stream, tour: Iterator[bytes]) -> Stalls:
+    """From a cold start, and until the stream ends."""
+    with on_screen([*live_command(bench, stream.source, elves), "-d", "100ms"]) as screen:
         screen.read_frame()
-        tour = (key for row in itertools.count(1) for key in (b"4", b"g" + b"j" * (row % 30), b"\r", b"1"))
         key_seconds = [screen.seconds_to_answer(key) for key in itertools.takewhile(lambda _: stream.sender.is_alive(), tour)]
         health = screen.text_after(b"!")
     stream.close()
@@ -155,7 +165,9 @@ def browse_while_streaming(bench: Bench, elves: list[Path]) -> Stalls:
 
 def stalls(bench: Bench) -> None:
     cases = {"with lines": [bench.elf], "with no ELF": []}
-    rounds = [[browse_while_streaming(bench, elves) for elves in cases.values()] for _ in range(RUNS)]
+    trace = bench.trace.read_bytes()
+    rounds = [[browse_while_streaming(bench, elves, Stream(trace, LIVE_COPIES, LIVE_BYTES_PER_SECOND), source_tour())
+               for elves in cases.values()] for _ in range(RUNS)]
     for name, runs in zip(cases, zip(*rounds)):
         print(f"{name}, at {LIVE_BYTES_PER_SECOND / 1e6:.0f} MB/s: "
               f"key to redraw {min(statistics.median(run.key_seconds) for run in runs) * 1e3:.1f} ms, "
@@ -164,7 +176,22 @@ def stalls(bench: Bench) -> None:
               f"{sum(run.drops for run in runs)} drops in all runs")
 
 
-MEASURES: dict[str, Callable[[Bench], None]] = {"report": report_speed, "first-frame": first_frame, "stalls": stalls}
+def flood(bench: Bench) -> None:
+    trace = bench.trace.read_bytes()
+    runs = [browse_while_streaming(bench, [bench.elf], Stream(trace, FLOOD_COPIES, FLOOD_BYTES_PER_SECOND), grand_tour())
+            for _ in range(RUNS)]
+    best = min((run.key_seconds for run in runs), key=lambda seconds: statistics.quantiles(seconds, n=100)[98])
+    print(f"every view, at {FLOOD_BYTES_PER_SECOND / 1e6:.0f} MB/s: key to redraw {statistics.median(best) * 1e3:.1f} ms, "
+          f"99th percentile {statistics.quantiles(best, n=100)[98] * 1e3:.1f} ms (the aim is under 20 ms), of {len(best)} keys; "
+          f"{sum(run.drops for run in runs)} drops in all runs")
+
+
+MEASURES: dict[str, Callable[[Bench], None]] = {
+    "report": report_speed,
+    "first-frame": first_frame,
+    "stalls": stalls,
+    "flood": flood,
+}
 
 
 def main() -> None:

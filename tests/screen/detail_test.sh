@@ -1,17 +1,46 @@
 #!/bin/bash
-# The detail of an interrupt, and the health view, on the demo's recording.
+# The details of an interrupt and a task, and the health view, on the demo's recording.
 # shellcheck source=tests/screen/tmux.sh
 . "$(dirname "$0")/tmux.sh"
 
-test_the_rare_slow_run_stands_out() {
-    open_terminal 100 70
-    type_line './top --demo -d 100ms'
-    see 'TIM2_IRQHandler .*1\.02 ms'
-    press z i
-    see 'TIM2_IRQHandler +1[0-9.]+% of the CPU' '1\.02 ms +wall 1\.0[0-9] ms, at [0-9.]+ s' 'to +1\.02 ms +[0-9] ' \
-        'PREEMPTED BY' '[0-9] +ADC_IRQHandler' '[0-9k] +control ' '% +rotate'
+test_the_rare_slow_run_leads_to_its_line() {
+    play_demo_to_its_end 100 70
+    press i
+    see '─ TIM2_IRQHandler ' '1[0-9.]+% of the CPU' '1\.02 ms +wall 1\.0[0-9] ms, at [0-9.]+ s' 'to +1\.02 ms +[0-9] ' \
+        'PREEMPTED BY' '[0-9k] +ADC_IRQHandler' '[0-9k] +control ' '% +rotate'
+    see_cursor '1\.02 ms +wall'
     press Enter
-    see 'Functions in TIM2_IRQHandler'
+    see '─ Timeline ' 'TIM2_IRQHandler ran for 1\.02 ms'
+    press Enter
+    see 'only the samples of the 1\.0[0-9] ms' '!fir_filter.*%'
+    see_cursor 'control\.c:3[67] +build_drop_table'
+    press Enter
+    see_cursor 'DROP_STEPS; i|drop_table\[i\] ='
+    press Escape
+    see ' by line '
+    press Escape
+    see '─ Timeline ' '!only the samples'
+}
+
+test_a_function_of_an_interrupt_opens_its_source() {
+    play_demo_to_its_end 130 30
+    press i Down Down Down Down Down
+    see 'SELF TIME' 'PERIOD'
+    see_cursor '% +fir_filter'
+    press Enter
+    see 'fir_filter in TIM2_IRQHandler . filter\.c'
+}
+
+test_a_task_in_detail() {
+    play_demo_to_its_end 100 40
+    run 0 report --json "$DEMO"
+    press 3 / c o n t r o l Enter i
+    see '─ control ' "$(demo_figure '.tasks[] | select(.name == "control") | .load * 100' %.1f%%) +of the CPU" \
+        "$(demo_figure '.tasks[] | select(.name == "control") | .slice_cycles.max / 16' '%.0f µs') +longest slice" \
+        'PREEMPTED BY' '[0-9k] +TIM2_IRQHandler' 'LOAD IN EACH WINDOW'
+    see_cursor '% +fir_filter'
+    press Enter
+    see 'fir_filter in control . filter\.c'
 }
 
 test_health_shows_what_fills_the_link_and_the_settings() {

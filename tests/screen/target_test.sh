@@ -48,4 +48,32 @@ test_polled_figures_are_marked_as_estimates() {
     see 'polled address does not say which'
 }
 
+test_a_key_turns_the_console_on_and_it_is_put_back() {
+    needs_real_time
+    start_rig stlink-v3
+    local ports_before
+    ports_before=$(boardctl registers | jq .ITM_TER)
+    open_terminal 100 30
+    type_line "./top '$FIRMWARE' -d 100ms"
+    see ' LIVE ' 'TIM2_IRQHandler'
+    press 6
+    see 'Press 0 to turn' '0 Port 0'
+    expect_board registers .ITM_TER 0
+    press 0
+    see 'port 0 on' 's +speed [0-9]+ rpm'
+    expect_board registers .ITM_TER 1
+    press 0
+    see '!port 0 on'
+    expect_board registers .ITM_TER 0
+    press 0
+    see 'port 0 on'
+    boardctl halt >/dev/null
+    see 'HALTED'
+    press 5 Down Down Down Down Down Down Down Down Down Down Down Down Down
+    see 'events .*H' 'the core halted'
+    press Q
+    see '^prompt> *$'
+    expect_board registers .ITM_TER "$ports_before"
+}
+
 run_tests "$@"

@@ -100,3 +100,26 @@ percent() {
 longest_run() {
     truth 'irq(28).self_cycles.max | microseconds' '%.1f µs'
 }
+
+DEMO=$TOP_SRCDIR/firmware/demo/demo.itmtop
+
+# prompt KEY TEXT
+prompt() {
+    press "$1"
+    type_line "$2"
+}
+
+# play_demo_to_its_end WIDTH HEIGHT [OPTION...]: as a file, so that it does not start over.
+play_demo_to_its_end() {
+    open_terminal "$1" "$2"
+    type_line "./top '$DEMO' --source-dir '${DEMO%/*}' ${*:3}"
+    see ' REPLAY '
+    prompt J 1h
+    see ' ENDED +since start'
+}
+
+# demo_figure FILTER FORMAT: from the report in the file out.
+demo_figure() {
+    # shellcheck disable=SC2059 # the format is the caller's
+    printf "$2" "$(jq "$1" out)"
+}

@@ -143,7 +143,9 @@ test_scrolling() {
 test_help() {
     replay 80 24 "$FULL"
     press '?'
-    see '─ Help ' '1 Overview +2 Interrupts' 'p Z +freeze' 'Q F10 Ctrl-C +quit'
+    see '─ Help ' '1 Overview +2 Interrupts' 'TABLES' '> +sort by the next' '!TIMELINE'
+    press Space
+    see 'p Z +freeze' 'Q F10 Ctrl-C +quit'
     press G
     see 'unknown +time that the trace'
     press h
@@ -152,6 +154,8 @@ test_help() {
     see '─ Help '
     press q
     see '3 Tasks' '!─ Help '
+    press 5 '?'
+    see 'TIMELINE' 'm +measure from here' '!TABLES'
 }
 
 test_loss_is_shown_and_explained() {

@@ -14,7 +14,7 @@
 #define FAST 8000000
 #define SLOW 2000000
 
-struct step {
+struct stage {
     uint32_t address, value;
 };
 
@@ -23,7 +23,7 @@ struct recipe {
     const char *chip;
     unsigned ap;
     bool v8;
-    struct step steps[12];
+    struct stage steps[12];
 };
 
 static const struct recipe recipes[] = {
@@ -52,13 +52,13 @@ static const struct recipe recipes[] = {
 /* Takes every step but one, and returns how many there are. */
 static size_t follow(struct bench *bench, const struct recipe *recipe, size_t left_out)
 {
-    struct step steps[16] = {{DEMCR, TRCENA}};
+    struct stage steps[16] = {{DEMCR, TRCENA}};
     size_t count = 1;
 
-    for (const struct step *step = recipe->steps; step->address; step++)
+    for (const struct stage *step = recipe->steps; step->address; step++)
         steps[count++] = *step;
-    steps[count++] = (struct step){0xe0000e80, 0x1000f};
-    steps[count++] = (struct step){DWT_CTRL, SAMPLES_EVERY_1024};
+    steps[count++] = (struct stage){0xe0000e80, 0x1000f};
+    steps[count++] = (struct stage){DWT_CTRL, SAMPLES_EVERY_1024};
     for (size_t i = 0; i < count; i++)
         if (i != left_out)
             write_word(bench, steps[i].address, steps[i].value);

@@ -1,8 +1,7 @@
 /* The accounting rules. */
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "tests/support/replay.h"
-#include "tests/support/scenario.h"
+#include "tests/support/script.h"
 #include "tests/support/unit.h"
 
 #include <math.h>
@@ -10,48 +9,6 @@
 #include <string.h>
 
 static const struct pipeline_options defaults;
-
-/* Words: >N entry, <N exit, =N return, +N a timestamp N cycles on, ~N a late one, tN a task, p a sample, !
- * overflow. */
-static struct bytes assemble(const char *script)
-{
-    struct bytes bytes = {0};
-    for (char *next; *script; script = next + strspn(next, " ")) {
-        const uint32_t number = script[1] > ' ' ? (uint32_t)strtoul(script + 1, NULL, 10) : 0;
-        next = (char *)script + strcspn(script, " ");
-        if (strchr("><=", *script))
-            encode_exception(&bytes, *script == '>' ? 1 : *script == '<' ? 2 : 3, number);
-        else if (strchr("+~", *script))
-            encode_timestamp(&bytes, number - 1, *script == '~');
-        else if (*script == '!')
-            bytes_add(&bytes, 0x70);
-        else
-            encode_hardware(&bytes, *script == 't' ? 17 : 2, number, 4);
-    }
-    return bytes;
-}
-
-static void run_script(struct replay *replay, const char *script, struct pipeline_options options)
-{
-    struct bytes bytes = assemble(script);
-    replay_file(replay, &bytes, options, 0);
-    bytes_free(&bytes);
-}
-
-static void feed_script(struct replay *replay, const char *script)
-{
-    struct bytes bytes = assemble(script);
-    replay_bytes(replay, bytes.data, bytes.size);
-    bytes_free(&bytes);
-}
-
-static void run_scenario(struct replay *replay, struct scenario scenario, struct pipeline_options options,
-                         struct truth *truth)
-{
-    struct bytes bytes = scenario_run(&scenario, truth);
-    replay_file(replay, &bytes, options, 0);
-    bytes_free(&bytes);
-}
 
 static const struct task_figures *task_of(const struct figures *figures, uint32_t id)
 {
@@ -365,7 +322,7 @@ static void worst_runs_bins_and_preemptions_hold_across_windows(void **state)
     for (size_t i = 0; i < WORST_RUN_LIMIT; i++) {
         const struct worst_run *run = &row->worst_runs[i];
         assert_true(run->self.cycles == worst[i][0] && run->wall.cycles == worst[i][1] &&
-                    run->entered.cycles == worst[i][2]);
+                    run->entered == worst[i][2] && run->exited == worst[i][2] + worst[i][1]);
     }
     static const double selves[] = {100, 900, 200, 100, 300, 50};
     for (size_t bin = 0; bin < row->self_bins.count; bin++) {

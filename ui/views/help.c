@@ -27,16 +27,48 @@ static int write_views(struct canvas canvas, int y)
     return y + 2;
 }
 
-static int write_keys(struct canvas canvas, int y)
+static int write_section(struct canvas canvas, int y, enum key_scope scope)
 {
-    y = write_views(canvas, y);
+    canvas_text(canvas, 0, y++, ROLE_HEADING, keys_scope_name(scope));
     for (const struct binding *binding = bindings; binding < bindings + binding_count; binding++) {
-        if (!binding->help)
+        if (!binding->help || binding->scope != scope)
             continue;
         for (int k = 0, x = 0; k < BINDING_KEYS && binding->keys[k]; k++)
             x = canvas_text(canvas, x, y, ROLE_KEY, keys_name(binding->keys[k]).text) + 1;
         y = write_entry(canvas, y, "", binding->help);
     }
+    return y + 1;
+}
+
+static int write_lanes(struct canvas canvas, int y)
+{
+    const struct symbols *symbols = canvas.symbols;
+    y = write_entry(canvas, y - 1, symbols->solid, "running; a lower mark if only for part of the column");
+    y = write_entry(canvas, y, symbols->horizontal, "preempted by a lane above");
+    y = write_entry(canvas, y, symbols->hatched, "a run that was not measured, so its ends are uncertain");
+    y = write_entry(canvas, y, symbols->track, "no longer kept");
+    return write_entry(canvas, y, "! \" H R",
+                       "in the lane of events: lost trace, a console line, a halt, a reset") +
+           1;
+}
+
+static int write_scope(struct canvas canvas, int y, enum key_scope scope)
+{
+    y = write_section(canvas, y, scope);
+    return scope == SCOPE_TIMELINE ? write_lanes(canvas, y) : y;
+}
+
+static int write_common_keys(struct canvas canvas, int y)
+{
+    for (enum key_scope scope = SCOPE_EVERYWHERE; scope < SCOPE_COUNT; scope++)
+        y = write_section(canvas, y, scope);
+    return y;
+}
+
+static int write_other_keys(struct canvas canvas, int y, enum key_scope own)
+{
+    for (enum key_scope scope = 0; scope < SCOPE_EVERYWHERE; scope++)
+        y = scope == own ? y : write_scope(canvas, y, scope);
     return y;
 }
 
@@ -54,6 +86,7 @@ static int write_glossary(struct canvas canvas, int y, const struct scene *scene
         {"DEPTH", "the deepest nesting; 1 if it only interrupted thread mode"},
         {"LONGEST", "a task's longest slice between switches, less interrupts"},
         {"SHARE", "a line's part of its function's samples"},
+        {"SELF", "a function's load less that of the functions inlined in it"},
         {"HISTORY", "the load in each window, the newest at the right; a table's rows share one scale"},
         {"runs timed", "runs with both ends seen and stamped on time; only these enter the times"},
         {"unknown", "time that the trace does not account for"},
@@ -64,16 +97,21 @@ static int write_glossary(struct canvas canvas, int y, const struct scene *scene
     return y;
 }
 
+/* The keys of the view that it was opened from come first. */
 static int write_help(struct canvas canvas, int y, const struct view *view)
 {
-    const struct scene *scene = view->scene;
-    if (canvas.width < TWO_COLUMN_WIDTH)
-        return write_glossary(canvas, write_keys(canvas, y) + 1, scene);
+    const enum key_scope own = view->subject.scope;
+    y = write_views(canvas, y);
+    if (canvas.width < TWO_COLUMN_WIDTH) {
+        y = write_common_keys(canvas, write_scope(canvas, y, own));
+        return write_glossary(canvas, write_other_keys(canvas, y, own), view->scene);
+    }
     const int half = canvas.width / 2;
-    const int left = write_keys(canvas_part(canvas, (struct rect){0, 0, half - SLOT_GAP, canvas.height}), y);
-    const int right =
-        write_glossary(canvas_part(canvas, (struct rect){half, 0, half, canvas.height}), y, scene);
-    return MAX_OF(left, right);
+    const struct canvas left = canvas_part(canvas, (struct rect){0, 0, half - SLOT_GAP, canvas.height});
+    const struct canvas right = canvas_part(canvas, (struct rect){half, 0, half, canvas.height});
+    const int left_end = write_other_keys(left, write_scope(left, y, own), own) - 1;
+    const int right_end = write_glossary(right, write_common_keys(right, y), view->scene);
+    return MAX_OF(left_end, right_end);
 }
 
 static void draw(struct view *view, struct canvas canvas, bool focused)

@@ -222,6 +222,7 @@ const struct view_type instructions_view = {
     .name = "Instructions",
     .size = sizeof(struct instructions),
     .actions = HEAT_ACTIONS,
+    .scope = SCOPE_CODE,
     .model = &model,
     .close = release,
     .refresh = refresh,

@@ -303,19 +303,19 @@ static const char *make_title(char *title, size_t size, const struct source *sel
                                      .address = view->subject.address,
                                      .image = view->subject.image,
                                      .outdated = is_outdated(view)};
-    const bool filtered = view->subject.context != CONTEXT_ANY;
     struct name_buffer context;
     struct name_buffer shortened;
     char file[160] = "";
     char rest[320];
     if (self->file)
         snprintf(file, sizeof file, " %s %s", canvas.symbols->separator, name_of_file(self->file));
-    snprintf(rest, sizeof rest, "%s%.128s%s", filtered ? " in " : "",
-             filtered ? name_context(view->scene->names, &view->scene->snapshot->total, view->subject.context,
-                                     &context)
-                      : "",
-             file);
     const char *name = name_function(&row, buffer);
+    const char *within = view->subject.context == CONTEXT_ANY
+                             ? name
+                             : name_context(view->scene->names, &view->scene->snapshot->total,
+                                            view->subject.context, &context);
+    const bool filtered = strcmp(within, name) != 0;
+    snprintf(rest, sizeof rest, "%s%.128s%s", filtered ? " in " : "", filtered ? within : "", file);
     const struct inlined_call call = view->subject.call;
     if (call.level) {
         const char *inlined = inlined_call_frame(call, call.sample)->function;
@@ -443,6 +443,7 @@ const struct view_type source_view = {
     .name = "Source",
     .size = sizeof(struct source),
     .actions = HEAT_ACTIONS | ACTION_BIT(ACTION_OPEN) | ACTION_BIT(ACTION_INLINED) | ACTION_BIT(ACTION_EDIT),
+    .scope = SCOPE_CODE,
     .model = &model,
     .close = release,
     .refresh = refresh,

@@ -164,6 +164,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
         frame_draw(canvas, (struct border){view_key(view->type), view->type->name, note, focused});
     if (!figures->task_count) {
         draw_without_tasks((struct tasks *)view, inside, focused);
+        table_draw_footer(view->table, canvas);
         return;
     }
     /* The frame's note says what it is the rate of. */
@@ -176,7 +177,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
 const struct view_type tasks_view = {
     .name = "Tasks",
     .size = sizeof(struct tasks),
-    .actions = TABLE_ACTIONS,
+    .actions = TABLE_ACTIONS | ACTION_BIT(ACTION_DETAIL),
     .model = &model,
     .refresh = refresh,
     .draw = draw,

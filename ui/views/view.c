@@ -5,10 +5,7 @@
 #include <stdlib.h>
 
 const struct view_type *const top_views[] = {
-    &overview_view,
-    &interrupts_view,
-    &tasks_view,
-    &functions_view,
+    &overview_view, &interrupts_view, &tasks_view, &functions_view, &timeline_view, &console_view,
 };
 const size_t top_view_count = COUNT_OF(top_views);
 _Static_assert(COUNT_OF(top_views) <= TOP_VIEW_LIMIT, "each needs a digit");
@@ -75,8 +72,11 @@ struct outcome view_act_on_contexts(struct view *view, enum action action)
     if ((action != ACTION_OPEN && action != ACTION_DETAIL) || !table_choose(view->table, &row))
         return (struct outcome){0};
     const uint16_t context = (uint16_t)view->type->model->identify(view, row);
-    const bool detail = action == ACTION_DETAIL && context != CONTEXT_THREAD && context < EXCEPTION_COUNT;
+    const bool is_interrupt = context != CONTEXT_THREAD && context < EXCEPTION_COUNT;
+    const struct view_type *detail = is_interrupt                     ? &interrupt_detail_view
+                                     : context >= CONTEXT_OTHER_TASKS ? &task_detail_view
+                                                                      : &functions_view;
     return (struct outcome){.handled = true,
-                            .open = detail ? &interrupt_detail_view : &functions_view,
+                            .open = action == ACTION_DETAIL ? detail : &functions_view,
                             .subject = {.context = context}};
 }

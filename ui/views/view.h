@@ -4,6 +4,7 @@
 #define ITMTOP_UI_VIEWS_VIEW_H
 
 #include "src/report/hotspots.h"
+#include "src/timeline/timeline.h"
 #include "ui/editor.h"
 #include "ui/keys.h"
 #include "ui/scene.h"
@@ -17,6 +18,8 @@ enum group_by {
 
 /* What a view is about. */
 struct subject {
+    struct cycle_range range; /* for the timeline to show, or the samples to come from */
+    enum key_scope scope;     /* for help */
     uint16_t context;
     uint16_t image;
     uint32_t address; /* of a function */
@@ -35,6 +38,8 @@ struct outcome {
     bool handled;
     const struct view_type *open; /* one level down, or NULL */
     struct subject subject;
+    bool excerpt; /* from there on, only the samples in the subject's range count */
+    bool freeze;  /* what the user is looking at must not go away */
 };
 
 /* The first member of each view's own struct, which starts out zeroed. */
@@ -58,6 +63,7 @@ struct view_type {
     const char *name;
     size_t size;
     uint64_t actions; /* its own, for the key bar */
+    enum key_scope scope;
     const struct table_model *model;
     void (*open)(struct view *view);
     void (*close)(struct view *view);
@@ -68,6 +74,8 @@ struct view_type {
     struct outcome (*act)(struct view *view, enum action action);
     /* Moves the focus to the pane at a place on the screen. */
     void (*point)(struct view *view, struct point point);
+    /* For a click or a turn of the wheel, in a view that has no table. */
+    struct outcome (*click)(struct view *view, int key, struct point point);
     /* What an editor should open. False if there is nothing. */
     bool (*edit)(struct view *view, struct edit *edit);
 };
@@ -76,7 +84,7 @@ struct view_type {
 
 extern const struct view_type overview_view, interrupts_view, tasks_view, functions_view, source_view,
     help_view, health_view;
-extern const struct view_type interrupt_detail_view;
+extern const struct view_type interrupt_detail_view, task_detail_view, timeline_view, console_view;
 extern const struct view_type instructions_view;
 
 /* On the keys 1, 2 and so on. */

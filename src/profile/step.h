@@ -1,0 +1,120 @@
+/*
+ * What the accountant made of the events, in order: who began or ceased to run, and where it lost track.
+ * Whatever draws or exports time follows these, and so agrees with the figures. Saved snapshots hold them, so
+ * the numbers never change.
+ */
+#ifndef ITMTOP_SRC_PROFILE_STEP_H
+#define ITMTOP_SRC_PROFILE_STEP_H
+
+#include "src/profile/snapshot.h"
+
+enum step_kind {
+    STEP_ENTER = 0,    /* context: the exception */
+    STEP_INSIDE = 1,   /* likewise, but it was found running: its entry was not seen */
+    STEP_EXIT = 2,     /* context: the exception; value: its self time if measured, UINT32_MAX at most */
+    STEP_THREAD = 3,   /* thread mode is found to be running */
+    STEP_TASK = 4,     /* context: the current task, or CONTEXT_THREAD if that is unknown; value: its id */
+    STEP_IDLE = 5,     /* context: what the lowest run counts as, since a kernel may idle in it */
+    STEP_LOSS = 6,     /* value: enum loss_cause. All runs end unmeasured, and the task is unknown. */
+    STEP_SAMPLE = 7,   /* context: who ran; value: the address */
+    STEP_STIMULUS = 8, /* context: the port; detail: how many bytes `value` has */
+    STEP_LINE = 9,     /* value: the serial number of a console line that begins here */
+    STEP_MARK = 10,    /* value: enum mark_kind */
+    STEP_KIND_COUNT
+};
+
+/* Bits of `detail`. */
+enum {
+    STEP_LATE = 1,     /* the packet had no on-time timestamp */
+    STEP_MEASURED = 2, /* of an exit: the run is in the figures; of a task: the switch itself was seen */
+};
+
+/* After those of enum gap_cause. */
+enum loss_cause {
+    LOSS_OVERFLOW = 16,
+    LOSS_DAMAGE = 17,
+    LOSS_END = 18, /* the trace ends, or starts over; nothing is missing */
+};
+
+struct step {
+    uint64_t time; /* cycles since the start, never falling */
+    uint32_t value;
+    uint16_t context;
+    uint8_t kind, detail;
+};
+
+struct step_sink {
+    void (*take)(void *context, const struct step *steps, size_t count);
+    void *context;
+};
+
+/* As the screen and the exports say it: "overflow in the chip". */
+const char *loss_name(uint32_t cause);
+
+/* What is running, as the steps so far have it. All zeros is nothing known. */
+struct activity {
+    bool thread_known;
+    uint16_t task;
+    uint64_t task_since;
+    bool task_switched; /* it took over from a known task, so `task_since` is when it began */
+    unsigned depth;
+    struct open_run {
+        uint64_t since;
+        uint16_t number, counts_as;
+        uint8_t kind, detail; /* of the step that opened it */
+    } runs[EXCEPTION_COUNT];
+};
+
+static inline void activity_forget(struct activity *activity)
+{
+    activity->depth = 0;
+    activity->thread_known = activity->task_switched = false;
+    activity->task = CONTEXT_THREAD;
+}
+
+/* Steps from a file may come in any order, and do no harm here. */
+static inline void activity_follow(struct activity *activity, const struct step *step)
+{
+    switch (step->kind) {
+    case STEP_ENTER:
+    case STEP_INSIDE:
+        if (activity->depth < EXCEPTION_COUNT)
+            activity->runs[activity->depth++] =
+                (struct open_run){step->time, step->context, step->context, step->kind, step->detail};
+        break;
+    case STEP_EXIT:
+        activity->depth -= activity->depth > 0;
+        break;
+    case STEP_THREAD:
+        activity->thread_known = true;
+        break;
+    case STEP_TASK:
+        activity->task_switched = step->detail & STEP_MEASURED;
+        activity->task = step->context;
+        activity->task_since = step->time;
+        break;
+    case STEP_IDLE:
+        activity->runs[0].counts_as = step->context;
+        break;
+    case STEP_LOSS:
+        activity_forget(activity);
+        break;
+    default:
+        break;
+    }
+}
+
+/* The context that has the core. */
+static inline uint16_t activity_running(const struct activity *activity)
+{
+    if (activity->depth)
+        return activity->runs[activity->depth - 1].counts_as;
+    return activity->thread_known ? activity->task : CONTEXT_UNKNOWN;
+}
+
+#define ACTIVITY_STEP_LIMIT (EXCEPTION_COUNT + 3)
+
+/* Writes the steps that lead from nothing known to this, and returns how many they are. */
+size_t activity_retell(const struct activity *activity, uint64_t now, struct step steps[ACTIVITY_STEP_LIMIT]);
+
+#endif

@@ -1,0 +1,129 @@
+#include "src/saved/shapes.h"
+
+#include "src/profile/sample_table.h"
+#include "src/timeline/console.h"
+
+#define LAST_CONTEXT (CONTEXT_COUNT - 1)
+#define LAST_EXCEPTION (EXCEPTION_COUNT - 1)
+
+#define SHAPED struct figure
+SHAPE(figure, REAL(1, value), UP_TO(2, certainty, FIGURE_ESTIMATE));
+#undef SHAPED
+
+#define SHAPED struct duration
+SHAPE(duration, REAL(1, cycles), REAL(2, seconds), UP_TO(3, certainty, FIGURE_ESTIMATE));
+#undef SHAPED
+
+#define SHAPED struct spread
+SHAPE(spread, COUNT(1, count), COUNT(2, total_cycles), STRUCT(3, min, duration), STRUCT(4, mean, duration),
+      STRUCT(5, p50, duration), STRUCT(6, p99, duration), STRUCT(7, max, duration));
+#undef SHAPED
+
+#define SHAPED struct history
+SHAPE(history, EACH(1, PART_REAL, load, .most = 0), EACH(2, PART_UNSIGNED, mark, .most = 'Z'));
+#undef SHAPED
+
+#define SHAPED struct bins
+SHAPE(bins, UP_TO(1, count, BIN_LIMIT), EACH(2, PART_UNSIGNED, runs, .most = UINT64_MAX),
+      EACH(3, PART_STRUCT, edges, .shape = &duration));
+#undef SHAPED
+
+#define SHAPED struct worst_run
+SHAPE(worst_run, STRUCT(1, self, duration), STRUCT(2, wall, duration), COUNT(3, entered), COUNT(4, exited));
+#undef SHAPED
+
+#define SHAPED struct preemption
+SHAPE(preemption, UP_TO(1, interrupt, LAST_EXCEPTION), UP_TO(2, victim, LAST_CONTEXT),
+      STRUCT(3, count, figure));
+#undef SHAPED
+
+#define SHAPED struct interrupt_figures
+SHAPE(interrupt, UP_TO(1, number, LAST_EXCEPTION), COUNT(2, handler), TEXT(3, former_name),
+      FLAG(4, has_priority), SIGNED(5, priority), COUNT(6, entries), COUNT(7, measured), COUNT(8, delayed),
+      COUNT(9, samples), COUNT(10, depth), STRUCT(11, count, figure), STRUCT(12, rate, figure),
+      STRUCT(13, load, figure), COUNT(14, cycles), STRUCT(15, self, spread), STRUCT(16, wall, spread),
+      STRUCT(17, period, spread), STRUCT(18, self_bins, bins), STRUCT(19, period_bins, bins),
+      EACH(20, PART_STRUCT, worst_runs, .shape = &worst_run), UP_TO(21, worst_run_count, WORST_RUN_LIMIT),
+      STRUCT(22, jitter, duration), STRUCT(23, worst, duration), STRUCT(24, history, history));
+#undef SHAPED
+
+#define SHAPED struct task_figures
+SHAPE(task, UP_TO(1, context, LAST_CONTEXT), COUNT(2, id), TEXT(3, name), COUNT(4, cycles), COUNT(5, samples),
+      STRUCT(6, load, figure), FLAG(7, has_priority), SIGNED(8, priority), STRUCT(9, away, duration),
+      STRUCT(10, switches, figure), STRUCT(11, switch_rate, figure), STRUCT(12, slice, spread),
+      STRUCT(13, history, history));
+#undef SHAPED
+
+#define SHAPED struct sample_count
+SHAPE(sample, COUNT(1, address), UP_TO(2, context, LAST_CONTEXT), COUNT(3, image), COUNT(4, count),
+      COUNT(5, weight));
+#undef SHAPED
+
+#define SHAPED struct losses
+SHAPE(losses, COUNT(1, overflows), COUNT(2, probe_overruns), COUNT(3, ring_drops), COUNT(4, ring_bytes),
+      COUNT(5, link_gaps), COUNT(6, damage), COUNT(7, halts), COUNT(8, resets), COUNT(9, set_ups),
+      COUNT(10, skipped_bytes), COUNT(11, events));
+#undef SHAPED
+
+#define SHAPED struct diagnostic
+SHAPE(diagnostic, TEXT(1, code), TEXT(2, message), UP_TO(3, severity, SEVERITY_WARNING));
+#undef SHAPED
+
+#define SHAPED struct figures
+SHAPE(figures, FLAG(1, timed), FLAG(2, has_thread), FLAG(3, mixed_clocks), COUNT(4, cycles),
+      COUNT(5, thread_cycles), COUNT(6, unknown_cycles), STRUCT(7, length, duration),
+      STRUCT(8, stopped_share, figure), STRUCT(9, interrupt_load, figure), STRUCT(10, thread_load, figure),
+      STRUCT(11, sleep_load, figure), STRUCT(12, unknown_load, figure), STRUCT(13, timed_runs, figure),
+      STRUCT(14, link_use, figure), STRUCT(15, byte_rate, figure), COUNT(16, bytes),
+      LIST(17, interrupts, interrupt_count, EXCEPTION_COUNT, interrupt),
+      LIST(18, preemptions, preemption_count, (size_t)EXCEPTION_COUNT *CONTEXT_COUNT, preemption),
+      LIST(19, tasks, task_count, TASK_LIMIT + 1, task), STRUCT(20, taskless_load, figure),
+      STRUCT(21, switches, figure), STRUCT(22, switch_rate, figure),
+      LIST(23, samples, sample_rows, (size_t)2 * SAMPLE_ROW_LIMIT, sample), COUNT(24, sample_total),
+      COUNT(25, sample_weight), COUNT(26, image), COUNT(27, polled_addresses), COUNT(28, polled_contexts),
+      EACH(29, PART_UNSIGNED, packets, .most = UINT64_MAX),
+      EACH(30, PART_UNSIGNED, packet_bytes, .most = UINT64_MAX), COUNT(31, late_timestamps),
+      COUNT(32, sample_gaps), COUNT(33, odd_sample_gaps), STRUCT(34, losses, losses),
+      LIST(35, diagnostics, diagnostic_count, DIAGNOSTIC_LIMIT, diagnostic));
+#undef SHAPED
+
+#define SHAPED struct history_mark
+SHAPE(mark, UP_TO(1, kind, MARK_KIND_COUNT - 1), REAL(2, seconds), COUNT(3, clock_hz));
+#undef SHAPED
+
+#define SHAPED struct firing
+SHAPE(firing, COUNT(1, count), UP_TO(2, cause, FIRING_WALL), UP_TO(3, interrupt, LAST_EXCEPTION),
+      COUNT(4, entered), COUNT(5, until), STRUCT(6, length, duration));
+#undef SHAPED
+
+#define SHAPED struct snapshot
+SHAPE(snapshot, TEXT(1, source), TEXT(2, chip), COUNT(3, image), COUNT(4, windows),
+      STRUCT(5, interval, duration), STRUCT(6, elapsed, duration), STRUCT(7, history, history),
+      LIST(8, marks, mark_count, MARK_LIMIT, mark), STRUCT(9, window, figures), STRUCT(10, total, figures),
+      STRUCT(11, firing, firing));
+#undef SHAPED
+
+#define SHAPED struct timeline_chunk
+SHAPE(chunk, COUNT(1, range.from), COUNT(2, range.to), COUNT(3, epoch.clock_hz), COUNT(4, epoch.cycle),
+      REAL(5, epoch.seconds), COUNT(6, image), UP_TO(7, opening, CHUNK_STEPS));
+#undef SHAPED
+
+#define SHAPED struct console_line
+SHAPE(console_line, COUNT(1, time), REAL(2, seconds), COUNT(3, serial), COUNT(4, port), FLAG(5, broken),
+      TEXT(6, text));
+#undef SHAPED
+
+const struct shape *snapshot_shape(void)
+{
+    return &snapshot;
+}
+
+const struct shape *chunk_shape(void)
+{
+    return &chunk;
+}
+
+const struct shape *console_line_shape(void)
+{
+    return &console_line;
+}

@@ -1,0 +1,15 @@
+/* Saves a snapshot as a recording that holds it and its firmware, in place of trace. */
+#ifndef ITMTOP_SRC_SAVED_SNAPSHOT_FILE_H
+#define ITMTOP_SRC_SAVED_SNAPSHOT_FILE_H
+
+#include "src/profile/snapshot.h"
+#include "src/symbols/catalog.h"
+
+/* It never replaces a file, and leaves none if it fails. */
+bool snapshot_save(const struct snapshot *snapshot, struct catalog *catalog, const char *path, bool no_elf,
+                   struct error *error);
+
+/* A name in the current folder, by the time of day, that no file has. */
+void snapshot_propose_name(char *name, size_t size);
+
+#endif

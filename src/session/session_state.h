@@ -1,0 +1,52 @@
+/* Private to session.c, which runs the threads, and session_controls.c, which takes the user's wishes. */
+#ifndef ITMTOP_SRC_SESSION_SESSION_STATE_H
+#define ITMTOP_SRC_SESSION_SESSION_STATE_H
+
+#include "probe/base/host.h"
+#include "src/session/session.h"
+
+#include <stdatomic.h>
+
+enum port_wish {
+    PORT_AS_IT_IS,
+    PORT_OFF,
+    PORT_ON,
+};
+
+struct session {
+    enum session_pace pace;
+    struct catalog *catalog;
+    struct svd *svd;
+    struct source_hints sources;
+    struct reader_options reading;
+    struct elf_watch *watch;
+    struct player *player;
+    bool no_elf, can_rewind;
+
+    /* The decoder thread's. */
+    struct pipeline_options decoding;
+    struct pipeline *pipeline;
+    struct images *images;
+    struct recorder recorder;
+    bool recording;
+
+    pthread_mutex_t lock;
+    struct reader *reader;      /* the decoder thread alone changes it, and so reads it without the lock */
+    struct reader *next_reader; /* of the same file from its start, for a seek backwards */
+    bool stopping, failed;
+    struct error failure;
+
+    _Atomic double interval; /* 0 unless the user has asked for another */
+    _Atomic enum port_wish port_wish;
+
+    pthread_t decoder;
+    bool decoder_runs;
+    _Atomic(const struct snapshot *) mailbox;
+    atomic_bool closing;
+    struct bell main_bell, decoder_bell;
+};
+
+/* On the decoder thread. */
+void session_heed_wishes(struct session *session);
+
+#endif

@@ -1,0 +1,214 @@
+#include "src/session/trigger.h"
+
+#include "probe/base/memory.h"
+#include "src/report/names.h"
+#include "src/util/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    EXCEPTION_HARD_FAULT = 3,
+    EXCEPTION_SECURE_FAULT = 7,
+};
+
+struct watch {
+    bool resolved, has_run;
+    uint64_t entered;
+    uint64_t self_limit, wall_limit;
+};
+
+struct trigger {
+    struct trigger_options options;
+    struct trigger_basis basis;
+    bool matched[TRIGGER_RULE_LIMIT];
+    struct firing shown, waiting; /* the second has a count of 0 while the open window has none */
+    uint64_t count;
+    struct watch watches[EXCEPTION_COUNT];
+};
+
+static void trim(char *text)
+{
+    size_t start = strspn(text, " \t"), end = strlen(text);
+    while (end > start && strchr(" \t", text[end - 1]))
+        end--;
+    memmove(text, text + start, end - start);
+    text[end - start] = '\0';
+}
+
+static bool strip_suffix(char *text, const char *suffix)
+{
+    const size_t length = strlen(text), tail = strlen(suffix);
+    if (length <= tail || strcmp(text + length - tail, suffix) != 0)
+        return false;
+    text[length - tail] = '\0';
+    return true;
+}
+
+bool trigger_options_add(struct trigger_options *options, const char *text, struct error *error)
+{
+    if (strcmp(text, "fault") == 0 || strcmp(text, "off") == 0) {
+        options->faults = text[0] == 'f' ? FAULTS_ALL : FAULTS_NONE;
+        return true;
+    }
+    if (options->rule_count == TRIGGER_RULE_LIMIT)
+        return error_usage(error, "--trigger can be given at most %d times.", TRIGGER_RULE_LIMIT);
+    struct trigger_rule rule = {0};
+    char limit[64];
+    const char *sign = strrchr(text, '>');
+    if (!sign || (size_t)(sign - text) >= sizeof rule.name || strlen(sign) > sizeof limit)
+        return false;
+    memcpy(rule.name, text, (size_t)(sign - text));
+    text_copy(limit, sizeof limit, sign + 1);
+    trim(rule.name);
+    trim(limit);
+    rule.wall = strip_suffix(rule.name, ".wall");
+    if (!rule.name[0] || !parse_time_span(limit, &rule.limit))
+        return false;
+    if (limit[strspn(limit, "0123456789.")] == '\0')
+        return error_usage(error, "--trigger %s has no unit. Write %sus, or %scycles.", text, limit, limit);
+    options->rules[options->rule_count++] = rule;
+    return true;
+}
+
+bool trigger_options_check(const struct trigger_options *options, const struct firmware *firmware,
+                           struct error *error)
+{
+    for (const struct trigger_rule *rule = options->rules;
+         firmware && rule < options->rules + options->rule_count; rule++) {
+        uint32_t address; /* a vector table in RAM may come to hold any function */
+        bool known = firmware_symbol(firmware, rule->name, &address);
+        for (uint16_t number = 1; !known && number < EXCEPTION_COUNT; number++)
+            known = name_fits_interrupt(rule->name, firmware, &(struct interrupt_figures){.number = number});
+        if (!known)
+            return error_usage(error,
+                               "--trigger names %s, which is no interrupt of this firmware. Spell it as the "
+                               "screen does, or give its number, as in 'IRQ 28'.",
+                               rule->name);
+    }
+    return true;
+}
+
+struct trigger *trigger_new(const struct trigger_options *options)
+{
+    struct trigger *trigger = must_calloc(1, sizeof *trigger);
+    trigger->options = *options;
+    return trigger;
+}
+
+void trigger_free(struct trigger *trigger)
+{
+    free(trigger);
+}
+
+void trigger_rebase(struct trigger *trigger, struct trigger_basis basis)
+{
+    trigger->basis = basis;
+    for (size_t number = 0; number < EXCEPTION_COUNT; number++)
+        trigger->watches[number].resolved = false;
+}
+
+static bool lacks_clock(const struct trigger *trigger, const struct trigger_rule *rule)
+{
+    return !rule->limit.in_cycles && !trigger->basis.clock_hz;
+}
+
+static void resolve(struct trigger *trigger, uint16_t number)
+{
+    struct watch *watch = &trigger->watches[number];
+    const struct interrupt_figures row = {.number = number,
+                                          .handler = publisher_handler(trigger->basis.publisher, number)};
+    watch->resolved = true;
+    watch->self_limit = watch->wall_limit = UINT64_MAX;
+    for (size_t i = 0; i < trigger->options.rule_count; i++) {
+        const struct trigger_rule *rule = &trigger->options.rules[i];
+        if (!name_fits_interrupt(rule->name, trigger->basis.names, &row))
+            continue;
+        trigger->matched[i] = true;
+        uint64_t *limit = rule->wall ? &watch->wall_limit : &watch->self_limit;
+        if (!lacks_clock(trigger, rule))
+            *limit = MIN_OF(*limit, time_span_whole_cycles(rule->limit, trigger->basis.clock_hz));
+    }
+}
+
+static void fire(struct trigger *trigger, enum firing_cause cause, const struct step *step, uint64_t cycles)
+{
+    const uint64_t clock_hz = trigger->basis.clock_hz;
+    trigger->count++;
+    if (!trigger->waiting.count)
+        trigger->waiting =
+            (struct firing){.count = trigger->count,
+                            .cause = cause,
+                            .interrupt = step->context,
+                            .entered = trigger->watches[step->context].entered,
+                            .until = step->time,
+                            .length = {(double)cycles, clock_hz ? (double)cycles / (double)clock_hz : -1,
+                                       cause == FIRING_FAULT  ? FIGURE_UNKNOWN
+                                       : cycles == UINT32_MAX ? FIGURE_AT_LEAST
+                                                              : FIGURE_EXACT}};
+}
+
+static void take_entry(struct trigger *trigger, const struct step *step)
+{
+    struct watch *watch = &trigger->watches[step->context];
+    const bool wanted =
+        trigger->options.faults == FAULTS_ALL || (trigger->options.faults == FAULTS_FIRST && !watch->has_run);
+    watch->entered = step->time;
+    watch->has_run = true;
+    if (!watch->resolved)
+        resolve(trigger, step->context);
+    if (wanted && step->context >= EXCEPTION_HARD_FAULT && step->context <= EXCEPTION_SECURE_FAULT)
+        fire(trigger, FIRING_FAULT, step, 0);
+}
+
+void trigger_take(struct trigger *trigger, const struct step *steps, size_t count)
+{
+    for (const struct step *step = steps; step < steps + count; step++) {
+        if (step->kind == STEP_ENTER)
+            take_entry(trigger, step);
+        if (step->kind != STEP_EXIT || !(step->detail & STEP_MEASURED))
+            continue;
+        const struct watch *watch = &trigger->watches[step->context];
+        if (!watch->resolved)
+            resolve(trigger, step->context);
+        if (step->value > watch->self_limit)
+            fire(trigger, FIRING_SELF, step, step->value);
+        else if (step->time - watch->entered > watch->wall_limit)
+            fire(trigger, FIRING_WALL, step, step->time - watch->entered);
+    }
+}
+
+void trigger_close_window(struct trigger *trigger, struct diagnostic_list *notices)
+{
+    if (trigger->waiting.count)
+        trigger->shown = trigger->waiting;
+    trigger->waiting.count = 0;
+    diagnostics_withdraw(notices, "trigger-idle");
+    for (size_t i = 0; i < trigger->options.rule_count; i++) {
+        const struct trigger_rule *rule = &trigger->options.rules[i];
+        if (!trigger->matched[i])
+            diagnostics_set(notices, "trigger-idle", SEVERITY_WARNING,
+                            "--trigger waits for %s, but no interrupt of that name has run.", rule->name);
+        else if (lacks_clock(trigger, rule))
+            diagnostics_set(notices, "trigger-idle", SEVERITY_WARNING,
+                            "--trigger cannot time %s, since the core clock is unknown. Give --clock, or the "
+                            "limit in cycles.",
+                            rule->name);
+    }
+}
+
+struct firing trigger_shown(const struct trigger *trigger)
+{
+    return trigger->shown;
+}
+
+size_t trigger_ranges(const struct trigger *trigger, struct cycle_range ranges[2])
+{
+    size_t count = 0;
+    if (trigger->waiting.count)
+        ranges[count++] = (struct cycle_range){trigger->waiting.entered, trigger->waiting.until};
+    if (trigger->shown.count)
+        ranges[count++] = (struct cycle_range){trigger->shown.entered, trigger->shown.until};
+    return count;
+}

@@ -1,0 +1,50 @@
+/* Questions about a timeline, which must have a chunk. */
+#ifndef ITMTOP_SRC_TIMELINE_QUERY_H
+#define ITMTOP_SRC_TIMELINE_QUERY_H
+
+#include "src/timeline/timeline.h"
+
+/* A lane is a context, or one of these. */
+enum {
+    LANE_SAMPLES = CONTEXT_COUNT,
+    LANE_EVENTS, /* losses, marks and console lines */
+    LANE_COUNT
+};
+
+/* An interrupt's run, or the time that a task was current, or a stretch of unknown time. */
+struct stay {
+    struct cycle_range range;
+    bool began, ended; /* that end of the range is the true one, not just where the trace stops telling */
+    bool measured;     /* it is an interrupt's run, and in the figures */
+    uint32_t self;     /* if measured; UINT32_MAX at most */
+    uint16_t beneath;  /* what an interrupt's run preempted */
+};
+
+/* The first stay of a context that has a cycle in the range. False if there is none. */
+bool timeline_stay(const struct timeline *timeline, uint16_t context, struct cycle_range range,
+                   struct stay *stay);
+
+/* The nearest time after or before `*time` at which a stay begins or ends, or the lane has a step. */
+bool timeline_next_edge(const struct timeline *timeline, uint16_t lane, uint64_t *time);
+bool timeline_previous_edge(const struct timeline *timeline, uint16_t lane, uint64_t *time);
+
+struct sighting {
+    struct step step;
+    uint16_t image;
+    uint64_t count; /* of such steps in the range */
+};
+
+/* How much a step of LANE_EVENTS matters; 0 if it is none. */
+unsigned event_weight(const struct step *step);
+/* In a range, the first sample, or the first of the weightiest events. */
+struct sighting timeline_sighting(const struct timeline *timeline, uint16_t lane, struct cycle_range range);
+
+/* The time between two cycles: a lower bound if timestamps may have been lost between them. */
+struct duration timeline_measure(const struct timeline *timeline, const struct figures *total,
+                                 struct cycle_range range);
+
+/* The samples in a range, each address once for each context, for the caller to free. */
+struct sample_count *timeline_samples(const struct timeline *timeline, struct cycle_range range,
+                                      size_t *rows);
+
+#endif

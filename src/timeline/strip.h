@@ -1,0 +1,41 @@
+/* A stretch of the timeline, summed into columns: what there is to draw. */
+#ifndef ITMTOP_SRC_TIMELINE_STRIP_H
+#define ITMTOP_SRC_TIMELINE_STRIP_H
+
+#include "src/timeline/timeline.h"
+
+/* Column i holds the cycles from `from + i * scale`. */
+struct grid {
+    uint64_t from, scale;
+    size_t columns;
+};
+
+static inline struct cycle_range grid_column(struct grid grid, size_t column)
+{
+    return (struct cycle_range){grid.from + column * grid.scale, grid.from + (column + 1) * grid.scale};
+}
+
+struct strip_cell {
+    uint64_t running; /* cycles */
+    bool preempted;
+    bool measured; /* a run that is in the figures reaches into it */
+};
+
+struct strip_column {
+    bool kept;
+    uint64_t samples, asleep;
+    struct step event; /* the weightiest; see event_weight() */
+};
+
+struct strip {
+    struct grid grid;
+    struct strip_column *columns;
+    struct strip_cell *cells; /* a row for each of the contexts asked for */
+};
+
+/* The timeline must have a chunk. */
+struct strip strip_make(const struct timeline *timeline, struct grid grid, const uint16_t *contexts,
+                        size_t count);
+void strip_free(struct strip *strip);
+
+#endif

@@ -1,0 +1,384 @@
+/* A lane for each interrupt and task, to zoom and pan through. */
+#include "ui/views/timeline.h"
+
+#include "probe/base/memory.h"
+#include "ui/views/code.h"
+#include "ui/views/notice.h"
+#include "ui/widgets/frame.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    STEPS_IN_A_COLUMN = 2, /* at first, so that single runs can be told apart */
+    DEEPEST_RANKING = 16,
+    LEAST_LANES = 3, /* that the words beneath must leave room for */
+};
+
+struct ranked_lane {
+    uint16_t number;
+    int urgency;
+};
+
+static int most_urgent_first(const void *left, const void *right)
+{
+    const struct ranked_lane *a = left, *b = right;
+    return a->urgency != b->urgency ? b->urgency - a->urgency : a->number - b->number;
+}
+
+/* Without priorities: how many interrupts are known to lie beneath each, one on another. */
+static void rank_by_preemption(const struct figures *total, int levels[EXCEPTION_COUNT])
+{
+    /* Priorities that change at run time can make a circle, so the rounds are counted. */
+    for (int round = 0; round < DEEPEST_RANKING; round++)
+        for (const struct preemption *pair = total->preemptions;
+             pair < total->preemptions + total->preemption_count; pair++)
+            if (pair->victim != CONTEXT_THREAD && pair->victim < EXCEPTION_COUNT)
+                levels[pair->interrupt] = MAX_OF(levels[pair->interrupt], levels[pair->victim] + 1);
+}
+
+/* Whatever preempts lies above what it preempts. */
+static void list_lanes(struct timeline_view *self)
+{
+    const struct figures *total = &self->view.scene->snapshot->total;
+    struct ranked_lane ranked[EXCEPTION_COUNT];
+    int levels[EXCEPTION_COUNT] = {0};
+    bool by_priority = true;
+    for (size_t i = 0; i < total->interrupt_count; i++)
+        by_priority &= total->interrupts[i].has_priority;
+    if (!by_priority)
+        rank_by_preemption(total, levels);
+    for (size_t i = 0; i < total->interrupt_count; i++) {
+        const struct interrupt_figures *row = &total->interrupts[i];
+        ranked[i] = (struct ranked_lane){row->number, by_priority ? -row->priority : levels[row->number]};
+    }
+    qsort(ranked, total->interrupt_count, sizeof *ranked, most_urgent_first);
+    size_t count = 0;
+    for (; count < total->interrupt_count; count++)
+        self->lanes[count] = ranked[count].number;
+    for (size_t i = 0; i < total->task_count; i++)
+        self->lanes[count++] = total->tasks[i].context;
+    if (!total->task_count || total->losses.events || is_noticeable(total->taskless_load))
+        self->lanes[count++] = CONTEXT_THREAD;
+    if (total->losses.events || !total->has_thread)
+        self->lanes[count++] = CONTEXT_UNKNOWN;
+    self->lanes[count++] = LANE_SAMPLES;
+    self->lanes[count++] = LANE_EVENTS;
+    self->lane_count = count;
+}
+
+int timeline_lane_index(const struct timeline_view *self)
+{
+    for (size_t i = 0; i < self->lane_count; i++)
+        if (self->lanes[i] == self->lane)
+            return (int)i;
+    return 0;
+}
+
+static uint64_t width_of(const struct timeline_view *self)
+{
+    return self->grid.columns * self->grid.scale;
+}
+
+/* Columns start at multiples of the scale, so that the picture stays the same as it pans. */
+static void put_cursor(struct timeline_view *self, uint64_t time, size_t column)
+{
+    const struct cycle_range all = timeline_range(self->timeline);
+    const uint64_t scale = self->grid.scale;
+    self->cursor = MIN_OF(MAX_OF(time, all.from), all.to);
+    const uint64_t index = self->cursor / scale, last = all.to / scale, columns = self->grid.columns;
+    const uint64_t latest_start = last - MIN_OF(last, columns - 1);
+    const uint64_t start = index - MIN_OF(index, MIN_OF(column, columns - 1));
+    self->grid.from = MAX_OF(MIN_OF(start, latest_start), all.from / scale) * scale;
+}
+
+static size_t cursor_place(const struct timeline_view *self)
+{
+    return (size_t)((self->cursor - self->grid.from) / self->grid.scale);
+}
+
+/* The picture stays where it is for as long as the cursor is in it. */
+static void move_cursor(struct timeline_view *self, uint64_t time, size_t column_if_outside)
+{
+    const bool inside = time >= self->grid.from && time - self->grid.from < width_of(self);
+    put_cursor(self, time,
+               inside ? (size_t)((time - self->grid.from) / self->grid.scale) : column_if_outside);
+}
+
+/* The least of 1, 2, 5, 10 and so on that is no less. */
+static uint64_t round_scale(uint64_t least)
+{
+    uint64_t decade = 1;
+    while (5 * decade < least)
+        decade *= 10;
+    return least <= decade ? decade : least <= 2 * decade ? 2 * decade : 5 * decade;
+}
+
+static uint64_t widest_scale(const struct timeline_view *self)
+{
+    const struct cycle_range all = timeline_range(self->timeline);
+    return round_scale((all.to - all.from) / MAX_OF(self->grid.columns - 1, 1) + 1);
+}
+
+static uint64_t natural_scale(const struct timeline_view *self, uint64_t time)
+{
+    const size_t index = timeline_chunk_before(self->timeline, time);
+    const struct timeline_chunk *chunk = self->timeline->chunks[index - (index > 0)];
+    return round_scale((chunk->range.to - chunk->range.from) / (chunk->count + 1) * STEPS_IN_A_COLUMN);
+}
+
+static void show_range(struct timeline_view *self, struct cycle_range range)
+{
+    const uint64_t length = range.to - range.from;
+    self->grid.scale = length > 1 ? round_scale(length / MAX_OF(self->grid.columns * 2 / 3, 1) + 1)
+                                  : natural_scale(self, range.from);
+    self->grid.scale = MIN_OF(self->grid.scale, widest_scale(self));
+    put_cursor(self, range.from,
+               (self->grid.columns - (size_t)MIN_OF(length / self->grid.scale, self->grid.columns)) / 2);
+}
+
+static bool is_anchored(const struct view *view)
+{
+    return view->subject.range.to;
+}
+
+/* On its own key it shows the newest of each snapshot. One that was opened at a place stays there. */
+static void find_place(struct timeline_view *self, size_t columns)
+{
+    const struct snapshot *snapshot = self->view.scene->snapshot;
+    const uint64_t newest = timeline_range(self->timeline).to;
+    const bool opening = !self->grid.scale;
+    self->grid.columns = columns;
+    if (opening && is_anchored(&self->view)) {
+        show_range(self, self->view.subject.range);
+    } else if (opening || (snapshot != self->snapshot && !is_anchored(&self->view))) {
+        self->grid.scale =
+            opening ? MIN_OF(natural_scale(self, newest), widest_scale(self)) : self->grid.scale;
+        put_cursor(self, newest, columns - 1);
+    } else {
+        put_cursor(self, self->cursor, cursor_place(self));
+    }
+    self->snapshot = snapshot;
+}
+
+static void open_view(struct view *view)
+{
+    ((struct timeline_view *)view)->lane = view->subject.context;
+}
+
+static void release(struct view *view)
+{
+    strip_free(&((struct timeline_view *)view)->strip);
+}
+
+static void refresh(struct view *view)
+{
+    struct timeline_view *self = (struct timeline_view *)view;
+    const struct snapshot *snapshot = view->scene->snapshot;
+    const struct cycle_range all = timeline_range(snapshot->timeline);
+    release(view);
+    self->timeline = all.to > all.from && snapshot->total.timed ? snapshot->timeline : NULL;
+    list_lanes(self);
+    if (snapshot->total.interrupt_count || snapshot->total.task_count || self->lane != CONTEXT_ANY)
+        self->lane = self->lanes[timeline_lane_index(self)];
+    if (self->timeline && self->grid.scale)
+        find_place(self, self->grid.columns);
+}
+
+static const char *why_empty(const struct scene *scene)
+{
+    if (scene->snapshot->total.polled_contexts && !scene->snapshot->total.bytes)
+        return "Polling does not tell when anything began or ended, so there is no timeline. That needs SWO.";
+    return notice_why_empty(scene, false, "no-timestamps", "No timed trace has come yet.");
+}
+
+static void draw(struct view *view, struct canvas canvas, bool focused)
+{
+    struct timeline_view *self = (struct timeline_view *)view;
+    struct border border = {is_anchored(view) ? 0 : view_key(view->type), view->type->name, NULL, focused};
+    const struct canvas inside = canvas_inset(frame_draw(canvas, border));
+    const int label_width = self->timeline ? timeline_label_width(self, inside) : 0;
+    if (!self->timeline || inside.width <= label_width) {
+        notice_draw(frame_draw(canvas, border), why_empty(view->scene));
+        return;
+    }
+    self->lane = self->lanes[timeline_lane_index(self)];
+    find_place(self, (size_t)(inside.width - label_width));
+
+    char note[64];
+    const double scale = (double)self->grid.scale,
+                 clock = (double)timeline_epoch(self->timeline, self->cursor).clock_hz;
+    snprintf(note, sizeof note, "a column is %s",
+             format_duration((struct duration){scale, clock > 0 ? scale / clock : -1, FIGURE_EXACT},
+                             view->scene->style)
+                 .text);
+    border.note = note;
+    frame_draw(canvas, border);
+
+    const int spare = inside.height - RULER_HEIGHT - LEAST_LANES;
+    const int words = spare > WORDS_HEIGHT + PINNED_LANES ? WORDS_HEIGHT + 1 : MAX_OF(MIN_OF(spare, 2), 0);
+    const int height = MIN_OF(inside.height - words, RULER_HEIGHT + (int)self->lane_count);
+    timeline_draw_lanes(self, canvas_part(inside, (struct rect){0, 0, inside.width, height}), label_width);
+    timeline_draw_words(self, canvas_below(inside, height + (words > WORDS_HEIGHT)));
+    const struct scroll lanes = {(int)self->lane_count - PINNED_LANES, self->strip_rows, self->top, 0};
+    frame_footer(canvas, scroll_describe(&lanes).text, "");
+}
+
+bool timeline_chosen_stay(const struct timeline_view *self, struct stay *stay)
+{
+    const struct cycle_range here = {self->cursor, self->cursor + 1};
+    const struct cycle_range just_before = {self->cursor - (self->cursor > 0), self->cursor};
+    return self->lane < CONTEXT_COUNT &&
+           (timeline_stay(self->timeline, self->lane, here, stay) ||
+            timeline_stay(self->timeline, self->lane, just_before, stay) ||
+            timeline_stay(self->timeline, self->lane, cursor_column(self), stay));
+}
+
+struct sighting timeline_chosen_sighting(const struct timeline_view *self, uint16_t lane)
+{
+    const struct sighting in_column = timeline_sighting(self->timeline, lane, cursor_column(self));
+    const struct sighting here =
+        timeline_sighting(self->timeline, lane, (struct cycle_range){self->cursor, self->cursor + 1});
+    return here.count ? (struct sighting){here.step, here.image, in_column.count} : in_column;
+}
+
+static void zoom(struct timeline_view *self, bool in)
+{
+    const size_t column = cursor_place(self);
+    const uint64_t scale = self->grid.scale;
+    self->grid.scale =
+        in ? round_scale(scale * 2 / 5) : MAX_OF(MIN_OF(round_scale(scale + 1), widest_scale(self)), scale);
+    put_cursor(self, self->cursor, column);
+}
+
+static void pan(struct timeline_view *self, bool back)
+{
+    const uint64_t distance = MAX_OF(self->grid.columns * 3 / 4, 1) * self->grid.scale;
+    put_cursor(self, back ? self->cursor - MIN_OF(distance, self->cursor) : self->cursor + distance,
+               cursor_place(self));
+}
+
+static void show_worst_run(struct timeline_view *self)
+{
+    const struct interrupt_figures *row = figures_interrupt(&self->view.scene->snapshot->total, self->lane);
+    if (!row || !row->worst_run_count)
+        return;
+    const struct worst_run *run = &row->worst_runs[self->worst_rank++ % row->worst_run_count];
+    show_range(self, (struct cycle_range){run->entered, run->exited});
+}
+
+/* Returns whether the action is one that moves the cursor. */
+static bool move(struct timeline_view *self, enum action action)
+{
+    const size_t columns = self->grid.columns;
+    uint64_t time = self->cursor;
+    switch (action) {
+    case ACTION_LEFT:
+        move_cursor(self, time - MIN_OF(self->grid.scale, time), 0);
+        return true;
+    case ACTION_RIGHT:
+        move_cursor(self, time + self->grid.scale, columns - 1);
+        return true;
+    case ACTION_PAGE_UP:
+    case ACTION_PAGE_DOWN:
+        pan(self, action == ACTION_PAGE_UP);
+        return true;
+    case ACTION_FIRST:
+    case ACTION_LAST:
+        put_cursor(self, action == ACTION_FIRST ? 0 : UINT64_MAX, action == ACTION_FIRST ? 0 : columns - 1);
+        return true;
+    case ACTION_NEXT_MATCH:
+    case ACTION_PREVIOUS_MATCH:
+        (action == ACTION_NEXT_MATCH ? timeline_next_edge : timeline_previous_edge)(self->timeline,
+                                                                                    self->lane, &time);
+        move_cursor(self, time, columns / 2);
+        return true;
+    case ACTION_HOTTEST:
+        show_worst_run(self);
+        return true;
+    case ACTION_MARK:
+        self->has_mark = !self->has_mark;
+        self->mark = time;
+        return true;
+    default:
+        return false;
+    }
+}
+
+static struct outcome open_code(const struct timeline_view *self)
+{
+    const bool has_lines = !notice_of_firmware(self->view.scene);
+    struct stay stay;
+    if (timeline_chosen_stay(self, &stay))
+        return (struct outcome){.handled = true,
+                                .open = &functions_view,
+                                .subject = {.context = self->lane,
+                                            .range = {stay.range.from, stay.range.to + 1},
+                                            .grouping = has_lines ? GROUP_BY_LINE : GROUP_BY_FUNCTION},
+                                .excerpt = true};
+    const struct sighting sample = timeline_chosen_sighting(self, LANE_SAMPLES);
+    if (self->lane != LANE_SAMPLES || !sample.count)
+        return (struct outcome){.handled = true};
+    return (struct outcome){.handled = true,
+                            .open = &source_view,
+                            .subject = code_subject_at(self->view.scene->catalog, sample.step.context,
+                                                       sample.image, sample.step.value)};
+}
+
+static void choose_lane(struct timeline_view *self, int index)
+{
+    self->lane = self->lanes[MIN_OF(MAX_OF(index, 0), (int)self->lane_count - 1)];
+    self->worst_rank = 0;
+}
+
+static struct outcome act(struct view *view, enum action action)
+{
+    struct timeline_view *self = (struct timeline_view *)view;
+    if (!self->timeline || !self->grid.scale)
+        return (struct outcome){0};
+    if (move(self, action))
+        return (struct outcome){.handled = true, .freeze = true};
+    if (action == ACTION_OPEN)
+        return open_code(self);
+    if (action == ACTION_EXPAND || action == ACTION_COLLAPSE)
+        zoom(self, action == ACTION_EXPAND);
+    else if (action == ACTION_UP || action == ACTION_DOWN)
+        choose_lane(self, timeline_lane_index(self) + (action == ACTION_DOWN ? 1 : -1));
+    else
+        return (struct outcome){0};
+    return (struct outcome){.handled = true};
+}
+
+static struct outcome click(struct view *view, int key, struct point point)
+{
+    struct timeline_view *self = (struct timeline_view *)view;
+    const int row = point.y - self->plot.y, column = point.x - self->plot.x;
+    if (!self->timeline || !self->grid.scale)
+        return (struct outcome){0};
+    if (key != PRESS_CLICK)
+        return act(view, key == PRESS_WHEEL_UP ? ACTION_EXPAND : ACTION_COLLAPSE);
+    if (row < -RULER_HEIGHT || row >= self->plot.height)
+        return (struct outcome){0};
+    if (row >= 0)
+        choose_lane(self, row < self->strip_rows ? self->top + row
+                                                 : (int)self->lane_count - self->plot.height + row);
+    const bool in_plot = column >= 0 && column < self->plot.width;
+    if (in_plot)
+        put_cursor(self, grid_column(self->grid, (size_t)column).from, (size_t)column);
+    return (struct outcome){.handled = true, .freeze = in_plot};
+}
+
+const struct view_type timeline_view = {
+    .name = "Timeline",
+    .size = sizeof(struct timeline_view),
+    .actions = ACTION_BIT(ACTION_OPEN) | ACTION_BIT(ACTION_EXPAND) | ACTION_BIT(ACTION_RIGHT) |
+               ACTION_BIT(ACTION_NEXT_MATCH) | ACTION_BIT(ACTION_MARK) | ACTION_BIT(ACTION_HOTTEST) |
+               ACTION_BIT(ACTION_CYCLES),
+    .scope = SCOPE_TIMELINE,
+    .open = open_view,
+    .close = release,
+    .refresh = refresh,
+    .draw = draw,
+    .act = act,
+    .click = click,
+};

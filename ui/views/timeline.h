@@ -1,0 +1,53 @@
+/* Private to timeline.c, which takes the keys, and its two companions, which draw. */
+#ifndef ITMTOP_UI_VIEWS_TIMELINE_H
+#define ITMTOP_UI_VIEWS_TIMELINE_H
+
+#include "src/timeline/query.h"
+#include "src/timeline/strip.h"
+#include "ui/views/view.h"
+
+#define PINNED_LANES 2 /* the last ones, which never scroll away */
+#define RULER_HEIGHT 2
+#define WORDS_HEIGHT 3
+
+struct timeline_view {
+    struct view view;
+    const struct timeline *timeline; /* NULL if there is nothing to show */
+    const struct snapshot *snapshot; /* that the place was last found in; only ever compared */
+    uint16_t lanes[LANE_COUNT];
+    size_t lane_count;
+    uint16_t lane; /* the chosen one */
+    int top;       /* the first lane in sight */
+
+    struct grid grid; /* its scale is 0 until it is first drawn */
+    uint64_t cursor, mark;
+    bool has_mark;
+    size_t worst_rank; /* that H goes to next */
+
+    /* As last drawn. */
+    struct rect plot; /* on the screen */
+    struct strip strip;
+    int strip_top, strip_rows;
+};
+
+static inline struct cycle_range cursor_column(const struct timeline_view *self)
+{
+    return grid_column(self->grid, (size_t)((self->cursor - self->grid.from) / self->grid.scale));
+}
+
+/* timeline.c */
+int timeline_lane_index(const struct timeline_view *self);
+/* The chosen lane's stay at the cursor, or else in its column. */
+bool timeline_chosen_stay(const struct timeline_view *self, struct stay *stay);
+/* Likewise for a lane of samples or events. */
+struct sighting timeline_chosen_sighting(const struct timeline_view *self, uint16_t lane);
+
+/* timeline_lanes.c */
+int timeline_label_width(const struct timeline_view *self, struct canvas canvas);
+void timeline_draw_lanes(struct timeline_view *self, struct canvas canvas, int label_width);
+
+/* timeline_words.c */
+const char *timeline_lane_name(const struct timeline_view *self, uint16_t lane, struct name_buffer *buffer);
+void timeline_draw_words(const struct timeline_view *self, struct canvas canvas);
+
+#endif
