@@ -23,6 +23,7 @@ struct scene {
     size_t kept, kept_count; /* which of the kept snapshots it is, from 1; 0 if it is none */
     struct playback playback;
     struct duration excerpt; /* if known, the samples are only those of so long a stretch of the timeline */
+    uint64_t showing;        /* changes with the snapshot, whose address may be used again */
     uint64_t serial;         /* changes when any of this does, or when more sources or lines are known */
 };
 

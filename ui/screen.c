@@ -66,6 +66,7 @@ static void show(struct screen *screen, const struct snapshot *snapshot, bool tr
     struct scene *scene = &screen->scene;
     if (screen->firing_depth)
         unwind(screen, screen->firing_depth - 1);
+    scene->showing += snapshot != scene->snapshot;
     snapshot_retain(snapshot);
     snapshot_release(scene->snapshot);
     scene->snapshot = snapshot;

@@ -6,6 +6,9 @@
 #include <signal.h>
 #include <time.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 uint64_t host_now_ns(void)
 {
@@ -76,4 +79,14 @@ bool bell_wait(const struct bell *bell, int timeout_ms)
         return false;
     bell_clear(bell);
     return true;
+}
+
+void host_keep_freed_memory(void)
+{
+#ifdef __GLIBC__
+    // NOLINTBEGIN(concurrency-mt-unsafe): it is called before there are threads
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    // NOLINTEND(concurrency-mt-unsafe)
+#endif
 }

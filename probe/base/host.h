@@ -14,6 +14,9 @@
 uint64_t host_now_ns(void);
 void host_sleep_ns(uint64_t duration);
 
+/* For a program that frees and allocates megabytes in each window: the kernel need not clear them anew. */
+void host_keep_freed_memory(void);
+
 /* The thread blocks asynchronous signals, so that they all reach the main thread. */
 bool host_start_thread(pthread_t *thread, void *(*run)(void *), void *argument, struct error *error);
 

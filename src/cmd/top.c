@@ -1,3 +1,4 @@
+#include "probe/base/host.h"
 #include "src/cmd/command.h"
 #include "src/cmd/run.h"
 #include "src/report/text_report.h"
@@ -39,6 +40,7 @@ static bool run_top(const struct options *options, struct error *error)
     if (!isatty(STDOUT_FILENO))
         return run_to_end(wanted, print_window, &(struct batch){.lines = options->lines}, error);
 
+    host_keep_freed_memory();
     wanted.pace = PACE_SCREEN;
     wanted.pipeline.chronicled = true;
     wanted.reader.patient = true;

@@ -27,21 +27,26 @@ static void move_to(struct painter *painter, uint64_t time)
     painter->column_end = grid_column(painter->strip.grid, painter->column).to;
 }
 
+static inline void paint_in_column(struct painter *painter, const struct activity *activity, uint64_t until)
+{
+    const size_t column = painter->column;
+    painter->rows[activity_running(activity)][column].running += until - painter->now;
+    painter->now = until;
+    if (!activity->depth)
+        return;
+    for (unsigned level = 1; level < activity->depth; level++)
+        painter->rows[activity->runs[level - 1].counts_as][column].preempted = true;
+    const bool idles = activity->runs[0].counts_as != activity->runs[0].number;
+    painter->rows[activity->task][column].preempted |=
+        !idles && (activity->thread_known || activity->task != CONTEXT_THREAD);
+}
+
 static void paint_until(struct painter *painter, const struct activity *activity, uint64_t time)
 {
-    const uint16_t running = activity_running(activity);
-    const bool idles = activity->depth && activity->runs[0].counts_as != activity->runs[0].number;
     for (time = MIN_OF(time, painter->end); painter->now < time;) {
-        const size_t column = painter->column;
-        const uint64_t until = MIN_OF(time, painter->column_end);
-        painter->strip.columns[column].kept = true;
-        painter->rows[running][column].running += until - painter->now;
-        for (unsigned level = 1; level < activity->depth; level++)
-            painter->rows[activity->runs[level - 1].counts_as][column].preempted = true;
-        if (activity->depth && !idles && (activity->thread_known || activity->task != CONTEXT_THREAD))
-            painter->rows[activity->task][column].preempted = true;
-        painter->now = until;
-        if (until == painter->column_end && until < painter->end) {
+        painter->strip.columns[painter->column].kept = true;
+        paint_in_column(painter, activity, MIN_OF(time, painter->column_end));
+        if (painter->now == painter->column_end && painter->now < painter->end) {
             painter->column++;
             painter->column_end += painter->strip.grid.scale;
         }
@@ -92,9 +97,15 @@ static void paint(struct painter *painter, const struct timeline *timeline)
         move_to(painter, chunk->range.from);
         const struct step *step;
         while ((step = walk_step(&walk)) && step->time < painter->end) {
-            paint_until(painter, &walk.activity, step->time);
+            /* Zoomed out there are a million steps, nearly all within a column. */
+            if (step->time >= painter->column_end)
+                paint_until(painter, &walk.activity, step->time);
+            else if (step->kind <= STEP_LOSS && step->time > painter->now)
+                paint_in_column(painter, &walk.activity, step->time);
             paint_step(painter, &walk.activity, step);
         }
+        painter->strip.columns[painter->column].kept |=
+            painter->now > MAX_OF(chunk->range.from, painter->column_end - painter->strip.grid.scale);
         paint_until(painter, &walk.activity, chunk->range.to);
     } while (painter->now < painter->end && walk_turn(&walk));
     if (painter->now == painter->end)

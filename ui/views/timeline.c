@@ -145,20 +145,20 @@ static bool is_anchored(const struct view *view)
 /* On its own key it shows the newest of each snapshot. One that was opened at a place stays there. */
 static void find_place(struct timeline_view *self, size_t columns)
 {
-    const struct snapshot *snapshot = self->view.scene->snapshot;
+    const uint64_t showing = self->view.scene->showing;
     const uint64_t newest = timeline_range(self->timeline).to;
     const bool opening = !self->grid.scale;
     self->grid.columns = columns;
     if (opening && is_anchored(&self->view)) {
         show_range(self, self->view.subject.range);
-    } else if (opening || (snapshot != self->snapshot && !is_anchored(&self->view))) {
+    } else if (opening || (showing != self->showing && !is_anchored(&self->view))) {
         self->grid.scale =
             opening ? MIN_OF(natural_scale(self, newest), widest_scale(self)) : self->grid.scale;
         put_cursor(self, newest, columns - 1);
     } else {
         put_cursor(self, self->cursor, cursor_place(self));
     }
-    self->snapshot = snapshot;
+    self->showing = showing;
 }
 
 static void open_view(struct view *view)
@@ -176,7 +176,8 @@ static void refresh(struct view *view)
     struct timeline_view *self = (struct timeline_view *)view;
     const struct snapshot *snapshot = view->scene->snapshot;
     const struct cycle_range all = timeline_range(snapshot->timeline);
-    release(view);
+    if (view->scene->showing != self->showing)
+        release(view);
     self->timeline = all.to > all.from && snapshot->total.timed ? snapshot->timeline : NULL;
     list_lanes(self);
     if (snapshot->total.interrupt_count || snapshot->total.task_count || self->lane != CONTEXT_ANY)

@@ -13,7 +13,7 @@
 struct timeline_view {
     struct view view;
     const struct timeline *timeline; /* NULL if there is nothing to show */
-    const struct snapshot *snapshot; /* that the place was last found in; only ever compared */
+    uint64_t showing;                /* the scene's, when the place was last found */
     uint16_t lanes[LANE_COUNT];
     size_t lane_count;
     uint16_t lane; /* the chosen one */
