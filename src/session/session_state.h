@@ -14,35 +14,33 @@ enum port_wish {
 };
 
 struct session {
-    enum session_pace pace;
     struct catalog *catalog;
     struct svd *svd;
     struct source_hints sources;
     struct reader_options reading;
     struct elf_watch *watch;
     struct player *player;
-    bool no_elf, can_rewind;
+    pthread_t decoder;
+    enum session_pace pace;
+    bool no_elf, can_rewind, decoder_runs;
 
     /* The decoder thread's. */
+    bool recording;
     struct pipeline_options decoding;
     struct pipeline *pipeline;
     struct images *images;
     struct recorder recorder;
-    bool recording;
 
     pthread_mutex_t lock;
     struct reader *reader;      /* the decoder thread alone changes it, and so reads it without the lock */
     struct reader *next_reader; /* of the same file from its start, for a seek backwards */
-    bool stopping, failed;
     struct error failure;
+    bool stopping, failed;
 
-    _Atomic double interval; /* 0 unless the user has asked for another */
-    _Atomic enum port_wish port_wish;
-
-    pthread_t decoder;
-    bool decoder_runs;
-    _Atomic(const struct snapshot *) mailbox;
     atomic_bool closing;
+    _Atomic enum port_wish port_wish;
+    _Atomic double interval; /* 0 unless the user has asked for another */
+    _Atomic(const struct snapshot *) mailbox;
     struct bell main_bell, decoder_bell;
 };
 

@@ -196,7 +196,7 @@ static const char *why_empty(const struct scene *scene)
 static void draw(struct view *view, struct canvas canvas, bool focused)
 {
     struct timeline_view *self = (struct timeline_view *)view;
-    struct border border = {is_anchored(view) ? 0 : view_key(view->type), view->type->name, NULL, focused};
+    struct border border = {view_key(is_anchored(view) ? NULL : view->type), view->type->name, NULL, focused};
     const struct canvas inside = canvas_inset(frame_draw(canvas, border));
     const int label_width = self->timeline ? timeline_label_width(self, inside) : 0;
     if (!self->timeline || inside.width <= label_width) {

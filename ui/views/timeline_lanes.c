@@ -105,31 +105,36 @@ static struct glyph_at pinned_glyph(struct canvas canvas, uint16_t lane, const s
                                            : (struct glyph_at){"\"", ROLE_STRONG};
 }
 
+/* For a cell that has nothing of its own. */
+static struct glyph_at background_glyph(const struct timeline_view *self, struct canvas canvas, int x)
+{
+    if (x == place_of(self->grid, self->cursor))
+        return (struct glyph_at){canvas.symbols->vertical, ROLE_FOCUS};
+    if (self->has_mark && x == place_of(self->grid, self->mark))
+        return (struct glyph_at){canvas.symbols->dotted, ROLE_WARNING};
+    const bool forgotten = !self->strip.columns[x].kept &&
+                           grid_column(self->grid, (size_t)x).from < timeline_range(self->timeline).to;
+    return (struct glyph_at){forgotten ? canvas.symbols->track : NULL, ROLE_FRAME};
+}
+
 /* `cells` is NULL for a pinned lane. */
 static void draw_lane(const struct timeline_view *self, struct canvas line, uint16_t lane,
                       const struct strip_cell *cells)
 {
-    const struct cycle_range all = timeline_range(self->timeline);
-    const int cursor = place_of(self->grid, self->cursor),
-              mark = self->has_mark ? place_of(self->grid, self->mark) : -1;
     struct stay chosen = {0};
-    if (lane == self->lane)
-        timeline_chosen_stay(self, &chosen);
+    if (lane == self->lane && !timeline_chosen_stay(self, &chosen))
+        chosen.range = cursor_column(self);
     for (int x = 0; x < (int)self->grid.columns; x++) {
         const struct cycle_range range = grid_column(self->grid, (size_t)x);
-        const bool in_chosen = range.from < chosen.range.to && range.to > chosen.range.from;
-        const struct strip_column *column = &self->strip.columns[x];
         char letter[2] = "";
         struct glyph_at glyph = cells ? context_glyph(line, lane, cells[x], self->grid.scale)
-                                      : pinned_glyph(line, lane, column, letter);
-        if (!glyph.symbol && (x == cursor || x == mark))
-            glyph = (struct glyph_at){x == cursor ? line.symbols->vertical : line.symbols->dotted,
-                                      x == cursor ? ROLE_FOCUS : ROLE_WARNING};
-        if (!glyph.symbol && !column->kept && range.from < all.to)
-            glyph = (struct glyph_at){line.symbols->track, ROLE_FRAME};
+                                      : pinned_glyph(line, lane, &self->strip.columns[x], letter);
+        if (!glyph.symbol)
+            glyph = background_glyph(self, line, x);
+        if (range.from < chosen.range.to && range.to > chosen.range.from)
+            glyph.role = ROLE_KEY;
         if (glyph.symbol)
-            canvas_text(line, x, 0, in_chosen || (x == cursor && lane == self->lane) ? ROLE_KEY : glyph.role,
-                        glyph.symbol);
+            canvas_text(line, x, 0, glyph.role, glyph.symbol);
     }
 }
 
