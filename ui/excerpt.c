@@ -4,10 +4,16 @@
 
 #include <stdlib.h>
 
-void excerpt_open(struct excerpt *excerpt, const struct scene *whole, struct cycle_range range)
+void excerpt_open(struct excerpt *excerpt, const struct scene *whole, struct cycle_range range,
+                  uint16_t context)
 {
     const struct snapshot *snapshot = whole->snapshot;
-    excerpt->samples = timeline_samples(snapshot->timeline, range, &excerpt->rows);
+    size_t found;
+    excerpt->samples = timeline_samples(snapshot->timeline, range, &found);
+    excerpt->rows = 0;
+    for (size_t i = 0; i < found; i++)
+        if (context == CONTEXT_ANY || excerpt->samples[i].context == context)
+            excerpt->samples[excerpt->rows++] = excerpt->samples[i];
     excerpt->length = timeline_measure(snapshot->timeline, &snapshot->total, range);
 }
 

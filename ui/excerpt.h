@@ -13,8 +13,9 @@ struct excerpt {
     struct scene scene;
 };
 
-/* The scene's timeline must have a chunk. */
-void excerpt_open(struct excerpt *excerpt, const struct scene *whole, struct cycle_range range);
+/* The scene's timeline must have a chunk. `context` may be CONTEXT_ANY. */
+void excerpt_open(struct excerpt *excerpt, const struct scene *whole, struct cycle_range range,
+                  uint16_t context);
 void excerpt_close(struct excerpt *excerpt);
 /* Valid for as long as the whole scene stays as it is. */
 const struct scene *excerpt_scene(struct excerpt *excerpt, const struct scene *whole);

@@ -109,7 +109,7 @@ static int draw_state(struct canvas line, const struct scene *scene)
 {
     char text[64];
     int end = line.width;
-    if (scene->frozen && line.width >= 60) {
+    if (scene->frozen && line.width >= 60 && scene->latest->due >= scene->snapshot->due) {
         snprintf(text, sizeof text, "of %s", clock_text(scene->latest, scene->style, false).text);
         end = draw_leftwards(line, end, ROLE_DIM, text) + 1;
     }
@@ -122,7 +122,8 @@ static int draw_state(struct canvas line, const struct scene *scene)
     text[0] = '\0';
     if (scene->frozen && scene->kept && scene->kept_count > 1)
         snprintf(text, sizeof text, "%zu/%zu ", scene->kept, scene->kept_count);
-    else if (is_moving(scene) && scene->playback.speed > 0 && scene->playback.speed != 1)
+    else if (!scene->frozen && scene->snapshot->state == CAPTURE_REPLAY && scene->playback.speed > 0 &&
+             scene->playback.speed != 1)
         snprintf(text, sizeof text, scene->playback.speed > 1 ? "%.0fx " : "1/%.0fx ",
                  fmax(scene->playback.speed, 1 / scene->playback.speed));
     if (text[0])
@@ -319,7 +320,7 @@ static void draw_firing(struct canvas line, const struct scene *scene)
 static void draw_excerpt(struct canvas line, const struct scene *scene)
 {
     char text[128];
-    snprintf(text, sizeof text, "Below: only the samples of the %s chosen in the timeline.",
+    snprintf(text, sizeof text, "Below: only the samples of the %s chosen in the timeline, as 100%%.",
              format_duration(scene->excerpt, scene->style).text);
     canvas_fit(line, 0, 0, line.width, ROLE_FOCUS, text);
 }

@@ -1,6 +1,7 @@
 #include "ui/remote.h"
 
 #include "src/saved/snapshot_file.h"
+#include "src/timeline/timeline.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -39,7 +40,8 @@ uint64_t remote_actions(const struct remote *remote, const struct scene *scene, 
         actions |= ACTION_BIT(ACTION_SAVE);
     if (!is_replay(remote, scene->latest))
         return actions;
-    actions |= ACTION_BIT(ACTION_JUMP) | (scene->playback.paused ? ACTION_BIT(ACTION_STEP) : 0);
+    actions |=
+        ACTION_BIT(ACTION_JUMP) | (scene->playback.paused && !scene->frozen ? ACTION_BIT(ACTION_STEP) : 0);
     return actions | (ended ? 0 : ACTION_BIT(ACTION_PAUSE) | ACTION_BIT(ACTION_FASTER));
 }
 
@@ -60,10 +62,28 @@ static void seek_window(struct remote *remote, const struct snapshot *latest, do
     remote->refused = !remote->moved;
 }
 
-static void skip_windows(struct remote *remote, const struct snapshot *latest, int count)
+/* From the snapshot on show, or from where a seek is already bound. */
+static double starting_point(const struct remote *remote, const struct scene *scene)
 {
-    const double window = ceil(remote_playback(remote).target / window_length(remote, latest) - 0.4);
-    seek_window(remote, latest, window + count);
+    return scene->frozen ? scene->snapshot->due : remote_playback(remote).target;
+}
+
+static void skip_windows(struct remote *remote, const struct scene *scene, int count)
+{
+    const double window = ceil(starting_point(remote, scene) / window_length(remote, scene->latest) - 0.4);
+    seek_window(remote, scene->latest, window + count);
+}
+
+static void step(struct remote *remote, const struct scene *scene)
+{
+    struct player *player = session_player(remote->session);
+    if (scene->snapshot == scene->latest || !session_can_rewind(remote->session)) {
+        player_step(player);
+        remote->moved = true;
+    } else {
+        player_pause(player, true);
+        skip_windows(remote, scene, 1);
+    }
 }
 
 static void act_on_replay(struct remote *remote, const struct scene *scene, enum action action)
@@ -76,12 +96,11 @@ static void act_on_replay(struct remote *remote, const struct scene *scene, enum
         remote->moved = playback.paused;
         break;
     case ACTION_STEP:
-        player_step(player);
-        remote->moved = true;
+        step(remote, scene);
         break;
     case ACTION_STEP_BACK:
         player_pause(player, true);
-        skip_windows(remote, scene->latest, -1);
+        skip_windows(remote, scene, -1);
         break;
     case ACTION_FASTER:
     case ACTION_SLOWER:
@@ -91,7 +110,7 @@ static void act_on_replay(struct remote *remote, const struct scene *scene, enum
         prompt_ask(&remote->prompt, action, "Jump to: ", "as in 12s, 0:04:12, +5s or -5s  Esc Cancel", "");
         break;
     default:
-        skip_windows(remote, scene->latest, action == ACTION_SKIP ? SKIPPED_WINDOWS : -SKIPPED_WINDOWS);
+        skip_windows(remote, scene, action == ACTION_SKIP ? SKIPPED_WINDOWS : -SKIPPED_WINDOWS);
     }
 }
 
@@ -112,9 +131,10 @@ static bool toggle_console_port(struct remote *remote, const struct snapshot *la
     return true;
 }
 
-bool remote_act(struct remote *remote, const struct scene *scene, enum action action)
+bool remote_act(struct remote *remote, const struct scene *scene, enum action action, enum key_scope scope)
 {
     char name[64];
+    remote->in_timeline = scope == SCOPE_TIMELINE;
     if (action == ACTION_CONSOLE_PORT)
         return toggle_console_port(remote, scene->latest);
     if (action == ACTION_SAVE && !scene->snapshot->has_trace)
@@ -126,10 +146,14 @@ bool remote_act(struct remote *remote, const struct scene *scene, enum action ac
         prompt_ask(&remote->prompt, action, "Save as: ", "Enter Save  Esc Cancel", name);
     } else if (action == ACTION_INTERVAL) {
         prompt_ask(&remote->prompt, action, "Window: ", "as in 200ms or 5s  Esc Cancel", "");
+    } else if (action == ACTION_JUMP && !is_replay(remote, scene->latest) && remote->in_timeline) {
+        prompt_ask(&remote->prompt, action, "Cursor to: ", "as in 1.574984s  Esc Cancel", "");
     } else if (action < ACTION_PAUSE || action > ACTION_JUMP) {
         return false;
     } else if (is_replay(remote, scene->latest)) {
         act_on_replay(remote, scene, action);
+    } else if (is_saved(scene->latest)) {
+        refuse(remote, "A saved snapshot is one moment, and cannot be played. A recording made with -o can.");
     } else {
         refuse(remote, "This key is for the replay of a file. Live, p freezes the screen.");
     }
@@ -154,26 +178,47 @@ static bool parse_position(const char *text, const struct snapshot *latest, doub
     return *seconds < 1e9;
 }
 
-static void jump(struct remote *remote, const struct snapshot *latest, const char *text)
+static void jump(struct remote *remote, const struct scene *scene, const char *text)
 {
+    const struct snapshot *latest = scene->latest;
     const int direction = (*text == '+') - (*text == '-');
     double seconds;
+    uint64_t cycle;
     if (!parse_position(text + abs(direction), latest, &seconds)) {
         refuse(remote, "That is no time. Write it as in 12s, 0:04:12, +5s or -5s.");
         return;
     }
+    remote->has_sought = remote->in_timeline && !direction;
+    remote->sought = seconds;
+    if (remote->has_sought && timeline_cycle_at(scene->snapshot->timeline, seconds, &cycle))
+        return;
     /* An absolute time is shown by the window that holds it. */
     const double length = window_length(remote, latest);
-    if (direction)
-        seek_window(remote, latest, round((remote_playback(remote).target + direction * seconds) / length));
+    if (!is_replay(remote, latest))
+        refuse(remote, "The timeline does not hold that time.");
+    else if (direction)
+        seek_window(remote, latest, round((starting_point(remote, scene) + direction * seconds) / length));
     else
         seek_window(remote, latest, ceil(seconds / length - 1e-6));
+}
+
+/* A replay that stands still is cut anew, since its next window is made already. */
+static void set_interval(struct remote *remote, const struct scene *scene, double seconds)
+{
+    const bool still = scene->playback.paused || scene->latest->state == CAPTURE_ENDED;
+    session_set_interval(remote->session, seconds);
+    remote->interval = seconds;
+    if (still && !scene->frozen && is_replay(remote, scene->latest) && session_can_rewind(remote->session))
+        skip_windows(remote, scene, 0);
+    else
+        error_set(&remote->message, "The next windows are %.3g s long.", seconds);
 }
 
 static void save(struct remote *remote, const struct scene *scene, const char *path)
 {
     /* Only a snapshot that was frozen by its firing opens there. */
     struct snapshot copy = *scene->snapshot;
+    copy.saved_as_window = !scene->since_start;
     if (!scene->triggered)
         copy.firing = (struct firing){0};
     remote->refused = !session_save(remote->session, &copy, path, &remote->message);
@@ -190,11 +235,9 @@ void remote_answer(struct remote *remote, const struct scene *scene, enum action
     if (action == ACTION_SAVE) {
         save(remote, scene, text);
     } else if (action == ACTION_JUMP) {
-        jump(remote, scene->latest, text);
+        jump(remote, scene, text);
     } else if (parse_interval(text, &seconds)) {
-        session_set_interval(remote->session, seconds);
-        remote->interval = seconds;
-        error_set(&remote->message, "The next windows are %.3g s long.", seconds);
+        set_interval(remote, scene, seconds);
     } else {
         refuse(remote, "A window is " INTERVAL_RANGE ", as in 200ms.");
     }

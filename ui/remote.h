@@ -13,10 +13,12 @@ struct remote {
     struct error message; /* what came of the last key, in the key bar's place; empty for nothing */
     bool refused;         /* the message is bad news */
     bool moved;           /* the last key has moved a replay on or back */
+    bool in_timeline, has_sought;
+    double sought; /* the target time that a jump wants the timeline's cursor at */
 };
 
 /* These are for the scene as it is now. The first returns whether the action is one of its own. */
-bool remote_act(struct remote *remote, const struct scene *scene, enum action action);
+bool remote_act(struct remote *remote, const struct scene *scene, enum action action, enum key_scope scope);
 /* Takes the text of a prompt that remote_act() opened. */
 void remote_answer(struct remote *remote, const struct scene *scene, enum action action);
 uint64_t remote_actions(const struct remote *remote, const struct scene *scene, enum key_scope scope);

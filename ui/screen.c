@@ -9,12 +9,14 @@
 #include "ui/remote.h"
 #include "ui/views/view.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum {
     DEPTH_LIMIT = 64,
     WHEEL_ROWS = 3,
+    MESSAGE_ROWS = 3,
 };
 
 struct screen {
@@ -88,7 +90,8 @@ static void show_latest(struct screen *screen, bool triggered)
 {
     struct scene *scene = &screen->scene;
     /* The last window of an input is a scrap, and the whole is what there is to study. */
-    scene->since_start |= scene->latest->state == CAPTURE_ENDED && scene->snapshot != scene->latest;
+    scene->since_start |= scene->latest->state == CAPTURE_ENDED && scene->snapshot != scene->latest &&
+                          !scene->latest->saved_as_window;
     show(screen, scene->latest, triggered);
 }
 
@@ -123,6 +126,27 @@ static void turn_page(struct screen *screen, bool back)
     show(screen, screen->album.pages[to - 1].snapshot, screen->album.pages[to - 1].triggered);
 }
 
+static struct view *current(const struct screen *screen)
+{
+    return screen->depth ? screen->stack[screen->depth - 1] : screen->tops[screen->top];
+}
+
+static void finish_jump(struct screen *screen)
+{
+    struct remote *remote = &screen->remote;
+    uint64_t cycle;
+    if (!remote->has_sought || screen->scene.playback.seeking ||
+        !timeline_cycle_at(screen->scene.snapshot->timeline, remote->sought, &cycle))
+        return;
+    remote->has_sought = false;
+    struct view *view = current(screen);
+    view_refresh(view, &screen->scene);
+    if (view->type->go_to)
+        view->type->go_to(view, cycle);
+    if (is_moving(&screen->scene))
+        freeze(screen);
+}
+
 struct screen *screen_open(const struct snapshot *first, struct session *session,
                            struct source_index *sources, bool ascii)
 {
@@ -139,16 +163,18 @@ struct screen *screen_open(const struct snapshot *first, struct session *session
 
 void screen_receive(struct screen *screen, const struct snapshot *snapshot)
 {
-    const bool fired = snapshot->firing.count > screen->firings;
-    screen->firings = snapshot->firing.count;
     snapshot_release(screen->scene.latest);
     screen->scene.latest = snapshot;
     screen->scene.playback = remote_playback(&screen->remote);
+    const bool passing = screen->scene.playback.seeking;
+    const bool fired = !passing && snapshot->firing.count > screen->firings;
+    screen->firings = passing ? screen->firings : snapshot->firing.count;
     if (screen->scene.frozen)
         return;
     show_latest(screen, fired);
     if (fired && !is_saved(snapshot))
         freeze(screen);
+    finish_jump(screen);
 }
 
 static void drop_baseline(struct screen *screen)
@@ -181,11 +207,6 @@ void screen_close(struct screen *screen)
 void screen_lines_arrived(struct screen *screen)
 {
     change_scene(&screen->scene);
-}
-
-static struct view *current(const struct screen *screen)
-{
-    return screen->depth ? screen->stack[screen->depth - 1] : screen->tops[screen->top];
 }
 
 /* The table in focus, if its rows have names; else NULL. */
@@ -249,7 +270,8 @@ static enum sequel act(struct screen *screen, enum action action, int key)
             show_top(screen, 0);
         break;
     case ACTION_FREEZE:
-        (scene->frozen ? resume : freeze)(screen);
+        if (!is_saved(scene->latest))
+            (scene->frozen ? resume : freeze)(screen);
         break;
     case ACTION_OLDER:
     case ACTION_NEWER:
@@ -283,7 +305,7 @@ static enum sequel act(struct screen *screen, enum action action, int key)
     case ACTION_QUIT:
         return SEQUEL_QUIT;
     default:
-        if (!remote_act(&screen->remote, scene, action))
+        if (!remote_act(&screen->remote, scene, action, focused_type(screen)->scope))
             return SEQUEL_NONE;
         /* What is saved is what was on show when the key was pressed. */
         if (screen->remote.prompt.action == ACTION_SAVE && is_moving(scene))
@@ -298,7 +320,7 @@ static void follow_outcome(struct screen *screen, struct outcome outcome)
         freeze(screen);
     const size_t depth = outcome.open ? descend(screen, outcome.open, outcome.subject) : 0;
     if (depth && outcome.excerpt && !screen->excerpt_depth) {
-        excerpt_open(&screen->excerpt, &screen->scene, outcome.subject.range);
+        excerpt_open(&screen->excerpt, &screen->scene, outcome.subject.range, outcome.subject.context);
         screen->excerpt_depth = depth;
     }
 }
@@ -314,6 +336,10 @@ static enum sequel take_key(struct screen *screen, int key)
             remote_answer(remote, &screen->scene, answered);
         return SEQUEL_DRAW;
     }
+    if (action == ACTION_BACK && screen->scene.playback.seeking) {
+        player_cancel_seek(session_player(remote->session));
+        return SEQUEL_DRAW;
+    }
     const struct outcome outcome = view_act(current(screen), current_scene(screen), action);
     follow_outcome(screen, outcome);
     return outcome.handled ? SEQUEL_DRAW : act(screen, action, key);
@@ -324,11 +350,12 @@ enum sequel screen_press(struct screen *screen, int key)
     struct remote *remote = &screen->remote;
     const bool had_message = remote->message.message[0];
     remote->message.message[0] = '\0';
-    remote->refused = remote->moved = false;
+    remote->refused = remote->moved = remote->has_sought = false;
     const enum sequel sequel = take_key(screen, key);
     if (remote->moved)
         resume(screen);
     screen->scene.playback = remote_playback(remote);
+    finish_jump(screen);
     return sequel == SEQUEL_NONE && had_message ? SEQUEL_DRAW : sequel;
 }
 
@@ -362,7 +389,8 @@ bool screen_edit(struct screen *screen, struct edit *edit)
 
 static uint64_t actions_on_offer(const struct screen *screen)
 {
-    const uint64_t always = ACTION_BIT(ACTION_HELP) | ACTION_BIT(ACTION_VIEW) | ACTION_BIT(ACTION_FREEZE) |
+    const uint64_t always = ACTION_BIT(ACTION_HELP) | ACTION_BIT(ACTION_VIEW) |
+                            (is_saved(screen->scene.latest) ? 0 : ACTION_BIT(ACTION_FREEZE)) |
                             ACTION_BIT(ACTION_WINDOW) | ACTION_BIT(ACTION_HEALTH);
     const uint64_t ways_out =
         screen->depth ? ACTION_BIT(ACTION_BACK) | ACTION_BIT(ACTION_QUIT) : ACTION_BIT(ACTION_LEAVE);
@@ -374,16 +402,27 @@ static uint64_t actions_on_offer(const struct screen *screen)
            remote_actions(&screen->remote, &screen->scene, focused_type(screen)->scope);
 }
 
-static void draw_bottom_line(const struct screen *screen, struct canvas line)
+/* A long message takes rows from the bottom of the view. */
+static int message_height(const struct screen *screen, struct canvas canvas)
+{
+    const struct canvas measure = canvas_inset(canvas_below(canvas, canvas.height));
+    const int rows = canvas_paragraph(measure, 0, 0, ROLE_TEXT, screen->remote.message.message);
+    return MIN_OF(MAX_OF(rows, 1), MESSAGE_ROWS);
+}
+
+static void draw_bottom(const struct screen *screen, struct canvas canvas)
 {
     const struct remote *remote = &screen->remote;
     if (remote->prompt.action)
-        prompt_draw(&remote->prompt, line);
+        prompt_draw(&remote->prompt, canvas);
     else if (remote->message.message[0])
-        canvas_fit(line, CANVAS_MARGIN, 0, line.width - CANVAS_MARGIN,
-                   remote->refused ? ROLE_WARNING : ROLE_STRONG, remote->message.message);
+        canvas_paragraph(canvas_inset(canvas), 0, 0, remote->refused ? ROLE_WARNING : ROLE_STRONG,
+                         remote->message.message);
+    else if (screen->scene.playback.seeking)
+        canvas_print(canvas, CANVAS_MARGIN, 0, ROLE_STRONG, "Seeking %s. Esc stops here.",
+                     format_clock_time(ceil(screen->scene.playback.target)).text);
     else
-        key_bar_draw(line, &screen->scene, actions_on_offer(screen), focused_type(screen)->scope);
+        key_bar_draw(canvas, &screen->scene, actions_on_offer(screen), focused_type(screen)->scope);
 }
 
 void screen_draw(struct screen *screen, struct canvas canvas)
@@ -391,7 +430,7 @@ void screen_draw(struct screen *screen, struct canvas canvas)
     const struct scene *scene = current_scene(screen);
     struct scene overall = screen->scene; /* the header's figures are never an excerpt's */
     overall.excerpt = scene->excerpt;
-    const struct screen_layout layout = layout_screen(canvas.width, canvas.height, header_height(&overall));
+    struct screen_layout layout = layout_screen(canvas.width, canvas.height, header_height(&overall));
     if (!layout.fits) {
         char text[80];
         snprintf(text, sizeof text, "Needs %dx%d; this terminal is %dx%d.", SCREEN_LEAST_WIDTH,
@@ -399,7 +438,11 @@ void screen_draw(struct screen *screen, struct canvas canvas)
         canvas_paragraph(canvas, 0, 0, ROLE_TEXT, text);
         return;
     }
+    const int more_rows = message_height(screen, canvas) - 1;
+    layout.body.height -= more_rows;
+    layout.key_bar.y -= more_rows;
+    layout.key_bar.height += more_rows;
     header_draw(canvas_part(canvas, layout.header), &overall);
     view_draw(current(screen), scene, canvas_part(canvas, layout.body), true);
-    draw_bottom_line(screen, canvas_part(canvas, layout.key_bar));
+    draw_bottom(screen, canvas_part(canvas, layout.key_bar));
 }

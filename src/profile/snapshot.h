@@ -238,6 +238,8 @@ struct snapshot {
     uint64_t windows;         /* closed so far */
     struct duration interval; /* the windows' nominal length */
     struct duration elapsed;  /* since the start: host time where there is one */
+    double due;               /* where it lies in a replay, in the seconds that pace one */
+    bool saved_as_window;     /* only in a saved one: the window was on show, not the total */
     struct history history; /* of the load, that is, all but sleep; of interrupts alone if sleep is unknown */
     const struct history_mark *marks; /* the oldest first */
     size_t mark_count;

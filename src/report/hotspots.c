@@ -134,7 +134,7 @@ static void poll_add(struct poll *poll, const struct sample_count *sample)
     poll->votes[context] += sample->count;
 }
 
-static uint16_t poll_close(struct poll *poll)
+static uint16_t poll_close(struct poll *poll, uint64_t *votes)
 {
     uint16_t winner = CONTEXT_UNKNOWN;
     uint64_t most = 0;
@@ -146,6 +146,7 @@ static uint16_t poll_close(struct poll *poll)
         }
         poll->votes[context] = 0;
     }
+    *votes = most;
     return winner;
 }
 
@@ -170,7 +171,7 @@ static struct sample_count gather_site(struct gatherer *gatherer)
         poll_add(&gatherer->site_poll, sample);
         poll_add(&gatherer->row_poll, sample);
     }
-    site.context = poll_close(&gatherer->site_poll);
+    site.context = poll_close(&gatherer->site_poll, &(uint64_t){0});
     return site;
 }
 
@@ -191,7 +192,7 @@ static struct hot_function gather_row(struct gatherer *gatherer, struct sample_c
         row.weight += site.weight;
     } while (gatherer->next < gatherer->ordered.count && items[gatherer->next].key == first.key &&
              gatherer->ordered.functions[items[gatherer->next].index] == row.function);
-    row.context = poll_close(&gatherer->row_poll);
+    row.context = poll_close(&gatherer->row_poll, &row.context_samples);
     return row;
 }
 

@@ -10,8 +10,9 @@ struct hot_function {
     const struct function *function; /* NULL for a bare address */
     uint32_t address;                /* with `image`, the row's identity from one snapshot to the next */
     uint16_t image;
-    bool outdated;    /* another image runs now */
-    uint16_t context; /* the one with the most of its samples */
+    bool outdated;            /* another image runs now */
+    uint16_t context;         /* the one with the most of its samples */
+    uint64_t context_samples; /* how many those are */
     uint64_t samples, weight;
     size_t first_site, site_count; /* in `sites` */
 };

@@ -100,7 +100,7 @@ SHAPE(firing, COUNT(1, count), UP_TO(2, cause, FIRING_WALL), UP_TO(3, interrupt,
 SHAPE(snapshot, TEXT(1, source), TEXT(2, chip), COUNT(3, image), COUNT(4, windows),
       STRUCT(5, interval, duration), STRUCT(6, elapsed, duration), STRUCT(7, history, history),
       LIST(8, marks, mark_count, MARK_LIMIT, mark), STRUCT(9, window, figures), STRUCT(10, total, figures),
-      STRUCT(11, firing, firing));
+      STRUCT(11, firing, firing), FLAG(12, saved_as_window));
 #undef SHAPED
 
 #define SHAPED struct timeline_chunk

@@ -60,6 +60,7 @@ void pipeline_publish(struct pipeline *pipeline)
         by_host ? (double)pipeline->host_now / 1e9
                 : (double)(pipeline->now - MIN_OF(pipeline->from, pipeline->now)) / pacing_clock_of(pipeline);
     const bool in_seconds = by_host || clock > 0;
+    heading->due = due;
     heading->interval =
         (struct duration){interval * pacing_clock_of(pipeline), in_seconds ? interval : -1, FIGURE_EXACT};
     heading->elapsed = (struct duration){(double)pipeline->now,

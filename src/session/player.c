@@ -7,6 +7,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#define PROGRESS_NS (250 * NS_PER_MS)
+
 struct player {
     struct bell bell;
     atomic_bool rewinding; /* the decoder asks after each record, so without the lock */
@@ -67,15 +69,19 @@ bool player_admit(struct player *player, double due, bool last)
         pthread_mutex_lock(&player->lock);
     }
     const bool seeking = player->state.seeking && !player->stopping;
-    const bool admitted =
-        !seeking || (!atomic_load(&player->rewinding) && (last || due >= player->state.target));
-    if (admitted) {
+    const bool stale = seeking && atomic_load(&player->rewinding);
+    const bool arrived = !stale && (!seeking || last || due >= player->state.target);
+    /* A long seek shows how far it has come. */
+    const bool admitted = arrived || (!stale && host_now_ns() - player->origin_ns >= PROGRESS_NS);
+    if (arrived) {
         player->steps =
             last ? 0 : player->steps - (player->steps && !seeking && due > player->state.position);
-        player->state.position = player->state.target = due;
+        player->state.target = due;
         player->state.seeking = false;
         player->ended = last;
     }
+    if (admitted)
+        player->state.position = due;
     if (admitted && seeking)
         play_on_from_here(player);
     pthread_mutex_unlock(&player->lock);
@@ -148,6 +154,13 @@ void player_seek(struct player *player, double due, bool rewind)
     player->steps = 0;
     if (rewind)
         atomic_store(&player->rewinding, true);
+    end_order(player);
+}
+
+void player_cancel_seek(struct player *player)
+{
+    begin_order(player);
+    player->state.target = player->state.position;
     end_order(player);
 }
 

@@ -32,6 +32,8 @@ void player_step(struct player *player);
 void player_set_speed(struct player *player, double speed);
 /* Passes over the snapshots that are due before then. */
 void player_seek(struct player *player, double due, bool rewind);
+/* Ends a seek at the next snapshot. */
+void player_cancel_seek(struct player *player);
 /* Nothing is held back any more. */
 void player_stop(struct player *player);
 

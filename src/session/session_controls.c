@@ -39,7 +39,7 @@ bool session_seek(struct session *session, double due, struct error *error)
 {
     const struct playback playback = player_state(session->player);
     /* In mid-seek the decoder may be anywhere. */
-    const bool rewind = due <= playback.position || (playback.seeking && session->can_rewind);
+    const bool rewind = due <= playback.position + 1e-9 || (playback.seeking && session->can_rewind);
     if (rewind && !session->can_rewind)
         return error_set(error,
                          "Going back reads the input again, which needs a file, and no recording with -o.");

@@ -2,6 +2,7 @@
 
 #include "probe/base/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 double epoch_seconds(struct epoch epoch, uint64_t time)
@@ -77,4 +78,18 @@ struct epoch timeline_epoch(const struct timeline *timeline, uint64_t time)
             return time >= next.cycle ? next : (struct epoch){0};
     }
     return time >= chunk->epoch.cycle ? chunk->epoch : (struct epoch){0};
+}
+
+bool timeline_cycle_at(const struct timeline *timeline, double seconds, uint64_t *cycle)
+{
+    for (size_t i = 0; timeline && i < timeline->count; i++) {
+        const struct timeline_chunk *chunk = timeline->chunks[i];
+        const double offset =
+            (seconds - epoch_seconds(chunk->epoch, chunk->range.from)) * (double)chunk->epoch.clock_hz;
+        if (chunk->epoch.clock_hz && offset >= 0 && offset <= (double)(chunk->range.to - chunk->range.from)) {
+            *cycle = chunk->range.from + (uint64_t)round(offset);
+            return true;
+        }
+    }
+    return false;
 }

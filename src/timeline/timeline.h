@@ -57,4 +57,7 @@ size_t timeline_chunk_before(const struct timeline *timeline, uint64_t time);
 /* That of the nearest chunk. Its clock is 0 if it may have changed between there and `time`. */
 struct epoch timeline_epoch(const struct timeline *timeline, uint64_t time);
 
+/* False unless that time, in seconds, is kept. */
+bool timeline_cycle_at(const struct timeline *timeline, double seconds, uint64_t *cycle);
+
 #endif

@@ -5,6 +5,7 @@
 
 test_the_rare_slow_run_leads_to_its_line() {
     play_demo_to_its_end 100 70
+    see 'TIM2_IRQHandler has rare slow runs'
     press i
     see '─ TIM2_IRQHandler ' '1[0-9.]+% of the CPU' '1\.02 ms +wall 1\.0[0-9] ms, at [0-9.]+ s' 'to +1\.02 ms +[0-9] ' \
         'PREEMPTED BY' '[0-9k] +ADC_IRQHandler' '[0-9k] +control ' '% +rotate'
@@ -41,6 +42,13 @@ test_a_task_in_detail() {
     see_cursor '% +fir_filter'
     press Enter
     see 'fir_filter in control . filter\.c'
+}
+
+test_a_cut_file_name_keeps_its_line_and_shared_functions_say_so() {
+    play_demo_to_its_end 120 40
+    see 'telemetry_task.* telem[a-z.]*…:64 '
+    press 4
+    see 'fir_filter .* control +\+more' 'crc16 .* telemetry +│'
 }
 
 test_health_shows_what_fills_the_link_and_the_settings() {

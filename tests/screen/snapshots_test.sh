@@ -41,13 +41,25 @@ test_a_replay_pauses_steps_and_seeks_both_ways() {
     see ' ENDED '
 }
 
+test_a_long_seek_can_be_stopped() {
+    open_terminal 100 30
+    type_line './top --demo'
+    see ' REPLAY '
+    press P
+    prompt J 9999h
+    see ' SEEKING ' '^ Seeking 9999:00:00' '! 0:00:0[01]$'
+    press Escape
+    see ' PAUSED '
+}
+
 test_the_window_changes_at_a_key() {
     pause_demo_at 2s
     see ' PAUSED .* 0:00:02$'
     prompt d 1ms
     see 'A window is a time from 10ms to 1h'
-    prompt d 250ms
     press z
+    prompt d 250ms
+    see ' PAUSED +window 0\.25 s +0:00:02\.00$' ' ADC_IRQHandler .* 50[01] '
     prompt J 1.25s
     see ' PAUSED +window 0\.25 s +0:00:01\.25$' ' ADC_IRQHandler .* 50[01] '
 }
@@ -71,6 +83,12 @@ test_frozen_snapshots_are_kept_and_stepped_through() {
     see 'At (1\.999|2\.000)'
     press p
     see ' PAUSED ' 'At (2\.999|3\.000)'
+    prompt J 1.574984
+    see 'At 1\.57498' ' 0:00:03$'
+    prompt J 5.175376
+    see 'At 5\.17538' ' 0:00:06$'
+    press '[' '[' .
+    see ' PAUSED .* 0:00:02$'
 }
 
 # body FILE KEY...: what lies between the header and the key bar after those keys.
@@ -93,6 +111,7 @@ tour() {
 test_a_saved_snapshot_opens_as_it_was_and_replaces_no_file() {
     pause_demo_at 2s
     see ' 0:00:02$'
+    press z
     tour before
     echo precious >taken
     prompt w taken
@@ -108,7 +127,7 @@ test_a_saved_snapshot_opens_as_it_was_and_replaces_no_file() {
     press Q
     see '^prompt> *$'
     type_line "./top ${saved[0]}"
-    see ' SNAPSHOT ' 'fir_filter.*filter\.c'
+    see ' SNAPSHOT +window 1 s' 'fir_filter.*filter\.c'
     tour after
     sed -E 's/[a-zA-Z_]+ \((most at )?[a-z_]+\.[ch]:[0-9]+\).*|  [a-z_]+\.[ch]:[0-9]+|Samples.*//; s/ +/ /g' -i before after
     diff before after
@@ -156,6 +175,8 @@ test_a_trigger_freezes_with_the_timeline_at_the_run() {
     see ' FROZEN 2/2 ' 'Triggered: .* at 3\.423834 s'
     press '['
     see 'Triggered: .* at 1\.574984 s' 'At 1\.574984 s'
+    press 5
+    see '5 Timeline' 'At 1\.574984 s' 'TIM2_IRQHandler ran for 1\.02 ms'
 }
 
 test_a_fault_freezes_by_itself() {

@@ -69,7 +69,7 @@ void page_functions(struct page *page)
     const struct hot_functions *hot = &page->detail->hot;
     const uint16_t context = page->detail->view.subject.context;
     const size_t shown = hot->count > DETAIL_ROWS ? DETAIL_ROWS - 1 : hot->count;
-    page_heading(page, "ITS HOTTEST FUNCTIONS");
+    page_heading(page, "ITS HOTTEST FUNCTIONS, OVER ALL ITS TIME");
     if (!hot->count)
         page_remark(page, "No PC sample is known to have fallen in it.");
     for (const struct hot_function *function = hot->rows; function < hot->rows + shown; function++) {

@@ -87,12 +87,14 @@ static void fill_samples(const struct scene *scene, const struct group_row *row,
     field->value = (double)row->samples;
 }
 
-static void fill_context(const struct scene *scene, uint16_t context, struct field *field)
+static void fill_context(const struct scene *scene, const struct hot_function *function, struct field *field)
 {
+    const uint16_t context = function->context;
     const bool interrupt = context != CONTEXT_THREAD && context < EXCEPTION_COUNT;
     const enum role role = interrupt ? ROLE_INTERRUPT : ROLE_TASK;
     field_symbol(field, context == CONTEXT_UNKNOWN ? ROLE_DIM : role,
                  name_context(scene->names, scene->figures, context, &field->buffer));
+    field->note = function->context_samples * 100 < function->samples * 95 ? "+more" : NULL;
 }
 
 static void fill(const void *data, size_t index, size_t column, struct field *field)
@@ -130,7 +132,7 @@ static void fill(const void *data, size_t index, size_t column, struct field *fi
         break;
     default:
         if (row->function && row->parent == OUTLINE_ROOT)
-            fill_context(scene, row->function->context, field);
+            fill_context(scene, row->function, field);
     }
 }
 

@@ -27,6 +27,7 @@ uint64_t grouping_identify_function(const struct hot_function *function)
 void grouping_fill_line(struct field *field, enum role role, const char *file, uint32_t line)
 {
     field_print(field, role, "%.256s:%" PRIu32, file, line);
+    field->ends_in_line = true;
     field->sort_text = file;
     field->value = line;
 }

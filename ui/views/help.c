@@ -46,6 +46,8 @@ static int write_lanes(struct canvas canvas, int y)
     y = write_entry(canvas, y - 1, symbols->solid, "running; a lower mark if only for part of the column");
     y = write_entry(canvas, y, symbols->horizontal, "preempted by a lane above");
     y = write_entry(canvas, y, symbols->hatched, "a run that was not measured, so its ends are uncertain");
+    y = write_entry(canvas, y, symbols->dot,
+                    "in the lane of samples: a PC sample, or z one of a sleeping core");
     y = write_entry(canvas, y, symbols->track, "no longer kept");
     return write_entry(canvas, y, "! \" H R",
                        "in the lane of events: lost trace, a console line, a halt, a reset") +
@@ -86,6 +88,8 @@ static int write_glossary(struct canvas canvas, int y, const struct scene *scene
         {"DEPTH", "the deepest nesting; 1 if it only interrupted thread mode"},
         {"LONGEST", "a task's longest slice between switches, less interrupts"},
         {"SHARE", "a line's part of its function's samples"},
+        {canvas.symbols->closed, "after a function: others are inlined in it, and + shows them"},
+        {"HOTTEST LINE", "a function's own, so inlined code counts at the line that calls it"},
         {"SELF", "a function's load less that of the functions inlined in it"},
         {"HISTORY", "the load in each window, the newest at the right; a table's rows share one scale"},
         {"runs timed", "runs with both ends seen and stamped on time; only these enter the times"},

@@ -50,7 +50,7 @@ static void write_bins(struct page *page, const struct bins *bins)
 
 static void write_worst_runs(struct page *page, const struct interrupt_figures *ever)
 {
-    page_heading(page, "WORST RUNS SINCE THE START, BY SELF TIME");
+    page_heading(page, "WORST RUNS SINCE THE START; ENTER SHOWS WHY");
     if (!ever || !ever->worst_run_count) {
         page_remark(page, "None was measured.");
         return;

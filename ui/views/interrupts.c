@@ -1,10 +1,16 @@
 /* A row for each interrupt, and one for time in an unknown context. */
 #include "probe/base/memory.h"
+#include "ui/short_name.h"
 #include "ui/views/baseline.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
 #include "ui/widgets/frame.h"
 #include "ui/widgets/sparkline.h"
+
+#include <stdio.h>
+
+#define OUTLIER_FACTOR 3
+#define OUTLIER_NAME_WIDTH 24
 
 struct interrupts {
     struct view view;
@@ -85,6 +91,13 @@ static uint64_t identify(const void *data, size_t row)
     return row < figures->interrupt_count ? figures->interrupts[row].number : CONTEXT_UNKNOWN;
 }
 
+/* Its worst run since the start stands far above nearly all the others. */
+static bool has_outlier(const struct scene *scene, uint16_t number)
+{
+    const struct interrupt_figures *ever = figures_interrupt(&scene->snapshot->total, number);
+    return ever && ever->self.count && ever->worst.cycles > OUTLIER_FACTOR * ever->self.p99.cycles;
+}
+
 static void fill_interrupt(const struct interrupts *self, const struct interrupt_figures *interrupt,
                            size_t column, struct field *field)
 {
@@ -122,6 +135,8 @@ static void fill_interrupt(const struct interrupts *self, const struct interrupt
         break;
     default:
         field_duration(field, duration_in(interrupt, column), scene->style);
+        if (column == WORST && has_outlier(scene, interrupt->number))
+            field->role = ROLE_HOT;
     }
 }
 
@@ -190,6 +205,18 @@ static void refresh(struct view *view)
         FRAME_HEIGHT + TABLE_HEADING_HEIGHT + rows + (!self->rows || shortcoming(scene) ? NOTICE_HEIGHT : 0);
 }
 
+/* The one with the longest run among those that have outliers, or NULL. */
+static const struct interrupt_figures *find_suspect(const struct scene *scene)
+{
+    const struct figures *total = &scene->snapshot->total;
+    const struct interrupt_figures *suspect = NULL;
+    for (const struct interrupt_figures *row = total->interrupts;
+         row < total->interrupts + total->interrupt_count; row++)
+        if ((!suspect || row->worst.cycles > suspect->worst.cycles) && has_outlier(scene, row->number))
+            suspect = row;
+    return suspect;
+}
+
 static void draw(struct view *view, struct canvas canvas, bool focused)
 {
     const struct interrupts *self = (struct interrupts *)view;
@@ -197,6 +224,15 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     const char *note = !self->rows || !scene->snapshot->total.timed ? NULL
                        : scene->since_start                         ? "self time"
                                                                     : "self time; WORST is since the start";
+    const struct interrupt_figures *suspect = find_suspect(scene);
+    struct name_buffer buffer, shortened;
+    char hint[256];
+    if (suspect) {
+        snprintf(hint, sizeof hint, "%.128s has rare slow runs: i on it shows them",
+                 short_name(name_interrupt_row(scene->names, suspect, &buffer), OUTLIER_NAME_WIDTH,
+                            scene->style.ascii, &shortened));
+        note = hint;
+    }
     const struct canvas inside =
         frame_draw(canvas, (struct border){view_key(view->type), view->type->name, note, focused});
     if (!self->rows) {

@@ -145,12 +145,17 @@ static bool is_anchored(const struct view *view)
 /* On its own key it shows the newest of each snapshot. One that was opened at a place stays there. */
 static void find_place(struct timeline_view *self, size_t columns)
 {
-    const uint64_t showing = self->view.scene->showing;
+    const struct scene *scene = self->view.scene;
+    const uint64_t showing = scene->showing;
     const uint64_t newest = timeline_range(self->timeline).to;
     const bool opening = !self->grid.scale;
     self->grid.columns = columns;
     if (opening && is_anchored(&self->view)) {
         show_range(self, self->view.subject.range);
+    } else if (scene->triggered && (opening || showing != self->showing) && !is_anchored(&self->view)) {
+        self->lane = scene->snapshot->firing.interrupt;
+        show_range(self,
+                   (struct cycle_range){scene->snapshot->firing.entered, scene->snapshot->firing.until + 1});
     } else if (opening || (showing != self->showing && !is_anchored(&self->view))) {
         self->grid.scale =
             opening ? MIN_OF(natural_scale(self, newest), widest_scale(self)) : self->grid.scale;
@@ -217,10 +222,10 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     frame_draw(canvas, border);
 
     const int spare = inside.height - RULER_HEIGHT - LEAST_LANES;
-    const int words = spare > WORDS_HEIGHT + PINNED_LANES ? WORDS_HEIGHT + 1 : MAX_OF(MIN_OF(spare, 2), 0);
+    const int words = spare >= WORDS_HEIGHT + PINNED_LANES ? WORDS_HEIGHT : MAX_OF(MIN_OF(spare, 2), 0);
     const int height = MIN_OF(inside.height - words, RULER_HEIGHT + (int)self->lane_count);
     timeline_draw_lanes(self, canvas_part(inside, (struct rect){0, 0, inside.width, height}), label_width);
-    timeline_draw_words(self, canvas_below(inside, height + (words > WORDS_HEIGHT)));
+    timeline_draw_words(self, canvas_below(inside, height + (height + words < inside.height)));
     const struct scroll lanes = {(int)self->lane_count - PINNED_LANES, self->strip_rows, self->top, 0};
     frame_footer(canvas, scroll_describe(&lanes).text, "");
 }
@@ -326,6 +331,13 @@ static struct outcome open_code(const struct timeline_view *self)
                                                        sample.image, sample.step.value)};
 }
 
+static void go_to(struct view *view, uint64_t cycle)
+{
+    struct timeline_view *self = (struct timeline_view *)view;
+    if (self->timeline && self->grid.scale)
+        put_cursor(self, cycle, self->grid.columns / 2);
+}
+
 static void choose_lane(struct timeline_view *self, int index)
 {
     self->lane = self->lanes[MIN_OF(MAX_OF(index, 0), (int)self->lane_count - 1)];
@@ -382,4 +394,5 @@ const struct view_type timeline_view = {
     .draw = draw,
     .act = act,
     .click = click,
+    .go_to = go_to,
 };

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
     NAME_WIDTH = 32,
@@ -118,9 +119,13 @@ static void say_function(const struct timeline_view *self, struct sentence *sent
     say(sentence, ROLE_TEXT, "%s", brief(self, name_function(function, &buffer), &shortened));
     struct hot_lines lines =
         hot_lines_collect(hot, function, self->view.scene->catalog, LINES_INNERMOST, LOOKUP_NO_WAIT);
-    if (!lines.pending && lines.count)
-        say(sentence, ROLE_DIM, " (%s%.100s:%" PRIu32 ")", lines.count > 1 ? "most at " : "",
-            name_of_file(lines.rows[0].file), lines.rows[0].line);
+    const struct hot_line *line = !lines.pending && lines.count ? lines.rows : NULL;
+    const bool inlined =
+        line && line->function && function->function && strcmp(line->function, function->function->name) != 0;
+    if (line)
+        say(sentence, ROLE_DIM, " (%s%.100s:%" PRIu32 "%s%s)", lines.count > 1 ? "most at " : "",
+            name_of_file(line->file), line->line, inlined ? " in " : "",
+            inlined ? brief(self, line->function, &shortened) : "");
     hot_lines_free(&lines);
 }
 
@@ -128,7 +133,7 @@ static void say_samples(const struct timeline_view *self, struct sentence *sente
                         uint16_t context)
 {
     struct excerpt excerpt;
-    excerpt_open(&excerpt, self->view.scene, range);
+    excerpt_open(&excerpt, self->view.scene, range, context);
     struct hot_functions hot = hot_functions_collect(excerpt_scene(&excerpt, self->view.scene)->figures,
                                                      self->view.scene->catalog, context);
     say(sentence, ROLE_DIM, hot.count ? "Samples: " : "No sample fell in it.");

@@ -76,6 +76,8 @@ struct view_type {
     void (*point)(struct view *view, struct point point);
     /* For a click or a turn of the wheel, in a view that has no table. */
     struct outcome (*click)(struct view *view, int key, struct point point);
+    /* Puts its cursor at a cycle of the timeline. */
+    void (*go_to)(struct view *view, uint64_t cycle);
     /* What an editor should open. False if there is nothing. */
     bool (*edit)(struct view *view, struct edit *edit);
 };

@@ -363,7 +363,10 @@ static void draw_text(struct canvas canvas, const struct field *field, struct tr
     struct name_buffer buffer;
     const char *text =
         field->symbol ? short_name(field->text, end, canvas.surface->ascii, &buffer) : field->text;
-    int x = canvas_fit(canvas, -field->skip, 0, end, field->role, text);
+    const char *line = field->ends_in_line && canvas_measure(canvas, text) > end ? strrchr(text, ':') : NULL;
+    int x = canvas_fit(canvas, -field->skip, 0, end - (line ? canvas_measure(canvas, line) : 0), field->role,
+                       text);
+    x = canvas_fit(canvas, x, 0, end, field->role, line ? line : "");
     if (trimmings.closed)
         x = canvas_text(canvas, x + gap, 0, ROLE_FOCUS, canvas.symbols->closed);
     if (noted)

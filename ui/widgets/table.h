@@ -32,6 +32,7 @@ struct field {
     const char *sort_text;  /* if not NULL, text sorts by this, and then by `value` */
     const char *note;       /* after the text, which gives way to it */
     bool note_if_shortened; /* the whole text needs no note */
+    bool ends_in_line;      /* in ":123", which stays whole if the text is cut */
     int skip;               /* columns of the text that are scrolled out of sight */
     bool symbol;            /* the text is a C++ or Rust name, or may be, and is shortened as one */
     enum role role;
