@@ -24,6 +24,7 @@ include probe/recording/local.mk
 include probe/target/local.mk
 include probe/usb/local.mk
 include src/local.mk
+include src/export/local.mk
 include src/symbols/local.mk
 include ui/local.mk
 include tests/local.mk

@@ -5,7 +5,9 @@ libitmtop_a_SOURCES += \
 	src/cmd/doctor_chart.c src/cmd/doctor_chart.h \
 	src/cmd/doctor_target.c src/cmd/doctor_target.h \
 	src/cmd/doctor_trace.c src/cmd/doctor_trace.h \
+	src/cmd/export.c src/cmd/export_raw.c src/cmd/export_state.h \
 	src/cmd/options.c src/cmd/options.h \
+	src/cmd/progress.c src/cmd/progress.h \
 	src/cmd/report.c \
 	src/cmd/run.c src/cmd/run.h \
 	src/cmd/setup.c \
@@ -36,6 +38,7 @@ libitmtop_a_SOURCES += \
 	src/report/json_report.c src/report/json_report.h \
 	src/report/listing.c src/report/listing.h \
 	src/report/losses.c src/report/losses.h \
+	src/report/selection.c src/report/selection.h \
 	src/report/text_report.c src/report/text_report.h \
 	src/report/text_table.c src/report/text_table.h \
 	src/saved/shape.c src/saved/shape.h \

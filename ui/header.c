@@ -34,7 +34,7 @@ static struct badge state_badge(const struct scene *scene)
         [CAPTURE_REPLAY] = {" REPLAY ", ROLE_BADGE_RUNNING},
         [CAPTURE_ENDED] = {" ENDED ", ROLE_BADGE_ENDED},
     };
-    if (is_saved(scene->snapshot))
+    if (snapshot_is_saved(scene->snapshot))
         return (struct badge){" SNAPSHOT ", ROLE_BADGE_FROZEN};
     if (scene->frozen)
         return (struct badge){" FROZEN ", ROLE_BADGE_FROZEN};

@@ -15,7 +15,8 @@ static bool is_replay(const struct remote *remote, const struct snapshot *latest
 {
     return session_player(remote->session) &&
            (latest->state == CAPTURE_REPLAY ||
-            (latest->state == CAPTURE_ENDED && session_can_rewind(remote->session) && !is_saved(latest)));
+            (latest->state == CAPTURE_ENDED && session_can_rewind(remote->session) &&
+             !snapshot_is_saved(latest)));
 }
 
 struct playback remote_playback(const struct remote *remote)
@@ -36,7 +37,7 @@ uint64_t remote_actions(const struct remote *remote, const struct scene *scene, 
     uint64_t actions = ended ? 0 : ACTION_BIT(ACTION_INTERVAL);
     if (scope == SCOPE_CONSOLE && controls_ports(scene->latest))
         actions |= ACTION_BIT(ACTION_CONSOLE_PORT);
-    if (!is_moving(scene) && !is_saved(scene->snapshot))
+    if (!is_moving(scene) && !snapshot_is_saved(scene->snapshot))
         actions |= ACTION_BIT(ACTION_SAVE);
     if (!is_replay(remote, scene->latest))
         return actions;
@@ -139,7 +140,7 @@ bool remote_act(struct remote *remote, const struct scene *scene, enum action ac
         return toggle_console_port(remote, scene->latest);
     if (action == ACTION_SAVE && !scene->snapshot->has_trace)
         return refuse(remote, "There is nothing to save yet.");
-    if (action == ACTION_INTERVAL && is_saved(scene->latest))
+    if (action == ACTION_INTERVAL && snapshot_is_saved(scene->latest))
         return refuse(remote, "A saved snapshot has only the window that it was saved with.");
     if (action == ACTION_SAVE) {
         snapshot_propose_name(name, sizeof name);
@@ -152,7 +153,7 @@ bool remote_act(struct remote *remote, const struct scene *scene, enum action ac
         return false;
     } else if (is_replay(remote, scene->latest)) {
         act_on_replay(remote, scene, action);
-    } else if (is_saved(scene->latest)) {
+    } else if (snapshot_is_saved(scene->latest)) {
         refuse(remote, "A saved snapshot is one moment, and cannot be played. A recording made with -o can.");
     } else {
         refuse(remote, "This key is for the replay of a file. Live, p freezes the screen.");

@@ -33,11 +33,6 @@ static inline bool is_moving(const struct scene *scene)
     return !scene->frozen && !scene->playback.paused && scene->snapshot->state != CAPTURE_ENDED;
 }
 
-static inline bool is_saved(const struct snapshot *snapshot)
-{
-    return settings_get(&snapshot->settings, SETTING_MODE, 0) & MODE_SAVED;
-}
-
 /* Whether a share would show as more than 0.0%. */
 static inline bool is_noticeable(struct figure share)
 {

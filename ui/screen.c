@@ -172,7 +172,7 @@ void screen_receive(struct screen *screen, const struct snapshot *snapshot)
     if (screen->scene.frozen)
         return;
     show_latest(screen, fired);
-    if (fired && !is_saved(snapshot))
+    if (fired && !snapshot_is_saved(snapshot))
         freeze(screen);
     finish_jump(screen);
 }
@@ -270,7 +270,7 @@ static enum sequel act(struct screen *screen, enum action action, int key)
             show_top(screen, 0);
         break;
     case ACTION_FREEZE:
-        if (!is_saved(scene->latest))
+        if (!snapshot_is_saved(scene->latest))
             (scene->frozen ? resume : freeze)(screen);
         break;
     case ACTION_OLDER:
@@ -390,7 +390,7 @@ bool screen_edit(struct screen *screen, struct edit *edit)
 static uint64_t actions_on_offer(const struct screen *screen)
 {
     const uint64_t always = ACTION_BIT(ACTION_HELP) | ACTION_BIT(ACTION_VIEW) |
-                            (is_saved(screen->scene.latest) ? 0 : ACTION_BIT(ACTION_FREEZE)) |
+                            (snapshot_is_saved(screen->scene.latest) ? 0 : ACTION_BIT(ACTION_FREEZE)) |
                             ACTION_BIT(ACTION_WINDOW) | ACTION_BIT(ACTION_HEALTH);
     const uint64_t ways_out =
         screen->depth ? ACTION_BIT(ACTION_BACK) | ACTION_BIT(ACTION_QUIT) : ACTION_BIT(ACTION_LEAVE);

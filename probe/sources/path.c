@@ -64,3 +64,16 @@ bool path_explain(const char *path, int number, struct error *error)
     return error_set(error, "cannot open %.700s: %s%s", path_name(path), errno_text(number).text,
                      cure_for(path, number));
 }
+
+bool path_is_plain_file(const char *path)
+{
+    struct stat status;
+    return path && !path_is_stdin(path) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool path_is_same_file(const char *file, const char *input)
+{
+    struct stat one, other;
+    return file && input && !path_is_stdin(file) && stat(file, &one) == 0 && path_stat(input, &other) &&
+           one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}

@@ -7,7 +7,7 @@
 
 static const struct command *const commands[] = {
     &top_command,    &report_command, &decode_command, &record_command,
-    &probes_command, &doctor_command, &setup_command,
+    &export_command, &probes_command, &doctor_command, &setup_command,
 };
 
 const struct command *command_named(const char *name)

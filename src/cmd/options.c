@@ -3,6 +3,7 @@
 #include "probe/base/memory.h"
 #include "src/cmd/setup_script.h"
 #include "src/cmd/target_options.h"
+#include "src/export/export.h"
 #include "src/trace/streams.h"
 
 #include <errno.h>
@@ -215,6 +216,37 @@ static bool take_trigger(struct options *options, char *argument, struct error *
     return trigger_options_add(&options->session.pipeline.triggers, argument, error);
 }
 
+// NOLINTBEGIN(readability-non-const-parameter): the table fixes the type
+static bool take_only(struct options *options, char *argument, struct error *error)
+{
+    if (options->selection.count == SELECTION_LIMIT)
+        return error_usage(error, "--only can be given at most %d times.", SELECTION_LIMIT);
+    options->selection.names[options->selection.count++] = argument;
+    return *argument;
+}
+
+static bool take_format(struct options *options, char *argument, struct error *error)
+{
+    (void)error;
+    options->format = export_format_named(argument);
+    return options->format;
+}
+
+static bool take_table(struct options *options, char *argument, struct error *error)
+{
+    (void)error;
+    options->table = csv_table_named(argument);
+    return options->table;
+}
+
+static bool take_destination(struct options *options, char *argument, struct error *error)
+{
+    (void)error;
+    options->output = argument;
+    return *argument;
+}
+// NOLINTEND(readability-non-const-parameter)
+
 #define FLAG(member) NULL, NULL, offsetof(struct options, member)
 
 static const struct option_row rows[] = {
@@ -273,6 +305,15 @@ static const struct option_row rows[] = {
     {"force", 0, OPTIONS_RECORD, FLAG(session.recording.force), "let the recording replace a file", NULL},
     {"no-elf", 0, OPTIONS_RECORD, FLAG(session.recording.no_elf), "leave the firmware out of the recording",
      NULL},
+    {"format", 0, OPTIONS_EXPORT, "FORMAT", take_format, 0,
+     "ctf, perfetto, callgrind, folded, flamegraph, csv, raw", EXPORT_FORMAT_NAMES},
+    {"output", 'o', OPTIONS_EXPORT, "PATH", take_destination, 0, "where to write it; - for standard output",
+     "a path, or -"},
+    {"force", 0, OPTIONS_EXPORT, FLAG(session.recording.force), "let the export replace another", NULL},
+    {"table", 0, OPTIONS_EXPORT, "NAME", take_table, 0, "for csv: only " EXPORT_TABLE_NAMES,
+     EXPORT_TABLE_NAMES},
+    {"only", 0, OPTIONS_SELECTION, "NAME", take_only, 0, "keep only this interrupt or task; may be repeated",
+     "the name of an interrupt or a task"},
     {"interval", 'd', OPTIONS_WINDOWS, "TIME", take_interval, 0, "the length of a window (1s)",
      INTERVAL_RANGE},
     {"trigger", 0, OPTIONS_WINDOWS, "RULE", take_trigger, 0,
@@ -309,11 +350,20 @@ static bool is_in(const struct option_row *row, unsigned groups)
     return row->group & (groups | OPTIONS_ALWAYS | (groups & OPTIONS_TRACE ? OPTIONS_TARGET : 0));
 }
 
-static bool take_option(struct options *options, const struct option_row *row, unsigned groups,
-                        struct error *error)
+/* Commands may each have their own row for one name. */
+static const struct option_row *own_row(const char *name, unsigned groups)
 {
-    if (!is_in(row, groups))
-        return error_usage(error, "--%s does not go with this command.", row->name);
+    for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++)
+        if (strcmp(row->name, name) == 0 && is_in(row, groups))
+            return row;
+    return NULL;
+}
+
+static bool take_option(struct options *options, const char *name, unsigned groups, struct error *error)
+{
+    const struct option_row *row = own_row(name, groups);
+    if (!row)
+        return error_usage(error, "--%s does not go with this command.", name);
     if (!row->take) {
         *(bool *)((char *)options + row->flag) = true;
         return true;
@@ -401,7 +451,7 @@ bool options_parse(struct options *options, int argc, char **argv, unsigned grou
             return refuse(code, word, error);
         } else if (!is_spelled_out(word, row)) {
             return error_usage(error, "there is no option %s. Did you mean --%s?", word, row->name);
-        } else if (!take_option(options, row, groups, error)) {
+        } else if (!take_option(options, row->name, groups, error)) {
             return false;
         }
     }

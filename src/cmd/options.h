@@ -3,6 +3,7 @@
 #define ITMTOP_SRC_CMD_OPTIONS_H
 
 #include "src/cmd/demo.h"
+#include "src/report/selection.h"
 #include "src/session/session.h"
 
 #define FIRMWARE_FILE_LIMIT 16
@@ -16,6 +17,8 @@ enum option_group {
     OPTIONS_RECORD = 1 << 5,
     OPTIONS_TARGET = 1 << 6, /* of set-up; OPTIONS_TRACE brings them along */
     OPTIONS_SETUP = 1 << 7,  /* of the command of that name */
+    OPTIONS_SELECTION = 1 << 8,
+    OPTIONS_EXPORT = 1 << 9,
 };
 
 struct options {
@@ -24,6 +27,9 @@ struct options {
     double interval;
     char demo_path[PATH_MAX];
     const struct dialect *print; /* see setup_script.h */
+    struct selection selection;
+    const struct export_format *format;
+    const char *output, *table;
     bool off;
     bool demo, json, lines, help, version;
 };

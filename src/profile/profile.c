@@ -233,6 +233,13 @@ static void take_rare(struct profile *profile, const struct event *event)
     else if (event->kind == PACKET_STIMULUS)
         note_step(profile, (struct step){event->time, event->value, event->id, STEP_STIMULUS,
                                          (uint8_t)(event_length(event) - 1)});
+    else if (event->kind >= PACKET_DATA_PC && event->kind <= PACKET_DATA_WRITE)
+        note_step(profile, (struct step){event->time, event->value, event->id, STEP_DATA,
+                                         (uint8_t)((unsigned)(event->kind - PACKET_DATA_PC) |
+                                                   (event_length(event) - 1) << 4)});
+    else if (event->kind == PACKET_COUNTER || event->kind == PACKET_PMU)
+        note_step(profile, (struct step){event->time, event->value, 0,
+                                         event->kind == PACKET_PMU ? STEP_PMU : STEP_COUNTER, 0});
 }
 
 static void count_packets(struct tally_sums *sums, const struct event *events, size_t count)

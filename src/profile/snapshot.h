@@ -5,6 +5,7 @@
 
 #include "probe/settings.h"
 #include "src/profile/figure.h"
+#include "src/trace/streams.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -233,13 +234,14 @@ struct snapshot {
     bool stalled;     /* it has waited for longer than trace takes to start */
     bool has_trace;   /* some packet has been decoded */
     char source[256], chip[NAME_SIZE];
-    struct settings settings; /* in force, with the framing and stream as detected */
-    uint16_t image;           /* the firmware that runs now */
-    uint64_t windows;         /* closed so far */
-    struct duration interval; /* the windows' nominal length */
-    struct duration elapsed;  /* since the start: host time where there is one */
-    double due;               /* where it lies in a replay, in the seconds that pace one */
-    bool saved_as_window;     /* only in a saved one: the window was on show, not the total */
+    struct settings settings;       /* in force, with the framing and stream as detected */
+    uint16_t image;                 /* the firmware that runs now */
+    bool itm_streams[STREAM_COUNT]; /* those in the frames that hold ITM trace, a core's each */
+    uint64_t windows;               /* closed so far */
+    struct duration interval;       /* the windows' nominal length */
+    struct duration elapsed;        /* since the start: host time where there is one */
+    double due;                     /* where it lies in a replay, in the seconds that pace one */
+    bool saved_as_window;           /* only in a saved one: the window was on show, not the total */
     struct history history; /* of the load, that is, all but sleep; of interrupts alone if sleep is unknown */
     const struct history_mark *marks; /* the oldest first */
     size_t mark_count;
@@ -251,6 +253,11 @@ struct snapshot {
     struct console *console;
     struct firing firing;
 };
+
+static inline bool snapshot_is_saved(const struct snapshot *snapshot)
+{
+    return settings_get(&snapshot->settings, SETTING_MODE, 0) & MODE_SAVED;
+}
 
 /* Makes a snapshot of one whose lists are each on the heap, and takes them over. */
 const struct snapshot *snapshot_adopt(const struct snapshot *loose);

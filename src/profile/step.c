@@ -13,6 +13,7 @@ const char *loss_name(uint32_t cause)
         [GAP_SET_UP] = "trace set up again",
         [LOSS_OVERFLOW] = "overflow in the chip",
         [LOSS_DAMAGE] = "damaged packets",
+        [LOSS_NOT_KEPT] = "not kept in the snapshot",
         [LOSS_END] = "end of the trace",
     };
     return cause < COUNT_OF(names) && names[cause] ? names[cause] : names[GAP_LINK];

@@ -20,7 +20,23 @@ enum step_kind {
     STEP_STIMULUS = 8, /* context: the port; detail: how many bytes `value` has */
     STEP_LINE = 9,     /* value: the serial number of a console line that begins here */
     STEP_MARK = 10,    /* value: enum mark_kind */
+    /* The timeline keeps none of the rest. */
+    STEP_DATA = 11, /* context: the comparator; detail: enum data_kind, and from bit 4 the size of `value` */
+    STEP_COUNTER = 12, /* value: a bit for each of the DWT's counters that wrapped */
+    STEP_PMU = 13,     /* likewise */
+    STEP_CLOCK = 14,   /* see step_of_clock() */
+    STEP_IMAGE = 15,   /* context: the image that runs from here on */
+    STEP_START = 16,   /* the range of time that the user wants begins */
     STEP_KIND_COUNT
+};
+
+/* What a comparator has traced. */
+enum data_kind {
+    DATA_PC,
+    DATA_MATCH,
+    DATA_ADDRESS,
+    DATA_READ,
+    DATA_WRITE,
 };
 
 /* Bits of `detail`. */
@@ -33,7 +49,8 @@ enum {
 enum loss_cause {
     LOSS_OVERFLOW = 16,
     LOSS_DAMAGE = 17,
-    LOSS_END = 18, /* the trace ends, or starts over; nothing is missing */
+    LOSS_END = 18,      /* the trace ends, or starts over; nothing is missing */
+    LOSS_NOT_KEPT = 19, /* of a saved snapshot: its timeline had let this stretch go */
 };
 
 struct step {
@@ -42,6 +59,16 @@ struct step {
     uint16_t context;
     uint8_t kind, detail;
 };
+
+static inline struct step step_of_clock(uint64_t time, uint64_t clock_hz)
+{
+    return (struct step){time, (uint32_t)clock_hz, (uint16_t)(clock_hz >> 32), STEP_CLOCK, 0};
+}
+
+static inline uint64_t step_clock_hz(const struct step *step)
+{
+    return (uint64_t)step->context << 32 | step->value;
+}
 
 struct step_sink {
     void (*take)(void *context, const struct step *steps, size_t count);

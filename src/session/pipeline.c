@@ -25,13 +25,25 @@ static void start_host_time(struct pipeline *pipeline)
 static void take_steps(void *context, const struct step *steps, size_t count)
 {
     const struct pipeline *pipeline = context;
+    const struct step_sink sink = pipeline->options.step_sink;
     chronicle_take(pipeline->chronicle, steps, count);
+    if (sink.take)
+        sink.take(sink.context, steps, count);
 }
 
-static void rebase_chronicle(const struct pipeline *pipeline)
+void pipeline_start_range(struct pipeline *pipeline)
+{
+    chronicle_start(pipeline->chronicle, pipeline->now);
+    take_steps(pipeline, &(struct step){.time = pipeline->now, .kind = STEP_START}, 1);
+}
+
+static void rebase_steps(struct pipeline *pipeline)
 {
     struct catalog *catalog = pipeline->options.catalog;
     const uint16_t image = pipeline->heading.image;
+    const struct step changes[] = {step_of_clock(pipeline->now, (uint64_t)clock_of(pipeline)),
+                                   {.time = pipeline->now, .context = image, .kind = STEP_IMAGE}};
+    take_steps(pipeline, changes, COUNT_OF(changes));
     chronicle_rebase(pipeline->chronicle, pipeline->now, image,
                      (struct trigger_basis){catalog ? chip_names_firmware(catalog, image) : NULL,
                                             pipeline->publisher, (uint64_t)clock_of(pipeline)});
@@ -50,11 +62,12 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct pip
     pipeline->in_range = options->from.amount == 0;
     pipeline->to = pipeline->window_end = pipeline->host_end = NEVER;
     start_host_time(pipeline);
-    if (options->chronicled) {
+    frames_tap(pipeline->frames, options->tap);
+    if (options->chronicled)
         pipeline->chronicle = chronicle_new(&options->triggers, pipeline->profile);
+    if (options->chronicled || options->step_sink.take)
         profile_report_steps(pipeline->profile, (struct step_sink){take_steps, pipeline});
-        rebase_chronicle(pipeline);
-    }
+    rebase_steps(pipeline);
     return pipeline;
 }
 
@@ -96,6 +109,7 @@ static void finish(struct pipeline *pipeline)
     pipeline->ended = true;
     if (pipeline->saved.any && !pipeline->failed && pipeline_publish_saved(pipeline))
         return;
+    pipeline->has_events |= pipeline->options.tap.stream && found->tapped;
     /* The user has said that it is trace, and gets a report however little of it could be read. */
     if (!pipeline->has_events && pipeline->in_range &&
         settings_get(&pipeline->settings, SETTING_FRAMING, FRAMING_AUTO) &&
@@ -134,9 +148,9 @@ static void take_trace(struct pipeline *pipeline, const struct record *record)
         pipeline->last_hurry = pipeline->host_now;
         if (!pipeline_fix_range(pipeline))
             return;
-        rebase_chronicle(pipeline); /* a recording's firmware has come by now */
+        rebase_steps(pipeline); /* a recording's firmware has come by now */
         if (pipeline->in_range)
-            chronicle_start(pipeline->chronicle, 0);
+            pipeline_start_range(pipeline);
     }
     const uint64_t wait = pipeline->arrivals_join ? pipeline->host_now - pipeline->last_arrival : 0;
     pipeline->last_arrival = pipeline->host_now;
@@ -163,8 +177,7 @@ static void add_mark(struct pipeline *pipeline, enum mark_kind kind, uint64_t cl
 {
     publisher_note_mark(pipeline->publisher,
                         (struct history_mark){kind, (double)pipeline->host_now / 1e9, clock_hz});
-    chronicle_take(pipeline->chronicle,
-                   &(struct step){.time = pipeline->now, .value = kind, .kind = STEP_MARK}, 1);
+    take_steps(pipeline, &(struct step){.time = pipeline->now, .value = kind, .kind = STEP_MARK}, 1);
 }
 
 /* A window has one clock, so it ends where the clock changes. */
@@ -198,7 +211,7 @@ static void take_settings(struct pipeline *pipeline, const struct record *record
                          settings_get(settings, SETTING_TIMESTAMP_BIAS, 1) != 0);
     profile_configure(pipeline->profile, settings);
     if (settings_has(&changes, SETTING_CLOCK_HZ))
-        rebase_chronicle(pipeline);
+        rebase_steps(pipeline);
 }
 
 static void take_host_time(struct pipeline *pipeline, uint64_t time)
@@ -276,7 +289,7 @@ void pipeline_set_image(struct pipeline *pipeline, uint16_t image)
              catalog_firmware(catalog, image));
     scout_forget_names(&pipeline->scout);
     pipeline->heading.image = image;
-    rebase_chronicle(pipeline);
+    rebase_steps(pipeline);
 }
 
 static void take_label(struct pipeline *pipeline, const struct note *note)
@@ -342,7 +355,7 @@ static void take_note(struct pipeline *pipeline, enum record_type type, struct n
     case RECORD_VECTOR:
         publisher_note_vector(pipeline->publisher, note->what, (uint32_t)note->value,
                               (int16_t)(note->value >> 32));
-        rebase_chronicle(pipeline);
+        rebase_steps(pipeline);
         break;
     case RECORD_CURRENT_TASK:
         /* While bytes are held for their framing, the trace before it has not all been taken. */

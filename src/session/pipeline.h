@@ -6,6 +6,7 @@
 #include "src/session/scout.h"
 #include "src/session/sink.h"
 #include "src/session/trigger.h"
+#include "src/trace/frames.h"
 #include "src/util/units.h"
 
 /* Without a clock, a file's windows and its pace go by this one. */
@@ -23,8 +24,10 @@ struct pipeline_options {
     bool chronicled;
     struct trigger_options triggers;
 
-    struct batch_sink sink;  /* optional */
-    struct catalog *catalog; /* for the sink, and for a change of image */
+    struct step_sink step_sink; /* optional */
+    struct stream_tap tap;      /* optional; bytes for it are trace, whether or not any is ITM */
+    struct batch_sink sink;     /* optional */
+    struct catalog *catalog;    /* for the sink, and for a change of image */
 
     /* Optional. Called with the output's context once all is decoded, before the last snapshot is made. */
     void (*ending)(void *context);

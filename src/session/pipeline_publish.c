@@ -61,6 +61,8 @@ void pipeline_publish(struct pipeline *pipeline)
                 : (double)(pipeline->now - MIN_OF(pipeline->from, pipeline->now)) / pacing_clock_of(pipeline);
     const bool in_seconds = by_host || clock > 0;
     heading->due = due;
+    for (size_t id = 0; id < STREAM_COUNT; id++)
+        heading->itm_streams[id] = found->content[id] == STREAM_ITM;
     heading->interval =
         (struct duration){interval * pacing_clock_of(pipeline), in_seconds ? interval : -1, FIGURE_EXACT};
     heading->elapsed = (struct duration){(double)pipeline->now,
@@ -104,8 +106,8 @@ void pipeline_close_window(struct pipeline *pipeline)
 bool pipeline_publish_saved(struct pipeline *pipeline)
 {
     const struct pipeline_options *options = &pipeline->options;
-    const bool needs_trace = options->sink.take || options->from.amount > 0 || options->to.amount > 0 ||
-                             options->duration.amount > 0;
+    const bool needs_trace = options->sink.take || options->tap.take || options->from.amount > 0 ||
+                             options->to.amount > 0 || options->duration.amount > 0;
     const struct snapshot *snapshot = needs_trace ? NULL : snapshot_pieces_join(&pipeline->saved);
     if (needs_trace)
         error_set(&pipeline->failure,

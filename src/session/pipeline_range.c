@@ -73,11 +73,11 @@ void pipeline_take_events(void *context, const struct event *events, size_t coun
         }
         pipeline->now = boundary;
         profile_advance(pipeline->profile, boundary);
-        if (pipeline->in_range)
-            pipeline->past_range = true;
-        else
+        pipeline->past_range = pipeline->in_range;
+        if (!pipeline->in_range) {
             profile_start_over(pipeline->profile);
-        chronicle_start(pipeline->chronicle, boundary);
+            pipeline_start_range(pipeline);
+        }
         pipeline->in_range = true;
     }
 }

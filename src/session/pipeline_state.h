@@ -55,6 +55,9 @@ static inline double pacing_clock_of(const struct pipeline *pipeline)
     return clock_of(pipeline) > 0 ? clock_of(pipeline) : NOMINAL_CLOCK_HZ;
 }
 
+/* pipeline.c */
+void pipeline_start_range(struct pipeline *pipeline);
+
 /* pipeline_publish.c */
 void pipeline_publish(struct pipeline *pipeline);
 void pipeline_publish_if_changed(struct pipeline *pipeline);

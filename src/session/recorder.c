@@ -7,23 +7,14 @@
 
 #include <string.h>
 
-static bool is_same_file(const struct stat *file, const char *path)
-{
-    struct stat other;
-    return path && path_stat(path, &other) && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
-}
-
 static bool is_expendable(const char *path, const char *input, const struct firmware *firmware,
                           struct error *error)
 {
-    struct stat old;
-    if (stat(path, &old) != 0)
-        return true;
-    if (is_same_file(&old, input))
+    if (path_is_same_file(path, input))
         return error_usage(error, "%s is the input, so it cannot be the recording too. Choose another name.",
                            path);
     for (size_t file = 0; file < firmware_file_count(firmware); file++)
-        if (is_same_file(&old, firmware_path(firmware, file)))
+        if (path_is_same_file(path, firmware_path(firmware, file)))
             return error_usage(
                 error, "%s is the firmware, so it cannot be the recording too. Choose another name.", path);
     return true;

@@ -156,12 +156,6 @@ static bool load_firmware(struct session *session, const struct session_options 
     return true;
 }
 
-static bool is_plain_file(const char *input)
-{
-    struct stat status;
-    return input && !path_is_stdin(input) && path_stat(input, &status) && S_ISREG(status.st_mode);
-}
-
 static bool start(struct session *session, const struct session_options *options, struct error *error)
 {
     if (!bell_open(&session->main_bell, error) || !bell_open(&session->decoder_bell, error))
@@ -199,7 +193,7 @@ struct session *session_open(const struct session_options *options, struct error
     session->decoding = options->pipeline;
     session->no_elf = options->recording.no_elf;
     session->can_rewind = options->pace == PACE_SCREEN && !options->reader.follow &&
-                          !options->recording.path && is_plain_file(options->reader.input);
+                          !options->recording.path && path_is_plain_file(options->reader.input);
     pthread_mutex_init(&session->lock, NULL);
     session->main_bell = session->decoder_bell = (struct bell){-1, -1};
     if (start(session, options, error))

@@ -15,6 +15,8 @@ struct typist {
         size_t length;
     } open[PORT_COUNT];
     size_t open_count;
+    void (*report)(void *context, const struct console_line *line);
+    void *report_context;
     struct console *shared; /* NULL if anything has changed since */
     struct console_line ring[CONSOLE_LINE_LIMIT];
 };
@@ -51,6 +53,13 @@ void typist_free(struct typist *typist)
     free(typist);
 }
 
+void typist_report_lines(struct typist *typist,
+                         void (*report)(void *context, const struct console_line *line), void *context)
+{
+    typist->report = report;
+    typist->report_context = context;
+}
+
 static struct console_line *line_numbered(struct typist *typist, uint64_t number)
 {
     return &typist->ring[(number - 1) % CONSOLE_LINE_LIMIT];
@@ -69,6 +78,8 @@ static void note_change(struct typist *typist)
 
 static void end_line(struct typist *typist, struct open_line *open)
 {
+    if (typist->report && is_kept(typist, open->number))
+        typist->report(typist->report_context, line_numbered(typist, open->number));
     typist->open_count -= open->number != 0;
     *open = (struct open_line){0};
 }
@@ -77,6 +88,11 @@ static void begin_line(struct typist *typist, const struct step *step, struct ep
 {
     struct open_line *open = &typist->open[step->context % PORT_COUNT];
     end_line(typist, open);
+    /* The line whose place it takes may never have ended. */
+    const struct console_line *oldest = line_numbered(typist, typist->count + 1);
+    if (typist->count >= CONSOLE_LINE_LIMIT &&
+        typist->open[oldest->port].number == typist->count + 1 - CONSOLE_LINE_LIMIT)
+        end_line(typist, &typist->open[oldest->port]);
     open->number = ++typist->count;
     typist->open_count++;
     struct console_line *line = line_numbered(typist, open->number);

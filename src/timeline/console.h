@@ -35,6 +35,9 @@ struct typist;
 
 struct typist *typist_new(void);
 void typist_free(struct typist *typist);
+/* From now on, each line is passed on as it ends. */
+void typist_report_lines(struct typist *typist,
+                         void (*report)(void *context, const struct console_line *line), void *context);
 /* Takes a STEP_STIMULUS. Returns how many lines begin in it; the last has the number typist_serial(). */
 unsigned typist_take(struct typist *typist, const struct step *step, struct epoch epoch);
 uint32_t typist_serial(const struct typist *typist);

@@ -66,7 +66,7 @@ void keeper_add(struct keeper *keeper, const struct step *steps, size_t count)
     for (const struct step *step = steps; step < steps + count; step++) {
         activity_follow(&keeper->activity, step);
         struct timeline_chunk *chunk = keeper->open;
-        if (!chunk || step->kind == STEP_STIMULUS)
+        if (!chunk || step->kind == STEP_STIMULUS || step->kind >= STEP_DATA)
             continue;
         chunk->steps[chunk->count++] = *step;
         if (chunk->count == CHUNK_STEPS)
@@ -78,11 +78,7 @@ void keeper_change(struct keeper *keeper, uint64_t time, uint64_t clock_hz, uint
 {
     if (clock_hz == keeper->epoch.clock_hz && image == keeper->image)
         return;
-    /* The first clock to be known is taken to have run all along, as the figures take it. */
-    if (!keeper->epoch.clock_hz)
-        keeper->epoch = (struct epoch){.clock_hz = clock_hz};
-    else if (clock_hz != keeper->epoch.clock_hz)
-        keeper->epoch = (struct epoch){clock_hz, time, epoch_seconds(keeper->epoch, time)};
+    keeper->epoch = epoch_after(keeper->epoch, time, clock_hz);
     keeper->image = image;
     if (keeper->open)
         turn_chunk(keeper, time);

@@ -13,6 +13,14 @@ double epoch_seconds(struct epoch epoch, uint64_t time)
     return epoch.seconds + cycles / (double)epoch.clock_hz;
 }
 
+struct epoch epoch_after(struct epoch epoch, uint64_t time, uint64_t clock_hz)
+{
+    /* The first clock to be known is taken to have run all along, as the figures take it. */
+    if (!epoch.clock_hz)
+        return (struct epoch){.clock_hz = clock_hz};
+    return clock_hz == epoch.clock_hz ? epoch : (struct epoch){clock_hz, time, epoch_seconds(epoch, time)};
+}
+
 struct timeline_chunk *timeline_chunk_new(size_t capacity)
 {
     struct timeline_chunk *chunk = must_realloc(NULL, 1, sizeof *chunk + capacity * sizeof chunk->steps[0]);

@@ -26,6 +26,9 @@ struct epoch {
 /* Negative if the clock is unknown. */
 double epoch_seconds(struct epoch epoch, uint64_t time);
 
+/* From `time` on the clock is this, which may be what it was. */
+struct epoch epoch_after(struct epoch epoch, uint64_t time, uint64_t clock_hz);
+
 /* It never changes once it is shared. */
 struct timeline_chunk {
     atomic_size_t reference_count;

@@ -28,6 +28,7 @@ struct frames {
     enum framing wanted;
     uint8_t wanted_stream;
     struct frames_findings found;
+    struct stream_tap tap;
 
     bool locked, adrift, in_good_frames;
     uint64_t offset;          /* since the lock */
@@ -74,12 +75,39 @@ const struct frames_findings *frames_findings(const struct frames *frames)
     return &frames->found;
 }
 
+void frames_tap(struct frames *frames, struct stream_tap tap)
+{
+    frames->tap = tap;
+}
+
+static void decode(struct frames *frames, const uint8_t *bytes, size_t size)
+{
+    if (frames->tap.take && !frames->tap.stream)
+        frames->tap.take(frames->tap.context, bytes, size);
+    decoder_feed(frames->decoder, bytes, size);
+}
+
+/* Passes on what has been added to the tap's stream since it held so much. */
+static void copy_to_tap(struct frames *frames, size_t held_before)
+{
+    const uint8_t id = frames->tap.stream;
+    size_t *held = &frames->streams->held[id];
+    if (!id || *held <= held_before)
+        return;
+    frames->tap.take(frames->tap.context, frames->streams->bytes[id] + held_before, *held - held_before);
+    frames->found.tapped = true;
+    /* Nothing else empties a stream once it has been judged. */
+    if (frames->found.content[id] != STREAM_UNSEEN && id != frames->found.stream &&
+        *held >= STREAM_CAPACITY / 2)
+        *held = 0;
+}
+
 static void drain(struct frames *frames)
 {
     const uint8_t id = frames->found.stream;
     if (!frames->found.decoding || !id)
         return;
-    decoder_feed(frames->decoder, frames->streams->bytes[id], frames->streams->held[id]);
+    decode(frames, frames->streams->bytes[id], frames->streams->held[id]);
     frames->streams->held[id] = 0;
 }
 
@@ -138,7 +166,9 @@ static void unwrap_tpiu(struct frames *frames, const uint8_t *bytes, size_t size
     }
     for (size_t at = 0; at < size;) {
         enum tpiu_sign sign;
+        const size_t tapped = frames->streams->held[frames->tap.stream];
         at += tpiu_feed(&frames->tpiu, bytes + at, size - at, frames->streams, &sign);
+        copy_to_tap(frames, tapped);
         drain(frames);
         frames->suspect |= sign == TPIU_ODD;
         if (sign == TPIU_ODD && frames->found.decoding)
@@ -155,7 +185,9 @@ static void unwrap_oflow(struct frames *frames, const uint8_t *bytes, size_t siz
     for (size_t at = 0; at < size;) {
         const uint64_t good_before = frames->oflow.good_frames;
         bool damaged;
+        const size_t tapped = frames->streams->held[frames->tap.stream];
         at += oflow_feed(&frames->oflow, bytes + at, size - at, frames->streams, &damaged);
+        copy_to_tap(frames, tapped);
         if (frames->oflow.good_frames != good_before) {
             frames->last_good_frame = frames->offset & ~(uint64_t)(OTHER_BLOCK - 1);
             frames->in_good_frames = true;
@@ -210,7 +242,7 @@ static void end_block(struct frames *frames)
         frames->adrift |=
             frames->wanted == FRAMING_AUTO && decoder_bytes_adrift(frames->decoder) > ADRIFT_LIMIT;
     else /* there may be ITM at another offset, or in other framing */
-        frames->adrift |= frames->offset >= (uint64_t)16 * DETECT_WINDOW;
+        frames->adrift |= frames->offset >= (uint64_t)16 * DETECT_WINDOW && !frames->found.tapped;
     if (frames->found.framing == FRAMING_OFLOW && frames->wanted == FRAMING_AUTO)
         frames->adrift |= frames->offset - frames->last_good_frame > 2 * (uint64_t)OFLOW_FRAME_LIMIT;
 }
@@ -228,7 +260,7 @@ static size_t unwrap(struct frames *frames, const uint8_t *bytes, size_t size, b
         else if (framing == FRAMING_OFLOW)
             unwrap_oflow(frames, bytes + at, part);
         else
-            decoder_feed(frames->decoder, bytes + at, part);
+            decode(frames, bytes + at, part);
         at += part;
         frames->offset += part;
         if ((frames->offset & (block - 1)) == 0)

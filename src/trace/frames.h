@@ -20,6 +20,7 @@ struct frames_findings {
     bool ever_decoding;
     bool noisy; /* the latest bytes were judged, and are no trace */
     bool looks_like_text;
+    bool tapped; /* the tap has had bytes of the stream that it names */
     uint64_t bytes, noise_bytes;
     uint8_t content[STREAM_COUNT]; /* enum stream_content */
 };
@@ -32,6 +33,16 @@ void frames_free(struct frames *frames);
 
 /* FRAMING_AUTO and stream 0 ask for detection. A change takes effect from the next byte. */
 void frames_choose(struct frames *frames, enum framing framing, uint8_t stream);
+
+/* Gets a copy of one stream's bytes, whatever they are. Stream 0 is the one that is decoded, framed or not.
+ */
+struct stream_tap {
+    uint8_t stream;
+    void (*take)(void *context, const uint8_t *bytes, size_t size);
+    void *context;
+};
+
+void frames_tap(struct frames *frames, struct stream_tap tap);
 
 /* These four are the decoder's, with the frames taken off first. */
 void frames_feed(struct frames *frames, const uint8_t *bytes, size_t size);

@@ -27,8 +27,9 @@ bool signals_watch(struct error *error)
         if (watched[i] == SIGHUP && before.sa_handler == SIG_IGN) /* nohup */
             sigaction(SIGHUP, &before, NULL);
     }
-    /* A closed pipe is then an error like any other, and cannot skip the clean-up. */
+    /* A closed pipe is then an error like any other, and cannot skip the clean-up. So is a file's limit. */
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     return true;
 }
 
@@ -40,4 +41,10 @@ int signals_fd(void)
 int signals_caught(void)
 {
     return caught;
+}
+
+void signals_forget(void)
+{
+    caught = 0;
+    bell_clear(&bell);
 }

@@ -9,5 +9,7 @@ bool signals_watch(struct error *error);
 int signals_fd(void);
 /* The signal that came, or 0. */
 int signals_caught(void);
+/* What they asked to end has ended, and there is more to do. */
+void signals_forget(void);
 
 #endif

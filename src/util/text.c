@@ -3,6 +3,7 @@
 #include "probe/base/memory.h"
 
 #include <langinfo.h>
+#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -91,6 +92,30 @@ char *text_valid_utf8(const char *text)
         text += MAX_OF(length, 1);
     }
     return copy;
+}
+
+char *text_plain(const char *text, const char *special)
+{
+    char *copy = must_calloc(strlen(text) + 2, 4);
+    for (char *to = copy; *text;) {
+        uint32_t character;
+        const size_t length = decode_utf8(text, &character);
+        const bool harmless = length && character >= ' ' && (character < 0x7f || character >= 0xa0) &&
+                              !changes_layout(character) && (character | 1) != 0xffff &&
+                              (length > 1 || !strchr(special, *text));
+        memcpy(to, text, length);
+        to += harmless ? length
+                       : (size_t)snprintf(to, 7, length > 1 ? "\\u%04x" : "\\x%02x", character & 0xffff);
+        text += MAX_OF(length, 1);
+    }
+    return copy;
+}
+
+void text_write_plain(FILE *to, const char *text, const char *special)
+{
+    char *plain = text_plain(text, special);
+    fputs(plain, to);
+    free(plain);
 }
 
 void text_copy(char *to, size_t size, const char *from)

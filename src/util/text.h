@@ -25,6 +25,13 @@ int text_print(FILE *to, const char *text, bool ascii);
 /* A copy, to be freed, in which each byte that is not part of valid UTF-8 is spelled \xNN. */
 char *text_valid_utf8(const char *text);
 
+/*
+ * For files: a copy, to be freed, that is one line of valid UTF-8 in any locale. Control characters, and
+ * those in `special`, are spelled \xNN or \uNNNN.
+ */
+char *text_plain(const char *text, const char *special);
+void text_write_plain(FILE *to, const char *text, const char *special);
+
 /* Copies as much as fits, never part of a character, and always terminates. */
 void text_copy(char *to, size_t size, const char *from);
 

@@ -1,0 +1,263 @@
+#include "probe/base/memory.h"
+#include "probe/sources/path.h"
+#include "src/cmd/command.h"
+#include "src/cmd/export_state.h"
+#include "src/cmd/run.h"
+#include "src/symbols/chip_names.h"
+#include "src/util/signals.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A file's windows go by target time, and each costs a snapshot. */
+#define PROGRESS_INTERVAL_OF_A_FILE 5.0
+
+struct watching {
+    struct exporting *exporting;
+    struct reading *reading;
+    bool (*is_sound)(const void *context, struct error *error);
+    const void *context;
+    bool live;
+};
+
+static bool watch(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+                  struct error *error)
+{
+    struct watching *watching = context;
+    (void)catalog;
+    watching->live |= snapshot->state != CAPTURE_REPLAY && snapshot->state != CAPTURE_ENDED;
+    if (snapshot->state == CAPTURE_ENDED)
+        watching->reading->last = snapshot_retain(snapshot);
+    else if (snapshot->has_trace)
+        progress_show(&watching->exporting->progress, "Reading: %s of trace%s",
+                      progress_size(snapshot->total.bytes).text,
+                      watching->live ? ". Ctrl-C ends the capture." : "");
+    return !watching->is_sound || watching->is_sound(watching->context, error);
+}
+
+static bool is_interrupted(struct error *error)
+{
+    return signals_caught() && !error_set(error, "The export was interrupted, and nothing is kept.");
+}
+
+bool export_read(struct exporting *exporting, struct session_options options, struct reading *reading,
+                 bool (*is_sound)(const void *context, struct error *error), const void *context,
+                 struct error *error)
+{
+    const bool is_file = path_is_plain_file(options.reader.input) && !options.reader.follow;
+    struct watching watching = {exporting, reading, is_sound, context, options.reader.follow};
+    options.pace = PACE_COMMAND;
+    options.pipeline.interval = !is_file                          ? PROGRESS_SECONDS
+                                : exporting->progress.on_terminal ? PROGRESS_INTERVAL_OF_A_FILE
+                                                                  : 0;
+    reading->session = session_open(&options, error);
+    const bool fine = reading->session && run_session(reading->session, watch, &watching, error);
+    const bool finished = !reading->session || session_finish(reading->session, error);
+    progress_clear(&exporting->progress);
+    /* Part of a file is no export of it, but a live capture has no other end. */
+    if (!is_file)
+        signals_forget();
+    return !is_interrupted(error) && fine && finished;
+}
+
+static bool is_story_sound(const void *story, struct error *error)
+{
+    return !story || story_is_sound(story, error);
+}
+
+static bool go_on(void *context, double share)
+{
+    struct exporting *exporting = context;
+    progress_show(&exporting->progress, "Writing: %.0f%%", share * 100);
+    return !signals_caught() && !(exporting->job.to && ferror(exporting->job.to));
+}
+
+/* The session is left open, as its catalog is needed. */
+static bool read_core(struct exporting *exporting, struct session_options options, struct session **session,
+                      struct error *error)
+{
+    struct export_core *core = &exporting->job.cores[exporting->job.core_count++];
+    if (exporting->options->format->food == FOOD_STEPS) {
+        FILE *scratch = destination_scratch(&exporting->destination, error);
+        if (!scratch)
+            return false;
+        core->story = story_new(scratch);
+        options.pipeline.step_sink = (struct step_sink){story_take, core->story};
+    }
+    struct reading reading = {0};
+    const bool fine = export_read(exporting, options, &reading, is_story_sound, core->story, error);
+    *session = reading.session;
+    core->snapshot = reading.last;
+    if (fine && core->story && snapshot_is_saved(core->snapshot)) {
+        story_take_saved(core->story, core->snapshot);
+        tell_user("This is a saved snapshot, so the export has only what its timeline kept.");
+    }
+    if (fine && core->story)
+        story_rewind(core->story, (struct story_watcher){go_on, exporting});
+    return fine;
+}
+
+/* The ELF files and the task pointer are the first core's, so the others have only numbers and addresses. */
+static bool read_other_cores(struct exporting *exporting, const char *input, struct catalog *empty,
+                             struct error *error)
+{
+    struct export_job *job = &exporting->job;
+    const struct snapshot *first = job->cores[0].snapshot;
+    for (uint8_t id = 1; id <= STREAM_LAST_SOURCE && job->core_count < EXPORT_CORE_LIMIT; id++) {
+        if (!first->itm_streams[id] || id == settings_get(&first->settings, SETTING_STREAM, 0))
+            continue;
+        struct session_options options = exporting->options->session;
+        struct session *session = NULL;
+        options.reader.input = input;
+        options.reader.follow = false;
+        settings_set(&options.pipeline.overrides, SETTING_STREAM, id);
+        settings_set(&options.pipeline.overrides, SETTING_TASK_SOURCE, TASKS_NONE);
+        const bool fine = read_core(exporting, options, &session, error);
+        if (session)
+            session_close(session);
+        struct export_core *core = &job->cores[job->core_count - 1];
+        if (!fine)
+            return false;
+        core->catalog = empty;
+        selection_resolve(&(struct selection){0}, core->snapshot, empty, &core->selected, error);
+    }
+    return true;
+}
+
+/* Reading it again for another core takes a file, so anything else is recorded on the way. */
+static bool plan_rereading(struct exporting *exporting, struct session_options *options,
+                           char copy[PATH_MAX + 16], struct error *error)
+{
+    if (path_is_plain_file(options->reader.input) && !options->reader.follow)
+        return true;
+    const int fd = destination_scratch_name(&exporting->destination, copy, error);
+    if (fd < 0) {
+        copy[0] = '\0';
+        return false;
+    }
+    close(fd);
+    options->recording = (struct recorder_options){.path = copy, .force = true, .no_elf = true};
+    return true;
+}
+
+static bool convert(struct exporting *exporting, struct error *error)
+{
+    struct export_job *job = &exporting->job;
+    bool fine = exporting->options->format->write(job, error);
+    progress_clear(&exporting->progress);
+    for (size_t i = 0; i < job->core_count; i++)
+        fine = fine && is_story_sound(job->cores[i].story, error);
+    return !is_interrupted(error) && fine;
+}
+
+static void print_other_warnings(const struct figures *figures, const char *left_out)
+{
+    const struct diagnostic *unwanted = left_out ? figures_diagnostic(figures, left_out) : NULL;
+    for (const struct diagnostic *it = figures->diagnostics;
+         it < figures->diagnostics + figures->diagnostic_count; it++)
+        if (it->severity == SEVERITY_WARNING && it != unwanted)
+            tell_user(it->message);
+}
+
+static bool export_profile(struct exporting *exporting, struct error *error)
+{
+    const struct options *options = exporting->options;
+    struct export_job *job = &exporting->job;
+    struct export_core *first = job->cores;
+    struct session_options wanted = options->session;
+    struct session *session = NULL;
+    char copy[PATH_MAX + 16] = "";
+    const bool every_core = options->format->wants_every_core && !options->selection.count &&
+                            !settings_has(&wanted.reader.settings, SETTING_STREAM);
+    struct catalog *empty = catalog_open(error);
+    bool fine = empty && (!every_core || plan_rereading(exporting, &wanted, copy, error)) &&
+                read_core(exporting, wanted, &session, error);
+    if (fine) {
+        first->catalog = session_catalog(session);
+        first->names = chip_names_firmware(first->catalog, first->snapshot->image);
+        print_other_warnings(&first->snapshot->total, every_core ? "several-streams" : NULL);
+    }
+    fine = fine &&
+           selection_resolve(&options->selection, first->snapshot, first->catalog, &first->selected, error) &&
+           (!every_core || read_other_cores(exporting, copy[0] ? copy : wanted.reader.input, empty, error)) &&
+           convert(exporting, error);
+    if (copy[0])
+        unlink(copy);
+    for (size_t i = 0; i < job->core_count; i++) {
+        story_free(job->cores[i].story);
+        snapshot_release(job->cores[i].snapshot);
+    }
+    if (session)
+        session_close(session);
+    if (empty)
+        catalog_close(empty);
+    return fine;
+}
+
+static bool check_options(const struct options *options, struct error *error)
+{
+    const struct export_format *format = options->format;
+    if (!format)
+        return error_usage(error, "export wants --format with " EXPORT_FORMAT_NAMES ".");
+    if (!options->output)
+        return error_usage(error, "export wants -o with a path to write, or with - for standard output.");
+    if (options->table && format != &csv_format)
+        return error_usage(error, "--table goes only with --format csv.");
+    if (options->selection.count && format->food == FOOD_BYTES)
+        return error_usage(
+            error, "--only does not go with --format raw, whose bytes would not decode with some left out.");
+    bool is_read = path_is_same_file(options->output, options->session.reader.input) ||
+                   path_is_same_file(options->output, options->session.svd);
+    for (size_t i = 0; i < options->session.firmware_count; i++)
+        is_read |= path_is_same_file(options->output, options->firmware[i].path);
+    if (is_read)
+        return error_usage(error, "%s is read, so it cannot be the export too. Choose another name.",
+                           options->output);
+    return !format->is_available || format->is_available(error);
+}
+
+static void tell_outcome(const struct exporting *exporting)
+{
+    const struct export_job *job = &exporting->job;
+    const char *output = exporting->options->output;
+    char line[sizeof(struct error)];
+    if (job->remark)
+        tell_user(job->remark);
+    snprintf(line, sizeof line, "wrote %" PRIu64 " %s to %.700s, and skipped %" PRIu64 ".", job->written,
+             exporting->options->format->unit, path_is_stdin(output) ? "standard output" : output,
+             job->skipped);
+    tell_user(line);
+}
+
+static bool run_export(const struct options *options, struct error *error)
+{
+    if (!check_options(options, error))
+        return false;
+    struct exporting *exporting = must_calloc(1, sizeof *exporting);
+    struct destination *destination = &exporting->destination;
+    exporting->options = options;
+    exporting->progress = progress_begin();
+    bool fine = destination_open(destination, options->output, options->format->wants_folder,
+                                 options->session.recording.force, error);
+    if (fine) {
+        exporting->job.to = destination->file;
+        exporting->job.folder = destination->draft;
+        exporting->job.table = options->table;
+        fine = (options->format->food == FOOD_BYTES ? export_raw : export_profile)(exporting, error);
+        if (!fine)
+            destination_discard(destination);
+    }
+    fine = fine && destination_keep(destination, error);
+    if (fine)
+        tell_outcome(exporting);
+    free(exporting);
+    return fine;
+}
+
+const struct command export_command = {
+    .name = "export",
+    .summary = "Write the trace or its figures for another tool",
+    .option_groups = OPTIONS_TRACE | OPTIONS_EXPORT | OPTIONS_SELECTION,
+    .run = run_export,
+};

@@ -1,0 +1,29 @@
+/* Private to export.c, and to export_raw.c, which has the one format that needs no figures. */
+#ifndef ITMTOP_SRC_CMD_EXPORT_STATE_H
+#define ITMTOP_SRC_CMD_EXPORT_STATE_H
+
+#include "src/cmd/options.h"
+#include "src/cmd/progress.h"
+#include "src/export/destination.h"
+#include "src/export/export.h"
+
+struct exporting {
+    const struct options *options;
+    struct destination destination;
+    struct export_job job;
+    struct progress progress;
+};
+
+struct reading {
+    struct session *session;
+    const struct snapshot *last; /* for the caller to release; NULL if there was no trace */
+};
+
+/* Reads the input to its end, or until `is_sound` fails. Close the session, if there is one, either way. */
+bool export_read(struct exporting *exporting, struct session_options options, struct reading *reading,
+                 bool (*is_sound)(const void *context, struct error *error), const void *context,
+                 struct error *error);
+
+bool export_raw(struct exporting *exporting, struct error *error);
+
+#endif

@@ -1,0 +1,263 @@
+/* The report's tables, as RFC 4180 has it: all in one, with the first column telling them apart, or just one.
+ */
+#include "probe/base/memory.h"
+#include "src/export/export.h"
+#include "src/report/names.h"
+#include "src/util/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum table {
+    INTERRUPTS,
+    TASKS,
+    FUNCTIONS,
+    LINES,
+    TABLE_COUNT
+};
+
+static const char *const table_names[TABLE_COUNT] = {"interrupts", "tasks", "functions", "lines"};
+
+/* Scripts may go by position, so a new column goes at the end. */
+#define SPREAD(X, name, tables)                                                                              \
+    X(name##_total_cycles, tables)                                                                           \
+    X(name##_min_cycles, tables) X(name##_mean_cycles, tables) X(name##_p50_cycles, tables)                  \
+        X(name##_p99_cycles, tables) X(name##_max_cycles, tables)
+#define COLUMNS(X)                                                                                           \
+    X(table, "")                                                                                             \
+    X(name, "itfl") X(number, "i") X(id, "t") X(address, "f") X(file, "l") X(line, "l") X(priority, "it")    \
+        X(count, "it") X(rate_hz, "it") X(load, "itfl") X(samples, "itfl") X(share, "fl") X(cycles, "t")     \
+            X(measured, "i") X(delayed, "i") X(depth, "i") SPREAD(X, self, "i") SPREAD(X, wall, "i")         \
+                SPREAD(X, period, "i") X(jitter_cycles, "i") X(slice_mean_cycles, "t")                       \
+                    X(slice_max_cycles, "t") X(longest_away_cycles, "t") X(clock_hz, "it")                   \
+                        X(estimates, "itfl") X(lower_bounds, "itfl")
+
+#define AS_NUMBER(name, tables) COLUMN_##name,
+enum column {
+    COLUMNS(AS_NUMBER) COLUMN_COUNT
+};
+
+#define AS_ROW(name, tables) {#name, tables},
+static const struct {
+    const char *name;
+    const char *tables; /* that have it, by their first letters */
+} columns[COLUMN_COUNT] = {COLUMNS(AS_ROW)};
+
+struct row {
+    struct cell {
+        const char *text; /* raw; NULL for a number, or for nothing */
+        char number[32];
+        enum certainty certainty;
+    } cells[COLUMN_COUNT];
+};
+
+const char *csv_table_named(const char *name)
+{
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        if (strcmp(name, table_names[i]) == 0)
+            return table_names[i];
+    return NULL;
+}
+
+/* A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first. */
+static void write_text(FILE *to, const char *raw)
+{
+    char *plain = text_plain(raw, "");
+    const char first = plain[strspn(plain, " ")];
+    fputs(first && strchr("=+-@", first) ? "\"'" : "\"", to);
+    for (const char *at = plain; *at; at++) {
+        if (*at == '"')
+            fputc('"', to);
+        fputc(*at, to);
+    }
+    fputc('"', to);
+    free(plain);
+}
+
+static bool is_shown(const struct export_job *job, enum column column)
+{
+    return !job->table || strchr(columns[column].tables, job->table[0]);
+}
+
+static void write_marked(FILE *to, const struct row *row, enum certainty certainty)
+{
+    const char *separator = "";
+    for (enum column column = 0; column < COLUMN_COUNT; column++) {
+        if (row->cells[column].certainty == certainty) {
+            fprintf(to, "%s%s", separator, columns[column].name);
+            separator = " ";
+        }
+    }
+}
+
+/* Without a row, the heading. */
+static void write_row(const struct export_job *job, const struct row *row)
+{
+    const char *separator = "";
+    for (enum column column = 0; column < COLUMN_COUNT; column++) {
+        if (!is_shown(job, column))
+            continue;
+        fputs(separator, job->to);
+        separator = ",";
+        if (!row)
+            fputs(columns[column].name, job->to);
+        else if (column == COLUMN_estimates || column == COLUMN_lower_bounds)
+            write_marked(job->to, row, column == COLUMN_estimates ? FIGURE_ESTIMATE : FIGURE_AT_LEAST);
+        else if (row->cells[column].text)
+            write_text(job->to, row->cells[column].text);
+        else
+            fputs(row->cells[column].number, job->to);
+    }
+    fputs("\r\n", job->to);
+}
+
+static void put_figure(struct row *row, enum column column, struct figure figure, int decimals)
+{
+    struct cell *cell = &row->cells[column];
+    cell->certainty = figure.certainty;
+    if (figure.certainty)
+        snprintf(cell->number, sizeof cell->number, "%.*f", decimals, figure.value);
+}
+
+static void put_count(struct row *row, enum column column, bool known, uint64_t count)
+{
+    if (known)
+        snprintf(row->cells[column].number, sizeof row->cells[column].number, "%" PRIu64, count);
+}
+
+static void put_address(struct row *row, enum column column, uint32_t address)
+{
+    snprintf(row->cells[column].number, sizeof row->cells[column].number, "0x%08" PRIx32, address);
+}
+
+static void put_cycles(struct row *row, enum column column, struct duration duration)
+{
+    put_figure(row, column, (struct figure){duration.cycles, duration.certainty}, 0);
+}
+
+static void put_spread(struct row *row, enum column first, const struct spread *spread)
+{
+    const struct duration parts[] = {spread->min, spread->mean, spread->p50, spread->p99, spread->max};
+    put_count(row, first, spread->count, spread->total_cycles);
+    for (unsigned i = 0; i < COUNT_OF(parts); i++)
+        put_cycles(row, first + 1 + i, parts[i]);
+}
+
+static struct row begin_row(enum table table, const char *name)
+{
+    return (struct row){.cells = {[COLUMN_table].text = table_names[table], [COLUMN_name].text = name}};
+}
+
+static void end_row(struct export_job *job, struct row *row, bool wanted)
+{
+    const uint64_t clock = settings_get(&job->cores->snapshot->settings, SETTING_CLOCK_HZ, 0);
+    put_count(row, COLUMN_clock_hz, clock && !job->cores->snapshot->total.mixed_clocks, clock);
+    if (wanted)
+        write_row(job, row);
+    ++*(wanted ? &job->written : &job->skipped);
+}
+
+static void write_interrupts(struct export_job *job, const struct export_core *core)
+{
+    const struct figures *total = &core->snapshot->total;
+    for (const struct interrupt_figures *it = total->interrupts;
+         it < total->interrupts + total->interrupt_count; it++) {
+        struct name_buffer buffer;
+        struct row row = begin_row(INTERRUPTS, name_interrupt_row(core->names, it, &buffer));
+        put_count(&row, COLUMN_number, true, it->number);
+        put_figure(&row, COLUMN_priority, (struct figure){it->priority, it->has_priority}, 0);
+        put_figure(&row, COLUMN_count, it->count, 0);
+        put_figure(&row, COLUMN_rate_hz, it->rate, 3);
+        put_figure(&row, COLUMN_load, it->load, 6);
+        put_count(&row, COLUMN_samples, true, it->samples);
+        put_count(&row, COLUMN_measured, true, it->measured);
+        put_count(&row, COLUMN_delayed, true, it->delayed);
+        put_count(&row, COLUMN_depth, it->depth, it->depth);
+        put_spread(&row, COLUMN_self_total_cycles, &it->self);
+        put_spread(&row, COLUMN_wall_total_cycles, &it->wall);
+        put_spread(&row, COLUMN_period_total_cycles, &it->period);
+        put_cycles(&row, COLUMN_jitter_cycles, it->jitter);
+        end_row(job, &row, core->selected.contexts[it->number]);
+    }
+}
+
+static void write_tasks(struct export_job *job, const struct export_core *core)
+{
+    const struct figures *total = &core->snapshot->total;
+    for (const struct task_figures *task = total->tasks; task < total->tasks + total->task_count; task++) {
+        struct name_buffer buffer;
+        struct row row = begin_row(TASKS, name_context(core->names, total, task->context, &buffer));
+        if (task->context != CONTEXT_OTHER_TASKS)
+            put_address(&row, COLUMN_id, task->id);
+        put_figure(&row, COLUMN_priority, (struct figure){task->priority, task->has_priority}, 0);
+        put_figure(&row, COLUMN_count, task->switches, 0);
+        put_figure(&row, COLUMN_rate_hz, task->switch_rate, 3);
+        put_figure(&row, COLUMN_load, task->load, 6);
+        put_count(&row, COLUMN_samples, total->has_thread, task->samples);
+        put_count(&row, COLUMN_cycles, total->timed && total->has_thread, task->cycles);
+        put_cycles(&row, COLUMN_slice_mean_cycles, task->slice.mean);
+        put_cycles(&row, COLUMN_slice_max_cycles, task->slice.max);
+        put_cycles(&row, COLUMN_longest_away_cycles, task->away);
+        end_row(job, &row, core->selected.contexts[task->context]);
+    }
+}
+
+static void put_samples(struct row *row, const struct figures *total, uint64_t samples, uint64_t weight)
+{
+    put_count(row, COLUMN_samples, true, samples);
+    put_figure(row, COLUMN_share,
+               (struct figure){(double)weight / (double)total->sample_weight, FIGURE_EXACT}, 6);
+    put_figure(row, COLUMN_load, figures_sample_load(total, weight), 6);
+}
+
+static void write_functions(struct export_job *job, const struct hot_functions *hot)
+{
+    for (const struct hot_function *function = hot->rows; function < hot->rows + hot->count; function++) {
+        struct name_buffer buffer;
+        struct row row = begin_row(FUNCTIONS, name_function(function, &buffer));
+        if (function->address % 2 == 0)
+            put_address(&row, COLUMN_address, function->address);
+        put_samples(&row, &job->cores->snapshot->total, function->samples, function->weight);
+        end_row(job, &row, true);
+    }
+}
+
+static void write_lines(struct export_job *job, const struct hot_functions *hot)
+{
+    struct hot_lines lines = hot_lines_collect(hot, NULL, job->cores->catalog, LINES_INNERMOST, LOOKUP_WAIT);
+    for (const struct hot_line *line = lines.rows; line < lines.rows + lines.count; line++) {
+        struct row row = begin_row(LINES, line->function);
+        row.cells[COLUMN_file].text = line->file;
+        put_count(&row, COLUMN_line, true, line->line);
+        put_samples(&row, &job->cores->snapshot->total, line->samples, line->weight);
+        end_row(job, &row, true);
+    }
+    hot_lines_free(&lines);
+}
+
+static bool is_wanted(const struct export_job *job, enum table table)
+{
+    return !job->table || job->table == table_names[table];
+}
+
+static bool write_csv(struct export_job *job, struct error *error)
+{
+    const struct export_core *core = job->cores;
+    struct hot_functions hot = selection_functions(&core->selected, &core->snapshot->total, core->catalog);
+    (void)error;
+    write_row(job, NULL);
+    if (is_wanted(job, INTERRUPTS))
+        write_interrupts(job, core);
+    if (is_wanted(job, TASKS))
+        write_tasks(job, core);
+    if (is_wanted(job, FUNCTIONS))
+        write_functions(job, &hot);
+    if (is_wanted(job, LINES))
+        write_lines(job, &hot);
+    hot_functions_free(&hot);
+    return true;
+}
+
+const struct export_format csv_format = {
+    .name = "csv", .food = FOOD_FIGURES, .unit = "rows", .write = write_csv};

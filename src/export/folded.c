@@ -1,0 +1,31 @@
+/* A line for each stack, as flamegraph.pl, inferno and speedscope read them. */
+#include "probe/base/memory.h"
+#include "src/export/stacks.h"
+#include "src/util/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static bool write_folded(struct export_job *job, struct error *error)
+{
+    struct stacks stacks = stacks_of_samples(job);
+    const char **path = must_calloc(stacks.count, sizeof(const char *));
+    (void)error;
+    for (size_t index = stacks_next(&stacks, 0); index; index = stacks_next(&stacks, index)) {
+        const struct stack_node *node = &stacks.nodes[index];
+        path[node->depth] = node->name;
+        /* The format has no quoting, so a semicolon in a name is spelled \x3b. */
+        for (size_t depth = 1; node->self && depth <= node->depth; depth++) {
+            text_write_plain(job->to, path[depth], ";");
+            fputc(depth < node->depth ? ';' : ' ', job->to);
+        }
+        if (node->self)
+            fprintf(job->to, "%" PRIu64 "\n", node->self);
+    }
+    free(path);
+    stacks_free(&stacks);
+    return true;
+}
+
+const struct export_format folded_format = {
+    .name = "folded", .food = FOOD_FIGURES, .unit = "samples", .write = write_folded};

@@ -1,0 +1,12 @@
+libitmtop_a_SOURCES += \
+	src/export/callgrind.c \
+	src/export/csv.c \
+	src/export/destination.c src/export/destination.h \
+	src/export/export.h \
+	src/export/flamegraph.c \
+	src/export/folded.c \
+	src/export/formats.c \
+	src/export/perfetto.c \
+	src/export/stacks.c src/export/stacks.h \
+	src/export/story.c src/export/story.h \
+	src/export/trace_events.c src/export/trace_events.h

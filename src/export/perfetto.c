@@ -1,0 +1,314 @@
+/* A timeline for the Perfetto UI, in the Trace Event format of JSON, which other viewers and jq read too. */
+#include "probe/base/memory.h"
+#include "src/export/export.h"
+#include "src/export/trace_events.h"
+#include "src/report/names.h"
+#include "src/timeline/console.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* An interrupt's or a task's own track has its context's number added to TRACK_CONTEXTS. */
+enum track {
+    TRACK_NESTING = 1,
+    TRACK_GAPS,
+    TRACK_CONSOLE,
+    TRACK_SAMPLES,
+    TRACK_CONTEXTS = 100,
+};
+
+enum {
+    COUNTER_POINTS = 1000
+};
+
+struct writer {
+    struct export_job *job;
+    const struct export_core *core;
+    struct trace_events out;
+    char *names[CONTEXT_COUNT]; /* as JSON strings, once they have a track */
+    struct typist *typist;
+
+    uint64_t now;
+    struct instant entered[EXCEPTION_COUNT]; /* by depth */
+    struct {
+        struct instant since;
+        uint64_t cycles;
+    } slice, idle;
+    bool in_gap;
+    struct instant gap_since;
+    uint32_t gap_cause;
+
+    /* The stretch that the next points of the counters are for. */
+    struct instant bin_since;
+    uint64_t bin_width, in_interrupts, unknown, switches;
+};
+
+static const char *name_of(struct writer *writer, uint16_t context)
+{
+    if (writer->names[context])
+        return writer->names[context];
+    struct name_buffer buffer;
+    const char *name = name_context(writer->core->names, &writer->core->snapshot->total, context, &buffer);
+    trace_events_name_track(&writer->out, TRACK_CONTEXTS + context, name);
+    return writer->names[context] = trace_events_quote(name);
+}
+
+static bool count(struct writer *writer, uint16_t context)
+{
+    const bool wanted = context == CONTEXT_ANY || writer->core->selected.contexts[context];
+    ++*(wanted ? &writer->job->written : &writer->job->skipped);
+    return wanted;
+}
+
+static void write_unmeasured(struct writer *writer, uint16_t number, struct instant entered)
+{
+    if (!count(writer, number))
+        return;
+    name_of(writer, number);
+    trace_events_instant(&writer->out, TRACK_CONTEXTS + number, "unmeasured", "\"not measured\"", entered);
+    trace_events_end(&writer->out);
+}
+
+/* A run with no true duration gets none. */
+static void write_run(struct writer *writer, const struct moment *moment, struct instant now)
+{
+    const struct step *step = &moment->step;
+    const struct instant entered = writer->entered[moment->activity.depth - 1];
+    if (!(step->detail & STEP_MEASURED)) {
+        write_unmeasured(writer, step->context, entered);
+        return;
+    }
+    if (!count(writer, step->context))
+        return;
+    const char *name = name_of(writer, step->context);
+    trace_events_slice(&writer->out, TRACK_CONTEXTS + step->context, "interrupt", name, entered, now);
+    fprintf(writer->out.to, ",\"args\":{\"self_cycles\":%" PRIu32 ",\"wall_cycles\":%" PRIu64 "}",
+            step->value, now.cycle - entered.cycle);
+    trace_events_end(&writer->out);
+    trace_events_slice(&writer->out, TRACK_NESTING, "nesting", name, entered, now);
+    trace_events_end(&writer->out);
+}
+
+static void write_slice(struct writer *writer, uint16_t task, struct instant since, struct instant now,
+                        uint64_t cycles, bool whole)
+{
+    if (task < CONTEXT_OTHER_TASKS || now.cycle == since.cycle || !count(writer, task))
+        return;
+    trace_events_slice(&writer->out, TRACK_CONTEXTS + task, "task", name_of(writer, task), since, now);
+    fprintf(writer->out.to, ",\"args\":{\"cycles\":%" PRIu64 ",\"both_ends_seen\":%s}", cycles,
+            whole ? "true" : "false");
+    trace_events_end(&writer->out);
+}
+
+static void end_idling(struct writer *writer, const struct activity *activity, struct instant now, bool seen)
+{
+    if (activity->depth)
+        write_slice(writer, activity->runs[0].counts_as, writer->idle.since, now, writer->idle.cycles, seen);
+    writer->idle.since = now;
+    writer->idle.cycles = 0;
+}
+
+static void end_slice(struct writer *writer, const struct activity *activity, struct instant now, bool seen)
+{
+    write_slice(writer, activity->task, writer->slice.since, now, writer->slice.cycles,
+                seen && activity->task_switched);
+    writer->slice.since = now;
+    writer->slice.cycles = 0;
+}
+
+static void end_gap(struct writer *writer, struct instant now)
+{
+    if (!writer->in_gap)
+        return;
+    char name[64];
+    snprintf(name, sizeof name, "\"%s\"", loss_name(writer->gap_cause));
+    trace_events_slice(&writer->out, TRACK_GAPS, "gap", name, writer->gap_since, now);
+    trace_events_end(&writer->out);
+    count(writer, CONTEXT_ANY);
+    writer->in_gap = false;
+}
+
+static void write_loss(struct writer *writer, const struct moment *moment, struct instant now)
+{
+    const struct activity *activity = &moment->activity;
+    for (unsigned level = 0; level < activity->depth; level++)
+        write_unmeasured(writer, activity->runs[level].number, writer->entered[level]);
+    end_idling(writer, activity, now, false);
+    end_slice(writer, activity, now, false);
+    end_gap(writer, now);
+    typist_break(writer->typist, moment->step.value != LOSS_END);
+    writer->in_gap = moment->step.value != LOSS_END;
+    writer->gap_since = now;
+    writer->gap_cause = moment->step.value;
+}
+
+static void write_sample(struct writer *writer, const struct moment *moment, struct instant now)
+{
+    const struct step *step = &moment->step;
+    if (!count(writer, step->context))
+        return;
+    const struct firmware *firmware = catalog_firmware(writer->core->catalog, moment->image);
+    const struct hot_function row = {.function =
+                                         step->value % 2 ? NULL : firmware_function_at(firmware, step->value),
+                                     .address = step->value};
+    struct name_buffer buffer;
+    char *name = trace_events_quote(name_function(&row, &buffer));
+    const char *context = step->context == CONTEXT_UNKNOWN ? "null" : name_of(writer, step->context);
+    trace_events_instant(&writer->out, TRACK_SAMPLES, "sample", name, now);
+    fprintf(writer->out.to, ",\"args\":{\"in\":%s", context);
+    if (step->value % 2 == 0)
+        fprintf(writer->out.to, ",\"pc\":\"0x%08" PRIx32 "\"", step->value);
+    fputc('}', writer->out.to);
+    trace_events_end(&writer->out);
+    free(name);
+}
+
+static void write_line(void *context, const struct console_line *line)
+{
+    struct writer *writer = context;
+    char *text = trace_events_quote(line->text);
+    trace_events_instant(&writer->out, TRACK_CONSOLE, "console", text, instant_of(line->time, line->seconds));
+    fprintf(writer->out.to, ",\"args\":{\"port\":%u,\"cut_by_loss\":%s}", line->port,
+            line->broken ? "true" : "false");
+    trace_events_end(&writer->out);
+    count(writer, CONTEXT_ANY);
+    free(text);
+}
+
+static void write_mark(struct writer *writer, const struct step *step, struct instant now)
+{
+    char *text = trace_events_quote(mark_style((enum mark_kind)step->value)->meaning);
+    trace_events_instant(&writer->out, TRACK_GAPS, "mark", text, now);
+    trace_events_end(&writer->out);
+    count(writer, CONTEXT_ANY);
+    free(text);
+}
+
+static void write_counters(struct writer *writer, struct instant now)
+{
+    const double percent = 100 / (double)(now.cycle - writer->bin_since.cycle);
+    const struct figures *total = &writer->core->snapshot->total;
+    if (total->has_thread)
+        trace_events_counter(&writer->out, "\"interrupts, %\"", writer->bin_since,
+                             (double)writer->in_interrupts * percent);
+    if (total->has_thread && total->losses.events)
+        trace_events_counter(&writer->out, "\"unknown, %\"", writer->bin_since,
+                             (double)writer->unknown * percent);
+    if (total->task_count)
+        trace_events_counter(&writer->out, "\"context switches\"", writer->bin_since,
+                             (double)writer->switches);
+    writer->bin_since = now;
+    writer->in_interrupts = writer->unknown = writer->switches = 0;
+}
+
+static void pass_time(struct writer *writer, const struct moment *moment, struct instant now)
+{
+    const uint16_t running = activity_running(&moment->activity);
+    const uint64_t cycles = now.cycle - writer->now;
+    writer->now = now.cycle;
+    if (running == CONTEXT_UNKNOWN)
+        writer->unknown += cycles;
+    else if (running != CONTEXT_THREAD && running < EXCEPTION_COUNT)
+        writer->in_interrupts += writer->core->selected.contexts[running] ? cycles : 0;
+    else
+        *(moment->activity.depth ? &writer->idle.cycles : &writer->slice.cycles) += cycles;
+    if (now.cycle - writer->bin_since.cycle >= writer->bin_width)
+        write_counters(writer, now);
+}
+
+static void take(struct writer *writer, const struct moment *moment, struct instant now)
+{
+    const struct step *step = &moment->step;
+    const struct activity *activity = &moment->activity;
+    switch (step->kind) {
+    case STEP_ENTER:
+    case STEP_INSIDE:
+        writer->entered[MIN_OF(activity->depth, EXCEPTION_COUNT - 1)] = now;
+        end_gap(writer, now);
+        break;
+    case STEP_EXIT:
+        if (activity->depth == 1)
+            end_idling(writer, activity, now, true);
+        if (activity->depth)
+            write_run(writer, moment, now);
+        break;
+    case STEP_THREAD:
+        end_gap(writer, now);
+        break;
+    case STEP_TASK:
+        end_slice(writer, activity, now, step->detail & STEP_MEASURED);
+        writer->switches += (step->detail & STEP_MEASURED) != 0;
+        break;
+    case STEP_IDLE:
+        end_idling(writer, activity, now, true);
+        break;
+    case STEP_LOSS:
+        write_loss(writer, moment, now);
+        break;
+    case STEP_SAMPLE:
+        write_sample(writer, moment, now);
+        break;
+    case STEP_STIMULUS:
+        typist_take(writer->typist, step, moment->epoch);
+        break;
+    case STEP_MARK:
+        write_mark(writer, step, now);
+        break;
+    default:
+        writer->job->skipped += step->kind != STEP_START;
+    }
+}
+
+static void write_heading(struct writer *writer)
+{
+    static const char *const tracks[] = {[TRACK_NESTING] = "Interrupts, nested",
+                                         [TRACK_GAPS] = "Gaps and marks",
+                                         [TRACK_CONSOLE] = "Console",
+                                         [TRACK_SAMPLES] = "PC samples"};
+    const struct snapshot *snapshot = writer->core->snapshot;
+    const struct firmware *firmware = catalog_firmware(writer->core->catalog, snapshot->image);
+    const bool has_clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
+    char name[512];
+    snprintf(name, sizeof name, "%s%s%.300s%s", snapshot->chip, snapshot->chip[0] ? " " : "",
+             name_of_file(firmware ? firmware_path(firmware, 0) : snapshot->source),
+             has_clock ? "" : " (1 ns stands for 1 cycle)");
+    if (!has_clock)
+        writer->job->remark = "The core clock is unknown, so a cycle is shown as a nanosecond. Give --clock.";
+    trace_events_open(&writer->out, writer->job->to, name);
+    for (unsigned track = TRACK_NESTING; track < COUNT_OF(tracks); track++)
+        trace_events_name_track(&writer->out, track, tracks[track]);
+}
+
+static bool write_perfetto(struct export_job *job, struct error *error)
+{
+    const struct export_core *core = job->cores;
+    if (!core->snapshot->total.timed)
+        return error_set(error, "The trace has no timestamps, so there is no timeline to export. The formats "
+                                "flamegraph, folded, callgrind and csv need none.");
+    struct writer *writer = must_calloc(1, sizeof *writer);
+    const struct cycle_range range = story_range(core->story);
+    writer->job = job;
+    writer->core = core;
+    writer->now = range.from;
+    writer->bin_width = (range.to - range.from) / COUNTER_POINTS + 1;
+    writer->typist = typist_new();
+    typist_report_lines(writer->typist, write_line, writer);
+    write_heading(writer);
+    for (const struct moment *moment; (moment = story_next(core->story));) {
+        const struct instant now =
+            instant_of(moment->step.time, epoch_seconds(moment->epoch, moment->step.time));
+        if (moment->step.kind == STEP_START)
+            writer->bin_since = now;
+        pass_time(writer, moment, now);
+        take(writer, moment, now);
+    }
+    trace_events_close(&writer->out);
+    typist_free(writer->typist);
+    for (size_t context = 0; context < CONTEXT_COUNT; context++)
+        free(writer->names[context]);
+    free(writer);
+    return true;
+}
+
+const struct export_format perfetto_format = {
+    .name = "perfetto", .food = FOOD_STEPS, .unit = "events", .write = write_perfetto};

@@ -1,0 +1,172 @@
+#include "src/export/stacks.h"
+
+#include "probe/base/memory.h"
+#include "src/report/names.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct visitor {
+    struct export_job *job;
+    void (*visit)(void *context, const struct site *site);
+    void *context;
+    double samples_per_weight;
+    uint64_t weight, amount; /* so far */
+};
+
+static void visit_context(struct visitor *visitor, uint16_t context)
+{
+    const struct export_core *core = visitor->job->cores;
+    struct hot_functions hot = hot_functions_collect(&core->snapshot->total, core->catalog, context);
+    for (const struct hot_function *function = hot.rows; function < hot.rows + hot.count; function++) {
+        struct name_buffer buffer;
+        const char *name = name_function(function, &buffer);
+        const struct sample_count *sites = hot.sites + function->first_site;
+        for (const struct sample_count *site = sites; site < sites + function->site_count; site++) {
+            const uint64_t before = visitor->amount;
+            visitor->weight += site->weight;
+            visitor->amount = (uint64_t)llround((double)visitor->weight * visitor->samples_per_weight);
+            visitor->visit(visitor->context, &(struct site){context, site->image, site->address, name,
+                                                            hot_site_locate(core->catalog, site, LOOKUP_WAIT),
+                                                            visitor->amount - before});
+        }
+    }
+    hot_functions_free(&hot);
+}
+
+void sites_visit(struct export_job *job, void (*visit)(void *context, const struct site *site), void *context)
+{
+    const struct export_core *core = job->cores;
+    const struct figures *total = &core->snapshot->total;
+    bool sampled[CONTEXT_COUNT] = {false};
+    uint64_t weight = 0;
+    for (const struct sample_count *row = total->samples; row < total->samples + total->sample_rows; row++) {
+        const bool wanted = sampled[row->context] = core->selected.contexts[row->context];
+        *(wanted ? &job->written : &job->skipped) += row->count;
+        weight += wanted ? row->weight : 0;
+        if (wanted) /* all are queued before any is waited for */
+            hot_site_locate(core->catalog, row, LOOKUP_NO_WAIT);
+    }
+    if (!total->sample_total)
+        job->remark = "The trace has no PC samples, so the export is empty.";
+    struct visitor visitor = {job, visit, context, weight ? (double)job->written / (double)weight : 0, 0, 0};
+    for (size_t i = 0; i < CONTEXT_COUNT; i++)
+        if (sampled[i])
+            visit_context(&visitor, (uint16_t)i);
+}
+
+static size_t *find_slot(const struct stacks *stacks, size_t parent, const char *name)
+{
+    uint64_t hash = parent * UINT64_C(0x9e3779b97f4a7c15);
+    for (const char *at = name; *at; at++)
+        hash = (hash ^ (uint8_t)*at) * UINT64_C(0x100000001b3);
+    for (size_t i = (size_t)(hash >> 32);; i++) {
+        size_t *slot = &stacks->slots[i % stacks->slot_count];
+        if (!*slot || (stacks->nodes[*slot].parent == parent && strcmp(stacks->nodes[*slot].name, name) == 0))
+            return slot;
+    }
+}
+
+static size_t add_node(struct stacks *stacks, size_t parent, const char *name, enum frame_kind kind)
+{
+    stacks->nodes = must_reserve(stacks->nodes, &stacks->capacity, stacks->count + 1, sizeof *stacks->nodes);
+    stacks->nodes[stacks->count] =
+        (struct stack_node){.name = must_strdup(name),
+                            .kind = kind,
+                            .parent = parent,
+                            .depth = stacks->count ? stacks->nodes[parent].depth + 1 : 0};
+    return stacks->count++;
+}
+
+static size_t descend(struct stacks *stacks, size_t parent, const char *name, enum frame_kind kind)
+{
+    if (2 * stacks->count > stacks->slot_count) {
+        free(stacks->slots);
+        stacks->slot_count = 8 * stacks->count;
+        stacks->slots = must_calloc(stacks->slot_count, sizeof *stacks->slots);
+        for (size_t node = 1; node < stacks->count; node++)
+            *find_slot(stacks, stacks->nodes[node].parent, stacks->nodes[node].name) = node;
+    }
+    size_t *slot = find_slot(stacks, parent, name);
+    if (!*slot)
+        *slot = add_node(stacks, parent, name, kind);
+    return *slot;
+}
+
+static size_t descend_to_context(struct stacks *stacks, const struct export_core *core, uint16_t context)
+{
+    struct name_buffer buffer;
+    const enum frame_kind kind = context == CONTEXT_UNKNOWN                               ? FRAME_NO_CODE
+                                 : context != CONTEXT_THREAD && context < EXCEPTION_COUNT ? FRAME_INTERRUPT
+                                                                                          : FRAME_TASK;
+    return descend(stacks, 0, name_context(core->names, &core->snapshot->total, context, &buffer), kind);
+}
+
+struct builder {
+    const struct export_core *core;
+    struct stacks stacks;
+};
+
+static void add_site(void *context, const struct site *site)
+{
+    struct builder *builder = context;
+    struct stacks *stacks = &builder->stacks;
+    if (!site->amount)
+        return;
+    size_t node = descend(stacks, descend_to_context(stacks, builder->core, site->context), site->function,
+                          site->address % 2 ? FRAME_NO_CODE : FRAME_FUNCTION);
+    for (size_t level = site->location->depth; level > 1; level--) {
+        const char *name = site->location->frames[level - 2].function;
+        node = descend(stacks, node, name ? name : "(inlined)", FRAME_INLINED);
+    }
+    stacks->nodes[node].self += site->amount;
+}
+
+static int last_name_first(const void *left, const void *right)
+{
+    return strcmp((*(struct stack_node *const *)right)->name, (*(struct stack_node *const *)left)->name);
+}
+
+static void finish(struct stacks *stacks)
+{
+    struct stack_node **sorted = must_calloc(stacks->count, sizeof(struct stack_node *));
+    for (size_t i = stacks->count; i-- > 1;) {
+        struct stack_node *node = sorted[i - 1] = &stacks->nodes[i];
+        node->total += node->self;
+        stacks->nodes[node->parent].total += node->total;
+    }
+    qsort(sorted, stacks->count - 1, sizeof(struct stack_node *), last_name_first);
+    for (size_t i = 0; i + 1 < stacks->count; i++) {
+        struct stack_node *parent = &stacks->nodes[sorted[i]->parent];
+        sorted[i]->next_sibling = parent->first_child;
+        parent->first_child = (size_t)(sorted[i] - stacks->nodes);
+    }
+    free(sorted);
+}
+
+struct stacks stacks_of_samples(struct export_job *job)
+{
+    struct builder builder = {job->cores, {.unit = "samples"}};
+    add_node(&builder.stacks, 0, "all", FRAME_ROOT);
+    sites_visit(job, add_site, &builder);
+    finish(&builder.stacks);
+    return builder.stacks;
+}
+
+void stacks_free(struct stacks *stacks)
+{
+    for (size_t i = 0; i < stacks->count; i++)
+        free(stacks->nodes[i].name);
+    free(stacks->nodes);
+    free(stacks->slots);
+}
+
+size_t stacks_next(const struct stacks *stacks, size_t node)
+{
+    if (stacks->nodes[node].first_child)
+        return stacks->nodes[node].first_child;
+    while (node && !stacks->nodes[node].next_sibling)
+        node = stacks->nodes[node].parent;
+    return stacks->nodes[node].next_sibling;
+}

@@ -1,0 +1,53 @@
+/* Samples as a tree: the context, the function, and the functions inlined in it. They hold no call stack. */
+#ifndef ITMTOP_SRC_EXPORT_STACKS_H
+#define ITMTOP_SRC_EXPORT_STACKS_H
+
+#include "src/export/export.h"
+#include "src/report/hotspots.h"
+
+/* The samples at one address in one context. */
+struct site {
+    uint16_t context, image;
+    uint32_t address;
+    const char *function; /* raw; valid only during the visit */
+    const struct location *location;
+    /* The samples. Where the period varied, their weights are shared out, so that the sum stays the same. */
+    uint64_t amount;
+};
+
+/* Those that are selected, context by context and function by function. Counts them in the job. */
+void sites_visit(struct export_job *job, void (*visit)(void *context, const struct site *site),
+                 void *context);
+
+enum frame_kind {
+    FRAME_ROOT,
+    FRAME_INTERRUPT,
+    FRAME_TASK,
+    FRAME_FUNCTION,
+    FRAME_INLINED,
+    FRAME_NO_CODE, /* sleep and its like, or an unknown context */
+};
+
+struct stack_node {
+    char *name; /* raw */
+    enum frame_kind kind;
+    uint64_t self, total;
+    size_t parent, first_child, next_sibling; /* 0 for none; the root is its own parent */
+    size_t depth;
+};
+
+struct stacks {
+    struct stack_node *nodes; /* the first is the root, and each comes after its parent */
+    size_t count, capacity;
+    const char *unit;
+    size_t *slots; /* a hash table of the nodes, by parent and name */
+    size_t slot_count;
+};
+
+/* Siblings are in order of name. */
+struct stacks stacks_of_samples(struct export_job *job);
+void stacks_free(struct stacks *stacks);
+/* The next node in depth-first order, or 0 after the last. */
+size_t stacks_next(const struct stacks *stacks, size_t node);
+
+#endif
