@@ -6,6 +6,7 @@ usage: bench.py ITMTOP CAPTURES [NAME...]
 import itertools
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -24,6 +25,8 @@ ASSUMED_ORBTOP_RATE = 35.0
 ORBTOP_PATIENCE_SECONDS = 300
 LIVE_COPIES = 8
 LIVE_BYTES_PER_SECOND = 12e6
+EXPORT_FORMATS = ("ctf", "perfetto", "callgrind", "folded", "flamegraph", "csv", "raw")
+EXPORT_COPIES = 2
 FLOOD_COPIES = 90
 FLOOD_BYTES_PER_SECOND = 50e6
 
@@ -42,12 +45,15 @@ class Cost:
     peak_megabytes: float
 
 
-def run_for_cost(command: list[str]) -> Cost:
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(command)} failed")
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+def run_for_cost(command: list[str], quiet: bool = False) -> Cost:
+    """Through time(1), since a child's peak would start from this program's own."""
+    with tempfile.NamedTemporaryFile("r") as measured:
+        result = subprocess.run(["time", "-f", "%U %S %M", "-o", measured.name, *command], stdout=subprocess.DEVNULL,
+                                stderr=subprocess.PIPE if quiet else None, check=False)
+        if result.returncode:
+            sys.exit(f"{' '.join(command)} failed: {result.stderr or b''!r}")
+        user, system, kilobytes = map(float, measured.read().split())
+    return Cost(max(user + system, 0.01), kilobytes / 1024)
 
 
 def cpu_seconds_of(pid: int) -> float:
@@ -105,6 +111,21 @@ def report_speed(bench: Bench) -> None:
     print(f"report on {megabytes:.0f} MB: {rate:.0f} MB per CPU second, {min(c.peak_megabytes for c in costs):.0f} MB at most")
     print(f"orbtop: {orbtop_rate:.1f} MB per CPU second" + ("" if orbtop else " (assumed; set ORBTOP to measure it)"))
     print(f"report against orbtop: {rate / orbtop_rate:.1f} times")
+
+
+def exports(bench: Bench) -> None:
+    """Peak memory hardly varies from run to run, so each is run once."""
+    workload, output = bench.scratch / "workload.bin", bench.scratch / "export"
+    for name in EXPORT_FORMATS:
+        costs = []
+        for copies in (EXPORT_COPIES, 10 * EXPORT_COPIES):
+            workload.write_bytes(bench.trace.read_bytes() * copies)
+            costs.append(run_for_cost([str(bench.itmtop), "export", "--format", name, "-o", str(output), "--clock", "72M",
+                                       "--tasks", "dwt:0", str(workload), str(bench.elf)], quiet=True))
+            shutil.rmtree(output) if output.is_dir() else output.unlink()
+        small, large = (cost.peak_megabytes for cost in costs)
+        print(f"export to {name}: {small:.0f} MB at most, and {large / small:.2f} times that at ten times the input; "
+              f"{workload.stat().st_size / 1e6 / costs[1].cpu_seconds:.0f} MB per CPU second")
 
 
 def live_command(bench: Bench, source: str, elves: list[Path]) -> list[str]:
@@ -191,6 +212,7 @@ MEASURES: dict[str, Callable[[Bench], None]] = {
     "first-frame": first_frame,
     "stalls": stalls,
     "flood": flood,
+    "exports": exports,
 }
 
 
