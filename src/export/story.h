@@ -17,7 +17,7 @@ struct story *story_new(FILE *scratch);
 void story_free(struct story *story);
 
 /* A step sink. What comes before STEP_START only tells what is running there. */
-void story_take(void *story, const struct step *steps, size_t count);
+void story_take(void *context, const struct step *steps, size_t count);
 /* In place of those, for a saved snapshot: what its timeline and console have kept. */
 void story_take_saved(struct story *story, const struct snapshot *snapshot);
 /* From any thread. False once the file could not be written or read. */
