@@ -25,6 +25,7 @@ include probe/target/local.mk
 include probe/usb/local.mk
 include src/local.mk
 include src/export/local.mk
+include src/instruments/local.mk
 include src/symbols/local.mk
 include ui/local.mk
 include tests/local.mk

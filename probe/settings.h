@@ -18,8 +18,13 @@ enum setting {
     SETTING_MODE = 10,          /* bits of enum mode; once set, they stay */
     SETTING_NULL_TASK = 11,     /* enum null_task */
     SETTING_PORTS = 12,         /* the stimulus ports that itmtop has turned on; absent if it cannot */
+    SETTING_CALL_PORT = 13,     /* of the records of firmware/itmtop.h */
+    SETTING_SPAN_PORT = 14,
     SETTING_COUNT
 };
+
+#define DEFAULT_CALL_PORT 30
+#define DEFAULT_SPAN_PORT 28
 
 enum framing {
     FRAMING_AUTO = 0,

@@ -6,6 +6,7 @@ libitmtop_a_SOURCES += \
 	src/cmd/doctor_target.c src/cmd/doctor_target.h \
 	src/cmd/doctor_trace.c src/cmd/doctor_trace.h \
 	src/cmd/export.c src/cmd/export_raw.c src/cmd/export_state.h \
+	src/cmd/graph.c src/cmd/graph_options.c src/cmd/graph_options.h \
 	src/cmd/options.c src/cmd/options.h \
 	src/cmd/progress.c src/cmd/progress.h \
 	src/cmd/report.c \
@@ -21,8 +22,10 @@ libitmtop_a_SOURCES += \
 	src/profile/figure.h \
 	src/profile/figures.c src/profile/figures.h \
 	src/profile/histogram.c src/profile/histogram.h \
+	src/profile/measurements.c src/profile/measurements.h \
 	src/profile/profile.c src/profile/profile.h \
 	src/profile/profile_state.h \
+	src/profile/profile_steps.c \
 	src/profile/profile_tasks.c \
 	src/profile/publisher.h \
 	src/profile/retime.c \
@@ -32,6 +35,7 @@ libitmtop_a_SOURCES += \
 	src/profile/step.c src/profile/step.h \
 	src/profile/tally.c src/profile/tally.h \
 	src/profile/task_roster.c src/profile/task_roster.h \
+	src/report/call_summary.c src/report/call_summary.h \
 	src/report/format.c src/report/format.h \
 	src/report/hot_calls.c src/report/hot_calls.h \
 	src/report/hot_places.c src/report/hot_places.h \
@@ -39,6 +43,8 @@ libitmtop_a_SOURCES += \
 	src/report/listing.c src/report/listing.h \
 	src/report/losses.c src/report/losses.h \
 	src/report/selection.c src/report/selection.h \
+	src/report/graph.c src/report/graph.h \
+	src/report/text_measurements.c src/report/text_measurements.h \
 	src/report/text_report.c src/report/text_report.h \
 	src/report/text_table.c src/report/text_table.h \
 	src/saved/shape.c src/saved/shape.h \
@@ -52,6 +58,7 @@ libitmtop_a_SOURCES += \
 	src/session/pipeline_publish.c \
 	src/session/pipeline_range.c \
 	src/session/pipeline_state.h \
+	src/session/pipeline_steps.c \
 	src/session/player.c src/session/player.h \
 	src/session/scout.c src/session/scout.h \
 	src/session/session.c src/session/session.h \

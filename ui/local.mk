@@ -31,6 +31,7 @@ libitmtop_a_SOURCES += \
 	ui/views/baseline.h \
 	ui/views/by_function.c \
 	ui/views/by_place.c \
+	ui/views/calls.c \
 	ui/views/code.c \
 	ui/views/code.h \
 	ui/views/console.c \
@@ -51,6 +52,7 @@ libitmtop_a_SOURCES += \
 	ui/views/notice.h \
 	ui/views/overview.c \
 	ui/views/source.c \
+	ui/views/spans.c \
 	ui/views/task_detail.c \
 	ui/views/tasks.c \
 	ui/views/timeline.c ui/views/timeline.h \

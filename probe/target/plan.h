@@ -2,6 +2,8 @@
 #ifndef ITMTOP_PROBE_TARGET_PLAN_H
 #define ITMTOP_PROBE_TARGET_PLAN_H
 
+#include "probe/settings.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -15,6 +17,7 @@ struct target_wishes {
     uint32_t swd_hz, trace_clock;
     uint32_t sample_period; /* in cycles, or SAMPLING_OFF */
     uint32_t ports;         /* a bit for each stimulus port to turn on */
+    bool no_hooks;          /* leave off the ports that the firmware uses through itmtop.h */
     bool poll, no_setup, no_verify, no_sleep_debug;
 };
 
@@ -52,6 +55,7 @@ struct firmware_facts {
     struct task_layout task_layout;
     /* enum null_task; set whenever the kernel is known, also if its pointer is not wanted */
     uint8_t null_task;
+    struct settings hooks; /* the stimulus ports that the firmware uses through itmtop.h, and what for */
 };
 
 #endif

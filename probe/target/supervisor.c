@@ -117,6 +117,8 @@ static void poll_instead(struct supervisor *supervisor, const char *why)
 
 static void tell_ports(struct supervisor *supervisor)
 {
+    if (supervisor->target.facts->hooks.present)
+        feed_settings(supervisor->feed, &supervisor->target.facts->hooks);
     if (!supervisor->target.wishes.no_setup)
         feed_setting(supervisor->feed, SETTING_PORTS, supervisor->target.wishes.ports);
 }

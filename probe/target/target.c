@@ -197,10 +197,23 @@ bool target_set_rate(struct target *target, struct swo_rate rate)
     return apply(target, &list);
 }
 
+uint32_t hooks_ports(const struct settings *hooks)
+{
+    static const enum setting keys[] = {SETTING_CALL_PORT, SETTING_SPAN_PORT, SETTING_TASK_INDEX};
+    uint32_t ports = 0;
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        ports |= settings_has(hooks, keys[i]) ? 1U << settings_get(hooks, keys[i], 0) : 0;
+    return ports;
+}
+
 bool target_start_trace(struct target *target)
 {
     struct change_list list = {0};
-    recipe_itm(&list, target->ports_to_silence | target->wishes.ports, target->wishes.ports);
+    const uint32_t hooked = target->facts ? hooks_ports(&target->facts->hooks) : 0;
+    const uint32_t ports = target->wishes.ports | hooked;
+    /* A new build may have dropped a hook, and may use its port for something else. */
+    recipe_itm(&list, target->ports_to_silence | target->hooked_ports | ports, ports);
+    target->hooked_ports = hooked;
     recipe_exceptions(&list);
     return apply(target, &list);
 }

@@ -29,10 +29,14 @@ struct target {
     const struct chip *detected; /* its hazards count even when the user names another */
     uint32_t tpiu;
     uint32_t ports_to_silence; /* enabled in TER, but dumb until we enabled the ITM */
+    uint32_t hooked_ports;     /* turned on because the firmware uses them */
     bool console_was_on;       /* before the user asked for it */
     int comparator;
     uint32_t watched;
 };
+
+/* A bit for each port that the hooks of the facts use. */
+uint32_t hooks_ports(const struct settings *hooks);
 
 void target_init(struct target *target, struct adapter *adapter, const struct target_wishes *wishes);
 

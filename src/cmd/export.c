@@ -225,8 +225,7 @@ static void tell_outcome(const struct exporting *exporting)
     if (job->remark)
         tell_user(job->remark);
     snprintf(line, sizeof line, "wrote %" PRIu64 " %s to %.700s, and skipped %" PRIu64 ".", job->written,
-             exporting->options->format->unit, path_is_stdin(output) ? "standard output" : output,
-             job->skipped);
+             job->unit, path_is_stdin(output) ? "standard output" : output, job->skipped);
     tell_user(line);
 }
 
@@ -244,6 +243,8 @@ static bool run_export(const struct options *options, struct error *error)
         exporting->job.to = destination->file;
         exporting->job.folder = destination->draft;
         exporting->job.table = options->table;
+        exporting->job.unit = options->format->unit;
+        exporting->job.prefers_samples = options->prefers_samples;
         fine = (options->format->food == FOOD_BYTES ? export_raw : export_profile)(exporting, error);
         if (!fine)
             destination_discard(destination);

@@ -1,6 +1,7 @@
 #include "src/cmd/options.h"
 
 #include "probe/base/memory.h"
+#include "src/cmd/graph_options.h"
 #include "src/cmd/setup_script.h"
 #include "src/cmd/target_options.h"
 #include "src/export/export.h"
@@ -272,6 +273,10 @@ static const struct option_row rows[] = {
     {"tasks", 0, OPTIONS_TRACE | OPTIONS_SETUP, "SOURCE", take_tasks, 0,
      "the current task: auto, off, dwt:N, port:N or SYMBOL",
      "auto, off, dwt:0 to dwt:3, port:0 to port:255, or a variable"},
+    {"call-port", 0, OPTIONS_TRACE, "N", take_call_port, 0, "the stimulus port of calls (30)",
+     "a port from 0 to 255"},
+    {"span-port", 0, OPTIONS_TRACE, "N", take_span_port, 0, "the stimulus port of spans (28)",
+     "a port from 0 to 255"},
     {"timestamp-bias", 0, OPTIONS_TRACE, "0|1", take_bias, 0, "cycles added to each timestamp (1)", "0 or 1"},
     {"timestamp-prescaler", 0, OPTIONS_TRACE, "N", take_prescaler, 0, "cycles in a timestamp's tick (1)",
      "1, 4, 16 or 64"},
@@ -290,6 +295,8 @@ static const struct option_row rows[] = {
      "auto, off, a multiple of 64 up to 1024, or one of 1024 up to 16384"},
     {"ports", 0, OPTIONS_TARGET, "LIST", take_ports, 0, "turn on these stimulus ports, as in 0,4-7",
      "ports from 0 to 31, as in 0,4-7"},
+    {"no-hooks", 0, OPTIONS_TARGET, FLAG(session.reader.wishes.no_hooks),
+     "leave off the ports that itmtop.h uses", NULL},
     {"poll", 0, OPTIONS_TARGET, FLAG(session.reader.wishes.poll),
      "sample over the debug port, and use no SWO", NULL},
     {"no-setup", 0, OPTIONS_TARGET, FLAG(session.reader.wishes.no_setup),
@@ -310,8 +317,17 @@ static const struct option_row rows[] = {
     {"output", 'o', OPTIONS_EXPORT, "PATH", take_destination, 0, "where to write it; - for standard output",
      "a path, or -"},
     {"force", 0, OPTIONS_EXPORT, FLAG(session.recording.force), "let the export replace another", NULL},
-    {"table", 0, OPTIONS_EXPORT, "NAME", take_table, 0, "for csv: only " EXPORT_TABLE_NAMES,
+    {"table", 0, OPTIONS_EXPORT, "NAME", take_table, 0, "for csv: only this table, such as interrupts",
      EXPORT_TABLE_NAMES},
+    {"samples", 0, OPTIONS_EXPORT, FLAG(prefers_samples),
+     "make stacks of PC samples, even if there are calls", NULL},
+    {"function", 'g', OPTIONS_GRAPH, "NAME", take_graph_function, 0,
+     "keep only what runs under this function", "a function's name"},
+    {"depth", 0, OPTIONS_GRAPH, "N", take_graph_depth, 0, "show only so many levels", "a number from 1"},
+    {"min-duration", 0, OPTIONS_GRAPH, "TIME", take_min_duration, 0, "leave out shorter calls",
+     "a time with its unit, as in 10us or 500cycles"},
+    {"tail", 0, OPTIONS_GRAPH, FLAG(graph.tail), "name the function at each closing brace", NULL},
+    {"summary", 0, OPTIONS_GRAPH, FLAG(summary_only), "print only the summary", NULL},
     {"only", 0, OPTIONS_SELECTION, "NAME", take_only, 0, "keep only this interrupt or task; may be repeated",
      "the name of an interrupt or a task"},
     {"interval", 'd', OPTIONS_WINDOWS, "TIME", take_interval, 0, "the length of a window (1s)",

@@ -3,7 +3,7 @@
 #define ITMTOP_SRC_CMD_OPTIONS_H
 
 #include "src/cmd/demo.h"
-#include "src/report/selection.h"
+#include "src/report/graph.h"
 #include "src/session/session.h"
 
 #define FIRMWARE_FILE_LIMIT 16
@@ -19,6 +19,7 @@ enum option_group {
     OPTIONS_SETUP = 1 << 7,  /* of the command of that name */
     OPTIONS_SELECTION = 1 << 8,
     OPTIONS_EXPORT = 1 << 9,
+    OPTIONS_GRAPH = 1 << 14,
 };
 
 struct options {
@@ -28,6 +29,8 @@ struct options {
     char demo_path[PATH_MAX];
     const struct dialect *print; /* see setup_script.h */
     struct selection selection;
+    struct graph_options graph;
+    bool summary_only, prefers_samples;
     const struct export_format *format;
     const char *output, *table;
     bool off;

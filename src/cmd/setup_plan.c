@@ -35,7 +35,7 @@ bool plan_open(struct setup_plan *plan, const struct options *options, struct er
             return false;
     }
     const struct task_wish tasks = {!settings_has(&session->reader.settings, SETTING_TASK_SOURCE),
-                                    session->task_symbol};
+                                    session->task_symbol, session->reader.wishes.no_hooks};
     return facts_gather(&plan->facts, plan->firmware, tasks, error);
 }
 
@@ -110,6 +110,7 @@ bool plan_apply(struct setup_plan *plan, struct target *target)
     if (plan->facts.task_pointer)
         target_watch(target, plan->facts.task_pointer);
     plan->comparator = target->comparator;
+    target->facts = &plan->facts;
     return target_start_trace(target) && target_set_sampling(target, plan->sample_period);
 }
 

@@ -1,6 +1,8 @@
-/* For KCachegrind and callgrind_annotate: samples by file, line and instruction. */
+/* For KCachegrind and callgrind_annotate: samples by file, line and instruction, or the graph of calls. */
 #include "probe/base/memory.h"
 #include "src/export/stacks.h"
+#include "src/report/call_summary.h"
+#include "src/report/names.h"
 #include "src/util/text.h"
 
 #include <inttypes.h>
@@ -86,14 +88,79 @@ static void write_site(void *context, const struct site *site)
             linked_address(firmware, site->address), inner->line, site->amount);
 }
 
+struct place {
+    const char *names[POSITION_COUNT];
+    uint32_t address, line;
+    struct name_buffer buffer;
+};
+
+static void find_start(const struct export_core *core, const struct call_figures *path, struct place *place)
+{
+    const struct firmware *firmware = catalog_firmware(core->catalog, path->image);
+    const struct location *location = catalog_locate(core->catalog, path->image, path->address, LOOKUP_WAIT);
+    const struct frame *frame = location->depth ? &location->frames[location->depth - 1] : NULL;
+    const struct hot_function code =
+        called_code(core->catalog, path->image, path->address, core->snapshot->image);
+    place->names[POSITION_OBJECT] = object_of(firmware, path->address);
+    place->names[POSITION_FILE] = frame ? frame->file : "???";
+    place->names[POSITION_FUNCTION] = name_function(&code, &place->buffer);
+    place->address = linked_address(firmware, path->address);
+    place->line = frame ? frame->line : 0;
+}
+
+/* A record does not say where in the caller the call was, so all costs lie at the start of a function. */
+static void write_call(struct writer *writer, const struct call_figures *path,
+                       const struct call_figures *caller, uint64_t inclusive)
+{
+    static const char *const keys[POSITION_COUNT] = {"cob", "cfi", "cfn"};
+    struct place own, from;
+    find_start(writer->job->cores, path, &own);
+    enter(writer, own.names);
+    fprintf(writer->job->to, "0x%" PRIx32 " %" PRIu32 " %.0f\n", own.address, own.line, path->self.cycles);
+    if (!caller)
+        return;
+    find_start(writer->job->cores, caller, &from);
+    enter(writer, from.names);
+    for (size_t i = 0; i < POSITION_COUNT; i++)
+        write_name(writer, keys[i], own.names[i]);
+    fprintf(writer->job->to,
+            "calls=%" PRIu64 " 0x%" PRIx32 " %" PRIu32 "\n0x%" PRIx32 " %" PRIu32 " %" PRIu64 "\n",
+            MAX_OF(path->calls, path->measured), own.address, own.line, from.address, from.line, inclusive);
+}
+
+/* What is under a call that never returned still counts towards it, so that the costs add up. */
+static void write_calls(struct writer *writer)
+{
+    struct export_job *job = writer->job;
+    const struct measurements *measured = &job->cores->snapshot->total.measurements;
+    uint64_t *inclusive = must_calloc(measured->call_count, sizeof *inclusive);
+    for (size_t i = measured->call_count; i-- > 0;) {
+        const struct call_figures *path = &measured->calls[i];
+        const bool wanted = job->cores->selected.contexts[path->context], is_root = path->caller == NO_CALLER;
+        inclusive[i] += (uint64_t)path->self.cycles;
+        if (!is_root)
+            inclusive[path->caller] += inclusive[i];
+        *(wanted ? &job->written : &job->skipped) += (uint64_t)path->self.cycles;
+        if (wanted && (path->calls || path->measured))
+            write_call(writer, path, is_root ? NULL : &measured->calls[path->caller], inclusive[i]);
+    }
+    free(inclusive);
+}
+
 static bool write_callgrind(struct export_job *job, struct error *error)
 {
     struct writer writer = {.job = job};
     (void)error;
     fputs("# callgrind format\nversion: 1\ncreator: " PACKAGE_STRING "\ncmd: ", job->to);
     text_write_plain(job->to, job->cores->snapshot->source, "");
-    fputs("\npositions: instr line\nevent: Samples : PC samples\nevents: Samples\n\n", job->to);
-    sites_visit(job, write_site, &writer);
+    fputs("\npositions: instr line\n", job->to);
+    if (stacks_choose_calls(job)) {
+        fputs("events: Cycles\n\n", job->to);
+        write_calls(&writer);
+    } else {
+        fputs("event: Samples : PC samples\nevents: Samples\n\n", job->to);
+        sites_visit(job, write_site, &writer);
+    }
     fprintf(job->to, "\ntotals: %" PRIu64 "\n", job->written);
     for (size_t i = 0; i < POSITION_COUNT; i++)
         free(writer.current[i]);

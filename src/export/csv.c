@@ -2,6 +2,7 @@
  */
 #include "probe/base/memory.h"
 #include "src/export/export.h"
+#include "src/report/call_summary.h"
 #include "src/report/names.h"
 #include "src/util/text.h"
 
@@ -14,24 +15,33 @@ enum table {
     TASKS,
     FUNCTIONS,
     LINES,
+    CALLS,
+    SPANS,
+    COUNTERS,
     TABLE_COUNT
 };
 
-static const char *const table_names[TABLE_COUNT] = {"interrupts", "tasks", "functions", "lines"};
+static const char *const table_names[TABLE_COUNT] = {"interrupts", "tasks", "functions", "lines",
+                                                     "calls",      "spans", "counters"};
+static const char table_letters[TABLE_COUNT + 1] = "itflcsn";
 
-/* Scripts may go by position, so a new column goes at the end. */
+/* Once released, a column keeps its place. */
 #define SPREAD(X, name, tables)                                                                              \
     X(name##_total_cycles, tables)                                                                           \
-    X(name##_min_cycles, tables) X(name##_mean_cycles, tables) X(name##_p50_cycles, tables)                  \
-        X(name##_p99_cycles, tables) X(name##_max_cycles, tables)
-#define COLUMNS(X)                                                                                           \
-    X(table, "")                                                                                             \
-    X(name, "itfl") X(number, "i") X(id, "t") X(address, "f") X(file, "l") X(line, "l") X(priority, "it")    \
-        X(count, "it") X(rate_hz, "it") X(load, "itfl") X(samples, "itfl") X(share, "fl") X(cycles, "t")     \
-            X(measured, "i") X(delayed, "i") X(depth, "i") SPREAD(X, self, "i") SPREAD(X, wall, "i")         \
-                SPREAD(X, period, "i") X(jitter_cycles, "i") X(slice_mean_cycles, "t")                       \
-                    X(slice_max_cycles, "t") X(longest_away_cycles, "t") X(clock_hz, "it")                   \
-                        X(estimates, "itfl") X(lower_bounds, "itfl")
+    X(name##_min_cycles, tables)                                                                             \
+    X(name##_mean_cycles, tables)                                                                            \
+    X(name##_p50_cycles, tables) X(name##_p99_cycles, tables) X(name##_max_cycles, tables)
+#define EVERY_TABLE "itflcsn"
+// clang-format off
+#define COLUMNS(X) \
+    X(table, "") X(name, EVERY_TABLE) X(number, "i") X(id, "t") X(address, "fc") X(file, "l") X(line, "l") \
+    X(priority, "it") X(count, "itcs") X(rate_hz, "it") X(load, "itflc") X(samples, "itfl") X(share, "flsn") \
+    X(cycles, "tcs") X(measured, "ics") X(delayed, "i") X(depth, "i") \
+    SPREAD(X, self, "i") SPREAD(X, wall, "i") SPREAD(X, period, "i") X(jitter_cycles, "i") \
+    X(slice_mean_cycles, "t") X(slice_max_cycles, "t") X(longest_away_cycles, "t") \
+    X(inclusive_cycles, "c") X(longest_cycles, "cs") X(unit, "n") X(amount, "n") X(whole_name, "n") X(whole, "n") \
+    X(clock_hz, "itcs") X(estimates, EVERY_TABLE) X(lower_bounds, EVERY_TABLE)
+// clang-format on
 
 #define AS_NUMBER(name, tables) COLUMN_##name,
 enum column {
@@ -41,7 +51,7 @@ enum column {
 #define AS_ROW(name, tables) {#name, tables},
 static const struct {
     const char *name;
-    const char *tables; /* that have it, by their first letters */
+    const char *tables; /* that have it, by their letters */
 } columns[COLUMN_COUNT] = {COLUMNS(AS_ROW)};
 
 struct row {
@@ -77,7 +87,10 @@ static void write_text(FILE *to, const char *raw)
 
 static bool is_shown(const struct export_job *job, enum column column)
 {
-    return !job->table || strchr(columns[column].tables, job->table[0]);
+    enum table table = 0;
+    while (job->table && job->table != table_names[table])
+        table++;
+    return !job->table || strchr(columns[column].tables, table_letters[table]);
 }
 
 static void write_marked(FILE *to, const struct row *row, enum certainty certainty)
@@ -236,6 +249,58 @@ static void write_lines(struct export_job *job, const struct hot_functions *hot)
     hot_lines_free(&lines);
 }
 
+static void write_calls(struct export_job *job, const struct export_core *core)
+{
+    const struct call_summary summary = call_summary_make(&core->snapshot->total, core->catalog,
+                                                          (struct call_filter){.selected = &core->selected});
+    for (const struct called_function *it = summary.rows; it < summary.rows + summary.count; it++) {
+        struct name_buffer buffer;
+        struct row row = begin_row(CALLS, name_function(&it->code, &buffer));
+        put_address(&row, COLUMN_address, it->code.address);
+        put_figure(&row, COLUMN_count, it->calls, 0);
+        put_figure(&row, COLUMN_load, it->load, 6);
+        put_count(&row, COLUMN_measured, true, it->measured);
+        put_cycles(&row, COLUMN_cycles, it->self);
+        put_cycles(&row, COLUMN_inclusive_cycles, it->inclusive);
+        put_cycles(&row, COLUMN_longest_cycles, it->longest);
+        end_row(job, &row, true);
+    }
+    free(summary.rows);
+}
+
+static void write_spans(struct export_job *job, const struct measurements *measured)
+{
+    for (const struct span_figures *it = measured->spans; it < measured->spans + measured->span_count; it++) {
+        struct row row = begin_row(SPANS, it->name);
+        put_figure(&row, COLUMN_count, it->operations, 0);
+        put_figure(&row, COLUMN_share, it->share, 6);
+        put_count(&row, COLUMN_measured, true, it->measured);
+        put_cycles(&row, COLUMN_cycles, it->busy);
+        put_cycles(&row, COLUMN_longest_cycles, it->longest);
+        end_row(job, &row, true);
+    }
+    struct row row = begin_row(SPANS, NAME_ALL_IDLE);
+    put_figure(&row, COLUMN_share, measured->all_idle_share, 6);
+    put_cycles(&row, COLUMN_cycles, measured->all_idle);
+    if (measured->span_count)
+        end_row(job, &row, true);
+}
+
+static void write_span_counters(struct export_job *job, const struct measurements *measured)
+{
+    for (size_t i = 0; i < measured->span_counter_count; i++) {
+        const struct span_counter *it = &measured->span_counters[i];
+        struct row row = begin_row(COUNTERS, it->name);
+        row.cells[COLUMN_unit].text = measured->spans[it->unit].name;
+        row.cells[COLUMN_whole_name].text = it->whole_name[0] ? it->whole_name : NULL;
+        put_figure(&row, COLUMN_amount, (struct figure){(double)it->amount, it->certainty}, 0);
+        put_figure(&row, COLUMN_whole,
+                   (struct figure){(double)it->whole, it->whole_name[0] ? it->certainty : FIGURE_UNKNOWN}, 0);
+        put_figure(&row, COLUMN_share, it->ratio, 6);
+        end_row(job, &row, true);
+    }
+}
+
 static bool is_wanted(const struct export_job *job, enum table table)
 {
     return !job->table || job->table == table_names[table];
@@ -255,6 +320,12 @@ static bool write_csv(struct export_job *job, struct error *error)
         write_functions(job, &hot);
     if (is_wanted(job, LINES))
         write_lines(job, &hot);
+    if (is_wanted(job, CALLS))
+        write_calls(job, core);
+    if (is_wanted(job, SPANS))
+        write_spans(job, &core->snapshot->total.measurements);
+    if (is_wanted(job, COUNTERS))
+        write_span_counters(job, &core->snapshot->total.measurements);
     hot_functions_free(&hot);
     return true;
 }

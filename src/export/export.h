@@ -19,7 +19,8 @@ struct export_core {
 struct export_job {
     struct export_core cores[EXPORT_CORE_LIMIT];
     size_t core_count;
-    const char *table; /* as --table names it, or NULL */
+    bool prefers_samples; /* for stacks, although there are calls */
+    const char *table;    /* as --table names it, or NULL */
 
     FILE *to;           /* whoever opened it looks for write errors */
     const char *folder; /* in its place, an empty one, if the format wants a folder */
@@ -27,6 +28,7 @@ struct export_job {
     /* For the format to count. Those are skipped that --only leaves out, or that the format has no place for.
      */
     uint64_t written, skipped;
+    const char *unit;   /* the format's, unless it changes that */
     const char *remark; /* something to tell the user afterwards, or NULL */
 };
 
@@ -50,7 +52,7 @@ extern const struct export_format ctf_format, perfetto_format, callgrind_format,
     flamegraph_format, csv_format;
 
 #define EXPORT_FORMAT_NAMES "ctf, perfetto, callgrind, folded, flamegraph, csv or raw"
-#define EXPORT_TABLE_NAMES "interrupts, tasks, functions or lines"
+#define EXPORT_TABLE_NAMES "interrupts, tasks, functions, lines, calls, spans or counters"
 
 /* These return NULL if there is none. */
 const struct export_format *export_format_named(const char *name);

@@ -76,9 +76,10 @@ static void write_heading(const struct export_job *job, const struct stacks *sta
     write_text(to, name_of_file(firmware ? firmware_path(firmware, 0) : core->snapshot->source));
     fprintf(to,
             "</text>\n<text x=\"%d\" y=\"42\" fill=\"#555\">%" PRIu64
-            " %s, by context, function and inlined function. "
-            "Samples hold no call stack. Click a box to zoom, and the bottom one to go back.</text>\n",
-            MARGIN, stacks->nodes[0].total, stacks->unit);
+            " %s, %s Click a box to zoom, and the bottom one to go back.</text>\n",
+            MARGIN, stacks->nodes[0].total, stacks->unit,
+            stacks->of_calls ? "in the calls that were measured, less interrupts and other tasks."
+                             : "by context, function and inlined function. Samples hold no call stack.");
     for (int kind = FRAME_INTERRUPT, x = MARGIN; kind <= FRAME_NO_CODE; kind++, x += 90) {
         fprintf(to, "<rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" ", x, height - 22);
         write_fill(to, (enum frame_kind)kind, "");
@@ -108,7 +109,7 @@ static void write_box(FILE *to, const struct stacks *stacks, const struct stack_
 
 static bool write_flamegraph(struct export_job *job, struct error *error)
 {
-    struct stacks stacks = stacks_of_samples(job);
+    struct stacks stacks = stacks_make(job);
     size_t rows = 1;
     (void)error;
     for (size_t i = 0; i < stacks.count; i++)
@@ -118,7 +119,8 @@ static bool write_flamegraph(struct export_job *job, struct error *error)
     uint64_t *free_from = must_calloc(rows + 1, sizeof *free_from); /* in each row */
     for (size_t index = 0; stacks.nodes[0].total;) {
         const struct stack_node *node = &stacks.nodes[index];
-        write_box(job->to, &stacks, node, free_from[node->depth], rows);
+        if (node->total)
+            write_box(job->to, &stacks, node, free_from[node->depth], rows);
         free_from[node->depth + 1] = free_from[node->depth];
         free_from[node->depth] += node->total;
         index = stacks_next(&stacks, index);

@@ -8,7 +8,7 @@
 
 static bool write_folded(struct export_job *job, struct error *error)
 {
-    struct stacks stacks = stacks_of_samples(job);
+    struct stacks stacks = stacks_make(job);
     const char **path = must_calloc(stacks.count, sizeof(const char *));
     (void)error;
     for (size_t index = stacks_next(&stacks, 0); index; index = stacks_next(&stacks, index)) {

@@ -1,7 +1,6 @@
 /* A timeline for the Perfetto UI, in the Trace Event format of JSON, which other viewers and jq read too. */
 #include "probe/base/memory.h"
-#include "src/export/export.h"
-#include "src/export/trace_events.h"
+#include "src/export/perfetto_instruments.h"
 #include "src/report/names.h"
 #include "src/timeline/console.h"
 
@@ -27,6 +26,7 @@ struct writer {
     struct trace_events out;
     char *names[CONTEXT_COUNT]; /* as JSON strings, once they have a track */
     struct typist *typist;
+    struct instrument_tracks *instruments;
 
     uint64_t now;
     struct instant entered[EXCEPTION_COUNT]; /* by depth */
@@ -255,7 +255,8 @@ static void take(struct writer *writer, const struct moment *moment, struct inst
         write_mark(writer, step, now);
         break;
     default:
-        writer->job->skipped += step->kind != STEP_START;
+        writer->job->skipped +=
+            step->kind != STEP_START && !instrument_tracks_take(writer->instruments, moment);
     }
 }
 
@@ -293,6 +294,7 @@ static bool write_perfetto(struct export_job *job, struct error *error)
     writer->bin_width = (range.to - range.from) / COUNTER_POINTS + 1;
     writer->typist = typist_new();
     typist_report_lines(writer->typist, write_line, writer);
+    writer->instruments = instrument_tracks_new(job, &writer->out);
     write_heading(writer);
     for (const struct moment *moment; (moment = story_next(core->story));) {
         const struct instant now =
@@ -303,6 +305,7 @@ static bool write_perfetto(struct export_job *job, struct error *error)
         take(writer, moment, now);
     }
     trace_events_close(&writer->out);
+    instrument_tracks_free(writer->instruments);
     typist_free(writer->typist);
     for (size_t context = 0; context < CONTEXT_COUNT; context++)
         free(writer->names[context]);

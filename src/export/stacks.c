@@ -1,6 +1,7 @@
 #include "src/export/stacks.h"
 
 #include "probe/base/memory.h"
+#include "src/report/call_summary.h"
 #include "src/report/names.h"
 
 #include <math.h>
@@ -145,11 +146,47 @@ static void finish(struct stacks *stacks)
     free(sorted);
 }
 
-struct stacks stacks_of_samples(struct export_job *job)
+bool stacks_choose_calls(struct export_job *job)
 {
-    struct builder builder = {job->cores, {.unit = "samples"}};
+    if (job->prefers_samples || !job->cores->snapshot->total.measurements.call_count)
+        return false;
+    job->unit = "cycles";
+    job->remark =
+        "These are the stacks of the traced calls. --samples gives those of the PC samples instead.";
+    return true;
+}
+
+static void add_calls(struct export_job *job, struct stacks *stacks)
+{
+    const struct export_core *core = job->cores;
+    const struct measurements *measured = &core->snapshot->total.measurements;
+    size_t *nodes = must_calloc(measured->call_count, sizeof *nodes);
+    for (size_t i = 0; i < measured->call_count; i++) {
+        const struct call_figures *path = &measured->calls[i];
+        const bool wanted = core->selected.contexts[path->context];
+        *(wanted ? &job->written : &job->skipped) += (uint64_t)path->self.cycles;
+        if (!wanted)
+            continue;
+        struct name_buffer buffer;
+        const struct hot_function code =
+            called_code(core->catalog, path->image, path->address, core->snapshot->image);
+        const size_t parent =
+            path->caller == NO_CALLER ? descend_to_context(stacks, core, path->context) : nodes[path->caller];
+        nodes[i] = descend(stacks, parent, name_function(&code, &buffer), FRAME_FUNCTION);
+        stacks->nodes[nodes[i]].self += (uint64_t)path->self.cycles;
+    }
+    free(nodes);
+}
+
+struct stacks stacks_make(struct export_job *job)
+{
+    struct builder builder = {job->cores, {.of_calls = stacks_choose_calls(job)}};
+    builder.stacks.unit = job->unit;
     add_node(&builder.stacks, 0, "all", FRAME_ROOT);
-    sites_visit(job, add_site, &builder);
+    if (builder.stacks.of_calls)
+        add_calls(job, &builder.stacks);
+    else
+        sites_visit(job, add_site, &builder);
     finish(&builder.stacks);
     return builder.stacks;
 }

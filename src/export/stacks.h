@@ -1,4 +1,7 @@
-/* Samples as a tree: the context, the function, and the functions inlined in it. They hold no call stack. */
+/*
+ * Time as a tree. From samples, which hold no call stack: the context, the function, and the functions
+ * inlined in it. From instrumented firmware: the context, and the true paths of calls.
+ */
 #ifndef ITMTOP_SRC_EXPORT_STACKS_H
 #define ITMTOP_SRC_EXPORT_STACKS_H
 
@@ -39,13 +42,16 @@ struct stack_node {
 struct stacks {
     struct stack_node *nodes; /* the first is the root, and each comes after its parent */
     size_t count, capacity;
+    bool of_calls;
     const char *unit;
     size_t *slots; /* a hash table of the nodes, by parent and name */
     size_t slot_count;
 };
 
+/* Whether the stacks are those of calls. If so, the job's unit is cycles from now on. */
+bool stacks_choose_calls(struct export_job *job);
 /* Siblings are in order of name. */
-struct stacks stacks_of_samples(struct export_job *job);
+struct stacks stacks_make(struct export_job *job);
 void stacks_free(struct stacks *stacks);
 /* The next node in depth-first order, or 0 after the last. */
 size_t stacks_next(const struct stacks *stacks, size_t node);

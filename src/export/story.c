@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     BUFFER_STEPS = 4096
@@ -151,13 +152,16 @@ static bool refill(struct story *story)
 const struct moment *story_next(struct story *story)
 {
     struct moment *moment = &story->moment;
+    memset(moment->figures, 0, sizeof moment->figures);
     while (story->next < story->held || refill(story)) {
         activity_follow(&moment->activity, &moment->step);
         moment->step = story->buffer[story->next++];
         if (moment->step.kind == STEP_CLOCK)
-            moment->epoch = epoch_after(moment->epoch, moment->step.time, step_clock_hz(&moment->step));
+            moment->epoch = epoch_after(moment->epoch, moment->step.time, step_wide_value(&moment->step));
         else if (moment->step.kind == STEP_IMAGE)
             moment->image = moment->step.context;
+        else if (moment->step.kind == STEP_FIGURE)
+            moment->figures[moment->step.detail % STEP_FIGURE_COUNT] = step_wide_value(&moment->step);
         else
             return moment;
     }

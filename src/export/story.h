@@ -34,6 +34,7 @@ void story_rewind(struct story *story, struct story_watcher watcher);
 /* Where the reader is. `activity` is what ran until the step. */
 struct moment {
     struct step step;
+    uint64_t figures[STEP_FIGURE_COUNT]; /* 0 unless the step has them */
     struct epoch epoch;
     uint16_t image;
     struct activity activity;
@@ -41,7 +42,7 @@ struct moment {
 
 /*
  * NULL at the end, and else valid until the next call. The first step is STEP_START, and the last a STEP_LOSS
- * of LOSS_END. No STEP_CLOCK, STEP_IMAGE or STEP_LINE comes.
+ * of LOSS_END. No STEP_CLOCK, STEP_IMAGE, STEP_FIGURE or STEP_LINE comes.
  */
 const struct moment *story_next(struct story *story);
 /* From the first step to the last. */

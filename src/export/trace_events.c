@@ -64,7 +64,7 @@ void trace_events_counter(const struct trace_events *events, const char *name, s
                           double value)
 {
     fprintf(events->to,
-            ",\n{\"ph\":\"C\",\"pid\":1,\"name\":%s,\"ts\":" MICROSECONDS ",\"args\":{\"value\":%.10g}}",
+            ",\n{\"ph\":\"C\",\"pid\":1,\"name\":%s,\"ts\":" MICROSECONDS ",\"args\":{\"value\":%.15g}}",
             name, AS_MICROSECONDS(at.nanoseconds), value);
 }
 

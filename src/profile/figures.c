@@ -504,3 +504,14 @@ struct figure figures_sample_load(const struct figures *figures, uint64_t weight
     return (struct figure){ratio(weight, figures->sample_weight) * (1 - figures->stopped_share.value),
                            rough ? FIGURE_ESTIMATE : FIGURE_EXACT};
 }
+
+struct figure figures_time_share(const struct figures *figures, struct duration part)
+{
+    if (!figures->cycles || !part.certainty)
+        return unknown;
+    const bool in_seconds = part.seconds >= 0 && figures->length.seconds > 0;
+    const double share =
+        in_seconds ? part.seconds / figures->length.seconds : part.cycles / (double)figures->cycles;
+    const bool time_lost = figures->losses.events > figures->losses.overflows;
+    return (struct figure){fmin(share, 1), time_lost ? FIGURE_ESTIMATE : part.certainty};
+}

@@ -27,18 +27,6 @@ void profile_free(struct profile *profile)
     free(profile);
 }
 
-void profile_report_steps(struct profile *profile, struct step_sink sink)
-{
-    profile->step_sink = sink;
-}
-
-void profile_pass_steps(struct profile *profile)
-{
-    if (profile->step_count)
-        profile->step_sink.take(profile->step_sink.context, profile->steps, profile->step_count);
-    profile->step_count = 0;
-}
-
 void profile_configure(struct profile *profile, const struct settings *settings)
 {
     const uint64_t clock = settings_get(settings, SETTING_CLOCK_HZ, 0),
@@ -230,16 +218,8 @@ static void take_rare(struct profile *profile, const struct event *event)
         take_gap(profile, event);
     else if (event->kind == PACKET_SKIPPED)
         sums->losses.skipped_bytes += event->value;
-    else if (event->kind == PACKET_STIMULUS)
-        note_step(profile, (struct step){event->time, event->value, event->id, STEP_STIMULUS,
-                                         (uint8_t)(event_length(event) - 1)});
-    else if (event->kind >= PACKET_DATA_PC && event->kind <= PACKET_DATA_WRITE)
-        note_step(profile, (struct step){event->time, event->value, event->id, STEP_DATA,
-                                         (uint8_t)((unsigned)(event->kind - PACKET_DATA_PC) |
-                                                   (event_length(event) - 1) << 4)});
-    else if (event->kind == PACKET_COUNTER || event->kind == PACKET_PMU)
-        note_step(profile, (struct step){event->time, event->value, 0,
-                                         event->kind == PACKET_PMU ? STEP_PMU : STEP_COUNTER, 0});
+    else
+        profile_note_packet(profile, event);
 }
 
 static void count_packets(struct tally_sums *sums, const struct event *events, size_t count)

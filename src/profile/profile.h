@@ -16,6 +16,16 @@ void profile_free(struct profile *profile);
 /* From now on the sink gets each step, by the end of the call that led to it. */
 void profile_report_steps(struct profile *profile, struct step_sink sink);
 
+struct profile_waking {
+    struct activity activity;
+    bool has_exceptions;
+};
+
+/* It is called once, before the first packet that may be an instrument's, and after all earlier steps. */
+void profile_await_instruments(struct profile *profile,
+                               void (*wake)(void *context, const struct profile_waking *waking),
+                               void *context);
+
 /* Close the window before the clock changes. */
 void profile_configure(struct profile *profile, const struct settings *settings);
 void profile_take(struct profile *profile, const struct event *events, size_t count);

@@ -1,4 +1,4 @@
-/* Private to profile.c, which follows the interrupts, and profile_tasks.c. */
+/* Private to profile.c, which follows the interrupts, and its companions. */
 #ifndef ITMTOP_SRC_PROFILE_PROFILE_STATE_H
 #define ITMTOP_SRC_PROFILE_PROFILE_STATE_H
 
@@ -55,6 +55,8 @@ struct profile {
 
     struct step_sink step_sink;
     size_t step_count;
+    void (*wake)(void *context, const struct profile_waking *waking); /* NULL once it has been called */
+    void *wake_context;
 
     uint64_t sample_keys[SAMPLE_BATCH];
     struct step steps[STEP_BATCH];
@@ -70,7 +72,10 @@ struct profile {
     struct tally tallies[3];
 };
 
+/* profile_steps.c */
 void profile_pass_steps(struct profile *profile);
+/* For the packets that the accountant has no use for itself. */
+void profile_note_packet(struct profile *profile, const struct event *event);
 
 static inline void note_step(struct profile *profile, struct step step)
 {

@@ -21,9 +21,10 @@ void publisher_retire_vector(struct publisher *publisher, const struct profile *
 
 /*
  * `heading` has all but the figures and the history, and its timeline and console are taken over. `notices`
- * join the diagnostics that the figures call for.
+ * join the diagnostics that the figures call for. The caller may add measurements before it shares the
+ * snapshot.
  */
-const struct snapshot *publisher_snapshot(struct publisher *publisher, const struct snapshot *heading,
-                                          struct profile *profile, const struct diagnostic_list *notices);
+struct snapshot *publisher_snapshot(struct publisher *publisher, const struct snapshot *heading,
+                                    struct profile *profile, const struct diagnostic_list *notices);
 
 #endif

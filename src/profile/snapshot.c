@@ -180,8 +180,8 @@ static void add_diagnostics(const struct snapshot *snapshot, struct figures *fig
     figures->diagnostic_count = list->count;
 }
 
-const struct snapshot *publisher_snapshot(struct publisher *publisher, const struct snapshot *heading,
-                                          struct profile *profile, const struct diagnostic_list *notices)
+struct snapshot *publisher_snapshot(struct publisher *publisher, const struct snapshot *heading,
+                                    struct profile *profile, const struct diagnostic_list *notices)
 {
     struct owned_snapshot *owned = must_calloc(1, sizeof *owned);
     struct snapshot *snapshot = &owned->snapshot;
@@ -248,6 +248,8 @@ void snapshot_release(const struct snapshot *snapshot)
         return;
     figure_rows_free(&owned->window_rows);
     figure_rows_free(&owned->total_rows);
+    measurements_free(&snapshot->window.measurements);
+    measurements_free(&snapshot->total.measurements);
     timeline_free(snapshot->timeline);
     console_release(snapshot->console);
     free(owned->marks);

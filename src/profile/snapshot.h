@@ -5,6 +5,7 @@
 
 #include "probe/settings.h"
 #include "src/profile/figure.h"
+#include "src/profile/measurements.h"
 #include "src/trace/streams.h"
 
 #include <stdbool.h>
@@ -185,6 +186,7 @@ struct figures {
     uint64_t sample_gaps,
         odd_sample_gaps; /* the timebase check: spacings of samples, and those that fit no period */
     struct losses losses;
+    struct measurements measurements;
 
     const struct diagnostic *diagnostics; /* warnings first */
     size_t diagnostic_count;
@@ -270,6 +272,9 @@ const char *packet_class_name(enum packet_class kind);
 
 /* The load that samples of this total weight stand for. */
 struct figure figures_sample_load(const struct figures *figures, uint64_t weight);
+
+/* The share of the whole length that so much of it is. */
+struct figure figures_time_share(const struct figures *figures, struct duration part);
 
 /* These return NULL if there is none. */
 const struct interrupt_figures *figures_interrupt(const struct figures *figures, uint16_t number);

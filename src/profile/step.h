@@ -17,7 +17,7 @@ enum step_kind {
     STEP_IDLE = 5,     /* context: what the lowest run counts as, since a kernel may idle in it */
     STEP_LOSS = 6,     /* value: enum loss_cause. All runs end unmeasured, and the task is unknown. */
     STEP_SAMPLE = 7,   /* context: who ran; value: the address */
-    STEP_STIMULUS = 8, /* context: the port; detail: how many bytes `value` has */
+    STEP_STIMULUS = 8, /* context: the port; detail: see stimulus_size() */
     STEP_LINE = 9,     /* value: the serial number of a console line that begins here */
     STEP_MARK = 10,    /* value: enum mark_kind */
     /* The timeline keeps none of the rest. */
@@ -27,7 +27,22 @@ enum step_kind {
     STEP_CLOCK = 14,   /* see step_of_clock() */
     STEP_IMAGE = 15,   /* context: the image that runs from here on */
     STEP_START = 16,   /* the range of time that the user wants begins */
+    /* The instruments make these out of writes to their ports. */
+    STEP_FIGURE = 17, /* belongs to the next step that is none; see step_of_figure() */
+    STEP_CALL = 18,   /* context: whose stack; value: the function. FIGURE_LATENESS */
+    STEP_RETURN = 19, /* likewise, and if measured FIGURE_WALL and FIGURE_OWN; STEP_LATE blurs the second */
+    STEP_SPAN_BEGIN = 20, /* context: the unit's row; value: the operation's id. FIGURE_LATENESS */
+    STEP_SPAN_END = 21,   /* likewise, and if measured FIGURE_WALL */
+    STEP_SPAN_COUNT = 22, /* context: the counter's row; value: the amount. FIGURE_WHOLE */
     STEP_KIND_COUNT
+};
+
+enum step_figure {
+    FIGURE_LATENESS, /* cycles from when it happened to the step's time */
+    FIGURE_WALL,
+    FIGURE_OWN, /* the wall time less that of interrupts and other tasks */
+    FIGURE_WHOLE,
+    STEP_FIGURE_COUNT
 };
 
 /* What a comparator has traced. */
@@ -43,6 +58,8 @@ enum data_kind {
 enum {
     STEP_LATE = 1,     /* the packet had no on-time timestamp */
     STEP_MEASURED = 2, /* of an exit: the run is in the figures; of a task: the switch itself was seen */
+    STEP_ORPHAN = 4,   /* of a return or the end of a span: its beginning was not seen */
+    STIMULUS_LATE = 8, /* STEP_LATE, for a write to a port */
 };
 
 /* After those of enum gap_cause. */
@@ -65,9 +82,21 @@ static inline struct step step_of_clock(uint64_t time, uint64_t clock_hz)
     return (struct step){time, (uint32_t)clock_hz, (uint16_t)(clock_hz >> 32), STEP_CLOCK, 0};
 }
 
-static inline uint64_t step_clock_hz(const struct step *step)
+/* Of STEP_CLOCK or STEP_FIGURE. */
+static inline uint64_t step_wide_value(const struct step *step)
 {
     return (uint64_t)step->context << 32 | step->value;
+}
+
+static inline struct step step_of_figure(uint64_t time, enum step_figure figure, uint64_t value)
+{
+    return (struct step){time, (uint32_t)value, (uint16_t)(value >> 32), STEP_FIGURE, (uint8_t)figure};
+}
+
+/* The bytes in `value`. */
+static inline unsigned stimulus_size(const struct step *step)
+{
+    return step->detail & 7U;
 }
 
 struct step_sink {

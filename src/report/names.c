@@ -76,6 +76,26 @@ bool name_fits_interrupt(const char *text, const struct firmware *firmware,
            (is_irq && strcmp(text, compose(&buffer, "IRQ%d", row->number - EXCEPTION_FIRST_IRQ)) == 0);
 }
 
+/* False unless text of the ELF file starts there. */
+static bool read_string(const struct firmware *firmware, uint32_t address, char *name, size_t size)
+{
+    const struct stretch stretch = firmware_stretch_at(firmware, address);
+    const uint8_t *end =
+        stretch.size && stretch.kind != STRETCH_THUMB ? memchr(stretch.bytes, 0, stretch.size) : NULL;
+    for (const uint8_t *at = stretch.bytes; end && at < end; at++)
+        if (*at < ' ')
+            return false;
+    if (end && end != stretch.bytes)
+        text_copy(name, size, (const char *)stretch.bytes);
+    return end && end != stretch.bytes;
+}
+
+void name_string(const struct firmware *firmware, uint32_t address, char *name, size_t size)
+{
+    if (!read_string(firmware, address, name, size))
+        snprintf(name, size, "0x%08" PRIx32, address);
+}
+
 const char *name_task(const struct firmware *firmware, const struct task_figures *task,
                       struct name_buffer *buffer)
 {
@@ -85,8 +105,10 @@ const char *name_task(const struct firmware *firmware, const struct task_figures
         return compose(buffer, "task %" PRIu32, task->id);
     uint32_t offset;
     const char *variable = firmware_variable_at(firmware, task->id, &offset);
-    if (!variable)
-        return compose(buffer, "0x%08" PRIx32, task->id);
+    if (!variable) {
+        name_string(firmware, task->id, buffer->text, NAME_SIZE);
+        return buffer->text;
+    }
     if (offset == 0)
         return variable;
     /* The offset is what tells the tasks in one array apart, so the name gives way to it. */

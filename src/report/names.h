@@ -4,6 +4,7 @@
 
 #include "src/report/hotspots.h"
 
+#define NAME_ALL_IDLE "(all idle)" /* of the units of spans */
 #define NAME_BUILD_LABEL " [build "
 
 /* Room for a name that has to be made up. The functions return either its text or a longer-lived string. */
@@ -23,7 +24,7 @@ const char *name_interrupt_row(const struct firmware *firmware, const struct int
 /* Whether a user may mean this interrupt by the text: its name, its handler's, or one such as "IRQ 28". */
 bool name_fits_interrupt(const char *text, const struct firmware *firmware,
                          const struct interrupt_figures *row);
-/* The target's name for it, else the variable at its address, else its id. */
+/* The target's name for it, else the variable or string at its address, else its id. */
 const char *name_task(const struct firmware *firmware, const struct task_figures *task,
                       struct name_buffer *buffer);
 /* Either of those, or "(thread mode)", "(task unknown)", "(unknown)" or "(other tasks)". */
@@ -34,6 +35,8 @@ const char *name_context(const struct firmware *firmware, const struct figures *
 const char *name_function(const struct hot_function *row, struct name_buffer *buffer);
 /* "main [build 2]", for code of an image that no longer runs. `name` may be the buffer's. */
 const char *name_outdated(const char *name, uint16_t image, struct name_buffer *buffer);
+/* The string constant at an address, as much as fits, else the address. */
+void name_string(const struct firmware *firmware, uint32_t address, char *name, size_t size);
 /* The part after the last separator of either kind. */
 const char *name_of_file(const char *path);
 

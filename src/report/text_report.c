@@ -4,6 +4,7 @@
 #include "src/report/format.h"
 #include "src/report/losses.h"
 #include "src/report/names.h"
+#include "src/report/text_measurements.h"
 #include "src/report/text_table.h"
 #include "src/symbols/chip_names.h"
 #include "src/util/text.h"
@@ -383,6 +384,7 @@ void text_report_print(FILE *to, const struct snapshot *snapshot, const struct f
     if (options.lines)
         print_lines(&page, &hot);
     hot_functions_free(&hot);
+    text_print_measurements(to, figures, catalog, page.most_rows, page.style);
     for (size_t i = 0; i < figures->diagnostic_count; i++) {
         fputs(i ? "" : "\n", to);
         print_diagnostic(&page, &figures->diagnostics[i]);

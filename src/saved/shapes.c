@@ -69,6 +69,29 @@ SHAPE(losses, COUNT(1, overflows), COUNT(2, probe_overruns), COUNT(3, ring_drops
 SHAPE(diagnostic, TEXT(1, code), TEXT(2, message), UP_TO(3, severity, SEVERITY_WARNING));
 #undef SHAPED
 
+#define SHAPED struct call_figures
+SHAPE(call, COUNT(1, caller), COUNT(2, address), UP_TO(3, context, LAST_CONTEXT), COUNT(4, image),
+      COUNT(5, calls), COUNT(6, measured), STRUCT(7, self, duration), STRUCT(8, inclusive, duration),
+      STRUCT(9, longest, duration));
+#undef SHAPED
+
+#define SHAPED struct span_figures
+SHAPE(span, TEXT(1, name), STRUCT(2, operations, figure), COUNT(3, measured), STRUCT(4, busy, duration),
+      STRUCT(5, share, figure), STRUCT(6, mean, duration), STRUCT(7, longest, duration));
+#undef SHAPED
+
+#define SHAPED struct span_counter
+SHAPE(span_counter, COUNT(1, unit), TEXT(2, name), TEXT(3, whole_name), COUNT(4, amount), COUNT(5, whole),
+      UP_TO(6, certainty, FIGURE_ESTIMATE), STRUCT(7, ratio, figure));
+#undef SHAPED
+
+#define SHAPED struct measurements
+SHAPE(measurements, LIST(1, calls, call_count, CALL_PATH_LIMIT, call), UP_TO(2, call_counts, FIGURE_ESTIMATE),
+      LIST(3, spans, span_count, SPAN_UNIT_LIMIT, span),
+      LIST(4, span_counters, span_counter_count, SPAN_COUNTER_LIMIT, span_counter),
+      STRUCT(5, all_idle, duration), STRUCT(6, all_idle_share, figure));
+#undef SHAPED
+
 #define SHAPED struct figures
 SHAPE(figures, FLAG(1, timed), FLAG(2, has_thread), FLAG(3, mixed_clocks), COUNT(4, cycles),
       COUNT(5, thread_cycles), COUNT(6, unknown_cycles), STRUCT(7, length, duration),
@@ -84,7 +107,8 @@ SHAPE(figures, FLAG(1, timed), FLAG(2, has_thread), FLAG(3, mixed_clocks), COUNT
       EACH(29, PART_UNSIGNED, packets, .most = UINT64_MAX),
       EACH(30, PART_UNSIGNED, packet_bytes, .most = UINT64_MAX), COUNT(31, late_timestamps),
       COUNT(32, sample_gaps), COUNT(33, odd_sample_gaps), STRUCT(34, losses, losses),
-      LIST(35, diagnostics, diagnostic_count, DIAGNOSTIC_LIMIT, diagnostic));
+      LIST(35, diagnostics, diagnostic_count, DIAGNOSTIC_LIMIT, diagnostic),
+      STRUCT(36, measurements, measurements));
 #undef SHAPED
 
 #define SHAPED struct history_mark

@@ -122,6 +122,13 @@ static bool are_sound_figures(const struct figures *figures)
     for (size_t i = 0; i < figures->task_count; i++)
         if (figures->tasks[i].context <= (i ? figures->tasks[i - 1].context : CONTEXT_UNKNOWN))
             return false;
+    const struct measurements *measured = &figures->measurements;
+    for (size_t i = 0; i < measured->call_count; i++)
+        if (measured->calls[i].caller >= i && measured->calls[i].caller != NO_CALLER)
+            return false;
+    for (size_t i = 0; i < measured->span_counter_count; i++)
+        if (measured->span_counters[i].unit >= measured->span_count)
+            return false;
     return weight == figures->sample_weight;
 }
 

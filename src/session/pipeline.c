@@ -4,7 +4,6 @@
 #include "src/session/handover.h"
 #include "src/session/pipeline_state.h"
 #include "src/session/verdict.h"
-#include "src/symbols/chip_names.h"
 #include "src/util/text.h"
 
 #include <math.h>
@@ -22,33 +21,6 @@ static void start_host_time(struct pipeline *pipeline)
     pipeline->host_window_end = interval > 0 ? (uint64_t)(interval * 1e9) : NEVER;
 }
 
-static void take_steps(void *context, const struct step *steps, size_t count)
-{
-    const struct pipeline *pipeline = context;
-    const struct step_sink sink = pipeline->options.step_sink;
-    chronicle_take(pipeline->chronicle, steps, count);
-    if (sink.take)
-        sink.take(sink.context, steps, count);
-}
-
-void pipeline_start_range(struct pipeline *pipeline)
-{
-    chronicle_start(pipeline->chronicle, pipeline->now);
-    take_steps(pipeline, &(struct step){.time = pipeline->now, .kind = STEP_START}, 1);
-}
-
-static void rebase_steps(struct pipeline *pipeline)
-{
-    struct catalog *catalog = pipeline->options.catalog;
-    const uint16_t image = pipeline->heading.image;
-    const struct step changes[] = {step_of_clock(pipeline->now, (uint64_t)clock_of(pipeline)),
-                                   {.time = pipeline->now, .context = image, .kind = STEP_IMAGE}};
-    take_steps(pipeline, changes, COUNT_OF(changes));
-    chronicle_rebase(pipeline->chronicle, pipeline->now, image,
-                     (struct trigger_basis){catalog ? chip_names_firmware(catalog, image) : NULL,
-                                            pipeline->publisher, (uint64_t)clock_of(pipeline)});
-}
-
 struct pipeline *pipeline_new(const struct pipeline_options *options, struct pipeline_output output)
 {
     struct pipeline *pipeline = must_calloc(1, sizeof *pipeline);
@@ -63,11 +35,7 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct pip
     pipeline->to = pipeline->window_end = pipeline->host_end = NEVER;
     start_host_time(pipeline);
     frames_tap(pipeline->frames, options->tap);
-    if (options->chronicled)
-        pipeline->chronicle = chronicle_new(&options->triggers, pipeline->profile);
-    if (options->chronicled || options->step_sink.take)
-        profile_report_steps(pipeline->profile, (struct step_sink){take_steps, pipeline});
-    rebase_steps(pipeline);
+    pipeline_connect_steps(pipeline);
     return pipeline;
 }
 
@@ -76,6 +44,7 @@ void pipeline_free(struct pipeline *pipeline)
     if (!pipeline)
         return;
     free(pipeline->saved.whole.bytes);
+    bench_free(pipeline->bench);
     chronicle_free(pipeline->chronicle);
     publisher_free(pipeline->publisher);
     profile_free(pipeline->profile);
@@ -148,7 +117,7 @@ static void take_trace(struct pipeline *pipeline, const struct record *record)
         pipeline->last_hurry = pipeline->host_now;
         if (!pipeline_fix_range(pipeline))
             return;
-        rebase_steps(pipeline); /* a recording's firmware has come by now */
+        pipeline_rebase_steps(pipeline); /* a recording's firmware has come by now */
         if (pipeline->in_range)
             pipeline_start_range(pipeline);
     }
@@ -177,7 +146,7 @@ static void add_mark(struct pipeline *pipeline, enum mark_kind kind, uint64_t cl
 {
     publisher_note_mark(pipeline->publisher,
                         (struct history_mark){kind, (double)pipeline->host_now / 1e9, clock_hz});
-    take_steps(pipeline, &(struct step){.time = pipeline->now, .value = kind, .kind = STEP_MARK}, 1);
+    pipeline_add_step(pipeline, (struct step){.time = pipeline->now, .value = kind, .kind = STEP_MARK});
 }
 
 /* A window has one clock, so it ends where the clock changes. */
@@ -211,7 +180,7 @@ static void take_settings(struct pipeline *pipeline, const struct record *record
                          settings_get(settings, SETTING_TIMESTAMP_BIAS, 1) != 0);
     profile_configure(pipeline->profile, settings);
     if (settings_has(&changes, SETTING_CLOCK_HZ))
-        rebase_steps(pipeline);
+        pipeline_rebase_steps(pipeline);
 }
 
 static void take_host_time(struct pipeline *pipeline, uint64_t time)
@@ -289,7 +258,7 @@ void pipeline_set_image(struct pipeline *pipeline, uint16_t image)
              catalog_firmware(catalog, image));
     scout_forget_names(&pipeline->scout);
     pipeline->heading.image = image;
-    rebase_steps(pipeline);
+    pipeline_rebase_steps(pipeline);
 }
 
 static void take_label(struct pipeline *pipeline, const struct note *note)
@@ -355,7 +324,7 @@ static void take_note(struct pipeline *pipeline, enum record_type type, struct n
     case RECORD_VECTOR:
         publisher_note_vector(pipeline->publisher, note->what, (uint32_t)note->value,
                               (int16_t)(note->value >> 32));
-        rebase_steps(pipeline);
+        pipeline_rebase_steps(pipeline);
         break;
     case RECORD_CURRENT_TASK:
         /* While bytes are held for their framing, the trace before it has not all been taken. */

@@ -25,6 +25,7 @@ struct pipeline_options {
     struct trigger_options triggers;
 
     struct step_sink step_sink; /* optional */
+    struct step_namer *namer;   /* optional; filled in for that sink */
     struct stream_tap tap;      /* optional; bytes for it are trace, whether or not any is ITM */
     struct batch_sink sink;     /* optional */
     struct catalog *catalog;    /* for the sink, and for a change of image */

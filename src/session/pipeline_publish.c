@@ -74,10 +74,11 @@ void pipeline_publish(struct pipeline *pipeline)
     verdict_add_notices(&pipeline->notices, found, &pipeline->settings);
     pipeline->announced = true;
     chronicle_share(pipeline->chronicle, pipeline->now, heading);
-    pipeline->output.publish(
-        pipeline->output.context,
-        publisher_snapshot(pipeline->publisher, heading, pipeline->profile, &pipeline->notices),
-        by_host && !(pipeline->mode & MODE_REPLAYED) ? 0 : due);
+    struct snapshot *snapshot =
+        publisher_snapshot(pipeline->publisher, heading, pipeline->profile, &pipeline->notices);
+    bench_share(pipeline->bench, snapshot);
+    pipeline->output.publish(pipeline->output.context, snapshot,
+                             by_host && !(pipeline->mode & MODE_REPLAYED) ? 0 : due);
 }
 
 void pipeline_publish_if_changed(struct pipeline *pipeline)
@@ -94,6 +95,7 @@ void pipeline_publish_if_changed(struct pipeline *pipeline)
 void pipeline_close_window(struct pipeline *pipeline)
 {
     profile_close_window(pipeline->profile);
+    bench_close_window(pipeline->bench, pipeline->now);
     pipeline->heading.windows++;
     if (pipeline->has_events)
         chronicle_close_window(pipeline->chronicle, &pipeline->notices);

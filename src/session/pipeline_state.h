@@ -1,7 +1,8 @@
-/* Private to pipeline.c, which takes the records, and its two companions. */
+/* Private to pipeline.c, which takes the records, and its companions. */
 #ifndef ITMTOP_SRC_SESSION_PIPELINE_STATE_H
 #define ITMTOP_SRC_SESSION_PIPELINE_STATE_H
 
+#include "src/instruments/bench.h"
 #include "src/profile/publisher.h"
 #include "src/saved/snapshot_codec.h"
 #include "src/session/chronicle.h"
@@ -18,6 +19,7 @@ struct pipeline {
     struct frames *frames;
     struct profile *profile;
     struct publisher *publisher;
+    struct bench *bench;
     struct chronicle *chronicle; /* may be NULL */
     struct scout scout;
 
@@ -55,7 +57,11 @@ static inline double pacing_clock_of(const struct pipeline *pipeline)
     return clock_of(pipeline) > 0 ? clock_of(pipeline) : NOMINAL_CLOCK_HZ;
 }
 
-/* pipeline.c */
+/* pipeline_steps.c */
+void pipeline_connect_steps(struct pipeline *pipeline);
+void pipeline_add_step(struct pipeline *pipeline, struct step step);
+/* After a change of the clock, the firmware or a vector. */
+void pipeline_rebase_steps(struct pipeline *pipeline);
 void pipeline_start_range(struct pipeline *pipeline);
 
 /* pipeline_publish.c */

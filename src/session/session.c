@@ -136,7 +136,7 @@ static bool load_firmware(struct session *session, const struct session_options 
                           struct reader_options *reading, struct error *error)
 {
     const struct task_wish tasks = {!settings_has(&reading->settings, SETTING_TASK_SOURCE),
-                                    options->task_symbol};
+                                    options->task_symbol, reading->wishes.no_hooks};
     if (options->firmware_count) {
         session->watch = elf_watch_new(options->firmware, options->firmware_count, tasks, BUILD_LIMITS);
         struct firmware *firmware = firmware_open(options->firmware, options->firmware_count, error);
@@ -149,6 +149,12 @@ static bool load_firmware(struct session *session, const struct session_options 
     }
     if (!facts_gather(&reading->facts, catalog_firmware(session->catalog, 0), tasks, error))
         return false;
+    struct settings settings = reading->facts.hooks;
+    settings_merge(&settings, &reading->settings);
+    reading->settings = settings;
+    const uint64_t call_port = settings_get(&settings, SETTING_CALL_PORT, DEFAULT_CALL_PORT);
+    if (options->wants_calls && call_port < 32)
+        reading->wishes.ports |= 1U << call_port;
     /* A stimulus port carries the firmware's own ids, not the kernel's pointer. */
     if (reading->facts.null_task &&
         settings_get(&reading->settings, SETTING_TASK_SOURCE, TASKS_NONE) != TASKS_PORT)

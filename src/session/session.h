@@ -26,6 +26,7 @@ struct session_options {
     struct source_hints sources;
     struct recorder_options recording;
     const char *task_symbol; /* of the current-task pointer, if the user named it */
+    bool wants_calls;        /* their port is turned on, whether or not the firmware says that it uses it */
     enum session_pace pace;
 };
 

@@ -3,7 +3,7 @@
 #define ITMTOP_SRC_SESSION_SINK_H
 
 #include "probe/settings.h"
-#include "src/symbols/catalog.h"
+#include "src/report/names.h"
 #include "src/trace/event.h"
 
 struct event_batch {
@@ -19,6 +19,15 @@ struct batch_sink {
     void (*take)(void *context, const struct event_batch *batch);
     void *context;
     bool every_packet; /* it wants each timestamp as an event of its own */
+};
+
+/* For a sink of steps, and only while it is called: what contexts are known to be called so far. */
+struct step_namer {
+    const char *(*name)(const void *pipeline, uint16_t context, struct name_buffer *buffer);
+    /* Whether a user may mean the context by the text. */
+    bool (*fits)(const void *pipeline, const char *text, uint16_t context);
+    const void *pipeline;
+    struct catalog *catalog;
 };
 
 #endif

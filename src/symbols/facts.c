@@ -2,6 +2,16 @@
 
 #include "src/symbols/kernels.h"
 
+/* firmware/itmtop.h leaves a symbol for each port that is used. An offset of the file leaves its low bits
+ * alone. */
+static void find_hook(struct firmware_facts *facts, const struct firmware *firmware, const char *symbol,
+                      enum setting key)
+{
+    uint32_t value;
+    if (firmware_symbol(firmware, symbol, &value))
+        settings_set(&facts->hooks, key, value % 32);
+}
+
 bool facts_gather(struct firmware_facts *facts, const struct firmware *firmware, struct task_wish tasks,
                   struct error *error)
 {
@@ -11,6 +21,15 @@ bool facts_gather(struct firmware_facts *facts, const struct firmware *firmware,
         firmware_symbol(firmware, "SystemCoreClock", &facts->clock_variable);
     }
     facts->null_task = (uint8_t)kernels_null_task(firmware);
+    const struct firmware *hooked = tasks.no_hooks ? NULL : firmware;
+    find_hook(facts, hooked, "itmtop_call_port", SETTING_CALL_PORT);
+    find_hook(facts, hooked, "itmtop_span_port", SETTING_SPAN_PORT);
+    if (tasks.wanted && !tasks.symbol)
+        find_hook(facts, hooked, "itmtop_task_port", SETTING_TASK_INDEX);
+    if (settings_has(&facts->hooks, SETTING_TASK_INDEX)) {
+        settings_set(&facts->hooks, SETTING_TASK_SOURCE, TASKS_PORT);
+        return true;
+    }
     struct kernel_tasks found = {0};
     if (tasks.wanted && !kernels_find_tasks(firmware, tasks.symbol, &found) && tasks.symbol)
         return error_usage(

@@ -8,6 +8,7 @@
 struct task_wish {
     bool wanted;        /* the user has not said that tasks come some other way, or not at all */
     const char *symbol; /* of the current-task pointer; NULL to look for a known kernel's */
+    bool no_hooks;      /* the ports of firmware/itmtop.h are to stay off, that of tasks too */
 };
 
 /* `firmware` may be NULL. The facts point into it. Fails only if the wished symbol is not there. */

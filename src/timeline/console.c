@@ -115,7 +115,7 @@ unsigned typist_take(struct typist *typist, const struct step *step, struct epoc
 {
     struct open_line *open = &typist->open[step->context % PORT_COUNT];
     const uint64_t before = typist->count;
-    for (unsigned i = 0; i < step->detail; i++) {
+    for (unsigned i = 0; i < stimulus_size(step); i++) {
         const uint8_t byte = (uint8_t)(step->value >> 8 * i);
         /* Firmware pads its last word with zeros, and ends lines with CR LF. */
         if (!byte || byte == '\r')

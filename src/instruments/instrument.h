@@ -1,0 +1,78 @@
+/* An instrument reads the packets that firmware or a comparator sends on purpose. It is a row in bench.c. */
+#ifndef ITMTOP_SRC_INSTRUMENTS_INSTRUMENT_H
+#define ITMTOP_SRC_INSTRUMENTS_INSTRUMENT_H
+
+#include "src/profile/diagnostics.h"
+#include "src/symbols/firmware.h"
+#include "src/timeline/timeline.h"
+
+/* What holds at a step. `activity` is what ran until it. */
+struct surroundings {
+    const struct settings *settings;
+    const struct firmware *firmware; /* may be NULL */
+    struct diagnostic_list *notices;
+    struct activity activity;
+    struct epoch epoch;
+    uint16_t image;
+    bool has_exceptions; /* exception packets have come, so that an unknown context means loss */
+    bool has_timestamps;
+    uint64_t late_switches; /* so many changes of context have had no on-time timestamp */
+    struct step_sink out;   /* for steps of its own, which come before the one being taken */
+};
+
+static inline void emit_step(const struct surroundings *around, struct step step)
+{
+    around->out.take(around->out.context, &step, 1);
+}
+
+struct instrument_type {
+    size_t size; /* of its state, which starts out zeroed */
+    void (*close)(void *state);
+    /*
+     * Gets every step but samples. Returns whether it was the instrument's own, and so goes no further. At
+     * STEP_START, it forgets its sums.
+     */
+    bool (*take)(void *state, const struct surroundings *around, const struct step *step);
+    void (*close_window)(void *state, const struct surroundings *around, uint64_t now);
+    /* Adds its part to figures that are otherwise complete: the last window's, or the total's. */
+    void (*share)(const void *state, bool total, struct figures *figures);
+};
+
+extern const struct instrument_type call_instrument, span_instrument;
+
+/* A sum of times, which stays true in seconds when the clock changes. */
+struct time_sum {
+    double cycles, seconds;
+    bool lacks_clock;
+};
+
+static inline struct time_sum time_sum_of(double cycles, struct epoch epoch)
+{
+    return (struct time_sum){cycles, epoch.clock_hz ? cycles / (double)epoch.clock_hz : 0,
+                             !epoch.clock_hz && cycles != 0};
+}
+
+static inline void time_sum_add(struct time_sum *sum, struct time_sum more)
+{
+    *sum = (struct time_sum){sum->cycles + more.cycles, sum->seconds + more.seconds,
+                             sum->lacks_clock || more.lacks_clock};
+}
+
+static inline void time_sum_keep_longest(struct time_sum *longest, struct time_sum other)
+{
+    if (other.lacks_clock ? other.cycles > longest->cycles : other.seconds > longest->seconds)
+        *longest = other;
+}
+
+static inline struct duration time_sum_duration(struct time_sum sum, const struct figures *figures,
+                                                enum certainty certainty)
+{
+    const bool has_seconds = !sum.lacks_clock && (sum.cycles != 0 || figures->length.seconds >= 0);
+    return (struct duration){sum.cycles > 0 ? sum.cycles : 0,
+                             !has_seconds      ? -1
+                             : sum.seconds > 0 ? sum.seconds
+                                               : 0,
+                             certainty};
+}
+
+#endif

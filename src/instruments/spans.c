@@ -1,0 +1,344 @@
+/* The span records of itmtop.h: operations of units that work beside the core, and their counters. */
+#include "probe/base/memory.h"
+#include "src/instruments/instrument.h"
+#include "src/instruments/stopwatch.h"
+#include "src/report/names.h"
+
+#include <string.h>
+
+/* The high byte of the 16-bit write that begins a record. The rest of it is 32-bit words. */
+enum {
+    HEAD_BEGIN = 0xb1,
+    HEAD_END = 0xb2,
+    HEAD_COUNT = 0xb3,
+    HEAD_RATIO = 0xb4,
+};
+
+enum {
+    ID_COUNT = 256,
+    MOST_WORDS = 5,
+};
+
+enum part {
+    OPEN,
+    CLOSED,
+    TOTAL,
+    PART_COUNT
+};
+
+struct unit_sums {
+    uint64_t operations, measured, unmeasured;
+    struct time_sum busy, measured_time, longest;
+};
+
+struct unit {
+    char name[SPAN_NAME_SIZE];
+    unsigned under_way;
+    struct operation {
+        bool open, spoiled;
+        uint64_t began; /* by the stopwatch */
+    } operations[ID_COUNT];
+    struct unit_sums sums[PART_COUNT];
+};
+
+struct counter {
+    struct span_counter names;
+    uint64_t amounts[PART_COUNT], wholes[PART_COUNT];
+};
+
+struct spans {
+    struct stopwatch watch;
+    uint64_t settled; /* busy time is counted up to here, by the stopwatch */
+    struct stamped_count head;
+    uint16_t head_value; /* 0 between records */
+    uint32_t words[MOST_WORDS];
+    size_t word_count;
+
+    struct unit_sums any[PART_COUNT]; /* busy while any unit is */
+    size_t unit_count, counter_count;
+    struct unit units[SPAN_UNIT_LIMIT];
+    struct counter counters[SPAN_COUNTER_LIMIT];
+};
+
+/* It may go back a little, where a window's end was guessed from a late timestamp. */
+static void settle(struct spans *spans, const struct surroundings *around, uint64_t elapsed)
+{
+    const struct time_sum passed = time_sum_of((double)(int64_t)(elapsed - spans->settled), around->epoch);
+    bool any = false;
+    spans->settled = elapsed;
+    for (struct unit *unit = spans->units; unit < spans->units + spans->unit_count; unit++) {
+        if (unit->under_way)
+            time_sum_add(&unit->sums[OPEN].busy, passed);
+        any |= unit->under_way > 0;
+    }
+    if (any)
+        time_sum_add(&spans->any[OPEN].busy, passed);
+}
+
+static void settle_until(struct spans *spans, const struct surroundings *around, uint64_t time)
+{
+    settle(spans, around, spans->watch.elapsed + (time - MIN_OF(spans->watch.time, time)));
+}
+
+static void emit_edge(const struct spans *spans, const struct surroundings *around, struct step step)
+{
+    emit_step(around,
+              step_of_figure(step.time, FIGURE_LATENESS, step.time - MIN_OF(spans->watch.time, step.time)));
+    emit_step(around, step);
+}
+
+static void end_unmeasured(struct spans *spans, const struct surroundings *around, struct unit *unit,
+                           uint8_t id, uint64_t time, bool counts)
+{
+    const bool was_open = unit->operations[id].open;
+    unit->sums[OPEN].unmeasured += counts;
+    spans->any[OPEN].unmeasured += counts;
+    unit->under_way -= was_open;
+    unit->operations[id].open = false;
+    emit_step(around, (struct step){time, id, (uint16_t)(unit - spans->units), STEP_SPAN_END,
+                                    was_open ? 0 : STEP_ORPHAN});
+}
+
+static void abandon_all(struct spans *spans, const struct surroundings *around, uint64_t time, bool lost)
+{
+    for (struct unit *unit = spans->units; unit < spans->units + spans->unit_count; unit++)
+        for (size_t id = 0; unit->under_way; id++)
+            if (unit->operations[id].open)
+                end_unmeasured(spans, around, unit, (uint8_t)id, time, lost);
+}
+
+static void take_edge(struct spans *spans, const struct surroundings *around, struct unit *unit,
+                      uint64_t time)
+{
+    const uint8_t id = (uint8_t)spans->head_value;
+    const bool begins = spans->head_value >> 8 == HEAD_BEGIN;
+    struct operation *operation = &unit->operations[id];
+    const struct step step = {time, id, (uint16_t)(unit - spans->units),
+                              begins ? STEP_SPAN_BEGIN : STEP_SPAN_END, begins ? 0 : STEP_MEASURED};
+    spans->head.count = spans->words[1];
+    if (stopwatch_read(&spans->watch, spans->head))
+        settle(spans, around, spans->watch.elapsed);
+    else
+        abandon_all(spans, around, time, true);
+    spans->settled = spans->watch.elapsed;
+    if (begins ? operation->open : !operation->open || operation->spoiled)
+        end_unmeasured(spans, around, unit, id, time, begins || !operation->open);
+    if (begins) {
+        *operation = (struct operation){.open = true, .began = spans->watch.elapsed};
+        unit->under_way++;
+        unit->sums[OPEN].operations++;
+        emit_edge(spans, around, step);
+    } else if (operation->open) {
+        const uint64_t cycles = spans->watch.elapsed - operation->began;
+        operation->open = false;
+        unit->under_way--;
+        unit->sums[OPEN].measured++;
+        time_sum_add(&unit->sums[OPEN].measured_time, time_sum_of((double)cycles, around->epoch));
+        time_sum_keep_longest(&unit->sums[OPEN].longest, time_sum_of((double)cycles, around->epoch));
+        emit_step(around, step_of_figure(time, FIGURE_WALL, cycles));
+        emit_edge(spans, around, step);
+    }
+}
+
+static void warn_of_too_many(const struct surroundings *around)
+{
+    diagnostics_set(around->notices, "many-spans", SEVERITY_WARNING,
+                    "There are more than %d units or %d counters of spans, and the rest are left out.",
+                    SPAN_UNIT_LIMIT, SPAN_COUNTER_LIMIT);
+}
+
+static void take_counter(struct spans *spans, const struct surroundings *around, uint16_t unit, uint64_t time)
+{
+    const bool is_ratio = spans->head_value >> 8 == HEAD_RATIO;
+    const uint32_t whole = is_ratio ? spans->words[4] : 0;
+    struct span_counter names = {.unit = unit};
+    name_string(around->firmware, spans->words[1], names.name, sizeof names.name);
+    if (is_ratio)
+        name_string(around->firmware, spans->words[3], names.whole_name, sizeof names.whole_name);
+    struct counter *counter = spans->counters, *end = spans->counters + spans->counter_count;
+    while (counter < end && (counter->names.unit != unit || strcmp(counter->names.name, names.name) != 0 ||
+                             strcmp(counter->names.whole_name, names.whole_name) != 0))
+        counter++;
+    if (counter == spans->counters + SPAN_COUNTER_LIMIT) {
+        warn_of_too_many(around);
+        return;
+    }
+    spans->counter_count += counter == end;
+    counter->names = names;
+    counter->amounts[OPEN] += spans->words[2];
+    counter->wholes[OPEN] += whole;
+    emit_step(around, step_of_figure(time, FIGURE_WHOLE, whole));
+    emit_step(around, (struct step){time, spans->words[2], (uint16_t)(counter - spans->counters),
+                                    STEP_SPAN_COUNT, 0});
+}
+
+/* By its text, since one literal may have several addresses, and another in each build. */
+static void take_record(struct spans *spans, const struct surroundings *around, uint64_t time)
+{
+    char name[SPAN_NAME_SIZE] = "";
+    name_string(around->firmware, spans->words[0], name, sizeof name);
+    size_t index = 0;
+    while (index < spans->unit_count && strcmp(spans->units[index].name, name) != 0)
+        index++;
+    if (index == SPAN_UNIT_LIMIT) {
+        warn_of_too_many(around);
+        spans->any[OPEN].unmeasured++;
+        return;
+    }
+    if (index == spans->unit_count)
+        memcpy(spans->units[spans->unit_count++].name, name, sizeof name);
+    if (spans->head_value >> 8 <= HEAD_END)
+        take_edge(spans, around, &spans->units[index], time);
+    else
+        take_counter(spans, around, (uint16_t)index, time);
+}
+
+/* Returns whether the write is one of a record's. */
+static bool take_write(struct spans *spans, const struct surroundings *around, const struct step *step)
+{
+    static const size_t lengths[] = {2, 2, 3, MOST_WORDS};
+    const uint32_t head = step->value >> 8;
+    const bool is_head = stimulus_size(step) == 2 && head >= HEAD_BEGIN && head <= HEAD_RATIO;
+    const bool is_expected = spans->head_value ? stimulus_size(step) == 4 : is_head;
+    if (!is_expected) /* some were lost with no mark, and with them perhaps an end and a beginning */
+        abandon_all(spans, around, step->time, true);
+    if (is_head || !is_expected) {
+        spans->head_value = is_head ? (uint16_t)step->value : 0;
+        spans->word_count = 0;
+        spans->head = (struct stamped_count){step->time, 0, 32, around->has_timestamps,
+                                             !(step->detail & STIMULUS_LATE)};
+        return is_head || spans->unit_count;
+    }
+    spans->words[spans->word_count++] = step->value;
+    if (spans->word_count == lengths[(spans->head_value >> 8) - HEAD_BEGIN]) {
+        take_record(spans, around, step->time);
+        spans->head_value = 0;
+    }
+    return true;
+}
+
+static void start_over(struct spans *spans)
+{
+    spans->any[OPEN] = (struct unit_sums){0};
+    for (struct unit *unit = spans->units; unit < spans->units + spans->unit_count; unit++) {
+        unit->sums[OPEN] = (struct unit_sums){0};
+        for (size_t id = 0; id < ID_COUNT; id++)
+            unit->operations[id].spoiled = true;
+    }
+    for (size_t i = 0; i < spans->counter_count; i++)
+        spans->counters[i].amounts[OPEN] = spans->counters[i].wholes[OPEN] = 0;
+}
+
+static bool take(void *state, const struct surroundings *around, const struct step *step)
+{
+    struct spans *spans = state;
+    if (step->kind == STEP_STIMULUS)
+        return step->context == settings_get(around->settings, SETTING_SPAN_PORT, DEFAULT_SPAN_PORT) &&
+               take_write(spans, around, step);
+    if (step->kind == STEP_START || (step->kind == STEP_LOSS && step->value == LOSS_END))
+        settle_until(spans, around, step->time);
+    if (step->kind == STEP_START)
+        start_over(spans);
+    if (step->kind == STEP_LOSS) {
+        abandon_all(spans, around, step->time, step->value != LOSS_END);
+        spans->head_value = 0;
+    }
+    return false;
+}
+
+static void close_sums(struct unit_sums sums[PART_COUNT])
+{
+    sums[TOTAL].operations += sums[OPEN].operations;
+    sums[TOTAL].measured += sums[OPEN].measured;
+    sums[TOTAL].unmeasured += sums[OPEN].unmeasured;
+    time_sum_add(&sums[TOTAL].busy, sums[OPEN].busy);
+    time_sum_add(&sums[TOTAL].measured_time, sums[OPEN].measured_time);
+    time_sum_keep_longest(&sums[TOTAL].longest, sums[OPEN].longest);
+    sums[CLOSED] = sums[OPEN];
+    sums[OPEN] = (struct unit_sums){0};
+}
+
+static void close_count(uint64_t counts[PART_COUNT])
+{
+    counts[TOTAL] += counts[OPEN];
+    counts[CLOSED] = counts[OPEN];
+    counts[OPEN] = 0;
+}
+
+static void close_window(void *state, const struct surroundings *around, uint64_t now)
+{
+    struct spans *spans = state;
+    settle_until(spans, around, now);
+    close_sums(spans->any);
+    for (size_t i = 0; i < spans->unit_count; i++)
+        close_sums(spans->units[i].sums);
+    for (size_t i = 0; i < spans->counter_count; i++) {
+        close_count(spans->counters[i].amounts);
+        close_count(spans->counters[i].wholes);
+    }
+}
+
+/* The counter stands still while the clock does, and an operation whose beginning was lost adds nothing. */
+static enum certainty certainty_of(const struct unit_sums *sums, const struct figures *figures)
+{
+    if (!figures->timed)
+        return FIGURE_ESTIMATE;
+    return sums->unmeasured || figures->losses.events || figures->stopped_share.certainty ? FIGURE_AT_LEAST
+                                                                                          : FIGURE_EXACT;
+}
+
+static struct span_figures figures_of(const struct unit *unit, enum part part, const struct figures *figures)
+{
+    const struct unit_sums *sums = &unit->sums[part];
+    const enum certainty certainty = certainty_of(sums, figures);
+    struct span_figures row = {
+        .operations = {(double)sums->operations, figures->losses.events ? FIGURE_AT_LEAST : FIGURE_EXACT},
+        .measured = sums->measured,
+        .busy = time_sum_duration(sums->busy, figures, certainty),
+        .mean = time_sum_duration(sums->measured_time, figures,
+                                  !sums->measured             ? FIGURE_UNKNOWN
+                                  : certainty == FIGURE_EXACT ? FIGURE_EXACT
+                                                              : FIGURE_ESTIMATE),
+        .longest = time_sum_duration(sums->longest, figures, sums->measured ? certainty : FIGURE_UNKNOWN)};
+    memcpy(row.name, unit->name, sizeof row.name);
+    row.share = figures_time_share(figures, row.busy);
+    row.mean.cycles /= (double)MAX_OF(sums->measured, 1);
+    row.mean.seconds /= (double)MAX_OF(sums->measured, 1);
+    return row;
+}
+
+static void share(const void *state, bool total, struct figures *figures)
+{
+    const struct spans *spans = state;
+    const enum part part = total ? TOTAL : CLOSED;
+    struct measurements *measurements = &figures->measurements;
+    struct span_figures *rows = must_calloc(spans->unit_count + 1, sizeof *rows);
+    struct span_counter *counters = must_calloc(spans->counter_count + 1, sizeof *counters);
+    for (size_t i = 0; i < spans->unit_count; i++)
+        rows[i] = figures_of(&spans->units[i], part, figures);
+    for (size_t i = 0; i < spans->counter_count; i++) {
+        struct span_counter *row = &counters[i];
+        *row = spans->counters[i].names;
+        row->amount = spans->counters[i].amounts[part];
+        row->whole = spans->counters[i].wholes[part];
+        row->certainty = figures->losses.events ? FIGURE_AT_LEAST : FIGURE_EXACT;
+        if (row->whole)
+            row->ratio = (struct figure){(double)row->amount / (double)row->whole,
+                                         figures->losses.events ? FIGURE_ESTIMATE : FIGURE_EXACT};
+    }
+    measurements->spans = rows;
+    measurements->span_count = spans->unit_count;
+    measurements->span_counters = counters;
+    measurements->span_counter_count = spans->counter_count;
+    if (!spans->unit_count || !figures->cycles)
+        return;
+    const struct duration busy = time_sum_duration(spans->any[part].busy, figures, FIGURE_EXACT);
+    measurements->all_idle = (struct duration){
+        MAX_OF((double)figures->cycles - busy.cycles, 0),
+        busy.seconds >= 0 && figures->length.seconds >= 0 ? MAX_OF(figures->length.seconds - busy.seconds, 0)
+                                                          : -1,
+        certainty_of(&spans->any[part], figures) == FIGURE_EXACT ? FIGURE_EXACT : FIGURE_ESTIMATE};
+    measurements->all_idle_share = figures_time_share(figures, measurements->all_idle);
+}
+
+const struct instrument_type span_instrument = {sizeof(struct spans), NULL, take, close_window, share};

@@ -1,0 +1,10 @@
+#include "src/profile/measurements.h"
+
+#include <stdlib.h>
+
+void measurements_free(const struct measurements *measurements)
+{
+    free((void *)measurements->calls);
+    free((void *)measurements->spans);
+    free((void *)measurements->span_counters);
+}

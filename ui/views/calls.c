@@ -1,0 +1,138 @@
+/* The functions of instrumented firmware, with their exact calls and times. */
+#include "probe/base/memory.h"
+#include "src/report/call_summary.h"
+#include "ui/views/baseline.h"
+#include "ui/views/code.h"
+#include "ui/views/grouping.h"
+#include "ui/views/notice.h"
+#include "ui/widgets/frame.h"
+
+#include <stdlib.h>
+
+struct calls {
+    struct view view;
+    struct call_summary summary;
+};
+
+enum {
+    LOAD,
+    LOAD_CHANGE,
+    CALLS,
+    SELF,
+    INCLUSIVE,
+    MEAN,
+    LONGEST,
+    NAME
+};
+
+static const struct column columns[] = {
+    [LOAD] = {"CPU", COLUMN_NUMBER, 2, 6, 0},
+    [LOAD_CHANGE] = {"CHANGE", COLUMN_LOAD_CHANGE, 2, 6, 0},
+    [CALLS] = {"CALLS", COLUMN_NUMBER, 3, 6, 0},
+    [SELF] = {"SELF", COLUMN_NUMBER, 4, 7, 0},
+    [INCLUSIVE] = {"INCLUSIVE", COLUMN_NUMBER, 5, 7, 0},
+    [MEAN] = {"MEAN SELF", COLUMN_NUMBER, 7, 7, 0},
+    [LONGEST] = {"LONGEST", COLUMN_NUMBER, 6, 7, 0},
+    [NAME] = {"FUNCTION", COLUMN_TEXT, SLOT_PINNED, 15, 64},
+};
+
+static const struct called_function *row_at(const void *data, size_t row)
+{
+    return &((const struct calls *)data)->summary.rows[row];
+}
+
+static uint64_t identify(const void *data, size_t row)
+{
+    return grouping_identify_function(&row_at(data, row)->code);
+}
+
+static struct duration mean_self(const struct called_function *row)
+{
+    const double count = (double)MAX_OF(row->measured, 1);
+    return (struct duration){row->self.cycles / count, row->self.seconds / count,
+                             row->self.certainty == FIGURE_AT_LEAST ? FIGURE_ESTIMATE : row->self.certainty};
+}
+
+static void fill(const void *data, size_t index, size_t column, struct field *field)
+{
+    const struct format_style style = ((const struct view *)data)->scene->style;
+    const struct called_function *row = row_at(data, index);
+    if (column == LOAD)
+        field_load(field, row->load, style);
+    else if (column == CALLS)
+        field_figure(field, row->calls, format_whole(row->calls, style));
+    else if (column == NAME)
+        field_symbol(field, ROLE_TEXT, name_function(&row->code, &field->buffer));
+    else
+        field_duration(field,
+                       column == SELF        ? row->self
+                       : column == INCLUSIVE ? row->inclusive
+                       : column == MEAN      ? mean_self(row)
+                                             : row->longest,
+                       style);
+}
+
+static struct standing describe(const void *data, size_t row, struct name_buffer *buffer)
+{
+    struct hot_function code = row_at(data, row)->code;
+    code.outdated = false; /* a name is the same in every build */
+    return (struct standing){
+        .name = name_function(&code, buffer), .ran = true, .load = row_at(data, row)->load};
+}
+
+static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill};
+
+static void release(struct view *view)
+{
+    free(((struct calls *)view)->summary.rows);
+}
+
+static void refresh(struct view *view)
+{
+    struct calls *self = (struct calls *)view;
+    release(view);
+    self->summary = call_summary_make(view->scene->figures, view->scene->catalog, (struct call_filter){0});
+    baseline_compare(view, describe, self->summary.count);
+    table_update(view->table, self->summary.count, 0);
+}
+
+static void draw(struct view *view, struct canvas canvas, bool focused)
+{
+    const struct border border = {view_key(view->type), view->type->name,
+                                  "less interrupts and other tasks, but for LONGEST", focused};
+    const struct canvas inside = frame_draw(canvas, border);
+    if (!((struct calls *)view)->summary.count) {
+        notice_draw(
+            inside,
+            notice_why_empty(view->scene, view->scene->snapshot->total.measurements.call_count, "",
+                             "No call has been traced. For exact counts and times, compile some files with "
+                             "-finstrument-functions, and include itmtop.h with ITMTOP_CALL_HOOKS in one. "
+                             "For hooks written for orbstat, give --ports 30."));
+        return;
+    }
+    table_draw(view->table, inside, focused);
+    table_draw_footer(view->table, canvas);
+}
+
+static struct outcome act(struct view *view, enum action action)
+{
+    size_t row;
+    if (action != ACTION_OPEN || !table_choose(view->table, &row))
+        return (struct outcome){0};
+    const struct hot_function *code = &row_at(view, row)->code;
+    return (struct outcome){
+        .handled = true,
+        .open = &source_view,
+        .subject = code_subject_at(view->scene->catalog, CONTEXT_ANY, code->image, code->address)};
+}
+
+const struct view_type calls_view = {
+    .name = "Calls",
+    .size = sizeof(struct calls),
+    .actions = TABLE_ACTIONS,
+    .model = &model,
+    .close = release,
+    .refresh = refresh,
+    .draw = draw,
+    .act = act,
+};
