@@ -61,6 +61,7 @@ ITMTOP_OPTIONAL([DW], [libdw], [libdw-dev], [kernels' layouts and the lines of s
 ITMTOP_OPTIONAL([CAPSTONE], [capstone], [libcapstone-dev], [disassembly])
 ITMTOP_OPTIONAL([EXPAT], [expat], [libexpat1-dev], [SVD files])
 ITMTOP_OPTIONAL([ZSTD], [libzstd], [libzstd-dev], [recordings and the demo])
+ITMTOP_OPTIONAL([BABELTRACE], [babeltrace2], [libbabeltrace2-dev], [CTF exports])
 ITMTOP_OPTIONAL([CMOCKA], [cmocka], [libcmocka-dev], [the unit tests])
 ITMTOP_OPTIONAL([UNICORN], [unicorn], [libunicorn-dev], [the virtual board])
 ITMTOP_OPTIONAL([UMOCKDEV], [umockdev-1.0], [libumockdev-dev], [the virtual probes])

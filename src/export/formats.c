@@ -7,7 +7,8 @@
 static const struct export_format raw_format = {.name = "raw", .food = FOOD_BYTES, .unit = "bytes"};
 
 static const struct export_format *const formats[] = {
-    &perfetto_format, &callgrind_format, &folded_format, &flamegraph_format, &csv_format, &raw_format,
+    &ctf_format,        &perfetto_format, &callgrind_format, &folded_format,
+    &flamegraph_format, &csv_format,      &raw_format,
 };
 
 const struct export_format *export_format_named(const char *name)
