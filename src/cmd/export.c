@@ -98,30 +98,81 @@ static bool read_core(struct exporting *exporting, struct session_options option
     return fine;
 }
 
+static void release_core(struct export_core *core)
+{
+    story_free(core->story);
+    snapshot_release(core->snapshot);
+    *core = (struct export_core){0};
+}
+
+/* Whether --time ended the reading, rather than the input's own end. */
+static bool reaches_end_of_range(const struct export_core *core, const struct pipeline_options *options)
+{
+    const uint64_t clock_hz = settings_get(&core->snapshot->settings, SETTING_CLOCK_HZ, 0);
+    const double end = options->to.in_cycles ? options->to.amount : options->to.amount * (double)clock_hz;
+    return end > 0 && (double)story_range(core->story).to + 1 >= end;
+}
+
+static void tell_of_stream(uint8_t id, const char *text)
+{
+    char line[sizeof(struct error) + 64];
+    snprintf(line, sizeof line, "Stream %u: %s", id, text);
+    tell_user(line);
+}
+
 /* The ELF files and the task pointer are the first core's, so the others have only numbers and addresses. */
-static bool read_other_cores(struct exporting *exporting, const char *input, struct catalog *empty,
-                             struct error *error)
+static bool read_other_core(struct exporting *exporting, uint8_t id, const char *copy, struct catalog *empty,
+                            struct error *error)
 {
     struct export_job *job = &exporting->job;
+    struct export_core *core = &job->cores[job->core_count];
+    struct session_options options = exporting->options->session;
+    struct session *session = NULL;
+    options.reader.input = copy[0] ? copy : options.reader.input;
+    options.reader.follow = false;
+    options.firmware_count = 0;
+    options.task_symbol = NULL;
+    settings_set(&options.pipeline.overrides, SETTING_STREAM, id);
+    settings_set(&options.pipeline.overrides, SETTING_TASK_SOURCE, TASKS_NONE);
+    const bool fine = read_core(exporting, options, &session, error);
+    if (session)
+        session_close(session);
+    /* One core may well be silent in a range in which another runs. */
+    const bool silent = !fine && session && !core->snapshot && options.pipeline.from.amount > 0 &&
+                        !signals_caught() && story_is_sound(core->story, error);
+    if (silent) {
+        tell_of_stream(id, "it has no packet in the range of --time, and is left out.");
+        release_core(core);
+        job->core_count--;
+    }
+    if (!fine && !silent)
+        return false;
+    if (copy[0] && reaches_end_of_range(job->cores, &options.pipeline) &&
+        (silent || !reaches_end_of_range(core, &options.pipeline)))
+        tell_of_stream(id,
+                       "capture ended when the first core reached the end of --time, and this core had not. "
+                       "For all of its range, record first and export the recording.");
+    core->catalog = empty;
+    return silent || selection_resolve(&(struct selection){0}, core->snapshot, empty, &core->selected, error);
+}
+
+static bool read_other_cores(struct exporting *exporting, const char *copy, struct catalog *empty,
+                             struct error *error)
+{
+    const struct export_job *job = &exporting->job;
     const struct snapshot *first = job->cores[0].snapshot;
-    for (uint8_t id = 1; id <= STREAM_LAST_SOURCE && job->core_count < EXPORT_CORE_LIMIT; id++) {
+    for (uint8_t id = 1; id <= STREAM_LAST_SOURCE; id++) {
         if (!first->itm_streams[id] || id == settings_get(&first->settings, SETTING_STREAM, 0))
             continue;
-        struct session_options options = exporting->options->session;
-        struct session *session = NULL;
-        options.reader.input = input;
-        options.reader.follow = false;
-        settings_set(&options.pipeline.overrides, SETTING_STREAM, id);
-        settings_set(&options.pipeline.overrides, SETTING_TASK_SOURCE, TASKS_NONE);
-        const bool fine = read_core(exporting, options, &session, error);
-        if (session)
-            session_close(session);
-        struct export_core *core = &job->cores[job->core_count - 1];
-        if (!fine)
+        if (job->core_count == EXPORT_CORE_LIMIT)
+            tell_of_stream(id, "it is left out, as an export holds no more cores. Pick it with --stream.");
+        else if (!read_other_core(exporting, id, copy, empty, error))
             return false;
-        core->catalog = empty;
-        selection_resolve(&(struct selection){0}, core->snapshot, empty, &core->selected, error);
     }
+    if (job->core_count > 1)
+        tell_user(
+            "Each core's times count from its own first timestamp, and all are taken to have one clock. "
+            "If their clocks differ, export each with its own --stream and --clock.");
     return true;
 }
 
@@ -176,18 +227,16 @@ static bool export_profile(struct exporting *exporting, struct error *error)
     if (fine) {
         first->catalog = session_catalog(session);
         first->names = chip_names_firmware(first->catalog, first->snapshot->image);
-        print_other_warnings(&first->snapshot->total, every_core ? "several-streams" : NULL);
+        print_other_warnings(&first->snapshot->total,
+                             every_core && !snapshot_is_saved(first->snapshot) ? "several-streams" : NULL);
     }
     fine = fine &&
            selection_resolve(&options->selection, first->snapshot, first->catalog, &first->selected, error) &&
-           (!every_core || read_other_cores(exporting, copy[0] ? copy : wanted.reader.input, empty, error)) &&
-           convert(exporting, error);
+           (!every_core || read_other_cores(exporting, copy, empty, error)) && convert(exporting, error);
     if (copy[0])
         unlink(copy);
-    for (size_t i = 0; i < job->core_count; i++) {
-        story_free(job->cores[i].story);
-        snapshot_release(job->cores[i].snapshot);
-    }
+    for (size_t i = 0; i < job->core_count; i++)
+        release_core(&job->cores[i]);
     if (session)
         session_close(session);
     if (empty)
