@@ -7,14 +7,18 @@ libitmtop_a_SOURCES += \
 	src/cmd/doctor_trace.c src/cmd/doctor_trace.h \
 	src/cmd/export.c src/cmd/export_raw.c src/cmd/export_state.h \
 	src/cmd/graph.c src/cmd/graph_options.c src/cmd/graph_options.h \
+	src/cmd/listing_options.c src/cmd/listing_options.h \
 	src/cmd/options.c src/cmd/options.h \
+	src/cmd/ports.c \
 	src/cmd/progress.c src/cmd/progress.h \
 	src/cmd/report.c \
 	src/cmd/run.c src/cmd/run.h \
+	src/cmd/samples.c \
 	src/cmd/setup.c \
 	src/cmd/setup_dialects.c \
 	src/cmd/setup_plan.c src/cmd/setup_plan.h \
 	src/cmd/setup_script.c src/cmd/setup_script.h \
+	src/cmd/stream.c src/cmd/stream.h \
 	src/cmd/target_options.c src/cmd/target_options.h \
 	src/cmd/top.c \
 	src/profile/details.c \
@@ -36,12 +40,15 @@ libitmtop_a_SOURCES += \
 	src/profile/tally.c src/profile/tally.h \
 	src/profile/task_roster.c src/profile/task_roster.h \
 	src/report/call_summary.c src/report/call_summary.h \
+	src/report/exception_listing.c src/report/exception_listing.h \
 	src/report/format.c src/report/format.h \
 	src/report/hot_calls.c src/report/hot_calls.h \
 	src/report/hot_places.c src/report/hot_places.h \
 	src/report/json_report.c src/report/json_report.h \
+	src/report/json_lines.c src/report/json_lines.h \
 	src/report/listing.c src/report/listing.h \
 	src/report/losses.c src/report/losses.h \
+	src/report/sample_history.c src/report/sample_history.h \
 	src/report/selection.c src/report/selection.h \
 	src/report/graph.c src/report/graph.h \
 	src/report/text_measurements.c src/report/text_measurements.h \

@@ -6,8 +6,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &top_command,   &report_command, &decode_command, &record_command, &export_command,
-    &graph_command, &probes_command, &doctor_command, &setup_command,
+    &top_command,     &report_command, &decode_command, &record_command, &export_command, &graph_command,
+    &samples_command, &ports_command,  &probes_command, &doctor_command, &setup_command,
 };
 
 const struct command *command_named(const char *name)

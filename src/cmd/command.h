@@ -21,7 +21,7 @@ extern const struct command top_command, report_command, decode_command, record_
 extern const struct command doctor_command, setup_command;
 extern const struct command probes_command;
 extern const struct command export_command;
-extern const struct command graph_command;
+extern const struct command graph_command, samples_command, ports_command;
 
 /* NULL if `name` is none. */
 const struct command *command_named(const char *name);

@@ -2,6 +2,7 @@
 
 #include "probe/base/memory.h"
 #include "src/cmd/graph_options.h"
+#include "src/cmd/listing_options.h"
 #include "src/cmd/setup_script.h"
 #include "src/cmd/target_options.h"
 #include "src/export/export.h"
@@ -328,6 +329,18 @@ static const struct option_row rows[] = {
      "a time with its unit, as in 10us or 500cycles"},
     {"tail", 0, OPTIONS_GRAPH, FLAG(graph.tail), "name the function at each closing brace", NULL},
     {"summary", 0, OPTIONS_GRAPH, FLAG(summary_only), "print only the summary", NULL},
+    {"exceptions", 0, OPTIONS_DECODE, FLAG(listing.exceptions), "only entries, exits and returns, nested",
+     NULL},
+    {"interrupts", 0, OPTIONS_SAMPLES, FLAG(listing.samples.interrupts), "keep those that fell in interrupts",
+     NULL},
+    {"threads", 0, OPTIONS_SAMPLES, FLAG(listing.samples.threads), "keep those that fell in thread mode",
+     NULL},
+    {"numeric", 'n', OPTIONS_SAMPLES, FLAG(listing.samples.numeric), "bare addresses, with no symbols", NULL},
+    {"last", 0, OPTIONS_SAMPLES, "N", take_last, 0, "only the last N before a fault or the end",
+     "a number from 1 to 1000000"},
+    {"port", 0, OPTIONS_PORTS, "N", take_listed_port, 0, "this port (0)", "a port from 0 to 255"},
+    {"dir", 0, OPTIONS_PORTS, "DIR", take_port_folder, 0, "write each port to DIR/N.stim", "a folder"},
+    {"force", 0, OPTIONS_PORTS, FLAG(session.recording.force), "replace such files", NULL},
     {"only", 0, OPTIONS_SELECTION, "NAME", take_only, 0, "keep only this interrupt or task; may be repeated",
      "the name of an interrupt or a task"},
     {"interval", 'd', OPTIONS_WINDOWS, "TIME", take_interval, 0, "the length of a window (1s)",

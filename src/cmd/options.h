@@ -4,6 +4,7 @@
 
 #include "src/cmd/demo.h"
 #include "src/report/graph.h"
+#include "src/report/sample_history.h"
 #include "src/session/session.h"
 
 #define FIRMWARE_FILE_LIMIT 16
@@ -19,7 +20,10 @@ enum option_group {
     OPTIONS_SETUP = 1 << 7,  /* of the command of that name */
     OPTIONS_SELECTION = 1 << 8,
     OPTIONS_EXPORT = 1 << 9,
-    OPTIONS_GRAPH = 1 << 14,
+    OPTIONS_GRAPH = 1 << 10,
+    OPTIONS_DECODE = 1 << 11,
+    OPTIONS_SAMPLES = 1 << 12,
+    OPTIONS_PORTS = 1 << 13,
 };
 
 struct options {
@@ -30,6 +34,12 @@ struct options {
     const struct dialect *print; /* see setup_script.h */
     struct selection selection;
     struct graph_options graph;
+    struct listing_options {
+        struct history_options samples;
+        const char *folder;
+        bool exceptions, has_port;
+        uint8_t port;
+    } listing;
     bool summary_only, prefers_samples;
     const struct export_format *format;
     const char *output, *table;

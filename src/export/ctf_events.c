@@ -32,11 +32,20 @@ enum event_class {
     PMU_OVERFLOW,
     MARK,
     LOSS,
+    FUNCTION_ENTRY,
+    FUNCTION_RETURN,
+    FUNCTION_RETURN_UNMEASURED,
+    SPAN_BEGIN,
+    SPAN_END,
+    SPAN_END_UNMEASURED,
+    SPAN_COUNT,
     EVENT_CLASS_COUNT
 };
 
 // clang-format off
 #define RUN_FIELDS {"number", CTF_U16}, {"name", CTF_TEXT}, {"depth", CTF_U16}, {"exact", CTF_FLAG}
+#define CALL_FIELDS {"address", CTF_HEX32}, {"function", CTF_TEXT}, {"context", CTF_TEXT}, {"cycles_ago", CTF_U64}
+#define SPAN_FIELDS {"unit", CTF_TEXT}, {"id", CTF_U8}, {"cycles_ago", CTF_U64}
 #define SAMPLE_FIELDS {"context", CTF_TEXT}, {"exact", CTF_FLAG}
 
 /* What was not measured has no field, since any number there would be added up by someone. */
@@ -68,6 +77,14 @@ static const struct ctf_class classes[EVENT_CLASS_COUNT] = {
     [PMU_OVERFLOW] = {"pmu_overflow", {{"counters", CTF_HEX32}}},
     [MARK] = {"mark", {{"kind", CTF_TEXT}, {"meaning", CTF_TEXT}}},
     [LOSS] = {"loss", {{"cause", CTF_TEXT}}},
+    [FUNCTION_ENTRY] = {"function_entry", {CALL_FIELDS}},
+    [FUNCTION_RETURN] = {"function_return", {CALL_FIELDS, {"wall_cycles", CTF_U64}, {"own_cycles", CTF_U64}}},
+    [FUNCTION_RETURN_UNMEASURED] = {"function_return_unmeasured", {CALL_FIELDS}},
+    [SPAN_BEGIN] = {"span_begin", {SPAN_FIELDS}},
+    [SPAN_END] = {"span_end", {SPAN_FIELDS, {"wall_cycles", CTF_U64}}},
+    [SPAN_END_UNMEASURED] = {"span_end_unmeasured", {SPAN_FIELDS}},
+    [SPAN_COUNT] = {"span_count", {{"unit", CTF_TEXT}, {"name", CTF_TEXT}, {"amount", CTF_U32},
+                                   {"whole_name", CTF_TEXT}, {"whole", CTF_U32}}},
 };
 
 /* A class with fewer fields ignores the rest. */
@@ -187,6 +204,13 @@ static void take_idle(struct ctf_events *events, const struct moment *moment)
         add(events, context < EXCEPTION_COUNT ? IDLE_EXIT : IDLE_ENTRY, NO_VALUES);
 }
 
+static char *name_code(const struct ctf_events *events, const struct moment *moment)
+{
+    const struct function *function =
+        firmware_function_at(catalog_firmware(events->core->catalog, moment->image), moment->step.value);
+    return text_plain(function ? function->name : "", "");
+}
+
 static void take_sample(struct ctf_events *events, const struct moment *moment)
 {
     const struct step *step = &moment->step;
@@ -198,9 +222,7 @@ static void take_sample(struct ctf_events *events, const struct moment *moment)
             VALUES({.text = context}, {is_exact(step)}));
         return;
     }
-    const struct function *function =
-        firmware_function_at(catalog_firmware(events->core->catalog, moment->image), step->value);
-    char *name = text_plain(function ? function->name : "", "");
+    char *name = name_code(events, moment);
     add(events, PC_SAMPLE, VALUES({step->value}, {.text = name}, {.text = context}, {is_exact(step)}));
     free(name);
 }
@@ -220,7 +242,7 @@ static void take_stimulus(struct ctf_events *events, const struct moment *moment
     const struct step *step = &moment->step;
     /* A saved snapshot has only the lines, and its story spells them out in writes that never were. */
     if (!snapshot_is_saved(events->core->snapshot))
-        add(events, STIMULUS, VALUES({step->context}, {step->detail}, {step->value}));
+        add(events, STIMULUS, VALUES({step->context}, {stimulus_size(step)}, {step->value}));
     typist_take(events->typist, step, moment->epoch);
 }
 
@@ -252,6 +274,48 @@ static void take_mark(struct ctf_events *events, const struct moment *moment)
 {
     const struct mark_style *style = mark_style((enum mark_kind)moment->step.value);
     add(events, MARK, VALUES({.text = style->name}, {.text = style->meaning}));
+}
+
+static void take_call(struct ctf_events *events, const struct moment *moment)
+{
+    const struct step *step = &moment->step;
+    if (!keep(events, step->context))
+        return;
+    char *name = name_code(events, moment);
+    add(events,
+        step->kind == STEP_CALL        ? FUNCTION_ENTRY
+        : step->detail & STEP_MEASURED ? FUNCTION_RETURN
+                                       : FUNCTION_RETURN_UNMEASURED,
+        VALUES({step->value}, {.text = name}, {.text = name_of(events, step->context)},
+               {moment->figures[FIGURE_LATENESS]}, {moment->figures[FIGURE_WALL]},
+               {moment->figures[FIGURE_OWN]}));
+    free(name);
+}
+
+static void take_span(struct ctf_events *events, const struct moment *moment)
+{
+    const struct step *step = &moment->step;
+    char *unit = text_plain(events->core->snapshot->total.measurements.spans[step->context].name, "");
+    add(events,
+        step->kind == STEP_SPAN_BEGIN  ? SPAN_BEGIN
+        : step->detail & STEP_MEASURED ? SPAN_END
+                                       : SPAN_END_UNMEASURED,
+        VALUES({.text = unit}, {step->value}, {moment->figures[FIGURE_LATENESS]},
+               {moment->figures[FIGURE_WALL]}));
+    free(unit);
+}
+
+static void take_span_count(struct ctf_events *events, const struct moment *moment)
+{
+    const struct measurements *measured = &events->core->snapshot->total.measurements;
+    const struct span_counter *counter = &measured->span_counters[moment->step.context];
+    char *names[] = {text_plain(measured->spans[counter->unit].name, ""), text_plain(counter->name, ""),
+                     text_plain(counter->whole_name, "")};
+    add(events, SPAN_COUNT,
+        VALUES({.text = names[0]}, {.text = names[1]}, {moment->step.value}, {.text = names[2]},
+               {moment->figures[FIGURE_WHOLE]}));
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        free(names[i]);
 }
 
 static bool is_loss(const struct step *step)
@@ -299,11 +363,12 @@ void ctf_events_foresee(struct ctf_events *events, const struct step *step)
 void ctf_events_take(struct ctf_events *events, const struct moment *moment)
 {
     static void (*const takers[STEP_KIND_COUNT])(struct ctf_events *, const struct moment *) = {
-        [STEP_ENTER] = take_entry,   [STEP_INSIDE] = take_entry,  [STEP_EXIT] = take_exit,
-        [STEP_THREAD] = take_thread, [STEP_TASK] = take_task,     [STEP_IDLE] = take_idle,
-        [STEP_LOSS] = take_loss,     [STEP_SAMPLE] = take_sample, [STEP_STIMULUS] = take_stimulus,
-        [STEP_MARK] = take_mark,     [STEP_DATA] = take_data,     [STEP_COUNTER] = take_counter,
-        [STEP_PMU] = take_pmu,
+        [STEP_ENTER] = take_entry,     [STEP_INSIDE] = take_entry,  [STEP_EXIT] = take_exit,
+        [STEP_THREAD] = take_thread,   [STEP_TASK] = take_task,     [STEP_IDLE] = take_idle,
+        [STEP_LOSS] = take_loss,       [STEP_SAMPLE] = take_sample, [STEP_STIMULUS] = take_stimulus,
+        [STEP_MARK] = take_mark,       [STEP_DATA] = take_data,     [STEP_COUNTER] = take_counter,
+        [STEP_PMU] = take_pmu,         [STEP_CALL] = take_call,     [STEP_RETURN] = take_call,
+        [STEP_SPAN_BEGIN] = take_span, [STEP_SPAN_END] = take_span, [STEP_SPAN_COUNT] = take_span_count,
     };
     const struct step *step = &moment->step;
     const struct activity *activity = &moment->activity;

@@ -1,6 +1,7 @@
 /* A timeline for the Perfetto UI, in the Trace Event format of JSON, which other viewers and jq read too. */
 #include "probe/base/memory.h"
 #include "src/export/perfetto_instruments.h"
+#include "src/report/json_lines.h"
 #include "src/report/names.h"
 #include "src/timeline/console.h"
 
@@ -50,7 +51,7 @@ static const char *name_of(struct writer *writer, uint16_t context)
     struct name_buffer buffer;
     const char *name = name_context(writer->core->names, &writer->core->snapshot->total, context, &buffer);
     trace_events_name_track(&writer->out, TRACK_CONTEXTS + context, name);
-    return writer->names[context] = trace_events_quote(name);
+    return writer->names[context] = json_quote(name);
 }
 
 static bool count(struct writer *writer, uint16_t context)
@@ -74,7 +75,8 @@ static void write_run(struct writer *writer, const struct moment *moment, struct
 {
     const struct step *step = &moment->step;
     const struct instant entered = writer->entered[moment->activity.depth - 1];
-    if (!(step->detail & STEP_MEASURED)) {
+    if (!(step->detail & STEP_MEASURED) ||
+        moment->activity.runs[moment->activity.depth - 1].kind != STEP_ENTER) {
         write_unmeasured(writer, step->context, entered);
         return;
     }
@@ -82,8 +84,9 @@ static void write_run(struct writer *writer, const struct moment *moment, struct
         return;
     const char *name = name_of(writer, step->context);
     trace_events_slice(&writer->out, TRACK_CONTEXTS + step->context, "interrupt", name, entered, now);
-    fprintf(writer->out.to, ",\"args\":{\"self_cycles\":%" PRIu32 ",\"wall_cycles\":%" PRIu64 "}",
-            step->value, now.cycle - entered.cycle);
+    fprintf(writer->out.to, ",\"args\":{\"wall_cycles\":%" PRIu64, now.cycle - entered.cycle);
+    json_line_number(writer->out.to, "self_cycles", step->value < UINT32_MAX, step->value);
+    fputc('}', writer->out.to);
     trace_events_end(&writer->out);
     trace_events_slice(&writer->out, TRACK_NESTING, "nesting", name, entered, now);
     trace_events_end(&writer->out);
@@ -152,7 +155,7 @@ static void write_sample(struct writer *writer, const struct moment *moment, str
                                          step->value % 2 ? NULL : firmware_function_at(firmware, step->value),
                                      .address = step->value};
     struct name_buffer buffer;
-    char *name = trace_events_quote(name_function(&row, &buffer));
+    char *name = json_quote(name_function(&row, &buffer));
     const char *context = step->context == CONTEXT_UNKNOWN ? "null" : name_of(writer, step->context);
     trace_events_instant(&writer->out, TRACK_SAMPLES, "sample", name, now);
     fprintf(writer->out.to, ",\"args\":{\"in\":%s", context);
@@ -166,7 +169,7 @@ static void write_sample(struct writer *writer, const struct moment *moment, str
 static void write_line(void *context, const struct console_line *line)
 {
     struct writer *writer = context;
-    char *text = trace_events_quote(line->text);
+    char *text = json_quote(line->text);
     trace_events_instant(&writer->out, TRACK_CONSOLE, "console", text, instant_of(line->time, line->seconds));
     fprintf(writer->out.to, ",\"args\":{\"port\":%u,\"cut_by_loss\":%s}", line->port,
             line->broken ? "true" : "false");
@@ -177,7 +180,7 @@ static void write_line(void *context, const struct console_line *line)
 
 static void write_mark(struct writer *writer, const struct step *step, struct instant now)
 {
-    char *text = trace_events_quote(mark_style((enum mark_kind)step->value)->meaning);
+    char *text = json_quote(mark_style((enum mark_kind)step->value)->meaning);
     trace_events_instant(&writer->out, TRACK_GAPS, "mark", text, now);
     trace_events_end(&writer->out);
     count(writer, CONTEXT_ANY);

@@ -56,7 +56,7 @@ static struct instant when(const struct moment *moment)
 static void write_stretch(struct instrument_tracks *tracks, const struct moment *moment, unsigned track,
                           const char *category, const char *raw_name, struct instant from)
 {
-    char *name = trace_events_quote(raw_name);
+    char *name = json_quote(raw_name);
     if (moment->step.detail & STEP_MEASURED) {
         trace_events_slice(tracks->out, track, category, name, from, when(moment));
         fprintf(tracks->out->to, ",\"args\":{\"wall_cycles\":%" PRIu64, moment->figures[FIGURE_WALL]);
@@ -131,7 +131,7 @@ static void write_total(struct instrument_tracks *tracks, const struct moment *m
 {
     char raw[2 * SPAN_NAME_SIZE + 4];
     snprintf(raw, sizeof raw, "%s: %s", unit, counter);
-    char *name = trace_events_quote(raw);
+    char *name = json_quote(raw);
     trace_events_counter(tracks->out, name, when(moment), (double)total);
     free(name);
 }

@@ -1,12 +1,10 @@
 #include "src/export/trace_events.h"
 
 #include "probe/base/memory.h"
-#include "src/util/text.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define MICROSECONDS "%" PRIu64 ".%03" PRIu64
 #define AS_MICROSECONDS(nanoseconds) (nanoseconds) / 1000, (nanoseconds) % 1000
@@ -16,23 +14,9 @@ struct instant instant_of(uint64_t cycle, double seconds)
     return (struct instant){cycle, seconds < 0 ? cycle : (uint64_t)fmin(round(seconds * 1e9), 9e18)};
 }
 
-char *trace_events_quote(const char *raw)
-{
-    char *plain = text_plain(raw, ""), *quoted = must_calloc(strlen(plain) + 2, 2), *to = quoted;
-    *to++ = '"';
-    for (const char *from = plain; *from; from++) {
-        if (*from == '"' || *from == '\\')
-            *to++ = '\\';
-        *to++ = *from;
-    }
-    *to = '"';
-    free(plain);
-    return quoted;
-}
-
 static void write_name(const struct trace_events *events, const char *key, unsigned track, const char *raw)
 {
-    char *name = trace_events_quote(raw);
+    char *name = json_quote(raw);
     fprintf(events->to, "{\"ph\":\"M\",\"pid\":1,\"tid\":%u,\"name\":\"%s\",\"args\":{\"name\":%s}}", track,
             key, name);
     free(name);

@@ -2,6 +2,8 @@
 #ifndef ITMTOP_SRC_EXPORT_TRACE_EVENTS_H
 #define ITMTOP_SRC_EXPORT_TRACE_EVENTS_H
 
+#include "src/report/json_lines.h"
+
 #include <stdint.h>
 #include <stdio.h>
 
@@ -22,8 +24,7 @@ void trace_events_close(const struct trace_events *events);
 /* Tracks are shown in order of number. This and the process's name are raw text. */
 void trace_events_name_track(const struct trace_events *events, unsigned track, const char *name);
 
-/* Raw text as a JSON string, to be freed. The names below are such strings. */
-char *trace_events_quote(const char *raw);
+/* The names from here on are as json_quote() makes them. */
 void trace_events_counter(const struct trace_events *events, const char *name, struct instant at,
                           double value);
 

@@ -16,6 +16,12 @@
 #define EXCEPTION_FIRST_IRQ 16
 #define TASK_LIMIT 1024
 
+/* From HardFault to SecureFault. */
+static inline bool exception_is_fault(unsigned number)
+{
+    return number >= 3 && number <= 7;
+}
+
 /* Who was running: an exception by its number, or one of these. A task keeps its number for the whole run. */
 enum context {
     CONTEXT_THREAD = 0, /* thread mode, in no known task */

@@ -143,22 +143,27 @@ static void print_details(FILE *to, const struct event *event, const struct firm
     }
 }
 
-static void print_event(FILE *to, uint64_t offset, const struct event *event, double clock,
+void listing_print_time(FILE *to, const struct event *event, struct epoch epoch)
+{
+    char cycles[24] = "-", seconds[40] = "-";
+    if (event->stamp != STAMP_NONE) {
+        const char *mark = event->stamp == STAMP_LATE ? "~" : "";
+        snprintf(cycles, sizeof cycles, "%s%" PRIu64, mark, event->time);
+        snprintf(seconds, sizeof seconds, "%s%.9f", mark, epoch_seconds(epoch, event->time));
+    }
+    fprintf(to, "%13s", cycles);
+    if (epoch.clock_hz)
+        fprintf(to, " %15s", seconds);
+}
+
+static void print_event(FILE *to, uint64_t offset, const struct event *event, struct epoch epoch,
                         const struct firmware *firmware)
 {
     const uint8_t kind = event->kind;
     const bool bare =
         kind == PACKET_SLEEP || kind == PACKET_PROHIBITED || kind == PACKET_SYNC || kind == PACKET_OVERFLOW;
-    char cycles[24] = "-", seconds[40] = "-";
-    if (event->stamp != STAMP_NONE) {
-        const char *mark = event->stamp == STAMP_LATE ? "~" : "";
-        snprintf(cycles, sizeof cycles, "%s%" PRIu64, mark, event->time);
-        if (clock > 0)
-            snprintf(seconds, sizeof seconds, "%s%.9f", mark, (double)event->time / clock);
-    }
-    fprintf(to, "%10" PRIu64 " %13s", offset, cycles);
-    if (clock > 0)
-        fprintf(to, " %15s", seconds);
+    fprintf(to, "%10" PRIu64 " ", offset);
+    listing_print_time(to, event, epoch);
     fprintf(to, "  %-*s", bare ? 0 : 13, kind_names[kind]);
     if (!bare)
         print_details(to, event, firmware);
@@ -167,15 +172,15 @@ static void print_event(FILE *to, uint64_t offset, const struct event *event, do
 
 void listing_print(struct listing *listing, FILE *to, const struct event_batch *batch)
 {
-    const double clock = (double)settings_get(batch->settings, SETTING_CLOCK_HZ, 0);
     const struct firmware *firmware = chip_names_firmware(batch->catalog, batch->image);
     if (batch->in_range && !listing->has_heading) {
-        fprintf(to, "%10s %13s%s  PACKET\n", "OFFSET", "CYCLE", clock > 0 ? "         SECONDS" : "");
+        fprintf(to, "%10s %13s%s  PACKET\n", "OFFSET", "CYCLE",
+                batch->epoch.clock_hz ? "         SECONDS" : "");
         listing->has_heading = true;
     }
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
         if (batch->in_range && event->kind != PACKET_PADDING)
-            print_event(to, listing->offset, event, clock, firmware);
+            print_event(to, listing->offset, event, batch->epoch, firmware);
         listing->offset += event->kind == PACKET_SKIPPED ? event->value : event_length(event);
     }
 }

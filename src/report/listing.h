@@ -14,4 +14,7 @@ struct listing {
 
 void listing_print(struct listing *listing, FILE *to, const struct event_batch *batch);
 
+/* The columns of cycles and, with a clock, of seconds: "~" marks a late timestamp, and "-" none. */
+void listing_print_time(FILE *to, const struct event *event, struct epoch epoch);
+
 #endif

@@ -50,6 +50,7 @@ static void pass_on(struct pipeline *pipeline, const struct event *events, size_
                                                                         .count = count,
                                                                         .in_range = pipeline->in_range,
                                                                         .settings = &pipeline->settings,
+                                                                        .epoch = pipeline->epoch,
                                                                         .catalog = options->catalog,
                                                                         .image = pipeline->heading.image});
 }

@@ -31,6 +31,7 @@ struct pipeline {
     struct note link; /* the latest RECORD_LINK */
 
     /* In cycles. */
+    struct epoch epoch;
     uint64_t now, from, to, window_end;
     bool in_range, past_range, has_events;
 

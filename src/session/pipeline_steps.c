@@ -84,6 +84,7 @@ void pipeline_rebase_steps(struct pipeline *pipeline)
 {
     const uint64_t clock_hz = (uint64_t)clock_of(pipeline);
     const uint16_t image = pipeline->heading.image;
+    pipeline->epoch = epoch_after(pipeline->epoch, pipeline->now, clock_hz);
     bench_rebase(pipeline->bench, pipeline->now, clock_hz, image, names_of(pipeline));
     pipeline_add_step(pipeline, step_of_clock(pipeline->now, clock_hz));
     pipeline_add_step(pipeline, (struct step){.time = pipeline->now, .context = image, .kind = STEP_IMAGE});

@@ -4,6 +4,8 @@
 
 #include "probe/settings.h"
 #include "src/report/names.h"
+#include "src/report/selection.h"
+#include "src/timeline/timeline.h"
 #include "src/trace/event.h"
 
 struct event_batch {
@@ -11,6 +13,7 @@ struct event_batch {
     size_t count;
     bool in_range; /* false for those before --time, which only tell what state the range begins in */
     const struct settings *settings;
+    struct epoch epoch;
     struct catalog *catalog;
     uint16_t image;
 };
@@ -21,7 +24,8 @@ struct batch_sink {
     bool every_packet; /* it wants each timestamp as an event of its own */
 };
 
-/* For a sink of steps, and only while it is called: what contexts are known to be called so far. */
+/* For a sink of steps, while it is called and after the last snapshot: what contexts are known to be called
+ * so far. */
 struct step_namer {
     const char *(*name)(const void *pipeline, uint16_t context, struct name_buffer *buffer);
     /* Whether a user may mean the context by the text. */
@@ -29,5 +33,14 @@ struct step_namer {
     const void *pipeline;
     struct catalog *catalog;
 };
+
+static inline bool step_namer_selects(const struct step_namer *namer, const struct selection *selection,
+                                      uint16_t context)
+{
+    bool selected = !selection->count;
+    for (size_t i = 0; i < selection->count && !selected; i++)
+        selected = namer->fits(namer->pipeline, selection->names[i], context);
+    return selected;
+}
 
 #endif

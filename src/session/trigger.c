@@ -8,11 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    EXCEPTION_HARD_FAULT = 3,
-    EXCEPTION_SECURE_FAULT = 7,
-};
-
 struct watch {
     bool resolved, has_run;
     uint64_t entered;
@@ -158,7 +153,7 @@ static void take_entry(struct trigger *trigger, const struct step *step)
     watch->has_run = true;
     if (!watch->resolved)
         resolve(trigger, step->context);
-    if (wanted && step->context >= EXCEPTION_HARD_FAULT && step->context <= EXCEPTION_SECURE_FAULT)
+    if (wanted && exception_is_fault(step->context))
         fire(trigger, FIRING_FAULT, step, 0);
 }
 

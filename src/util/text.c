@@ -118,6 +118,27 @@ void text_write_plain(FILE *to, const char *text, const char *special)
     free(plain);
 }
 
+void text_filter_end(struct text_filter *filter, FILE *to)
+{
+    text_print(to, filter->begun, !text_locale_is_utf8());
+    *filter = (struct text_filter){0};
+}
+
+void text_filter_print(struct text_filter *filter, FILE *to, const uint8_t *bytes, size_t size)
+{
+    for (const uint8_t *byte = bytes; byte < bytes + size; byte++) {
+        uint32_t character;
+        if ((*byte & 0xc0) != 0x80)
+            text_filter_end(filter, to);
+        if (*byte == '\n' || *byte == '\t')
+            fputc(*byte, to);
+        else if (*byte != '\r')
+            filter->begun[strlen(filter->begun)] = (char)*byte;
+        if (decode_utf8(filter->begun, &character) || strlen(filter->begun) == sizeof filter->begun - 1)
+            text_filter_end(filter, to);
+    }
+}
+
 void text_copy(char *to, size_t size, const char *from)
 {
     size_t length = strnlen(from, size - 1);

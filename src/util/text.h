@@ -32,6 +32,15 @@ char *text_valid_utf8(const char *text);
 char *text_plain(const char *text, const char *special);
 void text_write_plain(FILE *to, const char *text, const char *special);
 
+/* For a terminal: bytes as they come, cut anywhere. Only newlines and tabs are obeyed. All zeros is a new
+ * one. */
+struct text_filter {
+    char begun[5]; /* the start of a character */
+};
+
+void text_filter_print(struct text_filter *filter, FILE *to, const uint8_t *bytes, size_t size);
+void text_filter_end(struct text_filter *filter, FILE *to);
+
 /* Copies as much as fits, never part of a character, and always terminates. */
 void text_copy(char *to, size_t size, const char *from);
 

@@ -27,7 +27,7 @@ tests_unit_timeline_test_LDADD = tests/support/libscenario.a $(UNIT_LIBS)
 tests_unit_trigger_test_LDADD = tests/support/libscenario.a $(UNIT_LIBS)
 endif
 
-CORE_CLI_TESTS = tests/cli/captures_test.sh tests/cli/export_test.sh tests/cli/report_test.sh tests/cli/usage_test.sh
+CORE_CLI_TESTS = tests/cli/captures_test.sh tests/cli/export_test.sh tests/cli/listings_test.sh tests/cli/report_test.sh tests/cli/usage_test.sh
 TESTS += $(CORE_CLI_TESTS)
 THREADED_TESTS += tests/cli/report_test.sh
 EXTRA_DIST += $(CORE_CLI_TESTS)
