@@ -21,10 +21,19 @@ stop_live() {
 
 # await_report FILTER: until the filter is true of what is recorded so far.
 await_report() {
-    eventually recorded_so_far "$1"
+    pause=await_more_recording eventually recorded_so_far "$1"
+}
+
+# The recording grows only three times a second. A write can be dated before it is readable, so this also gives up.
+await_more_recording() {
+    for _ in {1..12}; do
+        nap
+        [[ last-look -nt run.itmtop ]] || break
+    done
 }
 
 recorded_so_far() {
+    : >last-look
     "$ITMTOP" report --json run.itmtop >so-far.json || fail "$(cat live.err)"
     expect_json "$1" true so-far.json
 }
@@ -48,7 +57,7 @@ measure_between_marks() {
         first=$(boardctl mark)
         await_cycles "$1"
         last=$(boardctl mark)
-        eventually mark_time "$last" >/dev/null
+        pause=await_more_recording eventually recorded_mark "$last"
         range=$(mark_time "$first")cycles || continue
         range+=,$(mark_time "$last")cycles
         "$ITMTOP" report --json --time "$range" run.itmtop 2>/dev/null | jq -e '.losses.probe_overruns == 0' >/dev/null && break
@@ -59,9 +68,16 @@ measure_between_marks() {
     run 0 report --json --time "$range" run.itmtop
 }
 
+# recorded_mark NUMBER: it has arrived. Leaves all that have in the file stimuli, for mark_time.
+recorded_mark() {
+    : >last-look
+    "$ITMTOP" decode run.itmtop 2>/dev/null | LC_ALL=C grep -aF stimulus >stimuli
+    mark_time "$1" >/dev/null
+}
+
 mark_time() {
-    "$ITMTOP" decode run.itmtop 2>/dev/null | awk -v value="$(printf '0x%08x' "$1")" \
-        '$4 == "stimulus" && $6 == 31 && $7 == value { sub("~", "", $2); print $2; found = 1 } END { exit !found }'
+    awk -v value="$(printf '0x%08x' "$1")" \
+        '$4 == "stimulus" && $6 == 31 && $7 == value { sub("~", "", $2); print $2; found = 1 } END { exit !found }' stimuli
 }
 
 # against_ledger FILTER VALUE: the filter sees the report as . and the ledger as $ledger.

@@ -54,7 +54,6 @@ stop_rig() {
 
 # For a test in which itmtop measures the board against the host's clock. That means nothing if the host is too slow.
 needs_real_time() {
-    
     excuse=skip_if_behind
 }
 

@@ -70,12 +70,17 @@ expect_json() {
 }
 
 # eventually COMMAND...: retries until it succeeds. The limit only ends a hang; no test depends on it.
+# A caller whose command is costly may name in `pause` a function that waits until another try is worthwhile.
 eventually() {
     local deadline=$((SECONDS + ${PATIENCE:-60}))
     until (excuse='' "$@") 2>eventually.err; do
         ((SECONDS < deadline)) || fail "never true: $*" "$(cat eventually.err)"
-        sleep 0.05
+        "${pause:-nap}"
     done
+}
+
+nap() {
+    sleep 0.05
 }
 
 # at_exit COMMAND: runs when the test ends, however it ends.
