@@ -26,7 +26,8 @@ include tests/board/probes.mk
 
 # Those that ThreadSanitizer has something to say about.
 check-threaded:
-	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(THREADED_TESTS)'
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(THREADED_TESTS)' \
+		check_PROGRAMS='$(filter-out $(filter-out $(THREADED_TESTS),$(TESTS)),$(check_PROGRAMS))'
 .PHONY: check-threaded
 
 EXTRA_DIST += tests/bench/bench.py
