@@ -46,6 +46,7 @@ has() {
 # await_cycles N: until so many more are recorded.
 await_cycles() {
     await_report '.cycles > 0'
+    await_more_recording
     await_report ".cycles > $(($(jq .cycles so-far.json) + $1))"
 }
 
