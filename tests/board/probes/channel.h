@@ -16,6 +16,7 @@ enum channel_request {
     CHANNEL_OPEN_USB, /* data: the node's path. The reply carries the descriptor to poll */
     CHANNEL_OPEN_HID, /* data: the node's path. After the reply, the socket carries bare reports */
     CHANNEL_SUBMIT,
+    CHANNEL_SUBMIT_AND_REAP, /* reaps only if that URB is the next to be reaped; else the reply names none */
     CHANNEL_REAP,
     CHANNEL_DISCARD,
     CHANNEL_CLAIM,
@@ -37,6 +38,11 @@ struct channel_header {
     int32_t error;   /* the call's errno */
     int32_t status;  /* the URB's */
 };
+
+static inline bool channel_submits(const struct channel_header *header)
+{
+    return header->request == CHANNEL_SUBMIT || header->request == CHANNEL_SUBMIT_AND_REAP;
+}
 
 bool channel_address(struct sockaddr_un *address, const char *path);
 /* Reaches the host process that the environment names. Returns -1 on failure. */

@@ -1,6 +1,8 @@
 /*
  * Preloaded into clients, ahead of umockdev's library: it hands usbfs and hidraw calls to the host process.
- * The descriptor of a USB node is a pipe that the host makes poll as usbfs does, so poll() needs no stand-in.
+ * The descriptor of a USB node is a pipe that the host makes poll as usbfs does,
+ * except for an URB that ended at once: that comes back with its submission, to spare a second trip to the
+ * host.
  */
 #undef _FILE_OFFSET_BITS /* open and open64 are both defined here */
 #undef _FORTIFY_SOURCE
@@ -35,6 +37,20 @@
 static atomic_int links[MAX_DESCRIPTORS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint8_t reply_data[CHANNEL_MAX_DATA];
+
+/* All under the lock. Only our poll() can tell of an early URB, and not if it is already waiting. */
+static struct {
+    int fd;
+    struct usbdevfs_urb *urb;
+} early;
+static bool uses_poll;
+static unsigned pollers;
+
+static int next_poll(struct pollfd *fds, nfds_t count, int timeout)
+{
+    FIND_NEXT(poll);
+    return next(fds, count, timeout);
+}
 
 static int link_of(int fd)
 {
@@ -86,35 +102,50 @@ static int open_node(const char *path)
     return fd;
 }
 
-static int submit(int link, struct usbdevfs_urb *urb)
+static struct usbdevfs_urb *take_result(const struct channel_header *reply)
+{
+    struct usbdevfs_urb *urb = reply->urb;
+    size_t offset = urb->type == USBDEVFS_URB_TYPE_CONTROL ? SETUP_PACKET_SIZE : 0;
+    if (reply->size)
+        memcpy((uint8_t *)urb->buffer + offset, reply_data, reply->size);
+    urb->status = reply->status;
+    urb->actual_length = (int)reply->length;
+    return urb;
+}
+
+static int submit(int fd, int link, struct usbdevfs_urb *urb)
 {
     bool sends = urb->type == USBDEVFS_URB_TYPE_CONTROL || !(urb->endpoint & 0x80);
     if (urb->buffer_length < 0 || (sends && urb->buffer_length > CHANNEL_MAX_DATA))
         return EINVAL;
-    struct channel_header header = {.request = CHANNEL_SUBMIT,
+    bool may_be_early = uses_poll && !pollers && !early.urb;
+    struct channel_header header = {.request = may_be_early ? CHANNEL_SUBMIT_AND_REAP : CHANNEL_SUBMIT,
                                     .urb = urb,
                                     .target = urb->endpoint,
                                     .length = (uint32_t)urb->buffer_length,
                                     .size = sends ? (uint32_t)urb->buffer_length : 0};
-    return call(link, &header, urb->buffer, NULL);
+    int error = call(link, &header, urb->buffer, NULL);
+    if (!error && header.urb) {
+        early.fd = fd;
+        early.urb = take_result(&header);
+    }
+    return error;
 }
 
 static int reap(int fd, int link, struct usbdevfs_urb **reaped)
 {
-    if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) == 0)
+    if (early.urb && early.fd == fd) {
+        *reaped = early.urb;
+        early.urb = NULL;
+        return 0;
+    }
+    if (next_poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) == 0)
         return EAGAIN;
     struct channel_header header = {.request = CHANNEL_REAP};
     int error = call(link, &header, NULL, NULL);
-    if (error)
-        return error;
-    struct usbdevfs_urb *urb = header.urb;
-    size_t offset = urb->type == USBDEVFS_URB_TYPE_CONTROL ? SETUP_PACKET_SIZE : 0;
-    if (header.size)
-        memcpy((uint8_t *)urb->buffer + offset, reply_data, header.size);
-    urb->status = header.status;
-    urb->actual_length = (int)header.length;
-    *reaped = urb;
-    return 0;
+    if (!error)
+        *reaped = take_result(&header);
+    return error;
 }
 
 static int get_driver(int link, struct usbdevfs_getdriver *query)
@@ -151,7 +182,7 @@ static int usbfs_ioctl(int fd, int link, unsigned request, void *argument)
                                 USBDEVFS_CAP_REAP_AFTER_DISCONNECT;
         return 0;
     case USBDEVFS_SUBMITURB:
-        return submit(link, argument);
+        return submit(fd, link, argument);
     case USBDEVFS_REAPURBNDELAY:
         return reap(fd, link, argument);
     case USBDEVFS_DISCARDURB:
@@ -187,6 +218,36 @@ static int hidraw_ioctl(unsigned request, void *argument)
     return 0;
 }
 
+static int poll_nodes(struct pollfd *fds, nfds_t count, int timeout)
+{
+    struct pollfd *due = NULL;
+    pthread_mutex_lock(&lock);
+    uses_poll = true;
+    pollers++;
+    for (nfds_t i = 0; early.urb && i < count; i++)
+        if (fds[i].fd == early.fd && fds[i].events & POLLOUT)
+            due = &fds[i];
+    pthread_mutex_unlock(&lock);
+
+    int ready = next_poll(fds, count, due ? 0 : timeout);
+    pthread_mutex_lock(&lock);
+    pollers--;
+    pthread_mutex_unlock(&lock);
+    if (due && ready >= 0) {
+        ready += !due->revents;
+        due->revents |= POLLOUT;
+    }
+    return ready;
+}
+
+static void forget_early_urb(int fd)
+{
+    pthread_mutex_lock(&lock);
+    if (early.fd == fd)
+        early.urb = NULL;
+    pthread_mutex_unlock(&lock);
+}
+
 /* The C library's own names, for its functions and their parameters, are reserved ones. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name) */
 
@@ -209,14 +270,24 @@ int ioctl(int fd, unsigned long request, ...)
     return result_of(error);
 }
 
+int poll(struct pollfd *fds, nfds_t count, int timeout)
+{
+    for (nfds_t i = 0; i < count; i++)
+        if (link_of(fds[i].fd) > 0)
+            return poll_nodes(fds, count, timeout);
+    return next_poll(fds, count, timeout);
+}
+
 int close(int fd)
 {
     FIND_NEXT(close);
     int link = link_of(fd);
     if (link)
         links[fd] = 0;
-    if (link > 0)
+    if (link > 0) {
+        forget_early_urb(fd);
         next(link);
+    }
     return next(fd);
 }
 

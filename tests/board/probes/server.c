@@ -120,7 +120,7 @@ static bool serve(struct rig *rig, struct client *client)
     if (!channel_receive(client->link, &request, data, NULL))
         return false;
     data[request.size] = '\0';
-    if (request.request == CHANNEL_COMMAND || (request.request == CHANNEL_SUBMIT && request.size))
+    if (request.request == CHANNEL_COMMAND || (channel_submits(&request) && request.size))
         pace_catch_up(rig);
 
     bool hid = request.request == CHANNEL_OPEN_HID;

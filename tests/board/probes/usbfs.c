@@ -289,6 +289,44 @@ static void reap(struct client *client)
     free(urb);
 }
 
+/* A transfer ends with a short packet or a full buffer. Returns false if the endpoint ran dry first. */
+static bool fill(struct client *client, struct urb *urb)
+{
+    struct probe *probe = client->probe;
+    uint8_t packet[MAX_USB_PACKET];
+    for (int length; (length = probe_next_packet(probe, urb->endpoint, packet)) != NAK;) {
+        size_t size = (size_t)length;
+        size_t taken = MIN_OF(size, urb->capacity - urb->actual);
+        memcpy(urb->data + urb->actual, packet, taken);
+        urb->actual += taken;
+        if (taken < size)
+            probe_violation(probe, "a packet of %zu bytes overflows a read from endpoint %02x", size,
+                            urb->endpoint);
+        if (size < probe_usb_packet_size(probe) || urb->actual == urb->capacity) {
+            complete(client, urb, taken < size ? -EOVERFLOW : 0);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void fill_pending(struct client *client)
+{
+    /* An endpoint's URBs fill in order. */
+    bool dry[UINT8_MAX + 1] = {false};
+    for (struct urb *next, *urb = TAILQ_FIRST(&client->pending); urb; urb = next) {
+        uint8_t endpoint = (uint8_t)urb->endpoint;
+        next = TAILQ_NEXT(urb, links);
+        dry[endpoint] = dry[endpoint] || !fill(client, urb);
+    }
+}
+
+static bool is_next_to_reap(struct client *client, const void *id)
+{
+    fill_pending(client);
+    return !TAILQ_EMPTY(&client->done) && TAILQ_FIRST(&client->done)->id == id;
+}
+
 void usbfs_serve(struct usbfs *usbfs, struct client *client, const struct channel_header *request,
                  const uint8_t *data)
 {
@@ -299,7 +337,7 @@ void usbfs_serve(struct usbfs *usbfs, struct client *client, const struct channe
     }
     if (!client->probe)
         reply.error = ENODEV;
-    else if (request->request == CHANNEL_SUBMIT)
+    else if (channel_submits(request))
         reply.error = submit(usbfs, client, request, data);
     else if (request->request == CHANNEL_DISCARD)
         reply.error = discard(client, request->urb);
@@ -307,6 +345,12 @@ void usbfs_serve(struct usbfs *usbfs, struct client *client, const struct channe
         reply.error = ENOENT;
     else
         reply.error = serve_interface(usbfs, client, request);
+
+    if (request->request == CHANNEL_SUBMIT_AND_REAP && !reply.error &&
+        is_next_to_reap(client, request->urb)) {
+        reap(client);
+        return;
+    }
 
     bool names_driver = request->request == CHANNEL_GET_DRIVER && !reply.error;
     const char *driver = names_driver ? driver_of(usbfs, client->probe, request->target) : NULL;
@@ -330,39 +374,11 @@ bool usbfs_serve_hid(struct client *client)
     return true;
 }
 
-/* A transfer ends with a short packet or a full buffer. Returns false if the endpoint ran dry first. */
-static bool fill(struct client *client, struct urb *urb)
-{
-    struct probe *probe = client->probe;
-    uint8_t packet[MAX_USB_PACKET];
-    for (int length; (length = probe_next_packet(probe, urb->endpoint, packet)) != NAK;) {
-        size_t size = (size_t)length;
-        size_t taken = MIN_OF(size, urb->capacity - urb->actual);
-        memcpy(urb->data + urb->actual, packet, taken);
-        urb->actual += taken;
-        if (taken < size)
-            probe_violation(probe, "a packet of %zu bytes overflows a read from endpoint %02x", size,
-                            urb->endpoint);
-        if (size < probe_usb_packet_size(probe) || urb->actual == urb->capacity) {
-            complete(client, urb, taken < size ? -EOVERFLOW : 0);
-            return true;
-        }
-    }
-    return false;
-}
-
 void usbfs_pump(struct usbfs *usbfs)
 {
     for (size_t i = 0; i < usbfs->client_count; i++) {
-        struct client *client = usbfs->clients[i];
-        /* An endpoint's URBs fill in order. */
-        bool dry[UINT8_MAX + 1] = {false};
-        for (struct urb *next, *urb = TAILQ_FIRST(&client->pending); urb; urb = next) {
-            uint8_t endpoint = (uint8_t)urb->endpoint;
-            next = TAILQ_NEXT(urb, links);
-            dry[endpoint] = dry[endpoint] || !fill(client, urb);
-        }
-        update_signal(client);
+        fill_pending(usbfs->clients[i]);
+        update_signal(usbfs->clients[i]);
     }
 }
 
