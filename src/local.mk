@@ -35,6 +35,7 @@ libitmtop_a_SOURCES += \
 	src/report/format.c src/report/format.h \
 	src/report/hot_calls.c src/report/hot_calls.h \
 	src/report/hot_places.c src/report/hot_places.h \
+	src/report/json_fields.h \
 	src/report/json_report.c src/report/json_report.h \
 	src/report/listing.c src/report/listing.h \
 	src/report/losses.c src/report/losses.h \

@@ -1,0 +1,87 @@
+/* How every command's JSON spells numbers, names and marks. Only for builds with HAVE_JANSSON. */
+#ifndef ITMTOP_SRC_REPORT_JSON_FIELDS_H
+#define ITMTOP_SRC_REPORT_JSON_FIELDS_H
+
+#include "src/profile/snapshot.h"
+#include "src/util/text.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+static inline void put(json_t *object, const char *key, json_t *value)
+{
+    json_object_set_new(object, key, value);
+}
+
+static inline json_t *add_row(json_t *array)
+{
+    json_t *row = json_object();
+    json_array_append_new(array, row);
+    return row;
+}
+
+static inline json_t *whole(uint64_t value)
+{
+    return json_integer((json_int_t)value);
+}
+
+static inline json_t *whole_if(bool known, uint64_t value)
+{
+    return known ? whole(value) : json_null();
+}
+
+static inline json_t *text(const char *raw)
+{
+    if (!raw || !*raw)
+        return json_null();
+    char *valid = text_valid_utf8(raw);
+    json_t *string = json_string(valid);
+    free(valid);
+    return string;
+}
+
+/* Puts the value under `key`, and how far it is proved under "certainty". */
+static inline void put_marked(json_t *object, const char *key, json_t *value, enum certainty certainty)
+{
+    static const char *const names[] = {
+        [FIGURE_EXACT] = "exact", [FIGURE_AT_LEAST] = "at-least", [FIGURE_ESTIMATE] = "estimate"};
+    if (!json_object_get(object, "certainty"))
+        put(object, "certainty", json_object());
+    put(json_object_get(object, "certainty"), key, text(names[certainty]));
+    put(object, key, certainty ? json_incref(value) : json_null());
+    json_decref(value);
+}
+
+static inline void put_figure(json_t *object, const char *key, struct figure figure)
+{
+    put_marked(object, key, json_real(figure.value), figure.certainty);
+}
+
+static inline void put_cycles(json_t *object, const char *key, struct duration duration)
+{
+    put_marked(object, key, whole((uint64_t)(duration.cycles + 0.5)), duration.certainty);
+}
+
+static inline json_t *diagnostics(const struct figures *figures)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < figures->diagnostic_count; i++) {
+        const struct diagnostic *diagnostic = &figures->diagnostics[i];
+        json_t *row = add_row(array);
+        put(row, "code", text(diagnostic->code));
+        put(row, "severity", text(diagnostic->severity == SEVERITY_WARNING ? "warning" : "note"));
+        put(row, "message", text(diagnostic->message));
+    }
+    return array;
+}
+
+/* Prints and frees it. */
+static inline void print_json(FILE *to, json_t *object)
+{
+    /* Escapes for all but ASCII keep the control characters above 127 away from a terminal. */
+    json_dumpf(object, to, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
+    fputc('\n', to);
+    json_decref(object);
+}
+
+#endif
