@@ -1,0 +1,42 @@
+/* The range in which the trace proves a figure to lie. docs/budgets.md has the rules that this follows. */
+#ifndef ITMTOP_SRC_CHECK_EVIDENCE_H
+#define ITMTOP_SRC_CHECK_EVIDENCE_H
+
+#include "src/check/subject.h"
+#include "src/report/uncertainty.h"
+
+enum doubt {
+    DOUBT_NONE,
+    /* With these there is no value. */
+    DOUBT_UNKNOWN_NAME,
+    DOUBT_NO_RUN,
+    DOUBT_NO_CLOCK,
+    DOUBT_NO_TIMESTAMPS,
+    DOUBT_NO_EXCEPTIONS,
+    DOUBT_NO_SAMPLES,
+    DOUBT_NONE_SELECTED,
+    /* These widen the range. */
+    DOUBT_TIMEBASE,
+    DOUBT_ELF_MISMATCH,
+    DOUBT_CLOCK_STOPS,
+    DOUBT_UNMEASURED,
+    DOUBT_CUT_OFF,
+    DOUBT_UNKNOWN_TIME,
+    DOUBT_ESTIMATE,
+    DOUBT_SAMPLING,
+    DOUBT_RESOLUTION,
+    DOUBT_KIND_COUNT
+};
+
+/* In the dimension of the rule's unit. */
+struct evidence {
+    struct figure measured;
+    struct range proved;     /* `high` may be infinite */
+    enum doubt below, above; /* what took either end furthest from the value */
+    double unmeasured;       /* the share of runs that may be missing from it */
+};
+
+struct evidence evidence_gather(const struct rule *rule, const struct subject *subject,
+                                const struct trial *trial);
+
+#endif

@@ -1,0 +1,182 @@
+#include "src/check/finding.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    const char *code, *words;
+} doubts[DOUBT_KIND_COUNT] = {
+    [DOUBT_UNKNOWN_NAME] = {"unknown-name",
+                            "Nothing of this name has this figure. itmtop report lists the names."},
+    [DOUBT_NO_RUN] = {"not-measured", "It was never measured from end to end. Capture for longer."},
+    [DOUBT_NO_CLOCK] = {"no-clock", "The core clock is unknown. Give it as in --clock 72MHz."},
+    [DOUBT_NO_TIMESTAMPS] = {"no-timestamps", "The trace has no timestamps."},
+    [DOUBT_NO_EXCEPTIONS] = {"no-exceptions", "The trace has no exception packets."},
+    [DOUBT_NO_SAMPLES] = {"no-samples", "The trace has no PC samples."},
+    [DOUBT_NONE_SELECTED] = {"not-measured", "--only names no interrupt."},
+    [DOUBT_TIMEBASE] = {"timebase", "The timestamps disagree with the PC samples, so times may be wrong."},
+    [DOUBT_ELF_MISMATCH] = {"elf-mismatch", "The ELF file is not the firmware that ran."},
+    [DOUBT_CLOCK_STOPS] = {"clock-stops",
+                           "The core clock stops in sleep, so time between runs is not counted."},
+    [DOUBT_UNMEASURED] = {"unmeasured", NULL},
+    [DOUBT_CUT_OFF] = {"cut-off", NULL},
+    [DOUBT_UNKNOWN_TIME] = {"unknown-time", "Some of the time is in no known context"},
+    [DOUBT_ESTIMATE] = {"estimate", "It is an estimate"},
+    [DOUBT_SAMPLING] = {"sampling-noise", "It comes from samples, which a longer capture has more of"},
+    [DOUBT_RESOLUTION] = {"resolution", "It is not kept to the cycle"},
+};
+
+/* -1, 0 or 1. */
+static int side_of_limit(const struct rule *rule, double value)
+{
+    const struct rule under = {.limit = rule->limit, .below = true}, over = {.limit = rule->limit};
+    return rule_admits(&over, value) - rule_admits(&under, value);
+}
+
+struct formatted finding_format(const struct rule *rule, struct figure figure, bool ascii)
+{
+    if (!figure.certainty)
+        return (struct formatted){"-"};
+    const double amount = fmin(figure.value / rule->unit->scale, 1e15);
+    int decimals =
+        amount > 0 && amount != floor(amount) ? (int)fmin(fmax(2 - floor(log10(amount)), 0), 9) : 0;
+    char digits[24];
+    do
+        snprintf(digits, sizeof digits, "%.*f", decimals, amount);
+    while (side_of_limit(rule, strtod(digits, NULL) * rule->unit->scale) !=
+               side_of_limit(rule, figure.value) &&
+           ++decimals < 16);
+    const char *at_least = ascii ? ">=" : "≥";
+    const char *mark = figure.certainty == FIGURE_AT_LEAST   ? at_least
+                       : figure.certainty == FIGURE_ESTIMATE ? "~"
+                                                             : "";
+    struct formatted result;
+    snprintf(result.text, sizeof result.text, "%s%s%.8s", mark, digits,
+             ascii && strstr(rule->unit->shown, "µ") ? " us" : rule->unit->shown);
+    return result;
+}
+
+PRINTF_LIKE(2, 3)
+static void say(struct finding *finding, const char *format, ...)
+{
+    size_t used = strlen(finding->message);
+    if (used && used + 1 < sizeof finding->message)
+        finding->message[used++] = ' ';
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(finding->message + used, sizeof finding->message - used, format, arguments);
+    va_end(arguments);
+}
+
+/* Rounded up to two digits, so that it can be given to --allow-unmeasured as it stands. */
+static double percent_to_allow(double share)
+{
+    const double step = pow(10, floor(log10(share * 100)) - 1);
+    return fmin(ceil(share * 100 / step - 1e-12) * step, 100);
+}
+
+static void explain_unmeasured(struct finding *finding, const struct trial *trial)
+{
+    const enum subject_kind kind = finding->kind;
+    const bool of_runs =
+        kind == SUBJECT_INTERRUPT || (kind == SUBJECT_WHOLE && strcmp(finding->rule->name, "irq") == 0);
+    const double percent = percent_to_allow(finding->evidence.unmeasured);
+    say(finding,
+        "%s, so %g%% of the %s may be missing. Raise the baud rate, or accept that with --allow-unmeasured "
+        "%g.",
+        trial->snapshot->total.losses.events ? "Trace was lost" : "Timestamps came late", percent,
+        of_runs                ? "runs"
+        : kind == SUBJECT_TASK ? "slices"
+                               : "samples",
+        percent);
+}
+
+static void explain_cut(struct finding *finding, const struct trial *trial, struct formatted high)
+{
+    static const char *const things[] = {
+        [QUANTITY_SELF] = "run",      [QUANTITY_WALL] = "run",    [QUANTITY_PERIOD] = "period",
+        [QUANTITY_JITTER] = "period", [QUANTITY_SLICE] = "slice", [QUANTITY_AWAY] = "time away"};
+    const char *thing = things[finding->rule->figure->quantity];
+    if (trial->edges)
+        say(finding,
+            "A %s that an end of the capture cuts off may make it %s. If that is meant to be, leave it out "
+            "with --time.",
+            thing, high.text);
+    else
+        say(finding, "A %s that an end of the snapshot cuts off may make it %s. A recording would tell.",
+            thing, high.text);
+}
+
+static void explain_name(struct finding *finding, const struct trial *trial)
+{
+    const unsigned kinds = finding->rule->kinds;
+    if (kinds & SUBJECT_TASK && !trial->snapshot->total.task_count)
+        say(finding, "No tasks are traced; see --tasks.");
+    if (!catalog_firmware(trial->catalog, trial->snapshot->image))
+        say(finding, "No ELF file was given.");
+    else if (kinds & SUBJECT_FUNCTION)
+        say(finding, "A function that is always inlined has no name of its own.");
+}
+
+static void explain(struct finding *finding, const struct trial *trial, bool ascii)
+{
+    const struct rule *rule = finding->rule;
+    const struct evidence *evidence = &finding->evidence;
+    /* The end at fault lies on the other side of the limit from the value. */
+    const bool upwards = rule_admits(rule, evidence->measured.value) == rule->below;
+    const enum doubt doubt = upwards ? evidence->above : evidence->below;
+    const struct formatted low = finding_format(rule, exactly(evidence->proved.low), ascii),
+                           high = finding_format(rule, exactly(evidence->proved.high), ascii);
+    finding->reason = doubts[doubt].code;
+    if (doubt == DOUBT_UNMEASURED)
+        explain_unmeasured(finding, trial);
+    else if (doubt == DOUBT_CUT_OFF)
+        explain_cut(finding, trial, high);
+    else if (doubt < DOUBT_UNMEASURED)
+        say(finding, "%s", doubts[doubt].words);
+    else
+        say(finding, "%s: it may be as %s as %s.", doubts[doubt].words, upwards ? "high" : "low",
+            upwards ? high.text : low.text);
+    if (doubt == DOUBT_UNKNOWN_NAME)
+        explain_name(finding, trial);
+}
+
+static void remark(struct finding *finding, const struct subject *subject, const struct trial *trial)
+{
+    const struct rule *rule = finding->rule;
+    const char *kind = subject_kind_name(subject->kind);
+    if (subject->rival)
+        say(finding, "Write %s: before the name for the %s of that name.", subject_kind_name(subject->rival),
+            subject_kind_name(subject->rival));
+    if (subject->kind == SUBJECT_FUNCTION && rule->kinds & SUBJECT_TASK && !trial->snapshot->total.task_count)
+        say(finding, "No tasks are traced, so the name is taken for a function's.");
+    if (subject->matches > 1)
+        say(finding, "This is the %s of %zu %ss.",
+            rule->figure->dimension == DIMENSION_SECONDS ? "worst" : "sum", subject->matches, kind);
+    const enum quantity quantity = rule->figure->quantity;
+    const bool open_ended = quantity != QUANTITY_SELF && quantity != QUANTITY_WALL &&
+                            rule->figure->dimension == DIMENSION_SECONDS &&
+                            rule->figure->statistic == STATISTIC_MAX;
+    if (!trial->edges && open_ended && rule->below && finding->outcome == OUTCOME_PASSED)
+        say(finding, "A snapshot leaves out the one that was still going on.");
+}
+
+struct finding finding_make(const struct rule *rule, const struct trial *trial, bool ascii)
+{
+    const struct subject subject = subject_find(rule, trial);
+    struct finding finding = {
+        .rule = rule, .kind = subject.kind, .evidence = evidence_gather(rule, &subject, trial)};
+    const bool low_holds = rule_admits(rule, finding.evidence.proved.low),
+               high_holds = rule_admits(rule, finding.evidence.proved.high);
+    if (!finding.evidence.measured.certainty || low_holds != high_holds) {
+        finding.outcome = OUTCOME_UNPROVED;
+        explain(&finding, trial, ascii);
+    } else {
+        finding.outcome = low_holds ? OUTCOME_PASSED : OUTCOME_BROKEN;
+    }
+    remark(&finding, &subject, trial);
+    return finding;
+}

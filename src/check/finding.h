@@ -1,0 +1,28 @@
+/* Whether a rule holds, and the words for why not. */
+#ifndef ITMTOP_SRC_CHECK_FINDING_H
+#define ITMTOP_SRC_CHECK_FINDING_H
+
+#include "src/check/evidence.h"
+#include "src/report/format.h"
+
+enum outcome {
+    OUTCOME_PASSED,
+    OUTCOME_BROKEN,
+    OUTCOME_UNPROVED,
+};
+
+struct finding {
+    const struct rule *rule;
+    enum subject_kind kind;
+    struct evidence evidence;
+    enum outcome outcome;
+    const char *reason; /* for scripts; NULL unless it is unproved */
+    char message[768];  /* why it is unproved, and what else the user should know; may be empty */
+};
+
+struct finding finding_make(const struct rule *rule, const struct trial *trial, bool ascii);
+
+/* In the rule's unit, with as many digits as it takes to stay on its own side of the limit. */
+struct formatted finding_format(const struct rule *rule, struct figure figure, bool ascii);
+
+#endif

@@ -1,0 +1,95 @@
+/* Rules such as "TIM2_IRQHandler.max < 50us". The section RULES of itmtop(1) has the language. */
+#ifndef ITMTOP_SRC_CHECK_RULE_H
+#define ITMTOP_SRC_CHECK_RULE_H
+
+#include "probe/base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define RULE_LIMIT 1000
+#define RULE_LINE_LIMIT 4096 /* bytes of UTF-8 */
+#define RULE_FILE_LIMIT_MIB 1
+
+/* In the order in which a name is tried. */
+enum subject_kind {
+    SUBJECT_NONE = 0,
+    SUBJECT_WHOLE = 1 << 0, /* "irq", "sleep" and "cpu" */
+    SUBJECT_INTERRUPT = 1 << 1,
+    SUBJECT_TASK = 1 << 2,
+    SUBJECT_FUNCTION = 1 << 3,
+};
+
+enum quantity {
+    QUANTITY_SELF,
+    QUANTITY_WALL,
+    QUANTITY_PERIOD,
+    QUANTITY_JITTER,
+    QUANTITY_SLICE,
+    QUANTITY_AWAY,
+    QUANTITY_LOAD,
+    QUANTITY_SHARE,
+    QUANTITY_RATE,
+    QUANTITY_COUNT,
+};
+
+enum statistic {
+    STATISTIC_MAX,
+    STATISTIC_MIN,
+    STATISTIC_MEAN,
+    STATISTIC_P50,
+    STATISTIC_P99,
+};
+
+enum dimension {
+    DIMENSION_SECONDS,
+    DIMENSION_CYCLES,
+    DIMENSION_SHARE,
+    DIMENSION_HERTZ,
+    DIMENSION_COUNT,
+};
+
+struct rule_figure {
+    const char *name;
+    unsigned kinds; /* of the subjects that have it */
+    enum quantity quantity;
+    enum statistic statistic; /* of self, wall and period */
+    enum dimension dimension; /* seconds stand for cycles too */
+};
+
+struct rule_unit {
+    const char *name, *shown;
+    enum dimension dimension;
+    double scale;
+};
+
+struct rule {
+    char *text, *name; /* raw text; the first as it was written */
+    unsigned kinds;    /* that the name may be of */
+    const struct rule_figure *figure;
+    bool below, or_equal;
+    double limit; /* in the unit's dimension: seconds, not microseconds */
+    const struct rule_unit *unit;
+    const char *file; /* NULL for the command line */
+    uint32_t line;
+};
+
+/* All zeros is an empty one. */
+struct rule_list {
+    struct rule *rules;
+    size_t count, capacity;
+};
+
+/*
+ * Adds the rules in any bytes, and does no I/O. `file` only names them, may be NULL, and outlives the list. A
+ * bad rule gives a usage error that points at the place.
+ */
+bool rules_parse(struct rule_list *list, const uint8_t *bytes, size_t size, const char *file,
+                 struct error *error);
+void rules_free(const struct rule_list *list);
+
+/* Whether a value keeps the rule. */
+bool rule_admits(const struct rule *rule, double value);
+const char *subject_kind_name(enum subject_kind kind);
+
+#endif

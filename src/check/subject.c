@@ -1,0 +1,110 @@
+#include "src/check/subject.h"
+
+#include "src/report/names.h"
+#include "src/symbols/chip_names.h"
+#include "src/symbols/demangle.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void find_whole(struct subject *subject, const char *name)
+{
+    static const char *const names[] = {[WHOLE_IRQ] = "irq", [WHOLE_SLEEP] = "sleep", [WHOLE_CPU] = "cpu"};
+    for (enum whole whole = WHOLE_IRQ; whole <= WHOLE_CPU; whole++) {
+        if (strcmp(name, names[whole]) == 0) {
+            subject->whole = whole;
+            subject->matches = 1;
+        }
+    }
+}
+
+/* One that never ran counts only if the name fits none that did: "HardFault.count<1" must be able to pass. */
+static void find_interrupts(struct subject *subject, const char *name, const struct trial *trial)
+{
+    const struct firmware *firmware = chip_names_firmware(trial->catalog, trial->snapshot->image);
+    const struct figures *total = &trial->snapshot->total;
+    for (const struct interrupt_figures *row = total->interrupts;
+         row < total->interrupts + total->interrupt_count; row++) {
+        subject->contexts[row->number] = name_fits_interrupt(name, firmware, row);
+        subject->matches += subject->contexts[row->number];
+    }
+    if (subject->matches)
+        return;
+    for (struct interrupt_figures idle = {.number = 1}; idle.number < EXCEPTION_COUNT; idle.number++) {
+        subject->contexts[idle.number] =
+            !figures_interrupt(total, idle.number) && name_fits_interrupt(name, firmware, &idle);
+        subject->matches += subject->contexts[idle.number];
+    }
+}
+
+static void find_tasks(struct subject *subject, const char *name, const struct trial *trial)
+{
+    const struct firmware *firmware = chip_names_firmware(trial->catalog, trial->snapshot->image);
+    const struct figures *total = &trial->snapshot->total;
+    for (size_t i = 0; i < total->task_count; i++) {
+        struct name_buffer buffer;
+        const uint16_t context = total->tasks[i].context;
+        subject->contexts[context] = strcmp(name, name_context(firmware, total, context, &buffer)) == 0;
+        subject->matches += subject->contexts[context];
+    }
+}
+
+static bool fits_function(const char *name, const struct hot_function *row)
+{
+    struct name_buffer buffer;
+    if (strcmp(name, name_function(row, &buffer)) == 0)
+        return true;
+    if (!row->function || strncmp(row->function->name, name, strlen(name)) != 0)
+        return false;
+    char *plain = without_clone_suffix(row->function->name);
+    const bool fits = strcmp(name, plain) == 0 || strcmp(name, row->function->name) == 0;
+    free(plain);
+    return fits;
+}
+
+/* The symbol finds a function that has no sample, and one that is shown under another name. */
+static void find_functions(struct subject *subject, const char *name, const struct trial *trial)
+{
+    const struct firmware *firmware = catalog_firmware(trial->catalog, trial->snapshot->image);
+    uint32_t address = 0;
+    const struct function *symbol =
+        firmware_symbol(firmware, name, &address) ? firmware_function_at(firmware, address & ~1U) : NULL;
+    if (symbol && symbol->address != (address & ~1U))
+        symbol = NULL;
+    for (size_t i = 0; i < trial->functions.count; i++) {
+        const struct hot_function *row = &trial->functions.rows[i];
+        if ((symbol && row->function == symbol) || fits_function(name, row)) {
+            subject->weight += row->weight;
+            subject->matches++;
+        }
+    }
+    subject->matches += symbol && !subject->matches;
+}
+
+static struct subject find_of_kind(const char *name, unsigned kind, const struct trial *trial)
+{
+    struct subject subject = {.kind = (enum subject_kind)kind};
+    if (kind == SUBJECT_WHOLE)
+        find_whole(&subject, name);
+    else if (kind == SUBJECT_INTERRUPT)
+        find_interrupts(&subject, name, trial);
+    else if (kind == SUBJECT_TASK)
+        find_tasks(&subject, name, trial);
+    else if (kind == SUBJECT_FUNCTION)
+        find_functions(&subject, name, trial);
+    return subject;
+}
+
+struct subject subject_find(const struct rule *rule, const struct trial *trial)
+{
+    struct subject found = {0};
+    for (unsigned kind = SUBJECT_WHOLE; kind <= SUBJECT_FUNCTION && !found.rival; kind <<= 1) {
+        const struct subject subject = find_of_kind(rule->name, rule->kinds & kind, trial);
+        if (subject.matches && !found.kind)
+            found = subject;
+        /* Every handler is a function too, which is not worth a word. */
+        else if (subject.matches && (found.kind != SUBJECT_INTERRUPT || kind != SUBJECT_FUNCTION))
+            found.rival = subject.kind;
+    }
+    return found;
+}

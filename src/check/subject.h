@@ -1,0 +1,36 @@
+/* What a rule's name stands for in a capture. */
+#ifndef ITMTOP_SRC_CHECK_SUBJECT_H
+#define ITMTOP_SRC_CHECK_SUBJECT_H
+
+#include "src/check/edges.h"
+#include "src/check/rule.h"
+#include "src/report/selection.h"
+
+/* All that rules are judged by. */
+struct trial {
+    const struct snapshot *snapshot;
+    struct catalog *catalog;
+    const struct edges *edges; /* NULL for a saved snapshot */
+    struct selected selected;
+    struct hot_functions functions; /* of what is selected */
+    double allowance;               /* the share of runs that may be unmeasured */
+};
+
+enum whole {
+    WHOLE_IRQ,
+    WHOLE_SLEEP,
+    WHOLE_CPU,
+};
+
+struct subject {
+    enum subject_kind kind;  /* SUBJECT_NONE if the name fits nothing */
+    enum subject_kind rival; /* another kind that it fits, and that the user may have meant */
+    enum whole whole;
+    bool contexts[CONTEXT_COUNT]; /* the interrupts or tasks; an interrupt that never ran has no row */
+    size_t matches;
+    uint64_t weight; /* of a function's samples, with its namesakes' and the optimiser's copies' */
+};
+
+struct subject subject_find(const struct rule *rule, const struct trial *trial);
+
+#endif

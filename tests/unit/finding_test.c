@@ -1,0 +1,282 @@
+/* Verdicts on figures that are written out by hand, at 72 MHz. */
+#include "probe/base/memory.h"
+#include "src/check/finding.h"
+#include "tests/support/unit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define CLOCK_HZ 72000000
+#define SYSTICK 15
+
+struct bench {
+    struct snapshot snapshot;
+    struct interrupt_figures interrupt;
+    struct task_figures tasks[2];
+    struct sample_count sample;
+    struct trial trial;
+    struct pipeline_options pipeline;
+    struct edges *edges;
+    struct formatted shown;
+};
+
+static struct duration cycles(double count)
+{
+    return (struct duration){count, count / CLOCK_HZ, FIGURE_EXACT};
+}
+
+static int set_up(void **state)
+{
+    struct bench *bench = *state = must_calloc(1, sizeof *bench);
+    const struct spread spread = {1000,         2000000,      cycles(100), cycles(2000),
+                                  cycles(2000), cycles(3000), cycles(3600)};
+    bench->interrupt = (struct interrupt_figures){.number = SYSTICK,
+                                                  .entries = 1000,
+                                                  .measured = 1000,
+                                                  .count = exactly(1000),
+                                                  .rate = exactly(1000),
+                                                  .load = exactly(0.1),
+                                                  .self = spread,
+                                                  .wall = spread,
+                                                  .period = spread};
+    for (uint16_t i = 0; i < 2; i++)
+        bench->tasks[i] = (struct task_figures){.context = (uint16_t)(CONTEXT_FIRST_TASK + i),
+                                                .name = "twin",
+                                                .load = exactly(0.2),
+                                                .switches = exactly(100),
+                                                .slice = spread,
+                                                .away = cycles(1000 + 1000 * i)};
+    bench->sample = (struct sample_count){.address = ADDRESS_SLEEP, .count = 1000, .weight = 1000};
+    bench->snapshot.total = (struct figures){.timed = true,
+                                             .has_thread = true,
+                                             .cycles = CLOCK_HZ,
+                                             .unknown_cycles = 100000,
+                                             .length = cycles(CLOCK_HZ),
+                                             .interrupt_load = exactly(0.1),
+                                             .sleep_load = exactly(0.5),
+                                             .timed_runs = exactly(1),
+                                             .interrupts = &bench->interrupt,
+                                             .interrupt_count = 1,
+                                             .tasks = bench->tasks,
+                                             .task_count = 2,
+                                             .samples = &bench->sample,
+                                             .sample_rows = 1,
+                                             .sample_total = 1000,
+                                             .sample_weight = 1000};
+    settings_set(&bench->snapshot.settings, SETTING_CLOCK_HZ, CLOCK_HZ);
+    struct error error;
+    bench->edges = edges_follow(&bench->pipeline);
+    bench->trial =
+        (struct trial){.snapshot = &bench->snapshot, .catalog = catalog_open(&error), .edges = bench->edges};
+    return !selection_resolve(&(struct selection){0}, &bench->snapshot, bench->trial.catalog,
+                              &bench->trial.selected, &error);
+}
+
+static int tear_down(void **state)
+{
+    struct bench *bench = *state;
+    catalog_close(bench->trial.catalog);
+    free(bench->edges);
+    free(bench);
+    return 0;
+}
+
+/* "passed", "broken", or why it is unproved. */
+static const char *verdict(struct bench *bench, const char *text)
+{
+    struct rule_list list = {0};
+    struct error error;
+    assert_true(rules_parse(&list, (const uint8_t *)text, strlen(text), NULL, &error));
+    const struct finding finding = finding_make(list.rules, &bench->trial, true);
+    bench->shown = finding_format(list.rules, finding.evidence.measured, true);
+    rules_free(&list);
+    return finding.outcome == OUTCOME_UNPROVED ? finding.reason
+           : finding.outcome == OUTCOME_PASSED ? "passed"
+                                               : "broken";
+}
+
+#define EXPECT(text, want) assert_string_equal(verdict(bench, text), want)
+
+static void follow(const struct bench *bench, const struct step *steps, size_t count)
+{
+    bench->pipeline.step_sink.take(bench->pipeline.step_sink.context, steps, count);
+}
+
+static void a_value_at_the_limit_keeps_only_or_equal(void **state)
+{
+    struct bench *bench = *state;
+    EXPECT("SysTick.max<50us", "broken");
+    EXPECT("SysTick.max<=50us", "passed");
+    EXPECT("SysTick.max>=0.05ms", "passed");
+    EXPECT("SysTick.max>3600cycles", "broken");
+    EXPECT("irq.load<=10%", "passed");
+    EXPECT("irq.load<10%", "broken");
+}
+
+static void a_value_is_never_rounded_onto_the_limit(void **state)
+{
+    struct bench *bench = *state;
+    bench->interrupt.self.max = cycles(3599);
+    EXPECT("SysTick.max<50us", "passed");
+    assert_string_equal(bench->shown.text, "49.99 us");
+    bench->interrupt.self.max = cycles(3601);
+    EXPECT("SysTick.max<=50us", "broken");
+    assert_string_equal(bench->shown.text, "50.01 us");
+}
+
+static void a_percentile_has_the_width_of_its_bucket(void **state)
+{
+    struct bench *bench = *state;
+    EXPECT("SysTick.p99<3025cycles", "passed");
+    EXPECT("SysTick.p99<3020cycles", "resolution");
+    EXPECT("SysTick.p99<2980cycles", "resolution");
+    EXPECT("SysTick.p99<2975cycles", "broken");
+    bench->interrupt.self.p50 = cycles(120);
+    EXPECT("SysTick.p50<=120cycles", "passed");
+}
+
+static void a_loss_may_have_swallowed_a_run(void **state)
+{
+    struct bench *bench = *state;
+    bench->snapshot.total.losses.events = 2;
+    EXPECT("SysTick.max<1s", "unmeasured");
+    EXPECT("SysTick.max<40us", "broken");
+    EXPECT("SysTick.max>40us", "passed");
+    EXPECT("SysTick.min>1cycles", "unmeasured");
+    EXPECT("SysTick.min>200cycles", "broken");
+    EXPECT("SysTick.count<2000", "unmeasured");
+    EXPECT("SysTick.count>=1000", "passed");
+    EXPECT("HardFault.count<1", "unmeasured");
+    EXPECT("irq.load<90%", "unmeasured");
+    EXPECT("twin.slice<1s", "unmeasured");
+    EXPECT("SysTick.p99<=3600cycles", "passed");
+    EXPECT("SysTick.p99<3500cycles", "unmeasured");
+    bench->trial.allowance = 0.0019;
+    EXPECT("SysTick.max<1s", "unmeasured");
+    bench->trial.allowance = 0.002;
+    EXPECT("SysTick.max<1s", "passed");
+}
+
+static void late_runs_hide_times_but_not_counts(void **state)
+{
+    struct bench *bench = *state;
+    bench->interrupt.delayed = 20;
+    bench->interrupt.entries += 20;
+    EXPECT("SysTick.p99<1s", "unmeasured");
+    EXPECT("SysTick.mean<1s", "unmeasured");
+    EXPECT("SysTick.p50<3100cycles", "passed");
+    EXPECT("SysTick.count<2000", "passed");
+}
+
+static void samples_and_estimates_prove_nothing_near_the_limit(void **state)
+{
+    struct bench *bench = *state;
+    EXPECT("sleep.load>44%", "passed");
+    EXPECT("sleep.load>46%", "sampling-noise");
+    EXPECT("cpu.load<54%", "sampling-noise");
+    EXPECT("cpu.load<44%", "broken");
+    bench->interrupt.load.certainty = FIGURE_ESTIMATE;
+    EXPECT("SysTick.load<14%", "estimate");
+    EXPECT("SysTick.load<16%", "passed");
+}
+
+static void what_is_lacking_is_named(void **state)
+{
+    struct bench *bench = *state;
+    EXPECT("nobody.max<1s", "unknown-name");
+    EXPECT("HardFault.max<1s", "not-measured");
+    EXPECT("HardFault.count<1", "passed");
+    bench->snapshot.settings = (struct settings){0};
+    EXPECT("SysTick.max<1s", "no-clock");
+    EXPECT("SysTick.max<4000cycles", "passed");
+    bench->snapshot.total.has_thread = false;
+    EXPECT("HardFault.count<1", "no-exceptions");
+}
+
+static void namesakes_add_up_but_each_must_keep_a_time(void **state)
+{
+    struct bench *bench = *state;
+    EXPECT("twin.load<30%", "broken");
+    EXPECT("twin.switches>=200", "passed");
+    EXPECT("twin.away<1500cycles", "broken");
+    EXPECT("twin.away>1500cycles", "broken");
+    EXPECT("twin.away<2500cycles", "passed");
+    bench->snapshot.total.taskless_load = exactly(0.2);
+    EXPECT("twin.load<50%", "unknown-time");
+}
+
+static void an_open_run_counts_by_the_part_that_was_seen(void **state)
+{
+    struct bench *bench = *state;
+    const struct step steps[] = {
+        {.time = 90000, .kind = STEP_THREAD},
+        {.time = 91000, .kind = STEP_ENTER, .context = SYSTICK},
+        {.time = 92000, .kind = STEP_ENTER, .context = 20},
+        {.time = 94000, .kind = STEP_EXIT, .context = 20, .detail = STEP_MEASURED},
+        {.time = 98000, .kind = STEP_LOSS, .value = LOSS_END},
+    };
+    follow(bench, steps, COUNT_OF(steps));
+    bench->interrupt.entries++;
+    EXPECT("SysTick.max<=5000cycles", "passed");
+    EXPECT("SysTick.max<5000cycles", "cut-off");
+    EXPECT("SysTick.wall.max<=7000cycles", "passed");
+    EXPECT("SysTick.wall.max<7000cycles", "cut-off");
+    EXPECT("SysTick.period.max<7000cycles", "cut-off");
+    bench->trial.allowance = 1;
+    EXPECT("SysTick.max<5000cycles", "cut-off");
+    bench->trial.edges = NULL;
+    EXPECT("SysTick.max<100000cycles", "cut-off");
+    EXPECT("SysTick.max<=100000cycles", "passed");
+}
+
+static void the_run_that_a_capture_begins_in_counts_too(void **state)
+{
+    struct bench *bench = *state;
+    const struct step steps[] = {
+        {.time = 9000, .kind = STEP_SAMPLE, .context = CONTEXT_UNKNOWN},
+        {.time = 15000, .kind = STEP_THREAD},
+    };
+    follow(bench, steps, COUNT_OF(steps));
+    EXPECT("SysTick.max<6000cycles", "passed");
+    bench->interrupt.self.max.certainty = FIGURE_AT_LEAST;
+    bench->snapshot.total.timed_runs.value = 1000.0 / 1001;
+    EXPECT("SysTick.max<6000cycles", "cut-off");
+    EXPECT("SysTick.max<=6000cycles", "passed");
+}
+
+static void a_task_that_starves_or_hogs_at_the_end_fails(void **state)
+{
+    struct bench *bench = *state;
+    const struct step steps[] = {
+        {.time = 0, .kind = STEP_TASK, .context = CONTEXT_FIRST_TASK},
+        {.time = 100, .kind = STEP_TASK, .context = CONTEXT_FIRST_TASK + 1, .detail = STEP_MEASURED},
+        {.time = 1000, .kind = STEP_ENTER, .context = SYSTICK},
+        {.time = 2000, .kind = STEP_EXIT, .context = SYSTICK, .detail = STEP_MEASURED},
+        {.time = 9100, .kind = STEP_LOSS, .value = LOSS_END},
+    };
+    follow(bench, steps, COUNT_OF(steps));
+    EXPECT("twin.away<9000cycles", "cut-off");
+    EXPECT("twin.away<=9000cycles", "passed");
+    EXPECT("twin.slice<8000cycles", "cut-off");
+    EXPECT("twin.slice<=8000cycles", "passed");
+}
+
+#define ON_BENCH(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_BENCH(a_value_at_the_limit_keeps_only_or_equal),
+        ON_BENCH(a_value_is_never_rounded_onto_the_limit),
+        ON_BENCH(a_percentile_has_the_width_of_its_bucket),
+        ON_BENCH(a_loss_may_have_swallowed_a_run),
+        ON_BENCH(late_runs_hide_times_but_not_counts),
+        ON_BENCH(samples_and_estimates_prove_nothing_near_the_limit),
+        ON_BENCH(what_is_lacking_is_named),
+        ON_BENCH(namesakes_add_up_but_each_must_keep_a_time),
+        ON_BENCH(an_open_run_counts_by_the_part_that_was_seen),
+        ON_BENCH(the_run_that_a_capture_begins_in_counts_too),
+        ON_BENCH(a_task_that_starves_or_hogs_at_the_end_fails),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
