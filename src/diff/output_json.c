@@ -1,0 +1,121 @@
+#include "src/diff/output.h"
+
+#ifdef HAVE_JANSSON
+
+#include "src/report/json_fields.h"
+
+#include <math.h>
+
+enum {
+    DIFF_FORMAT = 1
+};
+
+static json_t *finish_change(json_t *object, const struct change *change)
+{
+    const bool tested = change->significance != CHANGE_UNTESTED;
+    put(object, "noise", tested ? json_real(change->noise) : json_null());
+    put(object, "within_noise",
+        tested ? json_boolean(change->significance == CHANGE_WITHIN_NOISE) : json_null());
+    return object;
+}
+
+static json_t *real_change(const struct change *change)
+{
+    json_t *object = json_object();
+    put_figure(object, "a", change->before);
+    put_figure(object, "b", change->after);
+    put_figure(object, "change", change->difference);
+    return finish_change(object, change);
+}
+
+static json_t *cycle_change(const struct change *change)
+{
+    const long long before = llround(change->before.value), after = llround(change->after.value);
+    json_t *object = json_object();
+    put_marked(object, "a", json_integer(before), change->before.certainty);
+    put_marked(object, "b", json_integer(after), change->after.certainty);
+    put_marked(object, "change", json_integer(after - before), change->difference.certainty);
+    return finish_change(object, change);
+}
+
+static json_t *durations(const struct change *changes, json_t *(*spell)(const struct change *))
+{
+    static const char *const keys[DURATION_MEASURES] = {"mean", "p50", "p99", "max"};
+    json_t *object = json_object();
+    for (size_t i = 0; i < DURATION_MEASURES; i++)
+        put(object, keys[i], spell(&changes[i]));
+    return object;
+}
+
+static json_t *rows_of(const struct difference *difference, enum section section)
+{
+    static const char *const presences[] = {[PRESENCE_BOTH] = "both",
+                                            [PRESENCE_NEW] = "new",
+                                            [PRESENCE_GONE] = "gone",
+                                            [PRESENCE_UNKNOWN] = NULL};
+    const struct changed_rows *rows = &difference->sections[section];
+    json_t *array = json_array();
+    for (const struct changed_row *changed = rows->rows; changed < rows->rows + rows->count; changed++) {
+        json_t *row = add_row(array);
+        put(row, "name", text(changed->name));
+        put(row, "presence", text(presences[changed->presence]));
+        put(row, "parts",
+            json_pack("{s:o,s:o}", "a", whole(changed->parts[0]), "b", whole(changed->parts[1])));
+        put(row, section == SECTION_FUNCTIONS ? "share" : "load",
+            real_change(&changed->changes[MEASURE_LOAD]));
+        if (section != SECTION_FUNCTIONS)
+            put(row, section == SECTION_TASKS ? "switch_rate_hz" : "rate_hz",
+                real_change(&changed->changes[MEASURE_RATE]));
+        if (section == SECTION_INTERRUPTS) {
+            put(row, "self_cycles", durations(&changed->changes[MEASURE_MEAN], cycle_change));
+            put(row, "self_seconds", durations(&changed->changes[MEASURE_MEAN_SECONDS], real_change));
+        }
+    }
+    return array;
+}
+
+static json_t *side(const struct snapshot *snapshot)
+{
+    const struct figures *total = &snapshot->total;
+    const uint64_t clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
+    json_t *object = json_object();
+    put(object, "name", text(snapshot->source));
+    put(object, "clock_hz", whole_if(clock, clock));
+    put(object, "cycles", whole_if(total->timed, total->cycles));
+    put_marked(object, "seconds", json_real(total->length.seconds),
+               total->length.seconds < 0 ? FIGURE_UNKNOWN : total->length.certainty);
+    put(object, "samples", whole(total->sample_total));
+    put(object, "diagnostics", diagnostics(total));
+    return object;
+}
+
+void diff_print_json(FILE *to, const struct difference *difference)
+{
+    json_t *report = json_object(), *load = json_object();
+    put(load, "cpu", real_change(&difference->cpu_load));
+    put(load, "interrupts", real_change(&difference->interrupt_load));
+    put(load, "sleep", real_change(&difference->sleep_load));
+    put(report, "format", whole(DIFF_FORMAT));
+    put(report, "a", side(difference->sides[0].snapshot));
+    put(report, "b", side(difference->sides[1].snapshot));
+    put(report, "confidence", json_real(CONFIDENCE));
+    put(report, "load", load);
+    put(report, "switch_rate_hz", real_change(&difference->switch_rate));
+    put(report, "interrupts", rows_of(difference, SECTION_INTERRUPTS));
+    put(report, "tasks", rows_of(difference, SECTION_TASKS));
+    put(report, "functions", rows_of(difference, SECTION_FUNCTIONS));
+    put(report, "diagnostics",
+        diagnostics(&(struct figures){.diagnostics = difference->diagnostics.items,
+                                      .diagnostic_count = difference->diagnostics.count}));
+    print_json(to, report);
+}
+
+#else
+
+void diff_print_json(FILE *to, const struct difference *difference)
+{
+    (void)to;
+    (void)difference;
+}
+
+#endif

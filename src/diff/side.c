@@ -1,0 +1,150 @@
+#include "src/diff/side.h"
+
+#include "probe/base/memory.h"
+#include "src/report/names.h"
+#include "src/symbols/chip_names.h"
+#include "src/symbols/demangle.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static struct entry *add_entry(struct entries *entries, char *name)
+{
+    entries->rows[entries->count] = (struct entry){.name = name, .parts = 1};
+    return &entries->rows[entries->count++];
+}
+
+static struct figure nothing_like(struct figure figure)
+{
+    return (struct figure){0, figure.certainty};
+}
+
+static struct figure no_rate(const struct figures *figures, bool counted)
+{
+    if (!counted || !figures->length.certainty || figures->length.seconds <= 0)
+        return (struct figure){0, FIGURE_UNKNOWN};
+    return (struct figure){0, figures->losses.events ? FIGURE_AT_LEAST : FIGURE_EXACT};
+}
+
+static void collect_interrupts(struct entries *entries, const struct side *side, const struct noise *noise)
+{
+    const struct figures *total = noise->figures;
+    const struct firmware *firmware = chip_names_firmware(side->catalog, side->snapshot->image);
+    entries->rows = must_calloc(total->interrupt_count + 1, sizeof *entries->rows);
+    for (const struct interrupt_figures *row = total->interrupts;
+         row < total->interrupts + total->interrupt_count; row++) {
+        if (!side->selected.contexts[row->number])
+            continue;
+        struct name_buffer buffer;
+        const char *name = name_interrupt_row(firmware, row, &buffer);
+        struct entry *entry = add_entry(entries, without_clone_suffix(name));
+        entry->number = row->number;
+        entry->named = firmware_handler(firmware, row->number, row->handler).name;
+        noise_read_interrupt(noise, row, entry->readings);
+    }
+    struct interrupt_figures absent = {.load = nothing_like(total->interrupt_load),
+                                       .rate = no_rate(total, total->has_thread)};
+    if (absent.load.certainty == FIGURE_AT_LEAST && !total->losses.events)
+        absent.load.certainty = FIGURE_EXACT;
+    noise_read_interrupt(noise, &absent, entries->absent.readings);
+}
+
+static void collect_tasks(struct entries *entries, const struct side *side, const struct noise *noise)
+{
+    const struct figures *total = noise->figures;
+    const struct firmware *firmware = chip_names_firmware(side->catalog, side->snapshot->image);
+    entries->rows = must_calloc(total->task_count + 1, sizeof *entries->rows);
+    for (const struct task_figures *row = total->tasks; row < total->tasks + total->task_count; row++) {
+        struct name_buffer buffer;
+        if (side->selected.contexts[row->context])
+            noise_read_task(
+                noise, row,
+                add_entry(entries, must_strdup(name_context(firmware, total, row->context, &buffer)))
+                    ->readings);
+    }
+    if (total->task_count)
+        noise_read_task(noise,
+                        &(struct task_figures){.load = nothing_like(total->tasks[0].load),
+                                               .switch_rate = nothing_like(total->switch_rate)},
+                        entries->absent.readings);
+}
+
+static struct reading read_share(const struct noise *noise, uint64_t weight, uint16_t context)
+{
+    struct figure share = figures_sample_load(noise->figures, weight);
+    if (share.certainty)
+        share.value = (double)weight / (double)noise->figures->sample_weight;
+    return noise_read_share(noise, share, context);
+}
+
+/* Neither a copy's suffix nor the label of an earlier build means the same in another capture. */
+static void collect_functions(struct entries *entries, const struct side *side, const struct noise *noise)
+{
+    struct hot_functions hot = selection_functions(&side->selected, noise->figures, side->catalog);
+    entries->rows = must_calloc(hot.count + 1, sizeof *entries->rows);
+    for (struct hot_function *row = hot.rows; row < hot.rows + hot.count; row++) {
+        if (!row->function && (row->address == ADDRESS_SLEEP || row->address == ADDRESS_PROHIBITED))
+            continue;
+        struct name_buffer buffer;
+        row->outdated = false;
+        struct entry *entry = add_entry(entries, without_clone_suffix(name_function(row, &buffer)));
+        entry->named = row->function;
+        entry->readings[MEASURE_LOAD] = read_share(noise, row->weight, row->context);
+    }
+    entries->absent.readings[MEASURE_LOAD] = read_share(noise, 0, CONTEXT_UNKNOWN);
+    hot_functions_free(&hot);
+}
+
+static int by_name(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    const int order = strcmp(a->name, b->name);
+    return order ? order : a->number - b->number;
+}
+
+/* Namesakes often run together, so their margins add up in full. */
+static void absorb(struct entry *sum, const struct entry *part)
+{
+    for (size_t measure = MEASURE_LOAD; measure <= MEASURE_RATE; measure++) {
+        struct reading *into = &sum->readings[measure];
+        const struct reading *from = &part->readings[measure];
+        into->figure.value += from->figure.value;
+        into->figure.certainty = MAX_OF(into->figure.certainty, from->figure.certainty);
+        into->down += from->down;
+        into->up += from->up;
+    }
+    sum->parts++;
+    free(part->name);
+}
+
+struct entries side_collect(const struct side *side, enum section section)
+{
+    const struct noise noise = noise_of(&side->snapshot->total);
+    struct entries entries = {0};
+    if (section == SECTION_INTERRUPTS)
+        collect_interrupts(&entries, side, &noise);
+    else if (section == SECTION_TASKS)
+        collect_tasks(&entries, side, &noise);
+    else
+        collect_functions(&entries, side, &noise);
+    qsort(entries.rows, entries.count, sizeof *entries.rows, by_name);
+    /* Percentiles cannot be added up, so interrupts stay apart. */
+    if (section == SECTION_INTERRUPTS)
+        return entries;
+    size_t kept = 0;
+    for (size_t i = 0; i < entries.count; i++) {
+        if (kept && strcmp(entries.rows[kept - 1].name, entries.rows[i].name) == 0)
+            absorb(&entries.rows[kept - 1], &entries.rows[i]);
+        else
+            entries.rows[kept++] = entries.rows[i];
+    }
+    entries.count = kept;
+    return entries;
+}
+
+void entries_free(const struct entries *entries)
+{
+    for (size_t i = 0; i < entries->count; i++)
+        free(entries->rows[i].name);
+    free(entries->rows);
+}

@@ -1,0 +1,38 @@
+/* One capture's rows, under the names by which they meet the other's. */
+#ifndef ITMTOP_SRC_DIFF_SIDE_H
+#define ITMTOP_SRC_DIFF_SIDE_H
+
+#include "src/diff/noise.h"
+#include "src/report/selection.h"
+
+enum section {
+    SECTION_INTERRUPTS,
+    SECTION_TASKS,
+    SECTION_FUNCTIONS,
+    SECTION_COUNT
+};
+
+struct side {
+    const struct snapshot *snapshot;
+    struct catalog *catalog;
+    struct selected selected;
+};
+
+struct entry {
+    char *name;      /* raw text */
+    uint16_t number; /* of an interrupt */
+    size_t parts;    /* the namesakes and copies that it sums */
+    bool named;      /* by the firmware, so that the name may be trusted across builds */
+    struct reading readings[MEASURE_COUNT];
+};
+
+struct entries {
+    struct entry *rows; /* in order of name, then of number */
+    size_t count;
+    struct entry absent; /* what a row that it lacks reads as: nothing, if it measures such rows at all */
+};
+
+struct entries side_collect(const struct side *side, enum section section);
+void entries_free(const struct entries *entries);
+
+#endif
