@@ -16,6 +16,7 @@ libitmtop_a_SOURCES += \
 	src/cmd/setup_script.c src/cmd/setup_script.h \
 	src/cmd/target_options.c src/cmd/target_options.h \
 	src/cmd/top.c \
+	src/cmd/whole_input.c src/cmd/whole_input.h \
 	src/profile/details.c \
 	src/profile/diagnostics.c src/profile/diagnostics.h \
 	src/profile/figure.h \
@@ -42,6 +43,7 @@ libitmtop_a_SOURCES += \
 	src/report/selection.c src/report/selection.h \
 	src/report/text_report.c src/report/text_report.h \
 	src/report/text_table.c src/report/text_table.h \
+	src/report/uncertainty.c src/report/uncertainty.h \
 	src/saved/shape.c src/saved/shape.h \
 	src/saved/shapes.c src/saved/shapes.h \
 	src/saved/snapshot_codec.c src/saved/snapshot_codec.h \
@@ -81,3 +83,19 @@ libitmtop_a_SOURCES += \
 	src/util/text.c src/util/text.h \
 	src/util/units.c src/util/units.h \
 	src/util/wire.c src/util/wire.h
+
+libitmtop_a_SOURCES += \
+	src/check/edges.c src/check/edges.h \
+	src/check/evidence.c src/check/evidence.h \
+	src/check/finding.c src/check/finding.h \
+	src/check/output.h src/check/output_json.c src/check/output_text.c \
+	src/check/rule.c src/check/rule.h \
+	src/check/subject.c src/check/subject.h \
+	src/cmd/check.c src/cmd/check_options.c src/cmd/check_options.h
+
+libitmtop_a_SOURCES += \
+	src/cmd/diff.c src/cmd/diff_options.c src/cmd/diff_options.h \
+	src/diff/difference.c src/diff/difference.h \
+	src/diff/noise.c src/diff/noise.h \
+	src/diff/output.h src/diff/output_json.c src/diff/output_text.c \
+	src/diff/side.c src/diff/side.h

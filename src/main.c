@@ -29,6 +29,8 @@ int main(int argc, char **argv)
     struct error error = {0};
     if (run(argc, argv, &error) || error.kind == ERROR_CLOSED_PIPE)
         return STATUS_SUCCESS;
+    if (error.kind == ERROR_LIMIT)
+        return STATUS_LIMIT;
     tell_user(error.message);
     if (error.kind != ERROR_USAGE)
         return STATUS_FAILURE;

@@ -19,6 +19,7 @@ include tests/unit/reload.mk
 include tests/unit/target.mk
 include tests/unit/toolchains.mk
 include tests/unit/usb.mk
+include tests/cli/budgets.mk
 include tests/screen/local.mk
 include tests/board/board.mk
 include tests/board/probes.mk

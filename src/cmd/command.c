@@ -6,8 +6,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &top_command,    &report_command, &decode_command, &record_command,
-    &export_command, &probes_command, &doctor_command, &setup_command,
+    &top_command,  &report_command, &decode_command, &record_command, &export_command,
+    &diff_command, &check_command,  &probes_command, &doctor_command, &setup_command,
 };
 
 const struct command *command_named(const char *name)
@@ -21,7 +21,8 @@ const struct command *command_named(const char *name)
 void command_print_help(const struct command *command)
 {
     if (*command->name) {
-        printf("Usage: itmtop %s [OPTION...] [FILE...]\n\n%s.\n", command->name, command->summary);
+        printf("Usage: itmtop %s [OPTION...] %s\n\n%s.\n", command->name,
+               command->operands ? command->operands : "[FILE...]", command->summary);
     } else {
         puts("Usage: itmtop [COMMAND] [OPTION...] [FILE...]\n\n"
              "A live profiler for Arm Cortex-M: time by interrupt, task, function and source line.\n\n"
@@ -31,6 +32,8 @@ void command_print_help(const struct command *command)
     }
     if (command->option_groups & OPTIONS_TRACE)
         puts("\nA FILE is known by its content: an ELF file is the firmware, anything else the input.");
+    if (command->details)
+        printf("\n%s\n", command->details);
     puts("\nOptions:");
     options_print_help(command->option_groups);
     puts("\nThe manual is itmtop(1).");

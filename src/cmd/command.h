@@ -6,6 +6,7 @@
 
 enum exit_status {
     STATUS_SUCCESS = 0,
+    STATUS_LIMIT = 1,
     STATUS_USAGE = 2,
     STATUS_FAILURE = 3,
 };
@@ -13,6 +14,7 @@ enum exit_status {
 struct command {
     const char *name; /* "" for the one that needs no name */
     const char *summary;
+    const char *operands, *details; /* for --help; optional */
     unsigned option_groups;
     bool (*run)(const struct options *options, struct error *error);
 };
@@ -21,6 +23,7 @@ extern const struct command top_command, report_command, decode_command, record_
 extern const struct command doctor_command, setup_command;
 extern const struct command probes_command;
 extern const struct command export_command;
+extern const struct command check_command, diff_command;
 
 /* NULL if `name` is none. */
 const struct command *command_named(const char *name);

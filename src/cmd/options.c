@@ -1,6 +1,8 @@
 #include "src/cmd/options.h"
 
 #include "probe/base/memory.h"
+#include "src/cmd/check_options.h"
+#include "src/cmd/diff_options.h"
 #include "src/cmd/setup_script.h"
 #include "src/cmd/target_options.h"
 #include "src/export/export.h"
@@ -250,6 +252,14 @@ static bool take_destination(struct options *options, char *argument, struct err
 #define FLAG(member) NULL, NULL, offsetof(struct options, member)
 
 static const struct option_row rows[] = {
+    {"input", 'i', OPTIONS_TWO_INPUTS, "SOURCE", take_paired_input, 0, "A, or the second time B",
+     "usb[:SERIAL], openocd[:HOST:PORT], tcp:HOST:PORT, a path, or -"},
+    {"limit", 0, OPTIONS_CHECK, "RULE", take_limit, 0, "a rule, in quotes; may be repeated",
+     "a rule in quotes, as in 'TIM2_IRQHandler.max<50us'"},
+    {"limits", 0, OPTIONS_CHECK, "FILE", take_limits, 0, "a file of rules, one to a line; may be repeated",
+     "a file of rules, or -"},
+    {"allow-unmeasured", 0, OPTIONS_CHECK, "PERCENT", take_allowance, 0,
+     "let so many runs be lost or unmeasured (0)", "a percentage from 0 to 100, as in 0.5%"},
     {"input", 'i', OPTIONS_TRACE | OPTIONS_SETUP, "SOURCE", take_input, 0,
      "usb, openocd, tcp:HOST:PORT, a path, or -",
      "usb[:SERIAL], openocd[:HOST:PORT], tcp:HOST:PORT, a path, or -"},
@@ -345,6 +355,22 @@ static bool take_file(struct options *options, char *path, struct error *error)
            (*path == '\0' && error_usage(error, "a file's name is empty."));
 }
 
+struct file_list {
+    char *paths[FIRMWARE_FILE_LIMIT + 1];
+    size_t count;
+};
+
+static bool note_file(struct options *options, struct file_list *files, char *path, unsigned groups,
+                      struct error *error)
+{
+    if (groups & OPTIONS_TWO_INPUTS)
+        return take_paired_file(options, path, error);
+    if (!(groups & (OPTIONS_TRACE | OPTIONS_SETUP)) || files->count == COUNT_OF(files->paths))
+        return error_usage(error, "%s is one file too many.", path);
+    files->paths[files->count++] = path;
+    return true;
+}
+
 static bool is_in(const struct option_row *row, unsigned groups)
 {
     return row->group & (groups | OPTIONS_ALWAYS | (groups & OPTIONS_TRACE ? OPTIONS_TARGET : 0));
@@ -434,8 +460,7 @@ bool options_parse(struct options *options, int argc, char **argv, unsigned grou
     }
 
     *options = (struct options){.interval = 1};
-    char *files[FIRMWARE_FILE_LIMIT + 1];
-    size_t file_count = 0;
+    struct file_list files = {0};
     for (bool past_options = false; optind < argc;) {
         char *word = argv[optind];
         const int code = past_options ? CODE_OF_FILE : getopt_long(argc, argv, letters, long_options, NULL);
@@ -443,9 +468,8 @@ bool options_parse(struct options *options, int argc, char **argv, unsigned grou
         if (code == -1) {
             past_options = true;
         } else if (code == CODE_OF_FILE) {
-            if (!(groups & (OPTIONS_TRACE | OPTIONS_SETUP)) || file_count == COUNT_OF(files))
-                return error_usage(error, "%s is one file too many.", word);
-            files[file_count++] = word;
+            if (!note_file(options, &files, word, groups, error))
+                return false;
             optind += past_options;
         } else if (!row) {
             return refuse(code, word, error);
@@ -455,8 +479,8 @@ bool options_parse(struct options *options, int argc, char **argv, unsigned grou
             return false;
         }
     }
-    for (size_t i = 0; i < file_count && !options->help; i++)
-        if (!take_file(options, files[i], error))
+    for (size_t i = 0; i < files.count && !options->help; i++)
+        if (!take_file(options, files.paths[i], error))
             return false;
     complete(options);
     return !options->demo || options->help || take_demo(options, error);
@@ -465,7 +489,7 @@ bool options_parse(struct options *options, int argc, char **argv, unsigned grou
 void options_print_help(unsigned groups)
 {
     for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++) {
-        if (!is_in(row, groups))
+        if (own_row(row->name, groups) != row)
             continue;
         int used = row->letter ? printf("  -%c, ", row->letter) : printf("      ");
         used += printf("--%s %s", row->name, row->argument ? row->argument : "");

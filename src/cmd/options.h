@@ -2,6 +2,7 @@
 #ifndef ITMTOP_SRC_CMD_OPTIONS_H
 #define ITMTOP_SRC_CMD_OPTIONS_H
 
+#include "src/check/rule.h"
 #include "src/cmd/demo.h"
 #include "src/report/selection.h"
 #include "src/session/session.h"
@@ -19,6 +20,28 @@ enum option_group {
     OPTIONS_SETUP = 1 << 7,  /* of the command of that name */
     OPTIONS_SELECTION = 1 << 8,
     OPTIONS_EXPORT = 1 << 9,
+    OPTIONS_CHECK = 1 << 14,
+    OPTIONS_TWO_INPUTS = 1 << 15,
+};
+
+struct check_options {
+    struct rule_source {
+        const char *text; /* a rule, or a file's path */
+        bool is_file;
+    } sources[RULE_LIMIT];
+    size_t source_count;
+    double allowance; /* the share of runs that may be unmeasured */
+};
+
+/* Where each input and ELF file stands among the others tells which belong together. */
+struct input_pair {
+    const char *inputs[2];
+    size_t input_count;
+    struct placed_elf {
+        struct firmware_file file;
+        size_t inputs_before;
+    } elves[FIRMWARE_FILE_LIMIT];
+    size_t elf_count;
 };
 
 struct options {
@@ -28,6 +51,8 @@ struct options {
     char demo_path[PATH_MAX];
     const struct dialect *print; /* see setup_script.h */
     struct selection selection;
+    struct check_options check;
+    struct input_pair pair;
     const struct export_format *format;
     const char *output, *table;
     bool off;

@@ -63,6 +63,16 @@ bool parse_time_span(const char *text, struct time_span *span)
     return false;
 }
 
+bool parse_percentage(const char *text, double *share)
+{
+    double amount;
+    const char *unit = parse_amount(text, &amount);
+    if (!unit || (*unit && strcmp(unit, "%") != 0) || amount > 100)
+        return false;
+    *share = amount / 100;
+    return true;
+}
+
 bool parse_unsigned(const char *text, uint64_t most, uint64_t *value)
 {
     char *end;

@@ -20,6 +20,8 @@ bool parse_time_span(const char *text, struct time_span *span);
 bool parse_interval(const char *text, double *seconds);
 /* The most cycles that are no longer than the span. */
 uint64_t time_span_whole_cycles(struct time_span span, uint64_t clock_hz);
+/* 5, 0.5%, 5 %; as a share from 0 to 1. */
+bool parse_percentage(const char *text, double *share);
 /* Decimal, or hexadecimal after 0x. */
 bool parse_unsigned(const char *text, uint64_t most, uint64_t *value);
 

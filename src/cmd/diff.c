@@ -1,0 +1,83 @@
+#include "src/cmd/command.h"
+#include "src/cmd/diff_options.h"
+#include "src/cmd/run.h"
+#include "src/cmd/whole_input.h"
+#include "src/diff/output.h"
+#include "src/report/json_report.h"
+#include "src/util/signals.h"
+
+/* What is new or gone is in only one of them, and one with no ELF file knows an interrupt only by its number.
+ */
+static bool select_contexts(const struct selection *selection, struct side sides[2], struct error *error)
+{
+    for (size_t i = 0; i < 2 && !selection->count; i++)
+        selection_resolve(selection, sides[i].snapshot, sides[i].catalog, &sides[i].selected, error);
+    for (size_t i = 0; i < selection->count; i++) {
+        const char *name = selection->names[i];
+        if (!(selection_find(name, sides[0].snapshot, sides[0].catalog, &sides[0].selected) +
+              selection_find(name, sides[1].snapshot, sides[1].catalog, &sides[1].selected)))
+            return error_set(error,
+                             "--only names %.300s, but no interrupt or task of that name has run in either "
+                             "input. itmtop report lists those that have.",
+                             name);
+    }
+    for (size_t i = 0; i < 2; i++)
+        if (!catalog_firmware(sides[i].catalog, sides[i].snapshot->image))
+            for (size_t number = 0; number < EXCEPTION_COUNT; number++)
+                sides[i].selected.contexts[number] |= sides[!i].selected.contexts[number];
+    return true;
+}
+
+static void warn(const char *prefix, const struct diagnostic *diagnostics, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        char line[sizeof diagnostics->message + 8];
+        snprintf(line, sizeof line, "%s%s", prefix, diagnostics[i].message);
+        if (diagnostics[i].severity == SEVERITY_WARNING)
+            tell_user(line);
+    }
+}
+
+static bool compare(const struct options *options, const struct whole_input *inputs, struct error *error)
+{
+    struct side sides[] = {{.snapshot = inputs[0].snapshot, .catalog = inputs[0].catalog},
+                           {.snapshot = inputs[1].snapshot, .catalog = inputs[1].catalog}};
+    if (!select_contexts(&options->selection, sides, error))
+        return false;
+    const struct difference difference = difference_make(sides);
+    for (size_t i = 0; i < 2; i++)
+        warn(i ? "B: " : "A: ", sides[i].snapshot->total.diagnostics,
+             sides[i].snapshot->total.diagnostic_count);
+    warn("", difference.diagnostics.items, difference.diagnostics.count);
+    if (options->json)
+        diff_print_json(stdout, &difference);
+    else
+        diff_print_text(stdout, &difference);
+    difference_free(&difference);
+    return finish_output(error);
+}
+
+static bool run_diff(const struct options *options, struct error *error)
+{
+    struct side_options sides[2];
+    if (!diff_options_split(options, sides, error) || (options->json && !json_report_is_available(error)))
+        return false;
+    struct whole_input inputs[2] = {0};
+    bool fine = whole_input_read(&inputs[0], sides[0].session, error);
+    if (fine && signals_caught())
+        signals_forget();
+    fine = fine && whole_input_read(&inputs[1], sides[1].session, error) && compare(options, inputs, error);
+    whole_input_close(&inputs[0]);
+    whole_input_close(&inputs[1]);
+    return fine;
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .summary = "Compare two captures by name, the largest change first",
+    .operands = "A [ELF...] B [ELF...]",
+    .details = "A recording or a snapshot has its own ELF files. Give a raw capture's after it, as in\n"
+               "a.bin a.elf b.bin b.elf; a single one serves both. Options apply to both inputs.",
+    .option_groups = OPTIONS_TRACE | OPTIONS_JSON | OPTIONS_SELECTION | OPTIONS_TWO_INPUTS,
+    .run = run_diff,
+};
