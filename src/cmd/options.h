@@ -4,7 +4,8 @@
 
 #include "src/check/rule.h"
 #include "src/cmd/demo.h"
-#include "src/report/selection.h"
+#include "src/report/graph.h"
+#include "src/report/sample_history.h"
 #include "src/session/session.h"
 
 #define FIRMWARE_FILE_LIMIT 16
@@ -20,6 +21,10 @@ enum option_group {
     OPTIONS_SETUP = 1 << 7,  /* of the command of that name */
     OPTIONS_SELECTION = 1 << 8,
     OPTIONS_EXPORT = 1 << 9,
+    OPTIONS_GRAPH = 1 << 10,
+    OPTIONS_DECODE = 1 << 11,
+    OPTIONS_SAMPLES = 1 << 12,
+    OPTIONS_PORTS = 1 << 13,
     OPTIONS_CHECK = 1 << 14,
     OPTIONS_TWO_INPUTS = 1 << 15,
 };
@@ -51,6 +56,14 @@ struct options {
     char demo_path[PATH_MAX];
     const struct dialect *print; /* see setup_script.h */
     struct selection selection;
+    struct graph_options graph;
+    struct listing_options {
+        struct history_options samples;
+        const char *folder;
+        bool exceptions, has_port;
+        uint8_t port;
+    } listing;
+    bool summary_only, prefers_samples;
     struct check_options check;
     struct input_pair pair;
     const struct export_format *format;
