@@ -2,6 +2,7 @@
 #ifndef ITMTOP_SRC_CMD_OPTIONS_H
 #define ITMTOP_SRC_CMD_OPTIONS_H
 
+#include "src/check/rule.h"
 #include "src/cmd/demo.h"
 #include "src/report/graph.h"
 #include "src/report/sample_history.h"
@@ -24,6 +25,28 @@ enum option_group {
     OPTIONS_DECODE = 1 << 11,
     OPTIONS_SAMPLES = 1 << 12,
     OPTIONS_PORTS = 1 << 13,
+    OPTIONS_CHECK = 1 << 14,
+    OPTIONS_TWO_INPUTS = 1 << 15,
+};
+
+struct check_options {
+    struct rule_source {
+        const char *text; /* a rule, or a file's path */
+        bool is_file;
+    } sources[RULE_LIMIT];
+    size_t source_count;
+    double allowance; /* the share of runs that may be unmeasured */
+};
+
+/* Where each input and ELF file stands among the others tells which belong together. */
+struct input_pair {
+    const char *inputs[2];
+    size_t input_count;
+    struct placed_elf {
+        struct firmware_file file;
+        size_t inputs_before;
+    } elves[FIRMWARE_FILE_LIMIT];
+    size_t elf_count;
 };
 
 struct options {
@@ -41,6 +64,8 @@ struct options {
         uint8_t port;
     } listing;
     bool summary_only, prefers_samples;
+    struct check_options check;
+    struct input_pair pair;
     const struct export_format *format;
     const char *output, *table;
     bool off;
