@@ -22,6 +22,7 @@
 #ifndef ITMTOP_H
 #define ITMTOP_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifndef ITMTOP_CONSOLE_PORT
@@ -35,6 +36,14 @@
 #endif
 #ifndef ITMTOP_CALL_PORT
 #define ITMTOP_CALL_PORT 30
+#endif
+
+#if (ITMTOP_CONSOLE_PORT | ITMTOP_TASK_PORT | ITMTOP_SPAN_PORT | ITMTOP_CALL_PORT) & ~31
+#error "itmtop.h: a port is a number from 0 to 31"
+#elif ITMTOP_CONSOLE_PORT == ITMTOP_TASK_PORT || ITMTOP_CONSOLE_PORT == ITMTOP_SPAN_PORT ||                  \
+    ITMTOP_CONSOLE_PORT == ITMTOP_CALL_PORT || ITMTOP_TASK_PORT == ITMTOP_SPAN_PORT ||                       \
+    ITMTOP_TASK_PORT == ITMTOP_CALL_PORT || ITMTOP_SPAN_PORT == ITMTOP_CALL_PORT
+#error "itmtop.h: the console, tasks, spans and calls each need a port of their own"
 #endif
 
 /* A port that stays full for so many polls is turned off, so that it holds the firmware up only once. */
@@ -57,12 +66,12 @@
 #define ITMTOP_AT_(type, address) (*reinterpret_cast<volatile type *>(address))
 #define ITMTOP_WORD_(pointer) static_cast<uint32_t>(reinterpret_cast<uintptr_t>(pointer))
 #define ITMTOP_AS_(type, value) static_cast<type>(value)
-#define ITMTOP_NULL_ __null
+#define ITMTOP_NULL_ nullptr
 #else
 #define ITMTOP_AT_(type, address) (*(volatile type *)(address))
 #define ITMTOP_WORD_(pointer) ((uint32_t)(uintptr_t)(pointer))
 #define ITMTOP_AS_(type, value) ((type)(value))
-#define ITMTOP_NULL_ ((void *)0)
+#define ITMTOP_NULL_ NULL
 #endif
 
 #define ITMTOP_REGISTER_(address) ITMTOP_AT_(uint32_t, ITMTOP_AS_(uintptr_t, address))
@@ -70,7 +79,13 @@
     ITMTOP_AT_(type, ITMTOP_AS_(uintptr_t, 0xE0000000U) + ITMTOP_AS_(uintptr_t, port) * 4)
 #define ITMTOP_TER_ ITMTOP_REGISTER_(0xE0000E00U)
 #define ITMTOP_TCR_ ITMTOP_REGISTER_(0xE0000E80U)
+#define ITMTOP_ITM_LOCK_ ITMTOP_REGISTER_(0xE0000FB0U)
+#define ITMTOP_DWT_CTRL_ ITMTOP_REGISTER_(0xE0001000U)
 #define ITMTOP_CYCCNT_ ITMTOP_REGISTER_(0xE0001004U)
+#define ITMTOP_DWT_LOCK_ ITMTOP_REGISTER_(0xE0001FB0U)
+#define ITMTOP_DEMCR_ ITMTOP_REGISTER_(0xE000EDFCU)
+#define ITMTOP_TRCENA_ (1U << 24)
+#define ITMTOP_UNLOCK_ 0xC5ACCE55U
 
 #if ITMTOP_ENABLED
 /* An absolute symbol takes no memory, and tells itmtop which port to turn on. */
@@ -78,11 +93,12 @@
     __asm__(".ifndef itmtop_" use "_port\n.weak itmtop_" use "_port\n.set itmtop_" use "_port, %c0\n.endif"  \
             :                                                                                                \
             : "i"(port))
-#define ITMTOP_MASK_(before) __asm__ volatile("mrs %0, primask\ncpsid i" : "=r"(before) : : "memory")
+#define ITMTOP_MASK_(before, after)                                                                          \
+    __asm__ volatile("mrs %0, primask\ncpsid i\nmrs %1, primask" : "=r"(before), "=r"(after) : : "memory")
 #define ITMTOP_UNMASK_(before) __asm__ volatile("msr primask, %0" : : "r"(before) : "memory")
 #else
 #define ITMTOP_ANNOUNCE_(use, port)
-#define ITMTOP_MASK_(before) ((before) = 0)
+#define ITMTOP_MASK_(before, after) ((before) = (after) = 0)
 #define ITMTOP_UNMASK_(before) ((void)(before))
 #endif
 
@@ -91,13 +107,28 @@ ITMTOP_INLINE_ int itmtop_is_on_(uint32_t port)
     return ITMTOP_ENABLED && (ITMTOP_TER_ >> port & 1) && (ITMTOP_TCR_ & 1);
 }
 
-/* Waits until the port has room for one write. */
+/*
+ * Masks interrupts if the port is on. Unprivileged code cannot, and sends nothing: it would fault on the
+ * cycle counter, and only once a probe had turned the port on.
+ */
+ITMTOP_INLINE_ int itmtop_begin_record_(uint32_t port, uint32_t *mask)
+{
+    uint32_t masked;
+    if (!itmtop_is_on_(port))
+        return 0;
+    ITMTOP_MASK_(*mask, masked);
+    return masked != 0;
+}
+
+/* Waits until the port has room for one write. A debugger that leaves may clear TRCENA and nothing else. */
 ITMTOP_INLINE_ int itmtop_await_(uint32_t port)
 {
     for (uint32_t polls = 0; !(ITMTOP_PORT_(uint32_t, port) & 1); polls++) {
-        if (!itmtop_is_on_(port))
+        if (!itmtop_is_on_(port) || !(ITMTOP_DEMCR_ & ITMTOP_TRCENA_))
             return 0;
         if (polls == ITMTOP_POLL_LIMIT) {
+            ITMTOP_ITM_LOCK_ =
+                ITMTOP_UNLOCK_; /* a debugger's writes pass the lock, so it may still be shut */
             ITMTOP_TER_ = ITMTOP_TER_ & ~(1U << port);
             return 0;
         }
@@ -118,18 +149,17 @@ ITMTOP_INLINE_ int itmtop_send_(uint32_t port, uint32_t word)
 ITMTOP_FUNCTION_ void itmtop_putchar(char character)
 {
     uint32_t mask;
-    if (!itmtop_is_on_(ITMTOP_CONSOLE_PORT))
+    if (!itmtop_begin_record_(ITMTOP_CONSOLE_PORT, &mask))
         return;
-    ITMTOP_MASK_(mask);
     if (itmtop_await_(ITMTOP_CONSOLE_PORT))
         ITMTOP_PORT_(uint8_t, ITMTOP_CONSOLE_PORT) = ITMTOP_AS_(uint8_t, character);
     ITMTOP_UNMASK_(mask);
 }
 
-ITMTOP_FUNCTION_ void itmtop_write(const char *bytes, uint32_t size)
+ITMTOP_FUNCTION_ void itmtop_write(const void *bytes, size_t size)
 {
-    for (uint32_t i = 0; i < size && itmtop_is_on_(ITMTOP_CONSOLE_PORT); i++)
-        itmtop_putchar(bytes[i]);
+    for (size_t i = 0; i < size && itmtop_is_on_(ITMTOP_CONSOLE_PORT); i++)
+        itmtop_putchar(ITMTOP_AS_(const char *, bytes)[i]);
 }
 
 ITMTOP_FUNCTION_ void itmtop_print(const char *text)
@@ -144,9 +174,8 @@ ITMTOP_FUNCTION_ void itmtop_task_switch(const void *task)
 {
     uint32_t mask;
     ITMTOP_ANNOUNCE_("task", ITMTOP_TASK_PORT);
-    if (!itmtop_is_on_(ITMTOP_TASK_PORT))
+    if (!itmtop_begin_record_(ITMTOP_TASK_PORT, &mask))
         return;
-    ITMTOP_MASK_(mask);
     itmtop_send_(ITMTOP_TASK_PORT, ITMTOP_WORD_(task));
     ITMTOP_UNMASK_(mask);
 }
@@ -159,9 +188,8 @@ ITMTOP_FUNCTION_ void itmtop_span_record_(uint32_t head, const char *unit, const
 {
     uint32_t mask;
     ITMTOP_ANNOUNCE_("span", ITMTOP_SPAN_PORT);
-    if (!itmtop_is_on_(ITMTOP_SPAN_PORT))
+    if (!itmtop_begin_record_(ITMTOP_SPAN_PORT, &mask))
         return;
-    ITMTOP_MASK_(mask);
     if (itmtop_await_(ITMTOP_SPAN_PORT)) {
         const uint32_t now = ITMTOP_CYCCNT_;
         ITMTOP_PORT_(uint16_t, ITMTOP_SPAN_PORT) = ITMTOP_AS_(uint16_t, head);
@@ -219,21 +247,20 @@ ITMTOP_FUNCTION_ void itmtop_setup(uint32_t trace_clock_hz, uint32_t baud, uint3
     const uint32_t divisor = trace_clock_hz / baud + (trace_clock_hz % baud > baud / 2);
     const uint32_t step = sample_period > 1024 ? 1024 : 64, steps = (sample_period - 1) / step;
     const uint32_t period_bits = (steps < 15 ? steps : 15) << 1 | (step == 1024 ? 1U << 9 : 0);
-    ITMTOP_REGISTER_(0xE000EDFCU) = ITMTOP_REGISTER_(0xE000EDFCU) | 1U << 24; /* DEMCR.TRCENA */
-    ITMTOP_REGISTER_(0xE0000FB0U) = 0xC5ACCE55U;                              /* unlock the ITM */
-    ITMTOP_REGISTER_(0xE0001FB0U) = 0xC5ACCE55U;                              /* and the DWT */
-    ITMTOP_REGISTER_(0xE0040010U) = divisor ? divisor - 1 : 0;                /* TPIU_ACPR */
-    ITMTOP_REGISTER_(0xE00400F0U) = 2;                                        /* TPIU_SPPR: as a UART sends */
-    ITMTOP_REGISTER_(0xE0040304U) = 0x100;                                    /* TPIU_FFCR: no frames */
+    ITMTOP_DEMCR_ = ITMTOP_DEMCR_ | ITMTOP_TRCENA_;
+    ITMTOP_ITM_LOCK_ = ITMTOP_UNLOCK_;
+    ITMTOP_DWT_LOCK_ = ITMTOP_UNLOCK_;
+    ITMTOP_REGISTER_(0xE0040010U) = divisor ? divisor - 1 : 0; /* TPIU_ACPR */
+    ITMTOP_REGISTER_(0xE00400F0U) = 2;                         /* TPIU_SPPR: as a UART sends */
+    ITMTOP_REGISTER_(0xE0040304U) = 0x100;                     /* TPIU_FFCR: no frames */
     ITMTOP_TCR_ = 1U << 16 | 0xF; /* bus id 1; the DWT's packets, syncs, timestamps, and the ITM */
     ITMTOP_TER_ =
         1U << ITMTOP_CONSOLE_PORT | 1U << ITMTOP_TASK_PORT | 1U << ITMTOP_SPAN_PORT | 1U << ITMTOP_CALL_PORT;
-    /* DWT_CTRL: the period may change only while sampling is off. Then exception trace, syncs and the
-     * counter. */
-    ITMTOP_REGISTER_(0xE0001000U) = ITMTOP_REGISTER_(0xE0001000U) & 1;
-    ITMTOP_REGISTER_(0xE0001000U) = period_bits | 1U << 16 | 1U << 10 | 1;
+    /* The period may change only while sampling is off. Then exception trace, syncs and the counter. */
+    ITMTOP_DWT_CTRL_ = ITMTOP_DWT_CTRL_ & 1;
+    ITMTOP_DWT_CTRL_ = period_bits | 1U << 16 | 1U << 10 | 1;
     if (sample_period)
-        ITMTOP_REGISTER_(0xE0001000U) = ITMTOP_REGISTER_(0xE0001000U) | 1U << 12;
+        ITMTOP_DWT_CTRL_ = ITMTOP_DWT_CTRL_ | 1U << 12;
 }
 
 /* For -finstrument-functions: define ITMTOP_CALL_HOOKS before this header in one file. */
@@ -243,9 +270,8 @@ ITMTOP_INLINE_ void itmtop_call_record_(uint32_t kind, const void *function)
 {
     uint32_t mask;
     ITMTOP_ANNOUNCE_("call", ITMTOP_CALL_PORT);
-    if (!itmtop_is_on_(ITMTOP_CALL_PORT))
+    if (!itmtop_begin_record_(ITMTOP_CALL_PORT, &mask))
         return;
-    ITMTOP_MASK_(mask);
     if (itmtop_await_(ITMTOP_CALL_PORT)) {
         ITMTOP_PORT_(uint32_t, ITMTOP_CALL_PORT) = kind | (ITMTOP_CYCCNT_ & 0x0FFFFFFFU);
         itmtop_send_(ITMTOP_CALL_PORT, ITMTOP_WORD_(function) & ~1U);

@@ -1,3 +1,6 @@
+include_HEADERS = firmware/itmtop.h
+dist_man_MANS += man/itmtop.h.3
+
 # The demo firmware. Without an Arm compiler it is not made, and the tests that need it skip.
 DEMO_C_FILES = \
 	firmware/demo/console.c \
