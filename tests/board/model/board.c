@@ -79,6 +79,7 @@ void board_close(struct board *board)
         return;
     core_close(board);
     ledger_close(&board->ledger);
+    free(board->calls);
     image_free(&board->image);
     free(board->ram);
     free(board);

@@ -263,6 +263,29 @@ static const char *set_fifo(const struct request *request)
     return NULL;
 }
 
+static const char *set_ports_stuck(const struct request *request)
+{
+    request->board->itm.ports_stuck = word(request, 0);
+    return NULL;
+}
+
+static const char *set_ports_roomy(const struct request *request)
+{
+    request->board->itm.ports_roomy = word(request, 0);
+    return NULL;
+}
+
+static const char *follow_calls(const struct request *request)
+{
+    call_ledger_open(request->board);
+    return NULL;
+}
+
+static const char *calls(const struct request *request)
+{
+    return call_ledger_print(request->board, request->answer) ? NULL : "they are not followed, or too many";
+}
+
 static const char *set_task_pointer(const struct request *request)
 {
     ledger_watch_tasks(request->board, word(request, 0));
@@ -301,6 +324,10 @@ static const struct command {
     {"waits", set_waits, 1, 1, false},
     {"sleep-stops-clock", set_gating, 1, 1, false},
     {"fifo", set_fifo, 1, 1, false},
+    {"ports-stuck", set_ports_stuck, 1, 1, false},
+    {"ports-roomy", set_ports_roomy, 1, 1, false},
+    {"follow-calls", follow_calls, 0, 0, false},
+    {"calls", calls, 0, 0, true},
     {"task-pointer", set_task_pointer, 1, 1, false},
     {"run", run, 1, 1, false},
 };

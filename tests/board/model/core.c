@@ -169,6 +169,8 @@ static void on_instruction(uc_engine *engine, uint64_t wide_address, uint32_t si
         begin_it_block(board, code);
     else if ((code & 0xffe0) == 0xb660 || (code & 0xfff0) == 0xf380) /* CPS and MSR can unmask */
         core->attention = true;
+    if (board->calls && address == board->ledger.function_start)
+        call_ledger_arrive(board, address);
     if (core->stepping)
         core->step_done = core->attention = true;
 }
@@ -225,6 +227,7 @@ static uint64_t on_peripheral_read(uc_engine *engine, uint64_t offset, unsigned 
 static uint64_t on_private_read(uc_engine *engine, uint64_t offset, unsigned size, void *context)
 {
     (void)engine;
+    call_ledger_load(context, PRIVATE_BASE + (uint32_t)offset);
     return read_register(context, PRIVATE_BASE + offset, size);
 }
 

@@ -163,7 +163,8 @@ void itm_send_hardware(struct board *board, unsigned discriminator, unsigned siz
 static bool stimulus_ready(struct board *board)
 {
     tpiu_drain(board);
-    return board->itm.taken >= board->itm.stimulus_end;
+    return board->itm.taken >= board->itm.stimulus_end ||
+           (board->itm.ports_roomy && board->itm.put - board->itm.taken < board->itm.capacity);
 }
 
 void itm_send_software(struct board *board, unsigned port, unsigned size, uint32_t payload)
@@ -238,7 +239,7 @@ uint32_t itm_read(struct board *board, uint32_t offset)
     case LOCK_STATUS:
         return has_lock(board) ? 1 | (itm->unlocked ? 0 : 2) : 0;
     default:
-        return offset < 4 * PORT_COUNT && stimulus_ready(board);
+        return offset < 4 * PORT_COUNT && !itm->ports_stuck && stimulus_ready(board);
     }
 }
 

@@ -26,6 +26,7 @@ struct itm {
     bool packet_delayed;
 
     uint64_t overflows, late_timestamps;
+    bool ports_stuck, ports_roomy;
 };
 
 uint32_t itm_read(struct board *board, uint32_t offset);

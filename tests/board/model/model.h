@@ -6,6 +6,7 @@
 #include "probe/base/memory.h"
 #include "tests/board/board.h"
 #include "tests/board/model/bus.h"
+#include "tests/board/model/call_ledger.h"
 #include "tests/board/model/chips.h"
 #include "tests/board/model/clock.h"
 #include "tests/board/model/core.h"
@@ -34,6 +35,7 @@ struct board {
     struct dwt dwt;
     struct image image;
     struct ledger ledger;
+    struct call_ledger *calls; /* NULL until it is asked for */
     struct nvic nvic;
     struct timers timers;
     struct itm itm;
