@@ -22,8 +22,10 @@ static bool measure(struct stamped_count from, struct stamped_count to, uint64_t
     const bool on_time = from.on_time && to.on_time;
     if (*cycles && llabs((long long)(*cycles - by_stamps)) <= (on_time ? ON_TIME_TOLERANCE : LATE_TOLERANCE))
         return true;
+    /* Bytes that vanish with no mark take their timestamps along, and leave the counter a little ahead. */
+    const bool lost_bytes = *cycles > by_stamps && *cycles - by_stamps < period / 16;
     *cycles = by_stamps;
-    return on_time;
+    return on_time && !lost_bytes;
 }
 
 bool stopwatch_read(struct stopwatch *watch, struct stamped_count now)

@@ -1,6 +1,6 @@
 /*
  * Times records by the cycle counter that they carry, which is right also when their timestamps are late. The
- * timestamps say how often the counter has wrapped, and show when firmware has reset it.
+ * timestamps say how often the counter has wrapped, and show when firmware has reset it or bytes were lost.
  */
 #ifndef ITMTOP_SRC_INSTRUMENTS_STOPWATCH_H
 #define ITMTOP_SRC_INSTRUMENTS_STOPWATCH_H

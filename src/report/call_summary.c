@@ -92,6 +92,13 @@ static struct called_function sum_paths(const struct figures *figures,
     return row;
 }
 
+/* A loss with no mark can splice two packets into an address. No return matches it, and no function holds it.
+ */
+static bool is_damage(const struct called_function *row, struct catalog *catalog)
+{
+    return !row->measured && !row->code.function && catalog_firmware(catalog, row->code.image);
+}
+
 struct call_summary call_summary_make(const struct figures *figures, struct catalog *catalog,
                                       struct call_filter filter)
 {
@@ -117,9 +124,10 @@ struct call_summary call_summary_make(const struct figures *figures, struct cata
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && is_same_code(paths[first], paths[end]))
             end++;
-        summary.rows[summary.count] = sum_paths(figures, paths + first, end - first);
-        summary.rows[summary.count++].code =
-            called_code(catalog, paths[first]->image, paths[first]->address, figures->image);
+        struct called_function row = sum_paths(figures, paths + first, end - first);
+        row.code = called_code(catalog, paths[first]->image, paths[first]->address, figures->image);
+        if (!is_damage(&row, catalog))
+            summary.rows[summary.count++] = row;
     }
     qsort(summary.rows, summary.count, sizeof *summary.rows, most_self_time_first);
     free(paths);

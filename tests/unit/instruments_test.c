@@ -49,7 +49,7 @@ static void write_span(struct target *target, uint32_t head, const uint32_t *wor
 /*
  * Words: +N cycles pass; (N and )N a call of the function at N and its return; [N and ]N a span of unit N,
  * with an id from its thousands; rN a ratio of N in 100; ~N the next is stamped so late; z the counter is
- * reset; and > < = t ! as in script.h.
+ * reset; vN so many cycles of trace vanish with no mark; and > < = t ! as in script.h.
  */
 static void act(struct target *target, const char *script)
 {
@@ -59,6 +59,8 @@ static void act(struct target *target, const char *script)
         const uint32_t counter = (uint32_t)target->now + target->counter_offset;
         if (*word == '+') {
             target->now += number;
+        } else if (*word == 'v') {
+            target->counter_offset += number;
         } else if (*word == 'z') {
             target->counter_offset -= counter;
         } else if (strchr("()", *word)) {
@@ -154,6 +156,18 @@ static void a_call_may_outlast_the_counter_or_its_reset(void **state)
     expect_call(&replay, 2, (double[]){1, 1, 4e8, 4e8, 4e8}, FIGURE_EXACT);
     expect_call(&replay, 4, (double[]){1, 1, 730, 730, 730}, FIGURE_EXACT);
     expect_call(&replay, 6, (double[]){1, 0, 0, 0, 0}, FIGURE_UNKNOWN);
+    replay_free(&replay);
+}
+
+/* The entry and the return that are left belong to two calls. */
+static void trace_that_vanishes_with_no_mark_joins_no_calls(void **state)
+{
+    (void)state;
+    struct replay replay;
+    play(&replay, (struct target){0}, "+10 =0 +10 (2 +30 )2 +10 (2 +50 v900 )2 +10 [1 +50 v900 ]1",
+         (struct pipeline_options){0});
+    expect_call(&replay, 2, (double[]){2, 1, 30, 30, 30}, FIGURE_AT_LEAST);
+    assert_int_equal(replay.total->measurements.spans[0].measured, 0);
     replay_free(&replay);
 }
 
@@ -335,6 +349,7 @@ int main(void)
         cmocka_unit_test(each_task_and_interrupt_has_its_own_stack),
         cmocka_unit_test(late_timestamps_change_no_duration),
         cmocka_unit_test(a_call_may_outlast_the_counter_or_its_reset),
+        cmocka_unit_test(trace_that_vanishes_with_no_mark_joins_no_calls),
         cmocka_unit_test(recursion_counts_once_and_a_longjmp_measures_nothing),
         cmocka_unit_test(without_timestamps_durations_are_estimates),
         cmocka_unit_test(loss_in_a_record_makes_no_false_call_or_span),
