@@ -21,6 +21,9 @@ enum guard_advice guard_check(struct guard *guard, struct target *target, struct
     const struct change *broken = journal_find_broken(journal, &target->bus, DWT_CTRL);
     if (!broken && other != DWT_CTRL && is_guarded(other))
         broken = journal_find_broken(journal, &target->bus, other);
+    /* But with a port of itmtop.h off, calls and spans would go uncounted with no sign. */
+    if (!broken && target->hooked_ports && target->hooked_ports & ~bus_read(&target->bus, ITM_TER))
+        broken = journal_find_broken(journal, &target->bus, ITM_TER);
     /* A reset or a debugger's work explains it better, and is dealt with at the next poll. */
     if (broken)
         bus_read_status(&target->bus);
