@@ -99,7 +99,7 @@ static void refresh(struct view *view)
 static void draw(struct view *view, struct canvas canvas, bool focused)
 {
     const struct border border = {view_key(view->type), view->type->name,
-                                  "less interrupts and other tasks, but for LONGEST", focused};
+                                  "only LONGEST includes interrupts and other tasks", focused};
     const struct canvas inside = frame_draw(canvas, border);
     if (!((struct calls *)view)->summary.count) {
         notice_draw(

@@ -85,6 +85,8 @@ static void draw_counters(struct view *view, struct canvas canvas)
     size_t chosen = SIZE_MAX;
     if ((int)measured->span_counter_count >= canvas.height)
         table_choose(view->table, &chosen);
+    if (chosen >= measured->span_count) /* the row of idle time has none of its own */
+        chosen = SIZE_MAX;
     canvas_text(canvas, 0, 0, ROLE_HEADING, chosen == SIZE_MAX ? "COUNTERS" : "COUNTERS OF THIS UNIT");
     int y = 1;
     for (const struct span_counter *it = measured->span_counters;
