@@ -46,6 +46,7 @@ libitmtop_a_SOURCES += \
 	src/report/hot_calls.c src/report/hot_calls.h \
 	src/report/hot_places.c src/report/hot_places.h \
 	src/report/json_fields.h \
+	src/report/json_measurements.c src/report/json_measurements.h \
 	src/report/json_report.c src/report/json_report.h \
 	src/report/json_lines.c src/report/json_lines.h \
 	src/report/listing.c src/report/listing.h \

@@ -3,6 +3,7 @@
 #ifdef HAVE_JANSSON
 
 #include "src/report/json_fields.h"
+#include "src/report/json_measurements.h"
 #include "src/report/names.h"
 #include "src/symbols/chip_names.h"
 
@@ -238,6 +239,7 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog
     put(report, "contexts", contexts(figures, catalog, firmware, lines));
     if (lines)
         put(report, "lines", source_lines(figures, &hot, catalog));
+    json_put_measurements(report, figures, catalog);
     put(report, "diagnostics", diagnostics(figures));
 
     print_json(to, report);

@@ -1,0 +1,12 @@
+/* The JSON report's calls and spans. Only for builds with HAVE_JANSSON. */
+#ifndef ITMTOP_SRC_REPORT_JSON_MEASUREMENTS_H
+#define ITMTOP_SRC_REPORT_JSON_MEASUREMENTS_H
+
+#include "src/profile/snapshot.h"
+#include "src/symbols/catalog.h"
+
+struct json_t;
+
+void json_put_measurements(struct json_t *report, const struct figures *figures, struct catalog *catalog);
+
+#endif
