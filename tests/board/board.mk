@@ -5,6 +5,8 @@ tests_board_libboard_a_SOURCES = tests/board/board.h \
 	tests/board/model/board.c \
 	tests/board/model/bus.c \
 	tests/board/model/bus.h \
+	tests/board/model/call_ledger.c \
+	tests/board/model/call_ledger.h \
 	tests/board/model/chips.c \
 	tests/board/model/chips.h \
 	tests/board/model/clock.c \
@@ -54,3 +56,13 @@ endif
 endif
 
 EXTRA_DIST += tests/board/README
+
+INSTRUMENTED_TESTS = tests/board/header_test.sh tests/board/instruments_test.sh
+TESTS += $(INSTRUMENTED_TESTS)
+EXTRA_DIST += $(INSTRUMENTED_TESTS) tests/board/call_ledger.jq \
+	tests/fixtures/instrumented/costs.c \
+	tests/fixtures/instrumented/every_hook.c \
+	tests/fixtures/instrumented/kernel.c \
+	tests/fixtures/instrumented/orbstat_hooks.c \
+	tests/fixtures/instrumented/work.c \
+	tests/fixtures/instrumented/work.h
