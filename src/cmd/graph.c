@@ -1,30 +1,23 @@
 #include "src/report/graph.h"
-#include "probe/sources/path.h"
 #include "src/cmd/command.h"
-#include "src/cmd/run.h"
+#include "src/cmd/stream.h"
 #include "src/report/text_measurements.h"
 #include "src/util/text.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
-
-#define FLUSH_SECONDS 0.25
 
 struct graphing {
     const struct options *options;
     struct graph *graph;
     struct step_namer namer;
-    struct session *_Atomic session;
+    struct stream stream;
 };
 
-/* On the decoder thread, which alone writes to standard output until the last snapshot. */
 static void print_steps(void *context, const struct step *steps, size_t count)
 {
     struct graphing *graphing = context;
-    struct session *session = atomic_load(&graphing->session);
     graph_take(graphing->graph, steps, count);
-    if (ferror(stdout) && session)
-        session_stop(session);
+    stream_check_output(&graphing->stream);
 }
 
 static bool explain_silence(const struct options *options, const struct figures *total, struct error *error)
@@ -46,9 +39,7 @@ static bool print_summary(void *context, const struct snapshot *snapshot, struct
     const struct graphing *graphing = context;
     const struct options *options = graphing->options;
     struct selected selected;
-    if (snapshot->state != CAPTURE_ENDED)
-        return finish_output(error); /* so that a live graph is seen as it comes */
-    if (!finish_output(error) || !selection_resolve(&options->selection, snapshot, catalog, &selected, error))
+    if (!selection_resolve(&options->selection, snapshot, catalog, &selected, error))
         return false;
     const struct call_summary summary =
         call_summary_make(&snapshot->total, catalog, (struct call_filter){&selected, options->graph.under});
@@ -68,18 +59,11 @@ static bool run_graph(const struct options *options, struct error *error)
     struct graphing graphing = {.options = options};
     struct session_options wanted = options->session;
     graphing.graph = graph_new(stdout, &options->graph, &options->selection, &graphing.namer);
-    wanted.pace = PACE_COMMAND;
     wanted.wants_calls = true;
-    wanted.pipeline.interval =
-        path_is_plain_file(wanted.reader.input) && !wanted.reader.follow ? 0 : FLUSH_SECONDS;
     wanted.pipeline.namer = &graphing.namer;
     if (!options->summary_only)
         wanted.pipeline.step_sink = (struct step_sink){print_steps, &graphing};
-    struct session *session = session_open(&wanted, error);
-    atomic_store(&graphing.session, session);
-    const bool fine = session && run_session(session, print_summary, &graphing, error);
-    if (session)
-        session_close(session);
+    const bool fine = stream_run(&graphing.stream, wanted, print_summary, &graphing, error);
     graph_free(graphing.graph);
     return fine;
 }

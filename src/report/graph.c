@@ -136,14 +136,6 @@ static void turn_to(struct graph *graph, uint16_t context)
     graph->waiting = context;
 }
 
-static bool is_selected(const struct graph *graph, uint16_t context)
-{
-    bool selected = !graph->selection->count;
-    for (size_t i = 0; i < graph->selection->count && !selected; i++)
-        selected = graph->namer->fits(graph->namer->pipeline, graph->selection->names[i], context);
-    return selected;
-}
-
 static struct frame_line make_frame(const struct graph *graph, const struct step *step,
                                     const struct frame_line *caller)
 {
@@ -151,15 +143,14 @@ static struct frame_line make_frame(const struct graph *graph, const struct step
         .code = called_code(graph->namer->catalog, graph->image, step->value, graph->image),
         .time = step->time - graph->figures[FIGURE_LATENESS],
         .epoch = graph->epoch};
+    const bool selected = graph->started && step_namer_selects(graph->namer, graph->selection, step->context);
     const bool inherits = caller && caller->under;
     frame.under = inherits || !graph->options->under || called_code_is(&frame.code, graph->options->under);
     const unsigned level = !inherits ? 1 : caller->level ? caller->level + 1 : 0;
-    const bool shown = frame.under && graph->started && is_selected(graph, step->context) &&
-                       (!graph->options->depth || level <= graph->options->depth);
+    const bool shown = frame.under && selected && (!graph->options->depth || level <= graph->options->depth);
     frame.level = shown ? level : 0;
-    /* What runs under a call from before the range, or from before its task had a name, starts at the margin.
-     */
-    frame.under &= graph->options->under || (graph->started && is_selected(graph, step->context));
+    /* What runs under a call from before the range, or before its task had a name, starts at the margin. */
+    frame.under &= graph->options->under || selected;
     return frame;
 }
 
