@@ -11,6 +11,7 @@ libitmtop_a_SOURCES += \
 	probe/request.c probe/request.h \
 	probe/ring.c probe/ring.h \
 	probe/settings.c probe/settings.h \
+	probe/watched.c probe/watched.h \
 	probe/source.c probe/source.h \
 	probe/sources/debug.c \
 	probe/sources/descriptor.c probe/sources/descriptor.h \

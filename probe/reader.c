@@ -22,14 +22,32 @@ struct reader {
     struct record latest;
 };
 
+/* Without a probe, only the user can say which comparator traces what. */
+static void tell_variables(const struct reader *reader, const struct firmware_facts *facts)
+{
+    const struct watch_wishes *wishes = &reader->options.wishes.variables;
+    for (size_t i = 0; i < wishes->count; i++) {
+        const struct watch_wish *wish = &wishes->items[i];
+        if (wish->has_comparator)
+            watched_tell(reader->feed, wish->comparator, &facts->variables[i]);
+        else
+            feed_notice(reader->feed, "not-watched", true,
+                        "Only a probe or OpenOCD can set a comparator to %s. If one traces it already, give "
+                        "its number, as in --watch %s@1. A recording needs no --watch.",
+                        wish->name, wish->name);
+    }
+}
+
 /* A source that can read the target decides for itself when a new build runs. */
 static void follow_builds(const struct reader *reader, struct build_follower *follower)
 {
     if (reader->source->ops == &debug_source || !feed_has_host_time(reader->feed))
         return;
     const struct build *build = builds_find_newest(follower, false);
-    if (build)
-        builds_switch(follower, build, reader->feed);
+    if (!build)
+        return;
+    builds_switch(follower, build, reader->feed);
+    tell_variables(reader, &build->facts);
 }
 
 static void *run(void *argument)
@@ -62,6 +80,8 @@ static bool start(struct reader *reader, const char *label, struct error *error)
     settings_set(&settings, SETTING_TIMING, timing);
     feed_settings(reader->feed, &settings);
     feed_note(reader->feed, RECORD_LABEL, LABEL_SOURCE, 0, label);
+    if (reader->source->ops != &debug_source)
+        tell_variables(reader, &reader->options.facts);
     return host_start_thread(&reader->thread, run, reader, error);
 }
 

@@ -69,6 +69,8 @@ enum label_kind {
     LABEL_CHIP = 1,
     LABEL_TASK = 2,
     LABEL_TASK_PRIORITY = 3, /* text: a decimal number, as the kernel has it */
+    LABEL_VARIABLE = 4,      /* see watched.h for this and the next */
+    LABEL_ENUMERATOR = 5,
 };
 
 struct record {

@@ -8,6 +8,13 @@ const char *framing_name(enum framing framing)
     return names[framing];
 }
 
+const char *event_counter_name(enum event_counter counter)
+{
+    static const char *const names[EVENT_COUNTER_COUNT] = {"multi_cycle", "exception", "sleep", "load_store",
+                                                           "folded"};
+    return names[counter];
+}
+
 void settings_set(struct settings *settings, enum setting key, uint64_t value)
 {
     settings->present |= UINT64_C(1) << key;

@@ -20,6 +20,7 @@ enum setting {
     SETTING_PORTS = 12,         /* the stimulus ports that itmtop has turned on; absent if it cannot */
     SETTING_CALL_PORT = 13,     /* of the records of firmware/itmtop.h */
     SETTING_SPAN_PORT = 14,
+    SETTING_COUNTERS = 15, /* a bit for each enum event_counter that is surely on */
     SETTING_COUNT
 };
 
@@ -60,6 +61,19 @@ enum mode {
     MODE_SAVED = 1 << 3,     /* likewise: this one comes from a file, as it was saved */
 };
 
+/* The DWT's, by their bits in a packet. */
+enum event_counter {
+    COUNTER_CPI = 0,
+    COUNTER_EXCEPTION = 1,
+    COUNTER_SLEEP = 2,
+    COUNTER_LSU = 3,
+    COUNTER_FOLD = 4,
+    EVENT_COUNTER_COUNT
+};
+
+#define ALL_EVENT_COUNTERS ((1U << EVENT_COUNTER_COUNT) - 1)
+#define COUNTS_IN_A_WRAP 256
+
 struct settings {
     uint64_t present; /* a bit for each key */
     uint64_t value[SETTING_COUNT];
@@ -70,6 +84,8 @@ struct settings {
 
 /* As --framing and the reports spell it. */
 const char *framing_name(enum framing framing);
+/* As JSON and CSV spell it. */
+const char *event_counter_name(enum event_counter counter);
 
 void settings_set(struct settings *settings, enum setting key, uint64_t value);
 bool settings_has(const struct settings *settings, enum setting key);

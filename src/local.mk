@@ -20,6 +20,7 @@ libitmtop_a_SOURCES += \
 	src/cmd/setup_script.c src/cmd/setup_script.h \
 	src/cmd/stream.c src/cmd/stream.h \
 	src/cmd/target_options.c src/cmd/target_options.h \
+	src/cmd/watch_options.c src/cmd/watch_options.h \
 	src/cmd/top.c \
 	src/cmd/whole_input.c src/cmd/whole_input.h \
 	src/profile/details.c \
@@ -40,6 +41,7 @@ libitmtop_a_SOURCES += \
 	src/profile/step.c src/profile/step.h \
 	src/profile/tally.c src/profile/tally.h \
 	src/profile/task_roster.c src/profile/task_roster.h \
+	src/profile/value.c src/profile/value.h \
 	src/report/call_summary.c src/report/call_summary.h \
 	src/report/exception_listing.c src/report/exception_listing.h \
 	src/report/format.c src/report/format.h \
@@ -48,6 +50,9 @@ libitmtop_a_SOURCES += \
 	src/report/json_fields.h \
 	src/report/json_measurements.c src/report/json_measurements.h \
 	src/report/json_report.c src/report/json_report.h \
+	src/report/json_watch.c src/report/json_watch.h \
+	src/report/text_watch.c src/report/text_watch.h \
+	src/report/watch_words.c src/report/watch_words.h \
 	src/report/json_lines.c src/report/json_lines.h \
 	src/report/listing.c src/report/listing.h \
 	src/report/losses.c src/report/losses.h \

@@ -19,6 +19,7 @@ include tests/unit/reload.mk
 include tests/unit/target.mk
 include tests/unit/toolchains.mk
 include tests/unit/usb.mk
+include tests/unit/watch.mk
 include tests/cli/budgets.mk
 include tests/cli/ctf.mk
 include tests/screen/local.mk

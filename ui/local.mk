@@ -60,6 +60,7 @@ libitmtop_a_SOURCES += \
 	ui/views/timeline_words.c \
 	ui/views/view.c \
 	ui/views/view.h \
+	ui/views/watch.c \
 	ui/widgets/canvas.c \
 	ui/widgets/canvas.h \
 	ui/widgets/comparison.c \

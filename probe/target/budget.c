@@ -67,6 +67,24 @@ enum budget_news budget_review(struct budget *budget, const struct trace_health 
     return BUDGET_ADJUSTED;
 }
 
+bool budget_can_yield(const struct budget *budget)
+{
+    return budget->period && budget->period < SLOWEST_PERIOD;
+}
+
+double budget_room(uint32_t clock_hz, uint32_t baud, const struct trace_health *health, bool keep_samples)
+{
+    const uint64_t bytes = health->bytes - (keep_samples ? 0 : MIN_OF(health->sample_bytes, health->bytes));
+    return baud / budget_baud_for(1, MAX_OF(clock_hz, 1)) -
+           (double)bytes / (double)MAX_OF(health->cycles, 1) -
+           (keep_samples ? 0 : SAMPLE_BYTES / SLOWEST_PERIOD);
+}
+
+double budget_baud_for(double room, uint32_t clock_hz)
+{
+    return room / FULL_SHARE * 10.0 * clock_hz;
+}
+
 /* Timers run at round numbers of cycles, so a period with a factor of 5 would meet them at few offsets. */
 static uint32_t unround_period_at_least(double cycles)
 {

@@ -25,6 +25,14 @@ bool health_is_strained(const struct trace_health *health);
 struct budget budget_start(uint32_t clock_hz, uint32_t baud);
 enum budget_news budget_review(struct budget *budget, const struct trace_health *health);
 
+/* Whether a longer period is left to go to. */
+bool budget_can_yield(const struct budget *budget);
+
+/* The bytes for each cycle that the link has left, with the samples as they are, or else at their fewest. */
+double budget_room(uint32_t clock_hz, uint32_t baud, const struct trace_health *health, bool keep_samples);
+/* The baud rate that gives so much room. */
+double budget_baud_for(double room, uint32_t clock_hz);
+
 /* A period near the budget's, and another each time: a fixed one could lock to a periodic loop. 0 for none.
  */
 uint32_t budget_next_period(struct budget *budget);

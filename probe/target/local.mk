@@ -8,6 +8,8 @@ libitmtop_a_SOURCES += \
 	probe/target/clock_meter.c probe/target/clock_meter.h \
 	probe/target/clock_watch.c probe/target/clock_watch.h \
 	probe/target/core.c probe/target/core.h \
+	probe/target/counter_plan.c probe/target/counter_plan.h \
+	probe/target/counter_turns.c probe/target/counter_turns.h \
 	probe/target/flash_check.c probe/target/flash_check.h \
 	probe/target/guard.c probe/target/guard.h \
 	probe/target/inspector.c probe/target/inspector.h \
@@ -20,4 +22,5 @@ libitmtop_a_SOURCES += \
 	probe/target/swo_link.c probe/target/swo_link.h \
 	probe/target/target.c probe/target/target.h \
 	probe/target/task_reader.c probe/target/task_reader.h \
-	probe/target/tuner.c probe/target/tuner.h
+	probe/target/tuner.c probe/target/tuner.h \
+	probe/target/variable_tracer.c probe/target/variable_tracer.h

@@ -3,6 +3,7 @@
 #define ITMTOP_PROBE_TARGET_PLAN_H
 
 #include "probe/settings.h"
+#include "probe/watched.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -19,6 +20,8 @@ struct target_wishes {
     uint32_t ports;         /* a bit for each stimulus port to turn on */
     bool no_hooks;          /* leave off the ports that the firmware uses through itmtop.h */
     bool poll, no_setup, no_verify, no_sleep_debug;
+    bool counters;
+    struct watch_wishes variables;
 };
 
 struct code_range {
@@ -56,6 +59,7 @@ struct firmware_facts {
     /* enum null_task; set whenever the kernel is known, also if its pointer is not wanted */
     uint8_t null_task;
     struct settings hooks; /* the stimulus ports that the firmware uses through itmtop.h, and what for */
+    struct watched variables[TRACING_COMPARATORS]; /* in the order of the wishes */
 };
 
 #endif

@@ -84,20 +84,48 @@ uint32_t comparator_function_mask(enum architecture architecture)
     return architecture == ARMV7M ? 0x1af : 0xc3f;
 }
 
+uint32_t comparator_size_code(uint32_t size)
+{
+    return size / 2;
+}
+
+bool comparator_traces_writes(enum architecture architecture, uint32_t function)
+{
+    /* With or without the PC or the address, and reads too. */
+    const uint32_t match = function & 0xf;
+    if (architecture == ARMV7M)
+        return !(function & 0x180) && (match == 2 || match == 3 || match == 0xd || match == 0xf);
+    return function & 0x20 && (match == 0xc || match == 0xd);
+}
+
 void recipe_comparator(struct change_list *list, enum architecture architecture, unsigned number,
                        uint32_t address)
 {
+    recipe_sized_comparator(list, architecture, number, address, sizeof(uint32_t));
+}
+
+void recipe_sized_comparator(struct change_list *list, enum architecture architecture, unsigned number,
+                             uint32_t address, uint32_t size)
+{
+    const uint32_t code = comparator_size_code(size), for_word = comparator_function(architecture);
     add(list, "DWT_COMP", CHANGE_FIELD, DWT_COMP(number), UINT32_MAX, address);
     if (architecture == ARMV7M)
-        add(list, "DWT_MASK", CHANGE_FIELD, DWT_MASK(number), 0x1f, 2);
+        add(list, "DWT_MASK", CHANGE_FIELD, DWT_MASK(number), 0x1f, code);
     add(list, "DWT_FUNCTION", CHANGE_FIELD, DWT_FUNCTION(number), comparator_function_mask(architecture),
-        comparator_function(architecture));
+        architecture == ARMV7M ? for_word : (for_word & ~DWT_DATAVSIZE) | code << DWT_DATAVSIZE_SHIFT);
 }
 
 void recipe_exceptions(struct change_list *list)
 {
     add(list, "DWT_CTRL", CHANGE_FIELD, DWT_CTRL, DWT_SYNCTAP, 1U << 10);
-    add(list, "DWT_CTRL", CHANGE_BITS, DWT_CTRL, DWT_EXCTRCENA | DWT_EVENTS, DWT_EXCTRCENA);
+    recipe_event_counters(list, 0);
+}
+
+/* The journal knows a change by its mask, so these bits are always written together. */
+void recipe_event_counters(struct change_list *list, uint32_t set)
+{
+    add(list, "DWT_CTRL", CHANGE_BITS, DWT_CTRL, DWT_EXCTRCENA | DWT_EVENTS,
+        DWT_EXCTRCENA | set << DWT_FIRST_EVENT);
 }
 
 void recipe_sampling(struct change_list *list, uint32_t period)

@@ -19,7 +19,12 @@ void recipe_ports(struct change_list *list, uint32_t port_mask, uint32_t ports);
 /* A packet with the value at each write to the word at `address`. */
 void recipe_comparator(struct change_list *list, enum architecture architecture, unsigned number,
                        uint32_t address);
+/* The same for 1, 2 or 4 bytes. */
+void recipe_sized_comparator(struct change_list *list, enum architecture architecture, unsigned number,
+                             uint32_t address, uint32_t size);
 void recipe_exceptions(struct change_list *list);
+/* Beside exception trace. `set` has a bit for each enum event_counter that is to be on. */
+void recipe_event_counters(struct change_list *list, uint32_t set);
 /* A period of 0 turns sampling off. */
 void recipe_sampling(struct change_list *list, uint32_t period);
 /* Stops all packets, whoever turned them on. The counter, the pin and the comparators stay as they are. */
@@ -30,6 +35,10 @@ void recipe_comparator_off(struct change_list *list, enum architecture architect
 /* The bits of DWT_FUNCTION that say what a comparator does, and their value after recipe_comparator(). */
 uint32_t comparator_function_mask(enum architecture architecture);
 uint32_t comparator_function(enum architecture architecture);
+/* Whether that value of DWT_FUNCTION, whoever wrote it, sends the value of each write. */
+bool comparator_traces_writes(enum architecture architecture, uint32_t function);
+/* A size of 1, 2 or 4 as DWT_MASK and DATAVSIZE have it. */
+uint32_t comparator_size_code(uint32_t size);
 /* The period that a value of DWT_CTRL gives, or 0. */
 uint32_t sample_period_of(uint32_t control);
 

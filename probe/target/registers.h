@@ -46,6 +46,8 @@
 #define DWT_PCSAMPLENA (1U << 12)
 #define DWT_EXCTRCENA (1U << 16)
 #define DWT_EVENTS (0x3fU << 17)
+#define DWT_FIRST_EVENT 17 /* the enables are in the order of enum event_counter */
+#define DWT_NOPRFCNT (1U << 24)
 #define DWT_NOCYCCNT (1U << 25)
 #define DWT_NOTRCPKT (1U << 27)
 #define DWT_CYCCNT 0xe0001004U /* never written: firmware times its delays by it */
@@ -53,6 +55,8 @@
 #define DWT_COMP(n) (0xe0001020U + 16 * (n))
 #define DWT_MASK(n) (0xe0001024U + 16 * (n))
 #define DWT_FUNCTION(n) (0xe0001028U + 16 * (n))
+#define DWT_DATAVSIZE_SHIFT 10
+#define DWT_DATAVSIZE (3U << DWT_DATAVSIZE_SHIFT)
 
 /* Offsets in a TPIU, which may lie elsewhere. An SWO unit has the same ACPR and SPPR. */
 #define TPIU_USUAL_BASE 0xe0040000U

@@ -99,12 +99,29 @@ static void break_off(struct supervisor *supervisor, enum gap_cause cause)
     feed_note(supervisor->feed, RECORD_GAP, cause, 0, NULL);
 }
 
+static void tell_what_polling_lacks(struct supervisor *supervisor)
+{
+    const struct target *target = &supervisor->target;
+    struct feed *feed = supervisor->feed;
+    if (target->wishes.counters && supervisor->no_swo)
+        feed_notice(feed, "no-counters-polled", false, "%s",
+                    core_has_itm(&target->core) ? "The event counters need SWO."
+                                                : "This core has no event counters.");
+    else if (target->wishes.counters)
+        feed_withdraw(feed, "no-counters-polled");
+    if (target->wishes.variables.count && supervisor->no_swo)
+        feed_notice(feed, "not-watched", true, "Variables are not traced, since that needs SWO.");
+    else if (target->wishes.variables.count)
+        feed_withdraw(feed, "not-watched");
+}
+
 /* With NULL, trace takes over again. */
 static void poll_instead(struct supervisor *supervisor, const char *why)
 {
     if (why == supervisor->no_swo)
         return;
     supervisor->no_swo = why;
+    tell_what_polling_lacks(supervisor);
     if (why)
         feed_notice(supervisor->feed, "polling",
                     !supervisor->target.wishes.poll && core_has_itm(&supervisor->target.core),
@@ -178,6 +195,7 @@ static void follow_builds(struct supervisor *supervisor)
         feed_setting(feed, SETTING_TASK_SOURCE, TASKS_NONE);
         feed_withdraw(feed, "no-comparator");
     }
+    variable_tracer_stop(&supervisor->link.variables, target, feed);
     target->facts = &build->facts;
 }
 
@@ -353,6 +371,7 @@ static void poll_target(struct supervisor *supervisor)
     }
     if (link->capture.baud) {
         swo_link_keep_tasks(link);
+        variable_tracer_keep(&link->variables, &supervisor->target, supervisor->feed);
         if (!follow_set_up(supervisor) || !follow_clock(supervisor) || !bus_fine(&supervisor->target.bus))
             return;
         capture_pass_on(&link->capture, supervisor->feed);
@@ -362,6 +381,8 @@ static void poll_target(struct supervisor *supervisor)
     poller_pass_on(&supervisor->poller, supervisor->feed);
     serve_requests(supervisor);
     swo_link_vary_sampling(link);
+    if (link->capture.baud)
+        counter_turns_keep(&link->counters);
 }
 
 static void capture_step(struct supervisor *supervisor)

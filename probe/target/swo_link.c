@@ -99,6 +99,22 @@ void swo_link_tell_current_task(struct swo_link *link)
     bus_try_words(&target->bus, target->watched, &link->current_task, 1);
 }
 
+static void start_variables(struct swo_link *link)
+{
+    if (given(link, SETTING_TASK_SOURCE) == TASKS_COMPARATOR)
+        link->variables.reserved = (uint8_t)(1U << given(link, SETTING_TASK_INDEX) % TRACING_COMPARATORS);
+    variable_tracer_start(&link->variables, link->target, link->feed);
+}
+
+static void start_counters(struct swo_link *link)
+{
+    link->counters.target = link->target;
+    link->counters.feed = link->feed;
+    link->counters.clock_hz = link->clock.hertz;
+    link->counters.baud = link->capture.baud;
+    counter_turns_start(&link->counters);
+}
+
 static void set_period(struct swo_link *link, uint32_t period)
 {
     link->vary_due = host_now_ns() + VARY_NS;
@@ -155,6 +171,7 @@ static bool listen(struct swo_link *link)
                     "cycles, so "
                     "every time is wrong. Clear it, or leave out --no-setup.");
     tell_task_source(link);
+    start_variables(link);
     return capture_start(&link->capture, bus, baud);
 }
 
@@ -168,6 +185,7 @@ static bool set_up(struct swo_link *link)
         !target_set_rate(target, rate) || !capture_start(&link->capture, &target->bus, rate.baud))
         return false;
     tell_task_source(link);
+    start_variables(link);
     target_start_trace(target);
     start_sampling(link);
     return bus_fine(&target->bus);
@@ -190,6 +208,7 @@ bool swo_link_start(struct swo_link *link)
     if (!target_prepare_swo(target) || !(target->wishes.no_setup ? listen(link) : set_up(link)))
         return false;
     feed_setting(link->feed, SETTING_BAUD, link->capture.baud);
+    start_counters(link);
     return true;
 }
 
@@ -244,7 +263,8 @@ bool swo_link_review(struct swo_link *link, const struct trace_health *health)
         return false;
     link->hopeless = false;
     link->strain = health_is_strained(health) ? STRAIN_REPORTS : link->strain - (link->strain > 0);
-    if (is_budgeted(link))
+    const bool samples_can_yield = is_budgeted(link) && budget_can_yield(&link->budget);
+    if (!counter_turns_review(&link->counters, health, samples_can_yield) && is_budgeted(link))
         rebudget(link, health);
     return false;
 }

@@ -6,8 +6,10 @@
 #include "probe/reader.h"
 #include "probe/target/budget.h"
 #include "probe/target/capture.h"
+#include "probe/target/counter_turns.h"
 #include "probe/target/target.h"
 #include "probe/target/tuner.h"
+#include "probe/target/variable_tracer.h"
 
 struct swo_link {
     struct target *target;
@@ -18,6 +20,8 @@ struct swo_link {
     unsigned disturbed_measurements;
     struct tuner tuner;
     struct budget budget;
+    struct counter_turns counters;
+    struct variable_tracer variables;
     uint64_t settled_from; /* reports on bytes before this one are about settings that have gone */
     uint64_t vary_due, comparator_due, task_due;
     uint32_t current_task;

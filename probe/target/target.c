@@ -10,7 +10,6 @@
 #define CHOSEN_BAUD_ERROR 0.015 /* half of what a UART bears: the rest is for the clock's measurement */
 #define GIVEN_BAUD_ERROR 0.03
 #define DIVISORS_TRIED 256
-#define TRACING_COMPARATORS 4 /* a packet has two bits for the number */
 
 void target_init(struct target *target, struct adapter *adapter, const struct target_wishes *wishes)
 {
@@ -239,6 +238,13 @@ bool target_set_sampling(struct target *target, uint32_t period)
     return apply(target, &list);
 }
 
+bool target_set_event_counters(struct target *target, uint32_t set)
+{
+    struct change_list list = {0};
+    recipe_event_counters(&list, set);
+    return apply(target, &list);
+}
+
 static bool watches(struct target *target, unsigned number, uint32_t address)
 {
     const enum architecture architecture = target->core.architecture;
@@ -261,26 +267,58 @@ static bool is_spare(struct target *target, unsigned number, unsigned count)
     return function & 1U << 30 && next != 3 && next != 7 && next != 0xb;
 }
 
+/* From the last, since debuggers take theirs from the first. */
+static int claim_spare(struct target *target, struct traced variable, unsigned allowed)
+{
+    const unsigned count = bus_read(&target->bus, DWT_CTRL) >> 28;
+    for (unsigned number = MIN_OF(count, TRACING_COMPARATORS); number-- && !target->wishes.no_setup;) {
+        struct change_list list = {0};
+        if (!(allowed >> number & 1) || !is_spare(target, number, count))
+            continue;
+        recipe_sized_comparator(&list, target->core.architecture, number, variable.address, variable.size);
+        if (apply(target, &list))
+            return (int)number;
+        bus_forgive(&target->bus);
+    }
+    return NO_COMPARATOR;
+}
+
+static unsigned usable_comparators(struct target *target)
+{
+    const unsigned count = bus_read(&target->bus, DWT_CTRL) >> 28;
+    return MIN_OF(count, TRACING_COMPARATORS);
+}
+
+static void leave_to_others(struct target *target, unsigned number)
+{
+    /* One that was only cleared still holds our address, which is ours to put back. */
+    if (bus_read(&target->bus, DWT_FUNCTION(number)) & 0xf) {
+        journal_forget(&target->journal, DWT_COMP(number));
+        journal_forget(&target->journal, DWT_MASK(number));
+    }
+    journal_forget(&target->journal, DWT_FUNCTION(number));
+}
+
+static void stop_if_ours(struct target *target, unsigned number)
+{
+    const enum architecture architecture = target->core.architecture;
+    struct change_list list = {0};
+    if (journal_holds(&target->journal, &target->bus, DWT_FUNCTION(number),
+                      comparator_function_mask(architecture)))
+        recipe_comparator_off(&list, architecture, number);
+    apply(target, &list);
+}
+
 void target_watch(struct target *target, uint32_t address)
 {
-    const unsigned count = bus_read(&target->bus, DWT_CTRL) >> 28,
-                   usable = MIN_OF(count, TRACING_COMPARATORS);
+    const unsigned usable = usable_comparators(target);
     target->comparator = NO_COMPARATOR;
     target->watched = address;
     for (unsigned number = 0; number < usable && target->comparator == NO_COMPARATOR; number++)
         if (watches(target, number, address))
             target->comparator = (int)number;
-    /* From the last, since debuggers take theirs from the first. */
-    for (unsigned number = usable;
-         number-- && target->comparator == NO_COMPARATOR && !target->wishes.no_setup;) {
-        struct change_list list = {0};
-        if (!is_spare(target, number, count))
-            continue;
-        recipe_comparator(&list, target->core.architecture, number, address);
-        if (apply(target, &list))
-            target->comparator = (int)number;
-        bus_forgive(&target->bus);
-    }
+    if (target->comparator == NO_COMPARATOR)
+        target->comparator = claim_spare(target, (struct traced){address, sizeof(uint32_t)}, ~0U);
 }
 
 bool target_still_watches(struct target *target)
@@ -289,25 +327,68 @@ bool target_still_watches(struct target *target)
     if (target->comparator == NO_COMPARATOR || watches(target, number, target->watched) ||
         !bus_fine(&target->bus))
         return target->comparator != NO_COMPARATOR;
-    /* One that was only cleared still holds our address, which is ours to put back. */
-    if (bus_read(&target->bus, DWT_FUNCTION(number)) & 0xf) {
-        journal_forget(&target->journal, DWT_COMP(number));
-        journal_forget(&target->journal, DWT_MASK(number));
-    }
-    journal_forget(&target->journal, DWT_FUNCTION(number));
+    leave_to_others(target, number);
     target->comparator = NO_COMPARATOR;
     return false;
 }
 
 void target_unwatch(struct target *target)
 {
-    const uint32_t function = DWT_FUNCTION((unsigned)target->comparator),
-                   mask = comparator_function_mask(target->core.architecture);
-    struct change_list list = {0};
-    if (target_still_watches(target) && journal_holds(&target->journal, &target->bus, function, mask))
-        change_add(&list, (struct change){"DWT_FUNCTION", CHANGE_FIELD, function, mask, 0, 0});
-    apply(target, &list);
+    if (target_still_watches(target))
+        stop_if_ours(target, (unsigned)target->comparator);
     target->comparator = NO_COMPARATOR;
+}
+
+/* One that covers more would pass off a neighbour's values as the variable's. */
+static bool traces(struct target *target, unsigned number, struct traced variable)
+{
+    struct bus *bus = &target->bus;
+    const enum architecture architecture = target->core.architecture;
+    const uint32_t function = bus_read(bus, DWT_FUNCTION(number));
+    if (!comparator_traces_writes(architecture, function) ||
+        bus_read(bus, DWT_COMP(number)) != variable.address)
+        return false;
+    return comparator_size_code(variable.size) == (architecture == ARMV7M
+                                                       ? bus_read(bus, DWT_MASK(number)) & 0x1f
+                                                       : (function & DWT_DATAVSIZE) >> DWT_DATAVSIZE_SHIFT);
+}
+
+int target_trace_variable(struct target *target, struct traced variable, unsigned allowed)
+{
+    const unsigned usable = usable_comparators(target);
+    const bool tasks_wait = target->facts->task_pointer && target->comparator == NO_COMPARATOR;
+    int found = NO_COMPARATOR;
+    for (unsigned number = 0; number < usable; number++) {
+        if (target->variables[number].size || (int)number == target->comparator)
+            allowed &= ~(1U << number);
+        if (found == NO_COMPARATOR && allowed >> number & 1 && traces(target, number, variable))
+            found = (int)number;
+    }
+    if (found == NO_COMPARATOR && !tasks_wait)
+        found = claim_spare(target, variable, allowed);
+    if (found != NO_COMPARATOR)
+        target->variables[found] = variable;
+    return found;
+}
+
+bool target_still_traces(struct target *target, unsigned number)
+{
+    struct traced *variable = &target->variables[number];
+    /* The task pointer may have got it, after a reset or a debugger cleared it. */
+    if (variable->size && (int)number != target->comparator) {
+        if (traces(target, number, *variable) || !bus_fine(&target->bus))
+            return true;
+        leave_to_others(target, number);
+    }
+    variable->size = 0;
+    return false;
+}
+
+void target_untrace(struct target *target, unsigned number)
+{
+    if (target_still_traces(target, number))
+        stop_if_ours(target, number);
+    target->variables[number].size = 0;
 }
 
 bool target_restore(struct target *target)
@@ -317,6 +398,8 @@ bool target_restore(struct target *target)
     if (!target->journal.count)
         return true;
     target_still_watches(target);
+    for (unsigned number = 0; number < TRACING_COMPARATORS; number++)
+        target_still_traces(target, number);
     /* Sampling stops first, since its period is put back before the switch that was turned first of all. */
     if (target->tpiu && journal_holds(&target->journal, bus, DWT_CTRL, DWT_PCSAMPLENA))
         target_set_sampling(target, 0);

@@ -16,6 +16,11 @@ struct swo_rate {
     uint32_t baud;    /* the target's, which the probe is asked for */
 };
 
+/* What a comparator covers. */
+struct traced {
+    uint32_t address, size;
+};
+
 struct target {
     struct bus bus;
     struct journal journal;
@@ -33,6 +38,7 @@ struct target {
     bool console_was_on;       /* before the user asked for it */
     int comparator;
     uint32_t watched;
+    struct traced variables[TRACING_COMPARATORS]; /* by comparator; the size is 0 where there is none */
 };
 
 /* A bit for each port that the hooks of the facts use. */
@@ -67,6 +73,7 @@ bool target_start_trace(struct target *target);
 /* Turns stimulus port 0 on, or puts it back as it was. While there is no trace, it only notes the wish. */
 bool target_set_console(struct target *target, bool on, bool tracing);
 bool target_set_sampling(struct target *target, uint32_t period);
+bool target_set_event_counters(struct target *target, uint32_t set);
 
 /* Traces writes to the word with a comparator that nobody uses, or one that does so already. Sets
  * `comparator`. */
@@ -75,6 +82,11 @@ void target_watch(struct target *target, uint32_t address);
 void target_unwatch(struct target *target);
 /* Whether that comparator is still as we set it. If not, it is left to whoever changed it. */
 bool target_still_watches(struct target *target);
+
+/* The same three for a variable, with a comparator out of the bits of `allowed`, and never that of tasks. */
+int target_trace_variable(struct target *target, struct traced variable, unsigned allowed);
+void target_untrace(struct target *target, unsigned number);
+bool target_still_traces(struct target *target, unsigned number);
 
 /* Undoes the set-up. False if the target could not be reached to do so. */
 bool target_restore(struct target *target);

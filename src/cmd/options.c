@@ -7,6 +7,7 @@
 #include "src/cmd/listing_options.h"
 #include "src/cmd/setup_script.h"
 #include "src/cmd/target_options.h"
+#include "src/cmd/watch_options.h"
 #include "src/export/export.h"
 #include "src/trace/streams.h"
 
@@ -284,6 +285,11 @@ static const struct option_row rows[] = {
     {"tasks", 0, OPTIONS_TRACE | OPTIONS_SETUP, "SOURCE", take_tasks, 0,
      "the current task: auto, off, dwt:N, port:N or SYMBOL",
      "auto, off, dwt:0 to dwt:3, port:0 to port:255, or a variable"},
+    {"watch", 0, OPTIONS_TRACE, "SYMBOL[@N]", take_watch, 0,
+     "trace the writes to a variable; may be repeated",
+     "a variable, as in motor.speed, or with its comparator from 0 to 3, as in motor.speed@1"},
+    {"counters", 0, OPTIONS_TRACE, FLAG(session.reader.wishes.counters), "turn on the DWT's event counters",
+     NULL},
     {"call-port", 0, OPTIONS_TRACE, "N", take_call_port, 0, "the stimulus port of calls (30)",
      "a port from 0 to 255"},
     {"span-port", 0, OPTIONS_TRACE, "N", take_span_port, 0, "the stimulus port of spans (28)",

@@ -34,9 +34,10 @@ bool plan_open(struct setup_plan *plan, const struct options *options, struct er
         if (!plan->firmware)
             return false;
     }
-    const struct task_wish tasks = {!settings_has(&session->reader.settings, SETTING_TASK_SOURCE),
-                                    session->task_symbol, session->reader.wishes.no_hooks};
-    return facts_gather(&plan->facts, plan->firmware, tasks, error);
+    const struct facts_wish wish = {.wanted = !settings_has(&session->reader.settings, SETTING_TASK_SOURCE),
+                                    .symbol = session->task_symbol,
+                                    .no_hooks = session->reader.wishes.no_hooks};
+    return facts_gather(&plan->facts, plan->firmware, wish, error);
 }
 
 void plan_close(struct setup_plan *plan)

@@ -4,6 +4,7 @@
 #include "src/export/export.h"
 #include "src/report/call_summary.h"
 #include "src/report/names.h"
+#include "src/report/watch_words.h"
 #include "src/util/text.h"
 
 #include <inttypes.h>
@@ -18,12 +19,14 @@ enum table {
     CALLS,
     SPANS,
     COUNTERS,
+    VARIABLES,
+    EVENTS,
     TABLE_COUNT
 };
 
-static const char *const table_names[TABLE_COUNT] = {"interrupts", "tasks", "functions", "lines",
-                                                     "calls",      "spans", "counters"};
-static const char table_letters[TABLE_COUNT + 1] = "itflcsn";
+static const char *const table_names[TABLE_COUNT] = {"interrupts", "tasks",    "functions", "lines", "calls",
+                                                     "spans",      "counters", "variables", "events"};
+static const char table_letters[TABLE_COUNT + 1] = "itflcsnve";
 
 /* Once released, a column keeps its place. */
 #define SPREAD(X, name, tables)                                                                              \
@@ -31,15 +34,16 @@ static const char table_letters[TABLE_COUNT + 1] = "itflcsn";
     X(name##_min_cycles, tables)                                                                             \
     X(name##_mean_cycles, tables)                                                                            \
     X(name##_p50_cycles, tables) X(name##_p99_cycles, tables) X(name##_max_cycles, tables)
-#define EVERY_TABLE "itflcsn"
+#define EVERY_TABLE "itflcsnve"
 // clang-format off
 #define COLUMNS(X) \
     X(table, "") X(name, EVERY_TABLE) X(number, "i") X(id, "t") X(address, "fc") X(file, "l") X(line, "l") \
-    X(priority, "it") X(count, "itcs") X(rate_hz, "it") X(load, "itflc") X(samples, "itfl") X(share, "flsn") \
+    X(priority, "it") X(count, "itcsve") X(rate_hz, "itv") X(load, "itflc") X(samples, "itfl") X(share, "flsne") \
     X(cycles, "tcs") X(measured, "ics") X(delayed, "i") X(depth, "i") \
     SPREAD(X, self, "i") SPREAD(X, wall, "i") SPREAD(X, period, "i") X(jitter_cycles, "i") \
     X(slice_mean_cycles, "t") X(slice_max_cycles, "t") X(longest_away_cycles, "t") \
     X(inclusive_cycles, "c") X(longest_cycles, "cs") X(unit, "n") X(amount, "n") X(whole_name, "n") X(whole, "n") \
+    X(type, "v") X(value, "ve") X(min, "v") X(max, "v") X(other_width_writes, "v") X(time_on, "e") \
     X(clock_hz, "itcs") X(estimates, EVERY_TABLE) X(lower_bounds, EVERY_TABLE)
 // clang-format on
 
@@ -301,6 +305,60 @@ static void write_span_counters(struct export_job *job, const struct measurement
     }
 }
 
+/* Numbers stay bare, or a negative one would be taken for a formula. */
+static void put_value(struct row *row, enum column column, struct value_form form,
+                      const struct variable_value *value, struct value_text *spelt)
+{
+    struct cell *cell = &row->cells[column];
+    *spelt = value_spelling(form, value);
+    cell->certainty = value->certainty;
+    if (value->certainty && (value->name[0] || form.type == VALUE_CHAR))
+        cell->text = spelt->text;
+    else if (value->certainty)
+        text_copy(cell->number, sizeof cell->number, spelt->text);
+}
+
+static void write_variables(struct export_job *job, const struct measurements *measured)
+{
+    for (size_t i = 0; i < measured->variable_count; i++) {
+        const struct variable_figures *it = &measured->variables[i];
+        struct value_text spelt[3];
+        struct row row = begin_row(VARIABLES, it->name);
+        row.cells[COLUMN_type].text = value_type_name(it->form);
+        put_figure(&row, COLUMN_count, it->writes, 0);
+        put_figure(&row, COLUMN_rate_hz, it->rate, 3);
+        put_value(&row, COLUMN_value, it->form, &it->value, &spelt[0]);
+        put_value(&row, COLUMN_min, it->form, &it->least, &spelt[1]);
+        put_value(&row, COLUMN_max, it->form, &it->most, &spelt[2]);
+        put_count(&row, COLUMN_other_width_writes, it->writes.certainty, it->misfits);
+        end_row(job, &row, true);
+    }
+}
+
+static void write_events(struct export_job *job, const struct measurements *measured)
+{
+    struct row row;
+    for (enum event_counter counter = 0; measured->has_counters && counter < EVENT_COUNTER_COUNT; counter++) {
+        row = begin_row(EVENTS, event_counter_name(counter));
+        put_figure(&row, COLUMN_count, measured->counters[counter].count, 0);
+        put_figure(&row, COLUMN_share, measured->counters[counter].share, 6);
+        put_figure(&row, COLUMN_time_on, measured->counters[counter].time_on, 6);
+        end_row(job, &row, true);
+    }
+    row = begin_row(EVENTS, "cycles_per_instruction");
+    put_figure(&row, COLUMN_value, measured->cycles_per_instruction, 3);
+    if (measured->has_counters)
+        end_row(job, &row, true);
+    for (size_t i = 0; i < PMU_COUNTER_COUNT; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "pmu_%zu_overflows", i);
+        row = begin_row(EVENTS, name);
+        put_figure(&row, COLUMN_count, measured->pmu_overflows[i], 0);
+        if (measured->pmu_overflows[i].certainty)
+            end_row(job, &row, true);
+    }
+}
+
 static bool is_wanted(const struct export_job *job, enum table table)
 {
     return !job->table || job->table == table_names[table];
@@ -326,6 +384,10 @@ static bool write_csv(struct export_job *job, struct error *error)
         write_spans(job, &core->snapshot->total.measurements);
     if (is_wanted(job, COUNTERS))
         write_span_counters(job, &core->snapshot->total.measurements);
+    if (is_wanted(job, VARIABLES))
+        write_variables(job, &core->snapshot->total.measurements);
+    if (is_wanted(job, EVENTS))
+        write_events(job, &core->snapshot->total.measurements);
     hot_functions_free(&hot);
     return true;
 }

@@ -52,7 +52,7 @@ extern const struct export_format ctf_format, perfetto_format, callgrind_format,
     flamegraph_format, csv_format;
 
 #define EXPORT_FORMAT_NAMES "ctf, perfetto, callgrind, folded, flamegraph, csv or raw"
-#define EXPORT_TABLE_NAMES "interrupts, tasks, functions, lines, calls, spans or counters"
+#define EXPORT_TABLE_NAMES "interrupts, tasks, functions, lines, calls, spans, counters, variables or events"
 
 /* These return NULL if there is none. */
 const struct export_format *export_format_named(const char *name);

@@ -307,6 +307,7 @@ static bool write_perfetto(struct export_job *job, struct error *error)
         pass_time(writer, moment, now);
         take(writer, moment, now);
     }
+    instrument_tracks_finish(writer->instruments);
     trace_events_close(&writer->out);
     instrument_tracks_free(writer->instruments);
     typist_free(writer->typist);

@@ -1,6 +1,7 @@
 #include "src/export/perfetto_instruments.h"
 
 #include "probe/base/memory.h"
+#include "src/export/perfetto_watch.h"
 #include "src/report/call_summary.h"
 #include "src/report/names.h"
 
@@ -28,6 +29,7 @@ struct instrument_tracks {
         struct instant began;
     } operations[SPAN_UNIT_LIMIT][ID_COUNT];
     uint64_t amounts[SPAN_COUNTER_LIMIT], wholes[SPAN_COUNTER_LIMIT];
+    struct watch_tracks watch;
 };
 
 struct instrument_tracks *instrument_tracks_new(struct export_job *job, const struct trace_events *out)
@@ -36,7 +38,13 @@ struct instrument_tracks *instrument_tracks_new(struct export_job *job, const st
     tracks->job = job;
     tracks->core = job->cores;
     tracks->out = out;
+    tracks->watch = (struct watch_tracks){.job = job, .out = out};
     return tracks;
+}
+
+void instrument_tracks_finish(struct instrument_tracks *tracks)
+{
+    watch_tracks_finish(&tracks->watch);
 }
 
 void instrument_tracks_free(struct instrument_tracks *tracks)
@@ -164,6 +172,6 @@ bool instrument_tracks_take(struct instrument_tracks *tracks, const struct momen
         take_count(tracks, moment);
         return true;
     default:
-        return false;
+        return watch_tracks_take(&tracks->watch, moment);
     }
 }

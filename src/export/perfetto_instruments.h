@@ -11,6 +11,8 @@
 struct instrument_tracks;
 
 struct instrument_tracks *instrument_tracks_new(struct export_job *job, const struct trace_events *out);
+/* After the last step. */
+void instrument_tracks_finish(struct instrument_tracks *tracks);
 void instrument_tracks_free(struct instrument_tracks *tracks);
 /* False if the step is no instrument's. */
 bool instrument_tracks_take(struct instrument_tracks *tracks, const struct moment *moment);

@@ -7,6 +7,8 @@
 static const struct instrument_type *const types[] = {
     &call_instrument,
     &span_instrument,
+    &counter_instrument,
+    &watch_instrument,
 };
 
 struct bench {
@@ -94,6 +96,11 @@ void bench_rebase(struct bench *bench, uint64_t time, uint64_t clock_hz, uint16_
     bench->around.epoch = epoch_after(bench->around.epoch, time, clock_hz);
     bench->around.image = image;
     bench->around.firmware = firmware;
+}
+
+bool bench_label(struct bench *bench, const struct note *label)
+{
+    return watched_hear(bench->around.watched, label);
 }
 
 void bench_close_window(struct bench *bench, uint64_t now)

@@ -18,6 +18,8 @@ void bench_take(struct bench *bench, const struct step *steps, size_t count);
 /* With each STEP_CLOCK and STEP_IMAGE, awake or not. */
 void bench_rebase(struct bench *bench, uint64_t time, uint64_t clock_hz, uint16_t image,
                   const struct firmware *firmware);
+/* Returns whether the label changes what a comparator traces. */
+bool bench_label(struct bench *bench, const struct note *label);
 void bench_close_window(struct bench *bench, uint64_t now);
 void bench_share(const struct bench *bench, struct snapshot *snapshot);
 

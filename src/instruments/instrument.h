@@ -11,6 +11,8 @@ struct surroundings {
     const struct settings *settings;
     const struct firmware *firmware; /* may be NULL */
     struct diagnostic_list *notices;
+    /* By comparator. A STEP_CLOCK follows each change to these, and to SETTING_COUNTERS. */
+    struct watched watched[TRACING_COMPARATORS];
     struct activity activity;
     struct epoch epoch;
     uint16_t image;
@@ -39,6 +41,7 @@ struct instrument_type {
 };
 
 extern const struct instrument_type call_instrument, span_instrument;
+extern const struct instrument_type counter_instrument, watch_instrument;
 
 /* A sum of times, which stays true in seconds when the clock changes. */
 struct time_sum {

@@ -2,6 +2,8 @@
 #ifndef ITMTOP_SRC_PROFILE_MEASUREMENTS_H
 #define ITMTOP_SRC_PROFILE_MEASUREMENTS_H
 
+#include "probe/settings.h"
+#include "probe/watched.h"
 #include "src/profile/figure.h"
 
 #include <stdbool.h>
@@ -43,6 +45,41 @@ struct span_counter {
     struct figure ratio;
 };
 
+#define PMU_COUNTER_COUNT 8
+
+/* One of the DWT's event counters. All is unknown while it is off. */
+struct counter_figures {
+    struct figure count;   /* in steps of COUNTS_IN_A_WRAP */
+    struct figure share;   /* of the cycles in which it was on */
+    struct figure time_on; /* as a share of the span's cycles */
+};
+
+#define VARIABLE_ROW_LIMIT 16
+#define PLOT_LENGTH 240
+
+struct value_form {
+    enum value_type type;
+    uint8_t size;
+    bool is_enum;
+};
+
+struct variable_value {
+    uint32_t bits;
+    enum certainty certainty;        /* an estimate if a write may have been missed */
+    char name[ENUMERATOR_NAME_SIZE]; /* raw; empty unless an enumerator has this value */
+};
+
+struct variable_figures {
+    char name[WATCH_NAME_SIZE]; /* raw */
+    struct value_form form;
+    struct variable_value value;       /* at the end of the span */
+    struct variable_value least, most; /* of those written in it, but for NaN */
+    struct figure writes, rate;
+    uint64_t misfits;        /* the writes of another width, which give no value */
+    float plot[PLOT_LENGTH]; /* from 0 to 1, at even steps through the span; negative for a gap */
+    size_t plot_count;
+};
+
 /* Each list is on the heap. */
 struct measurements {
     const struct call_figures *calls;
@@ -55,6 +92,13 @@ struct measurements {
     size_t span_counter_count;
     struct duration all_idle; /* with no unit busy */
     struct figure all_idle_share;
+
+    bool has_counters; /* one has been on since the start */
+    struct counter_figures counters[EVENT_COUNTER_COUNT];
+    struct figure cycles_per_instruction; /* while awake */
+    struct figure pmu_overflows[PMU_COUNTER_COUNT];
+    const struct variable_figures *variables;
+    size_t variable_count;
 };
 
 void measurements_free(const struct measurements *measurements);

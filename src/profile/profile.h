@@ -25,6 +25,8 @@ struct profile_waking {
 void profile_await_instruments(struct profile *profile,
                                void (*wake)(void *context, const struct profile_waking *waking),
                                void *context);
+/* Does not wait for that packet. */
+void profile_wake_instruments(struct profile *profile);
 
 /* Close the window before the clock changes. */
 void profile_configure(struct profile *profile, const struct settings *settings);

@@ -42,6 +42,12 @@ static void wake_instruments(struct profile *profile)
     free(waking);
 }
 
+void profile_wake_instruments(struct profile *profile)
+{
+    if (profile->wake)
+        wake_instruments(profile);
+}
+
 void profile_note_packet(struct profile *profile, const struct event *event)
 {
     const unsigned kind = event->kind, size = event_length(event) - 1;

@@ -42,6 +42,7 @@ enum step_figure {
     FIGURE_WALL,
     FIGURE_OWN, /* the wall time less that of interrupts and other tasks */
     FIGURE_WHOLE,
+    FIGURE_VARIABLE, /* of STEP_DATA: 1 more than the row of the variable that takes its value */
     STEP_FIGURE_COUNT
 };
 

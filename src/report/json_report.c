@@ -4,6 +4,7 @@
 
 #include "src/report/json_fields.h"
 #include "src/report/json_measurements.h"
+#include "src/report/json_watch.h"
 #include "src/report/names.h"
 #include "src/symbols/chip_names.h"
 
@@ -240,6 +241,7 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog
     if (lines)
         put(report, "lines", source_lines(figures, &hot, catalog));
     json_put_measurements(report, figures, catalog);
+    json_put_watch(report, &figures->measurements);
     put(report, "diagnostics", diagnostics(figures));
 
     print_json(to, report);

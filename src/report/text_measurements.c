@@ -3,6 +3,7 @@
 #include "probe/base/memory.h"
 #include "src/report/names.h"
 #include "src/report/text_table.h"
+#include "src/report/text_watch.h"
 
 #include <stdlib.h>
 
@@ -83,4 +84,5 @@ void text_print_measurements(FILE *to, const struct figures *figures, struct cat
         print_spans(to, measured, style);
     if (measured->span_counter_count)
         print_span_counters(to, measured, style);
+    text_print_watch(to, measured, style);
 }

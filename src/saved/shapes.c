@@ -85,11 +85,29 @@ SHAPE(span_counter, COUNT(1, unit), TEXT(2, name), TEXT(3, whole_name), COUNT(4,
       UP_TO(6, certainty, FIGURE_ESTIMATE), STRUCT(7, ratio, figure));
 #undef SHAPED
 
+#define SHAPED struct counter_figures
+SHAPE(event_counter, STRUCT(1, count, figure), STRUCT(2, share, figure), STRUCT(3, time_on, figure));
+#undef SHAPED
+
+#define SHAPED struct variable_value
+SHAPE(variable_value, COUNT(1, bits), UP_TO(2, certainty, FIGURE_ESTIMATE), TEXT(3, name));
+#undef SHAPED
+
+#define SHAPED struct variable_figures
+SHAPE(variable, TEXT(1, name), UP_TO(2, form.type, VALUE_TYPE_COUNT - 1), UP_TO(3, form.size, 4),
+      FLAG(4, form.is_enum), STRUCT(5, value, variable_value), STRUCT(6, least, variable_value),
+      STRUCT(7, most, variable_value), STRUCT(8, writes, figure), STRUCT(9, rate, figure), COUNT(10, misfits),
+      EACH(11, PART_REAL, plot, .most = 0), UP_TO(12, plot_count, PLOT_LENGTH));
+#undef SHAPED
+
 #define SHAPED struct measurements
 SHAPE(measurements, LIST(1, calls, call_count, CALL_PATH_LIMIT, call), UP_TO(2, call_counts, FIGURE_ESTIMATE),
       LIST(3, spans, span_count, SPAN_UNIT_LIMIT, span),
       LIST(4, span_counters, span_counter_count, SPAN_COUNTER_LIMIT, span_counter),
-      STRUCT(5, all_idle, duration), STRUCT(6, all_idle_share, figure));
+      STRUCT(5, all_idle, duration), STRUCT(6, all_idle_share, figure), FLAG(20, has_counters),
+      EACH(21, PART_STRUCT, counters, .shape = &event_counter), STRUCT(22, cycles_per_instruction, figure),
+      EACH(23, PART_STRUCT, pmu_overflows, .shape = &figure),
+      LIST(24, variables, variable_count, VARIABLE_ROW_LIMIT, variable));
 #undef SHAPED
 
 #define SHAPED struct figures

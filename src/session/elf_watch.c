@@ -22,7 +22,7 @@ struct stamp {
 struct elf_watch {
     struct firmware_file *files;
     size_t file_count;
-    struct task_wish tasks;
+    struct facts_wish wish;
     struct build_limits limits;
     struct catalog *catalog;
     struct build_supply supply;
@@ -86,8 +86,9 @@ static const struct build *add_build(struct elf_watch *watch, const struct firmw
     build->image = (uint16_t)watch->build_count;
     build->code_sum = images_code_sum(firmware);
     /* A build that has lost the user's task variable still has names to give. */
-    if (!facts_gather(&build->facts, firmware, watch->tasks, &ignored))
-        facts_gather(&build->facts, firmware, (struct task_wish){0}, &ignored);
+    if (!facts_gather(&build->facts, firmware, watch->wish, &ignored))
+        facts_gather(&build->facts, firmware, (struct facts_wish){.variables = watch->wish.variables},
+                     &ignored);
     watch->bytes += size_of(firmware);
     watch->builds =
         must_reserve(watch->builds, &watch->build_capacity, watch->build_count + 1, sizeof(struct build *));
@@ -164,13 +165,13 @@ static struct build_list list_builds(void *context, bool afresh)
     return list;
 }
 
-struct elf_watch *elf_watch_new(const struct firmware_file *files, size_t count, struct task_wish tasks,
+struct elf_watch *elf_watch_new(const struct firmware_file *files, size_t count, struct facts_wish wish,
                                 struct build_limits limits)
 {
     struct elf_watch *watch = must_calloc(1, sizeof *watch);
     watch->files = must_copy(files, count, sizeof *files);
     watch->file_count = count;
-    watch->tasks = tasks;
+    watch->wish = wish;
     watch->limits = limits;
     watch->closing = (struct bell){-1, -1};
     watch->seen = must_calloc(count, sizeof *watch->seen);

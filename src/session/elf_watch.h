@@ -16,7 +16,7 @@ struct build_limits {
 struct elf_watch;
 
 /* Before the files are first read, so that no change is missed. The arguments' texts outlive the watch. */
-struct elf_watch *elf_watch_new(const struct firmware_file *files, size_t count, struct task_wish tasks,
+struct elf_watch *elf_watch_new(const struct firmware_file *files, size_t count, struct facts_wish wish,
                                 struct build_limits limits);
 /* Once image 0 is in the catalog. Files are looked at only while the supply is being asked. */
 const struct build_supply *elf_watch_start(struct elf_watch *watch, struct catalog *catalog,

@@ -165,6 +165,7 @@ static void take_settings(struct pipeline *pipeline, const struct record *record
 {
     struct settings *settings = &pipeline->settings;
     const struct settings changes = settings_decode(record);
+    const uint64_t counters = settings_get(settings, SETTING_COUNTERS, UINT64_MAX);
     take_clock(pipeline, settings_get(&changes, SETTING_CLOCK_HZ, 0));
     settings_merge(settings, &changes);
     settings_merge(settings, &pipeline->options.overrides);
@@ -179,6 +180,8 @@ static void take_settings(struct pipeline *pipeline, const struct record *record
                          (uint32_t)MIN_OF(settings_get(settings, SETTING_PRESCALER, 1), 64),
                          settings_get(settings, SETTING_TIMESTAMP_BIAS, 1) != 0);
     profile_configure(pipeline->profile, settings);
+    if (counters != settings_get(settings, SETTING_COUNTERS, UINT64_MAX))
+        pipeline_alert_instruments(pipeline);
     if (settings_has(&changes, SETTING_CLOCK_HZ))
         pipeline_rebase_steps(pipeline);
 }
@@ -272,6 +275,8 @@ static void take_label(struct pipeline *pipeline, const struct note *note)
     else if (note->what == LABEL_TASK_PRIORITY)
         task_roster_prioritize(profile_tasks(pipeline->profile), (uint32_t)note->value,
                                (int32_t)strtoll(note->text, NULL, 10));
+    else if (bench_label(pipeline->bench, note))
+        pipeline_alert_instruments(pipeline);
 }
 
 static void take_notice(struct pipeline *pipeline, struct note *note)

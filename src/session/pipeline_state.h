@@ -63,6 +63,8 @@ void pipeline_connect_steps(struct pipeline *pipeline);
 void pipeline_add_step(struct pipeline *pipeline, struct step step);
 /* After a change of the clock, the firmware or a vector. */
 void pipeline_rebase_steps(struct pipeline *pipeline);
+/* After a change of what is counted or watched: time counts from then, and not from the first packet. */
+void pipeline_alert_instruments(struct pipeline *pipeline);
 void pipeline_start_range(struct pipeline *pipeline);
 
 /* pipeline_publish.c */

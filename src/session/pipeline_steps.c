@@ -92,6 +92,13 @@ void pipeline_rebase_steps(struct pipeline *pipeline)
                      (struct trigger_basis){names_of(pipeline), pipeline->publisher, clock_hz});
 }
 
+void pipeline_alert_instruments(struct pipeline *pipeline)
+{
+    decoder_deliver(pipeline->decoder);
+    profile_wake_instruments(pipeline->profile);
+    pipeline_rebase_steps(pipeline);
+}
+
 void pipeline_start_range(struct pipeline *pipeline)
 {
     chronicle_start(pipeline->chronicle, pipeline->now);

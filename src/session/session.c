@@ -7,6 +7,7 @@
 #include "src/session/session_state.h"
 #include "src/symbols/chip_names.h"
 #include "src/symbols/facts.h"
+#include "src/symbols/watches.h"
 
 #include <stdlib.h>
 
@@ -132,13 +133,31 @@ static bool load_svd(struct session *session, const char *path, struct error *er
     return session->svd;
 }
 
+static bool check_variables(const struct reader_options *reading, const struct firmware *firmware,
+                            struct error *error)
+{
+    const struct settings *given = &reading->settings;
+    for (size_t i = 0; i < reading->wishes.variables.count; i++) {
+        const struct watch_wish *wish = &reading->wishes.variables.items[i];
+        struct watched found;
+        if (!reading->facts.variables[i].size)
+            return watches_find(firmware, wish->name, &found, error);
+        if (wish->has_comparator &&
+            settings_get(given, SETTING_TASK_SOURCE, TASKS_NONE) == TASKS_COMPARATOR &&
+            settings_get(given, SETTING_TASK_INDEX, 0) == wish->comparator)
+            return error_usage(error, "--tasks and --watch both name comparator %u.", wish->comparator);
+    }
+    return true;
+}
+
 static bool load_firmware(struct session *session, const struct session_options *options,
                           struct reader_options *reading, struct error *error)
 {
-    const struct task_wish tasks = {!settings_has(&reading->settings, SETTING_TASK_SOURCE),
-                                    options->task_symbol, reading->wishes.no_hooks};
+    const struct facts_wish wish = {!settings_has(&reading->settings, SETTING_TASK_SOURCE),
+                                    options->task_symbol, reading->wishes.no_hooks,
+                                    reading->wishes.variables};
     if (options->firmware_count) {
-        session->watch = elf_watch_new(options->firmware, options->firmware_count, tasks, BUILD_LIMITS);
+        session->watch = elf_watch_new(options->firmware, options->firmware_count, wish, BUILD_LIMITS);
         struct firmware *firmware = firmware_open(options->firmware, options->firmware_count, error);
         if (!firmware)
             return false;
@@ -147,7 +166,8 @@ static bool load_firmware(struct session *session, const struct session_options 
         if (!reading->builds)
             return false;
     }
-    if (!facts_gather(&reading->facts, catalog_firmware(session->catalog, 0), tasks, error))
+    if (!facts_gather(&reading->facts, catalog_firmware(session->catalog, 0), wish, error) ||
+        !check_variables(reading, catalog_firmware(session->catalog, 0), error))
         return false;
     struct settings settings = reading->facts.hooks;
     settings_merge(&settings, &reading->settings);

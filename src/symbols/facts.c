@@ -1,6 +1,7 @@
 #include "src/symbols/facts.h"
 
 #include "src/symbols/kernels.h"
+#include "src/symbols/watches.h"
 
 /* firmware/itmtop.h leaves a symbol for each port that is used. An offset of the file leaves its low bits
  * alone. */
@@ -12,7 +13,7 @@ static void find_hook(struct firmware_facts *facts, const struct firmware *firmw
         settings_set(&facts->hooks, key, value % 32);
 }
 
-bool facts_gather(struct firmware_facts *facts, const struct firmware *firmware, struct task_wish tasks,
+bool facts_gather(struct firmware_facts *facts, const struct firmware *firmware, struct facts_wish wish,
                   struct error *error)
 {
     *facts = (struct firmware_facts){0};
@@ -20,22 +21,25 @@ bool facts_gather(struct firmware_facts *facts, const struct firmware *firmware,
         facts->code_count = firmware_code(firmware, facts->code, CODE_RANGE_LIMIT);
         firmware_symbol(firmware, "SystemCoreClock", &facts->clock_variable);
     }
+    struct error ignored;
+    for (size_t i = 0; i < wish.variables.count; i++)
+        watches_find(firmware, wish.variables.items[i].name, &facts->variables[i], &ignored);
     facts->null_task = (uint8_t)kernels_null_task(firmware);
-    const struct firmware *hooked = tasks.no_hooks ? NULL : firmware;
+    const struct firmware *hooked = wish.no_hooks ? NULL : firmware;
     find_hook(facts, hooked, "itmtop_call_port", SETTING_CALL_PORT);
     find_hook(facts, hooked, "itmtop_span_port", SETTING_SPAN_PORT);
-    if (tasks.wanted && !tasks.symbol)
+    if (wish.wanted && !wish.symbol)
         find_hook(facts, hooked, "itmtop_task_port", SETTING_TASK_INDEX);
     if (settings_has(&facts->hooks, SETTING_TASK_INDEX)) {
         settings_set(&facts->hooks, SETTING_TASK_SOURCE, TASKS_PORT);
         return true;
     }
     struct kernel_tasks found = {0};
-    if (tasks.wanted && !kernels_find_tasks(firmware, tasks.symbol, &found) && tasks.symbol)
+    if (wish.wanted && !kernels_find_tasks(firmware, wish.symbol, &found) && wish.symbol)
         return error_usage(
             error,
             "--tasks wants auto, off, dwt:N, port:N or a variable in the ELF file, and there is no %s in %s.",
-            tasks.symbol, firmware ? "it" : "one, since none was given");
+            wish.symbol, firmware ? "it" : "one, since none was given");
     facts->task_pointer = found.pointer;
     facts->task_layout = found.layout;
     if (facts->task_pointer % 4)

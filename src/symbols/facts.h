@@ -5,14 +5,15 @@
 #include "probe/target/plan.h"
 #include "src/symbols/firmware.h"
 
-struct task_wish {
-    bool wanted;        /* the user has not said that tasks come some other way, or not at all */
-    const char *symbol; /* of the current-task pointer; NULL to look for a known kernel's */
-    bool no_hooks;      /* the ports of firmware/itmtop.h are to stay off, that of tasks too */
+struct facts_wish {
+    bool wanted;                   /* the user has not said that tasks come some other way, or not at all */
+    const char *symbol;            /* of the current-task pointer; NULL to look for a known kernel's */
+    bool no_hooks;                 /* the ports of firmware/itmtop.h are to stay off, that of tasks too */
+    struct watch_wishes variables; /* one that cannot be traced gets a size of 0 */
 };
 
 /* `firmware` may be NULL. The facts point into it. Fails only if the wished symbol is not there. */
-bool facts_gather(struct firmware_facts *facts, const struct firmware *firmware, struct task_wish tasks,
+bool facts_gather(struct firmware_facts *facts, const struct firmware *firmware, struct facts_wish wish,
                   struct error *error);
 
 #endif

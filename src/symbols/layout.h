@@ -25,4 +25,21 @@ bool layout_select(struct layout *layout, enum layout_root root, const char *nam
  */
 struct member layout_member(const struct layout *layout, const char *path);
 
+enum scalar_verdict {
+    SCALAR_FOUND,
+    SCALAR_UNDESCRIBED, /* the DWARF lacks the variable */
+    SCALAR_NO_MEMBER,
+    SCALAR_BIT_FIELD,
+    SCALAR_STRUCT,
+    SCALAR_ARRAY,
+    SCALAR_ODD_TYPE,
+};
+
+/*
+ * Follows a path such as ".duty[1]" from the variable at `found->address`, and moves that address along. Sets
+ * the type and the enumerators. `size` is the symbol's at first, and then that of what was found.
+ */
+enum scalar_verdict layout_scalar(struct layout *layout, const char *name, const char *path,
+                                  struct watched *found, uint32_t *size);
+
 #endif

@@ -23,3 +23,12 @@ struct member layout_member(const struct layout *layout, const char *path)
     (void)layout, (void)path;
     return (struct member){0};
 }
+
+// NOLINTBEGIN(readability-non-const-parameter): the header fixes the type
+enum scalar_verdict layout_scalar(struct layout *layout, const char *name, const char *path,
+                                  struct watched *found, uint32_t *size)
+{
+    (void)layout, (void)name, (void)path, (void)found, (void)size;
+    return SCALAR_UNDESCRIBED;
+}
+// NOLINTEND(readability-non-const-parameter)

@@ -23,6 +23,7 @@ libitmtop_a_SOURCES += \
 	src/symbols/symbol_table.c src/symbols/symbol_table.h \
 	src/symbols/variables.c src/symbols/variables.h \
 	src/symbols/vector_table.c src/symbols/vector_table.h \
+	src/symbols/watches.c src/symbols/watches.h \
 	src/symbols/whole_file.c src/symbols/whole_file.h
 
 if HAVE_DW

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 const struct view_type *const top_views[] = {
-    &overview_view, &interrupts_view, &tasks_view, &functions_view,
-    &timeline_view, &console_view,    &calls_view, &spans_view,
+    &overview_view, &interrupts_view, &tasks_view, &functions_view, &timeline_view,
+    &console_view,  &calls_view,      &spans_view, &watch_view,
 };
 const size_t top_view_count = COUNT_OF(top_views);
 _Static_assert(COUNT_OF(top_views) <= TOP_VIEW_LIMIT, "each needs a digit");

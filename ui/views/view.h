@@ -88,6 +88,7 @@ extern const struct view_type overview_view, interrupts_view, tasks_view, functi
     help_view, health_view;
 extern const struct view_type interrupt_detail_view, task_detail_view, timeline_view, console_view;
 extern const struct view_type calls_view, spans_view;
+extern const struct view_type watch_view;
 extern const struct view_type instructions_view;
 
 /* On the keys 1, 2 and so on. */

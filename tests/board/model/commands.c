@@ -292,6 +292,18 @@ static const char *set_task_pointer(const struct request *request)
     return NULL;
 }
 
+static const char *set_variable(const struct request *request)
+{
+    request->board->ledger.variable = word(request, 0);
+    return NULL;
+}
+
+static const char *set_counters(const struct request *request)
+{
+    request->board->dwt.lacks_counters = !word(request, 0);
+    return NULL;
+}
+
 static const char *run(const struct request *request)
 {
     board_run(request->board, (uint64_t)(request->values[0] * 1e6));
@@ -329,6 +341,8 @@ static const struct command {
     {"follow-calls", follow_calls, 0, 0, false},
     {"calls", calls, 0, 0, true},
     {"task-pointer", set_task_pointer, 1, 1, false},
+    {"variable", set_variable, 1, 1, false},
+    {"counters", set_counters, 1, 1, false},
     {"run", run, 1, 1, false},
 };
 

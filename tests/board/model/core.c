@@ -48,6 +48,7 @@ static inline void spend(struct board *board, uint32_t address, unsigned cycles)
 void core_spend(struct board *board, uint32_t address, unsigned cycles)
 {
     spend(board, address, cycles);
+    dwt_count(board, PROFILE_EXC, cycles);
 }
 
 static inline unsigned fetch(struct board *board, uint32_t address)
@@ -82,6 +83,11 @@ static inline unsigned narrow_cost(unsigned code)
     return 1;
 }
 
+static inline bool is_division(unsigned first)
+{
+    return (first & 0xffd0) == 0xfb90;
+}
+
 static inline unsigned wide_cost(unsigned first, unsigned second)
 {
     if ((first & 0xfe00) == 0xf800) /* a load or a store */
@@ -90,9 +96,7 @@ static inline unsigned wide_cost(unsigned first, unsigned second)
         return 1 + bits_set(second);
     if ((first & 0xfe40) == 0xe840) /* LDRD, STRD, TBB */
         return 3;
-    if ((first & 0xffd0) == 0xfb90)
-        return DIVIDE_CYCLES;
-    return 1;
+    return is_division(first) ? DIVIDE_CYCLES : 1;
 }
 
 static void begin_it_block(struct board *board, unsigned mask)
@@ -111,10 +115,12 @@ static void account_for_jump(struct board *board, uint32_t address)
 
     while (core->pc < core->it_end && core->pc != address) {
         spend(board, core->pc, 1);
+        board->ledger.pages[board->ledger.marks]->instructions++;
         core->pc += length_at(board, core->pc);
     }
     if (core->pc != address) {
         spend(board, core->executing, BRANCH_CYCLES);
+        dwt_count(board, PROFILE_CPI, BRANCH_CYCLES);
         core->it_end = 0;
     }
     core->pc = address;
@@ -161,9 +167,13 @@ static void on_instruction(uc_engine *engine, uint64_t wide_address, uint32_t si
     }
 
     const unsigned code = fetch(board, address);
+    const unsigned cost = size == 2 ? narrow_cost(code) : wide_cost(code, fetch(board, address + 2));
 
     core->pc = address + size;
-    spend(board, address, size == 2 ? narrow_cost(code) : wide_cost(code, fetch(board, address + 2)));
+    spend(board, address, cost);
+    board->ledger.pages[board->ledger.marks]->instructions++;
+    if (cost > 1)
+        dwt_count(board, is_division(code) ? PROFILE_CPI : PROFILE_LSU, cost - 1);
     board->debug.retired = true;
     if ((code & 0xff00) == 0xbf00 && (code & 0xf))
         begin_it_block(board, code);
@@ -197,6 +207,8 @@ void core_stored(struct board *board, uint32_t address, unsigned size, uint32_t 
 {
     if (address == board->ledger.task_pointer && size == 4)
         ledger_set_task(board, value);
+    if (address == board->ledger.variable && size == 4)
+        ledger_write_variable(board, (int32_t)value);
     dwt_data_access(board, true, address, size, value);
 }
 
@@ -311,6 +323,7 @@ void core_forget_flash(struct board *board)
 void core_set_state(struct board *board, enum core_state state)
 {
     ledger_settle(board);
+    dwt_count_sleep(board);
     board->core.state = state;
     board->clock.stopped = state == CORE_ASLEEP && chip_stops_clock_in_sleep(board);
     clock_reschedule(&board->clock);

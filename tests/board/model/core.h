@@ -45,7 +45,7 @@ void core_run(struct board *board);
 void core_obey(struct board *board);
 void core_set_state(struct board *board, enum core_state state);
 
-/* Cycles in which the core is busy with the instruction at that address. */
+/* Cycles of an exception's entry or return, which are charged to the instruction at that address. */
 void core_spend(struct board *board, uint32_t address, unsigned cycles);
 
 /* Shows a store by the core to the ledger and to the comparators. */

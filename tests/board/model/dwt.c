@@ -5,6 +5,10 @@
 #define PCSAMPLENA BIT(12)
 #define EXCTRCENA BIT(16)
 #define CYCEVTENA BIT(22)
+#define EVTENA(counter) BIT(17 + (counter))
+#define ALL_EVTENA (UINT32_C(0x1f) << 17)
+#define NOPRFCNT BIT(24)
+#define COUNTER_SPAN 256U
 #define CTRL_WRITABLE UINT32_C(0x007f1fff)
 #define MATCHED BIT(24)
 
@@ -60,6 +64,57 @@ void dwt_settle(struct board *board)
     dwt->counted_to = board->clock.cycles;
 }
 
+static bool is_on(const struct board *board, enum profile_counter counter)
+{
+    return board->dwt.ctrl & EVTENA(counter) && debug_trace_enabled(&board->debug);
+}
+
+static void advance(struct board *board, enum profile_counter counter, uint64_t cycles)
+{
+    if (!is_on(board, counter))
+        return;
+
+    const uint64_t sum = board->dwt.counters[counter] + cycles;
+
+    board->dwt.counters[counter] = (uint8_t)sum;
+    if (sum >= COUNTER_SPAN)
+        itm_send_hardware(board, SOURCE_EVENT, 1, BIT(counter));
+}
+
+void dwt_count(struct board *board, enum profile_counter counter, unsigned cycles)
+{
+    board->ledger.pages[board->ledger.marks]->counted[counter] += cycles;
+    advance(board, counter, cycles);
+}
+
+void dwt_count_sleep(struct board *board)
+{
+    if (board->core.state == CORE_ASLEEP)
+        advance(board, PROFILE_SLEEP, board->clock.cycles - board->dwt.slept_to);
+    board->dwt.slept_to = board->clock.cycles;
+}
+
+static uint64_t next_sleep_wrap(const struct board *board)
+{
+    const struct dwt *dwt = &board->dwt;
+
+    if (board->core.state != CORE_ASLEEP || !is_on(board, PROFILE_SLEEP))
+        return NEVER;
+    return clock_tick_of(&board->clock, dwt->slept_to + COUNTER_SPAN - dwt->counters[PROFILE_SLEEP]);
+}
+
+/* A counter starts from 0 when it is turned on. */
+static void write_control(struct board *board, uint32_t value)
+{
+    struct dwt *dwt = &board->dwt;
+
+    dwt_count_sleep(board);
+    for (unsigned counter = 0; counter < PROFILE_COUNTER_COUNT; counter++)
+        if (value & ~dwt->ctrl & EVTENA(counter))
+            dwt->counters[counter] = 0;
+    dwt->ctrl = value & CTRL_WRITABLE & ~(dwt->lacks_counters ? ALL_EVTENA : 0);
+}
+
 static uint64_t tap_cycles(const struct dwt *dwt)
 {
     return dwt->ctrl & CYCTAP ? 1024 : 64;
@@ -95,8 +150,9 @@ uint64_t dwt_next_event(const struct board *board)
     const struct dwt *dwt = &board->dwt;
     const uint64_t sample = dwt->next_sample ? clock_tick_of(&board->clock, dwt->next_sample) : NEVER;
     const uint64_t sync = dwt->next_sync ? clock_tick_of(&board->clock, dwt->next_sync) : NEVER;
+    const uint64_t wrap = next_sleep_wrap(board);
 
-    return MIN_OF(sample, sync);
+    return MIN_OF(wrap, MIN_OF(sample, sync));
 }
 
 static void sample(struct board *board)
@@ -113,6 +169,7 @@ void dwt_fire(struct board *board)
 {
     struct dwt *dwt = &board->dwt;
 
+    dwt_count_sleep(board);
     if (dwt->next_sync && dwt->next_sync <= board->clock.cycles) {
         dwt->next_sync += sync_cycles(dwt);
         itm_request_sync(board);
@@ -261,7 +318,7 @@ uint32_t dwt_read(struct board *board, uint32_t offset)
 
     switch (offset) {
     case CTRL:
-        return comparator_count(board) << 28 | board->dwt.ctrl;
+        return comparator_count(board) << 28 | (board->dwt.lacks_counters ? NOPRFCNT : 0) | board->dwt.ctrl;
     case CYCCNT:
         dwt_settle(board);
         return board->dwt.cyccnt;
@@ -293,7 +350,7 @@ void dwt_write(struct board *board, uint32_t offset, uint32_t value)
         return;
     dwt_settle(board);
     if (offset == CTRL)
-        dwt->ctrl = value & CTRL_WRITABLE;
+        write_control(board, value);
     else if (offset == CYCCNT)
         dwt->cyccnt = value;
     dwt_plan(board);

@@ -12,6 +12,16 @@ enum exception_action {
     EXCEPTION_RESUMED = 3,
 };
 
+/* By their bits in a packet. No instruction of the cost table is folded. */
+enum profile_counter {
+    PROFILE_CPI,
+    PROFILE_EXC,
+    PROFILE_SLEEP,
+    PROFILE_LSU,
+    PROFILE_FOLD,
+    PROFILE_COUNTER_COUNT
+};
+
 struct comparator {
     uint32_t address, mask, function;
     bool matched;
@@ -24,6 +34,9 @@ struct dwt {
     uint64_t next_sample, next_sync; /* in cycles; 0 for none */
     struct comparator comparators[COMPARATOR_COUNT];
     bool unlocked;
+    bool lacks_counters;
+    uint8_t counters[PROFILE_COUNTER_COUNT];
+    uint64_t slept_to; /* the cycle up to which sleep is counted */
 };
 
 uint32_t dwt_read(struct board *board, uint32_t offset);
@@ -35,6 +48,11 @@ void dwt_plan(struct board *board);
 
 uint64_t dwt_next_event(const struct board *board);
 void dwt_fire(struct board *board);
+
+/* Books cycles in the ledger, and in the counter if that is on. Sleep is counted by the next. */
+void dwt_count(struct board *board, enum profile_counter counter, unsigned cycles);
+/* Before the core falls asleep or wakes. */
+void dwt_count_sleep(struct board *board);
 
 void dwt_exception(struct board *board, enum exception_action action, unsigned number);
 void dwt_data_access(struct board *board, bool write, uint32_t address, unsigned size, uint32_t value);

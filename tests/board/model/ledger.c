@@ -149,6 +149,19 @@ void ledger_watch_tasks(struct board *board, uint32_t address)
     board->ledger.task = task_index(&board->ledger, word ? load_le32(word) : 0);
 }
 
+static void add_writes(struct variable_writes *sum, struct variable_writes more)
+{
+    if (more.count)
+        *sum = (struct variable_writes){sum->count + more.count,
+                                        sum->count ? MIN_OF(sum->min, more.min) : more.min,
+                                        sum->count ? MAX_OF(sum->max, more.max) : more.max, more.last};
+}
+
+void ledger_write_variable(struct board *board, int32_t value)
+{
+    add_writes(&open_page(board)->variable, (struct variable_writes){1, value, value, value});
+}
+
 void ledger_change_firmware(struct board *board, size_t old_function_count)
 {
     struct ledger *ledger = &board->ledger;
@@ -183,6 +196,10 @@ static void add_page(struct ledger_page *sum, const struct ledger_page *page, si
     sum->sleep_cycles += page->sleep_cycles;
     sum->stopped_cycles += page->stopped_cycles;
     sum->context_switches += page->context_switches;
+    sum->instructions += page->instructions;
+    for (size_t i = 0; i < PROFILE_COUNTER_COUNT; i++)
+        sum->counted[i] += page->counted[i];
+    add_writes(&sum->variable, page->variable);
     sum->seconds += page->seconds;
     sum->thread_seconds += page->thread_seconds;
     sum->sleep_seconds += page->sleep_seconds;
@@ -257,6 +274,20 @@ static void print_functions(const struct image *image, const struct ledger_page 
     }
 }
 
+static void print_counts(const struct ledger_page *page, FILE *out)
+{
+    fprintf(out,
+            ",\"instructions\":%" PRIu64 ",\"event_counters\":{\"multi_cycle\":%" PRIu64
+            ",\"exception\":%" PRIu64 ",\"sleep\":%" PRIu64 ",\"load_store\":%" PRIu64 ",\"folded\":%" PRIu64
+            "}",
+            page->instructions, page->counted[PROFILE_CPI], page->counted[PROFILE_EXC], page->sleep_cycles,
+            page->counted[PROFILE_LSU], page->counted[PROFILE_FOLD]);
+    fprintf(out,
+            ",\"variable\":{\"writes\":%" PRIu64 ",\"min\":%" PRId32 ",\"max\":%" PRId32 ",\"value\":%" PRId32
+            "}",
+            page->variable.count, page->variable.min, page->variable.max, page->variable.last);
+}
+
 void ledger_print(struct board *board, unsigned first, unsigned end, FILE *out)
 {
     struct ledger_page *sum = new_page(board);
@@ -269,6 +300,7 @@ void ledger_print(struct board *board, unsigned first, unsigned end, FILE *out)
             ",\"stopped_cycles\":%" PRIu64 ",\"unnamed_cycles\":%" PRIu64 ",\"context_switches\":%" PRIu64,
             sum->cycles, sum->thread_cycles, sum->sleep_cycles, sum->stopped_cycles,
             sum->function_cycles[board->image.function_count], sum->context_switches);
+    print_counts(sum, out);
     fprintf(out,
             ",\"seconds\":%.9f,\"stopped_seconds\":%.9f,\"interrupt_load\":%.6f,\"thread_load\":%.6f"
             ",\"sleep_load\":%.6f,\"interrupts\":[",

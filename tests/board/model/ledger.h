@@ -4,6 +4,7 @@
 
 #include "tests/board/board.h"
 
+#include "tests/board/model/dwt.h"
 #include "tests/board/model/nvic.h"
 
 #define LEDGER_TASK_LIMIT 64
@@ -18,8 +19,15 @@ struct exception_row {
     struct run_lengths self, wall;
 };
 
+struct variable_writes {
+    uint64_t count;
+    int32_t min, max, last;
+};
+
 struct ledger_page {
     uint64_t cycles, thread_cycles, sleep_cycles, stopped_cycles, context_switches;
+    uint64_t instructions, counted[PROFILE_COUNTER_COUNT];
+    struct variable_writes variable;
     double seconds, thread_seconds, sleep_seconds, stopped_seconds;
     struct exception_row exceptions[EXCEPTION_LIMIT];
     double exception_seconds[EXCEPTION_LIMIT];
@@ -41,6 +49,7 @@ struct ledger {
     struct open_run runs[EXCEPTION_LIMIT];
     unsigned depth;
 
+    uint32_t variable; /* the address of a signed word whose writes are booked */
     uint32_t task_pointer;
     uint32_t task_ids[LEDGER_TASK_LIMIT]; /* the first is 0: no task, or one past the limit */
     unsigned task_count, task;
@@ -64,6 +73,7 @@ void ledger_abandon_runs(struct board *board);
 /* Follows the word at that address from now on. */
 void ledger_watch_tasks(struct board *board, uint32_t address);
 void ledger_set_task(struct board *board, uint32_t id);
+void ledger_write_variable(struct board *board, int32_t value);
 
 /* Once the board has its new image. The cycles of the old one's functions become unnamed. */
 void ledger_change_firmware(struct board *board, size_t old_function_count);

@@ -1,0 +1,235 @@
+/* The values that comparators trace, by the variable that each is set to. */
+#include "probe/base/memory.h"
+#include "src/instruments/instrument.h"
+#include "src/instruments/plot.h"
+#include "src/profile/value.h"
+
+#include <math.h>
+#include <string.h>
+
+struct write_sums {
+    uint64_t writes, misfits, cycles_traced;
+    struct variable_value least, most;
+    struct plot plot;
+};
+
+/* A variable keeps its row from one comparator or build to the next, unless its type changes. */
+struct variable_row {
+    char name[WATCH_NAME_SIZE];
+    struct value_form form;
+    struct variable_value value, closing_value;
+    struct write_sums open, closed, total;
+};
+
+struct watch {
+    struct variable_row *traced[TRACING_COMPARATORS];
+    uint64_t start, window_start, settled;
+    size_t count;
+    struct variable_row rows[VARIABLE_ROW_LIMIT];
+};
+
+static double number_of(const struct variable_row *row, const struct variable_value *value)
+{
+    return value->certainty ? value_number(row->form, value->bits) : NAN;
+}
+
+static void extend_plots(struct variable_row *row, uint64_t time)
+{
+    const double held = number_of(row, &row->value);
+    plot_extend(&row->open.plot, time, held);
+    plot_extend(&row->total.plot, time, held);
+}
+
+static void settle(struct watch *watch, uint64_t time)
+{
+    for (size_t number = 0; number < TRACING_COMPARATORS; number++)
+        if (watch->traced[number])
+            watch->traced[number]->open.cycles_traced += time - MIN_OF(watch->settled, time);
+    watch->settled = MAX_OF(watch->settled, time);
+}
+
+static struct variable_row *row_for(struct watch *watch, const struct surroundings *around,
+                                    const struct watched *variable)
+{
+    const struct value_form form = {variable->type, variable->size, variable->enumerator_count > 0};
+    struct variable_row *row = watch->rows;
+    for (; row < watch->rows + watch->count; row++)
+        if (strcmp(row->name, variable->name) == 0 && row->form.type == form.type &&
+            row->form.size == form.size && row->form.is_enum == form.is_enum)
+            return row;
+    if (watch->count == VARIABLE_ROW_LIMIT) {
+        diagnostics_set(around->notices, "many-variables", SEVERITY_WARNING,
+                        "More than %d variables were watched, and the rest are left out.",
+                        VARIABLE_ROW_LIMIT);
+        return NULL;
+    }
+    watch->count++;
+    memcpy(row->name, variable->name, sizeof row->name);
+    row->form = form;
+    plot_start(&row->open.plot, watch->window_start);
+    plot_start(&row->total.plot, watch->start);
+    return row;
+}
+
+static bool is_traced(const struct watch *watch, const struct variable_row *row)
+{
+    for (size_t number = 0; number < TRACING_COMPARATORS; number++)
+        if (watch->traced[number] == row)
+            return true;
+    return false;
+}
+
+static void follow_comparators(struct watch *watch, const struct surroundings *around, uint64_t time)
+{
+    const struct settings *settings = around->settings;
+    const uint64_t of_tasks = settings_get(settings, SETTING_TASK_SOURCE, TASKS_NONE) == TASKS_COMPARATOR
+                                  ? settings_get(settings, SETTING_TASK_INDEX, 0)
+                                  : TRACING_COMPARATORS;
+    settle(watch, time);
+    memset((void *)watch->traced, 0, sizeof watch->traced);
+    for (size_t number = 0; number < TRACING_COMPARATORS; number++) {
+        const struct watched *variable = &around->watched[number];
+        struct variable_row *row = variable->size ? row_for(watch, around, variable) : NULL;
+        /* The task pointer's packets never come here, and two comparators would count each write twice. */
+        watch->traced[number] = number == of_tasks || is_traced(watch, row) ? NULL : row;
+    }
+    for (struct variable_row *row = watch->rows; row < watch->rows + watch->count; row++) {
+        extend_plots(row, time);
+        if (!is_traced(watch, row))
+            row->value = (struct variable_value){0};
+    }
+}
+
+/* NaN has no place in a range. */
+static void widen(const struct variable_row *row, struct write_sums *sums, const struct variable_value *value)
+{
+    const double number = number_of(row, value);
+    if (isnan(number))
+        return;
+    if (!sums->least.certainty || number < number_of(row, &sums->least))
+        sums->least = *value;
+    if (!sums->most.certainty || number > number_of(row, &sums->most))
+        sums->most = *value;
+}
+
+static struct variable_value value_of(const struct watched *variable, uint32_t bits)
+{
+    struct variable_value value = {.bits = bits, .certainty = FIGURE_EXACT};
+    for (size_t i = 0; i < variable->enumerator_count && !value.name[0]; i++)
+        if (variable->enumerators[i].bits == bits)
+            memcpy(value.name, variable->enumerators[i].name, sizeof value.name);
+    return value;
+}
+
+static void take_write(struct watch *watch, const struct surroundings *around, const struct step *step)
+{
+    struct variable_row *row = watch->traced[step->context];
+    extend_plots(row, step->time);
+    row->open.writes++;
+    /* The packet does not say which of its bytes are the variable's, or the other way round. */
+    if (step->detail >> 4 != row->form.size) {
+        row->open.misfits++;
+        row->value = (struct variable_value){0};
+        return;
+    }
+    row->value = value_of(&around->watched[step->context], step->value);
+    widen(row, &row->open, &row->value);
+    emit_step(around, step_of_figure(step->time, FIGURE_VARIABLE, (uint64_t)(row - watch->rows) + 1));
+}
+
+static void open_window(struct watch *watch, uint64_t time)
+{
+    watch->window_start = time;
+    for (struct variable_row *row = watch->rows; row < watch->rows + watch->count; row++) {
+        row->open = (struct write_sums){0};
+        plot_start(&row->open.plot, time);
+    }
+}
+
+static bool take(void *state, const struct surroundings *around, const struct step *step)
+{
+    struct watch *watch = state;
+    if (step->kind == STEP_DATA) {
+        if ((step->detail & 0xf) == DATA_WRITE && step->context < TRACING_COMPARATORS &&
+            watch->traced[step->context])
+            take_write(watch, around, step);
+    } else if (step->kind == STEP_CLOCK) {
+        follow_comparators(watch, around, step->time);
+    } else if (step->kind == STEP_LOSS && step->value != LOSS_END) {
+        for (struct variable_row *row = watch->rows; row < watch->rows + watch->count; row++) {
+            extend_plots(row, step->time);
+            if (row->value.certainty)
+                row->value.certainty = step->value == GAP_RESET ? FIGURE_UNKNOWN : FIGURE_ESTIMATE;
+        }
+    } else if (step->kind == STEP_START) {
+        watch->start = watch->settled = step->time;
+        open_window(watch, step->time);
+        for (size_t i = 0; i < watch->count; i++)
+            plot_start(&watch->rows[i].total.plot, step->time);
+    }
+    return false;
+}
+
+static void close_window(void *state, const struct surroundings *around, uint64_t now)
+{
+    struct watch *watch = state;
+    (void)around;
+    settle(watch, now);
+    for (struct variable_row *row = watch->rows; row < watch->rows + watch->count; row++) {
+        extend_plots(row, now);
+        row->total.writes += row->open.writes;
+        row->total.misfits += row->open.misfits;
+        row->total.cycles_traced += row->open.cycles_traced;
+        widen(row, &row->total, &row->open.least);
+        widen(row, &row->total, &row->open.most);
+        row->closed = row->open;
+        row->closing_value = row->value;
+    }
+    open_window(watch, now);
+}
+
+static struct figure rate_of(const struct write_sums *sums, enum certainty certainty,
+                             const struct figures *figures)
+{
+    if (!sums->cycles_traced || !figures->cycles || !figures->length.certainty ||
+        figures->length.seconds <= 0)
+        return (struct figure){0};
+    const double traced = fmin((double)sums->cycles_traced / (double)figures->cycles, 1);
+    const bool guessed = traced < 1 || figures->length.certainty != FIGURE_EXACT ||
+                         figures->losses.events > figures->losses.overflows;
+    return (struct figure){(double)sums->writes / (figures->length.seconds * traced),
+                           guessed ? FIGURE_ESTIMATE : certainty};
+}
+
+static void fill(struct variable_figures *out, const struct variable_row *row, const struct write_sums *sums,
+                 const struct figures *figures)
+{
+    const bool all_seen = !figures->losses.events && sums->cycles_traced >= figures->cycles;
+    const enum certainty certainty = !sums->writes && !sums->cycles_traced ? FIGURE_UNKNOWN
+                                     : all_seen                            ? FIGURE_EXACT
+                                                                           : FIGURE_AT_LEAST;
+    *out = (struct variable_figures){.form = row->form,
+                                     .value = row->closing_value,
+                                     .least = sums->least,
+                                     .most = sums->most,
+                                     .writes = {(double)sums->writes, certainty},
+                                     .rate = rate_of(sums, certainty, figures),
+                                     .misfits = sums->misfits};
+    memcpy(out->name, row->name, sizeof out->name);
+    if (out->least.certainty && (!all_seen || sums->misfits))
+        out->least.certainty = out->most.certainty = FIGURE_ESTIMATE;
+    plot_share(&sums->plot, number_of(row, &sums->least), number_of(row, &sums->most), out);
+}
+
+static void share(const void *state, bool total, struct figures *figures)
+{
+    const struct watch *watch = state;
+    struct variable_figures *rows = must_calloc(watch->count + 1, sizeof *rows);
+    for (size_t i = 0; i < watch->count; i++)
+        fill(&rows[i], &watch->rows[i], total ? &watch->rows[i].total : &watch->rows[i].closed, figures);
+    figures->measurements.variables = rows;
+    figures->measurements.variable_count = watch->count;
+}
+
+const struct instrument_type watch_instrument = {
+    .size = sizeof(struct watch), .take = take, .close_window = close_window, .share = share};

@@ -1,0 +1,218 @@
+/* The variables of --watch, with a plot of the one under the cursor, above the counters of --counters. */
+#include "probe/base/memory.h"
+#include "src/report/watch_words.h"
+#include "ui/views/notice.h"
+#include "ui/views/view.h"
+#include "ui/widgets/frame.h"
+#include "ui/widgets/meter.h"
+#include "ui/widgets/sparkline.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define HOW_TO_WATCH                                                                                         \
+    "No variable is watched. Give --watch and a name, as in --watch motor.speed, to see each value that is " \
+    "written to it."
+#define HOW_TO_COUNT                                                                                         \
+    "No event counter is on. Give --counters to see the cycles that go to multi-cycle instructions, loads "  \
+    "and stores, exception overhead and sleep."
+
+enum {
+    TALLEST_PLOT = 8,
+    MEANING_WIDTH = 25,
+    FIGURE_WIDTH = 9,
+};
+
+enum {
+    NAME,
+    TYPE,
+    VALUE,
+    LEAST,
+    MOST,
+    RATE,
+    WRITES,
+    MISFITS,
+};
+
+static const struct column columns[] = {
+    [NAME] = {"VARIABLE", COLUMN_TEXT, SLOT_PINNED, 12, 40},
+    [TYPE] = {"TYPE", COLUMN_TEXT, 7, 7, 7},
+    [VALUE] = {"VALUE", COLUMN_NUMBER, 1, 8, 0},
+    [LEAST] = {"MIN", COLUMN_NUMBER, 3, 8, 0},
+    [MOST] = {"MAX", COLUMN_NUMBER, 3, 8, 0},
+    [RATE] = {"RATE", COLUMN_NUMBER, 2, 7, 0},
+    [WRITES] = {"WRITES", COLUMN_NUMBER, 6, 6, 0},
+    [MISFITS] = {"OTHER WIDTH", COLUMN_NUMBER, 5, 6, 0},
+};
+
+static const struct measurements *measured_in(const void *view)
+{
+    return &((const struct view *)view)->scene->figures->measurements;
+}
+
+static uint64_t identify(const void *data, size_t row)
+{
+    (void)data;
+    return row;
+}
+
+static void fill(const void *data, size_t index, size_t column, struct field *field)
+{
+    const struct format_style style = ((const struct view *)data)->scene->style;
+    const struct variable_figures *row = &measured_in(data)->variables[index];
+    const struct figure misfits = exactly((double)row->misfits);
+    if (column == NAME)
+        field_text(field, ROLE_TEXT, row->name);
+    else if (column == TYPE)
+        field_print(field, ROLE_DIM, "%s", format_value_type(row->form).text);
+    else if (column == VALUE)
+        field_print(field, ROLE_STRONG, "%s", format_value(row->form, &row->value).text);
+    else if (column == RATE)
+        field_figure(field, row->rate, format_rate(row->rate, style));
+    else if (column == WRITES)
+        field_figure(field, row->writes, format_count(row->writes, style));
+    else if (column == MISFITS)
+        field_figure(field, misfits, format_count(misfits, style));
+    else
+        field_print(field, ROLE_TEXT, "%s",
+                    format_value(row->form, column == LEAST ? &row->least : &row->most).text);
+}
+
+static const struct table_model model = {columns, COUNT_OF(columns), TABLE_UNSORTED, identify, fill};
+
+static void refresh(struct view *view)
+{
+    const struct measurements *measured = measured_in(view);
+    uint32_t hidden = COLUMN_BIT(MISFITS);
+    for (size_t i = 0; i < measured->variable_count; i++)
+        hidden = measured->variables[i].misfits ? 0 : hidden;
+    table_update(view->table, measured->variable_count, hidden);
+}
+
+static void draw_plot(const struct variable_figures *row, struct canvas canvas)
+{
+    const size_t width = (size_t)MIN_OF(MAX_OF(canvas.width, 0), HISTORY_LENGTH);
+    struct history history = {0};
+    for (size_t column = 0; column < width; column++) {
+        const double height = variable_plot_at(row, column, width);
+        /* A sparkline dims 0 as idle, which the least value is not. */
+        history.load[HISTORY_LENGTH - width + column] = height < 0 ? -1 : (float)MAX_OF(height, 1e-6);
+    }
+    canvas_fit(canvas, 0, 0, canvas.width, ROLE_HEADING, row->name);
+    sparkline_draw(canvas_part(canvas, (struct rect){0, 1, (int)width, canvas.height - 1}), &history, 1,
+                   ROLE_FOCUS);
+}
+
+/* All plots if they fit, else that of the variable under the cursor. These return the row after their last.
+ */
+static int draw_plots(struct view *view, struct canvas canvas)
+{
+    const struct measurements *measured = measured_in(view);
+    size_t first = 0;
+    int count = (int)measured->variable_count;
+    if (canvas.height < 2 * count)
+        count = canvas.height >= 2 && table_choose(view->table, &first);
+    const int height = count ? MIN_OF(canvas.height / count, TALLEST_PLOT + 1) : 0;
+    for (int i = 0; i < count; i++)
+        draw_plot(&measured->variables[first + (size_t)i],
+                  canvas_part(canvas, (struct rect){0, i * height, canvas.width, height}));
+    return count * height;
+}
+
+static int draw_variables(struct view *view, struct canvas canvas, int kept_free, bool focused)
+{
+    const int height = TABLE_HEADING_HEIGHT + (int)measured_in(view)->variable_count;
+    table_draw(view->table, canvas_part(canvas, (struct rect){0, 0, canvas.width, height}), focused);
+    const struct rect rest = {0, height + 1, canvas.width, MAX_OF(canvas.height - height - 2 - kept_free, 0)};
+    const int plots = draw_plots(view, canvas_inset(canvas_part(canvas, rest)));
+    return height + (plots ? plots + 1 : 0);
+}
+
+static void draw_figure(struct canvas canvas, int column, int y, enum role role, const char *text)
+{
+    const int end = MEANING_WIDTH + (column + 1) * FIGURE_WIDTH;
+    if (end <= canvas.width)
+        canvas_text(canvas, end - canvas_measure(canvas, text), y, role, text);
+}
+
+static int draw_counters(const struct view *view, struct canvas canvas, int y)
+{
+    static const char *const headings[] = {"CYCLES", "COUNT", "TIME ON"};
+    const struct measurements *measured = measured_in(view);
+    const struct format_style style = view->scene->style;
+    const int bar = MEANING_WIDTH + (int)COUNT_OF(headings) * FIGURE_WIDTH + 2;
+    canvas_text(canvas, 0, y, ROLE_HEADING, "EVENT COUNTER");
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        draw_figure(canvas, (int)i, y, ROLE_HEADING, headings[i]);
+    for (enum event_counter counter = 0; counter < EVENT_COUNTER_COUNT; counter++) {
+        const struct counter_figures *row = &measured->counters[counter];
+        const enum role role = row->count.certainty ? ROLE_TEXT : ROLE_DIM;
+        canvas_text(canvas, 0, ++y, role, event_counter_meaning(counter));
+        draw_figure(canvas, 0, y, role, format_percent(row->share, style).text);
+        draw_figure(canvas, 1, y, role, format_count(row->count, style).text);
+        draw_figure(canvas, 2, y, role, format_percent(row->time_on, style).text);
+        if (canvas.width > bar && row->share.certainty)
+            meter_bar(canvas_part(canvas, (struct rect){bar, y, canvas.width - bar, 1}), row->share.value,
+                      ROLE_FOCUS);
+    }
+    canvas_text(canvas, 0, ++y, ROLE_STRONG, "cycles per instruction");
+    draw_figure(canvas, 0, y, ROLE_STRONG, format_ratio(measured->cycles_per_instruction).text);
+    return canvas_paragraph(canvas, 0, y + 1, ROLE_DIM, COUNTER_RESOLUTION_NOTE);
+}
+
+static int draw_pmu(const struct view *view, struct canvas canvas, int y)
+{
+    const struct figure *overflows = measured_in(view)->pmu_overflows;
+    for (size_t i = 0; i < PMU_COUNTER_COUNT; i++)
+        if (overflows[i].certainty)
+            canvas_print(canvas, 0, y++, ROLE_TEXT, "PMU counter %zu: %s overflows", i,
+                         format_count(overflows[i], view->scene->style).text);
+    return y;
+}
+
+static int draw_notes(const struct view *view, struct canvas canvas, int y)
+{
+    static const char *const codes[] = {"not-watched", "counters-limited", "no-counters"};
+    const struct figures *total = &view->scene->snapshot->total;
+    for (const struct diagnostic *it = total->diagnostics; it < total->diagnostics + total->diagnostic_count;
+         it++)
+        for (size_t i = 0; i < COUNT_OF(codes); i++)
+            if (strncmp(it->code, codes[i], strlen(codes[i])) == 0)
+                y = canvas_paragraph(canvas, 0, y, it->severity == SEVERITY_WARNING ? ROLE_WARNING : ROLE_DIM,
+                                     it->message);
+    return y;
+}
+
+/* Returns the row after it. Drawn on a canvas of no height, it is only measured. */
+static int draw_lower_part(const struct view *view, struct canvas canvas)
+{
+    const struct scene *scene = view->scene;
+    int y = 0;
+    if (measured_in(view)->has_counters)
+        y = draw_counters(view, canvas, y);
+    else if (!notice_of(scene, "no-counters") && !notice_of(scene, "no-counters-polled") &&
+             !notice_of(scene, "counters-limited"))
+        y = canvas_paragraph(canvas, 0, y, ROLE_DIM, HOW_TO_COUNT);
+    return draw_notes(view, canvas, draw_pmu(view, canvas, y));
+}
+
+static void draw(struct view *view, struct canvas canvas, bool focused)
+{
+    const struct canvas inside =
+        frame_draw(canvas, (struct border){view_key(view->type), view->type->name, NULL, focused});
+    const struct canvas text = canvas_inset(inside);
+    const int lower_height = draw_lower_part(view, canvas_part(text, (struct rect){0, 0, text.width, 0}));
+    const int y = measured_in(view)->variable_count ? draw_variables(view, inside, lower_height, focused)
+                                                    : canvas_paragraph(text, 0, 0, ROLE_DIM, HOW_TO_WATCH);
+    draw_lower_part(view, canvas_below(text, y + 1));
+    if (measured_in(view)->variable_count)
+        table_draw_footer(view->table, canvas);
+}
+
+const struct view_type watch_view = {
+    .name = "Watch",
+    .size = sizeof(struct view),
+    .model = &model,
+    .refresh = refresh,
+    .draw = draw,
+};
