@@ -55,6 +55,17 @@ test_ports_are_turned_on_only_when_asked() {
     stop_live INT
 }
 
+test_the_ports_command_turns_its_port_on_and_off_again() {
+    start_rig stlink-v3 --patient
+    note_registers
+    "$ITMTOP" ports "$FIRMWARE" --clock 16M >printed &
+    eventually expect_match printed 'rpm'
+    expect_board registers .ITM_TER 1
+    kill -INT $!
+    wait $!
+    expect_registers_restored
+}
+
 test_no_setup_writes_nothing() {
     start_rig stlink-v3 --patient
     run 3 report --no-setup --clock 16M "$FIRMWARE"
