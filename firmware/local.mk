@@ -34,13 +34,15 @@ DEMO_FLAGS = -mcpu=cortex-m4 -mthumb -mfloat-abi=soft -std=c11 -O2 -g -ffreestan
 	-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
 
 check_DATA += firmware/demo.elf
-CLEANFILES += firmware/demo.elf
+CLEANFILES += firmware/demo.elf firmware/motor.elf
 EXTRA_DIST += $(DEMO_SOURCES_LIST) $(DEMO_LINKER_SCRIPT)
 
+# demo.elf has no instruments, like most firmware. motor.elf has its spans, and is what the demo recording ran.
 # Compiled from the top of the sources, so that the ELF is the same wherever it is built.
-firmware/demo.elf: $(DEMO_SOURCES_LIST) $(DEMO_LINKER_SCRIPT)
+firmware/demo.elf firmware/motor.elf: $(DEMO_SOURCES_LIST) $(DEMO_LINKER_SCRIPT)
 	$(AM_V_GEN)$(MKDIR_P) firmware; \
 	command -v $(ARM_CC) >/dev/null || { echo "$@ is left out: $(ARM_CC) is missing"; exit 0; }; \
 	$(am__cd) '$(srcdir)' && $(ARM_CC) $(DEMO_FLAGS) -I. -ffile-prefix-map="$$PWD"=. -ffile-prefix-map=./= \
 		-ffile-prefix-map="$$($(ARM_CC) -print-file-name=include)"=compiler \
+		$$(test $@ = firmware/motor.elf || echo -DITMTOP_DISABLE) \
 		-T $(DEMO_LINKER_SCRIPT) -o '$(abs_builddir)/$@' $(DEMO_C_FILES)

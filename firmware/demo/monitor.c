@@ -7,6 +7,7 @@
 #include "firmware/demo/kernel.h"
 #include "firmware/demo/motor.h"
 #include "firmware/demo/telemetry.h"
+#include "firmware/itmtop.h"
 
 enum {
     MONITOR_PERIOD = 50, /* ticks */
@@ -42,7 +43,10 @@ static void check_flash(void)
     uint32_t left = (uintptr_t)flash_end - (uintptr_t)flash_start - offset;
     uint32_t size = left < FLASH_CHUNK ? left : FLASH_CHUNK;
 
+    itmtop_span_begin("flash scan");
     crc = crc32(crc, flash_start + offset, size);
+    itmtop_span_end("flash scan");
+    itmtop_span_count("flash scan", "bytes", size);
     offset += size;
     if (size < left)
         return;

@@ -1,12 +1,14 @@
 /* The serial link: commands come in, and a frame of measurements is kept ready for the host. */
 #include "firmware/demo/telemetry.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "firmware/demo/board.h"
 #include "firmware/demo/crc.h"
 #include "firmware/demo/kernel.h"
 #include "firmware/demo/motor.h"
+#include "firmware/itmtop.h"
 
 enum {
     FRAME_PERIOD = 10, /* ticks */
@@ -31,6 +33,7 @@ struct frame {
 };
 
 static struct frame frame;
+static volatile bool sending; /* the frame is on its way until the host next speaks */
 
 void USART1_IRQHandler(void)
 {
@@ -40,6 +43,10 @@ void USART1_IRQHandler(void)
     } received = {NOISE};
     const struct command *command = &received.command;
 
+    if (sending) {
+        itmtop_span_end("uart");
+        sending = false;
+    }
     if (crc16(CRC_SEED, command, offsetof(struct command, crc)) != command->crc)
         return;
     if (command->code == SET_SPEED)
@@ -63,6 +70,9 @@ void telemetry_task(void)
             frame.rms_current[phase] = (uint16_t)history_rms(&motor.phase_current[phase]);
         copy_waveform(&motor.torque_current);
         frame.crc = crc16(CRC_SEED, &frame, offsetof(struct frame, crc));
+        itmtop_span_begin("uart");
+        itmtop_span_ratio("uart", "payload", sizeof frame.waveform, "bytes", sizeof frame);
+        sending = true;
         task_wait_period(FRAME_PERIOD);
     }
 }

@@ -28,9 +28,10 @@ EXTRA_DIST += $(DEMO_RECORDING) $(DEMO_SUMS)
 # Records the demo again on the virtual board. It goes by target time, so a busy host changes no figure.
 DEMO_RECORDING = firmware/demo/demo.itmtop
 DEMO_SUMS = firmware/demo/demo.sums
-demo-recording: itmtop firmware/demo.elf tests/support/make-demo
-	cd firmware && TOP_BUILDDIR='$(abs_builddir)' '$(abs_srcdir)/tests/board/with-probe' stlink-v3 --patient -- \
-		../itmtop record -o take.itmtop --force --clock 16MHz --ports 0 --time ,6s demo.elf
+demo-recording: itmtop firmware/motor.elf tests/support/make-demo
+	cd firmware && TOP_BUILDDIR='$(abs_builddir)' '$(abs_srcdir)/tests/board/with-probe' stlink-v3 --patient \
+		--firmware motor.elf -- \
+		../itmtop record -o take.itmtop --force --clock 16MHz --ports 0 --watch motor.speed --time ,6s motor.elf
 	tests/support/make-demo firmware/take.itmtop '$(srcdir)/$(DEMO_RECORDING)'
 	rm firmware/take.itmtop
 	$(am__cd) '$(srcdir)' && sha256sum $(DEMO_SOURCES_LIST) >$(DEMO_SUMS)

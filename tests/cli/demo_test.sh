@@ -17,6 +17,8 @@ test_reports_say_that_it_is_simulated() {
     expect_json '[([.losses[]] | add), (.seconds | round), .clock_hz]' '[0,6,16000000]'
     expect_json 'all(.interrupts[]; .count == .measured) and all(.tasks[]; .name | test("^[A-Za-z]"))' true
     expect_json '.packets.instrumentation > 0 and all(.lines[]; .file // "" | startswith("/") | not)' true
+    expect_json '[.spans[] | [.name, .measured > 0]] | sort' '[["flash scan",true],["uart",true]]'
+    expect_json '.variables[] | [.name, .writes > 100, .min < .max]' '["motor.speed",true,true]'
     run 2 report --demo out
     expect_match err 'two inputs'
 }

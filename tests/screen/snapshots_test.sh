@@ -85,8 +85,8 @@ test_frozen_snapshots_are_kept_and_stepped_through() {
     see ' PAUSED ' 'At (2\.999|3\.000)'
     prompt J 1.574984
     see 'At 1\.57498' ' 0:00:03$'
-    prompt J 5.175376
-    see 'At 5\.17538' ' 0:00:06$'
+    prompt J 4.175376
+    see 'At 4\.17538' ' 0:00:05$'
     press '[' '[' .
     see ' PAUSED .* 0:00:02$'
 }
@@ -166,17 +166,17 @@ test_a_trigger_freezes_with_the_timeline_at_the_run() {
     see ' REPLAY '
     press P
     prompt J 2s
-    see ' FROZEN ' 'Triggered: TIM2_IRQHandler ran for 1\.02 ms at 1\.574984 s' '─ Timeline ' 'At 1\.574984 s'
+    see ' FROZEN ' 'Triggered: TIM2_IRQHandler ran for 1\.02 ms at 1\.753203 s' '─ Timeline ' 'At 1\.753203 s'
     press p
     see ' PAUSED ' '2 Interrupts' '!Triggered'
     press .
     see ' PAUSED .* 0:00:02\.50$'
-    prompt J 3.5s
-    see ' FROZEN 2/2 ' 'Triggered: .* at 3\.423834 s'
+    prompt J 4s
+    see ' FROZEN 2/2 ' 'Triggered: .* at 3\.702339 s'
     press '['
-    see 'Triggered: .* at 1\.574984 s' 'At 1\.574984 s'
+    see 'Triggered: .* at 1\.753203 s' 'At 1\.753203 s'
     press 5
-    see '5 Timeline' 'At 1\.574984 s' 'TIM2_IRQHandler ran for 1\.02 ms'
+    see '5 Timeline' 'At 1\.753203 s' 'TIM2_IRQHandler ran for 1\.02 ms'
 }
 
 test_a_fault_freezes_by_itself() {

@@ -2,8 +2,10 @@
  * make-demo IN OUT
  *
  * Makes the demo out of a recording of the virtual board. It labels it as simulated, drops the host's time,
- * which only says how fast the board was emulated, and cuts both ends in thread mode so that it can loop.
+ * which only says how fast the board was emulated, and cuts both ends in thread mode, between spans, so that
+ * it can loop.
  */
+#include "firmware/itmtop.h"
 #include "probe/base/memory.h"
 #include "probe/reader.h"
 #include "probe/recording/writer.h"
@@ -12,6 +14,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    SPAN_BEGINS = 0xb1,
+    SPAN_ENDS = 0xb2
+};
 
 struct take {
     struct record_list records;
@@ -39,11 +46,19 @@ static bool read_take(struct take *take, const char *path, struct error *error)
     return whole || error_set(error, "the trace has a gap");
 }
 
+static int count_open_spans(int open, struct packet packet)
+{
+    if (packet.kind != PACKET_STIMULUS || packet.id != ITMTOP_SPAN_PORT || packet.length != 3)
+        return open;
+    return MAX_OF(open + (packet.value >> 8 == SPAN_BEGINS) - (packet.value >> 8 == SPAN_ENDS), 0);
+}
+
 /* It starts at the last return to thread mode before a task switch, so that the task is soon known. */
 static bool find_cuts(struct take *take, struct error *error)
 {
     size_t last_return = 0;
     bool returned = false;
+    int open_spans = 0;
     for (size_t at = 0; at < take->size;) {
         const struct packet packet = packet_parse(take->trace + at, take->size - at);
         if (!packet.length)
@@ -54,7 +69,8 @@ static bool find_cuts(struct take *take, struct error *error)
             take->first = last_return;
         if (packet.kind == PACKET_TIMESTAMP && returned)
             take->end = at + packet.length;
-        returned = packet.kind == PACKET_RETURN && !packet.value;
+        open_spans = count_open_spans(open_spans, packet);
+        returned = packet.kind == PACKET_RETURN && !packet.value && !open_spans;
         last_return = returned ? at : last_return;
         at += packet.length;
     }

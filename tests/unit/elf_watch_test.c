@@ -29,7 +29,7 @@ static void open_bench(struct bench *bench, void **state, struct build_limits li
     struct error error;
     bench->path = install(state, "simple.elf", 0);
     bench->watch = elf_watch_new(&(struct firmware_file){bench->path.text, 0}, 1,
-                                 (struct task_wish){true, task_symbol}, limits);
+                                 (struct facts_wish){.wanted = true, .symbol = task_symbol}, limits);
     bench->catalog = fixture_catalog("simple.elf");
     bench->supply = elf_watch_start(bench->watch, bench->catalog, &error);
     assert_non_null(bench->supply);

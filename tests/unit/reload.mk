@@ -6,8 +6,8 @@ CLEANFILES += $(REBUILT_FIRMWARE)
 firmware/demo-rebuilt.elf: $(DEMO_SOURCES_LIST) $(DEMO_LINKER_SCRIPT)
 	$(AM_V_GEN)$(MKDIR_P) firmware; \
 	command -v $(ARM_CC) >/dev/null || { echo "$@ is left out: $(ARM_CC) is missing"; exit 0; }; \
-	$(am__cd) '$(srcdir)' && $(ARM_CC) $(DEMO_FLAGS) -I. -T $(DEMO_LINKER_SCRIPT) -o '$(abs_builddir)/$@' \
-		$$(printf '%s\n' $(DEMO_C_FILES) | sort -r)
+	$(am__cd) '$(srcdir)' && $(ARM_CC) $(DEMO_FLAGS) -DITMTOP_DISABLE -I. -T $(DEMO_LINKER_SCRIPT) \
+		-o '$(abs_builddir)/$@' $$(printf '%s\n' $(DEMO_C_FILES) | sort -r)
 
 tests/fixtures/rebuilt.elf: $(FIXTURE_INPUTS)
 	$(AM_V_GEN)$(FIXTURE_WITH)$(ARM_CC) $(FIXTURE_BUILD) -Wl,--defsym=flash_origin=0x08000030 \
