@@ -43,7 +43,7 @@ work() {
 
 # Leaves the whole of the work in run.itmtop, its live report in out, and the truth in calls.json.
 detach() {
-    eventually mark_time "$(boardctl mark)" >/dev/null
+    pause=await_more_recording eventually recorded_mark "$(boardctl mark)"
     stop_live INT
     boardctl calls >calls.json
 }
@@ -288,7 +288,7 @@ test_overruns_make_up_nothing() {
     boot cmsis-dap
     attach --baud 4M
     work 5
-    eventually mark_time "$(boardctl mark)" >/dev/null
+    pause=await_more_recording eventually recorded_mark "$(boardctl mark)"
     for _ in 1 2 3 4; do
         tell_board poke "$(address order)" 10
         tell_board run 10
@@ -305,7 +305,7 @@ test_a_port_that_the_firmware_turns_off_is_a_loss() {
     boot stlink-v3
     attach
     work 2
-    eventually mark_time "$(boardctl mark)" >/dev/null
+    pause=await_more_recording eventually recorded_mark "$(boardctl mark)"
     tell_board poke 0xe0000e00 0
     eventually expect_board registers .ITM_TER $DEFAULT_PORTS
     detach
