@@ -68,9 +68,11 @@ enum {
     WAIT_RETRIES = 8,
     CLOCK_LIST_LIMIT = 10,
     TRACE_PIECE_LIMIT = 4,
-    TRACE_BUFFER = 4096,
-    TRACE_NEARLY_FULL = TRACE_BUFFER - TRACE_BUFFER / 16,
+    /* A probe holds half of the buffer that it is asked for. */
+    V2_TRACE_ROOM = 2048,
+    V3_TRACE_ROOM = 8192,
     TRACE_COUNT_LIMIT = 16384, /* the largest buffer of any model, should it ignore the size asked for */
+    WRAPPED_COUNT_LIMIT = 8,
 };
 
 struct command {
@@ -89,6 +91,7 @@ struct stlink {
     uint8_t reply[2 * CHANNEL_PACKET_LIMIT];
     struct backlog backlog;
     size_t slowly_read;
+    unsigned wrapped_counts; /* in a row */
 };
 
 static struct stlink *stlink_of(struct adapter *adapter)
@@ -186,7 +189,7 @@ static enum outcome order(struct stlink *stlink, struct command command, size_t 
 static bool start_trace(struct stlink *stlink, struct error *error)
 {
     struct command start = DEBUG(START_TRACE);
-    store_le16(start.bytes + 2, TRACE_BUFFER);
+    store_le16(start.bytes + 2, (uint16_t)(2 * stlink->adapter.swo.buffer_size));
     store_le32(start.bytes + 4, stlink->baud);
     if (!ask(stlink, start, 2, error))
         return false;
@@ -203,6 +206,24 @@ static bool stop_trace(struct stlink *stlink, struct error *error)
     return ask(stlink, DEBUG(STOP_TRACE), 2, error);
 }
 
+static bool restart_trace(struct stlink *stlink, struct error *error)
+{
+    stlink->slowly_read = 0;
+    return stop_trace(stlink, error) && channel_drain(stlink->channel, INLET_TRACE, error) &&
+           start_trace(stlink, error);
+}
+
+/* After an overrun its count can wrap below zero, and stays wrong until capture starts again. */
+static bool recover_count(struct stlink *stlink, size_t count, struct error *error)
+{
+    if (++stlink->wrapped_counts > WRAPPED_COUNT_LIMIT)
+        return channel_reject(stlink->channel, error, "%zu bytes of trace in a buffer of %lu", count,
+                              (unsigned long)stlink->adapter.swo.buffer_size);
+    backlog_note_loss(&stlink->backlog, 0);
+    return restart_trace(stlink, error) ||
+           channel_reject(stlink->channel, error, "trace does not start again");
+}
+
 static bool collect_trace(struct stlink *stlink, struct error *error)
 {
     uint8_t bytes[TRACE_COUNT_LIMIT];
@@ -213,10 +234,11 @@ static bool collect_trace(struct stlink *stlink, struct error *error)
         return false;
     size_t left = load_le16(stlink->reply);
     if (left > sizeof bytes)
-        return channel_reject(stlink->channel, error, "%zu bytes of trace in a buffer of %d", left,
-                              TRACE_BUFFER);
+        return recover_count(stlink, left, error);
+    stlink->wrapped_counts = 0;
     /* It has no overrun flag. */
-    if (left + stlink->slowly_read >= TRACE_NEARLY_FULL)
+    const size_t nearly_full = stlink->adapter.swo.buffer_size / 16 * 15;
+    if (left + stlink->slowly_read >= nearly_full)
         backlog_note_loss(&stlink->backlog, left);
     const size_t counted = left;
     for (size_t got, pieces = 0; left; left -= got) {
@@ -229,7 +251,7 @@ static bool collect_trace(struct stlink *stlink, struct error *error)
     /* If we were held up, it may have filled while these still took room, and the next count is short by
      * them. */
     const uint64_t arrivals = (host_now_ns() - asked) / 1000 * stlink->baud / 10000000;
-    stlink->slowly_read = counted + arrivals >= TRACE_NEARLY_FULL ? counted : 0;
+    stlink->slowly_read = counted + arrivals >= nearly_full ? counted : 0;
     return true;
 }
 
@@ -440,8 +462,7 @@ static enum outcome swo_start(struct adapter *adapter, uint32_t baud, struct err
     struct stlink *stlink = stlink_of(adapter);
     backlog_clear(&stlink->backlog);
     stlink->baud = baud;
-    if (stop_trace(stlink, error) && channel_drain(stlink->channel, INLET_TRACE, error) &&
-        start_trace(stlink, error))
+    if (restart_trace(stlink, error))
         return OUTCOME_OK;
     stlink->baud = 0;
     return stlink->channel->broken ? OUTCOME_BROKEN : OUTCOME_FAULT;
@@ -529,8 +550,8 @@ static bool check_mode(struct stlink *stlink, struct error *error)
 
 struct adapter *stlink_open(struct channel *channel, struct error *error)
 {
-    static const struct swo_abilities v2 = {2250000, 2000000, TRACE_BUFFER},
-                                      v3 = {24000000, 8000000, TRACE_BUFFER};
+    static const struct swo_abilities v2 = {2250000, 2000000, V2_TRACE_ROOM},
+                                      v3 = {24000000, 8000000, V3_TRACE_ROOM};
     struct stlink *stlink = must_calloc(1, sizeof *stlink);
     stlink->adapter.ops = &stlink_ops;
     stlink->channel = channel;

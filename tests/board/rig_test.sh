@@ -143,7 +143,7 @@ hold_trace() {
 
 test_a_full_buffer_loses_bytes() {
     hold_trace stlink-v2 stlink
-    eventually expect_board probe-status '[.buffered, .lost > 0]' '[4096,true]'
+    eventually expect_board probe-status '[.buffered, .lost > 0]' '[2048,true]'
 }
 
 test_a_patient_board_waits_and_only_an_injected_overrun_loses_bytes() {

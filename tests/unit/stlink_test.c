@@ -191,23 +191,28 @@ static void test_a_full_buffer_is_an_overrun_and_a_broken_read_keeps_its_bytes(v
     connect_with(V2J37);
     script_play(&script, START_TRACE);
     assert_int_equal(adapter->ops->swo_start(adapter, 2000000, &error), OUTCOME_OK);
-    expect_trace(">f2 42, <ff 0f, t 00*4095", 4095, true);
+    expect_trace(">f2 42, <ff 07, t 00*2047", 2047, true);
     /* The buffer may have taken a byte more before it was read, so the splice can lie in these. */
-    expect_trace(">f2 42, <00 08, t 00*2048", 2048, true);
+    expect_trace(">f2 42, <00 04, t 00*1024", 1024, true);
     expect_trace(">f2 42, <10 00, t 00*3", 3, false);
     assert_int_equal(adapter->ops->swo_read(adapter, bytes, sizeof bytes, &size, &overrun, &error),
                      OUTCOME_BROKEN);
     assert_mentions(error, "does not answer");
 }
 
-static void test_an_absurd_trace_count_is_refused(void **state)
+static void test_a_wrapped_trace_count_is_loss_until_it_persists(void **state)
 {
     size_t size;
     bool overrun;
     (void)state;
     connect_with(V2J37);
-    script_play(&script, START_TRACE ", >f2 42, <ff ff");
+    script_play(&script, START_TRACE);
     assert_int_equal(adapter->ops->swo_start(adapter, 2000000, &error), OUTCOME_OK);
+    expect_trace(">f2 42, <10 f8, " START_TRACE, 0, true);
+    expect_trace(">f2 42, <10 00, t 00*16", 16, false);
+    for (int i = 0; i < 8; i++)
+        expect_trace(">f2 42, <ff ff, " START_TRACE, 0, true);
+    script_play(&script, ">f2 42, <ff ff");
     assert_int_equal(adapter->ops->swo_read(adapter, bytes, sizeof bytes, &size, &overrun, &error),
                      OUTCOME_BROKEN);
     assert_mentions(error, "65535 bytes of trace");
@@ -249,7 +254,7 @@ int main(void)
         TEST(test_new_firmware_gets_csw_halfwords_and_repeated_reads),
         TEST(test_old_firmware_is_not_sent_what_it_lacks),
         TEST(test_a_full_buffer_is_an_overrun_and_a_broken_read_keeps_its_bytes),
-        TEST(test_an_absurd_trace_count_is_refused),
+        TEST(test_a_wrapped_trace_count_is_loss_until_it_persists),
         cmocka_unit_test(test_models_are_known_by_their_ids),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

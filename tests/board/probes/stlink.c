@@ -408,7 +408,7 @@ static void start_trace(struct exchange *x)
         probe_violation(x->probe, "trace at %u baud", baud);
     if (x->probe->swo.capturing)
         probe_violation(x->probe, "trace is started while it runs");
-    swo_start(x->probe, swo_nearest_baud(x->probe, baud), MIN_OF(size, kind->swo_buffer_size));
+    swo_start(x->probe, swo_nearest_baud(x->probe, baud), MIN_OF(size, kind->swo_buffer_size) / 2);
 }
 
 static void stop_trace(struct exchange *x)
