@@ -32,7 +32,7 @@ tests_board_libboard_a_SOURCES = tests/board/board.h \
 	tests/board/model/model.h \
 	tests/board/model/nvic.c \
 	tests/board/model/nvic.h \
-	tests/board/model/rom_table.c \
+	tests/board/model/rom_table.c tests/board/model/swd_line.c \
 	tests/board/model/timers.c \
 	tests/board/model/timers.h \
 	tests/board/model/tpiu.c \

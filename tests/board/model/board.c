@@ -48,6 +48,7 @@ struct board *board_open(const char *chip, const char *firmware_path)
     board->clock.hz = board->chip->hz;
     board->itm.capacity = FIFO_DEFAULT;
     board->wire.noise = 1;
+    debug_port_power_on(board);
     tpiu_power_on(&board->tpiu);
     chip_reset(board, true);
     ledger_open(board);
@@ -73,7 +74,7 @@ bool board_flash(struct board *board, const char *path)
     return true;
 }
 
-void board_close(struct board *board)
+static void close_core(struct board *board)
 {
     if (!board)
         return;
@@ -85,11 +86,22 @@ void board_close(struct board *board)
     free(board);
 }
 
+void board_close(struct board *board)
+{
+    close_core(board ? board->other : NULL);
+    close_core(board);
+}
+
 void board_run_ticks(struct board *board, uint64_t ticks)
 {
     board->clock.deadline = board->clock.ticks + ticks;
     core_run(board);
     tpiu_drain(board);
+}
+
+static void run_core(struct board *board, uint64_t nanoseconds)
+{
+    board_run_ticks(board, (uint64_t)ceil((double)nanoseconds * board->clock.hz / 1e9));
 }
 
 void board_run(struct board *board, uint64_t nanoseconds)
@@ -99,7 +111,9 @@ void board_run(struct board *board, uint64_t nanoseconds)
         *hold -= *hold < nanoseconds ? *hold : nanoseconds;
         return;
     }
-    board_run_ticks(board, (uint64_t)ceil((double)nanoseconds * board->clock.hz / 1e9));
+    run_core(board, nanoseconds);
+    if (board->other)
+        run_core(board->other, nanoseconds);
 }
 
 uint64_t board_nanoseconds(const struct board *board)
@@ -128,7 +142,9 @@ double board_voltage(const struct board *board)
 
 void board_listen(struct board *board, struct swo_receiver receiver)
 {
-    tpiu_drain(board);
-    board->wire.receiver = receiver;
-    board->wire.receiving = false;
+    for (struct board *core = board; core; core = core->other) {
+        tpiu_drain(core);
+        core->wire.receiver = receiver;
+        core->wire.receiving = false;
+    }
 }

@@ -29,5 +29,7 @@ bool bus_write(struct board *board, uint32_t address, unsigned size, uint32_t va
 
 /* In rom_table.c: the tables, and the identity of each block that they list. False for any other word. */
 bool rom_table_read(const struct board *board, uint32_t address, uint32_t *value);
+/* An identification register of a CoreSight component of that architecture. */
+uint32_t rom_table_identity(uint32_t devarch, uint32_t offset);
 
 #endif

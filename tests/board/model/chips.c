@@ -85,7 +85,7 @@ static double stm32h7_trace_hz(const struct board *board)
 
 static bool stm32h7_pin(const struct board *board)
 {
-    return (board->vendor[SWTF_CTRL] & 1) && pb3_is_swo(board);
+    return (board->vendor[SWTF_CTRL] & BIT(board->is_second)) && pb3_is_swo(board);
 }
 
 static bool stm32h7_accepts(const struct board *board, uint32_t address, uint32_t value)
@@ -197,6 +197,7 @@ static const struct chip chips[] = {
      .dwt_has_lock = true,
      .swo_unit = 0x5c003000,
      .system_ap = 2,
+     .second_ap = 3,
      .window_from = 0xe00e0000,
      .window_to = 0x5c000000,
      .window_size = 0x20000},
@@ -253,6 +254,30 @@ static const struct chip chips[] = {
      .hz = 16 * MHZ,
      .designer = DESIGNER_ARM,
      .part = 0x4c0,
+     .registers = no_registers},
+    {.name = "rp2040",
+     .architecture = ARMV6_M,
+     .cpuid = CPUID_M0PLUS,
+     .dpidr = 0x0bc12477,
+     .ap_idr = 0x04770031,
+     .hz = 16 * MHZ,
+     .designer = DESIGNER_ARM,
+     .part = 0x4c0,
+     .target_id = 0x01002927,
+     .starts_dormant = true,
+     .multidrop = true,
+     .registers = no_registers},
+    {.name = "rp2350",
+     .architecture = ARMV8_M,
+     .cpuid = CPUID_M33,
+     .dpidr = 0x4c013477,
+     .ap_idr = 0x34770008,
+     .hz = 16 * MHZ,
+     .designer = DESIGNER_ARM,
+     .part = 0x4c9,
+     .second_ap = 1,
+     .target_id = 0x00040927,
+     .starts_dormant = true,
      .registers = no_registers},
 };
 
@@ -321,5 +346,6 @@ bool chip_stops_clock_in_sleep(const struct board *board)
 {
     if (board->clock.gating != GATING_AS_CHIP)
         return board->clock.gating == GATING_ALWAYS;
-    return board->chip->sleep_stops_clock && !(board->chip->has_dbg_sleep && (board->vendor[DBGMCU_CR] & 1));
+    return board->chip->sleep_stops_clock &&
+           !(board->chip->has_dbg_sleep && (board->vendor[DBGMCU_CR] & BIT(board->is_second ? 3 : 0)));
 }

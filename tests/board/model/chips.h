@@ -34,7 +34,11 @@ struct chip {
     uint32_t hz;
     uint32_t swo_unit; /* the address of an SWO unit that stands in for the TPIU */
     uint16_t designer, part, tpiu_part;
-    uint8_t core_ap;
+    uint8_t core_ap, second_ap;
+
+    uint32_t target_id; /* by default from the designer and the part */
+    bool starts_dormant;
+    bool multidrop; /* each core has a debug port of its own */
 
     /* A second access port, which sees a window of the system bus at another address. */
     uint8_t system_ap;

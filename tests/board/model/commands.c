@@ -304,6 +304,18 @@ static const char *set_counters(const struct request *request)
     return NULL;
 }
 
+static const char *second_core(const struct request *request)
+{
+    struct board *board = request->board;
+
+    if (board->other || board->is_second || !(board->chip->second_ap || board->chip->multidrop))
+        return "there is none to start";
+    if (!(board->other = board_open(board->chip->name, request->path)))
+        return "bad firmware";
+    board->other->is_second = true;
+    return NULL;
+}
+
 static const char *run(const struct request *request)
 {
     board_run(request->board, (uint64_t)(request->values[0] * 1e6));
@@ -343,6 +355,7 @@ static const struct command {
     {"task-pointer", set_task_pointer, 1, 1, false},
     {"variable", set_variable, 1, 1, false},
     {"counters", set_counters, 1, 1, false},
+    {"second-core", second_core, 0, 0, false},
     {"run", run, 1, 1, false},
 };
 
@@ -360,7 +373,8 @@ static bool parse_value(const char *text, double *value)
 
 static const char *perform(const struct command *command, struct request *request, char **rest)
 {
-    if (command->perform == reflash && !(request->path = strtok_r(NULL, " \t\r\n", rest)))
+    if ((command->perform == reflash || command->perform == second_core) &&
+        !(request->path = strtok_r(NULL, " \t\r\n", rest)))
         return "wrong arguments";
     for (const char *text; (text = strtok_r(NULL, " \t\r\n", rest));)
         if (request->count == command->most || !parse_value(text, &request->values[request->count++]))
@@ -375,6 +389,10 @@ bool board_command(struct board *board, const char *line, FILE *answer)
     const bool fits = snprintf(copy, sizeof copy, "%s", line) < LINE_LIMIT;
     const char *name = fits ? strtok_r(copy, " \t\r\n", &rest) : NULL;
 
+    if (name && board->other && strcmp(name, "other") == 0) {
+        board = board->other;
+        name = strtok_r(NULL, " \t\r\n", &rest);
+    }
     for (size_t i = 0; name && i < COUNT_OF(commands); i++) {
         if (strcmp(name, commands[i].name) != 0)
             continue;

@@ -1,10 +1,5 @@
 #include "tests/board/model/model.h"
 
-#define LEAST_VOLTAGE 1.0
-#define LINE_RESET_BITS 50
-#define CODE_TO_SWD 0xe79e
-#define CODE_TO_JTAG 0xe73c
-
 #define ABORT_STKERRCLR BIT(2)
 #define STICKYERR BIT(5)
 #define DEBUG_POWER BIT(28)
@@ -16,6 +11,11 @@
 #define CSW_PROTECTION UINT32_C(0xff000000)
 #define INCREMENT_BITS UINT32_C(0x3ff)
 #define APB_AP_IDR UINT32_C(0x54770002)
+#define RESCUE_DPIDR UINT32_C(0x10212927)
+
+/* Under ADIv6, as on an RP2350. */
+#define V6_PORT_STEP 0x2000
+#define V6_REGISTERS 0xd00
 
 enum dp_address {
     DP_DPIDR = 0, /* ABORT when written */
@@ -34,24 +34,15 @@ enum ap_address {
     AP_IDR = 0xfc,
 };
 
-static void clock_bit(struct debug_port *port, bool bit)
+unsigned debug_port_version(const struct board *board)
 {
-    if (!bit && port->ones >= LINE_RESET_BITS)
-        port->code_bits = 16;
-    port->ones = bit ? MIN_OF(port->ones + 1, LINE_RESET_BITS) : 0;
-    if (port->ones == LINE_RESET_BITS && port->line != LINE_JTAG)
-        port->line = LINE_NEEDS_DPIDR;
-    if (!port->code_bits)
-        return;
-    port->code = (uint16_t)(port->code >> 1 | (bit ? 0x8000 : 0));
-    if (--port->code_bits == 0 && (port->code == CODE_TO_SWD || port->code == CODE_TO_JTAG))
-        port->line = port->code == CODE_TO_SWD ? LINE_NEEDS_RESET : LINE_JTAG;
+    return board->chip->dpidr >> 12 & 0xf;
 }
 
-void board_swd_sequence(struct board *board, const uint8_t *bits, size_t count)
+void debug_port_power_on(struct board *board)
 {
-    for (size_t i = 0; i < count && board->voltage >= LEAST_VOLTAGE; i++)
-        clock_bit(&board->port, bits[i / 8] >> i % 8 & 1);
+    board->port.line = board->chip->starts_dormant ? LINE_DORMANT : LINE_JTAG;
+    board->port.ctrl_stat = board->port.select = 0;
 }
 
 void debug_port_hang(struct board *board, uint32_t address)
@@ -87,21 +78,25 @@ static void access_memory(struct board *board, const struct access_port *ap, boo
                           unsigned size, uint32_t *value)
 {
     struct debug_port *port = &board->port;
-    bool done = !port->locked && (ap == &port->core_ap || through_window(board->chip, &address));
+    const bool system = ap == &port->system_ap;
+    struct board *owner = system || ap == &port->core_ap ? board : board->other;
+    bool done = !port->locked && (!system || through_window(board->chip, &address));
 
     address &= ~(size - 1);
 
     const unsigned shift = 8 * (address & 3);
 
     if (read) {
-        done = done && read_bus(board, address, size, value);
+        done = done && read_bus(owner, address, size, value);
         *value = done ? *value << shift : 0;
     } else {
         const uint32_t data = *value >> shift & UINT32_MAX >> (32 - 8 * size);
 
-        log_add(board, LOG_WRITE, address, data);
-        done = done && bus_write(board, address, size, data);
-        core_obey(board);
+        log_add(owner, LOG_WRITE, address, data);
+        done = done && bus_write(owner, address, size, data);
+        if (done && system && board->other)
+            bus_write(board->other, address, size, data);
+        core_obey(owner);
     }
     if (!done && !port->hung)
         port->ctrl_stat |= STICKYERR;
@@ -123,7 +118,7 @@ static void access_data(struct board *board, struct access_port *ap, bool read, 
 
 static uint32_t read_ap_register(const struct board *board, const struct access_port *ap, unsigned address)
 {
-    const bool core = ap == &board->port.core_ap;
+    const bool core = ap != &board->port.system_ap;
 
     switch (address) {
     case AP_CSW:
@@ -141,11 +136,30 @@ static uint32_t read_ap_register(const struct board *board, const struct access_
 
 static struct access_port *selected_ap(struct board *board)
 {
-    const uint32_t number = board->port.select >> 24;
+    const uint32_t select = board->port.select;
+    uint32_t number = select >> 24;
 
+    if (debug_port_version(board) >= 3)
+        number = (select % V6_PORT_STEP & ~UINT32_C(0xff)) == V6_REGISTERS ? select / V6_PORT_STEP - 1
+                                                                           : UINT32_MAX;
+    if (board->other && board->chip->second_ap && number == board->chip->second_ap)
+        return &board->other->port.core_ap;
     if (number == board->chip->core_ap)
         return &board->port.core_ap;
     return board->chip->window_size && number == board->chip->system_ap ? &board->port.system_ap : NULL;
+}
+
+/* A ROM table at 0 lists a port for each core, and between them an entry that is not present. */
+static uint32_t read_v6_component(const struct board *board, uint32_t address)
+{
+    const uint32_t entries[] = {V6_PORT_STEP | 3, 0x3002, 2 * V6_PORT_STEP | (board->other ? 3 : 2)};
+    const uint32_t base = address - address % BLOCK_SIZE;
+
+    if (address / 4 < COUNT_OF(entries))
+        return entries[address / 4];
+    if (base == 0 || base == V6_PORT_STEP || base == 2 * V6_PORT_STEP)
+        return rom_table_identity(base ? 0x47700a17 : 0x47700af7, address - base);
+    return 0;
 }
 
 /* There are no packed transfers, and none wider than a word. An absent port reads as 0. */
@@ -153,6 +167,8 @@ static void access_ap(struct board *board, bool read, unsigned address, uint32_t
 {
     struct access_port *ap = selected_ap(board);
 
+    if (!ap && read && debug_port_version(board) >= 3)
+        *value = read_v6_component(board, (board->port.select & ~UINT32_C(0xff)) | address);
     if (!ap)
         return;
     if (address >= AP_DRW && address <= AP_BD3)
@@ -192,12 +208,19 @@ static uint32_t read_dp(const struct board *board, unsigned address)
 {
     const struct debug_port *port = &board->port;
     const struct chip *chip = board->chip;
-    const uint32_t bank = (chip->dpidr >> 12 & 0xf) >= 2 ? port->select & 0xf : 0;
+    const uint32_t bank = debug_port_version(board) >= 2 ? port->select & 0xf : 0;
 
+    /* DPIDR1 gives 20 bits of address, and BASEPTR a valid 0. */
+    if (address == DP_DPIDR && bank && debug_port_version(board) >= 3)
+        return bank == 1 ? 0x94 : bank == 2;
     if (address == DP_DPIDR)
         return chip->dpidr;
     if (address != DP_CTRL_STAT)
         return port->read_buffer;
+    if (bank == 3) /* DLPIDR */
+        return (uint32_t)board->is_second << 28 | 1;
+    if (bank == 2 && chip->target_id)
+        return chip->target_id;
     if (bank == 2) /* TARGETID */
         return (uint32_t)chip->part << 16 | (chip->designer >> 8U) << 8 | (chip->designer & 0x7fU) << 1 | 1;
     return bank == 0 ? port->ctrl_stat | (port->ctrl_stat & POWER_REQUESTS) << 1 : 0;
@@ -223,24 +246,36 @@ static enum swd_ack transfer_dp(struct board *board, bool read, unsigned address
     return SWD_OK;
 }
 
+/* The worst that could come of it: the answers mix, and the rescue port obeys too. */
+static enum swd_ack answer_all_at_once(struct board *board, bool ap, bool read, unsigned address,
+                                       uint32_t *value)
+{
+    if (read)
+        *value = board->chip->dpidr & RESCUE_DPIDR;
+    else if (!ap && address == DP_CTRL_STAT && *value & DEBUG_POWER)
+        board_system_reset(board);
+    return SWD_OK;
+}
+
 enum swd_ack board_swd_transfer(struct board *board, bool ap, bool read, unsigned address, uint32_t *value)
 {
     struct debug_port *port = &board->port;
 
     port->ones = port->code_bits = 0;
-    if (board->voltage < LEAST_VOLTAGE) {
-        port->line = LINE_JTAG;
-        port->ctrl_stat = port->select = 0;
-    }
+    if (board->voltage < LEAST_VOLTAGE)
+        debug_port_power_on(board);
     if (port->line == LINE_NEEDS_DPIDR)
         port->line = !ap && read && address == DP_DPIDR ? LINE_READY : LINE_NEEDS_RESET;
     if (port->line != LINE_READY)
         return SWD_NO_ANSWER;
+    if (board->chip->multidrop && !port->selected)
+        return answer_all_at_once(board, ap, read, address, value);
     if (port->scatter_us && ap && !read && address == 4 && *value == UINT32_C(0xe000ed04)) {
         port->scatter_state += !port->scatter_state;
         port->scatter_hold_ns = 0;
         board_run(board, UINT64_C(1000) * (next_random(&port->scatter_state) % port->scatter_us));
         port->scatter_hold_ns = 200000000;
     }
-    return (ap ? transfer_ap : transfer_dp)(board, read, address & 0xc, value);
+    return (ap ? transfer_ap : transfer_dp)(port->selected ? port->selected : board, read, address & 0xc,
+                                            value);
 }

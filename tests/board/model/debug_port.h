@@ -4,8 +4,11 @@
 
 #include "tests/board/board.h"
 
+#define LEAST_VOLTAGE 1.0
+
 enum line_state {
     LINE_JTAG,
+    LINE_DORMANT,
     LINE_NEEDS_RESET,
     LINE_NEEDS_DPIDR,
     LINE_READY,
@@ -20,6 +23,9 @@ struct debug_port {
     unsigned ones;      /* in a row */
     unsigned code_bits; /* still to come of the 16 that follow a line reset */
     uint16_t code;
+    unsigned wake_bits, packet_bits;
+    uint64_t packet;        /* the first after a line reset, if it came as plain bits */
+    struct board *selected; /* by TARGETSEL */
     uint32_t ctrl_stat, select, read_buffer;
     struct access_port core_ap, system_ap;
     unsigned wait_every, since_wait;
@@ -28,6 +34,8 @@ struct debug_port {
     bool locked, hung;
 };
 
+void debug_port_power_on(struct board *board);
+unsigned debug_port_version(const struct board *board);
 /* No access port answers again. */
 void debug_port_hang(struct board *board, uint32_t address);
 

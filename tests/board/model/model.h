@@ -46,6 +46,8 @@ struct board {
     uint32_t vendor[VENDOR_REGISTER_LIMIT]; /* in the order of the chip's table */
     uint8_t *ram;
     double voltage;
+    struct board *other; /* the second core, once it is started: a board of its own behind this one's pins */
+    bool is_second;
 };
 
 /* Zeroed memory, or the end of the process. */

@@ -84,6 +84,11 @@ static uint32_t identity(struct component component, uint32_t offset)
     }
 }
 
+uint32_t rom_table_identity(uint32_t devarch, uint32_t offset)
+{
+    return identity((struct component){CLASS_CORESIGHT, DESIGNER_ARM, 0x9e3, devarch, 0}, offset);
+}
+
 static uint32_t entry(const struct chip *chip, uint32_t table, uint32_t index)
 {
     if (table == SYSTEM_ROM_BASE) {

@@ -277,6 +277,24 @@ static void sequence(struct exchange *x)
         board_swd_sequence(x->probe->board, x->request + 2, bits);
 }
 
+/* A line that nobody drives is pulled up. */
+static void directed_sequences(struct exchange *x)
+{
+    static const uint8_t undriven[8] = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
+    size_t at = 2;
+    for (unsigned i = 0; i < x->request[1] && is_connected(x) && fits(x, at + 1, 0); i++) {
+        const uint8_t info = x->request[at++];
+        const size_t bits = info & 0x3f ? info & 0x3fU : 64, size = (bits + 7) / 8;
+        const bool in = info & 0x80;
+        if (!fits(x, at + (in ? 0 : size), x->reply_size + (in ? size : 0)))
+            return;
+        board_swd_sequence(x->probe->board, in ? undriven : x->request + at, bits);
+        if (in)
+            memcpy(x->reply + x->reply_size, undriven, size);
+        *(in ? &x->reply_size : &at) += size;
+    }
+}
+
 static void swo_transport(struct exchange *x)
 {
     if (x->probe->swo.capturing)
@@ -382,6 +400,7 @@ static const struct command {
     {0x11, 5, 2, false, set_clock},
     {0x12, 3, 2, false, sequence},
     {0x13, 2, 2, false, NULL}, /* SWD_Configure */
+    {0x1d, 2, 2, false, directed_sequences},
     {0x17, 2, 2, true, swo_transport},
     {0x18, 2, 2, true, swo_mode},
     {0x19, 5, 5, true, swo_baudrate},
