@@ -38,6 +38,16 @@ enum adapter_event {
     ADAPTER_SAW_RESET = 2,
 };
 
+/* The way to one core of several. The caller sets the wish, and connect() the rest. */
+struct core_path {
+    bool has_wish;
+    uint8_t wanted;
+
+    bool is_fixed; /* the connection leads to one core alone, which has this number and access port */
+    uint8_t number, ap;
+    uint32_t target_id; /* the debug port's TARGETID, or 0 */
+};
+
 /* The first member of each driver's own struct. */
 struct adapter {
     const struct adapter_ops *ops;
@@ -46,6 +56,7 @@ struct adapter {
     char firmware[32];        /* its version; raw text, empty if it does not tell */
     bool ignores_memory_type; /* its firmware is too old to obey `cacheable` and `nonsecure` */
     struct swo_abilities swo;
+    struct core_path path;
 };
 
 struct adapter_ops {

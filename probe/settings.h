@@ -20,7 +20,9 @@ enum setting {
     SETTING_PORTS = 12,         /* the stimulus ports that itmtop has turned on; absent if it cannot */
     SETTING_CALL_PORT = 13,     /* of the records of firmware/itmtop.h */
     SETTING_SPAN_PORT = 14,
-    SETTING_COUNTERS = 15, /* a bit for each enum event_counter that is surely on */
+    SETTING_COUNTERS = 15,    /* a bit for each enum event_counter that is surely on */
+    SETTING_CORE = 16,        /* which of several cores the trace is known to be of */
+    SETTING_WANTED_CORE = 17, /* else it picks the ITM stream with so many before it */
     SETTING_COUNT
 };
 

@@ -154,8 +154,13 @@ static void draw_title(struct canvas line, const struct scene *scene)
     const size_t files = scene->firmware ? firmware_file_count(scene->firmware) : 0;
 
     char parts[3][320] = {"", "", "no ELF"};
-    name_with_rate(parts[0], sizeof parts[0], snapshot->chip,
-                   settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0), "Hz");
+    char core[sizeof snapshot->chip + 32];
+    snprintf(core, sizeof core, "%s", snapshot->chip);
+    if (settings_has(&snapshot->settings, SETTING_CORE))
+        snprintf(core, sizeof core, "%s%score %u", snapshot->chip, *snapshot->chip ? " " : "",
+                 (unsigned)settings_get(&snapshot->settings, SETTING_CORE, 0));
+    name_with_rate(parts[0], sizeof parts[0], core, settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0),
+                   "Hz");
     name_with_rate(parts[1], sizeof parts[1], source, settings_get(&snapshot->settings, SETTING_BAUD, 0),
                    "baud");
     if (files)

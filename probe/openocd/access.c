@@ -8,19 +8,20 @@
 
 #define CORE_ROM_TABLE 0xe00ff000U
 
-/* Sets `targets` to those on the core's debug port, the core first: the current target, if it is a Cortex-M.
- */
+/* Sets `cores` to the Cortex-M targets. */
+#define LIST_CORES                                                                                           \
+    "set cores {};"                                                                                          \
+    "foreach t [target names] {if {[$t cget -type] in {cortex_m hla_target}} {lappend cores $t}};"
+
+/* Takes a core's number, and sets `targets` to those on its debug port, the core first. */
 #define LIST_TARGETS                                                                                         \
-    "set targets {};"                                                                                        \
-    "foreach t [list [target current] {*}[target names]] {"                                                  \
-    "  if {$targets eq {} && [$t cget -type] in {cortex_m hla_target}} {lappend targets $t}"                 \
-    "};"                                                                                                     \
-    "set dap [[lindex $targets 0] cget -dap];"                                                               \
-    "foreach t [target names] {"                                                                             \
-    "  if {$t ni $targets && [$t cget -type] in {cortex_m mem_ap} && [$t cget -dap] eq $dap} {"              \
-    "    lappend targets $t"                                                                                 \
-    "  }"                                                                                                    \
-    "};"
+    LIST_CORES "set targets [list [lindex $cores %u]];"                                                      \
+               "set dap [[lindex $targets 0] cget -dap];"                                                    \
+               "foreach t [target names] {"                                                                  \
+               "  if {$t ni $targets && [$t cget -type] in {cortex_m mem_ap} && [$t cget -dap] eq $dap} {"   \
+               "    lappend targets $t"                                                                      \
+               "  }"                                                                                         \
+               "};"
 
 /*
  * With `target` and `comparator` set, it sets `function`. Reading that register clears the bit by which
@@ -39,6 +40,8 @@
     "set function [expr {$theirs ? 6 : [$target read_memory [expr {$comparator + 8}] 32 1]}];"
 
 enum {
+    DP_DPIDR = 0x00,
+    DP_TARGETID = 0x24, /* with its bank */
     AP_CSW = 0x00,
     AP_BASE = 0xf8,
     AP_IDR = 0xfc,
@@ -63,8 +66,8 @@ enum outcome server_take_name(struct server *server, struct tcl_word *name, stru
 static enum outcome add_route(struct server *server, struct error *error)
 {
     struct route *route = &server->routes[server->route_count];
-    enum outcome outcome =
-        tcl_run(server->tcl, TCL_MUTED, error, LIST_TARGETS "lindex $targets %zu", server->route_count++);
+    enum outcome outcome = tcl_run(server->tcl, TCL_MUTED, error, LIST_TARGETS "lindex $targets %zu",
+                                   server->core, server->route_count++);
     if (outcome == OUTCOME_OK)
         outcome = server_take_name(server, &route->target, error);
     if (outcome == OUTCOME_OK)
@@ -74,17 +77,36 @@ static enum outcome add_route(struct server *server, struct error *error)
     return outcome == OUTCOME_OK ? tcl_numbers(server->tcl, &route->ap, 1, error) : outcome;
 }
 
+/* Unless another is wanted, it is the current target, if that is a Cortex-M. */
+static enum outcome choose_core(struct server *server, struct error *error)
+{
+    const struct core_path *path = &server->adapter.path;
+    uint32_t facts[2] = {0};
+    enum outcome outcome = tcl_run(server->tcl, TCL_MUTED, error,
+                                   LIST_CORES "set at [lsearch -exact $cores [target current]];"
+                                              "list [llength $cores] [expr {$at < 0 ? 0 : $at}]");
+    if (outcome == OUTCOME_OK)
+        outcome = tcl_numbers(server->tcl, facts, COUNT_OF(facts), error);
+    server->core = path->has_wish && path->wanted < facts[0] ? path->wanted : facts[1];
+    if (outcome != OUTCOME_FAULT && (outcome != OUTCOME_OK || facts[0]))
+        return outcome;
+    error_set(error,
+              "OpenOCD at %s has no Cortex-M target. Start it with the chip's file, such as "
+              "-f target/stm32f4x.cfg.",
+              server->address);
+    return OUTCOME_FAULT;
+}
+
 enum outcome server_find_targets(struct server *server, struct error *error)
 {
     uint32_t facts[2] = {0};
-    enum outcome outcome = tcl_run(
-        server->tcl, TCL_MUTED, error,
-        LIST_TARGETS "list [llength $targets] [string equal [[lindex $targets 0] cget -type] hla_target]");
-    if (outcome == OUTCOME_FAULT)
-        error_set(error,
-                  "OpenOCD at %s has no Cortex-M target. Start it with the chip's file, such as "
-                  "-f target/stm32f4x.cfg.",
-                  server->address);
+    enum outcome outcome = choose_core(server, error);
+    server->route_count = 0;
+    if (outcome == OUTCOME_OK)
+        outcome = tcl_run(
+            server->tcl, TCL_MUTED, error,
+            LIST_TARGETS "list [llength $targets] [string equal [[lindex $targets 0] cget -type] hla_target]",
+            server->core);
     if (outcome == OUTCOME_OK)
         outcome = tcl_numbers(server->tcl, facts, COUNT_OF(facts), error);
     server->high_level = facts[1];
@@ -102,8 +124,16 @@ enum outcome server_find_targets(struct server *server, struct error *error)
     return outcome == OUTCOME_OK ? server_take_name(server, &server->dap, error) : outcome;
 }
 
+/* Under ADIv6 a port is known by an address, whose low byte is 0. The core's is then called port 0. */
+static bool has_addressed_ports(const struct server *server)
+{
+    return server->routes[0].ap > UNKNOWN_AP;
+}
+
 const struct route *server_route(const struct server *server, uint32_t ap)
 {
+    if (ap == 0 && has_addressed_ports(server))
+        return &server->routes[0];
     for (size_t i = 0; i < server->route_count; i++)
         if (server->routes[i].ap == ap)
             return &server->routes[i];
@@ -152,17 +182,31 @@ static enum outcome find_core_port(struct server *server, struct error *error)
     return OUTCOME_OK;
 }
 
+static enum outcome read_dp(struct server *server, unsigned address, uint32_t *value, struct error *error)
+{
+    const enum outcome outcome =
+        tcl_run(server->tcl, TCL_MUTED, error, "%s dpreg %u", server->dap.text, address);
+    return outcome == OUTCOME_OK ? tcl_numbers(server->tcl, value, 1, error) : outcome;
+}
+
 enum outcome server_reach_core(struct server *server, uint32_t *dpidr, struct error *error)
 {
-    enum outcome outcome = check_core(server, error);
+    struct core_path *path = &server->adapter.path;
+    enum outcome outcome =
+        path->has_wish && path->wanted != server->core ? server_find_targets(server, error) : OUTCOME_OK;
     *dpidr = 0;
-    if (outcome != OUTCOME_OK || server->high_level)
-        return outcome;
-    outcome = tcl_run(server->tcl, TCL_MUTED, error, "%s dpreg 0", server->dap.text);
     if (outcome == OUTCOME_OK)
-        outcome = tcl_numbers(server->tcl, dpidr, 1, error);
-    return outcome == OUTCOME_OK && server->routes[0].ap == UNKNOWN_AP ? find_core_port(server, error)
-                                                                       : outcome;
+        outcome = check_core(server, error);
+    if (outcome == OUTCOME_OK && !server->high_level)
+        outcome = read_dp(server, DP_DPIDR, dpidr, error);
+    if (outcome == OUTCOME_OK && (*dpidr >> 12 & 0xf) >= 2)
+        outcome = read_dp(server, DP_TARGETID, &path->target_id, error);
+    if (outcome == OUTCOME_OK && server->routes[0].ap == UNKNOWN_AP)
+        outcome = find_core_port(server, error);
+    path->is_fixed = true;
+    path->number = (uint8_t)server->core;
+    path->ap = (uint8_t)server->routes[0].ap;
+    return outcome;
 }
 
 /* The chip's maker signs the top table, which lies at one of a few addresses. */
@@ -194,7 +238,7 @@ static enum outcome infer_ap(struct server *server, uint8_t ap, uint8_t offset, 
                              struct error *error)
 {
     *value = 0;
-    if (ap != server->routes[0].ap)
+    if (ap != (uint8_t)server->routes[0].ap)
         return OUTCOME_OK;
     if (offset != AP_BASE) {
         *value = offset == AP_IDR ? USUAL_AHB_IDR : offset == AP_CSW ? CSW_DEVICE_ENABLED : 0;
@@ -209,7 +253,7 @@ enum outcome server_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset,
                             struct error *error)
 {
     struct server *server = server_of(adapter);
-    if (server->high_level)
+    if (server->high_level || has_addressed_ports(server))
         return infer_ap(server, ap, offset, value, error);
     const enum outcome outcome =
         tcl_run(server->tcl, TCL_MUTED, error, "%s apreg %u %u", server->dap.text, ap, offset);

@@ -30,6 +30,7 @@ struct server {
     struct tcl *tcl;
 
     bool high_level; /* an hla driver, which hides the debug port's registers */
+    unsigned core;   /* which of its Cortex-M targets */
     struct tcl_word dap;
     struct route routes[SERVER_TARGETS]; /* the core's is the first */
     size_t route_count;

@@ -58,6 +58,24 @@ static const struct change stm32_h7[] = {
     {0},
 };
 
+static const struct change stm32_h7_m4[] = {
+    {"DBGMCU_CR", CHANGE_BITS, 0xe00e1004, 0x700000, 0x700000, CHANGE_ON_SYSTEM_PORT},
+    {"SWTF_LAR", CHANGE_UNLOCK, 0xe00e4000, 0, 0, CHANGE_ON_SYSTEM_PORT},
+    {"SWTF_CTRL", CHANGE_FIELD, 0xe00e4000, 3, 2, CHANGE_ON_SYSTEM_PORT},
+    {0},
+};
+static const struct chip stm32h7_m4 = {
+    STM32("STM32H7", 0x5c001000),
+    .changes = stm32_h7_m4,
+    .pin_is_free = STM32_PIN(0x58020400),
+    .sleep_debug = {"DBGMCU_CR", CHANGE_BITS, 0xe00e1004, 8, 8, CHANGE_ON_SYSTEM_PORT},
+    .swo_unit = 0xe00e3000,
+    .system_ap = 2,
+    .system_alias = 0x5c000000U - 0xe00e0000U,
+    .trace_divisors = {1, 2, 4, 3},
+    .core_ap = 3,
+    .clock_factor = 2};
+
 #define NRF52(family)                                                                                        \
     .name = (family), .designer = DESIGNER_NORDIC, .id_address = 0x10000100, .id_mask = UINT32_MAX,          \
     .core_clock = 64000000, .trace_clock = 32000000, .priority_bits = 3
@@ -99,7 +117,7 @@ static const struct chip chips[] = {
      .pin_is_free = STM32_PIN(0x58020400),
      .sleep_debug = {"DBGMCU_CR", CHANGE_BITS, 0xe00e1004, 1, 1, CHANGE_ON_SYSTEM_PORT},
      .swo_unit = 0xe00e3000, .system_ap = 2, .system_alias = 0x5c000000U - 0xe00e0000U,
-     .trace_divisors = {1, 2, 4, 3}},
+     .trace_divisors = {1, 2, 4, 3}, .second_core = &stm32h7_m4},
     {STM32_M0("STM32F0"), .ids = {0x440, 0x442, 0x444, 0x445, 0x448}},
     {STM32_M0("STM32G0"), .ids = {0x456, 0x460, 0x466, 0x467}},
     {STM32_M0("STM32L0"), .ids = {0x417, 0x425, 0x447, 0x457}},
@@ -115,6 +133,18 @@ static const struct chip chips[] = {
                      "The firmware uses P1.00, the SWO pin, for something else. Leave it unconfigured."}},
     {NRF52("nRF5281x"), .ids = {0x52805, 0x52810, 0x52811, 0x52820}, .lacks_swo = true},
 
+    {.name = "RP2040",
+     .designer = 0x913,
+     .signed_part = 0x1002,
+     .lacks_swo = true,
+     .has_two_cores = true,
+     .priority_bits = 2},
+    {.name = "RP2350",
+     .designer = 0x913,
+     .signed_part = 0x0040,
+     .lacks_swo = true,
+     .has_two_cores = true,
+     .priority_bits = 4},
     /* One access to the TPIU with its clock off hangs the debug port until the power is cut. */
     {.name = "Renesas-RA",
      .designer = DESIGNER_RENESAS,
@@ -140,7 +170,7 @@ const struct chip *chip_detect(struct bus *bus, const struct core *core)
 {
     uint32_t address = 0, id = 0;
     for (const struct chip *chip = chips; chip < chips + COUNT_OF(chips); chip++) {
-        if (chip->designer != core->designer)
+        if (chip->designer != core->designer || (chip->signed_part && chip->signed_part != core->signed_part))
             continue;
         if (chip->id_address && chip->id_address != address && !bus_try_words(bus, chip->id_address, &id, 1))
             id = 0;

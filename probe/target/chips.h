@@ -26,8 +26,14 @@ struct chip {
     uint32_t id_address, id_mask; /* with no address, the designer is enough */
     uint32_t ids[CHIP_IDS];
     uint16_t designer;
+    uint16_t signed_part; /* if set, the core's must be the same */
 
-    bool lacks_swo;
+    /* The row for the second core, if its trace can reach the pin too. */
+    const struct chip *second_core;
+    uint8_t core_ap;      /* in such a row, where that core is */
+    uint8_t clock_factor; /* there, how many times faster the first core usually runs */
+
+    bool lacks_swo, has_two_cores;
     uint8_t system_ap;
     uint32_t system_alias; /* added to an address on the system port, it gives the one on the core's */
     uint32_t swo_unit;     /* where one takes the TPIU's place: its address on the system port */

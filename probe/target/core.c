@@ -10,6 +10,7 @@ enum {
     CSW_DEVICE_ENABLED = 1 << 6,
     APS_SEARCHED = 4,
     PART_M7 = 0xc27,
+    DESIGNER_ARM = 0x43b,
 
     ID_BLOCK = 0xfcc, /* DEVTYPE, then PIDR4 to 7, PIDR0 to 3 and CIDR0 to 3 */
     ID_WORDS = 13,
@@ -20,20 +21,24 @@ enum {
     ROM_TABLES = 8,
 };
 
-static const struct core cores[] = {
-    {"Cortex-M0", 0xc20, ARMV6M, 0, 0},
-    {"Cortex-M0+", 0xc60, ARMV6M, 0, 0},
-    {"Cortex-M1", 0xc21, ARMV6M, 0, 0},
-    {"Cortex-M3", 0xc23, ARMV7M, 0, 0},
-    {"Cortex-M4", 0xc24, ARMV7M, 0, 0},
-    {"Cortex-M7", PART_M7, ARMV7M, 0, 0},
-    {"Cortex-M23", 0xd20, ARMV8M_BASELINE, 0, 0},
-    {"Cortex-M33", 0xd21, ARMV8M_MAINLINE, 0, 0},
-    {"Cortex-M35P", 0xd31, ARMV8M_MAINLINE, 0, 0},
-    {"Cortex-M52", 0xd24, ARMV8M_MAINLINE, 0, 0},
-    {"Cortex-M55", 0xd22, ARMV8M_MAINLINE, 0, 0},
-    {"Cortex-M85", 0xd23, ARMV8M_MAINLINE, 0, 0},
-    {"STAR-MC1", 0x132, ARMV8M_MAINLINE, 0, 0},
+static const struct {
+    const char *name;
+    uint16_t part;
+    enum architecture architecture;
+} cores[] = {
+    {"Cortex-M0", 0xc20, ARMV6M},
+    {"Cortex-M0+", 0xc60, ARMV6M},
+    {"Cortex-M1", 0xc21, ARMV6M},
+    {"Cortex-M3", 0xc23, ARMV7M},
+    {"Cortex-M4", 0xc24, ARMV7M},
+    {"Cortex-M7", PART_M7, ARMV7M},
+    {"Cortex-M23", 0xd20, ARMV8M_BASELINE},
+    {"Cortex-M33", 0xd21, ARMV8M_MAINLINE},
+    {"Cortex-M35P", 0xd31, ARMV8M_MAINLINE},
+    {"Cortex-M52", 0xd24, ARMV8M_MAINLINE},
+    {"Cortex-M55", 0xd22, ARMV8M_MAINLINE},
+    {"Cortex-M85", 0xd23, ARMV8M_MAINLINE},
+    {"STAR-MC1", 0x132, ARMV8M_MAINLINE},
 };
 
 struct component {
@@ -72,20 +77,42 @@ static bool identify(struct bus *bus, uint32_t cpuid, struct core *core)
         if (cores[i].part != (cpuid >> 4 & 0xfff))
             continue;
         const uint32_t base = read_ap(bus, AP_BASE);
-        *core = cores[i];
+        const uint32_t target_id = bus->adapter->path.target_id;
+        *core = (struct core){
+            .name = cores[i].name, .part = cores[i].part, .architecture = cores[i].architecture};
         core->rom_table = base & 1 && base != UINT32_MAX ? base & ~0xfffU : 0;
         core->designer = core->rom_table ? read_component(bus, core->rom_table).designer : 0;
+        /* A maker who has left Arm's table as it is may have signed the debug port. */
+        const uint16_t signer = (uint16_t)((target_id & 0xf00) | (target_id >> 1 & 0x7f));
+        if (target_id & 1 && (core->designer == DESIGNER_ARM || core->designer == signer)) {
+            core->designer = signer;
+            core->signed_part = (uint16_t)(target_id >> 12);
+        }
         bus->port.cacheable = core->part == PART_M7;
         return true;
     }
     return false;
 }
 
+static bool fail_for_no_such_core(struct bus *bus)
+{
+    return bus_fail(bus,
+                    "there is no core %u in reach. Cores count from 0. A second core answers only once the "
+                    "firmware has powered and started it.",
+                    bus->adapter->path.wanted);
+}
+
 bool core_find(struct bus *bus, int ap, struct core *core)
 {
+    const struct core_path *path = &bus->adapter->path;
+    const int given = ap == CORE_ANY_AP && path->is_fixed ? path->ap : ap;
+    const int first = given == CORE_ANY_AP ? 0 : given,
+              last = given == CORE_ANY_AP ? APS_SEARCHED - 1 : given;
     bool locked = false;
     uint32_t stranger = 0;
-    const int first = ap == CORE_ANY_AP ? 0 : ap, last = ap == CORE_ANY_AP ? APS_SEARCHED - 1 : ap;
+    unsigned passed = 0;
+    if (path->is_fixed && path->has_wish && path->number != path->wanted)
+        return fail_for_no_such_core(bus);
     for (int number = first; number <= last && bus_fine(bus); number++) {
         uint32_t cpuid;
         bus->port = (struct memory_port){.ap = (uint8_t)number};
@@ -97,11 +124,16 @@ bool core_find(struct bus *bus, int ap, struct core *core)
             bus->port.nonsecure = true;
             readable = bus_try_words(bus, CPUID, &cpuid, 1);
         }
-        if (readable && identify(bus, cpuid, core))
-            return bus_fine(bus);
+        if (readable && identify(bus, cpuid, core)) {
+            core->number = path->is_fixed && bus->port.ap == path->ap ? path->number : path->wanted;
+            if (given != CORE_ANY_AP || passed++ == path->wanted)
+                return bus_fine(bus);
+        }
         locked |= !readable || !enabled;
         stranger = readable ? cpuid : stranger;
     }
+    if (passed)
+        return fail_for_no_such_core(bus);
     if (locked || (!stranger && ap == CORE_ANY_AP))
         return bus_fail(
             bus, "the target is locked: its debug port answers, but gives no access to memory. Turn off its "

@@ -15,13 +15,18 @@ struct core {
     const char *name; /* "Cortex-M4" */
     uint16_t part;
     enum architecture architecture;
-    uint32_t rom_table; /* 0 if there is none */
-    uint16_t designer;  /* of the ROM table, as a JEP106 bank and code */
+    uint32_t rom_table;   /* 0 if there is none */
+    uint16_t designer;    /* of the ROM table, as a JEP106 bank and code */
+    uint16_t signed_part; /* from TARGETID, if the designer is from there too */
+    uint8_t number;       /* among the chip's Cortex-M cores, from 0 */
 };
 
 #define CORE_ANY_AP (-1)
 
-/* Sets the bus's port to the first that has a Cortex-M behind it, or fails the bus. */
+/*
+ * Sets the bus's port to the one with the core that the adapter's path asks for, or fails the bus. Cores are
+ * counted in the order of their access ports. A given `ap` is taken on trust.
+ */
 bool core_find(struct bus *bus, int ap, struct core *core);
 
 static inline bool core_has_itm(const struct core *core)

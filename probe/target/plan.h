@@ -13,8 +13,8 @@
 
 struct target_wishes {
     const struct chip *chip;
-    bool has_ap;
-    uint8_t ap;
+    bool has_ap, has_core;
+    uint8_t ap, core;
     uint32_t swd_hz, trace_clock;
     uint32_t sample_period; /* in cycles, or SAMPLING_OFF */
     uint32_t ports;         /* a bit for each stimulus port to turn on */

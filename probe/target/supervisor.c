@@ -63,9 +63,12 @@ static void introduce(struct supervisor *supervisor)
     const bool unknown = target->chip == &chip_generic;
     feed_note(supervisor->feed, RECORD_LABEL, LABEL_CHIP, 0,
               unknown ? target->core.name : target->chip->name);
+    if (target->wishes.has_core || target->core.number || target->chip->has_two_cores)
+        feed_setting(supervisor->feed, SETTING_CORE, target->core.number);
     if (supervisor->search.remark[0])
         feed_notice(supervisor->feed, "other-source", true, "%s", supervisor->search.remark);
-    if (unknown && core_has_itm(&target->core) && !target->wishes.chip && !target->wishes.no_setup)
+    if (unknown && core_has_itm(&target->core) && !target->core.number && !target->wishes.chip &&
+        !target->wishes.no_setup)
         feed_notice(supervisor->feed, "unknown-chip", false,
                     "This %s is in no chip that itmtop knows (designer 0x%03x), so it got only the steps "
                     "that all need. If "

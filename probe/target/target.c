@@ -39,6 +39,8 @@ bool target_connect(struct target *target)
     struct bus *bus = &target->bus;
     const struct adapter_ops *ops = bus->adapter->ops;
     const uint32_t wished = target->wishes.swd_hz;
+    bus->adapter->path =
+        (struct core_path){.has_wish = target->wishes.has_core, .wanted = target->wishes.core};
     enum outcome outcome =
         ops->connect(bus->adapter, wished ? wished : USUAL_SWD_HZ, &target->dpidr, &bus->error);
     if (!wished && (outcome == OUTCOME_NO_TARGET || outcome == OUTCOME_FAULT))
@@ -66,14 +68,26 @@ bool target_identify(struct target *target)
         target->journal.count = target->tpiu = 0;
     target->detected = detected;
     target->chip = target->wishes.chip ? target->wishes.chip : target->detected;
+    const struct chip *second = target->chip->second_core;
+    if (second && second->core_ap == bus->port.ap) {
+        target->chip = second;
+        target->core.number = 1;
+    }
     target->journal.system_port =
         (struct memory_port){.ap = target->chip->system_ap, .alias = target->chip->system_alias};
     return bus_fine(bus);
 }
 
+/* The steps of a row are for the first core, unless it says otherwise. */
+static bool has_steps_for_core(const struct target *target)
+{
+    return !target->core.number || target->chip->core_ap;
+}
+
 static bool keeps_clock_in_sleep(const struct target *target)
 {
-    return target->chip->sleep_debug.name && !target->wishes.no_sleep_debug && !target->wishes.no_setup;
+    return has_steps_for_core(target) && target->chip->sleep_debug.name && !target->wishes.no_sleep_debug &&
+           !target->wishes.no_setup;
 }
 
 bool target_start_counter(struct target *target)
@@ -101,9 +115,13 @@ static const char *unmet(struct target *target, const struct chip_condition *con
 
 const char *target_swo_obstacle(struct target *target)
 {
-    if (!core_has_itm(&target->core) || target->chip->lacks_swo ||
-        bus_read(&target->bus, DWT_CTRL) & DWT_NOTRCPKT)
+    if (!core_has_itm(&target->core) || bus_read(&target->bus, DWT_CTRL) & DWT_NOTRCPKT)
         return "This core has no ITM, and so no SWO.";
+    if (target->chip->lacks_swo)
+        return "This chip has no SWO pin.";
+    /* What comes on the pin would be the first core's. */
+    if (!has_steps_for_core(target))
+        return "On this chip itmtop can route only the first core's trace to the SWO pin.";
     if (!target->bus.adapter->swo.highest_baud)
         return "This probe cannot capture SWO. Use one that can, such as an ST-Link.";
     const char *obstacle = unmet(target, &target->detected->tpiu_is_safe);
@@ -140,7 +158,9 @@ uint32_t target_trace_clock(const struct target *target, uint32_t core_clock, un
 {
     const uint32_t fixed =
         target->wishes.trace_clock ? target->wishes.trace_clock : target->chip->trace_clock;
-    return fixed ? fixed : core_clock / MAX_OF(target->chip->trace_divisors[guess], 1);
+    return fixed ? fixed
+                 : (uint32_t)((uint64_t)core_clock * MAX_OF(target->chip->clock_factor, 1) /
+                              MAX_OF(target->chip->trace_divisors[guess], 1));
 }
 
 bool target_fail_for_no_clock(struct target *target)

@@ -1,5 +1,4 @@
-/* Arm's debug interface, ADIv5, for probes that offer only SWD transfers: the debug port and memory access
- * ports. */
+/* Arm's debug interface, ADIv5 and ADIv6, for probes that offer only SWD transfers. */
 #ifndef ITMTOP_PROBE_USB_ADI_H
 #define ITMTOP_PROBE_USB_ADI_H
 
@@ -13,6 +12,7 @@ enum {
 
 enum {
     ADI_QUEUE_LIMIT = 8,
+    ADI_PORT_LIMIT = 8,
     ADI_BURST_WORDS = 64, /* about a millisecond on the wire, which a probe's trace buffer can bridge */
 
     ADI_ABORT_TRANSFER = 0x01,
@@ -55,11 +55,16 @@ struct adi_cached {
 struct adi {
     const struct adi_wire *wire;
     void *probe;
-    struct adi_cached select, csw, tar; /* the last two are those of the selected access port */
+    struct adi_cached select, csw, tar; /* the last two are those of `ap` */
+    uint8_t ap;
+
+    bool is_v6;
+    uint32_t ports[ADI_PORT_LIMIT]; /* there, the addresses of the memory access ports */
+    size_t port_count;
 };
 
 /* These do what struct adapter_ops says. */
-enum outcome adi_connect(struct adi *adi, uint32_t *dpidr, struct error *error);
+enum outcome adi_connect(struct adi *adi, struct core_path *path, uint32_t *dpidr, struct error *error);
 enum outcome adi_read_ap(struct adi *adi, uint8_t ap, uint8_t offset, uint32_t *value, struct error *error);
 enum outcome adi_read(struct adi *adi, struct memory_port port, uint32_t address, bool increment,
                       uint32_t *words, size_t count, struct error *error);

@@ -202,7 +202,7 @@ static enum outcome connect_swd(struct adapter *adapter, uint32_t swd_hz, uint32
         !dap_order(dap, DAP_REQUEST(SWD_CONFIGURE, 0), error) ||
         !dap_ask(dap, DAP_REQUEST(HOST_STATUS, CONNECTED_LED, 1), 1, error))
         return OUTCOME_BROKEN;
-    return adi_connect(&dap->adi, dpidr, error);
+    return adi_connect(&dap->adi, &adapter->path, dpidr, error);
 }
 
 static enum outcome read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,

@@ -1,6 +1,6 @@
 libitmtop_a_SOURCES += \
 	probe/adapter.h \
-	probe/usb/adi.c probe/usb/adi.h \
+	probe/usb/adi.c probe/usb/adi.h probe/usb/adi_connect.c probe/usb/adi_queue.h \
 	probe/usb/backlog.c probe/usb/backlog.h \
 	probe/usb/channel.c probe/usb/channel.h \
 	probe/usb/cmsis_dap.c probe/usb/cmsis_dap.h probe/usb/cmsis_dap_swo.c probe/usb/cmsis_dap_usb.c \

@@ -220,7 +220,8 @@ static bool export_profile(struct exporting *exporting, struct error *error)
     struct session *session = NULL;
     char copy[PATH_MAX + 16] = "";
     const bool every_core = options->format->wants_every_core && !options->selection.count &&
-                            !settings_has(&wanted.reader.settings, SETTING_STREAM);
+                            !settings_has(&wanted.reader.settings, SETTING_STREAM) &&
+                            !settings_has(&wanted.reader.settings, SETTING_WANTED_CORE);
     struct catalog *empty = catalog_open(error);
     bool fine = empty && (!every_core || plan_rereading(exporting, &wanted, copy, error)) &&
                 read_core(exporting, wanted, &session, error);

@@ -132,6 +132,16 @@ static bool take_framing(struct options *options, char *argument, struct error *
     return false;
 }
 
+static bool take_core(struct options *options, char *argument, struct error *error)
+{
+    struct target_wishes *wishes = &options->session.reader.wishes;
+    uint64_t core = 0;
+    (void)error;
+    wishes->has_core = parse_unsigned(argument, 7, &core);
+    wishes->core = (uint8_t)core;
+    return wishes->has_core && set(options, SETTING_WANTED_CORE, core);
+}
+
 static bool take_stream(struct options *options, char *argument, struct error *error)
 {
     uint64_t id;
@@ -282,6 +292,8 @@ static const struct option_row rows[] = {
      "auto, itm, tpiu or oflow"},
     {"stream", 0, OPTIONS_TRACE, "ID", take_stream, 0, "which ITM stream, if there are several",
      "an id from 1 to 111"},
+    {"core", 0, OPTIONS_TRACE | OPTIONS_TARGET, "N", take_core, 0, "which core, from 0, if there are several",
+     "a number from 0 to 7"},
     {"tasks", 0, OPTIONS_TRACE | OPTIONS_SETUP, "SOURCE", take_tasks, 0,
      "the current task: auto, off, dwt:N, port:N or SYMBOL",
      "auto, off, dwt:0 to dwt:3, port:0 to port:255, or a variable"},

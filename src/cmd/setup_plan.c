@@ -147,6 +147,8 @@ void plan_print_command(const struct setup_plan *plan, const char *input, bool l
         fputs(" --no-setup", stdout);
     if (listens && wishes_of(plan)->chip)
         printf(" --chip %s", plan->chip->name);
+    if (listens && wishes_of(plan)->has_core)
+        printf(" --core %u", wishes_of(plan)->core);
     if (listens && wishes_of(plan)->has_ap)
         printf(" --ap %u", wishes_of(plan)->ap);
     if (plan->clock)

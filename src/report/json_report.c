@@ -34,6 +34,10 @@ static json_t *source(const struct snapshot *snapshot)
     json_t *object = json_object();
     put(object, "framing", framing == FRAMING_AUTO ? json_null() : text(framing_name(framing)));
     put(object, "stream", whole_if(stream, stream));
+    put(object, "chip", snapshot->chip[0] ? text(snapshot->chip) : json_null());
+    put(object, "core",
+        whole_if(settings_has(&snapshot->settings, SETTING_CORE),
+                 settings_get(&snapshot->settings, SETTING_CORE, 0)));
     put(object, "name", text(snapshot->source));
     put(object, "baud", whole_if(baud, baud));
     put(object, "bytes", whole(snapshot->total.bytes));

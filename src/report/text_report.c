@@ -72,6 +72,8 @@ static void print_source(const struct page *page)
         fprintf(page->to, ", %s", framing_name(framing));
     if (settings_get(settings, SETTING_STREAM, 0))
         fprintf(page->to, " stream %" PRIu64, settings_get(settings, SETTING_STREAM, 0));
+    if (settings_has(settings, SETTING_CORE))
+        fprintf(page->to, ", core %" PRIu64, settings_get(settings, SETTING_CORE, 0));
     if (settings_get(settings, SETTING_BAUD, 0))
         fprintf(page->to, " at %s, %s used",
                 format_frequency((double)settings_get(settings, SETTING_BAUD, 0), "baud").text,

@@ -175,6 +175,9 @@ static void take_settings(struct pipeline *pipeline, const struct record *record
     const uint64_t stream = settings_get(settings, SETTING_STREAM, 0);
     frames_choose(pipeline->frames, framing <= FRAMING_OFLOW ? (enum framing)framing : FRAMING_AUTO,
                   stream <= STREAM_LAST_SOURCE ? (uint8_t)stream : 0);
+    frames_prefer_core(pipeline->frames, settings_has(settings, SETTING_CORE)
+                                             ? 0
+                                             : (uint8_t)settings_get(settings, SETTING_WANTED_CORE, 0));
     decoder_deliver(pipeline->decoder);
     decoder_set_timebase(pipeline->decoder,
                          (uint32_t)MIN_OF(settings_get(settings, SETTING_PRESCALER, 1), 64),

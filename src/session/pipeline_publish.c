@@ -52,6 +52,8 @@ void pipeline_publish(struct pipeline *pipeline)
     heading->settings = pipeline->settings;
     settings_set(&heading->settings, SETTING_FRAMING, found->framing);
     settings_set(&heading->settings, SETTING_STREAM, found->stream);
+    if (found->stream && frames_cores_before(found, STREAM_COUNT) > 1)
+        settings_set(&heading->settings, SETTING_CORE, frames_cores_before(found, found->stream));
     settings_set(&heading->settings, SETTING_MODE, pipeline->mode);
 
     const double clock = clock_of(pipeline), interval = pipeline->options.interval;

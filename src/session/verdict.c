@@ -35,7 +35,12 @@ static void explain_streams(struct error *why, const struct frames_findings *fou
     const char *framing = found->framing == FRAMING_TPIU ? "TPIU" : "OFLOW";
     const struct stream_list itm = list_streams(found, STREAM_ITM),
                              foreign = list_streams(found, STREAM_FOREIGN);
-    if (itm.count)
+    if (itm.count && !settings_get(settings, SETTING_STREAM, found->stream))
+        error_set(why,
+                  "%s has no trace of core %" PRIu64
+                  ": ITM trace is only on %s. Cores count from 0, in the order of their streams.",
+                  source, settings_get(settings, SETTING_WANTED_CORE, 0), itm.text);
+    else if (itm.count)
         error_set(why,
                   "%s has no ITM trace on stream %" PRIu64
                   ", but it has on %s. Pick one with --stream, or leave it out.",
@@ -91,11 +96,23 @@ void verdict_add_notices(struct diagnostic_list *notices, const struct frames_fi
                          const struct settings *settings)
 {
     const struct stream_list itm = list_streams(found, STREAM_ITM);
-    if (itm.count > 1 && found->stream && !settings_get(settings, SETTING_STREAM, 0))
-        diagnostics_set(
-            notices, "several-streams", SEVERITY_WARNING,
-            "There is ITM trace on %s, as from several cores. This is stream %u; pick another with --stream.",
-            itm.text, found->stream);
+    const bool core_is_wanted = settings_has(settings, SETTING_WANTED_CORE);
+    const uint64_t wanted = settings_get(settings, SETTING_WANTED_CORE, 0);
+    const uint64_t core = settings_get(settings, SETTING_CORE, frames_cores_before(found, found->stream));
+    const bool other = core_is_wanted && found->ever_decoding && core != wanted;
+    if (other && (found->stream || settings_has(settings, SETTING_CORE)))
+        diagnostics_set(notices, "other-core", SEVERITY_WARNING,
+                        "Despite --core %" PRIu64 ", this is the trace of core %" PRIu64 ".", wanted, core);
+    else if (other)
+        diagnostics_set(notices, "other-core", SEVERITY_WARNING,
+                        "--core has no effect: plain ITM trace is of one core, and does not say which.");
+    else if (core_is_wanted)
+        diagnostics_withdraw(notices, "other-core");
+    if (itm.count > 1 && found->stream && !settings_get(settings, SETTING_STREAM, 0) && !core_is_wanted)
+        diagnostics_set(notices, "several-streams", SEVERITY_WARNING,
+                        "There is ITM trace on %s, as from several cores. This is stream %u; pick another "
+                        "with --core or --stream.",
+                        itm.text, found->stream);
     if (found->framing == FRAMING_ITM && settings_get(settings, SETTING_STREAM, 0))
         diagnostics_set(notices, "no-streams", SEVERITY_WARNING,
                         "This is plain ITM trace, with no frames and so no streams. --stream has no effect.");

@@ -26,7 +26,7 @@ enum {
 struct frames {
     struct decoder *decoder;
     enum framing wanted;
-    uint8_t wanted_stream;
+    uint8_t wanted_stream, wanted_core;
     struct frames_findings found;
     struct stream_tap tap;
 
@@ -80,6 +80,14 @@ void frames_tap(struct frames *frames, struct stream_tap tap)
     frames->tap = tap;
 }
 
+unsigned frames_cores_before(const struct frames_findings *found, unsigned stream)
+{
+    unsigned count = 0;
+    for (unsigned id = 0; id < stream; id++)
+        count += found->content[id] == STREAM_ITM;
+    return count;
+}
+
 static void decode(struct frames *frames, const uint8_t *bytes, size_t size)
 {
     if (frames->tap.take && !frames->tap.stream)
@@ -129,7 +137,7 @@ static bool needs_judging(const struct frames *frames, uint8_t id)
     return !frames->found.decoding || (frames->found.content[id] == STREAM_UNSEEN && !stray);
 }
 
-/* Finds out what the streams hold, and picks the lowest that is ITM. Once picked, a stream stays picked. */
+/* Finds out what the streams hold, and picks the wanted core's. Once picked, a stream stays picked. */
 static void judge_streams(struct frames *frames, size_t least)
 {
     struct streams *streams = frames->streams;
@@ -145,7 +153,8 @@ static void judge_streams(struct frames *frames, size_t least)
         const bool ample = alone || likeness.good_bytes + likeness.bad_bytes >= STREAM_EVIDENCE / 8;
         if (likeness_is_trace(likeness) && (ample || id == sought)) {
             *content = STREAM_ITM;
-            if (!frames->found.decoding && (!sought || id == sought))
+            if (!frames->found.decoding &&
+                (sought ? id == sought : frames_cores_before(&frames->found, id) >= frames->wanted_core))
                 start_decoding(frames, id);
         } else if (ample) {
             *content = *content == STREAM_ITM ? STREAM_ITM : STREAM_FOREIGN;
@@ -440,6 +449,11 @@ void frames_gap(struct frames *frames, enum gap_cause cause, uint64_t bytes)
         decoder_gap(frames->decoder, cause, bytes);
     else
         frames->found.noise_bytes = 0;
+}
+
+void frames_prefer_core(struct frames *frames, uint8_t core)
+{
+    frames->wanted_core = core;
 }
 
 void frames_choose(struct frames *frames, enum framing framing, uint8_t stream)

@@ -33,6 +33,8 @@ void frames_free(struct frames *frames);
 
 /* FRAMING_AUTO and stream 0 ask for detection. A change takes effect from the next byte. */
 void frames_choose(struct frames *frames, enum framing framing, uint8_t stream);
+/* Detection then passes over so many ITM streams, from the lowest id up. */
+void frames_prefer_core(struct frames *frames, uint8_t core);
 
 /* Gets a copy of one stream's bytes, whatever they are. Stream 0 is the one that is decoded, framed or not.
  */
@@ -51,5 +53,7 @@ void frames_end(struct frames *frames);
 void frames_gap(struct frames *frames, enum gap_cause cause, uint64_t bytes);
 
 const struct frames_findings *frames_findings(const struct frames *frames);
+/* The ITM streams seen so far with a lower id; with STREAM_COUNT, all. */
+unsigned frames_cores_before(const struct frames_findings *found, unsigned stream);
 
 #endif

@@ -2,37 +2,8 @@
 # itmtop through real OpenOCD, alone and beside real GDB, on the virtual board.
 # shellcheck source=tests/board/live.sh
 source "$(dirname "$0")/live.sh"
-
-# start_openocd INTERFACE TARGET [COMMAND...]: on free ports, or again on the Tcl port that it had.
-start_openocd() {
-    need_program openocd
-    local command arguments=(-f "interface/$1.cfg" -f "target/$2.cfg")
-    for command in "${@:3}"; do
-        arguments+=(-c "$command")
-    done
-    : >openocd.log
-    openocd -c "gdb_port 0; telnet_port 0; tcl_port ${tcl_port:-0}" "${arguments[@]}" -c 'init; echo ready' \
-        >openocd.log 2>&1 &
-    openocd_pid=$!
-    at_exit "kill -KILL $openocd_pid"
-    eventually expect_match openocd.log '^ready$'
-    tcl_port=$(port_for tcl)
-    export ITMTOP_OPENOCD=127.0.0.1:$tcl_port
-}
-
-port_for() {
-    sed -n "s/.*Listening on port \([0-9]*\) for $1 conn.*/\1/p" openocd.log | head -n 1
-}
-
-# tcl SCRIPT: prints its result.
-tcl() {
-    local socket result
-    exec {socket}<>"/dev/tcp/127.0.0.1/$tcl_port"
-    printf '%s\032' "$1" >&"$socket"
-    IFS= read -rd $'\032' -u "$socket" result
-    exec {socket}>&-
-    echo "$result"
-}
+# shellcheck source=tests/board/openocd.sh
+source "$(dirname "$0")/openocd.sh"
 
 # shellcheck disable=SC2016 # Tcl's variables
 openocd_state() {

@@ -107,6 +107,26 @@ test_two_cores_are_told_of_and_picked() {
     expect_match err 'no ITM trace on stream 3'
 }
 
+test_a_core_is_picked_by_the_order_of_streams() {
+    make_trace --framing two-cores >trace.bin
+    run 0 report --json --stream 2 trace.bin
+    mv out by-stream.json
+    run 0 report --json --core 1 trace.bin
+    diff by-stream.json out
+    expect_json '.source | [.stream, .core]' '[2,1]'
+    run 0 report --core 0 trace.bin
+    expect_match out '^Source .* stream 1, core 0'
+    expect_no_match err 'pick another'
+    run 3 report --core 2 trace.bin
+    expect_match err 'no trace of core 2: ITM trace is only on streams 1 and 2'
+    run 0 report --json --core 0 --stream 2 trace.bin
+    expect_match err 'Despite --core 0, this is the trace of core 1'
+    make_trace >plain.bin
+    run 0 report --json --core 1 plain.bin
+    expect_json .source.core null
+    expect_match err 'core has no effect'
+}
+
 test_time_and_duration_keep_a_range() {
     make_trace >trace.bin
     run 0 report --json --clock 72M --time 100ms,0.2 trace.bin

@@ -20,6 +20,8 @@
 #define FROM_JTAG ">12 88 ff*7 9e e7 ff*7 00, <12 00, >05 00 01 02, "
 #define FROM_DORMANT                                                                                         \
     ">12 e0 ff 92 f3 09 62 95 2d 85 86 e9 af dd e3 a2 0e bc 19 a0 f1 ff ff*7 00, <12 00, >05 00 01 02, "
+#define SELECT_CORE_0 ">12 80 ff*7 00 99 ff 24 05 20 00 00 00, <12 00, >05 00 01 02, "
+#define MINIMAL_V2 "<05 01 01 77 24 c1 0b, "
 #define POWER_UP                                                                                             \
     "<05 01 01 77 14 a0 2b, >05 00 03 00 1e 00*3 08 00*4 04 00*3 50, <05 03 01, "                            \
     ">05 00 01 06, <05 01 01 00*3 50, >05 00 01 06, <05 01 01 00*3 f0"
@@ -114,11 +116,28 @@ static void test_a_dormant_port_is_woken_and_a_missing_one_named(void **state)
     assert_int_equal(adapter->swo.highest_baud, 0);
     assert_int_equal(connect_with(SET_UP FROM_JTAG "<05 00 07, " FROM_DORMANT POWER_UP), OUTCOME_OK);
     assert_int_equal(words[0], 0x2ba01477);
-    assert_int_equal(connect_with(SET_UP FROM_JTAG "<05 00 07, " FROM_DORMANT "<05 00 07"),
-                     OUTCOME_NO_TARGET);
+    assert_int_equal(
+        connect_with(SET_UP FROM_JTAG "<05 00 07, " FROM_DORMANT "<05 00 07, " SELECT_CORE_0 "<05 00 07"),
+        OUTCOME_NO_TARGET);
     assert_mentions(error, "does not answer on SWD");
-    assert_int_equal(connect_with(SET_UP FROM_JTAG "<05 01 01 77 34 01 4c"), OUTCOME_NO_TARGET);
-    assert_mentions(error, "ADIv6");
+}
+
+static void test_a_shared_wire_is_never_powered_up_unselected(void **state)
+{
+    (void)state;
+    open_with(NO_SWO, false, false);
+    adapter->path.wanted = 1;
+    assert_int_equal(connect_with(SET_UP FROM_JTAG MINIMAL_V2
+                                  ">12 80 ff*7 00 99 ff 24 05 20 22 00 00, <12 00, >05 00 01 02, " POWER_UP),
+                     OUTCOME_OK);
+    assert_true(adapter->path.is_fixed && adapter->path.number == 1);
+
+    /* Another maker's port of that kind falls silent when an RP2040 is called, until a line reset. */
+    adapter->path.wanted = 0;
+    assert_int_equal(connect_with(SET_UP FROM_JTAG MINIMAL_V2 SELECT_CORE_0
+                                  "<05 00 07, >12 40 ff*7 00, <12 00, >05 00 01 02, " POWER_UP),
+                     OUTCOME_OK);
+    assert_false(adapter->path.is_fixed);
 }
 
 static void test_registers_are_written_only_when_they_change(void **state)
@@ -257,6 +276,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_bad_greeting_has_its_message),
         cmocka_unit_test_teardown(test_a_dormant_port_is_woken_and_a_missing_one_named, unplug_and_close),
+        cmocka_unit_test_teardown(test_a_shared_wire_is_never_powered_up_unselected, unplug_and_close),
         cmocka_unit_test_teardown(test_registers_are_written_only_when_they_change, unplug_and_close),
         cmocka_unit_test_teardown(test_reads_split_at_1_kib_and_at_the_packet_size, unplug_and_close),
         cmocka_unit_test_teardown(test_a_narrow_write_travels_in_its_lane, unplug_and_close),

@@ -6,7 +6,8 @@ tests_unit_target_test_LDADD = $(UNIT_LIBS)
 endif
 
 TARGET_TESTS = tests/board/ledger_test.sh tests/board/polling_test.sh tests/board/recovery_test.sh \
-	tests/board/setup_test.sh
+	tests/board/setup_test.sh tests/board/cores_test.sh
+EXTRA_DIST += tests/board/openocd.sh
 TESTS += $(TARGET_TESTS)
 THREADED_TESTS += tests/board/setup_test.sh
 EXTRA_DIST += $(TARGET_TESTS) tests/board/live.sh

@@ -1,0 +1,208 @@
+/* Waking a debug port, choosing among those on one wire, powering it up, and finding its access ports. */
+#include "probe/base/bytes.h"
+#include "probe/base/host.h"
+#include "probe/base/memory.h"
+#include "probe/usb/adi_queue.h"
+
+enum {
+    POWER_UP_POLLS = 250,
+    MULTIDROP_VERSION = 2,
+    ADIV6_VERSION = 3,
+    DPIDR_MINIMAL = 1 << 16,
+
+    /* A bank of the debug port, with the register's address above it. */
+    DP_TARGETID = DP_CTRL_STAT << 4 | 2,
+    DP_DPIDR1 = DP_DPIDR << 4 | 1,
+    DP_BASEPTR0 = DP_DPIDR << 4 | 2,
+    DP_SELECT1_BANK = 5,
+
+    COMPONENT_DEVARCH = 0xfbc,
+    COMPONENT_CIDR1 = 0xff4,
+    CLASS_ROM_TABLE = 1,
+    CLASS_CORESIGHT = 9,
+    ARCHITECTURE_ROM_TABLE = 0x0af7,
+    ARCHITECTURE_MEMORY_PORT = 0x0a17,
+    ROM_ENTRIES = 32,
+    COMPONENT_LIMIT = 64,
+};
+
+#define POWER_REQUESTS UINT32_C(0x50000000)
+#define POWER_ACKS UINT32_C(0xa0000000)
+#define COMPONENT_MASK UINT32_C(0xfffff000)
+
+/* Each core has a debug port of its own. A third, whose power-up resets the chip, must never be selected. */
+#define RP2040_TARGET UINT32_C(0x01002927)
+#define RP2040_CORES 2
+
+#define LINE_RESET 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff
+#define SELECTION_ALERT                                                                                      \
+    0x92, 0xf3, 0x09, 0x62, 0x95, 0x2d, 0x85, 0x86, 0xe9, 0xaf, 0xdd, 0xe3, 0xa2, 0x0e, 0xbc, 0x19
+
+static const uint8_t jtag_to_swd[] = {LINE_RESET, 0x9e, 0xe7, LINE_RESET, 0x00};
+static const uint8_t dormant_to_swd[] = {0xff, SELECTION_ALERT, 0xa0, 0xf1, 0xff, LINE_RESET, 0x00};
+static const uint8_t line_reset[] = {LINE_RESET, 0x00};
+
+static unsigned version_of(uint32_t dpidr)
+{
+    return dpidr >> 12 & 0xf;
+}
+
+static enum outcome read_dp(struct adi *adi, unsigned address, uint32_t *value, struct error *error)
+{
+    struct adi_queue queue = {0};
+    adi_queue_read(&queue, address, value, 1);
+    return adi_run(adi, &queue, error);
+}
+
+/* Bank 0 is selected again, since others who share the target count on finding CTRL/STAT. */
+static enum outcome read_banked(struct adi *adi, unsigned place, uint32_t *value, struct error *error)
+{
+    struct adi_queue queue = {0};
+    adi_queue_select(adi, &queue, place & 0xf);
+    adi_queue_read(&queue, place >> 4, value, 1);
+    adi_queue_select(adi, &queue, 0);
+    return adi_run(adi, &queue, error);
+}
+
+static enum outcome wake(struct adi *adi, const uint8_t *sequence, size_t size, uint32_t *dpidr,
+                         struct error *error)
+{
+    if (!adi->wire->sequence(adi->probe, sequence, size, error))
+        return OUTCOME_BROKEN;
+    const enum outcome outcome = read_dp(adi, DP_DPIDR, dpidr, error);
+    /* Bit 0 of every DPIDR is set, and a real debug port never refuses to give it. */
+    if (outcome == OUTCOME_FAULT || (outcome == OUTCOME_OK && !(*dpidr & 1)))
+        return adi_explain(ADI_SILENT, error);
+    return outcome;
+}
+
+/* Nothing answers a write to TARGETSEL, so it goes out as plain bits: the request, 5 ones, data and parity.
+ */
+static enum outcome select_target(struct adi *adi, uint32_t target, uint32_t *dpidr, struct error *error)
+{
+    uint8_t sequence[] = {LINE_RESET, 0x00, 0, 0, 0, 0, 0, 0, 0, 0};
+    store_le64(sequence + sizeof line_reset,
+               0x1f99 | (uint64_t)target << 13 | (uint64_t)__builtin_parity(target) << 45);
+    return wake(adi, sequence, sizeof sequence, dpidr, error);
+}
+
+/* Unselected, the ports on one wire all answer at once, and an RP2040's agree in these bits. */
+static bool may_share_wire(uint32_t dpidr)
+{
+    return version_of(dpidr) == MULTIDROP_VERSION && dpidr & DPIDR_MINIMAL;
+}
+
+static enum outcome find_port(struct adi *adi, struct core_path *path, uint32_t *dpidr, struct error *error)
+{
+    enum outcome outcome = wake(adi, jtag_to_swd, sizeof jtag_to_swd, dpidr, error);
+    if (outcome == OUTCOME_NO_TARGET)
+        outcome = wake(adi, dormant_to_swd, sizeof dormant_to_swd, dpidr, error);
+    if (outcome == OUTCOME_BROKEN || (outcome == OUTCOME_OK && !may_share_wire(*dpidr)))
+        return outcome;
+
+    const bool answered = outcome == OUTCOME_OK;
+    const uint8_t core = path->wanted < RP2040_CORES ? path->wanted : 0;
+    outcome = select_target(adi, RP2040_TARGET | (uint32_t)core << 28, dpidr, error);
+    if (outcome == OUTCOME_NO_TARGET && answered)
+        return wake(adi, line_reset, sizeof line_reset, dpidr, error);
+    path->is_fixed = outcome == OUTCOME_OK;
+    path->number = core;
+    return outcome;
+}
+
+static enum outcome power_up(struct adi *adi, struct error *error)
+{
+    struct adi_queue queue = {0};
+    adi_queue_write(&queue, DP_ABORT, ADI_ABORT_STICKY_ERRORS);
+    adi_queue_select(adi, &queue, 0);
+    adi_queue_write(&queue, DP_CTRL_STAT, POWER_REQUESTS);
+    enum outcome outcome = adi_run(adi, &queue, error);
+    /* An earlier program may have left a transfer hanging, which adi_run() has now aborted. */
+    if (outcome == OUTCOME_FAULT)
+        outcome = adi_run(adi, &queue, error);
+    for (int poll = 0; outcome == OUTCOME_OK && poll < POWER_UP_POLLS; poll++) {
+        uint32_t status = 0;
+        outcome = read_dp(adi, DP_CTRL_STAT, &status, error);
+        if (outcome == OUTCOME_OK && (status & POWER_ACKS) == POWER_ACKS)
+            return OUTCOME_OK;
+        host_sleep_ns(NS_PER_MS);
+    }
+    return outcome == OUTCOME_OK || outcome == OUTCOME_FAULT ? adi_explain_no_power(error) : outcome;
+}
+
+/* The first failure that is worse than a fault sticks. A fault reads as 0, which ends a table. */
+struct walk {
+    struct adi *adi;
+    enum outcome outcome;
+    struct error *error;
+};
+
+static uint32_t read_component(struct walk *walk, uint32_t address)
+{
+    struct adi_queue queue = {0};
+    uint32_t value = 0;
+    if (walk->outcome != OUTCOME_OK)
+        return 0;
+    adi_queue_select(walk->adi, &queue, address & ~0xfU);
+    adi_queue_read(&queue, ADI_AP | (address & 0xcU), &value, 1);
+    const enum outcome outcome = adi_run(walk->adi, &queue, walk->error);
+    walk->outcome = outcome == OUTCOME_FAULT ? OUTCOME_OK : outcome;
+    return outcome == OUTCOME_OK ? value : 0;
+}
+
+static unsigned architecture_of(struct walk *walk, uint32_t base)
+{
+    const unsigned kind = read_component(walk, base + COMPONENT_CIDR1) >> 4 & 0xf;
+    if (kind == CLASS_CORESIGHT)
+        return read_component(walk, base + COMPONENT_DEVARCH) & 0xffff;
+    return kind == CLASS_ROM_TABLE ? ARCHITECTURE_ROM_TABLE : 0;
+}
+
+/* Under ADIv6 access ports have addresses. They are numbered in the order in which ROM tables list them. */
+static enum outcome list_ports(struct adi *adi, uint32_t top, struct error *error)
+{
+    struct walk walk = {adi, OUTCOME_OK, error};
+    uint32_t components[COMPONENT_LIMIT] = {top};
+    for (size_t next = 0, count = 1; next < count && adi->port_count < ADI_PORT_LIMIT; next++) {
+        const uint32_t base = components[next];
+        const unsigned architecture = architecture_of(&walk, base);
+        if (architecture == ARCHITECTURE_MEMORY_PORT)
+            adi->ports[adi->port_count++] = base;
+        for (uint32_t i = 0; architecture == ARCHITECTURE_ROM_TABLE && i < ROM_ENTRIES; i++) {
+            const uint32_t entry = read_component(&walk, base + 4 * i);
+            if (!entry || count == COMPONENT_LIMIT)
+                break;
+            if (entry & 1)
+                components[count++] = base + (entry & COMPONENT_MASK);
+        }
+    }
+    return walk.outcome;
+}
+
+static enum outcome find_addressed_ports(struct adi *adi, struct error *error)
+{
+    uint32_t sizes = 0, top = 0;
+    enum outcome outcome = read_banked(adi, DP_DPIDR1, &sizes, error);
+    if (outcome == OUTCOME_OK && (sizes & 0x7f) > 32) {
+        struct adi_queue queue = {0};
+        adi_queue_select(adi, &queue, DP_SELECT1_BANK);
+        adi_queue_write(&queue, DP_CTRL_STAT, 0);
+        outcome = adi_run(adi, &queue, error);
+    }
+    if (outcome == OUTCOME_OK)
+        outcome = read_banked(adi, DP_BASEPTR0, &top, error);
+    return outcome == OUTCOME_OK && top & 1 ? list_ports(adi, top & COMPONENT_MASK, error) : outcome;
+}
+
+enum outcome adi_connect(struct adi *adi, struct core_path *path, uint32_t *dpidr, struct error *error)
+{
+    *adi = (struct adi){.wire = adi->wire, .probe = adi->probe};
+    *path = (struct core_path){.has_wish = path->has_wish, .wanted = path->wanted};
+    enum outcome outcome = find_port(adi, path, dpidr, error);
+    if (outcome == OUTCOME_OK)
+        outcome = power_up(adi, error);
+    if (outcome == OUTCOME_OK && version_of(*dpidr) >= MULTIDROP_VERSION)
+        outcome = read_banked(adi, DP_TARGETID, &path->target_id, error);
+    adi->is_v6 = outcome == OUTCOME_OK && version_of(*dpidr) >= ADIV6_VERSION;
+    return adi->is_v6 ? find_addressed_ports(adi, error) : outcome;
+}

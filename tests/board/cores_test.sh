@@ -1,0 +1,109 @@
+#!/bin/bash
+# --core reaches each of two cores, however the chip joins them, and leaves the other alone.
+# shellcheck source=tests/board/live.sh
+source "$(dirname "$0")/live.sh"
+# shellcheck source=tests/board/openocd.sh
+source "$(dirname "$0")/openocd.sh"
+# shellcheck source=tests/screen/tmux.sh
+source "$(dirname "$0")/../screen/tmux.sh"
+
+# Its code lies elsewhere than the first core's, so the check of the flash tells them apart.
+SECOND=$TOP_BUILDDIR/firmware/demo-rebuilt.elf
+
+start_two_cores() {
+    start_rig "$1" --chip "$2" --patient --do "second-core $SECOND" --do 'other fifo 4096'
+}
+
+# expect_polled CORE ELF OPTION...
+expect_polled() {
+    rm -f run.itmtop
+    start_live "$2" --core "$1" "${@:3}"
+    await_report '.polled.addresses > 100 and any(.functions[]; .name == "fir_filter") and any(.tasks[]; .name == "control")'
+    stop_live INT
+    expect_json "[.source.core, $(has elf-mismatch), $(has unknown-chip)]" "[$1,false,false]"
+}
+
+expect_no_harm_to_either() {
+    expect_no_harm
+    expect_board 'other log' '{halts, resets, hangs}' '{"halts":0,"resets":0,"hangs":0}'
+}
+
+# expect_each_core KIND CHIP NAME
+expect_each_core() {
+    start_two_cores "$1" "$2"
+    expect_polled 1 "$SECOND"
+    expect_json .source.chip "\"$3\""
+    expect_board log .writes 0
+    expect_polled 0 "$FIRMWARE"
+    run 3 report --core 2 "$FIRMWARE"
+    expect_match err 'no core 2 in reach'
+    expect_no_harm_to_either
+}
+
+test_rp2040_by_multidrop() {
+    expect_each_core cmsis-dap-no-swo rp2040 RP2040
+}
+
+test_rp2350_by_adiv6() {
+    expect_each_core cmsis-dap rp2350 RP2350
+    expect_board probe-status .capturing false
+}
+
+test_openocd_accepts_the_rp2040_and_leads_to_its_second_core() {
+    start_two_cores cmsis-dap rp2040
+    start_openocd cmsis-dap rp2040 'adapter speed 1000'
+    expect_match openocd.log 'rp2040.core1.*Cortex-M0\+ r0p1 processor detected'
+    expect_polled 1 "$SECOND" -i openocd
+    expect_json .source.chip '"RP2040"'
+    expect_no_harm_to_either
+}
+
+test_openocd_accepts_the_rp2350_and_leads_to_its_second_core() {
+    start_two_cores cmsis-dap rp2350
+    mkdir target
+    cat >target/two.cfg <<'END'
+transport select swd
+swd newdap chip cpu -expected-id 0x4c013477
+dap create chip.dap -chain-position chip.cpu -adiv6
+target create chip.core0 cortex_m -dap chip.dap -ap-num 0x2000
+target create chip.core1 cortex_m -dap chip.dap -ap-num 0x4000
+END
+    start_openocd cmsis-dap two 'adapter speed 1000'
+    tcl 'capture {chip.dap info root}' >tables
+    expect_equal "$(grep -c 'Memory Access Port v2' tables)" 2
+    expect_polled 1 "$SECOND" -i openocd
+    expect_json .source.chip '"RP2350"'
+    expect_no_harm_to_either
+}
+
+test_a_core_that_is_not_started_is_named() {
+    start_rig stlink-v3 --chip stm32h743
+    run 3 report --core 1 "$FIRMWARE"
+    expect_match err 'no core 1 in reach'
+    expect_board log .writes 0
+}
+
+test_the_second_core_of_an_stm32h7_is_traced() {
+    start_two_cores stlink-v3 stm32h743
+    # Every command of the ledger test goes to the second core.
+    boardctl() {
+        case $1 in
+        mark | ledger | registers) command boardctl other "$@" ;;
+        *) command boardctl "$@" ;;
+        esac
+    }
+    note_registers
+    start_live "$SECOND" --core 1 --clock 16M
+    await_report '(.tasks | length) >= 4'
+    measure_between_marks 4000000
+    expect_exactly_the_ledger
+    expect_json '.source.core' 1
+    expect_registers_restored
+    expect_no_harm_to_either
+
+    open_terminal 100 24
+    type_line './top run.itmtop'
+    see 'itmtop +STM32H7 core 1 16 MHz'
+}
+
+run_tests "$@"
