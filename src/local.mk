@@ -97,6 +97,7 @@ libitmtop_a_SOURCES += \
 	src/trace/frames.c src/trace/frames.h \
 	src/trace/oflow.c src/trace/oflow.h \
 	src/trace/packet.c src/trace/packet.h \
+	src/trace/pairs.c src/trace/pairs.h \
 	src/trace/streams.h \
 	src/trace/tpiu.c src/trace/tpiu.h \
 	src/util/signals.c src/util/signals.h \

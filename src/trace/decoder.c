@@ -1,8 +1,8 @@
 #include "src/trace/decoder.h"
 
-#include "probe/base/bytes.h"
 #include "probe/base/memory.h"
 #include "src/trace/align.h"
+#include "src/trace/pairs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +16,6 @@ enum {
     RETRACTABLE_EVENTS = 64,
     LOOK_BACK = 8, /* consumed bytes that are kept, to find a sync whose first zeros were taken for payload */
     BUFFER_SIZE = 4 * DECODER_PAUSE_LIMIT,
-    PAIR_REACH = 16, /* the most that decode_pairs() reads from where a pair begins */
 };
 
 struct decoder {
@@ -195,67 +194,14 @@ static void take_packet(struct decoder *decoder, struct packet packet)
     queue(decoder, packet);
 }
 
-/* The source packets that decode_pairs() knows, by header. For any other, the kind comes out as
- * PACKET_INVALID. */
-static const struct {
-    uint32_t value_mask;
-    uint8_t kind, function_mask, must_be_clear, length;
-} pair_sources[256] = {
-    [0x0e] = {.value_mask = 0x1ff, .function_mask = 3, .length = 3},
-    [0x15] = {.kind = PACKET_SLEEP, .must_be_clear = 0xff, .length = 2},
-    [0x17] = {.value_mask = UINT32_MAX, .kind = PACKET_SAMPLE, .must_be_clear = 1, .length = 5},
-};
-
-static const struct {
-    bool valid;
-    uint8_t stamp, ticks;
-} pair_timestamps[256] = {
-    [0x10] = {true, STAMP_ON_TIME, 1}, [0x20] = {true, STAMP_ON_TIME, 2}, [0x30] = {true, STAMP_ON_TIME, 3},
-    [0x40] = {true, STAMP_ON_TIME, 4}, [0x50] = {true, STAMP_ON_TIME, 5}, [0x60] = {true, STAMP_ON_TIME, 6},
-    [0xc0] = {true, STAMP_ON_TIME, 0}, [0xd0] = {true, STAMP_LATE, 0},    [0xe0] = {true, STAMP_LATE, 0},
-    [0xf0] = {true, STAMP_LATE, 0},
-};
-
-/*
- * Nearly all of a profile is a sample or an exception packet, then its own timestamp. This decodes such pairs
- * to one event each, with no branch that depends on which they are, and stops at anything else.
- */
 static void decode_pairs(struct decoder *decoder)
 {
-    const uint8_t *at = decoder->bytes + decoder->at;
-    const uint8_t *const last = decoder->bytes + decoder->end - PAIR_REACH;
-    struct event *event = decoder->events + decoder->count;
-    const struct event *const full = decoder->events + BATCH_EVENTS;
-    const uint64_t prescaler = decoder->prescaler, bias = decoder->bias;
-    uint64_t time = decoder->time;
-
-    for (; at <= last && event < full; event++) {
-        const uint8_t header = at[0];
-        const uint32_t payload = load_le32(at + 1);
-        const unsigned length = pair_sources[header].length;
-        const unsigned kind =
-            pair_sources[header].kind | (payload >> 12 & pair_sources[header].function_mask);
-        const uint64_t after = load_le64(at + length);
-        const uint64_t last_bytes = ~after & UINT64_C(0x8080808080);
-        if (!kind || payload & pair_sources[header].must_be_clear || !pair_timestamps[after & 0xff].valid ||
-            !last_bytes)
-            break;
-        const unsigned stamp_length = (unsigned)__builtin_ctzll(last_bytes) / 8 + 1;
-        const uint64_t groups = after & (last_bytes ^ (last_bytes - 1));
-        const uint64_t ticks = pair_timestamps[after & 0xff].ticks | (groups >> 8 & 0x7f) |
-                               (groups >> 9 & 0x3f80) | (groups >> 10 & 0x1fc000) |
-                               (groups >> 11 & 0xfe00000);
-        time += ticks * prescaler + bias;
-        *event = (struct event){.time = time,
-                                .value = payload & pair_sources[header].value_mask,
-                                .kind = (uint8_t)kind,
-                                .stamp = pair_timestamps[after & 0xff].stamp,
-                                .lengths = (uint8_t)(stamp_length << 4 | length)};
-        at += length + stamp_length;
-    }
-    decoder->at = (size_t)(at - decoder->bytes);
-    decoder->stamped = decoder->count = (size_t)(event - decoder->events);
-    decoder->time = time;
+    struct pair_run run = {decoder->bytes + decoder->at, decoder->events + decoder->count, decoder->time};
+    run = pairs_decode(run, decoder->bytes + decoder->end, decoder->events + BATCH_EVENTS, decoder->prescaler,
+                       decoder->bias);
+    decoder->at = (size_t)(run.at - decoder->bytes);
+    decoder->stamped = decoder->count = (size_t)(run.event - decoder->events);
+    decoder->time = run.time;
 }
 
 static bool regain_alignment(struct decoder *decoder, enum align_urgency urgency)
@@ -274,7 +220,7 @@ static void decode(struct decoder *decoder, enum align_urgency urgency)
 {
     while (!decoder->paused && (decoder->aligned || regain_alignment(decoder, urgency))) {
         if (decoder->has_timestamps && !decoder->after_halt && decoder->stamped == decoder->count &&
-            !decoder->every_packet && decoder->end - decoder->at >= PAIR_REACH)
+            !decoder->every_packet)
             decode_pairs(decoder);
         if (decoder->at == decoder->end)
             return;
