@@ -179,15 +179,29 @@ static inline void take_return(struct profile *profile, const struct event *even
     note_step(profile, (struct step){event->time, 0, CONTEXT_THREAD, STEP_THREAD, lateness_of(event)});
 }
 
-static inline void check_sample_spacing(struct profile *profile, const struct event *event)
+/* Sums that a batch keeps in registers. */
+struct batch {
+    size_t samples;
+    uint64_t sample_gaps, odd_sample_gaps;
+    uint64_t folded_bytes;
+};
+
+static inline void take_sample(struct profile *profile, const struct event *event, struct batch *batch)
 {
+    static const uint32_t no_address[PACKET_KIND_COUNT] = {
+        [PACKET_SLEEP] = ADDRESS_SLEEP, [PACKET_PROHIBITED] = ADDRESS_PROHIBITED};
+    const uint32_t address = event->value | no_address[event->kind];
     const bool on_time = event->stamp == STAMP_ON_TIME;
-    const bool both = on_time & profile->last_sample_on_time;
-    profile->open->sums.sample_gaps += both;
-    profile->open->sums.odd_sample_gaps +=
-        both & (((event->time - profile->last_sample_time) & profile->spacing_mask) != profile->spacing);
+    profile->sample_keys[batch->samples++] = sample_key(address, profile->context, profile->image);
+    if (on_time && profile->last_sample_on_time) {
+        batch->sample_gaps++;
+        batch->odd_sample_gaps +=
+            ((event->time - profile->last_sample_time) & profile->spacing_mask) != profile->spacing;
+    }
     profile->last_sample_time = event->time;
     profile->last_sample_on_time = on_time;
+    note_step(profile,
+              (struct step){event->time, address, profile->context, STEP_SAMPLE, lateness_of(event)});
 }
 
 static void take_gap(struct profile *profile, const struct event *event)
@@ -206,6 +220,7 @@ static void take_gap(struct profile *profile, const struct event *event)
 static void take_rare(struct profile *profile, const struct event *event)
 {
     struct tally_sums *sums = &profile->open->sums;
+    sums->packet_bytes[event->kind] += event_length(event);
     if (event->kind == profile->task_packet_kind && event->id == profile->task_packet_id)
         profile_switch_task(profile, event->value, event->time);
     else if (event->kind == PACKET_TIMESTAMP)
@@ -222,36 +237,36 @@ static void take_rare(struct profile *profile, const struct event *event)
         profile_note_packet(profile, event);
 }
 
-static void count_packets(struct tally_sums *sums, const struct event *events, size_t count)
+static void add_up_batch(struct profile *profile, const struct batch *batch)
 {
-    uint64_t folded = 0, folded_bytes = 0, late = 0;
-    for (const struct event *event = events; event < events + count; event++) {
-        const unsigned length = event_folded_length(event);
-        sums->packets[event->kind]++;
-        sums->packet_bytes[event->kind] += event_length(event);
-        folded += length != 0;
-        folded_bytes += length;
-        late += (length != 0) & event->stamp;
-    }
-    sums->packets[PACKET_TIMESTAMP] += folded;
-    sums->packet_bytes[PACKET_TIMESTAMP] += folded_bytes;
-    sums->late_timestamps += late;
+    static const uint8_t lengths[] = {[PACKET_ENTER] = 3,  [PACKET_EXIT] = 3,  [PACKET_RETURN] = 3,
+                                      [PACKET_SAMPLE] = 5, [PACKET_SLEEP] = 2, [PACKET_PROHIBITED] = 2};
+    struct tally_sums *sums = &profile->open->sums;
+    for (unsigned kind = PACKET_ENTER; kind < COUNT_OF(lengths); kind++)
+        sums->packet_bytes[kind] = sums->packets[kind] * lengths[kind];
+    sums->packet_bytes[PACKET_TIMESTAMP] += batch->folded_bytes;
+    sums->sample_gaps += batch->sample_gaps;
+    sums->odd_sample_gaps += batch->odd_sample_gaps;
+    sample_table_add(&profile->open->samples, profile->sample_keys, batch->samples, profile->sample_weight);
 }
 
 static void take_batch(struct profile *profile, const struct event *events, size_t count)
 {
-    static const uint32_t no_address[PACKET_KIND_COUNT] = {
-        [PACKET_SLEEP] = ADDRESS_SLEEP, [PACKET_PROHIBITED] = ADDRESS_PROHIBITED};
-    uint64_t *const samples = profile->sample_keys;
-    size_t sample_count = 0;
+    struct tally_sums *const sums = &profile->open->sums;
+    struct batch batch = {0};
+    /* Nearly every event has an on-time timestamp folded into it, so it is the others that are counted. */
+    sums->packets[PACKET_TIMESTAMP] += count;
     for (const struct event *event = events; event < events + count; event++) {
-        const unsigned kind = event->kind;
+        const unsigned kind = event->kind, folded = event_folded_length(event);
+        sums->packets[kind]++;
+        batch.folded_bytes += folded;
+        if (__builtin_expect(!folded, 0))
+            sums->packets[PACKET_TIMESTAMP]--;
+        else if (__builtin_expect(event->stamp != STAMP_ON_TIME, 0))
+            sums->late_timestamps++;
+
         if (kind >= PACKET_SAMPLE && kind <= PACKET_PROHIBITED) {
-            const uint32_t address = event->value | no_address[kind];
-            samples[sample_count++] = sample_key(address, profile->context, profile->image);
-            note_step(profile,
-                      (struct step){event->time, address, profile->context, STEP_SAMPLE, lateness_of(event)});
-            check_sample_spacing(profile, event);
+            take_sample(profile, event, &batch);
         } else if (kind >= PACKET_ENTER && kind <= PACKET_RETURN) {
             if (kind == PACKET_ENTER)
                 take_enter(profile, event);
@@ -265,8 +280,7 @@ static void take_batch(struct profile *profile, const struct event *events, size
         }
         profile->now = event->time;
     }
-    sample_table_add(&profile->open->samples, samples, sample_count, profile->sample_weight);
-    count_packets(&profile->open->sums, events, count);
+    add_up_batch(profile, &batch);
 }
 
 void profile_take(struct profile *profile, const struct event *events, size_t count)

@@ -7,7 +7,7 @@
 
 enum {
     FIRST_BITS = 10,
-    PREFETCH_AHEAD = 8,
+    PREFETCH_AHEAD = 24,
 };
 
 static size_t home(const struct sample_table *table, uint64_t key)
