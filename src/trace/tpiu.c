@@ -91,6 +91,34 @@ static bool may_hold_sync(const uint8_t *frame)
     return carries & EVEN_LOW_BITS << 8 || frame[0] == 0x7f;
 }
 
+/*
+ * On a busy link a frame is all of one stream, which it at most names again in its first byte. This takes
+ * such frames for as long as they come, and returns their bytes.
+ */
+static size_t take_plain_frames(struct tpiu *tpiu, const uint8_t *bytes, size_t size, struct streams *streams)
+{
+    const uint8_t id = tpiu->id, naming = (uint8_t)(id << 1 | 1);
+    if (!id || id > STREAM_LAST_SOURCE)
+        return 0;
+    uint8_t *const start = streams->bytes[id], *out = start + streams->held[id];
+    const size_t frames = MIN_OF(size, STREAM_CAPACITY - streams->held[id]) / TPIU_FRAME_SIZE;
+    const uint8_t *frame = bytes;
+    uint64_t namings = tpiu->id_uses[id];
+    for (; frame < bytes + frames * TPIU_FRAME_SIZE; frame += TPIU_FRAME_SIZE) {
+        const uint64_t low = load_le64(frame), high = load_le64(frame + 8);
+        const unsigned named = frame[0] == naming, extra = frame[FRAME_DATA];
+        if (((low ^ named) | high) & EVEN_LOW_BITS || frame[0] == 0x7f)
+            break;
+        store_le64(out, (low | spread(extra)) >> 8 * named);
+        store_le64(out + 8 - named, high | spread(extra >> 4));
+        out += FRAME_DATA - named;
+        namings += named;
+    }
+    streams->held[id] = (size_t)(out - start);
+    tpiu->id_uses[id] = (uint32_t)MIN_OF(namings, UINT32_MAX);
+    return (size_t)(frame - bytes);
+}
+
 size_t tpiu_feed(struct tpiu *tpiu, const uint8_t *bytes, size_t size, struct streams *streams,
                  enum tpiu_sign *sign)
 {
@@ -100,8 +128,10 @@ size_t tpiu_feed(struct tpiu *tpiu, const uint8_t *bytes, size_t size, struct st
             *sign = take_byte(tpiu, bytes[at++], streams);
             continue;
         }
-        *sign = unpack(tpiu, bytes + at, streams) ? TPIU_FINE : TPIU_ODD;
-        at += TPIU_FRAME_SIZE;
+        const size_t plain = take_plain_frames(tpiu, bytes + at, size - at, streams);
+        if (!plain && !unpack(tpiu, bytes + at, streams))
+            *sign = TPIU_ODD;
+        at += plain ? plain : TPIU_FRAME_SIZE;
         tpiu->last_four = load_le32(bytes + at - 4);
     }
     return at;
