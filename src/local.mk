@@ -58,6 +58,7 @@ libitmtop_a_SOURCES += \
 	src/report/losses.c src/report/losses.h \
 	src/report/sample_history.c src/report/sample_history.h \
 	src/report/selection.c src/report/selection.h \
+	src/report/sink.h \
 	src/report/graph.c src/report/graph.h \
 	src/report/text_measurements.c src/report/text_measurements.h \
 	src/report/text_report.c src/report/text_report.h \
@@ -66,7 +67,6 @@ libitmtop_a_SOURCES += \
 	src/saved/shape.c src/saved/shape.h \
 	src/saved/shapes.c src/saved/shapes.h \
 	src/saved/snapshot_codec.c src/saved/snapshot_codec.h \
-	src/saved/snapshot_file.c src/saved/snapshot_file.h \
 	src/session/chronicle.c src/session/chronicle.h \
 	src/session/elf_watch.c src/session/elf_watch.h \
 	src/session/handover.c src/session/handover.h \
@@ -80,7 +80,7 @@ libitmtop_a_SOURCES += \
 	src/session/session.c src/session/session.h \
 	src/session/session_controls.c \
 	src/session/session_state.h \
-	src/session/sink.h \
+	src/session/snapshot_file.c src/session/snapshot_file.h \
 	src/session/trigger.c src/session/trigger.h \
 	src/session/verdict.c src/session/verdict.h \
 	src/symbols/facts.c src/symbols/facts.h \

@@ -1,6 +1,6 @@
 #include "ui/remote.h"
 
-#include "src/saved/snapshot_file.h"
+#include "src/session/snapshot_file.h"
 #include "src/timeline/timeline.h"
 
 #include <math.h>

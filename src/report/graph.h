@@ -4,7 +4,7 @@
 
 #include "src/profile/step.h"
 #include "src/report/selection.h"
-#include "src/session/sink.h"
+#include "src/report/sink.h"
 #include "src/util/units.h"
 
 #include <stdio.h>

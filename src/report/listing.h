@@ -2,7 +2,7 @@
 #ifndef ITMTOP_SRC_REPORT_LISTING_H
 #define ITMTOP_SRC_REPORT_LISTING_H
 
-#include "src/session/sink.h"
+#include "src/report/sink.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 #define ITMTOP_SRC_REPORT_SAMPLE_HISTORY_H
 
 #include "src/report/selection.h"
-#include "src/session/sink.h"
+#include "src/report/sink.h"
 
 #include <stdio.h>
 

@@ -3,8 +3,8 @@
 #define ITMTOP_SRC_SESSION_PIPELINE_H
 
 #include "src/profile/diagnostics.h"
+#include "src/report/sink.h"
 #include "src/session/scout.h"
-#include "src/session/sink.h"
 #include "src/session/trigger.h"
 #include "src/trace/frames.h"
 #include "src/util/units.h"

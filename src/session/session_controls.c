@@ -1,6 +1,6 @@
 /* What the user may change while a session runs. */
-#include "src/saved/snapshot_file.h"
 #include "src/session/session_state.h"
+#include "src/session/snapshot_file.h"
 
 void session_heed_wishes(struct session *session)
 {

@@ -1,6 +1,6 @@
 /* Saves a snapshot as a recording that holds it and its firmware, in place of trace. */
-#ifndef ITMTOP_SRC_SAVED_SNAPSHOT_FILE_H
-#define ITMTOP_SRC_SAVED_SNAPSHOT_FILE_H
+#ifndef ITMTOP_SRC_SESSION_SNAPSHOT_FILE_H
+#define ITMTOP_SRC_SESSION_SNAPSHOT_FILE_H
 
 #include "src/profile/snapshot.h"
 #include "src/symbols/catalog.h"

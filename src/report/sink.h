@@ -1,6 +1,6 @@
 /* Whatever needs events in order, such as a listing, is a sink. It is called on the decoder thread. */
-#ifndef ITMTOP_SRC_SESSION_SINK_H
-#define ITMTOP_SRC_SESSION_SINK_H
+#ifndef ITMTOP_SRC_REPORT_SINK_H
+#define ITMTOP_SRC_REPORT_SINK_H
 
 #include "probe/settings.h"
 #include "src/report/names.h"

@@ -1,4 +1,4 @@
-#include "src/saved/snapshot_file.h"
+#include "src/session/snapshot_file.h"
 
 #include "probe/base/memory.h"
 #include "src/saved/snapshot_codec.h"
