@@ -26,13 +26,17 @@ include tests/screen/local.mk
 include tests/board/board.mk
 include tests/board/probes.mk
 
+PROJECT_TESTS = tests/cli/completion_test.sh tests/cli/layers_test.sh tests/cli/manual_test.sh
+TESTS += $(PROJECT_TESTS)
+EXTRA_DIST += $(PROJECT_TESTS)
+
 # Those that ThreadSanitizer has something to say about.
 check-threaded:
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(THREADED_TESTS)' \
 		check_PROGRAMS='$(filter-out $(filter-out $(THREADED_TESTS),$(TESTS)),$(check_PROGRAMS))'
 .PHONY: check-threaded
 
-EXTRA_DIST += tests/bench/bench.py
+EXTRA_DIST += tests/bench/bench.py tests/bench/framing.py tests/bench/screen.py
 bench: itmtop
 	python3 $(srcdir)/tests/bench/bench.py ./itmtop "$${CAPTURES:-$(srcdir)/../shared/captures}" $(MEASURES)
 .PHONY: bench

@@ -1,0 +1,87 @@
+#!/bin/bash
+# The manual is well-formed, and every command that it shows works as it is printed.
+# shellcheck source=tests/board/live.sh
+source "$(dirname "$0")/../board/live.sh"
+# shellcheck source=tests/board/openocd.sh
+source "$(dirname "$0")/../board/openocd.sh"
+
+test_mandoc_finds_no_fault() {
+    need_program mandoc
+    mandoc -T lint "$TOP_SRCDIR"/man/*.[135]
+}
+
+examples() {
+    sed -n 's|^    \./\(itmtop [^#]*[^# ]\).*|\1|p' "$TOP_SRCDIR/README"
+    sed -n -E 's/^\.(Dl|Ql) (itmtop [a-z-].*(\.elf|\.bin.*))( \.)?$/\2/p' "$TOP_SRCDIR"/man/*.[135]
+}
+
+# try_live COMMAND: it is stopped once it has figures to show. The board cannot keep the host's time, so its clock is given.
+try_live() {
+    local status=0
+    [[ $1 == *--clock* ]] || set -- "$1 --clock 16M"
+    eval "exec ./$1" >out 2>err &
+    if [[ $1 == *' record '* ]]; then
+        await_report '.cycles > 1e6'
+    else
+        eventually expect_match out IRQHandler
+    fi
+    kill -TERM $!
+    wait $! || status=$?
+    [[ $status == 0 ]] || fail "$1: exit $status" "$(cat err)"
+}
+
+# try STATUS COMMAND
+try() {
+    local status=0
+    (set -o pipefail && eval "./$2") >out 2>err || status=$?
+    [[ $status == "$1" ]] || fail "$2: exit $status" "$(cat out err)"
+}
+
+try_example() {
+    case $1 in
+    *ttyUSB0*)
+        "$TOP_BUILDDIR/tests/support/serve-trace" serial swo.bin >served &
+        local server=$!
+        eventually test -s served
+        try_live "${1/\/dev\/ttyUSB0/.\/port} -d 100ms"
+        kill "$server"
+        ;;
+    *'-i openocd'*)
+        start_openocd stlink stm32f4x
+        try_live "$1 -d 100ms"
+        kill "$openocd_pid"
+        wait "$openocd_pid" || true
+        ;;
+    *' graph '*)
+        try 3 "$1 --clock 16M --duration 100ms"
+        expect_match err finstrument-functions
+        ;;
+    *' doctor '*) try 0 "$1 --clock 16M" ;;
+    *' record '*)
+        : >live.err
+        try_live "$1"
+        cp run.itmtop before.itmtop
+        cp run.itmtop after.itmtop
+        ;;
+    *firmware.elf*) try_live "$1 -d 100ms" ;;
+    *' check '*) try 1 "$1" && expect_match out 'TIM2_IRQHandler' ;; # the demo's is slower than that
+    *) try 0 "$1" ;;
+    esac
+}
+
+test_every_example_runs() {
+    local example list
+    start_rig stlink-v3 --patient --do 'fifo 4096'
+    ln -s "$ITMTOP" itmtop
+    cp "$FIRMWARE" firmware.elf
+    make_trace --cycles 18000000 >swo.bin
+    mapfile -t list < <(examples | awk '!seen[$0]++')
+    ((${#list[@]} > 10)) || fail "the examples were not found"
+    for example in "${list[@]}"; do
+        echo "$example"
+        try_example "$example"
+    done
+    expect_no_harm
+}
+
+run_tests "$@"
