@@ -4,6 +4,7 @@
 usage: bench.py ITMTOP CAPTURES [NAME...]
 """
 import itertools
+import json
 import os
 import re
 import shutil
@@ -14,10 +15,11 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Iterator, Optional
+from typing import IO, Callable, Iterator, Optional
 
 sys.dont_write_bytecode = True
-from screen import Stream, on_screen  # noqa: E402
+from framing import in_oflow_frames, in_tpiu_frames  # noqa: E402
+from screen import Screen, Stream, on_screen  # noqa: E402
 
 RUNS = 5
 COPIES = 75
@@ -29,6 +31,9 @@ EXPORT_FORMATS = ("ctf", "perfetto", "callgrind", "folded", "flamegraph", "csv",
 EXPORT_COPIES = 2
 FLOOD_COPIES = 90
 FLOOD_BYTES_PER_SECOND = 50e6
+SOAK_SECONDS = 60
+PROBE_BYTES_PER_SECOND = 2.4e6
+WATCHED_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -45,11 +50,11 @@ class Cost:
     peak_megabytes: float
 
 
-def run_for_cost(command: list[str], quiet: bool = False) -> Cost:
+def run_for_cost(command: list[str], quiet: bool = False, source: Optional[IO[bytes]] = None) -> Cost:
     """Through time(1), since a child's peak would start from this program's own."""
     with tempfile.NamedTemporaryFile("r") as measured:
         result = subprocess.run(["time", "-f", "%U %S %M", "-o", measured.name, *command], stdout=subprocess.DEVNULL,
-                                stderr=subprocess.PIPE if quiet else None, check=False)
+                                stdin=source, stderr=subprocess.PIPE if quiet else None, check=False)
         if result.returncode:
             sys.exit(f"{' '.join(command)} failed: {result.stderr or b''!r}")
         user, system, kilobytes = map(float, measured.read().split())
@@ -57,8 +62,8 @@ def run_for_cost(command: list[str], quiet: bool = False) -> Cost:
 
 
 def cpu_seconds_of(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    """To the nanosecond, by the process's CPU clock, whose id Linux makes of its own."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 def position_in(pid: int, file: Path) -> Optional[int]:
@@ -92,34 +97,60 @@ def orbtop_cpu_seconds(orbtop: str, elf: Path, workload: Path) -> float:
     sys.exit(f"{orbtop} did not read the workload to its end")
 
 
-def report_speed(bench: Bench) -> None:
-    workload = bench.scratch / "workload.bin"
+def write_workload(bench: Bench, name: str, trace: bytes, copies: int = COPIES) -> Path:
+    workload = bench.scratch / name
     with workload.open("wb") as file:
-        file.writelines([bench.trace.read_bytes()] * COPIES)
-    megabytes = workload.stat().st_size / 1e6
-    command = [str(bench.itmtop), "report", "--clock", "72M", "--tasks", "dwt:0", str(workload), str(bench.elf)]
+        file.writelines([trace] * copies)
+    return workload
+
+
+def report_command(bench: Bench, source: str) -> list[str]:
+    return [str(bench.itmtop), "report", "--clock", "72M", "--tasks", "dwt:0", source, str(bench.elf)]
+
+
+def report_speed(bench: Bench) -> None:
+    trace = bench.trace.read_bytes()
+    workloads = {name: write_workload(bench, name, wrap(trace))
+                 for name, wrap in (("plain", bytes), ("TPIU", in_tpiu_frames), ("OFLOW", in_oflow_frames))}
+    megabytes = len(trace) * COPIES / 1e6
     orbtop = os.environ.get("ORBTOP")
 
-    # In turns, so that other load on the machine weighs on both alike.
-    costs, orbtop_seconds = [], []
+    # In turns, so that other load on the machine weighs on all alike.
+    seconds: dict[str, list[float]] = {name: [] for name in (*workloads, "orbtop")}
     for _ in range(RUNS):
-        costs.append(run_for_cost(command))
-        if orbtop:
-            orbtop_seconds.append(orbtop_cpu_seconds(orbtop, bench.elf, workload))
-    rate = megabytes / min(cost.cpu_seconds for cost in costs)
-    orbtop_rate = megabytes / min(orbtop_seconds) if orbtop else ASSUMED_ORBTOP_RATE
-    print(f"report on {megabytes:.0f} MB: {rate:.0f} MB per CPU second, {min(c.peak_megabytes for c in costs):.0f} MB at most")
-    print(f"orbtop: {orbtop_rate:.1f} MB per CPU second" + ("" if orbtop else " (assumed; set ORBTOP to measure it)"))
-    print(f"report against orbtop: {rate / orbtop_rate:.1f} times")
+        for name, workload in workloads.items():
+            seconds[name].append(run_for_cost(report_command(bench, str(workload))).cpu_seconds)
+        seconds["orbtop"].append(orbtop_cpu_seconds(orbtop, bench.elf, workloads["plain"]) if orbtop
+                                 else megabytes / ASSUMED_ORBTOP_RATE)
+    rates = {name: megabytes / min(runs) for name, runs in seconds.items()}
+    print(f"report on {megabytes:.0f} MB: {rates['plain']:.0f} MB per CPU second")
+    print(f"orbtop: {rates['orbtop']:.1f} MB per CPU second" + ("" if orbtop else " (assumed; set ORBTOP to measure it)"))
+    print(f"report against orbtop: {rates['plain'] / rates['orbtop']:.1f} times (at least 12)")
+    for name in ("TPIU", "OFLOW"):
+        print(f"in {name} frames: {rates[name] / rates['plain']:.0%} of the plain rate (at least 70%)")
+
+
+def memory(bench: Bench) -> None:
+    """The long input comes through a pipe, and so the short one does too."""
+    workload = str(write_workload(bench, "plain", bench.trace.read_bytes()))
+    peaks = []
+    for times in (1, 10):
+        runs = []
+        for _ in range(RUNS):
+            with subprocess.Popen(["cat", *[workload] * times], stdout=subprocess.PIPE) as source:
+                runs.append(run_for_cost(report_command(bench, "-"), source=source.stdout).peak_megabytes)
+        peaks.append(min(runs))
+    print(f"report's peak memory: {peaks[0]:.0f} MB (under 57), and {peaks[1] / peaks[0]:.2f} times that at ten times "
+          "the input (at most 1.10)")
 
 
 def exports(bench: Bench) -> None:
     """Peak memory hardly varies from run to run, so each is run once."""
-    workload, output = bench.scratch / "workload.bin", bench.scratch / "export"
+    output = bench.scratch / "export"
     for name in EXPORT_FORMATS:
         costs = []
         for copies in (EXPORT_COPIES, 10 * EXPORT_COPIES):
-            workload.write_bytes(bench.trace.read_bytes() * copies)
+            workload = write_workload(bench, "plain", bench.trace.read_bytes(), copies)
             costs.append(run_for_cost([str(bench.itmtop), "export", "--format", name, "-o", str(output), "--clock", "72M",
                                        "--tasks", "dwt:0", str(workload), str(bench.elf)], quiet=True))
             shutil.rmtree(output) if output.is_dir() else output.unlink()
@@ -171,17 +202,22 @@ def grand_tour() -> Iterator[bytes]:
     return itertools.cycle(bytes([key]) for key in b"12i\r\r3i4ooo\r6!5" + b"-" * 20 + b"Nnp" + b"+" * 20)
 
 
+def host_drops(screen: Screen) -> int:
+    health = screen.text_after(b"!")
+    drops = re.search(r"host\s+drops\s+\S+\s+(\d+)", health)
+    if not drops:
+        sys.exit(f"the Health view does not show the host's drops: {health}")
+    return int(drops[1])
+
+
 def browse_while_streaming(bench: Bench, elves: list[Path], stream: Stream, tour: Iterator[bytes]) -> Stalls:
     """From a cold start, and until the stream ends."""
     with on_screen([*live_command(bench, stream.source, elves), "-d", "100ms"]) as screen:
         screen.read_frame()
         key_seconds = [screen.seconds_to_answer(key) for key in itertools.takewhile(lambda _: stream.sender.is_alive(), tour)]
-        health = screen.text_after(b"!")
+        drops = host_drops(screen)
     stream.close()
-    drops = re.search(r"host\s+drops\s+\S+\s+(\d+)", health)
-    if not drops:
-        sys.exit(f"the Health view does not show the host's drops: {health}")
-    return Stalls(key_seconds, stream.longest_block_seconds, int(drops[1]))
+    return Stalls(key_seconds, stream.longest_block_seconds, drops)
 
 
 def stalls(bench: Bench) -> None:
@@ -207,8 +243,60 @@ def flood(bench: Bench) -> None:
           f"{sum(run.drops for run in runs)} drops in all runs")
 
 
+def share_of_a_core(bench: Bench, stream: Stream) -> float:
+    """After the first two windows, in which the ELF file is read."""
+    with on_screen(live_command(bench, stream.source, [bench.elf])) as screen:
+        screen.watch(2.5)
+        began, before = time.monotonic(), cpu_seconds_of(screen.pid)
+        screen.watch(WATCHED_SECONDS)
+        share = (cpu_seconds_of(screen.pid) - before) / (time.monotonic() - began)
+        stream.sender.join()
+    stream.close()
+    return share
+
+
+def live_cost(bench: Bench) -> None:
+    trace = bench.trace.read_bytes()
+    copies = int((WATCHED_SECONDS + 3) * PROBE_BYTES_PER_SECOND / len(trace)) + 1
+    # A probe hands over what it has about once a millisecond.
+    busy = min(share_of_a_core(bench, Stream(trace, copies, PROBE_BYTES_PER_SECOND, chunk=2400)) for _ in range(RUNS))
+    print(f"the screen at {PROBE_BYTES_PER_SECOND / 1e6} MB/s: {busy:.1%} of a core (at most 3%)")
+    silent = min(share_of_a_core(bench, Stream(trace, 0, 1)) for _ in range(RUNS))
+    print(f"the screen on a silent link: {silent:.2%} of a core (at most 0.5%)")
+
+
+def missing_bytes(bench: Bench) -> int:
+    trace, recording = bench.trace.read_bytes(), bench.scratch / "soak.itmtop"
+    copies = int(SOAK_SECONDS * FLOOD_BYTES_PER_SECOND / len(trace)) + 1
+    stream = Stream(trace, copies, FLOOD_BYTES_PER_SECOND)
+    with on_screen([*live_command(bench, stream.source, [bench.elf]), "-o", str(recording)]) as screen:
+        while stream.sender.is_alive():
+            screen.watch(1)
+        screen.watch(1)
+        screen.quit()
+    stream.close()
+    if stream.seconds > 1.02 * SOAK_SECONDS:
+        sys.exit(f"the sender was held up, and took {stream.seconds:.1f} s")
+    report = json.loads(subprocess.run([bench.itmtop, "report", "--json", recording], stdout=subprocess.PIPE,
+                                       check=True).stdout)
+    recording.unlink()
+    return len(trace) * copies - int(report["source"]["bytes"])
+
+
+def soak(bench: Bench) -> None:
+    """None is the best that there can be, so a run that drops nothing is the last."""
+    missing = []
+    while len(missing) < RUNS and 0 not in missing:
+        missing.append(missing_bytes(bench))
+    print(f"{FLOOD_BYTES_PER_SECOND / 1e6:.0f} MB/s for {SOAK_SECONDS} s, on the screen and recorded: {min(missing)} bytes "
+          f"missing from the recording, in run {len(missing)}")
+
+
 MEASURES: dict[str, Callable[[Bench], None]] = {
     "report": report_speed,
+    "memory": memory,
+    "live": live_cost,
+    "soak": soak,
     "first-frame": first_frame,
     "stalls": stalls,
     "flood": flood,

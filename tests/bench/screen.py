@@ -1,4 +1,5 @@
 """A program on a pseudo-terminal, and a live stream to feed it."""
+import itertools
 import os
 import pty
 import re
@@ -8,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Iterator
 
 PATIENCE_SECONDS = 60
@@ -36,6 +37,17 @@ class Screen:
     def settle(self) -> None:
         while select.select([self.terminal], [], [], 0.005)[0]:
             os.read(self.terminal, 1 << 16)
+
+    def watch(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            if select.select([self.terminal], [], [], left)[0]:
+                os.read(self.terminal, 1 << 16)
+
+    def quit(self) -> None:
+        os.write(self.terminal, b"q")
+        with suppress(OSError):  # the terminal's other end closes
+            self.watch(PATIENCE_SECONDS)
 
     def seconds_to_answer(self, key: bytes) -> float:
         """A repaint follows the key, so that the answer always ends alike."""
@@ -69,22 +81,24 @@ def on_screen(command: list[str]) -> Iterator[Screen]:
 class Stream:
     """Serves copies of a trace on the loopback interface, at a steady rate."""
 
-    def __init__(self, trace: bytes, copies: int, bytes_per_second: float) -> None:
+    def __init__(self, trace: bytes, copies: int, bytes_per_second: float, chunk: int = 1 << 15) -> None:
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.listener.settimeout(PATIENCE_SECONDS)
         self.source = f"tcp:127.0.0.1:{self.listener.getsockname()[1]}"
-        self.longest_block_seconds = 0.0
-        self.sender = threading.Thread(target=self.send, args=(trace * copies, bytes_per_second), daemon=True)
+        self.longest_block_seconds = self.seconds = 0.0
+        self.sender = threading.Thread(target=self.send, args=(trace, copies, bytes_per_second, chunk), daemon=True)
         self.sender.start()
 
-    def send(self, data: bytes, bytes_per_second: float) -> None:
+    def send(self, trace: bytes, copies: int, bytes_per_second: float, chunk: int) -> None:
         self.connection = self.listener.accept()[0]
-        began, chunk = time.monotonic(), 1 << 15
-        for at in range(0, len(data), chunk):
-            time.sleep(max(0.0, began + at / bytes_per_second - time.monotonic()))
+        self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        began = time.monotonic()
+        for copy, at in itertools.product(range(copies), range(0, len(trace), chunk)):
+            time.sleep(max(0.0, began + (copy * len(trace) + at) / bytes_per_second - time.monotonic()))
             offered = time.monotonic()
-            self.connection.sendall(data[at:at + chunk])
+            self.connection.sendall(trace[at:at + chunk])
             self.longest_block_seconds = max(self.longest_block_seconds, time.monotonic() - offered)
+        self.seconds = time.monotonic() - began
 
     def close(self) -> None:
         self.connection.close()
