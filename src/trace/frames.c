@@ -263,7 +263,7 @@ static size_t unwrap(struct frames *frames, const uint8_t *bytes, size_t size, b
     const size_t block = framing == FRAMING_TPIU ? TPIU_BLOCK : OTHER_BLOCK;
     size_t at = 0;
     while (at < size && (to_the_end || !frames->adrift)) {
-        const size_t part = MIN_OF(size - at, block - (frames->offset & (block - 1)));
+        const size_t part = MIN_OF(size - at, block - ((size_t)frames->offset & (block - 1)));
         if (framing == FRAMING_TPIU)
             unwrap_tpiu(frames, bytes + at, part);
         else if (framing == FRAMING_OFLOW)
