@@ -105,10 +105,12 @@ static struct ordered order_samples(struct sorter *sorter, const struct figures 
         .functions = must_realloc(NULL, sorter->count, sizeof(const struct function *)),
         .count = sorter->count,
     };
+    /* In a loop of its own, so that the cache misses overlap. */
+    for (size_t i = 0; i < sorter->count; i++)
+        ordered.samples[i] = figures->samples[sorter->items[i].index];
     struct function_finder finder = {.catalog = catalog, .place = UINT64_MAX};
     for (size_t i = 0; i < sorter->count; i++) {
         struct sample_count *sample = &ordered.samples[i];
-        *sample = figures->samples[sorter->items[i].index];
         sample->image = (uint16_t)(sorter->items[i].key >> 32);
         const struct function *function = ordered.functions[i] = find_function(&finder, sample);
         sorter->items[i] =
