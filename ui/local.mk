@@ -79,4 +79,6 @@ libitmtop_a_SOURCES += \
 	ui/widgets/sparkline.c \
 	ui/widgets/sparkline.h \
 	ui/widgets/table.c \
+	ui/widgets/table_draw.c \
+	ui/widgets/table_state.h \
 	ui/widgets/table.h

@@ -12,11 +12,8 @@
 
 /* Never written: that could halt the core. */
 #define DHCSR 0xe000edf0U
-#define DHCSR_C_DEBUGEN (1U << 0)
 #define DHCSR_S_HALT (1U << 17)
 #define DHCSR_S_SLEEP (1U << 18)
-#define DHCSR_S_LOCKUP (1U << 19)
-#define DHCSR_S_SDE (1U << 20)
 #define DHCSR_S_RESET_ST (1U << 25)
 
 #define DEMCR 0xe000edfcU
@@ -48,7 +45,6 @@
 #define DWT_EVENTS (0x3fU << 17)
 #define DWT_FIRST_EVENT 17 /* the enables are in the order of enum event_counter */
 #define DWT_NOPRFCNT (1U << 24)
-#define DWT_NOCYCCNT (1U << 25)
 #define DWT_NOTRCPKT (1U << 27)
 #define DWT_CYCCNT 0xe0001004U /* never written: firmware times its delays by it */
 #define DWT_PCSR 0xe000101cU

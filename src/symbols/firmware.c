@@ -237,12 +237,6 @@ struct handler firmware_handler(const struct firmware *firmware, uint16_t except
     return entry == part->vectors.dispatcher ? handler_in_table(part, exception) : handler_at(part, entry);
 }
 
-const char *firmware_handler_name(const struct firmware *firmware, uint16_t exception)
-{
-    const struct handler handler = firmware_handler(firmware, exception, 0);
-    return handler.shared ? NULL : handler.name;
-}
-
 bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t *address)
 {
     for (size_t file = 0; file < firmware_file_count(firmware); file++) {

@@ -88,8 +88,6 @@ const char *firmware_variable_at(const struct firmware *firmware, uint32_t addre
  * bootloader.
  */
 struct handler firmware_handler(const struct firmware *firmware, uint16_t exception, uint32_t live);
-/* By the files, and only if the exception has it to itself. */
-const char *firmware_handler_name(const struct firmware *firmware, uint16_t exception);
 
 /* By its linkage name, in the first file that has it. */
 bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t *address);

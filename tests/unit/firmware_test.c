@@ -19,6 +19,12 @@ static void assert_function(const struct firmware *firmware, uint32_t address, c
     assert_int_equal(function->size, size);
 }
 
+static const char *own_handler_name(const struct firmware *firmware, uint16_t exception)
+{
+    const struct handler handler = firmware_handler(firmware, exception, 0);
+    return handler.shared ? NULL : handler.name;
+}
+
 static void functions_have_exact_bounds(void **state)
 {
     (void)state;
@@ -95,7 +101,7 @@ static void vector_table_is_found_anywhere(void **state)
     for (size_t i = 0; i < COUNT_OF(fixtures); i++) {
         struct firmware *firmware = fixture_open(fixtures[i]);
         for (size_t exception = 0; exception < COUNT_OF(expected); exception++) {
-            const char *name = firmware_handler_name(firmware, (uint16_t)exception);
+            const char *name = own_handler_name(firmware, (uint16_t)exception);
             assert_string_equal(name ? name : "", expected[exception] ? expected[exception] : "");
         }
         firmware_close(firmware);
@@ -115,7 +121,7 @@ static void files_have_their_own_offsets(void **state)
     assert_function(firmware, FIXTURE_ASSEMBLY + 0x100002, "unsized", FIXTURE_ASSEMBLY + 0x100000, 0x0c);
     assert_function(firmware, 0, "unsized", 0, 0x0c);
     assert_null(firmware_function_at(firmware, FIXTURE_ASSEMBLY));
-    assert_string_equal(firmware_handler_name(firmware, 15), "SysTick_Handler");
+    assert_string_equal(own_handler_name(firmware, 15), "SysTick_Handler");
     uint32_t offset;
     assert_string_equal(firmware_variable_at(firmware, FIXTURE_TASKS + 0x100004, &offset), "control_task");
     assert_int_equal(offset, 4);
@@ -139,7 +145,7 @@ static void missing_symbols_and_lines_are_told(void **state)
         struct firmware *firmware = fixture_open(cases[i].fixture);
         assert_int_equal(firmware_has_symbols(firmware, 0), cases[i].symbols);
         assert_int_equal(firmware_has_lines(firmware, 0), cases[i].lines);
-        assert_int_equal(firmware_handler_name(firmware, 15) != NULL, cases[i].symbols);
+        assert_int_equal(own_handler_name(firmware, 15) != NULL, cases[i].symbols);
         firmware_close(firmware);
     }
 }

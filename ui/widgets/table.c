@@ -1,57 +1,13 @@
-#include "ui/widgets/table.h"
-
+/* The rows of a table: their order, the cursor, search and filter. */
 #include "probe/base/memory.h"
 #include "src/util/text.h"
-#include "ui/short_name.h"
 #include "ui/widgets/comparison.h"
-#include "ui/widgets/frame.h"
 #include "ui/widgets/match.h"
-#include "ui/widgets/meter.h"
-#include "ui/widgets/sparkline.h"
+#include "ui/widgets/table_state.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-#define SIGN_WIDTH 2        /* of a closed row, with the space before it */
-#define NAME_LEAST_WIDTH 12 /* before the lines of a tree give way */
-
-struct entry {
-    size_t row;
-    uint64_t identity;
-    bool known;
-    int direction;
-    double value;
-    char *text; /* only while sorting by text */
-    struct branch branch;
-};
-
-struct table {
-    const struct table_model *model;
-    const struct table_kinship *kinship; /* may be NULL */
-    const void *data;
-    const char *titles[SLOT_LIMIT];
-    struct entry *entries; /* in the order shown */
-    size_t capacity;
-    size_t *parents; /* of each row; NULL if none has one */
-    struct comparison *comparison;
-    size_t model_rows; /* those that are gone come after them */
-    size_t rows;       /* with those that the filter hides */
-    int name_column;   /* negative if there is none */
-    char search[TABLE_PATTERN_SIZE], filter[TABLE_PATTERN_SIZE];
-    struct scroll scroll;
-    bool anchored; /* until the user moves it, the cursor stays at the top while rows change places */
-    uint64_t anchor;
-    bool centring;
-    struct rect place; /* on the screen; this and the slots are as last drawn */
-    struct slot slots[SLOT_LIMIT];
-    int sort_column;
-    bool reversed;
-    uint32_t hidden;
-    int page, pages;        /* of columns */
-    int widest[SLOT_LIMIT]; /* it only grows, so that columns do not jump about */
-};
 
 struct table *table_open(const struct table_model *model, const void *data)
 {
@@ -111,18 +67,13 @@ size_t table_gone_count(const struct table *table)
     return table->comparison ? comparison_gone_count(table->comparison) : 0;
 }
 
-static bool is_change(enum column_kind kind)
-{
-    return kind == COLUMN_LOAD_CHANGE || kind == COLUMN_MEAN_CHANGE;
-}
-
 static uint64_t identify(const struct table *table, size_t row)
 {
     return row < table->model_rows ? table->model->identify(table->data, row)
                                    : comparison_identify_gone(table->comparison, row - table->model_rows);
 }
 
-static void fetch(const struct table *table, size_t row, size_t column, struct field *field)
+void table_fetch(const struct table *table, size_t row, size_t column, struct field *field)
 {
     *field = (struct field){.text = ""};
     const enum column_kind kind = table->model->columns[column].kind;
@@ -134,17 +85,6 @@ static void fetch(const struct table *table, size_t row, size_t column, struct f
     } else {
         table->model->fill(table->data, row, column, field);
     }
-}
-
-static bool is_picture(const struct column *column)
-{
-    return column->kind == COLUMN_BAR || column->kind == COLUMN_HISTORY;
-}
-
-static bool is_descending(const struct table *table)
-{
-    const enum column_kind kind = table->model->columns[table->sort_column].kind;
-    return (kind == COLUMN_NUMBER || is_change(kind)) != table->reversed;
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -170,7 +110,7 @@ static void sort(struct table *table)
     for (size_t i = 0; i < count; i++) {
         struct entry *entry = &table->entries[i];
         struct field field;
-        fetch(table, entry->row, (size_t)table->sort_column, &field);
+        table_fetch(table, entry->row, (size_t)table->sort_column, &field);
         entry->known = field.known;
         entry->value = field.value;
         entry->direction = is_descending(table) ? -1 : 1;
@@ -227,7 +167,7 @@ static void arrange(struct table *table)
 static bool matches(const struct table *table, size_t row, const char *text)
 {
     struct field field;
-    fetch(table, row, (size_t)table->name_column, &field);
+    table_fetch(table, row, (size_t)table->name_column, &field);
     return match_within(field.text, text);
 }
 
@@ -277,199 +217,6 @@ void table_update(struct table *table, size_t rows, uint32_t hidden)
         table->reversed = false;
     }
     arrange(table);
-}
-
-static int rows_in_sight(const struct table *table)
-{
-    return MIN_OF(table->scroll.page, table->scroll.count - table->scroll.top);
-}
-
-/* What a tree adds to a name. */
-struct trimmings {
-    struct branch branch;
-    bool closed;
-};
-
-static struct trimmings trimmings_of(const struct table *table, const struct entry *entry, size_t column)
-{
-    if (!table->kinship || (int)column != table->name_column || entry->row >= table->model_rows)
-        return (struct trimmings){0};
-    return (struct trimmings){entry->branch, table->kinship->is_closed(table->data, entry->row)};
-}
-
-static int measure(struct table *table, struct canvas canvas, size_t column)
-{
-    int widest = table->widest[column];
-    for (int i = 0; i < rows_in_sight(table); i++) {
-        const struct entry *entry = &table->entries[table->scroll.top + i];
-        const struct trimmings trimmings = trimmings_of(table, entry, column);
-        struct field field;
-        fetch(table, entry->row, column, &field);
-        const int note =
-            field.note && !field.note_if_shortened ? SLOT_GAP + canvas_measure(canvas, field.note) : 0;
-        const int width = outline_width(trimmings.branch) + canvas_measure(canvas, field.text) +
-                          (trimmings.closed ? SIGN_WIDTH : 0) + note;
-        widest = MAX_OF(widest, width);
-    }
-    table->widest[column] = widest;
-    const int title = canvas_measure(canvas, table->titles[column]);
-    return MAX_OF(widest, title);
-}
-
-static int deepest_indent(const struct table *table)
-{
-    int deepest = 0;
-    for (int i = 0; table->parents && i < table->scroll.count; i++)
-        deepest = MAX_OF(deepest, outline_width(table->entries[i].branch));
-    return deepest;
-}
-
-static struct slot slot_for(struct table *table, struct canvas canvas, size_t index)
-{
-    const struct column *column = &table->model->columns[index];
-    if (table->hidden & COLUMN_BIT(index))
-        return (struct slot){0};
-    struct slot slot = {.least = column->width, .most = column->most, .rank = column->rank};
-    if ((int)index == table->sort_column)
-        slot.rank = MIN_OF(slot.rank, SLOT_PINNED + 1);
-    if (is_picture(column))
-        return slot;
-    const int widest = measure(table, canvas, index);
-    if (column->kind == COLUMN_TEXT) {
-        const int indent = (int)index == table->name_column ? deepest_indent(table) : 0;
-        /* Even the longest name must leave room for a figure. */
-        slot.least = MIN_OF(MIN_OF(widest, column->width + indent), canvas.width * 2 / 3);
-        slot.most = MIN_OF(widest, column->most + indent);
-    } else {
-        slot.least = slot.most = MAX_OF(widest, column->width);
-    }
-    return slot;
-}
-
-static void draw_text(struct canvas canvas, const struct field *field, struct trimmings trimmings)
-{
-    const int sign = trimmings.closed ? SIGN_WIDTH : 0;
-    const int needed = trimmings.branch.depth ? canvas_measure(canvas, field->text) + sign : 0;
-    const int indent =
-        outline_draw(canvas, trimmings.branch, canvas.width - MIN_OF(needed, NAME_LEAST_WIDTH));
-    canvas = canvas_part(canvas, (struct rect){indent, 0, canvas.width - indent, 1});
-    /* The space before the sign gives way to the name. */
-    const int gap = sign && canvas_measure(canvas, field->text) + sign <= canvas.width;
-    const int room = sign ? canvas.width - 1 - gap : canvas.width;
-    const bool noted =
-        field->note && (!field->note_if_shortened || canvas_measure(canvas, field->text) > room);
-    const int note_width = noted ? canvas_measure(canvas, field->note) + SLOT_GAP : 0;
-    const int end = room - MIN_OF(note_width, canvas.width / 2);
-    struct name_buffer buffer;
-    const char *text =
-        field->symbol ? short_name(field->text, end, canvas.surface->ascii, &buffer) : field->text;
-    const char *line = field->ends_in_line && canvas_measure(canvas, text) > end ? strrchr(text, ':') : NULL;
-    int x = canvas_fit(canvas, -field->skip, 0, end - (line ? canvas_measure(canvas, line) : 0), field->role,
-                       text);
-    x = canvas_fit(canvas, x, 0, end, field->role, line ? line : "");
-    if (trimmings.closed)
-        x = canvas_text(canvas, x + gap, 0, ROLE_FOCUS, canvas.symbols->closed);
-    if (noted)
-        canvas_fit(canvas, x > 0 ? x + SLOT_GAP : 0, 0, canvas.width, ROLE_FOCUS, field->note);
-}
-
-static void draw_field(struct canvas canvas, enum column_kind kind, const struct field *field,
-                       struct trimmings trimmings)
-{
-    switch (kind) {
-    case COLUMN_NUMBER:
-    case COLUMN_ORDINAL:
-    case COLUMN_LOAD_CHANGE:
-    case COLUMN_MEAN_CHANGE:
-        canvas_text(canvas, canvas.width - canvas_measure(canvas, field->text), 0, field->role, field->text);
-        break;
-    case COLUMN_TEXT:
-        draw_text(canvas, field, trimmings);
-        break;
-    case COLUMN_BAR:
-        meter_bar(canvas, field->value, field->role);
-        break;
-    case COLUMN_HISTORY:
-        /* The top step is left free, so that rows do not run together. */
-        if (field->history)
-            sparkline_draw(canvas, field->history, field->value * SYMBOL_STEPS / (SYMBOL_STEPS - 1),
-                           field->role);
-        break;
-    }
-}
-
-static void draw_column(const struct table *table, struct canvas canvas, size_t index, struct slot slot)
-{
-    const struct column *column = &table->model->columns[index];
-    const bool sorted = (int)index == table->sort_column;
-    const bool to_right = column->kind != COLUMN_TEXT && column->kind != COLUMN_BAR;
-    const int indent = to_right ? slot.width - canvas_measure(canvas, table->titles[index]) : 0;
-    const int end =
-        canvas_text(canvas, slot.x + indent, 0, sorted ? ROLE_KEY : ROLE_HEADING, table->titles[index]);
-    if (sorted)
-        canvas_text(canvas, end, 0, ROLE_KEY,
-                    is_descending(table) ? canvas.symbols->descending : canvas.symbols->ascending);
-
-    for (int i = 0; i < rows_in_sight(table); i++) {
-        const struct entry *entry = &table->entries[table->scroll.top + i];
-        struct field field;
-        fetch(table, entry->row, index, &field);
-        draw_field(canvas_part(canvas, (struct rect){slot.x, TABLE_HEADING_HEIGHT + i, slot.width, 1}),
-                   column->kind, &field, trimmings_of(table, entry, index));
-    }
-}
-
-void table_draw(struct table *table, struct canvas canvas, bool focused)
-{
-    struct scroll *scroll = &table->scroll;
-    scroll->page = MAX_OF(canvas.height - TABLE_HEADING_HEIGHT, 0);
-    if (table->centring)
-        scroll->top = scroll->cursor - scroll->page / 2;
-    table->centring = false;
-    scroll_settle(scroll);
-
-    table->place = (struct rect){canvas.x, canvas.y, canvas.width, canvas.height};
-    struct slot *slots = table->slots;
-    const size_t count = table->model->column_count;
-    for (size_t i = 0; i < count; i++)
-        slots[i] = slot_for(table, canvas, i);
-    table->pages = layout_slots(slots, count, canvas.width - 2 * CANVAS_MARGIN, table->page);
-    table->page = MIN_OF(table->page, table->pages - 1);
-
-    for (size_t i = 0; i < count; i++) {
-        slots[i].x += CANVAS_MARGIN;
-        if (slots[i].width)
-            draw_column(table, canvas, i, slots[i]);
-    }
-    if (table->filter[0] && !scroll->count)
-        canvas_text(canvas, CANVAS_MARGIN, TABLE_HEADING_HEIGHT, ROLE_DIM, "No name matches the filter.");
-    if (focused && rows_in_sight(table) > 0)
-        canvas_highlight(canvas, TABLE_HEADING_HEIGHT + scroll->cursor - scroll->top, ROLE_SELECTED);
-}
-
-/* It comes before all else in the border, since rows are missing without it. */
-static void draw_filter(const struct table *table, struct canvas frame)
-{
-    char count[48];
-    snprintf(count, sizeof count, " (%d of %zu) ", table->scroll.count, table->rows);
-    const struct canvas line = canvas_part(frame, (struct rect){2, frame.height - 1, frame.width - 4, 1});
-    int x = canvas_text(line, 0, 0, ROLE_KEY, " filter: ");
-    x = canvas_fit(line, x, 0, line.width - canvas_measure(line, count), ROLE_STRONG, table->filter);
-    canvas_text(line, x, 0, ROLE_DIM, count);
-}
-
-void table_draw_footer(const struct table *table, struct canvas frame)
-{
-    if (table->filter[0]) {
-        draw_filter(table, frame);
-        return;
-    }
-    char more[48] = "";
-    if (table->pages > 1 && table->sort_column != TABLE_UNSORTED)
-        snprintf(more, sizeof more, "%s%smore columns%s%s", table->page ? frame.symbols->left : "",
-                 table->page ? " " : "", table->page < table->pages - 1 ? " " : "",
-                 table->page < table->pages - 1 ? frame.symbols->right : "");
-    frame_footer(frame, scroll_describe(&table->scroll).text, more);
 }
 
 static void step_sort_column(struct table *table, int step)
