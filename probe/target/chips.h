@@ -1,40 +1,60 @@
-/* What each family of chips needs before its SWO pin speaks. A family is one row in chips.c. */
+/* What each family of chips needs before its SWO pin speaks. A family is one row in its vendor's chips_*.c.
+ */
 #ifndef ITMTOP_PROBE_TARGET_CHIPS_H
 #define ITMTOP_PROBE_TARGET_CHIPS_H
 
 #include "probe/target/change.h"
 #include "probe/target/core.h"
 
-#define CHIP_IDS 11
-#define CHIP_TRACE_DIVISORS 4
+#define CHIP_IDS 12
+#define CHIP_CORES 2
+#define CHIP_TRACE_CLOCKS 6
 
 /* Something that must hold, and that itmtop only reads. */
 struct chip_condition {
-    /* NULL if there is none. `address` is passed on. */
+    /* NULL if there is none. `address` is passed on, and need not be one. */
     bool (*holds)(struct bus *bus, uint32_t address);
     uint32_t address;
     const char *otherwise; /* cause and cure */
 };
 
+/* A fixed frequency, or else the core clock * times / over. */
+struct chip_clock {
+    uint32_t hertz;
+    uint8_t times, over;
+};
+
 struct chip {
     const char *name; /* also for --chip, in either case */
+    /* How its part numbers begin, if not with the name: words, in which # is any digit. */
+    const char *parts;
 
-    struct chip_condition tpiu_is_safe, pin_is_free;
-    const struct change *changes; /* ends with one that has no name */
-    struct change sleep_debug;    /* keeps the clock and bus running in sleep; no name if there is none */
+    struct chip_condition tpiu_is_safe, is_unlocked, pin_is_free;
+    /* Tables of steps. The first starts a clock that a reset stops while the ITM stays on, stalling prints.
+     */
+    const struct change *clock_for_itm, *changes;
+    struct change sleep_debug; /* keeps the clock and bus running in sleep; no name if there is none */
 
+    /* It is detected if all of these match. Each is looked at only if those before it do. */
+    uint16_t designer;
+    uint16_t cores[CHIP_CORES];   /* CPUID part numbers; none for any */
     uint32_t id_address, id_mask; /* with no address, the designer is enough */
     uint32_t ids[CHIP_IDS];
-    uint16_t designer;
+    struct chip_second_id {
+        uint32_t address, mask, value;
+    } second_id;     /* no address if there is none */
+    bool needs_name; /* nothing tells it apart safely, so it is never detected */
 
     bool lacks_swo;
+    bool pad_is_firmwares; /* no step routes SWO, and `pin_is_free` says how the firmware does */
     uint8_t system_ap;
     uint32_t system_alias; /* added to an address on the system port, it gives the one on the core's */
     uint32_t swo_unit;     /* where one takes the TPIU's place: its address on the system port */
 
-    /* The clocks where they are fixed; else the divisors of the core clock to try, by default 1. */
-    uint32_t core_clock, trace_clock;
-    uint8_t trace_divisors[CHIP_TRACE_DIVISORS];
+    uint32_t core_clock;   /* where it is fixed */
+    uint32_t fastest_core; /* where the trace clock says nothing of the core's */
+    struct chip_clock
+        trace_clocks[CHIP_TRACE_CLOCKS]; /* to try, the likeliest first; by default the core's */
     uint8_t priority_bits;
 };
 
@@ -47,5 +67,11 @@ const struct chip *chip_detect(struct bus *bus, const struct core *core);
 const struct chip *chip_named(const char *name);
 /* For listing them: NULL past the last. */
 const struct chip *chip_at(size_t index);
+
+/* How many trace clocks there are to try, and one of them: 0 if it hangs on a core clock that is 0. */
+unsigned chip_count_trace_clocks(const struct chip *chip);
+uint32_t chip_trace_clock(const struct chip *chip, uint32_t core_clock, unsigned guess);
+/* The fastest that the core may run beside this trace clock. */
+uint32_t chip_fastest_core(const struct chip *chip, uint32_t trace_clock);
 
 #endif

@@ -19,7 +19,8 @@ static struct journal_entry *find_entry(struct journal *journal, const struct ch
 {
     for (size_t i = 0; i < journal->count; i++)
         if (journal->entries[i].change.address == change->address &&
-            journal->entries[i].change.mask == change->mask)
+            journal->entries[i].change.mask == change->mask &&
+            !((journal->entries[i].change.flags ^ change->flags) & CHANGE_PASSING))
             return &journal->entries[i];
     return NULL;
 }
@@ -31,12 +32,21 @@ static uint32_t still_ours(const struct journal_entry *entry, uint32_t current)
     return entry->change.kind == CHANGE_BITS || same == entry->change.mask ? same : 0;
 }
 
+/* What a passing change finds may be the work of the change that ended it last time. */
+static uint32_t ours_after_passing(struct journal *journal, const struct change *change, uint32_t current)
+{
+    const struct journal_entry *ending =
+        find_entry(journal, &(struct change){.address = change->address, .mask = change->mask});
+    return ending ? still_ours(ending, current) : 0;
+}
+
 static void remember(struct journal *journal, struct bus *bus, const struct change *change, uint32_t current)
 {
     struct journal_entry *entry = find_entry(journal, change);
     if (entry) {
         /* What someone else wrote since is what they will want back. */
-        const uint32_t ours = still_ours(entry, current);
+        const uint32_t ours = change->flags & CHANGE_PASSING ? ours_after_passing(journal, change, current)
+                                                             : still_ours(entry, current);
         *entry = (struct journal_entry){*change, (entry->before & ours) | (current & ~ours), false};
     } else if (journal->count < JOURNAL_LIMIT) {
         journal->entries[journal->count++] = (struct journal_entry){*change, current, false};
@@ -56,6 +66,27 @@ static void unlock(struct journal *journal, struct bus *bus, const struct change
     bus_write_on(bus, port, change->address + COMPONENT_LAR, COMPONENT_KEY);
 }
 
+static void write_back(struct bus *bus, struct memory_port port, const struct change *change, uint32_t word)
+{
+    if (!(change->flags & CHANGE_BYTE)) {
+        bus_write_on(bus, port, change->address, word);
+    } else if (bus_fine(bus)) {
+        const uint32_t lane = (uint32_t)__builtin_ctz(change->mask) / 8;
+        bus_note(bus, bus->adapter->ops->write(bus->adapter, port, change->address + lane,
+                                               word >> 8 * lane & 0xff, 1, &bus->error));
+    }
+}
+
+static uint32_t read_register(const struct journal *journal, struct bus *bus, const struct change *change)
+{
+    const uint32_t current = bus_read_on(bus, port_of(journal, bus, change), change->address);
+    if (bus->outcome == OUTCOME_FAULT)
+        error_set(&bus->error,
+                  "there is no %s at 0x%08" PRIx32 " in this chip. Check --chip, or give --chip generic.",
+                  change->name, change->address);
+    return current;
+}
+
 static void await(const struct journal *journal, struct bus *bus, const struct change *change)
 {
     for (int tries = 0; tries < AWAIT_TRIES && bus_fine(bus); tries++) {
@@ -69,17 +100,13 @@ static void await(const struct journal *journal, struct bus *bus, const struct c
 static void modify(struct journal *journal, struct bus *bus, const struct change *change)
 {
     const struct memory_port port = port_of(journal, bus, change);
-    const uint32_t current = bus_read_on(bus, port, change->address);
-    if (bus->outcome == OUTCOME_FAULT)
-        error_set(&bus->error,
-                  "there is no %s at 0x%08" PRIx32 " in this chip. Check --chip, or give --chip generic.",
-                  change->name, change->address);
+    const uint32_t current = read_register(journal, bus, change);
     if (!bus_fine(bus))
         return;
     remember(journal, bus, change, current);
     if ((current & change->mask) == change->value)
         return;
-    bus_write_on(bus, port, change->address, (current & ~change->mask) | change->value);
+    write_back(bus, port, change, (current & ~change->mask) | change->value);
     const uint32_t held = bus_read_on(bus, port, change->address) & change->mask;
     if (held == change->value || !bus_fine(bus))
         return;
@@ -94,8 +121,17 @@ static void modify(struct journal *journal, struct bus *bus, const struct change
 
 void journal_apply(struct journal *journal, struct bus *bus, const struct change *changes, size_t count)
 {
+    bool condition = true;
     for (const struct change *change = changes; change < changes + count && bus_fine(bus); change++) {
-        if (change->kind == CHANGE_UNLOCK)
+        if (change->flags & CHANGE_THEN && !condition)
+            continue;
+        if (change->kind == CHANGE_IF)
+            condition = (read_register(journal, bus, change) & change->mask) == change->value;
+        else if (change->kind == CHANGE_COMMAND)
+            bus_write_on(bus, port_of(journal, bus, change), change->address, change->value);
+        else if (change->kind == CHANGE_PARTING)
+            remember(journal, bus, change, 0);
+        else if (change->kind == CHANGE_UNLOCK)
             unlock(journal, bus, change);
         else if (change->kind == CHANGE_AWAIT)
             await(journal, bus, change);
@@ -112,13 +148,20 @@ void journal_begin_anew(struct journal *journal)
         journal->entries[i].stale = true;
 }
 
+static bool should_hold(const struct journal_entry *entry)
+{
+    const struct change *change = &entry->change;
+    return !entry->stale && change->kind != CHANGE_UNLOCK && change->kind != CHANGE_PARTING &&
+           !(change->flags & CHANGE_PASSING);
+}
+
 const struct change *journal_find_broken(const struct journal *journal, struct bus *bus, uint32_t address)
 {
     uint32_t current = 0;
     bool is_read = false;
     for (size_t i = 0; i < journal->count; i++) {
         const struct change *change = &journal->entries[i].change;
-        if (change->address != address || change->kind == CHANGE_UNLOCK || journal->entries[i].stale)
+        if (change->address != address || !should_hold(&journal->entries[i]))
             continue;
         if (!is_read)
             current = bus_read_on(bus, port_of(journal, bus, change), address);
@@ -154,12 +197,14 @@ static void undo_entry(const struct journal *journal, struct bus *bus, const str
     const struct memory_port port = port_of(journal, bus, change);
     if (change->kind == CHANGE_UNLOCK)
         bus_write_on(bus, port, change->address + COMPONENT_LAR, 0);
+    if (change->kind == CHANGE_PARTING)
+        bus_write_on(bus, port, change->address, change->value);
     if (change->kind != CHANGE_BITS && change->kind != CHANGE_FIELD)
         return;
     const uint32_t current = bus_read_on(bus, port, change->address);
     const uint32_t flips = still_ours(entry, current) & (current ^ entry->before);
     if (flips)
-        bus_write_on(bus, port, change->address, current ^ flips);
+        write_back(bus, port, change, current ^ flips);
 }
 
 void journal_undo(struct journal *journal, struct bus *bus)

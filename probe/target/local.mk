@@ -5,6 +5,9 @@ libitmtop_a_SOURCES += \
 	probe/target/capture.c probe/target/capture.h \
 	probe/target/change.h \
 	probe/target/chips.c probe/target/chips.h \
+	probe/target/chips_microchip.c probe/target/chips_nordic.c probe/target/chips_nxp.c \
+	probe/target/chips_renesas.c probe/target/chips_silabs.c probe/target/chips_st.c \
+	probe/target/chips_vendors.h \
 	probe/target/clock_meter.c probe/target/clock_meter.h \
 	probe/target/clock_watch.c probe/target/clock_watch.h \
 	probe/target/core.c probe/target/core.h \

@@ -20,8 +20,8 @@ void recipe_counter(struct change_list *list, bool has_itm)
 
 void recipe_vendor(struct change_list *list, const struct chip *chip)
 {
-    for (const struct change *change = chip->changes; change && change->name; change++)
-        change_add(list, *change);
+    change_add_table(list, chip->clock_for_itm);
+    change_add_table(list, chip->changes);
 }
 
 void recipe_quiet(struct change_list *list)

@@ -66,6 +66,11 @@ bool target_identify(struct target *target)
         target->journal.count = target->tpiu = 0;
     target->detected = detected;
     target->chip = target->wishes.chip ? target->wishes.chip : target->detected;
+    /* One vendor's steps would land in the other's peripherals. */
+    if (detected->designer && target->chip->designer && detected->designer != target->chip->designer)
+        return bus_fail(bus,
+                        "--chip says %s, but the chip says that it is another vendor's %s. Leave out --chip.",
+                        target->chip->name, detected->name);
     target->journal.system_port =
         (struct memory_port){.ap = target->chip->system_ap, .alias = target->chip->system_alias};
     return bus_fine(bus);
@@ -83,6 +88,13 @@ bool target_start_counter(struct target *target)
     recipe_counter(&list, core_has_itm(&target->core));
     if (keeps_clock_in_sleep(target))
         change_add(&list, target->chip->sleep_debug);
+    if (!apply(target, &list))
+        return false;
+    /* After a reset the firmware may be stuck in a print. It must not wait for the rest, which may never
+     * come. */
+    list.count = 0;
+    if (target->chip->clock_for_itm && bus_read(&target->bus, ITM_TCR) & TCR_ITMENA)
+        change_add_table(&list, target->chip->clock_for_itm);
     return apply(target, &list);
 }
 
@@ -109,6 +121,8 @@ const char *target_swo_obstacle(struct target *target)
     const char *obstacle = unmet(target, &target->detected->tpiu_is_safe);
     if (!obstacle)
         obstacle = unmet(target, &target->chip->tpiu_is_safe);
+    if (!obstacle && !target->wishes.no_setup)
+        obstacle = unmet(target, &target->chip->is_unlocked);
     return obstacle ? obstacle : unmet(target, &target->chip->pin_is_free);
 }
 
@@ -130,17 +144,13 @@ bool target_prepare_swo(struct target *target)
 
 unsigned trace_clock_guesses(const struct chip *chip, const struct target_wishes *wishes)
 {
-    unsigned count = 1;
-    while (!wishes->trace_clock && count < CHIP_TRACE_DIVISORS && chip->trace_divisors[count])
-        count++;
-    return count;
+    return wishes->trace_clock ? 1 : chip_count_trace_clocks(chip);
 }
 
 uint32_t target_trace_clock(const struct target *target, uint32_t core_clock, unsigned guess)
 {
-    const uint32_t fixed =
-        target->wishes.trace_clock ? target->wishes.trace_clock : target->chip->trace_clock;
-    return fixed ? fixed : core_clock / MAX_OF(target->chip->trace_divisors[guess], 1);
+    const uint32_t given = target->wishes.trace_clock;
+    return given ? given : chip_trace_clock(target->chip, core_clock, guess);
 }
 
 bool target_fail_for_no_clock(struct target *target)

@@ -120,9 +120,8 @@ static bool check_clock(struct visit *visit)
         chart_add("found: %s, %s", format_frequency(found.hertz, "Hz").text, bases[found.basis]);
     if (plan->trace_clock)
         chart_add("trace clock %s%s", format_frequency(plan->trace_clock, "Hz").text,
-                  plan_count_trace_clocks(plan, target->chip) > 1
-                      ? " or a fraction of it, which is searched for"
-                      : "");
+                  plan_count_trace_clocks(plan, target->chip) > 1 ? " or another, which is searched for"
+                                                                  : "");
     visit->findings->trace_clock_is_given = given && plan_count_trace_clocks(plan, target->chip) == 1;
     if (found.basis != CLOCK_AT_LEAST &&
         fabs((double)found.hertz - plan->clock) > CLOCK_TOLERANCE * plan->clock)

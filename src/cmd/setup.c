@@ -10,6 +10,7 @@
 #include "src/trace/frames.h"
 #include "src/util/signals.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -95,11 +96,15 @@ static bool hears_trace(struct bus *bus, uint32_t baud)
     return heard;
 }
 
-static void tell_of_guess(void)
+static void tell_of_guess(const struct setup_plan *plan)
 {
-    tell_user(
-        "This chip's trace clock could not be found by listening, so it is taken to be the core's. If the "
-        "trace is noise, try a half or a quarter of that as --trace-clock.");
+    char others[TRACE_CLOCK_LIST_SIZE], text[2 * TRACE_CLOCK_LIST_SIZE + 128];
+    plan_list_trace_clocks(plan, others, sizeof others);
+    snprintf(text, sizeof text,
+             "This chip's trace clock could not be found by listening, so it is taken to be %.6g MHz. If the "
+             "trace is noise, try as --trace-clock: %s.",
+             plan->trace_clock / 1e6, others);
+    tell_user(text);
 }
 
 static bool apply_for_probe(struct setup_plan *plan, struct target *target)
@@ -114,7 +119,7 @@ static bool apply_for_probe(struct setup_plan *plan, struct target *target)
     if (!plan_choose(plan, target, 0) || !plan_apply(plan, target))
         return false;
     if (guesses > 1)
-        tell_of_guess();
+        tell_of_guess(plan);
     return true;
 }
 
@@ -124,7 +129,7 @@ static bool apply_for_other_receiver(struct setup_plan *plan, struct target *tar
     if (!plan_choose_blind(plan, target->chip, &why))
         return bus_fail(&target->bus, "%s", why.message);
     if (plan_count_trace_clocks(plan, target->chip) > 1)
-        tell_of_guess();
+        tell_of_guess(plan);
     return plan_apply(plan, target);
 }
 
@@ -168,6 +173,8 @@ static bool turn_on(struct setup_plan *plan, struct target *target, const char *
         return bus_fail(&target->bus, "interrupted, so the set-up is undone.");
     if (plan_sampling_obstacle(plan))
         tell_user(plan_sampling_obstacle(plan));
+    if (plan_reset_hazard(plan))
+        tell_user(plan_reset_hazard(plan));
     if (plan->facts.task_pointer && plan->comparator == NO_COMPARATOR)
         tell_user("No comparator is free to trace the tasks. Delete a watchpoint, and set up again.");
     tell_user(listens ? "Trace is on until `itmtop setup --off`. Read it with this, or with another -i and "

@@ -53,10 +53,7 @@ unsigned plan_count_trace_clocks(const struct setup_plan *plan, const struct chi
 /* With only the trace clock known, the fastest core that goes with it: its samples must fit the link too. */
 static uint32_t clock_to_budget_for(const struct setup_plan *plan)
 {
-    uint64_t divisor = 1;
-    for (size_t i = 0; i < CHIP_TRACE_DIVISORS; i++)
-        divisor = MAX_OF(divisor, plan->chip->trace_divisors[i]);
-    return plan->clock ? plan->clock : (uint32_t)MIN_OF(plan->trace_clock * divisor, UINT32_MAX);
+    return plan->clock ? plan->clock : chip_fastest_core(plan->chip, plan->trace_clock);
 }
 
 bool plan_choose(struct setup_plan *plan, struct target *target, unsigned guess)
@@ -113,6 +110,23 @@ bool plan_apply(struct setup_plan *plan, struct target *target)
     plan->comparator = target->comparator;
     target->facts = &plan->facts;
     return target_start_trace(target) && target_set_sampling(target, plan->sample_period);
+}
+
+const char *plan_reset_hazard(const struct setup_plan *plan)
+{
+    return plan->chip->clock_for_itm && (wishes_of(plan)->ports || hooks_ports(&plan->facts.hooks))
+               ? "A reset stops this chip's trace clock but leaves the ITM on, and the firmware then hangs "
+                 "in its first print. Set up again after each reset, or run `itmtop setup --off` before it."
+               : NULL;
+}
+
+void plan_list_trace_clocks(const struct setup_plan *plan, char *text, size_t size)
+{
+    size_t used = 0;
+    *text = '\0';
+    for (unsigned guess = 1; guess < plan_count_trace_clocks(plan, plan->chip) && used < size; guess++)
+        used += (size_t)snprintf(text + used, size - used, "%s%.6gM", used ? ", " : "",
+                                 chip_trace_clock(plan->chip, plan->clock, guess) / 1e6);
 }
 
 static void print_word(const char *word)

@@ -33,6 +33,11 @@ bool plan_choose_blind(struct setup_plan *plan, const struct chip *chip, struct 
 
 /* Why there will be no PC samples though the user did not turn them off, with the cure; else NULL. */
 const char *plan_sampling_obstacle(const struct setup_plan *plan);
+/* What a reset would do to the firmware while this set-up is left on; NULL if nothing. */
+const char *plan_reset_hazard(const struct setup_plan *plan);
+/* The trace clocks that are likely if the first is wrong, as --trace-clock takes them. */
+#define TRACE_CLOCK_LIST_SIZE 96
+void plan_list_trace_clocks(const struct setup_plan *plan, char *text, size_t size);
 
 /* Turns trace on, through the target's journal. */
 bool plan_apply(struct setup_plan *plan, struct target *target);

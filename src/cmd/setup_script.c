@@ -88,6 +88,8 @@ static void emit_change(const struct script *script, const struct change *change
         blanks.address += COMPONENT_LAR;
         blanks.value = COMPONENT_KEY;
         template = dialect->write;
+    } else if (change->kind == CHANGE_COMMAND) {
+        template = dialect->write;
     } else if (change->kind == CHANGE_AWAIT) {
         template = dialect->await;
     } else if (change->address == DWT_COMP(TASK_COMPARATOR) && dialect->write_task) {
@@ -97,10 +99,19 @@ static void emit_change(const struct script *script, const struct change *change
 }
 
 /* Empties the list. */
-static void emit_changes(const struct script *script, struct change_list *list)
+static void emit_changes(struct script *script, struct change_list *list)
 {
-    for (size_t i = 0; i < list->count; i++)
-        emit_change(script, &list->items[i]);
+    const int depth = script->depth;
+    for (const struct change *change = list->items; change < list->items + list->count; change++) {
+        while (script->depth > depth && !(change->flags & CHANGE_THEN))
+            end_if(script, NULL);
+        if (change->kind == CHANGE_IF)
+            begin_if(script, (struct blanks){"", change->address, change->mask, change->value, false});
+        else if (change->kind != CHANGE_PARTING)
+            emit_change(script, change);
+    }
+    while (script->depth > depth)
+        end_if(script, NULL);
     list->count = 0;
 }
 
@@ -167,9 +178,15 @@ static void print_heading(const struct script *script, const struct setup_plan *
     printf("%s Turns on SWO trace for the chip \"%s\": NRZ at %" PRIu32
            " baud, from a trace clock of %" PRIu32 " Hz.\n",
            comment, plan->chip->name, plan->rate.baud, plan->trace_clock);
-    if (plan_count_trace_clocks(plan, plan->chip) > 1)
-        remark(script,
-               "That clock is a guess. If the trace is noise, try a half or a quarter as --trace-clock.");
+    char others[TRACE_CLOCK_LIST_SIZE];
+    plan_list_trace_clocks(plan, others, sizeof others);
+    if (*others)
+        printf("%s That clock is a guess. If the trace is noise, try as --trace-clock: %s.\n", comment,
+               others);
+    if (plan_reset_hazard(plan))
+        remark(script, plan_reset_hazard(plan));
+    if (plan->chip->pad_is_firmwares)
+        remark(script, plan->chip->pin_is_free.otherwise);
     if (plan->sample_period)
         printf("%s The PC is sampled every %" PRIu32 " cycles.\n", comment, plan->sample_period);
     else if (plan_sampling_obstacle(plan))

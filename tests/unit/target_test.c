@@ -20,6 +20,26 @@ struct registers {
     } cells[128];
 };
 
+/* Write-only registers of the nRF5340, LPC55, SAM E70 and EFM32. chips_test.c follows what they do. */
+static bool is_command(uint32_t address)
+{
+    static const uint32_t commands[] = {0xe0080004, 0xe0080008, 0x40000220, 0x400e0600,
+                                        0x400e0604, 0x400c8020, 0x400e4060};
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (address == commands[i])
+            return true;
+    return (address & 0xfff) == COMPONENT_LAR;
+}
+
+/* Those chips' clocks are ready at once, and an EFM32's GPIO has its clock, which would be left on. */
+static uint32_t bits_on_from_the_start(uint32_t address)
+{
+    return address == 0x400e0668 || address == 0x400c802c || address == 0x400e4090 || address == 0x400c8044 ||
+                   address == 0x400e40b0
+               ? UINT32_MAX
+               : 0;
+}
+
 static struct cell *cell_at(struct registers *file, uint32_t address)
 {
     for (size_t i = 0; i < file->count; i++)
@@ -31,6 +51,7 @@ static struct cell *cell_at(struct registers *file, uint32_t address)
         value = (value & 0x7fffff) | 4U << 28;
     if ((address & 0xfff) == COMPONENT_LSR || (address & 0xfff) >= 0xfcc)
         value = 0;
+    value |= bits_on_from_the_start(address);
     assert_true(file->count < COUNT_OF(file->cells));
     file->cells[file->count] = (struct cell){address, value & ~(address == ITM_TCR ? TCR_BUSY : 0), 0};
     file->cells[file->count].value = file->cells[file->count].first;
@@ -50,12 +71,15 @@ static enum outcome write_word(struct adapter *adapter, struct memory_port port,
                                uint32_t value, unsigned width, struct error *error)
 {
     struct registers *file = (struct registers *)adapter;
-    struct cell *cell = cell_at(file, address);
-    (void)port, (void)width, (void)error;
+    struct cell *cell = cell_at(file, address & ~3U);
+    const uint32_t shift = 8 * (address % 4);
+    (void)port, (void)error;
+    if (width == 1)
+        value = (cell->value & ~(0xffU << shift)) | value << shift;
     assert_true(address != DHCSR && address != DWT_CYCCNT);
     if (address == DWT_CTRL && (value ^ cell->value) & DWT_PERIOD)
         assert_false(cell->value & DWT_PCSAMPLENA);
-    if (address != file->deaf && (address & 0xfff) != COMPONENT_LAR)
+    if (address != file->deaf && !is_command(address))
         cell->value = value;
     return OUTCOME_OK;
 }

@@ -1,0 +1,69 @@
+/* STM32. */
+#include "probe/target/chips_vendors.h"
+
+/* SWO is PB3's alternate function 0, as after reset. A port whose clock is off reads as zero, and is still
+ * so. */
+static bool stm32_pin_is_free(struct bus *bus, uint32_t gpiob)
+{
+    uint32_t mode, function;
+    if (!bus_try_words(bus, gpiob, &mode, 1) || !bus_try_words(bus, gpiob + 0x20, &function, 1) || !mode)
+        return true;
+    return (mode >> 6 & 3) == 2 && (function >> 12 & 0xf) == 0;
+}
+
+#define STM32_PIN(gpiob)                                                                                     \
+    {                                                                                                        \
+        stm32_pin_is_free, gpiob,                                                                            \
+            "The firmware uses PB3, the SWO pin, for something else. Leave it at alternate function 0; "     \
+            "in CubeMX, set Debug to Trace Asynchronous Sw."                                                 \
+    }
+#define STM32(family, dbgmcu)                                                                                \
+    .name = (family), .designer = DESIGNER_ST, .id_address = (dbgmcu), .id_mask = 0xfff, .priority_bits = 4
+#define STM32_CLASSIC(family)                                                                                \
+    STM32(family, 0xe0042000), .changes = stm32_classic,                                                     \
+                               .sleep_debug = {"DBGMCU_CR", CHANGE_BITS, 0xe0042004, 1, 1, 0}
+#define STM32_M0(family) STM32(family, 0x40015800), .lacks_swo = true
+
+/* TRACE_IOEN on, and TRACE_MODE asynchronous. The later families have a bit for the trace clock too. */
+static const struct change stm32_classic[] = {{"DBGMCU_CR", CHANGE_BITS, 0xe0042004, 0xe0, 0x20, 0}, {0}};
+static const struct change stm32_l5[] = {{"DBGMCU_CR", CHANGE_BITS, 0xe0044004, 0xf0, 0x30, 0}, {0}};
+static const struct change stm32_h5[] = {{"DBGMCU_CR", CHANGE_BITS, 0x44024004, 0xf0, 0x30, 0}, {0}};
+static const struct change stm32_h7[] = {
+    {"DBGMCU_CR", CHANGE_BITS, 0xe00e1004, 0x700000, 0x700000, CHANGE_ON_SYSTEM_PORT},
+    {"SWTF_LAR", CHANGE_UNLOCK, 0xe00e4000, 0, 0, CHANGE_ON_SYSTEM_PORT | CHANGE_OPTIONAL},
+    {"SWTF_CTRL", CHANGE_BITS, 0xe00e4000, 1, 1, CHANGE_ON_SYSTEM_PORT | CHANGE_OPTIONAL},
+    {0},
+};
+
+const struct chip chips_st[] = {
+    {STM32_CLASSIC("STM32F1"), .ids = {0x410, 0x412, 0x414, 0x418, 0x420, 0x428, 0x430}},
+    /* Early F4 chips have this id too, and the same needs. */
+    {STM32_CLASSIC("STM32F2"), .ids = {0x411}, .pin_is_free = STM32_PIN(0x40020400)},
+    {STM32_CLASSIC("STM32F3"), .ids = {0x422, 0x432, 0x438, 0x439, 0x446},
+     .pin_is_free = STM32_PIN(0x48000400)},
+    {STM32_CLASSIC("STM32F4"), .ids = {0x413, 0x419, 0x421, 0x423, 0x431, 0x433, 0x434, 0x441, 0x458, 0x463},
+     .pin_is_free = STM32_PIN(0x40020400)},
+    {STM32_CLASSIC("STM32F7"), .ids = {0x449, 0x451, 0x452}, .pin_is_free = STM32_PIN(0x40020400)},
+    {STM32_CLASSIC("STM32L1"), .ids = {0x416, 0x427, 0x429, 0x436, 0x437},
+     .pin_is_free = STM32_PIN(0x40020400)},
+    {STM32_CLASSIC("STM32L4"), .ids = {0x415, 0x435, 0x461, 0x462, 0x464, 0x470, 0x471},
+     .pin_is_free = STM32_PIN(0x48000400)},
+    {STM32_CLASSIC("STM32G4"), .ids = {0x468, 0x469, 0x479}, .pin_is_free = STM32_PIN(0x48000400)},
+    {STM32_CLASSIC("STM32WB"), .ids = {0x494, 0x495, 0x496}, .pin_is_free = STM32_PIN(0x48000400)},
+    {STM32_CLASSIC("STM32WL"), .ids = {0x497}, .pin_is_free = STM32_PIN(0x48000400)},
+    {STM32("STM32L5", 0xe0044000), .ids = {0x472}, .changes = stm32_l5, .pin_is_free = STM32_PIN(0x42020400)},
+    {STM32("STM32U5", 0xe0044000), .ids = {0x455, 0x476, 0x481, 0x482}, .changes = stm32_l5,
+     .pin_is_free = STM32_PIN(0x42020400)},
+    {STM32("STM32H5", 0x44024000), .ids = {0x474, 0x484}, .changes = stm32_h5,
+     .pin_is_free = STM32_PIN(0x42020400)},
+    /* Its trace clock may be an output of a PLL, so it is searched for. */
+    {STM32("STM32H7", 0x5c001000), .ids = {0x450, 0x480, 0x483}, .changes = stm32_h7,
+     .pin_is_free = STM32_PIN(0x58020400),
+     .sleep_debug = {"DBGMCU_CR", CHANGE_BITS, 0xe00e1004, 1, 1, CHANGE_ON_SYSTEM_PORT},
+     .swo_unit = 0xe00e3000, .system_ap = 2, .system_alias = 0x5c000000U - 0xe00e0000U,
+     .trace_clocks = {CORE_OVER(1), CORE_OVER(2), CORE_OVER(4), CORE_OVER(3)}},
+    {STM32_M0("STM32F0"), .ids = {0x440, 0x442, 0x444, 0x445, 0x448}},
+    {STM32_M0("STM32G0"), .ids = {0x456, 0x460, 0x466, 0x467}},
+    {STM32_M0("STM32L0"), .ids = {0x417, 0x425, 0x447, 0x457}},
+    {0},
+};
