@@ -17,6 +17,7 @@ include tests/unit/openocd.mk
 include tests/unit/recording.mk
 include tests/unit/reload.mk
 include tests/unit/target.mk
+include tests/unit/chips.mk
 include tests/unit/toolchains.mk
 include tests/unit/usb.mk
 include tests/unit/watch.mk

@@ -6,6 +6,7 @@
 #define ALL UINT32_MAX
 
 #define CPUID_M0PLUS 0x410cc601
+#define CPUID_M3 0x412fc231
 #define CPUID_M4 0x410fc241
 #define CPUID_M7 0x411fc271
 #define CPUID_M33 0x410fd214
@@ -15,10 +16,13 @@
 #define CORTEX_M33                                                                                           \
     .architecture = ARMV8_M, .cpuid = CPUID_M33, .dpidr = 0x0be12477, .ap_idr = 0x14770015, .tpiu_part = 0xd21
 
+#define DESIGNER_FREESCALE 0x00e
+#define DESIGNER_NXP 0x015
 #define DESIGNER_ST 0x020
 #define DESIGNER_NORDIC 0x244
 #define DESIGNER_RENESAS 0x423
 #define DESIGNER_ARM 0x43b
+#define DESIGNER_ENERGY_MICRO 0x673
 
 /* Every STM32's table starts with these rows, so that the same code serves them all. */
 enum stm32_row {
@@ -168,6 +172,135 @@ static bool ra_accepts(const struct board *board, uint32_t address, uint32_t val
     return address == RA_TRCKCR_WORD ? board->vendor[PRCR] & BIT(16) : value >> 24 == 0xa5;
 }
 
+enum lpc55_row {
+    AHBCLKCTRL0,
+    TRACECLKSEL,
+    TRACECLKDIV,
+    PIO0_10,
+};
+
+#define LPC55_IOCON UINT32_C(0x40001000)
+
+static const struct vendor_register lpc55s69_registers[] = {
+    {"AHBCLKCTRL0", 0x40000200, 0x180, ALL, false},
+    {"TRACECLKSEL", 0x40000268, 7, 7, false},
+    {"TRACECLKDIV", 0x40000308, 0x40000000, 0x400000ff, false},
+    {"PIO0_10", LPC55_IOCON + 0x28, 0, 0x77f, false},
+    {"GPIO_DIR0", 0x4008e000, 0, ALL, false},
+    {"DIEID", 0x40000ffc, 0x426b1, 0, true},
+    {0},
+};
+
+static double lpc55_trace_hz(const struct board *board)
+{
+    const uint32_t divider = board->vendor[TRACECLKDIV];
+
+    return board->vendor[TRACECLKSEL] || divider & BIT(30) ? 0 : board->clock.hz / (divider + 1.0);
+}
+
+static bool lpc55_pin(const struct board *board)
+{
+    return (board->vendor[PIO0_10] & 0xf) == 6;
+}
+
+static bool lpc55_accepts(const struct board *board, uint32_t address, uint32_t value)
+{
+    (void)value;
+    return address - LPC55_IOCON >= BLOCK_SIZE || board->vendor[AHBCLKCTRL0] & BIT(13);
+}
+
+static void lpc55_obey(struct board *board, uint32_t address, uint32_t value)
+{
+    if (address == 0x40000220)
+        board->vendor[AHBCLKCTRL0] |= value;
+}
+
+enum rt1062_row {
+    CCM_CCGR0,
+    CCM_CBCMR,
+    CCM_CSCDR1,
+    MUX_AD_B0_10,
+    MUX_B0_13,
+};
+
+/* As firmware might leave them: the trace clock running, from a PFD. */
+static const struct vendor_register mimxrt1062_registers[] = {
+    {"CCM_CCGR0", 0x400fc068, ALL, ALL, false},
+    {"CCM_CBCMR", 0x400fc018, 0x2dae8324, ALL, false},
+    {"CCM_CSCDR1", 0x400fc024, 0x04490b00, ALL, false},
+    {"MUX_AD_B0_10", 0x401f80e4, 0, 0x1f, false},
+    {"MUX_B0_13", 0x401f8170, 5, 0x1f, false},
+    {"CCM_CCGR4", 0x400fc078, ALL, ALL, false},
+    {"DIGPROG", 0x400d8260, 0x6c0000, 0, true},
+    {"BOOT_ROM", 0x0020a000, 0x80dbf000, 0, true},
+    {0},
+};
+
+static double rt1062_trace_hz(const struct board *board)
+{
+    static const double sources[] = {528e6, 396e6, 352e6, 594e6};
+
+    if (!(board->vendor[CCM_CCGR0] >> 22 & 3))
+        return 0;
+    return sources[board->vendor[CCM_CBCMR] >> 14 & 3] / ((board->vendor[CCM_CSCDR1] >> 25 & 3) + 1);
+}
+
+static bool rt1062_pin(const struct board *board)
+{
+    return (board->vendor[MUX_AD_B0_10] & 0xf) == 9 || (board->vendor[MUX_B0_13] & 0xf) == 2;
+}
+
+/* The real chip would take the write, and glitch. */
+static bool rt1062_accepts(const struct board *board, uint32_t address, uint32_t value)
+{
+    (void)value;
+    return (address != 0x400fc018 && address != 0x400fc024) || rt1062_trace_hz(board) <= 0;
+}
+
+enum efm32_row {
+    CMU_HFPERCLKEN0,
+    CMU_STATUS,
+    CMU_AUXHFRCOCTRL,
+    GPIO_ROUTE,
+    GPIO_PF_MODEL,
+};
+
+#define EFM32_GPIO UINT32_C(0x40006000)
+
+static const struct vendor_register efm32gg_registers[] = {
+    {"CMU_HFPERCLKEN0", 0x400c8044, 0, 0x3ffff, false},
+    {"CMU_STATUS", 0x400c802c, 0x403, 0, false},
+    {"CMU_AUXHFRCOCTRL", 0x400c8014, 0x80, 0x7ff, false},
+    {"GPIO_ROUTE", EFM32_GPIO + 0x120, 3, 0x307, false},
+    {"GPIO_PF_MODEL", EFM32_GPIO + 0xb8, 0, ALL, false},
+    {"DEVINFO_PART", 0x0fe081fc, 0x144803de, 0, true},
+    {0},
+};
+
+static double efm32_trace_hz(const struct board *board)
+{
+    static const double bands[] = {14e6, 11e6, 6.6e6, 1.2e6, 0, 0, 28e6, 21e6};
+
+    return board->vendor[CMU_STATUS] & BIT(5) ? bands[board->vendor[CMU_AUXHFRCOCTRL] >> 8 & 7] : 0;
+}
+
+static bool efm32_pin(const struct board *board)
+{
+    return (board->vendor[GPIO_ROUTE] & 0x304) == 4 && (board->vendor[GPIO_PF_MODEL] >> 8 & 0xf) == 4;
+}
+
+static bool efm32_accepts(const struct board *board, uint32_t address, uint32_t value)
+{
+    (void)value;
+    return address - EFM32_GPIO >= BLOCK_SIZE || board->vendor[CMU_HFPERCLKEN0] & BIT(13);
+}
+
+static void efm32_obey(struct board *board, uint32_t address, uint32_t value)
+{
+    if (address == 0x400c8020 && value & (BIT(4) | BIT(5)))
+        board->vendor[CMU_STATUS] = merge_bits(board->vendor[CMU_STATUS], value & BIT(5) ? 0 : ALL, 0x30);
+}
+
 static const struct vendor_register no_registers[] = {{0}};
 
 static const struct chip chips[] = {
@@ -230,6 +363,42 @@ static const struct chip chips[] = {
      .trace_hz = nrf52_trace_hz,
      .pin_routed = nrf52_pin,
      .sleep_stops_clock = true},
+    {.name = "lpc55s69",
+     CORTEX_M33,
+     .hz = 16 * MHZ,
+     .designer = DESIGNER_NXP,
+     .registers = lpc55s69_registers,
+     .trace_hz = lpc55_trace_hz,
+     .pin_routed = lpc55_pin,
+     .accepts_write = lpc55_accepts,
+     .obey = lpc55_obey},
+    {.name = "mimxrt1062",
+     .architecture = ARMV7_M,
+     .cpuid = CPUID_M7,
+     .dpidr = 0x0bd11477,
+     .ap_idr = 0x04770041,
+     .tpiu_part = 0x9a9,
+     .hz = 16 * MHZ,
+     .designer = DESIGNER_FREESCALE,
+     .part = 0x88c,
+     .registers = mimxrt1062_registers,
+     .trace_hz = rt1062_trace_hz,
+     .pin_routed = rt1062_pin,
+     .accepts_write = rt1062_accepts,
+     .dwt_has_lock = true},
+    {.name = "efm32gg",
+     .architecture = ARMV7_M,
+     .cpuid = CPUID_M3,
+     .dpidr = 0x2ba01477,
+     .ap_idr = 0x24770011,
+     .tpiu_part = 0x923,
+     .hz = 16 * MHZ,
+     .designer = DESIGNER_ENERGY_MICRO,
+     .registers = efm32gg_registers,
+     .trace_hz = efm32_trace_hz,
+     .pin_routed = efm32_pin,
+     .accepts_write = efm32_accepts,
+     .obey = efm32_obey},
     {.name = "unknown",
      CORTEX_M4,
      .hz = 16 * MHZ,
@@ -304,6 +473,8 @@ bool chip_write(struct board *board, uint32_t address, uint32_t value, uint32_t 
     for (size_t i = 0; accepted && chip->registers[i].name; i++)
         if (chip->registers[i].address == address)
             board->vendor[i] = merge_bits(old, value, lanes & chip->registers[i].writable);
+    if (accepted && chip->obey)
+        chip->obey(board, address, value & lanes);
     return true;
 }
 

@@ -28,6 +28,7 @@ struct chip {
     double (*trace_hz)(const struct board *board); /* 0 while it is off; by default the core's */
     bool (*pin_routed)(const struct board *board);
     bool (*accepts_write)(const struct board *board, uint32_t address, uint32_t value);
+    void (*obey)(struct board *board, uint32_t address, uint32_t value); /* for set and command registers */
 
     enum architecture architecture;
     uint32_t cpuid, dpidr, ap_idr;

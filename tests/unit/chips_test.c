@@ -1,0 +1,427 @@
+/* Each row of the chip table against its sheet: detection, every write, their undoing, and pins left alone.
+ */
+#include "probe/base/memory.h"
+#include "probe/target/registers.h"
+#include "probe/target/target.h"
+#include "tests/support/unit.h"
+#include "tests/unit/chip_sheets.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+struct bench {
+    struct adapter adapter;
+    struct target target;
+    const struct sheet *sheet;
+    bool detecting; /* when a read of nothing is a mere fault */
+    size_t strays;  /* of those */
+    struct word_at cells[64], log[32];
+    size_t cell_count, log_count;
+};
+
+static bool is_arms(uint32_t address)
+{
+    return address >= ITM_BASE && address < TPIU_USUAL_BASE + 0x1000;
+}
+
+static uint32_t *find_cell(struct bench *bench, uint32_t address)
+{
+    for (size_t i = 0; i < bench->cell_count; i++)
+        if (bench->cells[i].address == address)
+            return &bench->cells[i].value;
+    return NULL;
+}
+
+static uint32_t *cell(struct bench *bench, uint32_t address)
+{
+    if (!find_cell(bench, address)) {
+        assert_true(bench->cell_count < COUNT_OF(bench->cells));
+        bench->cells[bench->cell_count++] = (struct word_at){address, 0};
+    }
+    return find_cell(bench, address);
+}
+
+static void check_access(struct bench *bench, uint32_t address)
+{
+    const struct sheet *sheet = bench->sheet;
+    if (!is_arms(address) && !find_cell(bench, address))
+        fail_msg("%s has no register to read at 0x%08" PRIx32, sheet->row, address);
+    for (const struct gated *gated = sheet->gated; gated < sheet->gated + COUNT_OF(sheet->gated); gated++)
+        if (gated->gate && (address & ~0xfffU) == gated->block && !(*cell(bench, gated->gate) & gated->bits))
+            fail_msg("%s: 0x%08" PRIx32 " has no clock", sheet->row, address);
+}
+
+static enum outcome read_words(struct adapter *adapter, struct memory_port port, uint32_t address,
+                               uint32_t *words, size_t count, struct error *error)
+{
+    struct bench *bench = (struct bench *)adapter;
+    (void)port, (void)error;
+    if (bench->detecting && !find_cell(bench, address)) {
+        bench->strays++;
+        return OUTCOME_FAULT;
+    }
+    for (size_t i = 0; i < count; i++, address += 4) {
+        check_access(bench, address);
+        words[i] = find_cell(bench, address) ? *cell(bench, address) : 0;
+    }
+    return OUTCOME_OK;
+}
+
+static void store(uint32_t *word, uint32_t address, uint32_t value)
+{
+    const uint32_t shift = 8 * (address % 4);
+    *word = shift ? (*word & ~(0xffU << shift)) | value << shift : value;
+}
+
+static enum outcome write_word(struct adapter *adapter, struct memory_port port, uint32_t address,
+                               uint32_t value, unsigned width, struct error *error)
+{
+    struct bench *bench = (struct bench *)adapter;
+    (void)error;
+    assert_false(bench->detecting);
+    assert_int_equal(width, address % 4 ? 1 : 4);
+    if (!is_arms(address)) {
+        assert_int_equal(port.ap, bench->sheet->ap);
+        assert_true(bench->log_count + 1 < COUNT_OF(bench->log));
+        bench->log[bench->log_count++] = (struct word_at){address, value};
+    }
+    for (const struct command *command = bench->sheet->commands; command->address; command++) {
+        if (command->address != address)
+            continue;
+        uint32_t *status = cell(bench, command->status);
+        assert_int_equal(value, command->value);
+        *status = command->clears ? *status & ~command->bits : *status | command->bits;
+        return OUTCOME_OK;
+    }
+    if ((address & 0xfff) != COMPONENT_LAR) {
+        check_access(bench, address & ~3U);
+        store(cell(bench, address & ~3U), address, value);
+    }
+    return OUTCOME_OK;
+}
+
+static const struct sheet *sheet_of(const char *row)
+{
+    for (const struct sheet *sheet = sheets; sheet->row; sheet++) {
+        if (strcmp(sheet->row, row) == 0)
+            return sheet;
+    }
+    fail_msg("the chip %s has no sheet in chip_sheets.c, and so no test", row);
+    return sheets;
+}
+
+static void power_on(struct bench *bench, const struct sheet *sheet)
+{
+    static const struct adapter_ops ops = {.read = read_words, .write = write_word};
+    *bench = (struct bench){.adapter = {.ops = &ops, .swo = {.highest_baud = 8000000}}, .sheet = sheet};
+    for (const struct word_at *item = sheet->registers; item->address; item++)
+        *cell(bench, item->address) = item->value;
+    struct target *target = &bench->target;
+    target_init(target, &bench->adapter, &(struct target_wishes){0});
+    target->chip = target->detected = chip_named(sheet->row);
+    assert_non_null(target->chip);
+    target->journal.system_port.ap = target->chip->system_ap;
+    target->core = (struct core){.part = sheet->core, .architecture = ARMV7M, .designer = sheet->designer};
+}
+
+static const char *detect(struct bench *bench)
+{
+    bench->detecting = true;
+    return chip_detect(&bench->target.bus, &bench->target.core)->name;
+}
+
+static void set_up(struct bench *bench)
+{
+    struct target *target = &bench->target;
+    if (!target_start_counter(target) || !target_prepare_swo(target) ||
+        !target_set_rate(target, (struct swo_rate){.divisor = 12}) || !target_start_trace(target))
+        fail_msg("%s: %s", bench->sheet->row, target->bus.error.message);
+}
+
+/* Empties the log. */
+static void expect_writes(struct bench *bench, const struct word_at *wanted)
+{
+    bench->log[bench->log_count] = (struct word_at){0};
+    for (size_t i = 0; i <= bench->log_count; i++)
+        if (bench->log[i].address != wanted[i].address || bench->log[i].value != wanted[i].value)
+            fail_msg("%s: write %zu is 0x%" PRIx32 " to 0x%08" PRIx32 ", not 0x%" PRIx32 " to 0x%08" PRIx32,
+                     bench->sheet->row, i, bench->log[i].value, bench->log[i].address, wanted[i].value,
+                     wanted[i].address);
+    bench->log_count = 0;
+}
+
+static void expect_restored(struct bench *bench)
+{
+    for (const struct word_at *item = bench->sheet->registers; item->address; item++) {
+        uint32_t wanted = item->value;
+        for (const struct word_at *left = bench->sheet->left_on; left->address; left++)
+            wanted = left->address == item->address ? left->value : wanted;
+        if (*cell(bench, item->address) != wanted)
+            fail_msg("%s: 0x%08" PRIx32 " ends as 0x%" PRIx32, bench->sheet->row, item->address,
+                     *cell(bench, item->address));
+    }
+}
+
+static void expect_obstacle(struct bench *bench, const char *word)
+{
+    const char *obstacle = target_swo_obstacle(&bench->target);
+    if (!obstacle || !strstr(obstacle, word))
+        fail_msg("%s: the obstacle should name %s, and is: %s", bench->sheet->row, word,
+                 obstacle ? obstacle : "none");
+}
+
+static void every_row_has_a_sheet(void **state)
+{
+    (void)state;
+    for (size_t i = 0; chip_at(i); i++)
+        assert_ptr_equal(chip_named(sheet_of(chip_at(i)->name)->row), chip_at(i));
+}
+
+static void each_chip_is_known_by_its_ids_and_its_part_number(void **state)
+{
+    (void)state;
+    struct bench bench;
+    for (const struct sheet *sheet = sheets; sheet->row; sheet++) {
+        assert_non_null(chip_named(sheet->part));
+        assert_string_equal(chip_named(sheet->part)->name, sheet->row);
+        for (const uint32_t *id = sheet->ids; *id; id++) {
+            power_on(&bench, sheet);
+            *cell(&bench, sheet->id_address) = *id;
+            assert_string_equal(detect(&bench), sheet->row);
+            bench.target.core.designer = 0x751; /* a clone's */
+            assert_string_equal(detect(&bench), "generic");
+        }
+        power_on(&bench, sheet);
+        if (sheet->id_address || !sheet->ids[0])
+            assert_string_equal(detect(&bench), "generic");
+    }
+}
+
+static void a_relative_with_other_registers_is_not_taken_for_a_row(void **state)
+{
+    (void)state;
+    static const char *const parts[] = {"EFM32GG11B820",
+                                        "EFM32GG12B810",
+                                        "EFM32TG11B520",
+                                        "EFR32MG21",
+                                        "MKL25Z128",
+                                        "MKE18F512",
+                                        "MIMXRT1011",
+                                        "MIMXRT685",
+                                        "LPC54608",
+                                        "ATSAMD21G18",
+                                        "nRF9160",
+                                        "EFM32G8",
+                                        ""};
+    static const struct {
+        const char *like;
+        uint16_t core;
+        uint32_t id;
+    } others[] = {
+        {"Kinetis-K", 0xc24, 0x144ff000},  /* an S32K144 */
+        {"Kinetis-K", 0xc24, 0x18200000},  /* a KE18 */
+        {"EFM32GG", 0xc24, 0x14640334},    /* a GG11 */
+        {"EFM32GG", 0xd21, 0x144803de},    /* series 2, where that word is something else */
+        {"SAMD5x/E5x", 0xc60, 0x10010300}, /* a D21 */
+        {"nRF5340", 0xd21, 0x9160},        {"MIMXRT106x", 0xc27, 0x6d0000}, /* an RT1011 */
+    };
+    struct bench bench;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        assert_null(chip_named(parts[i]));
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        power_on(&bench, sheet_of(others[i].like));
+        bench.target.core.part = others[i].core;
+        *cell(&bench, bench.sheet->id_address) = others[i].id;
+        assert_string_equal(detect(&bench), "generic");
+    }
+    /* Of an RT1170, nothing but its boot ROM is read. */
+    power_on(&bench, sheet_of("MIMXRT117x"));
+    assert_string_equal(detect(&bench), "generic");
+    assert_int_equal(bench.strays, 0);
+}
+
+static void each_chip_gets_its_vendors_writes_and_their_undoing(void **state)
+{
+    (void)state;
+    struct bench bench;
+    for (const struct sheet *sheet = sheets; sheet->row; sheet++) {
+        power_on(&bench, sheet);
+        if (sheet->lacks_swo) {
+            expect_obstacle(&bench, "no SWO");
+            assert_true(target_start_counter(&bench.target));
+        } else {
+            assert_null(target_swo_obstacle(&bench.target));
+            assert_int_equal(target_trace_clock(&bench.target, 96000000, 0), sheet->trace_clock);
+            set_up(&bench);
+            assert_null(target_swo_obstacle(&bench.target));
+        }
+        expect_writes(&bench, sheet->writes);
+        for (const struct word_at *item = sheet->writes; item->address; item++)
+            assert_null(journal_find_broken(&bench.target.journal, &bench.target.bus, item->address & ~3U));
+        assert_true(target_restore(&bench.target));
+        expect_writes(&bench, sheet->undoing);
+        expect_restored(&bench);
+    }
+}
+
+/* As in a search for the trace clock, and after a reset. */
+static void a_repeated_set_up_is_undone_as_well(void **state)
+{
+    (void)state;
+    struct bench bench;
+    for (const struct sheet *sheet = sheets; sheet->row; sheet++) {
+        for (int reset = 0; reset < 2 && !sheet->lacks_swo; reset++) {
+            power_on(&bench, sheet);
+            set_up(&bench);
+            for (const struct word_at *item = sheet->registers; item->address; item++)
+                *cell(&bench, item->address) = reset ? item->value : *cell(&bench, item->address);
+            set_up(&bench);
+            bench.log_count = 0;
+            assert_true(target_restore(&bench.target));
+            expect_writes(&bench, sheet->undoing);
+            expect_restored(&bench);
+        }
+    }
+}
+
+static void a_gate_that_was_off_is_off_again_after_two_set_ups(void **state)
+{
+    (void)state;
+    struct bench bench;
+    power_on(&bench, sheet_of("MIMXRT106x"));
+    *cell(&bench, 0x400fc068) = 0xff3fffff;
+    set_up(&bench);
+    set_up(&bench);
+    assert_int_equal(*cell(&bench, 0x400fc068), 0xffffffff);
+    assert_true(target_restore(&bench.target));
+    assert_int_equal(*cell(&bench, 0x400fc068), 0xff3fffff);
+}
+
+/* The steps must look for themselves: in a script, or behind a gate that was off, nothing has looked before.
+ */
+static void a_pin_in_use_is_named_and_never_taken(void **state)
+{
+    (void)state;
+    struct bench bench;
+    for (const struct sheet *sheet = sheets; sheet->row; sheet++) {
+        for (const struct word_at *use = sheet->pin_in_use; use->address; use++) {
+            power_on(&bench, sheet);
+            if (sheet->gated[0].gate)
+                *cell(&bench, sheet->gated[0].gate) |= sheet->gated[0].bits;
+            *cell(&bench, use->address) = use->value;
+            expect_obstacle(&bench, sheet->pin);
+            if (!sheet->pin_register)
+                continue;
+            set_up(&bench);
+            for (size_t i = 0; i < bench.log_count; i++) {
+                assert_int_not_equal(bench.log[i].address & ~3U, sheet->pin_register);
+                assert_int_not_equal(bench.log[i].address & ~3U, use->address);
+            }
+        }
+    }
+}
+
+static void a_clock_that_the_firmware_started_is_neither_changed_nor_stopped(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *row;
+        struct word_at running[4];
+    } cases[] = {
+        {"SAME70/S70/V7x", {{0x400e0608, 0x801}, {0x400e064c, 0x12}, {0x400e06e4, 1}}},
+        {"SAMD5x/E5x", {{0x40001d3c, 0x41}}},
+        {"nRF5340", {{0xe0080500, 1}, {0xe0080000, 1}}},
+    };
+    struct bench bench;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        power_on(&bench, sheet_of(cases[i].row));
+        for (const struct word_at *item = cases[i].running; item->address; item++)
+            *cell(&bench, item->address) = item->value;
+        assert_null(target_swo_obstacle(&bench.target));
+        set_up(&bench);
+        for (const struct word_at *item = cases[i].running; item->address; item++)
+            assert_int_equal(*cell(&bench, item->address), item->value);
+        assert_true(target_restore(&bench.target));
+        for (const struct word_at *item = cases[i].running; item->address; item++)
+            assert_int_equal(*cell(&bench, item->address), item->value);
+    }
+}
+
+static void a_lock_or_a_hazard_is_named(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *row, *word;
+        struct word_at state[3];
+    } cases[] = {
+        {"SAME70/S70/V7x", "write-protected", {{0x400e06e4, 1}}},
+        {"EFM32GG", "locked", {{0x400c8084, 1}}},
+        {"EFM32GG", "locked", {{0x400c8044, 0x2000}, {0x40006128, 1}}},
+        {"EFR32xG12", "locked", {{0x400e4180, 1}}},
+        {"EFR32xG12", "locked", {{0x400e40b0, 8}, {0x4000a454, 1}}},
+        {"Renesas-RA", "TRCKCR", {{0x4001e03c, 0x01000000}}},
+    };
+    struct bench bench;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        power_on(&bench, sheet_of(cases[i].row));
+        for (const struct word_at *item = cases[i].state; item->address; item++)
+            *cell(&bench, item->address) = item->value;
+        expect_obstacle(&bench, cases[i].word);
+    }
+}
+
+static void an_lpc55_gets_its_trace_clock_first_if_the_itm_is_on(void **state)
+{
+    (void)state;
+    struct bench bench;
+    power_on(&bench, sheet_of("LPC55"));
+    assert_true(target_start_counter(&bench.target));
+    assert_int_equal(bench.log_count, 0);
+    *cell(&bench, ITM_TCR) = TCR_ITMENA;
+    assert_true(target_start_counter(&bench.target));
+    expect_writes(&bench, (const struct word_at[]){{0x40000268, 0}, {0x40000308, 0}, {0}});
+}
+
+/* For chips_test.sh: each chip's trace clock, and its registers before and after a script, as plain memory.
+ */
+static void print_sheets(void)
+{
+    struct bench before, after;
+    for (const struct sheet *sheet = sheets; sheet->row; sheet++) {
+        if (sheet->lacks_swo)
+            continue;
+        power_on(&before, sheet);
+        power_on(&after, sheet);
+        for (const struct word_at *item = sheet->writes; item->address; item++)
+            store(cell(&after, item->address & ~3U), item->address, item->value);
+        printf("%s %" PRIu32, sheet->part, sheet->trace_clock);
+        for (const struct word_at *item = after.cells; item->address; item++) {
+            printf(" 0x%08" PRIx32 ":0x%08" PRIx32 ":0x%08" PRIx32,
+                   item->address + (item->address > ITM_BASE ? sheet->alias : 0),
+                   *cell(&before, item->address), item->value);
+        }
+        putchar('\n');
+    }
+}
+
+int main(int count, char **arguments)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_row_has_a_sheet),
+        cmocka_unit_test(each_chip_is_known_by_its_ids_and_its_part_number),
+        cmocka_unit_test(a_relative_with_other_registers_is_not_taken_for_a_row),
+        cmocka_unit_test(each_chip_gets_its_vendors_writes_and_their_undoing),
+        cmocka_unit_test(a_repeated_set_up_is_undone_as_well),
+        cmocka_unit_test(a_gate_that_was_off_is_off_again_after_two_set_ups),
+        cmocka_unit_test(a_pin_in_use_is_named_and_never_taken),
+        cmocka_unit_test(a_clock_that_the_firmware_started_is_neither_changed_nor_stopped),
+        cmocka_unit_test(a_lock_or_a_hazard_is_named),
+        cmocka_unit_test(an_lpc55_gets_its_trace_clock_first_if_the_itm_is_on),
+    };
+    if (count == 2 && strcmp(arguments[1], "--sheets") == 0) {
+        print_sheets();
+        return 0;
+    }
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
