@@ -30,8 +30,8 @@ struct chip {
     const char *parts;
 
     struct chip_condition tpiu_is_safe, is_unlocked, pin_is_free;
-    /* Tables of steps. The first starts a clock that a reset stops while the ITM stays on, stalling prints.
-     */
+    /* Tables of steps. The first starts the trace clock if it is stopped, on a chip where a reset stops it
+     * and leaves the ITM on: firmware that prints would wait for ever. */
     const struct change *clock_for_itm, *changes;
     struct change sleep_debug; /* keeps the clock and bus running in sleep; no name if there is none */
 

@@ -17,10 +17,14 @@ static bool samd5_pin_is_free(struct bus *bus, uint32_t pincfg)
 }
 
 /* A channel's generator may change only while the channel is off. */
-static const struct change samd5[] = {
+static const struct change samd5_clock[] = {
     {"GCLK_PCHCTRL47", CHANGE_IF, SAMD5_PCHCTRL47, 0x40, 0, 0},
     {"GCLK_PCHCTRL47", CHANGE_FIELD, SAMD5_PCHCTRL47, 0xf, 0, CHANGE_THEN},
     {"GCLK_PCHCTRL47", CHANGE_BITS, SAMD5_PCHCTRL47, 0x40, 0x40, CHANGE_THEN},
+    {0},
+};
+
+static const struct change samd5[] = {
     {"PINCFG of PB30", CHANGE_IF, SAMD5_PINCFG, SAMD5_PIN_USES, 0, 0},
     {"DIR of port B", CHANGE_IF, SAMD5_DIR, 1 << 30, 0, CHANGE_THEN},
     {"PMUX of PB30", CHANGE_FIELD, SAMD5_PMUX, 0x0f000000, 0x07000000, CHANGE_THEN | CHANGE_BYTE},
@@ -43,7 +47,7 @@ static bool same70_clock_can_start(struct bus *bus, uint32_t wpmr)
 }
 
 /* The TPIU runs from PCK3. If the firmware has started that, it is left as it is. */
-static const struct change same70[] = {
+static const struct change same70_clock[] = {
     {"PMC_SCSR", CHANGE_IF, SAME70_SCSR, SAME70_PCK3, 0, 0},
     {"PMC_PCK3", CHANGE_FIELD, 0x400e064c, 0xff7, 4, CHANGE_THEN},
     {"PMC_SCDR", CHANGE_PARTING, 0x400e0604, SAME70_PCK3, SAME70_PCK3, CHANGE_THEN},
@@ -61,6 +65,7 @@ const struct chip chips_microchip[] = {
      .id_address = 0x41002018,
      .id_mask = 0xffbf0000,
      .ids = {0x60060000, 0x61810000, 0x61830000, 0x61840000},
+     .clock_for_itm = samd5_clock,
      .changes = samd5,
      .trace_clocks = {CORE_OVER(1), AT_MHZ(48), CORE_TIMES(2)},
      .priority_bits = 3,
@@ -75,7 +80,7 @@ const struct chip chips_microchip[] = {
      .id_address = 0x400e0940,
      .id_mask = 0x0ff00000,
      .ids = {0x01000000, 0x01100000, 0x01200000, 0x01300000},
-     .changes = same70,
+     .clock_for_itm = same70_clock,
      .trace_clocks = {CORE_OVER(2), CORE_OVER(1), CORE_OVER(4), CORE_OVER(3)},
      .priority_bits = 3,
      .is_unlocked = {same70_clock_can_start, 0x400e06e4,

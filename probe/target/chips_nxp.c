@@ -19,13 +19,16 @@ static bool lpc55_pin_is_free(struct bus *bus, uint32_t iocon)
 }
 
 static const struct change lpc55_clock[] = {
-    {"TRACECLKSEL", CHANGE_FIELD, 0x40000268, 7, 0, 0},
-    {"TRACECLKDIV", CHANGE_FIELD, 0x40000308, 0x400000ff, 0, 0},
+    {"TRACECLKSEL", CHANGE_IF, 0x40000268, 4, 4, 0}, /* no source */
+    {"TRACECLKSEL", CHANGE_FIELD, 0x40000268, 7, 0, CHANGE_THEN},
+    {"TRACECLKDIV", CHANGE_BITS, 0x40000308, 1 << 30, 0, 0},
     {0},
 };
 
 /* IOCON's clock stays on: the firmware may turn it on too, which leaves no trace. */
 static const struct change lpc55[] = {
+    {"TRACECLKSEL", CHANGE_FIELD, 0x40000268, 7, 0, 0},
+    {"TRACECLKDIV", CHANGE_FIELD, 0x40000308, 0xff, 0, 0},
     {"AHBCLKCTRLSET0", CHANGE_COMMAND, 0x40000220, LPC55_IOCON_CLOCK, LPC55_IOCON_CLOCK, 0},
     {"AHBCLKCTRL0", CHANGE_IF, LPC55_AHBCLKCTRL0, LPC55_GPIO0_CLOCK, 0, 0},
     {"IOCON of PIO0_10", CHANGE_IF, LPC55_PIO0_10, LPC55_PIN_USES, 0, CHANGE_THEN},
@@ -138,7 +141,7 @@ const struct chip chips_nxp[] = {
      .ids = {0x426b0},
      .clock_for_itm = lpc55_clock,
      .changes = lpc55,
-     .trace_clocks = {CORE_OVER(1), CORE_TIMES(2), CORE_TIMES(4), CORE_TIMES(3)},
+     .trace_clocks = {CORE_OVER(1), CORE_TIMES(2)},
      .priority_bits = 3,
      .pin_is_free = {lpc55_pin_is_free, LPC55_PIO0_10,
                      "The firmware uses PIO0_10, the SWO pin, for something else. Leave it unconfigured, or "
@@ -164,7 +167,7 @@ const struct chip chips_nxp[] = {
      .pin_is_free = {rt102x_pad_is_routed, RT_AD_B0_11,
                      "SWO needs the pad GPIO_AD_B0_11, which may be in use as a GPIO. Have the firmware set "
                      "it to ALT6."}},
-    {RT10("MIMXRT105x"), .parts = "MIMXRT105 IMXRT105 RT105", .needs_name = true, .changes = rt10,
+    {RT10("MIMXRT105x"), .parts = "MIMXRT105 IMXRT105 RT105", RT10_ID(0x2101eb10, 0x6a), .changes = rt10,
      .pad_is_firmwares = true,
      .pin_is_free =
          {rt105x_pad_is_routed, RT_B0_13,

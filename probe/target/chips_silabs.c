@@ -59,11 +59,21 @@ static bool series1_is_unlocked(struct bus *bus, uint32_t gate)
            register_is(bus, S1_ROUTEPEN, S1_SWVPEN, S1_SWVPEN);
 }
 
+static const struct change series0_clock[] = {
+    {"CMU_OSCENCMD", CHANGE_COMMAND, S0_CMU + 0x20, AUXHFRCO_ENABLE, AUXHFRCO_ENABLE, 0},
+    {"CMU_STATUS", CHANGE_AWAIT, S0_CMU + 0x2c, AUXHFRCO_READY, AUXHFRCO_READY, 0},
+    {0},
+};
+
+static const struct change series1_clock[] = {
+    {"CMU_OSCENCMD", CHANGE_COMMAND, S1_CMU + 0x60, AUXHFRCO_ENABLE, AUXHFRCO_ENABLE, 0},
+    {"CMU_STATUS", CHANGE_AWAIT, S1_CMU + 0x90, AUXHFRCO_READY, AUXHFRCO_READY, 0},
+    {0},
+};
+
 /* clang-format off */
 #define SERIES0_STEPS(gate) (const struct change[]){                                                         \
     {"CMU_HFPERCLKEN0", CHANGE_FOR_GOOD, S0_GATES, gate, gate, 0},                                           \
-    {"CMU_OSCENCMD", CHANGE_COMMAND, S0_CMU + 0x20, AUXHFRCO_ENABLE, AUXHFRCO_ENABLE, 0},                    \
-    {"CMU_STATUS", CHANGE_AWAIT, S0_CMU + 0x2c, AUXHFRCO_READY, AUXHFRCO_READY, 0},                          \
     {"GPIO_ROUTE", CHANGE_IF, S0_ROUTE, S0_SWOPEN | S0_LOCATION, 0, 0},                                      \
     {"GPIO_PF_MODEL", CHANGE_IF, S0_PF_MODEL, PF2_MODE, 0, CHANGE_THEN},                                     \
     {"GPIO_ROUTE", CHANGE_BITS, S0_ROUTE, S0_SWOPEN, S0_SWOPEN, CHANGE_THEN},                                \
@@ -72,8 +82,6 @@ static bool series1_is_unlocked(struct bus *bus, uint32_t gate)
 
 #define SERIES1_STEPS(gate) (const struct change[]){                                                         \
     {"CMU_HFBUSCLKEN0", CHANGE_FOR_GOOD, S1_GATES, gate, gate, 0},                                           \
-    {"CMU_OSCENCMD", CHANGE_COMMAND, S1_CMU + 0x60, AUXHFRCO_ENABLE, AUXHFRCO_ENABLE, 0},                    \
-    {"CMU_STATUS", CHANGE_AWAIT, S1_CMU + 0x90, AUXHFRCO_READY, AUXHFRCO_READY, 0},                          \
     {"GPIO_ROUTELOC0", CHANGE_IF, S1_ROUTELOC0, S1_LOCATION, 0, 0},                                          \
     {"GPIO_PF_MODEL", CHANGE_IF, S1_PF_MODEL, PF2_MODE, 0, CHANGE_THEN},                                     \
     {"GPIO_ROUTEPEN", CHANGE_BITS, S1_ROUTEPEN, S1_SWVPEN, S1_SWVPEN, CHANGE_THEN},                          \
@@ -95,13 +103,15 @@ static const char is_locked[] = "The firmware has locked the CMU or GPIO, so SWO
 /* The AUXHFRCO's band after reset; HFCLK, which firmware may choose in its place; and the other bands. */
 #define SERIES0(family, gpio_bit)                                                                            \
     GECKO(family),                                                                                           \
-        .changes = SERIES0_STEPS(1U << (gpio_bit)), .fastest_core = 48 * MHZ,                                \
+        .clock_for_itm = series0_clock, .changes = SERIES0_STEPS(1U << (gpio_bit)),                          \
+        .fastest_core = 48 * MHZ,                                                                            \
         .trace_clocks = {AT_MHZ(14), CORE_OVER(1), AT_MHZ(21), AT_MHZ(28), AT_MHZ(11), AT_MHZ(7)},           \
         .is_unlocked = {series0_is_unlocked, 1U << (gpio_bit), is_locked},                                   \
         .pin_is_free = {series0_pin_is_free, 1U << (gpio_bit), pin_is_taken}
 #define SERIES1(family, gpio_bit)                                                                            \
     GECKO(family),                                                                                           \
-        .changes = SERIES1_STEPS(1U << (gpio_bit)), .fastest_core = 40 * MHZ,                                \
+        .clock_for_itm = series1_clock, .changes = SERIES1_STEPS(1U << (gpio_bit)),                          \
+        .fastest_core = 40 * MHZ,                                                                            \
         .trace_clocks = {AT_MHZ(19), CORE_OVER(1), AT_MHZ(38), AT_MHZ(32), AT_MHZ(26), AT_MHZ(16)},          \
         .is_unlocked = {series1_is_unlocked, 1U << (gpio_bit), is_locked},                                   \
         .pin_is_free = {series1_pin_is_free, 1U << (gpio_bit), pin_is_taken}

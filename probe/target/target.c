@@ -81,6 +81,18 @@ static bool keeps_clock_in_sleep(const struct target *target)
     return target->chip->sleep_debug.name && !target->wishes.no_sleep_debug && !target->wishes.no_setup;
 }
 
+static const char *unmet(struct target *target, const struct chip_condition *condition)
+{
+    return condition->holds && !condition->holds(&target->bus, condition->address) ? condition->otherwise
+                                                                                   : NULL;
+}
+
+static bool itm_needs_clock(struct target *target)
+{
+    return target->chip->clock_for_itm && bus_read(&target->bus, ITM_TCR) & TCR_ITMENA &&
+           !unmet(target, &target->chip->is_unlocked);
+}
+
 bool target_start_counter(struct target *target)
 {
     struct change_list list = {0};
@@ -93,7 +105,7 @@ bool target_start_counter(struct target *target)
     /* After a reset the firmware may be stuck in a print. It must not wait for the rest, which may never
      * come. */
     list.count = 0;
-    if (target->chip->clock_for_itm && bus_read(&target->bus, ITM_TCR) & TCR_ITMENA)
+    if (itm_needs_clock(target))
         change_add_table(&list, target->chip->clock_for_itm);
     return apply(target, &list);
 }
@@ -103,12 +115,6 @@ struct clock_measurement target_measure_clock(struct target *target)
     const struct clock_hints hints = {keeps_clock_in_sleep(target), target->chip->core_clock,
                                       target->facts->clock_variable};
     return clock_measure(&target->bus, hints, &host_time_source);
-}
-
-static const char *unmet(struct target *target, const struct chip_condition *condition)
-{
-    return condition->holds && !condition->holds(&target->bus, condition->address) ? condition->otherwise
-                                                                                   : NULL;
 }
 
 const char *target_swo_obstacle(struct target *target)
@@ -401,6 +407,16 @@ void target_untrace(struct target *target, unsigned number)
     target->variables[number].size = 0;
 }
 
+/* The firmware's own ITM stays on, and it may have started the clock after we did, which left no trace. */
+static void keep_prints_flowing(struct target *target)
+{
+    struct journal for_good = {0};
+    struct change_list list = {0};
+    if (itm_needs_clock(target) && bus_read(&target->bus, ITM_TER))
+        change_add_table(&list, target->chip->clock_for_itm);
+    journal_apply(&for_good, &target->bus, list.items, list.count);
+}
+
 bool target_restore(struct target *target)
 {
     struct bus *bus = &target->bus;
@@ -414,5 +430,6 @@ bool target_restore(struct target *target)
     if (target->tpiu && journal_holds(&target->journal, bus, DWT_CTRL, DWT_PCSAMPLENA))
         target_set_sampling(target, 0);
     journal_undo(&target->journal, bus);
+    keep_prints_flowing(target);
     return bus_fine(bus);
 }

@@ -115,7 +115,8 @@ bool plan_apply(struct setup_plan *plan, struct target *target)
 const char *plan_reset_hazard(const struct setup_plan *plan)
 {
     return plan->chip->clock_for_itm && (wishes_of(plan)->ports || hooks_ports(&plan->facts.hooks))
-               ? "A reset stops this chip's trace clock but leaves the ITM on, and the firmware then hangs "
+               ? "A reset stops this chip's trace clock but leaves the ITM on, and the firmware may then "
+                 "hang "
                  "in its first print. Set up again after each reset, or run `itmtop setup --off` before it."
                : NULL;
 }

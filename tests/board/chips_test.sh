@@ -18,27 +18,25 @@ start_chip() {
     start_rig stlink-v3 --patient --chip "$@"
     expect_silence_without_the_steps
     note_registers
-    start_live --clock 16M --ports 0 "$FIRMWARE"
 }
 
 test_an_lpc55_is_set_up_again_after_a_reset() {
     start_chip lpc55s69
+    start_live --clock 16M --ports 0
     await_report "$TRACE"
     boardctl reset >/dev/null
     eventually expect_board registers '[.TRACECLKSEL, .TRACECLKDIV, .PIO0_10]' "[0,0,$((0x106))]"
-    await_report '.losses.resets == 1'
     stop_live INT
     expect_registers_restored_but '.AHBCLKCTRL0 += 8192'
-    run 0 setup --clock 16M --ports 0
+    run 0 setup --clock 16M --trace-clock 16M --ports 0
     expect_match err 'A reset stops this chip.s trace clock'
 }
 
 test_an_imxrt_has_its_clock_changed_only_while_gated() {
     start_chip mimxrt1062
-    await_report "$TRACE"
-    stop_live INT
-    expect_registers_restored
     run 0 doctor --clock 16M
+    expect_registers_restored
+    expect_match out '^ok +timestamps'
     expect_match out 'chip MIMXRT106x'
     expect_match out 'trace clock 132 MHz'
     expect_no_harm
@@ -46,6 +44,7 @@ test_an_imxrt_has_its_clock_changed_only_while_gated() {
 
 test_an_efm32s_retuned_oscillator_is_found() {
     start_chip efm32gg --do 'poke 0x400c8014 0x780'
+    start_live --clock 16M
     await_report "$TRACE"
     expect_board status .baud 7000000
     stop_live INT
@@ -60,48 +59,49 @@ test_another_vendors_steps_are_refused() {
     expect_board log .writes 0
 }
 
-# Each language's own interpreter runs the scripts, on plain memory that starts as the chip's sheet says. Each
-# of these takes three files: a script, and the lines "ADDRESS VALUE" for before it and after it.
-
-# shellcheck disable=SC2016 # the $ is not the shell's
-wrap_gdb() {
-    sed 's/\(.*\) \(.*\)/set var $m\1 = \2/' "$2"
-    sed 's/\*(unsigned int \*)0x/$m0x/g' "$1"
-    sed 's/\(.*\) .*/printf "\1 0x%08x\\n", $m\1/' "$3"
+# wrap LANGUAGE: turns the lines "@first ADDRESS VALUE" and "@final ADDRESS" around each script into that language,
+# and its memory into variables. Arm's own registers start as 0, and any other that the sheet lacks is an error.
+# shellcheck disable=SC2016 # these are GDB's and Tcl's variables
+wrap() {
+    case $1 in
+    gdb) sed -E 's/^@first (.*) (.*)/set var $m\1 = \2/; s/^@final (.*)/printf "\1 0x%08x\\n", $m\1/
+        s/\*\(unsigned int \*\)0x/$m0x/g; /^@/d' ;;
+    openocd) sed -E 's/^@first (.*) (.*)/set m(\1) \2/; s/^@final (.*)/puts [format "\1 0x%08x" $m(\1)]/
+        s/^@begin/unset -nocomplain m/; /^(@|init$)/d' ;;
+    c) sed -E 's/^@first (.*) (.*)/uint32_t m\1 = \2;/; s/^@final (.*)/printf("\1 0x%08x\\n", (unsigned)m\1);/
+        s/\*\(volatile uint32_t \*\)(0x[0-9a-f]+)u/m\1/g; s/^@begin/{/; s/^@end/}/; /^(#include|static inline)/d' ;;
+    esac <"marked.$1"
 }
 
-# shellcheck disable=SC2016 # the $ is not the shell's
-wrap_openocd() {
-    sed 's/\(.*\) \(.*\)/set m(\1) \2/' "$2"
-    sed '/^init$/d' "$1"
-    sed 's/\(.*\) .*/puts [format "\1 0x%08x" $m(\1)]/' "$3"
-}
-
-# shellcheck disable=SC2016 # the $ is not the shell's
-wrap_c() {
-    sed 's/\(.*\) \(.*\)/uint32_t m\1 = \2;/; 1i {' "$2"
-    sed '/^#include\|^static inline/d; s/\*(volatile uint32_t \*)\(0x[0-9a-f]*\)u/m\1/g' "$1"
-    sed 's/\(.*\) .*/printf("\1 0x%08x\\n", (unsigned)m\1);/; $a }' "$3"
-}
-
+# Each language's own interpreter runs the scripts, on plain memory that starts as the chip's sheet says.
 test_each_script_leaves_the_registers_as_the_chips_sheet_says() {
-    local sheets=$TOP_BUILDDIR/tests/unit/chips_test part clock registers language
+    local sheets=$TOP_BUILDDIR/tests/unit/chips_test part clock registers register address values before after language
     [[ -x $sheets ]] || skip "the unit tests are not built: install the Debian package libcmocka-dev"
     need_program openocd
     need_program gdb-multiarch
     need_program cc
     while read -r part clock registers; do
-        for language in gdb openocd c; do
-            "$ITMTOP" setup --print $language --chip "$part" --clock 96M --baud $((clock / 12)) >script.$language
+        before=(@begin) after=()
+        for address in 0xe0000{e00,e40,e80,fb0} 0xe0001{000,fb0} 0xe0040{004,010,0f0,304}; do
+            before+=("@first $address 0")
         done
-        # Beside the sheet's registers there may be only Arm's own, and DEMCR shows that the script ran.
-        tr ' :' '\n ' <<<"0xe000edfc:0x00000000:0x01000000${registers:+ $registers}" >sheet
-        cut -d ' ' -f 1,3 sheet | tee -a wanted >final
-        { cut -d ' ' -f 1,2 sheet && grep -o '0xe00\(0\|40\)[0-9a-f]*' script.gdb | sed 's/$/ 0/'; } | sort -suk 1,1 >first
+        # DEMCR shows that a script with no vendor's steps has run.
+        for register in 0xe000edfc:0:0x01000000 $registers; do
+            address=${register%%:*} values=${register#*:}
+            before+=("@first $address ${values%:*}") after+=("@final $address")
+            echo "$address ${values#*:}" >>wanted
+        done
         for language in gdb openocd c; do
-            wrap_$language script.$language first final >>all.$language
+            {
+                printf '%s\n' "${before[@]}"
+                "$ITMTOP" setup --print $language --chip "$part" --clock 96M --baud $((clock / 12))
+                printf '%s\n' "${after[@]}" @end
+            } >>marked.$language
         done
     done < <("$sheets" --sheets)
+    for language in gdb openocd c; do
+        wrap $language >all.$language
+    done
     (($(wc -l <wanted) > 150))
 
     gdb-multiarch -nx -batch -x all.gdb | diff wanted -

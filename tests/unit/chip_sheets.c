@@ -44,7 +44,7 @@
     .registers = {{0x400c8044, 0}, {0x400c802c, 0x403}, {0x400c8084, 0}, {0x40006120, 3}, {0x400060b8, 0x44000},   \
                   {0x40006128, 0}},                                                                          \
     .gated = {{0x40006000, 0x400c8044, gpio}}, .commands = {{0x400c8020, 0x10, 0x400c802c, 0x30, false}},    \
-    .writes = {{0x400c8044, gpio}, {0x400c8020, 0x10}, {0x40006120, 7}, {0x400060b8, 0x44400}},              \
+    .writes = {{0x400c8020, 0x10}, {0x400c8044, gpio}, {0x40006120, 7}, {0x400060b8, 0x44400}},              \
     .undoing = {{0x400060b8, 0x44000}, {0x40006120, 3}}, .left_on = {{0x400c8044, gpio}, {0x400c802c, 0x433}}, \
     .pin_in_use = {{0x400060b8, 0x100}, {0x400060b8, 0x400}, {0x40006120, 0x103}}, .pin_register = 0x40006120
 
@@ -114,8 +114,8 @@ const struct sheet sheets[] = {
     {RT10("MIMXRT102x", "MIMXRT1021DAG5A"), .id_address = 0x400d8260, .ids = {0x6b0000},
      .registers = {CCM, {0x0020a000, 0xe9dd9a03}, {0x401f80e8, 6}}, .writes = {CCM_WRITES}, .undoing = {CCM_UNDOING},
      .pin = "GPIO_AD_B0_11", .pin_in_use = {{0x401f80e8, 5}, {0x400fc078, 0}}},
-    {RT10("MIMXRT105x", "imxrt1052"),
-     .registers = {CCM, {0x0020a000, 0x12345678}, {0x401f8170, 2}}, .writes = {CCM_WRITES}, .undoing = {CCM_UNDOING},
+    {RT10("MIMXRT105x", "imxrt1052"), .id_address = 0x400d8260, .ids = {0x6a0001},
+     .registers = {CCM, {0x0020a000, 0x2101eb10}, {0x401f8170, 2}}, .writes = {CCM_WRITES}, .undoing = {CCM_UNDOING},
      .pin = "GPIO_B0_13", .pin_in_use = {{0x401f8170, 5}}},
     {RT10("MIMXRT106x", "MIMXRT1062DVL6A"), .id_address = 0x400d8260, .ids = {0x6c0000, 0x6c0001},
      .registers = {CCM, {0x0020a000, 0x80dbf000}, {0x401f80e4, 0}, {0x401f8170, 5}},
@@ -156,7 +156,7 @@ const struct sheet sheets[] = {
      .registers = {{0x400e40b0, 0}, {0x400e4090, 0x10003}, {0x400e4180, 0}, {0x4000a440, 0xf}, {0x4000a444, 0},
                    {0x4000a0f4, 0}, {0x4000a454, 0}},
      .gated = {{0x4000a000, 0x400e40b0, 8}}, .commands = {{0x400e4060, 0x10, 0x400e4090, 0x30, false}},
-     .writes = {{0x400e40b0, 8}, {0x400e4060, 0x10}, {0x4000a440, 0x1f}, {0x4000a0f4, 0x400}},
+     .writes = {{0x400e4060, 0x10}, {0x400e40b0, 8}, {0x4000a440, 0x1f}, {0x4000a0f4, 0x400}},
      .undoing = {{0x4000a0f4, 0}, {0x4000a440, 0xf}}, .left_on = {{0x400e40b0, 8}, {0x400e4090, 0x10033}},
      .pin_in_use = {{0x4000a0f4, 0x200}, {0x4000a444, 1}}, .pin_register = 0x4000a440},
 

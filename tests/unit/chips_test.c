@@ -383,6 +383,34 @@ static void an_lpc55_gets_its_trace_clock_first_if_the_itm_is_on(void **state)
     expect_writes(&bench, (const struct word_at[]){{0x40000268, 0}, {0x40000308, 0}, {0}});
 }
 
+static void an_itm_that_stays_on_keeps_its_clock(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *row;
+        struct word_at before, after;
+    } cases[] = {
+        {"LPC55", {0x40000308, 0x40000003}, {0x40000308, 3}},
+        {"LPC55", {0x40000268, 7}, {0x40000268, 0}},
+        {"LPC55", {0x40000268, 1}, {0x40000268, 1}},
+        {"SAMD5x/E5x", {0x40001d3c, 0}, {0x40001d3c, 0x40}},
+        {"SAME70/S70/V7x", {0x400e0608, 1}, {0x400e0608, 0x801}},
+    };
+    struct bench bench;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        for (uint32_t ports = 0; ports < 2; ports++) {
+            power_on(&bench, sheet_of(cases[i].row));
+            *cell(&bench, cases[i].before.address) = cases[i].before.value;
+            *cell(&bench, ITM_TCR) = TCR_ITMENA;
+            *cell(&bench, ITM_TER) = ports;
+            set_up(&bench);
+            assert_true(target_restore(&bench.target));
+            assert_int_equal(*cell(&bench, cases[i].after.address),
+                             ports ? cases[i].after.value : cases[i].before.value);
+        }
+    }
+}
+
 /* For chips_test.sh: each chip's trace clock, and its registers before and after a script, as plain memory.
  */
 static void print_sheets(void)
@@ -418,6 +446,7 @@ int main(int count, char **arguments)
         cmocka_unit_test(a_clock_that_the_firmware_started_is_neither_changed_nor_stopped),
         cmocka_unit_test(a_lock_or_a_hazard_is_named),
         cmocka_unit_test(an_lpc55_gets_its_trace_clock_first_if_the_itm_is_on),
+        cmocka_unit_test(an_itm_that_stays_on_keeps_its_clock),
     };
     if (count == 2 && strcmp(arguments[1], "--sheets") == 0) {
         print_sheets();

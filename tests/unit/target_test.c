@@ -121,6 +121,9 @@ static void every_chips_set_up_is_undone_but_for_two_bits(void **state)
             struct registers file = {.seed = seed << 32};
             struct target target;
             start(&target, &file, chip_at(index), seed % 2 ? ARMV7M : ARMV8M_MAINLINE);
+            /* On these a clock stays on with the firmware's ITM, which chips_test.c checks. */
+            if (target.chip->clock_for_itm)
+                cell_at(&file, ITM_TCR)->value = cell_at(&file, ITM_TCR)->first &= ~TCR_ITMENA;
             assert_true(set_up(&target));
             assert_int_equal(sample_period_of(cell_at(&file, DWT_CTRL)->value), 512);
             assert_int_equal(cell_at(&file, ITM_TCR)->value & 0x7f0f3f, 0x1000f);
