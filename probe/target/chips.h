@@ -38,15 +38,16 @@ struct chip {
     /* It is detected if all of these match. Each is looked at only if those before it do. */
     uint16_t designer;
     uint16_t cores[CHIP_CORES];   /* CPUID part numbers; none for any */
+    bool needs_name;              /* nothing more tells it apart safely, so it never matches */
     uint32_t id_address, id_mask; /* with no address, the designer is enough */
     uint32_t ids[CHIP_IDS];
     struct chip_second_id {
         uint32_t address, mask, value;
-    } second_id;     /* no address if there is none */
-    bool needs_name; /* nothing tells it apart safely, so it is never detected */
+    } second_id; /* no address if there is none */
 
     bool lacks_swo;
     bool pad_is_firmwares; /* no step routes SWO, and `pin_is_free` says how the firmware does */
+    uint8_t priority_bits;
     uint8_t system_ap;
     uint32_t system_alias; /* added to an address on the system port, it gives the one on the core's */
     uint32_t swo_unit;     /* where one takes the TPIU's place: its address on the system port */
@@ -55,7 +56,6 @@ struct chip {
     uint32_t fastest_core; /* where the trace clock says nothing of the core's */
     struct chip_clock
         trace_clocks[CHIP_TRACE_CLOCKS]; /* to try, the likeliest first; by default the core's */
-    uint8_t priority_bits;
 };
 
 extern const struct chip chip_generic;

@@ -132,8 +132,9 @@ const struct chip chips_nxp[] = {
      .needs_name = true,
      .trace_clocks = {CORE_OVER(1), CORE_OVER(2)},
      .priority_bits = 5},
-    /* Trace runs from the main clock, which the core's may be divided from. */
+    /* Trace runs from the main clock, which the core's may be divided from. The LPC553x has other pins. */
     {.name = "LPC55",
+     .parts = "LPC550 LPC551 LPC552 LPC55S0 LPC55S1 LPC55S2 LPC55S6",
      .designer = DESIGNER_NXP,
      .cores = {PART_CORTEX_M33},
      .id_address = 0x40000ffc,

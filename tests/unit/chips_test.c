@@ -142,8 +142,11 @@ static void set_up(struct bench *bench)
 /* Empties the log. */
 static void expect_writes(struct bench *bench, const struct word_at *wanted)
 {
+    size_t count = 0;
+    while (wanted[count].address)
+        count++;
     bench->log[bench->log_count] = (struct word_at){0};
-    for (size_t i = 0; i <= bench->log_count; i++)
+    for (size_t i = 0; i <= MIN_OF(count, bench->log_count); i++)
         if (bench->log[i].address != wanted[i].address || bench->log[i].value != wanted[i].value)
             fail_msg("%s: write %zu is 0x%" PRIx32 " to 0x%08" PRIx32 ", not 0x%" PRIx32 " to 0x%08" PRIx32,
                      bench->sheet->row, i, bench->log[i].value, bench->log[i].address, wanted[i].value,
@@ -201,19 +204,10 @@ static void each_chip_is_known_by_its_ids_and_its_part_number(void **state)
 static void a_relative_with_other_registers_is_not_taken_for_a_row(void **state)
 {
     (void)state;
-    static const char *const parts[] = {"EFM32GG11B820",
-                                        "EFM32GG12B810",
-                                        "EFM32TG11B520",
-                                        "EFR32MG21",
-                                        "MKL25Z128",
-                                        "MKE18F512",
-                                        "MIMXRT1011",
-                                        "MIMXRT685",
-                                        "LPC54608",
-                                        "ATSAMD21G18",
-                                        "nRF9160",
-                                        "EFM32G8",
-                                        ""};
+    static const char *const parts[] = {
+        "EFM32GG11B820", "EFM32GG12B810", "EFM32TG11B520", "EFR32MG21", "MKL25Z128",
+        "MKE18F512",     "MIMXRT1011",    "MIMXRT685",     "LPC54608",  "LPC55S36",
+        "ATSAMD21G18",   "nRF9160",       "EFM32G8",       ""};
     static const struct {
         const char *like;
         uint16_t core;
@@ -380,7 +374,8 @@ static void an_lpc55_gets_its_trace_clock_first_if_the_itm_is_on(void **state)
     assert_int_equal(bench.log_count, 0);
     *cell(&bench, ITM_TCR) = TCR_ITMENA;
     assert_true(target_start_counter(&bench.target));
-    expect_writes(&bench, (const struct word_at[]){{0x40000268, 0}, {0x40000308, 0}, {0}});
+    static const struct word_at clock[] = {{0x40000268, 0}, {0x40000308, 0}, {0, 0}};
+    expect_writes(&bench, clock);
 }
 
 static void an_itm_that_stays_on_keeps_its_clock(void **state)
