@@ -102,7 +102,7 @@ static void gather_claims(struct bus *bus, struct clock_hints hints, double at_l
     claims[1] = variable <= 2000000000 ? variable : 0;
     claims[2] = 0;
     /* A reload value that makes a whole number of MHz at a usual tick rate. */
-    for (size_t i = 0; !claims[2] && i < COUNT_OF(tick_rates) && bus_try_words(bus, SYST_RVR, &reload, 1);
+    for (size_t i = 0; claims[2] == 0 && i < COUNT_OF(tick_rates) && bus_try_words(bus, SYST_RVR, &reload, 1);
          i++) {
         const double clock = ((reload & 0xffffff) + 1.0) * tick_rates[i];
         if (clock >= at_least && clock <= 1e9 && fmod(clock, 1e6) == 0)

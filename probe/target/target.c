@@ -73,6 +73,11 @@ bool target_identify(struct target *target)
         target->chip = second;
         target->core.number = 1;
     }
+    /* One vendor's steps would land in the other's peripherals. */
+    if (detected->designer && target->chip->designer && detected->designer != target->chip->designer)
+        return bus_fail(bus,
+                        "--chip says %s, but the chip says that it is another vendor's %s. Leave out --chip.",
+                        target->chip->name, detected->name);
     target->journal.system_port =
         (struct memory_port){.ap = target->chip->system_ap, .alias = target->chip->system_alias};
     return bus_fine(bus);
@@ -90,6 +95,18 @@ static bool keeps_clock_in_sleep(const struct target *target)
            !target->wishes.no_setup;
 }
 
+static const char *unmet(struct target *target, const struct chip_condition *condition)
+{
+    return condition->holds && !condition->holds(&target->bus, condition->address) ? condition->otherwise
+                                                                                   : NULL;
+}
+
+static bool itm_needs_clock(struct target *target)
+{
+    return target->chip->clock_for_itm && bus_read(&target->bus, ITM_TCR) & TCR_ITMENA &&
+           !unmet(target, &target->chip->is_unlocked);
+}
+
 bool target_start_counter(struct target *target)
 {
     struct change_list list = {0};
@@ -97,6 +114,13 @@ bool target_start_counter(struct target *target)
     recipe_counter(&list, core_has_itm(&target->core));
     if (keeps_clock_in_sleep(target))
         change_add(&list, target->chip->sleep_debug);
+    if (!apply(target, &list))
+        return false;
+    /* After a reset the firmware may be stuck in a print. It must not wait for the rest, which may never
+     * come. */
+    list.count = 0;
+    if (has_steps_for_core(target) && itm_needs_clock(target))
+        change_add_table(&list, target->chip->clock_for_itm);
     return apply(target, &list);
 }
 
@@ -105,12 +129,6 @@ struct clock_measurement target_measure_clock(struct target *target)
     const struct clock_hints hints = {keeps_clock_in_sleep(target), target->chip->core_clock,
                                       target->facts->clock_variable};
     return clock_measure(&target->bus, hints, &host_time_source);
-}
-
-static const char *unmet(struct target *target, const struct chip_condition *condition)
-{
-    return condition->holds && !condition->holds(&target->bus, condition->address) ? condition->otherwise
-                                                                                   : NULL;
 }
 
 const char *target_swo_obstacle(struct target *target)
@@ -127,6 +145,8 @@ const char *target_swo_obstacle(struct target *target)
     const char *obstacle = unmet(target, &target->detected->tpiu_is_safe);
     if (!obstacle)
         obstacle = unmet(target, &target->chip->tpiu_is_safe);
+    if (!obstacle && !target->wishes.no_setup)
+        obstacle = unmet(target, &target->chip->is_unlocked);
     return obstacle ? obstacle : unmet(target, &target->chip->pin_is_free);
 }
 
@@ -148,19 +168,13 @@ bool target_prepare_swo(struct target *target)
 
 unsigned trace_clock_guesses(const struct chip *chip, const struct target_wishes *wishes)
 {
-    unsigned count = 1;
-    while (!wishes->trace_clock && count < CHIP_TRACE_DIVISORS && chip->trace_divisors[count])
-        count++;
-    return count;
+    return wishes->trace_clock ? 1 : chip_count_trace_clocks(chip);
 }
 
 uint32_t target_trace_clock(const struct target *target, uint32_t core_clock, unsigned guess)
 {
-    const uint32_t fixed =
-        target->wishes.trace_clock ? target->wishes.trace_clock : target->chip->trace_clock;
-    return fixed ? fixed
-                 : (uint32_t)((uint64_t)core_clock * MAX_OF(target->chip->clock_factor, 1) /
-                              MAX_OF(target->chip->trace_divisors[guess], 1));
+    const uint32_t given = target->wishes.trace_clock;
+    return given ? given : chip_trace_clock(target->chip, core_clock, guess);
 }
 
 bool target_fail_for_no_clock(struct target *target)
@@ -411,6 +425,16 @@ void target_untrace(struct target *target, unsigned number)
     target->variables[number].size = 0;
 }
 
+/* The firmware's own ITM stays on, and it may have started the clock after we did, which left no trace. */
+static void keep_prints_flowing(struct target *target)
+{
+    struct journal for_good = {0};
+    struct change_list list = {0};
+    if (itm_needs_clock(target) && bus_read(&target->bus, ITM_TER))
+        change_add_table(&list, target->chip->clock_for_itm);
+    journal_apply(&for_good, &target->bus, list.items, list.count);
+}
+
 bool target_restore(struct target *target)
 {
     struct bus *bus = &target->bus;
@@ -424,5 +448,6 @@ bool target_restore(struct target *target)
     if (target->tpiu && journal_holds(&target->journal, bus, DWT_CTRL, DWT_PCSAMPLENA))
         target_set_sampling(target, 0);
     journal_undo(&target->journal, bus);
+    keep_prints_flowing(target);
     return bus_fine(bus);
 }
