@@ -33,6 +33,10 @@ static bool print_script(struct setup_plan *plan, struct error *error)
     if (!chip)
         return error_usage(
             error, "--print needs --chip, as in --chip STM32F4, or --chip generic for no vendor's steps.");
+    if (wishes->core && (wishes->core > 1 || !chip->second_core))
+        return error_set(error, "on the %s only the first core's trace can be set up. Leave out --core.",
+                         chip->name);
+    chip = wishes->core ? chip->second_core : chip;
     if (chip->lacks_swo)
         return error_set(error,
                          "the %s has no SWO to set up. Run itmtop through a probe, and it polls instead.",

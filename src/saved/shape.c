@@ -61,7 +61,7 @@ void shape_write(struct wire_writer *writer, const struct shape *shape, const vo
         const char *first = (const char *)value + part->offset;
         size_t count = part->count;
         if (part->kind == PART_LIST) {
-            memcpy(&first, first, sizeof first);
+            memcpy(&first, (const char *)value + part->offset, sizeof first);
             memcpy(&count, (const char *)value + part->count_offset, sizeof count);
         }
         for (size_t i = 0; i < count; i++)

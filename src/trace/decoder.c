@@ -279,8 +279,9 @@ void decoder_gap(struct decoder *decoder, enum gap_cause cause, uint64_t bytes)
 {
     decoder_end(decoder);
     decoder->after_halt |= cause == GAP_HALT || cause == GAP_RESET;
-    queue_loss(decoder, (struct packet){
-                            .kind = PACKET_GAP, .id = cause, .value = (uint32_t)MIN_OF(bytes, UINT32_MAX)});
+    queue_loss(decoder, (struct packet){.kind = PACKET_GAP,
+                                        .id = (uint8_t)cause,
+                                        .value = (uint32_t)MIN_OF(bytes, UINT32_MAX)});
     decoder->vouched = decoder->count;
 }
 

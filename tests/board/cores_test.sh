@@ -76,6 +76,13 @@ END
     expect_no_harm_to_either
 }
 
+test_the_printed_set_up_is_for_that_core() {
+    run 0 setup --print gdb --chip STM32H7 --core 1 --clock 240M --baud 2M
+    expect_match out '0x5c004000.* 0x0*2\b'
+    run 3 setup --print gdb --chip nRF5340 --core 1 --clock 64M --baud 2M
+    expect_match err 'only the first core'
+}
+
 test_a_core_that_is_not_started_is_named() {
     start_rig stlink-v3 --chip stm32h743
     run 3 report --core 1 "$FIRMWARE"

@@ -81,7 +81,7 @@ static void every_framing_and_id_gives_the_truth(void **state)
         struct truth truth;
         struct replay replay;
         struct bytes bytes = wrapped_scenario(
-            wrapping, id, (struct scenario){.seed = seed, .cycles = 5000 << seed % 11}, &truth);
+            wrapping, id, (struct scenario){.seed = seed, .cycles = 5000U << seed % 11}, &truth);
         replay_file(&replay, &bytes, defaults, 0);
         assert_found(&replay, wrapping, id);
         assert_int_equal(replay.total->cycles, truth.cycles);
@@ -245,7 +245,7 @@ static void a_noisy_start_is_discarded_and_the_trace_after_it_kept(void **state)
         struct bytes bytes = {0},
                      trace = wrapped_scenario(wrapping, 1,
                                               (struct scenario){.seed = round, .cycles = 6000000}, &truth);
-        for (uint32_t noise = random_between(&seed, 100, 200 << round / WRAPPING_COUNT * 8 / 5); noise;
+        for (uint32_t noise = random_between(&seed, 100, 200U << round / WRAPPING_COUNT * 8 / 5); noise;
              noise--)
             bytes_add(&bytes, (uint8_t)random_next(&seed));
         bytes_add(&bytes, wrapping >= OFLOW_SHORT ? 0 : 0x04);

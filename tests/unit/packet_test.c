@@ -20,7 +20,7 @@ static struct packet encode_data_trace(struct bytes *to, uint64_t *seed, enum pa
     uint32_t value = random_bits(seed, 8 * size);
     value = kind == PACKET_DATA_MATCH ? 1 : kind == PACKET_DATA_PC ? value & ~1U : value;
     encode_hardware(to, base + 2 * comparator, value, kind == PACKET_DATA_MATCH ? 1 : size);
-    return (struct packet){.kind = kind, .id = (uint8_t)comparator, .value = value};
+    return (struct packet){.kind = (uint8_t)kind, .id = (uint8_t)comparator, .value = value};
 }
 
 static struct packet encode_extension(struct bytes *to, uint64_t *seed)
@@ -37,7 +37,7 @@ static struct packet encode_any(struct bytes *to, uint64_t *seed, enum packet_ki
 {
     const unsigned size = 1U << random_between(seed, 0, 2), groups = random_between(seed, 1, 4);
     const uint64_t wide = random_next(seed) >> (size == 1 ? 42 : 26);
-    struct packet packet = {.kind = kind};
+    struct packet packet = {.kind = (uint8_t)kind};
     switch (kind) {
     case PACKET_ENTER:
     case PACKET_EXIT:
@@ -55,7 +55,7 @@ static struct packet encode_any(struct bytes *to, uint64_t *seed, enum packet_ki
         break;
     case PACKET_STIMULUS:
         packet = (struct packet){
-            .kind = kind, .id = (uint8_t)random_bits(seed, 5), .value = random_bits(seed, 8 * size)};
+            .kind = (uint8_t)kind, .id = (uint8_t)random_bits(seed, 5), .value = random_bits(seed, 8 * size)};
         encode_stimulus(to, packet.id, packet.value, size);
         break;
     case PACKET_COUNTER:
@@ -74,7 +74,7 @@ static struct packet encode_any(struct bytes *to, uint64_t *seed, enum packet_ki
         encode_continued(to, 0x94, packet.value | (uint32_t)packet.id << 26, groups);
         break;
     case PACKET_GLOBAL_HIGH:
-        packet = (struct packet){.kind = kind, .id = (uint8_t)(wide >> 32), .value = (uint32_t)wide};
+        packet = (struct packet){.kind = (uint8_t)kind, .id = (uint8_t)(wide >> 32), .value = (uint32_t)wide};
         encode_continued(to, 0xb4, wide, size == 1 ? 4 : 6);
         break;
     case PACKET_PAGE:

@@ -322,7 +322,7 @@ static void worst_runs_bins_and_preemptions_hold_across_windows(void **state)
     for (size_t i = 0; i < WORST_RUN_LIMIT; i++) {
         const struct worst_run *run = &row->worst_runs[i];
         assert_true(run->self.cycles == worst[i][0] && run->wall.cycles == worst[i][1] &&
-                    run->entered == worst[i][2] && run->exited == worst[i][2] + worst[i][1]);
+                    (double)run->entered == worst[i][2] && (double)run->exited == worst[i][2] + worst[i][1]);
     }
     static const double selves[] = {100, 900, 200, 100, 300, 50};
     for (size_t bin = 0; bin < row->self_bins.count; bin++) {

@@ -222,7 +222,7 @@ static uint32_t read_dp(const struct board *board, unsigned address)
     if (bank == 2 && chip->target_id)
         return chip->target_id;
     if (bank == 2) /* TARGETID */
-        return (uint32_t)chip->part << 16 | (chip->designer >> 8U) << 8 | (chip->designer & 0x7fU) << 1 | 1;
+        return (uint32_t)chip->part << 16 | (chip->designer & 0xf00U) | (chip->designer & 0x7fU) << 1 | 1;
     return bank == 0 ? port->ctrl_stat | (port->ctrl_stat & POWER_REQUESTS) << 1 : 0;
 }
 
