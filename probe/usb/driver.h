@@ -8,6 +8,7 @@
 
 struct probe_match {
     char name[64], serial[USB_TEXT_SIZE];
+    bool serial_is_number; /* so leading zeros mean nothing */
     struct usb_route route;
     const char *refusal; /* the cause and the cure, if a probe of this model cannot be used at all */
 };
@@ -21,8 +22,12 @@ struct probe_driver {
      * failure the caller still does.
      */
     struct adapter *(*open)(struct channel *channel, struct error *error);
+    /* In place of `open`, where a library claims the probe itself. It also fills in the name and serial. */
+    struct adapter *(*open_by_library)(struct libusb_device *source, const struct probe_match *match,
+                                       struct error *error);
 };
 
 extern const struct probe_driver stlink_driver, cmsis_dap_driver;
+extern const struct probe_driver jlink_driver;
 
 #endif

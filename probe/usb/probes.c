@@ -17,6 +17,7 @@
 static const struct probe_driver *const drivers[] = {
     &stlink_driver,
     &cmsis_dap_driver,
+    &jlink_driver,
 };
 
 struct candidate {
@@ -162,6 +163,18 @@ static enum probe_trouble explain_status(int status, const char *name, struct er
     }
 }
 
+/* The channel has shown that the probe is free and allowed, and rids it of replies to an earlier program. */
+static struct adapter *hand_to_library(const struct candidate *candidate, struct channel *channel,
+                                       enum probe_trouble *trouble, struct error *error)
+{
+    const bool drained = channel_drain(channel, INLET_REPLY, error);
+    channel->ops->close(channel);
+    struct adapter *adapter =
+        drained ? candidate->driver->open_by_library(candidate->source, &candidate->match, error) : NULL;
+    *trouble = adapter ? PROBE_FINE : PROBE_UNUSABLE;
+    return adapter;
+}
+
 /* For a listing, the result may be NULL with no trouble: asking the probe could have disturbed someone. */
 static struct adapter *open_candidate(struct census *census, const struct candidate *candidate,
                                       enum purpose purpose, enum probe_trouble *trouble, struct error *error)
@@ -185,6 +198,8 @@ static struct adapter *open_candidate(struct census *census, const struct candid
         return NULL;
 
     channel->name = match->name;
+    if (candidate->driver->open_by_library)
+        return hand_to_library(candidate, channel, trouble, error);
     struct adapter *adapter = candidate->driver->open(channel, error);
     if (!adapter) {
         *trouble = PROBE_UNUSABLE;
@@ -201,13 +216,20 @@ static struct adapter *open_candidate(struct census *census, const struct candid
     return adapter;
 }
 
+static bool has_serial(const struct probe_match *match, const char *serial)
+{
+    while (match->serial_is_number && serial[0] == '0' && serial[1])
+        serial++;
+    return strcasecmp(serial, match->serial) == 0;
+}
+
 static const struct candidate *choose(const struct census *census, const char *serial,
                                       enum probe_trouble *trouble, struct error *error)
 {
     const struct candidate *chosen = NULL;
     size_t matches = 0;
     for (size_t i = 0; i < census->count; i++) {
-        if (!serial || strcasecmp(serial, census->candidates[i].match.serial) == 0) {
+        if (!serial || has_serial(&census->candidates[i].match, serial)) {
             chosen = &census->candidates[i];
             matches++;
         }
