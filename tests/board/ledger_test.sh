@@ -35,6 +35,12 @@ test_stlink_v3() {
     expect_json .source.baud 8000000
 }
 
+test_jlink() {
+    need_libjaylink
+    through jlink
+    expect_json '.source | [.name, .baud]' '["J-Link",8000000]'
+}
+
 test_cmsis_dap_streaming() {
     through cmsis-dap
 }

@@ -6,7 +6,9 @@ source "$(dirname "$0")/live.sh"
 # start_openocd INTERFACE TARGET [COMMAND...]: on free ports, or again on the Tcl port that it had.
 start_openocd() {
     need_program openocd
-    local command arguments=(-f "interface/$1.cfg" -f "target/$2.cfg")
+    local command arguments=(-f "interface/$1.cfg")
+    [[ $1 != jlink ]] || arguments+=(-c 'transport select swd')
+    arguments+=(-f "target/$2.cfg")
     for command in "${@:3}"; do
         arguments+=(-c "$command")
     done
@@ -65,6 +67,12 @@ expect_ledger_and_no_trace_of_it() {
     expect_ledger "$@"
     expect_equal "$(openocd_state)" "$before"
     expect_board probe-status .capturing false
+}
+
+test_jlink() {
+    start_both jlink jlink
+    expect_ledger_and_no_trace_of_it -i openocd
+    expect_json '.source | [.name, .baud]' '["OpenOCD (jlink)",8000000]' live.json
 }
 
 test_a_busy_high_level_stlink_v2_is_shared() {

@@ -26,12 +26,12 @@ shutdown
 END
 }
 
-# capture_with_openocd KIND INTERFACE BAUD
+# capture_with_openocd KIND INTERFACE BAUD [OPTION...]
 capture_with_openocd() {
     need_program openocd
     start_rig "$1" --patient
     write_capture_script "$3"
-    "${OPENOCD[@]}" -f "interface/$2.cfg" -f target/stm32f4x.cfg -f capture.cfg >openocd.log 2>&1 &
+    "${OPENOCD[@]}" -f "interface/$2.cfg" "${@:4}" -f target/stm32f4x.cfg -f capture.cfg >openocd.log 2>&1 &
     local server=$!
     at_exit "kill -KILL $server"
     (await_trace 20000) || fail "$(cat openocd.log)"
@@ -65,6 +65,10 @@ test_openocd_captures_through_stlink_v3() {
 
 test_openocd_captures_through_stlink_v3_by_registers() {
     capture_with_openocd stlink-v3 stlink-dap 8000000
+}
+
+test_openocd_captures_through_jlink() {
+    capture_with_openocd jlink jlink 8000000 -c 'transport select swd'
 }
 
 test_openocd_captures_through_cmsis_dap() {

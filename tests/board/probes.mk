@@ -16,12 +16,14 @@ tests_board_probes_host_SOURCES = \
 	tests/board/probes/commands.c \
 	tests/board/probes/descriptors.c tests/board/probes/descriptors.h \
 	tests/board/probes/host.c \
+	tests/board/probes/jlink.c \
 	tests/board/probes/kinds.c \
 	tests/board/probes/pace.c \
 	tests/board/probes/probe.c tests/board/probes/probe.h \
 	tests/board/probes/rig.h \
 	tests/board/probes/server.c tests/board/probes/server.h \
 	tests/board/probes/stlink.c \
+	tests/board/probes/swd_line.c tests/board/probes/swd_line.h \
 	tests/board/probes/usbfs.c tests/board/probes/usbfs.h \
 	tests/board/probes/channel.c tests/board/probes/channel.h
 # Unicorn exports a partial copy of GLib, so the real one must come first.

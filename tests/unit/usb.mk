@@ -1,6 +1,8 @@
 check_PROGRAMS += tests/board/use-probe
 TESTS += tests/board/usb_test.sh
 EXTRA_DIST += tests/board/usb_test.sh
+TESTS += tests/board/jlink_test.sh
+EXTRA_DIST += tests/board/jlink_test.sh tests/board/usb.sh
 
 if HAVE_CMOCKA
 USB_SCRIPT_SOURCES = tests/unit/usb_script.c tests/unit/usb_script.h

@@ -43,9 +43,9 @@ static bool busy(const struct order *order)
 static bool old_firmware(const struct order *order)
 {
     order->probe->old_firmware = true;
-    if (order->probe->kind->protocol == &stlink_protocol)
+    if (order->probe->kind->protocol == &stlink_protocol || order->probe->kind->protocol == &jlink_protocol)
         return true;
-    fputs("only an ST-Link has old firmware\n", order->answer);
+    fputs("only an ST-Link or a J-Link has old firmware\n", order->answer);
     return false;
 }
 
@@ -63,6 +63,15 @@ static bool overrun(const struct order *order)
     }
     swo_lose(order->probe);
     return true;
+}
+
+static bool garble(const struct order *order)
+{
+    order->probe->garbles = 3;
+    if (order->probe->kind->protocol == &jlink_protocol)
+        return true;
+    fputs("only a J-Link leaves parity to the host\n", order->answer);
+    return false;
 }
 
 static const char *json_bool(bool value)
@@ -100,6 +109,7 @@ static const struct command {
     {"old-firmware", old_firmware, {""}},
     {"misbehave", misbehave, {"off", "short", "absurd", "silent"}},
     {"overrun", overrun, {""}},
+    {"garble", garble, {""}},
     {"probe-status", probe_status, {""}},
 };
 

@@ -11,6 +11,9 @@
 #define STLINK .protocol = &stlink_protocol, .vendor_id = 0x0483, .manufacturer = "STMicroelectronics", \
     .reply_endpoint = 0x81
 #define CMSIS_DAP .protocol = &cmsis_dap_protocol, .command_endpoint = 0x01, .reply_endpoint = 0x81
+#define JLINK .protocol = &jlink_protocol, .vendor_id = 0x1366, .manufacturer = "SEGGER", .product = "J-Link", \
+    .command_endpoint = 0x02, .reply_endpoint = 0x81
+#define JLINK_INTERFACE {"BULK interface", 0xff, 0xff, 0xff, {0x81, 0x02}, NULL}
 
 static const struct probe_kind kinds[] = {
     {.name = "stlink-v2", STLINK, .product_id = 0x3748, .product = "STM32 STLink",
@@ -32,6 +35,18 @@ static const struct probe_kind kinds[] = {
                     SERIAL_PORT("ST-Link VCP", 0x84, 0x05, 0x85)},
      .command_endpoint = 0x01, .trace_endpoint = 0x82, .hardware_version = 3, .firmware_version = 8,
      .uart_hz = 192000000, .least_divisor = 8, .swo_buffer_size = 16384},
+
+    {.name = "jlink", JLINK, .product_id = 0x0101, .serial = "000801012341", .high_speed = true,
+     .interfaces = {JLINK_INTERFACE}, .hardware_version = 11,
+     .uart_hz = 96000000, .least_divisor = 8, .swo_buffer_size = 16384},
+
+    {.name = "jlink-ob", JLINK, .product_id = 0x1015, .serial = "000683456781",
+     .interfaces = {JLINK_INTERFACE, SERIAL_PORT("CDC", 0x84, 0x05, 0x85)}, .hardware_version = 1,
+     .uart_hz = 4500000, .least_divisor = 1, .swo_buffer_size = 2048},
+
+    /* Its serial number is padded with other digits than 0. */
+    {.name = "jlink-no-swo", JLINK, .product_id = 0x0101, .serial = "470020090921",
+     .interfaces = {JLINK_INTERFACE}, .hardware_version = 7},
 
     {.name = "cmsis-dap", CMSIS_DAP, .vendor_id = 0x1fc9, .product_id = 0x0143,
      .manufacturer = "Virtual", .product = "Streaming CMSIS-DAP", .serial = "DAPSTREAM001", .high_speed = true,

@@ -97,11 +97,13 @@ struct probe {
 
     bool forbidden, busy, old_firmware;
     enum misbehaviour misbehaviour;
+    unsigned garbles;                     /* a bit flips in the last of so many SWD reads */
     char violations[MAX_VIOLATIONS][128]; /* the first ones */
     size_t violation_count;
 };
 
 extern const struct protocol stlink_protocol, cmsis_dap_protocol;
+extern const struct protocol jlink_protocol;
 
 /* NULL if there is none, after listing the kinds on standard error. */
 const struct probe_kind *probe_kind_named(const char *name);

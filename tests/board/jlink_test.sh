@@ -1,0 +1,162 @@
+#!/bin/bash
+# What is the J-Link's own: raw SWD, libjaylink, its serial numbers and its lesser models. usb_test.sh has the rest.
+# shellcheck source=tests/board/usb.sh
+source "$(dirname "$0")/usb.sh"
+# shellcheck source=tests/board/live.sh
+source "$(dirname "$0")/live.sh"
+
+attach_jlink() {
+    need_libjaylink
+    kind=$1
+    attach "$@"
+}
+
+test_a_build_without_libjaylink_names_the_package() {
+    ! has_libjaylink || skip "this build has libjaylink"
+    start_rig jlink
+    unusable unusable 'without libjaylink.*libjaylink-dev'
+    expect_match out '^ *usb:801012341 +J-Link '
+}
+
+test_two_are_listed_and_chosen_by_the_number_on_the_label() {
+    need_libjaylink
+    start_rig jlink --also jlink-ob
+    run 0 probes
+    expect_match out '^ *usb:801012341 +J-Link +Mar 14 2024 +12 Mbaud +ready$'
+    expect_match out '^ *usb:683456782 +J-Link +Mar 14 2024 +3.07 Mbaud \(4.5 at most\) +ready$'
+    expect_equal "$(cat err)" ''
+    expect_board log .entries '[]'
+    refuses 3 'no probe has the serial number 83456782' 83456782
+    boardctl busy on >/dev/null
+    refuses 3 'J-Link is in use by another program' 000801012341
+    expect_equal "$("$USE_PROBE" 683456782 <<<connect)" 'ok 2ba01477'
+    boardctl forbid on >/dev/null
+    unusable_first 'no permission'
+    refuses 3 'no permission to use the J-Link.*60-itmtop.rules' 801012341
+    expect_no_harm
+}
+
+unusable_first() {
+    run 0 probes
+    expect_match out "^ *usb:801012341 .* $1\$"
+}
+
+test_firmware_without_swd_is_refused() {
+    need_libjaylink
+    start_rig jlink --do old-firmware
+    unusable unusable 'cannot do SWD'
+    expect_no_harm
+}
+
+# The probe with no SWO has room for only a few packets at a time.
+test_waits_faults_and_bad_parity_give_no_wrong_word() {
+    local every
+    attach_jlink jlink-no-swo
+    for every in 0 1 2 7; do
+        boardctl waits $every >/dev/null
+        ask "ok$(flash_words 0x3f4 80)" read 0x080003f4 80
+        ask ok write 0xe000edfc $((every << 24 & 1 << 24))
+        ask "ok 0$((every & 1))000000" read 0xe000edfc 1
+        ask 'fault: the target refused*' read 0x2001fff0 8
+    done
+    boardctl garble >/dev/null
+    ask 'no-target: *' read 0x08000000 8
+    ask 'ok 2ba01477' connect
+    boardctl voltage 0 >/dev/null
+    ask 'no-target: *does not answer on SWD*' read 0xe000ed00 1
+    ask 'no-target: *does not answer on SWD*' connect
+    boardctl voltage 3.3 >/dev/null
+    ask 'ok 2ba01477' connect
+    ask "ok$(flash_words 0 8)" read 0x08000000 8
+    close_probe
+    expect_no_harm
+}
+
+test_a_bus_that_waits_for_ever_is_given_up() {
+    need_libjaylink
+    kind=jlink
+    start_rig jlink --chip ra6m5
+    open_probe
+    ask 'ok *' connect
+    ask 'fault: *stayed busy*' read 0xe0040000 2
+    close_probe
+    expect_no_violations
+}
+
+test_the_probe_is_left_free_for_the_next_user() {
+    need_libjaylink
+    start_rig jlink
+    for _ in {1..5}; do
+        expect_equal "$("$USE_PROBE" <<<connect)" 'ok 2ba01477'
+    done
+    expect_no_harm
+}
+
+test_the_doctor_finds_a_rate_for_a_slow_probe() {
+    need_libjaylink
+    start_rig jlink-ob --patient --do 'fifo 4096'
+    note_registers
+    run 0 doctor --clock 16M --duration 300ms "$FIRMWARE"
+    expect_match out '^ok +probe +J-Link'
+    expect_match out '^ok +voltage +3\.3'
+    expect_match out '^ok +ELF match'
+    expect_board probe-status '[.baud, .capturing]' '[900000,false]'
+    expect_registers_restored
+    expect_no_harm
+}
+
+test_without_swo_the_core_is_polled() {
+    need_libjaylink
+    start_rig jlink-no-swo
+    start_live "$FIRMWARE" --clock 16M -i usb:20090921
+    await_report '.polled.contexts > 100'
+    stop_live INT
+    expect_match err 'probe cannot capture SWO'
+    expect_json '[.cycles, ([.functions[].name] | index("idle_task") != null)]' '[null,true]'
+    expect_no_harm
+}
+
+test_figures_are_true_again_after_an_overrun_and_a_replug() {
+    need_libjaylink
+    start_rig jlink --patient --do 'fifo 4096'
+    start_live "$FIRMWARE" --clock 16M
+    await_trace 10000
+    boardctl overrun >/dev/null
+    await_report '.losses.probe_overruns > 0'
+    boardctl unplug >/dev/null
+    boardctl plug >/dev/null
+    await_trace $(($(boardctl probe-status | jq .delivered) + 50000))
+    measure_between_marks 2000000
+    expect_exactly_the_ledger
+    expect_no_harm
+}
+
+# fails_when LINE PATTERN: in capture, in a folder of its own.
+fails_when() {
+    mkdir "$1"
+    cd "$1"
+    attach_jlink jlink
+    start_trace
+    boardctl "$1" >/dev/null
+    ask "broken: the J-Link $2*" capture 100000000
+    ask "broken: the J-Link $2*" read 0 1
+    close_probe
+    stop_rig
+}
+
+# Side by side, since libjaylink waits two seconds for the rest of a reply.
+test_short_absurd_and_missing_replies() {
+    local row job jobs=()
+    need_libjaylink
+    need_rig
+    for row in 'misbehave short:does not answer' 'misbehave silent:does not answer' \
+        'misbehave absurd:sent a reply that makes no sense' 'unplug:was unplugged'; do
+        fails_when "${row%:*}" "${row#*:}" &
+        jobs+=($!)
+    done
+    for job in "${jobs[@]}"; do
+        wait "$job"
+    done
+}
+
+run_tests "$@"
