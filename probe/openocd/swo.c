@@ -58,7 +58,6 @@ enum {
     SLOW_BAUD = 2000000,
     STLINK_V3_HIGHEST_BAUD = 24000000,
     STLINK_BUFFER = 4096,
-    JLINK_BUFFER = 16384,
     SOCKET_BUFFER = 32768, /* of trace, which takes twice the room as hex */
 
     DAP_INFO_CAPABILITIES = 0xf0,
@@ -114,7 +113,11 @@ enum outcome server_learn_probe(struct server *server, struct error *error)
     const char *driver = tcl_result(server->tcl);
     snprintf(server->adapter.name, sizeof server->adapter.name, "OpenOCD (%.32s)", driver);
     server->is_stlink = strcmp(driver, "hla") == 0 || strcmp(driver, "st-link") == 0;
-    server->notices.probe_buffer = strcmp(driver, "jlink") == 0 ? JLINK_BUFFER : STLINK_BUFFER;
+    /*
+     * A J-Link holds more, but OpenOCD throws away the fetch that reports an overrun. The only sign of that
+     * gap is that the next fetch is full too.
+     */
+    server->notices.probe_buffer = STLINK_BUFFER;
     if (server->is_stlink || strcmp(driver, "jlink") == 0)
         baud = FAST_BAUD;
     else if (strcmp(driver, "cmsis-dap") == 0)

@@ -75,6 +75,20 @@ test_jlink() {
     expect_json '.source | [.name, .baud]' '["OpenOCD (jlink)",8000000]' live.json
 }
 
+test_an_overrun_that_openocd_hides_is_noticed() {
+    start_rig jlink
+    start_openocd jlink stm32f4x
+    start_live --clock 16M -i openocd
+    await_trace 2000
+    kill -STOP "$openocd_pid"
+    eventually expect_board probe-status '.lost > 0' true
+    kill -CONT "$openocd_pid"
+    await_trace $(($(jq .delivered board.json) + 20000))
+    stop_live INT
+    expect_match openocd.log 'jaylink_swo_read.. failed'
+    expect_json '.losses.probe_overruns > 0' true
+}
+
 test_a_busy_high_level_stlink_v2_is_shared() {
     start_both stlink-v2-1 stlink
     expect_ledger_and_no_trace_of_it
