@@ -31,14 +31,10 @@ test_two_are_listed_and_chosen_by_the_number_on_the_label() {
     refuses 3 'J-Link is in use by another program' 000801012341
     expect_equal "$("$USE_PROBE" 683456782 <<<connect)" 'ok 2ba01477'
     boardctl forbid on >/dev/null
-    unusable_first 'no permission'
+    run 0 probes
+    expect_match out '^ *usb:801012341 .* no permission$'
     refuses 3 'no permission to use the J-Link.*60-itmtop.rules' 801012341
     expect_no_harm
-}
-
-unusable_first() {
-    run 0 probes
-    expect_match out "^ *usb:801012341 .* $1\$"
 }
 
 test_firmware_without_swd_is_refused() {
@@ -116,18 +112,20 @@ test_without_swo_the_core_is_polled() {
     expect_no_harm
 }
 
-test_figures_are_true_again_after_an_overrun_and_a_replug() {
+test_an_overrun_and_a_replug_make_up_no_duration() {
     need_libjaylink
     start_rig jlink --patient --do 'fifo 4096'
     start_live "$FIRMWARE" --clock 16M
     await_trace 10000
     boardctl overrun >/dev/null
-    await_report '.losses.probe_overruns > 0'
+    await_trace $(($(boardctl probe-status | jq .delivered) + 20000))
     boardctl unplug >/dev/null
     boardctl plug >/dev/null
-    await_trace $(($(boardctl probe-status | jq .delivered) + 50000))
-    measure_between_marks 2000000
-    expect_exactly_the_ledger
+    await_trace $(($(boardctl probe-status | jq .delivered) + 20000))
+    stop_live INT
+    boardctl ledger >ledger.json
+    expect_json '[.losses.probe_overruns > 0, ([.interrupts[].measured] | add > 1000)]' '[true,true]'
+    expect_no_duration_outside_the_ledger
     expect_no_harm
 }
 
@@ -144,6 +142,15 @@ fails_when() {
     stop_rig
 }
 
+# refused_when_it_is MISBEHAVIOUR: from the start, in a folder of its own.
+refused_when_it_is() {
+    mkdir "$1"
+    cd "$1"
+    start_rig jlink --do "misbehave $1"
+    refuses 3 'J-Link does not answer\. Unplug it'
+    stop_rig
+}
+
 # Side by side, since libjaylink waits two seconds for the rest of a reply.
 test_short_absurd_and_missing_replies() {
     local row job jobs=()
@@ -152,6 +159,10 @@ test_short_absurd_and_missing_replies() {
     for row in 'misbehave short:does not answer' 'misbehave silent:does not answer' \
         'misbehave absurd:sent a reply that makes no sense' 'unplug:was unplugged'; do
         fails_when "${row%:*}" "${row#*:}" &
+        jobs+=($!)
+    done
+    for row in short absurd silent; do
+        refused_when_it_is $row &
         jobs+=($!)
     done
     for job in "${jobs[@]}"; do

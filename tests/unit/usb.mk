@@ -10,6 +10,9 @@ check_PROGRAMS += tests/unit/cmsis_dap_test tests/unit/stlink_test
 TESTS += tests/unit/cmsis_dap_test tests/unit/stlink_test
 tests_unit_cmsis_dap_test_SOURCES = tests/unit/cmsis_dap_test.c $(USB_SCRIPT_SOURCES)
 tests_unit_cmsis_dap_test_LDADD = $(UNIT_LIBS)
+check_PROGRAMS += tests/unit/raw_swd_test
+TESTS += tests/unit/raw_swd_test
+tests_unit_raw_swd_test_LDADD = $(UNIT_LIBS)
 tests_unit_stlink_test_SOURCES = tests/unit/stlink_test.c $(USB_SCRIPT_SOURCES)
 tests_unit_stlink_test_LDADD = $(UNIT_LIBS)
 endif
