@@ -22,7 +22,7 @@ test_two_are_listed_and_chosen_by_the_number_on_the_label() {
     need_libjaylink
     start_rig jlink --also jlink-ob
     run 0 probes
-    expect_match out '^ *usb:801012341 +J-Link +Mar 14 2024 +12 Mbaud +ready$'
+    expect_match out '^ *usb:801012341 +J-Link +Mar 14 2024 +8.19 Mbaud \(12 at most\) +ready$'
     expect_match out '^ *usb:683456782 +J-Link +Mar 14 2024 +3.07 Mbaud \(4.5 at most\) +ready$'
     expect_equal "$(cat err)" ''
     expect_board log .entries '[]'
@@ -92,7 +92,7 @@ test_the_doctor_finds_a_rate_for_a_slow_probe() {
     need_libjaylink
     start_rig jlink-ob --patient --do 'fifo 4096'
     note_registers
-    run 0 doctor --clock 16M --duration 300ms "$FIRMWARE"
+    run 0 doctor --clock 16M "$FIRMWARE"
     expect_match out '^ok +probe +J-Link'
     expect_match out '^ok +voltage +3\.3'
     expect_match out '^ok +ELF match'
@@ -129,45 +129,49 @@ test_an_overrun_and_a_replug_make_up_no_duration() {
     expect_no_harm
 }
 
-# fails_when LINE PATTERN: in capture, in a folder of its own.
-fails_when() {
-    mkdir "$1"
-    cd "$1"
+# fails_in_capture LINE PATTERN
+fails_in_capture() {
     attach_jlink jlink
     start_trace
     boardctl "$1" >/dev/null
     ask "broken: the J-Link $2*" capture 100000000
     ask "broken: the J-Link $2*" read 0 1
     close_probe
-    stop_rig
 }
 
-# refused_when_it_is MISBEHAVIOUR: from the start, in a folder of its own.
-refused_when_it_is() {
-    mkdir "$1"
-    cd "$1"
+fails_from_the_start() {
     start_rig jlink --do "misbehave $1"
     refuses 3 'J-Link does not answer\. Unplug it'
-    stop_rig
+}
+
+# beside COMMAND...: starts it as a test of its own, and adds it to `jobs`.
+beside() {
+    (
+        cleanups=()
+        trap clean_up EXIT
+        cd "$(mktemp -d -p .)"
+        "$@"
+    ) &
+    jobs+=($!)
 }
 
 # Side by side, since libjaylink waits two seconds for the rest of a reply.
 test_short_absurd_and_missing_replies() {
-    local row job jobs=()
+    local way job jobs=() failed=0
     need_libjaylink
     need_rig
-    for row in 'misbehave short:does not answer' 'misbehave silent:does not answer' \
-        'misbehave absurd:sent a reply that makes no sense' 'unplug:was unplugged'; do
-        fails_when "${row%:*}" "${row#*:}" &
-        jobs+=($!)
-    done
-    for row in short absurd silent; do
-        refused_when_it_is $row &
-        jobs+=($!)
+    # A header that is cut short is filled up by the trace behind it, if there is any.
+    beside fails_in_capture 'misbehave short' '@(does not answer|sent a reply that makes no sense)'
+    beside fails_in_capture 'misbehave absurd' 'sent a reply that makes no sense'
+    beside fails_in_capture 'misbehave silent' 'does not answer'
+    beside fails_in_capture unplug 'was unplugged'
+    for way in short absurd silent; do
+        beside fails_from_the_start $way
     done
     for job in "${jobs[@]}"; do
-        wait "$job"
+        wait "$job" || failed=$((failed + 1))
     done
+    expect_equal $failed 0
 }
 
 run_tests "$@"

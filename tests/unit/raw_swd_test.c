@@ -19,7 +19,7 @@ static uint32_t bits_at(const uint8_t *bytes, size_t at, size_t count)
 {
     uint32_t value = 0;
     while (count--)
-        value = value << 1 | (bytes[(at + count) / 8] >> (at + count) % 8 & 1U);
+        value = value << 1 | ((unsigned)bytes[(at + count) / 8] >> (at + count) % 8 & 1U);
     return value;
 }
 

@@ -38,7 +38,7 @@ static const struct probe_kind kinds[] = {
 
     {.name = "jlink", JLINK, .product_id = 0x0101, .serial = "000801012341", .high_speed = true,
      .interfaces = {JLINK_INTERFACE}, .hardware_version = 11,
-     .uart_hz = 96000000, .least_divisor = 8, .swo_buffer_size = 12288},
+     .uart_hz = 96000000, .least_divisor = 8, .swo_buffer_size = 8192},
 
     {.name = "jlink-ob", JLINK, .product_id = 0x1015, .serial = "000683456781",
      .interfaces = {JLINK_INTERFACE, SERIAL_PORT("CDC", 0x84, 0x05, 0x85)}, .hardware_version = 1,

@@ -28,7 +28,7 @@ static uint64_t field(const uint8_t *bytes, size_t at, size_t count)
 {
     uint64_t value = 0;
     while (count--)
-        value = value << 1 | (bytes[(at + count) / 8] >> (at + count) % 8 & 1U);
+        value = value << 1 | ((unsigned)bytes[(at + count) / 8] >> (at + count) % 8 & 1U);
     return value;
 }
 
