@@ -69,24 +69,23 @@ expect_ledger_and_no_trace_of_it() {
     expect_board probe-status .capturing false
 }
 
-test_jlink() {
-    start_both jlink jlink
-    expect_ledger_and_no_trace_of_it -i openocd
-    expect_json '.source | [.name, .baud]' '["OpenOCD (jlink)",8000000]' live.json
-}
-
-test_an_overrun_that_openocd_hides_is_noticed() {
-    start_rig jlink
+test_a_jlink_is_shared_and_the_overrun_that_openocd_hides_is_noticed() {
+    start_rig jlink --do 'fifo 4096'
     start_openocd jlink stm32f4x
+    note_registers
     start_live --clock 16M -i openocd
-    await_trace 2000
+    await_trace 10000
     kill -STOP "$openocd_pid"
-    eventually expect_board probe-status '.lost > 0' true
+    eventually expect_board probe-status ".lost > $(boardctl probe-status | jq .lost)" true
     kill -CONT "$openocd_pid"
-    await_trace $(($(jq .delivered board.json) + 20000))
+    await_trace $(($(jq .delivered board.json) + 40000))
     stop_live INT
-    expect_match openocd.log 'jaylink_swo_read.. failed'
-    expect_json '.losses.probe_overruns > 0' true
+    expect_json '[.source.name, .source.baud, .losses.probe_overruns > 0, ([.interrupts[].measured] | add > 100)]' \
+        '["OpenOCD (jlink)",8000000,true,true]'
+    boardctl ledger >ledger.json
+    expect_no_duration_outside_the_ledger
+    expect_registers_restored
+    expect_no_harm
 }
 
 test_a_busy_high_level_stlink_v2_is_shared() {
