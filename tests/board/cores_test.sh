@@ -44,6 +44,10 @@ test_rp2040_by_multidrop() {
     expect_each_core cmsis-dap-no-swo rp2040 RP2040
 }
 
+test_rp2040_through_a_jlink() {
+    expect_each_core jlink rp2040 RP2040
+}
+
 test_rp2350_by_adiv6() {
     expect_each_core cmsis-dap rp2350 RP2350
     expect_board probe-status .capturing false

@@ -4,7 +4,9 @@
 # start_openocd INTERFACE TARGET [COMMAND...]: on free ports, or again on the Tcl port that it had.
 start_openocd() {
     need_program openocd
-    local command arguments=(-f "interface/$1.cfg" -f "target/$2.cfg")
+    local command arguments=(-f "interface/$1.cfg")
+    [[ $1 != jlink ]] || arguments+=(-c 'transport select swd')
+    arguments+=(-f "target/$2.cfg")
     for command in "${@:3}"; do
         arguments+=(-c "$command")
     done

@@ -38,6 +38,25 @@ expect_ledger_and_no_trace_of_it() {
     expect_board probe-status .capturing false
 }
 
+test_a_jlink_is_shared_and_the_overrun_that_openocd_hides_is_noticed() {
+    start_rig jlink --do 'fifo 4096'
+    start_openocd jlink stm32f4x
+    note_registers
+    start_live --clock 16M -i openocd
+    await_trace 10000
+    kill -STOP "$openocd_pid"
+    eventually expect_board probe-status ".lost > $(boardctl probe-status | jq .lost)" true
+    kill -CONT "$openocd_pid"
+    await_trace $(($(jq .delivered board.json) + 40000))
+    stop_live INT
+    expect_json '[.source.name, .source.baud, .losses.probe_overruns > 0, ([.interrupts[].measured] | add > 100)]' \
+        '["OpenOCD (jlink)",8000000,true,true]'
+    boardctl ledger >ledger.json
+    expect_no_duration_outside_the_ledger
+    expect_registers_restored
+    expect_no_harm
+}
+
 test_a_busy_high_level_stlink_v2_is_shared() {
     start_both stlink-v2-1 stlink
     expect_ledger_and_no_trace_of_it
