@@ -33,6 +33,10 @@ struct swo_abilities {
     uint32_t buffer_size; /* bytes that it can hold between two calls of swo_read() */
 };
 
+struct swo_manner {
+    uint32_t lag_ms; /* how much longer than the usual 50 ms a byte may take to reach swo_read() */
+};
+
 enum adapter_event {
     ADAPTER_SAW_HALT = 1, /* or a step, or the end of a halt */
     ADAPTER_SAW_RESET = 2,
@@ -46,6 +50,7 @@ struct adapter {
     char firmware[32];        /* its version; raw text, empty if it does not tell */
     bool ignores_memory_type; /* its firmware is too old to obey `cacheable` and `nonsecure` */
     struct swo_abilities swo;
+    struct swo_manner manner;
 };
 
 struct adapter_ops {

@@ -273,7 +273,7 @@ static bool follow_core(struct supervisor *supervisor)
     if (supervisor->halted && !(status & DHCSR_S_HALT) && bus_fine(bus)) {
         mark(supervisor, MARK_RESUME);
         supervisor->halted = false;
-        supervisor->deaf_until = host_now_ns() + DEAF_NS;
+        supervisor->deaf_until = host_now_ns() + DEAF_NS + bus->adapter->manner.lag_ms * NS_PER_MS;
     }
     return bus_fine(bus) && !supervisor->halted && !supervisor->in_reset &&
            host_now_ns() >= supervisor->deaf_until;

@@ -94,7 +94,7 @@ void swo_link_tell_current_task(struct swo_link *link)
     if (now < link->task_due || target->comparator == NO_COMPARATOR)
         return;
     /* It is told a while after it was read, so that all the trace from before has gone ahead of it. */
-    link->task_due = now + CURRENT_TASK_NS;
+    link->task_due = now + CURRENT_TASK_NS + target->bus.adapter->manner.lag_ms * NS_PER_MS;
     feed_note(link->feed, RECORD_CURRENT_TASK, 0, link->current_task, NULL);
     bus_try_words(&target->bus, target->watched, &link->current_task, 1);
 }

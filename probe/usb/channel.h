@@ -27,9 +27,10 @@ enum inlet {
 /* The first member of each kind's own struct. */
 struct channel {
     const struct channel_ops *ops;
-    const char *name;   /* of the probe, for messages */
-    size_t packet_size; /* of the reply endpoint: from 8 to CHANNEL_PACKET_LIMIT */
-    bool hid;           /* every request must fill a report */
+    const char *name;    /* of the probe, for messages */
+    size_t packet_size;  /* of the reply endpoint: from 8 to CHANNEL_PACKET_LIMIT */
+    bool hid;            /* every request must fill a report */
+    size_t least_report; /* in bytes, where the endpoint does not show it; else 0 */
     bool has_trace;
 
     /* Once the two ends are out of step no reply can be trusted, so everything fails as the first thing did.

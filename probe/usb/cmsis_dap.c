@@ -41,23 +41,58 @@ bool dap_reply_has(struct cmsis_dap *dap, size_t size, struct error *error)
                           size, dap->request[0]);
 }
 
-bool dap_ask(struct cmsis_dap *dap, const uint8_t *request, size_t size, size_t least, struct error *error)
+/* The most that travels in one piece. */
+static size_t report_size(const struct cmsis_dap *dap)
+{
+    return MAX_OF(dap->packet_size, dap->channel->least_report);
+}
+
+/* Takes the first `room` bytes of the reply. */
+static bool exchange(struct cmsis_dap *dap, const uint8_t *request, size_t size, size_t room,
+                     struct error *error)
 {
     struct channel *channel = dap->channel;
     memcpy(dap->request, request, size);
     if (channel->hid) {
-        memset(dap->request + size, 0, dap->packet_size - size);
-        size = dap->packet_size;
+        memset(dap->request + size, 0, report_size(dap) - size);
+        size = report_size(dap);
     }
     if (!channel_send(channel, dap->request, size, error) ||
-        !channel_receive(channel, INLET_REPLY, dap->reply, channel_room_for(channel, dap->packet_size),
-                         &dap->reply_size, error))
+        !channel_receive(channel, INLET_REPLY, dap->reply, channel_room_for(channel, room), &dap->reply_size,
+                         error))
         return false;
     if (dap->reply[0] == UNKNOWN_COMMAND)
         return channel_reject(channel, error, "it does not know command %02x", request[0]);
     if (dap->reply[0] != request[0])
         return channel_reject(channel, error, "it answers command %02x, not %02x", dap->reply[0], request[0]);
-    return dap_reply_has(dap, least, error);
+    return true;
+}
+
+bool dap_ask(struct cmsis_dap *dap, const uint8_t *request, size_t size, size_t least, struct error *error)
+{
+    return exchange(dap, request, size, report_size(dap), error) && dap_reply_has(dap, least, error);
+}
+
+/* Some probes send no end mark after a full USB packet, so no read may ask for more than is sure to come. */
+bool dap_ask_counted(struct cmsis_dap *dap, const uint8_t *request, size_t size, size_t *count,
+                     struct error *error)
+{
+    struct channel *channel = dap->channel;
+    const size_t most = dap->packet_size - DAP_COUNTED_HEADER;
+    if (!exchange(dap, request, size, channel->hid ? report_size(dap) : channel->packet_size, error) ||
+        !dap_reply_has(dap, DAP_COUNTED_HEADER, error))
+        return false;
+    *count = load_le16(dap->reply + 2);
+    if (*count > most)
+        return channel_reject(channel, error, "%zu bytes of trace in room for %zu", *count, most);
+    const size_t whole = DAP_COUNTED_HEADER + *count;
+    size_t rest = 0;
+    if (dap->reply_size == channel->packet_size && dap->reply_size < whole &&
+        !channel_receive(channel, INLET_REPLY, dap->reply + dap->reply_size,
+                         channel_room_for(channel, whole - dap->reply_size), &rest, error))
+        return false;
+    dap->reply_size += rest;
+    return dap_reply_has(dap, whole, error);
 }
 
 bool dap_order(struct cmsis_dap *dap, const uint8_t *request, size_t size, struct error *error)

@@ -8,6 +8,7 @@
 enum {
     DAP_PACKET_LIMIT = 4096,
     DAP_INFO_SWO_BUFFER = 0xfd,
+    DAP_COUNTED_HEADER = 4,
 };
 
 struct cmsis_dap {
@@ -21,6 +22,7 @@ struct cmsis_dap {
     uint8_t reply[DAP_PACKET_LIMIT + CHANNEL_PACKET_LIMIT];
     size_t reply_size;
     struct backlog backlog;
+    size_t vouched; /* so many of its bytes came before the last status was asked for */
 };
 
 static inline struct cmsis_dap *dap_of(struct adapter *adapter)
@@ -39,6 +41,9 @@ static inline struct cmsis_dap *dap_of(struct adapter *adapter)
 struct adapter *cmsis_dap_open(struct channel *channel, struct error *error);
 /* The reply echoes the command and has at least `least` bytes. */
 bool dap_ask(struct cmsis_dap *dap, const uint8_t *request, size_t size, size_t least, struct error *error);
+/* For a command whose reply is a status, a count in 16 bits, and that many bytes. */
+bool dap_ask_counted(struct cmsis_dap *dap, const uint8_t *request, size_t size, size_t *count,
+                     struct error *error);
 /* For a command whose reply is a status, which must be good. */
 bool dap_order(struct cmsis_dap *dap, const uint8_t *request, size_t size, struct error *error);
 bool dap_reply_has(struct cmsis_dap *dap, size_t size, struct error *error);

@@ -17,9 +17,9 @@ enum {
     BY_STREAM = 2,
     MODE_OFF = 0,
     MODE_NRZ = 1,
-    STATUS_LOSS = 1 << 6 | 1 << 7, /* a stream error, or an overrun */
+    STATUS_LOSS = 1 << 1 | 1 << 6 | 1 << 7, /* paused on a full buffer, a stream error, or an overrun */
 
-    DATA_HEADER = 4,
+    STATUS_LAG_MS = 10, /* streamed bytes wait for the next status */
     POLLS_IN_A_ROW = 64,
     BAUD_LIMIT = 500000000,
     BUFFER_LIMIT = 1 << 28,
@@ -57,7 +57,8 @@ static uint32_t baud_that_usb_carries(const struct cmsis_dap *dap)
         return dap->channel->packet_size > FULL_SPEED_PACKET ? 50000000 : 5000000;
     /* A HID request and its reply take a frame of 1 ms each. */
     const uint32_t polls_per_second = dap->channel->hid ? 500 : 1000;
-    const size_t per_poll = MIN_OF(dap->packet_size - DATA_HEADER, (size_t)dap->adapter.swo.buffer_size);
+    const size_t per_poll =
+        MIN_OF(dap->packet_size - DAP_COUNTED_HEADER, (size_t)dap->adapter.swo.buffer_size);
     return (uint32_t)per_poll * polls_per_second * BITS_PER_BYTE;
 }
 
@@ -79,6 +80,7 @@ bool dap_swo_learn_abilities(struct cmsis_dap *dap, uint32_t capabilities, struc
     if (!(capabilities & CAN_NRZ))
         return true;
     dap->streams = capabilities & CAN_STREAM && dap->channel->has_trace;
+    dap->adapter.manner.lag_ms = dap->streams ? STATUS_LAG_MS : 0;
     if (!dap_ask_number(dap, DAP_INFO_SWO_BUFFER, &swo->buffer_size, error))
         return false;
     if (swo->buffer_size > BUFFER_LIMIT)
@@ -124,25 +126,32 @@ enum outcome dap_swo_start(struct adapter *adapter, uint32_t baud, struct error 
     return dap->capturing ? OUTCOME_OK : OUTCOME_BROKEN;
 }
 
-static bool check_status(struct cmsis_dap *dap, struct error *error)
+static bool ask_status(struct cmsis_dap *dap, bool *lost, uint32_t *waiting, struct error *error)
 {
     if (!dap_ask(dap, DAP_REQUEST(SWO_STATUS), 6, error))
         return false;
-    const uint32_t waiting = load_le32(dap->reply + 2);
-    if (waiting > BUFFER_LIMIT)
-        return channel_reject(dap->channel, error, "%lu bytes of trace waiting", (unsigned long)waiting);
-    /* The gap may lie behind all that the probe still holds. */
-    if (dap->reply[1] & STATUS_LOSS)
-        backlog_note_loss(&dap->backlog, MIN_OF(waiting, dap->adapter.swo.buffer_size));
-    return true;
+    *lost = dap->reply[1] & STATUS_LOSS;
+    *waiting = load_le32(dap->reply + 2);
+    return *waiting <= BUFFER_LIMIT ||
+           channel_reject(dap->channel, error, "%lu bytes of trace waiting", (unsigned long)*waiting);
 }
 
-/* The status comes after the bytes, so that none is handed over before the news of a gap in them. */
+/*
+ * A gap may lie behind all that was on its way when the status was given, and all that the probe still held.
+ * So the stream is polled after the status, and what it brings is handed over only after the next one.
+ */
 static bool collect_streamed(struct cmsis_dap *dap, struct error *error)
 {
     struct channel *channel = dap->channel;
-    if (channel_check(channel, channel->ops->poll_stream(channel), error) && check_status(dap, error))
+    bool lost;
+    uint32_t waiting;
+    dap->vouched = dap->backlog.size;
+    if (ask_status(dap, &lost, &waiting, error) &&
+        channel_check(channel, channel->ops->poll_stream(channel), error)) {
+        if (lost)
+            backlog_note_loss(&dap->backlog, MIN_OF(waiting, dap->adapter.swo.buffer_size));
         return true;
+    }
     /* No status will vouch for the last bytes. */
     if (dap->backlog.size)
         backlog_note_loss(&dap->backlog, 0);
@@ -151,18 +160,13 @@ static bool collect_streamed(struct cmsis_dap *dap, struct error *error)
 
 static bool collect_polled(struct cmsis_dap *dap, struct error *error)
 {
-    const size_t wanted = dap->packet_size - DATA_HEADER;
+    const size_t wanted = dap->packet_size - DAP_COUNTED_HEADER;
     size_t count = wanted;
     bool lost = false;
     for (int poll = 0; count == wanted && poll < POLLS_IN_A_ROW; poll++) {
-        if (!dap_ask(dap, DAP_REQUEST(SWO_DATA, DAP_LE16(wanted)), DATA_HEADER, error))
+        if (!dap_ask_counted(dap, DAP_REQUEST(SWO_DATA, DAP_LE16(wanted)), &count, error))
             return false;
-        count = load_le16(dap->reply + 2);
-        if (count > wanted)
-            return channel_reject(dap->channel, error, "%zu bytes of trace in room for %zu", count, wanted);
-        if (!dap_reply_has(dap, DATA_HEADER + count, error))
-            return false;
-        backlog_add(&dap->backlog, dap->reply + DATA_HEADER, count);
+        backlog_add(&dap->backlog, dap->reply + DAP_COUNTED_HEADER, count);
         lost = lost || dap->reply[1] & STATUS_LOSS;
         if (lost)
             backlog_note_loss(&dap->backlog, 0);
@@ -181,7 +185,8 @@ enum outcome dap_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capaci
                           bool *overrun, struct error *error)
 {
     struct cmsis_dap *dap = dap_of(adapter);
-    dap_swo_collect(dap, error);
+    if (dap_swo_collect(dap, error) && dap->capturing && dap->streams)
+        capacity = MIN_OF(capacity, dap->vouched);
     return channel_hand_over(dap->channel, &dap->backlog, bytes, capacity, size, overrun, error);
 }
 

@@ -1,4 +1,5 @@
 /* How a CMSIS-DAP probe looks on USB. It has no fixed ids, but names itself. */
+#include "probe/base/memory.h"
 #include "probe/usb/cmsis_dap.h"
 #include "probe/usb/driver.h"
 
@@ -45,6 +46,16 @@ static bool is_wch_link(const struct usb_device *device)
            (device->product == 0x8011 || device->product == 0x8012);
 }
 
+/* Atmel's EDBG, Atmel-ICE and their kin answer no shorter report, not even one that asks for its size. */
+static uint16_t least_report(const struct usb_device *device)
+{
+    static const uint16_t products[] = {0x2111, 0x2140, 0x2141, 0x2144, 0x2157, 0x2169, 0x216a, 0x2170};
+    for (size_t i = 0; device->vendor == 0x03eb && i < COUNT_OF(products); i++)
+        if (device->product == products[i])
+            return 512;
+    return 0;
+}
+
 /* Bulk is faster than HID, and an interface that bears the mark is surer than one that does not. */
 static bool find_route(const struct usb_device *device, struct usb_route *route)
 {
@@ -69,7 +80,10 @@ static bool recognize(const struct usb_device *device, struct probe_match *match
 {
     if (!*match->name)
         snprintf(match->name, sizeof match->name, MARK " probe");
-    return find_route(device, &match->route);
+    if (!find_route(device, &match->route))
+        return false;
+    match->route.least_report = match->route.hid ? least_report(device) : 0;
+    return true;
 }
 
 const struct probe_driver cmsis_dap_driver = {

@@ -44,6 +44,7 @@ struct usb_device {
 struct usb_route {
     uint8_t interface;
     bool hid;
+    uint16_t least_report; /* see struct channel */
     struct usb_endpoint request, reply, trace;
 };
 

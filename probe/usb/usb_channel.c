@@ -205,6 +205,7 @@ struct channel *usb_channel_open(libusb_context *context, libusb_device *device,
                                     .name = "probe",
                                     .packet_size = route->reply.packet_size,
                                     .hid = route->hid,
+                                    .least_report = route->least_report,
                                     .has_trace = is_usable(route->trace)};
     usb->context = context;
     usb->handle = handle;

@@ -194,9 +194,10 @@ static void test_hid_is_polled_until_a_reply_is_not_full(void **state)
     assert_int_equal(adapter->swo.highest_baud, 10000000);
     assert_int_equal(adapter->swo.trusted_baud, 300000);
     start_with(START("01"));
-    expect_swo(">1c 3c, <1c 03 3c 00 61*60, >1c 3c, <1c 01 01 00 62 ee*59", OUTCOME_OK, 61, false);
+    expect_swo(">1c 3c, <1c 01 3c 00 61*60, >1c 3c, <1c 01 01 00 62 ee*59", OUTCOME_OK, 61, false);
     assert_memory_equal(bytes + 59, "ab", 2);
     expect_swo(">1c 3c, <1c 81 00 00", OUTCOME_OK, 0, true);
+    expect_swo(">1c 3c, <1c 03 3c 00 61*60, >1c 3c, <1c 01 00 00", OUTCOME_OK, 60, true);
     expect_swo(">1c 3c, <1c 01 3d 00 00*60", OUTCOME_BROKEN, 0, false);
 }
 
@@ -205,14 +206,69 @@ static void test_a_streamed_overrun_taints_what_the_probe_still_holds(void **sta
     (void)state;
     open_with(WITH_SWO("02"), false, true);
     start_with(START("02"));
-    expect_swo("s 00*64, >1b, <1b 01 00*4", OUTCOME_OK, 64, false);
-    expect_swo("s 00*64, >1b, <1b 81 80 00*3", OUTCOME_OK, 64, true);
-    expect_swo("s 00*64, >1b, <1b 01 40 00*3", OUTCOME_OK, 64, true);
-    expect_swo("s 00*64, >1b, <1b 01 00*4", OUTCOME_OK, 64, true);
-    expect_swo("s 00*64, >1b, <1b 01 00*4", OUTCOME_OK, 64, false);
-    expect_swo("s 00*5, !", OUTCOME_OK, 5, true);
+    expect_swo(">1b, <1b 01 00*4, s 00*64", OUTCOME_OK, 0, false);
+    expect_swo(">1b, <1b 01 00*4, s 00*64", OUTCOME_OK, 64, false);
+    /* In doubt: 64 bytes that waited for this status, 64 that were on their way, and 128 in the probe. */
+    expect_swo(">1b, <1b 81 80 00*3, s 00*64", OUTCOME_OK, 64, true);
+    expect_swo(">1b, <1b 01 40 00*3, s 00*64", OUTCOME_OK, 64, true);
+    expect_swo(">1b, <1b 01 00*4, s 00*64", OUTCOME_OK, 64, true);
+    expect_swo(">1b, <1b 01 00*4, s 00*64", OUTCOME_OK, 64, true);
+    expect_swo(">1b, <1b 01 00*4, s 00*5", OUTCOME_OK, 64, false);
+    expect_swo("!", OUTCOME_OK, 5, true);
     expect_swo("", OUTCOME_BROKEN, 0, false);
     assert_mentions(error, "unplugged");
+}
+
+static void test_a_capture_that_has_paused_has_lost_bytes(void **state)
+{
+    (void)state;
+    open_with(WITH_SWO("02"), false, true);
+    start_with(START("02"));
+    expect_swo(">1b, <1b 01 00*4, s 00*64", OUTCOME_OK, 0, false);
+    expect_swo(">1b, <1b 03 00 01 00 00", OUTCOME_OK, 64, true);
+}
+
+static void test_trace_is_read_by_its_count_and_never_waits_for_an_end_mark(void **state)
+{
+    (void)state;
+    open_with(
+        ">00 ff, <00 02 00 02, >00 09, <00 02 31 00, >00 f0, <00 01 05, >00 fd, <00 04 00 10 00 00, " PREPARE(
+            "01") ">19 00 c2 eb 0b, <19 80 96 98 00, >18 00, <18 00",
+        false, false);
+    start_with(START("01"));
+    expect_swo(">1c fc 01, <1c 01 3c 00 61*60", OUTCOME_OK, 60, false);
+    assert_int_equal(script.reply_room, 64);
+    expect_swo(">1c fc 01, <1c 01 bc 00 61*60, <62*128", OUTCOME_OK, 188, false);
+    assert_int_equal(script.reply_room, 128);
+    assert_memory_equal(bytes + 59, "ab", 2);
+    /* Another probe does send the mark. */
+    expect_swo(">1c fc 01, <, <1c 01 3d 00 61*60, <62", OUTCOME_OK, 61, false);
+    expect_swo(">1c fc 01, <1c 01 bc 00 61*60, <62*3", OUTCOME_BROKEN, 0, false);
+    assert_mentions(error, "67 bytes in place of 192");
+}
+
+static void test_atmel_probes_get_long_reports_from_the_first_command(void **state)
+{
+    static const uint16_t cases[][2] = {{0x2111, 512}, {0x2140, 512}, {0x2141, 512},
+                                        {0x2144, 512}, {0x2157, 512}, {0x2169, 512},
+                                        {0x216a, 512}, {0x2170, 512}, {0x2145, 64}};
+    struct usb_device device = {
+        .vendor = 0x03eb,
+        .name = "EDBG CMSIS-DAP",
+        .interfaces = {{.class_code = USB_CLASS_HID, .endpoints = {{0x01, false, 64}, {0x82, false, 64}}}},
+        .interface_count = 1};
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct probe_match match = {0};
+        device.product = cases[i][0];
+        assert_true(cmsis_dap_driver.recognize(&device, &match));
+        script_open(&script, 64, true, false);
+        script.channel.least_report = match.route.least_report;
+        script_play(&script, ">00 ff, <ff");
+        assert_null(cmsis_dap_driver.open(&script.channel, &error));
+        assert_int_equal(script.request_size, cases[i][1]);
+        assert_int_equal(script.reply_room, cases[i][1]);
+    }
 }
 
 static void test_hid_without_an_out_endpoint_is_found_but_bulk_is_preferred(void **state)
@@ -265,6 +321,10 @@ int main(void)
         cmocka_unit_test_teardown(test_hid_is_polled_until_a_reply_is_not_full, unplug_and_close),
         cmocka_unit_test_teardown(test_a_streamed_overrun_taints_what_the_probe_still_holds,
                                   unplug_and_close),
+        cmocka_unit_test_teardown(test_a_capture_that_has_paused_has_lost_bytes, unplug_and_close),
+        cmocka_unit_test_teardown(test_trace_is_read_by_its_count_and_never_waits_for_an_end_mark,
+                                  unplug_and_close),
+        cmocka_unit_test(test_atmel_probes_get_long_reports_from_the_first_command),
         cmocka_unit_test(test_hid_without_an_out_endpoint_is_found_but_bulk_is_preferred),
         cmocka_unit_test(test_a_full_backlog_reports_its_loss),
     };

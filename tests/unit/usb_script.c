@@ -62,6 +62,7 @@ static enum passage receive_bytes(struct channel *channel, enum inlet inlet, uin
     if (inlet == INLET_TRACE ? sign != 't' : sign != '<' && sign != '~')
         return PASSAGE_TIMED_OUT;
     const size_t count = take_step(script, step);
+    script->reply_room = capacity;
     if (count > capacity)
         return PASSAGE_TOO_LONG;
     memcpy(bytes, step, *size = count);

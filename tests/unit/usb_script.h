@@ -16,7 +16,7 @@ struct script {
     char text[8192];
     const char *next;
     struct backlog *stream;
-    size_t request_size; /* of the last one */
+    size_t request_size, reply_room; /* of the last one */
     bool closed;
 };
 
