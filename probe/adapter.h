@@ -6,6 +6,7 @@
 #define ITMTOP_PROBE_ADAPTER_H
 
 #include "probe/base/error.h"
+#include "probe/encoding.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -27,13 +28,15 @@ struct memory_port {
 };
 
 struct swo_abilities {
-    uint32_t highest_baud; /* 0 if it cannot capture NRZ */
+    uint32_t highest_baud; /* 0 if it cannot capture */
     uint32_t
         trusted_baud; /* the highest to choose unasked: above it bytes may vanish, or USB cannot keep up */
     uint32_t buffer_size; /* bytes that it can hold between two calls of swo_read() */
 };
 
 struct swo_manner {
+    enum swo_encoding encoding; /* that it captures now, and that its abilities are for */
+    bool has_other_encoding;
     uint32_t lag_ms; /* how much longer than the usual 50 ms a byte may take to reach swo_read() */
 };
 
@@ -51,6 +54,8 @@ struct adapter {
     bool ignores_memory_type; /* its firmware is too old to obey `cacheable` and `nonsecure` */
     struct swo_abilities swo;
     struct swo_manner manner;
+    bool only_captures; /* it has no operation on the target, and its capture is started by someone else */
+    struct receiver *receiver; /* see receiver.h; NULL if it does its own capture */
 };
 
 struct adapter_ops {
@@ -73,6 +78,9 @@ struct adapter_ops {
     enum outcome (*write)(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t value,
                           unsigned width, struct error *error);
 
+    /* While capture is off, and only with `has_other_encoding`. It changes the abilities to match. */
+    enum outcome (*swo_use_encoding)(struct adapter *adapter, enum swo_encoding encoding,
+                                     struct error *error);
     /* While capture is off: the rate that the probe would really run at if asked for `baud`, or 0 if it
      * refuses. */
     enum outcome (*swo_nearest_baud)(struct adapter *adapter, uint32_t baud, uint32_t *actual,

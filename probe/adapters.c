@@ -2,6 +2,8 @@
 
 #include "probe/base/memory.h"
 #include "probe/openocd/openocd.h"
+#include "probe/sources/uart_receiver.h"
+#include "probe/usb/blackmagic.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -66,7 +68,38 @@ bool adapters_claim(const char *input)
     return way_of(input, &address);
 }
 
-struct adapter *adapters_open(const char *input, struct adapter_search *search, struct error *error)
+static bool fit_uart(struct adapter *adapter, const struct reader_options *options, struct error *error)
+{
+    const bool any_rate = settings_has(&options->settings, SETTING_BAUD) || options->wishes.no_setup;
+    return uart_receiver_fit(adapter, options->wishes.uart, any_rate, error);
+}
+
+static bool fit_encoding(struct adapter *adapter, enum swo_encoding encoding, struct error *error)
+{
+    if (!adapter->swo.highest_baud || adapter->manner.encoding == encoding)
+        return true;
+    /* What a Black Magic Probe's build has is only a guess. */
+    if (adapter->manner.has_other_encoding || adapter->only_captures)
+        return adapter->ops->swo_use_encoding(adapter, encoding, error) == OUTCOME_OK;
+    return error_usage(error, "the %s captures only %s. Leave out --encoding.", adapter->name,
+                       encoding_name(adapter->manner.encoding));
+}
+
+static bool fit(struct adapter *adapter, const struct reader_options *options, struct error *error)
+{
+    const struct target_wishes *wishes = &options->wishes;
+    if (adapter->only_captures && (wishes->uart || wishes->poll)) {
+        struct error advice;
+        blackmagic_explain(adapter, options, &advice);
+        return error_usage(error, "%s needs the debug port. %s", wishes->uart ? "--uart" : "--poll",
+                           advice.message);
+    }
+    return (!wishes->uart || fit_uart(adapter, options, error)) &&
+           (!wishes->has_encoding || fit_encoding(adapter, wishes->encoding, error));
+}
+
+struct adapter *adapters_open(const char *input, const struct reader_options *options,
+                              struct adapter_search *search, struct error *error)
 {
     const char *address;
     const struct way *way = way_of(input ? input : "usb", &address);
@@ -76,5 +109,11 @@ struct adapter *adapters_open(const char *input, struct adapter_search *search, 
         return NULL;
     }
     struct adapter *adapter = way->open(address, search, error);
-    return !adapter && !input && search->trouble == PROBE_BUSY ? share_busy_probe(search, error) : adapter;
+    if (!adapter && !input && search->trouble == PROBE_BUSY)
+        adapter = share_busy_probe(search, error);
+    if (!adapter || fit(adapter, options, error))
+        return adapter;
+    search->trouble = PROBE_UNUSABLE;
+    adapter->ops->close(adapter);
+    return NULL;
 }

@@ -2,6 +2,7 @@
 #ifndef ITMTOP_PROBE_ADAPTERS_H
 #define ITMTOP_PROBE_ADAPTERS_H
 
+#include "probe/reader.h"
 #include "probe/usb/probes.h"
 
 struct adapter_search {
@@ -11,7 +12,8 @@ struct adapter_search {
 };
 
 bool adapters_claim(const char *input);
-/* `input` is one that they claim, or NULL for whichever is there. */
-struct adapter *adapters_open(const char *input, struct adapter_search *search, struct error *error);
+/* `input` is one that they claim, or NULL for whichever is there. It captures as the options wish. */
+struct adapter *adapters_open(const char *input, const struct reader_options *options,
+                              struct adapter_search *search, struct error *error);
 
 #endif

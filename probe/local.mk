@@ -4,9 +4,11 @@ libitmtop_a_SOURCES += \
 	probe/base/error.c probe/base/error.h \
 	probe/base/host.c probe/base/host.h \
 	probe/base/memory.c probe/base/memory.h \
+	probe/encoding.h \
 	probe/feed.c probe/feed.h \
 	probe/polled.c probe/polled.h \
 	probe/reader.c probe/reader.h \
+	probe/receiver.c probe/receiver.h \
 	probe/record.c probe/record.h \
 	probe/request.c probe/request.h \
 	probe/ring.c probe/ring.h \
@@ -17,9 +19,13 @@ libitmtop_a_SOURCES += \
 	probe/sources/descriptor.c probe/sources/descriptor.h \
 	probe/sources/dialer.c probe/sources/dialer.h \
 	probe/sources/file.c \
+	probe/sources/listener.c probe/sources/listener.h \
 	probe/sources/path.c probe/sources/path.h \
 	probe/sources/pipe.c probe/sources/pipe.h \
 	probe/sources/serial.c \
+	probe/sources/serial_port.c probe/sources/serial_port.h \
 	probe/sources/tcp.c \
+	probe/sources/uart_pump.c probe/sources/uart_pump.h \
+	probe/sources/uart_receiver.c probe/sources/uart_receiver.h \
 	probe/sources/uart.h \
 	probe/sources/uart_linux.c

@@ -42,6 +42,11 @@ struct source *source_open(const struct reader_options *options, char label[NOTE
 {
     if (!options->input)
         return debug_source.open(options, label, error);
+    if (options->wishes.uart && !debug_source.claims(options->input)) {
+        error_usage(error, "--uart goes with a probe or OpenOCD, which sets up the target. To only read the "
+                           "port, give it to -i.");
+        return NULL;
+    }
     snprintf(label, NOTE_TEXT_SIZE, "%s", options->input);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (kinds[i]->claims(options->input))

@@ -2,6 +2,7 @@
 #include "probe/source.h"
 
 #include "probe/base/memory.h"
+#include "probe/sources/listener.h"
 #include "probe/target/supervisor.h"
 
 #include <stdio.h>
@@ -16,10 +17,12 @@ static struct source *open_adapter(const struct reader_options *options, char la
                                    struct error *error)
 {
     struct adapter_search search;
-    struct adapter *adapter = adapters_open(options->input, &search, error);
+    struct adapter *adapter = adapters_open(options->input, options, &search, error);
     if (!adapter)
         return NULL;
     snprintf(label, NOTE_TEXT_SIZE, "%s", adapter->name);
+    if (adapter->only_captures)
+        return listener_adopt(adapter, &search, options);
     struct debug *debug = must_calloc(1, sizeof *debug);
     *debug = (struct debug){{.ops = &debug_source, .timing = TIMING_LIVE},
                             supervisor_new(adapter, &search, options)};

@@ -4,20 +4,16 @@
 #include "probe/sources/descriptor.h"
 #include "probe/sources/path.h"
 #include "probe/sources/pipe.h"
-#include "probe/sources/uart.h"
+#include "probe/sources/serial_port.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/file.h>
-#include <termios.h>
 #include <unistd.h>
 
 #define RETRY_INTERVAL_NS (250 * NS_PER_MS)
 
 enum {
-    BAUD_TOLERANCE_PERCENT = 3,
     BITS_PER_BYTE = 10,
     /* With 4 kB unread the kernel stops asking a USB adapter for bytes, so a nap must gather far fewer. */
     GATHER_BYTES = 1024,
@@ -26,12 +22,8 @@ enum {
 
 struct serial {
     struct source source;
-    const char *path;
+    struct serial_port port; /* released while unplugged */
     uint32_t baud;
-    int fd; /* -1 while unplugged */
-    struct uart_modes *former_modes;
-    bool counts_overruns;
-    uint32_t overruns;
     uint64_t retry_ns;
 };
 
@@ -41,48 +33,20 @@ static bool serial_claims(const char *input)
     return path_stat(input, &status) && S_ISCHR(status.st_mode);
 }
 
-static void release(struct serial *serial)
-{
-    if (serial->former_modes)
-        uart_restore(serial->fd, serial->former_modes);
-    if (serial->fd >= 0)
-        close(serial->fd);
-    serial->former_modes = NULL;
-    serial->fd = -1;
-}
-
 static bool set_up(struct serial *serial, struct error *error)
 {
-    if (tcgetsid(serial->fd) == getsid(0))
-        return error_usage(error, "%s is your own terminal: name the port that is wired to SWO, such as %s",
-                           serial->path, "/dev/ttyUSB0");
+    if (!serial_port_claim(&serial->port, error))
+        return false;
     if (serial->baud == 0)
         return error_usage(error, "%s is a serial port: give the SWO baud rate, such as --baud 2M",
-                           serial->path);
-    /* Two readers would each get half of the bytes. Terminal programs take the same lock. */
-    if (flock(serial->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return path_explain(serial->path, EBUSY, error);
-
-    serial->former_modes = uart_make_raw(serial->fd, serial->baud);
-    if (!serial->former_modes)
-        return error_set(error, "cannot set %s to %" PRIu32 " baud: %s. Try another rate, or another adapter",
-                         serial->path, serial->baud, errno_text(errno).text);
-    const uint32_t actual = uart_baud(serial->fd);
-    if (llabs((long long)actual - serial->baud) * 100 > (long long)serial->baud * BAUD_TOLERANCE_PERCENT)
-        return error_set(error,
-                         "%s cannot run at %" PRIu32 " baud, and chose %" PRIu32
-                         ". Set the target and --baud to a rate that the adapter has",
-                         serial->path, serial->baud, actual);
-
-    tcflush(serial->fd, TCIFLUSH);
-    serial->counts_overruns = uart_overruns(serial->fd, &serial->overruns);
-    return true;
+                           serial->port.path);
+    return serial_port_start(&serial->port, serial->baud, error);
 }
 
 static void serial_close(struct source *source)
 {
     struct serial *serial = (struct serial *)source;
-    release(serial);
+    serial_port_release(&serial->port);
     free(serial);
 }
 
@@ -104,9 +68,9 @@ static struct source *serial_open(const struct reader_options *options, char lab
 
     struct serial *serial = must_calloc(1, sizeof *serial);
     serial->source = (struct source){&serial_source, TIMING_LIVE};
-    serial->path = options->input;
+    serial->port.path = options->input;
     serial->baud = (uint32_t)baud;
-    serial->fd = fd;
+    serial->port.fd = fd;
     if (set_up(serial, error))
         return &serial->source;
     serial_close(&serial->source);
@@ -115,7 +79,7 @@ static struct source *serial_open(const struct reader_options *options, char lab
 
 static void go_down(struct serial *serial, struct feed *feed, const char *why)
 {
-    release(serial);
+    serial_port_release(&serial->port);
     serial->retry_ns = host_now_ns() + RETRY_INTERVAL_NS;
     if (why)
         feed_link_down(feed, why);
@@ -124,12 +88,12 @@ static void go_down(struct serial *serial, struct feed *feed, const char *why)
 static void reopen(struct serial *serial, struct feed *feed)
 {
     struct error why;
-    if (!serial_claims(serial->path)) {
+    if (!serial_claims(serial->port.path)) {
         go_down(serial, feed, NULL);
         return;
     }
-    serial->fd = path_open(serial->path, &why);
-    if (serial->fd < 0 || !set_up(serial, &why)) {
+    serial->port.fd = path_open(serial->port.path, &why);
+    if (serial->port.fd < 0 || !set_up(serial, &why)) {
         go_down(serial, feed, why.message);
         return;
     }
@@ -137,25 +101,17 @@ static void reopen(struct serial *serial, struct feed *feed)
     feed_link_up(feed);
 }
 
-static void check_overruns(struct serial *serial, struct feed *feed)
-{
-    uint32_t overruns;
-    if (serial->counts_overruns && uart_overruns(serial->fd, &overruns) && overruns != serial->overruns) {
-        serial->overruns = overruns;
-        feed_note(feed, RECORD_GAP, GAP_PROBE, 0, NULL);
-    }
-}
-
 static void receive(struct serial *serial, struct feed *feed)
 {
     const uint32_t gather_ms = GATHER_BYTES * BITS_PER_BYTE * 1000U / serial->baud;
     /* First, so that the news reaches the decoder before the bytes that it spoils. */
-    check_overruns(serial, feed);
+    if (serial_port_overran(&serial->port))
+        feed_note(feed, RECORD_GAP, GAP_PROBE, 0, NULL);
     const struct intake intake =
-        descriptor_drain(serial->fd, feed, (int)MIN_OF(gather_ms, LONGEST_GATHER_MS));
+        descriptor_drain(serial->port.fd, feed, (int)MIN_OF(gather_ms, LONGEST_GATHER_MS));
     if (intake.ended || intake.failure) {
         struct error why;
-        error_set(&why, "%s is gone. Plug it back in, and capture goes on", serial->path);
+        error_set(&why, "%s is gone. Plug it back in, and capture goes on", serial->port.path);
         go_down(serial, feed, why.message);
     }
 }
@@ -164,9 +120,9 @@ static enum source_step serial_step(struct source *source, struct feed *feed, st
 {
     (void)error;
     struct serial *serial = (struct serial *)source;
-    if (serial->fd < 0 && host_now_ns() >= serial->retry_ns)
+    if (serial->port.fd < 0 && host_now_ns() >= serial->retry_ns)
         reopen(serial, feed);
-    else if (feed_wait(feed, serial->fd, POLLIN))
+    else if (feed_wait(feed, serial->port.fd, POLLIN))
         receive(serial, feed);
     return STEP_AGAIN;
 }

@@ -5,8 +5,11 @@
 /* The kernel's termios, which cannot share a file with the C library's. */
 #include <asm/termbits.h>
 #include <linux/serial.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 struct uart_modes {
     struct termios2 termios;
@@ -34,6 +37,27 @@ void uart_restore(int fd, struct uart_modes *modes)
 {
     ioctl(fd, TCSETS2, &modes->termios);
     free(modes);
+}
+
+/* A ttyUSB's device lies under its interface, and that under the adapter. */
+static uint16_t read_id(dev_t number, const char *name)
+{
+    char path[96], text[8] = "";
+    snprintf(path, sizeof path, "/sys/dev/char/%u:%u/device/../../%s", major(number), minor(number), name);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return 0;
+    const bool has_text = fgets(text, sizeof text, file);
+    fclose(file);
+    return has_text ? (uint16_t)strtoul(text, NULL, 16) : 0;
+}
+
+struct uart_identity uart_identify(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return (struct uart_identity){0};
+    return (struct uart_identity){read_id(status.st_rdev, "idVendor"), read_id(status.st_rdev, "idProduct")};
 }
 
 uint32_t uart_baud(int fd)

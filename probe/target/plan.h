@@ -2,6 +2,7 @@
 #ifndef ITMTOP_PROBE_TARGET_PLAN_H
 #define ITMTOP_PROBE_TARGET_PLAN_H
 
+#include "probe/encoding.h"
 #include "probe/settings.h"
 #include "probe/watched.h"
 
@@ -21,6 +22,9 @@ struct target_wishes {
     bool no_hooks;          /* leave off the ports that the firmware uses through itmtop.h */
     bool poll, no_setup, no_verify, no_sleep_debug;
     bool counters;
+    bool has_encoding;
+    enum swo_encoding encoding;
+    const char *uart; /* a serial port that captures in the probe's place */
     struct watch_wishes variables;
 };
 

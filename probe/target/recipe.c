@@ -33,21 +33,23 @@ void recipe_quiet(struct change_list *list)
     add(list, "ITM_TCR", CHANGE_AWAIT, ITM_TCR, TCR_BUSY, 0);
 }
 
-void recipe_pin(struct change_list *list, const struct chip *chip, uint32_t tpiu, uint32_t divisor)
+void recipe_pin(struct change_list *list, const struct chip *chip, uint32_t tpiu, uint32_t divisor,
+                enum swo_encoding encoding)
 {
+    const uint32_t protocol = encoding == SWO_NRZ ? SPPR_NRZ : SPPR_MANCHESTER;
     const uint32_t unit = chip->swo_unit;
     if (unit) {
         change_add(list, (struct change){"SWO_LAR", CHANGE_UNLOCK, unit, 0, 0, CHANGE_ON_SYSTEM_PORT});
         change_add(list, (struct change){"SWO_CODR", CHANGE_FIELD, unit + TPIU_ACPR, TPIU_ACPR_MOST,
                                          divisor - 1, CHANGE_ON_SYSTEM_PORT});
-        change_add(list, (struct change){"SWO_SPPR", CHANGE_FIELD, unit + TPIU_SPPR, 3, SPPR_NRZ,
+        change_add(list, (struct change){"SWO_SPPR", CHANGE_FIELD, unit + TPIU_SPPR, 3, protocol,
                                          CHANGE_ON_SYSTEM_PORT});
         return;
     }
     change_add(
         list, (struct change){"TPIU_CSPSR", CHANGE_FIELD, tpiu + TPIU_CSPSR, UINT32_MAX, 1, CHANGE_OPTIONAL});
     add(list, "TPIU_ACPR", CHANGE_FIELD, tpiu + TPIU_ACPR, 0xffff, divisor - 1);
-    add(list, "TPIU_SPPR", CHANGE_FIELD, tpiu + TPIU_SPPR, 3, SPPR_NRZ);
+    add(list, "TPIU_SPPR", CHANGE_FIELD, tpiu + TPIU_SPPR, 3, protocol);
     /* Where the formatter cannot be bypassed, its frames are detected and taken off. */
     change_add(list, (struct change){"TPIU_FFCR", CHANGE_BITS, tpiu + TPIU_FFCR, FFCR_FORMATTER, 0,
                                      CHANGE_OPTIONAL});

@@ -2,6 +2,7 @@
 #ifndef ITMTOP_PROBE_TARGET_RECIPE_H
 #define ITMTOP_PROBE_TARGET_RECIPE_H
 
+#include "probe/encoding.h"
 #include "probe/target/chips.h"
 
 /* Lets the DWT be read and count cycles. On a core with no ITM that is all there is. */
@@ -10,9 +11,9 @@ void recipe_counter(struct change_list *list, bool has_itm);
 void recipe_vendor(struct change_list *list, const struct chip *chip);
 /* Stops the DWT's packets, and lets the ITM drain. */
 void recipe_quiet(struct change_list *list);
-/* NRZ with no formatter, at the trace clock over `divisor`. `tpiu` is not used if the chip has an SWO unit.
- */
-void recipe_pin(struct change_list *list, const struct chip *chip, uint32_t tpiu, uint32_t divisor);
+/* No formatter, and the trace clock over `divisor`. `tpiu` is not used if the chip has an SWO unit. */
+void recipe_pin(struct change_list *list, const struct chip *chip, uint32_t tpiu, uint32_t divisor,
+                enum swo_encoding encoding);
 /* Of the stimulus ports in `port_mask`, those in `ports` are turned on and the rest off. */
 void recipe_itm(struct change_list *list, uint32_t port_mask, uint32_t ports);
 void recipe_ports(struct change_list *list, uint32_t port_mask, uint32_t ports);

@@ -64,6 +64,7 @@
 #define TPIU_ACPR 0x010U
 #define TPIU_ACPR_MOST 0x1fffU
 #define TPIU_SPPR 0x0f0U
+#define SPPR_MANCHESTER 1U
 #define SPPR_NRZ 2U
 #define TPIU_FFCR 0x304U
 #define FFCR_FORMATTER (1U << 1)

@@ -244,7 +244,7 @@ static void reattach(struct supervisor *supervisor)
     }
     supervisor->retry_due = host_now_ns() + RETRY_NS;
     if (!bus->adapter)
-        bus->adapter = adapters_open(supervisor->search.again, &search, &why);
+        bus->adapter = adapters_open(supervisor->search.again, supervisor->options, &search, &why);
     if (bus->adapter)
         attach(supervisor);
     else if (search.trouble != PROBE_ABSENT) /* else the message of its going says more */

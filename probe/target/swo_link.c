@@ -148,6 +148,19 @@ static void start_sampling(struct swo_link *link)
                                               : wished);
 }
 
+static bool follow_encoding(struct bus *bus, enum swo_encoding encoding)
+{
+    struct adapter *adapter = bus->adapter;
+    if (!bus_fine(bus) || adapter->manner.encoding == encoding)
+        return bus_fine(bus);
+    if (!adapter->manner.has_other_encoding)
+        return bus_fail(bus,
+                        "the firmware has set SWO to %s, but the %s captures only %s. Change TPIU_SPPR, or "
+                        "leave out --no-setup.",
+                        encoding_name(encoding), adapter->name, encoding_name(adapter->manner.encoding));
+    return bus_note(bus, adapter->ops->swo_use_encoding(adapter, encoding, &bus->error));
+}
+
 /* The firmware has set up trace, so its registers say what will come. */
 static bool listen(struct swo_link *link)
 {
@@ -160,9 +173,14 @@ static bool listen(struct swo_link *link)
             bus,
             "the firmware has not turned the ITM on, so there is nothing to listen to. Leave out --no-setup, "
             "and itmtop sets it up.");
+    const bool manchester = (bus_read_on(bus, port, target->tpiu + TPIU_SPPR) & 3) == SPPR_MANCHESTER;
+    const enum swo_encoding encoding = manchester ? SWO_MANCHESTER : SWO_NRZ;
+    if (!follow_encoding(bus, encoding))
+        return false;
     uint32_t baud = given(link, SETTING_BAUD);
     if (!baud)
-        baud = trace_clock_of(link) / ((bus_read_on(bus, port, target->tpiu + TPIU_ACPR) & 0xffff) + 1);
+        baud = encoding_bit_clock(encoding, trace_clock_of(link)) /
+               ((bus_read_on(bus, port, target->tpiu + TPIU_ACPR) & 0xffff) + 1);
     feed_setting(link->feed, SETTING_PRESCALER, 1U << 2 * ((control & TCR_PRESCALE) >> 8));
     feed_setting(link->feed, SETTING_SAMPLE_PERIOD, sample_period_of(bus_read(bus, DWT_CTRL)));
     if (control & TCR_SWOENA)

@@ -105,7 +105,8 @@ const char *target_swo_obstacle(struct target *target)
         bus_read(&target->bus, DWT_CTRL) & DWT_NOTRCPKT)
         return "This core has no ITM, and so no SWO.";
     if (!target->bus.adapter->swo.highest_baud)
-        return "This probe cannot capture SWO. Use one that can, such as an ST-Link.";
+        return "This probe cannot capture SWO. Use one that can, such as an ST-Link, or wire SWO to a UART "
+               "adapter and give --uart.";
     const char *obstacle = unmet(target, &target->detected->tpiu_is_safe);
     if (!obstacle)
         obstacle = unmet(target, &target->chip->tpiu_is_safe);
@@ -162,12 +163,14 @@ bool target_choose_rate(struct target *target, uint32_t trace_clock, uint32_t mo
                         struct swo_rate *rate)
 {
     struct bus *bus = &target->bus;
-    const double ratio = (double)trace_clock / MAX_OF(most, 1);
+    const enum swo_encoding encoding = bus->adapter->manner.encoding;
+    const uint32_t bit_clock = encoding_bit_clock(encoding, trace_clock);
+    const double ratio = (double)bit_clock / MAX_OF(most, 1);
     /* A measured clock may lie a little above the round number that divides evenly. */
     const uint32_t first = (uint32_t)fmax(exact ? round(ratio) : ceil(ratio - 0.005 * ratio), 1);
     for (uint32_t divisor = first;
          divisor < first + (exact ? 1 : DIVISORS_TRIED) && divisor <= TPIU_ACPR_MOST + 1; divisor++) {
-        *rate = (struct swo_rate){divisor, trace_clock / divisor};
+        *rate = (struct swo_rate){divisor, bit_clock / divisor, encoding};
         if (exact && fabs((double)rate->baud - most) > GIVEN_BAUD_ERROR * most)
             return bus_fail(bus,
                             "the target cannot make %u baud: its trace clock of %u Hz is divided by a whole "
@@ -192,7 +195,7 @@ bool target_choose_rate(struct target *target, uint32_t trace_clock, uint32_t mo
 bool target_set_rate(struct target *target, struct swo_rate rate)
 {
     struct change_list list = {0};
-    recipe_pin(&list, target->chip, target->tpiu, rate.divisor);
+    recipe_pin(&list, target->chip, target->tpiu, rate.divisor, rate.encoding);
     return apply(target, &list);
 }
 

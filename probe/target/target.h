@@ -14,6 +14,7 @@
 struct swo_rate {
     uint32_t divisor; /* of the trace clock */
     uint32_t baud;    /* the target's, which the probe is asked for */
+    enum swo_encoding encoding;
 };
 
 /* What a comparator covers. */

@@ -1,5 +1,7 @@
 #include "probe/usb/channel.h"
 
+#include "probe/base/host.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -99,6 +101,33 @@ bool channel_drain(struct channel *channel, enum inlet inlet, struct error *erro
             break;
     }
     return true;
+}
+
+bool channel_control(struct channel *channel, uint8_t request, uint16_t value, const uint8_t *bytes,
+                     size_t size, struct error *error)
+{
+    return is_whole(channel, error) &&
+           channel_check(channel, channel->ops->control(channel, request, value, bytes, size), error);
+}
+
+bool channel_start_afresh(struct channel *channel, struct backlog *backlog, unsigned stale_ms,
+                          struct error *error)
+{
+    uint8_t stale[CHANNEL_PACKET_LIMIT];
+    size_t size;
+    if (!is_whole(channel, error))
+        return false;
+    /* A plain read also clears a stalled endpoint. */
+    channel->ops->receive(channel, INLET_TRACE, stale, sizeof stale, &size, 1);
+    enum passage passage = channel->ops->start_stream(channel, backlog);
+    const uint64_t end = host_now_ns() + stale_ms * NS_PER_MS;
+    for (bool last = false; passage == PASSAGE_DONE && !last;) {
+        last = host_now_ns() >= end;
+        host_sleep_ns(DRAIN_TIMEOUT_MS * NS_PER_MS);
+        passage = channel->ops->poll_stream(channel);
+        backlog_clear(backlog);
+    }
+    return channel_check(channel, passage, error);
 }
 
 size_t channel_room_for(const struct channel *channel, size_t size)

@@ -32,6 +32,7 @@ struct channel {
     bool hid;            /* every request must fill a report */
     size_t least_report; /* in bytes, where the endpoint does not show it; else 0 */
     bool has_trace;
+    uint8_t trace_protocol; /* of the trace interface, if there is one */
 
     /* Once the two ends are out of step no reply can be trusted, so everything fails as the first thing did.
      */
@@ -53,6 +54,10 @@ struct channel_ops {
     /* Resets the probe's USB side, not the target. False if that failed or is not allowed. */
     bool (*reset)(struct channel *channel);
     void (*close)(struct channel *channel);
+
+    /* A vendor's request to the trace interface. */
+    enum passage (*control)(struct channel *channel, uint8_t request, uint16_t value, const uint8_t *bytes,
+                            size_t size);
 };
 
 /* Each of these breaks the channel when it returns false. */
@@ -63,6 +68,11 @@ bool channel_receive(struct channel *channel, enum inlet inlet, uint8_t *bytes, 
                      struct error *error);
 /* Throws away what an earlier program left unread. */
 bool channel_drain(struct channel *channel, enum inlet inlet, struct error *error);
+bool channel_control(struct channel *channel, uint8_t request, uint16_t value, const uint8_t *bytes,
+                     size_t size, struct error *error);
+/* Starts the stream, and throws away what it brings at first. */
+bool channel_start_afresh(struct channel *channel, struct backlog *backlog, unsigned stale_ms,
+                          struct error *error);
 /* For a reply that cannot be right; `format` says what is wrong with it. Always false. */
 bool channel_reject(struct channel *channel, struct error *error, const char *format, ...) PRINTF_LIKE(3, 4);
 

@@ -282,6 +282,7 @@ static const struct adapter_ops dap_ops = {
     .read = read_memory,
     .read_repeated = read_repeated,
     .write = write_memory,
+    .swo_use_encoding = dap_swo_use_encoding,
     .swo_nearest_baud = dap_swo_nearest_baud,
     .swo_start = dap_swo_start,
     .swo_read = dap_swo_read,

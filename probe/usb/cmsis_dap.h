@@ -55,6 +55,7 @@ bool dap_ask_number(struct cmsis_dap *dap, uint8_t id, uint32_t *number, struct 
 bool dap_swo_learn_abilities(struct cmsis_dap *dap, uint32_t capabilities, struct error *error);
 /* Moves trace from the probe to the backlog. */
 bool dap_swo_collect(struct cmsis_dap *dap, struct error *error);
+enum outcome dap_swo_use_encoding(struct adapter *adapter, enum swo_encoding encoding, struct error *error);
 enum outcome dap_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
                                   struct error *error);
 enum outcome dap_swo_start(struct adapter *adapter, uint32_t baud, struct error *error);

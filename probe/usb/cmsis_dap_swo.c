@@ -12,11 +12,13 @@ enum {
     SWO_DATA = 0x1c,
 
     CAN_NRZ = 1 << 2,
+    CAN_MANCHESTER = 1 << 3,
     CAN_STREAM = 1 << 6,
     BY_POLLING = 1,
     BY_STREAM = 2,
     MODE_OFF = 0,
     MODE_NRZ = 1,
+    MODE_MANCHESTER = 2,
     STATUS_LOSS = 1 << 1 | 1 << 6 | 1 << 7, /* paused on a full buffer, a stream error, or an overrun */
 
     STATUS_LAG_MS = 10, /* streamed bytes wait for the next status */
@@ -38,13 +40,14 @@ static bool ask_baud(struct cmsis_dap *dap, uint32_t baud, uint32_t *actual, str
 /* An earlier program may have left capture on, and then nothing can be changed. */
 static bool prepare(struct cmsis_dap *dap, bool *accepted, struct error *error)
 {
+    const uint8_t mode = dap->adapter.manner.encoding == SWO_NRZ ? MODE_NRZ : MODE_MANCHESTER;
     *accepted = false;
     if (!dap_ask(dap, DAP_REQUEST(SWO_CONTROL, 0), 2, error) ||
         !dap_ask(dap, DAP_REQUEST(SWO_TRANSPORT, dap->streams ? BY_STREAM : BY_POLLING), 2, error))
         return false;
     if (dap->reply[1] != 0)
         return true;
-    if (!dap_ask(dap, DAP_REQUEST(SWO_MODE, MODE_NRZ), 2, error))
+    if (!dap_ask(dap, DAP_REQUEST(SWO_MODE, mode), 2, error))
         return false;
     *accepted = dap->reply[1] == 0;
     return true;
@@ -73,11 +76,22 @@ static bool find_highest_baud(struct cmsis_dap *dap, uint32_t *highest, struct e
     return true;
 }
 
-bool dap_swo_learn_abilities(struct cmsis_dap *dap, uint32_t capabilities, struct error *error)
+static bool learn_rates(struct cmsis_dap *dap, enum swo_encoding encoding, struct error *error)
 {
     struct swo_abilities *swo = &dap->adapter.swo;
     bool accepted;
-    if (!(capabilities & CAN_NRZ))
+    dap->adapter.manner.encoding = encoding;
+    swo->highest_baud = 0;
+    if (!prepare(dap, &accepted, error) || (accepted && !find_highest_baud(dap, &swo->highest_baud, error)))
+        return false;
+    swo->trusted_baud = MIN_OF(swo->highest_baud, baud_that_usb_carries(dap));
+    return dap_ask(dap, DAP_REQUEST(SWO_MODE, MODE_OFF), 2, error);
+}
+
+bool dap_swo_learn_abilities(struct cmsis_dap *dap, uint32_t capabilities, struct error *error)
+{
+    struct swo_abilities *swo = &dap->adapter.swo;
+    if (!(capabilities & (CAN_NRZ | CAN_MANCHESTER)))
         return true;
     dap->streams = capabilities & CAN_STREAM && dap->channel->has_trace;
     dap->adapter.manner.lag_ms = dap->streams ? STATUS_LAG_MS : 0;
@@ -88,10 +102,17 @@ bool dap_swo_learn_abilities(struct cmsis_dap *dap, uint32_t capabilities, struc
                               (unsigned long)swo->buffer_size);
     if (!swo->buffer_size)
         swo->buffer_size = (uint32_t)dap->packet_size;
-    if (!prepare(dap, &accepted, error) || (accepted && !find_highest_baud(dap, &swo->highest_baud, error)))
+    if (capabilities & CAN_NRZ && !learn_rates(dap, SWO_NRZ, error))
         return false;
-    swo->trusted_baud = MIN_OF(swo->highest_baud, baud_that_usb_carries(dap));
-    return dap_ask(dap, DAP_REQUEST(SWO_MODE, MODE_OFF), 2, error);
+    if (!(capabilities & CAN_MANCHESTER))
+        return true;
+    dap->adapter.manner.has_other_encoding = swo->highest_baud;
+    return swo->highest_baud || learn_rates(dap, SWO_MANCHESTER, error);
+}
+
+enum outcome dap_swo_use_encoding(struct adapter *adapter, enum swo_encoding encoding, struct error *error)
+{
+    return learn_rates(dap_of(adapter), encoding, error) ? OUTCOME_OK : OUTCOME_BROKEN;
 }
 
 enum outcome dap_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,

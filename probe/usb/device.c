@@ -93,6 +93,7 @@ static void copy_interface(const struct libusb_interface_descriptor *setting, st
     interface->number = setting->bInterfaceNumber;
     interface->class_code = setting->bInterfaceClass;
     interface->subclass = setting->bInterfaceSubClass;
+    interface->protocol = setting->bInterfaceProtocol;
     for (size_t i = 0; i < setting->bNumEndpoints && i < USB_ENDPOINT_LIMIT; i++) {
         const struct libusb_endpoint_descriptor *endpoint = &setting->endpoint[i];
         interface->endpoints[i] = (struct usb_endpoint){
@@ -155,6 +156,25 @@ void usb_describe(libusb_device *source, struct usb_device *device)
     system_fill_in_texts(device);
     if (!device->serial_unit_count)
         device->serial_unit_count = units_from_utf8(device->serial, device->serial_units);
+}
+
+const struct usb_interface *usb_find_trace_interface(const struct usb_device *device, uint8_t subclass)
+{
+    for (size_t i = 0; i < device->interface_count; i++) {
+        const struct usb_interface *interface = &device->interfaces[i];
+        if (interface->class_code == USB_CLASS_VENDOR && interface->subclass == subclass &&
+            interface->endpoints[0].bulk && interface->endpoints[0].address & USB_ENDPOINT_IN)
+            return interface;
+    }
+    return NULL;
+}
+
+void usb_route_trace(struct usb_route *route, const struct usb_interface *interface, uint32_t buffer_size)
+{
+    route->trace = interface->endpoints[0];
+    route->trace_interface = interface->number;
+    route->trace_protocol = interface->protocol;
+    route->silent_buffer = buffer_size;
 }
 
 int usb_check_permission(libusb_device *source)

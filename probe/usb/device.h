@@ -23,7 +23,7 @@ struct usb_endpoint {
 };
 
 struct usb_interface {
-    uint8_t number, class_code, subclass;
+    uint8_t number, class_code, subclass, protocol;
     char name[USB_TEXT_SIZE];
     struct usb_endpoint endpoints[USB_ENDPOINT_LIMIT]; /* in the descriptor's order */
 };
@@ -40,13 +40,23 @@ struct usb_device {
     size_t interface_count;
 };
 
-/* The endpoints that make up a channel. Only `reply` must be there, and `request` unless it is HID. */
+/* The endpoints that make up a channel. It has `reply`, and `request` unless it is HID; or only `trace`. */
 struct usb_route {
     uint8_t interface;
     bool hid;
     uint16_t least_report; /* see struct channel */
     struct usb_endpoint request, reply, trace;
+
+    /* These three are set by usb_route_trace(). */
+    uint8_t trace_interface, trace_protocol;
+    uint32_t silent_buffer;
 };
+
+/* The vendor's interface of that subclass that has a bulk IN endpoint, or NULL. */
+const struct usb_interface *usb_find_trace_interface(const struct usb_device *device, uint8_t subclass);
+/* For trace on an interface of its own, from a probe whose buffer of `buffer_size` bytes overruns with no
+ * sign. */
+void usb_route_trace(struct usb_route *route, const struct usb_interface *interface, uint32_t buffer_size);
 
 struct libusb_device;
 

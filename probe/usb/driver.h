@@ -24,5 +24,6 @@ struct probe_driver {
 };
 
 extern const struct probe_driver stlink_driver, cmsis_dap_driver;
+extern const struct probe_driver orbtrace_driver, blackmagic_driver;
 
 #endif

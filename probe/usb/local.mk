@@ -2,10 +2,12 @@ libitmtop_a_SOURCES += \
 	probe/adapter.h \
 	probe/usb/adi.c probe/usb/adi.h \
 	probe/usb/backlog.c probe/usb/backlog.h \
+	probe/usb/blackmagic.c probe/usb/blackmagic.h \
 	probe/usb/channel.c probe/usb/channel.h \
 	probe/usb/cmsis_dap.c probe/usb/cmsis_dap.h probe/usb/cmsis_dap_swo.c probe/usb/cmsis_dap_usb.c \
 	probe/usb/device.c probe/usb/device.h \
 	probe/usb/driver.h \
+	probe/usb/orbflow.c probe/usb/orbflow.h probe/usb/orbtrace.c \
 	probe/usb/probes.c probe/usb/probes.h \
 	probe/usb/stlink.c probe/usb/stlink.h probe/usb/stlink_usb.c \
 	probe/usb/system.h probe/usb/system_linux.c \

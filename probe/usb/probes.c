@@ -16,6 +16,8 @@
 
 static const struct probe_driver *const drivers[] = {
     &stlink_driver,
+    &orbtrace_driver, /* before CMSIS-DAP, which it also is */
+    &blackmagic_driver,
     &cmsis_dap_driver,
 };
 
@@ -255,6 +257,7 @@ size_t probes_list(struct probe_summary **summaries)
         memcpy(summary->firmware, adapter->firmware, sizeof summary->firmware);
         summary->swo_known = true;
         summary->swo = adapter->swo;
+        summary->manner = adapter->manner;
         adapter->ops->close(adapter);
     }
     end_census(&census);

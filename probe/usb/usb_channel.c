@@ -8,7 +8,9 @@
 
 enum {
     STREAM_BYTES = 16384,
-    STREAM_TRANSFER_LIMIT = 128,
+    STREAM_TRANSFERS = 128,
+    STREAM_TRANSFER_LIMIT = 256, /* for a probe that cannot tell of an overrun */
+    SMALL_BATCH = 16,            /* libusb stops at 25 transfers, so with fewer it has left none waiting */
     HID_SET_REPORT = 0x09,
     HID_OUTPUT_REPORT = 0x0200,
 };
@@ -18,8 +20,9 @@ struct stream {
     struct backlog *backlog; /* NULL once it is stopping */
     enum passage passage;
     size_t count, pending;
+    size_t finished; /* since none was last known to be waiting */
     struct libusb_transfer *transfers[STREAM_TRANSFER_LIMIT];
-    uint8_t bytes[STREAM_BYTES];
+    uint8_t bytes[STREAM_TRANSFER_LIMIT * CHANNEL_PACKET_LIMIT];
 };
 
 struct usb_channel {
@@ -57,6 +60,9 @@ static enum passage move(struct usb_channel *usb, struct usb_endpoint endpoint, 
     const int status = (endpoint.bulk ? libusb_bulk_transfer : libusb_interrupt_transfer)(
         usb->handle, endpoint.address, bytes, (int)size, &count, timeout_ms);
     *moved = MIN_OF((size_t)count, size);
+    /* An older Black Magic Probe stalls its endpoint when nobody reads it. */
+    if (status == LIBUSB_ERROR_PIPE && endpoint.address == usb->route.trace.address)
+        libusb_clear_halt(usb->handle, endpoint.address);
     return passage_of(status);
 }
 
@@ -81,6 +87,15 @@ static enum passage receive_bytes(struct channel *channel, enum inlet inlet, uin
                 timeout_ms);
 }
 
+static enum passage control(struct channel *channel, uint8_t request, uint16_t value, const uint8_t *bytes,
+                            size_t size)
+{
+    struct usb_channel *usb = usb_of(channel);
+    return passage_of(libusb_control_transfer(
+        usb->handle, LIBUSB_REQUEST_TYPE_VENDOR | LIBUSB_RECIPIENT_INTERFACE, request, value,
+        usb->route.trace_interface, (uint8_t *)bytes, (uint16_t)size, CHANNEL_TIMEOUT_MS));
+}
+
 static void submit(struct stream *stream, struct libusb_transfer *transfer)
 {
     const int status = libusb_submit_transfer(transfer);
@@ -94,6 +109,7 @@ static void LIBUSB_CALL on_stream_packet(struct libusb_transfer *transfer)
 {
     struct stream *stream = transfer->user_data;
     stream->pending--;
+    stream->finished++;
     if (!stream->backlog)
         return;
     backlog_add(stream->backlog, transfer->buffer, (size_t)MIN_OF(transfer->actual_length, transfer->length));
@@ -109,7 +125,9 @@ static enum passage start_stream(struct channel *channel, struct backlog *backlo
     const struct usb_endpoint endpoint = usb->route.trace;
     struct stream *stream = usb->stream = must_calloc(1, sizeof *stream);
     stream->backlog = backlog;
-    const size_t wanted = MIN_OF((size_t)STREAM_TRANSFER_LIMIT, sizeof stream->bytes / endpoint.packet_size);
+    const size_t wanted = usb->route.silent_buffer
+                              ? STREAM_TRANSFER_LIMIT
+                              : MIN_OF((size_t)STREAM_TRANSFERS, (size_t)STREAM_BYTES / endpoint.packet_size);
     while (stream->count < wanted && stream->passage == PASSAGE_DONE) {
         struct libusb_transfer *transfer = libusb_alloc_transfer(0);
         if (!transfer)
@@ -126,14 +144,22 @@ static enum passage start_stream(struct channel *channel, struct backlog *backlo
 static enum passage poll_stream(struct channel *channel)
 {
     struct usb_channel *usb = usb_of(channel);
-    const struct stream *stream = usb->stream;
+    struct stream *stream = usb->stream;
+    bool starved = false;
     /* libusb may hand over only some of the finished transfers in one call. */
     for (size_t round = 0; round < stream->count; round++) {
-        const size_t before = stream->backlog->size;
+        const size_t before = stream->finished;
         libusb_handle_events_timeout(usb->context, &(struct timeval){0});
-        if (stream->backlog->size == before)
+        const size_t taken = stream->finished - before;
+        starved |= stream->finished >= stream->count;
+        if (taken < SMALL_BATCH)
+            stream->finished = 0;
+        if (!taken)
             break;
     }
+    /* If every transfer may have been full at once, the probe had only its own buffer, and its endpoint's. */
+    if (starved && usb->route.silent_buffer)
+        backlog_note_loss(stream->backlog, usb->route.silent_buffer + (size_t)2 * CHANNEL_PACKET_LIMIT);
     return stream->passage;
 }
 
@@ -164,10 +190,17 @@ static bool reset(struct channel *channel)
     return usb->may_reset && libusb_reset_device(usb->handle) == 0;
 }
 
+static bool has_second_interface(const struct usb_route *route)
+{
+    return route->silent_buffer && route->trace_interface != route->interface;
+}
+
 static void close_channel(struct channel *channel)
 {
     struct usb_channel *usb = usb_of(channel);
     stop_stream(channel);
+    if (has_second_interface(&usb->route))
+        libusb_release_interface(usb->handle, usb->route.trace_interface);
     libusb_release_interface(usb->handle, usb->route.interface);
     if (usb->detached_driver)
         libusb_attach_kernel_driver(usb->handle, usb->route.interface);
@@ -185,6 +218,7 @@ static const struct channel_ops usb_channel_ops = {
     .stop_stream = stop_stream,
     .reset = reset,
     .close = close_channel,
+    .control = control,
 };
 
 static bool is_usable(struct usb_endpoint endpoint)
@@ -196,7 +230,9 @@ struct channel *usb_channel_open(libusb_context *context, libusb_device *device,
                                  const struct usb_route *route, bool may_reset, int *status)
 {
     libusb_device_handle *handle = NULL;
-    const bool complete = is_usable(route->reply) && (route->hid || is_usable(route->request));
+    const bool complete = route->reply.address
+                              ? is_usable(route->reply) && (route->hid || is_usable(route->request))
+                              : is_usable(route->trace);
     *status = complete ? libusb_open(device, &handle) : LIBUSB_ERROR_NOT_SUPPORTED;
     if (*status != 0)
         return NULL;
@@ -206,7 +242,8 @@ struct channel *usb_channel_open(libusb_context *context, libusb_device *device,
                                     .packet_size = route->reply.packet_size,
                                     .hid = route->hid,
                                     .least_report = route->least_report,
-                                    .has_trace = is_usable(route->trace)};
+                                    .has_trace = is_usable(route->trace),
+                                    .trace_protocol = route->trace_protocol};
     usb->context = context;
     usb->handle = handle;
     usb->route = *route;
@@ -215,6 +252,8 @@ struct channel *usb_channel_open(libusb_context *context, libusb_device *device,
     usb->detached_driver = route->hid && libusb_kernel_driver_active(handle, route->interface) == 1 &&
                            libusb_detach_kernel_driver(handle, route->interface) == 0;
     *status = libusb_claim_interface(handle, route->interface);
+    if (*status == 0 && has_second_interface(route))
+        *status = libusb_claim_interface(handle, route->trace_interface);
     if (*status == 0)
         return &usb->channel;
     close_channel(&usb->channel);

@@ -25,10 +25,11 @@ static bool fail(struct visit *visit, enum doctor_step step)
     return chart_fail(step, visit->target.bus.error.message, visit->error);
 }
 
-static struct adapter *open_probe(const char *input, struct adapter_search *search, struct error *error)
+static struct adapter *open_probe(const struct reader_options *reading, struct adapter_search *search,
+                                  struct error *error)
 {
     struct error why;
-    struct adapter *adapter = adapters_open(input, search, &why);
+    struct adapter *adapter = adapters_open(reading->input, reading, search, &why);
     if (!adapter) {
         const bool found = search->trouble == PROBE_FORBIDDEN || search->trouble == PROBE_BUSY;
         if (found)
@@ -93,8 +94,9 @@ static bool check_trace_units(struct visit *visit)
     }
     visit->pin_obstacle = obstacle;
     return chart_pass(CHECK_TRACE_UNITS,
-                      "ITM, and DWT with %" PRIu32 " comparators; the probe captures up to %s", control >> 28,
-                      format_frequency(target->bus.adapter->swo.highest_baud, "baud").text);
+                      "ITM, and DWT with %" PRIu32 " comparators; the probe captures up to %s%s",
+                      control >> 28, format_frequency(target->bus.adapter->swo.highest_baud, "baud").text,
+                      target->bus.adapter->manner.encoding == SWO_NRZ ? "" : " of Manchester");
 }
 
 static bool check_clock(struct visit *visit)
@@ -168,9 +170,16 @@ static bool walk(struct visit *visit)
 bool doctor_examine_target(struct setup_plan *plan, struct target_findings *findings, struct error *error)
 {
     const struct reader_options *reading = &plan->options->session.reader;
-    struct adapter *adapter = open_probe(reading->input, &findings->search, error);
+    struct adapter *adapter = open_probe(reading, &findings->search, error);
     if (!adapter)
         return false;
+    findings->only_captures = adapter->only_captures;
+    if (adapter->only_captures) {
+        for (enum doctor_step step = CHECK_VOLTAGE; step <= CHECK_REGISTERS; step++)
+            chart_skip(step, "attaching through this probe would halt the core");
+        adapter->ops->close(adapter);
+        return chart_goes_on(error);
+    }
     struct visit visit = {.plan = plan, .findings = findings, .error = error};
     target_init(&visit.target, adapter, &reading->wishes);
     visit.target.facts = &plan->facts;

@@ -55,6 +55,7 @@ struct options {
     double interval;
     char demo_path[PATH_MAX];
     const struct dialect *print; /* see setup_script.h */
+    const struct blackmagic_series *blackmagic;
     struct selection selection;
     struct graph_options graph;
     struct listing_options {

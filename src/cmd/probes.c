@@ -6,6 +6,7 @@
 #include "src/util/text.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #ifdef HAVE_JANSSON
 #include <jansson.h>
@@ -42,6 +43,11 @@ static struct phrase swo_of(const struct probe_summary *probe)
         snprintf(phrase.text, sizeof phrase.text, "%.3g Mbaud", swo->highest_baud / 1e6);
     else if (probe->swo_known)
         phrase = (struct phrase){"none"};
+    if (swo->highest_baud && (probe->manner.has_other_encoding || probe->manner.encoding != SWO_NRZ)) {
+        const size_t used = strlen(phrase.text);
+        snprintf(phrase.text + used, sizeof phrase.text - used, ", %s Manchester",
+                 probe->manner.has_other_encoding ? "also" : "only");
+    }
     return phrase;
 }
 
@@ -69,12 +75,25 @@ static json_t *text_or_null(const char *raw)
     return value;
 }
 
+/* The one that the rates are for comes first. */
+static json_t *encodings_of(const struct probe_summary *probe)
+{
+    json_t *list = json_array();
+    if (probe->swo.highest_baud)
+        json_array_append_new(list, json_string(encoding_word(probe->manner.encoding)));
+    if (probe->manner.has_other_encoding)
+        json_array_append_new(
+            list, json_string(encoding_word(probe->manner.encoding == SWO_NRZ ? SWO_MANCHESTER : SWO_NRZ)));
+    return list;
+}
+
 static json_t *swo_or_null(const struct probe_summary *probe)
 {
     if (!probe->swo_known)
         return json_null();
-    return json_pack("{sIsIsI}", "highest_baud", (json_int_t)probe->swo.highest_baud, "trusted_baud",
-                     (json_int_t)probe->swo.trusted_baud, "buffer_bytes", (json_int_t)probe->swo.buffer_size);
+    return json_pack("{sIsIsIso}", "highest_baud", (json_int_t)probe->swo.highest_baud, "trusted_baud",
+                     (json_int_t)probe->swo.trusted_baud, "buffer_bytes", (json_int_t)probe->swo.buffer_size,
+                     "encodings", encodings_of(probe));
 }
 
 static void print_json(const struct probe_summary *probes, size_t count)

@@ -3,6 +3,7 @@
 #include "probe/base/memory.h"
 #include "probe/target/capture.h"
 #include "probe/target/registers.h"
+#include "probe/usb/blackmagic.h"
 #include "src/cmd/command.h"
 #include "src/cmd/run.h"
 #include "src/cmd/setup_plan.h"
@@ -182,9 +183,14 @@ static bool change_target(struct setup_plan *plan, struct error *error)
 {
     const struct reader_options *reading = &plan->options->session.reader;
     struct adapter_search search;
-    struct adapter *adapter = adapters_open(reading->input, &search, error);
+    struct adapter *adapter = adapters_open(reading->input, reading, &search, error);
     if (!adapter)
         return false;
+    if (adapter->only_captures) {
+        blackmagic_explain(adapter, reading, error);
+        adapter->ops->close(adapter);
+        return false;
+    }
     if (*search.remark)
         tell_user(search.remark);
     struct target target;
@@ -205,6 +211,8 @@ static bool run_setup(const struct options *options, struct error *error)
     if (options->session.reader.wishes.no_setup)
         return error_usage(error,
                            "--no-setup does not go with this command. To write nothing, give --print.");
+    if (options->blackmagic && options->print != dialect_named("gdb"))
+        return error_usage(error, "--blackmagic goes with --print gdb.");
     struct setup_plan plan;
     const bool done = plan_open(&plan, options, error) &&
                       (options->print ? print_script(&plan, error) : change_target(&plan, error));

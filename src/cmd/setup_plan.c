@@ -2,6 +2,7 @@
 
 #include "probe/base/memory.h"
 #include "probe/target/budget.h"
+#include "probe/usb/blackmagic.h"
 #include "src/symbols/facts.h"
 
 #include <inttypes.h>
@@ -89,7 +90,13 @@ static enum outcome accept_baud(struct adapter *adapter, uint32_t baud, uint32_t
 bool plan_choose_blind(struct setup_plan *plan, const struct chip *chip, struct error *error)
 {
     static const struct adapter_ops ops = {.swo_nearest_baud = accept_baud};
-    struct adapter receiver = {.ops = &ops, .name = "receiver", .swo = {.trusted_baud = COMMON_BAUD}};
+    const enum swo_encoding encoding = wishes_of(plan)->encoding;
+    struct adapter receiver = {.ops = &ops,
+                               .name = "receiver",
+                               .swo = {.trusted_baud = COMMON_BAUD},
+                               .manner = {.encoding = encoding}};
+    if (plan->options->blackmagic)
+        receiver.swo = blackmagic_abilities(encoding);
     struct target target;
     target_init(&target, &receiver, wishes_of(plan));
     target.chip = chip;
@@ -145,6 +152,10 @@ void plan_print_command(const struct setup_plan *plan, const char *input, bool l
     print_word(input);
     if (listens)
         fputs(" --no-setup", stdout);
+    if (listens && wishes_of(plan)->uart) {
+        fputs(" --uart", stdout);
+        print_word(wishes_of(plan)->uart);
+    }
     if (listens && wishes_of(plan)->chip)
         printf(" --chip %s", plan->chip->name);
     if (listens && wishes_of(plan)->has_ap)

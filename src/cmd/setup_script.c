@@ -2,6 +2,7 @@
 
 #include "probe/base/memory.h"
 #include "probe/target/registers.h"
+#include "probe/usb/blackmagic.h"
 #include "src/cmd/setup_plan.h"
 
 #include <inttypes.h>
@@ -164,9 +165,9 @@ static void print_heading(const struct script *script, const struct setup_plan *
 {
     const char *comment = script->dialect->comment;
     const bool in_firmware = script->dialect->write_task;
-    printf("%s Turns on SWO trace for the chip \"%s\": NRZ at %" PRIu32
-           " baud, from a trace clock of %" PRIu32 " Hz.\n",
-           comment, plan->chip->name, plan->rate.baud, plan->trace_clock);
+    printf("%s Turns on SWO trace for the chip \"%s\": %s at %" PRIu32 " baud, from a trace clock of %" PRIu32
+           " Hz.\n",
+           comment, plan->chip->name, encoding_name(plan->rate.encoding), plan->rate.baud, plan->trace_clock);
     if (plan_count_trace_clocks(plan, plan->chip) > 1)
         remark(script,
                "That clock is a guess. If the trace is noise, try a half or a quarter as --trace-clock.");
@@ -177,7 +178,16 @@ static void print_heading(const struct script *script, const struct setup_plan *
     if (plan->facts.task_pointer && !in_firmware)
         remark(script, "It holds the address of the current task, so print it again after a rebuild.");
     printf("%s Read the trace with:\n%s   ", comment, comment);
-    plan_print_command(plan, in_firmware ? "usb" : "tcp:localhost:3443", in_firmware);
+    plan_print_command(plan, in_firmware || plan->options->blackmagic ? "usb" : "tcp:localhost:3443",
+                       in_firmware);
+}
+
+static void print_monitor_command(const struct blackmagic_series *series, struct swo_rate rate)
+{
+    if (rate.encoding == SWO_NRZ)
+        printf("monitor %s %" PRIu32 "\n", series->nrz, rate.baud);
+    else
+        printf("monitor %s\n", series->manchester);
 }
 
 static void emit_trace_on(struct script *script, const struct setup_plan *plan)
@@ -189,7 +199,7 @@ static void emit_trace_on(struct script *script, const struct setup_plan *plan)
         change_add(&list, plan->chip->sleep_debug);
     recipe_vendor(&list, plan->chip);
     recipe_quiet(&list);
-    recipe_pin(&list, plan->chip, TPIU_USUAL_BASE, plan->rate.divisor);
+    recipe_pin(&list, plan->chip, TPIU_USUAL_BASE, plan->rate.divisor, plan->rate.encoding);
     emit_changes(script, &list);
     if (plan->facts.task_pointer) {
         remark(script, "An earlier build's current task may lie elsewhere.");
@@ -209,6 +219,8 @@ void script_print_on(const struct dialect *dialect, struct setup_plan *plan)
     const bool tasks = plan->facts.task_pointer;
     plan->comparator = tasks ? TASK_COMPARATOR : NO_COMPARATOR;
     print_heading(&script, plan);
+    if (plan->options->blackmagic)
+        print_monitor_command(plan->options->blackmagic, plan->rate);
     open_routine(&script, tasks && dialect->opening_with_task ? dialect->opening_with_task : dialect->opening,
                  "itmtop_setup");
     if (hazard->holds)

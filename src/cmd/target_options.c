@@ -2,6 +2,7 @@
 
 #include "probe/target/budget.h"
 #include "probe/target/chips.h"
+#include "probe/usb/blackmagic.h"
 
 #include <string.h>
 
@@ -50,6 +51,31 @@ bool take_trace_clock(struct options *options, char *argument, struct error *err
     (void)error;
     return parse_clock(argument, &wishes_of(options)->trace_clock);
 }
+
+bool take_encoding(struct options *options, char *argument, struct error *error)
+{
+    struct target_wishes *wishes = wishes_of(options);
+    (void)error;
+    wishes->encoding = strcmp(argument, encoding_word(SWO_MANCHESTER)) == 0 ? SWO_MANCHESTER : SWO_NRZ;
+    wishes->has_encoding = strcmp(argument, encoding_word(wishes->encoding)) == 0;
+    return wishes->has_encoding || strcmp(argument, "auto") == 0;
+}
+
+// NOLINTBEGIN(readability-non-const-parameter): the table fixes the type
+bool take_uart(struct options *options, char *argument, struct error *error)
+{
+    (void)error;
+    wishes_of(options)->uart = argument;
+    return *argument;
+}
+
+bool take_blackmagic(struct options *options, char *argument, struct error *error)
+{
+    (void)error;
+    options->blackmagic = blackmagic_series_named(argument);
+    return options->blackmagic;
+}
+// NOLINTEND(readability-non-const-parameter)
 
 bool take_sample_period(struct options *options, char *argument, struct error *error)
 {

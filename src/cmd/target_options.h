@@ -5,5 +5,6 @@
 #include "src/cmd/options.h"
 
 option_taker take_chip, take_ap, take_swd_clock, take_trace_clock, take_sample_period, take_ports;
+option_taker take_encoding, take_uart, take_blackmagic;
 
 #endif

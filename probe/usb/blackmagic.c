@@ -1,0 +1,196 @@
+/* Black Magic Probe: only its trace interface. Its GDB server halts the core to attach. */
+#include "probe/usb/blackmagic.h"
+
+#include "probe/base/memory.h"
+#include "probe/target/chips.h"
+#include "probe/usb/driver.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NAME "Black Magic Probe"
+
+enum {
+    VENDOR = 0x1d50,
+    PRODUCT = 0x6018,
+    TRACE_SUBCLASS = 0xff,
+    BUFFER_SIZE = 8192, /* the largest of any build */
+    STALE_MS = 40,      /* USB empties that several times over */
+
+    NRZ = 1 << SWO_NRZ,
+    MANCHESTER = 1 << SWO_MANCHESTER,
+};
+
+/* A 2.0 build that has only NRZ would take the word "uart" for the rate, and one that has both needs no word.
+ */
+static const struct blackmagic_series all_series[] = {
+    {"1.10", "traceswo", "traceswo"},
+    {"2.0", "swo enable", "swo enable manchester"},
+};
+
+/* The encodings of each platform's usual build, by series. The last row is for all the others. */
+static const struct platform {
+    const char *mark;
+    uint8_t encodings[COUNT_OF(all_series)];
+} platforms[] = {
+    {"ST-Link/v2", {NRZ, NRZ | MANCHESTER}},
+    {"SWLINK", {NRZ, NRZ | MANCHESTER}},
+    {"STLINK-V3", {NRZ, NRZ}},
+    {"ST-Link v3", {NRZ, NRZ}},
+    {"Launchpad", {NRZ, NRZ}},
+    {"-IF)", {MANCHESTER, MANCHESTER}},
+    {"F4Discovery", {MANCHESTER, MANCHESTER}},
+    {"HydraBus", {MANCHESTER, MANCHESTER}},
+    {"", {MANCHESTER, NRZ | MANCHESTER}},
+};
+
+struct blackmagic {
+    struct adapter adapter;
+    struct channel *channel;
+    const struct blackmagic_series *series;
+    bool capturing;
+    struct backlog backlog;
+};
+
+static struct blackmagic *blackmagic_of(struct adapter *adapter)
+{
+    return (struct blackmagic *)adapter;
+}
+
+const struct blackmagic_series *blackmagic_series_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(all_series); i++)
+        if (strcmp(all_series[i].name, name) == 0)
+            return &all_series[i];
+    return NULL;
+}
+
+/* The firmware decodes Manchester in an interrupt handler, edge by edge. */
+struct swo_abilities blackmagic_abilities(enum swo_encoding encoding)
+{
+    return (struct swo_abilities){.highest_baud = encoding == SWO_NRZ ? 2250000 : 100000,
+                                  .trusted_baud = encoding == SWO_NRZ ? 2000000 : 100000,
+                                  .buffer_size = BUFFER_SIZE};
+}
+
+void blackmagic_explain(const struct adapter *adapter, const struct reader_options *options,
+                        struct error *advice)
+{
+    const struct blackmagic_series *series = ((const struct blackmagic *)adapter)->series;
+    const bool nrz = adapter->manner.encoding == SWO_NRZ;
+    const uint64_t hertz = settings_get(&options->settings, SETTING_CLOCK_HZ, 0);
+    char clock[24] = "HZ";
+    if (hertz)
+        snprintf(clock, sizeof clock, "%" PRIu64, hertz);
+    error_set(
+        advice,
+        "A " NAME " halts the core to attach, so trace is set up from GDB. Run\n"
+        "  itmtop setup --print gdb --blackmagic %s --encoding %s --chip %s --clock %s app.elf >trace.gdb\n"
+        "and in GDB `source trace.gdb`, which begins with `monitor %s%s`. Its heading has the options to "
+        "read the trace with.",
+        series->name, encoding_word(adapter->manner.encoding),
+        options->wishes.chip ? options->wishes.chip->name : "CHIP", clock,
+        nrz ? series->nrz : series->manchester, nrz ? " BAUD" : "");
+}
+
+/* The monitor command does the choosing, so this only changes the advice. */
+static enum outcome use_encoding(struct adapter *adapter, enum swo_encoding encoding, struct error *error)
+{
+    (void)error;
+    adapter->swo = blackmagic_abilities(encoding);
+    adapter->manner = (struct swo_manner){.encoding = encoding, .has_other_encoding = true};
+    return OUTCOME_OK;
+}
+
+static enum outcome stop(struct adapter *adapter, struct error *error)
+{
+    struct blackmagic *probe = blackmagic_of(adapter);
+    (void)error;
+    probe->capturing = false;
+    probe->channel->ops->stop_stream(probe->channel);
+    return OUTCOME_OK;
+}
+
+/* With no reader its buffer has wrapped, so what comes first is old and out of order. */
+static enum outcome start(struct adapter *adapter, uint32_t baud, struct error *error)
+{
+    struct blackmagic *probe = blackmagic_of(adapter);
+    (void)baud;
+    stop(adapter, error);
+    probe->capturing = channel_start_afresh(probe->channel, &probe->backlog, STALE_MS, error);
+    return probe->capturing ? OUTCOME_OK : OUTCOME_BROKEN;
+}
+
+static enum outcome read_trace(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
+                               bool *overrun, struct error *error)
+{
+    struct blackmagic *probe = blackmagic_of(adapter);
+    struct channel *channel = probe->channel;
+    if (probe->capturing && !channel->broken)
+        channel_check(channel, channel->ops->poll_stream(channel), error);
+    return channel_hand_over(channel, &probe->backlog, bytes, capacity, size, overrun, error);
+}
+
+static void close_blackmagic(struct adapter *adapter)
+{
+    struct channel *channel = blackmagic_of(adapter)->channel;
+    channel->ops->close(channel);
+    free(adapter);
+}
+
+/* Its name tells all that can be known, as in "Black Magic Probe (ST-Link/v2) v1.10.2". */
+static struct adapter *open_blackmagic(struct channel *channel, struct error *error)
+{
+    static const struct adapter_ops ops = {
+        .swo_use_encoding = use_encoding,
+        .swo_start = start,
+        .swo_read = read_trace,
+        .swo_stop = stop,
+        .close = close_blackmagic,
+    };
+    struct blackmagic *probe = must_calloc(1, sizeof *probe);
+    struct adapter *adapter = &probe->adapter;
+    const char *space = strrchr(channel->name, ' ');
+    (void)error;
+    if (space && space[1] == 'v')
+        snprintf(adapter->firmware, sizeof adapter->firmware, "%s", space + 1);
+    const size_t series = strncmp(adapter->firmware, "v1.", strlen("v1.")) != 0;
+    const struct platform *platform = platforms;
+    while (!strstr(channel->name, platform->mark))
+        platform++;
+    const uint8_t encodings = platform->encodings[series];
+    adapter->ops = &ops;
+    adapter->only_captures = true;
+    adapter->manner.encoding = encodings & NRZ ? SWO_NRZ : SWO_MANCHESTER;
+    adapter->swo = blackmagic_abilities(adapter->manner.encoding);
+    adapter->manner.has_other_encoding = encodings == (NRZ | MANCHESTER);
+    probe->channel = channel;
+    probe->series = &all_series[series];
+    return adapter;
+}
+
+static bool recognize(const struct usb_device *device, struct probe_match *match)
+{
+    if (device->vendor != VENDOR || device->product != PRODUCT)
+        return false;
+    const struct usb_interface *trace = usb_find_trace_interface(device, TRACE_SUBCLASS);
+    if (!*match->name)
+        snprintf(match->name, sizeof match->name, NAME);
+    if (!trace) {
+        match->refusal =
+            "this " NAME "'s firmware has no trace interface. Wire SWO to a UART adapter, set up "
+            "trace with `itmtop setup --print gdb`, and give the adapter's port to -i.";
+        return true;
+    }
+    match->route.interface = trace->number;
+    usb_route_trace(&match->route, trace, BUFFER_SIZE);
+    return true;
+}
+
+const struct probe_driver blackmagic_driver = {
+    .models = NAME ", with set-up from GDB",
+    .recognize = recognize,
+    .open = open_blackmagic,
+};

@@ -1,0 +1,23 @@
+/* What a Black Magic Probe must be told in GDB, since itmtop leaves its GDB server alone. */
+#ifndef ITMTOP_PROBE_USB_BLACKMAGIC_H
+#define ITMTOP_PROBE_USB_BLACKMAGIC_H
+
+#include "probe/adapter.h"
+#include "probe/reader.h"
+
+/* Firmware that takes the same commands. */
+struct blackmagic_series {
+    const char *name; /* as --blackmagic takes it */
+    const char *nrz,
+        *manchester; /* the monitor commands that start capture; the first is followed by the rate */
+};
+
+/* NULL if there is none. */
+const struct blackmagic_series *blackmagic_series_named(const char *name);
+struct swo_abilities blackmagic_abilities(enum swo_encoding encoding);
+
+/* Why this probe is not attached through, and the commands that set up trace instead. */
+void blackmagic_explain(const struct adapter *adapter, const struct reader_options *options,
+                        struct error *advice);
+
+#endif
