@@ -14,6 +14,7 @@ include tests/unit/doctor.mk
 include tests/unit/kernels.mk
 include tests/unit/naming.mk
 include tests/unit/openocd.mk
+include tests/unit/receivers.mk
 include tests/unit/recording.mk
 include tests/unit/reload.mk
 include tests/unit/target.mk

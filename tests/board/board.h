@@ -23,6 +23,8 @@ struct swo_receiver {
     uint32_t baud; /* 0 turns it off */
     void (*receive)(void *context, uint8_t byte);
     void *context;
+    bool manchester;   /* it decodes that in place of NRZ; `baud` still counts bits of data */
+    bool self_clocked; /* it follows Manchester at any rate up to `baud` */
 };
 
 struct board;

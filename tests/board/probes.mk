@@ -11,17 +11,20 @@ tests_board_probes_ask_SOURCES = tests/board/probes/ask.c tests/board/probes/cha
 tests_board_probes_ask_LDADD =
 
 tests_board_probes_host_SOURCES = \
+	tests/board/probes/blackmagic.c \
 	tests/board/probes/bus.c tests/board/probes/bus.h \
 	tests/board/probes/cmsis_dap.c \
 	tests/board/probes/commands.c \
 	tests/board/probes/descriptors.c tests/board/probes/descriptors.h \
 	tests/board/probes/host.c \
 	tests/board/probes/kinds.c \
+	tests/board/probes/orbtrace.c \
 	tests/board/probes/pace.c \
 	tests/board/probes/probe.c tests/board/probes/probe.h \
 	tests/board/probes/rig.h \
 	tests/board/probes/server.c tests/board/probes/server.h \
 	tests/board/probes/stlink.c \
+	tests/board/probes/tty.c tests/board/probes/tty.h tests/board/probes/uart.c \
 	tests/board/probes/usbfs.c tests/board/probes/usbfs.h \
 	tests/board/probes/channel.c tests/board/probes/channel.h
 # Unicorn exports a partial copy of GLib, so the real one must come first.

@@ -47,7 +47,8 @@ static void hear(void *context, uint8_t byte)
 
 void bench_listen(struct bench *bench, uint32_t baud)
 {
-    board_listen(bench->board, (struct swo_receiver){baud, hear, &bench->heard});
+    board_listen(bench->board,
+                 (struct swo_receiver){.baud = baud, .receive = hear, .context = &bench->heard});
 }
 
 static char *answer_to(struct bench *bench, const char *command)

@@ -54,12 +54,27 @@ static void drive_manchester(struct wire *wire, uint8_t byte, double start, doub
     drive(wire, false, start + 18 * period);
 }
 
+/* Edges that come at the wrong times make a decoder give up on most bytes, and get the others wrong. */
+static void decode_manchester(struct wire *wire, uint8_t byte, double bit_rate, bool manchester)
+{
+    const double excess = bit_rate / wire->receiver.baud - 1;
+
+    if (manchester && (wire->receiver.self_clocked ? excess : fabs(excess)) <= TOLERANCE)
+        deliver(wire, byte);
+    else if (next_random(&wire->noise) % 2)
+        deliver(wire, (uint8_t)(next_random(&wire->noise) >> 8));
+}
+
 void wire_send(struct wire *wire, uint8_t byte, double start, double baud, bool manchester)
 {
     if (wire->cut || !wire->receiver.baud)
         return;
     if (wire->limit && baud > wire->limit && next_random(&wire->noise) % 4 == 0)
         byte ^= (uint8_t)(1 << next_random(&wire->noise) % 8);
+    if (wire->receiver.manchester) {
+        decode_manchester(wire, byte, baud / 2, manchester);
+        return;
+    }
 
     const double mismatch = wire->receiver.baud / baud - 1;
 

@@ -122,6 +122,8 @@ bool bus_plug(struct bus *bus, struct probe *probe)
         fprintf(stderr, "with-probe: umockdev: %s\n", error->message);
         g_error_free(error);
     }
+    if (added)
+        probe_gain_power(probe);
     return added;
 }
 

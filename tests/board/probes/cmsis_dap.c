@@ -27,7 +27,8 @@ enum {
 };
 enum {
     MODE_OFF,
-    MODE_NRZ
+    MODE_NRZ,
+    MODE_MANCHESTER
 };
 
 struct dap {
@@ -88,6 +89,19 @@ static void info_number(struct exchange *x, uint8_t size, size_t value)
     x->reply[1] = size;
 }
 
+static bool has_swo(const struct probe_kind *kind)
+{
+    return kind->swo_buffer_size && !kind->tracer;
+}
+
+static unsigned swo_capabilities(const struct probe_kind *kind)
+{
+    if (!has_swo(kind))
+        return 0;
+    return (kind->lacks_nrz ? 0 : 0x04U) | (kind->has_manchester ? 0x08U : 0) |
+           (kind->trace_endpoint ? 0x40U : 0);
+}
+
 static void info(struct exchange *x)
 {
     const struct probe_kind *kind = x->probe->kind;
@@ -97,8 +111,8 @@ static void info(struct exchange *x)
     if (id > 0 && id < COUNT_OF(texts))
         info_text(x, texts[id]);
     else if (id == 0xf0)
-        info_number(x, 1, 0x01U | (kind->swo_buffer_size ? 0x04 : 0) | (kind->trace_endpoint ? 0x40 : 0));
-    else if (id == 0xfd && kind->swo_buffer_size)
+        info_number(x, 1, 0x01U | swo_capabilities(kind));
+    else if (id == 0xfd && has_swo(kind))
         info_number(x, 4, kind->swo_buffer_size);
     else if (id == 0xfe)
         info_number(x, 1, PACKET_COUNT);
@@ -291,8 +305,12 @@ static void swo_mode(struct exchange *x)
 {
     swo_stop(x->probe);
     x->dap->baud = 0;
-    x->dap->mode = x->request[1] == MODE_NRZ ? MODE_NRZ : MODE_OFF;
-    if (x->request[1] > MODE_NRZ)
+    const uint8_t mode = x->request[1];
+    const bool offered = mode == MODE_NRZ ? !x->probe->kind->lacks_nrz
+                                          : mode == MODE_MANCHESTER && x->probe->kind->has_manchester;
+    x->dap->mode = offered ? mode : MODE_OFF;
+    x->probe->swo.manchester = x->dap->mode == MODE_MANCHESTER;
+    if (x->dap->mode != mode)
         refuse(x, "there is no such mode");
 }
 
@@ -394,7 +412,7 @@ static const struct command {
 static const struct command *find_command(const struct probe *probe, uint8_t code)
 {
     for (const struct command *command = commands; command < commands + COUNT_OF(commands); command++)
-        if (command->code == code && (!command->needs_swo || probe->kind->swo_buffer_size))
+        if (command->code == code && (!command->needs_swo || has_swo(probe->kind)))
             return command;
     return NULL;
 }

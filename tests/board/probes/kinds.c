@@ -11,6 +11,14 @@
 #define STLINK .protocol = &stlink_protocol, .vendor_id = 0x0483, .manufacturer = "STMicroelectronics", \
     .reply_endpoint = 0x81
 #define CMSIS_DAP .protocol = &cmsis_dap_protocol, .command_endpoint = 0x01, .reply_endpoint = 0x81
+#define BLACK_MAGIC .protocol = &no_protocol, .tracer = &blackmagic_tracer, .vendor_id = 0x1d50, \
+    .product_id = 0x6018, .manufacturer = "Black Magic Debug", .uart_hz = 36000000, .least_divisor = 16, \
+    .swo_buffer_size = 8192
+#define BLACK_MAGIC_TRACE(endpoint) \
+    {"Black Magic DFU", 0xfe, 1, 1, {0}, NULL}, {"Black Magic Trace Capture", 0xff, 0xff, 0xff, {endpoint}, NULL}
+#define UART .protocol = &no_protocol, .tracer = &uart_tracer, .manufacturer = "Virtual", .swo_buffer_size = 4096
+
+static const struct protocol no_protocol = {.state_size = 1};
 
 static const struct probe_kind kinds[] = {
     {.name = "stlink-v2", STLINK, .product_id = 0x3748, .product = "STM32 STLink",
@@ -49,6 +57,39 @@ static const struct probe_kind kinds[] = {
      .manufacturer = "Virtual", .product = "HID CMSIS-DAP", .serial = "DAPHID000001",
      .interfaces = {{"CMSIS-DAP v1", CLASS_HID, 0, 0, {0x81, 0x01}, "usbhid"}},
      .uart_hz = 48000000, .least_divisor = 16, .swo_buffer_size = 4096},
+
+    {.name = "cmsis-dap-manchester", CMSIS_DAP, .vendor_id = 0xc251, .product_id = 0xf00b,
+     .manufacturer = "Virtual", .product = "Manchester CMSIS-DAP", .serial = "DAPMANCH0001", .high_speed = true,
+     .interfaces = {{"CMSIS-DAP v2", 0xff, 0, 0, {0x01, 0x81, 0x82}, NULL}}, .has_manchester = true, .lacks_nrz = true,
+     .trace_endpoint = 0x82, .uart_hz = 96000000, .least_divisor = 20, .swo_buffer_size = 8192},
+
+    {.name = "cmsis-dap-both", CMSIS_DAP, .vendor_id = 0xc251, .product_id = 0xf00c,
+     .manufacturer = "Virtual", .product = "Two-way CMSIS-DAP", .serial = "DAPBOTH00001", .high_speed = true,
+     .interfaces = {{"CMSIS-DAP v2", 0xff, 0, 0, {0x01, 0x81}, NULL}}, .has_manchester = true,
+     .uart_hz = 96000000, .least_divisor = 10, .swo_buffer_size = 8192},
+
+    {.name = "orbtrace", CMSIS_DAP, .tracer = &orbtrace_tracer, .vendor_id = 0x1209, .product_id = 0x3443,
+     .manufacturer = "Orbcode", .product = "Orbtrace", .serial = "0123456789AB0001", .high_speed = true,
+     .interfaces = {{"CMSIS-DAP v2", 0xff, 0, 0, {0x01, 0x81}, NULL}, {"Target power", 0xff, 0x50, 0, {0}, NULL},
+                    {"Trace", 0xff, 0x54, 0x10, {0x82}, NULL}, {"Control Proxy", 0xff, 0x58, 0, {0}, NULL}},
+     .trace_endpoint = 0x82, .swo_buffer_size = 8192},
+
+    {.name = "blackmagic", BLACK_MAGIC, .product = "Black Magic Probe v2.0.0", .serial = "B1AC0001",
+     .interfaces = {SERIAL_PORT("Black Magic GDB Server", 0x84, 0x01, 0x81),
+                    SERIAL_PORT("Black Magic UART Port", 0x85, 0x02, 0x82), BLACK_MAGIC_TRACE(0x83)},
+     .trace_endpoint = 0x83, .firmware_version = 2},
+
+    {.name = "blackmagic-1.10", BLACK_MAGIC, .product = "Black Magic Probe v1.10.2", .serial = "B1AC1101",
+     .interfaces = {SERIAL_PORT("Black Magic GDB Server", 0x82, 0x01, 0x81),
+                    SERIAL_PORT("Black Magic UART Port", 0x84, 0x03, 0x83), BLACK_MAGIC_TRACE(0x85)},
+     .trace_endpoint = 0x85, .firmware_version = 1},
+
+    {.name = "uart", UART, .vendor_id = 0x1a86, .product_id = 0x7523, .product = "USB Serial", .serial = "UART0001",
+     .interfaces = {{"Serial", 0xff, 1, 2, {0x82, 0x02}, "ch341"}}, .uart_hz = 12000000, .least_divisor = 2},
+
+    {.name = "uart-ft232h", UART, .vendor_id = 0x0403, .product_id = 0x6014, .product = "FT232H", .serial = "FT000001",
+     .interfaces = {{"Serial", 0xff, 0xff, 0xff, {0x81, 0x02}, "ftdi_sio"}}, .high_speed = true,
+     .uart_hz = 96000000, .least_divisor = 8},
 
     {.name = "cmsis-dap-no-swo", CMSIS_DAP, .vendor_id = 0x2e8a, .product_id = 0x000c,
      .manufacturer = "Virtual", .product = "Debug Probe (CMSIS-DAP)", .serial = "DAPNOSWO0001",

@@ -23,8 +23,34 @@ struct probe *probe_new(const struct probe_kind *kind, struct wiring *wiring, un
     return probe;
 }
 
+void probe_gain_power(struct probe *probe)
+{
+    const struct tracer *tracer = probe->kind->tracer;
+    if (!tracer)
+        return;
+    probe->tracer_state = must_calloc(1, tracer->state_size);
+    if (tracer->power_on)
+        tracer->power_on(probe);
+}
+
+void probe_tick(struct probe *probe, bool patient)
+{
+    if (probe->tracer_state && probe->kind->tracer->tick)
+        probe->kind->tracer->tick(probe, patient);
+}
+
+static void end_tracer(struct probe *probe)
+{
+    if (probe->tracer_state && probe->kind->tracer->power_off)
+        probe->kind->tracer->power_off(probe);
+    free(probe->tracer_state);
+    probe->tracer_state = NULL;
+    probe->tty_in_use = false;
+}
+
 void probe_free(struct probe *probe)
 {
+    end_tracer(probe);
     swo_stop(probe);
     free(probe->state);
     free(probe);
@@ -32,6 +58,7 @@ void probe_free(struct probe *probe)
 
 void probe_lose_power(struct probe *probe)
 {
+    end_tracer(probe);
     swo_stop(probe);
     probe->swo.count = probe->swo.promised = 0;
     probe->swo.overrun = false;
@@ -96,6 +123,8 @@ int probe_next_packet(struct probe *probe, unsigned endpoint, uint8_t *packet)
         return next_reply_packet(probe, packet);
     if (endpoint != probe->kind->trace_endpoint || probe->misbehaviour == MISBEHAVE_SILENT)
         return NAK;
+    if (probe->kind->tracer)
+        return probe->kind->tracer->packet(probe, packet);
     int size = probe->kind->protocol->trace_packet(probe);
     if (size != NAK)
         swo_take(probe, packet, (size_t)size);
@@ -129,7 +158,11 @@ void swo_start(struct probe *probe, uint32_t baud, size_t capacity)
     swo->overrun = false;
     swo->baud = baud;
     probe->wiring->listener = probe;
-    board_listen(probe->board, (struct swo_receiver){.baud = baud, .receive = receive_swo, .context = swo});
+    board_listen(probe->board, (struct swo_receiver){.baud = baud,
+                                                     .receive = receive_swo,
+                                                     .context = swo,
+                                                     .manchester = swo->manchester,
+                                                     .self_clocked = swo->self_clocked});
 }
 
 void swo_stop(struct probe *probe)

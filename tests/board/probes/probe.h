@@ -30,6 +30,19 @@ struct protocol {
     void (*abandoned)(struct probe *probe);
 };
 
+/* Capture that is no part of the debug protocol. Any of its functions may be NULL. */
+struct tracer {
+    size_t state_size; /* zeroed at power-on */
+    void (*power_on)(struct probe *probe);
+    void (*power_off)(struct probe *probe);
+    /* Between any two requests, and at least once a millisecond. */
+    void (*tick)(struct probe *probe, bool patient);
+    /* A vendor's request to an interface: the setup packet, then the data. False stalls it. */
+    bool (*control)(struct probe *probe, const uint8_t *setup, size_t size);
+    /* The trace endpoint's next packet: its size, or NAK. */
+    int (*packet)(struct probe *probe, uint8_t *packet);
+};
+
 struct usb_interface {
     const char *name;
     uint8_t class_code, subclass, protocol;
@@ -40,6 +53,7 @@ struct usb_interface {
 struct probe_kind {
     const char *name;
     const struct protocol *protocol;
+    const struct tracer *tracer; /* NULL if the protocol captures */
     const char *manufacturer, *product, *serial;
     struct usb_interface interfaces[MAX_INTERFACES]; /* the first is the debug interface */
     uint16_t vendor_id, product_id;
@@ -49,6 +63,7 @@ struct probe_kind {
     uint8_t hardware_version, firmware_version;
     uint32_t uart_hz, least_divisor; /* the SWO rates are uart_hz / n */
     size_t swo_buffer_size;          /* 0 for no SWO */
+    bool has_manchester, lacks_nrz;  /* of CMSIS-DAP */
 };
 
 enum misbehaviour {
@@ -68,7 +83,8 @@ struct swo_buffer {
     size_t capacity, first, count;
     size_t promised; /* the client has been told of so many, and has yet to read them */
     bool capturing, overrun;
-    bool elastic; /* for now it takes more than its capacity */
+    bool manchester, self_clocked; /* for the next swo_start(); see struct swo_receiver */
+    bool elastic;                  /* for now it takes more than its capacity */
     uint32_t baud;
     uint64_t delivered, lost;
     size_t doomed; /* so many of the next bytes are lost, whatever room there is */
@@ -86,6 +102,8 @@ struct probe {
     struct board *board;
     char serial[MAX_SERIAL + 1];
     void *state; /* the protocol's */
+    void *tracer_state;
+    bool tty_in_use;
 
     struct reply replies[MAX_REPLIES];
     size_t first_reply, reply_count;
@@ -103,11 +121,15 @@ struct probe {
 
 extern const struct protocol stlink_protocol, cmsis_dap_protocol;
 
+extern const struct tracer blackmagic_tracer, orbtrace_tracer, uart_tracer;
+
 /* NULL if there is none, after listing the kinds on standard error. */
 const struct probe_kind *probe_kind_named(const char *name);
 
 struct probe *probe_new(const struct probe_kind *kind, struct wiring *wiring, unsigned port);
 void probe_free(struct probe *probe);
+void probe_gain_power(struct probe *probe);
+void probe_tick(struct probe *probe, bool patient);
 void probe_lose_power(struct probe *probe);
 /* Notes something that a real probe would choke on, or that would harm the target. */
 void probe_violation(struct probe *probe, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -140,6 +140,8 @@ static int serve_until_exit(struct rig *rig, int listener, int signals, pid_t ch
     rig->paced_ns = host_now_ns();
     while (status == RUNNING) {
         int timeout = pace_step(rig) ? 0 : IDLE_MS;
+        for (size_t i = 0; i < rig->probe_count; i++)
+            probe_tick(rig->probes[i], rig->patient);
         struct pollfd waits[MAX_CLIENTS + 2];
         size_t count = usbfs->client_count;
         for (size_t i = 0; i < count; i++)

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define PIPE_CHUNK 4096
+#define VENDOR_REQUEST_TO_INTERFACE 0x41
 
 struct urb {
     TAILQ_ENTRY(urb) links;
@@ -220,6 +221,11 @@ static void control(struct client *client, struct urb *urb, const uint8_t *setup
     complete(client, urb, size == STALL ? -EPIPE : 0);
 }
 
+static bool is_for_tracer(const struct probe *probe, const uint8_t *setup)
+{
+    return setup[0] == VENDOR_REQUEST_TO_INTERFACE && probe->kind->tracer && probe->kind->tracer->control;
+}
+
 static int check_endpoint(const struct usbfs *usbfs, struct client *client, unsigned endpoint)
 {
     int interface = interface_of(client->probe, endpoint);
@@ -251,7 +257,10 @@ static int submit(const struct usbfs *usbfs, struct client *client, const struct
     urb->capacity = capacity;
     urb->returns_data = endpoint & ENDPOINT_IN;
     TAILQ_INSERT_TAIL(&client->pending, urb, links);
-    if (is_control) {
+    if (is_control && is_for_tracer(probe, data)) {
+        urb->actual = request->size - SETUP_PACKET_SIZE;
+        complete(client, urb, probe->kind->tracer->control(probe, data, request->size) ? 0 : -EPIPE);
+    } else if (is_control) {
         control(client, urb, data);
     } else if (!urb->returns_data) {
         if (endpoint == probe->kind->command_endpoint)
@@ -396,7 +405,8 @@ void usbfs_disconnect(struct usbfs *usbfs, const struct probe *probe)
 bool usbfs_in_use(const struct usbfs *usbfs, const struct probe *probe)
 {
     for (size_t i = 0; i < usbfs->client_count; i++)
-        if (usbfs->clients[i]->probe == probe && (usbfs->clients[i]->hid || usbfs->clients[i]->claimed[0]))
+        if (usbfs->clients[i]->probe == probe &&
+            (usbfs->clients[i]->hid || memchr(usbfs->clients[i]->claimed, true, MAX_INTERFACES)))
             return true;
-    return false;
+    return probe->tty_in_use;
 }

@@ -1,0 +1,197 @@
+#!/bin/bash
+# ORBTrace, Manchester, Black Magic Probe and UART adapters: the ledger's figures, also after a cable was pulled.
+# shellcheck source=tests/board/live.sh
+source "$(dirname "$0")/live.sh"
+
+board() {
+    boardctl "$@" >/dev/null
+}
+
+# begin KIND [OPTION...]
+begin() {
+    start_rig "$@" --patient --do 'fifo 4096'
+    note_registers
+}
+
+await_tasks() {
+    await_report '(.tasks | length) >= 4'
+}
+
+# replug [second]: once trace flows. Returns when the probe is in use again.
+replug() {
+    await_tasks
+    board "$@" unplug
+    board "$@" plug
+    eventually expect_board "${1:+$1 }probe-status" .claimed true
+}
+
+# await_trace_again [second]: until new trace has come, and enough of it for the tasks to be known.
+await_trace_again() {
+    local status="${1:+$1 }probe-status"
+    eventually expect_board "$status" ".delivered > $(boardctl "$status" | jq .delivered) + 12000" true
+}
+
+expect_reconnection() {
+    expect_json '[.marks[].kind][-2:]' '["disconnect","reconnect"]' live.json
+}
+
+# It also holds the whole recording against the live report.
+expect_the_ledger() {
+    measure_between_marks 8000000
+    expect_exactly_the_ledger
+    expect_shares_of_the_ledger
+    expect_no_harm
+    "$ITMTOP" report --json run.itmtop 2>replay.err | diff live.json -
+}
+
+test_orbtrace() {
+    begin orbtrace
+    start_live "$FIRMWARE" --clock 16M
+    replug
+    await_trace_again
+    expect_the_ledger
+    expect_reconnection
+    expect_json '.source | [.name, .baud, .framing]' '["ORBTrace",16000000,"itm"]'
+    expect_registers_restored
+    expect_board probe-status '[.capturing, .manchester]' '[false,false]'
+}
+
+test_orbtrace_with_manchester() {
+    begin orbtrace
+    start_live "$FIRMWARE" --clock 16M --encoding manchester
+    await_tasks
+    expect_board registers '[.TPIU_SPPR, .TPIU_ACPR]' '[1,0]'
+    expect_the_ledger
+    expect_json .source.baud 8000000
+    expect_registers_restored
+}
+
+test_a_probe_with_only_manchester_gets_it_unasked() {
+    begin cmsis-dap-manchester
+    run 2 report --encoding nrz
+    expect_match err 'captures only Manchester'
+    start_live "$FIRMWARE" --clock 16M
+    await_tasks
+    expect_board registers '[.TPIU_SPPR, .TPIU_ACPR]' '[1,1]'
+    expect_board probe-status '[.baud, .manchester]' '[4000000,true]'
+    expect_the_ledger
+    expect_registers_restored
+}
+
+test_listening_follows_the_encoding_of_the_target() {
+    begin cmsis-dap-both --also stlink-v3
+    run 0 setup -i usb:DAPBOTH00001 --clock 16M --baud 4M --encoding manchester
+    run 3 report -i usb:002F00383137510939383532 --no-setup --clock 16M
+    expect_match err 'has set SWO to Manchester, but the ST-Link V3 captures only NRZ'
+    run 0 report --json -i usb:DAPBOTH00001 --no-setup --clock 16M --duration 1000000cycles
+    expect_json '[.source.baud, .packets.invalid, (.interrupts | length >= 3)]' '[4000000,0,true]'
+    expect_no_harm
+}
+
+# in_gdb COMMAND: through the Black Magic Probe's serial port.
+in_gdb() {
+    need_program gdb-multiarch
+    timeout 60 gdb-multiarch -nx -batch -ex 'set architecture arm' -ex "target extended-remote $UMOCKDEV_DIR/tty1" \
+        -ex "$1" >gdb.log 2>&1 || fail "$(cat gdb.log)"
+}
+
+# print_as_told FILE OPTION...: runs the `itmtop setup` line of that message, and leaves the script in trace.gdb.
+print_as_told() {
+    local words
+    read -ra words < <(sed -n 's/^ *itmtop \(setup .*\) app.elf >trace.gdb$/\1/p' "$1")
+    "$ITMTOP" "${words[@]}" "${@:2}" "$FIRMWARE" >trace.gdb
+}
+
+test_blackmagic() {
+    local words
+    begin blackmagic
+    run 3 setup --chip STM32F4 --clock 16M
+    expect_match err 'halts the core to attach'
+    print_as_told err
+    expect_match trace.gdb '^monitor swo enable 2000000$'
+    read -ra words < <(sed -n 's/^# *itmtop \(-i .*\)/\1/p' trace.gdb)
+    start_live "${words[@]}"
+    eventually expect_match live.err 'monitor swo enable BAUD'
+    expect_board log .entries '[]'
+    in_gdb 'source trace.gdb'
+    replug
+    in_gdb 'source trace.gdb'
+    await_trace_again
+    expect_the_ledger
+    expect_reconnection
+    expect_json '.source | [.name, .baud]' '["Black Magic Probe v2.0.0",2000000]'
+}
+
+test_an_older_blackmagic_takes_slow_manchester_and_nothing_else() {
+    start_rig blackmagic-1.10 --do 'fifo 4096'
+    run 3 doctor --chip STM32F4 --clock 16M --duration 0.8s
+    expect_match out '^skip +core +attaching through this probe would halt'
+    expect_match out '^FAIL +bytes arriving'
+    print_as_told out
+    expect_match trace.gdb '^monitor traceswo$'
+    in_gdb 'source trace.gdb'
+    expect_board registers '[.TPIU_SPPR, .TPIU_ACPR]' '[1,79]'
+    run 0 report --json --duration 0.4s
+    expect_json '.packets.exception > 100' true
+    # Too fast, and then NRZ.
+    for write in '0xe0040010 7' '0xe00400f0 2'; do
+        board poke "$write"
+        run 3 report --duration 0.2s
+        expect_match err 'holds noise'
+    done
+}
+
+test_a_uart_adapter_captures_for_a_probe_with_no_swo() {
+    begin cmsis-dap-no-swo --also uart
+    start_live "$FIRMWARE" --clock 16M --uart "$UMOCKDEV_DIR/tty2"
+    replug second
+    await_trace_again second
+    expect_the_ledger
+    expect_reconnection
+    expect_json '[.source.baud, (.source.name | endswith("+ tty2")), any(.tasks[]; .name == "control")]' '[2000000,true,true]'
+    expect_registers_restored
+    expect_board 'second probe-status' '[.capturing, .violations]' '[false,[]]'
+}
+
+# 25 MHz over 13 is the first rate under 2 Mbaud, but this adapter is 4% off there.
+test_the_rate_suits_the_uart_adapter() {
+    local row
+    for row in 'uart 1315789' 'uart-ft232h 5000000'; do
+        begin cmsis-dap-no-swo --also "${row% *}"
+        run 0 setup --clock 25M --uart "$UMOCKDEV_DIR/tty2"
+        expect_match out " --no-setup --uart .*/tty2 .*--baud ${row#* }\$"
+    done
+    run 2 report --uart /dev/null
+    expect_match err 'is no serial port'
+    run 3 report --uart missing
+    expect_match err 'cannot open missing'
+    run 2 report -i - --uart "$UMOCKDEV_DIR/tty2"
+    expect_match err 'goes with a probe'
+}
+
+# expect_rule VENDOR PRODUCT: a line of the udev rules lets that device through.
+expect_rule() {
+    expect_match "$TOP_SRCDIR/probe/usb/60-itmtop.rules" \
+        "^ATTR.idVendor.==\"$1\", ATTR.idProduct.==\"$2\", GOTO=\"itmtop_allow\"\$"
+}
+
+test_the_listing_and_the_udev_rules() {
+    local kind
+    start_rig orbtrace --also blackmagic-1.10
+    run 0 probes
+    expect_match out 'ORBTrace .* 24 Mbaud \(60 at most\), also Manchester +ready'
+    expect_match out 'Black Magic Probe v1.10.2 +v1.10.2 +0.1 Mbaud, only Manchester +ready'
+    run 0 probes --json
+    expect_json 'map(.swo.encodings)' '[["nrz","manchester"],["manchester"]]'
+    board forbid on
+    board second forbid on
+    run 0 probes --json
+    expect_json 'map([.name, .state])' '[["ORBTrace","no permission"],["Black Magic Probe v1.10.2","no permission"]]'
+    for kind in 1 2; do
+        expect_rule "$(cat /sys/devices/usb1/1-$kind/idVendor)" "$(cat /sys/devices/usb1/1-$kind/idProduct)"
+    done
+    expect_no_harm
+    expect_board log .entries '[]'
+}
+
+run_tests "$@"

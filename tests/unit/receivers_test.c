@@ -1,0 +1,160 @@
+/* What the virtual probes cannot show of ORBTrace's frames, Black Magic builds and UART adapters. */
+#include "probe/base/host.h"
+#include "probe/base/memory.h"
+#include "probe/sources/uart_pump.h"
+#include "probe/sources/uart_receiver.h"
+#include "probe/usb/blackmagic.h"
+#include "probe/usb/driver.h"
+#include "probe/usb/orbflow.h"
+#include "tests/support/unit.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static struct error error;
+static uint8_t bytes[16384];
+
+static void expect_unwrapped(const uint8_t *framed, size_t size, const void *plain, size_t plain_size,
+                             bool loss)
+{
+    static struct backlog backlog;
+    for (size_t cut = 0; cut <= size; cut += 1 + size / 64) {
+        struct orbflow flow = {0};
+        bool lost;
+        backlog_clear(&backlog);
+        orbflow_unwrap(&flow, framed, cut, &backlog);
+        orbflow_unwrap(&flow, framed + cut, size - cut, &backlog);
+        assert_int_equal(backlog_take(&backlog, bytes, sizeof bytes, &lost), plain_size);
+        assert_memory_equal(bytes, plain, plain_size);
+        assert_int_equal(lost, loss);
+    }
+}
+
+#define FRAMED(...) (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__})
+
+static void test_frames_come_off_wherever_they_are_cut(void **state)
+{
+    uint8_t long_frame[260] = {0xff, 1}, twos[254];
+    (void)state;
+    expect_unwrapped(FRAMED(3, 1, 0x10, 3, 0x20, 0xcf, 0), "\x10\0\x20", 3, false);
+    /* An empty frame, another tag, and a checksum of zero. */
+    expect_unwrapped(FRAMED(0, 4, 2, 0x10, 0xee, 0, 3, 1, 0xff, 1, 0), "\xff", 1, false);
+    memset(twos, 2, sizeof twos);
+    memcpy(long_frame + 2, twos, 253);
+    memcpy(long_frame + 255, (const uint8_t[]){3, 2, 3}, 3);
+    expect_unwrapped(long_frame, sizeof long_frame, twos, sizeof twos, false);
+}
+
+static void test_a_damaged_frame_is_a_loss(void **state)
+{
+    static uint8_t endless[2 * ORBFLOW_FRAME_LIMIT];
+    (void)state;
+    expect_unwrapped(FRAMED(4, 1, 0x10, 0xee, 0, 4, 1, 0x10, 0xef, 0), "\x10", 1, true);
+    expect_unwrapped(FRAMED(5, 1, 0x10, 0xef, 0), "", 0, true);
+    memset(endless, 1, sizeof endless - 1);
+    expect_unwrapped(endless, sizeof endless, "", 0, true);
+}
+
+static void ignore_channel(struct channel *channel)
+{
+    (void)channel;
+}
+
+static void test_a_black_magic_build_is_known_by_its_name(void **state)
+{
+    static const char *const cases[][2] = {
+        {"Black Magic Probe v1.10.2", "1.10 --encoding manchester .* `monitor traceswo`"},
+        {"Black Magic Probe (ST-Link/v2) v1.10.2", "1.10 --encoding nrz .* `monitor traceswo BAUD`"},
+        {"Black Magic Probe STLINK-V3 v1.10.0-12-gabc", "1.10 --encoding nrz .* `monitor traceswo BAUD`"},
+        {"Black Magic Probe v2.0.0", "2.0 --encoding nrz .* `monitor swo enable BAUD`"},
+        {"Black Magic Probe (F072-IF) v2.0.0",
+         "2.0 --encoding manchester .* `monitor swo enable manchester`"},
+    };
+    static const struct channel_ops ops = {.close = ignore_channel};
+    static const struct reader_options options;
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct channel channel = {.ops = &ops, .name = cases[i][0]};
+        struct adapter *adapter = blackmagic_driver.open(&channel, &error);
+        const char *gap = strstr(cases[i][1], ".*");
+        blackmagic_explain(adapter, &options, &error);
+        assert_non_null(
+            memmem(error.message, strlen(error.message), cases[i][1], (size_t)(gap - cases[i][1])));
+        assert_non_null(strstr(error.message, gap + 2));
+        adapter->ops->close(adapter);
+    }
+}
+
+static int open_terminal(void)
+{
+    const int device = posix_openpt(O_RDWR | O_NOCTTY);
+    assert_true(device >= 0 && unlockpt(device) == 0);
+    return device;
+}
+
+static void note_closing(struct adapter *adapter)
+{
+    adapter->ops = NULL;
+}
+
+static void test_an_unknown_uart_is_believed_only_when_the_rate_is_given(void **state)
+{
+    static const struct adapter_ops ops = {.close = note_closing};
+    const int device = open_terminal();
+    (void)state;
+    for (int given = 0; given < 2; given++) {
+        struct adapter adapter = {.ops = &ops};
+        uint32_t actual;
+        assert_true(uart_receiver_fit(&adapter, ptsname(device), given, &error));
+        assert_int_equal(adapter.ops->swo_nearest_baud(&adapter, 1843200, &actual, &error), OUTCOME_OK);
+        assert_int_equal(actual, given ? 1843200 : 12000000 / 7);
+        adapter.ops->close(&adapter);
+        assert_null(adapter.ops);
+    }
+    close(device);
+}
+
+/* The pump starts late, and finds so many bytes waiting. Returns whether it suspects a loss. */
+static bool pump_after(int waiting)
+{
+    const int device = open_terminal();
+    struct serial_port port = {.path = "port", .fd = open(ptsname(device), O_RDONLY | O_NONBLOCK | O_NOCTTY)};
+    assert_true(serial_port_start(&port, 2000000, &error));
+    assert_int_equal(write(device, bytes, (size_t)waiting), waiting);
+    for (int unread = 0; unread < waiting; host_sleep_ns(NS_PER_MS))
+        assert_int_equal(ioctl(port.fd, FIONREAD, &unread), 0);
+    struct uart_pump *pump = uart_pump_start(&port, &error);
+    size_t size = 0;
+    bool overrun = false, ignored;
+    while (!size)
+        assert_true(uart_pump_take(pump, bytes, sizeof bytes, &size, &overrun));
+    assert_int_equal(size, waiting);
+    close(device);
+    while (uart_pump_take(pump, bytes, sizeof bytes, &size, &ignored))
+        assert_int_equal(size, 0);
+    uart_pump_stop(pump);
+    serial_port_release(&port);
+    return overrun;
+}
+
+static void test_a_full_terminal_counts_as_a_loss(void **state)
+{
+    (void)state;
+    assert_false(pump_after(3000));
+    assert_true(pump_after(4095));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_frames_come_off_wherever_they_are_cut),
+        cmocka_unit_test(test_a_damaged_frame_is_a_loss),
+        cmocka_unit_test(test_a_black_magic_build_is_known_by_its_name),
+        cmocka_unit_test(test_an_unknown_uart_is_believed_only_when_the_rate_is_given),
+        cmocka_unit_test(test_a_full_terminal_counts_as_a_loss),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
