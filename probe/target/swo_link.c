@@ -226,6 +226,11 @@ bool swo_link_start(struct swo_link *link)
     if (!target_prepare_swo(target) || !(target->wishes.no_setup ? listen(link) : set_up(link)))
         return false;
     feed_setting(link->feed, SETTING_BAUD, link->capture.baud);
+    if (target->bus.adapter->manner.encoding == SWO_MANCHESTER && link->tuner.trace_clocks > 1)
+        feed_notice(link->feed, "baud-unsure", false,
+                    "A probe may follow Manchester at any rate, so clean trace does not prove this chip's "
+                    "trace clock. "
+                    "The baud rate and the link's use may be wrong; times are not. Give --trace-clock.");
     start_counters(link);
     return true;
 }

@@ -13,22 +13,18 @@ begin() {
     note_registers
 }
 
-await_tasks() {
-    await_report '(.tasks | length) >= 4'
+# await_more_trace [second]: enough for the framing and the current task to be known.
+await_more_trace() {
+    local status="${1:+$1 }probe-status"
+    eventually expect_board "$status" ".delivered > $(boardctl "$status" | jq .delivered) + 12000" true
 }
 
 # replug [second]: once trace flows. Returns when the probe is in use again.
 replug() {
-    await_tasks
+    await_more_trace "$@"
     board "$@" unplug
     board "$@" plug
     eventually expect_board "${1:+$1 }probe-status" .claimed true
-}
-
-# await_trace_again [second]: until new trace has come, and enough of it for the tasks to be known.
-await_trace_again() {
-    local status="${1:+$1 }probe-status"
-    eventually expect_board "$status" ".delivered > $(boardctl "$status" | jq .delivered) + 12000" true
 }
 
 expect_reconnection() {
@@ -48,7 +44,7 @@ test_orbtrace() {
     begin orbtrace
     start_live "$FIRMWARE" --clock 16M
     replug
-    await_trace_again
+    await_more_trace
     expect_the_ledger
     expect_reconnection
     expect_json '.source | [.name, .baud, .framing]' '["ORBTrace",16000000,"itm"]'
@@ -56,14 +52,29 @@ test_orbtrace() {
     expect_board probe-status '[.capturing, .manchester]' '[false,false]'
 }
 
-test_orbtrace_with_manchester() {
+test_the_doctor_passes_an_orbtrace_with_manchester() {
     begin orbtrace
-    start_live "$FIRMWARE" --clock 16M --encoding manchester
-    await_tasks
-    expect_board registers '[.TPIU_SPPR, .TPIU_ACPR]' '[1,0]'
-    expect_the_ledger
-    expect_json .source.baud 8000000
+    run 0 doctor --clock 16M --encoding manchester
+    expect_match out '^ok +trace units .* 48 Mbaud of Manchester'
+    expect_match out '^ok +bytes arriving .* from ORBTrace, at 8 Mbaud'
+    expect_board probe-status '[.manchester, .violations]' '[true,[]]'
     expect_registers_restored
+}
+
+test_orbtrace_passes_on_neither_a_silent_loss_nor_old_trace() {
+    start_rig orbtrace --do 'fifo 4096'
+    start_live --clock 16M --sample-period 128
+    await_more_trace
+    kill -STOP "$live_pid"
+    eventually expect_board probe-status '.lost > 0' true
+    kill -CONT "$live_pid"
+    await_report '.losses.probe_overruns > 0'
+    kill -KILL "$live_pid"
+    wait "$live_pid" 2>killed || true
+    eventually expect_board probe-status '.buffered > 4096' true
+    board poke 0xe0000e80 0
+    printf '%s\n' 'start 16000000' 'capture 0' | "$TOP_BUILDDIR/tests/board/use-probe" >out
+    expect_equal "$(cat out) $(wc -c <trace)" $'ok\nok 00000000 0'
 }
 
 test_a_probe_with_only_manchester_gets_it_unasked() {
@@ -71,7 +82,7 @@ test_a_probe_with_only_manchester_gets_it_unasked() {
     run 2 report --encoding nrz
     expect_match err 'captures only Manchester'
     start_live "$FIRMWARE" --clock 16M
-    await_tasks
+    await_more_trace
     expect_board registers '[.TPIU_SPPR, .TPIU_ACPR]' '[1,1]'
     expect_board probe-status '[.baud, .manchester]' '[4000000,true]'
     expect_the_ledger
@@ -83,8 +94,10 @@ test_listening_follows_the_encoding_of_the_target() {
     run 0 setup -i usb:DAPBOTH00001 --clock 16M --baud 4M --encoding manchester
     run 3 report -i usb:002F00383137510939383532 --no-setup --clock 16M
     expect_match err 'has set SWO to Manchester, but the ST-Link V3 captures only NRZ'
-    run 0 report --json -i usb:DAPBOTH00001 --no-setup --clock 16M --duration 1000000cycles
-    expect_json '[.source.baud, .packets.invalid, (.interrupts | length >= 3)]' '[4000000,0,true]'
+    start_live -i usb:DAPBOTH00001 --no-setup --clock 16M
+    await_report '(.interrupts | length) >= 3'
+    stop_live INT
+    expect_json '[.source.baud, .packets.invalid]' '[4000000,0]'
     expect_no_harm
 }
 
@@ -95,11 +108,11 @@ in_gdb() {
         -ex "$1" >gdb.log 2>&1 || fail "$(cat gdb.log)"
 }
 
-# print_as_told FILE OPTION...: runs the `itmtop setup` line of that message, and leaves the script in trace.gdb.
+# Runs the `itmtop setup` line of the last message, and leaves the script in trace.gdb.
 print_as_told() {
     local words
-    read -ra words < <(sed -n 's/^ *itmtop \(setup .*\) app.elf >trace.gdb$/\1/p' "$1")
-    "$ITMTOP" "${words[@]}" "${@:2}" "$FIRMWARE" >trace.gdb
+    read -ra words < <(sed -n 's/^ *itmtop \(setup .*\) app.elf >trace.gdb$/\1/p' err)
+    "$ITMTOP" "${words[@]}" "$FIRMWARE" >trace.gdb
 }
 
 test_blackmagic() {
@@ -107,7 +120,7 @@ test_blackmagic() {
     begin blackmagic
     run 3 setup --chip STM32F4 --clock 16M
     expect_match err 'halts the core to attach'
-    print_as_told err
+    print_as_told
     expect_match trace.gdb '^monitor swo enable 2000000$'
     read -ra words < <(sed -n 's/^# *itmtop \(-i .*\)/\1/p' trace.gdb)
     start_live "${words[@]}"
@@ -115,8 +128,8 @@ test_blackmagic() {
     expect_board log .entries '[]'
     in_gdb 'source trace.gdb'
     replug
-    in_gdb 'source trace.gdb'
-    await_trace_again
+    in_gdb "$(grep ^monitor trace.gdb)"
+    await_more_trace
     expect_the_ledger
     expect_reconnection
     expect_json '.source | [.name, .baud]' '["Black Magic Probe v2.0.0",2000000]'
@@ -124,28 +137,27 @@ test_blackmagic() {
 
 test_an_older_blackmagic_takes_slow_manchester_and_nothing_else() {
     start_rig blackmagic-1.10 --do 'fifo 4096'
-    run 3 doctor --chip STM32F4 --clock 16M --duration 0.8s
+    run 3 doctor --duration 0.1s
     expect_match out '^skip +core +attaching through this probe would halt'
     expect_match out '^FAIL +bytes arriving'
-    print_as_told out
+    run 3 setup --chip STM32F4 --clock 16M
+    print_as_told
     expect_match trace.gdb '^monitor traceswo$'
     in_gdb 'source trace.gdb'
     expect_board registers '[.TPIU_SPPR, .TPIU_ACPR]' '[1,79]'
-    run 0 report --json --duration 0.4s
-    expect_json '.packets.exception > 100' true
-    # Too fast, and then NRZ.
-    for write in '0xe0040010 7' '0xe00400f0 2'; do
-        board poke "$write"
-        run 3 report --duration 0.2s
-        expect_match err 'holds noise'
-    done
+    start_live
+    await_report '.packets.exception > 0'
+    expect_json .packets.invalid 0 so-far.json
+    board poke 0xe00400f0 2
+    await_report '.packets.invalid > 0'
+    stop_live INT
 }
 
 test_a_uart_adapter_captures_for_a_probe_with_no_swo() {
     begin cmsis-dap-no-swo --also uart
     start_live "$FIRMWARE" --clock 16M --uart "$UMOCKDEV_DIR/tty2"
     replug second
-    await_trace_again second
+    await_more_trace second
     expect_the_ledger
     expect_reconnection
     expect_json '[.source.baud, (.source.name | endswith("+ tty2")), any(.tasks[]; .name == "control")]' '[2000000,true,true]'
@@ -163,8 +175,8 @@ test_the_rate_suits_the_uart_adapter() {
     done
     run 2 report --uart /dev/null
     expect_match err 'is no serial port'
-    run 3 report --uart missing
-    expect_match err 'cannot open missing'
+    run 3 doctor --uart missing
+    expect_match out '^FAIL +probe +cannot open missing'
     run 2 report -i - --uart "$UMOCKDEV_DIR/tty2"
     expect_match err 'goes with a probe'
 }

@@ -5,11 +5,13 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define PACKET_LIMIT 1024
+#define PACKETS_IN_A_ROW 32
 #define DEFAULT_BAUD 2250000
 #define MANCHESTER_LIMIT 100000
 #define REGISTER_DIGITS 336
@@ -133,12 +135,10 @@ static void reply_to(struct probe *probe, const struct blackmagic *server)
 }
 
 /* Nothing is damaged on this line, so checksums and acknowledgements are passed over. */
-static void tick(struct probe *probe, bool patient)
+static bool serve_gdb(struct probe *probe, struct blackmagic *server)
 {
-    struct blackmagic *server = probe->tracer_state;
     char text[PACKET_LIMIT];
     const ssize_t size = read(server->tty.device, text, sizeof text);
-    (void)patient;
     for (ssize_t i = 0; i < size; i++) {
         server->packet[server->size] = '\0';
         if (text[i] == '$')
@@ -148,6 +148,17 @@ static void tick(struct probe *probe, bool patient)
         else if (server->size < PACKET_LIMIT)
             server->packet[server->size++] = text[i];
     }
+    return size > 0;
+}
+
+/* A script takes a thousand packets, so GDB is not made to wait a turn for each. */
+static void tick(struct probe *probe, bool patient)
+{
+    struct blackmagic *server = probe->tracer_state;
+    struct pollfd port = {.fd = server->tty.device, .events = POLLIN};
+    (void)patient;
+    for (int round = 0; round < PACKETS_IN_A_ROW && serve_gdb(probe, server); round++)
+        poll(&port, 1, 1);
 }
 
 /* NRZ goes in whole packets only. */

@@ -13,6 +13,9 @@
 static bool is_nearly_full(const struct rig *rig)
 {
     const struct probe *probe = rig->wiring.listener;
+    /* Where the probe cannot tell of a loss, its client must suspect one whenever it falls behind. */
+    if (rig->patient && probe && probe->kind->tracer && usbfs_is_behind(&rig->usbfs, probe))
+        return true;
     return probe && probe->swo.count >= probe->swo.capacity / 4 && usbfs_in_use(&rig->usbfs, probe);
 }
 

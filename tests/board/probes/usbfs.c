@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define PIPE_CHUNK 4096
+#define LONG_STREAK 64
 #define VENDOR_REQUEST_TO_INTERFACE 0x41
 
 struct urb {
@@ -48,6 +49,7 @@ static void close_signal(struct client *client)
 static void complete(struct client *client, struct urb *urb, int status)
 {
     urb->status = status;
+    client->streak = TAILQ_EMPTY(&client->done) ? 1 : client->streak + 1;
     TAILQ_REMOVE(&client->pending, urb, links);
     TAILQ_INSERT_TAIL(&client->done, urb, links);
 }
@@ -409,4 +411,14 @@ bool usbfs_in_use(const struct usbfs *usbfs, const struct probe *probe)
             (usbfs->clients[i]->hid || memchr(usbfs->clients[i]->claimed, true, MAX_INTERFACES)))
             return true;
     return probe->tty_in_use;
+}
+
+bool usbfs_is_behind(const struct usbfs *usbfs, const struct probe *probe)
+{
+    for (size_t i = 0; i < usbfs->client_count; i++) {
+        const struct client *client = usbfs->clients[i];
+        if (client->probe == probe && !TAILQ_EMPTY(&client->done) && client->streak >= LONG_STREAK)
+            return true;
+    }
+    return false;
 }

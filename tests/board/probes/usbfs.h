@@ -18,6 +18,7 @@ struct client {
     bool hid;
     bool claimed[MAX_INTERFACES];
     struct urb_list pending, done;
+    size_t streak;      /* URBs done since the client last had none to reap */
     int signal_pipe[2]; /* its write end polls as the node would: writable when a URB is done */
     bool signalled;
 };
@@ -41,5 +42,7 @@ bool usbfs_serve_hid(struct client *client);
 void usbfs_pump(struct usbfs *usbfs);
 void usbfs_disconnect(struct usbfs *usbfs, const struct probe *probe);
 bool usbfs_in_use(const struct usbfs *usbfs, const struct probe *probe);
+/* Whether a client of the probe has long had URBs to reap. */
+bool usbfs_is_behind(const struct usbfs *usbfs, const struct probe *probe);
 
 #endif
