@@ -76,13 +76,13 @@ static bool fit_uart(struct adapter *adapter, const struct reader_options *optio
 
 static bool fit_encoding(struct adapter *adapter, enum swo_encoding encoding, struct error *error)
 {
-    if (!adapter->swo.highest_baud || adapter->manner.encoding == encoding)
+    if (adapter->manner.encoding == encoding)
         return true;
     /* What a Black Magic Probe's build has is only a guess. */
     if (adapter->manner.has_other_encoding || adapter->only_captures)
         return adapter->ops->swo_use_encoding(adapter, encoding, error) == OUTCOME_OK;
-    return error_usage(error, "the %s captures only %s. Leave out --encoding.", adapter->name,
-                       encoding_name(adapter->manner.encoding));
+    return error_usage(error, "the %s cannot capture %s. Leave out --encoding.", adapter->name,
+                       encoding_name(encoding));
 }
 
 static bool fit(struct adapter *adapter, const struct reader_options *options, struct error *error)

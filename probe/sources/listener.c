@@ -97,7 +97,7 @@ static enum source_step step(struct source *source, struct feed *feed, struct er
         reopen(listener, feed);
     if (listener->adapter && !listener->capturing)
         begin(listener, feed);
-    if (!listener->capturing || !receive(listener, feed))
+    if (!listener->adapter || !receive(listener, feed))
         feed_nap(feed, NAP_MS);
     return STEP_AGAIN;
 }

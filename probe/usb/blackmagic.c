@@ -84,15 +84,15 @@ void blackmagic_explain(const struct adapter *adapter, const struct reader_optio
     char clock[24] = "HZ";
     if (hertz)
         snprintf(clock, sizeof clock, "%" PRIu64, hertz);
-    error_set(
-        advice,
-        "A " NAME " halts the core to attach, so trace is set up from GDB. Run\n"
-        "  itmtop setup --print gdb --blackmagic %s --encoding %s --chip %s --clock %s app.elf >trace.gdb\n"
-        "and in GDB `source trace.gdb`, which begins with `monitor %s%s`. Its heading has the options to "
-        "read the trace with.",
-        series->name, encoding_word(adapter->manner.encoding),
-        options->wishes.chip ? options->wishes.chip->name : "CHIP", clock,
-        nrz ? series->nrz : series->manchester, nrz ? " BAUD" : "");
+    error_set(advice,
+              "A " NAME
+              " halts the core to attach, so trace is set up from GDB. Run `itmtop setup --print gdb "
+              "--blackmagic %s --encoding %s --chip %s --clock %s app.elf >trace.gdb`, and in GDB `source "
+              "trace.gdb`, "
+              "which begins with `monitor %s%s`. Its heading has the options to read the trace with.",
+              series->name, encoding_word(adapter->manner.encoding),
+              options->wishes.chip ? options->wishes.chip->name : "CHIP", clock,
+              nrz ? series->nrz : series->manchester, nrz ? " BAUD" : "");
 }
 
 /* The monitor command does the choosing, so this only changes the advice. */

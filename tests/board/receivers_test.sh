@@ -80,7 +80,7 @@ test_orbtrace_passes_on_neither_a_silent_loss_nor_old_trace() {
 test_a_probe_with_only_manchester_gets_it_unasked() {
     begin cmsis-dap-manchester
     run 2 report --encoding nrz
-    expect_match err 'captures only Manchester'
+    expect_match err 'cannot capture NRZ'
     start_live "$FIRMWARE" --clock 16M
     await_more_trace
     expect_board registers '[.TPIU_SPPR, .TPIU_ACPR]' '[1,1]'
@@ -111,7 +111,7 @@ in_gdb() {
 # Runs the `itmtop setup` line of the last message, and leaves the script in trace.gdb.
 print_as_told() {
     local words
-    read -ra words < <(sed -n 's/^ *itmtop \(setup .*\) app.elf >trace.gdb$/\1/p' err)
+    read -ra words < <(sed -n 's/.*itmtop \(setup .*\) app.elf >trace.gdb.*/\1/p' err)
     "$ITMTOP" "${words[@]}" "$FIRMWARE" >trace.gdb
 }
 

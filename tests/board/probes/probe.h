@@ -59,11 +59,11 @@ struct probe_kind {
     uint16_t vendor_id, product_id;
     bool binary_serial; /* each pair of hex digits is one UTF-16 unit */
     bool high_speed;
+    bool has_manchester, lacks_nrz; /* of CMSIS-DAP */
     uint8_t command_endpoint, reply_endpoint, trace_endpoint;
     uint8_t hardware_version, firmware_version;
     uint32_t uart_hz, least_divisor; /* the SWO rates are uart_hz / n */
     size_t swo_buffer_size;          /* 0 for no SWO */
-    bool has_manchester, lacks_nrz;  /* of CMSIS-DAP */
 };
 
 enum misbehaviour {
