@@ -35,7 +35,6 @@ expect_reconnection() {
 expect_the_ledger() {
     measure_between_marks 8000000
     expect_exactly_the_ledger
-    expect_shares_of_the_ledger
     expect_no_harm
     "$ITMTOP" report --json run.itmtop 2>replay.err | diff live.json -
 }
@@ -46,6 +45,7 @@ test_orbtrace() {
     replug
     await_more_trace
     expect_the_ledger
+    expect_shares_of_the_ledger
     expect_reconnection
     expect_json '.source | [.name, .baud, .framing]' '["ORBTrace",16000000,"itm"]'
     expect_registers_restored
@@ -86,6 +86,7 @@ test_a_probe_with_only_manchester_gets_it_unasked() {
     expect_board registers '[.TPIU_SPPR, .TPIU_ACPR]' '[1,1]'
     expect_board probe-status '[.baud, .manchester]' '[4000000,true]'
     expect_the_ledger
+    expect_shares_of_the_ledger
     expect_registers_restored
 }
 
@@ -116,7 +117,7 @@ print_as_told() {
 }
 
 test_blackmagic() {
-    local words
+    local words period
     begin blackmagic
     run 3 setup --chip STM32F4 --clock 16M
     expect_match err 'halts the core to attach'
@@ -132,6 +133,9 @@ test_blackmagic() {
     await_more_trace
     expect_the_ledger
     expect_reconnection
+    # A script's period is fixed and locks to the demo's timers, so samples are held to their number, not their shares.
+    period=$(sed -n 's/^# The PC is sampled every \([0-9]*\) cycles.$/\1/p' trace.gdb)
+    expect_json "(.packets | .pc_sample + .sleep_sample) - .cycles / $period | fabs < 2" true
     expect_json '.source | [.name, .baud]' '["Black Magic Probe v2.0.0",2000000]'
 }
 
@@ -159,6 +163,7 @@ test_a_uart_adapter_captures_for_a_probe_with_no_swo() {
     replug second
     await_more_trace second
     expect_the_ledger
+    expect_shares_of_the_ledger
     expect_reconnection
     expect_json '[.source.baud, (.source.name | endswith("+ tty2")), any(.tasks[]; .name == "control")]' '[2000000,true,true]'
     expect_registers_restored
