@@ -247,7 +247,7 @@ static void reattach(struct supervisor *supervisor)
     }
     supervisor->retry_due = host_now_ns() + RETRY_NS;
     if (!bus->adapter)
-        bus->adapter = adapters_open(supervisor->search.again, &search, &why);
+        bus->adapter = adapters_open(supervisor->search.again, supervisor->options, &search, &why);
     if (bus->adapter)
         attach(supervisor);
     else if (search.trouble != PROBE_ABSENT) /* else the message of its going says more */
@@ -276,7 +276,7 @@ static bool follow_core(struct supervisor *supervisor)
     if (supervisor->halted && !(status & DHCSR_S_HALT) && bus_fine(bus)) {
         mark(supervisor, MARK_RESUME);
         supervisor->halted = false;
-        supervisor->deaf_until = host_now_ns() + DEAF_NS;
+        supervisor->deaf_until = host_now_ns() + DEAF_NS + bus->adapter->manner.lag_ms * NS_PER_MS;
     }
     return bus_fine(bus) && !supervisor->halted && !supervisor->in_reset &&
            host_now_ns() >= supervisor->deaf_until;

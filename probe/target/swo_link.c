@@ -94,7 +94,7 @@ void swo_link_tell_current_task(struct swo_link *link)
     if (now < link->task_due || target->comparator == NO_COMPARATOR)
         return;
     /* It is told a while after it was read, so that all the trace from before has gone ahead of it. */
-    link->task_due = now + CURRENT_TASK_NS;
+    link->task_due = now + CURRENT_TASK_NS + target->bus.adapter->manner.lag_ms * NS_PER_MS;
     feed_note(link->feed, RECORD_CURRENT_TASK, 0, link->current_task, NULL);
     bus_try_words(&target->bus, target->watched, &link->current_task, 1);
 }
@@ -148,6 +148,19 @@ static void start_sampling(struct swo_link *link)
                                               : wished);
 }
 
+static bool follow_encoding(struct bus *bus, enum swo_encoding encoding)
+{
+    struct adapter *adapter = bus->adapter;
+    if (!bus_fine(bus) || adapter->manner.encoding == encoding)
+        return bus_fine(bus);
+    if (!adapter->manner.has_other_encoding)
+        return bus_fail(bus,
+                        "the firmware has set SWO to %s, but the %s captures only %s. Change TPIU_SPPR, or "
+                        "leave out --no-setup.",
+                        encoding_name(encoding), adapter->name, encoding_name(adapter->manner.encoding));
+    return bus_note(bus, adapter->ops->swo_use_encoding(adapter, encoding, &bus->error));
+}
+
 /* The firmware has set up trace, so its registers say what will come. */
 static bool listen(struct swo_link *link)
 {
@@ -160,9 +173,14 @@ static bool listen(struct swo_link *link)
             bus,
             "the firmware has not turned the ITM on, so there is nothing to listen to. Leave out --no-setup, "
             "and itmtop sets it up.");
+    const bool manchester = (bus_read_on(bus, port, target->tpiu + TPIU_SPPR) & 3) == SPPR_MANCHESTER;
+    const enum swo_encoding encoding = manchester ? SWO_MANCHESTER : SWO_NRZ;
+    if (!follow_encoding(bus, encoding))
+        return false;
     uint32_t baud = given(link, SETTING_BAUD);
     if (!baud)
-        baud = trace_clock_of(link) / ((bus_read_on(bus, port, target->tpiu + TPIU_ACPR) & 0xffff) + 1);
+        baud = encoding_bit_clock(encoding, trace_clock_of(link)) /
+               ((bus_read_on(bus, port, target->tpiu + TPIU_ACPR) & 0xffff) + 1);
     feed_setting(link->feed, SETTING_PRESCALER, 1U << 2 * ((control & TCR_PRESCALE) >> 8));
     feed_setting(link->feed, SETTING_SAMPLE_PERIOD, sample_period_of(bus_read(bus, DWT_CTRL)));
     if (control & TCR_SWOENA)
@@ -208,6 +226,11 @@ bool swo_link_start(struct swo_link *link)
     if (!target_prepare_swo(target) || !(target->wishes.no_setup ? listen(link) : set_up(link)))
         return false;
     feed_setting(link->feed, SETTING_BAUD, link->capture.baud);
+    if (target->bus.adapter->manner.encoding == SWO_MANCHESTER && link->tuner.trace_clocks > 1)
+        feed_notice(link->feed, "baud-unsure", false,
+                    "A probe may follow Manchester at any rate, so clean trace does not prove this chip's "
+                    "trace clock. "
+                    "The baud rate and the link's use may be wrong; times are not. Give --trace-clock.");
     start_counters(link);
     return true;
 }

@@ -27,7 +27,7 @@ struct probe_driver {
                                        struct error *error);
 };
 
-extern const struct probe_driver stlink_driver, cmsis_dap_driver;
-extern const struct probe_driver jlink_driver;
+extern const struct probe_driver stlink_driver, cmsis_dap_driver, jlink_driver, orbtrace_driver,
+    blackmagic_driver;
 
 #endif

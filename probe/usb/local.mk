@@ -2,11 +2,13 @@ libitmtop_a_SOURCES += \
 	probe/adapter.h \
 	probe/usb/adi.c probe/usb/adi.h probe/usb/adi_connect.c probe/usb/adi_queue.h \
 	probe/usb/backlog.c probe/usb/backlog.h \
+	probe/usb/blackmagic.c probe/usb/blackmagic.h \
 	probe/usb/channel.c probe/usb/channel.h \
 	probe/usb/cmsis_dap.c probe/usb/cmsis_dap.h probe/usb/cmsis_dap_swo.c probe/usb/cmsis_dap_usb.c \
 	probe/usb/device.c probe/usb/device.h \
 	probe/usb/driver.h \
 	probe/usb/jlink_usb.c \
+	probe/usb/orbflow.c probe/usb/orbflow.h probe/usb/orbtrace.c \
 	probe/usb/probes.c probe/usb/probes.h \
 	probe/usb/raw_swd.c probe/usb/raw_swd.h \
 	probe/usb/stlink.c probe/usb/stlink.h probe/usb/stlink_usb.c \

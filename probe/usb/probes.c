@@ -15,9 +15,8 @@
 #define RULES_NAME "60-itmtop.rules"
 
 static const struct probe_driver *const drivers[] = {
-    &stlink_driver,
-    &cmsis_dap_driver,
-    &jlink_driver,
+    &stlink_driver,     &orbtrace_driver, /* before CMSIS-DAP, which it also is */
+    &blackmagic_driver, &cmsis_dap_driver, &jlink_driver,
 };
 
 struct candidate {
@@ -277,6 +276,7 @@ size_t probes_list(struct probe_summary **summaries)
         memcpy(summary->firmware, adapter->firmware, sizeof summary->firmware);
         summary->swo_known = true;
         summary->swo = adapter->swo;
+        summary->manner = adapter->manner;
         adapter->ops->close(adapter);
     }
     end_census(&census);

@@ -62,6 +62,7 @@ static enum passage receive_bytes(struct channel *channel, enum inlet inlet, uin
     if (inlet == INLET_TRACE ? sign != 't' : sign != '<' && sign != '~')
         return PASSAGE_TIMED_OUT;
     const size_t count = take_step(script, step);
+    script->reply_room = capacity;
     if (count > capacity)
         return PASSAGE_TOO_LONG;
     memcpy(bytes, step, *size = count);
@@ -103,7 +104,7 @@ static void close_script(struct channel *channel)
 void script_open(struct script *script, size_t packet_size, bool hid, bool has_trace)
 {
     static const struct channel_ops ops = {send_bytes,  receive_bytes, start_stream, poll_stream,
-                                           stop_stream, reset,         close_script};
+                                           stop_stream, reset,         close_script, NULL};
     *script = (struct script){.channel = {.ops = &ops,
                                           .name = "probe",
                                           .packet_size = packet_size,
