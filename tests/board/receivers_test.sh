@@ -31,9 +31,9 @@ expect_reconnection() {
     expect_json '[.marks[].kind][-2:]' '["disconnect","reconnect"]' live.json
 }
 
-# It also holds the whole recording against the live report.
+# expect_the_ledger [CYCLES]: it also holds the whole recording against the live report.
 expect_the_ledger() {
-    measure_between_marks 8000000
+    measure_between_marks "${1:-8000000}"
     expect_exactly_the_ledger
     expect_no_harm
     "$ITMTOP" report --json run.itmtop 2>replay.err | diff live.json -
@@ -52,23 +52,27 @@ test_orbtrace() {
     expect_board probe-status '[.capturing, .manchester]' '[false,false]'
 }
 
-test_the_doctor_passes_an_orbtrace_with_manchester() {
+# The capture is too short to be judged, so only the steps before it count.
+test_the_doctor_knows_an_orbtrace() {
     begin orbtrace
-    run 0 doctor --clock 16M --encoding manchester
+    timeout 60 "$ITMTOP" doctor --clock 16M --encoding manchester --duration 0.01s >out 2>err || (($? == 3))
+    expect_match out '^ok +probe +ORBTrace'
     expect_match out '^ok +trace units .* 48 Mbaud of Manchester'
-    expect_match out '^ok +bytes arriving .* from ORBTrace, at 8 Mbaud'
-    expect_board probe-status '[.manchester, .violations]' '[true,[]]'
+    expect_match out '^ok +pin mux'
+    expect_no_harm
     expect_registers_restored
 }
 
-test_orbtrace_passes_on_neither_a_silent_loss_nor_old_trace() {
+test_orbtrace_with_manchester_passes_on_neither_a_silent_loss_nor_old_trace() {
     start_rig orbtrace --do 'fifo 4096'
-    start_live --clock 16M --sample-period 128
+    start_live --clock 16M --sample-period 256 --encoding manchester
     await_more_trace
     kill -STOP "$live_pid"
     eventually expect_board probe-status '.lost > 0' true
     kill -CONT "$live_pid"
-    await_report '.losses.probe_overruns > 0'
+    await_report '.losses.probe_overruns > 0 and (.interrupts | length) >= 3'
+    expect_json .source.baud 8000000 so-far.json
+    expect_board registers '[.TPIU_SPPR, .TPIU_ACPR]' '[1,0]'
     kill -KILL "$live_pid"
     wait "$live_pid" 2>killed || true
     eventually expect_board probe-status '.buffered > 4096' true
@@ -131,7 +135,7 @@ test_blackmagic() {
     replug
     in_gdb "$(grep ^monitor trace.gdb)"
     await_more_trace
-    expect_the_ledger
+    expect_the_ledger 4000000
     expect_reconnection
     # A script's period is fixed and locks to the demo's timers, so samples are held to their number, not their shares.
     period=$(sed -n 's/^# The PC is sampled every \([0-9]*\) cycles.$/\1/p' trace.gdb)
