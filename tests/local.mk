@@ -18,6 +18,7 @@ include tests/unit/receivers.mk
 include tests/unit/recording.mk
 include tests/unit/reload.mk
 include tests/unit/target.mk
+include tests/unit/chips.mk
 include tests/unit/toolchains.mk
 include tests/unit/usb.mk
 include tests/unit/watch.mk
@@ -27,13 +28,17 @@ include tests/screen/local.mk
 include tests/board/board.mk
 include tests/board/probes.mk
 
+PROJECT_TESTS = tests/cli/completion_test.sh tests/cli/layers_test.sh tests/cli/manual_test.sh
+TESTS += $(PROJECT_TESTS)
+EXTRA_DIST += $(PROJECT_TESTS)
+
 # Those that ThreadSanitizer has something to say about.
 check-threaded:
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(THREADED_TESTS)' \
 		check_PROGRAMS='$(filter-out $(filter-out $(THREADED_TESTS),$(TESTS)),$(check_PROGRAMS))'
 .PHONY: check-threaded
 
-EXTRA_DIST += tests/bench/bench.py
+EXTRA_DIST += tests/bench/bench.py tests/bench/framing.py tests/bench/screen.py
 bench: itmtop
 	python3 $(srcdir)/tests/bench/bench.py ./itmtop "$${CAPTURES:-$(srcdir)/../shared/captures}" $(MEASURES)
 .PHONY: bench

@@ -39,6 +39,8 @@ bool target_connect(struct target *target)
     struct bus *bus = &target->bus;
     const struct adapter_ops *ops = bus->adapter->ops;
     const uint32_t wished = target->wishes.swd_hz;
+    bus->adapter->path =
+        (struct core_path){.has_wish = target->wishes.has_core, .wanted = target->wishes.core};
     enum outcome outcome =
         ops->connect(bus->adapter, wished ? wished : USUAL_SWD_HZ, &target->dpidr, &bus->error);
     if (!wished && (outcome == OUTCOME_NO_TARGET || outcome == OUTCOME_FAULT))
@@ -66,14 +68,43 @@ bool target_identify(struct target *target)
         target->journal.count = target->tpiu = 0;
     target->detected = detected;
     target->chip = target->wishes.chip ? target->wishes.chip : target->detected;
+    const struct chip *second = target->chip->second_core;
+    if (second && second->core_ap == bus->port.ap) {
+        target->chip = second;
+        target->core.number = 1;
+    }
+    /* One vendor's steps would land in the other's peripherals. */
+    if (detected->designer && target->chip->designer && detected->designer != target->chip->designer)
+        return bus_fail(bus,
+                        "--chip says %s, but the chip says that it is another vendor's %s. Leave out --chip.",
+                        target->chip->name, detected->name);
     target->journal.system_port =
         (struct memory_port){.ap = target->chip->system_ap, .alias = target->chip->system_alias};
     return bus_fine(bus);
 }
 
+/* The steps of a row are for the first core, unless it says otherwise. */
+static bool has_steps_for_core(const struct target *target)
+{
+    return !target->core.number || target->chip->core_ap;
+}
+
 static bool keeps_clock_in_sleep(const struct target *target)
 {
-    return target->chip->sleep_debug.name && !target->wishes.no_sleep_debug && !target->wishes.no_setup;
+    return has_steps_for_core(target) && target->chip->sleep_debug.name && !target->wishes.no_sleep_debug &&
+           !target->wishes.no_setup;
+}
+
+static const char *unmet(struct target *target, const struct chip_condition *condition)
+{
+    return condition->holds && !condition->holds(&target->bus, condition->address) ? condition->otherwise
+                                                                                   : NULL;
+}
+
+static bool itm_needs_clock(struct target *target)
+{
+    return target->chip->clock_for_itm && bus_read(&target->bus, ITM_TCR) & TCR_ITMENA &&
+           !unmet(target, &target->chip->is_unlocked);
 }
 
 bool target_start_counter(struct target *target)
@@ -83,6 +114,13 @@ bool target_start_counter(struct target *target)
     recipe_counter(&list, core_has_itm(&target->core));
     if (keeps_clock_in_sleep(target))
         change_add(&list, target->chip->sleep_debug);
+    if (!apply(target, &list))
+        return false;
+    /* After a reset the firmware may be stuck in a print. It must not wait for the rest, which may never
+     * come. */
+    list.count = 0;
+    if (has_steps_for_core(target) && itm_needs_clock(target))
+        change_add_table(&list, target->chip->clock_for_itm);
     return apply(target, &list);
 }
 
@@ -93,23 +131,23 @@ struct clock_measurement target_measure_clock(struct target *target)
     return clock_measure(&target->bus, hints, &host_time_source);
 }
 
-static const char *unmet(struct target *target, const struct chip_condition *condition)
-{
-    return condition->holds && !condition->holds(&target->bus, condition->address) ? condition->otherwise
-                                                                                   : NULL;
-}
-
 const char *target_swo_obstacle(struct target *target)
 {
-    if (!core_has_itm(&target->core) || target->chip->lacks_swo ||
-        bus_read(&target->bus, DWT_CTRL) & DWT_NOTRCPKT)
+    if (!core_has_itm(&target->core) || bus_read(&target->bus, DWT_CTRL) & DWT_NOTRCPKT)
         return "This core has no ITM, and so no SWO.";
+    if (target->chip->lacks_swo)
+        return "This chip has no SWO pin.";
+    /* What comes on the pin would be the first core's. */
+    if (!has_steps_for_core(target))
+        return "On this chip itmtop can route only the first core's trace to the SWO pin.";
     if (!target->bus.adapter->swo.highest_baud)
         return "This probe cannot capture SWO. Use one that can, such as an ST-Link, or wire SWO to a UART "
                "adapter and give --uart.";
     const char *obstacle = unmet(target, &target->detected->tpiu_is_safe);
     if (!obstacle)
         obstacle = unmet(target, &target->chip->tpiu_is_safe);
+    if (!obstacle && !target->wishes.no_setup)
+        obstacle = unmet(target, &target->chip->is_unlocked);
     return obstacle ? obstacle : unmet(target, &target->chip->pin_is_free);
 }
 
@@ -131,17 +169,13 @@ bool target_prepare_swo(struct target *target)
 
 unsigned trace_clock_guesses(const struct chip *chip, const struct target_wishes *wishes)
 {
-    unsigned count = 1;
-    while (!wishes->trace_clock && count < CHIP_TRACE_DIVISORS && chip->trace_divisors[count])
-        count++;
-    return count;
+    return wishes->trace_clock ? 1 : chip_count_trace_clocks(chip);
 }
 
 uint32_t target_trace_clock(const struct target *target, uint32_t core_clock, unsigned guess)
 {
-    const uint32_t fixed =
-        target->wishes.trace_clock ? target->wishes.trace_clock : target->chip->trace_clock;
-    return fixed ? fixed : core_clock / MAX_OF(target->chip->trace_divisors[guess], 1);
+    const uint32_t given = target->wishes.trace_clock;
+    return given ? given : chip_trace_clock(target->chip, core_clock, guess);
 }
 
 bool target_fail_for_no_clock(struct target *target)
@@ -394,6 +428,16 @@ void target_untrace(struct target *target, unsigned number)
     target->variables[number].size = 0;
 }
 
+/* The firmware's own ITM stays on, and it may have started the clock after we did, which left no trace. */
+static void keep_prints_flowing(struct target *target)
+{
+    struct journal for_good = {0};
+    struct change_list list = {0};
+    if (itm_needs_clock(target) && bus_read(&target->bus, ITM_TER))
+        change_add_table(&list, target->chip->clock_for_itm);
+    journal_apply(&for_good, &target->bus, list.items, list.count);
+}
+
 bool target_restore(struct target *target)
 {
     struct bus *bus = &target->bus;
@@ -407,5 +451,6 @@ bool target_restore(struct target *target)
     if (target->tpiu && journal_holds(&target->journal, bus, DWT_CTRL, DWT_PCSAMPLENA))
         target_set_sampling(target, 0);
     journal_undo(&target->journal, bus);
+    keep_prints_flowing(target);
     return bus_fine(bus);
 }

@@ -2,37 +2,8 @@
 # itmtop through real OpenOCD, alone and beside real GDB, on the virtual board.
 # shellcheck source=tests/board/live.sh
 source "$(dirname "$0")/live.sh"
-
-# start_openocd INTERFACE TARGET [COMMAND...]: on free ports, or again on the Tcl port that it had.
-start_openocd() {
-    need_program openocd
-    local command arguments=(-f "interface/$1.cfg" -f "target/$2.cfg")
-    for command in "${@:3}"; do
-        arguments+=(-c "$command")
-    done
-    : >openocd.log
-    openocd -c "gdb_port 0; telnet_port 0; tcl_port ${tcl_port:-0}" "${arguments[@]}" -c 'init; echo ready' \
-        >openocd.log 2>&1 &
-    openocd_pid=$!
-    at_exit "kill -KILL $openocd_pid"
-    eventually expect_match openocd.log '^ready$'
-    tcl_port=$(port_for tcl)
-    export ITMTOP_OPENOCD=127.0.0.1:$tcl_port
-}
-
-port_for() {
-    sed -n "s/.*Listening on port \([0-9]*\) for $1 conn.*/\1/p" openocd.log | head -n 1
-}
-
-# tcl SCRIPT: prints its result.
-tcl() {
-    local socket result
-    exec {socket}<>"/dev/tcp/127.0.0.1/$tcl_port"
-    printf '%s\032' "$1" >&"$socket"
-    IFS= read -rd $'\032' -u "$socket" result
-    exec {socket}>&-
-    echo "$result"
-}
+# shellcheck source=tests/board/openocd.sh
+source "$(dirname "$0")/openocd.sh"
 
 # shellcheck disable=SC2016 # Tcl's variables
 openocd_state() {
@@ -65,6 +36,25 @@ expect_ledger_and_no_trace_of_it() {
     expect_ledger "$@"
     expect_equal "$(openocd_state)" "$before"
     expect_board probe-status .capturing false
+}
+
+test_a_jlink_is_shared_and_the_overrun_that_openocd_hides_is_noticed() {
+    start_rig jlink --do 'fifo 4096'
+    start_openocd jlink stm32f4x
+    note_registers
+    start_live --clock 16M -i openocd
+    await_trace 10000
+    kill -STOP "$openocd_pid"
+    eventually expect_board probe-status ".lost > $(boardctl probe-status | jq .lost)" true
+    kill -CONT "$openocd_pid"
+    await_trace $(($(jq .delivered board.json) + 40000))
+    stop_live INT
+    expect_json '[.source.name, .source.baud, .losses.probe_overruns > 0, ([.interrupts[].measured] | add > 100)]' \
+        '["OpenOCD (jlink)",8000000,true,true]'
+    boardctl ledger >ledger.json
+    expect_no_duration_outside_the_ledger
+    expect_registers_restored
+    expect_no_harm
 }
 
 test_a_busy_high_level_stlink_v2_is_shared() {

@@ -17,6 +17,7 @@ tests_board_probes_host_SOURCES = \
 	tests/board/probes/commands.c \
 	tests/board/probes/descriptors.c tests/board/probes/descriptors.h \
 	tests/board/probes/host.c \
+	tests/board/probes/jlink.c \
 	tests/board/probes/kinds.c \
 	tests/board/probes/orbtrace.c \
 	tests/board/probes/pace.c \
@@ -24,6 +25,7 @@ tests_board_probes_host_SOURCES = \
 	tests/board/probes/rig.h \
 	tests/board/probes/server.c tests/board/probes/server.h \
 	tests/board/probes/stlink.c \
+	tests/board/probes/swd_line.c tests/board/probes/swd_line.h \
 	tests/board/probes/tty.c tests/board/probes/tty.h tests/board/probes/uart.c \
 	tests/board/probes/usbfs.c tests/board/probes/usbfs.h \
 	tests/board/probes/channel.c tests/board/probes/channel.h

@@ -115,11 +115,13 @@ struct probe {
 
     bool forbidden, busy, old_firmware;
     enum misbehaviour misbehaviour;
+    unsigned garbles;                     /* a bit flips in the last of so many SWD reads */
     char violations[MAX_VIOLATIONS][128]; /* the first ones */
     size_t violation_count;
 };
 
 extern const struct protocol stlink_protocol, cmsis_dap_protocol;
+extern const struct protocol jlink_protocol;
 
 extern const struct tracer blackmagic_tracer, orbtrace_tracer, uart_tracer;
 
