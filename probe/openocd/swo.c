@@ -57,7 +57,8 @@ enum {
     FAST_BAUD = 8000000,
     SLOW_BAUD = 2000000,
     STLINK_V3_HIGHEST_BAUD = 24000000,
-    STLINK_BUFFER = 4096,
+    STLINK_BUFFER = 2048, /* half of what OpenOCD asks for */
+    ONE_FETCH = 4096,
     SOCKET_BUFFER = 32768, /* of trace, which takes twice the room as hex */
 
     DAP_INFO_CAPABILITIES = 0xf0,
@@ -117,7 +118,7 @@ enum outcome server_learn_probe(struct server *server, struct error *error)
      * A J-Link holds more, but OpenOCD throws away the fetch that reports an overrun. The only sign of that
      * gap is that the next fetch is full too.
      */
-    server->notices.probe_buffer = STLINK_BUFFER;
+    server->notices.probe_buffer = server->is_stlink ? STLINK_BUFFER : ONE_FETCH;
     if (server->is_stlink || strcmp(driver, "jlink") == 0)
         baud = FAST_BAUD;
     else if (strcmp(driver, "cmsis-dap") == 0)

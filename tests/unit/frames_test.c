@@ -184,7 +184,7 @@ static void alignment_is_regained_after_lost_bytes_with_no_sync(void **state)
         struct replay replay;
         struct bytes bytes =
             wrapped_scenario(wrapping, 1, (struct scenario){.seed = round, .cycles = 12000000}, &truth);
-        bytes_remove(&bytes, random_between(&seed, 3000, 50000), 1 + round / WRAPPING_COUNT);
+        bytes_remove(&bytes, random_between(&seed, 3000, 50000), 1 + (size_t)round / WRAPPING_COUNT);
         replay_file(&replay, &bytes, defaults, 0);
         assert_found(&replay, wrapping, 1);
         const uint64_t allowed = wrapping == PLAIN ? 6 : wrapping == OFLOW_LONG ? 320 : 70;
@@ -204,7 +204,7 @@ static void slipped_frames_hardly_ever_invent_a_packet(void **state)
         struct replay replay;
         struct bytes bytes = wrapped_scenario(TPIU_DENSE + round % 3, 1,
                                               (struct scenario){.seed = round, .cycles = 4000000}, &truth);
-        bytes_remove(&bytes, random_between(&seed, 17000, 20000), 1 + round % 15);
+        bytes_remove(&bytes, random_between(&seed, 17000, 20000), 1 + (size_t)round % 15);
         replay_file(&replay, &bytes, defaults, 0);
         inventions += replay.total->interrupt_count != ACTOR_CONTROL || replay.total->task_count != 3 ||
                       replay.total->cycles > truth.cycles;
