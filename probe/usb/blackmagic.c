@@ -5,6 +5,7 @@
 #include "probe/target/chips.h"
 #include "probe/usb/driver.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,6 +37,7 @@ static const struct platform {
     uint8_t encodings[COUNT_OF(all_series)];
 } platforms[] = {
     {"ST-Link/v2", {NRZ, NRZ | MANCHESTER}},
+    {"STLINK/V2", {NRZ, NRZ | MANCHESTER}},
     {"SWLINK", {NRZ, NRZ | MANCHESTER}},
     {"STLINK-V3", {NRZ, NRZ}},
     {"ST-Link v3", {NRZ, NRZ}},
@@ -65,6 +67,20 @@ const struct blackmagic_series *blackmagic_series_named(const char *name)
         if (strcmp(all_series[i].name, name) == 0)
             return &all_series[i];
     return NULL;
+}
+
+/* It ends the probe's name, not always after a space. Empty if there is none. */
+static const char *version_in(const char *name)
+{
+    for (const char *at = name; *at; at++)
+        if (strchr(" )", at[0]) && at[1] == 'v' && isdigit((unsigned char)at[2]) && at[3] == '.')
+            return at + 1;
+    return "";
+}
+
+static const struct blackmagic_series *series_of(const char *name)
+{
+    return &all_series[strncmp(version_in(name), "v1.", strlen("v1.")) != 0];
 }
 
 /* The firmware decodes Manchester in an interrupt handler, edge by edge. */
@@ -152,22 +168,19 @@ static struct adapter *open_blackmagic(struct channel *channel, struct error *er
     };
     struct blackmagic *probe = must_calloc(1, sizeof *probe);
     struct adapter *adapter = &probe->adapter;
-    const char *space = strrchr(channel->name, ' ');
     (void)error;
-    if (space && space[1] == 'v')
-        snprintf(adapter->firmware, sizeof adapter->firmware, "%s", space + 1);
-    const size_t series = strncmp(adapter->firmware, "v1.", strlen("v1.")) != 0;
+    snprintf(adapter->firmware, sizeof adapter->firmware, "%s", version_in(channel->name));
+    probe->series = series_of(channel->name);
     const struct platform *platform = platforms;
     while (!strstr(channel->name, platform->mark))
         platform++;
-    const uint8_t encodings = platform->encodings[series];
+    const uint8_t encodings = platform->encodings[probe->series - all_series];
     adapter->ops = &ops;
     adapter->only_captures = true;
     adapter->manner.encoding = encodings & NRZ ? SWO_NRZ : SWO_MANCHESTER;
     adapter->swo = blackmagic_abilities(adapter->manner.encoding);
     adapter->manner.has_other_encoding = encodings == (NRZ | MANCHESTER);
     probe->channel = channel;
-    probe->series = &all_series[series];
     return adapter;
 }
 
