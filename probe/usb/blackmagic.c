@@ -19,6 +19,10 @@ enum {
     TRACE_SUBCLASS = 0xff,
     BUFFER_SIZE = 8192, /* the largest of any build */
     STALE_MS = 40,      /* USB empties that several times over */
+    /* Firmware 2 counts unsent bytes in 16 bits, however small its buffer, and repeats that until all are
+     * sent. */
+    REPEATED_SIZE = 65536,
+    REPEATED_MS = 300, /* at full speed, while new trace takes half of the link */
 
     NRZ = 1 << SWO_NRZ,
     MANCHESTER = 1 << SWO_MANCHESTER,
@@ -27,8 +31,8 @@ enum {
 /* A 2.0 build that has only NRZ would take the word "uart" for the rate, and one that has both needs no word.
  */
 static const struct blackmagic_series all_series[] = {
-    {"1.10", "traceswo", "traceswo"},
-    {"2.0", "swo enable", "swo enable manchester"},
+    {"1.10", "traceswo", "traceswo", false},
+    {"2.0", "swo enable", "swo enable manchester", true},
 };
 
 /* The encodings of each platform's usual build, by series. The last row is for all the others. */
@@ -135,7 +139,8 @@ static enum outcome start(struct adapter *adapter, uint32_t baud, struct error *
     struct blackmagic *probe = blackmagic_of(adapter);
     (void)baud;
     stop(adapter, error);
-    probe->capturing = channel_start_afresh(probe->channel, &probe->backlog, STALE_MS, error);
+    probe->capturing = channel_start_afresh(probe->channel, &probe->backlog,
+                                            probe->series->owes_every_byte ? REPEATED_MS : STALE_MS, error);
     return probe->capturing ? OUTCOME_OK : OUTCOME_BROKEN;
 }
 
@@ -198,7 +203,8 @@ static bool recognize(const struct usb_device *device, struct probe_match *match
         return true;
     }
     match->route.interface = trace->number;
-    usb_route_trace(&match->route, trace, BUFFER_SIZE);
+    usb_route_trace(&match->route, trace,
+                    series_of(match->name)->owes_every_byte ? REPEATED_SIZE : BUFFER_SIZE);
     return true;
 }
 

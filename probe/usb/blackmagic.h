@@ -9,7 +9,8 @@
 struct blackmagic_series {
     const char *name; /* as --blackmagic takes it */
     const char *nrz,
-        *manchester; /* the monitor commands that start capture; the first is followed by the rate */
+        *manchester;      /* the monitor commands that start capture; the first is followed by the rate */
+    bool owes_every_byte; /* it sends as many as it has captured, even once its buffer has wrapped */
 };
 
 /* NULL if there is none. */

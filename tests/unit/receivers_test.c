@@ -91,6 +91,61 @@ static void test_a_black_magic_build_is_known_by_its_name(void **state)
     }
 }
 
+static uint64_t repeating_since;
+static size_t repeated;
+static struct backlog *repeating_into;
+
+static enum passage receive_nothing(struct channel *channel, enum inlet inlet, uint8_t *into, size_t capacity,
+                                    size_t *size, unsigned timeout_ms)
+{
+    (void)channel, (void)inlet, (void)into, (void)capacity, (void)timeout_ms;
+    *size = 0;
+    return PASSAGE_TIMED_OUT;
+}
+
+static enum passage start_repeating(struct channel *channel, struct backlog *backlog)
+{
+    (void)channel;
+    repeating_into = backlog;
+    repeating_since = host_now_ns();
+    return PASSAGE_DONE;
+}
+
+/* USB gains on new trace by a byte in 4 us. */
+static enum passage repeat(struct channel *channel)
+{
+    const uint64_t due = MIN_OF((host_now_ns() - repeating_since) / 4000, (uint64_t)UINT16_MAX);
+    (void)channel;
+    for (; repeated < due; repeated++)
+        backlog_add(repeating_into, bytes, 1);
+    return PASSAGE_DONE;
+}
+
+static void test_what_a_black_magic_probe_repeats_is_not_taken_for_trace(void **state)
+{
+    static const struct channel_ops ops = {.receive = receive_nothing,
+                                           .start_stream = start_repeating,
+                                           .poll_stream = repeat,
+                                           .stop_stream = ignore_channel,
+                                           .close = ignore_channel};
+    static const struct usb_device device = {
+        .vendor = 0x1d50,
+        .product = 0x6018,
+        .interface_count = 1,
+        .interfaces = {{.class_code = 0xff, .subclass = 0xff, .endpoints = {{0x83, true, 64}}}}};
+    struct probe_match match = {.name = "Black Magic Probe v2.0.0"};
+    struct channel channel = {.ops = &ops, .name = match.name};
+    (void)state;
+    assert_true(blackmagic_driver.recognize(&device, &match));
+    assert_true(match.route.silent_buffer >= UINT16_MAX);
+
+    struct adapter *adapter = blackmagic_driver.open(&channel, &error);
+    assert_int_equal(adapter->ops->swo_start(adapter, 0, &error), OUTCOME_OK);
+    assert_int_equal(repeated, UINT16_MAX);
+    assert_int_equal(repeating_into->size, 0);
+    adapter->ops->close(adapter);
+}
+
 static int open_terminal(void)
 {
     const int device = posix_openpt(O_RDWR | O_NOCTTY);
@@ -156,6 +211,7 @@ int main(void)
         cmocka_unit_test(test_frames_come_off_wherever_they_are_cut),
         cmocka_unit_test(test_a_damaged_frame_is_a_loss),
         cmocka_unit_test(test_a_black_magic_build_is_known_by_its_name),
+        cmocka_unit_test(test_what_a_black_magic_probe_repeats_is_not_taken_for_trace),
         cmocka_unit_test(test_an_unknown_uart_is_believed_only_when_the_rate_is_given),
         cmocka_unit_test(test_a_full_terminal_counts_as_a_loss),
     };

@@ -1,5 +1,6 @@
 /* A Black Magic Probe: its trace endpoint, and as much of a GDB server as a set-up script needs. */
 #include "probe/base/bytes.h"
+#include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "tests/board/probes/tty.h"
 
@@ -15,11 +16,15 @@
 #define DEFAULT_BAUD 2250000
 #define MANCHESTER_LIMIT 100000
 #define REGISTER_DIGITS 336
+#define REPEATED_RING 256
+#define USB_BYTE_NS 2000
 
 struct blackmagic {
     struct tty tty;
     size_t size;
     char packet[PACKET_LIMIT + 1];
+    uint64_t lost_before, repeating_since; /* the latter is 0 unless it is repeating */
+    size_t repeated;
 };
 
 static void power_on(struct probe *probe)
@@ -46,6 +51,7 @@ static bool monitor(struct probe *probe, const char *line)
     probe->swo.manchester = probe->swo.self_clocked = old || strstr(line, "manchester");
     swo_start(probe, probe->swo.manchester ? MANCHESTER_LIMIT : swo_nearest_baud(probe, baud),
               probe->kind->swo_buffer_size);
+    ((struct blackmagic *)probe->tracer_state)->lost_before = probe->swo.lost;
     return true;
 }
 
@@ -161,9 +167,31 @@ static void tick(struct probe *probe, bool patient)
         poll(&port, 1, 1);
 }
 
+/* For each byte lost, firmware 2 sends an old one again, as fast as USB goes. Returns 0 if none is owed. */
+static int repeat_packet(struct probe *probe, uint8_t *packet)
+{
+    struct blackmagic *state = probe->tracer_state;
+    const size_t full = probe_usb_packet_size(probe);
+    if (state->repeated + full > MIN_OF(probe->swo.lost - state->lost_before, (uint64_t)UINT16_MAX)) {
+        state->lost_before = probe->swo.lost;
+        state->repeating_since = state->repeated = 0;
+        return 0;
+    }
+    if (!state->repeating_since)
+        state->repeating_since = host_now_ns();
+    if (host_now_ns() < state->repeating_since + state->repeated * USB_BYTE_NS)
+        return NAK;
+    for (size_t i = 0; i < full; i++)
+        packet[i] = probe->swo.bytes[(probe->swo.first + state->repeated++ % REPEATED_RING) % MAX_SWO_BUFFER];
+    return (int)full;
+}
+
 /* NRZ goes in whole packets only. */
 static int trace_packet(struct probe *probe, uint8_t *packet)
 {
+    const int repeated = probe->kind->firmware_version == 1 ? 0 : repeat_packet(probe, packet);
+    if (repeated)
+        return repeated;
     const size_t full = probe_usb_packet_size(probe), size = MIN_OF(probe->swo.count, full);
     if (size < (probe->swo.manchester ? full / 4 : full))
         return NAK;
