@@ -57,6 +57,7 @@ struct blackmagic {
     struct channel *channel;
     const struct blackmagic_series *series;
     bool capturing;
+    bool is_native;
     struct backlog backlog;
 };
 
@@ -98,9 +99,15 @@ struct swo_abilities blackmagic_abilities(enum swo_encoding encoding)
 void blackmagic_explain(const struct adapter *adapter, const struct reader_options *options,
                         struct error *advice)
 {
-    const struct blackmagic_series *series = ((const struct blackmagic *)adapter)->series;
+    const struct blackmagic *probe = (const struct blackmagic *)adapter;
+    const struct blackmagic_series *series = probe->series;
     const bool nrz = adapter->manner.encoding == SWO_NRZ;
     const uint64_t hertz = settings_get(&options->settings, SETTING_CLOCK_HZ, 0);
+    /* One firmware serves all of that hardware, and only its GDB server tells which it is on. */
+    const char *caveat = nrz && probe->is_native
+                             ? " Hardware before 2.3 has no NRZ, so give --encoding manchester if `monitor "
+                               "version` shows a hardware version below 6."
+                             : "";
     char clock[24] = "HZ";
     if (hertz)
         snprintf(clock, sizeof clock, "%" PRIu64, hertz);
@@ -109,10 +116,10 @@ void blackmagic_explain(const struct adapter *adapter, const struct reader_optio
               " halts the core to attach, so trace is set up from GDB. Run `itmtop setup --print gdb "
               "--blackmagic %s --encoding %s --chip %s --clock %s app.elf >trace.gdb`, and in GDB `source "
               "trace.gdb`, "
-              "which begins with `monitor %s%s`. Its heading has the options to read the trace with.",
+              "which begins with `monitor %s%s`. Its heading has the options to read the trace with.%s",
               series->name, encoding_word(adapter->manner.encoding),
               options->wishes.chip ? options->wishes.chip->name : "CHIP", clock,
-              nrz ? series->nrz : series->manchester, nrz ? " BAUD" : "");
+              nrz ? series->nrz : series->manchester, nrz ? " BAUD" : "", caveat);
 }
 
 /* The monitor command does the choosing, so this only changes the advice. */
@@ -186,6 +193,7 @@ static struct adapter *open_blackmagic(struct channel *channel, struct error *er
     adapter->swo = blackmagic_abilities(adapter->manner.encoding);
     adapter->manner.has_other_encoding = encodings == (NRZ | MANCHESTER);
     probe->channel = channel;
+    probe->is_native = strncmp(channel->name, NAME " v", strlen(NAME " v")) == 0;
     return adapter;
 }
 

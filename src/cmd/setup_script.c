@@ -201,6 +201,10 @@ static void print_heading(const struct script *script, const struct setup_plan *
 
 static void print_monitor_command(const struct blackmagic_series *series, struct swo_rate rate)
 {
+    puts("# Go on with `continue`, and stay attached: on detaching, the probe puts DEMCR back, which can end "
+         "trace.");
+    if (series->owes_every_byte)
+        puts("# If the probe is already capturing, the next command waits until itmtop reads the trace.");
     if (rate.encoding == SWO_NRZ)
         printf("monitor %s %" PRIu32 "\n", series->nrz, rate.baud);
     else

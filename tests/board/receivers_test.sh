@@ -123,6 +123,8 @@ test_blackmagic() {
     expect_match err 'halts the core to attach'
     print_as_told
     expect_match trace.gdb '^monitor swo enable 2000000$'
+    expect_match trace.gdb '^# .* stay attached'
+    expect_match trace.gdb '^# .* waits until itmtop reads'
     read -ra words < <(sed -n 's/^# *itmtop \(-i .*\)/\1/p' trace.gdb)
     start_live "${words[@]}"
     eventually expect_match live.err 'monitor swo enable BAUD'

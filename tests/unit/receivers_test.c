@@ -87,6 +87,8 @@ static void test_a_black_magic_build_is_known_by_its_name(void **state)
         assert_non_null(
             memmem(error.message, strlen(error.message), cases[i][1], (size_t)(gap - cases[i][1])));
         assert_non_null(strstr(error.message, gap + 2));
+        assert_int_equal(strstr(error.message, "before 2.3 has no NRZ") != NULL,
+                         strcmp(cases[i][0], "Black Magic Probe v2.0.0") == 0);
         adapter->ops->close(adapter);
     }
 }
