@@ -37,7 +37,8 @@ struct swo_abilities {
 struct swo_manner {
     enum swo_encoding encoding; /* that it captures now, and that its abilities are for */
     bool has_other_encoding;
-    uint32_t lag_ms; /* how much longer than the usual 50 ms a byte may take to reach swo_read() */
+    bool hides_overruns; /* swo_read() may miss one, through OpenOCD from a J-Link with little memory */
+    uint32_t lag_ms;     /* how much longer than the usual 50 ms a byte may take to reach swo_read() */
 };
 
 enum adapter_event {

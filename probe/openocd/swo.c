@@ -58,7 +58,8 @@ enum {
     SLOW_BAUD = 2000000,
     STLINK_V3_HIGHEST_BAUD = 24000000,
     STLINK_BUFFER = 4096,
-    SOCKET_BUFFER = 32768, /* of trace, which takes twice the room as hex */
+    JLINK_TELLING_MEMORY = 9216, /* OpenOCD then gives it a buffer of two fetches */
+    SOCKET_BUFFER = 32768,       /* of trace, which takes twice the room as hex */
 
     DAP_INFO_CAPABILITIES = 0xf0,
     DAP_INFO_SWO_BUFFER = 0xfd,
@@ -104,6 +105,19 @@ static enum outcome learn_cmsis_dap(struct server *server, uint32_t *baud, struc
     return outcome;
 }
 
+/* With less memory the fetch that is thrown away leaves too little behind to fill the next. */
+static enum outcome learn_jlink(struct server *server, struct error *error)
+{
+    uint32_t memory = 0;
+    enum outcome outcome =
+        tcl_run(server->tcl, TCL_MUTED, error,
+                "if {[regexp {([0-9]+) bytes} [jlink freemem] all size]} {set size} else {error no}");
+    if (outcome == OUTCOME_OK)
+        outcome = tcl_numbers(server->tcl, &memory, 1, error);
+    server->adapter.manner.hides_overruns = memory < JLINK_TELLING_MEMORY;
+    return outcome == OUTCOME_FAULT ? OUTCOME_OK : outcome;
+}
+
 enum outcome server_learn_probe(struct server *server, struct error *error)
 {
     uint32_t baud = 0;
@@ -118,8 +132,11 @@ enum outcome server_learn_probe(struct server *server, struct error *error)
      * gap is that the next fetch is full too.
      */
     server->notices.probe_buffer = STLINK_BUFFER;
-    if (server->is_stlink || strcmp(driver, "jlink") == 0)
+    const bool is_jlink = strcmp(driver, "jlink") == 0;
+    if (server->is_stlink || is_jlink)
         baud = FAST_BAUD;
+    if (is_jlink)
+        outcome = learn_jlink(server, error);
     else if (strcmp(driver, "cmsis-dap") == 0)
         outcome = learn_cmsis_dap(server, &baud, error);
     if (outcome == OUTCOME_OK)

@@ -11,6 +11,7 @@
 struct debug {
     struct source source;
     struct supervisor *supervisor;
+    bool owes_warning;
 };
 
 static struct source *open_adapter(const struct reader_options *options, char label[NOTE_TEXT_SIZE],
@@ -24,14 +25,23 @@ static struct source *open_adapter(const struct reader_options *options, char la
     if (adapter->only_captures)
         return listener_adopt(adapter, &search, options);
     struct debug *debug = must_calloc(1, sizeof *debug);
-    *debug = (struct debug){{.ops = &debug_source, .timing = TIMING_LIVE},
-                            supervisor_new(adapter, &search, options)};
+    debug->source = (struct source){.ops = &debug_source, .timing = TIMING_LIVE};
+    debug->owes_warning = adapter->manner.hides_overruns && adapter->swo.highest_baud;
+    debug->supervisor = supervisor_new(adapter, &search, options);
     return &debug->source;
 }
 
 static enum source_step step(struct source *source, struct feed *feed, struct error *error)
 {
-    return supervisor_step(((struct debug *)source)->supervisor, feed, error) ? STEP_AGAIN : STEP_FAILED;
+    struct debug *debug = (struct debug *)source;
+    if (debug->owes_warning)
+        feed_notice(
+            feed, "hidden-overruns", true,
+            "This J-Link has little memory, and OpenOCD does not say when it overruns. SWO may then be lost "
+            "with no sign, which makes counts and durations wrong. To be sure, close OpenOCD and use -i "
+            "usb.");
+    debug->owes_warning = false;
+    return supervisor_step(debug->supervisor, feed, error) ? STEP_AGAIN : STEP_FAILED;
 }
 
 static void close_adapter(struct source *source)

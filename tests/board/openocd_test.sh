@@ -51,10 +51,20 @@ test_a_jlink_is_shared_and_the_overrun_that_openocd_hides_is_noticed() {
     stop_live INT
     expect_json '[.source.name, .source.baud, .losses.probe_overruns > 0, ([.interrupts[].measured] | add > 100)]' \
         '["OpenOCD (jlink)",8000000,true,true]'
+    expect_json "$(has hidden-overruns)" false
     boardctl ledger >ledger.json
     expect_no_duration_outside_the_ledger
     expect_registers_restored
     expect_no_harm
+}
+
+test_a_jlink_too_small_to_show_an_overrun_is_warned_of() {
+    start_rig jlink-ob --do 'fifo 4096'
+    start_openocd jlink stm32f4x
+    start_live --clock 16M -i openocd
+    await_trace 1000
+    stop_live INT
+    expect_json "$(has hidden-overruns)" true
 }
 
 test_a_busy_high_level_stlink_v2_is_shared() {
