@@ -157,6 +157,11 @@ static void start_trace(struct supervisor *supervisor, bool measure)
         supervisor->needs_set_up = true;
     else if (!obstacle)
         swo_link_start(&supervisor->link);
+    if (!obstacle && target->bus.adapter->manner.hides_overruns)
+        feed_notice(supervisor->feed, "hidden-overruns", true,
+                    "This J-Link has little memory, and OpenOCD does not say when it overruns. SWO may then "
+                    "be lost with no sign, which makes counts and durations wrong. To be sure, close OpenOCD "
+                    "and use -i usb.");
     if (!obstacle)
         tell_ports(supervisor);
     drop_held(supervisor);

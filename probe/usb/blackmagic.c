@@ -5,6 +5,7 @@
 #include "probe/target/chips.h"
 #include "probe/usb/driver.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +19,10 @@ enum {
     TRACE_SUBCLASS = 0xff,
     BUFFER_SIZE = 8192, /* the largest of any build */
     STALE_MS = 40,      /* USB empties that several times over */
+    /* Firmware 2 counts unsent bytes in 16 bits, however small its buffer, and repeats that until all are
+     * sent. */
+    REPEATED_SIZE = 65536,
+    REPEATED_MS = 300, /* at full speed, while new trace takes half of the link */
 
     NRZ = 1 << SWO_NRZ,
     MANCHESTER = 1 << SWO_MANCHESTER,
@@ -26,8 +31,8 @@ enum {
 /* A 2.0 build that has only NRZ would take the word "uart" for the rate, and one that has both needs no word.
  */
 static const struct blackmagic_series all_series[] = {
-    {"1.10", "traceswo", "traceswo"},
-    {"2.0", "swo enable", "swo enable manchester"},
+    {"1.10", "traceswo", "traceswo", false},
+    {"2.0", "swo enable", "swo enable manchester", true},
 };
 
 /* The encodings of each platform's usual build, by series. The last row is for all the others. */
@@ -36,6 +41,7 @@ static const struct platform {
     uint8_t encodings[COUNT_OF(all_series)];
 } platforms[] = {
     {"ST-Link/v2", {NRZ, NRZ | MANCHESTER}},
+    {"STLINK/V2", {NRZ, NRZ | MANCHESTER}},
     {"SWLINK", {NRZ, NRZ | MANCHESTER}},
     {"STLINK-V3", {NRZ, NRZ}},
     {"ST-Link v3", {NRZ, NRZ}},
@@ -51,6 +57,7 @@ struct blackmagic {
     struct channel *channel;
     const struct blackmagic_series *series;
     bool capturing;
+    bool is_native;
     struct backlog backlog;
 };
 
@@ -67,6 +74,20 @@ const struct blackmagic_series *blackmagic_series_named(const char *name)
     return NULL;
 }
 
+/* It ends the probe's name, not always after a space. Empty if there is none. */
+static const char *version_in(const char *name)
+{
+    for (const char *at = name; *at; at++)
+        if (strchr(" )", at[0]) && at[1] == 'v' && isdigit((unsigned char)at[2]) && at[3] == '.')
+            return at + 1;
+    return "";
+}
+
+static const struct blackmagic_series *series_of(const char *name)
+{
+    return &all_series[strncmp(version_in(name), "v1.", strlen("v1.")) != 0];
+}
+
 /* The firmware decodes Manchester in an interrupt handler, edge by edge. */
 struct swo_abilities blackmagic_abilities(enum swo_encoding encoding)
 {
@@ -78,9 +99,15 @@ struct swo_abilities blackmagic_abilities(enum swo_encoding encoding)
 void blackmagic_explain(const struct adapter *adapter, const struct reader_options *options,
                         struct error *advice)
 {
-    const struct blackmagic_series *series = ((const struct blackmagic *)adapter)->series;
+    const struct blackmagic *probe = (const struct blackmagic *)adapter;
+    const struct blackmagic_series *series = probe->series;
     const bool nrz = adapter->manner.encoding == SWO_NRZ;
     const uint64_t hertz = settings_get(&options->settings, SETTING_CLOCK_HZ, 0);
+    /* One firmware serves all of that hardware, and only its GDB server tells which it is on. */
+    const char *caveat = nrz && probe->is_native
+                             ? " Hardware before 2.3 has no NRZ, so give --encoding manchester if `monitor "
+                               "version` shows a hardware version below 6."
+                             : "";
     char clock[24] = "HZ";
     if (hertz)
         snprintf(clock, sizeof clock, "%" PRIu64, hertz);
@@ -89,10 +116,10 @@ void blackmagic_explain(const struct adapter *adapter, const struct reader_optio
               " halts the core to attach, so trace is set up from GDB. Run `itmtop setup --print gdb "
               "--blackmagic %s --encoding %s --chip %s --clock %s app.elf >trace.gdb`, and in GDB `source "
               "trace.gdb`, "
-              "which begins with `monitor %s%s`. Its heading has the options to read the trace with.",
+              "which begins with `monitor %s%s`. Its heading has the options to read the trace with.%s",
               series->name, encoding_word(adapter->manner.encoding),
               options->wishes.chip ? options->wishes.chip->name : "CHIP", clock,
-              nrz ? series->nrz : series->manchester, nrz ? " BAUD" : "");
+              nrz ? series->nrz : series->manchester, nrz ? " BAUD" : "", caveat);
 }
 
 /* The monitor command does the choosing, so this only changes the advice. */
@@ -119,7 +146,8 @@ static enum outcome start(struct adapter *adapter, uint32_t baud, struct error *
     struct blackmagic *probe = blackmagic_of(adapter);
     (void)baud;
     stop(adapter, error);
-    probe->capturing = channel_start_afresh(probe->channel, &probe->backlog, STALE_MS, error);
+    probe->capturing = channel_start_afresh(probe->channel, &probe->backlog,
+                                            probe->series->owes_every_byte ? REPEATED_MS : STALE_MS, error);
     return probe->capturing ? OUTCOME_OK : OUTCOME_BROKEN;
 }
 
@@ -152,22 +180,20 @@ static struct adapter *open_blackmagic(struct channel *channel, struct error *er
     };
     struct blackmagic *probe = must_calloc(1, sizeof *probe);
     struct adapter *adapter = &probe->adapter;
-    const char *space = strrchr(channel->name, ' ');
     (void)error;
-    if (space && space[1] == 'v')
-        snprintf(adapter->firmware, sizeof adapter->firmware, "%s", space + 1);
-    const size_t series = strncmp(adapter->firmware, "v1.", strlen("v1.")) != 0;
+    snprintf(adapter->firmware, sizeof adapter->firmware, "%s", version_in(channel->name));
+    probe->series = series_of(channel->name);
     const struct platform *platform = platforms;
     while (!strstr(channel->name, platform->mark))
         platform++;
-    const uint8_t encodings = platform->encodings[series];
+    const uint8_t encodings = platform->encodings[probe->series - all_series];
     adapter->ops = &ops;
     adapter->only_captures = true;
     adapter->manner.encoding = encodings & NRZ ? SWO_NRZ : SWO_MANCHESTER;
     adapter->swo = blackmagic_abilities(adapter->manner.encoding);
     adapter->manner.has_other_encoding = encodings == (NRZ | MANCHESTER);
     probe->channel = channel;
-    probe->series = &all_series[series];
+    probe->is_native = strncmp(channel->name, NAME " v", strlen(NAME " v")) == 0;
     return adapter;
 }
 
@@ -185,7 +211,8 @@ static bool recognize(const struct usb_device *device, struct probe_match *match
         return true;
     }
     match->route.interface = trace->number;
-    usb_route_trace(&match->route, trace, BUFFER_SIZE);
+    usb_route_trace(&match->route, trace,
+                    series_of(match->name)->owes_every_byte ? REPEATED_SIZE : BUFFER_SIZE);
     return true;
 }
 

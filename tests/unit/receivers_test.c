@@ -69,6 +69,9 @@ static void test_a_black_magic_build_is_known_by_its_name(void **state)
         {"Black Magic Probe v1.10.2", "1.10 --encoding manchester .* `monitor traceswo`"},
         {"Black Magic Probe (ST-Link/v2) v1.10.2", "1.10 --encoding nrz .* `monitor traceswo BAUD`"},
         {"Black Magic Probe STLINK-V3 v1.10.0-12-gabc", "1.10 --encoding nrz .* `monitor traceswo BAUD`"},
+        {"Black Magic Probe (STLINK/V2) v1.8.3", "1.10 --encoding nrz .* `monitor traceswo BAUD`"},
+        {"Black Magic Probe (Carbon)v1.10.2", "1.10 --encoding manchester .* `monitor traceswo`"},
+        {"Black Magic Probe  (HydraBus))v1.10.2", "1.10 --encoding manchester .* `monitor traceswo`"},
         {"Black Magic Probe v2.0.0", "2.0 --encoding nrz .* `monitor swo enable BAUD`"},
         {"Black Magic Probe (F072-IF) v2.0.0",
          "2.0 --encoding manchester .* `monitor swo enable manchester`"},
@@ -84,8 +87,65 @@ static void test_a_black_magic_build_is_known_by_its_name(void **state)
         assert_non_null(
             memmem(error.message, strlen(error.message), cases[i][1], (size_t)(gap - cases[i][1])));
         assert_non_null(strstr(error.message, gap + 2));
+        assert_int_equal(strstr(error.message, "before 2.3 has no NRZ") != NULL,
+                         strcmp(cases[i][0], "Black Magic Probe v2.0.0") == 0);
         adapter->ops->close(adapter);
     }
+}
+
+static uint64_t repeating_since;
+static size_t repeated;
+static struct backlog *repeating_into;
+
+static enum passage receive_nothing(struct channel *channel, enum inlet inlet, uint8_t *into, size_t capacity,
+                                    size_t *size, unsigned timeout_ms)
+{
+    (void)channel, (void)inlet, (void)into, (void)capacity, (void)timeout_ms;
+    *size = 0;
+    return PASSAGE_TIMED_OUT;
+}
+
+static enum passage start_repeating(struct channel *channel, struct backlog *backlog)
+{
+    (void)channel;
+    repeating_into = backlog;
+    repeating_since = host_now_ns();
+    return PASSAGE_DONE;
+}
+
+/* USB gains on new trace by a byte in 4 us. */
+static enum passage repeat(struct channel *channel)
+{
+    const uint64_t due = MIN_OF((host_now_ns() - repeating_since) / 4000, (uint64_t)UINT16_MAX);
+    (void)channel;
+    for (; repeated < due; repeated++)
+        backlog_add(repeating_into, bytes, 1);
+    return PASSAGE_DONE;
+}
+
+static void test_what_a_black_magic_probe_repeats_is_not_taken_for_trace(void **state)
+{
+    static const struct channel_ops ops = {.receive = receive_nothing,
+                                           .start_stream = start_repeating,
+                                           .poll_stream = repeat,
+                                           .stop_stream = ignore_channel,
+                                           .close = ignore_channel};
+    static const struct usb_device device = {
+        .vendor = 0x1d50,
+        .product = 0x6018,
+        .interface_count = 1,
+        .interfaces = {{.class_code = 0xff, .subclass = 0xff, .endpoints = {{0x83, true, 64}}}}};
+    struct probe_match match = {.name = "Black Magic Probe v2.0.0"};
+    struct channel channel = {.ops = &ops, .name = match.name};
+    (void)state;
+    assert_true(blackmagic_driver.recognize(&device, &match));
+    assert_true(match.route.silent_buffer >= UINT16_MAX);
+
+    struct adapter *adapter = blackmagic_driver.open(&channel, &error);
+    assert_int_equal(adapter->ops->swo_start(adapter, 0, &error), OUTCOME_OK);
+    assert_int_equal(repeated, UINT16_MAX);
+    assert_int_equal(repeating_into->size, 0);
+    adapter->ops->close(adapter);
 }
 
 static int open_terminal(void)
@@ -153,6 +213,7 @@ int main(void)
         cmocka_unit_test(test_frames_come_off_wherever_they_are_cut),
         cmocka_unit_test(test_a_damaged_frame_is_a_loss),
         cmocka_unit_test(test_a_black_magic_build_is_known_by_its_name),
+        cmocka_unit_test(test_what_a_black_magic_probe_repeats_is_not_taken_for_trace),
         cmocka_unit_test(test_an_unknown_uart_is_believed_only_when_the_rate_is_given),
         cmocka_unit_test(test_a_full_terminal_counts_as_a_loss),
     };
