@@ -32,7 +32,10 @@ enum {
 
 /* Each core has a debug port of its own. A third, whose power-up resets the chip, must never be selected. */
 #define RP2040_TARGET UINT32_C(0x01002927)
+#define RP2040_CORE_DPIDR UINT32_C(0x0bc12477)
+#define RP2040_RESCUE_DPIDR UINT32_C(0x10212927)
 #define RP2040_CORES 2
+#define REVISION_MASK UINT32_C(0xf0000000)
 
 #define LINE_RESET 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff
 #define SELECTION_ALERT                                                                                      \
@@ -110,16 +113,55 @@ static enum outcome find_port(struct adi *adi, struct core_path *path, uint32_t 
     return outcome;
 }
 
+/* An earlier program may have left a transfer hanging, which the first try aborts. */
+static enum outcome run_first(struct adi *adi, const struct adi_queue *queue, struct error *error)
+{
+    const enum outcome outcome = adi_run(adi, queue, error);
+    return outcome == OUTCOME_FAULT ? adi_run(adi, queue, error) : outcome;
+}
+
+static bool is_same_part(uint32_t id, uint32_t other)
+{
+    return !((id ^ other) & ~REVISION_MASK);
+}
+
+/*
+ * Nothing acknowledges TARGETSEL, so an answer after it proves little. An RP2040 that missed it answers with
+ * its rescue port, or a mix of all three, and another maker's port may have ignored it.
+ */
+static enum outcome check_selection(struct adi *adi, struct core_path *path, uint32_t dpidr,
+                                    struct error *error)
+{
+    bool is_rp2040 = is_same_part(dpidr, RP2040_RESCUE_DPIDR);
+    if (!is_rp2040 && may_share_wire(dpidr)) {
+        struct adi_queue queue = {0};
+        adi_queue_write(&queue, DP_ABORT, ADI_ABORT_STICKY_ERRORS);
+        /* If a write is refused, let it be one of zeros: a raw wire clocks its data out all the same. */
+        adi_queue_select(adi, &queue, 0);
+        adi_queue_select(adi, &queue, DP_TARGETID & 0xf);
+        adi_queue_read(&queue, DP_TARGETID >> 4, &path->target_id, 1);
+        adi_queue_select(adi, &queue, 0);
+        const enum outcome outcome = run_first(adi, &queue, error);
+        if (outcome != OUTCOME_OK)
+            return outcome;
+        is_rp2040 = is_same_part(path->target_id, RP2040_TARGET);
+    }
+    path->is_fixed = path->is_fixed && is_rp2040 && is_same_part(dpidr, RP2040_CORE_DPIDR);
+    if (path->is_fixed || !is_rp2040)
+        return OUTCOME_OK;
+    error_set(error,
+              "the RP2040 answers, but its core cannot be selected, and going on would reset it. Check "
+              "the SWDIO, SWCLK and ground wires, or try another probe.");
+    return OUTCOME_NO_TARGET;
+}
+
 static enum outcome power_up(struct adi *adi, struct error *error)
 {
     struct adi_queue queue = {0};
     adi_queue_write(&queue, DP_ABORT, ADI_ABORT_STICKY_ERRORS);
     adi_queue_select(adi, &queue, 0);
     adi_queue_write(&queue, DP_CTRL_STAT, POWER_REQUESTS);
-    enum outcome outcome = adi_run(adi, &queue, error);
-    /* An earlier program may have left a transfer hanging, which adi_run() has now aborted. */
-    if (outcome == OUTCOME_FAULT)
-        outcome = adi_run(adi, &queue, error);
+    enum outcome outcome = run_first(adi, &queue, error);
     for (int poll = 0; outcome == OUTCOME_OK && poll < POWER_UP_POLLS; poll++) {
         uint32_t status = 0;
         outcome = read_dp(adi, DP_CTRL_STAT, &status, error);
@@ -200,8 +242,10 @@ enum outcome adi_connect(struct adi *adi, struct core_path *path, uint32_t *dpid
     *path = (struct core_path){.has_wish = path->has_wish, .wanted = path->wanted};
     enum outcome outcome = find_port(adi, path, dpidr, error);
     if (outcome == OUTCOME_OK)
+        outcome = check_selection(adi, path, *dpidr, error);
+    if (outcome == OUTCOME_OK)
         outcome = power_up(adi, error);
-    if (outcome == OUTCOME_OK && version_of(*dpidr) >= MULTIDROP_VERSION)
+    if (outcome == OUTCOME_OK && version_of(*dpidr) >= MULTIDROP_VERSION && !path->target_id)
         outcome = read_banked(adi, DP_TARGETID, &path->target_id, error);
     adi->is_v6 = outcome == OUTCOME_OK && version_of(*dpidr) >= ADIV6_VERSION;
     return adi->is_v6 ? find_addressed_ports(adi, error) : outcome;

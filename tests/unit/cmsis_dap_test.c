@@ -22,6 +22,12 @@
     ">12 e0 ff 92 f3 09 62 95 2d 85 86 e9 af dd e3 a2 0e bc 19 a0 f1 ff ff*7 00, <12 00, >05 00 01 02, "
 #define SELECT_CORE_0 ">12 80 ff*7 00 99 ff 24 05 20 00 00 00, <12 00, >05 00 01 02, "
 #define MINIMAL_V2 "<05 01 01 77 24 c1 0b, "
+#define RESCUE_PORT "<05 01 01 27 29 21 10"
+#define LINE_RESET ">12 40 ff*7 00, <12 00, >05 00 01 02, "
+#define TARGETID(bytes) ">05 00 05 00 1e 00*3 08 00*4 08 02 00*3 06 08 00*4, <05 05 01 " bytes
+#define RP2040_TARGETID TARGETID("27 29 00 01")
+#define OTHER_TARGETID TARGETID("41 00 82 04")
+#define THEN_POWER_UP ", >05 00 02 00 1e 00*3 04 00*3 50, <05 02 01, >05 00 01 06, <05 01 01 00*3 f0"
 #define POWER_UP                                                                                             \
     "<05 01 01 77 14 a0 2b, >05 00 03 00 1e 00*3 08 00*4 04 00*3 50, <05 03 01, "                            \
     ">05 00 01 06, <05 01 01 00*3 50, >05 00 01 06, <05 01 01 00*3 f0"
@@ -128,16 +134,45 @@ static void test_a_shared_wire_is_never_powered_up_unselected(void **state)
     open_with(NO_SWO, false, false);
     adapter->path.wanted = 1;
     assert_int_equal(connect_with(SET_UP FROM_JTAG MINIMAL_V2
-                                  ">12 80 ff*7 00 99 ff 24 05 20 22 00 00, <12 00, >05 00 01 02, " POWER_UP),
+                                  ">12 80 ff*7 00 99 ff 24 05 20 22 00 00, <12 00, >05 00 01 02, " MINIMAL_V2
+                                      RP2040_TARGETID THEN_POWER_UP),
                      OUTCOME_OK);
     assert_true(adapter->path.is_fixed && adapter->path.number == 1);
 
     /* Another maker's port of that kind falls silent when an RP2040 is called, until a line reset. */
     adapter->path.wanted = 0;
     assert_int_equal(connect_with(SET_UP FROM_JTAG MINIMAL_V2 SELECT_CORE_0
-                                  "<05 00 07, >12 40 ff*7 00, <12 00, >05 00 01 02, " POWER_UP),
+                                  "<05 00 07, " LINE_RESET MINIMAL_V2 OTHER_TARGETID THEN_POWER_UP),
                      OUTCOME_OK);
     assert_false(adapter->path.is_fixed);
+}
+
+static void test_an_rp2040_that_missed_its_selection_is_left_unpowered(void **state)
+{
+#define MIXED_PORTS "<05 01 01 27 20 01 00, "
+    static const char *const cases[] = {
+        SET_UP FROM_JTAG RESCUE_PORT ", " SELECT_CORE_0 RESCUE_PORT,
+        SET_UP FROM_JTAG RESCUE_PORT ", " SELECT_CORE_0 "<05 00 07, " LINE_RESET RESCUE_PORT,
+        SET_UP FROM_JTAG MINIMAL_V2 SELECT_CORE_0 "<05 00 07, " LINE_RESET MINIMAL_V2 RP2040_TARGETID,
+        SET_UP FROM_JTAG MIXED_PORTS SELECT_CORE_0 MIXED_PORTS RP2040_TARGETID,
+    };
+    (void)state;
+    open_with(NO_SWO, false, false);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_int_equal(connect_with(cases[i]), OUTCOME_NO_TARGET);
+        assert_mentions(error, "cannot be selected");
+    }
+}
+
+static void test_a_port_that_ignores_selection_is_not_taken_for_a_core_of_an_rp2040(void **state)
+{
+    (void)state;
+    open_with(NO_SWO, false, false);
+    assert_int_equal(
+        connect_with(SET_UP FROM_JTAG MINIMAL_V2 SELECT_CORE_0 MINIMAL_V2 OTHER_TARGETID THEN_POWER_UP),
+        OUTCOME_OK);
+    assert_false(adapter->path.is_fixed);
+    assert_int_equal(adapter->path.target_id, 0x04820041);
 }
 
 static void test_registers_are_written_only_when_they_change(void **state)
@@ -333,6 +368,10 @@ int main(void)
         cmocka_unit_test(test_each_bad_greeting_has_its_message),
         cmocka_unit_test_teardown(test_a_dormant_port_is_woken_and_a_missing_one_named, unplug_and_close),
         cmocka_unit_test_teardown(test_a_shared_wire_is_never_powered_up_unselected, unplug_and_close),
+        cmocka_unit_test_teardown(test_an_rp2040_that_missed_its_selection_is_left_unpowered,
+                                  unplug_and_close),
+        cmocka_unit_test_teardown(test_a_port_that_ignores_selection_is_not_taken_for_a_core_of_an_rp2040,
+                                  unplug_and_close),
         cmocka_unit_test_teardown(test_registers_are_written_only_when_they_change, unplug_and_close),
         cmocka_unit_test_teardown(test_reads_split_at_1_kib_and_at_the_packet_size, unplug_and_close),
         cmocka_unit_test_teardown(test_a_narrow_write_travels_in_its_lane, unplug_and_close),
