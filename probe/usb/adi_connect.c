@@ -42,6 +42,7 @@ enum {
     0x92, 0xf3, 0x09, 0x62, 0x95, 0x2d, 0x85, 0x86, 0xe9, 0xaf, 0xdd, 0xe3, 0xa2, 0x0e, 0xbc, 0x19
 
 static const uint8_t jtag_to_swd[] = {LINE_RESET, 0x9e, 0xe7, LINE_RESET, 0x00};
+static const uint8_t jtag_to_dormant[] = {0xff, 0xba, 0xbb, 0xbb, 0xb3};
 static const uint8_t dormant_to_swd[] = {0xff, SELECTION_ALERT, 0xa0, 0xf1, 0xff, LINE_RESET, 0x00};
 static const uint8_t line_reset[] = {LINE_RESET, 0x00};
 
@@ -98,8 +99,12 @@ static bool may_share_wire(uint32_t dpidr)
 static enum outcome find_port(struct adi *adi, struct core_path *path, uint32_t *dpidr, struct error *error)
 {
     enum outcome outcome = wake(adi, jtag_to_swd, sizeof jtag_to_swd, dpidr, error);
-    if (outcome == OUTCOME_NO_TARGET)
+    if (outcome == OUTCOME_NO_TARGET) {
+        /* A newer port leaves JTAG only by way of the dormant state. */
+        if (!adi->wire->sequence(adi->probe, jtag_to_dormant, sizeof jtag_to_dormant, error))
+            return OUTCOME_BROKEN;
         outcome = wake(adi, dormant_to_swd, sizeof dormant_to_swd, dpidr, error);
+    }
     if (outcome == OUTCOME_BROKEN || (outcome == OUTCOME_OK && !may_share_wire(*dpidr)))
         return outcome;
 
