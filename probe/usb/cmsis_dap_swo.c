@@ -29,11 +29,15 @@ enum {
     FULL_SPEED_PACKET = 64,
 };
 
+/* In either mode, other hosts give the probe the rate of the TPIU's prescaler: two periods to a Manchester
+ * bit. */
 static bool ask_baud(struct cmsis_dap *dap, uint32_t baud, uint32_t *actual, struct error *error)
 {
-    if (!dap_ask(dap, DAP_REQUEST(SWO_BAUDRATE, DAP_LE32(baud)), 5, error))
+    const uint32_t periods = dap->adapter.manner.encoding == SWO_MANCHESTER ? 2 : 1;
+    const uint32_t rate = MIN_OF(baud, UINT32_MAX / periods) * periods;
+    if (!dap_ask(dap, DAP_REQUEST(SWO_BAUDRATE, DAP_LE32(rate)), 5, error))
         return false;
-    *actual = load_le32(dap->reply + 1);
+    *actual = load_le32(dap->reply + 1) / periods;
     return *actual <= BAUD_LIMIT || channel_reject(dap->channel, error, "%lu baud", (unsigned long)*actual);
 }
 

@@ -256,6 +256,17 @@ static void test_hid_is_polled_until_a_reply_is_not_full(void **state)
     expect_swo(">1c 3c, <1c 01 3d 00 00*60", OUTCOME_BROKEN, 0, false);
 }
 
+static void test_manchester_is_asked_for_in_half_bits(void **state)
+{
+#define PREPARE_MANCHESTER ">1a 00, <1a 00, >17 01, <17 00, >18 02, <18 00, "
+    (void)state;
+    open_with(GREETING "<00 01 09, >00 fd, <00 04 00 01 00 00, " PREPARE_MANCHESTER
+                       ">19 00 84 d7 17, <19 80 96 98 00, >18 00, <18 00",
+              false, false);
+    assert_int_equal(adapter->swo.highest_baud, 5000000);
+    start_with(PREPARE_MANCHESTER ">19 80 84 1e 00, <19 80 84 1e 00, >1a 01, <1a 00");
+}
+
 static void test_a_streamed_overrun_taints_what_the_probe_still_holds(void **state)
 {
     (void)state;
@@ -379,6 +390,7 @@ int main(void)
         cmocka_unit_test_teardown(test_wait_and_fault_are_aborted, unplug_and_close),
         cmocka_unit_test(test_counts_that_cannot_be_are_refused),
         cmocka_unit_test_teardown(test_hid_is_polled_until_a_reply_is_not_full, unplug_and_close),
+        cmocka_unit_test_teardown(test_manchester_is_asked_for_in_half_bits, unplug_and_close),
         cmocka_unit_test_teardown(test_a_streamed_overrun_taints_what_the_probe_still_holds,
                                   unplug_and_close),
         cmocka_unit_test_teardown(test_a_capture_that_has_paused_has_lost_bytes, unplug_and_close),

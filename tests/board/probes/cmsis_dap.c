@@ -340,8 +340,11 @@ static void swo_baudrate(struct exchange *x)
     if (x->probe->swo.capturing)
         probe_violation(x->probe, "the baud rate is set during capture");
     swo_stop(x->probe);
-    x->dap->baud = x->dap->mode == MODE_OFF || wanted == 0 ? 0 : swo_nearest_baud(x->probe, wanted);
-    store_le32(x->reply + 1, absurd(x) ? UINT32_MAX : x->dap->baud);
+    /* The command counts half bits of Manchester. */
+    const uint32_t periods = x->dap->mode == MODE_MANCHESTER ? 2 : 1;
+    x->dap->baud =
+        x->dap->mode == MODE_OFF || wanted < periods ? 0 : swo_nearest_baud(x->probe, wanted / periods);
+    store_le32(x->reply + 1, absurd(x) ? UINT32_MAX : x->dap->baud * periods);
 }
 
 static void swo_control(struct exchange *x)
