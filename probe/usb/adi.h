@@ -73,6 +73,8 @@ enum outcome adi_write(struct adi *adi, struct memory_port port, uint32_t addres
 
 /* The rest also serves probes that drive the access port themselves. */
 
+/* Whether its access ports have addresses, not numbers. */
+bool adi_is_v6(uint32_t dpidr);
 /* CSW without its size and increment fields. */
 uint32_t adi_csw_for(struct memory_port port);
 /* How many of `count` words one burst may read. */

@@ -51,6 +51,11 @@ static unsigned version_of(uint32_t dpidr)
     return dpidr >> 12 & 0xf;
 }
 
+bool adi_is_v6(uint32_t dpidr)
+{
+    return version_of(dpidr) >= ADIV6_VERSION;
+}
+
 static enum outcome read_dp(struct adi *adi, unsigned address, uint32_t *value, struct error *error)
 {
     struct adi_queue queue = {0};
@@ -252,6 +257,6 @@ enum outcome adi_connect(struct adi *adi, struct core_path *path, uint32_t *dpid
         outcome = power_up(adi, error);
     if (outcome == OUTCOME_OK && version_of(*dpidr) >= MULTIDROP_VERSION && !path->target_id)
         outcome = read_banked(adi, DP_TARGETID, &path->target_id, error);
-    adi->is_v6 = outcome == OUTCOME_OK && version_of(*dpidr) >= ADIV6_VERSION;
+    adi->is_v6 = outcome == OUTCOME_OK && adi_is_v6(*dpidr);
     return adi->is_v6 ? find_addressed_ports(adi, error) : outcome;
 }

@@ -361,6 +361,13 @@ static enum outcome connect_swd(struct adapter *adapter, uint32_t swd_hz, uint32
     *dpidr = load_le32(stlink->reply + 4);
     if (!(*dpidr & 1))
         return adi_explain(ADI_SILENT, error);
+    if (adi_is_v6(*dpidr)) {
+        error_set(error,
+                  "the %s cannot reach a chip with an ADIv6 debug port, such as the RP2350. Use a CMSIS-DAP "
+                  "probe or a J-Link.",
+                  stlink->channel->name);
+        return OUTCOME_NO_TARGET;
+    }
     if (!stlink->baud)
         return OUTCOME_OK;
     /* Leaving debug mode ended the capture. */

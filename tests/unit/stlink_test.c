@@ -118,6 +118,16 @@ static void test_voltage_and_a_missing_target(void **state)
     assert_mentions(error, "does not answer on SWD");
 }
 
+static void test_an_adiv6_port_is_named(void **state)
+{
+    (void)state;
+    open_with(V2J37);
+    script_play(&script,
+                ">f5, <01 00, >f2 43 00, <80 00, >f2 30 a3, <80 00, >f2 31, <80 00*3 77 34 01 4c 00*4");
+    assert_int_equal(adapter->ops->connect(adapter, 4000000, words, &error), OUTCOME_NO_TARGET);
+    assert_mentions(error, "ADIv6");
+}
+
 static void test_reads_split_at_1_kib_and_take_trace_between_bursts(void **state)
 {
     (void)state;
@@ -249,6 +259,7 @@ int main(void)
         TEST(test_each_bad_greeting_has_its_message),
         TEST(test_v3_takes_the_fastest_clock_allowed),
         TEST(test_voltage_and_a_missing_target),
+        TEST(test_an_adiv6_port_is_named),
         TEST(test_reads_split_at_1_kib_and_take_trace_between_bursts),
         TEST(test_wait_is_retried_and_a_fault_is_cleared),
         TEST(test_new_firmware_gets_csw_halfwords_and_repeated_reads),
