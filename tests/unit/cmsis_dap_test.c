@@ -19,9 +19,16 @@
     ">02 01, <02 01, >11 40 42 0f 00, <11 00, >04 00 43 0f, <04 00, >13 00, <13 00, >01 00 01, <01 00, "
 #define FROM_JTAG ">12 88 ff*7 9e e7 ff*7 00, <12 00, >05 00 01 02, "
 #define FROM_DORMANT                                                                                         \
+    ">12 28 ff ba bb bb b3, <12 00, "                                                                        \
     ">12 e0 ff 92 f3 09 62 95 2d 85 86 e9 af dd e3 a2 0e bc 19 a0 f1 ff ff*7 00, <12 00, >05 00 01 02, "
 #define SELECT_CORE_0 ">12 80 ff*7 00 99 ff 24 05 20 00 00 00, <12 00, >05 00 01 02, "
 #define MINIMAL_V2 "<05 01 01 77 24 c1 0b, "
+#define RESCUE_PORT "<05 01 01 27 29 21 10"
+#define LINE_RESET ">12 40 ff*7 00, <12 00, >05 00 01 02, "
+#define TARGETID(bytes) ">05 00 05 00 1e 00*3 08 00*4 08 02 00*3 06 08 00*4, <05 05 01 " bytes
+#define RP2040_TARGETID TARGETID("27 29 00 01")
+#define OTHER_TARGETID TARGETID("41 00 82 04")
+#define THEN_POWER_UP ", >05 00 02 00 1e 00*3 04 00*3 50, <05 02 01, >05 00 01 06, <05 01 01 00*3 f0"
 #define POWER_UP                                                                                             \
     "<05 01 01 77 14 a0 2b, >05 00 03 00 1e 00*3 08 00*4 04 00*3 50, <05 03 01, "                            \
     ">05 00 01 06, <05 01 01 00*3 50, >05 00 01 06, <05 01 01 00*3 f0"
@@ -128,16 +135,45 @@ static void test_a_shared_wire_is_never_powered_up_unselected(void **state)
     open_with(NO_SWO, false, false);
     adapter->path.wanted = 1;
     assert_int_equal(connect_with(SET_UP FROM_JTAG MINIMAL_V2
-                                  ">12 80 ff*7 00 99 ff 24 05 20 22 00 00, <12 00, >05 00 01 02, " POWER_UP),
+                                  ">12 80 ff*7 00 99 ff 24 05 20 22 00 00, <12 00, >05 00 01 02, " MINIMAL_V2
+                                      RP2040_TARGETID THEN_POWER_UP),
                      OUTCOME_OK);
     assert_true(adapter->path.is_fixed && adapter->path.number == 1);
 
     /* Another maker's port of that kind falls silent when an RP2040 is called, until a line reset. */
     adapter->path.wanted = 0;
     assert_int_equal(connect_with(SET_UP FROM_JTAG MINIMAL_V2 SELECT_CORE_0
-                                  "<05 00 07, >12 40 ff*7 00, <12 00, >05 00 01 02, " POWER_UP),
+                                  "<05 00 07, " LINE_RESET MINIMAL_V2 OTHER_TARGETID THEN_POWER_UP),
                      OUTCOME_OK);
     assert_false(adapter->path.is_fixed);
+}
+
+static void test_an_rp2040_that_missed_its_selection_is_left_unpowered(void **state)
+{
+#define MIXED_PORTS "<05 01 01 27 20 01 00, "
+    static const char *const cases[] = {
+        SET_UP FROM_JTAG RESCUE_PORT ", " SELECT_CORE_0 RESCUE_PORT,
+        SET_UP FROM_JTAG RESCUE_PORT ", " SELECT_CORE_0 "<05 00 07, " LINE_RESET RESCUE_PORT,
+        SET_UP FROM_JTAG MINIMAL_V2 SELECT_CORE_0 "<05 00 07, " LINE_RESET MINIMAL_V2 RP2040_TARGETID,
+        SET_UP FROM_JTAG MIXED_PORTS SELECT_CORE_0 MIXED_PORTS RP2040_TARGETID,
+    };
+    (void)state;
+    open_with(NO_SWO, false, false);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_int_equal(connect_with(cases[i]), OUTCOME_NO_TARGET);
+        assert_mentions(error, "cannot be selected");
+    }
+}
+
+static void test_a_port_that_ignores_selection_is_not_taken_for_a_core_of_an_rp2040(void **state)
+{
+    (void)state;
+    open_with(NO_SWO, false, false);
+    assert_int_equal(
+        connect_with(SET_UP FROM_JTAG MINIMAL_V2 SELECT_CORE_0 MINIMAL_V2 OTHER_TARGETID THEN_POWER_UP),
+        OUTCOME_OK);
+    assert_false(adapter->path.is_fixed);
+    assert_int_equal(adapter->path.target_id, 0x04820041);
 }
 
 static void test_registers_are_written_only_when_they_change(void **state)
@@ -218,6 +254,17 @@ static void test_hid_is_polled_until_a_reply_is_not_full(void **state)
     expect_swo(">1c 3c, <1c 81 00 00", OUTCOME_OK, 0, true);
     expect_swo(">1c 3c, <1c 03 3c 00 61*60, >1c 3c, <1c 01 00 00", OUTCOME_OK, 60, true);
     expect_swo(">1c 3c, <1c 01 3d 00 00*60", OUTCOME_BROKEN, 0, false);
+}
+
+static void test_manchester_is_asked_for_in_half_bits(void **state)
+{
+#define PREPARE_MANCHESTER ">1a 00, <1a 00, >17 01, <17 00, >18 02, <18 00, "
+    (void)state;
+    open_with(GREETING "<00 01 09, >00 fd, <00 04 00 01 00 00, " PREPARE_MANCHESTER
+                       ">19 00 84 d7 17, <19 80 96 98 00, >18 00, <18 00",
+              false, false);
+    assert_int_equal(adapter->swo.highest_baud, 5000000);
+    start_with(PREPARE_MANCHESTER ">19 80 84 1e 00, <19 80 84 1e 00, >1a 01, <1a 00");
 }
 
 static void test_a_streamed_overrun_taints_what_the_probe_still_holds(void **state)
@@ -333,12 +380,17 @@ int main(void)
         cmocka_unit_test(test_each_bad_greeting_has_its_message),
         cmocka_unit_test_teardown(test_a_dormant_port_is_woken_and_a_missing_one_named, unplug_and_close),
         cmocka_unit_test_teardown(test_a_shared_wire_is_never_powered_up_unselected, unplug_and_close),
+        cmocka_unit_test_teardown(test_an_rp2040_that_missed_its_selection_is_left_unpowered,
+                                  unplug_and_close),
+        cmocka_unit_test_teardown(test_a_port_that_ignores_selection_is_not_taken_for_a_core_of_an_rp2040,
+                                  unplug_and_close),
         cmocka_unit_test_teardown(test_registers_are_written_only_when_they_change, unplug_and_close),
         cmocka_unit_test_teardown(test_reads_split_at_1_kib_and_at_the_packet_size, unplug_and_close),
         cmocka_unit_test_teardown(test_a_narrow_write_travels_in_its_lane, unplug_and_close),
         cmocka_unit_test_teardown(test_wait_and_fault_are_aborted, unplug_and_close),
         cmocka_unit_test(test_counts_that_cannot_be_are_refused),
         cmocka_unit_test_teardown(test_hid_is_polled_until_a_reply_is_not_full, unplug_and_close),
+        cmocka_unit_test_teardown(test_manchester_is_asked_for_in_half_bits, unplug_and_close),
         cmocka_unit_test_teardown(test_a_streamed_overrun_taints_what_the_probe_still_holds,
                                   unplug_and_close),
         cmocka_unit_test_teardown(test_a_capture_that_has_paused_has_lost_bytes, unplug_and_close),
