@@ -68,6 +68,9 @@ bool target_identify(struct target *target)
         target->journal.count = target->tpiu = 0;
     target->detected = detected;
     target->chip = target->wishes.chip ? target->wishes.chip : target->detected;
+    /* Counting passes over a first core that is locked or off. */
+    if (target->chip->has_two_cores && !bus->adapter->path.is_fixed)
+        target->core.number = bus->port.ap;
     const struct chip *second = target->chip->second_core;
     if (second && second->core_ap == bus->port.ap) {
         target->chip = second;
