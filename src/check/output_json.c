@@ -18,7 +18,7 @@ static json_t *amount(const struct rule *rule, double value)
     if (!isfinite(value))
         return json_null();
     return counted && value == floor(value) && fabs(value) < 1e18 ? json_integer((json_int_t)value)
-                                                                  : json_real(value);
+                                                                  : real(value);
 }
 
 static void put_finding(json_t *row, const struct finding *finding)
@@ -46,7 +46,7 @@ static void put_finding(json_t *row, const struct finding *finding)
     put_marked(row, "value", amount(rule, evidence->measured.value), evidence->measured.certainty);
     put(row, "low", amount(rule, known ? evidence->proved.low : NAN));
     put(row, "high", amount(rule, known ? evidence->proved.high : NAN));
-    put(row, "unmeasured_share", known ? json_real(evidence->unmeasured) : json_null());
+    put(row, "unmeasured_share", known ? real(evidence->unmeasured) : json_null());
     put(row, "result", text(results[finding->outcome]));
     put(row, "reason", text(finding->reason));
     put(row, "message", text(finding->message));

@@ -13,7 +13,7 @@ enum {
 static json_t *finish_change(json_t *object, const struct change *change)
 {
     const bool tested = change->significance != CHANGE_UNTESTED;
-    put(object, "noise", tested ? json_real(change->noise) : json_null());
+    put(object, "noise", tested ? real(change->noise) : json_null());
     put(object, "within_noise",
         tested ? json_boolean(change->significance == CHANGE_WITHIN_NOISE) : json_null());
     return object;
@@ -82,7 +82,7 @@ static json_t *side(const struct snapshot *snapshot)
     put(object, "name", text(snapshot->source));
     put(object, "clock_hz", whole_if(clock, clock));
     put(object, "cycles", whole_if(total->timed, total->cycles));
-    put_marked(object, "seconds", json_real(total->length.seconds),
+    put_marked(object, "seconds", real(total->length.seconds),
                total->length.seconds < 0 ? FIGURE_UNKNOWN : total->length.certainty);
     put(object, "samples", whole(total->sample_total));
     put(object, "diagnostics", diagnostics(total));
@@ -98,7 +98,7 @@ void diff_print_json(FILE *to, const struct difference *difference)
     put(report, "format", whole(DIFF_FORMAT));
     put(report, "a", side(difference->sides[0].snapshot));
     put(report, "b", side(difference->sides[1].snapshot));
-    put(report, "confidence", json_real(CONFIDENCE));
+    put(report, "confidence", real(CONFIDENCE));
     put(report, "load", load);
     put(report, "switch_rate_hz", real_change(&difference->switch_rate));
     put(report, "interrupts", rows_of(difference, SECTION_INTERRUPTS));

@@ -137,6 +137,12 @@ static void put_figure(struct row *row, enum column column, struct figure figure
         snprintf(cell->number, sizeof cell->number, "%.*f", decimals, figure.value);
 }
 
+/* An event a day is 0.000012 Hz. */
+static void put_rate(struct row *row, struct figure rate)
+{
+    put_figure(row, COLUMN_rate_hz, rate, rate.value > 0 && rate.value < 1 ? 9 : 3);
+}
+
 static void put_count(struct row *row, enum column column, bool known, uint64_t count)
 {
     if (known)
@@ -185,7 +191,7 @@ static void write_interrupts(struct export_job *job, const struct export_core *c
         put_count(&row, COLUMN_number, true, it->number);
         put_figure(&row, COLUMN_priority, (struct figure){it->priority, it->has_priority}, 0);
         put_figure(&row, COLUMN_count, it->count, 0);
-        put_figure(&row, COLUMN_rate_hz, it->rate, 3);
+        put_rate(&row, it->rate);
         put_figure(&row, COLUMN_load, it->load, 6);
         put_count(&row, COLUMN_samples, true, it->samples);
         put_count(&row, COLUMN_measured, true, it->measured);
@@ -209,7 +215,7 @@ static void write_tasks(struct export_job *job, const struct export_core *core)
             put_address(&row, COLUMN_id, task->id);
         put_figure(&row, COLUMN_priority, (struct figure){task->priority, task->has_priority}, 0);
         put_figure(&row, COLUMN_count, task->switches, 0);
-        put_figure(&row, COLUMN_rate_hz, task->switch_rate, 3);
+        put_rate(&row, task->switch_rate);
         put_figure(&row, COLUMN_load, task->load, 6);
         put_count(&row, COLUMN_samples, total->has_thread, task->samples);
         put_count(&row, COLUMN_cycles, total->timed && total->has_thread, task->cycles);
@@ -326,7 +332,7 @@ static void write_variables(struct export_job *job, const struct measurements *m
         struct row row = begin_row(VARIABLES, it->name);
         row.cells[COLUMN_type].text = value_type_name(it->form);
         put_figure(&row, COLUMN_count, it->writes, 0);
-        put_figure(&row, COLUMN_rate_hz, it->rate, 3);
+        put_rate(&row, it->rate);
         put_value(&row, COLUMN_value, it->form, &it->value, &spelt[0]);
         put_value(&row, COLUMN_min, it->form, &it->least, &spelt[1]);
         put_value(&row, COLUMN_max, it->form, &it->most, &spelt[2]);

@@ -47,18 +47,21 @@ extern const struct instrument_type counter_instrument, watch_instrument;
 struct time_sum {
     double cycles, seconds;
     bool lacks_clock;
+    double rounding; /* what `seconds` has too much */
 };
 
 static inline struct time_sum time_sum_of(double cycles, struct epoch epoch)
 {
     return (struct time_sum){cycles, epoch.clock_hz ? cycles / (double)epoch.clock_hz : 0,
-                             !epoch.clock_hz && cycles != 0};
+                             !epoch.clock_hz && cycles != 0, 0};
 }
 
+/* By Kahan's method: added to weeks, a short call would be rounded the same way each time. */
 static inline void time_sum_add(struct time_sum *sum, struct time_sum more)
 {
-    *sum = (struct time_sum){sum->cycles + more.cycles, sum->seconds + more.seconds,
-                             sum->lacks_clock || more.lacks_clock};
+    const double owed = more.seconds - sum->rounding, seconds = sum->seconds + owed;
+    *sum = (struct time_sum){sum->cycles + more.cycles, seconds, sum->lacks_clock || more.lacks_clock,
+                             seconds - sum->seconds - owed};
 }
 
 static inline void time_sum_keep_longest(struct time_sum *longest, struct time_sum other)

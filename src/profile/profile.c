@@ -207,8 +207,6 @@ static inline void take_sample(struct profile *profile, const struct event *even
 static void take_gap(struct profile *profile, const struct event *event)
 {
     struct losses *losses = &profile->open->sums.losses;
-    if (event->id == GAP_RING)
-        losses->ring_bytes += event->value;
     uint64_t *const counters[GAP_CAUSE_COUNT] = {
         [GAP_LINK] = &losses->link_gaps,  [GAP_PROBE] = &losses->probe_overruns,
         [GAP_RING] = &losses->ring_drops, [GAP_SEAM] = &losses->link_gaps,
@@ -330,6 +328,11 @@ void profile_note_arrival(struct profile *profile, uint64_t bytes, uint64_t host
 {
     profile->open->sums.bytes += bytes;
     profile->open->sums.host_ns += host_ns;
+}
+
+void profile_note_drop(struct profile *profile, uint64_t bytes)
+{
+    profile->open->sums.losses.ring_bytes += bytes;
 }
 
 void profile_advance(struct profile *profile, uint64_t time)

@@ -40,6 +40,8 @@ void profile_offer_task(struct profile *profile, uint32_t id);
 void profile_set_image(struct profile *profile, uint16_t image);
 /* Notes that `bytes` arrived, `host_ns` after the ones before. */
 void profile_note_arrival(struct profile *profile, uint64_t bytes, uint64_t host_ns);
+/* The size of a GAP_RING, which may be more than its event can hold. */
+void profile_note_drop(struct profile *profile, uint64_t bytes);
 
 /* Nothing happened between the last event and `time`. */
 void profile_advance(struct profile *profile, uint64_t time);

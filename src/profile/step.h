@@ -86,13 +86,18 @@ static inline struct step step_of_clock(uint64_t time, uint64_t clock_hz)
 /* Of STEP_CLOCK or STEP_FIGURE. */
 static inline uint64_t step_wide_value(const struct step *step)
 {
-    return (uint64_t)step->context << 32 | step->value;
+    return (uint64_t)(step->detail / STEP_FIGURE_COUNT) << 48 | (uint64_t)step->context << 32 | step->value;
 }
 
+/* 48 bits of cycles are under a week at 480 MHz, so `detail` has five more beside the kind of figure. */
 static inline struct step step_of_figure(uint64_t time, enum step_figure figure, uint64_t value)
 {
-    return (struct step){time, (uint32_t)value, (uint16_t)(value >> 32), STEP_FIGURE, (uint8_t)figure};
+    const uint64_t most = (UINT64_C(1) << 53) - 1, kept = value < most ? value : most;
+    return (struct step){time, (uint32_t)kept, (uint16_t)(kept >> 32), STEP_FIGURE,
+                         (uint8_t)((kept >> 48) * STEP_FIGURE_COUNT + figure)};
 }
+
+_Static_assert(STEP_FIGURE_COUNT <= 8, "five bits of `detail` belong to the value");
 
 /* The bytes in `value`. */
 static inline unsigned stimulus_size(const struct step *step)

@@ -65,7 +65,13 @@ struct formatted format_whole(struct figure count, struct format_style style)
 
 struct formatted format_rate(struct figure rate, struct format_style style)
 {
-    return scaled(rate, style, false, "/s");
+    /* What happens once an hour must not read as never. */
+    const double hourly = rate.value * 3600;
+    if (rate.value <= 0 || rate.value >= 0.1)
+        return scaled(rate, style, false, "/s");
+    if (hourly >= 0.1)
+        return scaled((struct figure){hourly, rate.certainty}, style, false, "/h");
+    return marked(rate.certainty, style, "%.2f/d", rounded(hourly * 24, 2, rate.certainty));
 }
 
 struct formatted format_duration(struct duration duration, struct format_style style)

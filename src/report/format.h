@@ -20,7 +20,7 @@ struct formatted {
 struct formatted format_percent(struct figure share, struct format_style style);       /* 13.4% */
 struct formatted format_count(struct figure count, struct format_style style);         /* 995, 41k, 2.4M */
 struct formatted format_whole(struct figure count, struct format_style style);         /* 41234 */
-struct formatted format_rate(struct figure rate, struct format_style style);           /* 400/s, 4.0k/s */
+struct formatted format_rate(struct figure rate, struct format_style style);           /* 4.0k/s, 12/h */
 struct formatted format_duration(struct duration duration, struct format_style style); /* 33.5 µs, 2619 cy */
 struct formatted format_frequency(double value, const char *unit); /* 168 MHz, 2.25 Mbaud */
 struct formatted format_clock_time(double seconds);                /* 0:04:12 */

@@ -6,6 +6,8 @@
 #include "src/util/text.h"
 
 #include <jansson.h>
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static inline void put(json_t *object, const char *key, json_t *value)
@@ -28,6 +30,14 @@ static inline json_t *whole(uint64_t value)
 static inline json_t *whole_if(bool known, uint64_t value)
 {
     return known ? whole(value) : json_null();
+}
+
+/* Nine digits, or as many more as give thousandths: a month has seven before the point. */
+static inline json_t *real(double value)
+{
+    char digits[32];
+    snprintf(digits, sizeof digits, fabs(value) >= 1e6 && fabs(value) < 1e15 ? "%.3f" : "%.9g", value);
+    return json_real(strtod(digits, NULL));
 }
 
 static inline json_t *text(const char *raw)
@@ -54,7 +64,7 @@ static inline void put_marked(json_t *object, const char *key, json_t *value, en
 
 static inline void put_figure(json_t *object, const char *key, struct figure figure)
 {
-    put_marked(object, key, json_real(figure.value), figure.certainty);
+    put_marked(object, key, real(figure.value), figure.certainty);
 }
 
 static inline void put_cycles(json_t *object, const char *key, struct duration duration)
@@ -79,7 +89,7 @@ static inline json_t *diagnostics(const struct figures *figures)
 static inline void print_json(FILE *to, json_t *object)
 {
     /* Escapes for all but ASCII keep the control characters above 127 away from a terminal. */
-    json_dumpf(object, to, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
+    json_dumpf(object, to, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
     fputc('\n', to);
     json_decref(object);
 }

@@ -127,7 +127,7 @@ static json_t *tasks(const struct figures *figures, const struct firmware *firmw
 static void put_samples(json_t *row, const struct figures *figures, uint64_t samples, uint64_t weight)
 {
     put(row, "samples", whole(samples));
-    put(row, "share", json_real((double)weight / (double)figures->sample_weight));
+    put(row, "share", real((double)weight / (double)figures->sample_weight));
 }
 
 static json_t *functions(const struct figures *figures, const struct hot_functions *hot)
@@ -199,7 +199,7 @@ static json_t *marks(const struct snapshot *snapshot)
          mark++) {
         json_t *row = add_row(array);
         put(row, "kind", text(mark_style(mark->kind)->name));
-        put(row, "seconds", json_real(mark->seconds));
+        put(row, "seconds", real(mark->seconds));
         if (mark->kind == MARK_CLOCK)
             put(row, "clock_hz", whole(mark->clock_hz));
     }
@@ -226,7 +226,7 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog
     put(report, "cycles", whole_if(figures->timed, figures->cycles));
     put(report, "thread_cycles", whole_if(figures->timed && figures->has_thread, figures->thread_cycles));
     put(report, "unknown_cycles", whole_if(figures->timed, figures->unknown_cycles));
-    put_marked(report, "seconds", json_real(figures->length.seconds),
+    put_marked(report, "seconds", real(figures->length.seconds),
                figures->length.seconds < 0 ? FIGURE_UNKNOWN : figures->length.certainty);
     put(report, "load", loads(figures));
     put(report, "packets", packets(figures));

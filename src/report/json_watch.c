@@ -20,7 +20,7 @@ static void put_value(json_t *row, const char *key, const char *text_key, struct
     const double number = value_number(form, value->bits);
     put_marked(row, key,
                !isfinite(number)          ? json_null()
-               : form.type == VALUE_FLOAT ? json_real(number)
+               : form.type == VALUE_FLOAT ? real(number)
                                           : json_integer((json_int_t)number),
                value->certainty);
     put(row, text_key, value->certainty ? text(value_spelling(form, value).text) : json_null());

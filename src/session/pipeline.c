@@ -305,6 +305,8 @@ static void take_gap(struct pipeline *pipeline, const struct note *note)
         frames_gap(pipeline->frames, note->what < GAP_CAUSE_COUNT ? (enum gap_cause)note->what : GAP_LINK,
                    note->value);
     decoder_deliver(pipeline->decoder);
+    if (note->what == GAP_RING && !pipeline->past_range)
+        profile_note_drop(pipeline->profile, MIN_OF(note->value, LONGEST));
     if (note->what == GAP_SEAM)
         profile_end(pipeline->profile);
     if (note->what != GAP_PROBE && note->what != GAP_RING)

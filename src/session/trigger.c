@@ -10,7 +10,7 @@
 
 struct watch {
     bool resolved, has_run;
-    uint64_t entered;
+    uint64_t entered, spent_before;
     uint64_t self_limit, wall_limit;
 };
 
@@ -20,6 +20,7 @@ struct trigger {
     bool matched[TRIGGER_RULE_LIMIT];
     struct firing shown, waiting; /* the second has a count of 0 while the open window has none */
     uint64_t count;
+    uint64_t spent; /* the self time of all measured runs so far */
     struct watch watches[EXCEPTION_COUNT];
 };
 
@@ -139,9 +140,7 @@ static void fire(struct trigger *trigger, enum firing_cause cause, const struct 
                             .entered = trigger->watches[step->context].entered,
                             .until = step->time,
                             .length = {(double)cycles, clock_hz ? (double)cycles / (double)clock_hz : -1,
-                                       cause == FIRING_FAULT  ? FIGURE_UNKNOWN
-                                       : cycles == UINT32_MAX ? FIGURE_AT_LEAST
-                                                              : FIGURE_EXACT}};
+                                       cause == FIRING_FAULT ? FIGURE_UNKNOWN : FIGURE_EXACT}};
 }
 
 static void take_entry(struct trigger *trigger, const struct step *step)
@@ -150,6 +149,7 @@ static void take_entry(struct trigger *trigger, const struct step *step)
     const bool wanted =
         trigger->options.faults == FAULTS_ALL || (trigger->options.faults == FAULTS_FIRST && !watch->has_run);
     watch->entered = step->time;
+    watch->spent_before = trigger->spent;
     watch->has_run = true;
     if (!watch->resolved)
         resolve(trigger, step->context);
@@ -167,10 +167,14 @@ void trigger_take(struct trigger *trigger, const struct step *steps, size_t coun
         const struct watch *watch = &trigger->watches[step->context];
         if (!watch->resolved)
             resolve(trigger, step->context);
-        if (step->value > watch->self_limit)
-            fire(trigger, FIRING_SELF, step, step->value);
-        else if (step->time - watch->entered > watch->wall_limit)
-            fire(trigger, FIRING_WALL, step, step->time - watch->entered);
+        /* A step has room for only nine seconds at 480 MHz. */
+        const uint64_t wall = step->time - watch->entered, nested = trigger->spent - watch->spent_before;
+        const uint64_t self = step->value < UINT32_MAX ? step->value : wall - nested;
+        trigger->spent += self;
+        if (self > watch->self_limit)
+            fire(trigger, FIRING_SELF, step, self);
+        else if (wall > watch->wall_limit)
+            fire(trigger, FIRING_WALL, step, wall);
     }
 }
 
