@@ -56,11 +56,11 @@ static void examine_losses(struct diagnostic_list *list, const struct losses *lo
             "less through the stimulus ports.",
             losses->overflows, times(losses->overflows));
     if (losses->probe_overruns)
-        diagnostics_set(list, "probe-overrun", SEVERITY_WARNING,
-                        "The probe or serial port overran %" PRIu64
-                        " %s. Lower the baud rate, sample less often, "
-                        "or give it a USB port of its own.",
-                        losses->probe_overruns, times(losses->probe_overruns));
+        diagnostics_set(
+            list, "probe-overrun", SEVERITY_WARNING,
+            "The probe or serial port overran %" PRIu64 " %s. Lower the baud rate, sample less often, "
+            "or give it a USB port of its own. It also overruns while itmtop is stopped, as by Ctrl-Z.",
+            losses->probe_overruns, times(losses->probe_overruns));
     if (losses->ring_drops)
         diagnostics_set(list, "ring-drop", SEVERITY_WARNING,
                         "itmtop fell behind %" PRIu64 " %s and dropped %" PRIu64

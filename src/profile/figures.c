@@ -499,8 +499,8 @@ struct figure figures_sample_load(const struct figures *figures, uint64_t weight
         return unknown;
     if (figures->polled_addresses)
         return (struct figure){ratio(weight, figures->sample_weight), FIGURE_ESTIMATE};
-    const bool rough =
-        figures->stopped_share.certainty || figures->losses.events || figures->sample_total < FEW_SAMPLES;
+    const bool rough = figures->stopped_share.certainty || figures->losses.events ||
+                       figures->sample_total < FEW_SAMPLES || figures->sample_rows >= SAMPLE_ROW_LIMIT;
     return (struct figure){ratio(weight, figures->sample_weight) * (1 - figures->stopped_share.value),
                            rough ? FIGURE_ESTIMATE : FIGURE_EXACT};
 }

@@ -6,6 +6,7 @@
 #include "src/timeline/console.h"
 #include "src/util/text.h"
 
+#include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +25,7 @@ struct publisher {
     char letter; /* of the weightiest mark in the open window */
     struct history_mark *marks;
     size_t mark_count, mark_capacity;
+    uint64_t forgotten_marks;
     struct history *by_context[CONTEXT_COUNT];
     struct {
         uint32_t handler;
@@ -123,6 +125,7 @@ void publisher_note_mark(struct publisher *publisher, struct history_mark mark)
 {
     if (publisher->mark_count == MARK_LIMIT) {
         publisher->mark_count = MARK_LIMIT / 2;
+        publisher->forgotten_marks += MARK_LIMIT / 2;
         memmove(publisher->marks, publisher->marks + MARK_LIMIT / 2, publisher->mark_count * sizeof mark);
     }
     publisher->marks =
@@ -204,6 +207,10 @@ struct snapshot *publisher_snapshot(struct publisher *publisher, const struct sn
     add_vectors(publisher, profile, owned->window_rows.interrupts, snapshot->window.interrupt_count);
     add_vectors(publisher, profile, owned->total_rows.interrupts, snapshot->total.interrupt_count);
     owned->window_diagnostics = owned->total_diagnostics = *notices;
+    if (publisher->forgotten_marks)
+        diagnostics_set(&owned->total_diagnostics, "many-marks", SEVERITY_NOTE,
+                        "The list of marks lacks the oldest %" PRIu64 ". The counts of losses are whole.",
+                        publisher->forgotten_marks);
     add_diagnostics(snapshot, &snapshot->window, window, &owned->window_diagnostics);
     add_diagnostics(snapshot, &snapshot->total, total, &owned->total_diagnostics);
     return snapshot;

@@ -176,18 +176,13 @@ static struct entry *find_or_queue(struct catalog *catalog, uint16_t image, uint
     return entry;
 }
 
-static bool has_any_lines(const struct firmware *firmware)
-{
-    for (size_t file = 0; file < firmware_file_count(firmware); file++)
-        if (firmware_has_lines(firmware, file))
-            return true;
-    return false;
-}
-
 const struct location *catalog_locate(struct catalog *catalog, uint16_t image, uint32_t address,
                                       enum lookup_mode mode)
 {
-    if (!has_any_lines(catalog_firmware(catalog, image)))
+    /* Entries are never let go, so only code gets one: noise would bring new addresses for ever. */
+    const struct firmware *firmware = catalog_firmware(catalog, image);
+    size_t file;
+    if (!firmware || !firmware_file_at(firmware, address, &file) || !firmware_has_lines(firmware, file))
         return &nowhere;
     pthread_mutex_lock(&catalog->lock);
     struct entry *entry = find_or_queue(catalog, image, address);

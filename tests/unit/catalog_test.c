@@ -124,8 +124,13 @@ static void the_descriptor_announces_results(void **state)
     assert_int_equal(wait_readable(catalog, 0), 0);
 
     /* Closing with a backlog must neither hang nor leak. */
-    for (uint32_t into = 0; into < 20000; into += 2)
-        assert_null(catalog_locate(catalog, 0, FIXTURE_FLASH + into, LOOKUP_NO_WAIT));
+    for (uint16_t image = 1; image <= 50; image++)
+        catalog_add(catalog, image, fixture_open("simple.elf"));
+    for (uint16_t image = 1; image <= 50; image++)
+        for (uint32_t into = 0; into < 400; into += 2)
+            assert_null(catalog_locate(catalog, image, FIXTURE_FLASH + into, LOOKUP_NO_WAIT));
+    /* An address outside the code is answered at once, and so is not kept. */
+    assert_int_equal(catalog_locate(catalog, 0, FIXTURE_FLASH + 20000, LOOKUP_NO_WAIT)->depth, 0);
     catalog_close(catalog);
 }
 

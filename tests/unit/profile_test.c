@@ -556,6 +556,7 @@ static void random_addresses_and_task_ids_stay_bounded(void **state)
     assert_int_equal(replay.total->task_count, TASK_LIMIT + 1);
     assert_int_equal((int)replay.total->switches.value, TASKS - 1);
     assert_non_null(figures_diagnostic(replay.total, "too-many-addresses"));
+    assert_int_equal(figures_sample_load(replay.total, 1).certainty, FIGURE_ESTIMATE);
     assert_non_null(figures_diagnostic(replay.total, "too-many-tasks"));
     replay_free(&replay);
     bytes_free(&bytes);
