@@ -18,6 +18,7 @@ libitmtop_a_SOURCES += \
 	probe/sources/dialer.c probe/sources/dialer.h \
 	probe/sources/file.c \
 	probe/sources/path.c probe/sources/path.h \
+	probe/sources/pause.c probe/sources/pause.h \
 	probe/sources/pipe.c probe/sources/pipe.h \
 	probe/sources/serial.c \
 	probe/sources/tcp.c \

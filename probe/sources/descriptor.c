@@ -1,6 +1,7 @@
 #include "probe/sources/descriptor.h"
 
 #include "probe/base/memory.h"
+#include "probe/sources/pause.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -31,7 +32,9 @@ struct intake descriptor_read(int fd, struct feed *feed)
 struct intake descriptor_drain(int fd, struct feed *feed, int gather_ms)
 {
     size_t total = 0;
-    for (int i = 0; i < MOST_READS; i++) {
+    /* After a stop, the backlog must be judged before more of it is read. */
+    const uint64_t until = host_now_ns() + PAUSE_NS;
+    for (int i = 0; i < MOST_READS && host_now_ns() < until; i++) {
         const struct intake intake = descriptor_read(fd, feed);
         total += intake.size;
         if (intake.ended || intake.failure)

@@ -3,12 +3,12 @@
 #include "probe/base/memory.h"
 #include "probe/sources/descriptor.h"
 #include "probe/sources/path.h"
+#include "probe/sources/pause.h"
 #include "probe/sources/pipe.h"
 #include "probe/sources/uart.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <termios.h>
@@ -33,6 +33,7 @@ struct serial {
     bool counts_overruns;
     uint32_t overruns;
     uint64_t retry_ns;
+    struct pause_watch pause;
 };
 
 static bool serial_claims(const char *input)
@@ -133,6 +134,7 @@ static void reopen(struct serial *serial, struct feed *feed)
         go_down(serial, feed, why.message);
         return;
     }
+    serial->pause = (struct pause_watch){0};
     feed_note(feed, RECORD_GAP, GAP_LINK, 0, NULL);
     feed_link_up(feed);
 }
@@ -166,7 +168,7 @@ static enum source_step serial_step(struct source *source, struct feed *feed, st
     struct serial *serial = (struct serial *)source;
     if (serial->fd < 0 && host_now_ns() >= serial->retry_ns)
         reopen(serial, feed);
-    else if (feed_wait(feed, serial->fd, POLLIN))
+    else if (pause_watch_wait(&serial->pause, serial->fd, feed))
         receive(serial, feed);
     return STEP_AGAIN;
 }

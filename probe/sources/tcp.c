@@ -4,6 +4,7 @@
 #include "probe/source.h"
 #include "probe/sources/descriptor.h"
 #include "probe/sources/dialer.h"
+#include "probe/sources/pause.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -25,6 +26,7 @@ struct tcp {
     int fd; /* -1 while there is no connection */
     bool has_lost_one;
     uint64_t retry_ns;
+    struct pause_watch pause;
 };
 
 static bool tcp_claims(const char *input)
@@ -79,6 +81,7 @@ static void dial(struct tcp *tcp, struct feed *feed)
         feed_wait(feed, dialer_fd(tcp->dialer), POLLOUT);
         break;
     case DIAL_CONNECTED:
+        tcp->pause = (struct pause_watch){0};
         if (tcp->has_lost_one)
             feed_note(feed, RECORD_GAP, GAP_LINK, 0, NULL);
         feed_link_up(feed);
@@ -113,7 +116,7 @@ static enum source_step tcp_step(struct source *source, struct feed *feed, struc
     struct tcp *tcp = (struct tcp *)source;
     if (tcp->fd < 0 && host_now_ns() >= tcp->retry_ns)
         dial(tcp, feed);
-    else if (feed_wait(feed, tcp->fd, POLLIN))
+    else if (pause_watch_wait(&tcp->pause, tcp->fd, feed))
         receive(tcp, feed);
     return STEP_AGAIN;
 }
