@@ -13,7 +13,9 @@
 /* Under the promised 100 ms, to allow for a late wake-up. */
 #define STAMP_INTERVAL_NS (90 * NS_PER_MS)
 /* The largest read, and the notes that go before it. */
-#define ROOM_TO_READ ((size_t)RECORD_MAX_SIZE + 128)
+#define ROOM_TO_READ ((size_t)RECORD_MAX_SIZE + SETTINGS_MAX_SIZE + 128)
+/* With so many records held back, even a live source waits. */
+#define HELD_LIMIT 65536
 
 struct held_record {
     enum record_type type;
@@ -38,8 +40,9 @@ struct feed {
     size_t held_capacity;
     size_t held_released; /* how many of them have since gone into the ring */
 
-    bool dropping;    /* from a reservation that did not fit until one that does */
-    uint64_t dropped; /* bytes not yet owned up to */
+    bool dropping;          /* from a reservation that did not fit until one that does */
+    uint64_t dropped;       /* bytes not yet owned up to */
+    struct settings unsent; /* changes that came while the ring was full */
     uint8_t bin[RECORD_MAX_SIZE];
 
     struct request_queue requests;
@@ -74,8 +77,21 @@ static bool release_held(struct feed *feed)
     return true;
 }
 
+static bool has_room(struct feed *feed)
+{
+    return release_held(feed) &&
+           ring_room(feed->ring) >= (feed->dropping ? feed->room_to_resume : ROOM_TO_READ);
+}
+
+static bool is_jammed(struct feed *feed)
+{
+    return feed->timing == TIMING_LIVE && !has_room(feed);
+}
+
 static void put_or_hold(struct feed *feed, enum record_type type, const void *payload, size_t size)
 {
+    while (feed->held_count >= HELD_LIMIT && !release_held(feed) && !atomic_load(&feed->stopped))
+        ring_wait_for_room(feed->ring);
     if (release_held(feed) && try_put(feed->ring, type, payload, size))
         return;
     feed->held = must_reserve(feed->held, &feed->held_capacity, feed->held_count + 1, sizeof *feed->held);
@@ -84,11 +100,19 @@ static void put_or_hold(struct feed *feed, enum record_type type, const void *pa
 
 void feed_record(struct feed *feed, enum record_type type, const void *payload, size_t size)
 {
+    /* These come many times a second, and are lost along with the trace. */
+    if ((type == RECORD_POLLED || type == RECORD_CURRENT_TASK) && is_jammed(feed))
+        return;
     /* A loss keeps its place among the records. */
     if (feed->dropped) {
         uint8_t gap[NOTE_MAX_SIZE];
         put_or_hold(feed, RECORD_GAP, gap, note_encode(gap, GAP_RING, feed->dropped, NULL));
         feed->dropped = 0;
+    }
+    if (feed->unsent.present) {
+        uint8_t changes[SETTINGS_MAX_SIZE];
+        put_or_hold(feed, RECORD_SETTINGS, changes, settings_encode(changes, &feed->unsent));
+        feed->unsent.present = 0;
     }
     put_or_hold(feed, type, payload, size);
 }
@@ -102,7 +126,10 @@ void feed_note(struct feed *feed, enum record_type type, uint32_t what, uint64_t
 void feed_settings(struct feed *feed, const struct settings *changes)
 {
     uint8_t payload[SETTINGS_MAX_SIZE];
-    feed_record(feed, RECORD_SETTINGS, payload, settings_encode(payload, changes));
+    if (is_jammed(feed))
+        settings_merge(&feed->unsent, changes);
+    else
+        feed_record(feed, RECORD_SETTINGS, payload, settings_encode(payload, changes));
 }
 
 void feed_begin_replay(struct feed *feed)
@@ -170,12 +197,6 @@ static void stamp(struct feed *feed)
     const uint64_t now = elapsed_ns(feed);
     feed_note(feed, RECORD_HOST_TIME, 0, now, NULL);
     feed->next_stamp_ns = now + STAMP_INTERVAL_NS;
-}
-
-static bool has_room(struct feed *feed)
-{
-    return release_held(feed) &&
-           ring_room(feed->ring) >= (feed->dropping ? feed->room_to_resume : ROOM_TO_READ);
 }
 
 bool feed_make_room(struct feed *feed)

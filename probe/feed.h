@@ -1,7 +1,9 @@
 /*
  * The ring's producing end, as a source sees it. It stamps host time, and decides what happens when the ring
- * is full: with TIMING_LIVE trace bytes are dropped and counted, and otherwise the source waits. Any other
- * record is held back until there is room, so it is never lost and never waited for.
+ * is full: with TIMING_LIVE trace bytes are dropped and counted, and otherwise the source waits. Polled
+ * samples and readings of the current task are dropped with the trace, and changes of settings are merged.
+ * Any other record is held back until there is room, so it is never lost, and waited for only after
+ * thousands.
  */
 #ifndef ITMTOP_PROBE_FEED_H
 #define ITMTOP_PROBE_FEED_H

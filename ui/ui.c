@@ -101,7 +101,7 @@ static bool attend(struct ui *ui, int timeout_ms, struct error *error)
         screen_lines_arrived(ui->screen);
         ui->stale = true;
     }
-    return !watches[WATCH_SESSION].revents || take_snapshot(ui, error);
+    return !watches[WATCH_SESSION].revents || signals_caught() || take_snapshot(ui, error);
 }
 
 static bool loop(struct ui *ui, struct error *error)

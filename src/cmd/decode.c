@@ -28,6 +28,7 @@ static bool finish(void *context, const struct snapshot *snapshot, struct catalo
     const struct diagnostic *none = figures_diagnostic(&snapshot->total, "no-exceptions");
     (void)catalog;
     (void)error;
+    print_drops(&snapshot->total);
     if (streams)
         tell_user(streams->message);
     if (none && decoding->only_exceptions)

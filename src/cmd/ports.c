@@ -150,6 +150,7 @@ static bool finish(void *context, const struct snapshot *snapshot, struct catalo
     text_filter_end(&splitting->filter, stdout);
     if (!finish_output(error))
         return false;
+    print_drops(&snapshot->total);
     if (snapshot->total.losses.events)
         tell_user(
             "Trace was lost, so bytes may be missing, and nothing marks where. itmtop report says more.");

@@ -1,6 +1,7 @@
 #include "src/cmd/run.h"
 
 #include "probe/base/host.h"
+#include "probe/base/memory.h"
 #include "src/util/signals.h"
 #include "src/util/text.h"
 
@@ -27,6 +28,16 @@ void print_warnings(const struct figures *figures)
     for (size_t i = 0; i < figures->diagnostic_count; i++)
         if (figures->diagnostics[i].severity == SEVERITY_WARNING)
             tell_user(figures->diagnostics[i].message);
+}
+
+void print_drops(const struct figures *figures)
+{
+    static const char *const codes[] = {"ring-drop", "stopped"};
+    for (size_t i = 0; i < COUNT_OF(codes); i++) {
+        const struct diagnostic *diagnostic = figures_diagnostic(figures, codes[i]);
+        if (diagnostic)
+            tell_user(diagnostic->message);
+    }
 }
 
 bool finish_output(struct error *error)

@@ -22,5 +22,7 @@ bool finish_output(struct error *error);
 void tell_user(const char *text);
 /* Prints the warnings among the diagnostics in that way. */
 void print_warnings(const struct figures *figures);
+/* Only those of trace that itmtop itself let go. */
+void print_drops(const struct figures *figures);
 
 #endif

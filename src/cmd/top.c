@@ -4,6 +4,7 @@
 #include "src/report/text_report.h"
 #include "ui/ui.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
 enum {
@@ -15,15 +16,26 @@ struct batch {
     uint64_t windows; /* printed so far */
 };
 
+static void tell_of_skipped(uint64_t windows)
+{
+    char line[128];
+    snprintf(line, sizeof line, "The output was blocked, so %" PRIu64 " %s not printed. Capture went on.",
+             windows, windows == 1 ? "window was" : "windows were");
+    tell_user(line);
+}
+
 static bool print_window(void *context, const struct snapshot *snapshot, struct catalog *catalog,
                          struct error *error)
 {
     struct batch *batch = context;
     if (snapshot->windows == batch->windows)
         return true;
+    const uint64_t skipped = snapshot->windows - batch->windows - 1;
     batch->windows = snapshot->windows;
     if (!snapshot->has_trace)
         return true;
+    if (skipped && !snapshot_is_saved(snapshot))
+        tell_of_skipped(skipped);
     text_report_print(stdout, snapshot, &snapshot->window, catalog,
                       (struct text_report_options){.lines = batch->lines, .most_rows = BATCH_ROWS});
     putchar('\n');

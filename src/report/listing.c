@@ -136,6 +136,8 @@ static void print_details(FILE *to, const struct event *event, const struct firm
         break;
     case PACKET_GAP:
         fputs(gaps[event->id], to);
+        if (event->value)
+            fprintf(to, ", %s%" PRIu32 " bytes", event->value == UINT32_MAX ? "at least " : "", event->value);
         break;
     default:
         fprintf(to, "0x%02" PRIx32, event->value);

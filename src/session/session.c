@@ -8,8 +8,26 @@
 #include "src/symbols/chip_names.h"
 #include "src/symbols/facts.h"
 #include "src/symbols/watches.h"
+#include "src/util/signals.h"
 
 #include <stdlib.h>
+
+/* How long a live source's snapshot waits to be taken, before the next one takes its place. */
+#define LIVE_PATIENCE_NS NS_PER_SECOND
+
+/* A live source goes on however long the output is blocked, and so must its figures and its recording. */
+static void await_empty_mailbox(struct session *session, const struct settings *settings)
+{
+    const bool live = settings_get(settings, SETTING_TIMING, TIMING_NONE) == TIMING_LIVE &&
+                      !(settings_get(settings, SETTING_MODE, 0) & MODE_REPLAYED);
+    while (atomic_load(&session->mailbox) && !atomic_load(&session->closing)) {
+        const uint64_t waited = host_now_ns() - session->posted_ns;
+        if (live && waited >= LIVE_PATIENCE_NS)
+            return;
+        bell_wait(&session->decoder_bell, live ? (int)((LIVE_PATIENCE_NS - waited) / NS_PER_MS) + 1 : -1);
+    }
+    session->posted_ns = host_now_ns();
+}
 
 static void post(void *context, const struct snapshot *snapshot, double due)
 {
@@ -25,8 +43,8 @@ static void post(void *context, const struct snapshot *snapshot, double due)
     pthread_mutex_lock(&session->lock);
     session->failed = last && !pipeline_succeeded(session->pipeline, &session->failure);
     pthread_mutex_unlock(&session->lock);
-    while (session->pace == PACE_COMMAND && atomic_load(&session->mailbox) && !atomic_load(&session->closing))
-        bell_wait(&session->decoder_bell, -1);
+    if (session->pace == PACE_COMMAND)
+        await_empty_mailbox(session, &snapshot->settings);
     snapshot_release(atomic_exchange(&session->mailbox, snapshot));
     bell_ring(&session->main_bell);
 }
@@ -110,6 +128,9 @@ static bool decode_record(struct session *session)
     keep_recording_if_worth_it(session);
     check_recording(session);
     session_heed_wishes(session);
+    /* The main thread may be stuck in a write, and the target must be put back all the same. */
+    if (signals_caught())
+        reader_stop(session->reader);
     return true;
 }
 

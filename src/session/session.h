@@ -13,7 +13,7 @@
 enum session_pace {
     PACE_SCREEN, /* a file plays at the target's speed, and a snapshot that is not taken gives way to the next
                   */
-    PACE_COMMAND, /* flat out, but each snapshot waits to be taken */
+    PACE_COMMAND, /* flat out, but each snapshot waits to be taken; a live one for only a second */
 };
 
 struct session_options {

@@ -26,6 +26,7 @@ struct session {
 
     /* The decoder thread's. */
     bool recording;
+    uint64_t posted_ns; /* when the mailbox was last found empty */
     struct pipeline_options decoding;
     struct pipeline *pipeline;
     struct images *images;

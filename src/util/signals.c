@@ -3,15 +3,38 @@
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+/* Time enough to put the target back and to close a recording. */
+#define GRACE_MS 2000
 
 static struct bell bell = {-1, -1};
-static volatile sig_atomic_t caught;
+static atomic_int caught;
+static atomic_uint first_caught_ms; /* wraps, since a wider one may need a lock */
 
+static bool is_blocked(int fd)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) == 0;
+}
+
+/* One signal is not enough to give up on the output: a pager may be about to show a week's report. */
 static void note_signal(int number)
 {
-    caught = number;
+    const int saved = errno;
+    const unsigned now_ms = (unsigned)(host_now_ns() / NS_PER_MS);
+    if (!atomic_exchange(&caught, number)) {
+        first_caught_ms = now_ms;
+    } else if (now_ms - first_caught_ms >= GRACE_MS &&
+               (is_blocked(STDOUT_FILENO) || is_blocked(STDERR_FILENO))) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
     bell_ring(&bell);
+    errno = saved;
 }
 
 bool signals_watch(struct error *error)

@@ -1,4 +1,7 @@
-/* SIGINT, SIGTERM and SIGHUP ask for an orderly end, so that the terminal and the target are put back. */
+/*
+ * SIGINT, SIGTERM and SIGHUP ask for an orderly end, so that the terminal and the target are put back. If the
+ * output is blocked, another that comes a while later ends the program there and then.
+ */
 #ifndef ITMTOP_SRC_UTIL_SIGNALS_H
 #define ITMTOP_SRC_UTIL_SIGNALS_H
 
