@@ -23,6 +23,7 @@ include tests/unit/watch.mk
 include tests/cli/budgets.mk
 include tests/cli/ctf.mk
 include tests/screen/local.mk
+include tests/soak/local.mk
 include tests/board/board.mk
 include tests/board/probes.mk
 
