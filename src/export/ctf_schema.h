@@ -29,7 +29,7 @@ struct ctf_class {
 
 /* It is a number if it has no text. */
 struct ctf_entry {
-    char name[32];
+    char name[48];
     char *text;
     int64_t number;
 };
