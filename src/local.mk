@@ -50,6 +50,7 @@ libitmtop_a_SOURCES += \
 	src/report/json_fields.h \
 	src/report/json_measurements.c src/report/json_measurements.h \
 	src/report/json_report.c src/report/json_report.h \
+	src/report/json_stream.c src/report/json_stream.h \
 	src/report/json_watch.c src/report/json_watch.h \
 	src/report/text_watch.c src/report/text_watch.h \
 	src/report/watch_words.c src/report/watch_words.h \

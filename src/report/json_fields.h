@@ -10,6 +10,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define JSON_STEP 2
+/* Escapes for all but ASCII keep the control characters above 127 away from a terminal. */
+#define JSON_STYLE (JSON_INDENT(JSON_STEP) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
+
 static inline void put(json_t *object, const char *key, json_t *value)
 {
     json_object_set_new(object, key, value);
@@ -88,8 +92,7 @@ static inline json_t *diagnostics(const struct figures *figures)
 /* Prints and frees it. */
 static inline void print_json(FILE *to, json_t *object)
 {
-    /* Escapes for all but ASCII keep the control characters above 127 away from a terminal. */
-    json_dumpf(object, to, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    json_dumpf(object, to, JSON_STYLE);
     fputc('\n', to);
     json_decref(object);
 }

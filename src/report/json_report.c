@@ -4,6 +4,7 @@
 
 #include "src/report/json_fields.h"
 #include "src/report/json_measurements.h"
+#include "src/report/json_stream.h"
 #include "src/report/json_watch.h"
 #include "src/report/names.h"
 #include "src/symbols/chip_names.h"
@@ -130,48 +131,51 @@ static void put_samples(json_t *row, const struct figures *figures, uint64_t sam
     put(row, "share", real((double)weight / (double)figures->sample_weight));
 }
 
-static json_t *functions(const struct figures *figures, const struct hot_functions *hot)
+static void print_functions(struct json_stream *stream, const struct figures *figures,
+                            const struct hot_functions *hot)
 {
-    json_t *array = json_array();
+    json_stream_open(stream, "functions", '[');
     for (const struct hot_function *function = hot->rows; function < hot->rows + hot->count; function++) {
         if (!function->function &&
             (function->address == ADDRESS_SLEEP || function->address == ADDRESS_PROHIBITED))
             continue;
         struct name_buffer buffer;
-        json_t *row = add_row(array);
+        json_t *row = json_object();
         put(row, "name", text(name_function(function, &buffer)));
         put(row, "address", whole_if(function->address != ADDRESS_OTHER, function->address));
         put(row, "build", whole_if(function->address != ADDRESS_OTHER, function->image));
         put_samples(row, figures, function->samples, function->weight);
+        json_stream_item(stream, row);
     }
-    return array;
+    json_stream_close(stream, ']');
 }
 
-static json_t *source_lines(const struct figures *figures, const struct hot_functions *hot,
-                            struct catalog *catalog)
+static void print_lines(struct json_stream *stream, const struct figures *figures,
+                        const struct hot_functions *hot, struct catalog *catalog)
 {
     struct hot_lines lines = hot_lines_collect(hot, NULL, catalog, LINES_INNERMOST, LOOKUP_WAIT);
-    json_t *array = json_array();
+    json_stream_open(stream, "lines", '[');
     for (const struct hot_line *line = lines.rows; line < lines.rows + lines.count; line++) {
-        json_t *row = add_row(array);
+        json_t *row = json_object();
         put(row, "file", text(line->file));
         put(row, "line", whole(line->line));
         put(row, "function", text(line->function));
         put(row, "build", whole(line->image));
         put_samples(row, figures, line->samples, line->weight);
+        json_stream_item(stream, row);
     }
     hot_lines_free(&lines);
-    return array;
+    json_stream_close(stream, ']');
 }
 
 /* The functions of each context that has samples. */
-static json_t *contexts(const struct figures *figures, struct catalog *catalog,
-                        const struct firmware *firmware, bool lines)
+static void print_contexts(struct json_stream *stream, const struct figures *figures, struct catalog *catalog,
+                           const struct firmware *firmware, bool lines)
 {
     bool sampled[CONTEXT_COUNT] = {false};
     for (size_t i = 0; i < figures->sample_rows; i++)
         sampled[figures->samples[i].context] = true;
-    json_t *array = json_array();
+    json_stream_open(stream, "contexts", '[');
     for (uint16_t context = 0; context < (uint16_t)CONTEXT_COUNT; context++) {
         if (!sampled[context])
             continue;
@@ -179,17 +183,20 @@ static json_t *contexts(const struct figures *figures, struct catalog *catalog,
             context >= CONTEXT_FIRST_TASK ? figures_task(figures, context) : NULL;
         struct hot_functions hot = hot_functions_collect(figures, catalog, context);
         struct name_buffer buffer;
-        json_t *row = add_row(array);
+        json_t *row = json_object();
         put(row, "name", text(name_context(firmware, figures, context, &buffer)));
         put(row, "interrupt", whole_if(context && context < EXCEPTION_COUNT, context));
         put(row, "task", whole_if(task, task ? task->id : 0));
         put_samples(row, figures, hot.samples, hot.weight);
-        put(row, "functions", functions(figures, &hot));
+        json_stream_open(stream, NULL, '{');
+        json_stream_members(stream, row);
+        print_functions(stream, figures, &hot);
         if (lines)
-            put(row, "lines", source_lines(figures, &hot, catalog));
+            print_lines(stream, figures, &hot, catalog);
+        json_stream_close(stream, '}');
         hot_functions_free(&hot);
     }
-    return array;
+    json_stream_close(stream, ']');
 }
 
 static json_t *marks(const struct snapshot *snapshot)
@@ -240,15 +247,21 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog
     put_marked(report, "context_switches", whole((uint64_t)figures->switches.value),
                figures->switches.certainty);
     put(report, "tasks", tasks(figures, firmware));
-    put(report, "functions", functions(figures, &hot));
-    put(report, "contexts", contexts(figures, catalog, firmware, lines));
-    if (lines)
-        put(report, "lines", source_lines(figures, &hot, catalog));
-    json_put_measurements(report, figures, catalog);
-    json_put_watch(report, &figures->measurements);
-    put(report, "diagnostics", diagnostics(figures));
 
-    print_json(to, report);
+    struct json_stream stream = {.to = to};
+    json_stream_open(&stream, NULL, '{');
+    json_stream_members(&stream, report);
+    print_functions(&stream, figures, &hot);
+    print_contexts(&stream, figures, catalog, firmware, lines);
+    if (lines)
+        print_lines(&stream, figures, &hot, catalog);
+
+    json_t *rest = json_object();
+    json_put_measurements(rest, figures, catalog);
+    json_put_watch(rest, &figures->measurements);
+    put(rest, "diagnostics", diagnostics(figures));
+    json_stream_members(&stream, rest);
+    json_stream_close(&stream, '}');
     hot_functions_free(&hot);
 }
 
