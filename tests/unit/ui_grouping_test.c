@@ -234,7 +234,7 @@ static void open_source_at(struct rig *rig, uint32_t address)
 {
     struct view *view = view_open(&source_view, code_subject_at(rig->scene.catalog, CONTEXT_ANY, 0, address));
     show(rig, view);
-    assert_true(shows(rig, "Looking up source lines"));
+    assert_int_equal(shows(rig, "Looking up source lines"), address != NO_CODE);
     resolve(rig, address);
     show(rig, view);
     view_close(view);
