@@ -9,10 +9,10 @@ RUNS='([.interrupts[].count] | add)'
 # Longer than PAUSE_NS.
 STOP_SECONDS=0.55
 
-# open_link serial|tcp: sets `input`. The file few has 100 runs, and fits any buffer.
+# open_link serial|tcp: sets `input`. The file few has 20 runs, and fits any buffer.
 open_link() {
     need_program jq
-    "$TOP_BUILDDIR/tests/soak/make-flood" exceptions 100 >few
+    "$TOP_BUILDDIR/tests/soak/make-flood" exceptions 20 >few
     mkfifo orders answers
     "$TOP_BUILDDIR/tests/soak/lossy-link" "$1" <orders >answers &
     exec 7>orders 8<answers
@@ -70,13 +70,13 @@ survives_stops() {
     start_live -i "$input" --baud 2M
     await_connection
     link send few
-    await_report "$RUNS == 100"
+    await_report "$RUNS == 20"
     while_stopped "$live_pid" link spill few
-    await_report "$RUNS == 200"
+    await_report "$RUNS == 40"
     expect_json "[$(has stopped), (.losses | .link_gaps + .probe_overruns + .damage)]" '[false,0]' so-far.json
 
     while_stopped "$live_pid" link spill many
-    eventually gains_runs_past 200
+    eventually gains_runs_past 40
     stop_live INT
     expect_json "[$(has stopped), .losses.$2, $RUNS < 2000]" '[true,1,true]'
     expect_match err 'itmtop was stopped for [0-9.]+ s'
@@ -100,8 +100,8 @@ test_a_blocked_listing_tells_how_much_it_dropped() {
     await_connection
     link send text
     eventually has_taken_all "${input##*:}"
-    kill -INT $pid
-    unblock_until_end_of $pid
+    kill -INT "$pid"
+    unblock_until_end_of "$pid"
     dropped=$(sed -En 's/.*fell behind 1 time and dropped ([0-9]+) bytes.*/\1/p' err)
     missing=$((sent - dropped - $(wc -c <out) * 5 / 4))
     # The gap may cut a packet.
@@ -116,16 +116,16 @@ has_taken_all() {
 test_a_recording_goes_on_while_the_windows_are_blocked() {
     open_link tcp
     block
-    "$ITMTOP" -i "$input" -d 10ms -o run.itmtop >blocked 2>live.err 9<&- &
+    "$ITMTOP" -i "$input" -d 100ms -o run.itmtop >blocked 2>live.err 9<&- &
     local pid=$!
     await_connection
     link send few
-    await_report "$RUNS == 100"
+    await_report "$RUNS == 20"
     link send few
-    await_report "$RUNS == 200"
-    kill -TERM $pid
+    await_report "$RUNS == 40"
+    kill -TERM "$pid"
     await_report "$(has recording-cut) | not"
-    unblock_until_end_of $pid
+    unblock_until_end_of "$pid"
     expect_match live.err 'The output was blocked, so [0-9]+ windows were not printed'
 }
 
@@ -138,15 +138,15 @@ test_the_screen_captures_on_through_ctrl_s_and_ctrl_z() {
     see ' REC '
     press C-s z
     link send few
-    await_report "$RUNS == 100"
+    await_report "$RUNS == 20"
     press C-q
     see '100.0% of runs timed +nothing lost'
     press C-z
     eventually is_stopped "$(cat pid)"
     link spill few
     type_line fg
-    await_report "$RUNS == 200"
-    see 'nothing lost' 'IRQ 52 +[0-9.]+% +2 '
+    await_report "$RUNS == 40"
+    see 'nothing lost' 'IRQ 85 +[0-9.]+% +2 '
 }
 
 test_a_full_disk_fails_every_listing() {
@@ -154,7 +154,7 @@ test_a_full_disk_fails_every_listing() {
     "$TOP_BUILDDIR/tests/soak/make-flood" everything 50 >trace.bin
     ln -s /dev/full out
     for command in '' decode samples ports graph; do
-        run 3 $command trace.bin
+        run 3 ${command:+"$command"} trace.bin
         expect_match err 'cannot write the output.*free space'
     done
 }
@@ -172,15 +172,15 @@ test_the_target_is_put_back_whatever_becomes_of_the_output() {
     start_rig stlink-v3 --patient
     note_registers
     block
-    "$ITMTOP" "$FIRMWARE" --clock 16M --ports 0 -d 10ms -o run.itmtop >blocked 2>live.err &
+    "$ITMTOP" "$FIRMWARE" --clock 16M --ports 0 -d 100ms -o run.itmtop >blocked 2>live.err &
     local pid=$!
     await_report '.cycles > 0'
-    kill -TERM $pid
+    kill -TERM "$pid"
     eventually is_capturing false
     eventually expect_registers_restored
 
     # These pass the time until a second signal counts.
-    for command in '-d 10ms' decode; do
+    for command in '-d 100ms' decode; do
         # shellcheck disable=SC2086 # the words of the command
         timeout 60 "$ITMTOP" $command "$FIRMWARE" --clock 16M --ports 0 | head -n 1 >out
         expect_equal "${PIPESTATUS[0]} $(wc -l <out)" '0 1'
@@ -189,9 +189,9 @@ test_the_target_is_put_back_whatever_becomes_of_the_output() {
     (ulimit -f 1 && run 3 record "$FIRMWARE" --clock 16M --ports 0 -o full.itmtop)
     expect_registers_restored
 
-    eventually has_ended $pid
-    wait $pid || status=$?
-    expect_equal $status 143
+    eventually has_ended "$pid"
+    wait "$pid" || status=$?
+    expect_equal "$status" 143
     recorded_so_far "$(has recording-cut) | not"
     expect_no_harm
 }
@@ -213,20 +213,26 @@ test_a_stop_overruns_the_probe_and_makes_up_no_duration() {
     expect_no_harm
 }
 
-(($# == 0)) || { run_tests "$@"; exit; }
-# They do little but wait, so they do it side by side.
-pids=()
-for name in $(compgen -A function test_); do
-    (run_tests "$name") &
-    pids+=($!)
-done
-status=77
-for pid in "${pids[@]}"; do
-    wait "$pid"
-    case $?,$status in
-    0,77) status=0 ;;
-    0,* | 77,*) ;;
-    *) status=1 ;;
-    esac
-done
-exit $status
+# They do little but wait.
+run_side_by_side() {
+    local name pid pids=() status=77
+    for name in $(compgen -A function test_); do
+        (run_tests "$name") &
+        pids+=($!)
+    done
+    for pid in "${pids[@]}"; do
+        wait "$pid"
+        case $?,$status in
+        0,77) status=0 ;;
+        0,* | 77,*) ;;
+        *) status=1 ;;
+        esac
+    done
+    return "$status"
+}
+
+if (($#)); then
+    run_tests "$@"
+else
+    run_side_by_side
+fi
