@@ -29,7 +29,8 @@ def measure_screen(line):
     """Plays the file to its end, as fast as the screen will, with the overview on show."""
     master, slave = pty.openpty()
     termios.tcsetwinsize(slave, (50, 160))
-    process = subprocess.Popen(["setsid", "--ctty", *line, "-d", "0.1"], stdin=slave, stdout=slave, stderr=slave,
+    process = subprocess.Popen(["setsid", "--ctty", *line, "-d", "0.1", "--trigger", "off"],
+                               stdin=slave, stdout=slave, stderr=slave,
                                env={**os.environ, "TERM": "xterm-256color"})
     shown = os.read(master, 65536)
     while b"REPLAY" not in shown and b"ENDED" not in shown:
