@@ -21,6 +21,7 @@ libitmtop_a_SOURCES += \
 	probe/sources/file.c \
 	probe/sources/listener.c probe/sources/listener.h \
 	probe/sources/path.c probe/sources/path.h \
+	probe/sources/pause.c probe/sources/pause.h \
 	probe/sources/pipe.c probe/sources/pipe.h \
 	probe/sources/serial.c \
 	probe/sources/serial_port.c probe/sources/serial_port.h \

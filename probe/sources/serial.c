@@ -3,11 +3,11 @@
 #include "probe/base/memory.h"
 #include "probe/sources/descriptor.h"
 #include "probe/sources/path.h"
+#include "probe/sources/pause.h"
 #include "probe/sources/pipe.h"
 #include "probe/sources/serial_port.h"
 
 #include <inttypes.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -25,6 +25,7 @@ struct serial {
     struct serial_port port; /* released while unplugged */
     uint32_t baud;
     uint64_t retry_ns;
+    struct pause_watch pause;
 };
 
 static bool serial_claims(const char *input)
@@ -97,6 +98,7 @@ static void reopen(struct serial *serial, struct feed *feed)
         go_down(serial, feed, why.message);
         return;
     }
+    serial->pause = (struct pause_watch){0};
     feed_note(feed, RECORD_GAP, GAP_LINK, 0, NULL);
     feed_link_up(feed);
 }
@@ -122,7 +124,7 @@ static enum source_step serial_step(struct source *source, struct feed *feed, st
     struct serial *serial = (struct serial *)source;
     if (serial->port.fd < 0 && host_now_ns() >= serial->retry_ns)
         reopen(serial, feed);
-    else if (feed_wait(feed, serial->port.fd, POLLIN))
+    else if (pause_watch_wait(&serial->pause, serial->port.fd, feed))
         receive(serial, feed);
     return STEP_AGAIN;
 }
