@@ -64,6 +64,7 @@ void capture_pass_on(struct capture *capture, struct feed *feed)
     /* Nothing shows where among the bytes the others were lost, so none can be trusted. */
     if (capture->overrun)
         feed_note(feed, RECORD_GAP, GAP_PROBE, 0, NULL);
+    capture->heard += capture->held;
     if (room) {
         memcpy(room, capture->bytes, capture->held);
         feed_commit(feed, capture->held);

@@ -12,6 +12,7 @@
 struct capture {
     uint32_t baud;   /* 0 while it is off */
     uint64_t passed; /* bytes given to the feed so far */
+    uint64_t heard;  /* with those that an overrun spoiled */
     bool overrun;
     size_t held;
     uint8_t bytes[RECORD_MAX_SIZE];

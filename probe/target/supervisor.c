@@ -328,8 +328,8 @@ static void follow_silence(struct supervisor *supervisor)
         "No trace comes on SWO. Check that the pin is wired to the probe, solder bridges "
         "included; many cheap probes do not connect it.";
     const struct swo_link *link = &supervisor->link;
-    if (link->capture.passed != supervisor->heard_bytes) {
-        supervisor->heard_bytes = link->capture.passed;
+    if (link->capture.heard != supervisor->heard_bytes) {
+        supervisor->heard_bytes = link->capture.heard;
         supervisor->heard_at = host_now_ns();
         supervisor->awake_polls = 0;
         poll_instead(supervisor, link->hopeless

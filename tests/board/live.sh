@@ -53,12 +53,13 @@ await_cycles() {
 # measure_between_marks CYCLES: stops the live run, and leaves in out and ledger.json what each side says of one stretch.
 measure_between_marks() {
     local first last range
-    # Waiting for a quiet moment, `mark` runs the board whatever the probe holds, and so may cause an overrun itself.
+    # Waiting for a quiet moment, `mark` runs the board whatever the probe holds, and so may cause an overrun itself,
+    # in which the mark is lost.
     for _ in 1 2 3; do
         first=$(boardctl mark)
         await_cycles "$1"
         last=$(boardctl mark)
-        pause=await_more_recording eventually recorded_mark "$last"
+        (PATIENCE=15 pause=await_more_recording eventually recorded_mark "$last") || continue
         range=$(mark_time "$first")cycles || continue
         range+=,$(mark_time "$last")cycles
         "$ITMTOP" report --json --time "$range" run.itmtop 2>/dev/null | jq -e '.losses.probe_overruns == 0' >/dev/null && break

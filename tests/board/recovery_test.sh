@@ -61,6 +61,16 @@ test_a_core_that_is_halted_at_the_start_is_waited_for() {
     stop_live INT
 }
 
+test_overruns_without_end_are_not_taken_for_a_silent_pin() {
+    begin cmsis-dap-polled
+    local until=$((SECONDS + 3))
+    while ((SECONDS < until)); do
+        board overrun
+    done
+    stop_live INT
+    expect_json "[.losses.probe_overruns > 0, .losses.link_gaps, $(has polling)]" '[true,0,false]'
+}
+
 test_a_reset_is_marked_and_set_up_again() {
     start_rig cmsis-dap --chip nrf52840 --patient --do 'fifo 4096'
     start_live "$FIRMWARE" --clock 64M

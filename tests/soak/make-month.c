@@ -7,8 +7,8 @@
  * tally of one busy second over and over. Tasks come from comparator 0, and addresses are those of
  * fixtures/simple.elf.
  */
-#include "src/saved/snapshot_file.h"
 #include "src/session/pipeline_state.h"
+#include "src/session/snapshot_file.h"
 #include "tests/support/replay.h"
 
 #include <stdio.h>
