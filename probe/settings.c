@@ -59,5 +59,7 @@ struct settings settings_decode(const struct record *record)
         if (key < SETTING_COUNT)
             settings_set(&settings, (enum setting)key, load_le64(record->payload + at + 4));
     }
+    if (settings.value[SETTING_CLOCK_HZ] > FASTEST_CLOCK_HZ)
+        settings.value[SETTING_CLOCK_HZ] = 0;
     return settings;
 }

@@ -26,6 +26,7 @@ enum setting {
     SETTING_COUNT
 };
 
+#define FASTEST_CLOCK_HZ UINT64_C(10000000000)
 #define DEFAULT_CALL_PORT 30
 #define DEFAULT_SPAN_PORT 28
 
@@ -97,6 +98,7 @@ void settings_merge(struct settings *settings, const struct settings *changes);
 
 /* On the wire: for each setting, its key in 4 bytes and its value in 8, little-endian. */
 size_t settings_encode(uint8_t payload[SETTINGS_MAX_SIZE], const struct settings *settings);
+/* A clock that no core has counts as unknown. */
 struct settings settings_decode(const struct record *record);
 
 #endif

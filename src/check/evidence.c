@@ -216,7 +216,7 @@ static struct evidence of_jitter(const struct inquiry *inquiry, const struct int
         return evidence;
     if (is_beyond_allowance(&evidence, inquiry, census_of_periods(inquiry, row, cut)))
         widen(&evidence, INFINITY, INFINITY, DOUBT_UNMEASURED);
-    const uint64_t excess = cut.period - MIN_OF((uint64_t)row->period.min.cycles, cut.period);
+    const uint64_t excess = cut.period - MIN_OF(whole_part(row->period.min.cycles), cut.period);
     widen(&evidence, INFINITY, amount_of_cycles(inquiry, excess), DOUBT_CUT_OFF);
     return evidence;
 }

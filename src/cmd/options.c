@@ -107,7 +107,7 @@ static bool take_source_map(struct options *options, char *argument, struct erro
 static bool take_clock(struct options *options, char *argument, struct error *error)
 {
     uint64_t hertz;
-    if (!parse_frequency(argument, &hertz) || hertz > UINT64_C(10000000000))
+    if (!parse_frequency(argument, &hertz) || hertz > FASTEST_CLOCK_HZ)
         return false;
     if (hertz < 1000)
         return error_usage(error, "--clock %s is in hertz, which no core is that slow in. Try %sMHz.",

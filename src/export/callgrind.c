@@ -137,10 +137,10 @@ static void write_calls(struct writer *writer)
     for (size_t i = measured->call_count; i-- > 0;) {
         const struct call_figures *path = &measured->calls[i];
         const bool wanted = job->cores->selected.contexts[path->context], is_root = path->caller == NO_CALLER;
-        inclusive[i] += (uint64_t)path->self.cycles;
+        inclusive[i] += whole_part(path->self.cycles);
         if (!is_root)
             inclusive[path->caller] += inclusive[i];
-        *(wanted ? &job->written : &job->skipped) += (uint64_t)path->self.cycles;
+        *(wanted ? &job->written : &job->skipped) += whole_part(path->self.cycles);
         if (wanted && (path->calls || path->measured))
             write_call(writer, path, is_root ? NULL : &measured->calls[path->caller], inclusive[i]);
     }

@@ -164,7 +164,7 @@ static void add_calls(struct export_job *job, struct stacks *stacks)
     for (size_t i = 0; i < measured->call_count; i++) {
         const struct call_figures *path = &measured->calls[i];
         const bool wanted = core->selected.contexts[path->context];
-        *(wanted ? &job->written : &job->skipped) += (uint64_t)path->self.cycles;
+        *(wanted ? &job->written : &job->skipped) += whole_part(path->self.cycles);
         if (!wanted)
             continue;
         struct name_buffer buffer;
@@ -173,7 +173,7 @@ static void add_calls(struct export_job *job, struct stacks *stacks)
         const size_t parent =
             path->caller == NO_CALLER ? descend_to_context(stacks, core, path->context) : nodes[path->caller];
         nodes[i] = descend(stacks, parent, name_function(&code, &buffer), FRAME_FUNCTION);
-        stacks->nodes[nodes[i]].self += (uint64_t)path->self.cycles;
+        stacks->nodes[nodes[i]].self += whole_part(path->self.cycles);
     }
     free(nodes);
 }

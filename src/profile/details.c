@@ -48,6 +48,7 @@ static int commonest_first(const void *left, const void *right)
 void figures_add_details(struct figures *figures, struct figure_rows *rows, const struct tally *span)
 {
     size_t capacity = 0;
+    rows->preemptions = must_reserve(NULL, &capacity, 0, sizeof *rows->preemptions);
     for (struct interrupt_figures *row = rows->interrupts; row < rows->interrupts + figures->interrupt_count;
          row++) {
         const struct interrupt_tally *interrupt = span->interrupts[row->number];
@@ -66,7 +67,6 @@ void figures_add_details(struct figures *figures, struct figure_rows *rows, cons
                 row->number, (uint16_t)victim, {(double)interrupt->preempted[victim], row->count.certainty}};
         }
     }
-    if (rows->preemptions)
-        qsort(rows->preemptions, figures->preemption_count, sizeof *rows->preemptions, commonest_first);
+    qsort(rows->preemptions, figures->preemption_count, sizeof *rows->preemptions, commonest_first);
     figures->preemptions = rows->preemptions;
 }

@@ -16,6 +16,12 @@ struct figure {
     enum certainty certainty;
 };
 
+/* Rounds down. A saved figure may be anything, and a cast is undefined for what does not fit. */
+static inline uint64_t whole_part(double value)
+{
+    return value >= 0x1p63 ? INT64_MAX : value > 0 ? (uint64_t)value : 0;
+}
+
 struct duration {
     double cycles;
     double seconds; /* negative if the clock is unknown */

@@ -209,8 +209,18 @@ struct snapshot *publisher_snapshot(struct publisher *publisher, const struct sn
     return snapshot;
 }
 
+/* Readers add a list's count to its start, which C allows of no null pointer. */
+static void *never_null(const void *list)
+{
+    return list ? (void *)list : must_calloc(1, 1);
+}
+
 static struct figure_rows adopt_rows(struct figures *figures, struct diagnostic_list *list)
 {
+    figures->interrupts = never_null(figures->interrupts);
+    figures->preemptions = never_null(figures->preemptions);
+    figures->tasks = never_null(figures->tasks);
+    figures->samples = never_null(figures->samples);
     for (; list->count < figures->diagnostic_count; list->count++)
         list->items[list->count] = figures->diagnostics[list->count];
     free((void *)figures->diagnostics);
@@ -224,7 +234,7 @@ const struct snapshot *snapshot_adopt(const struct snapshot *loose)
     struct owned_snapshot *owned = must_calloc(1, sizeof *owned);
     atomic_init(&owned->reference_count, 1);
     owned->snapshot = *loose;
-    owned->marks = (void *)loose->marks;
+    owned->snapshot.marks = owned->marks = never_null(loose->marks);
     owned->window_rows = adopt_rows(&owned->snapshot.window, &owned->window_diagnostics);
     owned->total_rows = adopt_rows(&owned->snapshot.total, &owned->total_diagnostics);
     return &owned->snapshot;

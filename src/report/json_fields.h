@@ -22,7 +22,7 @@ static inline json_t *add_row(json_t *array)
 
 static inline json_t *whole(uint64_t value)
 {
-    return json_integer((json_int_t)value);
+    return json_integer(value > INT64_MAX ? INT64_MAX : (json_int_t)value);
 }
 
 static inline json_t *whole_if(bool known, uint64_t value)
@@ -59,7 +59,7 @@ static inline void put_figure(json_t *object, const char *key, struct figure fig
 
 static inline void put_cycles(json_t *object, const char *key, struct duration duration)
 {
-    put_marked(object, key, whole((uint64_t)(duration.cycles + 0.5)), duration.certainty);
+    put_marked(object, key, whole(whole_part(duration.cycles + 0.5)), duration.certainty);
 }
 
 static inline json_t *diagnostics(const struct figures *figures)

@@ -8,7 +8,7 @@
 
 static void put_count(json_t *object, const char *key, struct figure count)
 {
-    put_marked(object, key, whole((uint64_t)count.value), count.certainty);
+    put_marked(object, key, whole(whole_part(count.value)), count.certainty);
 }
 
 static json_t *calls(const struct figures *figures, struct catalog *catalog)

@@ -115,7 +115,7 @@ static json_t *tasks(const struct figures *figures, const struct firmware *firmw
         put(row, "cycles", whole_if(figures->timed && figures->has_thread, task->cycles));
         put(row, "samples", whole_if(figures->has_thread, task->samples));
         put_figure(row, "load", task->load);
-        put_marked(row, "switches", whole((uint64_t)task->switches.value), task->switches.certainty);
+        put_marked(row, "switches", whole(whole_part(task->switches.value)), task->switches.certainty);
         put(row, "priority", task->has_priority ? json_integer(task->priority) : json_null());
         put_figure(row, "switch_rate_hz", task->switch_rate);
         put(row, "slice_cycles", spread(&task->slice));
@@ -237,7 +237,7 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog
     put(report, "build", whole(snapshot->image));
     put(report, "marks", marks(snapshot));
     put(report, "interrupts", interrupts(figures, firmware));
-    put_marked(report, "context_switches", whole((uint64_t)figures->switches.value),
+    put_marked(report, "context_switches", whole(whole_part(figures->switches.value)),
                figures->switches.certainty);
     put(report, "tasks", tasks(figures, firmware));
     put(report, "functions", functions(figures, &hot));

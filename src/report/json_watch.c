@@ -10,7 +10,7 @@
 
 static void put_count(json_t *object, const char *key, struct figure count)
 {
-    put_marked(object, key, whole((uint64_t)count.value), count.certainty);
+    put_marked(object, key, whole(whole_part(count.value)), count.certainty);
 }
 
 /* JSON has no NaN and no infinity, so those are only in the text. */

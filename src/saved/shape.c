@@ -7,6 +7,7 @@
 
 /* No figure is greater, so whatever is worked out from one stays finite. */
 #define GREATEST_REAL 1e20
+#define GREATEST_SINGLE 0x1p66 /* exact, so that none is rounded to one that would be refused */
 
 union scalar {
     uint8_t u8;
@@ -97,7 +98,8 @@ static bool read_element(const struct wire_field *field, const struct part *part
     }
     if (part->kind != PART_REAL)
         return read_integer(field, part, to);
-    if (field->type != WIRE_REAL || !(fabs(field->real) <= GREATEST_REAL))
+    if (field->type != WIRE_REAL ||
+        !(fabs(field->real) <= (part->size == sizeof(float) ? GREATEST_SINGLE : GREATEST_REAL)))
         return false;
     const union scalar value = part->size == sizeof(float) ? (union scalar){.single = (float)field->real}
                                                            : (union scalar){.real = field->real};

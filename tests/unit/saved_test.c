@@ -1,5 +1,6 @@
 /* A saved snapshot comes back whole, and no damage to one harms the views. */
 #include "probe/base/memory.h"
+#include "src/report/json_report.h"
 #include "src/saved/snapshot_codec.h"
 #include "src/timeline/console.h"
 #include "tests/support/random.h"
@@ -169,12 +170,100 @@ static void damage_is_refused_or_harmless(void **state)
     replay_free(&replay);
 }
 
+static void an_empty_list_is_no_null_pointer(void **state)
+{
+    (void)state;
+    struct replay replay;
+    replay_start(&replay, (struct pipeline_options){0}, TIMING_NONE);
+    replay_end(&replay);
+    struct wire_writer bytes = snapshot_encode(replay.latest);
+    const struct snapshot *const both[] = {replay.latest, decode(&bytes)};
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        const struct figures *total = &both[i]->total;
+        assert_true(both[i]->marks && total->interrupts && total->preemptions && total->tasks &&
+                    total->samples);
+    }
+    snapshot_release(both[1]);
+    free(bytes.bytes);
+    replay_free(&replay);
+}
+
+static void a_load_that_was_taken_is_taken_again(void **state)
+{
+    (void)state;
+    static const double loads[] = {0.1, 0x1p66, 1e20};
+    for (size_t i = 0; i < COUNT_OF(loads); i++) {
+        struct wire_writer bytes = {0};
+        const size_t history = wire_begin(&bytes, 7);
+        wire_put_real(&bytes, 1, loads[i]);
+        wire_end(&bytes, history);
+        const struct snapshot *got = decode(&bytes);
+        free(bytes.bytes);
+        assert_int_equal(got != NULL, loads[i] < 1e20);
+        if (!got)
+            continue;
+        bytes = snapshot_encode(got);
+        snapshot_release(got);
+        assert_non_null(got = decode(&bytes));
+        assert_true(got->history.load[0] == (float)loads[i]);
+        snapshot_release(got);
+        free(bytes.bytes);
+    }
+}
+
+static void a_count_out_of_range_is_reported_as_the_nearest_in_it(void **state)
+{
+    (void)state;
+    struct error error;
+    if (!json_report_is_available(&error))
+        skip();
+    const struct task_figures task = {.context = CONTEXT_FIRST_TASK, .switches = {-5, FIGURE_EXACT}};
+    const struct snapshot snapshot = {.total = {.timed = true,
+                                                .cycles = UINT64_MAX,
+                                                .switches = {1e20, FIGURE_EXACT},
+                                                .tasks = &task,
+                                                .task_count = 1}};
+    struct wire_writer bytes = snapshot_encode(&snapshot);
+    const struct snapshot *got = decode(&bytes);
+    struct catalog *catalog = catalog_open(&error);
+    char *report;
+    size_t size;
+    FILE *to = open_memstream(&report, &size);
+    json_report_print(to, got, catalog, false);
+    fclose(to);
+    assert_non_null(strstr(report, "\"cycles\": 9223372036854775807,"));
+    assert_non_null(strstr(report, "\"context_switches\": 9223372036854775807,"));
+    assert_non_null(strstr(report, "\"switches\": 0,"));
+    free(report);
+    catalog_close(catalog);
+    snapshot_release(got);
+    free(bytes.bytes);
+}
+
+static void a_clock_that_no_core_has_is_unknown(void **state)
+{
+    (void)state;
+    static const uint64_t clocks[] = {FASTEST_CLOCK_HZ, FASTEST_CLOCK_HZ + 1, UINT64_MAX};
+    for (size_t i = 0; i < COUNT_OF(clocks); i++) {
+        struct replay replay;
+        replay_start(&replay, (struct pipeline_options){0}, TIMING_NONE);
+        replay_setting(&replay, SETTING_CLOCK_HZ, clocks[i]);
+        replay_end(&replay);
+        assert_int_equal(settings_get(&replay.latest->settings, SETTING_CLOCK_HZ, 0), i ? 0 : clocks[i]);
+        replay_free(&replay);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(everything_comes_back),
         cmocka_unit_test(fields_of_a_later_release_are_skipped_and_a_missing_piece_is_noticed),
         cmocka_unit_test(damage_is_refused_or_harmless),
+        cmocka_unit_test(an_empty_list_is_no_null_pointer),
+        cmocka_unit_test(a_load_that_was_taken_is_taken_again),
+        cmocka_unit_test(a_count_out_of_range_is_reported_as_the_nearest_in_it),
+        cmocka_unit_test(a_clock_that_no_core_has_is_unknown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
