@@ -27,6 +27,7 @@ include tests/cli/ctf.mk
 include tests/screen/local.mk
 include tests/board/board.mk
 include tests/board/probes.mk
+include tests/fuzz/local.mk
 
 PROJECT_TESTS = tests/cli/completion_test.sh tests/cli/layers_test.sh tests/cli/manual_test.sh
 TESTS += $(PROJECT_TESTS)

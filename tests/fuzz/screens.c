@@ -1,0 +1,50 @@
+#include "tests/fuzz/screens.h"
+
+#include "src/symbols/chip_names.h"
+#include "tests/fuzz/fuzz.h"
+#include "ui/header.h"
+#include "ui/views/view.h"
+
+enum {
+    WIDTH = 100,
+    HEIGHT = 16,
+};
+
+static void require_harmless(const struct surface *surface)
+{
+    for (const struct cell *cell = surface->cells; cell < surface->cells + surface->width * surface->height;
+         cell++)
+        REQUIRE(!cell->text[0] || (uint8_t)cell->text[0] >= ' ');
+}
+
+static void draw(struct view *view, const struct scene *scene, struct surface *surface)
+{
+    view_draw(view, scene, surface_clear(surface, WIDTH, HEIGHT), true);
+    require_harmless(surface);
+}
+
+void draw_views(const struct snapshot *snapshot, const struct figures *figures, struct catalog *catalog)
+{
+    struct surface surface = {0};
+    const struct scene scene = {.snapshot = snapshot,
+                                .latest = snapshot,
+                                .figures = figures,
+                                .since_start = figures == &snapshot->total,
+                                .catalog = catalog,
+                                .firmware = catalog_firmware(catalog, snapshot->image),
+                                .names = chip_names_firmware(catalog, snapshot->image)};
+    header_draw(surface_clear(&surface, WIDTH, header_height(&scene)), &scene);
+    require_harmless(&surface);
+    for (size_t i = 0; i <= top_view_count; i++) {
+        struct view *view = view_open(i < top_view_count ? top_views[i] : &health_view, EVERYTHING);
+        draw(view, &scene, &surface);
+        const struct outcome outcome = view_act(view, &scene, ACTION_DETAIL);
+        if (outcome.open == &interrupt_detail_view || outcome.open == &task_detail_view) {
+            struct view *detail = view_open(outcome.open, outcome.subject);
+            draw(detail, &scene, &surface);
+            view_close(detail);
+        }
+        view_close(view);
+    }
+    surface_free(&surface);
+}

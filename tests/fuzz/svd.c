@@ -1,0 +1,47 @@
+/* An SVD file. It is refused with a cause, or names some interrupt, and only interrupts, in valid UTF-8. */
+#include "src/symbols/svd.h"
+#include "src/profile/snapshot.h"
+#include "src/symbols/whole_file.h"
+#include "src/util/text.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static struct input content;
+
+__typeof__(whole_file_read) STAND_IN(whole_file_read);
+
+int STAND_IN(whole_file_read)(const char *path, size_t limit, struct whole_file *file)
+{
+    (void)path;
+    (void)limit;
+    *file = (struct whole_file){memcpy(must_calloc(content.size + 1, 1), content.bytes, content.size),
+                                content.size};
+    return 0;
+}
+
+void fuzz_one(struct input input)
+{
+    struct error error = {0};
+    content = input;
+    struct svd *svd = svd_open("chip.svd", &error);
+    if (!svd) {
+        REQUIRE(strstr(error.message, "chip.svd"));
+        return;
+    }
+    size_t named = 0;
+    for (uint16_t exception = 0; exception <= EXCEPTION_COUNT; exception++) {
+        const char *name = svd_interrupt_name(svd, exception);
+        if (!name)
+            continue;
+        REQUIRE(exception >= EXCEPTION_FIRST_IRQ && exception < EXCEPTION_COUNT);
+        REQUIRE(name[0] != ' ' && !strpbrk(name, "\t\r\n"));
+        char *valid = text_valid_utf8(name);
+        require_same_text(name, valid);
+        free(valid);
+        named++;
+    }
+    REQUIRE(named);
+    svd_close(svd);
+}

@@ -1,0 +1,135 @@
+#include "tests/fuzz/workout.h"
+
+#include "probe/base/host.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LONGEST_OPERATION_NS (60 * NS_PER_SECOND)
+#define OPERATIONS "vcarlmwnstx"
+
+enum {
+    MOST_STEPS = 32,
+    TRACE_CAPACITY = 16384,
+};
+
+static uint64_t now, began;
+
+__typeof__(host_now_ns) STAND_IN(host_now_ns);
+__typeof__(host_sleep_ns) STAND_IN(host_sleep_ns);
+
+uint64_t STAND_IN(host_now_ns)(void)
+{
+    workout_pass_time(1000);
+    return now;
+}
+
+void STAND_IN(host_sleep_ns)(uint64_t duration)
+{
+    workout_pass_time(duration);
+}
+
+void workout_pass_time(uint64_t duration_ns)
+{
+    now += duration_ns;
+    REQUIRE(now - began < LONGEST_OPERATION_NS);
+}
+
+void workout_begin_operation(void)
+{
+    began = now;
+}
+
+static struct memory_port port_of(uint8_t argument)
+{
+    return (struct memory_port){.ap = argument >> 7, .cacheable = argument & 16, .nonsecure = argument & 8};
+}
+
+/* The second lies just before a boundary at which the address stops counting up. */
+static uint32_t address_of(uint8_t argument)
+{
+    static const uint32_t addresses[] = {0xe0001028, 0x200003f8, 0xe000edf0, 0xfffff000};
+    return addresses[argument >> 5 & 3];
+}
+
+static enum outcome read_words(struct adapter *adapter, char letter, uint8_t argument, struct error *error)
+{
+    const size_t count = letter == 'l' ? 1 + 3 * (size_t)argument : 1 + argument % 8U;
+    uint32_t *words = must_calloc(count, sizeof *words);
+    const enum outcome outcome = (letter == 'm' ? adapter->ops->read_repeated : adapter->ops->read)(
+        adapter, port_of(argument), address_of(argument), words, count, error);
+    free(words);
+    return outcome;
+}
+
+static enum outcome read_trace(struct adapter *adapter, struct error *error)
+{
+    uint8_t *bytes = must_realloc(NULL, TRACE_CAPACITY, 1);
+    size_t size = SIZE_MAX;
+    bool overrun;
+    const enum outcome outcome =
+        adapter->ops->swo_read(adapter, bytes, TRACE_CAPACITY, &size, &overrun, error);
+    REQUIRE(outcome != OUTCOME_OK || size <= TRACE_CAPACITY);
+    free(bytes);
+    return outcome;
+}
+
+static enum outcome operate(struct adapter *adapter, char letter, uint8_t argument, struct error *error)
+{
+    const struct adapter_ops *ops = adapter->ops;
+    const uint32_t rate = 125000U << argument % 8U;
+    uint32_t word;
+    double volts = 0;
+    enum outcome outcome;
+    switch (letter) {
+    case 'v':
+        outcome = ops->voltage(adapter, &volts, error);
+        REQUIRE(outcome != OUTCOME_OK || isfinite(volts));
+        return outcome;
+    case 'c':
+        adapter->path.has_wish = argument >> 7;
+        adapter->path.wanted = argument & 1;
+        return ops->connect(adapter, rate, &word, error);
+    case 'a':
+        return ops->read_ap(adapter, argument >> 7, (const uint8_t[]){0, 0xf8, 0xfc}[argument % 3], &word,
+                            error);
+    case 'w':
+        return ops->write(adapter, port_of(argument), address_of(argument), argument, 1U << argument % 3,
+                          error);
+    case 'n':
+        return adapter->swo.highest_baud ? ops->swo_nearest_baud(adapter, rate, &word, error) : OUTCOME_OK;
+    case 's':
+        if (ops->swo_use_clock)
+            ops->swo_use_clock(adapter, 72000000);
+        return adapter->swo.highest_baud ? ops->swo_start(adapter, rate, error) : OUTCOME_OK;
+    case 't':
+        return adapter->swo.highest_baud ? read_trace(adapter, error) : OUTCOME_OK;
+    case 'x':
+        return adapter->swo.highest_baud ? ops->swo_stop(adapter, error) : OUTCOME_OK;
+    default:
+        return read_words(adapter, letter, argument, error);
+    }
+}
+
+void workout(struct adapter *adapter, struct input plan)
+{
+    enum outcome outcome = OUTCOME_OK;
+    for (int step = 0; step < MOST_STEPS && plan.size && outcome != OUTCOME_BROKEN; step++) {
+        const uint8_t byte = take_byte(&plan);
+        const char *named = memchr(OPERATIONS, byte, strlen(OPERATIONS));
+        const char *letter = named ? named : &OPERATIONS[byte % strlen(OPERATIONS)];
+        struct error error = {0};
+        workout_begin_operation();
+        outcome = operate(adapter, *letter, take_byte(&plan), &error);
+        REQUIRE(outcome == OUTCOME_OK || (outcome <= OUTCOME_BROKEN && error.message[0]));
+        REQUIRE(adapter->swo.trusted_baud <= adapter->swo.highest_baud);
+        REQUIRE(!adapter->swo.highest_baud || adapter->swo.buffer_size);
+        REQUIRE(memchr(adapter->name, '\0', sizeof adapter->name));
+        REQUIRE(memchr(adapter->firmware, '\0', sizeof adapter->firmware));
+        if (adapter->ops->take_events)
+            REQUIRE(adapter->ops->take_events(adapter) <= (ADAPTER_SAW_HALT | ADAPTER_SAW_RESET));
+    }
+    workout_begin_operation();
+    adapter->ops->close(adapter);
+}
