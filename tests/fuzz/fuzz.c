@@ -27,6 +27,13 @@ uint8_t take_byte(struct input *input)
     return input->size ? *take_bytes(input, 1).bytes : 0;
 }
 
+char take_one_of(struct input *input, const char *signs)
+{
+    const uint8_t byte = take_byte(input);
+    const char *named = memchr(signs, byte, strlen(signs));
+    return *(named ? named : &signs[byte % strlen(signs)]);
+}
+
 struct input take_until(struct input *input, uint8_t separator)
 {
     const uint8_t *end = memchr(input->bytes, separator, input->size);

@@ -19,6 +19,8 @@ void fuzz_one(struct input input);
 /* These take from the front. Past the end there are zeros, or fewer bytes than were asked for. */
 uint8_t take_byte(struct input *input);
 struct input take_bytes(struct input *input, size_t most);
+/* The byte, if it is one of the signs, and else a sign that it picks. */
+char take_one_of(struct input *input, const char *signs);
 /* Up to the separator, which is dropped. */
 struct input take_until(struct input *input, uint8_t separator);
 /* To be freed. It has no spare byte, so ASan sees a read past its terminator. */

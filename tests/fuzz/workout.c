@@ -116,12 +116,10 @@ void workout(struct adapter *adapter, struct input plan)
 {
     enum outcome outcome = OUTCOME_OK;
     for (int step = 0; step < MOST_STEPS && plan.size && outcome != OUTCOME_BROKEN; step++) {
-        const uint8_t byte = take_byte(&plan);
-        const char *named = memchr(OPERATIONS, byte, strlen(OPERATIONS));
-        const char *letter = named ? named : &OPERATIONS[byte % strlen(OPERATIONS)];
+        const char letter = take_one_of(&plan, OPERATIONS);
         struct error error = {0};
         workout_begin_operation();
-        outcome = operate(adapter, *letter, take_byte(&plan), &error);
+        outcome = operate(adapter, letter, take_byte(&plan), &error);
         REQUIRE(outcome == OUTCOME_OK || (outcome <= OUTCOME_BROKEN && error.message[0]));
         REQUIRE(adapter->swo.trusted_baud <= adapter->swo.highest_baud);
         REQUIRE(!adapter->swo.highest_baud || adapter->swo.buffer_size);

@@ -1,0 +1,184 @@
+/*
+ * What a USB probe says, to each driver, over a channel that has no device behind it.
+ *
+ * Input: a byte that picks the driver, one for the kind of channel, a line with the plan of workout.h, and
+ * then the steps of the probe. A step is a sign, a count, and that many bytes:
+ *   <        a reply               ~  one that a time-out ends        d  stale bytes, which a drain finds
+ *   *        a reply of so many words as the first byte says, plus one, made by repeating the rest
+ *   0 to 2   a reply that fills the room: the request's command, 0 to 2 bytes of its count, then these repeated
+ *   s        bytes for the stream  .  silence       !  the probe is unplugged       ?  a transfer fails
+ *   [        a mark                ]  the steps from the mark on come again, for ever
+ */
+#include "probe/base/host.h"
+#include "probe/usb/driver.h"
+#include "tests/fuzz/workout.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SIGNS "<~d*012s.!?[]"
+
+enum {
+    EXCHANGE_NS = NS_PER_MS / 2,
+    LONGEST_DRAIN_MS = 50,
+    REQUEST_COUNT_AT = 2,
+};
+
+static const struct probe_driver *const drivers[] = {&stlink_driver, &cmsis_dap_driver};
+
+struct fake {
+    struct channel channel;
+    struct input steps, marked;
+    uint8_t request[4];
+    struct backlog *stream;
+    bool can_reset;
+    unsigned closings;
+};
+
+struct step {
+    char sign;
+    struct input bytes, rest;
+};
+
+static struct fake *fake_of(struct channel *channel)
+{
+    struct fake *fake = (struct fake *)channel;
+    REQUIRE(!fake->closings);
+    workout_pass_time(EXCHANGE_NS);
+    return fake;
+}
+
+static struct step step_at(struct input steps)
+{
+    const bool any = steps.size;
+    const char sign = any ? take_one_of(&steps, SIGNS) : '!';
+    const struct input bytes = take_bytes(&steps, take_byte(&steps));
+    return (struct step){sign, bytes, steps};
+}
+
+/* It stays the next until its `rest` takes the place of the steps. */
+static struct step next_step(struct fake *fake)
+{
+    struct step step = step_at(fake->steps);
+    if (step.sign == '[')
+        step = step_at(fake->steps = fake->marked = step.rest);
+    if (step.sign == ']')
+        step = step_at(fake->steps = fake->marked);
+    return step;
+}
+
+static enum passage send_bytes(struct channel *channel, const uint8_t *bytes, size_t size)
+{
+    struct fake *fake = fake_of(channel);
+    free(must_copy(bytes, size, 1)); /* ASan then vouches for all of it */
+    REQUIRE(size && (!channel->hid || size >= 64));
+    memcpy(fake->request, bytes, MIN_OF(size, sizeof fake->request));
+    return next_step(fake).sign == '!' ? PASSAGE_UNPLUGGED : PASSAGE_DONE;
+}
+
+static void repeat(uint8_t *to, size_t size, struct input pattern)
+{
+    for (size_t i = 0; i < size; i++)
+        to[i] = pattern.size ? pattern.bytes[i % pattern.size] : 0;
+}
+
+static enum passage reply(const struct fake *fake, struct step step, uint8_t *bytes, size_t capacity,
+                          size_t *size)
+{
+    const bool echoes = step.sign >= '0' && step.sign <= '2';
+    const size_t wanted = echoes             ? capacity
+                          : step.sign == '*' ? 4 * ((size_t)take_byte(&step.bytes) + 1)
+                                             : step.bytes.size;
+    if (wanted > capacity)
+        return PASSAGE_TOO_LONG;
+    const size_t echoed = echoes ? MIN_OF(capacity, (size_t)(1 + step.sign - '0')) : 0;
+    for (size_t i = 0; i < echoed; i++)
+        bytes[i] = fake->request[i ? REQUEST_COUNT_AT + i - 1 : 0];
+    repeat(bytes + echoed, wanted - echoed, step.bytes);
+    *size = wanted;
+    return step.sign == '~' ? PASSAGE_TIMED_OUT : PASSAGE_DONE;
+}
+
+static enum passage receive_bytes(struct channel *channel, enum inlet inlet, uint8_t *bytes, size_t capacity,
+                                  size_t *size, unsigned timeout_ms)
+{
+    struct fake *fake = fake_of(channel);
+    const struct step step = next_step(fake);
+    REQUIRE(timeout_ms && capacity && (inlet == INLET_REPLY || channel->has_trace));
+    memset(bytes, 0xa5, capacity); /* a device may fill all the room that it is offered */
+    *size = 0;
+    if (step.sign == '!')
+        return PASSAGE_UNPLUGGED;
+    const bool waits = timeout_ms <= LONGEST_DRAIN_MS && step.sign != 'd';
+    if (!waits)
+        fake->steps = step.rest;
+    if (waits || step.sign == '.' || step.sign == '~')
+        workout_pass_time(timeout_ms * NS_PER_MS);
+    if (waits || step.sign == '.')
+        return PASSAGE_TIMED_OUT;
+    return step.sign == '?' ? PASSAGE_FAILED : reply(fake, step, bytes, capacity, size);
+}
+
+static enum passage start_stream(struct channel *channel, struct backlog *backlog)
+{
+    REQUIRE(channel->has_trace);
+    fake_of(channel)->stream = backlog;
+    return PASSAGE_DONE;
+}
+
+static enum passage poll_stream(struct channel *channel)
+{
+    struct fake *fake = fake_of(channel);
+    const struct step step = next_step(fake);
+    REQUIRE(fake->stream);
+    if (step.sign == 's') {
+        backlog_add(fake->stream, step.bytes.bytes, step.bytes.size);
+        fake->steps = step.rest;
+    }
+    return step.sign == '!' ? PASSAGE_UNPLUGGED : PASSAGE_DONE;
+}
+
+static void stop_stream(struct channel *channel)
+{
+    fake_of(channel)->stream = NULL;
+}
+
+static bool reset(struct channel *channel)
+{
+    return fake_of(channel)->can_reset;
+}
+
+static void close_fake(struct channel *channel)
+{
+    fake_of(channel)->closings++;
+}
+
+void fuzz_one(struct input input)
+{
+    static const struct channel_ops ops = {.send = send_bytes,
+                                           .receive = receive_bytes,
+                                           .start_stream = start_stream,
+                                           .poll_stream = poll_stream,
+                                           .stop_stream = stop_stream,
+                                           .reset = reset,
+                                           .close = close_fake};
+    static const size_t packet_sizes[] = {64, 512, CHANNEL_PACKET_LIMIT, 8};
+    const struct probe_driver *driver = drivers[take_byte(&input) % COUNT_OF(drivers)];
+    const uint8_t kind = take_byte(&input);
+    const struct input plan = take_until(&input, '\n');
+    struct fake fake = {.channel = {.ops = &ops,
+                                    .name = "probe",
+                                    .packet_size = packet_sizes[kind & 3],
+                                    .hid = kind & 4 && driver == &cmsis_dap_driver,
+                                    .has_trace = kind & 8},
+                        .steps = input,
+                        .marked = input,
+                        .can_reset = kind & 16};
+    struct error error = {0};
+    workout_begin_operation();
+    struct adapter *adapter = driver->open(&fake.channel, &error);
+    REQUIRE(adapter || error.message[0]);
+    if (adapter)
+        workout(adapter, plan);
+    REQUIRE(fake.closings == (adapter != NULL));
+}
