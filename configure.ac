@@ -54,6 +54,7 @@ AS_IF([test "$itmtop_cv_bfd_libs" = no], [missing="$missing binutils-dev libiber
 AS_IF([test "$itmtop_cv_bfd_libs" = -lbfd],
       [AC_MSG_WARN([only the shared libbfd links, so upgrading binutils will break itmtop until it is rebuilt.
   For the static one, install the Debian packages binutils-dev libiberty-dev zlib1g-dev libzstd-dev])])
+AS_CASE([$itmtop_cv_bfd_libs], [*-liberty*], [AC_DEFINE([HAVE_LIBIBERTY], [1], [Define if libiberty is linked.])])
 AC_SUBST([BFD_LIBS], [$itmtop_cv_bfd_libs])
 
 ITMTOP_OPTIONAL([JANSSON], [jansson], [libjansson-dev], [JSON reports])

@@ -2,7 +2,9 @@
 #ifndef ITMTOP_SRC_SYMBOLS_DEMANGLE_H
 #define ITMTOP_SRC_SYMBOLS_DEMANGLE_H
 
-/* Returns text to be freed, or NULL if the name is not mangled. */
+#define DEMANGLED_LIMIT_KIB 256
+
+/* Returns text to be freed, or NULL if the name is not mangled, or stands for more text than the limit. */
 char *demangle(const char *name);
 /* A demangled name less what an optimiser adds to its copies, such as ".constprop.0". To be freed. */
 char *without_clone_suffix(const char *name);
