@@ -1,9 +1,9 @@
 #include "src/symbols/layout.h"
 
 #include "probe/base/memory.h"
+#include "src/symbols/debug_info.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +16,7 @@ enum {
 
 struct layout {
     Elf *elf;
-    Dwarf *dwarf;
+    struct debug_info info;
     Dwarf_Die selected;
 };
 
@@ -29,7 +29,7 @@ struct layout *layout_open(Elf *elf)
 
 void layout_close(struct layout *layout)
 {
-    dwarf_end(layout->dwarf);
+    debug_info_close(&layout->info);
     free(layout);
 }
 
@@ -58,10 +58,11 @@ static bool defines(Dwarf_Die *die, enum layout_root root, const char *name, Dwa
 
 bool layout_select(struct layout *layout, enum layout_root root, const char *name)
 {
-    if (!layout->dwarf)
-        layout->dwarf = dwarf_begin_elf(layout->elf, DWARF_C_READ, NULL);
+    if (!layout->info.dwarf)
+        layout->info = debug_info_open(layout->elf);
     Dwarf_Die top, die;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(layout->dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0;) {
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(layout->info.dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0;) {
         for (int end = top.addr ? dwarf_child(&top, &die) : 1; !end; end = dwarf_siblingof(&die, &die))
             if (defines(&die, root, name, &layout->selected))
                 return true;
@@ -195,14 +196,16 @@ static bool is_sought(Dwarf_Die *die, const struct sought *sought, Dwarf_Die *ty
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): NESTING_LIMIT bounds it
-static bool find_within(Dwarf_Die *scope, const struct sought *sought, unsigned depth, Dwarf_Die *type)
+static bool find_within(Dwarf_Die *scope, const struct sought *sought, unsigned depth, Dwarf_Off *reached,
+                        Dwarf_Die *type)
 {
     Dwarf_Die die;
-    for (int end = dwarf_child(scope, &die); !end; end = dwarf_siblingof(&die, &die)) {
+    for (int end = dwarf_child(scope, &die); !end && debug_info_is_ahead(&die, reached);
+         end = dwarf_siblingof(&die, &die)) {
         const int tag = dwarf_tag(&die);
         const bool is_scope =
             tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
-        if (is_scope ? depth < NESTING_LIMIT && find_within(&die, sought, depth + 1, type)
+        if (is_scope ? depth < NESTING_LIMIT && find_within(&die, sought, depth + 1, reached, type)
                      : is_sought(&die, sought, type))
             return true;
     }
@@ -214,8 +217,9 @@ static bool find_variable(struct layout *layout, const struct sought *sought, Dw
 {
     const bool has_namesake = layout_select(layout, LAYOUT_VARIABLE, sought->name);
     Dwarf_Die top;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(layout->dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0;)
-        if (top.addr && find_within(&top, sought, 0, type))
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(layout->info.dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0;)
+        if (top.addr && find_within(&top, sought, 0, &(Dwarf_Off){0}, type))
             return true;
     *type = layout->selected;
     return has_namesake && has_size(type, sought->size);

@@ -7,13 +7,12 @@
 #ifdef HAVE_DW
 
 #include "probe/base/memory.h"
+#include "src/symbols/debug_info.h"
 #include "src/symbols/demangle.h"
 #include "src/symbols/growing.h"
 #include "src/symbols/line_table.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <gelf.h>
 #include <string.h>
 
 #define NESTING_LIMIT 512
@@ -46,7 +45,8 @@ struct spans {
 struct line_reader {
     char *image; /* a copy, since libelf writes to it when it decompresses a section */
     Elf *elf;
-    Dwarf *dwarf;
+    struct debug_info info;
+    Dwarf_Off reached; /* by the walk that makes the index */
     struct line_sections sections;
     struct unit *units;
     struct scope *scopes;
@@ -154,6 +154,8 @@ static void add_children(struct line_reader *reader, Dwarf_Die *parent, size_t a
     if (depth > NESTING_LIMIT || dwarf_child(parent, &entry) != 0)
         return;
     do {
+        if (!debug_info_is_ahead(&entry, &reader->reached))
+            return;
         const int tag = dwarf_tag(&entry);
         size_t scope = around;
         if (tag == DW_TAG_subprogram)
@@ -201,43 +203,26 @@ static void sort_spans(struct spans *spans)
         spans->all[i].reach = reach = MAX_OF(reach, spans->all[i].high);
 }
 
-/* libdw has decompressed the section by now. */
-static struct firmware_content debug_section(Elf *elf, const char *suffix)
-{
-    size_t names = 0;
-    elf_getshdrstrndx(elf, &names);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (!name || name[0] != '.' || strcmp(name + (name[1] == 'z' ? 2 : 1), suffix) != 0)
-            continue;
-        const Elf_Data *data = elf_getdata(section, NULL);
-        if (data && data->d_buf)
-            return (struct firmware_content){data->d_buf, data->d_size};
-    }
-    return (struct firmware_content){0};
-}
-
 struct line_reader *line_reader_open(struct firmware_content content, const struct function *at_zero)
 {
     struct line_reader *reader = must_calloc(1, sizeof *reader);
     reader->at_zero = at_zero;
     reader->image = must_copy(content.bytes, content.size, 1);
     reader->elf = elf_memory(reader->image, content.size);
-    reader->dwarf = reader->elf ? dwarf_begin_elf(reader->elf, DWARF_C_READ, NULL) : NULL;
-    if (!reader->dwarf)
+    reader->info = debug_info_open(reader->elf);
+    if (!reader->info.dwarf)
         return reader;
     reader->sections = (struct line_sections){
-        .lines = debug_section(reader->elf, "debug_line"),
-        .line_strings = debug_section(reader->elf, "debug_line_str"),
-        .strings = debug_section(reader->elf, "debug_str"),
+        .lines = debug_info_section(&reader->info, "debug_line"),
+        .line_strings = debug_info_section(&reader->info, "debug_line_str"),
+        .strings = debug_info_section(&reader->info, "debug_str"),
         .big_endian = content.bytes[EI_DATA] == ELFDATA2MSB,
     };
     size_t header_size;
-    for (Dwarf_Off at = 0, next; dwarf_nextcu(reader->dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0;
-         at = next) {
+    for (Dwarf_Off at = 0, next;
+         dwarf_nextcu(reader->info.dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0; at = next) {
         Dwarf_Die root;
-        if (dwarf_offdie(reader->dwarf, at + header_size, &root))
+        if (dwarf_offdie(reader->info.dwarf, at + header_size, &root))
             add_unit(reader, &root);
     }
     sort_spans(&reader->functions);
@@ -256,7 +241,7 @@ void line_reader_close(struct line_reader *reader)
     free(reader->functions.all);
     free(reader->sequences.all);
     free(reader->calls.all);
-    dwarf_end(reader->dwarf);
+    debug_info_close(&reader->info);
     elf_end(reader->elf);
     free(reader->image);
     free(reader);
@@ -311,7 +296,7 @@ static size_t add_callers(struct line_reader *reader, const struct span *functio
     size_t depth = 1;
     Dwarf_Die entry;
     for (const struct scope *scope = &reader->scopes[innermost_scope(reader, function->item, address)];
-         dwarf_offdie(reader->dwarf, scope->entry, &entry); scope = &reader->scopes[scope->caller]) {
+         dwarf_offdie(reader->info.dwarf, scope->entry, &entry); scope = &reader->scopes[scope->caller]) {
         const char *name = name_of(&entry);
         frames[depth - 1].function = name ? string_pool_name(strings, name) : NULL;
         if (scope->caller == NO_SCOPE)

@@ -27,7 +27,7 @@ libitmtop_a_SOURCES += \
 	src/symbols/whole_file.c src/symbols/whole_file.h
 
 if HAVE_DW
-libitmtop_a_SOURCES += src/symbols/layout.c
+libitmtop_a_SOURCES += src/symbols/debug_info.c src/symbols/debug_info.h src/symbols/layout.c
 else
 libitmtop_a_SOURCES += src/symbols/layout_absent.c
 endif
