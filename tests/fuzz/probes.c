@@ -1,13 +1,15 @@
 /*
  * What a USB probe says, to each driver, over a channel that has no device behind it.
  *
- * Input: a byte that picks the driver, one for the kind of channel, a line with the plan of workout.h, and
- * then the steps of the probe. A step is a sign, a count, and that many bytes:
- *   <        a reply               ~  one that a time-out ends        d  stale bytes, which a drain finds
+ * Input: a byte that picks the driver, one for the kind of channel, a line with the probe's name, one
+ * with the plan of workout.h, and then the steps of the probe. A step is a sign, a count, and that many
+ * bytes: <        a reply               ~  one that a time-out ends        d  stale bytes, which a drain
+ * finds
  *   *        a reply of so many words as the first byte says, plus one, made by repeating the rest
- *   0 to 2   a reply that fills the room: the request's command, 0 to 2 bytes of its count, then these repeated
- *   s        bytes for the stream  .  silence       !  the probe is unplugged       ?  a transfer fails
- *   [        a mark                ]  the steps from the mark on come again, for ever
+ *   0 to 2   a reply that fills the room: the request's command, 0 to 2 bytes of its count, then these
+ * repeated s        bytes for the stream  S  many copies of them .        silence               !  the probe
+ * is unplugged          ?  a transfer fails [        a mark                ]  the steps from the mark on come
+ * again, for ever
  */
 #include "probe/base/host.h"
 #include "probe/usb/driver.h"
@@ -16,15 +18,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SIGNS "<~d*012s.!?[]"
+#define SIGNS "<~d*012sS.!?[]"
 
 enum {
     EXCHANGE_NS = NS_PER_MS / 2,
     LONGEST_DRAIN_MS = 50,
     REQUEST_COUNT_AT = 2,
+    ORBFLOW = 0x10,
+    LONG_STREAM_REPEATS = 64,
 };
 
-static const struct probe_driver *const drivers[] = {&stlink_driver, &cmsis_dap_driver};
+static const struct probe_driver *const drivers[] = {&stlink_driver, &cmsis_dap_driver, &orbtrace_driver,
+                                                     &blackmagic_driver};
 
 struct fake {
     struct channel channel;
@@ -131,8 +136,10 @@ static enum passage poll_stream(struct channel *channel)
     struct fake *fake = fake_of(channel);
     const struct step step = next_step(fake);
     REQUIRE(fake->stream);
-    if (step.sign == 's') {
-        backlog_add(fake->stream, step.bytes.bytes, step.bytes.size);
+    /* What comes at once is thrown away by some drivers, which would use up the steps. */
+    if ((step.sign == 's' || step.sign == 'S') && workout_is_reading()) {
+        for (int left = step.sign == 'S' ? LONG_STREAM_REPEATS : 1; left; left--)
+            backlog_add(fake->stream, step.bytes.bytes, step.bytes.size);
         fake->steps = step.rest;
     }
     return step.sign == '!' ? PASSAGE_UNPLUGGED : PASSAGE_DONE;
@@ -148,6 +155,16 @@ static bool reset(struct channel *channel)
     return fake_of(channel)->can_reset;
 }
 
+static enum passage control(struct channel *channel, uint8_t request, uint16_t value, const uint8_t *bytes,
+                            size_t size)
+{
+    (void)request;
+    (void)value;
+    REQUIRE(channel->has_trace && (bytes || !size));
+    const char sign = next_step(fake_of(channel)).sign;
+    return sign == '!' ? PASSAGE_UNPLUGGED : sign == '?' ? PASSAGE_FAILED : PASSAGE_DONE;
+}
+
 static void close_fake(struct channel *channel)
 {
     fake_of(channel)->closings++;
@@ -161,16 +178,20 @@ void fuzz_one(struct input input)
                                            .poll_stream = poll_stream,
                                            .stop_stream = stop_stream,
                                            .reset = reset,
-                                           .close = close_fake};
+                                           .close = close_fake,
+                                           .control = control};
     static const size_t packet_sizes[] = {64, 512, CHANNEL_PACKET_LIMIT, 8};
     const struct probe_driver *driver = drivers[take_byte(&input) % COUNT_OF(drivers)];
     const uint8_t kind = take_byte(&input);
+    char *name = input_text(take_until(&input, '\n'));
     const struct input plan = take_until(&input, '\n');
     struct fake fake = {.channel = {.ops = &ops,
-                                    .name = "probe",
+                                    .name = name,
                                     .packet_size = packet_sizes[kind & 3],
-                                    .hid = kind & 4 && driver == &cmsis_dap_driver,
-                                    .has_trace = kind & 8},
+                                    .hid = kind & 4 && driver != &stlink_driver,
+                                    .least_report = kind & 64 ? 512 : 0,
+                                    .has_trace = kind & 8 || driver == &blackmagic_driver,
+                                    .trace_protocol = kind & 32 ? ORBFLOW : 0},
                         .steps = input,
                         .marked = input,
                         .can_reset = kind & 16};
@@ -181,4 +202,5 @@ void fuzz_one(struct input input)
     if (adapter)
         workout(adapter, plan);
     REQUIRE(fake.closings == (adapter != NULL));
+    free(name);
 }

@@ -7,7 +7,8 @@
 #include <string.h>
 
 #define LONGEST_OPERATION_NS (60 * NS_PER_SECOND)
-#define OPERATIONS "vcarlmwnstx"
+#define ON_CAPTURE "enstx"
+#define OPERATIONS "vcarlmw" ON_CAPTURE
 
 enum {
     MOST_STEPS = 32,
@@ -15,6 +16,7 @@ enum {
 };
 
 static uint64_t now, began;
+static bool reading;
 
 __typeof__(host_now_ns) STAND_IN(host_now_ns);
 __typeof__(host_sleep_ns) STAND_IN(host_sleep_ns);
@@ -39,6 +41,11 @@ void workout_pass_time(uint64_t duration_ns)
 void workout_begin_operation(void)
 {
     began = now;
+}
+
+bool workout_is_reading(void)
+{
+    return reading;
 }
 
 static struct memory_port port_of(uint8_t argument)
@@ -68,20 +75,49 @@ static enum outcome read_trace(struct adapter *adapter, struct error *error)
     uint8_t *bytes = must_realloc(NULL, TRACE_CAPACITY, 1);
     size_t size = SIZE_MAX;
     bool overrun;
+    reading = true;
     const enum outcome outcome =
         adapter->ops->swo_read(adapter, bytes, TRACE_CAPACITY, &size, &overrun, error);
+    reading = false;
     REQUIRE(outcome != OUTCOME_OK || size <= TRACE_CAPACITY);
     free(bytes);
+    return outcome;
+}
+
+static uint32_t rate_of(uint8_t argument)
+{
+    return 125000U << argument % 8U;
+}
+
+static enum outcome capture(struct adapter *adapter, char letter, uint8_t argument, struct error *error)
+{
+    const struct adapter_ops *ops = adapter->ops;
+    uint32_t actual;
+    if (!adapter->swo.highest_baud)
+        return OUTCOME_OK;
+    if (letter == 't')
+        return read_trace(adapter, error);
+    if (letter == 's') {
+        if (ops->swo_use_clock)
+            ops->swo_use_clock(adapter, 72000000);
+        return ops->swo_start(adapter, rate_of(argument), error);
+    }
+    if (letter == 'n' && !adapter->only_captures)
+        return ops->swo_nearest_baud(adapter, rate_of(argument), &actual, error);
+    const enum outcome outcome = ops->swo_stop(adapter, error);
+    if (letter == 'e' && outcome == OUTCOME_OK && adapter->manner.has_other_encoding)
+        return ops->swo_use_encoding(adapter, argument & 1 ? SWO_MANCHESTER : SWO_NRZ, error);
     return outcome;
 }
 
 static enum outcome operate(struct adapter *adapter, char letter, uint8_t argument, struct error *error)
 {
     const struct adapter_ops *ops = adapter->ops;
-    const uint32_t rate = 125000U << argument % 8U;
     uint32_t word;
     double volts = 0;
     enum outcome outcome;
+    if (adapter->only_captures || strchr(ON_CAPTURE, letter))
+        return capture(adapter, letter, argument, error);
     switch (letter) {
     case 'v':
         outcome = ops->voltage(adapter, &volts, error);
@@ -90,23 +126,13 @@ static enum outcome operate(struct adapter *adapter, char letter, uint8_t argume
     case 'c':
         adapter->path.has_wish = argument >> 7;
         adapter->path.wanted = argument & 1;
-        return ops->connect(adapter, rate, &word, error);
+        return ops->connect(adapter, rate_of(argument), &word, error);
     case 'a':
         return ops->read_ap(adapter, argument >> 7, (const uint8_t[]){0, 0xf8, 0xfc}[argument % 3], &word,
                             error);
     case 'w':
         return ops->write(adapter, port_of(argument), address_of(argument), argument, 1U << argument % 3,
                           error);
-    case 'n':
-        return adapter->swo.highest_baud ? ops->swo_nearest_baud(adapter, rate, &word, error) : OUTCOME_OK;
-    case 's':
-        if (ops->swo_use_clock)
-            ops->swo_use_clock(adapter, 72000000);
-        return adapter->swo.highest_baud ? ops->swo_start(adapter, rate, error) : OUTCOME_OK;
-    case 't':
-        return adapter->swo.highest_baud ? read_trace(adapter, error) : OUTCOME_OK;
-    case 'x':
-        return adapter->swo.highest_baud ? ops->swo_stop(adapter, error) : OUTCOME_OK;
     default:
         return read_words(adapter, letter, argument, error);
     }

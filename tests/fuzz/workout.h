@@ -8,12 +8,14 @@
 /* For a wait or an exchange. It fails if one operation has taken a minute, since each must end by itself. */
 void workout_pass_time(uint64_t duration_ns);
 void workout_begin_operation(void);
+/* Whether the operation is swo_read(). */
+bool workout_is_reading(void);
 
 /*
  * Two bytes of the plan are a step: a letter for the operation, and its argument. Closes the adapter.
  *
  *   v voltage   c connect   a read_ap   r read   l a long read   m read_repeated   w write
- *   n swo_nearest_baud      s swo_start          t swo_read      x swo_stop
+ *   e swo_use_encoding   n swo_nearest_baud   s swo_start   t swo_read   x swo_stop
  */
 void workout(struct adapter *adapter, struct input plan);
 
