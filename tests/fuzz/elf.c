@@ -69,8 +69,8 @@ static void walk_code(const struct firmware *firmware)
 static void name_things(const struct firmware *firmware)
 {
     struct name_buffer buffer;
-    for (uint16_t exception = 1; exception < EXCEPTION_COUNT; exception += exception < 48 ? 1 : 29)
-        REQUIRE(name_interrupt(firmware, exception, &buffer)[0]);
+    for (unsigned exception = 1; exception < EXCEPTION_COUNT; exception += exception < 48 ? 1 : 29)
+        REQUIRE(name_interrupt(firmware, (uint16_t)exception, &buffer)[0]);
     for (uint32_t at = 0; at < 256; at += 12) {
         REQUIRE(name_task(firmware, &(struct task_figures){.id = 0x20000000 + at}, &buffer)[0]);
         name_string(firmware, 0x08000100 + 3 * at, buffer.text, NAME_SIZE);

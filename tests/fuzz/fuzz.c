@@ -30,7 +30,7 @@ uint8_t take_byte(struct input *input)
 char take_one_of(struct input *input, const char *signs)
 {
     const uint8_t byte = take_byte(input);
-    const char *named = memchr(signs, byte, strlen(signs));
+    const char *named = byte ? strchr(signs, byte) : NULL;
     return *(named ? named : &signs[byte % strlen(signs)]);
 }
 

@@ -127,7 +127,7 @@ static void parse(int count, char **words)
 
     /* This makes getopt forget the last command line, even one that it left in the middle of a word. */
     optind = 0;
-    getopt(1, words, "-"); // NOLINT(concurrency-mt-unsafe): there is one thread
+    REQUIRE(getopt(1, words, "-") == -1); // NOLINT(concurrency-mt-unsafe): there is one thread
     bool taken = options_parse(&options, count - skipped, words + skipped, groups, &error);
     if (taken)
         require_ranges(&options);

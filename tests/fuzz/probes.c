@@ -55,8 +55,9 @@ static struct fake *fake_of(struct channel *channel)
 
 static struct step step_at(struct input steps)
 {
-    const bool any = steps.size;
-    const char sign = any ? take_one_of(&steps, SIGNS) : '!';
+    if (!steps.size)
+        return (struct step){'!', steps, steps};
+    const char sign = take_one_of(&steps, SIGNS);
     const struct input bytes = take_bytes(&steps, take_byte(&steps));
     return (struct step){sign, bytes, steps};
 }

@@ -18,8 +18,10 @@ FILE *page_open(struct page *page)
 char *page_close_text(struct page *page)
 {
     REQUIRE(fclose(page->stream) == 0);
-    for (size_t i = 0; i < page->size; i++)
-        REQUIRE(page->text[i] == '\n' || ((uint8_t)page->text[i] >= ' ' && page->text[i] != 0x7f));
+    for (const char *at = page->text; at < page->text + page->size; at++) {
+        const bool ends_line = at[0] == '\n' || (at[0] == '\r' && at[1] == '\n'); /* CSV has the latter */
+        REQUIRE(ends_line || ((uint8_t)*at >= ' ' && *at != 0x7f));
+    }
     return page->text;
 }
 

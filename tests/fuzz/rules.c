@@ -53,7 +53,7 @@ static void require_repeatable(const struct rule *rule)
 
 static void judge(const struct rule *rules, size_t count, const struct trial *trial)
 {
-    struct finding findings[MOST_JUDGED];
+    struct finding *findings = must_calloc(count, sizeof *findings);
     struct page page;
     for (size_t i = 0; i < count; i++) {
         findings[i] = finding_make(&rules[i], trial, false);
@@ -67,6 +67,7 @@ static void judge(const struct rule *rules, size_t count, const struct trial *tr
     free(page_close_text(&page));
     check_print_json(page_open(&page), findings, count, trial);
     free(page_close_json(&page));
+    free(findings);
 }
 
 void fuzz_one(struct input input)

@@ -31,17 +31,18 @@ static void judge(const struct snapshot *snapshot, struct catalog *catalog)
     static const char text[] = "SysTick.max<9us\nSysTick.p99<9cycles\nSysTick.jitter<1ms\nSysTick.rate>1Hz\n"
                                "idle.away<1ms\nidle.load<9%\ncpu.load<90%\n0x08000124.share<1%";
     static struct rule_list list;
-    struct finding findings[8];
     struct trial trial = {.snapshot = snapshot, .catalog = catalog};
     struct error error;
     struct page page;
     REQUIRE(list.count || rules_parse(&list, (const uint8_t *)text, sizeof text - 1, NULL, &error));
     selection_resolve(&(struct selection){0}, snapshot, catalog, &trial.selected, &error);
     trial.functions = selection_functions(&trial.selected, &snapshot->total, catalog);
-    for (size_t i = 0; i < COUNT_OF(findings); i++)
+    struct finding *findings = must_calloc(list.count, sizeof *findings);
+    for (size_t i = 0; i < list.count; i++)
         findings[i] = finding_make(&list.rules[i], &trial, true);
-    check_print_json(page_open(&page), findings, COUNT_OF(findings), &trial);
+    check_print_json(page_open(&page), findings, list.count, &trial);
     free(page_close_json(&page));
+    free(findings);
     hot_functions_free(&trial.functions);
 }
 
@@ -120,9 +121,11 @@ static void put_changed_value(struct wire_writer *to, struct wire_field field, u
 // NOLINTNEXTLINE(misc-no-recursion): each level takes some of the input
 static void put_changed(struct wire_writer *to, struct wire_reader from, uint64_t *state)
 {
+    const uint32_t fields = count_fields(from);
+    REQUIRE(fields);
     /* Half of the time, a field is as likely as it is long, or the rows would seldom be reached. */
     const uint8_t *place = from.at + random_next(state) % (size_t)(from.end - from.at);
-    const uint32_t number = random_next(state) & 1 ? random_between(state, 1, count_fields(from)) : 0;
+    const uint32_t number = random_next(state) & 1 ? random_between(state, 1, fields) : 0;
     uint32_t count = 0;
     const uint8_t *start = from.at;
     for (struct wire_field field; wire_next(&from, &field); start = from.at) {
