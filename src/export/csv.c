@@ -274,6 +274,8 @@ static void write_calls(struct export_job *job, const struct export_core *core)
 
 static void write_spans(struct export_job *job, const struct measurements *measured)
 {
+    if (!measured->span_count)
+        return;
     for (const struct span_figures *it = measured->spans; it < measured->spans + measured->span_count; it++) {
         struct row row = begin_row(SPANS, it->name);
         put_figure(&row, COLUMN_count, it->operations, 0);
@@ -286,8 +288,7 @@ static void write_spans(struct export_job *job, const struct measurements *measu
     struct row row = begin_row(SPANS, NAME_ALL_IDLE);
     put_figure(&row, COLUMN_share, measured->all_idle_share, 6);
     put_cycles(&row, COLUMN_cycles, measured->all_idle);
-    if (measured->span_count)
-        end_row(job, &row, true);
+    end_row(job, &row, true);
 }
 
 static void write_span_counters(struct export_job *job, const struct measurements *measured)
