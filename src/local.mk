@@ -8,7 +8,9 @@ libitmtop_a_SOURCES += \
 	src/cmd/export.c src/cmd/export_raw.c src/cmd/export_state.h \
 	src/cmd/graph.c src/cmd/graph_options.c src/cmd/graph_options.h \
 	src/cmd/listing_options.c src/cmd/listing_options.h \
+	src/cmd/input_options.c src/cmd/input_options.h \
 	src/cmd/options.c src/cmd/options.h \
+	src/cmd/output_options.c src/cmd/output_options.h \
 	src/cmd/ports.c \
 	src/cmd/progress.c src/cmd/progress.h \
 	src/cmd/report.c \
