@@ -65,6 +65,7 @@ struct adapter {
     bool ignores_memory_type; /* its firmware is too old to obey `cacheable` and `nonsecure` */
     struct swo_abilities swo;
     struct core_path path;
+    struct adi *adi; /* see usb/adi.h; NULL unless itmtop drives the debug port itself */
     struct swo_manner manner;
     bool only_captures; /* it has no operation on the target, and its capture is started by someone else */
     struct receiver *receiver; /* see receiver.h; NULL if it does its own capture */

@@ -125,8 +125,10 @@ enum outcome adi_run(struct adi *adi, const struct adi_queue *queue, struct erro
     return adi_explain(ack, error);
 }
 
-enum outcome adi_read_ap(struct adi *adi, uint8_t ap, uint8_t offset, uint32_t *value, struct error *error)
+enum outcome adi_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
+                         struct error *error)
 {
+    struct adi *adi = adapter->adi;
     struct adi_queue queue = {0};
     if (!has_port(adi, ap))
         return adi_explain(ADI_FAULT, error);
@@ -148,8 +150,8 @@ static enum outcome read_burst(struct adi *adi, struct memory_port port, uint32_
     return adi_run(adi, &queue, error);
 }
 
-enum outcome adi_read(struct adi *adi, struct memory_port port, uint32_t address, bool increment,
-                      uint32_t *words, size_t count, struct error *error)
+static enum outcome read_words(struct adi *adi, struct memory_port port, uint32_t address, bool increment,
+                               uint32_t *words, size_t count, struct error *error)
 {
     if (!has_port(adi, port.ap))
         return adi_explain(ADI_FAULT, error);
@@ -168,9 +170,22 @@ enum outcome adi_read(struct adi *adi, struct memory_port port, uint32_t address
     return OUTCOME_OK;
 }
 
-enum outcome adi_write(struct adi *adi, struct memory_port port, uint32_t address, uint32_t value,
+enum outcome adi_read(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t *words,
+                      size_t count, struct error *error)
+{
+    return read_words(adapter->adi, port, address, true, words, count, error);
+}
+
+enum outcome adi_read_repeated(struct adapter *adapter, struct memory_port port, uint32_t address,
+                               uint32_t *words, size_t count, struct error *error)
+{
+    return read_words(adapter->adi, port, address, false, words, count, error);
+}
+
+enum outcome adi_write(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t value,
                        unsigned width, struct error *error)
 {
+    struct adi *adi = adapter->adi;
     struct adi_queue queue = {0};
     uint32_t ignored;
     if (!has_port(adi, port.ap))

@@ -63,13 +63,19 @@ struct adi {
     size_t port_count;
 };
 
-/* These do what struct adapter_ops says. */
+/* These do what struct adapter_ops says, for an adapter whose `adi` is set. */
 enum outcome adi_connect(struct adi *adi, struct core_path *path, uint32_t *dpidr, struct error *error);
-enum outcome adi_read_ap(struct adi *adi, uint8_t ap, uint8_t offset, uint32_t *value, struct error *error);
-enum outcome adi_read(struct adi *adi, struct memory_port port, uint32_t address, bool increment,
-                      uint32_t *words, size_t count, struct error *error);
-enum outcome adi_write(struct adi *adi, struct memory_port port, uint32_t address, uint32_t value,
+enum outcome adi_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
+                         struct error *error);
+enum outcome adi_read(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t *words,
+                      size_t count, struct error *error);
+enum outcome adi_read_repeated(struct adapter *adapter, struct memory_port port, uint32_t address,
+                               uint32_t *words, size_t count, struct error *error);
+enum outcome adi_write(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t value,
                        unsigned width, struct error *error);
+
+#define ADI_ADAPTER_OPS                                                                                      \
+    .read_ap = adi_read_ap, .read = adi_read, .read_repeated = adi_read_repeated, .write = adi_write
 
 /* The rest also serves probes that drive the access port themselves. */
 

@@ -240,30 +240,6 @@ static enum outcome connect_swd(struct adapter *adapter, uint32_t swd_hz, uint32
     return adi_connect(&dap->adi, &adapter->path, dpidr, error);
 }
 
-static enum outcome read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
-                            struct error *error)
-{
-    return adi_read_ap(&dap_of(adapter)->adi, ap, offset, value, error);
-}
-
-static enum outcome read_memory(struct adapter *adapter, struct memory_port port, uint32_t address,
-                                uint32_t *words, size_t count, struct error *error)
-{
-    return adi_read(&dap_of(adapter)->adi, port, address, true, words, count, error);
-}
-
-static enum outcome read_repeated(struct adapter *adapter, struct memory_port port, uint32_t address,
-                                  uint32_t *words, size_t count, struct error *error)
-{
-    return adi_read(&dap_of(adapter)->adi, port, address, false, words, count, error);
-}
-
-static enum outcome write_memory(struct adapter *adapter, struct memory_port port, uint32_t address,
-                                 uint32_t value, unsigned width, struct error *error)
-{
-    return adi_write(&dap_of(adapter)->adi, port, address, value, width, error);
-}
-
 static void close_dap(struct adapter *adapter)
 {
     struct cmsis_dap *dap = dap_of(adapter);
@@ -278,10 +254,7 @@ static void close_dap(struct adapter *adapter)
 static const struct adapter_ops dap_ops = {
     .voltage = measure_voltage,
     .connect = connect_swd,
-    .read_ap = read_ap,
-    .read = read_memory,
-    .read_repeated = read_repeated,
-    .write = write_memory,
+    ADI_ADAPTER_OPS,
     .swo_use_encoding = dap_swo_use_encoding,
     .swo_nearest_baud = dap_swo_nearest_baud,
     .swo_start = dap_swo_start,
@@ -332,6 +305,7 @@ struct adapter *cmsis_dap_open(struct channel *channel, struct error *error)
     dap->adapter.ops = &dap_ops;
     dap->channel = channel;
     dap->adi = (struct adi){.wire = &dap_wire, .probe = dap};
+    dap->adapter.adi = &dap->adi;
     if (channel_drain(channel, INLET_REPLY, error) && learn_packet_size(dap, error) &&
         learn_firmware(dap, error) && learn_abilities(dap, error))
         return &dap->adapter;

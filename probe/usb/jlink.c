@@ -99,30 +99,6 @@ static enum outcome connect_swd(struct adapter *adapter, uint32_t swd_hz, uint32
     return adi_connect(&jlink->adi, &adapter->path, dpidr, error);
 }
 
-static enum outcome read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
-                            struct error *error)
-{
-    return adi_read_ap(&jlink_of(adapter)->adi, ap, offset, value, error);
-}
-
-static enum outcome read_memory(struct adapter *adapter, struct memory_port port, uint32_t address,
-                                uint32_t *words, size_t count, struct error *error)
-{
-    return adi_read(&jlink_of(adapter)->adi, port, address, true, words, count, error);
-}
-
-static enum outcome read_repeated(struct adapter *adapter, struct memory_port port, uint32_t address,
-                                  uint32_t *words, size_t count, struct error *error)
-{
-    return adi_read(&jlink_of(adapter)->adi, port, address, false, words, count, error);
-}
-
-static enum outcome write_memory(struct adapter *adapter, struct memory_port port, uint32_t address,
-                                 uint32_t value, unsigned width, struct error *error)
-{
-    return adi_write(&jlink_of(adapter)->adi, port, address, value, width, error);
-}
-
 static void close_jlink(struct adapter *adapter)
 {
     struct jlink *jlink = jlink_of(adapter);
@@ -140,10 +116,7 @@ static void close_jlink(struct adapter *adapter)
 static const struct adapter_ops jlink_ops = {
     .voltage = measure_voltage,
     .connect = connect_swd,
-    .read_ap = read_ap,
-    .read = read_memory,
-    .read_repeated = read_repeated,
-    .write = write_memory,
+    ADI_ADAPTER_OPS,
     .swo_nearest_baud = jlink_swo_nearest_baud,
     .swo_start = jlink_swo_start,
     .swo_read = jlink_swo_read,
@@ -197,6 +170,7 @@ struct adapter *jlink_open(struct libusb_device *source, const struct probe_matc
     jlink->channel.packet_size = match->route.reply.packet_size;
     jlink->swd = (struct raw_swd){.clock = clock_bits, .probe = jlink};
     jlink->adi = (struct adi){.wire = &jlink_wire, .probe = jlink};
+    jlink->adapter.adi = &jlink->adi;
     if (jlink_claim(jlink, source, error) && learn_firmware(jlink, error) && learn_abilities(jlink, error))
         return &jlink->adapter;
     close_jlink(&jlink->adapter);
