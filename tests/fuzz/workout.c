@@ -140,13 +140,14 @@ static enum outcome operate(struct adapter *adapter, char letter, uint8_t argume
 
 void workout(struct adapter *adapter, struct input plan)
 {
-    enum outcome outcome = OUTCOME_OK;
-    for (int step = 0; step < MOST_STEPS && plan.size && outcome != OUTCOME_BROKEN; step++) {
+    for (int step = 0; step < MOST_STEPS && plan.size; step++) {
         const char letter = take_one_of(&plan, OPERATIONS);
         struct error error = {0};
         workout_begin_operation();
-        outcome = operate(adapter, letter, take_byte(&plan), &error);
+        const enum outcome outcome = operate(adapter, letter, take_byte(&plan), &error);
         REQUIRE(outcome == OUTCOME_OK || (outcome <= OUTCOME_BROKEN && error.message[0]));
+        if (outcome == OUTCOME_BROKEN)
+            break;
         REQUIRE(adapter->swo.trusted_baud <= adapter->swo.highest_baud);
         REQUIRE(!adapter->swo.highest_baud || adapter->swo.buffer_size);
         REQUIRE(memchr(adapter->name, '\0', sizeof adapter->name));
