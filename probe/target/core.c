@@ -102,50 +102,65 @@ static bool fail_for_no_such_core(struct bus *bus)
                     bus->adapter->path.wanted);
 }
 
-bool core_find(struct bus *bus, int ap, struct core *core)
+/* What the ports that led to no core say of the reason. */
+struct misses {
+    bool locked;
+    uint32_t stranger; /* a CPUID */
+};
+
+static bool try_port(struct bus *bus, uint8_t ap, struct core *core, struct misses *misses)
 {
-    const struct core_path *path = &bus->adapter->path;
-    const int given = ap == CORE_ANY_AP && path->is_fixed ? path->ap : ap;
-    const int first = given == CORE_ANY_AP ? 0 : given,
-              last = given == CORE_ANY_AP ? APS_SEARCHED - 1 : given;
-    bool locked = false;
-    uint32_t stranger = 0;
-    unsigned passed = 0;
-    if (path->is_fixed && path->has_wish && path->number != path->wanted)
-        return fail_for_no_such_core(bus);
-    for (int number = first; number <= last && bus_fine(bus); number++) {
-        uint32_t cpuid;
-        bus->port = (struct memory_port){.ap = (uint8_t)number};
-        if (!is_ahb_memory_port(read_ap(bus, AP_IDR)))
-            continue;
-        const bool enabled = read_ap(bus, AP_CSW) & CSW_DEVICE_ENABLED;
-        bool readable = bus_try_words(bus, CPUID, &cpuid, 1);
-        if (!readable && enabled) { /* with Secure debug forbidden, only Non-secure accesses get through */
-            bus->port.nonsecure = true;
-            readable = bus_try_words(bus, CPUID, &cpuid, 1);
-        }
-        if (readable && identify(bus, cpuid, core)) {
-            core->number = path->is_fixed && bus->port.ap == path->ap ? path->number : path->wanted;
-            if (given != CORE_ANY_AP || passed++ == path->wanted)
-                return bus_fine(bus);
-        }
-        locked |= !readable || !enabled;
-        stranger = readable ? cpuid : stranger;
+    uint32_t cpuid;
+    bus->port = (struct memory_port){.ap = ap};
+    if (!is_ahb_memory_port(read_ap(bus, AP_IDR)))
+        return false;
+    const bool enabled = read_ap(bus, AP_CSW) & CSW_DEVICE_ENABLED;
+    bool readable = bus_try_words(bus, CPUID, &cpuid, 1);
+    if (!readable && enabled) { /* with Secure debug forbidden, only Non-secure accesses get through */
+        bus->port.nonsecure = true;
+        readable = bus_try_words(bus, CPUID, &cpuid, 1);
     }
-    if (passed)
-        return fail_for_no_such_core(bus);
-    if (locked || (!stranger && ap == CORE_ANY_AP))
+    if (readable && identify(bus, cpuid, core))
+        return true;
+    misses->locked |= !readable || !enabled;
+    misses->stranger = readable ? cpuid : misses->stranger;
+    return false;
+}
+
+static bool fail_for_no_core(struct bus *bus, int ap, struct misses misses)
+{
+    if (misses.locked || (!misses.stranger && ap == CORE_ANY_AP))
         return bus_fail(
             bus, "the target is locked: its debug port answers, but gives no access to memory. Turn off its "
                  "read-out protection with the vendor's tool. That erases the chip, so itmtop never does.");
-    if (stranger)
+    if (misses.stranger)
         return bus_fail(
             bus,
             "the core is no Cortex-M that itmtop knows: its CPUID is 0x%08x. If the chip has other "
             "cores, pick one with --ap.",
-            (unsigned)stranger);
+            (unsigned)misses.stranger);
     return bus_fail(bus, "there is no core behind access port %d. Leave out --ap, and it is searched for.",
                     ap);
+}
+
+bool core_find(struct bus *bus, int ap, struct core *core)
+{
+    const struct core_path *path = &bus->adapter->path;
+    const int given = ap == CORE_ANY_AP && path->is_fixed ? path->ap : ap;
+    const bool searching = given == CORE_ANY_AP;
+    const int last = searching ? APS_SEARCHED - 1 : given;
+    struct misses misses = {0};
+    unsigned passed = 0;
+    if (path->is_fixed && path->has_wish && path->number != path->wanted)
+        return fail_for_no_such_core(bus);
+    for (int number = searching ? 0 : given; number <= last && bus_fine(bus); number++) {
+        if (!try_port(bus, (uint8_t)number, core, &misses))
+            continue;
+        core->number = path->is_fixed && number == path->ap ? path->number : path->wanted;
+        if (!searching || passed++ == path->wanted)
+            return bus_fine(bus);
+    }
+    return passed ? fail_for_no_such_core(bus) : fail_for_no_core(bus, ap, misses);
 }
 
 uint32_t core_find_tpiu(struct bus *bus, const struct core *core)

@@ -16,11 +16,11 @@ struct word_at {
 struct sheet {
     const char *row, *part;
     uint16_t designer, signed_part, core;
-    uint32_t id_address, ids[SHEET_ITEMS]; /* no ids if it cannot be detected */
     bool lacks_swo;
-    uint8_t ap;           /* that the writes go through */
-    uint32_t alias;       /* and what a script adds to their addresses */
-    uint32_t trace_clock; /* the first to try, with the core at 96 MHz */
+    uint8_t ap;                            /* that the writes go through */
+    uint32_t alias;                        /* and what a script adds to their addresses */
+    uint32_t trace_clock;                  /* the first to try, with the core at 96 MHz */
+    uint32_t id_address, ids[SHEET_ITEMS]; /* no ids if it cannot be detected */
 
     /* All that may be touched outside the core's own units, with their first values. */
     struct word_at registers[SHEET_ITEMS];
