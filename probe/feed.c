@@ -12,6 +12,9 @@
 
 /* Under the promised 100 ms, to allow for a late wake-up. */
 #define STAMP_INTERVAL_NS (90 * NS_PER_MS)
+/* The decoder wakes with cold caches, which doubles its cost, so on a busy link it is woken less often. */
+#define BUSY_SIZE 16384
+#define GATHER_NS (80 * NS_PER_MS)
 /* The largest read, and the notes that go before it. */
 #define ROOM_TO_READ ((size_t)RECORD_MAX_SIZE + SETTINGS_MAX_SIZE + 128)
 /* With so many records held back, even a live source waits. */
@@ -40,9 +43,10 @@ struct feed {
     size_t held_capacity;
     size_t held_released; /* how many of them have since gone into the ring */
 
-    bool dropping;          /* from a reservation that did not fit until one that does */
-    uint64_t dropped;       /* bytes not yet owned up to */
-    struct settings unsent; /* changes that came while the ring was full */
+    bool dropping;            /* from a reservation that did not fit until one that does */
+    uint64_t dropped;         /* bytes not yet owned up to */
+    struct settings unsent;   /* changes that came while the ring was full */
+    uint64_t gather_until_ns; /* 0 unless the decoder is left asleep */
     uint8_t bin[RECORD_MAX_SIZE];
 
     struct request_queue requests;
@@ -224,12 +228,24 @@ void feed_commit(struct feed *feed, size_t size)
         feed->dropped += size;
     else
         ring_commit(feed->ring, RECORD_TRACE, size);
+    if (feed->timing == TIMING_LIVE && size >= BUSY_SIZE && !feed->gather_until_ns)
+        feed->gather_until_ns = elapsed_ns(feed) + GATHER_NS;
+}
+
+static void flush_when_due(struct feed *feed)
+{
+    if (feed->gather_until_ns && elapsed_ns(feed) < feed->gather_until_ns)
+        return;
+    feed->gather_until_ns = 0;
+    ring_flush(feed->ring);
 }
 
 int feed_patience_ms(const struct feed *feed)
 {
     const uint64_t now = elapsed_ns(feed);
     uint64_t until = feed->timing == TIMING_NONE ? now + STAMP_INTERVAL_NS : feed->next_stamp_ns;
+    if (feed->gather_until_ns)
+        until = MIN_OF(until, feed->gather_until_ns);
     if (feed->duration_ns)
         until = MIN_OF(until, feed->duration_ns);
     return until > now ? (int)((until - now + NS_PER_MS - 1) / NS_PER_MS) : 0;
@@ -239,7 +255,7 @@ static int sleep_on(struct feed *feed, int fd, short events, int timeout_ms)
 {
     struct pollfd watched[] = {{.fd = fd, .events = events},
                                {.fd = feed->stop_bell.listen_fd, .events = POLLIN}};
-    ring_flush(feed->ring);
+    flush_when_due(feed);
     return poll(watched, COUNT_OF(watched), timeout_ms) > 0 ? watched[0].revents : 0;
 }
 
@@ -296,7 +312,7 @@ bool feed_tick(struct feed *feed)
         if (has_room(feed))
             stamp(feed);
     }
-    ring_flush(feed->ring);
+    flush_when_due(feed);
     return !atomic_load(&feed->stopped) && (feed->duration_ns == 0 || now < feed->duration_ns);
 }
 
