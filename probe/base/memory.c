@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static void *checked(void *memory)
 {
@@ -17,6 +18,21 @@ static void *checked(void *memory)
 void *must_calloc(size_t count, size_t size)
 {
     return checked(calloc(MAX_OF(count, 1), MAX_OF(size, 1)));
+}
+
+void *must_calloc_table(size_t count, size_t size)
+{
+#ifdef MADV_HUGEPAGE
+    const size_t huge_page = (size_t)2 << 20;
+    size_t bytes;
+    void *memory;
+    if (!__builtin_mul_overflow(count, size, &bytes) && bytes >= huge_page &&
+        posix_memalign(&memory, huge_page, bytes) == 0) {
+        madvise(memory, bytes, MADV_HUGEPAGE);
+        return memset(memory, 0, bytes);
+    }
+#endif
+    return must_calloc(count, size);
 }
 
 void *must_realloc(void *memory, size_t count, size_t size)

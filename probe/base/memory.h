@@ -9,6 +9,8 @@
 #define MAX_OF(a, b) ((a) > (b) ? (a) : (b))
 
 void *must_calloc(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
+/* For a table that is used at random: a large one gets huge pages where the system has them. */
+void *must_calloc_table(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 void *must_realloc(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 void *must_copy(const void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *must_strdup(const char *text) __attribute__((returns_nonnull, malloc));

@@ -33,7 +33,7 @@ static void reserve(struct sample_table *table, size_t rows)
         return;
     table->capacity = (size_t)1 << bits;
     table->shift = 64 - bits;
-    table->slots = must_calloc(table->capacity, sizeof *table->slots);
+    table->slots = must_calloc_table(table->capacity, sizeof *table->slots);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].count)
             *find(table, old.slots[i].key) = old.slots[i];

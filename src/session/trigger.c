@@ -157,8 +157,20 @@ static void take_entry(struct trigger *trigger, const struct step *step)
         fire(trigger, FIRING_FAULT, step, 0);
 }
 
+/* As is usual, with no rule. Its one branch is nearly never taken, and so is never mispredicted. */
+static void watch_for_faults(struct trigger *trigger, const struct step *steps, size_t count)
+{
+    for (const struct step *step = steps; step < steps + count; step++)
+        if (exception_is_fault(step->context) && step->kind == STEP_ENTER)
+            take_entry(trigger, step);
+}
+
 void trigger_take(struct trigger *trigger, const struct step *steps, size_t count)
 {
+    if (!trigger->options.rule_count) {
+        watch_for_faults(trigger, steps, count);
+        return;
+    }
     for (const struct step *step = steps; step < steps + count; step++) {
         if (step->kind == STEP_ENTER)
             take_entry(trigger, step);

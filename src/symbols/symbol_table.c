@@ -28,6 +28,7 @@ struct symbol {
 struct symbol_list {
     struct symbol *symbols;
     size_t count;
+    atomic_size_t last_answer; /* of count_up_to(), since samples are looked up in order */
 };
 
 struct symbol_table {
@@ -265,17 +266,27 @@ static void settle_name(struct symbol_table *table, struct symbol *symbol)
     pthread_mutex_unlock(&table->naming);
 }
 
-const struct function *symbol_table_at(struct symbol_table *table, enum symbol_kind kind, uint32_t address)
+static size_t count_up_to(struct symbol_list *list, uint32_t address)
 {
-    const struct symbol_list *list = &table->lists[kind];
-    size_t low = 0, high = list->count;
-    while (low < high) {
+    size_t low = atomic_load_explicit(&list->last_answer, memory_order_relaxed), high = list->count;
+    if (low && low < high && list->symbols[low - 1].stated->address <= address &&
+        list->symbols[low].stated->address > address)
+        return low;
+    for (low = 0; low < high;) {
         const size_t middle = low + (high - low) / 2;
         if (list->symbols[middle].stated->address <= address)
             low = middle + 1;
         else
             high = middle;
     }
+    atomic_store_explicit(&list->last_answer, low, memory_order_relaxed);
+    return low;
+}
+
+const struct function *symbol_table_at(struct symbol_table *table, enum symbol_kind kind, uint32_t address)
+{
+    struct symbol_list *list = &table->lists[kind];
+    const size_t low = count_up_to(list, address);
     const struct symbol *found = low ? holder(&list->symbols[low - 1], address) : NULL;
     if (!found)
         return NULL;
