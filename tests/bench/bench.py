@@ -33,6 +33,7 @@ FLOOD_COPIES = 90
 FLOOD_BYTES_PER_SECOND = 50e6
 SOAK_SECONDS = 60
 PROBE_BYTES_PER_SECOND = 2.4e6
+SETTLING_SECONDS = 8  # until the ring and the timeline have used all their memory once
 WATCHED_SECONDS = 5
 
 
@@ -243,10 +244,9 @@ def flood(bench: Bench) -> None:
           f"{sum(run.drops for run in runs)} drops in all runs")
 
 
-def share_of_a_core(bench: Bench, stream: Stream) -> float:
-    """After the first two windows, in which the ELF file is read."""
+def share_of_a_core(bench: Bench, stream: Stream, settling_seconds: float) -> float:
     with on_screen(live_command(bench, stream.source, [bench.elf])) as screen:
-        screen.watch(2.5)
+        screen.watch(settling_seconds)
         began, before = time.monotonic(), cpu_seconds_of(screen.pid)
         screen.watch(WATCHED_SECONDS)
         share = (cpu_seconds_of(screen.pid) - before) / (time.monotonic() - began)
@@ -257,11 +257,12 @@ def share_of_a_core(bench: Bench, stream: Stream) -> float:
 
 def live_cost(bench: Bench) -> None:
     trace = bench.trace.read_bytes()
-    copies = int((WATCHED_SECONDS + 3) * PROBE_BYTES_PER_SECOND / len(trace)) + 1
+    copies = int((SETTLING_SECONDS + WATCHED_SECONDS) * PROBE_BYTES_PER_SECOND / len(trace)) + 1
     # A probe hands over what it has about once a millisecond.
-    busy = min(share_of_a_core(bench, Stream(trace, copies, PROBE_BYTES_PER_SECOND, chunk=2400)) for _ in range(RUNS))
+    busy = min(share_of_a_core(bench, Stream(trace, copies, PROBE_BYTES_PER_SECOND, chunk=2400), SETTLING_SECONDS)
+               for _ in range(RUNS))
     print(f"the screen at {PROBE_BYTES_PER_SECOND / 1e6} MB/s: {busy:.1%} of a core (at most 3%)")
-    silent = min(share_of_a_core(bench, Stream(trace, 0, 1)) for _ in range(RUNS))
+    silent = min(share_of_a_core(bench, Stream(trace, 0, 1), 1) for _ in range(RUNS))
     print(f"the screen on a silent link: {silent:.2%} of a core (at most 0.5%)")
 
 
