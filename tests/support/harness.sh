@@ -65,7 +65,8 @@ expect_no_match() {
 # expect_json FILTER VALUE [FILE]
 expect_json() {
     local got
-    got=$(jq -c "$1" "${3:-out}")
+    # From 1.7 on, jq prints 15.0 as it was written, unless it has computed with it.
+    got=$(jq -c "($1) | (.. | numbers) += 0" "${3:-out}")
     [[ $got == "$2" ]] || fail "$1" "got:  $got" "want: $2"
 }
 
