@@ -91,12 +91,22 @@ test_frozen_snapshots_are_kept_and_stepped_through() {
     see ' PAUSED .* 0:00:02$'
 }
 
+expect_last_line() {
+    shows
+    expect_match <(tail -n 1 screen) "$1"
+}
+
 # body FILE KEY...: what lies between the header and the key bar after those keys.
 body() {
     press "${@:2}" '!'
     see '─ Health '
     press '!'
     see '!─ Health '
+    # A frame is drawn from the top, and is whole once a later key has been answered in its last line.
+    press w
+    eventually expect_last_line 'Save as: '
+    press Escape
+    eventually expect_last_line 'Help'
     sed '1d;$d' screen >>"$1"
 }
 
