@@ -182,8 +182,7 @@ static inline void take_return(struct profile *profile, const struct event *even
 /* Sums that a batch keeps in registers. */
 struct batch {
     size_t samples;
-    uint64_t sample_gaps, odd_sample_gaps;
-    uint64_t folded_bytes;
+    uint64_t sample_gaps, folded_bytes;
 };
 
 static inline void take_sample(struct profile *profile, const struct event *event, struct batch *batch)
@@ -195,8 +194,9 @@ static inline void take_sample(struct profile *profile, const struct event *even
     profile->sample_keys[batch->samples++] = sample_key(address, profile->context, profile->image);
     if (on_time && profile->last_sample_on_time) {
         batch->sample_gaps++;
-        batch->odd_sample_gaps +=
-            ((event->time - profile->last_sample_time) & profile->spacing_mask) != profile->spacing;
+        if (__builtin_expect(
+                ((event->time - profile->last_sample_time) & profile->spacing_mask) != profile->spacing, 0))
+            profile->open->sums.odd_sample_gaps++;
     }
     profile->last_sample_time = event->time;
     profile->last_sample_on_time = on_time;
@@ -244,7 +244,6 @@ static void add_up_batch(struct profile *profile, const struct batch *batch)
         sums->packet_bytes[kind] = sums->packets[kind] * lengths[kind];
     sums->packet_bytes[PACKET_TIMESTAMP] += batch->folded_bytes;
     sums->sample_gaps += batch->sample_gaps;
-    sums->odd_sample_gaps += batch->odd_sample_gaps;
     sample_table_add(&profile->open->samples, profile->sample_keys, batch->samples, profile->sample_weight);
 }
 
@@ -272,7 +271,8 @@ static void take_batch(struct profile *profile, const struct event *events, size
                 take_exit(profile, event);
             else
                 take_return(profile, event);
-            profile->late_packets += event->stamp != STAMP_ON_TIME;
+            if (__builtin_expect(event->stamp != STAMP_ON_TIME, 0))
+                profile->late_packets++;
         } else {
             take_rare(profile, event);
         }

@@ -36,13 +36,12 @@ _Static_assert(STAND_APART(EXCEPTION, 3) && STAND_APART(SLEEP, 2) && STAND_APART
 
 /* By header. The masks apply to the packet's bytes from the second on. Any other header has no kind. */
 static const struct {
-    uint32_t value_mask;
-    uint8_t function_mask, must_be_clear;
-    uint32_t tail, bits;
+    uint32_t value_mask, function_mask, tail;
+    uint8_t bits, must_be_clear;
 } sources[256] = {
-    [EXCEPTION] = {0x1ff, 3, 0, SOURCE(0, 3)},
-    [SLEEP] = {0, 0, 0xff, SOURCE(PACKET_SLEEP, 2)},
-    [SAMPLE] = {UINT32_MAX, 0, 1, SOURCE(PACKET_SAMPLE, 5)},
+    [EXCEPTION] = {0x1ff, 3, SOURCE(0, 3), 0},
+    [SLEEP] = {0, 0, SOURCE(PACKET_SLEEP, 2), 0xff},
+    [SAMPLE] = {UINT32_MAX, 0, SOURCE(PACKET_SAMPLE, 5), 1},
 };
 
 /* By header: a bit that says it is one, its enum stamp as in a tail, and the ticks of a short one. */
@@ -58,7 +57,8 @@ static const uint32_t timestamps[256] = {
     [0xe0] = TIMESTAMP(STAMP_LATE, 0),    [0xf0] = TIMESTAMP(STAMP_LATE, 0),
 };
 
-static inline bool decode_pair(struct pair_run *run, uint64_t prescaler, uint64_t bias)
+static inline __attribute__((always_inline)) bool decode_pair(struct pair_run *run, uint64_t prescaler,
+                                                              uint64_t bias)
 {
     const uint64_t word = load_le64(run->at);
     const uint64_t ends = ~word & BYTE_TOPS & ALL_END_BITS << (word & 63);
@@ -67,7 +67,7 @@ static inline bool decode_pair(struct pair_run *run, uint64_t prescaler, uint64_
     const uint32_t tail = sources[header].tail | (payload >> 12 & sources[header].function_mask);
     const uint32_t groups = (uint32_t)((word & (ends ^ (ends - 1))) >> sources[header].bits);
     const uint32_t timestamp = timestamps[groups & 0xff];
-    if (!(tail & 0xff) || payload & sources[header].must_be_clear || !timestamp || !ends)
+    if (!(tail & 0xff) || (uint8_t)payload & sources[header].must_be_clear || !timestamp || !ends)
         return false;
 
     const unsigned last_byte = (unsigned)__builtin_ctzll(ends) / 8;
@@ -80,8 +80,10 @@ static inline bool decode_pair(struct pair_run *run, uint64_t prescaler, uint64_
     return true;
 }
 
-struct pair_run pairs_decode(struct pair_run from, const uint8_t *end, const struct event *full,
-                             uint64_t prescaler, uint64_t bias)
+static inline __attribute__((always_inline)) struct pair_run decode_run(struct pair_run from,
+                                                                        const uint8_t *end,
+                                                                        const struct event *full,
+                                                                        uint64_t prescaler, uint64_t bias)
 {
     struct pair_run run = from;
     while (end - run.at >= PAIR_LIMIT && run.event < full) {
@@ -91,4 +93,12 @@ struct pair_run pairs_decode(struct pair_run from, const uint8_t *end, const str
                 return run;
     }
     return run;
+}
+
+struct pair_run pairs_decode(struct pair_run from, const uint8_t *end, const struct event *full,
+                             uint64_t prescaler, uint64_t bias)
+{
+    /* With the usual timebase as constants, all else fits in registers. */
+    return prescaler == 1 && bias == 1 ? decode_run(from, end, full, 1, 1)
+                                       : decode_run(from, end, full, prescaler, bias);
 }
