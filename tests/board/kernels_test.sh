@@ -80,8 +80,10 @@ test_threadx_idles_in_pendsv() {
     expect_kernel 200 THREADX
     against_ledger 'def pendsv: .interrupts[] | select(.number == 14) | .self_cycles.total;
         (.tasks[] | select(.id == 0)) as $idle
-        | [$idle.name, $idle.cycles + pendsv == ($ledger | pendsv), $idle.load > 0.25, pendsv < .cycles / 100]' \
+        | [$idle.name, $idle.cycles + pendsv == ($ledger | pendsv), $idle.cycles > .cycles / 4, pendsv < .cycles / 100]' \
         '["(idle)",true,true,true]'
+    # A board that trails the host's clock seems to stop its own in sleep, which scales the loads and marks them.
+    expect_json '.tasks[] | select(.id == 0) | .load > 0.25 or .certainty.load == "estimate"' true
 }
 
 test_rtx5_writes_null_in_passing() {

@@ -73,7 +73,9 @@ measure_between_marks() {
 # recorded_mark NUMBER: it has arrived. Leaves all that have in the file stimuli, for mark_time.
 recorded_mark() {
     : >last-look
-    "$ITMTOP" decode run.itmtop 2>/dev/null | LC_ALL=C grep -aF stimulus >stimuli
+    # A slow listing would never reach the end of a file that grows.
+    cp run.itmtop so-far.itmtop
+    "$ITMTOP" decode so-far.itmtop 2>/dev/null | LC_ALL=C grep -aF stimulus >stimuli
     mark_time "$1" >/dev/null
 }
 

@@ -44,13 +44,15 @@ test_a_jlink_is_shared_and_the_overrun_that_openocd_hides_is_noticed() {
     note_registers
     start_live --clock 16M -i openocd
     await_trace 10000
+    # Here, since overruns may rightly lower the rate.
+    expect_board probe-status .baud 8000000
     kill -STOP "$openocd_pid"
     eventually expect_board probe-status ".lost > $(boardctl probe-status | jq .lost)" true
     kill -CONT "$openocd_pid"
     await_trace $(($(jq .delivered board.json) + 40000))
     stop_live INT
-    expect_json '[.source.name, .source.baud, .losses.probe_overruns > 0, ([.interrupts[].measured] | add > 100)]' \
-        '["OpenOCD (jlink)",8000000,true,true]'
+    expect_json '[.source.name, .losses.probe_overruns > 0, ([.interrupts[].measured] | add > 100)]' \
+        '["OpenOCD (jlink)",true,true]'
     expect_json "$(has hidden-overruns)" false
     boardctl ledger >ledger.json
     expect_no_duration_outside_the_ledger
