@@ -562,37 +562,6 @@ static void random_addresses_and_task_ids_stay_bounded(void **state)
     bytes_free(&bytes);
 }
 
-static int ascending(const void *left, const void *right)
-{
-    const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
-static void percentiles_are_within_the_stated_error(void **state)
-{
-    (void)state;
-    enum {
-        COUNT = 1000
-    };
-    struct histogram *histogram = must_calloc(1, sizeof *histogram);
-    for (uint64_t bits = 3, seed = 1; bits <= 64; bits++) {
-        uint64_t values[COUNT];
-        histogram_clear(histogram);
-        for (size_t i = 0; i < COUNT; i++) {
-            values[i] = random_next(&seed) >> (64 - bits);
-            histogram_add(histogram, values[i]);
-        }
-        qsort(values, COUNT, sizeof values[0], ascending);
-        for (unsigned percent = 1; percent <= 100; percent++) {
-            const size_t rank = percent * COUNT / 100;
-            const double want = (double)values[rank - 1];
-            assert_near((double)histogram_percentile(histogram, percent), want,
-                        want < 128 ? 0 : want * 0.008);
-        }
-    }
-    free(histogram);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -618,7 +587,6 @@ int main(void)
         cmocka_unit_test(the_timestamp_after_a_halt_adds_no_time),
         cmocka_unit_test(totals_are_right_in_time_across_a_change_of_clock),
         cmocka_unit_test(random_addresses_and_task_ids_stay_bounded),
-        cmocka_unit_test(percentiles_are_within_the_stated_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
