@@ -29,9 +29,16 @@ include probe/recording/local.mk
 include probe/target/local.mk
 include probe/usb/local.mk
 include src/local.mk
+include src/check/local.mk
+include src/cmd/local.mk
+include src/diff/local.mk
 include src/export/local.mk
 include src/instruments/local.mk
+include src/profile/local.mk
+include src/report/local.mk
+include src/session/local.mk
 include src/symbols/local.mk
+include src/trace/local.mk
 include ui/local.mk
 include tests/local.mk
 include firmware/local.mk

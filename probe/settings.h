@@ -20,9 +20,12 @@ enum setting {
     SETTING_PORTS = 12,         /* the stimulus ports that itmtop has turned on; absent if it cannot */
     SETTING_CALL_PORT = 13,     /* of the records of firmware/itmtop.h */
     SETTING_SPAN_PORT = 14,
-    SETTING_COUNTERS = 15,    /* a bit for each enum event_counter that is surely on */
-    SETTING_CORE = 16,        /* which of several cores the trace is known to be of */
-    SETTING_WANTED_CORE = 17, /* else it picks the ITM stream with so many before it */
+    SETTING_COUNTERS = 15,          /* a bit for each enum event_counter that is surely on */
+    SETTING_CORE = 16,              /* which of several cores the trace is known to be of */
+    SETTING_WANTED_CORE = 17,       /* else it picks the ITM stream with so many before it */
+    SETTING_MEASURED_CLOCK_HZ = 18, /* unless 0, the chip contradicts --clock, and this outranks that */
+    SETTING_CYCCNT_IS_WRITTEN =
+        19, /* 1 once the firmware was seen to write CYCCNT, which moves the samples */
     SETTING_COUNT
 };
 

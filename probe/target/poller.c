@@ -43,6 +43,13 @@ static void await_turn(struct poller *poller)
     host_sleep_ns(poller->due - now);
 }
 
+void poller_choose(struct poller *poller, const struct swo_link *link, bool running, bool no_swo)
+{
+    poller->contexts = running && (no_swo || swo_link_is_strained(link));
+    poller->addresses = running && (no_swo ? link->target->wishes.sample_period != SAMPLING_OFF
+                                           : swo_link_gave_up_sampling(link));
+}
+
 bool poller_step(struct poller *poller, struct bus *bus, const struct firmware_facts *facts)
 {
     if ((!poller->contexts && !poller->addresses) || poller->held.count + 2 > POLLED_LIMIT)

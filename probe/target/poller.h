@@ -6,7 +6,7 @@
 #include "probe/feed.h"
 #include "probe/polled.h"
 #include "probe/target/bus.h"
-#include "probe/target/plan.h"
+#include "probe/target/swo_link.h"
 
 /* All zeros is one that is off. */
 struct poller {
@@ -16,6 +16,8 @@ struct poller {
     struct polled held;
 };
 
+/* Decides what to sample. */
+void poller_choose(struct poller *poller, const struct swo_link *link, bool running, bool no_swo);
 /* Pauses, and takes a sample of each kind that is wanted. False if none is. */
 bool poller_step(struct poller *poller, struct bus *bus, const struct firmware_facts *facts);
 void poller_pass_on(struct poller *poller, struct feed *feed);

@@ -415,11 +415,8 @@ static void capture_step(struct supervisor *supervisor)
         supervisor->has_inspected = true;
     }
 
-    const bool running = !supervisor->halted && !supervisor->needs_set_up;
-    supervisor->poller.contexts = running && (supervisor->no_swo || swo_link_is_strained(link));
-    supervisor->poller.addresses =
-        running &&
-        (supervisor->no_swo ? target->wishes.sample_period != SAMPLING_OFF : swo_link_gave_up_sampling(link));
+    poller_choose(&supervisor->poller, link, !supervisor->halted && !supervisor->needs_set_up,
+                  supervisor->no_swo);
     if (!more && !poller_step(&supervisor->poller, &target->bus, target->facts))
         feed_nap(supervisor->feed, capture_patience_ms(&link->capture, &target->bus));
 }

@@ -116,7 +116,8 @@ static struct evidence of_duration(const struct inquiry *inquiry, struct duratio
         return lacking(DOUBT_NO_RUN);
     if (!is_in_cycles(inquiry) && (duration.seconds < 0 || inquiry->clock_hz <= 0))
         return lacking(DOUBT_NO_CLOCK);
-    struct evidence evidence = taken_as_is((struct figure){amount_of(inquiry, duration), duration.certainty});
+    struct evidence evidence =
+        taken_as_is((struct figure){amount_of(inquiry, duration), duration.certainty, 0});
     const uint64_t tick = settings_get(&inquiry->trial->snapshot->settings, SETTING_PRESCALER, 1);
     const double blur = tick > 1 ? amount_of_cycles(inquiry, tick) : 0;
     widen(&evidence, evidence.proved.low - blur, evidence.proved.high + blur, DOUBT_RESOLUTION);
@@ -391,7 +392,7 @@ static struct evidence of_irq(const struct inquiry *inquiry)
 {
     const struct figures *total = inquiry->total;
     const struct selected *selected = &inquiry->trial->selected;
-    struct figure sum = {0, FIGURE_EXACT};
+    struct figure sum = {0, FIGURE_EXACT, 0};
     double runs = 0;
     bool any = false;
     for (const struct interrupt_figures *row = total->interrupts;

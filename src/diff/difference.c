@@ -14,7 +14,7 @@ static struct change change_between(struct reading before, struct reading after)
     /* A difference from a lower bound bounds nothing, so it is an estimate. */
     const bool exact = before.figure.certainty == FIGURE_EXACT && after.figure.certainty == FIGURE_EXACT;
     change.difference =
-        (struct figure){after.figure.value - before.figure.value, exact ? FIGURE_EXACT : FIGURE_ESTIMATE};
+        (struct figure){after.figure.value - before.figure.value, exact ? FIGURE_EXACT : FIGURE_ESTIMATE, 0};
     change.noise = noise_between(before, after);
     if (isfinite(change.noise))
         change.significance =
@@ -126,8 +126,9 @@ static void compare_section(struct difference *difference, enum section section)
 
 static struct reading awake(struct reading sleep)
 {
-    return (struct reading){
-        {sleep.figure.certainty ? 1 - sleep.figure.value : 0, sleep.figure.certainty}, sleep.up, sleep.down};
+    return (struct reading){{sleep.figure.certainty ? 1 - sleep.figure.value : 0, sleep.figure.certainty, 0},
+                            sleep.up,
+                            sleep.down};
 }
 
 static void diagnose(struct difference *difference)

@@ -168,7 +168,7 @@ static struct reading read_percentile(const struct noise *noise, const struct in
     const double up = ceil(ranks.high * count) >= count
                           ? row->self.max.cycles + beyond_max - percentile.cycles
                           : span * (place_of_rank(&row->self_bins, ceil(ranks.high * count)) - place);
-    return (struct reading){{percentile.cycles, percentile.certainty}, down + blur, up + blur};
+    return (struct reading){{percentile.cycles, percentile.certainty, 0}, down + blur, up + blur};
 }
 
 static void read_durations(const struct noise *noise, const struct interrupt_figures *row,
@@ -182,11 +182,11 @@ static void read_durations(const struct noise *noise, const struct interrupt_fig
         UNSTACKING_CYCLES + TAIL_SPANS * (self->max.cycles - self->min.cycles) *
                                 (1 - place_of_rank(&row->self_bins, count - FEW_RUNS - 1));
     readings[MEASURE_MEAN] =
-        symmetric((struct figure){self->mean.cycles, self->mean.certainty}, sigmas_for(count) * deviation);
+        symmetric((struct figure){self->mean.cycles, self->mean.certainty, 0}, sigmas_for(count) * deviation);
     readings[MEASURE_P50] = read_percentile(noise, row, self->p50, 0.5, beyond_max);
     readings[MEASURE_P99] = read_percentile(noise, row, self->p99, 0.99, beyond_max);
     /* A run that long did happen, so a maximum has no noise downwards. */
-    readings[MEASURE_MAX] = (struct reading){{self->max.cycles, self->max.certainty}, 0, beyond_max};
+    readings[MEASURE_MAX] = (struct reading){{self->max.cycles, self->max.certainty, 0}, 0, beyond_max};
 
     const struct duration durations[DURATION_MEASURES] = {self->mean, self->p50, self->p99, self->max};
     for (size_t i = 0; i < DURATION_MEASURES; i++) {
@@ -196,7 +196,7 @@ static void read_durations(const struct noise *noise, const struct interrupt_fig
         const double scale = durations[i].cycles > 0 ? durations[i].seconds / durations[i].cycles : 0;
         if (durations[i].seconds >= 0)
             readings[MEASURE_MEAN_SECONDS + i] = (struct reading){
-                {durations[i].seconds, durations[i].certainty}, cycles->down * scale, cycles->up * scale};
+                {durations[i].seconds, durations[i].certainty, 0}, cycles->down * scale, cycles->up * scale};
     }
 }
 

@@ -42,7 +42,7 @@ static struct formatted format_measure(const struct page *page, enum measure mea
         return format_rate(figure, page->style);
     return format_duration((struct duration){figure.value,
                                              measure >= MEASURE_MEAN_SECONDS ? figure.value : -1,
-                                             figure.certainty},
+                                             figure.certainty, 0},
                            page->style);
 }
 

@@ -16,14 +16,14 @@ static struct entry *add_entry(struct entries *entries, char *name)
 
 static struct figure nothing_like(struct figure figure)
 {
-    return (struct figure){0, figure.certainty};
+    return (struct figure){0, figure.certainty, 0};
 }
 
 static struct figure no_rate(const struct figures *figures, bool counted)
 {
     if (!counted || !figures->length.certainty || figures->length.seconds <= 0)
-        return (struct figure){0, FIGURE_UNKNOWN};
-    return (struct figure){0, figures->losses.events ? FIGURE_AT_LEAST : FIGURE_EXACT};
+        return (struct figure){0, FIGURE_UNKNOWN, 0};
+    return (struct figure){0, figures->losses.events ? FIGURE_AT_LEAST : FIGURE_EXACT, 0};
 }
 
 static void collect_interrupts(struct entries *entries, const struct side *side, const struct noise *noise)

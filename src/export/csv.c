@@ -156,7 +156,7 @@ static void put_address(struct row *row, enum column column, uint32_t address)
 
 static void put_cycles(struct row *row, enum column column, struct duration duration)
 {
-    put_figure(row, column, (struct figure){duration.cycles, duration.certainty}, 0);
+    put_figure(row, column, (struct figure){duration.cycles, duration.certainty, 0}, 0);
 }
 
 static void put_spread(struct row *row, enum column first, const struct spread *spread)
@@ -189,7 +189,7 @@ static void write_interrupts(struct export_job *job, const struct export_core *c
         struct name_buffer buffer;
         struct row row = begin_row(INTERRUPTS, name_interrupt_row(core->names, it, &buffer));
         put_count(&row, COLUMN_number, true, it->number);
-        put_figure(&row, COLUMN_priority, (struct figure){it->priority, it->has_priority}, 0);
+        put_figure(&row, COLUMN_priority, (struct figure){it->priority, it->has_priority, 0}, 0);
         put_figure(&row, COLUMN_count, it->count, 0);
         put_rate(&row, it->rate);
         put_figure(&row, COLUMN_load, it->load, 6);
@@ -213,7 +213,7 @@ static void write_tasks(struct export_job *job, const struct export_core *core)
         struct row row = begin_row(TASKS, name_context(core->names, total, task->context, &buffer));
         if (task->context != CONTEXT_OTHER_TASKS)
             put_address(&row, COLUMN_id, task->id);
-        put_figure(&row, COLUMN_priority, (struct figure){task->priority, task->has_priority}, 0);
+        put_figure(&row, COLUMN_priority, (struct figure){task->priority, task->has_priority, 0}, 0);
         put_figure(&row, COLUMN_count, task->switches, 0);
         put_rate(&row, task->switch_rate);
         put_figure(&row, COLUMN_load, task->load, 6);
@@ -230,7 +230,7 @@ static void put_samples(struct row *row, const struct figures *total, uint64_t s
 {
     put_count(row, COLUMN_samples, true, samples);
     put_figure(row, COLUMN_share,
-               (struct figure){(double)weight / (double)total->sample_weight, FIGURE_EXACT}, 6);
+               (struct figure){(double)weight / (double)total->sample_weight, FIGURE_EXACT, 0}, 6);
     put_figure(row, COLUMN_load, figures_sample_load(total, weight), 6);
 }
 
@@ -304,9 +304,10 @@ static void write_span_counters(struct export_job *job, const struct measurement
         struct row row = begin_row(COUNTERS, it->name);
         row.cells[COLUMN_unit].text = measured->spans[it->unit].name;
         row.cells[COLUMN_whole_name].text = it->whole_name[0] ? it->whole_name : NULL;
-        put_figure(&row, COLUMN_amount, (struct figure){(double)it->amount, it->certainty}, 0);
+        put_figure(&row, COLUMN_amount, (struct figure){(double)it->amount, it->certainty, 0}, 0);
         put_figure(&row, COLUMN_whole,
-                   (struct figure){(double)it->whole, it->whole_name[0] ? it->certainty : FIGURE_UNKNOWN}, 0);
+                   (struct figure){(double)it->whole, it->whole_name[0] ? it->certainty : FIGURE_UNKNOWN, 0},
+                   0);
         put_figure(&row, COLUMN_share, it->ratio, 6);
         end_row(job, &row, true);
     }

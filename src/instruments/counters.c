@@ -78,13 +78,13 @@ static struct counter_figures figures_of(uint64_t wraps, uint64_t cycles_on, boo
         is_told && figures->timed && !in_part && !figures->losses.events ? FIGURE_EXACT : FIGURE_AT_LEAST;
     struct counter_figures row = {0};
     if (wraps || cycles_on)
-        row.count = (struct figure){count, certainty};
+        row.count = (struct figure){count, certainty, 0};
     if (!row.count.certainty || !figures->timed || !cycles)
         return row;
-    row.share =
-        (struct figure){fmin(count / (double)cycles, 1), in_part || time_lost ? FIGURE_ESTIMATE : certainty};
+    row.share = (struct figure){fmin(count / (double)cycles, 1),
+                                in_part || time_lost ? FIGURE_ESTIMATE : certainty, 0};
     if (is_told)
-        row.time_on = (struct figure){fmin((double)cycles / (double)figures->cycles, 1), FIGURE_EXACT};
+        row.time_on = (struct figure){fmin((double)cycles / (double)figures->cycles, 1), FIGURE_EXACT, 0};
     return row;
 }
 
@@ -93,7 +93,7 @@ static struct figure cycles_per_instruction(const struct counter_figures *rows, 
 {
     struct figure asleep = rows[COUNTER_SLEEP].share;
     if (!asleep.certainty && figures->sleep_load.certainty && !figures->stopped_share.certainty)
-        asleep = (struct figure){figures->sleep_load.value, FIGURE_ESTIMATE};
+        asleep = (struct figure){figures->sleep_load.value, FIGURE_ESTIMATE, 0};
     double instructions = 1;
     bool exact = true;
     for (enum event_counter counter = 0; counter < EVENT_COUNTER_COUNT; counter++) {
@@ -108,7 +108,7 @@ static struct figure cycles_per_instruction(const struct counter_figures *rows, 
     if (instructions <= 2 * blur || asleep.value >= 1)
         return (struct figure){0};
     return (struct figure){(1 - asleep.value) / instructions,
-                           exact && blur < instructions / 500 ? FIGURE_EXACT : FIGURE_ESTIMATE};
+                           exact && blur < instructions / 500 ? FIGURE_EXACT : FIGURE_ESTIMATE, 0};
 }
 
 static void share(const void *state, bool total, struct figures *figures)
@@ -123,7 +123,7 @@ static void share(const void *state, bool total, struct figures *figures)
     for (size_t i = 0; i < PMU_COUNTER_COUNT; i++)
         if (counters->total.pmu_overflows[i])
             measured->pmu_overflows[i] = (struct figure){
-                (double)sums->pmu_overflows[i], figures->losses.events ? FIGURE_AT_LEAST : FIGURE_EXACT};
+                (double)sums->pmu_overflows[i], figures->losses.events ? FIGURE_AT_LEAST : FIGURE_EXACT, 0};
 }
 
 const struct instrument_type counter_instrument = {

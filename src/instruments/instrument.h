@@ -78,7 +78,7 @@ static inline struct duration time_sum_duration(struct time_sum sum, const struc
                              !has_seconds      ? -1
                              : sum.seconds > 0 ? sum.seconds
                                                : 0,
-                             certainty};
+                             certainty, 0};
 }
 
 #endif

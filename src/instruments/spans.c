@@ -324,7 +324,7 @@ static void share(const void *state, bool total, struct figures *figures)
         row->certainty = figures->losses.events ? FIGURE_AT_LEAST : FIGURE_EXACT;
         if (row->whole)
             row->ratio = (struct figure){(double)row->amount / (double)row->whole,
-                                         figures->losses.events ? FIGURE_ESTIMATE : FIGURE_EXACT};
+                                         figures->losses.events ? FIGURE_ESTIMATE : FIGURE_EXACT, 0};
     }
     measurements->spans = rows;
     measurements->span_count = spans->unit_count;
@@ -337,7 +337,7 @@ static void share(const void *state, bool total, struct figures *figures)
         MAX_OF((double)figures->cycles - busy.cycles, 0),
         busy.seconds >= 0 && figures->length.seconds >= 0 ? MAX_OF(figures->length.seconds - busy.seconds, 0)
                                                           : -1,
-        certainty_of(&spans->any[part], figures) == FIGURE_EXACT ? FIGURE_EXACT : FIGURE_ESTIMATE};
+        certainty_of(&spans->any[part], figures) == FIGURE_EXACT ? FIGURE_EXACT : FIGURE_ESTIMATE, 0};
     measurements->all_idle_share = figures_time_share(figures, measurements->all_idle);
 }
 

@@ -198,7 +198,7 @@ static struct figure rate_of(const struct write_sums *sums, enum certainty certa
     const bool guessed = traced < 1 || figures->length.certainty != FIGURE_EXACT ||
                          figures->losses.events > figures->losses.overflows;
     return (struct figure){(double)sums->writes / (figures->length.seconds * traced),
-                           guessed ? FIGURE_ESTIMATE : certainty};
+                           guessed ? FIGURE_ESTIMATE : certainty, 0};
 }
 
 static void fill(struct variable_figures *out, const struct variable_row *row, const struct write_sums *sums,

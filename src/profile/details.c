@@ -7,7 +7,7 @@
 static struct duration exact_duration(const struct tally *span, uint64_t cycles)
 {
     return (struct duration){(double)cycles, span->clock_hz ? (double)cycles / (double)span->clock_hz : -1,
-                             FIGURE_EXACT};
+                             FIGURE_EXACT, 0};
 }
 
 /* Each bin is some whole buckets, so that its count is exact. Buckets widen with the value, and so do bins.
@@ -63,8 +63,10 @@ void figures_add_details(struct figures *figures, struct figure_rows *rows, cons
                 continue;
             rows->preemptions = must_reserve(rows->preemptions, &capacity, figures->preemption_count + 1,
                                              sizeof *rows->preemptions);
-            rows->preemptions[figures->preemption_count++] = (struct preemption){
-                row->number, (uint16_t)victim, {(double)interrupt->preempted[victim], row->count.certainty}};
+            rows->preemptions[figures->preemption_count++] =
+                (struct preemption){row->number,
+                                    (uint16_t)victim,
+                                    {(double)interrupt->preempted[victim], row->count.certainty, 0}};
         }
     }
     qsort(rows->preemptions, figures->preemption_count, sizeof *rows->preemptions, commonest_first);

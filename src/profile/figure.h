@@ -8,12 +8,15 @@ enum certainty {
     FIGURE_UNKNOWN, /* not measured: a dash on the screen, null in JSON */
     FIGURE_EXACT,
     FIGURE_AT_LEAST, /* trace was lost, so the truth may be higher */
-    FIGURE_ESTIMATE, /* from samples, or from the host's clock */
+    FIGURE_ESTIMATE, /* the truth is within the error, 99 times in 100 */
 };
 
 struct figure {
     double value;
     enum certainty certainty;
+    /* How far the truth may lie from `value`, either way and in its unit. It covers bias as well as chance.
+     * An exact figure has one only if it comes from samples or a histogram, and a lower bound has none. */
+    double error;
 };
 
 /* Rounds down. A saved figure may be anything, and a cast is undefined for what does not fit. */
@@ -26,6 +29,7 @@ struct duration {
     double cycles;
     double seconds; /* negative if the clock is unknown */
     enum certainty certainty;
+    double error; /* as a figure's, in cycles */
 };
 
 /* The distribution of a duration. Everything is FIGURE_UNKNOWN when `count` is 0. */

@@ -37,7 +37,7 @@ struct basis {
     } sampled[CONTEXT_COUNT];
 };
 
-static const struct figure unknown = {0, FIGURE_UNKNOWN};
+static const struct figure unknown = {0, FIGURE_UNKNOWN, 0};
 
 static double ratio(uint64_t part, uint64_t whole)
 {
@@ -46,14 +46,14 @@ static double ratio(uint64_t part, uint64_t whole)
 
 static struct duration duration_of(const struct basis *basis, double cycles, enum certainty certainty)
 {
-    return (struct duration){cycles, basis->clock_hz > 0 ? cycles / basis->clock_hz : -1, certainty};
+    return (struct duration){cycles, basis->clock_hz > 0 ? cycles / basis->clock_hz : -1, certainty, 0};
 }
 
 static struct figure count_of(const struct basis *basis, uint64_t count)
 {
     if (!basis->counted)
         return unknown;
-    return (struct figure){(double)count, basis->lossy ? FIGURE_AT_LEAST : FIGURE_EXACT};
+    return (struct figure){(double)count, basis->lossy ? FIGURE_AT_LEAST : FIGURE_EXACT, 0};
 }
 
 static struct figure rate_of(const struct basis *basis, struct figure count)
@@ -61,13 +61,14 @@ static struct figure rate_of(const struct basis *basis, struct figure count)
     if (!basis->seconds.certainty || !count.certainty)
         return unknown;
     const bool estimated = basis->seconds.certainty == FIGURE_ESTIMATE || basis->time_lost;
-    return (struct figure){count.value / basis->seconds.value, estimated ? FIGURE_ESTIMATE : count.certainty};
+    return (struct figure){count.value / basis->seconds.value, estimated ? FIGURE_ESTIMATE : count.certainty,
+                           0};
 }
 
 static struct figure load_of(const struct basis *basis, double share, enum certainty certainty)
 {
     return (struct figure){share * basis->awake,
-                           basis->awake < 1 || basis->time_lost ? FIGURE_ESTIMATE : certainty};
+                           basis->awake < 1 || basis->time_lost ? FIGURE_ESTIMATE : certainty, 0};
 }
 
 static struct figure cycle_load(const struct basis *basis, uint64_t cycles, enum certainty certainty)
@@ -83,7 +84,7 @@ static struct figure sample_load(const struct basis *basis, uint64_t weight)
 
 static struct figure polled_load(const struct basis *basis, uint64_t samples)
 {
-    return (struct figure){ratio(samples, basis->span->sums.polled_contexts), FIGURE_ESTIMATE};
+    return (struct figure){ratio(samples, basis->span->sums.polled_contexts), FIGURE_ESTIMATE, 0};
 }
 
 static struct figure estimated_load(const struct basis *basis, uint16_t context)
@@ -221,12 +222,12 @@ static void measure_length(struct figures *figures, struct basis *basis, const s
     basis->awake = 1;
     if (target > 0 && all_arrived && host > target * (1 + CLOCK_TOLERANCE) + ARRIVAL_TOLERANCE_SECONDS) {
         basis->awake = target / host;
-        figures->stopped_share = (struct figure){1 - basis->awake, FIGURE_ESTIMATE};
+        figures->stopped_share = (struct figure){1 - basis->awake, FIGURE_ESTIMATE, 0};
     }
     if (target > 0 && basis->awake == 1)
-        basis->seconds = (struct figure){target, FIGURE_EXACT};
+        basis->seconds = (struct figure){target, FIGURE_EXACT, 0};
     else if (host > ARRIVAL_TOLERANCE_SECONDS)
-        basis->seconds = (struct figure){host, FIGURE_ESTIMATE};
+        basis->seconds = (struct figure){host, FIGURE_ESTIMATE, 0};
 
     basis->polled =
         sums->polled_contexts >= FEW_POLLS && (polled >= basis->seconds.value / 4 || !basis->weight);
@@ -235,12 +236,12 @@ static void measure_length(struct figures *figures, struct basis *basis, const s
     basis->counted &= !basis->mostly_polled || sums->cycles;
 
     figures->length =
-        (struct duration){(double)sums->cycles, -1, figures->timed ? FIGURE_EXACT : FIGURE_UNKNOWN};
+        (struct duration){(double)sums->cycles, -1, figures->timed ? FIGURE_EXACT : FIGURE_UNKNOWN, 0};
     if (basis->seconds.certainty) {
         figures->length.seconds = basis->seconds.value;
         figures->length.certainty = basis->seconds.certainty;
     } else if (polled > 0) {
-        figures->length = (struct duration){(double)sums->cycles, polled, FIGURE_ESTIMATE};
+        figures->length = (struct duration){(double)sums->cycles, polled, FIGURE_ESTIMATE, 0};
     }
     if (figures->length.certainty == FIGURE_EXACT && basis->time_lost)
         figures->length.certainty = FIGURE_AT_LEAST;
@@ -249,12 +250,13 @@ static void measure_length(struct figures *figures, struct basis *basis, const s
 static void measure_link(struct figures *figures, const struct basis *basis, const struct settings *settings)
 {
     const struct tally_sums *sums = &basis->span->sums;
-    struct figure bytes = {(double)sums->bytes, FIGURE_EXACT};
+    struct figure bytes = {(double)sums->bytes, FIGURE_EXACT, 0};
     /* When a file's bytes are read says nothing of when they were sent. Its packets do, but not its frames.
      */
     if (settings_get(settings, SETTING_TIMING, TIMING_NONE) != TIMING_LIVE) {
         const bool framed = settings_get(settings, SETTING_FRAMING, FRAMING_AUTO) != FRAMING_ITM;
-        bytes = (struct figure){(double)sums->losses.skipped_bytes, framed ? FIGURE_AT_LEAST : FIGURE_EXACT};
+        bytes =
+            (struct figure){(double)sums->losses.skipped_bytes, framed ? FIGURE_AT_LEAST : FIGURE_EXACT, 0};
         for (size_t kind = 0; kind < PACKET_CLASS_COUNT; kind++)
             bytes.value += (double)figures->packet_bytes[kind];
     }
@@ -263,7 +265,7 @@ static void measure_link(struct figures *figures, const struct basis *basis, con
     const uint64_t baud = settings_get(settings, SETTING_BAUD, 0);
     if (baud && figures->byte_rate.certainty) /* a start and a stop bit go with each byte */
         figures->link_use = (struct figure){fmin(figures->byte_rate.value * 10 / (double)baud, 1),
-                                            figures->byte_rate.certainty};
+                                            figures->byte_rate.certainty, 0};
 }
 
 static void count_packets(struct figures *figures, const struct tally_sums *sums)
@@ -339,7 +341,7 @@ static bool divide_cycles(struct figures *figures, struct basis *basis)
         figures->thread_cycles += span->tasks[i].cycles;
     figures->unknown_cycles = figures->cycles - figures->thread_cycles - in_handlers;
     if (measured + unmeasured)
-        figures->timed_runs = (struct figure){ratio(measured, measured + unmeasured), FIGURE_EXACT};
+        figures->timed_runs = (struct figure){ratio(measured, measured + unmeasured), FIGURE_EXACT, 0};
 
     const double unknown_share = ratio(figures->unknown_cycles, figures->cycles);
     const bool doubt = unmeasured || basis->lossy || long_open_run;
@@ -395,7 +397,7 @@ static void divide_load(struct figures *figures, const struct basis *basis, bool
                  figures->stopped_share.value);
         figures->thread_load = (struct figure){figures->thread_load.value + figures->stopped_share.value -
                                                    figures->sleep_load.value,
-                                               FIGURE_ESTIMATE};
+                                               FIGURE_ESTIMATE, 0};
     } else if (basis->weight) {
         const double in_thread = figures->thread_load.value * ratio(thread_asleep, thread_weight);
         const double in_unknown =
@@ -478,6 +480,10 @@ struct figure_rows figures_compute(struct figures *figures, const struct tally *
         divide_load_by_polling(figures, basis);
     else
         divide_load(figures, basis, doubt);
+    if (figures->sleep_load.certainty) {
+        figures->cpu_load = figures->sleep_load;
+        figures->cpu_load.value = 1 - figures->sleep_load.value;
+    }
     rows.interrupts = list_interrupts(figures, basis);
     rows.tasks = list_tasks(figures, basis, roster);
     figures_add_details(figures, &rows, span);
@@ -497,12 +503,25 @@ struct figure figures_sample_load(const struct figures *figures, uint64_t weight
 {
     if (!figures->sample_weight)
         return unknown;
+    const double share = ratio(weight, figures->sample_weight), count = (double)figures->sample_total;
+    const double error = 4 * sqrt((share * (1 - share) + 4 / count) / count);
     if (figures->polled_addresses)
-        return (struct figure){ratio(weight, figures->sample_weight), FIGURE_ESTIMATE};
+        return (struct figure){share, FIGURE_ESTIMATE, error};
     const bool rough = figures->stopped_share.certainty || figures->losses.events ||
                        figures->sample_total < FEW_SAMPLES || figures->sample_rows >= SAMPLE_ROW_LIMIT;
-    return (struct figure){ratio(weight, figures->sample_weight) * (1 - figures->stopped_share.value),
-                           rough ? FIGURE_ESTIMATE : FIGURE_EXACT};
+    return (struct figure){share * (1 - figures->stopped_share.value), rough ? FIGURE_ESTIMATE : FIGURE_EXACT,
+                           error};
+}
+
+struct figure figures_line_load(const struct figures *figures, uint64_t weight)
+{
+    return figures_sample_load(figures, weight);
+}
+
+struct figure figures_within_context(const struct figures *figures, struct figure load)
+{
+    load.error += figures->unknown_load.value * load.value;
+    return load;
 }
 
 struct figure figures_time_share(const struct figures *figures, struct duration part)
@@ -513,5 +532,5 @@ struct figure figures_time_share(const struct figures *figures, struct duration 
     const double share =
         in_seconds ? part.seconds / figures->length.seconds : part.cycles / (double)figures->cycles;
     const bool time_lost = figures->losses.events > figures->losses.overflows;
-    return (struct figure){fmin(share, 1), time_lost ? FIGURE_ESTIMATE : part.certainty};
+    return (struct figure){fmin(share, 1), time_lost ? FIGURE_ESTIMATE : part.certainty, 0};
 }

@@ -85,7 +85,8 @@ static void add_histories(struct publisher *publisher, struct owned_snapshot *ow
     const bool fresh = owned->snapshot.windows != publisher->windows;
     publisher->windows = owned->snapshot.windows;
     if (fresh && window->sleep_load.certainty)
-        extend_history(&publisher->overall, (struct figure){1 - window->sleep_load.value, FIGURE_ESTIMATE});
+        extend_history(&publisher->overall,
+                       (struct figure){1 - window->sleep_load.value, FIGURE_ESTIMATE, 0});
     else if (fresh)
         extend_history(&publisher->overall, window->interrupt_load);
     if (fresh) {

@@ -91,6 +91,7 @@ struct task_figures {
     uint16_t context;
     uint32_t id;
     char name[NAME_SIZE]; /* raw text from the target; empty if it gave none */
+    bool is_idle;         /* the kernel runs it when there is nothing to do */
     uint64_t cycles, samples;
     struct figure load;
     bool has_priority;
@@ -164,6 +165,7 @@ struct figures {
 
     /* These four add up to 1. Thread is thread mode while awake; if sleep is unknown, it is in there too. */
     struct figure interrupt_load, thread_load, sleep_load, unknown_load;
+    struct figure cpu_load;   /* all but sleep and a kernel's idle task */
     struct figure timed_runs; /* the share of finished runs that were measured */
     struct figure link_use;   /* 0 to 1, if the baud rate is known */
     struct figure byte_rate;
@@ -276,8 +278,12 @@ void snapshot_release(const struct snapshot *snapshot);
 /* As the reports spell it. */
 const char *packet_class_name(enum packet_class kind);
 
-/* The load that samples of this total weight stand for. */
+/* The load that samples of this total weight stand for, if they are those of whole functions or of sleep. */
 struct figure figures_sample_load(const struct figures *figures, uint64_t weight);
+/* The same for lines or instructions, which samples that are locked to a loop miss more easily. */
+struct figure figures_line_load(const struct figures *figures, uint64_t weight);
+/* One of those two, if only the samples of one context were weighed. Others may be that context's too. */
+struct figure figures_within_context(const struct figures *figures, struct figure load);
 
 /* The share of the whole length that so much of it is. */
 struct figure figures_time_share(const struct figures *figures, struct duration part);

@@ -58,8 +58,9 @@ static void add_duration(struct duration *sum, struct duration more, bool longes
         (longest && (more.seconds >= 0 ? more.seconds > sum->seconds : more.cycles > sum->cycles)))
         *sum = more;
     else if (!longest)
-        *sum = (struct duration){sum->cycles + more.cycles,
-                                 sum->seconds < 0 || more.seconds < 0 ? -1 : sum->seconds + more.seconds, 0};
+        *sum =
+            (struct duration){sum->cycles + more.cycles,
+                              sum->seconds < 0 || more.seconds < 0 ? -1 : sum->seconds + more.seconds, 0, 0};
     sum->certainty = certainty;
 }
 

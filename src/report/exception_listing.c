@@ -105,7 +105,7 @@ static void print_text(FILE *to, const struct line *line, const char *name, stru
     if (line->wall)
         fprintf(to, " after %s",
                 format_duration((struct duration){wall, epoch.clock_hz ? wall / (double)epoch.clock_hz : -1,
-                                                  FIGURE_EXACT},
+                                                  FIGURE_EXACT, 0},
                                 (struct format_style){.ascii = ascii})
                     .text);
     fputc('\n', to);

@@ -70,7 +70,7 @@ struct formatted format_rate(struct figure rate, struct format_style style)
     if (rate.value <= 0 || rate.value >= 0.1)
         return scaled(rate, style, false, "/s");
     if (hourly >= 0.1)
-        return scaled((struct figure){hourly, rate.certainty}, style, false, "/h");
+        return scaled((struct figure){hourly, rate.certainty, 0}, style, false, "/h");
     return marked(rate.certainty, style, "%.2f/d", rounded(hourly * 24, 2, rate.certainty));
 }
 
@@ -79,7 +79,7 @@ struct formatted format_duration(struct duration duration, struct format_style s
     if (style.cycles || duration.seconds < 0) {
         if (duration.cycles < 99999.5)
             return marked(duration.certainty, style, "%.0f cy", duration.cycles);
-        return scaled((struct figure){duration.cycles, duration.certainty}, style, true, " cy");
+        return scaled((struct figure){duration.cycles, duration.certainty, 0}, style, true, " cy");
     }
     const char *const units[] = {"ns", style.ascii ? "us" : "µs", "ms", "s"};
     double value = duration.seconds * 1e9;

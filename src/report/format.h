@@ -27,7 +27,7 @@ struct formatted format_clock_time(double seconds);                /* 0:04:12 */
 
 static inline struct figure exactly(double value)
 {
-    return (struct figure){value, FIGURE_EXACT};
+    return (struct figure){value, FIGURE_EXACT, 0};
 }
 
 #endif

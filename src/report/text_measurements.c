@@ -61,11 +61,12 @@ static void print_span_counters(FILE *to, const struct measurements *measured, s
         const struct span_counter *row = &measured->span_counters[i];
         const bool is_ratio = row->whole_name[0];
         text_table_add(table, measured->spans[row->unit].name);
-        text_table_add(table, format_whole((struct figure){(double)row->amount, row->certainty}, style).text);
+        text_table_add(table,
+                       format_whole((struct figure){(double)row->amount, row->certainty, 0}, style).text);
         text_table_add(table, row->name);
         text_table_add(
             table,
-            is_ratio ? format_whole((struct figure){(double)row->whole, row->certainty}, style).text : "");
+            is_ratio ? format_whole((struct figure){(double)row->whole, row->certainty, 0}, style).text : "");
         text_table_add(table, row->whole_name);
         text_table_add(table, is_ratio ? format_percent(row->ratio, style).text : "");
     }

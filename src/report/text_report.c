@@ -46,7 +46,7 @@ static void add_priority(const struct page *page, struct text_table *table, bool
 {
     text_table_add(
         table,
-        format_whole((struct figure){priority, known ? FIGURE_EXACT : FIGURE_UNKNOWN}, page->style).text);
+        format_whole((struct figure){priority, known ? FIGURE_EXACT : FIGURE_UNKNOWN, 0}, page->style).text);
 }
 
 static void add_blanks(struct text_table *table, size_t count)
@@ -186,16 +186,17 @@ static void add_interrupt(const struct page *page, struct text_table *table,
     add_priority(page, table, row->has_priority, row->priority);
     add_percent(page, table, row->load);
     text_table_add(table, format_whole(row->count, page->style).text);
-    text_table_add(table, format_whole((struct figure){(double)row->measured,
-                                                       row->count.certainty ? FIGURE_EXACT : FIGURE_UNKNOWN},
-                                       page->style)
-                              .text);
+    text_table_add(table,
+                   format_whole((struct figure){(double)row->measured,
+                                                row->count.certainty ? FIGURE_EXACT : FIGURE_UNKNOWN, 0},
+                                page->style)
+                       .text);
     text_table_add(table, format_rate(row->rate, page->style).text);
     add_duration(page, table, row->period.mean);
     add_duration(page, table, row->jitter);
     text_table_add(
         table,
-        format_whole((struct figure){row->depth, row->depth ? FIGURE_EXACT : FIGURE_UNKNOWN}, page->style)
+        format_whole((struct figure){row->depth, row->depth ? FIGURE_EXACT : FIGURE_UNKNOWN, 0}, page->style)
             .text);
 }
 

@@ -7,11 +7,11 @@
 #define LAST_EXCEPTION (EXCEPTION_COUNT - 1)
 
 #define SHAPED struct figure
-SHAPE(figure, REAL(1, value), UP_TO(2, certainty, FIGURE_ESTIMATE));
+SHAPE(figure, REAL(1, value), UP_TO(2, certainty, FIGURE_ESTIMATE), REAL(3, error));
 #undef SHAPED
 
 #define SHAPED struct duration
-SHAPE(duration, REAL(1, cycles), REAL(2, seconds), UP_TO(3, certainty, FIGURE_ESTIMATE));
+SHAPE(duration, REAL(1, cycles), REAL(2, seconds), UP_TO(3, certainty, FIGURE_ESTIMATE), REAL(4, error));
 #undef SHAPED
 
 #define SHAPED struct spread
@@ -51,7 +51,7 @@ SHAPE(interrupt, UP_TO(1, number, LAST_EXCEPTION), COUNT(2, handler), TEXT(3, fo
 SHAPE(task, UP_TO(1, context, LAST_CONTEXT), COUNT(2, id), TEXT(3, name), COUNT(4, cycles), COUNT(5, samples),
       STRUCT(6, load, figure), FLAG(7, has_priority), SIGNED(8, priority), STRUCT(9, away, duration),
       STRUCT(10, switches, figure), STRUCT(11, switch_rate, figure), STRUCT(12, slice, spread),
-      STRUCT(13, history, history));
+      STRUCT(13, history, history), FLAG(14, is_idle));
 #undef SHAPED
 
 #define SHAPED struct sample_count
@@ -126,7 +126,7 @@ SHAPE(figures, FLAG(1, timed), FLAG(2, has_thread), FLAG(3, mixed_clocks), COUNT
       EACH(30, PART_UNSIGNED, packet_bytes, .most = UINT64_MAX), COUNT(31, late_timestamps),
       COUNT(32, sample_gaps), COUNT(33, odd_sample_gaps), STRUCT(34, losses, losses),
       LIST(35, diagnostics, diagnostic_count, DIAGNOSTIC_LIMIT, diagnostic),
-      STRUCT(36, measurements, measurements));
+      STRUCT(36, measurements, measurements), STRUCT(37, cpu_load, figure));
 #undef SHAPED
 
 #define SHAPED struct history_mark

@@ -77,12 +77,12 @@ void pipeline_publish(struct pipeline *pipeline)
     for (size_t id = 0; id < STREAM_COUNT; id++)
         heading->itm_streams[id] = found->content[id] == STREAM_ITM;
     heading->interval =
-        (struct duration){interval * pacing_clock_of(pipeline), in_seconds ? interval : -1, FIGURE_EXACT};
+        (struct duration){interval * pacing_clock_of(pipeline), in_seconds ? interval : -1, FIGURE_EXACT, 0};
     heading->elapsed = (struct duration){(double)pipeline->now,
                                          by_host     ? due
                                          : clock > 0 ? (double)pipeline->now / clock
                                                      : -1,
-                                         by_host || pipeline->now ? FIGURE_EXACT : FIGURE_UNKNOWN};
+                                         by_host || pipeline->now ? FIGURE_EXACT : FIGURE_UNKNOWN, 0};
 
     verdict_add_notices(&pipeline->notices, found, &pipeline->settings);
     pipeline->announced = true;

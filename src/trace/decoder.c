@@ -172,7 +172,7 @@ static void take_packet(struct decoder *decoder, struct packet packet)
     switch (packet.kind) {
     case PACKET_TIMESTAMP:
         if (!decoder->after_halt)
-            decoder->time += (uint64_t)packet.value * decoder->prescaler + decoder->bias;
+            decoder->time += ((uint64_t)packet.value + decoder->bias) * decoder->prescaler;
         decoder->has_timestamps = true;
         decoder->after_halt = false;
         queue(decoder, packet);

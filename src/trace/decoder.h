@@ -12,7 +12,7 @@ struct decoder;
 struct decoder *decoder_new(struct event_sink sink, bool every_packet);
 void decoder_free(struct decoder *decoder);
 
-/* A timestamp stands for ticks * prescaler + bias cycles. */
+/* A timestamp stands for (its value + bias) * prescaler cycles. */
 void decoder_set_timebase(struct decoder *decoder, uint32_t prescaler, uint32_t bias);
 
 /* The events do not depend on how the bytes are cut into calls. */

@@ -71,7 +71,7 @@ static inline __attribute__((always_inline)) bool decode_pair(struct pair_run *r
         return false;
 
     const unsigned last_byte = (unsigned)__builtin_ctzll(ends) / 8;
-    run->time += ((timestamp & TICK_BITS) | (groups >> 8 & 0x7f) | groups >> 16 << 7) * prescaler + bias;
+    run->time += (((timestamp & TICK_BITS) | (groups >> 8 & 0x7f) | groups >> 16 << 7) + bias) * prescaler;
     run->event->time = run->time;
     run->event->value = payload & sources[header].value_mask;
     store_le32((uint8_t *)run->event++ + offsetof(struct event, kind),

@@ -131,7 +131,7 @@ static void a_rare_event_has_a_rate(void **state)
     } cases[] = {{10, "0.1/s"},     {12, "300/h"},       {3600, "1.0/h"},
                  {86400, "1.00/d"}, {2592000, "0.03/d"}, {INFINITY, "0/s"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const struct figure rate = {1 / cases[i].seconds_apart, FIGURE_EXACT};
+        const struct figure rate = {1 / cases[i].seconds_apart, FIGURE_EXACT, 0};
         assert_string_equal(format_rate(rate, (struct format_style){0}).text, cases[i].text);
     }
 }

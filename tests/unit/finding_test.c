@@ -22,7 +22,7 @@ struct bench {
 
 static struct duration cycles(double count)
 {
-    return (struct duration){count, count / CLOCK_HZ, FIGURE_EXACT};
+    return (struct duration){count, count / CLOCK_HZ, FIGURE_EXACT, 0};
 }
 
 static int set_up(void **state)

@@ -9,7 +9,7 @@ static struct reading draw(uint64_t *seed, uint32_t per_mille, unsigned samples)
     for (unsigned i = 0; i < samples; i++)
         hits += random_between(seed, 0, 999) < per_mille;
     const struct noise noise = {.figures = &(struct figures){0}, .samples = samples};
-    return noise_read_share(&noise, (struct figure){(double)hits / samples, FIGURE_EXACT}, CONTEXT_THREAD);
+    return noise_read_share(&noise, (struct figure){(double)hits / samples, FIGURE_EXACT, 0}, CONTEXT_THREAD);
 }
 
 static unsigned flagged_of_2000(uint32_t before, uint32_t after)

@@ -42,17 +42,17 @@ static void figures_keep_their_marks(void **state)
 {
     (void)state;
     const struct format_style plain = {0}, ascii = {.ascii = true};
-    assert_string_equal(format_percent((struct figure){0.5, FIGURE_UNKNOWN}, plain).text, "-");
-    assert_string_equal(format_percent((struct figure){0.1349, FIGURE_ESTIMATE}, plain).text, "~13.5%");
-    assert_string_equal(format_percent((struct figure){0.1349, FIGURE_AT_LEAST}, plain).text, "≥13.4%");
+    assert_string_equal(format_percent((struct figure){0.5, FIGURE_UNKNOWN, 0}, plain).text, "-");
+    assert_string_equal(format_percent((struct figure){0.1349, FIGURE_ESTIMATE, 0}, plain).text, "~13.5%");
+    assert_string_equal(format_percent((struct figure){0.1349, FIGURE_AT_LEAST, 0}, plain).text, "≥13.4%");
     assert_string_equal(format_rate(exactly(999.6), plain).text, "1.0k/s");
-    assert_string_equal(format_rate((struct figure){999.6, FIGURE_AT_LEAST}, ascii).text, ">=999/s");
+    assert_string_equal(format_rate((struct figure){999.6, FIGURE_AT_LEAST, 0}, ascii).text, ">=999/s");
     assert_string_equal(format_count(exactly(41234), plain).text, "41k");
-    assert_string_equal(format_duration((struct duration){2412, 33.5e-6, FIGURE_EXACT}, plain).text,
+    assert_string_equal(format_duration((struct duration){2412, 33.5e-6, FIGURE_EXACT, 0}, plain).text,
                         "33.5 µs");
-    assert_string_equal(format_duration((struct duration){2412, 33.5e-6, FIGURE_AT_LEAST}, ascii).text,
+    assert_string_equal(format_duration((struct duration){2412, 33.5e-6, FIGURE_AT_LEAST, 0}, ascii).text,
                         ">=33.5 us");
-    assert_string_equal(format_duration((struct duration){2412, -1, FIGURE_EXACT}, plain).text, "2412 cy");
+    assert_string_equal(format_duration((struct duration){2412, -1, FIGURE_EXACT, 0}, plain).text, "2412 cy");
     assert_string_equal(format_frequency(2250000, "baud").text, "2.25 Mbaud");
 }
 

@@ -50,8 +50,8 @@ static void names_match_in_any_order(void **state)
 static void a_number_outlasts_a_name_and_a_clock(void **state)
 {
     (void)state;
-    const struct standing then = {"before", 44, true, {0.5, FIGURE_EXACT}, {100, 10e-6, FIGURE_EXACT}};
-    const struct standing now = {"after", 44, true, {0.3, FIGURE_EXACT}, {120, 6e-6, FIGURE_EXACT}};
+    const struct standing then = {"before", 44, true, {0.5, FIGURE_EXACT, 0}, {100, 10e-6, FIGURE_EXACT, 0}};
+    const struct standing now = {"after", 44, true, {0.3, FIGURE_EXACT, 0}, {120, 6e-6, FIGURE_EXACT, 0}};
     struct comparison *comparison = comparison_open(describe, &then, 1);
     comparison_update(comparison, describe, &now, 1, (struct format_style){.ascii = true});
     expect_change(comparison, 0, COLUMN_LOAD_CHANGE, "-20.0%");

@@ -21,7 +21,7 @@ struct rig {
 
 static struct duration microseconds(double value, enum certainty certainty)
 {
-    return (struct duration){value * 72, value / 1e6, certainty};
+    return (struct duration){value * 72, value / 1e6, certainty, 0};
 }
 
 static void make_rows(struct rig *rig)

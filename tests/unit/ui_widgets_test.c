@@ -41,8 +41,8 @@ static int set_up(void **state)
 {
     struct rig *rig = must_calloc(1, sizeof *rig);
     rig->items[0] = (struct item){"a", exactly(0.1)};
-    rig->items[1] = (struct item){"b", {0.9, FIGURE_UNKNOWN}};
-    rig->items[2] = (struct item){"c", {0.3, FIGURE_ESTIMATE}};
+    rig->items[1] = (struct item){"b", {0.9, FIGURE_UNKNOWN, 0}};
+    rig->items[2] = (struct item){"c", {0.3, FIGURE_ESTIMATE, 0}};
     rig->table = table_open(&model, rig->items);
     table_update(rig->table, 3, 0);
     *state = rig;

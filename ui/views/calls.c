@@ -50,7 +50,8 @@ static struct duration mean_self(const struct called_function *row)
 {
     const double count = (double)MAX_OF(row->measured, 1);
     return (struct duration){row->self.cycles / count, row->self.seconds / count,
-                             row->self.certainty == FIGURE_AT_LEAST ? FIGURE_ESTIMATE : row->self.certainty};
+                             row->self.certainty == FIGURE_AT_LEAST ? FIGURE_ESTIMATE : row->self.certainty,
+                             0};
 }
 
 static void fill(const void *data, size_t index, size_t column, struct field *field)

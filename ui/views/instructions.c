@@ -77,7 +77,7 @@ static void fill(const void *data, size_t index, size_t column, struct field *fi
     const struct location *location = locate(self, row);
     const bool marked = is_of_line(&self->view.subject, location);
     const struct figure share = {row->weight ? (double)row->weight / (double)self->weight : 0,
-                                 figures_sample_load(scene->figures, self->weight).certainty};
+                                 figures_sample_load(scene->figures, self->weight).certainty, 0};
     const enum role plain = marked ? ROLE_TEXT : ROLE_DIM;
     if (column == ADDRESS)
         field_print(field, plain, "%s%08" PRIx32, marked ? ">" : "", row->address);

@@ -126,7 +126,7 @@ static void fill_interrupt(const struct interrupts *self, const struct interrupt
         field_figure(field, interrupt->rate, format_rate(interrupt->rate, scene->style));
         break;
     case DEPTH: {
-        const struct figure depth = {interrupt->depth, interrupt->depth ? FIGURE_EXACT : FIGURE_UNKNOWN};
+        const struct figure depth = {interrupt->depth, interrupt->depth ? FIGURE_EXACT : FIGURE_UNKNOWN, 0};
         field_figure(field, depth, format_whole(depth, scene->style));
         break;
     }

@@ -145,7 +145,7 @@ static void append_marks(struct source *self, const struct hot_lines *lines, uin
         if (is_in_text(self, line) == in_text)
             self->marks[self->mark_count++] =
                 (struct mark){*line,
-                              {(double)line->weight / (double)weight, self->load.certainty},
+                              {(double)line->weight / (double)weight, self->load.certainty, 0},
                               figures_sample_load(self->view.scene->figures, line->weight)};
     }
     qsort(self->marks + first, self->mark_count - first, sizeof *self->marks, compare_marks);

@@ -93,13 +93,13 @@ static void draw_counters(struct view *view, struct canvas canvas)
          it < measured->span_counters + measured->span_counter_count; it++) {
         char text[4 * SPAN_NAME_SIZE + 4 * sizeof(struct formatted)];
         const struct formatted amount =
-            format_whole((struct figure){(double)it->amount, it->certainty}, style);
+            format_whole((struct figure){(double)it->amount, it->certainty, 0}, style);
         if (chosen != SIZE_MAX && it->unit != chosen)
             continue;
         if (it->whole_name[0])
             snprintf(text, sizeof text, "%s: %s %s, %s of %s %s", measured->spans[it->unit].name,
                      format_percent(it->ratio, style).text, it->name, amount.text,
-                     format_whole((struct figure){(double)it->whole, it->certainty}, style).text,
+                     format_whole((struct figure){(double)it->whole, it->certainty, 0}, style).text,
                      it->whole_name);
         else
             snprintf(text, sizeof text, "%s: %s %s", measured->spans[it->unit].name, amount.text, it->name);

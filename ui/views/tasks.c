@@ -58,7 +58,8 @@ static void fill_task(const struct tasks *self, const struct task_figures *task,
         field_figure(field, task->load, format_percent(task->load, style));
         break;
     case PRIORITY: {
-        const struct figure priority = {task->priority, task->has_priority ? FIGURE_EXACT : FIGURE_UNKNOWN};
+        const struct figure priority = {task->priority, task->has_priority ? FIGURE_EXACT : FIGURE_UNKNOWN,
+                                        0};
         field_figure(field, priority, format_whole(priority, style));
         break;
     }

@@ -215,7 +215,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     const double scale = (double)self->grid.scale,
                  clock = (double)timeline_epoch(self->timeline, self->cursor).clock_hz;
     snprintf(note, sizeof note, "a column is %s",
-             format_duration((struct duration){scale, clock > 0 ? scale / clock : -1, FIGURE_EXACT},
+             format_duration((struct duration){scale, clock > 0 ? scale / clock : -1, FIGURE_EXACT, 0},
                              view->scene->style)
                  .text);
     border.note = note;

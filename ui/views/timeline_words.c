@@ -68,7 +68,7 @@ static void say_cursor(const struct timeline_view *self, struct sentence *senten
     say(sentence, ROLE_TEXT, " %s the mark", self->cursor < self->mark ? "before" : "after");
     if (span.seconds >= 0 && !scene->style.cycles)
         say(sentence, ROLE_DIM, " (%s cycles)",
-            format_whole((struct figure){span.cycles, span.certainty}, scene->style).text);
+            format_whole((struct figure){span.cycles, span.certainty, 0}, scene->style).text);
 }
 
 static void say_run(const struct timeline_view *self, struct sentence *sentence, const struct stay *stay)
@@ -81,9 +81,9 @@ static void say_run(const struct timeline_view *self, struct sentence *sentence,
         const enum certainty certainty = stay->self == UINT32_MAX ? FIGURE_AT_LEAST : FIGURE_EXACT;
         say(sentence, ROLE_TEXT, " ran for ");
         say(sentence, ROLE_STRONG, "%s",
-            format_duration((struct duration){own, clock > 0 ? own / clock : -1, certainty}, style).text);
+            format_duration((struct duration){own, clock > 0 ? own / clock : -1, certainty, 0}, style).text);
         say(sentence, ROLE_TEXT, ", wall %s",
-            format_duration((struct duration){wall, clock > 0 ? wall / clock : -1, FIGURE_EXACT}, style)
+            format_duration((struct duration){wall, clock > 0 ? wall / clock : -1, FIGURE_EXACT, 0}, style)
                 .text);
     } else {
         say(sentence, ROLE_WARNING, " was not measured: %s",

@@ -169,7 +169,7 @@ static void fill_change(struct field *field, const char *remark, struct figure c
 static void fill_load(struct field *field, const char *remark, struct figure then, struct figure now,
                       struct format_style style)
 {
-    const struct figure change = {now.value - then.value, joint(now.certainty, then.certainty)};
+    const struct figure change = {now.value - then.value, joint(now.certainty, then.certainty), 0};
     fill_change(field, remark, change, format_percent(exactly(fabs(change.value)), style));
 }
 
@@ -180,8 +180,9 @@ static void fill_mean(struct field *field, struct duration then, struct duration
     const bool in_time = !style.cycles && then.seconds >= 0 && now.seconds >= 0;
     const double cycles = now.cycles - then.cycles;
     const double seconds = now.seconds - then.seconds;
-    const struct duration size = {fabs(cycles), in_time ? fabs(seconds) : -1, FIGURE_EXACT};
-    fill_change(field, "", (struct figure){in_time ? seconds : cycles, joint(now.certainty, then.certainty)},
+    const struct duration size = {fabs(cycles), in_time ? fabs(seconds) : -1, FIGURE_EXACT, 0};
+    fill_change(field, "",
+                (struct figure){in_time ? seconds : cycles, joint(now.certainty, then.certainty), 0},
                 format_duration(size, style));
 }
 
@@ -192,7 +193,7 @@ void comparison_fill(const struct comparison *comparison, size_t row, enum colum
     if (!group)
         return;
     if (comparison->withheld) {
-        fill_change(field, "", (struct figure){0, FIGURE_UNKNOWN}, (struct formatted){0});
+        fill_change(field, "", (struct figure){0, FIGURE_UNKNOWN, 0}, (struct formatted){0});
         return;
     }
     const struct group *match = side_find(&comparison->then, group);

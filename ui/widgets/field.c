@@ -51,7 +51,7 @@ void field_load(struct field *field, struct figure load, struct format_style sty
 
 void field_duration(struct field *field, struct duration duration, struct format_style style)
 {
-    field_figure(field, (struct figure){duration.cycles, duration.certainty},
+    field_figure(field, (struct figure){duration.cycles, duration.certainty, 0},
                  format_duration(duration, style));
 }
 

@@ -1,0 +1,7 @@
+libitmtop_a_SOURCES += \
+	src/check/edges.c src/check/edges.h \
+	src/check/evidence.c src/check/evidence.h \
+	src/check/finding.c src/check/finding.h \
+	src/check/output.h src/check/output_json.c src/check/output_text.c \
+	src/check/rule.c src/check/rule.h \
+	src/check/subject.c src/check/subject.h

@@ -1,0 +1,11 @@
+libitmtop_a_SOURCES += \
+	src/trace/align.c src/trace/align.h \
+	src/trace/decoder.c src/trace/decoder.h \
+	src/trace/detect.c src/trace/detect.h \
+	src/trace/event.h \
+	src/trace/frames.c src/trace/frames.h \
+	src/trace/oflow.c src/trace/oflow.h \
+	src/trace/packet.c src/trace/packet.h \
+	src/trace/pairs.c src/trace/pairs.h \
+	src/trace/streams.h \
+	src/trace/tpiu.c src/trace/tpiu.h
