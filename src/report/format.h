@@ -30,4 +30,11 @@ static inline struct figure exactly(double value)
     return (struct figure){value, FIGURE_EXACT, 0};
 }
 
+/* Unknown if the clock is. */
+static inline struct figure duration_in_seconds(struct duration duration)
+{
+    return (struct figure){duration.seconds, duration.seconds < 0 ? FIGURE_UNKNOWN : duration.certainty,
+                           duration.cycles > 0 ? duration.error * duration.seconds / duration.cycles : 0};
+}
+
 #endif

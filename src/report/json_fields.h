@@ -3,6 +3,7 @@
 #define ITMTOP_SRC_REPORT_JSON_FIELDS_H
 
 #include "src/profile/snapshot.h"
+#include "src/report/format.h"
 #include "src/util/text.h"
 
 #include <jansson.h>
@@ -54,26 +55,48 @@ static inline json_t *text(const char *raw)
     return string;
 }
 
-/* Puts the value under `key`, and how far it is proved under "certainty". */
-static inline void put_marked(json_t *object, const char *key, json_t *value, enum certainty certainty)
+/* Puts the value under `key`, how far it is proved under "certainty", and any error under "error". That is
+ * null for an estimate whose error is not known. */
+static inline void put_with_error(json_t *object, const char *key, json_t *value, enum certainty certainty,
+                                  double error)
 {
     static const char *const names[] = {
         [FIGURE_EXACT] = "exact", [FIGURE_AT_LEAST] = "at-least", [FIGURE_ESTIMATE] = "estimate"};
-    if (!json_object_get(object, "certainty"))
+    if (!json_object_get(object, "certainty")) {
         put(object, "certainty", json_object());
+        put(object, "error", json_object());
+    }
+    if (certainty == FIGURE_ESTIMATE || (certainty == FIGURE_EXACT && error > 0))
+        put(json_object_get(object, "error"), key, error > 0 && isfinite(error) ? real(error) : json_null());
     put(json_object_get(object, "certainty"), key, text(names[certainty]));
     put(object, key, certainty ? json_incref(value) : json_null());
     json_decref(value);
 }
 
+static inline void put_marked(json_t *object, const char *key, json_t *value, enum certainty certainty)
+{
+    put_with_error(object, key, value, certainty, 0);
+}
+
+static inline void put_count(json_t *object, const char *key, struct figure count)
+{
+    put_with_error(object, key, whole(whole_part(count.value)), count.certainty, ceil(count.error));
+}
+
 static inline void put_figure(json_t *object, const char *key, struct figure figure)
 {
-    put_marked(object, key, real(figure.value), figure.certainty);
+    put_with_error(object, key, real(figure.value), figure.certainty, figure.error);
 }
 
 static inline void put_cycles(json_t *object, const char *key, struct duration duration)
 {
-    put_marked(object, key, whole(whole_part(duration.cycles + 0.5)), duration.certainty);
+    put_with_error(object, key, whole(whole_part(duration.cycles + 0.5)), duration.certainty,
+                   ceil(duration.error));
+}
+
+static inline void put_seconds(json_t *object, const char *key, struct duration duration)
+{
+    put_figure(object, key, duration_in_seconds(duration));
 }
 
 static inline json_t *diagnostics(const struct figures *figures)

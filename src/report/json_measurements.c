@@ -6,11 +6,6 @@
 #include "src/report/json_fields.h"
 #include "src/report/names.h"
 
-static void put_count(json_t *object, const char *key, struct figure count)
-{
-    put_marked(object, key, whole(whole_part(count.value)), count.certainty);
-}
-
 static json_t *calls(const struct figures *figures, struct catalog *catalog)
 {
     const struct call_summary summary = call_summary_make(figures, catalog, (struct call_filter){0});

@@ -48,6 +48,7 @@ static json_t *source(const struct snapshot *snapshot)
 static json_t *loads(const struct figures *figures)
 {
     json_t *object = json_object();
+    put_figure(object, "cpu", figures->cpu_load);
     put_figure(object, "interrupts", figures->interrupt_load);
     put_figure(object, "thread", figures->thread_load);
     put_figure(object, "sleep", figures->sleep_load);
@@ -89,7 +90,7 @@ static json_t *interrupts(const struct figures *figures, const struct firmware *
         put(row, "number", whole(interrupt->number));
         put(row, "name", text(name_interrupt_row(firmware, interrupt, &buffer)));
         put(row, "priority", interrupt->has_priority ? json_integer(interrupt->priority) : json_null());
-        put_marked(row, "count", whole(interrupt->entries), interrupt->count.certainty);
+        put_count(row, "count", interrupt->count);
         put(row, "measured", whole(interrupt->measured));
         put(row, "delayed", whole(interrupt->delayed));
         put(row, "samples", whole(interrupt->samples));
@@ -113,10 +114,11 @@ static json_t *tasks(const struct figures *figures, const struct firmware *firmw
         json_t *row = add_row(array);
         put(row, "id", whole_if(task->context != CONTEXT_OTHER_TASKS, task->id));
         put(row, "name", text(name_context(firmware, figures, task->context, &buffer)));
+        put(row, "idle", json_boolean(task->is_idle));
         put(row, "cycles", whole_if(figures->timed && figures->has_thread, task->cycles));
         put(row, "samples", whole_if(figures->has_thread, task->samples));
         put_figure(row, "load", task->load);
-        put_marked(row, "switches", whole(whole_part(task->switches.value)), task->switches.certainty);
+        put_count(row, "switches", task->switches);
         put(row, "priority", task->has_priority ? json_integer(task->priority) : json_null());
         put_figure(row, "switch_rate_hz", task->switch_rate);
         put(row, "slice_cycles", spread(&task->slice));
@@ -125,14 +127,15 @@ static json_t *tasks(const struct figures *figures, const struct firmware *firmw
     return array;
 }
 
-static void put_samples(json_t *row, const struct figures *figures, uint64_t samples, uint64_t weight)
+static void put_samples(json_t *row, const struct figures *figures, bool of_context, uint64_t samples,
+                        struct figure share)
 {
     put(row, "samples", whole(samples));
-    put(row, "share", real((double)weight / (double)figures->sample_weight));
+    put_figure(row, "share", of_context ? figures_within_context(figures, share) : share);
 }
 
 static void print_functions(struct json_stream *stream, const struct figures *figures,
-                            const struct hot_functions *hot)
+                            const struct hot_functions *hot, bool of_context)
 {
     json_stream_open(stream, "functions", '[');
     for (const struct hot_function *function = hot->rows; function < hot->rows + hot->count; function++) {
@@ -144,14 +147,15 @@ static void print_functions(struct json_stream *stream, const struct figures *fi
         put(row, "name", text(name_function(function, &buffer)));
         put(row, "address", whole_if(function->address != ADDRESS_OTHER, function->address));
         put(row, "build", whole_if(function->address != ADDRESS_OTHER, function->image));
-        put_samples(row, figures, function->samples, function->weight);
+        put_samples(row, figures, of_context, function->samples,
+                    figures_sample_load(figures, function->weight));
         json_stream_item(stream, row);
     }
     json_stream_close(stream, ']');
 }
 
 static void print_lines(struct json_stream *stream, const struct figures *figures,
-                        const struct hot_functions *hot, struct catalog *catalog)
+                        const struct hot_functions *hot, bool of_context, struct catalog *catalog)
 {
     struct hot_lines lines = hot_lines_collect(hot, NULL, catalog, LINES_INNERMOST, LOOKUP_WAIT);
     json_stream_open(stream, "lines", '[');
@@ -161,7 +165,7 @@ static void print_lines(struct json_stream *stream, const struct figures *figure
         put(row, "line", whole(line->line));
         put(row, "function", text(line->function));
         put(row, "build", whole(line->image));
-        put_samples(row, figures, line->samples, line->weight);
+        put_samples(row, figures, of_context, line->samples, figures_line_load(figures, line->weight));
         json_stream_item(stream, row);
     }
     hot_lines_free(&lines);
@@ -187,12 +191,12 @@ static void print_contexts(struct json_stream *stream, const struct figures *fig
         put(row, "name", text(name_context(firmware, figures, context, &buffer)));
         put(row, "interrupt", whole_if(context && context < EXCEPTION_COUNT, context));
         put(row, "task", whole_if(task, task ? task->id : 0));
-        put_samples(row, figures, hot.samples, hot.weight);
+        put_samples(row, figures, true, hot.samples, figures_sample_load(figures, hot.weight));
         json_stream_open(stream, NULL, '{');
         json_stream_members(stream, row);
-        print_functions(stream, figures, &hot);
+        print_functions(stream, figures, &hot, true);
         if (lines)
-            print_lines(stream, figures, &hot, catalog);
+            print_lines(stream, figures, &hot, true, catalog);
         json_stream_close(stream, '}');
         hot_functions_free(&hot);
     }
@@ -233,8 +237,7 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog
     put(report, "cycles", whole_if(figures->timed, figures->cycles));
     put(report, "thread_cycles", whole_if(figures->timed && figures->has_thread, figures->thread_cycles));
     put(report, "unknown_cycles", whole_if(figures->timed, figures->unknown_cycles));
-    put_marked(report, "seconds", real(figures->length.seconds),
-               figures->length.seconds < 0 ? FIGURE_UNKNOWN : figures->length.certainty);
+    put_seconds(report, "seconds", figures->length);
     put(report, "load", loads(figures));
     put(report, "packets", packets(figures));
     put(report, "losses", losses(&figures->losses));
@@ -244,17 +247,16 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog
     put(report, "build", whole(snapshot->image));
     put(report, "marks", marks(snapshot));
     put(report, "interrupts", interrupts(figures, firmware));
-    put_marked(report, "context_switches", whole(whole_part(figures->switches.value)),
-               figures->switches.certainty);
+    put_count(report, "context_switches", figures->switches);
     put(report, "tasks", tasks(figures, firmware));
 
     struct json_stream stream = {.to = to};
     json_stream_open(&stream, NULL, '{');
     json_stream_members(&stream, report);
-    print_functions(&stream, figures, &hot);
+    print_functions(&stream, figures, &hot, false);
     print_contexts(&stream, figures, catalog, firmware, lines);
     if (lines)
-        print_lines(&stream, figures, &hot, catalog);
+        print_lines(&stream, figures, &hot, false, catalog);
 
     json_t *rest = json_object();
     json_put_measurements(rest, figures, catalog);

@@ -8,11 +8,6 @@
 
 #include <math.h>
 
-static void put_count(json_t *object, const char *key, struct figure count)
-{
-    put_marked(object, key, whole(whole_part(count.value)), count.certainty);
-}
-
 /* JSON has no NaN and no infinity, so those are only in the text. */
 static void put_value(json_t *row, const char *key, const char *text_key, struct value_form form,
                       const struct variable_value *value)

@@ -1,4 +1,4 @@
-BUDGET_SHELL_TESTS = tests/cli/check_test.sh tests/cli/diff_test.sh
+BUDGET_SHELL_TESTS = tests/cli/check_test.sh tests/cli/diff_test.sh tests/cli/marks_test.sh
 TESTS += $(BUDGET_SHELL_TESTS)
 EXTRA_DIST += $(BUDGET_SHELL_TESTS)
 
