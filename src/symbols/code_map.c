@@ -61,10 +61,12 @@ struct stretch code_map_at(const struct code_map *map, const struct elf_file *fi
             end = middle;
     }
     const uint32_t into = address - section->address;
-    struct stretch stretch = {section->bytes + into, section->size - into, STRETCH_UNMARKED,
+    struct stretch stretch = {section->bytes + into, section->size - into, into, STRETCH_UNMARKED,
                               file->big_endian};
-    if (next > 0 && map->mappings[next - 1].place >> 32 == index)
+    if (next > 0 && map->mappings[next - 1].place >> 32 == index) {
         stretch.kind = map->mappings[next - 1].kind;
+        stretch.before = MIN_OF(into, address - (uint32_t)map->mappings[next - 1].place);
+    }
     if (next < map->count && map->mappings[next].place >> 32 == index)
         stretch.size = MIN_OF(stretch.size, (uint32_t)map->mappings[next].place - address);
     return stretch;

@@ -2,6 +2,7 @@
 
 #include "probe/base/bytes.h"
 #include "probe/base/memory.h"
+#include "src/symbols/thumb.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -119,7 +120,7 @@ static uint8_t next_it_state(uint8_t state, uint16_t halfword)
 static void read_code(struct decoder *decoder, struct stretch stretch, struct instruction *row)
 {
     const uint16_t first = load_le16(stretch.bytes);
-    const bool wide = first >= 0xe800;
+    const bool wide = thumb_size(first) == 4;
     row->size = wide && stretch.size >= 4 && stretch.kind == STRETCH_THUMB ? 4 : 2;
     const uint32_t encoding = encoding_of(stretch.bytes, row->size);
     if (row->size == 4)

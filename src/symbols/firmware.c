@@ -2,6 +2,7 @@
 
 #include "probe/base/memory.h"
 #include "src/symbols/code_map.h"
+#include "src/symbols/thumb.h"
 #include "src/symbols/vector_table.h"
 
 #include <stdlib.h>
@@ -25,6 +26,7 @@ struct firmware {
     size_t count;
     const struct part *vectored; /* the part whose vector table counts, or NULL */
     const struct svd *svd;
+    bool has_code, has_wait, has_wait_without_isb;
 };
 
 bool firmware_is_elf(const char *path)
@@ -49,6 +51,40 @@ static uint32_t vector_address(const struct part *part)
     return part->vectors.address + part->offset;
 }
 
+/* `address` is the file's own. Without mapping symbols, an executable section is taken to be all code. */
+static bool starts_instruction(const struct part *part, uint32_t address, struct stretch stretch)
+{
+    if (!stretch.size || address % 2 || stretch.kind == STRETCH_DATA)
+        return false;
+    if (stretch.kind == STRETCH_UNMARKED && !elf_file_section_at(&part->file, address)->executable)
+        return false;
+    /* A linker's fill may lie before a function, and a section of constants may have no mapping symbol. */
+    const struct function *function = symbol_table_at(part->symbols, SYMBOL_FUNCTION, address);
+    if (!function && symbol_table_at(part->symbols, SYMBOL_VARIABLE, address))
+        return false;
+    const uint32_t into = function ? address + part->offset - function->address : UINT32_MAX;
+    return thumb_starts_instruction(stretch.bytes, MIN_OF(stretch.before, into));
+}
+
+/* Code that runs from RAM may be in a section of data, so each section is searched. */
+static void find_waits(struct firmware *firmware, const struct part *part, const struct elf_section *section)
+{
+    firmware->has_code |= section->executable;
+    for (uint32_t into = section->address % 2; into + 2 <= section->size; into += 2) {
+        const uint8_t *code = section->bytes + into;
+        const uint32_t size = thumb_wait_size(code, section->size - into);
+        if (!size)
+            continue;
+        const struct stretch stretch = code_map_at(&part->map, &part->file, section->address + into);
+        const bool starts = starts_instruction(part, section->address + into, stretch);
+        /* Unmarked data before a wait can make it look like the second half of an instruction. */
+        const bool may_start = starts || (stretch.kind == STRETCH_UNMARKED && section->executable);
+        firmware->has_wait |= starts;
+        firmware->has_wait_without_isb |=
+            may_start && !thumb_is_isb(code + size, section->size - into - size);
+    }
+}
+
 static bool add_part(struct firmware *firmware, const struct firmware_file *file,
                      const struct firmware_content *content, struct error *error)
 {
@@ -63,6 +99,9 @@ static bool add_part(struct firmware *firmware, const struct firmware_file *file
     part->symbols = symbol_table_read(&part->file, part->offset, error);
     if (!part->symbols)
         return false;
+    for (size_t i = 0; i < part->file.section_count; i++)
+        if (part->file.sections[i].bytes)
+            find_waits(firmware, part, &part->file.sections[i]);
     vector_table_find(&part->vectors, &part->file, part->symbols);
     if (part->vectors.count &&
         (!firmware->vectored || vector_address(part) > vector_address(firmware->vectored)))
@@ -271,4 +310,25 @@ struct stretch firmware_stretch_at(const struct firmware *firmware, uint32_t add
         return (struct stretch){0};
     const struct part *part = &firmware->parts[file];
     return code_map_at(&part->map, &part->file, address - part->offset);
+}
+
+bool firmware_has_wait(const struct firmware *firmware)
+{
+    return firmware && firmware->has_wait;
+}
+
+bool firmware_waits_at(const struct firmware *firmware, uint32_t address)
+{
+    size_t file;
+    if (!firmware_has_wait(firmware) || !firmware_file_at(firmware, address, &file))
+        return false;
+    const struct part *part = &firmware->parts[file];
+    const struct stretch stretch = code_map_at(&part->map, &part->file, address - part->offset);
+    return thumb_wait_size(stretch.bytes, stretch.size) &&
+           starts_instruction(part, address - part->offset, stretch);
+}
+
+bool firmware_waits_are_followed_by_isb(const struct firmware *firmware)
+{
+    return firmware && firmware->has_code && !firmware->has_wait_without_isb;
 }

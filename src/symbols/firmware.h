@@ -43,6 +43,7 @@ enum stretch_kind {
 struct stretch {
     const uint8_t *bytes;
     uint32_t size;
+    uint32_t before; /* how many bytes of the same kind precede `bytes` */
     enum stretch_kind kind;
     bool big_endian; /* of data; code never is */
 };
@@ -95,5 +96,12 @@ bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t
 size_t firmware_code(const struct firmware *firmware, struct code_range *ranges, size_t most);
 /* What starts at the address. Its size is 0 if no file has content there. */
 struct stretch firmware_stretch_at(const struct firmware *firmware, uint32_t address);
+
+/* Whether the code has a WFI or a WFE. */
+bool firmware_has_wait(const struct firmware *firmware);
+/* Whether the instruction that starts at the address is one. */
+bool firmware_waits_at(const struct firmware *firmware, uint32_t address);
+/* Whether an ISB comes straight after each. False if there is no code to show it, true if it has no wait. */
+bool firmware_waits_are_followed_by_isb(const struct firmware *firmware);
 
 #endif

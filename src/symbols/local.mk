@@ -21,6 +21,7 @@ libitmtop_a_SOURCES += \
 	src/symbols/string_pool.c src/symbols/string_pool.h \
 	src/symbols/svd.h \
 	src/symbols/symbol_table.c src/symbols/symbol_table.h \
+	src/symbols/thumb.c src/symbols/thumb.h \
 	src/symbols/variables.c src/symbols/variables.h \
 	src/symbols/vector_table.c src/symbols/vector_table.h \
 	src/symbols/watches.c src/symbols/watches.h \

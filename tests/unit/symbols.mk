@@ -63,3 +63,5 @@ tests_unit_names_test_LDADD = $(UNIT_LIBS)
 tests_unit_source_text_test_SOURCES = tests/unit/source_text_test.c $(FIXTURE_READER)
 tests_unit_source_text_test_LDADD = $(UNIT_LIBS)
 endif
+
+include tests/unit/code.mk
