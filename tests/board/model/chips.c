@@ -6,6 +6,7 @@
 #define ALL UINT32_MAX
 
 #define CPUID_M0PLUS 0x410cc601
+#define CPUID_M3_R1P1 0x411fc231
 #define CPUID_M3 0x412fc231
 #define CPUID_M4 0x410fc241
 #define CPUID_M7 0x411fc271
@@ -24,7 +25,7 @@
 #define DESIGNER_ARM 0x43b
 #define DESIGNER_ENERGY_MICRO 0x673
 
-/* Every STM32's table starts with these rows, so that the same code serves them all. */
+/* Every STM32's table starts with these rows, so that the same code serves them all. The F1 has the first. */
 enum stm32_row {
     DBGMCU_CR,
     GPIOB_MODER,
@@ -65,6 +66,19 @@ static const struct vendor_register stm32f407_registers[] = {
 static bool stm32f4_pin(const struct board *board)
 {
     return (board->vendor[DBGMCU_CR] & 0xe0) == BIT(5) && pb3_is_swo(board);
+}
+
+static const struct vendor_register stm32f103_registers[] = {
+    {"DBGMCU_CR", 0xe0042004, 0, 0x3fffe7, true},     {"GPIOB_CRL", 0x40010c00, 0x44484444, ALL, false},
+    {"AFIO_MAPR", 0x40010004, 0, 0x1fffff, false},    {"AFIO_EXTICR1", 0x40010008, 0, 0xffff, false},
+    {"RCC_APB2ENR", 0x40021018, 0, ALL, false},       {"DBGMCU_IDCODE", 0xe0042000, 0x20036410, 0, true},
+    {"FLASH_SIZE", 0x1ffff7e0, 0xffff0040, 0, false}, {0},
+};
+
+/* Trace takes PB3, whatever the firmware has made of it. */
+static bool stm32f1_pin(const struct board *board)
+{
+    return (board->vendor[DBGMCU_CR] & 0xe0) == BIT(5);
 }
 
 #define H7_DEBUG_CLOCKS UINT32_C(0x00700000)
@@ -313,6 +327,20 @@ static const struct chip chips[] = {
      .pin_routed = stm32f4_pin,
      .sleep_stops_clock = true,
      .has_dbg_sleep = true},
+    {.name = "stm32f103",
+     .architecture = ARMV7_M,
+     .cpuid = CPUID_M3_R1P1,
+     .dpidr = 0x1ba01477,
+     .ap_idr = 0x14770011,
+     .tpiu_part = 0x923,
+     .hz = 16 * MHZ,
+     .designer = DESIGNER_ST,
+     .part = 0x410,
+     .registers = stm32f103_registers,
+     .pin_routed = stm32f1_pin,
+     .sleep_stops_clock = true,
+     .has_dbg_sleep = true,
+     .dwt_lacks_one_way_trace = true},
     {.name = "stm32h743",
      .architecture = ARMV7_M,
      .cpuid = CPUID_M7,

@@ -48,6 +48,7 @@ struct chip {
     bool sleep_stops_clock;
     bool has_dbg_sleep; /* an STM32 whose DBGMCU_CR can keep the clock running in sleep */
     bool dwt_has_lock;
+    bool dwt_lacks_one_way_trace; /* FUNCTION 0xC to 0xF, for reads or writes alone, do nothing */
     bool unclocked_tpiu_hangs;
 };
 

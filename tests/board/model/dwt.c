@@ -231,6 +231,8 @@ static unsigned v8_behaviour(uint32_t function)
 
 static unsigned behaviour_of(const struct board *board, const struct comparator *comparator)
 {
+    if (board->chip->dwt_lacks_one_way_trace && (comparator->function & 0xf) >= 0xc)
+        return 0;
     return (board->chip->architecture == ARMV8_M ? v8_behaviour : v7_behaviour)(comparator->function);
 }
 
