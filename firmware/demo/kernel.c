@@ -47,7 +47,7 @@ static _Noreturn void panic(void)
 {
     __asm__ volatile("cpsid i");
     for (;;)
-        __asm__ volatile("wfi");
+        __asm__ volatile("wfi\nisb");
 }
 
 void task_create(const char *name, void (*entry)(void), uint32_t priority)
@@ -148,7 +148,7 @@ void task_wait_period(uint32_t period)
 static void idle_task(void)
 {
     for (;;)
-        __asm__ volatile("wfi");
+        __asm__ volatile("wfi\nisb");
 }
 
 void kernel_start(void)

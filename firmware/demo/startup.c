@@ -22,7 +22,7 @@ void Default_Handler(void);
 void Default_Handler(void)
 {
     for (;;)
-        __asm__ volatile("wfi");
+        __asm__ volatile("wfi\nisb");
 }
 
 #define UNUSED_HANDLER(name) void name(void) __attribute__((weak, alias("Default_Handler")))

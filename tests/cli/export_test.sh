@@ -77,7 +77,7 @@ test_perfetto_has_console_lines_also_from_a_saved_snapshot() {
     local line='[.traceEvents[] | select(.cat == "console") | [.ts, .name]][5]' source at
     for source in --demo "$TOP_SRCDIR/tests/fixtures/snapshot-1.itmtop"; do
         INPUT=("$source") at=1830597
-        [[ $source != --demo ]] || INPUT+=(--time ',2s') at=1904814
+        [[ $source != --demo ]] || INPUT+=(--time ',2s') at=1918901
         export_as perfetto
         expect_json "$line | [(.[0] | round), .[1]]" "[$at,\"196 frames, 224 stack words free\"]" perfetto
         report
