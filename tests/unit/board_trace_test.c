@@ -321,6 +321,31 @@ static void an_idle_itm_sends_full_timestamps(void **state)
     bench_close(bench);
 }
 
+static void a_prescaled_timestamp_carries_its_counts_less_one(void **state)
+{
+    /* With samples 1024 cycles apart: 255, 63 and 15. */
+    static const struct {
+        size_t size;
+        uint8_t bytes[3];
+    } stamps[] = {{3, {0xc0, 0xff, 0x01}}, {2, {0xc0, 0x3f}}, {2, {0xc0, 0x0f}}};
+
+    (void)state;
+    for (uint32_t i = 0; i < COUNT_OF(stamps); i++) {
+        struct bench *bench = tracing(&recipes[0]);
+        size_t found = 0;
+
+        write_word(bench, DWT_CTRL, SAMPLES_EVERY_1024 & ~0x10000U);
+        write_word(bench, DWT_FUNCTION0, 0);
+        write_word(bench, 0xe0000e80, 0x1000f | (i + 1) << 8);
+        tell(bench, "run 6.4");
+        for (size_t at = 0; at + stamps[i].size <= bench->heard.size; at++)
+            found += memcmp(bench->heard.data + at, stamps[i].bytes, stamps[i].size) == 0;
+        assert_in_range(found, 98, 100);
+        assert_int_equal(ask_number(bench, "status", "late_timestamps"), 0);
+        bench_close(bench);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -331,6 +356,7 @@ int main(void)
         cmocka_unit_test(a_slow_link_overflows_and_delays_timestamps),
         cmocka_unit_test(a_wrong_rate_or_a_poor_wire_gives_garbage),
         cmocka_unit_test(an_idle_itm_sends_full_timestamps),
+        cmocka_unit_test(a_prescaled_timestamp_carries_its_counts_less_one),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

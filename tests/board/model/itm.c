@@ -5,11 +5,10 @@
 #define SYNCENA BIT(2)
 #define TXENA BIT(3)
 #define BUSY BIT(23)
-/* The timestamp prescaler is optional, and absent here. */
-#define TCR_WRITABLE UINT32_C(0x007f0c1f)
+#define TCR_WRITABLE UINT32_C(0x007f0f1f)
 
 #define PORT_COUNT 32
-#define IDLE_STAMP_CYCLES 2000000
+#define IDLE_STAMP_COUNTS 2000000
 #define HEADER_OVERFLOW 0x70
 #define HEADER_HARDWARE 4
 #define STAMP_DELAYED 1
@@ -29,6 +28,22 @@ bool itm_enabled(const struct board *board)
 static bool stamps(const struct board *board)
 {
     return itm_enabled(board) && (board->itm.tcr & TSENA);
+}
+
+/* TSPrescale divides the core clock by 1, 4, 16 or 64 for the timestamp counter. */
+static unsigned prescaler_shift(const struct itm *itm)
+{
+    return 2 * (itm->tcr >> 8 & 3);
+}
+
+static uint64_t count_now(const struct board *board)
+{
+    return board->clock.cycles >> prescaler_shift(&board->itm);
+}
+
+static uint64_t tick_of_count(const struct board *board, uint64_t count)
+{
+    return clock_tick_of(&board->clock, count << prescaler_shift(&board->itm));
 }
 
 unsigned itm_bus_id(const struct itm *itm)
@@ -78,20 +93,20 @@ static unsigned encode_stamp(uint8_t *packet, uint64_t value, unsigned quality)
     return size;
 }
 
-/* A timestamp tells of the cycle that has just ended, so all packets of one cycle share it. */
+/* A timestamp tells of the count that has just ended, so all packets of one count share it. */
 static void try_stamp(struct board *board)
 {
     struct itm *itm = &board->itm;
-    const uint64_t cycle = board->clock.cycles - 1;
-    const bool late = cycle != itm->first_unstamped;
+    const uint64_t count = count_now(board) - 1;
+    const bool late = count != itm->first_unstamped;
     const bool shared = itm->last_unstamped != itm->first_unstamped;
     const unsigned quality =
         (late ? STAMP_DELAYED : 0) | (shared || itm->packet_delayed ? PACKET_DELAYED : 0);
     uint8_t packet[5];
 
-    if (!append_if_room(board, packet, encode_stamp(packet, cycle - itm->stamped_to - 1, quality)))
+    if (!append_if_room(board, packet, encode_stamp(packet, count - itm->stamped_to - 1, quality)))
         return;
-    itm->stamped_to = cycle;
+    itm->stamped_to = count;
     itm->owes_stamp = false;
     itm->late_timestamps += quality != 0;
 }
@@ -100,21 +115,21 @@ static void owe_stamp(struct board *board, bool packet_delayed)
 {
     struct itm *itm = &board->itm;
 
-    /* The counter cannot tell of the very cycle on which it started. */
-    if (itm->stamped_to == board->clock.cycles)
+    /* The counter cannot tell of the very count on which it started. */
+    if (itm->stamped_to == count_now(board))
         itm->stamped_to--;
     if (!itm->owes_stamp) {
-        itm->first_unstamped = board->clock.cycles;
+        itm->first_unstamped = count_now(board);
         itm->packet_delayed = false;
     }
     itm->owes_stamp = true;
-    itm->last_unstamped = board->clock.cycles;
+    itm->last_unstamped = count_now(board);
     itm->packet_delayed |= packet_delayed;
 }
 
 static bool stamp_is_due(const struct board *board)
 {
-    return board->itm.owes_stamp && board->clock.cycles > board->itm.last_unstamped;
+    return board->itm.owes_stamp && count_now(board) > board->itm.last_unstamped;
 }
 
 static void pay_debts(struct board *board)
@@ -198,9 +213,9 @@ uint64_t itm_next_event(const struct board *board)
     uint64_t next = NEVER;
 
     if (itm->owes_stamp && !stamp_is_due(board))
-        next = clock_tick_of(&board->clock, itm->last_unstamped + 1);
+        next = tick_of_count(board, itm->last_unstamped + 1);
     else if (!itm->owes_stamp && stamps(board))
-        next = clock_tick_of(&board->clock, itm->stamped_to + IDLE_STAMP_CYCLES);
+        next = tick_of_count(board, itm->stamped_to + IDLE_STAMP_COUNTS);
     if (stamp_is_due(board) || itm->owes_overflow || itm->owes_sync) {
         const uint64_t room = tpiu_next_byte(board);
 
@@ -215,7 +230,7 @@ void itm_fire(struct board *board)
 
     if (itm->owes_stamp || itm->owes_overflow || itm->owes_sync)
         pay_debts(board);
-    if (!itm->owes_stamp && stamps(board) && board->clock.cycles >= itm->stamped_to + IDLE_STAMP_CYCLES)
+    if (!itm->owes_stamp && stamps(board) && count_now(board) >= itm->stamped_to + IDLE_STAMP_COUNTS)
         owe_stamp(board, false);
 }
 
@@ -246,11 +261,16 @@ uint32_t itm_read(struct board *board, uint32_t offset)
 static void write_tcr(struct board *board, uint32_t value)
 {
     struct itm *itm = &board->itm;
+    const bool stamped = stamps(board);
+    const unsigned shift = prescaler_shift(itm);
 
-    if (!stamps(board))
-        itm->stamped_to = board->clock.cycles;
     itm->tcr = value & TCR_WRITABLE;
-    if (!stamps(board))
+
+    const bool restarts = !stamped || shift != prescaler_shift(itm);
+
+    if (restarts)
+        itm->stamped_to = count_now(board);
+    if (restarts || !stamps(board))
         itm->owes_stamp = false;
     if (!itm_enabled(board))
         itm->owes_overflow = itm->owes_sync = false;

@@ -20,9 +20,9 @@ struct itm {
     bool refusing; /* drop everything, so that the FIFO empties */
     bool owes_overflow, owes_sync;
 
-    uint64_t stamped_to; /* the cycle that the timestamps so far add up to */
+    uint64_t stamped_to; /* the count that the timestamps so far add up to */
     bool owes_stamp;
-    uint64_t first_unstamped, last_unstamped; /* the cycles of the packets that wait for it */
+    uint64_t first_unstamped, last_unstamped; /* the counts of the packets that wait for it */
     bool packet_delayed;
 
     uint64_t overflows, late_timestamps;
