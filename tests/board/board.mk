@@ -21,6 +21,8 @@ tests_board_libboard_a_SOURCES = tests/board/board.h \
 	tests/board/model/dwt.c \
 	tests/board/model/dwt.h \
 	tests/board/model/exceptions.c \
+	tests/board/model/history.c \
+	tests/board/model/history.h \
 	tests/board/model/image.c \
 	tests/board/model/image.h \
 	tests/board/model/itm.c \
@@ -32,6 +34,8 @@ tests_board_libboard_a_SOURCES = tests/board/board.h \
 	tests/board/model/model.h \
 	tests/board/model/nvic.c \
 	tests/board/model/nvic.h \
+	tests/board/model/pause.c \
+	tests/board/model/pause.h \
 	tests/board/model/rom_table.c tests/board/model/swd_line.c \
 	tests/board/model/timers.c \
 	tests/board/model/timers.h \

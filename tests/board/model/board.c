@@ -78,6 +78,7 @@ static void close_core(struct board *board)
 {
     if (!board)
         return;
+    history_close(board);
     core_close(board);
     ledger_close(&board->ledger);
     free(board->calls);
@@ -101,7 +102,7 @@ void board_run_ticks(struct board *board, uint64_t ticks)
 
 static void run_core(struct board *board, uint64_t nanoseconds)
 {
-    board_run_ticks(board, (uint64_t)ceil((double)nanoseconds * board->clock.hz / 1e9));
+    pause_run(board, (uint64_t)ceil((double)nanoseconds * board->clock.hz / 1e9));
 }
 
 void board_run(struct board *board, uint64_t nanoseconds)
@@ -142,6 +143,7 @@ double board_voltage(const struct board *board)
 
 void board_listen(struct board *board, struct swo_receiver receiver)
 {
+    history_note(board, "listen", receiver.baud);
     for (struct board *core = board; core; core = core->other) {
         tpiu_drain(core);
         core->wire.receiver = receiver;

@@ -187,6 +187,22 @@ static const char *resume(const struct request *request)
     return NULL;
 }
 
+static const char *pause_core(const struct request *request)
+{
+    struct board *board = request->board;
+
+    if (board->pause.stage != PAUSE_NONE)
+        return "the last one is not over";
+    board->pause = (struct pause){PAUSE_WANTED, word(request, 1),
+                                  (uint64_t)(request->values[0] * board->clock.hz / 1e3)};
+    return NULL;
+}
+
+static const char *history(const struct request *request)
+{
+    return history_open(request->board, request->path) ? NULL : "cannot write that file";
+}
+
 static const char *reset(const struct request *request)
 {
     request->board->core.reset_requested = true;
@@ -337,6 +353,8 @@ static const struct command {
     {"poke", poke, 2, 2, false},
     {"halt", halt, 0, 0, false},
     {"resume", resume, 0, 0, false},
+    {"pause", pause_core, 2, 2, false},
+    {"history", history, 0, 0, false},
     {"reset", reset, 0, 0, false},
     {"reflash", reflash, 0, 1, false},
     {"clock", set_clock, 1, 1, false},
@@ -373,7 +391,7 @@ static bool parse_value(const char *text, double *value)
 
 static const char *perform(const struct command *command, struct request *request, char **rest)
 {
-    if ((command->perform == reflash || command->perform == second_core) &&
+    if ((command->perform == reflash || command->perform == second_core || command->perform == history) &&
         !(request->path = strtok_r(NULL, " \t\r\n", rest)))
         return "wrong arguments";
     for (const char *text; (text = strtok_r(NULL, " \t\r\n", rest));)

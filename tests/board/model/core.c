@@ -37,6 +37,8 @@ static inline void spend(struct board *board, uint32_t address, unsigned cycles)
     if (address - ledger->function_start >= ledger->function_size)
         ledger_find_function(board, address);
     *ledger->function_cycles += cycles;
+    if (board->history)
+        history_spend(board, address, cycles);
     if (clock->ticks + cycles < clock->next_event) {
         clock->ticks += cycles;
         clock->cycles += cycles;
@@ -322,10 +324,14 @@ void core_forget_flash(struct board *board)
 
 void core_set_state(struct board *board, enum core_state state)
 {
+    const bool changes = state != board->core.state, was_stopped = board->clock.stopped;
+
     ledger_settle(board);
     dwt_count_sleep(board);
     board->core.state = state;
     board->clock.stopped = state == CORE_ASLEEP && chip_stops_clock_in_sleep(board);
+    if (changes || board->clock.stopped != was_stopped)
+        history_note_state(board);
     clock_reschedule(&board->clock);
 }
 

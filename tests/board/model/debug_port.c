@@ -1,5 +1,7 @@
 #include "tests/board/model/model.h"
 
+#define DWT_PCSR UINT32_C(0xe000101c)
+
 #define ABORT_STKERRCLR BIT(2)
 #define STICKYERR BIT(5)
 #define DEBUG_POWER BIT(28)
@@ -278,6 +280,8 @@ enum swd_ack board_swd_transfer(struct board *board, bool ap, bool read, unsigne
         return SWD_NO_ANSWER;
     if (board->chip->multidrop && !port->selected)
         return answer_all_at_once(board, ap, read, address, value);
+    if (ap && !read && address == 4 && *value == DWT_PCSR)
+        history_note_poll(board);
     if (port->scatter_us && ap && !read && address == 4 && *value == UINT32_C(0xe000ed04)) {
         port->scatter_state += !port->scatter_state;
         port->scatter_hold_ns = 0;

@@ -79,6 +79,7 @@ void ledger_enter(struct board *board, unsigned number)
     ledger_settle(board);
     board->ledger.runs[board->ledger.depth++] = (struct open_run){.number = number};
     open_page(board)->exceptions[number].count++;
+    history_note(board, "enter", number);
 }
 
 static void add_lengths(struct run_lengths *sum, struct run_lengths more, bool first)
@@ -109,6 +110,7 @@ void ledger_exit(struct board *board)
     const struct exception_row row = {0, 1, {run->self, run->self, run->self}, {wall, wall, wall}};
 
     add_row(&open_page(board)->exceptions[run->number], &row);
+    history_note(board, "exit", run->number);
     if (ledger->depth)
         ledger->runs[ledger->depth - 1].nested += wall;
 }
@@ -117,6 +119,7 @@ void ledger_abandon_runs(struct board *board)
 {
     ledger_settle(board);
     board->ledger.depth = 0;
+    history_note(board, "reset", 0);
 }
 
 static unsigned task_index(struct ledger *ledger, uint32_t id)
@@ -138,6 +141,7 @@ void ledger_set_task(struct board *board, uint32_t id)
     ledger_settle(board);
     open_page(board)->context_switches += task && ledger->task && task != ledger->task;
     ledger->task = task;
+    history_note(board, "task", id);
 }
 
 void ledger_watch_tasks(struct board *board, uint32_t address)

@@ -13,11 +13,13 @@
 #include "tests/board/model/debug.h"
 #include "tests/board/model/debug_port.h"
 #include "tests/board/model/dwt.h"
+#include "tests/board/model/history.h"
 #include "tests/board/model/image.h"
 #include "tests/board/model/itm.h"
 #include "tests/board/model/ledger.h"
 #include "tests/board/model/log.h"
 #include "tests/board/model/nvic.h"
+#include "tests/board/model/pause.h"
 #include "tests/board/model/timers.h"
 #include "tests/board/model/tpiu.h"
 #include "tests/board/model/wire.h"
@@ -36,6 +38,8 @@ struct board {
     struct image image;
     struct ledger ledger;
     struct call_ledger *calls; /* NULL until it is asked for */
+    struct history *history;   /* likewise */
+    struct pause pause;
     struct nvic nvic;
     struct timers timers;
     struct itm itm;
