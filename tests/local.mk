@@ -30,6 +30,7 @@ include tests/soak/local.mk
 include tests/board/board.mk
 include tests/board/probes.mk
 include tests/fuzz/local.mk
+include tests/truth/local.mk
 
 PROJECT_TESTS = tests/cli/completion_test.sh tests/cli/layers_test.sh tests/cli/manual_test.sh
 TESTS += $(PROJECT_TESTS)

@@ -1,0 +1,131 @@
+"""Writes a scenario's firmware in C, builds it, and looks up its addresses."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from scenario import Firmware, Work
+
+HERE = Path(__file__).resolve().parent
+COMPILER = os.environ.get("ARM_CC") or "arm-none-eabi-gcc"
+FLAGS = "-mcpu=cortex-m4 -mthumb -O2 -g -ffreestanding -nostdlib -fno-reorder-functions".split()
+IDLES = {"spin": "SPEND(48)", "wfi": '__asm__ volatile("wfi")', "wfi-isb": '__asm__ volatile("dsb\\n wfi\\n isb")'}
+
+
+class Place(NamedTuple):
+    function: str  # the ELF symbol
+    line: tuple[str, int, str]  # the file's name, the line and the function, of the innermost inlined frame
+
+
+def spend(work: Work) -> Iterator[str]:
+    yield f"SPEND({work.least});"
+    if work.spread:
+        yield f"SPEND(random_below({work.spread}));"
+    if work.rare:
+        yield f"if (random_below({work.one_in}) == 0)"
+        yield f"    SPEND({work.rare});"
+
+
+def function(name: str, *body: str) -> str:
+    return "\n".join([f"FUNCTION {name}(void)", "{", *(f"    {line}" for line in body), "}", ""])
+
+
+def handlers(firmware: Firmware) -> Iterator[str]:
+    preempt = ["preempt();"] if firmware.tasks else []
+    yield function("SysTick_Handler", "ticks++;", *spend(firmware.tick_work), *preempt)
+    for timer, it in enumerate(firmware.interrupts):
+        rearm = [f"BOARD_TIMER_PERIOD({timer}) = {it.period} + random_below({it.period_spread});"]
+        yield function(f"IRQ{it.irq}_Handler", *(rearm if it.period_spread else []), *spend(it.work))
+
+
+def thread_code(firmware: Firmware) -> Iterator[str]:
+    # As a delay that restarts the counter does.
+    clear = ["DWT_CYCCNT = 0;"] if firmware.clears_cyccnt else []
+    for index, work in enumerate(firmware.stages):
+        yield function(f"stage_{index}", *(clear if index == 0 else []), *spend(work))
+    for index, task in enumerate(firmware.tasks):
+        yield function(f"job_{index}", *(clear if index == 0 else []), *spend(task.work))
+        due = f"round * {task.every}"
+        yield function(
+            f"task_{index}",
+            "for (uint32_t round = 1;; round++) {",
+            f"    job_{index}();",
+            f"    wait_until({f'round < {task.rounds} ? {due} : UINT32_MAX' if task.rounds else due});",
+            "}",
+        )
+    if firmware.shape == "in-step":
+        yield function("await_tick", "for (const uint32_t seen = ticks; ticks == seen;)", "    IDLE();")
+
+
+def application(firmware: Firmware) -> Iterator[str]:
+    if firmware.clears_cyccnt:
+        yield "start_cycle_counter();"
+    yield f"start_tick({firmware.tick_priority}, {firmware.tick});"
+    for timer, it in enumerate(firmware.interrupts):
+        yield f"SPEND({it.irq * 37});"
+        yield f"start_timer({timer}, {it.irq}, {it.priority}, {it.period});"
+    for index in range(len(firmware.tasks)):
+        yield f'create_task({index}, "task {index}", task_{index});'
+    if firmware.tasks:
+        yield "start_kernel();"
+        return
+    yield "for (;;) {"
+    if firmware.shape == "in-step":
+        yield "    await_tick();"
+    yield from (f"    stage_{index}();" for index in range(len(firmware.stages)))
+    yield "}"
+
+
+def vectors(firmware: Firmware) -> str:
+    named = {0: "(void (*)(void))stack_top", 1: "Reset_Handler", 15: "SysTick_Handler"}
+    named |= {14: "PendSV_Handler"} if firmware.tasks else {}
+    named |= {16 + it.irq: f"IRQ{it.irq}_Handler" for it in firmware.interrupts}
+    rows = "".join(f"    {named.get(number, 'Default_Handler')},\n" for number in range(48))
+    return f'__attribute__((section(".isr_vector"), used)) void (*const vectors[])(void) = {{\n{rows}}};\n'
+
+
+def source(firmware: Firmware) -> str:
+    return "\n".join(
+        [
+            f"#define CORE_HZ {firmware.hz}",
+            f"#define RANDOM_STATE {firmware.random_state}U",
+            f"#define TASK_COUNT {len(firmware.tasks)}",
+            f"#define IDLE() {IDLES[firmware.idle]}",
+            '#include "runtime.h"\n',
+            "uint32_t SystemCoreClock = CORE_HZ;\n" if firmware.names_clock else "",
+            *handlers(firmware),
+            *thread_code(firmware),
+            function("application", *application(firmware)),
+            vectors(firmware),
+        ]
+    )
+
+
+def tool(name: str, *arguments: str | Path, text: str = "") -> str:
+    command = [COMPILER.removesuffix("gcc") + name, *arguments]
+    return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+class Image:
+    def __init__(self, firmware: Firmware, directory: Path) -> None:
+        self.path = directory / "firmware.elf"
+        code = directory / "firmware.c"
+        code.write_text(source(firmware))
+        tool("gcc", *FLAGS, "-I", HERE, "-T", HERE / "firmware.ld", "-o", self.path, code)
+        rows = [line.split() for line in tool("nm", "-S", self.path).splitlines()]
+        self.symbols = {row[3]: (int(row[0], 16), int(row[1], 16)) for row in rows if len(row) == 4}
+        self.task_pointer = self.symbols.get("pxCurrentTCB", (0, 0))[0]
+        start, size = self.symbols.get("tasks", (0, 0))
+        self.idle_task = start + size - size // (len(firmware.tasks) + 1) if firmware.tasks else None
+
+    def places(self, addresses: Iterable[int]) -> dict[int, Place]:
+        ordered = sorted(addresses)
+        lines = tool("addr2line", "-fse", self.path, text="".join(f"{it:x}\n" for it in ordered)).splitlines()
+        places = {}
+        for address, inlined, position in zip(ordered, lines[::2], lines[1::2], strict=True):
+            file, line = position.split()[0].split(":")
+            name = next((name for name, (start, size) in self.symbols.items() if 0 <= address - start < size), "")
+            places[address] = Place(name, (file, int(line) if line.isdigit() else 0, inlined))
+        return places

@@ -1,0 +1,272 @@
+"""Holds every figure of `report --json --lines` against the truth and its mark."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+from history import EXCEPTION_LIMIT
+from stretch import Lengths, Range
+from truth import Truth
+
+Json = dict[str, Any]
+
+# What the screen cannot show: half of the last digit of a percentage, and of a count of cycles.
+SHARE_RESOLUTION = 0.0005
+CYCLE_RESOLUTION = 0.5
+# JSON has nine digits.
+RELATIVE_RESOLUTION = 1e-8
+# An error above these tells the user next to nothing: for a share, and otherwise as a part of the value.
+USELESS_SHARE_ERROR = 0.1
+USELESS_RELATIVE_ERROR = 0.5
+# "A share from samples is within its stated error, which must be small."
+LARGEST_EXACT_SHARE_ERROR = 0.05
+# A function with less may well have no sample.
+NOTICEABLE_SHARE = 0.02
+NOTHING = Range(0, 0)
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str  # such as interrupt.self.max
+    subject: str
+    mark: str  # exact, at-least, estimate or withheld
+    width: float | None = None  # the error: of a share, itself; otherwise as a part of the value
+    fault: str | None = None  # fails the sweep
+    miss: str | None = None  # an estimate outside its error
+
+
+@dataclass(frozen=True)
+class Demands:
+    """What a run must know, since nothing was lost and the link had room."""
+
+    counts: bool = False  # and durations and loads, in cycles
+    exactness: bool = False
+    seconds: bool = False  # and rates
+    shares: bool = False
+
+
+def spell(truth: Range) -> str:
+    return f"{truth.low:.7g}" if truth.low == truth.high else f"{truth.low:.7g} to {truth.high:.7g}"
+
+
+class Judge:
+    def __init__(self, report: Json, truth: Truth, prescaler: int, demands: Demands) -> None:
+        self.report, self.truth, self.demands = report, truth, demands
+        # A timestamp cannot tell the cycles of one count apart.
+        self.count_cycles = prescaler - 1
+        self.findings: list[Finding] = []
+        self.judged: set[tuple[int, str]] = set()
+        # With its length known, a stretch holds as many events as their rate says.
+        exact = report["certainty"].get("seconds") == "exact" and not truth.breaks
+        self.length = report["seconds"] * truth.hz if exact else None
+
+    def run(self) -> list[Finding]:
+        self.totals()
+        self.interrupts()
+        self.tasks()
+        self.code(self.report, None, "")
+        self.absent_functions()
+        self.contexts()
+        for path, owner, key in marked_figures(self.report, "report"):
+            if (id(owner), key) not in self.judged:
+                self.fail("unknown", f"{path}.{key}", "the judge does not know this figure")
+        return self.findings
+
+    def fail(self, kind: str, subject: str, fault: str) -> None:
+        self.findings.append(Finding(kind, subject, "withheld", fault=fault))
+
+    def excuse(self, owner: Json, *keys: str) -> None:
+        """For figures about what itmtop does not know, which have no truth."""
+        self.judged |= {(id(owner), key) for key in keys}
+
+    def figure(
+        self, kind: str, subject: str, owner: Json, key: str, truth: Range | None, due: bool, exact: bool = False
+    ) -> None:
+        """`truth` is None if there is no such thing. If `due`, it must be given, and if also `exact`, be so."""
+        self.excuse(owner, key)
+        value, error = owner.get(key), owner.get("error", {}).get(key)
+        mark = owner.get("certainty", {}).get(key, "exact")
+        if value is None:
+            if truth is not None:
+                fault = "withheld, though nothing was lost" if due else None
+                self.findings.append(Finding(kind, subject, "withheld", fault=fault))
+            return
+
+        is_share = kind.startswith("load.") or kind.endswith((".load", ".share"))
+        width = None if error is None else error if is_share else error / max(abs(value), error, 1e-12)
+        said = f"{mark} {value:.7g}" + ("" if error is None else f" ± {error:.4g}")
+        said += f", but the truth is {spell(truth)}" if truth else ", but there was no such thing"
+        slack = abs(value) * RELATIVE_RESOLUTION + (SHARE_RESOLUTION if is_share else 0)
+        within = truth is not None and truth.distance(value) <= (error or 0) + slack
+        fault = miss = None
+        if mark == "exact":
+            fault = None if within else said
+            if within and is_share and (error or 0) > LARGEST_EXACT_SHARE_ERROR:
+                fault = f"exact, with an error of {error:.3g}"
+        elif mark == "at-least":
+            fault = None if value <= (truth or NOTHING).high + slack else said
+        elif mark == "estimate":
+            miss = None if within and error is not None else said
+        else:
+            mark, fault = "exact", f"it has the mark {mark}"
+        if due and not fault:
+            if exact and self.demands.exactness and mark != "exact":
+                fault = f"only {mark}, though nothing was lost"
+            elif mark == "estimate" and (width or 0) > (USELESS_SHARE_ERROR if is_share else USELESS_RELATIVE_ERROR):
+                fault = f"{value:.7g} has an error of {error:.4g}, though nothing was lost"
+        self.findings.append(Finding(kind, subject, mark, width, fault, miss))
+
+    def events(self, kind: str, subject: str, row: Json, keys: tuple[str, str | None], times: list[int]) -> None:
+        """A count, and its rate."""
+        truth, due = self.truth, self.demands.counts
+        count, frequency = truth.count(times), truth.frequency(times)
+        if self.length and row.get("certainty", {}).get(keys[0]) == "exact":
+            by_rate = frequency.scaled(self.length).widened(1)
+            count = Range(max(count.low, min(by_rate.low, count.high)), min(count.high, max(by_rate.high, count.low)))
+        # The first write of the task pointer that is seen shows no switch, and start-up writes it for none.
+        unseen = 0 if kind == "interrupt" else 1 + 2 * len(truth.breaks)
+        count = Range(max(count.low - unseen, 0), count.high)
+        self.figure(f"{kind}.{keys[0]}", subject, row, keys[0], count, due, exact=True)
+        if keys[1]:
+            rates = Range(frequency.low - unseen / truth.stretch.length.low, frequency.high).scaled(truth.hz)
+            self.figure(f"{kind}.{keys[1]}", subject, row, keys[1], rates, self.demands.seconds)
+
+    def spread(self, kind: str, subject: str, owner: Json | None, lengths: Lengths, stamps: float) -> None:
+        """`stamps` is the most pairs of timestamps that enter one length."""
+        truths: dict[str, Callable[[], Range]] = {
+            "min": lengths.least,
+            "mean": lengths.mean,
+            "p50": lambda: lengths.percentile(50),
+            "p99": lambda: lengths.percentile(99),
+            "max": lengths.most,
+        }
+        margin = CYCLE_RESOLUTION + self.count_cycles * stamps
+        due = self.demands.counts and len(lengths.sure) > 2
+        for key, find in truths.items():
+            if kind == "task.slice" and key in ("p50", "p99") and (owner or {}).get(key) is None:
+                self.excuse(owner or {}, key)
+            else:
+                truth = find().widened(margin) if lengths else None
+                self.figure(f"{kind}.{key}", subject, owner or {}, key, truth, due, exact=key == "max")
+
+    def load(self, kind: str, subject: str, owner: Json, key: str, share: Range, due: bool) -> None:
+        """Each run's ends may be off by a count of the timestamps, and in step with the tick always the same way."""
+        runs = sum(map(len, self.truth.history.entries.values())) / self.truth.history.pages[-1].last
+        self.figure(kind, subject, owner, key, share.widened(runs * self.count_cycles), due)
+
+    def totals(self) -> None:
+        report, truth, demands = self.report, self.truth, self.demands
+        self.figure("clock_hz", "", report, "clock_hz", Range(truth.hz, truth.hz), demands.seconds)
+        self.figure("seconds", "", report, "seconds", truth.stretch.length.scaled(1 / truth.hz), demands.seconds)
+        for key, curve in truth.history.loads.items():
+            if key in report["load"]:
+                due = demands.counts and (key == "interrupts" or demands.shares)
+                self.load(f"load.{key}", "", report["load"], key, truth.share(curve), due)
+        self.excuse(report["load"], "unknown")
+        if truth.history.switches or report["context_switches"] is not None:
+            self.events("all", "", report, ("context_switches", None), truth.switches_to(None))
+        self.excuse(report, "context_switches")
+
+    def most_pieces(self, longest: float) -> float:
+        """Into how many pieces interrupts can cut a length."""
+        history = self.truth.history
+        return 1 + sum(len(times) * longest // history.pages[-1].last * 2 + 1 for times in history.entries.values())
+
+    def interrupts(self) -> None:
+        truth, history = self.truth, self.truth.history
+        rows = {row["number"]: row for row in self.report["interrupts"]}
+        for number, row in rows.items():
+            name = row["name"]
+            if not truth.ran(number):
+                self.invented("interrupt", name, row)
+                continue
+            self.events("interrupt", name, row, ("count", "rate_hz"), history.entries[number])
+            self.load("interrupt.load", name, row, "load", truth.share(history.contexts[number]), self.demands.counts)
+            walls, periods = truth.lengths(history.walls[number]), truth.periods(number)
+            pieces = self.most_pieces(walls.most().high) if walls else 1
+            self.spread("interrupt.self", name, row["self_cycles"], truth.lengths(history.selves[number]), pieces)
+            self.spread("interrupt.wall", name, row["wall_cycles"], walls, 1)
+            self.spread("interrupt.period", name, row["period_cycles"], periods, 1)
+            jitter = periods.spread().widened(2 * self.count_cycles) if periods else None
+            due = self.demands.counts and len(periods.sure) > 2
+            self.figure("interrupt.jitter", name, row, "jitter_cycles", jitter, due)
+        for number in history.entries.keys() - rows.keys():
+            if truth.count(history.entries[number]).low:
+                self.absent("interrupt.count", f"exception {number}", "count", list(rows.values()))
+
+    def tasks(self) -> None:
+        truth, due = self.truth, self.demands.counts
+        rows = {row["id"]: row for row in self.report["tasks"]}
+        known = {it.task for it in truth.history.switches}
+        for task, row in rows.items():
+            name = row["name"]
+            if task not in known:
+                self.invented("task", name, row)
+                continue
+            self.load("task.load", name, row, "load", truth.share(truth.history.contexts[task]), due)
+            self.events("task", name, row, ("switches", "switch_rate_hz"), truth.switches_to(task))
+            slices = truth.slices(task)
+            pieces = self.most_pieces(2 * slices.most().high) if slices else 1
+            self.spread("task.slice", name, row["slice_cycles"], slices, pieces)
+            away = truth.longest_away(task).widened(self.count_cycles)
+            self.figure("task.longest_away", name, row, "longest_away_cycles", away, due and len(slices.sure) > 2)
+        for task in known - rows.keys() - {0}:
+            if truth.count(truth.switches_to(task)).low > 1:
+                self.absent("task.switches", f"task {task:#x}", "switches", list(rows.values()))
+
+    def invented(self, kind: str, name: str, row: Json) -> None:
+        self.fail(kind, name, "it is invented")
+        for _, owner, key in marked_figures(row, ""):
+            self.excuse(owner, key)
+
+    def absent(self, kind: str, subject: str, key: str, others: list[Json]) -> None:
+        """Beside rows with exact counts, to have no row says that it never ran."""
+        claimed = self.demands.counts or any(row["certainty"].get(key) == "exact" for row in others)
+        self.findings.append(Finding(kind, subject, "withheld", fault="it ran, but has no row" if claimed else None))
+
+    def code(self, owner: Json, context: int | None, within: str) -> None:
+        prefix = "" if context is None else "context."
+        due = self.demands.shares and context is None
+        for row in owner["functions"]:
+            share = self.truth.code_share(context, row["name"])
+            self.figure(f"{prefix}function.share", within + row["name"], row, "share", share, due)
+        for row in owner["lines"]:
+            line = (PurePath(row["file"] or "").name, row["line"], row["function"])
+            share = self.truth.code_share(context, line)
+            self.figure(f"{prefix}line.share", f"{within}{line[0]}:{line[1]}", row, "share", share, False)
+
+    def absent_functions(self) -> None:
+        """To have no row says that the share is 0, as surely as the least sure row says its own."""
+        rows = self.report["functions"]
+        errors = [row.get("error", {}).get("share", 0) for row in rows if row["share"] is not None]
+        claim = {"share": 0, "certainty": {"share": "estimate"}, "error": {"share": max(errors)}} if errors else {}
+        for name in set(self.truth.functions()) - {row["name"] for row in rows}:
+            share = self.truth.code_share(None, name)
+            if share.low > NOTICEABLE_SHARE:
+                self.figure("function.share", f"{name}, which has no row", claim, "share", share, self.demands.shares)
+
+    def contexts(self) -> None:
+        history = self.truth.history
+        for row in self.report["contexts"]:
+            context = row["interrupt"] if row["interrupt"] is not None else row["task"]
+            if context is None and row["name"] == "(thread mode)" and not history.switches:
+                context = 0
+            if context is None:
+                for _, owner, key in marked_figures(row, ""):
+                    self.excuse(owner, key)
+            elif context not in history.contexts and (context or not history.switches):
+                self.invented("interrupt" if context < EXCEPTION_LIMIT else "task", row["name"], row)
+            else:
+                self.figure("context.share", row["name"], row, "share", self.truth.share(history.contexts[context]), False)
+                self.code(row, context, f"{row['name']}: ")
+
+
+def marked_figures(node: Any, path: str) -> Iterator[tuple[str, Json, str]]:
+    if isinstance(node, dict):
+        yield from ((path, node, key) for key in node.get("certainty", {}))
+        for key, child in node.items():
+            yield from marked_figures(child, f"{path}.{key}")
+    elif isinstance(node, list):
+        for child in node:
+            yield from marked_figures(child, f"{path}[]")

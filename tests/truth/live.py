@@ -1,0 +1,137 @@
+"""Runs itmtop on the board in real time, through a virtual probe or real OpenOCD."""
+
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from bench import BUILD, MOST_BEHIND_SECONDS, PATIENCE_SECONDS, STOP_SECONDS, TOP, FellBehind, Outcome
+from bench import read_report, reporting, running, setup_commands
+from chips import CHIPS
+from firmware import Image
+from history import History
+from scenario import OPENOCD_INTERFACES, Scenario, Trouble
+from stretch import Range, Stretch
+
+# What came this long after itmtop began to capture or to poll must be in the report.
+START_SECONDS = 0.15
+# Troubles wait for this long, so that most come after the set-up.
+SETUP_SECONDS = 0.6
+
+
+class Rig:
+    def __init__(self, environment: dict[str, str]) -> None:
+        self.environment = environment
+
+    def tell(self, line: str) -> bytes:
+        command = [self.environment["BOARD_ASK"], line]
+        return subprocess.run(command, env=self.environment, stdout=subprocess.PIPE, check=True).stdout
+
+    def ask(self, line: str) -> Any:
+        return json.loads(self.tell(line))
+
+
+@contextmanager
+def plugged_in(scenario: Scenario, image: Image, directory: Path) -> Iterator[Rig]:
+    lines = [f"fifo {scenario.fifo}", "history history", "run 5"]
+    lines += setup_commands(scenario, image) if scenario.own_setup else []
+    command = ["env", f"TOP_BUILDDIR={BUILD}", str(TOP / "tests/board/with-probe"), str(scenario.probe)]
+    command += [f"--chip={scenario.chip}", f"--firmware={image.path}", *(f"--do={line}" for line in lines)]
+    # It prints its environment, and keeps the rig up until its input ends.
+    command += ["--", "sh", "-c", r"env -0; printf '\0'; exec cat >/dev/null"]
+    with subprocess.Popen(command, cwd=directory, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as host:
+        assert host.stdout
+        text = b""
+        while not text.endswith(b"\0\0"):
+            if not (more := os.read(host.stdout.fileno(), 65536)):
+                raise RuntimeError("the rig did not start")
+            text += more
+        yield Rig(dict(setting.split("=", 1) for setting in text.decode().split("\0") if setting))
+
+
+@contextmanager
+def openocd(scenario: Scenario, rig: Rig, directory: Path) -> Iterator[int]:
+    """Gives the Tcl port."""
+    log = directory / "openocd.log"
+    interface = OPENOCD_INTERFACES[str(scenario.probe)]
+    command = ["openocd", "-c", "gdb_port disabled; telnet_port disabled; tcl_port 0"]
+    command += ["-f", f"interface/{interface}.cfg", "-f", f"target/{CHIPS[scenario.chip].openocd_target}.cfg"]
+    command += ["-c", "init; echo ready"]
+    with log.open("w") as out, running(command, env=rig.environment, stdout=out, stderr=out) as process:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (found := re.search(r"(?s)(?=.*\nready\n).*port (\d+) for tcl", log.read_text())):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"OpenOCD did not start: see {log}")
+            time.sleep(0.01)
+        yield int(found[1])
+
+
+def cause(trouble: Trouble, rig: Rig, tcl_port: int | None) -> None:
+    if trouble.kind == "reset":
+        rig.tell("reset")
+    elif tcl_port is None:
+        rig.tell(f"pause {trouble.milliseconds} {'on' if trouble.in_handler else 'off'}")
+        time.sleep(trouble.milliseconds / 1000)
+    else:
+        with socket.create_connection(("127.0.0.1", tcl_port), PATIENCE_SECONDS) as connection:
+            connection.sendall(f"halt; sleep {trouble.milliseconds:.0f}; resume\x1a".encode())
+            while connection.recv(4096)[-1:] not in (b"\x1a", b""):
+                pass
+
+
+def options(scenario: Scenario, tcl_port: int | None) -> list[str]:
+    has_swo = CHIPS[scenario.chip].has_swo and scenario.probe != "cmsis-dap-no-swo"
+    return [
+        *(["-i", f"openocd:127.0.0.1:{tcl_port}"] if tcl_port else ["-i", "usb"]),
+        *([f"--baud={scenario.baud}"] if scenario.gives_baud else []),
+        *(["--poll"] if scenario.polls_only and has_swo else []),
+        *(["--no-setup"] if scenario.own_setup else []),
+        *("-o", "run.itmtop", "--force"),
+    ]
+
+
+def stretch_of(history: History, report: dict[str, Any], hz: int, spawned: float, stop: Range) -> Stretch:
+    """itmtop chooses when to begin. It may take until its receiver has the last of the rates that it tries."""
+    end = Range(stop.low - STOP_SECONDS * hz, stop.high)
+    began = [time for time in (*history.listens, history.first_poll) if time is not None and spawned < time < end.low]
+    latest = min(max(began, default=end.low) + START_SECONDS * hz, end.low - 1)
+    start = Range(spawned, latest)
+    # An exact length narrows that. One that does not fit is judged against these limits, and fails.
+    if report["certainty"].get("seconds") == "exact" and not any(time > spawned for time in history.breaks):
+        length = report["seconds"] * hz
+        narrowed = Range(max(start.low, end.low - length), min(start.high, end.high - length))
+        start = narrowed if narrowed.low <= narrowed.high else start
+    return Stretch(start, end)
+
+
+def run(scenario: Scenario, image: Image, directory: Path) -> Outcome:
+    with ExitStack() as stack:
+        rig = stack.enter_context(plugged_in(scenario, image, directory))
+        tcl_port = stack.enter_context(openocd(scenario, rig, directory)) if scenario.source == "openocd" else None
+        before = rig.ask("status")
+        process = stack.enter_context(reporting(directory, options(scenario, tcl_port), env=rig.environment))
+        origin = time.monotonic()
+        for trouble in scenario.troubles:
+            due = origin + SETUP_SECONDS + trouble.at * (scenario.seconds - SETUP_SECONDS)
+            time.sleep(max(0, due - time.monotonic()))
+            cause(trouble, rig, tcl_port)
+        time.sleep(max(0, origin + scenario.seconds - time.monotonic()))
+        at_signal, probe = rig.ask("status"), rig.ask("probe-status")
+        process.send_signal(signal.SIGINT)
+        if probe["most_behind_ms"] >= MOST_BEHIND_SECONDS * 1000:
+            raise FellBehind(f"the board was {probe['most_behind_ms']} ms behind")
+        report = read_report(directory, process)
+        after = rig.ask("status")
+
+    hz = scenario.firmware.hz
+    history = History(directory / "history", image.idle_task)
+    spawned, signalled, ended = (history.time_of(it["nanoseconds"] * hz / 1e9) for it in (before, at_signal, after))
+    lost = at_signal["overflows"] or at_signal["late_timestamps"] or probe["lost"] or report["losses"]["probe_overruns"]
+    return Outcome(report, history, stretch_of(history, report, hz, spawned, Range(signalled, ended)), not lost)

@@ -1,0 +1,16 @@
+EXTRA_DIST += tests/truth/README tests/truth/bench.py tests/truth/capture.py \
+	tests/truth/chips.py tests/truth/firmware.ld tests/truth/firmware.py \
+	tests/truth/history.py tests/truth/judge.py tests/truth/live.py tests/truth/replay.py tests/truth/run.py \
+	tests/truth/runtime.h tests/truth/scenario.py tests/truth/stretch.py tests/truth/summary.py \
+	tests/truth/sweep.py tests/truth/truth.py
+
+if HAVE_UNICORN
+check_PROGRAMS += tests/truth/capture
+tests_truth_capture_SOURCES = tests/truth/capture.c
+tests_truth_capture_LDADD = $(BOARD_LIBS)
+endif
+
+# For example: make truth SWEEP='--seeds 1-50 --sources file,pipe'
+truth: itmtop tests/truth/capture tests/board/probes/ask tests/board/probes/host
+	TOP_BUILDDIR='$(abs_builddir)' ARM_CC='$(ARM_CC)' python3 -B $(srcdir)/tests/truth/sweep.py $(SWEEP)
+.PHONY: truth

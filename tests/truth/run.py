@@ -1,0 +1,99 @@
+"""One seed, from the firmware to the findings."""
+
+import shutil
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from pprint import pformat
+
+import live
+import replay
+from bench import FellBehind, NoReport, Outcome
+from firmware import Image
+from judge import Demands, Finding, Judge
+from scenario import LIVE_SOURCES, Scenario
+from truth import Truth
+
+ATTEMPTS = 4
+# Under this many samples, shares are rightly vague.
+ENOUGH_SAMPLES = 1000
+
+
+@dataclass
+class Result:
+    scenario: Scenario
+    findings: list[Finding] = field(default_factory=list)
+    repeats: int = 0  # since the host fell behind
+    assumed_prescaler: bool = False
+    clean: bool = False  # so that nothing may be withheld
+
+    @property
+    def faults(self) -> list[Finding]:
+        return [it for it in self.findings if it.fault]
+
+    @property
+    def misses(self) -> list[Finding]:
+        return [it for it in self.findings if it.miss]
+
+
+def demands_of(scenario: Scenario, outcome: Outcome) -> Demands:
+    firmware, stretch = scenario.firmware, outcome.stretch
+    is_live = scenario.source in LIVE_SOURCES
+    if scenario.troubles:
+        return Demands()
+    if scenario.polls_only:
+        return Demands(shares=True)
+    stops = any(stretch.may_hold(time, time) for time in outcome.history.clock_stops)
+    if stops or not outcome.roomy or (scenario.prescaler > 1 and not is_live and not scenario.tells_prescaler):
+        return Demands()
+    # Samples of code that starts from a timer may be locked to it, and then only polls can tell its shares.
+    sampled = scenario.sample_period and stretch.length.low / scenario.sample_period > ENOUGH_SAMPLES
+    free = firmware.shape == "free-running" and not firmware.clears_cyccnt and firmware.tick % 64 != 0
+    return Demands(
+        counts=True,
+        exactness=not is_live and scenario.prescaler == 1 and not scenario.joins_late,
+        seconds=not (is_live and firmware.clears_cyccnt),
+        shares=not scenario.own_setup or bool(sampled and free),
+    )
+
+
+def states_assumed_prescaler(scenario: Scenario, outcome: Outcome) -> bool:
+    """Only in a file can it be that nothing tells."""
+    untold = scenario.source == "file" and scenario.prescaler > 1 and not scenario.tells_prescaler
+    too_short = (outcome.report["cycles"] or 0) < outcome.stretch.length.low / 2
+    return untold and too_short and any("prescaler" in it["message"] for it in outcome.report["diagnostics"])
+
+
+def observe(scenario: Scenario, image: Image, directory: Path, result: Result) -> Outcome:
+    runner = live.run if scenario.source in LIVE_SOURCES else replay.run
+    while True:
+        try:
+            return runner(scenario, image, directory)
+        except FellBehind:
+            if result.repeats + 1 == ATTEMPTS:
+                raise
+            result.repeats += 1
+
+
+def try_scenario(scenario: Scenario, directory: Path, keep: bool) -> Result:
+    """Leaves the files in `directory` if told to, or if any figure was wrong."""
+    shutil.rmtree(directory, ignore_errors=True)
+    directory.mkdir(parents=True)
+    (directory / "scenario").write_text(pformat(scenario, width=120) + "\n")
+    image, result = Image(scenario.firmware, directory), Result(scenario)
+    try:
+        outcome = observe(scenario, image, directory, result)
+        if states_assumed_prescaler(scenario, outcome):
+            result.assumed_prescaler, scenario = True, replace(scenario, tells_prescaler=True)
+            outcome = observe(scenario, image, directory, result)
+    except NoReport as problem:
+        result.findings = [Finding("run", "", "withheld", fault=str(problem))]
+    except FellBehind as problem:
+        result.findings = [Finding("run", "", "withheld", fault=f"not judged, as the host is too busy: {problem}")]
+    else:
+        truth = Truth(outcome.history, image, outcome.stretch, scenario.firmware.hz)
+        demands = demands_of(scenario, outcome)
+        result.clean = demands.counts
+        result.findings = Judge(outcome.report, truth, scenario.prescaler, demands).run()
+    if not (keep or result.faults or result.misses):
+        shutil.rmtree(directory)
+    return result

@@ -1,0 +1,246 @@
+"""What a seed stands for: a firmware, a board, a link, and what goes wrong. Lengths are in cycles."""
+
+import math
+from dataclasses import dataclass
+from random import Random
+from typing import TypeVar
+
+from chips import CHIPS
+
+T = TypeVar("T")
+
+SOURCES = {"file": 54, "pipe": 7, "tcp": 6, "serial": 6, "probe": 20, "openocd": 7}
+LIVE_SOURCES = ("probe", "openocd")
+# The highest rate of each, in baud.
+PROBES = {
+    "stlink-v2": 2e6,
+    "stlink-v2-1": 2e6,
+    "stlink-v3": 8e6,
+    "cmsis-dap": 8e6,
+    "cmsis-dap-polled": 4e6,
+    "cmsis-dap-hid": 4e5,
+    "jlink": 8e6,
+    "orbtrace": 8e6,
+    "cmsis-dap-no-swo": 0,
+}
+OPENOCD_INTERFACES = {"stlink-v2-1": "stlink", "stlink-v3": "stlink-dap", "cmsis-dap": "cmsis-dap"}
+
+
+@dataclass(frozen=True)
+class Work:
+    least: int
+    spread: int  # added at random
+    rare: int  # added to one run in `one_in`
+    one_in: int
+
+
+@dataclass(frozen=True)
+class Interrupt:
+    irq: int
+    priority: int
+    period: int
+    period_spread: int  # 0 for a periodic one
+    work: Work
+
+
+@dataclass(frozen=True)
+class Task:
+    every: int  # ticks
+    work: Work
+    rounds: int  # after which it blocks for good; 0 for never
+
+
+@dataclass(frozen=True)
+class Firmware:
+    hz: int
+    tick: int
+    tick_priority: int
+    tick_work: Work
+    interrupts: tuple[Interrupt, ...]
+    shape: str  # in-step, free-running or tasks
+    stages: tuple[Work, ...]  # of the loop
+    tasks: tuple[Task, ...]
+    idle: str  # spin, wfi or wfi-isb
+    clears_cyccnt: bool
+    names_clock: bool  # it has SystemCoreClock
+    random_state: int
+
+
+@dataclass(frozen=True)
+class Trouble:
+    kind: str  # halt, reset, splice, lost-byte or flipped-bit
+    at: float  # as a share of the run
+    milliseconds: float  # of a halt
+    in_handler: bool  # likewise
+    size: int  # the bytes of a splice, or which bit
+
+
+@dataclass(frozen=True)
+class Scenario:
+    seed: int
+    source: str
+    chip: str
+    probe: str | None
+    firmware: Firmware
+    seconds: float
+    cycles_per_byte: int
+    fifo: int
+    own_setup: bool  # trace is set up as by the firmware, and itmtop only listens. The next five are for that
+    sample_period: int
+    prescaler: int
+    tells_prescaler: bool
+    debug_sleep: bool
+    joins_late: bool  # the capture starts in mid-stream
+    gives_baud: bool  # to a probe
+    polls_only: bool
+    troubles: tuple[Trouble, ...]
+
+    @property
+    def divisor(self) -> int:
+        return self.cycles_per_byte // 10 // CHIPS[self.chip].trace_divisor
+
+    @property
+    def baud(self) -> int:
+        return round(self.firmware.hz * 10 / self.cycles_per_byte)
+
+
+def weighted(random: Random, weights: dict[T, int]) -> T:
+    return random.choices(list(weights), list(weights.values()))[0]
+
+
+def log_uniform(random: Random, low: float, high: float) -> int:
+    return round(math.exp(random.uniform(math.log(low), math.log(high))))
+
+
+def draw_work(random: Random, mean: float, longest: int) -> Work:
+    cycles = max(8, round(mean))
+    kind = weighted(random, {"fixed": 4, "varying": 4, "rare": 2})
+    if kind == "fixed":
+        return Work(cycles, 0, 0, 1)
+    if kind == "varying":
+        return Work(max(8, cycles // 3), cycles * 4 // 3, 0, 1)
+    return Work(cycles, cycles // 8, min(longest, cycles * random.randint(3, 20)), random.choice((40, 150, 600)))
+
+
+def draw_interrupts(random: Random, hz: int, tick: int, shortest_period: int, budget: float) -> tuple[Interrupt, ...]:
+    irqs = random.sample(range(32), weighted(random, {0: 2, 1: 3, 2: 3, 3: 2, 5: 1}))
+    interrupts = []
+    for irq in irqs:
+        period = weighted(random, {log_uniform(random, max(hz / 6000, shortest_period), hz / 40): 6, tick * random.randint(1, 4): 2})
+        mean = min(period * budget / len(irqs), log_uniform(random, 20, 4000))
+        spread = period if random.random() < 0.35 else 0
+        interrupts.append(
+            Interrupt(irq, random.randint(1, 6), period - spread // 2, spread, draw_work(random, mean, period // 3))
+        )
+    return tuple(interrupts)
+
+
+def draw_firmware(random: Random, hz: int, shortest_period: int, in_real_time: bool) -> Firmware:
+    # The board keeps pace with the host at 64 MHz only if it mostly sleeps.
+    light = hz > 32_000_000
+    scale = 4 if light else 1
+    ticks = {2048: 1, 4096: 1, 16384: 2, 65536: 1, 6400: 2, 16000: 5, 64000: 2, log_uniform(random, 5000, 160000): 3}
+    tick = scale * weighted(random, {tick: weight for tick, weight in ticks.items() if tick * scale >= shortest_period * 0.7})
+    shape = weighted(random, {"in-step": 4, "free-running": 0 if light else 2, "tasks": 4})
+    idle = weighted(random, {"spin": 0 if light else 2, "wfi": 4, "wfi-isb": 4})
+    busy = random.uniform(0.1, 0.55) / scale
+    tasks = []
+    task_count = random.randint(1, 4) if shape == "tasks" else 0
+    for _ in range(task_count):
+        every = max(random.choice((1, 2, 3, 5, 10, 25)), math.ceil(8000 / tick))
+        period = every * tick
+        # It blocks in the midst of the run, or before a probe has attached.
+        rounds = max(1, round(random.uniform(0.05, 1.2 if in_real_time else 0.3) * hz / period))
+        work = draw_work(random, period * busy / task_count, period // 2)
+        tasks.append(Task(every, work, rounds if random.random() < 0.25 else 0))
+    stages = [random.uniform(0.2, 1) for _ in range(0 if tasks else random.randint(2, 4))]
+    lap = tick * busy if shape == "in-step" else log_uniform(random, 500, 40000)
+    return Firmware(
+        hz=hz,
+        tick=tick,
+        tick_priority=random.choice((0, 3, 15)),
+        tick_work=draw_work(random, log_uniform(random, 20, tick / 40), tick // 4),
+        interrupts=draw_interrupts(random, hz, tick, shortest_period, random.uniform(0.03, 0.3) / scale),
+        shape=shape,
+        stages=tuple(draw_work(random, lap * part / sum(stages), tick // 4) for part in stages),
+        tasks=tuple(tasks),
+        idle=idle,
+        clears_cyccnt=random.random() < 0.15,
+        names_clock=random.random() < 0.6,
+        random_state=random.getrandbits(32),
+    )
+
+
+def draw_troubles(random: Random, live: bool, sampled: bool) -> tuple[Trouble, ...]:
+    # A probe's bytes are not damaged. Without samples, nothing shows a change of a few cycles to a timestamp.
+    weights = {"halt": 5, "reset": 2, "splice": 0 if live else 3}
+    weights |= dict.fromkeys(("lost-byte", "flipped-bit"), 2 if sampled and not live else 0)
+    count = weighted(random, {0: 11, 1: 7, 2: 2})
+    troubles = []
+    for index in range(count):
+        kind = weighted(random, weights)
+        at = 0.2 + 0.6 * (index + random.uniform(0, 0.6)) / count
+        size = log_uniform(random, 8, 2000) if kind == "splice" else random.randrange(8)
+        troubles.append(Trouble(kind, at, random.choice((3, 3, 10, 40, 150)), random.random() < 0.6, size))
+    return tuple(troubles)
+
+
+def draw_chip(random: Random, source: str) -> str:
+    weights = dict.fromkeys(CHIPS, 1) | {"stm32f407": 5, "stm32h743": 3, "nrf52840": 3, "stm32u5": 2}
+    if source == "openocd":
+        return weighted(random, {name: weight for name, weight in weights.items() if CHIPS[name].openocd_target})
+    if source == "probe":
+        return weighted(random, weights | {"rp2040": 2})
+    return weighted(random, {name: weight for name, weight in weights.items() if CHIPS[name].steps is not None})
+
+
+def draw_probe(random: Random, source: str, chip: str) -> str | None:
+    if source == "openocd":
+        return "stlink-v3" if chip == "stm32h743" else random.choice(list(OPENOCD_INTERFACES))
+    if source == "probe":
+        # An ST-Link cannot select a multidrop port.
+        return random.choice([name for name in PROBES if chip != "rp2040" or not name.startswith("stlink")])
+    return None
+
+
+def draw(seed: int) -> Scenario:
+    random = Random(seed)
+    source = weighted(random, SOURCES)
+    live = source in LIVE_SOURCES
+    name = draw_chip(random, source)
+    chip, probe = CHIPS[name], draw_probe(random, source, name)
+    hz = chip.hz if name == "nrf52840" else weighted(random, {chip.hz: 4, 24_000_000: 1})
+
+    has_swo = chip.has_swo and (probe is None or PROBES[probe] > 0)
+    highest = PROBES[probe] if probe and has_swo else 4e6 if source == "serial" else math.inf
+    ratios = {20: 4, 40: 2, 80: 2, 160: 2, 320: 2, 840: 7}
+    ratio = weighted(random, {r: weight for r, weight in ratios.items() if hz * 10 / r <= highest or r == 840})
+    # Half of the firmware interrupts seldom enough for its link, most of the time.
+    shortest_period = min(100 * ratio, hz // 200) if random.random() < 0.55 else 0
+    firmware = draw_firmware(random, hz, shortest_period, live)
+    polls_only = live and (not has_swo or random.random() < 0.1)
+    listens = probe == "cmsis-dap" and source == "probe" and chip.steps is not None and ratio >= 160
+    own_setup = not live or (listens and not polls_only)
+    # A sample and its timestamp take 8 bytes. Most users leave half of the link to the interrupts.
+    least = min(16, math.ceil(16 * ratio / 1024)) if random.random() < 0.85 else 1
+    sample_period = 1024 * log_uniform(random, least, 16) if random.random() < 0.88 else 0
+    prescaler = weighted(random, {1: 15, 4: 1, 16: 1, 64: 1} if not live else {1: 1, 4: 1, 16: 1, 64: 1})
+    return Scenario(
+        seed=seed,
+        source=source,
+        chip=name,
+        probe=probe,
+        firmware=firmware,
+        seconds=round(random.uniform(1.8, 2.4) if live else random.uniform(0.5, 1.3), 3),
+        cycles_per_byte=ratio,
+        fifo=weighted(random, {16: 2, 60: 3}),
+        own_setup=own_setup,
+        sample_period=sample_period if own_setup else 0,
+        prescaler=prescaler if own_setup else 1,
+        tells_prescaler=not live and random.random() < 0.6,
+        debug_sleep=random.random() < 0.8,
+        joins_late=not live and random.random() < 0.5,
+        gives_baud=live and not polls_only and not own_setup and (ratio >= 160 or random.random() < 0.3),
+        polls_only=polls_only,
+        troubles=draw_troubles(random, live, sample_period > 0),
+    )

@@ -1,0 +1,69 @@
+"""What the sweep prints, and its verdict."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from statistics import median
+
+from judge import Finding
+from run import Result
+from scenario import Scenario
+
+MARKS = ("exact", "at-least", "estimate", "withheld")
+LEAST_SHARE_WITHIN = 0.99
+
+
+def describe(scenario: Scenario) -> str:
+    firmware = scenario.firmware
+    words = [scenario.source, scenario.probe, scenario.chip]
+    words += ["polled" if scenario.polls_only else f"fifo {scenario.fifo}"]
+    words += [f"{scenario.cycles_per_byte} cycles/byte"] if scenario.own_setup or scenario.gives_baud else []
+    words += [f"{firmware.shape}/{firmware.idle}", f"tick {firmware.tick}"]
+    words += [f"samples {scenario.sample_period or 'off'}"] if scenario.own_setup else []
+    if scenario.prescaler > 1:
+        words += [f"prescaler {scenario.prescaler}" + ("" if scenario.tells_prescaler else " untold")]
+    words += ["clears CYCCNT"] if firmware.clears_cyccnt else []
+    words += [f"halt {it.milliseconds:g} ms" if it.kind == "halt" else it.kind for it in scenario.troubles]
+    return ", ".join(word for word in words if word)
+
+
+def problems(result: Result, limit: int | None) -> Iterator[str]:
+    """With a limit, one of each kind."""
+    for label, findings in (("FALSE", result.faults), ("outside", result.misses)):
+        shown = findings if limit is None else list({it.kind: it for it in reversed(findings)}.values())[::-1][:limit]
+        for it in shown:
+            yield f"  {label} {it.kind}{f' [{it.subject}]' if it.subject else ''}: {it.fault or it.miss}"
+        if len(findings) > len(shown):
+            yield f"  {label}: {len(findings) - len(shown)} more"
+
+
+def table(findings: list[Finding]) -> Iterator[str]:
+    by_kind: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        by_kind[finding.kind].append(finding)
+    headings = ("exact", "bounds", "estimates", "withheld", "false", "outside", "median ±", "90% ±")
+    yield f"{'figure':24}" + "".join(f"{heading:>10}" for heading in headings)
+    for kind, rows in [*sorted(by_kind.items()), ("all", findings)]:
+        marks = Counter(it.mark for it in rows)
+        counts = [*(marks[mark] for mark in MARKS), sum(bool(it.fault) for it in rows), sum(bool(it.miss) for it in rows)]
+        widths = sorted(it.width for it in rows if it.width is not None)
+        typical = [f"{width:.2%}" for width in (median(widths), widths[len(widths) * 9 // 10])] if widths else []
+        yield f"{kind:24}" + "".join(f"{cell:>10}" for cell in (*counts, *typical))
+    yield "Errors of loads and shares are in points; the others are a part of the value."
+
+
+def conclude(results: list[Result]) -> bool:
+    findings = [finding for result in results for finding in result.findings]
+    estimates = sum(it.mark == "estimate" for it in findings)
+    within = 1 - sum(bool(it.miss) for it in findings) / max(estimates, 1)
+    failed = [str(it.scenario.seed) for it in results if it.faults]
+    sources = Counter(it.scenario.source for it in results)
+    passed = bool(results) and not failed and within >= LEAST_SHARE_WITHIN
+    print("", *table(findings), "", sep="\n")
+    print(f"{len(results)} runs: " + ", ".join(f"{count} {source}" for source, count in sources.most_common()) + ".")
+    print(f"{sum(it.clean for it in results)} were clean and had room, so they had to give every figure.")
+    print(f"{sum(it.repeats > 0 for it in results)} were repeated, as the host fell behind.")
+    print(f"{sum(it.assumed_prescaler for it in results)} stated an assumed prescaler, and were then given the true one.")
+    print(f"{len(failed)} failed" + (f": --seeds {','.join(failed)}" if failed else "."))
+    print(f"{within:.2%} of {estimates} estimates were within their error; {LEAST_SHARE_WITHIN:.0%} must be.")
+    print("PASS" if passed else "FAIL")
+    return passed
