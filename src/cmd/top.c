@@ -1,7 +1,10 @@
 #include "probe/base/host.h"
+#include "probe/sources/path.h"
 #include "src/cmd/command.h"
 #include "src/cmd/run.h"
 #include "src/report/text_report.h"
+#include "src/symbols/chip_names.h"
+#include "src/util/signals.h"
 #include "ui/ui.h"
 
 #include <inttypes.h>
@@ -42,12 +45,52 @@ static bool print_window(void *context, const struct snapshot *snapshot, struct 
     return finish_output(error);
 }
 
+struct preview {
+    const struct trigger_options *triggers;
+    bool refused;
+    struct error refusal;
+};
+
+/* It reads on while they do not suit, since a clock or a handler may come later. */
+static bool judge_triggers(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+                           struct error *error)
+{
+    struct preview *preview = context;
+    (void)error;
+    if (!snapshot->has_trace)
+        return true;
+    preview->refused = !trigger_options_suit(
+        preview->triggers, snapshot, chip_names_firmware(catalog, snapshot->image), &preview->refusal);
+    return preview->refused;
+}
+
+/* A file can be read ahead, to refuse a trigger before the screen opens. Its other faults are told later. */
+static bool preview_triggers(struct session_options options, struct error *error)
+{
+    struct preview preview = {.triggers = &options.pipeline.triggers};
+    struct error failure = {0};
+    if (options.reader.follow || !path_is_plain_file(options.reader.input))
+        return true;
+    options.recording.path = NULL;
+    if (!run_to_end(options, judge_triggers, &preview, &failure) && failure.kind == ERROR_USAGE) {
+        *error = failure;
+        return false;
+    }
+    if (!preview.refused || signals_caught())
+        return true;
+    *error = preview.refusal;
+    return false;
+}
+
 static bool run_top(const struct options *options, struct error *error)
 {
     struct session_options wanted = options->session;
     wanted.pipeline.interval = options->interval;
     const struct trigger_options *triggers = &wanted.pipeline.triggers;
-    if (!isatty(STDOUT_FILENO) && (triggers->rule_count || triggers->faults == FAULTS_ALL))
+    const bool triggered = triggers->rule_count || triggers->faults == FAULTS_ALL;
+    if (triggered && !preview_triggers(wanted, error))
+        return false;
+    if (triggered && !isatty(STDOUT_FILENO))
         return error_usage(error, "--trigger freezes the screen, but the output is no terminal.");
     if (!isatty(STDOUT_FILENO))
         return run_to_end(wanted, print_window, &(struct batch){.lines = options->lines}, error);

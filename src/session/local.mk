@@ -13,5 +13,6 @@ libitmtop_a_SOURCES += \
 	src/session/session_controls.c \
 	src/session/session_state.h \
 	src/session/snapshot_file.c src/session/snapshot_file.h \
+	src/session/trigger_names.c src/session/trigger_names.h \
 	src/session/trigger.c src/session/trigger.h \
 	src/session/verdict.c src/session/verdict.h

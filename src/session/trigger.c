@@ -2,9 +2,10 @@
 
 #include "probe/base/memory.h"
 #include "src/report/names.h"
+#include "src/session/trigger_names.h"
 #include "src/util/text.h"
 
-#include <math.h>
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,6 +43,23 @@ static bool strip_suffix(char *text, const char *suffix)
     return true;
 }
 
+/* The dot before a figure such as "max" or "p99". The suffix of a compiler's copy ends in a number. */
+static const char *figure_in(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && isalpha((uint8_t)dot[1]) && !strpbrk(dot, " ()<>") ? dot : NULL;
+}
+
+static bool refuse_figure(const char *name, struct error *error)
+{
+    const int length = (int)strcspn(name, ".");
+    return error_usage(
+        error,
+        "--trigger cannot watch %s. It fires on a single run: write '%.*s>TIME' for self time, or "
+        "'%.*s.wall>TIME'. itmtop check has the other figures.",
+        name, length, name, length, name);
+}
+
 bool trigger_options_add(struct trigger_options *options, const char *text, struct error *error)
 {
     if (strcmp(text, "fault") == 0 || strcmp(text, "off") == 0) {
@@ -60,6 +78,8 @@ bool trigger_options_add(struct trigger_options *options, const char *text, stru
     trim(rule.name);
     trim(limit);
     rule.wall = strip_suffix(rule.name, ".wall");
+    if (figure_in(rule.name))
+        return refuse_figure(rule.name, error);
     if (!rule.name[0] || !parse_time_span(limit, &rule.limit))
         return false;
     if (limit[strspn(limit, "0123456789.")] == '\0')
@@ -68,21 +88,54 @@ bool trigger_options_add(struct trigger_options *options, const char *text, stru
     return true;
 }
 
+/* A vector table in RAM may come to hold any function, but not under the name of an alias. */
+static bool is_function(const struct firmware *firmware, const char *name)
+{
+    uint32_t address;
+    const struct function *function =
+        firmware_symbol(firmware, name, &address) ? firmware_function_at(firmware, address & ~1U) : NULL;
+    return function && strcmp(function->name, name) == 0;
+}
+
 bool trigger_options_check(const struct trigger_options *options, const struct firmware *firmware,
                            struct error *error)
 {
+    const struct vector_names names = {.firmware = firmware};
     for (const struct trigger_rule *rule = options->rules;
-         firmware && rule < options->rules + options->rule_count; rule++) {
-        uint32_t address; /* a vector table in RAM may come to hold any function */
-        bool known = firmware_symbol(firmware, rule->name, &address);
-        for (uint16_t number = 1; !known && number < EXCEPTION_COUNT; number++)
-            known = name_fits_interrupt(rule->name, firmware, &(struct interrupt_figures){.number = number});
-        if (!known)
-            return error_usage(error,
-                               "--trigger names %s, which is no interrupt of this firmware. Spell it as the "
-                               "screen does, or give its number, as in 'IRQ 28'.",
-                               rule->name);
-    }
+         firmware && rule < options->rules + options->rule_count; rule++)
+        if (!is_function(firmware, rule->name) && !trigger_name_fits(rule->name, &names))
+            return trigger_name_refuse(rule->name, &names, error);
+    return true;
+}
+
+static bool can_fire(const struct trigger_rule *rule, const struct vector_names *names, uint64_t clock_hz,
+                     struct error *error)
+{
+    if (!trigger_name_fits(rule->name, names))
+        return trigger_name_refuse(rule->name, names, error);
+    return rule->limit.in_cycles || clock_hz ||
+           error_usage(error,
+                       "--trigger cannot time %s, since the core clock is unknown. Give --clock, or the "
+                       "limit in cycles.",
+                       rule->name);
+}
+
+bool trigger_options_suit(const struct trigger_options *options, const struct snapshot *snapshot,
+                          const struct firmware *firmware, struct error *error)
+{
+    const struct figures *total = &snapshot->total;
+    struct vector_names names = {.firmware = firmware};
+    if (snapshot_is_saved(snapshot))
+        return error_usage(error, "--trigger needs trace, but a saved snapshot has only figures.");
+    if (!total->has_thread || (options->rule_count && !total->timed))
+        return error_usage(error, "--trigger cannot fire, since the trace has no %s.",
+                           total->has_thread ? "timestamps" : "exception packets");
+    for (size_t i = 0; i < total->interrupt_count; i++)
+        names.handlers[total->interrupts[i].number] = total->interrupts[i].handler;
+    for (size_t i = 0; i < options->rule_count; i++)
+        if (!can_fire(&options->rules[i], &names, settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0),
+                      error))
+            return false;
     return true;
 }
 
@@ -190,23 +243,33 @@ void trigger_take(struct trigger *trigger, const struct step *steps, size_t coun
     }
 }
 
+/* One that cannot fire comes before one that only waits. */
+static void warn_of_idle_rules(const struct trigger *trigger, struct diagnostic_list *notices)
+{
+    struct vector_names names = {.firmware = trigger->basis.names};
+    for (uint16_t number = 1; number < EXCEPTION_COUNT; number++)
+        names.handlers[number] = publisher_handler(trigger->basis.publisher, number);
+    for (size_t i = 0; i < trigger->options.rule_count; i++) {
+        const struct trigger_rule *rule = &trigger->options.rules[i];
+        struct error error;
+        if (!can_fire(rule, &names, trigger->basis.clock_hz, &error)) {
+            diagnostics_set(notices, "trigger-idle", SEVERITY_WARNING, "%.500s", error.message);
+            return;
+        }
+        if (!trigger->matched[i])
+            diagnostics_set(notices, "trigger-idle", SEVERITY_WARNING,
+                            "--trigger waits for %s, but no run of it has been traced.", rule->name);
+    }
+}
+
 void trigger_close_window(struct trigger *trigger, struct diagnostic_list *notices)
 {
     if (trigger->waiting.count)
         trigger->shown = trigger->waiting;
     trigger->waiting.count = 0;
     diagnostics_withdraw(notices, "trigger-idle");
-    for (size_t i = 0; i < trigger->options.rule_count; i++) {
-        const struct trigger_rule *rule = &trigger->options.rules[i];
-        if (!trigger->matched[i])
-            diagnostics_set(notices, "trigger-idle", SEVERITY_WARNING,
-                            "--trigger waits for %s, but no interrupt of that name has run.", rule->name);
-        else if (lacks_clock(trigger, rule))
-            diagnostics_set(notices, "trigger-idle", SEVERITY_WARNING,
-                            "--trigger cannot time %s, since the core clock is unknown. Give --clock, or the "
-                            "limit in cycles.",
-                            rule->name);
-    }
+    if (trigger->options.rule_count)
+        warn_of_idle_rules(trigger, notices);
 }
 
 struct firing trigger_shown(const struct trigger *trigger)

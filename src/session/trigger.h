@@ -29,9 +29,13 @@ struct trigger_options {
 
 /* Adds "NAME>TIME", "NAME.wall>TIME", "fault" or "off". */
 bool trigger_options_add(struct trigger_options *options, const char *text, struct error *error);
-/* False if a rule names nothing that could be a handler of this firmware. */
+/* Before there is trace. False if a rule names nothing that could become a handler of this firmware. */
 bool trigger_options_check(const struct trigger_options *options, const struct firmware *firmware,
                            struct error *error);
+
+/* False if the trace so far gives a rule no way to fire. `firmware` may be NULL. */
+bool trigger_options_suit(const struct trigger_options *options, const struct snapshot *snapshot,
+                          const struct firmware *firmware, struct error *error);
 
 /* What gives exceptions their names, and times their cycles. */
 struct trigger_basis {

@@ -2,6 +2,8 @@
 #include "tests/support/script.h"
 #include "tests/support/unit.h"
 
+#include <string.h>
+
 static struct firing fire(const char *rule, const char *script, uint64_t clock_hz, bool idle)
 {
     struct replay replay;
@@ -51,6 +53,20 @@ static void a_rule_that_cannot_fire_says_so(void **state)
     assert_int_equal(fire("IRQ 28>1ns", "=0 +1 >44 +9 <44 +900", 0, true).count, 0);
 }
 
+static void a_name_that_fits_nothing_is_told_with_the_nearest(void **state)
+{
+    (void)state;
+    struct replay replay;
+    struct error error;
+    struct pipeline_options options = {.chronicled = true};
+    assert_true(trigger_options_add(&options.triggers, "systik>1cycles", &error));
+    assert_true(trigger_options_add(&options.triggers, "IRQ 9>1cycles", &error));
+    run_script(&replay, "=0 +1 >44 +9 <44 +900", options);
+    assert_non_null(
+        strstr(figures_diagnostic(replay.total, "trigger-idle")->message, "nearest names are SysTick"));
+    replay_free(&replay);
+}
+
 static void a_fault_fires_unless_that_is_off(void **state)
 {
     (void)state;
@@ -77,8 +93,9 @@ static void a_fault_fires_again_only_if_asked(void **state)
 static void bad_rules_are_refused(void **state)
 {
     (void)state;
-    static const char *const rules[] = {"",          "TIM2",    ">50us",     "TIM2>",
-                                        "TIM2>fast", "TIM2>50", "TIM2<50us", "TIM2>-1us"};
+    static const char *const rules[] = {
+        "",          "TIM2",      ">50us",        "TIM2>",        "TIM2>fast",        "TIM2>50",
+        "TIM2<50us", "TIM2>-1us", "TIM2.p99>1us", "TIM2.wal>1us", "TIM2.wall.max>1us"};
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         struct trigger_options options = {0};
         struct error error;
@@ -93,6 +110,7 @@ int main(void)
         cmocka_unit_test(nested_time_counts_only_for_wall),
         cmocka_unit_test(a_run_that_was_not_measured_never_fires),
         cmocka_unit_test(a_rule_that_cannot_fire_says_so),
+        cmocka_unit_test(a_name_that_fits_nothing_is_told_with_the_nearest),
         cmocka_unit_test(a_fault_fires_unless_that_is_off),
         cmocka_unit_test(a_fault_fires_again_only_if_asked),
         cmocka_unit_test(bad_rules_are_refused),
