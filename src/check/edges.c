@@ -106,6 +106,8 @@ static void take_end(struct edges *edges, const struct step *step)
             widen(&trail->longest.period, elapsed(MAX_OF(entered, edges->resumed), step->time));
         else if (activity->task != CONTEXT_THREAD && activity->task != context)
             widen(&trail->longest.away, elapsed(MAX_OF(trail->last, edges->tasks_since), step->time));
+        if (context < EXCEPTION_COUNT && entered > edges->resumed)
+            trail->longest.last_period = elapsed(entered, step->time);
         if (trail->untimed.time == step->time) {
             widen(&trail->longest.self, trail->untimed.self);
             widen(&trail->longest.wall, trail->untimed.wall);

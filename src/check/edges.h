@@ -11,6 +11,7 @@
 struct cut_lengths {
     uint64_t self, wall, period; /* of an interrupt */
     uint64_t slice, away;        /* of a task */
+    uint64_t last_period;        /* from its last entry to the end, if nothing was lost between */
     bool ends_in_entry;          /* the capture ends between an entry and its timestamp */
 };
 

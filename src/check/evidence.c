@@ -1,13 +1,11 @@
 #include "src/check/evidence.h"
 
 #include "probe/base/memory.h"
+#include "src/profile/histogram.h"
+#include "src/report/derived.h"
+#include "src/report/format.h"
 
 #include <math.h>
-
-/* What an estimate may be off by, as a share of it, beside its sampling noise. */
-#define ESTIMATE_MARGIN 0.1
-/* With more of the runs missing, reports no longer vouch for a mean. */
-#define TYPICAL_SHARE 0.01
 
 struct inquiry {
     const struct rule *rule;
@@ -26,11 +24,6 @@ static struct evidence lacking(enum doubt doubt)
     return (struct evidence){.proved = {0, INFINITY}, .below = doubt, .above = doubt};
 }
 
-static struct evidence taken_as_is(struct figure figure)
-{
-    return (struct evidence){.measured = figure, .proved = {figure.value, figure.value}};
-}
-
 static void widen(struct evidence *evidence, double low, double high, enum doubt doubt)
 {
     if (fmax(low, 0) < evidence->proved.low) {
@@ -43,18 +36,20 @@ static void widen(struct evidence *evidence, double low, double high, enum doubt
     }
 }
 
-static void widen_by_share(struct evidence *evidence, double share, enum doubt doubt)
+static void prove_nothing(struct evidence *evidence, enum doubt doubt)
 {
-    widen(evidence, evidence->proved.low * (1 - share), evidence->proved.high * (1 + share), doubt);
+    evidence->proved = (struct range){0, INFINITY};
+    evidence->below = evidence->above = doubt;
 }
 
-/* The name of the weightier doubt stays. */
-static void add_margin(struct evidence *evidence)
+/* The range that its error gives it. How far a lower bound reaches is for the caller to say. */
+static struct evidence of_figure(struct figure figure, enum doubt doubt)
 {
-    const struct evidence before = *evidence;
-    widen_by_share(evidence, ESTIMATE_MARGIN, DOUBT_ESTIMATE);
-    if (before.proved.high > before.measured.value * (1 + ESTIMATE_MARGIN))
-        evidence->above = before.above;
+    struct evidence evidence = {.measured = figure, .proved = {figure.value, figure.value}};
+    widen(&evidence, figure.value - figure.error, figure.value + figure.error, doubt);
+    if (figure_lacks_error(figure))
+        prove_nothing(&evidence, DOUBT_NO_ERROR);
+    return evidence;
 }
 
 static double share_of_time(const struct inquiry *inquiry, uint64_t cycles)
@@ -62,21 +57,34 @@ static double share_of_time(const struct inquiry *inquiry, uint64_t cycles)
     return inquiry->total->cycles ? (double)cycles / (double)inquiry->total->cycles : 0;
 }
 
-/* Notes the share that is missing, and tells whether that is more than the user allows. */
-static bool is_beyond_allowance(struct evidence *evidence, const struct inquiry *inquiry,
-                                struct census census)
+static double share_missing(const struct inquiry *inquiry, struct census census)
 {
     const struct figures *total = inquiry->total;
-    evidence->unmeasured = census.missing > 0 ? census.missing / (census.seen + census.missing) : 0;
-    if (total->losses.events && total->has_thread)
-        evidence->unmeasured = fmax(evidence->unmeasured, share_of_time(inquiry, total->unknown_cycles));
-    return evidence->unmeasured > inquiry->trial->allowance * (1 + 1e-12);
+    const double counted = census.missing > 0 ? census.missing / (census.seen + census.missing) : 0;
+    const bool lossy = total->losses.events && total->has_thread;
+    return fmax(counted, lossy ? share_of_time(inquiry, total->unknown_cycles) : 0);
+}
+
+static bool is_allowed(const struct inquiry *inquiry, double missing)
+{
+    return missing > 0 && missing <= inquiry->trial->allowance * (1 + 1e-12);
+}
+
+/* A lower bound proves no upper limit, unless the user allows what it lacks. `cut_only` says that, if no run
+ * is missing, only an end of the capture made it one, which the caller sees to. */
+static void open_upwards(struct evidence *evidence, const struct inquiry *inquiry, double missing,
+                         bool cut_only)
+{
+    evidence->unmeasured = missing;
+    if (evidence->measured.certainty == FIGURE_AT_LEAST && !is_allowed(inquiry, missing) &&
+        (missing > 0 || !cut_only))
+        widen(evidence, INFINITY, INFINITY, missing > 0 ? DOUBT_UNMEASURED : DOUBT_LOWER_BOUND);
 }
 
 /* A loss may have swallowed a whole run of anything, so each counts as one. */
-static struct census census_of_losses(const struct inquiry *inquiry, double seen)
+static double share_lost(const struct inquiry *inquiry, double seen)
 {
-    return (struct census){seen, (double)inquiry->total->losses.events};
+    return share_missing(inquiry, (struct census){seen, (double)inquiry->total->losses.events});
 }
 
 static struct census census_of_runs(const struct inquiry *inquiry, const struct interrupt_figures *row)
@@ -116,59 +124,52 @@ static struct evidence of_duration(const struct inquiry *inquiry, struct duratio
         return lacking(DOUBT_NO_RUN);
     if (!is_in_cycles(inquiry) && (duration.seconds < 0 || inquiry->clock_hz <= 0))
         return lacking(DOUBT_NO_CLOCK);
+    const struct figure figure = is_in_cycles(inquiry)
+                                     ? (struct figure){duration.cycles, duration.certainty, duration.error}
+                                     : duration_in_seconds(duration);
     struct evidence evidence =
-        taken_as_is((struct figure){amount_of(inquiry, duration), duration.certainty, 0});
+        of_figure(figure, figure.certainty == FIGURE_ESTIMATE ? DOUBT_ESTIMATE : DOUBT_RESOLUTION);
     const uint64_t tick = settings_get(&inquiry->trial->snapshot->settings, SETTING_PRESCALER, 1);
     const double blur = tick > 1 ? amount_of_cycles(inquiry, tick) : 0;
-    widen(&evidence, evidence.proved.low - blur, evidence.proved.high + blur, DOUBT_RESOLUTION);
+    widen(&evidence, figure.value - blur, figure.value + blur, DOUBT_RESOLUTION);
     return evidence;
 }
 
-/* The range of the run of that rank among the measured ones, counted from 1. `bins` may be NULL. */
-static struct range range_of_rank(const struct inquiry *inquiry, const struct spread *spread,
-                                  const struct bins *bins, double rank)
+/* `cut` is the most that was seen of one that an end of the capture cut off, in cycles. */
+static void add_cut(struct evidence *evidence, const struct inquiry *inquiry, uint64_t cut)
 {
-    const double count = (double)spread->count, error = uncertainty_of_percentile(inquiry->total, INFINITY);
-    if (rank < 1 || rank > count)
-        return (struct range){0, INFINITY};
-    struct range range = {amount_of(inquiry, spread->min), amount_of(inquiry, spread->max)};
-    const struct {
-        double rank, amount;
-    } known[] = {{ceil(count * 50 / 100), amount_of(inquiry, spread->p50)},
-                 {ceil(count * 99 / 100), amount_of(inquiry, spread->p99)}};
-    for (size_t i = 0; i < COUNT_OF(known); i++) {
-        range.low = rank >= known[i].rank ? fmax(range.low, known[i].amount * (1 - error)) : range.low;
-        range.high = rank <= known[i].rank ? fmin(range.high, known[i].amount * (1 + error)) : range.high;
-    }
-    for (size_t bin = 0; bins && !inquiry->total->mixed_clocks && bin < bins->count; bin++) {
-        rank -= (double)bins->runs[bin];
-        if (rank <= 0)
-            return (struct range){fmax(range.low, amount_of(inquiry, bins->edges[bin])),
-                                  fmin(range.high, amount_of(inquiry, bins->edges[bin + 1]))};
-    }
-    return range;
+    const double amount = amount_of_cycles(inquiry, cut);
+    /* The figure is that very one. */
+    const bool unfinished = evidence->measured.certainty == FIGURE_AT_LEAST &&
+                            fabs(amount - evidence->measured.value) <= amount * 1e-9;
+    if (unfinished && evidence->above == DOUBT_LOWER_BOUND)
+        evidence->above = DOUBT_CUT_OFF;
+    widen(evidence, INFINITY, unfinished ? INFINITY : amount, DOUBT_CUT_OFF);
 }
 
-static void bound_percentile(struct evidence *evidence, const struct inquiry *inquiry,
-                             const struct spread *spread, const struct bins *bins, bool incomplete)
+/* Without the error that the missing runs give it. A percentile still lies anywhere in its bucket. */
+static struct evidence as_measured(const struct inquiry *inquiry, const struct spread *spread,
+                                   struct duration duration)
 {
-    const bool median = inquiry->rule->figure->statistic == STATISTIC_P50;
-    const double value = evidence->measured.value, count = (double)spread->count;
-    const double error =
-        uncertainty_of_percentile(inquiry->total, (median ? spread->p50 : spread->p99).cycles);
-    widen(evidence, fmax(value * (1 - error), amount_of(inquiry, spread->min)),
-          fmin(value * (1 + error), amount_of(inquiry, spread->max)), DOUBT_RESOLUTION);
-    if (!incomplete)
-        return;
-    /* The missing runs may all be the shortest, or all the longest. */
-    const double missing = ceil(fmin(count / (1 - evidence->unmeasured) - count, 1e18) - 1e-6);
-    const double rank = ceil((count + missing) * (median ? 50 : 99) / 100);
-    widen(evidence, range_of_rank(inquiry, spread, bins, rank - missing).low,
-          range_of_rank(inquiry, spread, bins, rank).high, DOUBT_UNMEASURED);
+    const enum statistic statistic = inquiry->rule->figure->statistic;
+    const enum certainty certainty = duration.certainty ? duration.certainty : FIGURE_ESTIMATE;
+    struct evidence evidence =
+        of_duration(inquiry, (struct duration){duration.cycles, duration.seconds, FIGURE_EXACT, 0});
+    if (!evidence.measured.certainty)
+        return evidence;
+    evidence.measured.certainty = certainty;
+    if (statistic == STATISTIC_P50 || statistic == STATISTIC_P99) {
+        const unsigned bucket = histogram_bucket(whole_part(duration.cycles));
+        const double scale = duration.cycles > 0 ? amount_of(inquiry, duration) / duration.cycles : 0;
+        widen(&evidence, (double)histogram_bucket_start(bucket) * scale,
+              fmin((double)histogram_bucket_start(bucket + 1) - 1, spread->max.cycles) * scale,
+              DOUBT_RESOLUTION);
+    }
+    return evidence;
 }
 
 static struct evidence of_spread(const struct inquiry *inquiry, const struct spread *spread,
-                                 const struct bins *bins, struct census census, uint64_t cut)
+                                 struct census census, uint64_t cut, bool cut_only)
 {
     const struct duration statistics[] = {[STATISTIC_MAX] = spread->max,
                                           [STATISTIC_MIN] = spread->min,
@@ -176,19 +177,29 @@ static struct evidence of_spread(const struct inquiry *inquiry, const struct spr
                                           [STATISTIC_P50] = spread->p50,
                                           [STATISTIC_P99] = spread->p99};
     const enum statistic statistic = inquiry->rule->figure->statistic;
-    struct evidence evidence = of_duration(inquiry, statistics[statistic]);
-    if (!evidence.measured.certainty)
-        return evidence;
-    const bool incomplete = is_beyond_allowance(&evidence, inquiry, census);
-    if (statistic == STATISTIC_P50 || statistic == STATISTIC_P99)
-        bound_percentile(&evidence, inquiry, spread, bins, incomplete);
-    else if (incomplete && statistic == STATISTIC_MEAN && evidence.unmeasured <= TYPICAL_SHARE)
-        widen_by_share(&evidence, ESTIMATE_MARGIN, DOUBT_UNMEASURED);
-    else if (incomplete)
-        widen(&evidence, statistic == STATISTIC_MAX ? INFINITY : 0, statistic == STATISTIC_MIN ? 0 : INFINITY,
-              DOUBT_UNMEASURED);
-    if (statistic == STATISTIC_MAX)
-        widen(&evidence, INFINITY, amount_of_cycles(inquiry, cut), DOUBT_CUT_OFF);
+    const struct duration duration = statistics[statistic];
+    const double missing = share_missing(inquiry, census);
+    /* One that is withheld for its missing runs keeps what was measured. */
+    const bool measured =
+        duration.certainty || (spread->count && spread->max.certainty && duration.cycles > 0);
+    const bool as_allowed = measured && duration.certainty != FIGURE_EXACT && is_allowed(inquiry, missing);
+    struct evidence evidence =
+        as_allowed ? as_measured(inquiry, spread, duration) : of_duration(inquiry, duration);
+    if (!duration.certainty && !as_allowed && spread->count)
+        evidence = lacking(missing > 0 && measured ? DOUBT_UNMEASURED : DOUBT_WITHHELD);
+    /* However many are missing, the shortest is no longer than one that was seen. */
+    if (statistic == STATISTIC_MIN && measured && missing > 0 && !as_allowed &&
+        duration.certainty != FIGURE_EXACT) {
+        const double low = evidence.proved.low;
+        evidence = as_measured(inquiry, spread, duration);
+        evidence.measured.error = evidence.measured.value - low;
+        widen(&evidence, low, 0, DOUBT_UNMEASURED);
+    }
+    open_upwards(&evidence, inquiry, missing, cut_only);
+    if (missing > 0 && !as_allowed && evidence.measured.certainty == FIGURE_ESTIMATE)
+        evidence.below = evidence.above = DOUBT_UNMEASURED;
+    if (statistic == STATISTIC_MAX && evidence.measured.certainty)
+        add_cut(&evidence, inquiry, cut);
     return evidence;
 }
 
@@ -209,83 +220,83 @@ static struct cut_lengths cuts_of_interrupt(const struct inquiry *inquiry,
     return cut;
 }
 
-static struct evidence of_jitter(const struct inquiry *inquiry, const struct interrupt_figures *row,
+/* The period that is open at the end is at least as long as what was seen of it. */
+static void add_last_period(struct evidence *evidence, const struct inquiry *inquiry, uint64_t cycles)
+{
+    if (!cycles || (!is_in_cycles(inquiry) && inquiry->clock_hz <= 0))
+        return;
+    const double amount = amount_of_cycles(inquiry, cycles);
+    if (evidence->measured.certainty && amount > evidence->measured.value) {
+        evidence->measured = (struct figure){amount, FIGURE_AT_LEAST, 0};
+        evidence->proved.low = amount;
+    }
+}
+
+static struct evidence of_period(const struct inquiry *inquiry, const struct interrupt_figures *row,
                                  struct cut_lengths cut)
 {
-    struct evidence evidence = of_duration(inquiry, row->jitter);
-    if (!evidence.measured.certainty)
-        return evidence;
-    if (is_beyond_allowance(&evidence, inquiry, census_of_periods(inquiry, row, cut)))
-        widen(&evidence, INFINITY, INFINITY, DOUBT_UNMEASURED);
-    const uint64_t excess = cut.period - MIN_OF(whole_part(row->period.min.cycles), cut.period);
-    widen(&evidence, INFINITY, amount_of_cycles(inquiry, excess), DOUBT_CUT_OFF);
+    const struct rule_figure *figure = inquiry->rule->figure;
+    const struct census census = census_of_periods(inquiry, row, cut);
+    const bool jitter = figure->quantity == QUANTITY_JITTER;
+    const uint64_t shortest = jitter ? whole_part(row->period.min.cycles) : 0;
+    struct spread spread = row->period;
+    if (jitter)
+        spread = (struct spread){.max = row->jitter};
+    struct evidence evidence =
+        of_spread(inquiry, &spread, census, cut.period - MIN_OF(shortest, cut.period), cut.ends_in_entry);
+    if (figure->statistic == STATISTIC_MAX && !inquiry->total->mixed_clocks) {
+        add_last_period(&evidence, inquiry, cut.last_period - MIN_OF(shortest, cut.last_period));
+        if (evidence.measured.certainty)
+            add_cut(&evidence, inquiry, cut.last_period - MIN_OF(shortest, cut.last_period));
+    }
     return evidence;
 }
 
 static struct evidence of_count(const struct inquiry *inquiry, struct figure count, struct figure rate)
 {
-    const bool as_rate = inquiry->rule->figure->quantity == QUANTITY_RATE;
-    if (!count.certainty)
-        return lacking(DOUBT_NO_EXCEPTIONS);
-    if (as_rate && !rate.certainty)
-        return lacking(inquiry->total->timed ? DOUBT_NO_CLOCK : DOUBT_NO_TIMESTAMPS);
-    struct evidence evidence = taken_as_is(as_rate ? rate : count);
-    if (evidence.measured.certainty == FIGURE_ESTIMATE)
-        add_margin(&evidence);
-    if (is_beyond_allowance(&evidence, inquiry, census_of_losses(inquiry, count.value)))
-        widen(&evidence, INFINITY, INFINITY, DOUBT_UNMEASURED);
+    const struct figures *total = inquiry->total;
+    const struct figure figure = inquiry->rule->figure->quantity == QUANTITY_RATE ? rate : count;
+    if (!figure.certainty && !count.certainty)
+        return lacking(total->has_thread ? DOUBT_WITHHELD : DOUBT_NO_EXCEPTIONS);
+    if (!figure.certainty)
+        return lacking(!total->timed           ? DOUBT_NO_TIMESTAMPS
+                       : inquiry->clock_hz > 0 ? DOUBT_WITHHELD
+                                               : DOUBT_NO_CLOCK);
+    struct evidence evidence = of_figure(figure, DOUBT_ESTIMATE);
+    open_upwards(&evidence, inquiry, share_lost(inquiry, count.value), false);
     return evidence;
 }
 
-static void widen_by_sampling(struct evidence *evidence, double samples, enum doubt doubt)
-{
-    const struct range range = uncertainty_of_share(evidence->measured.value, samples);
-    widen(evidence, range.low, range.high, doubt);
-}
-
-/* `unowned` is the share of the time that may be its too. */
+/* `unowned` is the share of the time that is in no known context, and that may be its too. */
 static struct evidence of_load(const struct inquiry *inquiry, struct figure load, double runs, double unowned)
 {
     const struct figures *total = inquiry->total;
     if (!load.certainty)
-        return lacking(total->has_thread ? DOUBT_NO_TIMESTAMPS : DOUBT_NO_EXCEPTIONS);
-    struct evidence evidence = taken_as_is(load);
-    const double samples = uncertainty_load_sample_count(total);
-    if (load.certainty == FIGURE_ESTIMATE && samples > 0)
-        widen_by_sampling(&evidence, samples, DOUBT_ESTIMATE);
-    widen(&evidence, INFINITY, evidence.proved.high + unowned,
-          unowned > evidence.proved.high - load.value ? DOUBT_UNKNOWN_TIME : DOUBT_ESTIMATE);
-    if (load.certainty == FIGURE_ESTIMATE)
-        add_margin(&evidence);
-    /* Polled samples are not lost with the trace. */
-    const bool polled = load.certainty == FIGURE_ESTIMATE && total->polled_contexts;
-    if (!polled && is_beyond_allowance(&evidence, inquiry, census_of_losses(inquiry, runs)))
-        widen(&evidence, INFINITY, INFINITY, DOUBT_UNMEASURED);
+        return lacking(!total->has_thread ? DOUBT_NO_EXCEPTIONS
+                       : total->timed     ? DOUBT_WITHHELD
+                                          : DOUBT_NO_TIMESTAMPS);
+    struct evidence evidence = of_figure(load, DOUBT_ESTIMATE);
+    if (load.certainty != FIGURE_ESTIMATE)
+        widen(&evidence, INFINITY, evidence.proved.high + unowned, DOUBT_UNKNOWN_TIME);
+    open_upwards(&evidence, inquiry, share_lost(inquiry, runs), !total->stopped_share.certainty);
     return evidence;
+}
+
+static double unknown_share(const struct inquiry *inquiry)
+{
+    return share_of_time(inquiry, inquiry->total->unknown_cycles);
 }
 
 static struct evidence of_interrupt_load(const struct inquiry *inquiry, struct figure load, double runs)
 {
-    return of_load(inquiry, load, runs,
-                   load.certainty == FIGURE_EXACT ? 0 : inquiry->total->unknown_load.value);
-}
-
-static struct interrupt_figures row_of_absent(const struct figures *total)
-{
-    const enum certainty counted = total->losses.events ? FIGURE_AT_LEAST : FIGURE_EXACT;
-    if (!total->has_thread)
-        return (struct interrupt_figures){.load.certainty = total->interrupt_load.certainty};
-    return (struct interrupt_figures){
-        .count.certainty = counted,
-        .rate.certainty = total->length.certainty && total->length.seconds > 0 ? counted : FIGURE_UNKNOWN,
-        .load.certainty =
-            total->interrupt_load.certainty == FIGURE_AT_LEAST ? counted : total->interrupt_load.certainty};
+    return of_load(inquiry, load, runs, load.certainty == FIGURE_EXACT ? 0 : unknown_share(inquiry));
 }
 
 static struct evidence of_interrupt(const struct inquiry *inquiry, uint16_t number)
 {
     const struct figures *total = inquiry->total;
-    const struct interrupt_figures absent = row_of_absent(total), *row = figures_interrupt(total, number);
+    const struct interrupt_figures absent = derived_absent_interrupt(total),
+                                   *row = figures_interrupt(total, number);
     const enum quantity quantity = inquiry->rule->figure->quantity;
     row = row ? row : &absent;
     if (quantity == QUANTITY_LOAD)
@@ -296,15 +307,12 @@ static struct evidence of_interrupt(const struct inquiry *inquiry, uint16_t numb
         return lacking(total->has_thread ? DOUBT_NO_TIMESTAMPS : DOUBT_NO_EXCEPTIONS);
     const struct cut_lengths cut = cuts_of_interrupt(inquiry, row);
     if (quantity == QUANTITY_SELF)
-        return of_spread(inquiry, &row->self, &row->self_bins, census_of_runs(inquiry, row), cut.self);
+        return of_spread(inquiry, &row->self, census_of_runs(inquiry, row), cut.self, true);
     if (quantity == QUANTITY_WALL)
-        return of_spread(inquiry, &row->wall, NULL, census_of_runs(inquiry, row), cut.wall);
+        return of_spread(inquiry, &row->wall, census_of_runs(inquiry, row), cut.wall, true);
     if (total->stopped_share.certainty)
         return lacking(DOUBT_CLOCK_STOPS);
-    if (quantity == QUANTITY_JITTER)
-        return of_jitter(inquiry, row, cut);
-    return of_spread(inquiry, &row->period, &row->period_bins, census_of_periods(inquiry, row, cut),
-                     cut.period);
+    return of_period(inquiry, row, cut);
 }
 
 static struct cut_lengths cuts_of_task(const struct inquiry *inquiry, const struct task_figures *row)
@@ -322,7 +330,7 @@ static struct evidence of_task(const struct inquiry *inquiry, uint16_t context)
     const enum quantity quantity = inquiry->rule->figure->quantity;
     if (quantity == QUANTITY_LOAD)
         return of_load(inquiry, row->load, row->switches.value,
-                       total->unknown_load.value + total->taskless_load.value);
+                       unknown_share(inquiry) + total->taskless_load.value);
     if (quantity == QUANTITY_RATE || quantity == QUANTITY_COUNT)
         return of_count(inquiry, row->switches, row->switch_rate);
     if (!total->timed)
@@ -334,31 +342,23 @@ static struct evidence of_task(const struct inquiry *inquiry, uint16_t context)
     if (!evidence.measured.certainty)
         return evidence;
     const struct cut_lengths cut = cuts_of_task(inquiry, row);
-    if (evidence.measured.certainty == FIGURE_ESTIMATE)
-        add_margin(&evidence);
     if (quantity == QUANTITY_AWAY && total->stopped_share.certainty)
         widen(&evidence, INFINITY, INFINITY, DOUBT_CLOCK_STOPS);
-    if (is_beyond_allowance(&evidence, inquiry, census_of_losses(inquiry, row->switches.value)))
-        widen(&evidence, INFINITY, INFINITY, DOUBT_UNMEASURED);
-    widen(&evidence, INFINITY, amount_of_cycles(inquiry, quantity == QUANTITY_SLICE ? cut.slice : cut.away),
-          DOUBT_CUT_OFF);
+    open_upwards(&evidence, inquiry, share_lost(inquiry, row->switches.value), false);
+    add_cut(&evidence, inquiry, quantity == QUANTITY_SLICE ? cut.slice : cut.away);
     return evidence;
 }
 
-/* Of two that are known. */
-static enum certainty joint_certainty(enum certainty a, enum certainty b)
-{
-    return MAX_OF(a, b);
-}
-
-/* Namesakes add up, but a duration must hold for each. */
+/* Namesakes add up, but a duration must hold for each. One that has no value may have any. */
 static struct evidence combine(const struct rule *rule, struct evidence a, struct evidence b)
 {
-    if (!a.measured.certainty || !b.measured.certainty)
-        return a.measured.certainty ? b : a;
+    if (!a.measured.certainty && !b.measured.certainty)
+        return a;
+    const struct figure none = {0, FIGURE_AT_LEAST, 0};
+    a.measured = a.measured.certainty ? a.measured : none;
+    b.measured = b.measured.certainty ? b.measured : none;
     struct evidence both = {
-        .measured = {a.measured.value + b.measured.value,
-                     joint_certainty(a.measured.certainty, b.measured.certainty)},
+        .measured = derived_sum(a.measured, b.measured),
         .proved = {a.proved.low + b.proved.low, a.proved.high + b.proved.high},
         .below = b.below ? b.below : a.below,
         .above = b.proved.high - b.measured.value > a.proved.high - a.measured.value ? b.above : a.above,
@@ -366,7 +366,10 @@ static struct evidence combine(const struct rule *rule, struct evidence a, struc
     if (rule->figure->dimension != DIMENSION_SECONDS)
         return both;
     double (*const worse)(double, double) = rule->below ? fmax : fmin;
-    both.measured.value = worse(a.measured.value, b.measured.value);
+    const struct figure worst =
+        worse(a.measured.value, b.measured.value) == a.measured.value ? a.measured : b.measured;
+    both.measured =
+        (struct figure){worst.value, both.measured.certainty, fmax(a.measured.error, b.measured.error)};
     both.proved = (struct range){worse(a.proved.low, b.proved.low), worse(a.proved.high, b.proved.high)};
     both.below = both.proved.low == a.proved.low ? a.below : b.below;
     both.above = both.proved.high == a.proved.high ? a.above : b.above;
@@ -401,92 +404,75 @@ static struct evidence of_irq(const struct inquiry *inquiry)
             continue;
         any = true;
         runs += (double)row->entries;
-        sum.value += row->load.value;
-        sum.certainty = sum.certainty && row->load.certainty
-                            ? joint_certainty(sum.certainty, row->load.certainty)
-                            : FIGURE_UNKNOWN;
+        sum = derived_sum(sum, row->load);
     }
     if (!any && !selected->all)
         return lacking(DOUBT_NONE_SELECTED);
     return of_interrupt_load(inquiry, selected->all ? total->interrupt_load : sum, runs);
 }
 
-/* `unowned` is the share of the samples that may be its too. */
-static struct evidence of_samples(const struct inquiry *inquiry, struct figure share, double unowned)
+static struct evidence of_samples(const struct inquiry *inquiry, struct figure share)
 {
     const struct figures *total = inquiry->total;
     if (!share.certainty)
-        return lacking(DOUBT_NO_SAMPLES);
-    struct evidence evidence = taken_as_is(share);
-    const double samples =
-        total->sample_total ? uncertainty_sample_count(total) : (double)total->polled_contexts;
-    if (samples > 0)
-        widen_by_sampling(&evidence, samples, DOUBT_SAMPLING);
-    if (total->stopped_share.certainty)
-        add_margin(&evidence);
-    widen(&evidence, INFINITY, evidence.proved.high + unowned,
-          unowned > evidence.proved.high - share.value ? DOUBT_UNKNOWN_TIME : evidence.above);
-    /* The samples that were lost may all have been its, or none. */
-    if (!total->polled_addresses &&
-        is_beyond_allowance(&evidence, inquiry, census_of_losses(inquiry, samples))) {
-        const double kept = 1 - evidence.unmeasured;
-        widen(&evidence, evidence.proved.low * kept, evidence.proved.high * kept + evidence.unmeasured,
-              evidence.unmeasured > evidence.proved.high - share.value ? DOUBT_UNMEASURED : DOUBT_SAMPLING);
-    }
+        return lacking(total->sample_total ? DOUBT_WITHHELD : DOUBT_NO_SAMPLES);
+    struct evidence evidence = of_figure(share, DOUBT_SAMPLING);
+    open_upwards(&evidence, inquiry, share_lost(inquiry, (double)total->sample_total), false);
     return evidence;
 }
 
 static struct evidence of_function(const struct inquiry *inquiry, uint64_t weight)
 {
     const struct figures *total = inquiry->total;
-    struct figure share = figures_sample_load(total, weight);
-    if (!share.certainty)
-        return lacking(DOUBT_NO_SAMPLES);
-    if (inquiry->rule->figure->quantity == QUANTITY_SHARE)
-        share.value = (double)weight / (double)total->sample_weight;
-    uint64_t unowned = 0;
-    for (const struct sample_count *row = total->samples; row < total->samples + total->sample_rows; row++) {
-        const bool anyones =
-            row->context == CONTEXT_UNKNOWN || (row->context == CONTEXT_THREAD && total->task_count);
-        if (row->address == ADDRESS_OTHER ||
-            (anyones && !inquiry->trial->selected.all && row->address != ADDRESS_SLEEP))
-            unowned += row->weight;
-    }
-    struct evidence evidence = of_samples(inquiry, share, (double)unowned / (double)total->sample_weight);
-    if (figures_diagnostic(total, "elf-mismatch")) {
-        evidence.proved = (struct range){0, INFINITY};
-        evidence.below = evidence.above = DOUBT_ELF_MISMATCH;
-    }
+    const bool all = inquiry->trial->selected.all;
+    struct evidence evidence = of_samples(inquiry, derived_function_share(total, weight, all));
+    /* Those past the limit of distinct addresses may be its too. */
+    uint64_t unplaced = 0;
+    for (const struct sample_count *row = total->samples; row < total->samples + total->sample_rows; row++)
+        unplaced += row->address == ADDRESS_OTHER ? row->weight : 0;
+    if (unplaced)
+        widen(&evidence, INFINITY, evidence.proved.high + figures_sample_load(total, unplaced).value,
+              DOUBT_UNKNOWN_TIME);
     return evidence;
 }
 
 static struct evidence of_whole(const struct inquiry *inquiry, enum whole whole)
 {
-    if (whole == WHOLE_IRQ)
-        return of_irq(inquiry);
-    const struct evidence sleep = of_samples(inquiry, inquiry->total->sleep_load, 0);
-    if (whole == WHOLE_SLEEP || !sleep.measured.certainty)
-        return sleep;
-    return (struct evidence){.measured = {1 - sleep.measured.value, sleep.measured.certainty},
-                             .proved = {fmax(1 - sleep.proved.high, 0), 1 - sleep.proved.low},
-                             .below = sleep.above,
-                             .above = sleep.below,
-                             .unmeasured = sleep.unmeasured};
+    const struct figures *total = inquiry->total;
+    return whole == WHOLE_IRQ
+               ? of_irq(inquiry)
+               : of_samples(inquiry, whole == WHOLE_SLEEP ? total->sleep_load : total->cpu_load);
+}
+
+/* What never reached the file may have been higher than all that did, or below a minimum or the sleep so far.
+ */
+static void add_missing_end(struct evidence *evidence, const struct rule *rule, const struct subject *subject)
+{
+    const bool is_minimum =
+        rule->figure->dimension == DIMENSION_SECONDS && rule->figure->statistic == STATISTIC_MIN;
+    const bool is_sleep = subject->kind == SUBJECT_WHOLE && subject->whole == WHOLE_SLEEP;
+    const bool lower = is_minimum || (is_sleep && !rule->below);
+    widen(evidence, lower ? 0 : INFINITY, lower ? 0 : INFINITY, DOUBT_RECORDING_CUT);
 }
 
 struct evidence evidence_gather(const struct rule *rule, const struct subject *subject,
                                 const struct trial *trial)
 {
-    const struct inquiry inquiry = {rule, trial, &trial->snapshot->total,
+    const struct figures *total = &trial->snapshot->total;
+    const struct inquiry inquiry = {rule, trial, total,
                                     (double)settings_get(&trial->snapshot->settings, SETTING_CLOCK_HZ, 0)};
     struct evidence evidence = subject->kind == SUBJECT_WHOLE      ? of_whole(&inquiry, subject->whole)
                                : subject->kind == SUBJECT_FUNCTION ? of_function(&inquiry, subject->weight)
                                                                    : of_contexts(&inquiry, subject->contexts);
     const enum dimension dimension = rule->figure->dimension;
+    const bool by_elf = (subject->kind ? subject->kind : rule->kinds) & (SUBJECT_TASK | SUBJECT_FUNCTION);
+    if (figures_diagnostic(total, "recording-cut") || figures_diagnostic(total, "capture-failed"))
+        add_missing_end(&evidence, rule, subject);
     if (evidence.measured.certainty && (dimension == DIMENSION_SECONDS || dimension == DIMENSION_HERTZ) &&
-        figures_diagnostic(inquiry.total, "timebase")) {
-        evidence.proved = (struct range){0, INFINITY};
-        evidence.below = evidence.above = DOUBT_TIMEBASE;
-    }
+        figures_diagnostic(total, "timebase"))
+        prove_nothing(&evidence, DOUBT_TIMEBASE);
+    if (by_elf && derived_doubt_of_names(total))
+        prove_nothing(&evidence,
+                      figures_diagnostic(total, "elf-mismatch") ? DOUBT_ELF_MISMATCH : DOUBT_OUTSIDE_ELF);
     return evidence;
 }

@@ -3,7 +3,6 @@
 #define ITMTOP_SRC_CHECK_EVIDENCE_H
 
 #include "src/check/subject.h"
-#include "src/report/uncertainty.h"
 
 enum doubt {
     DOUBT_NONE,
@@ -15,10 +14,15 @@ enum doubt {
     DOUBT_NO_EXCEPTIONS,
     DOUBT_NO_SAMPLES,
     DOUBT_NONE_SELECTED,
+    DOUBT_WITHHELD,
     /* These widen the range. */
     DOUBT_TIMEBASE,
     DOUBT_ELF_MISMATCH,
+    DOUBT_OUTSIDE_ELF,
+    DOUBT_RECORDING_CUT,
     DOUBT_CLOCK_STOPS,
+    DOUBT_NO_ERROR,
+    DOUBT_LOWER_BOUND,
     DOUBT_UNMEASURED,
     DOUBT_CUT_OFF,
     DOUBT_UNKNOWN_TIME,
@@ -26,6 +30,10 @@ enum doubt {
     DOUBT_SAMPLING,
     DOUBT_RESOLUTION,
     DOUBT_KIND_COUNT
+};
+
+struct range {
+    double low, high;
 };
 
 /* In the dimension of the rule's unit. */

@@ -17,8 +17,16 @@ static const struct {
     [DOUBT_NO_EXCEPTIONS] = {"no-exceptions", "The trace has no exception packets."},
     [DOUBT_NO_SAMPLES] = {"no-samples", "The trace has no PC samples."},
     [DOUBT_NONE_SELECTED] = {"not-measured", "--only names no interrupt."},
+    [DOUBT_WITHHELD] = {"withheld", "The trace tells nothing useful of it. The warnings say why."},
     [DOUBT_TIMEBASE] = {"timebase", "The timestamps disagree with the PC samples, so times may be wrong."},
     [DOUBT_ELF_MISMATCH] = {"elf-mismatch", "The ELF file is not the firmware that ran."},
+    [DOUBT_OUTSIDE_ELF] = {"outside-elf",
+                           "Samples lie outside the ELF file's code, so its names may be wrong."},
+    [DOUBT_RECORDING_CUT] = {"recording-cut",
+                             "The recording is cut short, and what is missing may break the limit. Record it "
+                             "again, or choose the part to judge with --time."},
+    [DOUBT_NO_ERROR] = {"estimate", "It is an estimate, and its error is not known."},
+    [DOUBT_LOWER_BOUND] = {"lower-bound", "It is only a lower bound. The warnings say why."},
     [DOUBT_CLOCK_STOPS] = {"clock-stops",
                            "The core clock stops in sleep, so time between runs is not counted."},
     [DOUBT_UNMEASURED] = {"unmeasured", NULL},
@@ -49,10 +57,7 @@ struct formatted finding_format(const struct rule *rule, struct figure figure, b
     while (side_of_limit(rule, strtod(digits, NULL) * rule->unit->scale) !=
                side_of_limit(rule, figure.value) &&
            ++decimals < 16);
-    const char *at_least = ascii ? ">=" : "≥";
-    const char *mark = figure.certainty == FIGURE_AT_LEAST   ? at_least
-                       : figure.certainty == FIGURE_ESTIMATE ? "~"
-                                                             : "";
+    const char *mark = format_mark(figure.certainty, (struct format_style){.ascii = ascii});
     struct formatted result;
     snprintf(result.text, sizeof result.text, "%s%s%.8s", mark, digits,
              ascii && strstr(rule->unit->shown, "µ") ? " us" : rule->unit->shown);
@@ -78,20 +83,32 @@ static double percent_to_allow(double share)
     return fmin(ceil(share * 100 / step - 1e-12) * step, 100);
 }
 
+/* Each ends where the other cure, --allow-unmeasured, follows. */
+static const char *cause_of_missing(const struct losses *losses, const char **cure)
+{
+    *cure = "Raise the baud rate, or accept";
+    if (!losses->events || losses->overflows)
+        return losses->events ? "Trace was lost" : "Timestamps came late";
+    *cure = "Leave that out with --time, or accept";
+    return losses->resets    ? "The target was reset"
+           : losses->halts   ? "The core was halted"
+           : losses->damage  ? "Trace was damaged"
+           : losses->set_ups ? "Trace was set up again"
+                             : "Trace was lost on its way to itmtop";
+}
+
 static void explain_unmeasured(struct finding *finding, const struct trial *trial)
 {
     const enum subject_kind kind = finding->kind;
     const bool of_runs =
         kind == SUBJECT_INTERRUPT || (kind == SUBJECT_WHOLE && strcmp(finding->rule->name, "irq") == 0);
     const double percent = percent_to_allow(finding->evidence.unmeasured);
-    say(finding,
-        "%s, so %g%% of the %s may be missing. Raise the baud rate, or accept that with --allow-unmeasured "
-        "%g.",
-        trial->snapshot->total.losses.events ? "Trace was lost" : "Timestamps came late", percent,
+    const char *cure, *cause = cause_of_missing(&trial->snapshot->total.losses, &cure);
+    say(finding, "%s, so %g%% of the %s may be missing. %s that with --allow-unmeasured %g.", cause, percent,
         of_runs                ? "runs"
         : kind == SUBJECT_TASK ? "slices"
                                : "samples",
-        percent);
+        cure, percent);
 }
 
 static void explain_cut(struct finding *finding, const struct trial *trial, struct formatted high)
@@ -100,7 +117,11 @@ static void explain_cut(struct finding *finding, const struct trial *trial, stru
         [QUANTITY_SELF] = "run",      [QUANTITY_WALL] = "run",    [QUANTITY_PERIOD] = "period",
         [QUANTITY_JITTER] = "period", [QUANTITY_SLICE] = "slice", [QUANTITY_AWAY] = "time away"};
     const char *thing = things[finding->rule->figure->quantity];
-    if (trial->edges)
+    if (isinf(finding->evidence.proved.high))
+        say(finding,
+            "The longest %s was still going on at the end. If that is meant to be, leave it out with --time.",
+            thing);
+    else if (trial->edges)
         say(finding,
             "A %s that an end of the capture cuts off may make it %s. If that is meant to be, leave it out "
             "with --time.",
@@ -156,12 +177,6 @@ static void remark(struct finding *finding, const struct subject *subject, const
     if (subject->matches > 1)
         say(finding, "This is the %s of %zu %ss.",
             rule->figure->dimension == DIMENSION_SECONDS ? "worst" : "sum", subject->matches, kind);
-    const enum quantity quantity = rule->figure->quantity;
-    const bool open_ended = quantity != QUANTITY_SELF && quantity != QUANTITY_WALL &&
-                            rule->figure->dimension == DIMENSION_SECONDS &&
-                            rule->figure->statistic == STATISTIC_MAX;
-    if (!trial->edges && open_ended && rule->below && finding->outcome == OUTCOME_PASSED)
-        say(finding, "A snapshot leaves out the one that was still going on.");
 }
 
 struct finding finding_make(const struct rule *rule, const struct trial *trial, bool ascii)

@@ -43,7 +43,8 @@ static void put_finding(json_t *row, const struct finding *finding)
     put(row, "comparison", text(comparisons[rule->below][rule->or_equal]));
     put(row, "limit", amount(rule, rule->limit));
     put(row, "unit", text(units[rule->unit->dimension]));
-    put_marked(row, "value", amount(rule, evidence->measured.value), evidence->measured.certainty);
+    put_with_error(row, "value", amount(rule, evidence->measured.value), evidence->measured.certainty,
+                   evidence->measured.error);
     put(row, "low", amount(rule, known ? evidence->proved.low : NAN));
     put(row, "high", amount(rule, known ? evidence->proved.high : NAN));
     put(row, "unmeasured_share", known ? real(evidence->unmeasured) : json_null());

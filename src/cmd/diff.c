@@ -38,10 +38,12 @@ static void warn(const char *prefix, const struct diagnostic *diagnostics, size_
     }
 }
 
-static bool compare(const struct options *options, const struct whole_input *inputs, struct error *error)
+static bool compare(const struct options *options, const struct whole_input *inputs,
+                    struct stretches *const *stretches, struct error *error)
 {
-    struct side sides[] = {{.snapshot = inputs[0].snapshot, .catalog = inputs[0].catalog},
-                           {.snapshot = inputs[1].snapshot, .catalog = inputs[1].catalog}};
+    struct side sides[] = {
+        {.snapshot = inputs[0].snapshot, .catalog = inputs[0].catalog, .stretches = stretches[0]},
+        {.snapshot = inputs[1].snapshot, .catalog = inputs[1].catalog, .stretches = stretches[1]}};
     if (!select_contexts(&options->selection, sides, error))
         return false;
     const struct difference difference = difference_make(sides);
@@ -63,12 +65,17 @@ static bool run_diff(const struct options *options, struct error *error)
     if (!diff_options_split(options, sides, error) || (options->json && !json_report_is_available(error)))
         return false;
     struct whole_input inputs[2] = {0};
+    struct stretches *const stretches[] = {stretches_follow(&sides[0].session.pipeline),
+                                           stretches_follow(&sides[1].session.pipeline)};
     bool fine = whole_input_read(&inputs[0], sides[0].session, error);
     if (fine && signals_caught())
         signals_forget();
-    fine = fine && whole_input_read(&inputs[1], sides[1].session, error) && compare(options, inputs, error);
-    whole_input_close(&inputs[0]);
-    whole_input_close(&inputs[1]);
+    fine = fine && whole_input_read(&inputs[1], sides[1].session, error) &&
+           compare(options, inputs, stretches, error);
+    for (size_t i = 0; i < 2; i++) {
+        whole_input_close(&inputs[i]);
+        stretches_free(stretches[i]);
+    }
     return fine;
 }
 

@@ -1,6 +1,8 @@
 #include "src/cmd/command.h"
+#include "src/cmd/run.h"
 #include "src/cmd/stream.h"
 #include "src/report/sample_history.h"
+#include "src/report/share_words.h"
 
 struct sampling {
     struct stream stream;
@@ -37,7 +39,12 @@ static bool finish(void *context, const struct snapshot *snapshot, struct catalo
             none && !total->polled_addresses
                 ? none->message
                 : "No PC sample came over SWO, and those that are polled have no time or context.");
-    return selection_resolve(&sampling->options->selection, snapshot, catalog, &selected, error);
+    if (!selection_resolve(&sampling->options->selection, snapshot, catalog, &selected, error))
+        return false;
+    const struct share_words words = share_words_of_samples(total, catalog, &selected);
+    if (words.marked)
+        tell_user(words.text);
+    return true;
 }
 
 static bool run_samples(const struct options *options, struct error *error)

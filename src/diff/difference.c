@@ -16,9 +16,12 @@ static struct change change_between(struct reading before, struct reading after)
     change.difference =
         (struct figure){after.figure.value - before.figure.value, exact ? FIGURE_EXACT : FIGURE_ESTIMATE, 0};
     change.noise = noise_between(before, after);
-    if (isfinite(change.noise))
-        change.significance =
-            fabs(change.difference.value) <= change.noise ? CHANGE_WITHIN_NOISE : CHANGE_BEYOND_NOISE;
+    const struct reading *lower = change.difference.value > 0 ? &before : &after;
+    /* Equal figures that were worked out from other sums may differ in their last digits. */
+    if (fabs(change.difference.value) <= change.noise + before.figure.value * 1e-12)
+        change.significance = CHANGE_WITHIN_NOISE;
+    else if (isfinite(change.noise))
+        change.significance = lower->unbounded ? CHANGE_MAYBE_LOSS : CHANGE_BEYOND_NOISE;
     return change;
 }
 
@@ -112,23 +115,17 @@ static bool has_symbols(const struct side *side)
     return false;
 }
 
-static void compare_section(struct difference *difference, enum section section)
+static void compare_section(struct difference *difference, const struct noise *noises, enum section section)
 {
     const struct side *sides = difference->sides;
-    struct entries entries[] = {side_collect(&sides[0], section), side_collect(&sides[1], section)};
+    struct entries entries[] = {side_collect(&sides[0], &noises[0], section),
+                                side_collect(&sides[1], &noises[1], section)};
     /* A name that meets only addresses is neither new nor gone. */
     if (section != SECTION_INTERRUPTS && has_symbols(&sides[0]) != has_symbols(&sides[1]))
         entries[0].absent = entries[1].absent = (struct entry){0};
     difference->sections[section] = pair_up(entries);
     entries_free(&entries[0]);
     entries_free(&entries[1]);
-}
-
-static struct reading awake(struct reading sleep)
-{
-    return (struct reading){{sleep.figure.certainty ? 1 - sleep.figure.value : 0, sleep.figure.certainty, 0},
-                            sleep.up,
-                            sleep.down};
 }
 
 static void diagnose(struct difference *difference)
@@ -155,18 +152,18 @@ static void diagnose(struct difference *difference)
 
 struct difference difference_make(const struct side sides[2])
 {
-    const struct noise before = noise_of(&sides[0].snapshot->total),
-                       after = noise_of(&sides[1].snapshot->total);
+    const struct figures *a = &sides[0].snapshot->total, *b = &sides[1].snapshot->total;
+    const struct noise noises[] = {noise_of(a, sides[0].stretches, b), noise_of(b, sides[1].stretches, a)};
+    const struct noise *before = &noises[0], *after = &noises[1];
     struct difference difference = {
         .sides = sides,
-        .cpu_load = change_between(awake(noise_read_sleep(&before)), awake(noise_read_sleep(&after))),
-        .interrupt_load =
-            change_between(noise_read_interrupt_load(&before), noise_read_interrupt_load(&after)),
-        .sleep_load = change_between(noise_read_sleep(&before), noise_read_sleep(&after)),
-        .switch_rate = change_between(noise_read_switch_rate(&before), noise_read_switch_rate(&after)),
+        .cpu_load = change_between(noise_read_cpu_load(before), noise_read_cpu_load(after)),
+        .interrupt_load = change_between(noise_read_interrupt_load(before), noise_read_interrupt_load(after)),
+        .sleep_load = change_between(noise_read_sleep(before), noise_read_sleep(after)),
+        .switch_rate = change_between(noise_read_switch_rate(before), noise_read_switch_rate(after)),
     };
     for (enum section section = 0; section < SECTION_COUNT; section++)
-        compare_section(&difference, section);
+        compare_section(&difference, noises, section);
     diagnose(&difference);
     return difference;
 }

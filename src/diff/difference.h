@@ -6,9 +6,10 @@
 #include "src/profile/diagnostics.h"
 
 enum significance {
-    CHANGE_UNTESTED, /* one side is unknown, or has too few runs */
+    CHANGE_UNTESTED, /* one side is unknown, has too few runs, or lacks its error */
     CHANGE_WITHIN_NOISE,
     CHANGE_BEYOND_NOISE,
+    CHANGE_MAYBE_LOSS, /* beyond noise, but the lower of the two is only a lower bound */
 };
 
 struct change {

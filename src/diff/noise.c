@@ -1,272 +1,284 @@
 #include "src/diff/noise.h"
 
+#include "src/diff/ranks.h"
+#include "src/diff/renewal.h"
+#include "src/report/derived.h"
+#include "src/report/format.h"
+
 #include <math.h>
 
-/* Fewer say too little of how much they vary. */
-#define FEW_RUNS 10
-/* Where the ends of a capture fall moves a count by one. */
-#define EDGE_VARIANCE 0.25
-/* The longest run may grow by so many times the span of the FEW_RUNS + 1 longest. */
-#define TAIL_SPANS 3
-/* What one more preemption adds to a run's self time. */
-#define UNSTACKING_CYCLES 24
+/* Work has phases that outlast a capture, and that no capture can show. They move a time or a load this much.
+ */
+#define DRIFT 0.01
 
-static double square(double value)
+static const struct series *sum_of(const struct noise *noise, enum stretch_sum sum, uint16_t context)
 {
-    return value * value;
+    return noise->stretches ? stretches_sum(noise->stretches, sum, context) : NULL;
 }
 
-/* Student's t, by the first terms of its series. */
-static double sigmas_for(double count)
+/* Where the clock stops in sleep, equal numbers of cycles are no equal times. */
+static bool has_equal_times(const struct noise *noise)
 {
-    const double z = CONFIDENCE_SIGMAS, freedom = fmax(count, FEW_RUNS) - 1;
-    return z * (1 + (z * z + 1) / (4 * freedom) + (5 * pow(z, 4) + 16 * z * z + 3) / (96 * square(freedom)));
+    return sum_of(noise, SUM_CYCLES, CONTEXT_ANY) && !noise->figures->stopped_share.certainty;
 }
 
-static struct reading symmetric(struct figure figure, double margin)
+/* As a share of the ratio. */
+static double relative_margin(const struct noise *noise, const struct series *part,
+                              const struct series *whole)
 {
-    return (struct reading){figure, margin, margin};
+    const double total = series_total(part);
+    return total > 0 ? series_margin(part, whole, noise->excess) * series_total(whole) / total : 0;
 }
 
-/* Bhatia and Davis: no distribution with these extremes and this mean varies more. */
-static double most_variance(double min, double mean, double max)
+static double margin_in_time(const struct noise *noise, const struct series *part)
 {
-    return fmax(max - mean, 0) * fmax(mean - min, 0);
+    return relative_margin(noise, part, sum_of(noise, SUM_CYCLES, CONTEXT_ANY));
 }
 
-static double variance_of_bins(const struct spread *spread, const struct bins *bins)
+static struct variation vary(const struct noise *noise, uint16_t context, struct variation modelled)
 {
-    const double most = most_variance(spread->min.cycles, spread->mean.cycles, spread->max.cycles);
-    double sum = 0;
-    for (size_t bin = 0; bin < bins->count; bin++) {
-        const double low = bins->edges[bin].cycles, high = bins->edges[bin + 1].cycles;
-        sum += (double)bins->runs[bin] *
-               (square((low + high) / 2 - spread->mean.cycles) + square(high - low) / 12);
+    const double scale = sqrt(noise->excess);
+    struct variation variation = {modelled.load * scale, modelled.rate * scale, modelled.mean * scale};
+    if (has_equal_times(noise)) {
+        variation.load = margin_in_time(noise, sum_of(noise, SUM_CYCLES, context));
+        variation.rate = margin_in_time(noise, sum_of(noise, SUM_ENTRIES, context));
     }
-    return bins->count ? fmin(sum / (double)spread->count, most) : most;
+    if (sum_of(noise, SUM_RUNS, context))
+        variation.mean =
+            relative_margin(noise, sum_of(noise, SUM_SELF, context), sum_of(noise, SUM_RUNS, context));
+    return variation;
 }
 
-/* As a share of the mean's square. Without enough runs it is that of random arrivals. */
-static double relative_variance(const struct noise *noise, const struct spread *spread,
-                                const struct bins *bins)
+static struct variation vary_interrupt(const struct noise *noise, const struct interrupt_figures *row)
 {
-    if (spread->count < FEW_RUNS || spread->mean.cycles <= 0)
-        return 1;
-    return variance_of_bins(spread, noise->figures->mixed_clocks ? &(struct bins){0} : bins) /
-           square(spread->mean.cycles);
+    return row->number ? vary(noise, row->number, renewal_of_interrupt(noise->figures, row))
+                       : (struct variation){0};
 }
 
-/* Of the count, as a share of its square; by renewal theory. */
-static double count_variance(const struct noise *noise, const struct interrupt_figures *row)
+static struct variation vary_task(const struct noise *noise, const struct task_figures *row)
 {
-    const double count = fmax((double)row->entries, 1);
-    return relative_variance(noise, &row->period, &row->period_bins) / count + EDGE_VARIANCE / square(count);
+    return row->context ? vary(noise, row->context, renewal_of_task(noise->figures, row))
+                        : (struct variation){0};
 }
 
-static double interrupt_variance(const struct noise *noise, const struct interrupt_figures *row)
+/* Of the load of all interrupts, in the load's unit. */
+static double interrupt_margin(const struct noise *noise)
 {
-    if (!row->entries)
-        return 0;
-    return square(row->load.value) *
-           (count_variance(noise, row) +
-            relative_variance(noise, &row->self, &row->self_bins) / (double)row->entries);
+    struct series cycles = {0};
+    double load = 0, margin = 0;
+    for (uint16_t number = 1; number < EXCEPTION_COUNT; number++) {
+        series_add(&cycles, sum_of(noise, SUM_CYCLES, number));
+        load += noise->loads[number];
+        margin = hypot(margin, noise->loads[number] * noise->variations[number]);
+    }
+    return has_equal_times(noise) ? load * margin_in_time(noise, &cycles) : margin;
 }
 
-/* The worst case is far off for a long tail, which reaches at least three deviations beyond the mean. */
-static double variance_by_extremes(double min, double mean, double max)
+static double length_ratio(const struct figures *a, const struct figures *b)
 {
-    return fmin(most_variance(min, mean, max), fmax(square(mean), square((max - mean) / 3)));
+    if (a->length.seconds > 0 && b->length.seconds > 0)
+        return a->length.seconds / b->length.seconds;
+    return a->cycles && b->cycles ? (double)a->cycles / (double)b->cycles : 1;
 }
 
-/* A task runs and is away in turn. Both results are shares of the figure's square. */
-struct task_variance {
-    double load, count;
-};
-
-static struct task_variance task_variance(const struct noise *noise, const struct task_figures *row)
+struct noise noise_of(const struct figures *figures, const struct stretches *stretches,
+                      const struct figures *other)
 {
-    const struct figures *figures = noise->figures;
-    const double turns = fmax(row->switches.value, 1);
-    const double present =
-        figures->thread_cycles ? (double)row->cycles / (double)figures->thread_cycles : row->load.value;
-    const double away = (1 - present) * (double)figures->cycles / turns;
-    const struct spread *slice = &row->slice;
-    double of_slice = 1, of_away = 1;
-    if (slice->count >= FEW_RUNS && slice->mean.cycles > 0)
-        of_slice = variance_by_extremes(slice->min.cycles, slice->mean.cycles, slice->max.cycles) /
-                   square(slice->mean.cycles);
-    if (turns >= FEW_RUNS && row->away.certainty && away > 0)
-        of_away = variance_by_extremes(0, away, row->away.cycles) / square(away);
-    const double edge = EDGE_VARIANCE / square(turns);
-    return (struct task_variance){
-        .load = square(1 - present) * ((of_slice + of_away) / turns + edge) + noise->interrupt_variance,
-        .count = (square(present) * of_slice + square(1 - present) * of_away) / turns + edge};
-}
-
-struct noise noise_of(const struct figures *figures)
-{
-    struct noise noise = {figures, uncertainty_sample_count(figures), uncertainty_load_sample_count(figures),
-                          0};
-    for (size_t i = 0; i < figures->interrupt_count; i++)
-        noise.interrupt_variance += interrupt_variance(&noise, &figures->interrupts[i]);
+    const double ratio = fmin(fmax(length_ratio(figures, other), 1e-9), 1e9);
+    struct noise noise = {.figures = figures,
+                          .stretches = stretches && stretches_are_whole(stretches) ? stretches : NULL,
+                          .share_of_time = ratio / (1 + ratio),
+                          .excess = fmax(ratio, 1)};
+    for (size_t i = 0; i < figures->interrupt_count; i++) {
+        const struct interrupt_figures *row = &figures->interrupts[i];
+        noise.loads[row->number] = row->load.value;
+        noise.variations[row->number] = vary_interrupt(&noise, row).load;
+    }
+    /* Thread mode has what the interrupts leave. */
+    const double left = interrupt_margin(&noise) / fmax(1 - figures->interrupt_load.value, 0.01);
+    noise.loads[CONTEXT_THREAD] = figures->taskless_load.value;
+    noise.variations[CONTEXT_THREAD] = left;
+    for (const struct task_figures *row = figures->tasks; row < figures->tasks + figures->task_count; row++) {
+        noise.loads[row->context] = row->load.value;
+        noise.variations[row->context] =
+            hypot(vary_task(&noise, row).load, has_equal_times(&noise) ? 0 : left);
+    }
     return noise;
 }
 
-static struct reading sampled(struct figure share, double samples, double margin)
+/* `variation` is in the figure's unit. */
+static struct reading read_figure(struct figure figure, double variation)
 {
-    const struct range range = uncertainty_of_share(share.value, samples);
-    return (struct reading){share, hypot(share.value - range.low, margin),
-                            hypot(range.high - share.value, margin)};
+    return (struct reading){figure, hypot(figure.error, variation),
+                            .unbounded = figure.certainty == FIGURE_AT_LEAST};
 }
 
-static struct reading read_load(const struct noise *noise, struct figure load, double variance, double runs)
+/* Unless timestamps were lost, what a load lacks lies in the time that is in no known context. */
+static struct reading read_load(const struct noise *noise, struct figure load, double variation)
 {
-    const double margin = sigmas_for(runs) * sqrt(variance);
-    return load.certainty == FIGURE_ESTIMATE && noise->load_samples > 0
-               ? sampled(load, noise->load_samples, margin)
-               : symmetric(load, margin);
-}
-
-static struct reading read_rate(const struct noise *noise, struct figure rate, double count, double variance)
-{
-    const double seconds = noise->figures->length.seconds, z = CONFIDENCE_SIGMAS;
-    if (count >= FEW_RUNS || seconds <= 0)
-        return symmetric(rate, sigmas_for(count) * rate.value * sqrt(variance));
-    /* The score interval of a Poisson count, which holds also for none. */
-    const double half = z * sqrt(count + z * z / 4);
-    return (struct reading){rate, (half - z * z / 2) / seconds, (half + z * z / 2) / seconds};
-}
-
-/* Where the run of that rank lies between the shortest, 0, and the longest, 1. */
-static double place_of_rank(const struct bins *bins, double rank)
-{
-    const double min = bins->edges[0].seconds >= 0 ? bins->edges[0].seconds : bins->edges[0].cycles;
-    double edges[BIN_LIMIT + 1];
-    for (size_t bin = 0; bin <= bins->count; bin++)
-        edges[bin] =
-            (bins->edges[bin].seconds >= 0 ? bins->edges[bin].seconds : bins->edges[bin].cycles) - min;
-    rank = fmax(rank, 0);
-    for (size_t bin = 0; bin < bins->count && edges[bins->count] > 0; bin++) {
-        const double runs = (double)bins->runs[bin];
-        if (runs > 0 && rank <= runs)
-            return (edges[bin] + (edges[bin + 1] - edges[bin]) * rank / runs) / edges[bins->count];
-        rank -= runs;
+    const struct figures *figures = noise->figures;
+    struct reading reading = read_figure(load, hypot(variation, DRIFT * load.value));
+    if (reading.unbounded && figures->cycles && figures->losses.events == figures->losses.overflows &&
+        !figures->stopped_share.certainty) {
+        reading.unbounded = false;
+        reading.up = (double)figures->unknown_cycles / (double)figures->cycles +
+                     figures->taskless_load.value * (figures->task_count > 0);
     }
-    return 1;
+    return reading;
 }
 
-/* Between the runs whose ranks chance allows, whatever the distribution. */
-static struct reading read_percentile(const struct noise *noise, const struct interrupt_figures *row,
-                                      struct duration percentile, double share, double beyond_max)
+static struct reading read_duration(struct duration duration, double variation)
 {
-    const double count = (double)row->self.count, min = row->self.min.cycles,
-                 span = row->self.max.cycles - min;
-    const struct range ranks = uncertainty_of_share(share, count);
-    const double place = place_of_rank(&row->self_bins, share * count);
-    const double blur = percentile.cycles * uncertainty_of_percentile(noise->figures, percentile.cycles);
-    const double down = span * (place - place_of_rank(&row->self_bins, floor(ranks.low * count)));
-    const double up = ceil(ranks.high * count) >= count
-                          ? row->self.max.cycles + beyond_max - percentile.cycles
-                          : span * (place_of_rank(&row->self_bins, ceil(ranks.high * count)) - place);
-    return (struct reading){{percentile.cycles, percentile.certainty, 0}, down + blur, up + blur};
+    return read_figure((struct figure){duration.cycles, duration.certainty, duration.error}, variation);
 }
 
-static void read_durations(const struct noise *noise, const struct interrupt_figures *row,
+static struct reading read_rank(struct duration duration, struct interval interval, bool runs_missing)
+{
+    struct reading reading = read_duration(duration, 0);
+    /* The interval is of whole buckets, and so holds the error of an exact figure already. */
+    reading.margin = duration.certainty == FIGURE_ESTIMATE ? reading.margin : 0;
+    reading.down = fmax(duration.cycles - interval.low, 0) + DRIFT * duration.cycles;
+    reading.up = fmax(interval.high - duration.cycles, 0) + DRIFT * duration.cycles;
+    reading.unbounded &= runs_missing;
+    return reading;
+}
+
+static void read_durations(const struct noise *noise, const struct interrupt_figures *row, double of_mean,
                            struct reading *readings)
 {
     const struct spread *self = &row->self;
-    const double count = (double)self->count;
-    const double deviation =
-        self->mean.cycles * sqrt(relative_variance(noise, self, &row->self_bins) / count);
-    const double beyond_max =
-        UNSTACKING_CYCLES + TAIL_SPANS * (self->max.cycles - self->min.cycles) *
-                                (1 - place_of_rank(&row->self_bins, count - FEW_RUNS - 1));
-    readings[MEASURE_MEAN] =
-        symmetric((struct figure){self->mean.cycles, self->mean.certainty, 0}, sigmas_for(count) * deviation);
-    readings[MEASURE_P50] = read_percentile(noise, row, self->p50, 0.5, beyond_max);
-    readings[MEASURE_P99] = read_percentile(noise, row, self->p99, 0.99, beyond_max);
-    /* A run that long did happen, so a maximum has no noise downwards. */
-    readings[MEASURE_MAX] = (struct reading){{self->max.cycles, self->max.certainty, 0}, 0, beyond_max};
+    const struct rank_intervals ranks = ranks_of(noise, row);
+    /* A run that an end of the capture cuts off makes a lower bound too, but is like any other. */
+    const bool runs_missing = noise->figures->losses.events || row->delayed;
+    readings[MEASURE_MEAN] = read_duration(self->mean, self->mean.cycles * hypot(of_mean, DRIFT));
+    readings[MEASURE_P50] = read_rank(self->p50, ranks.p50, runs_missing);
+    readings[MEASURE_P99] = read_rank(self->p99, ranks.p99, runs_missing);
+    readings[MEASURE_MAX] = read_rank(self->max, ranks.max, runs_missing);
 
     const struct duration durations[DURATION_MEASURES] = {self->mean, self->p50, self->p99, self->max};
     for (size_t i = 0; i < DURATION_MEASURES; i++) {
         struct reading *cycles = &readings[MEASURE_MEAN + i];
-        if (count < FEW_RUNS)
-            cycles->down = cycles->up = NAN;
+        if (self->count < FEW_RUNS)
+            cycles->margin = NAN;
         const double scale = durations[i].cycles > 0 ? durations[i].seconds / durations[i].cycles : 0;
         if (durations[i].seconds >= 0)
-            readings[MEASURE_MEAN_SECONDS + i] = (struct reading){
-                {durations[i].seconds, durations[i].certainty, 0}, cycles->down * scale, cycles->up * scale};
+            readings[MEASURE_MEAN_SECONDS + i] =
+                (struct reading){duration_in_seconds(durations[i]), cycles->margin * scale,
+                                 cycles->down * scale, cycles->up * scale, cycles->unbounded};
     }
 }
 
 void noise_read_interrupt(const struct noise *noise, const struct interrupt_figures *row,
                           struct reading readings[MEASURE_COUNT])
 {
-    const double count = (double)row->entries;
-    readings[MEASURE_LOAD] = read_load(noise, row->load, interrupt_variance(noise, row), count);
-    readings[MEASURE_RATE] = read_rate(noise, row->rate, count, count_variance(noise, row));
+    const struct variation variation = vary_interrupt(noise, row);
+    readings[MEASURE_LOAD] = read_load(noise, row->load, row->load.value * variation.load);
+    readings[MEASURE_RATE] = read_figure(row->rate, row->rate.value * variation.rate);
     if (row->self.count)
-        read_durations(noise, row, readings);
+        read_durations(noise, row, variation.mean, readings);
 }
 
 void noise_read_task(const struct noise *noise, const struct task_figures *row,
                      struct reading readings[MEASURE_COUNT])
 {
-    const struct task_variance variance = task_variance(noise, row);
-    readings[MEASURE_LOAD] =
-        read_load(noise, row->load, square(row->load.value) * variance.load, row->switches.value);
-    readings[MEASURE_RATE] = read_rate(noise, row->switch_rate, row->switches.value, variance.count);
+    readings[MEASURE_LOAD] = read_load(noise, row->load, row->load.value * noise->variations[row->context]);
+    readings[MEASURE_RATE] =
+        read_figure(row->switch_rate, row->switch_rate.value * vary_task(noise, row).rate);
 }
 
-/* Samples come in clusters, a slice or a run at a time, so a share varies with its context's load too. */
-struct reading noise_read_share(const struct noise *noise, struct figure share, uint16_t context)
+/* That of the context; if it is unknown, the most of any that has room for half of the share. */
+static double variation_of_context(const struct noise *noise, uint16_t context, double share)
 {
-    const struct interrupt_figures *interrupt = figures_interrupt(noise->figures, context);
-    const struct task_figures *task = figures_task(noise->figures, context);
-    double variance = noise->interrupt_variance;
-    if (task)
-        variance = task_variance(noise, task).load;
-    else if (interrupt && interrupt->load.value > 0)
-        variance = interrupt_variance(noise, interrupt) / square(interrupt->load.value);
-    return sampled(share, noise->samples > 0 ? noise->samples : noise->load_samples,
-                   CONFIDENCE_SIGMAS * share.value * sqrt(variance));
+    if (context != CONTEXT_UNKNOWN)
+        return noise->variations[context];
+    double most = 0;
+    for (size_t other = 0; other < CONTEXT_COUNT; other++)
+        if (noise->loads[other] >= share / 2)
+            most = fmax(most, noise->variations[other]);
+    return most;
+}
+
+/* Polled samples are in no stretch. */
+static bool has_sample_series(const struct noise *noise)
+{
+    const struct figures *figures = noise->figures;
+    return sum_of(noise, SUM_SAMPLES, CONTEXT_ANY) && figures->polled_addresses < figures->sample_total / 2;
+}
+
+/* As a share of it. Sampling makes stretches differ too, but the figure's error has that part. */
+static double variation_of_samples(const struct noise *noise, const struct series *part)
+{
+    const struct series *all = sum_of(noise, SUM_SAMPLES, CONTEXT_ANY);
+    const double hits = series_total(part), margin = relative_margin(noise, part, all);
+    const double sampling = hits > 0 ? (1 - hits / series_total(all)) / hits * noise->excess : 0;
+    return sqrt(fmax(margin * margin - CHANCE_SIGMAS * CHANCE_SIGMAS * sampling, 0));
+}
+
+struct reading noise_read_function(const struct noise *noise, const struct hot_function *row,
+                                   bool every_context)
+{
+    const struct figure share = derived_function_share(noise->figures, row->weight, every_context);
+    const bool sampled = has_sample_series(noise);
+    double variation = 0;
+    if (sampled)
+        variation =
+            variation_of_samples(noise, stretches_samples(noise->stretches, row->address, row->image));
+    if (!sampled || !every_context || noise->figures->stopped_share.certainty)
+        variation = fmax(variation, variation_of_context(noise, row->context, share.value));
+    return read_figure(share, share.value * hypot(variation, DRIFT));
 }
 
 struct reading noise_read_interrupt_load(const struct noise *noise)
 {
-    return read_load(noise, noise->figures->interrupt_load, noise->interrupt_variance, INFINITY);
+    return read_load(noise, noise->figures->interrupt_load, interrupt_margin(noise));
+}
+
+/* Sleep gives way to all else. */
+static double sleep_margin(const struct noise *noise)
+{
+    const struct figures *figures = noise->figures;
+    if (has_sample_series(noise) && !figures->stopped_share.certainty)
+        return figures->sleep_load.value *
+               variation_of_samples(noise, stretches_samples(noise->stretches, ADDRESS_SLEEP, 0));
+    double margin = interrupt_margin(noise);
+    for (const struct task_figures *row = figures->tasks; row < figures->tasks + figures->task_count; row++)
+        margin = hypot(margin, row->is_idle ? 0 : row->load.value * noise->variations[row->context]);
+    /* The interrupt that wakes the core is small beside the work that follows it. */
+    const double awake = 1 - figures->sleep_load.value;
+    if (!figures->task_count && figures->interrupt_load.value > 0)
+        margin *= fmax(awake / figures->interrupt_load.value, 1);
+    return margin;
 }
 
 struct reading noise_read_sleep(const struct noise *noise)
 {
+    const struct figure sleep = noise->figures->sleep_load;
+    return read_figure(sleep, hypot(sleep_margin(noise), DRIFT * (1 - sleep.value)));
+}
+
+struct reading noise_read_cpu_load(const struct noise *noise)
+{
     const struct figures *figures = noise->figures;
-    const struct sample_count *most = NULL;
-    for (const struct sample_count *row = figures->samples; row < figures->samples + figures->sample_rows;
-         row++)
-        if (row->address == ADDRESS_SLEEP && (!most || row->weight > most->weight))
-            most = row;
-    if (noise->load_samples <= 0)
-        return symmetric(figures->sleep_load, NAN);
-    return noise_read_share(noise, figures->sleep_load, most ? most->context : CONTEXT_UNKNOWN);
+    double idle = 0;
+    for (const struct task_figures *row = figures->tasks; row < figures->tasks + figures->task_count; row++)
+        idle += row->is_idle ? row->load.value * noise->variations[row->context] : 0;
+    return read_load(noise, figures->cpu_load, fmax(idle, sleep_margin(noise)));
 }
 
 /* The tasks' counts are not independent, so their margins add up in full. */
 struct reading noise_read_switch_rate(const struct noise *noise)
 {
-    struct reading sum = {noise->figures->switch_rate, 0, 0};
-    for (size_t i = 0; i < noise->figures->task_count; i++) {
-        struct reading readings[MEASURE_COUNT];
-        noise_read_task(noise, &noise->figures->tasks[i], readings);
-        sum.down += readings[MEASURE_RATE].down;
-        sum.up += readings[MEASURE_RATE].up;
-    }
-    return sum;
+    const struct figures *figures = noise->figures;
+    double margin = 0;
+    for (const struct task_figures *row = figures->tasks; row < figures->tasks + figures->task_count; row++)
+        margin += row->switch_rate.value * vary_task(noise, row).rate;
+    return read_figure(figures->switch_rate, margin);
 }
 
-/* Newcombe's method: the margins that face each other, added as squares. */
 double noise_between(struct reading before, struct reading after)
 {
-    return after.figure.value >= before.figure.value ? hypot(before.up, after.down)
-                                                     : hypot(before.down, after.up);
+    if (figure_lacks_error(before.figure) || figure_lacks_error(after.figure))
+        return NAN;
+    const bool rose = after.figure.value >= before.figure.value;
+    return hypot(before.margin, after.margin) + (rose ? before.up + after.down : before.down + after.up);
 }

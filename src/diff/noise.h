@@ -1,16 +1,21 @@
 /*
- * Each figure with the range that it could have by chance alone, from the samples and from how much runs
- * vary. docs/budgets.md has the method.
+ * Each figure with how far it could differ in another capture of the same firmware: by its own error, and by
+ * how much the work varies. docs/budgets.md has the method.
  */
 #ifndef ITMTOP_SRC_DIFF_NOISE_H
 #define ITMTOP_SRC_DIFF_NOISE_H
 
-#include "src/report/uncertainty.h"
+#include "src/diff/stretches.h"
+#include "src/report/hotspots.h"
 
-/* `down` and `up` are how far the range reaches from the value; NAN if there are too few runs to tell. */
+/* That two captures of the same firmware differ in no figure by more than its noise. */
+#define CONFIDENCE 0.99
+
 struct reading {
     struct figure figure;
-    double down, up;
+    double margin;   /* either way; those of two captures add as squares. NAN if there are too few runs. */
+    double down, up; /* beyond that; these add in full */
+    bool unbounded;  /* the truth may be higher by any amount */
 };
 
 enum measure {
@@ -32,18 +37,25 @@ enum measure {
 /* What all rows of one capture share. */
 struct noise {
     const struct figures *figures;
-    double samples, load_samples;
-    double interrupt_variance; /* of all their load */
+    const struct stretches *stretches; /* NULL if it has none */
+    double share_of_time;              /* of both captures together */
+    double excess;                     /* see series_margin() */
+    double loads[CONTEXT_COUNT];
+    double variations[CONTEXT_COUNT]; /* how far chance may move each load, as a share of it */
 };
 
-struct noise noise_of(const struct figures *figures);
+/* `stretches` may be NULL. `other` is what it will be compared with. */
+struct noise noise_of(const struct figures *figures, const struct stretches *stretches,
+                      const struct figures *other);
 
 void noise_read_interrupt(const struct noise *noise, const struct interrupt_figures *row,
                           struct reading readings[MEASURE_COUNT]);
 void noise_read_task(const struct noise *noise, const struct task_figures *row,
                      struct reading readings[MEASURE_COUNT]);
-/* Of samples that fell mostly in `context`. */
-struct reading noise_read_share(const struct noise *noise, struct figure share, uint16_t context);
+/* `every_context` tells whether the row has the samples of all contexts. */
+struct reading noise_read_function(const struct noise *noise, const struct hot_function *row,
+                                   bool every_context);
+struct reading noise_read_cpu_load(const struct noise *noise);
 struct reading noise_read_interrupt_load(const struct noise *noise);
 struct reading noise_read_sleep(const struct noise *noise);
 struct reading noise_read_switch_rate(const struct noise *noise);

@@ -12,7 +12,8 @@ enum {
 
 static json_t *finish_change(json_t *object, const struct change *change)
 {
-    const bool tested = change->significance != CHANGE_UNTESTED;
+    const bool tested =
+        change->significance == CHANGE_WITHIN_NOISE || change->significance == CHANGE_BEYOND_NOISE;
     put(object, "noise", tested ? real(change->noise) : json_null());
     put(object, "within_noise",
         tested ? json_boolean(change->significance == CHANGE_WITHIN_NOISE) : json_null());
@@ -32,8 +33,8 @@ static json_t *cycle_change(const struct change *change)
 {
     const long long before = llround(change->before.value), after = llround(change->after.value);
     json_t *object = json_object();
-    put_marked(object, "a", json_integer(before), change->before.certainty);
-    put_marked(object, "b", json_integer(after), change->after.certainty);
+    put_with_error(object, "a", json_integer(before), change->before.certainty, ceil(change->before.error));
+    put_with_error(object, "b", json_integer(after), change->after.certainty, ceil(change->after.error));
     put_marked(object, "change", json_integer(after - before), change->difference.certainty);
     return finish_change(object, change);
 }
@@ -82,8 +83,7 @@ static json_t *side(const struct snapshot *snapshot)
     put(object, "name", text(snapshot->source));
     put(object, "clock_hz", whole_if(clock, clock));
     put(object, "cycles", whole_if(total->timed, total->cycles));
-    put_marked(object, "seconds", real(total->length.seconds),
-               total->length.seconds < 0 ? FIGURE_UNKNOWN : total->length.certainty);
+    put_seconds(object, "seconds", total->length);
     put(object, "samples", whole(total->sample_total));
     put(object, "diagnostics", diagnostics(total));
     return object;

@@ -1,4 +1,5 @@
 #include "src/diff/output.h"
+#include "src/report/derived.h"
 #include "src/report/format.h"
 #include "src/report/text_table.h"
 #include "src/util/text.h"
@@ -23,13 +24,9 @@ struct page {
 static struct formatted format_share(struct figure share, struct format_style style)
 {
     struct formatted result = {"-"};
-    const char *at_least = style.ascii ? ">=" : "≥";
     const bool bound = share.certainty == FIGURE_AT_LEAST;
     if (share.certainty)
-        snprintf(result.text, sizeof result.text, "%s%.2f%%",
-                 bound                                ? at_least
-                 : share.certainty == FIGURE_ESTIMATE ? "~"
-                                                      : "",
+        snprintf(result.text, sizeof result.text, "%s%.2f%%", format_mark(share.certainty, style),
                  bound ? floor(share.value * 1e4 + 1e-6) / 100 : share.value * 100);
     return result;
 }
@@ -54,7 +51,7 @@ static void add_difference(const struct page *page, enum measure measure, const 
     char cell[sizeof size.text + 4];
     snprintf(cell, sizeof cell, "%s%s%s", difference.certainty == FIGURE_EXACT ? "" : "~", sign, size.text);
     text_table_add(page->table, difference.certainty ? cell : "-");
-    snprintf(cell, sizeof cell, "%s%s", page->style.ascii ? "+-" : "±",
+    snprintf(cell, sizeof cell, "%s%s", format_plus_minus(page->style),
              format_measure(page, measure, exactly(change->noise)).text);
     text_table_add(page->table, change->significance ? cell : "-");
 }
@@ -71,12 +68,12 @@ static void add_verdict(const struct page *page, const struct change *change, en
                  fabs(change->difference.value) / change->before.value * 100);
     else if (change->significance == CHANGE_BEYOND_NOISE)
         snprintf(verdict, sizeof verdict, "%s", change->difference.value > 0 ? "UP" : "DOWN");
+    else if (change->significance == CHANGE_MAYBE_LOSS)
+        snprintf(verdict, sizeof verdict, "change or loss");
+    else if (figure_lacks_error(change->before) || figure_lacks_error(change->after))
+        snprintf(verdict, sizeof verdict, "error unknown");
     else if (change->difference.certainty)
         snprintf(verdict, sizeof verdict, "too few runs");
-    /* The lower of the two may be lower just because trace was lost. */
-    const struct figure lower = change->difference.value > 0 ? change->before : change->after;
-    if (!*status && change->significance == CHANGE_BEYOND_NOISE && lower.certainty == FIGURE_AT_LEAST)
-        status = "or loss";
     snprintf(cell, sizeof cell, "%s%s%s", verdict, *verdict && *status ? ", " : "", status);
     text_table_add(page->table, cell);
 }
@@ -176,7 +173,7 @@ static void print_functions(struct page *page, const struct changed_rows *rows)
         add_change(page, MEASURE_LOAD, share, rows->rows[i].presence);
         add_name(page, &rows->rows[i]);
     }
-    finish_table(page, "Functions, by share of samples");
+    finish_table(page, "Functions, by share of the time");
     if (left_out)
         fprintf(page->to, "  (%zu more, none beyond noise)\n", left_out);
 }
@@ -214,7 +211,7 @@ void diff_print_text(FILE *to, const struct difference *difference)
     if (sections[SECTION_FUNCTIONS].count)
         print_functions(&page, &sections[SECTION_FUNCTIONS]);
     fprintf(to,
-            "\n%zu of %zu figures changed by more than their noise, which is what chance explains at %g%%.\n",
+            "\n%zu of %zu figures changed by more than their noise. By chance none does, %g times in 100.\n",
             page.beyond_noise, page.tested, CONFIDENCE * 100);
     for (size_t i = 0; i < difference->diagnostics.count; i++)
         if (difference->diagnostics.items[i].severity == SEVERITY_NOTE)

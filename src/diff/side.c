@@ -1,6 +1,7 @@
 #include "src/diff/side.h"
 
 #include "probe/base/memory.h"
+#include "src/report/derived.h"
 #include "src/report/names.h"
 #include "src/symbols/chip_names.h"
 #include "src/symbols/demangle.h"
@@ -16,14 +17,7 @@ static struct entry *add_entry(struct entries *entries, char *name)
 
 static struct figure nothing_like(struct figure figure)
 {
-    return (struct figure){0, figure.certainty, 0};
-}
-
-static struct figure no_rate(const struct figures *figures, bool counted)
-{
-    if (!counted || !figures->length.certainty || figures->length.seconds <= 0)
-        return (struct figure){0, FIGURE_UNKNOWN, 0};
-    return (struct figure){0, figures->losses.events ? FIGURE_AT_LEAST : FIGURE_EXACT, 0};
+    return (struct figure){0, figure.certainty, figure.error};
 }
 
 static void collect_interrupts(struct entries *entries, const struct side *side, const struct noise *noise)
@@ -42,10 +36,7 @@ static void collect_interrupts(struct entries *entries, const struct side *side,
         entry->named = firmware_handler(firmware, row->number, row->handler).name;
         noise_read_interrupt(noise, row, entry->readings);
     }
-    struct interrupt_figures absent = {.load = nothing_like(total->interrupt_load),
-                                       .rate = no_rate(total, total->has_thread)};
-    if (absent.load.certainty == FIGURE_AT_LEAST && !total->losses.events)
-        absent.load.certainty = FIGURE_EXACT;
+    const struct interrupt_figures absent = derived_absent_interrupt(total);
     noise_read_interrupt(noise, &absent, entries->absent.readings);
 }
 
@@ -69,14 +60,6 @@ static void collect_tasks(struct entries *entries, const struct side *side, cons
                         entries->absent.readings);
 }
 
-static struct reading read_share(const struct noise *noise, uint64_t weight, uint16_t context)
-{
-    struct figure share = figures_sample_load(noise->figures, weight);
-    if (share.certainty)
-        share.value = (double)weight / (double)noise->figures->sample_weight;
-    return noise_read_share(noise, share, context);
-}
-
 /* Neither a copy's suffix nor the label of an earlier build means the same in another capture. */
 static void collect_functions(struct entries *entries, const struct side *side, const struct noise *noise)
 {
@@ -89,9 +72,10 @@ static void collect_functions(struct entries *entries, const struct side *side, 
         row->outdated = false;
         struct entry *entry = add_entry(entries, without_clone_suffix(name_function(row, &buffer)));
         entry->named = row->function;
-        entry->readings[MEASURE_LOAD] = read_share(noise, row->weight, row->context);
+        entry->readings[MEASURE_LOAD] = noise_read_function(noise, row, side->selected.all);
     }
-    entries->absent.readings[MEASURE_LOAD] = read_share(noise, 0, CONTEXT_UNKNOWN);
+    entries->absent.readings[MEASURE_LOAD] =
+        noise_read_function(noise, &(struct hot_function){.address = ADDRESS_OTHER}, side->selected.all);
     hot_functions_free(&hot);
 }
 
@@ -108,8 +92,9 @@ static void absorb(struct entry *sum, const struct entry *part)
     for (size_t measure = MEASURE_LOAD; measure <= MEASURE_RATE; measure++) {
         struct reading *into = &sum->readings[measure];
         const struct reading *from = &part->readings[measure];
-        into->figure.value += from->figure.value;
-        into->figure.certainty = MAX_OF(into->figure.certainty, from->figure.certainty);
+        into->figure = derived_sum(into->figure, from->figure);
+        into->margin += from->margin;
+        into->unbounded |= from->unbounded;
         into->down += from->down;
         into->up += from->up;
     }
@@ -117,16 +102,15 @@ static void absorb(struct entry *sum, const struct entry *part)
     free(part->name);
 }
 
-struct entries side_collect(const struct side *side, enum section section)
+struct entries side_collect(const struct side *side, const struct noise *noise, enum section section)
 {
-    const struct noise noise = noise_of(&side->snapshot->total);
     struct entries entries = {0};
     if (section == SECTION_INTERRUPTS)
-        collect_interrupts(&entries, side, &noise);
+        collect_interrupts(&entries, side, noise);
     else if (section == SECTION_TASKS)
-        collect_tasks(&entries, side, &noise);
+        collect_tasks(&entries, side, noise);
     else
-        collect_functions(&entries, side, &noise);
+        collect_functions(&entries, side, noise);
     qsort(entries.rows, entries.count, sizeof *entries.rows, by_name);
     /* Percentiles cannot be added up, so interrupts stay apart. */
     if (section == SECTION_INTERRUPTS)

@@ -15,6 +15,7 @@ enum section {
 struct side {
     const struct snapshot *snapshot;
     struct catalog *catalog;
+    const struct stretches *stretches;
     struct selected selected;
 };
 
@@ -32,7 +33,7 @@ struct entries {
     struct entry absent; /* what a row that it lacks reads as: nothing, if it measures such rows at all */
 };
 
-struct entries side_collect(const struct side *side, enum section section);
+struct entries side_collect(const struct side *side, const struct noise *noise, enum section section);
 void entries_free(const struct entries *entries);
 
 #endif

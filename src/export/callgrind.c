@@ -153,8 +153,12 @@ static bool write_callgrind(struct export_job *job, struct error *error)
     (void)error;
     fputs("# callgrind format\nversion: 1\ncreator: " PACKAGE_STRING "\ncmd: ", job->to);
     text_write_plain(job->to, job->cores->snapshot->source, "");
+    const bool of_calls = stacks_choose_calls(job);
+    const struct share_words words = stacks_words(job, of_calls);
+    if (words.text[0])
+        fprintf(job->to, "\ndesc: Certainty: %s", words.text);
     fputs("\npositions: instr line\n", job->to);
-    if (stacks_choose_calls(job)) {
+    if (of_calls) {
         fputs("events: Cycles\n\n", job->to);
         write_calls(&writer);
     } else {

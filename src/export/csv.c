@@ -3,6 +3,7 @@
 #include "probe/base/memory.h"
 #include "src/export/export.h"
 #include "src/report/call_summary.h"
+#include "src/report/derived.h"
 #include "src/report/names.h"
 #include "src/report/watch_words.h"
 #include "src/util/text.h"
@@ -44,7 +45,7 @@ static const char table_letters[TABLE_COUNT + 1] = "itflcsnve";
     X(slice_mean_cycles, "t") X(slice_max_cycles, "t") X(longest_away_cycles, "t") \
     X(inclusive_cycles, "c") X(longest_cycles, "cs") X(unit, "n") X(amount, "n") X(whole_name, "n") X(whole, "n") \
     X(type, "v") X(value, "ve") X(min, "v") X(max, "v") X(other_width_writes, "v") X(time_on, "e") \
-    X(clock_hz, "itcs") X(estimates, EVERY_TABLE) X(lower_bounds, EVERY_TABLE)
+    X(clock_hz, "itcs") X(estimates, EVERY_TABLE) X(lower_bounds, EVERY_TABLE) X(errors, EVERY_TABLE)
 // clang-format on
 
 #define AS_NUMBER(name, tables) COLUMN_##name,
@@ -63,6 +64,7 @@ struct row {
         const char *text; /* raw; NULL for a number, or for nothing */
         char number[32];
         enum certainty certainty;
+        double error;
     } cells[COLUMN_COUNT];
 };
 
@@ -108,6 +110,18 @@ static void write_marked(FILE *to, const struct row *row, enum certainty certain
     }
 }
 
+/* As in "load=0.0031 share=0.0031". */
+static void write_errors(FILE *to, const struct row *row)
+{
+    const char *separator = "";
+    for (enum column column = 0; column < COLUMN_COUNT; column++) {
+        if (row->cells[column].certainty && row->cells[column].error > 0) {
+            fprintf(to, "%s%s=%.6g", separator, columns[column].name, row->cells[column].error);
+            separator = " ";
+        }
+    }
+}
+
 /* Without a row, the heading. */
 static void write_row(const struct export_job *job, const struct row *row)
 {
@@ -121,6 +135,8 @@ static void write_row(const struct export_job *job, const struct row *row)
             fputs(columns[column].name, job->to);
         else if (column == COLUMN_estimates || column == COLUMN_lower_bounds)
             write_marked(job->to, row, column == COLUMN_estimates ? FIGURE_ESTIMATE : FIGURE_AT_LEAST);
+        else if (column == COLUMN_errors)
+            write_errors(job->to, row);
         else if (row->cells[column].text)
             write_text(job->to, row->cells[column].text);
         else
@@ -133,6 +149,7 @@ static void put_figure(struct row *row, enum column column, struct figure figure
 {
     struct cell *cell = &row->cells[column];
     cell->certainty = figure.certainty;
+    cell->error = figure.error;
     if (figure.certainty)
         snprintf(cell->number, sizeof cell->number, "%.*f", decimals, figure.value);
 }
@@ -156,7 +173,7 @@ static void put_address(struct row *row, enum column column, uint32_t address)
 
 static void put_cycles(struct row *row, enum column column, struct duration duration)
 {
-    put_figure(row, column, (struct figure){duration.cycles, duration.certainty, 0}, 0);
+    put_figure(row, column, (struct figure){duration.cycles, duration.certainty, duration.error}, 0);
 }
 
 static void put_spread(struct row *row, enum column first, const struct spread *spread)
@@ -226,12 +243,11 @@ static void write_tasks(struct export_job *job, const struct export_core *core)
     }
 }
 
-static void put_samples(struct row *row, const struct figures *total, uint64_t samples, uint64_t weight)
+static void put_samples(struct row *row, uint64_t samples, struct figure share)
 {
     put_count(row, COLUMN_samples, true, samples);
-    put_figure(row, COLUMN_share,
-               (struct figure){(double)weight / (double)total->sample_weight, FIGURE_EXACT, 0}, 6);
-    put_figure(row, COLUMN_load, figures_sample_load(total, weight), 6);
+    put_figure(row, COLUMN_share, share, 6);
+    put_figure(row, COLUMN_load, share, 6);
 }
 
 static void write_functions(struct export_job *job, const struct hot_functions *hot)
@@ -241,7 +257,9 @@ static void write_functions(struct export_job *job, const struct hot_functions *
         struct row row = begin_row(FUNCTIONS, name_function(function, &buffer));
         if (function->address % 2 == 0)
             put_address(&row, COLUMN_address, function->address);
-        put_samples(&row, &job->cores->snapshot->total, function->samples, function->weight);
+        put_samples(
+            &row, function->samples,
+            derived_function_share(&job->cores->snapshot->total, function->weight, job->cores->selected.all));
         end_row(job, &row, true);
     }
 }
@@ -253,7 +271,8 @@ static void write_lines(struct export_job *job, const struct hot_functions *hot)
         struct row row = begin_row(LINES, line->function);
         row.cells[COLUMN_file].text = line->file;
         put_count(&row, COLUMN_line, true, line->line);
-        put_samples(&row, &job->cores->snapshot->total, line->samples, line->weight);
+        put_samples(&row, line->samples,
+                    derived_line_share(&job->cores->snapshot->total, line->weight, job->cores->selected.all));
         end_row(job, &row, true);
     }
     hot_lines_free(&lines);

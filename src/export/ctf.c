@@ -5,6 +5,7 @@
 #include "src/export/ctf_graph.h"
 #include "src/export/ctf_process.h"
 #include "src/report/names.h"
+#include "src/report/share_words.h"
 #include "src/util/text.h"
 
 #include <math.h>
@@ -129,6 +130,20 @@ static void describe_core(struct environment *environment, const struct snapshot
     add_entry(environment, name)->number = snapshot->total.timed;
 }
 
+/* A reader adds up events by itself, so it must be told what the report would mark. */
+static void describe_marks(struct environment *environment, const struct export_core *core)
+{
+    const struct figures *total = &core->snapshot->total;
+    add_text(environment, "sample_shares",
+             share_words_of_samples(total, core->catalog, &core->selected).text);
+    for (size_t i = 0; i < total->diagnostic_count; i++) {
+        char name[sizeof environment->entries->name];
+        snprintf(name, sizeof name, "warning_%zu", i + 1);
+        if (total->diagnostics[i].severity == SEVERITY_WARNING)
+            add_text(environment, name, total->diagnostics[i].message);
+    }
+}
+
 static struct environment describe(const struct export_job *job, enum timebase timebase)
 {
     const struct snapshot *snapshot = job->cores->snapshot;
@@ -145,6 +160,7 @@ static struct environment describe(const struct export_job *job, enum timebase t
         add_entry(&environment, "clock_hz")->number = (int64_t)last_clock_of(job->cores);
     if (figures_diagnostic(&snapshot->total, "simulated"))
         add_entry(&environment, "simulated")->number = 1;
+    describe_marks(&environment, job->cores);
     add_text(&environment, "discarded_events", "each loss counts as one; how many events it took is unknown");
     if (job->core_count > 1)
         add_text(&environment, "core_times", "each core counts its own cycles from its own first timestamp");

@@ -1,6 +1,8 @@
 /* One SVG file that needs no other. It has tooltips as it is, and zooms at a click where scripts run. */
 #include "probe/base/memory.h"
 #include "src/export/stacks.h"
+#include "src/report/derived.h"
+#include "src/report/format.h"
 #include "src/report/names.h"
 #include "src/util/text.h"
 
@@ -12,7 +14,7 @@ enum {
     WIDTH = 1200,
     MARGIN = 10,
     ROW_HEIGHT = 18,
-    TOP = 58,
+    TOP = 74,
     BOTTOM = 34,
 };
 
@@ -80,6 +82,9 @@ static void write_heading(const struct export_job *job, const struct stacks *sta
             MARGIN, stacks->nodes[0].total, stacks->unit,
             stacks->of_calls ? "in the calls that were measured, less interrupts and other tasks."
                              : "by context, function and inlined function. Samples hold no call stack.");
+    fprintf(to, "<text x=\"%d\" y=\"58\" fill=\"#555\">", MARGIN);
+    write_text(to, stacks_words(job, stacks->of_calls).text);
+    fputs("</text>\n", to);
     for (int kind = FRAME_INTERRUPT, x = MARGIN; kind <= FRAME_NO_CODE; kind++, x += 90) {
         fprintf(to, "<rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" ", x, height - 22);
         write_fill(to, (enum frame_kind)kind, "");
@@ -88,9 +93,31 @@ static void write_heading(const struct export_job *job, const struct stacks *sta
     }
 }
 
-static void write_box(FILE *to, const struct stacks *stacks, const struct stack_node *node, uint64_t from,
-                      size_t rows)
+/* A box has the samples of one context, and one of inlined code only some lines of a function. */
+static void write_amount(const struct export_job *job, const struct stacks *stacks,
+                         const struct stack_node *node)
 {
+    const struct figures *total = &job->cores->snapshot->total;
+    const struct format_style style = {0};
+    const double of_all = (double)node->total / (double)stacks->nodes[0].total;
+    const struct figure share = stacks->of_calls || !node->depth ? exactly(of_all)
+                                : node->kind == FRAME_INLINED
+                                    ? derived_line_share(total, node->weight, false)
+                                    : derived_function_share(total, node->weight, false);
+    const enum certainty counted = stacks->certainty;
+    fprintf(job->to, "%s%" PRIu64 " %s", format_mark(counted, style), node->total, stacks->unit);
+    if (share.certainty)
+        fprintf(job->to, ", %s%.2f%%",
+                format_mark(counted == FIGURE_EXACT ? share.certainty : FIGURE_ESTIMATE, style),
+                share.value * 100);
+    if (share.certainty && share.error > 0)
+        fprintf(job->to, " %s%s", format_plus_minus(style), format_share_error(share).text);
+}
+
+static void write_box(const struct export_job *job, const struct stacks *stacks,
+                      const struct stack_node *node, uint64_t from, size_t rows)
+{
+    FILE *to = job->to;
     const double percent = 100 / (double)stacks->nodes[0].total;
     fprintf(to,
             "<svg class=\"box\" x=\"%.4f%%\" y=\"%zu\" width=\"%.4f%%\" height=\"%d\" data-from=\"%" PRIu64
@@ -98,9 +125,9 @@ static void write_box(FILE *to, const struct stacks *stacks, const struct stack_
             (double)from * percent, (rows - 1 - node->depth) * ROW_HEIGHT, (double)node->total * percent,
             ROW_HEIGHT, from, node->total);
     write_text(to, node->name);
-    fprintf(to, " (%s%" PRIu64 " %s, %.2f%%)</title><rect width=\"100%%\" height=\"100%%\" rx=\"2\" ",
-            node->kind == FRAME_INLINED ? "inlined, " : "", node->total, stacks->unit,
-            (double)node->total * percent);
+    fputs(node->kind == FRAME_INLINED ? " (inlined, " : " (", to);
+    write_amount(job, stacks, node);
+    fputs(")</title><rect width=\"100%\" height=\"100%\" rx=\"2\" ", to);
     write_fill(to, node->kind, node->name);
     fputs("/><text x=\"4\" y=\"13\">", to);
     write_text(to, node->name);
@@ -120,7 +147,7 @@ static bool write_flamegraph(struct export_job *job, struct error *error)
     for (size_t index = 0; stacks.nodes[0].total;) {
         const struct stack_node *node = &stacks.nodes[index];
         if (node->total)
-            write_box(job->to, &stacks, node, free_from[node->depth], rows);
+            write_box(job, &stacks, node, free_from[node->depth], rows);
         free_from[node->depth + 1] = free_from[node->depth];
         free_from[node->depth] += node->total;
         index = stacks_next(&stacks, index);

@@ -11,6 +11,10 @@ static bool write_folded(struct export_job *job, struct error *error)
     struct stacks stacks = stacks_make(job);
     const char **path = must_calloc(stacks.count, sizeof(const char *));
     (void)error;
+    /* Readers pass over a line that does not end in a number, though some with a warning. */
+    const struct share_words words = stacks_words(job, stacks.of_calls);
+    if (words.marked)
+        fprintf(job->to, "# %s\n", words.text);
     for (size_t index = stacks_next(&stacks, 0); index; index = stacks_next(&stacks, index)) {
         const struct stack_node *node = &stacks.nodes[index];
         path[node->depth] = node->name;

@@ -3,6 +3,7 @@
 #include "src/export/perfetto_instruments.h"
 #include "src/report/json_lines.h"
 #include "src/report/names.h"
+#include "src/report/share_words.h"
 #include "src/timeline/console.h"
 
 #include <inttypes.h>
@@ -158,7 +159,8 @@ static void write_sample(struct writer *writer, const struct moment *moment, str
     char *name = json_quote(name_function(&row, &buffer));
     const char *context = step->context == CONTEXT_UNKNOWN ? "null" : name_of(writer, step->context);
     trace_events_instant(&writer->out, TRACK_SAMPLES, "sample", name, now);
-    fprintf(writer->out.to, ",\"args\":{\"in\":%s", context);
+    fprintf(writer->out.to, ",\"args\":{\"in\":%s,\"exact\":%s", context,
+            step->detail & STEP_LATE ? "false" : "true");
     if (step->value % 2 == 0)
         fprintf(writer->out.to, ",\"pc\":\"0x%08" PRIx32 "\"", step->value);
     fputc('}', writer->out.to);
@@ -191,15 +193,17 @@ static void write_counters(struct writer *writer, struct instant now)
 {
     const double percent = 100 / (double)(now.cycle - writer->bin_since.cycle);
     const struct figures *total = &writer->core->snapshot->total;
+    const bool lossy = total->losses.events;
     if (total->has_thread)
-        trace_events_counter(&writer->out, "\"interrupts, %\"", writer->bin_since,
-                             (double)writer->in_interrupts * percent);
-    if (total->has_thread && total->losses.events)
+        trace_events_counter(&writer->out, lossy ? "\"interrupts, % (lower bound)\"" : "\"interrupts, %\"",
+                             writer->bin_since, (double)writer->in_interrupts * percent);
+    if (total->has_thread && lossy)
         trace_events_counter(&writer->out, "\"unknown, %\"", writer->bin_since,
                              (double)writer->unknown * percent);
     if (total->task_count)
-        trace_events_counter(&writer->out, "\"context switches\"", writer->bin_since,
-                             (double)writer->switches);
+        trace_events_counter(&writer->out,
+                             lossy ? "\"context switches (lower bound)\"" : "\"context switches\"",
+                             writer->bin_since, (double)writer->switches);
     writer->bin_since = now;
     writer->in_interrupts = writer->unknown = writer->switches = 0;
 }
@@ -273,14 +277,36 @@ static void write_heading(struct writer *writer)
     const struct firmware *firmware = catalog_firmware(writer->core->catalog, snapshot->image);
     const bool has_clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
     char name[512];
-    snprintf(name, sizeof name, "%s%s%.300s%s", snapshot->chip, snapshot->chip[0] ? " " : "",
+    snprintf(name, sizeof name, "%s%s%.300s%s%s", snapshot->chip, snapshot->chip[0] ? " " : "",
              name_of_file(firmware ? firmware_path(firmware, 0) : snapshot->source),
-             has_clock ? "" : " (1 ns stands for 1 cycle)");
+             has_clock ? "" : " (1 ns stands for 1 cycle)",
+             snapshot->total.stopped_share.certainty ? " (sleep takes no time here)" : "");
     if (!has_clock)
         writer->job->remark = "The core clock is unknown, so a cycle is shown as a nanosecond. Give --clock.";
     trace_events_open(&writer->out, writer->job->to, name);
     for (unsigned track = TRACK_NESTING; track < COUNT_OF(tracks); track++)
         trace_events_name_track(&writer->out, track, tracks[track]);
+}
+
+static void write_warning(struct writer *writer, const char *message, struct instant at)
+{
+    char *text = json_quote(message);
+    trace_events_instant(&writer->out, TRACK_GAPS, "warning", text, at);
+    trace_events_end(&writer->out);
+    free(text);
+}
+
+/* A viewer adds up events by itself, so it must be told what the report would mark. */
+static void write_warnings(struct writer *writer, struct instant at)
+{
+    const struct export_core *core = writer->core;
+    const struct figures *total = &core->snapshot->total;
+    const struct share_words words = share_words_of_samples(total, core->catalog, &core->selected);
+    if (words.marked)
+        write_warning(writer, words.text, at);
+    for (size_t i = 0; i < total->diagnostic_count; i++)
+        if (total->diagnostics[i].severity == SEVERITY_WARNING)
+            write_warning(writer, total->diagnostics[i].message, at);
 }
 
 static bool write_perfetto(struct export_job *job, struct error *error)
@@ -302,8 +328,10 @@ static bool write_perfetto(struct export_job *job, struct error *error)
     for (const struct moment *moment; (moment = story_next(core->story));) {
         const struct instant now =
             instant_of(moment->step.time, epoch_seconds(moment->epoch, moment->step.time));
-        if (moment->step.kind == STEP_START)
+        if (moment->step.kind == STEP_START) {
             writer->bin_since = now;
+            write_warnings(writer, now);
+        }
         pass_time(writer, moment, now);
         take(writer, moment, now);
     }

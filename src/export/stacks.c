@@ -16,6 +16,20 @@ struct visitor {
     uint64_t weight, amount; /* so far */
 };
 
+static void withhold_place(struct site *site, const struct figures *total,
+                           const struct hot_function *function)
+{
+    static const struct location nowhere;
+    if (!figures_sample_load(total, function->weight).certainty) {
+        site->function = "(share withheld)";
+        site->address = ADDRESS_OTHER;
+        site->location = &nowhere;
+    } else if (!figures_line_load(total, site->weight).certainty) {
+        site->address = function->address;
+        site->location = &nowhere;
+    }
+}
+
 static void visit_context(struct visitor *visitor, uint16_t context)
 {
     const struct export_core *core = visitor->job->cores;
@@ -28,9 +42,15 @@ static void visit_context(struct visitor *visitor, uint16_t context)
             const uint64_t before = visitor->amount;
             visitor->weight += site->weight;
             visitor->amount = (uint64_t)llround((double)visitor->weight * visitor->samples_per_weight);
-            visitor->visit(visitor->context, &(struct site){context, site->image, site->address, name,
-                                                            hot_site_locate(core->catalog, site, LOOKUP_WAIT),
-                                                            visitor->amount - before});
+            struct site place = {context,
+                                 site->image,
+                                 site->address,
+                                 name,
+                                 hot_site_locate(core->catalog, site, LOOKUP_WAIT),
+                                 visitor->amount - before,
+                                 site->weight};
+            withhold_place(&place, &core->snapshot->total, function);
+            visitor->visit(visitor->context, &place);
         }
     }
     hot_functions_free(&hot);
@@ -113,8 +133,6 @@ static void add_site(void *context, const struct site *site)
 {
     struct builder *builder = context;
     struct stacks *stacks = &builder->stacks;
-    if (!site->amount)
-        return;
     size_t node = descend(stacks, descend_to_context(stacks, builder->core, site->context), site->function,
                           site->address % 2 ? FRAME_NO_CODE : FRAME_FUNCTION);
     for (size_t level = site->location->depth; level > 1; level--) {
@@ -122,6 +140,7 @@ static void add_site(void *context, const struct site *site)
         node = descend(stacks, node, name ? name : "(inlined)", FRAME_INLINED);
     }
     stacks->nodes[node].self += site->amount;
+    stacks->nodes[node].weight += site->weight;
 }
 
 static int last_name_first(const void *left, const void *right)
@@ -136,6 +155,7 @@ static void finish(struct stacks *stacks)
         struct stack_node *node = sorted[i - 1] = &stacks->nodes[i];
         node->total += node->self;
         stacks->nodes[node->parent].total += node->total;
+        stacks->nodes[node->parent].weight += node->weight;
     }
     qsort(sorted, stacks->count - 1, sizeof(struct stack_node *), last_name_first);
     for (size_t i = 0; i + 1 < stacks->count; i++) {
@@ -154,6 +174,13 @@ bool stacks_choose_calls(struct export_job *job)
     job->remark =
         "These are the stacks of the traced calls. --samples gives those of the PC samples instead.";
     return true;
+}
+
+struct share_words stacks_words(const struct export_job *job, bool of_calls)
+{
+    const struct export_core *core = job->cores;
+    return of_calls ? share_words_of_calls(&core->snapshot->total, &core->selected)
+                    : share_words_of_samples(&core->snapshot->total, core->catalog, &core->selected);
 }
 
 static void add_calls(struct export_job *job, struct stacks *stacks)
@@ -182,6 +209,9 @@ struct stacks stacks_make(struct export_job *job)
 {
     struct builder builder = {job->cores, {.of_calls = stacks_choose_calls(job)}};
     builder.stacks.unit = job->unit;
+    builder.stacks.certainty = builder.stacks.of_calls
+                                   ? certainty_of_calls(&job->cores->snapshot->total, &job->cores->selected)
+                                   : FIGURE_EXACT;
     add_node(&builder.stacks, 0, "all", FRAME_ROOT);
     if (builder.stacks.of_calls)
         add_calls(job, &builder.stacks);

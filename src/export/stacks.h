@@ -6,7 +6,7 @@
 #define ITMTOP_SRC_EXPORT_STACKS_H
 
 #include "src/export/export.h"
-#include "src/report/hotspots.h"
+#include "src/report/share_words.h"
 
 /* The samples at one address in one context. */
 struct site {
@@ -16,9 +16,11 @@ struct site {
     const struct location *location;
     /* The samples. Where the period varied, their weights are shared out, so that the sum stays the same. */
     uint64_t amount;
+    uint64_t weight;
 };
 
-/* Those that are selected, context by context and function by function. Counts them in the job. */
+/* Those that are selected, context by context and function by function. Counts them in the job. Where the
+ * share of a function or of its lines is withheld, so is the place of their samples. */
 void sites_visit(struct export_job *job, void (*visit)(void *context, const struct site *site),
                  void *context);
 
@@ -35,6 +37,7 @@ struct stack_node {
     char *name; /* raw */
     enum frame_kind kind;
     uint64_t self, total;
+    uint64_t weight;                          /* of the samples in `total` */
     size_t parent, first_child, next_sibling; /* 0 for none; the root is its own parent */
     size_t depth;
 };
@@ -43,6 +46,7 @@ struct stacks {
     struct stack_node *nodes; /* the first is the root, and each comes after its parent */
     size_t count, capacity;
     bool of_calls;
+    enum certainty certainty; /* of the totals; counts of samples are exact */
     const char *unit;
     size_t *slots; /* a hash table of the nodes, by parent and name */
     size_t slot_count;
@@ -50,6 +54,7 @@ struct stacks {
 
 /* Whether the stacks are those of calls. If so, the job's unit is cycles from now on. */
 bool stacks_choose_calls(struct export_job *job);
+struct share_words stacks_words(const struct export_job *job, bool of_calls);
 /* Siblings are in order of name. */
 struct stacks stacks_make(struct export_job *job);
 void stacks_free(struct stacks *stacks);

@@ -13,9 +13,8 @@ static struct formatted marked(enum certainty certainty, struct format_style sty
     struct formatted result = {"-"};
     if (certainty == FIGURE_UNKNOWN)
         return result;
-    const char *at_least = style.ascii ? ">=" : "≥";
-    const char *mark = certainty == FIGURE_AT_LEAST ? at_least : certainty == FIGURE_ESTIMATE ? "~" : "";
-    const size_t used = (size_t)snprintf(result.text, sizeof result.text, "%s", mark);
+    const size_t used =
+        (size_t)snprintf(result.text, sizeof result.text, "%s", format_mark(certainty, style));
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(result.text + used, sizeof result.text - used, format, arguments);
@@ -51,6 +50,13 @@ static struct formatted scaled(struct figure figure, struct format_style style, 
 struct formatted format_percent(struct figure share, struct format_style style)
 {
     return marked(share.certainty, style, "%.1f%%", rounded(share.value * 100, 1, share.certainty));
+}
+
+struct formatted format_share_error(struct figure share)
+{
+    if (!share.certainty || !(share.error > 0))
+        return (struct formatted){""};
+    return format_percent(exactly(ceil(fmin(share.error, 1) * 1000 - 1e-9) / 1000), (struct format_style){0});
 }
 
 struct formatted format_count(struct figure count, struct format_style style)

@@ -22,8 +22,20 @@ struct formatted format_count(struct figure count, struct format_style style);  
 struct formatted format_whole(struct figure count, struct format_style style);         /* 41234 */
 struct formatted format_rate(struct figure rate, struct format_style style);           /* 4.0k/s, 12/h */
 struct formatted format_duration(struct duration duration, struct format_style style); /* 33.5 µs, 2619 cy */
+/* Rounded up; empty if it has none. */
+struct formatted format_share_error(struct figure share);          /* 0.4% */
 struct formatted format_frequency(double value, const char *unit); /* 168 MHz, 2.25 Mbaud */
 struct formatted format_clock_time(double seconds);                /* 0:04:12 */
+
+static inline const char *format_mark(enum certainty certainty, struct format_style style)
+{
+    return certainty == FIGURE_ESTIMATE ? "~" : certainty != FIGURE_AT_LEAST ? "" : style.ascii ? ">=" : "≥";
+}
+
+static inline const char *format_plus_minus(struct format_style style)
+{
+    return style.ascii ? "+-" : "±";
+}
 
 static inline struct figure exactly(double value)
 {

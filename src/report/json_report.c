@@ -2,6 +2,7 @@
 
 #ifdef HAVE_JANSSON
 
+#include "src/report/derived.h"
 #include "src/report/json_fields.h"
 #include "src/report/json_measurements.h"
 #include "src/report/json_stream.h"
@@ -127,15 +128,14 @@ static json_t *tasks(const struct figures *figures, const struct firmware *firmw
     return array;
 }
 
-static void put_samples(json_t *row, const struct figures *figures, bool of_context, uint64_t samples,
-                        struct figure share)
+static void put_samples(json_t *row, uint64_t samples, struct figure share)
 {
     put(row, "samples", whole(samples));
-    put_figure(row, "share", of_context ? figures_within_context(figures, share) : share);
+    put_figure(row, "share", share);
 }
 
 static void print_functions(struct json_stream *stream, const struct figures *figures,
-                            const struct hot_functions *hot, bool of_context)
+                            const struct hot_functions *hot, bool every_context)
 {
     json_stream_open(stream, "functions", '[');
     for (const struct hot_function *function = hot->rows; function < hot->rows + hot->count; function++) {
@@ -147,15 +147,14 @@ static void print_functions(struct json_stream *stream, const struct figures *fi
         put(row, "name", text(name_function(function, &buffer)));
         put(row, "address", whole_if(function->address != ADDRESS_OTHER, function->address));
         put(row, "build", whole_if(function->address != ADDRESS_OTHER, function->image));
-        put_samples(row, figures, of_context, function->samples,
-                    figures_sample_load(figures, function->weight));
+        put_samples(row, function->samples, derived_function_share(figures, function->weight, every_context));
         json_stream_item(stream, row);
     }
     json_stream_close(stream, ']');
 }
 
 static void print_lines(struct json_stream *stream, const struct figures *figures,
-                        const struct hot_functions *hot, bool of_context, struct catalog *catalog)
+                        const struct hot_functions *hot, bool every_context, struct catalog *catalog)
 {
     struct hot_lines lines = hot_lines_collect(hot, NULL, catalog, LINES_INNERMOST, LOOKUP_WAIT);
     json_stream_open(stream, "lines", '[');
@@ -165,7 +164,7 @@ static void print_lines(struct json_stream *stream, const struct figures *figure
         put(row, "line", whole(line->line));
         put(row, "function", text(line->function));
         put(row, "build", whole(line->image));
-        put_samples(row, figures, of_context, line->samples, figures_line_load(figures, line->weight));
+        put_samples(row, line->samples, derived_line_share(figures, line->weight, every_context));
         json_stream_item(stream, row);
     }
     hot_lines_free(&lines);
@@ -191,12 +190,12 @@ static void print_contexts(struct json_stream *stream, const struct figures *fig
         put(row, "name", text(name_context(firmware, figures, context, &buffer)));
         put(row, "interrupt", whole_if(context && context < EXCEPTION_COUNT, context));
         put(row, "task", whole_if(task, task ? task->id : 0));
-        put_samples(row, figures, true, hot.samples, figures_sample_load(figures, hot.weight));
+        put_samples(row, hot.samples, derived_function_share(figures, hot.weight, false));
         json_stream_open(stream, NULL, '{');
         json_stream_members(stream, row);
-        print_functions(stream, figures, &hot, true);
+        print_functions(stream, figures, &hot, false);
         if (lines)
-            print_lines(stream, figures, &hot, true, catalog);
+            print_lines(stream, figures, &hot, false, catalog);
         json_stream_close(stream, '}');
         hot_functions_free(&hot);
     }
@@ -253,10 +252,10 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog
     struct json_stream stream = {.to = to};
     json_stream_open(&stream, NULL, '{');
     json_stream_members(&stream, report);
-    print_functions(&stream, figures, &hot, false);
+    print_functions(&stream, figures, &hot, true);
     print_contexts(&stream, figures, catalog, firmware, lines);
     if (lines)
-        print_lines(&stream, figures, &hot, false, catalog);
+        print_lines(&stream, figures, &hot, true, catalog);
 
     json_t *rest = json_object();
     json_put_measurements(rest, figures, catalog);

@@ -14,11 +14,12 @@ libitmtop_a_SOURCES += \
 	src/report/listing.c src/report/listing.h \
 	src/report/losses.c src/report/losses.h \
 	src/report/sample_history.c src/report/sample_history.h \
+	src/report/share_words.c src/report/share_words.h \
 	src/report/selection.c src/report/selection.h \
 	src/report/sink.h \
 	src/report/text_measurements.c src/report/text_measurements.h \
 	src/report/text_report.c src/report/text_report.h \
 	src/report/text_table.c src/report/text_table.h \
 	src/report/text_watch.c src/report/text_watch.h \
-	src/report/uncertainty.c src/report/uncertainty.h \
+	src/report/derived.c src/report/derived.h \
 	src/report/watch_words.c src/report/watch_words.h

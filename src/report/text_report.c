@@ -10,6 +10,7 @@
 #include "src/util/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,6 +36,31 @@ static void add_percent(const struct page *page, struct text_table *table, struc
 static void add_duration(const struct page *page, struct text_table *table, struct duration duration)
 {
     text_table_add(table, format_duration(duration, page->style).text);
+}
+
+/* These three fill two cells. The second has the error of an estimate. */
+static void add_load(const struct page *page, struct text_table *table, struct figure load)
+{
+    add_percent(page, table, load);
+    text_table_add(table, load.certainty == FIGURE_ESTIMATE ? format_share_error(load).text : "");
+}
+
+static void add_rate(const struct page *page, struct text_table *table, struct figure rate)
+{
+    const bool has_error = rate.certainty == FIGURE_ESTIMATE && rate.error > 0;
+    text_table_add(table, format_rate(rate, page->style).text);
+    text_table_add(table, has_error ? format_rate(exactly(rate.error), page->style).text : "");
+}
+
+static void add_duration_and_error(const struct page *page, struct text_table *table,
+                                   struct duration duration)
+{
+    const struct duration error = {ceil(duration.error),
+                                   duration.seconds < 0 ? -1 : duration_in_seconds(duration).error,
+                                   FIGURE_EXACT, 0};
+    const bool has_error = duration.certainty == FIGURE_ESTIMATE && duration.error > 0;
+    add_duration(page, table, duration);
+    text_table_add(table, has_error ? format_duration(error, page->style).text : "");
 }
 
 static void add_whole(const struct page *page, struct text_table *table, uint64_t count)
@@ -143,16 +169,24 @@ static void print_marks(const struct page *page)
                     mark_style(snapshot->marks[i].kind)->meaning);
 }
 
+static void print_load(const struct page *page, const char *label, struct figure load)
+{
+    fprintf(page->to, "  %s %s", label, format_percent(load, page->style).text);
+    if (load.certainty == FIGURE_ESTIMATE && load.error > 0)
+        fprintf(page->to, " %s%s", format_plus_minus(page->style), format_share_error(load).text);
+}
+
 static void print_summary(const struct page *page)
 {
     const struct figures *figures = page->figures;
     print_source(page);
     print_length(page);
-    fprintf(page->to, "CPU      irq %s  %s %s  sleep %s  unknown %s\n",
-            format_percent(figures->interrupt_load, page->style).text,
-            figures->task_count ? "tasks" : "thread", format_percent(figures->thread_load, page->style).text,
-            format_percent(figures->sleep_load, page->style).text,
-            format_percent(figures->unknown_load, page->style).text);
+    fputs("CPU    ", page->to);
+    print_load(page, "irq", figures->interrupt_load);
+    print_load(page, figures->task_count ? "tasks" : "thread", figures->thread_load);
+    print_load(page, "sleep", figures->sleep_load);
+    print_load(page, "unknown", figures->unknown_load);
+    fputc('\n', page->to);
     print_packets(page);
     print_losses(page);
     print_marks(page);
@@ -184,14 +218,14 @@ static void add_interrupt(const struct page *page, struct text_table *table,
         add_blanks(table, 1);
     text_table_add(table, name_interrupt_row(page->firmware, row, &buffer));
     add_priority(page, table, row->has_priority, row->priority);
-    add_percent(page, table, row->load);
+    add_load(page, table, row->load);
     text_table_add(table, format_whole(row->count, page->style).text);
     text_table_add(table,
                    format_whole((struct figure){(double)row->measured,
                                                 row->count.certainty ? FIGURE_EXACT : FIGURE_UNKNOWN, 0},
                                 page->style)
                        .text);
-    text_table_add(table, format_rate(row->rate, page->style).text);
+    add_rate(page, table, row->rate);
     add_duration(page, table, row->period.mean);
     add_duration(page, table, row->jitter);
     text_table_add(
@@ -207,9 +241,9 @@ static void add_durations(const struct page *page, struct text_table *table,
     struct name_buffer buffer;
     text_table_add(table, wall ? "" : name_interrupt_row(page->firmware, row, &buffer));
     text_table_add(table, wall ? "wall" : "self");
-    add_duration(page, table, spread->mean);
+    add_duration_and_error(page, table, spread->mean);
     add_duration(page, table, spread->min);
-    add_duration(page, table, spread->p50);
+    add_duration_and_error(page, table, spread->p50);
     add_duration(page, table, spread->p99);
     add_duration(page, table, spread->max);
     if (!wall && page->figures == &page->snapshot->window)
@@ -220,10 +254,11 @@ static void add_durations(const struct page *page, struct text_table *table,
 
 static void print_interrupts(const struct page *page)
 {
-    static const char *const count_headings[] = {"IRQ",  "<NAME",  "PRIO",   "CPU",   "COUNT", "TIMED",
-                                                 "RATE", "PERIOD", "JITTER", "DEPTH", NULL};
-    static const char *const time_headings[] = {"<NAME", "<TIME", "MEAN",  "MIN", "P50",
-                                                "P99",   "MAX",   "WORST", NULL};
+    const char *const error = format_plus_minus(page->style);
+    const char *const count_headings[] = {"IRQ",  "<NAME", "PRIO",   "CPU",    error,   "COUNT", "TIMED",
+                                          "RATE", error,   "PERIOD", "JITTER", "DEPTH", NULL};
+    const char *const time_headings[] = {"<NAME", "<TIME", "MEAN", error,   "MIN", "P50",
+                                         error,   "P99",   "MAX",  "WORST", NULL};
     const struct figures *figures = page->figures;
     struct ranked order[EXCEPTION_COUNT];
     if (!figures->interrupt_count)
@@ -250,8 +285,9 @@ static void print_interrupts(const struct page *page)
 
 static void print_tasks(const struct page *page)
 {
-    static const char *const headings[] = {"<NAME",      "PRIO",    "CPU",          "SWITCHES", "RATE",
-                                           "MEAN SLICE", "LONGEST", "LONGEST AWAY", NULL};
+    const char *const error = format_plus_minus(page->style);
+    const char *const headings[] = {"<NAME", "PRIO",       "CPU",     error,          "SWITCHES", "RATE",
+                                    error,   "MEAN SLICE", "LONGEST", "LONGEST AWAY", NULL};
     const struct figures *figures = page->figures;
     struct ranked order[TASK_LIMIT + 1];
     if (!figures->task_count)
@@ -266,9 +302,9 @@ static void print_tasks(const struct page *page)
         struct name_buffer buffer;
         text_table_add(table, name_context(page->firmware, figures, row->context, &buffer));
         add_priority(page, table, row->has_priority, row->priority);
-        add_percent(page, table, row->load);
+        add_load(page, table, row->load);
         text_table_add(table, format_whole(row->switches, page->style).text);
-        text_table_add(table, format_rate(row->switch_rate, page->style).text);
+        add_rate(page, table, row->switch_rate);
         add_duration(page, table, row->slice.mean);
         add_duration(page, table, row->slice.max);
         add_duration(page, table, row->away);
@@ -276,8 +312,8 @@ static void print_tasks(const struct page *page)
     if (figures->taskless_load.value >= 0.0005) {
         text_table_add(table, "(task unknown)");
         add_blanks(table, 1);
-        add_percent(page, table, figures->taskless_load);
-        add_blanks(table, 5);
+        add_load(page, table, figures->taskless_load);
+        add_blanks(table, 6);
     }
     char title[96];
     snprintf(title, sizeof title, "Tasks (%s context switches)",
@@ -285,33 +321,36 @@ static void print_tasks(const struct page *page)
     finish_table(page, figures->switches.certainty ? title : "Tasks", table);
 }
 
-static void add_samples(const struct page *page, struct text_table *table, uint64_t samples, uint64_t weight)
+static void add_samples(const struct page *page, struct text_table *table, uint64_t samples,
+                        struct figure share)
 {
-    add_percent(page, table, figures_sample_load(page->figures, weight));
+    add_percent(page, table, share);
+    text_table_add(table, format_share_error(share).text);
     add_whole(page, table, samples);
 }
 
 static void add_rest(const struct page *page, struct text_table *table, size_t rows, uint64_t samples,
-                     uint64_t weight)
+                     struct figure share)
 {
     char label[40];
     if (rows <= page->most_rows)
         return;
     snprintf(label, sizeof label, "(%zu more)", rows - page->most_rows);
-    add_samples(page, table, samples, weight);
+    add_samples(page, table, samples, share);
     add_blanks(table, 1);
     text_table_add(table, label);
 }
 
 static void print_functions(const struct page *page, const struct hot_functions *hot)
 {
-    static const char *const headings[] = {"CPU", "SAMPLES", "<MOSTLY IN", "<FUNCTION", NULL};
+    const char *const headings[] = {
+        "CPU", format_plus_minus(page->style), "SAMPLES", "<MOSTLY IN", "<FUNCTION", NULL};
     struct text_table *table = text_table_new(headings);
     uint64_t samples = hot->samples, weight = hot->weight;
     for (size_t i = 0; i < MIN_OF(hot->count, page->most_rows); i++) {
         const struct hot_function *row = &hot->rows[i];
         struct name_buffer buffer;
-        add_samples(page, table, row->samples, row->weight);
+        add_samples(page, table, row->samples, figures_sample_load(page->figures, row->weight));
         text_table_add(table, page->figures->has_thread
                                   ? name_context(page->firmware, page->figures, row->context, &buffer)
                                   : "");
@@ -319,13 +358,14 @@ static void print_functions(const struct page *page, const struct hot_functions 
         samples -= row->samples;
         weight -= row->weight;
     }
-    add_rest(page, table, hot->count, samples, weight);
+    add_rest(page, table, hot->count, samples, figures_sample_load(page->figures, weight));
     finish_table(page, "Functions", table);
 }
 
 static void print_lines(const struct page *page, const struct hot_functions *hot)
 {
-    static const char *const headings[] = {"CPU", "SAMPLES", "<LINE", "<FUNCTION", NULL};
+    const char *const headings[] = {"CPU", format_plus_minus(page->style), "SAMPLES", "<LINE", "<FUNCTION",
+                                    NULL};
     struct hot_lines lines = hot_lines_collect(hot, NULL, page->catalog, LINES_INNERMOST, LOOKUP_WAIT);
     struct text_table *table = lines.count ? text_table_new(headings) : NULL;
     uint64_t samples = 0, weight = 0;
@@ -338,7 +378,7 @@ static void print_lines(const struct page *page, const struct hot_functions *hot
             continue;
         }
         snprintf(place, sizeof place, "%.256s:%" PRIu32, name_of_file(row->file), row->line);
-        add_samples(page, table, row->samples, row->weight);
+        add_samples(page, table, row->samples, figures_line_load(page->figures, row->weight));
         text_table_add(table, place);
         struct name_buffer buffer;
         const char *function = row->function ? row->function : "";
@@ -347,7 +387,7 @@ static void print_lines(const struct page *page, const struct hot_functions *hot
                                   : name_outdated(function, row->image, &buffer));
     }
     if (table) {
-        add_rest(page, table, lines.count, samples, weight);
+        add_rest(page, table, lines.count, samples, figures_line_load(page->figures, weight));
         finish_table(page, "Lines", table);
     }
     hot_lines_free(&lines);

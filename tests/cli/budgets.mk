@@ -1,6 +1,7 @@
-BUDGET_SHELL_TESTS = tests/cli/check_test.sh tests/cli/diff_test.sh tests/cli/marks_test.sh
+BUDGET_SHELL_TESTS = tests/cli/check_test.sh tests/cli/diff_test.sh tests/cli/marks_test.sh \
+	tests/cli/trigger_test.sh tests/board/noise_test.sh
 TESTS += $(BUDGET_SHELL_TESTS)
-EXTRA_DIST += $(BUDGET_SHELL_TESTS)
+EXTRA_DIST += $(BUDGET_SHELL_TESTS) tests/fixtures/workloads.c
 
 if HAVE_CMOCKA
 BUDGET_TESTS = tests/unit/finding_test tests/unit/noise_test tests/unit/rule_test

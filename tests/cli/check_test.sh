@@ -75,9 +75,21 @@ test_a_handler_that_hangs_at_the_end_fails() {
     make_trace --cycles 2000000 >trace.bin
     # An entry to exception 44, and 2^20 cycles in which nothing more happens.
     printf '\x0e\x2c\x10\xc0\x63\xc0\x80\x80\x40' >>trace.bin
-    judge 1 'cut-off cut-off passed' "${READ[@]}" trace.bin --limit 'IRQ 28.max<50us' --limit 'SysTick.period.max<2ms' \
+    judge 1 'broken broken passed' "${READ[@]}" trace.bin --limit 'IRQ 28.max<50us' --limit 'SysTick.period.max<2ms' \
         --limit 'SysTick.max<50us'
     judge 0 passed "${READ[@]}" trace.bin --limit 'IRQ 28.max<50us' --time ,20ms
+}
+
+test_a_recording_that_is_cut_short_proves_no_upper_limit() {
+    make_trace --cycles 120000000 >trace.bin
+    run 0 record "${READ[@]}" trace.bin -o whole.itmtop
+    printf '%s\n' 'IRQ 28.max<50us' 'NMI.count<1' 'irq.load<30%' 'IRQ 28.min>1us' 'sleep.load>1%' \
+        'IRQ 28.max<20us' 'IRQ 28.count>10' >rules
+    judge 1 'passed passed passed passed passed broken passed' whole.itmtop --limits rules
+    head -c -100 whole.itmtop >cut.itmtop
+    judge 1 'recording-cut recording-cut recording-cut recording-cut recording-cut broken passed' cut.itmtop \
+        --limits rules --allow-unmeasured 100
+    judge 0 passed cut.itmtop --limit 'IRQ 28.max<50us' --time ,100ms
 }
 
 test_what_the_trace_lacks_is_named() {

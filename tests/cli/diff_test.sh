@@ -41,7 +41,10 @@ test_seeds_of_one_scenario_differ_only_within_noise() {
 }
 
 test_another_clock_changes_times_and_rates_but_not_cycles() {
-    two_seeds
+    need_fixture
+    # SysTick's runs vary so much that it takes a thousand to show 12%.
+    make_trace --elf "$ELF" --cycles 72000000 >a.bin
+    make_trace --elf "$ELF" --cycles 72000000 --seed 2 >b.bin
     run 0 record "${READ[@]}" a.bin "$ELF" -o a.itmtop
     run 0 record --clock 64M --tasks dwt:0 b.bin "$ELF" -o b.itmtop
     run 0 diff --json a.itmtop b.itmtop
@@ -93,7 +96,8 @@ test_marked_figures_give_estimates_and_unknown_ones_null() {
     expect_match err '^itmtop: B: The chip dropped'
     two_seeds --lost 20
     run 0 diff "${READ[@]}" a.bin b.bin "$ELF"
-    expect_match out 'rate +10k/s +≥9\.[0-9]k/s +~-[0-9]+/s .* DOWN [0-9.]+%, or loss$'
+    expect_match out 'switches +1\.[0-9]k/s +≥[0-9]+/s +~-[0-9]+/s .* change or loss$'
+    expect_match out '^0 of [0-9]+ figures changed'
     two_seeds --no-samples --no-exceptions
     run 0 diff --json --tasks dwt:0 a.bin b.bin "$ELF"
     expect_json '[.interrupts[], .functions[] | .presence, ((.load // .share) | .b, .change, .noise, .within_noise)] | unique' '[null]'

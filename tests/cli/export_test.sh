@@ -138,7 +138,7 @@ test_csv() {
         "$(reported '[.packets.pc_sample + .packets.sleep_sample, ([.lines[].samples] | add)]')" csv.json
     expect_json '.[0].lower_bounds | contains("count") and contains("self_max_cycles")' true csv.json
     export_as csv --table lines
-    expect_equal "$(head -n 1 csv)" $'name,file,line,load,samples,share,estimates,lower_bounds\r'
+    expect_equal "$(head -n 1 csv)" $'name,file,line,load,samples,share,estimates,lower_bounds,errors\r'
 }
 
 test_only_keeps_an_interrupt_and_a_task() {

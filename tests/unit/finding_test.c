@@ -53,7 +53,8 @@ static int set_up(void **state)
                                              .unknown_cycles = 100000,
                                              .length = cycles(CLOCK_HZ),
                                              .interrupt_load = exactly(0.1),
-                                             .sleep_load = exactly(0.5),
+                                             .sleep_load = {0.5, FIGURE_EXACT, 0.05},
+                                             .cpu_load = {0.3, FIGURE_EXACT, 0.05},
                                              .timed_runs = exactly(1),
                                              .interrupts = &bench->interrupt,
                                              .interrupt_count = 1,
@@ -127,6 +128,7 @@ static void a_value_is_never_rounded_onto_the_limit(void **state)
 static void a_percentile_has_the_width_of_its_bucket(void **state)
 {
     struct bench *bench = *state;
+    bench->interrupt.self.p99.error = 24;
     EXPECT("SysTick.p99<3025cycles", "passed");
     EXPECT("SysTick.p99<3020cycles", "resolution");
     EXPECT("SysTick.p99<2980cycles", "resolution");
@@ -135,10 +137,22 @@ static void a_percentile_has_the_width_of_its_bucket(void **state)
     EXPECT("SysTick.p50<=120cycles", "passed");
 }
 
+/* As the profile marks them after that many losses. */
+static void lose(struct bench *bench, uint64_t count)
+{
+    struct spread *self = &bench->interrupt.self;
+    bench->snapshot.total.losses = (struct losses){.overflows = count, .events = count};
+    bench->snapshot.total.interrupt_load.certainty = bench->interrupt.count.certainty = FIGURE_AT_LEAST;
+    self->max.certainty = self->p99.certainty = FIGURE_AT_LEAST;
+    self->min.certainty = FIGURE_UNKNOWN;
+    self->mean = (struct duration){2000, 2000.0 / CLOCK_HZ, FIGURE_ESTIMATE, 50};
+    bench->tasks[0].slice.max.certainty = bench->tasks[1].slice.max.certainty = FIGURE_AT_LEAST;
+}
+
 static void a_loss_may_have_swallowed_a_run(void **state)
 {
     struct bench *bench = *state;
-    bench->snapshot.total.losses.events = 2;
+    lose(bench, 2);
     EXPECT("SysTick.max<1s", "unmeasured");
     EXPECT("SysTick.max<40us", "broken");
     EXPECT("SysTick.max>40us", "passed");
@@ -149,11 +163,17 @@ static void a_loss_may_have_swallowed_a_run(void **state)
     EXPECT("HardFault.count<1", "unmeasured");
     EXPECT("irq.load<90%", "unmeasured");
     EXPECT("twin.slice<1s", "unmeasured");
-    EXPECT("SysTick.p99<=3600cycles", "passed");
     EXPECT("SysTick.p99<3500cycles", "unmeasured");
+    EXPECT("SysTick.p99<2900cycles", "broken");
+    EXPECT("SysTick.mean<2060cycles", "passed");
+    EXPECT("SysTick.mean<2040cycles", "unmeasured");
     bench->trial.allowance = 0.0019;
     EXPECT("SysTick.max<1s", "unmeasured");
     bench->trial.allowance = 0.002;
+    EXPECT("SysTick.mean<2010cycles", "passed");
+    EXPECT("SysTick.p99<3030cycles", "passed");
+    EXPECT("SysTick.p99<3005cycles", "resolution");
+    EXPECT("SysTick.min>99cycles", "passed");
     EXPECT("SysTick.max<1s", "passed");
 }
 
@@ -162,6 +182,8 @@ static void late_runs_hide_times_but_not_counts(void **state)
     struct bench *bench = *state;
     bench->interrupt.delayed = 20;
     bench->interrupt.entries += 20;
+    bench->interrupt.self.p99.certainty = FIGURE_AT_LEAST;
+    bench->interrupt.self.mean.certainty = FIGURE_UNKNOWN;
     EXPECT("SysTick.p99<1s", "unmeasured");
     EXPECT("SysTick.mean<1s", "unmeasured");
     EXPECT("SysTick.p50<3100cycles", "passed");
@@ -173,11 +195,57 @@ static void samples_and_estimates_prove_nothing_near_the_limit(void **state)
     struct bench *bench = *state;
     EXPECT("sleep.load>44%", "passed");
     EXPECT("sleep.load>46%", "sampling-noise");
-    EXPECT("cpu.load<54%", "sampling-noise");
-    EXPECT("cpu.load<44%", "broken");
-    bench->interrupt.load.certainty = FIGURE_ESTIMATE;
-    EXPECT("SysTick.load<14%", "estimate");
-    EXPECT("SysTick.load<16%", "passed");
+    EXPECT("cpu.load<36%", "passed");
+    EXPECT("cpu.load<34%", "sampling-noise");
+    EXPECT("cpu.load<24%", "broken");
+    bench->interrupt.load = (struct figure){0.1, FIGURE_ESTIMATE, 0.002};
+    EXPECT("SysTick.load<10.1%", "estimate");
+    EXPECT("SysTick.load<10.3%", "passed");
+    EXPECT("SysTick.load<9.7%", "broken");
+}
+
+static void an_estimate_with_no_error_proves_nothing(void **state)
+{
+    struct bench *bench = *state;
+    bench->interrupt.load.certainty = bench->interrupt.self.mean.certainty = FIGURE_ESTIMATE;
+    EXPECT("SysTick.load<99%", "estimate");
+    EXPECT("SysTick.load<1%", "estimate");
+    EXPECT("SysTick.mean<1s", "estimate");
+}
+
+static void a_lower_bound_breaks_a_limit_whatever_else_is_unknown(void **state)
+{
+    struct bench *bench = *state;
+    lose(bench, 500);
+    bench->tasks[0].away.certainty = FIGURE_UNKNOWN;
+    bench->tasks[1].away.certainty = FIGURE_AT_LEAST;
+    EXPECT("twin.away<1900cycles", "broken");
+    EXPECT("twin.away<1s", "not-measured");
+    EXPECT("SysTick.count<900", "broken");
+    EXPECT("irq.load<9%", "broken");
+}
+
+static void a_lower_bound_proves_no_upper_limit(void **state)
+{
+    struct bench *bench = *state;
+    bench->interrupt.rate.certainty = FIGURE_AT_LEAST;
+    bench->trial.allowance = 1;
+    EXPECT("SysTick.rate<2kHz", "lower-bound");
+    EXPECT("SysTick.rate>900Hz", "passed");
+}
+
+static void names_from_another_firmware_prove_nothing(void **state)
+{
+    struct bench *bench = *state;
+    static const struct diagnostic diagnostics[] = {{.code = "elf-mismatch"}, {.code = "outside-elf"}};
+    bench->snapshot.total.diagnostic_count = 1;
+    for (size_t i = 0; i < COUNT_OF(diagnostics); i++) {
+        bench->snapshot.total.diagnostics = &diagnostics[i];
+        EXPECT("twin.load<99%", diagnostics[i].code);
+        EXPECT("twin.load<1%", diagnostics[i].code);
+        EXPECT("\"(sleep)\".share>1%", diagnostics[i].code);
+        EXPECT("SysTick.load<11%", "passed");
+    }
 }
 
 static void what_is_lacking_is_named(void **state)
@@ -221,7 +289,7 @@ static void an_open_run_counts_by_the_part_that_was_seen(void **state)
     EXPECT("SysTick.max<5000cycles", "cut-off");
     EXPECT("SysTick.wall.max<=7000cycles", "passed");
     EXPECT("SysTick.wall.max<7000cycles", "cut-off");
-    EXPECT("SysTick.period.max<7000cycles", "cut-off");
+    EXPECT("SysTick.period.max<7000cycles", "broken");
     bench->trial.allowance = 1;
     EXPECT("SysTick.max<5000cycles", "cut-off");
     bench->trial.edges = NULL;
@@ -272,6 +340,10 @@ int main(void)
         ON_BENCH(a_loss_may_have_swallowed_a_run),
         ON_BENCH(late_runs_hide_times_but_not_counts),
         ON_BENCH(samples_and_estimates_prove_nothing_near_the_limit),
+        ON_BENCH(an_estimate_with_no_error_proves_nothing),
+        ON_BENCH(a_lower_bound_breaks_a_limit_whatever_else_is_unknown),
+        ON_BENCH(a_lower_bound_proves_no_upper_limit),
+        ON_BENCH(names_from_another_firmware_prove_nothing),
         ON_BENCH(what_is_lacking_is_named),
         ON_BENCH(namesakes_add_up_but_each_must_keep_a_time),
         ON_BENCH(an_open_run_counts_by_the_part_that_was_seen),

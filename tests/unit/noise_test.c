@@ -3,54 +3,83 @@
 
 #include <math.h>
 
-static struct reading draw(uint64_t *seed, uint32_t per_mille, unsigned samples)
+enum {
+    STRETCHES = 300,
+    ROUNDS = 1000,
+};
+
+struct workload {
+    uint32_t period;    /* in stretches, of work that is strictly periodic; or 0 */
+    uint32_t per_mille; /* the chance that a burst of random work begins in a stretch */
+    uint32_t burst;     /* its length in stretches */
+    double amount;      /* in each stretch that has work */
+};
+
+static struct reading draw(uint64_t *seed, struct workload work, size_t stretches, double excess)
 {
-    unsigned hits = 0;
-    for (unsigned i = 0; i < samples; i++)
-        hits += random_between(seed, 0, 999) < per_mille;
-    const struct noise noise = {.figures = &(struct figures){0}, .samples = samples};
-    return noise_read_share(&noise, (struct figure){(double)hits / samples, FIGURE_EXACT, 0}, CONTEXT_THREAD);
+    struct series part = {0}, whole = {0};
+    const size_t phase = random_between(seed, 0, 999);
+    for (size_t i = 0, until = 0; i < stretches; i++) {
+        if (random_between(seed, 0, 999) < work.per_mille)
+            until = i + work.burst;
+        whole.sums[i] = 1;
+        part.sums[i] = i < until || (work.period && (i + phase) % work.period == 0) ? work.amount : 0;
+    }
+    return (struct reading){.figure = {series_total(&part) / (double)stretches, FIGURE_EXACT, 0},
+                            .margin = series_margin(&part, &whole, excess)};
 }
 
-static unsigned flagged_of_2000(uint32_t before, uint32_t after)
+static unsigned flagged(struct workload before, struct workload after, size_t stretches_after)
 {
     uint64_t seed = 1;
-    unsigned flagged = 0;
-    for (int round = 0; round < 2000; round++) {
-        const struct reading a = draw(&seed, before, 500), b = draw(&seed, after, 2000);
-        flagged += fabs(a.figure.value - b.figure.value) > noise_between(a, b);
+    unsigned count = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        const struct reading a = draw(&seed, before, STRETCHES, (double)STRETCHES / (double)stretches_after),
+                             b = draw(&seed, after, stretches_after, 1);
+        count += fabs(a.figure.value - b.figure.value) > noise_between(a, b) + 1e-12;
     }
-    return flagged;
+    return count;
 }
 
-static void chance_is_rarely_taken_for_a_change(void **state)
+static void chance_is_not_taken_for_a_change(void **state)
 {
     (void)state;
-    assert_in_range(flagged_of_2000(300, 300), 0, 8);
-    assert_in_range(flagged_of_2000(2, 2), 0, 8);
-    assert_int_equal(flagged_of_2000(0, 0), 0);
+    static const struct workload workloads[] = {
+        {7, 0, 0, 1}, {140, 0, 0, 1}, {0, 300, 1, 1}, {0, 3, 1, 1}, {0, 10, 12, 1}, {7, 3, 4, 1},
+    };
+    for (size_t i = 0; i < sizeof workloads / sizeof *workloads; i++) {
+        assert_in_range(flagged(workloads[i], workloads[i], STRETCHES), 0, 1);
+        assert_in_range(flagged(workloads[i], workloads[i], STRETCHES / 10), 0, 1);
+    }
 }
 
-static void a_change_is_rarely_taken_for_chance(void **state)
+static void a_change_is_not_taken_for_chance(void **state)
 {
     (void)state;
-    assert_in_range(flagged_of_2000(300, 430), 1950, 2000);
+    assert_int_equal(flagged((struct workload){5, 0, 0, 3.65}, (struct workload){5, 0, 0, 4.02}, STRETCHES),
+                     ROUNDS);
+    assert_in_range(flagged((struct workload){0, 300, 1, 1}, (struct workload){0, 700, 1, 1}, STRETCHES),
+                    ROUNDS - 10, ROUNDS);
 }
 
-static void samples_of_unequal_weight_count_for_less(void **state)
+static void a_figure_brings_its_own_error(void **state)
 {
     (void)state;
-    const struct sample_count samples[] = {{.count = 100, .weight = 100}, {.count = 100, .weight = 300}};
-    const struct figures figures = {.samples = samples, .sample_rows = 2, .sample_weight = 400};
-    assert_int_equal(lround(uncertainty_sample_count(&figures)), 160);
+    const struct figures figures = {0};
+    const struct noise noise = noise_of(&figures, NULL, &figures);
+    struct reading readings[MEASURE_COUNT];
+    noise_read_interrupt(&noise, &(struct interrupt_figures){.rate = {1000, FIGURE_ESTIMATE, 30}}, readings);
+    assert_float_equal(noise_between(readings[MEASURE_RATE], readings[MEASURE_RATE]), hypot(30, 30), 1e-3);
+    noise_read_interrupt(&noise, &(struct interrupt_figures){.rate = {1000, FIGURE_ESTIMATE, 0}}, readings);
+    assert_true(isnan(noise_between(readings[MEASURE_RATE], readings[MEASURE_RATE])));
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(chance_is_rarely_taken_for_a_change),
-        cmocka_unit_test(a_change_is_rarely_taken_for_chance),
-        cmocka_unit_test(samples_of_unequal_weight_count_for_less),
+        cmocka_unit_test(chance_is_not_taken_for_a_change),
+        cmocka_unit_test(a_change_is_not_taken_for_chance),
+        cmocka_unit_test(a_figure_brings_its_own_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,33 @@
+/* Follows the steps of a capture, and sums them over 256 to 512 equal stretches of its time. */
+#ifndef ITMTOP_SRC_DIFF_STRETCHES_H
+#define ITMTOP_SRC_DIFF_STRETCHES_H
+
+#include "src/diff/series.h"
+#include "src/session/pipeline.h"
+
+enum stretch_sum {
+    SUM_CYCLES,  /* by context; with CONTEXT_ANY, of all that are known */
+    SUM_ENTRIES, /* by context: to an interrupt, or switches to a task */
+    SUM_RUNS,    /* by interrupt: those that were measured */
+    SUM_SELF,    /* by interrupt: their self time */
+    SUM_SAMPLES, /* with CONTEXT_ANY */
+    SUM_COUNT
+};
+
+struct stretches;
+
+/* Takes the options' step sink and namer. */
+struct stretches *stretches_follow(struct pipeline_options *options);
+void stretches_free(struct stretches *stretches);
+
+/* The rest is for after the input has ended. A series is NULL if nothing entered it. */
+
+/* False if no time passed, or if there were too many series to keep. */
+bool stretches_are_whole(const struct stretches *stretches);
+const struct series *stretches_sum(const struct stretches *stretches, enum stretch_sum sum, uint16_t context);
+/* The runs whose self time is in that bucket of a histogram. */
+const struct series *stretches_bucket(const struct stretches *stretches, uint16_t interrupt, unsigned bucket);
+/* The samples in the function that starts at the address, or at one that no function holds. */
+const struct series *stretches_samples(const struct stretches *stretches, uint32_t address, uint16_t image);
+
+#endif
