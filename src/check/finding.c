@@ -67,12 +67,9 @@ struct formatted finding_format(const struct rule *rule, struct figure figure, b
 PRINTF_LIKE(2, 3)
 static void say(struct finding *finding, const char *format, ...)
 {
-    size_t used = strlen(finding->message);
-    if (used && used + 1 < sizeof finding->message)
-        finding->message[used++] = ' ';
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(finding->message + used, sizeof finding->message - used, format, arguments);
+    format_add_sentence(finding->message, sizeof finding->message, format, arguments);
     va_end(arguments);
 }
 

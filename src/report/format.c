@@ -1,11 +1,10 @@
 #include "src/report/format.h"
 
-#include "probe/base/error.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 PRINTF_LIKE(3, 4)
 static struct formatted marked(enum certainty certainty, struct format_style style, const char *format, ...)
@@ -100,6 +99,14 @@ struct formatted format_frequency(double value, const char *unit)
     static const char *const prefixes[] = {"", "k", "M", "G"};
     const int steps = thousands(&value, 3, FIGURE_AT_LEAST);
     return marked(FIGURE_EXACT, (struct format_style){0}, "%.4g %s%s", value, prefixes[steps], unit);
+}
+
+void format_add_sentence(char *text, size_t size, const char *format, va_list arguments)
+{
+    size_t used = strlen(text);
+    if (used && used + 1 < size)
+        text[used++] = ' ';
+    vsnprintf(text + used, size - used, format, arguments);
 }
 
 struct formatted format_clock_time(double seconds)

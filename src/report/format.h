@@ -3,9 +3,12 @@
 #ifndef ITMTOP_SRC_REPORT_FORMAT_H
 #define ITMTOP_SRC_REPORT_FORMAT_H
 
+#include "probe/base/error.h"
 #include "src/profile/figure.h"
 
+#include <stdarg.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 struct format_style {
     bool ascii;  /* "us" and ">=", for a terminal that is not UTF-8 */
@@ -26,6 +29,9 @@ struct formatted format_duration(struct duration duration, struct format_style s
 struct formatted format_share_error(struct figure share);          /* 0.4% */
 struct formatted format_frequency(double value, const char *unit); /* 168 MHz, 2.25 Mbaud */
 struct formatted format_clock_time(double seconds);                /* 0:04:12 */
+
+/* Appends it after a space, as far as there is room. */
+void format_add_sentence(char *text, size_t size, const char *format, va_list arguments) PRINTF_LIKE(3, 0);
 
 static inline const char *format_mark(enum certainty certainty, struct format_style style)
 {

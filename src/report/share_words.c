@@ -1,24 +1,18 @@
 #include "src/report/share_words.h"
 
-#include "probe/base/error.h"
 #include "probe/base/memory.h"
 #include "src/report/derived.h"
 #include "src/report/format.h"
 
 #include <math.h>
 #include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
 
 PRINTF_LIKE(3, 4)
 static void add_sentence(struct share_words *words, bool marked, const char *format, ...)
 {
-    size_t used = strlen(words->text);
-    if (used && used + 1 < sizeof words->text)
-        words->text[used++] = ' ';
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(words->text + used, sizeof words->text - used, format, arguments);
+    format_add_sentence(words->text, sizeof words->text, format, arguments);
     va_end(arguments);
     words->marked |= marked;
 }

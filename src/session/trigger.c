@@ -193,7 +193,7 @@ static void fire(struct trigger *trigger, enum firing_cause cause, const struct 
                             .entered = trigger->watches[step->context].entered,
                             .until = step->time,
                             .length = {(double)cycles, clock_hz ? (double)cycles / (double)clock_hz : -1,
-                                       cause == FIRING_FAULT ? FIGURE_UNKNOWN : FIGURE_EXACT}};
+                                       cause == FIRING_FAULT ? FIGURE_UNKNOWN : FIGURE_EXACT, 0}};
 }
 
 static void take_entry(struct trigger *trigger, const struct step *step)
