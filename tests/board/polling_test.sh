@@ -19,7 +19,7 @@ expect_loads_of_the_ledger() {
 }
 
 test_a_probe_with_no_swo() {
-    start_rig cmsis-dap-no-swo --do 'scatter 2000'
+    start_rig cmsis-dap-no-swo
     note_registers
     start_live "$FIRMWARE" --lines
     expect_loads_of_the_ledger
@@ -54,7 +54,7 @@ test_a_core_with_no_itm() {
 }
 
 test_a_saturated_link_still_gives_the_true_load() {
-    start_rig stlink-v2 --patient --do 'scatter 2000'
+    start_rig stlink-v2 --patient
     start_live "$FIRMWARE" --clock 16M --baud 500k
     expect_loads_of_the_ledger
     expect_json "[$(has overflow), .packets.exception > 1000, (.functions | length > 5)]" '[true,true,true]'

@@ -19,6 +19,7 @@ static void reset_system(struct board *board)
 {
     tpiu_drain(board);
     ledger_abandon_runs(board);
+    recall_forget(&board->recall);
     clock_set_hz(board, board->chip->hz);
     chip_reset(board, false);
     nvic_reset(board);
@@ -107,11 +108,6 @@ static void run_core(struct board *board, uint64_t nanoseconds)
 
 void board_run(struct board *board, uint64_t nanoseconds)
 {
-    uint64_t *hold = &board->port.scatter_hold_ns;
-    if (*hold) {
-        *hold -= *hold < nanoseconds ? *hold : nanoseconds;
-        return;
-    }
     run_core(board, nanoseconds);
     if (board->other)
         run_core(board->other, nanoseconds);

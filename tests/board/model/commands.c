@@ -259,9 +259,9 @@ static const char *set_waits(const struct request *request)
     return NULL;
 }
 
-static const char *set_scatter(const struct request *request)
+static const char *set_recall(const struct request *request)
 {
-    request->board->port.scatter_us = word(request, 0);
+    request->board->recall.on = word(request, 0);
     return NULL;
 }
 
@@ -329,6 +329,7 @@ static const char *second_core(const struct request *request)
     if (!(board->other = board_open(board->chip->name, request->path)))
         return "bad firmware";
     board->other->is_second = true;
+    board->other->recall.on = board->recall.on;
     return NULL;
 }
 
@@ -362,7 +363,7 @@ static const struct command {
     {"lock", set_lock, 1, 1, false},
     {"swo-wire", set_wire, 1, 1, false},
     {"swo-limit", set_limit, 1, 1, false},
-    {"scatter", set_scatter, 1, 1, false},
+    {"recall", set_recall, 1, 1, false},
     {"waits", set_waits, 1, 1, false},
     {"sleep-stops-clock", set_gating, 1, 1, false},
     {"fifo", set_fifo, 1, 1, false},

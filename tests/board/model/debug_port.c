@@ -65,7 +65,7 @@ static bool through_window(const struct chip *chip, uint32_t *address)
     return true;
 }
 
-static bool read_bus(struct board *board, uint32_t address, unsigned size, uint32_t *value)
+bool debug_port_read(struct board *board, uint32_t address, unsigned size, uint32_t *value)
 {
     /* An STM32 stops the clock of its RAM with the core's. */
     if (board->clock.stopped && board->chip->has_dbg_sleep && address - RAM_BASE < RAM_SIZE) {
@@ -88,7 +88,9 @@ static void access_memory(struct board *board, const struct access_port *ap, boo
     const unsigned shift = 8 * (address & 3);
 
     if (read) {
-        done = done && read_bus(owner, address, size, value);
+        done = done && debug_port_read(owner, address, size, value);
+        if (done && size == 4)
+            *value = recall_read(owner, address, *value);
         *value = done ? *value << shift : 0;
     } else {
         const uint32_t data = *value >> shift & UINT32_MAX >> (32 - 8 * size);
@@ -282,12 +284,6 @@ enum swd_ack board_swd_transfer(struct board *board, bool ap, bool read, unsigne
         return answer_all_at_once(board, ap, read, address, value);
     if (ap && !read && address == 4 && *value == DWT_PCSR)
         history_note_poll(board);
-    if (port->scatter_us && ap && !read && address == 4 && *value == UINT32_C(0xe000ed04)) {
-        port->scatter_state += !port->scatter_state;
-        port->scatter_hold_ns = 0;
-        board_run(board, UINT64_C(1000) * (next_random(&port->scatter_state) % port->scatter_us));
-        port->scatter_hold_ns = 200000000;
-    }
     return (ap ? transfer_ap : transfer_dp)(port->selected ? port->selected : board, read, address & 0xc,
                                             value);
 }

@@ -29,8 +29,6 @@ struct debug_port {
     uint32_t ctrl_stat, select, read_buffer;
     struct access_port core_ap, system_ap;
     unsigned wait_every, since_wait;
-    uint32_t scatter_us, scatter_state;
-    uint64_t scatter_hold_ns; /* for so long, time passes by scattering alone */
     bool locked, hung;
 };
 
@@ -38,5 +36,7 @@ void debug_port_power_on(struct board *board);
 unsigned debug_port_version(const struct board *board);
 /* No access port answers again. */
 void debug_port_hang(struct board *board, uint32_t address);
+/* Memory, as an access port finds it now. */
+bool debug_port_read(struct board *board, uint32_t address, unsigned size, uint32_t *value);
 
 #endif

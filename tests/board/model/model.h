@@ -20,6 +20,7 @@
 #include "tests/board/model/log.h"
 #include "tests/board/model/nvic.h"
 #include "tests/board/model/pause.h"
+#include "tests/board/model/recall.h"
 #include "tests/board/model/timers.h"
 #include "tests/board/model/tpiu.h"
 #include "tests/board/model/wire.h"
@@ -40,6 +41,7 @@ struct board {
     struct call_ledger *calls; /* NULL until it is asked for */
     struct history *history;   /* likewise */
     struct pause pause;
+    struct recall recall;
     struct nvic nvic;
     struct timers timers;
     struct itm itm;

@@ -96,6 +96,8 @@ static bool set_up(struct rig *rig, const struct options *options)
     rig->bus = bus_open();
     if (!add_probe(rig, options->kinds[0], options->serial) || !add_probe(rig, options->kinds[1], NULL))
         return false;
+    if (!run_line(rig, "recall on"))
+        return false;
     for (size_t i = 0; i < options->line_count; i++)
         if (!run_line(rig, options->lines[i]))
             return false;
