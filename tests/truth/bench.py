@@ -65,7 +65,10 @@ def running(command: list[str], **options: Any) -> Iterator["subprocess.Popen[by
 
 @contextmanager
 def reporting(
-    directory: Path, arguments: list[str], stdin: int | IO[bytes] = subprocess.DEVNULL, env: Mapping[str, str] | None = None
+    directory: Path,
+    arguments: list[str],
+    stdin: int | IO[bytes] = subprocess.DEVNULL,
+    env: Mapping[str, str] | None = None,
 ) -> Iterator["subprocess.Popen[bytes]"]:
     command = [str(ITMTOP), "report", "--json", "--lines", "firmware.elf", *arguments]
     (directory / "command").write_text(shlex.join(command) + "\n")

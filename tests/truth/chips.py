@@ -21,13 +21,15 @@ class Chip:
     sleep_bit: int | None = None
     trace_divisor: int = 1
     tpiu: int = TPIU
-    armv8: bool = False
+    # DWT_FUNCTION for tracing the values that are written. A Cortex-M3 r1p1 can only add those that are read.
+    data_trace: int = 0xD
     has_swo: bool = True
     openocd_target: str | None = None
 
 
 CHIPS = {
     "stm32f407": Chip(steps=((0xE0042004, 0x20),), sleep_bit=1, openocd_target="stm32f4x"),
+    "stm32f103": Chip(steps=((0xE0042004, 0x20),), sleep_bit=1, data_trace=0x2),
     "stm32h743": Chip(
         steps=((0x5C001004, 0x700000), (0x5C003FB0, KEY), (0x5C004FB0, KEY), (0x5C004000, 0x301)),
         sleep_bit=1,
@@ -35,8 +37,8 @@ CHIPS = {
         tpiu=0x5C003000,
         openocd_target="stm32h7x",
     ),
-    "stm32u5": Chip(steps=((0xE0044004, 0x30),), armv8=True),
-    "stm32h5": Chip(steps=((0x44024004, 0x30),), armv8=True),
+    "stm32u5": Chip(steps=((0xE0044004, 0x30),), data_trace=0x82D),
+    "stm32h5": Chip(steps=((0x44024004, 0x30),), data_trace=0x82D),
     "nrf52840": Chip(64_000_000, ((0x4000055C, 0x10000), (0x50000A00, 0x301)), sleep_bit=0, trace_divisor=2),
     "unknown": Chip(steps=()),
     "lpc55s69": Chip(),
@@ -57,7 +59,7 @@ def trace_setup(
     control = 0x10401
     if sample_period:
         control |= 0x1200 | (sample_period // 1024 - 1) << 1
-    tasks = ((DWT_COMP1, task_pointer), (DWT_FUNCTION1, 0x82D if chip.armv8 else 0xD)) if task_pointer else ()
+    tasks = ((DWT_COMP1, task_pointer), (DWT_FUNCTION1, chip.data_trace)) if task_pointer else ()
     return (
         (DEMCR, TRCENA),
         *steps,

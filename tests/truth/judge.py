@@ -19,6 +19,8 @@ RELATIVE_RESOLUTION = 1e-8
 # An error above these tells the user next to nothing: for a share, and otherwise as a part of the value.
 USELESS_SHARE_ERROR = 0.1
 USELESS_RELATIVE_ERROR = 0.5
+# So does a lower bound under this part of the truth.
+USELESS_REACH = 0.8
 # "A share from samples is within its stated error, which must be small."
 LARGEST_EXACT_SHARE_ERROR = 0.05
 # A function with less may well have no sample.
@@ -32,6 +34,7 @@ class Finding:
     subject: str
     mark: str  # exact, at-least, estimate or withheld
     width: float | None = None  # the error: of a share, itself; otherwise as a part of the value
+    reach: float | None = None  # of a lower bound, as a part of the truth
     fault: str | None = None  # fails the sweep
     miss: str | None = None  # an estimate outside its error
 
@@ -99,13 +102,14 @@ class Judge:
         said += f", but the truth is {spell(truth)}" if truth else ", but there was no such thing"
         slack = abs(value) * RELATIVE_RESOLUTION + (SHARE_RESOLUTION if is_share else 0)
         within = truth is not None and truth.distance(value) <= (error or 0) + slack
-        fault = miss = None
+        fault = miss = reach = None
         if mark == "exact":
             fault = None if within else said
             if within and is_share and (error or 0) > LARGEST_EXACT_SHARE_ERROR:
                 fault = f"exact, with an error of {error:.3g}"
         elif mark == "at-least":
             fault = None if value <= (truth or NOTHING).high + slack else said
+            reach = min(1, (value + slack) / truth.low) if truth and truth.low > 0 else None
         elif mark == "estimate":
             miss = None if within and error is not None else said
         else:
@@ -113,9 +117,11 @@ class Judge:
         if due and not fault:
             if exact and self.demands.exactness and mark != "exact":
                 fault = f"only {mark}, though nothing was lost"
+            elif reach is not None and reach < USELESS_REACH:
+                fault = f"{said}, though nothing was lost"
             elif mark == "estimate" and (width or 0) > (USELESS_SHARE_ERROR if is_share else USELESS_RELATIVE_ERROR):
                 fault = f"{value:.7g} has an error of {error:.4g}, though nothing was lost"
-        self.findings.append(Finding(kind, subject, mark, width, fault, miss))
+        self.findings.append(Finding(kind, subject, mark, width, reach, fault, miss))
 
     def events(self, kind: str, subject: str, row: Json, keys: tuple[str, str | None], times: list[int]) -> None:
         """A count, and its rate."""
@@ -148,7 +154,7 @@ class Judge:
                 self.excuse(owner or {}, key)
             else:
                 truth = find().widened(margin) if lengths else None
-                self.figure(f"{kind}.{key}", subject, owner or {}, key, truth, due, exact=key == "max")
+                self.figure(f"{kind}.{key}", subject, owner or {}, key, truth, due)
 
     def load(self, kind: str, subject: str, owner: Json, key: str, share: Range, due: bool) -> None:
         """Each run's ends may be off by a count of the timestamps, and in step with the tick always the same way."""
@@ -258,7 +264,9 @@ class Judge:
             elif context not in history.contexts and (context or not history.switches):
                 self.invented("interrupt" if context < EXCEPTION_LIMIT else "task", row["name"], row)
             else:
-                self.figure("context.share", row["name"], row, "share", self.truth.share(history.contexts[context]), False)
+                self.figure(
+                    "context.share", row["name"], row, "share", self.truth.share(history.contexts[context]), False
+                )
                 self.code(row, context, f"{row['name']}: ")
 
 

@@ -12,8 +12,19 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from bench import BUILD, MOST_BEHIND_SECONDS, PATIENCE_SECONDS, STOP_SECONDS, TOP, FellBehind, Outcome
-from bench import read_report, reporting, running, setup_commands
+from bench import (
+    BUILD,
+    MOST_BEHIND_SECONDS,
+    PATIENCE_SECONDS,
+    STOP_SECONDS,
+    TOP,
+    FellBehind,
+    Outcome,
+    read_report,
+    reporting,
+    running,
+    setup_commands,
+)
 from chips import CHIPS
 from firmware import Image
 from history import History

@@ -10,8 +10,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from bench import MOST_BEHIND_SECONDS, PATIENCE_SECONDS, STOP_SECONDS, FellBehind, NoReport, Outcome
-from bench import read_report, reporting
+from bench import (
+    MOST_BEHIND_SECONDS,
+    PATIENCE_SECONDS,
+    STOP_SECONDS,
+    FellBehind,
+    NoReport,
+    Outcome,
+    read_report,
+    reporting,
+)
 from capture import EDGE_BYTES, Capture, capture
 from firmware import Image
 from history import History
@@ -119,7 +127,9 @@ def stretch_of(trace: Capture, history: History, hz: int, stop: Range) -> Stretc
     """`stop` is when itmtop stopped taking bytes."""
     first, last = trace.index(trace.begin), trace.index(stop.low) - 1
     # The first timestamp counts from the one before it, which a full link may have held up for any time.
-    earliest = trace.times[first - EDGE_BYTES] - trace.latency if first >= EDGE_BYTES and trace.roomy else trace.trace_on
+    earliest = (
+        trace.times[first - EDGE_BYTES] - trace.latency if first >= EDGE_BYTES and trace.roomy else trace.trace_on
+    )
     start = (max(earliest, trace.trace_on), trace.times[first + EDGE_BYTES])
     end = (trace.times[last - EDGE_BYTES] - trace.latency, stop.high)
     return Stretch(*(Range(history.time_of(low * hz), history.time_of(high * hz)) for low, high in (start, end)))

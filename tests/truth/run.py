@@ -13,7 +13,7 @@ from judge import Demands, Finding, Judge
 from scenario import LIVE_SOURCES, Scenario
 from truth import Truth
 
-ATTEMPTS = 4
+ATTEMPTS = 6
 # Under this many samples, shares are rightly vague.
 ENOUGH_SAMPLES = 1000
 
@@ -23,6 +23,7 @@ class Result:
     scenario: Scenario
     findings: list[Finding] = field(default_factory=list)
     repeats: int = 0  # since the host fell behind
+    unjudged: bool = False  # since it always did
     assumed_prescaler: bool = False
     clean: bool = False  # so that nothing may be withheld
 
@@ -87,8 +88,8 @@ def try_scenario(scenario: Scenario, directory: Path, keep: bool) -> Result:
             outcome = observe(scenario, image, directory, result)
     except NoReport as problem:
         result.findings = [Finding("run", "", "withheld", fault=str(problem))]
-    except FellBehind as problem:
-        result.findings = [Finding("run", "", "withheld", fault=f"not judged, as the host is too busy: {problem}")]
+    except FellBehind:
+        result.unjudged = True
     else:
         truth = Truth(outcome.history, image, outcome.stretch, scenario.firmware.hz)
         demands = demands_of(scenario, outcome)

@@ -126,7 +126,9 @@ def draw_interrupts(random: Random, hz: int, tick: int, shortest_period: int, bu
     irqs = random.sample(range(32), weighted(random, {0: 2, 1: 3, 2: 3, 3: 2, 5: 1}))
     interrupts = []
     for irq in irqs:
-        period = weighted(random, {log_uniform(random, max(hz / 6000, shortest_period), hz / 40): 6, tick * random.randint(1, 4): 2})
+        period = weighted(
+            random, {log_uniform(random, max(hz / 6000, shortest_period), hz / 40): 6, tick * random.randint(1, 4): 2}
+        )
         mean = min(period * budget / len(irqs), log_uniform(random, 20, 4000))
         spread = period if random.random() < 0.35 else 0
         interrupts.append(
@@ -140,7 +142,9 @@ def draw_firmware(random: Random, hz: int, shortest_period: int, in_real_time: b
     light = hz > 32_000_000
     scale = 4 if light else 1
     ticks = {2048: 1, 4096: 1, 16384: 2, 65536: 1, 6400: 2, 16000: 5, 64000: 2, log_uniform(random, 5000, 160000): 3}
-    tick = scale * weighted(random, {tick: weight for tick, weight in ticks.items() if tick * scale >= shortest_period * 0.7})
+    tick = scale * weighted(
+        random, {tick: weight for tick, weight in ticks.items() if tick * scale >= shortest_period * 0.7}
+    )
     shape = weighted(random, {"in-step": 4, "free-running": 0 if light else 2, "tasks": 4})
     idle = weighted(random, {"spin": 0 if light else 2, "wfi": 4, "wfi-isb": 4})
     busy = random.uniform(0.1, 0.55) / scale

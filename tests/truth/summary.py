@@ -40,15 +40,22 @@ def table(findings: list[Finding]) -> Iterator[str]:
     by_kind: dict[str, list[Finding]] = defaultdict(list)
     for finding in findings:
         by_kind[finding.kind].append(finding)
-    headings = ("exact", "bounds", "estimates", "withheld", "false", "outside", "median ±", "90% ±")
+    headings = ("exact", "bounds", "estimates", "withheld", "false", "outside", "median ±", "90% ±", "reach")
     yield f"{'figure':24}" + "".join(f"{heading:>10}" for heading in headings)
     for kind, rows in [*sorted(by_kind.items()), ("all", findings)]:
         marks = Counter(it.mark for it in rows)
-        counts = [*(marks[mark] for mark in MARKS), sum(bool(it.fault) for it in rows), sum(bool(it.miss) for it in rows)]
+        counts = [
+            *(marks[mark] for mark in MARKS),
+            sum(bool(it.fault) for it in rows),
+            sum(bool(it.miss) for it in rows),
+        ]
         widths = sorted(it.width for it in rows if it.width is not None)
-        typical = [f"{width:.2%}" for width in (median(widths), widths[len(widths) * 9 // 10])] if widths else []
-        yield f"{kind:24}" + "".join(f"{cell:>10}" for cell in (*counts, *typical))
+        typical = [f"{width:.2%}" for width in (median(widths), widths[len(widths) * 9 // 10])] if widths else ["", ""]
+        reaches = [it.reach for it in rows if it.reach is not None]
+        typical += [f"{median(reaches):.0%}"] if reaches else []
+        yield f"{kind:24}" + "".join(f"{cell:>10}" for cell in (*counts, *typical)).rstrip()
     yield "Errors of loads and shares are in points; the others are a part of the value."
+    yield "Reach is the median part of the truth that a lower bound comes to."
 
 
 def conclude(results: list[Result]) -> bool:
@@ -56,13 +63,18 @@ def conclude(results: list[Result]) -> bool:
     estimates = sum(it.mark == "estimate" for it in findings)
     within = 1 - sum(bool(it.miss) for it in findings) / max(estimates, 1)
     failed = [str(it.scenario.seed) for it in results if it.faults]
+    unjudged = [str(it.scenario.seed) for it in results if it.unjudged]
     sources = Counter(it.scenario.source for it in results)
-    passed = bool(results) and not failed and within >= LEAST_SHARE_WITHIN
+    passed = bool(results) and not failed and not unjudged and within >= LEAST_SHARE_WITHIN
     print("", *table(findings), "", sep="\n")
     print(f"{len(results)} runs: " + ", ".join(f"{count} {source}" for source, count in sources.most_common()) + ".")
     print(f"{sum(it.clean for it in results)} were clean and had room, so they had to give every figure.")
     print(f"{sum(it.repeats > 0 for it in results)} were repeated, as the host fell behind.")
-    print(f"{sum(it.assumed_prescaler for it in results)} stated an assumed prescaler, and were then given the true one.")
+    if unjudged:
+        print(f"{len(unjudged)} could not be judged, as it always did: --seeds {','.join(unjudged)}")
+    print(
+        f"{sum(it.assumed_prescaler for it in results)} stated an assumed prescaler, and were then given the true one."
+    )
     print(f"{len(failed)} failed" + (f": --seeds {','.join(failed)}" if failed else "."))
     print(f"{within:.2%} of {estimates} estimates were within their error; {LEAST_SHARE_WITHIN:.0%} must be.")
     print("PASS" if passed else "FAIL")

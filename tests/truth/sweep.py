@@ -30,10 +30,14 @@ def source_list(text: str) -> list[str]:
 
 
 def parse() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, epilog="ITMTOP names the program, and TOP_BUILDDIR the build.")
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="ITMTOP names the program, and TOP_BUILDDIR the build."
+    )
     parser.add_argument("--seeds", type=seed_list, default="1-500", help="such as 7 or 1-50,99 (1-500)")
     parser.add_argument("--sources", type=source_list, default=list(SOURCES), help="run only the seeds that have these")
-    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="runs at a time (one for each core)")
+    parser.add_argument(
+        "--jobs", type=int, default=len(os.sched_getaffinity(0)), help="runs at a time (one for each core)"
+    )
     parser.add_argument("--files", type=Path, default=BUILD / "truth-runs", help="where failed runs leave their files")
     parser.add_argument("--keep", action="store_true", help="keep the files of every run, and list every wrong figure")
     parser.add_argument("--show", action="store_true", help="print the scenarios, and run nothing")

@@ -17,7 +17,9 @@ class Truth:
         self.history, self.stretch, self.hz = history, stretch, hz
         self.breaks = [time for time in history.breaks if stretch.may_hold(time, time)]
         # The trace names no task before its first switch.
-        self.first_switch = next((it.time for it in history.switches if it.time >= stretch.start.high), stretch.end.high)
+        self.first_switch = next(
+            (it.time for it in history.switches if it.time >= stretch.start.high), stretch.end.high
+        )
         self._code = self._sort_code(image)
 
     def _sort_code(self, image: Image) -> dict[Hashable, dict[int, int]]:
