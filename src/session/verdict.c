@@ -73,6 +73,12 @@ void verdict_explain_silence(struct error *why, const struct frames_findings *fo
                   "firmware or "
                   "the debugger has turned trace on.",
                   ended ? "came" : "has come yet", source);
+    else if (found->only_zeros)
+        error_set(
+            why,
+            "%s holds only zeros, not ITM trace: the SWO pin is low. Check its wiring, and that the target "
+            "has power and has given the pin to the trace.",
+            source);
     else if (found->looks_like_text && found->noisy)
         error_set(why,
                   "%s holds plain text, not ITM trace. Give the raw bytes from the SWO pin, not a console or "

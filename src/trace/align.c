@@ -1,7 +1,8 @@
 #include "src/trace/align.h"
 
 #include "probe/base/memory.h"
-#include "src/trace/packet.h"
+
+#include <limits.h>
 
 /* A little over half of all bytes begin a believable packet, so noise passes for a run of 16 once in 10,000
  * tries. */
@@ -17,20 +18,25 @@ enum {
 
 struct run {
     size_t packets, doubtful, telling;
+    size_t repeats;         /* writes to the port of the write before */
     size_t length, padding; /* in bytes */
+    size_t before_zeros;    /* how many packets come before the first run of zeros, or SIZE_MAX */
     size_t first_sync;      /* how many packets come before it, or SIZE_MAX */
     bool broken;            /* as opposed to cut short by the limit or by the end of the bytes */
 };
 
-/* Almost any bytes pass for stimulus packets or timestamps, but these are hard to imitate. */
-static bool is_telling(struct packet packet)
+size_t align_count_zeros(const uint8_t *bytes, size_t size)
 {
-    return (packet.kind >= PACKET_ENTER && packet.kind <= PACKET_SLEEP) || packet.kind == PACKET_SYNC;
+    size_t zeros = 0;
+    while (zeros < size && !bytes[zeros])
+        zeros++;
+    return zeros;
 }
 
 static struct run walk(const uint8_t *bytes, size_t size, size_t most_packets, bool lenient)
 {
-    struct run run = {.first_sync = SIZE_MAX};
+    struct run run = {.before_zeros = SIZE_MAX, .first_sync = SIZE_MAX};
+    unsigned port = UINT_MAX;
     bool after_timestamp = false;
     while (run.length < size && run.packets < most_packets) {
         const struct packet packet = packet_parse(bytes + run.length, size - run.length);
@@ -46,9 +52,15 @@ static struct run walk(const uint8_t *bytes, size_t size, size_t most_packets, b
         }
         if (packet.kind == PACKET_SYNC)
             run.first_sync = MIN_OF(run.first_sync, run.packets);
+        if (packet.kind == PACKET_PADDING)
+            run.before_zeros = MIN_OF(run.before_zeros, run.packets);
+        if (packet.kind == PACKET_STIMULUS) {
+            run.repeats += packet.id == port;
+            port = packet.id;
+        }
         run.length += packet.length;
         run.doubtful += doubtful;
-        run.telling += is_telling(packet);
+        run.telling += align_is_telling(packet);
         *(packet.kind == PACKET_PADDING ? &run.padding : &run.packets) += 1;
     }
     return run;
@@ -58,7 +70,7 @@ static struct run walk(const uint8_t *bytes, size_t size, size_t most_packets, b
 static bool is_alike(struct packet first, struct packet later)
 {
     if (first.kind >= PACKET_ENTER && first.kind <= PACKET_RETURN)
-        return later.value == first.value;
+        return later.kind == first.kind && later.value == first.value;
     return (first.kind != PACKET_SAMPLE && first.kind != PACKET_DATA_WRITE) ||
            later.value >> 24 == first.value >> 24;
 }
@@ -97,9 +109,11 @@ static bool begins_run(const struct hunt *hunt, const uint8_t *bytes, size_t siz
     const struct run run = walk(bytes, size, needed, at_start && !hunt->skipped);
     if (run.first_sync == 0)
         return true;
-    const bool short_but_clean = !noisy && !run.broken && run.packets && size < ALIGN_HORIZON;
+    const bool cut_off = run.before_zeros != SIZE_MAX && run.before_zeros >= RUN_TO_COUNT_AT_AN_END;
+    const bool short_but_clean = !noisy && (cut_off || (!run.broken && run.packets && size < ALIGN_HORIZON));
     const bool leads_to_sync = !noisy && run.first_sync != SIZE_MAX;
-    if (run.packets < needed && !short_but_clean && !leads_to_sync)
+    const bool one_port = at_start && run.packets >= RUN_TO_COUNT_AT_AN_END && run.repeats + 1 == run.packets;
+    if (run.packets < needed && !short_but_clean && !leads_to_sync && !one_port)
         return false;
     /* So few packets need not repeat, and come from a line that is mostly idle, where a gap tears none. */
     if (at_start || (short_but_clean && run.packets < needed))
@@ -119,7 +133,7 @@ static size_t early_evidence(const uint8_t *bytes, size_t size, size_t from)
         const struct packet packet = packet_parse(bytes + at, size - at);
         if (!packet.length)
             break;
-        if (is_telling(packet))
+        if (align_is_telling(packet))
             evidence += first_packet_recurs(bytes + at, size - at);
         at += packet.length;
     }
@@ -145,11 +159,13 @@ static size_t best_rival(const struct hunt *hunt, const uint8_t *bytes, size_t s
 bool align_find(struct hunt *hunt, const uint8_t *bytes, size_t size, enum align_urgency urgency,
                 size_t *skip)
 {
-    for (*skip = 0; *skip < size; ++*skip, hunt->skipped++) {
+    for (*skip = 0; *skip < size; ++*skip, hunt->skipped += !hunt->in_zeros) {
         const uint8_t *candidate = bytes + *skip;
         const size_t seen = MIN_OF(size - *skip, ALIGN_HORIZON);
         if (seen < ALIGN_HORIZON && (urgency == ALIGN_WAIT || !packet_parse(candidate, seen).length))
             return false;
+        hunt->in_zeros =
+            !*candidate && (hunt->in_zeros || packet_parse(candidate, seen).kind == PACKET_PADDING);
         if (begins_run(hunt, candidate, seen)) {
             *skip += best_rival(hunt, candidate, seen);
             return true;
@@ -158,17 +174,40 @@ bool align_find(struct hunt *hunt, const uint8_t *bytes, size_t size, enum align
     return false;
 }
 
+enum credence align_judge_first_timestamp(const uint8_t *bytes, size_t size, enum align_urgency urgency)
+{
+    const struct packet first = packet_parse(bytes, size);
+    /* Timestamps that are late give way to other packets, so they can be far apart. */
+    const size_t horizon = first.id ? ALIGN_LOOK_AHEAD : ALIGN_HORIZON, seen = MIN_OF(size, horizon);
+    size_t sources = 0, stamps = 0;
+    for (size_t at = first.length; at < seen;) {
+        const struct packet packet = packet_parse(bytes + at, seen - at);
+        if (!packet.length)
+            break;
+        if (packet.kind == PACKET_INVALID)
+            return CREDENCE_STRAY;
+        if (packet.kind == PACKET_TIMESTAMP && at >= ALIGN_DEBRIS)
+            return CREDENCE_GENUINE;
+        *(packet.kind == PACKET_TIMESTAMP ? &stamps : &sources) += 1;
+        at += packet.length;
+    }
+    if (seen < horizon && urgency == ALIGN_WAIT)
+        return CREDENCE_UNDECIDED;
+    return seen < horizon && (stamps + 1) * 4 > sources ? CREDENCE_GENUINE : CREDENCE_STRAY;
+}
+
 static size_t run_to_count(const struct run *run, bool at_start)
 {
     if (at_start || !run->broken)
         return RUN_TO_COUNT_AT_AN_END;
-    return run->telling * 8 >= run->packets ? RUN_TO_COUNT : RUN_TO_COUNT_UNAIDED;
+    const bool aided = run->telling * 8 >= run->packets || run->repeats * 3 >= run->packets;
+    return aided ? RUN_TO_COUNT : RUN_TO_COUNT_UNAIDED;
 }
 
-struct likeness align_measure(const uint8_t *bytes, size_t size)
+static struct likeness measure_stretch(const uint8_t *bytes, size_t size, size_t least_packets)
 {
     const struct run all = walk(bytes, size, SIZE_MAX, true);
-    if (!all.broken && all.packets && (all.doubtful <= 8 || all.doubtful * 4 <= all.packets))
+    if (!all.broken && all.packets >= least_packets && (all.doubtful <= 8 || all.doubtful * 4 <= all.packets))
         return (struct likeness){.good_bytes = all.length - all.padding, .flawless = true};
 
     struct likeness likeness = {0};
@@ -178,6 +217,7 @@ struct likeness align_measure(const uint8_t *bytes, size_t size)
         if (run.packets >= run_to_count(&run, at_start)) {
             if (at_start)
                 likeness = (struct likeness){.flawless = !run.broken};
+            likeness.breaks += run.broken;
             likeness.good_bytes += run.length - run.padding;
             at += run.length;
             if (!run.broken)
@@ -192,6 +232,49 @@ struct likeness align_measure(const uint8_t *bytes, size_t size)
         }
     }
     return likeness;
+}
+
+/* Where the first long run of zeros starts, or `size`. */
+static size_t find_long_zeros(const uint8_t *bytes, size_t size)
+{
+    size_t zeros = 0;
+    for (size_t at = 0; at < size; at++) {
+        zeros = bytes[at] ? 0 : zeros + 1;
+        if (zeros == ALIGN_LONG_ZEROS)
+            return at + 1 - zeros;
+    }
+    return size;
+}
+
+struct likeness align_measure(const uint8_t *bytes, size_t size)
+{
+    const size_t leading = align_count_zeros(bytes, size);
+    if (leading >= PACKET_SYNC_LENGTH) {
+        const size_t skip = leading + (leading < size && bytes[leading] == 0x80);
+        bytes += skip;
+        size -= skip;
+    }
+    if (find_long_zeros(bytes, size) == size)
+        return measure_stretch(bytes, size, 1);
+    struct likeness all = {.flawless = true};
+    for (size_t at = 0; at < size;) {
+        const size_t length = find_long_zeros(bytes + at, size - at);
+        const size_t zeros = align_count_zeros(bytes + at + length, size - at - length);
+        if (length) {
+            /* The first zeros may be the end of the last packet. */
+            const struct likeness part = measure_stretch(
+                bytes + at, length + MIN_OF(zeros, PACKET_SYNC_LENGTH - 2), RUN_TO_COUNT_AT_AN_END);
+            all.good_bytes += part.good_bytes;
+            all.bad_bytes += part.bad_bytes;
+            all.breaks += part.breaks;
+            all.flawless &= part.flawless;
+        }
+        all.zero_runs += zeros != 0;
+        at += length + zeros;
+        at += zeros && at < size && bytes[at] == 0x80; /* which makes them a sync */
+    }
+    all.flawless &= all.good_bytes != 0;
+    return all;
 }
 
 double likeness_share(struct likeness likeness)

@@ -2,12 +2,25 @@
 #ifndef ITMTOP_SRC_TRACE_ALIGN_H
 #define ITMTOP_SRC_TRACE_ALIGN_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "src/trace/packet.h"
 
 /* An offset is judged by this many bytes and no more, so that it does not matter how the input was cut up. */
 #define ALIGN_HORIZON 384
+/* Likewise for a packet that would change how all later ones are read. */
+#define ALIGN_LOOK_AHEAD 4096
+/* Misread bytes nearly always end within this many. */
+#define ALIGN_DEBRIS 32
+/* No sync has so many zeros: the pin was held low, or a formatter had nothing to send. */
+#define ALIGN_LONG_ZEROS 32
+
+/* Almost any bytes pass for stimulus packets or timestamps, but these are hard to imitate. */
+static inline bool align_is_telling(struct packet packet)
+{
+    return (packet.kind >= PACKET_ENTER && packet.kind <= PACKET_SLEEP) || packet.kind == PACKET_SYNC;
+}
+
+/* At the start of the bytes. */
+size_t align_count_zeros(const uint8_t *bytes, size_t size);
 
 enum hunt_cause {
     HUNT_AT_START, /* the first byte most likely begins a packet */
@@ -18,7 +31,8 @@ enum hunt_cause {
 /* A search in progress. */
 struct hunt {
     enum hunt_cause cause;
-    uint64_t skipped;
+    uint64_t skipped; /* but for runs of zeros, which are no noise */
+    bool in_zeros;
 };
 
 enum align_urgency {
@@ -30,10 +44,22 @@ enum align_urgency {
 bool align_find(struct hunt *hunt, const uint8_t *bytes, size_t size, enum align_urgency urgency,
                 size_t *skip);
 
+/* Whether a valid packet was sent as such, or is what damage made of other bytes. */
+enum credence {
+    CREDENCE_UNDECIDED, /* until more bytes come */
+    CREDENCE_GENUINE,
+    CREDENCE_STRAY,
+};
+
+/* `bytes` start with a timestamp, in trace that has had none. It is genuine if others follow. */
+enum credence align_judge_first_timestamp(const uint8_t *bytes, size_t size, enum align_urgency urgency);
+
 /* How much some bytes look like ITM trace. */
 struct likeness {
     size_t good_bytes; /* in long runs of valid packets */
     size_t bad_bytes;  /* the rest, but for padding and for parts of packets at either end */
+    size_t breaks;     /* between those runs */
+    size_t zero_runs;  /* of ALIGN_LONG_ZEROS or more; they are neither breaks nor flaws */
     bool flawless;
 };
 

@@ -2,7 +2,9 @@
 
 #include "probe/base/memory.h"
 #include "src/trace/align.h"
+#include "src/trace/page.h"
 #include "src/trace/pairs.h"
+#include "src/trace/slip.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,19 +16,31 @@ enum {
      * back. */
     RETRACTABLE_PACKETS = 10,
     RETRACTABLE_EVENTS = 64,
-    LOOK_BACK = 8, /* consumed bytes that are kept, to find a sync whose first zeros were taken for payload */
+    /* Consumed bytes that are kept, also to find a sync whose first zeros were taken for payload. */
+    LOOK_BACK = SLIP_LOOK_BACK,
+    /* A timestamp leads one to expect so many packets to have one, and several so many more. */
+    CREDIT_OF_TIMESTAMP = 8,
+    MOST_CREDIT = 64,
+    LEAST_CREDIT = -32,
     BUFFER_SIZE = 4 * DECODER_PAUSE_LIMIT,
 };
 
 struct decoder {
     struct event_sink sink;
-    bool every_packet, wary, paused, aligned, has_timestamps;
+    bool every_packet, wary, paused, aligned;
+    bool unbroken;   /* packets have come since the last loss */
+    bool stamping;   /* timestamps have come often enough to be no damage */
+    int credit;      /* above 0 while timestamps are expected */
     bool after_halt; /* the next timestamp counts time for which the core stood still */
     struct hunt hunt;
     uint64_t skipped; /* in this hunt, and not yet reported */
     uint64_t time;
     uint32_t prescaler, bias;
-    uint8_t page;
+    size_t zeros;        /* of padding, just consumed */
+    uint64_t since_hunt; /* bytes; not counted by the fast path */
+    enum page_place place;
+    struct paging paging;
+    struct slip_watch slips;
 
     uint64_t delivered_time; /* of the last event that the sink has */
     size_t vouched;          /* events before this one cannot be taken back */
@@ -50,6 +64,7 @@ struct decoder *decoder_new(struct event_sink sink, bool every_packet)
     decoder->every_packet = every_packet;
     decoder_set_timebase(decoder, 1, 1);
     drop_bytes(decoder);
+    decoder->place = PAGE_AFTER_HUNT;
     return decoder;
 }
 
@@ -126,6 +141,20 @@ static void queue_loss(struct decoder *decoder, struct packet packet)
     stamp_waiting(decoder, STAMP_NONE);
 }
 
+/* For damage that shows in no one byte. */
+static void queue_damage(struct decoder *decoder)
+{
+    queue_loss(decoder, (struct packet){.kind = PACKET_INVALID});
+}
+
+/* Before the first packet nothing can be lost, and two losses in a row are one. */
+static void break_run(struct decoder *decoder)
+{
+    if (decoder->unbroken)
+        queue_damage(decoder);
+    decoder->unbroken = false;
+}
+
 static void report_skipped(struct decoder *decoder)
 {
     while (decoder->skipped) {
@@ -138,6 +167,9 @@ static void report_skipped(struct decoder *decoder)
 static void start_hunt(struct decoder *decoder, enum hunt_cause cause)
 {
     decoder->aligned = false;
+    decoder->zeros = 0;
+    decoder->since_hunt = 0;
+    decoder->place = PAGE_AFTER_HUNT;
     decoder->hunt = (struct hunt){.cause = cause};
 }
 
@@ -145,53 +177,128 @@ static void start_hunt(struct decoder *decoder, enum hunt_cause cause)
 static size_t torn_sync_length(const uint8_t *at, size_t size)
 {
     static const uint8_t sync[PACKET_SYNC_LENGTH] = {0, 0, 0, 0, 0, 0x80};
-    size_t zeros = 0;
-    while (zeros < size && !at[zeros])
-        zeros++;
+    const size_t zeros = align_count_zeros(at, size);
     return zeros < size && memcmp(at + zeros + 1 - sizeof sync, sync, sizeof sync) == 0 ? zeros + 1 : 0;
 }
 
-static void take_invalid(struct decoder *decoder, struct packet packet)
+/* The byte at hand begins no packet, or none that was sent. */
+static void take_invalid(struct decoder *decoder)
 {
-    const size_t torn = torn_sync_length(decoder->bytes + decoder->at, decoder->end - decoder->at);
-    queue_loss(decoder, packet);
+    const uint8_t *at = decoder->bytes + decoder->at;
+    const size_t torn = torn_sync_length(at, decoder->end - decoder->at);
+    const bool in_zeros = decoder->zeros != 0;
+    queue_loss(decoder, (struct packet){.kind = PACKET_INVALID, .value = *at, .length = 1});
     decoder->at++;
     decoder->paused = decoder->wary;
-    if (torn > 1) {
+    paging_take_damage(&decoder->paging);
+    if (torn > 1 && !in_zeros) {
         queue(decoder, (struct packet){.kind = PACKET_SYNC, .length = (uint8_t)(torn - 1)});
         decoder->at += torn - 1;
-        decoder->page = 0;
+        decoder->place = PAGE_AFTER_SYNC;
+        paging_take_sync(&decoder->paging);
     } else {
+        decoder->unbroken = false;
         start_hunt(decoder, HUNT_AFTER_DAMAGE);
     }
+}
+
+/* The packet at hand is a misreading, and a real one begins `into` bytes on. */
+static void take_slip(struct decoder *decoder, size_t into)
+{
+    queue_damage(decoder);
+    decoder->at += into;
+    decoder->skipped += into;
+    report_skipped(decoder);
+    decoder->paused = decoder->wary;
+    paging_take_damage(&decoder->paging);
+}
+
+static void take_timestamp(struct decoder *decoder, struct packet packet)
+{
+    if (!decoder->after_halt)
+        decoder->time += ((uint64_t)packet.value + decoder->bias) * decoder->prescaler;
+    decoder->credit = MIN_OF(MAX_OF(decoder->credit, 0) + CREDIT_OF_TIMESTAMP, MOST_CREDIT);
+    decoder->stamping |= decoder->credit == MOST_CREDIT;
+    decoder->after_halt = false;
+    queue(decoder, packet);
+    stamp_waiting(decoder, packet.id ? STAMP_LATE : STAMP_ON_TIME);
 }
 
 static void take_packet(struct decoder *decoder, struct packet packet)
 {
     decoder->at += packet.length;
+    decoder->zeros = packet.kind == PACKET_PADDING ? decoder->zeros + 1 : 0;
+    decoder->since_hunt += packet.length;
+    if (packet.kind == PACKET_SYNC)
+        decoder->place = PAGE_AFTER_SYNC;
+    else if (decoder->place != PAGE_AFTER_HUNT || decoder->since_hunt >= PACKET_MAX_LENGTH ||
+             align_is_telling(packet))
+        decoder->place = PAGE_AMONG_PACKETS;
     switch (packet.kind) {
     case PACKET_TIMESTAMP:
-        if (!decoder->after_halt)
-            decoder->time += ((uint64_t)packet.value + decoder->bias) * decoder->prescaler;
-        decoder->has_timestamps = true;
-        decoder->after_halt = false;
-        queue(decoder, packet);
-        stamp_waiting(decoder, packet.id ? STAMP_LATE : STAMP_ON_TIME);
+        take_timestamp(decoder, packet);
         return;
     case PACKET_OVERFLOW:
         queue_loss(decoder, packet);
         return;
     case PACKET_STIMULUS:
-        packet.id = (uint8_t)(decoder->page * 32 + packet.id);
+        if (!paging_take_write(&decoder->paging, packet.id))
+            queue_damage(decoder);
+        packet.id = (uint8_t)(decoder->paging.page * PORTS_PER_PAGE + packet.id);
         break;
-    case PACKET_PAGE:
     case PACKET_SYNC:
-        decoder->page = (uint8_t)packet.value;
+        paging_take_sync(&decoder->paging);
         break;
     default:
         break;
     }
+    decoder->credit -= decoder->credit > LEAST_CREDIT && packet.kind != PACKET_PADDING;
     queue(decoder, packet);
+}
+
+/* Most valid packets are believed. These few would let one damaged byte mislead for long. */
+static enum credence judge(struct decoder *decoder, struct packet packet, enum align_urgency urgency)
+{
+    const uint8_t *bytes = decoder->bytes + decoder->at;
+    const size_t size = decoder->end - decoder->at;
+    switch (packet.kind) {
+    case PACKET_INVALID:
+        return CREDENCE_STRAY;
+    case PACKET_PADDING:
+        return decoder->zeros < ALIGN_LONG_ZEROS ? CREDENCE_GENUINE : CREDENCE_STRAY;
+    case PACKET_PAGE:
+        return paging_take_page(&decoder->paging, bytes, size, decoder->place, urgency);
+    case PACKET_TIMESTAMP:
+        return decoder->stamping || decoder->credit > LEAST_CREDIT
+                   ? CREDENCE_GENUINE
+                   : align_judge_first_timestamp(bytes, size, urgency);
+    default:
+        return CREDENCE_GENUINE;
+    }
+}
+
+/* False if it needs more bytes. */
+static bool decode_packet(struct decoder *decoder, enum align_urgency urgency)
+{
+    const uint8_t *bytes = decoder->bytes + decoder->at;
+    const struct packet packet = packet_parse(bytes, decoder->end - decoder->at);
+    const enum credence credence = packet.length ? judge(decoder, packet, urgency) : CREDENCE_UNDECIDED;
+    if (credence == CREDENCE_UNDECIDED)
+        return false;
+    if (credence == CREDENCE_GENUINE) {
+        const size_t into = slip_watch_take(&decoder->slips, bytes, packet);
+        if (into)
+            take_slip(decoder, into);
+        else
+            take_packet(decoder, packet);
+    } else if (packet.kind == PACKET_PAGE && decoder->place == PAGE_AFTER_HUNT && !decoder->since_hunt) {
+        decoder->at++;
+        decoder->skipped++;
+        report_skipped(decoder);
+    } else {
+        take_invalid(decoder);
+    }
+    return true;
 }
 
 static void decode_pairs(struct decoder *decoder)
@@ -199,6 +306,10 @@ static void decode_pairs(struct decoder *decoder)
     struct pair_run run = {decoder->bytes + decoder->at, decoder->events + decoder->count, decoder->time};
     run = pairs_decode(run, decoder->bytes + decoder->end, decoder->events + BATCH_EVENTS, decoder->prescaler,
                        decoder->bias);
+    if (run.at == decoder->bytes + decoder->at)
+        return;
+    decoder->place = PAGE_AMONG_PACKETS;
+    slip_watch_take_known(&decoder->slips);
     decoder->at = (size_t)(run.at - decoder->bytes);
     decoder->stamped = decoder->count = (size_t)(run.event - decoder->events);
     decoder->time = run.time;
@@ -211,26 +322,23 @@ static bool regain_alignment(struct decoder *decoder, enum align_urgency urgency
         align_find(&decoder->hunt, decoder->bytes + decoder->at, decoder->end - decoder->at, urgency, &skip);
     decoder->at += skip;
     decoder->skipped += skip;
-    if (decoder->aligned)
-        report_skipped(decoder);
-    return decoder->aligned;
+    if (!decoder->aligned)
+        return false;
+    if (decoder->skipped >= PACKET_MAX_LENGTH) /* more than the rest of a packet that an end tore */
+        break_run(decoder);
+    report_skipped(decoder);
+    decoder->unbroken = true;
+    return true;
 }
 
 static void decode(struct decoder *decoder, enum align_urgency urgency)
 {
     while (!decoder->paused && (decoder->aligned || regain_alignment(decoder, urgency))) {
-        if (decoder->has_timestamps && !decoder->after_halt && decoder->stamped == decoder->count &&
+        if (decoder->credit == MOST_CREDIT && !decoder->after_halt && decoder->stamped == decoder->count &&
             !decoder->every_packet)
             decode_pairs(decoder);
-        if (decoder->at == decoder->end)
+        if (decoder->at == decoder->end || !decode_packet(decoder, urgency))
             return;
-        const struct packet packet = packet_parse(decoder->bytes + decoder->at, decoder->end - decoder->at);
-        if (!packet.length)
-            return;
-        if (packet.kind == PACKET_INVALID)
-            take_invalid(decoder, packet);
-        else
-            take_packet(decoder, packet);
     }
 }
 
@@ -255,7 +363,7 @@ void decoder_hurry(struct decoder *decoder)
 {
     decode(decoder, ALIGN_NOW);
     /* Where there are timestamps, one will come for the last packets however long the link rests. */
-    if (!decoder->has_timestamps)
+    if (decoder->credit <= 0)
         stamp_waiting(decoder, STAMP_NONE);
     if (!decoder->paused)
         decoder->vouched = decoder->stamped;
@@ -267,6 +375,8 @@ void decoder_end(struct decoder *decoder)
         decoder->paused = false;
         decode(decoder, ALIGN_NOW);
     } while (decoder->paused);
+    if (decoder->zeros) /* they led to no sync */
+        break_run(decoder);
     decoder->skipped += decoder->end - decoder->at;
     report_skipped(decoder);
     stamp_waiting(decoder, STAMP_NONE);
@@ -278,15 +388,27 @@ void decoder_end(struct decoder *decoder)
 void decoder_gap(struct decoder *decoder, enum gap_cause cause, uint64_t bytes)
 {
     decoder_end(decoder);
+    if (cause == GAP_RESET || cause == GAP_SET_UP) /* timestamps may be on now */
+        decoder->credit = MAX_OF(decoder->credit, 0);
     decoder->after_halt |= cause == GAP_HALT || cause == GAP_RESET;
     queue_loss(decoder, (struct packet){.kind = PACKET_GAP,
                                         .id = (uint8_t)cause,
                                         .value = (uint32_t)MIN_OF(bytes, UINT32_MAX)});
     decoder->vouched = decoder->count;
+    decoder->unbroken = false;
+    paging_take_gap(&decoder->paging);
+}
+
+void decoder_break(struct decoder *decoder)
+{
+    decoder_end(decoder);
+    break_run(decoder);
+    decoder->vouched = decoder->count;
 }
 
 void decoder_after_noise(struct decoder *decoder)
 {
+    break_run(decoder);
     start_hunt(decoder, HUNT_AFTER_NOISE);
 }
 
@@ -315,6 +437,7 @@ void decoder_resume(struct decoder *decoder, bool trust)
     decoder->paused = false;
     if (!trust) {
         retract(decoder);
+        paging_take_damage(&decoder->paging);
         decoder->skipped += decoder->end - decoder->at;
         drop_bytes(decoder);
         decoder_gap(decoder, GAP_LINK, 0);

@@ -24,6 +24,8 @@ void decoder_hurry(struct decoder *decoder);
 /* The bytes so far are followed by none, or by others that do not join them. */
 void decoder_end(struct decoder *decoder);
 void decoder_gap(struct decoder *decoder, enum gap_cause cause, uint64_t bytes);
+/* Like decoder_end(), but bytes are being dropped, so the sink hears of a loss unless it just has. */
+void decoder_break(struct decoder *decoder);
 
 /* Noise was cut from before the next bytes, and the last of it may be among them. */
 void decoder_after_noise(struct decoder *decoder);

@@ -7,17 +7,20 @@
 
 #include "src/trace/align.h"
 #include "src/trace/detect.h"
+#include "src/trace/hold.h"
 #include "src/trace/oflow.h"
 #include "src/trace/tpiu.h"
 
 #include <stdlib.h>
 
 enum {
-    TPIU_BLOCK = 512, /* a slip costs up to two of these */
+    TPIU_BLOCK = 512,     /* a slip costs up to two of these */
+    CHECK_EVIDENCE = 128, /* bytes by which a slip can be found */
     OTHER_BLOCK = 4096,
     ADRIFT_LIMIT = 2048,   /* bytes without alignment before the framing is doubted */
     STREAM_EVIDENCE = 512, /* bytes of a stream by which it is judged */
     JUDGE_EVERY = 4096,
+    NAMINGS_TO_PREFER = 3, /* a stream to the picked one, which was named once */
     NOISE_EVIDENCE = 256,
     GUESS_EVIDENCE = 64, /* with fewer bytes, a guess at the framing is put off */
     GUESS_DELAYS = 2,    /* so many times */
@@ -30,7 +33,7 @@ struct frames {
     struct frames_findings found;
     struct stream_tap tap;
 
-    bool locked, adrift, in_good_frames;
+    bool locked, adrift, in_good_frames, realigned;
     uint64_t offset;          /* since the lock */
     uint64_t last_good_frame; /* the offset of the block with the last sound OFLOW frame */
     struct tpiu tpiu;
@@ -40,7 +43,11 @@ struct frames {
     bool suspect;  /* the TPIU frames may have slipped */
     bool checking; /* to find out, this block is kept, and the decoder is paused meanwhile */
     size_t checked;
-    uint8_t check[TPIU_BLOCK];
+    uint8_t check[TPIU_BLOCK + CHECK_EVIDENCE];
+    uint8_t new_id;      /* of a stream that first appeared since the last check, or 0 */
+    bool diverted;       /* padding has held data since then */
+    bool stream_sure;    /* the decoded stream's id is no damaged one */
+    bool stream_doubted; /* decoding stopped before that was known */
 
     struct detection guess;
     size_t judged; /* bytes held when the guess was last checked */
@@ -48,8 +55,7 @@ struct frames {
     uint8_t stream_before_guess;
     bool guessing; /* locked on a guess: the bytes stay held, though they have been passed on */
 
-    size_t held;
-    uint8_t hold[DETECT_WINDOW];
+    struct hold hold;
 };
 
 struct frames *frames_new(struct decoder *decoder)
@@ -121,6 +127,8 @@ static void drain(struct frames *frames)
 
 static void start_decoding(struct frames *frames, uint8_t stream)
 {
+    frames->stream_sure &= stream == frames->found.stream;
+    frames->stream_doubted = false;
     frames->found.stream = stream;
     frames->found.decoding = frames->found.ever_decoding = true;
     /* What was held until now has been judged, so it is no cause for a pause. */
@@ -137,11 +145,22 @@ static bool needs_judging(const struct frames *frames, uint8_t id)
     return !frames->found.decoding || (frames->found.content[id] == STREAM_UNSEEN && !stray);
 }
 
+/* 0 if none is asked for, and none has been picked. */
+static uint8_t sought_stream(const struct frames *frames)
+{
+    return frames->wanted_stream ? frames->wanted_stream : frames->stream_doubted ? 0 : frames->found.stream;
+}
+
+static bool is_sought(const struct frames *frames, uint8_t id)
+{
+    const uint8_t sought = sought_stream(frames);
+    return sought ? id == sought : frames_cores_before(&frames->found, id) >= frames->wanted_core;
+}
+
 /* Finds out what the streams hold, and picks the wanted core's. Once picked, a stream stays picked. */
 static void judge_streams(struct frames *frames, size_t least)
 {
     struct streams *streams = frames->streams;
-    const uint8_t sought = frames->wanted_stream ? frames->wanted_stream : frames->found.stream;
     for (uint8_t id = 1; id <= STREAM_LAST_SOURCE; id++) {
         uint8_t *content = &frames->found.content[id];
         const size_t held = streams->held[id];
@@ -151,10 +170,9 @@ static void judge_streams(struct frames *frames, size_t least)
         /* A slip scatters a few bytes over many ids. They prove nothing, unless there is nothing else. */
         const bool alone = !frames->found.decoding && frames->offset <= JUDGE_EVERY;
         const bool ample = alone || likeness.good_bytes + likeness.bad_bytes >= STREAM_EVIDENCE / 8;
-        if (likeness_is_trace(likeness) && (ample || id == sought)) {
+        if (likeness_is_trace(likeness) && (ample || id == sought_stream(frames))) {
             *content = STREAM_ITM;
-            if (!frames->found.decoding &&
-                (sought ? id == sought : frames_cores_before(&frames->found, id) >= frames->wanted_core))
+            if (!frames->found.decoding && is_sought(frames, id))
                 start_decoding(frames, id);
         } else if (ample) {
             *content = *content == STREAM_ITM ? STREAM_ITM : STREAM_FOREIGN;
@@ -167,6 +185,65 @@ static void judge_streams(struct frames *frames, size_t least)
     }
 }
 
+static bool differ_in_one_bit(uint8_t id, uint8_t other)
+{
+    return __builtin_popcount(id ^ other) == 1;
+}
+
+/* A formatter names its stream again every few frames, so an id that came just once may be a damaged one. */
+static void review_ids(struct frames *frames)
+{
+    struct tpiu *tpiu = &frames->tpiu;
+    const uint8_t picked = frames->found.stream;
+    size_t *held = &frames->streams->held[tpiu->id];
+    if (tpiu->id && tpiu->id != picked && tpiu->id != frames->tap.stream && tpiu->id_uses[tpiu->id] == 1 &&
+        *held >= STREAM_EVIDENCE &&
+        likeness_is_trace(align_measure(frames->streams->bytes[tpiu->id], *held))) {
+        *held = tpiu->id_uses[tpiu->id] = 0;
+        tpiu->id = picked;
+        decoder_resume(frames->decoder, false);
+    }
+    frames->stream_sure |= frames->wanted_stream || tpiu->id_uses[picked] > 1;
+    for (uint8_t id = 1; id <= STREAM_LAST_SOURCE && !frames->stream_sure; id++) {
+        if (differ_in_one_bit(id, picked) && tpiu->id_uses[id] >= NAMINGS_TO_PREFER &&
+            likeness_is_trace(align_measure(frames->streams->bytes[id], frames->streams->held[id]))) {
+            decoder_resume(frames->decoder, false);
+            frames->found.content[picked] = STREAM_UNSEEN;
+            frames->found.content[id] = STREAM_ITM;
+            start_decoding(frames, id);
+            frames->stream_sure = true;
+        }
+    }
+}
+
+/* Whether bytes of the decoded stream went elsewhere since the last check, as after a damaged id. */
+static bool was_diverted(const struct frames *frames)
+{
+    const uint8_t id = frames->new_id;
+    if (!id || frames->tpiu.id_uses[id] != 1)
+        return frames->diverted;
+    /* Another core's first words start with a packet. */
+    return frames->diverted || differ_in_one_bit(id, frames->found.stream) ||
+           !align_measure(frames->streams->bytes[id], frames->streams->held[id]).flawless;
+}
+
+static void end_check(struct frames *frames)
+{
+    frames->checking = frames->suspect = frames->diverted = false;
+    frames->new_id = 0;
+}
+
+static void note_oddity(struct frames *frames)
+{
+    const uint8_t id = frames->tpiu.newest_id;
+    if (id && id != frames->found.stream && id != TPIU_TRIGGER_ID && id != TPIU_FLUSH_ID) {
+        frames->diverted |=
+            frames->new_id && frames->new_id != id && frames->tpiu.id_uses[frames->new_id] == 1;
+        frames->new_id = id;
+    }
+    decoder_pause(frames->decoder);
+}
+
 static void unwrap_tpiu(struct frames *frames, const uint8_t *bytes, size_t size)
 {
     if (frames->checking) {
@@ -176,14 +253,18 @@ static void unwrap_tpiu(struct frames *frames, const uint8_t *bytes, size_t size
     for (size_t at = 0; at < size;) {
         enum tpiu_sign sign;
         const size_t tapped = frames->streams->held[frames->tap.stream];
+        const uint32_t dirty = frames->tpiu.dirty_padding;
         at += tpiu_feed(&frames->tpiu, bytes + at, size - at, frames->streams, &sign);
         copy_to_tap(frames, tapped);
         drain(frames);
         frames->suspect |= sign == TPIU_ODD;
-        if (sign == TPIU_ODD && frames->found.decoding)
-            decoder_pause(frames->decoder);
+        if (sign == TPIU_ODD && frames->found.decoding) {
+            frames->diverted |= frames->tpiu.dirty_padding != dirty;
+            note_oddity(frames);
+        }
+        frames->tpiu.newest_id = 0;
         if (sign == TPIU_SLIPPED && frames->found.decoding) {
-            frames->checking = frames->suspect = false;
+            end_check(frames);
             decoder_resume(frames->decoder, false);
         }
     }
@@ -214,21 +295,42 @@ static void unwrap_oflow(struct frames *frames, const uint8_t *bytes, size_t siz
     }
 }
 
+/* Where frames began before a long run of zeros says nothing of those after it. */
+static void check_only_after_zeros(struct frames *frames)
+{
+    size_t from = 0;
+    for (size_t at = 0, zeros = 0; at < frames->checked; at++) {
+        zeros = frames->check[at] ? 0 : zeros + 1;
+        from = zeros >= CHECK_EVIDENCE || zeros == at + 1 ? at + 1 : from;
+    }
+    frames->checked -= from;
+    memmove(frames->check, frames->check + from, frames->checked);
+}
+
+/* With too few bytes to tell, the decoder goes on, and so does the check. */
 static void finish_check(struct frames *frames)
 {
     const unsigned believed = frames->tpiu.fill;
-    unsigned fill = believed;
-    if (frames->checking && frames->checked >= TPIU_BLOCK / 4)
-        fill = detect_tpiu_fill_after(frames->check, frames->checked, believed, frames->scratch);
+    const bool diverted = was_diverted(frames), had_new_id = frames->new_id;
+    if (frames->checking)
+        check_only_after_zeros(frames);
+    const bool ample = frames->checking && frames->checked >= CHECK_EVIDENCE;
+    const unsigned fill = ample ? detect_tpiu_fill_after(frames->check, frames->checked, believed,
+                                                         frames->found.stream, frames->scratch)
+                                : believed;
     if (fill == DETECT_NO_FRAMES) {
         frames->adrift = true;
     } else if (fill != believed) {
         tpiu_start(&frames->tpiu, fill);
+        frames->realigned = true;
         streams_clear(frames->streams);
     }
-    frames->checking = frames->suspect = false;
+    end_check(frames);
+    frames->checking = !ample;
+    /* Periodic frames that have slipped give no second sign, so the next block is checked too. */
+    frames->suspect = ample && fill == believed && (diverted || had_new_id);
     if (frames->found.decoding)
-        decoder_resume(frames->decoder, fill == believed);
+        decoder_resume(frames->decoder, fill == believed && !diverted);
 }
 
 static void advance_check(struct frames *frames)
@@ -244,6 +346,8 @@ static void advance_check(struct frames *frames)
 static void end_block(struct frames *frames)
 {
     advance_check(frames);
+    if (frames->found.framing == FRAMING_TPIU && frames->found.decoding && !frames->checking)
+        review_ids(frames);
     if (frames->found.framing != FRAMING_ITM &&
         (frames->offset % JUDGE_EVERY == 0 || !frames->found.decoding))
         judge_streams(frames, frames->found.decoding ? STREAM_EVIDENCE : STREAM_EVIDENCE / 2);
@@ -278,20 +382,50 @@ static size_t unwrap(struct frames *frames, const uint8_t *bytes, size_t size, b
     return at;
 }
 
-static void lock(struct frames *frames, struct detection detection)
+struct catching_up {
+    struct frames *frames;
+    uint64_t stale; /* bytes that the decoder has had, if in the wrong framing */
+};
+
+/* Stale bytes only bring the frames into step. */
+static void pass_over(struct frames *frames, const uint8_t *bytes, size_t size)
+{
+    enum tpiu_sign sign;
+    bool damaged;
+    for (size_t at = 0; at < size && frames->found.framing != FRAMING_ITM;)
+        at += frames->found.framing == FRAMING_TPIU
+                  ? tpiu_feed(&frames->tpiu, bytes + at, size - at, frames->streams, &sign)
+                  : oflow_feed(&frames->oflow, bytes + at, size - at, frames->streams, &damaged);
+    streams_clear(frames->streams);
+    oflow_drop_frame(&frames->oflow);
+}
+
+static void unwrap_held(void *context, const uint8_t *bytes, size_t size)
+{
+    struct catching_up *catching_up = context;
+    const size_t stale = (size_t)MIN_OF(catching_up->stale, size);
+    if (stale)
+        pass_over(catching_up->frames, bytes, stale);
+    catching_up->stale -= stale;
+    unwrap(catching_up->frames, bytes + stale, size - stale, true);
+}
+
+/* The first `stale` of the held bytes are not decoded. */
+static void lock(struct frames *frames, struct detection detection, uint64_t stale)
 {
     frames->locked = true;
-    frames->guessing = frames->held < DETECT_WINDOW;
+    frames->guessing = frames->hold.size < DETECT_WINDOW;
     frames->guess = detection;
     frames->stream_before_guess = frames->found.stream;
-    frames->judged = frames->held;
+    frames->judged = frames->hold.size;
     frames->delays = 0;
-    frames->adrift = frames->in_good_frames = frames->suspect = false;
+    frames->adrift = frames->in_good_frames = frames->realigned = false;
+    end_check(frames);
     frames->offset = frames->last_good_frame = 0;
     frames->found.noise_bytes += detection.noise;
     if (frames->found.noisy || detection.noise)
         decoder_after_noise(frames->decoder);
-    frames->found.noisy = false;
+    frames->found.noisy = frames->found.only_zeros = false;
     frames->found.framing = detection.framing;
     tpiu_start(&frames->tpiu, detection.tpiu_fill);
     oflow_start(&frames->oflow);
@@ -300,41 +434,48 @@ static void lock(struct frames *frames, struct detection detection)
         start_decoding(frames, 0);
     else if (frames->wanted != FRAMING_AUTO && frames->wanted_stream)
         start_decoding(frames, frames->wanted_stream);
+    else if (detection.stream && is_sought(frames, detection.stream))
+        start_decoding(frames, detection.stream);
 
     const size_t skip = detection.framing == FRAMING_OFLOW
-                            ? oflow_signature_length(frames->hold, frames->held)
+                            ? oflow_signature_length(frames->hold.bytes, frames->hold.size)
                             : detection.noise;
-    unwrap(frames, frames->hold + skip, frames->held - skip, true);
+    const uint64_t skipped = hold_original_size(&frames->hold, skip);
+    hold_replay(&frames->hold, skip, unwrap_held,
+                &(struct catching_up){frames, stale - MIN_OF(stale, skipped)});
     if (!frames->guessing)
-        frames->held = 0;
+        hold_drop(&frames->hold, frames->hold.size);
 }
 
 static bool try_to_lock(struct frames *frames)
 {
-    const bool text = frames->wanted == FRAMING_AUTO && detect_text(frames->hold, frames->held);
+    /* Where frames begin cannot be told from zeros. */
+    frames->found.only_zeros = frames->hold.zeros == frames->hold.size;
+    if (frames->found.only_zeros && frames->wanted != FRAMING_ITM)
+        return false;
+    const bool text = frames->wanted == FRAMING_AUTO && detect_text(frames->hold.bytes, frames->hold.size);
     struct detection detection = {.framing = FRAMING_AUTO};
     if (!text)
-        detection = detect_framing(frames->hold, frames->held, frames->wanted, frames->scratch);
+        detection = detect_framing(frames->hold.bytes, frames->hold.size, frames->wanted, frames->scratch);
     if (detection.framing != FRAMING_AUTO) {
-        lock(frames, detection);
+        lock(frames, detection, 0);
         return true;
     }
     frames->found.looks_like_text = text;
-    frames->found.noisy = frames->held >= NOISE_EVIDENCE || text;
+    frames->found.noisy = frames->hold.size >= NOISE_EVIDENCE || text;
     return false;
 }
 
 static void drop_held(struct frames *frames, size_t size)
 {
     frames->found.noise_bytes += size;
-    frames->held -= size;
-    memmove(frames->hold, frames->hold + size, frames->held);
+    hold_drop(&frames->hold, size);
 }
 
 /* Decides on what is held, however little. */
 static void settle(struct frames *frames)
 {
-    if (!frames->locked && (!frames->held || !try_to_lock(frames)))
+    if (!frames->locked && (!frames->hold.size || !try_to_lock(frames)))
         return;
     if (frames->found.framing != FRAMING_ITM)
         judge_streams(frames, 1);
@@ -344,58 +485,74 @@ static void unlock(struct frames *frames)
 {
     if (frames->locked && decoder_is_paused(frames->decoder))
         finish_check(frames);
+    /* An id that may be a damaged one is not sought again. */
+    frames->stream_sure |= frames->found.decoding && frames->tpiu.id_uses[frames->found.stream] > 1;
+    frames->stream_doubted = frames->found.framing == FRAMING_TPIU && !frames->stream_sure;
     if (frames->guessing)
-        frames->held = 0;
+        hold_drop(&frames->hold, frames->hold.size);
     frames->locked = frames->guessing = frames->checking = frames->found.decoding = false;
-    drop_held(frames, frames->held);
+    drop_held(frames, frames->hold.size);
 }
 
-static bool guess_stands(struct frames *frames)
+/* If not, `now` is the better guess. */
+static bool guess_stands(struct frames *frames, struct detection *now)
 {
+    const struct hold *hold = &frames->hold;
     /* A check at every read would take quadratic time. */
-    if (frames->held < MIN_OF(frames->judged + frames->judged / 8, DETECT_WINDOW))
+    if (hold->size < MIN_OF(frames->judged + frames->judged / 8 + 1, DETECT_WINDOW))
         return true;
-    frames->judged = frames->held;
-    const struct detection was = frames->guess,
-                           now = detect_framing(frames->hold, frames->held, frames->wanted, frames->scratch);
-    if (now.framing == FRAMING_AUTO)
-        return frames->held < NOISE_EVIDENCE;
-    return now.framing == was.framing &&
-           (now.tpiu_fill - now.noise) % TPIU_FRAME_SIZE == (was.tpiu_fill - was.noise) % TPIU_FRAME_SIZE;
+    frames->judged = hold->size;
+    const struct detection was = frames->guess;
+    *now = detect_framing(hold->bytes, hold->size, frames->wanted, frames->scratch);
+    if (now->framing == FRAMING_AUTO)
+        return hold->size < NOISE_EVIDENCE;
+    /* Frames that have been seen to slip are followed as they come. */
+    return now->framing == was.framing &&
+           (frames->realigned ||
+            (now->tpiu_fill - now->noise) % TPIU_FRAME_SIZE == (was.tpiu_fill - was.noise) % TPIU_FRAME_SIZE);
 }
 
-static void withdraw_guess(struct frames *frames)
+/* Returns whether the decoder had bytes by it. */
+static bool withdraw_guess(struct frames *frames)
 {
-    if (frames->found.decoding)
+    const bool decoded = frames->found.decoding;
+    if (decoded)
         decoder_resume(frames->decoder, false);
-    unlock(frames);
+    frames->found.decoding = false;
     frames->found.stream = frames->stream_before_guess;
     if (!frames->found.stream)
         memset(frames->found.content, STREAM_UNSEEN, sizeof frames->found.content);
+    return decoded;
 }
 
-/* Returns the bytes taken: none, if they show that the guess was wrong. */
+/* Returns the bytes taken: none, if they show that it is all noise. */
 static size_t unwrap_on_guess(struct frames *frames, const uint8_t *bytes, size_t size)
 {
-    size = MIN_OF(size, DETECT_WINDOW - frames->held);
-    memcpy(frames->hold + frames->held, bytes, size);
-    frames->held += size;
-    if (!guess_stands(frames)) {
-        withdraw_guess(frames);
+    const uint64_t before = hold_original_size(&frames->hold, frames->hold.size);
+    struct detection now;
+    size = hold_add(&frames->hold, bytes, size);
+    if (guess_stands(frames, &now)) {
+        if (frames->hold.size == DETECT_WINDOW) {
+            frames->guessing = false;
+            hold_drop(&frames->hold, frames->hold.size);
+        }
+        return unwrap(frames, bytes, size, false);
+    }
+    const bool decoded = withdraw_guess(frames);
+    if (now.framing == FRAMING_AUTO) {
+        unlock(frames);
         return 0;
     }
-    if (frames->held == DETECT_WINDOW) {
-        frames->guessing = false;
-        frames->held = 0;
-    }
-    return unwrap(frames, bytes, size, false);
+    frames->found.noise_bytes -= frames->guess.noise;
+    lock(frames, now, decoded ? before : 0);
+    return size;
 }
 
 static void unlock_if_adrift(struct frames *frames)
 {
     if (frames->locked && frames->adrift) {
         unlock(frames);
-        decoder_end(frames->decoder);
+        decoder_break(frames->decoder);
     }
 }
 
@@ -408,21 +565,24 @@ void frames_feed(struct frames *frames, const uint8_t *bytes, size_t size)
         } else if (frames->locked) {
             at += unwrap(frames, bytes + at, size - at, false);
         } else {
-            const size_t part = MIN_OF(size - at, DETECT_WINDOW - frames->held);
-            memcpy(frames->hold + frames->held, bytes + at, part);
-            frames->held += part;
-            at += part;
-            if (frames->held == DETECT_WINDOW && !try_to_lock(frames))
+            at += hold_add(&frames->hold, bytes + at, size - at);
+            if (frames->hold.size == DETECT_WINDOW && !try_to_lock(frames))
                 drop_held(frames, DETECT_WINDOW / 2);
         }
         unlock_if_adrift(frames);
     }
 }
 
+static bool is_scant(const struct hold *hold)
+{
+    const size_t size = hold->size - align_count_zeros(hold->bytes, hold->size);
+    return size && (size < GUESS_EVIDENCE ||
+                    (size < NOISE_EVIDENCE && !align_measure(hold->bytes, hold->size).flawless));
+}
+
 void frames_hurry(struct frames *frames)
 {
-    const bool scant = !frames->locked && frames->held && frames->held < GUESS_EVIDENCE;
-    if (scant && frames->delays++ < GUESS_DELAYS)
+    if (!frames->locked && is_scant(&frames->hold) && frames->delays++ < GUESS_DELAYS)
         return;
     settle(frames);
     advance_check(frames);

@@ -20,7 +20,8 @@ struct frames_findings {
     bool ever_decoding;
     bool noisy; /* the latest bytes were judged, and are no trace */
     bool looks_like_text;
-    bool tapped; /* the tap has had bytes of the stream that it names */
+    bool only_zeros; /* all the bytes that wait for detection are */
+    bool tapped;     /* the tap has had bytes of the stream that it names */
     uint64_t bytes, noise_bytes;
     uint8_t content[STREAM_COUNT]; /* enum stream_content */
 };

@@ -4,8 +4,11 @@ libitmtop_a_SOURCES += \
 	src/trace/detect.c src/trace/detect.h \
 	src/trace/event.h \
 	src/trace/frames.c src/trace/frames.h \
+	src/trace/hold.c src/trace/hold.h \
 	src/trace/oflow.c src/trace/oflow.h \
 	src/trace/packet.c src/trace/packet.h \
+	src/trace/page.c src/trace/page.h \
 	src/trace/pairs.c src/trace/pairs.h \
+	src/trace/slip.c src/trace/slip.h \
 	src/trace/streams.h \
 	src/trace/tpiu.c src/trace/tpiu.h

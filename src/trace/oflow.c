@@ -12,6 +12,12 @@ void oflow_start(struct oflow *oflow)
     oflow->good_frames = oflow->good_bytes = oflow->fill = 0;
 }
 
+void oflow_drop_frame(struct oflow *oflow)
+{
+    if (oflow->fill)
+        oflow->fill = OFLOW_FRAME_LIMIT + 1;
+}
+
 /* Undoes COBS in place, leaving the content from frame[1] on. Returns its size, or 0 if the frame is broken.
  */
 static size_t unstuff(uint8_t *frame, size_t size)

@@ -18,6 +18,8 @@ struct oflow {
 size_t oflow_signature_length(const uint8_t *bytes, size_t size);
 
 void oflow_start(struct oflow *oflow);
+/* The frame that has begun, if any, will count as damaged. */
+void oflow_drop_frame(struct oflow *oflow);
 
 /* Returns the bytes taken: all, or those up to the end of a `damaged` frame. */
 size_t oflow_feed(struct oflow *oflow, const uint8_t *bytes, size_t size, struct streams *streams,

@@ -53,7 +53,10 @@ static bool unpack(struct tpiu *tpiu, const uint8_t *frame, struct streams *stre
         if (from < FRAME_DATA && extra >> at / 2 & 1) /* the next byte still has the old id */
             fine &= put(tpiu, streams, data + from++, 1);
         tpiu->id = frame[at] >> 1;
-        fine &= tpiu->id_uses[tpiu->id] || !tpiu->id;
+        if (tpiu->id && !tpiu->id_uses[tpiu->id]) {
+            tpiu->newest_id = tpiu->id;
+            fine = false;
+        }
         tpiu->id_uses[tpiu->id] += tpiu->id_uses[tpiu->id] < UINT32_MAX;
     }
     return put(tpiu, streams, data + from, FRAME_DATA - from) && fine;

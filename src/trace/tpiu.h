@@ -7,6 +7,8 @@
 #include <stdbool.h>
 
 #define TPIU_FRAME_SIZE 16
+#define TPIU_FLUSH_ID 0x7b
+#define TPIU_TRIGGER_ID 0x7d
 #define TPIU_NO_ID 0x7f /* never a real id; it holds the data that comes before the first */
 
 enum tpiu_sign {
@@ -19,6 +21,7 @@ struct tpiu {
     uint8_t frame[TPIU_FRAME_SIZE];
     uint8_t fill; /* bytes of the current frame so far */
     uint8_t id;
+    uint8_t newest_id; /* the last that was used for the first time */
     uint32_t last_four;
     uint32_t syncs, slips, dirty_padding;
     uint32_t id_uses[STREAM_COUNT];

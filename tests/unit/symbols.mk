@@ -65,3 +65,4 @@ tests_unit_source_text_test_LDADD = $(UNIT_LIBS)
 endif
 
 include tests/unit/code.mk
+include tests/unit/damage.mk

@@ -1,0 +1,186 @@
+#include "tests/unit/damage_trials.h"
+
+#include "tests/support/random.h"
+
+#include <stdlib.h>
+
+static void keep_events(void *context, const struct event *events, size_t count)
+{
+    struct outcome *outcome = context;
+    for (const struct event *event = events; event < events + count; event++) {
+        outcome->time = event->time;
+        outcome->losses += event->kind == PACKET_INVALID || event->kind == PACKET_GAP;
+        if (event->kind == PACKET_TIMESTAMP || event->kind == PACKET_PADDING || event->kind == PACKET_SKIPPED)
+            continue;
+        outcome->events =
+            must_reserve(outcome->events, &outcome->capacity, outcome->count + 1, sizeof *event);
+        outcome->events[outcome->count++] = *event;
+    }
+}
+
+struct outcome outcome_of(const struct bytes *bytes, enum framing wanted, size_t piece)
+{
+    struct outcome outcome = {0};
+    struct decoder *decoder = decoder_new((struct event_sink){keep_events, &outcome}, false);
+    struct frames *frames = frames_new(decoder);
+    frames_choose(frames, wanted, 0);
+    for (size_t at = 0; at < bytes->size; at += piece ? piece : bytes->size) {
+        frames_feed(frames, bytes->data + at, piece ? MIN_OF(piece, bytes->size - at) : bytes->size);
+        if (piece)
+            frames_hurry(frames);
+        decoder_deliver(decoder);
+    }
+    frames_end(frames);
+    decoder_deliver(decoder);
+    outcome.found = *frames_findings(frames);
+    frames_free(frames);
+    decoder_free(decoder);
+    return outcome;
+}
+
+void outcome_free(struct outcome *outcome)
+{
+    free(outcome->events);
+}
+
+/* One period of the trace, and the packets in it. */
+struct pattern {
+    struct bytes bytes;
+    struct packet packets[64];
+    size_t count;
+};
+
+static void add_write(struct pattern *pattern, unsigned port, uint32_t value, unsigned size)
+{
+    value &= UINT32_MAX >> (32 - 8 * size);
+    encode_stimulus(&pattern->bytes, port, value, size);
+    pattern->packets[pattern->count++] = (struct packet){value, PACKET_STIMULUS, (uint8_t)port, 0};
+}
+
+static void add_hardware(struct pattern *pattern, enum packet_kind kind, uint32_t value)
+{
+    if (kind <= PACKET_RETURN)
+        encode_exception(&pattern->bytes, kind, value);
+    else
+        encode_hardware(&pattern->bytes, kind == PACKET_DATA_WRITE ? 17 : 2, value,
+                        kind == PACKET_SLEEP ? 1 : 4);
+    pattern->packets[pattern->count++] = (struct packet){.value = value, .kind = (uint8_t)kind};
+}
+
+static struct pattern make_pattern(uint64_t *seed)
+{
+    static const char line[] = "Heat (max) 88 ok\r\n  ";
+    struct pattern pattern = {0};
+    const unsigned mix = random_between(seed, 0, 6), size = 1U << random_between(seed, 0, 2);
+    const unsigned port = random_between(seed, 0, random_between(seed, 0, 1) ? 2 : 31);
+    const uint32_t ticks =
+        random_between(seed, 0, 3) ? random_between(seed, 7, 64U << 4 * random_between(seed, 0, 3)) : 0;
+    const uint32_t base = random_between(seed, 0, 0x400) * 4, irq = random_between(seed, 14, 80);
+    const unsigned steps = mix == 0 ? 20 / size : mix == 4 ? 3 : random_between(seed, 1, 4);
+    for (unsigned step = 0; step < steps; step++) {
+        const unsigned what = mix == 6 ? random_between(seed, 1, 5) : mix;
+        uint32_t text = 0;
+        for (unsigned i = 0; what == 0 && i < size; i++)
+            text |= (uint32_t)line[step * size + i] << 8 * i;
+        if (what == 0)
+            add_write(&pattern, port, text, size);
+        else if (what == 1)
+            add_write(&pattern, port, 0x20000000 + base + 0x100 * step, 4);
+        else if (what == 2)
+            add_write(&pattern, port, random_between(seed, 0, 1) ? step : (uint32_t)random_next(seed), size);
+        else if (what == 3)
+            add_hardware(&pattern, step == 1 ? PACKET_SLEEP : PACKET_SAMPLE,
+                         step == 1 ? 0 : 0x08000000 + base + 2 * step);
+        else if (what == 4)
+            add_hardware(&pattern, PACKET_ENTER + step % 3, step % 3 == 2 ? 0 : irq);
+        else
+            add_hardware(&pattern, PACKET_DATA_WRITE, 0x20000000 + base + 0x60 * step);
+        if (ticks)
+            encode_timestamp(&pattern.bytes, ticks, 0);
+    }
+    return pattern;
+}
+
+static bool is_in(const struct pattern *pattern, const struct event *event)
+{
+    for (const struct packet *packet = pattern->packets; packet < pattern->packets + pattern->count; packet++)
+        if (packet->kind == event->kind && packet->id == event->id && packet->value == event->value)
+            return true;
+    return false;
+}
+
+static void insert_zeros(struct bytes *bytes, size_t at, size_t count)
+{
+    const size_t after = bytes->size - at;
+    for (size_t i = 0; i < count; i++)
+        bytes_add(bytes, 0);
+    memmove(bytes->data + at + count, bytes->data + at, after);
+    memset(bytes->data + at, 0, count);
+}
+
+static void do_harm(struct bytes *bytes, enum harm harm, size_t period, uint64_t *seed)
+{
+    const size_t zeros = random_between(seed, 12, 16U << random_between(seed, 0, 11));
+    /* A reading is known to be the wrong one only by the packets before it. */
+    const size_t at =
+        random_between(seed, (uint32_t)MIN_OF(100 + period, bytes->size / 2), (uint32_t)bytes->size * 3 / 4);
+    if (harm == HARM_LOST_BYTE)
+        bytes_remove(bytes, at, 1);
+    else if (harm != HARM_NONE)
+        insert_zeros(bytes, harm == HARM_ZEROS_FIRST ? 0 : at, zeros);
+}
+
+static const char *judge(const struct outcome *outcome, struct trial trial, const struct pattern *pattern,
+                         size_t periods, enum framing framing)
+{
+    /* In bytes of ITM trace: what realigning may cost. */
+    static const size_t costs[WRAP_COUNT] = {128, 1500, 1500, 400};
+    const bool harmed = trial.harm == HARM_LOST_BYTE || trial.harm == HARM_ZEROS_WITHIN;
+    const size_t sent = periods * pattern->count;
+    const size_t allowed = harmed ? costs[trial.wrapping] * pattern->count / pattern->bytes.size : 0;
+    size_t right = 0;
+    for (size_t i = 0; i < outcome->count; i++)
+        right += is_in(pattern, &outcome->events[i]);
+    if (!outcome->found.ever_decoding)
+        return "refused";
+    if (outcome->found.framing != framing || outcome->found.stream != (framing != FRAMING_ITM))
+        return "wrong framing";
+    if (right + allowed < sent)
+        return "packets are missing";
+    if (!harmed && (outcome->count != sent || outcome->found.noise_bytes))
+        return "false loss";
+    if (harmed && !outcome->losses && !outcome->found.noise_bytes &&
+        (right + 2 < sent || (trial.harm == HARM_ZEROS_WITHIN && framing == FRAMING_ITM)))
+        return "silent loss";
+    return NULL;
+}
+
+const char *trial_run(struct trial trial)
+{
+    static const enum framing framings[WRAP_COUNT] = {FRAMING_ITM, FRAMING_TPIU, FRAMING_TPIU, FRAMING_OFLOW};
+    uint64_t seed = trial.seed;
+    struct pattern pattern = make_pattern(&seed);
+    const size_t periods =
+        1 + random_between(&seed, 300, 400U << random_between(&seed, 0, 6)) / pattern.bytes.size;
+    struct bytes trace = {0}, bytes = {0};
+    for (size_t i = 0; i < periods; i++)
+        bytes_append(&trace, pattern.bytes.data, pattern.bytes.size);
+    if (trial.wrapping == WRAP_PLAIN)
+        bytes_append(&bytes, trace.data, trace.size);
+    else if (trial.wrapping == WRAP_OFLOW)
+        bytes = encode_oflow(&trace, 1, 64, seed);
+    else
+        bytes =
+            encode_tpiu(&trace, (const uint8_t[]){1}, 1,
+                        (struct tpiu_style){.idleness = trial.wrapping == WRAP_TPIU_DENSE ? 0 : 50}, seed);
+    do_harm(&bytes, trial.harm, pattern.bytes.size, &seed);
+    const enum framing framing = framings[trial.wrapping];
+    struct outcome outcome = outcome_of(&bytes, trial.forced ? framing : FRAMING_AUTO,
+                                        trial.slow ? random_between(&seed, 16, 200) : 0);
+    const char *fault = judge(&outcome, trial, &pattern, periods, framing);
+    outcome_free(&outcome);
+    bytes_free(&bytes);
+    bytes_free(&trace);
+    bytes_free(&pattern.bytes);
+    return fault;
+}
