@@ -32,6 +32,7 @@ class Capture:
     end: float  # and stopped
     latency: float  # the longest that a byte can have waited in the chip
     roomy: bool
+    dropped: int  # packets
 
     def index(self, time: float) -> int:
         return bisect_right(self.times, time)
@@ -92,4 +93,5 @@ def capture(scenario: Scenario, image: Image, directory: Path) -> Capture:
         end=end,
         latency=SLICE_SECONDS + (scenario.fifo + 2) * 10 / scenario.baud,
         roomy=not last["overflows"] and not last["late_timestamps"],
+        dropped=last["dropped_packets"],
     )

@@ -47,6 +47,8 @@ class Demands:
     exactness: bool = False
     seconds: bool = False  # and rates
     shares: bool = False
+    # On a link with less room: the packets that the chip dropped, if nothing else went wrong.
+    dropped: int | None = None
 
 
 def spell(truth: Range) -> str:
@@ -134,6 +136,13 @@ class Judge:
         unseen = 0 if kind == "interrupt" else 1 + 2 * len(truth.breaks)
         count = Range(max(count.low - unseen, 0), count.high)
         self.figure(f"{kind}.{keys[0]}", subject, row, keys[0], count, due, exact=True)
+        # A dropped packet hides its own event, and perhaps that the next write of the task pointer is a switch.
+        if self.demands.dropped is not None and row.get("certainty", {}).get(keys[0]) == "at-least":
+            arrived = count.low - 2 * self.demands.dropped
+            if row[keys[0]] < arrived // 2:
+                self.fail(
+                    f"{kind}.{keys[0]}", subject, f"at-least {row[keys[0]]}, though the link had room for {arrived:.0f}"
+                )
         if keys[1]:
             rates = Range(frequency.low - unseen / truth.stretch.length.low, frequency.high).scaled(truth.hz)
             self.figure(f"{kind}.{keys[1]}", subject, row, keys[1], rates, self.demands.seconds)

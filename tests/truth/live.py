@@ -144,5 +144,7 @@ def run(scenario: Scenario, image: Image, directory: Path) -> Outcome:
     hz = scenario.firmware.hz
     history = History(directory / "history", image.idle_task)
     spawned, signalled, ended = (history.time_of(it["nanoseconds"] * hz / 1e9) for it in (before, at_signal, after))
-    lost = at_signal["overflows"] or at_signal["late_timestamps"] or probe["lost"] or report["losses"]["probe_overruns"]
-    return Outcome(report, history, stretch_of(history, report, hz, spawned, Range(signalled, ended)), not lost)
+    overrun = probe["lost"] or report["losses"]["probe_overruns"]
+    roomy = not (overrun or at_signal["overflows"] or at_signal["late_timestamps"])
+    stretch = stretch_of(history, report, hz, spawned, Range(signalled, ended))
+    return Outcome(report, history, stretch, roomy, None if overrun else at_signal["dropped_packets"])

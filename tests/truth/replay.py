@@ -149,4 +149,4 @@ def run(scenario: Scenario, image: Image, directory: Path) -> Outcome:
         if scenario.source != "pipe":
             stop = Range(trace.end - STOP_SECONDS, max(ended, trace.end))
     history = History(directory / "history", image.idle_task)
-    return Outcome(report, history, stretch_of(trace, history, scenario.firmware.hz, stop), trace.roomy)
+    return Outcome(report, history, stretch_of(trace, history, scenario.firmware.hz, stop), trace.roomy, trace.dropped)

@@ -45,7 +45,7 @@ def demands_of(scenario: Scenario, outcome: Outcome) -> Demands:
         return Demands(shares=True)
     stops = any(stretch.may_hold(time, time) for time in outcome.history.clock_stops)
     if stops or not outcome.roomy or (scenario.prescaler > 1 and not is_live and not scenario.tells_prescaler):
-        return Demands()
+        return Demands(dropped=outcome.dropped)
     # Samples of code that starts from a timer may be locked to it, and then only polls can tell its shares.
     sampled = scenario.sample_period and stretch.length.low / scenario.sample_period > ENOUGH_SAMPLES
     free = firmware.shape == "free-running" and not firmware.clears_cyccnt and firmware.tick % 64 != 0

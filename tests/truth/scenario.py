@@ -179,7 +179,7 @@ def draw_troubles(random: Random, live: bool, sampled: bool) -> tuple[Trouble, .
     # A probe's bytes are not damaged. Without samples, nothing shows a change of a few cycles to a timestamp.
     weights = {"halt": 5, "reset": 2, "splice": 0 if live else 3}
     weights |= dict.fromkeys(("lost-byte", "flipped-bit"), 2 if sampled and not live else 0)
-    count = weighted(random, {0: 11, 1: 7, 2: 2})
+    count = weighted(random, {0: 16 if live else 11, 1: 7, 2: 2})
     troubles = []
     for index in range(count):
         kind = weighted(random, weights)
@@ -194,7 +194,7 @@ def draw_chip(random: Random, source: str) -> str:
     if source == "openocd":
         return weighted(random, {name: weight for name, weight in weights.items() if CHIPS[name].openocd_target})
     if source == "probe":
-        return weighted(random, weights | {"rp2040": 2})
+        return weighted(random, weights | {"rp2040": 2, "stm32f103": 4, "stm32h743": 5})
     return weighted(random, {name: weight for name, weight in weights.items() if CHIPS[name].steps is not None})
 
 

@@ -145,11 +145,12 @@ static const char *status(const struct request *request)
     fprintf(request->answer,
             "{\"chip\":\"%s\",\"nanoseconds\":%" PRIu64 ",\"cycles\":%" PRIu64 ",\"clock_hz\":%" PRIu32
             ",\"halted\":%s,\"asleep\":%s,\"pc\":%" PRIu32 ",\"swo_bytes\":%" PRIu64 ",\"overflows\":%" PRIu64
-            ",\"late_timestamps\":%" PRIu64 ",\"baud\":%.0f,\"marks\":%u,\"task_pointer\":%" PRIu32 "}\n",
+            ",\"dropped_packets\":%" PRIu64 ",\"late_timestamps\":%" PRIu64
+            ",\"baud\":%.0f,\"marks\":%u,\"task_pointer\":%" PRIu32 "}\n",
             board->chip->name, board_nanoseconds(board), board->clock.cycles, board->clock.hz,
             json_bool(board->core.state == CORE_HALTED), json_bool(board->core.state == CORE_ASLEEP),
-            board->core.pc, board->tpiu.bytes_sent, board->itm.overflows, board->itm.late_timestamps,
-            tpiu_baud(board), board->ledger.marks, board->ledger.task_pointer);
+            board->core.pc, board->tpiu.bytes_sent, board->itm.overflows, board->itm.dropped_packets,
+            board->itm.late_timestamps, tpiu_baud(board), board->ledger.marks, board->ledger.task_pointer);
     return NULL;
 }
 

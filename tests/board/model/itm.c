@@ -162,6 +162,7 @@ static void send(struct board *board, unsigned header, unsigned size, uint32_t p
         append(board, packet, 1 + size);
     } else if (itm->refusing || itm->owes_overflow || !append_if_room(board, packet, 1 + size)) {
         itm->owes_overflow = true;
+        itm->dropped_packets++;
         return;
     }
     if (stamps(board))

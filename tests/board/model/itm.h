@@ -25,7 +25,7 @@ struct itm {
     uint64_t first_unstamped, last_unstamped; /* the counts of the packets that wait for it */
     bool packet_delayed;
 
-    uint64_t overflows, late_timestamps;
+    uint64_t overflows, dropped_packets, late_timestamps;
     bool ports_stuck, ports_roomy;
 };
 
