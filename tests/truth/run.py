@@ -4,6 +4,7 @@ import shutil
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pprint import pformat
+from subprocess import SubprocessError
 
 import live
 import replay
@@ -88,6 +89,8 @@ def try_scenario(scenario: Scenario, directory: Path, keep: bool) -> Result:
             outcome = observe(scenario, image, directory, result)
     except NoReport as problem:
         result.findings = [Finding("run", "", "withheld", fault=str(problem))]
+    except (OSError, RuntimeError, SubprocessError) as problem:
+        result.findings = [Finding("run", "", "withheld", fault=f"the rig failed: {problem}")]
     except FellBehind:
         result.unjudged = True
     else:

@@ -244,7 +244,7 @@ def draw(seed: int) -> Scenario:
         tells_prescaler=not live and random.random() < 0.6,
         debug_sleep=random.random() < 0.8,
         joins_late=not live and random.random() < 0.5,
-        gives_baud=live and not polls_only and not own_setup and (ratio >= 160 or random.random() < 0.3),
+        gives_baud=live and not polls_only and not own_setup and (random.random() < 0.3 or ratio == 840),
         polls_only=polls_only,
         troubles=draw_troubles(random, live, sample_period > 0),
     )
