@@ -11,6 +11,8 @@ struct trace_health {
     uint64_t first_byte; /* how many trace bytes came before it */
     uint64_t bytes, sample_bytes, cycles;
     uint64_t timestamps, late_timestamps, overflows, damage;
+    uint64_t exceptions, data_reads, data_writes; /* packets */
+    uint64_t switches;
     bool noise; /* it could not be decoded at all */
 };
 

@@ -1,4 +1,5 @@
 #include "src/cmd/command.h"
+#include "src/cmd/crash.h"
 #include "src/cmd/run.h"
 #include "src/util/signals.h"
 
@@ -27,7 +28,12 @@ int main(int argc, char **argv)
     /* Only the character set: numbers are read and written the same way everywhere. */
     setlocale(LC_CTYPE, "");
     struct error error = {0};
-    if (run(argc, argv, &error) || error.kind == ERROR_CLOSED_PIPE)
+    if (crash_clean_up(argc, argv))
+        return STATUS_FAILURE;
+    crash_guard();
+    const bool succeeded = run(argc, argv, &error);
+    crash_lift_guard();
+    if (succeeded || error.kind == ERROR_CLOSED_PIPE)
         return STATUS_SUCCESS;
     if (error.kind == ERROR_LIMIT)
         return STATUS_LIMIT;

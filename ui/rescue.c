@@ -15,7 +15,6 @@ static struct {
     struct termios modes;
     char reset[256];
     struct sigaction previous[COUNT_OF(fatal_signals)];
-    char stack[64 * 1024]; /* for when the fault is that the stack ran out */
 } rescue;
 
 static void on_fatal_signal(int number, siginfo_t *info, void *context)
@@ -39,10 +38,6 @@ void rescue_arm(const struct termios *modes, const char *reset)
 {
     rescue.modes = *modes;
     text_copy(rescue.reset, sizeof rescue.reset, reset);
-
-    stack_t stack;
-    if (sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_DISABLE)
-        sigaltstack(&(stack_t){.ss_sp = rescue.stack, .ss_size = sizeof rescue.stack}, NULL);
 
     struct sigaction action = {.sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     sigemptyset(&action.sa_mask);

@@ -1,9 +1,12 @@
 #include "probe/base/host.h"
 
+#include "probe/base/memory.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 #ifdef __GLIBC__
@@ -24,15 +27,45 @@ void host_sleep_ns(uint64_t duration)
         continue;
 }
 
+/* False if it has one already, as from a sanitizer. */
+bool host_use_signal_stack(void *stack)
+{
+    stack_t before;
+    return sigaltstack(NULL, &before) == 0 && before.ss_flags & SS_DISABLE &&
+           sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = SIGNAL_STACK_SIZE}, NULL) == 0;
+}
+
+struct thread_start {
+    void *(*run)(void *);
+    void *argument;
+    char signal_stack[SIGNAL_STACK_SIZE];
+};
+
+static void *run_thread(void *argument)
+{
+    struct thread_start *start = argument;
+    const bool has_stack = host_use_signal_stack(start->signal_stack);
+    void *result = start->run(start->argument);
+    if (has_stack)
+        sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+    free(start);
+    return result;
+}
+
 bool host_start_thread(pthread_t *thread, void *(*run)(void *), void *argument, struct error *error)
 {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
+    struct thread_start *start = must_calloc(1, sizeof *start);
+    start->run = run;
+    start->argument = argument;
     sigset_t blocked, before;
     sigfillset(&blocked);
     for (size_t i = 0; i < sizeof faults / sizeof faults[0]; i++)
         sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    const int failure = pthread_create(thread, NULL, run, argument);
+    const int failure = pthread_create(thread, NULL, run_thread, start);
+    if (failure)
+        free(start);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return failure == 0 || error_set(error, "cannot start a thread: %s", errno_text(failure).text);
 }

@@ -17,7 +17,11 @@ void host_sleep_ns(uint64_t duration);
 /* For a program that frees and allocates megabytes in each window: the kernel need not clear them anew. */
 void host_keep_freed_memory(void);
 
-/* The thread blocks asynchronous signals, so that they all reach the main thread. */
+/* Gives the calling thread a stack for signal handlers, for when the fault is that its own ran out. */
+#define SIGNAL_STACK_SIZE ((size_t)64 * 1024)
+bool host_use_signal_stack(void *stack);
+
+/* The thread has such a stack, and blocks asynchronous signals, so that they all reach the main thread. */
 bool host_start_thread(pthread_t *thread, void *(*run)(void *), void *argument, struct error *error);
 
 /* Wakes a thread that sleeps in poll(). Ringing never blocks, and is safe in a signal handler. */

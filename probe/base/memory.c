@@ -1,15 +1,22 @@
 #include "probe/base/memory.h"
 
+#include <stdatomic.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
+static atomic_bool ran_out;
+
+bool memory_ran_out(void)
+{
+    return ran_out;
+}
+
 static void *checked(void *memory)
 {
     if (!memory) {
-        fputs("itmtop: out of memory\n", stderr);
+        ran_out = true;
         abort();
     }
     return memory;

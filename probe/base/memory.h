@@ -1,12 +1,17 @@
-/* Allocation that cannot fail. Every size is bounded by a stated limit first, so exhaustion aborts. */
+/* Allocation that cannot fail. Every size is bounded by a stated limit first, so exhaustion aborts. The
+ * program turns that into an exit status. */
 #ifndef ITMTOP_PROBE_BASE_MEMORY_H
 #define ITMTOP_PROBE_BASE_MEMORY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN_OF(a, b) ((a) < (b) ? (a) : (b))
 #define MAX_OF(a, b) ((a) > (b) ? (a) : (b))
+
+/* Whether an abort is for that reason. Safe in a signal handler. */
+bool memory_ran_out(void);
 
 void *must_calloc(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 /* For a table that is used at random: a large one gets huge pages where the system has them. */

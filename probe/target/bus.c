@@ -56,6 +56,8 @@ uint32_t bus_read_status(struct bus *bus)
 {
     const uint32_t status = bus_read(bus, DHCSR);
     const unsigned events = bus->adapter->ops->take_events ? bus->adapter->ops->take_events(bus->adapter) : 0;
+    bus->polls++;
+    bus->sleeping_polls += (status & DHCSR_S_SLEEP) != 0;
     bus->status_seen |= status | (events & ADAPTER_SAW_HALT ? DHCSR_S_HALT : 0) |
                         (events & ADAPTER_SAW_RESET ? DHCSR_S_RESET_ST : 0);
     return status;

@@ -9,8 +9,9 @@
 
 struct bus {
     struct adapter *adapter;
-    struct memory_port port; /* the core's */
-    uint32_t status_seen;    /* see bus_read_status() */
+    struct memory_port port;        /* the core's */
+    uint32_t status_seen;           /* see bus_read_status() */
+    uint64_t polls, sleeping_polls; /* the readings of DHCSR so far, and those that found the core asleep */
     enum outcome outcome;
     struct error error;
 };

@@ -12,16 +12,14 @@ static bool nrf52_pin_is_free(struct bus *bus, uint32_t pin_cnf)
     .name = (family), .designer = DESIGNER_NORDIC, .id_address = 0x10000100, .id_mask = UINT32_MAX,          \
     .core_clock = 64000000, .trace_clocks = {AT_MHZ(32)}, .cores = {PART_CORTEX_M4}, .priority_bits = 3
 
-static const struct change nrf52832[] = {
-    {"TRACECONFIG", CHANGE_FIELD, 0x4000055c, 0x30003, 0x10000, 0},
-    {"PIN_CNF of P0.18", CHANGE_FIELD, 0x50000748, 0x3070f, 0x301, 0},
-    {0},
-};
-static const struct change nrf52840[] = {
-    {"TRACECONFIG", CHANGE_FIELD, 0x4000055c, 0x30003, 0x10000, 0},
-    {"PIN_CNF of P1.00", CHANGE_FIELD, 0x50000a00, 0x3070f, 0x301, 0},
-    {0},
-};
+#define NRF52_STEPS(name, pin_cnf)                                                                           \
+    {name, CHANGE_IF, pin_cnf, 0x3070f, 0x2, 0}, {name, CHANGE_FIELD, pin_cnf, 0x3070f, 0x301, CHANGE_THEN}, \
+        {name, CHANGE_IF, pin_cnf, 0x3070f, 0x301, 0},                                                       \
+    {                                                                                                        \
+        "TRACECONFIG", CHANGE_FIELD, 0x4000055c, 0x30003, 0x10000, CHANGE_THEN                               \
+    }
+static const struct change nrf52832[] = {NRF52_STEPS("PIN_CNF of P0.18", 0x50000748), {0}};
+static const struct change nrf52840[] = {NRF52_STEPS("PIN_CNF of P1.00", 0x50000a00), {0}};
 
 #define NRF53_PIN_CNF 0x5084272c
 #define NRF53_PIN_FIELDS 0x70030f0f
@@ -51,13 +49,13 @@ static const struct change nrf5340[] = {
 };
 
 const struct chip chips_nordic[] = {
-    {NRF52("nRF52832"), .ids = {0x52832}, .changes = nrf52832,
+    {NRF52("nRF52832"), .ids = {0x52832}, .changes = nrf52832, .trace_takes_pin = true,
      .pin_is_free = {nrf52_pin_is_free, 0x50000748,
                      "The firmware uses P0.18, the SWO pin, for something else. Leave it unconfigured."}},
-    {NRF52("nRF52833"), .ids = {0x52833}, .changes = nrf52840,
+    {NRF52("nRF52833"), .ids = {0x52833}, .changes = nrf52840, .trace_takes_pin = true,
      .pin_is_free = {nrf52_pin_is_free, 0x50000a00,
                      "The firmware uses P1.00, the SWO pin, for something else. Leave it unconfigured."}},
-    {NRF52("nRF52840"), .ids = {0x52840}, .changes = nrf52840,
+    {NRF52("nRF52840"), .ids = {0x52840}, .changes = nrf52840, .trace_takes_pin = true,
      .pin_is_free = {nrf52_pin_is_free, 0x50000a00,
                      "The firmware uses P1.00, the SWO pin, for something else. Leave it unconfigured."}},
     {NRF52("nRF5281x"), .parts = "nRF52805 nRF52810 nRF52811 nRF52820",

@@ -1,6 +1,32 @@
 /* STM32. */
 #include "probe/target/chips_vendors.h"
 
+#include "probe/base/host.h"
+#include "probe/target/registers.h"
+
+#define F1_GPIOB_CRL 0x40010c00
+#define F1_PB3_IN_USE 0xb000 /* its bits in CRL that are clear for an analog or a floating input */
+#define F1_AFIO_MAPR 0x40010004
+#define F1_AFIO_EXTICR1 0x40010008
+#define F1_TIM2_CCER 0x40000020
+#define WAKING_NS (300 * NS_PER_MS)
+
+/* A floating input is also the state after reset, so it counts as in use only if something listens to it. */
+static bool stm32f1_pin_is_free(struct bus *bus, uint32_t crl)
+{
+    uint32_t modes;
+    const uint64_t deadline = host_now_ns() + WAKING_NS;
+    /* The port reads as zeros while its clock is off, and while the chip sleeps. */
+    for (unsigned awake = 0;
+         bus_try_words(bus, crl, &modes, 1) && !modes && awake < 8 && host_now_ns() < deadline;)
+        awake += !(bus_read_status(bus) & DHCSR_S_SLEEP);
+    const bool interrupts = register_is(bus, F1_AFIO_EXTICR1, 0xf000, 0x1000);
+    const bool clocks_spi1 = register_is(bus, F1_AFIO_MAPR, 1, 1);
+    const bool feeds_tim2 =
+        register_is(bus, F1_AFIO_MAPR, 0x100, 0x100) && register_is(bus, F1_TIM2_CCER, 0x10, 0x10);
+    return !(modes & F1_PB3_IN_USE) && !interrupts && !clocks_spi1 && !feeds_tim2;
+}
+
 /* SWO is PB3's alternate function 0, as after reset. A port whose clock is off reads as zero, and is still
  * so. */
 static bool stm32_pin_is_free(struct bus *bus, uint32_t gpiob)
@@ -31,15 +57,19 @@ static bool stm32_secure_pin_is_free(struct bus *bus, uint32_t gpiob)
 #define STM32(family, dbgmcu, ...)                                                                           \
     .name = (family), .designer = DESIGNER_ST, .cores = {__VA_ARGS__}, .id_address = (dbgmcu),               \
     .id_mask = 0xfff, .priority_bits = 4
-#define STM32_CLASSIC(family, core)                                                                          \
+#define STM32_WITH_STEPS(family, core, steps)                                                                \
     STM32(family, 0xe0042000, PART_CORTEX_##core),                                                           \
-        .changes = stm32_classic, .sleep_debug = {"DBGMCU_CR", CHANGE_BITS, 0xe0042004, 1, 1, 0}
+        .changes = (steps), .sleep_debug = {"DBGMCU_CR", CHANGE_BITS, 0xe0042004, 1, 1, 0}
+#define STM32_CLASSIC(family, core) STM32_WITH_STEPS(family, core, stm32_classic)
 #define STM32_M33(family, dbgmcu)                                                                            \
     STM32(family, dbgmcu, PART_CORTEX_M33), .pin_is_free = STM32_PIN_BY(stm32_secure_pin_is_free, 0x42020400)
 #define STM32_M0(family) STM32(family, 0x40015800, PART_CORTEX_M0, PART_CORTEX_M0_PLUS), .lacks_swo = true
 
 /* TRACE_IOEN on, and TRACE_MODE asynchronous. The later families have a bit for the trace clock too. */
 static const struct change stm32_classic[] = {{"DBGMCU_CR", CHANGE_BITS, 0xe0042004, 0xe0, 0x20, 0}, {0}};
+static const struct change stm32_f1[] = {{"GPIOB_CRL", CHANGE_IF, F1_GPIOB_CRL, F1_PB3_IN_USE, 0, 0},
+                                         {"DBGMCU_CR", CHANGE_BITS, 0xe0042004, 0xe0, 0x20, CHANGE_THEN},
+                                         {0}};
 static const struct change stm32_l5[] = {{"DBGMCU_CR", CHANGE_BITS, 0xe0044004, 0xf0, 0x30, 0}, {0}};
 static const struct change stm32_h5[] = {{"DBGMCU_CR", CHANGE_BITS, 0x44024004, 0xf0, 0x30, 0}, {0}};
 /* The funnel has a port for each core. Only one may be open, since the pin has no frames to part their trace.
@@ -65,7 +95,11 @@ static const struct chip stm32_h7_second_core = {STM32_H7(8), .changes = stm32_h
                                                  .trace_clocks = {CORE_TIMES(2), CORE_OVER(1), CORE_OVER(2)}};
 
 const struct chip chips_st[] = {
-    {STM32_CLASSIC("STM32F1", M3), .ids = {0x410, 0x412, 0x414, 0x418, 0x420, 0x428, 0x430}},
+    {STM32_WITH_STEPS("STM32F1", M3, stm32_f1), .ids = {0x410, 0x412, 0x414, 0x418, 0x420, 0x428, 0x430},
+     .trace_takes_pin = true,
+     .pin_is_free = {stm32f1_pin_is_free, F1_GPIOB_CRL,
+                     "The firmware uses PB3, the SWO pin, for something else. Leave it as it is after reset; "
+                     "in CubeMX, set Debug to Trace Asynchronous Sw."}},
     {STM32_CLASSIC("STM32F2", M3), .ids = {0x411}, .pin_is_free = STM32_PIN(0x40020400)},
     {STM32_CLASSIC("STM32F3", M4), .ids = {0x422, 0x432, 0x438, 0x439, 0x446},
      .pin_is_free = STM32_PIN(0x48000400)},

@@ -4,31 +4,76 @@
 #include "probe/base/memory.h"
 
 #define TOLERANCE 0.04
-#define LONGEST_NS (2 * NS_PER_SECOND) /* the counter must not wrap between two readings */
+#define SLOW_TOLERANCE 1.15
+#define LONGEST_NS NS_PER_SECOND /* in more, the counter may go half way round between two readings */
+#define SHORTEST_WINDOW_NS (500 * NS_PER_MS)
+#define AMPLE_AWAKE_POLLS 400
 #define FALSE_ALARM_LIMIT 5
 
 void clock_watch_forget(struct clock_watch *watch)
 {
-    watch->last = (struct counter_reading){0};
-    watch->doubts = 0;
+    *watch = (struct clock_watch){.false_alarms = watch->false_alarms};
+}
+
+/* Cycles against the share of the polls that found the core awake. */
+static bool window_contradicts(const struct clock_window *window, uint64_t now, const struct bus *bus,
+                               const struct clock_measurement *clock)
+{
+    const double mean = (double)window->cycles * 1e9 / (double)(now - window->began);
+    const struct rate_bounds awake =
+        clock_rate_awake((struct rate_bounds){mean, mean}, bus->polls - window->polls,
+                         bus->sleeping_polls - window->sleeping_polls);
+    const double least = clock->sleep == SLEEP_IS_UNCOUNTED ? awake.least : mean;
+    const double most = clock->sleep == SLEEP_IS_COUNTED ? mean * SLOW_TOLERANCE : awake.most;
+    return window->cycles && (clock->hertz > most || clock->hertz * SLOW_TOLERANCE < least);
+}
+
+static bool step_contradicts(const struct clock_watch *watch, struct counter_reading last,
+                             const struct bus *bus, const struct clock_measurement *clock)
+{
+    const struct counter_reading reading = watch->last;
+    const struct rate_bounds rate = clock_rate_between(last, reading);
+    /* Too few cycles prove nothing where the clock may have stopped, or the counter may have been cleared. */
+    const bool ran = clock->sleep == SLEEP_IS_COUNTED ||
+                     (clock->sleep == SLEEP_UNSEEN && bus->sleeping_polls == watch->window.sleeping_polls);
+    const bool is_whole =
+        reading.cycles > (double)clock->hertz * (double)(reading.answered - last.asked) / 1e9;
+    const bool slower = clock->basis == CLOCK_MEASURED && ran && is_whole && reading.cycles != last.cycles &&
+                        rate.most < clock->hertz * (1 - TOLERANCE);
+    return slower || rate.least > clock->hertz * (1 + TOLERANCE);
 }
 
 enum clock_opinion clock_watch_review(struct clock_watch *watch, struct counter_reading reading,
-                                      struct clock_measurement clock)
+                                      const struct bus *bus, const struct clock_measurement *clock,
+                                      enum clock_scrutiny scrutiny)
 {
     const struct counter_reading last = watch->last;
-    const struct rate_bounds rate = clock_rate_between(last, reading);
-    watch->last = reading;
-    /* A counter that falls was cleared by the firmware, and one that stands still was turned off. */
-    const uint32_t counted = reading.cycles - last.cycles;
-    const bool comparable =
-        last.answered && reading.answered - last.asked < LONGEST_NS && counted && counted <= UINT32_MAX / 2;
-    /* Where the clock stops in sleep, too few cycles prove nothing. */
-    const bool slower = clock.basis == CLOCK_MEASURED && rate.most < clock.hertz * (1 - TOLERANCE);
-    const bool faster = rate.least > clock.hertz * (1 + TOLERANCE);
-    watch->doubts = comparable && clock.hertz && (slower || faster) ? watch->doubts + 1 : 0;
-    if (!watch->doubts)
+    const struct clock_window fresh = {reading.answered, 0, bus->polls, bus->sleeping_polls};
+    const unsigned caution = 1U << MIN_OF(watch->false_alarms, FALSE_ALARM_LIMIT);
+    if (!last.answered || reading.answered - last.asked >= LONGEST_NS) {
+        *watch = (struct clock_watch){reading, 0, watch->false_alarms, fresh};
         return CLOCK_AS_BEFORE;
-    return watch->doubts < 2U << MIN_OF(watch->false_alarms, FALSE_ALARM_LIMIT) ? CLOCK_IN_DOUBT
-                                                                                : CLOCK_CHANGED;
+    }
+    watch->last = reading;
+    if (clock_was_written(last, reading))
+        return CLOCK_IS_WRITTEN;
+    if (scrutiny == SCRUTINY_NONE || !clock->hertz) {
+        watch->window = fresh;
+        return CLOCK_AS_BEFORE;
+    }
+
+    watch->doubts =
+        scrutiny == SCRUTINY_FULL && step_contradicts(watch, last, bus, clock) ? watch->doubts + 1 : 0;
+    watch->window.cycles += reading.cycles - last.cycles;
+    if (watch->doubts)
+        return watch->doubts < 2 * caution ? CLOCK_IN_DOUBT : CLOCK_CHANGED;
+    const uint64_t span = reading.answered - watch->window.began, shortest = caution * SHORTEST_WINDOW_NS;
+    if (span >= shortest && window_contradicts(&watch->window, reading.answered, bus, clock))
+        return CLOCK_CHANGED_SLOWLY;
+    /* A core that is seldom awake needs longer for as many polls that find it so. */
+    const uint64_t awake_polls =
+        bus->polls - watch->window.polls - (bus->sleeping_polls - watch->window.sleeping_polls);
+    if (span >= shortest && (awake_polls >= AMPLE_AWAKE_POLLS || span >= 8 * shortest))
+        watch->window = fresh;
+    return CLOCK_AS_BEFORE;
 }

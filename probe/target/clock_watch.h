@@ -8,17 +8,30 @@
 struct clock_watch {
     struct counter_reading last; /* none while its times are 0 */
     unsigned doubts;             /* readings in a row that did not fit */
-    unsigned false_alarms;       /* each doubles the readings that it takes */
+    unsigned false_alarms;       /* each doubles the evidence that it takes */
+    struct clock_window {        /* the last few seconds */
+        uint64_t began, cycles;
+        uint64_t polls, sleeping_polls; /* the bus's, at its beginning */
+    } window;
 };
 
 enum clock_opinion {
     CLOCK_AS_BEFORE,
     CLOCK_IN_DOUBT,
     CLOCK_CHANGED,
+    CLOCK_CHANGED_SLOWLY, /* found over a second or more, so by better evidence than a new measurement has */
+    CLOCK_IS_WRITTEN,     /* the counter is, so it says nothing of the clock */
+};
+
+enum clock_scrutiny {
+    SCRUTINY_NONE, /* only writes are looked for */
+    SCRUTINY_SLOW,
+    SCRUTINY_FULL, /* also from one reading to the next */
 };
 
 enum clock_opinion clock_watch_review(struct clock_watch *watch, struct counter_reading reading,
-                                      struct clock_measurement clock);
+                                      const struct bus *bus, const struct clock_measurement *clock,
+                                      enum clock_scrutiny scrutiny);
 /* The counter may have stood still or been cleared since the last reading. */
 void clock_watch_forget(struct clock_watch *watch);
 

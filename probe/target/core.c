@@ -67,6 +67,8 @@ bool core_identify(struct bus *bus, uint32_t cpuid, struct core *core)
         const uint32_t target_id = bus->adapter->path.target_id;
         *core = (struct core){
             .name = cores[i].name, .part = cores[i].part, .architecture = cores[i].architecture};
+        if ((cpuid & CPUID_EARLY_M3_MASK) == CPUID_EARLY_M3)
+            core->architecture = ARMV7M_EARLY;
         core->rom_table = rom_table_in(base);
         core->designer = core->rom_table ? read_component(bus, core->rom_table).designer : 0;
         /* A maker who has left Arm's table as it is, or whose own is unreadable, may have signed the debug

@@ -8,6 +8,7 @@
 
 enum architecture {
     ARMV6M,
+    ARMV7M_EARLY, /* a Cortex-M3 before r2p0, whose DWT cannot trace writes without reads */
     ARMV7M,
     ARMV8M_BASELINE,
     ARMV8M_MAINLINE,
@@ -26,9 +27,14 @@ struct core {
 /* Of the core behind the bus's port, which is made to see its data cache. False for an unknown CPUID. */
 bool core_identify(struct bus *bus, uint32_t cpuid, struct core *core);
 
+static inline bool is_armv7m(enum architecture architecture)
+{
+    return architecture == ARMV7M || architecture == ARMV7M_EARLY;
+}
+
 static inline bool core_has_itm(const struct core *core)
 {
-    return core->architecture == ARMV7M || core->architecture == ARMV8M_MAINLINE;
+    return is_armv7m(core->architecture) || core->architecture == ARMV8M_MAINLINE;
 }
 
 /* This reads the TPIU's identity, so its clock must run. */

@@ -38,21 +38,29 @@ void flash_check_step(struct flash_check *check, struct bus *bus, const struct f
     const uint32_t offset = (uint32_t)block * BLOCK, size = MIN_OF(range->size - offset, BLOCK);
 
     uint8_t found[BLOCK];
-    const bool readable = bus_try_bytes(bus, range->address + offset, found, size);
-    size_t same = 0;
+    const uint32_t known = check->same;
+    const bool readable = bus_try_bytes(bus, range->address + offset + known, found + known, size - known);
+    uint32_t same = known;
     while (readable && same < size && found[same] == range->bytes[offset + same])
         same++;
     /* A sleeping chip may read as zeros, or fall asleep in mid-read, so only a difference that stays is one.
      */
-    if (readable && same < size && check->retries++ < RETRIES)
+    check->same = same & ~3U;
+    check->retries = check->same > known ? 0 : check->retries + 1;
+    if (readable && same < size && check->retries <= RETRIES)
         return;
     if (readable && same < size && !is_zero(found + same, size - same)) {
         check->verdict = FLASH_DIFFERS;
-        check->address = range->address + offset + (uint32_t)same;
+        check->address = range->address + offset + same;
     }
     check->compared += same == size;
-    check->retries = 0;
+    check->retries = check->same = 0;
     check->turn += bus_fine(bus);
+}
+
+bool flash_check_is_proof(const struct flash_check *check)
+{
+    return check->verdict == FLASH_MATCHES && check->compared == check->turn;
 }
 
 static bool has_code(const struct firmware_facts *facts, const struct code_range *spot)
@@ -125,9 +133,9 @@ bool flash_check_prefers(struct bus *bus, const struct firmware_facts *rival,
 
 void flash_check_explain(const struct flash_check *check, struct error *why)
 {
-    error_set(why,
-              "The target's code differs from the ELF file's at 0x%08x, so names and lines may be wrong. "
-              "Flash this "
-              "build, or give the ELF file of the one that runs.",
-              (unsigned)check->address);
+    error_set(
+        why,
+        "The target's code differs from the ELF file's at 0x%08x, so names and lines may be wrong, and its "
+        "tasks and variables are not followed. Flash this build, or give the ELF file of the one that runs.",
+        (unsigned)check->address);
 }

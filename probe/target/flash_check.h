@@ -15,12 +15,15 @@ enum flash_verdict {
 /* All zeros is one about to start. */
 struct flash_check {
     enum flash_verdict verdict;
-    uint32_t address; /* of a difference */
-    size_t turn, compared;
+    uint32_t address;      /* of a difference */
+    size_t turn, compared; /* in blocks */
+    uint32_t same;         /* bytes at the start of this block that have matched */
     unsigned retries;
 };
 
 void flash_check_step(struct flash_check *check, struct bus *bus, const struct firmware_facts *facts);
+/* Whether every block matched, and none was passed over as unreadable. */
+bool flash_check_is_proof(const struct flash_check *check);
 /* For FLASH_DIFFERS. */
 void flash_check_explain(const struct flash_check *check, struct error *why);
 

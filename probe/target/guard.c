@@ -19,7 +19,10 @@ enum guard_advice guard_check(struct guard *guard, struct target *target, struct
         return GUARD_INTACT;
     const uint32_t other = journal->entries[guard->turn++ % journal->count].change.address;
     const struct change *broken = journal_find_broken(journal, &target->bus, DWT_CTRL);
-    if (!broken && other != DWT_CTRL && is_guarded(other))
+    /* With another prescaler, each time in the trace is wrong. */
+    if (!broken)
+        broken = journal_find_broken(journal, &target->bus, ITM_TCR);
+    if (!broken && other != DWT_CTRL && other != ITM_TCR && is_guarded(other))
         broken = journal_find_broken(journal, &target->bus, other);
     /* But with a port of itmtop.h off, calls and spans would go uncounted with no sign. */
     if (!broken && target->hooked_ports && target->hooked_ports & ~bus_read(&target->bus, ITM_TER))

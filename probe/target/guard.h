@@ -18,7 +18,7 @@ enum guard_advice {
     GUARD_YIELD, /* it would be a fight */
 };
 
-/* Checks DWT_CTRL and one other register, each in its turn, and tells the user of what it finds. */
+/* Checks DWT_CTRL, ITM_TCR and one other register, each in its turn, and tells the user of what it finds. */
 enum guard_advice guard_check(struct guard *guard, struct target *target, struct feed *feed);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/target/flash_check.h"
 #include "probe/target/registers.h"
 #include "probe/target/task_reader.h"
 
@@ -132,6 +131,19 @@ static void verify_block(struct inspector *inspector, struct target *target,
     } else if (inspector->check.verdict == FLASH_MATCHES) {
         feed_withdraw(feed, "elf-mismatch");
     }
+}
+
+void inspector_verify_now(struct inspector *inspector, struct target *target, struct feed *feed,
+                          uint64_t most_ns)
+{
+    for (const uint64_t end = host_now_ns() + most_ns;
+         inspector->verifying && bus_fine(&target->bus) && host_now_ns() < end;)
+        verify_block(inspector, target, target->facts, feed);
+}
+
+const struct flash_check *inspector_flash_check(const struct inspector *inspector)
+{
+    return &inspector->check;
 }
 
 void inspector_step(struct inspector *inspector, struct target *target, const struct firmware_facts *facts,

@@ -5,6 +5,7 @@
 
 #include "probe/feed.h"
 #include "probe/request.h"
+#include "probe/target/flash_check.h"
 #include "probe/target/target.h"
 
 struct inspector;
@@ -18,6 +19,10 @@ void inspector_follow(struct inspector *inspector, const struct request *request
 void inspector_set_image(struct inspector *inspector, uint16_t image, struct feed *feed);
 /* Compares the flash with the ELF files, from the start. */
 void inspector_verify(struct inspector *inspector);
+/* Goes on with that comparison for so long at the most, where inspector_step() would take its time. */
+void inspector_verify_now(struct inspector *inspector, struct target *target, struct feed *feed,
+                          uint64_t most_ns);
+const struct flash_check *inspector_flash_check(const struct inspector *inspector);
 
 /* Does one short job, if one is due. */
 void inspector_step(struct inspector *inspector, struct target *target, const struct firmware_facts *facts,

@@ -1,9 +1,11 @@
 #include "probe/target/journal.h"
 
 #include "probe/base/host.h"
+#include "probe/target/journal_file.h"
 #include "probe/target/registers.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum {
     AWAIT_TRIES = 50
@@ -47,12 +49,14 @@ static void remember(struct journal *journal, struct bus *bus, const struct chan
         /* What someone else wrote since is what they will want back. */
         const uint32_t ours = change->flags & CHANGE_PASSING ? ours_after_passing(journal, change, current)
                                                              : still_ours(entry, current);
-        *entry = (struct journal_entry){*change, (entry->before & ours) | (current & ~ours), false};
+        *entry = (struct journal_entry){*change, (entry->before & ours) | (current & ~ours), current, false};
     } else if (journal->count < JOURNAL_LIMIT) {
-        journal->entries[journal->count++] = (struct journal_entry){*change, current, false};
+        entry = &journal->entries[journal->count++];
+        *entry = (struct journal_entry){*change, current, current, false};
     } else {
         bus_fail(bus, "there are too many changes to the target to remember. This is a fault in itmtop.");
     }
+    journal_file_save(journal, entry);
 }
 
 /* Most locks apply to the firmware alone, and read as absent from the debug port. Those are not shut again.
@@ -148,7 +152,7 @@ void journal_begin_anew(struct journal *journal)
         journal->entries[i].stale = true;
 }
 
-static bool should_hold(const struct journal_entry *entry)
+bool journal_entry_should_hold(const struct journal_entry *entry)
 {
     const struct change *change = &entry->change;
     return !entry->stale && change->kind != CHANGE_UNLOCK && change->kind != CHANGE_PARTING &&
@@ -161,7 +165,7 @@ const struct change *journal_find_broken(const struct journal *journal, struct b
     bool is_read = false;
     for (size_t i = 0; i < journal->count; i++) {
         const struct change *change = &journal->entries[i].change;
-        if (change->address != address || !should_hold(&journal->entries[i]))
+        if (change->address != address || !journal_entry_should_hold(&journal->entries[i]))
             continue;
         if (!is_read)
             current = bus_read_on(bus, port_of(journal, bus, change), address);
@@ -189,6 +193,7 @@ void journal_forget(struct journal *journal, uint32_t address)
         if (journal->entries[i].change.address != address)
             journal->entries[kept++] = journal->entries[i];
     journal->count = kept;
+    journal_file_save(journal, NULL);
 }
 
 static void undo_entry(const struct journal *journal, struct bus *bus, const struct journal_entry *entry)
@@ -205,6 +210,18 @@ static void undo_entry(const struct journal *journal, struct bus *bus, const str
     const uint32_t flips = still_ours(entry, current) & (current ^ entry->before);
     if (flips)
         write_back(bus, port, change, current ^ flips);
+}
+
+void journal_undo_change(struct journal *journal, struct bus *bus, const struct change *change)
+{
+    struct journal_entry *entry = change->kind == CHANGE_IF ? NULL : find_entry(journal, change);
+    if (entry)
+        undo_entry(journal, bus, entry);
+    if (!entry || !bus_fine(bus))
+        return;
+    journal->count--;
+    memmove(entry, entry + 1, (size_t)(journal->entries + journal->count - entry) * sizeof *entry);
+    journal_file_save(journal, NULL);
 }
 
 void journal_undo(struct journal *journal, struct bus *bus)

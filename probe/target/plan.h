@@ -20,7 +20,8 @@ struct target_wishes {
     uint32_t sample_period; /* in cycles, or SAMPLING_OFF */
     uint32_t ports;         /* a bit for each stimulus port to turn on */
     bool no_hooks;          /* leave off the ports that the firmware uses through itmtop.h */
-    bool poll, no_setup, no_verify, no_sleep_debug;
+    bool poll, no_setup, no_verify;
+    bool sleep_debug, no_sleep_debug; /* with neither, the ELF files decide */
     bool counters;
     bool has_encoding;
     enum swo_encoding encoding;
@@ -53,17 +54,44 @@ struct task_layout {
     struct member name, priority;
 };
 
+/* The WFI and WFE instructions of a firmware. */
+enum waits {
+    WAITS_UNKNOWN,
+    WAITS_NONE,
+    WAITS_WITH_ISB, /* straight after each */
+    WAITS_WITHOUT_ISB,
+};
+
+#define SMP_CORE_LIMIT 4
+
 /* probe/ reads no ELF file; it is told this much. The bytes outlive the reader. */
 struct firmware_facts {
     struct code_range code[CODE_RANGE_LIMIT]; /* what should be in flash */
     size_t code_count;
     uint32_t clock_variable; /* the address of SystemCoreClock */
     uint32_t task_pointer;   /* the address of the kernel's current task */
+    bool is_smp;             /* then that is core 0's, and these are those of all, or 0 where unknown */
+    uint32_t task_pointers[SMP_CORE_LIMIT];
     struct task_layout task_layout;
+    enum waits waits;
+    bool is_stale; /* the target runs other code, so nothing in its RAM is known */
     /* enum null_task; set whenever the kernel is known, also if its pointer is not wanted */
     uint8_t null_task;
     struct settings hooks; /* the stimulus ports that the firmware uses through itmtop.h, and what for */
     struct watched variables[TRACING_COMPARATORS]; /* in the order of the wishes */
 };
+
+/* ThreadX with no WFI at all surely lacks TX_ENABLE_WFI, so its idle loop writes the current task without
+ * end. */
+static inline bool facts_promise_flood(const struct firmware_facts *facts)
+{
+    return facts->null_task == NULL_TASK_IDLES_IN_PENDSV && facts->waits == WAITS_NONE;
+}
+
+static inline void facts_choose_core(struct firmware_facts *facts, unsigned core)
+{
+    if (facts->is_smp)
+        facts->task_pointer = core < SMP_CORE_LIMIT ? facts->task_pointers[core] : 0;
+}
 
 #endif

@@ -78,12 +78,12 @@ void recipe_ports(struct change_list *list, uint32_t port_mask, uint32_t ports)
 /* The same number means "halt the core" on the other architecture. */
 uint32_t comparator_function(enum architecture architecture)
 {
-    return architecture == ARMV7M ? 0x00d : 0x82d;
+    return architecture == ARMV7M_EARLY ? 0x002 : architecture == ARMV7M ? 0x00d : 0x82d;
 }
 
 uint32_t comparator_function_mask(enum architecture architecture)
 {
-    return architecture == ARMV7M ? 0x1af : 0xc3f;
+    return is_armv7m(architecture) ? 0x1af : 0xc3f;
 }
 
 uint32_t comparator_size_code(uint32_t size)
@@ -95,8 +95,9 @@ bool comparator_traces_writes(enum architecture architecture, uint32_t function)
 {
     /* With or without the PC or the address, and reads too. */
     const uint32_t match = function & 0xf;
-    if (architecture == ARMV7M)
-        return !(function & 0x180) && (match == 2 || match == 3 || match == 0xd || match == 0xf);
+    if (is_armv7m(architecture))
+        return !(function & 0x180) &&
+               (match == 2 || match == 3 || (architecture == ARMV7M && (match == 0xd || match == 0xf)));
     return function & 0x20 && (match == 0xc || match == 0xd);
 }
 
@@ -111,10 +112,10 @@ void recipe_sized_comparator(struct change_list *list, enum architecture archite
 {
     const uint32_t code = comparator_size_code(size), for_word = comparator_function(architecture);
     add(list, "DWT_COMP", CHANGE_FIELD, DWT_COMP(number), UINT32_MAX, address);
-    if (architecture == ARMV7M)
+    if (is_armv7m(architecture))
         add(list, "DWT_MASK", CHANGE_FIELD, DWT_MASK(number), 0x1f, code);
     add(list, "DWT_FUNCTION", CHANGE_FIELD, DWT_FUNCTION(number), comparator_function_mask(architecture),
-        architecture == ARMV7M ? for_word : (for_word & ~DWT_DATAVSIZE) | code << DWT_DATAVSIZE_SHIFT);
+        is_armv7m(architecture) ? for_word : (for_word & ~DWT_DATAVSIZE) | code << DWT_DATAVSIZE_SHIFT);
 }
 
 void recipe_exceptions(struct change_list *list)

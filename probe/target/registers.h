@@ -3,18 +3,27 @@
 #define ITMTOP_PROBE_TARGET_REGISTERS_H
 
 #define SYST_RVR 0xe000e014U
+#define SYST_CVR 0xe000e018U
+#define SYST_COUNT 0xffffffU
 #define NVIC_IPR 0xe000e400U
 #define ICTR 0xe000e004U
 #define CPUID 0xe000ed00U
+#define CPUID_EARLY_M3_MASK 0x00e0fff0U /* the part, and a variant of 0 or 1 */
+#define CPUID_EARLY_M3 0x0000c230U
 #define ICSR 0xe000ed04U
 #define ICSR_VECTACTIVE 0x1ffU
 #define VTOR 0xe000ed08U
 #define SHPR 0xe000ed18U /* from exception 4 on */
 
+/* Never written: a debugger reads in it why the core halted. */
+#define DFSR 0xe000ed30U
+#define DFSR_HALT_CAUSES 0x1fU
+
 /* Never written: that could halt the core. */
 #define DHCSR 0xe000edf0U
 #define DHCSR_S_HALT (1U << 17)
 #define DHCSR_S_SLEEP (1U << 18)
+#define DHCSR_S_LOCKUP (1U << 19)
 #define DHCSR_S_RESET_ST (1U << 25)
 
 #define DEMCR 0xe000edfcU

@@ -3,14 +3,16 @@
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/target/builds.h"
-#include "probe/target/clock_watch.h"
+#include "probe/target/fault.h"
 #include "probe/target/guard.h"
 #include "probe/target/inspector.h"
+#include "probe/target/leftovers.h"
 #include "probe/target/poller.h"
 #include "probe/target/registers.h"
 #include "probe/target/swo_link.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define POLL_NS (20 * NS_PER_MS)
 #define RETRY_NS (300 * NS_PER_MS)
@@ -18,6 +20,10 @@
  */
 #define DEAF_NS (60 * NS_PER_MS)
 #define SILENCE_NS (1200 * NS_PER_MS)
+/* How long a set-up waits for the check of the flash: for another build to show, and for the proof that
+ * lets the clock run in sleep. The rest is checked meanwhile. */
+#define GLANCE_NS (30 * NS_PER_MS)
+#define PROOF_NS NS_PER_SECOND
 #define AWAKE_POLLS_TO_MISS_TRACE 10
 
 struct supervisor {
@@ -27,13 +33,18 @@ struct supervisor {
     struct target target; /* its bus has no adapter while the probe is gone */
     struct inspector *inspector;
     struct guard guard;
-    struct clock_watch clock_watch;
+    const struct firmware_facts *build_facts; /* of the build that is taken to run */
+    struct firmware_facts facts; /* the target's: those of them that hold for its core and code */
     struct build_follower builds;
     bool has_inspected; /* since the last poll */
     bool has_stopped;   /* since the last look at the builds, so it may have been flashed */
 
     bool attached, needs_set_up, ever_set_up, halted, in_reset;
     uint64_t retry_due, poll_due, deaf_until;
+    uint32_t halt_causes;     /* DFSR, as last read */
+    const char *fault;        /* see fault_look() */
+    unsigned fault_looks;     /* in a row that found it */
+    const char *sleep_advice; /* that stands, or NULL */
 
     const char *no_swo; /* why polling stands in for trace, or NULL */
     uint64_t heard_bytes, heard_at;
@@ -53,7 +64,9 @@ struct supervisor *supervisor_new(struct adapter *adapter, const struct adapter_
     supervisor->link.target = &supervisor->target;
     supervisor->link.options = options;
     target_init(&supervisor->target, adapter, &options->wishes);
-    supervisor->target.facts = &options->facts;
+    supervisor->build_facts = &options->facts;
+    supervisor->facts = options->facts;
+    supervisor->target.facts = &supervisor->facts;
     supervisor->builds.supply = options->builds;
     return supervisor;
 }
@@ -91,7 +104,8 @@ static void drop_held(struct supervisor *supervisor)
 {
     capture_drop(&supervisor->link.capture);
     poller_drop(&supervisor->poller);
-    clock_watch_forget(&supervisor->clock_watch);
+    clock_watch_forget(&supervisor->link.clock.watch);
+    supervisor->link.tasks.unseen = (struct unseen_changes){0};
     supervisor->heard_at = host_now_ns();
 }
 
@@ -100,6 +114,8 @@ static void break_off(struct supervisor *supervisor, enum gap_cause cause)
 {
     drop_held(supervisor);
     supervisor->link.settled_from = supervisor->link.capture.passed;
+    if (cause == GAP_HALT || cause == GAP_RESET)
+        swo_link_excuse(&supervisor->link);
     feed_note(supervisor->feed, RECORD_GAP, cause, 0, NULL);
 }
 
@@ -154,6 +170,8 @@ static void start_trace(struct supervisor *supervisor, bool measure)
     if (!bus_fine(&target->bus))
         return;
     poll_instead(supervisor, obstacle);
+    if (obstacle)
+        target_release_pin(target);
     if (!obstacle && measure && !swo_link_find_clock(&supervisor->link))
         supervisor->needs_set_up = true;
     else if (!obstacle)
@@ -168,13 +186,57 @@ static void start_trace(struct supervisor *supervisor, bool measure)
     drop_held(supervisor);
 }
 
+/* Nothing that a stale ELF file says of RAM holds. */
+static void choose_facts(struct supervisor *supervisor, bool is_stale)
+{
+    struct target *target = &supervisor->target;
+    struct firmware_facts facts = *supervisor->build_facts;
+    facts_choose_core(&facts, target->core.number);
+    facts.is_stale = is_stale;
+    if (is_stale) {
+        facts.task_pointer = facts.clock_variable = 0;
+        memset(facts.variables, 0, sizeof facts.variables);
+    }
+    if (facts.task_pointer != target->facts->task_pointer)
+        task_tracer_stop(&supervisor->link.tasks, target, supervisor->feed);
+    variable_tracer_stop(&supervisor->link.variables, target, supervisor->feed);
+    supervisor->facts = facts;
+}
+
+/* Returns whether the check of the flash has shown something for which trace must be set up again. */
+static bool follow_flash_check(struct supervisor *supervisor)
+{
+    struct target *target = &supervisor->target;
+    const struct flash_check *check = inspector_flash_check(supervisor->inspector);
+    const bool is_stale = check->verdict == FLASH_DIFFERS, was_awaited = target_awaits_verification(target);
+    const bool is_news = check->verdict != FLASH_UNFINISHED && is_stale != target->facts->is_stale;
+    if (is_news)
+        choose_facts(supervisor, is_stale);
+    if (is_stale)
+        target_doubt_code(target);
+    target->code_is_verified |= flash_check_is_proof(check);
+    return is_news || (was_awaited && target->code_is_verified);
+}
+
+/* Other code may run from now on. */
+static void doubt_code(struct supervisor *supervisor)
+{
+    target_doubt_code(&supervisor->target);
+    supervisor->needs_set_up = true;
+}
+
 /* At first, and after each reset or reconnection, once the core runs. */
 static void set_up(struct supervisor *supervisor)
 {
     supervisor->needs_set_up = false;
     supervisor->guard = (struct guard){0};
-    if (!supervisor->target.wishes.no_verify)
+    struct target *target = &supervisor->target;
+    if (!target->wishes.no_verify && target_start_counter(target)) {
         inspector_verify(supervisor->inspector);
+        inspector_verify_now(supervisor->inspector, target, supervisor->feed,
+                             target_awaits_verification(target) ? PROOF_NS : GLANCE_NS);
+        follow_flash_check(supervisor);
+    }
     start_trace(supervisor, true);
     if (!bus_fine(&supervisor->target.bus))
         return;
@@ -196,16 +258,11 @@ static void follow_builds(struct supervisor *supervisor)
         return;
     if (!supervisor->needs_set_up)
         break_off(supervisor, GAP_SET_UP);
-    supervisor->needs_set_up = true;
+    doubt_code(supervisor);
     builds_switch(&supervisor->builds, build, feed);
     inspector_set_image(supervisor->inspector, build->image, feed);
-    if (target->facts->task_pointer && build->facts.task_pointer != target->facts->task_pointer) {
-        target_unwatch(target);
-        feed_setting(feed, SETTING_TASK_SOURCE, TASKS_NONE);
-        feed_withdraw(feed, "no-comparator");
-    }
-    variable_tracer_stop(&supervisor->link.variables, target, feed);
-    target->facts = &build->facts;
+    supervisor->build_facts = &build->facts;
+    choose_facts(supervisor, false);
 }
 
 static void attach(struct supervisor *supervisor)
@@ -214,6 +271,12 @@ static void attach(struct supervisor *supervisor)
     if (!target_check_power(target) || !target_connect(target) || !target_identify(target))
         return;
     introduce(supervisor);
+    struct error why;
+    if (!leftovers_take_over(target, supervisor->search.again, &why))
+        feed_notice(supervisor->feed, "no-journal", true, "%s", why.message);
+    target_doubt_code(target);
+    choose_facts(supervisor, target->facts->is_stale);
+    supervisor->halt_causes = bus_read(&target->bus, DFSR);
     /* The first reading tells of resets before our time. */
     const uint32_t status = bus_read_status(&target->bus);
     if (!supervisor->ever_set_up)
@@ -260,18 +323,56 @@ static void reattach(struct supervisor *supervisor)
         feed_link_down(supervisor->feed, why.message);
 }
 
+static void follow_fault(struct supervisor *supervisor, uint32_t status)
+{
+    const char *fault = fault_look(&supervisor->target.bus, status);
+    struct error why;
+    if (fault != supervisor->fault && supervisor->fault_looks == FAULT_LOOKS)
+        feed_withdraw(supervisor->feed, "in-fault");
+    if (fault != supervisor->fault)
+        supervisor->fault_looks = 0;
+    supervisor->fault = fault;
+    if (!fault || supervisor->fault_looks == FAULT_LOOKS || ++supervisor->fault_looks < FAULT_LOOKS)
+        return;
+    fault_explain(&supervisor->target, fault, &why);
+    feed_notice(supervisor->feed, "in-fault", true, "%s", why.message);
+}
+
+static void advise_on_sleep(struct supervisor *supervisor)
+{
+    const struct target *target = &supervisor->target;
+    const char *advice =
+        target->bus.sleeping_polls && !supervisor->no_swo ? target_sleep_advice(target) : NULL;
+    if (advice && advice != supervisor->sleep_advice)
+        feed_notice(supervisor->feed, "no-sleep-debug", false, "%s", advice);
+    else if (!advice && supervisor->sleep_advice)
+        feed_withdraw(supervisor->feed, "no-sleep-debug");
+    supervisor->sleep_advice = advice;
+}
+
+/* A cause that is new in DFSR tells of a halt that began and ended between two readings of DHCSR. */
+static uint32_t find_hidden_halt(struct supervisor *supervisor)
+{
+    const uint32_t before = supervisor->halt_causes;
+    supervisor->halt_causes = bus_read(&supervisor->target.bus, DFSR);
+    return supervisor->halt_causes & ~before & DFSR_HALT_CAUSES ? DHCSR_S_HALT : 0;
+}
+
 /* Returns whether the core has been running undisturbed. */
 static bool follow_core(struct supervisor *supervisor)
 {
     struct bus *bus = &supervisor->target.bus;
-    const uint32_t status = bus_read_status(bus), seen = bus->status_seen;
+    const uint32_t hidden = find_hidden_halt(supervisor);
+    const uint32_t status = bus_read_status(bus), seen = bus->status_seen | hidden;
+    follow_fault(supervisor, status);
     bus->status_seen = 0;
     supervisor->awake_polls += !(status & DHCSR_S_SLEEP);
 
     if (seen & DHCSR_S_RESET_ST && !supervisor->in_reset) {
         break_off(supervisor, GAP_RESET);
         mark(supervisor, MARK_RESET);
-        supervisor->needs_set_up = true;
+        doubt_code(supervisor);
+        target_release_pin(&supervisor->target);
     }
     supervisor->in_reset = seen & DHCSR_S_RESET_ST;
     if (seen & DHCSR_S_HALT && !supervisor->halted) {
@@ -282,6 +383,9 @@ static bool follow_core(struct supervisor *supervisor)
     if (supervisor->halted && !(status & DHCSR_S_HALT) && bus_fine(bus)) {
         mark(supervisor, MARK_RESUME);
         supervisor->halted = false;
+        /* A debugger may have flashed it, and have taken the sign of the reset. */
+        if (supervisor->target.code_is_verified)
+            inspector_verify(supervisor->inspector);
         supervisor->deaf_until = host_now_ns() + DEAF_NS + bus->adapter->manner.lag_ms * NS_PER_MS;
     }
     return bus_fine(bus) && !supervisor->halted && !supervisor->in_reset &&
@@ -291,6 +395,15 @@ static bool follow_core(struct supervisor *supervisor)
 /* Returns whether the set-up still holds. */
 static bool follow_set_up(struct supervisor *supervisor)
 {
+    if (follow_flash_check(supervisor) || target_pin_is_wanted(&supervisor->target)) {
+        break_off(supervisor, GAP_SET_UP);
+        start_trace(supervisor, true);
+        return false;
+    }
+    if (!swo_link_follow_firmware(&supervisor->link)) {
+        break_off(supervisor, GAP_SET_UP);
+        return false;
+    }
     const enum guard_advice advice = guard_check(&supervisor->guard, &supervisor->target, supervisor->feed);
     if (advice == GUARD_INTACT)
         return !(supervisor->target.bus.status_seen & (DHCSR_S_RESET_ST | DHCSR_S_HALT));
@@ -300,6 +413,7 @@ static bool follow_set_up(struct supervisor *supervisor)
         start_trace(supervisor, false);
     } else {
         capture_stop(&supervisor->link.capture, &supervisor->target.bus);
+        target_release_pin(&supervisor->target);
         poll_instead(supervisor, "Trace does not stay on.");
     }
     return false;
@@ -309,17 +423,12 @@ static bool follow_set_up(struct supervisor *supervisor)
 static bool follow_clock(struct supervisor *supervisor)
 {
     struct swo_link *link = &supervisor->link;
-    if (!link->tuner.clock_is_measured)
-        return true;
-    const struct counter_reading reading = clock_read_counter(&supervisor->target.bus, &host_time_source);
-    const enum clock_opinion opinion = clock_watch_review(&supervisor->clock_watch, reading, link->clock);
+    const enum clock_opinion opinion =
+        clock_keeper_review(&link->clock, &supervisor->target, supervisor->feed);
     if (opinion != CLOCK_CHANGED)
         return opinion == CLOCK_AS_BEFORE || capture_is_full(&link->capture);
-    const uint32_t before = link->clock.hertz;
     break_off(supervisor, GAP_SET_UP);
     start_trace(supervisor, true);
-    supervisor->clock_watch.false_alarms =
-        link->clock.hertz == before ? supervisor->clock_watch.false_alarms + 1 : 0;
     return false;
 }
 
@@ -343,11 +452,16 @@ static void follow_silence(struct supervisor *supervisor)
     }
     /* A core that stops its clock to sleep has nothing to send. */
     const bool missed = !supervisor->heard_bytes || supervisor->awake_polls >= AWAKE_POLLS_TO_MISS_TRACE;
+    const char *cause = supervisor->fault ? "No trace comes from the crashed core."
+                        : supervisor->awake_polls || supervisor->target.clock_runs_in_sleep
+                            ? silent
+                            : "No trace comes on SWO. The core was always found asleep, and sends none if "
+                              "its clock stops then; or else the pin is not wired to the probe.";
     if (!supervisor->no_swo && missed && host_now_ns() - supervisor->heard_at > SILENCE_NS) {
         const char *obstacle = target_swo_obstacle(&supervisor->target);
         if (supervisor->heard_bytes)
             break_off(supervisor, GAP_LINK);
-        poll_instead(supervisor, obstacle ? obstacle : silent);
+        poll_instead(supervisor, obstacle ? obstacle : cause);
     }
 }
 
@@ -382,16 +496,19 @@ static void poll_target(struct supervisor *supervisor)
         return;
     }
     if (link->capture.baud) {
-        swo_link_keep_tasks(link);
+        task_tracer_keep(&link->tasks, &supervisor->target, supervisor->feed);
         variable_tracer_keep(&link->variables, &supervisor->target, supervisor->feed);
         if (!follow_set_up(supervisor) || !follow_clock(supervisor) || !bus_fine(&supervisor->target.bus))
             return;
         capture_pass_on(&link->capture, supervisor->feed);
-        swo_link_tell_current_task(link);
+        task_tracer_tell_current(&link->tasks, &supervisor->target, supervisor->feed);
         follow_silence(supervisor);
         if (swo_link_review_capture(link))
             drop_held(supervisor);
+    } else if (follow_flash_check(supervisor)) {
+        start_trace(supervisor, true);
     }
+    advise_on_sleep(supervisor);
     poller_pass_on(&supervisor->poller, supervisor->feed);
     serve_requests(supervisor);
     swo_link_vary_sampling(link);
@@ -415,6 +532,8 @@ static void capture_step(struct supervisor *supervisor)
         supervisor->has_inspected = true;
     }
 
+    if (may_inspect && link->capture.baud && !supervisor->halted)
+        task_tracer_look(&link->tasks, target, link->capture.passed);
     poller_choose(&supervisor->poller, link, !supervisor->halted && !supervisor->needs_set_up,
                   supervisor->no_swo);
     if (!more && !poller_step(&supervisor->poller, &target->bus, target->facts))
@@ -444,12 +563,10 @@ void supervisor_free(struct supervisor *supervisor)
 {
     struct target *target = &supervisor->target;
     struct adapter *adapter = target->bus.adapter;
-    const bool restored = adapter ? target_restore(target) : !target->journal.count;
-    if (!restored && supervisor->feed)
+    if (!target_restore(target) && supervisor->feed)
         feed_notice(supervisor->feed, "not-restored", true,
-                    "The target could not be reached to undo the set-up, so its trace is still on. That does "
-                    "no harm, "
-                    "unless stimulus ports are on; cutting its power ends it.");
+                    "The target could not be reached to undo the set-up, so its trace is still on. The next "
+                    "run through this probe undoes it, and so does cutting the target's power.");
     if (adapter)
         adapter->ops->close(adapter);
     inspector_free(supervisor->inspector);

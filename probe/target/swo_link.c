@@ -4,13 +4,7 @@
 #include "probe/base/memory.h"
 #include "probe/target/registers.h"
 
-#include <math.h>
-
 #define VARY_NS (400 * NS_PER_MS)
-#define COMPARATOR_RETRY_NS (200 * NS_PER_MS)
-#define SAME_CLOCK_TOLERANCE 0.01
-#define CURRENT_TASK_NS (100 * NS_PER_MS)
-#define DISTURBED_LIMIT 3
 #define STRAIN_REPORTS 40
 #define GARBLED_BATCHES_FOR_NOISE 10
 #define GARBLED_BATCHES_TO_REVIEW 16
@@ -20,85 +14,30 @@ static uint32_t given(const struct swo_link *link, enum setting key)
     return (uint32_t)MIN_OF(settings_get(&link->options->settings, key, 0), UINT32_MAX);
 }
 
+static bool guesses_core_clock(const struct swo_link *link)
+{
+    return clock_keeper_count_guesses(&link->clock, link->target) > 1;
+}
+
 bool swo_link_find_clock(struct swo_link *link)
 {
-    struct clock_measurement found = {given(link, SETTING_CLOCK_HZ), CLOCK_STATED};
-    if (!found.hertz)
-        found = target_measure_clock(link->target);
-    /* A target that resets over and over must still be watched, so in the end any reading will do. */
-    const bool disturbed = link->target->bus.status_seen & (DHCSR_S_HALT | DHCSR_S_RESET_ST);
-    if (!bus_fine(&link->target->bus) || (disturbed && ++link->disturbed_measurements < DISTURBED_LIMIT))
+    const uint32_t first_guess = link->clock.guesses[0];
+    link->clock.given = given(link, SETTING_CLOCK_HZ);
+    link->clock.given_baud = given(link, SETTING_BAUD);
+    if (!clock_keeper_find(&link->clock, link->target, link->feed))
         return false;
-    link->disturbed_measurements = 0;
-    if (!found.hertz || (disturbed && link->clock.hertz))
-        return true;
-    link->clock.basis = found.basis;
-    if (fabs((double)found.hertz - link->clock.hertz) <= SAME_CLOCK_TOLERANCE * found.hertz)
-        return true;
-    link->clock = found;
-    feed_setting(link->feed, SETTING_CLOCK_HZ, found.hertz);
-    if (found.basis == CLOCK_AT_LEAST)
-        feed_notice(link->feed, "clock-unsure", true,
-                    "The core's clock stops in sleep, and nothing in the firmware says how fast it is. It is "
-                    "at least "
-                    "%.3g MHz, so times may be too long. Give --clock.",
-                    found.hertz / 1e6);
-    else
-        feed_withdraw(link->feed, "clock-unsure");
+    /* With the user and the chip agreed, the first noise is no cause to measure again. */
+    link->tuner.remeasured |=
+        link->clock.given && !link->clock.is_contradicted && link->clock.found.basis == CLOCK_MEASURED;
+    if (guesses_core_clock(link) && link->clock.guesses[0] != first_guess)
+        link->tuner.trace_clock = 0;
     return true;
 }
 
 static uint32_t trace_clock_of(const struct swo_link *link)
 {
-    return target_trace_clock(link->target, link->clock.hertz, link->tuner.trace_clock);
-}
-
-static void tell_task_source(struct swo_link *link)
-{
-    const uint32_t pointer = link->target->facts->task_pointer;
-    struct settings settings = {0};
-    if (!pointer)
-        return;
-    target_still_watches(link->target);
-    target_watch(link->target, pointer);
-    link->comparator_due = host_now_ns() + COMPARATOR_RETRY_NS;
-    const bool watching = link->target->comparator != NO_COMPARATOR;
-    settings_set(&settings, SETTING_TASK_SOURCE, watching ? TASKS_COMPARATOR : TASKS_NONE);
-    settings_set(&settings, SETTING_TASK_INDEX, watching ? (uint64_t)link->target->comparator : 0);
-    settings_set(&settings, SETTING_NULL_TASK, link->target->facts->null_task);
-    feed_settings(link->feed, &settings);
-    if (watching)
-        feed_withdraw(link->feed, "no-comparator");
-    else
-        feed_notice(link->feed, "no-comparator", !link->target->wishes.no_setup,
-                    link->target->wishes.no_setup ? "No comparator traces the current task. Have the "
-                                                    "firmware set one up, or leave out --no-setup."
-                                                  : "Every comparator is in use, so tasks are not traced. "
-                                                    "Delete a watchpoint in the debugger.");
-}
-
-void swo_link_keep_tasks(struct swo_link *link)
-{
-    struct target *target = link->target;
-    if (target->comparator != NO_COMPARATOR && !target_still_watches(target)) {
-        feed_setting(link->feed, SETTING_TASK_SOURCE, TASKS_NONE);
-        /* A debugger that clears it may be about to fill it. */
-        link->comparator_due = host_now_ns() + COMPARATOR_RETRY_NS;
-    }
-    if (target->comparator == NO_COMPARATOR && host_now_ns() >= link->comparator_due)
-        tell_task_source(link);
-}
-
-void swo_link_tell_current_task(struct swo_link *link)
-{
-    struct target *target = link->target;
-    const uint64_t now = host_now_ns();
-    if (now < link->task_due || target->comparator == NO_COMPARATOR)
-        return;
-    /* It is told a while after it was read, so that all the trace from before has gone ahead of it. */
-    link->task_due = now + CURRENT_TASK_NS + target->bus.adapter->manner.lag_ms * NS_PER_MS;
-    feed_note(link->feed, RECORD_CURRENT_TASK, 0, link->current_task, NULL);
-    bus_try_words(&target->bus, target->watched, &link->current_task, 1);
+    return target_trace_clock(link->target, link->clock.hertz,
+                              guesses_core_clock(link) ? 0 : link->tuner.trace_clock);
 }
 
 static void start_variables(struct swo_link *link)
@@ -129,12 +68,13 @@ static bool is_budgeted(const struct swo_link *link)
     return !link->target->wishes.sample_period && !link->target->wishes.no_setup;
 }
 
-static void tell_sampling_is_off(struct swo_link *link)
+static void tell_sampling_is_off(struct swo_link *link, const char *cause)
 {
     feed_notice(link->feed, "sampling-off", true,
-                "The link has no room for PC samples beside the interrupts, so the core is polled for them, "
-                "more slowly and with no context. Use a faster probe or a higher --baud, or insist with "
-                "--sample-period 16384.");
+                "PC samples are off: %s. The core is polled for them, more slowly and with no context. Use a "
+                "faster probe or a higher --baud, or insist with "
+                "--sample-period 16384.",
+                cause);
 }
 
 static void start_sampling(struct swo_link *link)
@@ -144,7 +84,7 @@ static void start_sampling(struct swo_link *link)
     feed_withdraw(link->feed, "sampling-slowed");
     feed_withdraw(link->feed, "sampling-off");
     if (is_budgeted(link) && !link->budget.period)
-        tell_sampling_is_off(link);
+        tell_sampling_is_off(link, "even at their slowest they alone would nearly fill the link");
     set_period(link, is_budgeted(link)        ? budget_next_period(&link->budget)
                      : wished == SAMPLING_OFF ? 0
                                               : wished);
@@ -161,6 +101,29 @@ static bool follow_encoding(struct bus *bus, enum swo_encoding encoding)
                         "leave out --no-setup.",
                         encoding_name(encoding), adapter->name, encoding_name(adapter->manner.encoding));
     return bus_note(bus, adapter->ops->swo_use_encoding(adapter, encoding, &bus->error));
+}
+
+/* Returns whether the prescaler is as it was. */
+static bool tell_firmwares_choices(struct swo_link *link)
+{
+    struct bus *bus = &link->target->bus;
+    const uint32_t prescaler = 1U << 2 * ((bus_read(bus, ITM_TCR) & TCR_PRESCALE) >> 8);
+    const uint32_t period = sample_period_of(bus_read(bus, DWT_CTRL));
+    const bool as_before = prescaler == link->prescaler;
+    if (!bus_fine(bus))
+        return true;
+    if (!as_before)
+        feed_setting(link->feed, SETTING_PRESCALER, prescaler);
+    if (!as_before || period != link->sample_period)
+        feed_setting(link->feed, SETTING_SAMPLE_PERIOD, period);
+    link->prescaler = prescaler;
+    link->sample_period = period;
+    return as_before;
+}
+
+bool swo_link_follow_firmware(struct swo_link *link)
+{
+    return !link->target->wishes.no_setup || tell_firmwares_choices(link);
 }
 
 /* The firmware has set up trace, so its registers say what will come. */
@@ -183,14 +146,13 @@ static bool listen(struct swo_link *link)
     if (!baud)
         baud = encoding_bit_clock(encoding, trace_clock_of(link)) /
                ((bus_read_on(bus, port, target->tpiu + TPIU_ACPR) & 0xffff) + 1);
-    feed_setting(link->feed, SETTING_PRESCALER, 1U << 2 * ((control & TCR_PRESCALE) >> 8));
-    feed_setting(link->feed, SETTING_SAMPLE_PERIOD, sample_period_of(bus_read(bus, DWT_CTRL)));
+    tell_firmwares_choices(link);
     if (control & TCR_SWOENA)
         feed_notice(link->feed, "swo-timestamps", true,
                     "The firmware sets ITM_TCR.SWOENA, which makes timestamps count the link's bits and not "
                     "cycles, so "
                     "every time is wrong. Clear it, or leave out --no-setup.");
-    tell_task_source(link);
+    task_tracer_start(&link->tasks, target, link->feed);
     start_variables(link);
     return capture_start(&link->capture, bus, baud);
 }
@@ -204,7 +166,8 @@ static bool set_up(struct swo_link *link)
                             exact ? exact : link->tuner.top_baud >> link->tuner.halvings, exact, &rate) ||
         !target_set_rate(target, rate) || !capture_start(&link->capture, &target->bus, rate.baud))
         return false;
-    tell_task_source(link);
+    feed_setting(link->feed, SETTING_PRESCALER, 1);
+    task_tracer_start(&link->tasks, target, link->feed);
     start_variables(link);
     target_start_trace(target);
     start_sampling(link);
@@ -214,11 +177,13 @@ static bool set_up(struct swo_link *link)
 bool swo_link_start(struct swo_link *link)
 {
     struct target *target = link->target;
-    link->tuner.clock_is_measured = !given(link, SETTING_CLOCK_HZ);
-    link->tuner.trace_clocks = trace_clock_guesses(target->chip, &target->wishes);
+    link->tuner.trace_clocks = guesses_core_clock(link) ? clock_keeper_count_guesses(&link->clock, target)
+                                                        : trace_clock_guesses(target->chip, &target->wishes);
     link->tuner.top_baud =
         given(link, SETTING_BAUD) || target->wishes.no_setup ? 0 : target->bus.adapter->swo.trusted_baud;
     link->tuner.trace_clock %= link->tuner.trace_clocks;
+    if (guesses_core_clock(link))
+        clock_keeper_try(&link->clock, link->tuner.trace_clock, link->feed);
     link->settled_from = link->capture.passed;
     capture_stop(&link->capture, &target->bus);
     if (target->bus.adapter->ops->swo_use_clock)
@@ -240,7 +205,8 @@ bool swo_link_start(struct swo_link *link)
 static void retune(struct swo_link *link, enum tuner_advice advice)
 {
     feed_note(link->feed, RECORD_GAP, GAP_SET_UP, 0, NULL);
-    link->hopeless |= advice == TUNER_GIVE_UP;
+    /* Another round of all the guesses at each lower rate takes too long to show nothing meanwhile. */
+    link->hopeless |= advice == TUNER_GIVE_UP || (advice == TUNER_REMEASURE && !link->clock.told);
     if (advice == TUNER_REMEASURE) {
         capture_stop(&link->capture, &link->target->bus);
         swo_link_find_clock(link);
@@ -265,21 +231,29 @@ static void rebudget(struct swo_link *link, const struct trace_health *health)
     link->settled_from = link->capture.passed;
     set_period(link, budget_next_period(&link->budget));
     if (news == BUDGET_SLOWED) {
-        feed_notice(
-            link->feed, "sampling-slowed", false,
-            "PC sampling was slowed to about %.0f samples a second, to leave the link to the interrupts.",
-            (double)link->clock.hertz / link->budget.period);
+        feed_notice(link->feed, "sampling-slowed", false,
+                    "PC sampling was slowed to about one sample in %u cycles, since bursts of trace had to "
+                    "wait for the link.",
+                    link->budget.period);
     } else if (news == BUDGET_STOPPED) {
         feed_withdraw(link->feed, "sampling-slowed");
-        tell_sampling_is_off(link);
+        tell_sampling_is_off(link, "bursts of trace kept overflowing the chip's FIFO, which they can do "
+                                   "however little of the link is used on average");
     }
 }
 
 void swo_link_audit(struct swo_link *link)
 {
-    const bool is_steady = link->capture.baud &&
-                           (link->clock.basis == CLOCK_MEASURED || target_keeps_clock_in_sleep(link->target));
-    capture_audit(&link->capture, &link->target->bus, is_steady ? link->clock.hertz : 0);
+    if (link->capture.baud)
+        capture_audit(&link->capture, &link->target->bus,
+                      clock_keeper_steady_hertz(&link->clock, link->target));
+}
+
+void swo_link_excuse(struct swo_link *link)
+{
+    link->is_excused = true;
+    link->tuner.recent_damage = 0;
+    link->capture.garbled = link->capture.garbled_in_a_row = 0;
 }
 
 bool swo_link_review(struct swo_link *link, const struct trace_health *health)
@@ -289,6 +263,12 @@ bool swo_link_review(struct swo_link *link, const struct trace_health *health)
     struct trace_health heard = *health;
     heard.damage += link->capture.garbled;
     link->capture.garbled = 0;
+    const bool is_excused = link->is_excused && heard.damage && !heard.noise;
+    link->is_excused = false;
+    if (is_excused)
+        return false;
+    clock_keeper_hear(&link->clock, link->target, !heard.noise && !heard.damage && heard.cycles, link->feed);
+    task_tracer_review(&link->tasks, link->target, health, link->feed);
     const enum tuner_advice advice = tuner_review(&link->tuner, &heard);
     if (advice != TUNER_KEEP) {
         retune(link, advice);
@@ -298,6 +278,12 @@ bool swo_link_review(struct swo_link *link, const struct trace_health *health)
         return false;
     link->hopeless = false;
     link->strain = health_is_strained(health) ? STRAIN_REPORTS : link->strain - (link->strain > 0);
+    const enum flood_news flood =
+        flood_review(&link->flood, health, &link->tasks, &link->variables, link->target, link->feed);
+    if (flood == FLOOD_ACTED)
+        link->settled_from = link->capture.passed;
+    if (flood != FLOOD_NONE)
+        return false;
     const bool samples_can_yield = is_budgeted(link) && budget_can_yield(&link->budget);
     if (!counter_turns_review(&link->counters, health, samples_can_yield) && is_budgeted(link))
         rebudget(link, health);

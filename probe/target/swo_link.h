@@ -6,8 +6,11 @@
 #include "probe/reader.h"
 #include "probe/target/budget.h"
 #include "probe/target/capture.h"
+#include "probe/target/clock_keeper.h"
 #include "probe/target/counter_turns.h"
+#include "probe/target/flood.h"
 #include "probe/target/target.h"
+#include "probe/target/task_tracer.h"
 #include "probe/target/tuner.h"
 #include "probe/target/variable_tracer.h"
 
@@ -16,17 +19,19 @@ struct swo_link {
     const struct reader_options *options;
     struct feed *feed;
 
-    struct clock_measurement clock;
-    unsigned disturbed_measurements;
+    struct clock_keeper clock;
     struct tuner tuner;
     struct budget budget;
     struct counter_turns counters;
+    struct task_tracer tasks;
     struct variable_tracer variables;
+    struct flood flood;
     uint64_t settled_from; /* reports on bytes before this one are about settings that have gone */
-    uint64_t vary_due, comparator_due, task_due;
-    uint32_t current_task;
-    unsigned strain; /* reports still to come before the link counts as easy again */
-    bool hopeless;   /* every setting gave noise */
+    uint64_t vary_due;
+    uint32_t prescaler, sample_period; /* as last told */
+    bool is_excused;                   /* the next report may have damage from a halt or a reset */
+    unsigned strain;                   /* reports still to come before the link counts as easy again */
+    bool hopeless;                     /* every setting gave noise */
     struct capture capture;
 };
 
@@ -42,11 +47,11 @@ void swo_link_audit(struct swo_link *link);
 bool swo_link_review(struct swo_link *link, const struct trace_health *health);
 /* The same where the receiver finds so much garbled that the decoder gets too little to report on. */
 bool swo_link_review_capture(struct swo_link *link);
-/* Notices a debugger taking or clearing our comparator, and finds another. */
-void swo_link_keep_tasks(struct swo_link *link);
-
-/* After a loss the trace names no task until the next switch, which may be long in coming. */
-void swo_link_tell_current_task(struct swo_link *link);
+/* What came next to a halt or a reset says nothing of the link. */
+void swo_link_excuse(struct swo_link *link);
+/* With --no-setup, before what is held is passed on. False if the firmware has changed how time is counted.
+ */
+bool swo_link_follow_firmware(struct swo_link *link);
 
 /* Whether polling is needed beside the trace: for true loads, and for functions. */
 bool swo_link_is_strained(const struct swo_link *link);

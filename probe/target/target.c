@@ -1,12 +1,14 @@
 #include "probe/target/target.h"
 
 #include "probe/base/memory.h"
+#include "probe/target/journal_file.h"
 #include "probe/target/registers.h"
 
 #include <math.h>
 
 #define CHOSEN_BAUD_ERROR 0.015 /* half of what a UART bears: the rest is for the clock's measurement */
 #define GIVEN_BAUD_ERROR 0.03
+#define REPEATED_CLOCK_ERROR 0.01
 #define DIVISORS_TRIED 256
 
 void target_init(struct target *target, struct adapter *adapter, const struct target_wishes *wishes)
@@ -32,10 +34,62 @@ static bool has_steps_for_core(const struct target *target)
     return !target->core.number || target->chip->core_ap;
 }
 
-bool target_keeps_clock_in_sleep(const struct target *target)
+static bool has_sleep_debug(const struct target *target)
 {
-    return has_steps_for_core(target) && target->chip->sleep_debug.name && !target->wishes.no_sleep_debug &&
-           !target->wishes.no_setup;
+    return has_steps_for_core(target) && target->chip->sleep_debug.name;
+}
+
+static bool may_choose_sleep_debug(const struct target *target)
+{
+    return has_sleep_debug(target) && !target->wishes.no_sleep_debug && !target->wishes.no_setup;
+}
+
+/* With the bit set, an STM32 may fetch wrong instructions after a WFI or a WFE that no ISB follows. */
+static void choose_sleep_debug(struct target *target)
+{
+    const struct change *change = &target->chip->sleep_debug;
+    struct bus *bus = &target->bus;
+    const bool is_safe = target->code_is_verified && target->facts->waits == WAITS_WITH_ISB;
+    target->clock_runs_in_sleep = false;
+    if (!has_sleep_debug(target))
+        return;
+    if (may_choose_sleep_debug(target) && (is_safe || target->wishes.sleep_debug))
+        journal_apply(&target->journal, bus, change, 1);
+    else
+        journal_undo_change(&target->journal, bus, change);
+    if (!bus_fine(bus))
+        return;
+    const struct memory_port port =
+        change->flags & CHANGE_ON_SYSTEM_PORT ? target->journal.system_port : bus->port;
+    target->clock_runs_in_sleep = bus_read_on(bus, port, change->address) & change->mask;
+    bus_forgive(bus);
+}
+
+bool target_awaits_verification(const struct target *target)
+{
+    return may_choose_sleep_debug(target) && !target->clock_runs_in_sleep && !target->code_is_verified &&
+           target->facts->waits == WAITS_WITH_ISB;
+}
+
+void target_doubt_code(struct target *target)
+{
+    if (!target->code_is_verified)
+        return;
+    target->code_is_verified = false;
+    choose_sleep_debug(target);
+}
+
+const char *target_sleep_advice(const struct target *target)
+{
+#define SLEEP_ADVICE(cure)                                                                                   \
+    "The clock stops in sleep, so loads and rates are estimates. " cure " would make them exact."
+    if (!may_choose_sleep_debug(target) || target->clock_runs_in_sleep)
+        return NULL;
+    if (target->facts->waits == WAITS_WITHOUT_ISB && !target->facts->is_stale)
+        return SLEEP_ADVICE("An ISB after each WFI and WFE, or --sleep-debug at the risk of a crash,");
+    return SLEEP_ADVICE(
+        "A verified ELF file with an ISB after each WFI and WFE, or --sleep-debug at the risk of a crash,");
+#undef SLEEP_ADVICE
 }
 
 static const char *unmet(struct target *target, const struct chip_condition *condition)
@@ -55,10 +109,9 @@ bool target_start_counter(struct target *target)
     struct change_list list = {0};
     journal_begin_anew(&target->journal);
     recipe_counter(&list, core_has_itm(&target->core));
-    if (target_keeps_clock_in_sleep(target))
-        change_add(&list, target->chip->sleep_debug);
     if (!apply(target, &list))
         return false;
+    choose_sleep_debug(target);
     /* After a reset the firmware may be stuck in a print. It must not wait for the rest, which may never
      * come. */
     list.count = 0;
@@ -67,11 +120,24 @@ bool target_start_counter(struct target *target)
     return apply(target, &list);
 }
 
-struct clock_measurement target_measure_clock(struct target *target)
+struct clock_measurement target_measure_clock(struct target *target, uint32_t given)
 {
-    const struct clock_hints hints = {target_keeps_clock_in_sleep(target), target->chip->core_clock,
-                                      target->facts->clock_variable};
-    return clock_measure(&target->bus, hints, &host_time_source);
+    const struct clock_hints hints = {.runs_in_sleep = target->clock_runs_in_sleep,
+                                      .stops_in_sleep = has_sleep_debug(target) || target->chip->core_clock,
+                                      .fixed = target->chip->core_clock,
+                                      .variable = target->facts->clock_variable,
+                                      .given = given};
+    const struct clock_measurement first = clock_measure(&target->bus, hints, &host_time_source);
+    if (!given || !clocks_differ(first.hertz, given))
+        return first;
+    /* The user's word outranks one measurement, which the start of a PLL or a late host may have spoiled. */
+    const struct clock_measurement second = clock_measure(&target->bus, hints, &host_time_source);
+    const bool agree = second.basis == CLOCK_GUESSED
+                           ? first.basis == CLOCK_GUESSED
+                           : fabs((double)first.hertz - second.hertz) < REPEATED_CLOCK_ERROR * second.hertz;
+    return agree ? second
+                 : (struct clock_measurement){
+                       given, CLOCK_STATED, {given, given}, second.sleep, second.is_written};
 }
 
 const char *target_swo_obstacle(struct target *target)
@@ -94,6 +160,26 @@ const char *target_swo_obstacle(struct target *target)
     return obstacle ? obstacle : unmet(target, &target->chip->pin_is_free);
 }
 
+bool target_pin_is_wanted(struct target *target)
+{
+    const struct chip_condition *pin = &target->chip->pin_is_free;
+    uint32_t word;
+    /* A sleeping STM32 may read as zeros. */
+    if (!target->chip->trace_takes_pin || !bus_try_words(&target->bus, pin->address, &word, 1) ||
+        (!word && has_sleep_debug(target)) || word == target->pin_register)
+        return false;
+    target->pin_register = word;
+    return unmet(target, pin);
+}
+
+void target_release_pin(struct target *target)
+{
+    if (!target->chip->trace_takes_pin)
+        return;
+    for (const struct change *change = target->chip->changes; change->name; change++)
+        journal_undo_change(&target->journal, &target->bus, change);
+}
+
 bool target_prepare_swo(struct target *target)
 {
     struct bus *bus = &target->bus;
@@ -103,6 +189,7 @@ bool target_prepare_swo(struct target *target)
         target->ports_to_silence = bus_read(bus, ITM_TER);
     else
         target->ports_to_silence = 0;
+    target->pin_register = UINT32_MAX;
     recipe_vendor(&list, target->chip);
     recipe_quiet(&list);
     if (apply(target, &list) && !target->tpiu)
@@ -214,7 +301,9 @@ bool target_set_console(struct target *target, bool on, bool tracing)
 bool target_set_sampling(struct target *target, uint32_t period)
 {
     struct change_list list = {0};
-    recipe_sampling(&list, period);
+    /* Turning sampling off and on would put the next sample out of step with those before. */
+    if (!period || sample_period_of(bus_read(&target->bus, DWT_CTRL)) != period)
+        recipe_sampling(&list, period);
     return apply(target, &list);
 }
 
@@ -239,7 +328,7 @@ static bool is_spare(struct target *target, unsigned number, unsigned count)
     const uint32_t function = bus_read(&target->bus, DWT_FUNCTION(number));
     if (function & 0xf)
         return false;
-    if (target->core.architecture == ARMV7M)
+    if (is_armv7m(target->core.architecture))
         return true;
     /* On Armv8-M not every comparator matches data addresses, and the next may use this one as its other
      * half. */
@@ -328,7 +417,7 @@ static bool traces(struct target *target, unsigned number, struct traced variabl
     if (!comparator_traces_writes(architecture, function) ||
         bus_read(bus, DWT_COMP(number)) != variable.address)
         return false;
-    return comparator_size_code(variable.size) == (architecture == ARMV7M
+    return comparator_size_code(variable.size) == (is_armv7m(architecture)
                                                        ? bus_read(bus, DWT_MASK(number)) & 0x1f
                                                        : (function & DWT_DATAVSIZE) >> DWT_DATAVSIZE_SHIFT);
 }
@@ -336,7 +425,8 @@ static bool traces(struct target *target, unsigned number, struct traced variabl
 int target_trace_variable(struct target *target, struct traced variable, unsigned allowed)
 {
     const unsigned usable = usable_comparators(target);
-    const bool tasks_wait = target->facts->task_pointer && target->comparator == NO_COMPARATOR;
+    const bool tasks_wait =
+        target->facts->task_pointer && target->comparator == NO_COMPARATOR && !target->tasks_are_polled;
     int found = NO_COMPARATOR;
     for (unsigned number = 0; number < usable; number++) {
         if (target->variables[number].size || (int)number == target->comparator)
@@ -349,6 +439,14 @@ int target_trace_variable(struct target *target, struct traced variable, unsigne
     if (found != NO_COMPARATOR)
         target->variables[found] = variable;
     return found;
+}
+
+bool target_traces_variables(const struct target *target)
+{
+    for (unsigned number = 0; number < TRACING_COMPARATORS; number++)
+        if (target->variables[number].size)
+            return true;
+    return false;
 }
 
 bool target_still_traces(struct target *target, unsigned number)
@@ -381,19 +479,24 @@ static void keep_prints_flowing(struct target *target)
     journal_apply(&for_good, &target->bus, list.items, list.count);
 }
 
-bool target_restore(struct target *target)
+static bool undo_set_up(struct target *target)
 {
     struct bus *bus = &target->bus;
     bus_forgive(bus);
-    if (!target->journal.count)
-        return true;
     target_still_watches(target);
     for (unsigned number = 0; number < TRACING_COMPARATORS; number++)
         target_still_traces(target, number);
     /* Sampling stops first, since its period is put back before the switch that was turned first of all. */
-    if (target->tpiu && journal_holds(&target->journal, bus, DWT_CTRL, DWT_PCSAMPLENA))
+    if (journal_holds(&target->journal, bus, DWT_CTRL, DWT_PCSAMPLENA))
         target_set_sampling(target, 0);
     journal_undo(&target->journal, bus);
     keep_prints_flowing(target);
     return bus_fine(bus);
+}
+
+bool target_restore(struct target *target)
+{
+    const bool restored = !target->journal.count || (target->bus.adapter && undo_set_up(target));
+    journal_file_close(&target->journal, !restored);
+    return restored;
 }

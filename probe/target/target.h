@@ -35,12 +35,16 @@ struct target {
     const struct chip *detected; /* its hazards count even when the user names another */
     uint32_t known_dpidr;        /* these two are as when it was last detected */
     struct core_path known_path;
+    bool code_is_verified;    /* all the code of the facts was found in the target, since its last reset */
+    bool clock_runs_in_sleep; /* the chip's bit for that is set, by whomever */
+    uint32_t pin_register;    /* as last read, on a chip whose trace takes the pin */
     uint32_t tpiu;
     uint32_t ports_to_silence; /* enabled in TER, but dumb until we enabled the ITM */
     uint32_t hooked_ports;     /* turned on because the firmware uses them */
     bool console_was_on;       /* before the user asked for it */
     int comparator;
     uint32_t watched;
+    bool tasks_are_polled; /* their comparator was given up, so none is kept free for them */
     struct traced variables[TRACING_COMPARATORS]; /* by comparator; the size is 0 where there is none */
 };
 
@@ -53,13 +57,24 @@ void target_init(struct target *target, struct adapter *adapter, const struct ta
 bool target_check_power(struct target *target);
 bool target_connect(struct target *target);
 bool target_identify(struct target *target);
-/* Makes the DWT readable and its counter run, in sleep too if the chip allows. */
+/* Makes the DWT readable and its counter run, in sleep too where that is safe or wished. */
 bool target_start_counter(struct target *target);
-bool target_keeps_clock_in_sleep(const struct target *target);
-struct clock_measurement target_measure_clock(struct target *target);
+/* Whether only `code_is_verified` is wanting for the clock to be kept running in sleep. */
+bool target_awaits_verification(const struct target *target);
+/* Other code may run from now on, which may not bear that clock. */
+void target_doubt_code(struct target *target);
+/* Why the clock stops in sleep and what would keep it running; NULL if nothing would, or the user chose so.
+ */
+const char *target_sleep_advice(const struct target *target);
+/* `given` is --clock, or 0. */
+struct clock_measurement target_measure_clock(struct target *target, uint32_t given);
 
 /* Why there can be no SWO, with the cure; NULL if nothing stands in the way. */
 const char *target_swo_obstacle(struct target *target);
+/* On a chip whose trace takes the pin: whether the firmware has begun to use it. It mostly costs one read. */
+bool target_pin_is_wanted(struct target *target);
+/* On such a chip, undoes the vendor's steps. */
+void target_release_pin(struct target *target);
 /* Does the vendor's steps, finds the TPIU, and silences the ITM. */
 bool target_prepare_swo(struct target *target);
 
@@ -89,10 +104,11 @@ bool target_still_watches(struct target *target);
 
 /* The same three for a variable, with a comparator out of the bits of `allowed`, and never that of tasks. */
 int target_trace_variable(struct target *target, struct traced variable, unsigned allowed);
+bool target_traces_variables(const struct target *target);
 void target_untrace(struct target *target, unsigned number);
 bool target_still_traces(struct target *target, unsigned number);
 
-/* Undoes the set-up. False if the target could not be reached to do so. */
+/* Undoes the set-up. False if the target could not be reached to do so; the journal's file then stays. */
 bool target_restore(struct target *target);
 
 #endif

@@ -22,20 +22,18 @@ static enum tuner_advice search(struct tuner *tuner)
         return TUNER_KEEP;
     }
     const bool untried_clocks = !tuner->was_clean && tuner->trace_clock + 1 < tuner->trace_clocks;
-    if (tuner->clock_is_measured && !tuner->remeasured && !untried_clocks) {
+    if (!tuner->remeasured && !untried_clocks) {
         tuner->remeasured = true;
         return TUNER_REMEASURE;
     }
     if (tuner->was_clean) { /* what worked has stopped working, so nothing is known */
-        *tuner = (struct tuner){tuner->clock_is_measured, tuner->trace_clocks, tuner->top_baud,
-                                .remeasured = true};
+        *tuner = (struct tuner){tuner->trace_clocks, tuner->top_baud, .remeasured = true};
         return TUNER_RETRY;
     }
     tuner->trace_clock = untried_clocks ? tuner->trace_clock + 1 : 0;
     if (untried_clocks || step_down(tuner))
         return TUNER_RETRY;
-    *tuner =
-        (struct tuner){tuner->clock_is_measured, tuner->trace_clocks, tuner->top_baud, .rest = REST_REPORTS};
+    *tuner = (struct tuner){tuner->trace_clocks, tuner->top_baud, .rest = REST_REPORTS};
     return TUNER_GIVE_UP;
 }
 

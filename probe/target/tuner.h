@@ -6,7 +6,6 @@
 
 struct tuner {
     /* What may be changed. */
-    bool clock_is_measured;
     unsigned trace_clocks; /* how many there are to try */
     uint32_t top_baud;     /* 0 if the user has fixed it */
 

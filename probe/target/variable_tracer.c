@@ -23,8 +23,13 @@ static bool is_traced(const struct variable_tracer *tracer, const struct watched
     return false;
 }
 
-static const char *why_untraced(const struct target *target, size_t index)
+static const char *why_untraced(const struct variable_tracer *tracer, const struct target *target,
+                                size_t index)
 {
+    if (tracer->floods)
+        return "this early Cortex-M3 traces reads too, and those of a watched variable flooded the link.";
+    if (target->facts->is_stale)
+        return "the ELF file is not that of the code that runs.";
     if (!target->facts->variables[index].size)
         return "the build that runs now has no such variable of 1, 2 or 4 bytes.";
     if (target->wishes.no_setup)
@@ -47,7 +52,7 @@ static void report(struct variable_tracer *tracer, const struct target *target, 
     snprintf(code, sizeof code, "not-watched-%zu", index + 1);
     if (untraced)
         feed_notice(feed, code, true, "%s is not traced: %s", target->wishes.variables.items[index].name,
-                    why_untraced(target, index));
+                    why_untraced(tracer, target, index));
     else
         feed_withdraw(feed, code);
 }
@@ -57,7 +62,7 @@ static void place(struct variable_tracer *tracer, struct target *target, struct 
     const struct watch_wish *wish = &target->wishes.variables.items[index];
     const struct watched *variable = &target->facts->variables[index];
     const unsigned wished = wish->has_comparator ? 1U << wish->comparator : ALL_COMPARATORS;
-    if (!variable->size || is_traced(tracer, variable))
+    if (!variable->size || tracer->floods || is_traced(tracer, variable))
         return;
     const int number = target_trace_variable(target, (struct traced){variable->address, variable->size},
                                              wished & ~(unsigned)tracer->reserved);

@@ -10,6 +10,7 @@ struct variable_tracer {
     const struct watched *told[TRACING_COMPARATORS]; /* by comparator */
     uint8_t reserved;                                /* a bit for the one that --tasks names */
     uint8_t complained;                              /* a bit for each wish with a warning */
+    bool floods;                                     /* their reads did, so none is traced any more */
     uint64_t search_due;
 };
 

@@ -17,6 +17,7 @@ enum doctor_step {
     CHECK_BYTES,
     CHECK_FRAMING,
     CHECK_TIMESTAMPS,
+    CHECK_TASKS,
     CHECK_OVERFLOW,
     CHECK_ELF,
 };

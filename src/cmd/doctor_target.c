@@ -1,14 +1,14 @@
 #include "src/cmd/doctor_target.h"
 
+#include "probe/base/host.h"
+#include "probe/target/fault.h"
 #include "probe/target/registers.h"
 #include "src/cmd/doctor_chart.h"
 #include "src/report/format.h"
-#include "src/util/signals.h"
 
 #include <inttypes.h>
-#include <math.h>
 
-#define CLOCK_TOLERANCE 0.03
+#define FAULT_PAUSE_NS (20 * NS_PER_MS)
 
 const char doctor_halt_diagnosis[] = "The core is halted, so it sends no trace. Let it run in the debugger.";
 
@@ -64,6 +64,20 @@ static bool check_connection(struct visit *visit)
                      : fail(visit, CHECK_DEBUG_PORT);
 }
 
+static void look_for_fault(struct target *target)
+{
+    const char *fault = NULL;
+    for (int looks = 0; looks < FAULT_LOOKS; looks++) {
+        host_sleep_ns(looks ? FAULT_PAUSE_NS : 0);
+        fault = fault_look(&target->bus, bus_read_status(&target->bus));
+        if (!fault)
+            return;
+    }
+    struct error why;
+    fault_explain(target, fault, &why);
+    bus_fail(&target->bus, "%s", why.message);
+}
+
 static bool check_core(struct visit *visit)
 {
     struct target *target = &visit->target;
@@ -71,8 +85,11 @@ static bool check_core(struct visit *visit)
     const uint32_t cpuid = bus_read(&target->bus, CPUID);
     if (bus_read_status(&target->bus) & DHCSR_S_HALT)
         bus_fail(&target->bus, "%s", doctor_halt_diagnosis);
-    if (!bus_fine(&target->bus))
+    look_for_fault(target);
+    if (!bus_fine(&target->bus) || !plan_take_over(visit->plan, target, visit->findings->search.again) ||
+        !plan_verify(visit->plan, target, &visit->findings->flash))
         return fail(visit, CHECK_CORE);
+    visit->findings->sleep_debug_is_safe = target->code_is_verified && target->facts->waits == WAITS_WITH_ISB;
     chart_pass(CHECK_CORE, "%s on access port %u, CPUID 0x%08" PRIx32 "; chip %s, designer 0x%03x",
                target->core.name, target->bus.port.ap, cpuid, target->detected->name, target->core.designer);
     if (target->chip != target->detected)
@@ -105,29 +122,41 @@ static bool check_clock(struct visit *visit)
         [CLOCK_UNKNOWN] = "unknown",
         [CLOCK_MEASURED] = "measured",
         [CLOCK_STATED] = "stated by the chip or the firmware",
-        [CLOCK_AT_LEAST] = "or more, as it stops in sleep",
     };
     struct setup_plan *plan = visit->plan;
     struct target *target = &visit->target;
     const uint32_t given = plan->clock;
-    const struct clock_measurement found = target_measure_clock(target);
-    plan->clock = given ? given : found.hertz;
+    const struct clock_measurement found = target_measure_clock(target, given);
+    const char *obstacle = found.is_written ? "the firmware clears the cycle counter" : "it stops in sleep";
+    if (given && clocks_differ(found.hertz, given)) {
+        bus_fail(&target->bus, "The core clock was found to be %s%s. Correct --clock, or leave it out.",
+                 found.basis == CLOCK_GUESSED ? "roughly " : "", format_frequency(found.hertz, "Hz").text);
+        return fail(visit, CHECK_CLOCK);
+    }
+    uint32_t guesses[CLOCK_GUESS_LIMIT];
+    clock_list_guesses(&found, guesses);
+    plan->clock = given ? given : guesses[0];
+    /* --baud may suit the true clock and not the guess, and then the session finds that out. */
+    if (found.basis == CLOCK_GUESSED)
+        plan->baud = 0;
     if (!bus_fine(&target->bus) || (!target->wishes.no_setup && !plan_choose(plan, target, 0)))
         return fail(visit, CHECK_CLOCK);
     if (!plan->clock)
         return chart_skip(CHECK_CLOCK, "the cycle counter is off, and --no-setup leaves it so");
+    if (found.basis == CLOCK_GUESSED) {
+        chart_skip(CHECK_CLOCK, "unknown so far");
+        chart_add("It cannot be measured, since %s.", obstacle);
+        return true;
+    }
     chart_pass(CHECK_CLOCK, "core %s, %s", format_frequency(plan->clock, "Hz").text,
                given ? "from --clock" : bases[found.basis]);
-    if (given && found.hertz)
-        chart_add("found: %s, %s", format_frequency(found.hertz, "Hz").text, bases[found.basis]);
+    if (given && found.basis == CLOCK_MEASURED)
+        chart_add("found: %s, measured", format_frequency(found.hertz, "Hz").text);
     if (plan->trace_clock)
         chart_add("trace clock %s%s", format_frequency(plan->trace_clock, "Hz").text,
                   plan_count_trace_clocks(plan, target->chip) > 1 ? " or another, which is searched for"
                                                                   : "");
     visit->findings->trace_clock_is_given = given && plan_count_trace_clocks(plan, target->chip) == 1;
-    if (found.basis != CLOCK_AT_LEAST &&
-        fabs((double)found.hertz - plan->clock) > CLOCK_TOLERANCE * plan->clock)
-        visit->findings->contrary_clock = found.hertz;
     return true;
 }
 
@@ -140,24 +169,13 @@ static bool check_pin(const struct visit *visit)
                : chart_skip(CHECK_PIN, "itmtop does not know this chip's pins");
 }
 
-static bool compare_flash(struct visit *visit)
-{
-    struct flash_check *check = &visit->findings->flash;
-    struct bus *bus = &visit->target.bus;
-    if (!visit->plan->firmware || visit->target.wishes.no_verify)
-        return true;
-    while (check->verdict == FLASH_UNFINISHED && bus_fine(bus) && !signals_caught())
-        flash_check_step(check, bus, &visit->plan->facts);
-    return bus_fine(bus);
-}
-
 static bool walk(struct visit *visit)
 {
     struct target *target = &visit->target;
     if (!check_connection(visit) || !check_core(visit) || !check_trace_units(visit) || !check_clock(visit) ||
         !check_pin(visit))
         return false;
-    if (compare_flash(visit) && (target->wishes.no_setup || plan_apply(visit->plan, target)))
+    if (target->wishes.no_setup || plan_apply(visit->plan, target))
         return true;
     fail(visit, CHECK_REGISTERS);
     if (target->chip != target->detected)

@@ -9,7 +9,7 @@
 /* What the later steps need to know. */
 struct target_findings {
     struct adapter_search search;
-    uint32_t contrary_clock;   /* the measured one, if --clock says otherwise; else 0 */
+    bool sleep_debug_is_safe;
     bool trace_clock_is_given; /* so that a session has no other to try */
     bool only_captures;        /* the probe gives no access to the target, so nothing else here is known */
     struct flash_check flash;

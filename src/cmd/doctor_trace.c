@@ -26,8 +26,8 @@ static const struct symptom {
 } symptoms[] = {
     {CHECK_REGISTERS, "overwritten"},    {CHECK_FRAMING, "damaged"},           {CHECK_FRAMING, "link-gap"},
     {CHECK_TIMESTAMPS, "no-timestamps"}, {CHECK_TIMESTAMPS, "swo-timestamps"}, {CHECK_TIMESTAMPS, "timebase"},
-    {CHECK_OVERFLOW, "overflow"},        {CHECK_OVERFLOW, "probe-overrun"},    {CHECK_OVERFLOW, "ring-drop"},
-    {CHECK_ELF, "elf-mismatch"},
+    {CHECK_TASKS, "silent-comparator"},  {CHECK_TASKS, "task-flood"},          {CHECK_OVERFLOW, "overflow"},
+    {CHECK_OVERFLOW, "probe-overrun"},   {CHECK_OVERFLOW, "ring-drop"},        {CHECK_ELF, "elf-mismatch"},
 };
 
 struct watch {
@@ -148,7 +148,8 @@ static bool has_seen_enough(const struct watch *watch)
     const uint64_t windows = watch->recent[0]->windows;
     if (watch->recent[0]->state == CAPTURE_REPLAY || watch->options->session.pipeline.duration.amount > 0)
         return found.step == CHECK_REGISTERS;
-    if (found.step == CHECK_REGISTERS || (found.step == CHECK_ELF && was_steady(watch)))
+    if (found.step == CHECK_REGISTERS || found.step == CHECK_TASKS ||
+        (found.step == CHECK_ELF && was_steady(watch)))
         return true;
     return windows >= windows_to_await(watch, found.step);
 }
@@ -192,6 +193,9 @@ static void observe(struct watch *watch)
     if (watch->target) {
         options.reader.input = watch->target->search.again;
         options.reader.wishes.no_verify = true; /* that is done, and whole */
+        options.reader.wishes.sleep_debug |= watch->target->sleep_debug_is_safe;
+        if (watch->target->flash.verdict == FLASH_DIFFERS)
+            settings_set(&options.reader.settings, SETTING_TASK_SOURCE, TASKS_NONE);
     }
     watch->session = session_open(&options, &watch->failure);
     if (!watch->session)
@@ -228,6 +232,8 @@ static void pass(const struct watch *watch, enum doctor_step step)
     const struct snapshot *now = watch->recent[0];
     const struct figures *figures = watch->target ? &now->window : &now->total;
     const struct format_style style = {.ascii = true};
+    if (step == CHECK_TASKS) /* firmware that switches seldom gives it nothing to pass by */
+        return;
     if (step == CHECK_BYTES)
         pass_bytes(now);
     else if (step == CHECK_FRAMING)
@@ -276,12 +282,9 @@ static void print_notes(const struct watch *watch, const struct judgement *found
     }
 }
 
-/* The session takes the user's word for these, and so cannot suspect them. */
+/* The session takes the user's word for it, and so cannot suspect it. */
 static void blame_options(const struct watch *watch)
 {
-    if (watch->target->contrary_clock)
-        chart_add("The core clock was found to be %s. Correct --clock, or leave it out.",
-                  format_frequency(watch->target->contrary_clock, "Hz").text);
     if (settings_has(&watch->options->session.reader.settings, SETTING_BAUD))
         chart_add("Only one baud rate was tried. Leave out --baud, and itmtop looks for one that works.");
 }

@@ -1,6 +1,7 @@
 libitmtop_a_SOURCES += \
 	src/cmd/check.c src/cmd/check_options.c src/cmd/check_options.h \
 	src/cmd/command.c src/cmd/command.h \
+	src/cmd/crash.c src/cmd/crash.h \
 	src/cmd/decode.c \
 	src/cmd/diff.c src/cmd/diff_options.c src/cmd/diff_options.h \
 	src/cmd/doctor.c \

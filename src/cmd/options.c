@@ -102,6 +102,8 @@ static const struct option_row rows[] = {
      "write nothing: the firmware has set up trace", NULL},
     {"no-verify", 0, OPTIONS_TARGET, FLAG(session.reader.wishes.no_verify),
      "do not compare the flash with the ELF file", NULL},
+    {"sleep-debug", 0, OPTIONS_TARGET, FLAG(session.reader.wishes.sleep_debug),
+     "keep an STM32's clock on in sleep, at a risk", NULL},
     {"no-sleep-debug", 0, OPTIONS_TARGET, FLAG(session.reader.wishes.no_sleep_debug),
      "let an STM32 stop its clock in sleep", NULL},
     {"print", 0, OPTIONS_SETUP, "LANGUAGE", take_print, 0, "only print the writes, for gdb, openocd or c",

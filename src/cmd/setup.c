@@ -2,6 +2,7 @@
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/target/capture.h"
+#include "probe/target/journal_file.h"
 #include "probe/target/registers.h"
 #include "probe/usb/blackmagic.h"
 #include "src/cmd/command.h"
@@ -151,21 +152,37 @@ static const char *find_obstacle(struct target *target)
 
 static bool find_clock(struct setup_plan *plan, struct target *target)
 {
-    if (plan->clock)
+    const uint32_t given = plan->clock;
+    const struct clock_measurement found = target_measure_clock(target, given);
+    if (given && !clocks_differ(found.hertz, given))
         return true;
-    const struct clock_measurement found = target_measure_clock(target);
-    plan->clock = found.hertz;
     if (target->bus.status_seen & DHCSR_S_HALT)
         return bus_fail(&target->bus,
                         "the core is halted, so its clock cannot be measured. Let it run, or give --clock.");
-    return found.basis != CLOCK_AT_LEAST ||
-           bus_fail(&target->bus, "the core's clock stops in sleep, so it cannot be measured. Give --clock.");
+    if (found.basis == CLOCK_GUESSED)
+        return bus_fail(&target->bus, "the core's clock cannot be measured, since %s. %s --clock.",
+                        found.is_written ? "the firmware clears the cycle counter" : "it stops in sleep",
+                        given ? "It is not what was given, though. Correct" : "Give");
+    plan->clock = found.hertz;
+    if (given) {
+        struct error why;
+        error_set(&why, "--clock says %.4g MHz, but the core runs at %.4g MHz, so that is used.", given / 1e6,
+                  found.hertz / 1e6);
+        tell_user(why.message);
+    }
+    return true;
 }
 
 static bool turn_on(struct setup_plan *plan, struct target *target, const char *input)
 {
-    if (!target_start_counter(target))
+    struct flash_check check;
+    if (!plan_verify(plan, target, &check) || !target_start_counter(target))
         return false;
+    if (check.verdict == FLASH_DIFFERS) {
+        struct error why;
+        flash_check_explain(&check, &why);
+        tell_user(why.message);
+    }
     const char *obstacle = find_obstacle(target);
     if (obstacle)
         return bus_fail(&target->bus, "%s", obstacle);
@@ -180,7 +197,11 @@ static bool turn_on(struct setup_plan *plan, struct target *target, const char *
         tell_user(plan_sampling_obstacle(plan));
     if (plan_reset_hazard(plan))
         tell_user(plan_reset_hazard(plan));
-    if (plan->facts.task_pointer && plan->comparator == NO_COMPARATOR)
+    if (target->bus.sleeping_polls && target_sleep_advice(target))
+        tell_user(target_sleep_advice(target));
+    if (plan_would_flood(plan))
+        tell_user(PLAN_FLOOD_ADVICE);
+    else if (plan->facts.task_pointer && plan->comparator == NO_COMPARATOR)
         tell_user("No comparator is free to trace the tasks. Delete a watchpoint, and set up again.");
     tell_user(listens ? "Trace is on until `itmtop setup --off`. Read it with this, or with another -i and "
                         "no --no-setup:"
@@ -206,13 +227,14 @@ static bool change_target(struct setup_plan *plan, struct error *error)
         tell_user(search.remark);
     struct target target;
     target_init(&target, adapter, &reading->wishes);
-    target.facts = &plan->facts;
     const bool done = target_check_power(&target) && target_connect(&target) && target_identify(&target) &&
+                      plan_take_over(plan, &target, search.again) &&
                       (plan->options->off ? turn_off(&target) : turn_on(plan, &target, search.again));
     if (!done) {
         *error = target.bus.error;
         target_restore(&target);
     }
+    journal_file_close(&target.journal, false);
     adapter->ops->close(adapter);
     return done;
 }

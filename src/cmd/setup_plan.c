@@ -2,8 +2,11 @@
 
 #include "probe/base/memory.h"
 #include "probe/target/budget.h"
+#include "probe/target/leftovers.h"
 #include "probe/usb/blackmagic.h"
+#include "src/cmd/run.h"
 #include "src/symbols/facts.h"
+#include "src/util/signals.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -38,7 +41,37 @@ bool plan_open(struct setup_plan *plan, const struct options *options, struct er
     const struct facts_wish wish = {.wanted = !settings_has(&session->reader.settings, SETTING_TASK_SOURCE),
                                     .symbol = session->task_symbol,
                                     .no_hooks = session->reader.wishes.no_hooks};
-    return facts_gather(&plan->facts, plan->firmware, wish, error);
+    const bool gathered = facts_gather(&plan->facts, plan->firmware, wish, error);
+    facts_choose_core(&plan->facts, session->reader.wishes.core);
+    return gathered;
+}
+
+bool plan_take_over(struct setup_plan *plan, struct target *target, const char *input)
+{
+    struct error why;
+    target->facts = &plan->facts;
+    facts_choose_core(&plan->facts, target->core.number);
+    if (!leftovers_take_over(target, input, &why))
+        tell_user(why.message);
+    return bus_fine(&target->bus);
+}
+
+bool plan_verify(struct setup_plan *plan, struct target *target, struct flash_check *check)
+{
+    *check = (struct flash_check){0};
+    while (plan->firmware && !target->wishes.no_verify && check->verdict == FLASH_UNFINISHED &&
+           bus_fine(&target->bus) && !signals_caught())
+        flash_check_step(check, &target->bus, &plan->facts);
+    target->code_is_verified = flash_check_is_proof(check);
+    plan->facts.is_stale = check->verdict == FLASH_DIFFERS;
+    if (plan->facts.is_stale)
+        plan->facts.task_pointer = plan->facts.clock_variable = 0;
+    return bus_fine(&target->bus);
+}
+
+bool plan_would_flood(const struct setup_plan *plan)
+{
+    return plan->facts.task_pointer && facts_promise_flood(&plan->facts);
 }
 
 void plan_close(struct setup_plan *plan)
@@ -114,10 +147,9 @@ bool plan_apply(struct setup_plan *plan, struct target *target)
 {
     if (!target_prepare_swo(target) || !target_set_rate(target, plan->rate))
         return false;
-    if (plan->facts.task_pointer)
+    if (plan->facts.task_pointer && !plan_would_flood(plan))
         target_watch(target, plan->facts.task_pointer);
     plan->comparator = target->comparator;
-    target->facts = &plan->facts;
     return target_start_trace(target) && target_set_sampling(target, plan->sample_period);
 }
 

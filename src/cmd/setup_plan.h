@@ -2,6 +2,7 @@
 #ifndef ITMTOP_SRC_CMD_SETUP_PLAN_H
 #define ITMTOP_SRC_CMD_SETUP_PLAN_H
 
+#include "probe/target/flash_check.h"
 #include "probe/target/target.h"
 #include "src/cmd/options.h"
 
@@ -22,6 +23,17 @@ struct setup_plan {
 /* Reads the ELF files. plan_close() must follow, also a failure. */
 bool plan_open(struct setup_plan *plan, const struct options *options, struct error *error);
 void plan_close(struct setup_plan *plan);
+
+/* Once the target is identified: see leftovers_take_over(). A failure is the bus's, as of the next. */
+bool plan_take_over(struct setup_plan *plan, struct target *target, const char *input);
+/* Compares all the flash with the ELF files, unless there are none or the user declines, and heeds the
+ * result. */
+bool plan_verify(struct setup_plan *plan, struct target *target, struct flash_check *check);
+
+/* Whether tasks are left untraced for this reason. */
+bool plan_would_flood(const struct setup_plan *plan);
+#define PLAN_FLOOD_ADVICE                                                                                    \
+    "Tasks are not traced, since ThreadX's idle loop would flood the link. Build it with TX_ENABLE_WFI."
 
 /* How many trace clocks the chip may have, going by the core's. */
 unsigned plan_count_trace_clocks(const struct setup_plan *plan, const struct chip *chip);

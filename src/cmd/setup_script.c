@@ -1,9 +1,11 @@
 #include "src/cmd/setup_script.h"
 
+#include "probe/base/bytes.h"
 #include "probe/base/memory.h"
 #include "probe/target/registers.h"
 #include "probe/usb/blackmagic.h"
 #include "src/cmd/setup_plan.h"
+#include "src/symbols/thumb.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -12,6 +14,7 @@
 #define DWT_HAS_FOUR_COMPARATORS 0xc0000000U
 #define FUNCTION_IN_USE 0xfU
 #define FUNCTION_MATCHES_DATA (1U << 30) /* on Armv8-M */
+#define ISB_SIZE 4
 #define CPUID_SERIES 0xf000U
 #define CLOCK_ENABLED 0x80U /* in the byte that a chip's `tpiu_is_safe` looks at */
 
@@ -19,10 +22,13 @@
 static const struct series {
     const char *name;
     enum architecture architecture;
-    uint32_t cpuid, spare_mask, spare;
+    uint32_t cpuid_mask, cpuid, spare_mask, spare;
 } all_series[] = {
-    {"Armv7-M", ARMV7M, 0xc000, FUNCTION_IN_USE, 0},
-    {"Armv8-M", ARMV8M_MAINLINE, 0xd000, FUNCTION_IN_USE | FUNCTION_MATCHES_DATA, FUNCTION_MATCHES_DATA},
+    /* It comes first, so that the comparator is no longer spare for the next. */
+    {"Cortex-M3 before r2p0", ARMV7M_EARLY, CPUID_EARLY_M3_MASK, CPUID_EARLY_M3, FUNCTION_IN_USE, 0},
+    {"Armv7-M", ARMV7M, CPUID_SERIES, 0xc000, FUNCTION_IN_USE, 0},
+    {"Armv8-M", ARMV8M_MAINLINE, CPUID_SERIES, 0xd000, FUNCTION_IN_USE | FUNCTION_MATCHES_DATA,
+     FUNCTION_MATCHES_DATA},
 };
 
 struct script {
@@ -119,7 +125,7 @@ static void emit_changes(struct script *script, struct change_list *list)
 static void begin_series(struct script *script, const struct series *series)
 {
     remark(script, series->name);
-    begin_if(script, (struct blanks){"", CPUID, CPUID_SERIES, series->cpuid, false});
+    begin_if(script, (struct blanks){"", CPUID, series->cpuid_mask, series->cpuid, false});
 }
 
 static void emit_task_comparator(struct script *script, uint32_t pointer)
@@ -214,13 +220,65 @@ static void print_monitor_command(const struct blackmagic_series *series, struct
         printf("monitor %s\n", series->manchester);
 }
 
+/* Adds a condition for each halfword of the last wait and its ISB. False if none is in flash. */
+static bool look_for_last_wait(struct change_list *list, const struct setup_plan *plan)
+{
+    for (size_t i = plan->facts.code_count; i--;) {
+        const struct code_range *range = &plan->facts.code[i];
+        for (uint32_t at = range->size & ~1U; at;) {
+            at -= 2;
+            const uint32_t size = thumb_wait_size(range->bytes + at, range->size - at);
+            if (!size || !firmware_waits_at(plan->firmware, range->address + at))
+                continue;
+            for (uint32_t half = at; half < at + size + ISB_SIZE && half + 2 <= range->size; half += 2) {
+                const uint32_t address = range->address + half, shift = 8 * (address % 4);
+                change_add(list, (struct change){"code", CHANGE_IF, address & ~3U, 0xffffU << shift,
+                                                 (uint32_t)load_le16(range->bytes + half) << shift,
+                                                 half > at ? CHANGE_THEN : 0});
+            }
+            return true;
+        }
+    }
+    return false;
+}
+
+/*
+ * A script may outlive the build that it was printed for, so it first looks for that build's last wait and
+ * its ISB. C becomes part of another build, of which nothing is known.
+ */
+static void emit_sleep_debug(struct script *script, const struct setup_plan *plan)
+{
+    const struct target_wishes *wishes = &plan->options->session.reader.wishes;
+    struct change change = plan->chip->sleep_debug;
+    struct change_list list = {0};
+    if (!change.name || wishes->no_sleep_debug)
+        return;
+    if (!wishes->sleep_debug) {
+        if (plan->facts.waits != WAITS_WITH_ISB || script->dialect->write_task ||
+            !look_for_last_wait(&list, plan)) {
+            if (plan->facts.waits != WAITS_NONE)
+                remark(script, script->dialect->write_task
+                                   ? "The clock stops in sleep. If an ISB follows each WFI and WFE, "
+                                     "--sleep-debug safely keeps it running, for exact loads."
+                                   : "The clock stops in sleep. For exact loads, give an ELF file with an "
+                                     "ISB after each WFI and WFE, or --sleep-debug at the risk of a crash.");
+            return;
+        }
+        remark(script,
+               "The clock runs in sleep, if this is still the build that has an ISB after each WFI and WFE.");
+        change.flags |= CHANGE_THEN;
+    }
+    change_add(&list, change);
+    emit_changes(script, &list);
+}
+
 static void emit_trace_on(struct script *script, const struct setup_plan *plan)
 {
     const struct target_wishes *wishes = &plan->options->session.reader.wishes;
     struct change_list list = {0};
     recipe_counter(&list, true);
-    if (plan->chip->sleep_debug.name && !wishes->no_sleep_debug)
-        change_add(&list, plan->chip->sleep_debug);
+    emit_changes(script, &list);
+    emit_sleep_debug(script, plan);
     recipe_vendor(&list, plan->chip);
     recipe_quiet(&list);
     recipe_pin(&list, plan->chip, TPIU_USUAL_BASE, plan->rate.divisor, plan->rate.encoding);
@@ -240,6 +298,10 @@ void script_print_on(const struct dialect *dialect, struct setup_plan *plan)
 {
     struct script script = {dialect, 0, plan->chip->system_alias};
     const struct chip_condition *hazard = &plan->chip->tpiu_is_safe;
+    if (plan_would_flood(plan)) {
+        remark(&script, PLAN_FLOOD_ADVICE);
+        plan->facts.task_pointer = 0;
+    }
     const bool tasks = plan->facts.task_pointer;
     plan->comparator = tasks ? TASK_COMPARATOR : NO_COMPARATOR;
     print_heading(&script, plan);

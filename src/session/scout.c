@@ -18,6 +18,11 @@ void scout_forget_names(struct scout *scout)
     scout->tasks_told_of = 0;
 }
 
+static uint64_t count_exceptions(const struct tally_sums *sums)
+{
+    return sums->packets[PACKET_ENTER] + sums->packets[PACKET_EXIT] + sums->packets[PACKET_RETURN];
+}
+
 static struct trace_health assess(const struct scout *scout, const struct tally_sums *now,
                                   const struct frames_findings *found)
 {
@@ -30,6 +35,10 @@ static struct trace_health assess(const struct scout *scout, const struct tally_
         .late_timestamps = now->late_timestamps - before->late_timestamps,
         .overflows = now->losses.overflows - before->losses.overflows,
         .damage = now->losses.damage - before->losses.damage,
+        .exceptions = count_exceptions(now) - count_exceptions(before),
+        .data_reads = now->packets[PACKET_DATA_READ] - before->packets[PACKET_DATA_READ],
+        .data_writes = now->packets[PACKET_DATA_WRITE] - before->packets[PACKET_DATA_WRITE],
+        .switches = now->switches - before->switches,
     };
     uint64_t decoded = 0;
     for (size_t kind = 0; kind < PACKET_KIND_COUNT; kind++) {

@@ -3,6 +3,30 @@
 #include "src/symbols/kernels.h"
 #include "src/symbols/watches.h"
 
+#include <string.h>
+
+enum {
+    LEAST_HEADER = 32 /* bytes, of an image's header */
+};
+
+static enum waits find_waits(const struct firmware *firmware)
+{
+    if (!firmware_waits_are_followed_by_isb(firmware))
+        return WAITS_WITHOUT_ISB;
+    return firmware_has_wait(firmware) ? WAITS_WITH_ISB : WAITS_NONE;
+}
+
+/* Zeros before the code keep room for a header, as MCUboot's, which is filled in after linking. */
+static void skip_header(struct code_range *range)
+{
+    uint32_t zeros = 0;
+    while (zeros < range->size && !range->bytes[zeros])
+        zeros++;
+    zeros &= ~3U;
+    if (zeros >= LEAST_HEADER)
+        *range = (struct code_range){range->address + zeros, range->size - zeros, range->bytes + zeros};
+}
+
 /* firmware/itmtop.h leaves a symbol for each port that is used. An offset of the file leaves its low bits
  * alone. */
 static void find_hook(struct firmware_facts *facts, const struct firmware *firmware, const char *symbol,
@@ -19,6 +43,9 @@ bool facts_gather(struct firmware_facts *facts, const struct firmware *firmware,
     *facts = (struct firmware_facts){0};
     if (firmware) {
         facts->code_count = firmware_code(firmware, facts->code, CODE_RANGE_LIMIT);
+        for (size_t i = 0; i < facts->code_count; i++)
+            skip_header(&facts->code[i]);
+        facts->waits = find_waits(firmware);
         firmware_symbol(firmware, "SystemCoreClock", &facts->clock_variable);
     }
     struct error ignored;
@@ -41,6 +68,8 @@ bool facts_gather(struct firmware_facts *facts, const struct firmware *firmware,
             "--tasks wants auto, off, dwt:N, port:N or a variable in the ELF file, and there is no %s in %s.",
             wish.symbol, firmware ? "it" : "one, since none was given");
     facts->task_pointer = found.pointer;
+    facts->is_smp = found.is_smp;
+    memcpy(facts->task_pointers, found.pointers, sizeof found.pointers);
     facts->task_layout = found.layout;
     if (facts->task_pointer % 4)
         return error_usage(

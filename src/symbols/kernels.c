@@ -5,6 +5,7 @@
 #include "src/symbols/layout.h"
 #include "src/symbols/variables.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -107,26 +108,27 @@ static const struct kernel {
     const char *name[SPELLINGS], *priority[SPELLINGS];
     struct defaults (*defaults)(const struct variables *variables);
     enum null_task null_task;
+    bool has_array; /* the pointer may be in an array with an element for each core */
 } kernels[] = {
     /* clang-format off */
     {"pxCurrentTCB", {NULL}, "tskTaskControlBlock", {"pcTaskName"}, {"uxPriority"},
-     freertos_defaults, NULL_TASK_IS_A_TASK},
+     freertos_defaults, NULL_TASK_IS_A_TASK, false},
     {"pxCurrentTCBs", {NULL}, "tskTaskControlBlock", {"pcTaskName"}, {"uxPriority"},
-     pointer_only, NULL_TASK_IS_A_TASK},
+     pointer_only, NULL_TASK_IS_A_TASK, true},
     {"_kernel", {"cpus.current", "current"}, "k_thread", {"name"}, {"base.prio"},
-     zephyr_defaults, NULL_TASK_IS_A_TASK},
+     zephyr_defaults, NULL_TASK_IS_A_TASK, true},
     {"_tx_thread_current_ptr", {NULL}, "TX_THREAD_STRUCT", {"tx_thread_name"}, {"tx_thread_priority"},
-     threadx_defaults, NULL_TASK_IDLES_IN_PENDSV},
+     threadx_defaults, NULL_TASK_IDLES_IN_PENDSV, true},
     {"osRtxInfo", {"thread.run.curr"}, "osRtxThread_s", {"name"}, {"priority"},
-     rtx_defaults, NULL_TASK_MEANS_NOTHING},
+     rtx_defaults, NULL_TASK_MEANS_NOTHING, false},
     {"g_running_tasks", {NULL}, "tcb_s", {"name"}, {"sched_priority"},
-     nuttx_defaults, NULL_TASK_MEANS_NOTHING},
+     nuttx_defaults, NULL_TASK_MEANS_NOTHING, true},
     {"g_readytorun", {NULL}, "tcb_s", {"name"}, {"sched_priority"},
-     nuttx_defaults, NULL_TASK_MEANS_NOTHING},
+     nuttx_defaults, NULL_TASK_MEANS_NOTHING, false},
     {"ch0", {"rlist.current"}, "ch_thread", {"name"}, {"hdr.pqueue.prio"},
-     chibios_defaults, NULL_TASK_IS_A_TASK},
+     chibios_defaults, NULL_TASK_IS_A_TASK, false},
     {"ch", {"rlist.current", "rlist.r_current"}, "ch_thread", {"name", "p_name"},
-     {"hdr.pqueue.prio", "prio", "p_prio"}, NULL, NULL_TASK_IS_A_TASK},
+     {"hdr.pqueue.prio", "prio", "p_prio"}, NULL, NULL_TASK_IS_A_TASK, false},
     /* clang-format on */
 };
 
@@ -144,6 +146,25 @@ static struct member first_member(const struct layout *layout, const char *const
             return member;
     }
     return (struct member){0};
+}
+
+/* The address of the current task of a core other than the first, or 0. */
+static uint32_t pointer_of_core(const struct file *file, const struct kernel *kernel,
+                                struct variable variable, uint32_t offset, unsigned core)
+{
+    char name[32];
+    if (!kernel->current[0])
+        return variable.size / sizeof(uint32_t) > core && kernel->has_array ? variable.address + 4 * core : 0;
+    if (strcmp(kernel->variable, "ch0") == 0) {
+        snprintf(name, sizeof name, "ch%u", core);
+        return variables_find(file->variables, name, &variable) ? variable.address + offset : 0;
+    }
+    struct watched found = {.address = variable.address};
+    snprintf(name, sizeof name, ".cpus[%u].current", core);
+    return kernel->has_array &&
+                   layout_scalar(file->layout, kernel->variable, name, &found, &variable.size) == SCALAR_FOUND
+               ? found.address
+               : 0;
 }
 
 static bool find_kernel(const struct file *file, const struct kernel *kernel, struct kernel_tasks *tasks)
@@ -164,7 +185,13 @@ static bool find_kernel(const struct file *file, const struct kernel *kernel, st
         found.layout.name = first_member(file->layout, kernel->name, MEMBER_TEXT, MEMBER_POINTER);
         found.layout.priority = first_member(file->layout, kernel->priority, MEMBER_SIGNED, MEMBER_UNSIGNED);
     }
-    *tasks = (struct kernel_tasks){variable.address + found.pointer_offset, found.layout};
+    *tasks =
+        (struct kernel_tasks){.pointer = variable.address + found.pointer_offset, .layout = found.layout};
+    tasks->pointers[0] = tasks->pointer;
+    for (unsigned core = 1; core < SMP_CORE_LIMIT; core++)
+        tasks->pointers[core] = pointer_of_core(file, kernel, variable, found.pointer_offset, core);
+    /* Without DWARF, only this function shows that Zephyr has more cores. */
+    tasks->is_smp = tasks->pointers[1] || variables_find(file->variables, "z_smp_init", NULL);
     return true;
 }
 
@@ -216,6 +243,8 @@ bool kernels_find_tasks(const struct firmware *firmware, const char *wish, struc
         variables_close(file.variables);
         if (found) {
             tasks->pointer += firmware_offset(firmware, i);
+            for (unsigned core = 0; core < SMP_CORE_LIMIT; core++)
+                tasks->pointers[core] += tasks->pointers[core] ? firmware_offset(firmware, i) : 0;
             return true;
         }
     }

@@ -8,6 +8,8 @@
 struct kernel_tasks {
     uint32_t pointer; /* the address of the current task */
     struct task_layout layout;
+    bool is_smp;
+    uint32_t pointers[SMP_CORE_LIMIT]; /* if so, that of each core; 0 where it is unknown */
 };
 
 /*

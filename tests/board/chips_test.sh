@@ -106,7 +106,7 @@ test_each_script_leaves_the_registers_as_the_chips_sheet_says() {
         for language in gdb openocd c; do
             {
                 printf '%s\n' "${before[@]}"
-                "$ITMTOP" setup --print $language --chip "$part" --clock 96M --baud $((clock / 12))
+                "$ITMTOP" setup --print $language --chip "$part" --sleep-debug --clock 96M --baud $((clock / 12))
                 printf '%s\n' "${after[@]}" @end
             } >>marked.$language
         done

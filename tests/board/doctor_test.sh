@@ -151,7 +151,7 @@ test_a_cut_wire() {
 
 test_a_wrong_clock() {
     start_rig stlink-v3 --patient
-    diagnose framing 'noise' --clock 24M --baud 4M
+    diagnose clock 'found to be 16 MHz' --clock 24M --baud 4M
     expect_match failure 'Correct --clock'
 }
 

@@ -41,9 +41,9 @@ test_only_the_screen_uses_curses() {
     expect_match <(search '<n?curses.*>' ui) 'curses'
 }
 
-# The CTF writer's is that of a child process.
+# The CTF writer's is that of a child process, and the other that of a signal handler.
 test_only_main_exits() {
-    expect_equal "$(search '\b_?exit\(' probe src ui | sort -u)" 'src/export/ctf_process.c:_exit('
+    expect_equal "$(search '\b_?[eE]xit\(' probe src ui | sort -u)" $'src/cmd/crash.c:_Exit(\nsrc/export/ctf_process.c:_exit('
 }
 
 run_tests "$@"

@@ -115,6 +115,8 @@ run_tests() {
             cleanups=()
             trap clean_up EXIT
             cd "$folder"
+            # Every virtual probe of a kind has the same serial number, so a killed run's journal must stay here.
+            export XDG_RUNTIME_DIR=$folder
             "$name"
         ) </dev/null
         status=$?

@@ -28,7 +28,8 @@
 #define NRF52(name, id, pin_name, pin_cnf) .row = (name), .part = name "-QIAA", .designer = 0x244, .core = M4, \
     .id_address = 0x10000100, .ids = {id}, .trace_clock = 32 * MHZ,                                          \
     .registers = {{0x4000055c, 0}, {pin_cnf, 2}}, .pin = (pin_name), .pin_in_use = {{pin_cnf, 3}, {pin_cnf, 0}}, \
-    .writes = {{0x4000055c, 0x10000}, {pin_cnf, 0x301}}, .undoing = {{pin_cnf, 2}, {0x4000055c, 0}}
+    .writes = {{pin_cnf, 0x301}, {0x4000055c, 0x10000}}, .undoing = {{0x4000055c, 0}, {pin_cnf, 2}},         \
+    .pin_register = 0x4000055c
 
 /* NXP's MCUXpresso SDK. CCGR0's CG11 is off while TRACE_CLK_SEL becomes PLL2, and TRACE_PODF divides by 4. */
 #define RT10(name, number) .row = (name), .part = (number), .designer = 0x00e, .core = M7, .trace_clock = 132 * MHZ, \
@@ -49,7 +50,9 @@
     .pin_in_use = {{0x400060b8, 0x100}, {0x400060b8, 0x400}, {0x40006120, 0x103}}, .pin_register = 0x40006120
 
 const struct sheet sheets[] = {
-    {ST("STM32F1", "STM32F103C8", M3, 0xe0042000), CLASSIC_WRITES, .registers = {{0xe0042004, 0}},
+    {ST("STM32F1", "STM32F103C8", M3, 0xe0042000), CLASSIC_WRITES,
+     .registers = {{0xe0042004, 0}, {0x40010c00, 0x44444444}, {0x40010004, 0}, {0x40010008, 0}},
+     .pin = "PB3", .pin_in_use = {{0x40010c00, 0x44443444}, {0x40010c00, 0x4444b444}, {0x40010c00, 0x44448444}},
      .ids = {0x20036410, 0x412, 0x414, 0x418, 0x420, 0x428, 0x430}},
     {CLASSIC("STM32F2", "STM32F207ZG", M3, 0x40020400), .ids = {0x20036411}},
     {CLASSIC("STM32F3", "STM32F303VC", M4, 0x48000400), .ids = {0x10036422, 0x432, 0x438, 0x439, 0x446}},

@@ -118,7 +118,7 @@ static void power_on(struct bench *bench, const struct sheet *sheet)
     for (const struct word_at *item = sheet->registers; item->address; item++)
         *cell(bench, item->address) = item->value;
     struct target *target = &bench->target;
-    target_init(target, &bench->adapter, &(struct target_wishes){0});
+    target_init(target, &bench->adapter, &(struct target_wishes){.sleep_debug = true});
     target->chip = target->detected = chip_named(sheet->row);
     assert_non_null(target->chip);
     target->journal.system_port.ap = target->chip->system_ap;

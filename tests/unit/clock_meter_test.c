@@ -1,6 +1,6 @@
 /* The clock meter, against a pretended core and a pretended host clock. */
 #include "probe/base/memory.h"
-#include "probe/target/clock_meter.h"
+#include "probe/target/clock_watch.h"
 #include "probe/target/registers.h"
 #include "tests/support/unit.h"
 
@@ -17,19 +17,34 @@ struct world {
     uint64_t awake_ns; /* in each millisecond; 0 for all of it */
     bool counts_in_sleep, halted;
     uint64_t cleared_at; /* the firmware zeroes the counter then */
+    uint64_t cleared_every_ns;
     uint32_t slowest_trip_ns, variable, reload;
+    uint32_t tick_divider; /* of the core's clock; 0 while SysTick is off */
+    bool tick_stops_in_sleep;
 };
 
 static uint32_t counter(const struct world *world)
 {
-    const uint64_t time =
-        world->cleared_at && world->now > world->cleared_at ? world->now - world->cleared_at : world->now;
+    const uint64_t time = world->cleared_every_ns ? world->now % world->cleared_every_ns
+                          : world->cleared_at && world->now > world->cleared_at
+                              ? world->now - world->cleared_at
+                              : world->now;
     const bool stops = world->awake_ns && !world->counts_in_sleep;
     const uint64_t running =
         stops ? time / 1000000 * world->awake_ns + MIN_OF(time % 1000000, world->awake_ns) : time;
     /* It starts near its end, so that every measurement sees it wrap. */
-    const uint32_t start = time == world->now ? (world->cleared_at ? 0 : 0xffff0000) : 0;
+    const uint32_t start =
+        time == world->now ? (world->cleared_at || world->cleared_every_ns ? 0 : 0xffff0000) : 0;
     return world->halted ? 1234 : start + (uint32_t)(uint64_t)((double)running * world->hertz / 1e9);
+}
+
+static uint32_t tick_counter(const struct world *world)
+{
+    const uint64_t cycles = world->tick_stops_in_sleep ? counter(world) + 0x10000U
+                                                       : (uint64_t)((double)world->now * world->hertz / 1e9);
+    return world->tick_divider
+               ? world->reload - (uint32_t)(cycles / world->tick_divider % (world->reload + 1))
+               : 0;
 }
 
 static enum outcome read_words(struct adapter *adapter, struct memory_port port, uint32_t address,
@@ -42,9 +57,11 @@ static enum outcome read_words(struct adapter *adapter, struct memory_port port,
     if (address == DHCSR)
         *words = (asleep ? DHCSR_S_SLEEP : 0) | (world->halted ? DHCSR_S_HALT : 0);
     else
-        *words = address == DWT_CYCCNT ? counter(world)
-                 : address == SYST_RVR ? world->reload
-                                       : world->variable;
+        *words = address == DWT_CYCCNT               ? counter(world)
+                 : address == SYST_RVR               ? world->reload
+                 : address == SYST_CVR               ? tick_counter(world)
+                 : asleep && !world->counts_in_sleep ? 0
+                                                     : world->variable;
     world->now += random_between(&world->seed, 20000, world->slowest_trip_ns / 2);
     return OUTCOME_OK;
 }
@@ -69,7 +86,7 @@ static struct clock_measurement measure(struct world world, struct clock_hints h
     struct bus bus = {.adapter = &world.adapter};
     const struct clock_measurement found =
         clock_measure(&bus, hints, &(struct time_source){now, pass, &world});
-    assert_in_range(world.now, 250000000, 500000000);
+    assert_in_range(world.now, hints.given ? 30000000 : 250000000, 500000000);
     return found;
 }
 
@@ -115,11 +132,12 @@ static void a_core_that_mostly_sleeps_is_not_taken_for_a_slow_one(void **state)
     expect(measure(world, (struct clock_hints){0}), 64e6, 0, CLOCK_STATED);
     world.variable = 4000000; /* never updated since reset */
     world.reload = 63999;
+    world.slowest_trip_ns = 60000; /* for enough polls to rule out a tick of 2 kHz */
     expect(measure(world, (struct clock_hints){0}), 64e6, 0, CLOCK_STATED);
 
     const struct clock_measurement unaided = measure(sleepy, (struct clock_hints){0});
-    assert_int_equal(unaided.basis, CLOCK_AT_LEAST);
-    assert_in_range(unaided.hertz, 10000000, 64000000);
+    assert_int_equal(unaided.basis, CLOCK_GUESSED);
+    assert_true(unaided.bounds.least <= 64e6 && unaided.bounds.most >= 64e6);
 
     world = sleepy;
     world.counts_in_sleep = true;
@@ -138,6 +156,96 @@ static void a_counter_that_is_cleared_or_stands_still_gives_no_false_clock(void 
            CLOCK_STATED);
 }
 
+/* Its rate is no usual one, and SystemCoreClock is as after reset. */
+static void systick_gives_the_clock_that_sleep_or_clearing_hides(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 8; seed++) {
+        const struct world ticking = {.seed = seed,
+                                      .hertz = 24e6,
+                                      .variable = 4000000,
+                                      .tick_divider = 1,
+                                      .reload = seed % 2 ? 15999 : 47999,
+                                      .slowest_trip_ns = 150000};
+        struct world world = ticking;
+        world.awake_ns = 300000;
+        expect(measure(world, (struct clock_hints){.stops_in_sleep = true}), 24e6, 0, CLOCK_MEASURED);
+        expect(measure(world, (struct clock_hints){.fixed = 32000000, .given = 28000000}), 24e6, 0,
+               CLOCK_MEASURED);
+        world.tick_divider = 8;
+        expect(measure(world, (struct clock_hints){0}), 24e6, 0, CLOCK_MEASURED);
+        world = ticking;
+        world.cleared_every_ns = seed < 4 ? 433000 : 100100000;
+        const struct clock_measurement found = measure(world, (struct clock_hints){0});
+        assert_int_equal(found.hertz, 24000000);
+        assert_true(found.is_written && found.basis != CLOCK_GUESSED);
+    }
+}
+
+static void a_clock_that_nothing_tells_is_only_guessed(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 9; seed++) {
+        const struct world worlds[] = {
+            {.seed = seed, .hertz = 72e6, .cleared_every_ns = 433000, .slowest_trip_ns = 100000},
+            {.seed = seed, .hertz = 72e6, .awake_ns = 400000},
+            {.seed = seed,
+             .hertz = 72e6,
+             .awake_ns = 125000,
+             .reload = 999999,
+             .tick_divider = 1,
+             .tick_stops_in_sleep = true}};
+        const struct clock_measurement found =
+            measure(worlds[seed % 3], (struct clock_hints){.stops_in_sleep = true});
+        uint32_t guesses[CLOCK_GUESS_LIMIT];
+        bool is_listed = false;
+        for (unsigned count = clock_list_guesses(&found, guesses); count--;)
+            is_listed |= guesses[count] == 72000000;
+        assert_int_equal(found.basis, CLOCK_GUESSED);
+        assert_true(is_listed);
+    }
+}
+
+/* Readings each 20 ms and polls each 0.5 ms, for 5 s, of a core that is awake for a fifth of the time. */
+static enum clock_opinion watch_sleepy_core(double hertz, uint64_t seed)
+{
+    const struct clock_measurement clock = {
+        .hertz = 64000000, .basis = CLOCK_STATED, .sleep = SLEEP_IS_UNCOUNTED};
+    struct clock_watch watch = {0};
+    struct bus bus = {0};
+    enum clock_opinion opinion = CLOCK_AS_BEFORE;
+    for (uint64_t time = 1; time < 5000000000 && opinion == CLOCK_AS_BEFORE; time += 20000000) {
+        for (int i = 0; i < 40; i++, bus.polls++)
+            bus.sleeping_polls += random_next(&seed) % 5 != 0;
+        const struct counter_reading reading = {(uint32_t)((double)time * hertz / 5e9), time, time + 100000};
+        opinion = clock_watch_review(&watch, reading, &bus, &clock, SCRUTINY_FULL);
+    }
+    return opinion;
+}
+
+static void a_change_of_a_clock_that_stops_in_sleep_is_noticed(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        assert_int_equal(watch_sleepy_core(64e6, seed), CLOCK_AS_BEFORE);
+        assert_int_equal(watch_sleepy_core(32e6, seed), CLOCK_CHANGED_SLOWLY);
+        assert_int_equal(watch_sleepy_core(128e6, seed), CLOCK_CHANGED_SLOWLY);
+    }
+}
+
+static void a_cleared_counter_is_no_change_of_clock(void **state)
+{
+    (void)state;
+    const struct clock_measurement clock = {.hertz = 24000000, .basis = CLOCK_MEASURED};
+    static const uint32_t counts[] = {5000000, 5480000, 1000, 2000, 3000, 4000};
+    struct clock_watch watch = {0};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        const struct counter_reading reading = {counts[i], 1 + i * 20000000, 100000 + i * 20000000};
+        assert_int_equal(clock_watch_review(&watch, reading, &(struct bus){0}, &clock, SCRUTINY_FULL),
+                         i == 2 ? CLOCK_IS_WRITTEN : CLOCK_AS_BEFORE);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -145,6 +253,10 @@ int main(void)
         cmocka_unit_test(the_counter_outranks_what_the_firmware_says),
         cmocka_unit_test(a_core_that_mostly_sleeps_is_not_taken_for_a_slow_one),
         cmocka_unit_test(a_counter_that_is_cleared_or_stands_still_gives_no_false_clock),
+        cmocka_unit_test(systick_gives_the_clock_that_sleep_or_clearing_hides),
+        cmocka_unit_test(a_clock_that_nothing_tells_is_only_guessed),
+        cmocka_unit_test(a_change_of_a_clock_that_stops_in_sleep_is_noticed),
+        cmocka_unit_test(a_cleared_counter_is_no_change_of_clock),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,8 +13,14 @@ tests_unit_target_test_LDADD = $(UNIT_LIBS)
 endif
 
 TARGET_TESTS = tests/board/ledger_test.sh tests/board/polling_test.sh tests/board/recovery_test.sh \
-	tests/board/setup_test.sh tests/board/cores_test.sh
-EXTRA_DIST += tests/board/openocd.sh
+	tests/board/setup_test.sh tests/board/cores_test.sh tests/board/harm_test.sh \
+	tests/board/comparator_test.sh tests/board/clock_test.sh
+EXTRA_DIST += tests/board/openocd.sh tests/board/habits.sh tests/fixtures/habits.c tests/board/no-memory.c
+check_DATA += tests/board/no-memory.so
+CLEANFILES += tests/board/no-memory.so
+tests/board/no-memory.so: tests/board/no-memory.c
+	$(AM_V_CCLD)$(MKDIR_P) tests/board && $(CC) -shared -fPIC -o $@ '$(srcdir)/tests/board/no-memory.c'
+
 TESTS += $(TARGET_TESTS)
 THREADED_TESTS += tests/board/setup_test.sh
 EXTRA_DIST += $(TARGET_TESTS) tests/board/live.sh

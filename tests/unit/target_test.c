@@ -2,7 +2,7 @@
 #include "probe/base/memory.h"
 #include "probe/target/budget.h"
 #include "probe/target/registers.h"
-#include "probe/target/target.h"
+#include "probe/target/swo_link.h"
 #include "probe/target/tuner.h"
 #include "tests/support/unit.h"
 
@@ -14,7 +14,7 @@ struct registers {
     uint64_t seed; /* a register that was never written holds something made from this and its address */
     uint32_t uart_clock; /* the probe's */
     uint32_t deaf;       /* an address that ignores writes */
-    size_t count;
+    size_t count, writes;
     struct cell {
         uint32_t address, first, value;
     } cells[128];
@@ -74,6 +74,7 @@ static enum outcome write_word(struct adapter *adapter, struct memory_port port,
     struct cell *cell = cell_at(file, address & ~3U);
     const uint32_t shift = 8 * (address % 4);
     (void)port, (void)error;
+    file->writes++;
     if (width == 1)
         value = (cell->value & ~(0xffU << shift)) | value << shift;
     assert_true(address != DHCSR && address != DWT_CYCCNT);
@@ -155,6 +156,33 @@ static void what_someone_else_changed_is_left_alone(void **state)
     assert_int_equal(cell_at(&file, DWT_FUNCTION(3))->value, 6);
     assert_int_equal(cell_at(&file, DWT_COMP(3))->value, 0x20000100);
     assert_int_equal(cell_at(&file, DWT_MASK(3))->value, 2);
+}
+
+static void the_same_period_is_not_written_again(void **state)
+{
+    (void)state;
+    struct registers file = {0};
+    struct target target;
+    start(&target, &file, &chip_generic, ARMV7M);
+    assert_true(set_up(&target));
+    const size_t writes = file.writes;
+    assert_true(target_set_sampling(&target, 512));
+    assert_int_equal(file.writes, writes);
+    assert_true(target_set_sampling(&target, 576));
+    assert_int_equal(sample_period_of(cell_at(&file, DWT_CTRL)->value), 576);
+}
+
+static void damage_next_to_halts_leaves_the_baud_rate(void **state)
+{
+    (void)state;
+    static struct swo_link link = {.tuner = {.trace_clocks = 1, .top_baud = 8000000, .recent_damage = 3},
+                                   .capture.baud = 8000000};
+    for (int halts = 0; halts < 10; halts++) {
+        swo_link_excuse(&link);
+        assert_false(swo_link_review(&link, &(struct trace_health){.bytes = 1000, .damage = 20}));
+    }
+    assert_int_equal(tuner_review(&link.tuner, &(struct trace_health){.damage = 1}), TUNER_KEEP);
+    assert_int_equal(link.tuner.halvings, 0);
 }
 
 static void a_port_that_was_dumb_stays_so(void **state)
@@ -265,13 +293,15 @@ static void the_tuner_tries_each_clock_before_each_lower_rate(void **state)
     const struct trace_health noise = {.noise = true}, clean = {0}, glitch = {.damage = 1};
     struct tuner tuner = {.trace_clocks = 2, .top_baud = 500000};
     for (unsigned attempt = 1; attempt < 4; attempt++) {
+        if (attempt == 2)
+            assert_int_equal(tuner_review(&tuner, &noise), TUNER_REMEASURE);
         assert_int_equal(tuner_review(&tuner, &noise), TUNER_RETRY);
         assert_int_equal(tuner.halvings * 2 + tuner.trace_clock, attempt);
     }
     assert_int_equal(tuner_review(&tuner, &noise), TUNER_GIVE_UP);
     assert_int_equal(tuner_review(&tuner, &noise), TUNER_KEEP);
 
-    tuner = (struct tuner){.clock_is_measured = true, .trace_clocks = 1, .top_baud = 8000000};
+    tuner = (struct tuner){.trace_clocks = 1, .top_baud = 8000000};
     for (int report = 0; report < 50; report++)
         assert_int_equal(tuner_review(&tuner, report % 10 ? &clean : &glitch), TUNER_KEEP);
     assert_int_equal(tuner_review(&tuner, &noise), TUNER_REMEASURE);
@@ -284,6 +314,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_chips_set_up_is_undone_but_for_two_bits),
         cmocka_unit_test(what_someone_else_changed_is_left_alone),
+        cmocka_unit_test(the_same_period_is_not_written_again),
+        cmocka_unit_test(damage_next_to_halts_leaves_the_baud_rate),
         cmocka_unit_test(a_port_that_was_dumb_stays_so),
         cmocka_unit_test(a_write_that_does_not_hold_is_named),
         cmocka_unit_test(the_baud_rate_is_the_highest_that_both_ends_make),

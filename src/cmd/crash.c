@@ -1,0 +1,154 @@
+#include "src/cmd/crash.h"
+
+#include "probe/adapters.h"
+#include "probe/base/host.h"
+#include "probe/base/memory.h"
+#include "probe/target/leftovers.h"
+#include "src/cmd/command.h"
+#include "src/cmd/run.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#define CLEAN_UP_WORD "--clean-up-after-signal"
+#define RELEASE_NS NS_PER_SECOND /* for the probe to become free */
+#define DESCRIPTOR_LIMIT 1024
+
+/* fork() takes the allocator's locks, which the thread that crashed may hold. */
+#if defined __GLIBC__ && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 34)
+#define fork_in_handler _Fork
+#else
+#define fork_in_handler fork
+#endif
+
+static const int fatal_signals[] = {SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,  SIGABRT, SIGTRAP,
+                                    SIGSYS,  SIGQUIT, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2};
+
+static struct {
+    pid_t pid; /* a child has nothing to undo */
+    atomic_flag is_ending;
+    atomic_bool is_lifted, library_exits;
+    struct sigaction previous[NSIG];
+    char stack[SIGNAL_STACK_SIZE];
+} guard = {.is_ending = ATOMIC_FLAG_INIT};
+
+/* Returns only if it fails. A `number` of 0 stands for an exit with a failure. */
+static void become_cleaner(const char *journal, int number)
+{
+    const char digits[] = {(char)('0' + number / 10), (char)('0' + number % 10), '\0'};
+    for (int fd = STDERR_FILENO + 1; fd < DESCRIPTOR_LIMIT; fd++)
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+    execl("/proc/self/exe", "itmtop", CLEAN_UP_WORD, digits, journal, (char *)NULL);
+}
+
+static _Noreturn void end_in_failure(const char *journal)
+{
+    static const char message[] =
+        "itmtop: out of memory. Close other programs, or raise the limit of `ulimit -v`.\n";
+    const ssize_t written = memory_ran_out() ? write(STDERR_FILENO, message, sizeof message - 1) : 0;
+    (void)written;
+    if (journal)
+        become_cleaner(journal, 0);
+    _Exit(STATUS_FAILURE);
+}
+
+static void on_fatal_signal(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    const bool is_ours = getpid() == guard.pid;
+    const char *journal = is_ours ? journal_file_in_use() : NULL;
+    while (is_ours && atomic_flag_test_and_set(&guard.is_ending))
+        pause(); /* another thread has crashed too, and ends the process */
+    if (number == SIGABRT && (memory_ran_out() || guard.library_exits))
+        end_in_failure(journal);
+    if (journal && fork_in_handler() != 0)
+        become_cleaner(journal, number);
+    for (int fd = STDERR_FILENO + 1; journal && fd < DESCRIPTOR_LIMIT; fd++)
+        close(fd);
+
+    /* A bad access comes again on return, with its address intact for a core dump or a sanitizer. */
+    sigaction(number, &guard.previous[number], NULL);
+    if (info->si_code <= 0 || number != SIGSEGV)
+        kill(getpid(), number);
+}
+
+static void on_library_exit(void)
+{
+    if (guard.is_lifted || getpid() != guard.pid)
+        return;
+    guard.library_exits = true;
+    abort();
+}
+
+void crash_guard(void)
+{
+    struct sigaction action = {.sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    sigfillset(&action.sa_mask);
+    guard.pid = getpid();
+    host_use_signal_stack(guard.stack);
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
+        struct sigaction *previous = &guard.previous[fatal_signals[i]];
+        sigaction(fatal_signals[i], NULL, previous);
+        /* A shell has its background jobs ignore SIGQUIT just as SIGINT, which is heeded too. */
+        if (previous->sa_handler == SIG_IGN && fatal_signals[i] == SIGQUIT)
+            previous->sa_handler = SIG_DFL;
+        if (previous->sa_handler != SIG_IGN)
+            sigaction(fatal_signals[i], &action, NULL);
+    }
+    atexit(on_library_exit);
+}
+
+void crash_lift_guard(void)
+{
+    guard.is_lifted = true;
+}
+
+static bool undo(const struct left_journal *left)
+{
+    const struct journal_owner *owner = &left->owner;
+    const struct reader_options options = {
+        .wishes = {
+            .has_ap = true, .ap = owner->ap, .has_core = true, .core = owner->core, .swd_hz = owner->swd_hz}};
+    const uint64_t deadline = host_now_ns() + RELEASE_NS;
+    struct adapter_search search;
+    struct error why;
+    struct adapter *adapter;
+    while (!(adapter = adapters_open(owner->input, &options, &search, &why))) {
+        if (host_now_ns() >= deadline)
+            return false;
+        host_sleep_ns(10 * NS_PER_MS);
+    }
+    struct target target;
+    target_init(&target, adapter, &options.wishes);
+    const bool undone = target_connect(&target) && target_identify(&target) && leftovers_undo(&target, left);
+    if (adapter->swo.highest_baud)
+        adapter->ops->swo_stop(adapter, &why);
+    adapter->ops->close(adapter);
+    return undone;
+}
+
+/* Every signal is still blocked, as it was in the handler. */
+bool crash_clean_up(int argc, char **argv)
+{
+    struct left_journal left;
+    if (argc != 4 || strcmp(argv[1], CLEAN_UP_WORD) != 0)
+        return false;
+    if (journal_file_read(argv[3], &left) && !undo(&left))
+        tell_user(
+            "The target could not be reached to undo the set-up. The next run through this probe undoes it.");
+    const int number = (int)strtol(argv[2], NULL, 10);
+    sigset_t only;
+    sigemptyset(&only);
+    if (number && sigaddset(&only, number) == 0) {
+        prctl(PR_SET_DUMPABLE, 0); /* this core would overwrite the one that tells something */
+        signal(number, SIG_DFL);
+        pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+        raise(number);
+    }
+    return true;
+}
