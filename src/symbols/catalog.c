@@ -182,7 +182,8 @@ const struct location *catalog_locate(struct catalog *catalog, uint16_t image, u
     /* Entries are never let go, so only code gets one: noise would bring new addresses for ever. */
     const struct firmware *firmware = catalog_firmware(catalog, image);
     size_t file;
-    if (!firmware || !firmware_file_at(firmware, address, &file) || !firmware_has_lines(firmware, file))
+    if (!firmware || !firmware_file_at(firmware, address, &file) || !firmware_has_lines(firmware, file) ||
+        firmware_is_withheld(firmware, file))
         return &nowhere;
     pthread_mutex_lock(&catalog->lock);
     struct entry *entry = find_or_queue(catalog, image, address);

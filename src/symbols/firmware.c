@@ -5,6 +5,7 @@
 #include "src/symbols/thumb.h"
 #include "src/symbols/vector_table.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,6 +20,7 @@ struct part {
     struct symbol_table *symbols;
     struct vector_table vectors;
     struct code_map map;
+    _Atomic(enum trust) trust;
 };
 
 struct firmware {
@@ -188,6 +190,21 @@ bool firmware_has_lines(const struct firmware *firmware, size_t file)
     return firmware->parts[file].file.has_lines;
 }
 
+void firmware_set_trust(const struct firmware *firmware, size_t file, enum trust trust)
+{
+    atomic_store_explicit(&firmware->parts[file].trust, trust, memory_order_relaxed);
+}
+
+enum trust firmware_trust(const struct firmware *firmware, size_t file)
+{
+    return atomic_load_explicit(&firmware->parts[file].trust, memory_order_relaxed);
+}
+
+bool firmware_is_withheld(const struct firmware *firmware, size_t file)
+{
+    return firmware_trust(firmware, file) >= TRUST_MISMATCHED;
+}
+
 static const struct function *symbol_at(const struct firmware *firmware, enum symbol_kind kind,
                                         uint32_t address, size_t *file)
 {
@@ -216,14 +233,15 @@ bool firmware_file_at(const struct firmware *firmware, uint32_t address, size_t 
 const struct function *firmware_function_at(const struct firmware *firmware, uint32_t address)
 {
     size_t file;
-    return symbol_at(firmware, SYMBOL_FUNCTION, address, &file);
+    const struct function *function = symbol_at(firmware, SYMBOL_FUNCTION, address, &file);
+    return function && !firmware_is_withheld(firmware, file) ? function : NULL;
 }
 
 const char *firmware_variable_at(const struct firmware *firmware, uint32_t address, uint32_t *offset)
 {
     size_t file;
     const struct function *variable = symbol_at(firmware, SYMBOL_VARIABLE, address, &file);
-    if (!variable)
+    if (!variable || firmware_is_withheld(firmware, file))
         return NULL;
     *offset = address - variable->address;
     return variable->name;
@@ -261,17 +279,20 @@ static struct handler handler_at(const struct part *part, uint32_t entry)
 
 static struct handler handler_in_table(const struct part *part, uint16_t exception)
 {
-    return part && exception < part->vectors.count ? handler_at(part, part->vectors.entries[exception])
-                                                   : (struct handler){0};
+    return exception < part->vectors.count ? handler_at(part, part->vectors.entries[exception])
+                                           : (struct handler){0};
 }
 
 struct handler firmware_handler(const struct firmware *firmware, uint16_t exception, uint32_t live)
 {
     size_t file;
     const struct function *function = live ? symbol_at(firmware, SYMBOL_FUNCTION, live, &file) : NULL;
-    if (!function || function->address != live)
-        return handler_in_table(firmware ? firmware->vectored : NULL, exception);
-    const struct part *part = &firmware->parts[file];
+    const bool is_start = function && function->address == live;
+    const struct part *part = is_start ? &firmware->parts[file] : firmware ? firmware->vectored : NULL;
+    if (!part || firmware_is_withheld(firmware, (size_t)(part - firmware->parts)))
+        return (struct handler){0};
+    if (!is_start)
+        return handler_in_table(part, exception);
     const uint32_t entry = (live - part->offset) | 1;
     return entry == part->vectors.dispatcher ? handler_in_table(part, exception) : handler_at(part, entry);
 }
@@ -306,7 +327,7 @@ size_t firmware_code(const struct firmware *firmware, struct code_range *ranges,
 struct stretch firmware_stretch_at(const struct firmware *firmware, uint32_t address)
 {
     size_t file;
-    if (!firmware_file_at(firmware, address, &file))
+    if (!firmware_file_at(firmware, address, &file) || firmware_is_withheld(firmware, file))
         return (struct stretch){0};
     const struct part *part = &firmware->parts[file];
     return code_map_at(&part->map, &part->file, address - part->offset);
@@ -320,7 +341,8 @@ bool firmware_has_wait(const struct firmware *firmware)
 bool firmware_waits_at(const struct firmware *firmware, uint32_t address)
 {
     size_t file;
-    if (!firmware_has_wait(firmware) || !firmware_file_at(firmware, address, &file))
+    if (!firmware_has_wait(firmware) || !firmware_file_at(firmware, address, &file) ||
+        firmware_is_withheld(firmware, file))
         return false;
     const struct part *part = &firmware->parts[file];
     const struct stretch stretch = code_map_at(&part->map, &part->file, address - part->offset);
@@ -331,4 +353,37 @@ bool firmware_waits_at(const struct firmware *firmware, uint32_t address)
 bool firmware_waits_are_followed_by_isb(const struct firmware *firmware)
 {
     return firmware && firmware->has_code && !firmware->has_wait_without_isb;
+}
+
+enum spot firmware_spot(const struct firmware *firmware, uint32_t address, size_t *file)
+{
+    if (!firmware_file_at(firmware, address, file))
+        return SPOT_ELSEWHERE;
+    const struct part *part = &firmware->parts[*file];
+    const uint32_t own = address - part->offset;
+    const struct function *function = symbol_table_at(part->symbols, SYMBOL_FUNCTION, own);
+    struct stretch stretch = code_map_at(&part->map, &part->file, own);
+    if (!stretch.size)
+        return function ? SPOT_INSTRUCTION : SPOT_ELSEWHERE; /* such as a named function in ROM */
+    if (stretch.kind == STRETCH_DATA && !function)
+        return SPOT_ELSEWHERE;
+    /* Code from a library without mapping symbols comes under the last one before it. */
+    if (stretch.kind == STRETCH_DATA && stretch.before > address - function->address)
+        stretch.kind = STRETCH_UNMARKED;
+    if (starts_instruction(part, own, stretch))
+        return SPOT_INSTRUCTION;
+    if (stretch.kind == STRETCH_DATA)
+        return SPOT_UNLIKELY;
+    const bool is_variable = !function && symbol_table_at(part->symbols, SYMBOL_VARIABLE, own);
+    if (is_variable ||
+        (stretch.kind == STRETCH_UNMARKED && !elf_file_section_at(&part->file, own)->executable))
+        return SPOT_ELSEWHERE;
+    return stretch.kind == STRETCH_THUMB ? SPOT_BETWEEN : SPOT_UNLIKELY;
+}
+
+uint32_t firmware_size_from(const struct firmware *firmware, size_t file, uint32_t address)
+{
+    const struct part *part = &firmware->parts[file];
+    const struct function *function = symbol_table_at(part->symbols, SYMBOL_FUNCTION, address - part->offset);
+    return function && function->address == address ? function->size : 0;
 }

@@ -104,4 +104,35 @@ bool firmware_waits_at(const struct firmware *firmware, uint32_t address);
 /* Whether an ISB comes straight after each. False if there is no code to show it, true if it has no wait. */
 bool firmware_waits_are_followed_by_isb(const struct firmware *firmware);
 
+/* What a sample's address is to the files. */
+enum spot {
+    SPOT_ELSEWHERE, /* in none, or in data that may be code which they do not describe */
+    SPOT_INSTRUCTION,
+    SPOT_BETWEEN,  /* inside an instruction */
+    SPOT_UNLIKELY, /* on data in a function, or seemingly inside an instruction that no mapping symbol marks
+                    */
+    SPOT_KIND_COUNT
+};
+
+enum spot firmware_spot(const struct firmware *firmware, uint32_t address, size_t *file);
+/* Of the file's function that starts at the address, or 0. Neither this nor the spot is ever withheld. */
+uint32_t firmware_size_from(const struct firmware *firmware, size_t file, uint32_t address);
+
+/*
+ * Whether a file is the code that runs. A withheld one has no functions, variables, handlers, lines, content
+ * or waits to give to a look-up by address or exception, so no output can show its names.
+ */
+enum trust {
+    TRUST_WHOLE,
+    TRUST_REGAINED,   /* other code ran earlier */
+    TRUST_MISMATCHED, /* withheld, as are those below */
+    TRUST_FLASH_DIFFERS,
+    TRUST_OUTSIDE,
+};
+
+/* This is the one thing about an open firmware that changes. Any thread may ask meanwhile. */
+void firmware_set_trust(const struct firmware *firmware, size_t file, enum trust trust);
+enum trust firmware_trust(const struct firmware *firmware, size_t file);
+bool firmware_is_withheld(const struct firmware *firmware, size_t file);
+
 #endif

@@ -1,6 +1,7 @@
 libitmtop_a_SOURCES += \
 	src/report/hotspots.c src/report/hotspots.h \
 	src/report/names.c src/report/names.h \
+	src/session/elf_check.c src/session/elf_check.h \
 	src/symbols/catalog.c src/symbols/catalog.h \
 	src/symbols/chip_names.c src/symbols/chip_names.h \
 	src/symbols/code_map.c src/symbols/code_map.h \
@@ -9,6 +10,7 @@ libitmtop_a_SOURCES += \
 	src/symbols/elf_file.c src/symbols/elf_file.h \
 	src/symbols/encoding.c src/symbols/encoding.h \
 	src/symbols/firmware.c src/symbols/firmware.h \
+	src/symbols/fit.c src/symbols/fit.h \
 	src/symbols/growing.h \
 	src/symbols/kernels.c src/symbols/kernels.h \
 	src/symbols/layout.h \

@@ -7,10 +7,10 @@ line_of() {
     grep -n "mark: $1 " "$TOP_SRCDIR/tests/fixtures/simple.c" | cut -d: -f1
 }
 
-# open_source COMMAND: which replays trace.bin.
+# open_source COMMAND OPTION...: the command replays trace.bin, and the options are make-trace's.
 open_source() {
     open_terminal 120 40
-    write_trace trace.bin
+    write_trace trace.bin "${@:2}"
     type_line "$1 --clock 72M --tasks dwt:0"
     see ' ENDED +since start'
     press 3 '<' Enter Enter
@@ -38,11 +38,11 @@ test_hot_lines_and_inlined_calls() {
 
 test_instructions() {
     need_program arm-none-eabi-objdump
-    open_source './top trace.bin simple.elf'
+    open_source './top trace.bin simple.elf' --every-halfword
     press p Enter
     see 'Instructions of fir_filter in control_task' "simple.c:$(line_of scale) scale" '\.word +0x2000'
     see_cursor '[0-9]% .* >0800[0-9a-f]{4} '
-    # make-trace samples every halfword, and those inside an instruction must not be added to it.
+    # Samples inside an instruction must not be added to it.
     see '[0-9] +>?0800[0-9a-f]{4} +\(not decoded\)'
     local address mnemonic rows=()
     while read -r address mnemonic _; do

@@ -4,7 +4,7 @@
  *   make-trace [--cycles N] [--seed N] [--elf simple.elf] [--truth FILE.json] [--framing
  * itm|tpiu|oflow|two-cores]
  *              [--lost PER-MILLE] [--delayed PER-MILLE] [--wrong-baud]
- *              [--no-timestamps] [--no-samples] [--no-exceptions] [--tasks-on-port]
+ *              [--no-timestamps] [--no-samples] [--no-exceptions] [--tasks-on-port] [--every-halfword]
  *
  * Read it with --clock 72M --tasks dwt:0 (or port:1). The default is 18,000,000 cycles, a quarter of a
  * second. With --elf, the tasks control_task and logger_task run fir_filter and crc_block, and idle_task
@@ -18,6 +18,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+static uint32_t place_sample(const void *firmware, uint32_t address)
+{
+    size_t file;
+    for (enum spot spot;
+         (spot = firmware_spot(firmware, address, &file)) == SPOT_BETWEEN || spot == SPOT_UNLIKELY;)
+        address -= 2;
+    return address;
+}
 
 static bool place_code(struct scenario *scenario, const char *path)
 {
@@ -36,7 +45,8 @@ static bool place_code(struct scenario *scenario, const char *path)
             }
         }
     }
-    firmware_close(firmware);
+    scenario->firmware = firmware;
+    scenario->place_sample = place_sample;
     return true;
 }
 
@@ -90,21 +100,17 @@ static struct bytes wrap(struct bytes trace, const char *framing, struct scenari
 
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {{"cycles", 1, NULL, 'c'},
-                                            {"seed", 1, NULL, 's'},
-                                            {"elf", 1, NULL, 'e'},
-                                            {"truth", 1, NULL, 't'},
-                                            {"framing", 1, NULL, 'f'},
-                                            {"lost", 1, NULL, 'l'},
-                                            {"delayed", 1, NULL, 'd'},
-                                            {"wrong-baud", 0, NULL, 'w'},
-                                            {"no-timestamps", 0, NULL, 'T'},
-                                            {"no-samples", 0, NULL, 'S'},
-                                            {"no-exceptions", 0, NULL, 'E'},
-                                            {"tasks-on-port", 0, NULL, 'P'},
-                                            {0}};
+    static const struct option options[] = {
+        {"cycles", 1, NULL, 'c'},        {"seed", 1, NULL, 's'},
+        {"elf", 1, NULL, 'e'},           {"truth", 1, NULL, 't'},
+        {"framing", 1, NULL, 'f'},       {"lost", 1, NULL, 'l'},
+        {"delayed", 1, NULL, 'd'},       {"wrong-baud", 0, NULL, 'w'},
+        {"no-timestamps", 0, NULL, 'T'}, {"no-samples", 0, NULL, 'S'},
+        {"no-exceptions", 0, NULL, 'E'}, {"every-halfword", no_argument, NULL, 'H'},
+        {"tasks-on-port", 0, NULL, 'P'}, {0}};
     struct scenario scenario = {.seed = 1, .cycles = 18000000};
     const char *framing = "itm", *truth_path = NULL;
+    bool every_halfword = false;
     for (int code; (code = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         const char *argument = optarg ? optarg : "";
         const uint64_t number = strtoull(argument, NULL, 10);
@@ -118,13 +124,17 @@ int main(int argc, char **argv)
         scenario.no_samples |= code == 'S';
         scenario.no_exceptions |= code == 'E';
         scenario.tasks_on_port |= code == 'P';
+        every_halfword |= code == 'H';
         truth_path = code == 't' ? argument : truth_path;
         framing = code == 'f' ? argument : code == 'w' ? "wrong-baud" : framing;
     }
+    if (every_halfword)
+        scenario.place_sample = NULL;
     struct truth truth;
     struct bytes out = wrap(scenario_run(&scenario, &truth), framing, scenario);
     const bool fine =
         (!truth_path || write_truth(truth_path, &truth)) && fwrite(out.data, 1, out.size, stdout) == out.size;
     bytes_free(&out);
+    firmware_close(scenario.firmware);
     return !fine;
 }

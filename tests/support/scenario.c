@@ -71,6 +71,8 @@ static void take_sample(struct world *world)
         size = 0x40;
     }
     address += 2 * random_between(&world->seed, 0, size / 2 - 1);
+    if (world->scenario->place_sample)
+        address = world->scenario->place_sample(world->scenario->firmware, address);
     send(world, 2, actor == ACTOR_IDLE ? 0 : address, actor == ACTOR_IDLE ? 1 : 4);
     world->truth->actors[actor].samples++;
 }

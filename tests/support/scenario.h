@@ -29,6 +29,9 @@ struct scenario {
     struct {
         uint32_t address, size;
     } code[ACTOR_COUNT]; /* made up where it is left zero */
+    /* If given, moves a sample to the start of an instruction. */
+    uint32_t (*place_sample)(const void *firmware, uint32_t address);
+    void *firmware;
 };
 
 struct truth {
