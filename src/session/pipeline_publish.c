@@ -1,5 +1,6 @@
 /* Says what state capture is in, and sends out snapshots. */
 #include "probe/base/host.h"
+#include "src/session/elf_check.h"
 #include "src/session/pipeline_state.h"
 #include "src/session/verdict.h"
 #include "src/util/text.h"
@@ -113,8 +114,10 @@ void pipeline_close_window(struct pipeline *pipeline)
     if (pipeline->has_events)
         chronicle_close_window(pipeline->chronicle, &pipeline->notices);
     if (pipeline->options.catalog)
-        verdict_check_firmware(&pipeline->notices, &profile_total(pipeline->profile)->samples,
-                               pipeline->options.catalog);
+        elf_check_window(&pipeline->notices, pipeline->options.catalog,
+                         (struct elf_evidence){&profile_window(pipeline->profile)->samples,
+                                               &profile_total(pipeline->profile)->samples,
+                                               pipeline->heading.image, timing_of(pipeline) != TIMING_NONE});
     pipeline_publish(pipeline);
 }
 
@@ -136,6 +139,8 @@ bool pipeline_publish_saved(struct pipeline *pipeline)
     pipeline->has_events = snapshot;
     if (!snapshot)
         return false;
+    if (options->catalog)
+        elf_check_saved(options->catalog, &snapshot->total);
     if (options->ending)
         options->ending(pipeline->output.context);
     pipeline->output.publish(pipeline->output.context, snapshot, 0);

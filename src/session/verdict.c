@@ -129,30 +129,3 @@ void verdict_add_notices(struct diagnostic_list *notices, const struct frames_fi
                         "means that the trace clock changed, and with it the baud rate.",
                         found->noise_bytes);
 }
-
-void verdict_check_firmware(struct diagnostic_list *notices, const struct sample_table *samples,
-                            struct catalog *catalog)
-{
-    enum {
-        ROWS_LOOKED_AT = 256,
-        LEAST_SAMPLES = 50
-    };
-    uint64_t inside = 0, outside = 0;
-    size_t file, rows = 0;
-    /* The table is in order of hash, so its first rows are a fair pick. */
-    for (size_t i = 0; i < samples->capacity && rows < ROWS_LOOKED_AT; i++) {
-        const struct sample_count row = sample_slot_row(&samples->slots[i]);
-        const struct firmware *firmware =
-            row.count && !(row.address & 1) ? catalog_firmware(catalog, row.image) : NULL;
-        if (firmware)
-            *(firmware_file_at(firmware, row.address, &file) ? &inside : &outside) += row.count;
-        rows += row.count != 0;
-    }
-    if (outside >= LEAST_SAMPLES && outside > 4 * inside)
-        diagnostics_set(
-            notices, "outside-elf", SEVERITY_WARNING,
-            "Most samples lie outside the ELF file. It may be another firmware's, or need an offset as in -e "
-            "app.elf@0x8000; or the core runs a bootloader or ROM code.");
-    else
-        diagnostics_withdraw(notices, "outside-elf");
-}

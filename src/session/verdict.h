@@ -3,7 +3,6 @@
 #define ITMTOP_SRC_SESSION_VERDICT_H
 
 #include "src/profile/diagnostics.h"
-#include "src/symbols/catalog.h"
 #include "src/trace/frames.h"
 
 /* Why no trace is being decoded, and the cure. `ended` if no more input will come. */
@@ -13,9 +12,5 @@ void verdict_explain_silence(struct error *why, const struct frames_findings *fo
 /* Sets the diagnostics about streams and noise. */
 void verdict_add_notices(struct diagnostic_list *notices, const struct frames_findings *found,
                          const struct settings *settings);
-
-/* Warns if the samples do not fit the ELF files. It looks up a few hundred at most. */
-void verdict_check_firmware(struct diagnostic_list *notices, const struct sample_table *samples,
-                            struct catalog *catalog);
 
 #endif
