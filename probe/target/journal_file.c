@@ -50,10 +50,11 @@ static bool make_private_folder(const char *path)
 static bool find_folder(char folder[FOLDER_SIZE])
 {
     const char *runtime = getenv("XDG_RUNTIME_DIR"); // NOLINT(concurrency-mt-unsafe): nothing sets variables
-    if (runtime && *runtime == '/' && snprintf(folder, FOLDER_SIZE, "%s/itmtop", runtime) < FOLDER_SIZE &&
+    if (runtime && *runtime == '/' &&
+        snprintf(folder, FOLDER_SIZE, "%s/itmtop-journals", runtime) < FOLDER_SIZE &&
         make_private_folder(folder))
         return true;
-    snprintf(folder, FOLDER_SIZE, "/tmp/itmtop-%ju", (uintmax_t)geteuid());
+    snprintf(folder, FOLDER_SIZE, "/tmp/itmtop-journals-%ju", (uintmax_t)geteuid());
     return make_private_folder(folder);
 }
 

@@ -1,6 +1,7 @@
 /*
  * A journal's copy on the host, which outlives an itmtop that is killed or crashes. The files are in
- * $XDG_RUNTIME_DIR/itmtop, or else /tmp/itmtop-UID, and each is locked for as long as its itmtop runs.
+ * $XDG_RUNTIME_DIR/itmtop-journals, or else /tmp/itmtop-journals-UID, and each is locked for as long as its
+ * itmtop runs.
  */
 #ifndef ITMTOP_PROBE_TARGET_JOURNAL_FILE_H
 #define ITMTOP_PROBE_TARGET_JOURNAL_FILE_H

@@ -115,7 +115,7 @@ test_a_fatal_signal_on_any_thread_undoes_the_set_up() {
         expect_registers_restored
     done
     expect_no_harm
-    expect_equal "$(ls itmtop)" ''
+    expect_equal "$(ls itmtop-journals)" ''
 }
 
 test_running_out_of_memory_undoes_the_set_up() {
@@ -142,7 +142,7 @@ test_the_next_run_takes_back_what_a_killed_one_left() {
     start_tracing
     stop_live INT
     expect_registers_restored
-    expect_equal "$(ls itmtop)" ''
+    expect_equal "$(ls itmtop-journals)" ''
 }
 
 test_a_comparator_that_another_has_set_since_a_kill_is_left_to_it() {

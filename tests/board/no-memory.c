@@ -7,6 +7,7 @@ enum {
     LARGE = 1024 /* bytes; the C library and libusb ask for less */
 };
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): those of the C library are reserved
 void *calloc(size_t count, size_t size)
 {
     /* Through a pointer, or the compiler would make a call of calloc() out of malloc() and memset(). */
