@@ -48,6 +48,21 @@ static bool is_coarse(const struct firmware *firmware, size_t file, const struct
     return functions >= 2 && 4 * explained >= 3 * misfits;
 }
 
+/* Unlikely addresses count only in company. */
+static struct sum count_misfits(struct sum on, struct sum between, struct sum weak)
+{
+    struct sum off = between;
+    if (off.recurring_addresses ||
+        (weak.addresses >= WEAK_ADDRESSES && weak.addresses * 10 >= on.addresses)) {
+        /* Stray samples must not make up the number for a loop of hand-encoded instructions. */
+        const bool loop = off.recurring_addresses || weak.recurring_addresses >= WEAK_ADDRESSES;
+        off.samples += weak.samples - (loop ? 0 : weak.recurring_samples);
+        off.recurring_addresses += loop ? weak.recurring_addresses : 0;
+        off.recurring_samples += loop ? weak.recurring_samples : 0;
+    }
+    return off;
+}
+
 enum fit fit_of_file(const struct firmware *firmware, size_t file, const struct fit_sample *samples,
                      size_t count)
 {
@@ -59,15 +74,7 @@ enum fit fit_of_file(const struct firmware *firmware, size_t file, const struct 
             add(&sums[spot], sample);
     }
     const struct sum on = sums[SPOT_INSTRUCTION], weak = sums[SPOT_UNLIKELY];
-    struct sum off = sums[SPOT_BETWEEN];
-    if (off.recurring_addresses ||
-        (weak.addresses >= WEAK_ADDRESSES && weak.addresses * 10 >= on.addresses)) {
-        /* Stray samples must not make up the number for a loop of hand-encoded instructions. */
-        const bool loop = off.recurring_addresses || weak.recurring_addresses >= WEAK_ADDRESSES;
-        off.samples += weak.samples - (loop ? 0 : weak.recurring_samples);
-        off.recurring_addresses += loop ? weak.recurring_addresses : 0;
-        off.recurring_samples += loop ? weak.recurring_samples : 0;
-    }
+    const struct sum off = count_misfits(on, sums[SPOT_BETWEEN], weak);
     const uint64_t all = on.samples + sums[SPOT_BETWEEN].samples + weak.samples;
     if (off.samples >= LEAST_MISFITS && is_coarse(firmware, file, samples, count, all - on.samples))
         return FIT_COARSE;

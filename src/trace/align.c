@@ -200,8 +200,9 @@ static size_t run_to_count(const struct run *run, bool at_start)
 {
     if (at_start || !run->broken)
         return RUN_TO_COUNT_AT_AN_END;
-    const bool aided = run->telling * 8 >= run->packets || run->repeats * 3 >= run->packets;
-    return aided ? RUN_TO_COUNT : RUN_TO_COUNT_UNAIDED;
+    if (run->telling * 8 >= run->packets)
+        return RUN_TO_COUNT;
+    return run->repeats * 3 >= run->packets ? RUN_TO_ALIGN_IN_NOISE : RUN_TO_COUNT_UNAIDED;
 }
 
 static struct likeness measure_stretch(const uint8_t *bytes, size_t size, size_t least_packets)

@@ -242,6 +242,22 @@ static bool starts_with_frames(const uint8_t *bytes, size_t size, struct streams
                count_headers(bytes, size);
 }
 
+/* Those that need no search for frames. If it is none of them, `plain` is how the bytes read as packets. */
+static struct detection detect_clear_case(const uint8_t *bytes, size_t size, struct likeness *plain,
+                                          struct streams *scratch)
+{
+    if (is_oflow(bytes, size, scratch))
+        return (struct detection){.framing = FRAMING_OFLOW};
+    const size_t zeros = align_count_zeros(bytes, size);
+    if (zeros < size && (is_a_few_padded_frames(bytes + zeros, size - zeros, scratch) ||
+                         starts_with_frames(bytes + zeros, size - zeros, scratch)))
+        return (struct detection){.framing = FRAMING_TPIU, .tpiu_fill = (unsigned)(-zeros % TPIU_FRAME_SIZE)};
+    *plain = align_measure(bytes, size);
+    if (!plain->zero_runs && (plain->flawless || (size >= SLICE / 4 && is_nearly_flawless(*plain))))
+        return (struct detection){.framing = FRAMING_ITM};
+    return (struct detection){.framing = FRAMING_AUTO};
+}
+
 struct detection detect_framing(const uint8_t *bytes, size_t size, enum framing wanted,
                                 struct streams *scratch)
 {
@@ -249,16 +265,9 @@ struct detection detect_framing(const uint8_t *bytes, size_t size, enum framing 
         return (struct detection){.framing = wanted};
     struct likeness plain = {0};
     if (wanted == FRAMING_AUTO) {
-        if (is_oflow(bytes, size, scratch))
-            return (struct detection){.framing = FRAMING_OFLOW};
-        const size_t zeros = align_count_zeros(bytes, size);
-        if (zeros < size && (is_a_few_padded_frames(bytes + zeros, size - zeros, scratch) ||
-                             starts_with_frames(bytes + zeros, size - zeros, scratch)))
-            return (struct detection){.framing = FRAMING_TPIU,
-                                      .tpiu_fill = (unsigned)(-zeros % TPIU_FRAME_SIZE)};
-        plain = align_measure(bytes, size);
-        if (!plain.zero_runs && (plain.flawless || (size >= SLICE / 4 && is_nearly_flawless(plain))))
-            return (struct detection){.framing = FRAMING_ITM};
+        const struct detection clear = detect_clear_case(bytes, size, &plain, scratch);
+        if (clear.framing)
+            return clear;
     }
 
     struct detection without_itm = {.framing = FRAMING_AUTO}, last_resort = {.framing = wanted};

@@ -67,34 +67,63 @@ static void add_hardware(struct pattern *pattern, enum packet_kind kind, uint32_
     pattern->packets[pattern->count++] = (struct packet){.value = value, .kind = (uint8_t)kind};
 }
 
-static struct pattern make_pattern(uint64_t *seed)
+enum traffic {
+    TRAFFIC_TEXT,
+    TRAFFIC_TASK_PORT,
+    TRAFFIC_NUMBERS,
+    TRAFFIC_SAMPLES,
+    TRAFFIC_INTERRUPT,
+    TRAFFIC_TASK_POINTER,
+    TRAFFIC_MIXED,
+};
+
+struct habits {
+    unsigned size, port;
+    uint32_t base, irq;
+};
+
+static void add_step(struct pattern *pattern, enum traffic traffic, struct habits habits, unsigned step,
+                     uint64_t *seed)
 {
     static const char line[] = "Heat (max) 88 ok\r\n  ";
+    uint32_t text = 0;
+    for (unsigned i = 0; traffic == TRAFFIC_TEXT && i < habits.size; i++)
+        text |= (uint32_t)line[step * habits.size + i] << 8 * i;
+    if (traffic == TRAFFIC_TEXT)
+        add_write(pattern, habits.port, text, habits.size);
+    else if (traffic == TRAFFIC_TASK_PORT)
+        add_write(pattern, habits.port, 0x20000000 + habits.base + 0x100 * step, 4);
+    else if (traffic == TRAFFIC_NUMBERS)
+        add_write(pattern, habits.port, random_between(seed, 0, 1) ? step : (uint32_t)random_next(seed),
+                  habits.size);
+    else if (traffic == TRAFFIC_SAMPLES && step == 1)
+        add_hardware(pattern, PACKET_SLEEP, 0);
+    else if (traffic == TRAFFIC_SAMPLES)
+        add_hardware(pattern, PACKET_SAMPLE, 0x08000000 + habits.base + 2 * step);
+    else if (traffic == TRAFFIC_INTERRUPT)
+        add_hardware(pattern, PACKET_ENTER + step % 3, step % 3 == 2 ? 0 : habits.irq);
+    else
+        add_hardware(pattern, PACKET_DATA_WRITE, 0x20000000 + habits.base + 0x60 * step);
+}
+
+static struct pattern make_pattern(uint64_t *seed)
+{
     struct pattern pattern = {0};
-    const unsigned mix = random_between(seed, 0, 6), size = 1U << random_between(seed, 0, 2);
-    const unsigned port = random_between(seed, 0, random_between(seed, 0, 1) ? 2 : 31);
+    struct habits habits;
+    const enum traffic mix = random_between(seed, TRAFFIC_TEXT, TRAFFIC_MIXED);
+    habits.size = 1U << random_between(seed, 0, 2);
+    habits.port = random_between(seed, 0, random_between(seed, 0, 1) ? 2 : 31);
     const uint32_t ticks =
         random_between(seed, 0, 3) ? random_between(seed, 7, 64U << 4 * random_between(seed, 0, 3)) : 0;
-    const uint32_t base = random_between(seed, 0, 0x400) * 4, irq = random_between(seed, 14, 80);
-    const unsigned steps = mix == 0 ? 20 / size : mix == 4 ? 3 : random_between(seed, 1, 4);
+    habits.base = random_between(seed, 0, 0x400) * 4;
+    habits.irq = random_between(seed, 14, 80);
+    const unsigned steps = mix == TRAFFIC_TEXT        ? 20 / habits.size
+                           : mix == TRAFFIC_INTERRUPT ? 3
+                                                      : random_between(seed, 1, 4);
     for (unsigned step = 0; step < steps; step++) {
-        const unsigned what = mix == 6 ? random_between(seed, 1, 5) : mix;
-        uint32_t text = 0;
-        for (unsigned i = 0; what == 0 && i < size; i++)
-            text |= (uint32_t)line[step * size + i] << 8 * i;
-        if (what == 0)
-            add_write(&pattern, port, text, size);
-        else if (what == 1)
-            add_write(&pattern, port, 0x20000000 + base + 0x100 * step, 4);
-        else if (what == 2)
-            add_write(&pattern, port, random_between(seed, 0, 1) ? step : (uint32_t)random_next(seed), size);
-        else if (what == 3)
-            add_hardware(&pattern, step == 1 ? PACKET_SLEEP : PACKET_SAMPLE,
-                         step == 1 ? 0 : 0x08000000 + base + 2 * step);
-        else if (what == 4)
-            add_hardware(&pattern, PACKET_ENTER + step % 3, step % 3 == 2 ? 0 : irq);
-        else
-            add_hardware(&pattern, PACKET_DATA_WRITE, 0x20000000 + base + 0x60 * step);
+        const enum traffic traffic =
+            mix == TRAFFIC_MIXED ? random_between(seed, TRAFFIC_TASK_PORT, TRAFFIC_TASK_POINTER) : mix;
+        add_step(&pattern, traffic, habits, step, seed);
         if (ticks)
             encode_timestamp(&pattern.bytes, ticks, 0);
     }
@@ -137,7 +166,8 @@ static const char *judge(const struct outcome *outcome, struct trial trial, cons
     static const size_t costs[WRAP_COUNT] = {128, 1500, 1500, 400};
     const bool harmed = trial.harm == HARM_LOST_BYTE || trial.harm == HARM_ZEROS_WITHIN;
     const size_t sent = periods * pattern->count;
-    const size_t allowed = harmed ? costs[trial.wrapping] * pattern->count / pattern->bytes.size : 0;
+    const size_t allowed =
+        harmed ? costs[trial.wrapping] * pattern->count / MAX_OF(pattern->bytes.size, 1) : 0;
     size_t right = 0;
     for (size_t i = 0; i < outcome->count; i++)
         right += is_in(pattern, &outcome->events[i]);
@@ -161,7 +191,7 @@ const char *trial_run(struct trial trial)
     uint64_t seed = trial.seed;
     struct pattern pattern = make_pattern(&seed);
     const size_t periods =
-        1 + random_between(&seed, 300, 400U << random_between(&seed, 0, 6)) / pattern.bytes.size;
+        1 + random_between(&seed, 300, 400U << random_between(&seed, 0, 6)) / MAX_OF(pattern.bytes.size, 1);
     struct bytes trace = {0}, bytes = {0};
     for (size_t i = 0; i < periods; i++)
         bytes_append(&trace, pattern.bytes.data, pattern.bytes.size);

@@ -78,7 +78,7 @@ static void assert_named(struct bench *bench, uint16_t image, bool named)
 {
     const struct firmware *firmware = catalog_firmware(bench->catalog, image);
     struct name_buffer buffer;
-    uint32_t filter, block;
+    uint32_t filter = 0, block = 0;
     assert_true(firmware_symbol(firmware, "filter", &filter) &&
                 firmware_symbol(firmware, "control_block", &block));
     assert_int_equal(firmware_function_at(firmware, filter) != NULL, named);
