@@ -29,6 +29,7 @@ struct chip {
     /* How its part numbers begin, if not with the name: words, in which # is any digit. */
     const char *parts;
 
+    struct chip_condition may_be_touched; /* else not even DEMCR.TRCENA is written */
     struct chip_condition tpiu_is_safe, is_unlocked, pin_is_free;
     /* Tables of steps. The first starts the trace clock if it is stopped, on a chip where a reset stops it
      * and leaves the ITM on: firmware that prints would wait for ever. */

@@ -8,6 +8,12 @@ static bool nrf52_pin_is_free(struct bus *bus, uint32_t pin_cnf)
     return !bus_try_words(bus, pin_cnf, &configuration, 1) || configuration == 0x2 || configuration == 0x301;
 }
 
+/* Erratum 32, of the revision that the ROM table calls 3. */
+static bool nrf52832_spares_pins(struct bus *bus, uint32_t pidr2)
+{
+    return !register_is(bus, pidr2, 0xf0, 0x30);
+}
+
 #define NRF52(family)                                                                                        \
     .name = (family), .designer = DESIGNER_NORDIC, .id_address = 0x10000100, .id_mask = UINT32_MAX,          \
     .core_clock = 64000000, .trace_clocks = {AT_MHZ(32)}, .cores = {PART_CORTEX_M4}, .priority_bits = 3
@@ -49,7 +55,11 @@ static const struct change nrf5340[] = {
 };
 
 const struct chip chips_nordic[] = {
-    {NRF52("nRF52832"), .ids = {0x52832}, .changes = nrf52832, .trace_takes_pin = true,
+    {NRF52("nRF52832"), .ids = {0x52832},
+     .may_be_touched = {nrf52832_spares_pins, 0xf0000fe8,
+                        "this nRF52832 is an engineering sample, on which turning on the DWT takes five pins "
+                        "from the firmware. Use a later chip."},
+     .changes = nrf52832, .trace_takes_pin = true,
      .pin_is_free = {nrf52_pin_is_free, 0x50000748,
                      "The firmware uses P0.18, the SWO pin, for something else. Leave it unconfigured."}},
     {NRF52("nRF52833"), .ids = {0x52833}, .changes = nrf52840, .trace_takes_pin = true,

@@ -58,7 +58,7 @@ static void tell(struct clock_keeper *keeper, uint32_t hertz, struct feed *feed)
         feed_notice(feed, "clock-unsure", true,
                     "The core clock is unknown, so times are in cycles: %s, and neither SysTick nor the "
                     "firmware tells it. Give --clock.",
-                    keeper->is_written ? "the firmware clears the cycle counter" : "it stops in sleep");
+                    clock_obstacle(&keeper->found));
 }
 
 static void note_written(struct clock_keeper *keeper, struct feed *feed)

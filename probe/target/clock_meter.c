@@ -325,6 +325,13 @@ struct clock_measurement clock_measure(struct bus *bus, struct clock_hints hints
     return found;
 }
 
+const char *clock_obstacle(const struct clock_measurement *found)
+{
+    return found->is_written                    ? "the firmware clears the cycle counter"
+           : found->sleep == SLEEP_IS_UNCOUNTED ? "it stops in sleep"
+                                                : "the probe's answers come too unevenly";
+}
+
 unsigned clock_list_guesses(const struct clock_measurement *found, uint32_t guesses[CLOCK_GUESS_LIMIT])
 {
     static const uint16_t usual_mhz[] = {1,   2,   4,   8,   12,  16,  20,  24,  25,  32,  36,

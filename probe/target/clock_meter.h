@@ -66,6 +66,9 @@ struct clock_measurement {
 struct clock_measurement clock_measure(struct bus *bus, struct clock_hints hints,
                                        const struct time_source *time);
 
+/* Why the counter gave no exact clock, to follow "since". */
+const char *clock_obstacle(const struct clock_measurement *found);
+
 /*
  * The clocks worth trying for a measurement that is not exact, the likeliest first: its own if it is stated,
  * then the usual ones within its bounds. Returns how many, at least 1.

@@ -192,6 +192,10 @@ static void choose_facts(struct supervisor *supervisor, bool is_stale)
     struct target *target = &supervisor->target;
     struct firmware_facts facts = *supervisor->build_facts;
     facts_choose_core(&facts, target->core.number);
+    /* Two cores that share their RAM see the same pointer, but a kernel for one runs on only one of them. */
+    if (target->chip->has_two_cores && target->core.number && !facts.is_smp &&
+        !(bus_read(&target->bus, SYST_RVR) & SYST_COUNT))
+        facts.task_pointer = 0;
     facts.is_stale = is_stale;
     if (is_stale) {
         facts.task_pointer = facts.clock_variable = 0;
@@ -384,7 +388,7 @@ static bool follow_core(struct supervisor *supervisor)
         mark(supervisor, MARK_RESUME);
         supervisor->halted = false;
         /* A debugger may have flashed it, and have taken the sign of the reset. */
-        if (supervisor->target.code_is_verified)
+        if (supervisor->target.code_is_verified && supervisor->target.clock_runs_in_sleep)
             inspector_verify(supervisor->inspector);
         supervisor->deaf_until = host_now_ns() + DEAF_NS + bus->adapter->manner.lag_ms * NS_PER_MS;
     }

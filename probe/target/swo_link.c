@@ -267,7 +267,11 @@ bool swo_link_review(struct swo_link *link, const struct trace_health *health)
     link->is_excused = false;
     if (is_excused)
         return false;
-    clock_keeper_hear(&link->clock, link->target, !heard.noise && !heard.damage && heard.cycles, link->feed);
+    const bool is_clean = !heard.noise && !heard.damage && heard.cycles;
+    /* At a wrong guess some bytes may decode. With --no-setup true trace may lack timestamps, too. */
+    if (guesses_core_clock(link) && !link->clock.told)
+        heard.noise |= heard.damage || (!heard.cycles && !link->target->wishes.no_setup);
+    clock_keeper_hear(&link->clock, link->target, is_clean, link->feed);
     task_tracer_review(&link->tasks, link->target, health, link->feed);
     const enum tuner_advice advice = tuner_review(&link->tuner, &heard);
     if (advice != TUNER_KEEP) {

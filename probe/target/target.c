@@ -107,6 +107,9 @@ static bool itm_needs_clock(struct target *target)
 bool target_start_counter(struct target *target)
 {
     struct change_list list = {0};
+    const char *hazard = target->wishes.no_setup ? NULL : unmet(target, &target->detected->may_be_touched);
+    if (hazard)
+        return bus_fail(&target->bus, "%s", hazard);
     journal_begin_anew(&target->journal);
     recipe_counter(&list, core_has_itm(&target->core));
     if (!apply(target, &list))

@@ -127,7 +127,6 @@ static bool check_clock(struct visit *visit)
     struct target *target = &visit->target;
     const uint32_t given = plan->clock;
     const struct clock_measurement found = target_measure_clock(target, given);
-    const char *obstacle = found.is_written ? "the firmware clears the cycle counter" : "it stops in sleep";
     if (given && clocks_differ(found.hertz, given)) {
         bus_fail(&target->bus, "The core clock was found to be %s%s. Correct --clock, or leave it out.",
                  found.basis == CLOCK_GUESSED ? "roughly " : "", format_frequency(found.hertz, "Hz").text);
@@ -145,7 +144,7 @@ static bool check_clock(struct visit *visit)
         return chart_skip(CHECK_CLOCK, "the cycle counter is off, and --no-setup leaves it so");
     if (found.basis == CLOCK_GUESSED) {
         chart_skip(CHECK_CLOCK, "unknown so far");
-        chart_add("It cannot be measured, since %s.", obstacle);
+        chart_add("It cannot be measured, since %s.", clock_obstacle(&found));
         return true;
     }
     chart_pass(CHECK_CLOCK, "core %s, %s", format_frequency(plan->clock, "Hz").text,

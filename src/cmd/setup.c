@@ -150,27 +150,27 @@ static const char *find_obstacle(struct target *target)
     return obstacle;
 }
 
+/* The set-up outlasts this moment, so --clock may be meant for a later one. */
 static bool find_clock(struct setup_plan *plan, struct target *target)
 {
-    const uint32_t given = plan->clock;
-    const struct clock_measurement found = target_measure_clock(target, given);
-    if (given && !clocks_differ(found.hertz, given))
-        return true;
+    const struct clock_measurement found = target_measure_clock(target, plan->clock);
+    if (plan->clock && clocks_differ(found.hertz, plan->clock)) {
+        struct error why;
+        error_set(&why,
+                  "The core now runs at about %.4g MHz, so the baud rate is right only once it runs at the "
+                  "%.4g MHz of --clock. If it never will, leave that out.",
+                  found.hertz / 1e6, plan->clock / 1e6);
+        tell_user(why.message);
+    }
+    if (plan->clock)
+        return bus_fine(&target->bus);
+    plan->clock = found.hertz;
     if (target->bus.status_seen & DHCSR_S_HALT)
         return bus_fail(&target->bus,
                         "the core is halted, so its clock cannot be measured. Let it run, or give --clock.");
-    if (found.basis == CLOCK_GUESSED)
-        return bus_fail(&target->bus, "the core's clock cannot be measured, since %s. %s --clock.",
-                        found.is_written ? "the firmware clears the cycle counter" : "it stops in sleep",
-                        given ? "It is not what was given, though. Correct" : "Give");
-    plan->clock = found.hertz;
-    if (given) {
-        struct error why;
-        error_set(&why, "--clock says %.4g MHz, but the core runs at %.4g MHz, so that is used.", given / 1e6,
-                  found.hertz / 1e6);
-        tell_user(why.message);
-    }
-    return true;
+    return found.basis != CLOCK_GUESSED ||
+           bus_fail(&target->bus, "the core's clock cannot be measured, since %s. Give --clock.",
+                    clock_obstacle(&found));
 }
 
 static bool turn_on(struct setup_plan *plan, struct target *target, const char *input)

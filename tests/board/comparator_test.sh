@@ -76,6 +76,16 @@ test_the_second_core_shows_its_own_task() {
     stop_live INT
 }
 
+test_the_second_core_does_not_show_the_first_ones_kernel() {
+    build habits.elf habits.c -DTICK=1000
+    start_rig cmsis-dap --chip rp2040 --firmware habits.elf --do "second-core $PWD/habits.elf" --do 'other run 1' \
+        --do 'other poke 0xe000e014 0'
+    start_live habits.elf --core 1 --tasks first
+    await_report '.polled.contexts > 200'
+    stop_live INT
+    expect_json .tasks '[]'
+}
+
 test_a_stale_elf_files_pointer_is_neither_traced_nor_polled() {
     local how
     build kernel.elf kernels/firmware.c -DFREERTOS -DUSUAL_LAYOUT

@@ -27,7 +27,8 @@
 /* Nordic's MDK: system_nrf52.c and system_nrf5340_application.c, under ENABLE_SWO. */
 #define NRF52(name, id, pin_name, pin_cnf) .row = (name), .part = name "-QIAA", .designer = 0x244, .core = M4, \
     .id_address = 0x10000100, .ids = {id}, .trace_clock = 32 * MHZ,                                          \
-    .registers = {{0x4000055c, 0}, {pin_cnf, 2}}, .pin = (pin_name), .pin_in_use = {{pin_cnf, 3}, {pin_cnf, 0}}, \
+    .registers = {{0x4000055c, 0}, {pin_cnf, 2}, {0xf0000fe8, 0x5c}},                                        \
+    .pin = (pin_name), .pin_in_use = {{pin_cnf, 3}, {pin_cnf, 0}}, \
     .writes = {{pin_cnf, 0x301}, {0x4000055c, 0x10000}}, .undoing = {{0x4000055c, 0}, {pin_cnf, 2}},         \
     .pin_register = 0x4000055c
 

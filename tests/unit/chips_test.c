@@ -379,6 +379,17 @@ static void a_clock_that_the_firmware_started_is_neither_changed_nor_stopped(voi
     }
 }
 
+static void an_engineering_sample_of_the_nrf52832_is_left_alone(void **state)
+{
+    (void)state;
+    struct bench bench;
+    power_on(&bench, sheet_of("nRF52832"));
+    *cell(&bench, 0xf0000fe8) = 0x3c;
+    assert_false(target_start_counter(&bench.target));
+    assert_non_null(strstr(bench.target.bus.error.message, "engineering sample"));
+    assert_int_equal(*cell(&bench, DEMCR), 0);
+}
+
 static void a_lock_or_a_hazard_is_named(void **state)
 {
     (void)state;
@@ -477,6 +488,7 @@ int main(int count, char **arguments)
         cmocka_unit_test(a_pin_in_use_is_named_and_never_taken),
         cmocka_unit_test(a_pin_that_only_seems_to_be_in_use_is_no_obstacle),
         cmocka_unit_test(a_clock_that_the_firmware_started_is_neither_changed_nor_stopped),
+        cmocka_unit_test(an_engineering_sample_of_the_nrf52832_is_left_alone),
         cmocka_unit_test(a_lock_or_a_hazard_is_named),
         cmocka_unit_test(an_lpc55_gets_its_trace_clock_first_if_the_itm_is_on),
         cmocka_unit_test(an_itm_that_stays_on_keeps_its_clock),
