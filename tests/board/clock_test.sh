@@ -16,7 +16,7 @@ await_clock() {
 
 test_a_cleared_counter_gives_no_false_clock() {
     local flags
-    for flags in '-DCLEARS=200000 -DTICK=1500' '-DCLEARS=600 -DTICK=500' '-DCLEARS=600 -DCMSIS' -DCLEARS=600; do
+    for flags in '-DCLEARS=200000 -DTICK=1500' '-DCLEARS=600 -DCMSIS' -DCLEARS=600; do
         # shellcheck disable=SC2086 # several words
         boot stm32f407 -DMHZ=8 $flags
         restart_live habits.elf

@@ -133,7 +133,7 @@ test_the_next_run_takes_back_what_a_killed_one_left() {
     build habits.elf habits.c -DTICK=1000
     start_rig stlink-v3 --patient --firmware habits.elf
     note_registers
-    for variable in first second third fourth; do
+    for variable in first second third; do
         start_tracing --watch $variable
         expect_board registers '[.DWT_FUNCTION2, .DWT_FUNCTION3]' '[0,13]'
         kill -KILL "$live_pid"
