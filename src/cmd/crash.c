@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define CLEAN_UP_WORD "--clean-up-after-signal"
@@ -68,8 +69,9 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
         end_in_failure(journal);
     if (journal && fork_in_handler() != 0)
         become_cleaner(journal, number);
+    /* This frees the probe. A preloaded close() may wait for a lock that a thread of the parent held. */
     for (int fd = STDERR_FILENO + 1; journal && fd < DESCRIPTOR_LIMIT; fd++)
-        close(fd);
+        syscall(SYS_close, fd);
 
     /* A bad access comes again on return, with its address intact for a core dump or a sanitizer. */
     sigaction(number, &guard.previous[number], NULL);
