@@ -81,9 +81,10 @@ static void print_details(FILE *to, const struct event *event, const struct firm
 {
     static const char *const delays[] = {"", " timestamp delayed", " packet delayed", " both delayed"};
     static const char *const gaps[] = {
-        [GAP_LINK] = "in the link",      [GAP_PROBE] = "in the probe", [GAP_RING] = "in itmtop",
-        [GAP_SEAM] = "at a seam",        [GAP_HALT] = "at a halt",     [GAP_RESET] = "at a reset",
-        [GAP_SET_UP] = "at a new set-up"};
+        [GAP_LINK] = "in the link",       [GAP_PROBE] = "in the probe", [GAP_RING] = "in itmtop",
+        [GAP_SEAM] = "at a seam",         [GAP_HALT] = "at a halt",     [GAP_RESET] = "at a reset",
+        [GAP_SET_UP] = "at a new set-up", [GAP_DAMAGE] = "by damage",   [GAP_STANDSTILL] = "at a halt",
+        [GAP_STARVED] = "in an overflow"};
     struct name_buffer buffer;
     switch (event->kind) {
     case PACKET_ENTER:
@@ -149,7 +150,7 @@ void listing_print_time(FILE *to, const struct event *event, struct epoch epoch)
 {
     char cycles[24] = "-", seconds[40] = "-";
     if (event->stamp != STAMP_NONE) {
-        const char *mark = event->stamp == STAMP_LATE ? "~" : "";
+        const char *mark = event->stamp == STAMP_LATE ? "~" : event->stamp == STAMP_DOUBTED ? "?" : "";
         snprintf(cycles, sizeof cycles, "%s%" PRIu64, mark, event->time);
         snprintf(seconds, sizeof seconds, "%s%.9f", mark, epoch_seconds(epoch, event->time));
     }

@@ -6,8 +6,10 @@
 
 enum stamp {
     STAMP_ON_TIME,
-    STAMP_LATE, /* it happened at or before `time` */
-    STAMP_NONE, /* no timestamp followed: it happened at or after `time` */
+    STAMP_LATE,    /* it happened at or before `time` */
+    STAMP_NONE,    /* no timestamp followed: it happened at or after `time` */
+    STAMP_DOUBTED, /* a witness contradicts it, so it enters no figure; `time` is that of the last sound event
+                    */
 };
 
 struct event {

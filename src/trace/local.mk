@@ -2,6 +2,9 @@ libitmtop_a_SOURCES += \
 	src/trace/align.c src/trace/align.h \
 	src/trace/decoder.c src/trace/decoder.h \
 	src/trace/detect.c src/trace/detect.h \
+	src/trace/witness.c src/trace/witness.h src/trace/witness_state.h \
+	src/trace/witness_interrupts.c \
+	src/trace/witness_samples.c \
 	src/trace/event.h \
 	src/trace/frames.c src/trace/frames.h \
 	src/trace/hold.c src/trace/hold.h \
