@@ -4,7 +4,7 @@
 
 #include "probe/record.h"
 
-/* The registers are read one after another, so an address says nothing of the context, nor either of sleep.
+/* The registers are read one after another, so an address says nothing of the context.
  */
 enum polled_kind {
     POLLED_ADDRESS = 0, /* value: the PC */
@@ -16,7 +16,7 @@ struct polled_sample {
     uint32_t value;
     uint16_t exception;
     uint8_t kind;
-    bool asleep; /* with POLLED_CONTEXT */
+    bool asleep; /* by DHCSR for a context; an address is so if it is that of a WFI or a WFE, or the next */
 };
 
 #define POLLED_LIMIT 1024

@@ -30,6 +30,7 @@ enum setting {
 };
 
 #define FASTEST_CLOCK_HZ UINT64_C(10000000000)
+#define MEASURED_CLOCK_UNKNOWN 1 /* the chip contradicts --clock, but gives no other */
 #define DEFAULT_CALL_PORT 30
 #define DEFAULT_SPAN_PORT 28
 

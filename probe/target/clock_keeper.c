@@ -28,7 +28,10 @@ static void tell_against_option(struct clock_keeper *keeper, uint32_t hertz, str
 {
     const bool contradicted = !hertz || clocks_differ(hertz, keeper->given);
     if (contradicted || keeper->is_contradicted)
-        feed_setting(feed, SETTING_MEASURED_CLOCK_HZ, contradicted ? hertz : 0);
+        feed_setting(feed, SETTING_MEASURED_CLOCK_HZ,
+                     !contradicted ? 0
+                     : hertz       ? hertz
+                                   : MEASURED_CLOCK_UNKNOWN);
     if (contradicted && hertz)
         feed_notice(
             feed, "clock-contradicted", true,
@@ -37,7 +40,7 @@ static void tell_against_option(struct clock_keeper *keeper, uint32_t hertz, str
     else if (contradicted)
         feed_notice(
             feed, "clock-contradicted", true,
-            "--clock says %.4g MHz, but the chip contradicts that, so times may be wrong. Check --clock.",
+            "--clock says %.4g MHz, but the chip contradicts that, so times are in cycles. Check --clock.",
             keeper->given / 1e6);
     else if (keeper->is_contradicted)
         feed_withdraw(feed, "clock-contradicted");

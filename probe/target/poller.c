@@ -3,10 +3,15 @@
 #include "probe/base/host.h"
 #include "probe/target/registers.h"
 
-#define PENDSV 14
-#define LONGEST_PAUSE_NS 1000000
+#include <string.h>
 
-static void sample_context(struct polled *held, struct bus *bus, const struct firmware_facts *facts)
+#define PENDSV 14
+#define THUMB_WFE 0xbf20
+#define THUMB_WFI 0xbf30
+#define LONGEST_PAUSE_NS 500000
+
+/* Returns whether the core was asleep. */
+static bool sample_context(struct polled *held, struct bus *bus, const struct firmware_facts *facts)
 {
     struct polled_sample sample = {.kind = POLLED_CONTEXT,
                                    .exception = bus_read(bus, ICSR) & ICSR_VECTACTIVE};
@@ -16,14 +21,40 @@ static void sample_context(struct polled *held, struct bus *bus, const struct fi
         sample.kind = POLLED_IDLE;
     sample.asleep = bus_read_status(bus) & DHCSR_S_SLEEP;
     held->samples[held->count++] = sample;
+    return sample.asleep;
 }
 
-static void sample_address(struct polled *held, struct bus *bus)
+static bool is_wait(uint16_t halfword)
 {
+    return halfword == THUMB_WFI || halfword == THUMB_WFE;
+}
+
+/* A sleeping core gives the address of its WFI or WFE, or on some cores that of the next instruction. */
+static bool is_at_a_wait(struct poller *poller, struct bus *bus, uint32_t address, bool asleep)
+{
+    struct known_address *known = &poller->known[address / 2 % KNOWN_ADDRESS_LIMIT];
+    /* Reading code is a load on the bus, so it waits for a sign that the address may be one. */
+    if (known->address != address && asleep) {
+        const uint32_t first = (address - 2) & ~3U;
+        uint32_t words[2];
+        if (!bus_try_words(bus, first, words, 2) || !(words[0] | words[1]))
+            return false;
+        const uint64_t code = ((uint64_t)words[1] << 32 | words[0]) >> 8 * (address - 2 - first);
+        *known = (struct known_address){address, is_wait((uint16_t)code) || is_wait((uint16_t)(code >> 16))};
+    }
+    return known->address == address && known->is_at_a_wait;
+}
+
+static void sample_address(struct poller *poller, struct bus *bus, bool asleep)
+{
+    struct polled *held = &poller->held;
     uint32_t address;
     /* 0 where there is no PCSR, and all ones where sampling is forbidden. */
-    if (bus_try_words(bus, DWT_PCSR, &address, 1) && address && address != UINT32_MAX)
-        held->samples[held->count++] = (struct polled_sample){.kind = POLLED_ADDRESS, .value = address & ~1U};
+    if (!bus_try_words(bus, DWT_PCSR, &address, 1) || !address || address == UINT32_MAX)
+        return;
+    address &= ~1U;
+    held->samples[held->count++] = (struct polled_sample){
+        .kind = POLLED_ADDRESS, .value = address, .asleep = is_at_a_wait(poller, bus, address, asleep)};
 }
 
 /*
@@ -43,24 +74,24 @@ static void await_turn(struct poller *poller)
     host_sleep_ns(poller->due - now);
 }
 
-void poller_choose(struct poller *poller, const struct swo_link *link, bool running, bool no_swo)
+void poller_choose(struct poller *poller, bool running, const struct target_wishes *wishes)
 {
-    poller->contexts = running && (no_swo || swo_link_is_strained(link));
-    poller->addresses = running && (no_swo ? link->target->wishes.sample_period != SAMPLING_OFF
-                                           : swo_link_gave_up_sampling(link));
+    if (running && !poller->contexts)
+        poller->began = host_now_ns();
+    if (!running)
+        memset(poller->known, 0, sizeof poller->known); /* the core may be getting other code */
+    poller->contexts = running;
+    poller->addresses = running && wishes->sample_period != SAMPLING_OFF;
 }
 
 bool poller_step(struct poller *poller, struct bus *bus, const struct firmware_facts *facts)
 {
-    if ((!poller->contexts && !poller->addresses) || poller->held.count + 2 > POLLED_LIMIT)
+    if (!poller->contexts || poller->held.count + 2 > POLLED_LIMIT)
         return false;
     await_turn(poller);
-    if (!poller->held.count)
-        poller->began = host_now_ns();
-    if (poller->contexts)
-        sample_context(&poller->held, bus, facts);
+    const bool asleep = sample_context(&poller->held, bus, facts);
     if (poller->addresses)
-        sample_address(&poller->held, bus);
+        sample_address(poller, bus, asleep);
     return true;
 }
 
@@ -77,4 +108,5 @@ void poller_pass_on(struct poller *poller, struct feed *feed)
 void poller_drop(struct poller *poller)
 {
     poller->held.count = 0;
+    poller->began = host_now_ns();
 }

@@ -6,7 +6,9 @@
 #include "probe/feed.h"
 #include "probe/polled.h"
 #include "probe/target/bus.h"
-#include "probe/target/swo_link.h"
+#include "probe/target/plan.h"
+
+#define KNOWN_ADDRESS_LIMIT 256
 
 /* All zeros is one that is off. */
 struct poller {
@@ -14,10 +16,14 @@ struct poller {
     uint32_t random;
     uint64_t began, due;
     struct polled held;
+    struct known_address {
+        uint32_t address;
+        bool is_at_a_wait;
+    } known[KNOWN_ADDRESS_LIMIT];
 };
 
-/* Decides what to sample. */
-void poller_choose(struct poller *poller, const struct swo_link *link, bool running, bool no_swo);
+/* Polls go on beside trace too: they are not lost with it, and cannot lock to a loop as its samples can. */
+void poller_choose(struct poller *poller, bool running, const struct target_wishes *wishes);
 /* Pauses, and takes a sample of each kind that is wanted. False if none is. */
 bool poller_step(struct poller *poller, struct bus *bus, const struct firmware_facts *facts);
 void poller_pass_on(struct poller *poller, struct feed *feed);

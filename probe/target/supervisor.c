@@ -538,8 +538,7 @@ static void capture_step(struct supervisor *supervisor)
 
     if (may_inspect && link->capture.baud && !supervisor->halted)
         task_tracer_look(&link->tasks, target, link->capture.passed);
-    poller_choose(&supervisor->poller, link, !supervisor->halted && !supervisor->needs_set_up,
-                  supervisor->no_swo);
+    poller_choose(&supervisor->poller, !supervisor->halted && !supervisor->needs_set_up, &target->wishes);
     if (!more && !poller_step(&supervisor->poller, &target->bus, target->facts))
         feed_nap(supervisor->feed, capture_patience_ms(&link->capture, &target->bus));
 }

@@ -280,10 +280,11 @@ bool target_start_trace(struct target *target)
     struct change_list list = {0};
     const uint32_t hooked = target->facts ? hooks_ports(&target->facts->hooks) : 0;
     const uint32_t ports = target->wishes.ports | hooked;
+    /* Before the ITM, whose first timestamp would otherwise count time in which no interrupt was traced. */
+    recipe_exceptions(&list);
     /* A new build may have dropped a hook, and may use its port for something else. */
     recipe_itm(&list, target->ports_to_silence | target->hooked_ports | ports, ports);
     target->hooked_ports = hooked;
-    recipe_exceptions(&list);
     return apply(target, &list);
 }
 

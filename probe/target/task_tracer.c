@@ -92,6 +92,7 @@ void task_tracer_stop(struct task_tracer *tracer, struct target *target, struct 
     feed_withdraw(feed, "no-comparator");
     feed_withdraw(feed, "silent-comparator");
     feed_withdraw(feed, "task-flood");
+    feed_withdraw(feed, "tasks-polled");
 }
 
 void task_tracer_tell_current(struct task_tracer *tracer, struct target *target, struct feed *feed)
@@ -146,10 +147,14 @@ void task_tracer_review(struct task_tracer *tracer, struct target *target, const
         *unseen = (struct unseen_changes){.may_be_lost = true};
     if (!unseen->due_byte || tracer->next_byte < unseen->due_byte)
         return;
-    feed_notice(feed, "silent-comparator", true,
-                "The current task changes, but comparator %d traces none of it. This core may lack data "
-                "trace, or the "
-                "writes may come from another core or security state. " POLLED_INSTEAD,
-                target->comparator);
+    if (unseen->may_be_lost)
+        feed_notice(feed, "tasks-polled", false,
+                    "The link is so full that no switch of tasks gets through. " POLLED_INSTEAD);
+    else
+        feed_notice(feed, "silent-comparator", true,
+                    "The current task changes, but comparator %d traces none of it. This core may lack data "
+                    "trace, or the "
+                    "writes may come from another core or security state. " POLLED_INSTEAD,
+                    target->comparator);
     task_tracer_give_up(target, feed);
 }

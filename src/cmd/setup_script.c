@@ -288,8 +288,8 @@ static void emit_trace_on(struct script *script, const struct setup_plan *plan)
         emit_comparators_off(script, TASK_COMPARATOR);
         emit_task_comparator(script, plan->facts.task_pointer);
     }
-    recipe_itm(&list, UINT32_MAX, wishes->ports | hooks_ports(&plan->facts.hooks));
     recipe_exceptions(&list);
+    recipe_itm(&list, UINT32_MAX, wishes->ports | hooks_ports(&plan->facts.hooks));
     recipe_sampling(&list, plan->sample_period);
     emit_changes(script, &list);
 }
