@@ -35,6 +35,7 @@ const struct scene *excerpt_scene(struct excerpt *excerpt, const struct scene *w
         figures->sample_total += excerpt->samples[i].count;
         figures->sample_weight += excerpt->samples[i].weight;
     }
+    figures->sampling = sample_quality_by_chance((double)figures->sample_total, figures->losses.events);
     excerpt->scene = *whole;
     excerpt->scene.figures = figures;
     excerpt->scene.baseline = NULL;

@@ -50,7 +50,7 @@ static bool check_input(const struct options *options, const struct rule_list *l
         hot_functions_free(&trial.functions);
     }
     whole_input_close(&input);
-    free(edges);
+    edges_free(edges);
     return fine;
 }
 

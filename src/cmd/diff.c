@@ -1,3 +1,4 @@
+#include "probe/sources/path.h"
 #include "src/cmd/command.h"
 #include "src/cmd/diff_options.h"
 #include "src/cmd/run.h"
@@ -38,15 +39,45 @@ static void warn(const char *prefix, const struct diagnostic *diagnostics, size_
     }
 }
 
-static bool compare(const struct options *options, const struct whole_input *inputs,
-                    struct stretches *const *stretches, struct error *error)
+static bool take_window(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+                        struct error *error)
+{
+    (void)error;
+    stretches_take_window(context, snapshot, catalog);
+    return true;
+}
+
+/* Reads a file again, in windows, where its figures rest on polls. NULL if there is no need, or no way. */
+static struct stretches *read_windows(struct session_options options, const struct snapshot *whole)
+{
+    options.pipeline.interval = noise_window_length(&whole->total);
+    if (options.pipeline.interval <= 0 || snapshot_is_saved(whole) || options.reader.follow ||
+        !path_is_plain_file(options.reader.input))
+        return NULL;
+    options.pipeline.step_sink = (struct step_sink){0};
+    options.pipeline.namer = NULL;
+    struct stretches *windows = stretches_of_windows();
+    struct error ignored;
+    if (run_to_end(options, take_window, windows, &ignored) && !signals_caught())
+        return windows;
+    stretches_free(windows);
+    return NULL;
+}
+
+static bool compare(const struct options *options, const struct side_options *inputs_options,
+                    const struct whole_input *inputs, struct stretches *const *stretches, struct error *error)
 {
     struct side sides[] = {
         {.snapshot = inputs[0].snapshot, .catalog = inputs[0].catalog, .stretches = stretches[0]},
         {.snapshot = inputs[1].snapshot, .catalog = inputs[1].catalog, .stretches = stretches[1]}};
     if (!select_contexts(&options->selection, sides, error))
         return false;
+    struct stretches *windows[2];
+    for (size_t i = 0; i < 2; i++)
+        sides[i].windows = windows[i] = read_windows(inputs_options[i].session, inputs[i].snapshot);
     const struct difference difference = difference_make(sides);
+    stretches_free(windows[0]);
+    stretches_free(windows[1]);
     for (size_t i = 0; i < 2; i++)
         warn(i ? "B: " : "A: ", sides[i].snapshot->total.diagnostics,
              sides[i].snapshot->total.diagnostic_count);
@@ -71,7 +102,7 @@ static bool run_diff(const struct options *options, struct error *error)
     if (fine && signals_caught())
         signals_forget();
     fine = fine && whole_input_read(&inputs[1], sides[1].session, error) &&
-           compare(options, inputs, stretches, error);
+           compare(options, sides, inputs, stretches, error);
     for (size_t i = 0; i < 2; i++) {
         whole_input_close(&inputs[i]);
         stretches_free(stretches[i]);

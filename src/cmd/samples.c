@@ -33,7 +33,8 @@ static bool finish(void *context, const struct snapshot *snapshot, struct catalo
     if (!finish_output(error))
         return false;
     print_warnings(total);
-    if (total->sample_total == total->polled_addresses)
+    if (!total->packets[PACKETS_PC_SAMPLE] && !total->packets[PACKETS_SLEEP_SAMPLE] &&
+        !total->packets[PACKETS_PROHIBITED_SAMPLE])
         return error_set(
             error, "%s",
             none && !total->polled_addresses

@@ -75,6 +75,18 @@ void call_tree_start_over(struct call_tree *tree)
         tree->nodes[i].open = (struct call_sums){0};
 }
 
+/* Of a blurred time, as much may be an interrupt's as the trace leaves unknown. With calls lost too, any may
+ * be missing. */
+static void set_error(struct duration *time, const struct figures *figures, bool is_blurred,
+                      enum certainty of_the_rest)
+{
+    if (time->certainty != FIGURE_ESTIMATE)
+        return;
+    const double blur =
+        figures->has_thread && of_the_rest == FIGURE_EXACT ? (double)figures->unknown_cycles : time->cycles;
+    time->error = MAX_OF(is_blurred ? MIN_OF(blur, time->cycles) : 0, 1);
+}
+
 void call_tree_share(const struct call_tree *tree, bool total, struct figures *figures)
 {
     struct measurements *measurements = &figures->measurements;
@@ -86,7 +98,7 @@ void call_tree_share(const struct call_tree *tree, bool total, struct figures *f
         /* With no timestamps, a wait longer than the counter's period would go unnoticed. */
         const enum certainty longest = !sums->measured   ? FIGURE_UNKNOWN
                                        : !figures->timed ? FIGURE_ESTIMATE
-                                       : lossy || sums->unmeasured || figures->stopped_share.certainty
+                                       : lossy || sums->unmeasured || figures_clock_stops(figures)
                                            ? FIGURE_AT_LEAST
                                            : FIGURE_EXACT;
         const enum certainty sum = sums->measured && sums->blurred ? FIGURE_ESTIMATE : longest;
@@ -99,6 +111,9 @@ void call_tree_share(const struct call_tree *tree, bool total, struct figures *f
                                         time_sum_duration(sums->self, figures, sum),
                                         time_sum_duration(sums->inclusive, figures, sum),
                                         time_sum_duration(sums->longest, figures, longest)};
+        set_error(&rows[i].self, figures, sums->blurred, longest);
+        set_error(&rows[i].inclusive, figures, sums->blurred, longest);
+        set_error(&rows[i].longest, figures, false, longest);
     }
     measurements->calls = rows;
     /* Other uses of the port may look like entries, but hardly like the returns that go with them. */

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#define UNCOUNTED_DIFFERENCE 0.1 /* as a part of the share */
+
 struct counter_sums {
     uint64_t wraps[EVENT_COUNTER_COUNT], cycles_on[EVENT_COUNTER_COUNT];
     uint64_t pmu_overflows[PMU_COUNTER_COUNT];
@@ -81,8 +83,13 @@ static struct counter_figures figures_of(uint64_t wraps, uint64_t cycles_on, boo
         row.count = (struct figure){count, certainty, 0};
     if (!row.count.certainty || !figures->timed || !cycles)
         return row;
-    row.share = (struct figure){fmin(count / (double)cycles, 1),
-                                in_part || time_lost ? FIGURE_ESTIMATE : certainty, 0};
+    /* The time that was not counted may differ from the rest, and each loss may have cost a packet or two. */
+    const double share = fmin(count / (double)cycles, 1);
+    const double error =
+        share * UNCOUNTED_DIFFERENCE + (4 * sqrt((double)wraps) + 1 + 2 * (double)figures->losses.events) *
+                                           COUNTS_IN_A_WRAP / (double)cycles;
+    row.share = in_part || time_lost ? (struct figure){share, FIGURE_ESTIMATE, fmin(error, 1)}
+                                     : (struct figure){share, certainty, 0};
     if (is_told)
         row.time_on = (struct figure){fmin((double)cycles / (double)figures->cycles, 1), FIGURE_EXACT, 0};
     return row;
@@ -92,23 +99,26 @@ static struct counter_figures figures_of(uint64_t wraps, uint64_t cycles_on, boo
 static struct figure cycles_per_instruction(const struct counter_figures *rows, const struct figures *figures)
 {
     struct figure asleep = rows[COUNTER_SLEEP].share;
-    if (!asleep.certainty && figures->sleep_load.certainty && !figures->stopped_share.certainty)
-        asleep = (struct figure){figures->sleep_load.value, FIGURE_ESTIMATE, 0};
-    double instructions = 1;
+    if (!asleep.certainty && figures->sleep_load.certainty && !figures_clock_stops(figures))
+        asleep = (struct figure){figures->sleep_load.value, FIGURE_ESTIMATE, figures->sleep_load.error};
+    double instructions = 1, doubt = 0;
     bool exact = true;
     for (enum event_counter counter = 0; counter < EVENT_COUNTER_COUNT; counter++) {
         const struct figure share = counter == COUNTER_SLEEP ? asleep : rows[counter].share;
         if (!share.certainty)
             return (struct figure){0};
         exact &= share.certainty == FIGURE_EXACT;
+        doubt += share.certainty == FIGURE_AT_LEAST ? share.value * UNCOUNTED_DIFFERENCE : share.error;
         instructions += counter == COUNTER_FOLD ? share.value : -share.value;
     }
     /* With few instructions, what the counters held at either end outweighs them. */
     const double blur = EVENT_COUNTER_COUNT * COUNTS_IN_A_WRAP / (double)figures->cycles;
     if (instructions <= 2 * blur || asleep.value >= 1)
         return (struct figure){0};
-    return (struct figure){(1 - asleep.value) / instructions,
-                           exact && blur < instructions / 500 ? FIGURE_EXACT : FIGURE_ESTIMATE, 0};
+    const double value = (1 - asleep.value) / instructions;
+    if (exact && blur < instructions / 500)
+        return (struct figure){value, FIGURE_EXACT, 0};
+    return (struct figure){value, FIGURE_ESTIMATE, value * (doubt + blur) / instructions};
 }
 
 static void share(const void *state, bool total, struct figures *figures)

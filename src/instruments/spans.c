@@ -283,8 +283,8 @@ static enum certainty certainty_of(const struct unit_sums *sums, const struct fi
 {
     if (!figures->timed)
         return FIGURE_ESTIMATE;
-    return sums->unmeasured || figures->losses.events || figures->stopped_share.certainty ? FIGURE_AT_LEAST
-                                                                                          : FIGURE_EXACT;
+    return sums->unmeasured || figures->losses.events || figures_clock_stops(figures) ? FIGURE_AT_LEAST
+                                                                                      : FIGURE_EXACT;
 }
 
 static struct span_figures figures_of(const struct unit *unit, enum part part, const struct figures *figures)
@@ -301,10 +301,24 @@ static struct span_figures figures_of(const struct unit *unit, enum part part, c
                                                               : FIGURE_ESTIMATE),
         .longest = time_sum_duration(sums->longest, figures, sums->measured ? certainty : FIGURE_UNKNOWN)};
     memcpy(row.name, unit->name, sizeof row.name);
+    row.busy.error = row.busy.certainty == FIGURE_ESTIMATE;
+    row.longest.error = row.longest.certainty == FIGURE_ESTIMATE;
     row.share = figures_time_share(figures, row.busy);
     row.mean.cycles /= (double)MAX_OF(sums->measured, 1);
     row.mean.seconds /= (double)MAX_OF(sums->measured, 1);
+    /* Those that were missed may each be as long as the longest, and sleep may have made all longer. */
+    const double missed = (double)(sums->unmeasured + figures->losses.events);
+    if (row.mean.certainty == FIGURE_ESTIMATE)
+        row.mean.error = 1 + row.longest.cycles * missed / (missed + (double)sums->measured);
+    if (row.mean.certainty && figures_clock_stops(figures))
+        row.mean = (struct duration){.seconds = -1};
     return row;
+}
+
+/* Of so many records and those that the losses may have cost, one each. */
+static double missed_share(const struct figures *figures, uint64_t seen)
+{
+    return (double)figures->losses.events / (double)MAX_OF(figures->losses.events + seen, 1);
 }
 
 static void share(const void *state, bool total, struct figures *figures)
@@ -325,6 +339,8 @@ static void share(const void *state, bool total, struct figures *figures)
         if (row->whole)
             row->ratio = (struct figure){(double)row->amount / (double)row->whole,
                                          figures->losses.events ? FIGURE_ESTIMATE : FIGURE_EXACT, 0};
+        row->ratio.error =
+            row->ratio.value * missed_share(figures, spans->units[row->unit].sums[part].operations);
     }
     measurements->spans = rows;
     measurements->span_count = spans->unit_count;
@@ -338,6 +354,14 @@ static void share(const void *state, bool total, struct figures *figures)
         busy.seconds >= 0 && figures->length.seconds >= 0 ? MAX_OF(figures->length.seconds - busy.seconds, 0)
                                                           : -1,
         certainty_of(&spans->any[part], figures) == FIGURE_EXACT ? FIGURE_EXACT : FIGURE_ESTIMATE, 0};
+    if (measurements->all_idle.certainty == FIGURE_ESTIMATE) {
+        const struct unit_sums *any = &spans->any[part];
+        const double missed = (double)(any->unmeasured + figures->losses.events);
+        const double mean = busy.cycles / (double)MAX_OF(any->measured, 1);
+        measurements->all_idle.error = figures_clock_stops(figures)
+                                           ? measurements->all_idle.cycles
+                                           : 1 + MIN_OF(2 * missed * mean, measurements->all_idle.cycles);
+    }
     measurements->all_idle_share = figures_time_share(figures, measurements->all_idle);
 }
 

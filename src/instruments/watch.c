@@ -192,13 +192,18 @@ static struct figure rate_of(const struct write_sums *sums, enum certainty certa
                              const struct figures *figures)
 {
     if (!sums->cycles_traced || !figures->cycles || !figures->length.certainty ||
-        figures->length.seconds <= 0)
+        figures->length.seconds <= 0 || figures->clock_may_stop)
         return (struct figure){0};
     const double traced = fmin((double)sums->cycles_traced / (double)figures->cycles, 1);
     const bool guessed = traced < 1 || figures->length.certainty != FIGURE_EXACT ||
                          figures->losses.events > figures->losses.overflows;
-    return (struct figure){(double)sums->writes / (figures->length.seconds * traced),
-                           guessed ? FIGURE_ESTIMATE : certainty, 0};
+    const double seconds = figures->length.seconds * traced, rate = (double)sums->writes / seconds;
+    if (!guessed)
+        return (struct figure){rate, certainty, 0};
+    /* The time that was not traced may have had another rate, and each loss may have cost a write or two. */
+    const double unseen = 3 * sqrt((double)sums->writes) + 1 + 2 * (double)figures->losses.events;
+    return (struct figure){rate, FIGURE_ESTIMATE,
+                           unseen / seconds + rate * figures->length_error / figures->length.seconds};
 }
 
 static void fill(struct variable_figures *out, const struct variable_row *row, const struct write_sums *sums,

@@ -4,15 +4,14 @@
 
 #include <stdlib.h>
 
-static struct duration exact_duration(const struct tally *span, uint64_t cycles)
+static struct duration exact_duration(double clock_hz, uint64_t cycles)
 {
-    return (struct duration){(double)cycles, span->clock_hz ? (double)cycles / (double)span->clock_hz : -1,
-                             FIGURE_EXACT, 0};
+    return (struct duration){(double)cycles, clock_hz > 0 ? (double)cycles / clock_hz : -1, FIGURE_EXACT, 0};
 }
 
 /* Each bin is some whole buckets, so that its count is exact. Buckets widen with the value, and so do bins.
  */
-static void fill_bins(struct bins *bins, const struct tally *span, const struct histogram *histogram)
+static void fill_bins(struct bins *bins, double clock_hz, const struct histogram *histogram)
 {
     if (!histogram->count)
         return;
@@ -23,18 +22,19 @@ static void fill_bins(struct bins *bins, const struct tally *span, const struct 
     for (unsigned bucket = first; bucket <= last; bucket++)
         bins->runs[(bucket - first) / step] += histogram->buckets[bucket];
     for (unsigned bin = 1; bin < bins->count; bin++)
-        bins->edges[bin] = exact_duration(span, histogram_bucket_start(first + bin * step));
-    bins->edges[0] = exact_duration(span, histogram_min(histogram));
-    bins->edges[bins->count] = exact_duration(span, histogram->max);
+        bins->edges[bin] = exact_duration(clock_hz, histogram_bucket_start(first + bin * step));
+    bins->edges[0] = exact_duration(clock_hz, histogram_min(histogram));
+    bins->edges[bins->count] = exact_duration(clock_hz, histogram->max);
 }
 
-static void fill_worst_runs(struct interrupt_figures *row, const struct tally *span,
+static void fill_worst_runs(struct interrupt_figures *row, double clock_hz,
                             const struct interrupt_tally *interrupt)
 {
     for (const struct run_record *run = interrupt->worst;
          run < interrupt->worst + WORST_RUN_LIMIT && run->self; run++)
-        row->worst_runs[row->worst_run_count++] = (struct worst_run){
-            exact_duration(span, run->self), exact_duration(span, run->wall), run->entered, run->exited};
+        row->worst_runs[row->worst_run_count++] =
+            (struct worst_run){exact_duration(clock_hz, run->self), exact_duration(clock_hz, run->wall),
+                               run->entered, run->exited};
 }
 
 static int commonest_first(const void *left, const void *right)
@@ -47,6 +47,7 @@ static int commonest_first(const void *left, const void *right)
 
 void figures_add_details(struct figures *figures, struct figure_rows *rows, const struct tally *span)
 {
+    const double clock_hz = figures->host_clock_hz > 0 ? 0 : (double)span->clock_hz;
     size_t capacity = 0;
     rows->preemptions = must_reserve(NULL, &capacity, 0, sizeof *rows->preemptions);
     for (struct interrupt_figures *row = rows->interrupts; row < rows->interrupts + figures->interrupt_count;
@@ -54,10 +55,10 @@ void figures_add_details(struct figures *figures, struct figure_rows *rows, cons
         const struct interrupt_tally *interrupt = span->interrupts[row->number];
         if (!interrupt)
             continue;
-        fill_bins(&row->self_bins, span, &interrupt->self);
+        fill_bins(&row->self_bins, clock_hz, &interrupt->self);
         if (row->period.count)
-            fill_bins(&row->period_bins, span, &interrupt->period);
-        fill_worst_runs(row, span, interrupt);
+            fill_bins(&row->period_bins, clock_hz, &interrupt->period);
+        fill_worst_runs(row, clock_hz, interrupt);
         for (size_t victim = 0; victim < CONTEXT_COUNT; victim++) {
             if (!interrupt->preempted[victim])
                 continue;

@@ -3,12 +3,21 @@
 #include "src/util/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
 enum {
-    SAMPLE_GAPS_TO_JUDGE = 32
+
+    NOTABLE_ROUNDS = 16, /* of the samples through the same places */
 };
+#define NOTABLE_STEP 0.005
+
+/* Then what is missing from the trace is nothing that the user could turn on. */
+static bool is_set_up_by_itmtop(const struct settings *settings)
+{
+    return settings_has(settings, SETTING_PORTS);
+}
 
 void diagnostics_withdraw(struct diagnostic_list *list, const char *code)
 {
@@ -19,6 +28,14 @@ void diagnostics_withdraw(struct diagnostic_list *list, const char *code)
             return;
         }
     }
+}
+
+bool diagnostics_has(const struct diagnostic_list *list, const char *code)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i].code, code) == 0)
+            return true;
+    return false;
 }
 
 void diagnostics_set(struct diagnostic_list *list, const char *code, enum severity severity,
@@ -46,15 +63,59 @@ static const char *times(uint64_t count)
     return count == 1 ? "time" : "times";
 }
 
-static void examine_losses(struct diagnostic_list *list, const struct losses *losses)
+/* What fills the link most, of what the user can do something about. */
+static const char *cure_for_a_full_link(const struct diagnostic_list *list, const struct figures *figures)
 {
-    if (losses->overflows)
+    if (diagnostics_has(list, "task-flood"))
+        return "The task pointer flooded the link until its comparator was given up.";
+    const uint64_t *bytes = figures->packet_bytes;
+    const uint64_t samples = bytes[PACKETS_PC_SAMPLE] + bytes[PACKETS_SLEEP_SAMPLE];
+    const uint64_t others =
+        bytes[PACKETS_INSTRUMENTATION] + bytes[PACKETS_DATA_TRACE] + bytes[PACKETS_EVENT_COUNTER];
+    if (bytes[PACKETS_DATA_TRACE] > bytes[PACKETS_EXCEPTION] + samples + bytes[PACKETS_INSTRUMENTATION])
+        return "Most of the trace is writes to a traced variable or to the task pointer, as from an idle "
+               "loop with no WFI.";
+    if (bytes[PACKETS_INSTRUMENTATION] * 3 > bytes[PACKETS_EXCEPTION] + samples + others)
+        return "Print less through the stimulus ports, or raise the baud rate.";
+    if (samples > bytes[PACKETS_EXCEPTION] + others)
+        return "Sample less often, or raise the baud rate.";
+    return "Interrupts come closer together than their packets can be sent. Raise the baud rate, with a "
+           "faster probe if need be.";
+}
+
+static void examine_damage(struct diagnostic_list *list, const struct losses *losses, bool halts_are_inferred)
+{
+    /* A reset garbles the line, and a debugger may set trace up anew at each halt. */
+    if (losses->damage && losses->damage <= 2 * (losses->halts + losses->resets + losses->set_ups))
+        diagnostics_set(list, "damaged", SEVERITY_WARNING,
+                        "The trace was damaged %" PRIu64
+                        " %s, as is usual around a halt or a reset. What was in doubt is left out.",
+                        losses->damage, times(losses->damage));
+    else if (losses->damage)
         diagnostics_set(
-            list, "overflow", SEVERITY_WARNING,
-            "The chip dropped packets %" PRIu64 " %s: bursts of trace outran the link. Counts are lower "
-            "bounds, and damaged runs are left out. Raise the baud rate, sample less often, or print "
-            "less through the stimulus ports.",
-            losses->overflows, times(losses->overflows));
+            list, "damaged", SEVERITY_WARNING,
+            "The trace was damaged %" PRIu64
+            " %s, and what was in doubt is left out. The target was reset or "
+            "briefly halted, or bytes were lost or changed on the way. If it keeps happening, check the "
+            "wiring and that the baud rate is within 3%%, or try a lower one.",
+            losses->damage, times(losses->damage));
+    if (losses->halts)
+        diagnostics_set(list, "halted", SEVERITY_NOTE,
+                        "The core stood still %" PRIu64
+                        " %s, as at a breakpoint%s. That time is in no figure, nor is a run that it cut.",
+                        losses->halts, times(losses->halts),
+                        halts_are_inferred ? ", or else bytes were lost in a way that looks the same" : "");
+}
+
+static void examine_losses(struct diagnostic_list *list, const struct figures *figures)
+{
+    const struct losses *losses = &figures->losses;
+    if (losses->overflows)
+        diagnostics_set(list, "overflow", SEVERITY_WARNING,
+                        "The chip dropped packets %" PRIu64
+                        " %s: bursts of trace outran the link. Counts are lower "
+                        "bounds, and damaged runs are left out. %s",
+                        losses->overflows, times(losses->overflows), cure_for_a_full_link(list, figures));
     if (losses->probe_overruns)
         diagnostics_set(
             list, "probe-overrun", SEVERITY_WARNING,
@@ -73,17 +134,43 @@ static void examine_losses(struct diagnostic_list *list, const struct losses *lo
                         " %s, at a lost connection or a damaged frame. The time in "
                         "each gap is in no figure. Check the cable and the server.",
                         losses->link_gaps, times(losses->link_gaps));
-    if (losses->damage)
-        diagnostics_set(list, "damaged", SEVERITY_WARNING,
-                        "The trace was damaged %" PRIu64
-                        " %s: bytes were lost or changed on the way. Check the "
-                        "wiring and that the baud rate is within 3%%, or try a lower one.",
-                        losses->damage, times(losses->damage));
 }
 
-static void examine_timing(struct diagnostic_list *list, const struct figures *figures,
-                           const struct tally_sums *sums, const struct settings *settings)
+static void examine_clock(struct diagnostic_list *list, const struct figures *figures,
+                          const struct trace_facts *facts)
 {
+    const double stated = (double)facts->clock_hz, counted = figures->host_clock_hz;
+    if (counted > 0)
+        diagnostics_set(list, "clock-contradicted", SEVERITY_WARNING,
+                        "By the host's clock the timestamps count about %.3g MHz, not %.4g MHz, so times are "
+                        "given in cycles. "
+                        "Correct --clock%s. If this is an old capture, read it from a file.",
+                        counted / 1e6, stated / 1e6,
+                        stated > 3.5 * counted && !facts->witness.prescaler_is_known
+                            ? ", or give --timestamp-prescaler"
+                            : "");
+    else if (figures->clock_may_stop)
+        diagnostics_set(list, "clock-stops", SEVERITY_WARNING,
+                        "The core seems to sleep with its clock stopped: no sample shows it asleep, and "
+                        "nothing tells how long it "
+                        "slept. So %s. Capture live with --clock, or keep the clock running in sleep.",
+                        figures->polled_contexts ? "loads come from polling"
+                                                 : "loads, rates and periods are withheld");
+    else if (figures->stopped_share.certainty)
+        diagnostics_set(list, "clock-stops", SEVERITY_NOTE,
+                        "The core's clock ran for only %.0f%% of the time, and stood still in sleep for the "
+                        "rest. So loads and rates "
+                        "are estimates, and periods are left out.%s",
+                        100 * (1 - figures->stopped_share.value),
+                        figures->polled_contexts || facts->waiting == WAITING_SEEN
+                            ? ""
+                            : " If this firmware never sleeps, check --clock.");
+}
+
+static void examine_timestamps(struct diagnostic_list *list, const struct figures *figures,
+                               const struct trace_facts *facts)
+{
+    const struct witness_findings *found = &facts->witness;
     uint64_t delayed = 0;
     for (size_t i = 0; i < figures->interrupt_count; i++)
         delayed += figures->interrupts[i].delayed;
@@ -91,25 +178,41 @@ static void examine_timing(struct diagnostic_list *list, const struct figures *f
         diagnostics_set(list, "delayed-timestamps", SEVERITY_WARNING,
                         "%" PRIu64
                         " interrupt %s counted but not timed, because packets waited for the link and "
-                        "their timestamps came late. Raise the baud rate or sample less often.",
-                        delayed, delayed == 1 ? "run is" : "runs are");
+                        "their timestamps came late. %s",
+                        delayed, delayed == 1 ? "run is" : "runs are",
+                        figures->losses.overflows ? "" : cure_for_a_full_link(list, figures));
 
-    /* With a prescaler, timestamps are too coarse for this check. */
-    if (sums->sample_gaps >= SAMPLE_GAPS_TO_JUDGE && sums->odd_sample_gaps * 2 > sums->sample_gaps &&
-        settings_get(settings, SETTING_PRESCALER, 1) == 1)
+    if (found->counts_no_cycles)
         diagnostics_set(
             list, "timebase", SEVERITY_WARNING,
-            "By the timestamps, PC samples are not a whole period apart, so times may be wrong. Try "
-            "--timestamp-bias %d, give --timestamp-prescaler if the firmware sets one, and keep "
-            "ITM_TCR.SWOENA clear.",
-            !settings_get(settings, SETTING_TIMESTAMP_BIAS, 1));
-    if (figures->stopped_share.certainty)
+            "By the timestamps, PC samples are no whole period apart, so they count no cycles, and times are "
+            "withheld. Keep ITM_TCR.SWOENA clear, and give --timestamp-prescaler if the firmware sets one.");
+    else if (found->bias_change)
         diagnostics_set(
-            list, "clock-stops", SEVERITY_NOTE,
-            "The core counted only %.0f%% of the cycles that its clock would give. The rest is taken "
-            "for sleep with the clock stopped, so loads and rates are estimates. If this firmware never "
-            "sleeps, check --clock.",
-            100 * (1 - figures->stopped_share.value));
+            list, "timestamp-bias", SEVERITY_NOTE,
+            "PC samples lie a whole period apart only as with --timestamp-bias %d, so that is used.",
+            found->bias_change > 0);
+    if (figures->timed && !found->prescaler_is_known)
+        diagnostics_set(list, "assumed-prescaler", SEVERITY_NOTE,
+                        "Times assume that a timestamp's tick is %" PRIu32
+                        " %s; nothing in this trace can tell. If "
+                        "ITM_TCR.TSPrescale says otherwise, give --timestamp-prescaler.",
+                        found->prescaler, found->prescaler == 1 ? "cycle" : "cycles");
+}
+
+static void examine_sampling(struct diagnostic_list *list, const struct figures *figures)
+{
+    const struct sample_quality *sampling = &figures->sampling;
+    if (sampling->traced_part < 1 || !figures->sample_total || sampling->step < NOTABLE_STEP ||
+        sampling->step * sampling->traced < NOTABLE_ROUNDS)
+        return;
+    diagnostics_set(
+        list, "locked-samples", sampling->is_locked ? SEVERITY_WARNING : SEVERITY_NOTE,
+        "PC samples keep in step with a timer or a loop, and fall on only about %.0f %s in it, so the shares "
+        "of "
+        "functions and of sleep are %s. Through a probe, itmtop polls for them too, at random moments.",
+        fmax(1 / sampling->step, 1), sampling->step > 0.66 ? "place" : "places",
+        sampling->is_locked ? "withheld" : "rough");
 }
 
 static void examine_tasks(struct diagnostic_list *list, const struct figures *total,
@@ -127,6 +230,9 @@ static void examine_tasks(struct diagnostic_list *list, const struct figures *to
                         "No tasks are traced. Through a probe, give --tasks with the variable that points to "
                         "the current task. Otherwise give --tasks dwt:N if comparator N traces writes to it, "
                         "or --tasks port:N if the firmware writes each new task's id to stimulus port N.");
+    else if (!total->task_count && is_set_up_by_itmtop(settings) && source == TASKS_COMPARATOR)
+        diagnostics_set(list, "no-tasks", SEVERITY_NOTE,
+                        "The task pointer has named no task. The scheduler may not have started.");
     else if (!total->task_count)
         diagnostics_set(list, "no-tasks", SEVERITY_NOTE,
                         "No task switch has come from %s %" PRIu64
@@ -139,23 +245,29 @@ static void examine_tasks(struct diagnostic_list *list, const struct figures *to
 static void examine_omissions(struct diagnostic_list *list, const struct figures *total,
                               const struct settings *settings)
 {
-    if (!total->timed)
-        diagnostics_set(
-            list, "no-timestamps", SEVERITY_NOTE,
-            "The trace has no timestamps, so there are counts but no durations. Set ITM_TCR.TSENA (bit 1).");
-    else if (!settings_get(settings, SETTING_CLOCK_HZ, 0))
+    const bool is_ours = is_set_up_by_itmtop(settings);
+    if (!total->packets[PACKETS_LOCAL_TIMESTAMP])
+        diagnostics_set(list, "no-timestamps", SEVERITY_NOTE,
+                        "The trace has no timestamps, so there are counts but no durations. %s",
+                        is_ours ? "The link is too full for them, or this core has none."
+                                : "Set ITM_TCR.TSENA (bit 1).");
+    else if (total->timed && !settings_get(settings, SETTING_CLOCK_HZ, 0) && total->host_clock_hz <= 0)
         diagnostics_set(list, "no-clock", SEVERITY_NOTE,
                         "The core clock is unknown, so times are in cycles. Give it as in --clock 72MHz.");
     if (!total->has_thread)
         diagnostics_set(
-            list, "no-exceptions", SEVERITY_NOTE,
-            "The trace has no exception packets, so interrupts cannot be told from thread mode. Set "
-            "DWT_CTRL.EXCTRCENA (bit 16) and ITM_TCR.TXENA (bit 3).");
+            list, "no-exceptions", SEVERITY_NOTE, "%s",
+            is_ours
+                ? "No interrupt has begun or ended, though exception trace is on. The core takes none, or "
+                  "stays in one handler."
+                : "The trace has no exception packets, so interrupts cannot be told from thread mode. Set "
+                  "DWT_CTRL.EXCTRCENA (bit 16) and ITM_TCR.TXENA (bit 3).");
     if (!total->sample_total)
         diagnostics_set(
             list, "no-samples", SEVERITY_NOTE,
-            "The trace has no PC samples, so there are no functions or lines. Set DWT_CTRL.PCSAMPLENA "
-            "(bit 12) and CYCCNTENA (bit 0), and ITM_TCR.TXENA (bit 3).");
+            "The trace has no PC samples, so there are no functions or lines. %s",
+            is_ours ? "Sampling is turned off by --sample-period, or forbidden by the chip."
+                    : "Set DWT_CTRL.PCSAMPLENA (bit 12) and CYCCNTENA (bit 0), and ITM_TCR.TXENA (bit 3).");
     if (total->sample_rows >= SAMPLE_ROW_LIMIT)
         diagnostics_set(
             list, "too-many-addresses", SEVERITY_WARNING,
@@ -165,11 +277,15 @@ static void examine_omissions(struct diagnostic_list *list, const struct figures
 }
 
 void diagnostics_examine(struct diagnostic_list *list, const struct figures *figures,
-                         const struct tally_sums *sums, const struct figures *total,
+                         const struct figures *total, const struct trace_facts *facts,
                          const struct settings *settings)
 {
-    examine_losses(list, &figures->losses);
-    examine_timing(list, figures, sums, settings);
+    examine_losses(list, figures);
+    examine_damage(list, &figures->losses, facts->witness.halts);
+    examine_clock(list, figures, facts);
+    examine_timestamps(list, figures, facts);
+    examine_sampling(list, figures);
+
     uint64_t packets = 0;
     for (size_t i = 0; i < PACKET_CLASS_COUNT; i++)
         packets += total->packets[i];

@@ -16,9 +16,11 @@ void diagnostics_set(struct diagnostic_list *list, const char *code, enum severi
                      const char *format, ...) PRINTF_LIKE(4, 5);
 void diagnostics_withdraw(struct diagnostic_list *list, const char *code);
 
-/* Adds those that the figures call for. `sums` is what they were computed from. */
+bool diagnostics_has(const struct diagnostic_list *list, const char *code);
+
+/* Adds those that the figures call for. */
 void diagnostics_examine(struct diagnostic_list *list, const struct figures *figures,
-                         const struct tally_sums *sums, const struct figures *total,
+                         const struct figures *total, const struct trace_facts *facts,
                          const struct settings *settings);
 
 #endif

@@ -24,8 +24,19 @@ static uint64_t bucket_middle(unsigned bucket)
 
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent)
 {
+    return histogram_ranked(histogram,
+                            histogram->count / 100 * percent + (histogram->count % 100 * percent + 99) / 100);
+}
+
+double histogram_error(const struct histogram *histogram, uint64_t value)
+{
+    const uint64_t half_bucket = UINT64_C(1) << bucket_shift(histogram_bucket(value)) >> 1;
+    return (double)MIN_OF(half_bucket, histogram->max - histogram_min(histogram));
+}
+
+uint64_t histogram_ranked(const struct histogram *histogram, uint64_t rank)
+{
     const uint64_t min = histogram_min(histogram);
-    uint64_t rank = histogram->count / 100 * percent + (histogram->count % 100 * percent + 99) / 100;
     if (rank >= histogram->count)
         return histogram->max;
     if (rank <= 1)
@@ -34,6 +45,19 @@ uint64_t histogram_percentile(const struct histogram *histogram, unsigned percen
     for (; rank > histogram->buckets[bucket]; bucket++)
         rank -= histogram->buckets[bucket];
     return MIN_OF(MAX_OF(bucket_middle(bucket), min), histogram->max);
+}
+
+double histogram_variance(const struct histogram *histogram)
+{
+    if (histogram->count < 2)
+        return 0;
+    const uint64_t min = histogram_min(histogram);
+    const double mean = (double)histogram->total / (double)histogram->count;
+    double squares = 0;
+    for (unsigned bucket = histogram_bucket(min); bucket <= histogram_bucket(histogram->max); bucket++)
+        squares += (double)histogram->buckets[bucket] *
+                   pow((double)MIN_OF(MAX_OF(bucket_middle(bucket), min), histogram->max) - mean, 2);
+    return squares / (double)(histogram->count - 1);
 }
 
 void histogram_merge(struct histogram *into, const struct histogram *from)

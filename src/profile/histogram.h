@@ -42,6 +42,12 @@ static inline uint64_t histogram_min(const struct histogram *histogram)
 
 /* The least value that `percent` of them do not exceed. */
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent);
+/* The value of that rank, from 1 for the least. */
+uint64_t histogram_ranked(const struct histogram *histogram, uint64_t rank);
+/* The most by which either of those is off, if it gave this value. */
+double histogram_error(const struct histogram *histogram, uint64_t value);
+/* From the middles of the buckets; 0 with fewer than two values. */
+double histogram_variance(const struct histogram *histogram);
 void histogram_merge(struct histogram *into, const struct histogram *from);
 /* Multiplies every value. The error of a percentile doubles. */
 void histogram_scale(struct histogram *histogram, double factor);

@@ -1,4 +1,9 @@
 libitmtop_a_SOURCES += \
+	src/profile/basis.h \
+	src/profile/durations.c \
+	src/profile/length.c \
+	src/profile/loads.c \
+	src/profile/shares.c \
 	src/profile/details.c \
 	src/profile/diagnostics.c src/profile/diagnostics.h \
 	src/profile/figure.h \

@@ -39,10 +39,7 @@ void profile_configure(struct profile *profile, const struct settings *settings)
         scaled_total_add(&profile->scaled, profile->total);
     profile->clock_hz = profile->total->clock_hz = clock;
 
-    if (period != profile->spacing)
-        profile->last_sample_on_time = false;
-    profile->spacing = period;
-    profile->spacing_mask = period ? UINT64_MAX : SAMPLE_PERIOD_STEP - 1;
+    profile->is_weighed = period || profile->is_weighed;
     /* A period of 0 means that sampling was turned off: the last samples still weigh what they did. */
     profile->sample_weight = period ? MIN_OF(period, UINT32_MAX) : MAX_OF(profile->sample_weight, 1);
 }
@@ -53,15 +50,35 @@ void profile_set_image(struct profile *profile, uint16_t image)
     profile_forget_task(profile);
 }
 
+/* 0 unless the run has been timed from its entry on. */
+static uint64_t timed_self_so_far(const struct profile *profile, unsigned level, uint64_t time)
+{
+    const struct run *run = &profile->runs[level];
+    return run->whole && run->late_before == profile->late_packets ? self_so_far(profile, level, time) : 0;
+}
+
 static void forget_context(struct profile *profile, uint32_t cause, uint64_t time)
 {
     note_step(profile, (struct step){.time = time, .value = cause, .kind = STEP_LOSS});
-    profile_settle_task(profile, time);
+    profile_leave_task(profile, time, cause == LOSS_OVERFLOW);
+    for (unsigned level = 0; level < profile->depth && cause == LOSS_END; level++)
+        tally_interrupt(profile->open, profile->runs[level].number)->open_self =
+            timed_self_so_far(profile, level, time);
     while (profile->depth) {
-        const uint16_t number = profile->runs[--profile->depth].number;
-        profile->running[number] = false;
-        tally_interrupt(profile->open, number)->unmeasured++;
+        const struct run *run = &profile->runs[profile->depth - 1];
+        struct interrupt_tally *interrupt = tally_interrupt(profile->open, run->number);
+        interrupt->unmeasured++;
+        interrupt->cut += cause != LOSS_OVERFLOW;
+        profile->running[run->number] = false;
+        profile->depth--;
     }
+    struct interrupt_tally *unstamped = profile->open->interrupts[profile->unstamped_exit];
+    if (unstamped && cause != LOSS_OVERFLOW && unstamped->unmeasured > unstamped->cut)
+        unstamped->cut++;
+    profile->unstamped_exit = 0;
+    profile->is_after_overflow = cause == LOSS_OVERFLOW;
+    if (cause != LOSS_OVERFLOW)
+        profile->whole_since = time;
     profile->thread_beneath = profile->slice_whole = profile->last_sample_on_time = false;
     profile->task = CONTEXT_THREAD;
     profile->context = CONTEXT_UNKNOWN;
@@ -111,6 +128,8 @@ static inline void take_enter(struct profile *profile, const struct event *event
         contradict(profile);
     if (in_thread_mode(profile))
         profile->thread_cycles += event->time - profile->thread_since;
+    else if (__builtin_expect(profile->may_idle, 0))
+        profile_confirm_idling(profile, event);
     struct interrupt_tally *interrupt = tally_interrupt(profile->open, number);
     interrupt->preempted[profile->context]++;
     push_run(profile, event, true);
@@ -120,6 +139,8 @@ static inline void take_enter(struct profile *profile, const struct event *event
     const uint64_t period = event->time - profile->last_entry[number].time;
     if (era && profile->last_entry[number].era == era && period)
         histogram_add(&interrupt->period, period);
+    else
+        interrupt->untimed_periods += profile->last_entry[number].time > profile->whole_since;
     profile->last_entry[number].time = event->time;
     profile->last_entry[number].era = era;
 }
@@ -129,8 +150,11 @@ static inline void take_exit(struct profile *profile, const struct event *event)
     if (!profile->depth || profile->runs[profile->depth - 1].number != event->value) {
         if (profile->context != CONTEXT_UNKNOWN)
             contradict(profile);
-        if (event->value)
-            tally_interrupt(profile->open, event->value)->unmeasured++;
+        if (event->value) {
+            struct interrupt_tally *interrupt = tally_interrupt(profile->open, event->value);
+            interrupt->unmeasured++;
+            interrupt->cut += !profile->is_after_overflow;
+        }
         return;
     }
     const struct run *run = &profile->runs[--profile->depth];
@@ -147,6 +171,8 @@ static inline void take_exit(struct profile *profile, const struct event *event)
                                          run->number, STEP_EXIT, STEP_MEASURED});
     } else {
         interrupt->unmeasured++;
+        interrupt->cut += !run->whole && !profile->is_after_overflow;
+        profile->unstamped_exit = run->whole && event->stamp == STAMP_NONE ? run->number : 0;
         interrupt->delayed += run->whole && event->stamp != STAMP_NONE;
         note_step(profile, (struct step){event->time, 0, run->number, STEP_EXIT, lateness_of(event)});
     }
@@ -194,8 +220,7 @@ static inline void take_sample(struct profile *profile, const struct event *even
     profile->sample_keys[batch->samples++] = sample_key(address, profile->context, profile->image);
     if (on_time && profile->last_sample_on_time) {
         batch->sample_gaps++;
-        if (__builtin_expect(
-                ((event->time - profile->last_sample_time) & profile->spacing_mask) != profile->spacing, 0))
+        if (__builtin_expect((event->time - profile->last_sample_time) % SAMPLE_PERIOD_STEP != 0, 0))
             profile->open->sums.odd_sample_gaps++;
     }
     profile->last_sample_time = event->time;
@@ -211,8 +236,15 @@ static void take_gap(struct profile *profile, const struct event *event)
         [GAP_LINK] = &losses->link_gaps,  [GAP_PROBE] = &losses->probe_overruns,
         [GAP_RING] = &losses->ring_drops, [GAP_SEAM] = &losses->link_gaps,
         [GAP_HALT] = &losses->halts,      [GAP_RESET] = &losses->resets,
-        [GAP_SET_UP] = &losses->set_ups};
-    lose(profile, counters[event->id], event->id, event->time);
+        [GAP_SET_UP] = &losses->set_ups,  [GAP_STANDSTILL] = &losses->halts,
+        [GAP_DAMAGE] = &losses->damage,   [GAP_STARVED] = &profile->open->sums.short_of_timestamps};
+    const uint32_t cause = event->id == GAP_DAMAGE       ? LOSS_DAMAGE
+                           : event->id == GAP_STARVED    ? LOSS_OVERFLOW
+                           : event->id == GAP_STANDSTILL ? GAP_HALT
+                                                         : event->id;
+    if (event->id == GAP_STARVED) /* its overflow packet was among those taken back */
+        lose(profile, &losses->overflows, LOSS_OVERFLOW, event->time);
+    lose(profile, counters[event->id], cause, event->time);
 }
 
 static void take_rare(struct profile *profile, const struct event *event)
@@ -220,7 +252,7 @@ static void take_rare(struct profile *profile, const struct event *event)
     struct tally_sums *sums = &profile->open->sums;
     sums->packet_bytes[event->kind] += event_length(event);
     if (event->kind == profile->task_packet_kind && event->id == profile->task_packet_id)
-        profile_switch_task(profile, event->value, event->time);
+        profile_take_task(profile, event);
     else if (event->kind == PACKET_TIMESTAMP)
         sums->late_timestamps += event->id != 0;
     else if (event->kind == PACKET_OVERFLOW)
@@ -235,6 +267,59 @@ static void take_rare(struct profile *profile, const struct event *event)
         profile_note_packet(profile, event);
 }
 
+/* Its packet is counted, and text is kept, since a line with a flaw is better than none. */
+static __attribute__((noinline)) void take_doubted(struct profile *profile, const struct event *event)
+{
+    profile->open->sums.packet_bytes[event->kind] += event_length(event);
+    const bool is_task = event->kind == profile->task_packet_kind && event->id == profile->task_packet_id;
+    if (event->kind == PACKET_STIMULUS && !is_task && (!event->id || event_length(event) == 2))
+        profile_note_packet(profile, event);
+}
+
+/* The event happened at some time since the timestamp before its own. */
+static __attribute__((noinline)) void note_lateness(struct profile *profile, const struct event *event)
+{
+    struct tally_sums *sums = &profile->open->sums;
+    if (event->time != profile->now) {
+        profile->late_from = profile->now;
+        profile->late_until = event->time;
+        /* A full counter loses cycles on real chips. */
+        sums->starved += profile->is_after_overflow && event->stamp == STAMP_LATE &&
+                         event->time - profile->now >= FULL_TIMESTAMP;
+    }
+    if (event->kind == PACKET_OVERFLOW) {
+        profile->unstamped_overflows =
+            event->time == profile->overflow_time ? profile->unstamped_overflows + 1 : 0;
+        profile->overflow_time = event->time;
+    }
+    sums->late_timestamps += event_folded_length(event) != 0;
+    const bool moves_time =
+        (event->kind >= PACKET_ENTER && event->kind <= PACKET_RETURN) ||
+        (event->kind == profile->task_packet_kind && event->id == profile->task_packet_id);
+    if (moves_time && event->stamp == STAMP_LATE && profile->context != CONTEXT_UNKNOWN &&
+        profile->blurred_until != event->time) {
+        sums->blurred_cycles += event->time - profile->late_from;
+        profile->blurred_until = event->time;
+    }
+}
+
+/* Notes if the samples go round a few addresses, as they do when they are locked to a loop with no interrupt.
+ */
+static void compare_samples(struct profile *profile)
+{
+    const struct tally_sums *ever = &profile->total->sums;
+    struct tally_sums *sums = &profile->open->sums;
+    const size_t count = profile->compared_count, places = sample_cycle_length(profile->compared, count);
+    const bool has_exceptions = sums->packets[PACKET_ENTER] || ever->packets[PACKET_ENTER];
+    profile->compared_count = 0;
+    if (!sums->packets[PACKET_TIMESTAMP])
+        return;
+    sums->samples_compared += count;
+    /* With interrupts to go by, a single address is more likely a core that mostly waits. */
+    if (places > (has_exceptions ? 1 : 0))
+        sums->sample_rounds += count / places;
+}
+
 static void add_up_batch(struct profile *profile, const struct batch *batch)
 {
     static const uint8_t lengths[] = {[PACKET_ENTER] = 3,  [PACKET_EXIT] = 3,  [PACKET_RETURN] = 3,
@@ -244,6 +329,9 @@ static void add_up_batch(struct profile *profile, const struct batch *batch)
         sums->packet_bytes[kind] = sums->packets[kind] * lengths[kind];
     sums->packet_bytes[PACKET_TIMESTAMP] += batch->folded_bytes;
     sums->sample_gaps += batch->sample_gaps;
+    sums->weighed_samples += profile->is_weighed ? batch->samples : 0;
+    for (size_t i = 0; i < batch->samples && profile->compared_count < COMPARED_SAMPLES; i++)
+        profile->compared[profile->compared_count++] = (uint32_t)profile->sample_keys[i];
     sample_table_add(&profile->open->samples, profile->sample_keys, batch->samples, profile->sample_weight);
 }
 
@@ -259,8 +347,13 @@ static void take_batch(struct profile *profile, const struct event *events, size
         batch.folded_bytes += folded;
         if (__builtin_expect(!folded, 0))
             sums->packets[PACKET_TIMESTAMP]--;
-        else if (__builtin_expect(event->stamp != STAMP_ON_TIME, 0))
-            sums->late_timestamps++;
+        if (__builtin_expect(event->stamp != STAMP_ON_TIME, 0)) {
+            if (event->stamp == STAMP_DOUBTED) {
+                take_doubted(profile, event);
+                continue;
+            }
+            note_lateness(profile, event);
+        }
 
         if (kind >= PACKET_SAMPLE && kind <= PACKET_PROHIBITED) {
             take_sample(profile, event, &batch);
@@ -303,31 +396,44 @@ void profile_take_polled(struct profile *profile, const struct polled *polled)
     for (const struct polled_sample *sample = polled->samples; sample < polled->samples + polled->count;
          sample++) {
         if (sample->kind == POLLED_ADDRESS)
-            profile->sample_keys[addresses++] =
-                sample_key(sample->value & ~1U, CONTEXT_UNKNOWN, profile->image);
-        if (sample->kind == POLLED_IDLE)
-            tally->polled[profile_idle_context(profile)]++;
-        else if (sample->kind == POLLED_CONTEXT)
-            tally->polled[polled_context(profile, sample)]++;
-        else
+            profile->sample_keys[addresses++] = sample_key(
+                sample->asleep ? ADDRESS_SLEEP : sample->value & ~1U, CONTEXT_UNKNOWN, profile->image);
+        if (sample->kind != POLLED_IDLE && sample->kind != POLLED_CONTEXT)
             continue;
+        const uint16_t context =
+            sample->kind == POLLED_IDLE ? profile_idle_context(profile) : polled_context(profile, sample);
+        tally->polled[context]++;
+
         tally->sums.polled_contexts++;
         tally->sums.polled_asleep += sample->asleep;
     }
-    /* Like one from the DWT, each weighs as many cycles as it stands for. */
-    const double cycles =
-        (double)polled->span_ns * (profile->clock_hz ? (double)profile->clock_hz / 1e9 : 0.1);
-    if (addresses)
-        sample_table_add(&tally->samples, profile->sample_keys, addresses,
-                         1 + (uint64_t)MIN_OF(cycles / (double)addresses, UINT32_MAX));
+    sample_table_add(&tally->polled_samples, profile->sample_keys, addresses, 1);
     tally->sums.polled_addresses += addresses;
     tally->sums.polled_ns += polled->span_ns;
 }
 
-void profile_note_arrival(struct profile *profile, uint64_t bytes, uint64_t host_ns)
+void profile_note_bytes(struct profile *profile, uint64_t bytes)
 {
     profile->open->sums.bytes += bytes;
-    profile->open->sums.host_ns += host_ns;
+}
+
+void profile_note_arrival(struct profile *profile, struct arrival arrival)
+{
+    struct tally_sums *sums = &profile->open->sums;
+    sums->host_ns += arrival.host_ns;
+    sums->host_cycles += arrival.cycles;
+    sums->host_bytes += arrival.bytes;
+    sums->host_arrivals++;
+    sums->host_stretches += arrival.is_first;
+}
+
+void profile_note_facts(struct profile *profile, const struct trace_facts *facts)
+{
+    profile->open->sums.missed_samples +=
+        facts->witness.missed_samples - profile->total->facts.witness.missed_samples;
+    profile->total->facts = *facts;
+    if (profile->scaled.sum)
+        profile->scaled.sum->facts = *facts;
 }
 
 void profile_note_drop(struct profile *profile, uint64_t bytes)
@@ -348,7 +454,9 @@ void profile_start_over(struct profile *profile)
     profile->slice_whole = profile->last_sample_on_time = false;
     profile->era++;
     profile->task_era++;
-    profile->window_start = profile->now;
+    profile->window_start = profile->whole_since = profile->now;
+    profile->is_after_overflow = false;
+    profile->compared_count = 0;
     tally_clear(profile->open);
 }
 
@@ -365,6 +473,7 @@ static void note_open_runs(struct profile *profile)
         struct run *run = &profile->runs[i];
         run->earlier = self_so_far(profile, i, profile->now);
         tally_interrupt(profile->open, run->number)->open_cycles = run->earlier;
+        tally_interrupt(profile->open, run->number)->open_self = timed_self_so_far(profile, i, profile->now);
     }
 }
 
@@ -372,6 +481,10 @@ void profile_close_window(struct profile *profile)
 {
     profile_settle_task(profile, profile->now);
     note_open_runs(profile);
+    profile_note_open_tasks(profile, profile->now);
+    compare_samples(profile);
+    profile->open->sums.starved +=
+        profile->unstamped_overflows >= STARVING_OVERFLOWS && profile->overflow_time == profile->now;
     struct tally *closing = profile->open;
     closing->sums.cycles = profile->now - profile->window_start;
     profile->window_start = profile->now;

@@ -38,8 +38,17 @@ void profile_name_task(struct profile *profile, uint32_t id, const char *name);
 void profile_offer_task(struct profile *profile, uint32_t id);
 /* Later samples count under this firmware, in which the current task is not yet known. */
 void profile_set_image(struct profile *profile, uint16_t image);
-/* Notes that `bytes` arrived, `host_ns` after the ones before. */
-void profile_note_arrival(struct profile *profile, uint64_t bytes, uint64_t host_ns);
+void profile_note_bytes(struct profile *profile, uint64_t bytes);
+
+/* From one arrival of trace to the next, with nothing lost between them. */
+struct arrival {
+    uint64_t host_ns, cycles, bytes;
+    bool is_first; /* of a stretch of such arrivals */
+};
+
+void profile_note_arrival(struct profile *profile, struct arrival arrival);
+/* Before a window closes. */
+void profile_note_facts(struct profile *profile, const struct trace_facts *facts);
 /* The size of a GAP_RING, which may be more than its event can hold. */
 void profile_note_drop(struct profile *profile, uint64_t bytes);
 

@@ -8,7 +8,10 @@
 enum {
     SAMPLE_BATCH = 1024,
     STEP_BATCH = 1024,
-    SAMPLE_PERIOD_STEP = 64, /* every period that the DWT can make is a multiple of this */
+    COMPARED_SAMPLES = 1024,  /* of each window */
+    FULL_TIMESTAMP = 1999999, /* the least that a timestamp's counter is known to hold */
+    STARVING_OVERFLOWS = 16,  /* with no timestamp between them */
+    SAMPLE_PERIOD_STEP = 64,  /* every period that the DWT can make is a multiple of this */
 };
 
 _Static_assert(POLLED_LIMIT <= SAMPLE_BATCH, "polled addresses go through the same batch");
@@ -32,19 +35,29 @@ struct profile {
     uint64_t late_packets; /* exception packets with no on-time timestamp */
     uint64_t era;          /* goes up at each loss: nothing is measured from one era into the next */
 
+    uint64_t whole_since;   /* the last loss that was no overflow, or the start */
+    bool is_after_overflow; /* the last loss was one */
+    uint64_t overflow_time, unstamped_overflows;
+    uint64_t late_from, late_until; /* the last late timestamp, and the one before it */
+    uint64_t blurred_until;
+    uint16_t unstamped_exit; /* the exception whose last exit has no timestamp, as before a loss; or 0 */
     uint64_t thread_since;
     uint64_t thread_cycles; /* not yet charged to a task */
     uint16_t task;          /* CONTEXT_THREAD while it is unknown */
     uint32_t task_id;
     uint64_t task_since, slice_cycles;
     bool slice_whole;
+    uint64_t slice_late_before; /* `late_packets` at its start, or UINT64_MAX if the switch was late */
+    bool may_idle;              /* the kernel has written 0, as it also does between any two tasks */
     enum null_task null_task;
     uint64_t task_era, offer_era; /* the first goes up whenever switches may have been missed */
+    uint64_t idle_since, idled;   /* while `may_idle` holds: since when, and the cycles settled so far */
     uint64_t idle_self;           /* of the run that the kernel idles in, at the start of that */
 
     uint64_t last_sample_time;
     bool last_sample_on_time;
-    uint64_t spacing_mask, spacing; /* the time between two samples, masked, must be this */
+    bool is_weighed; /* a period of the samples has been told */
+    size_t compared_count;
     uint64_t sample_weight;
     uint16_t image;
     uint8_t task_packet_kind, task_packet_id;
@@ -59,6 +72,7 @@ struct profile {
     void *wake_context;
 
     uint64_t sample_keys[SAMPLE_BATCH];
+    uint32_t compared[COMPARED_SAMPLES];
     struct step steps[STEP_BATCH];
     bool running[EXCEPTION_COUNT];
     struct {
@@ -67,6 +81,7 @@ struct profile {
     struct run runs[EXCEPTION_COUNT];
     struct {
         uint64_t time, era;
+        bool is_late;
     } task_left[TASK_TALLIES];
     struct task_roster roster;
     struct tally tallies[3];
@@ -98,7 +113,13 @@ static inline uint64_t self_so_far(const struct profile *profile, unsigned level
 }
 
 void profile_choose_task_source(struct profile *profile, const struct settings *settings);
-void profile_switch_task(struct profile *profile, uint32_t id, uint64_t time);
+void profile_take_task(struct profile *profile, const struct event *event);
+/* Before an entry while `may_idle` holds. */
+void profile_confirm_idling(struct profile *profile, const struct event *event);
+/* At a loss. Unless it is an overflow, what it cuts is no selection. */
+void profile_leave_task(struct profile *profile, uint64_t time, bool is_overflow);
+/* The slice and the absences that have not ended. */
+void profile_note_open_tasks(struct profile *profile, uint64_t time);
 void profile_settle_task(struct profile *profile, uint64_t time);
 void profile_forget_task(struct profile *profile);
 uint16_t profile_idle_context(struct profile *profile);

@@ -15,6 +15,7 @@ static void settle_idling(struct profile *profile, uint64_t time)
     const uint64_t idle = self_so_far(profile, 0, time) - profile->idle_self;
     run->nested += idle;
     profile->open->tasks[run->context - CONTEXT_OTHER_TASKS].cycles += idle;
+    *(profile->task == run->context ? &profile->slice_cycles : &profile->idled) += idle;
 }
 
 uint16_t profile_idle_context(struct profile *profile)
@@ -47,6 +48,8 @@ void profile_settle_task(struct profile *profile, uint64_t time)
         profile->thread_cycles += time - profile->thread_since;
         profile->thread_since = time;
     }
+    if (profile->task_packet_kind == PACKET_KIND_COUNT)
+        profile->open->sums.untraced_task_cycles += time - profile->task_since;
     if (profile->task == CONTEXT_THREAD) {
         profile->open->sums.taskless_cycles += profile->thread_cycles;
     } else {
@@ -59,9 +62,41 @@ void profile_settle_task(struct profile *profile, uint64_t time)
     profile->task_since = time;
 }
 
+static bool slice_is_timed(const struct profile *profile)
+{
+    return profile->slice_whole && profile->slice_late_before == profile->late_packets;
+}
+
+void profile_note_open_tasks(struct profile *profile, uint64_t time)
+{
+    struct task_tally *tasks = profile->open->tasks;
+    if (profile->task == CONTEXT_THREAD)
+        return;
+    const size_t current = profile->task - CONTEXT_OTHER_TASKS;
+    /* Up to a late timestamp, a switch may have come that is still to be told. */
+    const uint64_t until = profile->late_until == time ? profile->late_from : time;
+    if (slice_is_timed(profile))
+        tasks[current].open_slice = MAX_OF(tasks[current].open_slice, profile->slice_cycles);
+    for (size_t i = 0; i <= profile->roster.count; i++)
+        if (i != current && profile->task_left[i].era == profile->task_era &&
+            until > profile->task_left[i].time && (!i || profile->roster.standings[i - 1] != TASK_RETIRED))
+            tasks[i].open_absence = MAX_OF(tasks[i].open_absence, until - profile->task_left[i].time);
+}
+
+void profile_leave_task(struct profile *profile, uint64_t time, bool is_overflow)
+{
+    profile_settle_task(profile, time);
+    if (is_overflow && profile->task != CONTEXT_THREAD) {
+        profile->open->tasks[profile->task - CONTEXT_OTHER_TASKS].untimed_slices++;
+        profile->slice_whole = false;
+    }
+    profile_note_open_tasks(profile, time);
+    profile->may_idle = false;
+}
+
 void profile_forget_task(struct profile *profile)
 {
-    profile_settle_task(profile, profile->now);
+    profile_leave_task(profile, profile->now, false);
     if (profile->task != CONTEXT_THREAD)
         note_step(profile, (struct step){.time = profile->now, .context = CONTEXT_THREAD, .kind = STEP_TASK});
     profile_pass_steps(profile);
@@ -86,40 +121,88 @@ void profile_choose_task_source(struct profile *profile, const struct settings *
     profile->task_packet_id = id;
 }
 
-static void note_switch(struct profile *profile, uint16_t to, uint64_t time)
+static void note_switch(struct profile *profile, uint16_t to, uint64_t time, bool is_late)
 {
     const size_t leaving = profile->task - CONTEXT_OTHER_TASKS, coming = to - CONTEXT_OTHER_TASKS;
     struct task_tally *tasks = profile->open->tasks;
-    const uint64_t slice = profile->slice_cycles;
-    if (profile->slice_whole && profile->thread_beneath)
+    const uint64_t slice = profile->slice_cycles, left = profile->task_left[coming].time;
+    /* In a handler, a late switch moves no cycle of thread mode. */
+    if (slice_is_timed(profile) && !(is_late && in_thread_mode(profile)) &&
+        (profile->thread_beneath || profile->null_task == NULL_TASK_IDLES_IN_PENDSV))
         task_tally_add_slices(&tasks[leaving], 1, slice, slice, slice);
-    if (profile->task_left[coming].era == profile->task_era)
-        tasks[coming].longest_away =
-            MAX_OF(tasks[coming].longest_away, time - profile->task_left[coming].time);
+    else
+        tasks[leaving].untimed_slices += profile->slice_whole || profile->is_after_overflow;
+
+    const uint64_t back = is_late ? profile->late_from : time;
+    const bool is_timed = profile->task_left[coming].era == profile->task_era;
+    if (is_timed && back > left)
+        tasks[coming].longest_away = MAX_OF(tasks[coming].longest_away, back - left);
+    if (left <= profile->whole_since)
+        tasks[coming].first_absence = time - profile->whole_since;
+    tasks[coming].untimed_absences += is_timed && (is_late || profile->task_left[coming].is_late);
     profile->task_left[leaving].time = time;
     profile->task_left[leaving].era = profile->task_era;
+    profile->task_left[leaving].is_late = is_late;
     profile->open->sums.switches++;
     tasks[coming].switches++;
 }
 
-void profile_switch_task(struct profile *profile, uint32_t id, uint64_t time)
+static void switch_task(struct profile *profile, uint32_t id, uint64_t time, bool is_late)
 {
     const bool was_known = profile->task != CONTEXT_THREAD;
-    if (profile->null_task == NULL_TASK_IDLES_IN_PENDSV)
-        set_idling(profile, !id, time);
-    if ((was_known && id == profile->task_id) || (!id && profile->null_task != NULL_TASK_IS_A_TASK))
+    if (was_known && id == profile->task_id)
         return;
     profile_settle_task(profile, time);
     const uint16_t task = task_roster_context(&profile->roster, id);
     if (was_known)
-        note_switch(profile, task, time);
+        note_switch(profile, task, time, is_late);
     profile->task_id = id;
     profile->task = task;
     profile->slice_cycles = 0;
-    profile->slice_whole = was_known && (profile->thread_beneath || profile->depth);
+    profile->slice_whole = was_known && (profile->thread_beneath || !id);
+    profile->slice_late_before = is_late && !profile->depth ? UINT64_MAX : profile->late_packets;
     if (in_thread_mode(profile))
         profile->context = task;
     note_step(profile, (struct step){time, id, task, STEP_TASK, was_known ? STEP_MEASURED : 0});
+}
+
+void profile_confirm_idling(struct profile *profile, const struct event *event)
+{
+    const uint64_t since = profile->idle_since;
+
+    const uint16_t left = profile->task;
+    profile->may_idle = false;
+    profile_idle_context(profile);
+    switch_task(profile, 0, event->time, event->stamp != STAMP_ON_TIME);
+    /* It began when the kernel wrote 0, though only now is that known. */
+    profile->slice_cycles = profile->idled;
+    if (left != CONTEXT_THREAD && left != profile->task)
+        profile->task_left[left - CONTEXT_OTHER_TASKS].time = since;
+}
+
+/* ThreadX writes 0 on its way from any task to the next. It idles only if it writes 0 again, is interrupted,
+ * or comes back to the same task. */
+static void follow_idling(struct profile *profile, const struct event *event)
+{
+    const bool is_idle = profile->task != CONTEXT_THREAD && !profile->task_id;
+    if (profile->may_idle &&
+        (!event->value || (profile->task != CONTEXT_THREAD && event->value == profile->task_id))) {
+        profile_confirm_idling(profile, event);
+    } else if (!event->value && !is_idle) {
+        profile->idle_since = event->time;
+        profile->idled = 0;
+    }
+    profile->may_idle = !event->value && (profile->task == CONTEXT_THREAD || profile->task_id);
+    set_idling(profile, !event->value, event->time);
+}
+
+void profile_take_task(struct profile *profile, const struct event *event)
+{
+    profile->open->sums.task_packets++;
+    if (profile->null_task == NULL_TASK_IDLES_IN_PENDSV)
+        follow_idling(profile, event);
+    if (event->value || profile->null_task == NULL_TASK_IS_A_TASK)
+        switch_task(profile, event->value, event->time, event->stamp != STAMP_ON_TIME);
 }
 
 void profile_offer_task(struct profile *profile, uint32_t id)
@@ -127,7 +210,7 @@ void profile_offer_task(struct profile *profile, uint32_t id)
     /* With no switch seen and none lost since before it was read, it is still so. */
     if (id && profile->task == CONTEXT_THREAD && profile->offer_era == profile->task_era &&
         profile->task_packet_kind != PACKET_KIND_COUNT && !is_idling(profile))
-        profile_switch_task(profile, id, profile->now);
+        switch_task(profile, id, profile->now, false);
     profile->offer_era = profile->task_era;
     profile_pass_steps(profile);
 }
@@ -143,7 +226,7 @@ void profile_name_task(struct profile *profile, uint32_t id, const char *name)
     profile->task_left[after - CONTEXT_OTHER_TASKS].era = 0;
     if (profile->task == before) {
         profile_forget_task(profile);
-        profile_switch_task(profile, id, profile->now);
+        switch_task(profile, id, profile->now, false);
         profile_pass_steps(profile);
     }
 }

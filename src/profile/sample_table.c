@@ -73,6 +73,8 @@ void sample_table_add(struct sample_table *table, const uint64_t *keys, size_t c
 
 void sample_table_merge(struct sample_table *into, const struct sample_table *from)
 {
+    if (!from->rows)
+        return;
     /* Slots come in order of hash, and would pile up at one end of a table that is still to grow. */
     reserve(into, from->rows);
     for (size_t i = 0; i < from->capacity; i++) {
@@ -100,6 +102,32 @@ struct sample_count *sample_table_rows(const struct sample_table *table)
         if (table->slots[i].count)
             *row++ = sample_slot_row(&table->slots[i]);
     return rows;
+}
+
+/* Stops at `most`. */
+static size_t count_changes(const uint32_t *addresses, size_t count, size_t distance, size_t most)
+{
+    size_t changes = 0;
+    for (size_t i = distance; i < count && changes < most; i++)
+        changes += addresses[i] != addresses[i - distance];
+    return changes;
+}
+
+size_t sample_cycle_length(const uint32_t *addresses, size_t count)
+{
+    enum {
+        LEAST_SAMPLES = 64,
+        LEAST_CHANGES = 16
+    };
+    if (count < LEAST_SAMPLES)
+        return 0;
+    const size_t usual = count_changes(addresses, count, 1, count);
+    if (usual < LEAST_CHANGES)
+        return usual == 0;
+    for (size_t distance = 2; distance <= count / 3; distance++)
+        if (count_changes(addresses, count, distance, usual / 8) < usual / 8)
+            return distance;
+    return 0;
 }
 
 void sample_table_clear(struct sample_table *table)

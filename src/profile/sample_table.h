@@ -32,6 +32,8 @@ void sample_table_add(struct sample_table *table, const uint64_t *keys, size_t c
 void sample_table_merge(struct sample_table *into, const struct sample_table *from);
 /* Returns `table->rows` of them, to be freed. */
 struct sample_count *sample_table_rows(const struct sample_table *table);
+/* After how many samples their addresses come round again, nearly all of them; 0 if they do not. */
+size_t sample_cycle_length(const uint32_t *addresses, size_t count);
 void sample_table_clear(struct sample_table *table);
 void sample_table_free(struct sample_table *table);
 

@@ -18,11 +18,14 @@ static void scale_tally(struct tally *tally, double factor)
 {
     tally->sums.cycles = (uint64_t)fmin(ceil((double)tally->sums.cycles * factor), 1e19);
     scale(&tally->sums.taskless_cycles, factor);
+    scale(&tally->sums.blurred_cycles, factor);
+    scale(&tally->sums.host_cycles, factor);
     for (size_t number = 0; number < EXCEPTION_COUNT; number++) {
         struct interrupt_tally *interrupt = tally->interrupts[number];
         if (!interrupt)
             continue;
         scale(&interrupt->open_cycles, factor);
+        scale(&interrupt->open_self, factor);
         for (struct run_record *run = interrupt->worst; run < interrupt->worst + WORST_RUN_LIMIT; run++) {
             scale(&run->self, factor);
             scale(&run->wall, factor);
@@ -38,6 +41,9 @@ static void scale_tally(struct tally *tally, double factor)
         scale(&task->slice_min, factor);
         scale(&task->slice_max, factor);
         scale(&task->longest_away, factor);
+        scale(&task->first_absence, factor);
+        scale(&task->open_slice, factor);
+        scale(&task->open_absence, factor);
     }
     for (size_t i = 0; i < tally->samples.capacity; i++)
         scale(&tally->samples.slots[i].weight, factor);
@@ -49,6 +55,8 @@ void scaled_total_add(struct scaled_total *total, const struct tally *span)
         total->sum = must_calloc(1, sizeof *total->sum);
         total->scratch = must_calloc(1, sizeof *total->scratch);
         total->sum->clock_hz = COMMON_CLOCK_HZ;
+        total->sum->is_scaled = true;
+        total->sum->facts = span->facts;
     }
     tally_merge(total->scratch, span);
     scale_tally(total->scratch, (double)COMMON_CLOCK_HZ / (double)MAX_OF(span->clock_hz, 1));

@@ -84,9 +84,8 @@ static void add_histories(struct publisher *publisher, struct owned_snapshot *ow
     const struct figures *window = &owned->snapshot.window;
     const bool fresh = owned->snapshot.windows != publisher->windows;
     publisher->windows = owned->snapshot.windows;
-    if (fresh && window->sleep_load.certainty)
-        extend_history(&publisher->overall,
-                       (struct figure){1 - window->sleep_load.value, FIGURE_ESTIMATE, 0});
+    if (fresh && window->cpu_load.certainty)
+        extend_history(&publisher->overall, window->cpu_load);
     else if (fresh)
         extend_history(&publisher->overall, window->interrupt_load);
     if (fresh) {
@@ -177,9 +176,9 @@ static void add_vectors(const struct publisher *publisher, const struct profile 
 }
 
 static void add_diagnostics(const struct snapshot *snapshot, struct figures *figures,
-                            const struct tally *tally, struct diagnostic_list *list)
+                            const struct tally *total, struct diagnostic_list *list)
 {
-    diagnostics_examine(list, figures, &tally->sums, &snapshot->total, &snapshot->settings);
+    diagnostics_examine(list, figures, &snapshot->total, &total->facts, &snapshot->settings);
     figures->diagnostics = list->items;
     figures->diagnostic_count = list->count;
 }
@@ -199,6 +198,8 @@ struct snapshot *publisher_snapshot(struct publisher *publisher, const struct sn
     if (profile_scaled_total(profile))
         figures_retime(&snapshot->total, &owned->total_rows, profile_scaled_total(profile), roster,
                        &snapshot->settings);
+    if (snapshot->total.host_clock_hz > 0)
+        settings_set(&snapshot->settings, SETTING_CLOCK_HZ, 0);
     for (size_t i = 0; i < snapshot->total.interrupt_count; i++)
         owned->window_rows.interrupts[i].worst = owned->total_rows.interrupts[i].worst;
     snapshot->marks = owned->marks = must_copy(publisher->marks, publisher->mark_count, sizeof *owned->marks);
@@ -212,7 +213,7 @@ struct snapshot *publisher_snapshot(struct publisher *publisher, const struct sn
         diagnostics_set(&owned->total_diagnostics, "many-marks", SEVERITY_NOTE,
                         "The list of marks lacks the oldest %" PRIu64 ". The counts of losses are whole.",
                         publisher->forgotten_marks);
-    add_diagnostics(snapshot, &snapshot->window, window, &owned->window_diagnostics);
+    add_diagnostics(snapshot, &snapshot->window, total, &owned->window_diagnostics);
     add_diagnostics(snapshot, &snapshot->total, total, &owned->total_diagnostics);
     return snapshot;
 }

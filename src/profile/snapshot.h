@@ -153,6 +153,22 @@ struct diagnostic {
     enum severity severity;
 };
 
+/* What the error of a share of samples follows from. */
+struct sample_quality {
+    double traced, polled; /* how many samples of equal weight there are of each kind */
+    double traced_part;    /* of the weights: 0 to 1 */
+    double step;           /* the share of a loop that lies between traced samples that are locked to it */
+    double missing;        /* the share of the traced ones that was lost, and not at random */
+    double waking;         /* the share of time that polls may have taken for sleep */
+    double unplaced, unplaced_asleep; /* the shares of the weight in no known context, awake and asleep */
+    struct figure awake; /* the share of the time in which the clock ran, and so the DWT sampled */
+    bool is_locked;      /* so far that the traced ones tell nothing */
+    bool is_rough;       /* trace was lost, or addresses are past their limit */
+};
+
+/* Of samples that only chance has moved. */
+struct sample_quality sample_quality_by_chance(double samples, bool is_rough);
+
 /* The figures for a span of time. */
 struct figures {
     bool timed;        /* there are timestamps; without them every count of cycles is meaningless */
@@ -160,6 +176,9 @@ struct figures {
     bool mixed_clocks; /* the clock changed, so bins and worst runs are right only in seconds */
     uint64_t cycles, thread_cycles, unknown_cycles;
     struct duration length; /* with the time asleep, if the clock stops then */
+    double length_error;    /* in seconds */
+    bool clock_may_stop;    /* in sleep, and nothing tells for how long, so loads and rates are withheld */
+    double host_clock_hz;   /* what host time gives, if it contradicts the clock; else 0 */
     struct figure
         stopped_share; /* of the length, in which the core clock stood still; unknown if none shows */
 
@@ -184,9 +203,9 @@ struct figures {
     const struct sample_count *samples; /* in no order */
     size_t sample_rows;
     uint64_t sample_total, sample_weight;
-    uint16_t image; /* as the snapshot's */
-    uint64_t polled_addresses,
-        polled_contexts; /* samples that came over the debug port; the first are in the total too */
+    struct sample_quality sampling;
+    uint16_t image;                             /* as the snapshot's */
+    uint64_t polled_addresses, polled_contexts; /* samples that came over the debug port */
 
     uint64_t packets[PACKET_CLASS_COUNT];
     uint64_t packet_bytes[PACKET_CLASS_COUNT];
@@ -199,6 +218,12 @@ struct figures {
     const struct diagnostic *diagnostics; /* warnings first */
     size_t diagnostic_count;
 };
+
+/* Whether time passed, or may have, that no cycle counts. */
+static inline bool figures_clock_stops(const struct figures *figures)
+{
+    return figures->stopped_share.certainty || figures->clock_may_stop;
+}
 
 enum capture_state {
     CAPTURE_WAITING, /* no trace is being decoded: the link is down, silent or noisy. `status` says why. */
@@ -244,15 +269,15 @@ struct snapshot {
     bool stalled;     /* it has waited for longer than trace takes to start */
     bool has_trace;   /* some packet has been decoded */
     char source[256], chip[NAME_SIZE];
-    struct settings settings;       /* in force, with the framing and stream as detected */
-    uint16_t image;                 /* the firmware that runs now */
-    bool itm_streams[STREAM_COUNT]; /* those in the frames that hold ITM trace, a core's each */
-    uint64_t windows;               /* closed so far */
-    struct duration interval;       /* the windows' nominal length */
-    struct duration elapsed;        /* since the start: host time where there is one */
-    double due;                     /* where it lies in a replay, in the seconds that pace one */
-    bool saved_as_window;           /* only in a saved one: the window was on show, not the total */
-    struct history history; /* of the load, that is, all but sleep; of interrupts alone if sleep is unknown */
+    struct settings settings;         /* in force, with the framing and stream as detected */
+    uint16_t image;                   /* the firmware that runs now */
+    bool itm_streams[STREAM_COUNT];   /* those in the frames that hold ITM trace, a core's each */
+    uint64_t windows;                 /* closed so far */
+    struct duration interval;         /* the windows' nominal length */
+    struct duration elapsed;          /* since the start: host time where there is one */
+    double due;                       /* where it lies in a replay, in the seconds that pace one */
+    bool saved_as_window;             /* only in a saved one: the window was on show, not the total */
+    struct history history;           /* of the CPU load; of interrupts alone if that is unknown */
     const struct history_mark *marks; /* the oldest first */
     size_t mark_count;
     struct figures window; /* the last one to close */
@@ -285,6 +310,8 @@ struct figure figures_line_load(const struct figures *figures, uint64_t weight);
 /* One of those two, if only the samples of one context were weighed. Others may be that context's too. */
 struct figure figures_within_context(const struct figures *figures, struct figure load);
 
+/* The load that all the samples of one context stand for. */
+struct figure figures_context_load(const struct figures *figures, uint16_t context, uint64_t weight);
 /* The share of the whole length that so much of it is. */
 struct figure figures_time_share(const struct figures *figures, struct duration part);
 

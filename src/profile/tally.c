@@ -48,7 +48,10 @@ static void merge_interrupt(struct interrupt_tally *into, const struct interrupt
     into->entries += from->entries;
     into->unmeasured += from->unmeasured;
     into->delayed += from->delayed;
+    into->cut += from->cut;
+    into->untimed_periods += from->untimed_periods;
     into->open_cycles = from->open_cycles;
+    into->open_self = from->open_self;
     into->depth = MAX_OF(into->depth, from->depth);
     for (size_t place = 0; place < WORST_RUN_LIMIT; place++)
         interrupt_tally_rank(into, from->worst[place]);
@@ -68,7 +71,7 @@ void tally_merge(struct tally *into, const struct tally *from)
                       from->polled[number]))
             merge_interrupt(tally_interrupt(into, number), later);
         else if (into->interrupts[number])
-            into->interrupts[number]->open_cycles = 0;
+            into->interrupts[number]->open_cycles = into->interrupts[number]->open_self = 0;
     }
     for (size_t i = 0; i < TASK_TALLIES; i++) {
         const struct task_tally *later = &from->tasks[i];
@@ -76,11 +79,17 @@ void tally_merge(struct tally *into, const struct tally *from)
         into->tasks[i].resident += later->resident;
         into->tasks[i].switches += later->switches;
         into->tasks[i].longest_away = MAX_OF(into->tasks[i].longest_away, later->longest_away);
+        into->tasks[i].untimed_slices += later->untimed_slices;
+        into->tasks[i].untimed_absences += later->untimed_absences;
+        into->tasks[i].first_absence = MAX_OF(into->tasks[i].first_absence, later->first_absence);
+        into->tasks[i].open_slice = MAX_OF(into->tasks[i].open_slice, later->open_slice);
+        into->tasks[i].open_absence = MAX_OF(into->tasks[i].open_absence, later->open_absence);
         task_tally_add_slices(&into->tasks[i], later->slices, later->slice_total, later->slice_min,
                               later->slice_max);
     }
     for (size_t context = 0; context < CONTEXT_COUNT; context++)
         into->polled[context] += from->polled[context];
+    sample_table_merge(&into->polled_samples, &from->polled_samples);
     sample_table_merge(&into->samples, &from->samples);
 }
 
@@ -97,6 +106,8 @@ void tally_clear(struct tally *tally)
         histogram_clear(&interrupt->period);
     }
     memset(tally->polled, 0, sizeof tally->polled);
+
+    sample_table_clear(&tally->polled_samples);
     memset(tally->tasks, 0, sizeof tally->tasks);
     sample_table_clear(&tally->samples);
 }
@@ -106,4 +117,5 @@ void tally_free(struct tally *tally)
     for (unsigned number = 0; number < EXCEPTION_COUNT; number++)
         free(tally->interrupts[number]);
     sample_table_free(&tally->samples);
+    sample_table_free(&tally->polled_samples);
 }

@@ -4,7 +4,7 @@
 
 #include "src/profile/histogram.h"
 #include "src/profile/sample_table.h"
-#include "src/trace/packet.h"
+#include "src/trace/witness.h"
 
 struct run_record {
     uint64_t self, wall, entered, exited;
@@ -14,8 +14,11 @@ struct interrupt_tally {
     uint64_t entries;
     uint64_t unmeasured; /* runs that ended with no duration, the delayed ones included */
     uint64_t delayed;
-    uint64_t earlier_cycles; /* of `self`, the part that lay before this span */
-    uint64_t open_cycles;    /* spent so far by a run that was still open when the span ended */
+    uint64_t cut;             /* of the unmeasured, those that the start or the end of the trace cut */
+    uint64_t untimed_periods; /* between two entries, with a loss between or a late timestamp */
+    uint64_t earlier_cycles;  /* of `self`, the part that lay before this span */
+    uint64_t open_cycles;     /* spent so far by a run that was still open when the span ended */
+    uint64_t open_self;       /* the same, or 0 unless the run was timed from its entry on */
     uint32_t depth;
     struct run_record worst[WORST_RUN_LIMIT]; /* the longest first; the free places are zero */
     uint64_t preempted[CONTEXT_COUNT];        /* entries over each context */
@@ -28,6 +31,9 @@ struct task_tally {
     uint64_t switches;
     uint64_t slices, slice_total, slice_min, slice_max;
     uint64_t longest_away;
+    uint64_t untimed_slices, untimed_absences; /* with a loss or a late timestamp in them */
+    uint64_t first_absence; /* cycles from the start until it first ran, in which it may not have existed */
+    uint64_t open_slice, open_absence; /* cycles so far of one that had not ended with the span */
 };
 
 /* Tasks are indexed by their context less CONTEXT_OTHER_TASKS. */
@@ -36,25 +42,54 @@ struct task_tally {
 /* Every member is a count that adds up from window to window. */
 struct tally_sums {
     uint64_t cycles, taskless_cycles, switches;
-    uint64_t
-        host_ns; /* from the last arrival of trace before the span to the last in it, while the link held */
+    uint64_t task_packets;
+    uint64_t untraced_task_cycles; /* with tasks known, but nothing to trace them */
+    uint64_t blurred_cycles;       /* that late timestamps may have given to the wrong context */
+    uint64_t short_of_timestamps;  /* gaps after an overflow, whose time a witness has taken back */
+    uint64_t starved;              /* times that overflows have cost timestamps */
+    /* Of the stretches in which trace arrived with no gap: from the arrival that began each to its last. */
+    uint64_t host_ns, host_cycles, host_bytes, host_arrivals, host_stretches;
     uint64_t bytes;
     uint64_t packets[PACKET_KIND_COUNT], packet_bytes[PACKET_KIND_COUNT];
     uint64_t late_timestamps;
     uint64_t sample_gaps,
-        odd_sample_gaps; /* spacings between on-time samples; those that no period explains */
+        odd_sample_gaps;      /* spacings between on-time samples; those that no period explains */
+    uint64_t missed_samples;  /* in overflows */
+    uint64_t weighed_samples; /* those whose period was told */
+    /* Of the samples whose addresses were compared, how often they went round the same few places. */
+    uint64_t samples_compared, sample_rounds;
     uint64_t polled_ns, polled_addresses, polled_contexts, polled_asleep;
     struct losses losses;
 };
 
+/* What the ELF file shows of WFI and WFE. */
+enum waiting {
+    WAITING_UNKNOWN, /* there is no ELF file */
+    WAITING_NEVER,
+    WAITING_POSSIBLE,
+    WAITING_SEEN, /* a sample fell on one, or next to it */
+};
+
+/* What is known of the trace as a whole. */
+struct trace_facts {
+    struct witness_findings witness;
+    enum waiting waiting;
+    enum source_timing timing;
+    uint64_t clock_hz; /* now */
+};
+
 /* All zeros is an empty one. */
 struct tally {
-    uint64_t clock_hz; /* that its cycles ran at, or 0; merging leaves it alone */
+    /* Merging leaves these alone. */
+    uint64_t clock_hz;        /* that its cycles ran at, or 0 */
+    bool is_scaled;           /* they are not the core's; see scaled_total.h */
+    struct trace_facts facts; /* only in a total */
+
     struct tally_sums sums;
     uint64_t polled[CONTEXT_COUNT];
     struct interrupt_tally *interrupts[EXCEPTION_COUNT]; /* allocated when first seen */
     struct task_tally tasks[TASK_TALLIES];
-    struct sample_table samples;
+    struct sample_table samples, polled_samples; /* from the trace, and over the debug port */
 };
 
 struct interrupt_tally *tally_first_sight(struct tally *tally, unsigned number);

@@ -3,6 +3,7 @@
 #include "probe/base/memory.h"
 #include "src/util/text.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 _Static_assert(1 << TASK_ROSTER_BITS >= 2 * TASK_LIMIT, "the search below relies on free slots");
@@ -79,6 +80,18 @@ void task_roster_name(struct task_roster *roster, uint32_t id, const char *name)
         return;
     roster->standings[context - CONTEXT_FIRST_TASK] = TASK_PRESENT;
     text_copy(roster->names[context - CONTEXT_FIRST_TASK], NAME_SIZE, kept);
+}
+
+bool task_roster_is_idle(const struct task_roster *roster, size_t index)
+{
+    /* FreeRTOS, with SMP and with the MPU; Zephyr and ChibiOS; RTX5; NuttX; and ThreadX, which has none. */
+    static const char *const patterns[] = {
+        "IDLE",         "IDLE[0-9]",     "idle", "idle [0-9][0-9]", "osRtxIdleThread",
+        "Idle[ _]Task", "CPU[0-9] IDLE", "Idle", "(idle)"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], roster->names[index], 0) == 0)
+            return true;
+    return roster->is_in_idle_block[index];
 }
 
 void task_roster_expect_all(struct task_roster *roster)

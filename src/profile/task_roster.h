@@ -17,14 +17,16 @@ enum task_standing {
 struct task_roster {
     size_t count;
     bool overflowed;
-    bool expects; /* the image has changed */
+    bool is_doubted; /* the ids may be of any variable, so no task is shown */
+    bool expects;    /* the image has changed */
     uint32_t ids[TASK_LIMIT];
     char names[TASK_LIMIT][NAME_SIZE];
     struct task_priority {
         bool known;
         int32_t value;
     } priorities[TASK_LIMIT];
-    uint8_t standings[TASK_LIMIT]; /* enum task_standing */
+    bool is_in_idle_block[TASK_LIMIT]; /* by the ELF file, its id is a kernel's idle task's */
+    uint8_t standings[TASK_LIMIT];     /* enum task_standing */
 
     /* Of the image that runs. */
     uint16_t contexts_by_hash[1 << TASK_ROSTER_BITS];
@@ -38,6 +40,8 @@ uint16_t task_roster_context(struct task_roster *roster, uint32_t id);
 void task_roster_name(struct task_roster *roster, uint32_t id, const char *name);
 void task_roster_prioritize(struct task_roster *roster, uint32_t id, int32_t priority);
 
+/* Whether it is a kernel's idle task, by its name or its control block. */
+bool task_roster_is_idle(const struct task_roster *roster, size_t index);
 /* Another image runs. Until the next look-up, the caller may change `ids` to where the tasks lie in it. */
 void task_roster_expect_all(struct task_roster *roster);
 /* It keeps its figures, and is called `name` unless the target gave it one. */

@@ -94,9 +94,11 @@ static inline void put_cycles(json_t *object, const char *key, struct duration d
                    ceil(duration.error));
 }
 
-static inline void put_seconds(json_t *object, const char *key, struct duration duration)
+static inline void put_length(json_t *object, const char *key, const struct figures *figures)
 {
-    put_figure(object, key, duration_in_seconds(duration));
+    struct figure seconds = duration_in_seconds(figures->length);
+    seconds.error = figures->length_error;
+    put_figure(object, key, seconds);
 }
 
 static inline json_t *diagnostics(const struct figures *figures)

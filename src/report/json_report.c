@@ -190,7 +190,7 @@ static void print_contexts(struct json_stream *stream, const struct figures *fig
         put(row, "name", text(name_context(firmware, figures, context, &buffer)));
         put(row, "interrupt", whole_if(context && context < EXCEPTION_COUNT, context));
         put(row, "task", whole_if(task, task ? task->id : 0));
-        put_samples(row, hot.samples, derived_function_share(figures, hot.weight, false));
+        put_samples(row, hot.samples, figures_context_load(figures, context, hot.weight));
         json_stream_open(stream, NULL, '{');
         json_stream_members(stream, row);
         print_functions(stream, figures, &hot, false);
@@ -236,7 +236,7 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog
     put(report, "cycles", whole_if(figures->timed, figures->cycles));
     put(report, "thread_cycles", whole_if(figures->timed && figures->has_thread, figures->thread_cycles));
     put(report, "unknown_cycles", whole_if(figures->timed, figures->unknown_cycles));
-    put_seconds(report, "seconds", figures->length);
+    put_length(report, "seconds", figures);
     put(report, "load", loads(figures));
     put(report, "packets", packets(figures));
     put(report, "losses", losses(&figures->losses));

@@ -47,7 +47,7 @@ static void describe(struct share_words *words, const char *things, struct summa
 static void doubt_names(struct share_words *words, const struct figures *figures)
 {
     if (derived_doubt_of_names(figures))
-        add_sentence(words, true, "The ELF file does not fit the trace, so names may be wrong.");
+        add_sentence(words, true, "The ELF file does not fit the trace, so its names are withheld.");
 }
 
 struct share_words share_words_of_samples(const struct figures *figures, struct catalog *catalog,

@@ -110,6 +110,12 @@ SHAPE(measurements, LIST(1, calls, call_count, CALL_PATH_LIMIT, call), UP_TO(2, 
       LIST(24, variables, variable_count, VARIABLE_ROW_LIMIT, variable));
 #undef SHAPED
 
+#define SHAPED struct sample_quality
+SHAPE(sampling, REAL(1, traced), REAL(2, polled), REAL(3, traced_part), REAL(4, step), REAL(5, missing),
+      REAL(6, waking), REAL(7, unplaced), STRUCT(8, awake, figure), FLAG(9, is_locked), FLAG(10, is_rough),
+      REAL(11, unplaced_asleep));
+#undef SHAPED
+
 #define SHAPED struct figures
 SHAPE(figures, FLAG(1, timed), FLAG(2, has_thread), FLAG(3, mixed_clocks), COUNT(4, cycles),
       COUNT(5, thread_cycles), COUNT(6, unknown_cycles), STRUCT(7, length, duration),
@@ -126,7 +132,8 @@ SHAPE(figures, FLAG(1, timed), FLAG(2, has_thread), FLAG(3, mixed_clocks), COUNT
       EACH(30, PART_UNSIGNED, packet_bytes, .most = UINT64_MAX), COUNT(31, late_timestamps),
       COUNT(32, sample_gaps), COUNT(33, odd_sample_gaps), STRUCT(34, losses, losses),
       LIST(35, diagnostics, diagnostic_count, DIAGNOSTIC_LIMIT, diagnostic),
-      STRUCT(36, measurements, measurements), STRUCT(37, cpu_load, figure));
+      STRUCT(36, measurements, measurements), STRUCT(37, cpu_load, figure), STRUCT(38, sampling, sampling),
+      REAL(39, length_error), FLAG(40, clock_may_stop), REAL(41, host_clock_hz));
 #undef SHAPED
 
 #define SHAPED struct history_mark

@@ -132,12 +132,29 @@ static bool are_sound_figures(const struct figures *figures)
     return weight == figures->sample_weight;
 }
 
+/* Format 1 did not always keep these. Nothing then says whether the samples were locked, so they are marked.
+ */
+static void complete(struct figures *figures)
+{
+    if (figures->sampling.traced > 0 || figures->sampling.polled > 0 || figures->cpu_load.certainty)
+        return;
+    figures->sampling = sample_quality_by_chance((double)figures->sample_total, true);
+    figures->sampling.awake.value -= figures->polled_addresses ? 0 : figures->stopped_share.value;
+    if (figures->sleep_load.certainty && figures->sample_weight)
+        figures->sleep_load = (struct figure){figures->sleep_load.value, FIGURE_ESTIMATE,
+                                              figures_sample_load(figures, figures->sample_weight / 2).error};
+    figures->cpu_load = figures->sleep_load;
+    figures->cpu_load.value = 1 - figures->sleep_load.value;
+}
+
 const struct snapshot *snapshot_decode(struct wire_reader bytes)
 {
     struct snapshot loose = {.state = CAPTURE_ENDED, .has_trace = true};
     const bool sound = shape_read(bytes, snapshot_shape(), &loose) && read_the_rest(&loose, bytes) &&
                        are_sound_figures(&loose.window) && are_sound_figures(&loose.total) &&
                        settings_get(&loose.settings, SETTING_FRAMING, 0) <= FRAMING_OFLOW;
+    complete(&loose.window);
+    complete(&loose.total);
     settings_set(&loose.settings, SETTING_MODE,
                  (settings_get(&loose.settings, SETTING_MODE, 0) & MODE_SIMULATED) | MODE_SAVED);
     const struct snapshot *snapshot = snapshot_adopt(&loose);

@@ -14,7 +14,7 @@
 #define LOOK_INTERVAL_MS 200
 
 /* All zeros for a missing file. */
-struct stamp {
+struct file_stamp {
     int64_t device, inode, size;
     int64_t changed_seconds, changed_ns; /* of the inode, which no tool can set back */
 };
@@ -33,7 +33,7 @@ struct elf_watch {
     atomic_bool asked;
 
     pthread_mutex_t look_lock; /* guards these, and is held while files load */
-    struct stamp *seen;
+    struct file_stamp *seen;
     bool unread;           /* the files have changed since they were last read */
     struct build **builds; /* by image */
     size_t build_count, build_capacity, bytes;
@@ -50,10 +50,10 @@ static bool take_stamps(struct elf_watch *watch)
     bool changed = false;
     for (size_t i = 0; i < watch->file_count; i++) {
         struct stat file;
-        struct stamp stamp = {0};
+        struct file_stamp stamp = {0};
         if (stat(watch->files[i].path, &file) == 0)
-            stamp = (struct stamp){(int64_t)file.st_dev, (int64_t)file.st_ino, file.st_size,
-                                   file.st_ctim.tv_sec, file.st_ctim.tv_nsec};
+            stamp = (struct file_stamp){(int64_t)file.st_dev, (int64_t)file.st_ino, file.st_size,
+                                        file.st_ctim.tv_sec, file.st_ctim.tv_nsec};
         changed |= memcmp(&stamp, &watch->seen[i], sizeof stamp) != 0;
         watch->seen[i] = stamp;
     }

@@ -3,6 +3,7 @@ libitmtop_a_SOURCES += \
 	src/session/elf_watch.c src/session/elf_watch.h \
 	src/session/handover.c src/session/handover.h \
 	src/session/pipeline.c src/session/pipeline.h \
+	src/session/pipeline_evidence.c \
 	src/session/pipeline_publish.c \
 	src/session/pipeline_range.c \
 	src/session/pipeline_state.h \

@@ -25,8 +25,9 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct pip
     struct pipeline *pipeline = must_calloc(1, sizeof *pipeline);
     pipeline->options = *options;
     pipeline->output = output;
+    pipeline->witness = witness_new((struct event_sink){pipeline_take_events, pipeline});
     pipeline->decoder =
-        decoder_new((struct event_sink){pipeline_take_events, pipeline}, options->sink.every_packet);
+        decoder_new((struct event_sink){witness_take, pipeline->witness}, options->sink.every_packet);
     pipeline->frames = frames_new(pipeline->decoder);
     pipeline->profile = profile_new();
     pipeline->publisher = publisher_new();
@@ -49,6 +50,7 @@ void pipeline_free(struct pipeline *pipeline)
     profile_free(pipeline->profile);
     frames_free(pipeline->frames);
     decoder_free(pipeline->decoder);
+    witness_free(pipeline->witness);
     free(pipeline);
 }
 
@@ -84,6 +86,7 @@ static void finish(struct pipeline *pipeline)
     const struct frames_findings *found = frames_findings(pipeline->frames);
     frames_end(pipeline->frames);
     decoder_deliver(pipeline->decoder);
+    witness_end(pipeline->witness);
     pipeline->ended = true;
     if (pipeline->saved.any && !pipeline->failed && pipeline_publish_saved(pipeline))
         return;
@@ -129,12 +132,12 @@ static void take_trace(struct pipeline *pipeline, const struct record *record)
         if (pipeline->in_range)
             pipeline_start_range(pipeline);
     }
-    const uint64_t wait = pipeline->arrivals_join ? pipeline->host_now - pipeline->last_arrival : 0;
     pipeline->last_arrival = pipeline->host_now;
-    pipeline->arrivals_join = true;
-    profile_note_arrival(pipeline->profile, record->size, wait);
+    profile_note_bytes(pipeline->profile, record->size);
+
     frames_feed(pipeline->frames, record->payload, record->size);
     decoder_deliver(pipeline->decoder);
+    pipeline_note_arrival(pipeline, record->size);
     if (timing_of(pipeline) == TIMING_NONE && !found->ever_decoding && found->noise_bytes >= NOISE_LIMIT)
         finish(pipeline);
 }
@@ -150,33 +153,50 @@ static void take_mode(struct pipeline *pipeline, uint64_t mode)
                         "This trace is simulated: it comes from a virtual board, not from a real chip.");
 }
 
-static void add_mark(struct pipeline *pipeline, enum mark_kind kind, uint64_t clock_hz)
+/* Whether the events so far must be counted before such a change takes effect. */
+static bool changes_the_counting(const struct settings *before, const struct settings *after)
 {
-    publisher_note_mark(pipeline->publisher,
-                        (struct history_mark){kind, (double)pipeline->host_now / 1e9, clock_hz});
-    pipeline_add_step(pipeline, (struct step){.time = pipeline->now, .value = kind, .kind = STEP_MARK});
+    for (enum setting key = 0; key < SETTING_COUNT; key++)
+        if (key != SETTING_SAMPLE_PERIOD &&
+            settings_get(before, key, UINT64_MAX) != settings_get(after, key, UINT64_MAX))
+            return true;
+    return false;
 }
 
 /* A window has one clock, so it ends where the clock changes. */
 static void take_clock(struct pipeline *pipeline, uint64_t clock_hz)
 {
     const uint64_t before = settings_get(&pipeline->settings, SETTING_CLOCK_HZ, 0);
-    if (!before || !clock_hz || clock_hz == before ||
-        settings_has(&pipeline->options.overrides, SETTING_CLOCK_HZ) || !pipeline->has_events)
+    if (!before || clock_hz == before || !pipeline->has_events)
         return;
-    decoder_deliver(pipeline->decoder);
-    add_mark(pipeline, MARK_CLOCK, clock_hz);
+    pipeline_add_mark(pipeline, MARK_CLOCK, pipeline->now, clock_hz);
     pipeline_close_window(pipeline);
 }
 
 static void take_settings(struct pipeline *pipeline, const struct record *record)
 {
-    struct settings *settings = &pipeline->settings;
+    struct settings *settings = &pipeline->settings, next = *settings;
     const struct settings changes = settings_decode(record);
-    const uint64_t counters = settings_get(settings, SETTING_COUNTERS, UINT64_MAX);
-    take_clock(pipeline, settings_get(&changes, SETTING_CLOCK_HZ, 0));
-    settings_merge(settings, &changes);
-    settings_merge(settings, &pipeline->options.overrides);
+    const uint64_t counters = settings_get(settings, SETTING_COUNTERS, UINT64_MAX),
+                   clock_hz = (uint64_t)clock_of(pipeline);
+    settings_merge(&next, &changes);
+    settings_merge(&next, &pipeline->options.overrides);
+    const bool was_measured = settings_get(settings, SETTING_MEASURED_CLOCK_HZ, 0);
+    if (!was_measured || settings_has(&changes, SETTING_CLOCK_HZ))
+        pipeline->stated_hz = settings_get(&next, SETTING_CLOCK_HZ, 0);
+    const uint64_t measured_hz = settings_get(&next, SETTING_MEASURED_CLOCK_HZ, 0);
+    /* On a replay, --clock is the user's answer to that. */
+    if (measured_hz &&
+        !(pipeline->mode & MODE_REPLAYED && settings_has(&pipeline->options.overrides, SETTING_CLOCK_HZ)))
+        settings_set(&next, SETTING_CLOCK_HZ,
+                     measured_hz == MEASURED_CLOCK_UNKNOWN || measured_hz > FASTEST_CLOCK_HZ ? 0
+                                                                                             : measured_hz);
+    else if (was_measured && pipeline->stated_hz)
+        settings_set(&next, SETTING_CLOCK_HZ, pipeline->stated_hz);
+    if (changes_the_counting(settings, &next))
+        pipeline_take_all(pipeline);
+    take_clock(pipeline, settings_get(&next, SETTING_CLOCK_HZ, 0));
+    *settings = next;
     take_mode(pipeline, settings_get(&changes, SETTING_MODE, 0));
 
     const uint64_t framing = settings_get(settings, SETTING_FRAMING, FRAMING_AUTO);
@@ -190,10 +210,12 @@ static void take_settings(struct pipeline *pipeline, const struct record *record
     decoder_set_timebase(pipeline->decoder,
                          (uint32_t)MIN_OF(settings_get(settings, SETTING_PRESCALER, 1), 64),
                          settings_get(settings, SETTING_TIMESTAMP_BIAS, 1) != 0);
+    witness_configure(pipeline->witness, settings);
+    witness_await_host(pipeline->witness, timing_of(pipeline) != TIMING_NONE && clock_of(pipeline) > 0);
     profile_configure(pipeline->profile, settings);
     if (counters != settings_get(settings, SETTING_COUNTERS, UINT64_MAX))
         pipeline_alert_instruments(pipeline);
-    if (settings_has(&changes, SETTING_CLOCK_HZ))
+    if (settings_has(&changes, SETTING_CLOCK_HZ) || clock_hz != (uint64_t)clock_of(pipeline))
         pipeline_rebase_steps(pipeline);
 }
 
@@ -205,13 +227,18 @@ static void take_host_time(struct pipeline *pipeline, uint64_t time)
         return;
     }
     if (pipeline->host_now - pipeline->last_hurry >= HURRY_NS) {
+        const bool is_silent = pipeline->host_now - pipeline->last_arrival >= HURRY_NS;
         pipeline->last_hurry = pipeline->host_now;
         frames_hurry(pipeline->frames);
         decoder_deliver(pipeline->decoder);
+        pipeline_measure_ticks(pipeline);
+        witness_hurry(pipeline->witness, is_silent);
         scout_report(&pipeline->scout, pipeline->profile, frames_findings(pipeline->frames),
+                     witness_held_bytes(pipeline->witness),
                      (struct request_outlet){pipeline->output.request, pipeline->output.context});
     }
-    if (pipeline->host_now >= pipeline->host_window_end && pipeline->in_range && !pipeline->past_range) {
+    if (is_paced_by_host(pipeline) && pipeline->host_now >= pipeline->host_window_end && pipeline->in_range &&
+        !pipeline->past_range) {
         pipeline->host_window_end =
             pipeline_next_multiple(0, pipeline->host_now, pipeline->options.interval * 1e9);
         /* While the core stands still or the link is down, the window that led up to that stays on show. */
@@ -236,7 +263,7 @@ static void take_mark(struct pipeline *pipeline, const struct note *note)
     pipeline->halted = halted;
     pipeline->pause_is_shown &= halted;
     pipeline->last_arrival = pipeline->host_now;
-    add_mark(pipeline, (enum mark_kind)note->what, 0);
+    pipeline_add_mark(pipeline, (enum mark_kind)note->what, pipeline->now, 0);
     pipeline_publish_if_changed(pipeline);
 }
 
@@ -244,7 +271,8 @@ static void take_link(struct pipeline *pipeline, const struct note *note)
 {
     const bool was_capturing = pipeline->has_events || frames_findings(pipeline->frames)->bytes;
     if (was_capturing && (note->what == LINK_DOWN) != (pipeline->link.what == LINK_DOWN))
-        add_mark(pipeline, note->what == LINK_DOWN ? MARK_DISCONNECT : MARK_RECONNECT, 0);
+        pipeline_add_mark(pipeline, note->what == LINK_DOWN ? MARK_DISCONNECT : MARK_RECONNECT, pipeline->now,
+                          0);
     pipeline->link = *note;
     pipeline->pause_is_shown &= note->what == LINK_DOWN;
     pipeline_publish_if_changed(pipeline);
@@ -255,6 +283,7 @@ static void take_polled(struct pipeline *pipeline, const struct record *record)
     struct polled polled;
     if (!polled_decode(record, &polled) || !pipeline->in_range)
         return;
+    pipeline_find_sleep(pipeline, &polled);
     profile_take_polled(pipeline->profile, &polled);
     pipeline->last_polled = MAX_OF(pipeline->host_now, 1);
     pipeline->has_events = true;
@@ -264,7 +293,7 @@ void pipeline_set_image(struct pipeline *pipeline, uint16_t image)
 {
     struct catalog *catalog = pipeline->options.catalog;
     frames_hurry(pipeline->frames);
-    decoder_deliver(pipeline->decoder);
+    pipeline_take_all(pipeline);
     if (pipeline->past_range)
         return;
     profile_set_image(pipeline->profile, image);
@@ -272,6 +301,7 @@ void pipeline_set_image(struct pipeline *pipeline, uint16_t image)
              catalog_firmware(catalog, image));
     scout_forget_names(&pipeline->scout);
     pipeline->heading.image = image;
+    pipeline->events_checked = 0;
     pipeline_rebase_steps(pipeline);
 }
 
@@ -304,22 +334,32 @@ static void take_notice(struct pipeline *pipeline, struct note *note)
 
 static void take_gap(struct pipeline *pipeline, const struct note *note)
 {
-    pipeline->arrivals_join = false;
+    pipeline->arrivals.is_open = pipeline->arrivals.awaits_decoding = false;
     pipeline->ever_overran |= note->what == GAP_PROBE;
     if (!frames_findings(pipeline->frames)->bytes)
         return;
     if (note->what == GAP_SEAM)
         frames_end(pipeline->frames);
     else
-        frames_gap(pipeline->frames, note->what < GAP_CAUSE_COUNT ? (enum gap_cause)note->what : GAP_LINK,
+        frames_gap(pipeline->frames, note->what <= GAP_SET_UP ? (enum gap_cause)note->what : GAP_LINK,
                    note->value);
     decoder_deliver(pipeline->decoder);
+    witness_end(pipeline->witness);
     if (note->what == GAP_RING && !pipeline->past_range)
         profile_note_drop(pipeline->profile, MIN_OF(note->value, LONGEST));
     if (note->what == GAP_SEAM)
         profile_end(pipeline->profile);
     if (note->what != GAP_PROBE && note->what != GAP_RING)
         scout_start_over(&pipeline->scout, pipeline->profile, frames_findings(pipeline->frames));
+}
+
+/* It was read at the time of the last one, and is worth something only once the trace up to then is taken. */
+static void take_current_task(struct pipeline *pipeline, uint32_t id)
+{
+    if (frames_findings(pipeline->frames)->decoding &&
+        witness_passed(pipeline->witness) >= pipeline->events_at_offer)
+        profile_offer_task(pipeline->profile, id);
+    pipeline->events_at_offer = witness_taken(pipeline->witness);
 }
 
 static void take_note(struct pipeline *pipeline, enum record_type type, struct note *note)
@@ -346,9 +386,7 @@ static void take_note(struct pipeline *pipeline, enum record_type type, struct n
         pipeline_rebase_steps(pipeline);
         break;
     case RECORD_CURRENT_TASK:
-        /* While bytes are held for their framing, the trace before it has not all been taken. */
-        if (frames_findings(pipeline->frames)->decoding)
-            profile_offer_task(pipeline->profile, (uint32_t)note->value);
+        take_current_task(pipeline, (uint32_t)note->value);
         break;
     case RECORD_NOTICE:
         take_notice(pipeline, note);

@@ -67,9 +67,14 @@ void pipeline_publish(struct pipeline *pipeline)
     if (found->stream && frames_cores_before(found, STREAM_COUNT) > 1)
         settings_set(&heading->settings, SETTING_CORE, frames_cores_before(found, found->stream));
     settings_set(&heading->settings, SETTING_MODE, pipeline->mode);
+    const struct witness_findings *timebase = witness_findings(pipeline->witness);
+    if (timebase->prescaler > 1)
+        settings_set(&heading->settings, SETTING_PRESCALER, timebase->prescaler);
+    if (timebase->bias_change)
+        settings_set(&heading->settings, SETTING_TIMESTAMP_BIAS, timebase->bias_change > 0);
 
     const double clock = clock_of(pipeline), interval = pipeline->options.interval;
-    const bool by_host = timing_of(pipeline) != TIMING_NONE;
+    const bool by_host = is_paced_by_host(pipeline);
     const double due =
         by_host ? (double)pipeline->host_now / 1e9
                 : (double)(pipeline->now - MIN_OF(pipeline->from, pipeline->now)) / pacing_clock_of(pipeline);
@@ -108,16 +113,13 @@ void pipeline_publish_if_changed(struct pipeline *pipeline)
 
 void pipeline_close_window(struct pipeline *pipeline)
 {
+    pipeline_note_facts(pipeline);
     profile_close_window(pipeline->profile);
     bench_close_window(pipeline->bench, pipeline->now);
     pipeline->heading.windows++;
     if (pipeline->has_events)
         chronicle_close_window(pipeline->chronicle, &pipeline->notices);
-    if (pipeline->options.catalog)
-        elf_check_window(&pipeline->notices, pipeline->options.catalog,
-                         (struct elf_evidence){&profile_window(pipeline->profile)->samples,
-                                               &profile_total(pipeline->profile)->samples,
-                                               pipeline->heading.image, timing_of(pipeline) != TIMING_NONE});
+    pipeline_check_firmware(pipeline);
     pipeline_publish(pipeline);
 }
 

@@ -12,7 +12,7 @@ uint64_t pipeline_next_multiple(uint64_t origin, uint64_t now, double step)
 static void schedule_window(struct pipeline *pipeline, uint64_t now)
 {
     pipeline->window_end = NEVER;
-    if (pipeline->options.interval > 0 && timing_of(pipeline) == TIMING_NONE)
+    if (pipeline->options.interval > 0 && !is_paced_by_host(pipeline))
         pipeline->window_end = pipeline_next_multiple(pipeline->from, MAX_OF(now, pipeline->from),
                                                       pipeline->options.interval * pacing_clock_of(pipeline));
 }
@@ -35,13 +35,28 @@ static size_t count_before(const struct event *events, size_t count, uint64_t ti
     return before;
 }
 
+/* Those that only the trace has shown; a probe tells of the others by itself. */
+static void mark_halts(struct pipeline *pipeline, const struct event *events, size_t count)
+{
+    for (const struct event *event = events; event < events + count; event++) {
+        if (event->kind != PACKET_GAP || event->id != GAP_STANDSTILL)
+            continue;
+        pipeline->halts_marked++;
+        if (pipeline->in_range)
+            pipeline_add_mark(pipeline, MARK_HALT, event->time, 0);
+    }
+}
+
 static void pass_on(struct pipeline *pipeline, const struct event *events, size_t count)
 {
     const struct pipeline_options *options = &pipeline->options;
     if (!count)
         return;
+    pipeline_check_early_samples(pipeline, events, count);
     profile_take(pipeline->profile, events, count);
     pipeline->now = events[count - 1].time;
+    if (pipeline->halts_marked != witness_findings(pipeline->witness)->halts)
+        mark_halts(pipeline, events, count);
     for (size_t i = 0; i < count && !pipeline->has_events; i++)
         pipeline->has_events =
             pipeline->in_range && events[i].kind < PACKET_SKIPPED && events[i].kind != PACKET_PADDING;
@@ -81,6 +96,12 @@ void pipeline_take_events(void *context, const struct event *events, size_t coun
         }
         pipeline->in_range = true;
     }
+}
+
+void pipeline_take_all(struct pipeline *pipeline)
+{
+    decoder_deliver(pipeline->decoder);
+    witness_flush(pipeline->witness);
 }
 
 static bool to_cycles(struct pipeline *pipeline, struct time_span span, const char *option, uint64_t *cycles)

@@ -80,6 +80,14 @@ void pipeline_add_step(struct pipeline *pipeline, struct step step)
     take_steps(pipeline, &step, 1);
 }
 
+void pipeline_add_mark(struct pipeline *pipeline, enum mark_kind kind, uint64_t time, uint64_t clock_hz)
+{
+    const double seconds = is_paced_by_host(pipeline) ? (double)pipeline->host_now / 1e9
+                                                      : (double)time / pacing_clock_of(pipeline);
+    publisher_note_mark(pipeline->publisher, (struct history_mark){kind, seconds, clock_hz});
+    pipeline_add_step(pipeline, (struct step){.time = pipeline->now, .value = kind, .kind = STEP_MARK});
+}
+
 void pipeline_rebase_steps(struct pipeline *pipeline)
 {
     const uint64_t clock_hz = (uint64_t)clock_of(pipeline);
@@ -94,7 +102,7 @@ void pipeline_rebase_steps(struct pipeline *pipeline)
 
 void pipeline_alert_instruments(struct pipeline *pipeline)
 {
-    decoder_deliver(pipeline->decoder);
+    pipeline_take_all(pipeline);
     profile_wake_instruments(pipeline->profile);
     pipeline_rebase_steps(pipeline);
 }

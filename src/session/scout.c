@@ -1,5 +1,7 @@
 #include "src/session/scout.h"
 
+#include "probe/base/memory.h"
+
 #include <string.h>
 
 enum {
@@ -24,12 +26,12 @@ static uint64_t count_exceptions(const struct tally_sums *sums)
 }
 
 static struct trace_health assess(const struct scout *scout, const struct tally_sums *now,
-                                  const struct frames_findings *found)
+                                  const struct frames_findings *found, uint64_t counted)
 {
     const struct tally_sums *before = &scout->before;
     struct trace_health health = {
         .first_byte = scout->first_byte,
-        .bytes = found->bytes - scout->first_byte,
+        .bytes = counted - scout->first_byte,
         .cycles = now->cycles - before->cycles,
         .timestamps = now->packets[PACKET_TIMESTAMP] - before->packets[PACKET_TIMESTAMP],
         .late_timestamps = now->late_timestamps - before->late_timestamps,
@@ -66,15 +68,17 @@ static void introduce_newcomers(struct scout *scout, struct profile *profile, st
 }
 
 void scout_report(struct scout *scout, struct profile *profile, const struct frames_findings *found,
-                  struct request_outlet outlet)
+                  uint64_t held_bytes, struct request_outlet outlet)
 {
+    const uint64_t counted = found->bytes - MIN_OF(held_bytes, found->bytes);
     if (!outlet.put)
         return;
-    if (found->bytes - scout->first_byte >= BYTES_TO_JUDGE) {
+    if (counted >= scout->first_byte + BYTES_TO_JUDGE) {
         const struct tally_sums now = profile_sums_so_far(profile);
         outlet.put(outlet.context,
-                   &(struct request){.kind = REQUEST_HEALTH, .health = assess(scout, &now, found)});
-        scout_start_over(scout, profile, found);
+                   &(struct request){.kind = REQUEST_HEALTH, .health = assess(scout, &now, found, counted)});
+        scout->first_byte = counted;
+        scout->before = now;
     }
     introduce_newcomers(scout, profile, outlet);
 }

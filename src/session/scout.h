@@ -19,9 +19,9 @@ struct scout {
     size_t tasks_told_of;
 };
 
-/* Reports on the trace since the last time. */
+/* Reports on the trace since the last time, up to the `held_bytes` that the profile has yet to get. */
 void scout_report(struct scout *scout, struct profile *profile, const struct frames_findings *found,
-                  struct request_outlet outlet);
+                  uint64_t held_bytes, struct request_outlet outlet);
 /* What came so far says nothing of what follows. */
 void scout_start_over(struct scout *scout, const struct profile *profile,
                       const struct frames_findings *found);

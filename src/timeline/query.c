@@ -199,7 +199,7 @@ struct duration timeline_measure(const struct timeline *timeline, const struct f
         seconds = first.cycle == last.cycle
                       ? cycles / (double)first.clock_hz
                       : epoch_seconds(last, range.to) - epoch_seconds(first, range.from);
-    bool short_of_time = total->stopped_share.certainty != FIGURE_UNKNOWN;
+    bool short_of_time = figures_clock_stops(total);
     if (total->losses.events > total->losses.overflows) {
         short_of_time |= !is_all_kept(timeline, range);
         visit_steps(timeline, range, seek_lost_time, &short_of_time);

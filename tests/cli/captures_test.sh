@@ -13,9 +13,11 @@ test_real_samples_lie_a_whole_period_apart_only_with_the_bias() {
     need_captures
     local capture=$CAPTURES/silicon/stm32h747-two-cores.bin
     run 0 report --json --stream 2 "$capture"
-    expect_json '[.diagnostics[].code] | index("timebase")' null
+    expect_json '[.diagnostics[].code] | index("timestamp-bias")' null
+    local cycles
+    cycles=$(jq .cycles out)
     run 0 report --json --stream 2 --timestamp-bias 0 "$capture"
-    expect_json '[.diagnostics[].code] | index("timebase") != null' true
+    expect_json '[.cycles, ([.diagnostics[].code] | index("timestamp-bias") != null)]' "[$cycles,true]"
 }
 
 test_a_real_tpiu_capture_is_read_from_any_starting_byte() {

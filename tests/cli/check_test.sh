@@ -60,6 +60,15 @@ test_loss_needs_the_allowance_that_the_message_names() {
     done
 }
 
+test_an_allowance_judges_by_what_was_measured() {
+    make_trace --delayed 300 >trace.bin
+    run 0 report --json "${READ[@]}" trace.bin
+    expect_json '.interrupts[] | select(.number == 44).self_cycles | [.mean, .p99]' '[null,null]'
+    printf '%s\n' 'IRQ 28.mean<30us' 'IRQ 28.p99<37us' 'IRQ 28.wall.p50<10us' 'IRQ 28.min>20us' >rules
+    judge 1 'unmeasured unmeasured unmeasured broken' "${READ[@]}" trace.bin --limits rules
+    judge 1 'passed passed broken broken' "${READ[@]}" trace.bin --limits rules --allow-unmeasured 100
+}
+
 test_where_a_clean_capture_is_cut_does_not_matter() {
     local cut
     make_trace --cycles 2000000 >trace.bin
@@ -72,11 +81,12 @@ test_where_a_clean_capture_is_cut_does_not_matter() {
 }
 
 test_a_handler_that_hangs_at_the_end_fails() {
-    make_trace --cycles 2000000 >trace.bin
-    # An entry to exception 44, and 2^20 cycles in which nothing more happens.
-    printf '\x0e\x2c\x10\xc0\x63\xc0\x80\x80\x40' >>trace.bin
-    judge 1 'broken broken passed' "${READ[@]}" trace.bin --limit 'IRQ 28.max<50us' --limit 'SysTick.period.max<2ms' \
-        --limit 'SysTick.max<50us'
+    make_trace --cycles 2000000 --no-samples >trace.bin
+    # An entry to exception 44, and 2^20 cycles of samples in it. Without them it could as well be a breakpoint.
+    printf '\x0e\x2c\x10\xc0\x63' >>trace.bin
+    printf '\x17\x00\x01\x00\x08\xc0\xff\x7f%.0s' {1..64} >>trace.bin
+    judge 1 'broken cut-off broken passed' "${READ[@]}" trace.bin --limit 'IRQ 28.max<50us' --limit 'IRQ 28.max<1s' \
+        --limit 'SysTick.period.max<2ms' --limit 'SysTick.max<50us'
     judge 0 passed "${READ[@]}" trace.bin --limit 'IRQ 28.max<50us' --time ,20ms
 }
 

@@ -11,9 +11,12 @@ test_the_recording_is_of_these_sources() {
 test_reports_say_that_it_is_simulated() {
     run 0 report --demo --lines
     expect_match out '^Source +simulated board'
-    expect_no_match out '~ ?[0-9]'
+    # Only what rests on samples is an estimate.
+    sed -n '/^Interrupts/,/^Functions/p' out >timed
+    expect_match timed '^Tasks'
+    expect_no_match timed '~ ?[0-9]'
     run 0 report --demo --json --lines
-    expect_json '[.diagnostics[].code]' '["simulated"]'
+    expect_json '[.diagnostics[].code]' '["simulated","locked-samples"]'
     expect_json '[([.losses[]] | add), (.seconds | round), .clock_hz]' '[0,6,16000000]'
     expect_json 'all(.interrupts[]; .count == .measured) and all(.tasks[]; .name | test("^[A-Za-z]"))' true
     expect_json '.packets.instrumentation > 0 and all(.lines[]; .file // "" | startswith("/") | not)' true
@@ -33,7 +36,7 @@ test_it_loops_with_no_loss_at_the_seam() {
     press q
     see '^status 0'
     run 0 report --json looped.itmtop --duration 15s
-    expect_json '[.seconds, ([.losses[]] | add), [.diagnostics[].code]]' '[15,0,["simulated"]]'
+    expect_json '[.seconds, ([.losses[]] | add), [.diagnostics[].code]]' '[15,0,["simulated","locked-samples"]]'
     local extremes='[.interrupts[] | .self_cycles, .wall_cycles, .period_cycles | .min, .max]'
     expect_json "$extremes" "$(jq -c "$extremes" once)"
 }

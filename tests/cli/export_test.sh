@@ -116,7 +116,7 @@ test_folded_and_flamegraph() {
     need_program xmllint libxml2-utils
     prepare
     export_as folded
-    expect_equal "$(awk '{ split($1, frames, ";"); sum[frames[1]] += $NF } END { for (name in sum) print name, sum[name] }' folded | sort)" \
+    expect_equal "$(awk '!/^#/ { split($1, frames, ";"); sum[frames[1]] += $NF } END { for (name in sum) print name, sum[name] }' folded | sort)" \
         "$(reported '.contexts[] | "\(.name) \(.samples)"' | sort)"
     expect_match folded '^control_task;fir_filter;[a-z_]+ [0-9]+$'
     export_as flamegraph

@@ -67,13 +67,12 @@ test_the_last_samples_before_a_fault_or_the_end() {
 
 test_samples_follow_a_growing_file() {
     prepare
-    cp trace.bin growing.bin
+    local half=$(($(stat -c %s trace.bin) / 2))
+    head -c "$half" trace.bin >growing.bin
     "$ITMTOP" samples -f growing.bin >followed 2>err &
-    local count
-    count=$(reported '.packets.pc_sample + .packets.sleep_sample')
-    eventually has_samples "$count"
-    cat trace.bin >>growing.bin
-    eventually has_samples $((2 * count))
+    eventually expect_match followed '0x[0-9a-f]+'
+    tail -c "+$((half + 1))" trace.bin >>growing.bin
+    eventually has_samples "$(reported '.packets.pc_sample + .packets.sleep_sample')"
     kill -TERM $!
     wait $!
 }

@@ -35,6 +35,7 @@ class History:
         self.switches: list[Switch] = []
         self.contexts: dict[int, Curve] = defaultdict(Curve)  # sleep included
         self.loads = {name: Curve() for name in ("interrupts", "thread", "sleep", "cpu")}
+        self.outside_handlers = Curve()
         self.pages: list[Page] = []
         self.breaks: list[int] = []  # halts and resets
         self.listens: list[int] = []  # when a receiver was turned on
@@ -69,6 +70,8 @@ class History:
         part = "sleep" if self._state == "sleep" else "interrupts" if self._open_runs else "thread"
         self.contexts[context].add(first, self._now, passed)
         self.loads[part].add(first, self._now, passed)
+        if part != "interrupts":
+            self.outside_handlers.add(first, self._now, passed)
         if part != "sleep" and context != self._idle_task:
             self.loads["cpu"].add(first, self._now, passed)
 

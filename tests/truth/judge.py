@@ -121,9 +121,15 @@ class Judge:
                 fault = f"only {mark}, though nothing was lost"
             elif reach is not None and reach < USELESS_REACH:
                 fault = f"{said}, though nothing was lost"
-            elif mark == "estimate" and (width or 0) > (USELESS_SHARE_ERROR if is_share else USELESS_RELATIVE_ERROR):
+            elif mark == "estimate" and self.is_useless(width or 0, error or 0, is_share):
                 fault = f"{value:.7g} has an error of {error:.4g}, though nothing was lost"
         self.findings.append(Finding(kind, subject, mark, width, reach, fault, miss))
+
+    def is_useless(self, width: float, error: float, is_share: bool) -> bool:
+        if is_share:
+            return width > USELESS_SHARE_ERROR
+        # With a prescaler, no trace can time a short run that others preempt to less than a few counts.
+        return width > USELESS_RELATIVE_ERROR and error > 5 * (self.count_cycles + 1)
 
     def events(self, kind: str, subject: str, row: Json, keys: tuple[str, str | None], times: list[int]) -> None:
         """A count, and its rate."""
@@ -177,6 +183,9 @@ class Judge:
         for key, curve in truth.history.loads.items():
             if key in report["load"]:
                 due = demands.counts and (key == "interrupts" or demands.shares)
+                # Where sleep is not known, thread mode's load includes it.
+                if key == "thread" and report["load"]["sleep"] is None:
+                    curve = truth.history.outside_handlers
                 self.load(f"load.{key}", "", report["load"], key, truth.share(curve), due)
         self.excuse(report["load"], "unknown")
         if truth.history.switches or report["context_switches"] is not None:

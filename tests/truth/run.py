@@ -59,8 +59,11 @@ def demands_of(scenario: Scenario, outcome: Outcome) -> Demands:
 
 
 def states_assumed_prescaler(scenario: Scenario, outcome: Outcome) -> bool:
-    """Only in a file can it be that nothing tells."""
-    untold = scenario.source == "file" and scenario.prescaler > 1 and not scenario.tells_prescaler
+    """Host time tells a prescaler, but not from a clock that stops, or from a --clock that is four times too high."""
+    is_ambiguous = scenario.source == "file" or scenario.prescaler == 4 or bool(outcome.history.clock_stops)
+    is_ambiguous |= not scenario.sample_period or scenario.firmware.clears_cyccnt or not outcome.roomy
+    untold = is_ambiguous and scenario.source not in LIVE_SOURCES and scenario.prescaler > 1
+    untold &= not scenario.tells_prescaler
     too_short = (outcome.report["cycles"] or 0) < outcome.stretch.length.low / 2
     return untold and too_short and any("prescaler" in it["message"] for it in outcome.report["diagnostics"])
 

@@ -95,6 +95,10 @@ class Truth:
             # The first write of the pointer that is seen may not have been a switch.
             (lengths.doubtful if begin.time == self.first_switch else lengths.sure).extend(more.sure)
             lengths.doubtful += more.doubtful
+        # The longest slice may be one that has not ended.
+        before_end = [it for it in self.history.switches if it.time <= self.stretch.end.high]
+        if before_end and before_end[-1].task == task:
+            lengths.doubtful.append(round(own.at(self.stretch.end.high) - own.at(before_end[-1].time)))
         return lengths
 
     def longest_away(self, task: int) -> Range:

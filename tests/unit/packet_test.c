@@ -171,25 +171,45 @@ static void expect_packet(struct expectation *want, struct packet packet)
     }
 }
 
+static void collect(void *context, const struct event *events, size_t count)
+{
+    struct expectation *got = context;
+    for (const struct event *event = events; event < events + count; event++) {
+        got->time = event->time;
+        if (event->kind == PACKET_TIMESTAMP)
+            continue;
+        assert_true(got->count < COUNT_OF(got->events));
+        got->events[got->count] = *event;
+        got->events[got->count++].lengths = 0;
+    }
+}
+
 /* This goes through the decoder's fast path too, and through its pages and its stamping. */
 static void a_stream_of_any_packets_decodes_to_itself(void **state)
 {
     (void)state;
     for (uint64_t round = 1; round <= 30; round++) {
-        struct expectation *want = must_calloc(1, sizeof *want);
+        struct expectation *want = must_calloc(1, sizeof *want), *got = must_calloc(1, sizeof *got);
         struct bytes bytes = {0};
-        struct replay replay;
         uint64_t seed = round;
         expect_packet(want, encode_any(&bytes, &seed, PACKET_SYNC));
         for (size_t i = 1; i < COUNT_OF(want->events); i++) {
             const bool stamp = i % 50 == 0 || random_between(&seed, 0, 1);
             expect_packet(want, encode_any(&bytes, &seed, stamp ? PACKET_TIMESTAMP : random_kind(&seed)));
         }
-        replay_file(&replay, &bytes, (struct pipeline_options){0}, round % 2 ? 0 : round);
-        assert_int_equal(replay.event_count, want->count);
-        assert_memory_equal(replay.events, want->events, want->count * sizeof(struct event));
-        assert_int_equal(replay.total->cycles, want->time);
-        replay_free(&replay);
+        struct decoder *decoder = decoder_new((struct event_sink){collect, got}, false);
+        for (size_t at = 0, part; at < bytes.size; at += part) {
+            part = round % 2 ? bytes.size : random_between(&seed, 1, 99);
+            part = MIN_OF(part, bytes.size - at);
+            decoder_feed(decoder, bytes.data + at, part);
+        }
+        decoder_end(decoder);
+        decoder_deliver(decoder);
+        assert_int_equal(got->count, want->count);
+        assert_memory_equal(got->events, want->events, want->count * sizeof(struct event));
+        assert_int_equal(got->time, want->time);
+        decoder_free(decoder);
+        free(got);
         bytes_free(&bytes);
         free(want);
     }

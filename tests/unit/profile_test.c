@@ -121,7 +121,8 @@ static void under_loss_time_adds_up_and_no_duration_is_made_up(void **state)
                 figures_interrupt(whole.total, (uint16_t)scenario_ids[actor]);
             const struct actor_truth *real = &truth.actors[actor];
             assert_in_range(row->self.total_cycles, 1, real->self);
-            assert_in_range((uint64_t)row->self.min.cycles, real->self_min, real->self_max);
+            if (row->self.min.certainty || row->measured > real->runs * 9 / 10) /* else it is withheld */
+                assert_in_range((uint64_t)row->self.min.cycles, real->self_min, real->self_max);
             assert_in_range((uint64_t)row->self.max.cycles, real->self_min, real->self_max);
             assert_in_range((uint64_t)row->wall.max.cycles, real->wall_min, real->wall_max);
             if (row->period.count ||
@@ -181,10 +182,12 @@ static void each_rule_holds_on_its_own(void **state)
         {"=0 +5 >20 +10 >21 +30 <21 +50 =20 ~8 <20 +12", 1, 0, 1, 0, 10, 55}, /* late in the middle */
         {"=0 +5 >20 +10 p ~30 <20 +70", 1, 1, 0, 100, 10, 5},                 /* a late sample does no harm */
         {"=0 +5 >20 +10 ! <20 +100 =0 +8 p +9", 1, 0, 0, 0, 19, 113},
-        {"=0 +5 >20 +10 <20 ! +100 =0 +8", 1, 0, 0, 0, 10, 113},          /* its timestamp is past the loss */
-        {"=0 +5 >20 +10 >20 +500 <20 +100 =0 +8", 2, 1, 0, 100, 10, 513}, /* an exit lost with no mark */
-        {"=0 +5 p +10 <20 +100 =0 +8", 0, 0, 0, 0, 10, 113},              /* an entry likewise */
-        {"=20 +5 <20 +100 =0 +8 p +9", 0, 0, 0, 0, 9, 113},               /* joined in mid-run */
+        {"=0 +5 >20 +10 <20 ! +100 =0 +8", 1, 0, 0, 0, 10, 113}, /* its timestamp is past the loss */
+        {"=0 +5 >20 +4 <20 +6 =0 +8 >20 +10 >20 +500 <20 +100 =0 +8", 1, 1, 0, 6, 12,
+         5}, /* an exit lost with no mark */
+        {"=0 +5 >20 +4 <20 +6 =0 +8 p +10 <20 +100 =0 +8", 1, 1, 0, 6, 22,
+         13},                                               /* an entry likewise: its time is out */
+        {"=20 +5 <20 +100 =0 +8 p +9", 0, 0, 0, 0, 9, 113}, /* joined in mid-run */
         {"=0 +5 >20 +10 >0 +30 <20 +70", 1, 1, 0, 100, 10, 5},
         {"=0 +5 >20 +10 p +100", 1, 0, 0, 0, 10, 105}, /* still open at the end */
     };
@@ -192,6 +195,8 @@ static void each_rule_holds_on_its_own(void **state)
         struct replay replay;
         run_script(&replay, cases[i].script, defaults);
         const struct interrupt_figures *row = figures_interrupt(replay.total, 20);
+        if (!row)
+            fail_msg("%s: no row", cases[i].script);
         const uint64_t got[] = {row->entries,
                                 row->measured,
                                 row->delayed,
@@ -248,7 +253,8 @@ static void idling_in_pendsv_is_not_the_handlers_time(void **state)
         assert_int_equal(task_of(replay.total, 0)->cycles, 1000);
         assert_int_equal(task_of(replay.total, 0)->samples, 1);
         assert_string_equal(task_of(replay.total, 0)->name, "(idle)");
-        assert_int_equal((int)replay.total->switches.value, 1);
+        assert_int_equal((int)replay.total->switches.value, 2);
+        assert_int_equal((int)task_of(replay.total, 0)->slice.max.cycles, 1000);
         replay_free(&replay);
     }
 }
@@ -398,7 +404,7 @@ static void what_is_missing_is_unknown_or_estimated(void **state)
     replay_free(&replay);
 }
 
-static void a_wrong_bias_fails_the_self_check(void **state)
+static void a_wrong_bias_is_corrected_by_the_samples(void **state)
 {
     (void)state;
     struct truth truth;
@@ -406,7 +412,9 @@ static void a_wrong_bias_fails_the_self_check(void **state)
     struct pipeline_options options = {0};
     settings_set(&options.overrides, SETTING_TIMESTAMP_BIAS, 0);
     run_scenario(&replay, (struct scenario){.cycles = 1000000}, options, &truth);
-    assert_non_null(strstr(figures_diagnostic(replay.total, "timebase")->message, "--timestamp-bias 1"));
+    assert_non_null(
+        strstr(figures_diagnostic(replay.total, "timestamp-bias")->message, "--timestamp-bias 1"));
+    assert_in_range(replay.total->cycles, truth.cycles - SCENARIO_SAMPLE_PERIOD, truth.cycles);
     replay_free(&replay);
 }
 
@@ -452,7 +460,7 @@ int main(void)
         cmocka_unit_test(a_files_byte_rate_goes_by_when_the_bytes_were_sent),
         cmocka_unit_test(a_range_keeps_only_what_lies_in_it),
         cmocka_unit_test(what_is_missing_is_unknown_or_estimated),
-        cmocka_unit_test(a_wrong_bias_fails_the_self_check),
+        cmocka_unit_test(a_wrong_bias_is_corrected_by_the_samples),
         cmocka_unit_test(random_addresses_and_task_ids_stay_bounded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

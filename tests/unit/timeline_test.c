@@ -217,6 +217,7 @@ static void seconds_stay_true_across_a_change_of_clock(void **state)
     replay_setting(&replay, SETTING_FRAMING, FRAMING_ITM);
     replay_setting(&replay, SETTING_CLOCK_HZ, truth.cycles);
     replay_bytes(&replay, bytes.data, bytes.size);
+    replay_note(&replay, RECORD_GAP, GAP_SEAM, 0, NULL);
     replay_setting(&replay, SETTING_CLOCK_HZ, 4 * truth.cycles);
     replay_bytes(&replay, bytes.data, bytes.size);
     replay_end(&replay);

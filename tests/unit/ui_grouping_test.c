@@ -63,6 +63,7 @@ static void add(struct rig *rig, uint32_t address, uint64_t count)
     rig->samples[figures->sample_rows++] = (struct sample_count){address, CONTEXT_THREAD, 0, count, count};
     figures->sample_total += count;
     figures->sample_weight += count;
+    figures->sampling = sample_quality_by_chance((double)figures->sample_total, false);
     rig->scene.serial++;
 }
 

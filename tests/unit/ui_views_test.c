@@ -63,6 +63,7 @@ static int set_up(void **state)
                                             .sample_rows = COUNT_OF(rig->samples),
                                             .sample_total = 820,
                                             .sample_weight = 820,
+                                            .sampling = sample_quality_by_chance(820, true),
                                             .losses = {.overflows = 1, .events = 1}};
     rig->snapshot.total = rig->snapshot.window;
     rig->snapshot.total.losses = (struct losses){

@@ -166,6 +166,11 @@ static const struct table_model model = {columns, COUNT_OF(columns), LOAD, ident
 static const char *shortcoming(const struct scene *scene)
 {
     const char *notice = notice_of(scene, "polling");
+    /* The header has the first warning already, with its cause. */
+    const struct figures *total = &scene->snapshot->total;
+    if (notice && total->diagnostics[0].severity == SEVERITY_WARNING &&
+        strcmp(total->diagnostics[0].code, "polling") == 0)
+        return "Loads are estimates from polling, and interrupts are neither counted nor timed.";
     notice = notice ? notice : notice_of(scene, "no-timestamps");
     return notice ? notice : notice_of(scene, "no-clock");
 }

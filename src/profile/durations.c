@@ -1,0 +1,174 @@
+/* Durations, marked by how many of the runs they rest on. A full link lets through a selection, not a fair
+ * pick. */
+#include "probe/base/memory.h"
+#include "src/profile/basis.h"
+
+#include <math.h>
+
+/* With a greater share of the runs missed, the rest say nothing of their middle, or of their least. */
+#define MOST_MISSED_FOR_THE_MIDDLE 0.1
+#define MOST_MISSED_FOR_THE_LEAST 0.5
+
+/* How complete a set of durations is. */
+struct coverage {
+    double missed;   /* how many there may have been besides, in the time that was traced */
+    bool has_gaps;   /* and time that was not, which holds any number, but no selection */
+    bool is_cut;     /* one that the start or the end cut off may be the longest */
+    uint64_t open;   /* the length so far of one that has not ended */
+    double rounding; /* cycles by which each may be off */
+};
+
+static struct duration duration_of(const struct basis *basis, double cycles, enum certainty certainty,
+                                   double error)
+{
+    if (!certainty)
+        return (struct duration){.seconds = -1};
+    return (struct duration){cycles, basis->clock_hz > 0 ? cycles / basis->clock_hz : -1, certainty, error};
+}
+
+static bool is_complete(struct coverage coverage)
+{
+    return coverage.missed <= 0 && !coverage.has_gaps;
+}
+
+static struct duration middle_of(const struct basis *basis, struct coverage coverage, double cycles,
+                                 double error)
+{
+    const bool is_exact = is_complete(coverage) && coverage.rounding <= 0;
+    return duration_of(basis, cycles, is_exact ? FIGURE_EXACT : FIGURE_ESTIMATE,
+                       is_exact ? error : fmax(error + coverage.rounding, 1));
+}
+
+static struct duration longest_of(const struct basis *basis, struct coverage coverage, uint64_t longest)
+{
+    if (is_complete(coverage) && !coverage.is_cut && coverage.open <= longest)
+        return middle_of(basis, coverage, (double)longest, 0);
+    return duration_of(basis, fmax((double)MAX_OF(longest, coverage.open) - coverage.rounding, 0),
+                       FIGURE_AT_LEAST, 0);
+}
+
+/* The extremes and the mean. A missed one may lie as far beyond those seen as they lie apart, and some more.
+ */
+static struct spread sketch(const struct basis *basis, struct coverage coverage, uint64_t count,
+                            uint64_t total, uint64_t min, uint64_t max)
+{
+    const struct duration withheld = {.seconds = -1};
+    struct spread spread = {count, total, withheld, withheld, withheld, withheld, withheld};
+    if (count || coverage.open)
+        spread.max = longest_of(basis, coverage, max);
+    if (!count)
+        return spread;
+    const double missed = coverage.missed / (coverage.missed + (double)count);
+    const double mean = ratio(total, count), range = (double)(max - min);
+    const double chance = coverage.has_gaps
+                              ? GAP_SIGMAS * sqrt(((double)max - mean) * (mean - (double)min) / (double)count)
+                              : 0;
+    if (missed <= MOST_MISSED_FOR_THE_MIDDLE)
+        spread.mean = middle_of(basis, coverage, mean, missed * (range + mean / 2) + chance);
+    if (missed <= MOST_MISSED_FOR_THE_LEAST)
+        spread.min =
+            middle_of(basis, coverage, (double)min,
+                      is_complete(coverage)
+                          ? 0
+                          : fmin((double)min, fmax(mean - (double)min, 0) + 2 * missed * (double)min + 1));
+    return spread;
+}
+
+/* The missed runs may all be the shortest, or all the longest, which gives the ranks between which it lies.
+ */
+static struct duration percentile_of(const struct basis *basis, struct coverage coverage,
+                                     const struct histogram *histogram, unsigned percent)
+{
+    const double count = (double)histogram->count, share = percent / 100.0;
+    if (coverage.missed > MOST_MISSED_FOR_THE_MIDDLE * (coverage.missed + count))
+        return duration_of(basis, 0, FIGURE_UNKNOWN, 0);
+    const double chance = coverage.has_gaps ? GAP_SIGMAS * sqrt(count * share * (1 - share)) + 1 : 0;
+    const double highest = ceil(share * (count + coverage.missed) + chance - 1e-9);
+    const double lowest = fmax(floor(highest - ceil(coverage.missed) - 2 * chance), 1);
+    const double value = (double)histogram_percentile(histogram, percent);
+    const double low = (double)histogram_ranked(histogram, (uint64_t)lowest);
+    const double blur = basis->span->is_scaled ? 2 : 1;
+    if (highest > count && !is_complete(coverage))
+        return duration_of(
+            basis, fmax(low - blur * histogram_error(histogram, (uint64_t)low) - coverage.rounding, 0),
+            FIGURE_AT_LEAST, 0);
+    const double high = (double)histogram_ranked(histogram, (uint64_t)highest);
+    return middle_of(basis, coverage, value,
+                     fmax(value - low, high - value) + blur * histogram_error(histogram, (uint64_t)high));
+}
+
+static struct spread spread_of(const struct basis *basis, struct coverage coverage,
+                               const struct histogram *histogram)
+{
+    struct spread spread =
+        sketch(basis, coverage, histogram->count, histogram->total, histogram_min(histogram), histogram->max);
+    if (histogram->count) {
+        spread.p50 = percentile_of(basis, coverage, histogram, 50);
+        spread.p99 = percentile_of(basis, coverage, histogram, 99);
+    }
+    return spread;
+}
+
+/* Runs of which an overflow left no packet. They are fewer than the overflows, and lie in the unknown time.
+ */
+static double unseen_runs(const struct figures *figures, const struct basis *basis,
+                          const struct interrupt_tally *interrupt)
+{
+    const double overflows = (double)basis->span->sums.losses.overflows;
+    const double unknown_share = basis->is_starved ? 1 : ratio(figures->unknown_cycles, figures->cycles);
+    const double seen = (double)(interrupt->self.count + interrupt->unmeasured);
+    if (overflows <= 0)
+        return 0;
+    return fmin(overflows, (double)interrupt->unmeasured / 2 + 2 * unknown_share * seen) + fmin(1, seen / 20);
+}
+
+void time_interrupt(struct interrupt_figures *row, const struct figures *figures, const struct basis *basis,
+                    const struct interrupt_tally *interrupt)
+{
+    const double unseen = unseen_runs(figures, basis, interrupt);
+    struct coverage runs = {(double)(interrupt->unmeasured - interrupt->cut) + unseen, basis->gaps,
+                            interrupt->cut, interrupt->open_self, basis->tick};
+    row->wall = spread_of(basis, runs, &interrupt->wall);
+    runs.rounding *= interrupt->self.total == interrupt->wall.total ? 1 : 4;
+    row->self = spread_of(basis, runs, &interrupt->self);
+    row->worst = row->self.max;
+
+    /* The time between two entries is short by however long the clock stood still. */
+    static const struct histogram none;
+    const struct histogram *periods = clock_stops(basis) ? &none : &interrupt->period;
+    const struct coverage between = {(double)interrupt->untimed_periods + unseen, basis->gaps, false, 0,
+                                     basis->tick};
+    row->period = spread_of(basis, between, periods);
+    row->jitter = duration_of(basis, 0, FIGURE_UNKNOWN, 0);
+    if (periods->count > 1)
+        row->jitter =
+            longest_of(basis, (struct coverage){between.missed, basis->gaps, false, 0, 2 * basis->tick},
+                       periods->max - histogram_min(periods));
+}
+
+void time_task(struct task_figures *row, const struct basis *basis, const struct task_tally *task)
+{
+    const struct tally_sums *sums = &basis->span->sums;
+    const bool has_time = sums->cycles;
+    /* Each overflow or change of the source of tasks may hide a whole slice, as well as cut one. */
+    const double hidden = (double)sums->losses.overflows * ratio(task->switches + 1, sums->switches + 1) +
+                          (sums->untraced_task_cycles > 0);
+    const double runs_in_a_slice = 1 + ratio(sums->packets[PACKET_ENTER], sums->switches + 1);
+    const struct coverage slices = {(double)task->untimed_slices + hidden, basis->gaps, false,
+                                    task->open_slice, basis->tick * 2 * runs_in_a_slice};
+    row->slice = sketch(basis, slices, has_time ? task->slices : 0, task->slice_total, task->slice_min,
+                        task->slice_max);
+
+    /* A slice in which the clock stood still is short by that time. */
+    if (may_sleep(basis, row->context) && clock_stops(basis) && row->slice.max.certainty) {
+        row->slice.min = row->slice.mean = duration_of(basis, 0, FIGURE_UNKNOWN, 0);
+        row->slice.max =
+            duration_of(basis, fmax(row->slice.max.cycles - row->slice.max.error, 0), FIGURE_AT_LEAST, 0);
+    }
+
+    const struct coverage absences = {(double)task->untimed_absences + hidden, basis->gaps,
+                                      clock_stops(basis) || task->first_absence > task->longest_away,
+                                      task->open_absence, basis->tick};
+    row->away = task->longest_away || task->open_absence ? longest_of(basis, absences, task->longest_away)
+                                                         : duration_of(basis, 0, FIGURE_UNKNOWN, 0);
+}

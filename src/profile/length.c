@@ -1,0 +1,269 @@
+/* How long a span lasted, with host time, polled sleep and the ELF file as witnesses of the cycles. */
+#include "probe/base/memory.h"
+#include "src/profile/basis.h"
+
+#include <math.h>
+
+/* How far target time may differ from the host's with nothing amiss: an RC oscillator, and buffering. */
+#define CLOCK_TOLERANCE 0.03
+#define ARRIVAL_SECONDS 0.05
+/* A busy host may hold trace up for longer, which must not cost the clock. */
+#define HOLD_UP_SECONDS 0.15
+#define LEAST_ARRIVALS 8
+/* Trace that comes faster than this is no core's, or no SWO link's: it is a copy. */
+#define FASTEST_CORE_HZ 1.2e9
+#define FASTEST_BYTE_RATE 2.3e6
+
+#define FEW_POLLS 20
+#define FEW_ENTRIES 32
+#define EXCEPTION_SYSTICK 15
+
+/* Firmware gives its timers round periods. Where the clock stops, the cycles between two ticks are any
+ * number. */
+static bool is_round(uint32_t period)
+{
+    return period % 100 <= 1 || period % 256 <= 1;
+}
+
+static bool has_round_period(const struct trace_facts *facts, bool of_systick)
+{
+    const struct witness_findings *found = &facts->witness;
+    for (size_t i = 0; i < found->periodic_count; i++)
+        if (is_round(found->periodic[i].period) &&
+            (!of_systick || found->periodic[i].number == EXCEPTION_SYSTICK))
+            return true;
+    return false;
+}
+
+/* They could not both keep their periods in cycles if the clock stopped between them. */
+static bool has_unrelated_periods(const struct trace_facts *facts)
+{
+    const struct witness_findings *found = &facts->witness;
+    for (size_t i = 1; i < found->periodic_count; i++) {
+        const uint32_t first = found->periodic[0].period, other = found->periodic[i].period;
+        if (MAX_OF(first, other) % MIN_OF(first, other) > MIN_OF(first, other) / 16)
+            return true;
+    }
+    return false;
+}
+
+static bool has_samples(const struct tally_sums *sums)
+{
+    return sums->packets[PACKET_SAMPLE] || sums->packets[PACKET_SLEEP];
+}
+
+/* Whether something shows that no time passes without cycles. */
+static bool clock_surely_runs(const struct basis *basis, bool any_round_period_will_do)
+{
+    const struct trace_facts *facts = basis->facts;
+    if (basis->total->sums.packets[PACKET_SLEEP] || facts->waiting == WAITING_NEVER)
+        return true;
+    return facts->waiting != WAITING_SEEN &&
+           (has_round_period(facts, !any_round_period_will_do) || has_unrelated_periods(facts));
+}
+
+/* With no host time to ask: whether something suggests that the clock stops. */
+static bool clock_may_stop(const struct basis *basis)
+{
+    const struct tally *total = basis->total;
+    const struct interrupt_tally *systick = total->interrupts[EXCEPTION_SYSTICK];
+    if (clock_surely_runs(basis, true))
+        return false;
+    if (total->sums.polled_contexts >= FEW_POLLS)
+        return total->sums.polled_asleep;
+    if (basis->facts->waiting == WAITING_SEEN)
+        return true;
+    if (basis->facts->waiting == WAITING_POSSIBLE)
+        return total->sums.packets[PACKET_ENTER] >= FEW_ENTRIES;
+    /* With no ELF file, only SysTick is known to keep a round period. A full link hides that. */
+    return systick && systick->entries >= FEW_ENTRIES &&
+           (has_samples(&total->sums) || !total->sums.losses.overflows);
+}
+
+static double host_seconds(const struct tally_sums *sums)
+{
+    return (double)sums->host_ns / 1e9;
+}
+
+static double arrival_error(const struct tally_sums *sums, double seconds)
+{
+    return seconds * sqrt((double)MAX_OF(sums->host_stretches, 1));
+}
+
+static bool arrives_in_real_time(const struct tally *total)
+{
+    const struct tally_sums *sums = &total->sums;
+    const double host = host_seconds(sums);
+    const double cycles = (double)sums->host_cycles * (total->is_scaled ? 0 : 1);
+    return host > ARRIVAL_SECONDS && cycles <= FASTEST_CORE_HZ * host &&
+           (total->facts.timing == TIMING_LIVE ||
+            (sums->host_arrivals >= LEAST_ARRIVALS && (double)sums->host_bytes <= FASTEST_BYTE_RATE * host));
+}
+
+/* The share of the host's time that the cycles account for; 1 if they differ by no more than `slack`. */
+static double counted_share(const struct tally *tally, double slack)
+{
+    const double host = host_seconds(&tally->sums);
+    const double counted = (double)tally->sums.host_cycles / (double)tally->clock_hz;
+    return fabs(host - counted) <= CLOCK_TOLERANCE * counted + arrival_error(&tally->sums, slack)
+               ? 1
+               : counted / host;
+}
+
+/* Whether it was sleep that took so much of the time without cycles. */
+static bool sleep_explains(const struct basis *basis, double missing)
+{
+    const struct tally_sums *sums = &basis->total->sums;
+    if (sums->polled_contexts < FEW_POLLS)
+        return !clock_surely_runs(basis, has_samples(sums));
+    const double asleep = ratio(sums->polled_asleep, sums->polled_contexts);
+    const double error =
+        chance_error(asleep, (double)sums->polled_contexts) +
+        (1 - missing) * (CLOCK_TOLERANCE + arrival_error(sums, HOLD_UP_SECONDS) / host_seconds(sums));
+    return sums->polled_asleep && missing <= asleep + error;
+}
+
+static bool host_contradicts_clock(const struct basis *basis)
+{
+    const struct tally *total = basis->total;
+    if (!total->clock_hz || !total->sums.host_cycles || total->sums.starved ||
+        total->sums.host_arrivals < LEAST_ARRIVALS || !arrives_in_real_time(total) ||
+        (double)total->sums.host_bytes > FASTEST_BYTE_RATE * host_seconds(&total->sums))
+        return false;
+    const double counted = counted_share(total, HOLD_UP_SECONDS);
+    return counted > 1 || (counted < 1 && !sleep_explains(basis, 1 - counted));
+}
+
+/* The host's time for the whole span, of which it has measured all but the stretches after a start or a gap.
+ */
+static struct figure seconds_by_host(const struct basis *basis)
+{
+    const struct tally_sums *sums = &basis->span->sums;
+    const double host = host_seconds(sums);
+    if (host <= ARRIVAL_SECONDS || !arrives_in_real_time(basis->total))
+        return unknown;
+    const bool by_cycles = sums->host_cycles && sums->cycles && !basis->is_starved;
+    const double whole =
+        by_cycles
+            ? ratio(sums->cycles, sums->host_cycles)
+            : fmax(ratio(sums->bytes - MIN_OF(sums->bytes, sums->losses.skipped_bytes), sums->host_bytes), 1);
+    /* The unmeasured part need not have had the same pace. */
+    return (struct figure){host * whole, FIGURE_ESTIMATE,
+                           arrival_error(sums, ARRIVAL_SECONDS) * whole + host * fabs(whole - 1) / 2};
+}
+
+static struct figure find_awake_share(const struct basis *basis, struct figure host)
+{
+    const struct figure always = {1, FIGURE_EXACT, 0};
+    const struct tally_sums *sums = &basis->span->sums;
+    if (!host.certainty || basis->clock_hz <= 0 || !sums->host_cycles || basis->is_starved)
+        return clock_may_stop(basis) ? unknown : always;
+
+    const double counted = counted_share(basis->span, ARRIVAL_SECONDS);
+    if (counted >= 1 || !sleep_explains(basis, 1 - counted_share(basis->total, 0))) {
+        /* Sleep too short for the host to notice may still be seen. */
+        const double asleep = ratio(sums->polled_asleep, sums->polled_contexts);
+        if (!clock_may_stop(basis) || (!sums->polled_asleep && basis->facts->waiting != WAITING_SEEN))
+            return always;
+        if (sums->polled_contexts >= FEW_POLLS && has_samples(sums))
+            return (struct figure){1 - asleep, FIGURE_ESTIMATE,
+                                   chance_error(asleep, (double)sums->polled_contexts)};
+        if (!has_samples(sums))
+            return always;
+    }
+    const double awake = fmin((double)sums->cycles / basis->clock_hz / host.value, 1 - INVISIBLE_SHARE);
+    return (struct figure){awake, FIGURE_ESTIMATE, awake * host.error / host.value};
+}
+
+void measure_length(struct figures *figures, struct basis *basis)
+{
+    const struct tally_sums *sums = &basis->span->sums;
+    const double polled = (double)sums->polled_ns / 1e9;
+    if (host_contradicts_clock(basis)) {
+        figures->host_clock_hz = (double)basis->total->sums.host_cycles / host_seconds(&basis->total->sums) *
+                                 (double)basis->total->facts.clock_hz / (double)basis->total->clock_hz;
+        basis->clock_hz = 0;
+    }
+    basis->is_starved = sums->starved;
+    const struct figure host = seconds_by_host(basis);
+    const double target = figures->timed && basis->clock_hz > 0 ? (double)sums->cycles / basis->clock_hz : 0;
+    basis->awake = figures->timed ? find_awake_share(basis, host) : (struct figure){1, FIGURE_EXACT, 0};
+    figures->clock_may_stop = !basis->awake.certainty;
+    if (basis->awake.certainty && basis->awake.value < 1)
+        figures->stopped_share = (struct figure){1 - basis->awake.value, FIGURE_ESTIMATE, basis->awake.error};
+
+    if (target > 0 && !basis->is_starved && basis->awake.certainty)
+        basis->seconds = (struct figure){target / basis->awake.value, basis->awake.certainty,
+                                         target * basis->awake.error / pow(basis->awake.value, 2)};
+    else
+        basis->seconds = host;
+
+    basis->is_polled =
+        sums->polled_contexts >= FEW_POLLS && (polled >= basis->seconds.value / 4 || !has_samples(sums));
+    basis->is_mostly_polled =
+        basis->is_polled && polled > 2 * basis->seconds.value && (basis->seconds.certainty || !sums->cycles);
+    basis->is_counted |= sums->switches || (!sums->polled_contexts && basis->total->sums.bytes);
+    basis->is_counted &= !basis->is_mostly_polled || sums->cycles;
+
+    struct figure length = basis->seconds;
+    if (basis->is_mostly_polled || (!length.certainty && basis->is_polled))
+        length = (struct figure){polled, FIGURE_ESTIMATE, 2 * ARRIVAL_SECONDS + polled * CLOCK_TOLERANCE};
+    else if (!length.certainty && target > 0)
+        length = (struct figure){target, FIGURE_AT_LEAST, 0};
+    if (basis->gaps && length.certainty)
+        length = (struct figure){fmax(length.value - length.error, 0), FIGURE_AT_LEAST, 0};
+
+    const bool is_whole = !basis->gaps && !basis->is_starved && basis->awake.certainty;
+    figures->length = (struct duration){(double)sums->cycles, -1,
+                                        !figures->timed ? FIGURE_UNKNOWN
+                                        : is_whole      ? FIGURE_EXACT
+                                                        : FIGURE_AT_LEAST,
+                                        0};
+    if (length.certainty) {
+        figures->length.seconds = length.value;
+        figures->length.certainty = length.certainty;
+        figures->length_error = length.error;
+    }
+}
+
+struct figure count_of(const struct basis *basis, uint64_t count)
+{
+    if (!basis->is_counted)
+        return unknown;
+    return (struct figure){(double)count, basis->is_lossy ? FIGURE_AT_LEAST : FIGURE_EXACT, 0};
+}
+
+struct figure rate_of(const struct basis *basis, struct figure count, double irregularity)
+{
+    const struct figure seconds = basis->seconds;
+    if (!seconds.certainty || !count.certainty)
+        return unknown;
+    /* The time in the gaps may have had another rate, and each gap may cut off an event at either end. */
+    const double unseen =
+        basis->gaps ? GAP_SIGMAS * sqrt(count.value * irregularity) + (double)basis->gaps : 0;
+    const double rate = count.value / seconds.value;
+    const double least = fmax(count.value - unseen, 0) / (seconds.value + seconds.error);
+    const bool events_are_lost =
+        basis->span->sums.losses.overflows || (count.certainty == FIGURE_AT_LEAST && !basis->gaps);
+    if (events_are_lost || seconds.error >= seconds.value / 2)
+        return (struct figure){least, FIGURE_AT_LEAST, 0};
+    if (seconds.certainty == FIGURE_EXACT && !basis->gaps)
+        return (struct figure){rate, FIGURE_EXACT, 0};
+    return (struct figure){rate, FIGURE_ESTIMATE,
+                           (count.value + unseen + 1) / (seconds.value - seconds.error) - rate};
+}
+
+struct figure figures_time_share(const struct figures *figures, struct duration part)
+{
+    if (!figures->cycles || !part.certainty || figures->clock_may_stop)
+        return unknown;
+    const bool in_seconds = part.seconds >= 0 && figures->length.seconds > 0;
+    const double share =
+        fmin(in_seconds ? part.seconds / figures->length.seconds : part.cycles / (double)figures->cycles, 1);
+    const double gaps = (double)(figures->losses.events - figures->losses.overflows);
+    const double error = part.error / (double)figures->cycles;
+    if (gaps <= 0)
+        return (struct figure){share, part.certainty, error};
+    /* What a gap cut off is missing, and there is no telling how long that was. */
+    return (struct figure){share, FIGURE_ESTIMATE, error + fmin(share * gaps / 2, 1)};
+}
