@@ -2,6 +2,7 @@
 
 #include "probe/base/memory.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct edges {
@@ -10,8 +11,11 @@ struct edges {
     uint64_t busy;                    /* in outermost runs that have ended */
     uint64_t start, resumed;          /* the second is the last loss, or else the start */
     bool begun, lost;
+    uint64_t losses;
     uint64_t tasks_since, busy_before_slice;
     struct cut_lengths lead; /* before thread mode was first seen; as self time, outside any known run */
+
+    struct measured_times *measured[EXCEPTION_COUNT];
 
     struct trail {
         struct cut_lengths longest;
@@ -19,6 +23,7 @@ struct edges {
         uint64_t unmeasured, in_lead; /* runs; the wall time of its outermost ones */
         uint64_t last, before_last;   /* entry, or switch away */
         bool entered_late;
+        uint64_t losses_at_entry;
         struct {
             uint64_t time, self, wall;
         } untimed; /* the last exit that had no timestamp on time */
@@ -52,6 +57,21 @@ static void cut_slice(struct edges *edges, uint64_t now)
           elapsed(elapsed(edges->busy_before_slice, busy_so_far(edges, now)), elapsed(since, now)));
 }
 
+static struct measured_times *measured_of(struct edges *edges, uint16_t number)
+{
+    if (!edges->measured[number])
+        edges->measured[number] = must_calloc(1, sizeof(struct measured_times));
+    return edges->measured[number];
+}
+
+static void forget_measured(struct edges *edges)
+{
+    for (size_t number = 0; number < EXCEPTION_COUNT; number++) {
+        free(edges->measured[number]);
+        edges->measured[number] = NULL;
+    }
+}
+
 static void take_exit(struct edges *edges, const struct step *step, bool at_end)
 {
     const unsigned level = edges->activity.depth - 1;
@@ -70,6 +90,12 @@ static void take_exit(struct edges *edges, const struct step *step, bool at_end)
         const uint64_t since_start = elapsed(edges->start, step->time);
         widen(&trail->longest.wall, since_start);
         widen(&trail->longest.self, elapsed(edges->busy + edges->nested[level], since_start));
+    }
+    if (at_end && run->counts_as == run->number)
+        trail->longest.last_wall = run->kind == STEP_ENTER ? wall : 0;
+    if (!at_end && step->detail & STEP_MEASURED) {
+        histogram_add(&measured_of(edges, run->number)->self, step->value < UINT32_MAX ? step->value : self);
+        histogram_add(&measured_of(edges, run->number)->wall, wall);
     }
     trail->unmeasured += !(step->detail & STEP_MEASURED);
     if (!level && !edges->lost && !edges->activity.thread_known)
@@ -117,6 +143,7 @@ static void take_end(struct edges *edges, const struct step *step)
 
 static void take_start(struct edges *edges, uint64_t now)
 {
+    forget_measured(edges);
     memset(edges->trails, 0, sizeof edges->trails);
     memset(edges->nested, 0, sizeof edges->nested);
     edges->start = edges->resumed = edges->tasks_since = now;
@@ -134,6 +161,10 @@ static void take_entry(struct edges *edges, const struct step *step)
         return;
     if (!trail->seen && !edges->lost)
         widen(&trail->longest.period, elapsed(edges->start, step->time));
+    if (trail->seen && trail->losses_at_entry == edges->losses && !trail->entered_late &&
+        !(step->detail & STEP_LATE))
+        histogram_add(&measured_of(edges, step->context)->period, elapsed(trail->last, step->time));
+    trail->losses_at_entry = edges->losses;
     trail->seen = true;
     trail->entered_late = step->detail & STEP_LATE;
     trail->before_last = trail->last;
@@ -165,6 +196,7 @@ static void take_step(struct edges *edges, const struct step *step)
         if (step->value == LOSS_END)
             take_end(edges, step);
         edges->lost = true;
+        edges->losses++;
         edges->resumed = step->time;
     }
     activity_follow(&edges->activity, step);
@@ -181,6 +213,17 @@ struct edges *edges_follow(struct pipeline_options *options)
     struct edges *edges = must_calloc(1, sizeof *edges);
     options->step_sink = (struct step_sink){take_steps, edges};
     return edges;
+}
+
+void edges_free(struct edges *edges)
+{
+    forget_measured(edges);
+    free(edges);
+}
+
+const struct measured_times *edges_measured(const struct edges *edges, uint16_t number)
+{
+    return edges->measured[number];
 }
 
 static bool has_unmeasured_run(const struct interrupt_figures *row)

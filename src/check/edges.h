@@ -5,6 +5,7 @@
 #ifndef ITMTOP_SRC_CHECK_EDGES_H
 #define ITMTOP_SRC_CHECK_EDGES_H
 
+#include "src/profile/histogram.h"
 #include "src/session/pipeline.h"
 
 /* The longest that was seen of each, in cycles, or 0. */
@@ -12,14 +13,22 @@ struct cut_lengths {
     uint64_t self, wall, period; /* of an interrupt */
     uint64_t slice, away;        /* of a task */
     uint64_t last_period;        /* from its last entry to the end, if nothing was lost between */
+    uint64_t last_wall;          /* of a run that is open at the end */
     bool ends_in_entry;          /* the capture ends between an entry and its timestamp */
+};
+
+/* The whole runs and periods of an interrupt, also where the figures withhold what they come to. */
+struct measured_times {
+    struct histogram self, wall, period;
 };
 
 struct edges;
 
-/* Takes the options' step sink. To be freed with free(). */
+/* Takes the options' step sink. */
 struct edges *edges_follow(struct pipeline_options *options);
-/* Once the input has ended. */
+void edges_free(struct edges *edges);
+/* These are for after the input has ended. The first is NULL if the interrupt has none. */
+const struct measured_times *edges_measured(const struct edges *edges, uint16_t number);
 struct cut_lengths edges_of(const struct edges *edges, const struct figures *total, uint16_t context);
 
 #endif

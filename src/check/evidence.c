@@ -1,7 +1,6 @@
 #include "src/check/evidence.h"
 
 #include "probe/base/memory.h"
-#include "src/profile/histogram.h"
 #include "src/report/derived.h"
 #include "src/report/format.h"
 
@@ -87,6 +86,14 @@ static double share_lost(const struct inquiry *inquiry, double seen)
     return share_missing(inquiry, (struct census){seen, (double)inquiry->total->losses.events});
 }
 
+/* A late timestamp moves time between contexts. */
+static double share_lost_or_late(const struct inquiry *inquiry, double seen)
+{
+    const double late = (double)inquiry->total->late_timestamps,
+                 all = (double)inquiry->total->packets[PACKETS_LOCAL_TIMESTAMP];
+    return fmax(share_lost(inquiry, seen), late > 0 ? late / fmax(all, late) : 0);
+}
+
 static struct census census_of_runs(const struct inquiry *inquiry, const struct interrupt_figures *row)
 {
     /* One entry may lack its exit just because the capture ended. */
@@ -106,11 +113,6 @@ static struct census census_of_periods(const struct inquiry *inquiry, const stru
 static bool is_in_cycles(const struct inquiry *inquiry)
 {
     return inquiry->rule->unit->dimension == DIMENSION_CYCLES;
-}
-
-static double amount_of(const struct inquiry *inquiry, struct duration duration)
-{
-    return is_in_cycles(inquiry) ? duration.cycles : duration.seconds;
 }
 
 static double amount_of_cycles(const struct inquiry *inquiry, uint64_t cycles)
@@ -135,71 +137,99 @@ static struct evidence of_duration(const struct inquiry *inquiry, struct duratio
     return evidence;
 }
 
-/* `cut` is the most that was seen of one that an end of the capture cut off, in cycles. */
-static void add_cut(struct evidence *evidence, const struct inquiry *inquiry, uint64_t cut)
+/* One that is still going on at the end lasts at least so long. If that is the longest, nothing bounds it. */
+static void add_unfinished(struct evidence *evidence, const struct inquiry *inquiry, uint64_t cycles)
 {
-    const double amount = amount_of_cycles(inquiry, cut);
-    /* The figure is that very one. */
-    const bool unfinished = evidence->measured.certainty == FIGURE_AT_LEAST &&
-                            fabs(amount - evidence->measured.value) <= amount * 1e-9;
-    if (unfinished && evidence->above == DOUBT_LOWER_BOUND)
-        evidence->above = DOUBT_CUT_OFF;
-    widen(evidence, INFINITY, unfinished ? INFINITY : amount, DOUBT_CUT_OFF);
+    const double amount = amount_of_cycles(inquiry, cycles), longest = evidence->measured.value;
+    const bool is_bound = evidence->measured.certainty == FIGURE_AT_LEAST;
+    if (!cycles || !isfinite(amount) || (is_bound ? amount < longest * (1 - 1e-9) : amount <= longest))
+        return;
+    evidence->measured = (struct figure){fmax(amount, longest), FIGURE_AT_LEAST, 0};
+    evidence->proved.low = fmax(evidence->proved.low, amount);
+    evidence->proved.high = INFINITY;
+    evidence->above = DOUBT_CUT_OFF;
 }
 
-/* Without the error that the missing runs give it. A percentile still lies anywhere in its bucket. */
-static struct evidence as_measured(const struct inquiry *inquiry, const struct spread *spread,
-                                   struct duration duration)
-{
-    const enum statistic statistic = inquiry->rule->figure->statistic;
-    const enum certainty certainty = duration.certainty ? duration.certainty : FIGURE_ESTIMATE;
-    struct evidence evidence =
-        of_duration(inquiry, (struct duration){duration.cycles, duration.seconds, FIGURE_EXACT, 0});
-    if (!evidence.measured.certainty)
-        return evidence;
-    evidence.measured.certainty = certainty;
-    if (statistic == STATISTIC_P50 || statistic == STATISTIC_P99) {
-        const unsigned bucket = histogram_bucket(whole_part(duration.cycles));
-        const double scale = duration.cycles > 0 ? amount_of(inquiry, duration) / duration.cycles : 0;
-        widen(&evidence, (double)histogram_bucket_start(bucket) * scale,
-              fmin((double)histogram_bucket_start(bucket + 1) - 1, spread->max.cycles) * scale,
-              DOUBT_RESOLUTION);
-    }
-    return evidence;
-}
+/* Self times, wall times or periods, with what is known of those that are not among them. */
+struct times {
+    const struct spread *spread;
+    const struct histogram *measured; /* NULL for a saved snapshot */
+    double missing;                   /* as a share of all */
+    uint64_t cut;        /* the most that one which an end cuts off may have lasted in the capture */
+    uint64_t unfinished; /* see add_unfinished() */
+    bool cut_only;       /* see open_upwards() */
+};
 
-static struct evidence of_spread(const struct inquiry *inquiry, const struct spread *spread,
-                                 struct census census, uint64_t cut, bool cut_only)
+static struct duration statistic_of(const struct spread *spread, enum statistic statistic)
 {
     const struct duration statistics[] = {[STATISTIC_MAX] = spread->max,
                                           [STATISTIC_MIN] = spread->min,
                                           [STATISTIC_MEAN] = spread->mean,
                                           [STATISTIC_P50] = spread->p50,
                                           [STATISTIC_P99] = spread->p99};
+    return statistics[statistic];
+}
+
+/* A minimum, mean or percentile of just the runs that were measured. It has no value if that is not known. */
+static struct evidence as_measured(const struct inquiry *inquiry, const struct times *times)
+{
     const enum statistic statistic = inquiry->rule->figure->statistic;
-    const struct duration duration = statistics[statistic];
-    const double missing = share_missing(inquiry, census);
-    /* One that is withheld for its missing runs keeps what was measured. */
-    const bool measured =
-        duration.certainty || (spread->count && spread->max.certainty && duration.cycles > 0);
-    const bool as_allowed = measured && duration.certainty != FIGURE_EXACT && is_allowed(inquiry, missing);
-    struct evidence evidence =
-        as_allowed ? as_measured(inquiry, spread, duration) : of_duration(inquiry, duration);
-    if (!duration.certainty && !as_allowed && spread->count)
-        evidence = lacking(missing > 0 && measured ? DOUBT_UNMEASURED : DOUBT_WITHHELD);
-    /* However many are missing, the shortest is no longer than one that was seen. */
-    if (statistic == STATISTIC_MIN && measured && missing > 0 && !as_allowed &&
-        duration.certainty != FIGURE_EXACT) {
-        const double low = evidence.proved.low;
-        evidence = as_measured(inquiry, spread, duration);
-        evidence.measured.error = evidence.measured.value - low;
-        widen(&evidence, low, 0, DOUBT_UNMEASURED);
+    const struct histogram *histogram = inquiry->total->mixed_clocks ? NULL : times->measured;
+    const bool is_percentile = statistic == STATISTIC_P50 || statistic == STATISTIC_P99;
+    struct duration duration = statistic_of(times->spread, statistic);
+    if (histogram && histogram->count) {
+        duration.cycles = is_percentile
+                              ? (double)histogram_percentile(histogram, statistic == STATISTIC_P50 ? 50 : 99)
+                          : statistic == STATISTIC_MIN ? (double)histogram_min(histogram)
+                                                       : (double)histogram->total / (double)histogram->count;
+        duration.seconds = inquiry->clock_hz > 0 ? duration.cycles / inquiry->clock_hz : -1;
+    } else if (duration.certainty != FIGURE_ESTIMATE || is_percentile) {
+        return lacking(DOUBT_WITHHELD);
     }
-    open_upwards(&evidence, inquiry, missing, cut_only);
-    if (missing > 0 && !as_allowed && evidence.measured.certainty == FIGURE_ESTIMATE)
+    duration.certainty = FIGURE_EXACT;
+    duration.error = is_percentile ? histogram_error(histogram, whole_part(duration.cycles)) : 0;
+    struct evidence evidence = of_duration(inquiry, duration);
+    if (evidence.measured.certainty)
+        evidence.measured.certainty = FIGURE_ESTIMATE;
+    evidence.unmeasured = times->missing;
+    return evidence;
+}
+
+static struct evidence of_longest(const struct inquiry *inquiry, const struct times *times)
+{
+    struct evidence evidence = of_duration(inquiry, times->spread->max);
+    open_upwards(&evidence, inquiry, times->missing, times->cut_only);
+    if (evidence.measured.certainty)
+        widen(&evidence, INFINITY, amount_of_cycles(inquiry, times->cut), DOUBT_CUT_OFF);
+    if (!inquiry->total->mixed_clocks)
+        add_unfinished(&evidence, inquiry, times->unfinished);
+    return evidence;
+}
+
+static struct evidence of_times(const struct inquiry *inquiry, struct times times)
+{
+    const enum statistic statistic = inquiry->rule->figure->statistic;
+    if (statistic == STATISTIC_MAX)
+        return of_longest(inquiry, &times);
+    const struct duration duration = statistic_of(times.spread, statistic);
+    struct evidence evidence = of_duration(inquiry, duration);
+    if (!times.spread->count || duration.certainty == FIGURE_EXACT)
+        return evidence;
+    struct evidence measured = as_measured(inquiry, &times);
+    if (measured.measured.certainty && is_allowed(inquiry, times.missing))
+        return measured;
+    const bool allowance_helps = measured.measured.certainty && times.missing > 0;
+    if (allowance_helps && statistic == STATISTIC_MIN) {
+        /* However many are missing, the shortest is no longer than one that was seen. */
+        measured.measured.error = measured.measured.value - evidence.proved.low;
+        widen(&measured, evidence.proved.low, 0, DOUBT_UNMEASURED);
+        return measured;
+    }
+    if (!duration.certainty)
+        evidence = lacking(DOUBT_WITHHELD);
+    open_upwards(&evidence, inquiry, allowance_helps ? times.missing : 0, false);
+    if (allowance_helps)
         evidence.below = evidence.above = DOUBT_UNMEASURED;
-    if (statistic == STATISTIC_MAX && evidence.measured.certainty)
-        add_cut(&evidence, inquiry, cut);
     return evidence;
 }
 
@@ -220,36 +250,39 @@ static struct cut_lengths cuts_of_interrupt(const struct inquiry *inquiry,
     return cut;
 }
 
-/* The period that is open at the end is at least as long as what was seen of it. */
-static void add_last_period(struct evidence *evidence, const struct inquiry *inquiry, uint64_t cycles)
+static struct evidence of_runs(const struct inquiry *inquiry, const struct interrupt_figures *row,
+                               struct cut_lengths cut, const struct measured_times *measured)
 {
-    if (!cycles || (!is_in_cycles(inquiry) && inquiry->clock_hz <= 0))
-        return;
-    const double amount = amount_of_cycles(inquiry, cycles);
-    if (evidence->measured.certainty && amount > evidence->measured.value) {
-        evidence->measured = (struct figure){amount, FIGURE_AT_LEAST, 0};
-        evidence->proved.low = amount;
-    }
+    const double missing = share_missing(inquiry, census_of_runs(inquiry, row));
+    const double longest_whole = row->worst_run_count ? row->worst_runs[0].self.cycles : 0;
+    const uint64_t open_self = row->self.max.certainty == FIGURE_AT_LEAST &&
+                                       row->self.max.cycles > longest_whole &&
+                                       row->entries > row->measured + row->delayed
+                                   ? whole_part(row->self.max.cycles)
+                                   : 0;
+    if (inquiry->rule->figure->quantity == QUANTITY_SELF)
+        return of_times(inquiry, (struct times){&row->self, measured ? &measured->self : NULL, missing,
+                                                cut.self, open_self, true});
+    return of_times(inquiry, (struct times){&row->wall, measured ? &measured->wall : NULL, missing, cut.wall,
+                                            MAX_OF(cut.last_wall, open_self), true});
 }
 
-static struct evidence of_period(const struct inquiry *inquiry, const struct interrupt_figures *row,
-                                 struct cut_lengths cut)
+static struct evidence of_periods(const struct inquiry *inquiry, const struct interrupt_figures *row,
+                                  struct cut_lengths cut, const struct measured_times *measured)
 {
-    const struct rule_figure *figure = inquiry->rule->figure;
-    const struct census census = census_of_periods(inquiry, row, cut);
-    const bool jitter = figure->quantity == QUANTITY_JITTER;
-    const uint64_t shortest = jitter ? whole_part(row->period.min.cycles) : 0;
-    struct spread spread = row->period;
-    if (jitter)
-        spread = (struct spread){.max = row->jitter};
-    struct evidence evidence =
-        of_spread(inquiry, &spread, census, cut.period - MIN_OF(shortest, cut.period), cut.ends_in_entry);
-    if (figure->statistic == STATISTIC_MAX && !inquiry->total->mixed_clocks) {
-        add_last_period(&evidence, inquiry, cut.last_period - MIN_OF(shortest, cut.last_period));
-        if (evidence.measured.certainty)
-            add_cut(&evidence, inquiry, cut.last_period - MIN_OF(shortest, cut.last_period));
-    }
-    return evidence;
+    const bool jitter = inquiry->rule->figure->quantity == QUANTITY_JITTER;
+    const uint64_t shortest = !jitter                              ? 0
+                              : row->period.min.certainty          ? whole_part(row->period.min.cycles)
+                              : measured && measured->period.count ? histogram_min(&measured->period)
+                                                                   : UINT64_MAX;
+    const struct spread spread = jitter ? (struct spread){.max = row->jitter} : row->period;
+    return of_times(
+        inquiry,
+        (struct times){&spread, measured ? &measured->period : NULL,
+                       share_missing(inquiry, census_of_periods(inquiry, row, cut)),
+                       cut.period - MIN_OF(shortest, cut.period),
+                       spread.max.certainty ? cut.last_period - MIN_OF(shortest, cut.last_period) : 0,
+                       cut.ends_in_entry});
 }
 
 static struct evidence of_count(const struct inquiry *inquiry, struct figure count, struct figure rate)
@@ -276,9 +309,9 @@ static struct evidence of_load(const struct inquiry *inquiry, struct figure load
                        : total->timed     ? DOUBT_WITHHELD
                                           : DOUBT_NO_TIMESTAMPS);
     struct evidence evidence = of_figure(load, DOUBT_ESTIMATE);
-    if (load.certainty != FIGURE_ESTIMATE)
+    if (load.certainty == FIGURE_AT_LEAST || (load.certainty == FIGURE_EXACT && load.error <= 0))
         widen(&evidence, INFINITY, evidence.proved.high + unowned, DOUBT_UNKNOWN_TIME);
-    open_upwards(&evidence, inquiry, share_lost(inquiry, runs), !total->stopped_share.certainty);
+    open_upwards(&evidence, inquiry, share_lost_or_late(inquiry, runs), !total->stopped_share.certainty);
     return evidence;
 }
 
@@ -306,13 +339,13 @@ static struct evidence of_interrupt(const struct inquiry *inquiry, uint16_t numb
     if (!total->has_thread || !total->timed)
         return lacking(total->has_thread ? DOUBT_NO_TIMESTAMPS : DOUBT_NO_EXCEPTIONS);
     const struct cut_lengths cut = cuts_of_interrupt(inquiry, row);
-    if (quantity == QUANTITY_SELF)
-        return of_spread(inquiry, &row->self, census_of_runs(inquiry, row), cut.self, true);
-    if (quantity == QUANTITY_WALL)
-        return of_spread(inquiry, &row->wall, census_of_runs(inquiry, row), cut.wall, true);
-    if (total->stopped_share.certainty)
+    const struct measured_times *measured =
+        inquiry->trial->edges ? edges_measured(inquiry->trial->edges, number) : NULL;
+    if (quantity == QUANTITY_SELF || quantity == QUANTITY_WALL)
+        return of_runs(inquiry, row, cut, measured);
+    if (total->stopped_share.certainty || total->clock_may_stop)
         return lacking(DOUBT_CLOCK_STOPS);
-    return of_period(inquiry, row, cut);
+    return of_periods(inquiry, row, cut, measured);
 }
 
 static struct cut_lengths cuts_of_task(const struct inquiry *inquiry, const struct task_figures *row)
@@ -342,10 +375,13 @@ static struct evidence of_task(const struct inquiry *inquiry, uint16_t context)
     if (!evidence.measured.certainty)
         return evidence;
     const struct cut_lengths cut = cuts_of_task(inquiry, row);
-    if (quantity == QUANTITY_AWAY && total->stopped_share.certainty)
+    const double longest_cut = amount_of_cycles(inquiry, quantity == QUANTITY_SLICE ? cut.slice : cut.away);
+    if (quantity == QUANTITY_AWAY && (total->stopped_share.certainty || total->clock_may_stop))
         widen(&evidence, INFINITY, INFINITY, DOUBT_CLOCK_STOPS);
-    open_upwards(&evidence, inquiry, share_lost(inquiry, row->switches.value), false);
-    add_cut(&evidence, inquiry, quantity == QUANTITY_SLICE ? cut.slice : cut.away);
+    if (evidence.measured.certainty == FIGURE_AT_LEAST && longest_cut >= evidence.measured.value * (1 - 1e-9))
+        widen(&evidence, INFINITY, INFINITY, DOUBT_CUT_OFF);
+    open_upwards(&evidence, inquiry, share_lost_or_late(inquiry, row->switches.value), false);
+    widen(&evidence, INFINITY, longest_cut, DOUBT_CUT_OFF);
     return evidence;
 }
 

@@ -153,7 +153,8 @@ static void diagnose(struct difference *difference)
 struct difference difference_make(const struct side sides[2])
 {
     const struct figures *a = &sides[0].snapshot->total, *b = &sides[1].snapshot->total;
-    const struct noise noises[] = {noise_of(a, sides[0].stretches, b), noise_of(b, sides[1].stretches, a)};
+    const struct noise noises[] = {noise_of(a, sides[0].stretches, sides[0].windows, b),
+                                   noise_of(b, sides[1].stretches, sides[1].windows, a)};
     const struct noise *before = &noises[0], *after = &noises[1];
     struct difference difference = {
         .sides = sides,

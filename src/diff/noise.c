@@ -10,6 +10,33 @@
 /* Work has phases that outlast a capture, and that no capture can show. They move a time or a load this much.
  */
 #define DRIFT 0.01
+/* With less of the time in known contexts, the stretches show how the loss varies, and not the work. */
+#define LEAST_KNOWN_SHARE 0.75
+#define POLLS_IN_A_WINDOW 60
+#define LEAST_WINDOWS 10
+#define MOST_WINDOWS 128
+
+static bool is_well_traced(const struct figures *figures)
+{
+    const double unplaced = figures->task_count ? figures->taskless_load.value : 0;
+    return figures->cycles &&
+           (double)figures->unknown_cycles / (double)figures->cycles + unplaced <= 1 - LEAST_KNOWN_SHARE;
+}
+
+static bool has_traced_shares(const struct figures *figures)
+{
+    return figures->sampling.traced_part >= 0.5;
+}
+
+double noise_window_length(const struct figures *figures)
+{
+    const double windows = fmin((double)figures->polled_contexts / POLLS_IN_A_WINDOW, MOST_WINDOWS);
+    const bool by_polls =
+        !is_well_traced(figures) || !has_traced_shares(figures) || figures->stopped_share.certainty;
+    return by_polls && windows >= LEAST_WINDOWS && figures->length.seconds > 0
+               ? figures->length.seconds / windows
+               : 0;
+}
 
 static const struct series *sum_of(const struct noise *noise, enum stretch_sum sum, uint16_t context)
 {
@@ -19,7 +46,8 @@ static const struct series *sum_of(const struct noise *noise, enum stretch_sum s
 /* Where the clock stops in sleep, equal numbers of cycles are no equal times. */
 static bool has_equal_times(const struct noise *noise)
 {
-    return sum_of(noise, SUM_CYCLES, CONTEXT_ANY) && !noise->figures->stopped_share.certainty;
+    return sum_of(noise, SUM_CYCLES, CONTEXT_ANY) && is_well_traced(noise->figures) &&
+           !noise->figures->stopped_share.certainty;
 }
 
 /* As a share of the ratio. */
@@ -35,6 +63,15 @@ static double margin_in_time(const struct noise *noise, const struct series *par
     return relative_margin(noise, part, sum_of(noise, SUM_CYCLES, CONTEXT_ANY));
 }
 
+/* As a share of it. Sampling makes stretches differ too, but the figure's error has that part. */
+static double variation_of_samples(const struct noise *noise, const struct series *part,
+                                   const struct series *all)
+{
+    const double hits = series_total(part), margin = relative_margin(noise, part, all);
+    const double sampling = hits > 0 ? (1 - hits / series_total(all)) / hits * noise->excess : 0;
+    return sqrt(fmax(margin * margin - CHANCE_SIGMAS * CHANCE_SIGMAS * sampling, 0));
+}
+
 static struct variation vary(const struct noise *noise, uint16_t context, struct variation modelled)
 {
     const double scale = sqrt(noise->excess);
@@ -42,6 +79,9 @@ static struct variation vary(const struct noise *noise, uint16_t context, struct
     if (has_equal_times(noise)) {
         variation.load = margin_in_time(noise, sum_of(noise, SUM_CYCLES, context));
         variation.rate = margin_in_time(noise, sum_of(noise, SUM_ENTRIES, context));
+    } else if (noise->windows && stretches_sum(noise->windows, SUM_CYCLES, CONTEXT_ANY)) {
+        variation.load = variation_of_samples(noise, stretches_sum(noise->windows, SUM_CYCLES, context),
+                                              stretches_sum(noise->windows, SUM_CYCLES, CONTEXT_ANY));
     }
     if (sum_of(noise, SUM_RUNS, context))
         variation.mean =
@@ -82,11 +122,12 @@ static double length_ratio(const struct figures *a, const struct figures *b)
 }
 
 struct noise noise_of(const struct figures *figures, const struct stretches *stretches,
-                      const struct figures *other)
+                      const struct stretches *windows, const struct figures *other)
 {
     const double ratio = fmin(fmax(length_ratio(figures, other), 1e-9), 1e9);
     struct noise noise = {.figures = figures,
                           .stretches = stretches && stretches_are_whole(stretches) ? stretches : NULL,
+                          .windows = windows && stretches_are_whole(windows) ? windows : NULL,
                           .share_of_time = ratio / (1 + ratio),
                           .excess = fmax(ratio, 1)};
     for (size_t i = 0; i < figures->interrupt_count; i++) {
@@ -113,13 +154,13 @@ static struct reading read_figure(struct figure figure, double variation)
                             .unbounded = figure.certainty == FIGURE_AT_LEAST};
 }
 
-/* Unless timestamps were lost, what a load lacks lies in the time that is in no known context. */
+/* Unless timestamps were lost or late, what a load lacks lies in the time that is in no known context. */
 static struct reading read_load(const struct noise *noise, struct figure load, double variation)
 {
     const struct figures *figures = noise->figures;
     struct reading reading = read_figure(load, hypot(variation, DRIFT * load.value));
     if (reading.unbounded && figures->cycles && figures->losses.events == figures->losses.overflows &&
-        !figures->stopped_share.certainty) {
+        !figures->late_timestamps && !figures->stopped_share.certainty) {
         reading.unbounded = false;
         reading.up = (double)figures->unknown_cycles / (double)figures->cycles +
                      figures->taskless_load.value * (figures->task_count > 0);
@@ -198,32 +239,33 @@ static double variation_of_context(const struct noise *noise, uint16_t context, 
     return most;
 }
 
-/* Polled samples are in no stretch. */
-static bool has_sample_series(const struct noise *noise)
+/* Those that hold the samples behind the shares, or NULL. */
+static const struct stretches *sampled_stretches(const struct noise *noise)
 {
-    const struct figures *figures = noise->figures;
-    return sum_of(noise, SUM_SAMPLES, CONTEXT_ANY) && figures->polled_addresses < figures->sample_total / 2;
+    const bool traced = has_traced_shares(noise->figures) && !noise->figures->stopped_share.certainty;
+    const struct stretches *stretches = traced ? noise->stretches : noise->windows;
+    return stretches && stretches_sum(stretches, SUM_SAMPLES, CONTEXT_ANY) ? stretches : NULL;
 }
 
-/* As a share of it. Sampling makes stretches differ too, but the figure's error has that part. */
-static double variation_of_samples(const struct noise *noise, const struct series *part)
+/* Samples that came while the ELF file's names were in doubt are kept by their own addresses. */
+static double variation_at(const struct noise *noise, const struct stretches *stretches,
+                           const struct hot_function *row)
 {
-    const struct series *all = sum_of(noise, SUM_SAMPLES, CONTEXT_ANY);
-    const double hits = series_total(part), margin = relative_margin(noise, part, all);
-    const double sampling = hits > 0 ? (1 - hits / series_total(all)) / hits * noise->excess : 0;
-    return sqrt(fmax(margin * margin - CHANCE_SIGMAS * CHANCE_SIGMAS * sampling, 0));
+    struct series samples = {0};
+    series_add(&samples, stretches_samples(stretches, row->address, row->image));
+    for (uint64_t offset = 2; row->function && offset < row->function->size; offset += 2)
+        series_add(&samples, stretches_samples(stretches, (uint32_t)(row->address + offset), row->image));
+    return variation_of_samples(noise, &samples, stretches_sum(stretches, SUM_SAMPLES, CONTEXT_ANY));
 }
 
 struct reading noise_read_function(const struct noise *noise, const struct hot_function *row,
                                    bool every_context)
 {
     const struct figure share = derived_function_share(noise->figures, row->weight, every_context);
-    const bool sampled = has_sample_series(noise);
-    double variation = 0;
-    if (sampled)
-        variation =
-            variation_of_samples(noise, stretches_samples(noise->stretches, row->address, row->image));
-    if (!sampled || !every_context || noise->figures->stopped_share.certainty)
+    const struct stretches *sampled = sampled_stretches(noise);
+    double variation = sampled ? variation_at(noise, sampled, row) : 0;
+    if (!sampled || !every_context ||
+        (noise->figures->stopped_share.certainty && has_traced_shares(noise->figures)))
         variation = fmax(variation, variation_of_context(noise, row->context, share.value));
     return read_figure(share, share.value * hypot(variation, DRIFT));
 }
@@ -237,9 +279,10 @@ struct reading noise_read_interrupt_load(const struct noise *noise)
 static double sleep_margin(const struct noise *noise)
 {
     const struct figures *figures = noise->figures;
-    if (has_sample_series(noise) && !figures->stopped_share.certainty)
+    const struct stretches *sampled = sampled_stretches(noise);
+    if (sampled && (stretches_samples(sampled, ADDRESS_SLEEP, 0) || figures->sleep_load.value <= 0))
         return figures->sleep_load.value *
-               variation_of_samples(noise, stretches_samples(noise->stretches, ADDRESS_SLEEP, 0));
+               variation_at(noise, sampled, &(struct hot_function){.address = ADDRESS_SLEEP});
     double margin = interrupt_margin(noise);
     for (const struct task_figures *row = figures->tasks; row < figures->tasks + figures->task_count; row++)
         margin = hypot(margin, row->is_idle ? 0 : row->load.value * noise->variations[row->context]);
@@ -262,7 +305,7 @@ struct reading noise_read_cpu_load(const struct noise *noise)
     double idle = 0;
     for (const struct task_figures *row = figures->tasks; row < figures->tasks + figures->task_count; row++)
         idle += row->is_idle ? row->load.value * noise->variations[row->context] : 0;
-    return read_load(noise, figures->cpu_load, fmax(idle, sleep_margin(noise)));
+    return read_load(noise, figures->cpu_load, idle > 0 ? idle : sleep_margin(noise));
 }
 
 /* The tasks' counts are not independent, so their margins add up in full. */

@@ -37,16 +37,18 @@ enum measure {
 /* What all rows of one capture share. */
 struct noise {
     const struct figures *figures;
-    const struct stretches *stretches; /* NULL if it has none */
-    double share_of_time;              /* of both captures together */
-    double excess;                     /* see series_margin() */
+    const struct stretches *stretches, *windows; /* NULL if it has none */
+    double share_of_time;                        /* of both captures together */
+    double excess;                               /* see series_margin() */
     double loads[CONTEXT_COUNT];
     double variations[CONTEXT_COUNT]; /* how far chance may move each load, as a share of it */
 };
 
-/* `stretches` may be NULL. `other` is what it will be compared with. */
+/* The length in seconds of the windows that its polled figures need, or 0 if they need none. */
+double noise_window_length(const struct figures *figures);
+/* `stretches` are of its steps, and `windows` of those windows. `other` is what it will be compared with. */
 struct noise noise_of(const struct figures *figures, const struct stretches *stretches,
-                      const struct figures *other);
+                      const struct stretches *windows, const struct figures *other);
 
 void noise_read_interrupt(const struct noise *noise, const struct interrupt_figures *row,
                           struct reading readings[MEASURE_COUNT]);

@@ -83,7 +83,7 @@ static json_t *side(const struct snapshot *snapshot)
     put(object, "name", text(snapshot->source));
     put(object, "clock_hz", whole_if(clock, clock));
     put(object, "cycles", whole_if(total->timed, total->cycles));
-    put_seconds(object, "seconds", total->length);
+    put_length(object, "seconds", total);
     put(object, "samples", whole(total->sample_total));
     put(object, "diagnostics", diagnostics(total));
     return object;

@@ -15,7 +15,7 @@ enum section {
 struct side {
     const struct snapshot *snapshot;
     struct catalog *catalog;
-    const struct stretches *stretches;
+    const struct stretches *stretches, *windows; /* see noise_of() */
     struct selected selected;
 };
 

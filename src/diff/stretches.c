@@ -23,7 +23,7 @@ struct stretches {
     uint16_t image;
     bool started, overflowed;
     uint64_t start, width;
-    uint64_t now;   /* since the start */
+    uint64_t now;   /* cycles since the start; or windows */
     size_t current; /* the stretch that holds `now` */
     struct kept_series *all[SERIES_LIMIT];
     size_t count;
@@ -62,16 +62,16 @@ static struct kept_series *new_series(struct stretches *stretches)
     return stretches->all[stretches->count++] = must_calloc(1, sizeof(struct kept_series));
 }
 
-static void add(struct stretches *stretches, enum stretch_sum sum, uint16_t context, uint64_t amount)
+static void add(struct stretches *stretches, enum stretch_sum sum, uint16_t context, double amount)
 {
     struct kept_series **kept = &stretches->sums[sum][MIN_OF(context, CONTEXT_COUNT)];
     if (!*kept)
         *kept = new_series(stretches);
     if (*kept)
-        (*kept)->series.sums[stretches->current] += (double)amount;
+        (*kept)->series.sums[stretches->current] += amount;
 }
 
-static void count_under_key(struct stretches *stretches, uint64_t key)
+static void add_under_key(struct stretches *stretches, uint64_t key, double amount)
 {
     struct kept_series *kept = find(stretches, key);
     if (!kept && (kept = new_series(stretches))) {
@@ -79,7 +79,7 @@ static void count_under_key(struct stretches *stretches, uint64_t key)
         stretches->overflowed |= !tsearch(kept, &stretches->tree, by_key);
     }
     if (kept)
-        kept->series.sums[stretches->current]++;
+        kept->series.sums[stretches->current] += amount;
 }
 
 static void pass_time(struct stretches *stretches, uint64_t until)
@@ -88,9 +88,9 @@ static void pass_time(struct stretches *stretches, uint64_t until)
     while (stretches->now < until) {
         const uint64_t room = stretches->width - stretches->now % stretches->width;
         const uint64_t cycles = MIN_OF(room, until - stretches->now);
-        add(stretches, SUM_CYCLES, running, cycles);
+        add(stretches, SUM_CYCLES, running, (double)cycles);
         if (running != CONTEXT_UNKNOWN)
-            add(stretches, SUM_CYCLES, CONTEXT_ANY, cycles);
+            add(stretches, SUM_CYCLES, CONTEXT_ANY, (double)cycles);
         stretches->now += cycles;
         stretches->current += cycles == room;
         if (stretches->current < STRETCH_LIMIT)
@@ -102,12 +102,13 @@ static void pass_time(struct stretches *stretches, uint64_t until)
     }
 }
 
-static void take_sample(struct stretches *stretches, uint32_t address)
+static void add_samples(struct stretches *stretches, struct catalog *catalog, uint32_t address,
+                        uint16_t image, double count)
 {
-    const struct firmware *firmware = catalog_firmware(stretches->namer.catalog, stretches->image);
-    const struct function *function = address % 2 ? NULL : firmware_function_at(firmware, address);
-    add(stretches, SUM_SAMPLES, CONTEXT_ANY, 1);
-    count_under_key(stretches, key_of_samples(function ? function->address : address, stretches->image));
+    const struct function *function =
+        address % 2 ? NULL : firmware_function_at(catalog_firmware(catalog, image), address);
+    add(stretches, SUM_SAMPLES, CONTEXT_ANY, count);
+    add_under_key(stretches, key_of_samples(function ? function->address : address, image), count);
 }
 
 static void take_step(struct stretches *stretches, const struct step *step)
@@ -119,9 +120,9 @@ static void take_step(struct stretches *stretches, const struct step *step)
     } else if (step->kind == STEP_EXIT && measured) {
         add(stretches, SUM_RUNS, step->context, 1);
         add(stretches, SUM_SELF, step->context, step->value);
-        count_under_key(stretches, key_of_bucket(step->context, histogram_bucket(step->value)));
+        add_under_key(stretches, key_of_bucket(step->context, histogram_bucket(step->value)), 1);
     } else if (step->kind == STEP_SAMPLE) {
-        take_sample(stretches, step->value);
+        add_samples(stretches, stretches->namer.catalog, step->value, stretches->image, 1);
     }
 }
 
@@ -150,9 +151,38 @@ struct stretches *stretches_follow(struct pipeline_options *options)
     return stretches;
 }
 
+struct stretches *stretches_of_windows(void)
+{
+    return must_calloc(1, sizeof(struct stretches));
+}
+
+void stretches_take_window(struct stretches *stretches, const struct snapshot *snapshot,
+                           struct catalog *catalog)
+{
+    const struct figures *window = &snapshot->window;
+    const double polls = (double)window->polled_contexts;
+    if (snapshot->windows == stretches->now || stretches->current == STRETCH_LIMIT)
+        return;
+    stretches->now = snapshot->windows;
+    if (window->interrupt_load.certainty && polls > 0) {
+        add(stretches, SUM_CYCLES, CONTEXT_ANY, polls);
+        for (size_t i = 0; i < window->interrupt_count; i++)
+            add(stretches, SUM_CYCLES, window->interrupts[i].number,
+                window->interrupts[i].load.value * polls);
+        for (size_t i = 0; i < window->task_count; i++)
+            add(stretches, SUM_CYCLES, window->tasks[i].context, window->tasks[i].load.value * polls);
+    }
+    /* A short window may not show that its traced samples are locked to a loop, and go by those. */
+    const size_t rows = window->sampling.traced_part > 0 ? 0 : window->sample_rows;
+    for (const struct sample_count *row = window->samples; row < window->samples + rows; row++)
+        add_samples(stretches, catalog, row->address, row->image,
+                    (double)row->weight / (double)window->sample_weight * (double)window->sample_total);
+    stretches->current++;
+}
+
 void stretches_free(struct stretches *stretches)
 {
-    for (size_t i = 0; i < stretches->count; i++) {
+    for (size_t i = 0; stretches && i < stretches->count; i++) {
         tdelete(stretches->all[i], &stretches->tree, by_key);
         free(stretches->all[i]);
     }

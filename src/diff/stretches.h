@@ -18,6 +18,12 @@ struct stretches;
 
 /* Takes the options' step sink and namer. */
 struct stretches *stretches_follow(struct pipeline_options *options);
+/* For figures that rest on polls, which are in no step: each window of a second reading is then a stretch.
+ * These have only SUM_CYCLES, in any unit, SUM_SAMPLES and the samples. */
+struct stretches *stretches_of_windows(void);
+void stretches_take_window(struct stretches *stretches, const struct snapshot *snapshot,
+                           struct catalog *catalog);
+/* NULL is allowed. */
 void stretches_free(struct stretches *stretches);
 
 /* The rest is for after the input has ended. A series is NULL if nothing entered it. */

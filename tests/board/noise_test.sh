@@ -5,10 +5,10 @@ source "$(dirname "$0")/rig.sh"
 
 FLAGGED='[paths(objects | .within_noise == false)]'
 
-# capture NAME MILLISECONDS FILTER-TURNS LOGGER-TURNS: leaves NAME.elf and its trace NAME.bin.
+# capture NAME MILLISECONDS FILTER-TURNS LOGGER-TURNS [TICK-CYCLES]: leaves NAME.elf and its trace NAME.bin.
 capture() {
     arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -O2 -g -ffreestanding -nostdlib -DFILTER_TURNS="$3" -DLOGGER_TURNS="$4" \
-        -T "$TOP_SRCDIR/tests/truth/firmware.ld" -o "$1.elf" "$TOP_SRCDIR/tests/fixtures/workloads.c"
+        -DTICK_CYCLES="${5:-16061}" -T "$TOP_SRCDIR/tests/truth/firmware.ld" -o "$1.elf" "$TOP_SRCDIR/tests/fixtures/workloads.c"
     local pointer
     pointer=0x$(arm-none-eabi-nm "$1.elf" | awk '$3 == "pxCurrentTCB" { print $1 }')
     # DEMCR; the TPIU's rate, mode and formatter; the ITM; a comparator on the task pointer; DWT_CTRL.
@@ -41,10 +41,26 @@ test_only_a_true_change_is_flagged() {
     capture slower 4000 690 3222
     cut_into 2 same.bin
     run 0 diff "${read[@]}" part00 same.elf slower.bin slower.elf
-    expect_json '.tasks[] | select(.name == "logger") | [(.load | (.a, .b) * 1000 | round), .load.within_noise, .switch_rate_hz.within_noise]' \
-        '[36,40,false,true]'
+    expect_json '.tasks[] | select(.name == "logger") | [(.load | (.a - 0.0365, .b - 0.0402) | fabs < 0.0003), .load.within_noise, .switch_rate_hz.within_noise]' \
+        '[true,true,false,true]'
     expect_json '.functions[] | select(.name == "filter").share | [.change > 0, .within_noise]' '[true,false]'
     expect_json "[.interrupts, (.tasks[] | select(.name == \"radio\"))] | $FLAGGED" '[]'
+}
+
+test_shares_of_locked_samples_are_neither_compared_nor_exported() {
+    need_rig
+    local input=(locked.bin locked.elf --clock 16M --tasks dwt:1) format
+    capture locked 300 150 50 2048
+    run 0 diff --json "${input[@]}" locked.bin
+    expect_json '[.functions[].share | .a, .within_noise] | unique' '[null]'
+    for format in folded callgrind flamegraph; do
+        run 0 export --format "$format" -o - "${input[@]}"
+        expect_match out 'Shares of functions are withheld'
+        expect_match out '\(share withheld\)'
+        expect_no_match out 'filter|Reset_Handler'
+    done
+    run 0 export --format csv --table functions -o - "${input[@]}"
+    expect_equal "$(cut -d, -f3,5 out | sort -u | tr '\n' ' ')" ', load,share '
 }
 
 run_tests "$@"

@@ -37,6 +37,8 @@ static int set_up(void **state)
                                                   .rate = exactly(1000),
                                                   .load = exactly(0.1),
                                                   .self = spread,
+                                                  .worst_runs = {{.self = spread.max}},
+                                                  .worst_run_count = 1,
                                                   .wall = spread,
                                                   .period = spread};
     for (uint16_t i = 0; i < 2; i++)
@@ -63,7 +65,8 @@ static int set_up(void **state)
                                              .samples = &bench->sample,
                                              .sample_rows = 1,
                                              .sample_total = 1000,
-                                             .sample_weight = 1000};
+                                             .sample_weight = 1000,
+                                             .sampling = sample_quality_by_chance(1000, false)};
     settings_set(&bench->snapshot.settings, SETTING_CLOCK_HZ, CLOCK_HZ);
     struct error error;
     bench->edges = edges_follow(&bench->pipeline);
@@ -77,7 +80,7 @@ static int tear_down(void **state)
 {
     struct bench *bench = *state;
     catalog_close(bench->trial.catalog);
-    free(bench->edges);
+    edges_free(bench->edges);
     free(bench);
     return 0;
 }
@@ -137,6 +140,18 @@ static void a_percentile_has_the_width_of_its_bucket(void **state)
     EXPECT("SysTick.p50<=120cycles", "passed");
 }
 
+/* The 1000 runs of the bench's figures. */
+static void measure_runs(const struct bench *bench)
+{
+    for (uint32_t i = 0; i < 1000; i++) {
+        const uint32_t length = i < 11 ? 100 : i < 980 ? 2000 : i < 999 ? 3000 : 3600;
+        const uint64_t now = UINT64_C(72000) * i;
+        const struct step steps[] = {{now, 0, SYSTICK, STEP_ENTER, 0},
+                                     {now + length, length, SYSTICK, STEP_EXIT, STEP_MEASURED}};
+        follow(bench, steps, COUNT_OF(steps));
+    }
+}
+
 /* As the profile marks them after that many losses. */
 static void lose(struct bench *bench, uint64_t count)
 {
@@ -153,6 +168,7 @@ static void a_loss_may_have_swallowed_a_run(void **state)
 {
     struct bench *bench = *state;
     lose(bench, 2);
+    measure_runs(bench);
     EXPECT("SysTick.max<1s", "unmeasured");
     EXPECT("SysTick.max<40us", "broken");
     EXPECT("SysTick.max>40us", "passed");
@@ -172,7 +188,7 @@ static void a_loss_may_have_swallowed_a_run(void **state)
     bench->trial.allowance = 0.002;
     EXPECT("SysTick.mean<2010cycles", "passed");
     EXPECT("SysTick.p99<3030cycles", "passed");
-    EXPECT("SysTick.p99<3005cycles", "resolution");
+    EXPECT("SysTick.p99<3000cycles", "resolution");
     EXPECT("SysTick.min>99cycles", "passed");
     EXPECT("SysTick.max<1s", "passed");
 }
@@ -180,6 +196,7 @@ static void a_loss_may_have_swallowed_a_run(void **state)
 static void late_runs_hide_times_but_not_counts(void **state)
 {
     struct bench *bench = *state;
+    measure_runs(bench);
     bench->interrupt.delayed = 20;
     bench->interrupt.entries += 20;
     bench->interrupt.self.p99.certainty = FIGURE_AT_LEAST;
@@ -285,14 +302,17 @@ static void an_open_run_counts_by_the_part_that_was_seen(void **state)
     };
     follow(bench, steps, COUNT_OF(steps));
     bench->interrupt.entries++;
-    EXPECT("SysTick.max<=5000cycles", "passed");
-    EXPECT("SysTick.max<5000cycles", "cut-off");
-    EXPECT("SysTick.wall.max<=7000cycles", "passed");
-    EXPECT("SysTick.wall.max<7000cycles", "cut-off");
+    bench->interrupt.self.max = (struct duration){5000, 5000.0 / CLOCK_HZ, FIGURE_AT_LEAST, 0};
+    EXPECT("SysTick.max<=5000cycles", "cut-off");
+    EXPECT("SysTick.max<5000cycles", "broken");
+    EXPECT("SysTick.wall.max<=7000cycles", "cut-off");
+    EXPECT("SysTick.wall.max<7000cycles", "broken");
     EXPECT("SysTick.period.max<7000cycles", "broken");
     bench->trial.allowance = 1;
-    EXPECT("SysTick.max<5000cycles", "cut-off");
+    EXPECT("SysTick.max<1s", "cut-off");
     bench->trial.edges = NULL;
+    EXPECT("SysTick.max<1s", "cut-off");
+    bench->interrupt.self.max.cycles = 3600;
     EXPECT("SysTick.max<100000cycles", "cut-off");
     EXPECT("SysTick.max<=100000cycles", "passed");
 }

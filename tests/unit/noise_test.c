@@ -66,7 +66,7 @@ static void a_figure_brings_its_own_error(void **state)
 {
     (void)state;
     const struct figures figures = {0};
-    const struct noise noise = noise_of(&figures, NULL, &figures);
+    const struct noise noise = noise_of(&figures, NULL, NULL, &figures);
     struct reading readings[MEASURE_COUNT];
     noise_read_interrupt(&noise, &(struct interrupt_figures){.rate = {1000, FIGURE_ESTIMATE, 30}}, readings);
     assert_float_equal(noise_between(readings[MEASURE_RATE], readings[MEASURE_RATE]), hypot(30, 30), 1e-3);
@@ -74,11 +74,42 @@ static void a_figure_brings_its_own_error(void **state)
     assert_true(isnan(noise_between(readings[MEASURE_RATE], readings[MEASURE_RATE])));
 }
 
+/* The margin of a polled load of 20%, which in each window is `spread` above or below that, in long phases.
+ */
+static double margin_of_polled(double spread)
+{
+    struct interrupt_figures row = {.number = 15};
+    struct snapshot snapshot = {.window = {.interrupt_load.certainty = FIGURE_ESTIMATE,
+                                           .interrupts = &row,
+                                           .interrupt_count = 1,
+                                           .samples = &(struct sample_count){0},
+                                           .polled_contexts = 100}};
+    struct stretches *windows = stretches_of_windows();
+    for (snapshot.windows = 1; snapshot.windows <= 60; snapshot.windows++) {
+        row.load.value = 0.2 + (snapshot.windows / 10 % 2 ? spread : -spread);
+        stretches_take_window(windows, &snapshot, NULL);
+    }
+    row.load = (struct figure){0.2, FIGURE_ESTIMATE, 0.02};
+    const struct noise noise = noise_of(&snapshot.window, NULL, windows, &snapshot.window);
+    struct reading readings[MEASURE_COUNT];
+    noise_read_interrupt(&noise, &row, readings);
+    stretches_free(windows);
+    return readings[MEASURE_LOAD].margin;
+}
+
+static void polled_work_varies_as_its_windows_do(void **state)
+{
+    (void)state;
+    assert_float_equal(margin_of_polled(0), 0.02, 0.001);
+    assert_true(margin_of_polled(0.15) > 0.1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(chance_is_not_taken_for_a_change),
         cmocka_unit_test(a_change_is_not_taken_for_chance),
+        cmocka_unit_test(polled_work_varies_as_its_windows_do),
         cmocka_unit_test(a_figure_brings_its_own_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
