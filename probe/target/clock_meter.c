@@ -307,7 +307,10 @@ static struct clock_measurement conclude(const struct observation *seen, const s
     if (found.basis == CLOCK_GUESSED && is_exact && may_run && !hints.stops_in_sleep &&
         steady.hertz % 1000000 == 0)
         return steady;
-    if (may_run)
+    /* Uneven answers can look like a clock that stops, so trace gets to try that first. */
+    if (found.basis == CLOCK_GUESSED && is_exact && !hints.stops_in_sleep && steady.hertz % 1000000 == 0)
+        found.bounds.least = found.hertz = steady.hertz;
+    else if (may_run)
         found.bounds.least = fmax(mean.least, seen->fastest);
     return found;
 }

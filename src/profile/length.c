@@ -116,11 +116,14 @@ static bool sleep_explains(const struct basis *basis, double missing)
     const struct tally_sums *sums = &basis->total->sums;
     if (sums->polled_contexts < FEW_POLLS)
         return !clock_surely_runs(basis, has_samples(sums));
-    const double asleep = ratio(sums->polled_asleep, sums->polled_contexts);
-    const double error =
-        chance_error(asleep, (double)sums->polled_contexts) +
+    /* Sleep that the samples show had its cycles. */
+    const double clocked = (1 - missing) * ratio(sums->packets[PACKET_SLEEP],
+                                                 sums->packets[PACKET_SLEEP] + sums->packets[PACKET_SAMPLE]);
+    const double asleep = ratio(sums->polled_asleep, sums->polled_contexts),
+                 chance = chance_error(asleep, (double)sums->polled_contexts);
+    const double drift =
         (1 - missing) * (CLOCK_TOLERANCE + arrival_error(sums, HOLD_UP_SECONDS) / host_seconds(sums));
-    return sums->polled_asleep && missing <= asleep + error;
+    return asleep > clocked + (clocked > 0 ? chance : 0) && missing <= asleep - clocked + chance + drift;
 }
 
 static bool host_contradicts_clock(const struct basis *basis)
@@ -210,10 +213,13 @@ void measure_length(struct figures *figures, struct basis *basis)
         length = (struct figure){polled, FIGURE_ESTIMATE, 2 * ARRIVAL_SECONDS + polled * CLOCK_TOLERANCE};
     else if (!length.certainty && target > 0)
         length = (struct figure){target, FIGURE_AT_LEAST, 0};
-    if (basis->gaps && length.certainty)
+    /* Where most packets are overflows, no witness would notice that bytes were lost. */
+    const bool is_unwitnessed =
+        sums->losses.overflows > sums->packets[PACKET_TIMESTAMP] / 2 && !host.certainty;
+    if ((basis->gaps || is_unwitnessed) && length.certainty)
         length = (struct figure){fmax(length.value - length.error, 0), FIGURE_AT_LEAST, 0};
 
-    const bool is_whole = !basis->gaps && !basis->is_starved && basis->awake.certainty;
+    const bool is_whole = !basis->gaps && !is_unwitnessed && !basis->is_starved && basis->awake.certainty;
     figures->length = (struct duration){(double)sums->cycles, -1,
                                         !figures->timed ? FIGURE_UNKNOWN
                                         : is_whole      ? FIGURE_EXACT

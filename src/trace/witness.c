@@ -17,7 +17,8 @@ enum {
     LONGEST_HELD_RUN = 1 << 21, /* cycles; a kernel may idle in a handler */
     TIMESTAMP_COUNTER_BITS = 21,
     OVERFLOWS_OF_A_FULL_LINK = 64,
-    FULL_LINK_GAP = 1 << 17, /* the most cycles between two of them */
+    FULL_LINK_EVENTS = 64, /* the most between two of them */
+    RESTS_OF_A_HABIT = 3,
 };
 
 #define NEVER (UINT64_C(1) << 63)
@@ -431,22 +432,34 @@ static void check_sample(struct witness *witness, const struct event *event)
         witness_anchor(witness, SERIES_SAMPLES, witness->events[index].time);
 }
 
-/* On a link that is always full no other witness can follow the time, but only a halt gives it a rest. */
-static void check_overflow(struct witness *witness, uint64_t time)
+static uint64_t checked_so_far(const struct witness *witness)
 {
-    const uint64_t last = witness->overflow_time - 1, gap = witness->overflow_time ? time - last : 0;
+    return witness->taken - (witness->end - witness->checked);
+}
+
+static bool link_is_full(const struct witness *witness)
+{
+    return witness->overflow_time && witness->close_overflows >= OVERFLOWS_OF_A_FULL_LINK &&
+           checked_so_far(witness) - witness->overflow_serial <= FULL_LINK_EVENTS;
+}
+
+/* On a link that is always full no other witness can follow the time, but only a halt gives it a rest. */
+static void check_overflow(struct witness *witness)
+{
+    const uint64_t last = witness->overflow_time - 1, time = witness->events[witness->checked - 1].time;
+    const bool is_close = checked_so_far(witness) - witness->overflow_serial <= FULL_LINK_EVENTS;
+    const uint64_t silence = witness->overflow_time && is_close && time > last
+                                 ? witness_survey(witness, last, 0).longest_silence
+                                 : 0;
     const bool is_a_rest =
-        witness->overflows >= OVERFLOWS_OF_A_FULL_LINK && witness->longest_overflow_gap <= FULL_LINK_GAP &&
-        gap > 2 * MAX_OF(witness->longest_overflow_gap, LONGEST_SAMPLE_PERIOD) &&
-        witness_survey(witness, last, 0).longest_silence + witness->longest_overflow_gap > gap;
-    if (is_a_rest && (!witness->is_studying || ++witness->rests < 3)) {
+        link_is_full(witness) && silence > 2 * MAX_OF(witness->longest_rest, LONGEST_SAMPLE_PERIOD);
+    if (is_a_rest && (!witness->is_studying || ++witness->rests < RESTS_OF_A_HABIT))
         take_back(witness, last, VERDICT_HALT);
-        time = witness->events[witness->checked - 1].time;
-    } else {
-        witness->longest_overflow_gap = MAX_OF(witness->longest_overflow_gap, gap);
-    }
-    witness->overflows++;
-    witness->overflow_time = time + 1;
+    else
+        witness->longest_rest = MAX_OF(witness->longest_rest, silence);
+    witness->close_overflows = is_close ? witness->close_overflows + 1 : 0;
+    witness->overflow_serial = checked_so_far(witness);
+    witness->overflow_time = witness->events[witness->checked - 1].time + 1;
     forget_context(witness);
 }
 
@@ -462,7 +475,7 @@ static void check_closely(struct witness *witness)
     if (event->kind == PACKET_INVALID) {
         suspect(witness, NEVER);
     } else if (event->kind == PACKET_OVERFLOW) {
-        check_overflow(witness, event->time);
+        check_overflow(witness);
     } else if (rules[event->kind].series == SERIES_SAMPLES) {
         check_sample(witness, event);
     } else if (event->kind == PACKET_ENTER && event->value) {
@@ -517,9 +530,6 @@ static void review(struct witness *witness, uint64_t time)
         if (series->state == SERIES_RESTING && witness->reviews % REVIEWS_IN_A_REST == 0)
             witness_set_state(witness, number, SERIES_LEARNING);
     }
-    if (witness->overflow_time && time > witness->overflow_time + FULL_LINK_GAP &&
-        witness_survey(witness, witness->overflow_time, FULL_LINK_GAP / 4).busy > FULL_LINK_GAP)
-        witness->longest_overflow_gap = NEVER;
     if (witness->is_suspect && time - witness->suspect_since > REVIEW_CYCLES)
         take_back(witness, NEVER, VERDICT_DAMAGE);
 }
@@ -629,8 +639,7 @@ static void pass_on_vouched(struct witness *witness)
         if (series_is_anchored(series) || are_samples)
             limit = MIN_OF(limit, series->anchor);
     }
-    if (witness->overflows >= OVERFLOWS_OF_A_FULL_LINK && witness->longest_overflow_gap <= FULL_LINK_GAP &&
-        witness->overflow_time)
+    if (link_is_full(witness))
         limit = MIN_OF(limit, witness->overflow_time - 1);
     for (size_t depth = witness->depth; depth; depth--)
         if (witness->entered[depth] && witness->clock - witness->entered[depth] < LONGEST_HELD_RUN)

@@ -78,8 +78,10 @@ struct witness {
     uint64_t last_raw, clock; /* the decoder's time of the last event, and that time as it is counted here */
     uint64_t passed_time, overflow_time, review_time, reviews;
     uint64_t taken, held_at_hurry;
-    uint64_t overflows, longest_overflow_gap;
-    uint32_t rests; /* of a link that is otherwise full, among the first events */
+    uint64_t close_overflows,
+        overflow_serial;   /* in a row with few events between them; the number of the last */
+    uint64_t longest_rest; /* a silence between two of them that was no halt */
+    uint32_t rests;        /* of a link that is otherwise full, among the first events */
 
     bool is_studying; /* the first events are read twice: first to learn the periods, with no verdict */
     bool is_suspect;  /* packets were damaged after `suspect_since`, and the next sample ends the doubt */

@@ -1,7 +1,7 @@
 """What a seed stands for: a firmware, a board, a link, and what goes wrong. Lengths are in cycles."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from typing import TypeVar
 
@@ -175,7 +175,8 @@ def draw_firmware(random: Random, hz: int, shortest_period: int, in_real_time: b
     )
 
 
-def draw_troubles(random: Random, live: bool, sampled: bool) -> tuple[Trouble, ...]:
+def draw_troubles(random: Random, live: bool, sampled: bool, timeless: bool) -> tuple[Trouble, ...]:
+    """`timeless` if the trace has no clock but its timestamps: no samples, and sleep takes the ticks' period."""
     # A probe's bytes are not damaged. Without samples, nothing shows a change of a few cycles to a timestamp.
     weights = {"halt": 5, "reset": 2, "splice": 0 if live else 3}
     weights |= dict.fromkeys(("lost-byte", "flipped-bit"), 2 if sampled and not live else 0)
@@ -186,7 +187,7 @@ def draw_troubles(random: Random, live: bool, sampled: bool) -> tuple[Trouble, .
         at = 0.2 + 0.6 * (index + random.uniform(0, 0.6)) / count
         size = log_uniform(random, 8, 2000) if kind == "splice" else random.randrange(8)
         troubles.append(Trouble(kind, at, random.choice((3, 3, 10, 40, 150)), random.random() < 0.6, size))
-    return tuple(troubles)
+    return tuple(it for it in troubles if not timeless or it.kind == "reset")
 
 
 def draw_chip(random: Random, source: str) -> str:
@@ -229,7 +230,7 @@ def draw(seed: int) -> Scenario:
     least = min(16, math.ceil(16 * ratio / 1024)) if random.random() < 0.85 else 1
     sample_period = 1024 * log_uniform(random, least, 16) if random.random() < 0.88 else 0
     prescaler = weighted(random, {1: 15, 4: 1, 16: 1, 64: 1} if not live else {1: 1, 4: 1, 16: 1, 64: 1})
-    return Scenario(
+    scenario = Scenario(
         seed=seed,
         source=source,
         chip=name,
@@ -246,5 +247,8 @@ def draw(seed: int) -> Scenario:
         joins_late=not live and random.random() < 0.5,
         gives_baud=live and not polls_only and not own_setup and (random.random() < 0.3 or ratio == 840),
         polls_only=polls_only,
-        troubles=draw_troubles(random, live, sample_period > 0),
+        troubles=(),
     )
+    stops = name == "nrf52840" or (name.startswith(("stm32f", "stm32h7")) and not scenario.debug_sleep)
+    timeless = not live and not sample_period and stops and firmware.idle != "spin"
+    return replace(scenario, troubles=draw_troubles(random, live, sample_period > 0, timeless))
