@@ -82,8 +82,8 @@ void pipeline_add_step(struct pipeline *pipeline, struct step step)
 
 void pipeline_add_mark(struct pipeline *pipeline, enum mark_kind kind, uint64_t time, uint64_t clock_hz)
 {
-    const double seconds = is_paced_by_host(pipeline) ? (double)pipeline->host_now / 1e9
-                                                      : (double)time / pacing_clock_of(pipeline);
+    const double seconds = timing_of(pipeline) == TIMING_LIVE ? (double)pipeline->host_now / 1e9
+                                                              : (double)time / pacing_clock_of(pipeline);
     publisher_note_mark(pipeline->publisher, (struct history_mark){kind, seconds, clock_hz});
     pipeline_add_step(pipeline, (struct step){.time = pipeline->now, .value = kind, .kind = STEP_MARK});
 }

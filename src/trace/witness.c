@@ -19,6 +19,7 @@ enum {
     OVERFLOWS_OF_A_FULL_LINK = 64,
     FULL_LINK_EVENTS = 64, /* the most between two of them */
     RESTS_OF_A_HABIT = 3,
+    SLOWEST_BYTE_CYCLES = 1024, /* of a link */
 };
 
 #define NEVER (UINT64_C(1) << 63)
@@ -224,10 +225,16 @@ struct stretch witness_survey(const struct witness *witness, uint64_t time, uint
 {
     struct stretch stretch = {0};
     const size_t from = first_after(witness, time);
-    uint64_t last_event = MAX_OF(time, witness->passed_time), last_packet = time;
+    uint64_t last_event = MAX_OF(time, witness->passed_time), last_packet = time, untimed_overflows = 0;
     for (size_t i = from; i < witness->checked; i++) {
         const struct event *event = &witness->events[i];
-        const uint64_t silence = event->time - last_packet;
+        /* A link that has room for nothing but overflow packets is not silent. */
+        const bool ends_a_flood = untimed_overflows >= OVERFLOWS_OF_A_FULL_LINK;
+        const uint64_t sending = ends_a_flood ? untimed_overflows * SLOWEST_BYTE_CYCLES : 0;
+        const uint64_t silence = event->time - last_packet - MIN_OF(event->time - last_packet, sending);
+        untimed_overflows =
+            event->time > last_event ? 0 : untimed_overflows + (event->kind == PACKET_OVERFLOW);
+
         stretch.has_invalid |= event->kind == PACKET_INVALID;
         stretch.longest_timestamp = MAX_OF(stretch.longest_timestamp, event->time - last_event);
         last_event = event->time;

@@ -88,6 +88,8 @@ static void learn(struct witness *witness, unsigned number, uint64_t time, uint6
         series->periods_to_trust = MAX_OF(series->periods_to_trust, FIRST_PERIODS_TO_TRUST);
         witness_anchor(witness, number, time);
     } else if (++series->tries >= TRIES_BEFORE_A_REST) {
+        /* It may yet keep a period for a while by chance, as between two sleeps that stop the clock. */
+        series->periods_to_trust = MAX_OF(series->periods_to_trust, TRIES_BEFORE_A_REST);
         witness_set_state(witness, number, SERIES_RESTING);
     }
 }

@@ -124,13 +124,21 @@ static enum verdict judge_shift(struct witness *witness, struct series *series, 
     return explain(witness, series, shift);
 }
 
+/* The samples stop while their period is changed, and start again on a tap, unless CYCCNT is written. */
+static bool may_begin_a_period(const struct witness *witness, const struct series *series, uint64_t time)
+{
+    return (time - series->anchor) % SAMPLE_PERIOD_STEP == 0 ||
+           (witness->findings.cyccnt_is_written && series->count <= 8 &&
+            series->first_stray - series->anchor <= 2 * (uint64_t)LONGEST_SAMPLE_PERIOD);
+}
+
 /* The sample at `first_stray` was out of phase. Another period may have begun with it. */
 static enum verdict follow_stray(struct witness *witness, struct series *series, uint64_t time)
 {
     const uint64_t gap = series->last && witness->overflow_time <= series->last ? time - series->last : 0;
     const uint64_t stray = series->first_stray - series->anchor;
     series->last = time;
-    if ((time - series->anchor) % SAMPLE_PERIOD_STEP || gap == series->period)
+    if (!may_begin_a_period(witness, series, time) || gap == series->period)
         return judge_shift(witness, series, time);
     if (repeats(series, gap, 2)) {
         adopt(witness, gap, time);
@@ -165,7 +173,7 @@ static enum verdict judge(struct witness *witness, struct series *series, uint64
     witness->sample_shift = elapsed > nearest ? elapsed - nearest : nearest - elapsed;
     series->first_stray = series->last = time;
     series->count = 0;
-    return is_on_a_tap ? VERDICT_NONE : judge_shift(witness, series, time);
+    return may_begin_a_period(witness, series, time) ? VERDICT_NONE : judge_shift(witness, series, time);
 }
 
 enum verdict samples_check(struct witness *witness, const struct event *event)

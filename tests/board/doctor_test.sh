@@ -171,7 +171,7 @@ test_a_dirty_link_passes_at_a_lower_rate_unless_that_is_fixed() {
 
 test_overflow() {
     start_rig stlink-v3 --patient
-    diagnose overflow 'sample less often' --clock 16M --sample-period 64
+    diagnose overflow 'Sample less often' --clock 16M --sample-period 64
 }
 
 test_another_elf() {

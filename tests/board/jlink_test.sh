@@ -143,7 +143,7 @@ test_without_swo_the_core_is_polled() {
     await_report '.polled.contexts > 100'
     stop_live INT
     expect_match err 'probe cannot capture SWO'
-    expect_json '[.cycles, ([.functions[].name] | index("idle_task") != null)]' '[null,true]'
+    expect_json '[.cycles, ([.functions[].name] | index("fir_filter") != null), .load.sleep > 0.1]' '[null,true,true]'
     expect_no_harm
 }
 

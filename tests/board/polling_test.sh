@@ -25,7 +25,7 @@ test_a_probe_with_no_swo() {
     expect_loads_of_the_ledger
     expect_match err 'probe cannot capture SWO'
     expect_json '[.cycles, .source.framing, .context_switches, .interrupts[0].count, .interrupts[0].self_cycles] | unique' '[null]'
-    expect_json '[.functions[:2][].name] | sort' '["fir_filter","idle_task"]'
+    expect_json '[.functions[].name | select(. != "(sleep)")][:2] | sort' '["crc16","fir_filter"]'
     expect_json '[(.lines | length > 10), ([.tasks[].name] | index("control") != null)]' '[true,true]'
     expect_registers_restored
     mv out live.json

@@ -96,7 +96,7 @@ test_times_are_right_on_both_sides_of_a_change_of_clock() {
         stop_live INT
         expect_json '.interrupts[] | select(.number == 34) | .self_cycles | [.min, .max]' '[276,276]'
         run 0 report run.itmtop
-        expect_match out 'ADC_IRQHandler +self +~?[0-9.]+ µs +~?17\.[1-4] µs .* ≥(68\.[5-9]|69\.[0-5]) µs$'
+        expect_match out 'ADC_IRQHandler +self +~[0-9.]+ µs +[0-9.]+ µs +~17\.[1-4] µs .* ≥(68\.[5-9]|69\.[0-5]) µs$'
     done
 }
 

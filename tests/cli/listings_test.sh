@@ -61,7 +61,7 @@ test_the_last_samples_before_a_fault_or_the_end() {
     run 0 samples --last 40 "${INPUT[@]/trace.bin/faulty.bin}"
     grep -v '^#' out | diff want -
     tail -n 1 out >last
-    expect_match last '^# +0\.04[0-9]+ s +HardFault[_A-Za-z]* +was entered$'
+    expect_match last '^# +~0\.04[0-9]+ s +HardFault[_A-Za-z]* +was entered$'
     run 2 samples --last 0 trace.bin
 }
 

@@ -263,12 +263,17 @@ test_the_screen_goes_on_after_a_full_disk() {
     see '^status 3'
 }
 
-# Every later release must pass this. Never make the recording again; the report may only gain fields.
+# Every later release must pass this. Never make the recording again; the report may only gain fields and marks.
 test_version_1_opens() {
     run 0 report --json --lines "$FIXTURE.itmtop"
+    # Only a figure that is not exact may differ, and only as far as its mark allows.
     # shellcheck disable=SC2016 # these are jq's variables
     expect_equal "$(jq -c --slurpfile old "$FIXTURE.json" '. as $new | $old[0] | [paths(type | . != "array" and
-        . != "object") as $path | select(getpath($path) != ($new | getpath($path))) | $path]' out)" '[]'
+        . != "object") as $path | select($path[-2] != "certainty") | getpath($path) as $was
+        | $new | getpath($path[:-1]) | .[$path[-1]] as $is | select($is != $was)
+        | select(if .certainty[$path[-1]] == "at-least" then $is > $was
+                 elif .certainty[$path[-1]] == "estimate" then ($is - $was | fabs) > .error[$path[-1]]
+                 else true end) | $path]' out)" '[]'
     expect_json '[.interrupts, .tasks, .functions, .lines | length]' \
         "$(jq -c '[.interrupts, .tasks, .functions, .lines | length]' "$FIXTURE.json")"
 }

@@ -60,7 +60,7 @@ test_baseline() {
     press 3
     see 'control_task +[0-9.]+% +0\.0% '
     press '<' Enter
-    see 'Functions in control_task' '% +0\.0% .* fir_filter'
+    see 'Functions in control_task' '% +~0\.0% .* fir_filter'
     press q '>' '>'
     see 'CHANGE▾'
     press B

@@ -78,7 +78,7 @@ test_tree() {
     press 4
     see 'fir_filter ▸' '!crc_block ▸' '!SELF'
     press j +
-    see "$(load_of control.samples) +$(load_of "$own") .* fir_filter  " \
+    see "$(load_of control.samples) +~$(load_of "$own") .* fir_filter  " \
         "$(load_of "$weigh") +$(load_of "$((weigh - scale))") .* $weigh +└─ weigh ▸" '!scale'
     press j + j I
     see 'CPU▴'
