@@ -12,6 +12,7 @@ include tests/unit/probe.mk
 include tests/unit/symbols.mk
 include tests/unit/core.mk
 include tests/unit/doctor.mk
+include tests/unit/evidence.mk
 include tests/unit/kernels.mk
 include tests/unit/naming.mk
 include tests/unit/openocd.mk

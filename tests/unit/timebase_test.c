@@ -1,0 +1,280 @@
+/* What samples and the host's time show of the prescaler, the clock, and time that no cycle counts. */
+#include "probe/base/host.h"
+#include "probe/base/memory.h"
+#include "src/session/player.h"
+#include "tests/support/unit.h"
+#include "tests/unit/marks.h"
+#include "tests/unit/moments.h"
+
+enum {
+    CLOCK_HZ = 16000000,
+    HANDLER = 1280,
+    PERIOD = 32000,
+    TICKS = 1500, /* in 3 s */
+};
+
+static struct tick_loop sleepy_loop(uint32_t sample_period)
+{
+    return (struct tick_loop){TICKS, PERIOD, HANDLER, 6007, sample_period, REST_SLEEPS};
+}
+
+static void assert_prescaler_is_found(const struct replay *replay, uint32_t prescaler)
+{
+    const struct interrupt_figures *tick = figures_interrupt(replay->total, SYSTICK);
+    assert_int_equal(settings_get(&replay->latest->settings, SETTING_PRESCALER, 1), prescaler);
+    assert_int_equal(replay->total->losses.events, 0);
+    assert_null(figures_diagnostic(replay->total, "clock-contradicted"));
+    assert_tells(in_cycles(tick->period.mean), PERIOD, prescaler - 1);
+    assert_tells(in_cycles(tick->self.max), HANDLER, prescaler - 1);
+    assert_near(tick->period.mean.seconds, (double)PERIOD / CLOCK_HZ, 1e-6);
+}
+
+/* With no prescaler, these samples would lie no period apart that the DWT can make. */
+static void samples_tell_the_prescaler(void **state)
+{
+    (void)state;
+    for (uint32_t prescaler = 4; prescaler <= 64; prescaler *= 4) {
+        struct replay replay;
+        struct moments moments = moments_of_loop(sleepy_loop(prescaler == 16 ? 15 * 64 : 15 * 1024));
+        replay_as_file(&replay, (struct sender){.moments = &moments, .prescaler = prescaler}, CLOCK_HZ);
+        assert_prescaler_is_found(&replay, prescaler);
+        replay_free(&replay);
+        moments_free(&moments);
+    }
+}
+
+/* With the longest period, a smaller prescaler would fit the samples too. */
+static void a_prescaler_that_samples_leave_open_is_said_to_be_assumed(void **state)
+{
+    (void)state;
+    struct moments moments = moments_of_loop(sleepy_loop(16384));
+    for (uint32_t prescaler = 4; prescaler <= 64; prescaler *= 4) {
+        struct replay replay;
+        replay_as_file(&replay, (struct sender){.moments = &moments, .prescaler = prescaler}, CLOCK_HZ);
+        assert_non_null(figures_diagnostic(replay.total, "assumed-prescaler"));
+        replay_free(&replay);
+    }
+    moments_free(&moments);
+}
+
+static void host_time_tells_the_prescaler(void **state)
+{
+    (void)state;
+    for (uint32_t prescaler = 4; prescaler <= 64; prescaler *= 4) {
+        /* Samples that lie 256 ticks apart fit every prescaler. */
+        struct moments moments = moments_of_loop(sleepy_loop(256 * prescaler));
+        for (enum source_timing timing = TIMING_LOOSE; timing <= TIMING_LIVE; timing++) {
+            struct replay replay;
+            replay_in_real_time(&replay, (struct sender){.moments = &moments, .prescaler = prescaler}, timing,
+                                CLOCK_HZ, CLOCK_HZ);
+            assert_prescaler_is_found(&replay, prescaler);
+            assert_null(figures_diagnostic(replay.total, "assumed-prescaler"));
+            replay_free(&replay);
+        }
+        moments_free(&moments);
+    }
+}
+
+static void where_nothing_can_tell_the_prescaler_is_said_to_be_assumed(void **state)
+{
+    (void)state;
+    struct moments moments = moments_of_loop(sleepy_loop(0));
+    for (int is_told = 0; is_told < 2; is_told++) {
+        struct replay replay;
+        replay_start(&replay, (struct pipeline_options){0}, TIMING_NONE);
+        replay_setting(&replay, SETTING_CLOCK_HZ, CLOCK_HZ);
+        if (is_told)
+            replay_setting(&replay, SETTING_PRESCALER, 16);
+        send_until(&(struct sender){.moments = &moments, .prescaler = 16}, &replay, UINT64_MAX);
+        replay_end(&replay);
+        assert_int_equal(figures_diagnostic(replay.total, "assumed-prescaler") == NULL, is_told);
+        if (is_told)
+            assert_prescaler_is_found(&replay, 16);
+        replay_free(&replay);
+    }
+    moments_free(&moments);
+}
+
+static void assert_clock_is_judged(struct tick_loop loop, enum source_timing timing, uint64_t stated_hz)
+{
+    struct replay replay;
+    struct moments moments = moments_of_loop(loop);
+    const double cycles = (double)moments.items[moments.count - 1].cycle;
+    const bool is_wrong = stated_hz != CLOCK_HZ;
+    replay_in_real_time(&replay, (struct sender){.moments = &moments}, timing, CLOCK_HZ, stated_hz);
+    const struct interrupt_figures *tick = figures_interrupt(replay.total, SYSTICK);
+    assert_int_equal(figures_diagnostic(replay.total, "clock-contradicted") != NULL, is_wrong);
+    assert_null(figures_diagnostic(replay.total, "clock-stops"));
+    assert_near(replay.total->host_clock_hz, is_wrong ? CLOCK_HZ : 0, CLOCK_HZ / 50.0);
+    assert_near(tick->self.max.seconds, is_wrong ? -1 : (double)HANDLER / CLOCK_HZ, 1e-12);
+    assert_tells(in_cycles(tick->self.max), HANDLER, 0);
+    assert_tells(tick->load, TICKS * HANDLER / cycles, 0.001);
+    assert_tells(tick->rate, TICKS / (cycles / CLOCK_HZ), 10);
+    replay_free(&replay);
+    moments_free(&moments);
+}
+
+static void a_clock_that_host_time_contradicts_is_unknown(void **state)
+{
+    (void)state;
+    static const uint64_t stated[] = {8000000, 14000000, CLOCK_HZ, 18000000, 48000000};
+    struct tick_loop loop = sleepy_loop(7 * 1024);
+    for (size_t i = 0; i < COUNT_OF(stated); i++) {
+        for (loop.rest = REST_SPINS; loop.rest <= REST_SLEEPS; loop.rest++) {
+            assert_clock_is_judged(loop, TIMING_LOOSE, stated[i]);
+            assert_clock_is_judged(loop, TIMING_LIVE, stated[i]);
+        }
+    }
+}
+
+static struct tick_loop stopping_loop(void)
+{
+    struct tick_loop loop = sleepy_loop(1024);
+    loop.rest = REST_STOPS_THE_CLOCK;
+    return loop;
+}
+
+static void a_file_from_a_clock_that_stops_claims_no_sleep_and_no_load(void **state)
+{
+    (void)state;
+    struct replay replay;
+    struct moments moments = moments_of_loop(stopping_loop());
+    replay_as_file(&replay, (struct sender){.moments = &moments}, CLOCK_HZ);
+    const struct interrupt_figures *tick = figures_interrupt(replay.total, SYSTICK);
+    assert_non_null(figures_diagnostic(replay.total, "clock-stops"));
+    assert_int_equal(replay.total->sleep_load.certainty, FIGURE_UNKNOWN);
+    assert_int_equal(replay.total->cpu_load.certainty, FIGURE_UNKNOWN);
+    assert_int_equal(tick->load.certainty, FIGURE_UNKNOWN);
+    assert_int_equal(tick->rate.certainty, FIGURE_UNKNOWN);
+    assert_int_equal(tick->period.mean.certainty, FIGURE_UNKNOWN);
+    assert_true(keeps_mark(length_in_seconds(replay.total), 3));
+    assert_tells(in_cycles(tick->self.max), HANDLER, 0);
+    replay_free(&replay);
+    moments_free(&moments);
+}
+
+static void host_time_tells_how_long_the_clock_stopped(void **state)
+{
+    (void)state;
+    const struct tick_loop loop = stopping_loop();
+    struct moments moments = moments_of_loop(loop);
+    for (enum source_timing timing = TIMING_LOOSE; timing <= TIMING_LIVE; timing++) {
+        struct replay replay;
+        replay_in_real_time(&replay, (struct sender){.moments = &moments}, timing, CLOCK_HZ, CLOCK_HZ);
+        const struct interrupt_figures *tick = figures_interrupt(replay.total, SYSTICK);
+        assert_non_null(figures_diagnostic(replay.total, "clock-stops"));
+        assert_tells(replay.total->sleep_load, 1 - (double)(loop.handler + loop.work) / PERIOD, 0.01);
+        assert_tells(tick->load, (double)HANDLER / PERIOD, 0.002);
+        assert_tells(tick->rate, (double)CLOCK_HZ / PERIOD, 10);
+        assert_tells(length_in_seconds(replay.total), 3, 0.05);
+        replay_free(&replay);
+    }
+    moments_free(&moments);
+}
+
+/* From the end of the first second, samples and overflows leave no room for a timestamp. */
+static void assert_starving_is_no_sleep(uint64_t until_ms, double interval)
+{
+    struct tick_loop loop = sleepy_loop(7 * 1024);
+    loop.rest = REST_SPINS;
+    struct moments moments = moments_of_loop(loop);
+    struct sender sender = {.moments = &moments};
+    struct bytes flood = {0}, full_counter = {0};
+    for (int i = 0; i < 20; i++) {
+        encode_hardware(&flood, 2, WORK_ADDRESS, 4);
+        bytes_add(&flood, 0x70);
+    }
+    encode_timestamp(&full_counter, 1999999, 1);
+
+    struct replay replay;
+    replay_start(&replay, (struct pipeline_options){.interval = interval}, TIMING_LIVE);
+    replay_setting(&replay, SETTING_CLOCK_HZ, CLOCK_HZ);
+    for (uint64_t ms = 5; ms <= 3000; ms += 5) {
+        const uint64_t now = ms * CLOCK_HZ / 1000;
+        replay_note(&replay, RECORD_HOST_TIME, 0, ms * NS_PER_MS, NULL);
+        if (ms <= 1000 || ms > until_ms) {
+            send_until(&sender, &replay, now);
+            continue;
+        }
+        replay_bytes(&replay, flood.data, flood.size);
+        if (ms == until_ms)
+            replay_bytes(&replay, full_counter.data, full_counter.size);
+        while (sender.next < moments.count && moments.items[sender.next].cycle <= now)
+            sender.next++;
+        sender.stamped = now;
+    }
+    replay_end(&replay);
+    const struct interrupt_figures *tick = figures_interrupt(replay.total, SYSTICK);
+    assert_true(replay.total->sleep_load.value == 0);
+    assert_int_equal(replay.total->stopped_share.certainty, FIGURE_UNKNOWN);
+    assert_null(figures_diagnostic(replay.total, "clock-stops"));
+    assert_null(figures_diagnostic(replay.total, "clock-contradicted"));
+    assert_int_equal(replay.total->losses.halts, 0);
+    assert_true(keeps_mark(length_in_seconds(replay.total), 3));
+    assert_true(keeps_mark(tick->load, (double)HANDLER / PERIOD));
+    assert_true(keeps_mark(tick->rate, (double)CLOCK_HZ / PERIOD));
+    assert_tells(in_cycles(tick->self.max), HANDLER, 0);
+    replay_free(&replay);
+    bytes_free(&flood);
+    bytes_free(&full_counter);
+    moments_free(&moments);
+}
+
+static void timestamps_that_overflow_starved_are_not_sleep(void **state)
+{
+    (void)state;
+    assert_starving_is_no_sleep(UINT64_MAX, 0);
+    assert_starving_is_no_sleep(UINT64_MAX, 0.5);
+}
+
+/* The pipe gave 3 s of trace in 30 ms, as from `cat`. */
+static void a_recording_of_a_pipe_shows_and_seeks_by_target_time(void **state)
+{
+    (void)state;
+    struct replay replay;
+    struct moments moments = moments_of_loop(sleepy_loop(7 * 1024));
+    struct sender sender = {.moments = &moments};
+    replay_start(&replay, (struct pipeline_options){.interval = 0.5}, TIMING_LOOSE);
+    replay_setting(&replay, SETTING_MODE, MODE_REPLAYED);
+    replay_setting(&replay, SETTING_CLOCK_HZ, CLOCK_HZ);
+    for (uint64_t ms = 1; ms <= 30; ms++) {
+        replay_note(&replay, RECORD_HOST_TIME, 0, ms * NS_PER_MS, NULL);
+        send_until(&sender, &replay, ms * CLOCK_HZ / 10);
+    }
+    replay_end(&replay);
+    assert_int_equal(replay.window_count, 6);
+    assert_tells(figures_interrupt(replay.total, SYSTICK)->count, TICKS, 0);
+
+    struct error error;
+    struct player *player = player_open(&error);
+    assert_non_null(player);
+    player_seek(player, 1.75, false);
+    for (size_t i = 0; i < replay.window_count; i++) {
+        const struct snapshot *snapshot = replay.windows[i];
+        assert_near(snapshot->elapsed.seconds, 0.5 * (double)(i + 1), 0.001);
+        assert_tells(figures_interrupt(&snapshot->window, SYSTICK)->count, TICKS / 6.0, 0);
+        if (player_state(player).seeking)
+            player_admit(player, snapshot->due, false);
+    }
+    assert_false(player_state(player).seeking);
+    assert_near(player_state(player).position, 2, 0.001);
+    player_close(player);
+    replay_free(&replay);
+    moments_free(&moments);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(samples_tell_the_prescaler),
+        cmocka_unit_test(a_prescaler_that_samples_leave_open_is_said_to_be_assumed),
+        cmocka_unit_test(host_time_tells_the_prescaler),
+        cmocka_unit_test(where_nothing_can_tell_the_prescaler_is_said_to_be_assumed),
+        cmocka_unit_test(a_clock_that_host_time_contradicts_is_unknown),
+        cmocka_unit_test(a_file_from_a_clock_that_stops_claims_no_sleep_and_no_load),
+        cmocka_unit_test(host_time_tells_how_long_the_clock_stopped),
+        cmocka_unit_test(timestamps_that_overflow_starved_are_not_sleep),
+        cmocka_unit_test(a_recording_of_a_pipe_shows_and_seeks_by_target_time),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
