@@ -71,12 +71,21 @@ try_example() {
     esac
 }
 
+# The examples name the ELF file, so swo.bin must be of that firmware, or its names are withheld.
+capture_swo() {
+    start_live firmware.elf --clock 16M
+    await_report '.cycles > 4e6'
+    stop_live INT
+    run 0 export --format raw -o swo.bin run.itmtop
+    rm run.itmtop
+}
+
 test_every_example_runs() {
     local example list
     start_rig stlink-v3 --patient --do 'fifo 4096'
     ln -s "$ITMTOP" itmtop
     cp "$FIRMWARE" firmware.elf
-    make_trace --cycles 18000000 >swo.bin
+    capture_swo
     mapfile -t list < <(examples | awk '!seen[$0]++')
     ((${#list[@]} > 10)) || fail "the examples were not found"
     for example in "${list[@]}"; do
