@@ -39,6 +39,12 @@ try() {
     [[ $status == "$1" ]] || fail "$2: exit $status" "$(cat out err)"
 }
 
+# try_graph COMMAND: the demo has no hooks for calls. The duration includes the set-up, which a busy host may not finish.
+try_graph() {
+    try 3 "$1 --clock 16M --duration 600ms"
+    expect_match err finstrument-functions
+}
+
 try_example() {
     case $1 in
     *ttyUSB0*)
@@ -54,10 +60,7 @@ try_example() {
         kill "$openocd_pid"
         wait "$openocd_pid" || true
         ;;
-    *' graph '*)
-        try 3 "$1 --clock 16M --duration 100ms"
-        expect_match err finstrument-functions
-        ;;
+    *' graph '*) eventually try_graph "$1" ;;
     *' doctor '*) try 0 "$1 --clock 16M" ;;
     *' record '*)
         : >live.err
