@@ -182,7 +182,7 @@ static void examine_timestamps(struct diagnostic_list *list, const struct figure
                         delayed, delayed == 1 ? "run is" : "runs are",
                         figures->losses.overflows ? "" : cure_for_a_full_link(list, figures));
 
-    if (found->counts_no_cycles)
+    if (found->counts_no_cycles && !diagnostics_has(list, "swo-timestamps"))
         diagnostics_set(
             list, "timebase", SEVERITY_WARNING,
             "By the timestamps, PC samples are no whole period apart, so they count no cycles, and times are "

@@ -242,8 +242,11 @@ static void take_gap(struct profile *profile, const struct event *event)
                            : event->id == GAP_STARVED    ? LOSS_OVERFLOW
                            : event->id == GAP_STANDSTILL ? GAP_HALT
                                                          : event->id;
-    if (event->id == GAP_STARVED) /* its overflow packet was among those taken back */
+    if (event->id == GAP_STARVED) { /* its overflow packet was among those taken back */
         lose(profile, &losses->overflows, LOSS_OVERFLOW, event->time);
+        profile->open->sums.starved +=
+            profile->unstamped_overflows >= STARVING_OVERFLOWS && profile->overflow_time == event->time;
+    }
     lose(profile, counters[event->id], cause, event->time);
 }
 

@@ -131,7 +131,7 @@ void exception_listing_print(struct exception_listing *listing, FILE *to, const 
         struct name_buffer buffer;
         if (line.loss)
             forget(listing);
-        else if (event->kind >= PACKET_ENTER && event->kind <= PACKET_RETURN)
+        else if (event->kind >= PACKET_ENTER && event->kind <= PACKET_RETURN && event->stamp != STAMP_DOUBTED)
             line = follow(listing, event);
         else
             continue;

@@ -225,7 +225,7 @@ void elf_check_events(const struct firmware *firmware, const struct event *event
         return;
     struct pick *pick = pick_new(0);
     for (const struct event *event = events; event < events + count; event++)
-        if (event->kind == PACKET_SAMPLE)
+        if (event->kind == PACKET_SAMPLE && event->stamp != STAMP_DOUBTED)
             pick_offer(pick, (struct sample_count){.address = event->value, .count = 1});
     const struct addresses addresses = addresses_of(pick_sorted(pick), 0);
     for (size_t file = 0; file < firmware_file_count(firmware); file++)

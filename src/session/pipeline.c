@@ -328,6 +328,8 @@ static void take_notice(struct pipeline *pipeline, struct note *note)
         return;
     }
     *message++ = '\0';
+    if (strcmp(note->text, "swo-timestamps") == 0)
+        witness_ignore_timestamps(pipeline->witness);
     diagnostics_set(&pipeline->notices, note->text, note->what ? SEVERITY_WARNING : SEVERITY_NOTE, "%s",
                     message);
 }

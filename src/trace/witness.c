@@ -25,6 +25,9 @@ enum {
 #define NEVER (UINT64_C(1) << 63)
 #define CONTEXT_NOT_KNOWN UINT32_MAX
 
+/* An event as one vector, whose first half is its time. */
+typedef uint64_t event_words __attribute__((vector_size(sizeof(struct event))));
+
 /* How a kind of packet is checked, as data, so that no branch depends on the kind. */
 struct rule {
     uint32_t series_mask, series; /* its series is `(value & series_mask) + series` */
@@ -113,6 +116,12 @@ void witness_configure(struct witness *witness, const struct settings *settings)
     findings->prescaler = (uint32_t)MIN_OF(MAX_OF(settings_get(settings, SETTING_PRESCALER, 1), 1), 64);
     findings->prescaler_is_known = true;
     witness->scale = !findings->counts_no_cycles;
+}
+
+void witness_ignore_timestamps(struct witness *witness)
+{
+    witness->findings.counts_no_cycles = true;
+    witness->scale = 0;
 }
 
 uint64_t witness_taken(const struct witness *witness)
@@ -221,6 +230,19 @@ static size_t first_after(const struct witness *witness, uint64_t time)
     return low;
 }
 
+/* As first_after(), but a packet with no timestamp may have come later than its time says. */
+static size_t first_that_may_follow(const struct witness *witness, uint64_t time)
+{
+    size_t index = first_after(witness, time);
+    for (size_t steps = 0; time != NEVER && index > witness->first && steps < FULL_LINK_EVENTS;
+         steps++, index--) {
+        const struct event *event = &witness->events[index - 1];
+        if (event->stamp != STAMP_NONE || event->kind == PACKET_GAP || event->kind == PACKET_OVERFLOW)
+            break;
+    }
+    return index;
+}
+
 struct stretch witness_survey(const struct witness *witness, uint64_t time, uint64_t cap)
 {
     struct stretch stretch = {0};
@@ -238,12 +260,14 @@ struct stretch witness_survey(const struct witness *witness, uint64_t time, uint
         stretch.has_invalid |= event->kind == PACKET_INVALID;
         stretch.longest_timestamp = MAX_OF(stretch.longest_timestamp, event->time - last_event);
         last_event = event->time;
-        if (event->stamp == STAMP_ON_TIME && silence > stretch.longest_silence) {
+        const bool is_late = event->kind == PACKET_TIMESTAMP ? event->id != 0 : event->stamp == STAMP_LATE;
+        if (event->stamp == STAMP_ON_TIME && !is_late && silence > stretch.longest_silence) {
             stretch.longest_silence = silence;
             stretch.silence_end = event->time;
             stretch.silent_in_handler = event->kind == PACKET_EXIT;
         }
-        if (event->kind == PACKET_TIMESTAMP)
+        /* A timestamp that had to wait shows that the link was busy. */
+        if (event->kind == PACKET_TIMESTAMP && !is_late)
             continue;
         stretch.busy += MIN_OF(silence, cap);
         last_packet = event->time;
@@ -322,7 +346,7 @@ static void take_back(struct witness *witness, uint64_t since, enum verdict verd
         return;
 
     struct event *const events = witness->events;
-    const size_t from = first_after(witness, since);
+    const size_t from = first_that_may_follow(witness, since);
     const uint64_t kept = from > witness->first ? events[from - 1].time : witness->passed_time;
     const uint64_t removed = from < witness->checked ? events[witness->checked - 1].time - kept : 0;
     bool is_told = false;
@@ -554,26 +578,33 @@ static void check(struct witness *witness)
     }
 }
 
-/* From the decoder's time to the time that is counted here, for the events from `from` on. */
-static void retime(struct witness *witness, size_t from)
+/* Copies events, from the decoder's time to the time that is counted here. They may stay in their place. */
+static void retime(struct witness *witness, struct event *to, const struct event *from, size_t count)
 {
-    struct event *event = witness->events + from, *const end = witness->events + witness->end;
     const int bias_change = witness->findings.bias_change;
-    if (event < end && witness->last_raw == witness->clock && witness->scale == 1 && !bias_change) {
-        witness->last_raw = witness->clock = end[-1].time;
-        return;
-    }
-    uint64_t last_raw = witness->last_raw, clock = witness->clock;
     const uint64_t scale = witness->scale,
                    bias = (uint64_t)(bias_change * (int64_t)witness->findings.prescaler);
-    for (; event < end; event++) {
-        const uint64_t elapsed = event->time - last_raw;
-        last_raw = event->time;
-        clock += elapsed ? elapsed * scale + bias : 0;
-        event->time = clock;
+    uint64_t last_raw = witness->last_raw, clock = witness->clock;
+    witness->last_raw = from[count - 1].time;
+    if (scale == 1 && !bias) {
+        const event_words offset = {clock - last_raw, 0};
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++) {
+            event_words words;
+            memcpy(&words, from + i, sizeof words);
+            words += offset;
+            memcpy(to + i, &words, sizeof words);
+        }
+    } else {
+        for (size_t i = 0; i < count; i++) {
+            const uint64_t elapsed = from[i].time - last_raw;
+            last_raw = from[i].time;
+            clock += elapsed ? elapsed * scale + bias : 0;
+            to[i] = from[i];
+            to[i].time = clock;
+        }
     }
-    witness->last_raw = last_raw;
-    witness->clock = clock;
+    witness->clock = to[count - 1].time;
 }
 
 /* A capture may begin inside a packet, whose remains may spell an exception that never ran. */
@@ -602,7 +633,7 @@ static void study(struct witness *witness)
     doubt_a_lone_start(witness, studied);
     samples_find_timebase(witness);
     witness->end = end;
-    retime(witness, 0);
+    retime(witness, witness->events, witness->events, end);
 
     witness->end = studied;
     witness->is_studying = true;
@@ -652,7 +683,7 @@ static void pass_on_vouched(struct witness *witness)
         if (witness->entered[depth] && witness->clock - witness->entered[depth] < LONGEST_HELD_RUN)
             limit = MIN_OF(limit, witness->entered[depth] - 1);
     const size_t overdue = witness->end - MIN_OF(witness->end, HELD_LIMIT / 2);
-    pass_on(witness, MAX_OF(first_after(witness, limit), overdue));
+    pass_on(witness, MAX_OF(first_that_may_follow(witness, limit), overdue));
 }
 
 /* Keeps the events near the start of their array, and so in the cache. */
@@ -673,11 +704,14 @@ void witness_take(void *context, const struct event *events, size_t count)
     for (size_t part; count; events += part, count -= part) {
         part = MIN_OF(count, PART_LIMIT);
         make_room(witness);
-        memcpy(witness->events + witness->end, events, part * sizeof *events);
+        if (witness->findings.has_timebase)
+            retime(witness, witness->events + witness->end, events, part);
+        else
+            memcpy(witness->events + witness->end, events, part * sizeof *events);
         witness->end += part;
         witness->taken += part;
         if (witness->findings.has_timebase) {
-            retime(witness, witness->end - part);
+
             check(witness);
         } else if (witness->end >= (witness->awaits_host ? HELD_LIMIT / 2 : 2 * STUDIED_EVENTS)) {
             study(witness);

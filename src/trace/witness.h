@@ -36,6 +36,8 @@ struct witness;
 
 struct witness *witness_new(struct event_sink sink);
 void witness_free(struct witness *witness);
+/* They are known to count something other than cycles. */
+void witness_ignore_timestamps(struct witness *witness);
 /* Takes note of the timebase, and of SETTING_CYCCNT_IS_WRITTEN. */
 void witness_configure(struct witness *witness, const struct settings *settings);
 

@@ -143,31 +143,55 @@ static bool fits_lost_samples(const struct witness *witness, const struct series
            witness->overflow_time <= series->anchor && (elapsed + USUAL_JITTER) % step <= 2 * USUAL_JITTER;
 }
 
+/* How many other interrupts that had long kept their phase have lost it since `from`, and keep their period.
+ */
+static unsigned count_shifted(const struct witness *witness, unsigned number, uint64_t from)
+{
+    unsigned shifted = 0;
+    for (size_t i = 0; i < witness->listed_count; i++) {
+        const struct series *other = &witness->series[witness->listed[i]];
+        shifted += witness->listed[i] != number && witness->listed[i] != SERIES_SAMPLES &&
+                   other->state == SERIES_WAITING && other->first_stray > from && !other->shifts &&
+                   other->anchor - other->anchored_at >= other->periods_to_trust * (uint64_t)other->period;
+    }
+    return shifted;
+}
+
+static enum verdict explain_shift(struct witness *witness, unsigned number, uint64_t time, bool *is_sure)
+{
+    const struct series *series = &witness->series[number];
+    const bool has_samples = samples_vouch(witness, series);
+    if (series->anchor == series->anchored_at ||
+        (has_samples && !fits_lost_samples(witness, series, time - series->anchor)))
+        return VERDICT_NONE;
+    const struct stretch stretch = witness_survey(witness, series->anchor, 0);
+    const enum verdict verdict = witness_explain(witness, series->anchor, series->period);
+    /* SysTick stops in a halt, while other timers run on and keep their phase. */
+    const bool may_have_stopped = number == EXCEPTION_SYSTICK && !has_samples && !stretch.has_invalid &&
+                                  (time - series->anchor) % series->period <= stretch.longest_silence;
+    /* One that agrees may have lost just whole periods. */
+    unsigned absent;
+    const unsigned agreeing = count_agreeing(witness, number, series->anchor, series->first_stray, &absent);
+    const bool others_agree =
+        agreeing > (has_samples || series->shifts ? 0 : count_shifted(witness, number, series->anchor));
+    /* Where packets are dropped, an entry that waited for another handler looks like one that did not. */
+    if (verdict == VERDICT_STARVED || (others_agree && !may_have_stopped))
+        return VERDICT_NONE;
+    if (has_samples)
+        return VERDICT_DAMAGE;
+    /* A tickless kernel moves its tick when it sleeps, but none does so in a silent handler. */
+    const bool is_halt = verdict == VERDICT_HALT || (may_have_stopped && agreeing);
+    *is_sure = is_halt && stretch.silent_in_handler;
+    return is_halt ? VERDICT_HALT : verdict;
+}
+
 /* The interrupt keeps its period, but at another phase. Either time was lost, or the firmware moved it. */
 static enum verdict judge_shift(struct witness *witness, unsigned number, uint64_t time)
 {
     struct series *series = &witness->series[number];
     const uint64_t kept = (series->anchor - series->anchored_at) / series->period;
-    const bool has_samples = samples_vouch(witness, series);
-    const struct stretch stretch = witness_survey(witness, series->anchor, 0);
-    unsigned absent;
-    enum verdict verdict = witness_explain(witness, series->anchor, series->period);
-    /* SysTick stops in a halt, while other timers run on and keep their phase. */
-    const bool may_have_stopped = number == EXCEPTION_SYSTICK && !has_samples && !stretch.has_invalid &&
-                                  (time - series->anchor) % series->period <= stretch.longest_silence;
-    const bool others_agree = count_agreeing(witness, number, series->anchor, series->first_stray, &absent);
-    if (may_have_stopped && others_agree && verdict != VERDICT_STARVED)
-        verdict = VERDICT_HALT;
-    /* Where packets are dropped, an entry that waited for another handler looks like one that did not. */
-    if (verdict == VERDICT_STARVED || series->anchor == series->anchored_at ||
-        (others_agree && !may_have_stopped) ||
-        (has_samples && !fits_lost_samples(witness, series, time - series->anchor)))
-        verdict = VERDICT_NONE;
-    else if (has_samples)
-        verdict = VERDICT_DAMAGE;
-
-    /* A tickless kernel moves its tick when it sleeps, but none does so in a silent handler. */
-    const bool is_sure = verdict == VERDICT_HALT && stretch.silent_in_handler;
+    bool is_sure = false;
+    enum verdict verdict = explain_shift(witness, number, time, &is_sure);
     if (kept < series->periods_to_trust && !is_sure)
         verdict = VERDICT_NONE;
     if (!is_sure && series->anchor != series->anchored_at && witness->overflow_time <= series->anchor) {
@@ -192,9 +216,11 @@ static enum verdict judge_shift(struct witness *witness, unsigned number, uint64
 static bool was_halted(struct witness *witness, unsigned number)
 {
     struct series *series = &witness->series[number];
+    if (series->count > 1 || samples_vouch(witness, series))
+        return false;
     const struct stretch stretch = witness_survey(witness, series->anchor, 0);
     unsigned absent;
-    if (series->count > 1 || samples_vouch(witness, series) || stretch.longest_silence <= series->period)
+    if (stretch.longest_silence <= series->period)
         return false;
     count_agreeing(witness, number, stretch.silence_end - stretch.longest_silence, stretch.silence_end,
                    &absent);

@@ -292,7 +292,8 @@ static bool adopt_timebase(struct witness *witness, int bias_change)
 
 void samples_find_timebase(struct witness *witness)
 {
-    if (adopt_timebase(witness, 0) || adopt_timebase(witness, witness->has_bias ? -1 : 1))
+    if (witness->findings.counts_no_cycles || adopt_timebase(witness, 0) ||
+        adopt_timebase(witness, witness->has_bias ? -1 : 1))
         return;
     const struct gaps gaps = measure_gaps(witness, 1, 0);
     if (gaps.count < GAPS_TO_FIND_NO_PERIOD || gaps.fitting * 4 > gaps.count)

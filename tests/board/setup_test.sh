@@ -133,10 +133,8 @@ test_the_period_varies_and_the_timebase_still_checks_out() {
     await_cycles 8000000
     stop_live INT
     expect_json "$(has timebase)" false
-    local cycles
-    cycles=$(jq .cycles out)
     run 0 report --json --timestamp-bias 0 run.itmtop
-    expect_json "[$(has timestamp-bias), .cycles]" "[true,$cycles]"
+    expect_json "[$(has timestamp-bias), (.interrupts[] | select(.number == 34) | .self_cycles.max)]" '[true,276]'
 }
 
 test_a_dirty_link_is_stepped_down() {

@@ -227,6 +227,13 @@ static void timestamps_that_overflow_starved_are_not_sleep(void **state)
     assert_starving_is_no_sleep(UINT64_MAX, 0.5);
 }
 
+static void timestamps_that_were_starved_for_a_while_show_no_halt_and_no_other_clock(void **state)
+{
+    (void)state;
+    assert_starving_is_no_sleep(2000, 0.5);
+    assert_starving_is_no_sleep(2000, 0);
+}
+
 /* The pipe gave 3 s of trace in 30 ms, as from `cat`. */
 static void a_recording_of_a_pipe_shows_and_seeks_by_target_time(void **state)
 {
@@ -274,6 +281,7 @@ int main(void)
         cmocka_unit_test(a_file_from_a_clock_that_stops_claims_no_sleep_and_no_load),
         cmocka_unit_test(host_time_tells_how_long_the_clock_stopped),
         cmocka_unit_test(timestamps_that_overflow_starved_are_not_sleep),
+        cmocka_unit_test(timestamps_that_were_starved_for_a_while_show_no_halt_and_no_other_clock),
         cmocka_unit_test(a_recording_of_a_pipe_shows_and_seeks_by_target_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

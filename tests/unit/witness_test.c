@@ -98,6 +98,12 @@ static void assert_damage_is_survived(enum damage damage, bool no_samples)
     assert_in_range(false_trials, 0, TRIALS / 100);
 }
 
+static void a_splice_gives_no_false_figure(void **state)
+{
+    (void)state;
+    assert_damage_is_survived(SPLICE, false);
+}
+
 static void a_lost_byte_gives_no_false_figure(void **state)
 {
     (void)state;
@@ -108,6 +114,12 @@ static void a_flipped_bit_gives_no_false_figure(void **state)
 {
     (void)state;
     assert_damage_is_survived(FLIPPED_BIT, false);
+}
+
+static void without_samples_a_splice_gives_no_false_figure(void **state)
+{
+    (void)state;
+    assert_damage_is_survived(SPLICE, true);
 }
 
 /* What is left is all valid packets that nest, so only the tick's phase tells of the loss. */
@@ -221,8 +233,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_clean_trace_raises_no_alarm_and_loses_no_run),
+        cmocka_unit_test(a_splice_gives_no_false_figure),
         cmocka_unit_test(a_lost_byte_gives_no_false_figure),
         cmocka_unit_test(a_flipped_bit_gives_no_false_figure),
+        cmocka_unit_test(without_samples_a_splice_gives_no_false_figure),
         cmocka_unit_test(a_periodic_interrupt_witnesses_a_splice),
         cmocka_unit_test(a_halt_is_noticed_and_enters_no_figure),
         cmocka_unit_test(without_samples_a_halt_is_noticed_and_enters_no_figure),
