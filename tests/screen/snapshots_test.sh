@@ -161,9 +161,11 @@ expect_snapshots() {
 test_the_first_format_of_snapshots_opens() {
     open_terminal 100 30
     run 0 report --json "$FIXTURES/snapshot-1.itmtop"
+    # Sleep rests on samples, whose locking that format did not keep.
     # shellcheck disable=SC2016 # jq's variables
     jq -e --slurpfile old "$FIXTURES/snapshot-1.json" \
-        '. as $new | $old[0] | [paths(scalars) as $path | getpath($path) == ($new | getpath($path))] | all and length > 200' out
+        '. as $new | $old[0] | .load.certainty.sleep = "estimate"
+        | [paths(scalars) as $path | getpath($path) == ($new | getpath($path))] | all and length > 200' out
     type_line "./top '$FIXTURES/snapshot-1.itmtop'"
     see ' SNAPSHOT ' 'Triggered: IRQ 28 ran for 1\.02 ms at 1\.574984 s' 'IRQ 28 ran for 1\.02 ms, wall 1\.05 ms, over IDLE'
     press 6
@@ -176,23 +178,23 @@ test_a_trigger_freezes_with_the_timeline_at_the_run() {
     see ' REPLAY '
     press P
     prompt J 2s
-    see ' FROZEN ' 'Triggered: TIM2_IRQHandler ran for 1\.02 ms at 1\.753203 s' '─ Timeline ' 'At 1\.753203 s'
+    see ' FROZEN ' 'Triggered: TIM2_IRQHandler ran for 1\.02 ms at 1\.767191 s' '─ Timeline ' 'At 1\.767191 s'
     press p
     see ' PAUSED ' '2 Interrupts' '!Triggered'
     press .
     see ' PAUSED .* 0:00:02\.50$'
     prompt J 4s
-    see ' FROZEN 2/2 ' 'Triggered: .* at 3\.702339 s'
+    see ' FROZEN 2/2 ' 'Triggered: .* at 3\.716327 s'
     press '['
-    see 'Triggered: .* at 1\.753203 s' 'At 1\.753203 s'
+    see 'Triggered: .* at 1\.767191 s' 'At 1\.767191 s'
     press 5
-    see '5 Timeline' 'At 1\.753203 s' 'TIM2_IRQHandler ran for 1\.02 ms'
+    see '5 Timeline' 'At 1\.767191 s' 'TIM2_IRQHandler ran for 1\.02 ms'
 }
 
 test_a_fault_freezes_by_itself() {
     open_terminal 100 30
     write_trace trace.bin
-    printf '\x0e\x03\x10\xc0\x40\x17\x00\x01\x00\x08\xc0\x7f' >>trace.bin
+    printf '\x0e\x03\x10\xc0\x40\xc0\x7f' >>trace.bin
     type_line './top trace.bin --clock 72M'
     see ' FROZEN ' 'Triggered: HardFault was entered at 0\.250' '^│ HardFault .*▒' 'HardFault was not measured'
 }

@@ -37,7 +37,7 @@ test_deep_calls_count_as_their_caller() {
 
 test_paths_of_calls_are_left_out() {
     flood calls 100001 export --format folded -o -
-    expect_equal "$(wc -l <out)" 100000
+    expect_equal "$(grep -vc '^#' out)" 100000
     expect_match err 'over 100000 paths of calls'
 }
 

@@ -9,6 +9,7 @@
  */
 #include "src/session/pipeline_state.h"
 #include "src/session/snapshot_file.h"
+#include "tests/support/random.h"
 #include "tests/support/replay.h"
 
 #include <stdio.h>
@@ -125,17 +126,19 @@ static bool write_time(uint64_t prescaler)
     return written;
 }
 
-/* Runs last from 100 to 10,000 cycles, each length as often as the others. */
+/* Runs last from 100 to 10,000 cycles, each length as often as the others. Samples fall anywhere in
+ * their functions, since those that go round a few addresses are taken to be locked to a loop. */
 static struct bytes busy_second(void)
 {
     const uint64_t turn = SECOND / RUNS_A_SECOND;
+    uint64_t seed = 1;
     struct month month = begin(1);
     for (uint64_t run = 0; run < RUNS_A_SECOND; run++) {
         add_run(&month, run * turn + 64, TIM2, 100 * (1 + run % 100));
-        add_hardware(&month, run * turn + turn / 5, 2, IN_FILTER);
+        add_hardware(&month, run * turn + turn / 5, 2, IN_FILTER + 2 * random_between(&seed, 0, 3));
         add_hardware(&month, run * turn + turn / 4, 17, LOGGER_TASK);
         for (uint64_t fifth = 2; fifth < 5; fifth++)
-            add_hardware(&month, run * turn + fifth * turn / 5, 2, IN_CRC);
+            add_hardware(&month, run * turn + fifth * turn / 5, 2, IN_CRC + 2 * random_between(&seed, 0, 3));
         add_hardware(&month, (run + 1) * turn, 17, CONTROL_TASK);
     }
     return month.bytes;

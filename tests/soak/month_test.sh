@@ -55,7 +55,7 @@ test_times_in_text_listings_and_budgets() {
     make_long
     run 0 report long.itmtop
     expect_match out "^Length +2592000 s, $MONTH cycles"
-    expect_match out 'ADC_IRQHandler +0.4% +720 +720 +1.0/h +3600 s'
+    expect_match out 'ADC_IRQHandler +~0.4% +0.1% +720 +720 +1.0/h +~3600 s'
     run 0 report --json --time "1234567cycles,$((MONTH - HOUR))cycles" long.itmtop
     expect_numbers '.cycles, .seconds' "$((719 * HOUR - 1234567)), 2588399.997"
     run 0 graph long.itmtop
@@ -120,8 +120,8 @@ test_the_screen_and_what_it_saves() {
     type_line './top long.itmtop -d 1h; ./top busy.itmtop'
     see ' REPLAY '
     prompt J 31d
-    see 'ENDED +since start +720:00:00' 'ADC_IRQHandler +0.4% +720 +1.0/h +14.5 s +1(8.9|9.0) s +19.0 s' \
-        'logger_task +75.0% +1.0/h +2700 s'
+    see 'ENDED +since start +720:00:00' 'ADC_IRQHandler +~0.4% +720 +1.0/h +~14.5 s +~1(8.9|9.0) s +~19.0 s' \
+        'logger_task +~75.0% +1.0/h +~2700 s'
     press 5 End
     see 'At 2592000(\.0*)? s'
     press N
