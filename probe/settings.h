@@ -24,8 +24,8 @@ enum setting {
     SETTING_CORE = 16,              /* which of several cores the trace is known to be of */
     SETTING_WANTED_CORE = 17,       /* else it picks the ITM stream with so many before it */
     SETTING_MEASURED_CLOCK_HZ = 18, /* unless 0, the chip contradicts --clock, and this outranks that */
-    SETTING_CYCCNT_IS_WRITTEN =
-        19, /* 1 once the firmware was seen to write CYCCNT, which moves the samples */
+    SETTING_CYCCNT_IS_WRITTEN = 19, /* 1 once the firmware was seen to, which moves the samples */
+    SETTING_IS_MANCHESTER = 20,     /* 1 if that is the SWO pin's encoding */
     SETTING_COUNT
 };
 

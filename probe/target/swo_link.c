@@ -150,8 +150,7 @@ static bool listen(struct swo_link *link)
     if (control & TCR_SWOENA)
         feed_notice(link->feed, "swo-timestamps", true,
                     "The firmware sets ITM_TCR.SWOENA, which makes timestamps count the link's bits and not "
-                    "cycles, so "
-                    "every time is wrong. Clear it, or leave out --no-setup.");
+                    "cycles, so times are withheld. Clear it, or leave out --no-setup.");
     task_tracer_start(&link->tasks, target, link->feed);
     start_variables(link);
     return capture_start(&link->capture, bus, baud);
@@ -193,6 +192,8 @@ bool swo_link_start(struct swo_link *link)
     if (!target_prepare_swo(target) || !(target->wishes.no_setup ? listen(link) : set_up(link)))
         return false;
     feed_setting(link->feed, SETTING_BAUD, link->capture.baud);
+    if (target->bus.adapter->manner.encoding == SWO_MANCHESTER)
+        feed_setting(link->feed, SETTING_IS_MANCHESTER, 1);
     if (target->bus.adapter->manner.encoding == SWO_MANCHESTER && link->tuner.trace_clocks > 1)
         feed_notice(link->feed, "baud-unsure", false,
                     "A probe may follow Manchester at any rate, so clean trace does not prove this chip's "

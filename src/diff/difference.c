@@ -13,8 +13,11 @@ static struct change change_between(struct reading before, struct reading after)
         return change;
     /* A difference from a lower bound bounds nothing, so it is an estimate. */
     const bool exact = before.figure.certainty == FIGURE_EXACT && after.figure.certainty == FIGURE_EXACT;
+    const bool is_bounded =
+        before.figure.certainty != FIGURE_AT_LEAST && after.figure.certainty != FIGURE_AT_LEAST;
     change.difference =
-        (struct figure){after.figure.value - before.figure.value, exact ? FIGURE_EXACT : FIGURE_ESTIMATE, 0};
+        (struct figure){after.figure.value - before.figure.value, exact ? FIGURE_EXACT : FIGURE_ESTIMATE,
+                        is_bounded ? before.figure.error + after.figure.error : 0};
     change.noise = noise_between(before, after);
     const struct reading *lower = change.difference.value > 0 ? &before : &after;
     /* Equal figures that were worked out from other sums may differ in their last digits. */

@@ -35,7 +35,8 @@ static json_t *cycle_change(const struct change *change)
     json_t *object = json_object();
     put_with_error(object, "a", json_integer(before), change->before.certainty, ceil(change->before.error));
     put_with_error(object, "b", json_integer(after), change->after.certainty, ceil(change->after.error));
-    put_marked(object, "change", json_integer(after - before), change->difference.certainty);
+    put_with_error(object, "change", json_integer(after - before), change->difference.certainty,
+                   ceil(change->difference.error));
     return finish_change(object, change);
 }
 

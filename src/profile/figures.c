@@ -76,10 +76,17 @@ static void measure_link(struct figures *figures, const struct basis *basis, con
                             is_exact ? 0 : rate * fmax(basis->seconds.error / basis->seconds.value, 0.1)};
     }
     const uint64_t baud = settings_get(settings, SETTING_BAUD, 0);
-    if (baud && figures->byte_rate.certainty) /* a start and a stop bit go with each byte */
-        figures->link_use =
-            (struct figure){fmin(figures->byte_rate.value * 10 / (double)baud, 1),
-                            figures->byte_rate.certainty, figures->byte_rate.error * 10 / (double)baud};
+    if (!baud || !figures->byte_rate.certainty)
+        return;
+    /* A start and a stop bit go with each byte, or in Manchester with each group of one to eight. */
+    const double most_bits = 10,
+                 least_bits = settings_get(settings, SETTING_IS_MANCHESTER, 0) ? 8.25 : most_bits;
+    const struct figure rate = figures->byte_rate;
+    const bool is_rough = least_bits < most_bits && rate.certainty != FIGURE_AT_LEAST;
+    const double bits = is_rough ? (least_bits + most_bits) / 2 : least_bits;
+    figures->link_use = (struct figure){
+        fmin(rate.value * bits / (double)baud, 1), is_rough ? FIGURE_ESTIMATE : rate.certainty,
+        (rate.error * most_bits + rate.value * (bits - least_bits)) / (double)baud};
 }
 
 static void count_packets(struct figures *figures, const struct tally_sums *sums)
@@ -132,6 +139,38 @@ static struct interrupt_figures *list_interrupts(struct figures *figures, const 
     return rows;
 }
 
+static struct figure blur(struct figure figure, double error)
+{
+    if (figure.certainty == FIGURE_AT_LEAST)
+        return (struct figure){fmax(figure.value - error, 0), FIGURE_AT_LEAST, 0};
+    return figure.certainty ? (struct figure){figure.value, FIGURE_ESTIMATE, figure.error + error} : figure;
+}
+
+/* Until its name was read, a task in a reused control block counted as the one before it. */
+static void doubt_reused_blocks(struct task_figures *rows, const struct figures *figures,
+                                const struct basis *basis, const struct task_roster *roster)
+{
+    const struct duration withheld = {.seconds = -1};
+    /* Twenty names and priorities are read a second, and two readings must agree. */
+    const double lag_seconds = 0.5 + 2 * (double)(roster->count + figures->interrupt_count) / 20;
+    const double part = basis->seconds.value > 0 ? fmin(lag_seconds / basis->seconds.value, 1) : 1;
+    for (size_t i = 0; i < roster->count; i++) {
+        struct task_figures *earlier = &rows[i];
+        if (!roster->successors[i] || (!earlier->cycles && earlier->load.value <= 0))
+            continue;
+        struct task_figures *later = &rows[roster->successors[i] - CONTEXT_FIRST_TASK];
+        const double load = fmin(part, earlier->load.value + earlier->load.error);
+        const double switches = fmin(2 * part * figures->switches.value + 1, earlier->switches.value);
+        for (struct task_figures *row = earlier; row; row = row == earlier ? later : NULL) {
+            row->load = blur(row->load, load);
+            row->switches = blur(row->switches, switches);
+            row->switch_rate =
+                blur(row->switch_rate, basis->seconds.value > 0 ? switches / basis->seconds.value : 0);
+            row->slice.min = row->slice.mean = row->slice.max = row->away = withheld;
+        }
+    }
+}
+
 static struct task_figures *list_tasks(struct figures *figures, const struct basis *basis,
                                        const struct task_roster *roster)
 {
@@ -154,6 +193,7 @@ static struct task_figures *list_tasks(struct figures *figures, const struct bas
         row->priority = roster->priorities[i].value;
         memcpy(row->name, roster->names[i], sizeof row->name);
     }
+    doubt_reused_blocks(rows + roster->overflowed, figures, basis, roster);
     figures->tasks = rows;
     figures->taskless_load = thread_context_load(figures, basis, CONTEXT_THREAD);
     return rows;

@@ -290,6 +290,7 @@ static struct figure find_sleep(const struct figures *figures, const struct basi
     uint64_t weight = 0;
     for (size_t i = 0; i < figures->sample_rows; i++)
         weight += figures->samples[i].address == ADDRESS_SLEEP ? figures->samples[i].weight : 0;
+    weight -= figures->sampling.stopped_weight;
     const bool has_polls = figures->sampling.traced_part < 1 && figures->sample_weight;
     const struct figure polled = basis->is_polled ? polled_share(basis, sums->polled_asleep) : unknown;
     struct figure sleep = figures_sample_load(figures, weight);
@@ -334,8 +335,8 @@ static void find_cpu_load(struct figures *figures, const struct basis *basis)
         idle_cycles += task->is_idle ? task->cycles : 0;
         longest_slice = MAX_OF(longest_slice, whole_part(task->slice.max.cycles));
     }
-    /* A task with no name that never sleeps may be the idle one. */
-    if (!has_idle && has_nameless && sleep.value <= 0)
+    /* A task that has no name, or is not traced, and never sleeps, may be the idle one. */
+    if (!has_idle && (has_nameless || (basis->facts->has_kernel && !figures->task_count)) && sleep.value <= 0)
         return;
     if (!has_idle) {
         figures->cpu_load =
@@ -383,8 +384,8 @@ static void balance(struct figures *figures, bool is_rough)
         rest += given;
         error = fmax(error, parts[i]->error);
     }
-    figures->unknown_load =
-        (struct figure){fmax(rest, 0), is_rough ? FIGURE_ESTIMATE : FIGURE_EXACT, is_rough ? error : 0};
+    figures->unknown_load = (struct figure){
+        fmax(rest, 0), is_rough && error > 0 ? FIGURE_ESTIMATE : FIGURE_EXACT, is_rough ? error : 0};
 }
 
 void divide_load(struct figures *figures, const struct basis *basis)

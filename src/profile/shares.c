@@ -339,6 +339,22 @@ static double waking_share(const struct basis *basis)
     return span->sums.polled_asleep ? fmin(ratio(in_handlers, span->sums.polled_contexts) / 4, 0.01) : 0;
 }
 
+/* The DWT takes no samples while the clock stands still, but the polls have found the core asleep then. */
+static void add_stopped_time(struct pool *pool, struct figures *figures, const struct basis *basis)
+{
+    const double awake = basis->awake.value;
+    const struct polled_address *asleep = NULL;
+    for (const struct polled_address *at = pool->polled; at < pool->polled + pool->polled_count; at++)
+        asleep = at->address == ADDRESS_SLEEP ? at : asleep;
+    if (!asleep || !figures->stopped_share.certainty || awake <= 0)
+        return;
+    figures->sampling.stopped_weight = whole_part(ceil((double)basis->traced_weight * (1 - awake) / awake));
+    pool->rows = must_realloc(pool->rows, pool->row_count + 1, sizeof *pool->rows);
+    pool->rows[pool->row_count++] =
+        (struct sample_count){ADDRESS_SLEEP, basis->idle_task ? (uint16_t)basis->idle_task : CONTEXT_UNKNOWN,
+                              asleep->image, asleep->polls, figures->sampling.stopped_weight};
+}
+
 struct sample_count *pool_samples(struct figures *figures, struct basis *basis)
 {
     const struct tally *span = basis->span;
@@ -379,6 +395,8 @@ struct sample_count *pool_samples(struct figures *figures, struct basis *basis)
         sampling->traced_part = sampling->traced_part > 0.5;
     if (sampling->traced_part < 1 && pool.polled_count)
         mix(&pool, figures, basis);
+    else if (pool.polled_count)
+        add_stopped_time(&pool, figures, basis);
     free(pool.polled);
 
     uint64_t unplaced = 0, unplaced_asleep = 0;
@@ -401,8 +419,12 @@ static struct figure sample_figure(const struct figures *figures, uint64_t weigh
     const struct sample_quality *sampling = &figures->sampling;
     if (!figures->sample_weight)
         return unknown;
-    const double awake = sampling->traced_part == 1 ? sampling->awake.value : 1;
-    return share_figure(sampling, ratio(weight, figures->sample_weight) * awake, of_lines);
+    const double awake = sampling->traced_part == 1 && !sampling->stopped_weight ? sampling->awake.value : 1;
+    struct figure share = share_figure(sampling, ratio(weight, figures->sample_weight) * awake, of_lines);
+    /* So much may hold the time in which the clock stood still. */
+    if (share.certainty && sampling->stopped_weight && weight >= sampling->stopped_weight)
+        share.error = fmax(share.error, sampling->awake.error);
+    return share;
 }
 
 struct figure figures_sample_load(const struct figures *figures, uint64_t weight)
@@ -435,7 +457,8 @@ struct figure figures_context_load(const struct figures *figures, uint16_t conte
     if (figures->has_thread && may_sleep)
         load.error += figures->sampling.unplaced_asleep;
     /* The DWT takes no samples while the clock stands still. */
-    if (may_sleep && load.certainty && figures->stopped_share.certainty && figures->sampling.traced_part == 1)
+    if (may_sleep && load.certainty && figures->stopped_share.certainty &&
+        figures->sampling.traced_part == 1 && !figures->sampling.stopped_weight)
         return (struct figure){fmax(load.value - load.error, 0), FIGURE_AT_LEAST, 0};
     return figures_within_context(figures, load);
 }

@@ -161,9 +161,10 @@ struct sample_quality {
     double missing;        /* the share of the traced ones that was lost, and not at random */
     double waking;         /* the share of time that polls may have taken for sleep */
     double unplaced, unplaced_asleep; /* the shares of the weight in no known context, awake and asleep */
-    struct figure awake; /* the share of the time in which the clock ran, and so the DWT sampled */
-    bool is_locked;      /* so far that the traced ones tell nothing */
-    bool is_rough;       /* trace was lost, or addresses are past their limit */
+    struct figure awake;     /* the share of the time in which the clock ran, and so the DWT sampled */
+    uint64_t stopped_weight; /* that stands for the rest of the time, as sleep; 0 if no poll has shown that */
+    bool is_locked;          /* so far that the traced ones tell nothing */
+    bool is_rough;           /* trace was lost, or addresses are past their limit */
 };
 
 /* Of samples that only chance has moved. */

@@ -76,6 +76,7 @@ struct trace_facts {
     enum waiting waiting;
     enum source_timing timing;
     uint64_t clock_hz; /* now */
+    bool has_kernel;   /* by the ELF file */
 };
 
 /* All zeros is an empty one. */

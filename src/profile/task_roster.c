@@ -78,6 +78,8 @@ void task_roster_name(struct task_roster *roster, uint32_t id, const char *name)
         context = replace(roster, index, kept);
     if (context < CONTEXT_FIRST_TASK)
         return;
+    if (context != CONTEXT_FIRST_TASK + index)
+        roster->successors[index] = context;
     roster->standings[context - CONTEXT_FIRST_TASK] = TASK_PRESENT;
     text_copy(roster->names[context - CONTEXT_FIRST_TASK], NAME_SIZE, kept);
 }

@@ -26,7 +26,9 @@ struct task_roster {
         int32_t value;
     } priorities[TASK_LIMIT];
     bool is_in_idle_block[TASK_LIMIT]; /* by the ELF file, its id is a kernel's idle task's */
-    uint8_t standings[TASK_LIMIT];     /* enum task_standing */
+    uint16_t successors[TASK_LIMIT]; /* the context of the task found in its control block under another name,
+                                        or 0 */
+    uint8_t standings[TASK_LIMIT];   /* enum task_standing */
 
     /* Of the image that runs. */
     uint16_t contexts_by_hash[1 << TASK_ROSTER_BITS];

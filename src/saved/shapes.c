@@ -113,7 +113,7 @@ SHAPE(measurements, LIST(1, calls, call_count, CALL_PATH_LIMIT, call), UP_TO(2, 
 #define SHAPED struct sample_quality
 SHAPE(sampling, REAL(1, traced), REAL(2, polled), REAL(3, traced_part), REAL(4, step), REAL(5, missing),
       REAL(6, waking), REAL(7, unplaced), STRUCT(8, awake, figure), FLAG(9, is_locked), FLAG(10, is_rough),
-      REAL(11, unplaced_asleep));
+      REAL(11, unplaced_asleep), COUNT(12, stopped_weight));
 #undef SHAPED
 
 #define SHAPED struct figures

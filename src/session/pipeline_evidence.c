@@ -2,6 +2,7 @@
 #include "probe/base/host.h"
 #include "src/session/elf_check.h"
 #include "src/session/pipeline_state.h"
+#include "src/symbols/kernels.h"
 
 #include <fnmatch.h>
 
@@ -187,10 +188,15 @@ static void find_idle_tasks(const struct pipeline *pipeline)
 
 void pipeline_note_facts(struct pipeline *pipeline)
 {
+    const struct firmware *firmware = firmware_of(pipeline, pipeline->heading.image);
+    if (firmware && pipeline->kernel_sought_in != firmware)
+        pipeline->has_kernel = kernels_is_known(firmware);
+    pipeline->kernel_sought_in = firmware;
     find_idle_tasks(pipeline);
     profile_note_facts(pipeline->profile,
                        &(struct trace_facts){.witness = *witness_findings(pipeline->witness),
                                              .waiting = find_waiting(pipeline),
                                              .timing = timing_of(pipeline),
+                                             .has_kernel = firmware && pipeline->has_kernel,
                                              .clock_hz = (uint64_t)clock_of(pipeline)});
 }

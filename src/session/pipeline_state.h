@@ -51,6 +51,8 @@ struct pipeline {
     /* In host time. */
     uint64_t host_now, host_end, host_window_end, last_hurry, last_arrival, last_polled;
     struct stretch_of_arrivals arrivals;
+    const struct firmware *kernel_sought_in; /* that reads all its symbols, so it is done once */
+    bool has_kernel;
     uint64_t events_at_offer; /* that had come when the task pointer was last offered */
     uint64_t events_checked;  /* against the ELF files of the image that runs */
     uint64_t halts_marked;    /* of those that only the trace showed */

@@ -251,6 +251,18 @@ bool kernels_find_tasks(const struct firmware *firmware, const char *wish, struc
     return false;
 }
 
+bool kernels_is_known(const struct firmware *firmware)
+{
+    bool found = false;
+    for (size_t i = 0; !found && i < firmware_file_count(firmware); i++) {
+        struct variables *variables = variables_open(firmware_content(firmware, i));
+        for (const struct kernel *kernel = kernels; !found && kernel < kernels + COUNT_OF(kernels); kernel++)
+            found = variables_find(variables, kernel->variable, NULL);
+        variables_close(variables);
+    }
+    return found;
+}
+
 enum null_task kernels_null_task(const struct firmware *firmware)
 {
     const struct kernel *found = NULL;

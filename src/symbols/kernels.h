@@ -18,7 +18,8 @@ struct kernel_tasks {
  */
 bool kernels_find_tasks(const struct firmware *firmware, const char *wish, struct kernel_tasks *tasks);
 
-/* It goes by the symbols alone. */
+/* These go by the symbols alone. */
+bool kernels_is_known(const struct firmware *firmware);
 enum null_task kernels_null_task(const struct firmware *firmware);
 
 #endif

@@ -167,6 +167,8 @@ test_a_reused_block_gets_a_new_row_and_a_freed_one_none() {
     stop_live INT
     expect_json "[.tasks[] | select(.id == $(($(address radio_block))) and .cycles > 0) | .name] | sort" \
         '["radio link","uploader"]'
+    expect_json "[.tasks[] | select(.id == $(($(address radio_block)))) | [.certainty.load != \"exact\", .longest_away_cycles]] | unique" \
+        '[[true,null]]'
 }
 
 test_names_arrive_although_a_sleeping_chip_reads_as_zeros() {

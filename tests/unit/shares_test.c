@@ -138,6 +138,14 @@ static void a_polled_address_that_is_asleep_is_sleep(void **state)
     assert_polls_give_true_shares(loop, false, 1);
 }
 
+static void polled_sleep_has_its_row_beside_the_samples_of_a_clock_that_stops(void **state)
+{
+    (void)state;
+    struct tick_loop loop = loop_of(16000, 1024);
+    loop.rest = REST_STOPS_THE_CLOCK;
+    assert_polls_give_true_shares(loop, true, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -145,6 +153,7 @@ int main(void)
         cmocka_unit_test(locked_samples_are_marked_or_withheld),
         cmocka_unit_test(polls_mend_locked_samples),
         cmocka_unit_test(a_polled_address_that_is_asleep_is_sleep),
+        cmocka_unit_test(polled_sleep_has_its_row_beside_the_samples_of_a_clock_that_stops),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
