@@ -135,10 +135,10 @@ static struct bytes busy_second(void)
     struct month month = begin(1);
     for (uint64_t run = 0; run < RUNS_A_SECOND; run++) {
         add_run(&month, run * turn + 64, TIM2, 100 * (1 + run % 100));
-        add_hardware(&month, run * turn + turn / 5, 2, IN_FILTER + 2 * random_between(&seed, 0, 3));
+        add_hardware(&month, run * turn + turn / 5, 2, IN_FILTER + 4 * random_between(&seed, 0, 3));
         add_hardware(&month, run * turn + turn / 4, 17, LOGGER_TASK);
         for (uint64_t fifth = 2; fifth < 5; fifth++)
-            add_hardware(&month, run * turn + fifth * turn / 5, 2, IN_CRC + 2 * random_between(&seed, 0, 3));
+            add_hardware(&month, run * turn + fifth * turn / 5, 2, IN_CRC + 4 * random_between(&seed, 0, 3));
         add_hardware(&month, (run + 1) * turn, 17, CONTROL_TASK);
     }
     return month.bytes;
