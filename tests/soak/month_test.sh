@@ -93,8 +93,9 @@ test_counts_pass_32_bits() {
     run 0 report busy.itmtop
     expect_match out "TIM2_IRQHandler +2.1% +$RUNS +$RUNS +2.0k/s"
     run 1 check --json --limit "TIM2_IRQHandler.count <= $RUNS" --limit "TIM2_IRQHandler.count < $RUNS" \
-        --limit 'crc_block.share < 75.01%' busy.itmtop
-    expect_json '[.rules[].result]' '["passed","broken","passed"]'
+        --limit 'crc_block.share < 85%' --limit 'crc_block.share < 75.01%' busy.itmtop
+    # The samples keep in step with the interrupt, which no number of them makes up for.
+    expect_json '[.rules[].result]' '["passed","broken","passed","unproved"]'
     run 0 export --format folded -o - busy.itmtop
     expect_match out "^logger_task;crc_block $((3 * RUNS))\$"
     run 0 export --format callgrind -o - busy.itmtop

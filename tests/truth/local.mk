@@ -1,4 +1,4 @@
-TESTS += tests/truth/judge_test.sh
+TESTS += tests/truth/judge_test.sh tests/truth/truth_test.sh
 EXTRA_DIST += tests/truth/judge_test.py tests/truth/judge_test.sh tests/truth/needs.sh tests/truth/truth_test.sh
 EXTRA_DIST += tests/truth/README tests/truth/bench.py tests/truth/capture.py \
 	tests/truth/chips.py tests/truth/firmware.ld tests/truth/firmware.py \
