@@ -121,8 +121,8 @@ static void count_packets(struct figures *figures, const struct tally_sums *sums
         figures->packet_bytes[classes[kind]] += sums->packet_bytes[kind];
     }
     figures->late_timestamps = sums->late_timestamps;
-    figures->sample_gaps = sums->sample_gaps;
-    figures->odd_sample_gaps = sums->odd_sample_gaps;
+    figures->sample_gaps = sample_gaps_of(sums);
+    figures->odd_sample_gaps = MIN_OF(sums->odd_sample_gaps, figures->sample_gaps);
     figures->losses = sums->losses;
 }
 

@@ -3,6 +3,7 @@
 #ifndef ITMTOP_SRC_PROFILE_HISTOGRAM_H
 #define ITMTOP_SRC_PROFILE_HISTOGRAM_H
 
+#include <float.h>
 #include <stdint.h>
 
 #define HISTOGRAM_PRECISION 6 /* bits below the leading one that a bucket keeps */
@@ -17,8 +18,17 @@ struct histogram {
 
 static inline unsigned histogram_bucket(uint64_t value)
 {
-    const unsigned shift =
-        63 - HISTOGRAM_PRECISION - (unsigned)__builtin_clzll(value | 1U << HISTOGRAM_PRECISION);
+    const uint64_t least = 1U << HISTOGRAM_PRECISION, exact = UINT64_C(1) << DBL_MANT_DIG;
+    /* A double's leading bits are the bucket, and on AMD processors come sooner than a count of zeros. */
+    if (__builtin_expect(value - least < exact - least, 1)) {
+        const union {
+            double real;
+            uint64_t bits;
+        } number = {.real = (double)(int64_t)value};
+        return (unsigned)(number.bits >> (DBL_MANT_DIG - 1 - HISTOGRAM_PRECISION)) -
+               ((DBL_MAX_EXP - 2 + HISTOGRAM_PRECISION) << HISTOGRAM_PRECISION);
+    }
+    const unsigned shift = 63 - HISTOGRAM_PRECISION - (unsigned)__builtin_clzll(value | least);
     return (shift << HISTOGRAM_PRECISION) + (unsigned)(value >> shift);
 }
 

@@ -79,7 +79,7 @@ static void forget_context(struct profile *profile, uint32_t cause, uint64_t tim
     profile->is_after_overflow = cause == LOSS_OVERFLOW;
     if (cause != LOSS_OVERFLOW)
         profile->whole_since = time;
-    profile->thread_beneath = profile->slice_whole = profile->last_sample_on_time = false;
+    profile->thread_beneath = profile->slice_whole = false;
     profile->task = CONTEXT_THREAD;
     profile->context = CONTEXT_UNKNOWN;
     profile->era++;
@@ -205,26 +205,21 @@ static inline void take_return(struct profile *profile, const struct event *even
     note_step(profile, (struct step){event->time, 0, CONTEXT_THREAD, STEP_THREAD, lateness_of(event)});
 }
 
-/* Sums that a batch keeps in registers. */
+/* What a batch keeps in registers. */
 struct batch {
-    size_t samples;
-    uint64_t sample_gaps, folded_bytes;
+    uint64_t *key; /* of the next sample */
+    uint64_t folded_bytes;
+    uint32_t without_address; /* sleep samples, and 16 bits higher those that are prohibited */
 };
 
 static inline void take_sample(struct profile *profile, const struct event *event, struct batch *batch)
 {
     static const uint32_t no_address[PACKET_KIND_COUNT] = {
         [PACKET_SLEEP] = ADDRESS_SLEEP, [PACKET_PROHIBITED] = ADDRESS_PROHIBITED};
+    static const uint32_t counted_as[PACKET_KIND_COUNT] = {[PACKET_SLEEP] = 1, [PACKET_PROHIBITED] = 1 << 16};
     const uint32_t address = event->value | no_address[event->kind];
-    const bool on_time = event->stamp == STAMP_ON_TIME;
-    profile->sample_keys[batch->samples++] = sample_key(address, profile->context, profile->image);
-    if (on_time && profile->last_sample_on_time) {
-        batch->sample_gaps++;
-        if (__builtin_expect((event->time - profile->last_sample_time) % SAMPLE_PERIOD_STEP != 0, 0))
-            profile->open->sums.odd_sample_gaps++;
-    }
-    profile->last_sample_time = event->time;
-    profile->last_sample_on_time = on_time;
+    batch->without_address += counted_as[event->kind];
+    *batch->key++ = sample_key(address, profile->context, 0);
     note_step(profile,
               (struct step){event->time, address, profile->context, STEP_SAMPLE, lateness_of(event)});
 }
@@ -328,39 +323,46 @@ static void add_up_batch(struct profile *profile, const struct batch *batch)
     static const uint8_t lengths[] = {[PACKET_ENTER] = 3,  [PACKET_EXIT] = 3,  [PACKET_RETURN] = 3,
                                       [PACKET_SAMPLE] = 5, [PACKET_SLEEP] = 2, [PACKET_PROHIBITED] = 2};
     struct tally_sums *sums = &profile->open->sums;
+    const size_t samples = (size_t)(batch->key - profile->sample_keys);
+    const uint32_t asleep = batch->without_address & 0xffff, prohibited = batch->without_address >> 16;
+    sums->packets[PACKET_SAMPLE] += samples - asleep - prohibited;
+    sums->packets[PACKET_SLEEP] += asleep;
+    sums->packets[PACKET_PROHIBITED] += prohibited;
     for (unsigned kind = PACKET_ENTER; kind < COUNT_OF(lengths); kind++)
         sums->packet_bytes[kind] = sums->packets[kind] * lengths[kind];
     sums->packet_bytes[PACKET_TIMESTAMP] += batch->folded_bytes;
-    sums->sample_gaps += batch->sample_gaps;
-    sums->weighed_samples += profile->is_weighed ? batch->samples : 0;
-    for (size_t i = 0; i < batch->samples && profile->compared_count < COMPARED_SAMPLES; i++)
+    sums->weighed_samples += profile->is_weighed ? samples : 0;
+    for (size_t i = 0; i < samples && profile->compared_count < COMPARED_SAMPLES; i++)
         profile->compared[profile->compared_count++] = (uint32_t)profile->sample_keys[i];
-    sample_table_add(&profile->open->samples, profile->sample_keys, batch->samples, profile->sample_weight);
+    for (size_t i = 0; profile->image && i < samples; i++)
+        profile->sample_keys[i] |= sample_key(0, 0, profile->image);
+    sample_table_add(&profile->open->samples, profile->sample_keys, samples, profile->sample_weight);
 }
 
 static void take_batch(struct profile *profile, const struct event *events, size_t count)
 {
     struct tally_sums *const sums = &profile->open->sums;
-    struct batch batch = {0};
+    struct batch batch = {.key = profile->sample_keys};
     /* Nearly every event has an on-time timestamp folded into it, so it is the others that are counted. */
     sums->packets[PACKET_TIMESTAMP] += count;
     for (const struct event *event = events; event < events + count; event++) {
         const unsigned kind = event->kind, folded = event_folded_length(event);
-        sums->packets[kind]++;
         batch.folded_bytes += folded;
         if (__builtin_expect(!folded, 0))
             sums->packets[PACKET_TIMESTAMP]--;
         if (__builtin_expect(event->stamp != STAMP_ON_TIME, 0)) {
             if (event->stamp == STAMP_DOUBTED) {
+                sums->packets[kind]++;
                 take_doubted(profile, event);
                 continue;
             }
             note_lateness(profile, event);
         }
 
-        if (kind >= PACKET_SAMPLE && kind <= PACKET_PROHIBITED) {
+        if (is_sample(event)) {
             take_sample(profile, event, &batch);
         } else if (kind >= PACKET_ENTER && kind <= PACKET_RETURN) {
+            sums->packets[kind]++;
             if (kind == PACKET_ENTER)
                 take_enter(profile, event);
             else if (kind == PACKET_EXIT)
@@ -370,6 +372,7 @@ static void take_batch(struct profile *profile, const struct event *events, size
             if (__builtin_expect(event->stamp != STAMP_ON_TIME, 0))
                 profile->late_packets++;
         } else {
+            sums->packets[kind]++;
             take_rare(profile, event);
         }
         profile->now = event->time;
@@ -434,6 +437,10 @@ void profile_note_facts(struct profile *profile, const struct trace_facts *facts
 {
     profile->open->sums.missed_samples +=
         facts->witness.missed_samples - profile->total->facts.witness.missed_samples;
+    profile->open->sums.late_samples +=
+        facts->witness.late_samples - profile->total->facts.witness.late_samples;
+    profile->open->sums.odd_sample_gaps +=
+        facts->witness.odd_sample_gaps - profile->total->facts.witness.odd_sample_gaps;
     profile->total->facts = *facts;
     if (profile->scaled.sum)
         profile->scaled.sum->facts = *facts;
@@ -454,7 +461,7 @@ void profile_start_over(struct profile *profile)
     profile_settle_task(profile, profile->now);
     for (unsigned i = 0; i < profile->depth; i++)
         profile->runs[i].whole = false;
-    profile->slice_whole = profile->last_sample_on_time = false;
+    profile->slice_whole = false;
     profile->era++;
     profile->task_era++;
     profile->window_start = profile->whole_since = profile->now;

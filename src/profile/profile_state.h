@@ -6,12 +6,11 @@
 #include "src/profile/scaled_total.h"
 
 enum {
-    SAMPLE_BATCH = 1024,
+    SAMPLE_BATCH = 2048,
     STEP_BATCH = 1024,
     COMPARED_SAMPLES = 1024,  /* of each window */
     FULL_TIMESTAMP = 1999999, /* the least that a timestamp's counter is known to hold */
     STARVING_OVERFLOWS = 16,  /* with no timestamp between them */
-    SAMPLE_PERIOD_STEP = 64,  /* every period that the DWT can make is a multiple of this */
 };
 
 _Static_assert(POLLED_LIMIT <= SAMPLE_BATCH, "polled addresses go through the same batch");
@@ -54,8 +53,6 @@ struct profile {
     uint64_t idle_since, idled;   /* while `may_idle` holds: since when, and the cycles settled so far */
     uint64_t idle_self;           /* of the run that the kernel idles in, at the start of that */
 
-    uint64_t last_sample_time;
-    bool last_sample_on_time;
     bool is_weighed; /* a period of the samples has been told */
     size_t compared_count;
     uint64_t sample_weight;

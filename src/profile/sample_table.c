@@ -61,12 +61,22 @@ static inline void add(struct sample_table *table, uint64_t key, uint64_t count,
     slot->weight += weight;
 }
 
+/* A slot may reach into the next cache line, and a collision leads to the next slot. */
+static inline void prefetch(const struct sample_table *table, uint64_t key)
+{
+    const struct sample_slot *slot = &table->slots[home(table, key)];
+    __builtin_prefetch(slot);
+    __builtin_prefetch(slot + 1);
+}
+
 void sample_table_add(struct sample_table *table, const uint64_t *keys, size_t count, uint64_t weight)
 {
     reserve(table, table->rows + count);
+    for (size_t i = 0; i < MIN_OF(count, PREFETCH_AHEAD); i++)
+        prefetch(table, keys[i]);
     for (size_t i = 0; i < count; i++) {
         if (i + PREFETCH_AHEAD < count)
-            __builtin_prefetch(&table->slots[home(table, keys[i + PREFETCH_AHEAD])]);
+            prefetch(table, keys[i + PREFETCH_AHEAD]);
         add(table, keys[i], 1, weight);
     }
 }

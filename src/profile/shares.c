@@ -86,7 +86,7 @@ static void judge_traced(struct basis *basis, const struct figures *figures)
         traced->step = fmax(traced->step, locking_step(found->periodic[i].period, period, traced->traced));
     traced->step = fmax(traced->step, handlers_step(basis, figures));
     /* Firmware that writes CYCCNT starts the samples anew at the same place in its loop each time. */
-    const double moved = ratio(ever->odd_sample_gaps, ever->sample_gaps);
+    const double moved = ratio(ever->odd_sample_gaps, sample_gaps_of(ever));
     if (found->cyccnt_is_written || moved > 0.5)
         traced->step = fmax(traced->step, moved > 0.5 ? 0.1 : 2 * moved * 1024 / (double)period);
     traced->is_locked = STEPS_OF_A_FUNCTION * traced->step > USELESS_BIAS &&

@@ -52,8 +52,8 @@ struct tally_sums {
     uint64_t bytes;
     uint64_t packets[PACKET_KIND_COUNT], packet_bytes[PACKET_KIND_COUNT];
     uint64_t late_timestamps;
-    uint64_t sample_gaps,
-        odd_sample_gaps;      /* spacings between on-time samples; those that no period explains */
+    uint64_t late_samples;
+    uint64_t odd_sample_gaps; /* spacings between on-time samples that no period explains */
     uint64_t missed_samples;  /* in overflows */
     uint64_t weighed_samples; /* those whose period was told */
     /* Of the samples whose addresses were compared, how often they went round the same few places. */
@@ -78,6 +78,14 @@ struct trace_facts {
     uint64_t clock_hz; /* now */
     bool has_kernel;   /* by the ELF file */
 };
+
+/* How many spacings there are between on-time samples. */
+static inline uint64_t sample_gaps_of(const struct tally_sums *sums)
+{
+    const uint64_t samples =
+        sums->packets[PACKET_SAMPLE] + sums->packets[PACKET_SLEEP] + sums->packets[PACKET_PROHIBITED];
+    return samples > sums->late_samples ? samples - sums->late_samples - 1 : 0;
+}
 
 /* All zeros is an empty one. */
 struct tally {

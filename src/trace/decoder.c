@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-    BATCH_EVENTS = 1024, /* small enough to stay in the first-level cache */
+    BATCH_EVENTS = 2048, /* each batch has a fixed cost in the witness and the profile */
     UNSTAMPED_LIMIT = 100,
     /* Slipped frames give a few believable packets before an invalid one, so a wary decoder can take these
      * back. */
@@ -304,8 +304,8 @@ static bool decode_packet(struct decoder *decoder, enum align_urgency urgency)
 static void decode_pairs(struct decoder *decoder)
 {
     struct pair_run run = {decoder->bytes + decoder->at, decoder->events + decoder->count, decoder->time};
-    run = pairs_decode(run, decoder->bytes + decoder->end, decoder->events + BATCH_EVENTS, decoder->prescaler,
-                       decoder->bias);
+    pairs_decode(&run, decoder->bytes + decoder->end, decoder->events + BATCH_EVENTS, decoder->prescaler,
+                 decoder->bias);
     if (run.at == decoder->bytes + decoder->at)
         return;
     decoder->place = PAGE_AMONG_PACKETS;

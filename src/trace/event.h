@@ -33,6 +33,11 @@ static inline unsigned event_folded_length(const struct event *event)
     return event->lengths >> 4U;
 }
 
+static inline bool is_sample(const struct event *event)
+{
+    return event->kind >= PACKET_SAMPLE && event->kind <= PACKET_PROHIBITED;
+}
+
 struct event_sink {
     void (*take)(void *context, const struct event *events, size_t count);
     void *context;

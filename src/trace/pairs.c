@@ -7,6 +7,8 @@ enum header {
     EXCEPTION = 0x0e,
     SLEEP = 0x15,
     SAMPLE = 0x17,
+    WORD_WRITE = 0x8f, /* of comparator 0 */
+    COMPARATOR_BITS = 0x30,
 };
 
 /* A longer one has a timestamp of over 16383 ticks, and so is too rare to matter. */
@@ -32,51 +34,87 @@ _Static_assert(STAND_APART(EXCEPTION, 3) && STAND_APART(SLEEP, 2) && STAND_APART
                "no header may see another's bits");
 
 /* The timestamp's length lacks the offset of the pair's last byte, which is added once it is known. */
-#define SOURCE(kind, length) TAIL(kind, 0, (length) + (1 - (length)) * 16), 8 * (length)
+#define SOURCE(kind, length) TAIL(kind, 0, (length) + (1 - (length)) * 16)
 
-/* By header. The masks apply to the packet's bytes from the second on. Any other header has no kind. */
+/* By header: the ticks of a short one, and its enum stamp as in a tail. */
+#define TIMESTAMP(stamp, ticks)                                                                              \
+    {                                                                                                        \
+        (ticks), TAIL(0, stamp, 0) + IS_A_TIMESTAMP                                                          \
+    }
+#define IS_A_TIMESTAMP 1 /* so that no tail is 0 */
+
+/* By header, and in one object, so that one register reaches all. */
 static const struct {
-    uint32_t value_mask, function_mask, tail;
-    uint8_t bits, must_be_clear;
-} sources[256] = {
-    [EXCEPTION] = {0x1ff, 3, SOURCE(0, 3), 0},
-    [SLEEP] = {0, 0, SOURCE(PACKET_SLEEP, 2), 0xff},
-    [SAMPLE] = {UINT32_MAX, 0, SOURCE(PACKET_SAMPLE, 5), 1},
+    struct {
+        uint32_t ticks, tail;
+    } timestamps[256];
+    /* The masks apply to the packet's bytes from the second on. Any other header has no kind. */
+    uint32_t value_mask[256], function_mask[256], tail[256];
+    uint8_t bits[256], must_be_clear[256];
+} headers = {
+    .value_mask = {[EXCEPTION] = 0x1ff, [SAMPLE] = UINT32_MAX},
+    .function_mask = {[EXCEPTION] = 3},
+    .tail =
+        {[EXCEPTION] = SOURCE(0, 3), [SLEEP] = SOURCE(PACKET_SLEEP, 2), [SAMPLE] = SOURCE(PACKET_SAMPLE, 5)},
+    .bits = {[EXCEPTION] = 8 * 3, [SLEEP] = 8 * 2, [SAMPLE] = 8 * 5},
+    .must_be_clear = {[SLEEP] = 0xff, [SAMPLE] = 1},
+    .timestamps =
+        {
+            [0x10] = TIMESTAMP(STAMP_ON_TIME, 1),
+            [0x20] = TIMESTAMP(STAMP_ON_TIME, 2),
+            [0x30] = TIMESTAMP(STAMP_ON_TIME, 3),
+            [0x40] = TIMESTAMP(STAMP_ON_TIME, 4),
+            [0x50] = TIMESTAMP(STAMP_ON_TIME, 5),
+            [0x60] = TIMESTAMP(STAMP_ON_TIME, 6),
+            [0xc0] = TIMESTAMP(STAMP_ON_TIME, 0),
+            [0xd0] = TIMESTAMP(STAMP_LATE, 0),
+            [0xe0] = TIMESTAMP(STAMP_LATE, 0),
+            [0xf0] = TIMESTAMP(STAMP_LATE, 0),
+        },
 };
 
-/* By header: a bit that says it is one, its enum stamp as in a tail, and the ticks of a short one. */
-#define TIMESTAMP(stamp, ticks) (TAIL(0, stamp, 0) | 0x8000 | (ticks))
-#define STAMP_BITS TAIL(0, 0xff, 0)
-#define TICK_BITS 7
-
-static const uint32_t timestamps[256] = {
-    [0x10] = TIMESTAMP(STAMP_ON_TIME, 1), [0x20] = TIMESTAMP(STAMP_ON_TIME, 2),
-    [0x30] = TIMESTAMP(STAMP_ON_TIME, 3), [0x40] = TIMESTAMP(STAMP_ON_TIME, 4),
-    [0x50] = TIMESTAMP(STAMP_ON_TIME, 5), [0x60] = TIMESTAMP(STAMP_ON_TIME, 6),
-    [0xc0] = TIMESTAMP(STAMP_ON_TIME, 0), [0xd0] = TIMESTAMP(STAMP_LATE, 0),
-    [0xe0] = TIMESTAMP(STAMP_LATE, 0),    [0xf0] = TIMESTAMP(STAMP_LATE, 0),
-};
-
-static inline __attribute__((always_inline)) bool decode_pair(struct pair_run *run, uint64_t prescaler,
-                                                              uint64_t bias)
+static inline __attribute__((always_inline)) bool decode_pair(struct pair_run *run, uint64_t word,
+                                                              uint64_t prescaler, uint64_t bias)
 {
-    const uint64_t word = load_le64(run->at);
-    const uint64_t ends = ~word & BYTE_TOPS & ALL_END_BITS << (word & 63);
-    const uint8_t header = (uint8_t)word;
+    uint64_t clear_tops = ~word & BYTE_TOPS;
+    const uint8_t *second = run->at + 1;
+    /* The next pair waits for this one's end, and the compiler would work these out on the way to it. */
+    __asm__("" : "+r"(clear_tops), "+r"(second));
+    const uint64_t ends = clear_tops & ALL_END_BITS << (word & 63);
+    const size_t header = (uint8_t)word;
     const uint32_t payload = (uint32_t)(word >> 8);
-    const uint32_t tail = sources[header].tail | (payload >> 12 & sources[header].function_mask);
-    const uint32_t groups = (uint32_t)((word & (ends ^ (ends - 1))) >> sources[header].bits);
-    const uint32_t timestamp = timestamps[groups & 0xff];
-    if (!(tail & 0xff) || (uint8_t)payload & sources[header].must_be_clear || !timestamp || !ends)
+    const uint32_t tail = headers.tail[header] | (payload >> 12 & headers.function_mask[header]);
+    if (!ends || !(tail & 0xff) || (uint8_t)payload & headers.must_be_clear[header])
+        return false;
+    const uint32_t groups = (uint32_t)((word & (ends ^ (ends - 1))) >> headers.bits[header]);
+    const uint32_t stamp = headers.timestamps[groups & 0xff].tail;
+    if (!stamp)
         return false;
 
     const unsigned last_byte = (unsigned)__builtin_ctzll(ends) / 8;
-    run->time += (((timestamp & TICK_BITS) | (groups >> 8 & 0x7f) | groups >> 16 << 7) + bias) * prescaler;
+    /* Adding the lower group to itself closes the hole that its top bit leaves. */
+    const uint32_t ticks =
+        (((groups & 0x7f7f00) + (groups & 0x7f00)) >> 9) + headers.timestamps[groups & 0xff].ticks;
+    run->time += (ticks + bias) * prescaler;
     run->event->time = run->time;
-    run->event->value = payload & sources[header].value_mask;
+    run->event->value = payload & headers.value_mask[header];
     store_le32((uint8_t *)run->event++ + offsetof(struct event, kind),
-               tail + (timestamp & STAMP_BITS) + (last_byte << 28));
-    run->at += last_byte + 1;
+               tail + stamp - IS_A_TIMESTAMP + (last_byte << 28));
+    run->at = second + last_byte;
+    return true;
+}
+
+/* A kernel's switch of tasks, which is laid out as a sample is. */
+static bool decode_write(struct pair_run *run, uint64_t prescaler, uint64_t bias)
+{
+    const uint64_t word = load_le64(run->at);
+    if ((word & (0xff ^ COMPARATOR_BITS)) != WORD_WRITE ||
+        !decode_pair(run, word >> 16 << 16 | SAMPLE, prescaler, bias))
+        return false;
+    struct event *event = run->event - 1;
+    event->value = (uint32_t)(word >> 8);
+    event->kind = PACKET_DATA_WRITE;
+    event->id = (word & COMPARATOR_BITS) >> 4;
     return true;
 }
 
@@ -89,16 +127,30 @@ static inline __attribute__((always_inline)) struct pair_run decode_run(struct p
     while (end - run.at >= PAIR_LIMIT && run.event < full) {
         const struct event *const safe = run.event + MIN_OF((end - run.at) / PAIR_LIMIT, full - run.event);
         while (run.event < safe)
-            if (!decode_pair(&run, prescaler, bias))
+            if (!decode_pair(&run, load_le64(run.at), prescaler, bias))
                 return run;
     }
     return run;
 }
 
-struct pair_run pairs_decode(struct pair_run from, const uint8_t *end, const struct event *full,
-                             uint64_t prescaler, uint64_t bias)
+static __attribute__((noinline)) void decode_common(struct pair_run *run, const uint8_t *end,
+                                                    const struct event *full, uint64_t prescaler,
+                                                    uint64_t bias)
 {
+    const struct pair_run from = {run->at, run->event, run->time};
     /* With the usual timebase as constants, all else fits in registers. */
-    return prescaler == 1 && bias == 1 ? decode_run(from, end, full, 1, 1)
+    *run = prescaler == 1 && bias == 1 ? decode_run(from, end, full, 1, 1)
                                        : decode_run(from, end, full, prescaler, bias);
+}
+
+void pairs_decode(struct pair_run *run, const uint8_t *end, const struct event *full, uint64_t prescaler,
+                  uint64_t bias)
+{
+    /* A write alone does not show that the decoder is in step, so it must follow another pair. */
+    for (const struct event *first = run->event;; first = run->event) {
+        decode_common(run, end, full, prescaler, bias);
+        if (run->event == first || run->event >= full || end - run->at < PAIR_LIMIT ||
+            !decode_write(run, prescaler, bias))
+            return;
+    }
 }

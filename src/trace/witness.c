@@ -28,53 +28,32 @@ enum {
 /* An event as one vector, whose first half is its time. */
 typedef uint64_t event_words __attribute__((vector_size(sizeof(struct event))));
 
-/* How a kind of packet is checked, as data, so that no branch depends on the kind. */
-struct rule {
-    uint32_t series_mask, series; /* its series is `(value & series_mask) + series` */
-    uint32_t context_mask;        /* all ones if its value must be the running context */
-    int32_t depth_change;
+/* How each kind of packet is checked, as data, so that no branch depends on the kind. */
+static const struct {
+    /* Its series is `(value & series_masks[kind]) + series[kind]`, counted from SERIES_IGNORED. */
+    uint32_t series_masks[PACKET_KIND_COUNT];
+    ptrdiff_t series[PACKET_KIND_COUNT];
+    uint32_t context_masks[PACKET_KIND_COUNT]; /* all ones if its value must be the running context */
+    uint8_t depth_changes[PACKET_KIND_COUNT];
+} rules = {
+    .series_masks = {[PACKET_ENTER] = 0x1ff},
+    .series = {[PACKET_ENTER] = -SERIES_IGNORED,
+               [PACKET_SAMPLE] = SERIES_SAMPLES - SERIES_IGNORED,
+               [PACKET_SLEEP] = SERIES_SAMPLES - SERIES_IGNORED,
+               [PACKET_PROHIBITED] = SERIES_SAMPLES - SERIES_IGNORED,
+               [PACKET_INVALID] = SERIES_LOSSES - SERIES_IGNORED,
+               [PACKET_OVERFLOW] = SERIES_LOSSES - SERIES_IGNORED,
+               [PACKET_GAP] = SERIES_LOSSES - SERIES_IGNORED},
+    .context_masks = {[PACKET_EXIT] = UINT32_MAX, [PACKET_RETURN] = UINT32_MAX},
+    .depth_changes = {[PACKET_ENTER] = 1, [PACKET_EXIT] = UINT8_MAX},
 };
 
-#define IGNORED                                                                                              \
-    {                                                                                                        \
-        0, SERIES_IGNORED, 0, 0                                                                              \
-    }
-#define SAMPLE                                                                                               \
-    {                                                                                                        \
-        0, SERIES_SAMPLES, 0, 0                                                                              \
-    }
-#define LOSS                                                                                                 \
-    {                                                                                                        \
-        0, SERIES_LOSSES, 0, 0                                                                               \
-    }
-
-static const struct rule rules[PACKET_KIND_COUNT] = {
-    [PACKET_ENTER] = {0x1ff, 0, 0, 1},
-    [PACKET_EXIT] = {0, SERIES_IGNORED, UINT32_MAX, -1},
-    [PACKET_RETURN] = {0, SERIES_IGNORED, UINT32_MAX, 0},
-    [PACKET_SAMPLE] = SAMPLE,
-    [PACKET_SLEEP] = SAMPLE,
-    [PACKET_PROHIBITED] = SAMPLE,
-    [PACKET_INVALID] = LOSS,
-    [PACKET_OVERFLOW] = LOSS,
-    [PACKET_GAP] = LOSS,
-    [PACKET_STIMULUS] = IGNORED,
-    [PACKET_DATA_PC] = IGNORED,
-    [PACKET_DATA_MATCH] = IGNORED,
-    [PACKET_DATA_ADDRESS] = IGNORED,
-    [PACKET_DATA_READ] = IGNORED,
-    [PACKET_DATA_WRITE] = IGNORED,
-    [PACKET_COUNTER] = IGNORED,
-    [PACKET_PMU] = IGNORED,
-    [PACKET_TIMESTAMP] = IGNORED,
-    [PACKET_GLOBAL_LOW] = IGNORED,
-    [PACKET_GLOBAL_HIGH] = IGNORED,
-    [PACKET_PAGE] = IGNORED,
-    [PACKET_EXTENSION] = IGNORED,
-    [PACKET_SYNC] = IGNORED,
-    [PACKET_PADDING] = IGNORED,
-    [PACKET_SKIPPED] = IGNORED,
-};
+static void schedule(struct witness *witness, size_t number, uint64_t last, uint64_t wait, uint64_t window)
+{
+    witness->schedules.last[number] = last;
+    witness->schedules.wait[number] = wait;
+    witness->schedules.window[number] = window;
+}
 
 static void forget_context(struct witness *witness)
 {
@@ -89,8 +68,7 @@ struct witness *witness_new(struct event_sink sink)
     witness->events = must_calloc(CAPACITY, sizeof *witness->events);
     witness->findings.prescaler = witness->scale = 1;
     for (size_t number = 0; number < SERIES_COUNT; number++)
-        witness->schedules[number].due = NEVER;
-    witness->schedules[SERIES_IGNORED].window = UINT64_MAX;
+        schedule(witness, number, 0, NEVER, number == SERIES_IGNORED ? UINT64_MAX : 0);
     forget_context(witness);
     return witness;
 }
@@ -185,7 +163,7 @@ struct series *witness_series(struct witness *witness, unsigned number)
         witness->listed[witness->listed_count++] = (uint16_t)number;
     series->is_listed = true;
     if (series->state == SERIES_STEADY)
-        series->anchor = series->last = witness->schedules[number].due - witness->schedules[number].step;
+        series->anchor = series->last = witness->schedules.last[number];
     return series;
 }
 
@@ -197,8 +175,7 @@ void witness_set_state(struct witness *witness, unsigned number, enum series_sta
         series->last = 0;
         series->count = series->streak = series->tries = series->candidate = 0;
     }
-    witness->schedules[number] =
-        (struct schedule){.due = NEVER, .window = state == SERIES_RESTING ? UINT64_MAX : 0};
+    schedule(witness, number, 0, NEVER, state == SERIES_RESTING ? UINT64_MAX : 0);
 }
 
 void witness_anchor(struct witness *witness, unsigned number, uint64_t time)
@@ -210,16 +187,14 @@ void witness_anchor(struct witness *witness, unsigned number, uint64_t time)
     series->anchor = series->last = time;
     series->count = series->streak = series->candidate = series->tries = 0;
     series->first_stray = 0;
-    const uint32_t tolerance = series->tolerance;
-    const uint64_t step = series->period - tolerance;
-    witness->schedules[number] =
-        (struct schedule){.due = time + step, .window = 2 * (uint64_t)tolerance, .step = step};
+    schedule(witness, number, time, series->period - series->tolerance, 2 * (uint64_t)series->tolerance);
 }
 
-/* The first held event that is later than `time`, or else the first that is not yet checked. */
-static size_t first_after(const struct witness *witness, uint64_t time)
+/* The first event from `low` on that is later than `time`, or else `high`. */
+static size_t search_after(const struct witness *witness, uint64_t time, size_t low, size_t high)
 {
-    size_t low = witness->first, high = witness->checked;
+    if (low < high && witness->events[high - 1].time <= time)
+        return high;
     while (low < high) {
         const size_t middle = low + (high - low) / 2;
         if (witness->events[middle].time > time)
@@ -228,6 +203,12 @@ static size_t first_after(const struct witness *witness, uint64_t time)
             low = middle + 1;
     }
     return low;
+}
+
+/* The first held event that is later than `time`, or else the first that is not yet checked. */
+static size_t first_after(const struct witness *witness, uint64_t time)
+{
+    return search_after(witness, time, witness->first, witness->checked);
 }
 
 /* As first_after(), but a packet with no timestamp may have come later than its time says. */
@@ -507,7 +488,7 @@ static void check_closely(struct witness *witness)
         suspect(witness, NEVER);
     } else if (event->kind == PACKET_OVERFLOW) {
         check_overflow(witness);
-    } else if (rules[event->kind].series == SERIES_SAMPLES) {
+    } else if (is_sample(event)) {
         check_sample(witness, event);
     } else if (event->kind == PACKET_ENTER && event->value) {
         push(witness, event->value, event->time);
@@ -520,24 +501,29 @@ static void check_closely(struct witness *witness)
     }
 }
 
-/* Passes over the events that are as expected, and come before the next review. */
-static void check_quickly(struct witness *witness)
+/* Passes over the events that are as expected, at most up to the one at `until`. */
+static void check_quickly(struct witness *witness, size_t until)
 {
-    const struct event *event = witness->events + witness->checked, *end = witness->events + witness->end;
-    const uint64_t review_time = witness->review_time;
+    const struct event *event = witness->events + witness->checked, *end = witness->events + until;
+    struct schedules *const schedules = &witness->schedules;
     size_t depth = witness->depth;
+#pragma GCC unroll 2
     for (; event < end; event++) {
-        const struct rule *rule = &rules[event->kind];
+        const size_t kind = event->kind;
         const uint32_t value = event->value;
         const uint64_t time = event->time;
-        struct schedule *schedule = &witness->schedules[(value & rule->series_mask) + rule->series];
-        if (time - schedule->due > schedule->window || time >= review_time ||
-            (event->stamp | ((value ^ witness->running[depth]) & rule->context_mask)))
+        const ptrdiff_t number =
+            SERIES_IGNORED + (ptrdiff_t)(value & rules.series_masks[kind]) + rules.series[kind];
+        if (event->stamp != STAMP_ON_TIME)
             break;
-        schedule->due = time + schedule->step;
+        if (time - schedules->last[number] - schedules->wait[number] > schedules->window[number])
+            break;
+        if ((value ^ witness->running[depth]) & rules.context_masks[kind])
+            break;
+        schedules->last[number] = time;
         witness->running[depth + 1] = value;
         witness->entered[depth + 1] = time;
-        depth = (uint8_t)(depth + (size_t)rule->depth_change);
+        depth = (uint8_t)(depth + rules.depth_changes[kind]);
     }
     witness->depth = (uint8_t)depth;
     witness->checked = (size_t)(event - witness->events);
@@ -567,14 +553,21 @@ static void review(struct witness *witness, uint64_t time)
 
 static void check(struct witness *witness)
 {
-    for (check_quickly(witness); witness->checked < witness->end; check_quickly(witness)) {
-        const struct event *event = &witness->events[witness->checked];
-        const bool is_packet = event->kind != PACKET_TIMESTAMP;
+    for (size_t until = 0; witness->checked < witness->end;) {
+        if (until <= witness->checked && witness->review_time)
+            until = search_after(witness, witness->review_time - 1, witness->checked, witness->end);
+        check_quickly(witness, until);
+        if (witness->checked == witness->end)
+            return;
+        const uint64_t review_time = witness->review_time, retractions = witness->findings.retractions;
+        const bool is_packet = witness->events[witness->checked].kind != PACKET_TIMESTAMP;
         check_closely(witness);
         /* Timestamps alone are all that a halted core sends, so they bring no review. */
         const uint64_t time = witness->events[witness->checked - 1].time;
         if (is_packet && time >= witness->review_time)
             review(witness, time);
+        if (review_time != witness->review_time || retractions != witness->findings.retractions)
+            until = 0;
     }
 }
 

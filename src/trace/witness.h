@@ -21,6 +21,8 @@ struct witness_findings {
     bool cyccnt_is_written;  /* by the firmware, which moves the samples */
     bool is_overflowing;     /* no timestamp has come since the last overflow */
     uint32_t sample_period;  /* in cycles, as last seen; 0 if samples have never kept one */
+    uint64_t late_samples,
+        odd_sample_gaps;     /* the second: spacings of on-time samples that no period explains */
     uint64_t missed_samples; /* in overflows, since the start */
     uint64_t retractions;    /* times that events were taken back, since the start */
     uint64_t halts;          /* those of them that were for a halt */

@@ -20,6 +20,8 @@ enum {
     MOST_PERIODS_APART = 16, /* on a full link, few entries have their timestamp on time */
     INTERVALS_TO_LEARN = 5,  /* in a row, and equal */
     TRIES_BEFORE_A_REST = 64,
+    ENTRIES_BEFORE_A_REST = 256,
+    COSTLY_LOOKS = 16,        /* between two reviews */
     INTERVALS_OF_A_SHIFT = 2, /* in a row, each a period, and yet out of phase */
     ENTRIES_TO_RECOVER = 16,
     MOST_PERIODS_TO_TRUST = 512,
@@ -69,6 +71,9 @@ static void learn(struct witness *witness, unsigned number, uint64_t time, uint6
     /* Unless entries came between, or may have been lost, the interval is one period. */
     const bool may_be_several = series->count > 1 || witness->overflow_time > time - interval;
     const uint64_t periods = series->streak ? periods_in(interval, series->candidate, allowed) : 0;
+    /* One that always follows another handler shows no period either. */
+    if (!interval && series->count >= ENTRIES_BEFORE_A_REST)
+        witness_set_state(witness, number, SERIES_RESTING);
     if (!interval)
         return;
     series->count = 0;
@@ -94,10 +99,34 @@ static void learn(struct witness *witness, unsigned number, uint64_t time, uint6
     }
 }
 
+static bool samples_vouch(struct witness *witness, const struct series *series)
+{
+    const struct series *samples = witness_series(witness, SERIES_SAMPLES);
+    return series_is_anchored(samples) && !samples->first_stray && !witness->findings.cyccnt_is_written &&
+           samples->anchored_at <= series->anchor;
+}
+
+/* One that is often late takes long to follow, and adds little to the samples and a steadier one. */
+static bool is_costly(struct witness *witness, const struct series *series)
+{
+    if (series->close_looks < COSTLY_LOOKS || !series_is_anchored(series) || !samples_vouch(witness, series))
+        return false;
+    for (size_t i = 0; i < witness->listed_count; i++) {
+        const struct series *other = &witness->series[witness->listed[i]];
+        if (witness->listed[i] != SERIES_SAMPLES && other != series && other->state == SERIES_STEADY &&
+            !other->shifts && other->period <= LONGEST_PERIOD / 32)
+            return true;
+    }
+    return false;
+}
+
 void interrupt_review(struct witness *witness, unsigned number)
 {
     struct series *series = &witness->series[number];
     const uint64_t elapsed = series->anchor - series->anchored_at;
+    if (!witness->is_studying && is_costly(witness, series))
+        witness_set_state(witness, number, SERIES_RESTING);
+    series->close_looks = 0;
     if (series->state != SERIES_STEADY || elapsed < 2 * (uint64_t)INTERVALS_TO_LEARN * series->period)
         return;
     const uint64_t periods = (elapsed + series->period / 2) / series->period;
@@ -105,13 +134,6 @@ void interrupt_review(struct witness *witness, unsigned number)
     if (periods * series->tolerance < 8 * (uint64_t)series->period)
         measure_period(witness, series, elapsed, periods);
     witness_anchor(witness, number, series->anchor);
-}
-
-static bool samples_vouch(struct witness *witness, const struct series *series)
-{
-    const struct series *samples = witness_series(witness, SERIES_SAMPLES);
-    return series_is_anchored(samples) && !samples->first_stray && !witness->findings.cyccnt_is_written &&
-           samples->anchored_at <= series->anchor;
 }
 
 /* How many other interrupts have kept their phase and missed no period, from `from` until `to`. Those that
@@ -268,6 +290,7 @@ enum verdict interrupt_check(struct witness *witness, const struct event *event,
     if (series->state == SERIES_STEADY)
         witness_set_state(witness, number, SERIES_WAITING);
     series->count++;
+    series->close_looks++;
 
     /* An entry that waited for another handler shows nothing of when it was pended. */
     const bool is_prompt = event->stamp == STAMP_ON_TIME && !is_tail_chained;

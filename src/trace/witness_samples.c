@@ -176,6 +176,16 @@ static enum verdict judge(struct witness *witness, struct series *series, uint64
     return may_begin_a_period(witness, series, time) ? VERDICT_NONE : judge_shift(witness, series, time);
 }
 
+static void count_gap(struct witness *witness, const struct series *series, const struct event *event)
+{
+    if (witness->is_studying)
+        return;
+    if (event->stamp != STAMP_ON_TIME)
+        witness->findings.late_samples++;
+    else if (series->last)
+        witness->findings.odd_sample_gaps += (event->time - series->last) % SAMPLE_PERIOD_STEP != 0;
+}
+
 enum verdict samples_check(struct witness *witness, const struct event *event)
 {
     struct series *series = witness_series(witness, SERIES_SAMPLES);
@@ -183,6 +193,7 @@ enum verdict samples_check(struct witness *witness, const struct event *event)
     if (series->state == SERIES_STEADY)
         witness_set_state(witness, SERIES_SAMPLES, SERIES_WAITING);
     series->count++;
+    count_gap(witness, series, event);
     if (series->state == SERIES_LEARNING)
         return check_unlearned(witness, series, event);
     if (!is_on_time && series->state == SERIES_WAITING)
@@ -235,7 +246,7 @@ static struct gaps measure_gaps(const struct witness *witness, uint64_t scale, i
         last_time = event->time;
         if (event->kind == PACKET_INVALID || event->kind == PACKET_OVERFLOW || event->kind == PACKET_GAP)
             follows_sample = false;
-        if (event->kind < PACKET_SAMPLE || event->kind > PACKET_PROHIBITED)
+        if (!is_sample(event))
             continue;
         if (follows_sample && event->stamp == STAMP_ON_TIME && gap) {
             gaps.count++;

@@ -25,11 +25,9 @@ enum series_state {
     SERIES_WAITING,    /* since its anchor there were events with late timestamps, or out of phase */
 };
 
-/* All that an event on time needs: it is on time if it comes from `due` to `due + window`. */
-struct schedule {
-    uint64_t due, window;
-    uint64_t step;   /* from one event to the next one's `due` */
-    uint64_t unused; /* makes the size a power of two */
+/* All that an event on time needs, by series: it comes `wait` after the last one, or up to `window` later. */
+struct schedules {
+    uint64_t last[SERIES_COUNT], wait[SERIES_COUNT], window[SERIES_COUNT];
 };
 
 struct series {
@@ -48,7 +46,8 @@ struct series {
     uint32_t shifts, pauses; /* that may have been the firmware's doing */
     bool was_trusted;        /* it has kept its phase for long enough at some time */
     uint64_t reviewed_anchor;
-    uint32_t absences; /* reviews in a row that found the anchor unchanged */
+    uint32_t close_looks; /* at its events since the last review */
+    uint32_t absences;    /* reviews in a row that found the anchor unchanged */
     bool is_listed;
 };
 
@@ -62,7 +61,7 @@ struct stretch {
 };
 
 struct witness {
-    struct schedule schedules[SERIES_COUNT];
+    struct schedules schedules;
     /* The handlers that run, above what lies beneath them. The index wraps, so any packets are safe. */
     uint32_t running[257];
     uint64_t entered[257];
