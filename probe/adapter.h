@@ -93,6 +93,10 @@ struct adapter {
 };
 
 struct adapter_ops {
+    /* Each read of read_repeated() is an exchange of its own with the probe, so they come at no fixed pace.
+     */
+    bool repeats_are_apart;
+
     /* Negative if the probe cannot measure it. */
     enum outcome (*voltage)(struct adapter *adapter, double *volts, struct error *error);
     /* Enters SWD at no more than `swd_hz`, and powers up the debug port. It may be called again. */

@@ -109,6 +109,7 @@ static void close_server(struct adapter *adapter)
 }
 
 static const struct adapter_ops ops = {
+    .repeats_are_apart = true,
     .voltage = voltage,
     .connect = connect_target,
     .read_ap = server_read_ap,

@@ -63,6 +63,15 @@ uint32_t bus_read_status(struct bus *bus)
     return status;
 }
 
+bool bus_try_repeated(struct bus *bus, uint32_t address, uint32_t *words, size_t count)
+{
+    if (!bus_fine(bus))
+        return false;
+    bus_note(bus,
+             bus->adapter->ops->read_repeated(bus->adapter, bus->port, address, words, count, &bus->error));
+    return bus_forgive(bus);
+}
+
 bool bus_try_words(struct bus *bus, uint32_t address, uint32_t *words, size_t count)
 {
     const bool wraps = count > (UINT32_MAX - address) / 4 + 1;

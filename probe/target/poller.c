@@ -9,6 +9,7 @@
 #define THUMB_WFE 0xbf20
 #define THUMB_WFI 0xbf30
 #define LONGEST_PAUSE_NS 500000
+#define MOST_ADDRESSES 8 /* in one poll */
 
 /* Returns whether the core was asleep. */
 static bool sample_context(struct polled *held, struct bus *bus, const struct firmware_facts *facts)
@@ -45,16 +46,25 @@ static bool is_at_a_wait(struct poller *poller, struct bus *bus, uint32_t addres
     return known->address == address && known->is_at_a_wait;
 }
 
-static void sample_address(struct poller *poller, struct bus *bus, bool asleep)
+/* A server is slow to answer, so it is asked for several at once. A probe would read them in one burst. */
+static void sample_addresses(struct poller *poller, struct bus *bus, bool asleep)
 {
     struct polled *held = &poller->held;
-    uint32_t address;
-    /* 0 where there is no PCSR, and all ones where sampling is forbidden. */
-    if (!bus_try_words(bus, DWT_PCSR, &address, 1) || !address || address == UINT32_MAX)
+    uint32_t addresses[MOST_ADDRESSES];
+    const size_t count = bus->adapter->ops->repeats_are_apart ? MOST_ADDRESSES : 1;
+    if (count > 1 ? !bus_try_repeated(bus, DWT_PCSR, addresses, count)
+                  : !bus_try_words(bus, DWT_PCSR, addresses, 1))
         return;
-    address &= ~1U;
-    held->samples[held->count++] = (struct polled_sample){
-        .kind = POLLED_ADDRESS, .value = address, .asleep = is_at_a_wait(poller, bus, address, asleep)};
+    for (size_t i = 0; i < count; i++) {
+        /* 0 where there is no PCSR, and all ones where sampling is forbidden. */
+        if (!addresses[i] || addresses[i] == UINT32_MAX)
+            continue;
+        const uint32_t address = addresses[i] & ~1U;
+        held->samples[held->count++] =
+            (struct polled_sample){.kind = POLLED_ADDRESS,
+                                   .value = address,
+                                   .asleep = is_at_a_wait(poller, bus, address, asleep && !i)};
+    }
 }
 
 /*
@@ -86,12 +96,12 @@ void poller_choose(struct poller *poller, bool running, const struct target_wish
 
 bool poller_step(struct poller *poller, struct bus *bus, const struct firmware_facts *facts)
 {
-    if (!poller->contexts || poller->held.count + 2 > POLLED_LIMIT)
+    if (!poller->contexts || poller->held.count + 1 + MOST_ADDRESSES > POLLED_LIMIT)
         return false;
     await_turn(poller);
     const bool asleep = sample_context(&poller->held, bus, facts);
     if (poller->addresses)
-        sample_address(poller, bus, asleep);
+        sample_addresses(poller, bus, asleep);
     return true;
 }
 

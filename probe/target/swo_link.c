@@ -5,7 +5,6 @@
 #include "probe/target/registers.h"
 
 #define VARY_NS (400 * NS_PER_MS)
-#define STRAIN_REPORTS 40
 #define GARBLED_BATCHES_FOR_NOISE 10
 #define GARBLED_BATCHES_TO_REVIEW 16
 
@@ -282,7 +281,6 @@ bool swo_link_review(struct swo_link *link, const struct trace_health *health)
     if (health->noise)
         return false;
     link->hopeless = false;
-    link->strain = health_is_strained(health) ? STRAIN_REPORTS : link->strain - (link->strain > 0);
     const enum flood_news flood =
         flood_review(&link->flood, health, &link->tasks, &link->variables, link->target, link->feed);
     if (flood == FLOOD_ACTED)
@@ -308,16 +306,6 @@ bool swo_link_review_capture(struct swo_link *link)
     if (advice != TUNER_KEEP)
         retune(link, advice);
     return advice != TUNER_KEEP;
-}
-
-bool swo_link_is_strained(const struct swo_link *link)
-{
-    return link->strain || swo_link_gave_up_sampling(link);
-}
-
-bool swo_link_gave_up_sampling(const struct swo_link *link)
-{
-    return link->capture.baud && is_budgeted(link) && !link->budget.period;
 }
 
 void swo_link_vary_sampling(struct swo_link *link)

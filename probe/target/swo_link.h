@@ -30,7 +30,6 @@ struct swo_link {
     uint64_t vary_due;
     uint32_t prescaler, sample_period; /* as last told */
     bool is_excused;                   /* the next report may have damage from a halt or a reset */
-    unsigned strain;                   /* reports still to come before the link counts as easy again */
     bool hopeless;                     /* every setting gave noise */
     struct capture capture;
 };
@@ -52,10 +51,6 @@ void swo_link_excuse(struct swo_link *link);
 /* With --no-setup, before what is held is passed on. False if the firmware has changed how time is counted.
  */
 bool swo_link_follow_firmware(struct swo_link *link);
-
-/* Whether polling is needed beside the trace: for true loads, and for functions. */
-bool swo_link_is_strained(const struct swo_link *link);
-bool swo_link_gave_up_sampling(const struct swo_link *link);
 
 /* Changes the sampling period when that is due. Nothing may be held in the capture. */
 void swo_link_vary_sampling(struct swo_link *link);
