@@ -37,6 +37,13 @@ PROJECT_TESTS = tests/cli/completion_test.sh tests/cli/layers_test.sh tests/cli/
 TESTS += $(PROJECT_TESTS)
 EXTRA_DIST += $(PROJECT_TESTS)
 
+# Those that take long, since they keep to the host's clock or drive a terminal, and a few of them that cover the most.
+SLOW_TESTS = $(filter tests/board/% tests/screen/% tests/soak/%.sh tests/truth/%,$(TESTS))
+BROAD_TESTS = tests/board/comparator_test.sh tests/board/harm_test.sh tests/screen/sweep_test.sh tests/screen/views_test.sh
+check-quick:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(BROAD_TESTS) $(filter-out $(SLOW_TESTS),$(TESTS))'
+.PHONY: check-quick
+
 # Those that ThreadSanitizer has something to say about.
 check-threaded:
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(THREADED_TESTS)' \
