@@ -24,10 +24,19 @@ static const struct symptom {
     enum doctor_step step;
     const char *code;
 } symptoms[] = {
-    {CHECK_REGISTERS, "overwritten"},    {CHECK_FRAMING, "damaged"},           {CHECK_FRAMING, "link-gap"},
-    {CHECK_TIMESTAMPS, "no-timestamps"}, {CHECK_TIMESTAMPS, "swo-timestamps"}, {CHECK_TIMESTAMPS, "timebase"},
-    {CHECK_TASKS, "silent-comparator"},  {CHECK_TASKS, "task-flood"},          {CHECK_OVERFLOW, "overflow"},
-    {CHECK_OVERFLOW, "probe-overrun"},   {CHECK_OVERFLOW, "ring-drop"},        {CHECK_ELF, "elf-mismatch"},
+    {CHECK_REGISTERS, "overwritten"},
+    {CHECK_FRAMING, "damaged"},
+    {CHECK_FRAMING, "link-gap"},
+    {CHECK_TIMESTAMPS, "no-timestamps"},
+    {CHECK_TIMESTAMPS, "swo-timestamps"},
+    {CHECK_TIMESTAMPS, "timebase"},
+    {CHECK_TIMESTAMPS, "clock-contradicted"},
+    {CHECK_TASKS, "silent-comparator"},
+    {CHECK_TASKS, "task-flood"},
+    {CHECK_OVERFLOW, "overflow"},
+    {CHECK_OVERFLOW, "probe-overrun"},
+    {CHECK_OVERFLOW, "ring-drop"},
+    {CHECK_ELF, "elf-mismatch"},
 };
 
 struct watch {

@@ -292,7 +292,7 @@ static struct span_figures figures_of(const struct unit *unit, enum part part, c
     const struct unit_sums *sums = &unit->sums[part];
     const enum certainty certainty = certainty_of(sums, figures);
     struct span_figures row = {
-        .operations = {(double)sums->operations, figures->losses.events ? FIGURE_AT_LEAST : FIGURE_EXACT},
+        .operations = {(double)sums->operations, figures->losses.events ? FIGURE_AT_LEAST : FIGURE_EXACT, 0},
         .measured = sums->measured,
         .busy = time_sum_duration(sums->busy, figures, certainty),
         .mean = time_sum_duration(sums->measured_time, figures,

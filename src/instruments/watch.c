@@ -217,7 +217,7 @@ static void fill(struct variable_figures *out, const struct variable_row *row, c
                                      .value = row->closing_value,
                                      .least = sums->least,
                                      .most = sums->most,
-                                     .writes = {(double)sums->writes, certainty},
+                                     .writes = {(double)sums->writes, certainty, 0},
                                      .rate = rate_of(sums, certainty, figures),
                                      .misfits = sums->misfits};
     memcpy(out->name, row->name, sizeof out->name);

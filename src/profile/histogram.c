@@ -7,7 +7,7 @@
 
 static unsigned bucket_shift(unsigned bucket)
 {
-    const unsigned octave = bucket >> HISTOGRAM_PRECISION;
+    const unsigned octave = MIN_OF(bucket, HISTOGRAM_BUCKETS - 1) >> HISTOGRAM_PRECISION;
     return octave ? octave - 1 : 0;
 }
 

@@ -178,6 +178,35 @@ static struct figure find_awake_share(const struct basis *basis, struct figure h
     return (struct figure){awake, FIGURE_ESTIMATE, awake * host.error / host.value};
 }
 
+/* `target` is the seconds that the cycles account for. */
+static void mark_length(struct figures *figures, const struct basis *basis, double target, bool has_host_time)
+{
+    const struct tally_sums *sums = &basis->span->sums;
+    const double polled = (double)sums->polled_ns / 1e9;
+    struct figure length = basis->seconds;
+    if (basis->is_mostly_polled || (!length.certainty && basis->is_polled))
+        length = (struct figure){polled, FIGURE_ESTIMATE, 2 * ARRIVAL_SECONDS + polled * CLOCK_TOLERANCE};
+    else if (!length.certainty && target > 0)
+        length = (struct figure){target, FIGURE_AT_LEAST, 0};
+    /* Where most packets are overflows, no witness would notice that bytes were lost. */
+    const bool is_unwitnessed =
+        sums->losses.overflows > sums->packets[PACKET_TIMESTAMP] / 2 && !has_host_time;
+    if ((basis->gaps || is_unwitnessed) && length.certainty)
+        length = (struct figure){fmax(length.value - length.error, 0), FIGURE_AT_LEAST, 0};
+
+    const bool is_whole = !basis->gaps && !is_unwitnessed && !basis->is_starved && basis->awake.certainty;
+    figures->length = (struct duration){(double)sums->cycles, -1,
+                                        !figures->timed ? FIGURE_UNKNOWN
+                                        : is_whole      ? FIGURE_EXACT
+                                                        : FIGURE_AT_LEAST,
+                                        0};
+    if (length.certainty) {
+        figures->length.seconds = length.value;
+        figures->length.certainty = length.certainty;
+        figures->length_error = length.error;
+    }
+}
+
 void measure_length(struct figures *figures, struct basis *basis)
 {
     const struct tally_sums *sums = &basis->span->sums;
@@ -208,28 +237,7 @@ void measure_length(struct figures *figures, struct basis *basis)
     basis->is_counted |= sums->switches || (!sums->polled_contexts && basis->total->sums.bytes);
     basis->is_counted &= !basis->is_mostly_polled || sums->cycles;
 
-    struct figure length = basis->seconds;
-    if (basis->is_mostly_polled || (!length.certainty && basis->is_polled))
-        length = (struct figure){polled, FIGURE_ESTIMATE, 2 * ARRIVAL_SECONDS + polled * CLOCK_TOLERANCE};
-    else if (!length.certainty && target > 0)
-        length = (struct figure){target, FIGURE_AT_LEAST, 0};
-    /* Where most packets are overflows, no witness would notice that bytes were lost. */
-    const bool is_unwitnessed =
-        sums->losses.overflows > sums->packets[PACKET_TIMESTAMP] / 2 && !host.certainty;
-    if ((basis->gaps || is_unwitnessed) && length.certainty)
-        length = (struct figure){fmax(length.value - length.error, 0), FIGURE_AT_LEAST, 0};
-
-    const bool is_whole = !basis->gaps && !is_unwitnessed && !basis->is_starved && basis->awake.certainty;
-    figures->length = (struct duration){(double)sums->cycles, -1,
-                                        !figures->timed ? FIGURE_UNKNOWN
-                                        : is_whole      ? FIGURE_EXACT
-                                                        : FIGURE_AT_LEAST,
-                                        0};
-    if (length.certainty) {
-        figures->length.seconds = length.value;
-        figures->length.certainty = length.certainty;
-        figures->length_error = length.error;
-    }
+    mark_length(figures, basis, target, host.certainty);
 }
 
 struct figure count_of(const struct basis *basis, uint64_t count)

@@ -388,17 +388,28 @@ static void balance(struct figures *figures, bool is_rough)
         fmax(rest, 0), is_rough && error > 0 ? FIGURE_ESTIMATE : FIGURE_EXACT, is_rough ? error : 0};
 }
 
+static struct timed handlers_timed(const struct figures *figures, const struct basis *basis)
+{
+    const struct tally_sums *sums = &basis->span->sums;
+    bool lacks_runs = false;
+    for (size_t number = 0; number < EXCEPTION_COUNT; number++) {
+        const struct interrupt_tally *interrupt = basis->span->interrupts[number];
+        lacks_runs |= interrupt && (interrupt->unmeasured || has_long_open_run(basis, interrupt));
+    }
+    const double blur = rounding(basis, sums->packets[PACKET_ENTER]);
+    const uint64_t doubtful =
+        lacks_runs || basis->is_lossy ? figures->unknown_cycles + sums->blurred_cycles : 0;
+    return (struct timed){
+        figures->cycles - figures->thread_cycles - figures->unknown_cycles, blur, blur + (double)doubtful,
+        scatter_of_handlers(basis),
+        basis->is_lossy || (lacks_runs && ratio(figures->unknown_cycles, figures->cycles) > INVISIBLE_SHARE)};
+}
+
 void divide_load(struct figures *figures, const struct basis *basis)
 {
     const struct tally_sums *sums = &basis->span->sums;
     struct sightings thread = {0}, handlers = {0};
-    uint64_t unmeasured = 0;
-    bool has_open_run = false;
     for (size_t context = 0; context < CONTEXT_COUNT; context++) {
-        const struct interrupt_tally *interrupt =
-            context < EXCEPTION_COUNT ? basis->span->interrupts[context] : NULL;
-        unmeasured += interrupt ? interrupt->unmeasured : 0;
-        has_open_run |= interrupt && has_long_open_run(basis, interrupt);
         if (context != CONTEXT_UNKNOWN)
             add_sightings(is_thread_context(context) ? &thread : &handlers, basis, context);
     }
@@ -409,15 +420,7 @@ void divide_load(struct figures *figures, const struct basis *basis)
 
     const bool prefer = much_is_unknown(basis, (double)figures->unknown_cycles);
     const double unknown_share = ratio(figures->unknown_cycles, figures->cycles);
-    const bool is_partial =
-        basis->is_lossy || ((unmeasured || has_open_run) && unknown_share > INVISIBLE_SHARE);
-    const double blur = rounding(basis, sums->packets[PACKET_ENTER]);
-    const struct timed in_handlers = {figures->cycles - figures->thread_cycles - figures->unknown_cycles,
-                                      blur,
-                                      blur + (double)(unmeasured || has_open_run || basis->is_lossy
-                                                          ? figures->unknown_cycles + sums->blurred_cycles
-                                                          : 0),
-                                      scatter_of_handlers(basis), is_partial};
+    const struct timed in_handlers = handlers_timed(figures, basis);
     const struct figure sampled_handlers =
         sampled_load(basis, handlers.polls, handlers.weight, unplaced_weight(basis));
     const struct figure sampled_awake = sampled_load(

@@ -34,28 +34,30 @@ struct profile {
     uint64_t late_packets; /* exception packets with no on-time timestamp */
     uint64_t era;          /* goes up at each loss: nothing is measured from one era into the next */
 
-    uint64_t whole_since;   /* the last loss that was no overflow, or the start */
-    bool is_after_overflow; /* the last loss was one */
+    uint64_t whole_since; /* the last loss that was no overflow, or the start */
+
     uint64_t overflow_time, unstamped_overflows;
     uint64_t late_from, late_until; /* the last late timestamp, and the one before it */
     uint64_t blurred_until;
     uint16_t unstamped_exit; /* the exception whose last exit has no timestamp, as before a loss; or 0 */
+    bool is_after_overflow;  /* the last loss was an overflow */
     uint64_t thread_since;
     uint64_t thread_cycles; /* not yet charged to a task */
     uint16_t task;          /* CONTEXT_THREAD while it is unknown */
     uint32_t task_id;
     uint64_t task_since, slice_cycles;
-    bool slice_whole;
+
     uint64_t slice_late_before; /* `late_packets` at its start, or UINT64_MAX if the switch was late */
-    bool may_idle;              /* the kernel has written 0, as it also does between any two tasks */
+    bool slice_whole;
+    bool may_idle; /* the kernel has written 0, as it also does between any two tasks */
     enum null_task null_task;
     uint64_t task_era, offer_era; /* the first goes up whenever switches may have been missed */
     uint64_t idle_since, idled;   /* while `may_idle` holds: since when, and the cycles settled so far */
     uint64_t idle_self;           /* of the run that the kernel idles in, at the start of that */
 
-    bool is_weighed; /* a period of the samples has been told */
     size_t compared_count;
     uint64_t sample_weight;
+    bool is_weighed; /* a period of the samples has been told */
     uint16_t image;
     uint8_t task_packet_kind, task_packet_id;
 

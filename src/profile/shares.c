@@ -355,6 +355,32 @@ static void add_stopped_time(struct pool *pool, struct figures *figures, const s
                               asleep->image, asleep->polls, figures->sampling.stopped_weight};
 }
 
+/* Holds the samples against the polls, and decides how much each kind counts. */
+static void weigh_kinds(struct figures *figures, struct basis *basis, const struct pool *pool)
+{
+    const double polls = (double)basis->span->sums.polled_addresses;
+    const bool has_both = pool->polled_count && basis->traced_weight && basis->awake.certainty;
+    const bool reach_everywhere =
+        has_both && basis->traced.step < FINE_STEP && unsampled_share(pool) < UNSAMPLED_SHARE;
+    if (has_both && !reach_everywhere)
+        basis->traced.step = fmax(basis->traced.step, greatest_difference(pool, basis, polls));
+    struct sample_quality *sampling = &figures->sampling;
+    *sampling = basis->traced;
+    sampling->polled = pool->polled_count ? polls : 0;
+    sampling->waking = waking_share(basis);
+    sampling->traced_part = choose_traced_part(sampling);
+    if (reach_everywhere && sampling->missing < FINE_STEP)
+        sampling->traced_part = polls_are_biased(basis, figures)
+                                    ? 1
+                                    : fmax(sampling->traced_part, idle_is_timed(basis, figures) ? 0 : 0.5);
+    else if (has_both && unsampled_share(pool) >= UNSAMPLED_SHARE && polls >= POLLS_TO_STAND_ALONE &&
+             !clock_stops(basis))
+        sampling->traced_part = 0;
+    /* Sleep with the clock stopped is in the polls and not in the samples, so they cannot be added. */
+    if (sampling->traced_part < 1 && clock_stops(basis))
+        sampling->traced_part = sampling->traced_part > 0.5;
+}
+
 struct sample_count *pool_samples(struct figures *figures, struct basis *basis)
 {
     const struct tally *span = basis->span;
@@ -370,29 +396,10 @@ struct sample_count *pool_samples(struct figures *figures, struct basis *basis)
     if (basis->traced_weight)
         judge_traced(basis, figures);
 
-    const double polls = (double)span->sums.polled_addresses;
     if (span->polled_samples.rows)
         gather_polled(&pool, &span->polled_samples);
-    const bool has_both = pool.polled_count && basis->traced_weight && basis->awake.certainty;
-    const bool reach_everywhere =
-        has_both && basis->traced.step < FINE_STEP && unsampled_share(&pool) < UNSAMPLED_SHARE;
-    if (has_both && !reach_everywhere)
-        basis->traced.step = fmax(basis->traced.step, greatest_difference(&pool, basis, polls));
+    weigh_kinds(figures, basis, &pool);
     struct sample_quality *sampling = &figures->sampling;
-    *sampling = basis->traced;
-    sampling->polled = pool.polled_count ? polls : 0;
-    sampling->waking = waking_share(basis);
-    sampling->traced_part = choose_traced_part(sampling);
-    if (reach_everywhere && sampling->missing < FINE_STEP)
-        sampling->traced_part = polls_are_biased(basis, figures)
-                                    ? 1
-                                    : fmax(sampling->traced_part, idle_is_timed(basis, figures) ? 0 : 0.5);
-    else if (has_both && unsampled_share(&pool) >= UNSAMPLED_SHARE && polls >= POLLS_TO_STAND_ALONE &&
-             !clock_stops(basis))
-        sampling->traced_part = 0;
-    /* Sleep with the clock stopped is in the polls and not in the samples, so they cannot be added. */
-    if (sampling->traced_part < 1 && clock_stops(basis))
-        sampling->traced_part = sampling->traced_part > 0.5;
     if (sampling->traced_part < 1 && pool.polled_count)
         mix(&pool, figures, basis);
     else if (pool.polled_count)

@@ -63,30 +63,29 @@ struct stretch {
 struct witness {
     struct schedules schedules;
     /* The handlers that run, above what lies beneath them. The index wraps, so any packets are safe. */
-    uint32_t running[257];
     uint64_t entered[257];
+    uint32_t running[257];
     uint8_t depth;
 
     struct event_sink sink;
     struct witness_findings findings;
     bool prescaler_is_told, has_bias;
     bool awaits_host, never_waits;
+    uint32_t scale;   /* of the decoder's time, where the prescaler was found here */
     double host_tick; /* in cycles, as host time has it; 0 if it has not told */
     uint64_t first_time;
-    uint32_t scale;           /* of the decoder's time, where the prescaler was found here */
     uint64_t last_raw, clock; /* the decoder's time of the last event, and that time as it is counted here */
     uint64_t passed_time, overflow_time, review_time, reviews;
     uint64_t taken, held_at_hurry;
-    uint64_t close_overflows,
-        overflow_serial;   /* in a row with few events between them; the number of the last */
-    uint64_t longest_rest; /* a silence between two of them that was no halt */
-    uint32_t rests;        /* of a link that is otherwise full, among the first events */
+    uint64_t close_overflows; /* in a row, with few events between them */
+    uint64_t overflow_serial; /* the number of events up to the last one */
+    uint64_t longest_rest;    /* a silence between two of them that was no halt */
+    uint32_t rests;           /* of a link that is otherwise full, among the first events */
 
     bool is_studying; /* the first events are read twice: first to learn the periods, with no verdict */
     bool is_suspect;  /* packets were damaged after `suspect_since`, and the next sample ends the doubt */
-    uint64_t suspect_since;
-    bool has_lost; /* nothing has agreed since the last loss that was found here, so another is the same */
-    uint64_t lost_at;
+    bool has_lost;    /* nothing has agreed since the last loss that was found here, so another is the same */
+    uint64_t suspect_since, lost_at;
     uint64_t sample_shift; /* by which the first stray sample was off */
     uint32_t small_shifts; /* of the samples, with no other sign of damage between them */
 
