@@ -150,8 +150,9 @@ test_a_cut_wire() {
 }
 
 test_a_wrong_clock() {
-    start_rig stlink-v3 --patient
-    diagnose clock 'found to be 16 MHz' --clock 24M --baud 4M
+    # A slow board keeps pace with the host's clock even on a busy machine.
+    start_rig stlink-v3 --patient --do 'clock 2000000'
+    diagnose clock 'found to be 2 MHz' --clock 3M --baud 500k
     expect_match failure 'Correct --clock'
 }
 

@@ -169,13 +169,21 @@ test_a_killed_runs_journal_is_not_applied_after_a_power_cycle() {
     expect_registers_restored
 }
 
+has_polls() {
+    [[ $("${PLAIN_ITMTOP:-$ITMTOP}" report --json "$1" 2>/dev/null | jq '.polled.contexts > 0') == true ]]
+}
+
 test_a_running_itmtops_set_up_is_left_to_it() {
     ulimit -c 0
     start_rig stlink-v3 --patient
     start_openocd stlink-dap stm32f4x
     note_registers
     start_tracing -i openocd
-    run 0 report -i openocd --poll --duration 200ms
+    "$ITMTOP" report --json -i openocd --poll -o second.itmtop >second.out 2>&1 &
+    local second=$!
+    eventually has_polls second.itmtop
+    kill -INT "$second"
+    wait "$second" || fail "$(cat second.out)"
     expect_board registers '[.DWT_FUNCTION3, .ITM_TCR % 2]' '[13,1]'
     kill -QUIT "$live_pid"
     await_end 131

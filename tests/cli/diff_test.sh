@@ -117,7 +117,7 @@ test_a_snapshot_equals_itself_and_meets_names_by_number() {
     local snapshot=$TOP_SRCDIR/tests/fixtures/snapshot-1.itmtop
     two_seeds
     run 0 diff --json "$snapshot" -i "$snapshot"
-    expect_json '[.. | .change? | numbers] | unique' '[0]'
+    expect_json '[.. | objects | select(has("certainty")) | .change | numbers] | unique' '[0]'
     run 0 diff --json "${READ[@]}" "$snapshot" a.bin "$ELF" --only TIM2_IRQHandler
     expect_json '[.interrupts[] | .name, .presence]' '["TIM2_IRQHandler","both"]'
     expect_json '[.functions[].presence] | unique' '[null]'

@@ -20,7 +20,7 @@ line_of() {
 visit_each_view() {
     replay "$1" "$2" "$FULL"
     see 'itmtop +72 MHz · trace.bin · simple.elf .* 250 ms$' \
-        "irq $(percent '[.interrupts[].self_cycles.total] | add | load') +tasks [0-9.]+% +sleep [0-9.]+%" \
+        "irq $(percent '[.interrupts[].self_cycles.total] | add | load') +tasks ~[0-9.]+% +sleep ~[0-9.]+%" \
         '100.0% of runs timed +nothing lost' '2 Interrupts' '3 Tasks .* switches/s' '4 Functions .* 4.4k samples' \
         "28 +TIM2_IRQHandler +$(percent 'irq(28).self_cycles.total | load') .*4.0k/s .* $(longest_run)" \
         "control_task +$(percent 'control.cycles | load') .* [0-9.]+ ms" \
@@ -160,10 +160,12 @@ test_help() {
 
 test_loss_is_shown_and_explained() {
     replay 80 24 "$FULL" --lost 20
-    see '^ Lost chip overflows [0-9]+/[0-9]+' '^ ! The chip dropped' 'unknown ~[0-9]' '\(unknown\)' \
+    see '^ Lost chip overflows [0-9]+/[0-9]+' '^ ! The chip dropped' 'unknown [0-9]' '\(unknown\)' \
         'TIM2_IRQHandler .* ≥[0-9.]+ µs' '!nothing lost'
     press '!'
-    see '─ Health ' 'Warning: overflow' 'Raise the' 'probe overruns +0 +0'
+    see '─ Health ' 'Warning: overflow' 'Raise the'
+    press Space
+    see 'probe overruns +0 +0'
 }
 
 test_no_samples_and_no_tasks() {

@@ -101,7 +101,7 @@ test_counts_pass_32_bits() {
     run 0 export --format callgrind -o - busy.itmtop
     expect_match out "^totals: $((4 * RUNS))\$"
     run 0 export --format flamegraph -o - busy.itmtop
-    expect_match out "crc_block \($((3 * RUNS)) samples, 75.00%\)"
+    expect_match out "crc_block \($((3 * RUNS)) samples, ~75.00% ±6.4%\)"
 }
 
 test_two_months_are_compared() {

@@ -31,4 +31,12 @@ void replay_free(struct replay *replay);
 void replay_file(struct replay *replay, const struct bytes *bytes, struct pipeline_options options,
                  uint64_t cut_seed);
 
+static inline uint64_t measured_runs(const struct figures *figures)
+{
+    uint64_t runs = 0;
+    for (size_t i = 0; i < figures->interrupt_count; i++)
+        runs += figures->interrupts[i].measured;
+    return runs;
+}
+
 #endif

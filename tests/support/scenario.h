@@ -48,4 +48,12 @@ struct truth {
 /* The trace begins with a return to thread mode and the first task's id, and ends in thread mode. */
 struct bytes scenario_run(const struct scenario *scenario, struct truth *truth);
 
+static inline uint64_t true_runs(const struct truth *truth)
+{
+    uint64_t runs = 0;
+    for (unsigned actor = 0; actor < ACTOR_CONTROL; actor++)
+        runs += truth->actors[actor].runs;
+    return runs;
+}
+
 #endif

@@ -44,22 +44,6 @@ static void assert_found(const struct replay *replay, enum wrapping wrapping, ui
     assert_int_equal(replay->latest->settings.value[SETTING_STREAM], wrapping == PLAIN ? 0 : id);
 }
 
-static uint64_t measured_runs(const struct figures *figures)
-{
-    uint64_t runs = 0;
-    for (size_t i = 0; i < figures->interrupt_count; i++)
-        runs += figures->interrupts[i].measured;
-    return runs;
-}
-
-static uint64_t true_runs(const struct truth *truth)
-{
-    uint64_t runs = 0;
-    for (unsigned actor = 0; actor < ACTOR_CONTROL; actor++)
-        runs += truth->actors[actor].runs;
-    return runs;
-}
-
 static void assert_nothing_invented(const struct figures *figures, const struct truth *truth)
 {
     assert_int_equal(figures->interrupt_count, ACTOR_CONTROL);

@@ -195,8 +195,10 @@ static void each_rule_holds_on_its_own(void **state)
         struct replay replay;
         run_script(&replay, cases[i].script, defaults);
         const struct interrupt_figures *row = figures_interrupt(replay.total, 20);
-        if (!row)
+        if (!row) {
             fail_msg("%s: no row", cases[i].script);
+            return;
+        }
         const uint64_t got[] = {row->entries,
                                 row->measured,
                                 row->delayed,

@@ -19,7 +19,7 @@ static void expect_change(const struct comparison *comparison, size_t row, enum 
 
 static struct standing named(const char *name, double load, enum certainty certainty)
 {
-    return (struct standing){.name = name, .ran = true, .load = {load, certainty}};
+    return (struct standing){.name = name, .ran = true, .load = {load, certainty, 0}};
 }
 
 static void names_match_in_any_order(void **state)

@@ -38,13 +38,13 @@ struct chip {
     uint8_t core_ap, second_ap;
 
     uint32_t target_id; /* by default from the designer and the part */
-    bool starts_dormant;
-    bool multidrop; /* each core has a debug port of its own */
 
     /* A second access port, which sees a window of the system bus at another address. */
-    uint8_t system_ap;
     uint32_t window_from, window_to, window_size;
+    uint8_t system_ap;
 
+    bool starts_dormant;
+    bool multidrop; /* each core has a debug port of its own */
     bool sleep_stops_clock;
     bool has_dbg_sleep; /* an STM32 whose DBGMCU_CR can keep the clock running in sleep */
     bool dwt_has_lock;
