@@ -306,7 +306,8 @@ static struct figure find_sleep(const struct figures *figures, const struct basi
         return polled;
     /* Samples that are locked to a loop cannot miss a sleep that there is no instruction for. */
     if (!weight && basis->facts->waiting == WAITING_NEVER)
-        return (struct figure){0, basis->is_lossy ? FIGURE_ESTIMATE : FIGURE_EXACT, sleep.error};
+        return basis->is_lossy ? (struct figure){0, FIGURE_ESTIMATE, sleep.error}
+                               : (struct figure){0, FIGURE_EXACT, 0};
     return sleep;
 }
 

@@ -60,7 +60,7 @@ void pipeline_note_arrival(struct pipeline *pipeline, size_t size)
         last->is_open = false;
         return;
     }
-    if (last->is_open && !has_advanced(pipeline, time))
+    if (last->is_open && (!has_advanced(pipeline, time) || witness_awaits_verdict(pipeline->witness)))
         return;
 
     const uint64_t wait = pipeline->host_now - last->host_ns;

@@ -271,6 +271,13 @@ enum verdict witness_explain(const struct witness *witness, uint64_t since, uint
     return witness->overflow_time > since ? VERDICT_STARVED : VERDICT_DAMAGE;
 }
 
+bool witness_awaits_verdict(struct witness *witness)
+{
+    const struct series *samples = witness_series(witness, SERIES_SAMPLES);
+    return series_is_anchored(samples) &&
+           witness_survey(witness, samples->anchor, 0).longest_silence > 2 * (uint64_t)LONGEST_SAMPLE_PERIOD;
+}
+
 /* Time has been lost, so no phase holds any longer. */
 static void lose_phases(struct witness *witness)
 {
