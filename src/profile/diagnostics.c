@@ -140,6 +140,8 @@ static void examine_clock(struct diagnostic_list *list, const struct figures *fi
                           const struct trace_facts *facts)
 {
     const double stated = (double)facts->clock_hz, counted = figures->host_clock_hz;
+    /* Where the link carries little but overflows, they are why no sample shows sleep. */
+    const bool has_room_for_samples = figures->losses.overflows <= figures->packets[PACKETS_LOCAL_TIMESTAMP];
     if (counted > 0)
         diagnostics_set(list, "clock-contradicted", SEVERITY_WARNING,
                         "By the host's clock the timestamps count about %.3g MHz, not %.4g MHz, so times are "
@@ -149,13 +151,13 @@ static void examine_clock(struct diagnostic_list *list, const struct figures *fi
                         stated > 3.5 * counted && !facts->witness.prescaler_is_known
                             ? ", or give --timestamp-prescaler"
                             : "");
-    else if (figures->clock_may_stop)
-        diagnostics_set(list, "clock-stops", SEVERITY_WARNING,
-                        "The core seems to sleep with its clock stopped: no sample shows it asleep, and "
-                        "nothing tells how long it "
-                        "slept. So %s. Capture live with --clock, or keep the clock running in sleep.",
-                        figures->polled_contexts ? "loads come from polling"
-                                                 : "loads, rates and periods are withheld");
+    else if (figures->clock_may_stop && has_room_for_samples)
+        diagnostics_set(
+            list, "clock-stops", SEVERITY_WARNING,
+            "The core seems to sleep with its clock stopped: no sample shows it asleep, and "
+            "nothing tells how long it slept. So %s. %s the clock running in sleep.",
+            figures->polled_contexts ? "loads come from polling" : "loads, rates and periods are withheld",
+            facts->timing == TIMING_LIVE && stated > 0 ? "Keep" : "Capture live with --clock, or keep");
     else if (figures->stopped_share.certainty)
         diagnostics_set(list, "clock-stops", SEVERITY_NOTE,
                         "The core's clock ran for only %.0f%% of the time, and stood still in sleep for the "
