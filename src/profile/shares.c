@@ -355,6 +355,12 @@ static void add_stopped_time(struct pool *pool, struct figures *figures, const s
                               asleep->image, asleep->polls, figures->sampling.stopped_weight};
 }
 
+/* At one address, by more than samples with so fine a step could miss. */
+static bool polls_heap_up(const struct pool *pool, const struct basis *basis, double polls)
+{
+    return greatest_difference(pool, basis, polls) > FINE_STEP;
+}
+
 /* Holds the samples against the polls, and decides how much each kind counts. */
 static void weigh_kinds(struct figures *figures, struct basis *basis, const struct pool *pool)
 {
@@ -370,7 +376,7 @@ static void weigh_kinds(struct figures *figures, struct basis *basis, const stru
     sampling->waking = waking_share(basis);
     sampling->traced_part = choose_traced_part(sampling);
     if (reach_everywhere && sampling->missing < FINE_STEP)
-        sampling->traced_part = polls_are_biased(basis, figures)
+        sampling->traced_part = polls_are_biased(basis, figures) || polls_heap_up(pool, basis, polls)
                                     ? 1
                                     : fmax(sampling->traced_part, idle_is_timed(basis, figures) ? 0 : 0.5);
     else if (has_both && unsampled_share(pool) >= UNSAMPLED_SHARE && polls >= POLLS_TO_STAND_ALONE &&
