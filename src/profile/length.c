@@ -256,7 +256,10 @@ struct figure rate_of(const struct basis *basis, struct figure count, double irr
     const double unseen =
         basis->gaps ? GAP_SIGMAS * sqrt(count.value * irregularity) + (double)basis->gaps : 0;
     const double rate = count.value / seconds.value;
-    const double least = fmax(count.value - unseen, 0) / (seconds.value + seconds.error);
+    /* On a full link the first and the last may have no timestamp, and lie outside the time that was counted.
+     */
+    const double outside = basis->span->sums.losses.overflows ? 2 : 0;
+    const double least = fmax(count.value - unseen - outside, 0) / (seconds.value + seconds.error);
     const bool events_are_lost =
         basis->span->sums.losses.overflows || (count.certainty == FIGURE_AT_LEAST && !basis->gaps);
     if (events_are_lost || seconds.error >= seconds.value / 2)
