@@ -3,7 +3,7 @@ libitmtop_a_SOURCES += \
 	src/trace/decoder.c src/trace/decoder.h \
 	src/trace/detect.c src/trace/detect.h \
 	src/trace/witness.c src/trace/witness.h src/trace/witness_state.h \
-	src/trace/witness_interrupts.c \
+	src/trace/witness_check.c src/trace/witness_survey.c src/trace/witness_interrupts.c \
 	src/trace/witness_samples.c \
 	src/trace/event.h \
 	src/trace/frames.c src/trace/frames.h \

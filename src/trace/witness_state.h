@@ -15,7 +15,12 @@ enum {
     SAMPLE_PERIOD_STEP = 64,    /* every period that the DWT can make is a multiple of this */
     FIRST_PERIODS_TO_TRUST = 6, /* for which an interrupt must have kept its phase to be believed */
     HELD_LIMIT = 65536,         /* events */
+    LONGEST_HELD_RUN = 1 << 21, /* cycles; a kernel may idle in a handler */
+    OVERFLOWS_OF_A_FULL_LINK = 64,
+    FULL_LINK_EVENTS = 64, /* the most between two of them */
 };
+
+#define NEVER (UINT64_C(1) << 63)
 
 enum series_state {
     SERIES_LEARNING,   /* its period is not known */
@@ -125,12 +130,30 @@ static inline bool series_is_anchored(const struct series *series)
     return series->state >= SERIES_STEADY;
 }
 
-/* witness.c */
+/* witness_check.c */
+void witness_start_checks(struct witness *witness);
+/* Checks the events from `checked` to `end`. */
+void witness_check(struct witness *witness);
+/* No event follows those that are checked. */
+void witness_check_end(struct witness *witness);
+/* Ceases to wait for a series that has stopped, and now and then looks again at those with no period. */
+void witness_review(struct witness *witness, uint64_t time);
+/* Doubts the events after `since`, up to the one being checked, and takes their time out. */
+void witness_take_back(struct witness *witness, uint64_t since, enum verdict verdict);
+/* Time has been lost, so no phase holds any longer. */
+void witness_lose_phases(struct witness *witness);
+bool witness_link_is_full(const struct witness *witness);
 /* Brings `anchor` and `last` up to date, since events on time change only the schedule. */
 struct series *witness_series(struct witness *witness, unsigned number);
 void witness_set_state(struct witness *witness, unsigned number, enum series_state state);
 /* The series is in phase at `time`, and its next event is due a period later. */
 void witness_anchor(struct witness *witness, unsigned number, uint64_t time);
+
+/* witness_survey.c */
+/* The first event from `low` on that is later than `time`, or else `high`. */
+size_t witness_search_after(const struct witness *witness, uint64_t time, size_t low, size_t high);
+/* The first held event that may be later than `time`, as one with no timestamp may; else `checked`. */
+size_t witness_first_that_may_follow(const struct witness *witness, uint64_t time);
 /* Of the events after `time`, up to the one being checked. */
 struct stretch witness_survey(const struct witness *witness, uint64_t time, uint64_t cap);
 /* What best explains that the time since `since` is wrong, where events should come every `period`. */
