@@ -61,6 +61,8 @@ void call_tree_add(struct call_tree *tree, uint32_t node, const struct call_sums
 
 void call_tree_close_window(struct call_tree *tree)
 {
+    tree->total_has_gap |= tree->closed_has_gap = tree->open_has_gap;
+    tree->open_has_gap = false;
     for (size_t i = 0; i < tree->count; i++) {
         struct call_node *node = &tree->nodes[i];
         add_sums(&node->total, &node->open);
@@ -71,6 +73,7 @@ void call_tree_close_window(struct call_tree *tree)
 
 void call_tree_start_over(struct call_tree *tree)
 {
+    tree->open_has_gap = false;
     for (size_t i = 0; i < tree->count; i++)
         tree->nodes[i].open = (struct call_sums){0};
 }
@@ -91,7 +94,8 @@ void call_tree_share(const struct call_tree *tree, bool total, struct figures *f
 {
     struct measurements *measurements = &figures->measurements;
     struct call_figures *rows = must_calloc(tree->count + 1, sizeof *rows);
-    const bool lossy = figures->losses.events || tree->count == CALL_PATH_LIMIT;
+    const bool lossy = figures->losses.events || tree->count == CALL_PATH_LIMIT ||
+                       (total ? tree->total_has_gap : tree->closed_has_gap);
     for (size_t i = 0; i < tree->count; i++) {
         const struct call_path path = tree->nodes[i].path;
         const struct call_sums *sums = total ? &tree->nodes[i].total : &tree->nodes[i].closed;

@@ -27,6 +27,8 @@ struct call_tree {
     size_t count, capacity;
     uint32_t *slots; /* a hash table of the nodes, each plus one */
     size_t slot_count;
+    /* Records were lost, though the trace tells of no loss. */
+    bool open_has_gap, closed_has_gap, total_has_gap;
 };
 
 void call_tree_free(struct call_tree *tree);

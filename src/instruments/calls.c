@@ -77,6 +77,13 @@ static void abandon_all(struct calls *calls, const struct surroundings *around, 
         abandon(calls, around, calls->used[i], 0, time);
 }
 
+/* The records show that some of them were lost, so any count may be short. */
+static void note_gap(struct calls *calls, const struct surroundings *around, uint64_t time)
+{
+    calls->tree.open_has_gap |= calls->watch.running;
+    abandon_all(calls, around, time);
+}
+
 static void enter(struct calls *calls, const struct surroundings *around, uint32_t address, uint64_t time)
 {
     const uint16_t context = calls->running;
@@ -156,6 +163,7 @@ static void take_record(struct calls *calls, const struct surroundings *around, 
 {
     if (!stopwatch_read(&calls->watch, calls->head) || calls->image != around->image)
         abandon_all(calls, around, time);
+    calls->tree.open_has_gap |= calls->watch.is_ahead;
     calls->image = around->image;
     if (calls->running != CONTEXT_UNKNOWN)
         (calls->is_entry ? enter : leave)(calls, around, address, time);
@@ -169,7 +177,7 @@ static bool take_word(struct calls *calls, const struct surroundings *around, co
     const bool orbstats = (tag == TAG_ORBSTAT_ENTRY || tag == TAG_ORBSTAT_RETURN) && !(word >> 26 & 3);
     const bool cut_short = calls->words_to_come && (ours || orbstats);
     if (cut_short || (calls->words_to_come == 1 && (word & 1 || tag > 9))) {
-        abandon_all(calls, around, step->time);
+        note_gap(calls, around, step->time);
         calls->words_to_come = 0;
     }
     if (ours || orbstats) {
@@ -181,7 +189,7 @@ static bool take_word(struct calls *calls, const struct surroundings *around, co
         return true;
     }
     if (!calls->words_to_come) {
-        abandon_all(calls, around, step->time); /* its first word was lost */
+        note_gap(calls, around, step->time); /* its first word was lost */
         return calls->watch.running;
     }
     if (!--calls->words_to_come)
@@ -228,6 +236,9 @@ static bool take(void *state, const struct surroundings *around, const struct st
         calls->words_to_come = 0;
     } else if (step->kind == STEP_EXIT) {
         abandon(calls, around, step->context, 0, step->time);
+        /* With no source of tasks, another task may run from here on, whose calls are not this one's. */
+        if (step->context == EXCEPTION_PENDSV)
+            abandon(calls, around, CONTEXT_THREAD, 0, step->time);
     } else if (step->kind == STEP_TASK && !(step->detail & STEP_MEASURED)) {
         abandon_all(calls, around, step->time); /* switches were missed, so any task may have run */
     } else if (step->kind == STEP_START) {

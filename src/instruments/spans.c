@@ -55,6 +55,7 @@ struct spans {
     size_t word_count;
 
     struct unit_sums any[PART_COUNT]; /* busy while any unit is */
+    uint64_t gaps[PART_COUNT];        /* losses that the records show, though the trace tells of none */
     size_t unit_count, counter_count;
     struct unit units[SPAN_UNIT_LIMIT];
     struct counter counters[SPAN_COUNTER_LIMIT];
@@ -120,6 +121,7 @@ static void take_edge(struct spans *spans, const struct surroundings *around, st
         settle(spans, around, spans->watch.elapsed);
     else
         abandon_all(spans, around, time, true);
+    spans->gaps[OPEN] += spans->watch.is_ahead;
     spans->settled = spans->watch.elapsed;
     if (begins ? operation->open : !operation->open || operation->spoiled)
         end_unmeasured(spans, around, unit, id, time, begins || !operation->open);
@@ -202,6 +204,7 @@ static bool take_write(struct spans *spans, const struct surroundings *around, c
     const bool is_expected = spans->head_value ? stimulus_size(step) == 4 : is_head;
     if (!is_expected) /* some were lost with no mark, and with them perhaps an end and a beginning */
         abandon_all(spans, around, step->time, true);
+    spans->gaps[OPEN] += !is_expected && spans->watch.running;
     if (is_head || !is_expected) {
         spans->head_value = is_head ? (uint16_t)step->value : 0;
         spans->word_count = 0;
@@ -219,6 +222,7 @@ static bool take_write(struct spans *spans, const struct surroundings *around, c
 
 static void start_over(struct spans *spans)
 {
+    spans->gaps[OPEN] = 0;
     spans->any[OPEN] = (struct unit_sums){0};
     for (struct unit *unit = spans->units; unit < spans->units + spans->unit_count; unit++) {
         unit->sums[OPEN] = (struct unit_sums){0};
@@ -270,6 +274,7 @@ static void close_window(void *state, const struct surroundings *around, uint64_
     struct spans *spans = state;
     settle_until(spans, around, now);
     close_sums(spans->any);
+    close_count(spans->gaps);
     for (size_t i = 0; i < spans->unit_count; i++)
         close_sums(spans->units[i].sums);
     for (size_t i = 0; i < spans->counter_count; i++) {
@@ -279,20 +284,21 @@ static void close_window(void *state, const struct surroundings *around, uint64_
 }
 
 /* The counter stands still while the clock does, and an operation whose beginning was lost adds nothing. */
-static enum certainty certainty_of(const struct unit_sums *sums, const struct figures *figures)
+static enum certainty certainty_of(const struct unit_sums *sums, const struct figures *figures,
+                                   uint64_t losses)
 {
     if (!figures->timed)
         return FIGURE_ESTIMATE;
-    return sums->unmeasured || figures->losses.events || figures_clock_stops(figures) ? FIGURE_AT_LEAST
-                                                                                      : FIGURE_EXACT;
+    return sums->unmeasured || losses || figures_clock_stops(figures) ? FIGURE_AT_LEAST : FIGURE_EXACT;
 }
 
-static struct span_figures figures_of(const struct unit *unit, enum part part, const struct figures *figures)
+static struct span_figures figures_of(const struct unit *unit, enum part part, const struct figures *figures,
+                                      uint64_t losses)
 {
     const struct unit_sums *sums = &unit->sums[part];
-    const enum certainty certainty = certainty_of(sums, figures);
+    const enum certainty certainty = certainty_of(sums, figures, losses);
     struct span_figures row = {
-        .operations = {(double)sums->operations, figures->losses.events ? FIGURE_AT_LEAST : FIGURE_EXACT, 0},
+        .operations = {(double)sums->operations, losses ? FIGURE_AT_LEAST : FIGURE_EXACT, 0},
         .measured = sums->measured,
         .busy = time_sum_duration(sums->busy, figures, certainty),
         .mean = time_sum_duration(sums->measured_time, figures,
@@ -307,7 +313,7 @@ static struct span_figures figures_of(const struct unit *unit, enum part part, c
     row.mean.cycles /= (double)MAX_OF(sums->measured, 1);
     row.mean.seconds /= (double)MAX_OF(sums->measured, 1);
     /* Those that were missed may each be as long as the longest, and sleep may have made all longer. */
-    const double missed = (double)(sums->unmeasured + figures->losses.events);
+    const double missed = (double)(sums->unmeasured + losses);
     if (row.mean.certainty == FIGURE_ESTIMATE)
         row.mean.error = 1 + row.longest.cycles * missed / (missed + (double)sums->measured);
     if (row.mean.certainty && figures_clock_stops(figures))
@@ -316,31 +322,32 @@ static struct span_figures figures_of(const struct unit *unit, enum part part, c
 }
 
 /* Of so many records and those that the losses may have cost, one each. */
-static double missed_share(const struct figures *figures, uint64_t seen)
+static double missed_share(uint64_t losses, uint64_t seen)
 {
-    return (double)figures->losses.events / (double)MAX_OF(figures->losses.events + seen, 1);
+    return (double)losses / (double)MAX_OF(losses + seen, 1);
 }
 
 static void share(const void *state, bool total, struct figures *figures)
 {
     const struct spans *spans = state;
     const enum part part = total ? TOTAL : CLOSED;
+    const uint64_t losses = figures->losses.events + spans->gaps[part];
     struct measurements *measurements = &figures->measurements;
     struct span_figures *rows = must_calloc(spans->unit_count + 1, sizeof *rows);
     struct span_counter *counters = must_calloc(spans->counter_count + 1, sizeof *counters);
     for (size_t i = 0; i < spans->unit_count; i++)
-        rows[i] = figures_of(&spans->units[i], part, figures);
+        rows[i] = figures_of(&spans->units[i], part, figures, losses);
     for (size_t i = 0; i < spans->counter_count; i++) {
         struct span_counter *row = &counters[i];
         *row = spans->counters[i].names;
         row->amount = spans->counters[i].amounts[part];
         row->whole = spans->counters[i].wholes[part];
-        row->certainty = figures->losses.events ? FIGURE_AT_LEAST : FIGURE_EXACT;
+        row->certainty = losses ? FIGURE_AT_LEAST : FIGURE_EXACT;
         if (row->whole)
             row->ratio = (struct figure){(double)row->amount / (double)row->whole,
-                                         figures->losses.events ? FIGURE_ESTIMATE : FIGURE_EXACT, 0};
+                                         losses ? FIGURE_ESTIMATE : FIGURE_EXACT, 0};
         row->ratio.error =
-            row->ratio.value * missed_share(figures, spans->units[row->unit].sums[part].operations);
+            row->ratio.value * missed_share(losses, spans->units[row->unit].sums[part].operations);
     }
     measurements->spans = rows;
     measurements->span_count = spans->unit_count;
@@ -353,10 +360,10 @@ static void share(const void *state, bool total, struct figures *figures)
         MAX_OF((double)figures->cycles - busy.cycles, 0),
         busy.seconds >= 0 && figures->length.seconds >= 0 ? MAX_OF(figures->length.seconds - busy.seconds, 0)
                                                           : -1,
-        certainty_of(&spans->any[part], figures) == FIGURE_EXACT ? FIGURE_EXACT : FIGURE_ESTIMATE, 0};
+        certainty_of(&spans->any[part], figures, losses) == FIGURE_EXACT ? FIGURE_EXACT : FIGURE_ESTIMATE, 0};
     if (measurements->all_idle.certainty == FIGURE_ESTIMATE) {
         const struct unit_sums *any = &spans->any[part];
-        const double missed = (double)(any->unmeasured + figures->losses.events);
+        const double missed = (double)(any->unmeasured + losses);
         const double mean = busy.cycles / (double)MAX_OF(any->measured, 1);
         measurements->all_idle.error = figures_clock_stops(figures)
                                            ? measurements->all_idle.cycles

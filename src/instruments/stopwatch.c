@@ -9,8 +9,9 @@ enum {
     LATE_TOLERANCE = 1 << 20, /* a full FIFO on a slow link */
 };
 
-static bool measure(struct stamped_count from, struct stamped_count to, uint64_t *cycles)
+static bool measure(struct stopwatch *watch, struct stamped_count to, uint64_t *cycles)
 {
+    const struct stamped_count from = watch->last;
     const uint64_t period = UINT64_C(1) << to.bits, by_stamps = to.stamp - from.stamp;
     *cycles = (to.count - from.count) & (period - 1);
     if (from.bits != to.bits || from.stamped != to.stamped)
@@ -23,15 +24,16 @@ static bool measure(struct stamped_count from, struct stamped_count to, uint64_t
     if (*cycles && llabs((long long)(*cycles - by_stamps)) <= (on_time ? ON_TIME_TOLERANCE : LATE_TOLERANCE))
         return true;
     /* Bytes that vanish with no mark take their timestamps along, and leave the counter a little ahead. */
-    const bool lost_bytes = *cycles > by_stamps && *cycles - by_stamps < period / 16;
+    watch->is_ahead = *cycles > by_stamps && *cycles - by_stamps < period / 16;
     *cycles = by_stamps;
-    return on_time && !lost_bytes;
+    return on_time && !watch->is_ahead;
 }
 
 bool stopwatch_read(struct stopwatch *watch, struct stamped_count now)
 {
     uint64_t cycles = 0;
-    const bool joined = watch->running && measure(watch->last, now, &cycles);
+    watch->is_ahead = false;
+    const bool joined = watch->running && measure(watch, now, &cycles);
     watch->elapsed += joined ? cycles : 0;
     watch->time = joined && !now.on_time ? MIN_OF(watch->time + cycles, now.stamp) : now.stamp;
     watch->last = now;

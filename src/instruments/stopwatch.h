@@ -19,6 +19,7 @@ struct stamped_count {
 /* All zeros is one that has not started. */
 struct stopwatch {
     bool running;
+    bool is_ahead; /* of the timestamps at the last record, so records before it may have vanished */
     struct stamped_count last;
     uint64_t elapsed; /* only its differences mean anything */
     uint64_t time;    /* of the last record, as near as can be told; never after its stamp */

@@ -7,9 +7,13 @@
 #include <math.h>
 #include <string.h>
 
+/* Enough for the others to show where a value should lie. */
+#define WRITES_FOR_A_RANGE 32
+
 struct write_sums {
     uint64_t writes, misfits, cycles_traced;
     struct variable_value least, most;
+    struct variable_value next_least, next_most; /* the range without one write at each end */
     struct plot plot;
 };
 
@@ -100,16 +104,42 @@ static void follow_comparators(struct watch *watch, const struct surroundings *a
     }
 }
 
-/* NaN has no place in a range. */
-static void widen(const struct variable_row *row, struct write_sums *sums, const struct variable_value *value)
+/* `sign` is 1 for the greatest values, and -1 for the least. NaN has no place in a range. */
+static void rank(const struct variable_row *row, struct variable_value *first, struct variable_value *second,
+                 const struct variable_value *value, double sign)
 {
-    const double number = number_of(row, value);
+    const double number = sign * number_of(row, value);
     if (isnan(number))
         return;
-    if (!sums->least.certainty || number < number_of(row, &sums->least))
-        sums->least = *value;
-    if (!sums->most.certainty || number > number_of(row, &sums->most))
-        sums->most = *value;
+    if (!first->certainty || number > sign * number_of(row, first)) {
+        *second = *first;
+        *first = *value;
+    } else if (!second->certainty || number > sign * number_of(row, second)) {
+        *second = *value;
+    }
+}
+
+static void widen(const struct variable_row *row, struct write_sums *sums, const struct variable_value *low,
+                  const struct variable_value *high)
+{
+    rank(row, &sums->least, &sums->next_least, low, -1);
+    rank(row, &sums->most, &sums->next_most, high, 1);
+}
+
+/* No witness covers a value. One write that lies far outside all the others, and within them but for one
+ * bit, may be damage, or the very glitch that the user is looking for. */
+static bool may_be_flipped(const struct variable_row *row, const struct variable_value *value)
+{
+    const double low = number_of(row, &row->total.next_least), high = number_of(row, &row->total.next_most);
+    const double number = number_of(row, value), width = high - low;
+    if (row->total.writes < WRITES_FOR_A_RANGE || !(number > high + width || number < low - width))
+        return false;
+    for (unsigned bit = 0; bit < 8U * row->form.size; bit++) {
+        const double mended = value_number(row->form, value->bits ^ UINT32_C(1) << bit);
+        if (mended >= low && mended <= high)
+            return true;
+    }
+    return false;
 }
 
 static struct variable_value value_of(const struct watched *variable, uint32_t bits)
@@ -133,7 +163,7 @@ static void take_write(struct watch *watch, const struct surroundings *around, c
         return;
     }
     row->value = value_of(&around->watched[step->context], step->value);
-    widen(row, &row->open, &row->value);
+    widen(row, &row->open, &row->value, &row->value);
     emit_step(around, step_of_figure(step->time, FIGURE_VARIABLE, (uint64_t)(row - watch->rows) + 1));
 }
 
@@ -180,8 +210,8 @@ static void close_window(void *state, const struct surroundings *around, uint64_
         row->total.writes += row->open.writes;
         row->total.misfits += row->open.misfits;
         row->total.cycles_traced += row->open.cycles_traced;
-        widen(row, &row->total, &row->open.least);
-        widen(row, &row->total, &row->open.most);
+        widen(row, &row->total, &row->open.least, &row->open.most);
+        widen(row, &row->total, &row->open.next_least, &row->open.next_most);
         row->closed = row->open;
         row->closing_value = row->value;
     }
@@ -223,6 +253,10 @@ static void fill(struct variable_figures *out, const struct variable_row *row, c
     memcpy(out->name, row->name, sizeof out->name);
     if (out->least.certainty && (!all_seen || sums->misfits))
         out->least.certainty = out->most.certainty = FIGURE_ESTIMATE;
+    struct variable_value *const shown[] = {&out->value, &out->least, &out->most};
+    for (size_t i = 0; i < COUNT_OF(shown); i++)
+        if (may_be_flipped(row, shown[i]))
+            shown[i]->certainty = FIGURE_ESTIMATE;
     plot_share(&sums->plot, number_of(row, &sums->least), number_of(row, &sums->most), out);
 }
 

@@ -168,6 +168,27 @@ static void trace_that_vanishes_with_no_mark_joins_no_calls(void **state)
          (struct pipeline_options){0});
     expect_call(&replay, 2, (double[]){2, 1, 30, 30, 30}, FIGURE_AT_LEAST);
     assert_int_equal(replay.total->measurements.spans[0].measured, 0);
+    assert_int_equal(replay.total->measurements.spans[0].operations.certainty, FIGURE_AT_LEAST);
+    replay_free(&replay);
+
+    /* Whole calls may have vanished. */
+    play(&replay, (struct target){0}, "+10 =0 +10 (2 +30 )2 +10 v900 (2 +50 )2 +10",
+         (struct pipeline_options){0});
+    expect_call(&replay, 2, (double[]){2, 2, 80, 80, 50}, FIGURE_AT_LEAST);
+    assert_int_equal(called(&replay, 2).calls.certainty, FIGURE_AT_LEAST);
+    replay_free(&replay);
+}
+
+static void with_no_source_of_tasks_a_call_includes_no_other_tasks(void **state)
+{
+    (void)state;
+    struct replay replay;
+    play(
+        &replay, (struct target){0},
+        "+10 =0 +10 (2 +30 )2 +10 (2 +10 >14 +10 <14 +10 =0 +10 (4 +300 )4 +10 >14 +10 <14 +10 =0 +10 )2 +10",
+        (struct pipeline_options){0});
+    expect_call(&replay, 2, (double[]){2, 1, 30, 30, 30}, FIGURE_AT_LEAST);
+    expect_call(&replay, 4, (double[]){1, 1, 300, 300, 300}, FIGURE_EXACT);
     replay_free(&replay);
 }
 
@@ -350,6 +371,7 @@ int main(void)
         cmocka_unit_test(late_timestamps_change_no_duration),
         cmocka_unit_test(a_call_may_outlast_the_counter_or_its_reset),
         cmocka_unit_test(trace_that_vanishes_with_no_mark_joins_no_calls),
+        cmocka_unit_test(with_no_source_of_tasks_a_call_includes_no_other_tasks),
         cmocka_unit_test(recursion_counts_once_and_a_longjmp_measures_nothing),
         cmocka_unit_test(without_timestamps_durations_are_estimates),
         cmocka_unit_test(loss_in_a_record_makes_no_false_call_or_span),

@@ -157,6 +157,24 @@ static void a_variable_has_a_value_a_range_and_a_rate(void **state)
     replay_free(&replay);
 }
 
+static void a_lone_value_one_bit_from_the_rest_is_marked(void **state)
+{
+    static const struct {
+        uint32_t odd_one;
+        const char *most;
+    } cases[] = {{1005 | 1 << 14, "~17389"}, {1012, "1012"}, {30000, "30000"}};
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct replay replay;
+        begin(&replay);
+        watch(&replay, VALUE_SIGNED, 2, 0);
+        for (uint32_t write = 0; write < 100; write++)
+            store(&replay, write == 55 ? cases[i].odd_one : 1000 + write % 10, 2);
+        expect_values(&replay, "1009", "1000", cases[i].most);
+        replay_free(&replay);
+    }
+}
+
 static void another_width_or_a_loss_gives_no_false_value(void **state)
 {
     (void)state;
@@ -283,6 +301,7 @@ int main(void)
         cmocka_unit_test(loss_or_a_raw_capture_gives_lower_bounds),
         cmocka_unit_test(no_turn_takes_more_than_the_room),
         cmocka_unit_test(a_variable_has_a_value_a_range_and_a_rate),
+        cmocka_unit_test(a_lone_value_one_bit_from_the_rest_is_marked),
         cmocka_unit_test(another_width_or_a_loss_gives_no_false_value),
         cmocka_unit_test(floats_need_not_be_finite),
         cmocka_unit_test(enumerators_are_named),
