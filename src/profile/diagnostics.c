@@ -8,7 +8,6 @@
 #include <string.h>
 
 enum {
-
     NOTABLE_ROUNDS = 16, /* of the samples through the same places */
 };
 #define NOTABLE_STEP 0.005
@@ -287,6 +286,12 @@ void diagnostics_examine(struct diagnostic_list *list, const struct figures *fig
     examine_clock(list, figures, facts);
     examine_timestamps(list, figures, facts);
     examine_sampling(list, figures);
+    if (figures->doubted_task)
+        diagnostics_set(list, "lone-task", SEVERITY_NOTE,
+                        "Task 0x%08" PRIx32
+                        " came just once, and its id is one bit from another's. It may be "
+                        "that one after damage, so the figures of both are marked or withheld.",
+                        figures->doubted_task);
 
     uint64_t packets = 0;
     for (size_t i = 0; i < PACKET_CLASS_COUNT; i++)

@@ -139,6 +139,12 @@ void time_interrupt(struct interrupt_figures *row, const struct figures *figures
     const struct coverage between = {(double)interrupt->untimed_periods + unseen, basis->gaps, false, 0,
                                      basis->tick};
     row->period = spread_of(basis, between, periods);
+    /* A late entry ends a long period and begins a short one, of which a loss may have hidden either. */
+    struct duration *shortest = &row->period.min;
+    if (shortest->certainty && !is_complete(between))
+        shortest->error =
+            fmin(shortest->cycles,
+                 fmax(shortest->error, (double)periods->max - ratio(periods->total, periods->count) + 1));
     row->jitter = duration_of(basis, 0, FIGURE_UNKNOWN, 0);
     if (periods->count > 1)
         row->jitter =

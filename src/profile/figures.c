@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Of a task whose id is taken to be sound. */
+#define FREQUENT_SWITCHES 16
+
 static void fill_interrupt(struct interrupt_figures *row, const struct figures *figures,
                            const struct basis *basis, uint16_t number)
 {
@@ -146,28 +149,65 @@ static struct figure blur(struct figure figure, double error)
     return figure.certainty ? (struct figure){figure.value, FIGURE_ESTIMATE, figure.error + error} : figure;
 }
 
+/* So much of the load and so many of the switches may be the other task's, either way. */
+static void doubt_pair(struct task_figures *one, struct task_figures *other, const struct basis *basis,
+                       double load, double switches)
+{
+    const struct duration withheld = {.seconds = -1};
+    for (struct task_figures *row = one; row; row = row == one ? other : NULL) {
+        row->load = blur(row->load, load);
+        row->switches = blur(row->switches, switches);
+        row->switch_rate =
+            blur(row->switch_rate, basis->seconds.value > 0 ? switches / basis->seconds.value : 0);
+        row->slice.min = row->slice.mean = row->slice.max = row->away = withheld;
+    }
+}
+
 /* Until its name was read, a task in a reused control block counted as the one before it. */
 static void doubt_reused_blocks(struct task_figures *rows, const struct figures *figures,
                                 const struct basis *basis, const struct task_roster *roster)
 {
-    const struct duration withheld = {.seconds = -1};
     /* Twenty names and priorities are read a second, and two readings must agree. */
     const double lag_seconds = 0.5 + 2 * (double)(roster->count + figures->interrupt_count) / 20;
     const double part = basis->seconds.value > 0 ? fmin(lag_seconds / basis->seconds.value, 1) : 1;
     for (size_t i = 0; i < roster->count; i++) {
         struct task_figures *earlier = &rows[i];
-        if (!roster->successors[i] || (!earlier->cycles && earlier->load.value <= 0))
+        if (roster->successors[i] && (earlier->cycles || earlier->load.value > 0))
+            doubt_pair(earlier, &rows[roster->successors[i] - CONTEXT_FIRST_TASK], basis,
+                       fmin(part, earlier->load.value + earlier->load.error),
+                       fmin(2 * part * figures->switches.value + 1, earlier->switches.value));
+    }
+}
+
+/* Whether a task has no name and came just once. Small ids are numbered in turn, so those are believed. */
+static bool is_lone(const struct basis *basis, const struct task_roster *roster, size_t index)
+{
+    return basis->total->tasks[index + 1].switches == 1 && !roster->names[index][0] &&
+           roster->ids[index] > 2 * roster->count;
+}
+
+/* No witness covers a task's id. One that came once, and is one bit from a frequent one, may be that one
+ * after damage, or a task that ran once. */
+static void doubt_lone_ids(struct task_figures *rows, struct figures *figures, const struct basis *basis,
+                           const struct task_roster *roster)
+{
+    for (size_t lone = 0; lone < roster->count; lone++) {
+        if (!is_lone(basis, roster, lone) || (!rows[lone].cycles && rows[lone].switches.value <= 0))
             continue;
-        struct task_figures *later = &rows[roster->successors[i] - CONTEXT_FIRST_TASK];
-        const double load = fmin(part, earlier->load.value + earlier->load.error);
-        const double switches = fmin(2 * part * figures->switches.value + 1, earlier->switches.value);
-        for (struct task_figures *row = earlier; row; row = row == earlier ? later : NULL) {
-            row->load = blur(row->load, load);
-            row->switches = blur(row->switches, switches);
-            row->switch_rate =
-                blur(row->switch_rate, basis->seconds.value > 0 ? switches / basis->seconds.value : 0);
-            row->slice.min = row->slice.mean = row->slice.max = row->away = withheld;
+        const double load = rows[lone].load.value + rows[lone].load.error;
+        for (size_t other = 0; other < roster->count; other++) {
+            if (__builtin_popcount(roster->ids[lone] ^ roster->ids[other]) != 1 ||
+                basis->total->tasks[other + 1].switches < FREQUENT_SWITCHES)
+                continue;
+            doubt_pair(&rows[lone], &rows[other], basis, load, 1);
+            figures->doubted_task = roster->ids[lone];
         }
+    }
+    /* A kernel may write the running task's id again, and that would have been no switch. */
+    if (figures->doubted_task) {
+        figures->switches = blur(figures->switches, 2);
+        figures->switch_rate =
+            blur(figures->switch_rate, basis->seconds.value > 0 ? 2 / basis->seconds.value : 0);
     }
 }
 
@@ -194,6 +234,7 @@ static struct task_figures *list_tasks(struct figures *figures, const struct bas
         memcpy(row->name, roster->names[i], sizeof row->name);
     }
     doubt_reused_blocks(rows + roster->overflowed, figures, basis, roster);
+    doubt_lone_ids(rows + roster->overflowed, figures, basis, roster);
     figures->tasks = rows;
     figures->taskless_load = thread_context_load(figures, basis, CONTEXT_THREAD);
     return rows;

@@ -200,6 +200,7 @@ struct figures {
     size_t task_count;
     struct figure taskless_load; /* thread mode in no known task */
     struct figure switches, switch_rate;
+    uint32_t doubted_task; /* an id that may be another's with a flipped bit, or 0 */
 
     const struct sample_count *samples; /* in no order */
     size_t sample_rows;

@@ -60,6 +60,30 @@ static void a_shorter_absence_that_has_not_ended_leaves_the_longest_exact(void *
     replay_free(&replay);
 }
 
+#define TO_FIRST ">14 +7800 t536871424 +50 <14 +40 =0 +10 "
+#define TO_SECOND ">14 +2000 t536871600 +50 <14 +40 =0 +10 "
+
+static void a_flipped_bit_in_an_id_gives_no_false_figure(void **state)
+{
+    (void)state;
+    struct replay replay;
+    start(&replay, NULL_TASK_MEANS_NOTHING);
+    repeat(&replay, 50, TO_SECOND TO_FIRST);
+    feed_script(&replay, TO_SECOND ">14 +7800 t536875520 +50 <14 +40 =0 +10");
+    repeat(&replay, 50, TO_SECOND TO_FIRST);
+    replay_end(&replay);
+    const struct task_figures *first = task_with_id(&replay, 0x20000200),
+                              *second = task_with_id(&replay, 0x200002b0),
+                              *invented = task_with_id(&replay, 0x20001200);
+    assert_true(keeps_mark(invented->switches, 0));
+    assert_true(keeps_mark(invented->load, 0));
+    assert_tells(first->switches, 101, 1);
+    assert_true(keeps_mark(in_cycles(first->away), 7900));
+    assert_tells(in_cycles(second->away), 2100, 0);
+    assert_non_null(figures_diagnostic(replay.total, "lone-task"));
+    replay_free(&replay);
+}
+
 /* ThreadX idles in PendSV with a task pointer of 0, until a tick wakes the thread for 1 ms in every 10. */
 static void threadx_idle_is_a_task(void **state)
 {
@@ -149,6 +173,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_task_that_is_still_away_counts_as_a_lower_bound),
         cmocka_unit_test(a_shorter_absence_that_has_not_ended_leaves_the_longest_exact),
+        cmocka_unit_test(a_flipped_bit_in_an_id_gives_no_false_figure),
         cmocka_unit_test(threadx_idle_is_a_task),
         cmocka_unit_test(an_idle_task_that_spins_is_no_cpu_load),
         cmocka_unit_test(the_middle_of_the_few_runs_on_a_full_link_is_withheld),
