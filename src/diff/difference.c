@@ -1,6 +1,7 @@
 #include "src/diff/difference.h"
 
 #include "probe/base/memory.h"
+#include "src/diff/apportion.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -34,6 +35,23 @@ static bool measures_rows(const struct entries *entries)
            entries->absent.readings[MEASURE_RATE].figure.certainty;
 }
 
+/*
+ * A function gets a finer test where the load of its main context has changed the same way. Two captures of
+ * the same firmware have no such load, so this flags no more of those pairs.
+ */
+static void look_closer(struct change *share, const struct entry *before, const struct entry *after)
+{
+    if (share->significance != CHANGE_WITHIN_NOISE || !before->apportioned.figure.certainty ||
+        !after->apportioned.figure.certainty || strcmp(before->context, after->context) != 0)
+        return;
+    const struct change load = change_between(before->context_load, after->context_load),
+                        closer = change_between(apportion_towards(before->apportioned, after->apportioned),
+                                                apportion_towards(after->apportioned, before->apportioned));
+    if (load.significance == CHANGE_BEYOND_NOISE && closer.significance == CHANGE_BEYOND_NOISE &&
+        load.difference.value * closer.difference.value > 0)
+        *share = closer;
+}
+
 /* Either of `pair` may be NULL. */
 static void add_row(struct changed_rows *rows, const struct entries *sides, const struct entry *const *pair)
 {
@@ -49,6 +67,7 @@ static void add_row(struct changed_rows *rows, const struct entries *sides, cons
         row->presence = measures_rows(&sides[1]) ? PRESENCE_GONE : PRESENCE_UNKNOWN;
     for (size_t measure = 0; measure < MEASURE_COUNT; measure++)
         row->changes[measure] = change_between(before->readings[measure], after->readings[measure]);
+    look_closer(&row->changes[MEASURE_LOAD], before, after);
 }
 
 /* Where a side has no name for an interrupt, its number has to do. */

@@ -227,6 +227,16 @@ void noise_read_task(const struct noise *noise, const struct task_figures *row,
         read_figure(row->switch_rate, row->switch_rate.value * vary_task(noise, row).rate);
 }
 
+struct reading noise_read_context(const struct noise *noise, uint16_t context)
+{
+    const struct interrupt_figures *interrupt = figures_interrupt(noise->figures, context);
+    const struct task_figures *task = figures_task(noise->figures, context);
+    if (!interrupt && (!task || task->is_idle))
+        return (struct reading){0};
+    const struct figure load = interrupt ? interrupt->load : task->load;
+    return read_load(noise, load, load.value * noise->variations[context]);
+}
+
 /* That of the context; if it is unknown, the most of any that has room for half of the share. */
 static double variation_of_context(const struct noise *noise, uint16_t context, double share)
 {

@@ -54,6 +54,8 @@ void noise_read_interrupt(const struct noise *noise, const struct interrupt_figu
                           struct reading readings[MEASURE_COUNT]);
 void noise_read_task(const struct noise *noise, const struct task_figures *row,
                      struct reading readings[MEASURE_COUNT]);
+/* The load of an interrupt, or of a task that is not the idle one, whose load may hold unsampled sleep. */
+struct reading noise_read_context(const struct noise *noise, uint16_t context);
 /* `every_context` tells whether the row has the samples of all contexts. */
 struct reading noise_read_function(const struct noise *noise, const struct hot_function *row,
                                    bool every_context);

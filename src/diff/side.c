@@ -1,6 +1,7 @@
 #include "src/diff/side.h"
 
 #include "probe/base/memory.h"
+#include "src/diff/apportion.h"
 #include "src/report/derived.h"
 #include "src/report/names.h"
 #include "src/symbols/chip_names.h"
@@ -8,6 +9,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+
+/* Each takes a pass over all samples, and the rest have under half a percent each. */
+#define APPORTIONED_FUNCTIONS 200
 
 static struct entry *add_entry(struct entries *entries, char *name)
 {
@@ -64,6 +68,8 @@ static void collect_tasks(struct entries *entries, const struct side *side, cons
 static void collect_functions(struct entries *entries, const struct side *side, const struct noise *noise)
 {
     struct hot_functions hot = selection_functions(&side->selected, noise->figures, side->catalog);
+    const struct firmware *firmware = chip_names_firmware(side->catalog, side->snapshot->image);
+    const struct context_weights weights = apportion_weigh(noise->figures, &hot);
     entries->rows = must_calloc(hot.count + 1, sizeof *entries->rows);
     for (struct hot_function *row = hot.rows; row < hot.rows + hot.count; row++) {
         if (!row->function && (row->address == ADDRESS_SLEEP || row->address == ADDRESS_PROHIBITED))
@@ -73,6 +79,11 @@ static void collect_functions(struct entries *entries, const struct side *side, 
         struct entry *entry = add_entry(entries, without_clone_suffix(name_function(row, &buffer)));
         entry->named = row->function;
         entry->readings[MEASURE_LOAD] = noise_read_function(noise, row, side->selected.all);
+        if (side->selected.all && entries->count <= APPORTIONED_FUNCTIONS) {
+            entry->apportioned = apportion_share(noise, &weights, &hot, row);
+            entry->context_load = noise_read_context(noise, row->context);
+            entry->context = must_strdup(name_context(firmware, noise->figures, row->context, &buffer));
+        }
     }
     entries->absent.readings[MEASURE_LOAD] =
         noise_read_function(noise, &(struct hot_function){.address = ADDRESS_OTHER}, side->selected.all);
@@ -98,7 +109,9 @@ static void absorb(struct entry *sum, const struct entry *part)
         into->down += from->down;
         into->up += from->up;
     }
+    sum->apportioned = (struct reading){0};
     sum->parts++;
+    free(part->context);
     free(part->name);
 }
 
@@ -128,7 +141,9 @@ struct entries side_collect(const struct side *side, const struct noise *noise, 
 
 void entries_free(const struct entries *entries)
 {
-    for (size_t i = 0; i < entries->count; i++)
+    for (size_t i = 0; i < entries->count; i++) {
         free(entries->rows[i].name);
+        free(entries->rows[i].context);
+    }
     free(entries->rows);
 }

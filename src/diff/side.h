@@ -25,6 +25,9 @@ struct entry {
     size_t parts;    /* the namesakes and copies that it sums */
     bool named;      /* by the firmware, so that the name may be trusted across builds */
     struct reading readings[MEASURE_COUNT];
+    /* Of a function: its share by apportion.h, and the name and the load of its main context. */
+    struct reading apportioned, context_load;
+    char *context;
 };
 
 struct entries {

@@ -1,4 +1,4 @@
-#include "src/diff/noise.h"
+#include "src/diff/apportion.h"
 #include "tests/support/unit.h"
 
 #include <math.h>
@@ -104,12 +104,63 @@ static void polled_work_varies_as_its_windows_do(void **state)
     assert_true(margin_of_polled(0.15) > 0.1);
 }
 
+/* By 4000 polls, of a function that has `share` of the time, in an interrupt that has `rest` besides. */
+static struct reading apportion_polls(uint64_t *seed, double share, double rest)
+{
+    enum {
+        POLLS = 4000,
+        NUMBER = 16
+    };
+    struct sample_count samples[] = {{.address = 0x100, .context = NUMBER},
+                                     {.address = 0x200, .context = NUMBER},
+                                     {.address = ADDRESS_SLEEP, .context = CONTEXT_THREAD}};
+    for (int i = 0; i < POLLS; i++) {
+        const double place = (double)random_between(seed, 0, 999999) / 1e6;
+        samples[(place >= share) + (place >= share + rest)].weight++;
+    }
+    struct interrupt_figures interrupt = {.number = NUMBER, .load = {share + rest, FIGURE_EXACT, 0}};
+    const struct figures figures = {.interrupts = &interrupt,
+                                    .interrupt_count = 1,
+                                    .samples = samples,
+                                    .sample_rows = 3,
+                                    .sample_weight = POLLS,
+                                    .sampling.polled = POLLS};
+    struct hot_function row = {
+        .function = &(struct function){.address = 0x100, .size = 0x100}, .address = 0x100, .context = NUMBER};
+    const struct hot_functions hot = {.rows = &row, .count = 1};
+    const struct context_weights weights = apportion_weigh(&figures, &hot);
+    return apportion_share(&(struct noise){.figures = &figures}, &weights, &hot, &row);
+}
+
+static unsigned apportioned_rises(double share, double rest, double new_share, double new_rest)
+{
+    uint64_t seed = 1;
+    unsigned count = 0;
+    for (int round = 0; round < 100; round++) {
+        const struct reading a = apportion_polls(&seed, share, rest),
+                             b = apportion_polls(&seed, new_share, new_rest);
+        count +=
+            b.figure.value - a.figure.value > noise_between(apportion_towards(a, b), apportion_towards(b, a));
+    }
+    return count;
+}
+
+static void a_timed_load_shows_which_function_is_slower(void **state)
+{
+    (void)state;
+    assert_in_range(apportioned_rises(0.29, 0.06, 0.29 * 1.15, 0.06), 99, 100);
+    assert_in_range(apportioned_rises(0.049, 0.001, 0.049 * 1.15, 0.001), 99, 100);
+    assert_in_range(apportioned_rises(0.29, 0.06, 0.29, 0.1), 0, 2);
+    assert_in_range(apportioned_rises(0.049, 0.001, 0.049, 0.008), 0, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(chance_is_not_taken_for_a_change),
         cmocka_unit_test(a_change_is_not_taken_for_chance),
         cmocka_unit_test(polled_work_varies_as_its_windows_do),
+        cmocka_unit_test(a_timed_load_shows_which_function_is_slower),
         cmocka_unit_test(a_figure_brings_its_own_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
