@@ -47,7 +47,7 @@ struct swo_abilities {
 struct swo_manner {
     enum swo_encoding encoding; /* that it captures now, and that its abilities are for */
     bool has_other_encoding;
-    bool hides_overruns; /* swo_read() may miss one, through OpenOCD from a J-Link with little memory */
+    bool hides_overruns; /* swo_read() may miss one, as with a probe that has little memory */
     uint32_t wrap_size;  /* if its buffer may wrap round with no sign: the bytes that are then lost; else 0 */
     uint32_t lag_ms;     /* how much longer than the usual 50 ms a byte may take to reach swo_read() */
 };

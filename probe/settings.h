@@ -26,11 +26,16 @@ enum setting {
     SETTING_MEASURED_CLOCK_HZ = 18, /* unless 0, the chip contradicts --clock, and this outranks that */
     SETTING_CYCCNT_IS_WRITTEN = 19, /* 1 once the firmware was seen to, which moves the samples */
     SETTING_IS_MANCHESTER = 20,     /* 1 if that is the SWO pin's encoding */
+    SETTING_ROUGH_CLOCK_HZ = 21,    /* unless 0, a clock that is known only to ROUGH_CLOCK_ERROR */
+    SETTING_MISCLOCKED_NS = 22,     /* all host time so far in which the clock may have changed unnoticed */
+    SETTING_HIDES_OVERRUNS = 23,    /* 1 if the probe may lose trace with no sign */
+    SETTING_BAUD_IS_GUESSED = 24,   /* 1 if clean trace does not prove it */
     SETTING_COUNT
 };
 
 #define FASTEST_CLOCK_HZ UINT64_C(10000000000)
 #define MEASURED_CLOCK_UNKNOWN 1 /* the chip contradicts --clock, but gives no other */
+#define ROUGH_CLOCK_ERROR 0.045  /* as a share of a time; a UART bears a baud rate that is 4% off */
 #define DEFAULT_CALL_PORT 30
 #define DEFAULT_SPAN_PORT 28
 

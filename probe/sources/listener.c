@@ -53,6 +53,8 @@ static void reopen(struct listener *listener, struct feed *feed)
 static void begin(struct listener *listener, struct feed *feed)
 {
     struct error why;
+    if (listener->adapter->manner.hides_overruns)
+        feed_setting(feed, SETTING_HIDES_OVERRUNS, 1);
     listener->capturing = listener->adapter->ops->swo_start(listener->adapter, 0, &why) == OUTCOME_OK;
     listener->due = host_now_ns() + SILENCE_NS;
     if (!listener->capturing)

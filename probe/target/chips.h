@@ -53,8 +53,9 @@ struct chip {
     uint8_t core_ap; /* in such a row, where that core is */
 
     bool lacks_swo, has_two_cores;
-    bool trace_takes_pin;  /* `changes` override whatever the firmware makes of the pin, also later */
-    bool pad_is_firmwares; /* no step routes SWO, and `pin_is_free` says how the firmware does */
+    bool reads_disturb_flash; /* while the firmware programs it, as they share a serial interface */
+    bool trace_takes_pin;     /* `changes` override whatever the firmware makes of the pin, also later */
+    bool pad_is_firmwares;    /* no step routes SWO, and `pin_is_free` says how the firmware does */
     uint8_t priority_bits;
     uint8_t system_ap;
     uint32_t system_alias; /* added to an address on the system port, it gives the one on the core's */

@@ -3,7 +3,7 @@
 
 #define RP(family, part)                                                                                     \
     .name = (family), .designer = DESIGNER_RASPBERRY_PI, .signed_part = (part), .lacks_swo = true,           \
-    .has_two_cores = true
+    .has_two_cores = true, .reads_disturb_flash = true
 
 const struct chip chips_raspberry_pi[] = {
     {RP("RP2040", 0x1002), .priority_bits = 2},

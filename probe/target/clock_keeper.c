@@ -109,6 +109,8 @@ bool clock_keeper_find(struct clock_keeper *keeper, struct target *target, struc
     keeper->hertz = keeper->guesses[0];
     keeper->clean_reports = 0;
     feed_withdraw(feed, "clock-rough");
+    if (found.basis != CLOCK_GUESSED && found.hertz == keeper->rough)
+        feed_setting(feed, SETTING_ROUGH_CLOCK_HZ, keeper->rough = 0);
     tell(keeper, found.basis == CLOCK_GUESSED ? 0 : found.hertz, feed);
     return true;
 }
@@ -136,11 +138,12 @@ void clock_keeper_hear(struct clock_keeper *keeper, const struct target *target,
     if (keeper->told == keeper->hertz || keeper->clean_reports < CLEAN_REPORTS_TO_PROVE ||
         !trace_can_prove(keeper, target))
         return;
+    feed_setting(feed, SETTING_ROUGH_CLOCK_HZ, keeper->rough = keeper->hertz);
     tell(keeper, keeper->hertz, feed);
     feed_notice(
         feed, "clock-rough", false,
         "The core clock is taken to be %.4g MHz, since trace is clean at the baud rate that follows from "
-        "that. This proves it, and so all times, only to about 4%%. Give --clock if it is another.",
+        "that. This proves it only to about 4%%, so times and rates are estimates. Give --clock.",
         keeper->hertz / 1e6);
 }
 
@@ -179,6 +182,10 @@ enum clock_opinion clock_keeper_review(struct clock_keeper *keeper, struct targe
     }
     keeper->watch.false_alarms++; /* until the measurement gives another clock */
     keeper->is_refuted = opinion == CLOCK_CHANGED_SLOWLY;
+    if (keeper->is_refuted) {
+        keeper->misclocked_ns += keeper->watch.unnoticed_ns;
+        feed_setting(feed, SETTING_MISCLOCKED_NS, keeper->misclocked_ns);
+    }
     return CLOCK_CHANGED;
 }
 

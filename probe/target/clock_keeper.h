@@ -14,7 +14,9 @@ struct clock_keeper {
     struct clock_measurement found;
     uint32_t guesses[CLOCK_GUESS_LIMIT];
     unsigned guess_count, clean_reports, disturbed_measurements;
-    bool is_refuted; /* by the watch, so that it takes a measurement to believe it again */
+    uint32_t rough;         /* SETTING_ROUGH_CLOCK_HZ */
+    uint64_t misclocked_ns; /* SETTING_MISCLOCKED_NS */
+    bool is_refuted;        /* by the watch, so that it takes a measurement to believe it again */
     bool is_written, is_contradicted;
     struct clock_watch watch;
 };

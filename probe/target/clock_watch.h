@@ -4,15 +4,19 @@
 
 #include "probe/target/clock_meter.h"
 
+#define CLOCK_WINDOWS 3
+
 /* All zeros is a new one. */
 struct clock_watch {
     struct counter_reading last; /* none while its times are 0 */
     unsigned doubts;             /* readings in a row that did not fit */
     unsigned false_alarms;       /* each doubles the evidence that it takes */
-    struct clock_window {        /* the last few seconds */
+    struct clock_window {        /* each four times as long as the last, to show a smaller change */
         uint64_t began, cycles;
+        uint64_t earlier_ns; /* the length of the one before it, at whose end a change may have hidden */
         uint64_t polls, sleeping_polls; /* the bus's, at its beginning */
-    } window;
+    } windows[CLOCK_WINDOWS];
+    uint64_t unnoticed_ns; /* after CLOCK_CHANGED_SLOWLY: how long ago the change may have been */
 };
 
 enum clock_opinion {

@@ -74,7 +74,8 @@ struct firmware_facts {
     uint32_t task_pointers[SMP_CORE_LIMIT];
     struct task_layout task_layout;
     enum waits waits;
-    bool is_stale; /* the target runs other code, so nothing in its RAM is known */
+    bool programs_flash; /* it has the Pico SDK's functions for that */
+    bool is_stale;       /* the target runs other code, so nothing in its RAM is known */
     /* enum null_task; set whenever the kernel is known, also if its pointer is not wanted */
     uint8_t null_task;
     struct settings hooks; /* the stimulus ports that the firmware uses through itmtop.h, and what for */

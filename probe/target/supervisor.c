@@ -176,11 +176,14 @@ static void start_trace(struct supervisor *supervisor, bool measure)
         supervisor->needs_set_up = true;
     else if (!obstacle)
         swo_link_start(&supervisor->link);
-    if (!obstacle && target->bus.adapter->manner.hides_overruns)
-        feed_notice(supervisor->feed, "hidden-overruns", true,
-                    "This J-Link has little memory, and OpenOCD does not say when it overruns. SWO may then "
-                    "be lost with no sign, which makes counts and durations wrong. To be sure, close OpenOCD "
-                    "and use -i usb.");
+    if (!obstacle && target->bus.adapter->manner.hides_overruns) {
+        feed_setting(supervisor->feed, SETTING_HIDES_OVERRUNS, 1);
+        feed_notice(
+            supervisor->feed, "hidden-overruns", true,
+            "This J-Link has little memory, and OpenOCD does not say when it overruns. Only PC samples "
+            "then show a loss, so without them all figures are marked. To be sure, close OpenOCD "
+            "and use -i usb.");
+    }
     if (!obstacle)
         tell_ports(supervisor);
     drop_held(supervisor);
@@ -235,7 +238,7 @@ static void set_up(struct supervisor *supervisor)
     supervisor->needs_set_up = false;
     supervisor->guard = (struct guard){0};
     struct target *target = &supervisor->target;
-    if (!target->wishes.no_verify && target_start_counter(target)) {
+    if (target_may_verify(target) && target_start_counter(target)) {
         inspector_verify(supervisor->inspector);
         inspector_verify_now(supervisor->inspector, target, supervisor->feed,
                              target_awaits_verification(target) ? PROOF_NS : GLANCE_NS);
@@ -254,7 +257,7 @@ static void follow_builds(struct supervisor *supervisor)
     struct target *target = &supervisor->target;
     struct feed *feed = supervisor->feed;
     const bool afresh = supervisor->needs_set_up || supervisor->has_stopped;
-    const struct build *build = target->wishes.no_verify
+    const struct build *build = !target_may_verify(target)
                                     ? builds_find_newest(&supervisor->builds, afresh)
                                     : builds_find_flashed(&supervisor->builds, &target->bus, feed, afresh);
     supervisor->has_stopped = false;

@@ -193,11 +193,13 @@ bool swo_link_start(struct swo_link *link)
     feed_setting(link->feed, SETTING_BAUD, link->capture.baud);
     if (target->bus.adapter->manner.encoding == SWO_MANCHESTER)
         feed_setting(link->feed, SETTING_IS_MANCHESTER, 1);
-    if (target->bus.adapter->manner.encoding == SWO_MANCHESTER && link->tuner.trace_clocks > 1)
+    if (target->bus.adapter->manner.encoding == SWO_MANCHESTER && link->tuner.trace_clocks > 1) {
+        feed_setting(link->feed, SETTING_BAUD_IS_GUESSED, 1);
         feed_notice(link->feed, "baud-unsure", false,
                     "A probe may follow Manchester at any rate, so clean trace does not prove this chip's "
                     "trace clock. "
-                    "The baud rate and the link's use may be wrong; times are not. Give --trace-clock.");
+                    "The baud rate is a guess, so the link's use is withheld. Give --trace-clock.");
+    }
     start_counters(link);
     return true;
 }

@@ -504,3 +504,8 @@ bool target_restore(struct target *target)
     journal_file_close(&target->journal, !restored);
     return restored;
 }
+
+bool target_may_verify(const struct target *target)
+{
+    return !target->wishes.no_verify && !(target->chip->reads_disturb_flash && target->facts->programs_flash);
+}

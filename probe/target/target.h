@@ -111,4 +111,7 @@ bool target_still_traces(struct target *target, unsigned number);
 /* Undoes the set-up. False if the target could not be reached to do so; the journal's file then stays. */
 bool target_restore(struct target *target);
 
+/* Whether the flash may be compared with the ELF file: that is wanted, and cannot spoil a write to it. */
+bool target_may_verify(const struct target *target);
+
 #endif

@@ -211,6 +211,7 @@ static struct adapter *open_blackmagic(struct channel *channel, struct error *er
     const uint8_t encodings = platform->encodings[probe->series == &all_series[SERIES_2]];
     adapter->ops = &ops;
     adapter->only_captures = true;
+    adapter->manner.hides_overruns = probe->series == &all_series[SERIES_2];
     adapter->manner.encoding = encodings & NRZ ? SWO_NRZ : SWO_MANCHESTER;
     adapter->swo = blackmagic_abilities(adapter->manner.encoding);
     adapter->manner.has_other_encoding = encodings == (NRZ | MANCHESTER);

@@ -24,6 +24,7 @@ static const char *const names[] = {
     [CHECK_BYTES] = "bytes arriving",
     [CHECK_FRAMING] = "framing",
     [CHECK_TIMESTAMPS] = "timestamps",
+    [CHECK_CLOCK_BY_TRACE] = "clock",
     [CHECK_TASKS] = "task trace",
     [CHECK_OVERFLOW] = "overflow",
     [CHECK_ELF] = "ELF match",

@@ -30,7 +30,7 @@ static const struct symptom {
     {CHECK_TIMESTAMPS, "no-timestamps"},
     {CHECK_TIMESTAMPS, "swo-timestamps"},
     {CHECK_TIMESTAMPS, "timebase"},
-    {CHECK_TIMESTAMPS, "clock-contradicted"},
+    {CHECK_CLOCK_BY_TRACE, "clock-contradicted"},
     {CHECK_TASKS, "silent-comparator"},
     {CHECK_TASKS, "task-flood"},
     {CHECK_OVERFLOW, "overflow"},
@@ -241,7 +241,8 @@ static void pass(const struct watch *watch, enum doctor_step step)
     const struct snapshot *now = watch->recent[0];
     const struct figures *figures = watch->target ? &now->window : &now->total;
     const struct format_style style = {.ascii = true};
-    if (step == CHECK_TASKS) /* firmware that switches seldom gives it nothing to pass by */
+    /* A file, or firmware that switches seldom, gives these nothing to pass by. */
+    if (step == CHECK_CLOCK_BY_TRACE || step == CHECK_TASKS)
         return;
     if (step == CHECK_BYTES)
         pass_bytes(now);
@@ -272,8 +273,11 @@ static bool check_elf(const struct watch *watch, struct error *error)
     case FLASH_UNREADABLE:
         return chart_skip(CHECK_ELF, "the target gives no code at the ELF file's addresses");
     default:
-        return chart_skip(CHECK_ELF,
-                          watch->options->session.firmware_count ? "--no-verify" : "no ELF file was given");
+        if (!watch->options->session.firmware_count)
+            return chart_skip(CHECK_ELF, "no ELF file was given");
+        return chart_skip(CHECK_ELF, watch->options->session.reader.wishes.no_verify
+                                         ? "--no-verify"
+                                         : "the firmware programs the flash, which reading could disturb");
     }
 }
 

@@ -59,7 +59,7 @@ bool plan_take_over(struct setup_plan *plan, struct target *target, const char *
 bool plan_verify(struct setup_plan *plan, struct target *target, struct flash_check *check)
 {
     *check = (struct flash_check){0};
-    while (plan->firmware && !target->wishes.no_verify && check->verdict == FLASH_UNFINISHED &&
+    while (plan->firmware && target_may_verify(target) && check->verdict == FLASH_UNFINISHED &&
            bus_fine(&target->bus) && !signals_caught())
         flash_check_step(check, &target->bus, &plan->facts);
     target->code_is_verified = flash_check_is_proof(check);

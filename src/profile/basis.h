@@ -19,6 +19,8 @@ struct basis {
     /* Set by length.c. */
     struct figure seconds; /* that the counts are of */
     struct figure awake;   /* the share of that time in which the core's clock ran */
+    double clock_error;    /* the share by which a time that follows from `clock_hz` may be off */
+    double misclocked;     /* the share of the span that may have had another clock */
     bool is_starved;       /* overflows have cost timestamps, so cycles are missing */
     bool is_polled;        /* enough of the span was polled for estimates to go by that */
     bool is_mostly_polled; /* there was no trace for much of that time */
@@ -68,7 +70,7 @@ static inline double irregularity_of(const struct interrupt_tally *interrupt)
 }
 
 /* length.c */
-void measure_length(struct figures *figures, struct basis *basis);
+void measure_length(struct figures *figures, struct basis *basis, const struct settings *settings);
 /* Of events that are counted in the trace. */
 struct figure count_of(const struct basis *basis, uint64_t count);
 struct figure rate_of(const struct basis *basis, struct figure count, double irregularity);

@@ -23,6 +23,12 @@ static struct duration duration_of(const struct basis *basis, double cycles, enu
 {
     if (!certainty)
         return (struct duration){.seconds = -1};
+    if (basis->clock_error > 0 && certainty == FIGURE_AT_LEAST) {
+        cycles /= 1 + basis->clock_error;
+    } else if (basis->clock_error > 0) {
+        certainty = FIGURE_ESTIMATE;
+        error += (cycles + error) * basis->clock_error;
+    }
     return (struct duration){cycles, basis->clock_hz > 0 ? cycles / basis->clock_hz : -1, certainty, error};
 }
 
@@ -125,7 +131,9 @@ static double unseen_runs(const struct figures *figures, const struct basis *bas
 void time_interrupt(struct interrupt_figures *row, const struct figures *figures, const struct basis *basis,
                     const struct interrupt_tally *interrupt)
 {
-    const double unseen = unseen_runs(figures, basis, interrupt);
+    /* Runs that may have had another clock are as good as missed. */
+    const double unseen =
+        unseen_runs(figures, basis, interrupt) + basis->misclocked * (double)interrupt->self.count;
     struct coverage runs = {(double)(interrupt->unmeasured - interrupt->cut) + unseen, basis->gaps,
                             interrupt->cut, interrupt->open_self, basis->tick};
     row->wall = spread_of(basis, runs, &interrupt->wall);
@@ -158,7 +166,7 @@ void time_task(struct task_figures *row, const struct basis *basis, const struct
     const bool has_time = sums->cycles;
     /* Each overflow or change of the source of tasks may hide a whole slice, as well as cut one. */
     const double hidden = (double)sums->losses.overflows * ratio(task->switches + 1, sums->switches + 1) +
-                          (sums->untraced_task_cycles > 0);
+                          (sums->untraced_task_cycles > 0) + basis->misclocked * (double)task->slices;
     const double runs_in_a_slice = 1 + ratio(sums->packets[PACKET_ENTER], sums->switches + 1);
     const struct coverage slices = {(double)task->untimed_slices + hidden, basis->gaps, false,
                                     task->open_slice, basis->tick * 2 * runs_in_a_slice};

@@ -79,7 +79,7 @@ static void measure_link(struct figures *figures, const struct basis *basis, con
                             is_exact ? 0 : rate * fmax(basis->seconds.error / basis->seconds.value, 0.1)};
     }
     const uint64_t baud = settings_get(settings, SETTING_BAUD, 0);
-    if (!baud || !figures->byte_rate.certainty)
+    if (!baud || !figures->byte_rate.certainty || settings_get(settings, SETTING_BAUD_IS_GUESSED, 0))
         return;
     /* A start and a stop bit go with each byte, or in Manchester with each group of one to eight. */
     const double most_bits = 10,
@@ -262,8 +262,11 @@ struct figure_rows figures_compute(struct figures *figures, const struct tally *
     basis->tick =
         prescaler > 1 ? prescaler * (span->is_scaled ? ratio(span->clock_hz, total->facts.clock_hz) : 1) : 0;
     basis->idle_task = find_idle_task(roster);
-    basis->is_lossy = span->sums.losses.events;
-    basis->gaps = span->sums.losses.events - span->sums.losses.overflows;
+    /* Of the witnesses, only the samples show every loss that a probe hides. */
+    const bool may_hide_a_gap = settings_get(settings, SETTING_HIDES_OVERRUNS, 0) && span->sums.bytes &&
+                                !(total->facts.witness.sample_period && sample_gaps_of(&span->sums));
+    basis->is_lossy = span->sums.losses.events || may_hide_a_gap;
+    basis->gaps = span->sums.losses.events - span->sums.losses.overflows + may_hide_a_gap;
 
     const uint64_t *ever = total->sums.packets;
     *figures = (struct figures){.timed = (ever[PACKET_TIMESTAMP] || total->sums.cycles) &&
@@ -273,7 +276,7 @@ struct figure_rows figures_compute(struct figures *figures, const struct tally *
                                 .polled_contexts = span->sums.polled_contexts};
     basis->is_counted = figures->has_thread;
     count_packets(figures, &span->sums);
-    measure_length(figures, basis);
+    measure_length(figures, basis, settings);
     measure_link(figures, basis, settings);
     divide_cycles(figures, basis);
 

@@ -110,20 +110,35 @@ static double counted_share(const struct tally *tally, double slack)
                : counted / host;
 }
 
+/* The share of the host's time that polls say had no cycles, and how far chance may have moved that. */
+static struct figure polled_stopped_share(const struct tally_sums *sums, double missing)
+{
+    /* Sleep that the samples show had its cycles. */
+    const double clocked = (1 - missing) * ratio(sums->packets[PACKET_SLEEP],
+                                                 sums->packets[PACKET_SLEEP] + sums->packets[PACKET_SAMPLE]);
+    const double asleep = ratio(sums->polled_asleep, sums->polled_contexts);
+    return (struct figure){asleep - clocked, FIGURE_ESTIMATE,
+                           chance_error(asleep, (double)sums->polled_contexts)};
+}
+
+/* Whether more time had no cycles than the polls leave room for. */
+static bool polls_lack_sleep(const struct tally_sums *sums, double missing)
+{
+    const struct figure stopped = polled_stopped_share(sums, missing);
+    const double drift =
+        (1 - missing) * (CLOCK_TOLERANCE + arrival_error(sums, HOLD_UP_SECONDS) / host_seconds(sums));
+    return missing > stopped.value + stopped.error + drift;
+}
+
 /* Whether it was sleep that took so much of the time without cycles. */
 static bool sleep_explains(const struct basis *basis, double missing)
 {
     const struct tally_sums *sums = &basis->total->sums;
     if (sums->polled_contexts < FEW_POLLS)
         return !clock_surely_runs(basis, has_samples(sums));
-    /* Sleep that the samples show had its cycles. */
-    const double clocked = (1 - missing) * ratio(sums->packets[PACKET_SLEEP],
-                                                 sums->packets[PACKET_SLEEP] + sums->packets[PACKET_SAMPLE]);
-    const double asleep = ratio(sums->polled_asleep, sums->polled_contexts),
-                 chance = chance_error(asleep, (double)sums->polled_contexts);
-    const double drift =
-        (1 - missing) * (CLOCK_TOLERANCE + arrival_error(sums, HOLD_UP_SECONDS) / host_seconds(sums));
-    return asleep > clocked + (clocked > 0 ? chance : 0) && missing <= asleep - clocked + chance + drift;
+    const struct figure stopped = polled_stopped_share(sums, missing);
+    const bool has_clocked_sleep = sums->packets[PACKET_SLEEP] && missing < 1;
+    return stopped.value > (has_clocked_sleep ? stopped.error : 0) && !polls_lack_sleep(sums, missing);
 }
 
 static bool host_contradicts_clock(const struct basis *basis)
@@ -207,7 +222,38 @@ static void mark_length(struct figures *figures, const struct basis *basis, doub
     }
 }
 
-void measure_length(struct figures *figures, struct basis *basis)
+/* Where the clock stops in sleep, one that has fallen looks like more sleep. Only the polls tell them apart.
+ */
+static void doubt_fallen_clock(struct basis *basis)
+{
+    const struct tally_sums *sums = &basis->span->sums;
+    struct figure *awake = &basis->awake;
+    if (sums->misclocked_ns)
+        basis->misclocked =
+            sums->misclocked_ns < sums->host_ns ? ratio(sums->misclocked_ns, sums->host_ns) : 1;
+    if (!awake->certainty || awake->value <= 0 || awake->value >= 1 || sums->polled_contexts < FEW_POLLS ||
+        !(sums->misclocked_ns || polls_lack_sleep(sums, 1 - awake->value)))
+        return;
+    const struct figure stopped = polled_stopped_share(sums, 1 - awake->value);
+    awake->error = fmax(awake->error, fabs(1 - stopped.value - awake->value) + stopped.error);
+    basis->clock_error = fmax(basis->clock_error, awake->error / awake->value);
+}
+
+/* `target` is the seconds that the cycles account for. */
+static void doubt_rough_clock(struct basis *basis, double target, const struct settings *settings)
+{
+    const uint64_t rough_hz = settings_get(settings, SETTING_ROUGH_CLOCK_HZ, 0);
+    if (!rough_hz || target <= 0 || (basis->span->clock_hz != rough_hz && !basis->span->is_scaled))
+        return;
+    basis->clock_error = ROUGH_CLOCK_ERROR;
+    if (basis->seconds.certainty)
+        basis->seconds = (struct figure){basis->seconds.value, FIGURE_ESTIMATE,
+                                         basis->seconds.error + target * ROUGH_CLOCK_ERROR};
+    if (basis->awake.value < 1)
+        basis->awake.error += basis->awake.value * ROUGH_CLOCK_ERROR;
+}
+
+void measure_length(struct figures *figures, struct basis *basis, const struct settings *settings)
 {
     const struct tally_sums *sums = &basis->span->sums;
     const double polled = (double)sums->polled_ns / 1e9;
@@ -221,14 +267,15 @@ void measure_length(struct figures *figures, struct basis *basis)
     const double target = figures->timed && basis->clock_hz > 0 ? (double)sums->cycles / basis->clock_hz : 0;
     basis->awake = figures->timed ? find_awake_share(basis, host) : (struct figure){1, FIGURE_EXACT, 0};
     figures->clock_may_stop = !basis->awake.certainty;
-    if (basis->awake.certainty && basis->awake.value < 1)
-        figures->stopped_share = (struct figure){1 - basis->awake.value, FIGURE_ESTIMATE, basis->awake.error};
-
     if (target > 0 && !basis->is_starved && basis->awake.certainty)
         basis->seconds = (struct figure){target / basis->awake.value, basis->awake.certainty,
                                          target * basis->awake.error / pow(basis->awake.value, 2)};
     else
         basis->seconds = host;
+    doubt_rough_clock(basis, target, settings);
+    doubt_fallen_clock(basis);
+    if (basis->awake.certainty && basis->awake.value < 1)
+        figures->stopped_share = (struct figure){1 - basis->awake.value, FIGURE_ESTIMATE, basis->awake.error};
 
     basis->is_polled =
         sums->polled_contexts >= FEW_POLLS && (polled >= basis->seconds.value / 4 || !has_samples(sums));

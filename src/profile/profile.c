@@ -39,6 +39,10 @@ void profile_configure(struct profile *profile, const struct settings *settings)
         scaled_total_add(&profile->scaled, profile->total);
     profile->clock_hz = profile->total->clock_hz = clock;
 
+    const uint64_t misclocked_ns = settings_get(settings, SETTING_MISCLOCKED_NS, 0);
+    profile->open->sums.misclocked_ns += misclocked_ns - MIN_OF(profile->misclocked_ns, misclocked_ns);
+    profile->misclocked_ns = misclocked_ns;
+
     profile->is_weighed = period || profile->is_weighed;
     /* A period of 0 means that sampling was turned off: the last samples still weigh what they did. */
     profile->sample_weight = period ? MIN_OF(period, UINT32_MAX) : MAX_OF(profile->sample_weight, 1);

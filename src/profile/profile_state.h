@@ -62,6 +62,7 @@ struct profile {
     uint8_t task_packet_kind, task_packet_id;
 
     uint64_t clock_hz, window_start;
+    uint64_t misclocked_ns; /* the setting, as far as it is in the tallies */
     struct scaled_total scaled;
     struct tally *open, *closed, *total;
 

@@ -59,6 +59,7 @@ struct tally_sums {
     /* Of the samples whose addresses were compared, how often they went round the same few places. */
     uint64_t samples_compared, sample_rounds;
     uint64_t polled_ns, polled_addresses, polled_contexts, polled_asleep;
+    uint64_t misclocked_ns; /* host time in which the clock may have changed before that was noticed */
     struct losses losses;
 };
 

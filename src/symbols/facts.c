@@ -47,6 +47,8 @@ bool facts_gather(struct firmware_facts *facts, const struct firmware *firmware,
             skip_header(&facts->code[i]);
         facts->waits = find_waits(firmware);
         firmware_symbol(firmware, "SystemCoreClock", &facts->clock_variable);
+        facts->programs_flash = firmware_symbol(firmware, "flash_range_program", &(uint32_t){0}) ||
+                                firmware_symbol(firmware, "flash_range_erase", &(uint32_t){0});
     }
     struct error ignored;
     for (size_t i = 0; i < wish.variables.count; i++)

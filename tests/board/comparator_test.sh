@@ -86,6 +86,21 @@ test_the_second_core_does_not_show_the_first_ones_kernel() {
     expect_json .tasks '[]'
 }
 
+# The files differ from the flash in one constant, which only reading it can show.
+test_an_rp2040_whose_firmware_programs_its_flash_is_not_verified() {
+    build habits.elf habits.c -DTICK=1000
+    build other.elf habits.c -DTICK=800
+    build programs.elf habits.c -DTICK=800 -Wl,--defsym=flash_range_program=first
+    start_rig cmsis-dap --chip rp2040 --firmware habits.elf
+    start_live other.elf
+    await_report "$(has elf-mismatch)"
+    stop_live INT
+    restart_live programs.elf
+    await_report '.polled.contexts > 200'
+    stop_live INT
+    expect_json "$(has elf-mismatch)" false
+}
+
 test_a_stale_elf_files_pointer_is_neither_traced_nor_polled() {
     local how
     build kernel.elf kernels/firmware.c -DFREERTOS -DUSUAL_LAYOUT

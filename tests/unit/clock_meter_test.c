@@ -206,7 +206,8 @@ static void a_clock_that_nothing_tells_is_only_guessed(void **state)
     }
 }
 
-/* Readings each 20 ms and polls each 0.5 ms, for 5 s, of a core that is awake for a fifth of the time. */
+/* Readings each 20 ms and polls each 0.5 ms, for 40 s, of a core that is awake for a fifth of the time.
+ * Its clock is 64 MHz for 10 s. */
 static enum clock_opinion watch_sleepy_core(double hertz, uint64_t seed)
 {
     const struct clock_measurement clock = {
@@ -214,12 +215,17 @@ static enum clock_opinion watch_sleepy_core(double hertz, uint64_t seed)
     struct clock_watch watch = {0};
     struct bus bus = {0};
     enum clock_opinion opinion = CLOCK_AS_BEFORE;
-    for (uint64_t time = 1; time < 5000000000 && opinion == CLOCK_AS_BEFORE; time += 20000000) {
+    const uint64_t change = 10000000000;
+    uint64_t cycles = 0, time = 1;
+    for (; time < 4 * change && opinion == CLOCK_AS_BEFORE; time += 20000000) {
         for (int i = 0; i < 40; i++, bus.polls++)
             bus.sleeping_polls += random_next(&seed) % 5 != 0;
-        const struct counter_reading reading = {(uint32_t)((double)time * hertz / 5e9), time, time + 100000};
+        cycles += (uint64_t)((time < change ? 64e6 : hertz) / 250);
+        const struct counter_reading reading = {(uint32_t)cycles, time, time + 100000};
         opinion = clock_watch_review(&watch, reading, &bus, &clock, SCRUTINY_FULL);
     }
+    if (opinion != CLOCK_AS_BEFORE)
+        assert_in_range(time, change, change + watch.unnoticed_ns + 40000000);
     return opinion;
 }
 
@@ -228,6 +234,7 @@ static void a_change_of_a_clock_that_stops_in_sleep_is_noticed(void **state)
     (void)state;
     for (uint64_t seed = 0; seed < 20; seed++) {
         assert_int_equal(watch_sleepy_core(64e6, seed), CLOCK_AS_BEFORE);
+        assert_int_equal(watch_sleepy_core(50e6, seed), CLOCK_CHANGED_SLOWLY);
         assert_int_equal(watch_sleepy_core(32e6, seed), CLOCK_CHANGED_SLOWLY);
         assert_int_equal(watch_sleepy_core(128e6, seed), CLOCK_CHANGED_SLOWLY);
     }

@@ -1,6 +1,8 @@
 /* What samples and the host's time show of the prescaler, the clock, and time that no cycle counts. */
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
+#include "probe/polled.h"
+#include "src/report/format.h"
 #include "src/session/player.h"
 #include "tests/support/unit.h"
 #include "tests/unit/marks.h"
@@ -172,6 +174,92 @@ static void host_time_tells_how_long_the_clock_stopped(void **state)
     moments_free(&moments);
 }
 
+/* One setting, and 3 s of the loop as it comes from a core at `true_hz`. */
+static void replay_with_setting(struct replay *replay, struct tick_loop loop, uint64_t true_hz,
+                                enum setting key, uint64_t value)
+{
+    struct moments moments = moments_of_loop(loop);
+    struct sender sender = {.moments = &moments};
+    replay_start(replay, (struct pipeline_options){0}, TIMING_LIVE);
+    replay_setting(replay, SETTING_CLOCK_HZ, CLOCK_HZ);
+    replay_setting(replay, key, value);
+    for (uint64_t ms = 5, more = true; more; ms += 5) {
+        replay_note(replay, RECORD_HOST_TIME, 0, ms * NS_PER_MS, NULL);
+        more = send_until(&sender, replay, ms * true_hz / 1000);
+    }
+    replay_end(replay);
+    moments_free(&moments);
+}
+
+static void a_rough_clock_makes_times_and_rates_estimates(void **state)
+{
+    (void)state;
+    const uint64_t true_hz = 16384000;
+    struct replay replay;
+    replay_with_setting(&replay, sleepy_loop(7 * 1024), true_hz, SETTING_ROUGH_CLOCK_HZ, CLOCK_HZ);
+    const struct interrupt_figures *tick = figures_interrupt(replay.total, SYSTICK);
+    assert_tells(duration_in_seconds(tick->self.max), HANDLER / (double)true_hz, 1e-5);
+    assert_tells(duration_in_seconds(tick->period.p50), PERIOD / (double)true_hz, 1e-4);
+    assert_tells(tick->rate, (double)true_hz / PERIOD, 20);
+    assert_tells(length_in_seconds(replay.total), TICKS * PERIOD / (double)true_hz, 0.1);
+    assert_int_equal(tick->load.certainty, FIGURE_EXACT);
+    replay_free(&replay);
+}
+
+static void hidden_overruns_mark_what_no_samples_vouch_for(void **state)
+{
+    (void)state;
+    for (uint32_t period = 0; period <= 7 * 1024; period += 7 * 1024) {
+        struct replay replay;
+        replay_with_setting(&replay, sleepy_loop(period), CLOCK_HZ, SETTING_HIDES_OVERRUNS, 1);
+        const struct interrupt_figures *tick = figures_interrupt(replay.total, SYSTICK);
+        assert_int_equal(tick->count.certainty, period ? FIGURE_EXACT : FIGURE_AT_LEAST);
+        assert_int_equal(tick->self.max.certainty, period ? FIGURE_EXACT : FIGURE_AT_LEAST);
+        assert_int_equal(tick->rate.certainty, period ? FIGURE_EXACT : FIGURE_ESTIMATE);
+        replay_free(&replay);
+    }
+}
+
+static void feed_sleep_polls(struct replay *replay, double awake, uint64_t *seed)
+{
+    static struct polled polled = {.span_ns = 5 * NS_PER_MS, .count = 5};
+    static uint8_t payload[POLLED_MAX_SIZE];
+    for (size_t i = 0; i < polled.count; i++)
+        polled.samples[i] = (struct polled_sample){
+            .kind = POLLED_CONTEXT, .asleep = (double)random_between(seed, 0, 999) >= 1000 * awake};
+    const uint32_t size = (uint32_t)polled_encode(payload, &polled);
+    assert_true(pipeline_feed(replay->pipeline, &(struct record){RECORD_POLLED, size, payload}));
+}
+
+/* For the last half second of three, the clock is halved, so the same work keeps the core awake longer. */
+static void the_time_before_a_fall_was_noticed_is_covered(void **state)
+{
+    (void)state;
+    const struct tick_loop loop = stopping_loop();
+    const double awake = (double)(loop.handler + loop.work) / PERIOD, slower = 7.0 / 6;
+    struct moments moments = moments_of_loop(loop);
+    struct sender sender = {.moments = &moments};
+    struct replay replay;
+    replay_start(&replay, (struct pipeline_options){0}, TIMING_LIVE);
+    replay_setting(&replay, SETTING_CLOCK_HZ, CLOCK_HZ);
+    for (uint64_t ms = 5, seed = 1; ms <= 3000; ms += 5) {
+        replay_note(&replay, RECORD_HOST_TIME, 0, ms * NS_PER_MS, NULL);
+        send_until(&sender, &replay, ms * CLOCK_HZ / 1000);
+        feed_sleep_polls(&replay, ms > 2500 ? 2 * awake : awake, &seed);
+    }
+    replay_setting(&replay, SETTING_MISCLOCKED_NS, 700 * NS_PER_MS);
+    replay_end(&replay);
+    const struct interrupt_figures *tick = figures_interrupt(replay.total, SYSTICK);
+    assert_tells(tick->load, slower * HANDLER / PERIOD, 0.01);
+    assert_tells(replay.total->sleep_load, 1 - slower * awake, 0.05);
+    assert_tells(tick->rate, (double)CLOCK_HZ / PERIOD, 10);
+    assert_true(keeps_mark(duration_in_seconds(tick->self.mean), slower * HANDLER / CLOCK_HZ));
+    assert_true(keeps_mark(duration_in_seconds(tick->self.p99), 2.0 * HANDLER / CLOCK_HZ));
+    assert_int_equal(tick->self.max.certainty, FIGURE_AT_LEAST);
+    replay_free(&replay);
+    moments_free(&moments);
+}
+
 /* From the end of the first second, samples and overflows leave no room for a timestamp. */
 static void assert_starving_is_no_sleep(uint64_t until_ms, double interval)
 {
@@ -280,6 +368,9 @@ int main(void)
         cmocka_unit_test(a_clock_that_host_time_contradicts_is_unknown),
         cmocka_unit_test(a_file_from_a_clock_that_stops_claims_no_sleep_and_no_load),
         cmocka_unit_test(host_time_tells_how_long_the_clock_stopped),
+        cmocka_unit_test(a_rough_clock_makes_times_and_rates_estimates),
+        cmocka_unit_test(hidden_overruns_mark_what_no_samples_vouch_for),
+        cmocka_unit_test(the_time_before_a_fall_was_noticed_is_covered),
         cmocka_unit_test(timestamps_that_overflow_starved_are_not_sleep),
         cmocka_unit_test(timestamps_that_were_starved_for_a_while_show_no_halt_and_no_other_clock),
         cmocka_unit_test(a_recording_of_a_pipe_shows_and_seeks_by_target_time),
