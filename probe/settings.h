@@ -110,4 +110,10 @@ size_t settings_encode(uint8_t payload[SETTINGS_MAX_SIZE], const struct settings
 /* A clock that no core has counts as unknown. */
 struct settings settings_decode(const struct record *record);
 
+static inline bool settings_clock_is_rough(const struct settings *settings)
+{
+    const uint64_t rough_hz = settings_get(settings, SETTING_ROUGH_CLOCK_HZ, 0);
+    return rough_hz && rough_hz == settings_get(settings, SETTING_CLOCK_HZ, 0);
+}
+
 #endif

@@ -118,6 +118,9 @@ void call_tree_share(const struct call_tree *tree, bool total, struct figures *f
         set_error(&rows[i].self, figures, sums->blurred, longest);
         set_error(&rows[i].inclusive, figures, sums->blurred, longest);
         set_error(&rows[i].longest, figures, false, longest);
+        rows[i].self = duration_allowing(rows[i].self, figures->clock_error);
+        rows[i].inclusive = duration_allowing(rows[i].inclusive, figures->clock_error);
+        rows[i].longest = duration_allowing(rows[i].longest, figures->clock_error);
     }
     measurements->calls = rows;
     /* Other uses of the port may look like entries, but hardly like the returns that go with them. */

@@ -318,6 +318,9 @@ static struct span_figures figures_of(const struct unit *unit, enum part part, c
         row.mean.error = 1 + row.longest.cycles * missed / (missed + (double)sums->measured);
     if (row.mean.certainty && figures_clock_stops(figures))
         row.mean = (struct duration){.seconds = -1};
+    row.busy = duration_allowing(row.busy, figures->clock_error);
+    row.mean = duration_allowing(row.mean, figures->clock_error);
+    row.longest = duration_allowing(row.longest, figures->clock_error);
     return row;
 }
 
@@ -370,6 +373,7 @@ static void share(const void *state, bool total, struct figures *figures)
                                            : 1 + MIN_OF(2 * missed * mean, measurements->all_idle.cycles);
     }
     measurements->all_idle_share = figures_time_share(figures, measurements->all_idle);
+    measurements->all_idle = duration_allowing(measurements->all_idle, figures->clock_error);
 }
 
 const struct instrument_type span_instrument = {sizeof(struct spans), NULL, take, close_window, share};

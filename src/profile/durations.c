@@ -23,13 +23,8 @@ static struct duration duration_of(const struct basis *basis, double cycles, enu
 {
     if (!certainty)
         return (struct duration){.seconds = -1};
-    if (basis->clock_error > 0 && certainty == FIGURE_AT_LEAST) {
-        cycles /= 1 + basis->clock_error;
-    } else if (basis->clock_error > 0) {
-        certainty = FIGURE_ESTIMATE;
-        error += (cycles + error) * basis->clock_error;
-    }
-    return (struct duration){cycles, basis->clock_hz > 0 ? cycles / basis->clock_hz : -1, certainty, error};
+    const double seconds = basis->clock_hz > 0 ? cycles / basis->clock_hz : -1;
+    return duration_allowing((struct duration){cycles, seconds, certainty, error}, basis->clock_error);
 }
 
 static bool is_complete(struct coverage coverage)

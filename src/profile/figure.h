@@ -32,6 +32,19 @@ struct duration {
     double error; /* as a figure's, in cycles */
 };
 
+/* For a clock that may be off by `clock_error`, as a share of a time. */
+static inline struct duration duration_allowing(struct duration duration, double clock_error)
+{
+    if (clock_error > 0 && duration.certainty == FIGURE_AT_LEAST) {
+        duration.cycles /= 1 + clock_error;
+        duration.seconds /= duration.seconds > 0 ? 1 + clock_error : 1;
+    } else if (clock_error > 0 && duration.certainty) {
+        duration.certainty = FIGURE_ESTIMATE;
+        duration.error += (duration.cycles + duration.error) * clock_error;
+    }
+    return duration;
+}
+
 /* The distribution of a duration. Everything is FIGURE_UNKNOWN when `count` is 0. */
 struct spread {
     uint64_t count;

@@ -274,6 +274,7 @@ void measure_length(struct figures *figures, struct basis *basis, const struct s
         basis->seconds = host;
     doubt_rough_clock(basis, target, settings);
     doubt_fallen_clock(basis);
+    figures->clock_error = basis->clock_error;
     if (basis->awake.certainty && basis->awake.value < 1)
         figures->stopped_share = (struct figure){1 - basis->awake.value, FIGURE_ESTIMATE, basis->awake.error};
 

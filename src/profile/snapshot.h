@@ -179,6 +179,7 @@ struct figures {
     struct duration length; /* with the time asleep, if the clock stops then */
     double length_error;    /* in seconds */
     bool clock_may_stop;    /* in sleep, and nothing tells for how long, so loads and rates are withheld */
+    double clock_error;     /* the share by which a time that follows from the clock may be off */
     double host_clock_hz;   /* what host time gives, if it contradicts the clock; else 0 */
     struct figure
         stopped_share; /* of the length, in which the core clock stood still; unknown if none shows */

@@ -78,6 +78,9 @@ struct step {
     uint8_t kind, detail;
 };
 
+/* A STEP_CLOCK's `detail` if the clock is known only to ROUGH_CLOCK_ERROR. */
+#define STEP_CLOCK_IS_ROUGH 1
+
 static inline struct step step_of_clock(uint64_t time, uint64_t clock_hz)
 {
     return (struct step){time, (uint32_t)clock_hz, (uint16_t)(clock_hz >> 32), STEP_CLOCK, 0};

@@ -70,8 +70,9 @@ static const char *action_of(const struct line *line)
                                                : "return";
 }
 
-static void print_json(FILE *to, const struct line *line, const char *name, struct epoch epoch)
+static void print_json(FILE *to, const struct line *line, const char *name, const struct event_batch *batch)
 {
+    const struct epoch epoch = batch->epoch;
     const struct event *event = line->event;
     json_line_begin(to, event->stamp != STAMP_NONE, event->time, epoch_seconds(epoch, event->time),
                     event->stamp == STAMP_ON_TIME);
@@ -87,8 +88,9 @@ static void print_json(FILE *to, const struct line *line, const char *name, stru
     json_line_end(to);
 }
 
-static void print_text(FILE *to, const struct line *line, const char *name, struct epoch epoch)
+static void print_text(FILE *to, const struct line *line, const char *name, const struct event_batch *batch)
 {
+    const struct epoch epoch = batch->epoch;
     const bool ascii = !text_locale_is_utf8();
     listing_print_time(to, line->event, epoch);
     if (line->loss) {
@@ -105,7 +107,9 @@ static void print_text(FILE *to, const struct line *line, const char *name, stru
     if (line->wall)
         fprintf(to, " after %s",
                 format_duration((struct duration){wall, epoch.clock_hz ? wall / (double)epoch.clock_hz : -1,
-                                                  FIGURE_EXACT, 0},
+                                                  settings_clock_is_rough(batch->settings) ? FIGURE_ESTIMATE
+                                                                                           : FIGURE_EXACT,
+                                                  0},
                                 (struct format_style){.ascii = ascii})
                     .text);
     fputc('\n', to);
@@ -140,6 +144,6 @@ void exception_listing_print(struct exception_listing *listing, FILE *to, const 
         const char *name = line.loss || !event->value
                                ? "thread mode"
                                : name_interrupt(firmware, (uint16_t)event->value, &buffer);
-        (listing->json ? print_json : print_text)(to, &line, name, batch->epoch);
+        (listing->json ? print_json : print_text)(to, &line, name, batch);
     }
 }

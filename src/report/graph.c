@@ -37,6 +37,7 @@ struct graph {
     uint16_t image, context; /* the second is that of the last line, or CONTEXT_ANY before the first */
     uint16_t waiting;        /* the context whose lines wait only to see whether the last is a leaf */
     struct epoch epoch;
+    bool clock_is_rough;
     uint64_t figures[STEP_FIGURE_COUNT];
     struct lane *lanes[CONTEXT_COUNT];
 };
@@ -184,7 +185,7 @@ static void print_return(struct graph *graph, const struct step *step, struct fr
     const uint64_t wall = graph->figures[FIGURE_WALL];
     char duration[40] = "unknown";
     if (measured && graph->epoch.clock_hz)
-        snprintf(duration, sizeof duration, "%s%.3f us", step->time ? "" : "~",
+        snprintf(duration, sizeof duration, "%s%.3f us", step->time && !graph->clock_is_rough ? "" : "~",
                  (double)wall * 1e6 / (double)graph->epoch.clock_hz);
     else if (measured)
         snprintf(duration, sizeof duration, "%s%" PRIu64 " cy", step->time ? "" : "~", wall);
@@ -220,6 +221,12 @@ static void tell_loss(struct graph *graph, const struct step *step)
     graph->loss_is_told = true;
 }
 
+static void take_clock(struct graph *graph, const struct step *step)
+{
+    graph->epoch = epoch_after(graph->epoch, step->time, step_wide_value(step));
+    graph->clock_is_rough = step->detail == STEP_CLOCK_IS_ROUGH;
+}
+
 void graph_take(struct graph *graph, const struct step *steps, size_t count)
 {
     for (const struct step *step = steps; step < steps + count; step++) {
@@ -234,7 +241,7 @@ void graph_take(struct graph *graph, const struct step *steps, size_t count)
         else if (step->kind == STEP_LOSS)
             tell_loss(graph, step);
         else if (step->kind == STEP_CLOCK)
-            graph->epoch = epoch_after(graph->epoch, step->time, step_wide_value(step));
+            take_clock(graph, step);
         else if (step->kind == STEP_IMAGE)
             graph->image = step->context;
         graph->started |= step->kind == STEP_START;

@@ -133,7 +133,7 @@ SHAPE(figures, FLAG(1, timed), FLAG(2, has_thread), FLAG(3, mixed_clocks), COUNT
       COUNT(32, sample_gaps), COUNT(33, odd_sample_gaps), STRUCT(34, losses, losses),
       LIST(35, diagnostics, diagnostic_count, DIAGNOSTIC_LIMIT, diagnostic),
       STRUCT(36, measurements, measurements), STRUCT(37, cpu_load, figure), STRUCT(38, sampling, sampling),
-      REAL(39, length_error), FLAG(40, clock_may_stop), REAL(41, host_clock_hz));
+      REAL(39, length_error), FLAG(40, clock_may_stop), REAL(41, host_clock_hz), REAL(42, clock_error));
 #undef SHAPED
 
 #define SHAPED struct history_mark

@@ -94,7 +94,9 @@ void pipeline_rebase_steps(struct pipeline *pipeline)
     const uint16_t image = pipeline->heading.image;
     pipeline->epoch = epoch_after(pipeline->epoch, pipeline->now, clock_hz);
     bench_rebase(pipeline->bench, pipeline->now, clock_hz, image, names_of(pipeline));
-    pipeline_add_step(pipeline, step_of_clock(pipeline->now, clock_hz));
+    struct step clock = step_of_clock(pipeline->now, clock_hz);
+    clock.detail = settings_clock_is_rough(&pipeline->settings) ? STEP_CLOCK_IS_ROUGH : 0;
+    pipeline_add_step(pipeline, clock);
     pipeline_add_step(pipeline, (struct step){.time = pipeline->now, .context = image, .kind = STEP_IMAGE});
     chronicle_rebase(pipeline->chronicle, pipeline->now, image,
                      (struct trigger_basis){names_of(pipeline), pipeline->publisher, clock_hz});

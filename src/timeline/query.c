@@ -204,7 +204,9 @@ struct duration timeline_measure(const struct timeline *timeline, const struct f
         short_of_time |= !is_all_kept(timeline, range);
         visit_steps(timeline, range, seek_lost_time, &short_of_time);
     }
-    return (struct duration){cycles, seconds, short_of_time ? FIGURE_AT_LEAST : FIGURE_EXACT, 0};
+    return duration_allowing(
+        (struct duration){cycles, seconds, short_of_time ? FIGURE_AT_LEAST : FIGURE_EXACT, 0},
+        total->clock_error);
 }
 
 static void gather_sample(void *context, const struct timeline_chunk *chunk, const struct step *step)

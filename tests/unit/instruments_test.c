@@ -134,6 +134,18 @@ static void each_task_and_interrupt_has_its_own_stack(void **state)
     }
 }
 
+static void a_rough_clock_makes_calls_and_spans_estimates(void **state)
+{
+    (void)state;
+    struct replay replay;
+    struct pipeline_options options = {0};
+    settings_set(&options.overrides, SETTING_ROUGH_CLOCK_HZ, 1000000);
+    play(&replay, (struct target){0}, "+10 =0 +10 (2 +1000 )2 +10 [1 +1000 ]1 +10", options);
+    expect_call(&replay, 2, (double[]){1, 1, 1000, 1000, 1000}, FIGURE_ESTIMATE);
+    assert_float_equal(replay.total->measurements.spans[0].longest.error, 45, 0.01);
+    replay_free(&replay);
+}
+
 static void late_timestamps_change_no_duration(void **state)
 {
     (void)state;
@@ -368,6 +380,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_task_and_interrupt_has_its_own_stack),
+        cmocka_unit_test(a_rough_clock_makes_calls_and_spans_estimates),
         cmocka_unit_test(late_timestamps_change_no_duration),
         cmocka_unit_test(a_call_may_outlast_the_counter_or_its_reset),
         cmocka_unit_test(trace_that_vanishes_with_no_mark_joins_no_calls),

@@ -79,12 +79,13 @@ static void say_run(const struct timeline_view *self, struct sentence *sentence,
     struct name_buffer buffer, shortened;
     if (stay->measured) {
         const enum certainty certainty = stay->self == UINT32_MAX ? FIGURE_AT_LEAST : FIGURE_EXACT;
+        const double error = self->view.scene->snapshot->total.clock_error;
+        const struct duration times[] = {{own, clock > 0 ? own / clock : -1, certainty, 0},
+                                         {wall, clock > 0 ? wall / clock : -1, FIGURE_EXACT, 0}};
         say(sentence, ROLE_TEXT, " ran for ");
-        say(sentence, ROLE_STRONG, "%s",
-            format_duration((struct duration){own, clock > 0 ? own / clock : -1, certainty, 0}, style).text);
+        say(sentence, ROLE_STRONG, "%s", format_duration(duration_allowing(times[0], error), style).text);
         say(sentence, ROLE_TEXT, ", wall %s",
-            format_duration((struct duration){wall, clock > 0 ? wall / clock : -1, FIGURE_EXACT, 0}, style)
-                .text);
+            format_duration(duration_allowing(times[1], error), style).text);
     } else {
         say(sentence, ROLE_WARNING, " was not measured: %s",
             !stay->began   ? "its entry was lost"
