@@ -46,3 +46,21 @@ firmware/demo.elf firmware/motor.elf: $(DEMO_SOURCES_LIST) $(DEMO_LINKER_SCRIPT)
 		-ffile-prefix-map="$$($(ARM_CC) -print-file-name=include)"=compiler \
 		$$(test $@ = firmware/motor.elf || echo -DITMTOP_DISABLE) \
 		-T $(DEMO_LINKER_SCRIPT) -o '$(abs_builddir)/$@' $(DEMO_C_FILES)
+
+demodir = $(pkgdatadir)/demo
+AM_CPPFLAGS += -DINSTALLED_DEMO='"$(demodir)"' -DSOURCE_TREE='"$(srcdir)"'
+
+demo_DATA = $(DEMO_RECORDING) $(DEMO_SOURCES_LIST)
+EXTRA_DIST += $(DEMO_RECORDING) $(DEMO_SUMS)
+
+# Records the demo again on the virtual board. It goes by target time, so a busy host changes no figure.
+DEMO_RECORDING = firmware/demo/demo.itmtop
+DEMO_SUMS = firmware/demo/demo.sums
+demo-recording: itmtop firmware/motor.elf tests/support/make-demo
+	cd firmware && TOP_BUILDDIR='$(abs_builddir)' '$(abs_srcdir)/tests/board/with-probe' stlink-v3 --patient \
+		--firmware motor.elf -- \
+		../itmtop record -o take.itmtop --force --clock 16MHz --ports 0 --watch motor.speed --time ,6s motor.elf
+	tests/support/make-demo firmware/take.itmtop '$(srcdir)/$(DEMO_RECORDING)'
+	rm firmware/take.itmtop
+	$(am__cd) '$(srcdir)' && sha256sum $(DEMO_SOURCES_LIST) >$(DEMO_SUMS)
+.PHONY: demo-recording

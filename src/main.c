@@ -1,7 +1,7 @@
+#include "probe/base/signals.h"
+#include "src/cli/run.h"
 #include "src/cmd/command.h"
 #include "src/cmd/crash.h"
-#include "src/cmd/run.h"
-#include "src/util/signals.h"
 
 #include <locale.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 #include "ui/header.h"
 
 #include "probe/base/memory.h"
-#include "src/report/losses.h"
-#include "src/report/names.h"
-#include "ui/moment.h"
+#include "src/query/losses.h"
+#include "src/query/names.h"
+#include "ui/base/moment.h"
 #include "ui/widgets/meter.h"
 #include "ui/widgets/sparkline.h"
 

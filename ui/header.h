@@ -2,7 +2,7 @@
 #ifndef ITMTOP_UI_HEADER_H
 #define ITMTOP_UI_HEADER_H
 
-#include "ui/scene.h"
+#include "ui/base/scene.h"
 #include "ui/widgets/canvas.h"
 
 int header_height(const struct scene *scene);

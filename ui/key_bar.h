@@ -2,8 +2,8 @@
 #ifndef ITMTOP_UI_KEY_BAR_H
 #define ITMTOP_UI_KEY_BAR_H
 
-#include "ui/keys.h"
-#include "ui/scene.h"
+#include "ui/base/keys.h"
+#include "ui/base/scene.h"
 #include "ui/widgets/canvas.h"
 
 /* `actions` has an ACTION_BIT for each. */

@@ -1,7 +1,7 @@
 #include "ui/prompt.h"
 
 #include "probe/base/memory.h"
-#include "src/util/text.h"
+#include "probe/base/text.h"
 
 #include <limits.h>
 #include <string.h>

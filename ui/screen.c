@@ -2,11 +2,11 @@
 
 #include "probe/base/memory.h"
 #include "src/symbols/chip_names.h"
-#include "ui/album.h"
-#include "ui/excerpt.h"
+#include "ui/base/excerpt.h"
+#include "ui/frozen_list.h"
 #include "ui/header.h"
 #include "ui/key_bar.h"
-#include "ui/remote.h"
+#include "ui/session_keys.h"
 #include "ui/views/view.h"
 
 #include <math.h>

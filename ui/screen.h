@@ -3,8 +3,8 @@
 #define ITMTOP_UI_SCREEN_H
 
 #include "src/session/session.h"
-#include "ui/editor.h"
-#include "ui/scene.h"
+#include "ui/base/editor.h"
+#include "ui/base/scene.h"
 #include "ui/widgets/canvas.h"
 
 struct screen;

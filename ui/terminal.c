@@ -2,8 +2,8 @@
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "ui/keys.h"
-#include "ui/rescue.h"
+#include "ui/base/keys.h"
+#include "ui/crash_restore.h"
 
 #include <curses.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "ui/ui.h"
 
-#include "src/util/signals.h"
-#include "src/util/text.h"
-#include "ui/keys.h"
+#include "probe/base/signals.h"
+#include "probe/base/text.h"
+#include "ui/base/keys.h"
 #include "ui/screen.h"
 #include "ui/terminal.h"
 

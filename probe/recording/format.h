@@ -3,7 +3,7 @@
 #define ITMTOP_PROBE_RECORDING_FORMAT_H
 
 #include "probe/base/error.h"
-#include "probe/record.h"
+#include "probe/record/record.h"
 
 #define RECORDING_VERSION 1
 #define RECORDING_MAGIC_SIZE 16

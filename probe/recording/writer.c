@@ -1,9 +1,9 @@
 #include "probe/recording/writer.h"
 
+#include "probe/base/atomic_file.h"
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/recording/draft.h"
-#include "probe/recording/recap.h"
+#include "probe/recording/chunk_preamble.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -1,9 +1,9 @@
 /* A target that is reached through its debug port, and that itmtop sets up itself. */
-#include "probe/source.h"
+#include "probe/sources/source.h"
 
 #include "probe/base/memory.h"
 #include "probe/sources/listener.h"
-#include "probe/target/supervisor.h"
+#include "probe/sources/supervisor.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef ITMTOP_PROBE_SOURCES_DESCRIPTOR_H
 #define ITMTOP_PROBE_SOURCES_DESCRIPTOR_H
 
-#include "probe/feed.h"
+#include "probe/record/feed.h"
 
 /* Neither `size` nor `ended` nor `failure` is set when there is nothing to read yet. */
 struct intake {

@@ -1,8 +1,8 @@
 /* A regular file: read to its end, or followed as it grows. */
 #include "probe/base/memory.h"
-#include "probe/source.h"
+#include "probe/base/path.h"
 #include "probe/sources/descriptor.h"
-#include "probe/sources/path.h"
+#include "probe/sources/source.h"
 
 #include <stdlib.h>
 #include <string.h>

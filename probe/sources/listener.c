@@ -2,7 +2,7 @@
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/usb/blackmagic.h"
+#include "probe/drivers/blackmagic.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 #ifndef ITMTOP_PROBE_SOURCES_LISTENER_H
 #define ITMTOP_PROBE_SOURCES_LISTENER_H
 
-#include "probe/adapters.h"
-#include "probe/source.h"
+#include "probe/drivers/adapters.h"
+#include "probe/sources/source.h"
 
 /* It owns the adapter, which `search` has found. */
 struct source *listener_adopt(struct adapter *adapter, const struct adapter_search *search,

@@ -1,6 +1,6 @@
 #include "probe/sources/pause.h"
 
-#include "probe/sources/serial_port.h"
+#include "probe/os/serial_port.h"
 
 #include <errno.h>
 #include <poll.h>

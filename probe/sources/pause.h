@@ -6,7 +6,7 @@
 #define ITMTOP_PROBE_SOURCES_PAUSE_H
 
 #include "probe/base/host.h"
-#include "probe/feed.h"
+#include "probe/record/feed.h"
 
 /* Far longer than a source ever sleeps. */
 #define PAUSE_NS (500 * NS_PER_MS)

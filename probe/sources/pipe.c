@@ -2,8 +2,8 @@
 #include "probe/sources/pipe.h"
 
 #include "probe/base/memory.h"
+#include "probe/base/path.h"
 #include "probe/sources/descriptor.h"
-#include "probe/sources/path.h"
 
 #include <poll.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* A serial port wired to the SWO pin. It may be unplugged and come back. */
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/sources/path.h"
+#include "probe/base/path.h"
+#include "probe/os/serial_port.h"
 #include "probe/sources/pause.h"
 #include "probe/sources/pipe.h"
-#include "probe/sources/serial_port.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,10 +1,10 @@
 /* A server's SWO port. A lost connection is made again. */
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/source.h"
+#include "probe/os/dialer.h"
 #include "probe/sources/descriptor.h"
-#include "probe/sources/dialer.h"
 #include "probe/sources/pause.h"
+#include "probe/sources/source.h"
 
 #include <poll.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #ifndef ITMTOP_PROBE_USB_CHANNEL_H
 #define ITMTOP_PROBE_USB_CHANNEL_H
 
-#include "probe/adapter.h"
-#include "probe/usb/backlog.h"
+#include "probe/debug/adapter.h"
+#include "probe/debug/backlog.h"
 
 enum {
     CHANNEL_PACKET_LIMIT = 1024, /* the largest packet of any USB endpoint */

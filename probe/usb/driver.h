@@ -2,7 +2,7 @@
 #ifndef ITMTOP_PROBE_USB_DRIVER_H
 #define ITMTOP_PROBE_USB_DRIVER_H
 
-#include "probe/adapter.h"
+#include "probe/debug/adapter.h"
 #include "probe/usb/channel.h"
 #include "probe/usb/device.h"
 

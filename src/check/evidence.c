@@ -1,8 +1,8 @@
 #include "src/check/evidence.h"
 
 #include "probe/base/memory.h"
-#include "src/report/derived.h"
-#include "src/report/format.h"
+#include "src/format/format.h"
+#include "src/query/derived.h"
 
 #include <math.h>
 

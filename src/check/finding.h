@@ -3,7 +3,7 @@
 #define ITMTOP_SRC_CHECK_FINDING_H
 
 #include "src/check/evidence.h"
-#include "src/report/format.h"
+#include "src/format/format.h"
 
 enum outcome {
     OUTCOME_PASSED,

@@ -2,7 +2,7 @@
 
 #ifdef HAVE_JANSSON
 
-#include "src/report/json_fields.h"
+#include "src/format/json_fields.h"
 
 #include <math.h>
 

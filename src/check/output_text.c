@@ -1,6 +1,6 @@
 #include "probe/base/memory.h"
+#include "probe/base/text.h"
 #include "src/check/output.h"
-#include "src/util/text.h"
 
 #include <stdlib.h>
 #include <string.h>

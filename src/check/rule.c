@@ -1,8 +1,8 @@
 #include "src/check/rule.h"
 
 #include "probe/base/memory.h"
-#include "src/symbols/encoding.h"
-#include "src/util/text.h"
+#include "probe/base/text.h"
+#include "probe/base/text_encoding.h"
 
 #include <inttypes.h>
 #include <math.h>

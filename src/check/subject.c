@@ -1,8 +1,8 @@
 #include "src/check/subject.h"
 
-#include "src/report/names.h"
+#include "src/elf/demangle.h"
+#include "src/query/names.h"
 #include "src/symbols/chip_names.h"
-#include "src/symbols/demangle.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,9 +2,9 @@
 #ifndef ITMTOP_SRC_CHECK_SUBJECT_H
 #define ITMTOP_SRC_CHECK_SUBJECT_H
 
-#include "src/check/edges.h"
+#include "src/check/partial_runs.h"
 #include "src/check/rule.h"
-#include "src/report/selection.h"
+#include "src/query/selection.h"
 
 /* All that rules are judged by. */
 struct trial {

@@ -1,11 +1,11 @@
 #include "probe/base/memory.h"
+#include "probe/base/text.h"
 #include "src/check/output.h"
-#include "src/cmd/check_options.h"
+#include "src/cli/check_options.h"
+#include "src/cli/run.h"
+#include "src/cli/whole_input.h"
 #include "src/cmd/command.h"
-#include "src/cmd/run.h"
-#include "src/cmd/whole_input.h"
 #include "src/report/json_report.h"
-#include "src/util/text.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef ITMTOP_SRC_CMD_COMMAND_H
 #define ITMTOP_SRC_CMD_COMMAND_H
 
-#include "src/cmd/options.h"
+#include "src/cli/options.h"
 
 enum exit_status {
     STATUS_SUCCESS = 0,

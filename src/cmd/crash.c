@@ -1,11 +1,11 @@
 #include "src/cmd/crash.h"
 
-#include "probe/adapters.h"
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/target/leftovers.h"
+#include "probe/drivers/adapters.h"
+#include "probe/sources/leftovers.h"
+#include "src/cli/run.h"
 #include "src/cmd/command.h"
-#include "src/cmd/run.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
+#include "src/cli/stream.h"
 #include "src/cmd/command.h"
-#include "src/cmd/stream.h"
-#include "src/report/exception_listing.h"
-#include "src/report/listing.h"
+#include "src/listing/exception_listing.h"
+#include "src/listing/listing.h"
 
 struct decoding {
     struct stream stream;

@@ -1,11 +1,11 @@
-#include "probe/sources/path.h"
+#include "probe/base/path.h"
+#include "probe/base/signals.h"
+#include "src/cli/diff_options.h"
+#include "src/cli/run.h"
+#include "src/cli/whole_input.h"
 #include "src/cmd/command.h"
-#include "src/cmd/diff_options.h"
-#include "src/cmd/run.h"
-#include "src/cmd/whole_input.h"
 #include "src/diff/output.h"
 #include "src/report/json_report.h"
-#include "src/util/signals.h"
 
 /* What is new or gone is in only one of them, and one with no ELF file knows an interrupt only by its number.
  */

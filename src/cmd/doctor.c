@@ -1,6 +1,6 @@
+#include "src/cli/run.h"
 #include "src/cmd/command.h"
-#include "src/cmd/doctor_trace.h"
-#include "src/cmd/run.h"
+#include "src/doctor/doctor_trace.h"
 
 #include <stdio.h>
 #include <sys/utsname.h>

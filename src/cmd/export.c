@@ -1,10 +1,10 @@
 #include "probe/base/memory.h"
-#include "probe/sources/path.h"
+#include "probe/base/path.h"
+#include "probe/base/signals.h"
+#include "src/cli/run.h"
 #include "src/cmd/command.h"
 #include "src/cmd/export_state.h"
-#include "src/cmd/run.h"
 #include "src/symbols/chip_names.h"
-#include "src/util/signals.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The bytes of one stream, with the frames taken off. */
 #include "probe/base/memory.h"
-#include "probe/sources/path.h"
+#include "probe/base/path.h"
 #include "src/cmd/export_state.h"
 
 #include <errno.h>

@@ -2,8 +2,8 @@
 #ifndef ITMTOP_SRC_CMD_EXPORT_STATE_H
 #define ITMTOP_SRC_CMD_EXPORT_STATE_H
 
-#include "src/cmd/options.h"
-#include "src/cmd/progress.h"
+#include "src/cli/options.h"
+#include "src/cli/progress.h"
 #include "src/export/destination.h"
 #include "src/export/export.h"
 

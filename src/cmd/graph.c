@@ -1,8 +1,8 @@
-#include "src/report/graph.h"
+#include "src/listing/graph.h"
+#include "probe/base/text.h"
+#include "src/cli/stream.h"
 #include "src/cmd/command.h"
-#include "src/cmd/stream.h"
 #include "src/report/text_measurements.h"
-#include "src/util/text.h"
 
 #include <stdlib.h>
 

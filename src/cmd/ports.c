@@ -1,10 +1,10 @@
 /* The bytes of one stimulus port, or of each in a file of its own. */
 #include "probe/base/bytes.h"
+#include "probe/base/text.h"
+#include "src/cli/stream.h"
 #include "src/cmd/command.h"
-#include "src/cmd/stream.h"
-#include "src/report/json_lines.h"
-#include "src/timeline/console.h"
-#include "src/util/text.h"
+#include "src/format/json_lines.h"
+#include "src/snapshot/console.h"
 
 #include <errno.h>
 #include <inttypes.h>

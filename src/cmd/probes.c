@@ -1,9 +1,9 @@
-#include "probe/usb/probes.h"
+#include "probe/drivers/probes.h"
+#include "probe/base/text.h"
+#include "src/cli/run.h"
 #include "src/cmd/command.h"
-#include "src/cmd/run.h"
+#include "src/format/text_table.h"
 #include "src/report/json_report.h"
-#include "src/report/text_table.h"
-#include "src/util/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
+#include "src/cli/progress.h"
+#include "src/cli/run.h"
 #include "src/cmd/command.h"
-#include "src/cmd/progress.h"
-#include "src/cmd/run.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
+#include "src/cli/run.h"
 #include "src/cmd/command.h"
-#include "src/cmd/run.h"
 #include "src/report/json_report.h"
 #include "src/report/text_report.h"
 

@@ -1,8 +1,8 @@
+#include "src/cli/run.h"
+#include "src/cli/stream.h"
 #include "src/cmd/command.h"
-#include "src/cmd/run.h"
-#include "src/cmd/stream.h"
-#include "src/report/sample_history.h"
-#include "src/report/share_words.h"
+#include "src/listing/sample_history.h"
+#include "src/query/share_words.h"
 
 struct sampling {
     struct stream stream;

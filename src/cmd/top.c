@@ -1,10 +1,10 @@
 #include "probe/base/host.h"
-#include "probe/sources/path.h"
+#include "probe/base/path.h"
+#include "probe/base/signals.h"
+#include "src/cli/run.h"
 #include "src/cmd/command.h"
-#include "src/cmd/run.h"
 #include "src/report/text_report.h"
 #include "src/symbols/chip_names.h"
-#include "src/util/signals.h"
 #include "ui/ui.h"
 
 #include <inttypes.h>

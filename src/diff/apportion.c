@@ -1,6 +1,6 @@
 #include "src/diff/apportion.h"
 
-#include "src/report/derived.h"
+#include "src/query/derived.h"
 
 #include <math.h>
 

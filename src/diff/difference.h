@@ -3,7 +3,7 @@
 #define ITMTOP_SRC_DIFF_DIFFERENCE_H
 
 #include "src/diff/side.h"
-#include "src/profile/diagnostics.h"
+#include "src/snapshot/diagnostics.h"
 
 enum significance {
     CHANGE_UNTESTED, /* one side is unknown, has too few runs, or lacks its error */

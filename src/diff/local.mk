@@ -2,9 +2,11 @@ libitmtop_a_SOURCES += \
 	src/diff/apportion.c src/diff/apportion.h \
 	src/diff/difference.c src/diff/difference.h \
 	src/diff/noise.c src/diff/noise.h \
-	src/diff/output.h src/diff/output_json.c src/diff/output_text.c \
+	src/diff/output.h \
+	src/diff/output_json.c \
+	src/diff/output_text.c \
 	src/diff/ranks.c src/diff/ranks.h \
 	src/diff/renewal.c src/diff/renewal.h \
 	src/diff/series.c src/diff/series.h \
-	src/diff/stretches.c src/diff/stretches.h \
-	src/diff/side.c src/diff/side.h
+	src/diff/side.c src/diff/side.h \
+	src/diff/stretches.c src/diff/stretches.h

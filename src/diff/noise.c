@@ -2,8 +2,8 @@
 
 #include "src/diff/ranks.h"
 #include "src/diff/renewal.h"
-#include "src/report/derived.h"
-#include "src/report/format.h"
+#include "src/format/format.h"
+#include "src/query/derived.h"
 
 #include <math.h>
 

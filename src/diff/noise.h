@@ -6,7 +6,7 @@
 #define ITMTOP_SRC_DIFF_NOISE_H
 
 #include "src/diff/stretches.h"
-#include "src/report/hotspots.h"
+#include "src/query/hotspots.h"
 
 /* That two captures of the same firmware differ in no figure by more than its noise. */
 #define CONFIDENCE 0.99

@@ -1,8 +1,8 @@
+#include "probe/base/text.h"
 #include "src/diff/output.h"
-#include "src/report/derived.h"
-#include "src/report/format.h"
-#include "src/report/text_table.h"
-#include "src/util/text.h"
+#include "src/format/format.h"
+#include "src/format/text_table.h"
+#include "src/query/derived.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "src/diff/ranks.h"
 
 #include "probe/base/memory.h"
-#include "src/profile/histogram.h"
+#include "src/snapshot/histogram.h"
 
 #include <math.h>
 #include <stdlib.h>

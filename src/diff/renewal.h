@@ -5,7 +5,7 @@
 #ifndef ITMTOP_SRC_DIFF_RENEWAL_H
 #define ITMTOP_SRC_DIFF_RENEWAL_H
 
-#include "src/profile/snapshot.h"
+#include "src/snapshot/snapshot.h"
 
 /* Fewer say too little of how much they vary. */
 #define FEW_RUNS 10

@@ -2,10 +2,10 @@
 
 #include "probe/base/memory.h"
 #include "src/diff/apportion.h"
-#include "src/report/derived.h"
-#include "src/report/names.h"
+#include "src/elf/demangle.h"
+#include "src/query/derived.h"
+#include "src/query/names.h"
 #include "src/symbols/chip_names.h"
-#include "src/symbols/demangle.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #define ITMTOP_SRC_DIFF_SIDE_H
 
 #include "src/diff/noise.h"
-#include "src/report/selection.h"
+#include "src/query/selection.h"
 
 enum section {
     SECTION_INTERRUPTS,

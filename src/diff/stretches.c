@@ -1,8 +1,8 @@
 #include "src/diff/stretches.h"
 
 #include "probe/base/memory.h"
-#include "src/profile/histogram.h"
-#include "src/profile/sample_table.h"
+#include "src/snapshot/histogram.h"
+#include "src/snapshot/sample_table.h"
 
 #include <search.h>
 #include <stdlib.h>

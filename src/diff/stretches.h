@@ -3,7 +3,7 @@
 #define ITMTOP_SRC_DIFF_STRETCHES_H
 
 #include "src/diff/series.h"
-#include "src/session/pipeline.h"
+#include "src/pipeline/pipeline.h"
 
 enum stretch_sum {
     SUM_CYCLES,  /* by context; with CONTEXT_ANY, of all that are known */

@@ -1,9 +1,9 @@
 /* For KCachegrind and callgrind_annotate: samples by file, line and instruction, or the graph of calls. */
 #include "probe/base/memory.h"
+#include "probe/base/text.h"
 #include "src/export/stacks.h"
-#include "src/report/call_summary.h"
-#include "src/report/names.h"
-#include "src/util/text.h"
+#include "src/query/call_summary.h"
+#include "src/query/names.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

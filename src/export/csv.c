@@ -1,12 +1,12 @@
 /* The report's tables, as RFC 4180 has it: all in one, with the first column telling them apart, or just one.
  */
 #include "probe/base/memory.h"
+#include "probe/base/text.h"
 #include "src/export/export.h"
-#include "src/report/call_summary.h"
-#include "src/report/derived.h"
-#include "src/report/names.h"
-#include "src/report/watch_words.h"
-#include "src/util/text.h"
+#include "src/format/watch_words.h"
+#include "src/query/call_summary.h"
+#include "src/query/derived.h"
+#include "src/query/names.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #ifndef ITMTOP_SRC_EXPORT_EXPORT_H
 #define ITMTOP_SRC_EXPORT_EXPORT_H
 
-#include "src/export/story.h"
-#include "src/report/selection.h"
+#include "src/export/step_spool.h"
+#include "src/query/selection.h"
 
 #define EXPORT_CORE_LIMIT 8
 

@@ -1,10 +1,10 @@
 /* One SVG file that needs no other. It has tooltips as it is, and zooms at a click where scripts run. */
 #include "probe/base/memory.h"
+#include "probe/base/text.h"
 #include "src/export/stacks.h"
-#include "src/report/derived.h"
-#include "src/report/format.h"
-#include "src/report/names.h"
-#include "src/util/text.h"
+#include "src/format/format.h"
+#include "src/query/derived.h"
+#include "src/query/names.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

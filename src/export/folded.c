@@ -1,7 +1,7 @@
 /* A line for each stack, as flamegraph.pl, inferno and speedscope read them. */
 #include "probe/base/memory.h"
+#include "probe/base/text.h"
 #include "src/export/stacks.h"
-#include "src/util/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 /* A timeline for the Perfetto UI, in the Trace Event format of JSON, which other viewers and jq read too. */
 #include "probe/base/memory.h"
 #include "src/export/perfetto_instruments.h"
-#include "src/report/json_lines.h"
-#include "src/report/names.h"
-#include "src/report/share_words.h"
-#include "src/timeline/console.h"
+#include "src/format/json_lines.h"
+#include "src/query/names.h"
+#include "src/query/share_words.h"
+#include "src/snapshot/console.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 
 #include "probe/base/memory.h"
 #include "src/export/perfetto_watch.h"
-#include "src/report/call_summary.h"
-#include "src/report/names.h"
+#include "src/query/call_summary.h"
+#include "src/query/names.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

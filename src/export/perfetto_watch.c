@@ -1,8 +1,8 @@
 #include "src/export/perfetto_watch.h"
 
 #include "probe/base/memory.h"
-#include "src/profile/value.h"
-#include "src/report/watch_words.h"
+#include "src/format/watch_words.h"
+#include "src/snapshot/value.h"
 
 #include <math.h>
 #include <stdlib.h>

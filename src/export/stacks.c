@@ -1,8 +1,8 @@
 #include "src/export/stacks.h"
 
 #include "probe/base/memory.h"
-#include "src/report/call_summary.h"
-#include "src/report/names.h"
+#include "src/query/call_summary.h"
+#include "src/query/names.h"
 
 #include <math.h>
 #include <stdlib.h>

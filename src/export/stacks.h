@@ -6,7 +6,7 @@
 #define ITMTOP_SRC_EXPORT_STACKS_H
 
 #include "src/export/export.h"
-#include "src/report/share_words.h"
+#include "src/query/share_words.h"
 
 /* The samples at one address in one context. */
 struct site {

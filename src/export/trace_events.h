@@ -2,7 +2,7 @@
 #ifndef ITMTOP_SRC_EXPORT_TRACE_EVENTS_H
 #define ITMTOP_SRC_EXPORT_TRACE_EVENTS_H
 
-#include "src/report/json_lines.h"
+#include "src/format/json_lines.h"
 
 #include <stdint.h>
 #include <stdio.h>

@@ -2,9 +2,9 @@
 #ifndef ITMTOP_SRC_INSTRUMENTS_INSTRUMENT_H
 #define ITMTOP_SRC_INSTRUMENTS_INSTRUMENT_H
 
-#include "src/profile/diagnostics.h"
-#include "src/symbols/firmware.h"
-#include "src/timeline/timeline.h"
+#include "src/elf/firmware.h"
+#include "src/snapshot/diagnostics.h"
+#include "src/snapshot/timeline.h"
 
 /* What holds at a step. `activity` is what ran until it. */
 struct surroundings {

@@ -2,7 +2,7 @@
 #ifndef ITMTOP_SRC_INSTRUMENTS_PLOT_H
 #define ITMTOP_SRC_INSTRUMENTS_PLOT_H
 
-#include "src/profile/measurements.h"
+#include "src/snapshot/measurements.h"
 
 struct plot {
     uint64_t start, step; /* in cycles */

@@ -2,7 +2,7 @@
 #include "probe/base/memory.h"
 #include "src/instruments/instrument.h"
 #include "src/instruments/stopwatch.h"
-#include "src/report/names.h"
+#include "src/query/names.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #include "probe/base/memory.h"
 #include "src/instruments/instrument.h"
 #include "src/instruments/plot.h"
-#include "src/profile/value.h"
+#include "src/snapshot/value.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,10 +2,10 @@
 #ifndef ITMTOP_SRC_PROFILE_PROFILE_H
 #define ITMTOP_SRC_PROFILE_PROFILE_H
 
-#include "probe/polled.h"
-#include "src/profile/step.h"
+#include "probe/record/polled.h"
 #include "src/profile/tally.h"
 #include "src/profile/task_roster.h"
+#include "src/snapshot/step.h"
 #include "src/trace/event.h"
 
 struct profile;

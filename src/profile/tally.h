@@ -2,8 +2,8 @@
 #ifndef ITMTOP_SRC_PROFILE_TALLY_H
 #define ITMTOP_SRC_PROFILE_TALLY_H
 
-#include "src/profile/histogram.h"
-#include "src/profile/sample_table.h"
+#include "src/snapshot/histogram.h"
+#include "src/snapshot/sample_table.h"
 #include "src/trace/witness.h"
 
 struct run_record {

@@ -1,7 +1,7 @@
 #include "src/profile/task_roster.h"
 
 #include "probe/base/memory.h"
-#include "src/util/text.h"
+#include "probe/base/text.h"
 
 #include <fnmatch.h>
 #include <string.h>

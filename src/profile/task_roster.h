@@ -2,7 +2,7 @@
 #ifndef ITMTOP_SRC_PROFILE_TASK_ROSTER_H
 #define ITMTOP_SRC_PROFILE_TASK_ROSTER_H
 
-#include "src/profile/snapshot.h"
+#include "src/snapshot/snapshot.h"
 
 #define TASK_ROSTER_BITS 11
 

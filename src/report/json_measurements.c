@@ -2,9 +2,9 @@
 
 #ifdef HAVE_JANSSON
 
-#include "src/report/call_summary.h"
-#include "src/report/json_fields.h"
-#include "src/report/names.h"
+#include "src/format/json_fields.h"
+#include "src/query/call_summary.h"
+#include "src/query/names.h"
 
 static json_t *calls(const struct figures *figures, struct catalog *catalog)
 {

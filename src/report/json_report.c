@@ -2,12 +2,12 @@
 
 #ifdef HAVE_JANSSON
 
-#include "src/report/derived.h"
-#include "src/report/json_fields.h"
+#include "src/format/json_fields.h"
+#include "src/format/json_stream.h"
+#include "src/query/derived.h"
+#include "src/query/names.h"
 #include "src/report/json_measurements.h"
-#include "src/report/json_stream.h"
 #include "src/report/json_watch.h"
-#include "src/report/names.h"
 #include "src/symbols/chip_names.h"
 
 enum {

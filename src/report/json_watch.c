@@ -2,9 +2,9 @@
 
 #ifdef HAVE_JANSSON
 
-#include "src/profile/value.h"
-#include "src/report/json_fields.h"
-#include "src/report/watch_words.h"
+#include "src/format/json_fields.h"
+#include "src/format/watch_words.h"
+#include "src/snapshot/value.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #ifndef ITMTOP_SRC_REPORT_JSON_WATCH_H
 #define ITMTOP_SRC_REPORT_JSON_WATCH_H
 
-#include "src/profile/measurements.h"
+#include "src/snapshot/measurements.h"
 
 struct json_t;
 

@@ -1,8 +1,8 @@
 #include "src/report/text_measurements.h"
 
 #include "probe/base/memory.h"
-#include "src/report/names.h"
-#include "src/report/text_table.h"
+#include "src/format/text_table.h"
+#include "src/query/names.h"
 #include "src/report/text_watch.h"
 
 #include <stdlib.h>

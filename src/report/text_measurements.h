@@ -2,8 +2,8 @@
 #ifndef ITMTOP_SRC_REPORT_TEXT_MEASUREMENTS_H
 #define ITMTOP_SRC_REPORT_TEXT_MEASUREMENTS_H
 
-#include "src/report/call_summary.h"
-#include "src/report/format.h"
+#include "src/format/format.h"
+#include "src/query/call_summary.h"
 
 #include <stdio.h>
 

@@ -1,13 +1,13 @@
 #include "src/report/text_report.h"
 
 #include "probe/base/memory.h"
-#include "src/report/format.h"
-#include "src/report/losses.h"
-#include "src/report/names.h"
+#include "probe/base/text.h"
+#include "src/format/format.h"
+#include "src/format/text_table.h"
+#include "src/query/losses.h"
+#include "src/query/names.h"
 #include "src/report/text_measurements.h"
-#include "src/report/text_table.h"
 #include "src/symbols/chip_names.h"
-#include "src/util/text.h"
 
 #include <inttypes.h>
 #include <math.h>

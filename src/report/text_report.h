@@ -2,8 +2,8 @@
 #ifndef ITMTOP_SRC_REPORT_TEXT_REPORT_H
 #define ITMTOP_SRC_REPORT_TEXT_REPORT_H
 
-#include "src/profile/snapshot.h"
-#include "src/symbols/catalog.h"
+#include "src/snapshot/snapshot.h"
+#include "src/symbols/image_store.h"
 
 #include <stdio.h>
 

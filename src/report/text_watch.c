@@ -1,7 +1,7 @@
 #include "src/report/text_watch.h"
 
-#include "src/report/text_table.h"
-#include "src/report/watch_words.h"
+#include "src/format/text_table.h"
+#include "src/format/watch_words.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
 #ifndef ITMTOP_SRC_REPORT_TEXT_WATCH_H
 #define ITMTOP_SRC_REPORT_TEXT_WATCH_H
 
-#include "src/profile/measurements.h"
-#include "src/report/format.h"
+#include "src/format/format.h"
+#include "src/snapshot/measurements.h"
 
 #include <stdio.h>
 

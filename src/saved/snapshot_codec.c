@@ -2,8 +2,8 @@
 
 #include "probe/base/bytes.h"
 #include "probe/base/memory.h"
-#include "src/saved/shapes.h"
-#include "src/timeline/console.h"
+#include "src/saved/snapshot_schemas.h"
+#include "src/snapshot/console.h"
 
 #include <string.h>
 

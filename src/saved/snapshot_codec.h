@@ -2,8 +2,8 @@
 #ifndef ITMTOP_SRC_SAVED_SNAPSHOT_CODEC_H
 #define ITMTOP_SRC_SAVED_SNAPSHOT_CODEC_H
 
-#include "src/profile/snapshot.h"
-#include "src/util/wire.h"
+#include "src/saved/wire.h"
+#include "src/snapshot/snapshot.h"
 
 #define SNAPSHOT_SIZE_LIMIT ((size_t)256 << 20)
 #define SNAPSHOT_PIECE_HEAD_SIZE 8

@@ -2,9 +2,9 @@
 #ifndef ITMTOP_SRC_SESSION_ELF_WATCH_H
 #define ITMTOP_SRC_SESSION_ELF_WATCH_H
 
-#include "probe/target/builds.h"
-#include "src/symbols/catalog.h"
-#include "src/symbols/facts.h"
+#include "probe/inspect/builds.h"
+#include "src/kernel/firmware_info.h"
+#include "src/symbols/image_store.h"
 
 /* Of all the builds together, since old samples need theirs to the end. */
 struct build_limits {

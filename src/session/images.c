@@ -2,7 +2,7 @@
 
 #include "probe/base/bytes.h"
 #include "probe/base/memory.h"
-#include "probe/recording/image.h"
+#include "probe/record/image.h"
 #include "src/symbols/chip_names.h"
 
 #include <stdio.h>

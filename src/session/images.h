@@ -2,8 +2,8 @@
 #ifndef ITMTOP_SRC_SESSION_IMAGES_H
 #define ITMTOP_SRC_SESSION_IMAGES_H
 
-#include "src/profile/diagnostics.h"
-#include "src/symbols/catalog.h"
+#include "src/snapshot/diagnostics.h"
+#include "src/symbols/image_store.h"
 
 struct images;
 

@@ -1,8 +1,8 @@
 #include "src/session/recorder.h"
 
 #include "probe/base/memory.h"
-#include "probe/recording/image.h"
-#include "probe/sources/path.h"
+#include "probe/base/path.h"
+#include "probe/record/image.h"
 #include "src/session/images.h"
 
 #include <string.h>

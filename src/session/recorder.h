@@ -2,9 +2,9 @@
 #ifndef ITMTOP_SRC_SESSION_RECORDER_H
 #define ITMTOP_SRC_SESSION_RECORDER_H
 
-#include "probe/reader.h"
 #include "probe/recording/writer.h"
-#include "src/symbols/catalog.h"
+#include "probe/sources/reader.h"
+#include "src/symbols/image_store.h"
 
 struct recorder_options {
     const char *path; /* NULL for no recording */

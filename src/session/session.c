@@ -1,14 +1,14 @@
 #include "src/session/session.h"
 
 #include "probe/base/memory.h"
-#include "probe/sources/path.h"
+#include "probe/base/path.h"
+#include "probe/base/signals.h"
+#include "src/kernel/firmware_info.h"
+#include "src/kernel/watches.h"
 #include "src/session/elf_watch.h"
 #include "src/session/images.h"
 #include "src/session/session_state.h"
 #include "src/symbols/chip_names.h"
-#include "src/symbols/facts.h"
-#include "src/symbols/watches.h"
-#include "src/util/signals.h"
 
 #include <stdlib.h>
 

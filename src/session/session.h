@@ -3,11 +3,11 @@
 #ifndef ITMTOP_SRC_SESSION_SESSION_H
 #define ITMTOP_SRC_SESSION_SESSION_H
 
-#include "probe/reader.h"
-#include "src/session/pipeline.h"
+#include "probe/sources/reader.h"
+#include "src/pipeline/pipeline.h"
 #include "src/session/player.h"
 #include "src/session/recorder.h"
-#include "src/symbols/catalog.h"
+#include "src/symbols/image_store.h"
 #include "src/symbols/source_search.h"
 
 enum session_pace {

@@ -3,7 +3,7 @@
 #include "probe/base/memory.h"
 #include "src/saved/snapshot_codec.h"
 #include "src/session/recorder.h"
-#include "src/timeline/timeline.h"
+#include "src/snapshot/timeline.h"
 
 #include <stdio.h>
 #include <stdlib.h>

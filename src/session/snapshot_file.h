@@ -2,8 +2,8 @@
 #ifndef ITMTOP_SRC_SESSION_SNAPSHOT_FILE_H
 #define ITMTOP_SRC_SESSION_SNAPSHOT_FILE_H
 
-#include "src/profile/snapshot.h"
-#include "src/symbols/catalog.h"
+#include "src/snapshot/snapshot.h"
+#include "src/symbols/image_store.h"
 
 /* It never replaces a file, and leaves none if it fails. */
 bool snapshot_save(const struct snapshot *snapshot, struct catalog *catalog, const char *path, bool no_elf,

@@ -3,8 +3,8 @@
 #ifndef ITMTOP_SRC_SYMBOLS_CHIP_NAMES_H
 #define ITMTOP_SRC_SYMBOLS_CHIP_NAMES_H
 
-#include "src/symbols/catalog.h"
-#include "src/symbols/svd.h"
+#include "src/elf/svd.h"
+#include "src/symbols/image_store.h"
 
 /* Before any image is added. `svd` outlives the catalog. */
 void chip_names_set(struct catalog *catalog, const struct svd *svd);

@@ -6,10 +6,10 @@
 
 #ifdef HAVE_DW
 
+#include "probe/base/growing.h"
 #include "probe/base/memory.h"
-#include "src/symbols/debug_info.h"
-#include "src/symbols/demangle.h"
-#include "src/symbols/growing.h"
+#include "src/elf/debug_info.h"
+#include "src/elf/demangle.h"
 #include "src/symbols/line_table.h"
 
 #include <dwarf.h>

@@ -5,8 +5,8 @@
 #ifndef ITMTOP_SRC_SYMBOLS_LINE_READER_H
 #define ITMTOP_SRC_SYMBOLS_LINE_READER_H
 
-#include "src/symbols/catalog.h"
-#include "src/symbols/string_pool.h"
+#include "src/elf/string_pool.h"
+#include "src/symbols/image_store.h"
 
 #define FRAME_LIMIT 64
 

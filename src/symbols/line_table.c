@@ -1,7 +1,7 @@
 #include "src/symbols/line_table.h"
 
+#include "probe/base/growing.h"
 #include "probe/base/memory.h"
-#include "src/symbols/growing.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -6,7 +6,7 @@
 #ifndef ITMTOP_SRC_SYMBOLS_LINE_TABLE_H
 #define ITMTOP_SRC_SYMBOLS_LINE_TABLE_H
 
-#include "src/symbols/firmware.h"
+#include "src/elf/firmware.h"
 
 struct line_sections {
     struct firmware_content lines, line_strings, strings;

@@ -1,8 +1,8 @@
 #include "src/symbols/source_text.h"
 
 #include "probe/base/memory.h"
-#include "src/symbols/encoding.h"
-#include "src/util/text.h"
+#include "probe/base/text.h"
+#include "probe/base/text_encoding.h"
 
 #include <errno.h>
 #include <stdlib.h>

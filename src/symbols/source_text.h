@@ -2,7 +2,7 @@
 #ifndef ITMTOP_SRC_SYMBOLS_SOURCE_TEXT_H
 #define ITMTOP_SRC_SYMBOLS_SOURCE_TEXT_H
 
-#include "src/symbols/firmware.h"
+#include "src/elf/firmware.h"
 #include "src/symbols/source_search.h"
 
 #define SOURCE_TEXT_LIMIT_MIB 16

@@ -1,7 +1,7 @@
 #include "src/timeline/query.h"
 
 #include "probe/base/memory.h"
-#include "src/profile/sample_table.h"
+#include "src/snapshot/sample_table.h"
 #include "src/timeline/walk.h"
 
 static bool is_interrupt(uint16_t context)

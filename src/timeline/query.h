@@ -2,7 +2,7 @@
 #ifndef ITMTOP_SRC_TIMELINE_QUERY_H
 #define ITMTOP_SRC_TIMELINE_QUERY_H
 
-#include "src/timeline/timeline.h"
+#include "src/snapshot/timeline.h"
 
 /* A lane is a context, or one of these. */
 enum {

@@ -2,7 +2,7 @@
 #ifndef ITMTOP_SRC_TIMELINE_STRIP_H
 #define ITMTOP_SRC_TIMELINE_STRIP_H
 
-#include "src/timeline/timeline.h"
+#include "src/snapshot/timeline.h"
 
 /* Column i holds the cycles from `from + i * scale`. */
 struct grid {

@@ -2,7 +2,7 @@
 #ifndef ITMTOP_SRC_TIMELINE_WALK_H
 #define ITMTOP_SRC_TIMELINE_WALK_H
 
-#include "src/timeline/timeline.h"
+#include "src/snapshot/timeline.h"
 
 struct walk {
     const struct timeline *timeline;

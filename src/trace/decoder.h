@@ -3,7 +3,7 @@
 #ifndef ITMTOP_SRC_TRACE_DECODER_H
 #define ITMTOP_SRC_TRACE_DECODER_H
 
-#include "probe/record.h"
+#include "probe/record/record.h"
 #include "src/trace/event.h"
 
 struct decoder;

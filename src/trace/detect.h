@@ -2,7 +2,7 @@
 #ifndef ITMTOP_SRC_TRACE_DETECT_H
 #define ITMTOP_SRC_TRACE_DETECT_H
 
-#include "probe/settings.h"
+#include "probe/record/settings.h"
 #include "src/trace/streams.h"
 
 /* Room for three of the longest OFLOW frames: within one, the bytes can pass for plain ITM. */

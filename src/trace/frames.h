@@ -3,7 +3,7 @@
 #ifndef ITMTOP_SRC_TRACE_FRAMES_H
 #define ITMTOP_SRC_TRACE_FRAMES_H
 
-#include "probe/settings.h"
+#include "probe/record/settings.h"
 #include "src/trace/decoder.h"
 #include "src/trace/streams.h"
 

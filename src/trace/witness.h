@@ -7,7 +7,7 @@
 #ifndef ITMTOP_SRC_TRACE_WITNESS_H
 #define ITMTOP_SRC_TRACE_WITNESS_H
 
-#include "probe/settings.h"
+#include "probe/record/settings.h"
 #include "src/trace/event.h"
 
 #define WITNESS_PERIOD_LIMIT 16

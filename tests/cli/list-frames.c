@@ -1,6 +1,6 @@
 /* usage: list-frames ELF. For each halfword of each function, prints its address, symbol and frames. */
-#include "src/symbols/catalog.h"
-#include "src/symbols/elf_file.h"
+#include "src/elf/elf_file.h"
+#include "src/symbols/image_store.h"
 
 #include <stdio.h>
 

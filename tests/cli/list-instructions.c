@@ -1,5 +1,5 @@
 /* usage: list-instructions ELF ADDRESS. Prints each instruction of the function there, with its address. */
-#include "src/symbols/disassembly.h"
+#include "src/elf/disassembly.h"
 
 #include <stdio.h>
 #include <stdlib.h>

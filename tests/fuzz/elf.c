@@ -3,12 +3,12 @@
  * the types of --watch. The answers may be wrong, but must agree with each other.
  */
 #include "probe/base/bytes.h"
-#include "src/report/names.h"
+#include "src/elf/disassembly.h"
+#include "src/kernel/firmware_info.h"
+#include "src/kernel/watches.h"
+#include "src/query/names.h"
 #include "src/session/images.h"
-#include "src/symbols/disassembly.h"
-#include "src/symbols/facts.h"
 #include "src/symbols/line_reader.h"
-#include "src/symbols/watches.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/random.h"
 

@@ -5,7 +5,7 @@
  * Input: a line with the plan of workout.h, then for each call a sign of STATUSES and the words that it
  * returns. A call for SWD goes on with a sign of ACKS for each packet. The last bytes repeat for ever.
  */
-#include "probe/usb/jlink.h"
+#include "probe/drivers/jlink/jlink.h"
 #include "probe/base/host.h"
 #include "tests/fuzz/workout.h"
 

@@ -9,11 +9,11 @@
  */
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/polled.h"
+#include "probe/base/whole_file.h"
+#include "probe/record/image.h"
+#include "probe/record/polled.h"
 #include "probe/recording/format.h"
-#include "probe/recording/image.h"
 #include "src/saved/snapshot_codec.h"
-#include "src/symbols/whole_file.h"
 #include "tests/support/replay.h"
 
 #include <stdio.h>

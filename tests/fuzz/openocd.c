@@ -12,9 +12,9 @@
  * - @: does what the line before did, for ever
  * - another: sends the rest as it is
  */
-#include "probe/openocd/openocd.h"
+#include "probe/drivers/openocd/openocd.h"
 #include "probe/base/host.h"
-#include "probe/sources/dialer.h"
+#include "probe/os/dialer.h"
 #include "tests/fuzz/workout.h"
 #include "tests/support/encoder.h"
 

@@ -2,10 +2,10 @@
  * A command line, a word to a line. It is only parsed: no command runs, and the files that it names are make-
  * believe. A refusal must say why, and what is taken must lie within the ranges that the manual gives.
  */
+#include "probe/base/whole_file.h"
 #include "probe/recording/format.h"
+#include "src/cli/diff_options.h"
 #include "src/cmd/command.h"
-#include "src/cmd/diff_options.h"
-#include "src/symbols/whole_file.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <elf.h>

@@ -2,8 +2,8 @@
 #ifndef ITMTOP_TESTS_FUZZ_SCREENS_H
 #define ITMTOP_TESTS_FUZZ_SCREENS_H
 
-#include "src/profile/snapshot.h"
-#include "src/symbols/catalog.h"
+#include "src/snapshot/snapshot.h"
+#include "src/symbols/image_store.h"
 
 /* The header, each view on a digit, and the details of a row. No cell may hold what a terminal would obey. */
 void draw_views(const struct snapshot *snapshot, const struct figures *figures, struct catalog *catalog);

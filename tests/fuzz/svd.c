@@ -1,8 +1,8 @@
 /* An SVD file. It is refused with a cause, or names some interrupt, and only interrupts, in valid UTF-8. */
-#include "src/symbols/svd.h"
-#include "src/profile/snapshot.h"
-#include "src/symbols/whole_file.h"
-#include "src/util/text.h"
+#include "src/elf/svd.h"
+#include "probe/base/text.h"
+#include "probe/base/whole_file.h"
+#include "src/snapshot/snapshot.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef ITMTOP_TESTS_FUZZ_WORKOUT_H
 #define ITMTOP_TESTS_FUZZ_WORKOUT_H
 
-#include "probe/adapter.h"
+#include "probe/debug/adapter.h"
 #include "tests/fuzz/fuzz.h"
 
 /* For a wait or an exchange. It fails if one operation has taken a minute, since each must end by itself. */

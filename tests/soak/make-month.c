@@ -7,7 +7,7 @@
  * tally of one busy second over and over. Tasks come from comparator 0, and addresses are those of
  * fixtures/simple.elf.
  */
-#include "src/session/pipeline_state.h"
+#include "src/pipeline/pipeline_state.h"
 #include "src/session/snapshot_file.h"
 #include "tests/support/random.h"
 #include "tests/support/replay.h"

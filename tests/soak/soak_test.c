@@ -2,13 +2,13 @@
 #include "probe/base/bytes.h"
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/feed.h"
+#include "probe/record/feed.h"
+#include "src/format/format.h"
 #include "src/instruments/instrument.h"
-#include "src/report/format.h"
 #include "src/saved/snapshot_codec.h"
 #include "tests/support/script.h"
 #include "tests/support/unit.h"
-#include "ui/album.h"
+#include "ui/frozen_list.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -7,8 +7,8 @@
  */
 #include "firmware/itmtop.h"
 #include "probe/base/memory.h"
-#include "probe/reader.h"
 #include "probe/recording/writer.h"
+#include "probe/sources/reader.h"
 #include "src/trace/packet.h"
 
 #include <stdio.h>

@@ -10,7 +10,7 @@
  * second. With --elf, the tasks control_task and logger_task run fir_filter and crc_block, and idle_task
  * sleeps.
  */
-#include "src/symbols/firmware.h"
+#include "src/elf/firmware.h"
 #include "tests/support/scenario.h"
 
 #include <getopt.h>

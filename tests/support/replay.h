@@ -2,7 +2,7 @@
 #ifndef ITMTOP_TESTS_SUPPORT_REPLAY_H
 #define ITMTOP_TESTS_SUPPORT_REPLAY_H
 
-#include "src/session/pipeline.h"
+#include "src/pipeline/pipeline.h"
 #include "tests/support/encoder.h"
 
 struct replay {

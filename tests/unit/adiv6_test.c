@@ -1,6 +1,6 @@
 /* Finding the access ports of an ADIv6 debug port in its ROM tables. */
+#include "probe/adi/adi.h"
 #include "probe/base/memory.h"
-#include "probe/usb/adi.h"
 #include "tests/support/unit.h"
 
 struct word {

@@ -1,8 +1,8 @@
 /* Each row of the chip table against its sheet: detection, every write, their undoing, and pins left alone.
  */
 #include "probe/base/memory.h"
-#include "probe/target/registers.h"
-#include "probe/target/target.h"
+#include "probe/debug/registers.h"
+#include "probe/setup/target.h"
 #include "tests/support/unit.h"
 #include "tests/unit/chip_sheets.h"
 

@@ -1,4 +1,4 @@
-#include "src/timeline/console.h"
+#include "src/snapshot/console.h"
 #include "tests/support/script.h"
 #include "tests/support/unit.h"
 

@@ -1,6 +1,6 @@
 #include "probe/base/bytes.h"
 #include "probe/base/host.h"
-#include "probe/feed.h"
+#include "probe/record/feed.h"
 #include "tests/support/unit.h"
 
 #include <unistd.h>

@@ -1,5 +1,5 @@
 /* Handlers by the running target's vector table. */
-#include "src/report/names.h"
+#include "src/query/names.h"
 #include "tests/support/unit.h"
 #include "tests/unit/symbols_fixture.h"
 

@@ -1,5 +1,5 @@
 #include "probe/base/memory.h"
-#include "src/profile/histogram.h"
+#include "src/snapshot/histogram.h"
 #include "tests/support/random.h"
 #include "tests/support/unit.h"
 

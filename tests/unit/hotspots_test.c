@@ -1,5 +1,5 @@
 #include "probe/base/memory.h"
-#include "src/report/hotspots.h"
+#include "src/query/hotspots.h"
 #include "tests/support/unit.h"
 #include "tests/unit/symbols_fixture.h"
 

@@ -1,7 +1,7 @@
 /* Calls and spans, from records that are written out here as man/itmtop.h.3 describes them. */
 #include "probe/base/memory.h"
-#include "src/report/call_summary.h"
-#include "src/report/graph.h"
+#include "src/listing/graph.h"
+#include "src/query/call_summary.h"
 #include "tests/support/script.h"
 #include "tests/support/unit.h"
 

@@ -2,7 +2,7 @@
 #ifndef ITMTOP_TESTS_UNIT_MARKS_H
 #define ITMTOP_TESTS_UNIT_MARKS_H
 
-#include "src/profile/snapshot.h"
+#include "src/snapshot/snapshot.h"
 #include "tests/support/scenario.h"
 
 /* A withheld figure promises nothing, and so keeps its mark. */

@@ -1,4 +1,4 @@
-#include "src/report/names.h"
+#include "src/query/names.h"
 #include "tests/support/unit.h"
 #include "tests/unit/symbols_fixture.h"
 

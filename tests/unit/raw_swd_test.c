@@ -1,5 +1,5 @@
 /* The bits that raw SWD puts on the wire, and what it makes of each answer. */
-#include "probe/usb/raw_swd.h"
+#include "probe/adi/raw_swd.h"
 
 #include "probe/base/memory.h"
 #include "tests/support/unit.h"

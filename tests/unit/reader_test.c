@@ -1,8 +1,8 @@
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/reader.h"
-#include "probe/sources/path.h"
-#include "probe/sources/uart.h"
+#include "probe/base/path.h"
+#include "probe/os/uart.h"
+#include "probe/sources/reader.h"
 #include "tests/support/links.h"
 #include "tests/support/unit.h"
 

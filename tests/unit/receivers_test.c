@@ -1,11 +1,11 @@
 /* What the virtual probes cannot show of ORBTrace's frames, Black Magic builds and UART adapters. */
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/sources/uart_pump.h"
-#include "probe/sources/uart_receiver.h"
-#include "probe/usb/blackmagic.h"
+#include "probe/drivers/blackmagic.h"
+#include "probe/drivers/cmsis_dap/orbflow.h"
+#include "probe/drivers/uart_pump.h"
+#include "probe/drivers/uart_receiver.h"
 #include "probe/usb/driver.h"
-#include "probe/usb/orbflow.h"
 #include "tests/support/unit.h"
 
 #include <fcntl.h>

@@ -1,11 +1,11 @@
 #include "probe/base/bytes.h"
 #include "probe/base/memory.h"
-#include "probe/recording/image.h"
+#include "probe/base/whole_file.h"
+#include "probe/record/image.h"
+#include "probe/record/settings.h"
 #include "probe/recording/unpacker.h"
 #include "probe/recording/writer.h"
-#include "probe/settings.h"
 #include "src/session/images.h"
-#include "src/symbols/whole_file.h"
 #include "tests/support/unit.h"
 
 #include <fcntl.h>

@@ -19,10 +19,10 @@ THREADED_TESTS += $(RELOAD_TESTS)
 EXTRA_DIST += $(RELOAD_TESTS)
 
 if HAVE_CMOCKA
-check_PROGRAMS += tests/unit/elf_watch_test tests/unit/handover_test
-TESTS += tests/unit/elf_watch_test tests/unit/handover_test
+check_PROGRAMS += tests/unit/elf_watch_test tests/unit/build_remap_test
+TESTS += tests/unit/elf_watch_test tests/unit/build_remap_test
 tests_unit_elf_watch_test_SOURCES = tests/unit/elf_watch_test.c $(FIXTURE_READER)
 tests_unit_elf_watch_test_LDADD = $(UNIT_LIBS)
-tests_unit_handover_test_SOURCES = tests/unit/handover_test.c $(FIXTURE_READER)
-tests_unit_handover_test_LDADD = $(UNIT_LIBS)
+tests_unit_build_remap_test_SOURCES = tests/unit/build_remap_test.c $(FIXTURE_READER)
+tests_unit_build_remap_test_LDADD = $(UNIT_LIBS)
 endif

@@ -1,5 +1,5 @@
 #include "probe/base/host.h"
-#include "probe/ring.h"
+#include "probe/record/ring.h"
 #include "tests/support/unit.h"
 
 #include <stdatomic.h>

@@ -2,7 +2,7 @@
 #include "probe/base/memory.h"
 #include "src/report/json_report.h"
 #include "src/saved/snapshot_codec.h"
-#include "src/timeline/console.h"
+#include "src/snapshot/console.h"
 #include "tests/support/random.h"
 #include "tests/support/script.h"
 #include "tests/support/unit.h"

@@ -1,5 +1,5 @@
 /* A serial port's rates and modes, behind a stand-in for Linux's drivers. */
-#include "probe/sources/serial_port.h"
+#include "probe/os/serial_port.h"
 #include "tests/support/unit.h"
 
 #include <asm/termbits.h>

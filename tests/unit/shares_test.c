@@ -1,7 +1,7 @@
 /* Shares of samples that keep in step with a tick, alone and pooled with polls. */
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/polled.h"
+#include "probe/record/polled.h"
 #include "tests/support/unit.h"
 #include "tests/unit/marks.h"
 #include "tests/unit/moments.h"

@@ -1,7 +1,7 @@
 #include "probe/base/memory.h"
 #include "tests/support/random.h"
 #include "tests/support/unit.h"
-#include "ui/short_name.h"
+#include "ui/base/short_name.h"
 
 #include <locale.h>
 #include <string.h>

@@ -2,9 +2,9 @@
  * wraps. */
 #include "probe/base/bytes.h"
 #include "probe/base/host.h"
-#include "probe/target/capture.h"
-#include "probe/target/registers.h"
-#include "probe/usb/stlink_command.h"
+#include "probe/debug/registers.h"
+#include "probe/drivers/stlink/stlink_command.h"
+#include "probe/swo/capture.h"
 #include "tests/support/random.h"
 #include "tests/support/unit.h"
 

@@ -43,17 +43,17 @@ tests/fixtures/mixed.elf:
 
 if HAVE_CMOCKA
 SYMBOLS_TESTS = \
-	tests/unit/catalog_test \
+	tests/unit/image_store_test \
 	tests/unit/firmware_test \
 	tests/unit/hotspots_test \
 	tests/unit/names_test \
 	tests/unit/source_text_test
 check_PROGRAMS += $(SYMBOLS_TESTS)
 TESTS += $(SYMBOLS_TESTS)
-THREADED_TESTS += tests/unit/catalog_test
+THREADED_TESTS += tests/unit/image_store_test
 FIXTURE_READER = tests/unit/symbols_fixture.c tests/unit/symbols_fixture.h
-tests_unit_catalog_test_SOURCES = tests/unit/catalog_test.c $(FIXTURE_READER)
-tests_unit_catalog_test_LDADD = $(UNIT_LIBS)
+tests_unit_image_store_test_SOURCES = tests/unit/image_store_test.c $(FIXTURE_READER)
+tests_unit_image_store_test_LDADD = $(UNIT_LIBS)
 tests_unit_firmware_test_SOURCES = tests/unit/firmware_test.c $(FIXTURE_READER)
 tests_unit_firmware_test_LDADD = $(UNIT_LIBS)
 tests_unit_hotspots_test_SOURCES = tests/unit/hotspots_test.c $(FIXTURE_READER)

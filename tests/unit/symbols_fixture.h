@@ -2,7 +2,7 @@
 #ifndef ITMTOP_TESTS_UNIT_SYMBOLS_FIXTURE_H
 #define ITMTOP_TESTS_UNIT_SYMBOLS_FIXTURE_H
 
-#include "src/symbols/catalog.h"
+#include "src/symbols/image_store.h"
 
 #define FIXTURE_FLASH UINT32_C(0x08000000)
 #define FIXTURE_ASSEMBLY UINT32_C(0x08010000)

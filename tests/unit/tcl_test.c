@@ -2,8 +2,8 @@
 #include "tests/support/unit.h"
 
 #include "probe/base/memory.h"
-#include "probe/openocd/notices.h"
-#include "probe/openocd/tcl.h"
+#include "probe/drivers/openocd/notices.h"
+#include "probe/drivers/openocd/tcl.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Numbers and text, on their way in from people and out to them. */
 #include "probe/base/memory.h"
-#include "src/report/format.h"
-#include "src/util/text.h"
-#include "src/util/units.h"
+#include "probe/base/text.h"
+#include "probe/base/units.h"
+#include "src/format/format.h"
 #include "tests/support/unit.h"
 
 #include <locale.h>

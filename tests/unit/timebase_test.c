@@ -1,8 +1,8 @@
 /* What samples and the host's time show of the prescaler, the clock, and time that no cycle counts. */
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/polled.h"
-#include "src/report/format.h"
+#include "probe/record/polled.h"
+#include "src/format/format.h"
 #include "src/session/player.h"
 #include "tests/support/unit.h"
 #include "tests/unit/marks.h"

@@ -1,7 +1,7 @@
 /* Groups of samples, and the source at an address, where it matters which lines are resolved yet. */
 #include "probe/base/memory.h"
-#include "src/report/hot_calls.h"
-#include "src/report/hot_places.h"
+#include "src/query/hot_calls.h"
+#include "src/query/hot_places.h"
 #include "tests/support/unit.h"
 #include "tests/unit/symbols_fixture.h"
 #include "ui/views/code.h"

@@ -1,5 +1,5 @@
 #include "tests/support/unit.h"
-#include "ui/keys.h"
+#include "ui/base/keys.h"
 
 #include <stdbool.h>
 #include <stdio.h>

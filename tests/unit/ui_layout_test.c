@@ -1,7 +1,7 @@
 #include "probe/base/memory.h"
 #include "tests/support/unit.h"
-#include "ui/keys.h"
-#include "ui/layout.h"
+#include "ui/base/keys.h"
+#include "ui/base/layout.h"
 
 static bool overlap(struct rect a, struct rect b)
 {

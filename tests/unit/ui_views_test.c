@@ -1,7 +1,7 @@
 /* The views, on a snapshot with what a generated trace does not hold: priorities, odd names, every kind of
  * loss. */
 #include "probe/base/memory.h"
-#include "src/util/text.h"
+#include "probe/base/text.h"
 #include "tests/support/unit.h"
 #include "ui/header.h"
 #include "ui/views/view.h"

@@ -1,9 +1,9 @@
 /* Event counters and watched variables: their types, their plan on the link, and their figures. */
 #include "probe/base/memory.h"
-#include "probe/target/counter_plan.h"
-#include "src/profile/value.h"
-#include "src/report/watch_words.h"
-#include "src/symbols/watches.h"
+#include "probe/swo/counter_plan.h"
+#include "src/format/watch_words.h"
+#include "src/kernel/watches.h"
+#include "src/snapshot/value.h"
 #include "tests/support/script.h"
 #include "tests/support/unit.h"
 #include "tests/unit/symbols_fixture.h"

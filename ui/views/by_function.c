@@ -1,6 +1,6 @@
 /* Samples by ELF function. A function that is open has those inlined in it below it, as a tree. */
 #include "probe/base/memory.h"
-#include "src/report/hot_calls.h"
+#include "src/query/hot_calls.h"
 #include "ui/views/grouping.h"
 
 #include <inttypes.h>

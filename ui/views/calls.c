@@ -1,6 +1,6 @@
 /* The functions of instrumented firmware, with their exact calls and times. */
 #include "probe/base/memory.h"
-#include "src/report/call_summary.h"
+#include "src/query/call_summary.h"
 #include "ui/views/baseline.h"
 #include "ui/views/code.h"
 #include "ui/views/grouping.h"

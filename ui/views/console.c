@@ -1,5 +1,5 @@
 /* What the firmware has printed, with the target's time. */
-#include "src/timeline/console.h"
+#include "src/snapshot/console.h"
 #include "probe/base/memory.h"
 #include "src/timeline/query.h"
 #include "ui/views/notice.h"

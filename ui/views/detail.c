@@ -1,7 +1,7 @@
 #include "ui/views/detail.h"
 
 #include "probe/base/memory.h"
-#include "ui/short_name.h"
+#include "ui/base/short_name.h"
 #include "ui/widgets/frame.h"
 
 #include <inttypes.h>

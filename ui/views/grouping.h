@@ -2,7 +2,7 @@
 #ifndef ITMTOP_UI_VIEWS_GROUPING_H
 #define ITMTOP_UI_VIEWS_GROUPING_H
 
-#include "src/report/hot_places.h"
+#include "src/query/hot_places.h"
 #include "ui/views/namesakes.h"
 #include "ui/views/view.h"
 #include "ui/widgets/comparison.h"

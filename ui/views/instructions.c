@@ -1,7 +1,7 @@
 /* A function's instructions with their samples. Those of the line that it was opened from are marked. */
 #include "probe/base/memory.h"
-#include "src/symbols/disassembly.h"
-#include "ui/short_name.h"
+#include "src/elf/disassembly.h"
+#include "ui/base/short_name.h"
 #include "ui/views/code.h"
 #include "ui/widgets/frame.h"
 

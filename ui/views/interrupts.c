@@ -1,6 +1,6 @@
 /* A row for each interrupt, and one for time in an unknown context. */
 #include "probe/base/memory.h"
-#include "ui/short_name.h"
+#include "ui/base/short_name.h"
 #include "ui/views/baseline.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"

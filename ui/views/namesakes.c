@@ -1,8 +1,8 @@
 #include "ui/views/namesakes.h"
 
 #include "probe/base/memory.h"
-#include "src/util/text.h"
-#include "ui/short_name.h"
+#include "probe/base/text.h"
+#include "ui/base/short_name.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef ITMTOP_UI_VIEWS_NAMESAKES_H
 #define ITMTOP_UI_VIEWS_NAMESAKES_H
 
-#include "src/report/hotspots.h"
+#include "src/query/hotspots.h"
 
 struct namesake_label {
     char text[40];          /* empty if it has no namesake */

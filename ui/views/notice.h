@@ -2,7 +2,7 @@
 #ifndef ITMTOP_UI_VIEWS_NOTICE_H
 #define ITMTOP_UI_VIEWS_NOTICE_H
 
-#include "ui/scene.h"
+#include "ui/base/scene.h"
 #include "ui/widgets/canvas.h"
 
 /* The room to ask for in the overview, in rows. */

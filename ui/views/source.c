@@ -1,7 +1,7 @@
 /* A function's source, with each line's share of its samples. */
 #include "probe/base/memory.h"
 #include "src/symbols/source_text.h"
-#include "ui/short_name.h"
+#include "ui/base/short_name.h"
 #include "ui/views/code.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"

@@ -1,7 +1,7 @@
 /* Draws the timeline's ruler and lanes. */
 #include "probe/base/memory.h"
-#include "ui/moment.h"
-#include "ui/short_name.h"
+#include "ui/base/moment.h"
+#include "ui/base/short_name.h"
 #include "ui/views/timeline.h"
 
 #include <math.h>

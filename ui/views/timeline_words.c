@@ -1,9 +1,9 @@
 /* Says in words what is at the timeline's cursor. */
 #include "probe/base/memory.h"
-#include "src/timeline/console.h"
-#include "ui/excerpt.h"
-#include "ui/moment.h"
-#include "ui/short_name.h"
+#include "src/snapshot/console.h"
+#include "ui/base/excerpt.h"
+#include "ui/base/moment.h"
+#include "ui/base/short_name.h"
 #include "ui/views/timeline.h"
 
 #include <inttypes.h>

@@ -3,11 +3,11 @@
 #ifndef ITMTOP_UI_VIEWS_VIEW_H
 #define ITMTOP_UI_VIEWS_VIEW_H
 
-#include "src/report/hotspots.h"
-#include "src/timeline/timeline.h"
-#include "ui/editor.h"
-#include "ui/keys.h"
-#include "ui/scene.h"
+#include "src/query/hotspots.h"
+#include "src/snapshot/timeline.h"
+#include "ui/base/editor.h"
+#include "ui/base/keys.h"
+#include "ui/base/scene.h"
 #include "ui/widgets/table.h"
 
 enum group_by {

@@ -1,6 +1,6 @@
 /* The variables of --watch, with a plot of the one under the cursor, above the counters of --counters. */
 #include "probe/base/memory.h"
-#include "src/report/watch_words.h"
+#include "src/format/watch_words.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
 #include "ui/widgets/frame.h"

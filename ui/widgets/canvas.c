@@ -1,7 +1,7 @@
 #include "ui/widgets/canvas.h"
 
 #include "probe/base/memory.h"
-#include "src/util/text.h"
+#include "probe/base/text.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

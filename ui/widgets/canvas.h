@@ -3,8 +3,8 @@
 #define ITMTOP_UI_WIDGETS_CANVAS_H
 
 #include "probe/base/error.h"
-#include "ui/layout.h"
-#include "ui/theme.h"
+#include "ui/base/layout.h"
+#include "ui/base/theme.h"
 
 #define CANVAS_MARGIN 1
 

@@ -1,5 +1,5 @@
 /* Filling in the fields of a table. */
-#include "src/util/text.h"
+#include "probe/base/text.h"
 #include "ui/widgets/table.h"
 
 #include <inttypes.h>

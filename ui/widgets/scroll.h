@@ -2,7 +2,7 @@
 #ifndef ITMTOP_UI_WIDGETS_SCROLL_H
 #define ITMTOP_UI_WIDGETS_SCROLL_H
 
-#include "ui/keys.h"
+#include "ui/base/keys.h"
 #include "ui/widgets/canvas.h"
 
 struct scroll {

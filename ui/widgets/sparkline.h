@@ -2,7 +2,7 @@
 #ifndef ITMTOP_UI_WIDGETS_SPARKLINE_H
 #define ITMTOP_UI_WIDGETS_SPARKLINE_H
 
-#include "src/profile/snapshot.h"
+#include "src/snapshot/snapshot.h"
 #include "ui/widgets/canvas.h"
 
 /* Fills the canvas, however high. `top` is the load of a full column. An unknown load leaves a gap. */

@@ -1,6 +1,6 @@
 /* The rows of a table: their order, the cursor, search and filter. */
 #include "probe/base/memory.h"
-#include "src/util/text.h"
+#include "probe/base/text.h"
 #include "ui/widgets/comparison.h"
 #include "ui/widgets/match.h"
 #include "ui/widgets/table_state.h"

@@ -2,9 +2,9 @@
 #ifndef ITMTOP_UI_WIDGETS_TABLE_H
 #define ITMTOP_UI_WIDGETS_TABLE_H
 
-#include "src/profile/snapshot.h"
-#include "src/report/format.h"
-#include "src/report/names.h"
+#include "src/format/format.h"
+#include "src/query/names.h"
+#include "src/snapshot/snapshot.h"
 #include "ui/widgets/outline.h"
 #include "ui/widgets/scroll.h"
 

@@ -1,5 +1,5 @@
 /* Fits a table's columns to the width, and draws the rows in sight. */
-#include "ui/short_name.h"
+#include "ui/base/short_name.h"
 #include "ui/widgets/frame.h"
 #include "ui/widgets/meter.h"
 #include "ui/widgets/sparkline.h"

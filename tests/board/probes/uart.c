@@ -1,5 +1,5 @@
 /* A USB UART adapter whose RX pin is wired to SWO. It listens while its port is raw. */
-#include "probe/sources/uart.h"
+#include "probe/os/uart.h"
 #include "probe/base/memory.h"
 #include "tests/board/probes/tty.h"
 

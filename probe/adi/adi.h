@@ -1,0 +1,105 @@
+/* Arm's debug interface, ADIv5 and ADIv6, for probes that offer only SWD transfers. */
+#ifndef ITMTOP_PROBE_ADI_ADI_H
+#define ITMTOP_PROBE_ADI_ADI_H
+
+#include "probe/debug/adapter.h"
+
+/* A request: these two bits, with bits 3:2 of the register's address. */
+enum {
+    ADI_AP = 1 << 0,
+    ADI_READ = 1 << 1,
+};
+
+enum {
+    DP_DPIDR = 0x0,
+    DP_ABORT = 0x0,
+    DP_CTRL_STAT = 0x4,
+    DP_SELECT = 0x8,
+    DP_RDBUFF = 0xc,
+
+    STICKYERR = 1 << 5, /* in CTRL/STAT */
+};
+
+enum {
+    ADI_QUEUE_LIMIT = 8,
+    ADI_PORT_LIMIT = 8,
+    ADI_BURST_WORDS = 64, /* about a millisecond on the wire, which a probe's trace buffer can bridge */
+
+    ADI_ABORT_TRANSFER = 0x01,
+    ADI_ABORT_STICKY_ERRORS = 0x1e,
+};
+
+struct adi_transfer {
+    uint8_t request;
+    uint32_t value; /* to write */
+    uint32_t *into; /* a read is done `count` times */
+    size_t count;
+};
+
+enum adi_ack {
+    ADI_OK,
+    ADI_WAIT,
+    ADI_FAULT,
+    ADI_SILENT,
+    ADI_GARBLED,
+    ADI_BROKEN, /* the probe itself failed, and the error says how */
+};
+
+struct adi_wire {
+    /* Clocks out whole bytes, at most 32, least significant bit first. */
+    bool (*sequence)(void *probe, const uint8_t *bytes, size_t size, struct error *error);
+    /*
+     * Does the transfers in order, up to the first that fails. Each read gives its own data, though the wire
+     * posts it, and a transfer that is told to WAIT is repeated for a bounded time.
+     */
+    enum adi_ack (*run)(void *probe, const struct adi_transfer *transfers, size_t count, struct error *error);
+    /* Called between the bursts of a long read, to empty the probe's trace buffer. */
+    bool (*breathe)(void *probe, struct error *error);
+};
+
+struct adi_cached {
+    bool known;
+    uint32_t value;
+};
+
+/* Set the first two members, and zero the rest. */
+struct adi {
+    const struct adi_wire *wire;
+    void *probe;
+    struct adi_cached select, csw, tar; /* the last two are those of `ap` */
+    uint8_t ap;
+
+    bool is_connected, is_v6;
+    uint32_t ports[ADI_PORT_LIMIT]; /* there, the addresses of the memory access ports */
+    size_t port_count;
+};
+
+/* These do what struct adapter_ops says, for an adapter whose `adi` is set. */
+enum outcome adi_connect(struct adi *adi, struct core_path *path, uint32_t *dpidr, struct error *error);
+enum outcome adi_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
+                         struct error *error);
+enum outcome adi_read(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t *words,
+                      size_t count, struct error *error);
+enum outcome adi_read_repeated(struct adapter *adapter, struct memory_port port, uint32_t address,
+                               uint32_t *words, size_t count, struct error *error);
+enum outcome adi_write(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t value,
+                       unsigned width, struct error *error);
+
+#define ADI_ADAPTER_OPS                                                                                      \
+    .read_ap = adi_read_ap, .read = adi_read, .read_repeated = adi_read_repeated, .write = adi_write
+
+/* The rest also serves probes that drive the access port themselves. */
+
+/* Whether its access ports have addresses, not numbers. */
+bool adi_is_v6(uint32_t dpidr);
+/* CSW without its size and increment fields. */
+uint32_t adi_csw_for(struct memory_port port);
+/* How many of `count` words one burst may read. */
+size_t adi_burst(uint32_t address, bool increment, size_t count);
+/* What to write to ABORT after a WAIT or a FAULT. */
+uint8_t adi_abort_after(enum adi_ack ack);
+/* Each fills the error and returns the outcome that goes with it. */
+enum outcome adi_explain(enum adi_ack ack, struct error *error);
+enum outcome adi_explain_no_power(struct error *error);
+
+#endif

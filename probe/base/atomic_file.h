@@ -1,0 +1,21 @@
+/* A file being written. Until it is kept, it takes the place of no other, and vanishes when closed. */
+#ifndef ITMTOP_PROBE_BASE_ATOMIC_FILE_H
+#define ITMTOP_PROBE_BASE_ATOMIC_FILE_H
+
+#include "probe/base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct draft;
+
+/* Only with `force` may the path exist. A FIFO or a device is then written to as it is. */
+struct draft *draft_open(const char *path, bool force, struct error *error);
+
+/* These return 0 or an errno value. */
+int draft_write(struct draft *draft, const uint8_t *bytes, size_t size);
+int draft_keep(struct draft *draft);
+/* Waits until the disk has what is kept, and frees the draft. */
+int draft_close(struct draft *draft);
+
+#endif

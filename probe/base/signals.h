@@ -1,0 +1,18 @@
+/*
+ * SIGINT, SIGTERM and SIGHUP ask for an orderly end, so that the terminal and the target are put back. If the
+ * output is blocked, another that comes a while later ends the program there and then.
+ */
+#ifndef ITMTOP_PROBE_BASE_SIGNALS_H
+#define ITMTOP_PROBE_BASE_SIGNALS_H
+
+#include "probe/base/error.h"
+
+bool signals_watch(struct error *error);
+/* Readable from the first such signal on. */
+int signals_fd(void);
+/* The signal that came, or 0. */
+int signals_caught(void);
+/* What they asked to end has ended, and there is more to do. */
+void signals_forget(void);
+
+#endif

@@ -1,0 +1,47 @@
+/* Raw text from a target, an ELF or a user, made safe to show. */
+#ifndef ITMTOP_PROBE_BASE_TEXT_H
+#define ITMTOP_PROBE_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* One character as it is shown: itself, or an escape such as \x1b or \u202e if a terminal might obey it. */
+struct glyph {
+    char text[12];
+    int width; /* in columns; 0 for a combining mark */
+};
+
+/* Whether the locale's character set is UTF-8. Call setlocale() first. */
+bool text_locale_is_utf8(void);
+
+/* Reads the character at `*text`, which is not at the end, and steps past it. */
+struct glyph text_next_glyph(const char **text, bool ascii);
+int text_width(const char *text, bool ascii);
+/* Returns the columns written. */
+int text_print(FILE *to, const char *text, bool ascii);
+
+/* A copy, to be freed, in which each byte that is not part of valid UTF-8 is spelled \xNN. */
+char *text_valid_utf8(const char *text);
+
+/*
+ * For files: a copy, to be freed, that is one line of valid UTF-8 in any locale. Control characters, and
+ * those in `special`, are spelled \xNN or \uNNNN.
+ */
+char *text_plain(const char *text, const char *special);
+void text_write_plain(FILE *to, const char *text, const char *special);
+
+/* For a terminal: bytes as they come, cut anywhere. Only newlines and tabs are obeyed. All zeros is a new
+ * one. */
+struct text_filter {
+    char begun[5]; /* the start of a character */
+};
+
+void text_filter_print(struct text_filter *filter, FILE *to, const uint8_t *bytes, size_t size);
+void text_filter_end(struct text_filter *filter, FILE *to);
+
+/* Copies as much as fits, never part of a character, and always terminates. */
+void text_copy(char *to, size_t size, const char *from);
+
+#endif

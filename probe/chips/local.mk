@@ -1,0 +1,10 @@
+libitmtop_a_SOURCES += \
+	probe/chips/chips.c probe/chips/chips.h \
+	probe/chips/microchip.c \
+	probe/chips/nordic.c \
+	probe/chips/nxp.c \
+	probe/chips/raspberry_pi.c \
+	probe/chips/renesas.c \
+	probe/chips/silabs.c \
+	probe/chips/st.c \
+	probe/chips/vendors.h

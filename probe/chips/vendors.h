@@ -1,0 +1,51 @@
+/* The vendors' tables, each ending in a row with no name, and what their rows are written with. */
+#ifndef ITMTOP_PROBE_CHIPS_VENDORS_H
+#define ITMTOP_PROBE_CHIPS_VENDORS_H
+
+#include "probe/chips/chips.h"
+
+enum designer {
+    DESIGNER_FREESCALE = 0x00e,
+    DESIGNER_NXP = 0x015,
+    DESIGNER_ATMEL = 0x01f,
+    DESIGNER_ST = 0x020,
+    DESIGNER_NORDIC = 0x244,
+    DESIGNER_RENESAS = 0x423,
+    DESIGNER_ENERGY_MICRO = 0x673,
+    DESIGNER_RASPBERRY_PI = 0x913,
+};
+
+enum core_part {
+    PART_CORTEX_M0 = 0xc20,
+    PART_CORTEX_M0_PLUS = 0xc60,
+    PART_CORTEX_M3 = 0xc23,
+    PART_CORTEX_M4 = 0xc24,
+    PART_CORTEX_M7 = 0xc27,
+    PART_CORTEX_M33 = 0xd21,
+};
+
+#define MHZ UINT32_C(1000000)
+#define AT_MHZ(n)                                                                                            \
+    {                                                                                                        \
+        .hertz = (n)*MHZ                                                                                     \
+    }
+#define CORE_OVER(n)                                                                                         \
+    {                                                                                                        \
+        .times = 1, .over = (n)                                                                              \
+    }
+#define CORE_TIMES(n)                                                                                        \
+    {                                                                                                        \
+        .times = (n), .over = 1                                                                              \
+    }
+
+extern const struct chip chips_microchip[], chips_nordic[], chips_nxp[], chips_raspberry_pi[],
+    chips_renesas[], chips_silabs[], chips_st[];
+
+/* False too where the register cannot be read. */
+static inline bool register_is(struct bus *bus, uint32_t address, uint32_t mask, uint32_t value)
+{
+    uint32_t word;
+    return bus_try_words(bus, address, &word, 1) && (word & mask) == value;
+}
+
+#endif

@@ -1,0 +1,102 @@
+#include "probe/debug/bus.h"
+
+#include "probe/debug/registers.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+bool bus_note(struct bus *bus, enum outcome outcome)
+{
+    if (bus_fine(bus))
+        bus->outcome = outcome;
+    return bus_fine(bus);
+}
+
+bool bus_fail(struct bus *bus, const char *format, ...)
+{
+    if (!bus_fine(bus))
+        return false;
+    va_list arguments;
+    va_start(arguments, format);
+    bus->error.kind = ERROR_FAILED;
+    vsnprintf(bus->error.message, sizeof bus->error.message, format, arguments);
+    va_end(arguments);
+    return bus_note(bus, OUTCOME_FAULT);
+}
+
+bool bus_forgive(struct bus *bus)
+{
+    const bool fine = bus_fine(bus);
+    if (bus->outcome == OUTCOME_FAULT)
+        bus->outcome = OUTCOME_OK;
+    return fine;
+}
+
+uint32_t bus_read_on(struct bus *bus, struct memory_port port, uint32_t address)
+{
+    uint32_t value = 0;
+    if (bus_fine(bus))
+        bus_note(bus, bus->adapter->ops->read(bus->adapter, port, address, &value, 1, &bus->error));
+    return bus_fine(bus) ? value : 0;
+}
+
+void bus_write_on(struct bus *bus, struct memory_port port, uint32_t address, uint32_t value)
+{
+    if (bus_fine(bus))
+        bus_note(bus, bus->adapter->ops->write(bus->adapter, port, address, value, 4, &bus->error));
+}
+
+uint32_t bus_read(struct bus *bus, uint32_t address)
+{
+    return bus_read_on(bus, bus->port, address);
+}
+
+uint32_t bus_read_status(struct bus *bus)
+{
+    const uint32_t status = bus_read(bus, DHCSR);
+    const unsigned events = bus->adapter->ops->take_events ? bus->adapter->ops->take_events(bus->adapter) : 0;
+    bus->polls++;
+    bus->sleeping_polls += (status & DHCSR_S_SLEEP) != 0;
+    bus->status_seen |= status | (events & ADAPTER_SAW_HALT ? DHCSR_S_HALT : 0) |
+                        (events & ADAPTER_SAW_RESET ? DHCSR_S_RESET_ST : 0);
+    return status;
+}
+
+bool bus_try_repeated(struct bus *bus, uint32_t address, uint32_t *words, size_t count)
+{
+    if (!bus_fine(bus))
+        return false;
+    bus_note(bus,
+             bus->adapter->ops->read_repeated(bus->adapter, bus->port, address, words, count, &bus->error));
+    return bus_forgive(bus);
+}
+
+bool bus_try_words(struct bus *bus, uint32_t address, uint32_t *words, size_t count)
+{
+    const bool wraps = count > (UINT32_MAX - address) / 4 + 1;
+    memset(words, 0, count * sizeof *words);
+    if (!bus_fine(bus) || wraps)
+        return false;
+    bus_note(bus, bus->adapter->ops->read(bus->adapter, bus->port, address, words, count, &bus->error));
+    return bus_forgive(bus);
+}
+
+uint32_t bus_try_ap(struct bus *bus, uint8_t ap, uint8_t offset)
+{
+    uint32_t value = 0;
+    if (bus_fine(bus))
+        bus_note(bus, bus->adapter->ops->read_ap(bus->adapter, ap, offset, &value, &bus->error));
+    return bus_forgive(bus) ? value : 0;
+}
+
+bool bus_try_bytes(struct bus *bus, uint32_t address, uint8_t *bytes, size_t size)
+{
+    uint32_t words[BUS_BYTES_LIMIT / 4 + 1];
+    const size_t lead = address % 4;
+    if (size > BUS_BYTES_LIMIT || !bus_try_words(bus, address & ~3U, words, (lead + size + 3) / 4))
+        return false;
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (uint8_t)(words[(lead + i) / 4] >> 8 * ((lead + i) % 4));
+    return true;
+}

@@ -1,0 +1,50 @@
+/*
+ * The target's memory, through a probe. The first failure sticks, and turns later accesses into reads of zero
+ * and writes of nothing, so a sequence is checked once, at its end.
+ */
+#ifndef ITMTOP_PROBE_DEBUG_BUS_H
+#define ITMTOP_PROBE_DEBUG_BUS_H
+
+#include "probe/debug/adapter.h"
+
+struct bus {
+    struct adapter *adapter;
+    struct memory_port port;        /* the core's */
+    uint32_t status_seen;           /* see bus_read_status() */
+    uint64_t polls, sleeping_polls; /* the readings of DHCSR so far, and those that found the core asleep */
+    enum outcome outcome;
+    struct error error;
+};
+
+static inline bool bus_fine(const struct bus *bus)
+{
+    return bus->outcome == OUTCOME_OK;
+}
+
+/* Keeps the outcome of a call to the adapter that was given `&bus->error`. Returns bus_fine(). */
+bool bus_note(struct bus *bus, enum outcome outcome);
+/* Records a failure that is no access's, as a fault. Returns false. */
+bool bus_fail(struct bus *bus, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Forgets a fault, but no worse failure. Returns whether there had been none of either. */
+bool bus_forgive(struct bus *bus);
+
+uint32_t bus_read_on(struct bus *bus, struct memory_port port, uint32_t address);
+void bus_write_on(struct bus *bus, struct memory_port port, uint32_t address, uint32_t value);
+uint32_t bus_read(struct bus *bus, uint32_t address);
+
+/*
+ * Reads DHCSR. That clears its sticky bits, so all its bits are gathered in `status_seen`, along with the
+ * halts and resets that the adapter has seen by itself.
+ */
+uint32_t bus_read_status(struct bus *bus);
+
+/* For memory that may not be there: a fault gives false, and does not stick. */
+bool bus_try_words(struct bus *bus, uint32_t address, uint32_t *words, size_t count);
+/* The same for one word, `count` times over. */
+bool bus_try_repeated(struct bus *bus, uint32_t address, uint32_t *words, size_t count);
+/* The same for a register of an access port, which then reads as 0. */
+uint32_t bus_try_ap(struct bus *bus, uint8_t ap, uint8_t offset);
+#define BUS_BYTES_LIMIT 256
+bool bus_try_bytes(struct bus *bus, uint32_t address, uint8_t *bytes, size_t size);
+
+#endif

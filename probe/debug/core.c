@@ -1,0 +1,117 @@
+#include "probe/debug/core.h"
+
+#include "probe/base/memory.h"
+#include "probe/debug/registers.h"
+
+enum {
+    DEVARCH = 0xfbc,
+    ARCHITECTURE_ROM_TABLE = 0x0af7,
+    ID_BLOCK = 0xfcc, /* DEVTYPE, then PIDR4 to 7, PIDR0 to 3 and CIDR0 to 3 */
+    ID_WORDS = 13,
+    CLASS_ROM_TABLE = 1,
+    CLASS_CORESIGHT = 9,
+    DEVTYPE_TRACE_PORT = 0x11,
+    ROM_ENTRIES = 32,
+    ROM_TABLES = 8,
+};
+
+static const struct {
+    const char *name;
+    uint16_t part;
+    bool may_have_cache;
+    enum architecture architecture;
+} cores[] = {
+    {"Cortex-M0", 0xc20, false, ARMV6M},
+    {"Cortex-M0+", 0xc60, false, ARMV6M},
+    {"Cortex-M1", 0xc21, false, ARMV6M},
+    {"Cortex-M3", 0xc23, false, ARMV7M},
+    {"Cortex-M4", 0xc24, false, ARMV7M},
+    {"Cortex-M7", 0xc27, true, ARMV7M},
+    {"Cortex-M23", 0xd20, false, ARMV8M_BASELINE},
+    {"Cortex-M33", 0xd21, false, ARMV8M_MAINLINE},
+    {"Cortex-M35P", 0xd31, false, ARMV8M_MAINLINE},
+    {"Cortex-M52", 0xd24, true, ARMV8M_MAINLINE},
+    {"Cortex-M55", 0xd22, true, ARMV8M_MAINLINE},
+    {"Cortex-M85", 0xd23, true, ARMV8M_MAINLINE},
+    {"STAR-MC1", 0x132, true, ARMV8M_MAINLINE},
+};
+
+struct component {
+    unsigned kind;
+    uint8_t type;
+    uint16_t designer;
+};
+
+static struct component read_component(struct bus *bus, uint32_t base)
+{
+    uint32_t id[ID_WORDS];
+    if (!bus_try_words(bus, base + ID_BLOCK, id, ID_WORDS) || (id[9] & 0xff) != 0x0d ||
+        (id[12] & 0xff) != 0xb1)
+        return (struct component){0};
+    const uint32_t designer = (id[1] & 0xf) << 8 | (id[7] & 7) << 4 | (id[6] >> 4 & 0xf);
+    return (struct component){id[10] >> 4 & 0xf, (uint8_t)id[0], id[7] & 8 ? (uint16_t)designer : 0};
+}
+
+/* In the oldest format both of its low bits are 0. */
+static uint32_t rom_table_in(uint32_t base)
+{
+    return base == UINT32_MAX || (base & 3) == 2 ? 0 : base & ~0xfffU;
+}
+
+bool core_identify(struct bus *bus, uint32_t cpuid, struct core *core)
+{
+    for (size_t i = 0; i < COUNT_OF(cores); i++) {
+        if (cores[i].part != (cpuid >> 4 & 0xfff))
+            continue;
+        const uint32_t base = bus_try_ap(bus, bus->port.ap, AP_BASE);
+        const uint32_t target_id = bus->adapter->path.target_id;
+        *core = (struct core){
+            .name = cores[i].name, .part = cores[i].part, .architecture = cores[i].architecture};
+        if ((cpuid & CPUID_EARLY_M3_MASK) == CPUID_EARLY_M3)
+            core->architecture = ARMV7M_EARLY;
+        core->rom_table = rom_table_in(base);
+        core->designer = core->rom_table ? read_component(bus, core->rom_table).designer : 0;
+        /* A maker who has left Arm's table as it is, or whose own is unreadable, may have signed the debug
+         * port. */
+        const uint16_t signer = (uint16_t)((target_id & 0xf00) | (target_id >> 1 & 0x7f));
+        if (target_id & 1 &&
+            (!core->designer || core->designer == DESIGNER_ARM || core->designer == signer)) {
+            core->designer = signer;
+            core->signed_part = (uint16_t)(target_id >> 12);
+        }
+        bus->port.cacheable = cores[i].may_have_cache;
+        return true;
+    }
+    return false;
+}
+
+static bool is_rom_table(struct bus *bus, uint32_t base, struct component component)
+{
+    uint32_t architecture;
+    return component.kind == CLASS_ROM_TABLE ||
+           (component.kind == CLASS_CORESIGHT && bus_try_words(bus, base + DEVARCH, &architecture, 1) &&
+            (architecture & 0xffff) == ARCHITECTURE_ROM_TABLE);
+}
+
+uint32_t core_find_tpiu(struct bus *bus, const struct core *core)
+{
+    uint32_t tables[ROM_TABLES] = {core->rom_table};
+    size_t count = core->rom_table != 0;
+    /* A system TPIU may be listed too, but it is the core's own that drives the SWO pin. */
+    if (read_component(bus, TPIU_USUAL_BASE).type == DEVTYPE_TRACE_PORT)
+        return TPIU_USUAL_BASE;
+    for (size_t next = 0; next < count; next++) {
+        uint32_t entries[ROM_ENTRIES];
+        bus_try_words(bus, tables[next], entries, ROM_ENTRIES);
+        for (size_t i = 0; i < ROM_ENTRIES && entries[i]; i++) {
+            const uint32_t base = tables[next] + (entries[i] & ~0xfffU);
+            const struct component component =
+                entries[i] & 1 ? read_component(bus, base) : (struct component){0};
+            if (component.kind == CLASS_CORESIGHT && component.type == DEVTYPE_TRACE_PORT)
+                return base;
+            if (count < ROM_TABLES && is_rom_table(bus, base, component))
+                tables[count++] = base;
+        }
+    }
+    return TPIU_USUAL_BASE;
+}

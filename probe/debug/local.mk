@@ -1,0 +1,13 @@
+libitmtop_a_SOURCES += \
+	probe/debug/adapter.h \
+	probe/debug/backlog.c probe/debug/backlog.h \
+	probe/debug/bus.c probe/debug/bus.h \
+	probe/debug/change.h \
+	probe/debug/core.c probe/debug/core.h \
+	probe/debug/core_search.c probe/debug/core_search.h \
+	probe/debug/flow.h \
+	probe/debug/journal.c probe/debug/journal.h \
+	probe/debug/journal_file.c probe/debug/journal_file.h \
+	probe/debug/receiver.c probe/debug/receiver.h \
+	probe/debug/registers.h \
+	probe/debug/target_id.h

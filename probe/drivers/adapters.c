@@ -1,0 +1,119 @@
+#include "probe/drivers/adapters.h"
+
+#include "probe/base/memory.h"
+#include "probe/drivers/blackmagic.h"
+#include "probe/drivers/openocd/openocd.h"
+#include "probe/drivers/uart_receiver.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static struct adapter *open_usb(const char *serial, struct adapter_search *search, struct error *error)
+{
+    struct adapter *adapter = probes_open(serial, &search->trouble, error);
+    if (adapter)
+        snprintf(search->again, sizeof search->again, "usb:%s", adapter->serial);
+    return adapter;
+}
+
+static struct adapter *open_openocd(const char *address, struct adapter_search *search, struct error *error)
+{
+    if (!address)
+        address = openocd_default_address();
+    struct adapter *adapter = openocd_open(address, error);
+    if (adapter) {
+        search->trouble = PROBE_FINE;
+        snprintf(search->again, sizeof search->again, "openocd:%s", address);
+    }
+    return adapter;
+}
+
+/* What holds a probe is most often OpenOCD. `error` has the probe's own. */
+static struct adapter *share_busy_probe(struct adapter_search *search, struct error *error)
+{
+    const struct error busy = *error;
+    struct error why;
+    struct adapter *adapter = open_openocd(NULL, search, &why);
+    if (adapter)
+        snprintf(search->remark, sizeof search->remark,
+                 "The probe is in use, so itmtop shares it through OpenOCD at %s.",
+                 openocd_default_address());
+    else
+        error_set(error, "%s OpenOCD was tried too: %s", busy.message, why.message);
+    return adapter;
+}
+
+static const struct way {
+    const char *name;
+    /* `address` is what follows the name and a colon, or NULL. */
+    struct adapter *(*open)(const char *address, struct adapter_search *search, struct error *error);
+} ways[] = {
+    {"usb", open_usb},
+    {"openocd", open_openocd},
+};
+
+static const struct way *way_of(const char *input, const char **address)
+{
+    const size_t length = strcspn(input, ":");
+    *address = input[length] && input[length + 1] ? input + length + 1 : NULL;
+    for (size_t i = 0; i < COUNT_OF(ways); i++)
+        if (strlen(ways[i].name) == length && strncmp(ways[i].name, input, length) == 0)
+            return &ways[i];
+    return NULL;
+}
+
+bool adapters_claim(const char *input)
+{
+    const char *address;
+    return way_of(input, &address);
+}
+
+static bool fit_uart(struct adapter *adapter, const struct reader_options *options, struct error *error)
+{
+    const bool any_rate = settings_has(&options->settings, SETTING_BAUD) || options->wishes.no_setup;
+    return uart_receiver_fit(adapter, options->wishes.uart, any_rate, error);
+}
+
+static bool fit_encoding(struct adapter *adapter, enum swo_encoding encoding, struct error *error)
+{
+    if (adapter->manner.encoding == encoding)
+        return true;
+    /* What a Black Magic Probe's build has is only a guess. */
+    if (adapter->manner.has_other_encoding || adapter->only_captures)
+        return adapter->ops->swo_use_encoding(adapter, encoding, error) == OUTCOME_OK;
+    return error_usage(error, "the %s cannot capture %s. Leave out --encoding.", adapter->name,
+                       encoding_name(encoding));
+}
+
+static bool fit(struct adapter *adapter, const struct reader_options *options, struct error *error)
+{
+    const struct target_wishes *wishes = &options->wishes;
+    if (adapter->only_captures && (wishes->uart || wishes->poll)) {
+        struct error advice;
+        blackmagic_explain(adapter, options, &advice);
+        return error_usage(error, "%s needs the debug port. %s", wishes->uart ? "--uart" : "--poll",
+                           advice.message);
+    }
+    return (!wishes->uart || fit_uart(adapter, options, error)) &&
+           (!wishes->has_encoding || fit_encoding(adapter, wishes->encoding, error));
+}
+
+struct adapter *adapters_open(const char *input, const struct reader_options *options,
+                              struct adapter_search *search, struct error *error)
+{
+    const char *address;
+    const struct way *way = way_of(input ? input : "usb", &address);
+    *search = (struct adapter_search){.trouble = PROBE_ABSENT};
+    if (!way) {
+        error_usage(error, "%s gives no access to the target. Give -i usb or -i openocd.", input);
+        return NULL;
+    }
+    struct adapter *adapter = way->open(address, search, error);
+    if (!adapter && !input && search->trouble == PROBE_BUSY)
+        adapter = share_busy_probe(search, error);
+    if (!adapter || fit(adapter, options, error))
+        return adapter;
+    search->trouble = PROBE_UNUSABLE;
+    adapter->ops->close(adapter);
+    return NULL;
+}

@@ -1,0 +1,361 @@
+/* CMSIS-DAP: requests and replies, and the debug port over them. */
+#include "probe/drivers/cmsis_dap/cmsis_dap.h"
+
+#include "probe/base/bytes.h"
+#include "probe/base/memory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    INFO = 0x00,
+    HOST_STATUS = 0x01,
+    CONNECT = 0x02,
+    DISCONNECT = 0x03,
+    TRANSFER_CONFIGURE = 0x04,
+    TRANSFER = 0x05,
+    TRANSFER_BLOCK = 0x06,
+    SWJ_CLOCK = 0x11,
+    SWJ_SEQUENCE = 0x12,
+    SWD_CONFIGURE = 0x13,
+    UNKNOWN_COMMAND = 0xff,
+
+    INFO_PROTOCOL_VERSION = 0x04,
+    INFO_FIRMWARE_VERSION = 0x09,
+    INFO_CAPABILITIES = 0xf0,
+    INFO_PACKET_SIZE = 0xff,
+
+    CAN_SWD = 1 << 0,
+    PORT_SWD = 1,
+    PROTOCOL_ERROR = 1 << 3, /* in the response to a transfer: the parity was wrong */
+    CONNECTED_LED = 0,
+    /* No request of ours is this long, so none needs an empty packet to mark its end. */
+    SMALLEST_PACKET = 64,
+    SEQUENCE_LIMIT = 32,
+    TRANSFER_HEADER = 3, /* of the request, and of the reply */
+    LONGEST_REPORT = 1024,
+    REPORT_WAIT_MS = 100,
+};
+
+bool dap_reply_has(struct cmsis_dap *dap, size_t size, struct error *error)
+{
+    return dap->reply_size >= size ||
+           channel_reject(dap->channel, error, "%zu bytes in place of %zu, to command %02x", dap->reply_size,
+                          size, dap->request[0]);
+}
+
+/* The most that travels in one piece. */
+static size_t report_size(const struct cmsis_dap *dap)
+{
+    return MAX_OF(dap->packet_size, dap->channel->least_report);
+}
+
+/* Takes the first `room` bytes of the reply. */
+static bool exchange(struct cmsis_dap *dap, const uint8_t *request, size_t size, size_t room,
+                     struct error *error)
+{
+    struct channel *channel = dap->channel;
+    memcpy(dap->request, request, size);
+    if (channel->hid) {
+        memset(dap->request + size, 0, report_size(dap) - size);
+        size = report_size(dap);
+    }
+    if (!channel_send(channel, dap->request, size, error) ||
+        !channel_receive(channel, INLET_REPLY, dap->reply, channel_room_for(channel, room), &dap->reply_size,
+                         error))
+        return false;
+    if (dap->reply[0] == UNKNOWN_COMMAND)
+        return channel_reject(channel, error, "it does not know command %02x", request[0]);
+    if (dap->reply[0] != request[0])
+        return channel_reject(channel, error, "it answers command %02x, not %02x", dap->reply[0], request[0]);
+    return true;
+}
+
+bool dap_ask(struct cmsis_dap *dap, const uint8_t *request, size_t size, size_t least, struct error *error)
+{
+    return exchange(dap, request, size, report_size(dap), error) && dap_reply_has(dap, least, error);
+}
+
+/* Some probes send no end mark after a full USB packet, so no read may ask for more than is sure to come. */
+bool dap_ask_counted(struct cmsis_dap *dap, const uint8_t *request, size_t size, size_t *count,
+                     struct error *error)
+{
+    struct channel *channel = dap->channel;
+    const size_t most = dap->packet_size - DAP_COUNTED_HEADER;
+    if (!exchange(dap, request, size, channel->hid ? report_size(dap) : channel->packet_size, error) ||
+        !dap_reply_has(dap, DAP_COUNTED_HEADER, error))
+        return false;
+    *count = load_le16(dap->reply + 2);
+    if (*count > most)
+        return channel_reject(channel, error, "%zu bytes of trace in room for %zu", *count, most);
+    const size_t whole = DAP_COUNTED_HEADER + *count;
+    size_t rest = 0;
+    if (dap->reply_size == channel->packet_size && dap->reply_size < whole &&
+        !channel_receive(channel, INLET_REPLY, dap->reply + dap->reply_size,
+                         channel_room_for(channel, whole - dap->reply_size), &rest, error))
+        return false;
+    dap->reply_size += rest;
+    return dap_reply_has(dap, whole, error);
+}
+
+bool dap_order(struct cmsis_dap *dap, const uint8_t *request, size_t size, struct error *error)
+{
+    return dap_ask(dap, request, size, 2, error) &&
+           (dap->reply[1] == 0 || channel_reject(dap->channel, error, "it refuses command %02x", request[0]));
+}
+
+/* Leaves the length in byte 1 of the reply, and the data after it. */
+static bool ask_info(struct cmsis_dap *dap, uint8_t id, struct error *error)
+{
+    return dap_ask(dap, DAP_REQUEST(INFO, id), 2, error) && dap_reply_has(dap, 2U + dap->reply[1], error);
+}
+
+bool dap_ask_number(struct cmsis_dap *dap, uint8_t id, uint32_t *number, struct error *error)
+{
+    uint8_t bytes[4] = {0};
+    if (!ask_info(dap, id, error))
+        return false;
+    if (dap->reply[1] > sizeof bytes)
+        return channel_reject(dap->channel, error, "a number of %u bytes", dap->reply[1]);
+    memcpy(bytes, dap->reply + 2, dap->reply[1]);
+    *number = load_le32(bytes);
+    return true;
+}
+
+static bool send_sequence(void *probe, const uint8_t *bytes, size_t size, struct error *error)
+{
+    uint8_t request[2 + SEQUENCE_LIMIT] = {SWJ_SEQUENCE, (uint8_t)(8 * size)};
+    memcpy(request + 2, bytes, size);
+    return dap_order(probe, request, 2 + size, error);
+}
+
+static enum adi_ack judge(struct cmsis_dap *dap, uint8_t response, size_t done, size_t wanted,
+                          size_t reply_size, struct error *error)
+{
+    if (done > wanted || (response == 1 && done < wanted)) {
+        channel_reject(dap->channel, error, "%zu transfers done out of %zu", done, wanted);
+        return ADI_BROKEN;
+    }
+    switch (response) {
+    case 1:
+        return dap_reply_has(dap, reply_size, error) ? ADI_OK : ADI_BROKEN;
+    case 2:
+        return ADI_WAIT;
+    case 4:
+        return ADI_FAULT;
+    default:
+        return response & PROTOCOL_ERROR ? ADI_GARBLED : ADI_SILENT;
+    }
+}
+
+/* For writes, and reads of one word. A whole queue of them fits the smallest packet. */
+static enum adi_ack run_singles(struct cmsis_dap *dap, const struct adi_transfer *transfers, size_t count,
+                                struct error *error)
+{
+    uint8_t request[TRANSFER_HEADER + 5 * ADI_QUEUE_LIMIT] = {TRANSFER, 0, (uint8_t)count};
+    size_t size = TRANSFER_HEADER, reads = 0;
+    for (size_t i = 0; i < count; i++) {
+        request[size++] = transfers[i].request;
+        if (transfers[i].into) {
+            reads++;
+        } else {
+            store_le32(request + size, transfers[i].value);
+            size += 4;
+        }
+    }
+    if (!dap_ask(dap, request, size, TRANSFER_HEADER, error))
+        return ADI_BROKEN;
+    const enum adi_ack ack =
+        judge(dap, dap->reply[2], dap->reply[1], count, TRANSFER_HEADER + 4 * reads, error);
+    for (size_t i = 0, read = 0; ack == ADI_OK && i < count; i++)
+        if (transfers[i].into)
+            *transfers[i].into = load_le32(dap->reply + TRANSFER_HEADER + 4 * read++);
+    return ack;
+}
+
+static enum adi_ack run_block(struct cmsis_dap *dap, const struct adi_transfer *transfer, struct error *error)
+{
+    const size_t most = MIN_OF((dap->packet_size - 4) / 4, dap_swo_longest_read(dap));
+    enum adi_ack ack = ADI_OK;
+    for (size_t done = 0, count; ack == ADI_OK && done < transfer->count; done += count) {
+        count = MIN_OF(transfer->count - done, most);
+        /* A reply that ends with a full USB packet may wait for an end mark that never comes. */
+        if (4 + 4 * count < dap->packet_size && (4 + 4 * count) % dap->channel->packet_size == 0 && count > 1)
+            count--;
+        if (!dap_ask(dap, DAP_REQUEST(TRANSFER_BLOCK, 0, DAP_LE16(count), transfer->request), 4, error))
+            return ADI_BROKEN;
+        ack = judge(dap, dap->reply[3], load_le16(dap->reply + 1), count, 4 + 4 * count, error);
+        for (size_t i = 0; ack == ADI_OK && i < count; i++)
+            transfer->into[done + i] = load_le32(dap->reply + 4 + 4 * i);
+    }
+    return ack;
+}
+
+/* A word too many would leave TAR out of step, and might be read from where no memory is. */
+static enum adi_ack run_listed(struct cmsis_dap *dap, const struct adi_transfer *transfer,
+                               struct error *error)
+{
+    uint8_t request[SMALLEST_PACKET - 1] = {TRANSFER};
+    const size_t most = MIN_OF(sizeof request - TRANSFER_HEADER, (dap->packet_size - TRANSFER_HEADER) / 4);
+    enum adi_ack ack = ADI_OK;
+    memset(request + TRANSFER_HEADER, transfer->request, most);
+    for (size_t done = 0, count; ack == ADI_OK && done < transfer->count; done += count) {
+        count = MIN_OF(transfer->count - done, most);
+        request[2] = (uint8_t)count;
+        if (!dap_ask(dap, request, TRANSFER_HEADER + count, TRANSFER_HEADER, error))
+            return ADI_BROKEN;
+        ack = judge(dap, dap->reply[2], dap->reply[1], count, TRANSFER_HEADER + 4 * count, error);
+        for (size_t i = 0; ack == ADI_OK && i < count; i++)
+            transfer->into[done + i] = load_le32(dap->reply + TRANSFER_HEADER + 4 * i);
+    }
+    return ack;
+}
+
+static enum adi_ack run_transfers(void *probe, const struct adi_transfer *transfers, size_t count,
+                                  struct error *error)
+{
+    struct cmsis_dap *dap = probe;
+    enum adi_ack ack = ADI_OK;
+    for (size_t done = 0; ack == ADI_OK && done < count;) {
+        size_t singles = 0;
+        while (done + singles < count && transfers[done + singles].count <= 1)
+            singles++;
+        ack = singles ? run_singles(dap, transfers + done, singles, error)
+                      : (dap->blocks_read_ahead ? run_listed : run_block)(dap, transfers + done, error);
+        done += singles ? singles : 1;
+    }
+    return ack;
+}
+
+static bool breathe(void *probe, struct error *error)
+{
+    return dap_swo_collect(probe, error);
+}
+
+static const struct adi_wire dap_wire = {.sequence = send_sequence, .run = run_transfers, .breathe = breathe};
+
+static enum outcome measure_voltage(struct adapter *adapter, double *volts, struct error *error)
+{
+    (void)adapter;
+    (void)error;
+    *volts = -1;
+    return OUTCOME_OK;
+}
+
+static enum outcome connect_swd(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr,
+                                struct error *error)
+{
+    struct cmsis_dap *dap = dap_of(adapter);
+    /* A WAIT takes about 13 clocks, so the probe gives up after some 50 ms. */
+    const uint32_t wait_retries = MIN_OF(swd_hz / 256 + 1, (uint32_t)UINT16_MAX);
+    dap->swd_hz = swd_hz;
+    if (!dap_ask(dap, DAP_REQUEST(CONNECT, PORT_SWD), 2, error))
+        return OUTCOME_BROKEN;
+    dap->connected =
+        dap->reply[1] == PORT_SWD || channel_reject(dap->channel, error, "it refuses to enter SWD");
+    if (!dap->connected || !dap_ask(dap, DAP_REQUEST(SWJ_CLOCK, DAP_LE32(swd_hz)), 2, error))
+        return OUTCOME_BROKEN;
+    if (dap->reply[1] != 0) {
+        error_set(error, "the %s cannot clock SWD at %lu Hz. Choose another SWD clock.", dap->channel->name,
+                  (unsigned long)swd_hz);
+        return OUTCOME_NO_TARGET;
+    }
+    if (!dap_order(dap, DAP_REQUEST(TRANSFER_CONFIGURE, 0, DAP_LE16(wait_retries), 0, 0), error) ||
+        !dap_order(dap, DAP_REQUEST(SWD_CONFIGURE, 0), error) ||
+        !dap_ask(dap, DAP_REQUEST(HOST_STATUS, CONNECTED_LED, 1), 1, error))
+        return OUTCOME_BROKEN;
+    return adi_connect(&dap->adi, &adapter->path, dpidr, error);
+}
+
+static void close_dap(struct adapter *adapter)
+{
+    struct cmsis_dap *dap = dap_of(adapter);
+    struct error ignored;
+    dap_swo_stop(adapter, &ignored);
+    if (dap->connected && dap_ask(dap, DAP_REQUEST(HOST_STATUS, CONNECTED_LED, 0), 1, &ignored))
+        dap_order(dap, DAP_REQUEST(DISCONNECT), &ignored);
+    dap->channel->ops->close(dap->channel);
+    free(dap);
+}
+
+static const struct adapter_ops dap_ops = {
+    .voltage = measure_voltage,
+    .connect = connect_swd,
+    ADI_ADAPTER_OPS,
+    .swo_use_encoding = dap_swo_use_encoding,
+    .swo_nearest_baud = dap_swo_nearest_baud,
+    .swo_start = dap_swo_start,
+    .swo_read = dap_swo_read,
+    .swo_stop = dap_swo_stop,
+    .close = close_dap,
+};
+
+/* A HID report may span several USB packets, and a probe answers only a whole one. So the rest is added. */
+static bool complete_report(struct cmsis_dap *dap, struct error *error)
+{
+    struct channel *channel = dap->channel;
+    const size_t step = report_size(dap);
+    for (size_t sent = 2 * step; channel->hid && !dap->reply_size && sent <= LONGEST_REPORT; sent += step) {
+        if (channel->ops->send(channel, dap->request, step) != PASSAGE_DONE)
+            return false;
+        channel->ops->receive(channel, INLET_REPLY, dap->reply, step, &dap->reply_size, REPORT_WAIT_MS);
+        if (dap->reply_size) {
+            channel->least_report = sent;
+            channel->broken = false;
+            return channel_drain(channel, INLET_REPLY, error);
+        }
+    }
+    return false;
+}
+
+static bool learn_packet_size(struct cmsis_dap *dap, struct error *error)
+{
+    uint32_t size = 0;
+    dap->packet_size = MAX_OF(dap->channel->packet_size, (size_t)SMALLEST_PACKET);
+    if (!dap_ask_number(dap, INFO_PACKET_SIZE, &size, error) &&
+        !(complete_report(dap, error) && dap_ask_number(dap, INFO_PACKET_SIZE, &size, error)))
+        return false;
+    if (size < SMALLEST_PACKET || size > (dap->channel->hid ? DAP_PACKET_LIMIT : INT16_MAX + 1))
+        return channel_reject(dap->channel, error, "a packet size of %lu", (unsigned long)size);
+    dap->packet_size = MIN_OF(size, (uint32_t)DAP_PACKET_LIMIT);
+    return true;
+}
+
+/* Before version 2.1 of the protocol, a probe has only the one version to tell. */
+static bool learn_firmware(struct cmsis_dap *dap, struct error *error)
+{
+    static const uint8_t ids[] = {INFO_FIRMWARE_VERSION, INFO_PROTOCOL_VERSION};
+    char *firmware = dap->adapter.firmware;
+    for (size_t i = 0; i < COUNT_OF(ids) && !*firmware; i++) {
+        if (!ask_info(dap, ids[i], error))
+            return false;
+        memcpy(firmware, dap->reply + 2, MIN_OF((size_t)dap->reply[1], sizeof dap->adapter.firmware - 1));
+    }
+    return true;
+}
+
+static bool learn_abilities(struct cmsis_dap *dap, struct error *error)
+{
+    uint32_t capabilities = 0;
+    if (!dap_ask_number(dap, INFO_CAPABILITIES, &capabilities, error))
+        return false;
+    if (!(capabilities & CAN_SWD))
+        return error_set(error, "the %s cannot do SWD, which trace needs. Use another probe.",
+                         dap->channel->name);
+    return dap_swo_learn_abilities(dap, capabilities, error);
+}
+
+struct adapter *cmsis_dap_open(struct channel *channel, struct error *error)
+{
+    struct cmsis_dap *dap = must_calloc(1, sizeof *dap);
+    dap->adapter.ops = &dap_ops;
+    dap->channel = channel;
+    dap->adi = (struct adi){.wire = &dap_wire, .probe = dap};
+    dap->adapter.adi = &dap->adi;
+    if (channel_drain(channel, INLET_REPLY, error) && learn_packet_size(dap, error) &&
+        learn_firmware(dap, error) && learn_abilities(dap, error))
+        return &dap->adapter;
+    free(dap);
+    return NULL;
+}

@@ -1,0 +1,199 @@
+/* ORBTrace: CMSIS-DAP for the debug port, and an interface of its own for trace. */
+#include "probe/base/bytes.h"
+#include "probe/base/host.h"
+#include "probe/base/memory.h"
+#include "probe/debug/receiver.h"
+#include "probe/drivers/cmsis_dap/cmsis_dap.h"
+#include "probe/drivers/cmsis_dap/orbflow.h"
+#include "probe/usb/driver.h"
+
+#include <stdio.h>
+
+#define BIT_TIMER_HZ UINT64_C(8000000000) /* an NRZ bit lasts a whole number of its ticks, in 16 bits */
+
+enum {
+    VENDOR = 0x1209,
+    PRODUCT = 0x3443,
+    TRACE_SUBCLASS = 0x54,
+    PROTOCOL_ORBFLOW = 0x10,
+
+    SET_FORMAT = 0x01,
+    SET_BAUD = 0x02,
+    FORMAT_OFF = 0x00,
+    FORMAT_MANCHESTER = 0x10,
+    FORMAT_NRZ = 0x12,
+
+    FIFO_SIZE = 8192,
+    /* A frame is closed after 100 ms at the latest, and a USB packet after as long again. */
+    HOLD_MS = 220,
+    SLICE = 4096,
+};
+
+static const struct rates {
+    uint32_t least, trusted, highest;
+} rates[] = {
+    [SWO_NRZ] = {BIT_TIMER_HZ / UINT16_MAX + 1, 24000000, 60000000},
+    [SWO_MANCHESTER] = {16000, 12000000, 48000000},
+};
+
+struct orbtrace {
+    struct receiver receiver;
+    struct channel *channel;
+    bool capturing;
+    struct orbflow flow;
+    struct backlog framed, plain;
+};
+
+static struct orbtrace *orbtrace_of(struct adapter *adapter)
+{
+    return (struct orbtrace *)adapter->receiver;
+}
+
+static enum outcome use_encoding(struct adapter *adapter, enum swo_encoding encoding, struct error *error)
+{
+    (void)error;
+    adapter->swo = (struct swo_abilities){.highest_baud = rates[encoding].highest,
+                                          .trusted_baud = rates[encoding].trusted,
+                                          .buffer_size = FIFO_SIZE};
+    adapter->manner =
+        (struct swo_manner){.lag_ms = HOLD_MS, .encoding = encoding, .has_other_encoding = true};
+    return OUTCOME_OK;
+}
+
+/* Manchester brings its own clock. */
+static enum outcome nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                 struct error *error)
+{
+    const struct rates *range = &rates[adapter->manner.encoding];
+    (void)error;
+    *actual = baud < range->least ? 0 : MIN_OF(baud, range->highest);
+    if (*actual && adapter->manner.encoding == SWO_NRZ)
+        *actual = (uint32_t)(BIT_TIMER_HZ / (BIT_TIMER_HZ / *actual));
+    return OUTCOME_OK;
+}
+
+static bool set_format(struct channel *channel, uint16_t format, struct error *error)
+{
+    return channel_control(channel, SET_FORMAT, format, NULL, 0, error);
+}
+
+static bool set_baud(struct channel *channel, uint32_t baud, struct error *error)
+{
+    uint8_t rate[4];
+    store_le32(rate, baud);
+    const enum passage passage = channel->ops->control(channel, SET_BAUD, 0, rate, sizeof rate);
+    if (passage != PASSAGE_STALLED)
+        return channel_check(channel, passage, error);
+    return error_set(error,
+                     "the %s refuses to capture NRZ, which needs gateware 1.2. Update it, or give --encoding "
+                     "manchester.",
+                     channel->name);
+}
+
+static enum outcome stop(struct adapter *adapter, struct error *error)
+{
+    struct orbtrace *orbtrace = orbtrace_of(adapter);
+    const bool stopped = !orbtrace->capturing || set_format(orbtrace->channel, FORMAT_OFF, error);
+    orbtrace->capturing = false;
+    orbtrace->channel->ops->stop_stream(orbtrace->channel);
+    return stopped ? OUTCOME_OK : OUTCOME_BROKEN;
+}
+
+static enum outcome start(struct adapter *adapter, uint32_t baud, struct error *error)
+{
+    struct orbtrace *orbtrace = orbtrace_of(adapter);
+    struct channel *channel = orbtrace->channel;
+    const enum swo_encoding encoding = adapter->manner.encoding;
+    if (baud < rates[encoding].least || baud > rates[encoding].highest) {
+        error_set(error, "the %s captures %s from %lu to %lu baud, not at %lu. Choose a rate between them.",
+                  channel->name, encoding_name(encoding), (unsigned long)rates[encoding].least,
+                  (unsigned long)rates[encoding].highest, (unsigned long)baud);
+        return OUTCOME_FAULT;
+    }
+    channel->ops->stop_stream(channel);
+    backlog_clear(&orbtrace->plain);
+    orbtrace->flow = (struct orbflow){0};
+    /* Nothing empties the probe, so what it holds must run out. */
+    orbtrace->capturing = set_format(channel, FORMAT_OFF, error) &&
+                          channel_start_afresh(channel, &orbtrace->framed, HOLD_MS, error) &&
+                          (encoding != SWO_NRZ || set_baud(channel, baud, error)) &&
+                          set_format(channel, encoding == SWO_NRZ ? FORMAT_NRZ : FORMAT_MANCHESTER, error);
+    if (orbtrace->capturing)
+        return OUTCOME_OK;
+    channel->ops->stop_stream(channel);
+    return channel->broken ? OUTCOME_BROKEN : OUTCOME_FAULT;
+}
+
+static void unwrap(struct orbtrace *orbtrace)
+{
+    do {
+        uint8_t slice[SLICE];
+        bool lost;
+        const size_t size = backlog_take(&orbtrace->framed, slice, sizeof slice, &lost);
+        orbflow_unwrap(&orbtrace->flow, slice, size, &orbtrace->plain);
+        /* The gap may be in the frame that is still open. */
+        if (lost)
+            backlog_note_loss(&orbtrace->plain, ORBFLOW_FRAME_LIMIT);
+    } while (orbtrace->framed.size);
+}
+
+static enum outcome read_trace(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
+                               bool *overrun, struct error *error)
+{
+    struct orbtrace *orbtrace = orbtrace_of(adapter);
+    struct channel *channel = orbtrace->channel;
+    if (orbtrace->capturing && !channel->broken)
+        channel_check(channel, channel->ops->poll_stream(channel), error);
+    /* What older gateware sends is left to the decoder. */
+    if (channel->trace_protocol != PROTOCOL_ORBFLOW)
+        return channel_hand_over(channel, &orbtrace->framed, bytes, capacity, size, overrun, error);
+    unwrap(orbtrace);
+    return channel_hand_over(channel, &orbtrace->plain, bytes, capacity, size, overrun, error);
+}
+
+static void close_orbtrace(struct adapter *adapter)
+{
+    struct error ignored;
+    stop(adapter, &ignored);
+    receiver_close(adapter);
+}
+
+static struct adapter *open_orbtrace(struct channel *channel, struct error *error)
+{
+    static const struct adapter_ops ops = {
+        .swo_use_encoding = use_encoding,
+        .swo_nearest_baud = nearest_baud,
+        .swo_start = start,
+        .swo_read = read_trace,
+        .swo_stop = stop,
+        .close = close_orbtrace,
+    };
+    struct adapter *adapter = cmsis_dap_driver.open(channel, error);
+    if (adapter)
+        dap_of(adapter)->blocks_read_ahead = true;
+    if (!adapter || !channel->has_trace)
+        return adapter;
+    struct orbtrace *orbtrace = must_calloc(1, sizeof *orbtrace);
+    orbtrace->channel = channel;
+    receiver_fit(&orbtrace->receiver, adapter, &ops);
+    use_encoding(adapter, SWO_NRZ, error);
+    return adapter;
+}
+
+static bool recognize(const struct usb_device *device, struct probe_match *match)
+{
+    const struct usb_interface *trace = usb_find_trace_interface(device, TRACE_SUBCLASS);
+    if (device->vendor != VENDOR || device->product != PRODUCT || !trace ||
+        !cmsis_dap_driver.recognize(device, match))
+        return false;
+    snprintf(match->name, sizeof match->name, "ORBTrace");
+    match->lacks_rule = false;
+    usb_route_trace(&match->route, trace, FIFO_SIZE);
+    return true;
+}
+
+const struct probe_driver orbtrace_driver = {
+    .models = "ORBTrace",
+    .recognize = recognize,
+    .open = open_orbtrace,
+};

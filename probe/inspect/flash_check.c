@@ -1,0 +1,141 @@
+#include "probe/inspect/flash_check.h"
+
+#include "probe/base/memory.h"
+
+#include <string.h>
+
+enum {
+    BLOCK = BUS_BYTES_LIMIT,
+    STRIDE = 1000003, /* a prime above any number of blocks: it visits each once, and far-apart ones first */
+    RETRIES = 20,
+    SPOT_SIZE = 64,
+    SPOTS_READ = 6,
+};
+
+static size_t blocks_in(const struct code_range *range)
+{
+    return (range->size + BLOCK - 1) / BLOCK;
+}
+
+static bool is_zero(const uint8_t *bytes, size_t size)
+{
+    return !bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
+void flash_check_step(struct flash_check *check, struct bus *bus, const struct firmware_facts *facts)
+{
+    size_t blocks = 0;
+    for (size_t i = 0; i < facts->code_count; i++)
+        blocks += blocks_in(&facts->code[i]);
+    if (check->turn >= blocks) {
+        check->verdict = check->compared ? FLASH_MATCHES : FLASH_UNREADABLE;
+        return;
+    }
+    const struct code_range *range = facts->code;
+    size_t block = (size_t)((uint64_t)check->turn * STRIDE % blocks);
+    for (; block >= blocks_in(range); range++)
+        block -= blocks_in(range);
+    const uint32_t offset = (uint32_t)block * BLOCK, size = MIN_OF(range->size - offset, BLOCK);
+
+    uint8_t found[BLOCK];
+    const uint32_t known = check->same;
+    const bool readable = bus_try_bytes(bus, range->address + offset + known, found + known, size - known);
+    uint32_t same = known;
+    while (readable && same < size && found[same] == range->bytes[offset + same])
+        same++;
+    /* A sleeping chip may read as zeros, or fall asleep in mid-read, so only a difference that stays is one.
+     */
+    check->same = same & ~3U;
+    check->retries = check->same > known ? 0 : check->retries + 1;
+    if (readable && same < size && check->retries <= RETRIES)
+        return;
+    if (readable && same < size && !is_zero(found + same, size - same)) {
+        check->verdict = FLASH_DIFFERS;
+        check->address = range->address + offset + same;
+    }
+    check->compared += same == size;
+    check->retries = check->same = 0;
+    check->turn += bus_fine(bus);
+}
+
+bool flash_check_is_proof(const struct flash_check *check)
+{
+    return check->verdict == FLASH_MATCHES && check->compared == check->turn;
+}
+
+static bool has_code(const struct firmware_facts *facts, const struct code_range *spot)
+{
+    for (const struct code_range *range = facts->code; range < facts->code + facts->code_count; range++) {
+        const uint32_t offset = spot->address - range->address;
+        if (offset < range->size && spot->size <= range->size - offset &&
+            memcmp(range->bytes + offset, spot->bytes, spot->size) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Walks over the spots of one build's code that another lacks. */
+struct differences {
+    const struct firmware_facts *rival, *holder;
+    size_t range;
+    uint32_t offset;
+};
+
+static bool next_difference(struct differences *walk, struct code_range *spot)
+{
+    for (; walk->range < walk->rival->code_count; walk->range++, walk->offset = 0) {
+        const struct code_range *range = &walk->rival->code[walk->range];
+        while (walk->offset < range->size) {
+            *spot = (struct code_range){range->address + walk->offset,
+                                        MIN_OF(range->size - walk->offset, SPOT_SIZE),
+                                        range->bytes + walk->offset};
+            walk->offset += spot->size;
+            if (!has_code(walk->holder, spot))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool target_has(struct bus *bus, const struct code_range *spot, unsigned retries)
+{
+    uint8_t found[SPOT_SIZE];
+    while (bus_try_bytes(bus, spot->address, found, spot->size)) {
+        if (memcmp(found, spot->bytes, spot->size) == 0)
+            return true;
+        if (!is_zero(found, spot->size) || !retries--)
+            break;
+    }
+    return false;
+}
+
+bool flash_check_prefers(struct bus *bus, const struct firmware_facts *rival,
+                         const struct firmware_facts *holder, bool patient)
+{
+    const unsigned retries = patient ? RETRIES : 0;
+    struct differences walk = {.rival = rival, .holder = holder};
+    struct code_range spot;
+    if (next_difference(&walk, &spot) && !target_has(bus, &spot, retries))
+        return false;
+    size_t rest = 0;
+    for (struct differences ahead = walk; next_difference(&ahead, &spot);)
+        rest++;
+    /* The last one is among them, so that a flash in mid-programming does not pass. */
+    for (size_t passed = 1, read = 1; next_difference(&walk, &spot); passed++) {
+        if (passed < rest * read / (SPOTS_READ - 1))
+            continue;
+        if (!target_has(bus, &spot, retries))
+            return false;
+        read++;
+    }
+    return true;
+}
+
+void flash_check_explain(const struct flash_check *check, struct error *why)
+{
+    error_set(
+        why,
+        "The target's code differs from the ELF file's at 0x%08x, so names and lines may be wrong, and its "
+        "tasks and variables are not followed. Flash this build, or give the ELF file of the one that runs.",
+        (unsigned)check->address);
+}

@@ -1,0 +1,38 @@
+/* Compares the code in the ELF files with the target's memory, a block at a time. */
+#ifndef ITMTOP_PROBE_INSPECT_FLASH_CHECK_H
+#define ITMTOP_PROBE_INSPECT_FLASH_CHECK_H
+
+#include "probe/debug/bus.h"
+#include "probe/record/firmware_info.h"
+
+enum flash_verdict {
+    FLASH_UNFINISHED,
+    FLASH_MATCHES,
+    FLASH_DIFFERS,
+    FLASH_UNREADABLE,
+};
+
+/* All zeros is one about to start. */
+struct flash_check {
+    enum flash_verdict verdict;
+    uint32_t address;      /* of a difference */
+    size_t turn, compared; /* in blocks */
+    uint32_t same;         /* bytes at the start of this block that have matched */
+    unsigned retries;
+};
+
+void flash_check_step(struct flash_check *check, struct bus *bus, const struct firmware_facts *facts);
+/* Whether every block matched, and none was passed over as unreadable. */
+bool flash_check_is_proof(const struct flash_check *check);
+/* For FLASH_DIFFERS. */
+void flash_check_explain(const struct flash_check *check, struct error *why);
+
+/*
+ * Whether the target holds the code of `rival` at a few places where that differs from the code of `holder`,
+ * from the first to the last. True if there are none. `patient` reads again what looks like a sleeping chip's
+ * zeros.
+ */
+bool flash_check_prefers(struct bus *bus, const struct firmware_facts *rival,
+                         const struct firmware_facts *holder, bool patient);
+
+#endif

@@ -1,0 +1,25 @@
+/* Makes TCP connections to one server, without ever blocking on one. */
+#ifndef ITMTOP_PROBE_OS_DIALER_H
+#define ITMTOP_PROBE_OS_DIALER_H
+
+#include "probe/base/error.h"
+
+struct dialer;
+
+enum dial_result {
+    DIAL_PENDING, /* call again once dialer_fd() is writable, or after a while */
+    DIAL_CONNECTED,
+    DIAL_FAILED, /* at each of the host's addresses; the next call starts afresh */
+};
+
+/* `address` is HOST:PORT or [IPv6]:PORT, and outlives the dialer. The name is looked up now, and only now. */
+struct dialer *dialer_create(const char *address, struct error *error);
+void dialer_destroy(struct dialer *dialer);
+/* What to tell the user when nothing listens there. It outlives the dialer. */
+void dialer_set_cure(struct dialer *dialer, const char *cure);
+
+/* Once connected, `*fd` is a non-blocking socket for the caller to close. */
+enum dial_result dialer_advance(struct dialer *dialer, int *fd, struct error *error);
+int dialer_fd(const struct dialer *dialer);
+
+#endif

@@ -1,0 +1,339 @@
+#include "probe/record/feed.h"
+
+#include "probe/base/host.h"
+#include "probe/base/memory.h"
+
+#include <poll.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Under the promised 100 ms, to allow for a late wake-up. */
+#define STAMP_INTERVAL_NS (90 * NS_PER_MS)
+/* The decoder wakes with cold caches, which doubles its cost, so on a busy link it is woken less often. */
+#define BUSY_SIZE 16384
+#define GATHER_NS (80 * NS_PER_MS)
+/* The largest read, and the notes that go before it. */
+#define ROOM_TO_READ ((size_t)RECORD_MAX_SIZE + SETTINGS_MAX_SIZE + 128)
+/* With so many records held back, even a live source waits. */
+#define HELD_LIMIT 65536
+
+struct held_record {
+    enum record_type type;
+    size_t size;
+    uint8_t *payload;
+};
+
+struct feed {
+    struct ring *ring;
+    size_t room_to_resume; /* well above ROOM_TO_READ, so that overload makes few long gaps, not many short */
+    enum source_timing timing;
+    uint64_t began_ns;
+    uint64_t duration_ns;
+    uint64_t next_stamp_ns;
+
+    atomic_bool stopped;
+    atomic_bool abandoned;
+    struct bell stop_bell; /* never cleared */
+
+    struct held_record *held;
+    size_t held_count;
+    size_t held_capacity;
+    size_t held_released; /* how many of them have since gone into the ring */
+
+    bool dropping;            /* from a reservation that did not fit until one that does */
+    uint64_t dropped;         /* bytes not yet owned up to */
+    struct settings unsent;   /* changes that came while the ring was full */
+    uint64_t gather_until_ns; /* 0 unless the decoder is left asleep */
+    uint8_t bin[RECORD_MAX_SIZE];
+
+    struct request_queue requests;
+    struct error link_fault; /* empty while the link is up */
+};
+
+static uint64_t elapsed_ns(const struct feed *feed)
+{
+    return host_now_ns() - feed->began_ns;
+}
+
+static bool try_put(struct ring *ring, enum record_type type, const void *payload, size_t size)
+{
+    uint8_t *place = ring_reserve(ring, size);
+    if (!place)
+        return false;
+    memcpy(place, payload, size);
+    ring_commit(ring, type, size);
+    return true;
+}
+
+/* Returns whether nothing is held any more. */
+static bool release_held(struct feed *feed)
+{
+    for (; feed->held_released < feed->held_count; feed->held_released++) {
+        const struct held_record *held = &feed->held[feed->held_released];
+        if (!try_put(feed->ring, held->type, held->payload, held->size))
+            return false;
+        free(held->payload);
+    }
+    feed->held_count = feed->held_released = 0;
+    return true;
+}
+
+static bool has_room(struct feed *feed)
+{
+    return release_held(feed) &&
+           ring_room(feed->ring) >= (feed->dropping ? feed->room_to_resume : ROOM_TO_READ);
+}
+
+static bool is_jammed(struct feed *feed)
+{
+    return feed->timing == TIMING_LIVE && !has_room(feed);
+}
+
+static void put_or_hold(struct feed *feed, enum record_type type, const void *payload, size_t size)
+{
+    while (feed->held_count >= HELD_LIMIT && !release_held(feed) && !atomic_load(&feed->stopped))
+        ring_wait_for_room(feed->ring);
+    if (release_held(feed) && try_put(feed->ring, type, payload, size))
+        return;
+    feed->held = must_reserve(feed->held, &feed->held_capacity, feed->held_count + 1, sizeof *feed->held);
+    feed->held[feed->held_count++] = (struct held_record){type, size, must_copy(payload, size, 1)};
+}
+
+void feed_record(struct feed *feed, enum record_type type, const void *payload, size_t size)
+{
+    /* These come many times a second, and are lost along with the trace. */
+    if ((type == RECORD_POLLED || type == RECORD_CURRENT_TASK) && is_jammed(feed))
+        return;
+    /* A loss keeps its place among the records. */
+    if (feed->dropped) {
+        uint8_t gap[NOTE_MAX_SIZE];
+        put_or_hold(feed, RECORD_GAP, gap, note_encode(gap, GAP_RING, feed->dropped, NULL));
+        feed->dropped = 0;
+    }
+    if (feed->unsent.present) {
+        uint8_t changes[SETTINGS_MAX_SIZE];
+        put_or_hold(feed, RECORD_SETTINGS, changes, settings_encode(changes, &feed->unsent));
+        feed->unsent.present = 0;
+    }
+    put_or_hold(feed, type, payload, size);
+}
+
+void feed_note(struct feed *feed, enum record_type type, uint32_t what, uint64_t value, const char *text)
+{
+    uint8_t payload[NOTE_MAX_SIZE];
+    feed_record(feed, type, payload, note_encode(payload, what, value, text));
+}
+
+void feed_settings(struct feed *feed, const struct settings *changes)
+{
+    uint8_t payload[SETTINGS_MAX_SIZE];
+    if (is_jammed(feed))
+        settings_merge(&feed->unsent, changes);
+    else
+        feed_record(feed, RECORD_SETTINGS, payload, settings_encode(payload, changes));
+}
+
+void feed_begin_replay(struct feed *feed)
+{
+    struct settings changes = {0};
+    settings_set(&changes, SETTING_MODE, MODE_REPLAYED);
+    settings_set(&changes, SETTING_TIMING, TIMING_NONE);
+    feed_settings(feed, &changes);
+    feed->timing = TIMING_NONE;
+    feed->duration_ns = 0;
+}
+
+void feed_setting(struct feed *feed, enum setting key, uint64_t value)
+{
+    struct settings settings = {0};
+    settings_set(&settings, key, value);
+    feed_settings(feed, &settings);
+}
+
+void feed_notice(struct feed *feed, const char *code, bool warning, const char *format, ...)
+{
+    char text[NOTE_TEXT_SIZE];
+    const size_t used = (size_t)snprintf(text, sizeof text, "%s ", code);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, sizeof text - used, format, arguments);
+    va_end(arguments);
+    feed_note(feed, RECORD_NOTICE, warning, 0, text);
+}
+
+void feed_withdraw(struct feed *feed, const char *code)
+{
+    feed_note(feed, RECORD_NOTICE, 0, 0, code);
+}
+
+bool feed_put_request(struct feed *feed, const struct request *request)
+{
+    return request_put(&feed->requests, request);
+}
+
+bool feed_take_request(struct feed *feed, struct request *request)
+{
+    return request_take(&feed->requests, request);
+}
+
+void feed_link_down(struct feed *feed, const char *why)
+{
+    if (strcmp(feed->link_fault.message, why) == 0)
+        return;
+    error_set(&feed->link_fault, "%s", why);
+    feed_note(feed, RECORD_LINK, LINK_DOWN, 0, why);
+}
+
+void feed_link_up(struct feed *feed)
+{
+    if (feed->link_fault.message[0])
+        feed_note(feed, RECORD_LINK, LINK_UP, 0, NULL);
+    feed->link_fault.message[0] = '\0';
+}
+
+static void stamp(struct feed *feed)
+{
+    if (feed->timing == TIMING_NONE)
+        return;
+    const uint64_t now = elapsed_ns(feed);
+    feed_note(feed, RECORD_HOST_TIME, 0, now, NULL);
+    feed->next_stamp_ns = now + STAMP_INTERVAL_NS;
+}
+
+bool feed_make_room(struct feed *feed)
+{
+    while (!has_room(feed)) {
+        if (feed->timing == TIMING_LIVE || atomic_load(&feed->stopped))
+            return false;
+        ring_wait_for_room(feed->ring);
+    }
+    return true;
+}
+
+uint8_t *feed_reserve(struct feed *feed)
+{
+    feed->dropping = !feed_make_room(feed);
+    if (feed->dropping)
+        return feed->timing == TIMING_LIVE ? feed->bin : NULL;
+    stamp(feed);
+    return ring_reserve(feed->ring, RECORD_MAX_SIZE);
+}
+
+void feed_commit(struct feed *feed, size_t size)
+{
+    if (feed->dropping)
+        feed->dropped += size;
+    else
+        ring_commit(feed->ring, RECORD_TRACE, size);
+    if (feed->timing == TIMING_LIVE && size >= BUSY_SIZE && !feed->gather_until_ns)
+        feed->gather_until_ns = elapsed_ns(feed) + GATHER_NS;
+}
+
+static void flush_when_due(struct feed *feed)
+{
+    if (feed->gather_until_ns && elapsed_ns(feed) < feed->gather_until_ns)
+        return;
+    feed->gather_until_ns = 0;
+    ring_flush(feed->ring);
+}
+
+int feed_patience_ms(const struct feed *feed)
+{
+    const uint64_t now = elapsed_ns(feed);
+    uint64_t until = feed->timing == TIMING_NONE ? now + STAMP_INTERVAL_NS : feed->next_stamp_ns;
+    if (feed->gather_until_ns)
+        until = MIN_OF(until, feed->gather_until_ns);
+    if (feed->duration_ns)
+        until = MIN_OF(until, feed->duration_ns);
+    return until > now ? (int)((until - now + NS_PER_MS - 1) / NS_PER_MS) : 0;
+}
+
+static int sleep_on(struct feed *feed, int fd, short events, int timeout_ms)
+{
+    struct pollfd watched[] = {{.fd = fd, .events = events},
+                               {.fd = feed->stop_bell.listen_fd, .events = POLLIN}};
+    flush_when_due(feed);
+    return poll(watched, COUNT_OF(watched), timeout_ms) > 0 ? watched[0].revents : 0;
+}
+
+int feed_wait(struct feed *feed, int fd, short events)
+{
+    return sleep_on(feed, fd, events, feed_patience_ms(feed));
+}
+
+void feed_nap(struct feed *feed, int most_ms)
+{
+    const int patience_ms = feed_patience_ms(feed);
+    sleep_on(feed, -1, 0, MIN_OF(most_ms, patience_ms));
+}
+
+struct feed *feed_create(struct ring *ring, enum source_timing timing, uint64_t duration_ns,
+                         struct error *error)
+{
+    struct feed *feed = must_calloc(1, sizeof *feed);
+    if (!bell_open(&feed->stop_bell, error)) {
+        free(feed);
+        return NULL;
+    }
+    feed->ring = ring;
+    feed->room_to_resume = ring_room(ring) / 2;
+    feed->timing = timing;
+    feed->began_ns = host_now_ns();
+    feed->duration_ns = timing == TIMING_NONE ? 0 : duration_ns;
+    return feed;
+}
+
+void feed_destroy(struct feed *feed)
+{
+    for (size_t i = feed->held_released; i < feed->held_count; i++)
+        free(feed->held[i].payload);
+    free(feed->held);
+    bell_close(&feed->stop_bell);
+    free(feed);
+}
+
+bool feed_has_host_time(const struct feed *feed)
+{
+    return feed->timing != TIMING_NONE;
+}
+
+bool feed_tick(struct feed *feed)
+{
+    if (feed->timing == TIMING_NONE)
+        return !atomic_load(&feed->stopped);
+
+    const uint64_t now = elapsed_ns(feed);
+    if (now >= feed->next_stamp_ns) {
+        /* A full ring goes without: the next stamp says all that this one would. */
+        feed->next_stamp_ns = now + STAMP_INTERVAL_NS;
+        if (has_room(feed))
+            stamp(feed);
+    }
+    flush_when_due(feed);
+    return !atomic_load(&feed->stopped) && (feed->duration_ns == 0 || now < feed->duration_ns);
+}
+
+void feed_finish(struct feed *feed, const char *failure)
+{
+    stamp(feed);
+    feed_note(feed, RECORD_END, 0, 0, failure);
+    while (!release_held(feed) && !atomic_load(&feed->abandoned))
+        ring_wait_for_room(feed->ring);
+    ring_flush(feed->ring);
+}
+
+void feed_stop(struct feed *feed)
+{
+    atomic_store(&feed->stopped, true);
+    bell_ring(&feed->stop_bell);
+    ring_interrupt(feed->ring);
+}
+
+void feed_abandon(struct feed *feed)
+{
+    atomic_store(&feed->abandoned, true);
+    feed_stop(feed);
+}

@@ -1,0 +1,72 @@
+/*
+ * The ring's producing end, as a source sees it. It stamps host time, and decides what happens when the ring
+ * is full: with TIMING_LIVE trace bytes are dropped and counted, and otherwise the source waits. Polled
+ * samples and readings of the current task are dropped with the trace, and changes of settings are merged.
+ * Any other record is held back until there is room, so it is never lost, and waited for only after
+ * thousands.
+ */
+#ifndef ITMTOP_PROBE_RECORD_FEED_H
+#define ITMTOP_PROBE_RECORD_FEED_H
+
+#include "probe/record/request.h"
+#include "probe/record/ring.h"
+#include "probe/record/settings.h"
+
+struct feed;
+
+/* For sources. */
+
+/* Room for RECORD_MAX_SIZE bytes of trace, until the next call. NULL if a wait for it was ended by a stop. */
+uint8_t *feed_reserve(struct feed *feed);
+void feed_commit(struct feed *feed, size_t size);
+/* The waiting part of feed_reserve(). Returns whether there is room. */
+bool feed_make_room(struct feed *feed);
+
+void feed_record(struct feed *feed, enum record_type type, const void *payload, size_t size);
+void feed_note(struct feed *feed, enum record_type type, uint32_t what, uint64_t value, const char *text);
+void feed_settings(struct feed *feed, const struct settings *changes);
+void feed_setting(struct feed *feed, enum setting key, uint64_t value);
+/* A diagnostic stands until it is withdrawn. */
+void feed_notice(struct feed *feed, const char *code, bool warning, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+void feed_withdraw(struct feed *feed, const char *code);
+
+/* False if the decoder has asked nothing more. */
+bool feed_take_request(struct feed *feed, struct request *request);
+
+/* The records from here on are a recording's. They bring their own host time, and none is dropped. */
+void feed_begin_replay(struct feed *feed);
+
+/* These say nothing if nothing has changed. A link starts as up. */
+void feed_link_down(struct feed *feed, const char *why);
+void feed_link_up(struct feed *feed);
+
+/* The longest that a source may now sleep: until host time is due to be stamped, or the duration ends. */
+int feed_patience_ms(const struct feed *feed);
+/* Sleeps that long at most, and not past a stop. Returns poll()'s events for `fd`, which may be negative. */
+int feed_wait(struct feed *feed, int fd, short events);
+void feed_nap(struct feed *feed, int most_ms);
+
+/* For the reader. */
+
+/* Capture begins now. A duration of 0 is no limit. */
+struct feed *feed_create(struct ring *ring, enum source_timing timing, uint64_t duration_ns,
+                         struct error *error);
+void feed_destroy(struct feed *feed);
+
+/* False for a file or a recording, whose trace is of the past. */
+bool feed_has_host_time(const struct feed *feed);
+
+/* Between a source's steps: stamps a silent link and passes on what waits. False once capture should end. */
+bool feed_tick(struct feed *feed);
+/* Delivers all that is held back and then RECORD_END, waiting for the consumer if need be. */
+void feed_finish(struct feed *feed, const char *failure);
+
+/* From the consuming thread. */
+bool feed_put_request(struct feed *feed, const struct request *request);
+
+/* From any thread. Abandoning also stops, and tells feed_finish() that nobody consumes any more. */
+void feed_stop(struct feed *feed);
+void feed_abandon(struct feed *feed);
+
+#endif

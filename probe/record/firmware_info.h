@@ -1,0 +1,98 @@
+/* What the user and the ELF files say about a target. Zero everywhere means: work it out. */
+#ifndef ITMTOP_PROBE_RECORD_FIRMWARE_INFO_H
+#define ITMTOP_PROBE_RECORD_FIRMWARE_INFO_H
+
+#include "probe/record/encoding.h"
+#include "probe/record/settings.h"
+#include "probe/record/watched.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SAMPLING_OFF UINT32_MAX
+
+struct target_wishes {
+    const struct chip *chip;
+    bool has_ap, has_core;
+    uint8_t ap, core;
+    uint32_t swd_hz, trace_clock;
+    uint32_t sample_period; /* in cycles, or SAMPLING_OFF */
+    uint32_t ports;         /* a bit for each stimulus port to turn on */
+    bool no_hooks;          /* leave off the ports that the firmware uses through itmtop.h */
+    bool poll, no_setup, no_verify;
+    bool sleep_debug, no_sleep_debug; /* with neither, the ELF files decide */
+    bool counters;
+    bool has_encoding;
+    enum swo_encoding encoding;
+    const char *uart; /* a serial port that captures in the probe's place */
+    struct watch_wishes variables;
+};
+
+struct code_range {
+    uint32_t address, size;
+    const uint8_t *bytes;
+};
+
+#define CODE_RANGE_LIMIT 32
+
+enum member_kind {
+    MEMBER_ABSENT,
+    MEMBER_UNSIGNED, /* integers have 1 to 4 bytes */
+    MEMBER_SIGNED,
+    MEMBER_POINTER,
+    MEMBER_TEXT, /* an array of characters */
+};
+
+struct member {
+    enum member_kind kind;
+    uint32_t offset, size;
+};
+
+/* Of a task's control block. */
+struct task_layout {
+    struct member name, priority;
+};
+
+/* The WFI and WFE instructions of a firmware. */
+enum waits {
+    WAITS_UNKNOWN,
+    WAITS_NONE,
+    WAITS_WITH_ISB, /* straight after each */
+    WAITS_WITHOUT_ISB,
+};
+
+#define SMP_CORE_LIMIT 4
+
+/* probe/ reads no ELF file; it is told this much. The bytes outlive the reader. */
+struct firmware_facts {
+    struct code_range code[CODE_RANGE_LIMIT]; /* what should be in flash */
+    size_t code_count;
+    uint32_t clock_variable; /* the address of SystemCoreClock */
+    uint32_t task_pointer;   /* the address of the kernel's current task */
+    bool is_smp;             /* then that is core 0's, and these are those of all, or 0 where unknown */
+    uint32_t task_pointers[SMP_CORE_LIMIT];
+    struct task_layout task_layout;
+    enum waits waits;
+    bool programs_flash; /* it has the Pico SDK's functions for that */
+    bool is_stale;       /* the target runs other code, so nothing in its RAM is known */
+    /* enum null_task; set whenever the kernel is known, also if its pointer is not wanted */
+    uint8_t null_task;
+    struct settings hooks; /* the stimulus ports that the firmware uses through itmtop.h, and what for */
+    struct watched variables[TRACING_COMPARATORS]; /* in the order of the wishes */
+};
+
+/* ThreadX with no WFI at all surely lacks TX_ENABLE_WFI, so its idle loop writes the current task without
+ * end. */
+static inline bool facts_promise_flood(const struct firmware_facts *facts)
+{
+    return facts->null_task == NULL_TASK_IDLES_IN_PENDSV && facts->waits == WAITS_NONE;
+}
+
+static inline void facts_choose_core(struct firmware_facts *facts, unsigned core)
+{
+    if (facts->is_smp)
+        facts->task_pointer = core < SMP_CORE_LIMIT ? facts->task_pointers[core] : 0;
+}
+
+#endif

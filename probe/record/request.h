@@ -1,0 +1,45 @@
+/* The few things that the decoder tells the reader. A full queue drops them. */
+#ifndef ITMTOP_PROBE_RECORD_REQUEST_H
+#define ITMTOP_PROBE_RECORD_REQUEST_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What a stretch of the trace was like. */
+struct trace_health {
+    uint64_t first_byte; /* how many trace bytes came before it */
+    uint64_t bytes, sample_bytes, cycles;
+    uint64_t timestamps, late_timestamps, overflows, damage;
+    uint64_t exceptions, data_reads, data_writes; /* packets */
+    uint64_t switches;
+    bool noise; /* it could not be decoded at all */
+};
+
+enum request_kind {
+    REQUEST_HEALTH,
+    REQUEST_VECTOR,    /* subject: an exception that has run */
+    REQUEST_TASK_NAME, /* subject: a task's id */
+    REQUEST_CONSOLE,   /* subject: whether the user wants stimulus port 0 on */
+};
+
+struct request {
+    enum request_kind kind;
+    uint32_t subject;
+    uint16_t image; /* in which the subject was seen */
+    struct trace_health health;
+};
+
+#define REQUEST_QUEUE_SIZE 128
+
+/* For one thread that puts and one that takes. All zeros is an empty one. */
+struct request_queue {
+    atomic_uint put, taken;
+    struct request slots[REQUEST_QUEUE_SIZE];
+};
+
+/* False if it is full, or empty. */
+bool request_put(struct request_queue *queue, const struct request *request);
+bool request_take(struct request_queue *queue, struct request *request);
+
+#endif

@@ -1,0 +1,119 @@
+/* What the decoder must know that the trace does not say. The numbers of keys and values never change. */
+#ifndef ITMTOP_PROBE_RECORD_SETTINGS_H
+#define ITMTOP_PROBE_RECORD_SETTINGS_H
+
+#include "probe/record/record.h"
+
+enum setting {
+    SETTING_CLOCK_HZ = 0,
+    SETTING_BAUD = 1,
+    SETTING_FRAMING = 2,        /* enum framing */
+    SETTING_STREAM = 3,         /* the ITM's id in TPIU or OFLOW frames */
+    SETTING_TIMESTAMP_BIAS = 4, /* 1 unless set */
+    SETTING_PRESCALER = 5,      /* cycles in a timestamp tick; 1 unless set */
+    SETTING_SAMPLE_PERIOD = 6,  /* cycles between PC samples */
+    SETTING_TASK_SOURCE = 7,    /* enum task_source */
+    SETTING_TASK_INDEX = 8,     /* the comparator or the stimulus port */
+    SETTING_TIMING = 9,         /* enum source_timing */
+    SETTING_MODE = 10,          /* bits of enum mode; once set, they stay */
+    SETTING_NULL_TASK = 11,     /* enum null_task */
+    SETTING_PORTS = 12,         /* the stimulus ports that itmtop has turned on; absent if it cannot */
+    SETTING_CALL_PORT = 13,     /* of the records of firmware/itmtop.h */
+    SETTING_SPAN_PORT = 14,
+    SETTING_COUNTERS = 15,          /* a bit for each enum event_counter that is surely on */
+    SETTING_CORE = 16,              /* which of several cores the trace is known to be of */
+    SETTING_WANTED_CORE = 17,       /* else it picks the ITM stream with so many before it */
+    SETTING_MEASURED_CLOCK_HZ = 18, /* unless 0, the chip contradicts --clock, and this outranks that */
+    SETTING_CYCCNT_IS_WRITTEN = 19, /* 1 once the firmware was seen to, which moves the samples */
+    SETTING_IS_MANCHESTER = 20,     /* 1 if that is the SWO pin's encoding */
+    SETTING_ROUGH_CLOCK_HZ = 21,    /* unless 0, a clock that is known only to ROUGH_CLOCK_ERROR */
+    SETTING_MISCLOCKED_NS = 22,     /* all host time so far in which the clock may have changed unnoticed */
+    SETTING_HIDES_OVERRUNS = 23,    /* 1 if the probe may lose trace with no sign */
+    SETTING_BAUD_IS_GUESSED = 24,   /* 1 if clean trace does not prove it */
+    SETTING_COUNT
+};
+
+#define FASTEST_CLOCK_HZ UINT64_C(10000000000)
+#define MEASURED_CLOCK_UNKNOWN 1 /* the chip contradicts --clock, but gives no other */
+#define ROUGH_CLOCK_ERROR 0.045  /* as a share of a time; a UART bears a baud rate that is 4% off */
+#define DEFAULT_CALL_PORT 30
+#define DEFAULT_SPAN_PORT 28
+
+enum framing {
+    FRAMING_AUTO = 0,
+    FRAMING_ITM = 1,
+    FRAMING_TPIU = 2,
+    FRAMING_OFLOW = 3,
+};
+
+enum task_source {
+    TASKS_NONE = 0,
+    TASKS_COMPARATOR = 1,
+    TASKS_PORT = 2,
+};
+
+/* What a kernel means by writing 0 to its current-task pointer. */
+enum null_task {
+    NULL_TASK_IS_A_TASK = 0,
+    NULL_TASK_MEANS_NOTHING = 1,
+    NULL_TASK_IDLES_IN_PENDSV = 2,
+};
+
+/* What a source's RECORD_HOST_TIME is worth. */
+enum source_timing {
+    TIMING_NONE = 0,  /* a file: there is none */
+    TIMING_LOOSE = 1, /* a pipe or a growing file: it closes windows, but bytes may be of any age */
+    TIMING_LIVE = 2,  /* a probe, port or socket: bytes arrive as the target sends them */
+};
+
+enum mode {
+    MODE_REPLAYED = 1 << 0,  /* a recording begins here, and host time with it */
+    MODE_SIMULATED = 1 << 1, /* the trace is of no real chip */
+    MODE_RECORDING = 1 << 2, /* only in snapshots: a recording is being written */
+    MODE_SAVED = 1 << 3,     /* likewise: this one comes from a file, as it was saved */
+};
+
+/* The DWT's, by their bits in a packet. */
+enum event_counter {
+    COUNTER_CPI = 0,
+    COUNTER_EXCEPTION = 1,
+    COUNTER_SLEEP = 2,
+    COUNTER_LSU = 3,
+    COUNTER_FOLD = 4,
+    EVENT_COUNTER_COUNT
+};
+
+#define ALL_EVENT_COUNTERS ((1U << EVENT_COUNTER_COUNT) - 1)
+#define COUNTS_IN_A_WRAP 256
+
+struct settings {
+    uint64_t present; /* a bit for each key */
+    uint64_t value[SETTING_COUNT];
+};
+
+#define SETTING_SIZE ((size_t)12)
+#define SETTINGS_MAX_SIZE (SETTING_COUNT * SETTING_SIZE)
+
+/* As --framing and the reports spell it. */
+const char *framing_name(enum framing framing);
+/* As JSON and CSV spell it. */
+const char *event_counter_name(enum event_counter counter);
+
+void settings_set(struct settings *settings, enum setting key, uint64_t value);
+bool settings_has(const struct settings *settings, enum setting key);
+uint64_t settings_get(const struct settings *settings, enum setting key, uint64_t fallback);
+/* Whatever `changes` has replaces what `settings` has. */
+void settings_merge(struct settings *settings, const struct settings *changes);
+
+/* On the wire: for each setting, its key in 4 bytes and its value in 8, little-endian. */
+size_t settings_encode(uint8_t payload[SETTINGS_MAX_SIZE], const struct settings *settings);
+/* A clock that no core has counts as unknown. */
+struct settings settings_decode(const struct record *record);
+
+static inline bool settings_clock_is_rough(const struct settings *settings)
+{
+    const uint64_t rough_hz = settings_get(settings, SETTING_ROUGH_CLOCK_HZ, 0);
+    return rough_hz && rough_hz == settings_get(settings, SETTING_CLOCK_HZ, 0);
+}
+
+#endif

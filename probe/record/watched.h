@@ -1,0 +1,52 @@
+/* A variable whose writes a comparator traces, and the labels that tell the decoder of it. */
+#ifndef ITMTOP_PROBE_RECORD_WATCHED_H
+#define ITMTOP_PROBE_RECORD_WATCHED_H
+
+#include "probe/record/record.h"
+
+#define TRACING_COMPARATORS 4 /* a packet has two bits for the number */
+#define WATCH_NAME_SIZE 128
+#define ENUMERATOR_LIMIT 128
+#define ENUMERATOR_NAME_SIZE 64
+
+/* Recordings hold these numbers. An enumeration is an integer with enumerators. */
+enum value_type {
+    VALUE_UNSIGNED = 0,
+    VALUE_SIGNED = 1,
+    VALUE_BOOL = 2,
+    VALUE_FLOAT = 3,
+    VALUE_POINTER = 4,
+    VALUE_CHAR = 5,
+    VALUE_TYPE_COUNT
+};
+
+struct watched {
+    char name[WATCH_NAME_SIZE];
+    uint32_t address; /* the decoder is not told */
+    enum value_type type;
+    uint8_t size; /* 1, 2 or 4; 0 if there is no variable */
+    uint8_t enumerator_count;
+    struct enumerator {
+        uint32_t bits; /* cut to the size */
+        char name[ENUMERATOR_NAME_SIZE];
+    } enumerators[ENUMERATOR_LIMIT];
+};
+
+/* What --watch asks for. */
+struct watch_wishes {
+    size_t count;
+    struct watch_wish {
+        const char *name;
+        bool has_comparator;
+        uint8_t comparator;
+    } items[TRACING_COMPARATORS];
+};
+
+struct feed;
+
+/* Says what the comparator traces from here on: with NULL, or a size of 0, no variable. */
+void watched_tell(struct feed *feed, unsigned comparator, const struct watched *variable);
+/* Follows those labels. Returns whether a comparator now traces something else. */
+bool watched_hear(struct watched comparators[TRACING_COMPARATORS], const struct note *label);
+
+#endif

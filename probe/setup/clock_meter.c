@@ -1,0 +1,366 @@
+#include "probe/setup/clock_meter.h"
+
+#include "probe/base/host.h"
+#include "probe/base/memory.h"
+#include "probe/debug/registers.h"
+#include "probe/setup/tick_rate.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define SPAN_NS (250 * NS_PER_MS)
+#define CONFIRMING_SPAN_NS (30 * NS_PER_MS)
+#define LONGEST_PAUSE_NS 600000
+#define VARIABLE_PATIENCE_NS (200 * NS_PER_MS)
+#define READING_LIMIT 1024
+#define LEAST_UNWRITTEN_READINGS 10
+#define STATED_GUESS_LIMIT 6    /* noise is then more likely the wire's doing */
+#define NOMINAL_TOLERANCE 0.003 /* a clock this close to a stated one is that one */
+#define OSCILLATOR_TOLERANCE 0.03
+#define EXACT_WIDTH 1.03  /* the most by which the bounds of a measured clock differ */
+#define POLLING_BIAS 1.15 /* polls are not quite independent of what the core does */
+#define SIGMAS 3.5
+#define FASTEST_CORE_HZ 1.2e9
+#define TICK_DIVIDER 8 /* SysTick's other usual source is the core's clock over this */
+
+static uint64_t host_now(void *context)
+{
+    (void)context;
+    return host_now_ns();
+}
+
+static void host_sleep(void *context, uint64_t duration)
+{
+    (void)context;
+    host_sleep_ns(duration);
+}
+
+const struct time_source host_time_source = {host_now, host_sleep, NULL};
+
+struct counter_reading clock_read_counter(struct bus *bus, const struct time_source *time)
+{
+    struct counter_reading reading = {.asked = time->now_ns(time->context)};
+    reading.cycles = bus_read(bus, DWT_CYCCNT);
+    reading.answered = time->now_ns(time->context);
+    return reading;
+}
+
+struct rate_bounds clock_rate_between(struct counter_reading first, struct counter_reading last)
+{
+    const double cycles = (double)(uint32_t)(last.cycles - first.cycles) * 1e9;
+    return (struct rate_bounds){cycles / (double)MAX_OF(last.answered - first.asked, 1),
+                                last.asked > first.answered ? cycles / (double)(last.asked - first.answered)
+                                                            : HUGE_VAL};
+}
+
+struct rate_bounds clock_rate_awake(struct rate_bounds mean, uint64_t polls, uint64_t sleeping)
+{
+    /* Wilson's interval for the share of the time that the core is awake. */
+    const double n = (double)polls, awake = n - (double)sleeping, z2 = SIGMAS * SIGMAS;
+    const double middle = (awake + z2 / 2) / (n + z2);
+    const double half = SIGMAS * sqrt(awake * (n - awake) / fmax(n, 1) + z2 / 4) / (n + z2);
+    return (struct rate_bounds){mean.least / fmin((middle + half) * POLLING_BIAS, 1),
+                                awake > 0 ? mean.most * POLLING_BIAS / (middle - half) : HUGE_VAL};
+}
+
+bool clock_was_written(struct counter_reading first, struct counter_reading last)
+{
+    return clock_rate_between(first, last).least > 2 * FASTEST_CORE_HZ ||
+           last.cycles - first.cycles > UINT32_MAX / 2;
+}
+
+bool clocks_differ(uint32_t hertz, uint32_t other)
+{
+    return fabs((double)hertz - other) > OSCILLATOR_TOLERANCE * hertz;
+}
+
+struct observation {
+    struct counter_reading cycles[READING_LIMIT], ticks[READING_LIMIT];
+    size_t count, sleeping;
+    bool is_written, stood_still;
+    double fastest; /* over any short stretch; the clock is at least this */
+};
+
+static bool confirms(const struct observation *seen, struct clock_hints hints)
+{
+    const struct counter_reading first = seen->cycles[0], last = seen->cycles[seen->count - 1];
+    const struct rate_bounds rate = clock_rate_between(first, last);
+    return last.asked - first.asked >= CONFIRMING_SPAN_NS && !seen->is_written &&
+           (!seen->sleeping || hints.runs_in_sleep) &&
+           rate.least > hints.given * (1 - OSCILLATOR_TOLERANCE) &&
+           rate.most < hints.given * (1 + OSCILLATOR_TOLERANCE);
+}
+
+/* The pauses are random, so that the readings cannot lock to a tick. */
+static void observe(struct observation *seen, struct bus *bus, struct clock_hints hints,
+                    const struct time_source *time)
+{
+    const uint64_t start = time->now_ns(time->context);
+    uint32_t random = (uint32_t)start;
+    double fastest = 0;
+    do {
+        random = random * 1664525 + 1013904223;
+        time->sleep_ns(time->context, (random >> 8) % LONGEST_PAUSE_NS);
+        seen->sleeping += (bus_read_status(bus) & DHCSR_S_SLEEP) != 0;
+        const struct counter_reading reading = seen->cycles[seen->count] = clock_read_counter(bus, time);
+        struct counter_reading *tick = &seen->ticks[seen->count];
+        tick->asked = reading.answered;
+        bus_try_words(bus, SYST_CVR, &tick->cycles, 1);
+        tick->answered = time->now_ns(time->context);
+        if (!seen->count++)
+            continue;
+        const struct counter_reading previous = seen->cycles[seen->count - 2];
+        const bool written = clock_was_written(previous, reading);
+        const double rate = written ? 0 : clock_rate_between(previous, reading).least;
+        seen->is_written |= written;
+        seen->stood_still |= reading.cycles == previous.cycles;
+        /* The second fastest, since one write can look like a leap. */
+        seen->fastest = fmax(seen->fastest, fmin(rate, fastest));
+        fastest = fmax(fastest, rate);
+    } while (bus_fine(bus) && seen->count < READING_LIMIT && time->now_ns(time->context) - start < SPAN_NS &&
+             !confirms(seen, hints));
+}
+
+static struct counter_reading quickest(const struct counter_reading *readings, size_t count)
+{
+    struct counter_reading best = readings[0];
+    for (size_t i = 1; i < count; i++)
+        if (readings[i].answered - readings[i].asked < best.answered - best.asked)
+            best = readings[i];
+    return best;
+}
+
+/* A counter that is cleared may grow past its earlier reading in time, but not beyond that time's cycles. */
+static bool may_be_written(const struct observation *seen, size_t index)
+{
+    const struct counter_reading first = seen->cycles[index - 1], last = seen->cycles[index];
+    return seen->is_written &&
+           (clock_was_written(first, last) ||
+            last.cycles <= 2 * seen->fastest * (double)(last.answered - first.asked) / 1e9);
+}
+
+/* Over the longest stretch with no write, between the quickest readings in a tenth of it at either end. */
+static struct rate_bounds mean_rate(const struct observation *seen)
+{
+    size_t best_start = 0, best_count = 0;
+    for (size_t start = 0, end = 1; end <= seen->count; end++) {
+        if (end - start > best_count) {
+            best_start = start;
+            best_count = end - start;
+        }
+        if (end < seen->count && may_be_written(seen, end))
+            start = end;
+    }
+    /* The readings of a counter that is cleared faster than it is read may rise a few times by chance. */
+    if (best_count < (seen->is_written ? LEAST_UNWRITTEN_READINGS : 2))
+        return (struct rate_bounds){0, HUGE_VAL};
+    const struct counter_reading *stretch = seen->cycles + best_start;
+    const size_t tenth = MAX_OF(best_count / 10, 1);
+    return clock_rate_between(quickest(stretch, tenth), quickest(stretch + best_count - tenth, tenth));
+}
+
+/* Clocks are mostly round numbers, so of those that fit the readings, the roundest is the likeliest. */
+static uint32_t roundest(struct rate_bounds bounds)
+{
+    const double middle = (bounds.least + bounds.most) / 2;
+    for (uint32_t step = 1000000; step > 1; step /= 10) {
+        const double candidate = round(middle / step) * step;
+        if (candidate >= bounds.least * 0.9995 && candidate <= bounds.most * 1.0005)
+            return (uint32_t)fmin(candidate, UINT32_MAX);
+    }
+    return (uint32_t)fmin(middle, UINT32_MAX);
+}
+
+static bool fits(double hertz, struct rate_bounds bounds, double tolerance)
+{
+    return hertz > 0 && hertz >= bounds.least * (1 - tolerance) && hertz <= bounds.most * (1 + tolerance);
+}
+
+/* What the user, the chip and the firmware say; 0 where they say nothing. */
+struct claims {
+    uint32_t stated[3];   /* the most trusted first */
+    uint32_t tick_cycles; /* SysTick's period */
+};
+
+/* A sleeping chip may read as zeros, or fall asleep in mid-read, so two readings must agree. */
+static uint32_t read_variable(struct bus *bus, uint32_t address, const struct time_source *time)
+{
+    const uint64_t deadline = time->now_ns(time->context) + VARIABLE_PATIENCE_NS;
+    uint32_t value, earlier = 0;
+    while (address && bus_try_words(bus, address & ~3U, &value, 1) &&
+           time->now_ns(time->context) < deadline) {
+        if (value && value == earlier)
+            return value <= 2 * FASTEST_CORE_HZ ? value : 0;
+        earlier = value ? value : earlier;
+    }
+    return 0;
+}
+
+static uint32_t first_that_fits(const struct claims *claims, struct rate_bounds bounds, double tolerance)
+{
+    for (size_t i = 0; i < COUNT_OF(claims->stated); i++)
+        if (fits(claims->stated[i], bounds, tolerance))
+            return claims->stated[i];
+    return 0;
+}
+
+/* A whole number of MHz that makes SysTick run at a usual rate, or 0. */
+static uint32_t usual_for_tick(const struct claims *claims, struct rate_bounds bounds, double tolerance)
+{
+    static const double tick_rates[] = {1000, 100, 10000};
+    for (size_t i = 0; i < COUNT_OF(tick_rates); i++) {
+        const double clock = claims->tick_cycles * tick_rates[i];
+        if (fits(clock, bounds, tolerance) && clock <= FASTEST_CORE_HZ && fmod(clock, 1e6) == 0)
+            return (uint32_t)clock;
+    }
+    return 0;
+}
+
+/* The clock to name for narrow bounds. */
+static uint32_t nominal(const struct claims *claims, struct rate_bounds bounds)
+{
+    uint32_t hertz = first_that_fits(claims, bounds, NOMINAL_TOLERANCE);
+    if (!hertz)
+        hertz = usual_for_tick(claims, bounds, NOMINAL_TOLERANCE);
+    return hertz ? hertz : roundest(bounds);
+}
+
+/* SysTick mostly counts the core's clock, also in sleep and whatever is written to CYCCNT. */
+static bool measure_by_tick(struct clock_measurement *found, const struct observation *seen,
+                            const struct claims *claims, struct rate_bounds mean)
+{
+    const struct rate_bounds range = {found->bounds.least / TICK_DIVIDER * (1 - OSCILLATOR_TOLERANCE),
+                                      found->bounds.most * (1 + OSCILLATOR_TOLERANCE)};
+    struct rate_bounds direct;
+    if (!tick_rate_find(seen->ticks, seen->count, claims->tick_cycles, range, &direct))
+        return false;
+    const struct rate_bounds divided = {direct.least * TICK_DIVIDER, direct.most * TICK_DIVIDER};
+    /* On some chips it stops with the cycle counter. */
+    if (seen->sleeping && !seen->is_written &&
+        (fits(direct.least, mean, NOMINAL_TOLERANCE) || fits(divided.least, mean, NOMINAL_TOLERANCE)))
+        return false;
+    const bool direct_fits = fits(direct.least, found->bounds, OSCILLATOR_TOLERANCE);
+    const bool divided_fits = fits(divided.least, found->bounds, OSCILLATOR_TOLERANCE);
+    if (!direct_fits && !divided_fits)
+        return false;
+    const bool is_divided =
+        divided_fits && (!direct_fits || (first_that_fits(claims, divided, OSCILLATOR_TOLERANCE) &&
+                                          !first_that_fits(claims, direct, OSCILLATOR_TOLERANCE)));
+    found->hertz = nominal(claims, is_divided ? divided : direct);
+    found->basis = direct_fits && divided_fits ? CLOCK_STATED : CLOCK_MEASURED;
+    return true;
+}
+
+/* For a clock of which the counter gives only `found.bounds`. */
+static struct clock_measurement choose_within_bounds(struct clock_measurement found,
+                                                     const struct claims *claims, double estimate)
+{
+    const uint32_t usual = usual_for_tick(claims, found.bounds, OSCILLATOR_TOLERANCE);
+    found.hertz = first_that_fits(claims, found.bounds, OSCILLATOR_TOLERANCE);
+    /* Unless a tick of half or twice the usual rate would fit as well. */
+    if (!found.hertz && usual / 2.0 < found.bounds.least && usual * 2.0 > found.bounds.most)
+        found.hertz = usual;
+    found.basis = found.hertz ? CLOCK_STATED : estimate > 0 ? CLOCK_GUESSED : CLOCK_UNKNOWN;
+    if (found.basis == CLOCK_GUESSED)
+        found.hertz = (uint32_t)fmin(fmax(estimate, found.bounds.least), FASTEST_CORE_HZ);
+    return found;
+}
+
+static struct clock_measurement conclude(const struct observation *seen, const struct claims *claims,
+                                         struct clock_hints hints, bool halted)
+{
+    const struct rate_bounds mean = mean_rate(seen);
+    struct clock_measurement found = {.bounds = {seen->fastest, FASTEST_CORE_HZ},
+                                      .is_written = seen->is_written};
+    if (halted || (mean.least <= 0 && seen->fastest <= 0 && !seen->sleeping))
+        return choose_within_bounds(found, claims, seen->fastest);
+
+    const bool is_exact = mean.most < mean.least * EXACT_WIDTH;
+    const struct rate_bounds awake = clock_rate_awake(mean, seen->count, seen->sleeping);
+    const bool may_stop = seen->sleeping && !hints.runs_in_sleep && awake.least < FASTEST_CORE_HZ;
+    const bool may_run =
+        !may_stop ||
+        (!seen->stood_still && fits(seen->fastest, (struct rate_bounds){0, mean.most}, OSCILLATOR_TOLERANCE));
+    const struct clock_measurement steady = {.hertz = is_exact ? nominal(claims, mean) : 0,
+                                             .basis = CLOCK_MEASURED,
+                                             .sleep = seen->sleeping || hints.runs_in_sleep ? SLEEP_IS_COUNTED
+                                                                                            : SLEEP_UNSEEN,
+                                             .is_written = seen->is_written};
+    if (is_exact && !may_stop)
+        return steady;
+
+    const struct rate_bounds bounds = may_stop ? awake : mean;
+    found.bounds.least = fmax(bounds.least, seen->fastest);
+    found.bounds.most = fmax(fmin(bounds.most, FASTEST_CORE_HZ), found.bounds.least);
+    found.sleep = may_stop ? SLEEP_IS_UNCOUNTED : steady.sleep;
+    if (measure_by_tick(&found, seen, claims, mean))
+        return found;
+    if (is_exact && may_run &&
+        (first_that_fits(claims, mean, OSCILLATOR_TOLERANCE) ||
+         (!hints.stops_in_sleep && usual_for_tick(claims, mean, OSCILLATOR_TOLERANCE))))
+        return steady;
+
+    const double share = may_stop ? (double)MAX_OF(seen->count - seen->sleeping, 1) / (double)seen->count : 1;
+    found = choose_within_bounds(
+        found, claims, mean.most < 2 * mean.least ? (mean.least + mean.most) / 2 / share : seen->fastest);
+    /* A mean over sleep and waking would be a whole number of MHz only by chance. */
+    if (found.basis == CLOCK_GUESSED && is_exact && may_run && !hints.stops_in_sleep &&
+        steady.hertz % 1000000 == 0)
+        return steady;
+    /* Uneven answers can look like a clock that stops, so trace gets to try that first. */
+    if (found.basis == CLOCK_GUESSED && is_exact && !hints.stops_in_sleep && steady.hertz % 1000000 == 0)
+        found.bounds.least = found.hertz = steady.hertz;
+    else if (may_run)
+        found.bounds.least = fmax(mean.least, seen->fastest);
+    return found;
+}
+
+struct clock_measurement clock_measure(struct bus *bus, struct clock_hints hints,
+                                       const struct time_source *time)
+{
+    struct observation *seen = must_calloc(1, sizeof *seen);
+    observe(seen, bus, hints, time);
+    struct claims claims = {{hints.given, hints.fixed, read_variable(bus, hints.variable, time)}, 0};
+    if (bus_try_words(bus, SYST_RVR, &claims.tick_cycles, 1))
+        claims.tick_cycles = (claims.tick_cycles & SYST_COUNT) + 1;
+    const struct clock_measurement found = conclude(seen, &claims, hints, bus->status_seen & DHCSR_S_HALT);
+    free(seen);
+    return found;
+}
+
+const char *clock_obstacle(const struct clock_measurement *found)
+{
+    return found->is_written                    ? "the firmware clears the cycle counter"
+           : found->sleep == SLEEP_IS_UNCOUNTED ? "it stops in sleep"
+                                                : "the probe's answers come too unevenly";
+}
+
+unsigned clock_list_guesses(const struct clock_measurement *found, uint32_t guesses[CLOCK_GUESS_LIMIT])
+{
+    static const uint16_t usual_mhz[] = {1,   2,   4,   8,   12,  16,  20,  24,  25,  32,  36,
+                                         40,  42,  48,  50,  56,  60,  64,  72,  80,  84,  90,
+                                         96,  100, 108, 120, 128, 144, 150, 160, 168, 180, 200,
+                                         216, 240, 250, 280, 300, 400, 480, 550, 600};
+    const unsigned limit = found->basis == CLOCK_GUESSED ? CLOCK_GUESS_LIMIT : STATED_GUESS_LIMIT;
+    unsigned count = 0;
+    if (found->basis != CLOCK_GUESSED)
+        guesses[count++] = found->hertz;
+    for (double taken = -1; found->hertz && found->basis != CLOCK_MEASURED && count < limit; count++) {
+        double nearest = HUGE_VAL;
+        for (size_t i = 0; i < COUNT_OF(usual_mhz); i++) {
+            const uint32_t hertz = usual_mhz[i] * UINT32_C(1000000);
+            const double distance = fabs(log((double)hertz / found->hertz));
+            if (distance > taken && distance < nearest && fits(hertz, found->bounds, OSCILLATOR_TOLERANCE) &&
+                (found->basis == CLOCK_GUESSED || clocks_differ(hertz, found->hertz))) {
+                nearest = distance;
+                guesses[count] = hertz;
+            }
+        }
+        if (nearest == HUGE_VAL)
+            break;
+        taken = nearest;
+    }
+    if (!count)
+        guesses[count++] = found->hertz;
+    return count;
+}

@@ -1,0 +1,79 @@
+/* Measures the core clock by reading the cycle counter against the host's clock. */
+#ifndef ITMTOP_PROBE_SETUP_CLOCK_METER_H
+#define ITMTOP_PROBE_SETUP_CLOCK_METER_H
+
+#include "probe/debug/bus.h"
+
+struct time_source {
+    uint64_t (*now_ns)(void *context);
+    void (*sleep_ns)(void *context, uint64_t duration);
+    void *context;
+};
+
+extern const struct time_source host_time_source;
+
+/* The counter had this value at some moment between the two times. */
+struct counter_reading {
+    uint32_t cycles;
+    uint64_t asked, answered;
+};
+
+struct rate_bounds {
+    double least, most;
+};
+
+struct counter_reading clock_read_counter(struct bus *bus, const struct time_source *time);
+/* Cycles a second between two readings, which are less than a wrap of the counter apart. */
+struct rate_bounds clock_rate_between(struct counter_reading first, struct counter_reading last);
+
+/* What a clock that stops in sleep may be, from its mean rate and the polls that found the core asleep. */
+struct rate_bounds clock_rate_awake(struct rate_bounds mean, uint64_t polls, uint64_t sleeping);
+/* Whether the counter went back or leapt between the two, as only a write makes it. */
+bool clock_was_written(struct counter_reading first, struct counter_reading last);
+/* Whether two clocks are further apart than an RC oscillator explains. */
+bool clocks_differ(uint32_t hertz, uint32_t other);
+
+struct clock_hints {
+    bool runs_in_sleep;  /* known to */
+    bool stops_in_sleep; /* likely to */
+    uint32_t fixed;      /* the chip's only clock, or 0 */
+    uint32_t variable;   /* the address of SystemCoreClock, or 0 */
+    uint32_t given;      /* --clock, or 0 */
+};
+
+enum clock_basis {
+    CLOCK_UNKNOWN, /* the counter stands still, and nothing else tells */
+    CLOCK_MEASURED,
+    CLOCK_STATED,  /* by the user, the chip or the firmware, and the counter does not contradict it */
+    CLOCK_GUESSED, /* only the bounds are known, as the clock stops in sleep or the counter is cleared */
+};
+
+enum counting_in_sleep {
+    SLEEP_UNSEEN,
+    SLEEP_IS_COUNTED,
+    SLEEP_IS_UNCOUNTED,
+};
+
+struct clock_measurement {
+    uint32_t hertz;
+    enum clock_basis basis;
+    struct rate_bounds bounds; /* unless it is measured */
+    enum counting_in_sleep sleep;
+    bool is_written; /* the firmware writes the counter */
+};
+
+/* Takes a quarter of a second, or less to confirm a given clock. */
+struct clock_measurement clock_measure(struct bus *bus, struct clock_hints hints,
+                                       const struct time_source *time);
+
+/* Why the counter gave no exact clock, to follow "since". */
+const char *clock_obstacle(const struct clock_measurement *found);
+
+/*
+ * The clocks worth trying for a measurement that is not exact, the likeliest first: its own if it is stated,
+ * then the usual ones within its bounds. Returns how many, at least 1.
+ */
+#define CLOCK_GUESS_LIMIT 36
+unsigned clock_list_guesses(const struct clock_measurement *found, uint32_t guesses[CLOCK_GUESS_LIMIT]);
+
+#endif

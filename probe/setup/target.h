@@ -1,0 +1,117 @@
+/* A core behind a probe: the steps of attaching to it and setting up its trace. A step that fails, fails the
+ * bus. */
+#ifndef ITMTOP_PROBE_SETUP_TARGET_H
+#define ITMTOP_PROBE_SETUP_TARGET_H
+
+#include "probe/debug/journal.h"
+#include "probe/record/firmware_info.h"
+#include "probe/setup/clock_meter.h"
+#include "probe/setup/recipe.h"
+
+#define NO_COMPARATOR (-1)
+#define LEAST_VOLTS 1.5
+
+struct swo_rate {
+    uint32_t divisor; /* of the trace clock */
+    uint32_t baud;    /* the target's, which the probe is asked for */
+    enum swo_encoding encoding;
+};
+
+/* What a comparator covers. */
+struct traced {
+    uint32_t address, size;
+};
+
+struct target {
+    struct bus bus;
+    struct journal journal;
+    struct target_wishes wishes;
+    const struct firmware_facts *facts; /* of the firmware that runs now */
+
+    double volts; /* negative if unknown */
+    uint32_t dpidr;
+    struct core core;
+    const struct chip *chip;
+    const struct chip *detected; /* its hazards count even when the user names another */
+    uint32_t known_dpidr;        /* these two are as when it was last detected */
+    struct core_path known_path;
+    bool code_is_verified;    /* all the code of the facts was found in the target, since its last reset */
+    bool clock_runs_in_sleep; /* the chip's bit for that is set, by whomever */
+    uint32_t pin_register;    /* as last read, on a chip whose trace takes the pin */
+    uint32_t tpiu;
+    uint32_t ports_to_silence; /* enabled in TER, but dumb until we enabled the ITM */
+    uint32_t hooked_ports;     /* turned on because the firmware uses them */
+    bool console_was_on;       /* before the user asked for it */
+    int comparator;
+    uint32_t watched;
+    bool tasks_are_polled; /* their comparator was given up, so none is kept free for them */
+    struct traced variables[TRACING_COMPARATORS]; /* by comparator; the size is 0 where there is none */
+};
+
+/* A bit for each port that the hooks of the facts use. */
+uint32_t hooks_ports(const struct settings *hooks);
+
+void target_init(struct target *target, struct adapter *adapter, const struct target_wishes *wishes);
+
+/* In this order. These three only read. */
+bool target_check_power(struct target *target);
+bool target_connect(struct target *target);
+bool target_identify(struct target *target);
+/* Makes the DWT readable and its counter run, in sleep too where that is safe or wished. */
+bool target_start_counter(struct target *target);
+/* Whether only `code_is_verified` is wanting for the clock to be kept running in sleep. */
+bool target_awaits_verification(const struct target *target);
+/* Other code may run from now on, which may not bear that clock. */
+void target_doubt_code(struct target *target);
+/* Why the clock stops in sleep and what would keep it running; NULL if nothing would, or the user chose so.
+ */
+const char *target_sleep_advice(const struct target *target);
+/* `given` is --clock, or 0. */
+struct clock_measurement target_measure_clock(struct target *target, uint32_t given);
+
+/* Why there can be no SWO, with the cure; NULL if nothing stands in the way. */
+const char *target_swo_obstacle(struct target *target);
+/* On a chip whose trace takes the pin: whether the firmware has begun to use it. It mostly costs one read. */
+bool target_pin_is_wanted(struct target *target);
+/* On such a chip, undoes the vendor's steps. */
+void target_release_pin(struct target *target);
+/* Does the vendor's steps, finds the TPIU, and silences the ITM. */
+bool target_prepare_swo(struct target *target);
+
+/* How many trace clocks there are to try, and one of them: 0 if it hangs on a core clock that is unknown. */
+unsigned trace_clock_guesses(const struct chip *chip, const struct target_wishes *wishes);
+uint32_t target_trace_clock(const struct target *target, uint32_t core_clock, unsigned guess);
+bool target_fail_for_no_clock(struct target *target);
+
+/* The fastest rate up to `most` that both ends can make; or with `exact`, that very rate. */
+bool target_choose_rate(struct target *target, uint32_t trace_clock, uint32_t most, bool exact,
+                        struct swo_rate *rate);
+/* These leave the probe's capture to the caller, who starts it between them so that no packet is torn. */
+bool target_set_rate(struct target *target, struct swo_rate rate);
+bool target_start_trace(struct target *target);
+/* Turns stimulus port 0 on, or puts it back as it was. While there is no trace, it only notes the wish. */
+bool target_set_console(struct target *target, bool on, bool tracing);
+bool target_set_sampling(struct target *target, uint32_t period);
+bool target_set_event_counters(struct target *target, uint32_t set);
+
+/* Traces writes to the word with a comparator that nobody uses, or one that does so already. Sets
+ * `comparator`. */
+void target_watch(struct target *target, uint32_t address);
+/* Stops that comparator, unless someone else set it up. */
+void target_unwatch(struct target *target);
+/* Whether that comparator is still as we set it. If not, it is left to whoever changed it. */
+bool target_still_watches(struct target *target);
+
+/* The same three for a variable, with a comparator out of the bits of `allowed`, and never that of tasks. */
+int target_trace_variable(struct target *target, struct traced variable, unsigned allowed);
+bool target_traces_variables(const struct target *target);
+void target_untrace(struct target *target, unsigned number);
+bool target_still_traces(struct target *target, unsigned number);
+
+/* Undoes the set-up. False if the target could not be reached to do so; the journal's file then stays. */
+bool target_restore(struct target *target);
+
+/* Whether the flash may be compared with the ELF file: that is wanted, and cannot spoil a write to it. */
+bool target_may_verify(const struct target *target);
+
+#endif

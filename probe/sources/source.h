@@ -1,0 +1,39 @@
+/* Where trace comes from. A kind of source is one file in probe/sources/, and one row in source.c. */
+#ifndef ITMTOP_PROBE_SOURCES_SOURCE_H
+#define ITMTOP_PROBE_SOURCES_SOURCE_H
+
+#include "probe/record/feed.h"
+#include "probe/sources/reader.h"
+
+/* The first member of each kind's own struct. */
+struct source {
+    const struct source_ops *ops;
+    enum source_timing timing;
+};
+
+enum source_step {
+    STEP_AGAIN,
+    STEP_ENDED,
+    STEP_FAILED, /* for good; a source that can recover says that its link is down, and keeps trying */
+};
+
+struct source_ops {
+    const char *syntax; /* what -i takes for this kind, for messages */
+    bool (*claims)(const char *input);
+    /* On the caller's thread. `options` lasts until close(), and `label` starts as the input's text. */
+    struct source *(*open)(const struct reader_options *options, char label[NOTE_TEXT_SIZE],
+                           struct error *error);
+    /* On the reader thread. Writes what has happened to the feed, and sleeps feed_patience_ms() at most. */
+    enum source_step (*step)(struct source *source, struct feed *feed, struct error *error);
+    /* Undoes what open() did. It has returned by the time that the consumer sees RECORD_END. */
+    void (*close)(struct source *source);
+};
+
+extern const struct source_ops file_source, pipe_source, replay_source, serial_source, tcp_source,
+    debug_source;
+
+/* Opens the first kind that claims the input. */
+struct source *source_open(const struct reader_options *options, char label[NOTE_TEXT_SIZE],
+                           struct error *error);
+
+#endif

@@ -1,0 +1,580 @@
+#include "probe/sources/supervisor.h"
+
+#include "probe/base/host.h"
+#include "probe/base/memory.h"
+#include "probe/debug/registers.h"
+#include "probe/inspect/builds.h"
+#include "probe/inspect/fault.h"
+#include "probe/inspect/poller.h"
+#include "probe/inspect/target_jobs.h"
+#include "probe/setup/setup_monitor.h"
+#include "probe/sources/leftovers.h"
+#include "probe/swo/swo_link.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define POLL_NS (20 * NS_PER_MS)
+#define RETRY_NS (300 * NS_PER_MS)
+/* A probe may sit on a few bytes for 50 ms, so for this long after a halt they may still be from before it.
+ */
+#define DEAF_NS (60 * NS_PER_MS)
+#define SILENCE_NS (1200 * NS_PER_MS)
+/* How long a set-up waits for the check of the flash: for another build to show, and for the proof that
+ * lets the clock run in sleep. The rest is checked meanwhile. */
+#define GLANCE_NS (30 * NS_PER_MS)
+#define PROOF_NS NS_PER_SECOND
+#define AWAKE_POLLS_TO_MISS_TRACE 10
+
+struct supervisor {
+    const struct reader_options *options;
+    struct adapter_search search;
+    struct feed *feed;
+    struct target target; /* its bus has no adapter while the probe is gone */
+    struct inspector *inspector;
+    struct guard guard;
+    const struct firmware_facts *build_facts; /* of the build that is taken to run */
+    struct firmware_facts facts; /* the target's: those of them that hold for its core and code */
+    struct build_follower builds;
+    bool has_inspected; /* since the last poll */
+    bool has_stopped;   /* since the last look at the builds, so it may have been flashed */
+
+    bool attached, needs_set_up, ever_set_up, halted, in_reset;
+    uint64_t retry_due, poll_due, deaf_until;
+    uint32_t halt_causes;     /* DFSR, as last read */
+    const char *fault;        /* see fault_look() */
+    unsigned fault_looks;     /* in a row that found it */
+    const char *sleep_advice; /* that stands, or NULL */
+
+    const char *no_swo; /* why polling stands in for trace, or NULL */
+    uint64_t heard_bytes, heard_at;
+    unsigned awake_polls; /* since then */
+
+    struct poller poller;
+    struct swo_link link;
+};
+
+struct supervisor *supervisor_new(struct adapter *adapter, const struct adapter_search *search,
+                                  const struct reader_options *options)
+{
+    struct supervisor *supervisor = must_calloc(1, sizeof *supervisor);
+    supervisor->options = options;
+    supervisor->search = *search;
+    supervisor->inspector = inspector_new();
+    supervisor->link.target = &supervisor->target;
+    supervisor->link.options = options;
+    target_init(&supervisor->target, adapter, &options->wishes);
+    supervisor->build_facts = &options->facts;
+    supervisor->facts = options->facts;
+    supervisor->target.facts = &supervisor->facts;
+    supervisor->builds.supply = options->builds;
+    return supervisor;
+}
+
+static void introduce(struct supervisor *supervisor)
+{
+    const struct target *target = &supervisor->target;
+    const bool unknown = target->chip == &chip_generic;
+    feed_note(supervisor->feed, RECORD_LABEL, LABEL_CHIP, 0,
+              unknown ? target->core.name : target->chip->name);
+    if (target->wishes.has_core || target->core.number || target->chip->has_two_cores)
+        feed_setting(supervisor->feed, SETTING_CORE, target->core.number);
+    if (supervisor->search.remark[0])
+        feed_notice(supervisor->feed, "other-source", true, "%s", supervisor->search.remark);
+    if (unknown && core_has_itm(&target->core) && !target->core.number && !target->wishes.chip &&
+        !target->wishes.no_setup)
+        feed_notice(supervisor->feed, "unknown-chip", false,
+                    "This %s is in no chip that itmtop knows (designer 0x%03x), so it got only the steps "
+                    "that all need. If "
+                    "no trace comes, have the firmware turn on the SWO pin and the trace clock, or name a "
+                    "chip like it with --chip.",
+                    target->core.name, target->core.designer);
+    if (target->bus.port.cacheable && target->bus.adapter->ignores_memory_type)
+        feed_notice(supervisor->feed, "stale-reads", true,
+                    "This probe's firmware reads behind the core's data cache, so the names of tasks may be "
+                    "out of date. Update it.");
+}
+
+static void mark(struct supervisor *supervisor, enum mark_kind kind)
+{
+    feed_note(supervisor->feed, RECORD_MARK, kind, 0, NULL);
+}
+
+static void drop_held(struct supervisor *supervisor)
+{
+    capture_drop(&supervisor->link.capture);
+    poller_drop(&supervisor->poller);
+    clock_watch_forget(&supervisor->link.clock.watch);
+    supervisor->link.tasks.unseen = (struct unseen_changes){0};
+    supervisor->heard_at = host_now_ns();
+}
+
+/* What was read since the last poll is spoiled, and what follows will not join what went before. */
+static void break_off(struct supervisor *supervisor, enum gap_cause cause)
+{
+    drop_held(supervisor);
+    supervisor->link.settled_from = supervisor->link.capture.passed;
+    if (cause == GAP_HALT || cause == GAP_RESET)
+        swo_link_excuse(&supervisor->link);
+    feed_note(supervisor->feed, RECORD_GAP, cause, 0, NULL);
+}
+
+static void tell_what_polling_lacks(struct supervisor *supervisor)
+{
+    const struct target *target = &supervisor->target;
+    struct feed *feed = supervisor->feed;
+    if (target->wishes.counters && supervisor->no_swo)
+        feed_notice(feed, "no-counters-polled", false, "%s",
+                    core_has_itm(&target->core) ? "The event counters need SWO."
+                                                : "This core has no event counters.");
+    else if (target->wishes.counters)
+        feed_withdraw(feed, "no-counters-polled");
+    if (target->wishes.variables.count && supervisor->no_swo)
+        feed_notice(feed, "not-watched", true, "Variables are not traced, since that needs SWO.");
+    else if (target->wishes.variables.count)
+        feed_withdraw(feed, "not-watched");
+}
+
+/* With NULL, trace takes over again. */
+static void poll_instead(struct supervisor *supervisor, const char *why)
+{
+    if (why == supervisor->no_swo)
+        return;
+    supervisor->no_swo = why;
+    tell_what_polling_lacks(supervisor);
+    if (why)
+        feed_notice(supervisor->feed, "polling",
+                    !supervisor->target.wishes.poll && core_has_itm(&supervisor->target.core),
+                    "%s The core is polled instead, so loads are estimates, and interrupts are neither "
+                    "counted nor timed.",
+                    why);
+    else
+        feed_withdraw(supervisor->feed, "polling");
+}
+
+static void tell_ports(struct supervisor *supervisor)
+{
+    if (supervisor->target.facts->hooks.present)
+        feed_settings(supervisor->feed, &supervisor->target.facts->hooks);
+    if (!supervisor->target.wishes.no_setup)
+        feed_setting(supervisor->feed, SETTING_PORTS, supervisor->target.wishes.ports);
+}
+
+static void start_trace(struct supervisor *supervisor, bool measure)
+{
+    struct target *target = &supervisor->target;
+    capture_stop(&supervisor->link.capture, &target->bus);
+    if (!target_start_counter(target))
+        return;
+    const char *obstacle = target->wishes.poll ? "--poll was given." : target_swo_obstacle(target);
+    if (!bus_fine(&target->bus))
+        return;
+    poll_instead(supervisor, obstacle);
+    if (obstacle)
+        target_release_pin(target);
+    if (!obstacle && measure && !swo_link_find_clock(&supervisor->link))
+        supervisor->needs_set_up = true;
+    else if (!obstacle)
+        swo_link_start(&supervisor->link);
+    if (!obstacle && target->bus.adapter->manner.hides_overruns) {
+        feed_setting(supervisor->feed, SETTING_HIDES_OVERRUNS, 1);
+        feed_notice(
+            supervisor->feed, "hidden-overruns", true,
+            "This J-Link has little memory, and OpenOCD does not say when it overruns. Only PC samples "
+            "then show a loss, so without them all figures are marked. To be sure, close OpenOCD "
+            "and use -i usb.");
+    }
+    if (!obstacle)
+        tell_ports(supervisor);
+    drop_held(supervisor);
+}
+
+/* Nothing that a stale ELF file says of RAM holds. */
+static void choose_facts(struct supervisor *supervisor, bool is_stale)
+{
+    struct target *target = &supervisor->target;
+    struct firmware_facts facts = *supervisor->build_facts;
+    facts_choose_core(&facts, target->core.number);
+    /* Two cores that share their RAM see the same pointer, but a kernel for one runs on only one of them. */
+    if (target->chip->has_two_cores && target->core.number && !facts.is_smp &&
+        !(bus_read(&target->bus, SYST_RVR) & SYST_COUNT))
+        facts.task_pointer = 0;
+    facts.is_stale = is_stale;
+    if (is_stale) {
+        facts.task_pointer = facts.clock_variable = 0;
+        memset(facts.variables, 0, sizeof facts.variables);
+    }
+    if (facts.task_pointer != target->facts->task_pointer)
+        task_tracer_stop(&supervisor->link.tasks, target, supervisor->feed);
+    variable_tracer_stop(&supervisor->link.variables, target, supervisor->feed);
+    supervisor->facts = facts;
+}
+
+/* Returns whether the check of the flash has shown something for which trace must be set up again. */
+static bool follow_flash_check(struct supervisor *supervisor)
+{
+    struct target *target = &supervisor->target;
+    const struct flash_check *check = inspector_flash_check(supervisor->inspector);
+    const bool is_stale = check->verdict == FLASH_DIFFERS, was_awaited = target_awaits_verification(target);
+    const bool is_news = check->verdict != FLASH_UNFINISHED && is_stale != target->facts->is_stale;
+    if (is_news)
+        choose_facts(supervisor, is_stale);
+    if (is_stale)
+        target_doubt_code(target);
+    target->code_is_verified |= flash_check_is_proof(check);
+    return is_news || (was_awaited && target->code_is_verified);
+}
+
+/* Other code may run from now on. */
+static void doubt_code(struct supervisor *supervisor)
+{
+    target_doubt_code(&supervisor->target);
+    supervisor->needs_set_up = true;
+}
+
+/* At first, and after each reset or reconnection, once the core runs. */
+static void set_up(struct supervisor *supervisor)
+{
+    supervisor->needs_set_up = false;
+    supervisor->guard = (struct guard){0};
+    struct target *target = &supervisor->target;
+    if (target_may_verify(target) && target_start_counter(target)) {
+        inspector_verify(supervisor->inspector);
+        inspector_verify_now(supervisor->inspector, target, supervisor->feed,
+                             target_awaits_verification(target) ? PROOF_NS : GLANCE_NS);
+        follow_flash_check(supervisor);
+    }
+    start_trace(supervisor, true);
+    if (!bus_fine(&supervisor->target.bus))
+        return;
+    supervisor->ever_set_up = true;
+    feed_link_up(supervisor->feed);
+}
+
+/* Once the core runs, and before any of its trace is passed on. */
+static void follow_builds(struct supervisor *supervisor)
+{
+    struct target *target = &supervisor->target;
+    struct feed *feed = supervisor->feed;
+    const bool afresh = supervisor->needs_set_up || supervisor->has_stopped;
+    const struct build *build = !target_may_verify(target)
+                                    ? builds_find_newest(&supervisor->builds, afresh)
+                                    : builds_find_flashed(&supervisor->builds, &target->bus, feed, afresh);
+    supervisor->has_stopped = false;
+    if (!build)
+        return;
+    if (!supervisor->needs_set_up)
+        break_off(supervisor, GAP_SET_UP);
+    doubt_code(supervisor);
+    builds_switch(&supervisor->builds, build, feed);
+    inspector_set_image(supervisor->inspector, build->image, feed);
+    supervisor->build_facts = &build->facts;
+    choose_facts(supervisor, false);
+}
+
+static void attach(struct supervisor *supervisor)
+{
+    struct target *target = &supervisor->target;
+    if (!target_check_power(target) || !target_connect(target) || !target_identify(target))
+        return;
+    introduce(supervisor);
+    struct error why;
+    if (!leftovers_take_over(target, supervisor->search.again, &why))
+        feed_notice(supervisor->feed, "no-journal", true, "%s", why.message);
+    target_doubt_code(target);
+    choose_facts(supervisor, target->facts->is_stale);
+    supervisor->halt_causes = bus_read(&target->bus, DFSR);
+    /* The first reading tells of resets before our time. */
+    const uint32_t status = bus_read_status(&target->bus);
+    if (!supervisor->ever_set_up)
+        target->bus.status_seen = 0;
+    if (status & DHCSR_S_HALT)
+        feed_link_up(supervisor->feed);
+    supervisor->attached = supervisor->needs_set_up = bus_fine(&target->bus);
+}
+
+static void detach(struct supervisor *supervisor)
+{
+    struct bus *bus = &supervisor->target.bus;
+    const enum outcome outcome = bus->outcome;
+    feed_link_down(supervisor->feed, bus->error.message);
+    if (supervisor->attached)
+        break_off(supervisor, GAP_LINK);
+    supervisor->attached = false;
+    supervisor->retry_due = host_now_ns() + RETRY_NS;
+    if (outcome != OUTCOME_BROKEN)
+        bus->outcome = OUTCOME_OK;
+    capture_stop(&supervisor->link.capture, bus);
+    if (bus->outcome == OUTCOME_BROKEN && bus->adapter) {
+        bus->adapter->ops->close(bus->adapter);
+        bus->adapter = NULL;
+    }
+    bus->outcome = OUTCOME_OK;
+}
+
+static void reattach(struct supervisor *supervisor)
+{
+    struct bus *bus = &supervisor->target.bus;
+    struct adapter_search search;
+    struct error why;
+    if (host_now_ns() < supervisor->retry_due) {
+        feed_nap(supervisor->feed, POLL_NS / NS_PER_MS);
+        return;
+    }
+    supervisor->retry_due = host_now_ns() + RETRY_NS;
+    if (!bus->adapter)
+        bus->adapter = adapters_open(supervisor->search.again, supervisor->options, &search, &why);
+    if (bus->adapter)
+        attach(supervisor);
+    else if (search.trouble != PROBE_ABSENT) /* else the message of its going says more */
+        feed_link_down(supervisor->feed, why.message);
+}
+
+static void follow_fault(struct supervisor *supervisor, uint32_t status)
+{
+    const char *fault = fault_look(&supervisor->target.bus, status);
+    struct error why;
+    if (fault != supervisor->fault && supervisor->fault_looks == FAULT_LOOKS)
+        feed_withdraw(supervisor->feed, "in-fault");
+    if (fault != supervisor->fault)
+        supervisor->fault_looks = 0;
+    supervisor->fault = fault;
+    if (!fault || supervisor->fault_looks == FAULT_LOOKS || ++supervisor->fault_looks < FAULT_LOOKS)
+        return;
+    fault_explain(&supervisor->target, fault, &why);
+    feed_notice(supervisor->feed, "in-fault", true, "%s", why.message);
+}
+
+static void advise_on_sleep(struct supervisor *supervisor)
+{
+    const struct target *target = &supervisor->target;
+    const char *advice =
+        target->bus.sleeping_polls && !supervisor->no_swo ? target_sleep_advice(target) : NULL;
+    if (advice && advice != supervisor->sleep_advice)
+        feed_notice(supervisor->feed, "no-sleep-debug", false, "%s", advice);
+    else if (!advice && supervisor->sleep_advice)
+        feed_withdraw(supervisor->feed, "no-sleep-debug");
+    supervisor->sleep_advice = advice;
+}
+
+/* A cause that is new in DFSR tells of a halt that began and ended between two readings of DHCSR. */
+static uint32_t find_hidden_halt(struct supervisor *supervisor)
+{
+    const uint32_t before = supervisor->halt_causes;
+    supervisor->halt_causes = bus_read(&supervisor->target.bus, DFSR);
+    return supervisor->halt_causes & ~before & DFSR_HALT_CAUSES ? DHCSR_S_HALT : 0;
+}
+
+/* Returns whether the core has been running undisturbed. */
+static bool follow_core(struct supervisor *supervisor)
+{
+    struct bus *bus = &supervisor->target.bus;
+    const uint32_t hidden = find_hidden_halt(supervisor);
+    const uint32_t status = bus_read_status(bus), seen = bus->status_seen | hidden;
+    follow_fault(supervisor, status);
+    bus->status_seen = 0;
+    supervisor->awake_polls += !(status & DHCSR_S_SLEEP);
+
+    if (seen & DHCSR_S_RESET_ST && !supervisor->in_reset) {
+        break_off(supervisor, GAP_RESET);
+        mark(supervisor, MARK_RESET);
+        doubt_code(supervisor);
+        target_release_pin(&supervisor->target);
+    }
+    supervisor->in_reset = seen & DHCSR_S_RESET_ST;
+    if (seen & DHCSR_S_HALT && !supervisor->halted) {
+        break_off(supervisor, GAP_HALT);
+        mark(supervisor, MARK_HALT);
+        supervisor->halted = true;
+    }
+    if (supervisor->halted && !(status & DHCSR_S_HALT) && bus_fine(bus)) {
+        mark(supervisor, MARK_RESUME);
+        supervisor->halted = false;
+        /* A debugger may have flashed it, and have taken the sign of the reset. */
+        if (supervisor->target.code_is_verified && supervisor->target.clock_runs_in_sleep)
+            inspector_verify(supervisor->inspector);
+        supervisor->deaf_until = host_now_ns() + DEAF_NS + bus->adapter->manner.lag_ms * NS_PER_MS;
+    }
+    return bus_fine(bus) && !supervisor->halted && !supervisor->in_reset &&
+           host_now_ns() >= supervisor->deaf_until;
+}
+
+/* Returns whether the set-up still holds. */
+static bool follow_set_up(struct supervisor *supervisor)
+{
+    if (follow_flash_check(supervisor) || target_pin_is_wanted(&supervisor->target)) {
+        break_off(supervisor, GAP_SET_UP);
+        start_trace(supervisor, true);
+        return false;
+    }
+    if (!swo_link_follow_firmware(&supervisor->link)) {
+        break_off(supervisor, GAP_SET_UP);
+        return false;
+    }
+    const enum guard_advice advice = guard_check(&supervisor->guard, &supervisor->target, supervisor->feed);
+    if (advice == GUARD_INTACT)
+        return !(supervisor->target.bus.status_seen & (DHCSR_S_RESET_ST | DHCSR_S_HALT));
+    break_off(supervisor, GAP_SET_UP);
+    if (advice == GUARD_REARM) {
+        mark(supervisor, MARK_REARM);
+        start_trace(supervisor, false);
+    } else {
+        capture_stop(&supervisor->link.capture, &supervisor->target.bus);
+        target_release_pin(&supervisor->target);
+        poll_instead(supervisor, "Trace does not stay on.");
+    }
+    return false;
+}
+
+/* Returns whether the clock is surely what it was. */
+static bool follow_clock(struct supervisor *supervisor)
+{
+    struct swo_link *link = &supervisor->link;
+    const enum clock_opinion opinion =
+        clock_keeper_review(&link->clock, &supervisor->target, supervisor->feed);
+    if (opinion != CLOCK_CHANGED)
+        return opinion == CLOCK_AS_BEFORE || capture_is_full(&link->capture);
+    break_off(supervisor, GAP_SET_UP);
+    start_trace(supervisor, true);
+    return false;
+}
+
+static void follow_silence(struct supervisor *supervisor)
+{
+    static const char silent[] =
+        "No trace comes on SWO. Check that the pin is wired to the probe, solder bridges "
+        "included; many cheap probes do not connect it.";
+    const struct swo_link *link = &supervisor->link;
+    if (link->capture.heard != supervisor->heard_bytes) {
+        supervisor->heard_bytes = link->capture.heard;
+        supervisor->heard_at = host_now_ns();
+        supervisor->awake_polls = 0;
+        poll_instead(
+            supervisor,
+            link->hopeless
+                ? "Only noise comes on SWO, at every rate that was tried. If --clock, "
+                  "--trace-clock or --baud was given, check it or leave it out; else give --trace-clock."
+                : NULL);
+        return;
+    }
+    /* A core that stops its clock to sleep has nothing to send. */
+    const bool missed = !supervisor->heard_bytes || supervisor->awake_polls >= AWAKE_POLLS_TO_MISS_TRACE;
+    const char *cause = supervisor->fault ? "No trace comes from the crashed core."
+                        : supervisor->awake_polls || supervisor->target.clock_runs_in_sleep
+                            ? silent
+                            : "No trace comes on SWO. The core was always found asleep, and sends none if "
+                              "its clock stops then; or else the pin is not wired to the probe.";
+    if (!supervisor->no_swo && missed && host_now_ns() - supervisor->heard_at > SILENCE_NS) {
+        const char *obstacle = target_swo_obstacle(&supervisor->target);
+        if (supervisor->heard_bytes)
+            break_off(supervisor, GAP_LINK);
+        poll_instead(supervisor, obstacle ? obstacle : cause);
+    }
+}
+
+static void serve_requests(struct supervisor *supervisor)
+{
+    for (struct request request; feed_take_request(supervisor->feed, &request);) {
+        if (request.kind == REQUEST_CONSOLE) {
+            target_set_console(&supervisor->target, request.subject, supervisor->link.capture.baud);
+            tell_ports(supervisor);
+        } else if (request.kind != REQUEST_HEALTH) {
+            inspector_follow(supervisor->inspector, &request);
+        } else if (swo_link_review(&supervisor->link, &request.health)) {
+            drop_held(supervisor);
+        }
+    }
+}
+
+/* All bad news is sought here, before what was read since the last time is passed on. */
+static void poll_target(struct supervisor *supervisor)
+{
+    struct swo_link *link = &supervisor->link;
+    supervisor->poll_due = host_now_ns() + POLL_NS;
+    swo_link_audit(link);
+    if (!follow_core(supervisor)) {
+        drop_held(supervisor);
+        supervisor->has_stopped = true;
+        return;
+    }
+    follow_builds(supervisor);
+    if (supervisor->needs_set_up) {
+        set_up(supervisor);
+        return;
+    }
+    if (link->capture.baud) {
+        task_tracer_keep(&link->tasks, &supervisor->target, supervisor->feed);
+        variable_tracer_keep(&link->variables, &supervisor->target, supervisor->feed);
+        if (!follow_set_up(supervisor) || !follow_clock(supervisor) || !bus_fine(&supervisor->target.bus))
+            return;
+        capture_pass_on(&link->capture, supervisor->feed);
+        task_tracer_tell_current(&link->tasks, &supervisor->target, supervisor->feed);
+        follow_silence(supervisor);
+        if (swo_link_review_capture(link))
+            drop_held(supervisor);
+    } else if (follow_flash_check(supervisor)) {
+        start_trace(supervisor, true);
+    }
+    advise_on_sleep(supervisor);
+    poller_pass_on(&supervisor->poller, supervisor->feed);
+    serve_requests(supervisor);
+    swo_link_vary_sampling(link);
+    if (link->capture.baud)
+        counter_turns_keep(&link->counters);
+}
+
+static void capture_step(struct supervisor *supervisor)
+{
+    struct target *target = &supervisor->target;
+    struct swo_link *link = &supervisor->link;
+    const bool more = capture_read(&link->capture, &target->bus);
+    const bool may_inspect = !supervisor->needs_set_up, is_due = host_now_ns() >= supervisor->poll_due;
+    /* On a slow link a poll is always due and more trace always waits, so the inspector gets a turn between
+     * two. */
+    if ((is_due && (supervisor->has_inspected || !may_inspect)) || capture_is_full(&link->capture)) {
+        poll_target(supervisor);
+        supervisor->has_inspected = false;
+    } else if (may_inspect && (is_due || !more)) {
+        inspector_step(supervisor->inspector, target, target->facts, supervisor->feed);
+        supervisor->has_inspected = true;
+    }
+
+    if (may_inspect && link->capture.baud && !supervisor->halted)
+        task_tracer_look(&link->tasks, target, link->capture.passed);
+    poller_choose(&supervisor->poller, !supervisor->halted && !supervisor->needs_set_up, &target->wishes);
+    if (!more && !poller_step(&supervisor->poller, &target->bus, target->facts))
+        feed_nap(supervisor->feed, capture_patience_ms(&link->capture, &target->bus));
+}
+
+bool supervisor_step(struct supervisor *supervisor, struct feed *feed, struct error *error)
+{
+    const struct bus *bus = &supervisor->target.bus;
+    supervisor->feed = supervisor->link.feed = feed;
+    if (supervisor->attached)
+        capture_step(supervisor);
+    else
+        reattach(supervisor);
+    if (bus_fine(bus))
+        return true;
+    /* A command that never got going fails. On the screen, or once it has worked, there is reason to wait. */
+    if (!supervisor->ever_set_up && !supervisor->options->patient) {
+        *error = bus->error;
+        return false;
+    }
+    detach(supervisor);
+    return true;
+}
+
+void supervisor_free(struct supervisor *supervisor)
+{
+    struct target *target = &supervisor->target;
+    struct adapter *adapter = target->bus.adapter;
+    if (!target_restore(target) && supervisor->feed)
+        feed_notice(supervisor->feed, "not-restored", true,
+                    "The target could not be reached to undo the set-up, so its trace is still on. The next "
+                    "run through this probe undoes it, and so does cutting the target's power.");
+    if (adapter)
+        adapter->ops->close(adapter);
+    inspector_free(supervisor->inspector);
+    free(supervisor);
+}

@@ -1,0 +1,30 @@
+/* Searches for a trace clock and a baud rate that give clean trace, going by what the decoder says of it. */
+#ifndef ITMTOP_PROBE_SWO_BAUD_SEARCH_H
+#define ITMTOP_PROBE_SWO_BAUD_SEARCH_H
+
+#include "probe/record/request.h"
+
+struct tuner {
+    /* What may be changed. */
+    unsigned trace_clocks; /* how many there are to try */
+    uint32_t top_baud;     /* 0 if the user has fixed it */
+
+    /* What to try now. */
+    unsigned trace_clock;
+    unsigned halvings;
+
+    bool remeasured, was_clean;
+    uint8_t recent_damage; /* a bit for each of the last reports */
+    unsigned rest;         /* reports to sit out after a search that failed */
+};
+
+enum tuner_advice {
+    TUNER_KEEP,
+    TUNER_REMEASURE, /* the core clock may have changed */
+    TUNER_RETRY,     /* with the new `trace_clock` and `halvings` */
+    TUNER_GIVE_UP,   /* nothing gave trace: go back to the first choice for a while */
+};
+
+enum tuner_advice tuner_review(struct tuner *tuner, const struct trace_health *health);
+
+#endif

@@ -1,0 +1,42 @@
+/*
+ * The probe's SWO capture. Trouble is found by polling, after the bytes that it spoils have been read, so
+ * bytes are held here until the caller has polled and can vouch for them.
+ */
+#ifndef ITMTOP_PROBE_SWO_CAPTURE_H
+#define ITMTOP_PROBE_SWO_CAPTURE_H
+
+#include "probe/record/feed.h"
+#include "probe/swo/clock_stop_meter.h"
+
+/* All zeros is one that is off. */
+struct capture {
+    uint32_t baud;   /* 0 while it is off */
+    uint64_t passed; /* bytes given to the feed so far */
+    uint64_t heard;  /* with those that an overrun spoiled */
+    bool overrun;
+    struct swo_news news;               /* of what is held */
+    unsigned garbled, garbled_in_a_row; /* batches; the caller takes and clears these */
+    struct standstill standstill;
+    size_t held;
+    uint8_t bytes[RECORD_MAX_SIZE];
+};
+
+bool capture_start(struct capture *capture, struct bus *bus, uint32_t baud);
+/* What is held is dropped. */
+void capture_stop(struct capture *capture, struct bus *bus);
+
+/* Takes what the probe has. Returns whether it is likely to have more at once. */
+bool capture_read(struct capture *capture, struct bus *bus);
+/* Whether what is held must be passed on before the next read. */
+bool capture_is_full(const struct capture *capture);
+/* How long the probe's buffer can safely be left alone. */
+int capture_patience_ms(const struct capture *capture, const struct bus *bus);
+
+/* Counts trace that the probe misses as an overrun, unless the core stood still meanwhile. See standstill.h.
+ */
+void capture_audit(struct capture *capture, struct bus *bus, uint32_t steady_hz);
+
+void capture_pass_on(struct capture *capture, struct feed *feed);
+void capture_drop(struct capture *capture);
+
+#endif

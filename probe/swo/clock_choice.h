@@ -1,0 +1,39 @@
+/* Decides which core clock to work with, and tells the decoder only one that is known. */
+#ifndef ITMTOP_PROBE_SWO_CLOCK_CHOICE_H
+#define ITMTOP_PROBE_SWO_CLOCK_CHOICE_H
+
+#include "probe/record/feed.h"
+#include "probe/setup/target.h"
+#include "probe/swo/clock_watch.h"
+
+/* Zero all but the first two. */
+struct clock_keeper {
+    uint32_t given, given_baud; /* --clock and --baud, or 0 */
+    uint32_t hertz;             /* to work with, which may be a guess; 0 if there is none */
+    uint32_t told;              /* what the decoder goes by; 0 for unknown */
+    struct clock_measurement found;
+    uint32_t guesses[CLOCK_GUESS_LIMIT];
+    unsigned guess_count, clean_reports, disturbed_measurements;
+    uint32_t rough;         /* SETTING_ROUGH_CLOCK_HZ */
+    uint64_t misclocked_ns; /* SETTING_MISCLOCKED_NS */
+    bool is_refuted;        /* by the watch, so that it takes a measurement to believe it again */
+    bool is_written, is_contradicted;
+    struct clock_watch watch;
+};
+
+/* Measures the clock. False if a halt or a reset spoiled that. */
+bool clock_keeper_find(struct clock_keeper *keeper, struct target *target, struct feed *feed);
+
+/* How many core clocks there are to try. It is 1 unless clean trace would prove one of several. */
+unsigned clock_keeper_count_guesses(const struct clock_keeper *keeper, const struct target *target);
+void clock_keeper_try(struct clock_keeper *keeper, unsigned guess, struct feed *feed);
+/* Takes the decoder's word on trace at the baud rate that follows from `hertz`. */
+void clock_keeper_hear(struct clock_keeper *keeper, const struct target *target, bool is_clean,
+                       struct feed *feed);
+
+/* Reads the counter. CLOCK_CHANGED asks for a new measurement; the other two are as before and in doubt. */
+enum clock_opinion clock_keeper_review(struct clock_keeper *keeper, struct target *target, struct feed *feed);
+/* The clock, if the counter is known to keep to it through sleep; else 0. */
+uint32_t clock_keeper_steady_hertz(const struct clock_keeper *keeper, const struct target *target);
+
+#endif

@@ -1,0 +1,43 @@
+/* Shares the link: exception packets and timestamps come first, and PC samples get what is left. */
+#ifndef ITMTOP_PROBE_SWO_SAMPLE_RATE_H
+#define ITMTOP_PROBE_SWO_SAMPLE_RATE_H
+
+#include "probe/record/request.h"
+
+struct budget {
+    double bytes_per_cycle; /* that the link carries */
+    uint32_t fastest; /* no shorter period is used: at first all that is of use, later what gave no trouble */
+    uint32_t period;  /* about; 0 while sampling is off */
+    uint8_t recent_overflows; /* a bit for each of the last reports at the slowest period */
+    unsigned turn;
+};
+
+enum budget_news {
+    BUDGET_STEADY,
+    BUDGET_ADJUSTED,
+    BUDGET_SLOWED, /* because trace was lost or late */
+    BUDGET_STOPPED,
+};
+
+/* Whether packets were lost, or more than a few had to wait. */
+bool health_is_strained(const struct trace_health *health);
+
+struct budget budget_start(uint32_t clock_hz, uint32_t baud);
+enum budget_news budget_review(struct budget *budget, const struct trace_health *health);
+
+/* Whether a longer period is left to go to. */
+bool budget_can_yield(const struct budget *budget);
+
+/* The bytes for each cycle that the link has left, with the samples as they are, or else at their fewest. */
+double budget_room(uint32_t clock_hz, uint32_t baud, const struct trace_health *health, bool keep_samples);
+/* The baud rate that gives so much room. */
+double budget_baud_for(double room, uint32_t clock_hz);
+
+/* A period near the budget's, and another each time: a fixed one could lock to a periodic loop. 0 for none.
+ */
+uint32_t budget_next_period(struct budget *budget);
+
+/* The DWT makes 64 to 1024 cycles in steps of 64, and up to 16384 in steps of 1024. This rounds up to one. */
+uint32_t sample_period_at_least(double cycles);
+
+#endif

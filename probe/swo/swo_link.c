@@ -1,0 +1,317 @@
+#include "probe/swo/swo_link.h"
+
+#include "probe/base/host.h"
+#include "probe/base/memory.h"
+#include "probe/debug/registers.h"
+
+#define VARY_NS (400 * NS_PER_MS)
+#define GARBLED_BATCHES_FOR_NOISE 10
+#define GARBLED_BATCHES_TO_REVIEW 16
+
+static uint32_t given(const struct swo_link *link, enum setting key)
+{
+    return (uint32_t)MIN_OF(settings_get(&link->options->settings, key, 0), UINT32_MAX);
+}
+
+static bool guesses_core_clock(const struct swo_link *link)
+{
+    return clock_keeper_count_guesses(&link->clock, link->target) > 1;
+}
+
+bool swo_link_find_clock(struct swo_link *link)
+{
+    const uint32_t first_guess = link->clock.guesses[0];
+    link->clock.given = given(link, SETTING_CLOCK_HZ);
+    link->clock.given_baud = given(link, SETTING_BAUD);
+    if (!clock_keeper_find(&link->clock, link->target, link->feed))
+        return false;
+    /* With the user and the chip agreed, the first noise is no cause to measure again. */
+    link->tuner.remeasured |=
+        link->clock.given && !link->clock.is_contradicted && link->clock.found.basis == CLOCK_MEASURED;
+    if (guesses_core_clock(link) && link->clock.guesses[0] != first_guess)
+        link->tuner.trace_clock = 0;
+    return true;
+}
+
+static uint32_t trace_clock_of(const struct swo_link *link)
+{
+    return target_trace_clock(link->target, link->clock.hertz,
+                              guesses_core_clock(link) ? 0 : link->tuner.trace_clock);
+}
+
+static void start_variables(struct swo_link *link)
+{
+    if (given(link, SETTING_TASK_SOURCE) == TASKS_COMPARATOR)
+        link->variables.reserved = (uint8_t)(1U << given(link, SETTING_TASK_INDEX) % TRACING_COMPARATORS);
+    variable_tracer_start(&link->variables, link->target, link->feed);
+}
+
+static void start_counters(struct swo_link *link)
+{
+    link->counters.target = link->target;
+    link->counters.feed = link->feed;
+    link->counters.clock_hz = link->clock.hertz;
+    link->counters.baud = link->capture.baud;
+    counter_turns_start(&link->counters);
+}
+
+static void set_period(struct swo_link *link, uint32_t period)
+{
+    link->vary_due = host_now_ns() + VARY_NS;
+    feed_setting(link->feed, SETTING_SAMPLE_PERIOD, period);
+    target_set_sampling(link->target, period);
+}
+
+static bool is_budgeted(const struct swo_link *link)
+{
+    return !link->target->wishes.sample_period && !link->target->wishes.no_setup;
+}
+
+static void tell_sampling_is_off(struct swo_link *link, const char *cause)
+{
+    feed_notice(link->feed, "sampling-off", true,
+                "PC samples are off: %s. The core is polled for them, more slowly and with no context. Use a "
+                "faster probe or a higher --baud, or insist with "
+                "--sample-period 16384.",
+                cause);
+}
+
+static void start_sampling(struct swo_link *link)
+{
+    const uint32_t wished = link->target->wishes.sample_period;
+    link->budget = budget_start(link->clock.hertz, link->capture.baud);
+    feed_withdraw(link->feed, "sampling-slowed");
+    feed_withdraw(link->feed, "sampling-off");
+    if (is_budgeted(link) && !link->budget.period)
+        tell_sampling_is_off(link, "even at their slowest they alone would nearly fill the link");
+    set_period(link, is_budgeted(link)        ? budget_next_period(&link->budget)
+                     : wished == SAMPLING_OFF ? 0
+                                              : wished);
+}
+
+static bool follow_encoding(struct bus *bus, enum swo_encoding encoding)
+{
+    struct adapter *adapter = bus->adapter;
+    if (!bus_fine(bus) || adapter->manner.encoding == encoding)
+        return bus_fine(bus);
+    if (!adapter->manner.has_other_encoding)
+        return bus_fail(bus,
+                        "the firmware has set SWO to %s, but the %s captures only %s. Change TPIU_SPPR, or "
+                        "leave out --no-setup.",
+                        encoding_name(encoding), adapter->name, encoding_name(adapter->manner.encoding));
+    return bus_note(bus, adapter->ops->swo_use_encoding(adapter, encoding, &bus->error));
+}
+
+/* Returns whether the prescaler is as it was. */
+static bool tell_firmwares_choices(struct swo_link *link)
+{
+    struct bus *bus = &link->target->bus;
+    const uint32_t prescaler = 1U << 2 * ((bus_read(bus, ITM_TCR) & TCR_PRESCALE) >> 8);
+    const uint32_t period = sample_period_of(bus_read(bus, DWT_CTRL));
+    const bool as_before = prescaler == link->prescaler;
+    if (!bus_fine(bus))
+        return true;
+    if (!as_before)
+        feed_setting(link->feed, SETTING_PRESCALER, prescaler);
+    if (!as_before || period != link->sample_period)
+        feed_setting(link->feed, SETTING_SAMPLE_PERIOD, period);
+    link->prescaler = prescaler;
+    link->sample_period = period;
+    return as_before;
+}
+
+bool swo_link_follow_firmware(struct swo_link *link)
+{
+    return !link->target->wishes.no_setup || tell_firmwares_choices(link);
+}
+
+/* The firmware has set up trace, so its registers say what will come. */
+static bool listen(struct swo_link *link)
+{
+    struct target *target = link->target;
+    struct bus *bus = &target->bus;
+    const struct memory_port port = target->chip->swo_unit ? target->journal.system_port : bus->port;
+    const uint32_t control = bus_read(bus, ITM_TCR);
+    if (!(bus_read(bus, DEMCR) & DEMCR_TRCENA) || !(control & TCR_ITMENA))
+        return bus_fail(
+            bus,
+            "the firmware has not turned the ITM on, so there is nothing to listen to. Leave out --no-setup, "
+            "and itmtop sets it up.");
+    const bool manchester = (bus_read_on(bus, port, target->tpiu + TPIU_SPPR) & 3) == SPPR_MANCHESTER;
+    const enum swo_encoding encoding = manchester ? SWO_MANCHESTER : SWO_NRZ;
+    if (!follow_encoding(bus, encoding))
+        return false;
+    uint32_t baud = given(link, SETTING_BAUD);
+    if (!baud)
+        baud = encoding_bit_clock(encoding, trace_clock_of(link)) /
+               ((bus_read_on(bus, port, target->tpiu + TPIU_ACPR) & 0xffff) + 1);
+    tell_firmwares_choices(link);
+    if (control & TCR_SWOENA)
+        feed_notice(link->feed, "swo-timestamps", true,
+                    "The firmware sets ITM_TCR.SWOENA, which makes timestamps count the link's bits and not "
+                    "cycles, so times are withheld. Clear it, or leave out --no-setup.");
+    task_tracer_start(&link->tasks, target, link->feed);
+    start_variables(link);
+    return capture_start(&link->capture, bus, baud);
+}
+
+static bool set_up(struct swo_link *link)
+{
+    struct target *target = link->target;
+    const uint32_t exact = given(link, SETTING_BAUD);
+    struct swo_rate rate;
+    if (!target_choose_rate(target, trace_clock_of(link),
+                            exact ? exact : link->tuner.top_baud >> link->tuner.halvings, exact, &rate) ||
+        !target_set_rate(target, rate) || !capture_start(&link->capture, &target->bus, rate.baud))
+        return false;
+    feed_setting(link->feed, SETTING_PRESCALER, 1);
+    task_tracer_start(&link->tasks, target, link->feed);
+    start_variables(link);
+    target_start_trace(target);
+    start_sampling(link);
+    return bus_fine(&target->bus);
+}
+
+bool swo_link_start(struct swo_link *link)
+{
+    struct target *target = link->target;
+    link->tuner.trace_clocks = guesses_core_clock(link) ? clock_keeper_count_guesses(&link->clock, target)
+                                                        : trace_clock_guesses(target->chip, &target->wishes);
+    link->tuner.top_baud =
+        given(link, SETTING_BAUD) || target->wishes.no_setup ? 0 : target->bus.adapter->swo.trusted_baud;
+    link->tuner.trace_clock %= link->tuner.trace_clocks;
+    if (guesses_core_clock(link))
+        clock_keeper_try(&link->clock, link->tuner.trace_clock, link->feed);
+    link->settled_from = link->capture.passed;
+    capture_stop(&link->capture, &target->bus);
+    if (target->bus.adapter->ops->swo_use_clock)
+        target->bus.adapter->ops->swo_use_clock(target->bus.adapter, trace_clock_of(link));
+    if (!trace_clock_of(link) && !(target->wishes.no_setup && given(link, SETTING_BAUD)))
+        return target_fail_for_no_clock(target);
+    if (!target_prepare_swo(target) || !(target->wishes.no_setup ? listen(link) : set_up(link)))
+        return false;
+    feed_setting(link->feed, SETTING_BAUD, link->capture.baud);
+    if (target->bus.adapter->manner.encoding == SWO_MANCHESTER)
+        feed_setting(link->feed, SETTING_IS_MANCHESTER, 1);
+    if (target->bus.adapter->manner.encoding == SWO_MANCHESTER && link->tuner.trace_clocks > 1) {
+        feed_setting(link->feed, SETTING_BAUD_IS_GUESSED, 1);
+        feed_notice(link->feed, "baud-unsure", false,
+                    "A probe may follow Manchester at any rate, so clean trace does not prove this chip's "
+                    "trace clock. "
+                    "The baud rate is a guess, so the link's use is withheld. Give --trace-clock.");
+    }
+    start_counters(link);
+    return true;
+}
+
+static void retune(struct swo_link *link, enum tuner_advice advice)
+{
+    feed_note(link->feed, RECORD_GAP, GAP_SET_UP, 0, NULL);
+    /* Another round of all the guesses at each lower rate takes too long to show nothing meanwhile. */
+    link->hopeless |= advice == TUNER_GIVE_UP || (advice == TUNER_REMEASURE && !link->clock.told);
+    if (advice == TUNER_REMEASURE) {
+        capture_stop(&link->capture, &link->target->bus);
+        swo_link_find_clock(link);
+    }
+    if (!swo_link_start(link))
+        return;
+    if (link->tuner.halvings)
+        feed_notice(link->feed, "baud-lowered", false,
+                    "Trace was not clean at a higher rate, so it now runs at %.4g Mbaud. A shorter SWO wire "
+                    "with a ground "
+                    "beside it would allow more.",
+                    link->capture.baud / 1e6);
+    else
+        feed_withdraw(link->feed, "baud-lowered");
+}
+
+static void rebudget(struct swo_link *link, const struct trace_health *health)
+{
+    const enum budget_news news = budget_review(&link->budget, health);
+    if (news == BUDGET_STEADY)
+        return;
+    link->settled_from = link->capture.passed;
+    set_period(link, budget_next_period(&link->budget));
+    if (news == BUDGET_SLOWED) {
+        feed_notice(link->feed, "sampling-slowed", false,
+                    "PC sampling was slowed to about one sample in %u cycles, since bursts of trace had to "
+                    "wait for the link.",
+                    link->budget.period);
+    } else if (news == BUDGET_STOPPED) {
+        feed_withdraw(link->feed, "sampling-slowed");
+        tell_sampling_is_off(link, "bursts of trace kept overflowing the chip's FIFO, which they can do "
+                                   "however little of the link is used on average");
+    }
+}
+
+void swo_link_audit(struct swo_link *link)
+{
+    if (link->capture.baud)
+        capture_audit(&link->capture, &link->target->bus,
+                      clock_keeper_steady_hertz(&link->clock, link->target));
+}
+
+void swo_link_excuse(struct swo_link *link)
+{
+    link->is_excused = true;
+    link->tuner.recent_damage = 0;
+    link->capture.garbled = link->capture.garbled_in_a_row = 0;
+}
+
+bool swo_link_review(struct swo_link *link, const struct trace_health *health)
+{
+    if (health->first_byte < link->settled_from || !link->capture.baud)
+        return false;
+    struct trace_health heard = *health;
+    heard.damage += link->capture.garbled;
+    link->capture.garbled = 0;
+    const bool is_excused = link->is_excused && heard.damage && !heard.noise;
+    link->is_excused = false;
+    if (is_excused)
+        return false;
+    const bool is_clean = !heard.noise && !heard.damage && heard.cycles;
+    /* At a wrong guess some bytes may decode. With --no-setup true trace may lack timestamps, too. */
+    if (guesses_core_clock(link) && !link->clock.told)
+        heard.noise |= heard.damage || (!heard.cycles && !link->target->wishes.no_setup);
+    clock_keeper_hear(&link->clock, link->target, is_clean, link->feed);
+    task_tracer_review(&link->tasks, link->target, health, link->feed);
+    const enum tuner_advice advice = tuner_review(&link->tuner, &heard);
+    if (advice != TUNER_KEEP) {
+        retune(link, advice);
+        return true;
+    }
+    if (health->noise)
+        return false;
+    link->hopeless = false;
+    const enum flood_news flood =
+        flood_review(&link->flood, health, &link->tasks, &link->variables, link->target, link->feed);
+    if (flood == FLOOD_ACTED)
+        link->settled_from = link->capture.passed;
+    if (flood != FLOOD_NONE)
+        return false;
+    const bool samples_can_yield = is_budgeted(link) && budget_can_yield(&link->budget);
+    if (!counter_turns_review(&link->counters, health, samples_can_yield) && is_budgeted(link))
+        rebudget(link, health);
+    return false;
+}
+
+bool swo_link_review_capture(struct swo_link *link)
+{
+    struct capture *capture = &link->capture;
+    const struct trace_health health = {.damage = capture->garbled,
+                                        .noise = capture->garbled_in_a_row >= GARBLED_BATCHES_FOR_NOISE};
+    if (!health.noise && health.damage < GARBLED_BATCHES_TO_REVIEW)
+        return false;
+    capture->garbled = 0;
+    capture->garbled_in_a_row = MIN_OF(capture->garbled_in_a_row, 1);
+    const enum tuner_advice advice = tuner_review(&link->tuner, &health);
+    if (advice != TUNER_KEEP)
+        retune(link, advice);
+    return advice != TUNER_KEEP;
+}
+
+void swo_link_vary_sampling(struct swo_link *link)
+{
+    if (is_budgeted(link) && link->capture.baud && link->budget.period && host_now_ns() >= link->vary_due)
+        set_period(link, budget_next_period(&link->budget));
+}

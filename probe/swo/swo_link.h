@@ -1,0 +1,58 @@
+/* Gets trace out of an identified target and keeps it clean: the clocks, the baud rate and the sampling
+ * period. */
+#ifndef ITMTOP_PROBE_SWO_SWO_LINK_H
+#define ITMTOP_PROBE_SWO_SWO_LINK_H
+
+#include "probe/setup/target.h"
+#include "probe/sources/reader.h"
+#include "probe/swo/baud_search.h"
+#include "probe/swo/capture.h"
+#include "probe/swo/clock_choice.h"
+#include "probe/swo/counter_turns.h"
+#include "probe/swo/flood.h"
+#include "probe/swo/sample_rate.h"
+#include "probe/swo/task_tracer.h"
+#include "probe/swo/variable_tracer.h"
+
+struct swo_link {
+    struct target *target;
+    const struct reader_options *options;
+    struct feed *feed;
+
+    struct clock_keeper clock;
+    struct tuner tuner;
+    struct budget budget;
+    struct counter_turns counters;
+    struct task_tracer tasks;
+    struct variable_tracer variables;
+    struct flood flood;
+    uint64_t settled_from; /* reports on bytes before this one are about settings that have gone */
+    uint64_t vary_due;
+    uint32_t prescaler, sample_period; /* as last told */
+    bool is_excused;                   /* the next report may have damage from a halt or a reset */
+    bool hopeless;                     /* every setting gave noise */
+    struct capture capture;
+};
+
+/* Finds the core clock, and tells the decoder. False if a halt or a reset spoiled the measurement. */
+bool swo_link_find_clock(struct swo_link *link);
+
+/* Sets up the target's trace and starts capture. It may be called again, and must follow the above. */
+bool swo_link_start(struct swo_link *link);
+
+/* Before what is held is passed on: finds an overrun that the probe cannot be sure of. */
+void swo_link_audit(struct swo_link *link);
+/* Acts on the decoder's report. Returns whether it has set up trace anew. */
+bool swo_link_review(struct swo_link *link, const struct trace_health *health);
+/* The same where the receiver finds so much garbled that the decoder gets too little to report on. */
+bool swo_link_review_capture(struct swo_link *link);
+/* What came next to a halt or a reset says nothing of the link. */
+void swo_link_excuse(struct swo_link *link);
+/* With --no-setup, before what is held is passed on. False if the firmware has changed how time is counted.
+ */
+bool swo_link_follow_firmware(struct swo_link *link);
+
+/* Changes the sampling period when that is due. Nothing may be held in the capture. */
+void swo_link_vary_sampling(struct swo_link *link);
+
+#endif

@@ -1,0 +1,160 @@
+#include "probe/swo/task_tracer.h"
+
+#include "probe/base/host.h"
+
+#define SEARCH_NS (200 * NS_PER_MS)
+#define TELLING_NS (100 * NS_PER_MS)
+#define LOOK_NS NS_PER_MS
+#define TRUSTING_NS (300 * NS_PER_MS) /* with no looks, after a write was traced */
+#define ARRIVAL_NS (200 * NS_PER_MS)
+#define CHANGES_TO_JUDGE 2
+#define CHANGES_TO_JUDGE_IN_OVERFLOW 30
+#define POLLED_INSTEAD "Tasks are polled instead, so their loads are estimates, and switches are not counted."
+
+void task_tracer_give_up(struct target *target, struct feed *feed)
+{
+    target->tasks_are_polled = true;
+    target_unwatch(target);
+    feed_setting(feed, SETTING_TASK_SOURCE, TASKS_NONE);
+}
+
+static bool is_threadx(const struct target *target)
+{
+    return target->facts->null_task == NULL_TASK_IDLES_IN_PENDSV;
+}
+
+void task_tracer_blame(struct target *target, struct feed *feed)
+{
+    task_tracer_give_up(target, feed);
+    feed_notice(
+        feed, "task-flood", true, "%s " POLLED_INSTEAD "%s",
+        is_threadx(target)
+            ? "ThreadX's idle loop writes the current task at each turn, which floods the link."
+        : target->core.architecture == ARMV7M_EARLY
+            ? "This early Cortex-M3 traces the reads of the current task too, and they flood the link."
+            : "The firmware writes the current task so often that it floods the link.",
+        is_threadx(target) ? " Build ThreadX with TX_ENABLE_WFI." : "");
+}
+
+void task_tracer_resume(struct task_tracer *tracer, struct target *target, struct feed *feed)
+{
+    target->tasks_are_polled = false;
+    task_tracer_start(tracer, target, feed);
+}
+
+void task_tracer_start(struct task_tracer *tracer, struct target *target, struct feed *feed)
+{
+    const uint32_t pointer = target->facts->task_pointer;
+    struct settings settings = {0};
+    if (!pointer || target->tasks_are_polled)
+        return;
+    feed_setting(feed, SETTING_NULL_TASK, target->facts->null_task);
+    if (facts_promise_flood(target->facts) && !target->wishes.no_setup) {
+        task_tracer_blame(target, feed);
+        return;
+    }
+    target_still_watches(target);
+    target_watch(target, pointer);
+    tracer->search_due = host_now_ns() + SEARCH_NS;
+    tracer->unseen = (struct unseen_changes){0};
+    const bool watching = target->comparator != NO_COMPARATOR;
+    settings_set(&settings, SETTING_TASK_SOURCE, watching ? TASKS_COMPARATOR : TASKS_NONE);
+    settings_set(&settings, SETTING_TASK_INDEX, watching ? (uint64_t)target->comparator : 0);
+    feed_settings(feed, &settings);
+    if (watching)
+        feed_withdraw(feed, "no-comparator");
+    else
+        feed_notice(feed, "no-comparator", !target->wishes.no_setup,
+                    target->wishes.no_setup ? "No comparator traces the current task. Have the "
+                                              "firmware set one up, or leave out --no-setup."
+                                            : "Every comparator is in use, so tasks are not traced. "
+                                              "Delete a watchpoint in the debugger.");
+}
+
+void task_tracer_keep(struct task_tracer *tracer, struct target *target, struct feed *feed)
+{
+    if (target->comparator != NO_COMPARATOR && !target_still_watches(target)) {
+        feed_setting(feed, SETTING_TASK_SOURCE, TASKS_NONE);
+        /* A debugger that clears it may be about to fill it. */
+        tracer->search_due = host_now_ns() + SEARCH_NS;
+    }
+    if (target->comparator == NO_COMPARATOR && host_now_ns() >= tracer->search_due)
+        task_tracer_start(tracer, target, feed);
+}
+
+void task_tracer_stop(struct task_tracer *tracer, struct target *target, struct feed *feed)
+{
+    if (!target->facts->task_pointer)
+        return;
+    task_tracer_give_up(target, feed);
+    target->tasks_are_polled = false;
+    *tracer = (struct task_tracer){0};
+    feed_withdraw(feed, "no-comparator");
+    feed_withdraw(feed, "silent-comparator");
+    feed_withdraw(feed, "task-flood");
+    feed_withdraw(feed, "tasks-polled");
+}
+
+void task_tracer_tell_current(struct task_tracer *tracer, struct target *target, struct feed *feed)
+{
+    const uint64_t now = host_now_ns();
+    if (now < tracer->telling_due || target->comparator == NO_COMPARATOR)
+        return;
+    /* It is told a while after it was read, so that all the trace from before has gone ahead of it. */
+    tracer->telling_due = now + TELLING_NS + target->bus.adapter->manner.lag_ms * NS_PER_MS;
+    feed_note(feed, RECORD_CURRENT_TASK, 0, tracer->current_task, NULL);
+    bus_try_words(&target->bus, target->watched, &tracer->current_task, 1);
+}
+
+void task_tracer_look(struct task_tracer *tracer, struct target *target, uint64_t passed)
+{
+    struct unseen_changes *unseen = &tracer->unseen;
+    const uint64_t now = host_now_ns();
+    uint32_t value;
+    if (now < tracer->look_due || target->comparator == NO_COMPARATOR)
+        return;
+    tracer->look_due = now + LOOK_NS;
+    if (unseen->due_ns && now >= unseen->due_ns && !unseen->due_byte)
+        unseen->due_byte = passed + 1;
+    /* A 0 may be a sleeping chip's. Nor is it a switch, which is all that tells these writes from a
+     * variable's. */
+    const bool zero_counts =
+        (target->clock_runs_in_sleep || !target->chip->sleep_debug.name) && !target_traces_variables(target);
+    if (!bus_try_words(&target->bus, target->watched, &value, 1) || (!value && !zero_counts))
+        return;
+    unseen->count += unseen->has_value && value != unseen->value;
+    unseen->has_value = true;
+    unseen->value = value;
+    if (!unseen->due_ns &&
+        unseen->count >= (unseen->may_be_lost ? CHANGES_TO_JUDGE_IN_OVERFLOW : CHANGES_TO_JUDGE))
+        unseen->due_ns = now + ARRIVAL_NS + target->bus.adapter->manner.lag_ms * NS_PER_MS;
+}
+
+void task_tracer_review(struct task_tracer *tracer, struct target *target, const struct trace_health *health,
+                        struct feed *feed)
+{
+    struct unseen_changes *unseen = &tracer->unseen;
+    const bool is_lossy = health->overflows || health->damage;
+    const bool traced =
+        health->data_writes && (health->switches || is_lossy || !target_traces_variables(target));
+    const bool joins = health->first_byte == tracer->next_byte;
+    tracer->next_byte = health->first_byte + health->bytes;
+    if (traced)
+        tracer->look_due = host_now_ns() + TRUSTING_NS;
+    if (traced || !joins || health->noise || target->comparator == NO_COMPARATOR)
+        *unseen = (struct unseen_changes){0};
+    else if (is_lossy && !unseen->may_be_lost)
+        *unseen = (struct unseen_changes){.may_be_lost = true};
+    if (!unseen->due_byte || tracer->next_byte < unseen->due_byte)
+        return;
+    if (unseen->may_be_lost)
+        feed_notice(feed, "tasks-polled", false,
+                    "The link is so full that no switch of tasks gets through. " POLLED_INSTEAD);
+    else
+        feed_notice(feed, "silent-comparator", true,
+                    "The current task changes, but comparator %d traces none of it. This core may lack data "
+                    "trace, or the "
+                    "writes may come from another core or security state. " POLLED_INSTEAD,
+                    target->comparator);
+    task_tracer_give_up(target, feed);
+}

@@ -1,0 +1,105 @@
+#include "src/cli/diff_options.h"
+
+#include "probe/base/memory.h"
+#include "probe/base/path.h"
+#include "probe/base/whole_file.h"
+#include "probe/recording/format.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    PLACE_COUNT = 3 /* before, between and after the inputs */
+};
+
+static bool add_input(struct input_pair *pair, const char *input, struct error *error)
+{
+    if (pair->input_count < COUNT_OF(pair->inputs)) {
+        pair->inputs[pair->input_count++] = input;
+        return true;
+    }
+    /* A mistyped ELF file would otherwise be reported as a third input. */
+    const char *const suspects[] = {pair->inputs[0], pair->inputs[1], input};
+    for (size_t i = 0; i < COUNT_OF(suspects); i++)
+        if (!path_is_stdin(suspects[i]) && !strchr(suspects[i], ':') && access(suspects[i], R_OK) != 0)
+            return error_set(error, "cannot open %s: %s. Check the path.", suspects[i],
+                             errno_text(errno).text);
+    return error_usage(error, "%s is a third input. Give two; every other file must be an ELF file.", input);
+}
+
+bool take_paired_input(struct options *options, char *argument, struct error *error)
+{
+    return *argument ? add_input(&options->pair, argument, error)
+                     : error_usage(error, "a file's name is empty.");
+}
+
+bool take_paired_file(struct options *options, char *argument, struct error *error)
+{
+    struct input_pair *pair = &options->pair;
+    if (!firmware_is_elf(argument))
+        return take_paired_input(options, argument, error);
+    if (pair->elf_count == FIRMWARE_FILE_LIMIT)
+        return error_usage(error, "at most %d ELF files can be given.", FIRMWARE_FILE_LIMIT);
+    pair->elves[pair->elf_count++] = (struct placed_elf){{.path = argument}, pair->input_count};
+    return true;
+}
+
+static bool is_recording(const char *input)
+{
+    uint8_t magic[RECORDING_MAGIC_SIZE];
+    return whole_file_peek(input, magic, sizeof magic) == sizeof magic &&
+           recording_magic_matches(magic, sizeof magic);
+}
+
+/* Says which sides the ELF files in each place serve. */
+static bool assign_places(const struct input_pair *pair, bool serves[PLACE_COUNT][2], struct error *error)
+{
+    if (!pair->elf_count)
+        return true;
+    const size_t first = pair->elves[0].inputs_before, last = pair->elves[pair->elf_count - 1].inputs_before;
+    bool clear = true;
+    if (first != last) {
+        serves[first][0] = serves[last][1] = true;
+        for (size_t i = 0; i < pair->elf_count; i++)
+            clear &= pair->elves[i].inputs_before == first || pair->elves[i].inputs_before == last;
+    } else {
+        /* A recording of the old build must not be named by the new one's file. */
+        const bool recorded[] = {is_recording(pair->inputs[0]), is_recording(pair->inputs[1])};
+        serves[first][0] = !recorded[0] || recorded[1];
+        serves[first][1] = !recorded[1] || recorded[0];
+        clear = pair->elf_count == 1 || recorded[0] != recorded[1];
+    }
+    return clear ||
+           error_usage(error, "it is not clear which ELF file goes with which input. Put each after its "
+                              "own, as in a.bin a.elf b.bin b.elf, or after -e if it serves both.");
+}
+
+bool diff_options_split(const struct options *options, struct side_options sides[2], struct error *error)
+{
+    struct input_pair pair = options->pair;
+    bool serves[PLACE_COUNT][2] = {{false}};
+    if (options->demo && !add_input(&pair, options->demo_path, error))
+        return false;
+    if (pair.input_count < 2)
+        return error_usage(error, "diff needs two inputs, as in itmtop diff old.itmtop new.itmtop.");
+    if (path_is_stdin(pair.inputs[0]) && path_is_stdin(pair.inputs[1]))
+        return error_usage(error, "standard input can be only one of the two inputs.");
+    if (!assign_places(&pair, serves, error))
+        return false;
+    for (size_t side = 0; side < 2; side++) {
+        struct session_options *session = &sides[side].session;
+        *session = options->session;
+        session->reader.input = pair.inputs[side];
+        session->firmware_beside_input = pair.inputs[side] == options->demo_path;
+        session->firmware = memcpy(sides[side].firmware, options->firmware, sizeof options->firmware);
+        for (const struct placed_elf *elf = pair.elves; elf < pair.elves + pair.elf_count; elf++) {
+            if (!serves[elf->inputs_before][side])
+                continue;
+            if (session->firmware_count == FIRMWARE_FILE_LIMIT)
+                return error_usage(error, "at most %d ELF files can be given.", FIRMWARE_FILE_LIMIT);
+            sides[side].firmware[session->firmware_count++] = elf->file;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,215 @@
+#include "src/elf/elf_file.h"
+
+#include "probe/base/bytes.h"
+#include "probe/base/memory.h"
+#include "src/elf/firmware.h"
+
+#include <errno.h>
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define WHICH_FILE "Give the ELF file that the linker made for the Cortex-M (often .elf, .axf or .out)."
+
+static bool refuse_unreadable(const char *path, int failure, struct error *error)
+{
+    switch (failure) {
+    case ENOENT:
+        return error_set(error, "%s does not exist. Check the path, or build the firmware first.", path);
+    case EISDIR:
+        return error_set(error, "%s is a directory. " WHICH_FILE, path);
+    case ENODEV:
+        return error_set(error, "%s is not a regular file. " WHICH_FILE, path);
+    case EFBIG:
+        return error_set(error, "%s is larger than the limit of %d MiB for an ELF. " WHICH_FILE, path,
+                         FIRMWARE_FILE_LIMIT_MIB);
+    default:
+        return error_set(error, "cannot read %s: %s. Check the path and its permissions.", path,
+                         errno_text(failure).text);
+    }
+}
+
+static bool starts_with(const struct whole_file *content, const char *prefix)
+{
+    return strncmp((const char *)content->bytes, prefix, strlen(prefix)) == 0;
+}
+
+static bool starts_with_hex_record(const struct whole_file *content, char mark)
+{
+    const char *text = (const char *)content->bytes;
+    return text[0] == mark && strspn(text + 1, "0123456789ABCDEFabcdef") >= 9;
+}
+
+/* A flash image starts with a stack pointer in SRAM and a Thumb address. */
+static bool is_raw_image(const struct elf_file *file)
+{
+    const char *extension = strrchr(file->path, '.');
+    const uint8_t *bytes = file->content.bytes;
+    return (extension && strcasecmp(extension, ".bin") == 0) ||
+           (file->content.size >= 8 && (load_le32(bytes) & 0xe0000003) == 0x20000000 && (bytes[4] & 1));
+}
+
+static const char *other_format(const struct elf_file *file)
+{
+    if (starts_with_hex_record(&file->content, ':'))
+        return "an Intel HEX image";
+    if (starts_with_hex_record(&file->content, 'S'))
+        return "an S-record image";
+    if (starts_with(&file->content, "UF2\n"))
+        return "a UF2 image";
+    return is_raw_image(file) ? "a raw binary" : NULL;
+}
+
+static bool refuse_other_format(const struct elf_file *file, struct error *error)
+{
+    if (file->content.size == 0)
+        return error_set(error, "%s is empty, so it is not an ELF file. Build the firmware again.",
+                         file->path);
+    const char *format = other_format(file);
+    if (format)
+        return error_set(error, "%s is not an ELF file but %s, which has no symbols. " WHICH_FILE, file->path,
+                         format);
+    return error_set(error, "%s is not an ELF file. " WHICH_FILE, file->path);
+}
+
+static bool refuse_damaged(const struct elf_file *file, const char *sign, struct error *error)
+{
+    return error_set(error, "%s is a truncated or damaged ELF: %s. Build or copy it again.", file->path,
+                     sign);
+}
+
+static bool refuse_machine(const struct elf_file *file, unsigned machine, struct error *error)
+{
+    static const struct {
+        unsigned number;
+        const char *name;
+    } known[] = {
+        {EM_386, "x86"},       {EM_X86_64, "x86-64"}, {EM_AARCH64, "AArch64"}, {EM_RISCV, "RISC-V"},
+        {EM_XTENSA, "Xtensa"}, {EM_AVR, "AVR"},       {EM_MSP430, "MSP430"},   {EM_MIPS, "MIPS"},
+        {EM_PPC, "PowerPC"},   {EM_PPC64, "PowerPC"}, {EM_S390, "IBM Z"},      {EM_ARM, "64-bit Arm"},
+    };
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (known[i].number == machine)
+            return error_set(error, "%s is an ELF for %s, not for 32-bit Arm. " WHICH_FILE, file->path,
+                             known[i].name);
+    return error_set(error, "%s is an ELF for machine %u, not for 32-bit Arm. " WHICH_FILE, file->path,
+                     machine);
+}
+
+/* Read by hand, so that a foreign file is called foreign even if libelf would reject it. */
+static bool check_identity(struct elf_file *file, struct error *error)
+{
+    const uint8_t *bytes = file->content.bytes;
+    if (!starts_with(&file->content, ELFMAG))
+        return refuse_other_format(file, error);
+    if (file->content.size < sizeof(Elf32_Ehdr))
+        return refuse_damaged(file, "it ends inside its header", error);
+    file->big_endian = bytes[EI_DATA] == ELFDATA2MSB;
+    uint16_t machine = load_le16(bytes + offsetof(Elf32_Ehdr, e_machine));
+    if (file->big_endian)
+        machine = __builtin_bswap16(machine);
+    if (machine != EM_ARM || bytes[EI_CLASS] == ELFCLASS64)
+        return refuse_machine(file, machine, error);
+    return true;
+}
+
+static bool holds(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    return size == 0 || offset + size <= file->content.size;
+}
+
+static bool check_header(struct elf_file *file, struct error *error)
+{
+    elf_version(EV_CURRENT);
+    file->elf = elf_memory((char *)file->content.bytes, file->content.size);
+    const Elf32_Ehdr *header = file->elf ? elf32_getehdr(file->elf) : NULL;
+    if (!header)
+        return refuse_damaged(file, "its header makes no sense", error);
+    if (header->e_type == ET_REL)
+        return error_set(error,
+                         "%s is an object file that is not linked, so it has no addresses. " WHICH_FILE,
+                         file->path);
+    if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
+        return error_set(error, "%s is an ELF, but not a program. " WHICH_FILE, file->path);
+    if (!holds(file, header->e_shoff, (uint64_t)header->e_shnum * sizeof(Elf32_Shdr)) ||
+        !holds(file, header->e_phoff, (uint64_t)header->e_phnum * sizeof(Elf32_Phdr)))
+        return refuse_damaged(file, "it ends before its headers do", error);
+    return true;
+}
+
+static bool read_section(struct elf_file *file, size_t index, size_t names, struct error *error)
+{
+    GElf_Shdr copy; /* the original need not be aligned */
+    const GElf_Shdr *header = gelf_getshdr(elf_getscn(file->elf, index), &copy);
+    const char *name = header ? elf_strptr(file->elf, names, header->sh_name) : NULL;
+    if (!name)
+        return refuse_damaged(file, "a section header makes no sense", error);
+    const bool stored = header->sh_type != SHT_NOBITS && header->sh_type != SHT_NULL && header->sh_size > 0;
+    if (stored && !holds(file, header->sh_offset, header->sh_size))
+        return refuse_damaged(file, "it ends before its sections do", error);
+
+    const bool allocated = header->sh_flags & SHF_ALLOC;
+    file->sections[index] = (struct elf_section){
+        .name = name,
+        .address = (uint32_t)header->sh_addr,
+        .size = (uint32_t)header->sh_size,
+        .bytes = stored && allocated ? file->content.bytes + header->sh_offset : NULL,
+        .allocated = allocated,
+        .executable = header->sh_flags & SHF_EXECINSTR,
+        .writable = header->sh_flags & SHF_WRITE,
+    };
+    if (header->sh_type == SHT_SYMTAB)
+        file->symbol_section = index;
+    if (stored && (strcmp(name, ".debug_line") == 0 || strcmp(name, ".zdebug_line") == 0))
+        file->has_lines = true;
+    return true;
+}
+
+static bool read_sections(struct elf_file *file, struct error *error)
+{
+    size_t count, names;
+    if (elf_getshdrnum(file->elf, &count) != 0 || elf_getshdrstrndx(file->elf, &names) != 0)
+        return refuse_damaged(file, "its section headers make no sense", error);
+    file->sections = must_calloc(count, sizeof *file->sections);
+    file->section_count = count;
+    for (size_t i = 1; i < count; i++)
+        if (!read_section(file, i, names, error))
+            return false;
+    return true;
+}
+
+bool elf_file_adopt(struct elf_file *file, const char *path, struct whole_file content, struct error *error)
+{
+    *file = (struct elf_file){.path = must_strdup(path), .content = content};
+    if (check_identity(file, error) && check_header(file, error) && read_sections(file, error))
+        return true;
+    elf_file_close(file);
+    return false;
+}
+
+bool elf_file_read(struct elf_file *file, const char *path, struct error *error)
+{
+    struct whole_file content;
+    const int failure = whole_file_read(path, (size_t)FIRMWARE_FILE_LIMIT_MIB << 20, &content);
+    return failure ? refuse_unreadable(path, failure, error) : elf_file_adopt(file, path, content, error);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    elf_end(file->elf);
+    free(file->sections);
+    free(file->content.bytes);
+    free(file->path);
+    *file = (struct elf_file){0};
+}
+
+const struct elf_section *elf_file_section_at(const struct elf_file *file, uint32_t address)
+{
+    for (size_t i = 0; i < file->section_count; i++) {
+        const struct elf_section *section = &file->sections[i];
+        if (section->bytes && address - section->address < section->size)
+            return section;
+    }
+    return NULL;
+}

@@ -1,0 +1,35 @@
+/* One linked Arm ELF, checked and held in memory. Addresses here are the file's own, without any offset. */
+#ifndef ITMTOP_SRC_ELF_ELF_FILE_H
+#define ITMTOP_SRC_ELF_ELF_FILE_H
+
+#include "probe/base/error.h"
+#include "probe/base/whole_file.h"
+
+#include <libelf.h>
+
+struct elf_section {
+    const char *name;
+    uint32_t address, size;
+    const uint8_t *bytes; /* NULL unless the section is in the target's memory and the file has its content */
+    bool allocated, executable, writable;
+};
+
+struct elf_file {
+    char *path;
+    struct whole_file content;
+    Elf *elf; /* not for use by several threads */
+    bool big_endian, has_lines;
+    struct elf_section *sections; /* by their index in the file */
+    size_t section_count;
+    size_t symbol_section; /* 0 if it is stripped */
+};
+
+bool elf_file_read(struct elf_file *file, const char *path, struct error *error);
+/* Takes `content` over, also if it fails. `path` only names it. */
+bool elf_file_adopt(struct elf_file *file, const char *path, struct whole_file content, struct error *error);
+void elf_file_close(struct elf_file *file);
+
+/* The section whose content is at the address, or NULL. */
+const struct elf_section *elf_file_section_at(const struct elf_file *file, uint32_t address);
+
+#endif

@@ -1,0 +1,389 @@
+#include "src/elf/firmware.h"
+
+#include "probe/base/memory.h"
+#include "src/elf/code_map.h"
+#include "src/elf/thumb.h"
+#include "src/elf/vector_table.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Whatever it is called, a handler in a plain vector table that serves more interrupts is a default. */
+#define MOST_SHARERS 4
+
+struct part {
+    struct elf_file file;
+    uint32_t offset;
+    time_t modified;
+    struct symbol_table *symbols;
+    struct vector_table vectors;
+    struct code_map map;
+    _Atomic(enum trust) trust;
+};
+
+struct firmware {
+    struct part *parts;
+    size_t count;
+    const struct part *vectored; /* the part whose vector table counts, or NULL */
+    const struct svd *svd;
+    bool has_code, has_wait, has_wait_without_isb;
+};
+
+bool firmware_is_elf(const char *path)
+{
+    uint8_t magic[SELFMAG];
+    return whole_file_peek(path, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
+static bool load_file(struct elf_file *file, const char *path, const struct firmware_content *content,
+                      struct error *error)
+{
+    if (!content)
+        return elf_file_read(file, path, error);
+    const struct whole_file copy = {must_calloc(content->size + 1, 1), content->size};
+    if (content->size)
+        memcpy(copy.bytes, content->bytes, content->size);
+    return elf_file_adopt(file, path, copy, error);
+}
+
+static uint32_t vector_address(const struct part *part)
+{
+    return part->vectors.address + part->offset;
+}
+
+/* `address` is the file's own. Without mapping symbols, an executable section is taken to be all code. */
+static bool starts_instruction(const struct part *part, uint32_t address, struct stretch stretch)
+{
+    if (!stretch.size || address % 2 || stretch.kind == STRETCH_DATA)
+        return false;
+    if (stretch.kind == STRETCH_UNMARKED && !elf_file_section_at(&part->file, address)->executable)
+        return false;
+    /* A linker's fill may lie before a function, and a section of constants may have no mapping symbol. */
+    const struct function *function = symbol_table_at(part->symbols, SYMBOL_FUNCTION, address);
+    if (!function && symbol_table_at(part->symbols, SYMBOL_VARIABLE, address))
+        return false;
+    const uint32_t into = function ? address + part->offset - function->address : UINT32_MAX;
+    return thumb_starts_instruction(stretch.bytes, MIN_OF(stretch.before, into));
+}
+
+/* Code that runs from RAM may be in a section of data, so each section is searched. */
+static void find_waits(struct firmware *firmware, const struct part *part, const struct elf_section *section)
+{
+    firmware->has_code |= section->executable;
+    for (uint32_t into = section->address % 2; into + 2 <= section->size; into += 2) {
+        const uint8_t *code = section->bytes + into;
+        const uint32_t size = thumb_wait_size(code, section->size - into);
+        if (!size)
+            continue;
+        const struct stretch stretch = code_map_at(&part->map, &part->file, section->address + into);
+        const bool starts = starts_instruction(part, section->address + into, stretch);
+        /* Unmarked data before a wait can make it look like the second half of an instruction. */
+        const bool may_start = starts || (stretch.kind == STRETCH_UNMARKED && section->executable);
+        firmware->has_wait |= starts;
+        firmware->has_wait_without_isb |=
+            may_start && !thumb_is_isb(code + size, section->size - into - size);
+    }
+}
+
+static bool add_part(struct firmware *firmware, const struct firmware_file *file,
+                     const struct firmware_content *content, struct error *error)
+{
+    struct part *part = &firmware->parts[firmware->count++];
+    part->offset = file->offset;
+    struct stat status;
+    if (!content && stat(file->path, &status) == 0)
+        part->modified = status.st_mtime;
+    if (!load_file(&part->file, file->path, content, error))
+        return false;
+    part->map = code_map_read(&part->file);
+    part->symbols = symbol_table_read(&part->file, part->offset, error);
+    if (!part->symbols)
+        return false;
+    for (size_t i = 0; i < part->file.section_count; i++)
+        if (part->file.sections[i].bytes)
+            find_waits(firmware, part, &part->file.sections[i]);
+    vector_table_find(&part->vectors, &part->file, part->symbols);
+    if (part->vectors.count &&
+        (!firmware->vectored || vector_address(part) > vector_address(firmware->vectored)))
+        firmware->vectored = part;
+    return true;
+}
+
+struct firmware *firmware_open_memory(const struct firmware_file *files,
+                                      const struct firmware_content *contents, size_t count,
+                                      struct error *error)
+{
+    struct firmware *firmware = must_calloc(1, sizeof *firmware);
+    firmware->parts = must_calloc(count, sizeof *firmware->parts);
+    for (size_t i = 0; i < count; i++) {
+        if (!add_part(firmware, &files[i], contents ? &contents[i] : NULL, error)) {
+            firmware_close(firmware);
+            return NULL;
+        }
+    }
+    return firmware;
+}
+
+struct firmware *firmware_open(const struct firmware_file *files, size_t count, struct error *error)
+{
+    return firmware_open_memory(files, NULL, count, error);
+}
+
+void firmware_close(struct firmware *firmware)
+{
+    if (!firmware)
+        return;
+    for (size_t i = 0; i < firmware->count; i++) {
+        symbol_table_free(firmware->parts[i].symbols);
+        free(firmware->parts[i].map.mappings);
+        elf_file_close(&firmware->parts[i].file);
+    }
+    free(firmware->parts);
+    free(firmware);
+}
+
+void firmware_set_svd(struct firmware *firmware, const struct svd *svd)
+{
+    firmware->svd = svd;
+}
+
+const struct svd *firmware_svd(const struct firmware *firmware)
+{
+    return firmware ? firmware->svd : NULL;
+}
+
+size_t firmware_file_count(const struct firmware *firmware)
+{
+    return firmware ? firmware->count : 0;
+}
+
+const char *firmware_path(const struct firmware *firmware, size_t file)
+{
+    return firmware->parts[file].file.path;
+}
+
+uint32_t firmware_offset(const struct firmware *firmware, size_t file)
+{
+    return firmware->parts[file].offset;
+}
+
+struct firmware_content firmware_content(const struct firmware *firmware, size_t file)
+{
+    const struct whole_file *content = &firmware->parts[file].file.content;
+    return (struct firmware_content){content->bytes, content->size};
+}
+
+time_t firmware_modified(const struct firmware *firmware, size_t file)
+{
+    return firmware->parts[file].modified;
+}
+
+bool firmware_has_symbols(const struct firmware *firmware, size_t file)
+{
+    return symbol_table_count(firmware->parts[file].symbols, SYMBOL_FUNCTION) > 0;
+}
+
+bool firmware_has_lines(const struct firmware *firmware, size_t file)
+{
+    return firmware->parts[file].file.has_lines;
+}
+
+void firmware_set_trust(const struct firmware *firmware, size_t file, enum trust trust)
+{
+    atomic_store_explicit(&firmware->parts[file].trust, trust, memory_order_relaxed);
+}
+
+enum trust firmware_trust(const struct firmware *firmware, size_t file)
+{
+    return atomic_load_explicit(&firmware->parts[file].trust, memory_order_relaxed);
+}
+
+bool firmware_is_withheld(const struct firmware *firmware, size_t file)
+{
+    return firmware_trust(firmware, file) >= TRUST_MISMATCHED;
+}
+
+static const struct function *symbol_at(const struct firmware *firmware, enum symbol_kind kind,
+                                        uint32_t address, size_t *file)
+{
+    for (*file = 0; *file < firmware_file_count(firmware); ++*file) {
+        const struct part *part = &firmware->parts[*file];
+        const struct function *symbol = symbol_table_at(part->symbols, kind, address - part->offset);
+        if (symbol)
+            return symbol;
+    }
+    return NULL;
+}
+
+bool firmware_file_at(const struct firmware *firmware, uint32_t address, size_t *file)
+{
+    /* Functions first, so that an address never gets its name from one file and its line from another. */
+    if (symbol_at(firmware, SYMBOL_FUNCTION, address, file))
+        return true;
+    for (*file = 0; *file < firmware_file_count(firmware); ++*file) {
+        const struct part *part = &firmware->parts[*file];
+        if (elf_file_section_at(&part->file, address - part->offset))
+            return true;
+    }
+    return false;
+}
+
+const struct function *firmware_function_at(const struct firmware *firmware, uint32_t address)
+{
+    size_t file;
+    const struct function *function = symbol_at(firmware, SYMBOL_FUNCTION, address, &file);
+    return function && !firmware_is_withheld(firmware, file) ? function : NULL;
+}
+
+const char *firmware_variable_at(const struct firmware *firmware, uint32_t address, uint32_t *offset)
+{
+    size_t file;
+    const struct function *variable = symbol_at(firmware, SYMBOL_VARIABLE, address, &file);
+    if (!variable || firmware_is_withheld(firmware, file))
+        return NULL;
+    *offset = address - variable->address;
+    return variable->name;
+}
+
+static bool sounds_like_default(const char *name)
+{
+    static const char *const words[] = {"default",          "dummy",        "spurious",
+                                        "unused",           "unhandled",    "unexpected",
+                                        "blocking_handler", "null_handler", "exception_common"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcasestr(name, words[i]))
+            return true;
+    return false;
+}
+
+/* `entry` is as the part's own table would have it. */
+static struct handler handler_at(const struct part *part, uint32_t entry)
+{
+    const struct function *function =
+        entry ? symbol_table_at(part->symbols, SYMBOL_FUNCTION, entry - 1) : NULL;
+    if (!function || function->address != entry - 1 + part->offset)
+        return (struct handler){0};
+    bool core;
+    const size_t uses = vector_table_uses(&part->vectors, entry, &core);
+    /* These stand-ins say nothing even where only one interrupt has them. */
+    if (entry == part->vectors.fallback || strstr(function->name, "irq_spurious") ||
+        strcmp(function->name, "z_shared_isr") == 0)
+        return (struct handler){0};
+    if (uses > 1 &&
+        (core || sounds_like_default(function->name) || (uses > MOST_SHARERS && !part->vectors.dispatcher)))
+        return (struct handler){0};
+    return (struct handler){function->name, uses > 1};
+}
+
+static struct handler handler_in_table(const struct part *part, uint16_t exception)
+{
+    return exception < part->vectors.count ? handler_at(part, part->vectors.entries[exception])
+                                           : (struct handler){0};
+}
+
+struct handler firmware_handler(const struct firmware *firmware, uint16_t exception, uint32_t live)
+{
+    size_t file;
+    const struct function *function = live ? symbol_at(firmware, SYMBOL_FUNCTION, live, &file) : NULL;
+    const bool is_start = function && function->address == live;
+    const struct part *part = is_start ? &firmware->parts[file] : firmware ? firmware->vectored : NULL;
+    if (!part || firmware_is_withheld(firmware, (size_t)(part - firmware->parts)))
+        return (struct handler){0};
+    if (!is_start)
+        return handler_in_table(part, exception);
+    const uint32_t entry = (live - part->offset) | 1;
+    return entry == part->vectors.dispatcher ? handler_in_table(part, exception) : handler_at(part, entry);
+}
+
+bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t *address)
+{
+    for (size_t file = 0; file < firmware_file_count(firmware); file++) {
+        struct extent extent;
+        if (symbol_table_find(firmware->parts[file].symbols, name, &extent)) {
+            *address = extent.address + firmware->parts[file].offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+size_t firmware_code(const struct firmware *firmware, struct code_range *ranges, size_t most)
+{
+    size_t count = 0;
+    for (const struct part *part = firmware->parts; part < firmware->parts + firmware->count; part++) {
+        for (size_t i = 0; i < part->file.section_count && count < most; i++) {
+            const struct elf_section *section = &part->file.sections[i];
+            const bool in_sram = section->address >> 29 == 1;
+            if (section->bytes && section->size && section->executable && !section->writable && !in_sram)
+                ranges[count++] =
+                    (struct code_range){section->address + part->offset, section->size, section->bytes};
+        }
+    }
+    return count;
+}
+
+struct stretch firmware_stretch_at(const struct firmware *firmware, uint32_t address)
+{
+    size_t file;
+    if (!firmware_file_at(firmware, address, &file) || firmware_is_withheld(firmware, file))
+        return (struct stretch){0};
+    const struct part *part = &firmware->parts[file];
+    return code_map_at(&part->map, &part->file, address - part->offset);
+}
+
+bool firmware_has_wait(const struct firmware *firmware)
+{
+    return firmware && firmware->has_wait;
+}
+
+bool firmware_waits_at(const struct firmware *firmware, uint32_t address)
+{
+    size_t file;
+    if (!firmware_has_wait(firmware) || !firmware_file_at(firmware, address, &file) ||
+        firmware_is_withheld(firmware, file))
+        return false;
+    const struct part *part = &firmware->parts[file];
+    const struct stretch stretch = code_map_at(&part->map, &part->file, address - part->offset);
+    return thumb_wait_size(stretch.bytes, stretch.size) &&
+           starts_instruction(part, address - part->offset, stretch);
+}
+
+bool firmware_waits_are_followed_by_isb(const struct firmware *firmware)
+{
+    return firmware && firmware->has_code && !firmware->has_wait_without_isb;
+}
+
+enum spot firmware_spot(const struct firmware *firmware, uint32_t address, size_t *file)
+{
+    if (!firmware_file_at(firmware, address, file))
+        return SPOT_ELSEWHERE;
+    const struct part *part = &firmware->parts[*file];
+    const uint32_t own = address - part->offset;
+    const struct function *function = symbol_table_at(part->symbols, SYMBOL_FUNCTION, own);
+    struct stretch stretch = code_map_at(&part->map, &part->file, own);
+    if (!stretch.size)
+        return function ? SPOT_INSTRUCTION : SPOT_ELSEWHERE; /* such as a named function in ROM */
+    if (stretch.kind == STRETCH_DATA && !function)
+        return SPOT_ELSEWHERE;
+    /* Code from a library without mapping symbols comes under the last one before it. */
+    if (stretch.kind == STRETCH_DATA && stretch.before > address - function->address)
+        stretch.kind = STRETCH_UNMARKED;
+    if (starts_instruction(part, own, stretch))
+        return SPOT_INSTRUCTION;
+    if (stretch.kind == STRETCH_DATA)
+        return SPOT_UNLIKELY;
+    const bool is_variable = !function && symbol_table_at(part->symbols, SYMBOL_VARIABLE, own);
+    if (is_variable ||
+        (stretch.kind == STRETCH_UNMARKED && !elf_file_section_at(&part->file, own)->executable))
+        return SPOT_ELSEWHERE;
+    return stretch.kind == STRETCH_THUMB ? SPOT_BETWEEN : SPOT_UNLIKELY;
+}
+
+uint32_t firmware_size_from(const struct firmware *firmware, size_t file, uint32_t address)
+{
+    const struct part *part = &firmware->parts[file];
+    const struct function *function = symbol_table_at(part->symbols, SYMBOL_FUNCTION, address - part->offset);
+    return function && function->address == address ? function->size : 0;
+}

@@ -1,0 +1,138 @@
+/* The ELF files that run together on a core: their symbols and vector table. Any thread may query it. */
+#ifndef ITMTOP_SRC_ELF_FIRMWARE_H
+#define ITMTOP_SRC_ELF_FIRMWARE_H
+
+#include "probe/base/error.h"
+#include "probe/record/firmware_info.h"
+
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+#define FIRMWARE_FILE_LIMIT_MIB 512
+
+struct firmware_file {
+    const char *path;
+    uint32_t offset; /* added to every address in the file, modulo 2^32 */
+};
+
+/* An ELF that is already in memory. */
+struct firmware_content {
+    const uint8_t *bytes;
+    size_t size;
+};
+
+struct function {
+    const char *name; /* demangled; raw text */
+    uint32_t address; /* with the Thumb bit clear */
+    uint32_t size;
+};
+
+struct handler {
+    const char *name; /* NULL if there is none, or just a default that stands in for missing ones */
+    bool shared;      /* with other interrupts, so that the name alone does not tell them apart */
+};
+
+enum stretch_kind {
+    STRETCH_UNMARKED,
+    STRETCH_DATA,
+    STRETCH_THUMB,
+};
+
+/* Bytes that are all code or all data. */
+struct stretch {
+    const uint8_t *bytes;
+    uint32_t size;
+    uint32_t before; /* how many bytes of the same kind precede `bytes` */
+    enum stretch_kind kind;
+    bool big_endian; /* of data; code never is */
+};
+
+struct firmware;
+struct svd;
+
+/* Whether a regular file starts like an ELF. It reads nothing from a FIFO or a device. */
+bool firmware_is_elf(const char *path);
+
+/* Each file is read whole, so a later rebuild cannot change what is shown. */
+struct firmware *firmware_open(const struct firmware_file *files, size_t count, struct error *error);
+/* The same from copies of `contents`, one for each file. The paths only name them. */
+struct firmware *firmware_open_memory(const struct firmware_file *files,
+                                      const struct firmware_content *contents, size_t count,
+                                      struct error *error);
+/* NULL is allowed. */
+void firmware_close(struct firmware *firmware);
+/* Before another thread has the firmware. `svd` may be NULL, and outlives it. */
+void firmware_set_svd(struct firmware *firmware, const struct svd *svd);
+const struct svd *firmware_svd(const struct firmware *firmware);
+
+/* To this, and to every look-up by address or exception, NULL is a firmware of no files. */
+size_t firmware_file_count(const struct firmware *firmware);
+const char *firmware_path(const struct firmware *firmware, size_t file);
+uint32_t firmware_offset(const struct firmware *firmware, size_t file);
+struct firmware_content firmware_content(const struct firmware *firmware, size_t file);
+/* When the file was last written; 0 for one that came from memory. */
+time_t firmware_modified(const struct firmware *firmware, size_t file);
+bool firmware_has_symbols(const struct firmware *firmware, size_t file);
+bool firmware_has_lines(const struct firmware *firmware, size_t file);
+
+/* Which file has code or data at the address. Where files overlap, here and below, the first one answers. */
+bool firmware_file_at(const struct firmware *firmware, uint32_t address, size_t *file);
+
+/* These return NULL if there is no answer. What they return lives as long as the firmware. */
+const struct function *firmware_function_at(const struct firmware *firmware, uint32_t address);
+/* The variable that starts at or holds the address, and how far into it the address lies. */
+const char *firmware_variable_at(const struct firmware *firmware, uint32_t address, uint32_t *offset);
+/*
+ * `live` is the address in the running target's vector table, which may have moved or been changed, or 0 to
+ * go by the files. Of several files' tables the highest then counts, since an application lies above its
+ * bootloader.
+ */
+struct handler firmware_handler(const struct firmware *firmware, uint16_t exception, uint32_t live);
+
+/* By its linkage name, in the first file that has it. */
+bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t *address);
+/* The code that does not change once it is flashed. Returns how many ranges, up to `most`. */
+size_t firmware_code(const struct firmware *firmware, struct code_range *ranges, size_t most);
+/* What starts at the address. Its size is 0 if no file has content there. */
+struct stretch firmware_stretch_at(const struct firmware *firmware, uint32_t address);
+
+/* Whether the code has a WFI or a WFE. */
+bool firmware_has_wait(const struct firmware *firmware);
+/* Whether the instruction that starts at the address is one. */
+bool firmware_waits_at(const struct firmware *firmware, uint32_t address);
+/* Whether an ISB comes straight after each. False if there is no code to show it, true if it has no wait. */
+bool firmware_waits_are_followed_by_isb(const struct firmware *firmware);
+
+/* What a sample's address is to the files. */
+enum spot {
+    SPOT_ELSEWHERE, /* in none, or in data that may be code which they do not describe */
+    SPOT_INSTRUCTION,
+    SPOT_BETWEEN,  /* inside an instruction */
+    SPOT_UNLIKELY, /* on data in a function, or seemingly inside an instruction that no mapping symbol marks
+                    */
+    SPOT_KIND_COUNT
+};
+
+enum spot firmware_spot(const struct firmware *firmware, uint32_t address, size_t *file);
+/* Of the file's function that starts at the address, or 0. Neither this nor the spot is ever withheld. */
+uint32_t firmware_size_from(const struct firmware *firmware, size_t file, uint32_t address);
+
+/*
+ * Whether a file is the code that runs. A withheld one has no functions, variables, handlers, lines, content
+ * or waits to give to a look-up by address or exception, so no output can show its names.
+ */
+enum trust {
+    TRUST_WHOLE,
+    TRUST_REGAINED,   /* other code ran earlier */
+    TRUST_MISMATCHED, /* withheld, as are those below */
+    TRUST_FLASH_DIFFERS,
+    TRUST_OUTSIDE,
+};
+
+/* This is the one thing about an open firmware that changes. Any thread may ask meanwhile. */
+void firmware_set_trust(const struct firmware *firmware, size_t file, enum trust trust);
+enum trust firmware_trust(const struct firmware *firmware, size_t file);
+bool firmware_is_withheld(const struct firmware *firmware, size_t file);
+
+#endif

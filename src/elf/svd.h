@@ -1,0 +1,19 @@
+/* The names that a chip's vendor gives its interrupts, from a CMSIS-SVD file. Any thread may query it. */
+#ifndef ITMTOP_SRC_ELF_SVD_H
+#define ITMTOP_SRC_ELF_SVD_H
+
+#include "probe/base/error.h"
+
+#include <stdint.h>
+
+#define SVD_LIMIT_MIB 128
+
+struct svd;
+
+struct svd *svd_open(const char *path, struct error *error);
+/* NULL is allowed, here and below. */
+void svd_close(struct svd *svd);
+/* Raw text, or NULL. Where several peripherals share an interrupt under different names, "TIM1_UP/TIM10". */
+const char *svd_interrupt_name(const struct svd *svd, uint16_t exception);
+
+#endif

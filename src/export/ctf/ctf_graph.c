@@ -1,0 +1,213 @@
+#include "src/export/ctf/ctf_graph.h"
+
+#include "probe/base/memory.h"
+#include "src/export/ctf/ctf_classes.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+struct source {
+    const struct ctf_schema *schema;
+    FILE *notes;
+    bt_trace *trace;
+    bt_stream *streams[CTF_STREAM_LIMIT]; /* held, as a packet of a borrowed one would free the trace */
+    bt_packet *packets[CTF_STREAM_LIMIT]; /* those that are open */
+    char *text;
+    size_t text_capacity;
+};
+
+static bool read_bytes(struct source *source, void *to, size_t size)
+{
+    return fread(to, 1, size, source->notes) == size;
+}
+
+static bool read_field(struct source *source, enum ctf_type type, bt_field *field)
+{
+    uint64_t number;
+    if (!read_bytes(source, &number, sizeof number))
+        return false;
+    if (type != CTF_TEXT) {
+        bt_field_integer_unsigned_set_value(field, number);
+        return true;
+    }
+    const size_t length = (size_t)number;
+    source->text = must_reserve(source->text, &source->text_capacity, length + 1, 1);
+    source->text[length] = '\0';
+    return read_bytes(source, source->text, length) && bt_field_string_set_value(field, source->text) == 0;
+}
+
+static bt_message *read_event(struct source *source, bt_self_message_iterator *iterator, bt_stream *stream,
+                              const struct ctf_note *note)
+{
+    const struct ctf_field *fields = source->schema->classes[note->class_index].fields;
+    const bt_event_class *event_class =
+        bt_stream_class_borrow_event_class_by_index(bt_stream_borrow_class(stream), note->class_index);
+    bt_message *message = bt_message_event_create_with_packet_and_default_clock_snapshot(
+        iterator, event_class, source->packets[note->stream], note->tick);
+    if (!message)
+        return NULL;
+    bt_field *payload = bt_event_borrow_payload_field(bt_message_event_borrow_event(message));
+    for (size_t i = 0; message && fields[i].name; i++)
+        if (!read_field(source, fields[i].type, bt_field_structure_borrow_member_field_by_index(payload, i)))
+            BT_MESSAGE_PUT_REF_AND_RESET(message);
+    return message;
+}
+
+static bt_message *begin_packet(struct source *source, bt_self_message_iterator *iterator, bt_stream *stream,
+                                const struct ctf_note *note)
+{
+    bt_packet *packet = source->packets[note->stream] = bt_packet_create(stream);
+    if (!packet)
+        return NULL;
+    bt_field *core =
+        bt_field_structure_borrow_member_field_by_index(bt_packet_borrow_context_field(packet), 0);
+    bt_field_integer_unsigned_set_value(core, note->stream);
+    return bt_message_packet_beginning_create_with_default_clock_snapshot(iterator, packet, note->tick);
+}
+
+static bt_message *end_packet(struct source *source, bt_self_message_iterator *iterator,
+                              const struct ctf_note *note)
+{
+    bt_message *message = bt_message_packet_end_create_with_default_clock_snapshot(
+        iterator, source->packets[note->stream], note->tick);
+    BT_PACKET_PUT_REF_AND_RESET(source->packets[note->stream]);
+    return message;
+}
+
+static bt_message *message_of(struct source *source, bt_self_message_iterator *iterator,
+                              const struct ctf_note *note)
+{
+    bt_stream *stream = source->streams[note->stream];
+    switch ((enum ctf_note_kind)note->kind) {
+    case CTF_STREAM_BEGINS:
+        return bt_message_stream_beginning_create(iterator, stream);
+    case CTF_PACKET_BEGINS:
+        return begin_packet(source, iterator, stream, note);
+    case CTF_EVENT:
+        return read_event(source, iterator, stream, note);
+    case CTF_DISCARDED: /* with no count, since nobody knows it */
+        return bt_message_discarded_events_create(iterator, stream);
+    case CTF_PACKET_ENDS:
+        return end_packet(source, iterator, note);
+    case CTF_STREAM_ENDS:
+        return bt_message_stream_end_create(iterator, stream);
+    }
+    return NULL;
+}
+
+static bt_message_iterator_class_next_method_status next_messages(bt_self_message_iterator *iterator,
+                                                                  bt_message_array_const messages,
+                                                                  uint64_t capacity, uint64_t *count)
+{
+    struct source *source = bt_self_component_get_data(bt_self_message_iterator_borrow_component(iterator));
+    struct ctf_note note;
+    for (*count = 0; *count < capacity && read_bytes(source, &note, sizeof note); ++*count) {
+        messages[*count] = message_of(source, iterator, &note);
+        if (!messages[*count])
+            return BT_MESSAGE_ITERATOR_CLASS_NEXT_METHOD_STATUS_ERROR;
+    }
+    return *count ? BT_MESSAGE_ITERATOR_CLASS_NEXT_METHOD_STATUS_OK
+                  : BT_MESSAGE_ITERATOR_CLASS_NEXT_METHOD_STATUS_END;
+}
+
+static bt_component_class_initialize_method_status
+start_source(bt_self_component_source *self, bt_self_component_source_configuration *configuration,
+             const bt_value *parameters, void *context)
+{
+    struct source *source = context;
+    bt_self_component *component = bt_self_component_source_as_self_component(self);
+    (void)configuration, (void)parameters;
+    bt_self_component_set_data(component, source);
+    source->trace = ctf_classes_make_trace(component, source->schema);
+    for (size_t i = 0; source->trace && i < source->schema->stream_count; i++) {
+        source->streams[i] = bt_trace_borrow_stream_by_index(source->trace, i);
+        bt_stream_get_ref(source->streams[i]);
+    }
+    return source->trace && bt_self_component_source_add_output_port(self, "out", NULL, NULL) == 0
+               ? BT_COMPONENT_CLASS_INITIALIZE_METHOD_STATUS_OK
+               : BT_COMPONENT_CLASS_INITIALIZE_METHOD_STATUS_MEMORY_ERROR;
+}
+
+static const bt_port_output *add_source(bt_graph *graph, struct source *source)
+{
+    const bt_component_source *component = NULL;
+    bt_message_iterator_class *iterator = bt_message_iterator_class_create(next_messages);
+    bt_component_class_source *kind = iterator ? bt_component_class_source_create("itmtop", iterator) : NULL;
+    const bool fine = kind && bt_component_class_source_set_initialize_method(kind, start_source) == 0 &&
+                      bt_graph_add_source_component_with_initialize_method_data(
+                          graph, kind, "trace", NULL, source, BT_LOGGING_LEVEL_NONE, &component) == 0;
+    bt_component_class_source_put_ref(kind);
+    bt_message_iterator_class_put_ref(iterator);
+    return fine ? bt_component_source_borrow_output_port_by_index_const(component, 0) : NULL;
+}
+
+/* For the caller to release. */
+static const bt_component_class_sink *find_sink(void)
+{
+    const bt_plugin *plugin = NULL;
+    bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
+    /* Everywhere that the babeltrace2 program looks; a broken plugin of another name does not matter. */
+    if (bt_plugin_find("ctf", BT_TRUE, BT_TRUE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin) != 0) {
+        bt_current_thread_clear_error();
+        return NULL;
+    }
+    const bt_component_class_sink *kind = bt_plugin_borrow_sink_component_class_by_name_const(plugin, "fs");
+    bt_component_class_sink_get_ref(kind);
+    bt_plugin_put_ref(plugin);
+    return kind;
+}
+
+static const bt_port_input *add_sink(bt_graph *graph, const char *folder)
+{
+    const bt_component_sink *component = NULL;
+    const bt_component_class_sink *kind = find_sink();
+    bt_value *parameters = bt_value_map_create();
+    const bool fine =
+        kind && parameters && bt_value_map_insert_string_entry(parameters, "path", folder) == 0 &&
+        bt_value_map_insert_bool_entry(parameters, "assume-single-trace", BT_TRUE) == 0 &&
+        bt_value_map_insert_bool_entry(parameters, "quiet", BT_TRUE) == 0 &&
+        bt_graph_add_sink_component(graph, kind, "files", parameters, BT_LOGGING_LEVEL_NONE, &component) == 0;
+    bt_value_put_ref(parameters);
+    bt_component_class_sink_put_ref(kind);
+    return fine ? bt_component_sink_borrow_input_port_by_index_const(component, 0) : NULL;
+}
+
+bool ctf_graph_is_available(struct error *error)
+{
+    const bt_component_class_sink *kind = find_sink();
+    bt_component_class_sink_put_ref(kind);
+    return kind ||
+           error_set(error, "cannot load libbabeltrace2's plugin ctf, which --format ctf needs. Install "
+                            "the Debian package libbabeltrace2-0 again, or name the plugin's folder in "
+                            "BABELTRACE_PLUGIN_PATH.");
+}
+
+static bool explain(struct error *error)
+{
+    const bt_error *failure = bt_current_thread_take_error();
+    if (!failure)
+        return error_set(error, "libbabeltrace2 failed");
+    error_set(error, "%.500s", bt_error_cause_get_message(bt_error_borrow_cause_by_index(failure, 0)));
+    bt_error_release(failure);
+    return false;
+}
+
+bool ctf_graph_run(const struct ctf_schema *schema, FILE *notes, const char *folder, struct error *error)
+{
+    struct source source = {.schema = schema, .notes = notes};
+    bt_graph *graph = bt_graph_create(0);
+    const bt_port_output *from = graph ? add_source(graph, &source) : NULL;
+    const bt_port_input *to = from ? add_sink(graph, folder) : NULL;
+    const bool fine = to && bt_graph_connect_ports(graph, from, to, NULL) == 0 && bt_graph_run(graph) == 0;
+    free(source.text);
+    if (!fine)
+        return explain(error);
+    /* The sink writes the metadata as it is released. Only errno tells if the last of that was refused. */
+    errno = 0;
+    for (size_t i = 0; i < schema->stream_count; i++)
+        bt_stream_put_ref(source.streams[i]);
+    bt_trace_put_ref(source.trace);
+    bt_graph_put_ref(graph);
+    const bool refused = errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO;
+    return !refused || error_set(error, "%s", errno_text(errno).text);
+}

@@ -1,0 +1,51 @@
+/*
+ * The steps of a whole capture, kept in a temporary file until it ends. By then every task has its name, and
+ * an export may take its time without holding up a live source.
+ */
+#ifndef ITMTOP_SRC_EXPORT_STEP_SPOOL_H
+#define ITMTOP_SRC_EXPORT_STEP_SPOOL_H
+
+#include "probe/base/error.h"
+#include "src/snapshot/timeline.h"
+
+#include <stdio.h>
+
+struct story;
+
+/* Takes over an empty file that can be written and read. */
+struct story *story_new(FILE *scratch);
+void story_free(struct story *story);
+
+/* A step sink. What comes before STEP_START only tells what is running there. */
+void story_take(void *context, const struct step *steps, size_t count);
+/* In place of those, for a saved snapshot: what its timeline and console have kept. */
+void story_take_saved(struct story *story, const struct snapshot *snapshot);
+/* From any thread. False once the file could not be written or read. */
+bool story_is_sound(const struct story *story, struct error *error);
+
+/* Called now and then with the share that has been read. False ends the story there. */
+struct story_watcher {
+    bool (*go_on)(void *context, double share);
+    void *context;
+};
+
+void story_rewind(struct story *story, struct story_watcher watcher);
+
+/* Where the reader is. `activity` is what ran until the step. */
+struct moment {
+    struct step step;
+    uint64_t figures[STEP_FIGURE_COUNT]; /* 0 unless the step has them */
+    struct epoch epoch;
+    uint16_t image;
+    struct activity activity;
+};
+
+/*
+ * NULL at the end, and else valid until the next call. The first step is STEP_START, and the last a STEP_LOSS
+ * of LOSS_END. No STEP_CLOCK, STEP_IMAGE, STEP_FIGURE or STEP_LINE comes.
+ */
+const struct moment *story_next(struct story *story);
+/* From the first step to the last. */
+struct cycle_range story_range(const struct story *story);
+
+#endif

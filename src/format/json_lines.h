@@ -1,0 +1,19 @@
+/* For listings in JSON, which have an object to a line and are written as they come. */
+#ifndef ITMTOP_SRC_FORMAT_JSON_LINES_H
+#define ITMTOP_SRC_FORMAT_JSON_LINES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+/* Raw text as a JSON string, to be freed. Control characters are spelled out, as by text_plain(). */
+char *json_quote(const char *raw);
+
+/* Opens an object with its time: null where it is not known, and seconds not if they are negative. */
+void json_line_begin(FILE *to, bool timed, uint64_t cycle, double seconds, bool exact);
+/* NULL is null. */
+void json_line_text(FILE *to, const char *key, const char *raw);
+void json_line_number(FILE *to, const char *key, bool known, uint64_t value);
+void json_line_end(FILE *to);
+
+#endif

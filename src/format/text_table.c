@@ -1,0 +1,78 @@
+#include "src/format/text_table.h"
+
+#include "probe/base/memory.h"
+#include "probe/base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    WIDEST_COLUMN = 48 /* a longer cell pushes its own row aside, not every row */
+};
+
+struct text_table {
+    const char *const *headings;
+    size_t columns, count, capacity;
+    char **cells; /* the headings are the first row */
+};
+
+void text_table_add(struct text_table *table, const char *text)
+{
+    table->cells = must_reserve(table->cells, &table->capacity, table->count + 1, sizeof *table->cells);
+    table->cells[table->count++] = must_strdup(text);
+}
+
+struct text_table *text_table_new(const char *const *headings)
+{
+    struct text_table *table = must_calloc(1, sizeof *table);
+    table->headings = headings;
+    for (; headings[table->columns]; table->columns++)
+        text_table_add(table, headings[table->columns] + (headings[table->columns][0] == '<'));
+    return table;
+}
+
+/* 0 if the column says nothing. */
+static int column_width(const struct text_table *table, size_t column, bool ascii)
+{
+    int width = 0;
+    bool telling = false;
+    for (size_t i = column; i < table->count; i += table->columns) {
+        width = MAX_OF(width, text_width(table->cells[i], ascii));
+        telling |= i != column && table->cells[i][0] && strcmp(table->cells[i], "-") != 0;
+    }
+    return telling ? MIN_OF(width, WIDEST_COLUMN) : 0;
+}
+
+static void print_row(const struct text_table *table, char *const *cells, const int *widths, FILE *to,
+                      bool ascii)
+{
+    int owed = 0; /* spaces are written only before text, so that no line ends in them */
+    for (size_t column = 0; column < table->columns; column++) {
+        if (!widths[column])
+            continue;
+        const int slack = MAX_OF(widths[column] - text_width(cells[column], ascii), 0);
+        const bool left = table->headings[column][0] == '<';
+        owed += 2 + (left ? 0 : slack);
+        if (cells[column][0]) {
+            fprintf(to, "%*s", owed, "");
+            text_print(to, cells[column], ascii);
+            owed = 0;
+        }
+        owed += left ? slack : 0;
+    }
+    fputc('\n', to);
+}
+
+void text_table_finish(struct text_table *table, FILE *to, bool ascii)
+{
+    int *widths = must_calloc(table->columns, sizeof *widths);
+    for (size_t column = 0; column < table->columns; column++)
+        widths[column] = column_width(table, column, ascii);
+    for (size_t first = 0; table->columns && first + table->columns <= table->count; first += table->columns)
+        print_row(table, table->cells + first, widths, to, ascii);
+    for (size_t i = 0; i < table->count; i++)
+        free(table->cells[i]);
+    free(widths);
+    free(table->cells);
+    free(table);
+}

@@ -1,0 +1,17 @@
+/* Columns of text that line up. */
+#ifndef ITMTOP_SRC_FORMAT_TEXT_TABLE_H
+#define ITMTOP_SRC_FORMAT_TEXT_TABLE_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+struct text_table;
+
+/* `headings` ends with NULL. A heading that begins with "<" makes its column align left. */
+struct text_table *text_table_new(const char *const *headings);
+/* Fills the next cell, row by row. The text is raw, and is copied. */
+void text_table_add(struct text_table *table, const char *text);
+/* Prints and frees it. A column that holds only dashes and blanks is left out. */
+void text_table_finish(struct text_table *table, FILE *to, bool ascii);
+
+#endif

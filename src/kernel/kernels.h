@@ -1,0 +1,25 @@
+/* The kernels that are known by their symbols, and where each keeps its tasks. */
+#ifndef ITMTOP_SRC_KERNEL_KERNELS_H
+#define ITMTOP_SRC_KERNEL_KERNELS_H
+
+#include "probe/record/settings.h"
+#include "src/elf/firmware.h"
+
+struct kernel_tasks {
+    uint32_t pointer; /* the address of the current task */
+    struct task_layout layout;
+    bool is_smp;
+    uint32_t pointers[SMP_CORE_LIMIT]; /* if so, that of each core; 0 where it is unknown */
+};
+
+/*
+ * From the first file that has them. `wish` is NULL for any known kernel, or a variable, which may be
+ * followed by members, as in "os.run.current".
+ */
+bool kernels_find_tasks(const struct firmware *firmware, const char *wish, struct kernel_tasks *tasks);
+
+/* These go by the symbols alone. */
+bool kernels_is_known(const struct firmware *firmware);
+enum null_task kernels_null_task(const struct firmware *firmware);
+
+#endif

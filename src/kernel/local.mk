@@ -1,0 +1,4 @@
+libitmtop_a_SOURCES += \
+	src/kernel/firmware_info.c src/kernel/firmware_info.h \
+	src/kernel/kernels.c src/kernel/kernels.h \
+	src/kernel/watches.c src/kernel/watches.h

@@ -1,0 +1,12 @@
+/* Carries the rows of interrupts and tasks from one image to the next, so that none takes another's name. */
+#ifndef ITMTOP_SRC_PIPELINE_BUILD_REMAP_H
+#define ITMTOP_SRC_PIPELINE_BUILD_REMAP_H
+
+#include "src/elf/firmware.h"
+#include "src/profile/snapshot_builder.h"
+
+/* Either firmware may be NULL. */
+void handover(struct profile *profile, struct publisher *publisher, const struct firmware *from,
+              const struct firmware *to);
+
+#endif

@@ -1,0 +1,70 @@
+/* Everything between the ring and the snapshots: records in, windows cut, snapshots out. It does no I/O. */
+#ifndef ITMTOP_SRC_PIPELINE_PIPELINE_H
+#define ITMTOP_SRC_PIPELINE_PIPELINE_H
+
+#include "probe/base/units.h"
+#include "src/pipeline/reader_feedback.h"
+#include "src/pipeline/sink.h"
+#include "src/pipeline/trigger.h"
+#include "src/snapshot/diagnostics.h"
+#include "src/trace/frames.h"
+
+/* Without a clock, a file's windows and its pace go by this one. */
+#define NOMINAL_CLOCK_HZ 100e6
+
+struct pipeline_options {
+    struct settings overrides; /* the user's, which outrank the source's */
+    double interval;           /* seconds in a window; 0 for one window over everything */
+
+    /* The range of target time to keep. An amount of 0 sets no limit. */
+    struct time_span from, to;
+    struct time_span duration; /* of a file or a recording; in target time it counts from `from` */
+
+    /* For the screen: snapshots then have a timeline, a console and firings. */
+    bool chronicled;
+    struct trigger_options triggers;
+
+    struct step_sink step_sink; /* optional */
+    struct step_namer *namer;   /* optional; filled in for that sink */
+    struct stream_tap tap;      /* optional; bytes for it are trace, whether or not any is ITM */
+    struct batch_sink sink;     /* optional */
+    struct catalog *catalog;    /* for the sink, and for a change of image */
+
+    /* Optional. Called with the output's context once all is decoded, before the last snapshot is made. */
+    void (*ending)(void *context);
+};
+
+struct pipeline_output {
+    /* Takes the snapshot over. `due` is when it would have come, in seconds from the start, had the trace
+     * been live. */
+    void (*publish)(void *context, const struct snapshot *snapshot, double due);
+    /* Optional. Passes a request to the reader, or returns false. */
+    bool (*request)(void *context, const struct request *request);
+    void *context;
+};
+
+struct pipeline;
+
+struct pipeline *pipeline_new(const struct pipeline_options *options, struct pipeline_output output);
+void pipeline_free(struct pipeline *pipeline);
+
+/* For diagnostics that only the caller can know of. */
+struct diagnostic_list *pipeline_notices(struct pipeline *pipeline);
+
+/* Says in each snapshot from now on whether a recording is being written. The screen learns at once. */
+void pipeline_show_recording(struct pipeline *pipeline, bool recording);
+/* From the open window on. It may be called while a snapshot is being published. */
+void pipeline_set_interval(struct pipeline *pipeline, double seconds);
+/* Whether some packet has been decoded. */
+bool pipeline_has_trace(const struct pipeline *pipeline);
+
+/* The samples from here on belong to this firmware. */
+void pipeline_set_image(struct pipeline *pipeline, uint16_t image);
+
+/* Returns false once it has published the last snapshot, at RECORD_END or before. */
+bool pipeline_feed(struct pipeline *pipeline, const struct record *record);
+
+/* After the last snapshot: false if capture failed, or gave no trace. */
+bool pipeline_succeeded(const struct pipeline *pipeline, struct error *error);
+
+#endif

@@ -1,0 +1,150 @@
+/* Says what state capture is in, and sends out snapshots. */
+#include "probe/base/host.h"
+#include "probe/base/text.h"
+#include "src/pipeline/elf_check.h"
+#include "src/pipeline/input_diagnostics.h"
+#include "src/pipeline/pipeline_state.h"
+
+#include <string.h>
+
+void pipeline_explain_silence(const struct pipeline *pipeline, struct error *why)
+{
+    const struct frames_findings *found = frames_findings(pipeline->frames);
+    if (!found->bytes && pipeline->ever_overran)
+        error_set(
+            why,
+            "Trace reaches %s faster than it can be fetched, so none of it can be trusted. Give a lower "
+            "--baud, or give the probe a USB port of its own.",
+            pipeline->heading.source);
+    else
+        verdict_explain_silence(why, found, &pipeline->settings, pipeline->heading.source, pipeline->ended);
+}
+
+static enum capture_state find_state(const struct pipeline *pipeline, struct error *status)
+{
+    const struct frames_findings *found = frames_findings(pipeline->frames);
+    *status = (struct error){0};
+    if (pipeline->ended) {
+        if (pipeline->failed)
+            *status = pipeline->failure;
+        return CAPTURE_ENDED;
+    }
+    if (timing_of(pipeline) == TIMING_NONE || pipeline->mode & MODE_REPLAYED)
+        return CAPTURE_REPLAY;
+    if (pipeline->link.what == LINK_DOWN)
+        error_set(status, "%s", pipeline->link.text);
+    else if (pipeline->halted)
+        return CAPTURE_HALTED;
+    else if (pipeline->last_polled && pipeline->host_now - pipeline->last_polled <= SILENCE_NS)
+        return CAPTURE_LIVE;
+    else if (!found->decoding && (!found->ever_decoding || found->noisy))
+        pipeline_explain_silence(pipeline, status);
+    else if (pipeline->host_now - pipeline->last_arrival > SILENCE_NS)
+        error_set(status,
+                  "Trace stopped coming at %.1f s. The core may be halted, asleep or reset, or the firmware "
+                  "may have taken the SWO pin for another use.",
+                  (double)pipeline->last_arrival / 1e9);
+    return status->message[0] ? CAPTURE_WAITING : CAPTURE_LIVE;
+}
+
+static bool is_stalled(const struct pipeline *pipeline)
+{
+    return pipeline->link.what == LINK_DOWN || pipeline->host_now > SILENCE_NS;
+}
+
+void pipeline_publish(struct pipeline *pipeline)
+{
+    const struct frames_findings *found = frames_findings(pipeline->frames);
+    struct snapshot *heading = &pipeline->heading;
+    struct error status;
+    heading->state = find_state(pipeline, &status);
+    text_copy(heading->status, sizeof heading->status, status.message);
+    heading->stalled = is_stalled(pipeline);
+    heading->has_trace = pipeline->has_events;
+    heading->settings = pipeline->settings;
+    settings_set(&heading->settings, SETTING_FRAMING, found->framing);
+    settings_set(&heading->settings, SETTING_STREAM, found->stream);
+    if (found->stream && frames_cores_before(found, STREAM_COUNT) > 1)
+        settings_set(&heading->settings, SETTING_CORE, frames_cores_before(found, found->stream));
+    settings_set(&heading->settings, SETTING_MODE, pipeline->mode);
+    const struct witness_findings *timebase = witness_findings(pipeline->witness);
+    if (timebase->prescaler > 1)
+        settings_set(&heading->settings, SETTING_PRESCALER, timebase->prescaler);
+    if (timebase->bias_change)
+        settings_set(&heading->settings, SETTING_TIMESTAMP_BIAS, timebase->bias_change > 0);
+
+    const double clock = clock_of(pipeline), interval = pipeline->options.interval;
+    const bool by_host = is_paced_by_host(pipeline);
+    const double due =
+        by_host ? (double)pipeline->host_now / 1e9
+                : (double)(pipeline->now - MIN_OF(pipeline->from, pipeline->now)) / pacing_clock_of(pipeline);
+    const bool in_seconds = by_host || clock > 0;
+    heading->due = due;
+    for (size_t id = 0; id < STREAM_COUNT; id++)
+        heading->itm_streams[id] = found->content[id] == STREAM_ITM;
+    heading->interval =
+        (struct duration){interval * pacing_clock_of(pipeline), in_seconds ? interval : -1, FIGURE_EXACT, 0};
+    heading->elapsed = (struct duration){(double)pipeline->now,
+                                         by_host     ? due
+                                         : clock > 0 ? (double)pipeline->now / clock
+                                                     : -1,
+                                         by_host || pipeline->now ? FIGURE_EXACT : FIGURE_UNKNOWN, 0};
+
+    verdict_add_notices(&pipeline->notices, found, &pipeline->settings);
+    pipeline->announced = true;
+    chronicle_share(pipeline->chronicle, pipeline->now, heading);
+    struct snapshot *snapshot =
+        publisher_snapshot(pipeline->publisher, heading, pipeline->profile, &pipeline->notices);
+    bench_share(pipeline->bench, snapshot);
+    pipeline->output.publish(pipeline->output.context, snapshot,
+                             by_host && !(pipeline->mode & MODE_REPLAYED) ? 0 : due);
+}
+
+void pipeline_publish_if_changed(struct pipeline *pipeline)
+{
+    struct error status;
+    const enum capture_state state = find_state(pipeline, &status);
+    const size_t compared = sizeof pipeline->heading.status / 2;
+    if (!pipeline->announced || state != pipeline->heading.state ||
+        (state == CAPTURE_WAITING && is_stalled(pipeline) != pipeline->heading.stalled) ||
+        strncmp(status.message, pipeline->heading.status, compared) != 0)
+        pipeline_publish(pipeline);
+}
+
+void pipeline_close_window(struct pipeline *pipeline)
+{
+    pipeline_note_facts(pipeline);
+    profile_close_window(pipeline->profile);
+    bench_close_window(pipeline->bench, pipeline->now);
+    pipeline->heading.windows++;
+    if (pipeline->has_events)
+        chronicle_close_window(pipeline->chronicle, &pipeline->notices);
+    pipeline_check_firmware(pipeline);
+    pipeline_publish(pipeline);
+}
+
+bool pipeline_publish_saved(struct pipeline *pipeline)
+{
+    const struct pipeline_options *options = &pipeline->options;
+    const bool needs_trace = options->sink.take || options->tap.take || options->from.amount > 0 ||
+                             options->to.amount > 0 || options->duration.amount > 0;
+    const struct snapshot *snapshot = needs_trace ? NULL : snapshot_pieces_join(&pipeline->saved);
+    if (needs_trace)
+        error_set(&pipeline->failure,
+                  "%s is a saved snapshot, which holds figures and no trace, so it can be neither listed nor "
+                  "cut to a time. Make a recording with -o for that.",
+                  pipeline->heading.source);
+    else if (!snapshot)
+        error_set(&pipeline->failure, "The snapshot in %s is cut short or damaged. Copy it again.",
+                  pipeline->heading.source);
+    pipeline->failed = !snapshot;
+    pipeline->has_events = snapshot;
+    if (!snapshot)
+        return false;
+    if (options->catalog)
+        elf_check_saved(options->catalog, &snapshot->total);
+    if (options->ending)
+        options->ending(pipeline->output.context);
+    pipeline->output.publish(pipeline->output.context, snapshot, 0);
+    return true;
+}

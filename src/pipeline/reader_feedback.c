@@ -1,0 +1,84 @@
+#include "src/pipeline/reader_feedback.h"
+
+#include "probe/base/memory.h"
+
+#include <string.h>
+
+enum {
+    BYTES_TO_JUDGE = 200
+};
+
+void scout_start_over(struct scout *scout, const struct profile *profile, const struct frames_findings *found)
+{
+    scout->first_byte = found->bytes;
+    scout->before = profile_sums_so_far(profile);
+}
+
+void scout_forget_names(struct scout *scout)
+{
+    memset(scout->told_of, 0, sizeof scout->told_of);
+    scout->tasks_told_of = 0;
+}
+
+static uint64_t count_exceptions(const struct tally_sums *sums)
+{
+    return sums->packets[PACKET_ENTER] + sums->packets[PACKET_EXIT] + sums->packets[PACKET_RETURN];
+}
+
+static struct trace_health assess(const struct scout *scout, const struct tally_sums *now,
+                                  const struct frames_findings *found, uint64_t counted)
+{
+    const struct tally_sums *before = &scout->before;
+    struct trace_health health = {
+        .first_byte = scout->first_byte,
+        .bytes = counted - scout->first_byte,
+        .cycles = now->cycles - before->cycles,
+        .timestamps = now->packets[PACKET_TIMESTAMP] - before->packets[PACKET_TIMESTAMP],
+        .late_timestamps = now->late_timestamps - before->late_timestamps,
+        .overflows = now->losses.overflows - before->losses.overflows,
+        .damage = now->losses.damage - before->losses.damage,
+        .exceptions = count_exceptions(now) - count_exceptions(before),
+        .data_reads = now->packets[PACKET_DATA_READ] - before->packets[PACKET_DATA_READ],
+        .data_writes = now->packets[PACKET_DATA_WRITE] - before->packets[PACKET_DATA_WRITE],
+        .switches = now->switches - before->switches,
+    };
+    uint64_t decoded = 0;
+    for (size_t kind = 0; kind < PACKET_KIND_COUNT; kind++) {
+        const uint64_t bytes = now->packet_bytes[kind] - before->packet_bytes[kind];
+        decoded += bytes;
+        if (kind == PACKET_SAMPLE || kind == PACKET_SLEEP) /* each brings a timestamp of about three bytes */
+            health.sample_bytes += bytes + 3 * (now->packets[kind] - before->packets[kind]);
+    }
+    /* Frames may be mostly padding. */
+    health.noise = !found->decoding || (found->framing == FRAMING_ITM && decoded * 2 < health.bytes);
+    return health;
+}
+
+static void introduce_newcomers(struct scout *scout, struct profile *profile, struct request_outlet outlet)
+{
+    const struct task_roster *roster = profile_tasks(profile);
+    for (uint32_t number = 1; number < EXCEPTION_COUNT; number++)
+        if (!scout->told_of[number] && profile_has_seen(profile, number))
+            scout->told_of[number] =
+                outlet.put(outlet.context, &(struct request){.kind = REQUEST_VECTOR, .subject = number});
+    while (scout->tasks_told_of < roster->seen_count &&
+           outlet.put(outlet.context, &(struct request){.kind = REQUEST_TASK_NAME,
+                                                        .subject = roster->seen[scout->tasks_told_of]}))
+        scout->tasks_told_of++;
+}
+
+void scout_report(struct scout *scout, struct profile *profile, const struct frames_findings *found,
+                  uint64_t held_bytes, struct request_outlet outlet)
+{
+    const uint64_t counted = found->bytes - MIN_OF(held_bytes, found->bytes);
+    if (!outlet.put)
+        return;
+    if (counted >= scout->first_byte + BYTES_TO_JUDGE) {
+        const struct tally_sums now = profile_sums_so_far(profile);
+        outlet.put(outlet.context,
+                   &(struct request){.kind = REQUEST_HEALTH, .health = assess(scout, &now, found, counted)});
+        scout->first_byte = counted;
+        scout->before = now;
+    }
+    introduce_newcomers(scout, profile, outlet);
+}

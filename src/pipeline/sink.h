@@ -1,0 +1,46 @@
+/* Whatever needs events in order, such as a listing, is a sink. It is called on the decoder thread. */
+#ifndef ITMTOP_SRC_PIPELINE_SINK_H
+#define ITMTOP_SRC_PIPELINE_SINK_H
+
+#include "probe/record/settings.h"
+#include "src/query/names.h"
+#include "src/query/selection.h"
+#include "src/snapshot/timeline.h"
+#include "src/trace/event.h"
+
+struct event_batch {
+    const struct event *events;
+    size_t count;
+    bool in_range; /* false for those before --time, which only tell what state the range begins in */
+    const struct settings *settings;
+    struct epoch epoch;
+    struct catalog *catalog;
+    uint16_t image;
+};
+
+struct batch_sink {
+    void (*take)(void *context, const struct event_batch *batch);
+    void *context;
+    bool every_packet; /* it wants each timestamp as an event of its own */
+};
+
+/* For a sink of steps, while it is called and after the last snapshot: what contexts are known to be called
+ * so far. */
+struct step_namer {
+    const char *(*name)(const void *pipeline, uint16_t context, struct name_buffer *buffer);
+    /* Whether a user may mean the context by the text. */
+    bool (*fits)(const void *pipeline, const char *text, uint16_t context);
+    const void *pipeline;
+    struct catalog *catalog;
+};
+
+static inline bool step_namer_selects(const struct step_namer *namer, const struct selection *selection,
+                                      uint16_t context)
+{
+    bool selected = !selection->count;
+    for (size_t i = 0; i < selection->count && !selected; i++)
+        selected = namer->fits(namer->pipeline, selection->names[i], context);
+    return selected;
+}
+
+#endif

@@ -1,0 +1,288 @@
+#include "src/pipeline/trigger.h"
+
+#include "probe/base/memory.h"
+#include "probe/base/text.h"
+#include "src/pipeline/trigger_names.h"
+#include "src/query/names.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct watch {
+    bool resolved, has_run;
+    uint64_t entered, spent_before;
+    uint64_t self_limit, wall_limit;
+};
+
+struct trigger {
+    struct trigger_options options;
+    struct trigger_basis basis;
+    bool matched[TRIGGER_RULE_LIMIT];
+    struct firing shown, waiting; /* the second has a count of 0 while the open window has none */
+    uint64_t count;
+    uint64_t spent; /* the self time of all measured runs so far */
+    struct watch watches[EXCEPTION_COUNT];
+};
+
+static void trim(char *text)
+{
+    size_t start = strspn(text, " \t"), end = strlen(text);
+    while (end > start && strchr(" \t", text[end - 1]))
+        end--;
+    memmove(text, text + start, end - start);
+    text[end - start] = '\0';
+}
+
+static bool strip_suffix(char *text, const char *suffix)
+{
+    const size_t length = strlen(text), tail = strlen(suffix);
+    if (length <= tail || strcmp(text + length - tail, suffix) != 0)
+        return false;
+    text[length - tail] = '\0';
+    return true;
+}
+
+/* The dot before a figure such as "max" or "p99". The suffix of a compiler's copy ends in a number. */
+static const char *figure_in(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && isalpha((uint8_t)dot[1]) && !strpbrk(dot, " ()<>") ? dot : NULL;
+}
+
+static bool refuse_figure(const char *name, struct error *error)
+{
+    const int length = (int)strcspn(name, ".");
+    return error_usage(
+        error,
+        "--trigger cannot watch %s. It fires on a single run: write '%.*s>TIME' for self time, or "
+        "'%.*s.wall>TIME'. itmtop check has the other figures.",
+        name, length, name, length, name);
+}
+
+bool trigger_options_add(struct trigger_options *options, const char *text, struct error *error)
+{
+    if (strcmp(text, "fault") == 0 || strcmp(text, "off") == 0) {
+        options->faults = text[0] == 'f' ? FAULTS_ALL : FAULTS_NONE;
+        return true;
+    }
+    if (options->rule_count == TRIGGER_RULE_LIMIT)
+        return error_usage(error, "--trigger can be given at most %d times.", TRIGGER_RULE_LIMIT);
+    struct trigger_rule rule = {0};
+    char limit[64];
+    const char *sign = strrchr(text, '>');
+    if (!sign || (size_t)(sign - text) >= sizeof rule.name || strlen(sign) > sizeof limit)
+        return false;
+    memcpy(rule.name, text, (size_t)(sign - text));
+    text_copy(limit, sizeof limit, sign + 1);
+    trim(rule.name);
+    trim(limit);
+    rule.wall = strip_suffix(rule.name, ".wall");
+    if (figure_in(rule.name))
+        return refuse_figure(rule.name, error);
+    if (!rule.name[0] || !parse_time_span(limit, &rule.limit))
+        return false;
+    if (limit[strspn(limit, "0123456789.")] == '\0')
+        return error_usage(error, "--trigger %s has no unit. Write %sus, or %scycles.", text, limit, limit);
+    options->rules[options->rule_count++] = rule;
+    return true;
+}
+
+/* A vector table in RAM may come to hold any function, but not under the name of an alias. */
+static bool is_function(const struct firmware *firmware, const char *name)
+{
+    uint32_t address;
+    const struct function *function =
+        firmware_symbol(firmware, name, &address) ? firmware_function_at(firmware, address & ~1U) : NULL;
+    return function && strcmp(function->name, name) == 0;
+}
+
+bool trigger_options_check(const struct trigger_options *options, const struct firmware *firmware,
+                           struct error *error)
+{
+    const struct vector_names names = {.firmware = firmware};
+    for (const struct trigger_rule *rule = options->rules;
+         firmware && rule < options->rules + options->rule_count; rule++)
+        if (!is_function(firmware, rule->name) && !trigger_name_fits(rule->name, &names))
+            return trigger_name_refuse(rule->name, &names, error);
+    return true;
+}
+
+static bool can_fire(const struct trigger_rule *rule, const struct vector_names *names, uint64_t clock_hz,
+                     struct error *error)
+{
+    if (!trigger_name_fits(rule->name, names))
+        return trigger_name_refuse(rule->name, names, error);
+    return rule->limit.in_cycles || clock_hz ||
+           error_usage(error,
+                       "--trigger cannot time %s, since the core clock is unknown. Give --clock, or the "
+                       "limit in cycles.",
+                       rule->name);
+}
+
+bool trigger_options_suit(const struct trigger_options *options, const struct snapshot *snapshot,
+                          const struct firmware *firmware, struct error *error)
+{
+    const struct figures *total = &snapshot->total;
+    struct vector_names names = {.firmware = firmware};
+    if (snapshot_is_saved(snapshot))
+        return error_usage(error, "--trigger needs trace, but a saved snapshot has only figures.");
+    if (!total->has_thread || (options->rule_count && !total->timed))
+        return error_usage(error, "--trigger cannot fire, since the trace has no %s.",
+                           total->has_thread ? "timestamps" : "exception packets");
+    for (size_t i = 0; i < total->interrupt_count; i++)
+        names.handlers[total->interrupts[i].number] = total->interrupts[i].handler;
+    for (size_t i = 0; i < options->rule_count; i++)
+        if (!can_fire(&options->rules[i], &names, settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0),
+                      error))
+            return false;
+    return true;
+}
+
+struct trigger *trigger_new(const struct trigger_options *options)
+{
+    struct trigger *trigger = must_calloc(1, sizeof *trigger);
+    trigger->options = *options;
+    return trigger;
+}
+
+void trigger_free(struct trigger *trigger)
+{
+    free(trigger);
+}
+
+void trigger_rebase(struct trigger *trigger, struct trigger_basis basis)
+{
+    trigger->basis = basis;
+    for (size_t number = 0; number < EXCEPTION_COUNT; number++)
+        trigger->watches[number].resolved = false;
+}
+
+static bool lacks_clock(const struct trigger *trigger, const struct trigger_rule *rule)
+{
+    return !rule->limit.in_cycles && !trigger->basis.clock_hz;
+}
+
+static void resolve(struct trigger *trigger, uint16_t number)
+{
+    struct watch *watch = &trigger->watches[number];
+    const struct interrupt_figures row = {.number = number,
+                                          .handler = publisher_handler(trigger->basis.publisher, number)};
+    watch->resolved = true;
+    watch->self_limit = watch->wall_limit = UINT64_MAX;
+    for (size_t i = 0; i < trigger->options.rule_count; i++) {
+        const struct trigger_rule *rule = &trigger->options.rules[i];
+        if (!name_fits_interrupt(rule->name, trigger->basis.names, &row))
+            continue;
+        trigger->matched[i] = true;
+        uint64_t *limit = rule->wall ? &watch->wall_limit : &watch->self_limit;
+        if (!lacks_clock(trigger, rule))
+            *limit = MIN_OF(*limit, time_span_whole_cycles(rule->limit, trigger->basis.clock_hz));
+    }
+}
+
+static void fire(struct trigger *trigger, enum firing_cause cause, const struct step *step, uint64_t cycles)
+{
+    const uint64_t clock_hz = trigger->basis.clock_hz;
+    trigger->count++;
+    if (!trigger->waiting.count)
+        trigger->waiting =
+            (struct firing){.count = trigger->count,
+                            .cause = cause,
+                            .interrupt = step->context,
+                            .entered = trigger->watches[step->context].entered,
+                            .until = step->time,
+                            .length = {(double)cycles, clock_hz ? (double)cycles / (double)clock_hz : -1,
+                                       cause == FIRING_FAULT ? FIGURE_UNKNOWN : FIGURE_EXACT, 0}};
+}
+
+static void take_entry(struct trigger *trigger, const struct step *step)
+{
+    struct watch *watch = &trigger->watches[step->context];
+    const bool wanted =
+        trigger->options.faults == FAULTS_ALL || (trigger->options.faults == FAULTS_FIRST && !watch->has_run);
+    watch->entered = step->time;
+    watch->spent_before = trigger->spent;
+    watch->has_run = true;
+    if (!watch->resolved)
+        resolve(trigger, step->context);
+    if (wanted && exception_is_fault(step->context))
+        fire(trigger, FIRING_FAULT, step, 0);
+}
+
+/* As is usual, with no rule. Its one branch is nearly never taken, and so is never mispredicted. */
+static void watch_for_faults(struct trigger *trigger, const struct step *steps, size_t count)
+{
+    for (const struct step *step = steps; step < steps + count; step++)
+        if (exception_is_fault(step->context) && step->kind == STEP_ENTER)
+            take_entry(trigger, step);
+}
+
+void trigger_take(struct trigger *trigger, const struct step *steps, size_t count)
+{
+    if (!trigger->options.rule_count) {
+        watch_for_faults(trigger, steps, count);
+        return;
+    }
+    for (const struct step *step = steps; step < steps + count; step++) {
+        if (step->kind == STEP_ENTER)
+            take_entry(trigger, step);
+        if (step->kind != STEP_EXIT || !(step->detail & STEP_MEASURED))
+            continue;
+        const struct watch *watch = &trigger->watches[step->context];
+        if (!watch->resolved)
+            resolve(trigger, step->context);
+        /* A step has room for only nine seconds at 480 MHz. */
+        const uint64_t wall = step->time - watch->entered, nested = trigger->spent - watch->spent_before;
+        const uint64_t self = step->value < UINT32_MAX ? step->value : wall - nested;
+        trigger->spent += self;
+        if (self > watch->self_limit)
+            fire(trigger, FIRING_SELF, step, self);
+        else if (wall > watch->wall_limit)
+            fire(trigger, FIRING_WALL, step, wall);
+    }
+}
+
+/* One that cannot fire comes before one that only waits. */
+static void warn_of_idle_rules(const struct trigger *trigger, struct diagnostic_list *notices)
+{
+    struct vector_names names = {.firmware = trigger->basis.names};
+    for (uint16_t number = 1; number < EXCEPTION_COUNT; number++)
+        names.handlers[number] = publisher_handler(trigger->basis.publisher, number);
+    for (size_t i = 0; i < trigger->options.rule_count; i++) {
+        const struct trigger_rule *rule = &trigger->options.rules[i];
+        struct error error;
+        if (!can_fire(rule, &names, trigger->basis.clock_hz, &error)) {
+            diagnostics_set(notices, "trigger-idle", SEVERITY_WARNING, "%.500s", error.message);
+            return;
+        }
+        if (!trigger->matched[i])
+            diagnostics_set(notices, "trigger-idle", SEVERITY_WARNING,
+                            "--trigger waits for %s, but no run of it has been traced.", rule->name);
+    }
+}
+
+void trigger_close_window(struct trigger *trigger, struct diagnostic_list *notices)
+{
+    if (trigger->waiting.count)
+        trigger->shown = trigger->waiting;
+    trigger->waiting.count = 0;
+    diagnostics_withdraw(notices, "trigger-idle");
+    if (trigger->options.rule_count)
+        warn_of_idle_rules(trigger, notices);
+}
+
+struct firing trigger_shown(const struct trigger *trigger)
+{
+    return trigger->shown;
+}
+
+size_t trigger_ranges(const struct trigger *trigger, struct cycle_range ranges[2])
+{
+    size_t count = 0;
+    if (trigger->waiting.count)
+        ranges[count++] = (struct cycle_range){trigger->waiting.entered, trigger->waiting.until};
+    if (trigger->shown.count)
+        ranges[count++] = (struct cycle_range){trigger->shown.entered, trigger->shown.until};
+    return count;
+}

@@ -1,0 +1,62 @@
+/* Watches the steps for what --trigger names, and for faults. */
+#ifndef ITMTOP_SRC_PIPELINE_TRIGGER_H
+#define ITMTOP_SRC_PIPELINE_TRIGGER_H
+
+#include "probe/base/units.h"
+#include "src/elf/firmware.h"
+#include "src/profile/snapshot_builder.h"
+#include "src/snapshot/diagnostics.h"
+#include "src/snapshot/timeline.h"
+
+#define TRIGGER_RULE_LIMIT 16
+
+/* A measured run of the interrupt is longer than the limit. */
+struct trigger_rule {
+    char name[256];
+    bool wall; /* else its self time */
+    struct time_span limit;
+};
+
+struct trigger_options {
+    struct trigger_rule rules[TRIGGER_RULE_LIMIT];
+    size_t rule_count;
+    enum {
+        FAULTS_FIRST, /* each kind fires once, since some firmware lives on them */
+        FAULTS_ALL,
+        FAULTS_NONE,
+    } faults;
+};
+
+/* Adds "NAME>TIME", "NAME.wall>TIME", "fault" or "off". */
+bool trigger_options_add(struct trigger_options *options, const char *text, struct error *error);
+/* Before there is trace. False if a rule names nothing that could become a handler of this firmware. */
+bool trigger_options_check(const struct trigger_options *options, const struct firmware *firmware,
+                           struct error *error);
+
+/* False if the trace so far gives a rule no way to fire. `firmware` may be NULL. */
+bool trigger_options_suit(const struct trigger_options *options, const struct snapshot *snapshot,
+                          const struct firmware *firmware, struct error *error);
+
+/* What gives exceptions their names, and times their cycles. */
+struct trigger_basis {
+    const struct firmware *names; /* may be NULL */
+    const struct publisher *publisher;
+    uint64_t clock_hz;
+};
+
+struct trigger;
+
+struct trigger *trigger_new(const struct trigger_options *options);
+void trigger_free(struct trigger *trigger);
+/* Call at first, and whenever the firmware, a vector or the clock changes. */
+void trigger_rebase(struct trigger *trigger, struct trigger_basis basis);
+void trigger_take(struct trigger *trigger, const struct step *steps, size_t count);
+
+/* Makes the open window's first firing, if it had any, the one that is shown. Says which rules cannot fire.
+ */
+void trigger_close_window(struct trigger *trigger, struct diagnostic_list *notices);
+struct firing trigger_shown(const struct trigger *trigger);
+/* The runs that the timeline must keep. Returns how many. */
+size_t trigger_ranges(const struct trigger *trigger, struct cycle_range ranges[2]);
+
+#endif

@@ -1,0 +1,26 @@
+/* Figures that a snapshot does not hold, but that follow from those which it does. */
+#ifndef ITMTOP_SRC_QUERY_DERIVED_H
+#define ITMTOP_SRC_QUERY_DERIVED_H
+
+#include "src/snapshot/snapshot.h"
+
+/* An estimate with no error, as older saved snapshots have them, may be off by any amount. */
+static inline bool figure_lacks_error(struct figure figure)
+{
+    return figure.certainty == FIGURE_ESTIMATE && !(figure.error > 0);
+}
+
+/* Errors may be bias, so they add up in full. With a lower bound in it, the sum is one too. */
+struct figure derived_sum(struct figure a, struct figure b);
+/* The row that an interrupt would have if it was never seen. */
+struct interrupt_figures derived_absent_interrupt(const struct figures *figures);
+
+/* The share of the time that samples of this weight stand for. `every_context` tells whether the samples of
+ * all contexts were weighed. */
+struct figure derived_function_share(const struct figures *figures, uint64_t weight, bool every_context);
+struct figure derived_line_share(const struct figures *figures, uint64_t weight, bool every_context);
+
+/* The diagnostic by which the ELF file's names are not to be trusted, or NULL. */
+const struct diagnostic *derived_doubt_of_names(const struct figures *figures);
+
+#endif

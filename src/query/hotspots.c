@@ -1,0 +1,439 @@
+#include "src/query/hotspots.h"
+
+#include "probe/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGIT_BITS 11
+#define DIGIT_COUNT (1U << DIGIT_BITS)
+
+/* Stands for a sample or a row while they are sorted. */
+struct item {
+    uint64_t key;
+    size_t index;
+};
+
+struct sorter {
+    struct item *items, *spare;
+    size_t count;
+};
+
+static void sort_by_digit(struct sorter *sorter, unsigned shift)
+{
+    struct item *from = sorter->items, *to = sorter->spare;
+    size_t places[DIGIT_COUNT] = {0};
+    for (size_t i = 0; i < sorter->count; i++)
+        places[(from[i].key >> shift) % DIGIT_COUNT]++;
+    for (size_t digit = 0, place = 0; digit < DIGIT_COUNT; digit++) {
+        const size_t count = places[digit];
+        places[digit] = place;
+        place += count;
+    }
+    for (size_t i = 0; i < sorter->count; i++)
+        to[places[(from[i].key >> shift) % DIGIT_COUNT]++] = from[i];
+    sorter->items = to;
+    sorter->spare = from;
+}
+
+/* A stable radix sort that spends nothing on bits in which all keys agree. */
+static void sort_items(struct sorter *sorter)
+{
+    uint64_t varying = 0;
+    bool sorted = true;
+    for (size_t i = 1; i < sorter->count; i++) {
+        varying |= sorter->items[i].key ^ sorter->items[0].key;
+        sorted &= sorter->items[i - 1].key <= sorter->items[i].key;
+    }
+    while (!sorted && varying) {
+        const unsigned shift = (unsigned)__builtin_ctzll(varying);
+        sort_by_digit(sorter, shift);
+        varying &= ~((uint64_t)(DIGIT_COUNT - 1) << shift);
+    }
+}
+
+static bool is_real_address(uint32_t address)
+{
+    return address != ADDRESS_SLEEP && address != ADDRESS_PROHIBITED && address != ADDRESS_OTHER;
+}
+
+/* Sleep and its like are the same in any firmware, so they all count under image 0. */
+static uint64_t place_key(uint16_t image, uint32_t address)
+{
+    return is_real_address(address) ? (uint64_t)image << 32 | address : address;
+}
+
+/* Looks a function up once for each address, given the samples in order. */
+struct function_finder {
+    struct catalog *catalog;
+    uint64_t place; /* of the last look-up; UINT64_MAX before the first */
+    const struct function *function;
+};
+
+static const struct function *find_function(struct function_finder *finder, const struct sample_count *sample)
+{
+    const uint64_t place = place_key(sample->image, sample->address);
+    if (place != finder->place) {
+        finder->place = place;
+        finder->function =
+            is_real_address(sample->address)
+                ? firmware_function_at(catalog_firmware(finder->catalog, sample->image), sample->address)
+                : NULL;
+    }
+    return finder->function;
+}
+
+/* The samples that count, by row and then by address. */
+struct ordered {
+    struct sample_count *samples;
+    const struct function **functions;
+    size_t count;
+};
+
+static struct ordered order_samples(struct sorter *sorter, const struct figures *figures,
+                                    struct catalog *catalog, uint16_t context)
+{
+    for (size_t i = 0; i < figures->sample_rows; i++) {
+        const struct sample_count *sample = &figures->samples[i];
+        if (sample->count > 0 && (context == CONTEXT_ANY || sample->context == context))
+            sorter->items[sorter->count++] = (struct item){place_key(sample->image, sample->address), i};
+    }
+    sort_items(sorter);
+
+    const struct ordered ordered = {
+        .samples = must_realloc(NULL, sorter->count, sizeof(struct sample_count)),
+        .functions = must_realloc(NULL, sorter->count, sizeof(const struct function *)),
+        .count = sorter->count,
+    };
+    /* In a loop of its own, so that the cache misses overlap. */
+    for (size_t i = 0; i < sorter->count; i++)
+        ordered.samples[i] = figures->samples[sorter->items[i].index];
+    struct function_finder finder = {.catalog = catalog, .place = UINT64_MAX};
+    for (size_t i = 0; i < sorter->count; i++) {
+        struct sample_count *sample = &ordered.samples[i];
+        sample->image = (uint16_t)(sorter->items[i].key >> 32);
+        const struct function *function = ordered.functions[i] = find_function(&finder, sample);
+        sorter->items[i] =
+            (struct item){place_key(sample->image, function ? function->address : sample->address), i};
+    }
+    /* This moves something only where one function lies inside another. */
+    sort_items(sorter);
+    return ordered;
+}
+
+/* Counts samples by context, to find the one with the most. Ties go to the lowest. */
+struct poll {
+    uint64_t votes[CONTEXT_COUNT];
+    uint16_t voted[CONTEXT_COUNT];
+    size_t voted_count;
+};
+
+static void poll_add(struct poll *poll, const struct sample_count *sample)
+{
+    const uint16_t context = sample->context < CONTEXT_COUNT ? sample->context : CONTEXT_UNKNOWN;
+    if (poll->votes[context] == 0)
+        poll->voted[poll->voted_count++] = context;
+    poll->votes[context] += sample->count;
+}
+
+static uint16_t poll_close(struct poll *poll, uint64_t *votes)
+{
+    uint16_t winner = CONTEXT_UNKNOWN;
+    uint64_t most = 0;
+    while (poll->voted_count > 0) {
+        const uint16_t context = poll->voted[--poll->voted_count];
+        if (poll->votes[context] > most || (poll->votes[context] == most && context < winner)) {
+            most = poll->votes[context];
+            winner = context;
+        }
+        poll->votes[context] = 0;
+    }
+    *votes = most;
+    return winner;
+}
+
+struct gatherer {
+    const struct sorter *sorter;
+    struct ordered ordered;
+    size_t next; /* in the sorter */
+    struct poll row_poll, site_poll;
+};
+
+static struct sample_count gather_site(struct gatherer *gatherer)
+{
+    const struct item *items = gatherer->sorter->items;
+    const struct sample_count *first = &gatherer->ordered.samples[items[gatherer->next].index];
+    struct sample_count site = {.address = first->address, .image = first->image};
+    for (; gatherer->next < gatherer->ordered.count; gatherer->next++) {
+        const struct sample_count *sample = &gatherer->ordered.samples[items[gatherer->next].index];
+        if (sample->address != site.address || sample->image != site.image)
+            break;
+        site.count += sample->count;
+        site.weight += sample->weight;
+        poll_add(&gatherer->site_poll, sample);
+        poll_add(&gatherer->row_poll, sample);
+    }
+    site.context = poll_close(&gatherer->site_poll, &(uint64_t){0});
+    return site;
+}
+
+static struct hot_function gather_row(struct gatherer *gatherer, struct sample_count *sites,
+                                      size_t first_site)
+{
+    const struct item *items = gatherer->sorter->items;
+    const struct item first = items[gatherer->next];
+    struct hot_function row = {
+        .function = gatherer->ordered.functions[first.index],
+        .address = (uint32_t)first.key,
+        .image = (uint16_t)(first.key >> 32),
+        .first_site = first_site,
+    };
+    do {
+        const struct sample_count site = sites[first_site + row.site_count++] = gather_site(gatherer);
+        row.samples += site.count;
+        row.weight += site.weight;
+    } while (gatherer->next < gatherer->ordered.count && items[gatherer->next].key == first.key &&
+             gatherer->ordered.functions[items[gatherer->next].index] == row.function);
+    row.context = poll_close(&gatherer->row_poll, &row.context_samples);
+    return row;
+}
+
+/* By weight, then by samples; rows that tie in both stay in order of image and address. */
+static void put_heaviest_first(struct hot_functions *functions, struct sorter *sorter)
+{
+    sorter->count = functions->count;
+    for (size_t i = 0; i < functions->count; i++)
+        sorter->items[i] = (struct item){~functions->rows[i].samples, i};
+    sort_items(sorter);
+    for (size_t i = 0; i < functions->count; i++)
+        sorter->items[i].key = ~functions->rows[sorter->items[i].index].weight;
+    sort_items(sorter);
+    struct hot_function *rows = must_realloc(NULL, functions->count, sizeof *rows);
+    for (size_t i = 0; i < functions->count; i++)
+        rows[i] = functions->rows[sorter->items[i].index];
+    free(functions->rows);
+    functions->rows = rows;
+}
+
+struct hot_functions hot_functions_collect(const struct figures *figures, struct catalog *catalog,
+                                           uint16_t context)
+{
+    struct sorter sorter = {
+        .items = must_realloc(NULL, figures->sample_rows, sizeof(struct item)),
+        .spare = must_realloc(NULL, figures->sample_rows, sizeof(struct item)),
+    };
+    struct gatherer gatherer = {.sorter = &sorter,
+                                .ordered = order_samples(&sorter, figures, catalog, context)};
+    struct hot_functions functions = {
+        .rows = must_realloc(NULL, sorter.count, sizeof *functions.rows),
+        .sites = must_realloc(NULL, sorter.count, sizeof *functions.sites),
+    };
+    for (size_t site_count = 0; gatherer.next < gatherer.ordered.count;) {
+        struct hot_function row = gather_row(&gatherer, functions.sites, site_count);
+        row.outdated = is_real_address(row.address) && row.image != figures->image;
+        functions.rows[functions.count++] = row;
+        functions.samples += row.samples;
+        functions.weight += row.weight;
+        site_count += row.site_count;
+    }
+    put_heaviest_first(&functions, &sorter);
+    free(gatherer.ordered.samples);
+    free(gatherer.ordered.functions);
+    free(sorter.items);
+    free(sorter.spare);
+    return functions;
+}
+
+void hot_functions_free(struct hot_functions *functions)
+{
+    free(functions->rows);
+    free(functions->sites);
+    *functions = (struct hot_functions){0};
+}
+
+/* For interned text, of which NULL is the least. */
+static int compare_text(const char *a, const char *b)
+{
+    return a == b ? 0 : !a ? -1 : !b ? 1 : strcmp(a, b);
+}
+
+static int compare_places(const struct hot_line *a, const struct hot_line *b)
+{
+    const int files = compare_text(a->file, b->file);
+    if (files)
+        return files;
+    return a->line != b->line ? (a->line > b->line) - (a->line < b->line) : a->image - b->image;
+}
+
+static int compare_by_function(const void *left, const void *right)
+{
+    const struct hot_line *a = left, *b = right;
+    const int places = compare_places(a, b);
+    return places ? places : compare_text(a->function, b->function);
+}
+
+static int compare_by_inlined(const void *left, const void *right)
+{
+    const struct hot_line *a = left, *b = right;
+    return compare_text(a->inlined, b->inlined);
+}
+
+static int compare_heaviest_first(const void *left, const void *right)
+{
+    const struct hot_line *a = left, *b = right;
+    if (a->weight != b->weight)
+        return a->weight > b->weight ? -1 : 1;
+    if (a->samples != b->samples)
+        return a->samples > b->samples ? -1 : 1;
+    return compare_places(a, b);
+}
+
+/* The heaviest function, or inlined function, among sites that are sorted by it. */
+static const char *heaviest_name(const struct hot_line *sites, size_t count, bool inlined)
+{
+    const char *heaviest = NULL, *current = NULL;
+    uint64_t most = 0, weight = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = inlined ? sites[i].inlined : sites[i].function;
+        weight = (name == current ? weight : 0) + sites[i].weight;
+        current = name;
+        if (name && (!heaviest || weight > most)) {
+            heaviest = name;
+            most = weight;
+        }
+    }
+    return heaviest;
+}
+
+static struct hot_line merge_line(struct hot_line *sites, size_t count)
+{
+    struct hot_line line = {.file = sites->file,
+                            .line = sites->line,
+                            .image = sites->image,
+                            .function = heaviest_name(sites, count, false)};
+    qsort(sites, count, sizeof *sites, compare_by_inlined);
+    line.inlined = heaviest_name(sites, count, true);
+    const struct hot_line *heaviest = sites;
+    for (const struct hot_line *site = sites; site < sites + count; site++) {
+        line.samples += site->samples;
+        line.weight += site->weight;
+        if (site->weight != heaviest->weight ? site->weight > heaviest->weight
+                                             : site->address < heaviest->address)
+            heaviest = site;
+    }
+    line.address = heaviest->address;
+    return line;
+}
+
+/* Turns a row for each address into a row for each line. */
+static void merge_lines(struct hot_lines *lines)
+{
+    qsort(lines->rows, lines->count, sizeof *lines->rows, compare_by_function);
+    size_t merged = 0;
+    for (size_t first = 0, end = 0; first < lines->count; first = end) {
+        while (end < lines->count && compare_places(&lines->rows[first], &lines->rows[end]) == 0)
+            end++;
+        lines->rows[merged++] = merge_line(&lines->rows[first], end - first);
+    }
+    lines->count = merged;
+    qsort(lines->rows, lines->count, sizeof *lines->rows, compare_heaviest_first);
+}
+
+const struct location *hot_site_locate(struct catalog *catalog, const struct sample_count *site,
+                                       enum lookup_mode mode)
+{
+    static const struct location nowhere = {0};
+    return is_real_address(site->address) ? catalog_locate(catalog, site->image, site->address, mode)
+                                          : &nowhere;
+}
+
+static void add_site(struct hot_lines *lines, const struct sample_count *site,
+                     const struct location *location, enum line_choice choice, size_t inward)
+{
+    if (!location) {
+        lines->pending = true;
+    } else if (location->depth == 0) {
+        lines->unplaced += site->count;
+    } else {
+        const size_t level = choice == LINES_OUTERMOST ? location->depth - 1 - inward : 0;
+        const struct frame *frame = &location->frames[level];
+        lines->rows[lines->count++] = (struct hot_line){
+            .file = frame->file,
+            .line = frame->line,
+            .address = site->address,
+            .image = site->image,
+            .function = frame->function,
+            .inlined = level > 0 ? location->frames[level - 1].function : NULL,
+            .samples = site->count,
+            .weight = site->weight,
+        };
+    }
+}
+
+struct hot_lines hot_lines_collect(const struct hot_functions *functions, const struct hot_function *only,
+                                   struct catalog *catalog, enum line_choice choice, enum lookup_mode mode)
+{
+    const size_t first = only ? only->first_site : 0;
+    size_t count = only ? only->site_count : 0;
+    for (size_t i = 0; !only && i < functions->count; i++)
+        count += functions->rows[i].site_count;
+
+    /* The first one queued is the last one resolved, so all of them then take a single wait. */
+    for (size_t i = first; mode == LOOKUP_WAIT && i < first + count; i++)
+        hot_site_locate(catalog, &functions->sites[i], LOOKUP_NO_WAIT);
+    struct hot_lines lines = {.rows = must_realloc(NULL, count, sizeof *lines.rows)};
+    for (size_t i = first; i < first + count; i++)
+        add_site(&lines, &functions->sites[i], hot_site_locate(catalog, &functions->sites[i], mode), choice,
+                 0);
+    merge_lines(&lines);
+    return lines;
+}
+
+const struct frame *inlined_call_frame(struct inlined_call call, const struct location *location)
+{
+    if (location->depth <= call.level)
+        return NULL;
+    const struct frame *frame = &location->frames[location->depth - 1];
+    for (size_t level = 0; level < call.level; level++, frame--) {
+        const struct frame *wanted = &call.sample->frames[call.sample->depth - 1 - level];
+        const bool same_line = frame->file == wanted->file && frame->line == wanted->line;
+        if (frame[-1].function != wanted[-1].function || (level >= call.merged && !same_line))
+            return NULL;
+    }
+    return frame;
+}
+
+struct hot_lines hot_lines_of_call(const struct hot_functions *functions, const struct hot_function *only,
+                                   struct catalog *catalog, struct inlined_call call)
+{
+    struct hot_lines lines = {.rows = must_realloc(NULL, only->site_count, sizeof *lines.rows)};
+    for (size_t i = 0; i < only->site_count; i++) {
+        const struct sample_count *site = &functions->sites[only->first_site + i];
+        const struct location *location = hot_site_locate(catalog, site, LOOKUP_NO_WAIT);
+        if (!location || call.level == 0 || inlined_call_frame(call, location))
+            add_site(&lines, site, location, LINES_OUTERMOST, call.level);
+    }
+    merge_lines(&lines);
+    return lines;
+}
+
+struct inlined_call hot_call_at(const struct hot_functions *functions, const struct hot_function *only,
+                                struct catalog *catalog, struct inlined_call call,
+                                const struct hot_line *line)
+{
+    for (size_t i = 0; i < only->site_count; i++) {
+        const struct location *location =
+            hot_site_locate(catalog, &functions->sites[only->first_site + i], LOOKUP_NO_WAIT);
+        const struct frame *frame = location ? inlined_call_frame(call, location) : NULL;
+        if (frame && frame != location->frames && frame->file == line->file && frame->line == line->line &&
+            frame[-1].function == line->inlined)
+            return (struct inlined_call){location, call.level + 1, call.merged};
+    }
+    return (struct inlined_call){0};
+}
+
+void hot_lines_free(struct hot_lines *lines)
+{
+    free(lines->rows);
+    *lines = (struct hot_lines){0};
+}

@@ -1,0 +1,10 @@
+libitmtop_a_SOURCES += \
+	src/query/call_summary.c src/query/call_summary.h \
+	src/query/derived.c src/query/derived.h \
+	src/query/hot_calls.c src/query/hot_calls.h \
+	src/query/hot_places.c src/query/hot_places.h \
+	src/query/hotspots.c src/query/hotspots.h \
+	src/query/losses.c src/query/losses.h \
+	src/query/names.c src/query/names.h \
+	src/query/selection.c src/query/selection.h \
+	src/query/share_words.c src/query/share_words.h

@@ -1,0 +1,19 @@
+/* The numbers of a saved snapshot's fields. They never change, and none is used again. */
+#ifndef ITMTOP_SRC_SAVED_SNAPSHOT_SCHEMAS_H
+#define ITMTOP_SRC_SAVED_SNAPSHOT_SCHEMAS_H
+
+#include "src/saved/schema.h"
+
+/* Beside those of snapshot_shape(). */
+enum {
+    TAG_SETTINGS = 20,
+    TAG_CHUNK = 21,
+    TAG_CONSOLE_LINE = 22,
+    TAG_STEPS = 20, /* beside those of chunk_shape() */
+};
+
+const struct shape *snapshot_shape(void);
+const struct shape *chunk_shape(void);
+const struct shape *console_line_shape(void);
+
+#endif

@@ -1,0 +1,49 @@
+/* What the firmware has printed to the stimulus ports, as lines. */
+#ifndef ITMTOP_SRC_SNAPSHOT_CONSOLE_H
+#define ITMTOP_SRC_SNAPSHOT_CONSOLE_H
+
+#include "src/snapshot/timeline.h"
+
+#define CONSOLE_LINE_LIMIT 4096
+#define CONSOLE_TEXT_SIZE 256 /* a longer line goes on in the next */
+#define PORT_COUNT 256
+
+struct console_line {
+    uint64_t time;   /* of its first byte */
+    double seconds;  /* likewise; negative if the clock is unknown */
+    uint32_t serial; /* one more than the line before */
+    uint8_t port;
+    bool broken;                  /* trace was lost before it ended */
+    char text[CONSOLE_TEXT_SIZE]; /* raw */
+};
+
+/* It never changes once it is shared. */
+struct console {
+    atomic_size_t reference_count;
+    size_t count;
+    struct console_line lines[]; /* the oldest first */
+};
+
+struct console *console_new(size_t capacity);
+/* NULL is allowed, and is an empty one. */
+void console_release(struct console *console);
+/* NULL if it is no longer kept. */
+const struct console_line *console_find(const struct console *console, uint32_t serial);
+
+/* Puts bytes together into lines, and keeps the latest. */
+struct typist;
+
+struct typist *typist_new(void);
+void typist_free(struct typist *typist);
+/* From now on, each line is passed on as it ends. */
+void typist_report_lines(struct typist *typist,
+                         void (*report)(void *context, const struct console_line *line), void *context);
+/* Takes a STEP_STIMULUS. Returns how many lines begin in it; the last has the number typist_serial(). */
+unsigned typist_take(struct typist *typist, const struct step *step, struct epoch epoch);
+uint32_t typist_serial(const struct typist *typist);
+/* Ends every line that is being written, since what comes next may not join it. */
+void typist_break(struct typist *typist, bool lost);
+/* The lines so far, unfinished ones too, for the caller to release. */
+struct console *typist_share(struct typist *typist);
+
+#endif

@@ -1,0 +1,11 @@
+libitmtop_a_SOURCES += \
+	src/snapshot/console.c src/snapshot/console.h \
+	src/snapshot/diagnostics.c src/snapshot/diagnostics.h \
+	src/snapshot/figure.h \
+	src/snapshot/histogram.c src/snapshot/histogram.h \
+	src/snapshot/measurements.c src/snapshot/measurements.h \
+	src/snapshot/sample_table.c src/snapshot/sample_table.h \
+	src/snapshot/snapshot.c src/snapshot/snapshot.h \
+	src/snapshot/step.c src/snapshot/step.h \
+	src/snapshot/timeline.c src/snapshot/timeline.h \
+	src/snapshot/value.c src/snapshot/value.h

@@ -1,0 +1,326 @@
+/* Every figure at one moment. A snapshot never changes, so any thread may read it, and freezing is keeping
+ * one. */
+#ifndef ITMTOP_SRC_SNAPSHOT_SNAPSHOT_H
+#define ITMTOP_SRC_SNAPSHOT_SNAPSHOT_H
+
+#include "probe/record/settings.h"
+#include "src/snapshot/figure.h"
+#include "src/snapshot/measurements.h"
+#include "src/trace/streams.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define EXCEPTION_COUNT 512
+#define EXCEPTION_PENDSV 14
+#define EXCEPTION_FIRST_IRQ 16
+#define TASK_LIMIT 1024
+
+/* From HardFault to SecureFault. */
+static inline bool exception_is_fault(unsigned number)
+{
+    return number >= 3 && number <= 7;
+}
+
+/* Who was running: an exception by its number, or one of these. A task keeps its number for the whole run. */
+enum context {
+    CONTEXT_THREAD = 0, /* thread mode, in no known task */
+    CONTEXT_UNKNOWN = EXCEPTION_COUNT,
+    CONTEXT_OTHER_TASKS, /* every task past TASK_LIMIT */
+    CONTEXT_FIRST_TASK,
+    CONTEXT_COUNT = CONTEXT_FIRST_TASK + TASK_LIMIT,
+    CONTEXT_ANY = 0xffff, /* for filters only */
+};
+
+/* A sampled address is even, so these stand for samples that have none. */
+#define ADDRESS_SLEEP UINT32_C(0xffffffff)
+#define ADDRESS_PROHIBITED UINT32_C(0xfffffffd) /* Armv8-M Secure code that may not be traced */
+#define ADDRESS_OTHER UINT32_C(0xfffffffb)      /* past the limit of distinct addresses */
+
+#define HISTORY_LENGTH 120
+#define NAME_SIZE 64
+
+/* A load for each past window, the newest last; negative where it is unknown or there was no window yet. */
+struct history {
+    float load[HISTORY_LENGTH];
+    char mark[HISTORY_LENGTH]; /* the letter of something that happened in that window, or 0 */
+};
+
+#define BIN_LIMIT 16
+#define WORST_RUN_LIMIT 5
+
+/* A histogram to draw: runs[i] lasted from edges[i] to edges[i + 1]. */
+struct bins {
+    size_t count;
+    uint64_t runs[BIN_LIMIT];
+    struct duration edges[BIN_LIMIT + 1];
+};
+
+struct worst_run {
+    struct duration self, wall;
+    uint64_t entered, exited; /* in cycles since the start of the trace */
+};
+
+/* How often an interrupt was entered over a context. A tail chain counts over what lies beneath. */
+struct preemption {
+    uint16_t interrupt, victim;
+    struct figure count;
+};
+
+struct interrupt_figures {
+    uint16_t number;             /* the exception's, which is also its context */
+    uint32_t handler;            /* in the running target's vector table, or 0 */
+    char former_name[NAME_SIZE]; /* in an earlier image, if it has not run since; else empty */
+    bool has_priority;
+    int16_t priority;
+    uint64_t entries, measured, delayed, samples;
+    uint32_t depth; /* the deepest that it ran: 1 if it only ever interrupted thread mode; 0 if unknown */
+    struct figure count, rate; /* of entries; a second */
+    struct figure load;        /* 0 to 1 */
+    uint64_t cycles;           /* its part of the span's cycles */
+    struct spread self, wall, period;
+    struct bins self_bins, period_bins;
+    struct worst_run worst_runs[WORST_RUN_LIMIT]; /* by self time, the longest first */
+    size_t worst_run_count;
+    struct duration jitter; /* the longest period less the shortest */
+    struct duration worst;  /* the longest self time since the start, whatever the span */
+    struct history history;
+};
+
+struct task_figures {
+    uint16_t context;
+    uint32_t id;
+    char name[NAME_SIZE]; /* raw text from the target; empty if it gave none */
+    bool is_idle;         /* the kernel runs it when there is nothing to do */
+    uint64_t cycles, samples;
+    struct figure load;
+    bool has_priority;
+    int32_t priority;     /* as the kernel has it */
+    struct duration away; /* the longest time from a switch away from it until the next to it */
+    struct figure switches, switch_rate; /* to this task; a second */
+    struct spread slice; /* from a switch to it until the next switch, less interrupts; no percentiles */
+    struct history history;
+};
+
+struct sample_count {
+    uint32_t address;
+    uint16_t context;
+    uint16_t image; /* which firmware was running; see catalog.h */
+    uint64_t count;
+    uint64_t weight; /* each sample weighs as much as the period in force */
+};
+
+enum packet_class {
+    PACKETS_SYNC,
+    PACKETS_OVERFLOW,
+    PACKETS_LOCAL_TIMESTAMP,
+    PACKETS_GLOBAL_TIMESTAMP,
+    PACKETS_EXTENSION,
+    PACKETS_INSTRUMENTATION,
+    PACKETS_EVENT_COUNTER,
+    PACKETS_EXCEPTION,
+    PACKETS_PC_SAMPLE,
+    PACKETS_SLEEP_SAMPLE,
+    PACKETS_DATA_TRACE,
+    PACKETS_INVALID,
+    PACKETS_PROHIBITED_SAMPLE,
+    PACKETS_PMU_OVERFLOW,
+    PACKET_CLASS_COUNT
+};
+
+struct losses {
+    uint64_t overflows;      /* in the chip */
+    uint64_t probe_overruns; /* in the probe or the serial port */
+    uint64_t ring_drops;     /* in itmtop */
+    uint64_t ring_bytes;
+    uint64_t link_gaps;              /* broken connections and frames */
+    uint64_t damage;                 /* invalid packets, and exception packets that contradict those before */
+    uint64_t halts, resets, set_ups; /* each ends the open runs, as a loss does */
+    uint64_t skipped_bytes;          /* passed over in search of alignment */
+    uint64_t events;                 /* all of the above but the byte counts */
+};
+
+enum severity {
+    SEVERITY_NOTE,    /* something is not in the trace */
+    SEVERITY_WARNING, /* figures are incomplete or may mislead */
+};
+
+#define DIAGNOSTIC_LIMIT 24
+
+struct diagnostic {
+    char code[32];
+    char message[512]; /* cause and cure; raw text */
+    enum severity severity;
+};
+
+/* What the error of a share of samples follows from. */
+struct sample_quality {
+    double traced, polled; /* how many samples of equal weight there are of each kind */
+    double traced_part;    /* of the weights: 0 to 1 */
+    double step;           /* the share of a loop that lies between traced samples that are locked to it */
+    double missing;        /* the share of the traced ones that was lost, and not at random */
+    double waking;         /* the share of time that polls may have taken for sleep */
+    double unplaced, unplaced_asleep; /* the shares of the weight in no known context, awake and asleep */
+    struct figure awake;     /* the share of the time in which the clock ran, and so the DWT sampled */
+    uint64_t stopped_weight; /* that stands for the rest of the time, as sleep; 0 if no poll has shown that */
+    bool is_locked;          /* so far that the traced ones tell nothing */
+    bool is_rough;           /* trace was lost, or addresses are past their limit */
+};
+
+/* Of samples that only chance has moved. */
+struct sample_quality sample_quality_by_chance(double samples, bool is_rough);
+
+/* The figures for a span of time. */
+struct figures {
+    bool timed;        /* there are timestamps; without them every count of cycles is meaningless */
+    bool has_thread;   /* there are exception packets, so thread mode can be told from handlers */
+    bool mixed_clocks; /* the clock changed, so bins and worst runs are right only in seconds */
+    uint64_t cycles, thread_cycles, unknown_cycles;
+    struct duration length; /* with the time asleep, if the clock stops then */
+    double length_error;    /* in seconds */
+    bool clock_may_stop;    /* in sleep, and nothing tells for how long, so loads and rates are withheld */
+    double clock_error;     /* the share by which a time that follows from the clock may be off */
+    double host_clock_hz;   /* what host time gives, if it contradicts the clock; else 0 */
+    struct figure
+        stopped_share; /* of the length, in which the core clock stood still; unknown if none shows */
+
+    /* These four add up to 1. Thread is thread mode while awake; if sleep is unknown, it is in there too. */
+    struct figure interrupt_load, thread_load, sleep_load, unknown_load;
+    struct figure cpu_load;   /* all but sleep and a kernel's idle task */
+    struct figure timed_runs; /* the share of finished runs that were measured */
+    struct figure link_use;   /* 0 to 1, if the baud rate is known */
+    struct figure byte_rate;
+    uint64_t bytes;
+
+    /* Everything seen since the start has a row, also if it did not run in this span. In order of context. */
+    const struct interrupt_figures *interrupts;
+    size_t interrupt_count;
+    const struct preemption *preemptions; /* the commonest first */
+    size_t preemption_count;
+    const struct task_figures *tasks;
+    size_t task_count;
+    struct figure taskless_load; /* thread mode in no known task */
+    struct figure switches, switch_rate;
+    uint32_t doubted_task; /* an id that may be another's with a flipped bit, or 0 */
+
+    const struct sample_count *samples; /* in no order */
+    size_t sample_rows;
+    uint64_t sample_total, sample_weight;
+    struct sample_quality sampling;
+    uint16_t image;                             /* as the snapshot's */
+    uint64_t polled_addresses, polled_contexts; /* samples that came over the debug port */
+
+    uint64_t packets[PACKET_CLASS_COUNT];
+    uint64_t packet_bytes[PACKET_CLASS_COUNT];
+    uint64_t late_timestamps;
+    uint64_t sample_gaps,
+        odd_sample_gaps; /* the timebase check: spacings of samples, and those that fit no period */
+    struct losses losses;
+    struct measurements measurements;
+
+    const struct diagnostic *diagnostics; /* warnings first */
+    size_t diagnostic_count;
+};
+
+/* Whether time passed, or may have, that no cycle counts. */
+static inline bool figures_clock_stops(const struct figures *figures)
+{
+    return figures->stopped_share.certainty || figures->clock_may_stop;
+}
+
+enum capture_state {
+    CAPTURE_WAITING, /* no trace is being decoded: the link is down, silent or noisy. `status` says why. */
+    CAPTURE_LIVE,
+    CAPTURE_HALTED,
+    CAPTURE_REPLAY,
+    CAPTURE_ENDED,
+};
+
+#define MARK_LIMIT 10000 /* past it, the older half is forgotten */
+
+struct history_mark {
+    enum mark_kind kind;
+    double seconds;    /* of host time since the start */
+    uint64_t clock_hz; /* the new one, for MARK_CLOCK */
+};
+
+struct mark_style {
+    char letter;
+    const char *name, *meaning;
+};
+
+const struct mark_style *mark_style(enum mark_kind kind);
+
+enum firing_cause {
+    FIRING_FAULT,
+    FIRING_SELF, /* this and the next: a run was longer than --trigger allows */
+    FIRING_WALL,
+};
+
+/* The first time that the trigger fired in the last window in which it did. */
+struct firing {
+    uint64_t count; /* how often it had fired by then; 0 if it never has */
+    enum firing_cause cause;
+    uint16_t interrupt;
+    uint64_t entered, until; /* in cycles since the start */
+    struct duration length;
+};
+
+struct snapshot {
+    enum capture_state state;
+    char status[512]; /* cause and cure while waiting, or the failure that ended capture; else empty */
+    bool stalled;     /* it has waited for longer than trace takes to start */
+    bool has_trace;   /* some packet has been decoded */
+    char source[256], chip[NAME_SIZE];
+    struct settings settings;         /* in force, with the framing and stream as detected */
+    uint16_t image;                   /* the firmware that runs now */
+    bool itm_streams[STREAM_COUNT];   /* those in the frames that hold ITM trace, a core's each */
+    uint64_t windows;                 /* closed so far */
+    struct duration interval;         /* the windows' nominal length */
+    struct duration elapsed;          /* since the start: host time where there is one */
+    double due;                       /* where it lies in a replay, in the seconds that pace one */
+    bool saved_as_window;             /* only in a saved one: the window was on show, not the total */
+    struct history history;           /* of the CPU load; of interrupts alone if that is unknown */
+    const struct history_mark *marks; /* the oldest first */
+    size_t mark_count;
+    struct figures window; /* the last one to close */
+    struct figures total;
+
+    /* These are kept only for the screen, and may be NULL. The snapshot holds a reference to each. */
+    struct timeline *timeline;
+    struct console *console;
+    struct firing firing;
+};
+
+static inline bool snapshot_is_saved(const struct snapshot *snapshot)
+{
+    return settings_get(&snapshot->settings, SETTING_MODE, 0) & MODE_SAVED;
+}
+
+/* Makes a snapshot of one whose lists are each on the heap, and takes them over. */
+const struct snapshot *snapshot_adopt(const struct snapshot *loose);
+const struct snapshot *snapshot_retain(const struct snapshot *snapshot);
+/* NULL is allowed. */
+void snapshot_release(const struct snapshot *snapshot);
+
+/* As the reports spell it. */
+const char *packet_class_name(enum packet_class kind);
+
+/* The load that samples of this total weight stand for, if they are those of whole functions or of sleep. */
+struct figure figures_sample_load(const struct figures *figures, uint64_t weight);
+/* The same for lines or instructions, which samples that are locked to a loop miss more easily. */
+struct figure figures_line_load(const struct figures *figures, uint64_t weight);
+/* One of those two, if only the samples of one context were weighed. Others may be that context's too. */
+struct figure figures_within_context(const struct figures *figures, struct figure load);
+
+/* The load that all the samples of one context stand for. */
+struct figure figures_context_load(const struct figures *figures, uint16_t context, uint64_t weight);
+/* The share of the whole length that so much of it is. */
+struct figure figures_time_share(const struct figures *figures, struct duration part);
+
+/* These return NULL if there is none. */
+const struct interrupt_figures *figures_interrupt(const struct figures *figures, uint16_t number);
+const struct task_figures *figures_task(const struct figures *figures, uint16_t context);
+const struct diagnostic *figures_diagnostic(const struct figures *figures, const char *code);
+
+#endif

@@ -1,0 +1,39 @@
+#include "src/snapshot/step.h"
+
+#include "probe/base/memory.h"
+
+const char *loss_name(uint32_t cause)
+{
+    static const char *const names[] = {
+        [GAP_LINK] = "gap in the link",
+        [GAP_PROBE] = "overrun in the probe",
+        [GAP_RING] = "drop in itmtop",
+        [GAP_HALT] = "halt",
+        [GAP_RESET] = "reset",
+        [GAP_SET_UP] = "trace set up again",
+        [LOSS_OVERFLOW] = "overflow in the chip",
+        [LOSS_DAMAGE] = "damaged packets",
+        [LOSS_NOT_KEPT] = "not kept in the snapshot",
+        [LOSS_END] = "end of the trace",
+    };
+    return cause < COUNT_OF(names) && names[cause] ? names[cause] : names[GAP_LINK];
+}
+
+size_t activity_retell(const struct activity *activity, uint64_t now, struct step steps[ACTIVITY_STEP_LIMIT])
+{
+    size_t count = 0;
+    if (activity->thread_known)
+        steps[count++] = (struct step){.time = now, .kind = STEP_THREAD};
+    if (activity->task != CONTEXT_THREAD)
+        steps[count++] = (struct step){.time = activity->task_since,
+                                       .context = activity->task,
+                                       .kind = STEP_TASK,
+                                       .detail = activity->task_switched ? STEP_MEASURED : 0};
+    for (const struct open_run *run = activity->runs; run < activity->runs + activity->depth; run++)
+        steps[count++] = (struct step){
+            .time = run->since, .context = run->number, .kind = run->kind, .detail = run->detail};
+    if (activity->depth && activity->runs[0].counts_as != activity->runs[0].number)
+        steps[count++] =
+            (struct step){.time = now, .context = activity->runs[0].counts_as, .kind = STEP_IDLE};
+    return count;
+}

@@ -1,0 +1,298 @@
+#include "src/symbols/image_store.h"
+
+#include "probe/base/host.h"
+#include "probe/base/memory.h"
+#include "src/elf/demangle.h"
+#include "src/symbols/line_reader.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+
+#define IMAGE_COUNT (UINT16_MAX + 1)
+#define FIRST_BUCKET_BITS 10
+/* While a backlog lasts, its progress is announced this often. */
+#define ANNOUNCE_INTERVAL_NS (30 * NS_PER_MS)
+
+struct image {
+    struct firmware *firmware;
+    SLIST_ENTRY(image) link;
+    struct line_reader *readers[]; /* one for each file, opened by the worker at its first look-up */
+};
+
+enum entry_state {
+    ENTRY_QUEUED,
+    ENTRY_IN_WORK,
+    ENTRY_RESOLVED
+};
+
+struct entry {
+    uint32_t address;
+    uint16_t image;
+    bool awaited;
+    enum entry_state state;
+    struct location location;
+    struct frame *frames;
+    struct entry *next_in_bucket;
+    LIST_ENTRY(entry) queue_link;
+};
+
+struct catalog {
+    _Atomic(struct image *) *images; /* by number; each is set once, and read without the lock */
+    struct bell bell;
+    pthread_t worker;
+    struct string_pool strings; /* the worker's */
+
+    pthread_mutex_t lock; /* guards all below, and is never held during a look-up */
+    pthread_cond_t queued, resolved;
+    SLIST_HEAD(, image) image_list;
+    struct entry **buckets;
+    unsigned bucket_bits;
+    size_t entry_count;
+    LIST_HEAD(, entry) queue; /* the newest request first */
+    bool closing;
+};
+
+static const struct location nowhere = {0};
+
+static struct image *image_of(struct catalog *catalog, uint16_t number)
+{
+    return atomic_load_explicit(&catalog->images[number], memory_order_acquire);
+}
+
+static struct line_reader *open_reader(const struct firmware *firmware, size_t file)
+{
+    const uint32_t zero = firmware_offset(firmware, file);
+    const struct function *function = firmware_function_at(firmware, zero);
+    return line_reader_open(firmware_content(firmware, file),
+                            function && function->address == zero ? function : NULL);
+}
+
+static size_t find_frames(struct catalog *catalog, struct image *image, uint32_t address,
+                          struct frame *frames)
+{
+    const struct firmware *firmware = image->firmware;
+    size_t file;
+    if (!firmware_file_at(firmware, address, &file) || !firmware_has_lines(firmware, file))
+        return 0;
+    if (!image->readers[file])
+        image->readers[file] = open_reader(firmware, file);
+    const size_t depth = line_reader_locate(image->readers[file], address - firmware_offset(firmware, file),
+                                            &catalog->strings, frames);
+    /* DWARF may have no name, or another alias; the symbol is what the list of functions shows. */
+    const struct function *function = firmware_function_at(firmware, address);
+    if (depth > 0 && function) {
+        char *name = without_clone_suffix(function->name);
+        frames[depth - 1].function = string_pool_name(&catalog->strings, name);
+        free(name);
+    }
+    return depth;
+}
+
+static void resolve(struct catalog *catalog, struct entry *entry)
+{
+    struct frame frames[FRAME_LIMIT];
+    const size_t depth = find_frames(catalog, image_of(catalog, entry->image), entry->address, frames);
+    entry->frames = depth ? must_copy(frames, depth, sizeof *frames) : NULL;
+    entry->location = (struct location){depth, entry->frames};
+}
+
+static void *work(void *argument)
+{
+    struct catalog *catalog = argument;
+    uint64_t announced = host_now_ns();
+    pthread_mutex_lock(&catalog->lock);
+    while (!catalog->closing) {
+        struct entry *entry = LIST_FIRST(&catalog->queue);
+        if (!entry) {
+            pthread_cond_wait(&catalog->queued, &catalog->lock);
+            announced = host_now_ns();
+            continue;
+        }
+        LIST_REMOVE(entry, queue_link);
+        entry->state = ENTRY_IN_WORK;
+        pthread_mutex_unlock(&catalog->lock);
+        resolve(catalog, entry);
+        const uint64_t now = host_now_ns();
+        pthread_mutex_lock(&catalog->lock);
+
+        entry->state = ENTRY_RESOLVED;
+        if (entry->awaited)
+            pthread_cond_broadcast(&catalog->resolved);
+        if (LIST_EMPTY(&catalog->queue) || now - announced >= ANNOUNCE_INTERVAL_NS) {
+            bell_ring(&catalog->bell);
+            announced = now;
+        }
+    }
+    pthread_mutex_unlock(&catalog->lock);
+    return NULL;
+}
+
+static size_t bucket_count(const struct catalog *catalog)
+{
+    return (size_t)1 << catalog->bucket_bits;
+}
+
+static struct entry **bucket_of(const struct catalog *catalog, uint16_t image, uint32_t address)
+{
+    const uint64_t hash = ((uint64_t)image << 32 | address) * UINT64_C(0x9e3779b97f4a7c15);
+    return &catalog->buckets[hash >> (64 - catalog->bucket_bits)];
+}
+
+static void insert(const struct catalog *catalog, struct entry *entry)
+{
+    struct entry **bucket = bucket_of(catalog, entry->image, entry->address);
+    entry->next_in_bucket = *bucket;
+    *bucket = entry;
+}
+
+static void double_buckets(struct catalog *catalog)
+{
+    struct entry **old = catalog->buckets;
+    const size_t old_count = bucket_count(catalog);
+    catalog->bucket_bits++;
+    catalog->buckets = must_calloc(bucket_count(catalog), sizeof(struct entry *));
+    for (size_t i = 0; i < old_count; i++) {
+        for (struct entry *entry = old[i], *next; entry; entry = next) {
+            next = entry->next_in_bucket;
+            insert(catalog, entry);
+        }
+    }
+    free(old);
+}
+
+static struct entry *find_or_queue(struct catalog *catalog, uint16_t image, uint32_t address)
+{
+    for (struct entry *entry = *bucket_of(catalog, image, address); entry; entry = entry->next_in_bucket)
+        if (entry->address == address && entry->image == image)
+            return entry;
+    if (++catalog->entry_count > bucket_count(catalog))
+        double_buckets(catalog);
+    struct entry *entry = must_calloc(1, sizeof *entry);
+    *entry = (struct entry){.address = address, .image = image, .state = ENTRY_QUEUED};
+    insert(catalog, entry);
+    LIST_INSERT_HEAD(&catalog->queue, entry, queue_link);
+    pthread_cond_signal(&catalog->queued);
+    return entry;
+}
+
+const struct location *catalog_locate(struct catalog *catalog, uint16_t image, uint32_t address,
+                                      enum lookup_mode mode)
+{
+    /* Entries are never let go, so only code gets one: noise would bring new addresses for ever. */
+    const struct firmware *firmware = catalog_firmware(catalog, image);
+    size_t file;
+    if (!firmware || !firmware_file_at(firmware, address, &file) || !firmware_has_lines(firmware, file) ||
+        firmware_is_withheld(firmware, file))
+        return &nowhere;
+    pthread_mutex_lock(&catalog->lock);
+    struct entry *entry = find_or_queue(catalog, image, address);
+    /* A waiter keeps its place, so that a batch queued beforehand costs one wait and not one each. */
+    if (mode == LOOKUP_NO_WAIT && entry->state == ENTRY_QUEUED) {
+        LIST_REMOVE(entry, queue_link);
+        LIST_INSERT_HEAD(&catalog->queue, entry, queue_link);
+    }
+    while (mode == LOOKUP_WAIT && entry->state != ENTRY_RESOLVED) {
+        entry->awaited = true;
+        pthread_cond_wait(&catalog->resolved, &catalog->lock);
+    }
+    const struct location *location = entry->state == ENTRY_RESOLVED ? &entry->location : NULL;
+    pthread_mutex_unlock(&catalog->lock);
+    return location;
+}
+
+static void free_entries(struct catalog *catalog)
+{
+    for (size_t i = 0; i < bucket_count(catalog); i++) {
+        for (struct entry *entry = catalog->buckets[i], *next; entry; entry = next) {
+            next = entry->next_in_bucket;
+            free(entry->frames);
+            free(entry);
+        }
+    }
+    free(catalog->buckets);
+}
+
+static void free_catalog(struct catalog *catalog)
+{
+    for (struct image *image = SLIST_FIRST(&catalog->image_list), *next; image; image = next) {
+        next = SLIST_NEXT(image, link);
+        for (size_t file = 0; file < firmware_file_count(image->firmware); file++)
+            line_reader_close(image->readers[file]);
+        firmware_close(image->firmware);
+        free(image);
+    }
+    free_entries(catalog);
+    string_pool_clear(&catalog->strings);
+    pthread_cond_destroy(&catalog->resolved);
+    pthread_cond_destroy(&catalog->queued);
+    pthread_mutex_destroy(&catalog->lock);
+    bell_close(&catalog->bell);
+    free(catalog->images);
+    free(catalog);
+}
+
+struct catalog *catalog_open(struct error *error)
+{
+    struct bell bell;
+    if (!bell_open(&bell, error))
+        return NULL;
+    struct catalog *catalog = must_calloc(1, sizeof *catalog);
+    catalog->bell = bell;
+    catalog->images = must_calloc(IMAGE_COUNT, sizeof *catalog->images);
+    catalog->bucket_bits = FIRST_BUCKET_BITS;
+    catalog->buckets = must_calloc(bucket_count(catalog), sizeof(struct entry *));
+    pthread_mutex_init(&catalog->lock, NULL);
+    pthread_cond_init(&catalog->queued, NULL);
+    pthread_cond_init(&catalog->resolved, NULL);
+    if (host_start_thread(&catalog->worker, work, catalog, error))
+        return catalog;
+    free_catalog(catalog);
+    return NULL;
+}
+
+void catalog_close(struct catalog *catalog)
+{
+    if (!catalog)
+        return;
+    pthread_mutex_lock(&catalog->lock);
+    catalog->closing = true;
+    pthread_cond_signal(&catalog->queued);
+    pthread_mutex_unlock(&catalog->lock);
+    pthread_join(catalog->worker, NULL);
+    free_catalog(catalog);
+}
+
+void catalog_add(struct catalog *catalog, uint16_t image, struct firmware *firmware)
+{
+    if (!firmware)
+        return;
+    pthread_mutex_lock(&catalog->lock);
+    const bool taken = image_of(catalog, image);
+    if (!taken) {
+        struct image *added =
+            must_calloc(1, sizeof *added + firmware_file_count(firmware) * sizeof(struct line_reader *));
+        added->firmware = firmware;
+        SLIST_INSERT_HEAD(&catalog->image_list, added, link);
+        atomic_store_explicit(&catalog->images[image], added, memory_order_release);
+    }
+    pthread_mutex_unlock(&catalog->lock);
+    if (taken)
+        firmware_close(firmware);
+}
+
+const struct firmware *catalog_firmware(struct catalog *catalog, uint16_t image)
+{
+    const struct image *found = image_of(catalog, image);
+    return found ? found->firmware : NULL;
+}
+
+int catalog_fd(const struct catalog *catalog)
+{
+    return catalog->bell.listen_fd;
+}
+
+void catalog_acknowledge(struct catalog *catalog)
+{
+    bell_clear(&catalog->bell);
+}

@@ -1,0 +1,67 @@
+/* Where everything goes, as plain arithmetic, so that tests can sweep every size. */
+#ifndef ITMTOP_UI_BASE_LAYOUT_H
+#define ITMTOP_UI_BASE_LAYOUT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SCREEN_LEAST_WIDTH 40
+#define SCREEN_LEAST_HEIGHT 12
+#define HEADER_MOST_HEIGHT 5
+
+/* What is not shown has no width or no height. */
+struct rect {
+    int x, y, width, height;
+};
+
+struct point {
+    int x, y;
+};
+
+static inline bool rect_holds(struct rect rect, struct point point)
+{
+    return point.x >= rect.x && point.x < rect.x + rect.width && point.y >= rect.y &&
+           point.y < rect.y + rect.height;
+}
+
+struct screen_layout {
+    bool fits;
+    struct rect header, body, key_bar;
+};
+
+struct screen_layout layout_screen(int width, int height, int header_height);
+
+enum pane {
+    PANE_INTERRUPTS,
+    PANE_TASKS,
+    PANE_FUNCTIONS,
+    PANE_COUNT
+};
+
+struct overview_layout {
+    struct rect panes[PANE_COUNT];
+    struct rect chart;
+};
+
+/* `wanted` is the height that would hold all of each pane. The focused pane is always shown. */
+struct overview_layout layout_overview(int width, int height, const int wanted[PANE_COUNT], enum pane focus);
+
+#define SLOT_LIMIT 32
+#define SLOT_GAP 2
+#define SLOT_PINNED 0
+
+/* One of several things side by side: a column, or a hint in the key bar. */
+struct slot {
+    int least, most; /* widths; with a least of 0 it is never shown */
+    int rank;        /* the lowest get room first; SLOT_PINNED is on every page */
+    int x, width;    /* the result; the width is 0 if it is not on the page */
+};
+
+/*
+ * Page 0 has the best slots that fit, and each later page the best of the rest. A page past the last gives
+ * the last. Returns the number of pages.
+ */
+int layout_slots(struct slot *slots, size_t count, int width, int page);
+
+#endif

@@ -1,0 +1,27 @@
+/* The keys that act on the session rather than on the screen. */
+#ifndef ITMTOP_UI_SESSION_KEYS_H
+#define ITMTOP_UI_SESSION_KEYS_H
+
+#include "src/session/session.h"
+#include "ui/base/scene.h"
+#include "ui/prompt.h"
+
+struct remote {
+    struct session *session;
+    double interval; /* as last asked for, which snapshots may not show yet; else 0 */
+    struct prompt prompt;
+    struct error message; /* what came of the last key, in the key bar's place; empty for nothing */
+    bool refused;         /* the message is bad news */
+    bool moved;           /* the last key has moved a replay on or back */
+    bool in_timeline, has_sought;
+    double sought; /* the target time that a jump wants the timeline's cursor at */
+};
+
+/* These are for the scene as it is now. The first returns whether the action is one of its own. */
+bool remote_act(struct remote *remote, const struct scene *scene, enum action action, enum key_scope scope);
+/* Takes the text of a prompt that remote_act() opened. */
+void remote_answer(struct remote *remote, const struct scene *scene, enum action action);
+uint64_t remote_actions(const struct remote *remote, const struct scene *scene, enum key_scope scope);
+struct playback remote_playback(const struct remote *remote);
+
+#endif
