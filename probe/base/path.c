@@ -16,10 +16,10 @@ const char *path_name(const char *path)
     return path_is_stdin(path) ? "standard input" : path;
 }
 
-void path_label(const char *path, char label[NOTE_TEXT_SIZE])
+void path_label(const char *path, char *label, size_t size)
 {
     const char *slash = strrchr(path, '/');
-    snprintf(label, NOTE_TEXT_SIZE, "%s", slash ? slash + 1 : path_name(path));
+    snprintf(label, size, "%s", slash ? slash + 1 : path_name(path));
 }
 
 bool path_stat(const char *path, struct stat *status)

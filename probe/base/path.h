@@ -3,15 +3,15 @@
 #define ITMTOP_PROBE_BASE_PATH_H
 
 #include "probe/base/error.h"
-#include "probe/record/record.h"
 
+#include <stddef.h>
 #include <sys/stat.h>
 
 bool path_is_stdin(const char *path);
 /* For messages. */
 const char *path_name(const char *path);
 /* Without its folders. */
-void path_label(const char *path, char label[NOTE_TEXT_SIZE]);
+void path_label(const char *path, char *label, size_t size);
 
 /* On failure, errno says why. */
 bool path_stat(const char *path, struct stat *status);

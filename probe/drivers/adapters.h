@@ -3,7 +3,7 @@
 #define ITMTOP_PROBE_DRIVERS_ADAPTERS_H
 
 #include "probe/drivers/probes.h"
-#include "probe/sources/reader.h"
+#include "probe/record/reader_options.h"
 
 struct adapter_search {
     enum probe_trouble trouble; /* after a failure */

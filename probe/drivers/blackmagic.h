@@ -3,7 +3,7 @@
 #define ITMTOP_PROBE_DRIVERS_BLACKMAGIC_H
 
 #include "probe/debug/adapter.h"
-#include "probe/sources/reader.h"
+#include "probe/record/reader_options.h"
 
 /* Firmware that takes the same commands. */
 struct blackmagic_series {

@@ -4,6 +4,7 @@
 #include "probe/base/path.h"
 #include "probe/debug/receiver.h"
 #include "probe/drivers/uart_pump.h"
+#include "probe/record/record.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -145,7 +146,7 @@ bool uart_receiver_fit(struct adapter *adapter, const char *path, bool any_rate,
 
     char port_name[NOTE_TEXT_SIZE];
     const size_t used = strlen(adapter->name);
-    path_label(path, port_name);
+    path_label(path, port_name, sizeof port_name);
     snprintf(adapter->name + used, sizeof adapter->name - used, " + %.32s", port_name);
     return true;
 }

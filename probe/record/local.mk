@@ -4,6 +4,7 @@ libitmtop_a_SOURCES += \
 	probe/record/firmware_info.h \
 	probe/record/image.c probe/record/image.h \
 	probe/record/polled.c probe/record/polled.h \
+	probe/record/reader_options.h \
 	probe/record/record.c probe/record/record.h \
 	probe/record/request.c probe/record/request.h \
 	probe/record/ring.c probe/record/ring.h \

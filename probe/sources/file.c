@@ -35,7 +35,7 @@ static struct source *file_open(const struct reader_options *options, char label
     const int fd = path_open(options->input, error);
     if (fd < 0)
         return NULL;
-    path_label(options->input, label);
+    path_label(options->input, label, NOTE_TEXT_SIZE);
     struct file *file = must_calloc(1, sizeof *file);
     file->source = (struct source){&file_source, options->follow ? TIMING_LOOSE : TIMING_NONE};
     file->path = options->input;

@@ -53,7 +53,7 @@ static struct source *pipe_open(const struct reader_options *options, char label
     const int fd = path_open(options->input, error);
     if (fd < 0)
         return NULL;
-    path_label(options->input, label);
+    path_label(options->input, label, NOTE_TEXT_SIZE);
     return pipe_adopt(fd, options);
 }
 

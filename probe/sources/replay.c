@@ -78,7 +78,7 @@ static struct source *replay_open(const struct reader_options *options, char lab
     const int fd = path_open(options->input, error);
     if (fd < 0)
         return NULL;
-    path_label(options->input, label);
+    path_label(options->input, label, NOTE_TEXT_SIZE);
     struct replay *replay = must_calloc(1, sizeof *replay);
     replay->is_pipe = !file_source.claims(options->input);
     replay->source = (struct source){&replay_source, replay->is_pipe ? TIMING_LOOSE : TIMING_NONE};

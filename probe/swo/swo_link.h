@@ -3,8 +3,8 @@
 #ifndef ITMTOP_PROBE_SWO_SWO_LINK_H
 #define ITMTOP_PROBE_SWO_SWO_LINK_H
 
+#include "probe/record/reader_options.h"
 #include "probe/setup/target.h"
-#include "probe/sources/reader.h"
 #include "probe/swo/baud_search.h"
 #include "probe/swo/capture.h"
 #include "probe/swo/clock_choice.h"

@@ -4,6 +4,7 @@
 #define ITMTOP_SRC_PIPELINE_ELF_CHECK_H
 
 #include "src/snapshot/diagnostics.h"
+#include "src/snapshot/sample_table.h"
 #include "src/symbols/image_store.h"
 #include "src/trace/event.h"
 

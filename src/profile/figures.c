@@ -288,11 +288,3 @@ struct figure_rows figures_compute(struct figures *figures, const struct tally *
     free(basis);
     return rows;
 }
-
-void figure_rows_free(const struct figure_rows *rows)
-{
-    free(rows->interrupts);
-    free(rows->preemptions);
-    free(rows->tasks);
-    free(rows->samples);
-}

@@ -4,14 +4,7 @@
 
 #include "src/profile/tally.h"
 #include "src/profile/task_roster.h"
-
-/* The arrays that a struct figures points to, while they can still be written. */
-struct figure_rows {
-    struct interrupt_figures *interrupts;
-    struct preemption *preemptions;
-    struct task_figures *tasks;
-    struct sample_count *samples;
-};
+#include "src/snapshot/owned_snapshot.h"
 
 /* `span` is `total`, or a window in it. Fills all but the histories, the diagnostics and a window's worst
  * cases. */
@@ -24,6 +17,10 @@ void figures_add_details(struct figures *figures, struct figure_rows *rows, cons
  */
 void figures_retime(struct figures *figures, struct figure_rows *rows, const struct tally *scaled,
                     const struct task_roster *roster, const struct settings *settings);
-void figure_rows_free(const struct figure_rows *rows);
+
+/* Adds the diagnostics that the figures call for. */
+void diagnostics_examine(struct diagnostic_list *list, const struct figures *figures,
+                         const struct figures *total, const struct trace_facts *facts,
+                         const struct settings *settings);
 
 #endif

@@ -1,6 +1,7 @@
 libitmtop_a_SOURCES += \
 	src/profile/basis.h \
 	src/profile/details.c \
+	src/profile/diagnose.c \
 	src/profile/durations.c \
 	src/profile/figures.c src/profile/figures.h \
 	src/profile/length.c \
@@ -12,6 +13,6 @@ libitmtop_a_SOURCES += \
 	src/profile/retime.c \
 	src/profile/scaled_total.c src/profile/scaled_total.h \
 	src/profile/shares.c \
-	src/profile/snapshot_builder.h \
+	src/profile/snapshot_builder.c src/profile/snapshot_builder.h \
 	src/profile/tally.c src/profile/tally.h \
 	src/profile/task_roster.c src/profile/task_roster.h

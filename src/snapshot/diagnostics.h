@@ -3,7 +3,7 @@
 #define ITMTOP_SRC_SNAPSHOT_DIAGNOSTICS_H
 
 #include "probe/base/error.h"
-#include "src/profile/tally.h"
+#include "src/snapshot/snapshot.h"
 
 /* All zeros is an empty one. */
 struct diagnostic_list {
@@ -17,10 +17,5 @@ void diagnostics_set(struct diagnostic_list *list, const char *code, enum severi
 void diagnostics_withdraw(struct diagnostic_list *list, const char *code);
 
 bool diagnostics_has(const struct diagnostic_list *list, const char *code);
-
-/* Adds those that the figures call for. */
-void diagnostics_examine(struct diagnostic_list *list, const struct figures *figures,
-                         const struct figures *total, const struct trace_facts *facts,
-                         const struct settings *settings);
 
 #endif
