@@ -5,7 +5,7 @@
 #include <termios.h>
 
 /* `reset` is what to write to standard output, and `modes` what to set on it. Both are copied. */
-void rescue_arm(const struct termios *modes, const char *reset);
-void rescue_disarm(void);
+void crash_restore_arm(const struct termios *modes, const char *reset);
+void crash_restore_disarm(void);
 
 #endif

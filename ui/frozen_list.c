@@ -2,21 +2,23 @@
 
 #include <string.h>
 
-size_t album_keep(struct album *album, const struct snapshot *snapshot, bool triggered)
+size_t frozen_list_keep(struct frozen_list *frozen_list, const struct snapshot *snapshot, bool triggered)
 {
-    for (size_t i = 0; i < album->count; i++)
-        if (album->pages[i].snapshot == snapshot)
+    for (size_t i = 0; i < frozen_list->count; i++)
+        if (frozen_list->pages[i].snapshot == snapshot)
             return i + 1;
-    if (album->count == ALBUM_LIMIT) {
-        snapshot_release(album->pages[0].snapshot);
-        memmove(album->pages, album->pages + 1, --album->count * sizeof album->pages[0]);
+    if (frozen_list->count == FROZEN_LIST_LIMIT) {
+        snapshot_release(frozen_list->pages[0].snapshot);
+        memmove(frozen_list->pages, frozen_list->pages + 1,
+                --frozen_list->count * sizeof frozen_list->pages[0]);
     }
-    album->pages[album->count++] = (struct album_page){snapshot_retain(snapshot), triggered};
-    return album->count;
+    frozen_list->pages[frozen_list->count++] =
+        (struct frozen_list_page){snapshot_retain(snapshot), triggered};
+    return frozen_list->count;
 }
 
-void album_clear(struct album *album)
+void frozen_list_clear(struct frozen_list *frozen_list)
 {
-    while (album->count)
-        snapshot_release(album->pages[--album->count].snapshot);
+    while (frozen_list->count)
+        snapshot_release(frozen_list->pages[--frozen_list->count].snapshot);
 }

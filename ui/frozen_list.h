@@ -4,19 +4,19 @@
 
 #include "src/snapshot/snapshot.h"
 
-#define ALBUM_LIMIT 9
+#define FROZEN_LIST_LIMIT 9
 
 /* All zeros is an empty one. */
-struct album {
+struct frozen_list {
     size_t count;
-    struct album_page {
+    struct frozen_list_page {
         const struct snapshot *snapshot;
         bool triggered;
-    } pages[ALBUM_LIMIT]; /* the oldest first */
+    } pages[FROZEN_LIST_LIMIT]; /* the oldest first */
 };
 
 /* Returns its page's number, from 1. Past the limit the oldest goes. */
-size_t album_keep(struct album *album, const struct snapshot *snapshot, bool triggered);
-void album_clear(struct album *album);
+size_t frozen_list_keep(struct frozen_list *frozen_list, const struct snapshot *snapshot, bool triggered);
+void frozen_list_clear(struct frozen_list *frozen_list);
 
 #endif

@@ -28,16 +28,16 @@ struct screen {
     /* Each of these is the depth at which something was opened, or 0. */
     size_t excerpt_depth, firing_depth;
     struct excerpt excerpt;
-    struct album album;
+    struct frozen_list frozen_list;
     uint64_t firings; /* as the latest snapshot counts them */
-    struct remote remote;
+    struct session_keys session_keys;
 };
 
 static void change_scene(struct scene *scene)
 {
     scene->figures = scene->since_start ? &scene->snapshot->total : &scene->snapshot->window;
-    scene->firmware = catalog_firmware(scene->catalog, scene->snapshot->image);
-    scene->names = chip_names_firmware(scene->catalog, scene->snapshot->image);
+    scene->firmware = image_store_firmware(scene->store, scene->snapshot->image);
+    scene->names = chip_names_firmware(scene->store, scene->snapshot->image);
     scene->serial++;
 }
 
@@ -54,7 +54,7 @@ static void unwind(struct screen *screen, size_t depth)
 }
 
 /* Returns its depth, or 0 if there is no room for it. */
-static size_t descend(struct screen *screen, const struct view_type *type, struct subject subject)
+static size_t descend(struct screen *screen, const struct view_type *type, struct view_subject subject)
 {
     if (screen->depth == DEPTH_LIMIT)
         return 0;
@@ -77,13 +77,13 @@ static void show(struct screen *screen, const struct snapshot *snapshot, bool tr
     if (!triggered)
         return;
     const struct firing *firing = &snapshot->firing;
-    if (screen->remote.prompt.table)
-        screen->remote.prompt.action = ACTION_NONE;
+    if (screen->session_keys.prompt.table)
+        screen->session_keys.prompt.action = ACTION_NONE;
     if (screen->excerpt_depth)
         unwind(screen, screen->excerpt_depth - 1);
     screen->firing_depth = descend(
         screen, &timeline_view,
-        (struct subject){.context = firing->interrupt, .range = {firing->entered, firing->until + 1}});
+        (struct view_subject){.context = firing->interrupt, .range = {firing->entered, firing->until + 1}});
 }
 
 static void show_latest(struct screen *screen, bool triggered)
@@ -99,8 +99,8 @@ static void freeze(struct screen *screen)
 {
     struct scene *scene = &screen->scene;
     scene->frozen = true;
-    scene->kept = album_keep(&screen->album, scene->snapshot, scene->triggered);
-    scene->kept_count = screen->album.count;
+    scene->kept = frozen_list_keep(&screen->frozen_list, scene->snapshot, scene->triggered);
+    scene->kept_count = screen->frozen_list.count;
 }
 
 static void resume(struct screen *screen)
@@ -115,15 +115,16 @@ static void resume(struct screen *screen)
 static void turn_page(struct screen *screen, bool back)
 {
     struct scene *scene = &screen->scene;
-    const size_t from = scene->kept ? scene->kept : screen->album.count + 1, to = back ? from - 1 : from + 1;
-    if (!to || to > screen->album.count) {
-        error_set(&screen->remote.message, "No %s snapshot is kept. Each freeze with p keeps one.",
+    const size_t from = scene->kept ? scene->kept : screen->frozen_list.count + 1,
+                 to = back ? from - 1 : from + 1;
+    if (!to || to > screen->frozen_list.count) {
+        error_set(&screen->session_keys.message, "No %s snapshot is kept. Each freeze with p keeps one.",
                   back ? "older" : "newer");
         return;
     }
     scene->frozen = true;
     scene->kept = to;
-    show(screen, screen->album.pages[to - 1].snapshot, screen->album.pages[to - 1].triggered);
+    show(screen, screen->frozen_list.pages[to - 1].snapshot, screen->frozen_list.pages[to - 1].triggered);
 }
 
 static struct view *current(const struct screen *screen)
@@ -133,12 +134,12 @@ static struct view *current(const struct screen *screen)
 
 static void finish_jump(struct screen *screen)
 {
-    struct remote *remote = &screen->remote;
+    struct session_keys *session_keys = &screen->session_keys;
     uint64_t cycle;
-    if (!remote->has_sought || screen->scene.playback.seeking ||
-        !timeline_cycle_at(screen->scene.snapshot->timeline, remote->sought, &cycle))
+    if (!session_keys->has_sought || screen->scene.playback.seeking ||
+        !timeline_cycle_at(screen->scene.snapshot->timeline, session_keys->sought, &cycle))
         return;
-    remote->has_sought = false;
+    session_keys->has_sought = false;
     struct view *view = current(screen);
     view_refresh(view, &screen->scene);
     if (view->type->go_to)
@@ -151,8 +152,8 @@ struct screen *screen_open(const struct snapshot *first, struct session *session
                            struct source_index *sources, bool ascii)
 {
     struct screen *screen = must_calloc(1, sizeof *screen);
-    screen->remote.session = session;
-    screen->scene = (struct scene){.catalog = session_catalog(session),
+    screen->session_keys.session = session;
+    screen->scene = (struct scene){.store = session_image_store(session),
                                    .sources = {session_source_hints(session), sources},
                                    .style = {.ascii = ascii}};
     screen_receive(screen, first);
@@ -165,7 +166,7 @@ void screen_receive(struct screen *screen, const struct snapshot *snapshot)
 {
     snapshot_release(screen->scene.latest);
     screen->scene.latest = snapshot;
-    screen->scene.playback = remote_playback(&screen->remote);
+    screen->scene.playback = session_keys_playback(&screen->session_keys);
     const bool passing = screen->scene.playback.seeking;
     const bool fired = !passing && snapshot->firing.count > screen->firings;
     screen->firings = passing ? screen->firings : snapshot->firing.count;
@@ -196,7 +197,7 @@ void screen_close(struct screen *screen)
 {
     drop_baseline(screen);
     unwind(screen, 0);
-    album_clear(&screen->album);
+    frozen_list_clear(&screen->frozen_list);
     for (size_t i = 0; i < top_view_count; i++)
         view_close(screen->tops[i]);
     snapshot_release(screen->scene.snapshot);
@@ -236,7 +237,8 @@ static void toggle(struct screen *screen, const struct view_type *type)
             return;
         }
     }
-    descend(screen, type, (struct subject){.context = CONTEXT_ANY, .scope = focused_type(screen)->scope});
+    descend(screen, type,
+            (struct view_subject){.context = CONTEXT_ANY, .scope = focused_type(screen)->scope});
 }
 
 static void show_top(struct screen *screen, size_t top)
@@ -296,7 +298,7 @@ static enum sequel act(struct screen *screen, enum action action, int key)
     case ACTION_SEARCH:
     case ACTION_FILTER:
         if (named_table(screen))
-            prompt_open(&screen->remote.prompt, action, named_table(screen));
+            prompt_open(&screen->session_keys.prompt, action, named_table(screen));
         break;
     case ACTION_EDIT:
         return SEQUEL_EDIT;
@@ -305,16 +307,16 @@ static enum sequel act(struct screen *screen, enum action action, int key)
     case ACTION_QUIT:
         return SEQUEL_QUIT;
     default:
-        if (!remote_act(&screen->remote, scene, action, focused_type(screen)->scope))
+        if (!session_keys_act(&screen->session_keys, scene, action, focused_type(screen)->scope))
             return SEQUEL_NONE;
         /* What is saved is what was on show when the key was pressed. */
-        if (screen->remote.prompt.action == ACTION_SAVE && is_moving(scene))
+        if (screen->session_keys.prompt.action == ACTION_SAVE && is_moving(scene))
             freeze(screen);
     }
     return SEQUEL_DRAW;
 }
 
-static void follow_outcome(struct screen *screen, struct outcome outcome)
+static void follow_outcome(struct screen *screen, struct view_result outcome)
 {
     if (outcome.freeze && is_moving(&screen->scene))
         freeze(screen);
@@ -327,41 +329,41 @@ static void follow_outcome(struct screen *screen, struct outcome outcome)
 
 static enum sequel take_key(struct screen *screen, int key)
 {
-    struct remote *remote = &screen->remote;
+    struct session_keys *session_keys = &screen->session_keys;
     const enum action action = keys_action(key);
-    if (remote->prompt.action && key != PRESS_F10 && key != PRESS_CONTROL_C && key != PRESS_CONTROL_L) {
+    if (session_keys->prompt.action && key != PRESS_F10 && key != PRESS_CONTROL_C && key != PRESS_CONTROL_L) {
         view_act(current(screen), current_scene(screen), ACTION_NONE); /* brings its table up to date */
-        const enum action answered = prompt_press(&remote->prompt, key);
+        const enum action answered = prompt_press(&session_keys->prompt, key);
         if (answered)
-            remote_answer(remote, &screen->scene, answered);
+            session_keys_answer(session_keys, &screen->scene, answered);
         return SEQUEL_DRAW;
     }
     if (action == ACTION_BACK && screen->scene.playback.seeking) {
-        player_cancel_seek(session_player(remote->session));
+        player_cancel_seek(session_player(session_keys->session));
         return SEQUEL_DRAW;
     }
-    const struct outcome outcome = view_act(current(screen), current_scene(screen), action);
+    const struct view_result outcome = view_act(current(screen), current_scene(screen), action);
     follow_outcome(screen, outcome);
     return outcome.handled ? SEQUEL_DRAW : act(screen, action, key);
 }
 
 enum sequel screen_press(struct screen *screen, int key)
 {
-    struct remote *remote = &screen->remote;
-    const bool had_message = remote->message.message[0];
-    remote->message.message[0] = '\0';
-    remote->refused = remote->moved = remote->has_sought = false;
+    struct session_keys *session_keys = &screen->session_keys;
+    const bool had_message = session_keys->message.message[0];
+    session_keys->message.message[0] = '\0';
+    session_keys->refused = session_keys->moved = session_keys->has_sought = false;
     const enum sequel sequel = take_key(screen, key);
-    if (remote->moved)
+    if (session_keys->moved)
         resume(screen);
-    screen->scene.playback = remote_playback(remote);
+    screen->scene.playback = session_keys_playback(session_keys);
     finish_jump(screen);
     return sequel == SEQUEL_NONE && had_message ? SEQUEL_DRAW : sequel;
 }
 
 enum sequel screen_point(struct screen *screen, int key, struct point point)
 {
-    if (screen->remote.prompt.action)
+    if (screen->session_keys.prompt.action)
         return SEQUEL_NONE;
     const struct scene *scene = current_scene(screen);
     struct view *view = current(screen);
@@ -369,8 +371,8 @@ enum sequel screen_point(struct screen *screen, int key, struct point point)
         view->type->point(view, point);
     view = view->pane ? view->pane : view;
     view_refresh(view, scene);
-    const struct outcome outcome =
-        view->type->click ? view->type->click(view, key, point) : (struct outcome){0};
+    const struct view_result outcome =
+        view->type->click ? view->type->click(view, key, point) : (struct view_result){0};
     follow_outcome(screen, outcome);
     if (outcome.handled)
         return SEQUEL_DRAW;
@@ -396,28 +398,29 @@ static uint64_t actions_on_offer(const struct screen *screen)
         screen->depth ? ACTION_BIT(ACTION_BACK) | ACTION_BIT(ACTION_QUIT) : ACTION_BIT(ACTION_LEAVE);
     const uint64_t by_name = ACTION_BIT(ACTION_SEARCH) | ACTION_BIT(ACTION_FILTER) |
                              ACTION_BIT(ACTION_CYCLES) | ACTION_BIT(ACTION_BASELINE);
-    const uint64_t pages = screen->scene.frozen && screen->album.count > 1 ? ACTION_BIT(ACTION_OLDER) : 0;
+    const uint64_t pages =
+        screen->scene.frozen && screen->frozen_list.count > 1 ? ACTION_BIT(ACTION_OLDER) : 0;
     return always | ways_out | pages | (named_table(screen) ? by_name : 0) | current(screen)->type->actions |
            focused_type(screen)->actions |
-           remote_actions(&screen->remote, &screen->scene, focused_type(screen)->scope);
+           session_keys_actions(&screen->session_keys, &screen->scene, focused_type(screen)->scope);
 }
 
 /* A long message takes rows from the bottom of the view. */
 static int message_height(const struct screen *screen, struct canvas canvas)
 {
     const struct canvas measure = canvas_inset(canvas_below(canvas, canvas.height));
-    const int rows = canvas_paragraph(measure, 0, 0, ROLE_TEXT, screen->remote.message.message);
+    const int rows = canvas_paragraph(measure, 0, 0, ROLE_TEXT, screen->session_keys.message.message);
     return MIN_OF(MAX_OF(rows, 1), MESSAGE_ROWS);
 }
 
 static void draw_bottom(const struct screen *screen, struct canvas canvas)
 {
-    const struct remote *remote = &screen->remote;
-    if (remote->prompt.action)
-        prompt_draw(&remote->prompt, canvas);
-    else if (remote->message.message[0])
-        canvas_paragraph(canvas_inset(canvas), 0, 0, remote->refused ? ROLE_WARNING : ROLE_STRONG,
-                         remote->message.message);
+    const struct session_keys *session_keys = &screen->session_keys;
+    if (session_keys->prompt.action)
+        prompt_draw(&session_keys->prompt, canvas);
+    else if (session_keys->message.message[0])
+        canvas_paragraph(canvas_inset(canvas), 0, 0, session_keys->refused ? ROLE_WARNING : ROLE_STRONG,
+                         session_keys->message.message);
     else if (screen->scene.playback.seeking)
         canvas_print(canvas, CANVAS_MARGIN, 0, ROLE_STRONG, "Seeking %s. Esc stops here.",
                      format_clock_time(ceil(screen->scene.playback.target)).text);

@@ -11,17 +11,17 @@ enum {
     SKIPPED_WINDOWS = 10
 };
 
-static bool is_replay(const struct remote *remote, const struct snapshot *latest)
+static bool is_replay(const struct session_keys *session_keys, const struct snapshot *latest)
 {
-    return session_player(remote->session) &&
+    return session_player(session_keys->session) &&
            (latest->state == CAPTURE_REPLAY ||
-            (latest->state == CAPTURE_ENDED && session_can_rewind(remote->session) &&
+            (latest->state == CAPTURE_ENDED && session_can_rewind(session_keys->session) &&
              !snapshot_is_saved(latest)));
 }
 
-struct playback remote_playback(const struct remote *remote)
+struct playback session_keys_playback(const struct session_keys *session_keys)
 {
-    struct player *player = session_player(remote->session);
+    struct player *player = session_player(session_keys->session);
     return player ? player_state(player) : (struct playback){0};
 }
 
@@ -31,7 +31,8 @@ static bool controls_ports(const struct snapshot *latest)
            settings_has(&latest->settings, SETTING_PORTS);
 }
 
-uint64_t remote_actions(const struct remote *remote, const struct scene *scene, enum key_scope scope)
+uint64_t session_keys_actions(const struct session_keys *session_keys, const struct scene *scene,
+                              enum key_scope scope)
 {
     const bool ended = scene->latest->state == CAPTURE_ENDED;
     uint64_t actions = ended ? 0 : ACTION_BIT(ACTION_INTERVAL);
@@ -39,7 +40,7 @@ uint64_t remote_actions(const struct remote *remote, const struct scene *scene, 
         actions |= ACTION_BIT(ACTION_CONSOLE_PORT);
     if (!is_moving(scene) && !snapshot_is_saved(scene->snapshot))
         actions |= ACTION_BIT(ACTION_SAVE);
-    if (!is_replay(remote, scene->latest))
+    if (!is_replay(session_keys, scene->latest))
         return actions;
     actions |=
         ACTION_BIT(ACTION_JUMP) | (scene->playback.paused && !scene->frozen ? ACTION_BIT(ACTION_STEP) : 0);
@@ -47,116 +48,122 @@ uint64_t remote_actions(const struct remote *remote, const struct scene *scene, 
 }
 
 /* In the seconds that a replay is paced by. */
-static double window_length(const struct remote *remote, const struct snapshot *snapshot)
+static double window_length(const struct session_keys *session_keys, const struct snapshot *snapshot)
 {
-    if (remote->interval > 0)
-        return remote->interval;
+    if (session_keys->interval > 0)
+        return session_keys->interval;
     return snapshot->interval.seconds > 0 ? snapshot->interval.seconds
                                           : snapshot->interval.cycles / NOMINAL_CLOCK_HZ;
 }
 
 /* A window closes at its last packet, or at the next stamp of host time, so only near its nominal end. */
-static void seek_window(struct remote *remote, const struct snapshot *latest, double window)
+static void seek_window(struct session_keys *session_keys, const struct snapshot *latest, double window)
 {
-    const double due = (fmax(window, 1) - 0.5) * window_length(remote, latest);
-    remote->moved = session_seek(remote->session, due, &remote->message);
-    remote->refused = !remote->moved;
+    const double due = (fmax(window, 1) - 0.5) * window_length(session_keys, latest);
+    session_keys->moved = session_seek(session_keys->session, due, &session_keys->message);
+    session_keys->refused = !session_keys->moved;
 }
 
 /* From the snapshot on show, or from where a seek is already bound. */
-static double starting_point(const struct remote *remote, const struct scene *scene)
+static double starting_point(const struct session_keys *session_keys, const struct scene *scene)
 {
-    return scene->frozen ? scene->snapshot->due : remote_playback(remote).target;
+    return scene->frozen ? scene->snapshot->due : session_keys_playback(session_keys).target;
 }
 
-static void skip_windows(struct remote *remote, const struct scene *scene, int count)
+static void skip_windows(struct session_keys *session_keys, const struct scene *scene, int count)
 {
-    const double window = ceil(starting_point(remote, scene) / window_length(remote, scene->latest) - 0.4);
-    seek_window(remote, scene->latest, window + count);
+    const double window =
+        ceil(starting_point(session_keys, scene) / window_length(session_keys, scene->latest) - 0.4);
+    seek_window(session_keys, scene->latest, window + count);
 }
 
-static void step(struct remote *remote, const struct scene *scene)
+static void step(struct session_keys *session_keys, const struct scene *scene)
 {
-    struct player *player = session_player(remote->session);
-    if (scene->snapshot == scene->latest || !session_can_rewind(remote->session)) {
+    struct player *player = session_player(session_keys->session);
+    if (scene->snapshot == scene->latest || !session_can_rewind(session_keys->session)) {
         player_step(player);
-        remote->moved = true;
+        session_keys->moved = true;
     } else {
         player_pause(player, true);
-        skip_windows(remote, scene, 1);
+        skip_windows(session_keys, scene, 1);
     }
 }
 
-static void act_on_replay(struct remote *remote, const struct scene *scene, enum action action)
+static void act_on_replay(struct session_keys *session_keys, const struct scene *scene, enum action action)
 {
-    struct player *player = session_player(remote->session);
-    const struct playback playback = remote_playback(remote);
+    struct player *player = session_player(session_keys->session);
+    const struct playback playback = session_keys_playback(session_keys);
     switch (action) {
     case ACTION_PAUSE:
         player_pause(player, !playback.paused);
-        remote->moved = playback.paused;
+        session_keys->moved = playback.paused;
         break;
     case ACTION_STEP:
-        step(remote, scene);
+        step(session_keys, scene);
         break;
     case ACTION_STEP_BACK:
         player_pause(player, true);
-        skip_windows(remote, scene, -1);
+        skip_windows(session_keys, scene, -1);
         break;
     case ACTION_FASTER:
     case ACTION_SLOWER:
         player_set_speed(player, playback.speed * (action == ACTION_FASTER ? 2 : 0.5));
         break;
     case ACTION_JUMP:
-        prompt_ask(&remote->prompt, action, "Jump to: ", "as in 12s, 0:04:12, +5s or -5s  Esc Cancel", "");
+        prompt_ask(&session_keys->prompt, action, "Jump to: ", "as in 12s, 0:04:12, +5s or -5s  Esc Cancel",
+                   "");
         break;
     default:
-        skip_windows(remote, scene, action == ACTION_SKIP ? SKIPPED_WINDOWS : -SKIPPED_WINDOWS);
+        skip_windows(session_keys, scene, action == ACTION_SKIP ? SKIPPED_WINDOWS : -SKIPPED_WINDOWS);
     }
 }
 
-static bool refuse(struct remote *remote, const char *why)
+static bool refuse(struct session_keys *session_keys, const char *why)
 {
-    error_set(&remote->message, "%s", why);
-    return remote->refused = true;
+    error_set(&session_keys->message, "%s", why);
+    return session_keys->refused = true;
 }
 
-static bool toggle_console_port(struct remote *remote, const struct snapshot *latest)
+static bool toggle_console_port(struct session_keys *session_keys, const struct snapshot *latest)
 {
     if (!controls_ports(latest))
-        return refuse(remote, "Port 0 can be turned on only where itmtop has set up live trace itself.");
+        return refuse(session_keys,
+                      "Port 0 can be turned on only where itmtop has set up live trace itself.");
     const bool on = !(settings_get(&latest->settings, SETTING_PORTS, 0) & 1);
-    session_set_console_port(remote->session, on);
-    error_set(&remote->message, on ? "Turning port 0 on. The firmware's prints will wait for the link."
-                                   : "Putting port 0 back as it was.");
+    session_set_console_port(session_keys->session, on);
+    error_set(&session_keys->message, on ? "Turning port 0 on. The firmware's prints will wait for the link."
+                                         : "Putting port 0 back as it was.");
     return true;
 }
 
-bool remote_act(struct remote *remote, const struct scene *scene, enum action action, enum key_scope scope)
+bool session_keys_act(struct session_keys *session_keys, const struct scene *scene, enum action action,
+                      enum key_scope scope)
 {
     char name[64];
-    remote->in_timeline = scope == SCOPE_TIMELINE;
+    session_keys->in_timeline = scope == SCOPE_TIMELINE;
     if (action == ACTION_CONSOLE_PORT)
-        return toggle_console_port(remote, scene->latest);
+        return toggle_console_port(session_keys, scene->latest);
     if (action == ACTION_SAVE && !scene->snapshot->has_trace)
-        return refuse(remote, "There is nothing to save yet.");
+        return refuse(session_keys, "There is nothing to save yet.");
     if (action == ACTION_INTERVAL && snapshot_is_saved(scene->latest))
-        return refuse(remote, "A saved snapshot has only the window that it was saved with.");
+        return refuse(session_keys, "A saved snapshot has only the window that it was saved with.");
     if (action == ACTION_SAVE) {
         snapshot_propose_name(name, sizeof name);
-        prompt_ask(&remote->prompt, action, "Save as: ", "Enter Save  Esc Cancel", name);
+        prompt_ask(&session_keys->prompt, action, "Save as: ", "Enter Save  Esc Cancel", name);
     } else if (action == ACTION_INTERVAL) {
-        prompt_ask(&remote->prompt, action, "Window: ", "as in 200ms or 5s  Esc Cancel", "");
-    } else if (action == ACTION_JUMP && !is_replay(remote, scene->latest) && remote->in_timeline) {
-        prompt_ask(&remote->prompt, action, "Cursor to: ", "as in 1.574984s  Esc Cancel", "");
+        prompt_ask(&session_keys->prompt, action, "Window: ", "as in 200ms or 5s  Esc Cancel", "");
+    } else if (action == ACTION_JUMP && !is_replay(session_keys, scene->latest) &&
+               session_keys->in_timeline) {
+        prompt_ask(&session_keys->prompt, action, "Cursor to: ", "as in 1.574984s  Esc Cancel", "");
     } else if (action < ACTION_PAUSE || action > ACTION_JUMP) {
         return false;
-    } else if (is_replay(remote, scene->latest)) {
-        act_on_replay(remote, scene, action);
+    } else if (is_replay(session_keys, scene->latest)) {
+        act_on_replay(session_keys, scene, action);
     } else if (snapshot_is_saved(scene->latest)) {
-        refuse(remote, "A saved snapshot is one moment, and cannot be played. A recording made with -o can.");
+        refuse(session_keys,
+               "A saved snapshot is one moment, and cannot be played. A recording made with -o can.");
     } else {
-        refuse(remote, "This key is for the replay of a file. Live, p freezes the screen.");
+        refuse(session_keys, "This key is for the replay of a file. Live, p freezes the screen.");
     }
     return true;
 }
@@ -179,67 +186,69 @@ static bool parse_position(const char *text, const struct snapshot *latest, doub
     return *seconds < 1e9;
 }
 
-static void jump(struct remote *remote, const struct scene *scene, const char *text)
+static void jump(struct session_keys *session_keys, const struct scene *scene, const char *text)
 {
     const struct snapshot *latest = scene->latest;
     const int direction = (*text == '+') - (*text == '-');
     double seconds;
     uint64_t cycle;
     if (!parse_position(text + abs(direction), latest, &seconds)) {
-        refuse(remote, "That is no time. Write it as in 12s, 0:04:12, +5s or -5s.");
+        refuse(session_keys, "That is no time. Write it as in 12s, 0:04:12, +5s or -5s.");
         return;
     }
-    remote->has_sought = remote->in_timeline && !direction;
-    remote->sought = seconds;
-    if (remote->has_sought && timeline_cycle_at(scene->snapshot->timeline, seconds, &cycle))
+    session_keys->has_sought = session_keys->in_timeline && !direction;
+    session_keys->sought = seconds;
+    if (session_keys->has_sought && timeline_cycle_at(scene->snapshot->timeline, seconds, &cycle))
         return;
     /* An absolute time is shown by the window that holds it. */
-    const double length = window_length(remote, latest);
-    if (!is_replay(remote, latest))
-        refuse(remote, "The timeline does not hold that time.");
+    const double length = window_length(session_keys, latest);
+    if (!is_replay(session_keys, latest))
+        refuse(session_keys, "The timeline does not hold that time.");
     else if (direction)
-        seek_window(remote, latest, round((starting_point(remote, scene) + direction * seconds) / length));
+        seek_window(session_keys, latest,
+                    round((starting_point(session_keys, scene) + direction * seconds) / length));
     else
-        seek_window(remote, latest, ceil(seconds / length - 1e-6));
+        seek_window(session_keys, latest, ceil(seconds / length - 1e-6));
 }
 
 /* A replay that stands still is cut anew, since its next window is made already. */
-static void set_interval(struct remote *remote, const struct scene *scene, double seconds)
+static void set_interval(struct session_keys *session_keys, const struct scene *scene, double seconds)
 {
     const bool still = scene->playback.paused || scene->latest->state == CAPTURE_ENDED;
-    session_set_interval(remote->session, seconds);
-    remote->interval = seconds;
-    if (still && !scene->frozen && is_replay(remote, scene->latest) && session_can_rewind(remote->session))
-        skip_windows(remote, scene, 0);
+    session_set_interval(session_keys->session, seconds);
+    session_keys->interval = seconds;
+    if (still && !scene->frozen && is_replay(session_keys, scene->latest) &&
+        session_can_rewind(session_keys->session))
+        skip_windows(session_keys, scene, 0);
     else
-        error_set(&remote->message, "The next windows are %.3g s long.", seconds);
+        error_set(&session_keys->message, "The next windows are %.3g s long.", seconds);
 }
 
-static void save(struct remote *remote, const struct scene *scene, const char *path)
+static void save(struct session_keys *session_keys, const struct scene *scene, const char *path)
 {
     /* Only a snapshot that was frozen by its firing opens there. */
     struct snapshot copy = *scene->snapshot;
     copy.saved_as_window = !scene->since_start;
     if (!scene->triggered)
         copy.firing = (struct firing){0};
-    remote->refused = !session_save(remote->session, &copy, path, &remote->message);
-    if (!remote->refused)
-        error_set(&remote->message, "Saved %.900s. Give it to itmtop to see it again.", path);
+    session_keys->refused = !session_save(session_keys->session, &copy, path, &session_keys->message);
+    if (!session_keys->refused)
+        error_set(&session_keys->message, "Saved %.900s. Give it to itmtop to see it again.", path);
 }
 
-void remote_answer(struct remote *remote, const struct scene *scene, enum action action)
+void session_keys_answer(struct session_keys *session_keys, const struct scene *scene, enum action action)
 {
-    const char *text = remote->prompt.text;
+    const char *text = session_keys->prompt.text;
     double seconds;
     if (!*text)
         return;
     if (action == ACTION_SAVE) {
-        save(remote, scene, text);
+        save(session_keys, scene, text);
     } else if (action == ACTION_JUMP) {
-        jump(remote, scene, text);
+        jump(session_keys, scene, text);
     } else if (parse_interval(text, &seconds)) {
-        set_interval(remote, scene, seconds);
+        set_interval(session_keys, scene, seconds);
     } else {
-        refuse(remote, "A window is " INTERVAL_RANGE ", as in 200ms.");
+        refuse(session_keys, "A window is " INTERVAL_RANGE ", as in 200ms.");
     }
 }

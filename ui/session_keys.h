@@ -6,7 +6,7 @@
 #include "ui/base/scene.h"
 #include "ui/prompt.h"
 
-struct remote {
+struct session_keys {
     struct session *session;
     double interval; /* as last asked for, which snapshots may not show yet; else 0 */
     struct prompt prompt;
@@ -18,10 +18,12 @@ struct remote {
 };
 
 /* These are for the scene as it is now. The first returns whether the action is one of its own. */
-bool remote_act(struct remote *remote, const struct scene *scene, enum action action, enum key_scope scope);
-/* Takes the text of a prompt that remote_act() opened. */
-void remote_answer(struct remote *remote, const struct scene *scene, enum action action);
-uint64_t remote_actions(const struct remote *remote, const struct scene *scene, enum key_scope scope);
-struct playback remote_playback(const struct remote *remote);
+bool session_keys_act(struct session_keys *session_keys, const struct scene *scene, enum action action,
+                      enum key_scope scope);
+/* Takes the text of a prompt that session_keys_act() opened. */
+void session_keys_answer(struct session_keys *session_keys, const struct scene *scene, enum action action);
+uint64_t session_keys_actions(const struct session_keys *session_keys, const struct scene *scene,
+                              enum key_scope scope);
+struct playback session_keys_playback(const struct session_keys *session_keys);
 
 #endif

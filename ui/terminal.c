@@ -14,7 +14,7 @@
 #include <term.h>
 #include <unistd.h>
 
-#undef bell /* term.h has a macro for each capability */
+#undef wakeup /* term.h has a macro for each capability */
 
 #define MOUSE_OFF "\033[?1000l\033[?1006l"
 
@@ -32,7 +32,7 @@ struct terminal {
     struct sigaction previous[COUNT_OF(watched_signals)];
 };
 
-static struct bell event_bell;
+static struct wakeup event_wakeup;
 static volatile sig_atomic_t stop_requested;
 
 static void on_signal(int number)
@@ -40,7 +40,7 @@ static void on_signal(int number)
     const int saved = errno;
     if (number == SIGTSTP)
         stop_requested = 1;
-    bell_ring(&event_bell);
+    wakeup_signal(&event_wakeup);
     errno = saved;
 }
 
@@ -56,7 +56,7 @@ static void watch_signals(struct terminal *terminal)
     }
 }
 
-static void arm_rescue(const struct termios *modes, bool mouse)
+static void arm_crash_restore(const struct termios *modes, bool mouse)
 {
     static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
     char reset[256] = MOUSE_OFF;
@@ -71,7 +71,7 @@ static void arm_rescue(const struct termios *modes, bool mouse)
         }
     }
     reset[length] = '\0';
-    rescue_arm(modes, reset);
+    crash_restore_arm(modes, reset);
 }
 
 static void choose_attributes(struct terminal *terminal)
@@ -149,7 +149,7 @@ static bool start_curses(struct terminal *terminal, struct error *error)
                          "the terminal type \"%s\" %s. Set TERM to one such as xterm-256color, or use "
                          "`itmtop report`.",
                          name ? name : "", fault ? fault : "cannot be set up");
-    arm_rescue(&modes, set_up_mouse());
+    arm_crash_restore(&modes, set_up_mouse());
     choose_attributes(terminal);
     set_up_keys();
     curs_set(0);
@@ -168,13 +168,13 @@ static void release(struct terminal *terminal)
         fclose(terminal->keyboard);
     for (size_t i = 0; i < COUNT_OF(watched_signals); i++)
         sigaction(watched_signals[i], &terminal->previous[i], NULL);
-    bell_close(&event_bell);
+    wakeup_close(&event_wakeup);
     free(terminal);
 }
 
 struct terminal *terminal_open(struct error *error)
 {
-    if (!bell_open(&event_bell, error))
+    if (!wakeup_open(&event_wakeup, error))
         return NULL;
     struct terminal *terminal = must_calloc(1, sizeof *terminal);
     watch_signals(terminal);
@@ -187,7 +187,7 @@ struct terminal *terminal_open(struct error *error)
 void terminal_close(struct terminal *terminal)
 {
     release(terminal);
-    rescue_disarm();
+    crash_restore_disarm();
 }
 
 int terminal_key_fd(const struct terminal *terminal)
@@ -264,7 +264,7 @@ int terminal_key(struct terminal *terminal)
 int terminal_event_fd(const struct terminal *terminal)
 {
     (void)terminal;
-    return event_bell.listen_fd;
+    return event_wakeup.listen_fd;
 }
 
 /* Curses takes the terminal again at the next refresh. */
@@ -285,7 +285,7 @@ void terminal_lend(struct terminal *terminal)
 
 void terminal_attend(struct terminal *terminal)
 {
-    bell_clear(&event_bell);
+    wakeup_clear(&event_wakeup);
     if (stop_requested) {
         stop_requested = 0;
         stop_until_continued();

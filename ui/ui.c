@@ -24,7 +24,7 @@ enum {
     WATCH_KEYS,
     WATCH_TERMINAL,
     WATCH_SESSION,
-    WATCH_CATALOG,
+    WATCH_IMAGE_STORE,
     WATCH_SOURCES,
     WATCH_SIGNALS,
     WATCH_COUNT
@@ -78,12 +78,12 @@ static bool take_key(struct ui *ui)
 
 static bool attend(struct ui *ui, int timeout_ms, struct error *error)
 {
-    struct catalog *catalog = session_catalog(ui->session);
+    struct image_store *store = session_image_store(ui->session);
     struct pollfd watches[WATCH_COUNT] = {
         [WATCH_KEYS] = {terminal_key_fd(ui->terminal), ui->screen ? POLLIN : 0, 0},
         [WATCH_TERMINAL] = {terminal_event_fd(ui->terminal), POLLIN, 0},
         [WATCH_SESSION] = {session_fd(ui->session), POLLIN, 0},
-        [WATCH_CATALOG] = {ui->screen ? catalog_fd(catalog) : -1, POLLIN, 0},
+        [WATCH_IMAGE_STORE] = {ui->screen ? image_store_fd(store) : -1, POLLIN, 0},
         [WATCH_SOURCES] = {ui->screen && ui->indexing ? source_index_fd(ui->sources) : -1, POLLIN, 0},
         [WATCH_SIGNALS] = {signals_fd(), POLLIN, 0},
     };
@@ -96,8 +96,8 @@ static bool attend(struct ui *ui, int timeout_ms, struct error *error)
         ui->stale = true;
     }
     ui->indexing &= !watches[WATCH_SOURCES].revents;
-    if (watches[WATCH_CATALOG].revents || watches[WATCH_SOURCES].revents) {
-        catalog_acknowledge(catalog);
+    if (watches[WATCH_IMAGE_STORE].revents || watches[WATCH_SOURCES].revents) {
+        image_store_acknowledge(store);
         screen_lines_arrived(ui->screen);
         ui->stale = true;
     }

@@ -33,39 +33,39 @@ uint8_t adi_abort_after(enum adi_ack ack)
     return ADI_ABORT_STICKY_ERRORS | (ack == ADI_WAIT ? ADI_ABORT_TRANSFER : 0);
 }
 
-enum outcome adi_explain(enum adi_ack ack, struct error *error)
+enum adapter_status adi_explain(enum adi_ack ack, struct error *error)
 {
     switch (ack) {
     case ADI_OK:
-        return OUTCOME_OK;
+        return ADAPTER_OK;
     case ADI_WAIT:
         error_set(error, "the target's bus stayed busy. The core may be in deep sleep, or held in reset.");
         error->kind = ERROR_BUSY;
-        return OUTCOME_FAULT;
+        return ADAPTER_FAULT;
     case ADI_FAULT:
         error_set(error, "the target refused an access. Nothing is at that address, or the chip is locked.");
-        return OUTCOME_FAULT;
+        return ADAPTER_FAULT;
     case ADI_GARBLED:
         error_set(error, "bits are damaged on SWD. Give a lower --swd-clock, or use shorter wires with a "
                          "ground beside them.");
-        return OUTCOME_NO_TARGET;
+        return ADAPTER_NO_TARGET;
     case ADI_SILENT:
         error_set(error,
                   "the target does not answer on SWD. Check its power and the SWDIO, SWCLK and ground wires, "
                   "and that its firmware neither reuses those pins nor sleeps deeply.");
-        return OUTCOME_NO_TARGET;
+        return ADAPTER_NO_TARGET;
     case ADI_BROKEN:
         break;
     }
-    return OUTCOME_BROKEN;
+    return ADAPTER_BROKEN;
 }
 
-enum outcome adi_explain_no_power(struct error *error)
+enum adapter_status adi_explain_no_power(struct error *error)
 {
     error_set(error,
               "the target's debug port answers, but its debug logic does not power up. Switch the target "
               "off and on again.");
-    return OUTCOME_NO_TARGET;
+    return ADAPTER_NO_TARGET;
 }
 
 void adi_queue_write(struct adi_queue *queue, unsigned request, uint32_t value)
@@ -134,7 +134,7 @@ static enum adi_ack recover(struct adi *adi, enum adi_ack ack, bool *lost_write,
 }
 
 /* A write that the port has dropped stops all that follows it, so the whole queue can be run again. */
-enum outcome adi_run(struct adi *adi, const struct adi_queue *queue, struct error *error)
+enum adapter_status adi_run(struct adi *adi, const struct adi_queue *queue, struct error *error)
 {
     for (int tries = 0; tries < 2; tries++) {
         bool lost_write = false;
@@ -149,8 +149,8 @@ enum outcome adi_run(struct adi *adi, const struct adi_queue *queue, struct erro
     return adi_explain(ADI_GARBLED, error);
 }
 
-enum outcome adi_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
-                         struct error *error)
+enum adapter_status adi_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
+                                struct error *error)
 {
     struct adi *adi = adapter->adi;
     struct adi_queue queue = {0};
@@ -161,8 +161,8 @@ enum outcome adi_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, ui
     return adi_run(adi, &queue, error);
 }
 
-static enum outcome read_burst(struct adi *adi, struct memory_port port, uint32_t address, bool increment,
-                               uint32_t *words, size_t count, struct error *error)
+static enum adapter_status read_burst(struct adi *adi, struct memory_port port, uint32_t address,
+                                      bool increment, uint32_t *words, size_t count, struct error *error)
 {
     struct adi_queue queue = {0};
     queue_address(adi, &queue, port, CSW_WORD | (increment ? CSW_INCREMENT : 0), address);
@@ -174,8 +174,8 @@ static enum outcome read_burst(struct adi *adi, struct memory_port port, uint32_
     return adi_run(adi, &queue, error);
 }
 
-static enum outcome read_words(struct adi *adi, struct memory_port port, uint32_t address, bool increment,
-                               uint32_t *words, size_t count, struct error *error)
+static enum adapter_status read_words(struct adi *adi, struct memory_port port, uint32_t address,
+                                      bool increment, uint32_t *words, size_t count, struct error *error)
 {
     if (!has_port(adi, port.ap))
         return adi_explain(ADI_FAULT, error);
@@ -183,31 +183,32 @@ static enum outcome read_words(struct adi *adi, struct memory_port port, uint32_
     increment = increment && count > 1;
     for (size_t done = 0; done < count;) {
         if (done && !adi->wire->breathe(adi->probe, error))
-            return OUTCOME_BROKEN;
+            return ADAPTER_BROKEN;
         const uint32_t from = increment ? address + 4 * (uint32_t)done : address;
         const size_t burst = adi_burst(from, increment, count - done);
-        const enum outcome outcome = read_burst(adi, port, from, increment, words + done, burst, error);
-        if (outcome != OUTCOME_OK)
+        const enum adapter_status outcome =
+            read_burst(adi, port, from, increment, words + done, burst, error);
+        if (outcome != ADAPTER_OK)
             return outcome;
         done += burst;
     }
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
-enum outcome adi_read(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t *words,
-                      size_t count, struct error *error)
+enum adapter_status adi_read(struct adapter *adapter, struct memory_port port, uint32_t address,
+                             uint32_t *words, size_t count, struct error *error)
 {
     return read_words(adapter->adi, port, address, true, words, count, error);
 }
 
-enum outcome adi_read_repeated(struct adapter *adapter, struct memory_port port, uint32_t address,
-                               uint32_t *words, size_t count, struct error *error)
+enum adapter_status adi_read_repeated(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                      uint32_t *words, size_t count, struct error *error)
 {
     return read_words(adapter->adi, port, address, false, words, count, error);
 }
 
-enum outcome adi_write(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t value,
-                       unsigned width, struct error *error)
+enum adapter_status adi_write(struct adapter *adapter, struct memory_port port, uint32_t address,
+                              uint32_t value, unsigned width, struct error *error)
 {
     struct adi *adi = adapter->adi;
     struct adi_queue queue = {0};

@@ -75,15 +75,16 @@ struct adi {
 };
 
 /* These do what struct adapter_ops says, for an adapter whose `adi` is set. */
-enum outcome adi_connect(struct adi *adi, struct core_path *path, uint32_t *dpidr, struct error *error);
-enum outcome adi_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
-                         struct error *error);
-enum outcome adi_read(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t *words,
-                      size_t count, struct error *error);
-enum outcome adi_read_repeated(struct adapter *adapter, struct memory_port port, uint32_t address,
-                               uint32_t *words, size_t count, struct error *error);
-enum outcome adi_write(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t value,
-                       unsigned width, struct error *error);
+enum adapter_status adi_connect(struct adi *adi, struct core_path *path, uint32_t *dpidr,
+                                struct error *error);
+enum adapter_status adi_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
+                                struct error *error);
+enum adapter_status adi_read(struct adapter *adapter, struct memory_port port, uint32_t address,
+                             uint32_t *words, size_t count, struct error *error);
+enum adapter_status adi_read_repeated(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                      uint32_t *words, size_t count, struct error *error);
+enum adapter_status adi_write(struct adapter *adapter, struct memory_port port, uint32_t address,
+                              uint32_t value, unsigned width, struct error *error);
 
 #define ADI_ADAPTER_OPS                                                                                      \
     .read_ap = adi_read_ap, .read = adi_read, .read_repeated = adi_read_repeated, .write = adi_write
@@ -99,7 +100,7 @@ size_t adi_burst(uint32_t address, bool increment, size_t count);
 /* What to write to ABORT after a WAIT or a FAULT. */
 uint8_t adi_abort_after(enum adi_ack ack);
 /* Each fills the error and returns the outcome that goes with it. */
-enum outcome adi_explain(enum adi_ack ack, struct error *error);
-enum outcome adi_explain_no_power(struct error *error);
+enum adapter_status adi_explain(enum adi_ack ack, struct error *error);
+enum adapter_status adi_explain_no_power(struct error *error);
 
 #endif

@@ -58,7 +58,7 @@ bool adi_is_v6(uint32_t dpidr)
     return version_of(dpidr) >= ADIV6_VERSION;
 }
 
-static enum outcome read_dp(struct adi *adi, unsigned address, uint32_t *value, struct error *error)
+static enum adapter_status read_dp(struct adi *adi, unsigned address, uint32_t *value, struct error *error)
 {
     struct adi_queue queue = {0};
     adi_queue_read(&queue, address, value, 1);
@@ -66,7 +66,7 @@ static enum outcome read_dp(struct adi *adi, unsigned address, uint32_t *value, 
 }
 
 /* Bank 0 is selected again, since others who share the target count on finding CTRL/STAT. */
-static enum outcome read_banked(struct adi *adi, unsigned place, uint32_t *value, struct error *error)
+static enum adapter_status read_banked(struct adi *adi, unsigned place, uint32_t *value, struct error *error)
 {
     struct adi_queue queue = {0};
     adi_queue_select(adi, &queue, place & 0xf);
@@ -75,21 +75,22 @@ static enum outcome read_banked(struct adi *adi, unsigned place, uint32_t *value
     return adi_run(adi, &queue, error);
 }
 
-static enum outcome wake(struct adi *adi, const uint8_t *sequence, size_t size, uint32_t *dpidr,
-                         struct error *error)
+static enum adapter_status wake(struct adi *adi, const uint8_t *sequence, size_t size, uint32_t *dpidr,
+                                struct error *error)
 {
     if (!adi->wire->sequence(adi->probe, sequence, size, error))
-        return OUTCOME_BROKEN;
-    const enum outcome outcome = read_dp(adi, DP_DPIDR, dpidr, error);
+        return ADAPTER_BROKEN;
+    const enum adapter_status outcome = read_dp(adi, DP_DPIDR, dpidr, error);
     /* Bit 0 of every DPIDR is set, and a real debug port never refuses to give it. */
-    if (outcome == OUTCOME_FAULT || (outcome == OUTCOME_OK && !(*dpidr & 1)))
+    if (outcome == ADAPTER_FAULT || (outcome == ADAPTER_OK && !(*dpidr & 1)))
         return adi_explain(ADI_SILENT, error);
     return outcome;
 }
 
 /* Nothing answers a write to TARGETSEL, so it goes out as plain bits: the request, 5 ones, data and parity.
  */
-static enum outcome select_target(struct adi *adi, uint32_t target, uint32_t *dpidr, struct error *error)
+static enum adapter_status select_target(struct adi *adi, uint32_t target, uint32_t *dpidr,
+                                         struct error *error)
 {
     uint8_t sequence[] = {LINE_RESET, 0x00, 0, 0, 0, 0, 0, 0, 0, 0};
     store_le64(sequence + sizeof line_reset,
@@ -103,33 +104,34 @@ static bool may_share_wire(uint32_t dpidr)
     return version_of(dpidr) == MULTIDROP_VERSION && dpidr & DPIDR_MINIMAL;
 }
 
-static enum outcome find_port(struct adi *adi, struct core_path *path, uint32_t *dpidr, struct error *error)
+static enum adapter_status find_port(struct adi *adi, struct core_path *path, uint32_t *dpidr,
+                                     struct error *error)
 {
-    enum outcome outcome = wake(adi, jtag_to_swd, sizeof jtag_to_swd, dpidr, error);
-    if (outcome == OUTCOME_NO_TARGET) {
+    enum adapter_status outcome = wake(adi, jtag_to_swd, sizeof jtag_to_swd, dpidr, error);
+    if (outcome == ADAPTER_NO_TARGET) {
         /* A newer port leaves JTAG only by way of the dormant state. */
         if (!adi->wire->sequence(adi->probe, jtag_to_dormant, sizeof jtag_to_dormant, error))
-            return OUTCOME_BROKEN;
+            return ADAPTER_BROKEN;
         outcome = wake(adi, dormant_to_swd, sizeof dormant_to_swd, dpidr, error);
     }
-    if (outcome == OUTCOME_BROKEN || (outcome == OUTCOME_OK && !may_share_wire(*dpidr)))
+    if (outcome == ADAPTER_BROKEN || (outcome == ADAPTER_OK && !may_share_wire(*dpidr)))
         return outcome;
 
-    const bool answered = outcome == OUTCOME_OK;
+    const bool answered = outcome == ADAPTER_OK;
     const uint8_t core = path->wanted < RP2040_CORES ? path->wanted : 0;
     outcome = select_target(adi, TARGET_ID_RP2040 | (uint32_t)core << 28, dpidr, error);
-    if (outcome == OUTCOME_NO_TARGET && answered)
+    if (outcome == ADAPTER_NO_TARGET && answered)
         return wake(adi, line_reset, sizeof line_reset, dpidr, error);
-    path->is_fixed = outcome == OUTCOME_OK;
+    path->is_fixed = outcome == ADAPTER_OK;
     path->number = core;
     return outcome;
 }
 
 /* An earlier program may have left a transfer hanging, which the first try aborts. */
-static enum outcome run_first(struct adi *adi, const struct adi_queue *queue, struct error *error)
+static enum adapter_status run_first(struct adi *adi, const struct adi_queue *queue, struct error *error)
 {
-    const enum outcome outcome = adi_run(adi, queue, error);
-    return outcome == OUTCOME_FAULT ? adi_run(adi, queue, error) : outcome;
+    const enum adapter_status outcome = adi_run(adi, queue, error);
+    return outcome == ADAPTER_FAULT ? adi_run(adi, queue, error) : outcome;
 }
 
 /* It has each bit on which an RP2040's ports agree, and yet is no DPIDR of Arm's. */
@@ -143,8 +145,8 @@ static bool is_rp2040_mix(uint32_t dpidr)
  * Nothing acknowledges TARGETSEL, so an answer after it proves little. An RP2040 that missed it answers with
  * its rescue port, or a mix of all three, and another maker's port may have ignored it.
  */
-static enum outcome check_selection(struct adi *adi, struct core_path *path, uint32_t dpidr,
-                                    struct error *error)
+static enum adapter_status check_selection(struct adi *adi, struct core_path *path, uint32_t dpidr,
+                                           struct error *error)
 {
     bool is_rp2040 = id_is_same_part(dpidr, RP2040_RESCUE_DPIDR);
     if (!is_rp2040 && may_share_wire(dpidr)) {
@@ -155,41 +157,41 @@ static enum outcome check_selection(struct adi *adi, struct core_path *path, uin
         adi_queue_select(adi, &queue, DP_TARGETID & 0xf);
         adi_queue_read(&queue, DP_TARGETID >> 4, &path->target_id, 1);
         adi_queue_select(adi, &queue, 0);
-        const enum outcome outcome = run_first(adi, &queue, error);
-        if (outcome != OUTCOME_OK)
+        const enum adapter_status outcome = run_first(adi, &queue, error);
+        if (outcome != ADAPTER_OK)
             return outcome;
         is_rp2040 = id_is_same_part(path->target_id, TARGET_ID_RP2040) || is_rp2040_mix(dpidr);
     }
     path->is_fixed = path->is_fixed && is_rp2040 && id_is_same_part(dpidr, RP2040_CORE_DPIDR);
     if (path->is_fixed || !is_rp2040)
-        return OUTCOME_OK;
+        return ADAPTER_OK;
     error_set(error,
               "the RP2040 answers, but its core cannot be selected, and going on would reset it. Check "
               "the SWDIO, SWCLK and ground wires, or try another probe.");
-    return OUTCOME_NO_TARGET;
+    return ADAPTER_NO_TARGET;
 }
 
-static enum outcome power_up(struct adi *adi, struct error *error)
+static enum adapter_status power_up(struct adi *adi, struct error *error)
 {
     struct adi_queue queue = {0};
     adi_queue_write(&queue, DP_ABORT, ADI_ABORT_STICKY_ERRORS);
     adi_queue_select(adi, &queue, 0);
     adi_queue_write(&queue, DP_CTRL_STAT, POWER_REQUESTS);
-    enum outcome outcome = run_first(adi, &queue, error);
-    for (int poll = 0; outcome == OUTCOME_OK && poll < POWER_UP_POLLS; poll++) {
+    enum adapter_status outcome = run_first(adi, &queue, error);
+    for (int poll = 0; outcome == ADAPTER_OK && poll < POWER_UP_POLLS; poll++) {
         uint32_t status = 0;
         outcome = read_dp(adi, DP_CTRL_STAT, &status, error);
-        if (outcome == OUTCOME_OK && (status & POWER_ACKS) == POWER_ACKS)
-            return OUTCOME_OK;
+        if (outcome == ADAPTER_OK && (status & POWER_ACKS) == POWER_ACKS)
+            return ADAPTER_OK;
         host_sleep_ns(NS_PER_MS);
     }
-    return outcome == OUTCOME_OK || outcome == OUTCOME_FAULT ? adi_explain_no_power(error) : outcome;
+    return outcome == ADAPTER_OK || outcome == ADAPTER_FAULT ? adi_explain_no_power(error) : outcome;
 }
 
 /* The first failure that is worse than a fault sticks. A fault reads as 0, which ends a table. */
 struct walk {
     struct adi *adi;
-    enum outcome outcome;
+    enum adapter_status outcome;
     struct error *error;
 };
 
@@ -197,13 +199,13 @@ static uint32_t read_component(struct walk *walk, uint32_t address)
 {
     struct adi_queue queue = {0};
     uint32_t value = 0;
-    if (walk->outcome != OUTCOME_OK)
+    if (walk->outcome != ADAPTER_OK)
         return 0;
     adi_queue_select(walk->adi, &queue, address & ~0xfU);
     adi_queue_read(&queue, ADI_AP | (address & 0xcU), &value, 1);
-    const enum outcome outcome = adi_run(walk->adi, &queue, walk->error);
-    walk->outcome = outcome == OUTCOME_FAULT ? OUTCOME_OK : outcome;
-    return outcome == OUTCOME_OK ? value : 0;
+    const enum adapter_status outcome = adi_run(walk->adi, &queue, walk->error);
+    walk->outcome = outcome == ADAPTER_FAULT ? ADAPTER_OK : outcome;
+    return outcome == ADAPTER_OK ? value : 0;
 }
 
 static unsigned class_of(struct walk *walk, uint32_t base)
@@ -248,9 +250,9 @@ static bool is_among(const uint32_t *addresses, size_t count, uint32_t address)
 }
 
 /* Under ADIv6 access ports have addresses. They are numbered in the order in which ROM tables list them. */
-static enum outcome list_ports(struct adi *adi, uint32_t top, struct error *error)
+static enum adapter_status list_ports(struct adi *adi, uint32_t top, struct error *error)
 {
-    struct walk walk = {adi, OUTCOME_OK, error};
+    struct walk walk = {adi, ADAPTER_OK, error};
     uint32_t components[COMPONENT_LIMIT] = {top};
     for (size_t next = 0, count = 1; next < count && adi->port_count < ADI_PORT_LIMIT; next++) {
         const uint32_t base = components[next];
@@ -263,19 +265,19 @@ static enum outcome list_ports(struct adi *adi, uint32_t top, struct error *erro
     return walk.outcome;
 }
 
-static enum outcome find_addressed_ports(struct adi *adi, struct error *error)
+static enum adapter_status find_addressed_ports(struct adi *adi, struct error *error)
 {
     uint32_t sizes = 0, top = 0;
-    enum outcome outcome = read_banked(adi, DP_DPIDR1, &sizes, error);
-    if (outcome == OUTCOME_OK && (sizes & 0x7f) > 32) {
+    enum adapter_status outcome = read_banked(adi, DP_DPIDR1, &sizes, error);
+    if (outcome == ADAPTER_OK && (sizes & 0x7f) > 32) {
         struct adi_queue queue = {0};
         adi_queue_select(adi, &queue, DP_SELECT1_BANK);
         adi_queue_write(&queue, DP_CTRL_STAT, 0);
         outcome = adi_run(adi, &queue, error);
     }
-    if (outcome == OUTCOME_OK)
+    if (outcome == ADAPTER_OK)
         outcome = read_banked(adi, DP_BASEPTR0, &top, error);
-    return outcome == OUTCOME_OK && top & 1 ? list_ports(adi, top & COMPONENT_MASK, error) : outcome;
+    return outcome == ADAPTER_OK && top & 1 ? list_ports(adi, top & COMPONENT_MASK, error) : outcome;
 }
 
 /* Its table leaves out a core that runs RISC-V, which must not give the other that number. */
@@ -287,22 +289,22 @@ static void place_rp2350_ports(struct adi *adi)
     adi->port_count = RP2350_RISC_V_PORT + 1;
 }
 
-enum outcome adi_connect(struct adi *adi, struct core_path *path, uint32_t *dpidr, struct error *error)
+enum adapter_status adi_connect(struct adi *adi, struct core_path *path, uint32_t *dpidr, struct error *error)
 {
     *adi = (struct adi){.wire = adi->wire, .probe = adi->probe};
-    *path = (struct core_path){.has_wish = path->has_wish, .wanted = path->wanted};
-    enum outcome outcome = find_port(adi, path, dpidr, error);
-    if (outcome == OUTCOME_OK)
+    *path = (struct core_path){.has_option = path->has_option, .wanted = path->wanted};
+    enum adapter_status outcome = find_port(adi, path, dpidr, error);
+    if (outcome == ADAPTER_OK)
         outcome = check_selection(adi, path, *dpidr, error);
-    if (outcome == OUTCOME_OK)
+    if (outcome == ADAPTER_OK)
         outcome = power_up(adi, error);
-    if (outcome == OUTCOME_OK && version_of(*dpidr) >= MULTIDROP_VERSION && !path->target_id)
+    if (outcome == ADAPTER_OK && version_of(*dpidr) >= MULTIDROP_VERSION && !path->target_id)
         outcome = read_banked(adi, DP_TARGETID, &path->target_id, error);
-    adi->is_v6 = outcome == OUTCOME_OK && adi_is_v6(*dpidr);
+    adi->is_v6 = outcome == ADAPTER_OK && adi_is_v6(*dpidr);
     if (adi->is_v6 && id_is_same_part(path->target_id, TARGET_ID_RP2350))
         place_rp2350_ports(adi);
     else if (adi->is_v6)
         outcome = find_addressed_ports(adi, error);
-    adi->is_connected = outcome == OUTCOME_OK;
+    adi->is_connected = outcome == ADAPTER_OK;
     return outcome;
 }

@@ -15,7 +15,7 @@ void adi_queue_read(struct adi_queue *queue, unsigned request, uint32_t *into, s
 void adi_queue_select(struct adi *adi, struct adi_queue *queue, uint32_t select);
 
 /* After a failure, leaves the debug port fit for the next access if it can. */
-enum outcome adi_run(struct adi *adi, const struct adi_queue *queue, struct error *error);
+enum adapter_status adi_run(struct adi *adi, const struct adi_queue *queue, struct error *error);
 /* Of what SELECT, CSW and TAR hold. */
 void adi_forget(struct adi *adi);
 

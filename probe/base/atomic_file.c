@@ -10,24 +10,24 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct draft {
+struct atomic_file {
     int fd;
     char made[PATH_MAX + 8]; /* the file that we made, until it is kept */
     char replaced[PATH_MAX]; /* the one whose name it will then take, if any */
 };
 
-static int open_new(struct draft *draft, const char *path)
+static int open_new(struct atomic_file *pending, const char *path)
 {
-    snprintf(draft->made, sizeof draft->made, "%s", path);
+    snprintf(pending->made, sizeof pending->made, "%s", path);
     return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
-static int open_replacement(struct draft *draft, const char *path, const struct stat *old)
+static int open_replacement(struct atomic_file *pending, const char *path, const struct stat *old)
 {
-    if (access(path, W_OK) != 0 || !realpath(path, draft->replaced))
+    if (access(path, W_OK) != 0 || !realpath(path, pending->replaced))
         return -1;
-    snprintf(draft->made, sizeof draft->made, "%s.XXXXXX", draft->replaced);
-    const int fd = mkstemp(draft->made);
+    snprintf(pending->made, sizeof pending->made, "%s.XXXXXX", pending->replaced);
+    const int fd = mkstemp(pending->made);
     if (fd >= 0) {
         fcntl(fd, F_SETFD, FD_CLOEXEC);
         fchmod(fd, old->st_mode & 0666);
@@ -54,30 +54,30 @@ static void explain(const char *path, int number, struct error *error)
                                   : "Name a file in a folder that you may write to.");
 }
 
-struct draft *draft_open(const char *path, bool force, struct error *error)
+struct atomic_file *atomic_file_open(const char *path, bool force, struct error *error)
 {
-    struct draft *draft = must_calloc(1, sizeof *draft);
+    struct atomic_file *pending = must_calloc(1, sizeof *pending);
     struct stat old;
     const bool exists = stat(path, &old) == 0;
     if (exists && (S_ISDIR(old.st_mode) || S_ISBLK(old.st_mode))) {
-        draft->fd = -1;
+        pending->fd = -1;
         errno = S_ISDIR(old.st_mode) ? EISDIR : EPERM;
     } else if (exists && force) {
-        draft->fd = S_ISREG(old.st_mode) ? open_replacement(draft, path, &old) : open_special(path);
+        pending->fd = S_ISREG(old.st_mode) ? open_replacement(pending, path, &old) : open_special(path);
     } else {
-        draft->fd = open_new(draft, path);
+        pending->fd = open_new(pending, path);
     }
-    if (draft->fd >= 0)
-        return draft;
+    if (pending->fd >= 0)
+        return pending;
     explain(path, errno, error);
-    free(draft);
+    free(pending);
     return NULL;
 }
 
-int draft_write(struct draft *draft, const uint8_t *bytes, size_t size)
+int atomic_file_write(struct atomic_file *pending, const uint8_t *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {
-        const ssize_t count = write(draft->fd, bytes + done, size - done);
+        const ssize_t count = write(pending->fd, bytes + done, size - done);
         if (count > 0)
             done += (size_t)count;
         else if (count == 0 || errno != EINTR)
@@ -86,23 +86,23 @@ int draft_write(struct draft *draft, const uint8_t *bytes, size_t size)
     return 0;
 }
 
-int draft_keep(struct draft *draft)
+int atomic_file_commit(struct atomic_file *pending)
 {
-    if (draft->made[0] && draft->replaced[0] && rename(draft->made, draft->replaced) != 0)
+    if (pending->made[0] && pending->replaced[0] && rename(pending->made, pending->replaced) != 0)
         return errno;
-    draft->made[0] = '\0';
+    pending->made[0] = '\0';
     return 0;
 }
 
-int draft_close(struct draft *draft)
+int atomic_file_close(struct atomic_file *pending)
 {
     int failure = 0;
-    if (draft->made[0])
-        unlink(draft->made);
-    else if (fsync(draft->fd) != 0 && errno != EINVAL && errno != EROFS) /* those two: it is no disk */
+    if (pending->made[0])
+        unlink(pending->made);
+    else if (fsync(pending->fd) != 0 && errno != EINVAL && errno != EROFS) /* those two: it is no disk */
         failure = errno;
-    if (close(draft->fd) != 0 && !failure)
+    if (close(pending->fd) != 0 && !failure)
         failure = errno;
-    free(draft);
+    free(pending);
     return failure;
 }

@@ -7,15 +7,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct draft;
+struct atomic_file;
 
 /* Only with `force` may the path exist. A FIFO or a device is then written to as it is. */
-struct draft *draft_open(const char *path, bool force, struct error *error);
+struct atomic_file *atomic_file_open(const char *path, bool force, struct error *error);
 
 /* These return 0 or an errno value. */
-int draft_write(struct draft *draft, const uint8_t *bytes, size_t size);
-int draft_keep(struct draft *draft);
+int atomic_file_write(struct atomic_file *pending, const uint8_t *bytes, size_t size);
+int atomic_file_commit(struct atomic_file *pending);
 /* Waits until the disk has what is kept, and frees the draft. */
-int draft_close(struct draft *draft);
+int atomic_file_close(struct atomic_file *pending);
 
 #endif

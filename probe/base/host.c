@@ -70,7 +70,7 @@ bool host_start_thread(pthread_t *thread, void *(*run)(void *), void *argument, 
     return failure == 0 || error_set(error, "cannot start a thread: %s", errno_text(failure).text);
 }
 
-bool bell_open(struct bell *bell, struct error *error)
+bool wakeup_open(struct wakeup *wakeup, struct error *error)
 {
     int ends[2];
     if (pipe(ends) != 0)
@@ -79,38 +79,38 @@ bool bell_open(struct bell *bell, struct error *error)
         fcntl(ends[i], F_SETFL, O_NONBLOCK);
         fcntl(ends[i], F_SETFD, FD_CLOEXEC);
     }
-    *bell = (struct bell){.listen_fd = ends[0], .ring_fd = ends[1]};
+    *wakeup = (struct wakeup){.listen_fd = ends[0], .ring_fd = ends[1]};
     return true;
 }
 
-void bell_close(const struct bell *bell)
+void wakeup_close(const struct wakeup *wakeup)
 {
-    close(bell->listen_fd);
-    close(bell->ring_fd);
+    close(wakeup->listen_fd);
+    close(wakeup->ring_fd);
 }
 
-void bell_ring(const struct bell *bell)
+void wakeup_signal(const struct wakeup *wakeup)
 {
     const int saved = errno;
     /* A full pipe has rung already. */
-    const ssize_t written = write(bell->ring_fd, "", 1);
+    const ssize_t written = write(wakeup->ring_fd, "", 1);
     (void)written;
     errno = saved;
 }
 
-void bell_clear(const struct bell *bell)
+void wakeup_clear(const struct wakeup *wakeup)
 {
     char rings[64];
-    while (read(bell->listen_fd, rings, sizeof rings) == (ssize_t)sizeof rings)
+    while (read(wakeup->listen_fd, rings, sizeof rings) == (ssize_t)sizeof rings)
         continue;
 }
 
-bool bell_wait(const struct bell *bell, int timeout_ms)
+bool wakeup_wait(const struct wakeup *wakeup, int timeout_ms)
 {
-    struct pollfd watched = {.fd = bell->listen_fd, .events = POLLIN};
+    struct pollfd watched = {.fd = wakeup->listen_fd, .events = POLLIN};
     if (poll(&watched, 1, timeout_ms) <= 0)
         return false;
-    bell_clear(bell);
+    wakeup_clear(wakeup);
     return true;
 }
 

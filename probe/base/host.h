@@ -25,16 +25,16 @@ bool host_use_signal_stack(void *stack);
 bool host_start_thread(pthread_t *thread, void *(*run)(void *), void *argument, struct error *error);
 
 /* Wakes a thread that sleeps in poll(). Ringing never blocks, and is safe in a signal handler. */
-struct bell {
-    int listen_fd; /* readable from bell_ring() until bell_clear() */
+struct wakeup {
+    int listen_fd; /* readable from wakeup_signal() until wakeup_clear() */
     int ring_fd;
 };
 
-bool bell_open(struct bell *bell, struct error *error);
-void bell_close(const struct bell *bell);
-void bell_ring(const struct bell *bell);
-void bell_clear(const struct bell *bell);
+bool wakeup_open(struct wakeup *wakeup, struct error *error);
+void wakeup_close(const struct wakeup *wakeup);
+void wakeup_signal(const struct wakeup *wakeup);
+void wakeup_clear(const struct wakeup *wakeup);
 /* Returns whether it rang, and clears it. A negative timeout waits for ever. */
-bool bell_wait(const struct bell *bell, int timeout_ms);
+bool wakeup_wait(const struct wakeup *wakeup, int timeout_ms);
 
 #endif

@@ -12,7 +12,7 @@
 /* Time enough to put the target back and to close a recording. */
 #define GRACE_MS 2000
 
-static struct bell bell = {-1, -1};
+static struct wakeup wakeup = {-1, -1};
 static atomic_int caught;
 static atomic_uint first_caught_ms; /* wraps, since a wider one may need a lock */
 
@@ -33,14 +33,14 @@ static void note_signal(int number)
         signal(number, SIG_DFL);
         raise(number);
     }
-    bell_ring(&bell);
+    wakeup_signal(&wakeup);
     errno = saved;
 }
 
 bool signals_watch(struct error *error)
 {
     static const int watched[] = {SIGINT, SIGTERM, SIGHUP};
-    if (!bell_open(&bell, error))
+    if (!wakeup_open(&wakeup, error))
         return false;
     struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
     sigemptyset(&action.sa_mask);
@@ -58,7 +58,7 @@ bool signals_watch(struct error *error)
 
 int signals_fd(void)
 {
-    return bell.listen_fd;
+    return wakeup.listen_fd;
 }
 
 int signals_caught(void)
@@ -69,5 +69,5 @@ int signals_caught(void)
 void signals_forget(void)
 {
     caught = 0;
-    bell_clear(&bell);
+    wakeup_clear(&wakeup);
 }

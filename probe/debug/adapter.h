@@ -12,11 +12,11 @@
 #include <stdint.h>
 
 /* With any but the first, the error says why. */
-enum outcome {
-    OUTCOME_OK,
-    OUTCOME_FAULT,     /* the target refused this access; the sticky error is cleared, so the next may work */
-    OUTCOME_NO_TARGET, /* the debug port does not answer; connect() may bring it back */
-    OUTCOME_BROKEN,    /* the probe is unplugged, silent or talks nonsense; only close() is left */
+enum adapter_status {
+    ADAPTER_OK,
+    ADAPTER_FAULT,     /* the target refused this access; the sticky error is cleared, so the next may work */
+    ADAPTER_NO_TARGET, /* the debug port does not answer; connect() may bring it back */
+    ADAPTER_BROKEN,    /* the probe is unplugged, silent or talks nonsense; only close() is left */
 };
 
 /* The registers of a memory access port. */
@@ -44,7 +44,7 @@ struct swo_abilities {
     uint32_t buffer_size; /* bytes that it can hold between two calls of swo_read() */
 };
 
-struct swo_manner {
+struct swo_quirks {
     enum swo_encoding encoding; /* that it captures now, and that its abilities are for */
     bool has_other_encoding;
     bool hides_overruns; /* swo_read() may miss one, as with a probe that has little memory */
@@ -53,7 +53,7 @@ struct swo_manner {
 };
 
 /* What swo_read() has to add about its bytes. A driver sets these, and the caller clears them. */
-struct swo_news {
+struct swo_read_status {
     bool garbled; /* the overrun is none: the receiver saw bytes with no stop bit */
     /* The buffer was left alone, and held less than that should have brought: it lacked this long a stretch
      * of trace. So it has wrapped, or the core stood still. */
@@ -67,7 +67,7 @@ enum adapter_event {
 
 /* The way to one core of several. The caller sets the wish, and connect() the rest. */
 struct core_path {
-    bool has_wish;
+    bool has_option;
     uint8_t wanted;
 
     bool is_fixed; /* the connection leads to one core alone, which has this number and access port */
@@ -86,8 +86,8 @@ struct adapter {
     struct swo_abilities swo;
     struct core_path path;
     struct adi *adi; /* see usb/adi.h; NULL unless itmtop drives the debug port itself */
-    struct swo_manner manner;
-    struct swo_news news;
+    struct swo_quirks quirks;
+    struct swo_read_status read_status;
     bool only_captures; /* it has no operation on the target, and its capture is started by someone else */
     struct receiver *receiver; /* see receiver.h; NULL if it does its own capture */
 };
@@ -98,41 +98,42 @@ struct adapter_ops {
     bool repeats_are_apart;
 
     /* Negative if the probe cannot measure it. */
-    enum outcome (*voltage)(struct adapter *adapter, double *volts, struct error *error);
+    enum adapter_status (*voltage)(struct adapter *adapter, double *volts, struct error *error);
     /* Enters SWD at no more than `swd_hz`, and powers up the debug port. It may be called again. */
-    enum outcome (*connect)(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr, struct error *error);
+    enum adapter_status (*connect)(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr,
+                                   struct error *error);
     /* `offset` is never AP_DRW. An absent access port reads as 0, or faults. */
-    enum outcome (*read_ap)(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
-                            struct error *error);
+    enum adapter_status (*read_ap)(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
+                                   struct error *error);
 
     /* Any number of aligned words. The driver splits them as it must. */
-    enum outcome (*read)(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t *words,
-                         size_t count, struct error *error);
+    enum adapter_status (*read)(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                uint32_t *words, size_t count, struct error *error);
     /* Reads the word at `address`, `count` times over. */
-    enum outcome (*read_repeated)(struct adapter *adapter, struct memory_port port, uint32_t address,
-                                  uint32_t *words, size_t count, struct error *error);
+    enum adapter_status (*read_repeated)(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                         uint32_t *words, size_t count, struct error *error);
     /* One aligned access of `width` bytes: 1, 2 or 4. */
-    enum outcome (*write)(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t value,
-                          unsigned width, struct error *error);
+    enum adapter_status (*write)(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                 uint32_t value, unsigned width, struct error *error);
 
     /* While capture is off, and only with `has_other_encoding`. It changes the abilities to match. */
-    enum outcome (*swo_use_encoding)(struct adapter *adapter, enum swo_encoding encoding,
-                                     struct error *error);
+    enum adapter_status (*swo_use_encoding)(struct adapter *adapter, enum swo_encoding encoding,
+                                            struct error *error);
     /* While capture is off: the rate that the probe would really run at if asked for `baud`, or 0 if it
      * refuses. */
-    enum outcome (*swo_nearest_baud)(struct adapter *adapter, uint32_t baud, uint32_t *actual,
-                                     struct error *error);
+    enum adapter_status (*swo_nearest_baud)(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                            struct error *error);
     /* Optional, for a server that must be told what the next swo_start() divides its baud rate from. */
     void (*swo_use_clock)(struct adapter *adapter, uint32_t trace_clock);
     /* Stops any capture that is on, also an earlier program's, and starts with an empty buffer. */
-    enum outcome (*swo_start)(struct adapter *adapter, uint32_t baud, struct error *error);
+    enum adapter_status (*swo_start)(struct adapter *adapter, uint32_t baud, struct error *error);
     /*
      * Takes what has come, without waiting for more. `capacity` is at least 16384. `overrun` says that bytes
      * were lost, or may have been, somewhere in or next to these.
      */
-    enum outcome (*swo_read)(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
-                             bool *overrun, struct error *error);
-    enum outcome (*swo_stop)(struct adapter *adapter, struct error *error);
+    enum adapter_status (*swo_read)(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
+                                    bool *overrun, struct error *error);
+    enum adapter_status (*swo_stop)(struct adapter *adapter, struct error *error);
 
     /*
      * Optional, for a server that shares the target with a debugger, and so sees what polling would miss.

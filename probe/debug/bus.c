@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-bool bus_note(struct bus *bus, enum outcome outcome)
+bool bus_record(struct bus *bus, enum adapter_status outcome)
 {
     if (bus_fine(bus))
         bus->outcome = outcome;
@@ -22,14 +22,14 @@ bool bus_fail(struct bus *bus, const char *format, ...)
     bus->error.kind = ERROR_FAILED;
     vsnprintf(bus->error.message, sizeof bus->error.message, format, arguments);
     va_end(arguments);
-    return bus_note(bus, OUTCOME_FAULT);
+    return bus_record(bus, ADAPTER_FAULT);
 }
 
-bool bus_forgive(struct bus *bus)
+bool bus_clear_fault(struct bus *bus)
 {
     const bool fine = bus_fine(bus);
-    if (bus->outcome == OUTCOME_FAULT)
-        bus->outcome = OUTCOME_OK;
+    if (bus->outcome == ADAPTER_FAULT)
+        bus->outcome = ADAPTER_OK;
     return fine;
 }
 
@@ -37,14 +37,14 @@ uint32_t bus_read_on(struct bus *bus, struct memory_port port, uint32_t address)
 {
     uint32_t value = 0;
     if (bus_fine(bus))
-        bus_note(bus, bus->adapter->ops->read(bus->adapter, port, address, &value, 1, &bus->error));
+        bus_record(bus, bus->adapter->ops->read(bus->adapter, port, address, &value, 1, &bus->error));
     return bus_fine(bus) ? value : 0;
 }
 
 void bus_write_on(struct bus *bus, struct memory_port port, uint32_t address, uint32_t value)
 {
     if (bus_fine(bus))
-        bus_note(bus, bus->adapter->ops->write(bus->adapter, port, address, value, 4, &bus->error));
+        bus_record(bus, bus->adapter->ops->write(bus->adapter, port, address, value, 4, &bus->error));
 }
 
 uint32_t bus_read(struct bus *bus, uint32_t address)
@@ -67,9 +67,9 @@ bool bus_try_repeated(struct bus *bus, uint32_t address, uint32_t *words, size_t
 {
     if (!bus_fine(bus))
         return false;
-    bus_note(bus,
-             bus->adapter->ops->read_repeated(bus->adapter, bus->port, address, words, count, &bus->error));
-    return bus_forgive(bus);
+    bus_record(bus,
+               bus->adapter->ops->read_repeated(bus->adapter, bus->port, address, words, count, &bus->error));
+    return bus_clear_fault(bus);
 }
 
 bool bus_try_words(struct bus *bus, uint32_t address, uint32_t *words, size_t count)
@@ -78,16 +78,16 @@ bool bus_try_words(struct bus *bus, uint32_t address, uint32_t *words, size_t co
     memset(words, 0, count * sizeof *words);
     if (!bus_fine(bus) || wraps)
         return false;
-    bus_note(bus, bus->adapter->ops->read(bus->adapter, bus->port, address, words, count, &bus->error));
-    return bus_forgive(bus);
+    bus_record(bus, bus->adapter->ops->read(bus->adapter, bus->port, address, words, count, &bus->error));
+    return bus_clear_fault(bus);
 }
 
 uint32_t bus_try_ap(struct bus *bus, uint8_t ap, uint8_t offset)
 {
     uint32_t value = 0;
     if (bus_fine(bus))
-        bus_note(bus, bus->adapter->ops->read_ap(bus->adapter, ap, offset, &value, &bus->error));
-    return bus_forgive(bus) ? value : 0;
+        bus_record(bus, bus->adapter->ops->read_ap(bus->adapter, ap, offset, &value, &bus->error));
+    return bus_clear_fault(bus) ? value : 0;
 }
 
 bool bus_try_bytes(struct bus *bus, uint32_t address, uint8_t *bytes, size_t size)

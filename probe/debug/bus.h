@@ -12,21 +12,21 @@ struct bus {
     struct memory_port port;        /* the core's */
     uint32_t status_seen;           /* see bus_read_status() */
     uint64_t polls, sleeping_polls; /* the readings of DHCSR so far, and those that found the core asleep */
-    enum outcome outcome;
+    enum adapter_status outcome;
     struct error error;
 };
 
 static inline bool bus_fine(const struct bus *bus)
 {
-    return bus->outcome == OUTCOME_OK;
+    return bus->outcome == ADAPTER_OK;
 }
 
 /* Keeps the outcome of a call to the adapter that was given `&bus->error`. Returns bus_fine(). */
-bool bus_note(struct bus *bus, enum outcome outcome);
+bool bus_record(struct bus *bus, enum adapter_status outcome);
 /* Records a failure that is no access's, as a fault. Returns false. */
 bool bus_fail(struct bus *bus, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Forgets a fault, but no worse failure. Returns whether there had been none of either. */
-bool bus_forgive(struct bus *bus);
+bool bus_clear_fault(struct bus *bus);
 
 uint32_t bus_read_on(struct bus *bus, struct memory_port port, uint32_t address);
 void bus_write_on(struct bus *bus, struct memory_port port, uint32_t address, uint32_t value);

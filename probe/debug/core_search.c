@@ -54,8 +54,8 @@ static struct miss try_port(struct bus *bus, uint8_t ap, struct core *core)
     if (!is_ahb_memory_port(idr))
         return (struct miss){.finding = bus->error.kind == ERROR_BUSY ? FOUND_STALL : FOUND_NO_PORT};
     uint32_t control = 0;
-    bus_note(bus, bus->adapter->ops->read_ap(bus->adapter, ap, AP_CSW, &control, &bus->error));
-    if (!bus_forgive(bus))
+    bus_record(bus, bus->adapter->ops->read_ap(bus->adapter, ap, AP_CSW, &control, &bus->error));
+    if (!bus_clear_fault(bus))
         return (struct miss){.finding = bus->error.kind == ERROR_BUSY ? FOUND_STALL : FOUND_FAULT};
     bus->port.has_full_hprot = (idr & 0xf) == AP_TYPE_AHB5_FULL_HPROT;
     miss.finding = read_cpuid(bus, &miss.cpuid);
@@ -154,7 +154,7 @@ bool core_find(struct bus *bus, int ap, bool waits, struct core *core)
     const int only = only_port(bus, ap);
     const int last = only == CORE_ANY_AP ? LAST_AP_SEARCHED : only;
     struct miss worst = {0};
-    if (path->is_fixed && path->has_wish && path->number != path->wanted)
+    if (path->is_fixed && path->has_option && path->number != path->wanted)
         return fail_for_no_such_core(bus);
     for (int number = only == CORE_ANY_AP ? 0 : only; number <= last && bus_fine(bus); number++) {
         const struct miss miss = try_port(bus, (uint8_t)number, core);
@@ -176,7 +176,7 @@ static bool is_same_port(struct bus *bus, struct memory_port other)
 {
     uint32_t word;
     bus_read_on(bus, other, CPUID);
-    bus_forgive(bus);
+    bus_clear_fault(bus);
     const uint32_t before = bus_try_ap(bus, other.ap, AP_TAR);
     return bus_try_words(bus, VTOR, &word, 1) && bus_try_ap(bus, other.ap, AP_TAR) != before;
 }

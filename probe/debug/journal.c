@@ -66,7 +66,7 @@ static void unlock(struct journal *journal, struct bus *bus, const struct change
     const struct memory_port port = port_of(journal, bus, change);
     if ((bus_read_on(bus, port, change->address + COMPONENT_LSR) & LSR_LOCKED) == LSR_LOCKED)
         remember(journal, bus, change, 0);
-    bus_forgive(bus);
+    bus_clear_fault(bus);
     bus_write_on(bus, port, change->address + COMPONENT_LAR, COMPONENT_KEY);
 }
 
@@ -76,15 +76,15 @@ static void write_back(struct bus *bus, struct memory_port port, const struct ch
         bus_write_on(bus, port, change->address, word);
     } else if (bus_fine(bus)) {
         const uint32_t lane = (uint32_t)__builtin_ctz(change->mask) / 8;
-        bus_note(bus, bus->adapter->ops->write(bus->adapter, port, change->address + lane,
-                                               word >> 8 * lane & 0xff, 1, &bus->error));
+        bus_record(bus, bus->adapter->ops->write(bus->adapter, port, change->address + lane,
+                                                 word >> 8 * lane & 0xff, 1, &bus->error));
     }
 }
 
 static uint32_t read_register(const struct journal *journal, struct bus *bus, const struct change *change)
 {
     const uint32_t current = bus_read_on(bus, port_of(journal, bus, change), change->address);
-    if (bus->outcome == OUTCOME_FAULT)
+    if (bus->outcome == ADAPTER_FAULT)
         error_set(&bus->error,
                   "there is no %s at 0x%08" PRIx32 " in this chip. Check --chip, or give --chip generic.",
                   change->name, change->address);
@@ -142,7 +142,7 @@ void journal_apply(struct journal *journal, struct bus *bus, const struct change
         else
             modify(journal, bus, change);
         if (change->flags & CHANGE_OPTIONAL)
-            bus_forgive(bus);
+            bus_clear_fault(bus);
     }
 }
 
@@ -170,7 +170,7 @@ const struct change *journal_find_broken(const struct journal *journal, struct b
         if (!is_read)
             current = bus_read_on(bus, port_of(journal, bus, change), address);
         is_read = true;
-        if (change->flags & CHANGE_OPTIONAL && !bus_forgive(bus))
+        if (change->flags & CHANGE_OPTIONAL && !bus_clear_fault(bus))
             return NULL;
         if (bus_fine(bus) && (current & change->mask) != change->value)
             return change;
@@ -226,8 +226,8 @@ void journal_undo_change(struct journal *journal, struct bus *bus, const struct 
 
 void journal_undo(struct journal *journal, struct bus *bus)
 {
-    for (bus_forgive(bus); journal->count && bus_fine(bus); journal->count -= bus_fine(bus)) {
+    for (bus_clear_fault(bus); journal->count && bus_fine(bus); journal->count -= bus_fine(bus)) {
         undo_entry(journal, bus, &journal->entries[journal->count - 1]);
-        bus_forgive(bus);
+        bus_clear_fault(bus);
     }
 }

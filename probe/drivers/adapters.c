@@ -70,32 +70,32 @@ bool adapters_claim(const char *input)
 
 static bool fit_uart(struct adapter *adapter, const struct reader_options *options, struct error *error)
 {
-    const bool any_rate = settings_has(&options->settings, SETTING_BAUD) || options->wishes.no_setup;
-    return uart_receiver_fit(adapter, options->wishes.uart, any_rate, error);
+    const bool any_rate = settings_has(&options->settings, SETTING_BAUD) || options->target.no_setup;
+    return uart_receiver_fit(adapter, options->target.uart, any_rate, error);
 }
 
 static bool fit_encoding(struct adapter *adapter, enum swo_encoding encoding, struct error *error)
 {
-    if (adapter->manner.encoding == encoding)
+    if (adapter->quirks.encoding == encoding)
         return true;
     /* What a Black Magic Probe's build has is only a guess. */
-    if (adapter->manner.has_other_encoding || adapter->only_captures)
-        return adapter->ops->swo_use_encoding(adapter, encoding, error) == OUTCOME_OK;
+    if (adapter->quirks.has_other_encoding || adapter->only_captures)
+        return adapter->ops->swo_use_encoding(adapter, encoding, error) == ADAPTER_OK;
     return error_usage(error, "the %s cannot capture %s. Leave out --encoding.", adapter->name,
                        encoding_name(encoding));
 }
 
 static bool fit(struct adapter *adapter, const struct reader_options *options, struct error *error)
 {
-    const struct target_wishes *wishes = &options->wishes;
-    if (adapter->only_captures && (wishes->uart || wishes->poll)) {
+    const struct target_options *given = &options->target;
+    if (adapter->only_captures && (given->uart || given->poll)) {
         struct error advice;
         blackmagic_explain(adapter, options, &advice);
-        return error_usage(error, "%s needs the debug port. %s", wishes->uart ? "--uart" : "--poll",
+        return error_usage(error, "%s needs the debug port. %s", given->uart ? "--uart" : "--poll",
                            advice.message);
     }
-    return (!wishes->uart || fit_uart(adapter, options, error)) &&
-           (!wishes->has_encoding || fit_encoding(adapter, wishes->encoding, error));
+    return (!given->uart || fit_uart(adapter, options, error)) &&
+           (!given->has_encoding || fit_encoding(adapter, given->encoding, error));
 }
 
 struct adapter *adapters_open(const char *input, const struct reader_options *options,

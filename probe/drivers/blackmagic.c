@@ -123,7 +123,7 @@ void blackmagic_explain(const struct adapter *adapter, const struct reader_optio
 {
     const struct blackmagic *probe = (const struct blackmagic *)adapter;
     const struct blackmagic_series *series = probe->series;
-    const bool nrz = adapter->manner.encoding == SWO_NRZ;
+    const bool nrz = adapter->quirks.encoding == SWO_NRZ;
     const uint64_t hertz = settings_get(&options->settings, SETTING_CLOCK_HZ, 0);
     /* One firmware serves all of that hardware, and only its GDB server tells which it is on. */
     const char *caveat = nrz && probe->is_native
@@ -139,42 +139,43 @@ void blackmagic_explain(const struct adapter *adapter, const struct reader_optio
               "--blackmagic %s --encoding %s --chip %s --clock %s app.elf >trace.gdb`, and in GDB `source "
               "trace.gdb`, "
               "which begins with `monitor %s%s`. Its heading has the options to read the trace with.%s",
-              series->name, encoding_word(adapter->manner.encoding),
-              options->wishes.chip ? options->wishes.chip->name : "CHIP", clock,
+              series->name, encoding_word(adapter->quirks.encoding),
+              options->target.chip ? options->target.chip->name : "CHIP", clock,
               nrz ? series->nrz : series->manchester, nrz ? " BAUD" : "", caveat);
 }
 
 /* The monitor command does the choosing, so this only changes the advice. */
-static enum outcome use_encoding(struct adapter *adapter, enum swo_encoding encoding, struct error *error)
+static enum adapter_status use_encoding(struct adapter *adapter, enum swo_encoding encoding,
+                                        struct error *error)
 {
     (void)error;
     adapter->swo = blackmagic_abilities(encoding);
-    adapter->manner = (struct swo_manner){.encoding = encoding, .has_other_encoding = true};
-    return OUTCOME_OK;
+    adapter->quirks = (struct swo_quirks){.encoding = encoding, .has_other_encoding = true};
+    return ADAPTER_OK;
 }
 
-static enum outcome stop(struct adapter *adapter, struct error *error)
+static enum adapter_status stop(struct adapter *adapter, struct error *error)
 {
     struct blackmagic *probe = blackmagic_of(adapter);
     (void)error;
     probe->capturing = false;
     probe->channel->ops->stop_stream(probe->channel);
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
 /* With no reader its buffer has wrapped, so what comes first is old and out of order. */
-static enum outcome start(struct adapter *adapter, uint32_t baud, struct error *error)
+static enum adapter_status start(struct adapter *adapter, uint32_t baud, struct error *error)
 {
     struct blackmagic *probe = blackmagic_of(adapter);
     (void)baud;
     stop(adapter, error);
     probe->capturing = channel_start_afresh(probe->channel, &probe->backlog,
                                             probe->series->owes_every_byte ? REPEATED_MS : STALE_MS, error);
-    return probe->capturing ? OUTCOME_OK : OUTCOME_BROKEN;
+    return probe->capturing ? ADAPTER_OK : ADAPTER_BROKEN;
 }
 
-static enum outcome read_trace(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
-                               bool *overrun, struct error *error)
+static enum adapter_status read_trace(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
+                                      bool *overrun, struct error *error)
 {
     struct blackmagic *probe = blackmagic_of(adapter);
     struct channel *channel = probe->channel;
@@ -211,10 +212,10 @@ static struct adapter *open_blackmagic(struct channel *channel, struct error *er
     const uint8_t encodings = platform->encodings[probe->series == &all_series[SERIES_2]];
     adapter->ops = &ops;
     adapter->only_captures = true;
-    adapter->manner.hides_overruns = probe->series == &all_series[SERIES_2];
-    adapter->manner.encoding = encodings & NRZ ? SWO_NRZ : SWO_MANCHESTER;
-    adapter->swo = blackmagic_abilities(adapter->manner.encoding);
-    adapter->manner.has_other_encoding = encodings == (NRZ | MANCHESTER);
+    adapter->quirks.hides_overruns = probe->series == &all_series[SERIES_2];
+    adapter->quirks.encoding = encodings & NRZ ? SWO_NRZ : SWO_MANCHESTER;
+    adapter->swo = blackmagic_abilities(adapter->quirks.encoding);
+    adapter->quirks.has_other_encoding = encodings == (NRZ | MANCHESTER);
     probe->channel = channel;
     probe->is_native = strncmp(channel->name, NAME " v", strlen(NAME " v")) == 0;
     return adapter;

@@ -26,7 +26,7 @@ struct candidate {
     struct probe_match match;
 };
 
-struct census {
+struct run_coverage {
     libusb_context *context; /* NULL on a host with no USB */
     libusb_device **sources;
     struct candidate *candidates;
@@ -71,32 +71,32 @@ static int by_serial(const void *left, const void *right)
 }
 
 /* libusb does not start where the kernel has no USB, which is the same as having no probe. */
-static struct census take_census(void)
+static struct run_coverage take_coverage(void)
 {
-    struct census census = {0};
-    if (libusb_init(&census.context) != 0)
-        return (struct census){0};
-    const ssize_t count = libusb_get_device_list(census.context, &census.sources);
+    struct run_coverage coverage = {0};
+    if (libusb_init(&coverage.context) != 0)
+        return (struct run_coverage){0};
+    const ssize_t count = libusb_get_device_list(coverage.context, &coverage.sources);
     if (count <= 0)
-        return census;
-    census.candidates = must_calloc((size_t)count, sizeof *census.candidates);
+        return coverage;
+    coverage.candidates = must_calloc((size_t)count, sizeof *coverage.candidates);
     for (ssize_t i = 0; i < count; i++) {
-        struct candidate *candidate = &census.candidates[census.count];
-        candidate->source = census.sources[i];
+        struct candidate *candidate = &coverage.candidates[coverage.count];
+        candidate->source = coverage.sources[i];
         usb_describe(candidate->source, &candidate->device);
-        census.count += recognize(candidate);
+        coverage.count += recognize(candidate);
     }
-    qsort(census.candidates, census.count, sizeof *census.candidates, by_serial);
-    return census;
+    qsort(coverage.candidates, coverage.count, sizeof *coverage.candidates, by_serial);
+    return coverage;
 }
 
-static void end_census(struct census *census)
+static void end_coverage(struct run_coverage *coverage)
 {
-    free(census->candidates);
-    if (census->sources)
-        libusb_free_device_list(census->sources, true);
-    if (census->context)
-        libusb_exit(census->context);
+    free(coverage->candidates);
+    if (coverage->sources)
+        libusb_free_device_list(coverage->sources, true);
+    if (coverage->context)
+        libusb_exit(coverage->context);
 }
 
 void probes_explain_absence(struct error *error)
@@ -111,11 +111,11 @@ void probes_explain_absence(struct error *error)
               error->message);
 }
 
-static void append_choices(const struct census *census, struct error *error)
+static void append_choices(const struct run_coverage *coverage, struct error *error)
 {
     static const char more[] = "\n  and more, which `itmtop probes` lists";
-    for (size_t i = 0; i < census->count; i++) {
-        const struct probe_match *match = &census->candidates[i].match;
+    for (size_t i = 0; i < coverage->count; i++) {
+        const struct probe_match *match = &coverage->candidates[i].match;
         char *end = strchr(error->message, '\0');
         const size_t room = sizeof error->message - (size_t)(end - error->message) - sizeof more;
         if ((size_t)snprintf(end, room, "\n  -i usb:%s  (%s)", match->serial, match->name) >= room) {
@@ -166,7 +166,7 @@ static enum probe_trouble explain_status(int status, const struct candidate *can
             name);
         return PROBE_BUSY;
     case LIBUSB_ERROR_NO_DEVICE:
-        channel_check(&(struct channel){.name = name}, PASSAGE_UNPLUGGED, error);
+        channel_check(&(struct channel){.name = name}, TRANSFER_STATUS_UNPLUGGED, error);
         return PROBE_ABSENT;
     default:
         error_set(error, "cannot open the %s: %s. Unplug it and plug it in again.", name,
@@ -179,7 +179,7 @@ static enum probe_trouble explain_status(int status, const struct candidate *can
 static struct adapter *hand_to_library(const struct candidate *candidate, struct channel *channel,
                                        enum probe_trouble *trouble, struct error *error)
 {
-    const bool drained = channel_drain(channel, INLET_REPLY, error);
+    const bool drained = channel_drain(channel, IN_ENDPOINT_REPLY, error);
     channel->ops->close(channel);
     struct adapter *adapter =
         drained ? candidate->driver->open_by_library(candidate->source, &candidate->match, error) : NULL;
@@ -188,7 +188,7 @@ static struct adapter *hand_to_library(const struct candidate *candidate, struct
 }
 
 /* For a listing, the result may be NULL with no trouble: asking the probe could have disturbed someone. */
-static struct adapter *open_candidate(struct census *census, const struct candidate *candidate,
+static struct adapter *open_candidate(struct run_coverage *coverage, const struct candidate *candidate,
                                       enum purpose purpose, enum probe_trouble *trouble, struct error *error)
 {
     const struct probe_match *match = &candidate->match;
@@ -203,8 +203,8 @@ static struct adapter *open_candidate(struct census *census, const struct candid
     if (use == HID_UNCERTAIN && purpose == FOR_LISTING && match->route.hid)
         status = usb_check_permission(candidate->source);
     else if (use != HID_IN_USE)
-        channel =
-            usb_channel_open(census->context, candidate->source, &match->route, purpose == FOR_USE, &status);
+        channel = usb_channel_open(coverage->context, candidate->source, &match->route, purpose == FOR_USE,
+                                   &status);
     *trouble = status ? explain_status(status, candidate, error) : PROBE_FINE;
     if (!channel)
         return NULL;
@@ -223,7 +223,7 @@ static struct adapter *open_candidate(struct census *census, const struct candid
     channel->name = adapter->name;
     if (purpose == FOR_USE) {
         usb_channel_adopt_context(channel);
-        census->context = NULL;
+        coverage->context = NULL;
     }
     return adapter;
 }
@@ -235,14 +235,14 @@ static bool has_serial(const struct probe_match *match, const char *serial)
     return strcasecmp(serial, match->serial) == 0;
 }
 
-static const struct candidate *choose(const struct census *census, const char *serial,
+static const struct candidate *choose(const struct run_coverage *coverage, const char *serial,
                                       enum probe_trouble *trouble, struct error *error)
 {
     const struct candidate *chosen = NULL;
     size_t matches = 0;
-    for (size_t i = 0; i < census->count; i++) {
-        if (!serial || has_serial(&census->candidates[i].match, serial)) {
-            chosen = &census->candidates[i];
+    for (size_t i = 0; i < coverage->count; i++) {
+        if (!serial || has_serial(&coverage->candidates[i].match, serial)) {
+            chosen = &coverage->candidates[i];
             matches++;
         }
     }
@@ -250,7 +250,7 @@ static const struct candidate *choose(const struct census *census, const char *s
         return chosen;
 
     *trouble = matches ? PROBE_SEVERAL : PROBE_ABSENT;
-    if (census->count == 0)
+    if (coverage->count == 0)
         probes_explain_absence(error);
     else if (matches == 0)
         error_set(error,
@@ -260,38 +260,38 @@ static const struct candidate *choose(const struct census *census, const char *s
                     "several probes have the serial number %.128s. Unplug all but one of them:", serial);
     else
         error_usage(error, "%zu probes are plugged in. Choose one:", matches);
-    append_choices(census, error);
+    append_choices(coverage, error);
     return NULL;
 }
 
 struct adapter *probes_open(const char *serial, enum probe_trouble *trouble, struct error *error)
 {
-    struct census census = take_census();
-    const struct candidate *chosen = choose(&census, serial, trouble, error);
-    struct adapter *adapter = chosen ? open_candidate(&census, chosen, FOR_USE, trouble, error) : NULL;
-    end_census(&census);
+    struct run_coverage coverage = take_coverage();
+    const struct candidate *chosen = choose(&coverage, serial, trouble, error);
+    struct adapter *adapter = chosen ? open_candidate(&coverage, chosen, FOR_USE, trouble, error) : NULL;
+    end_coverage(&coverage);
     return adapter;
 }
 
 size_t probes_list(struct probe_summary **summaries)
 {
-    struct census census = take_census();
-    *summaries = must_calloc(census.count + 1, sizeof **summaries);
-    for (size_t i = 0; i < census.count; i++) {
-        const struct candidate *candidate = &census.candidates[i];
+    struct run_coverage coverage = take_coverage();
+    *summaries = must_calloc(coverage.count + 1, sizeof **summaries);
+    for (size_t i = 0; i < coverage.count; i++) {
+        const struct candidate *candidate = &coverage.candidates[i];
         struct probe_summary *summary = &(*summaries)[i];
         memcpy(summary->name, candidate->match.name, sizeof summary->name);
         memcpy(summary->serial, candidate->match.serial, sizeof summary->serial);
         struct adapter *adapter =
-            open_candidate(&census, candidate, FOR_LISTING, &summary->trouble, &summary->why);
+            open_candidate(&coverage, candidate, FOR_LISTING, &summary->trouble, &summary->why);
         if (!adapter)
             continue;
         memcpy(summary->firmware, adapter->firmware, sizeof summary->firmware);
         summary->swo_known = true;
         summary->swo = adapter->swo;
-        summary->manner = adapter->manner;
+        summary->quirks = adapter->quirks;
         adapter->ops->close(adapter);
     }
-    end_census(&census);
-    return census.count;
+    end_coverage(&coverage);
+    return coverage.count;
 }

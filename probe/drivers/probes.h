@@ -23,7 +23,7 @@ struct probe_summary {
     char name[64], serial[128], firmware[32]; /* raw text; empty where unknown */
     bool swo_known;
     struct swo_abilities swo;
-    struct swo_manner manner;
+    struct swo_quirks quirks;
     enum probe_trouble trouble;
     struct error why; /* unless it is fine */
 };

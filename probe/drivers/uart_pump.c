@@ -17,7 +17,7 @@ enum {
 struct uart_pump {
     struct serial_port *port;
     pthread_t thread;
-    struct bell stop;
+    struct wakeup stop;
 
     pthread_mutex_t lock; /* for the rest */
     bool gone, garbled;
@@ -60,23 +60,23 @@ struct uart_pump *uart_pump_start(struct serial_port *port, struct error *error)
 {
     struct uart_pump *pump = must_calloc(1, sizeof *pump);
     pump->port = port;
-    if (bell_open(&pump->stop, error)) {
+    if (wakeup_open(&pump->stop, error)) {
         pthread_mutex_init(&pump->lock, NULL);
         if (host_start_thread(&pump->thread, run, pump, error))
             return pump;
         pthread_mutex_destroy(&pump->lock);
-        bell_close(&pump->stop);
+        wakeup_close(&pump->stop);
     }
     free(pump);
     return NULL;
 }
 
 bool uart_pump_take(struct uart_pump *pump, uint8_t *bytes, size_t capacity, size_t *size, bool *overrun,
-                    struct swo_news *news)
+                    struct swo_read_status *read_status)
 {
     pthread_mutex_lock(&pump->lock);
     *size = backlog_take(&pump->backlog, bytes, capacity, overrun);
-    news->garbled |= pump->garbled;
+    read_status->garbled |= pump->garbled;
     pump->garbled = false;
     const bool alive = *size || !pump->gone;
     pthread_mutex_unlock(&pump->lock);
@@ -87,9 +87,9 @@ void uart_pump_stop(struct uart_pump *pump)
 {
     if (!pump)
         return;
-    bell_ring(&pump->stop);
+    wakeup_signal(&pump->stop);
     pthread_join(pump->thread, NULL);
     pthread_mutex_destroy(&pump->lock);
-    bell_close(&pump->stop);
+    wakeup_close(&pump->stop);
     free(pump);
 }

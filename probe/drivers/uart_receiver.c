@@ -49,42 +49,42 @@ static struct swo_abilities abilities_of(const struct serial_port *port)
         .highest_baud = chip->highest, .trusted_baud = chip->trusted, .buffer_size = BUFFER_SIZE};
 }
 
-static enum outcome stop(struct adapter *adapter, struct error *error)
+static enum adapter_status stop(struct adapter *adapter, struct error *error)
 {
     struct uart_receiver *uart = uart_of(adapter);
     (void)error;
     uart_pump_stop(uart->pump);
     uart->pump = NULL;
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
 /* The probe is still there to undo the set-up, so this is an outcome that connect() can mend. */
-static enum outcome lose_port(struct adapter *adapter, struct error *error)
+static enum adapter_status lose_port(struct adapter *adapter, struct error *error)
 {
     struct serial_port *port = &uart_of(adapter)->port;
     stop(adapter, error);
     serial_port_release(port);
     error_set(error, "%s is gone. Plug it back in, and capture goes on.", port->path);
-    return OUTCOME_NO_TARGET;
+    return ADAPTER_NO_TARGET;
 }
 
-static enum outcome connect_both(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr,
-                                 struct error *error)
+static enum adapter_status connect_both(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr,
+                                        struct error *error)
 {
     struct uart_receiver *uart = uart_of(adapter);
     if (uart->port.fd < 0 && access(uart->port.path, F_OK) != 0)
         return lose_port(adapter, error);
     if (uart->port.fd < 0 && !open_port(uart, error))
-        return OUTCOME_NO_TARGET;
-    const enum outcome outcome = uart->receiver.former_ops->connect(adapter, swd_hz, dpidr, error);
+        return ADAPTER_NO_TARGET;
+    const enum adapter_status outcome = uart->receiver.former_ops->connect(adapter, swd_hz, dpidr, error);
     /* A server tells of its own capture when it connects. */
     adapter->swo = abilities_of(&uart->port);
-    adapter->manner.encoding = SWO_NRZ;
+    adapter->quirks.encoding = SWO_NRZ;
     return outcome;
 }
 
-static enum outcome nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
-                                 struct error *error)
+static enum adapter_status nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                        struct error *error)
 {
     struct uart_receiver *uart = uart_of(adapter);
     *actual = baud ? serial_port_try(&uart->port, baud) : 0;
@@ -93,10 +93,10 @@ static enum outcome nearest_baud(struct adapter *adapter, uint32_t baud, uint32_
     const struct uart_chip *chip = uart_chip_of(uart->port.identity);
     if (baud && *actual == baud && !chip->vendor && !uart->any_rate)
         *actual = uart_chip_rate(chip, baud);
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
-static enum outcome start(struct adapter *adapter, uint32_t baud, struct error *error)
+static enum adapter_status start(struct adapter *adapter, uint32_t baud, struct error *error)
 {
     struct uart_receiver *uart = uart_of(adapter);
     stop(adapter, error);
@@ -104,17 +104,17 @@ static enum outcome start(struct adapter *adapter, uint32_t baud, struct error *
         return lose_port(adapter, error);
     if (serial_port_start(&uart->port, baud, error))
         uart->pump = uart_pump_start(&uart->port, error);
-    return uart->pump ? OUTCOME_OK : OUTCOME_FAULT;
+    return uart->pump ? ADAPTER_OK : ADAPTER_FAULT;
 }
 
-static enum outcome read_trace(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
-                               bool *overrun, struct error *error)
+static enum adapter_status read_trace(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
+                                      bool *overrun, struct error *error)
 {
     struct uart_pump *pump = uart_of(adapter)->pump;
     *size = 0;
     *overrun = false;
-    return !pump || uart_pump_take(pump, bytes, capacity, size, overrun, &adapter->news)
-               ? OUTCOME_OK
+    return !pump || uart_pump_take(pump, bytes, capacity, size, overrun, &adapter->read_status)
+               ? ADAPTER_OK
                : lose_port(adapter, error);
 }
 
@@ -142,7 +142,7 @@ bool uart_receiver_fit(struct adapter *adapter, const char *path, bool any_rate,
     struct uart_receiver *uart = must_copy(&opened, 1, sizeof opened);
     receiver_fit(&uart->receiver, adapter, &ops);
     adapter->swo = abilities_of(&uart->port);
-    adapter->manner = (struct swo_manner){.encoding = SWO_NRZ};
+    adapter->quirks = (struct swo_quirks){.encoding = SWO_NRZ};
 
     char port_name[NOTE_TEXT_SIZE];
     const size_t used = strlen(adapter->name);

@@ -39,11 +39,11 @@ const struct build *builds_find_flashed(struct build_follower *follower, struct 
     const struct build *newest = list.items[list.count - 1], *best = follower->running;
     /* On most calls this costs no read, and one while a build waits to be flashed. */
     const bool suspect =
-        afresh || (newest != best && flash_check_prefers(bus, &newest->facts, &best->facts, false));
+        afresh || (newest != best && flash_check_prefers(bus, &newest->info, &best->info, false));
     /* Each meets the best so far, since two builds may share the very places in which they differ from a
      * third. */
     for (size_t i = 0; suspect && i < list.count; i++)
-        if (list.items[i] != best && flash_check_prefers(bus, &list.items[i]->facts, &best->facts, true))
+        if (list.items[i] != best && flash_check_prefers(bus, &list.items[i]->info, &best->info, true))
             best = list.items[i];
     if (!bus_fine(bus))
         return NULL;

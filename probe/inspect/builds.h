@@ -13,7 +13,7 @@ struct build {
     uint16_t image;
     uint32_t code_sum;
     const char *refusal; /* why it has no ELF files, with the cure; else NULL */
-    struct firmware_facts facts;
+    struct firmware_info info;
 };
 
 /* The latest few, ending with the one that is on disk. */

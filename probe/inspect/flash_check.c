@@ -22,16 +22,16 @@ static bool is_zero(const uint8_t *bytes, size_t size)
     return !bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
-void flash_check_step(struct flash_check *check, struct bus *bus, const struct firmware_facts *facts)
+void flash_check_step(struct flash_check *check, struct bus *bus, const struct firmware_info *info)
 {
     size_t blocks = 0;
-    for (size_t i = 0; i < facts->code_count; i++)
-        blocks += blocks_in(&facts->code[i]);
+    for (size_t i = 0; i < info->code_count; i++)
+        blocks += blocks_in(&info->code[i]);
     if (check->turn >= blocks) {
-        check->verdict = check->compared ? FLASH_MATCHES : FLASH_UNREADABLE;
+        check->result = check->compared ? FLASH_MATCHES : FLASH_UNREADABLE;
         return;
     }
-    const struct code_range *range = facts->code;
+    const struct code_range *range = info->code;
     size_t block = (size_t)((uint64_t)check->turn * STRIDE % blocks);
     for (; block >= blocks_in(range); range++)
         block -= blocks_in(range);
@@ -50,7 +50,7 @@ void flash_check_step(struct flash_check *check, struct bus *bus, const struct f
     if (readable && same < size && check->retries <= RETRIES)
         return;
     if (readable && same < size && !is_zero(found + same, size - same)) {
-        check->verdict = FLASH_DIFFERS;
+        check->result = FLASH_DIFFERS;
         check->address = range->address + offset + same;
     }
     check->compared += same == size;
@@ -60,12 +60,12 @@ void flash_check_step(struct flash_check *check, struct bus *bus, const struct f
 
 bool flash_check_is_proof(const struct flash_check *check)
 {
-    return check->verdict == FLASH_MATCHES && check->compared == check->turn;
+    return check->result == FLASH_MATCHES && check->compared == check->turn;
 }
 
-static bool has_code(const struct firmware_facts *facts, const struct code_range *spot)
+static bool has_code(const struct firmware_info *info, const struct code_range *spot)
 {
-    for (const struct code_range *range = facts->code; range < facts->code + facts->code_count; range++) {
+    for (const struct code_range *range = info->code; range < info->code + info->code_count; range++) {
         const uint32_t offset = spot->address - range->address;
         if (offset < range->size && spot->size <= range->size - offset &&
             memcmp(range->bytes + offset, spot->bytes, spot->size) == 0)
@@ -76,7 +76,7 @@ static bool has_code(const struct firmware_facts *facts, const struct code_range
 
 /* Walks over the spots of one build's code that another lacks. */
 struct differences {
-    const struct firmware_facts *rival, *holder;
+    const struct firmware_info *rival, *holder;
     size_t range;
     uint32_t offset;
 };
@@ -109,8 +109,8 @@ static bool target_has(struct bus *bus, const struct code_range *spot, unsigned 
     return false;
 }
 
-bool flash_check_prefers(struct bus *bus, const struct firmware_facts *rival,
-                         const struct firmware_facts *holder, bool patient)
+bool flash_check_prefers(struct bus *bus, const struct firmware_info *rival,
+                         const struct firmware_info *holder, bool patient)
 {
     const unsigned retries = patient ? RETRIES : 0;
     struct differences walk = {.rival = rival, .holder = holder};

@@ -5,7 +5,7 @@
 #include "probe/debug/bus.h"
 #include "probe/record/firmware_info.h"
 
-enum flash_verdict {
+enum flash_result {
     FLASH_UNFINISHED,
     FLASH_MATCHES,
     FLASH_DIFFERS,
@@ -14,14 +14,14 @@ enum flash_verdict {
 
 /* All zeros is one about to start. */
 struct flash_check {
-    enum flash_verdict verdict;
+    enum flash_result result;
     uint32_t address;      /* of a difference */
     size_t turn, compared; /* in blocks */
     uint32_t same;         /* bytes at the start of this block that have matched */
     unsigned retries;
 };
 
-void flash_check_step(struct flash_check *check, struct bus *bus, const struct firmware_facts *facts);
+void flash_check_step(struct flash_check *check, struct bus *bus, const struct firmware_info *info);
 /* Whether every block matched, and none was passed over as unreadable. */
 bool flash_check_is_proof(const struct flash_check *check);
 /* For FLASH_DIFFERS. */
@@ -32,7 +32,7 @@ void flash_check_explain(const struct flash_check *check, struct error *why);
  * from the first to the last. True if there are none. `patient` reads again what looks like a sleeping chip's
  * zeros.
  */
-bool flash_check_prefers(struct bus *bus, const struct firmware_facts *rival,
-                         const struct firmware_facts *holder, bool patient);
+bool flash_check_prefers(struct bus *bus, const struct firmware_info *rival,
+                         const struct firmware_info *holder, bool patient);
 
 #endif

@@ -12,13 +12,13 @@
 #define MOST_ADDRESSES 8 /* in one poll */
 
 /* Returns whether the core was asleep. */
-static bool sample_context(struct polled *held, struct bus *bus, const struct firmware_facts *facts)
+static bool sample_context(struct polled *held, struct bus *bus, const struct firmware_info *info)
 {
     struct polled_sample sample = {.kind = POLLED_CONTEXT,
                                    .exception = bus_read(bus, ICSR) & ICSR_VECTACTIVE};
-    const bool may_idle = sample.exception == PENDSV && facts->null_task == NULL_TASK_IDLES_IN_PENDSV;
-    if ((!sample.exception || may_idle) && facts->task_pointer &&
-        bus_try_words(bus, facts->task_pointer, &sample.value, 1) && may_idle && !sample.value)
+    const bool may_idle = sample.exception == PENDSV && info->null_task == NULL_TASK_IDLES_IN_PENDSV;
+    if ((!sample.exception || may_idle) && info->task_pointer &&
+        bus_try_words(bus, info->task_pointer, &sample.value, 1) && may_idle && !sample.value)
         sample.kind = POLLED_IDLE;
     sample.asleep = bus_read_status(bus) & DHCSR_S_SLEEP;
     held->samples[held->count++] = sample;
@@ -84,22 +84,22 @@ static void await_turn(struct poller *poller)
     host_sleep_ns(poller->due - now);
 }
 
-void poller_choose(struct poller *poller, bool running, const struct target_wishes *wishes)
+void poller_choose(struct poller *poller, bool running, const struct target_options *options)
 {
     if (running && !poller->contexts)
         poller->began = host_now_ns();
     if (!running)
         memset(poller->known, 0, sizeof poller->known); /* the core may be getting other code */
     poller->contexts = running;
-    poller->addresses = running && wishes->sample_period != SAMPLING_OFF;
+    poller->addresses = running && options->sample_period != SAMPLING_OFF;
 }
 
-bool poller_step(struct poller *poller, struct bus *bus, const struct firmware_facts *facts)
+bool poller_step(struct poller *poller, struct bus *bus, const struct firmware_info *info)
 {
     if (!poller->contexts || poller->held.count + 1 + MOST_ADDRESSES > POLLED_LIMIT)
         return false;
     await_turn(poller);
-    const bool asleep = sample_context(&poller->held, bus, facts);
+    const bool asleep = sample_context(&poller->held, bus, info);
     if (poller->addresses)
         sample_addresses(poller, bus, asleep);
     return true;

@@ -23,9 +23,9 @@ struct poller {
 };
 
 /* Polls go on beside trace too: they are not lost with it, and cannot lock to a loop as its samples can. */
-void poller_choose(struct poller *poller, bool running, const struct target_wishes *wishes);
+void poller_choose(struct poller *poller, bool running, const struct target_options *options);
 /* Pauses, and takes a sample of each kind that is wanted. False if none is. */
-bool poller_step(struct poller *poller, struct bus *bus, const struct firmware_facts *facts);
+bool poller_step(struct poller *poller, struct bus *bus, const struct firmware_info *info);
 void poller_pass_on(struct poller *poller, struct feed *feed);
 void poller_drop(struct poller *poller);
 

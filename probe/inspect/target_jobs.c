@@ -18,7 +18,7 @@ enum {
     REPEAT_LIMIT = 4,
 };
 
-struct subject {
+struct named_object {
     enum request_kind kind;
     uint32_t id;
     bool told;
@@ -27,8 +27,8 @@ struct subject {
     struct task_reader task;
 };
 
-struct inspector {
-    struct subject subjects[SUBJECT_LIMIT];
+struct target_jobs {
+    struct named_object subjects[SUBJECT_LIMIT];
     size_t count, first_new, next_old;
     unsigned tries, repeats;
     uint16_t image;
@@ -37,56 +37,55 @@ struct inspector {
     struct flash_check check;
 };
 
-struct inspector *inspector_new(void)
+struct target_jobs *target_jobs_new(void)
 {
-    return must_calloc(1, sizeof(struct inspector));
+    return must_calloc(1, sizeof(struct target_jobs));
 }
 
-void inspector_free(struct inspector *inspector)
+void target_jobs_free(struct target_jobs *jobs)
 {
-    free(inspector);
+    free(jobs);
 }
 
-void inspector_follow(struct inspector *inspector, const struct request *request)
+void target_jobs_follow(struct target_jobs *jobs, const struct request *request)
 {
-    if (inspector->count < SUBJECT_LIMIT && request->image == inspector->image)
-        inspector->subjects[inspector->count++] =
-            (struct subject){.kind = request->kind, .id = request->subject};
+    if (jobs->count < SUBJECT_LIMIT && request->image == jobs->image)
+        jobs->subjects[jobs->count++] = (struct named_object){.kind = request->kind, .id = request->subject};
 }
 
-void inspector_set_image(struct inspector *inspector, uint16_t image, struct feed *feed)
+void target_jobs_set_image(struct target_jobs *jobs, uint16_t image, struct feed *feed)
 {
-    if (inspector->mismatched)
+    if (jobs->mismatched)
         feed_notice(
             feed, "earlier-mismatch", true,
             "For a while the target ran code that was not that of build %u, so the totals may have wrong "
             "names for that build, and tasks that never were.",
-            inspector->image);
+            jobs->image);
     feed_withdraw(feed, "elf-mismatch");
-    inspector->mismatched = false;
-    inspector->image = image;
-    inspector->count = inspector->first_new = inspector->next_old = 0;
-    inspector->tries = 0;
+    jobs->mismatched = false;
+    jobs->image = image;
+    jobs->count = jobs->first_new = jobs->next_old = 0;
+    jobs->tries = 0;
 }
 
-void inspector_verify(struct inspector *inspector)
+void target_jobs_verify(struct target_jobs *jobs)
 {
-    inspector->verifying = true;
-    inspector->check = (struct flash_check){0};
+    jobs->verifying = true;
+    jobs->check = (struct flash_check){0};
 }
 
 /* A change counts at the second look, by when a new build that made it has been found. */
-static bool is_news(struct subject *subject, uint64_t answer)
+static bool is_news(struct named_object *subject, uint64_t answer)
 {
-    const bool news = !subject->told || (subject->answer != answer && subject->latest == answer);
+    const bool read_status = !subject->told || (subject->answer != answer && subject->latest == answer);
     subject->told = true;
     subject->latest = answer;
-    if (news)
+    if (read_status)
         subject->answer = answer;
-    return news;
+    return read_status;
 }
 
-static void read_vector(struct subject *subject, struct target *target, struct feed *feed)
+static void read_vector(struct named_object *subject, struct target *target, struct feed *feed)
 {
     struct bus *bus = &target->bus;
     const uint32_t number = subject->id;
@@ -108,75 +107,74 @@ static void read_vector(struct subject *subject, struct target *target, struct f
         feed_note(feed, RECORD_VECTOR, number, answer, NULL);
 }
 
-static void look_at(struct subject *subject, struct target *target, const struct firmware_facts *facts,
+static void look_at(struct named_object *subject, struct target *target, const struct firmware_info *info,
                     struct feed *feed)
 {
     if (subject->kind == REQUEST_VECTOR)
         read_vector(subject, target, feed);
     else
-        subject->told =
-            task_reader_look(&subject->task, subject->id, &facts->task_layout, &target->bus, feed);
+        subject->told = task_reader_look(&subject->task, subject->id, &info->task_layout, &target->bus, feed);
 }
 
-static void verify_block(struct inspector *inspector, struct target *target,
-                         const struct firmware_facts *facts, struct feed *feed)
+static void verify_block(struct target_jobs *jobs, struct target *target, const struct firmware_info *info,
+                         struct feed *feed)
 {
     struct error why;
-    flash_check_step(&inspector->check, &target->bus, facts);
-    inspector->verifying = inspector->check.verdict == FLASH_UNFINISHED;
-    if (inspector->check.verdict == FLASH_DIFFERS) {
-        inspector->mismatched = true;
-        flash_check_explain(&inspector->check, &why);
+    flash_check_step(&jobs->check, &target->bus, info);
+    jobs->verifying = jobs->check.result == FLASH_UNFINISHED;
+    if (jobs->check.result == FLASH_DIFFERS) {
+        jobs->mismatched = true;
+        flash_check_explain(&jobs->check, &why);
         feed_notice(feed, "elf-mismatch", true, "%s", why.message);
-    } else if (inspector->check.verdict == FLASH_MATCHES) {
+    } else if (jobs->check.result == FLASH_MATCHES) {
         feed_withdraw(feed, "elf-mismatch");
     }
 }
 
-void inspector_verify_now(struct inspector *inspector, struct target *target, struct feed *feed,
-                          uint64_t most_ns)
+void target_jobs_verify_now(struct target_jobs *jobs, struct target *target, struct feed *feed,
+                            uint64_t most_ns)
 {
     for (const uint64_t end = host_now_ns() + most_ns;
-         inspector->verifying && bus_fine(&target->bus) && host_now_ns() < end;)
-        verify_block(inspector, target, target->facts, feed);
+         jobs->verifying && bus_fine(&target->bus) && host_now_ns() < end;)
+        verify_block(jobs, target, target->info, feed);
 }
 
-const struct flash_check *inspector_flash_check(const struct inspector *inspector)
+const struct flash_check *target_jobs_flash_check(const struct target_jobs *jobs)
 {
-    return &inspector->check;
+    return &jobs->check;
 }
 
-void inspector_step(struct inspector *inspector, struct target *target, const struct firmware_facts *facts,
-                    struct feed *feed)
+void target_jobs_step(struct target_jobs *jobs, struct target *target, const struct firmware_info *info,
+                      struct feed *feed)
 {
     const uint64_t now = host_now_ns();
-    const bool has_new = inspector->first_new < inspector->count;
-    const bool may_refresh = inspector->count && now >= inspector->refresh_due;
+    const bool has_new = jobs->first_new < jobs->count;
+    const bool may_refresh = jobs->count && now >= jobs->refresh_due;
     /* The flash gets every other turn, since a wrong ELF file may bring new tasks without end. */
-    inspector->verified_last = inspector->verifying && now >= inspector->verify_due &&
-                               !(inspector->verified_last && (has_new || may_refresh));
-    if (inspector->verified_last) {
-        inspector->verify_due = now + VERIFY_NS;
-        verify_block(inspector, target, facts, feed);
+    jobs->verified_last =
+        jobs->verifying && now >= jobs->verify_due && !(jobs->verified_last && (has_new || may_refresh));
+    if (jobs->verified_last) {
+        jobs->verify_due = now + VERIFY_NS;
+        verify_block(jobs, target, info, feed);
     } else if (has_new) {
-        struct subject *subject = &inspector->subjects[inspector->first_new];
-        look_at(subject, target, facts, feed);
-        if (subject->told || ++inspector->tries == QUICK_TRIES) {
-            inspector->first_new++;
-            inspector->tries = 0;
+        struct named_object *subject = &jobs->subjects[jobs->first_new];
+        look_at(subject, target, info, feed);
+        if (subject->told || ++jobs->tries == QUICK_TRIES) {
+            jobs->first_new++;
+            jobs->tries = 0;
         }
     } else if (may_refresh) {
-        inspector->refresh_due = now + REFRESH_NS;
+        jobs->refresh_due = now + REFRESH_NS;
         /* Until a new name is confirmed, its task's time goes to the old one, so it keeps its turn. */
-        if (!task_reader_sees_new_name(&inspector->subjects[inspector->next_old].task) ||
-            ++inspector->repeats > REPEAT_LIMIT) {
-            inspector->next_old = (inspector->next_old + 1) % inspector->count;
-            inspector->repeats = 0;
+        if (!task_reader_sees_new_name(&jobs->subjects[jobs->next_old].task) ||
+            ++jobs->repeats > REPEAT_LIMIT) {
+            jobs->next_old = (jobs->next_old + 1) % jobs->count;
+            jobs->repeats = 0;
         }
-        struct subject *subject = &inspector->subjects[inspector->next_old];
+        struct named_object *subject = &jobs->subjects[jobs->next_old];
         /* Unknown firmware keeps other things where the names were. */
         if (subject->kind == REQUEST_VECTOR || !subject->task.name.told ||
-            inspector->check.verdict != FLASH_DIFFERS)
-            look_at(subject, target, facts, feed);
+            jobs->check.result != FLASH_DIFFERS)
+            look_at(subject, target, info, feed);
     }
 }

@@ -23,14 +23,16 @@ enum sight {
     SAW_TEXT
 };
 
-static bool is_news(struct belief *belief, uint64_t answer, bool doubtful)
+static bool is_news(struct debounced_value *debounced, uint64_t answer, bool doubtful)
 {
-    belief->looks = belief->latest == answer ? (uint8_t)MIN_OF(belief->looks + 1, DOUBTFUL_LOOKS) : 1;
-    belief->latest = answer;
-    if (belief->looks < (doubtful ? DOUBTFUL_LOOKS : LOOKS) || (belief->told && belief->answer == answer))
+    debounced->looks =
+        debounced->latest == answer ? (uint8_t)MIN_OF(debounced->looks + 1, DOUBTFUL_LOOKS) : 1;
+    debounced->latest = answer;
+    if (debounced->looks < (doubtful ? DOUBTFUL_LOOKS : LOOKS) ||
+        (debounced->told && debounced->answer == answer))
         return false;
-    belief->told = true;
-    belief->answer = answer;
+    debounced->told = true;
+    debounced->answer = answer;
     return true;
 }
 

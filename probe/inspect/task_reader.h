@@ -7,7 +7,7 @@
 #include "probe/record/firmware_info.h"
 
 /* A value that is believed once enough looks in a row have found it. */
-struct belief {
+struct debounced_value {
     bool told;
     uint8_t looks; /* that found `latest` */
     uint64_t answer, latest;
@@ -15,7 +15,7 @@ struct belief {
 
 /* It starts as zeros. */
 struct task_reader {
-    struct belief name, priority;
+    struct debounced_value name, priority;
 };
 
 /* Takes one look, and tells the decoder what is new. Returns whether all there is to tell has been told. */

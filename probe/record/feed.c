@@ -36,7 +36,7 @@ struct feed {
 
     atomic_bool stopped;
     atomic_bool abandoned;
-    struct bell stop_bell; /* never cleared */
+    struct wakeup stop_wakeup; /* never cleared */
 
     struct held_record *held;
     size_t held_count;
@@ -254,7 +254,7 @@ int feed_patience_ms(const struct feed *feed)
 static int sleep_on(struct feed *feed, int fd, short events, int timeout_ms)
 {
     struct pollfd watched[] = {{.fd = fd, .events = events},
-                               {.fd = feed->stop_bell.listen_fd, .events = POLLIN}};
+                               {.fd = feed->stop_wakeup.listen_fd, .events = POLLIN}};
     flush_when_due(feed);
     return poll(watched, COUNT_OF(watched), timeout_ms) > 0 ? watched[0].revents : 0;
 }
@@ -274,7 +274,7 @@ struct feed *feed_create(struct ring *ring, enum source_timing timing, uint64_t 
                          struct error *error)
 {
     struct feed *feed = must_calloc(1, sizeof *feed);
-    if (!bell_open(&feed->stop_bell, error)) {
+    if (!wakeup_open(&feed->stop_wakeup, error)) {
         free(feed);
         return NULL;
     }
@@ -291,7 +291,7 @@ void feed_destroy(struct feed *feed)
     for (size_t i = feed->held_released; i < feed->held_count; i++)
         free(feed->held[i].payload);
     free(feed->held);
-    bell_close(&feed->stop_bell);
+    wakeup_close(&feed->stop_wakeup);
     free(feed);
 }
 
@@ -328,7 +328,7 @@ void feed_finish(struct feed *feed, const char *failure)
 void feed_stop(struct feed *feed)
 {
     atomic_store(&feed->stopped, true);
-    bell_ring(&feed->stop_bell);
+    wakeup_signal(&feed->stop_wakeup);
     ring_interrupt(feed->ring);
 }
 

@@ -12,7 +12,7 @@
 
 #define SAMPLING_OFF UINT32_MAX
 
-struct target_wishes {
+struct target_options {
     const struct chip *chip;
     bool has_ap, has_core;
     uint8_t ap, core;
@@ -26,7 +26,7 @@ struct target_wishes {
     bool has_encoding;
     enum swo_encoding encoding;
     const char *uart; /* a serial port that captures in the probe's place */
-    struct watch_wishes variables;
+    struct watch_options variables;
 };
 
 struct code_range {
@@ -65,7 +65,7 @@ enum waits {
 #define SMP_CORE_LIMIT 4
 
 /* probe/ reads no ELF file; it is told this much. The bytes outlive the reader. */
-struct firmware_facts {
+struct firmware_info {
     struct code_range code[CODE_RANGE_LIMIT]; /* what should be in flash */
     size_t code_count;
     uint32_t clock_variable; /* the address of SystemCoreClock */
@@ -84,15 +84,15 @@ struct firmware_facts {
 
 /* ThreadX with no WFI at all surely lacks TX_ENABLE_WFI, so its idle loop writes the current task without
  * end. */
-static inline bool facts_promise_flood(const struct firmware_facts *facts)
+static inline bool firmware_info_predicts_flood(const struct firmware_info *info)
 {
-    return facts->null_task == NULL_TASK_IDLES_IN_PENDSV && facts->waits == WAITS_NONE;
+    return info->null_task == NULL_TASK_IDLES_IN_PENDSV && info->waits == WAITS_NONE;
 }
 
-static inline void facts_choose_core(struct firmware_facts *facts, unsigned core)
+static inline void firmware_info_choose_core(struct firmware_info *info, unsigned core)
 {
-    if (facts->is_smp)
-        facts->task_pointer = core < SMP_CORE_LIMIT ? facts->task_pointers[core] : 0;
+    if (info->is_smp)
+        info->task_pointer = core < SMP_CORE_LIMIT ? info->task_pointers[core] : 0;
 }
 
 #endif

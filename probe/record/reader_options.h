@@ -13,8 +13,8 @@ struct reader_options {
     bool patient;             /* wait for a server that is not up yet, rather than fail */
     uint64_t duration_ns;     /* of host time, where the source has it; 0 for no limit */
     struct settings settings; /* the user's; a serial port takes its baud rate from here */
-    struct target_wishes wishes;
-    struct firmware_facts facts;
+    struct target_options target;
+    struct firmware_info info;
     const struct build_supply *builds; /* NULL if no ELF files are watched */
 };
 

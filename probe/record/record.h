@@ -44,9 +44,9 @@ enum gap_cause {
     GAP_RESET = 5,
     GAP_SET_UP = 6, /* trace had to be set up again */
     /* Only the trace shows these, so no record has them. */
-    GAP_DAMAGE = 7,     /* bytes were lost or changed with no mark */
-    GAP_STARVED = 8,    /* an overflow cost timestamps too */
-    GAP_STANDSTILL = 9, /* the timestamps ran on, but not the core: most likely a halt */
+    GAP_DAMAGE = 7,        /* bytes were lost or changed with no mark */
+    GAP_STARVED = 8,       /* an overflow cost timestamps too */
+    GAP_INFERRED_HALT = 9, /* the timestamps ran on, but not the core: most likely a halt */
     GAP_CAUSE_COUNT
 };
 

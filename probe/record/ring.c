@@ -21,7 +21,7 @@ struct header {
 struct side {
     atomic_size_t position; /* bytes ever passed; it may wrap, since only differences count */
     atomic_bool asleep;
-    struct bell bell;
+    struct wakeup wakeup;
 };
 
 struct ring {
@@ -64,27 +64,27 @@ static void sleep_unless(const struct ring *ring, struct side *side, bool (*read
 {
     atomic_store(&side->asleep, true);
     if (!ready(ring))
-        bell_wait(&side->bell, -1);
+        wakeup_wait(&side->wakeup, -1);
     atomic_store(&side->asleep, false);
 }
 
 static void wake(struct side *side)
 {
     if (atomic_load(&side->asleep) && atomic_exchange(&side->asleep, false))
-        bell_ring(&side->bell);
+        wakeup_signal(&side->wakeup);
 }
 
 struct ring *ring_create(size_t capacity, struct error *error)
 {
     assert(capacity >= RING_MIN_CAPACITY && (capacity & (capacity - 1)) == 0);
     struct ring *ring = must_calloc(1, sizeof *ring);
-    if (bell_open(&ring->producer.bell, error)) {
-        if (bell_open(&ring->consumer.bell, error)) {
+    if (wakeup_open(&ring->producer.wakeup, error)) {
+        if (wakeup_open(&ring->consumer.wakeup, error)) {
             ring->capacity = capacity;
             ring->bytes = must_calloc(capacity + footprint(RECORD_MAX_SIZE), 1);
             return ring;
         }
-        bell_close(&ring->producer.bell);
+        wakeup_close(&ring->producer.wakeup);
     }
     free(ring);
     return NULL;
@@ -92,8 +92,8 @@ struct ring *ring_create(size_t capacity, struct error *error)
 
 void ring_destroy(struct ring *ring)
 {
-    bell_close(&ring->producer.bell);
-    bell_close(&ring->consumer.bell);
+    wakeup_close(&ring->producer.wakeup);
+    wakeup_close(&ring->consumer.wakeup);
     free(ring->bytes);
     free(ring);
 }
@@ -149,5 +149,5 @@ struct record ring_next(struct ring *ring)
 
 void ring_interrupt(struct ring *ring)
 {
-    bell_ring(&ring->producer.bell);
+    wakeup_signal(&ring->producer.wakeup);
 }

@@ -33,9 +33,9 @@ struct watched {
 };
 
 /* What --watch asks for. */
-struct watch_wishes {
+struct watch_options {
     size_t count;
-    struct watch_wish {
+    struct watch_option {
         const char *name;
         bool has_comparator;
         uint8_t comparator;

@@ -18,22 +18,22 @@ struct fact {
     uint8_t payload[NOTE_MAX_SIZE];
 };
 
-struct recap {
+struct chunk_preamble {
     struct settings settings;
     uint16_t image;
-    struct fact *facts;
+    struct fact *info;
     size_t count, capacity;
 };
 
-struct recap *recap_new(void)
+struct chunk_preamble *chunk_preamble_new(void)
 {
-    return must_calloc(1, sizeof(struct recap));
+    return must_calloc(1, sizeof(struct chunk_preamble));
 }
 
-void recap_free(struct recap *recap)
+void chunk_preamble_free(struct chunk_preamble *preamble)
 {
-    free(recap->facts);
-    free(recap);
+    free(preamble->info);
+    free(preamble);
 }
 
 /* FNV-1a of a notice's first word. */
@@ -74,54 +74,55 @@ static bool find_subject(const struct record *record, uint64_t *subject)
 }
 
 /* The addresses of handlers and tasks mean nothing in another image. */
-static void follow_image(struct recap *recap, const struct record *record)
+static void follow_image(struct chunk_preamble *preamble, const struct record *record)
 {
     struct image_piece piece;
-    if (!image_decode(record, &piece) || piece.step != IMAGE_RUNS || piece.image == recap->image)
+    if (!image_decode(record, &piece) || piece.step != IMAGE_RUNS || piece.image == preamble->image)
         return;
-    recap->image = piece.image;
+    preamble->image = piece.image;
     size_t kept = 0;
-    for (size_t i = 0; i < recap->count; i++) {
-        const struct fact *fact = &recap->facts[i];
+    for (size_t i = 0; i < preamble->count; i++) {
+        const struct fact *fact = &preamble->info[i];
         if (fact->type != RECORD_VECTOR && (fact->type != RECORD_LABEL || fact->subject >> 32 != LABEL_TASK))
-            memmove(&recap->facts[kept++], fact, sizeof *fact);
+            memmove(&preamble->info[kept++], fact, sizeof *fact);
     }
-    recap->count = kept;
+    preamble->count = kept;
 }
 
-void recap_take(struct recap *recap, const struct record *record)
+void chunk_preamble_take(struct chunk_preamble *preamble, const struct record *record)
 {
     uint64_t subject;
     if (record->type == RECORD_SETTINGS) {
         const struct settings changes = settings_decode(record);
-        settings_merge(&recap->settings, &changes);
+        settings_merge(&preamble->settings, &changes);
     }
     if (!find_subject(record, &subject))
         return;
-    follow_image(recap, record);
+    follow_image(preamble, record);
     size_t at = 0;
-    while (at < recap->count &&
-           (recap->facts[at].type != record->type || recap->facts[at].subject != subject))
+    while (at < preamble->count &&
+           (preamble->info[at].type != record->type || preamble->info[at].subject != subject))
         at++;
     if (at == FACT_LIMIT)
         return;
-    recap->count = MAX_OF(recap->count, at + 1);
-    recap->facts = must_reserve(recap->facts, &recap->capacity, recap->count, sizeof *recap->facts);
-    struct fact *fact = &recap->facts[at];
+    preamble->count = MAX_OF(preamble->count, at + 1);
+    preamble->info =
+        must_reserve(preamble->info, &preamble->capacity, preamble->count, sizeof *preamble->info);
+    struct fact *fact = &preamble->info[at];
     fact->type = record->type;
     fact->subject = subject;
     fact->size = MIN_OF(record->size, NOTE_MAX_SIZE);
     memcpy(fact->payload, record->payload, fact->size);
 }
 
-void recap_write(const struct recap *recap, struct record_list *list)
+void chunk_preamble_write(const struct chunk_preamble *preamble, struct record_list *list)
 {
     uint8_t payload[SETTINGS_MAX_SIZE];
-    const uint32_t size = (uint32_t)settings_encode(payload, &recap->settings);
+    const uint32_t size = (uint32_t)settings_encode(payload, &preamble->settings);
     if (size)
         record_list_add(list, &(struct record){RECORD_SETTINGS, size, payload});
-    for (size_t i = 0; i < recap->count; i++) {
-        const struct fact *fact = &recap->facts[i];
+    for (size_t i = 0; i < preamble->count; i++) {
+        const struct fact *fact = &preamble->info[i];
         record_list_add(list, &(struct record){fact->type, fact->size, fact->payload});
     }
 }

@@ -5,13 +5,13 @@
 
 #include "probe/recording/format.h"
 
-struct recap;
+struct chunk_preamble;
 
-struct recap *recap_new(void);
-void recap_free(struct recap *recap);
+struct chunk_preamble *chunk_preamble_new(void);
+void chunk_preamble_free(struct chunk_preamble *preamble);
 
-void recap_take(struct recap *recap, const struct record *record);
+void chunk_preamble_take(struct chunk_preamble *preamble, const struct record *record);
 /* Adds records that say it all, in less than three quarters of CHUNK_PLAIN_LIMIT. */
-void recap_write(const struct recap *recap, struct record_list *list);
+void chunk_preamble_write(const struct chunk_preamble *preamble, struct record_list *list);
 
 #endif

@@ -27,7 +27,7 @@ struct recording_head recording_head_decode(const uint8_t bytes[RECORDING_HEAD_S
 
 struct chunk_head {
     uint32_t packed_size, plain_size;
-    uint32_t recap_size; /* so much of the plain bytes only repeats what earlier chunks said */
+    uint32_t chunk_preamble_size; /* so much of the plain bytes only repeats what earlier chunks said */
     uint64_t sequence;
     uint64_t host_ns;      /* the last host time before this chunk */
     uint64_t trace_offset; /* the bytes of trace before it */

@@ -90,13 +90,13 @@ static bool take_head(struct unpacker *unpacker, struct error *error)
 }
 
 /* Whether records fill the chunk exactly, and one of them starts where the recap ends. */
-static bool is_well_formed(const struct record_list *records, size_t recap_size)
+static bool is_well_formed(const struct record_list *records, size_t chunk_preamble_size)
 {
     struct record record;
     size_t at = 0;
-    bool parted = recap_size == 0;
+    bool parted = chunk_preamble_size == 0;
     while (record_list_next(records, &at, &record))
-        parted |= at == recap_size;
+        parted |= at == chunk_preamble_size;
     return parted && at == records->size;
 }
 
@@ -118,14 +118,14 @@ static bool open_chunk(struct unpacker *unpacker, const struct chunk_head *head,
 {
     if (head->sequence < unpacker->sequence || head->trace_offset < unpacker->trace_offset ||
         !codec_unpack(unpacker->codec, head, packed, &unpacker->records) ||
-        !is_well_formed(&unpacker->records, head->recap_size)) {
+        !is_well_formed(&unpacker->records, head->chunk_preamble_size)) {
         unpacker->records.size = 0;
         return false;
     }
     const bool joins = head->sequence == unpacker->sequence && head->trace_offset == unpacker->trace_offset;
     if (!joins)
         note_loss(unpacker, head->trace_offset - unpacker->trace_offset);
-    unpacker->next_record = joins ? head->recap_size : 0;
+    unpacker->next_record = joins ? head->chunk_preamble_size : 0;
     unpacker->sequence = head->sequence + 1;
     unpacker->trace_offset = head->trace_offset;
     return true;

@@ -27,10 +27,10 @@ struct chunk {
 struct writer {
     char *path;
     pthread_t thread;
-    struct bell work_bell, room_bell;
+    struct wakeup work_wakeup, room_wakeup;
 
     /* The adding thread's. */
-    struct recap *recap;
+    struct chunk_preamble *preamble;
     struct chunk_head next_head;
     bool thread_runs, has_end;
 
@@ -39,7 +39,7 @@ struct writer {
     bool finishing;
 
     /* The writing thread's. */
-    struct draft *draft;
+    struct atomic_file *pending;
     struct codec *codec;
     uint8_t *packed;
     bool kept;
@@ -75,7 +75,7 @@ static struct chunk *await_chunk(struct writer *writer)
         pthread_mutex_unlock(&writer->lock);
         if (chunk || finishing)
             return chunk;
-        bell_wait(&writer->work_bell, LOOK_INTERVAL_MS);
+        wakeup_wait(&writer->work_wakeup, LOOK_INTERVAL_MS);
     }
 }
 
@@ -92,7 +92,7 @@ static void check(struct writer *writer, int number)
 
 static int put(struct writer *writer, size_t size)
 {
-    const int failure = draft_write(writer->draft, writer->packed, size);
+    const int failure = atomic_file_write(writer->pending, writer->packed, size);
     atomic_fetch_add(&writer->size, failure ? 0 : size);
     return failure;
 }
@@ -108,7 +108,7 @@ static int write_chunk(struct writer *writer, struct chunk *chunk)
 
     const uint64_t needed = atomic_load(&writer->chunks_to_keep);
     if (!writer->kept && needed && head->sequence + !failure >= needed) {
-        const int refusal = draft_keep(writer->draft);
+        const int refusal = atomic_file_commit(writer->pending);
         writer->kept = !refusal;
         failure = failure ? failure : refusal;
     }
@@ -126,7 +126,7 @@ static void *run(void *context)
         if (!atomic_load(&writer->failed))
             check(writer, write_chunk(writer, chunk));
         atomic_fetch_sub(&writer->backlog, chunk->records.size);
-        bell_ring(&writer->room_bell);
+        wakeup_signal(&writer->room_wakeup);
         free(chunk->records.bytes);
         free(chunk);
     }
@@ -137,14 +137,14 @@ struct writer *writer_open(const char *path, bool force, enum codec_effort effor
 {
     struct writer *writer = must_calloc(1, sizeof *writer);
     writer->path = must_strdup(path);
-    writer->recap = recap_new();
+    writer->preamble = chunk_preamble_new();
     writer->packed = must_calloc(CHUNK_HEAD_SIZE + CHUNK_PACKED_LIMIT, 1);
-    writer->work_bell = writer->room_bell = (struct bell){-1, -1};
+    writer->work_wakeup = writer->room_wakeup = (struct wakeup){-1, -1};
     pthread_mutex_init(&writer->lock, NULL);
     writer->codec = codec_open(effort, error);
-    if (writer->codec && bell_open(&writer->work_bell, error) && bell_open(&writer->room_bell, error))
-        writer->draft = draft_open(path, force, error);
-    writer->thread_runs = writer->draft && host_start_thread(&writer->thread, run, writer, error);
+    if (writer->codec && wakeup_open(&writer->work_wakeup, error) && wakeup_open(&writer->room_wakeup, error))
+        writer->pending = atomic_file_open(path, force, error);
+    writer->thread_runs = writer->pending && host_start_thread(&writer->thread, run, writer, error);
     if (writer->thread_runs)
         return writer;
     writer_close(writer);
@@ -157,10 +157,10 @@ void writer_close(struct writer *writer)
         return;
     writer_finish(writer);
     pthread_mutex_destroy(&writer->lock);
-    bell_close(&writer->work_bell);
-    bell_close(&writer->room_bell);
+    wakeup_close(&writer->work_wakeup);
+    wakeup_close(&writer->room_wakeup);
     codec_close(writer->codec);
-    recap_free(writer->recap);
+    chunk_preamble_free(writer->preamble);
     free(writer->packed);
     free(writer->path);
     free(writer);
@@ -169,9 +169,9 @@ void writer_close(struct writer *writer)
 static struct chunk *new_chunk(struct writer *writer)
 {
     struct chunk *chunk = must_calloc(1, sizeof *chunk);
-    recap_write(writer->recap, &chunk->records);
+    chunk_preamble_write(writer->preamble, &chunk->records);
     chunk->head = writer->next_head;
-    chunk->head.recap_size = (uint32_t)chunk->records.size;
+    chunk->head.chunk_preamble_size = (uint32_t)chunk->records.size;
     chunk->opened_ns = host_now_ns();
     writer->next_head.sequence++;
     return chunk;
@@ -185,20 +185,20 @@ static void follow(struct writer *writer, const struct record *record)
     else if (record->type == RECORD_HOST_TIME && note_decode(record, &note))
         writer->next_head.host_ns = note.value;
     writer->has_end |= record->type == RECORD_END;
-    recap_take(writer->recap, record);
+    chunk_preamble_take(writer->preamble, record);
 }
 
 void writer_add(struct writer *writer, const struct record *record)
 {
     while (atomic_load(&writer->backlog) >= BACKLOG_LIMIT)
-        bell_wait(&writer->room_bell, -1);
+        wakeup_wait(&writer->room_wakeup, -1);
     if (atomic_load(&writer->failed))
         return;
     pthread_mutex_lock(&writer->lock);
     if (!writer->open)
         writer->open = new_chunk(writer);
     record_list_add(&writer->open->records, record);
-    const bool full = writer->open->records.size - writer->open->head.recap_size >= CHUNK_FULL;
+    const bool full = writer->open->records.size - writer->open->head.chunk_preamble_size >= CHUNK_FULL;
     pthread_mutex_unlock(&writer->lock);
     follow(writer, record);
     if (full)
@@ -210,7 +210,7 @@ void writer_cut(struct writer *writer)
     pthread_mutex_lock(&writer->lock);
     queue_open_chunk(writer);
     pthread_mutex_unlock(&writer->lock);
-    bell_ring(&writer->work_bell);
+    wakeup_signal(&writer->work_wakeup);
 }
 
 void writer_keep(struct writer *writer)
@@ -228,16 +228,16 @@ void writer_finish(struct writer *writer)
         pthread_mutex_lock(&writer->lock);
         writer->finishing = true;
         pthread_mutex_unlock(&writer->lock);
-        bell_ring(&writer->work_bell);
+        wakeup_signal(&writer->work_wakeup);
         pthread_join(writer->thread, NULL);
         writer->thread_runs = false;
         /* The wish to keep it may have come after its last chunk. */
         if (!writer->kept && atomic_load(&writer->chunks_to_keep) && !atomic_load(&writer->failed))
-            check(writer, draft_keep(writer->draft));
+            check(writer, atomic_file_commit(writer->pending));
     }
-    if (writer->draft)
-        check(writer, draft_close(writer->draft));
-    writer->draft = NULL;
+    if (writer->pending)
+        check(writer, atomic_file_close(writer->pending));
+    writer->pending = NULL;
 }
 
 bool writer_is_sound(const struct writer *writer, struct error *error)

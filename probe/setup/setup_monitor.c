@@ -12,12 +12,13 @@ static bool is_guarded(uint32_t address)
     return address != ITM_TER && address != ITM_TPR && (address < DWT_COMP(0) || address >= DWT_COMP(16));
 }
 
-enum guard_advice guard_check(struct guard *guard, struct target *target, struct feed *feed)
+enum setup_monitor_advice setup_monitor_check(struct setup_monitor *monitor, struct target *target,
+                                              struct feed *feed)
 {
     const struct journal *journal = &target->journal;
     if (!journal->count)
-        return GUARD_INTACT;
-    const uint32_t other = journal->entries[guard->turn++ % journal->count].change.address;
+        return SETUP_INTACT;
+    const uint32_t other = journal->entries[monitor->turn++ % journal->count].change.address;
     const struct change *broken = journal_find_broken(journal, &target->bus, DWT_CTRL);
     /* With another prescaler, each time in the trace is wrong. */
     if (!broken)
@@ -31,17 +32,17 @@ enum guard_advice guard_check(struct guard *guard, struct target *target, struct
     if (broken)
         bus_read_status(&target->bus);
     if (!broken || target->bus.status_seen & (DHCSR_S_RESET_ST | DHCSR_S_HALT))
-        return GUARD_INTACT;
+        return SETUP_INTACT;
 
     const uint64_t now = host_now_ns();
-    guard->recent = guard->recent && now - guard->last_time < SOON_NS ? guard->recent + 1 : 1;
-    guard->last_time = now;
-    const bool yielding = guard->recent > REARM_LIMIT;
+    monitor->recent = monitor->recent && now - monitor->last_time < SOON_NS ? monitor->recent + 1 : 1;
+    monitor->last_time = now;
+    const bool yielding = monitor->recent > REARM_LIMIT;
     feed_notice(feed, "overwritten", true,
                 "The firmware or a debugger %s %s, %s. Take the trace set-up out of the firmware, or make it "
                 "set bits "
                 "with |=; or give --no-setup, to listen to its own.",
                 yielding ? "keeps overwriting" : "overwrote", broken->name,
                 yielding ? "so itmtop has stopped putting it back" : "and itmtop has put it back");
-    return yielding ? GUARD_YIELD : GUARD_REARM;
+    return yielding ? SETUP_YIELD : SETUP_REARM;
 }

@@ -6,19 +6,20 @@
 #include "probe/setup/target.h"
 
 /* All zeros is a new one. */
-struct guard {
+struct setup_monitor {
     size_t turn;
     unsigned recent; /* overwrites, each soon after the one before */
     uint64_t last_time;
 };
 
-enum guard_advice {
-    GUARD_INTACT,
-    GUARD_REARM,
-    GUARD_YIELD, /* it would be a fight */
+enum setup_monitor_advice {
+    SETUP_INTACT,
+    SETUP_REARM,
+    SETUP_YIELD, /* it would be a fight */
 };
 
 /* Checks DWT_CTRL, ITM_TCR and one other register, each in its turn, and tells the user of what it finds. */
-enum guard_advice guard_check(struct guard *guard, struct target *target, struct feed *feed);
+enum setup_monitor_advice setup_monitor_check(struct setup_monitor *monitor, struct target *target,
+                                              struct feed *feed);
 
 #endif

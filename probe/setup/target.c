@@ -11,19 +11,19 @@
 #define REPEATED_CLOCK_ERROR 0.01
 #define DIVISORS_TRIED 256
 
-void target_init(struct target *target, struct adapter *adapter, const struct target_wishes *wishes)
+void target_init(struct target *target, struct adapter *adapter, const struct target_options *options)
 {
-    static const struct firmware_facts no_facts;
+    static const struct firmware_info no_info;
     *target = (struct target){.bus = {.adapter = adapter},
-                              .wishes = *wishes,
-                              .facts = &no_facts,
+                              .options = *options,
+                              .info = &no_info,
                               .comparator = NO_COMPARATOR,
                               .volts = -1};
 }
 
 static bool apply(struct target *target, const struct change_list *list)
 {
-    if (!target->wishes.no_setup)
+    if (!target->options.no_setup)
         journal_apply(&target->journal, &target->bus, list->items, list->count);
     return bus_fine(&target->bus);
 }
@@ -41,7 +41,7 @@ static bool has_sleep_debug(const struct target *target)
 
 static bool may_choose_sleep_debug(const struct target *target)
 {
-    return has_sleep_debug(target) && !target->wishes.no_sleep_debug && !target->wishes.no_setup;
+    return has_sleep_debug(target) && !target->options.no_sleep_debug && !target->options.no_setup;
 }
 
 /* With the bit set, an STM32 may fetch wrong instructions after a WFI or a WFE that no ISB follows. */
@@ -49,11 +49,11 @@ static void choose_sleep_debug(struct target *target)
 {
     const struct change *change = &target->chip->sleep_debug;
     struct bus *bus = &target->bus;
-    const bool is_safe = target->code_is_verified && target->facts->waits == WAITS_WITH_ISB;
+    const bool is_safe = target->code_is_verified && target->info->waits == WAITS_WITH_ISB;
     target->clock_runs_in_sleep = false;
     if (!has_sleep_debug(target))
         return;
-    if (may_choose_sleep_debug(target) && (is_safe || target->wishes.sleep_debug))
+    if (may_choose_sleep_debug(target) && (is_safe || target->options.sleep_debug))
         journal_apply(&target->journal, bus, change, 1);
     else
         journal_undo_change(&target->journal, bus, change);
@@ -62,13 +62,13 @@ static void choose_sleep_debug(struct target *target)
     const struct memory_port port =
         change->flags & CHANGE_ON_SYSTEM_PORT ? target->journal.system_port : bus->port;
     target->clock_runs_in_sleep = bus_read_on(bus, port, change->address) & change->mask;
-    bus_forgive(bus);
+    bus_clear_fault(bus);
 }
 
 bool target_awaits_verification(const struct target *target)
 {
     return may_choose_sleep_debug(target) && !target->clock_runs_in_sleep && !target->code_is_verified &&
-           target->facts->waits == WAITS_WITH_ISB;
+           target->info->waits == WAITS_WITH_ISB;
 }
 
 void target_doubt_code(struct target *target)
@@ -85,7 +85,7 @@ const char *target_sleep_advice(const struct target *target)
     "The clock stops in sleep, so loads and rates are estimates. " cure " would make them exact."
     if (!may_choose_sleep_debug(target) || target->clock_runs_in_sleep)
         return NULL;
-    if (target->facts->waits == WAITS_WITHOUT_ISB && !target->facts->is_stale)
+    if (target->info->waits == WAITS_WITHOUT_ISB && !target->info->is_stale)
         return SLEEP_ADVICE("An ISB after each WFI and WFE, or --sleep-debug at the risk of a crash,");
     return SLEEP_ADVICE(
         "A verified ELF file with an ISB after each WFI and WFE, or --sleep-debug at the risk of a crash,");
@@ -107,7 +107,7 @@ static bool itm_needs_clock(struct target *target)
 bool target_start_counter(struct target *target)
 {
     struct change_list list = {0};
-    const char *hazard = target->wishes.no_setup ? NULL : unmet(target, &target->detected->may_be_touched);
+    const char *hazard = target->options.no_setup ? NULL : unmet(target, &target->detected->may_be_touched);
     if (hazard)
         return bus_fail(&target->bus, "%s", hazard);
     journal_begin_anew(&target->journal);
@@ -128,7 +128,7 @@ struct clock_measurement target_measure_clock(struct target *target, uint32_t gi
     const struct clock_hints hints = {.runs_in_sleep = target->clock_runs_in_sleep,
                                       .stops_in_sleep = has_sleep_debug(target) || target->chip->core_clock,
                                       .fixed = target->chip->core_clock,
-                                      .variable = target->facts->clock_variable,
+                                      .variable = target->info->clock_variable,
                                       .given = given};
     const struct clock_measurement first = clock_measure(&target->bus, hints, &host_time_source);
     if (!given || !clocks_differ(first.hertz, given))
@@ -158,7 +158,7 @@ const char *target_swo_obstacle(struct target *target)
     const char *obstacle = unmet(target, &target->detected->tpiu_is_safe);
     if (!obstacle)
         obstacle = unmet(target, &target->chip->tpiu_is_safe);
-    if (!obstacle && !target->wishes.no_setup)
+    if (!obstacle && !target->options.no_setup)
         obstacle = unmet(target, &target->chip->is_unlocked);
     return obstacle ? obstacle : unmet(target, &target->chip->pin_is_free);
 }
@@ -200,14 +200,14 @@ bool target_prepare_swo(struct target *target)
     return bus_fine(bus);
 }
 
-unsigned trace_clock_guesses(const struct chip *chip, const struct target_wishes *wishes)
+unsigned trace_clock_guesses(const struct chip *chip, const struct target_options *options)
 {
-    return wishes->trace_clock ? 1 : chip_count_trace_clocks(chip);
+    return options->trace_clock ? 1 : chip_count_trace_clocks(chip);
 }
 
 uint32_t target_trace_clock(const struct target *target, uint32_t core_clock, unsigned guess)
 {
-    const uint32_t given = target->wishes.trace_clock;
+    const uint32_t given = target->options.trace_clock;
     return given ? given : chip_trace_clock(target->chip, core_clock, guess);
 }
 
@@ -222,7 +222,7 @@ static bool probe_can_receive(struct bus *bus, uint32_t baud, double tolerance)
 {
     uint32_t actual = 0;
     if (bus_fine(bus))
-        bus_note(bus, bus->adapter->ops->swo_nearest_baud(bus->adapter, baud, &actual, &bus->error));
+        bus_record(bus, bus->adapter->ops->swo_nearest_baud(bus->adapter, baud, &actual, &bus->error));
     return bus_fine(bus) && fabs((double)actual - baud) <= tolerance * baud;
 }
 
@@ -230,7 +230,7 @@ bool target_choose_rate(struct target *target, uint32_t trace_clock, uint32_t mo
                         struct swo_rate *rate)
 {
     struct bus *bus = &target->bus;
-    const enum swo_encoding encoding = bus->adapter->manner.encoding;
+    const enum swo_encoding encoding = bus->adapter->quirks.encoding;
     const uint32_t bit_clock = encoding_bit_clock(encoding, trace_clock);
     const double ratio = (double)bit_clock / MAX_OF(most, 1);
     /* A measured clock may lie a little above the round number that divides evenly. */
@@ -278,8 +278,8 @@ uint32_t hooks_ports(const struct settings *hooks)
 bool target_start_trace(struct target *target)
 {
     struct change_list list = {0};
-    const uint32_t hooked = target->facts ? hooks_ports(&target->facts->hooks) : 0;
-    const uint32_t ports = target->wishes.ports | hooked;
+    const uint32_t hooked = target->info ? hooks_ports(&target->info->hooks) : 0;
+    const uint32_t ports = target->options.ports | hooked;
     /* Before the ITM, whose first timestamp would otherwise count time in which no interrupt was traced. */
     recipe_exceptions(&list);
     /* A new build may have dropped a hook, and may use its port for something else. */
@@ -291,9 +291,9 @@ bool target_start_trace(struct target *target)
 bool target_set_console(struct target *target, bool on, bool tracing)
 {
     const uint32_t port = 1;
-    if (on == (bool)(target->wishes.ports & port))
+    if (on == (bool)(target->options.ports & port))
         return true;
-    target->wishes.ports ^= port;
+    target->options.ports ^= port;
     if (on)
         target->console_was_on = tracing && bus_read(&target->bus, ITM_TER) & port;
     struct change_list list = {0};
@@ -344,14 +344,14 @@ static bool is_spare(struct target *target, unsigned number, unsigned count)
 static int claim_spare(struct target *target, struct traced variable, unsigned allowed)
 {
     const unsigned count = bus_read(&target->bus, DWT_CTRL) >> 28;
-    for (unsigned number = MIN_OF(count, TRACING_COMPARATORS); number-- && !target->wishes.no_setup;) {
+    for (unsigned number = MIN_OF(count, TRACING_COMPARATORS); number-- && !target->options.no_setup;) {
         struct change_list list = {0};
         if (!(allowed >> number & 1) || !is_spare(target, number, count))
             continue;
         recipe_sized_comparator(&list, target->core.architecture, number, variable.address, variable.size);
         if (apply(target, &list))
             return (int)number;
-        bus_forgive(&target->bus);
+        bus_clear_fault(&target->bus);
     }
     return NO_COMPARATOR;
 }
@@ -430,7 +430,7 @@ int target_trace_variable(struct target *target, struct traced variable, unsigne
 {
     const unsigned usable = usable_comparators(target);
     const bool tasks_wait =
-        target->facts->task_pointer && target->comparator == NO_COMPARATOR && !target->tasks_are_polled;
+        target->info->task_pointer && target->comparator == NO_COMPARATOR && !target->tasks_are_polled;
     int found = NO_COMPARATOR;
     for (unsigned number = 0; number < usable; number++) {
         if (target->variables[number].size || (int)number == target->comparator)
@@ -486,7 +486,7 @@ static void keep_prints_flowing(struct target *target)
 static bool undo_set_up(struct target *target)
 {
     struct bus *bus = &target->bus;
-    bus_forgive(bus);
+    bus_clear_fault(bus);
     target_still_watches(target);
     for (unsigned number = 0; number < TRACING_COMPARATORS; number++)
         target_still_traces(target, number);
@@ -507,5 +507,5 @@ bool target_restore(struct target *target)
 
 bool target_may_verify(const struct target *target)
 {
-    return !target->wishes.no_verify && !(target->chip->reads_disturb_flash && target->facts->programs_flash);
+    return !target->options.no_verify && !(target->chip->reads_disturb_flash && target->info->programs_flash);
 }

@@ -25,8 +25,8 @@ struct traced {
 struct target {
     struct bus bus;
     struct journal journal;
-    struct target_wishes wishes;
-    const struct firmware_facts *facts; /* of the firmware that runs now */
+    struct target_options options;
+    const struct firmware_info *info; /* of the firmware that runs now */
 
     double volts; /* negative if unknown */
     uint32_t dpidr;
@@ -51,7 +51,7 @@ struct target {
 /* A bit for each port that the hooks of the facts use. */
 uint32_t hooks_ports(const struct settings *hooks);
 
-void target_init(struct target *target, struct adapter *adapter, const struct target_wishes *wishes);
+void target_init(struct target *target, struct adapter *adapter, const struct target_options *options);
 
 /* In this order. These three only read. */
 bool target_check_power(struct target *target);
@@ -79,7 +79,7 @@ void target_release_pin(struct target *target);
 bool target_prepare_swo(struct target *target);
 
 /* How many trace clocks there are to try, and one of them: 0 if it hangs on a core clock that is unknown. */
-unsigned trace_clock_guesses(const struct chip *chip, const struct target_wishes *wishes);
+unsigned trace_clock_guesses(const struct chip *chip, const struct target_options *options);
 uint32_t target_trace_clock(const struct target *target, uint32_t core_clock, unsigned guess);
 bool target_fail_for_no_clock(struct target *target);
 

@@ -11,13 +11,13 @@
 bool target_check_power(struct target *target)
 {
     struct bus *bus = &target->bus;
-    return bus_note(bus, bus->adapter->ops->voltage(bus->adapter, &target->volts, &bus->error));
+    return bus_record(bus, bus->adapter->ops->voltage(bus->adapter, &target->volts, &bus->error));
 }
 
 /* The line may also be unwired, so this too is only the explanation of a failure. */
-static void blame_reset_line(struct bus *bus, enum outcome outcome)
+static void blame_reset_line(struct bus *bus, enum adapter_status outcome)
 {
-    if (bus->adapter->sees_reset && outcome != OUTCOME_BROKEN)
+    if (bus->adapter->sees_reset && outcome != ADAPTER_BROKEN)
         error_set(&bus->error,
                   "%s The probe sees the reset line low. If a program left it so, plug the probe in again.",
                   bus->error.message);
@@ -27,26 +27,26 @@ bool target_connect(struct target *target)
 {
     struct bus *bus = &target->bus;
     const struct adapter_ops *ops = bus->adapter->ops;
-    const uint32_t wished = target->wishes.swd_hz;
+    const uint32_t wished = target->options.swd_hz;
     bus->adapter->path =
-        (struct core_path){.has_wish = target->wishes.has_core, .wanted = target->wishes.core};
+        (struct core_path){.has_option = target->options.has_core, .wanted = target->options.core};
     /* OpenOCD's current target may be another by now. */
     if (target->known_path.is_fixed)
-        bus->adapter->path = (struct core_path){.has_wish = true, .wanted = target->known_path.number};
-    enum outcome outcome =
+        bus->adapter->path = (struct core_path){.has_option = true, .wanted = target->known_path.number};
+    enum adapter_status outcome =
         ops->connect(bus->adapter, wished ? wished : USUAL_SWD_HZ, &target->dpidr, &bus->error);
-    if (!wished && (outcome == OUTCOME_NO_TARGET || outcome == OUTCOME_FAULT))
+    if (!wished && (outcome == ADAPTER_NO_TARGET || outcome == ADAPTER_FAULT))
         outcome = ops->connect(bus->adapter, CAUTIOUS_SWD_HZ, &target->dpidr, &bus->error);
     /* Many boards leave the probe's sense pin open, so a low voltage is only the explanation of a failure. */
-    if (outcome != OUTCOME_OK && outcome != OUTCOME_BROKEN && target->volts >= 0 &&
+    if (outcome != ADAPTER_OK && outcome != ADAPTER_BROKEN && target->volts >= 0 &&
         target->volts < LEAST_VOLTS)
         error_set(&bus->error,
                   "the target is not powered: the probe measures %.2f V. Switch the board on, and check the "
                   "probe's VREF and ground wires.",
                   target->volts);
-    else if (outcome != OUTCOME_OK)
+    else if (outcome != ADAPTER_OK)
         blame_reset_line(bus, outcome);
-    return bus_note(bus, outcome);
+    return bus_record(bus, outcome);
 }
 
 static int port_of_core(const struct chip *chip, uint8_t number)
@@ -60,13 +60,13 @@ static int port_of_core(const struct chip *chip, uint8_t number)
 static const struct chip *find_core_and_chip(struct target *target, bool waits)
 {
     struct bus *bus = &target->bus;
-    const struct target_wishes *wishes = &target->wishes;
-    if (!core_find(bus, wishes->has_ap ? wishes->ap : CORE_ANY_AP, waits, &target->core))
+    const struct target_options *options = &target->options;
+    if (!core_find(bus, options->has_ap ? options->ap : CORE_ANY_AP, waits, &target->core))
         return NULL;
     const struct chip *chip = chip_detect(bus, &target->core);
-    if (wishes->has_core && !wishes->has_ap && !bus->adapter->path.is_fixed) {
+    if (options->has_core && !options->has_ap && !bus->adapter->path.is_fixed) {
         const struct memory_port first = bus->port;
-        const int ap = port_of_core(chip, wishes->core);
+        const int ap = port_of_core(chip, options->core);
         if (ap == CORE_ANY_AP ? core_find_later(bus, waits, &target->core)
                               : core_find_on(bus, ap, &target->core))
             chip = bus->port.ap == first.ap ? chip : chip_detect(bus, &target->core);
@@ -80,7 +80,7 @@ static const struct chip *catch_awake(struct target *target)
     struct bus *bus = &target->bus;
     struct memory_port port = {0};
     struct core glimpsed = {0}; /* in a chip that did not tell its name */
-    for (const uint64_t deadline = host_now_ns() + WAKING_NS;; bus_forgive(bus)) {
+    for (const uint64_t deadline = host_now_ns() + WAKING_NS;; bus_clear_fault(bus)) {
         const bool waits = host_now_ns() < deadline;
         if (!waits && glimpsed.name) {
             bus->port = port;
@@ -90,7 +90,7 @@ static const struct chip *catch_awake(struct target *target)
         const struct chip *chip = find_core_and_chip(target, waits);
         const bool unsure =
             chip ? chip == &chip_generic && chip_may_be_hidden(&target->core)
-                 : bus->error.kind == ERROR_BUSY || (glimpsed.name && bus->outcome == OUTCOME_FAULT);
+                 : bus->error.kind == ERROR_BUSY || (glimpsed.name && bus->outcome == ADAPTER_FAULT);
         if (!unsure || !waits)
             return chip;
         if (chip) {
@@ -144,7 +144,7 @@ static const struct chip *return_to_core(struct target *target, uint8_t ap, uint
         target->core.number = number;
         return chip_detect(bus, &target->core);
     }
-    bus_forgive(bus);
+    bus_clear_fault(bus);
     if (bus_fine(bus))
         bus_fail(bus,
                  "core %u no longer answers, though another does. It may be asleep or switched off. "
@@ -186,7 +186,7 @@ bool target_identify(struct target *target)
     target->detected = detected;
     target->known_dpidr = target->dpidr;
     target->known_path = bus->adapter->path;
-    target->chip = target->wishes.chip ? target->wishes.chip : target->detected;
+    target->chip = target->options.chip ? target->options.chip : target->detected;
     /* Counting passes over a first core that is locked or off. */
     if (target->chip->has_two_cores && !bus->adapter->path.is_fixed)
         target->core.number = bus->port.ap;

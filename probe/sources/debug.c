@@ -31,7 +31,7 @@ static struct source *open_adapter(const struct reader_options *options, char la
 
 static enum source_step step(struct source *source, struct feed *feed, struct error *error)
 {
-    return supervisor_step(((struct debug *)source)->supervisor, feed, error) ? STEP_AGAIN : STEP_FAILED;
+    return supervisor_step(((struct debug *)source)->supervisor, feed, error) ? SOURCE_AGAIN : SOURCE_FAILED;
 }
 
 static void close_adapter(struct source *source)

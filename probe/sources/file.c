@@ -95,10 +95,10 @@ static enum source_step file_step(struct source *source, struct feed *feed, stru
     const struct intake intake = descriptor_read(file->fd, feed);
     if (intake.failure) {
         error_set(error, "cannot read %s: %s", path_name(file->path), errno_text(intake.failure).text);
-        return STEP_FAILED;
+        return SOURCE_FAILED;
     }
     if (!file->follow)
-        return intake.ended ? STEP_ENDED : STEP_AGAIN;
+        return intake.ended ? SOURCE_ENDED : SOURCE_AGAIN;
 
     if (intake.size)
         remember_tail(file, &intake);
@@ -106,7 +106,7 @@ static enum source_step file_step(struct source *source, struct feed *feed, stru
         restart(file, feed);
     else
         feed_nap(feed, FOLLOW_INTERVAL_MS);
-    return STEP_AGAIN;
+    return SOURCE_AGAIN;
 }
 
 static void file_close(struct source *source)

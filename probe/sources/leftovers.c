@@ -10,7 +10,7 @@ static struct target target_of(const struct target *target, const struct left_jo
 {
     struct target former = *target;
     former.journal = left->journal;
-    former.wishes.no_setup = false;
+    former.options.no_setup = false;
     former.comparator = NO_COMPARATOR;
     if (left->unsure >= former.journal.count)
         return former;
@@ -71,12 +71,12 @@ bool leftovers_undo(const struct target *target, const struct left_journal *left
 bool leftovers_take_over(struct target *target, const char *input, struct error *why)
 {
     struct journal_owner owner = {.dpidr = target->dpidr,
-                                  .swd_hz = target->wishes.swd_hz,
+                                  .swd_hz = target->options.swd_hz,
                                   .part = target->core.part,
                                   .ap = target->bus.port.ap,
                                   .core = target->core.number};
     struct left_journal left;
-    if (target->wishes.no_setup || (target->journal.file && target->journal.count))
+    if (target->options.no_setup || (target->journal.file && target->journal.count))
         return true;
     snprintf(owner.input, sizeof owner.input, "%s", input);
     journal_file_close(&target->journal, false);

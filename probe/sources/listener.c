@@ -53,9 +53,9 @@ static void reopen(struct listener *listener, struct feed *feed)
 static void begin(struct listener *listener, struct feed *feed)
 {
     struct error why;
-    if (listener->adapter->manner.hides_overruns)
+    if (listener->adapter->quirks.hides_overruns)
         feed_setting(feed, SETTING_HIDES_OVERRUNS, 1);
-    listener->capturing = listener->adapter->ops->swo_start(listener->adapter, 0, &why) == OUTCOME_OK;
+    listener->capturing = listener->adapter->ops->swo_start(listener->adapter, 0, &why) == ADAPTER_OK;
     listener->due = host_now_ns() + SILENCE_NS;
     if (!listener->capturing)
         go_down(listener, feed, &why);
@@ -71,7 +71,7 @@ static bool receive(struct listener *listener, struct feed *feed)
     struct error why;
     if (!room)
         return false;
-    if (adapter->ops->swo_read(adapter, room, RECORD_MAX_SIZE, &size, &overrun, &why) != OUTCOME_OK) {
+    if (adapter->ops->swo_read(adapter, room, RECORD_MAX_SIZE, &size, &overrun, &why) != ADAPTER_OK) {
         go_down(listener, feed, &why);
         return false;
     }
@@ -101,7 +101,7 @@ static enum source_step step(struct source *source, struct feed *feed, struct er
         begin(listener, feed);
     if (!listener->adapter || !receive(listener, feed))
         feed_nap(feed, NAP_MS);
-    return STEP_AGAIN;
+    return SOURCE_AGAIN;
 }
 
 static void close_listener(struct source *source)

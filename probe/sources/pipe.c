@@ -63,11 +63,11 @@ static enum source_step pipe_step(struct source *source, struct feed *feed, stru
     /* Before its first writer a FIFO reads as ended, but polls as idle. */
     const int events = feed_wait(feed, pipe->fd, POLLIN);
     if (!events)
-        return STEP_AGAIN;
+        return SOURCE_AGAIN;
     if (pipe->between_writers) {
         if (!(events & POLLIN)) {
             feed_nap(feed, NEXT_WRITER_INTERVAL_MS);
-            return STEP_AGAIN;
+            return SOURCE_AGAIN;
         }
         if (pipe->has_read)
             feed_note(feed, RECORD_GAP, GAP_LINK, 0, NULL);
@@ -76,15 +76,15 @@ static enum source_step pipe_step(struct source *source, struct feed *feed, stru
     const struct intake intake = descriptor_read(pipe->fd, feed);
     if (intake.failure) {
         error_set(error, "cannot read %s: %s", path_name(pipe->path), errno_text(intake.failure).text);
-        return STEP_FAILED;
+        return SOURCE_FAILED;
     }
     if (intake.ended && !pipe->follow)
-        return STEP_ENDED;
+        return SOURCE_ENDED;
     pipe->between_writers = intake.ended;
     pipe->has_read |= intake.size > 0;
     if (intake.size < TRICKLE_SIZE)
         feed_nap(feed, intake.ended ? NEXT_WRITER_INTERVAL_MS : GATHER_MS);
-    return STEP_AGAIN;
+    return SOURCE_AGAIN;
 }
 
 static void pipe_close(struct source *source)

@@ -23,18 +23,18 @@ struct reader {
 };
 
 /* Without a probe, only the user can say which comparator traces what. */
-static void tell_variables(const struct reader *reader, const struct firmware_facts *facts)
+static void tell_variables(const struct reader *reader, const struct firmware_info *info)
 {
-    const struct watch_wishes *wishes = &reader->options.wishes.variables;
-    for (size_t i = 0; i < wishes->count; i++) {
-        const struct watch_wish *wish = &wishes->items[i];
-        if (wish->has_comparator)
-            watched_tell(reader->feed, wish->comparator, &facts->variables[i]);
+    const struct watch_options *options = &reader->options.target.variables;
+    for (size_t i = 0; i < options->count; i++) {
+        const struct watch_option *option = &options->items[i];
+        if (option->has_comparator)
+            watched_tell(reader->feed, option->comparator, &info->variables[i]);
         else
             feed_notice(reader->feed, "not-watched", true,
                         "Only a probe or OpenOCD can set a comparator to %s. If one traces it already, give "
                         "its number, as in --watch %s@1. A recording needs no --watch.",
-                        wish->name, wish->name);
+                        option->name, option->name);
     }
 }
 
@@ -47,7 +47,7 @@ static void follow_builds(const struct reader *reader, struct build_follower *fo
     if (!build)
         return;
     builds_switch(follower, build, reader->feed);
-    tell_variables(reader, &build->facts);
+    tell_variables(reader, &build->info);
 }
 
 static void *run(void *argument)
@@ -55,14 +55,14 @@ static void *run(void *argument)
     const struct reader *reader = argument;
     struct source *source = reader->source;
     struct error error;
-    enum source_step step = STEP_AGAIN;
+    enum source_step step = SOURCE_AGAIN;
     struct build_follower follower = {.supply = reader->options.builds};
-    while (step == STEP_AGAIN && feed_tick(reader->feed)) {
+    while (step == SOURCE_AGAIN && feed_tick(reader->feed)) {
         step = source->ops->step(source, reader->feed, &error);
         follow_builds(reader, &follower);
     }
     source->ops->close(source);
-    feed_finish(reader->feed, step == STEP_FAILED ? error.message : NULL);
+    feed_finish(reader->feed, step == SOURCE_FAILED ? error.message : NULL);
     return NULL;
 }
 
@@ -81,7 +81,7 @@ static bool start(struct reader *reader, const char *label, struct error *error)
     feed_settings(reader->feed, &settings);
     feed_note(reader->feed, RECORD_LABEL, LABEL_SOURCE, 0, label);
     if (reader->source->ops != &debug_source)
-        tell_variables(reader, &reader->options.facts);
+        tell_variables(reader, &reader->options.info);
     return host_start_thread(&reader->thread, run, reader, error);
 }
 

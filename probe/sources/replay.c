@@ -95,28 +95,28 @@ static struct source *replay_open(const struct reader_options *options, char lab
 static enum source_step sniff(struct replay *replay, struct feed *feed, struct error *error)
 {
     if (!feed_wait(feed, replay->fd, POLLIN))
-        return STEP_AGAIN;
+        return SOURCE_AGAIN;
     const ssize_t size = read(replay->fd, replay->bytes + replay->sniffed, 1);
     if (size < 0 && (errno == EAGAIN || errno == EINTR))
-        return STEP_AGAIN;
+        return SOURCE_AGAIN;
     replay->sniffed += size > 0;
     if (size > 0 && recording_magic_matches(replay->bytes, replay->sniffed))
-        return replay->sniffed < RECORDING_MAGIC_SIZE || start_unpacking(replay, error) ? STEP_AGAIN
-                                                                                        : STEP_FAILED;
+        return replay->sniffed < RECORDING_MAGIC_SIZE || start_unpacking(replay, error) ? SOURCE_AGAIN
+                                                                                        : SOURCE_FAILED;
     replay->pipe = pipe_adopt(replay->fd, replay->options);
     uint8_t *place = replay->sniffed ? feed_reserve(feed) : NULL;
     if (place) {
         memcpy(place, replay->bytes, replay->sniffed);
         feed_commit(feed, replay->sniffed);
     }
-    return STEP_AGAIN;
+    return SOURCE_AGAIN;
 }
 
 /* The recorded time decides when --duration is up, unless the recording stops coming. */
 static enum source_step idle(const struct replay *replay)
 {
     const uint64_t limit = replay->options->duration_ns;
-    return limit && host_now_ns() - replay->opened_ns >= limit ? STEP_ENDED : STEP_AGAIN;
+    return limit && host_now_ns() - replay->opened_ns >= limit ? SOURCE_ENDED : SOURCE_AGAIN;
 }
 
 static enum source_step read_more(struct replay *replay, struct feed *feed, struct error *error)
@@ -133,18 +133,18 @@ static enum source_step read_more(struct replay *replay, struct feed *feed, stru
         unpacker_end(replay->unpacker);
     } else if (errno != EAGAIN && errno != EINTR) {
         error_set(error, "cannot read %s: %s", path_name(replay->options->input), errno_text(errno).text);
-        return STEP_FAILED;
+        return SOURCE_FAILED;
     }
-    return STEP_AGAIN;
+    return SOURCE_AGAIN;
 }
 
 static enum source_step start_over(struct replay *replay, struct feed *feed, struct error *error)
 {
     if (!replay->options->loop || lseek(replay->fd, 0, SEEK_SET) != 0)
-        return STEP_ENDED;
+        return SOURCE_ENDED;
     replay->looped = true;
     feed_note(feed, RECORD_GAP, GAP_SEAM, 0, NULL);
-    return start_unpacking(replay, error) ? STEP_AGAIN : STEP_FAILED;
+    return start_unpacking(replay, error) ? SOURCE_AGAIN : SOURCE_FAILED;
 }
 
 static enum source_step replay_step(struct source *source, struct feed *feed, struct error *error)
@@ -158,7 +158,7 @@ static enum source_step replay_step(struct source *source, struct feed *feed, st
         feed_begin_replay(feed);
     replay->announced = true;
     if (!feed_make_room(feed))
-        return STEP_AGAIN;
+        return SOURCE_AGAIN;
 
     struct record record;
     struct image_piece piece;
@@ -166,13 +166,13 @@ static enum source_step replay_step(struct source *source, struct feed *feed, st
     case UNPACKED_RECORD:
         if (!replay->looped || !image_decode(&record, &piece) || piece.step == IMAGE_RUNS)
             feed_record(feed, (enum record_type)record.type, record.payload, record.size);
-        return STEP_AGAIN;
+        return SOURCE_AGAIN;
     case UNPACKED_HUNGRY:
         return read_more(replay, feed, error);
     case UNPACKED_ALL:
         return start_over(replay, feed, error);
     default:
-        return STEP_FAILED;
+        return SOURCE_FAILED;
     }
 }
 

@@ -152,7 +152,7 @@ static enum source_step serial_step(struct source *source, struct feed *feed, st
         receive(serial, feed);
     if (began >= serial->spoiled_until_ns)
         serial->spoiled_until_ns = 0;
-    return STEP_AGAIN;
+    return SOURCE_AGAIN;
 }
 
 const struct source_ops serial_source = {

@@ -42,7 +42,7 @@ struct source *source_open(const struct reader_options *options, char label[NOTE
 {
     if (!options->input)
         return debug_source.open(options, label, error);
-    if (options->wishes.uart && !debug_source.claims(options->input)) {
+    if (options->target.uart && !debug_source.claims(options->input)) {
         error_usage(error, "--uart goes with a probe or OpenOCD, which sets up the target. To only read the "
                            "port, give it to -i.");
         return NULL;

@@ -12,9 +12,9 @@ struct source {
 };
 
 enum source_step {
-    STEP_AGAIN,
-    STEP_ENDED,
-    STEP_FAILED, /* for good; a source that can recover says that its link is down, and keeps trying */
+    SOURCE_AGAIN,
+    SOURCE_ENDED,
+    SOURCE_FAILED, /* for good; a source that can recover says that its link is down, and keeps trying */
 };
 
 struct source_ops {

@@ -31,10 +31,10 @@ struct supervisor {
     struct adapter_search search;
     struct feed *feed;
     struct target target; /* its bus has no adapter while the probe is gone */
-    struct inspector *inspector;
-    struct guard guard;
-    const struct firmware_facts *build_facts; /* of the build that is taken to run */
-    struct firmware_facts facts; /* the target's: those of them that hold for its core and code */
+    struct target_jobs *jobs;
+    struct setup_monitor monitor;
+    const struct firmware_info *build_info; /* of the build that is taken to run */
+    struct firmware_info info;              /* the target's: those of them that hold for its core and code */
     struct build_follower builds;
     bool has_inspected; /* since the last poll */
     bool has_stopped;   /* since the last look at the builds, so it may have been flashed */
@@ -60,13 +60,13 @@ struct supervisor *supervisor_new(struct adapter *adapter, const struct adapter_
     struct supervisor *supervisor = must_calloc(1, sizeof *supervisor);
     supervisor->options = options;
     supervisor->search = *search;
-    supervisor->inspector = inspector_new();
+    supervisor->jobs = target_jobs_new();
     supervisor->link.target = &supervisor->target;
     supervisor->link.options = options;
-    target_init(&supervisor->target, adapter, &options->wishes);
-    supervisor->build_facts = &options->facts;
-    supervisor->facts = options->facts;
-    supervisor->target.facts = &supervisor->facts;
+    target_init(&supervisor->target, adapter, &options->target);
+    supervisor->build_info = &options->info;
+    supervisor->info = options->info;
+    supervisor->target.info = &supervisor->info;
     supervisor->builds.supply = options->builds;
     return supervisor;
 }
@@ -77,12 +77,12 @@ static void introduce(struct supervisor *supervisor)
     const bool unknown = target->chip == &chip_generic;
     feed_note(supervisor->feed, RECORD_LABEL, LABEL_CHIP, 0,
               unknown ? target->core.name : target->chip->name);
-    if (target->wishes.has_core || target->core.number || target->chip->has_two_cores)
+    if (target->options.has_core || target->core.number || target->chip->has_two_cores)
         feed_setting(supervisor->feed, SETTING_CORE, target->core.number);
     if (supervisor->search.remark[0])
         feed_notice(supervisor->feed, "other-source", true, "%s", supervisor->search.remark);
-    if (unknown && core_has_itm(&target->core) && !target->core.number && !target->wishes.chip &&
-        !target->wishes.no_setup)
+    if (unknown && core_has_itm(&target->core) && !target->core.number && !target->options.chip &&
+        !target->options.no_setup)
         feed_notice(supervisor->feed, "unknown-chip", false,
                     "This %s is in no chip that itmtop knows (designer 0x%03x), so it got only the steps "
                     "that all need. If "
@@ -123,15 +123,15 @@ static void tell_what_polling_lacks(struct supervisor *supervisor)
 {
     const struct target *target = &supervisor->target;
     struct feed *feed = supervisor->feed;
-    if (target->wishes.counters && supervisor->no_swo)
+    if (target->options.counters && supervisor->no_swo)
         feed_notice(feed, "no-counters-polled", false, "%s",
                     core_has_itm(&target->core) ? "The event counters need SWO."
                                                 : "This core has no event counters.");
-    else if (target->wishes.counters)
+    else if (target->options.counters)
         feed_withdraw(feed, "no-counters-polled");
-    if (target->wishes.variables.count && supervisor->no_swo)
+    if (target->options.variables.count && supervisor->no_swo)
         feed_notice(feed, "not-watched", true, "Variables are not traced, since that needs SWO.");
-    else if (target->wishes.variables.count)
+    else if (target->options.variables.count)
         feed_withdraw(feed, "not-watched");
 }
 
@@ -144,7 +144,7 @@ static void poll_instead(struct supervisor *supervisor, const char *why)
     tell_what_polling_lacks(supervisor);
     if (why)
         feed_notice(supervisor->feed, "polling",
-                    !supervisor->target.wishes.poll && core_has_itm(&supervisor->target.core),
+                    !supervisor->target.options.poll && core_has_itm(&supervisor->target.core),
                     "%s The core is polled instead, so loads are estimates, and interrupts are neither "
                     "counted nor timed.",
                     why);
@@ -154,10 +154,10 @@ static void poll_instead(struct supervisor *supervisor, const char *why)
 
 static void tell_ports(struct supervisor *supervisor)
 {
-    if (supervisor->target.facts->hooks.present)
-        feed_settings(supervisor->feed, &supervisor->target.facts->hooks);
-    if (!supervisor->target.wishes.no_setup)
-        feed_setting(supervisor->feed, SETTING_PORTS, supervisor->target.wishes.ports);
+    if (supervisor->target.info->hooks.present)
+        feed_settings(supervisor->feed, &supervisor->target.info->hooks);
+    if (!supervisor->target.options.no_setup)
+        feed_setting(supervisor->feed, SETTING_PORTS, supervisor->target.options.ports);
 }
 
 static void start_trace(struct supervisor *supervisor, bool measure)
@@ -166,7 +166,7 @@ static void start_trace(struct supervisor *supervisor, bool measure)
     capture_stop(&supervisor->link.capture, &target->bus);
     if (!target_start_counter(target))
         return;
-    const char *obstacle = target->wishes.poll ? "--poll was given." : target_swo_obstacle(target);
+    const char *obstacle = target->options.poll ? "--poll was given." : target_swo_obstacle(target);
     if (!bus_fine(&target->bus))
         return;
     poll_instead(supervisor, obstacle);
@@ -176,7 +176,7 @@ static void start_trace(struct supervisor *supervisor, bool measure)
         supervisor->needs_set_up = true;
     else if (!obstacle)
         swo_link_start(&supervisor->link);
-    if (!obstacle && target->bus.adapter->manner.hides_overruns) {
+    if (!obstacle && target->bus.adapter->quirks.hides_overruns) {
         feed_setting(supervisor->feed, SETTING_HIDES_OVERRUNS, 1);
         feed_notice(
             supervisor->feed, "hidden-overruns", true,
@@ -190,35 +190,35 @@ static void start_trace(struct supervisor *supervisor, bool measure)
 }
 
 /* Nothing that a stale ELF file says of RAM holds. */
-static void choose_facts(struct supervisor *supervisor, bool is_stale)
+static void choose_info(struct supervisor *supervisor, bool is_stale)
 {
     struct target *target = &supervisor->target;
-    struct firmware_facts facts = *supervisor->build_facts;
-    facts_choose_core(&facts, target->core.number);
+    struct firmware_info info = *supervisor->build_info;
+    firmware_info_choose_core(&info, target->core.number);
     /* Two cores that share their RAM see the same pointer, but a kernel for one runs on only one of them. */
-    if (target->chip->has_two_cores && target->core.number && !facts.is_smp &&
+    if (target->chip->has_two_cores && target->core.number && !info.is_smp &&
         !(bus_read(&target->bus, SYST_RVR) & SYST_COUNT))
-        facts.task_pointer = 0;
-    facts.is_stale = is_stale;
+        info.task_pointer = 0;
+    info.is_stale = is_stale;
     if (is_stale) {
-        facts.task_pointer = facts.clock_variable = 0;
-        memset(facts.variables, 0, sizeof facts.variables);
+        info.task_pointer = info.clock_variable = 0;
+        memset(info.variables, 0, sizeof info.variables);
     }
-    if (facts.task_pointer != target->facts->task_pointer)
+    if (info.task_pointer != target->info->task_pointer)
         task_tracer_stop(&supervisor->link.tasks, target, supervisor->feed);
     variable_tracer_stop(&supervisor->link.variables, target, supervisor->feed);
-    supervisor->facts = facts;
+    supervisor->info = info;
 }
 
 /* Returns whether the check of the flash has shown something for which trace must be set up again. */
 static bool follow_flash_check(struct supervisor *supervisor)
 {
     struct target *target = &supervisor->target;
-    const struct flash_check *check = inspector_flash_check(supervisor->inspector);
-    const bool is_stale = check->verdict == FLASH_DIFFERS, was_awaited = target_awaits_verification(target);
-    const bool is_news = check->verdict != FLASH_UNFINISHED && is_stale != target->facts->is_stale;
+    const struct flash_check *check = target_jobs_flash_check(supervisor->jobs);
+    const bool is_stale = check->result == FLASH_DIFFERS, was_awaited = target_awaits_verification(target);
+    const bool is_news = check->result != FLASH_UNFINISHED && is_stale != target->info->is_stale;
     if (is_news)
-        choose_facts(supervisor, is_stale);
+        choose_info(supervisor, is_stale);
     if (is_stale)
         target_doubt_code(target);
     target->code_is_verified |= flash_check_is_proof(check);
@@ -236,12 +236,12 @@ static void doubt_code(struct supervisor *supervisor)
 static void set_up(struct supervisor *supervisor)
 {
     supervisor->needs_set_up = false;
-    supervisor->guard = (struct guard){0};
+    supervisor->monitor = (struct setup_monitor){0};
     struct target *target = &supervisor->target;
     if (target_may_verify(target) && target_start_counter(target)) {
-        inspector_verify(supervisor->inspector);
-        inspector_verify_now(supervisor->inspector, target, supervisor->feed,
-                             target_awaits_verification(target) ? PROOF_NS : GLANCE_NS);
+        target_jobs_verify(supervisor->jobs);
+        target_jobs_verify_now(supervisor->jobs, target, supervisor->feed,
+                               target_awaits_verification(target) ? PROOF_NS : GLANCE_NS);
         follow_flash_check(supervisor);
     }
     start_trace(supervisor, true);
@@ -267,9 +267,9 @@ static void follow_builds(struct supervisor *supervisor)
         break_off(supervisor, GAP_SET_UP);
     doubt_code(supervisor);
     builds_switch(&supervisor->builds, build, feed);
-    inspector_set_image(supervisor->inspector, build->image, feed);
-    supervisor->build_facts = &build->facts;
-    choose_facts(supervisor, false);
+    target_jobs_set_image(supervisor->jobs, build->image, feed);
+    supervisor->build_info = &build->info;
+    choose_info(supervisor, false);
 }
 
 static void attach(struct supervisor *supervisor)
@@ -282,7 +282,7 @@ static void attach(struct supervisor *supervisor)
     if (!leftovers_take_over(target, supervisor->search.again, &why))
         feed_notice(supervisor->feed, "no-journal", true, "%s", why.message);
     target_doubt_code(target);
-    choose_facts(supervisor, target->facts->is_stale);
+    choose_info(supervisor, target->info->is_stale);
     supervisor->halt_causes = bus_read(&target->bus, DFSR);
     /* The first reading tells of resets before our time. */
     const uint32_t status = bus_read_status(&target->bus);
@@ -296,20 +296,20 @@ static void attach(struct supervisor *supervisor)
 static void detach(struct supervisor *supervisor)
 {
     struct bus *bus = &supervisor->target.bus;
-    const enum outcome outcome = bus->outcome;
+    const enum adapter_status outcome = bus->outcome;
     feed_link_down(supervisor->feed, bus->error.message);
     if (supervisor->attached)
         break_off(supervisor, GAP_LINK);
     supervisor->attached = false;
     supervisor->retry_due = host_now_ns() + RETRY_NS;
-    if (outcome != OUTCOME_BROKEN)
-        bus->outcome = OUTCOME_OK;
+    if (outcome != ADAPTER_BROKEN)
+        bus->outcome = ADAPTER_OK;
     capture_stop(&supervisor->link.capture, bus);
-    if (bus->outcome == OUTCOME_BROKEN && bus->adapter) {
+    if (bus->outcome == ADAPTER_BROKEN && bus->adapter) {
         bus->adapter->ops->close(bus->adapter);
         bus->adapter = NULL;
     }
-    bus->outcome = OUTCOME_OK;
+    bus->outcome = ADAPTER_OK;
 }
 
 static void reattach(struct supervisor *supervisor)
@@ -392,8 +392,8 @@ static bool follow_core(struct supervisor *supervisor)
         supervisor->halted = false;
         /* A debugger may have flashed it, and have taken the sign of the reset. */
         if (supervisor->target.code_is_verified && supervisor->target.clock_runs_in_sleep)
-            inspector_verify(supervisor->inspector);
-        supervisor->deaf_until = host_now_ns() + DEAF_NS + bus->adapter->manner.lag_ms * NS_PER_MS;
+            target_jobs_verify(supervisor->jobs);
+        supervisor->deaf_until = host_now_ns() + DEAF_NS + bus->adapter->quirks.lag_ms * NS_PER_MS;
     }
     return bus_fine(bus) && !supervisor->halted && !supervisor->in_reset &&
            host_now_ns() >= supervisor->deaf_until;
@@ -411,11 +411,12 @@ static bool follow_set_up(struct supervisor *supervisor)
         break_off(supervisor, GAP_SET_UP);
         return false;
     }
-    const enum guard_advice advice = guard_check(&supervisor->guard, &supervisor->target, supervisor->feed);
-    if (advice == GUARD_INTACT)
+    const enum setup_monitor_advice advice =
+        setup_monitor_check(&supervisor->monitor, &supervisor->target, supervisor->feed);
+    if (advice == SETUP_INTACT)
         return !(supervisor->target.bus.status_seen & (DHCSR_S_RESET_ST | DHCSR_S_HALT));
     break_off(supervisor, GAP_SET_UP);
-    if (advice == GUARD_REARM) {
+    if (advice == SETUP_REARM) {
         mark(supervisor, MARK_REARM);
         start_trace(supervisor, false);
     } else {
@@ -431,7 +432,7 @@ static bool follow_clock(struct supervisor *supervisor)
 {
     struct swo_link *link = &supervisor->link;
     const enum clock_opinion opinion =
-        clock_keeper_review(&link->clock, &supervisor->target, supervisor->feed);
+        clock_choice_review(&link->clock, &supervisor->target, supervisor->feed);
     if (opinion != CLOCK_CHANGED)
         return opinion == CLOCK_AS_BEFORE || capture_is_full(&link->capture);
     break_off(supervisor, GAP_SET_UP);
@@ -479,7 +480,7 @@ static void serve_requests(struct supervisor *supervisor)
             target_set_console(&supervisor->target, request.subject, supervisor->link.capture.baud);
             tell_ports(supervisor);
         } else if (request.kind != REQUEST_HEALTH) {
-            inspector_follow(supervisor->inspector, &request);
+            target_jobs_follow(supervisor->jobs, &request);
         } else if (swo_link_review(&supervisor->link, &request.health)) {
             drop_held(supervisor);
         }
@@ -535,14 +536,14 @@ static void capture_step(struct supervisor *supervisor)
         poll_target(supervisor);
         supervisor->has_inspected = false;
     } else if (may_inspect && (is_due || !more)) {
-        inspector_step(supervisor->inspector, target, target->facts, supervisor->feed);
+        target_jobs_step(supervisor->jobs, target, target->info, supervisor->feed);
         supervisor->has_inspected = true;
     }
 
     if (may_inspect && link->capture.baud && !supervisor->halted)
         task_tracer_look(&link->tasks, target, link->capture.passed);
-    poller_choose(&supervisor->poller, !supervisor->halted && !supervisor->needs_set_up, &target->wishes);
-    if (!more && !poller_step(&supervisor->poller, &target->bus, target->facts))
+    poller_choose(&supervisor->poller, !supervisor->halted && !supervisor->needs_set_up, &target->options);
+    if (!more && !poller_step(&supervisor->poller, &target->bus, target->info))
         feed_nap(supervisor->feed, capture_patience_ms(&link->capture, &target->bus));
 }
 
@@ -575,6 +576,6 @@ void supervisor_free(struct supervisor *supervisor)
                     "run through this probe undoes it, and so does cutting the target's power.");
     if (adapter)
         adapter->ops->close(adapter);
-    inspector_free(supervisor->inspector);
+    target_jobs_free(supervisor->jobs);
     free(supervisor);
 }

@@ -118,7 +118,7 @@ static enum source_step tcp_step(struct source *source, struct feed *feed, struc
         dial(tcp, feed);
     else if (pause_watch_wait(&tcp->pause, tcp->fd, feed))
         receive(tcp, feed);
-    return STEP_AGAIN;
+    return SOURCE_AGAIN;
 }
 
 const struct source_ops tcp_source = {

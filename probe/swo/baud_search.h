@@ -4,7 +4,7 @@
 
 #include "probe/record/request.h"
 
-struct tuner {
+struct baud_search {
     /* What may be changed. */
     unsigned trace_clocks; /* how many there are to try */
     uint32_t top_baud;     /* 0 if the user has fixed it */
@@ -18,13 +18,14 @@ struct tuner {
     unsigned rest;         /* reports to sit out after a search that failed */
 };
 
-enum tuner_advice {
-    TUNER_KEEP,
-    TUNER_REMEASURE, /* the core clock may have changed */
-    TUNER_RETRY,     /* with the new `trace_clock` and `halvings` */
-    TUNER_GIVE_UP,   /* nothing gave trace: go back to the first choice for a while */
+enum baud_search_advice {
+    BAUD_SEARCH_KEEP,
+    BAUD_SEARCH_REMEASURE, /* the core clock may have changed */
+    BAUD_SEARCH_RETRY,     /* with the new `trace_clock` and `halvings` */
+    BAUD_SEARCH_GIVE_UP,   /* nothing gave trace: go back to the first choice for a while */
 };
 
-enum tuner_advice tuner_review(struct tuner *tuner, const struct trace_health *health);
+enum baud_search_advice baud_search_review(struct baud_search *baud_search,
+                                           const struct trace_health *health);
 
 #endif

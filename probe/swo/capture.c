@@ -13,15 +13,15 @@ void capture_drop(struct capture *capture)
 {
     capture->held = 0;
     capture->overrun = false;
-    capture->news = (struct swo_news){0};
+    capture->read_status = (struct swo_read_status){0};
 }
 
 bool capture_start(struct capture *capture, struct bus *bus, uint32_t baud)
 {
     capture_drop(capture);
-    capture->standstill = (struct standstill){0};
+    capture->clock_stop = (struct clock_stop_meter){0};
     capture->garbled = capture->garbled_in_a_row = 0;
-    if (bus_fine(bus) && bus_note(bus, bus->adapter->ops->swo_start(bus->adapter, baud, &bus->error)))
+    if (bus_fine(bus) && bus_record(bus, bus->adapter->ops->swo_start(bus->adapter, baud, &bus->error)))
         capture->baud = baud;
     return bus_fine(bus);
 }
@@ -29,7 +29,7 @@ bool capture_start(struct capture *capture, struct bus *bus, uint32_t baud)
 void capture_stop(struct capture *capture, struct bus *bus)
 {
     if (capture->baud && bus_fine(bus))
-        bus_note(bus, bus->adapter->ops->swo_stop(bus->adapter, &bus->error));
+        bus_record(bus, bus->adapter->ops->swo_stop(bus->adapter, &bus->error));
     capture->baud = 0;
     capture_drop(capture);
 }
@@ -44,15 +44,15 @@ bool capture_read(struct capture *capture, struct bus *bus)
     size_t size = 0;
     bool overrun = false;
     if (!capture->baud || !bus_fine(bus) || capture_is_full(capture) ||
-        !bus_note(bus, bus->adapter->ops->swo_read(bus->adapter, capture->bytes + capture->held,
-                                                   sizeof capture->bytes - capture->held, &size, &overrun,
-                                                   &bus->error)))
+        !bus_record(bus, bus->adapter->ops->swo_read(bus->adapter, capture->bytes + capture->held,
+                                                     sizeof capture->bytes - capture->held, &size, &overrun,
+                                                     &bus->error)))
         return false;
     capture->held += size;
     capture->overrun |= overrun;
-    capture->news.garbled |= bus->adapter->news.garbled;
-    capture->news.missing_ns += bus->adapter->news.missing_ns;
-    bus->adapter->news = (struct swo_news){0};
+    capture->read_status.garbled |= bus->adapter->read_status.garbled;
+    capture->read_status.missing_ns += bus->adapter->read_status.missing_ns;
+    bus->adapter->read_status = (struct swo_read_status){0};
     return size > bus->adapter->swo.buffer_size / 4;
 }
 
@@ -61,7 +61,7 @@ int capture_patience_ms(const struct capture *capture, const struct bus *bus)
     if (!capture->baud)
         return LONGEST_NAP_MS;
     const struct adapter *adapter = bus->adapter;
-    const uint32_t room = adapter->manner.wrap_size ? adapter->manner.wrap_size : adapter->swo.buffer_size;
+    const uint32_t room = adapter->quirks.wrap_size ? adapter->quirks.wrap_size : adapter->swo.buffer_size;
     /* A quarter of the time that a busy line takes to fill it, since a sleep may last longer than asked. */
     const uint64_t ms = UINT64_C(10000) * room / capture->baud / 4;
     return (int)MIN_OF(MAX_OF(ms, 1), LONGEST_NAP_MS);
@@ -69,11 +69,12 @@ int capture_patience_ms(const struct capture *capture, const struct bus *bus)
 
 void capture_audit(struct capture *capture, struct bus *bus, uint32_t steady_hz)
 {
-    if (!capture->baud || !bus->adapter->manner.wrap_size)
+    if (!capture->baud || !bus->adapter->quirks.wrap_size)
         return;
-    const uint64_t still_ns = standstill_measure(&capture->standstill, bus, steady_hz, &host_time_source);
-    capture->overrun |= capture->news.missing_ns / 2 > still_ns;
-    capture->news.missing_ns = 0;
+    const uint64_t still_ns =
+        clock_stop_meter_measure(&capture->clock_stop, bus, steady_hz, &host_time_source);
+    capture->overrun |= capture->read_status.missing_ns / 2 > still_ns;
+    capture->read_status.missing_ns = 0;
 }
 
 void capture_pass_on(struct capture *capture, struct feed *feed)
@@ -81,10 +82,10 @@ void capture_pass_on(struct capture *capture, struct feed *feed)
     uint8_t *room = capture->held && !capture->overrun ? feed_reserve(feed) : NULL;
     /* Nothing shows where among the bytes the others were lost, so none can be trusted. The doubt that a
      * garbled byte casts may reach into later batches. */
-    if (capture->overrun && (capture->news.garbled || !capture->garbled_in_a_row))
-        feed_note(feed, RECORD_GAP, capture->news.garbled ? GAP_LINK : GAP_PROBE, 0, NULL);
-    capture->garbled += capture->news.garbled;
-    capture->garbled_in_a_row = room ? 0 : capture->garbled_in_a_row + capture->news.garbled;
+    if (capture->overrun && (capture->read_status.garbled || !capture->garbled_in_a_row))
+        feed_note(feed, RECORD_GAP, capture->read_status.garbled ? GAP_LINK : GAP_PROBE, 0, NULL);
+    capture->garbled += capture->read_status.garbled;
+    capture->garbled_in_a_row = room ? 0 : capture->garbled_in_a_row + capture->read_status.garbled;
     capture->heard += capture->held;
     if (room) {
         memcpy(room, capture->bytes, capture->held);

@@ -14,9 +14,9 @@ struct capture {
     uint64_t passed; /* bytes given to the feed so far */
     uint64_t heard;  /* with those that an overrun spoiled */
     bool overrun;
-    struct swo_news news;               /* of what is held */
+    struct swo_read_status read_status; /* of what is held */
     unsigned garbled, garbled_in_a_row; /* batches; the caller takes and clears these */
-    struct standstill standstill;
+    struct clock_stop_meter clock_stop;
     size_t held;
     uint8_t bytes[RECORD_MAX_SIZE];
 };

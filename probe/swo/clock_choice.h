@@ -7,7 +7,7 @@
 #include "probe/swo/clock_watch.h"
 
 /* Zero all but the first two. */
-struct clock_keeper {
+struct clock_choice {
     uint32_t given, given_baud; /* --clock and --baud, or 0 */
     uint32_t hertz;             /* to work with, which may be a guess; 0 if there is none */
     uint32_t told;              /* what the decoder goes by; 0 for unknown */
@@ -22,18 +22,18 @@ struct clock_keeper {
 };
 
 /* Measures the clock. False if a halt or a reset spoiled that. */
-bool clock_keeper_find(struct clock_keeper *keeper, struct target *target, struct feed *feed);
+bool clock_choice_find(struct clock_choice *choice, struct target *target, struct feed *feed);
 
 /* How many core clocks there are to try. It is 1 unless clean trace would prove one of several. */
-unsigned clock_keeper_count_guesses(const struct clock_keeper *keeper, const struct target *target);
-void clock_keeper_try(struct clock_keeper *keeper, unsigned guess, struct feed *feed);
+unsigned clock_choice_count_guesses(const struct clock_choice *choice, const struct target *target);
+void clock_choice_try(struct clock_choice *choice, unsigned guess, struct feed *feed);
 /* Takes the decoder's word on trace at the baud rate that follows from `hertz`. */
-void clock_keeper_hear(struct clock_keeper *keeper, const struct target *target, bool is_clean,
+void clock_choice_hear(struct clock_choice *choice, const struct target *target, bool is_clean,
                        struct feed *feed);
 
 /* Reads the counter. CLOCK_CHANGED asks for a new measurement; the other two are as before and in doubt. */
-enum clock_opinion clock_keeper_review(struct clock_keeper *keeper, struct target *target, struct feed *feed);
+enum clock_opinion clock_choice_review(struct clock_choice *choice, struct target *target, struct feed *feed);
 /* The clock, if the counter is known to keep to it through sleep; else 0. */
-uint32_t clock_keeper_steady_hertz(const struct clock_keeper *keeper, const struct target *target);
+uint32_t clock_choice_steady_hertz(const struct clock_choice *choice, const struct target *target);
 
 #endif

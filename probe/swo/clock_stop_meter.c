@@ -25,29 +25,29 @@ static bool read_counter(struct bus *bus, const struct time_source *time, struct
     return true;
 }
 
-uint64_t standstill_measure(struct standstill *standstill, struct bus *bus, uint32_t steady_hz,
-                            const struct time_source *time)
+uint64_t clock_stop_meter_measure(struct clock_stop_meter *clock_stop, struct bus *bus, uint32_t steady_hz,
+                                  const struct time_source *time)
 {
     const double kept = 15.0 / 16;
-    const struct counter_reading last = standstill->last;
-    if (standstill->is_tampered || !read_counter(bus, time, &standstill->last) || !last.answered)
+    const struct counter_reading last = clock_stop->last;
+    if (clock_stop->is_tampered || !read_counter(bus, time, &clock_stop->last) || !last.answered)
         return 0;
-    const uint32_t counted = standstill->last.cycles - last.cycles;
-    const double passed = (double)(standstill->last.answered - last.answered);
+    const uint32_t counted = clock_stop->last.cycles - last.cycles;
+    const double passed = (double)(clock_stop->last.answered - last.answered);
     if (passed > LONGEST_NS)
-        return standstill->before_ns = 0;
+        return clock_stop->before_ns = 0;
     const double usual = steady_hz            ? steady_hz / 1e9
-                         : standstill->ns > 0 ? standstill->cycles / standstill->ns
+                         : clock_stop->ns > 0 ? clock_stop->cycles / clock_stop->ns
                                               : 0;
-    const uint64_t before = standstill->before_ns;
-    standstill->is_tampered = counted > UINT32_MAX / 2;
-    standstill->before_ns = usual * passed > counted ? (uint64_t)(passed - counted / usual) : 0;
+    const uint64_t before = clock_stop->before_ns;
+    clock_stop->is_tampered = counted > UINT32_MAX / 2;
+    clock_stop->before_ns = usual * passed > counted ? (uint64_t)(passed - counted / usual) : 0;
     /* Each reading that is on time counts, or an uneven load would be taken for its peak. */
-    const bool is_long = passed > LATE_NS && (double)standstill->before_ns > passed / 8;
-    standstill->long_ones = is_long ? standstill->long_ones + 1 : 0;
-    if (!is_long || standstill->long_ones >= HABIT) {
-        standstill->cycles = standstill->cycles * kept + counted;
-        standstill->ns = standstill->ns * kept + passed;
+    const bool is_long = passed > LATE_NS && (double)clock_stop->before_ns > passed / 8;
+    clock_stop->long_ones = is_long ? clock_stop->long_ones + 1 : 0;
+    if (!is_long || clock_stop->long_ones >= HABIT) {
+        clock_stop->cycles = clock_stop->cycles * kept + counted;
+        clock_stop->ns = clock_stop->ns * kept + passed;
     }
-    return standstill->is_tampered ? 0 : before + standstill->before_ns;
+    return clock_stop->is_tampered ? 0 : before + clock_stop->before_ns;
 }

@@ -37,7 +37,7 @@ static void explain(const struct counter_turns *turns, double room)
 {
     const struct counter_plan *plan = &turns->plan;
     const double lacking = counters_demand(ALL_EVENT_COUNTERS) - room;
-    const double megabaud = ceil((turns->baud + budget_baud_for(lacking, turns->clock_hz)) / 1e5) / 10;
+    const double megabaud = ceil((turns->baud + sample_rate_baud_for(lacking, turns->clock_hz)) / 1e5) / 10;
     char left_out[128] = "";
     size_t used = 0;
     for (enum event_counter counter = 0; counter < EVENT_COUNTER_COUNT; counter++)
@@ -78,13 +78,13 @@ void counter_turns_start(struct counter_turns *turns)
     struct target *target = turns->target;
     turns->phase = TURNS_OFF;
     turns->on = 0;
-    if (!target->wishes.counters)
+    if (!target->options.counters)
         return;
     tell(turns, 0);
     if (bus_read(&target->bus, DWT_CTRL) & DWT_NOPRFCNT) {
         feed_notice(turns->feed, "no-counters", false,
                     "This chip was made without the DWT's event counters.");
-    } else if (target->wishes.no_setup) {
+    } else if (target->options.no_setup) {
         turns->phase = TURNS_LISTENING;
         listen(turns);
         if (!turns->told)
@@ -108,7 +108,7 @@ bool counter_turns_review(struct counter_turns *turns, const struct trace_health
                           bool samples_can_yield)
 {
     if (turns->phase == TURNS_MEASURING && health->cycles) {
-        run_within(turns, budget_room(turns->clock_hz, turns->baud, health, !samples_can_yield));
+        run_within(turns, sample_rate_room(turns->clock_hz, turns->baud, health, !samples_can_yield));
         return false;
     }
     if (turns->phase != TURNS_RUNNING || !turns->on)
@@ -132,7 +132,7 @@ void counter_turns_keep(struct counter_turns *turns)
         if (turns->told)
             feed_withdraw(turns->feed, "no-counters");
     } else if (turns->phase == TURNS_MEASURING) {
-        run_within(turns, budget_room(turns->clock_hz, turns->baud, &(struct trace_health){0}, false));
+        run_within(turns, sample_rate_room(turns->clock_hz, turns->baud, &(struct trace_health){0}, false));
     } else if (turns->phase == TURNS_RUNNING) {
         next_turn(turns);
     }

@@ -9,7 +9,7 @@ static bool may_be_tasks(const struct flood *flood, const struct trace_health *h
 {
     /* Elsewhere, true switches are outnumbered by the packets of their exceptions. */
     const bool is_prone =
-        target->facts->null_task == NULL_TASK_IDLES_IN_PENDSV || target->core.architecture == ARMV7M_EARLY;
+        target->info->null_task == NULL_TASK_IDLES_IN_PENDSV || target->core.architecture == ARMV7M_EARLY;
     return !flood->tried_tasks && target->comparator != NO_COMPARATOR &&
            (is_prone || health->data_writes > health->exceptions);
 }
@@ -22,9 +22,9 @@ static bool may_be_variables(const struct flood *flood, const struct trace_healt
            target_traces_variables(target) && health->data_reads >= health->data_writes;
 }
 
-static enum flood_news judge(struct flood *flood, const struct trace_health *health,
-                             struct task_tracer *tasks, struct variable_tracer *variables,
-                             struct target *target, struct feed *feed)
+static enum flood_status judge(struct flood *flood, const struct trace_health *health,
+                               struct task_tracer *tasks, struct variable_tracer *variables,
+                               struct target *target, struct feed *feed)
 {
     const enum flood_suspect suspect = flood->suspect;
     const bool has_ended = health->overflows * RELIEF < flood->overflows;
@@ -41,16 +41,16 @@ static enum flood_news judge(struct flood *flood, const struct trace_health *hea
     return FLOOD_ACTED;
 }
 
-enum flood_news flood_review(struct flood *flood, const struct trace_health *health,
-                             struct task_tracer *tasks, struct variable_tracer *variables,
-                             struct target *target, struct feed *feed)
+enum flood_status flood_review(struct flood *flood, const struct trace_health *health,
+                               struct task_tracer *tasks, struct variable_tracer *variables,
+                               struct target *target, struct feed *feed)
 {
     if (flood->suspect)
         return judge(flood, health, tasks, variables, target, feed);
     if (!health->overflows)
         *flood = (struct flood){0};
     const bool by_tasks = may_be_tasks(flood, health, target);
-    if (target->wishes.no_setup || health->overflows * BYTES_FOR_AN_OVERFLOW < health->bytes ||
+    if (target->options.no_setup || health->overflows * BYTES_FOR_AN_OVERFLOW < health->bytes ||
         (!by_tasks && !may_be_variables(flood, health, target))) {
         flood->reports = 0;
         return FLOOD_NONE;

@@ -20,14 +20,14 @@ struct flood {
     bool tried_tasks, tried_variables; /* in this flood */
 };
 
-enum flood_news {
+enum flood_status {
     FLOOD_NONE,    /* or none that a comparator makes */
     FLOOD_PENDING, /* so that nothing else should yield to it yet */
     FLOOD_ACTED,   /* a comparator was turned off or on */
 };
 
-enum flood_news flood_review(struct flood *flood, const struct trace_health *health,
-                             struct task_tracer *tasks, struct variable_tracer *variables,
-                             struct target *target, struct feed *feed);
+enum flood_status flood_review(struct flood *flood, const struct trace_health *health,
+                               struct task_tracer *tasks, struct variable_tracer *variables,
+                               struct target *target, struct feed *feed);
 
 #endif

@@ -18,14 +18,15 @@ uint32_t sample_period_at_least(double cycles)
     return (uint32_t)fmin(fmax(ceil(cycles / step), 1) * step, SLOWEST_PERIOD);
 }
 
-struct budget budget_start(uint32_t clock_hz, uint32_t baud)
+struct sample_rate sample_rate_start(uint32_t clock_hz, uint32_t baud)
 {
-    struct budget budget = {.bytes_per_cycle = baud / 10.0 / MAX_OF(clock_hz, 1),
-                            .fastest = sample_period_at_least(clock_hz / AMPLE_SAMPLE_RATE)};
-    if (SAMPLE_BYTES / SLOWEST_PERIOD <= budget.bytes_per_cycle * FULL_SHARE)
-        budget.period = MAX_OF(budget.fastest,
-                               sample_period_at_least(SAMPLE_BYTES / (budget.bytes_per_cycle * FIRST_SHARE)));
-    return budget;
+    struct sample_rate sample_rate = {.bytes_per_cycle = baud / 10.0 / MAX_OF(clock_hz, 1),
+                                      .fastest = sample_period_at_least(clock_hz / AMPLE_SAMPLE_RATE)};
+    if (SAMPLE_BYTES / SLOWEST_PERIOD <= sample_rate.bytes_per_cycle * FULL_SHARE)
+        sample_rate.period =
+            MAX_OF(sample_rate.fastest,
+                   sample_period_at_least(SAMPLE_BYTES / (sample_rate.bytes_per_cycle * FIRST_SHARE)));
+    return sample_rate;
 }
 
 bool health_is_strained(const struct trace_health *health)
@@ -34,53 +35,54 @@ bool health_is_strained(const struct trace_health *health)
            (double)health->late_timestamps > TOLERATED_LATE_SHARE * (double)health->timestamps;
 }
 
-static enum budget_news yield(struct budget *budget, bool overflowed)
+static enum sample_rate_change yield(struct sample_rate *sample_rate, bool overflowed)
 {
-    if (budget->period < SLOWEST_PERIOD) {
-        budget->period = budget->fastest = sample_period_at_least(2.0 * budget->period);
-        return BUDGET_SLOWED;
+    if (sample_rate->period < SLOWEST_PERIOD) {
+        sample_rate->period = sample_rate->fastest = sample_period_at_least(2.0 * sample_rate->period);
+        return SAMPLE_RATE_SLOWED;
     }
-    budget->recent_overflows |= overflowed;
-    if (__builtin_popcount(budget->recent_overflows) < OVERFLOWS_TO_STOP)
-        return BUDGET_STEADY;
-    budget->period = 0;
-    return BUDGET_STOPPED;
+    sample_rate->recent_overflows |= overflowed;
+    if (__builtin_popcount(sample_rate->recent_overflows) < OVERFLOWS_TO_STOP)
+        return SAMPLE_RATE_STEADY;
+    sample_rate->period = 0;
+    return SAMPLE_RATE_STOPPED;
 }
 
-enum budget_news budget_review(struct budget *budget, const struct trace_health *health)
+enum sample_rate_change sample_rate_review(struct sample_rate *sample_rate, const struct trace_health *health)
 {
-    if (!budget->period || !health->cycles)
-        return BUDGET_STEADY;
-    budget->recent_overflows = (uint8_t)(budget->recent_overflows << 1);
+    if (!sample_rate->period || !health->cycles)
+        return SAMPLE_RATE_STEADY;
+    sample_rate->recent_overflows = (uint8_t)(sample_rate->recent_overflows << 1);
     if (health_is_strained(health))
-        return yield(budget, health->overflows);
+        return yield(sample_rate, health->overflows);
 
     const double others =
         (double)(health->bytes - MIN_OF(health->sample_bytes, health->bytes)) / (double)health->cycles;
-    const double left = budget->bytes_per_cycle * FULL_SHARE - others;
+    const double left = sample_rate->bytes_per_cycle * FULL_SHARE - others;
     const uint32_t fitting =
-        MAX_OF(budget->fastest, left > 0 ? sample_period_at_least(SAMPLE_BYTES / left) : SLOWEST_PERIOD);
+        MAX_OF(sample_rate->fastest, left > 0 ? sample_period_at_least(SAMPLE_BYTES / left) : SLOWEST_PERIOD);
     /* Only a clear gain is worth going faster for. */
-    if (fitting <= budget->period && 3 * fitting > 2 * budget->period)
-        return BUDGET_STEADY;
-    budget->period = fitting;
-    return BUDGET_ADJUSTED;
+    if (fitting <= sample_rate->period && 3 * fitting > 2 * sample_rate->period)
+        return SAMPLE_RATE_STEADY;
+    sample_rate->period = fitting;
+    return SAMPLE_RATE_ADJUSTED;
 }
 
-bool budget_can_yield(const struct budget *budget)
+bool sample_rate_can_yield(const struct sample_rate *sample_rate)
 {
-    return budget->period && budget->period < SLOWEST_PERIOD;
+    return sample_rate->period && sample_rate->period < SLOWEST_PERIOD;
 }
 
-double budget_room(uint32_t clock_hz, uint32_t baud, const struct trace_health *health, bool keep_samples)
+double sample_rate_room(uint32_t clock_hz, uint32_t baud, const struct trace_health *health,
+                        bool keep_samples)
 {
     const uint64_t bytes = health->bytes - (keep_samples ? 0 : MIN_OF(health->sample_bytes, health->bytes));
-    return baud / budget_baud_for(1, MAX_OF(clock_hz, 1)) -
+    return baud / sample_rate_baud_for(1, MAX_OF(clock_hz, 1)) -
            (double)bytes / (double)MAX_OF(health->cycles, 1) -
            (keep_samples ? 0 : SAMPLE_BYTES / SLOWEST_PERIOD);
 }
 
-double budget_baud_for(double room, uint32_t clock_hz)
+double sample_rate_baud_for(double room, uint32_t clock_hz)
 {
     return room / FULL_SHARE * 10.0 * clock_hz;
 }
@@ -92,12 +94,12 @@ static uint32_t unround_period_at_least(double cycles)
     return period % 5 ? period : sample_period_at_least(period + 1.0);
 }
 
-uint32_t budget_next_period(struct budget *budget)
+uint32_t sample_rate_next_period(struct sample_rate *sample_rate)
 {
-    if (!budget->period)
+    if (!sample_rate->period)
         return 0;
-    uint32_t period = unround_period_at_least(MIN_OF(budget->period, SLOWEST_PERIOD - 2048));
-    for (unsigned steps = budget->turn++ % 3; steps; steps--)
+    uint32_t period = unround_period_at_least(MIN_OF(sample_rate->period, SLOWEST_PERIOD - 2048));
+    for (unsigned steps = sample_rate->turn++ % 3; steps; steps--)
         period = unround_period_at_least(period + 1.0);
     return period;
 }

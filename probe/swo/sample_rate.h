@@ -4,7 +4,7 @@
 
 #include "probe/record/request.h"
 
-struct budget {
+struct sample_rate {
     double bytes_per_cycle; /* that the link carries */
     uint32_t fastest; /* no shorter period is used: at first all that is of use, later what gave no trouble */
     uint32_t period;  /* about; 0 while sampling is off */
@@ -12,30 +12,32 @@ struct budget {
     unsigned turn;
 };
 
-enum budget_news {
-    BUDGET_STEADY,
-    BUDGET_ADJUSTED,
-    BUDGET_SLOWED, /* because trace was lost or late */
-    BUDGET_STOPPED,
+enum sample_rate_change {
+    SAMPLE_RATE_STEADY,
+    SAMPLE_RATE_ADJUSTED,
+    SAMPLE_RATE_SLOWED, /* because trace was lost or late */
+    SAMPLE_RATE_STOPPED,
 };
 
 /* Whether packets were lost, or more than a few had to wait. */
 bool health_is_strained(const struct trace_health *health);
 
-struct budget budget_start(uint32_t clock_hz, uint32_t baud);
-enum budget_news budget_review(struct budget *budget, const struct trace_health *health);
+struct sample_rate sample_rate_start(uint32_t clock_hz, uint32_t baud);
+enum sample_rate_change sample_rate_review(struct sample_rate *sample_rate,
+                                           const struct trace_health *health);
 
 /* Whether a longer period is left to go to. */
-bool budget_can_yield(const struct budget *budget);
+bool sample_rate_can_yield(const struct sample_rate *sample_rate);
 
 /* The bytes for each cycle that the link has left, with the samples as they are, or else at their fewest. */
-double budget_room(uint32_t clock_hz, uint32_t baud, const struct trace_health *health, bool keep_samples);
+double sample_rate_room(uint32_t clock_hz, uint32_t baud, const struct trace_health *health,
+                        bool keep_samples);
 /* The baud rate that gives so much room. */
-double budget_baud_for(double room, uint32_t clock_hz);
+double sample_rate_baud_for(double room, uint32_t clock_hz);
 
 /* A period near the budget's, and another each time: a fixed one could lock to a periodic loop. 0 for none.
  */
-uint32_t budget_next_period(struct budget *budget);
+uint32_t sample_rate_next_period(struct sample_rate *sample_rate);
 
 /* The DWT makes 64 to 1024 cycles in steps of 64, and up to 16384 in steps of 1024. This rounds up to one. */
 uint32_t sample_period_at_least(double cycles);

@@ -15,7 +15,7 @@ static uint32_t given(const struct swo_link *link, enum setting key)
 
 static bool guesses_core_clock(const struct swo_link *link)
 {
-    return clock_keeper_count_guesses(&link->clock, link->target) > 1;
+    return clock_choice_count_guesses(&link->clock, link->target) > 1;
 }
 
 bool swo_link_find_clock(struct swo_link *link)
@@ -23,20 +23,20 @@ bool swo_link_find_clock(struct swo_link *link)
     const uint32_t first_guess = link->clock.guesses[0];
     link->clock.given = given(link, SETTING_CLOCK_HZ);
     link->clock.given_baud = given(link, SETTING_BAUD);
-    if (!clock_keeper_find(&link->clock, link->target, link->feed))
+    if (!clock_choice_find(&link->clock, link->target, link->feed))
         return false;
     /* With the user and the chip agreed, the first noise is no cause to measure again. */
-    link->tuner.remeasured |=
+    link->baud_search.remeasured |=
         link->clock.given && !link->clock.is_contradicted && link->clock.found.basis == CLOCK_MEASURED;
     if (guesses_core_clock(link) && link->clock.guesses[0] != first_guess)
-        link->tuner.trace_clock = 0;
+        link->baud_search.trace_clock = 0;
     return true;
 }
 
 static uint32_t trace_clock_of(const struct swo_link *link)
 {
     return target_trace_clock(link->target, link->clock.hertz,
-                              guesses_core_clock(link) ? 0 : link->tuner.trace_clock);
+                              guesses_core_clock(link) ? 0 : link->baud_search.trace_clock);
 }
 
 static void start_variables(struct swo_link *link)
@@ -64,7 +64,7 @@ static void set_period(struct swo_link *link, uint32_t period)
 
 static bool is_budgeted(const struct swo_link *link)
 {
-    return !link->target->wishes.sample_period && !link->target->wishes.no_setup;
+    return !link->target->options.sample_period && !link->target->options.no_setup;
 }
 
 static void tell_sampling_is_off(struct swo_link *link, const char *cause)
@@ -78,13 +78,13 @@ static void tell_sampling_is_off(struct swo_link *link, const char *cause)
 
 static void start_sampling(struct swo_link *link)
 {
-    const uint32_t wished = link->target->wishes.sample_period;
-    link->budget = budget_start(link->clock.hertz, link->capture.baud);
+    const uint32_t wished = link->target->options.sample_period;
+    link->sample_rate = sample_rate_start(link->clock.hertz, link->capture.baud);
     feed_withdraw(link->feed, "sampling-slowed");
     feed_withdraw(link->feed, "sampling-off");
-    if (is_budgeted(link) && !link->budget.period)
+    if (is_budgeted(link) && !link->sample_rate.period)
         tell_sampling_is_off(link, "even at their slowest they alone would nearly fill the link");
-    set_period(link, is_budgeted(link)        ? budget_next_period(&link->budget)
+    set_period(link, is_budgeted(link)        ? sample_rate_next_period(&link->sample_rate)
                      : wished == SAMPLING_OFF ? 0
                                               : wished);
 }
@@ -92,14 +92,14 @@ static void start_sampling(struct swo_link *link)
 static bool follow_encoding(struct bus *bus, enum swo_encoding encoding)
 {
     struct adapter *adapter = bus->adapter;
-    if (!bus_fine(bus) || adapter->manner.encoding == encoding)
+    if (!bus_fine(bus) || adapter->quirks.encoding == encoding)
         return bus_fine(bus);
-    if (!adapter->manner.has_other_encoding)
+    if (!adapter->quirks.has_other_encoding)
         return bus_fail(bus,
                         "the firmware has set SWO to %s, but the %s captures only %s. Change TPIU_SPPR, or "
                         "leave out --no-setup.",
-                        encoding_name(encoding), adapter->name, encoding_name(adapter->manner.encoding));
-    return bus_note(bus, adapter->ops->swo_use_encoding(adapter, encoding, &bus->error));
+                        encoding_name(encoding), adapter->name, encoding_name(adapter->quirks.encoding));
+    return bus_record(bus, adapter->ops->swo_use_encoding(adapter, encoding, &bus->error));
 }
 
 /* Returns whether the prescaler is as it was. */
@@ -122,7 +122,7 @@ static bool tell_firmwares_choices(struct swo_link *link)
 
 bool swo_link_follow_firmware(struct swo_link *link)
 {
-    return !link->target->wishes.no_setup || tell_firmwares_choices(link);
+    return !link->target->options.no_setup || tell_firmwares_choices(link);
 }
 
 /* The firmware has set up trace, so its registers say what will come. */
@@ -161,7 +161,8 @@ static bool set_up(struct swo_link *link)
     const uint32_t exact = given(link, SETTING_BAUD);
     struct swo_rate rate;
     if (!target_choose_rate(target, trace_clock_of(link),
-                            exact ? exact : link->tuner.top_baud >> link->tuner.halvings, exact, &rate) ||
+                            exact ? exact : link->baud_search.top_baud >> link->baud_search.halvings, exact,
+                            &rate) ||
         !target_set_rate(target, rate) || !capture_start(&link->capture, &target->bus, rate.baud))
         return false;
     feed_setting(link->feed, SETTING_PRESCALER, 1);
@@ -175,25 +176,26 @@ static bool set_up(struct swo_link *link)
 bool swo_link_start(struct swo_link *link)
 {
     struct target *target = link->target;
-    link->tuner.trace_clocks = guesses_core_clock(link) ? clock_keeper_count_guesses(&link->clock, target)
-                                                        : trace_clock_guesses(target->chip, &target->wishes);
-    link->tuner.top_baud =
-        given(link, SETTING_BAUD) || target->wishes.no_setup ? 0 : target->bus.adapter->swo.trusted_baud;
-    link->tuner.trace_clock %= link->tuner.trace_clocks;
+    link->baud_search.trace_clocks = guesses_core_clock(link)
+                                         ? clock_choice_count_guesses(&link->clock, target)
+                                         : trace_clock_guesses(target->chip, &target->options);
+    link->baud_search.top_baud =
+        given(link, SETTING_BAUD) || target->options.no_setup ? 0 : target->bus.adapter->swo.trusted_baud;
+    link->baud_search.trace_clock %= link->baud_search.trace_clocks;
     if (guesses_core_clock(link))
-        clock_keeper_try(&link->clock, link->tuner.trace_clock, link->feed);
+        clock_choice_try(&link->clock, link->baud_search.trace_clock, link->feed);
     link->settled_from = link->capture.passed;
     capture_stop(&link->capture, &target->bus);
     if (target->bus.adapter->ops->swo_use_clock)
         target->bus.adapter->ops->swo_use_clock(target->bus.adapter, trace_clock_of(link));
-    if (!trace_clock_of(link) && !(target->wishes.no_setup && given(link, SETTING_BAUD)))
+    if (!trace_clock_of(link) && !(target->options.no_setup && given(link, SETTING_BAUD)))
         return target_fail_for_no_clock(target);
-    if (!target_prepare_swo(target) || !(target->wishes.no_setup ? listen(link) : set_up(link)))
+    if (!target_prepare_swo(target) || !(target->options.no_setup ? listen(link) : set_up(link)))
         return false;
     feed_setting(link->feed, SETTING_BAUD, link->capture.baud);
-    if (target->bus.adapter->manner.encoding == SWO_MANCHESTER)
+    if (target->bus.adapter->quirks.encoding == SWO_MANCHESTER)
         feed_setting(link->feed, SETTING_IS_MANCHESTER, 1);
-    if (target->bus.adapter->manner.encoding == SWO_MANCHESTER && link->tuner.trace_clocks > 1) {
+    if (target->bus.adapter->quirks.encoding == SWO_MANCHESTER && link->baud_search.trace_clocks > 1) {
         feed_setting(link->feed, SETTING_BAUD_IS_GUESSED, 1);
         feed_notice(link->feed, "baud-unsure", false,
                     "A probe may follow Manchester at any rate, so clean trace does not prove this chip's "
@@ -204,18 +206,18 @@ bool swo_link_start(struct swo_link *link)
     return true;
 }
 
-static void retune(struct swo_link *link, enum tuner_advice advice)
+static void retune(struct swo_link *link, enum baud_search_advice advice)
 {
     feed_note(link->feed, RECORD_GAP, GAP_SET_UP, 0, NULL);
     /* Another round of all the guesses at each lower rate takes too long to show nothing meanwhile. */
-    link->hopeless |= advice == TUNER_GIVE_UP || (advice == TUNER_REMEASURE && !link->clock.told);
-    if (advice == TUNER_REMEASURE) {
+    link->hopeless |= advice == BAUD_SEARCH_GIVE_UP || (advice == BAUD_SEARCH_REMEASURE && !link->clock.told);
+    if (advice == BAUD_SEARCH_REMEASURE) {
         capture_stop(&link->capture, &link->target->bus);
         swo_link_find_clock(link);
     }
     if (!swo_link_start(link))
         return;
-    if (link->tuner.halvings)
+    if (link->baud_search.halvings)
         feed_notice(link->feed, "baud-lowered", false,
                     "Trace was not clean at a higher rate, so it now runs at %.4g Mbaud. A shorter SWO wire "
                     "with a ground "
@@ -227,17 +229,17 @@ static void retune(struct swo_link *link, enum tuner_advice advice)
 
 static void rebudget(struct swo_link *link, const struct trace_health *health)
 {
-    const enum budget_news news = budget_review(&link->budget, health);
-    if (news == BUDGET_STEADY)
+    const enum sample_rate_change change = sample_rate_review(&link->sample_rate, health);
+    if (change == SAMPLE_RATE_STEADY)
         return;
     link->settled_from = link->capture.passed;
-    set_period(link, budget_next_period(&link->budget));
-    if (news == BUDGET_SLOWED) {
+    set_period(link, sample_rate_next_period(&link->sample_rate));
+    if (change == SAMPLE_RATE_SLOWED) {
         feed_notice(link->feed, "sampling-slowed", false,
                     "PC sampling was slowed to about one sample in %u cycles, since bursts of trace had to "
                     "wait for the link.",
-                    link->budget.period);
-    } else if (news == BUDGET_STOPPED) {
+                    link->sample_rate.period);
+    } else if (change == SAMPLE_RATE_STOPPED) {
         feed_withdraw(link->feed, "sampling-slowed");
         tell_sampling_is_off(link, "bursts of trace kept overflowing the chip's FIFO, which they can do "
                                    "however little of the link is used on average");
@@ -248,13 +250,13 @@ void swo_link_audit(struct swo_link *link)
 {
     if (link->capture.baud)
         capture_audit(&link->capture, &link->target->bus,
-                      clock_keeper_steady_hertz(&link->clock, link->target));
+                      clock_choice_steady_hertz(&link->clock, link->target));
 }
 
 void swo_link_excuse(struct swo_link *link)
 {
     link->is_excused = true;
-    link->tuner.recent_damage = 0;
+    link->baud_search.recent_damage = 0;
     link->capture.garbled = link->capture.garbled_in_a_row = 0;
 }
 
@@ -272,24 +274,24 @@ bool swo_link_review(struct swo_link *link, const struct trace_health *health)
     const bool is_clean = !heard.noise && !heard.damage && heard.cycles;
     /* At a wrong guess some bytes may decode. With --no-setup true trace may lack timestamps, too. */
     if (guesses_core_clock(link) && !link->clock.told)
-        heard.noise |= heard.damage || (!heard.cycles && !link->target->wishes.no_setup);
-    clock_keeper_hear(&link->clock, link->target, is_clean, link->feed);
+        heard.noise |= heard.damage || (!heard.cycles && !link->target->options.no_setup);
+    clock_choice_hear(&link->clock, link->target, is_clean, link->feed);
     task_tracer_review(&link->tasks, link->target, health, link->feed);
-    const enum tuner_advice advice = tuner_review(&link->tuner, &heard);
-    if (advice != TUNER_KEEP) {
+    const enum baud_search_advice advice = baud_search_review(&link->baud_search, &heard);
+    if (advice != BAUD_SEARCH_KEEP) {
         retune(link, advice);
         return true;
     }
     if (health->noise)
         return false;
     link->hopeless = false;
-    const enum flood_news flood =
+    const enum flood_status flood =
         flood_review(&link->flood, health, &link->tasks, &link->variables, link->target, link->feed);
     if (flood == FLOOD_ACTED)
         link->settled_from = link->capture.passed;
     if (flood != FLOOD_NONE)
         return false;
-    const bool samples_can_yield = is_budgeted(link) && budget_can_yield(&link->budget);
+    const bool samples_can_yield = is_budgeted(link) && sample_rate_can_yield(&link->sample_rate);
     if (!counter_turns_review(&link->counters, health, samples_can_yield) && is_budgeted(link))
         rebudget(link, health);
     return false;
@@ -304,14 +306,15 @@ bool swo_link_review_capture(struct swo_link *link)
         return false;
     capture->garbled = 0;
     capture->garbled_in_a_row = MIN_OF(capture->garbled_in_a_row, 1);
-    const enum tuner_advice advice = tuner_review(&link->tuner, &health);
-    if (advice != TUNER_KEEP)
+    const enum baud_search_advice advice = baud_search_review(&link->baud_search, &health);
+    if (advice != BAUD_SEARCH_KEEP)
         retune(link, advice);
-    return advice != TUNER_KEEP;
+    return advice != BAUD_SEARCH_KEEP;
 }
 
 void swo_link_vary_sampling(struct swo_link *link)
 {
-    if (is_budgeted(link) && link->capture.baud && link->budget.period && host_now_ns() >= link->vary_due)
-        set_period(link, budget_next_period(&link->budget));
+    if (is_budgeted(link) && link->capture.baud && link->sample_rate.period &&
+        host_now_ns() >= link->vary_due)
+        set_period(link, sample_rate_next_period(&link->sample_rate));
 }

@@ -19,9 +19,9 @@ struct swo_link {
     const struct reader_options *options;
     struct feed *feed;
 
-    struct clock_keeper clock;
-    struct tuner tuner;
-    struct budget budget;
+    struct clock_choice clock;
+    struct baud_search baud_search;
+    struct sample_rate sample_rate;
     struct counter_turns counters;
     struct task_tracer tasks;
     struct variable_tracer variables;

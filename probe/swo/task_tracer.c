@@ -20,7 +20,7 @@ void task_tracer_give_up(struct target *target, struct feed *feed)
 
 static bool is_threadx(const struct target *target)
 {
-    return target->facts->null_task == NULL_TASK_IDLES_IN_PENDSV;
+    return target->info->null_task == NULL_TASK_IDLES_IN_PENDSV;
 }
 
 void task_tracer_blame(struct target *target, struct feed *feed)
@@ -44,12 +44,12 @@ void task_tracer_resume(struct task_tracer *tracer, struct target *target, struc
 
 void task_tracer_start(struct task_tracer *tracer, struct target *target, struct feed *feed)
 {
-    const uint32_t pointer = target->facts->task_pointer;
+    const uint32_t pointer = target->info->task_pointer;
     struct settings settings = {0};
     if (!pointer || target->tasks_are_polled)
         return;
-    feed_setting(feed, SETTING_NULL_TASK, target->facts->null_task);
-    if (facts_promise_flood(target->facts) && !target->wishes.no_setup) {
+    feed_setting(feed, SETTING_NULL_TASK, target->info->null_task);
+    if (firmware_info_predicts_flood(target->info) && !target->options.no_setup) {
         task_tracer_blame(target, feed);
         return;
     }
@@ -64,11 +64,11 @@ void task_tracer_start(struct task_tracer *tracer, struct target *target, struct
     if (watching)
         feed_withdraw(feed, "no-comparator");
     else
-        feed_notice(feed, "no-comparator", !target->wishes.no_setup,
-                    target->wishes.no_setup ? "No comparator traces the current task. Have the "
-                                              "firmware set one up, or leave out --no-setup."
-                                            : "Every comparator is in use, so tasks are not traced. "
-                                              "Delete a watchpoint in the debugger.");
+        feed_notice(feed, "no-comparator", !target->options.no_setup,
+                    target->options.no_setup ? "No comparator traces the current task. Have the "
+                                               "firmware set one up, or leave out --no-setup."
+                                             : "Every comparator is in use, so tasks are not traced. "
+                                               "Delete a watchpoint in the debugger.");
 }
 
 void task_tracer_keep(struct task_tracer *tracer, struct target *target, struct feed *feed)
@@ -84,7 +84,7 @@ void task_tracer_keep(struct task_tracer *tracer, struct target *target, struct 
 
 void task_tracer_stop(struct task_tracer *tracer, struct target *target, struct feed *feed)
 {
-    if (!target->facts->task_pointer)
+    if (!target->info->task_pointer)
         return;
     task_tracer_give_up(target, feed);
     target->tasks_are_polled = false;
@@ -101,7 +101,7 @@ void task_tracer_tell_current(struct task_tracer *tracer, struct target *target,
     if (now < tracer->telling_due || target->comparator == NO_COMPARATOR)
         return;
     /* It is told a while after it was read, so that all the trace from before has gone ahead of it. */
-    tracer->telling_due = now + TELLING_NS + target->bus.adapter->manner.lag_ms * NS_PER_MS;
+    tracer->telling_due = now + TELLING_NS + target->bus.adapter->quirks.lag_ms * NS_PER_MS;
     feed_note(feed, RECORD_CURRENT_TASK, 0, tracer->current_task, NULL);
     bus_try_words(&target->bus, target->watched, &tracer->current_task, 1);
 }
@@ -127,7 +127,7 @@ void task_tracer_look(struct task_tracer *tracer, struct target *target, uint64_
     unseen->value = value;
     if (!unseen->due_ns &&
         unseen->count >= (unseen->may_be_lost ? CHANGES_TO_JUDGE_IN_OVERFLOW : CHANGES_TO_JUDGE))
-        unseen->due_ns = now + ARRIVAL_NS + target->bus.adapter->manner.lag_ms * NS_PER_MS;
+        unseen->due_ns = now + ARRIVAL_NS + target->bus.adapter->quirks.lag_ms * NS_PER_MS;
 }
 
 void task_tracer_review(struct task_tracer *tracer, struct target *target, const struct trace_health *health,

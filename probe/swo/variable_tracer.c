@@ -28,14 +28,14 @@ static const char *why_untraced(const struct variable_tracer *tracer, const stru
 {
     if (tracer->floods)
         return "this early Cortex-M3 traces reads too, and those of a watched variable flooded the link.";
-    if (target->facts->is_stale)
+    if (target->info->is_stale)
         return "the ELF file is not that of the code that runs.";
-    if (!target->facts->variables[index].size)
+    if (!target->info->variables[index].size)
         return "the build that runs now has no such variable of 1, 2 or 4 bytes.";
-    if (target->wishes.no_setup)
+    if (target->options.no_setup)
         return "no comparator is set to trace its writes. Have the firmware set one up, or leave out "
                "--no-setup.";
-    if (target->wishes.variables.items[index].has_comparator)
+    if (target->options.variables.items[index].has_comparator)
         return "the comparator after the @ is in use, or cannot trace data. Leave the number out.";
     return "every comparator is in use. Delete a watchpoint in the debugger, watch fewer variables, or give "
            "--tasks off.";
@@ -44,14 +44,14 @@ static const char *why_untraced(const struct variable_tracer *tracer, const stru
 static void report(struct variable_tracer *tracer, const struct target *target, struct feed *feed,
                    size_t index)
 {
-    const bool untraced = !is_traced(tracer, &target->facts->variables[index]);
+    const bool untraced = !is_traced(tracer, &target->info->variables[index]);
     char code[40];
     if (untraced == (tracer->complained >> index & 1))
         return;
     tracer->complained ^= (uint8_t)(1U << index);
     snprintf(code, sizeof code, "not-watched-%zu", index + 1);
     if (untraced)
-        feed_notice(feed, code, true, "%s is not traced: %s", target->wishes.variables.items[index].name,
+        feed_notice(feed, code, true, "%s is not traced: %s", target->options.variables.items[index].name,
                     why_untraced(tracer, target, index));
     else
         feed_withdraw(feed, code);
@@ -59,9 +59,9 @@ static void report(struct variable_tracer *tracer, const struct target *target, 
 
 static void place(struct variable_tracer *tracer, struct target *target, struct feed *feed, size_t index)
 {
-    const struct watch_wish *wish = &target->wishes.variables.items[index];
-    const struct watched *variable = &target->facts->variables[index];
-    const unsigned wished = wish->has_comparator ? 1U << wish->comparator : ALL_COMPARATORS;
+    const struct watch_option *option = &target->options.variables.items[index];
+    const struct watched *variable = &target->info->variables[index];
+    const unsigned wished = option->has_comparator ? 1U << option->comparator : ALL_COMPARATORS;
     if (!variable->size || tracer->floods || is_traced(tracer, variable))
         return;
     const int number = target_trace_variable(target, (struct traced){variable->address, variable->size},
@@ -72,12 +72,12 @@ static void place(struct variable_tracer *tracer, struct target *target, struct 
 
 static void search(struct variable_tracer *tracer, struct target *target, struct feed *feed)
 {
-    const struct watch_wishes *wishes = &target->wishes.variables;
+    const struct watch_options *options = &target->options.variables;
     tracer->search_due = host_now_ns() + SEARCH_NS;
-    for (size_t i = 0; i < wishes->count; i++)
-        if (wishes->items[i].has_comparator)
+    for (size_t i = 0; i < options->count; i++)
+        if (options->items[i].has_comparator)
             place(tracer, target, feed, i);
-    for (size_t i = 0; i < wishes->count && bus_fine(&target->bus); i++) {
+    for (size_t i = 0; i < options->count && bus_fine(&target->bus); i++) {
         place(tracer, target, feed, i);
         report(tracer, target, feed, i);
     }

@@ -35,21 +35,21 @@ bool channel_reject(struct channel *channel, struct error *error, const char *fo
     return false;
 }
 
-bool channel_check(struct channel *channel, enum passage passage, struct error *error)
+bool channel_check(struct channel *channel, enum transfer_status transfer_status, struct error *error)
 {
-    switch (passage) {
-    case PASSAGE_DONE:
+    switch (transfer_status) {
+    case TRANSFER_STATUS_DONE:
         return true;
-    case PASSAGE_TOO_LONG:
+    case TRANSFER_STATUS_TOO_LONG:
         return channel_reject(channel, error, "it is too long");
-    case PASSAGE_TIMED_OUT:
+    case TRANSFER_STATUS_TIMED_OUT:
         error_set(error, "the %s does not answer. Unplug it and plug it in again.", channel->name);
         break;
-    case PASSAGE_UNPLUGGED:
+    case TRANSFER_STATUS_UNPLUGGED:
         error_set(error, "the %s was unplugged. Check its USB cable, and plug it in again.", channel->name);
         break;
-    case PASSAGE_STALLED:
-    case PASSAGE_FAILED:
+    case TRANSFER_STATUS_STALLED:
+    case TRANSFER_STATUS_FAILED:
         error_set(
             error,
             "a USB transfer with the %s failed. Plug it in again, with another cable or without a hub if "
@@ -68,37 +68,38 @@ bool channel_send(struct channel *channel, const uint8_t *bytes, size_t size, st
            channel_check(channel, channel->ops->send(channel, bytes, size), error);
 }
 
-bool channel_receive(struct channel *channel, enum inlet inlet, uint8_t *bytes, size_t capacity, size_t *size,
-                     struct error *error)
+bool channel_receive(struct channel *channel, enum in_endpoint in_endpoint, uint8_t *bytes, size_t capacity,
+                     size_t *size, struct error *error)
 {
     *size = 0;
     if (!is_whole(channel, error))
         return false;
     /* One empty packet may be the end mark of the reply before. */
     for (int round = 0; round < 2; round++) {
-        const enum passage passage =
-            channel->ops->receive(channel, inlet, bytes, capacity, size, CHANNEL_TIMEOUT_MS);
+        const enum transfer_status transfer_status =
+            channel->ops->receive(channel, in_endpoint, bytes, capacity, size, CHANNEL_TIMEOUT_MS);
         /* A reply that fills its last packet and has no end mark is ended by the time-out. */
-        if (*size && (passage == PASSAGE_DONE || passage == PASSAGE_TIMED_OUT))
+        if (*size &&
+            (transfer_status == TRANSFER_STATUS_DONE || transfer_status == TRANSFER_STATUS_TIMED_OUT))
             return true;
-        if (!channel_check(channel, passage, error))
+        if (!channel_check(channel, transfer_status, error))
             return false;
     }
     return channel_reject(channel, error, "it is empty");
 }
 
-bool channel_drain(struct channel *channel, enum inlet inlet, struct error *error)
+bool channel_drain(struct channel *channel, enum in_endpoint in_endpoint, struct error *error)
 {
     uint8_t stale[4 * CHANNEL_PACKET_LIMIT];
     if (!is_whole(channel, error))
         return false;
     for (int round = 0; round < DRAIN_ROUNDS; round++) {
         size_t size = 0;
-        const enum passage passage =
-            channel->ops->receive(channel, inlet, stale, sizeof stale, &size, DRAIN_TIMEOUT_MS);
-        if (passage == PASSAGE_UNPLUGGED)
-            return channel_check(channel, passage, error);
-        if (passage != PASSAGE_DONE && size == 0)
+        const enum transfer_status transfer_status =
+            channel->ops->receive(channel, in_endpoint, stale, sizeof stale, &size, DRAIN_TIMEOUT_MS);
+        if (transfer_status == TRANSFER_STATUS_UNPLUGGED)
+            return channel_check(channel, transfer_status, error);
+        if (transfer_status != TRANSFER_STATUS_DONE && size == 0)
             break;
     }
     return true;
@@ -119,16 +120,16 @@ bool channel_start_afresh(struct channel *channel, struct backlog *backlog, unsi
     if (!is_whole(channel, error))
         return false;
     /* A plain read also clears a stalled endpoint. */
-    channel->ops->receive(channel, INLET_TRACE, stale, sizeof stale, &size, 1);
-    enum passage passage = channel->ops->start_stream(channel, backlog);
+    channel->ops->receive(channel, IN_ENDPOINT_TRACE, stale, sizeof stale, &size, 1);
+    enum transfer_status transfer_status = channel->ops->start_stream(channel, backlog);
     const uint64_t end = host_now_ns() + stale_ms * NS_PER_MS;
-    for (bool last = false; passage == PASSAGE_DONE && !last;) {
+    for (bool last = false; transfer_status == TRANSFER_STATUS_DONE && !last;) {
         last = host_now_ns() >= end;
         host_sleep_ns(DRAIN_TIMEOUT_MS * NS_PER_MS);
-        passage = channel->ops->poll_stream(channel);
+        transfer_status = channel->ops->poll_stream(channel);
         backlog_clear(backlog);
     }
-    return channel_check(channel, passage, error);
+    return channel_check(channel, transfer_status, error);
 }
 
 size_t channel_room_for(const struct channel *channel, size_t size)
@@ -144,9 +145,9 @@ bool channel_revive(struct channel *channel)
     return true;
 }
 
-enum outcome channel_hand_over(const struct channel *channel, struct backlog *backlog, uint8_t *bytes,
-                               size_t capacity, size_t *size, bool *overrun, struct error *error)
+enum adapter_status channel_hand_over(const struct channel *channel, struct backlog *backlog, uint8_t *bytes,
+                                      size_t capacity, size_t *size, bool *overrun, struct error *error)
 {
     *size = backlog_take(backlog, bytes, capacity, overrun);
-    return *size || is_whole(channel, error) ? OUTCOME_OK : OUTCOME_BROKEN;
+    return *size || is_whole(channel, error) ? ADAPTER_OK : ADAPTER_BROKEN;
 }

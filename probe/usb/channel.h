@@ -11,18 +11,18 @@ enum {
     CHANNEL_TIMEOUT_MS = 1000,
 };
 
-enum passage {
-    PASSAGE_DONE,
-    PASSAGE_TIMED_OUT,
-    PASSAGE_TOO_LONG,
-    PASSAGE_UNPLUGGED,
-    PASSAGE_STALLED,
-    PASSAGE_FAILED,
+enum transfer_status {
+    TRANSFER_STATUS_DONE,
+    TRANSFER_STATUS_TIMED_OUT,
+    TRANSFER_STATUS_TOO_LONG,
+    TRANSFER_STATUS_UNPLUGGED,
+    TRANSFER_STATUS_STALLED,
+    TRANSFER_STATUS_FAILED,
 };
 
-enum inlet {
-    INLET_REPLY,
-    INLET_TRACE,
+enum in_endpoint {
+    IN_ENDPOINT_REPLY,
+    IN_ENDPOINT_TRACE,
 };
 
 /* The first member of each kind's own struct. */
@@ -42,14 +42,14 @@ struct channel {
 };
 
 struct channel_ops {
-    enum passage (*send)(struct channel *channel, const uint8_t *bytes, size_t size);
+    enum transfer_status (*send)(struct channel *channel, const uint8_t *bytes, size_t size);
     /* `size` counts what came, also when the time ran out. */
-    enum passage (*receive)(struct channel *channel, enum inlet inlet, uint8_t *bytes, size_t capacity,
-                            size_t *size, unsigned timeout_ms);
+    enum transfer_status (*receive)(struct channel *channel, enum in_endpoint in_endpoint, uint8_t *bytes,
+                                    size_t capacity, size_t *size, unsigned timeout_ms);
 
     /* From start to stop, the trace inlet flows into `backlog` during any operation on the channel. */
-    enum passage (*start_stream)(struct channel *channel, struct backlog *backlog);
-    enum passage (*poll_stream)(struct channel *channel);
+    enum transfer_status (*start_stream)(struct channel *channel, struct backlog *backlog);
+    enum transfer_status (*poll_stream)(struct channel *channel);
     void (*stop_stream)(struct channel *channel);
 
     /* Resets the probe's USB side, not the target. False if that failed or is not allowed. */
@@ -57,18 +57,18 @@ struct channel_ops {
     void (*close)(struct channel *channel);
 
     /* A vendor's request to the trace interface. */
-    enum passage (*control)(struct channel *channel, uint8_t request, uint16_t value, const uint8_t *bytes,
-                            size_t size);
+    enum transfer_status (*control)(struct channel *channel, uint8_t request, uint16_t value,
+                                    const uint8_t *bytes, size_t size);
 };
 
 /* Each of these breaks the channel when it returns false. */
-bool channel_check(struct channel *channel, enum passage passage, struct error *error);
+bool channel_check(struct channel *channel, enum transfer_status transfer_status, struct error *error);
 bool channel_send(struct channel *channel, const uint8_t *bytes, size_t size, struct error *error);
 /* Waits for a reply that is not empty. */
-bool channel_receive(struct channel *channel, enum inlet inlet, uint8_t *bytes, size_t capacity, size_t *size,
-                     struct error *error);
+bool channel_receive(struct channel *channel, enum in_endpoint in_endpoint, uint8_t *bytes, size_t capacity,
+                     size_t *size, struct error *error);
 /* Throws away what an earlier program left unread. */
-bool channel_drain(struct channel *channel, enum inlet inlet, struct error *error);
+bool channel_drain(struct channel *channel, enum in_endpoint in_endpoint, struct error *error);
 bool channel_control(struct channel *channel, uint8_t request, uint16_t value, const uint8_t *bytes,
                      size_t size, struct error *error);
 /* Starts the stream, and throws away what it brings at first. */
@@ -78,8 +78,8 @@ bool channel_start_afresh(struct channel *channel, struct backlog *backlog, unsi
 bool channel_reject(struct channel *channel, struct error *error, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* The end of any swo_read(): what came before the channel broke is handed over before the failure is told. */
-enum outcome channel_hand_over(const struct channel *channel, struct backlog *backlog, uint8_t *bytes,
-                               size_t capacity, size_t *size, bool *overrun, struct error *error);
+enum adapter_status channel_hand_over(const struct channel *channel, struct backlog *backlog, uint8_t *bytes,
+                                      size_t capacity, size_t *size, bool *overrun, struct error *error);
 
 /* The room to offer a reply of `size` bytes: whole packets, since the host cannot take part of one. */
 size_t channel_room_for(const struct channel *channel, size_t size);

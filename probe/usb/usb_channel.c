@@ -18,7 +18,7 @@ enum {
 /* Some probes never mark the end of a burst, so each transfer takes one packet and many are queued. */
 struct stream {
     struct backlog *backlog; /* NULL once it is stopping */
-    enum passage passage;
+    enum transfer_status transfer_status;
     size_t count, pending;
     size_t finished; /* since none was last known to be waiting */
     struct libusb_transfer *transfers[STREAM_TRANSFER_LIMIT];
@@ -39,24 +39,24 @@ static struct usb_channel *usb_of(struct channel *channel)
     return (struct usb_channel *)channel;
 }
 
-static enum passage passage_of(int status)
+static enum transfer_status transfer_status_of(int status)
 {
     switch (status) {
     case LIBUSB_ERROR_TIMEOUT:
-        return PASSAGE_TIMED_OUT;
+        return TRANSFER_STATUS_TIMED_OUT;
     case LIBUSB_ERROR_OVERFLOW:
-        return PASSAGE_TOO_LONG;
+        return TRANSFER_STATUS_TOO_LONG;
     case LIBUSB_ERROR_NO_DEVICE:
-        return PASSAGE_UNPLUGGED;
+        return TRANSFER_STATUS_UNPLUGGED;
     case LIBUSB_ERROR_PIPE:
-        return PASSAGE_STALLED;
+        return TRANSFER_STATUS_STALLED;
     default:
-        return status < 0 ? PASSAGE_FAILED : PASSAGE_DONE;
+        return status < 0 ? TRANSFER_STATUS_FAILED : TRANSFER_STATUS_DONE;
     }
 }
 
-static enum passage move(struct usb_channel *usb, struct usb_endpoint endpoint, uint8_t *bytes, size_t size,
-                         size_t *moved, unsigned timeout_ms)
+static enum transfer_status move(struct usb_channel *usb, struct usb_endpoint endpoint, uint8_t *bytes,
+                                 size_t size, size_t *moved, unsigned timeout_ms)
 {
     int count = 0;
     const int status = (endpoint.bulk ? libusb_bulk_transfer : libusb_interrupt_transfer)(
@@ -65,35 +65,36 @@ static enum passage move(struct usb_channel *usb, struct usb_endpoint endpoint, 
     /* An older Black Magic Probe stalls its endpoint when nobody reads it. */
     if (status == LIBUSB_ERROR_PIPE && endpoint.address == usb->route.trace.address)
         libusb_clear_halt(usb->handle, endpoint.address);
-    return passage_of(status);
+    return transfer_status_of(status);
 }
 
-static enum passage send_bytes(struct channel *channel, const uint8_t *bytes, size_t size)
+static enum transfer_status send_bytes(struct channel *channel, const uint8_t *bytes, size_t size)
 {
     struct usb_channel *usb = usb_of(channel);
     uint8_t *unchanged = (uint8_t *)bytes; /* libusb has one prototype for both directions */
     if (!usb->route.request.address)
-        return passage_of(libusb_control_transfer(
+        return transfer_status_of(libusb_control_transfer(
             usb->handle, LIBUSB_REQUEST_TYPE_CLASS | LIBUSB_RECIPIENT_INTERFACE, HID_SET_REPORT,
             HID_OUTPUT_REPORT, usb->route.interface, unchanged, (uint16_t)size, CHANNEL_TIMEOUT_MS));
     size_t sent;
-    const enum passage passage = move(usb, usb->route.request, unchanged, size, &sent, CHANNEL_TIMEOUT_MS);
-    return passage == PASSAGE_DONE && sent != size ? PASSAGE_FAILED : passage;
+    const enum transfer_status transfer_status =
+        move(usb, usb->route.request, unchanged, size, &sent, CHANNEL_TIMEOUT_MS);
+    return transfer_status == TRANSFER_STATUS_DONE && sent != size ? TRANSFER_STATUS_FAILED : transfer_status;
 }
 
-static enum passage receive_bytes(struct channel *channel, enum inlet inlet, uint8_t *bytes, size_t capacity,
-                                  size_t *size, unsigned timeout_ms)
+static enum transfer_status receive_bytes(struct channel *channel, enum in_endpoint in_endpoint,
+                                          uint8_t *bytes, size_t capacity, size_t *size, unsigned timeout_ms)
 {
     struct usb_channel *usb = usb_of(channel);
-    return move(usb, inlet == INLET_TRACE ? usb->route.trace : usb->route.reply, bytes, capacity, size,
-                timeout_ms);
+    return move(usb, in_endpoint == IN_ENDPOINT_TRACE ? usb->route.trace : usb->route.reply, bytes, capacity,
+                size, timeout_ms);
 }
 
-static enum passage control(struct channel *channel, uint8_t request, uint16_t value, const uint8_t *bytes,
-                            size_t size)
+static enum transfer_status control(struct channel *channel, uint8_t request, uint16_t value,
+                                    const uint8_t *bytes, size_t size)
 {
     struct usb_channel *usb = usb_of(channel);
-    return passage_of(libusb_control_transfer(
+    return transfer_status_of(libusb_control_transfer(
         usb->handle, LIBUSB_REQUEST_TYPE_VENDOR | LIBUSB_RECIPIENT_INTERFACE, request, value,
         usb->route.trace_interface, (uint8_t *)bytes, (uint16_t)size, CHANNEL_TIMEOUT_MS));
 }
@@ -104,7 +105,7 @@ static void submit(struct stream *stream, struct libusb_transfer *transfer)
     if (status == 0)
         stream->pending++;
     else
-        stream->passage = passage_of(status);
+        stream->transfer_status = transfer_status_of(status);
 }
 
 static void LIBUSB_CALL on_stream_packet(struct libusb_transfer *transfer)
@@ -118,12 +119,13 @@ static void LIBUSB_CALL on_stream_packet(struct libusb_transfer *transfer)
     if (transfer->status == LIBUSB_TRANSFER_COMPLETED)
         submit(stream, transfer);
     else if (transfer->status == LIBUSB_TRANSFER_NO_DEVICE)
-        stream->passage = PASSAGE_UNPLUGGED;
-    else if (stream->passage == PASSAGE_DONE)
-        stream->passage = transfer->status == LIBUSB_TRANSFER_STALL ? PASSAGE_STALLED : PASSAGE_FAILED;
+        stream->transfer_status = TRANSFER_STATUS_UNPLUGGED;
+    else if (stream->transfer_status == TRANSFER_STATUS_DONE)
+        stream->transfer_status =
+            transfer->status == LIBUSB_TRANSFER_STALL ? TRANSFER_STATUS_STALLED : TRANSFER_STATUS_FAILED;
 }
 
-static enum passage start_stream(struct channel *channel, struct backlog *backlog)
+static enum transfer_status start_stream(struct channel *channel, struct backlog *backlog)
 {
     struct usb_channel *usb = usb_of(channel);
     const struct usb_endpoint endpoint = usb->route.trace;
@@ -132,17 +134,17 @@ static enum passage start_stream(struct channel *channel, struct backlog *backlo
     const size_t wanted = usb->route.silent_buffer
                               ? STREAM_TRANSFER_LIMIT
                               : MIN_OF((size_t)STREAM_TRANSFERS, (size_t)STREAM_BYTES / endpoint.packet_size);
-    while (stream->count < wanted && stream->passage == PASSAGE_DONE) {
+    while (stream->count < wanted && stream->transfer_status == TRANSFER_STATUS_DONE) {
         struct libusb_transfer *transfer = libusb_alloc_transfer(0);
         if (!transfer)
-            return PASSAGE_FAILED;
+            return TRANSFER_STATUS_FAILED;
         libusb_fill_bulk_transfer(transfer, usb->handle, endpoint.address,
                                   stream->bytes + stream->count * endpoint.packet_size, endpoint.packet_size,
                                   on_stream_packet, stream, 0);
         stream->transfers[stream->count++] = transfer;
         submit(stream, transfer);
     }
-    return stream->passage;
+    return stream->transfer_status;
 }
 
 static void stop_stream(struct channel *channel)
@@ -167,7 +169,7 @@ static void stop_stream(struct channel *channel)
 }
 
 /* An older Black Magic Probe stalls its endpoint when its buffer overflows. */
-static enum passage resume_stream(struct usb_channel *usb)
+static enum transfer_status resume_stream(struct usb_channel *usb)
 {
     struct backlog *backlog = usb->stream->backlog;
     stop_stream(&usb->channel);
@@ -175,7 +177,7 @@ static enum passage resume_stream(struct usb_channel *usb)
     return start_stream(&usb->channel, backlog);
 }
 
-static enum passage poll_stream(struct channel *channel)
+static enum transfer_status poll_stream(struct channel *channel)
 {
     struct usb_channel *usb = usb_of(channel);
     struct stream *stream = usb->stream;
@@ -192,9 +194,9 @@ static enum passage poll_stream(struct channel *channel)
             break;
     }
     /* If every transfer may have been full at once, the probe had only its own buffer, and its endpoint's. */
-    if ((starved && usb->route.silent_buffer) || stream->passage == PASSAGE_STALLED)
+    if ((starved && usb->route.silent_buffer) || stream->transfer_status == TRANSFER_STATUS_STALLED)
         backlog_note_loss(stream->backlog, usb->route.silent_buffer + (size_t)2 * CHANNEL_PACKET_LIMIT);
-    return stream->passage == PASSAGE_STALLED ? resume_stream(usb) : stream->passage;
+    return stream->transfer_status == TRANSFER_STATUS_STALLED ? resume_stream(usb) : stream->transfer_status;
 }
 
 static bool reset(struct channel *channel)

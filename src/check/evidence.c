@@ -6,15 +6,15 @@
 
 #include <math.h>
 
-struct inquiry {
+struct rule_context {
     const struct rule *rule;
-    const struct trial *trial;
+    const struct check_input *checked;
     const struct figures *total;
     double clock_hz;
 };
 
 /* How many runs, periods or switches were seen, and how many more there may have been. */
-struct census {
+struct run_coverage {
     double seen, missing;
 };
 
@@ -51,96 +51,101 @@ static struct evidence of_figure(struct figure figure, enum doubt doubt)
     return evidence;
 }
 
-static double share_of_time(const struct inquiry *inquiry, uint64_t cycles)
+static double share_of_time(const struct rule_context *rule_context, uint64_t cycles)
 {
-    return inquiry->total->cycles ? (double)cycles / (double)inquiry->total->cycles : 0;
+    return rule_context->total->cycles ? (double)cycles / (double)rule_context->total->cycles : 0;
 }
 
-static double share_missing(const struct inquiry *inquiry, struct census census)
+static double share_missing(const struct rule_context *rule_context, struct run_coverage coverage)
 {
-    const struct figures *total = inquiry->total;
-    const double counted = census.missing > 0 ? census.missing / (census.seen + census.missing) : 0;
+    const struct figures *total = rule_context->total;
+    const double counted = coverage.missing > 0 ? coverage.missing / (coverage.seen + coverage.missing) : 0;
     const bool lossy = total->losses.events && total->has_thread;
-    return fmax(counted, lossy ? share_of_time(inquiry, total->unknown_cycles) : 0);
+    return fmax(counted, lossy ? share_of_time(rule_context, total->unknown_cycles) : 0);
 }
 
-static bool is_allowed(const struct inquiry *inquiry, double missing)
+static bool is_allowed(const struct rule_context *rule_context, double missing)
 {
-    return missing > 0 && missing <= inquiry->trial->allowance * (1 + 1e-12);
+    return missing > 0 && missing <= rule_context->checked->allowance * (1 + 1e-12);
 }
 
 /* A lower bound proves no upper limit, unless the user allows what it lacks. `cut_only` says that, if no run
  * is missing, only an end of the capture made it one, which the caller sees to. */
-static void open_upwards(struct evidence *evidence, const struct inquiry *inquiry, double missing,
+static void open_upwards(struct evidence *evidence, const struct rule_context *rule_context, double missing,
                          bool cut_only)
 {
     evidence->unmeasured = missing;
-    if (evidence->measured.certainty == FIGURE_AT_LEAST && !is_allowed(inquiry, missing) &&
+    if (evidence->measured.certainty == FIGURE_AT_LEAST && !is_allowed(rule_context, missing) &&
         (missing > 0 || !cut_only))
         widen(evidence, INFINITY, INFINITY, missing > 0 ? DOUBT_UNMEASURED : DOUBT_LOWER_BOUND);
 }
 
 /* A loss may have swallowed a whole run of anything, so each counts as one. */
-static double share_lost(const struct inquiry *inquiry, double seen)
+static double share_lost(const struct rule_context *rule_context, double seen)
 {
-    return share_missing(inquiry, (struct census){seen, (double)inquiry->total->losses.events});
+    return share_missing(rule_context,
+                         (struct run_coverage){seen, (double)rule_context->total->losses.events});
 }
 
 /* A late timestamp moves time between contexts. */
-static double share_lost_or_late(const struct inquiry *inquiry, double seen)
+static double share_lost_or_late(const struct rule_context *rule_context, double seen)
 {
-    const double late = (double)inquiry->total->late_timestamps,
-                 all = (double)inquiry->total->packets[PACKETS_LOCAL_TIMESTAMP];
-    return fmax(share_lost(inquiry, seen), late > 0 ? late / fmax(all, late) : 0);
+    const double late = (double)rule_context->total->late_timestamps,
+                 all = (double)rule_context->total->packets[PACKETS_LOCAL_TIMESTAMP];
+    return fmax(share_lost(rule_context, seen), late > 0 ? late / fmax(all, late) : 0);
 }
 
-static struct census census_of_runs(const struct inquiry *inquiry, const struct interrupt_figures *row)
+static struct run_coverage run_coverage_of_runs(const struct rule_context *rule_context,
+                                                const struct interrupt_figures *row)
 {
     /* One entry may lack its exit just because the capture ended. */
     const double unended = (double)row->entries - (double)row->measured - (double)row->delayed - 1;
-    return (struct census){(double)row->measured,
-                           (double)row->delayed + fmax(unended, (double)inquiry->total->losses.events)};
+    return (struct run_coverage){(double)row->measured,
+                                 (double)row->delayed +
+                                     fmax(unended, (double)rule_context->total->losses.events)};
 }
 
-static struct census census_of_periods(const struct inquiry *inquiry, const struct interrupt_figures *row,
-                                       struct cut_lengths cut)
+static struct run_coverage run_coverage_of_periods(const struct rule_context *rule_context,
+                                                   const struct interrupt_figures *row,
+                                                   struct cut_lengths cut)
 {
     const double seen = (double)row->period.count;
-    return (struct census){seen, fmax((double)row->entries - 1 - cut.ends_in_entry - seen,
-                                      (double)inquiry->total->losses.events)};
+    return (struct run_coverage){seen, fmax((double)row->entries - 1 - cut.ends_in_entry - seen,
+                                            (double)rule_context->total->losses.events)};
 }
 
-static bool is_in_cycles(const struct inquiry *inquiry)
+static bool is_in_cycles(const struct rule_context *rule_context)
 {
-    return inquiry->rule->unit->dimension == DIMENSION_CYCLES;
+    return rule_context->rule->unit->dimension == DIMENSION_CYCLES;
 }
 
-static double amount_of_cycles(const struct inquiry *inquiry, uint64_t cycles)
+static double amount_of_cycles(const struct rule_context *rule_context, uint64_t cycles)
 {
-    return (double)cycles / (is_in_cycles(inquiry) ? 1 : inquiry->clock_hz);
+    return (double)cycles / (is_in_cycles(rule_context) ? 1 : rule_context->clock_hz);
 }
 
-static struct evidence of_duration(const struct inquiry *inquiry, struct duration duration)
+static struct evidence of_duration(const struct rule_context *rule_context, struct duration duration)
 {
     if (!duration.certainty)
         return lacking(DOUBT_NO_RUN);
-    if (!is_in_cycles(inquiry) && (duration.seconds < 0 || inquiry->clock_hz <= 0))
+    if (!is_in_cycles(rule_context) && (duration.seconds < 0 || rule_context->clock_hz <= 0))
         return lacking(DOUBT_NO_CLOCK);
-    const struct figure figure = is_in_cycles(inquiry)
+    const struct figure figure = is_in_cycles(rule_context)
                                      ? (struct figure){duration.cycles, duration.certainty, duration.error}
                                      : duration_in_seconds(duration);
     struct evidence evidence =
         of_figure(figure, figure.certainty == FIGURE_ESTIMATE ? DOUBT_ESTIMATE : DOUBT_RESOLUTION);
-    const uint64_t tick = settings_get(&inquiry->trial->snapshot->settings, SETTING_PRESCALER, 1);
-    const double blur = tick > 1 ? amount_of_cycles(inquiry, tick) : 0;
+    const uint64_t tick = settings_get(&rule_context->checked->snapshot->settings, SETTING_PRESCALER, 1);
+    const double blur = tick > 1 ? amount_of_cycles(rule_context, tick) : 0;
     widen(&evidence, figure.value - blur, figure.value + blur, DOUBT_RESOLUTION);
     return evidence;
 }
 
 /* One that is still going on at the end lasts at least so long. If that is the longest, nothing bounds it. */
-static void add_unfinished(struct evidence *evidence, const struct inquiry *inquiry, uint64_t cycles)
+static void add_unfinished(struct evidence *evidence, const struct rule_context *rule_context,
+                           uint64_t cycles)
 {
-    const double amount = amount_of_cycles(inquiry, cycles), longest = evidence->measured.value;
+    const double amount = amount_of_cycles(rule_context, cycles), longest = evidence->measured.value;
     const bool is_bound = evidence->measured.certainty == FIGURE_AT_LEAST;
     if (!cycles || !isfinite(amount) || (is_bound ? amount < longest * (1 - 1e-9) : amount <= longest))
         return;
@@ -171,10 +176,10 @@ static struct duration statistic_of(const struct spread *spread, enum statistic 
 }
 
 /* A minimum, mean or percentile of just the runs that were measured. It has no value if that is not known. */
-static struct evidence as_measured(const struct inquiry *inquiry, const struct times *times)
+static struct evidence as_measured(const struct rule_context *rule_context, const struct times *times)
 {
-    const enum statistic statistic = inquiry->rule->figure->statistic;
-    const struct histogram *histogram = inquiry->total->mixed_clocks ? NULL : times->measured;
+    const enum statistic statistic = rule_context->rule->figure->statistic;
+    const struct histogram *histogram = rule_context->total->mixed_clocks ? NULL : times->measured;
     const bool is_percentile = statistic == STATISTIC_P50 || statistic == STATISTIC_P99;
     struct duration duration = statistic_of(times->spread, statistic);
     if (histogram && histogram->count) {
@@ -182,41 +187,41 @@ static struct evidence as_measured(const struct inquiry *inquiry, const struct t
                               ? (double)histogram_percentile(histogram, statistic == STATISTIC_P50 ? 50 : 99)
                           : statistic == STATISTIC_MIN ? (double)histogram_min(histogram)
                                                        : (double)histogram->total / (double)histogram->count;
-        duration.seconds = inquiry->clock_hz > 0 ? duration.cycles / inquiry->clock_hz : -1;
+        duration.seconds = rule_context->clock_hz > 0 ? duration.cycles / rule_context->clock_hz : -1;
     } else if (duration.certainty != FIGURE_ESTIMATE || is_percentile) {
         return lacking(DOUBT_WITHHELD);
     }
     duration.certainty = FIGURE_EXACT;
     duration.error = is_percentile ? histogram_error(histogram, whole_part(duration.cycles)) : 0;
-    struct evidence evidence = of_duration(inquiry, duration);
+    struct evidence evidence = of_duration(rule_context, duration);
     if (evidence.measured.certainty)
         evidence.measured.certainty = FIGURE_ESTIMATE;
     evidence.unmeasured = times->missing;
     return evidence;
 }
 
-static struct evidence of_longest(const struct inquiry *inquiry, const struct times *times)
+static struct evidence of_longest(const struct rule_context *rule_context, const struct times *times)
 {
-    struct evidence evidence = of_duration(inquiry, times->spread->max);
-    open_upwards(&evidence, inquiry, times->missing, times->cut_only);
+    struct evidence evidence = of_duration(rule_context, times->spread->max);
+    open_upwards(&evidence, rule_context, times->missing, times->cut_only);
     if (evidence.measured.certainty)
-        widen(&evidence, INFINITY, amount_of_cycles(inquiry, times->cut), DOUBT_CUT_OFF);
-    if (!inquiry->total->mixed_clocks)
-        add_unfinished(&evidence, inquiry, times->unfinished);
+        widen(&evidence, INFINITY, amount_of_cycles(rule_context, times->cut), DOUBT_CUT_OFF);
+    if (!rule_context->total->mixed_clocks)
+        add_unfinished(&evidence, rule_context, times->unfinished);
     return evidence;
 }
 
-static struct evidence of_times(const struct inquiry *inquiry, struct times times)
+static struct evidence of_times(const struct rule_context *rule_context, struct times times)
 {
-    const enum statistic statistic = inquiry->rule->figure->statistic;
+    const enum statistic statistic = rule_context->rule->figure->statistic;
     if (statistic == STATISTIC_MAX)
-        return of_longest(inquiry, &times);
+        return of_longest(rule_context, &times);
     const struct duration duration = statistic_of(times.spread, statistic);
-    struct evidence evidence = of_duration(inquiry, duration);
+    struct evidence evidence = of_duration(rule_context, duration);
     if (!times.spread->count || duration.certainty == FIGURE_EXACT)
         return evidence;
-    struct evidence measured = as_measured(inquiry, &times);
-    if (measured.measured.certainty && is_allowed(inquiry, times.missing))
+    struct evidence measured = as_measured(rule_context, &times);
+    if (measured.measured.certainty && is_allowed(rule_context, times.missing))
         return measured;
     const bool allowance_helps = measured.measured.certainty && times.missing > 0;
     if (allowance_helps && statistic == STATISTIC_MIN) {
@@ -227,83 +232,86 @@ static struct evidence of_times(const struct inquiry *inquiry, struct times time
     }
     if (!duration.certainty)
         evidence = lacking(DOUBT_WITHHELD);
-    open_upwards(&evidence, inquiry, allowance_helps ? times.missing : 0, false);
+    open_upwards(&evidence, rule_context, allowance_helps ? times.missing : 0, false);
     if (allowance_helps)
         evidence.below = evidence.above = DOUBT_UNMEASURED;
     return evidence;
 }
 
 /* A saved snapshot has only sums to go by: a run that was cut off lies in the unknown time. */
-static struct cut_lengths cuts_of_interrupt(const struct inquiry *inquiry,
+static struct cut_lengths cuts_of_interrupt(const struct rule_context *rule_context,
                                             const struct interrupt_figures *row)
 {
-    const struct figures *total = inquiry->total;
-    if (inquiry->trial->edges)
-        return edges_of(inquiry->trial->edges, total, row->number);
+    const struct figures *total = rule_context->total;
+    if (rule_context->checked->partial_runs)
+        return partial_runs_of(rule_context->checked->partial_runs, total, row->number);
     struct cut_lengths cut = {0};
-    if (census_of_runs(inquiry, row).missing == 0 &&
+    if (run_coverage_of_runs(rule_context, row).missing == 0 &&
         (row->entries != row->measured || row->self.max.certainty != FIGURE_EXACT))
         cut.self = cut.wall = total->unknown_cycles;
     /* One of the two ends has at least half of what is left over. */
-    if (census_of_periods(inquiry, row, cut).missing == 0)
+    if (run_coverage_of_periods(rule_context, row, cut).missing == 0)
         cut.period = (total->cycles - MIN_OF(row->period.total_cycles, total->cycles)) / 2;
     return cut;
 }
 
-static struct evidence of_runs(const struct inquiry *inquiry, const struct interrupt_figures *row,
+static struct evidence of_runs(const struct rule_context *rule_context, const struct interrupt_figures *row,
                                struct cut_lengths cut, const struct measured_times *measured)
 {
-    const double missing = share_missing(inquiry, census_of_runs(inquiry, row));
+    const double missing = share_missing(rule_context, run_coverage_of_runs(rule_context, row));
     const double longest_whole = row->worst_run_count ? row->worst_runs[0].self.cycles : 0;
     const uint64_t open_self = row->self.max.certainty == FIGURE_AT_LEAST &&
                                        row->self.max.cycles > longest_whole &&
                                        row->entries > row->measured + row->delayed
                                    ? whole_part(row->self.max.cycles)
                                    : 0;
-    if (inquiry->rule->figure->quantity == QUANTITY_SELF)
-        return of_times(inquiry, (struct times){&row->self, measured ? &measured->self : NULL, missing,
-                                                cut.self, open_self, true});
-    return of_times(inquiry, (struct times){&row->wall, measured ? &measured->wall : NULL, missing, cut.wall,
-                                            MAX_OF(cut.last_wall, open_self), true});
+    if (rule_context->rule->figure->quantity == QUANTITY_SELF)
+        return of_times(rule_context, (struct times){&row->self, measured ? &measured->self : NULL, missing,
+                                                     cut.self, open_self, true});
+    return of_times(rule_context, (struct times){&row->wall, measured ? &measured->wall : NULL, missing,
+                                                 cut.wall, MAX_OF(cut.last_wall, open_self), true});
 }
 
-static struct evidence of_periods(const struct inquiry *inquiry, const struct interrupt_figures *row,
-                                  struct cut_lengths cut, const struct measured_times *measured)
+static struct evidence of_periods(const struct rule_context *rule_context,
+                                  const struct interrupt_figures *row, struct cut_lengths cut,
+                                  const struct measured_times *measured)
 {
-    const bool jitter = inquiry->rule->figure->quantity == QUANTITY_JITTER;
+    const bool jitter = rule_context->rule->figure->quantity == QUANTITY_JITTER;
     const uint64_t shortest = !jitter                              ? 0
                               : row->period.min.certainty          ? whole_part(row->period.min.cycles)
                               : measured && measured->period.count ? histogram_min(&measured->period)
                                                                    : UINT64_MAX;
     const struct spread spread = jitter ? (struct spread){.max = row->jitter} : row->period;
     return of_times(
-        inquiry,
+        rule_context,
         (struct times){&spread, measured ? &measured->period : NULL,
-                       share_missing(inquiry, census_of_periods(inquiry, row, cut)),
+                       share_missing(rule_context, run_coverage_of_periods(rule_context, row, cut)),
                        cut.period - MIN_OF(shortest, cut.period),
                        spread.max.certainty ? cut.last_period - MIN_OF(shortest, cut.last_period) : 0,
                        cut.ends_in_entry});
 }
 
-static struct evidence of_count(const struct inquiry *inquiry, struct figure count, struct figure rate)
+static struct evidence of_count(const struct rule_context *rule_context, struct figure count,
+                                struct figure rate)
 {
-    const struct figures *total = inquiry->total;
-    const struct figure figure = inquiry->rule->figure->quantity == QUANTITY_RATE ? rate : count;
+    const struct figures *total = rule_context->total;
+    const struct figure figure = rule_context->rule->figure->quantity == QUANTITY_RATE ? rate : count;
     if (!figure.certainty && !count.certainty)
         return lacking(total->has_thread ? DOUBT_WITHHELD : DOUBT_NO_EXCEPTIONS);
     if (!figure.certainty)
-        return lacking(!total->timed           ? DOUBT_NO_TIMESTAMPS
-                       : inquiry->clock_hz > 0 ? DOUBT_WITHHELD
-                                               : DOUBT_NO_CLOCK);
+        return lacking(!total->timed                ? DOUBT_NO_TIMESTAMPS
+                       : rule_context->clock_hz > 0 ? DOUBT_WITHHELD
+                                                    : DOUBT_NO_CLOCK);
     struct evidence evidence = of_figure(figure, DOUBT_ESTIMATE);
-    open_upwards(&evidence, inquiry, share_lost(inquiry, count.value), false);
+    open_upwards(&evidence, rule_context, share_lost(rule_context, count.value), false);
     return evidence;
 }
 
 /* `unowned` is the share of the time that is in no known context, and that may be its too. */
-static struct evidence of_load(const struct inquiry *inquiry, struct figure load, double runs, double unowned)
+static struct evidence of_load(const struct rule_context *rule_context, struct figure load, double runs,
+                               double unowned)
 {
-    const struct figures *total = inquiry->total;
+    const struct figures *total = rule_context->total;
     if (!load.certainty)
         return lacking(!total->has_thread ? DOUBT_NO_EXCEPTIONS
                        : total->timed     ? DOUBT_WITHHELD
@@ -311,76 +319,84 @@ static struct evidence of_load(const struct inquiry *inquiry, struct figure load
     struct evidence evidence = of_figure(load, DOUBT_ESTIMATE);
     if (load.certainty == FIGURE_AT_LEAST || (load.certainty == FIGURE_EXACT && load.error <= 0))
         widen(&evidence, INFINITY, evidence.proved.high + unowned, DOUBT_UNKNOWN_TIME);
-    open_upwards(&evidence, inquiry, share_lost_or_late(inquiry, runs), !total->stopped_share.certainty);
+    open_upwards(&evidence, rule_context, share_lost_or_late(rule_context, runs),
+                 !total->stopped_share.certainty);
     return evidence;
 }
 
-static double unknown_share(const struct inquiry *inquiry)
+static double unknown_share(const struct rule_context *rule_context)
 {
-    return share_of_time(inquiry, inquiry->total->unknown_cycles);
+    return share_of_time(rule_context, rule_context->total->unknown_cycles);
 }
 
-static struct evidence of_interrupt_load(const struct inquiry *inquiry, struct figure load, double runs)
+static struct evidence of_interrupt_load(const struct rule_context *rule_context, struct figure load,
+                                         double runs)
 {
-    return of_load(inquiry, load, runs, load.certainty == FIGURE_EXACT ? 0 : unknown_share(inquiry));
+    return of_load(rule_context, load, runs,
+                   load.certainty == FIGURE_EXACT ? 0 : unknown_share(rule_context));
 }
 
-static struct evidence of_interrupt(const struct inquiry *inquiry, uint16_t number)
+static struct evidence of_interrupt(const struct rule_context *rule_context, uint16_t number)
 {
-    const struct figures *total = inquiry->total;
+    const struct figures *total = rule_context->total;
     const struct interrupt_figures absent = derived_absent_interrupt(total),
                                    *row = figures_interrupt(total, number);
-    const enum quantity quantity = inquiry->rule->figure->quantity;
+    const enum quantity quantity = rule_context->rule->figure->quantity;
     row = row ? row : &absent;
     if (quantity == QUANTITY_LOAD)
-        return of_interrupt_load(inquiry, row->load, (double)row->entries);
+        return of_interrupt_load(rule_context, row->load, (double)row->entries);
     if (quantity == QUANTITY_RATE || quantity == QUANTITY_COUNT)
-        return of_count(inquiry, row->count, row->rate);
+        return of_count(rule_context, row->count, row->rate);
     if (!total->has_thread || !total->timed)
         return lacking(total->has_thread ? DOUBT_NO_TIMESTAMPS : DOUBT_NO_EXCEPTIONS);
-    const struct cut_lengths cut = cuts_of_interrupt(inquiry, row);
+    const struct cut_lengths cut = cuts_of_interrupt(rule_context, row);
     const struct measured_times *measured =
-        inquiry->trial->edges ? edges_measured(inquiry->trial->edges, number) : NULL;
+        rule_context->checked->partial_runs
+            ? partial_runs_measured(rule_context->checked->partial_runs, number)
+            : NULL;
     if (quantity == QUANTITY_SELF || quantity == QUANTITY_WALL)
-        return of_runs(inquiry, row, cut, measured);
+        return of_runs(rule_context, row, cut, measured);
     if (total->stopped_share.certainty || total->clock_may_stop)
         return lacking(DOUBT_CLOCK_STOPS);
-    return of_periods(inquiry, row, cut, measured);
+    return of_periods(rule_context, row, cut, measured);
 }
 
-static struct cut_lengths cuts_of_task(const struct inquiry *inquiry, const struct task_figures *row)
+static struct cut_lengths cuts_of_task(const struct rule_context *rule_context,
+                                       const struct task_figures *row)
 {
-    if (inquiry->trial->edges)
-        return edges_of(inquiry->trial->edges, inquiry->total, row->context);
+    if (rule_context->checked->partial_runs)
+        return partial_runs_of(rule_context->checked->partial_runs, rule_context->total, row->context);
     const uint64_t left_over = row->cycles - MIN_OF(row->slice.total_cycles, row->cycles);
-    return (struct cut_lengths){.slice = inquiry->total->losses.events ? 0 : left_over / 2};
+    return (struct cut_lengths){.slice = rule_context->total->losses.events ? 0 : left_over / 2};
 }
 
-static struct evidence of_task(const struct inquiry *inquiry, uint16_t context)
+static struct evidence of_task(const struct rule_context *rule_context, uint16_t context)
 {
-    const struct figures *total = inquiry->total;
+    const struct figures *total = rule_context->total;
     const struct task_figures *row = figures_task(total, context);
-    const enum quantity quantity = inquiry->rule->figure->quantity;
+    const enum quantity quantity = rule_context->rule->figure->quantity;
     if (quantity == QUANTITY_LOAD)
-        return of_load(inquiry, row->load, row->switches.value,
-                       unknown_share(inquiry) + total->taskless_load.value);
+        return of_load(rule_context, row->load, row->switches.value,
+                       unknown_share(rule_context) + total->taskless_load.value);
     if (quantity == QUANTITY_RATE || quantity == QUANTITY_COUNT)
-        return of_count(inquiry, row->switches, row->switch_rate);
+        return of_count(rule_context, row->switches, row->switch_rate);
     if (!total->timed)
         return lacking(DOUBT_NO_TIMESTAMPS);
     if (quantity == QUANTITY_SLICE && !total->has_thread)
         return lacking(DOUBT_NO_EXCEPTIONS);
 
-    struct evidence evidence = of_duration(inquiry, quantity == QUANTITY_SLICE ? row->slice.max : row->away);
+    struct evidence evidence =
+        of_duration(rule_context, quantity == QUANTITY_SLICE ? row->slice.max : row->away);
     if (!evidence.measured.certainty)
         return evidence;
-    const struct cut_lengths cut = cuts_of_task(inquiry, row);
-    const double longest_cut = amount_of_cycles(inquiry, quantity == QUANTITY_SLICE ? cut.slice : cut.away);
+    const struct cut_lengths cut = cuts_of_task(rule_context, row);
+    const double longest_cut =
+        amount_of_cycles(rule_context, quantity == QUANTITY_SLICE ? cut.slice : cut.away);
     if (quantity == QUANTITY_AWAY && (total->stopped_share.certainty || total->clock_may_stop))
         widen(&evidence, INFINITY, INFINITY, DOUBT_CLOCK_STOPS);
     if (evidence.measured.certainty == FIGURE_AT_LEAST && longest_cut >= evidence.measured.value * (1 - 1e-9))
         widen(&evidence, INFINITY, INFINITY, DOUBT_CUT_OFF);
-    open_upwards(&evidence, inquiry, share_lost_or_late(inquiry, row->switches.value), false);
+    open_upwards(&evidence, rule_context, share_lost_or_late(rule_context, row->switches.value), false);
     widen(&evidence, INFINITY, longest_cut, DOUBT_CUT_OFF);
     return evidence;
 }
@@ -412,7 +428,7 @@ static struct evidence combine(const struct rule *rule, struct evidence a, struc
     return both;
 }
 
-static struct evidence of_contexts(const struct inquiry *inquiry, const bool *contexts)
+static struct evidence of_contexts(const struct rule_context *rule_context, const bool *contexts)
 {
     struct evidence all = lacking(DOUBT_UNKNOWN_NAME);
     bool first = true;
@@ -420,17 +436,17 @@ static struct evidence of_contexts(const struct inquiry *inquiry, const bool *co
         if (!contexts[context])
             continue;
         const struct evidence one =
-            context < EXCEPTION_COUNT ? of_interrupt(inquiry, context) : of_task(inquiry, context);
-        all = first ? one : combine(inquiry->rule, all, one);
+            context < EXCEPTION_COUNT ? of_interrupt(rule_context, context) : of_task(rule_context, context);
+        all = first ? one : combine(rule_context->rule, all, one);
         first = false;
     }
     return all;
 }
 
-static struct evidence of_irq(const struct inquiry *inquiry)
+static struct evidence of_irq(const struct rule_context *rule_context)
 {
-    const struct figures *total = inquiry->total;
-    const struct selected *selected = &inquiry->trial->selected;
+    const struct figures *total = rule_context->total;
+    const struct selected *selected = &rule_context->checked->selected;
     struct figure sum = {0, FIGURE_EXACT, 0};
     double runs = 0;
     bool any = false;
@@ -444,24 +460,24 @@ static struct evidence of_irq(const struct inquiry *inquiry)
     }
     if (!any && !selected->all)
         return lacking(DOUBT_NONE_SELECTED);
-    return of_interrupt_load(inquiry, selected->all ? total->interrupt_load : sum, runs);
+    return of_interrupt_load(rule_context, selected->all ? total->interrupt_load : sum, runs);
 }
 
-static struct evidence of_samples(const struct inquiry *inquiry, struct figure share)
+static struct evidence of_samples(const struct rule_context *rule_context, struct figure share)
 {
-    const struct figures *total = inquiry->total;
+    const struct figures *total = rule_context->total;
     if (!share.certainty)
         return lacking(total->sample_total ? DOUBT_WITHHELD : DOUBT_NO_SAMPLES);
     struct evidence evidence = of_figure(share, DOUBT_SAMPLING);
-    open_upwards(&evidence, inquiry, share_lost(inquiry, (double)total->sample_total), false);
+    open_upwards(&evidence, rule_context, share_lost(rule_context, (double)total->sample_total), false);
     return evidence;
 }
 
-static struct evidence of_function(const struct inquiry *inquiry, uint64_t weight)
+static struct evidence of_function(const struct rule_context *rule_context, uint64_t weight)
 {
-    const struct figures *total = inquiry->total;
-    const bool all = inquiry->trial->selected.all;
-    struct evidence evidence = of_samples(inquiry, derived_function_share(total, weight, all));
+    const struct figures *total = rule_context->total;
+    const bool all = rule_context->checked->selected.all;
+    struct evidence evidence = of_samples(rule_context, derived_function_share(total, weight, all));
     /* Those past the limit of distinct addresses may be its too. */
     uint64_t unplaced = 0;
     for (const struct sample_count *row = total->samples; row < total->samples + total->sample_rows; row++)
@@ -472,17 +488,18 @@ static struct evidence of_function(const struct inquiry *inquiry, uint64_t weigh
     return evidence;
 }
 
-static struct evidence of_whole(const struct inquiry *inquiry, enum whole whole)
+static struct evidence of_whole(const struct rule_context *rule_context, enum whole whole)
 {
-    const struct figures *total = inquiry->total;
+    const struct figures *total = rule_context->total;
     return whole == WHOLE_IRQ
-               ? of_irq(inquiry)
-               : of_samples(inquiry, whole == WHOLE_SLEEP ? total->sleep_load : total->cpu_load);
+               ? of_irq(rule_context)
+               : of_samples(rule_context, whole == WHOLE_SLEEP ? total->sleep_load : total->cpu_load);
 }
 
 /* What never reached the file may have been higher than all that did, or below a minimum or the sleep so far.
  */
-static void add_missing_end(struct evidence *evidence, const struct rule *rule, const struct subject *subject)
+static void add_missing_end(struct evidence *evidence, const struct rule *rule,
+                            const struct rule_subject *subject)
 {
     const bool is_minimum =
         rule->figure->dimension == DIMENSION_SECONDS && rule->figure->statistic == STATISTIC_MIN;
@@ -491,15 +508,16 @@ static void add_missing_end(struct evidence *evidence, const struct rule *rule, 
     widen(evidence, lower ? 0 : INFINITY, lower ? 0 : INFINITY, DOUBT_RECORDING_CUT);
 }
 
-struct evidence evidence_gather(const struct rule *rule, const struct subject *subject,
-                                const struct trial *trial)
+struct evidence evidence_gather(const struct rule *rule, const struct rule_subject *subject,
+                                const struct check_input *checked)
 {
-    const struct figures *total = &trial->snapshot->total;
-    const struct inquiry inquiry = {rule, trial, total,
-                                    (double)settings_get(&trial->snapshot->settings, SETTING_CLOCK_HZ, 0)};
-    struct evidence evidence = subject->kind == SUBJECT_WHOLE      ? of_whole(&inquiry, subject->whole)
-                               : subject->kind == SUBJECT_FUNCTION ? of_function(&inquiry, subject->weight)
-                                                                   : of_contexts(&inquiry, subject->contexts);
+    const struct figures *total = &checked->snapshot->total;
+    const struct rule_context rule_context = {
+        rule, checked, total, (double)settings_get(&checked->snapshot->settings, SETTING_CLOCK_HZ, 0)};
+    struct evidence evidence = subject->kind == SUBJECT_WHOLE ? of_whole(&rule_context, subject->whole)
+                               : subject->kind == SUBJECT_FUNCTION
+                                   ? of_function(&rule_context, subject->weight)
+                                   : of_contexts(&rule_context, subject->contexts);
     const enum dimension dimension = rule->figure->dimension;
     const bool by_elf = (subject->kind ? subject->kind : rule->kinds) & (SUBJECT_TASK | SUBJECT_FUNCTION);
     if (figures_diagnostic(total, "recording-cut") || figures_diagnostic(total, "capture-failed"))

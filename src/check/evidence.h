@@ -44,7 +44,7 @@ struct evidence {
     double unmeasured;       /* the share of runs that may be missing from it */
 };
 
-struct evidence evidence_gather(const struct rule *rule, const struct subject *subject,
-                                const struct trial *trial);
+struct evidence evidence_gather(const struct rule *rule, const struct rule_subject *subject,
+                                const struct check_input *checked);
 
 #endif

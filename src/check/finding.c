@@ -94,13 +94,13 @@ static const char *cause_of_missing(const struct losses *losses, const char **cu
                              : "Trace was lost on its way to itmtop";
 }
 
-static void explain_unmeasured(struct finding *finding, const struct trial *trial)
+static void explain_unmeasured(struct finding *finding, const struct check_input *checked)
 {
     const enum subject_kind kind = finding->kind;
     const bool of_runs =
         kind == SUBJECT_INTERRUPT || (kind == SUBJECT_WHOLE && strcmp(finding->rule->name, "irq") == 0);
     const double percent = percent_to_allow(finding->evidence.unmeasured);
-    const char *cure, *cause = cause_of_missing(&trial->snapshot->total.losses, &cure);
+    const char *cure, *cause = cause_of_missing(&checked->snapshot->total.losses, &cure);
     say(finding, "%s, so %g%% of the %s may be missing. %s that with --allow-unmeasured %g.", cause, percent,
         of_runs                ? "runs"
         : kind == SUBJECT_TASK ? "slices"
@@ -108,7 +108,7 @@ static void explain_unmeasured(struct finding *finding, const struct trial *tria
         cure, percent);
 }
 
-static void explain_cut(struct finding *finding, const struct trial *trial, struct formatted high)
+static void explain_cut(struct finding *finding, const struct check_input *checked, struct formatted high)
 {
     static const char *const things[] = {
         [QUANTITY_SELF] = "run",      [QUANTITY_WALL] = "run",    [QUANTITY_PERIOD] = "period",
@@ -118,7 +118,7 @@ static void explain_cut(struct finding *finding, const struct trial *trial, stru
         say(finding,
             "The longest %s was still going on at the end. If that is meant to be, leave it out with --time.",
             thing);
-    else if (trial->edges)
+    else if (checked->partial_runs)
         say(finding,
             "A %s that an end of the capture cuts off may make it %s. If that is meant to be, leave it out "
             "with --time.",
@@ -128,18 +128,18 @@ static void explain_cut(struct finding *finding, const struct trial *trial, stru
             thing, high.text);
 }
 
-static void explain_name(struct finding *finding, const struct trial *trial)
+static void explain_name(struct finding *finding, const struct check_input *checked)
 {
     const unsigned kinds = finding->rule->kinds;
-    if (kinds & SUBJECT_TASK && !trial->snapshot->total.task_count)
+    if (kinds & SUBJECT_TASK && !checked->snapshot->total.task_count)
         say(finding, "No tasks are traced; see --tasks.");
-    if (!catalog_firmware(trial->catalog, trial->snapshot->image))
+    if (!image_store_firmware(checked->store, checked->snapshot->image))
         say(finding, "No ELF file was given.");
     else if (kinds & SUBJECT_FUNCTION)
         say(finding, "A function that is always inlined has no name of its own.");
 }
 
-static void explain(struct finding *finding, const struct trial *trial, bool ascii)
+static void explain(struct finding *finding, const struct check_input *checked, bool ascii)
 {
     const struct rule *rule = finding->rule;
     const struct evidence *evidence = &finding->evidence;
@@ -150,45 +150,47 @@ static void explain(struct finding *finding, const struct trial *trial, bool asc
                            high = finding_format(rule, exactly(evidence->proved.high), ascii);
     finding->reason = doubts[doubt].code;
     if (doubt == DOUBT_UNMEASURED)
-        explain_unmeasured(finding, trial);
+        explain_unmeasured(finding, checked);
     else if (doubt == DOUBT_CUT_OFF)
-        explain_cut(finding, trial, high);
+        explain_cut(finding, checked, high);
     else if (doubt < DOUBT_UNMEASURED)
         say(finding, "%s", doubts[doubt].words);
     else
         say(finding, "%s: it may be as %s as %s.", doubts[doubt].words, upwards ? "high" : "low",
             upwards ? high.text : low.text);
     if (doubt == DOUBT_UNKNOWN_NAME)
-        explain_name(finding, trial);
+        explain_name(finding, checked);
 }
 
-static void remark(struct finding *finding, const struct subject *subject, const struct trial *trial)
+static void remark(struct finding *finding, const struct rule_subject *subject,
+                   const struct check_input *checked)
 {
     const struct rule *rule = finding->rule;
     const char *kind = subject_kind_name(subject->kind);
     if (subject->rival)
         say(finding, "Write %s: before the name for the %s of that name.", subject_kind_name(subject->rival),
             subject_kind_name(subject->rival));
-    if (subject->kind == SUBJECT_FUNCTION && rule->kinds & SUBJECT_TASK && !trial->snapshot->total.task_count)
+    if (subject->kind == SUBJECT_FUNCTION && rule->kinds & SUBJECT_TASK &&
+        !checked->snapshot->total.task_count)
         say(finding, "No tasks are traced, so the name is taken for a function's.");
     if (subject->matches > 1)
         say(finding, "This is the %s of %zu %ss.",
             rule->figure->dimension == DIMENSION_SECONDS ? "worst" : "sum", subject->matches, kind);
 }
 
-struct finding finding_make(const struct rule *rule, const struct trial *trial, bool ascii)
+struct finding finding_make(const struct rule *rule, const struct check_input *checked, bool ascii)
 {
-    const struct subject subject = subject_find(rule, trial);
+    const struct rule_subject subject = subject_find(rule, checked);
     struct finding finding = {
-        .rule = rule, .kind = subject.kind, .evidence = evidence_gather(rule, &subject, trial)};
+        .rule = rule, .kind = subject.kind, .evidence = evidence_gather(rule, &subject, checked)};
     const bool low_holds = rule_admits(rule, finding.evidence.proved.low),
                high_holds = rule_admits(rule, finding.evidence.proved.high);
     if (!finding.evidence.measured.certainty || low_holds != high_holds) {
-        finding.outcome = OUTCOME_UNPROVED;
-        explain(&finding, trial, ascii);
+        finding.result = CHECK_UNPROVED;
+        explain(&finding, checked, ascii);
     } else {
-        finding.outcome = low_holds ? OUTCOME_PASSED : OUTCOME_BROKEN;
+        finding.result = low_holds ? CHECK_PASSED : CHECK_BROKEN;
     }
-    remark(&finding, &subject, trial);
+    remark(&finding, &subject, checked);
     return finding;
 }

@@ -5,22 +5,22 @@
 #include "src/check/evidence.h"
 #include "src/format/format.h"
 
-enum outcome {
-    OUTCOME_PASSED,
-    OUTCOME_BROKEN,
-    OUTCOME_UNPROVED,
+enum check_result {
+    CHECK_PASSED,
+    CHECK_BROKEN,
+    CHECK_UNPROVED,
 };
 
 struct finding {
     const struct rule *rule;
     enum subject_kind kind;
     struct evidence evidence;
-    enum outcome outcome;
+    enum check_result result;
     const char *reason; /* for scripts; NULL unless it is unproved */
     char message[768];  /* why it is unproved, and what else the user should know; may be empty */
 };
 
-struct finding finding_make(const struct rule *rule, const struct trial *trial, bool ascii);
+struct finding finding_make(const struct rule *rule, const struct check_input *checked, bool ascii);
 
 /* In the rule's unit, with as many digits as it takes to stay on its own side of the limit. */
 struct formatted finding_format(const struct rule *rule, struct figure figure, bool ascii);

@@ -24,7 +24,7 @@ static json_t *amount(const struct rule *rule, double value)
 static void put_finding(json_t *row, const struct finding *finding)
 {
     static const char *const results[] = {
-        [OUTCOME_PASSED] = "passed", [OUTCOME_BROKEN] = "broken", [OUTCOME_UNPROVED] = "unproved"};
+        [CHECK_PASSED] = "passed", [CHECK_BROKEN] = "broken", [CHECK_UNPROVED] = "unproved"};
     static const char *const units[] = {[DIMENSION_SECONDS] = "seconds",
                                         [DIMENSION_CYCLES] = "cycles",
                                         [DIMENSION_SHARE] = "share",
@@ -48,34 +48,36 @@ static void put_finding(json_t *row, const struct finding *finding)
     put(row, "low", amount(rule, known ? evidence->proved.low : NAN));
     put(row, "high", amount(rule, known ? evidence->proved.high : NAN));
     put(row, "unmeasured_share", known ? real(evidence->unmeasured) : json_null());
-    put(row, "result", text(results[finding->outcome]));
+    put(row, "result", text(results[finding->result]));
     put(row, "reason", text(finding->reason));
     put(row, "message", text(finding->message));
 }
 
-void check_print_json(FILE *to, const struct finding *findings, size_t count, const struct trial *trial)
+void check_print_json(FILE *to, const struct finding *findings, size_t count,
+                      const struct check_input *checked)
 {
     json_t *report = json_object(), *rules = json_array();
     bool passed = true;
     for (size_t i = 0; i < count; i++) {
         put_finding(add_row(rules), &findings[i]);
-        passed &= findings[i].outcome == OUTCOME_PASSED;
+        passed &= findings[i].result == CHECK_PASSED;
     }
     put(report, "format", whole(CHECK_FORMAT));
     put(report, "passed", json_boolean(passed));
     put(report, "rules", rules);
-    put(report, "diagnostics", diagnostics(&trial->snapshot->total));
+    put(report, "diagnostics", diagnostics(&checked->snapshot->total));
     print_json(to, report);
 }
 
 #else
 
-void check_print_json(FILE *to, const struct finding *findings, size_t count, const struct trial *trial)
+void check_print_json(FILE *to, const struct finding *findings, size_t count,
+                      const struct check_input *checked)
 {
     (void)to;
     (void)findings;
     (void)count;
-    (void)trial;
+    (void)checked;
 }
 
 #endif

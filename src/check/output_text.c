@@ -36,19 +36,19 @@ static char *spell_rule(const struct rule *rule, bool ascii)
 
 static void print_summary(FILE *to, const size_t *outcomes, size_t count)
 {
-    fprintf(to, "\n%zu of %zu %s", outcomes[OUTCOME_PASSED], count,
+    fprintf(to, "\n%zu of %zu %s", outcomes[CHECK_PASSED], count,
             count == 1 ? "rule passed" : "rules passed");
-    if (outcomes[OUTCOME_BROKEN])
-        fprintf(to, ", %zu broken", outcomes[OUTCOME_BROKEN]);
-    if (outcomes[OUTCOME_UNPROVED])
-        fprintf(to, ", %zu unproved", outcomes[OUTCOME_UNPROVED]);
+    if (outcomes[CHECK_BROKEN])
+        fprintf(to, ", %zu broken", outcomes[CHECK_BROKEN]);
+    if (outcomes[CHECK_UNPROVED])
+        fprintf(to, ", %zu unproved", outcomes[CHECK_UNPROVED]);
     fputs(".\n", to);
 }
 
 void check_print_text(FILE *to, const struct finding *findings, size_t count, bool ascii)
 {
     static const char *const results[] = {
-        [OUTCOME_PASSED] = "ok", [OUTCOME_BROKEN] = "BROKEN", [OUTCOME_UNPROVED] = "UNPROVED"};
+        [CHECK_PASSED] = "ok", [CHECK_BROKEN] = "BROKEN", [CHECK_UNPROVED] = "UNPROVED"};
     int rule_width = (int)strlen("RULE"), value_width = (int)strlen("MEASURED");
     for (const struct finding *finding = findings; finding < findings + count; finding++) {
         const struct formatted value = finding_format(finding->rule, finding->evidence.measured, ascii);
@@ -61,7 +61,7 @@ void check_print_text(FILE *to, const struct finding *findings, size_t count, bo
     fprintf(to, "%-*s%-*s  %*s  OF\n", RESULT_WIDTH, "RESULT", rule_width, "RULE", value_width, "MEASURED");
     for (const struct finding *finding = findings; finding < findings + count; finding++) {
         const struct formatted value = finding_format(finding->rule, finding->evidence.measured, ascii);
-        fprintf(to, "%-*s", RESULT_WIDTH, results[finding->outcome]);
+        fprintf(to, "%-*s", RESULT_WIDTH, results[finding->result]);
         char *rule = spell_rule(finding->rule, ascii);
         const int slack = rule_width - text_print(to, rule, ascii);
         free(rule);
@@ -70,7 +70,7 @@ void check_print_text(FILE *to, const struct finding *findings, size_t count, bo
         if (finding->kind)
             fprintf(to, "  %s", subject_kind_name(finding->kind));
         print_message(to, finding, ascii);
-        outcomes[finding->outcome]++;
+        outcomes[finding->result]++;
     }
     print_summary(to, outcomes, count);
 }

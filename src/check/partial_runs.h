@@ -22,13 +22,14 @@ struct measured_times {
     struct histogram self, wall, period;
 };
 
-struct edges;
+struct partial_runs;
 
 /* Takes the options' step sink. */
-struct edges *edges_follow(struct pipeline_options *options);
-void edges_free(struct edges *edges);
+struct partial_runs *partial_runs_follow(struct pipeline_options *options);
+void partial_runs_free(struct partial_runs *partial_runs);
 /* These are for after the input has ended. The first is NULL if the interrupt has none. */
-const struct measured_times *edges_measured(const struct edges *edges, uint16_t number);
-struct cut_lengths edges_of(const struct edges *edges, const struct figures *total, uint16_t context);
+const struct measured_times *partial_runs_measured(const struct partial_runs *partial_runs, uint16_t number);
+struct cut_lengths partial_runs_of(const struct partial_runs *partial_runs, const struct figures *total,
+                                   uint16_t context);
 
 #endif

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void find_whole(struct subject *subject, const char *name)
+static void find_whole(struct rule_subject *subject, const char *name)
 {
     static const char *const names[] = {[WHOLE_IRQ] = "irq", [WHOLE_SLEEP] = "sleep", [WHOLE_CPU] = "cpu"};
     for (enum whole whole = WHOLE_IRQ; whole <= WHOLE_CPU; whole++) {
@@ -19,10 +19,10 @@ static void find_whole(struct subject *subject, const char *name)
 }
 
 /* One that never ran counts only if the name fits none that did: "HardFault.count<1" must be able to pass. */
-static void find_interrupts(struct subject *subject, const char *name, const struct trial *trial)
+static void find_interrupts(struct rule_subject *subject, const char *name, const struct check_input *checked)
 {
-    const struct firmware *firmware = chip_names_firmware(trial->catalog, trial->snapshot->image);
-    const struct figures *total = &trial->snapshot->total;
+    const struct firmware *firmware = chip_names_firmware(checked->store, checked->snapshot->image);
+    const struct figures *total = &checked->snapshot->total;
     for (const struct interrupt_figures *row = total->interrupts;
          row < total->interrupts + total->interrupt_count; row++) {
         subject->contexts[row->number] = name_fits_interrupt(name, firmware, row);
@@ -37,10 +37,10 @@ static void find_interrupts(struct subject *subject, const char *name, const str
     }
 }
 
-static void find_tasks(struct subject *subject, const char *name, const struct trial *trial)
+static void find_tasks(struct rule_subject *subject, const char *name, const struct check_input *checked)
 {
-    const struct firmware *firmware = chip_names_firmware(trial->catalog, trial->snapshot->image);
-    const struct figures *total = &trial->snapshot->total;
+    const struct firmware *firmware = chip_names_firmware(checked->store, checked->snapshot->image);
+    const struct figures *total = &checked->snapshot->total;
     for (size_t i = 0; i < total->task_count; i++) {
         struct name_buffer buffer;
         const uint16_t context = total->tasks[i].context;
@@ -63,16 +63,16 @@ static bool fits_function(const char *name, const struct hot_function *row)
 }
 
 /* The symbol finds a function that has no sample, and one that is shown under another name. */
-static void find_functions(struct subject *subject, const char *name, const struct trial *trial)
+static void find_functions(struct rule_subject *subject, const char *name, const struct check_input *checked)
 {
-    const struct firmware *firmware = catalog_firmware(trial->catalog, trial->snapshot->image);
+    const struct firmware *firmware = image_store_firmware(checked->store, checked->snapshot->image);
     uint32_t address = 0;
     const struct function *symbol =
         firmware_symbol(firmware, name, &address) ? firmware_function_at(firmware, address & ~1U) : NULL;
     if (symbol && symbol->address != (address & ~1U))
         symbol = NULL;
-    for (size_t i = 0; i < trial->functions.count; i++) {
-        const struct hot_function *row = &trial->functions.rows[i];
+    for (size_t i = 0; i < checked->functions.count; i++) {
+        const struct hot_function *row = &checked->functions.rows[i];
         if ((symbol && row->function == symbol) || fits_function(name, row)) {
             subject->weight += row->weight;
             subject->matches++;
@@ -81,25 +81,25 @@ static void find_functions(struct subject *subject, const char *name, const stru
     subject->matches += symbol && !subject->matches;
 }
 
-static struct subject find_of_kind(const char *name, unsigned kind, const struct trial *trial)
+static struct rule_subject find_of_kind(const char *name, unsigned kind, const struct check_input *checked)
 {
-    struct subject subject = {.kind = (enum subject_kind)kind};
+    struct rule_subject subject = {.kind = (enum subject_kind)kind};
     if (kind == SUBJECT_WHOLE)
         find_whole(&subject, name);
     else if (kind == SUBJECT_INTERRUPT)
-        find_interrupts(&subject, name, trial);
+        find_interrupts(&subject, name, checked);
     else if (kind == SUBJECT_TASK)
-        find_tasks(&subject, name, trial);
+        find_tasks(&subject, name, checked);
     else if (kind == SUBJECT_FUNCTION)
-        find_functions(&subject, name, trial);
+        find_functions(&subject, name, checked);
     return subject;
 }
 
-struct subject subject_find(const struct rule *rule, const struct trial *trial)
+struct rule_subject subject_find(const struct rule *rule, const struct check_input *checked)
 {
-    struct subject found = {0};
+    struct rule_subject found = {0};
     for (unsigned kind = SUBJECT_WHOLE; kind <= SUBJECT_FUNCTION && !found.rival; kind <<= 1) {
-        const struct subject subject = find_of_kind(rule->name, rule->kinds & kind, trial);
+        const struct rule_subject subject = find_of_kind(rule->name, rule->kinds & kind, checked);
         if (subject.matches && !found.kind)
             found = subject;
         /* Every handler is a function too, which is not worth a word. */

@@ -7,10 +7,10 @@
 #include "src/query/selection.h"
 
 /* All that rules are judged by. */
-struct trial {
+struct check_input {
     const struct snapshot *snapshot;
-    struct catalog *catalog;
-    const struct edges *edges; /* NULL for a saved snapshot */
+    struct image_store *store;
+    const struct partial_runs *partial_runs; /* NULL for a saved snapshot */
     struct selected selected;
     struct hot_functions functions; /* of what is selected */
     double allowance;               /* the share of runs that may be unmeasured */
@@ -22,7 +22,7 @@ enum whole {
     WHOLE_CPU,
 };
 
-struct subject {
+struct rule_subject {
     enum subject_kind kind;  /* SUBJECT_NONE if the name fits nothing */
     enum subject_kind rival; /* another kind that it fits, and that the user may have meant */
     enum whole whole;
@@ -31,6 +31,6 @@ struct subject {
     uint64_t weight; /* of a function's samples, with its namesakes' and the optimiser's copies' */
 };
 
-struct subject subject_find(const struct rule *rule, const struct trial *trial);
+struct rule_subject subject_find(const struct rule *rule, const struct check_input *checked);
 
 #endif

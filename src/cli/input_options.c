@@ -113,12 +113,12 @@ bool take_framing(struct options *options, char *argument, struct error *error)
 
 bool take_core(struct options *options, char *argument, struct error *error)
 {
-    struct target_wishes *wishes = &options->session.reader.wishes;
+    struct target_options *given = &options->session.reader.target;
     uint64_t core = 0;
     (void)error;
-    wishes->has_core = parse_unsigned(argument, 7, &core);
-    wishes->core = (uint8_t)core;
-    return wishes->has_core && set(options, SETTING_WANTED_CORE, core);
+    given->has_core = parse_unsigned(argument, 7, &core);
+    given->core = (uint8_t)core;
+    return given->has_core && set(options, SETTING_WANTED_CORE, core);
 }
 
 bool take_stream(struct options *options, char *argument, struct error *error)

@@ -90,7 +90,7 @@ bool run_session(struct session *session, snapshot_handler *handle, void *contex
         if (snapshot->state == CAPTURE_WAITING && snapshot->stalled)
             tell_trouble(snapshot->status);
         if (going || snapshot->has_trace)
-            fine = handle(context, snapshot, session_catalog(session), error);
+            fine = handle(context, snapshot, session_image_store(session), error);
         snapshot_release(snapshot);
     }
     return fine && session_succeeded(session, error);

@@ -5,7 +5,7 @@
 #include "src/session/session.h"
 
 /* Called for each snapshot. Returning false, with the error set, ends the run. */
-typedef bool snapshot_handler(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+typedef bool snapshot_handler(void *context, const struct snapshot *snapshot, struct image_store *store,
                               struct error *error);
 
 /*

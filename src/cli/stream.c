@@ -7,12 +7,12 @@ struct ending {
     void *context;
 };
 
-static bool finish_at_the_end(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+static bool finish_at_the_end(void *context, const struct snapshot *snapshot, struct image_store *store,
                               struct error *error)
 {
     const struct ending *ending = context;
     return snapshot->state != CAPTURE_ENDED ||
-           (finish_output(error) && ending->finish(ending->context, snapshot, catalog, error));
+           (finish_output(error) && ending->finish(ending->context, snapshot, store, error));
 }
 
 bool stream_run(struct stream *stream, struct session_options options, snapshot_handler *finish,

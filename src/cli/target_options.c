@@ -6,29 +6,29 @@
 
 #include <string.h>
 
-static struct target_wishes *wishes_of(struct options *options)
+static struct target_options *options_of(struct options *options)
 {
-    return &options->session.reader.wishes;
+    return &options->session.reader.target;
 }
 
 bool take_chip(struct options *options, char *argument, struct error *error)
 {
-    wishes_of(options)->chip = chip_named(argument);
+    options_of(options)->chip = chip_named(argument);
     error_usage(error,
                 "there is no chip \"%s\". --chip wants one of these, or a part number that begins with one:",
                 argument);
     for (size_t i = 0; chip_at(i); i++)
         error_usage(error, "%s%s %s", error->message, i ? "," : "", chip_at(i)->name);
-    return wishes_of(options)->chip;
+    return options_of(options)->chip;
 }
 
 bool take_ap(struct options *options, char *argument, struct error *error)
 {
     uint64_t ap = 0;
     (void)error;
-    wishes_of(options)->has_ap = parse_unsigned(argument, UINT8_MAX, &ap);
-    wishes_of(options)->ap = (uint8_t)ap;
-    return wishes_of(options)->has_ap;
+    options_of(options)->has_ap = parse_unsigned(argument, UINT8_MAX, &ap);
+    options_of(options)->ap = (uint8_t)ap;
+    return options_of(options)->has_ap;
 }
 
 static bool parse_clock(const char *text, uint32_t *hertz)
@@ -43,29 +43,29 @@ static bool parse_clock(const char *text, uint32_t *hertz)
 bool take_swd_clock(struct options *options, char *argument, struct error *error)
 {
     (void)error;
-    return parse_clock(argument, &wishes_of(options)->swd_hz);
+    return parse_clock(argument, &options_of(options)->swd_hz);
 }
 
 bool take_trace_clock(struct options *options, char *argument, struct error *error)
 {
     (void)error;
-    return parse_clock(argument, &wishes_of(options)->trace_clock);
+    return parse_clock(argument, &options_of(options)->trace_clock);
 }
 
 bool take_encoding(struct options *options, char *argument, struct error *error)
 {
-    struct target_wishes *wishes = wishes_of(options);
+    struct target_options *given = options_of(options);
     (void)error;
-    wishes->encoding = strcmp(argument, encoding_word(SWO_MANCHESTER)) == 0 ? SWO_MANCHESTER : SWO_NRZ;
-    wishes->has_encoding = strcmp(argument, encoding_word(wishes->encoding)) == 0;
-    return wishes->has_encoding || strcmp(argument, "auto") == 0;
+    given->encoding = strcmp(argument, encoding_word(SWO_MANCHESTER)) == 0 ? SWO_MANCHESTER : SWO_NRZ;
+    given->has_encoding = strcmp(argument, encoding_word(given->encoding)) == 0;
+    return given->has_encoding || strcmp(argument, "auto") == 0;
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): the table fixes the type
 bool take_uart(struct options *options, char *argument, struct error *error)
 {
     (void)error;
-    wishes_of(options)->uart = argument;
+    options_of(options)->uart = argument;
     return *argument;
 }
 
@@ -84,7 +84,7 @@ bool take_sample_period(struct options *options, char *argument, struct error *e
     if (!period && strcmp(argument, "auto") != 0 &&
         (!parse_unsigned(argument, UINT16_MAX, &period) || sample_period_at_least((double)period) != period))
         return false;
-    wishes_of(options)->sample_period = (uint32_t)period;
+    options_of(options)->sample_period = (uint32_t)period;
     return true;
 }
 
@@ -100,7 +100,7 @@ bool take_ports(struct options *options, char *argument, struct error *error)
         if (!parse_unsigned(item, 31, &first) || !parse_unsigned(dash ? dash + 1 : item, 31, &last) ||
             last < first)
             return false;
-        wishes_of(options)->ports |= (uint32_t)((UINT64_C(2) << last) - (UINT64_C(1) << first));
+        options_of(options)->ports |= (uint32_t)((UINT64_C(2) << last) - (UINT64_C(1) << first));
     }
-    return wishes_of(options)->ports;
+    return options_of(options)->ports;
 }

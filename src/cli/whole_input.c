@@ -4,12 +4,12 @@
 #include "probe/base/signals.h"
 #include "src/cli/run.h"
 
-static bool keep_last(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+static bool keep_last(void *context, const struct snapshot *snapshot, struct image_store *store,
                       struct error *error)
 {
     struct whole_input *input = context;
     (void)error;
-    input->catalog = catalog;
+    input->store = store;
     if (snapshot->state == CAPTURE_ENDED)
         input->snapshot = snapshot_retain(snapshot);
     return true;

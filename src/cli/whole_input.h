@@ -7,7 +7,7 @@
 struct whole_input {
     struct session *session;
     const struct snapshot *snapshot; /* the last */
-    struct catalog *catalog;
+    struct image_store *store;
 };
 
 /* A signal ends a live source in good order, but fails a file. Close it whatever comes of it. */

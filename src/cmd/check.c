@@ -9,19 +9,19 @@
 
 #include <stdlib.h>
 
-static bool judge(const struct options *options, const struct rule_list *list, const struct trial *trial,
-                  struct error *error)
+static bool judge(const struct options *options, const struct rule_list *list,
+                  const struct check_input *checked, struct error *error)
 {
     const bool ascii = options->json || !text_locale_is_utf8();
     struct finding *findings = must_calloc(list->count, sizeof *findings);
     bool passed = true;
     for (size_t i = 0; i < list->count; i++) {
-        findings[i] = finding_make(&list->rules[i], trial, ascii);
-        passed &= findings[i].outcome == OUTCOME_PASSED;
+        findings[i] = finding_make(&list->rules[i], checked, ascii);
+        passed &= findings[i].result == CHECK_PASSED;
     }
-    print_warnings(&trial->snapshot->total);
+    print_warnings(&checked->snapshot->total);
     if (options->json)
-        check_print_json(stdout, findings, list->count, trial);
+        check_print_json(stdout, findings, list->count, checked);
     else
         check_print_text(stdout, findings, list->count, ascii);
     free(findings);
@@ -36,21 +36,21 @@ static bool judge(const struct options *options, const struct rule_list *list, c
 static bool check_input(const struct options *options, const struct rule_list *list, struct error *error)
 {
     struct session_options session = options->session;
-    struct edges *edges = edges_follow(&session.pipeline);
+    struct partial_runs *partial_runs = partial_runs_follow(&session.pipeline);
     struct whole_input input;
-    struct trial trial = {.allowance = options->check.allowance};
+    struct check_input checked = {.allowance = options->check.allowance};
     bool fine = whole_input_read(&input, session, error) &&
-                selection_resolve(&options->selection, input.snapshot, input.catalog, &trial.selected, error);
+                selection_resolve(&options->selection, input.snapshot, input.store, &checked.selected, error);
     if (fine) {
-        trial.snapshot = input.snapshot;
-        trial.catalog = input.catalog;
-        trial.edges = snapshot_is_saved(input.snapshot) ? NULL : edges;
-        trial.functions = selection_functions(&trial.selected, &input.snapshot->total, input.catalog);
-        fine = judge(options, list, &trial, error);
-        hot_functions_free(&trial.functions);
+        checked.snapshot = input.snapshot;
+        checked.store = input.store;
+        checked.partial_runs = snapshot_is_saved(input.snapshot) ? NULL : partial_runs;
+        checked.functions = selection_functions(&checked.selected, &input.snapshot->total, input.store);
+        fine = judge(options, list, &checked, error);
+        hot_functions_free(&checked.functions);
     }
     whole_input_close(&input);
-    edges_free(edges);
+    partial_runs_free(partial_runs);
     return fine;
 }
 

@@ -114,7 +114,7 @@ static bool undo(const struct left_journal *left)
 {
     const struct journal_owner *owner = &left->owner;
     const struct reader_options options = {
-        .wishes = {
+        .target = {
             .has_ap = true, .ap = owner->ap, .has_core = true, .core = owner->core, .swd_hz = owner->swd_hz}};
     const uint64_t deadline = host_now_ns() + RELEASE_NS;
     struct adapter_search search;
@@ -126,7 +126,7 @@ static bool undo(const struct left_journal *left)
         host_sleep_ns(10 * NS_PER_MS);
     }
     struct target target;
-    target_init(&target, adapter, &options.wishes);
+    target_init(&target, adapter, &options.target);
     const bool undone = target_connect(&target) && target_identify(&target) && leftovers_undo(&target, left);
     if (adapter->swo.highest_baud)
         adapter->ops->swo_stop(adapter, &why);

@@ -20,13 +20,13 @@ static void list_events(void *context, const struct event_batch *batch)
     stream_check_output(&decoding->stream);
 }
 
-static bool finish(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+static bool finish(void *context, const struct snapshot *snapshot, struct image_store *store,
                    struct error *error)
 {
     const struct decoding *decoding = context;
     const struct diagnostic *streams = figures_diagnostic(&snapshot->total, "several-streams");
     const struct diagnostic *none = figures_diagnostic(&snapshot->total, "no-exceptions");
-    (void)catalog;
+    (void)store;
     (void)error;
     print_drops(&snapshot->total);
     if (streams)

@@ -12,18 +12,18 @@
 static bool select_contexts(const struct selection *selection, struct side sides[2], struct error *error)
 {
     for (size_t i = 0; i < 2 && !selection->count; i++)
-        selection_resolve(selection, sides[i].snapshot, sides[i].catalog, &sides[i].selected, error);
+        selection_resolve(selection, sides[i].snapshot, sides[i].store, &sides[i].selected, error);
     for (size_t i = 0; i < selection->count; i++) {
         const char *name = selection->names[i];
-        if (!(selection_find(name, sides[0].snapshot, sides[0].catalog, &sides[0].selected) +
-              selection_find(name, sides[1].snapshot, sides[1].catalog, &sides[1].selected)))
+        if (!(selection_find(name, sides[0].snapshot, sides[0].store, &sides[0].selected) +
+              selection_find(name, sides[1].snapshot, sides[1].store, &sides[1].selected)))
             return error_set(error,
                              "--only names %.300s, but no interrupt or task of that name has run in either "
                              "input. itmtop report lists those that have.",
                              name);
     }
     for (size_t i = 0; i < 2; i++)
-        if (!catalog_firmware(sides[i].catalog, sides[i].snapshot->image))
+        if (!image_store_firmware(sides[i].store, sides[i].snapshot->image))
             for (size_t number = 0; number < EXCEPTION_COUNT; number++)
                 sides[i].selected.contexts[number] |= sides[!i].selected.contexts[number];
     return true;
@@ -39,11 +39,11 @@ static void warn(const char *prefix, const struct diagnostic *diagnostics, size_
     }
 }
 
-static bool take_window(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+static bool take_window(void *context, const struct snapshot *snapshot, struct image_store *store,
                         struct error *error)
 {
     (void)error;
-    stretches_take_window(context, snapshot, catalog);
+    stretches_take_window(context, snapshot, store);
     return true;
 }
 
@@ -68,8 +68,8 @@ static bool compare(const struct options *options, const struct side_options *in
                     const struct whole_input *inputs, struct stretches *const *stretches, struct error *error)
 {
     struct side sides[] = {
-        {.snapshot = inputs[0].snapshot, .catalog = inputs[0].catalog, .stretches = stretches[0]},
-        {.snapshot = inputs[1].snapshot, .catalog = inputs[1].catalog, .stretches = stretches[1]}};
+        {.snapshot = inputs[0].snapshot, .store = inputs[0].store, .stretches = stretches[0]},
+        {.snapshot = inputs[1].snapshot, .store = inputs[1].store, .stretches = stretches[1]}};
     if (!select_contexts(&options->selection, sides, error))
         return false;
     struct stretches *windows[2];

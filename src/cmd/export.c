@@ -15,17 +15,17 @@
 
 struct watching {
     struct exporting *exporting;
-    struct reading *reading;
+    struct export_pass *reading;
     bool (*is_sound)(const void *context, struct error *error);
     const void *context;
     bool live;
 };
 
-static bool watch(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+static bool watch(void *context, const struct snapshot *snapshot, struct image_store *store,
                   struct error *error)
 {
     struct watching *watching = context;
-    (void)catalog;
+    (void)store;
     watching->live |= snapshot->state != CAPTURE_REPLAY && snapshot->state != CAPTURE_ENDED;
     if (snapshot->state == CAPTURE_ENDED)
         watching->reading->last = snapshot_retain(snapshot);
@@ -41,7 +41,7 @@ static bool is_interrupted(struct error *error)
     return signals_caught() && !error_set(error, "The export was interrupted, and nothing is kept.");
 }
 
-bool export_read(struct exporting *exporting, struct session_options options, struct reading *reading,
+bool export_read(struct exporting *exporting, struct session_options options, struct export_pass *reading,
                  bool (*is_sound)(const void *context, struct error *error), const void *context,
                  struct error *error)
 {
@@ -61,9 +61,9 @@ bool export_read(struct exporting *exporting, struct session_options options, st
     return !is_interrupted(error) && fine && finished;
 }
 
-static bool is_story_sound(const void *story, struct error *error)
+static bool is_spool_sound(const void *spool, struct error *error)
 {
-    return !story || story_is_sound(story, error);
+    return !spool || step_spool_is_sound(spool, error);
 }
 
 static bool go_on(void *context, double share)
@@ -78,29 +78,29 @@ static bool read_core(struct exporting *exporting, struct session_options option
                       struct error *error)
 {
     struct export_core *core = &exporting->job.cores[exporting->job.core_count++];
-    if (exporting->options->format->food == FOOD_STEPS) {
+    if (exporting->options->format->input == EXPORT_STEPS) {
         FILE *scratch = destination_scratch(&exporting->destination, error);
         if (!scratch)
             return false;
-        core->story = story_new(scratch);
-        options.pipeline.step_sink = (struct step_sink){story_take, core->story};
+        core->spool = step_spool_new(scratch);
+        options.pipeline.step_sink = (struct step_sink){step_spool_take, core->spool};
     }
-    struct reading reading = {0};
-    const bool fine = export_read(exporting, options, &reading, is_story_sound, core->story, error);
+    struct export_pass reading = {0};
+    const bool fine = export_read(exporting, options, &reading, is_spool_sound, core->spool, error);
     *session = reading.session;
     core->snapshot = reading.last;
-    if (fine && core->story && snapshot_is_saved(core->snapshot)) {
-        story_take_saved(core->story, core->snapshot);
+    if (fine && core->spool && snapshot_is_saved(core->snapshot)) {
+        step_spool_take_saved(core->spool, core->snapshot);
         tell_user("This is a saved snapshot, so the export has only what its timeline kept.");
     }
-    if (fine && core->story)
-        story_rewind(core->story, (struct story_watcher){go_on, exporting});
+    if (fine && core->spool)
+        step_spool_rewind(core->spool, (struct step_spool_watcher){go_on, exporting});
     return fine;
 }
 
 static void release_core(struct export_core *core)
 {
-    story_free(core->story);
+    step_spool_free(core->spool);
     snapshot_release(core->snapshot);
     *core = (struct export_core){0};
 }
@@ -110,7 +110,7 @@ static bool reaches_end_of_range(const struct export_core *core, const struct pi
 {
     const uint64_t clock_hz = settings_get(&core->snapshot->settings, SETTING_CLOCK_HZ, 0);
     const double end = options->to.in_cycles ? options->to.amount : options->to.amount * (double)clock_hz;
-    return end > 0 && (double)story_range(core->story).to + 1 >= end;
+    return end > 0 && (double)step_spool_range(core->spool).to + 1 >= end;
 }
 
 static void tell_of_stream(uint8_t id, const char *text)
@@ -121,8 +121,8 @@ static void tell_of_stream(uint8_t id, const char *text)
 }
 
 /* The ELF files and the task pointer are the first core's, so the others have only numbers and addresses. */
-static bool read_other_core(struct exporting *exporting, uint8_t id, const char *copy, struct catalog *empty,
-                            struct error *error)
+static bool read_other_core(struct exporting *exporting, uint8_t id, const char *copy,
+                            struct image_store *empty, struct error *error)
 {
     struct export_job *job = &exporting->job;
     struct export_core *core = &job->cores[job->core_count];
@@ -139,7 +139,7 @@ static bool read_other_core(struct exporting *exporting, uint8_t id, const char 
         session_close(session);
     /* One core may well be silent in a range in which another runs. */
     const bool silent = !fine && session && !core->snapshot && options.pipeline.from.amount > 0 &&
-                        !signals_caught() && story_is_sound(core->story, error);
+                        !signals_caught() && step_spool_is_sound(core->spool, error);
     if (silent) {
         tell_of_stream(id, "it has no packet in the range of --time, and is left out.");
         release_core(core);
@@ -152,11 +152,11 @@ static bool read_other_core(struct exporting *exporting, uint8_t id, const char 
         tell_of_stream(id,
                        "capture ended when the first core reached the end of --time, and this core had not. "
                        "For all of its range, record first and export the recording.");
-    core->catalog = empty;
+    core->store = empty;
     return silent || selection_resolve(&(struct selection){0}, core->snapshot, empty, &core->selected, error);
 }
 
-static bool read_other_cores(struct exporting *exporting, const char *copy, struct catalog *empty,
+static bool read_other_cores(struct exporting *exporting, const char *copy, struct image_store *empty,
                              struct error *error)
 {
     const struct export_job *job = &exporting->job;
@@ -198,7 +198,7 @@ static bool convert(struct exporting *exporting, struct error *error)
     bool fine = exporting->options->format->write(job, error);
     progress_clear(&exporting->progress);
     for (size_t i = 0; i < job->core_count; i++)
-        fine = fine && is_story_sound(job->cores[i].story, error);
+        fine = fine && is_spool_sound(job->cores[i].spool, error);
     return !is_interrupted(error) && fine;
 }
 
@@ -222,17 +222,17 @@ static bool export_profile(struct exporting *exporting, struct error *error)
     const bool every_core = options->format->wants_every_core && !options->selection.count &&
                             !settings_has(&wanted.reader.settings, SETTING_STREAM) &&
                             !settings_has(&wanted.reader.settings, SETTING_WANTED_CORE);
-    struct catalog *empty = catalog_open(error);
+    struct image_store *empty = image_store_open(error);
     bool fine = empty && (!every_core || plan_rereading(exporting, &wanted, copy, error)) &&
                 read_core(exporting, wanted, &session, error);
     if (fine) {
-        first->catalog = session_catalog(session);
-        first->names = chip_names_firmware(first->catalog, first->snapshot->image);
+        first->store = session_image_store(session);
+        first->names = chip_names_firmware(first->store, first->snapshot->image);
         print_other_warnings(&first->snapshot->total,
                              every_core && !snapshot_is_saved(first->snapshot) ? "several-streams" : NULL);
     }
     fine = fine &&
-           selection_resolve(&options->selection, first->snapshot, first->catalog, &first->selected, error) &&
+           selection_resolve(&options->selection, first->snapshot, first->store, &first->selected, error) &&
            (!every_core || read_other_cores(exporting, copy, empty, error)) && convert(exporting, error);
     if (copy[0])
         unlink(copy);
@@ -241,7 +241,7 @@ static bool export_profile(struct exporting *exporting, struct error *error)
     if (session)
         session_close(session);
     if (empty)
-        catalog_close(empty);
+        image_store_close(empty);
     return fine;
 }
 
@@ -254,7 +254,7 @@ static bool check_options(const struct options *options, struct error *error)
         return error_usage(error, "export wants -o with a path to write, or with - for standard output.");
     if (options->table && format != &csv_format)
         return error_usage(error, "--table goes only with --format csv.");
-    if (options->selection.count && format->food == FOOD_BYTES)
+    if (options->selection.count && format->input == EXPORT_BYTES)
         return error_usage(
             error, "--only does not go with --format raw, whose bytes would not decode with some left out.");
     bool is_read = path_is_same_file(options->output, options->session.reader.input) ||
@@ -291,11 +291,11 @@ static bool run_export(const struct options *options, struct error *error)
                                  options->session.recording.force, error);
     if (fine) {
         exporting->job.to = destination->file;
-        exporting->job.folder = destination->draft;
+        exporting->job.folder = destination->pending;
         exporting->job.table = options->table;
         exporting->job.unit = options->format->unit;
         exporting->job.prefers_samples = options->prefers_samples;
-        fine = (options->format->food == FOOD_BYTES ? export_raw : export_profile)(exporting, error);
+        fine = (options->format->input == EXPORT_BYTES ? export_raw : export_profile)(exporting, error);
         if (!fine)
             destination_discard(destination);
     }

@@ -86,7 +86,7 @@ bool export_raw(struct exporting *exporting, struct error *error)
         pipeline->sink =
             (struct batch_sink){.take = measure_packets, .context = &copying, .every_packet = true};
 
-    struct reading reading = {0};
+    struct export_pass reading = {0};
     bool fine = export_read(exporting, options, &reading, is_sound, &copying, error);
     if (reading.session)
         session_close(reading.session);

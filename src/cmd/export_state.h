@@ -14,13 +14,13 @@ struct exporting {
     struct progress progress;
 };
 
-struct reading {
+struct export_pass {
     struct session *session;
     const struct snapshot *last; /* for the caller to release; NULL if there was no trace */
 };
 
 /* Reads the input to its end, or until `is_sound` fails. Close the session, if there is one, either way. */
-bool export_read(struct exporting *exporting, struct session_options options, struct reading *reading,
+bool export_read(struct exporting *exporting, struct session_options options, struct export_pass *reading,
                  bool (*is_sound)(const void *context, struct error *error), const void *context,
                  struct error *error);
 

@@ -33,16 +33,16 @@ static bool explain_silence(const struct options *options, const struct figures 
     return error_set(error, "No call is in the trace where it was asked for.");
 }
 
-static bool print_summary(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+static bool print_summary(void *context, const struct snapshot *snapshot, struct image_store *store,
                           struct error *error)
 {
     const struct graphing *graphing = context;
     const struct options *options = graphing->options;
     struct selected selected;
-    if (!selection_resolve(&options->selection, snapshot, catalog, &selected, error))
+    if (!selection_resolve(&options->selection, snapshot, store, &selected, error))
         return false;
     const struct call_summary summary =
-        call_summary_make(&snapshot->total, catalog, (struct call_filter){&selected, options->graph.under});
+        call_summary_make(&snapshot->total, store, (struct call_filter){&selected, options->graph.under});
     text_print_calls(stdout, &summary, SIZE_MAX, (struct format_style){.ascii = !text_locale_is_utf8()});
     free(summary.rows);
     if (!finish_output(error))

@@ -142,11 +142,11 @@ static void tell_of_ports(const struct splitting *splitting)
     tell_user(line);
 }
 
-static bool finish(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+static bool finish(void *context, const struct snapshot *snapshot, struct image_store *store,
                    struct error *error)
 {
     struct splitting *splitting = context;
-    (void)catalog;
+    (void)store;
     text_filter_end(&splitting->filter, stdout);
     if (!finish_output(error))
         return false;
@@ -168,8 +168,8 @@ static bool run_ports(const struct options *options, struct error *error)
         return error_usage(error, "--json goes to standard output, and so not with --dir.");
     if (listing->folder && !prepare_folder(listing->folder, wanted.recording.force, error))
         return false;
-    if (listing->port < 32 && (listing->has_port || !wanted.reader.wishes.ports))
-        wanted.reader.wishes.ports |= 1U << listing->port;
+    if (listing->port < 32 && (listing->has_port || !wanted.reader.target.ports))
+        wanted.reader.target.ports |= 1U << listing->port;
     wanted.pipeline.sink = (struct batch_sink){.take = take_events, .context = &splitting};
     const bool fine = stream_run(&splitting.stream, wanted, finish, &splitting, error);
     atomic_store(&splitting.stream.stopped, true); /* the session is gone */

@@ -43,10 +43,10 @@ static struct phrase swo_of(const struct probe_summary *probe)
         snprintf(phrase.text, sizeof phrase.text, "%.3g Mbaud", swo->highest_baud / 1e6);
     else if (probe->swo_known)
         phrase = (struct phrase){"none"};
-    if (swo->highest_baud && (probe->manner.has_other_encoding || probe->manner.encoding != SWO_NRZ)) {
+    if (swo->highest_baud && (probe->quirks.has_other_encoding || probe->quirks.encoding != SWO_NRZ)) {
         const size_t used = strlen(phrase.text);
         snprintf(phrase.text + used, sizeof phrase.text - used, ", %s Manchester",
-                 probe->manner.has_other_encoding ? "also" : "only");
+                 probe->quirks.has_other_encoding ? "also" : "only");
     }
     return phrase;
 }
@@ -80,10 +80,10 @@ static json_t *encodings_of(const struct probe_summary *probe)
 {
     json_t *list = json_array();
     if (probe->swo.highest_baud)
-        json_array_append_new(list, json_string(encoding_word(probe->manner.encoding)));
-    if (probe->manner.has_other_encoding)
+        json_array_append_new(list, json_string(encoding_word(probe->quirks.encoding)));
+    if (probe->quirks.has_other_encoding)
         json_array_append_new(
-            list, json_string(encoding_word(probe->manner.encoding == SWO_NRZ ? SWO_MANCHESTER : SWO_NRZ)));
+            list, json_string(encoding_word(probe->quirks.encoding == SWO_NRZ ? SWO_MANCHESTER : SWO_NRZ)));
     return list;
 }
 

@@ -20,11 +20,11 @@ static void summarise(struct recording *recording, const struct snapshot *snapsh
              progress_size(session_recorded_size(recording->session)).text);
 }
 
-static bool watch(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+static bool watch(void *context, const struct snapshot *snapshot, struct image_store *store,
                   struct error *error)
 {
     struct recording *recording = context;
-    (void)catalog;
+    (void)store;
     (void)error;
     summarise(recording, snapshot);
     if (snapshot->state == CAPTURE_ENDED) {
@@ -48,7 +48,8 @@ static bool run_record(const struct options *options, struct error *error)
     if (!recording.session)
         return false;
     const bool fine = run_session(recording.session, watch, &recording, error);
-    const bool has_elf = !wanted.recording.no_elf && catalog_firmware(session_catalog(recording.session), 0);
+    const bool has_elf =
+        !wanted.recording.no_elf && image_store_firmware(session_image_store(recording.session), 0);
     session_close(recording.session);
     if (fine) {
         char line[sizeof(struct error)];

@@ -7,22 +7,23 @@ enum {
     REPORT_ROWS = 40
 };
 
-struct wishes {
+struct report_options {
     bool json, lines;
 };
 
-static bool print_report(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+static bool print_report(void *context, const struct snapshot *snapshot, struct image_store *store,
                          struct error *error)
 {
-    const struct wishes *wishes = context;
+    const struct report_options *report_options = context;
     if (snapshot->state != CAPTURE_ENDED)
         return true;
-    if (wishes->json) {
-        json_report_print(stdout, snapshot, catalog, wishes->lines);
+    if (report_options->json) {
+        json_report_print(stdout, snapshot, store, report_options->lines);
         print_warnings(&snapshot->total);
     } else {
-        text_report_print(stdout, snapshot, &snapshot->total, catalog,
-                          (struct text_report_options){.lines = wishes->lines, .most_rows = REPORT_ROWS});
+        text_report_print(
+            stdout, snapshot, &snapshot->total, store,
+            (struct text_report_options){.lines = report_options->lines, .most_rows = REPORT_ROWS});
     }
     return finish_output(error);
 }
@@ -31,7 +32,8 @@ static bool run_report(const struct options *options, struct error *error)
 {
     if (options->json && !json_report_is_available(error))
         return false;
-    return run_to_end(options->session, print_report, &(struct wishes){options->json, options->lines}, error);
+    return run_to_end(options->session, print_report, &(struct report_options){options->json, options->lines},
+                      error);
 }
 
 const struct command report_command = {

@@ -19,7 +19,7 @@ static void list_steps(void *context, const struct step *steps, size_t count)
     stream_check_output(&sampling->stream);
 }
 
-static bool finish(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+static bool finish(void *context, const struct snapshot *snapshot, struct image_store *store,
                    struct error *error)
 {
     const struct sampling *sampling = context;
@@ -40,9 +40,9 @@ static bool finish(void *context, const struct snapshot *snapshot, struct catalo
             none && !total->polled_addresses
                 ? none->message
                 : "No PC sample came over SWO, and those that are polled have no time or context.");
-    if (!selection_resolve(&sampling->options->selection, snapshot, catalog, &selected, error))
+    if (!selection_resolve(&sampling->options->selection, snapshot, store, &selected, error))
         return false;
-    const struct share_words words = share_words_of_samples(total, catalog, &selected);
+    const struct share_words words = share_words_of_samples(total, store, &selected);
     if (words.marked)
         tell_user(words.text);
     return true;

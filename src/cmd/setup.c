@@ -23,8 +23,8 @@ enum {
 static bool print_script(struct setup_plan *plan, struct error *error)
 {
     const struct options *options = plan->options;
-    const struct target_wishes *wishes = &options->session.reader.wishes;
-    const struct chip *chip = wishes->chip;
+    const struct target_options *given = &options->session.reader.target;
+    const struct chip *chip = given->chip;
     if (options->session.reader.input)
         return error_usage(error, "--print needs no probe, and %s is no ELF file. Leave it out.",
                            options->session.reader.input);
@@ -35,17 +35,17 @@ static bool print_script(struct setup_plan *plan, struct error *error)
     if (!chip)
         return error_usage(
             error, "--print needs --chip, as in --chip STM32F4, or --chip generic for no vendor's steps.");
-    if (wishes->core && (wishes->core > 1 || !chip->second_core))
+    if (given->core && (given->core > 1 || !chip->second_core))
         return error_set(error, "on the %s only the first core's trace can be set up. Leave out --core.",
                          chip->name);
-    chip = wishes->core ? chip->second_core : chip;
+    chip = given->core ? chip->second_core : chip;
     if (chip->lacks_swo)
         return error_set(error,
                          "the %s has no SWO to set up. Run itmtop through a probe, and it polls instead.",
                          chip->name);
     if (!plan->clock)
         plan->clock = chip->core_clock;
-    if (!plan->clock && !wishes->trace_clock)
+    if (!plan->clock && !given->trace_clock)
         return error_usage(error, "--print needs the core clock, as in --clock 72MHz, or --trace-clock.");
     if (!plan_choose_blind(plan, chip, error))
         return false;
@@ -120,7 +120,7 @@ static bool apply_for_probe(struct setup_plan *plan, struct target *target)
         if (plan_choose(plan, target, guess) && plan_apply(plan, target) &&
             hears_trace(&target->bus, plan->rate.baud))
             return bus_fine(&target->bus);
-        bus_forgive(&target->bus);
+        bus_clear_fault(&target->bus);
     }
     if (!plan_choose(plan, target, 0) || !plan_apply(plan, target))
         return false;
@@ -178,7 +178,7 @@ static bool turn_on(struct setup_plan *plan, struct target *target, const char *
     struct flash_check check;
     if (!plan_verify(plan, target, &check) || !target_start_counter(target))
         return false;
-    if (check.verdict == FLASH_DIFFERS) {
+    if (check.result == FLASH_DIFFERS) {
         struct error why;
         flash_check_explain(&check, &why);
         tell_user(why.message);
@@ -201,7 +201,7 @@ static bool turn_on(struct setup_plan *plan, struct target *target, const char *
         tell_user(target_sleep_advice(target));
     if (plan_would_flood(plan))
         tell_user(PLAN_FLOOD_ADVICE);
-    else if (plan->facts.task_pointer && plan->comparator == NO_COMPARATOR)
+    else if (plan->info.task_pointer && plan->comparator == NO_COMPARATOR)
         tell_user("No comparator is free to trace the tasks. Delete a watchpoint, and set up again.");
     tell_user(listens ? "Trace is on until `itmtop setup --off`. Read it with this, or with another -i and "
                         "no --no-setup:"
@@ -226,7 +226,7 @@ static bool change_target(struct setup_plan *plan, struct error *error)
     if (*search.remark)
         tell_user(search.remark);
     struct target target;
-    target_init(&target, adapter, &reading->wishes);
+    target_init(&target, adapter, &reading->target);
     const bool done = target_check_power(&target) && target_connect(&target) && target_identify(&target) &&
                       plan_take_over(plan, &target, search.again) &&
                       (plan->options->off ? turn_off(&target) : turn_on(plan, &target, search.again));
@@ -241,7 +241,7 @@ static bool change_target(struct setup_plan *plan, struct error *error)
 
 static bool run_setup(const struct options *options, struct error *error)
 {
-    if (options->session.reader.wishes.no_setup)
+    if (options->session.reader.target.no_setup)
         return error_usage(error,
                            "--no-setup does not go with this command. To write nothing, give --print.");
     if (options->blackmagic && options->print != dialect_named("gdb"))

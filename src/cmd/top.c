@@ -27,7 +27,7 @@ static void tell_of_skipped(uint64_t windows)
     tell_user(line);
 }
 
-static bool print_window(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+static bool print_window(void *context, const struct snapshot *snapshot, struct image_store *store,
                          struct error *error)
 {
     struct batch *batch = context;
@@ -39,7 +39,7 @@ static bool print_window(void *context, const struct snapshot *snapshot, struct 
         return true;
     if (skipped && !snapshot_is_saved(snapshot))
         tell_of_skipped(skipped);
-    text_report_print(stdout, snapshot, &snapshot->window, catalog,
+    text_report_print(stdout, snapshot, &snapshot->window, store,
                       (struct text_report_options){.lines = batch->lines, .most_rows = BATCH_ROWS});
     putchar('\n');
     return finish_output(error);
@@ -52,15 +52,15 @@ struct preview {
 };
 
 /* It reads on while they do not suit, since a clock or a handler may come later. */
-static bool judge_triggers(void *context, const struct snapshot *snapshot, struct catalog *catalog,
+static bool judge_triggers(void *context, const struct snapshot *snapshot, struct image_store *store,
                            struct error *error)
 {
     struct preview *preview = context;
     (void)error;
     if (!snapshot->has_trace)
         return true;
-    preview->refused = !trigger_options_suit(
-        preview->triggers, snapshot, chip_names_firmware(catalog, snapshot->image), &preview->refusal);
+    preview->refused = !trigger_options_suit(preview->triggers, snapshot,
+                                             chip_names_firmware(store, snapshot->image), &preview->refusal);
     return preview->refused;
 }
 

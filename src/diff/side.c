@@ -27,7 +27,7 @@ static struct figure nothing_like(struct figure figure)
 static void collect_interrupts(struct entries *entries, const struct side *side, const struct noise *noise)
 {
     const struct figures *total = noise->figures;
-    const struct firmware *firmware = chip_names_firmware(side->catalog, side->snapshot->image);
+    const struct firmware *firmware = chip_names_firmware(side->store, side->snapshot->image);
     entries->rows = must_calloc(total->interrupt_count + 1, sizeof *entries->rows);
     for (const struct interrupt_figures *row = total->interrupts;
          row < total->interrupts + total->interrupt_count; row++) {
@@ -47,7 +47,7 @@ static void collect_interrupts(struct entries *entries, const struct side *side,
 static void collect_tasks(struct entries *entries, const struct side *side, const struct noise *noise)
 {
     const struct figures *total = noise->figures;
-    const struct firmware *firmware = chip_names_firmware(side->catalog, side->snapshot->image);
+    const struct firmware *firmware = chip_names_firmware(side->store, side->snapshot->image);
     entries->rows = must_calloc(total->task_count + 1, sizeof *entries->rows);
     for (const struct task_figures *row = total->tasks; row < total->tasks + total->task_count; row++) {
         struct name_buffer buffer;
@@ -67,8 +67,8 @@ static void collect_tasks(struct entries *entries, const struct side *side, cons
 /* Neither a copy's suffix nor the label of an earlier build means the same in another capture. */
 static void collect_functions(struct entries *entries, const struct side *side, const struct noise *noise)
 {
-    struct hot_functions hot = selection_functions(&side->selected, noise->figures, side->catalog);
-    const struct firmware *firmware = chip_names_firmware(side->catalog, side->snapshot->image);
+    struct hot_functions hot = selection_functions(&side->selected, noise->figures, side->store);
+    const struct firmware *firmware = chip_names_firmware(side->store, side->snapshot->image);
     const struct context_weights weights = apportion_weigh(noise->figures, &hot);
     entries->rows = must_calloc(hot.count + 1, sizeof *entries->rows);
     for (struct hot_function *row = hot.rows; row < hot.rows + hot.count; row++) {

@@ -14,7 +14,7 @@ enum section {
 
 struct side {
     const struct snapshot *snapshot;
-    struct catalog *catalog;
+    struct image_store *store;
     const struct stretches *stretches, *windows; /* see noise_of() */
     struct selected selected;
 };

@@ -102,11 +102,11 @@ static void pass_time(struct stretches *stretches, uint64_t until)
     }
 }
 
-static void add_samples(struct stretches *stretches, struct catalog *catalog, uint32_t address,
+static void add_samples(struct stretches *stretches, struct image_store *store, uint32_t address,
                         uint16_t image, double count)
 {
     const struct function *function =
-        address % 2 ? NULL : firmware_function_at(catalog_firmware(catalog, image), address);
+        address % 2 ? NULL : firmware_function_at(image_store_firmware(store, image), address);
     add(stretches, SUM_SAMPLES, CONTEXT_ANY, count);
     add_under_key(stretches, key_of_samples(function ? function->address : address, image), count);
 }
@@ -122,7 +122,7 @@ static void take_step(struct stretches *stretches, const struct step *step)
         add(stretches, SUM_SELF, step->context, step->value);
         add_under_key(stretches, key_of_bucket(step->context, histogram_bucket(step->value)), 1);
     } else if (step->kind == STEP_SAMPLE) {
-        add_samples(stretches, stretches->namer.catalog, step->value, stretches->image, 1);
+        add_samples(stretches, stretches->namer.store, step->value, stretches->image, 1);
     }
 }
 
@@ -157,7 +157,7 @@ struct stretches *stretches_of_windows(void)
 }
 
 void stretches_take_window(struct stretches *stretches, const struct snapshot *snapshot,
-                           struct catalog *catalog)
+                           struct image_store *store)
 {
     const struct figures *window = &snapshot->window;
     const double polls = (double)window->polled_contexts;
@@ -175,7 +175,7 @@ void stretches_take_window(struct stretches *stretches, const struct snapshot *s
     /* A short window may not show that its traced samples are locked to a loop, and go by those. */
     const size_t rows = window->sampling.traced_part > 0 ? 0 : window->sample_rows;
     for (const struct sample_count *row = window->samples; row < window->samples + rows; row++)
-        add_samples(stretches, catalog, row->address, row->image,
+        add_samples(stretches, store, row->address, row->image,
                     (double)row->weight / (double)window->sample_weight * (double)window->sample_total);
     stretches->current++;
 }

@@ -22,7 +22,7 @@ struct stretches *stretches_follow(struct pipeline_options *options);
  * These have only SUM_CYCLES, in any unit, SUM_SAMPLES and the samples. */
 struct stretches *stretches_of_windows(void);
 void stretches_take_window(struct stretches *stretches, const struct snapshot *snapshot,
-                           struct catalog *catalog);
+                           struct image_store *store);
 /* NULL is allowed. */
 void stretches_free(struct stretches *stretches);
 

@@ -30,33 +30,33 @@ static const char *const names[] = {
     [CHECK_ELF] = "ELF match",
 };
 
-static void print_row(const char *verdict, const char *name, const char *text)
+static void print_row(const char *result, const char *name, const char *text)
 {
     const bool ascii = !text_locale_is_utf8();
     do {
         char line[sizeof(struct error)];
         const size_t length = strcspn(text, "\n");
         snprintf(line, sizeof line, "%.*s", (int)length, text);
-        printf("%-*s", VERDICT_WIDTH, verdict);
+        printf("%-*s", VERDICT_WIDTH, result);
         const int used = text_print(stdout, name, ascii);
         printf("%*s", used < NAME_WIDTH ? NAME_WIDTH - used : 1, "");
         text_print(stdout, line, ascii);
         putchar('\n');
-        verdict = name = "";
+        result = name = "";
         text += length + (text[length] != '\0');
     } while (*text);
     fflush(stdout);
 }
 
 PRINTF_LIKE(3, 0)
-static void format_row(const char *verdict, const char *name, const char *format, va_list arguments)
+static void format_row(const char *result, const char *name, const char *format, va_list arguments)
 {
     char text[sizeof(struct error)];
     vsnprintf(text, sizeof text, format, arguments);
-    print_row(verdict, name, text);
+    print_row(result, name, text);
 }
 
-bool chart_pass(enum doctor_step step, const char *format, ...)
+bool checklist_pass(enum doctor_step step, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -65,19 +65,19 @@ bool chart_pass(enum doctor_step step, const char *format, ...)
     return true;
 }
 
-bool chart_skip(enum doctor_step step, const char *why)
+bool checklist_skip(enum doctor_step step, const char *why)
 {
     print_row("skip", names[step], why);
     return true;
 }
 
-bool chart_fail(enum doctor_step step, const char *diagnosis, struct error *error)
+bool checklist_fail(enum doctor_step step, const char *diagnosis, struct error *error)
 {
     print_row("FAIL", names[step], diagnosis);
     return error_set(error, "the step \"%s\" failed.", names[step]);
 }
 
-void chart_add(const char *format, ...)
+void checklist_add(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -85,12 +85,12 @@ void chart_add(const char *format, ...)
     va_end(arguments);
 }
 
-void chart_note(const char *code, const char *text)
+void checklist_note(const char *code, const char *text)
 {
     print_row("note", code, text);
 }
 
-bool chart_goes_on(struct error *error)
+bool checklist_goes_on(struct error *error)
 {
     return !signals_caught() || error_set(error, "interrupted before the last step.");
 }

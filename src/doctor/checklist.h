@@ -24,15 +24,15 @@ enum doctor_step {
 };
 
 /* All texts are raw. These two return true. */
-bool chart_pass(enum doctor_step step, const char *format, ...) PRINTF_LIKE(2, 3);
-bool chart_skip(enum doctor_step step, const char *why);
+bool checklist_pass(enum doctor_step step, const char *format, ...) PRINTF_LIKE(2, 3);
+bool checklist_skip(enum doctor_step step, const char *why);
 /* Returns false, with an error that names the step. */
-bool chart_fail(enum doctor_step step, const char *diagnosis, struct error *error);
+bool checklist_fail(enum doctor_step step, const char *diagnosis, struct error *error);
 /* More about the line before. */
-void chart_add(const char *format, ...) PRINTF_LIKE(1, 2);
-void chart_note(const char *code, const char *text);
+void checklist_add(const char *format, ...) PRINTF_LIKE(1, 2);
+void checklist_note(const char *code, const char *text);
 
 /* False once a signal has asked to stop. */
-bool chart_goes_on(struct error *error);
+bool checklist_goes_on(struct error *error);
 
 #endif

@@ -22,7 +22,7 @@ struct visit {
 
 static bool fail(struct visit *visit, enum doctor_step step)
 {
-    return chart_fail(step, visit->target.bus.error.message, visit->error);
+    return checklist_fail(step, visit->target.bus.error.message, visit->error);
 }
 
 static struct adapter *open_probe(const struct reader_options *reading, struct adapter_search *search,
@@ -33,15 +33,15 @@ static struct adapter *open_probe(const struct reader_options *reading, struct a
     if (!adapter) {
         const bool found = search->trouble == PROBE_FORBIDDEN || search->trouble == PROBE_BUSY;
         if (found)
-            chart_pass(CHECK_PROBE, "one is plugged in");
-        chart_fail(found ? CHECK_PERMISSION : CHECK_PROBE, why.message, error);
+            checklist_pass(CHECK_PROBE, "one is plugged in");
+        checklist_fail(found ? CHECK_PERMISSION : CHECK_PROBE, why.message, error);
         return NULL;
     }
-    chart_pass(CHECK_PROBE, "%s, firmware %s, as -i %s", adapter->name,
-               *adapter->firmware ? adapter->firmware : "unknown", search->again);
+    checklist_pass(CHECK_PROBE, "%s, firmware %s, as -i %s", adapter->name,
+                   *adapter->firmware ? adapter->firmware : "unknown", search->again);
     if (*search->remark)
-        chart_add("%s", search->remark);
-    chart_pass(CHECK_PERMISSION, "it is open");
+        checklist_add("%s", search->remark);
+    checklist_pass(CHECK_PERMISSION, "it is open");
     return adapter;
 }
 
@@ -54,13 +54,13 @@ static bool check_connection(struct visit *visit)
     const bool connected = target_connect(target);
     const bool low = target->volts < LEAST_VOLTS;
     if (target->volts < 0)
-        chart_skip(CHECK_VOLTAGE, "this probe cannot measure it");
+        checklist_skip(CHECK_VOLTAGE, "this probe cannot measure it");
     else if (low && !connected)
         return fail(visit, CHECK_VOLTAGE);
     else
-        chart_pass(CHECK_VOLTAGE, "%.2f V%s", target->volts,
-                   low ? ", but the target answers: VREF is not wired" : "");
-    return connected ? chart_pass(CHECK_DEBUG_PORT, "DPIDR 0x%08" PRIx32, target->dpidr)
+        checklist_pass(CHECK_VOLTAGE, "%.2f V%s", target->volts,
+                       low ? ", but the target answers: VREF is not wired" : "");
+    return connected ? checklist_pass(CHECK_DEBUG_PORT, "DPIDR 0x%08" PRIx32, target->dpidr)
                      : fail(visit, CHECK_DEBUG_PORT);
 }
 
@@ -89,11 +89,12 @@ static bool check_core(struct visit *visit)
     if (!bus_fine(&target->bus) || !plan_take_over(visit->plan, target, visit->findings->search.again) ||
         !plan_verify(visit->plan, target, &visit->findings->flash))
         return fail(visit, CHECK_CORE);
-    visit->findings->sleep_debug_is_safe = target->code_is_verified && target->facts->waits == WAITS_WITH_ISB;
-    chart_pass(CHECK_CORE, "%s on access port %u, CPUID 0x%08" PRIx32 "; chip %s, designer 0x%03x",
-               target->core.name, target->bus.port.ap, cpuid, target->detected->name, target->core.designer);
+    visit->findings->sleep_debug_is_safe = target->code_is_verified && target->info->waits == WAITS_WITH_ISB;
+    checklist_pass(CHECK_CORE, "%s on access port %u, CPUID 0x%08" PRIx32 "; chip %s, designer 0x%03x",
+                   target->core.name, target->bus.port.ap, cpuid, target->detected->name,
+                   target->core.designer);
     if (target->chip != target->detected)
-        chart_add("--chip makes it %s", target->chip->name);
+        checklist_add("--chip makes it %s", target->chip->name);
     return true;
 }
 
@@ -105,15 +106,15 @@ static bool check_trace_units(struct visit *visit)
     if (!bus_fine(&target->bus))
         return fail(visit, CHECK_TRACE_UNITS);
     if (obstacle && obstacle != target->chip->pin_is_free.otherwise) {
-        chart_fail(CHECK_TRACE_UNITS, obstacle, visit->error);
-        chart_add("Without SWO itmtop will poll instead, and its figures are estimates.");
+        checklist_fail(CHECK_TRACE_UNITS, obstacle, visit->error);
+        checklist_add("Without SWO itmtop will poll instead, and its figures are estimates.");
         return false;
     }
     visit->pin_obstacle = obstacle;
-    return chart_pass(CHECK_TRACE_UNITS,
-                      "ITM, and DWT with %" PRIu32 " comparators; the probe captures up to %s%s",
-                      control >> 28, format_frequency(target->bus.adapter->swo.highest_baud, "baud").text,
-                      target->bus.adapter->manner.encoding == SWO_NRZ ? "" : " of Manchester");
+    return checklist_pass(CHECK_TRACE_UNITS,
+                          "ITM, and DWT with %" PRIu32 " comparators; the probe captures up to %s%s",
+                          control >> 28, format_frequency(target->bus.adapter->swo.highest_baud, "baud").text,
+                          target->bus.adapter->quirks.encoding == SWO_NRZ ? "" : " of Manchester");
 }
 
 static bool check_clock(struct visit *visit)
@@ -138,23 +139,23 @@ static bool check_clock(struct visit *visit)
     /* --baud may suit the true clock and not the guess, and then the session finds that out. */
     if (found.basis == CLOCK_GUESSED)
         plan->baud = 0;
-    if (!bus_fine(&target->bus) || (!target->wishes.no_setup && !plan_choose(plan, target, 0)))
+    if (!bus_fine(&target->bus) || (!target->options.no_setup && !plan_choose(plan, target, 0)))
         return fail(visit, CHECK_CLOCK);
     if (!plan->clock)
-        return chart_skip(CHECK_CLOCK, "the cycle counter is off, and --no-setup leaves it so");
+        return checklist_skip(CHECK_CLOCK, "the cycle counter is off, and --no-setup leaves it so");
     if (found.basis == CLOCK_GUESSED) {
-        chart_skip(CHECK_CLOCK, "unknown so far");
-        chart_add("It cannot be measured, since %s.", clock_obstacle(&found));
+        checklist_skip(CHECK_CLOCK, "unknown so far");
+        checklist_add("It cannot be measured, since %s.", clock_obstacle(&found));
         return true;
     }
-    chart_pass(CHECK_CLOCK, "core %s, %s", format_frequency(plan->clock, "Hz").text,
-               given ? "from --clock" : bases[found.basis]);
+    checklist_pass(CHECK_CLOCK, "core %s, %s", format_frequency(plan->clock, "Hz").text,
+                   given ? "from --clock" : bases[found.basis]);
     if (given && found.basis == CLOCK_MEASURED)
-        chart_add("found: %s, measured", format_frequency(found.hertz, "Hz").text);
+        checklist_add("found: %s, measured", format_frequency(found.hertz, "Hz").text);
     if (plan->trace_clock)
-        chart_add("trace clock %s%s", format_frequency(plan->trace_clock, "Hz").text,
-                  plan_count_trace_clocks(plan, target->chip) > 1 ? " or another, which is searched for"
-                                                                  : "");
+        checklist_add("trace clock %s%s", format_frequency(plan->trace_clock, "Hz").text,
+                      plan_count_trace_clocks(plan, target->chip) > 1 ? " or another, which is searched for"
+                                                                      : "");
     visit->findings->trace_clock_is_given = given && plan_count_trace_clocks(plan, target->chip) == 1;
     return true;
 }
@@ -162,10 +163,10 @@ static bool check_clock(struct visit *visit)
 static bool check_pin(const struct visit *visit)
 {
     if (visit->pin_obstacle)
-        return chart_fail(CHECK_PIN, visit->pin_obstacle, visit->error);
+        return checklist_fail(CHECK_PIN, visit->pin_obstacle, visit->error);
     return visit->target.chip->pin_is_free.holds
-               ? chart_pass(CHECK_PIN, "the SWO pin is free")
-               : chart_skip(CHECK_PIN, "itmtop does not know this chip's pins");
+               ? checklist_pass(CHECK_PIN, "the SWO pin is free")
+               : checklist_skip(CHECK_PIN, "itmtop does not know this chip's pins");
 }
 
 static bool walk(struct visit *visit)
@@ -174,12 +175,12 @@ static bool walk(struct visit *visit)
     if (!check_connection(visit) || !check_core(visit) || !check_trace_units(visit) || !check_clock(visit) ||
         !check_pin(visit))
         return false;
-    if (target->wishes.no_setup || plan_apply(visit->plan, target))
+    if (target->options.no_setup || plan_apply(visit->plan, target))
         return true;
     fail(visit, CHECK_REGISTERS);
     if (target->chip != target->detected)
-        chart_add("These were the steps for the %s. If that is not the chip, leave out --chip.",
-                  target->chip->name);
+        checklist_add("These were the steps for the %s. If that is not the chip, leave out --chip.",
+                      target->chip->name);
     return false;
 }
 
@@ -192,16 +193,16 @@ bool doctor_examine_target(struct setup_plan *plan, struct target_findings *find
     findings->only_captures = adapter->only_captures;
     if (adapter->only_captures) {
         for (enum doctor_step step = CHECK_VOLTAGE; step <= CHECK_REGISTERS; step++)
-            chart_skip(step, "attaching through this probe would halt the core");
+            checklist_skip(step, "attaching through this probe would halt the core");
         adapter->ops->close(adapter);
-        return chart_goes_on(error);
+        return checklist_goes_on(error);
     }
     struct visit visit = {.plan = plan, .findings = findings, .error = error};
-    target_init(&visit.target, adapter, &reading->wishes);
-    visit.target.facts = &plan->facts;
+    target_init(&visit.target, adapter, &reading->target);
+    visit.target.info = &plan->info;
     bool sound = walk(&visit);
     if (!target_restore(&visit.target) && sound)
         sound = fail(&visit, CHECK_REGISTERS);
     adapter->ops->close(adapter);
-    return sound && chart_goes_on(error);
+    return sound && checklist_goes_on(error);
 }

@@ -91,7 +91,8 @@ static void explain_silence(const struct watch *watch, struct error *why)
     if (*now->status || polling)
         error_set(why, "%s", *now->status ? now->status : polling->message);
     else
-        verdict_explain_silence(why, &(struct frames_findings){0}, &now->settings, now->source, false);
+        input_diagnostics_explain_silence(why, &(struct frames_findings){0}, &now->settings, now->source,
+                                          false);
 }
 
 static struct judgement judge_arrival(const struct watch *watch)
@@ -145,8 +146,8 @@ static uint64_t windows_to_await(const struct watch *watch, enum doctor_step ste
     if (!watch->target || polling)
         return WINDOWS_AWAITED;
     const bool fixed_link = settings_has(&reading->settings, SETTING_BAUD) &&
-                            (reading->wishes.no_setup || watch->target->trace_clock_is_given);
-    const bool fixed_sampling = reading->wishes.no_setup || reading->wishes.sample_period;
+                            (reading->target.no_setup || watch->target->trace_clock_is_given);
+    const bool fixed_sampling = reading->target.no_setup || reading->target.sample_period;
     return (step == CHECK_FRAMING ? fixed_link : fixed_sampling) ? WINDOWS_AWAITED
                                                                  : WINDOWS_AWAITED_WHILE_TUNING;
 }
@@ -201,9 +202,9 @@ static void observe(struct watch *watch)
     options.pipeline.interval = WINDOW_SECONDS;
     if (watch->target) {
         options.reader.input = watch->target->search.again;
-        options.reader.wishes.no_verify = true; /* that is done, and whole */
-        options.reader.wishes.sleep_debug |= watch->target->sleep_debug_is_safe;
-        if (watch->target->flash.verdict == FLASH_DIFFERS)
+        options.reader.target.no_verify = true; /* that is done, and whole */
+        options.reader.target.sleep_debug |= watch->target->sleep_debug_is_safe;
+        if (watch->target->flash.result == FLASH_DIFFERS)
             settings_set(&options.reader.settings, SETTING_TASK_SOURCE, TASKS_NONE);
     }
     watch->session = session_open(&options, &watch->failure);
@@ -225,17 +226,17 @@ static void observe(struct watch *watch)
 static void pass_bytes(const struct snapshot *now)
 {
     const uint64_t baud = settings_get(&now->settings, SETTING_BAUD, 0);
-    chart_pass(CHECK_BYTES, "%" PRIu64 " from %s%s%s", now->total.bytes, now->source, baud ? ", at " : "",
-               baud ? format_frequency((double)baud, "baud").text : "");
+    checklist_pass(CHECK_BYTES, "%" PRIu64 " from %s%s%s", now->total.bytes, now->source, baud ? ", at " : "",
+                   baud ? format_frequency((double)baud, "baud").text : "");
 }
 
 static void pass(const struct watch *watch, enum doctor_step step)
 {
     if (step == CHECK_REGISTERS) {
-        if (watch->options->session.reader.wishes.no_setup)
-            chart_skip(step, "--no-setup leaves them to the firmware");
+        if (watch->options->session.reader.target.no_setup)
+            checklist_skip(step, "--no-setup leaves them to the firmware");
         else
-            chart_pass(step, "each write reads back, and none was overwritten");
+            checklist_pass(step, "each write reads back, and none was overwritten");
         return;
     }
     const struct snapshot *now = watch->recent[0];
@@ -247,37 +248,40 @@ static void pass(const struct watch *watch, enum doctor_step step)
     if (step == CHECK_BYTES)
         pass_bytes(now);
     else if (step == CHECK_FRAMING)
-        chart_pass(step, "%s, with no damage",
-                   framing_name((enum framing)settings_get(&now->settings, SETTING_FRAMING, FRAMING_AUTO)));
+        checklist_pass(
+            step, "%s, with no damage",
+            framing_name((enum framing)settings_get(&now->settings, SETTING_FRAMING, FRAMING_AUTO)));
     else if (step == CHECK_TIMESTAMPS)
-        chart_pass(step, "%" PRIu64 ", of which %" PRIu64 " came late",
-                   now->total.packets[PACKETS_LOCAL_TIMESTAMP], now->total.late_timestamps);
+        checklist_pass(step, "%" PRIu64 ", of which %" PRIu64 " came late",
+                       now->total.packets[PACKETS_LOCAL_TIMESTAMP], now->total.late_timestamps);
     else if (figures->link_use.certainty)
-        chart_pass(step, "none, with %s of the link in use", format_percent(figures->link_use, style).text);
+        checklist_pass(step, "none, with %s of the link in use",
+                       format_percent(figures->link_use, style).text);
     else
-        chart_pass(step, "none");
+        checklist_pass(step, "none");
 }
 
 static bool check_elf(const struct watch *watch, struct error *error)
 {
     if (!watch->target)
-        return chart_skip(CHECK_ELF, "this source cannot read the target's memory");
+        return checklist_skip(CHECK_ELF, "this source cannot read the target's memory");
     const struct flash_check *check = &watch->target->flash;
     struct error why;
-    switch (check->verdict) {
+    switch (check->result) {
     case FLASH_MATCHES:
-        return chart_pass(CHECK_ELF, "the target's code is the ELF file's");
+        return checklist_pass(CHECK_ELF, "the target's code is the ELF file's");
     case FLASH_DIFFERS:
         flash_check_explain(check, &why);
-        return chart_fail(CHECK_ELF, why.message, error);
+        return checklist_fail(CHECK_ELF, why.message, error);
     case FLASH_UNREADABLE:
-        return chart_skip(CHECK_ELF, "the target gives no code at the ELF file's addresses");
+        return checklist_skip(CHECK_ELF, "the target gives no code at the ELF file's addresses");
     default:
         if (!watch->options->session.firmware_count)
-            return chart_skip(CHECK_ELF, "no ELF file was given");
-        return chart_skip(CHECK_ELF, watch->options->session.reader.wishes.no_verify
-                                         ? "--no-verify"
-                                         : "the firmware programs the flash, which reading could disturb");
+            return checklist_skip(CHECK_ELF, "no ELF file was given");
+        return checklist_skip(CHECK_ELF,
+                              watch->options->session.reader.target.no_verify
+                                  ? "--no-verify"
+                                  : "the firmware programs the flash, which reading could disturb");
     }
 }
 
@@ -291,7 +295,7 @@ static void print_notes(const struct watch *watch, const struct judgement *found
         for (size_t j = 0; j < COUNT_OF(symptoms); j++)
             told |= strcmp(diagnostic->code, symptoms[j].code) == 0;
         if (!told)
-            chart_note(diagnostic->code, diagnostic->message);
+            checklist_note(diagnostic->code, diagnostic->message);
     }
 }
 
@@ -299,7 +303,7 @@ static void print_notes(const struct watch *watch, const struct judgement *found
 static void blame_options(const struct watch *watch)
 {
     if (settings_has(&watch->options->session.reader.settings, SETTING_BAUD))
-        chart_add("Only one baud rate was tried. Leave out --baud, and itmtop looks for one that works.");
+        checklist_add("Only one baud rate was tried. Leave out --baud, and itmtop looks for one that works.");
 }
 
 static bool print_steps(const struct watch *watch, struct error *error)
@@ -308,7 +312,7 @@ static bool print_steps(const struct watch *watch, struct error *error)
     const struct target_findings *target = watch->target;
     for (enum doctor_step step = target ? CHECK_REGISTERS : CHECK_BYTES; step < found.step; step++)
         pass(watch, step);
-    const bool sound = *found.diagnosis.message ? chart_fail(found.step, found.diagnosis.message, error)
+    const bool sound = *found.diagnosis.message ? checklist_fail(found.step, found.diagnosis.message, error)
                                                 : check_elf(watch, error);
     if (found.step == CHECK_FRAMING && target)
         blame_options(watch);
@@ -326,7 +330,7 @@ bool doctor_examine_trace(const struct options *options, const struct target_fin
     if (watch.failure.kind == ERROR_USAGE)
         *error = watch.failure;
     else
-        sound = chart_goes_on(error) && print_steps(&watch, error);
+        sound = checklist_goes_on(error) && print_steps(&watch, error);
     while (watch.count)
         snapshot_release(watch.recent[--watch.count]);
     return sound;

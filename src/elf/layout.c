@@ -236,7 +236,7 @@ static Dwarf_Word extent_of(Dwarf_Die *dimension)
 }
 
 /* Takes an index for each dimension off the path. */
-static enum scalar_verdict enter_element(Dwarf_Die *type, Dwarf_Word *offset, const char **path)
+static enum scalar_status enter_element(Dwarf_Die *type, Dwarf_Word *offset, const char **path)
 {
     Dwarf_Die dimension;
     Dwarf_Word position = 0, size;
@@ -258,7 +258,7 @@ static enum scalar_verdict enter_element(Dwarf_Die *type, Dwarf_Word *offset, co
     return SCALAR_FOUND;
 }
 
-static enum scalar_verdict enter_named(Dwarf_Die *type, Dwarf_Word *offset, const char **path)
+static enum scalar_status enter_named(Dwarf_Die *type, Dwarf_Word *offset, const char **path)
 {
     struct step step = {.name = *path + 1, .length = strcspn(*path + 1, ".[")};
     if (**path != '.' || !enter_member(type, offset, &step))
@@ -308,7 +308,7 @@ static bool describe_base(Dwarf_Die *type, struct watched *found)
     return true;
 }
 
-static enum scalar_verdict describe_scalar(Dwarf_Die *type, struct watched *found, uint32_t *size)
+static enum scalar_status describe_scalar(Dwarf_Die *type, struct watched *found, uint32_t *size)
 {
     const int stated_size = dwarf_bytesize(type);
     *size = (uint32_t)MAX_OF(stated_size, 0);
@@ -333,18 +333,18 @@ static enum scalar_verdict describe_scalar(Dwarf_Die *type, struct watched *foun
     }
 }
 
-enum scalar_verdict layout_scalar(struct layout *layout, const char *name, const char *path,
-                                  struct watched *found, uint32_t *size)
+enum scalar_status layout_scalar(struct layout *layout, const char *name, const char *path,
+                                 struct watched *found, uint32_t *size)
 {
     Dwarf_Die type;
     Dwarf_Word offset = 0;
     if (!find_variable(layout, &(struct sought){name, found->address, *size}, &type))
         return SCALAR_UNDESCRIBED;
     while (*path) {
-        const enum scalar_verdict verdict =
+        const enum scalar_status result =
             *path == '[' ? enter_element(&type, &offset, &path) : enter_named(&type, &offset, &path);
-        if (verdict != SCALAR_FOUND)
-            return verdict;
+        if (result != SCALAR_FOUND)
+            return result;
     }
     found->address += (uint32_t)offset;
     return describe_scalar(&type, found, size);

@@ -25,7 +25,7 @@ bool layout_select(struct layout *layout, enum layout_root root, const char *nam
  */
 struct member layout_member(const struct layout *layout, const char *path);
 
-enum scalar_verdict {
+enum scalar_status {
     SCALAR_FOUND,
     SCALAR_UNDESCRIBED, /* the DWARF lacks the variable */
     SCALAR_NO_MEMBER,
@@ -39,7 +39,7 @@ enum scalar_verdict {
  * Follows a path such as ".duty[1]" from the variable at `found->address`, and moves that address along. Sets
  * the type and the enumerators. `size` is the symbol's at first, and then that of what was found.
  */
-enum scalar_verdict layout_scalar(struct layout *layout, const char *name, const char *path,
-                                  struct watched *found, uint32_t *size);
+enum scalar_status layout_scalar(struct layout *layout, const char *name, const char *path,
+                                 struct watched *found, uint32_t *size);
 
 #endif

@@ -25,8 +25,8 @@ struct member layout_member(const struct layout *layout, const char *path)
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): the header fixes the type
-enum scalar_verdict layout_scalar(struct layout *layout, const char *name, const char *path,
-                                  struct watched *found, uint32_t *size)
+enum scalar_status layout_scalar(struct layout *layout, const char *name, const char *path,
+                                 struct watched *found, uint32_t *size)
 {
     (void)layout, (void)name, (void)path, (void)found, (void)size;
     return SCALAR_UNDESCRIBED;

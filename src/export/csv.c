@@ -266,7 +266,7 @@ static void write_functions(struct export_job *job, const struct hot_functions *
 
 static void write_lines(struct export_job *job, const struct hot_functions *hot)
 {
-    struct hot_lines lines = hot_lines_collect(hot, NULL, job->cores->catalog, LINES_INNERMOST, LOOKUP_WAIT);
+    struct hot_lines lines = hot_lines_collect(hot, NULL, job->cores->store, LINES_INNERMOST, LOOKUP_WAIT);
     for (const struct hot_line *line = lines.rows; line < lines.rows + lines.count; line++) {
         struct row row = begin_row(LINES, line->function);
         row.cells[COLUMN_file].text = line->file;
@@ -280,7 +280,7 @@ static void write_lines(struct export_job *job, const struct hot_functions *hot)
 
 static void write_calls(struct export_job *job, const struct export_core *core)
 {
-    const struct call_summary summary = call_summary_make(&core->snapshot->total, core->catalog,
+    const struct call_summary summary = call_summary_make(&core->snapshot->total, core->store,
                                                           (struct call_filter){.selected = &core->selected});
     for (const struct called_function *it = summary.rows; it < summary.rows + summary.count; it++) {
         struct name_buffer buffer;
@@ -394,7 +394,7 @@ static bool is_wanted(const struct export_job *job, enum table table)
 static bool write_csv(struct export_job *job, struct error *error)
 {
     const struct export_core *core = job->cores;
-    struct hot_functions hot = selection_functions(&core->selected, &core->snapshot->total, core->catalog);
+    struct hot_functions hot = selection_functions(&core->selected, &core->snapshot->total, core->store);
     (void)error;
     write_row(job, NULL);
     if (is_wanted(job, INTERRUPTS))
@@ -420,4 +420,4 @@ static bool write_csv(struct export_job *job, struct error *error)
 }
 
 const struct export_format csv_format = {
-    .name = "csv", .food = FOOD_FIGURES, .unit = "rows", .write = write_csv};
+    .name = "csv", .input = EXPORT_FIGURES, .unit = "rows", .write = write_csv};

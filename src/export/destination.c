@@ -80,16 +80,16 @@ static mode_t usual_mode(mode_t most)
     return most & ~mask;
 }
 
-static bool open_draft(struct destination *destination, bool folder)
+static bool open_pending(struct destination *destination, bool folder)
 {
-    snprintf(destination->draft, sizeof destination->draft, "%s.part-XXXXXX", destination->path);
-    if (folder && !mkdtemp(destination->draft))
+    snprintf(destination->pending, sizeof destination->pending, "%s.part-XXXXXX", destination->path);
+    if (folder && !mkdtemp(destination->pending))
         return false;
     if (folder) {
-        chmod(destination->draft, usual_mode(0777));
+        chmod(destination->pending, usual_mode(0777));
         return true;
     }
-    const int fd = mkstemp(destination->draft);
+    const int fd = mkstemp(destination->pending);
     if (fd < 0)
         return false;
     fchmod(fd, usual_mode(0666));
@@ -120,7 +120,7 @@ bool destination_open(struct destination *destination, const char *path, bool fo
     if (exists && S_ISBLK(old.st_mode))
         return explain(path, EPERM, error);
     return may_replace(destination, folder, error) &&
-           (open_draft(destination, folder) || explain(path, errno, error));
+           (open_pending(destination, folder) || explain(path, errno, error));
 }
 
 /* Returns an errno value, or 0. */
@@ -130,7 +130,7 @@ static int close_file(struct destination *destination)
     destination->file = NULL;
     bool fine = fflush(file) == 0 && !ferror(file);
     int failure = fine ? 0 : errno ? errno : EIO;
-    if (fine && destination->draft[0] && fsync(fileno(file)) != 0 && errno != EINVAL)
+    if (fine && destination->pending[0] && fsync(fileno(file)) != 0 && errno != EINVAL)
         failure = errno;
     fine = file == stdout || fclose(file) == 0;
     return failure || fine ? failure : errno;
@@ -140,8 +140,8 @@ void destination_discard(struct destination *destination)
 {
     if (destination->file && destination->file != stdout)
         fclose(destination->file);
-    if (destination->draft[0] && unlink(destination->draft) != 0)
-        sweep(destination->draft, true);
+    if (destination->pending[0] && unlink(destination->pending) != 0)
+        sweep(destination->pending, true);
     *destination = (struct destination){0};
 }
 
@@ -150,11 +150,11 @@ bool destination_keep(struct destination *destination, struct error *error)
     const bool folder = !destination->file;
     const int failure = folder ? 0 : close_file(destination);
     bool kept = !failure || explain(destination->path, failure, error);
-    if (kept && destination->draft[0]) {
+    if (kept && destination->pending[0]) {
         kept = may_replace(destination, folder, error); /* it may have appeared meanwhile */
         if (kept && folder)
             sweep(destination->path, true);
-        kept = kept && (rename(destination->draft, destination->path) == 0 ||
+        kept = kept && (rename(destination->pending, destination->path) == 0 ||
                         explain(destination->path, errno, error));
     }
     if (!kept)
@@ -166,7 +166,7 @@ int destination_scratch_name(const struct destination *destination, char name[PA
                              struct error *error)
 {
     const char *folder = getenv("TMPDIR"); // NOLINT(concurrency-mt-unsafe): nothing sets the environment
-    if (destination->draft[0])
+    if (destination->pending[0])
         snprintf(name, PATH_MAX + 16, "%s.part-XXXXXX", destination->path);
     else
         snprintf(name, PATH_MAX + 16, "%.4000s/itmtop-XXXXXX", folder && *folder ? folder : "/tmp");

@@ -9,9 +9,9 @@
 
 struct destination {
     char path[PATH_MAX];
-    char draft[PATH_MAX +
-               16]; /* empty for standard output, a FIFO or a device, which are written as they are */
-    FILE *file;     /* NULL for a folder */
+    char pending[PATH_MAX +
+                 16]; /* empty for standard output, a FIFO or a device, which are written as they are */
+    FILE *file;       /* NULL for a folder */
     bool force;
 };
 

@@ -10,9 +10,9 @@
 /* What one core's trace came to. */
 struct export_core {
     const struct snapshot *snapshot; /* the last one; exports go by its total */
-    struct catalog *catalog;         /* empty for a further core, since the ELF files are the first's */
+    struct image_store *store;       /* empty for a further core, since the ELF files are the first's */
     const struct firmware *names;    /* for interrupts and tasks; may be NULL */
-    struct story *story;             /* if the format wants steps; rewound */
+    struct step_spool *spool;        /* if the format wants steps; rewound */
     struct selected selected;
 };
 
@@ -32,15 +32,15 @@ struct export_job {
     const char *remark; /* something to tell the user afterwards, or NULL */
 };
 
-enum export_food {
-    FOOD_FIGURES,
-    FOOD_STEPS,
-    FOOD_BYTES, /* the command copies them itself */
+enum export_input {
+    EXPORT_FIGURES,
+    EXPORT_STEPS,
+    EXPORT_BYTES, /* the command copies them itself */
 };
 
 struct export_format {
     const char *name;
-    enum export_food food;
+    enum export_input input;
     const char *unit; /* what it counts, in the plural */
     bool wants_folder, wants_every_core;
     /* Optional. Before any trace is read. */

@@ -65,7 +65,7 @@ static void write_fill(FILE *to, enum frame_kind kind, const char *name)
 static void write_heading(const struct export_job *job, const struct stacks *stacks, int height)
 {
     const struct export_core *core = job->cores;
-    const struct firmware *firmware = catalog_firmware(core->catalog, core->snapshot->image);
+    const struct firmware *firmware = image_store_firmware(core->store, core->snapshot->image);
     FILE *to = job->to;
     fprintf(to,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -161,4 +161,4 @@ static bool write_flamegraph(struct export_job *job, struct error *error)
 }
 
 const struct export_format flamegraph_format = {
-    .name = "flamegraph", .food = FOOD_FIGURES, .unit = "samples", .write = write_flamegraph};
+    .name = "flamegraph", .input = EXPORT_FIGURES, .unit = "samples", .write = write_flamegraph};

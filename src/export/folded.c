@@ -32,4 +32,4 @@ static bool write_folded(struct export_job *job, struct error *error)
 }
 
 const struct export_format folded_format = {
-    .name = "folded", .food = FOOD_FIGURES, .unit = "samples", .write = write_folded};
+    .name = "folded", .input = EXPORT_FIGURES, .unit = "samples", .write = write_folded};

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static const struct export_format raw_format = {.name = "raw", .food = FOOD_BYTES, .unit = "bytes"};
+static const struct export_format raw_format = {.name = "raw", .input = EXPORT_BYTES, .unit = "bytes"};
 
 static const struct export_format *const formats[] = {
     &ctf_format,        &perfetto_format, &callgrind_format, &folded_format,

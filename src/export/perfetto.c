@@ -27,7 +27,7 @@ struct writer {
     const struct export_core *core;
     struct trace_events out;
     char *names[CONTEXT_COUNT]; /* as JSON strings, once they have a track */
-    struct typist *typist;
+    struct console_builder *console_builder;
     struct instrument_tracks *instruments;
 
     uint64_t now;
@@ -140,7 +140,7 @@ static void write_loss(struct writer *writer, const struct moment *moment, struc
     end_idling(writer, activity, now, false);
     end_slice(writer, activity, now, false);
     end_gap(writer, now);
-    typist_break(writer->typist, moment->step.value != LOSS_END);
+    console_builder_break(writer->console_builder, moment->step.value != LOSS_END);
     writer->in_gap = moment->step.value != LOSS_END;
     writer->gap_since = now;
     writer->gap_cause = moment->step.value;
@@ -151,7 +151,7 @@ static void write_sample(struct writer *writer, const struct moment *moment, str
     const struct step *step = &moment->step;
     if (!count(writer, step->context))
         return;
-    const struct firmware *firmware = catalog_firmware(writer->core->catalog, moment->image);
+    const struct firmware *firmware = image_store_firmware(writer->core->store, moment->image);
     const struct hot_function row = {.function =
                                          step->value % 2 ? NULL : firmware_function_at(firmware, step->value),
                                      .address = step->value};
@@ -256,7 +256,7 @@ static void take(struct writer *writer, const struct moment *moment, struct inst
         write_sample(writer, moment, now);
         break;
     case STEP_STIMULUS:
-        typist_take(writer->typist, step, moment->epoch);
+        console_builder_take(writer->console_builder, step, moment->epoch);
         break;
     case STEP_MARK:
         write_mark(writer, step, now);
@@ -274,7 +274,7 @@ static void write_heading(struct writer *writer)
                                          [TRACK_CONSOLE] = "Console",
                                          [TRACK_SAMPLES] = "PC samples"};
     const struct snapshot *snapshot = writer->core->snapshot;
-    const struct firmware *firmware = catalog_firmware(writer->core->catalog, snapshot->image);
+    const struct firmware *firmware = image_store_firmware(writer->core->store, snapshot->image);
     const bool has_clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
     char name[512];
     snprintf(name, sizeof name, "%s%s%.300s%s%s", snapshot->chip, snapshot->chip[0] ? " " : "",
@@ -301,7 +301,7 @@ static void write_warnings(struct writer *writer, struct instant at)
 {
     const struct export_core *core = writer->core;
     const struct figures *total = &core->snapshot->total;
-    const struct share_words words = share_words_of_samples(total, core->catalog, &core->selected);
+    const struct share_words words = share_words_of_samples(total, core->store, &core->selected);
     if (words.marked)
         write_warning(writer, words.text, at);
     for (size_t i = 0; i < total->diagnostic_count; i++)
@@ -316,16 +316,16 @@ static bool write_perfetto(struct export_job *job, struct error *error)
         return error_set(error, "The trace has no timestamps, so there is no timeline to export. The formats "
                                 "flamegraph, folded, callgrind and csv need none.");
     struct writer *writer = must_calloc(1, sizeof *writer);
-    const struct cycle_range range = story_range(core->story);
+    const struct cycle_range range = step_spool_range(core->spool);
     writer->job = job;
     writer->core = core;
     writer->now = range.from;
     writer->bin_width = (range.to - range.from) / COUNTER_POINTS + 1;
-    writer->typist = typist_new();
-    typist_report_lines(writer->typist, write_line, writer);
+    writer->console_builder = console_builder_new();
+    console_builder_report_lines(writer->console_builder, write_line, writer);
     writer->instruments = instrument_tracks_new(job, &writer->out);
     write_heading(writer);
-    for (const struct moment *moment; (moment = story_next(core->story));) {
+    for (const struct moment *moment; (moment = step_spool_next(core->spool));) {
         const struct instant now =
             instant_of(moment->step.time, epoch_seconds(moment->epoch, moment->step.time));
         if (moment->step.kind == STEP_START) {
@@ -338,7 +338,7 @@ static bool write_perfetto(struct export_job *job, struct error *error)
     instrument_tracks_finish(writer->instruments);
     trace_events_close(&writer->out);
     instrument_tracks_free(writer->instruments);
-    typist_free(writer->typist);
+    console_builder_free(writer->console_builder);
     for (size_t context = 0; context < CONTEXT_COUNT; context++)
         free(writer->names[context]);
     free(writer);
@@ -346,4 +346,4 @@ static bool write_perfetto(struct export_job *job, struct error *error)
 }
 
 const struct export_format perfetto_format = {
-    .name = "perfetto", .food = FOOD_STEPS, .unit = "events", .write = write_perfetto};
+    .name = "perfetto", .input = EXPORT_STEPS, .unit = "events", .write = write_perfetto};

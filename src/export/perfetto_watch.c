@@ -29,7 +29,7 @@ static void write_wraps(struct watch_tracks *tracks, size_t index)
 
 static void take_wraps(struct watch_tracks *tracks, uint32_t wrapped, struct instant now)
 {
-    const struct cycle_range range = story_range(tracks->job->cores->story);
+    const struct cycle_range range = step_spool_range(tracks->job->cores->spool);
     for (size_t i = 0; i < COUNT_OF(tracks->counters); i++) {
         struct wrap_track *track = &tracks->counters[i];
         if (!(wrapped >> i & 1))

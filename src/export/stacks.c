@@ -33,7 +33,7 @@ static void withhold_place(struct site *site, const struct figures *total,
 static void visit_context(struct visitor *visitor, uint16_t context)
 {
     const struct export_core *core = visitor->job->cores;
-    struct hot_functions hot = hot_functions_collect(&core->snapshot->total, core->catalog, context);
+    struct hot_functions hot = hot_functions_collect(&core->snapshot->total, core->store, context);
     for (const struct hot_function *function = hot.rows; function < hot.rows + hot.count; function++) {
         struct name_buffer buffer;
         const char *name = name_function(function, &buffer);
@@ -46,7 +46,7 @@ static void visit_context(struct visitor *visitor, uint16_t context)
                                  site->image,
                                  site->address,
                                  name,
-                                 hot_site_locate(core->catalog, site, LOOKUP_WAIT),
+                                 hot_site_locate(core->store, site, LOOKUP_WAIT),
                                  visitor->amount - before,
                                  site->weight};
             withhold_place(&place, &core->snapshot->total, function);
@@ -67,7 +67,7 @@ void sites_visit(struct export_job *job, void (*visit)(void *context, const stru
         *(wanted ? &job->written : &job->skipped) += row->count;
         weight += wanted ? row->weight : 0;
         if (wanted) /* all are queued before any is waited for */
-            hot_site_locate(core->catalog, row, LOOKUP_NO_WAIT);
+            hot_site_locate(core->store, row, LOOKUP_NO_WAIT);
     }
     if (!total->sample_total)
         job->remark = "The trace has no PC samples, so the export is empty.";
@@ -180,7 +180,7 @@ struct share_words stacks_words(const struct export_job *job, bool of_calls)
 {
     const struct export_core *core = job->cores;
     return of_calls ? share_words_of_calls(&core->snapshot->total, &core->selected)
-                    : share_words_of_samples(&core->snapshot->total, core->catalog, &core->selected);
+                    : share_words_of_samples(&core->snapshot->total, core->store, &core->selected);
 }
 
 static void add_calls(struct export_job *job, struct stacks *stacks)
@@ -196,7 +196,7 @@ static void add_calls(struct export_job *job, struct stacks *stacks)
             continue;
         struct name_buffer buffer;
         const struct hot_function code =
-            called_code(core->catalog, path->image, path->address, core->snapshot->image);
+            called_code(core->store, path->image, path->address, core->snapshot->image);
         const size_t parent =
             path->caller == NO_CALLER ? descend_to_context(stacks, core, path->context) : nodes[path->caller];
         nodes[i] = descend(stacks, parent, name_function(&code, &buffer), FRAME_FUNCTION);

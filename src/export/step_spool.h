@@ -10,26 +10,26 @@
 
 #include <stdio.h>
 
-struct story;
+struct step_spool;
 
 /* Takes over an empty file that can be written and read. */
-struct story *story_new(FILE *scratch);
-void story_free(struct story *story);
+struct step_spool *step_spool_new(FILE *scratch);
+void step_spool_free(struct step_spool *spool);
 
 /* A step sink. What comes before STEP_START only tells what is running there. */
-void story_take(void *context, const struct step *steps, size_t count);
+void step_spool_take(void *context, const struct step *steps, size_t count);
 /* In place of those, for a saved snapshot: what its timeline and console have kept. */
-void story_take_saved(struct story *story, const struct snapshot *snapshot);
+void step_spool_take_saved(struct step_spool *spool, const struct snapshot *snapshot);
 /* From any thread. False once the file could not be written or read. */
-bool story_is_sound(const struct story *story, struct error *error);
+bool step_spool_is_sound(const struct step_spool *spool, struct error *error);
 
 /* Called now and then with the share that has been read. False ends the story there. */
-struct story_watcher {
+struct step_spool_watcher {
     bool (*go_on)(void *context, double share);
     void *context;
 };
 
-void story_rewind(struct story *story, struct story_watcher watcher);
+void step_spool_rewind(struct step_spool *spool, struct step_spool_watcher watcher);
 
 /* Where the reader is. `activity` is what ran until the step. */
 struct moment {
@@ -44,8 +44,8 @@ struct moment {
  * NULL at the end, and else valid until the next call. The first step is STEP_START, and the last a STEP_LOSS
  * of LOSS_END. No STEP_CLOCK, STEP_IMAGE, STEP_FIGURE or STEP_LINE comes.
  */
-const struct moment *story_next(struct story *story);
+const struct moment *step_spool_next(struct step_spool *spool);
 /* From the first step to the last. */
-struct cycle_range story_range(const struct story *story);
+struct cycle_range step_spool_range(const struct step_spool *spool);
 
 #endif

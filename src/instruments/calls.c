@@ -49,21 +49,21 @@ static void close_calls(void *state)
     call_tree_free(&calls->tree);
 }
 
-static void emit_call(const struct calls *calls, const struct surroundings *around, struct step step)
+static void emit_call(const struct calls *calls, const struct instrument_context *env, struct step step)
 {
-    emit_step(around,
+    emit_step(env,
               step_of_figure(step.time, FIGURE_LATENESS, step.time - MIN_OF(calls->watch.time, step.time)));
-    emit_step(around, step);
+    emit_step(env, step);
 }
 
-static void abandon(struct calls *calls, const struct surroundings *around, uint16_t context, size_t depth,
+static void abandon(struct calls *calls, const struct instrument_context *env, uint16_t context, size_t depth,
                     uint64_t time)
 {
     struct call_stack *stack = calls->stacks[context];
     for (; stack && stack->depth > depth; stack->depth--) {
         const struct open_call *call = &stack->calls[stack->depth - 1];
         call_tree_add(&calls->tree, call->node, &(struct call_sums){.unmeasured = 1});
-        emit_step(around, (struct step){time, call->address, context, STEP_RETURN, 0});
+        emit_step(env, (struct step){time, call->address, context, STEP_RETURN, 0});
         if (stack->depth > 1)
             stack->calls[stack->depth - 2].spoiled = true;
     }
@@ -71,20 +71,20 @@ static void abandon(struct calls *calls, const struct surroundings *around, uint
         stack->beyond = 0;
 }
 
-static void abandon_all(struct calls *calls, const struct surroundings *around, uint64_t time)
+static void abandon_all(struct calls *calls, const struct instrument_context *env, uint64_t time)
 {
     for (size_t i = 0; i < calls->used_count; i++)
-        abandon(calls, around, calls->used[i], 0, time);
+        abandon(calls, env, calls->used[i], 0, time);
 }
 
 /* The records show that some of them were lost, so any count may be short. */
-static void note_gap(struct calls *calls, const struct surroundings *around, uint64_t time)
+static void note_gap(struct calls *calls, const struct instrument_context *env, uint64_t time)
 {
     calls->tree.open_has_gap |= calls->watch.running;
-    abandon_all(calls, around, time);
+    abandon_all(calls, env, time);
 }
 
-static void enter(struct calls *calls, const struct surroundings *around, uint32_t address, uint64_t time)
+static void enter(struct calls *calls, const struct instrument_context *env, uint32_t address, uint64_t time)
 {
     const uint16_t context = calls->running;
     if (!calls->stacks[context]) {
@@ -94,51 +94,51 @@ static void enter(struct calls *calls, const struct surroundings *around, uint32
     struct call_stack *stack = calls->stacks[context];
     if (stack->depth == CALL_DEPTH_LIMIT) {
         stack->beyond++;
-        diagnostics_set(around->notices, "deep-calls", SEVERITY_WARNING,
+        diagnostics_set(env->notices, "deep-calls", SEVERITY_WARNING,
                         "Calls nest more than %d deep. The deeper ones count as their caller's self time.",
                         CALL_DEPTH_LIMIT);
         return;
     }
     const uint32_t caller = stack->depth ? stack->calls[stack->depth - 1].node : NO_CALLER;
     const uint32_t node =
-        call_tree_find(&calls->tree, (struct call_path){caller, address, context, around->image});
+        call_tree_find(&calls->tree, (struct call_path){caller, address, context, env->image});
     if (node == NO_PATH)
         diagnostics_set(
-            around->notices, "many-calls", SEVERITY_WARNING,
+            env->notices, "many-calls", SEVERITY_WARNING,
             "There are over %d paths of calls, and the summary lacks the rest. Instrument fewer files.",
             CALL_PATH_LIMIT);
     stack->calls[stack->depth++] = (struct open_call){.address = address,
                                                       .node = node,
                                                       .elapsed = calls->watch.elapsed,
                                                       .away = stack->away,
-                                                      .late_switches = around->late_switches};
+                                                      .late_switches = env->late_switches};
     call_tree_add(&calls->tree, node, &(struct call_sums){.calls = 1});
-    emit_call(calls, around, (struct step){time, address, context, STEP_CALL, 0});
+    emit_call(calls, env, (struct step){time, address, context, STEP_CALL, 0});
 }
 
-static void measure(struct calls *calls, const struct surroundings *around, struct call_stack *stack,
+static void measure(struct calls *calls, const struct instrument_context *env, struct call_stack *stack,
                     uint64_t time)
 {
     const struct open_call *call = &stack->calls[--stack->depth];
     const uint64_t wall = calls->watch.elapsed - call->elapsed, away = stack->away - call->away;
     const uint64_t own = MAX_OF(wall - MIN_OF(away, wall), call->in_callees);
-    const bool blurred = call->late_switches != around->late_switches || !around->has_exceptions;
+    const bool blurred = call->late_switches != env->late_switches || !env->has_exceptions;
     call_tree_add(&calls->tree, call->node,
                   &(struct call_sums){.measured = 1,
                                       .blurred = blurred,
-                                      .self = time_sum_of((double)(own - call->in_callees), around->epoch),
-                                      .inclusive = time_sum_of((double)own, around->epoch),
-                                      .longest = time_sum_of((double)wall, around->epoch)});
+                                      .self = time_sum_of((double)(own - call->in_callees), env->epoch),
+                                      .inclusive = time_sum_of((double)own, env->epoch),
+                                      .longest = time_sum_of((double)wall, env->epoch)});
     if (stack->depth)
         stack->calls[stack->depth - 1].in_callees += own;
-    emit_step(around, step_of_figure(time, FIGURE_WALL, wall));
-    emit_step(around, step_of_figure(time, FIGURE_OWN, own));
-    emit_call(calls, around,
+    emit_step(env, step_of_figure(time, FIGURE_WALL, wall));
+    emit_step(env, step_of_figure(time, FIGURE_OWN, own));
+    emit_call(calls, env,
               (struct step){time, call->address, calls->running, STEP_RETURN,
                             STEP_MEASURED | (blurred ? STEP_LATE : 0)});
 }
 
-static void leave(struct calls *calls, const struct surroundings *around, uint32_t address, uint64_t time)
+static void leave(struct calls *calls, const struct instrument_context *env, uint32_t address, uint64_t time)
 {
     struct call_stack *stack = calls->stacks[calls->running];
     if (stack && stack->beyond) {
@@ -149,64 +149,64 @@ static void leave(struct calls *calls, const struct surroundings *around, uint32
     while (depth && stack->calls[depth - 1].address != address)
         depth--;
     /* Those above it never returned, as after a longjmp or a switch of tasks that was not seen. */
-    abandon(calls, around, calls->running, depth, time);
+    abandon(calls, env, calls->running, depth, time);
     if (!depth)
-        emit_call(calls, around, (struct step){time, address, calls->running, STEP_RETURN, STEP_ORPHAN});
+        emit_call(calls, env, (struct step){time, address, calls->running, STEP_RETURN, STEP_ORPHAN});
     else if (stack->calls[depth - 1].spoiled)
-        abandon(calls, around, calls->running, depth - 1, time);
+        abandon(calls, env, calls->running, depth - 1, time);
     else
-        measure(calls, around, stack, time);
+        measure(calls, env, stack, time);
 }
 
-static void take_record(struct calls *calls, const struct surroundings *around, uint32_t address,
+static void take_record(struct calls *calls, const struct instrument_context *env, uint32_t address,
                         uint64_t time)
 {
-    if (!stopwatch_read(&calls->watch, calls->head) || calls->image != around->image)
-        abandon_all(calls, around, time);
+    if (!stopwatch_read(&calls->watch, calls->head) || calls->image != env->image)
+        abandon_all(calls, env, time);
     calls->tree.open_has_gap |= calls->watch.is_ahead;
-    calls->image = around->image;
+    calls->image = env->image;
     if (calls->running != CONTEXT_UNKNOWN)
-        (calls->is_entry ? enter : leave)(calls, around, address, time);
+        (calls->is_entry ? enter : leave)(calls, env, address, time);
 }
 
 /* Returns whether the word is one of a record's. */
-static bool take_word(struct calls *calls, const struct surroundings *around, const struct step *step)
+static bool take_word(struct calls *calls, const struct instrument_context *env, const struct step *step)
 {
     const uint32_t word = step->value, tag = word >> 28;
     const bool ours = tag == TAG_ENTRY || tag == TAG_RETURN;
     const bool orbstats = (tag == TAG_ORBSTAT_ENTRY || tag == TAG_ORBSTAT_RETURN) && !(word >> 26 & 3);
     const bool cut_short = calls->words_to_come && (ours || orbstats);
     if (cut_short || (calls->words_to_come == 1 && (word & 1 || tag > 9))) {
-        note_gap(calls, around, step->time);
+        note_gap(calls, env, step->time);
         calls->words_to_come = 0;
     }
     if (ours || orbstats) {
         /* orbstat's hook waits for the port only after it has read the counter. */
-        calls->head = (struct stamped_count){step->time, word, ours ? 28 : 26, around->has_timestamps,
+        calls->head = (struct stamped_count){step->time, word, ours ? 28 : 26, env->has_timestamps,
                                              ours && !(step->detail & STIMULUS_LATE)};
         calls->words_to_come = ours ? 1 : 2;
         calls->is_entry = tag == TAG_ENTRY || tag == TAG_ORBSTAT_ENTRY;
         return true;
     }
     if (!calls->words_to_come) {
-        note_gap(calls, around, step->time); /* its first word was lost */
+        note_gap(calls, env, step->time); /* its first word was lost */
         return calls->watch.running;
     }
     if (!--calls->words_to_come)
-        take_record(calls, around, word, step->time);
+        take_record(calls, env, word, step->time);
     return true;
 }
 
 /* With no exception packets, handlers seem to be called by whatever they interrupt. */
-static uint16_t context_of(const struct surroundings *around)
+static uint16_t context_of(const struct instrument_context *env)
 {
-    return around->has_exceptions ? activity_running(&around->activity) : around->activity.task;
+    return env->has_exceptions ? activity_running(&env->activity) : env->activity.task;
 }
 
 /* It lags by a step, since `activity` does. */
-static void follow_context(struct calls *calls, const struct surroundings *around, uint64_t since)
+static void follow_context(struct calls *calls, const struct instrument_context *env, uint64_t since)
 {
-    const uint16_t context = context_of(around);
+    const uint16_t context = context_of(env);
     if (context == calls->running)
         return;
     if (calls->stacks[calls->running])
@@ -223,24 +223,24 @@ static void spoil_open_calls(struct calls *calls)
             calls->stacks[calls->used[i]]->calls[depth].spoiled = true;
 }
 
-static bool take(void *state, const struct surroundings *around, const struct step *step)
+static bool take(void *state, const struct instrument_context *env, const struct step *step)
 {
     struct calls *calls = state;
-    follow_context(calls, around, calls->last_step_time);
+    follow_context(calls, env, calls->last_step_time);
     calls->last_step_time = step->time;
     if (step->kind == STEP_STIMULUS)
-        return step->context == settings_get(around->settings, SETTING_CALL_PORT, DEFAULT_CALL_PORT) &&
-               stimulus_size(step) == 4 && take_word(calls, around, step);
-    if (step->kind == STEP_LOSS || (step->kind <= STEP_THREAD && !around->has_exceptions)) {
-        abandon_all(calls, around, step->time);
+        return step->context == settings_get(env->settings, SETTING_CALL_PORT, DEFAULT_CALL_PORT) &&
+               stimulus_size(step) == 4 && take_word(calls, env, step);
+    if (step->kind == STEP_LOSS || (step->kind <= STEP_THREAD && !env->has_exceptions)) {
+        abandon_all(calls, env, step->time);
         calls->words_to_come = 0;
     } else if (step->kind == STEP_EXIT) {
-        abandon(calls, around, step->context, 0, step->time);
+        abandon(calls, env, step->context, 0, step->time);
         /* With no source of tasks, another task may run from here on, whose calls are not this one's. */
         if (step->context == EXCEPTION_PENDSV)
-            abandon(calls, around, CONTEXT_THREAD, 0, step->time);
+            abandon(calls, env, CONTEXT_THREAD, 0, step->time);
     } else if (step->kind == STEP_TASK && !(step->detail & STEP_MEASURED)) {
-        abandon_all(calls, around, step->time); /* switches were missed, so any task may have run */
+        abandon_all(calls, env, step->time); /* switches were missed, so any task may have run */
     } else if (step->kind == STEP_START) {
         spoil_open_calls(calls);
         call_tree_start_over(&calls->tree);
@@ -248,9 +248,9 @@ static bool take(void *state, const struct surroundings *around, const struct st
     return false;
 }
 
-static void close_window(void *state, const struct surroundings *around, uint64_t now)
+static void close_window(void *state, const struct instrument_context *env, uint64_t now)
 {
-    (void)around;
+    (void)env;
     (void)now;
     call_tree_close_window(&((struct calls *)state)->tree);
 }

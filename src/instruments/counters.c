@@ -32,7 +32,7 @@ static void count_bits(uint64_t *counts, size_t count, uint32_t bits)
         counts[i] += bits >> i & 1;
 }
 
-static bool take(void *state, const struct surroundings *around, const struct step *step)
+static bool take(void *state, const struct instrument_context *env, const struct step *step)
 {
     struct counters *counters = state;
     if (step->kind == STEP_COUNTER) {
@@ -44,8 +44,8 @@ static bool take(void *state, const struct surroundings *around, const struct st
         count_bits(counters->open.pmu_overflows, PMU_COUNTER_COUNT, step->value);
     } else if (step->kind == STEP_CLOCK) {
         settle(counters, step->time);
-        counters->is_told = settings_has(around->settings, SETTING_COUNTERS);
-        counters->on = settings_get(around->settings, SETTING_COUNTERS, 0) & ALL_EVENT_COUNTERS;
+        counters->is_told = settings_has(env->settings, SETTING_COUNTERS);
+        counters->on = settings_get(env->settings, SETTING_COUNTERS, 0) & ALL_EVENT_COUNTERS;
         counters->ever_on |= counters->on;
     } else if (step->kind == STEP_START) {
         counters->settled = step->time;
@@ -54,10 +54,10 @@ static bool take(void *state, const struct surroundings *around, const struct st
     return false;
 }
 
-static void close_window(void *state, const struct surroundings *around, uint64_t now)
+static void close_window(void *state, const struct instrument_context *env, uint64_t now)
 {
     struct counters *counters = state;
-    (void)around;
+    (void)env;
     settle(counters, now);
     for (size_t i = 0; i < EVENT_COUNTER_COUNT; i++) {
         counters->total.wraps[i] += counters->open.wraps[i];

@@ -7,7 +7,7 @@
 #include "src/snapshot/timeline.h"
 
 /* What holds at a step. `activity` is what ran until it. */
-struct surroundings {
+struct instrument_context {
     const struct settings *settings;
     const struct firmware *firmware; /* may be NULL */
     struct diagnostic_list *notices;
@@ -22,9 +22,9 @@ struct surroundings {
     struct step_sink out;   /* for steps of its own, which come before the one being taken */
 };
 
-static inline void emit_step(const struct surroundings *around, struct step step)
+static inline void emit_step(const struct instrument_context *env, struct step step)
 {
-    around->out.take(around->out.context, &step, 1);
+    env->out.take(env->out.context, &step, 1);
 }
 
 struct instrument_type {
@@ -34,8 +34,8 @@ struct instrument_type {
      * Gets every step but samples. Returns whether it was the instrument's own, and so goes no further. At
      * STEP_START, it forgets its sums.
      */
-    bool (*take)(void *state, const struct surroundings *around, const struct step *step);
-    void (*close_window)(void *state, const struct surroundings *around, uint64_t now);
+    bool (*take)(void *state, const struct instrument_context *env, const struct step *step);
+    void (*close_window)(void *state, const struct instrument_context *env, uint64_t now);
     /* Adds its part to figures that are otherwise complete: the last window's, or the total's. */
     void (*share)(const void *state, bool total, struct figures *figures);
 };

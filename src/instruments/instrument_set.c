@@ -11,108 +11,110 @@ static const struct instrument_type *const types[] = {
     &watch_instrument,
 };
 
-struct bench {
+struct instrument_set {
     struct step_sink out;
     bool awake;
     void *states[COUNT_OF(types)];
-    struct surroundings around;
+    struct instrument_context env;
     const struct step *unsent, *current; /* those from the first up to the second are yet to go out */
 };
 
-static void send_earlier(struct bench *bench)
+static void send_earlier(struct instrument_set *instruments)
 {
-    if (bench->unsent != bench->current)
-        bench->out.take(bench->out.context, bench->unsent, (size_t)(bench->current - bench->unsent));
-    bench->unsent = bench->current;
+    if (instruments->unsent != instruments->current)
+        instruments->out.take(instruments->out.context, instruments->unsent,
+                              (size_t)(instruments->current - instruments->unsent));
+    instruments->unsent = instruments->current;
 }
 
 static void send_own(void *context, const struct step *steps, size_t count)
 {
-    struct bench *bench = context;
-    send_earlier(bench);
-    bench->out.take(bench->out.context, steps, count);
+    struct instrument_set *instruments = context;
+    send_earlier(instruments);
+    instruments->out.take(instruments->out.context, steps, count);
 }
 
-struct bench *bench_new(const struct settings *settings, struct diagnostic_list *notices,
-                        struct step_sink out)
+struct instrument_set *instrument_set_new(const struct settings *settings, struct diagnostic_list *notices,
+                                          struct step_sink out)
 {
-    struct bench *bench = must_calloc(1, sizeof *bench);
-    bench->out = out;
-    bench->around.settings = settings;
-    bench->around.notices = notices;
-    bench->around.out = (struct step_sink){send_own, bench};
-    return bench;
+    struct instrument_set *instruments = must_calloc(1, sizeof *instruments);
+    instruments->out = out;
+    instruments->env.settings = settings;
+    instruments->env.notices = notices;
+    instruments->env.out = (struct step_sink){send_own, instruments};
+    return instruments;
 }
 
-void bench_free(struct bench *bench)
+void instrument_set_free(struct instrument_set *instruments)
 {
-    for (size_t i = 0; bench->awake && i < COUNT_OF(types); i++) {
+    for (size_t i = 0; instruments->awake && i < COUNT_OF(types); i++) {
         if (types[i]->close)
-            types[i]->close(bench->states[i]);
-        free(bench->states[i]);
+            types[i]->close(instruments->states[i]);
+        free(instruments->states[i]);
     }
-    free(bench);
+    free(instruments);
 }
 
-void bench_wake(struct bench *bench, const struct profile_waking *waking)
+void instrument_set_wake(struct instrument_set *instruments, const struct profile_waking *waking)
 {
-    bench->awake = true;
-    bench->around.activity = waking->activity;
-    bench->around.has_exceptions = waking->has_exceptions;
+    instruments->awake = true;
+    instruments->env.activity = waking->activity;
+    instruments->env.has_exceptions = waking->has_exceptions;
     for (size_t i = 0; i < COUNT_OF(types); i++)
-        bench->states[i] = must_calloc(1, types[i]->size);
+        instruments->states[i] = must_calloc(1, types[i]->size);
 }
 
-static bool offer(struct bench *bench, const struct step *step)
+static bool offer(struct instrument_set *instruments, const struct step *step)
 {
-    struct surroundings *around = &bench->around;
+    struct instrument_context *env = &instruments->env;
     bool taken = false;
-    around->has_timestamps |= step->time > 0;
+    env->has_timestamps |= step->time > 0;
     for (size_t i = 0; i < COUNT_OF(types) && !taken; i++)
-        taken = types[i]->take(bench->states[i], around, step);
-    activity_follow(&around->activity, step);
-    around->has_exceptions |= step->kind <= STEP_THREAD;
-    around->late_switches += step->kind <= STEP_EXIT && step->detail & STEP_LATE;
+        taken = types[i]->take(instruments->states[i], env, step);
+    activity_follow(&env->activity, step);
+    env->has_exceptions |= step->kind <= STEP_THREAD;
+    env->late_switches += step->kind <= STEP_EXIT && step->detail & STEP_LATE;
     return taken;
 }
 
-void bench_take(struct bench *bench, const struct step *steps, size_t count)
+void instrument_set_take(struct instrument_set *instruments, const struct step *steps, size_t count)
 {
-    bench->unsent = steps;
-    for (bench->current = steps; bench->awake && bench->current < steps + count; bench->current++) {
-        if (bench->current->kind != STEP_SAMPLE && offer(bench, bench->current)) {
-            send_earlier(bench);
-            bench->unsent++;
+    instruments->unsent = steps;
+    for (instruments->current = steps; instruments->awake && instruments->current < steps + count;
+         instruments->current++) {
+        if (instruments->current->kind != STEP_SAMPLE && offer(instruments, instruments->current)) {
+            send_earlier(instruments);
+            instruments->unsent++;
         }
     }
-    bench->current = steps + count;
-    send_earlier(bench);
-    bench->unsent = bench->current = NULL;
+    instruments->current = steps + count;
+    send_earlier(instruments);
+    instruments->unsent = instruments->current = NULL;
 }
 
-void bench_rebase(struct bench *bench, uint64_t time, uint64_t clock_hz, uint16_t image,
-                  const struct firmware *firmware)
+void instrument_set_rebase(struct instrument_set *instruments, uint64_t time, uint64_t clock_hz,
+                           uint16_t image, const struct firmware *firmware)
 {
-    bench->around.epoch = epoch_after(bench->around.epoch, time, clock_hz);
-    bench->around.image = image;
-    bench->around.firmware = firmware;
+    instruments->env.epoch = epoch_after(instruments->env.epoch, time, clock_hz);
+    instruments->env.image = image;
+    instruments->env.firmware = firmware;
 }
 
-bool bench_label(struct bench *bench, const struct note *label)
+bool instrument_set_label(struct instrument_set *instruments, const struct note *label)
 {
-    return watched_hear(bench->around.watched, label);
+    return watched_hear(instruments->env.watched, label);
 }
 
-void bench_close_window(struct bench *bench, uint64_t now)
+void instrument_set_close_window(struct instrument_set *instruments, uint64_t now)
 {
-    for (size_t i = 0; bench->awake && i < COUNT_OF(types); i++)
-        types[i]->close_window(bench->states[i], &bench->around, now);
+    for (size_t i = 0; instruments->awake && i < COUNT_OF(types); i++)
+        types[i]->close_window(instruments->states[i], &instruments->env, now);
 }
 
-void bench_share(const struct bench *bench, struct snapshot *snapshot)
+void instrument_set_share(const struct instrument_set *instruments, struct snapshot *snapshot)
 {
-    for (size_t i = 0; bench->awake && i < COUNT_OF(types); i++) {
-        types[i]->share(bench->states[i], false, &snapshot->window);
-        types[i]->share(bench->states[i], true, &snapshot->total);
+    for (size_t i = 0; instruments->awake && i < COUNT_OF(types); i++) {
+        types[i]->share(instruments->states[i], false, &snapshot->window);
+        types[i]->share(instruments->states[i], true, &snapshot->total);
     }
 }

@@ -5,22 +5,22 @@
 #include "src/instruments/instrument.h"
 #include "src/profile/profile.h"
 
-struct bench;
+struct instrument_set;
 
 /* The settings and the notices stay the caller's. */
-struct bench *bench_new(const struct settings *settings, struct diagnostic_list *notices,
-                        struct step_sink out);
-void bench_free(struct bench *bench);
+struct instrument_set *instrument_set_new(const struct settings *settings, struct diagnostic_list *notices,
+                                          struct step_sink out);
+void instrument_set_free(struct instrument_set *instruments);
 
 /* Until this, steps pass through untouched: most firmware has no instrument, and should not pay for them. */
-void bench_wake(struct bench *bench, const struct profile_waking *waking);
-void bench_take(struct bench *bench, const struct step *steps, size_t count);
+void instrument_set_wake(struct instrument_set *instruments, const struct profile_waking *waking);
+void instrument_set_take(struct instrument_set *instruments, const struct step *steps, size_t count);
 /* With each STEP_CLOCK and STEP_IMAGE, awake or not. */
-void bench_rebase(struct bench *bench, uint64_t time, uint64_t clock_hz, uint16_t image,
-                  const struct firmware *firmware);
+void instrument_set_rebase(struct instrument_set *instruments, uint64_t time, uint64_t clock_hz,
+                           uint16_t image, const struct firmware *firmware);
 /* Returns whether the label changes what a comparator traces. */
-bool bench_label(struct bench *bench, const struct note *label);
-void bench_close_window(struct bench *bench, uint64_t now);
-void bench_share(const struct bench *bench, struct snapshot *snapshot);
+bool instrument_set_label(struct instrument_set *instruments, const struct note *label);
+void instrument_set_close_window(struct instrument_set *instruments, uint64_t now);
+void instrument_set_share(const struct instrument_set *instruments, struct snapshot *snapshot);
 
 #endif

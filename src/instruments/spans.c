@@ -62,9 +62,9 @@ struct spans {
 };
 
 /* It may go back a little, where a window's end was guessed from a late timestamp. */
-static void settle(struct spans *spans, const struct surroundings *around, uint64_t elapsed)
+static void settle(struct spans *spans, const struct instrument_context *env, uint64_t elapsed)
 {
-    const struct time_sum passed = time_sum_of((double)(int64_t)(elapsed - spans->settled), around->epoch);
+    const struct time_sum passed = time_sum_of((double)(int64_t)(elapsed - spans->settled), env->epoch);
     bool any = false;
     spans->settled = elapsed;
     for (struct unit *unit = spans->units; unit < spans->units + spans->unit_count; unit++) {
@@ -76,19 +76,19 @@ static void settle(struct spans *spans, const struct surroundings *around, uint6
         time_sum_add(&spans->any[OPEN].busy, passed);
 }
 
-static void settle_until(struct spans *spans, const struct surroundings *around, uint64_t time)
+static void settle_until(struct spans *spans, const struct instrument_context *env, uint64_t time)
 {
-    settle(spans, around, spans->watch.elapsed + (time - MIN_OF(spans->watch.time, time)));
+    settle(spans, env, spans->watch.elapsed + (time - MIN_OF(spans->watch.time, time)));
 }
 
-static void emit_edge(const struct spans *spans, const struct surroundings *around, struct step step)
+static void emit_edge(const struct spans *spans, const struct instrument_context *env, struct step step)
 {
-    emit_step(around,
+    emit_step(env,
               step_of_figure(step.time, FIGURE_LATENESS, step.time - MIN_OF(spans->watch.time, step.time)));
-    emit_step(around, step);
+    emit_step(env, step);
 }
 
-static void end_unmeasured(struct spans *spans, const struct surroundings *around, struct unit *unit,
+static void end_unmeasured(struct spans *spans, const struct instrument_context *env, struct unit *unit,
                            uint8_t id, uint64_t time, bool counts)
 {
     const bool was_open = unit->operations[id].open;
@@ -96,19 +96,19 @@ static void end_unmeasured(struct spans *spans, const struct surroundings *aroun
     spans->any[OPEN].unmeasured += counts;
     unit->under_way -= was_open;
     unit->operations[id].open = false;
-    emit_step(around, (struct step){time, id, (uint16_t)(unit - spans->units), STEP_SPAN_END,
-                                    was_open ? 0 : STEP_ORPHAN});
+    emit_step(env, (struct step){time, id, (uint16_t)(unit - spans->units), STEP_SPAN_END,
+                                 was_open ? 0 : STEP_ORPHAN});
 }
 
-static void abandon_all(struct spans *spans, const struct surroundings *around, uint64_t time, bool lost)
+static void abandon_all(struct spans *spans, const struct instrument_context *env, uint64_t time, bool lost)
 {
     for (struct unit *unit = spans->units; unit < spans->units + spans->unit_count; unit++)
         for (size_t id = 0; unit->under_way; id++)
             if (unit->operations[id].open)
-                end_unmeasured(spans, around, unit, (uint8_t)id, time, lost);
+                end_unmeasured(spans, env, unit, (uint8_t)id, time, lost);
 }
 
-static void take_edge(struct spans *spans, const struct surroundings *around, struct unit *unit,
+static void take_edge(struct spans *spans, const struct instrument_context *env, struct unit *unit,
                       uint64_t time)
 {
     const uint8_t id = (uint8_t)spans->head_value;
@@ -118,103 +118,104 @@ static void take_edge(struct spans *spans, const struct surroundings *around, st
                               begins ? STEP_SPAN_BEGIN : STEP_SPAN_END, begins ? 0 : STEP_MEASURED};
     spans->head.count = spans->words[1];
     if (stopwatch_read(&spans->watch, spans->head))
-        settle(spans, around, spans->watch.elapsed);
+        settle(spans, env, spans->watch.elapsed);
     else
-        abandon_all(spans, around, time, true);
+        abandon_all(spans, env, time, true);
     spans->gaps[OPEN] += spans->watch.is_ahead;
     spans->settled = spans->watch.elapsed;
     if (begins ? operation->open : !operation->open || operation->spoiled)
-        end_unmeasured(spans, around, unit, id, time, begins || !operation->open);
+        end_unmeasured(spans, env, unit, id, time, begins || !operation->open);
     if (begins) {
         *operation = (struct operation){.open = true, .began = spans->watch.elapsed};
         unit->under_way++;
         unit->sums[OPEN].operations++;
-        emit_edge(spans, around, step);
+        emit_edge(spans, env, step);
     } else if (operation->open) {
         const uint64_t cycles = spans->watch.elapsed - operation->began;
         operation->open = false;
         unit->under_way--;
         unit->sums[OPEN].measured++;
-        time_sum_add(&unit->sums[OPEN].measured_time, time_sum_of((double)cycles, around->epoch));
-        time_sum_keep_longest(&unit->sums[OPEN].longest, time_sum_of((double)cycles, around->epoch));
-        emit_step(around, step_of_figure(time, FIGURE_WALL, cycles));
-        emit_edge(spans, around, step);
+        time_sum_add(&unit->sums[OPEN].measured_time, time_sum_of((double)cycles, env->epoch));
+        time_sum_keep_longest(&unit->sums[OPEN].longest, time_sum_of((double)cycles, env->epoch));
+        emit_step(env, step_of_figure(time, FIGURE_WALL, cycles));
+        emit_edge(spans, env, step);
     }
 }
 
-static void warn_of_too_many(const struct surroundings *around)
+static void warn_of_too_many(const struct instrument_context *env)
 {
-    diagnostics_set(around->notices, "many-spans", SEVERITY_WARNING,
+    diagnostics_set(env->notices, "many-spans", SEVERITY_WARNING,
                     "There are more than %d units or %d counters of spans, and the rest are left out.",
                     SPAN_UNIT_LIMIT, SPAN_COUNTER_LIMIT);
 }
 
-static void take_counter(struct spans *spans, const struct surroundings *around, uint16_t unit, uint64_t time)
+static void take_counter(struct spans *spans, const struct instrument_context *env, uint16_t unit,
+                         uint64_t time)
 {
     const bool is_ratio = spans->head_value >> 8 == HEAD_RATIO;
     const uint32_t whole = is_ratio ? spans->words[4] : 0;
     struct span_counter names = {.unit = unit};
-    name_string(around->firmware, spans->words[1], names.name, sizeof names.name);
+    name_string(env->firmware, spans->words[1], names.name, sizeof names.name);
     if (is_ratio)
-        name_string(around->firmware, spans->words[3], names.whole_name, sizeof names.whole_name);
+        name_string(env->firmware, spans->words[3], names.whole_name, sizeof names.whole_name);
     struct counter *counter = spans->counters, *end = spans->counters + spans->counter_count;
     while (counter < end && (counter->names.unit != unit || strcmp(counter->names.name, names.name) != 0 ||
                              strcmp(counter->names.whole_name, names.whole_name) != 0))
         counter++;
     if (counter == spans->counters + SPAN_COUNTER_LIMIT) {
-        warn_of_too_many(around);
+        warn_of_too_many(env);
         return;
     }
     spans->counter_count += counter == end;
     counter->names = names;
     counter->amounts[OPEN] += spans->words[2];
     counter->wholes[OPEN] += whole;
-    emit_step(around, step_of_figure(time, FIGURE_WHOLE, whole));
-    emit_step(around, (struct step){time, spans->words[2], (uint16_t)(counter - spans->counters),
-                                    STEP_SPAN_COUNT, 0});
+    emit_step(env, step_of_figure(time, FIGURE_WHOLE, whole));
+    emit_step(
+        env, (struct step){time, spans->words[2], (uint16_t)(counter - spans->counters), STEP_SPAN_COUNT, 0});
 }
 
 /* By its text, since one literal may have several addresses, and another in each build. */
-static void take_record(struct spans *spans, const struct surroundings *around, uint64_t time)
+static void take_record(struct spans *spans, const struct instrument_context *env, uint64_t time)
 {
     char name[SPAN_NAME_SIZE] = "";
-    name_string(around->firmware, spans->words[0], name, sizeof name);
+    name_string(env->firmware, spans->words[0], name, sizeof name);
     size_t index = 0;
     while (index < spans->unit_count && strcmp(spans->units[index].name, name) != 0)
         index++;
     if (index == SPAN_UNIT_LIMIT) {
-        warn_of_too_many(around);
+        warn_of_too_many(env);
         spans->any[OPEN].unmeasured++;
         return;
     }
     if (index == spans->unit_count)
         memcpy(spans->units[spans->unit_count++].name, name, sizeof name);
     if (spans->head_value >> 8 <= HEAD_END)
-        take_edge(spans, around, &spans->units[index], time);
+        take_edge(spans, env, &spans->units[index], time);
     else
-        take_counter(spans, around, (uint16_t)index, time);
+        take_counter(spans, env, (uint16_t)index, time);
 }
 
 /* Returns whether the write is one of a record's. */
-static bool take_write(struct spans *spans, const struct surroundings *around, const struct step *step)
+static bool take_write(struct spans *spans, const struct instrument_context *env, const struct step *step)
 {
     static const size_t lengths[] = {2, 2, 3, MOST_WORDS};
     const uint32_t head = step->value >> 8;
     const bool is_head = stimulus_size(step) == 2 && head >= HEAD_BEGIN && head <= HEAD_RATIO;
     const bool is_expected = spans->head_value ? stimulus_size(step) == 4 : is_head;
     if (!is_expected) /* some were lost with no mark, and with them perhaps an end and a beginning */
-        abandon_all(spans, around, step->time, true);
+        abandon_all(spans, env, step->time, true);
     spans->gaps[OPEN] += !is_expected && spans->watch.running;
     if (is_head || !is_expected) {
         spans->head_value = is_head ? (uint16_t)step->value : 0;
         spans->word_count = 0;
-        spans->head = (struct stamped_count){step->time, 0, 32, around->has_timestamps,
-                                             !(step->detail & STIMULUS_LATE)};
+        spans->head =
+            (struct stamped_count){step->time, 0, 32, env->has_timestamps, !(step->detail & STIMULUS_LATE)};
         return is_head || spans->unit_count;
     }
     spans->words[spans->word_count++] = step->value;
     if (spans->word_count == lengths[(spans->head_value >> 8) - HEAD_BEGIN]) {
-        take_record(spans, around, step->time);
+        take_record(spans, env, step->time);
         spans->head_value = 0;
     }
     return true;
@@ -233,18 +234,18 @@ static void start_over(struct spans *spans)
         spans->counters[i].amounts[OPEN] = spans->counters[i].wholes[OPEN] = 0;
 }
 
-static bool take(void *state, const struct surroundings *around, const struct step *step)
+static bool take(void *state, const struct instrument_context *env, const struct step *step)
 {
     struct spans *spans = state;
     if (step->kind == STEP_STIMULUS)
-        return step->context == settings_get(around->settings, SETTING_SPAN_PORT, DEFAULT_SPAN_PORT) &&
-               take_write(spans, around, step);
+        return step->context == settings_get(env->settings, SETTING_SPAN_PORT, DEFAULT_SPAN_PORT) &&
+               take_write(spans, env, step);
     if (step->kind == STEP_START || (step->kind == STEP_LOSS && step->value == LOSS_END))
-        settle_until(spans, around, step->time);
+        settle_until(spans, env, step->time);
     if (step->kind == STEP_START)
         start_over(spans);
     if (step->kind == STEP_LOSS) {
-        abandon_all(spans, around, step->time, step->value != LOSS_END);
+        abandon_all(spans, env, step->time, step->value != LOSS_END);
         spans->head_value = 0;
     }
     return false;
@@ -269,10 +270,10 @@ static void close_count(uint64_t counts[PART_COUNT])
     counts[OPEN] = 0;
 }
 
-static void close_window(void *state, const struct surroundings *around, uint64_t now)
+static void close_window(void *state, const struct instrument_context *env, uint64_t now)
 {
     struct spans *spans = state;
-    settle_until(spans, around, now);
+    settle_until(spans, env, now);
     close_sums(spans->any);
     close_count(spans->gaps);
     for (size_t i = 0; i < spans->unit_count; i++)

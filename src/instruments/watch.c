@@ -52,7 +52,7 @@ static void settle(struct watch *watch, uint64_t time)
     watch->settled = MAX_OF(watch->settled, time);
 }
 
-static struct variable_row *row_for(struct watch *watch, const struct surroundings *around,
+static struct variable_row *row_for(struct watch *watch, const struct instrument_context *env,
                                     const struct watched *variable)
 {
     const struct value_form form = {variable->type, variable->size, variable->enumerator_count > 0};
@@ -62,7 +62,7 @@ static struct variable_row *row_for(struct watch *watch, const struct surroundin
             row->form.size == form.size && row->form.is_enum == form.is_enum)
             return row;
     if (watch->count == VARIABLE_ROW_LIMIT) {
-        diagnostics_set(around->notices, "many-variables", SEVERITY_WARNING,
+        diagnostics_set(env->notices, "many-variables", SEVERITY_WARNING,
                         "More than %d variables were watched, and the rest are left out.",
                         VARIABLE_ROW_LIMIT);
         return NULL;
@@ -83,17 +83,17 @@ static bool is_traced(const struct watch *watch, const struct variable_row *row)
     return false;
 }
 
-static void follow_comparators(struct watch *watch, const struct surroundings *around, uint64_t time)
+static void follow_comparators(struct watch *watch, const struct instrument_context *env, uint64_t time)
 {
-    const struct settings *settings = around->settings;
+    const struct settings *settings = env->settings;
     const uint64_t of_tasks = settings_get(settings, SETTING_TASK_SOURCE, TASKS_NONE) == TASKS_COMPARATOR
                                   ? settings_get(settings, SETTING_TASK_INDEX, 0)
                                   : TRACING_COMPARATORS;
     settle(watch, time);
     memset((void *)watch->traced, 0, sizeof watch->traced);
     for (size_t number = 0; number < TRACING_COMPARATORS; number++) {
-        const struct watched *variable = &around->watched[number];
-        struct variable_row *row = variable->size ? row_for(watch, around, variable) : NULL;
+        const struct watched *variable = &env->watched[number];
+        struct variable_row *row = variable->size ? row_for(watch, env, variable) : NULL;
         /* The task pointer's packets never come here, and two comparators would count each write twice. */
         watch->traced[number] = number == of_tasks || is_traced(watch, row) ? NULL : row;
     }
@@ -151,7 +151,7 @@ static struct variable_value value_of(const struct watched *variable, uint32_t b
     return value;
 }
 
-static void take_write(struct watch *watch, const struct surroundings *around, const struct step *step)
+static void take_write(struct watch *watch, const struct instrument_context *env, const struct step *step)
 {
     struct variable_row *row = watch->traced[step->context];
     extend_plots(row, step->time);
@@ -162,9 +162,9 @@ static void take_write(struct watch *watch, const struct surroundings *around, c
         row->value = (struct variable_value){0};
         return;
     }
-    row->value = value_of(&around->watched[step->context], step->value);
+    row->value = value_of(&env->watched[step->context], step->value);
     widen(row, &row->open, &row->value, &row->value);
-    emit_step(around, step_of_figure(step->time, FIGURE_VARIABLE, (uint64_t)(row - watch->rows) + 1));
+    emit_step(env, step_of_figure(step->time, FIGURE_VARIABLE, (uint64_t)(row - watch->rows) + 1));
 }
 
 static void open_window(struct watch *watch, uint64_t time)
@@ -176,15 +176,15 @@ static void open_window(struct watch *watch, uint64_t time)
     }
 }
 
-static bool take(void *state, const struct surroundings *around, const struct step *step)
+static bool take(void *state, const struct instrument_context *env, const struct step *step)
 {
     struct watch *watch = state;
     if (step->kind == STEP_DATA) {
         if ((step->detail & 0xf) == DATA_WRITE && step->context < TRACING_COMPARATORS &&
             watch->traced[step->context])
-            take_write(watch, around, step);
+            take_write(watch, env, step);
     } else if (step->kind == STEP_CLOCK) {
-        follow_comparators(watch, around, step->time);
+        follow_comparators(watch, env, step->time);
     } else if (step->kind == STEP_LOSS && step->value != LOSS_END) {
         for (struct variable_row *row = watch->rows; row < watch->rows + watch->count; row++) {
             extend_plots(row, step->time);
@@ -200,10 +200,10 @@ static bool take(void *state, const struct surroundings *around, const struct st
     return false;
 }
 
-static void close_window(void *state, const struct surroundings *around, uint64_t now)
+static void close_window(void *state, const struct instrument_context *env, uint64_t now)
 {
     struct watch *watch = state;
-    (void)around;
+    (void)env;
     settle(watch, now);
     for (struct variable_row *row = watch->rows; row < watch->rows + watch->count; row++) {
         extend_plots(row, now);

@@ -219,26 +219,26 @@ static bool find_member(const struct file *file, const char *name, const char *p
     return true;
 }
 
-static bool find_wished(const struct file *file, const char *wish, struct kernel_tasks *tasks)
+static bool find_wished(const struct file *file, const char *option, struct kernel_tasks *tasks)
 {
     struct variable variable;
-    if (variables_find(file->variables, wish, &variable)) {
+    if (variables_find(file->variables, option, &variable)) {
         *tasks = (struct kernel_tasks){.pointer = variable.address};
         return true;
     }
-    const size_t length = strcspn(wish, ".");
-    char *name = memcpy(must_calloc(length + 1, 1), wish, length);
-    const bool found = wish[length] && find_member(file, name, wish + length + 1, tasks);
+    const size_t length = strcspn(option, ".");
+    char *name = memcpy(must_calloc(length + 1, 1), option, length);
+    const bool found = option[length] && find_member(file, name, option + length + 1, tasks);
     free(name);
     return found;
 }
 
-bool kernels_find_tasks(const struct firmware *firmware, const char *wish, struct kernel_tasks *tasks)
+bool kernels_find_tasks(const struct firmware *firmware, const char *option, struct kernel_tasks *tasks)
 {
     for (size_t i = 0; i < firmware_file_count(firmware); i++) {
         struct file file = {.variables = variables_open(firmware_content(firmware, i))};
         file.layout = layout_open(variables_elf(file.variables));
-        const bool found = find_known(&file, wish, tasks) || (wish && find_wished(&file, wish, tasks));
+        const bool found = find_known(&file, option, tasks) || (option && find_wished(&file, option, tasks));
         layout_close(file.layout);
         variables_close(file.variables);
         if (found) {

@@ -13,10 +13,10 @@ struct kernel_tasks {
 };
 
 /*
- * From the first file that has them. `wish` is NULL for any known kernel, or a variable, which may be
+ * From the first file that has them. `option` is NULL for any known kernel, or a variable, which may be
  * followed by members, as in "os.run.current".
  */
-bool kernels_find_tasks(const struct firmware *firmware, const char *wish, struct kernel_tasks *tasks);
+bool kernels_find_tasks(const struct firmware *firmware, const char *option, struct kernel_tasks *tasks);
 
 /* These go by the symbols alone. */
 bool kernels_is_known(const struct firmware *firmware);

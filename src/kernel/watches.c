@@ -20,9 +20,9 @@ static const char *find_root(const struct variables *variables, const char *name
     return NULL;
 }
 
-static const char *refusal_of(enum scalar_verdict verdict)
+static const char *refusal_of(enum scalar_status result)
 {
-    switch (verdict) {
+    switch (result) {
     case SCALAR_UNDESCRIBED:
         return "members and elements are found through debug information, and there is none for this "
                "variable. Build the firmware with -g, and itmtop with libdw.";
@@ -47,9 +47,9 @@ static bool describe(const struct variables *variables, const char *root, struct
     struct layout *layout = layout_open(variables_elf(variables));
     uint32_t size = symbol.size;
     found->address = symbol.address;
-    const enum scalar_verdict verdict = layout_scalar(layout, root, path, found, &size);
+    const enum scalar_status result = layout_scalar(layout, root, path, found, &size);
     layout_close(layout);
-    const char *refusal = verdict == SCALAR_UNDESCRIBED && !*path ? NULL : refusal_of(verdict);
+    const char *refusal = result == SCALAR_UNDESCRIBED && !*path ? NULL : refusal_of(result);
     if (refusal)
         return error_usage(error, "%s cannot be watched: %s", found->name, refusal);
     if (size != 1 && size != 2 && size != 4)

@@ -140,10 +140,10 @@ static void turn_to(struct graph *graph, uint16_t context)
 static struct frame_line make_frame(const struct graph *graph, const struct step *step,
                                     const struct frame_line *caller)
 {
-    struct frame_line frame = {
-        .code = called_code(graph->namer->catalog, graph->image, step->value, graph->image),
-        .time = step->time - graph->figures[FIGURE_LATENESS],
-        .epoch = graph->epoch};
+    struct frame_line frame = {.code =
+                                   called_code(graph->namer->store, graph->image, step->value, graph->image),
+                               .time = step->time - graph->figures[FIGURE_LATENESS],
+                               .epoch = graph->epoch};
     const bool selected = graph->started && step_namer_selects(graph->namer, graph->selection, step->context);
     const bool inherits = caller && caller->under;
     frame.under = inherits || !graph->options->under || called_code_is(&frame.code, graph->options->under);

@@ -83,7 +83,7 @@ static void print_details(FILE *to, const struct event *event, const struct firm
     static const char *const gaps[] = {
         [GAP_LINK] = "in the link",       [GAP_PROBE] = "in the probe", [GAP_RING] = "in itmtop",
         [GAP_SEAM] = "at a seam",         [GAP_HALT] = "at a halt",     [GAP_RESET] = "at a reset",
-        [GAP_SET_UP] = "at a new set-up", [GAP_DAMAGE] = "by damage",   [GAP_STANDSTILL] = "at a halt",
+        [GAP_SET_UP] = "at a new set-up", [GAP_DAMAGE] = "by damage",   [GAP_INFERRED_HALT] = "at a halt",
         [GAP_STARVED] = "in an overflow"};
     struct name_buffer buffer;
     switch (event->kind) {
@@ -175,7 +175,7 @@ static void print_event(FILE *to, uint64_t offset, const struct event *event, st
 
 void listing_print(struct listing *listing, FILE *to, const struct event_batch *batch)
 {
-    const struct firmware *firmware = chip_names_firmware(batch->catalog, batch->image);
+    const struct firmware *firmware = chip_names_firmware(batch->store, batch->image);
     if (batch->in_range && !listing->has_heading) {
         fprintf(to, "%10s %13s%s  PACKET\n", "OFFSET", "CYCLE",
                 batch->epoch.clock_hz ? "         SECONDS" : "");

@@ -58,7 +58,7 @@ void sample_history_free(struct sample_history *history)
 static struct hot_function code_of(const struct sample_history *history, const struct entry *entry)
 {
     const uint32_t address = entry->step.value;
-    const struct firmware *firmware = catalog_firmware(history->namer->catalog, entry->image);
+    const struct firmware *firmware = image_store_firmware(history->namer->store, entry->image);
     const bool named = address % 2 == 0 && !history->options->numeric;
     return (struct hot_function){.function = named ? firmware_function_at(firmware, address) : NULL,
                                  .address = address};

@@ -20,7 +20,7 @@ static void hand_over_tasks(struct task_roster *roster, const struct firmware *f
 {
     task_roster_expect_all(roster);
     for (size_t i = 0; i < roster->count; i++) {
-        if (roster->standings[i] == TASK_RETIRED)
+        if (roster->statuses[i] == TASK_RETIRED)
             continue;
         struct name_buffer old_buffer, new_buffer;
         const uint32_t moved = relocate(roster->ids[i], from, to);
@@ -32,8 +32,8 @@ static void hand_over_tasks(struct task_roster *roster, const struct firmware *f
     }
 }
 
-void handover(struct profile *profile, struct publisher *publisher, const struct firmware *from,
-              const struct firmware *to)
+void build_remap(struct profile *profile, struct snapshot_builder *snapshot_builder,
+                 const struct firmware *from, const struct firmware *to)
 {
     hand_over_tasks(profile_tasks(profile), from, to);
     for (uint16_t number = 1; number < EXCEPTION_COUNT; number++) {
@@ -41,7 +41,8 @@ void handover(struct profile *profile, struct publisher *publisher, const struct
             continue;
         struct name_buffer buffer;
         const struct interrupt_figures row = {.number = number,
-                                              .handler = publisher_handler(publisher, number)};
-        publisher_retire_vector(publisher, profile, number, name_interrupt_row(from, &row, &buffer));
+                                              .handler = snapshot_builder_handler(snapshot_builder, number)};
+        snapshot_builder_retire_vector(snapshot_builder, profile, number,
+                                       name_interrupt_row(from, &row, &buffer));
     }
 }

@@ -6,7 +6,7 @@
 #include "src/profile/snapshot_builder.h"
 
 /* Either firmware may be NULL. */
-void handover(struct profile *profile, struct publisher *publisher, const struct firmware *from,
-              const struct firmware *to);
+void build_remap(struct profile *profile, struct snapshot_builder *snapshot_builder,
+                 const struct firmware *from, const struct firmware *to);
 
 #endif

@@ -135,7 +135,7 @@ static bool judge_earlier(const struct firmware *firmware, struct addresses tota
     return withheld;
 }
 
-static void judge_earlier_images(struct diagnostic_list *notices, struct catalog *catalog,
+static void judge_earlier_images(struct diagnostic_list *notices, struct image_store *store,
                                  const struct pick *pick, uint16_t running)
 {
     for (size_t i = 0; i < pick->count; i++) {
@@ -143,7 +143,7 @@ static void judge_earlier_images(struct diagnostic_list *notices, struct catalog
         if (image == running || (i && pick->rows[i - 1].image == image))
             continue;
         const struct addresses total = addresses_of(pick, image);
-        if (judge_earlier(catalog_firmware(catalog, image), total))
+        if (judge_earlier(image_store_firmware(store, image), total))
             note_earlier_mismatch(notices, image);
         free(total.samples);
     }
@@ -206,13 +206,14 @@ static void judge_running(struct diagnostic_list *notices, const struct firmware
         diagnostics_withdraw(notices, "outside-elf");
 }
 
-void elf_check_window(struct diagnostic_list *notices, struct catalog *catalog, struct elf_evidence evidence)
+void elf_check_window(struct diagnostic_list *notices, struct image_store *store,
+                      struct elf_evidence evidence)
 {
     struct pick *recent = pick_from_table(evidence.window), *all = pick_from_table(evidence.total);
     const struct addresses window = addresses_of(recent, evidence.image),
                            total = addresses_of(all, evidence.image);
-    judge_running(notices, catalog_firmware(catalog, evidence.image), window, total, evidence);
-    judge_earlier_images(notices, catalog, all, evidence.image);
+    judge_running(notices, image_store_firmware(store, evidence.image), window, total, evidence);
+    judge_earlier_images(notices, store, all, evidence.image);
     free(window.samples);
     free(total.samples);
     free(recent);
@@ -235,7 +236,7 @@ void elf_check_events(const struct firmware *firmware, const struct event *event
     free(pick);
 }
 
-void elf_check_saved(struct catalog *catalog, const struct figures *total)
+void elf_check_saved(struct image_store *store, const struct figures *total)
 {
     uint64_t samples = 0;
     for (size_t i = 0; i < total->sample_rows; i++)
@@ -248,9 +249,9 @@ void elf_check_saved(struct catalog *catalog, const struct figures *total)
     if (is_from_probe(mismatch))
         notices->items[notices->count++] = *mismatch;
     const struct addresses addresses = addresses_of(pick_sorted(pick), total->image);
-    judge_running(notices, catalog_firmware(catalog, total->image), addresses, addresses,
+    judge_running(notices, image_store_firmware(store, total->image), addresses, addresses,
                   (struct elf_evidence){.image = total->image});
-    judge_earlier_images(notices, catalog, pick, total->image);
+    judge_earlier_images(notices, store, pick, total->image);
     free(addresses.samples);
     free(notices);
     free(pick);

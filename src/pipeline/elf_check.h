@@ -18,10 +18,11 @@ struct elf_evidence {
  * At the close of a window. It sets elf-mismatch, outside-elf and earlier-mismatch, and follows an
  * elf-mismatch that the probe has set. It looks up a few thousand addresses at most.
  */
-void elf_check_window(struct diagnostic_list *notices, struct catalog *catalog, struct elf_evidence evidence);
+void elf_check_window(struct diagnostic_list *notices, struct image_store *store,
+                      struct elf_evidence evidence);
 /* For outputs that name each event as it comes, before any window closes. It only ever withholds. */
 void elf_check_events(const struct firmware *firmware, const struct event *events, size_t count);
 /* For the totals of a saved snapshot. */
-void elf_check_saved(struct catalog *catalog, const struct figures *total);
+void elf_check_saved(struct image_store *store, const struct figures *total);
 
 #endif

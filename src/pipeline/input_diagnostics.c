@@ -60,8 +60,8 @@ static void explain_streams(struct error *why, const struct frames_findings *fou
                   source, framing);
 }
 
-void verdict_explain_silence(struct error *why, const struct frames_findings *found,
-                             const struct settings *settings, const char *source, bool ended)
+void input_diagnostics_explain_silence(struct error *why, const struct frames_findings *found,
+                                       const struct settings *settings, const char *source, bool ended)
 {
     const bool live = settings_get(settings, SETTING_TIMING, TIMING_NONE) == TIMING_LIVE;
     const bool framed = found->framing == FRAMING_TPIU || found->framing == FRAMING_OFLOW;
@@ -98,8 +98,8 @@ void verdict_explain_silence(struct error *why, const struct frames_findings *fo
         error_set(why, "Bytes are coming from %s, but too few so far to tell what they are.", source);
 }
 
-void verdict_add_notices(struct diagnostic_list *notices, const struct frames_findings *found,
-                         const struct settings *settings)
+void input_diagnostics_add(struct diagnostic_list *notices, const struct frames_findings *found,
+                           const struct settings *settings)
 {
     const struct stream_list itm = list_streams(found, STREAM_ITM);
     const bool core_is_wanted = settings_has(settings, SETTING_WANTED_CORE);

@@ -6,11 +6,11 @@
 #include "src/trace/frames.h"
 
 /* Why no trace is being decoded, and the cure. `ended` if no more input will come. */
-void verdict_explain_silence(struct error *why, const struct frames_findings *found,
-                             const struct settings *settings, const char *source, bool ended);
+void input_diagnostics_explain_silence(struct error *why, const struct frames_findings *found,
+                                       const struct settings *settings, const char *source, bool ended);
 
 /* Sets the diagnostics about streams and noise. */
-void verdict_add_notices(struct diagnostic_list *notices, const struct frames_findings *found,
-                         const struct settings *settings);
+void input_diagnostics_add(struct diagnostic_list *notices, const struct frames_findings *found,
+                           const struct settings *settings);
 
 #endif

@@ -30,7 +30,7 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct pip
         decoder_new((struct event_sink){witness_take, pipeline->witness}, options->sink.every_packet);
     pipeline->frames = frames_new(pipeline->decoder);
     pipeline->profile = profile_new();
-    pipeline->publisher = publisher_new();
+    pipeline->snapshot_builder = snapshot_builder_new();
     pipeline->in_range = options->from.amount == 0;
     pipeline->to = pipeline->window_end = pipeline->host_end = NEVER;
     start_host_time(pipeline);
@@ -44,9 +44,9 @@ void pipeline_free(struct pipeline *pipeline)
     if (!pipeline)
         return;
     free(pipeline->saved.whole.bytes);
-    bench_free(pipeline->bench);
-    chronicle_free(pipeline->chronicle);
-    publisher_free(pipeline->publisher);
+    instrument_set_free(pipeline->instruments);
+    screen_history_free(pipeline->screen_history);
+    snapshot_builder_free(pipeline->snapshot_builder);
     profile_free(pipeline->profile);
     frames_free(pipeline->frames);
     decoder_free(pipeline->decoder);
@@ -233,9 +233,9 @@ static void take_host_time(struct pipeline *pipeline, uint64_t time)
         decoder_deliver(pipeline->decoder);
         pipeline_measure_ticks(pipeline);
         witness_hurry(pipeline->witness, is_silent);
-        scout_report(&pipeline->scout, pipeline->profile, frames_findings(pipeline->frames),
-                     witness_held_bytes(pipeline->witness),
-                     (struct request_outlet){pipeline->output.request, pipeline->output.context});
+        reader_feedback_report(&pipeline->feedback, pipeline->profile, frames_findings(pipeline->frames),
+                               witness_held_bytes(pipeline->witness),
+                               (struct request_outlet){pipeline->output.request, pipeline->output.context});
     }
     if (is_paced_by_host(pipeline) && pipeline->host_now >= pipeline->host_window_end && pipeline->in_range &&
         !pipeline->past_range) {
@@ -291,16 +291,16 @@ static void take_polled(struct pipeline *pipeline, const struct record *record)
 
 void pipeline_set_image(struct pipeline *pipeline, uint16_t image)
 {
-    struct catalog *catalog = pipeline->options.catalog;
+    struct image_store *store = pipeline->options.store;
     frames_hurry(pipeline->frames);
     pipeline_take_all(pipeline);
     if (pipeline->past_range)
         return;
     profile_set_image(pipeline->profile, image);
-    handover(pipeline->profile, pipeline->publisher, catalog_firmware(catalog, pipeline->heading.image),
-             catalog_firmware(catalog, image));
-    scout_forget_names(&pipeline->scout);
-    pipeline->heading.image = image;
+    build_remap(pipeline->profile, pipeline->snapshot_builder,
+                image_store_firmware(store, pipeline->header.image), image_store_firmware(store, image));
+    reader_feedback_forget_names(&pipeline->feedback);
+    pipeline->header.image = image;
     pipeline->events_checked = 0;
     pipeline_rebase_steps(pipeline);
 }
@@ -308,15 +308,15 @@ void pipeline_set_image(struct pipeline *pipeline, uint16_t image)
 static void take_label(struct pipeline *pipeline, const struct note *note)
 {
     if (note->what == LABEL_SOURCE)
-        text_copy(pipeline->heading.source, sizeof pipeline->heading.source, note->text);
+        text_copy(pipeline->header.source, sizeof pipeline->header.source, note->text);
     else if (note->what == LABEL_CHIP)
-        text_copy(pipeline->heading.chip, sizeof pipeline->heading.chip, note->text);
+        text_copy(pipeline->header.chip, sizeof pipeline->header.chip, note->text);
     else if (note->what == LABEL_TASK)
         profile_name_task(pipeline->profile, (uint32_t)note->value, note->text);
     else if (note->what == LABEL_TASK_PRIORITY)
         task_roster_prioritize(profile_tasks(pipeline->profile), (uint32_t)note->value,
                                (int32_t)strtoll(note->text, NULL, 10));
-    else if (bench_label(pipeline->bench, note))
+    else if (instrument_set_label(pipeline->instruments, note))
         pipeline_alert_instruments(pipeline);
 }
 
@@ -352,7 +352,7 @@ static void take_gap(struct pipeline *pipeline, const struct note *note)
     if (note->what == GAP_SEAM)
         profile_end(pipeline->profile);
     if (note->what != GAP_PROBE && note->what != GAP_RING)
-        scout_start_over(&pipeline->scout, pipeline->profile, frames_findings(pipeline->frames));
+        reader_feedback_start_over(&pipeline->feedback, pipeline->profile, frames_findings(pipeline->frames));
 }
 
 /* It was read at the time of the last one, and is worth something only once the trace up to then is taken. */
@@ -383,8 +383,8 @@ static void take_note(struct pipeline *pipeline, enum record_type type, struct n
         take_label(pipeline, note);
         break;
     case RECORD_VECTOR:
-        publisher_note_vector(pipeline->publisher, note->what, (uint32_t)note->value,
-                              (int16_t)(note->value >> 32));
+        snapshot_builder_note_vector(pipeline->snapshot_builder, note->what, (uint32_t)note->value,
+                                     (int16_t)(note->value >> 32));
         pipeline_rebase_steps(pipeline);
         break;
     case RECORD_CURRENT_TASK:

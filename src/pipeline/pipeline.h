@@ -28,7 +28,7 @@ struct pipeline_options {
     struct step_namer *namer;   /* optional; filled in for that sink */
     struct stream_tap tap;      /* optional; bytes for it are trace, whether or not any is ITM */
     struct batch_sink sink;     /* optional */
-    struct catalog *catalog;    /* for the sink, and for a change of image */
+    struct image_store *store;  /* for the sink, and for a change of image */
 
     /* Optional. Called with the output's context once all is decoded, before the last snapshot is made. */
     void (*ending)(void *context);

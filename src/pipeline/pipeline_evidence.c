@@ -18,7 +18,7 @@
 
 static const struct firmware *firmware_of(const struct pipeline *pipeline, uint16_t image)
 {
-    return pipeline->options.catalog ? catalog_firmware(pipeline->options.catalog, image) : NULL;
+    return pipeline->options.store ? image_store_firmware(pipeline->options.store, image) : NULL;
 }
 
 /* The bytes that wait for their framing are decoded later, but their time runs from when the first came. */
@@ -60,7 +60,7 @@ void pipeline_note_arrival(struct pipeline *pipeline, size_t size)
         last->is_open = false;
         return;
     }
-    if (last->is_open && (!has_advanced(pipeline, time) || witness_awaits_verdict(pipeline->witness)))
+    if (last->is_open && (!has_advanced(pipeline, time) || witness_may_find_a_halt(pipeline->witness)))
         return;
 
     const uint64_t wait = pipeline->host_now - last->host_ns;
@@ -85,7 +85,7 @@ void pipeline_note_arrival(struct pipeline *pipeline, size_t size)
 void pipeline_measure_ticks(struct pipeline *pipeline)
 {
     const struct stretch_of_arrivals *start = &pipeline->arrivals;
-    const struct firmware *firmware = firmware_of(pipeline, pipeline->heading.image);
+    const struct firmware *firmware = firmware_of(pipeline, pipeline->header.image);
     uint64_t first, latest;
     if (!witness_is_awaiting_host(pipeline->witness) || !witness_times(pipeline->witness, &first, &latest))
         return;
@@ -98,7 +98,7 @@ void pipeline_measure_ticks(struct pipeline *pipeline)
 
 void pipeline_find_sleep(const struct pipeline *pipeline, struct polled *polled)
 {
-    const struct firmware *firmware = firmware_of(pipeline, pipeline->heading.image);
+    const struct firmware *firmware = firmware_of(pipeline, pipeline->header.image);
     for (struct polled_sample *sample = polled->samples; firmware && sample < polled->samples + polled->count;
          sample++)
         sample->asleep |= sample->kind == POLLED_ADDRESS && firmware_waits_at(firmware, sample->value);
@@ -116,7 +116,7 @@ void pipeline_check_early_samples(struct pipeline *pipeline, const struct event 
     if (!names_events || pipeline->events_checked >= EARLY_EVENTS)
         return;
     pipeline->events_checked += count;
-    const struct firmware *firmware = firmware_of(pipeline, pipeline->heading.image);
+    const struct firmware *firmware = firmware_of(pipeline, pipeline->header.image);
     if (firmware)
         elf_check_events(firmware, events, count);
 }
@@ -127,16 +127,16 @@ void pipeline_check_firmware(struct pipeline *pipeline)
     /* Whichever have reached more places. */
     const bool by_polls = total->polled_samples.rows > total->samples.rows ||
                           (!window->samples.rows && window->polled_samples.rows);
-    if (!pipeline->options.catalog)
+    if (!pipeline->options.store)
         return;
-    elf_check_window(&pipeline->notices, pipeline->options.catalog,
+    elf_check_window(&pipeline->notices, pipeline->options.store,
                      (struct elf_evidence){by_polls ? &window->polled_samples : &window->samples,
                                            by_polls ? &total->polled_samples : &total->samples,
-                                           pipeline->heading.image, timing_of(pipeline) != TIMING_NONE});
+                                           pipeline->header.image, timing_of(pipeline) != TIMING_NONE});
     /* A probe takes the task pointer's address from the ELF file, unless the user has named what traces it.
      */
     profile_tasks(pipeline->profile)->is_doubted =
-        diagnostics_has(&pipeline->notices, "elf-mismatch") && !pipeline->heading.image &&
+        diagnostics_has(&pipeline->notices, "elf-mismatch") && !pipeline->header.image &&
         (total->sums.polled_contexts || settings_has(&pipeline->settings, SETTING_PORTS)) &&
         !settings_has(&pipeline->options.overrides, SETTING_TASK_SOURCE) &&
         settings_get(&pipeline->settings, SETTING_TASK_SOURCE, 0) != TASKS_PORT;
@@ -152,7 +152,7 @@ static bool is_near_a_wait(const struct firmware *firmware, uint32_t address)
 
 static enum waiting find_waiting(const struct pipeline *pipeline)
 {
-    const struct firmware *firmware = firmware_of(pipeline, pipeline->heading.image);
+    const struct firmware *firmware = firmware_of(pipeline, pipeline->header.image);
     const struct tally *total = profile_total(pipeline->profile),
                        *window = profile_open_window(pipeline->profile);
     const struct sample_table *samples = &window->samples;
@@ -165,7 +165,7 @@ static enum waiting find_waiting(const struct pipeline *pipeline)
     for (size_t i = 0, rows = 0; i < samples->capacity && rows < ROWS_SEARCHED; i++) {
         const struct sample_count row = sample_slot_row(&samples->slots[i]);
         rows += row.count != 0;
-        if (row.count && row.image == pipeline->heading.image && is_near_a_wait(firmware, row.address))
+        if (row.count && row.image == pipeline->header.image && is_near_a_wait(firmware, row.address))
             return WAITING_SEEN;
     }
     return total->facts.waiting == WAITING_SEEN ? WAITING_SEEN : WAITING_POSSIBLE;
@@ -176,19 +176,19 @@ static void find_idle_tasks(const struct pipeline *pipeline)
 {
     /* RTX5, Zephyr, FreeRTOS with static allocation, and NuttX. */
     static const char *const blocks[] = {"os_idle_thread_cb", "z_idle_threads", "xIdleTaskTCB*", "g_idletcb"};
-    const struct firmware *firmware = firmware_of(pipeline, pipeline->heading.image);
+    const struct firmware *firmware = firmware_of(pipeline, pipeline->header.image);
     struct task_roster *roster = profile_tasks(pipeline->profile);
     for (size_t i = 0; firmware && i < roster->count; i++) {
         uint32_t offset;
         const char *block = firmware_variable_at(firmware, roster->ids[i], &offset);
-        for (size_t k = 0; block && k < COUNT_OF(blocks) && roster->standings[i] != TASK_RETIRED; k++)
+        for (size_t k = 0; block && k < COUNT_OF(blocks) && roster->statuses[i] != TASK_RETIRED; k++)
             roster->is_in_idle_block[i] |= fnmatch(blocks[k], block, 0) == 0;
     }
 }
 
 void pipeline_note_facts(struct pipeline *pipeline)
 {
-    const struct firmware *firmware = firmware_of(pipeline, pipeline->heading.image);
+    const struct firmware *firmware = firmware_of(pipeline, pipeline->header.image);
     if (firmware && pipeline->kernel_sought_in != firmware)
         pipeline->has_kernel = kernels_is_known(firmware);
     pipeline->kernel_sought_in = firmware;

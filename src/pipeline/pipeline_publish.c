@@ -15,9 +15,10 @@ void pipeline_explain_silence(const struct pipeline *pipeline, struct error *why
             why,
             "Trace reaches %s faster than it can be fetched, so none of it can be trusted. Give a lower "
             "--baud, or give the probe a USB port of its own.",
-            pipeline->heading.source);
+            pipeline->header.source);
     else
-        verdict_explain_silence(why, found, &pipeline->settings, pipeline->heading.source, pipeline->ended);
+        input_diagnostics_explain_silence(why, found, &pipeline->settings, pipeline->header.source,
+                                          pipeline->ended);
 }
 
 static enum capture_state find_state(const struct pipeline *pipeline, struct error *status)
@@ -55,23 +56,23 @@ static bool is_stalled(const struct pipeline *pipeline)
 void pipeline_publish(struct pipeline *pipeline)
 {
     const struct frames_findings *found = frames_findings(pipeline->frames);
-    struct snapshot *heading = &pipeline->heading;
+    struct snapshot *header = &pipeline->header;
     struct error status;
-    heading->state = find_state(pipeline, &status);
-    text_copy(heading->status, sizeof heading->status, status.message);
-    heading->stalled = is_stalled(pipeline);
-    heading->has_trace = pipeline->has_events;
-    heading->settings = pipeline->settings;
-    settings_set(&heading->settings, SETTING_FRAMING, found->framing);
-    settings_set(&heading->settings, SETTING_STREAM, found->stream);
+    header->state = find_state(pipeline, &status);
+    text_copy(header->status, sizeof header->status, status.message);
+    header->stalled = is_stalled(pipeline);
+    header->has_trace = pipeline->has_events;
+    header->settings = pipeline->settings;
+    settings_set(&header->settings, SETTING_FRAMING, found->framing);
+    settings_set(&header->settings, SETTING_STREAM, found->stream);
     if (found->stream && frames_cores_before(found, STREAM_COUNT) > 1)
-        settings_set(&heading->settings, SETTING_CORE, frames_cores_before(found, found->stream));
-    settings_set(&heading->settings, SETTING_MODE, pipeline->mode);
+        settings_set(&header->settings, SETTING_CORE, frames_cores_before(found, found->stream));
+    settings_set(&header->settings, SETTING_MODE, pipeline->mode);
     const struct witness_findings *timebase = witness_findings(pipeline->witness);
     if (timebase->prescaler > 1)
-        settings_set(&heading->settings, SETTING_PRESCALER, timebase->prescaler);
+        settings_set(&header->settings, SETTING_PRESCALER, timebase->prescaler);
     if (timebase->bias_change)
-        settings_set(&heading->settings, SETTING_TIMESTAMP_BIAS, timebase->bias_change > 0);
+        settings_set(&header->settings, SETTING_TIMESTAMP_BIAS, timebase->bias_change > 0);
 
     const double clock = clock_of(pipeline), interval = pipeline->options.interval;
     const bool by_host = is_paced_by_host(pipeline);
@@ -79,23 +80,23 @@ void pipeline_publish(struct pipeline *pipeline)
         by_host ? (double)pipeline->host_now / 1e9
                 : (double)(pipeline->now - MIN_OF(pipeline->from, pipeline->now)) / pacing_clock_of(pipeline);
     const bool in_seconds = by_host || clock > 0;
-    heading->due = due;
+    header->due = due;
     for (size_t id = 0; id < STREAM_COUNT; id++)
-        heading->itm_streams[id] = found->content[id] == STREAM_ITM;
-    heading->interval =
+        header->itm_streams[id] = found->content[id] == STREAM_ITM;
+    header->interval =
         (struct duration){interval * pacing_clock_of(pipeline), in_seconds ? interval : -1, FIGURE_EXACT, 0};
-    heading->elapsed = (struct duration){(double)pipeline->now,
-                                         by_host     ? due
-                                         : clock > 0 ? (double)pipeline->now / clock
-                                                     : -1,
-                                         by_host || pipeline->now ? FIGURE_EXACT : FIGURE_UNKNOWN, 0};
+    header->elapsed = (struct duration){(double)pipeline->now,
+                                        by_host     ? due
+                                        : clock > 0 ? (double)pipeline->now / clock
+                                                    : -1,
+                                        by_host || pipeline->now ? FIGURE_EXACT : FIGURE_UNKNOWN, 0};
 
-    verdict_add_notices(&pipeline->notices, found, &pipeline->settings);
+    input_diagnostics_add(&pipeline->notices, found, &pipeline->settings);
     pipeline->announced = true;
-    chronicle_share(pipeline->chronicle, pipeline->now, heading);
+    screen_history_share(pipeline->screen_history, pipeline->now, header);
     struct snapshot *snapshot =
-        publisher_snapshot(pipeline->publisher, heading, pipeline->profile, &pipeline->notices);
-    bench_share(pipeline->bench, snapshot);
+        snapshot_builder_snapshot(pipeline->snapshot_builder, header, pipeline->profile, &pipeline->notices);
+    instrument_set_share(pipeline->instruments, snapshot);
     pipeline->output.publish(pipeline->output.context, snapshot,
                              by_host && !(pipeline->mode & MODE_REPLAYED) ? 0 : due);
 }
@@ -104,10 +105,10 @@ void pipeline_publish_if_changed(struct pipeline *pipeline)
 {
     struct error status;
     const enum capture_state state = find_state(pipeline, &status);
-    const size_t compared = sizeof pipeline->heading.status / 2;
-    if (!pipeline->announced || state != pipeline->heading.state ||
-        (state == CAPTURE_WAITING && is_stalled(pipeline) != pipeline->heading.stalled) ||
-        strncmp(status.message, pipeline->heading.status, compared) != 0)
+    const size_t compared = sizeof pipeline->header.status / 2;
+    if (!pipeline->announced || state != pipeline->header.state ||
+        (state == CAPTURE_WAITING && is_stalled(pipeline) != pipeline->header.stalled) ||
+        strncmp(status.message, pipeline->header.status, compared) != 0)
         pipeline_publish(pipeline);
 }
 
@@ -115,10 +116,10 @@ void pipeline_close_window(struct pipeline *pipeline)
 {
     pipeline_note_facts(pipeline);
     profile_close_window(pipeline->profile);
-    bench_close_window(pipeline->bench, pipeline->now);
-    pipeline->heading.windows++;
+    instrument_set_close_window(pipeline->instruments, pipeline->now);
+    pipeline->header.windows++;
     if (pipeline->has_events)
-        chronicle_close_window(pipeline->chronicle, &pipeline->notices);
+        screen_history_close_window(pipeline->screen_history, &pipeline->notices);
     pipeline_check_firmware(pipeline);
     pipeline_publish(pipeline);
 }
@@ -133,16 +134,16 @@ bool pipeline_publish_saved(struct pipeline *pipeline)
         error_set(&pipeline->failure,
                   "%s is a saved snapshot, which holds figures and no trace, so it can be neither listed nor "
                   "cut to a time. Make a recording with -o for that.",
-                  pipeline->heading.source);
+                  pipeline->header.source);
     else if (!snapshot)
         error_set(&pipeline->failure, "The snapshot in %s is cut short or damaged. Copy it again.",
-                  pipeline->heading.source);
+                  pipeline->header.source);
     pipeline->failed = !snapshot;
     pipeline->has_events = snapshot;
     if (!snapshot)
         return false;
-    if (options->catalog)
-        elf_check_saved(options->catalog, &snapshot->total);
+    if (options->store)
+        elf_check_saved(options->store, &snapshot->total);
     if (options->ending)
         options->ending(pipeline->output.context);
     pipeline->output.publish(pipeline->output.context, snapshot, 0);

@@ -39,7 +39,7 @@ static size_t count_before(const struct event *events, size_t count, uint64_t ti
 static void mark_halts(struct pipeline *pipeline, const struct event *events, size_t count)
 {
     for (const struct event *event = events; event < events + count; event++) {
-        if (event->kind != PACKET_GAP || event->id != GAP_STANDSTILL)
+        if (event->kind != PACKET_GAP || event->id != GAP_INFERRED_HALT)
             continue;
         pipeline->halts_marked++;
         if (pipeline->in_range)
@@ -66,8 +66,8 @@ static void pass_on(struct pipeline *pipeline, const struct event *events, size_
                                                                         .in_range = pipeline->in_range,
                                                                         .settings = &pipeline->settings,
                                                                         .epoch = pipeline->epoch,
-                                                                        .catalog = options->catalog,
-                                                                        .image = pipeline->heading.image});
+                                                                        .store = options->store,
+                                                                        .image = pipeline->header.image});
 }
 
 void pipeline_take_events(void *context, const struct event *events, size_t count)

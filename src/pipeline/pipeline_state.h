@@ -30,15 +30,15 @@ struct pipeline {
     struct frames *frames;
     struct witness *witness;
     struct profile *profile;
-    struct publisher *publisher;
-    struct bench *bench;
-    struct chronicle *chronicle; /* may be NULL */
-    struct scout scout;
+    struct snapshot_builder *snapshot_builder;
+    struct instrument_set *instruments;
+    struct screen_history *screen_history; /* may be NULL */
+    struct reader_feedback feedback;
 
     struct settings settings; /* in force */
     uint64_t stated_hz;       /* the clock, unless the chip contradicts it */
     uint64_t mode;            /* enum mode */
-    struct snapshot heading;  /* all but the figures */
+    struct snapshot header;   /* all but the figures */
     struct diagnostic_list notices;
     struct snapshot_pieces saved;
     struct note link; /* the latest RECORD_LINK */

@@ -8,16 +8,17 @@ enum {
     BYTES_TO_JUDGE = 200
 };
 
-void scout_start_over(struct scout *scout, const struct profile *profile, const struct frames_findings *found)
+void reader_feedback_start_over(struct reader_feedback *feedback, const struct profile *profile,
+                                const struct frames_findings *found)
 {
-    scout->first_byte = found->bytes;
-    scout->before = profile_sums_so_far(profile);
+    feedback->first_byte = found->bytes;
+    feedback->before = profile_sums_so_far(profile);
 }
 
-void scout_forget_names(struct scout *scout)
+void reader_feedback_forget_names(struct reader_feedback *feedback)
 {
-    memset(scout->told_of, 0, sizeof scout->told_of);
-    scout->tasks_told_of = 0;
+    memset(feedback->told_of, 0, sizeof feedback->told_of);
+    feedback->tasks_told_of = 0;
 }
 
 static uint64_t count_exceptions(const struct tally_sums *sums)
@@ -25,13 +26,13 @@ static uint64_t count_exceptions(const struct tally_sums *sums)
     return sums->packets[PACKET_ENTER] + sums->packets[PACKET_EXIT] + sums->packets[PACKET_RETURN];
 }
 
-static struct trace_health assess(const struct scout *scout, const struct tally_sums *now,
+static struct trace_health assess(const struct reader_feedback *feedback, const struct tally_sums *now,
                                   const struct frames_findings *found, uint64_t counted)
 {
-    const struct tally_sums *before = &scout->before;
+    const struct tally_sums *before = &feedback->before;
     struct trace_health health = {
-        .first_byte = scout->first_byte,
-        .bytes = counted - scout->first_byte,
+        .first_byte = feedback->first_byte,
+        .bytes = counted - feedback->first_byte,
         .cycles = now->cycles - before->cycles,
         .timestamps = now->packets[PACKET_TIMESTAMP] - before->packets[PACKET_TIMESTAMP],
         .late_timestamps = now->late_timestamps - before->late_timestamps,
@@ -54,31 +55,33 @@ static struct trace_health assess(const struct scout *scout, const struct tally_
     return health;
 }
 
-static void introduce_newcomers(struct scout *scout, struct profile *profile, struct request_outlet outlet)
+static void introduce_newcomers(struct reader_feedback *feedback, struct profile *profile,
+                                struct request_outlet outlet)
 {
     const struct task_roster *roster = profile_tasks(profile);
     for (uint32_t number = 1; number < EXCEPTION_COUNT; number++)
-        if (!scout->told_of[number] && profile_has_seen(profile, number))
-            scout->told_of[number] =
+        if (!feedback->told_of[number] && profile_has_seen(profile, number))
+            feedback->told_of[number] =
                 outlet.put(outlet.context, &(struct request){.kind = REQUEST_VECTOR, .subject = number});
-    while (scout->tasks_told_of < roster->seen_count &&
+    while (feedback->tasks_told_of < roster->seen_count &&
            outlet.put(outlet.context, &(struct request){.kind = REQUEST_TASK_NAME,
-                                                        .subject = roster->seen[scout->tasks_told_of]}))
-        scout->tasks_told_of++;
+                                                        .subject = roster->seen[feedback->tasks_told_of]}))
+        feedback->tasks_told_of++;
 }
 
-void scout_report(struct scout *scout, struct profile *profile, const struct frames_findings *found,
-                  uint64_t held_bytes, struct request_outlet outlet)
+void reader_feedback_report(struct reader_feedback *feedback, struct profile *profile,
+                            const struct frames_findings *found, uint64_t held_bytes,
+                            struct request_outlet outlet)
 {
     const uint64_t counted = found->bytes - MIN_OF(held_bytes, found->bytes);
     if (!outlet.put)
         return;
-    if (counted >= scout->first_byte + BYTES_TO_JUDGE) {
+    if (counted >= feedback->first_byte + BYTES_TO_JUDGE) {
         const struct tally_sums now = profile_sums_so_far(profile);
-        outlet.put(outlet.context,
-                   &(struct request){.kind = REQUEST_HEALTH, .health = assess(scout, &now, found, counted)});
-        scout->first_byte = counted;
-        scout->before = now;
+        outlet.put(outlet.context, &(struct request){.kind = REQUEST_HEALTH,
+                                                     .health = assess(feedback, &now, found, counted)});
+        feedback->first_byte = counted;
+        feedback->before = now;
     }
-    introduce_newcomers(scout, profile, outlet);
+    introduce_newcomers(feedback, profile, outlet);
 }

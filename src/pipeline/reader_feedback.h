@@ -12,7 +12,7 @@ struct request_outlet {
 };
 
 /* All zeros is a new one. */
-struct scout {
+struct reader_feedback {
     uint64_t first_byte;
     struct tally_sums before;
     bool told_of[EXCEPTION_COUNT];
@@ -20,12 +20,13 @@ struct scout {
 };
 
 /* Reports on the trace since the last time, up to the `held_bytes` that the profile has yet to get. */
-void scout_report(struct scout *scout, struct profile *profile, const struct frames_findings *found,
-                  uint64_t held_bytes, struct request_outlet outlet);
+void reader_feedback_report(struct reader_feedback *feedback, struct profile *profile,
+                            const struct frames_findings *found, uint64_t held_bytes,
+                            struct request_outlet outlet);
 /* What came so far says nothing of what follows. */
-void scout_start_over(struct scout *scout, const struct profile *profile,
-                      const struct frames_findings *found);
+void reader_feedback_start_over(struct reader_feedback *feedback, const struct profile *profile,
+                                const struct frames_findings *found);
 /* Another image runs, so all are newcomers again. */
-void scout_forget_names(struct scout *scout);
+void reader_feedback_forget_names(struct reader_feedback *feedback);
 
 #endif

@@ -10,117 +10,121 @@ enum {
     TALLY_KINDS = 3
 };
 
-struct chronicle {
+struct screen_history {
     const struct profile *profile;
-    struct keeper *keeper;
-    struct typist *typist;
+    struct timeline_builder *builder;
+    struct console_builder *console_builder;
     struct trigger *trigger;
     bool started;
     struct cycle_range wanted[2 + TALLY_KINDS * EXCEPTION_COUNT * WORST_RUN_LIMIT];
 };
 
-struct chronicle *chronicle_new(const struct trigger_options *triggers, const struct profile *profile)
+struct screen_history *screen_history_new(const struct trigger_options *triggers,
+                                          const struct profile *profile)
 {
-    struct chronicle *chronicle = must_calloc(1, sizeof *chronicle);
-    chronicle->profile = profile;
-    chronicle->keeper = keeper_new();
-    chronicle->typist = typist_new();
-    chronicle->trigger = trigger_new(triggers);
-    return chronicle;
+    struct screen_history *screen_history = must_calloc(1, sizeof *screen_history);
+    screen_history->profile = profile;
+    screen_history->builder = timeline_builder_new();
+    screen_history->console_builder = console_builder_new();
+    screen_history->trigger = trigger_new(triggers);
+    return screen_history;
 }
 
-void chronicle_free(struct chronicle *chronicle)
+void screen_history_free(struct screen_history *screen_history)
 {
-    if (!chronicle)
+    if (!screen_history)
         return;
-    keeper_free(chronicle->keeper);
-    typist_free(chronicle->typist);
-    trigger_free(chronicle->trigger);
-    free(chronicle);
+    timeline_builder_free(screen_history->builder);
+    console_builder_free(screen_history->console_builder);
+    trigger_free(screen_history->trigger);
+    free(screen_history);
 }
 
-void chronicle_start(struct chronicle *chronicle, uint64_t time)
+void screen_history_start(struct screen_history *screen_history, uint64_t time)
 {
-    if (!chronicle)
+    if (!screen_history)
         return;
-    chronicle->started = true;
-    keeper_start(chronicle->keeper, time);
+    screen_history->started = true;
+    timeline_builder_start(screen_history->builder, time);
 }
 
 /* Every interrupt's worst run comes before any one's second worst, in case there is no room for all. */
-static void trim_if_full(struct chronicle *chronicle)
+static void trim_if_full(struct screen_history *screen_history)
 {
-    if (!keeper_is_full(chronicle->keeper))
+    if (!timeline_builder_is_full(screen_history->builder))
         return;
-    const struct tally *scaled = profile_scaled_total(chronicle->profile);
-    const struct tally *tallies[TALLY_KINDS] = {profile_total(chronicle->profile),
-                                                profile_open_window(chronicle->profile), scaled};
-    size_t count = trigger_ranges(chronicle->trigger, chronicle->wanted);
+    const struct tally *scaled = profile_scaled_total(screen_history->profile);
+    const struct tally *tallies[TALLY_KINDS] = {profile_total(screen_history->profile),
+                                                profile_open_window(screen_history->profile), scaled};
+    size_t count = trigger_ranges(screen_history->trigger, screen_history->wanted);
     for (size_t rank = 0; rank < WORST_RUN_LIMIT; rank++) {
         for (size_t kind = 0; kind < TALLY_KINDS && tallies[kind]; kind++) {
             for (size_t number = 0; number < EXCEPTION_COUNT; number++) {
                 const struct interrupt_tally *interrupt = tallies[kind]->interrupts[number];
                 if (interrupt && interrupt->worst[rank].self)
-                    chronicle->wanted[count++] =
+                    screen_history->wanted[count++] =
                         (struct cycle_range){interrupt->worst[rank].entered, interrupt->worst[rank].exited};
             }
         }
     }
-    keeper_trim(chronicle->keeper, chronicle->wanted, count);
+    timeline_builder_trim(screen_history->builder, screen_history->wanted, count);
 }
 
-static void type(struct chronicle *chronicle, const struct step *step)
+static void type(struct screen_history *screen_history, const struct step *step)
 {
     if (step->kind == STEP_LOSS) {
-        typist_break(chronicle->typist, step->value != LOSS_END);
+        console_builder_break(screen_history->console_builder, step->value != LOSS_END);
         return;
     }
-    for (unsigned begun = typist_take(chronicle->typist, step, keeper_epoch(chronicle->keeper));
+    for (unsigned begun = console_builder_take(screen_history->console_builder, step,
+                                               timeline_builder_epoch(screen_history->builder));
          begun-- > 0;) {
-        const struct step line = {
-            .time = step->time, .value = typist_serial(chronicle->typist) - begun, .kind = STEP_LINE};
-        keeper_add(chronicle->keeper, &line, 1);
+        const struct step line = {.time = step->time,
+                                  .value = console_builder_serial(screen_history->console_builder) - begun,
+                                  .kind = STEP_LINE};
+        timeline_builder_add(screen_history->builder, &line, 1);
     }
 }
 
-void chronicle_take(struct chronicle *chronicle, const struct step *steps, size_t count)
+void screen_history_take(struct screen_history *screen_history, const struct step *steps, size_t count)
 {
-    if (!chronicle)
+    if (!screen_history)
         return;
-    if (chronicle->started)
-        trigger_take(chronicle->trigger, steps, count);
+    if (screen_history->started)
+        trigger_take(screen_history->trigger, steps, count);
     for (size_t at = 0, length; at < count; at += length) {
         const size_t most = MIN_OF(count - at, CHUNK_STEPS);
         bool typed = false;
         for (length = 0; length < most && !typed; length++)
             typed = steps[at + length].kind == STEP_STIMULUS || steps[at + length].kind == STEP_LOSS;
-        keeper_add(chronicle->keeper, steps + at, length);
-        if (typed && chronicle->started)
-            type(chronicle, &steps[at + length - 1]);
-        trim_if_full(chronicle);
+        timeline_builder_add(screen_history->builder, steps + at, length);
+        if (typed && screen_history->started)
+            type(screen_history, &steps[at + length - 1]);
+        trim_if_full(screen_history);
     }
 }
 
-void chronicle_rebase(struct chronicle *chronicle, uint64_t time, uint16_t image, struct trigger_basis basis)
+void screen_history_rebase(struct screen_history *screen_history, uint64_t time, uint16_t image,
+                           struct trigger_basis basis)
 {
-    if (!chronicle)
+    if (!screen_history)
         return;
-    trigger_rebase(chronicle->trigger, basis);
-    keeper_change(chronicle->keeper, time, basis.clock_hz, image);
-    trim_if_full(chronicle);
+    trigger_rebase(screen_history->trigger, basis);
+    timeline_builder_change(screen_history->builder, time, basis.clock_hz, image);
+    trim_if_full(screen_history);
 }
 
-void chronicle_close_window(struct chronicle *chronicle, struct diagnostic_list *notices)
+void screen_history_close_window(struct screen_history *screen_history, struct diagnostic_list *notices)
 {
-    if (chronicle)
-        trigger_close_window(chronicle->trigger, notices);
+    if (screen_history)
+        trigger_close_window(screen_history->trigger, notices);
 }
 
-void chronicle_share(struct chronicle *chronicle, uint64_t now, struct snapshot *heading)
+void screen_history_share(struct screen_history *screen_history, uint64_t now, struct snapshot *header)
 {
-    if (!chronicle)
+    if (!screen_history)
         return;
-    heading->timeline = keeper_share(chronicle->keeper, now);
-    heading->console = typist_share(chronicle->typist);
-    heading->firing = trigger_shown(chronicle->trigger);
+    header->timeline = timeline_builder_share(screen_history->builder, now);
+    header->console = console_builder_share(screen_history->console_builder);
+    header->firing = trigger_shown(screen_history->trigger);
 }

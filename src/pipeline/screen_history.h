@@ -4,21 +4,23 @@
 
 #include "src/pipeline/trigger.h"
 
-struct chronicle;
+struct screen_history;
 
 /* The profile says which runs are the worst. */
-struct chronicle *chronicle_new(const struct trigger_options *triggers, const struct profile *profile);
+struct screen_history *screen_history_new(const struct trigger_options *triggers,
+                                          const struct profile *profile);
 /* NULL is allowed, here and below, and keeps nothing. */
-void chronicle_free(struct chronicle *chronicle);
+void screen_history_free(struct screen_history *screen_history);
 
 /* Steps before this only tell what is running. */
-void chronicle_start(struct chronicle *chronicle, uint64_t time);
-void chronicle_take(struct chronicle *chronicle, const struct step *steps, size_t count);
+void screen_history_start(struct screen_history *screen_history, uint64_t time);
+void screen_history_take(struct screen_history *screen_history, const struct step *steps, size_t count);
 /* Call at first, and whenever the firmware, a vector or the clock changes. */
-void chronicle_rebase(struct chronicle *chronicle, uint64_t time, uint16_t image, struct trigger_basis basis);
-void chronicle_close_window(struct chronicle *chronicle, struct diagnostic_list *notices);
+void screen_history_rebase(struct screen_history *screen_history, uint64_t time, uint16_t image,
+                           struct trigger_basis basis);
+void screen_history_close_window(struct screen_history *screen_history, struct diagnostic_list *notices);
 
 /* Gives a snapshot that is being made its timeline, console and firing. */
-void chronicle_share(struct chronicle *chronicle, uint64_t now, struct snapshot *heading);
+void screen_history_share(struct screen_history *screen_history, uint64_t now, struct snapshot *header);
 
 #endif

@@ -14,7 +14,7 @@ struct event_batch {
     bool in_range; /* false for those before --time, which only tell what state the range begins in */
     const struct settings *settings;
     struct epoch epoch;
-    struct catalog *catalog;
+    struct image_store *store;
     uint16_t image;
 };
 
@@ -31,7 +31,7 @@ struct step_namer {
     /* Whether a user may mean the context by the text. */
     bool (*fits)(const void *pipeline, const char *text, uint16_t context);
     const void *pipeline;
-    struct catalog *catalog;
+    struct image_store *store;
 };
 
 static inline bool step_namer_selects(const struct step_namer *namer, const struct selection *selection,

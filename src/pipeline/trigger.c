@@ -166,8 +166,8 @@ static bool lacks_clock(const struct trigger *trigger, const struct trigger_rule
 static void resolve(struct trigger *trigger, uint16_t number)
 {
     struct watch *watch = &trigger->watches[number];
-    const struct interrupt_figures row = {.number = number,
-                                          .handler = publisher_handler(trigger->basis.publisher, number)};
+    const struct interrupt_figures row = {
+        .number = number, .handler = snapshot_builder_handler(trigger->basis.snapshot_builder, number)};
     watch->resolved = true;
     watch->self_limit = watch->wall_limit = UINT64_MAX;
     for (size_t i = 0; i < trigger->options.rule_count; i++) {
@@ -248,7 +248,7 @@ static void warn_of_idle_rules(const struct trigger *trigger, struct diagnostic_
 {
     struct vector_names names = {.firmware = trigger->basis.names};
     for (uint16_t number = 1; number < EXCEPTION_COUNT; number++)
-        names.handlers[number] = publisher_handler(trigger->basis.publisher, number);
+        names.handlers[number] = snapshot_builder_handler(trigger->basis.snapshot_builder, number);
     for (size_t i = 0; i < trigger->options.rule_count; i++) {
         const struct trigger_rule *rule = &trigger->options.rules[i];
         struct error error;

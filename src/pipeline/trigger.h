@@ -40,7 +40,7 @@ bool trigger_options_suit(const struct trigger_options *options, const struct sn
 /* What gives exceptions their names, and times their cycles. */
 struct trigger_basis {
     const struct firmware *names; /* may be NULL */
-    const struct publisher *publisher;
+    const struct snapshot_builder *snapshot_builder;
     uint64_t clock_hz;
 };
 

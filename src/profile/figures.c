@@ -244,7 +244,7 @@ static struct task_figures *list_tasks(struct figures *figures, const struct bas
 static uint16_t find_idle_task(const struct task_roster *roster)
 {
     for (size_t i = roster->is_doubted ? 0 : roster->count; i--;)
-        if (roster->standings[i] != TASK_RETIRED && task_roster_is_idle(roster, i))
+        if (roster->statuses[i] != TASK_RETIRED && task_roster_is_idle(roster, i))
             return (uint16_t)(CONTEXT_FIRST_TASK + i);
     return CONTEXT_THREAD;
 }

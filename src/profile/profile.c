@@ -235,12 +235,12 @@ static void take_gap(struct profile *profile, const struct event *event)
         [GAP_LINK] = &losses->link_gaps,  [GAP_PROBE] = &losses->probe_overruns,
         [GAP_RING] = &losses->ring_drops, [GAP_SEAM] = &losses->link_gaps,
         [GAP_HALT] = &losses->halts,      [GAP_RESET] = &losses->resets,
-        [GAP_SET_UP] = &losses->set_ups,  [GAP_STANDSTILL] = &losses->halts,
+        [GAP_SET_UP] = &losses->set_ups,  [GAP_INFERRED_HALT] = &losses->halts,
         [GAP_DAMAGE] = &losses->damage,   [GAP_STARVED] = &profile->open->sums.short_of_timestamps};
-    const uint32_t cause = event->id == GAP_DAMAGE       ? LOSS_DAMAGE
-                           : event->id == GAP_STARVED    ? LOSS_OVERFLOW
-                           : event->id == GAP_STANDSTILL ? GAP_HALT
-                                                         : event->id;
+    const uint32_t cause = event->id == GAP_DAMAGE          ? LOSS_DAMAGE
+                           : event->id == GAP_STARVED       ? LOSS_OVERFLOW
+                           : event->id == GAP_INFERRED_HALT ? GAP_HALT
+                                                            : event->id;
     if (event->id == GAP_STARVED) { /* its overflow packet was among those taken back */
         lose(profile, &losses->overflows, LOSS_OVERFLOW, event->time);
         profile->open->sums.starved +=

@@ -79,7 +79,7 @@ void profile_note_open_tasks(struct profile *profile, uint64_t time)
         tasks[current].open_slice = MAX_OF(tasks[current].open_slice, profile->slice_cycles);
     for (size_t i = 0; i <= profile->roster.count; i++)
         if (i != current && profile->task_left[i].era == profile->task_era &&
-            until > profile->task_left[i].time && (!i || profile->roster.standings[i - 1] != TASK_RETIRED))
+            until > profile->task_left[i].time && (!i || profile->roster.statuses[i - 1] != TASK_RETIRED))
             tasks[i].open_absence = MAX_OF(tasks[i].open_absence, until - profile->task_left[i].time);
 }
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct publisher {
+struct snapshot_builder {
     uint64_t windows; /* that are in the histories */
     struct history overall;
     char letter; /* of the weightiest mark in the open window */
@@ -32,20 +32,20 @@ static void blank_history(struct history *history)
         history->load[i] = -1;
 }
 
-struct publisher *publisher_new(void)
+struct snapshot_builder *snapshot_builder_new(void)
 {
-    struct publisher *publisher = must_calloc(1, sizeof *publisher);
-    blank_history(&publisher->overall);
-    return publisher;
+    struct snapshot_builder *snapshot_builder = must_calloc(1, sizeof *snapshot_builder);
+    blank_history(&snapshot_builder->overall);
+    return snapshot_builder;
 }
 
-void publisher_free(struct publisher *publisher)
+void snapshot_builder_free(struct snapshot_builder *snapshot_builder)
 {
-    for (size_t context = 0; publisher && context < CONTEXT_COUNT; context++)
-        free(publisher->by_context[context]);
-    if (publisher)
-        free(publisher->marks);
-    free(publisher);
+    for (size_t context = 0; snapshot_builder && context < CONTEXT_COUNT; context++)
+        free(snapshot_builder->by_context[context]);
+    if (snapshot_builder)
+        free(snapshot_builder->marks);
+    free(snapshot_builder);
 }
 
 static void extend_history(struct history *history, struct figure load)
@@ -56,9 +56,10 @@ static void extend_history(struct history *history, struct figure load)
     history->load[HISTORY_LENGTH - 1] = load.certainty ? (float)load.value : -1;
 }
 
-static struct history history_of(struct publisher *publisher, uint16_t context, const struct figure *new_load)
+static struct history history_of(struct snapshot_builder *snapshot_builder, uint16_t context,
+                                 const struct figure *new_load)
 {
-    struct history **history = &publisher->by_context[context];
+    struct history **history = &snapshot_builder->by_context[context];
     if (!*history) {
         *history = must_calloc(1, sizeof **history);
         blank_history(*history);
@@ -68,82 +69,83 @@ static struct history history_of(struct publisher *publisher, uint16_t context, 
     return **history;
 }
 
-static void add_histories(struct publisher *publisher, struct owned_snapshot *owned)
+static void add_histories(struct snapshot_builder *snapshot_builder, struct owned_snapshot *owned)
 {
     const struct figures *window = &owned->snapshot.window;
-    const bool fresh = owned->snapshot.windows != publisher->windows;
-    publisher->windows = owned->snapshot.windows;
+    const bool fresh = owned->snapshot.windows != snapshot_builder->windows;
+    snapshot_builder->windows = owned->snapshot.windows;
     if (fresh && window->cpu_load.certainty)
-        extend_history(&publisher->overall, window->cpu_load);
+        extend_history(&snapshot_builder->overall, window->cpu_load);
     else if (fresh)
-        extend_history(&publisher->overall, window->interrupt_load);
+        extend_history(&snapshot_builder->overall, window->interrupt_load);
     if (fresh) {
-        publisher->overall.mark[HISTORY_LENGTH - 1] = publisher->letter;
-        publisher->letter = 0;
+        snapshot_builder->overall.mark[HISTORY_LENGTH - 1] = snapshot_builder->letter;
+        snapshot_builder->letter = 0;
     }
-    owned->snapshot.history = publisher->overall;
+    owned->snapshot.history = snapshot_builder->overall;
 
     for (size_t i = 0; i < window->interrupt_count; i++) {
         struct interrupt_figures *row = &owned->window_rows.interrupts[i];
-        row->history = history_of(publisher, row->number, fresh ? &row->load : NULL);
+        row->history = history_of(snapshot_builder, row->number, fresh ? &row->load : NULL);
         owned->total_rows.interrupts[i].history = row->history;
     }
     for (size_t i = 0; i < window->task_count; i++) {
         struct task_figures *row = &owned->window_rows.tasks[i];
-        row->history = history_of(publisher, row->context, fresh ? &row->load : NULL);
+        row->history = history_of(snapshot_builder, row->context, fresh ? &row->load : NULL);
         owned->total_rows.tasks[i].history = row->history;
     }
 }
 
-void publisher_note_mark(struct publisher *publisher, struct history_mark mark)
+void snapshot_builder_note_mark(struct snapshot_builder *snapshot_builder, struct history_mark mark)
 {
-    if (publisher->mark_count == MARK_LIMIT) {
-        publisher->mark_count = MARK_LIMIT / 2;
-        publisher->forgotten_marks += MARK_LIMIT / 2;
-        memmove(publisher->marks, publisher->marks + MARK_LIMIT / 2, publisher->mark_count * sizeof mark);
+    if (snapshot_builder->mark_count == MARK_LIMIT) {
+        snapshot_builder->mark_count = MARK_LIMIT / 2;
+        snapshot_builder->forgotten_marks += MARK_LIMIT / 2;
+        memmove(snapshot_builder->marks, snapshot_builder->marks + MARK_LIMIT / 2,
+                snapshot_builder->mark_count * sizeof mark);
     }
-    publisher->marks =
-        must_reserve(publisher->marks, &publisher->mark_capacity, publisher->mark_count + 1, sizeof mark);
-    publisher->marks[publisher->mark_count++] = mark;
+    snapshot_builder->marks = must_reserve(snapshot_builder->marks, &snapshot_builder->mark_capacity,
+                                           snapshot_builder->mark_count + 1, sizeof mark);
+    snapshot_builder->marks[snapshot_builder->mark_count++] = mark;
     /* A reset brings halts and changes of clock with it, and a reload a reset. */
     if (mark_style(mark.kind)->letter &&
-        (!publisher->letter || mark.kind == MARK_RESET || mark.kind == MARK_RELOAD))
-        publisher->letter = mark_style(mark.kind)->letter;
+        (!snapshot_builder->letter || mark.kind == MARK_RESET || mark.kind == MARK_RELOAD))
+        snapshot_builder->letter = mark_style(mark.kind)->letter;
 }
 
-void publisher_note_vector(struct publisher *publisher, uint32_t exception, uint32_t handler,
-                           int16_t priority)
+void snapshot_builder_note_vector(struct snapshot_builder *snapshot_builder, uint32_t exception,
+                                  uint32_t handler, int16_t priority)
 {
     if (exception < EXCEPTION_COUNT) {
-        publisher->vectors[exception].handler = handler;
-        publisher->vectors[exception].priority = priority;
+        snapshot_builder->vectors[exception].handler = handler;
+        snapshot_builder->vectors[exception].priority = priority;
     }
 }
 
-uint32_t publisher_handler(const struct publisher *publisher, uint16_t exception)
+uint32_t snapshot_builder_handler(const struct snapshot_builder *snapshot_builder, uint16_t exception)
 {
-    return publisher->vectors[exception].handler;
+    return snapshot_builder->vectors[exception].handler;
 }
 
-void publisher_retire_vector(struct publisher *publisher, const struct profile *profile, uint16_t exception,
-                             const char *name)
+void snapshot_builder_retire_vector(struct snapshot_builder *snapshot_builder, const struct profile *profile,
+                                    uint16_t exception, const char *name)
 {
-    struct former_name *former = &publisher->former_names[exception];
+    struct former_name *former = &snapshot_builder->former_names[exception];
     const uint64_t sightings = profile_sightings(profile, exception);
     if (!former->text[0] || former->sightings != sightings)
         text_copy(former->text, sizeof former->text, name);
     former->sightings = sightings;
-    publisher->vectors[exception].handler = 0;
+    snapshot_builder->vectors[exception].handler = 0;
 }
 
-static void add_vectors(const struct publisher *publisher, const struct profile *profile,
+static void add_vectors(const struct snapshot_builder *snapshot_builder, const struct profile *profile,
                         struct interrupt_figures *rows, size_t count)
 {
     for (struct interrupt_figures *row = rows; row < rows + count; row++) {
-        row->handler = publisher->vectors[row->number].handler;
-        row->priority = publisher->vectors[row->number].priority;
+        row->handler = snapshot_builder->vectors[row->number].handler;
+        row->priority = snapshot_builder->vectors[row->number].priority;
         row->has_priority = row->handler;
-        const struct former_name *former = &publisher->former_names[row->number];
+        const struct former_name *former = &snapshot_builder->former_names[row->number];
         if (former->sightings == profile_sightings(profile, row->number))
             memcpy(row->former_name, former->text, sizeof row->former_name);
     }
@@ -157,8 +159,9 @@ static void add_diagnostics(const struct snapshot *snapshot, struct figures *fig
     figures->diagnostic_count = list->count;
 }
 
-struct snapshot *publisher_snapshot(struct publisher *publisher, const struct snapshot *heading,
-                                    struct profile *profile, const struct diagnostic_list *notices)
+struct snapshot *snapshot_builder_snapshot(struct snapshot_builder *snapshot_builder,
+                                           const struct snapshot *header, struct profile *profile,
+                                           const struct diagnostic_list *notices)
 {
     struct owned_snapshot *owned = must_calloc(1, sizeof *owned);
     struct snapshot *snapshot = &owned->snapshot;
@@ -166,7 +169,7 @@ struct snapshot *publisher_snapshot(struct publisher *publisher, const struct sn
     const struct task_roster *roster = profile_tasks(profile);
     atomic_init(&owned->reference_count, 1);
 
-    *snapshot = *heading;
+    *snapshot = *header;
     owned->window_rows = figures_compute(&snapshot->window, window, total, roster, &snapshot->settings);
     owned->total_rows = figures_compute(&snapshot->total, total, total, roster, &snapshot->settings);
     if (profile_scaled_total(profile))
@@ -176,17 +179,18 @@ struct snapshot *publisher_snapshot(struct publisher *publisher, const struct sn
         settings_set(&snapshot->settings, SETTING_CLOCK_HZ, 0);
     for (size_t i = 0; i < snapshot->total.interrupt_count; i++)
         owned->window_rows.interrupts[i].worst = owned->total_rows.interrupts[i].worst;
-    snapshot->marks = owned->marks = must_copy(publisher->marks, publisher->mark_count, sizeof *owned->marks);
-    snapshot->window.image = snapshot->total.image = heading->image;
-    snapshot->mark_count = publisher->mark_count;
-    add_histories(publisher, owned);
-    add_vectors(publisher, profile, owned->window_rows.interrupts, snapshot->window.interrupt_count);
-    add_vectors(publisher, profile, owned->total_rows.interrupts, snapshot->total.interrupt_count);
+    snapshot->marks = owned->marks =
+        must_copy(snapshot_builder->marks, snapshot_builder->mark_count, sizeof *owned->marks);
+    snapshot->window.image = snapshot->total.image = header->image;
+    snapshot->mark_count = snapshot_builder->mark_count;
+    add_histories(snapshot_builder, owned);
+    add_vectors(snapshot_builder, profile, owned->window_rows.interrupts, snapshot->window.interrupt_count);
+    add_vectors(snapshot_builder, profile, owned->total_rows.interrupts, snapshot->total.interrupt_count);
     owned->window_diagnostics = owned->total_diagnostics = *notices;
-    if (publisher->forgotten_marks)
+    if (snapshot_builder->forgotten_marks)
         diagnostics_set(&owned->total_diagnostics, "many-marks", SEVERITY_NOTE,
                         "The list of marks lacks the oldest %" PRIu64 ". The counts of losses are whole.",
-                        publisher->forgotten_marks);
+                        snapshot_builder->forgotten_marks);
     add_diagnostics(snapshot, &snapshot->window, total, &owned->window_diagnostics);
     add_diagnostics(snapshot, &snapshot->total, total, &owned->total_diagnostics);
     return snapshot;

@@ -5,26 +5,27 @@
 #include "src/profile/profile.h"
 #include "src/snapshot/diagnostics.h"
 
-struct publisher;
+struct snapshot_builder;
 
-struct publisher *publisher_new(void);
-void publisher_free(struct publisher *publisher);
+struct snapshot_builder *snapshot_builder_new(void);
+void snapshot_builder_free(struct snapshot_builder *snapshot_builder);
 
-void publisher_note_mark(struct publisher *publisher, struct history_mark mark);
-void publisher_note_vector(struct publisher *publisher, uint32_t exception, uint32_t handler,
-                           int16_t priority);
+void snapshot_builder_note_mark(struct snapshot_builder *snapshot_builder, struct history_mark mark);
+void snapshot_builder_note_vector(struct snapshot_builder *snapshot_builder, uint32_t exception,
+                                  uint32_t handler, int16_t priority);
 /* 0 if it is unknown. */
-uint32_t publisher_handler(const struct publisher *publisher, uint16_t exception);
+uint32_t snapshot_builder_handler(const struct snapshot_builder *snapshot_builder, uint16_t exception);
 /* Another image runs. The exception keeps the name that it had until it runs again. */
-void publisher_retire_vector(struct publisher *publisher, const struct profile *profile, uint16_t exception,
-                             const char *name);
+void snapshot_builder_retire_vector(struct snapshot_builder *snapshot_builder, const struct profile *profile,
+                                    uint16_t exception, const char *name);
 
 /*
- * `heading` has all but the figures and the history, and its timeline and console are taken over. `notices`
+ * `header` has all but the figures and the history, and its timeline and console are taken over. `notices`
  * join the diagnostics that the figures call for. The caller may add measurements before it shares the
  * snapshot.
  */
-struct snapshot *publisher_snapshot(struct publisher *publisher, const struct snapshot *heading,
-                                    struct profile *profile, const struct diagnostic_list *notices);
+struct snapshot *snapshot_builder_snapshot(struct snapshot_builder *snapshot_builder,
+                                           const struct snapshot *header, struct profile *profile,
+                                           const struct diagnostic_list *notices);
 
 #endif

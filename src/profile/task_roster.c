@@ -21,13 +21,13 @@ static uint16_t *find_slot(struct task_roster *roster, uint32_t id)
 static uint16_t admit(struct task_roster *roster, uint16_t *slot, uint32_t id)
 {
     size_t index = roster->expects ? 0 : roster->count;
-    while (index < roster->count && (roster->standings[index] != TASK_EXPECTED || roster->ids[index] != id))
+    while (index < roster->count && (roster->statuses[index] != TASK_EXPECTED || roster->ids[index] != id))
         index++;
     if (index == TASK_LIMIT) {
         roster->overflowed = true;
         return CONTEXT_OTHER_TASKS;
     }
-    roster->standings[index] = index < roster->count ? TASK_RETURNED : TASK_PRESENT;
+    roster->statuses[index] = index < roster->count ? TASK_RETURNED : TASK_PRESENT;
     roster->count = MAX_OF(roster->count, index + 1);
     roster->ids[index] = roster->seen[roster->seen_count++] = id;
     return *slot = (uint16_t)(CONTEXT_FIRST_TASK + index);
@@ -46,14 +46,14 @@ static uint16_t replace(struct task_roster *roster, size_t old, const char *name
     const uint32_t id = roster->ids[old];
     size_t index = 0;
     while (index < roster->count &&
-           (roster->standings[index] != TASK_RETIRED || strcmp(roster->names[index], name) != 0))
+           (roster->statuses[index] != TASK_RETIRED || strcmp(roster->names[index], name) != 0))
         index++;
     if (index == TASK_LIMIT) {
         roster->overflowed = true;
         return CONTEXT_OTHER_TASKS;
     }
     uint16_t *slot = find_slot(roster, id);
-    roster->standings[old] = TASK_RETIRED;
+    roster->statuses[old] = TASK_RETIRED;
     roster->count = MAX_OF(roster->count, index + 1);
     roster->ids[index] = id;
     return *slot = (uint16_t)(CONTEXT_FIRST_TASK + index);
@@ -80,7 +80,7 @@ void task_roster_name(struct task_roster *roster, uint32_t id, const char *name)
         return;
     if (context != CONTEXT_FIRST_TASK + index)
         roster->successors[index] = context;
-    roster->standings[context - CONTEXT_FIRST_TASK] = TASK_PRESENT;
+    roster->statuses[context - CONTEXT_FIRST_TASK] = TASK_PRESENT;
     text_copy(roster->names[context - CONTEXT_FIRST_TASK], NAME_SIZE, kept);
 }
 
@@ -99,8 +99,8 @@ bool task_roster_is_idle(const struct task_roster *roster, size_t index)
 void task_roster_expect_all(struct task_roster *roster)
 {
     for (size_t i = 0; i < roster->count; i++)
-        if (roster->standings[i] != TASK_RETIRED)
-            roster->standings[i] = TASK_EXPECTED;
+        if (roster->statuses[i] != TASK_RETIRED)
+            roster->statuses[i] = TASK_EXPECTED;
     memset(roster->contexts_by_hash, 0, sizeof roster->contexts_by_hash);
     roster->seen_count = 0;
     roster->expects = true;
@@ -108,7 +108,7 @@ void task_roster_expect_all(struct task_roster *roster)
 
 void task_roster_retire(struct task_roster *roster, size_t index, const char *name)
 {
-    roster->standings[index] = TASK_RETIRED;
+    roster->statuses[index] = TASK_RETIRED;
     if (!roster->names[index][0])
         text_copy(roster->names[index], NAME_SIZE, name);
 }

@@ -6,7 +6,7 @@
 
 #define TASK_ROSTER_BITS 11
 
-enum task_standing {
+enum task_status {
     TASK_PRESENT,
     TASK_EXPECTED, /* known from an earlier image, and not yet seen in this one */
     TASK_RETURNED, /* seen again, but its name is still the earlier image's */
@@ -28,7 +28,7 @@ struct task_roster {
     bool is_in_idle_block[TASK_LIMIT]; /* by the ELF file, its id is a kernel's idle task's */
     uint16_t successors[TASK_LIMIT]; /* the context of the task found in its control block under another name,
                                         or 0 */
-    uint8_t standings[TASK_LIMIT];   /* enum task_standing */
+    uint8_t statuses[TASK_LIMIT];    /* enum task_status */
 
     /* Of the image that runs. */
     uint16_t contexts_by_hash[1 << TASK_ROSTER_BITS];

@@ -6,9 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct hot_function called_code(struct catalog *catalog, uint16_t image, uint32_t address, uint16_t running)
+struct hot_function called_code(struct image_store *store, uint16_t image, uint32_t address, uint16_t running)
 {
-    return (struct hot_function){.function = firmware_function_at(catalog_firmware(catalog, image), address),
+    return (struct hot_function){.function =
+                                     firmware_function_at(image_store_firmware(store, image), address),
                                  .address = address,
                                  .image = image,
                                  .outdated = image != running};
@@ -95,12 +96,12 @@ static struct called_function sum_paths(const struct figures *figures,
 
 /* A loss with no mark can splice two packets into an address. No return matches it, and no function holds it.
  */
-static bool is_damage(const struct called_function *row, struct catalog *catalog)
+static bool is_damage(const struct called_function *row, struct image_store *store)
 {
-    return !row->measured && !row->code.function && catalog_firmware(catalog, row->code.image);
+    return !row->measured && !row->code.function && image_store_firmware(store, row->code.image);
 }
 
-struct call_summary call_summary_make(const struct figures *figures, struct catalog *catalog,
+struct call_summary call_summary_make(const struct figures *figures, struct image_store *store,
                                       struct call_filter filter)
 {
     const struct measurements *measured = &figures->measurements;
@@ -111,7 +112,7 @@ struct call_summary call_summary_make(const struct figures *figures, struct cata
     for (size_t i = 0; i < measured->call_count; i++) {
         const struct call_figures *path = &measured->calls[i];
         const struct hot_function code = filter.under
-                                             ? called_code(catalog, path->image, path->address, path->image)
+                                             ? called_code(store, path->image, path->address, path->image)
                                              : (struct hot_function){0};
         is_under[i] = !filter.under || (path->caller != NO_CALLER && is_under[path->caller]) ||
                       called_code_is(&code, filter.under);
@@ -126,8 +127,8 @@ struct call_summary call_summary_make(const struct figures *figures, struct cata
         while (end < count && is_same_code(paths[first], paths[end]))
             end++;
         struct called_function row = sum_paths(figures, paths + first, end - first);
-        row.code = called_code(catalog, paths[first]->image, paths[first]->address, figures->image);
-        if (!is_damage(&row, catalog))
+        row.code = called_code(store, paths[first]->image, paths[first]->address, figures->image);
+        if (!is_damage(&row, store))
             summary.rows[summary.count++] = row;
     }
     qsort(summary.rows, summary.count, sizeof *summary.rows, most_self_time_first);

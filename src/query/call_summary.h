@@ -21,11 +21,12 @@ struct call_filter {
     const char *under;               /* only this function and what it calls; NULL for all */
 };
 
-struct call_summary call_summary_make(const struct figures *figures, struct catalog *catalog,
+struct call_summary call_summary_make(const struct figures *figures, struct image_store *store,
                                       struct call_filter filter);
 
 /* A function of some build, for name_function(). `running` is the build that runs now. */
-struct hot_function called_code(struct catalog *catalog, uint16_t image, uint32_t address, uint16_t running);
+struct hot_function called_code(struct image_store *store, uint16_t image, uint32_t address,
+                                uint16_t running);
 /* By its whole name, or by what comes before its parameters. */
 bool called_code_is(const struct hot_function *code, const char *name);
 

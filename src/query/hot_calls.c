@@ -23,14 +23,14 @@ static size_t enter_child(struct hot_calls *calls, size_t *capacity, size_t pare
 }
 
 struct hot_calls hot_calls_collect(const struct hot_functions *functions, const struct hot_function *only,
-                                   struct catalog *catalog)
+                                   struct image_store *store)
 {
     size_t capacity = 0;
     struct hot_calls calls = {.rows = must_reserve(NULL, &capacity, 1, sizeof *calls.rows), .count = 1};
     calls.rows[0] = (struct hot_call){.samples = only->samples, .weight = only->weight};
     for (size_t i = 0; i < only->site_count; i++) {
         const struct sample_count *site = &functions->sites[only->first_site + i];
-        const struct location *location = hot_site_locate(catalog, site, LOOKUP_NO_WAIT);
+        const struct location *location = hot_site_locate(store, site, LOOKUP_NO_WAIT);
         if (!location) {
             calls.pending_weight += site->weight;
             continue;
@@ -47,11 +47,11 @@ struct hot_calls hot_calls_collect(const struct hot_functions *functions, const 
 }
 
 bool hot_calls_exist(const struct hot_functions *functions, const struct hot_function *only,
-                     struct catalog *catalog)
+                     struct image_store *store)
 {
     for (size_t i = 0; i < only->site_count; i++) {
         const struct location *location =
-            hot_site_locate(catalog, &functions->sites[only->first_site + i], LOOKUP_NO_WAIT);
+            hot_site_locate(store, &functions->sites[only->first_site + i], LOOKUP_NO_WAIT);
         if (location && location->depth > 1)
             return true;
     }

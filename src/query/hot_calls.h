@@ -24,10 +24,10 @@ struct hot_calls {
 
 /* These never wait. */
 struct hot_calls hot_calls_collect(const struct hot_functions *functions, const struct hot_function *only,
-                                   struct catalog *catalog);
+                                   struct image_store *store);
 /* Whether a sample is known to be in inlined code. */
 bool hot_calls_exist(const struct hot_functions *functions, const struct hot_function *only,
-                     struct catalog *catalog);
+                     struct image_store *store);
 void hot_calls_free(struct hot_calls *calls);
 
 #endif

@@ -62,12 +62,12 @@ void hot_places_label(struct hot_place *rows, size_t count)
 }
 
 static struct hot_place sum_lineless(const struct hot_functions *functions,
-                                     const struct hot_function *function, struct catalog *catalog)
+                                     const struct hot_function *function, struct image_store *store)
 {
     struct hot_place place = {.lineless = function};
     for (size_t i = 0; i < function->site_count; i++) {
         const struct sample_count *site = &functions->sites[function->first_site + i];
-        const struct location *location = hot_site_locate(catalog, site, LOOKUP_NO_WAIT);
+        const struct location *location = hot_site_locate(store, site, LOOKUP_NO_WAIT);
         if (location && location->depth == 0) {
             place.samples += site->count;
             place.weight += site->weight;
@@ -76,13 +76,13 @@ static struct hot_place sum_lineless(const struct hot_functions *functions,
     return place;
 }
 
-struct hot_places hot_places_collect(const struct hot_functions *functions, struct catalog *catalog)
+struct hot_places hot_places_collect(const struct hot_functions *functions, struct image_store *store)
 {
-    struct hot_lines lines = hot_lines_collect(functions, NULL, catalog, LINES_INNERMOST, LOOKUP_NO_WAIT);
+    struct hot_lines lines = hot_lines_collect(functions, NULL, store, LINES_INNERMOST, LOOKUP_NO_WAIT);
     struct hot_places places = {.rows = must_calloc(functions->count + lines.count + 1, sizeof *places.rows)};
     /* The heaviest come last, which puts them at the head of the catalog's queue. */
     for (size_t i = functions->count; i-- > 0;) {
-        places.rows[places.count] = sum_lineless(functions, &functions->rows[i], catalog);
+        places.rows[places.count] = sum_lineless(functions, &functions->rows[i], store);
         places.count += places.rows[places.count].samples > 0;
     }
     for (const struct hot_line *line = lines.rows; line < lines.rows + lines.count; line++)

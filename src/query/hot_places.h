@@ -19,7 +19,7 @@ struct hot_places {
 };
 
 /* This never waits. The rows point into `functions`. */
-struct hot_places hot_places_collect(const struct hot_functions *functions, struct catalog *catalog);
+struct hot_places hot_places_collect(const struct hot_functions *functions, struct image_store *store);
 /* Turns the rows of lines into rows of files, one for each image. */
 void hot_places_merge_files(struct hot_places *places);
 void hot_places_free(struct hot_places *places);

@@ -65,7 +65,7 @@ static uint64_t place_key(uint16_t image, uint32_t address)
 
 /* Looks a function up once for each address, given the samples in order. */
 struct function_finder {
-    struct catalog *catalog;
+    struct image_store *store;
     uint64_t place; /* of the last look-up; UINT64_MAX before the first */
     const struct function *function;
 };
@@ -77,7 +77,7 @@ static const struct function *find_function(struct function_finder *finder, cons
         finder->place = place;
         finder->function =
             is_real_address(sample->address)
-                ? firmware_function_at(catalog_firmware(finder->catalog, sample->image), sample->address)
+                ? firmware_function_at(image_store_firmware(finder->store, sample->image), sample->address)
                 : NULL;
     }
     return finder->function;
@@ -91,7 +91,7 @@ struct ordered {
 };
 
 static struct ordered order_samples(struct sorter *sorter, const struct figures *figures,
-                                    struct catalog *catalog, uint16_t context)
+                                    struct image_store *store, uint16_t context)
 {
     for (size_t i = 0; i < figures->sample_rows; i++) {
         const struct sample_count *sample = &figures->samples[i];
@@ -108,7 +108,7 @@ static struct ordered order_samples(struct sorter *sorter, const struct figures 
     /* In a loop of its own, so that the cache misses overlap. */
     for (size_t i = 0; i < sorter->count; i++)
         ordered.samples[i] = figures->samples[sorter->items[i].index];
-    struct function_finder finder = {.catalog = catalog, .place = UINT64_MAX};
+    struct function_finder finder = {.store = store, .place = UINT64_MAX};
     for (size_t i = 0; i < sorter->count; i++) {
         struct sample_count *sample = &ordered.samples[i];
         sample->image = (uint16_t)(sorter->items[i].key >> 32);
@@ -215,7 +215,7 @@ static void put_heaviest_first(struct hot_functions *functions, struct sorter *s
     functions->rows = rows;
 }
 
-struct hot_functions hot_functions_collect(const struct figures *figures, struct catalog *catalog,
+struct hot_functions hot_functions_collect(const struct figures *figures, struct image_store *store,
                                            uint16_t context)
 {
     struct sorter sorter = {
@@ -223,7 +223,7 @@ struct hot_functions hot_functions_collect(const struct figures *figures, struct
         .spare = must_realloc(NULL, figures->sample_rows, sizeof(struct item)),
     };
     struct gatherer gatherer = {.sorter = &sorter,
-                                .ordered = order_samples(&sorter, figures, catalog, context)};
+                                .ordered = order_samples(&sorter, figures, store, context)};
     struct hot_functions functions = {
         .rows = must_realloc(NULL, sorter.count, sizeof *functions.rows),
         .sites = must_realloc(NULL, sorter.count, sizeof *functions.sites),
@@ -339,11 +339,11 @@ static void merge_lines(struct hot_lines *lines)
     qsort(lines->rows, lines->count, sizeof *lines->rows, compare_heaviest_first);
 }
 
-const struct location *hot_site_locate(struct catalog *catalog, const struct sample_count *site,
+const struct location *hot_site_locate(struct image_store *store, const struct sample_count *site,
                                        enum lookup_mode mode)
 {
     static const struct location nowhere = {0};
-    return is_real_address(site->address) ? catalog_locate(catalog, site->image, site->address, mode)
+    return is_real_address(site->address) ? image_store_locate(store, site->image, site->address, mode)
                                           : &nowhere;
 }
 
@@ -371,7 +371,7 @@ static void add_site(struct hot_lines *lines, const struct sample_count *site,
 }
 
 struct hot_lines hot_lines_collect(const struct hot_functions *functions, const struct hot_function *only,
-                                   struct catalog *catalog, enum line_choice choice, enum lookup_mode mode)
+                                   struct image_store *store, enum line_choice choice, enum lookup_mode mode)
 {
     const size_t first = only ? only->first_site : 0;
     size_t count = only ? only->site_count : 0;
@@ -380,11 +380,10 @@ struct hot_lines hot_lines_collect(const struct hot_functions *functions, const 
 
     /* The first one queued is the last one resolved, so all of them then take a single wait. */
     for (size_t i = first; mode == LOOKUP_WAIT && i < first + count; i++)
-        hot_site_locate(catalog, &functions->sites[i], LOOKUP_NO_WAIT);
+        hot_site_locate(store, &functions->sites[i], LOOKUP_NO_WAIT);
     struct hot_lines lines = {.rows = must_realloc(NULL, count, sizeof *lines.rows)};
     for (size_t i = first; i < first + count; i++)
-        add_site(&lines, &functions->sites[i], hot_site_locate(catalog, &functions->sites[i], mode), choice,
-                 0);
+        add_site(&lines, &functions->sites[i], hot_site_locate(store, &functions->sites[i], mode), choice, 0);
     merge_lines(&lines);
     return lines;
 }
@@ -404,12 +403,12 @@ const struct frame *inlined_call_frame(struct inlined_call call, const struct lo
 }
 
 struct hot_lines hot_lines_of_call(const struct hot_functions *functions, const struct hot_function *only,
-                                   struct catalog *catalog, struct inlined_call call)
+                                   struct image_store *store, struct inlined_call call)
 {
     struct hot_lines lines = {.rows = must_realloc(NULL, only->site_count, sizeof *lines.rows)};
     for (size_t i = 0; i < only->site_count; i++) {
         const struct sample_count *site = &functions->sites[only->first_site + i];
-        const struct location *location = hot_site_locate(catalog, site, LOOKUP_NO_WAIT);
+        const struct location *location = hot_site_locate(store, site, LOOKUP_NO_WAIT);
         if (!location || call.level == 0 || inlined_call_frame(call, location))
             add_site(&lines, site, location, LINES_OUTERMOST, call.level);
     }
@@ -418,12 +417,12 @@ struct hot_lines hot_lines_of_call(const struct hot_functions *functions, const 
 }
 
 struct inlined_call hot_call_at(const struct hot_functions *functions, const struct hot_function *only,
-                                struct catalog *catalog, struct inlined_call call,
+                                struct image_store *store, struct inlined_call call,
                                 const struct hot_line *line)
 {
     for (size_t i = 0; i < only->site_count; i++) {
         const struct location *location =
-            hot_site_locate(catalog, &functions->sites[only->first_site + i], LOOKUP_NO_WAIT);
+            hot_site_locate(store, &functions->sites[only->first_site + i], LOOKUP_NO_WAIT);
         const struct frame *frame = location ? inlined_call_frame(call, location) : NULL;
         if (frame && frame != location->frames && frame->file == line->file && frame->line == line->line &&
             frame[-1].function == line->inlined)

@@ -25,12 +25,12 @@ struct hot_functions {
 };
 
 /* `context` may be CONTEXT_ANY. This looks up no line, so it never waits. */
-struct hot_functions hot_functions_collect(const struct figures *figures, struct catalog *catalog,
+struct hot_functions hot_functions_collect(const struct figures *figures, struct image_store *store,
                                            uint16_t context);
 void hot_functions_free(struct hot_functions *functions);
 
-/* catalog_locate(), for a site that may be sleep or its like. */
-const struct location *hot_site_locate(struct catalog *catalog, const struct sample_count *site,
+/* image_store_locate(), for a site that may be sleep or its like. */
+const struct location *hot_site_locate(struct image_store *store, const struct sample_count *site,
                                        enum lookup_mode mode);
 
 struct hot_line {
@@ -58,7 +58,7 @@ enum line_choice {
 
 /* The lines of one row of `functions`, or of them all if `only` is NULL. */
 struct hot_lines hot_lines_collect(const struct hot_functions *functions, const struct hot_function *only,
-                                   struct catalog *catalog, enum line_choice choice, enum lookup_mode mode);
+                                   struct image_store *store, enum line_choice choice, enum lookup_mode mode);
 void hot_lines_free(struct hot_lines *lines);
 
 /* One call of an inlined function, reached through `level` calls. All zero is the ELF function itself. */
@@ -72,10 +72,10 @@ struct inlined_call {
 const struct frame *inlined_call_frame(struct inlined_call call, const struct location *location);
 /* Like LINES_OUTERMOST with LOOKUP_NO_WAIT, but of the called function, and only for this call. */
 struct hot_lines hot_lines_of_call(const struct hot_functions *functions, const struct hot_function *only,
-                                   struct catalog *catalog, struct inlined_call call);
+                                   struct image_store *store, struct inlined_call call);
 /* The call of `line->inlined` at a line of `call`. Its level is 0 if there is none. */
 struct inlined_call hot_call_at(const struct hot_functions *functions, const struct hot_function *only,
-                                struct catalog *catalog, struct inlined_call call,
+                                struct image_store *store, struct inlined_call call,
                                 const struct hot_line *line);
 
 #endif

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-size_t selection_find(const char *name, const struct snapshot *snapshot, struct catalog *catalog,
+size_t selection_find(const char *name, const struct snapshot *snapshot, struct image_store *store,
                       struct selected *selected)
 {
-    const struct firmware *firmware = chip_names_firmware(catalog, snapshot->image);
+    const struct firmware *firmware = chip_names_firmware(store, snapshot->image);
     const struct figures *total = &snapshot->total;
     size_t found = 0;
     for (size_t i = 0; i < total->interrupt_count; i++) {
@@ -27,13 +27,13 @@ size_t selection_find(const char *name, const struct snapshot *snapshot, struct 
 }
 
 bool selection_resolve(const struct selection *selection, const struct snapshot *snapshot,
-                       struct catalog *catalog, struct selected *selected, struct error *error)
+                       struct image_store *store, struct selected *selected, struct error *error)
 {
     selected->all = !selection->count;
     for (size_t context = 0; context < CONTEXT_COUNT; context++)
         selected->contexts[context] = selected->all;
     for (size_t i = 0; i < selection->count; i++)
-        if (!selection_find(selection->names[i], snapshot, catalog, selected))
+        if (!selection_find(selection->names[i], snapshot, store, selected))
             return error_set(
                 error,
                 "--only names %.300s, but no interrupt or task of that name has run. itmtop report "
@@ -43,7 +43,7 @@ bool selection_resolve(const struct selection *selection, const struct snapshot 
 }
 
 struct hot_functions selection_functions(const struct selected *selected, const struct figures *figures,
-                                         struct catalog *catalog)
+                                         struct image_store *store)
 {
     struct sample_count *samples = must_calloc(figures->sample_rows + 1, sizeof *samples);
     struct figures part = *figures;
@@ -52,7 +52,7 @@ struct hot_functions selection_functions(const struct selected *selected, const 
     for (size_t i = 0; i < figures->sample_rows; i++)
         if (selected->contexts[figures->samples[i].context])
             samples[part.sample_rows++] = figures->samples[i];
-    const struct hot_functions hot = hot_functions_collect(&part, catalog, CONTEXT_ANY);
+    const struct hot_functions hot = hot_functions_collect(&part, store, CONTEXT_ANY);
     free(samples);
     return hot;
 }

@@ -18,14 +18,14 @@ struct selected {
 };
 
 /* Adds the contexts that the name fits in the snapshot's total, and returns how many they are. */
-size_t selection_find(const char *name, const struct snapshot *snapshot, struct catalog *catalog,
+size_t selection_find(const char *name, const struct snapshot *snapshot, struct image_store *store,
                       struct selected *selected);
 /* False if a name fits nothing. */
 bool selection_resolve(const struct selection *selection, const struct snapshot *snapshot,
-                       struct catalog *catalog, struct selected *selected, struct error *error);
+                       struct image_store *store, struct selected *selected, struct error *error);
 
 /* Like hot_functions_collect(), for all that is selected. */
 struct hot_functions selection_functions(const struct selected *selected, const struct figures *figures,
-                                         struct catalog *catalog);
+                                         struct image_store *store);
 
 #endif

@@ -50,12 +50,12 @@ static void doubt_names(struct share_words *words, const struct figures *figures
         add_sentence(words, true, "The ELF file does not fit the trace, so its names are withheld.");
 }
 
-struct share_words share_words_of_samples(const struct figures *figures, struct catalog *catalog,
+struct share_words share_words_of_samples(const struct figures *figures, struct image_store *store,
                                           const struct selected *selected)
 {
     struct share_words words = {0};
     struct summary functions = {0}, lines = {0};
-    struct hot_functions hot = selection_functions(selected, figures, catalog);
+    struct hot_functions hot = selection_functions(selected, figures, store);
     for (const struct hot_function *row = hot.rows; row < hot.rows + hot.count; row++) {
         summarise(&functions, derived_function_share(figures, row->weight, selected->all));
         summarise(&lines, derived_line_share(figures, row->weight, selected->all));

@@ -10,7 +10,7 @@ struct share_words {
     char text[512]; /* ASCII sentences; empty without samples */
 };
 
-struct share_words share_words_of_samples(const struct figures *figures, struct catalog *catalog,
+struct share_words share_words_of_samples(const struct figures *figures, struct image_store *store,
                                           const struct selected *selected);
 /* The weakest mark of the self times of the selected calls. */
 enum certainty certainty_of_calls(const struct figures *figures, const struct selected *selected);

@@ -6,9 +6,9 @@
 #include "src/query/call_summary.h"
 #include "src/query/names.h"
 
-static json_t *calls(const struct figures *figures, struct catalog *catalog)
+static json_t *calls(const struct figures *figures, struct image_store *store)
 {
-    const struct call_summary summary = call_summary_make(figures, catalog, (struct call_filter){0});
+    const struct call_summary summary = call_summary_make(figures, store, (struct call_filter){0});
     json_t *array = json_array();
     for (const struct called_function *it = summary.rows; it < summary.rows + summary.count; it++) {
         struct name_buffer buffer;
@@ -72,9 +72,9 @@ static json_t *all_idle(const struct measurements *measured)
     return object;
 }
 
-void json_put_measurements(json_t *report, const struct figures *figures, struct catalog *catalog)
+void json_put_measurements(json_t *report, const struct figures *figures, struct image_store *store)
 {
-    put(report, "calls", calls(figures, catalog));
+    put(report, "calls", calls(figures, store));
     put(report, "spans", spans(&figures->measurements));
     put(report, "spans_idle", all_idle(&figures->measurements));
 }

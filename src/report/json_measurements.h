@@ -7,6 +7,6 @@
 
 struct json_t;
 
-void json_put_measurements(struct json_t *report, const struct figures *figures, struct catalog *catalog);
+void json_put_measurements(struct json_t *report, const struct figures *figures, struct image_store *store);
 
 #endif

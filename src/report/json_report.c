@@ -154,9 +154,9 @@ static void print_functions(struct json_stream *stream, const struct figures *fi
 }
 
 static void print_lines(struct json_stream *stream, const struct figures *figures,
-                        const struct hot_functions *hot, bool every_context, struct catalog *catalog)
+                        const struct hot_functions *hot, bool every_context, struct image_store *store)
 {
-    struct hot_lines lines = hot_lines_collect(hot, NULL, catalog, LINES_INNERMOST, LOOKUP_WAIT);
+    struct hot_lines lines = hot_lines_collect(hot, NULL, store, LINES_INNERMOST, LOOKUP_WAIT);
     json_stream_open(stream, "lines", '[');
     for (const struct hot_line *line = lines.rows; line < lines.rows + lines.count; line++) {
         json_t *row = json_object();
@@ -172,8 +172,8 @@ static void print_lines(struct json_stream *stream, const struct figures *figure
 }
 
 /* The functions of each context that has samples. */
-static void print_contexts(struct json_stream *stream, const struct figures *figures, struct catalog *catalog,
-                           const struct firmware *firmware, bool lines)
+static void print_contexts(struct json_stream *stream, const struct figures *figures,
+                           struct image_store *store, const struct firmware *firmware, bool lines)
 {
     bool sampled[CONTEXT_COUNT] = {false};
     for (size_t i = 0; i < figures->sample_rows; i++)
@@ -184,7 +184,7 @@ static void print_contexts(struct json_stream *stream, const struct figures *fig
             continue;
         const struct task_figures *task =
             context >= CONTEXT_FIRST_TASK ? figures_task(figures, context) : NULL;
-        struct hot_functions hot = hot_functions_collect(figures, catalog, context);
+        struct hot_functions hot = hot_functions_collect(figures, store, context);
         struct name_buffer buffer;
         json_t *row = json_object();
         put(row, "name", text(name_context(firmware, figures, context, &buffer)));
@@ -195,7 +195,7 @@ static void print_contexts(struct json_stream *stream, const struct figures *fig
         json_stream_members(stream, row);
         print_functions(stream, figures, &hot, false);
         if (lines)
-            print_lines(stream, figures, &hot, false, catalog);
+            print_lines(stream, figures, &hot, false, store);
         json_stream_close(stream, '}');
         hot_functions_free(&hot);
     }
@@ -222,12 +222,12 @@ bool json_report_is_available(struct error *error)
     return true;
 }
 
-void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog *catalog, bool lines)
+void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_store *store, bool lines)
 {
     const struct figures *figures = &snapshot->total;
-    const struct firmware *firmware = chip_names_firmware(catalog, snapshot->image);
+    const struct firmware *firmware = chip_names_firmware(store, snapshot->image);
     const uint64_t clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
-    struct hot_functions hot = hot_functions_collect(figures, catalog, CONTEXT_ANY);
+    struct hot_functions hot = hot_functions_collect(figures, store, CONTEXT_ANY);
 
     json_t *report = json_object();
     put(report, "format", whole(REPORT_FORMAT));
@@ -253,12 +253,12 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog
     json_stream_open(&stream, NULL, '{');
     json_stream_members(&stream, report);
     print_functions(&stream, figures, &hot, true);
-    print_contexts(&stream, figures, catalog, firmware, lines);
+    print_contexts(&stream, figures, store, firmware, lines);
     if (lines)
-        print_lines(&stream, figures, &hot, true, catalog);
+        print_lines(&stream, figures, &hot, true, store);
 
     json_t *rest = json_object();
-    json_put_measurements(rest, figures, catalog);
+    json_put_measurements(rest, figures, store);
     json_put_watch(rest, &figures->measurements);
     put(rest, "diagnostics", diagnostics(figures));
     json_stream_members(&stream, rest);
@@ -274,11 +274,11 @@ bool json_report_is_available(struct error *error)
         error, "this build cannot write JSON. Install the Debian package libjansson-dev and build again.");
 }
 
-void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog *catalog, bool lines)
+void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_store *store, bool lines)
 {
     (void)to;
     (void)snapshot;
-    (void)catalog;
+    (void)store;
     (void)lines;
 }
 

@@ -9,6 +9,6 @@
 
 /* False in a build without the JSON library. */
 bool json_report_is_available(struct error *error);
-void json_report_print(FILE *to, const struct snapshot *snapshot, struct catalog *catalog, bool lines);
+void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_store *store, bool lines);
 
 #endif

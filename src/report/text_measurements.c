@@ -74,11 +74,11 @@ static void print_span_counters(FILE *to, const struct measurements *measured, s
     text_table_finish(table, to, style.ascii);
 }
 
-void text_print_measurements(FILE *to, const struct figures *figures, struct catalog *catalog,
+void text_print_measurements(FILE *to, const struct figures *figures, struct image_store *store,
                              size_t most_rows, struct format_style style)
 {
     const struct measurements *measured = &figures->measurements;
-    const struct call_summary calls = call_summary_make(figures, catalog, (struct call_filter){0});
+    const struct call_summary calls = call_summary_make(figures, store, (struct call_filter){0});
     text_print_calls(to, &calls, most_rows, style);
     free(calls.rows);
     if (measured->span_count)

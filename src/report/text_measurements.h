@@ -10,7 +10,7 @@
 void text_print_calls(FILE *to, const struct call_summary *summary, size_t most_rows,
                       struct format_style style);
 /* All of them. */
-void text_print_measurements(FILE *to, const struct figures *figures, struct catalog *catalog,
+void text_print_measurements(FILE *to, const struct figures *figures, struct image_store *store,
                              size_t most_rows, struct format_style style);
 
 #endif

@@ -22,7 +22,7 @@ struct page {
     FILE *to;
     const struct snapshot *snapshot;
     const struct figures *figures;
-    struct catalog *catalog;
+    struct image_store *store;
     const struct firmware *firmware;
     struct format_style style;
     size_t most_rows;
@@ -366,7 +366,7 @@ static void print_lines(const struct page *page, const struct hot_functions *hot
 {
     const char *const headings[] = {"CPU", format_plus_minus(page->style), "SAMPLES", "<LINE", "<FUNCTION",
                                     NULL};
-    struct hot_lines lines = hot_lines_collect(hot, NULL, page->catalog, LINES_INNERMOST, LOOKUP_WAIT);
+    struct hot_lines lines = hot_lines_collect(hot, NULL, page->store, LINES_INNERMOST, LOOKUP_WAIT);
     struct text_table *table = lines.count ? text_table_new(headings) : NULL;
     uint64_t samples = 0, weight = 0;
     for (size_t i = 0; i < lines.count; i++) {
@@ -409,25 +409,25 @@ static void print_diagnostic(const struct page *page, const struct diagnostic *d
 }
 
 void text_report_print(FILE *to, const struct snapshot *snapshot, const struct figures *figures,
-                       struct catalog *catalog, struct text_report_options options)
+                       struct image_store *store, struct text_report_options options)
 {
     const struct page page = {.to = to,
                               .snapshot = snapshot,
                               .figures = figures,
-                              .catalog = catalog,
-                              .firmware = chip_names_firmware(catalog, snapshot->image),
+                              .store = store,
+                              .firmware = chip_names_firmware(store, snapshot->image),
                               .style = {.ascii = !text_locale_is_utf8()},
                               .most_rows = options.most_rows};
     print_summary(&page);
     print_interrupts(&page);
     print_tasks(&page);
-    struct hot_functions hot = hot_functions_collect(figures, catalog, CONTEXT_ANY);
+    struct hot_functions hot = hot_functions_collect(figures, store, CONTEXT_ANY);
     if (hot.count)
         print_functions(&page, &hot);
     if (options.lines)
         print_lines(&page, &hot);
     hot_functions_free(&hot);
-    text_print_measurements(to, figures, catalog, page.most_rows, page.style);
+    text_print_measurements(to, figures, store, page.most_rows, page.style);
     for (size_t i = 0; i < figures->diagnostic_count; i++) {
         fputs(i ? "" : "\n", to);
         print_diagnostic(&page, &figures->diagnostics[i]);

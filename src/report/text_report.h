@@ -14,6 +14,6 @@ struct text_report_options {
 
 /* `figures` is the snapshot's window or its total. */
 void text_report_print(FILE *to, const struct snapshot *snapshot, const struct figures *figures,
-                       struct catalog *catalog, struct text_report_options options);
+                       struct image_store *store, struct text_report_options options);
 
 #endif

@@ -39,9 +39,9 @@ static uint64_t all_ones(const struct part *part)
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the tables nest
 static void write_element(struct wire_writer *writer, const struct part *part, const char *from)
 {
-    if (part->shape) {
+    if (part->schema) {
         const size_t begun = wire_begin(writer, part->tag);
-        shape_write(writer, part->shape, from);
+        schema_write(writer, part->schema, from);
         wire_end(writer, begun);
     } else if (part->kind == PART_TEXT) {
         wire_put_bytes(writer, part->tag, from, strnlen(from, part->size));
@@ -56,9 +56,9 @@ static void write_element(struct wire_writer *writer, const struct part *part, c
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-void shape_write(struct wire_writer *writer, const struct shape *shape, const void *value)
+void schema_write(struct wire_writer *writer, const struct schema *schema, const void *value)
 {
-    for (const struct part *part = shape->parts; part < shape->parts + shape->count; part++) {
+    for (const struct part *part = schema->parts; part < schema->parts + schema->count; part++) {
         const char *first = (const char *)value + part->offset;
         size_t count = part->count;
         if (part->kind == PART_LIST) {
@@ -88,8 +88,8 @@ static bool read_integer(const struct wire_field *field, const struct part *part
 // NOLINTNEXTLINE(misc-no-recursion)
 static bool read_element(const struct wire_field *field, const struct part *part, char *to)
 {
-    if (part->shape)
-        return field->type == WIRE_BYTES && shape_read(field->bytes, part->shape, to);
+    if (part->schema)
+        return field->type == WIRE_BYTES && schema_read(field->bytes, part->schema, to);
     if (part->kind == PART_TEXT) {
         if (field->type != WIRE_BYTES || (size_t)(field->bytes.end - field->bytes.at) >= part->size)
             return false;
@@ -119,16 +119,16 @@ static char *extend_list(const struct part *part, char *value, size_t count, siz
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-bool shape_read(struct wire_reader reader, const struct shape *shape, void *value)
+bool schema_read(struct wire_reader reader, const struct schema *schema, void *value)
 {
-    size_t counts[SHAPE_PART_LIMIT] = {0}, capacities[SHAPE_PART_LIMIT] = {0};
+    size_t counts[SCHEMA_PART_LIMIT] = {0}, capacities[SCHEMA_PART_LIMIT] = {0};
     for (struct wire_field field; wire_next(&reader, &field);) {
         size_t i = 0;
-        while (i < shape->count && shape->parts[i].tag != field.tag)
+        while (i < schema->count && schema->parts[i].tag != field.tag)
             i++;
-        if (i == shape->count)
+        if (i == schema->count)
             continue;
-        const struct part *part = &shape->parts[i];
+        const struct part *part = &schema->parts[i];
         if (counts[i]++ == part->count)
             return false;
         char *to = part->kind == PART_LIST ? extend_list(part, value, counts[i], &capacities[i])

@@ -19,24 +19,24 @@ struct part {
     size_t offset, size; /* the size is of one element */
     size_t count;        /* of elements in an array, else 1; for a list, the most that it may have */
     uint64_t most;       /* for PART_UNSIGNED */
-    const struct shape *shape;
+    const struct schema *schema;
     size_t count_offset; /* of a list's size_t */
 };
 
-#define SHAPE_PART_LIMIT 48
+#define SCHEMA_PART_LIMIT 48
 
-struct shape {
+struct schema {
     const struct part *parts;
     size_t count;
 };
 
-void shape_write(struct wire_writer *writer, const struct shape *shape, const void *value);
+void schema_write(struct wire_writer *writer, const struct schema *schema, const void *value);
 
 /*
  * Into a zeroed struct. A field with an unknown tag is skipped. False for damage or a value past its limit;
  * the lists that were read until then are the caller's to free, as always.
  */
-bool shape_read(struct wire_reader reader, const struct shape *shape, void *value);
+bool schema_read(struct wire_reader reader, const struct schema *schema, void *value);
 
 #define MEMBER_OF(type, member) (((type *)0)->member)
 #define ELEMENTS_OF(type, member) (sizeof MEMBER_OF(type, member) / sizeof MEMBER_OF(type, member)[0])
@@ -55,7 +55,7 @@ bool shape_read(struct wire_reader reader, const struct shape *shape, void *valu
 #define LIST(number, member, counter, limit, element)                                                        \
     {                                                                                                        \
         .tag = (number), .kind = PART_LIST, .offset = offsetof(SHAPED, member),                              \
-        .size = sizeof MEMBER_OF(SHAPED, member)[0], .count = (limit), .shape = &(element),                  \
+        .size = sizeof MEMBER_OF(SHAPED, member)[0], .count = (limit), .schema = &(element),                 \
         .count_offset = offsetof(SHAPED, counter)                                                            \
     }
 #define UP_TO(number, member, limit) ONE(number, PART_UNSIGNED, member, .most = (limit))
@@ -64,11 +64,11 @@ bool shape_read(struct wire_reader reader, const struct shape *shape, void *valu
 #define SIGNED(number, member) ONE(number, PART_SIGNED, member, .most = 0)
 #define REAL(number, member) ONE(number, PART_REAL, member, .most = 0)
 #define TEXT(number, member) ONE(number, PART_TEXT, member, .most = 0)
-#define STRUCT(number, member, inner) ONE(number, PART_STRUCT, member, .shape = &(inner))
+#define STRUCT(number, member, inner) ONE(number, PART_STRUCT, member, .schema = &(inner))
 
-#define SHAPE(name, ...)                                                                                     \
+#define SCHEMA(name, ...)                                                                                    \
     static const struct part name##_parts[] = {__VA_ARGS__};                                                 \
-    _Static_assert(sizeof name##_parts <= SHAPE_PART_LIMIT * sizeof(struct part), "too many parts");         \
-    static const struct shape name = {name##_parts, sizeof name##_parts / sizeof(struct part)}
+    _Static_assert(sizeof name##_parts <= SCHEMA_PART_LIMIT * sizeof(struct part), "too many parts");        \
+    static const struct schema name = {name##_parts, sizeof name##_parts / sizeof(struct part)}
 
 #endif

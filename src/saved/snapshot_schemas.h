@@ -4,16 +4,16 @@
 
 #include "src/saved/schema.h"
 
-/* Beside those of snapshot_shape(). */
+/* Beside those of snapshot_schema(). */
 enum {
     TAG_SETTINGS = 20,
     TAG_CHUNK = 21,
     TAG_CONSOLE_LINE = 22,
-    TAG_STEPS = 20, /* beside those of chunk_shape() */
+    TAG_STEPS = 20, /* beside those of chunk_schema() */
 };
 
-const struct shape *snapshot_shape(void);
-const struct shape *chunk_shape(void);
-const struct shape *console_line_shape(void);
+const struct schema *snapshot_schema(void);
+const struct schema *chunk_schema(void);
+const struct schema *console_line_schema(void);
 
 #endif

@@ -22,14 +22,14 @@ struct file_stamp {
 struct elf_watch {
     struct firmware_file *files;
     size_t file_count;
-    struct facts_wish wish;
+    struct firmware_info_options option;
     struct build_limits limits;
-    struct catalog *catalog;
+    struct image_store *store;
     struct build_supply supply;
 
     pthread_t thread;
     bool thread_runs;
-    struct bell closing;
+    struct wakeup closing;
     atomic_bool asked;
 
     pthread_mutex_t look_lock; /* guards these, and is held while files load */
@@ -86,9 +86,9 @@ static const struct build *add_build(struct elf_watch *watch, const struct firmw
     build->image = (uint16_t)watch->build_count;
     build->code_sum = images_code_sum(firmware);
     /* A build that has lost the user's task variable still has names to give. */
-    if (!facts_gather(&build->facts, firmware, watch->wish, &ignored))
-        facts_gather(&build->facts, firmware, (struct facts_wish){.variables = watch->wish.variables},
-                     &ignored);
+    if (!firmware_info_gather(&build->info, firmware, watch->option, &ignored))
+        firmware_info_gather(&build->info, firmware,
+                             (struct firmware_info_options){.variables = watch->option.variables}, &ignored);
     watch->bytes += size_of(firmware);
     watch->builds =
         must_reserve(watch->builds, &watch->build_capacity, watch->build_count + 1, sizeof(struct build *));
@@ -100,7 +100,7 @@ static const struct build *find_or_add_build(struct elf_watch *watch, struct fir
 {
     const struct build *build = NULL;
     for (size_t image = 0; !build && image < watch->build_count; image++)
-        if (is_same_firmware(firmware, catalog_firmware(watch->catalog, (uint16_t)image)))
+        if (is_same_firmware(firmware, image_store_firmware(watch->store, (uint16_t)image)))
             build = watch->builds[image];
     if (build || watch->build_count >= watch->limits.count ||
         watch->bytes + size_of(firmware) > watch->limits.bytes) {
@@ -108,7 +108,7 @@ static const struct build *find_or_add_build(struct elf_watch *watch, struct fir
         return build ? build : &watch->nameless;
     }
     build = add_build(watch, firmware);
-    chip_names_add_image(watch->catalog, build->image, firmware);
+    chip_names_add_image(watch->store, build->image, firmware);
     return build;
 }
 
@@ -147,7 +147,7 @@ static void look(struct elf_watch *watch, bool hasty)
 static void *run(void *context)
 {
     struct elf_watch *watch = context;
-    while (!bell_wait(&watch->closing, LOOK_INTERVAL_MS))
+    while (!wakeup_wait(&watch->closing, LOOK_INTERVAL_MS))
         if (atomic_exchange(&watch->asked, false))
             look(watch, false);
     return NULL;
@@ -165,15 +165,15 @@ static struct build_list list_builds(void *context, bool afresh)
     return list;
 }
 
-struct elf_watch *elf_watch_new(const struct firmware_file *files, size_t count, struct facts_wish wish,
-                                struct build_limits limits)
+struct elf_watch *elf_watch_new(const struct firmware_file *files, size_t count,
+                                struct firmware_info_options option, struct build_limits limits)
 {
     struct elf_watch *watch = must_calloc(1, sizeof *watch);
     watch->files = must_copy(files, count, sizeof *files);
     watch->file_count = count;
-    watch->wish = wish;
+    watch->option = option;
     watch->limits = limits;
-    watch->closing = (struct bell){-1, -1};
+    watch->closing = (struct wakeup){-1, -1};
     watch->seen = must_calloc(count, sizeof *watch->seen);
     error_set(
         &watch->refusal,
@@ -188,14 +188,15 @@ struct elf_watch *elf_watch_new(const struct firmware_file *files, size_t count,
     return watch;
 }
 
-const struct build_supply *elf_watch_start(struct elf_watch *watch, struct catalog *catalog,
+const struct build_supply *elf_watch_start(struct elf_watch *watch, struct image_store *store,
                                            struct error *error)
 {
-    watch->catalog = catalog;
-    watch->supply = (struct build_supply){add_build(watch, catalog_firmware(catalog, 0)), list_builds, watch};
+    watch->store = store;
+    watch->supply =
+        (struct build_supply){add_build(watch, image_store_firmware(store, 0)), list_builds, watch};
     offer(watch, watch->supply.first);
     watch->thread_runs =
-        bell_open(&watch->closing, error) && host_start_thread(&watch->thread, run, watch, error);
+        wakeup_open(&watch->closing, error) && host_start_thread(&watch->thread, run, watch, error);
     return watch->thread_runs ? &watch->supply : NULL;
 }
 
@@ -204,10 +205,10 @@ void elf_watch_free(struct elf_watch *watch)
     if (!watch)
         return;
     if (watch->thread_runs) {
-        bell_ring(&watch->closing);
+        wakeup_signal(&watch->closing);
         pthread_join(watch->thread, NULL);
     }
-    bell_close(&watch->closing);
+    wakeup_close(&watch->closing);
     pthread_mutex_destroy(&watch->look_lock);
     pthread_mutex_destroy(&watch->list_lock);
     for (size_t i = 0; i < watch->build_count; i++)

@@ -16,10 +16,10 @@ struct build_limits {
 struct elf_watch;
 
 /* Before the files are first read, so that no change is missed. The arguments' texts outlive the watch. */
-struct elf_watch *elf_watch_new(const struct firmware_file *files, size_t count, struct facts_wish wish,
-                                struct build_limits limits);
+struct elf_watch *elf_watch_new(const struct firmware_file *files, size_t count,
+                                struct firmware_info_options option, struct build_limits limits);
 /* Once image 0 is in the catalog. Files are looked at only while the supply is being asked. */
-const struct build_supply *elf_watch_start(struct elf_watch *watch, struct catalog *catalog,
+const struct build_supply *elf_watch_start(struct elf_watch *watch, struct image_store *store,
                                            struct error *error);
 /* NULL is allowed. */
 void elf_watch_free(struct elf_watch *watch);

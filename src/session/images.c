@@ -26,7 +26,7 @@ struct arriving_file {
 };
 
 struct images {
-    struct catalog *catalog;
+    struct image_store *store;
     struct diagnostic_list *notices;
     char *beside;
     const struct firmware *given; /* on the command line */
@@ -84,13 +84,13 @@ uint32_t images_code_sum(const struct firmware *firmware)
     return MAX_OF(sum, 1);
 }
 
-struct images *images_new(struct catalog *catalog, struct diagnostic_list *notices, const char *beside)
+struct images *images_new(struct image_store *store, struct diagnostic_list *notices, const char *beside)
 {
     struct images *images = must_calloc(1, sizeof *images);
-    images->catalog = catalog;
+    images->store = store;
     images->notices = notices;
     images->beside = beside ? must_strdup(beside) : NULL;
-    images->given = catalog_firmware(catalog, 0);
+    images->given = image_store_firmware(store, 0);
     images->given_sum = images->given ? images_code_sum(images->given) : 0;
     images->settled[0] = images->given;
     note_what_firmware_lacks(notices, images->given);
@@ -201,7 +201,7 @@ static void settle(struct images *images, const struct image_piece *runs)
             error.message);
     if (!firmware && is_given(images, runs->amount) && claim_copy(images))
         firmware = copy_firmware(images->given, &error);
-    chip_names_add_image(images->catalog, runs->image, firmware);
+    chip_names_add_image(images->store, runs->image, firmware);
     drop_files(images);
 }
 
@@ -215,7 +215,7 @@ static void judge_given(struct images *images, const struct image_piece *runs)
         diagnostics_set(images->notices, "firmware-changed", SEVERITY_WARNING,
                         "The ELF file is that of a later build in the recording, so the names of build 0 are "
                         "wrong. Keep the later part with --time.");
-    else if (images->given && runs->amount && !catalog_firmware(images->catalog, runs->image))
+    else if (images->given && runs->amount && !image_store_firmware(images->store, runs->image))
         diagnostics_set(images->notices, "build-unnamed", SEVERITY_WARNING,
                         "The firmware changed during the recording, which lacks the ELF file of build %u, so "
                         "addresses stand in for its names. Give that file, and keep its part with --time.",
@@ -224,11 +224,11 @@ static void judge_given(struct images *images, const struct image_piece *runs)
 
 static bool start_running(struct images *images, const struct image_piece *runs)
 {
-    if (!images->settled[runs->image] && !catalog_firmware(images->catalog, runs->image))
+    if (!images->settled[runs->image] && !image_store_firmware(images->store, runs->image))
         settle(images, runs);
     images->settled[runs->image] = true;
     judge_given(images, runs);
-    const struct firmware *firmware = catalog_firmware(images->catalog, runs->image);
+    const struct firmware *firmware = image_store_firmware(images->store, runs->image);
     if (firmware)
         note_what_firmware_lacks(images->notices, firmware);
     const bool changed = runs->image != images->running;

@@ -11,7 +11,7 @@ struct images;
  * What the catalog has already replaces the first image in the records. With `beside`, the path of some file,
  * each ELF in the records is taken to lie in that file's folder.
  */
-struct images *images_new(struct catalog *catalog, struct diagnostic_list *notices, const char *beside);
+struct images *images_new(struct image_store *store, struct diagnostic_list *notices, const char *beside);
 /* The same records will come again from their start. */
 void images_rewind(struct images *images, struct diagnostic_list *notices);
 void images_free(struct images *images);

@@ -10,7 +10,7 @@
 #define PROGRESS_NS (250 * NS_PER_MS)
 
 struct player {
-    struct bell bell;
+    struct wakeup wakeup;
     atomic_bool rewinding; /* the decoder asks after each record, so without the lock */
     pthread_mutex_t lock;
     struct playback state;
@@ -29,7 +29,7 @@ static void play_on_from_here(struct player *player)
 struct player *player_open(struct error *error)
 {
     struct player *player = must_calloc(1, sizeof *player);
-    if (!bell_open(&player->bell, error)) {
+    if (!wakeup_open(&player->wakeup, error)) {
         free(player);
         return NULL;
     }
@@ -43,7 +43,7 @@ void player_close(struct player *player)
     if (!player)
         return;
     pthread_mutex_destroy(&player->lock);
-    bell_close(&player->bell);
+    wakeup_close(&player->wakeup);
     free(player);
 }
 
@@ -65,7 +65,7 @@ bool player_admit(struct player *player, double due, bool last)
     pthread_mutex_lock(&player->lock);
     for (int wait_ms; (wait_ms = time_to_wait(player, due));) {
         pthread_mutex_unlock(&player->lock);
-        bell_wait(&player->bell, wait_ms);
+        wakeup_wait(&player->wakeup, wait_ms);
         pthread_mutex_lock(&player->lock);
     }
     const bool seeking = player->state.seeking && !player->stopping;
@@ -96,7 +96,7 @@ bool player_must_rewind(struct player *player, bool wait)
         pthread_mutex_unlock(&player->lock);
         if (stopping || rewinding)
             return !stopping;
-        bell_wait(&player->bell, -1);
+        wakeup_wait(&player->wakeup, -1);
     }
     return false;
 }
@@ -118,7 +118,7 @@ static void begin_order(struct player *player)
 static void end_order(struct player *player)
 {
     pthread_mutex_unlock(&player->lock);
-    bell_ring(&player->bell);
+    wakeup_signal(&player->wakeup);
 }
 
 void player_pause(struct player *player, bool paused)

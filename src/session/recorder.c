@@ -50,7 +50,7 @@ static void add_file(struct writer *writer, const struct firmware *firmware, uin
 /* Files that did not come as records, as those of a live capture, come from the catalog. */
 static void add_runs(struct recorder *recorder, struct image_piece runs)
 {
-    const struct firmware *firmware = catalog_firmware(recorder->catalog, runs.image);
+    const struct firmware *firmware = image_store_firmware(recorder->store, runs.image);
     const bool embeds = firmware && !recorder->no_elf && !recorder->written[runs.image];
     if (firmware || recorder->no_elf)
         runs.file = recorder->no_elf ? 0 : (uint32_t)firmware_file_count(firmware);
@@ -65,21 +65,21 @@ static void add_runs(struct recorder *recorder, struct image_piece runs)
 
 void recorder_add_image(struct recorder *recorder, uint16_t image)
 {
-    const struct firmware *firmware = catalog_firmware(recorder->catalog, image);
+    const struct firmware *firmware = image_store_firmware(recorder->store, image);
     add_runs(recorder, (struct image_piece){.step = IMAGE_RUNS,
                                             .image = image,
                                             .amount = firmware ? images_code_sum(firmware) : 0});
 }
 
 bool recorder_open(struct recorder *recorder, const struct recorder_options *options,
-                   const struct reader_options *reader, struct catalog *catalog, struct error *error)
+                   const struct reader_options *reader, struct image_store *store, struct error *error)
 {
-    const struct firmware *firmware = catalog_firmware(catalog, 0);
+    const struct firmware *firmware = image_store_firmware(store, 0);
     if (!is_expendable(options->path, reader->input, firmware, error))
         return false;
     *recorder = (struct recorder){.writer = writer_open(options->path, options->force, CODEC_FAST, error),
                                   .overrides = reader->settings,
-                                  .catalog = catalog,
+                                  .store = store,
                                   .no_elf = options->no_elf};
     if (recorder->writer && firmware)
         recorder_add_image(recorder, 0);

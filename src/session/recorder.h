@@ -14,14 +14,14 @@ struct recorder_options {
 struct recorder {
     struct writer *writer;
     struct settings overrides;
-    struct catalog *catalog;
+    struct image_store *store;
     bool no_elf;
     bool written[UINT16_MAX + 1]; /* the recording has all of the image that it will get */
 };
 
 /* The catalog has the command line's firmware, if any. Close the writer when done. */
 bool recorder_open(struct recorder *recorder, const struct recorder_options *options,
-                   const struct reader_options *reader, struct catalog *catalog, struct error *error);
+                   const struct reader_options *reader, struct image_store *store, struct error *error);
 /* Adds what the catalog has of an image, and says that it runs. */
 void recorder_add_image(struct recorder *recorder, uint16_t image);
 void recorder_take(struct recorder *recorder, const struct record *record);

@@ -24,7 +24,7 @@ static void await_empty_mailbox(struct session *session, const struct settings *
         const uint64_t waited = host_now_ns() - session->posted_ns;
         if (live && waited >= LIVE_PATIENCE_NS)
             return;
-        bell_wait(&session->decoder_bell, live ? (int)((LIVE_PATIENCE_NS - waited) / NS_PER_MS) + 1 : -1);
+        wakeup_wait(&session->decoder_wakeup, live ? (int)((LIVE_PATIENCE_NS - waited) / NS_PER_MS) + 1 : -1);
     }
     session->posted_ns = host_now_ns();
 }
@@ -35,7 +35,7 @@ static void post(void *context, const struct snapshot *snapshot, double due)
     const bool last = snapshot->state == CAPTURE_ENDED;
     const bool paced = session->pace == PACE_SCREEN && !session->reading.follow;
     const bool admitted = !paced || player_admit(session->player, due, last);
-    session_heed_wishes(session);
+    session_apply_controls(session);
     if (!admitted) {
         snapshot_release(snapshot);
         return;
@@ -46,7 +46,7 @@ static void post(void *context, const struct snapshot *snapshot, double due)
     if (session->pace == PACE_COMMAND)
         await_empty_mailbox(session, &snapshot->settings);
     snapshot_release(atomic_exchange(&session->mailbox, snapshot));
-    bell_ring(&session->main_bell);
+    wakeup_signal(&session->main_wakeup);
 }
 
 /* The screen goes on without the recording. A command has nobody to watch it, and ends. */
@@ -127,7 +127,7 @@ static bool decode_record(struct session *session)
     }
     keep_recording_if_worth_it(session);
     check_recording(session);
-    session_heed_wishes(session);
+    session_apply_controls(session);
     /* The main thread may be stuck in a write, and the target must be put back all the same. */
     if (signals_caught())
         reader_stop(session->reader);
@@ -150,7 +150,7 @@ static bool load_svd(struct session *session, const char *path, struct error *er
 {
     session->svd = svd_open(path, error);
     if (session->svd)
-        chip_names_set(session->catalog, session->svd);
+        chip_names_set(session->store, session->svd);
     return session->svd;
 }
 
@@ -158,15 +158,15 @@ static bool check_variables(const struct reader_options *reading, const struct f
                             struct error *error)
 {
     const struct settings *given = &reading->settings;
-    for (size_t i = 0; i < reading->wishes.variables.count; i++) {
-        const struct watch_wish *wish = &reading->wishes.variables.items[i];
+    for (size_t i = 0; i < reading->target.variables.count; i++) {
+        const struct watch_option *option = &reading->target.variables.items[i];
         struct watched found;
-        if (!reading->facts.variables[i].size)
-            return watches_find(firmware, wish->name, &found, error);
-        if (wish->has_comparator &&
+        if (!reading->info.variables[i].size)
+            return watches_find(firmware, option->name, &found, error);
+        if (option->has_comparator &&
             settings_get(given, SETTING_TASK_SOURCE, TASKS_NONE) == TASKS_COMPARATOR &&
-            settings_get(given, SETTING_TASK_INDEX, 0) == wish->comparator)
-            return error_usage(error, "--tasks and --watch both name comparator %u.", wish->comparator);
+            settings_get(given, SETTING_TASK_INDEX, 0) == option->comparator)
+            return error_usage(error, "--tasks and --watch both name comparator %u.", option->comparator);
     }
     return true;
 }
@@ -174,53 +174,53 @@ static bool check_variables(const struct reader_options *reading, const struct f
 static bool load_firmware(struct session *session, const struct session_options *options,
                           struct reader_options *reading, struct error *error)
 {
-    const struct facts_wish wish = {!settings_has(&reading->settings, SETTING_TASK_SOURCE),
-                                    options->task_symbol, reading->wishes.no_hooks,
-                                    reading->wishes.variables};
+    const struct firmware_info_options option = {!settings_has(&reading->settings, SETTING_TASK_SOURCE),
+                                                 options->task_symbol, reading->target.no_hooks,
+                                                 reading->target.variables};
     if (options->firmware_count) {
-        session->watch = elf_watch_new(options->firmware, options->firmware_count, wish, BUILD_LIMITS);
+        session->watch = elf_watch_new(options->firmware, options->firmware_count, option, BUILD_LIMITS);
         struct firmware *firmware = firmware_open(options->firmware, options->firmware_count, error);
         if (!firmware)
             return false;
-        chip_names_add_image(session->catalog, 0, firmware);
-        reading->builds = elf_watch_start(session->watch, session->catalog, error);
+        chip_names_add_image(session->store, 0, firmware);
+        reading->builds = elf_watch_start(session->watch, session->store, error);
         if (!reading->builds)
             return false;
     }
-    if (!facts_gather(&reading->facts, catalog_firmware(session->catalog, 0), wish, error) ||
-        !check_variables(reading, catalog_firmware(session->catalog, 0), error))
+    if (!firmware_info_gather(&reading->info, image_store_firmware(session->store, 0), option, error) ||
+        !check_variables(reading, image_store_firmware(session->store, 0), error))
         return false;
-    struct settings settings = reading->facts.hooks;
+    struct settings settings = reading->info.hooks;
     settings_merge(&settings, &reading->settings);
     reading->settings = settings;
     const uint64_t call_port = settings_get(&settings, SETTING_CALL_PORT, DEFAULT_CALL_PORT);
     if (options->wants_calls && call_port < 32)
-        reading->wishes.ports |= 1U << call_port;
+        reading->target.ports |= 1U << call_port;
     /* A stimulus port carries the firmware's own ids, not the kernel's pointer. */
-    if (reading->facts.null_task &&
+    if (reading->info.null_task &&
         settings_get(&reading->settings, SETTING_TASK_SOURCE, TASKS_NONE) != TASKS_PORT)
-        settings_set(&reading->settings, SETTING_NULL_TASK, reading->facts.null_task);
+        settings_set(&reading->settings, SETTING_NULL_TASK, reading->info.null_task);
     return true;
 }
 
 static bool start(struct session *session, const struct session_options *options, struct error *error)
 {
-    if (!bell_open(&session->main_bell, error) || !bell_open(&session->decoder_bell, error))
+    if (!wakeup_open(&session->main_wakeup, error) || !wakeup_open(&session->decoder_wakeup, error))
         return false;
-    session->catalog = catalog_open(error);
-    if (!session->catalog || (options->svd && !load_svd(session, options->svd, error)))
+    session->store = image_store_open(error);
+    if (!session->store || (options->svd && !load_svd(session, options->svd, error)))
         return false;
     if (!load_firmware(session, options, &session->reading, error) ||
-        !trigger_options_check(&options->pipeline.triggers, catalog_firmware(session->catalog, 0), error))
+        !trigger_options_check(&options->pipeline.triggers, image_store_firmware(session->store, 0), error))
         return false;
-    session->decoding.catalog = session->catalog;
+    session->decoding.store = session->store;
     session->decoding.ending = end_recording;
     open_pipeline(session);
-    session->images = images_new(session->catalog, pipeline_notices(session->pipeline),
+    session->images = images_new(session->store, pipeline_notices(session->pipeline),
                                  options->firmware_beside_input ? options->reader.input : NULL);
     session->recording = options->recording.path;
     if (session->recording &&
-        !recorder_open(&session->recorder, &options->recording, &options->reader, session->catalog, error))
+        !recorder_open(&session->recorder, &options->recording, &options->reader, session->store, error))
         return false;
     pipeline_show_recording(session->pipeline, session->recording);
 
@@ -242,7 +242,7 @@ struct session *session_open(const struct session_options *options, struct error
     session->can_rewind = options->pace == PACE_SCREEN && !options->reader.follow &&
                           !options->recording.path && path_is_plain_file(options->reader.input);
     pthread_mutex_init(&session->lock, NULL);
-    session->main_bell = session->decoder_bell = (struct bell){-1, -1};
+    session->main_wakeup = session->decoder_wakeup = (struct wakeup){-1, -1};
     if (start(session, options, error))
         return session;
     session_close(session);
@@ -256,7 +256,7 @@ void session_stop(struct session *session)
     reader_stop(session->reader);
     pthread_mutex_unlock(&session->lock);
     player_stop(session->player);
-    bell_ring(&session->decoder_bell);
+    wakeup_signal(&session->decoder_wakeup);
 }
 
 static bool is_recording_sound(const struct session *session, struct error *error)
@@ -287,32 +287,32 @@ void session_close(struct session *session)
     elf_watch_free(session->watch);
     snapshot_release(atomic_load(&session->mailbox));
     pipeline_free(session->pipeline);
-    if (session->catalog)
-        catalog_close(session->catalog);
+    if (session->store)
+        image_store_close(session->store);
     svd_close(session->svd);
     pthread_mutex_destroy(&session->lock);
-    bell_close(&session->main_bell);
-    bell_close(&session->decoder_bell);
+    wakeup_close(&session->main_wakeup);
+    wakeup_close(&session->decoder_wakeup);
     free(session);
 }
 
 int session_fd(const struct session *session)
 {
-    return session->main_bell.listen_fd;
+    return session->main_wakeup.listen_fd;
 }
 
 const struct snapshot *session_take(struct session *session)
 {
-    bell_clear(&session->main_bell);
+    wakeup_clear(&session->main_wakeup);
     const struct snapshot *snapshot = atomic_exchange(&session->mailbox, NULL);
     if (snapshot && session->pace == PACE_COMMAND)
-        bell_ring(&session->decoder_bell);
+        wakeup_signal(&session->decoder_wakeup);
     return snapshot;
 }
 
-struct catalog *session_catalog(const struct session *session)
+struct image_store *session_image_store(const struct session *session)
 {
-    return session->catalog;
+    return session->store;
 }
 
 const struct source_hints *session_source_hints(const struct session *session)

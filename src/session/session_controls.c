@@ -2,17 +2,17 @@
 #include "src/session/session_state.h"
 #include "src/session/snapshot_file.h"
 
-void session_heed_wishes(struct session *session)
+void session_apply_controls(struct session *session)
 {
     if (atomic_load_explicit(&session->interval, memory_order_relaxed) > 0) {
         session->decoding.interval = atomic_exchange(&session->interval, 0);
         pipeline_set_interval(session->pipeline, session->decoding.interval);
     }
-    enum port_wish wish = atomic_load_explicit(&session->port_wish, memory_order_relaxed);
-    if (wish != PORT_AS_IT_IS &&
+    enum port_option option = atomic_load_explicit(&session->port_option, memory_order_relaxed);
+    if (option != PORT_AS_IT_IS &&
         reader_request(session->reader,
-                       &(struct request){.kind = REQUEST_CONSOLE, .subject = wish == PORT_ON}))
-        atomic_compare_exchange_strong(&session->port_wish, &wish, PORT_AS_IT_IS);
+                       &(struct request){.kind = REQUEST_CONSOLE, .subject = option == PORT_ON}))
+        atomic_compare_exchange_strong(&session->port_option, &option, PORT_AS_IT_IS);
 }
 
 void session_set_interval(struct session *session, double seconds)
@@ -22,7 +22,7 @@ void session_set_interval(struct session *session, double seconds)
 
 void session_set_console_port(struct session *session, bool on)
 {
-    atomic_store(&session->port_wish, on ? PORT_ON : PORT_OFF);
+    atomic_store(&session->port_option, on ? PORT_ON : PORT_OFF);
 }
 
 struct player *session_player(const struct session *session)
@@ -59,5 +59,5 @@ bool session_seek(struct session *session, double due, struct error *error)
 bool session_save(const struct session *session, const struct snapshot *snapshot, const char *path,
                   struct error *error)
 {
-    return snapshot_save(snapshot, session->catalog, path, session->no_elf, error);
+    return snapshot_save(snapshot, session->store, path, session->no_elf, error);
 }

@@ -7,14 +7,14 @@
 
 #include <stdatomic.h>
 
-enum port_wish {
+enum port_option {
     PORT_AS_IT_IS,
     PORT_OFF,
     PORT_ON,
 };
 
 struct session {
-    struct catalog *catalog;
+    struct image_store *store;
     struct svd *svd;
     struct source_hints sources;
     struct reader_options reading;
@@ -39,13 +39,13 @@ struct session {
     bool stopping, failed;
 
     atomic_bool closing;
-    _Atomic enum port_wish port_wish;
+    _Atomic enum port_option port_option;
     _Atomic double interval; /* 0 unless the user has asked for another */
     _Atomic(const struct snapshot *) mailbox;
-    struct bell main_bell, decoder_bell;
+    struct wakeup main_wakeup, decoder_wakeup;
 };
 
 /* On the decoder thread. */
-void session_heed_wishes(struct session *session);
+void session_apply_controls(struct session *session);
 
 #endif

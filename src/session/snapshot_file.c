@@ -44,13 +44,13 @@ static bool write_all(struct recorder *recorder, const struct snapshot *snapshot
     return writer_is_sound(recorder->writer, error);
 }
 
-bool snapshot_save(const struct snapshot *snapshot, struct catalog *catalog, const char *path, bool no_elf,
+bool snapshot_save(const struct snapshot *snapshot, struct image_store *store, const char *path, bool no_elf,
                    struct error *error)
 {
     if (exists(path))
         return error_set(error, "%s exists already, and is left as it is. Choose another name.", path);
     struct recorder *recorder = must_calloc(1, sizeof *recorder);
-    recorder->catalog = catalog;
+    recorder->store = store;
     recorder->no_elf = no_elf;
     recorder->writer = writer_open(path, false, CODEC_FAST, error);
     const bool saved = recorder->writer && write_all(recorder, snapshot, error);

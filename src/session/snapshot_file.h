@@ -6,7 +6,7 @@
 #include "src/symbols/image_store.h"
 
 /* It never replaces a file, and leaves none if it fails. */
-bool snapshot_save(const struct snapshot *snapshot, struct catalog *catalog, const char *path, bool no_elf,
+bool snapshot_save(const struct snapshot *snapshot, struct image_store *store, const char *path, bool no_elf,
                    struct error *error);
 
 /* A name in the current folder, by the time of day, that no file has. */

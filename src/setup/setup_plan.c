@@ -19,9 +19,9 @@ static uint32_t given(const struct options *options, enum setting key)
     return (uint32_t)MIN_OF(settings_get(&options->session.reader.settings, key, 0), UINT32_MAX);
 }
 
-static const struct target_wishes *wishes_of(const struct setup_plan *plan)
+static const struct target_options *options_of(const struct setup_plan *plan)
 {
-    return &plan->options->session.reader.wishes;
+    return &plan->options->session.reader.target;
 }
 
 bool plan_open(struct setup_plan *plan, const struct options *options, struct error *error)
@@ -31,26 +31,27 @@ bool plan_open(struct setup_plan *plan, const struct options *options, struct er
                                 .clock = given(options, SETTING_CLOCK_HZ),
                                 .baud = given(options, SETTING_BAUD),
                                 .comparator = NO_COMPARATOR};
-    if (session->reader.wishes.poll)
+    if (session->reader.target.poll)
         return error_usage(error, "--poll does not go with this command, which is about SWO.");
     if (session->firmware_count) {
         plan->firmware = firmware_open(session->firmware, session->firmware_count, error);
         if (!plan->firmware)
             return false;
     }
-    const struct facts_wish wish = {.wanted = !settings_has(&session->reader.settings, SETTING_TASK_SOURCE),
-                                    .symbol = session->task_symbol,
-                                    .no_hooks = session->reader.wishes.no_hooks};
-    const bool gathered = facts_gather(&plan->facts, plan->firmware, wish, error);
-    facts_choose_core(&plan->facts, session->reader.wishes.core);
+    const struct firmware_info_options option = {
+        .wanted = !settings_has(&session->reader.settings, SETTING_TASK_SOURCE),
+        .symbol = session->task_symbol,
+        .no_hooks = session->reader.target.no_hooks};
+    const bool gathered = firmware_info_gather(&plan->info, plan->firmware, option, error);
+    firmware_info_choose_core(&plan->info, session->reader.target.core);
     return gathered;
 }
 
 bool plan_take_over(struct setup_plan *plan, struct target *target, const char *input)
 {
     struct error why;
-    target->facts = &plan->facts;
-    facts_choose_core(&plan->facts, target->core.number);
+    target->info = &plan->info;
+    firmware_info_choose_core(&plan->info, target->core.number);
     if (!leftovers_take_over(target, input, &why))
         tell_user(why.message);
     return bus_fine(&target->bus);
@@ -59,19 +60,19 @@ bool plan_take_over(struct setup_plan *plan, struct target *target, const char *
 bool plan_verify(struct setup_plan *plan, struct target *target, struct flash_check *check)
 {
     *check = (struct flash_check){0};
-    while (plan->firmware && target_may_verify(target) && check->verdict == FLASH_UNFINISHED &&
+    while (plan->firmware && target_may_verify(target) && check->result == FLASH_UNFINISHED &&
            bus_fine(&target->bus) && !signals_caught())
-        flash_check_step(check, &target->bus, &plan->facts);
+        flash_check_step(check, &target->bus, &plan->info);
     target->code_is_verified = flash_check_is_proof(check);
-    plan->facts.is_stale = check->verdict == FLASH_DIFFERS;
-    if (plan->facts.is_stale)
-        plan->facts.task_pointer = plan->facts.clock_variable = 0;
+    plan->info.is_stale = check->result == FLASH_DIFFERS;
+    if (plan->info.is_stale)
+        plan->info.task_pointer = plan->info.clock_variable = 0;
     return bus_fine(&target->bus);
 }
 
 bool plan_would_flood(const struct setup_plan *plan)
 {
-    return plan->facts.task_pointer && facts_promise_flood(&plan->facts);
+    return plan->info.task_pointer && firmware_info_predicts_flood(&plan->info);
 }
 
 void plan_close(struct setup_plan *plan)
@@ -81,7 +82,7 @@ void plan_close(struct setup_plan *plan)
 
 unsigned plan_count_trace_clocks(const struct setup_plan *plan, const struct chip *chip)
 {
-    return trace_clock_guesses(chip, wishes_of(plan));
+    return trace_clock_guesses(chip, options_of(plan));
 }
 
 /* With only the trace clock known, the fastest core that goes with it: its samples must fit the link too. */
@@ -92,7 +93,7 @@ static uint32_t clock_to_budget_for(const struct setup_plan *plan)
 
 bool plan_choose(struct setup_plan *plan, struct target *target, unsigned guess)
 {
-    const struct target_wishes *wishes = wishes_of(plan);
+    const struct target_options *options = options_of(plan);
     struct adapter *adapter = target->bus.adapter;
     plan->chip = target->chip;
     plan->trace_clock = target_trace_clock(target, plan->clock, guess);
@@ -103,41 +104,42 @@ bool plan_choose(struct setup_plan *plan, struct target *target, unsigned guess)
     if (!target_choose_rate(target, plan->trace_clock, plan->baud ? plan->baud : adapter->swo.trusted_baud,
                             plan->baud, &plan->rate))
         return false;
-    plan->sample_period = wishes->sample_period == SAMPLING_OFF ? 0 : wishes->sample_period;
-    if (!wishes->sample_period)
-        plan->sample_period = budget_start(clock_to_budget_for(plan), plan->rate.baud).period;
+    plan->sample_period = options->sample_period == SAMPLING_OFF ? 0 : options->sample_period;
+    if (!options->sample_period)
+        plan->sample_period = sample_rate_start(clock_to_budget_for(plan), plan->rate.baud).period;
     return true;
 }
 
-static enum outcome accept_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual, struct error *error)
+static enum adapter_status accept_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                       struct error *error)
 {
     (void)error;
     *actual = MIN_OF(baud, adapter->swo.highest_baud);
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
 bool plan_choose_blind(struct setup_plan *plan, const struct chip *chip, struct error *error)
 {
     static const struct adapter_ops ops = {.swo_nearest_baud = accept_baud};
-    const enum swo_encoding encoding = wishes_of(plan)->encoding;
+    const enum swo_encoding encoding = options_of(plan)->encoding;
     struct adapter receiver = {.ops = &ops,
                                .name = "receiver",
                                .swo = {.highest_baud = UINT32_MAX, .trusted_baud = COMMON_BAUD},
-                               .manner = {.encoding = encoding}};
+                               .quirks = {.encoding = encoding}};
     if (plan->options->blackmagic) {
         snprintf(receiver.name, sizeof receiver.name, "Black Magic Probe");
         receiver.swo = blackmagic_abilities(encoding);
         receiver.swo.highest_baud = blackmagic_fastest_build(encoding);
     }
     struct target target;
-    target_init(&target, &receiver, wishes_of(plan));
+    target_init(&target, &receiver, options_of(plan));
     target.chip = chip;
     return plan_choose(plan, &target, 0) || error_set(error, "%s", target.bus.error.message);
 }
 
 const char *plan_sampling_obstacle(const struct setup_plan *plan)
 {
-    return plan->sample_period || wishes_of(plan)->sample_period
+    return plan->sample_period || options_of(plan)->sample_period
                ? NULL
                : "The link has no room for PC samples. Give a higher --baud, or insist with --sample-period "
                  "16384.";
@@ -147,15 +149,15 @@ bool plan_apply(struct setup_plan *plan, struct target *target)
 {
     if (!target_prepare_swo(target) || !target_set_rate(target, plan->rate))
         return false;
-    if (plan->facts.task_pointer && !plan_would_flood(plan))
-        target_watch(target, plan->facts.task_pointer);
+    if (plan->info.task_pointer && !plan_would_flood(plan))
+        target_watch(target, plan->info.task_pointer);
     plan->comparator = target->comparator;
     return target_start_trace(target) && target_set_sampling(target, plan->sample_period);
 }
 
 const char *plan_reset_hazard(const struct setup_plan *plan)
 {
-    return plan->chip->clock_for_itm && (wishes_of(plan)->ports || hooks_ports(&plan->facts.hooks))
+    return plan->chip->clock_for_itm && (options_of(plan)->ports || hooks_ports(&plan->info.hooks))
                ? "A reset stops this chip's trace clock but leaves the ITM on, and the firmware may then "
                  "hang "
                  "in its first print. Set up again after each reset, or run `itmtop setup --off` before it."
@@ -201,23 +203,23 @@ void plan_print_command(const struct setup_plan *plan, const char *input, bool l
     print_word(input);
     if (listens)
         fputs(" --no-setup", stdout);
-    if (listens && wishes_of(plan)->uart) {
+    if (listens && options_of(plan)->uart) {
         fputs(" --uart", stdout);
-        print_word(wishes_of(plan)->uart);
+        print_word(options_of(plan)->uart);
     }
-    if (listens && wishes_of(plan)->chip)
+    if (listens && options_of(plan)->chip)
         printf(" --chip %s", plan->chip->name);
-    if (listens && wishes_of(plan)->has_core)
-        printf(" --core %u", wishes_of(plan)->core);
-    if (listens && wishes_of(plan)->has_ap)
-        printf(" --ap %u", wishes_of(plan)->ap);
+    if (listens && options_of(plan)->has_core)
+        printf(" --core %u", options_of(plan)->core);
+    if (listens && options_of(plan)->has_ap)
+        printf(" --ap %u", options_of(plan)->ap);
     if (plan->clock)
         printf(" --clock %" PRIu32, plan->clock);
     if (listens && plan->trace_clock != plan->clock)
         printf(" --trace-clock %" PRIu32, plan->trace_clock);
     printf(" --baud %" PRIu32, plan->rate.baud);
     /* A probe finds the comparator by itself, and the tasks' names with it. */
-    if (!listens || session->task_symbol || !plan->facts.task_pointer)
+    if (!listens || session->task_symbol || !plan->info.task_pointer)
         print_task_option(plan);
     for (const struct firmware_file *file = session->firmware;
          file < session->firmware + session->firmware_count; file++) {

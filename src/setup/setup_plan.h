@@ -9,7 +9,7 @@
 struct setup_plan {
     const struct options *options;
     struct firmware *firmware; /* NULL with no ELF file */
-    struct firmware_facts facts;
+    struct firmware_info info;
     uint32_t clock, baud; /* the user's, or 0; a caller that finds the clock puts it here */
 
     /* From plan_choose(). */

@@ -201,7 +201,7 @@ static void print_heading(const struct script *script, const struct setup_plan *
         printf("%s The PC is sampled every %" PRIu32 " cycles.\n", comment, plan->sample_period);
     else if (plan_sampling_obstacle(plan))
         remark(script, plan_sampling_obstacle(plan));
-    if (plan->facts.task_pointer && !in_firmware)
+    if (plan->info.task_pointer && !in_firmware)
         remark(script, "It holds the address of the current task, so print it again after a rebuild.");
     printf("%s Read the trace with:\n%s   ", comment, comment);
     plan_print_command(plan, in_firmware || plan->options->blackmagic ? "usb" : "tcp:localhost:3443",
@@ -223,8 +223,8 @@ static void print_monitor_command(const struct blackmagic_series *series, struct
 /* Adds a condition for each halfword of the last wait and its ISB. False if none is in flash. */
 static bool look_for_last_wait(struct change_list *list, const struct setup_plan *plan)
 {
-    for (size_t i = plan->facts.code_count; i--;) {
-        const struct code_range *range = &plan->facts.code[i];
+    for (size_t i = plan->info.code_count; i--;) {
+        const struct code_range *range = &plan->info.code[i];
         for (uint32_t at = range->size & ~1U; at;) {
             at -= 2;
             const uint32_t size = thumb_wait_size(range->bytes + at, range->size - at);
@@ -248,15 +248,15 @@ static bool look_for_last_wait(struct change_list *list, const struct setup_plan
  */
 static void emit_sleep_debug(struct script *script, const struct setup_plan *plan)
 {
-    const struct target_wishes *wishes = &plan->options->session.reader.wishes;
+    const struct target_options *options = &plan->options->session.reader.target;
     struct change change = plan->chip->sleep_debug;
     struct change_list list = {0};
-    if (!change.name || wishes->no_sleep_debug)
+    if (!change.name || options->no_sleep_debug)
         return;
-    if (!wishes->sleep_debug) {
-        if (plan->facts.waits != WAITS_WITH_ISB || script->dialect->write_task ||
+    if (!options->sleep_debug) {
+        if (plan->info.waits != WAITS_WITH_ISB || script->dialect->write_task ||
             !look_for_last_wait(&list, plan)) {
-            if (plan->facts.waits != WAITS_NONE)
+            if (plan->info.waits != WAITS_NONE)
                 remark(script, script->dialect->write_task
                                    ? "The clock stops in sleep. If an ISB follows each WFI and WFE, "
                                      "--sleep-debug safely keeps it running, for exact loads."
@@ -274,7 +274,7 @@ static void emit_sleep_debug(struct script *script, const struct setup_plan *pla
 
 static void emit_trace_on(struct script *script, const struct setup_plan *plan)
 {
-    const struct target_wishes *wishes = &plan->options->session.reader.wishes;
+    const struct target_options *options = &plan->options->session.reader.target;
     struct change_list list = {0};
     recipe_counter(&list, true);
     emit_changes(script, &list);
@@ -283,13 +283,13 @@ static void emit_trace_on(struct script *script, const struct setup_plan *plan)
     recipe_quiet(&list);
     recipe_pin(&list, plan->chip, TPIU_USUAL_BASE, plan->rate.divisor, plan->rate.encoding);
     emit_changes(script, &list);
-    if (plan->facts.task_pointer) {
+    if (plan->info.task_pointer) {
         remark(script, "An earlier build's current task may lie elsewhere.");
         emit_comparators_off(script, TASK_COMPARATOR);
-        emit_task_comparator(script, plan->facts.task_pointer);
+        emit_task_comparator(script, plan->info.task_pointer);
     }
     recipe_exceptions(&list);
-    recipe_itm(&list, UINT32_MAX, wishes->ports | hooks_ports(&plan->facts.hooks));
+    recipe_itm(&list, UINT32_MAX, options->ports | hooks_ports(&plan->info.hooks));
     recipe_sampling(&list, plan->sample_period);
     emit_changes(script, &list);
 }
@@ -300,9 +300,9 @@ void script_print_on(const struct dialect *dialect, struct setup_plan *plan)
     const struct chip_condition *hazard = &plan->chip->tpiu_is_safe;
     if (plan_would_flood(plan)) {
         remark(&script, PLAN_FLOOD_ADVICE);
-        plan->facts.task_pointer = 0;
+        plan->info.task_pointer = 0;
     }
-    const bool tasks = plan->facts.task_pointer;
+    const bool tasks = plan->info.task_pointer;
     plan->comparator = tasks ? TASK_COMPARATOR : NO_COMPARATOR;
     print_heading(&script, plan);
     if (plan->options->blackmagic)

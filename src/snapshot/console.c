@@ -8,7 +8,7 @@ enum {
     LONGEST_CHARACTER = 4
 };
 
-struct typist {
+struct console_builder {
     uint64_t count; /* of lines ever begun */
     struct open_line {
         uint64_t number; /* from 1; 0 if the port is between lines */
@@ -42,63 +42,65 @@ const struct console_line *console_find(const struct console *console, uint32_t 
     return index < console->count ? &console->lines[index] : NULL;
 }
 
-struct typist *typist_new(void)
+struct console_builder *console_builder_new(void)
 {
-    return must_calloc(1, sizeof(struct typist));
+    return must_calloc(1, sizeof(struct console_builder));
 }
 
-void typist_free(struct typist *typist)
+void console_builder_free(struct console_builder *console_builder)
 {
-    console_release(typist->shared);
-    free(typist);
+    console_release(console_builder->shared);
+    free(console_builder);
 }
 
-void typist_report_lines(struct typist *typist,
-                         void (*report)(void *context, const struct console_line *line), void *context)
+void console_builder_report_lines(struct console_builder *console_builder,
+                                  void (*report)(void *context, const struct console_line *line),
+                                  void *context)
 {
-    typist->report = report;
-    typist->report_context = context;
+    console_builder->report = report;
+    console_builder->report_context = context;
 }
 
-static struct console_line *line_numbered(struct typist *typist, uint64_t number)
+static struct console_line *line_numbered(struct console_builder *console_builder, uint64_t number)
 {
-    return &typist->ring[(number - 1) % CONSOLE_LINE_LIMIT];
+    return &console_builder->ring[(number - 1) % CONSOLE_LINE_LIMIT];
 }
 
-static bool is_kept(const struct typist *typist, uint64_t number)
+static bool is_kept(const struct console_builder *console_builder, uint64_t number)
 {
-    return number && typist->count - number < CONSOLE_LINE_LIMIT;
+    return number && console_builder->count - number < CONSOLE_LINE_LIMIT;
 }
 
-static void note_change(struct typist *typist)
+static void note_change(struct console_builder *console_builder)
 {
-    console_release(typist->shared);
-    typist->shared = NULL;
+    console_release(console_builder->shared);
+    console_builder->shared = NULL;
 }
 
-static void end_line(struct typist *typist, struct open_line *open)
+static void end_line(struct console_builder *console_builder, struct open_line *open)
 {
-    if (typist->report && is_kept(typist, open->number))
-        typist->report(typist->report_context, line_numbered(typist, open->number));
-    typist->open_count -= open->number != 0;
+    if (console_builder->report && is_kept(console_builder, open->number))
+        console_builder->report(console_builder->report_context,
+                                line_numbered(console_builder, open->number));
+    console_builder->open_count -= open->number != 0;
     *open = (struct open_line){0};
 }
 
-static void begin_line(struct typist *typist, const struct step *step, struct epoch epoch)
+static void begin_line(struct console_builder *console_builder, const struct step *step, struct epoch epoch)
 {
-    struct open_line *open = &typist->open[step->context % PORT_COUNT];
-    end_line(typist, open);
+    struct open_line *open = &console_builder->open[step->context % PORT_COUNT];
+    end_line(console_builder, open);
     /* The line whose place it takes may never have ended. */
-    const struct console_line *oldest = line_numbered(typist, typist->count + 1);
-    if (typist->count >= CONSOLE_LINE_LIMIT &&
-        typist->open[oldest->port].number == typist->count + 1 - CONSOLE_LINE_LIMIT)
-        end_line(typist, &typist->open[oldest->port]);
-    open->number = ++typist->count;
-    typist->open_count++;
-    struct console_line *line = line_numbered(typist, open->number);
+    const struct console_line *oldest = line_numbered(console_builder, console_builder->count + 1);
+    if (console_builder->count >= CONSOLE_LINE_LIMIT &&
+        console_builder->open[oldest->port].number == console_builder->count + 1 - CONSOLE_LINE_LIMIT)
+        end_line(console_builder, &console_builder->open[oldest->port]);
+    open->number = ++console_builder->count;
+    console_builder->open_count++;
+    struct console_line *line = line_numbered(console_builder, open->number);
     line->time = step->time;
     line->seconds = epoch_seconds(epoch, step->time);
-    line->serial = typist_serial(typist);
+    line->serial = console_builder_serial(console_builder);
     line->port = (uint8_t)step->context;
     line->broken = false;
     line->text[0] = '\0';
@@ -111,53 +113,54 @@ static bool has_room(const struct open_line *open, uint8_t byte)
     return byte == '\n' || open->length + (continues ? 1 : LONGEST_CHARACTER) < CONSOLE_TEXT_SIZE;
 }
 
-unsigned typist_take(struct typist *typist, const struct step *step, struct epoch epoch)
+unsigned console_builder_take(struct console_builder *console_builder, const struct step *step,
+                              struct epoch epoch)
 {
-    struct open_line *open = &typist->open[step->context % PORT_COUNT];
-    const uint64_t before = typist->count;
+    struct open_line *open = &console_builder->open[step->context % PORT_COUNT];
+    const uint64_t before = console_builder->count;
     for (unsigned i = 0; i < stimulus_size(step); i++) {
         const uint8_t byte = (uint8_t)(step->value >> 8 * i);
         /* Firmware pads its last word with zeros, and ends lines with CR LF. */
         if (!byte || byte == '\r')
             continue;
-        if (!is_kept(typist, open->number) || !has_room(open, byte))
-            begin_line(typist, step, epoch);
+        if (!is_kept(console_builder, open->number) || !has_room(open, byte))
+            begin_line(console_builder, step, epoch);
         if (byte == '\n') {
-            end_line(typist, open);
+            end_line(console_builder, open);
             continue;
         }
-        char *text = line_numbered(typist, open->number)->text;
+        char *text = line_numbered(console_builder, open->number)->text;
         text[open->length++] = (char)byte;
         text[open->length] = '\0';
     }
-    note_change(typist);
-    return (unsigned)(typist->count - before);
+    note_change(console_builder);
+    return (unsigned)(console_builder->count - before);
 }
 
-uint32_t typist_serial(const struct typist *typist)
+uint32_t console_builder_serial(const struct console_builder *console_builder)
 {
-    return (uint32_t)typist->count;
+    return (uint32_t)console_builder->count;
 }
 
-void typist_break(struct typist *typist, bool lost)
+void console_builder_break(struct console_builder *console_builder, bool lost)
 {
-    for (struct open_line *open = typist->open; typist->open_count; open++) {
-        if (lost && is_kept(typist, open->number)) {
-            line_numbered(typist, open->number)->broken = true;
-            note_change(typist);
+    for (struct open_line *open = console_builder->open; console_builder->open_count; open++) {
+        if (lost && is_kept(console_builder, open->number)) {
+            line_numbered(console_builder, open->number)->broken = true;
+            note_change(console_builder);
         }
-        end_line(typist, open);
+        end_line(console_builder, open);
     }
 }
 
-struct console *typist_share(struct typist *typist)
+struct console *console_builder_share(struct console_builder *console_builder)
 {
-    if (!typist->shared) {
-        const size_t count = (size_t)MIN_OF(typist->count, CONSOLE_LINE_LIMIT);
-        struct console *console = typist->shared = console_new(count);
-        for (uint64_t number = typist->count - count + 1; number <= typist->count; number++)
-            console->lines[console->count++] = *line_numbered(typist, number);
+    if (!console_builder->shared) {
+        const size_t count = (size_t)MIN_OF(console_builder->count, CONSOLE_LINE_LIMIT);
+        struct console *console = console_builder->shared = console_new(count);
+        for (uint64_t number = console_builder->count - count + 1; number <= console_builder->count; number++)
+            console->lines[console->count++] = *line_numbered(console_builder, number);
     }
-    atomic_fetch_add_explicit(&typist->shared->reference_count, 1, memory_order_relaxed);
-    return typist->shared;
+    atomic_fetch_add_explicit(&console_builder->shared->reference_count, 1, memory_order_relaxed);
+    return console_builder->shared;
 }

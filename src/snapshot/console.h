@@ -31,19 +31,22 @@ void console_release(struct console *console);
 const struct console_line *console_find(const struct console *console, uint32_t serial);
 
 /* Puts bytes together into lines, and keeps the latest. */
-struct typist;
+struct console_builder;
 
-struct typist *typist_new(void);
-void typist_free(struct typist *typist);
+struct console_builder *console_builder_new(void);
+void console_builder_free(struct console_builder *console_builder);
 /* From now on, each line is passed on as it ends. */
-void typist_report_lines(struct typist *typist,
-                         void (*report)(void *context, const struct console_line *line), void *context);
-/* Takes a STEP_STIMULUS. Returns how many lines begin in it; the last has the number typist_serial(). */
-unsigned typist_take(struct typist *typist, const struct step *step, struct epoch epoch);
-uint32_t typist_serial(const struct typist *typist);
+void console_builder_report_lines(struct console_builder *console_builder,
+                                  void (*report)(void *context, const struct console_line *line),
+                                  void *context);
+/* Takes a STEP_STIMULUS. Returns how many lines begin in it; the last has the number
+ * console_builder_serial(). */
+unsigned console_builder_take(struct console_builder *console_builder, const struct step *step,
+                              struct epoch epoch);
+uint32_t console_builder_serial(const struct console_builder *console_builder);
 /* Ends every line that is being written, since what comes next may not join it. */
-void typist_break(struct typist *typist, bool lost);
+void console_builder_break(struct console_builder *console_builder, bool lost);
 /* The lines so far, unfinished ones too, for the caller to release. */
-struct console *typist_share(struct typist *typist);
+struct console *console_builder_share(struct console_builder *console_builder);
 
 #endif

@@ -7,10 +7,10 @@
 #include "src/symbols/image_store.h"
 
 /* Before any image is added. `svd` outlives the catalog. */
-void chip_names_set(struct catalog *catalog, const struct svd *svd);
-/* catalog_add(), giving the firmware those names. */
-void chip_names_add_image(struct catalog *catalog, uint16_t image, struct firmware *firmware);
+void chip_names_set(struct image_store *store, const struct svd *svd);
+/* image_store_add(), giving the firmware those names. */
+void chip_names_add_image(struct image_store *store, uint16_t image, struct firmware *firmware);
 /* What to name interrupts by: the image's firmware, else one of no files that has those names, else NULL. */
-const struct firmware *chip_names_firmware(struct catalog *catalog, uint16_t image);
+const struct firmware *chip_names_firmware(struct image_store *store, uint16_t image);
 
 #endif

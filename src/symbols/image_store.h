@@ -25,25 +25,25 @@ enum lookup_mode {
     LOOKUP_NO_WAIT,
 };
 
-struct catalog;
+struct image_store;
 
-struct catalog *catalog_open(struct error *error);
-void catalog_close(struct catalog *catalog);
+struct image_store *image_store_open(struct error *error);
+void image_store_close(struct image_store *store);
 
 /* Takes the firmware over. Any thread may add while another looks up. An image keeps its first firmware. */
-void catalog_add(struct catalog *catalog, uint16_t image, struct firmware *firmware);
+void image_store_add(struct image_store *store, uint16_t image, struct firmware *firmware);
 /* NULL if that image came with no ELF. */
-const struct firmware *catalog_firmware(struct catalog *catalog, uint16_t image);
+const struct firmware *image_store_firmware(struct image_store *store, uint16_t image);
 
 /*
  * With LOOKUP_NO_WAIT, an address that is not resolved yet goes to the head of the queue, and gives NULL.
  * To wait for many, queue them all that way first.
  */
-const struct location *catalog_locate(struct catalog *catalog, uint16_t image, uint32_t address,
-                                      enum lookup_mode mode);
+const struct location *image_store_locate(struct image_store *store, uint16_t image, uint32_t address,
+                                          enum lookup_mode mode);
 
-/* Readable when queued addresses have been resolved, until catalog_acknowledge(). */
-int catalog_fd(const struct catalog *catalog);
-void catalog_acknowledge(struct catalog *catalog);
+/* Readable when queued addresses have been resolved, until image_store_acknowledge(). */
+int image_store_fd(const struct image_store *store);
+void image_store_acknowledge(struct image_store *store);
 
 #endif

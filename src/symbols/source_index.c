@@ -20,7 +20,7 @@ struct source_index {
     struct path_list folders, files;
     size_t limit;
     struct source_listing listing;
-    struct bell bell;
+    struct wakeup wakeup;
     pthread_t thread;
     bool started;
     atomic_bool ready, closing;
@@ -88,7 +88,7 @@ static void *list_all(void *context)
     index->listing.paths = index->files.paths;
     index->listing.count = index->files.count;
     atomic_store(&index->ready, true);
-    bell_ring(&index->bell);
+    wakeup_signal(&index->wakeup);
     return NULL;
 }
 
@@ -97,11 +97,11 @@ struct source_index *source_index_open(const char *const *folders, size_t count,
 {
     struct source_index *index = must_calloc(1, sizeof *index);
     index->limit = limit;
-    index->bell = (struct bell){-1, -1};
+    index->wakeup = (struct wakeup){-1, -1};
     for (size_t i = 0; i < count; i++)
         add_path(&index->folders, folders[i]);
     index->started =
-        bell_open(&index->bell, error) && host_start_thread(&index->thread, list_all, index, error);
+        wakeup_open(&index->wakeup, error) && host_start_thread(&index->thread, list_all, index, error);
     if (index->started)
         return index;
     source_index_close(index);
@@ -115,7 +115,7 @@ void source_index_close(struct source_index *index)
     atomic_store(&index->closing, true);
     if (index->started)
         pthread_join(index->thread, NULL);
-    bell_close(&index->bell);
+    wakeup_close(&index->wakeup);
     free_paths(&index->folders);
     free_paths(&index->files);
     free(index);
@@ -123,7 +123,7 @@ void source_index_close(struct source_index *index)
 
 int source_index_fd(const struct source_index *index)
 {
-    return index->bell.listen_fd;
+    return index->wakeup.listen_fd;
 }
 
 const struct source_listing *source_index_listing(const struct source_index *index)

@@ -7,14 +7,14 @@
 
 enum {
     TRIM_CHUNKS = 64,    /* so many go at once, since choosing those to keep is slow */
-    SPARE_CHUNKS = 4,    /* what one keeper_add() can close */
+    SPARE_CHUNKS = 4,    /* what one timeline_builder_add() can close */
     LONG_RUN_CHUNKS = 8, /* of a run that spans more, the middle goes */
     CAPACITY = RECENT_CHUNK_LIMIT + KEPT_CHUNK_LIMIT,
 };
 
 _Static_assert(ACTIVITY_STEP_LIMIT <= CHUNK_STEPS * 3 / 4, "an opening must leave room in its chunk");
 
-struct keeper {
+struct timeline_builder {
     struct activity activity;
     struct epoch epoch;
     uint16_t image;
@@ -23,75 +23,76 @@ struct keeper {
     size_t kept; /* so many of the closed chunks are older than the recent past */
 };
 
-struct keeper *keeper_new(void)
+struct timeline_builder *timeline_builder_new(void)
 {
-    struct keeper *keeper = must_calloc(1, sizeof *keeper);
-    keeper->closed = timeline_new(CAPACITY);
-    return keeper;
+    struct timeline_builder *builder = must_calloc(1, sizeof *builder);
+    builder->closed = timeline_new(CAPACITY);
+    return builder;
 }
 
-void keeper_free(struct keeper *keeper)
+void timeline_builder_free(struct timeline_builder *builder)
 {
-    timeline_chunk_release(keeper->open);
-    timeline_free(keeper->closed);
-    free(keeper);
+    timeline_chunk_release(builder->open);
+    timeline_free(builder->closed);
+    free(builder);
 }
 
-static void open_chunk(struct keeper *keeper, uint64_t time)
+static void open_chunk(struct timeline_builder *builder, uint64_t time)
 {
-    struct timeline_chunk *chunk = keeper->open = timeline_chunk_new(CHUNK_STEPS);
+    struct timeline_chunk *chunk = builder->open = timeline_chunk_new(CHUNK_STEPS);
     chunk->range = (struct cycle_range){time, time};
-    chunk->epoch = keeper->epoch;
-    chunk->image = keeper->image;
-    chunk->count = chunk->opening = activity_retell(&keeper->activity, time, chunk->steps);
+    chunk->epoch = builder->epoch;
+    chunk->image = builder->image;
+    chunk->count = chunk->opening = activity_retell(&builder->activity, time, chunk->steps);
 }
 
-static void turn_chunk(struct keeper *keeper, uint64_t time)
+static void turn_chunk(struct timeline_builder *builder, uint64_t time)
 {
-    if (keeper->closed->count - keeper->kept == RECENT_CHUNK_LIMIT) /* nobody has trimmed it */
-        keeper_trim(keeper, NULL, 0);
-    keeper->open->range.to = time;
-    keeper->closed->chunks[keeper->closed->count++] = keeper->open;
-    open_chunk(keeper, time);
+    if (builder->closed->count - builder->kept == RECENT_CHUNK_LIMIT) /* nobody has trimmed it */
+        timeline_builder_trim(builder, NULL, 0);
+    builder->open->range.to = time;
+    builder->closed->chunks[builder->closed->count++] = builder->open;
+    open_chunk(builder, time);
 }
 
-void keeper_start(struct keeper *keeper, uint64_t time)
+void timeline_builder_start(struct timeline_builder *builder, uint64_t time)
 {
-    if (!keeper->open)
-        open_chunk(keeper, time);
+    if (!builder->open)
+        open_chunk(builder, time);
 }
 
-void keeper_add(struct keeper *keeper, const struct step *steps, size_t count)
+void timeline_builder_add(struct timeline_builder *builder, const struct step *steps, size_t count)
 {
     for (const struct step *step = steps; step < steps + count; step++) {
-        activity_follow(&keeper->activity, step);
-        struct timeline_chunk *chunk = keeper->open;
+        activity_follow(&builder->activity, step);
+        struct timeline_chunk *chunk = builder->open;
         if (!chunk || step->kind == STEP_STIMULUS || step->kind >= STEP_DATA)
             continue;
         chunk->steps[chunk->count++] = *step;
         if (chunk->count == CHUNK_STEPS)
-            turn_chunk(keeper, step->time);
+            turn_chunk(builder, step->time);
     }
 }
 
-void keeper_change(struct keeper *keeper, uint64_t time, uint64_t clock_hz, uint16_t image)
+void timeline_builder_change(struct timeline_builder *builder, uint64_t time, uint64_t clock_hz,
+                             uint16_t image)
 {
-    if (clock_hz == keeper->epoch.clock_hz && image == keeper->image)
+    if (clock_hz == builder->epoch.clock_hz && image == builder->image)
         return;
-    keeper->epoch = epoch_after(keeper->epoch, time, clock_hz);
-    keeper->image = image;
-    if (keeper->open)
-        turn_chunk(keeper, time);
+    builder->epoch = epoch_after(builder->epoch, time, clock_hz);
+    builder->image = image;
+    if (builder->open)
+        turn_chunk(builder, time);
 }
 
-struct epoch keeper_epoch(const struct keeper *keeper)
+struct epoch timeline_builder_epoch(const struct timeline_builder *builder)
 {
-    return keeper->epoch;
+    return builder->epoch;
 }
 
-bool keeper_is_full(const struct keeper *keeper)
+bool timeline_builder_is_full(const struct timeline_builder *builder)
 {
-    return keeper->closed->count - keeper->kept >= RECENT_CHUNK_LIMIT - SPARE_CHUNKS;
+    return builder->closed->count - builder->kept >= RECENT_CHUNK_LIMIT - SPARE_CHUNKS;
 }
 
 struct choice {
@@ -123,10 +124,10 @@ static void choose_around(struct choice *choice, const struct timeline *timeline
     choose(choice, last, last + follows_on(timeline, last + 1));
 }
 
-void keeper_trim(struct keeper *keeper, const struct cycle_range *wanted, size_t count)
+void timeline_builder_trim(struct timeline_builder *builder, const struct cycle_range *wanted, size_t count)
 {
-    struct timeline *closed = keeper->closed;
-    struct choice choice = {.old = MIN_OF(keeper->kept + TRIM_CHUNKS, closed->count)};
+    struct timeline *closed = builder->closed;
+    struct choice choice = {.old = MIN_OF(builder->kept + TRIM_CHUNKS, closed->count)};
     for (size_t i = 0; i < count && closed->count; i++)
         choose_around(&choice, closed, wanted[i]);
     size_t left = 0;
@@ -137,15 +138,15 @@ void keeper_trim(struct keeper *keeper, const struct cycle_range *wanted, size_t
             timeline_chunk_release(closed->chunks[i]);
     }
     closed->count = left;
-    keeper->kept = choice.count;
+    builder->kept = choice.count;
 }
 
-struct timeline *keeper_share(struct keeper *keeper, uint64_t now)
+struct timeline *timeline_builder_share(struct timeline_builder *builder, uint64_t now)
 {
-    const struct timeline_chunk *open = keeper->open;
-    struct timeline *shared = timeline_new(keeper->closed->count + 1);
-    for (size_t i = 0; i < keeper->closed->count; i++)
-        shared->chunks[shared->count++] = timeline_chunk_retain(keeper->closed->chunks[i]);
+    const struct timeline_chunk *open = builder->open;
+    struct timeline *shared = timeline_new(builder->closed->count + 1);
+    for (size_t i = 0; i < builder->closed->count; i++)
+        shared->chunks[shared->count++] = timeline_chunk_retain(builder->closed->chunks[i]);
     if (!open)
         return shared;
     struct timeline_chunk *tail = shared->chunks[shared->count++] = timeline_chunk_new(open->count);

@@ -4,24 +4,25 @@
 
 #include "src/snapshot/timeline.h"
 
-struct keeper;
+struct timeline_builder;
 
-struct keeper *keeper_new(void);
-void keeper_free(struct keeper *keeper);
+struct timeline_builder *timeline_builder_new(void);
+void timeline_builder_free(struct timeline_builder *builder);
 
 /* Steps before this is called only tell what is running. */
-void keeper_start(struct keeper *keeper, uint64_t time);
-void keeper_add(struct keeper *keeper, const struct step *steps, size_t count);
+void timeline_builder_start(struct timeline_builder *builder, uint64_t time);
+void timeline_builder_add(struct timeline_builder *builder, const struct step *steps, size_t count);
 /* From `time` on, the clock and the firmware are these. */
-void keeper_change(struct keeper *keeper, uint64_t time, uint64_t clock_hz, uint16_t image);
-struct epoch keeper_epoch(const struct keeper *keeper);
+void timeline_builder_change(struct timeline_builder *builder, uint64_t time, uint64_t clock_hz,
+                             uint16_t image);
+struct epoch timeline_builder_epoch(const struct timeline_builder *builder);
 
-/* Ask after each keeper_add() of up to CHUNK_STEPS steps. */
-bool keeper_is_full(const struct keeper *keeper);
+/* Ask after each timeline_builder_add() of up to CHUNK_STEPS steps. */
+bool timeline_builder_is_full(const struct timeline_builder *builder);
 /* Lets go of the oldest chunks, but for those around the `wanted` ranges. The first of them count most. */
-void keeper_trim(struct keeper *keeper, const struct cycle_range *wanted, size_t count);
+void timeline_builder_trim(struct timeline_builder *builder, const struct cycle_range *wanted, size_t count);
 
 /* All that is kept, up to `now`, for the caller to free. */
-struct timeline *keeper_share(struct keeper *keeper, uint64_t now);
+struct timeline *timeline_builder_share(struct timeline_builder *builder, uint64_t now);
 
 #endif

@@ -99,14 +99,14 @@ static bool is_lone_timestamp(const uint8_t *bytes, size_t size)
     return first.kind == PACKET_TIMESTAMP && (second.kind != PACKET_TIMESTAMP || second.value != first.value);
 }
 
-static bool begins_run(const struct hunt *hunt, const uint8_t *bytes, size_t size)
+static bool begins_run(const struct align_search *search, const uint8_t *bytes, size_t size)
 {
-    const bool noisy = hunt->skipped > NOISE_AFTER_BYTES;
-    const bool at_start = hunt->cause == HUNT_AT_START && hunt->skipped < PACKET_MAX_LENGTH;
+    const bool noisy = search->skipped > NOISE_AFTER_BYTES;
+    const bool at_start = search->cause == ALIGN_SEARCH_AT_START && search->skipped < PACKET_MAX_LENGTH;
     const size_t needed = noisy ? RUN_TO_ALIGN_IN_NOISE : RUN_TO_ALIGN;
     if (packet_parse(bytes, size).kind == PACKET_PADDING)
         return false;
-    const struct run run = walk(bytes, size, needed, at_start && !hunt->skipped);
+    const struct run run = walk(bytes, size, needed, at_start && !search->skipped);
     if (run.first_sync == 0)
         return true;
     const bool cut_off = run.before_zeros != SIZE_MAX && run.before_zeros >= RUN_TO_COUNT_AT_AN_END;
@@ -119,7 +119,7 @@ static bool begins_run(const struct hunt *hunt, const uint8_t *bytes, size_t siz
     if (at_start || (short_but_clean && run.packets < needed))
         return true;
     /* Straight after noise a timestamp has nothing to stamp, and a false one would add any amount of time. */
-    if ((hunt->cause == HUNT_AFTER_NOISE || hunt->skipped >= PACKET_MAX_LENGTH) &&
+    if ((search->cause == ALIGN_SEARCH_AFTER_NOISE || search->skipped >= PACKET_MAX_LENGTH) &&
         is_lone_timestamp(bytes, size))
         return false;
     return first_packet_recurs(bytes, size);
@@ -141,11 +141,11 @@ static size_t early_evidence(const uint8_t *bytes, size_t size, size_t from)
 }
 
 /* Offset 0 begins a run. So may the next few, and one of them may show a packet that it swallows. */
-static size_t best_rival(const struct hunt *hunt, const uint8_t *bytes, size_t size)
+static size_t best_rival(const struct align_search *search, const uint8_t *bytes, size_t size)
 {
     size_t best = 0, most = early_evidence(bytes, size, 0);
     for (size_t offset = 1; offset < MIN_OF(size, PACKET_MAX_LENGTH); offset++) {
-        if (!begins_run(hunt, bytes + offset, size - offset))
+        if (!begins_run(search, bytes + offset, size - offset))
             continue;
         const size_t evidence = early_evidence(bytes, size, offset);
         if (evidence > most) {
@@ -156,18 +156,18 @@ static size_t best_rival(const struct hunt *hunt, const uint8_t *bytes, size_t s
     return best;
 }
 
-bool align_find(struct hunt *hunt, const uint8_t *bytes, size_t size, enum align_urgency urgency,
+bool align_find(struct align_search *search, const uint8_t *bytes, size_t size, enum align_urgency urgency,
                 size_t *skip)
 {
-    for (*skip = 0; *skip < size; ++*skip, hunt->skipped += !hunt->in_zeros) {
+    for (*skip = 0; *skip < size; ++*skip, search->skipped += !search->in_zeros) {
         const uint8_t *candidate = bytes + *skip;
         const size_t seen = MIN_OF(size - *skip, ALIGN_HORIZON);
         if (seen < ALIGN_HORIZON && (urgency == ALIGN_WAIT || !packet_parse(candidate, seen).length))
             return false;
-        hunt->in_zeros =
-            !*candidate && (hunt->in_zeros || packet_parse(candidate, seen).kind == PACKET_PADDING);
-        if (begins_run(hunt, candidate, seen)) {
-            *skip += best_rival(hunt, candidate, seen);
+        search->in_zeros =
+            !*candidate && (search->in_zeros || packet_parse(candidate, seen).kind == PACKET_PADDING);
+        if (begins_run(search, candidate, seen)) {
+            *skip += best_rival(search, candidate, seen);
             return true;
         }
     }
@@ -205,21 +205,21 @@ static size_t run_to_count(const struct run *run, bool at_start)
     return run->repeats * 3 >= run->packets ? RUN_TO_ALIGN_IN_NOISE : RUN_TO_COUNT_UNAIDED;
 }
 
-static struct likeness measure_stretch(const uint8_t *bytes, size_t size, size_t least_packets)
+static struct itm_score measure_stretch(const uint8_t *bytes, size_t size, size_t least_packets)
 {
     const struct run all = walk(bytes, size, SIZE_MAX, true);
     if (!all.broken && all.packets >= least_packets && (all.doubtful <= 8 || all.doubtful * 4 <= all.packets))
-        return (struct likeness){.good_bytes = all.length - all.padding, .flawless = true};
+        return (struct itm_score){.good_bytes = all.length - all.padding, .flawless = true};
 
-    struct likeness likeness = {0};
+    struct itm_score itm_score = {0};
     for (size_t at = 0; at < size;) {
         const struct run run = walk(bytes + at, size - at, SIZE_MAX, false);
-        const bool at_start = at < PACKET_MAX_LENGTH && !likeness.good_bytes;
+        const bool at_start = at < PACKET_MAX_LENGTH && !itm_score.good_bytes;
         if (run.packets >= run_to_count(&run, at_start)) {
             if (at_start)
-                likeness = (struct likeness){.flawless = !run.broken};
-            likeness.breaks += run.broken;
-            likeness.good_bytes += run.length - run.padding;
+                itm_score = (struct itm_score){.flawless = !run.broken};
+            itm_score.breaks += run.broken;
+            itm_score.good_bytes += run.length - run.padding;
             at += run.length;
             if (!run.broken)
                 break;
@@ -228,11 +228,11 @@ static struct likeness measure_stretch(const uint8_t *bytes, size_t size, size_t
             const size_t step = run.packets >= RUN_TO_COUNT ? run.length
                                 : run.packets               ? 1
                                                             : MAX_OF(run.padding, 1);
-            likeness.bad_bytes += step;
+            itm_score.bad_bytes += step;
             at += step;
         }
     }
-    return likeness;
+    return itm_score;
 }
 
 /* Where the first long run of zeros starts, or `size`. */
@@ -247,7 +247,7 @@ static size_t find_long_zeros(const uint8_t *bytes, size_t size)
     return size;
 }
 
-struct likeness align_measure(const uint8_t *bytes, size_t size)
+struct itm_score align_measure(const uint8_t *bytes, size_t size)
 {
     const size_t leading = align_count_zeros(bytes, size);
     if (leading >= PACKET_SYNC_LENGTH) {
@@ -257,13 +257,13 @@ struct likeness align_measure(const uint8_t *bytes, size_t size)
     }
     if (find_long_zeros(bytes, size) == size)
         return measure_stretch(bytes, size, 1);
-    struct likeness all = {.flawless = true};
+    struct itm_score all = {.flawless = true};
     for (size_t at = 0; at < size;) {
         const size_t length = find_long_zeros(bytes + at, size - at);
         const size_t zeros = align_count_zeros(bytes + at + length, size - at - length);
         if (length) {
             /* The first zeros may be the end of the last packet. */
-            const struct likeness part = measure_stretch(
+            const struct itm_score part = measure_stretch(
                 bytes + at, length + MIN_OF(zeros, PACKET_SYNC_LENGTH - 2), RUN_TO_COUNT_AT_AN_END);
             all.good_bytes += part.good_bytes;
             all.bad_bytes += part.bad_bytes;
@@ -278,16 +278,16 @@ struct likeness align_measure(const uint8_t *bytes, size_t size)
     return all;
 }
 
-double likeness_share(struct likeness likeness)
+double itm_score_share(struct itm_score itm_score)
 {
-    return likeness.good_bytes
-               ? (double)likeness.good_bytes / (double)(likeness.good_bytes + likeness.bad_bytes)
+    return itm_score.good_bytes
+               ? (double)itm_score.good_bytes / (double)(itm_score.good_bytes + itm_score.bad_bytes)
                : 0;
 }
 
-bool likeness_is_trace(struct likeness likeness)
+bool itm_score_is_trace(struct itm_score itm_score)
 {
     /* Under a half, so that a search which fails can drop half of what it holds and lose no trace. */
-    const double share = likeness_share(likeness);
-    return likeness.flawless || share >= 0.8 || (share >= 0.45 && likeness.good_bytes >= 128);
+    const double share = itm_score_share(itm_score);
+    return itm_score.flawless || share >= 0.8 || (share >= 0.45 && itm_score.good_bytes >= 128);
 }

@@ -22,15 +22,15 @@ static inline bool align_is_telling(struct packet packet)
 /* At the start of the bytes. */
 size_t align_count_zeros(const uint8_t *bytes, size_t size);
 
-enum hunt_cause {
-    HUNT_AT_START, /* the first byte most likely begins a packet */
-    HUNT_AFTER_DAMAGE,
-    HUNT_AFTER_NOISE,
+enum align_search_cause {
+    ALIGN_SEARCH_AT_START, /* the first byte most likely begins a packet */
+    ALIGN_SEARCH_AFTER_DAMAGE,
+    ALIGN_SEARCH_AFTER_NOISE,
 };
 
 /* A search in progress. */
-struct hunt {
-    enum hunt_cause cause;
+struct align_search {
+    enum align_search_cause cause;
     uint64_t skipped; /* but for runs of zeros, which are no noise */
     bool in_zeros;
 };
@@ -41,7 +41,7 @@ enum align_urgency {
 };
 
 /* Gives in `skip` how many bytes to drop, and returns whether a packet begins after them. */
-bool align_find(struct hunt *hunt, const uint8_t *bytes, size_t size, enum align_urgency urgency,
+bool align_find(struct align_search *search, const uint8_t *bytes, size_t size, enum align_urgency urgency,
                 size_t *skip);
 
 /* Whether a valid packet was sent as such, or is what damage made of other bytes. */
@@ -55,7 +55,7 @@ enum credence {
 enum credence align_judge_first_timestamp(const uint8_t *bytes, size_t size, enum align_urgency urgency);
 
 /* How much some bytes look like ITM trace. */
-struct likeness {
+struct itm_score {
     size_t good_bytes; /* in long runs of valid packets */
     size_t bad_bytes;  /* the rest, but for padding and for parts of packets at either end */
     size_t breaks;     /* between those runs */
@@ -63,9 +63,9 @@ struct likeness {
     bool flawless;
 };
 
-struct likeness align_measure(const uint8_t *bytes, size_t size);
-double likeness_share(struct likeness likeness);
+struct itm_score align_measure(const uint8_t *bytes, size_t size);
+double itm_score_share(struct itm_score itm_score);
 /* Whether it is trace, though perhaps damaged or after a noisy start. */
-bool likeness_is_trace(struct likeness likeness);
+bool itm_score_is_trace(struct itm_score itm_score);
 
 #endif

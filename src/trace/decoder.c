@@ -32,12 +32,12 @@ struct decoder {
     bool stamping;   /* timestamps have come often enough to be no damage */
     int credit;      /* above 0 while timestamps are expected */
     bool after_halt; /* the next timestamp counts time for which the core stood still */
-    struct hunt hunt;
+    struct align_search search;
     uint64_t skipped; /* in this hunt, and not yet reported */
     uint64_t time;
     uint32_t prescaler, bias;
-    size_t zeros;        /* of padding, just consumed */
-    uint64_t since_hunt; /* bytes; not counted by the fast path */
+    size_t zeros;          /* of padding, just consumed */
+    uint64_t since_search; /* bytes; not counted by the fast path */
     enum page_place place;
     struct paging paging;
     struct slip_watch slips;
@@ -64,7 +64,7 @@ struct decoder *decoder_new(struct event_sink sink, bool every_packet)
     decoder->every_packet = every_packet;
     decoder_set_timebase(decoder, 1, 1);
     drop_bytes(decoder);
-    decoder->place = PAGE_AFTER_HUNT;
+    decoder->place = PAGE_AFTER_SEARCH;
     return decoder;
 }
 
@@ -164,13 +164,13 @@ static void report_skipped(struct decoder *decoder)
     }
 }
 
-static void start_hunt(struct decoder *decoder, enum hunt_cause cause)
+static void start_search(struct decoder *decoder, enum align_search_cause cause)
 {
     decoder->aligned = false;
     decoder->zeros = 0;
-    decoder->since_hunt = 0;
-    decoder->place = PAGE_AFTER_HUNT;
-    decoder->hunt = (struct hunt){.cause = cause};
+    decoder->since_search = 0;
+    decoder->place = PAGE_AFTER_SEARCH;
+    decoder->search = (struct align_search){.cause = cause};
 }
 
 /* Returns the length of the rest of a sync that began inside the packet before, or 0. */
@@ -198,7 +198,7 @@ static void take_invalid(struct decoder *decoder)
         paging_take_sync(&decoder->paging);
     } else {
         decoder->unbroken = false;
-        start_hunt(decoder, HUNT_AFTER_DAMAGE);
+        start_search(decoder, ALIGN_SEARCH_AFTER_DAMAGE);
     }
 }
 
@@ -228,10 +228,10 @@ static void take_packet(struct decoder *decoder, struct packet packet)
 {
     decoder->at += packet.length;
     decoder->zeros = packet.kind == PACKET_PADDING ? decoder->zeros + 1 : 0;
-    decoder->since_hunt += packet.length;
+    decoder->since_search += packet.length;
     if (packet.kind == PACKET_SYNC)
         decoder->place = PAGE_AFTER_SYNC;
-    else if (decoder->place != PAGE_AFTER_HUNT || decoder->since_hunt >= PACKET_MAX_LENGTH ||
+    else if (decoder->place != PAGE_AFTER_SEARCH || decoder->since_search >= PACKET_MAX_LENGTH ||
              align_is_telling(packet))
         decoder->place = PAGE_AMONG_PACKETS;
     switch (packet.kind) {
@@ -291,7 +291,7 @@ static bool decode_packet(struct decoder *decoder, enum align_urgency urgency)
             take_slip(decoder, into);
         else
             take_packet(decoder, packet);
-    } else if (packet.kind == PACKET_PAGE && decoder->place == PAGE_AFTER_HUNT && !decoder->since_hunt) {
+    } else if (packet.kind == PACKET_PAGE && decoder->place == PAGE_AFTER_SEARCH && !decoder->since_search) {
         decoder->at++;
         decoder->skipped++;
         report_skipped(decoder);
@@ -318,8 +318,8 @@ static void decode_pairs(struct decoder *decoder)
 static bool regain_alignment(struct decoder *decoder, enum align_urgency urgency)
 {
     size_t skip;
-    decoder->aligned =
-        align_find(&decoder->hunt, decoder->bytes + decoder->at, decoder->end - decoder->at, urgency, &skip);
+    decoder->aligned = align_find(&decoder->search, decoder->bytes + decoder->at, decoder->end - decoder->at,
+                                  urgency, &skip);
     decoder->at += skip;
     decoder->skipped += skip;
     if (!decoder->aligned)
@@ -382,7 +382,7 @@ void decoder_end(struct decoder *decoder)
     stamp_waiting(decoder, STAMP_NONE);
     decoder->vouched = decoder->count;
     drop_bytes(decoder);
-    start_hunt(decoder, HUNT_AFTER_DAMAGE);
+    start_search(decoder, ALIGN_SEARCH_AFTER_DAMAGE);
 }
 
 void decoder_gap(struct decoder *decoder, enum gap_cause cause, uint64_t bytes)
@@ -409,12 +409,12 @@ void decoder_break(struct decoder *decoder)
 void decoder_after_noise(struct decoder *decoder)
 {
     break_run(decoder);
-    start_hunt(decoder, HUNT_AFTER_NOISE);
+    start_search(decoder, ALIGN_SEARCH_AFTER_NOISE);
 }
 
 uint64_t decoder_bytes_adrift(const struct decoder *decoder)
 {
-    return decoder->aligned ? 0 : decoder->hunt.skipped;
+    return decoder->aligned ? 0 : decoder->search.skipped;
 }
 
 void decoder_set_wary(struct decoder *decoder, bool wary)

@@ -18,7 +18,7 @@ enum {
 /* What comes of reading some bytes as TPIU frames from one offset. */
 struct trial {
     unsigned fill, fill_after;
-    struct likeness itm; /* of the streams that look like ITM, together */
+    struct itm_score itm; /* of the streams that look like ITM, together */
     size_t id_changes, distinct_ids, stray_ids, dirty_padding, syncs, slips;
     size_t foreign_bytes; /* in the streams that do not look like ITM */
     bool has_padding, starts_with_id;
@@ -88,8 +88,8 @@ static struct trial try_tpiu(const uint8_t *bytes, size_t size, unsigned fill, u
     for (size_t id = 1; id < STREAM_COUNT && trial.stray_ids * 4 <= trial.id_changes; id++) {
         if (scratch->held[id] < 8 && size > 64)
             continue;
-        const struct likeness stream = align_measure(scratch->bytes[id], scratch->held[id]);
-        if (likeness_is_trace(stream)) {
+        const struct itm_score stream = align_measure(scratch->bytes[id], scratch->held[id]);
+        if (itm_score_is_trace(stream)) {
             trial.itm.good_bytes += stream.good_bytes;
             trial.itm.bad_bytes += stream.bad_bytes;
             trial.itm.zero_runs += stream.zero_runs;
@@ -130,7 +130,7 @@ static bool has_tidy_frames(const struct trial *trial, size_t size)
 }
 
 /* Plain packets with a lost byte here and there. Frames read that way break far more often. */
-static bool is_nearly_flawless(struct likeness plain)
+static bool is_nearly_flawless(struct itm_score plain)
 {
     const size_t most_breaks = plain.good_bytes < SHORT_SLICE - ALIGN_DEBRIS ? 0 : 1 + plain.good_bytes / 512;
     return plain.good_bytes && plain.breaks <= most_breaks &&
@@ -139,20 +139,20 @@ static bool is_nearly_flawless(struct likeness plain)
 
 static bool holds_itm(const struct trial *trial, const uint8_t *bytes, size_t size, enum framing wanted)
 {
-    const double share = likeness_share(trial->itm);
+    const double share = itm_score_share(trial->itm);
     if (!trial->id_changes || trial->slips > 1 || !has_tidy_frames(trial, size) || share < 0.8 ||
         trial->itm.good_bytes < MIN_OF(32, size / 8))
         return false;
     if (wanted == FRAMING_TPIU)
         return true;
-    const struct likeness plain = align_measure(bytes, size);
+    const struct itm_score plain = align_measure(bytes, size);
     const bool zeros_are_padding = plain.zero_runs && !trial->itm.zero_runs && is_faultless(trial);
     /* Periodic packets pass for frames of periodic packets, at one offset or another. */
     if (is_nearly_flawless(plain))
-        return zeros_are_padding && share >= likeness_share(plain) &&
+        return zeros_are_padding && share >= itm_score_share(plain) &&
                2 * trial->itm.good_bytes >= plain.good_bytes;
-    return !likeness_is_trace(plain) ||
-           (share > likeness_share(plain) && 2 * trial->itm.good_bytes >= plain.good_bytes);
+    return !itm_score_is_trace(plain) ||
+           (share > itm_score_share(plain) && 2 * trial->itm.good_bytes >= plain.good_bytes);
 }
 
 /* Regular trace at a wrong baud rate can have few ids too, but hardly ever these marks of a formatter. */
@@ -243,7 +243,7 @@ static bool starts_with_frames(const uint8_t *bytes, size_t size, struct streams
 }
 
 /* Those that need no search for frames. If it is none of them, `plain` is how the bytes read as packets. */
-static struct detection detect_clear_case(const uint8_t *bytes, size_t size, struct likeness *plain,
+static struct detection detect_clear_case(const uint8_t *bytes, size_t size, struct itm_score *plain,
                                           struct streams *scratch)
 {
     if (is_oflow(bytes, size, scratch))
@@ -263,7 +263,7 @@ struct detection detect_framing(const uint8_t *bytes, size_t size, enum framing 
 {
     if (wanted == FRAMING_ITM || wanted == FRAMING_OFLOW)
         return (struct detection){.framing = wanted};
-    struct likeness plain = {0};
+    struct itm_score plain = {0};
     if (wanted == FRAMING_AUTO) {
         const struct detection clear = detect_clear_case(bytes, size, &plain, scratch);
         if (clear.framing)
@@ -286,7 +286,7 @@ struct detection detect_framing(const uint8_t *bytes, size_t size, enum framing 
     if (size <= (size_t)2 * SLICE && !is_nearly_flawless(plain) &&
         has_slipping_frames(bytes, size, wanted, scratch))
         return find_first_frame(bytes, size, 0, scratch);
-    if (likeness_is_trace(plain))
+    if (itm_score_is_trace(plain))
         return (struct detection){.framing = FRAMING_ITM};
     return without_itm.framing ? without_itm : last_resort;
 }

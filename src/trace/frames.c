@@ -166,11 +166,11 @@ static void judge_streams(struct frames *frames, size_t least)
         const size_t held = streams->held[id];
         if (held < least || !needs_judging(frames, id))
             continue;
-        const struct likeness likeness = align_measure(streams->bytes[id], held);
+        const struct itm_score itm_score = align_measure(streams->bytes[id], held);
         /* A slip scatters a few bytes over many ids. They prove nothing, unless there is nothing else. */
         const bool alone = !frames->found.decoding && frames->offset <= JUDGE_EVERY;
-        const bool ample = alone || likeness.good_bytes + likeness.bad_bytes >= STREAM_EVIDENCE / 8;
-        if (likeness_is_trace(likeness) && (ample || id == sought_stream(frames))) {
+        const bool ample = alone || itm_score.good_bytes + itm_score.bad_bytes >= STREAM_EVIDENCE / 8;
+        if (itm_score_is_trace(itm_score) && (ample || id == sought_stream(frames))) {
             *content = STREAM_ITM;
             if (!frames->found.decoding && is_sought(frames, id))
                 start_decoding(frames, id);
@@ -198,7 +198,7 @@ static void review_ids(struct frames *frames)
     size_t *held = &frames->streams->held[tpiu->id];
     if (tpiu->id && tpiu->id != picked && tpiu->id != frames->tap.stream && tpiu->id_uses[tpiu->id] == 1 &&
         *held >= STREAM_EVIDENCE &&
-        likeness_is_trace(align_measure(frames->streams->bytes[tpiu->id], *held))) {
+        itm_score_is_trace(align_measure(frames->streams->bytes[tpiu->id], *held))) {
         *held = tpiu->id_uses[tpiu->id] = 0;
         tpiu->id = picked;
         decoder_resume(frames->decoder, false);
@@ -206,7 +206,7 @@ static void review_ids(struct frames *frames)
     frames->stream_sure |= frames->wanted_stream || tpiu->id_uses[picked] > 1;
     for (uint8_t id = 1; id <= STREAM_LAST_SOURCE && !frames->stream_sure; id++) {
         if (differ_in_one_bit(id, picked) && tpiu->id_uses[id] >= NAMINGS_TO_PREFER &&
-            likeness_is_trace(align_measure(frames->streams->bytes[id], frames->streams->held[id]))) {
+            itm_score_is_trace(align_measure(frames->streams->bytes[id], frames->streams->held[id]))) {
             decoder_resume(frames->decoder, false);
             frames->found.content[picked] = STREAM_UNSEEN;
             frames->found.content[id] = STREAM_ITM;

@@ -85,7 +85,8 @@ enum credence paging_take_page(struct paging *paging, const uint8_t *bytes, size
     const bool is_no_payload = sequel.only_text && bytes[0] < ' ';
     const bool proved = paging->frequent || sequel.returns || is_no_payload || paging->revisited >> page & 1;
     /* The ITM sends a page packet for the sake of a write. */
-    if (sequel.damaged || !(sequel.writes_next || paging->frequent) || (place == PAGE_AFTER_HUNT && !proved))
+    if (sequel.damaged || !(sequel.writes_next || paging->frequent) ||
+        (place == PAGE_AFTER_SEARCH && !proved))
         return CREDENCE_STRAY;
     if (sequel.returns)
         paging->revisited |= (uint8_t)(1U << paging->page | 1U << page);

@@ -25,7 +25,7 @@ struct paging {
 enum page_place {
     PAGE_AMONG_PACKETS,
     PAGE_AFTER_SYNC,
-    PAGE_AFTER_HUNT, /* where it may be the end of a torn packet */
+    PAGE_AFTER_SEARCH, /* where it may be the end of a torn packet */
 };
 
 /* `bytes` start with a page packet. Only a genuine one changes the page. */

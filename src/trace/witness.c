@@ -262,7 +262,7 @@ void witness_hurry(struct witness *witness, bool is_silent)
         is_silent ? witness->end : witness->first + (size_t)(MAX_OF(witness->held_at_hurry, passed) - passed);
     witness->held_at_hurry = witness->taken;
     if (until > witness->first && witness->is_suspect)
-        witness_take_back(witness, NEVER, VERDICT_DAMAGE);
+        witness_take_back(witness, NEVER, CONTRADICTION_DAMAGE);
     /* The timestamps of a core that may be halted wait for the packet that ends the silence. */
     while (until > witness->first && witness->events[until - 1].kind == PACKET_TIMESTAMP &&
            witness->events[until - 1].time >
@@ -277,7 +277,7 @@ void witness_flush(struct witness *witness)
 {
     study(witness);
     if (witness->is_suspect)
-        witness_take_back(witness, NEVER, VERDICT_DAMAGE);
+        witness_take_back(witness, NEVER, CONTRADICTION_DAMAGE);
     pass_on(witness, witness->end);
 }
 

@@ -39,7 +39,7 @@ struct witness;
 struct witness *witness_new(struct event_sink sink);
 void witness_free(struct witness *witness);
 /* Whether the held events have a silence that the next sample may show to be a halt. */
-bool witness_awaits_verdict(struct witness *witness);
+bool witness_may_find_a_halt(struct witness *witness);
 /* They are known to count something other than cycles. */
 void witness_ignore_timestamps(struct witness *witness);
 /* Takes note of the timebase, and of SETTING_CYCCNT_IS_WRITTEN. */

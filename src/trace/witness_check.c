@@ -130,10 +130,11 @@ static bool is_a_fault(const struct witness *witness, size_t index)
     return true;
 }
 
-void witness_take_back(struct witness *witness, uint64_t since, enum verdict verdict)
+void witness_take_back(struct witness *witness, uint64_t since, enum contradiction contradiction)
 {
-    static const enum gap_cause causes[] = {
-        [VERDICT_DAMAGE] = GAP_DAMAGE, [VERDICT_HALT] = GAP_STANDSTILL, [VERDICT_STARVED] = GAP_STARVED};
+    static const enum gap_cause causes[] = {[CONTRADICTION_DAMAGE] = GAP_DAMAGE,
+                                            [CONTRADICTION_HALT] = GAP_INFERRED_HALT,
+                                            [CONTRADICTION_STARVED] = GAP_STARVED};
     if (witness->is_suspect)
         since = MIN_OF(since, witness->suspect_since);
     witness_lose_phases(witness);
@@ -165,8 +166,8 @@ void witness_take_back(struct witness *witness, uint64_t since, enum verdict ver
     witness->lost_at = kept;
     if (is_told || is_the_last_one)
         return;
-    witness->findings.halts += verdict == VERDICT_HALT;
-    insert_gap(witness, causes[verdict], kept);
+    witness->findings.halts += contradiction == CONTRADICTION_HALT;
+    insert_gap(witness, causes[contradiction], kept);
 }
 
 /* When the witnesses last vouched for the time: the samples if they can, else the latest interrupt. */
@@ -198,17 +199,18 @@ static void suspect(struct witness *witness, uint64_t since)
     if (witness->series[SERIES_SAMPLES].state == SERIES_STEADY)
         witness_set_state(witness, SERIES_SAMPLES, SERIES_WAITING);
     if (witness->is_suspect && witness->series[SERIES_SAMPLES].state < SERIES_UNANCHORED)
-        witness_take_back(witness, since, VERDICT_DAMAGE);
+        witness_take_back(witness, since, CONTRADICTION_DAMAGE);
 }
 
 void witness_check_end(struct witness *witness)
 {
-    const enum verdict verdict = witness->is_suspect ? VERDICT_DAMAGE : samples_check_end(witness);
+    const enum contradiction contradiction =
+        witness->is_suspect ? CONTRADICTION_DAMAGE : samples_check_end(witness);
     const uint64_t agreed = last_agreement(witness);
-    if (verdict)
-        witness_take_back(witness, agreed, verdict);
+    if (contradiction)
+        witness_take_back(witness, agreed, contradiction);
     else if (interrupts_end_in_a_halt(witness, agreed))
-        witness_take_back(witness, agreed, VERDICT_HALT);
+        witness_take_back(witness, agreed, CONTRADICTION_HALT);
     witness_lose_phases(witness);
 }
 
@@ -248,12 +250,13 @@ static bool follows_an_exit(const struct witness *witness, size_t index)
 static void check_sample(struct witness *witness, const struct event *event)
 {
     const bool was_suspect = witness->is_suspect;
-    const enum verdict verdict = was_suspect ? VERDICT_DAMAGE : samples_check(witness, event);
-    if (!verdict)
+    const enum contradiction contradiction =
+        was_suspect ? CONTRADICTION_DAMAGE : samples_check(witness, event);
+    if (!contradiction)
         return;
     const size_t index = witness->checked - 1;
     const bool is_on_time = event->stamp == STAMP_ON_TIME;
-    witness_take_back(witness, was_suspect ? NEVER : witness->series[SERIES_SAMPLES].anchor, verdict);
+    witness_take_back(witness, was_suspect ? NEVER : witness->series[SERIES_SAMPLES].anchor, contradiction);
     if (is_on_time && witness->series[SERIES_SAMPLES].state == SERIES_UNANCHORED)
         witness_anchor(witness, SERIES_SAMPLES, witness->events[index].time);
 }
@@ -280,7 +283,7 @@ static void check_overflow(struct witness *witness)
     const bool is_a_rest =
         witness_link_is_full(witness) && silence > 2 * MAX_OF(witness->longest_rest, LONGEST_SAMPLE_PERIOD);
     if (is_a_rest && (!witness->is_studying || ++witness->rests < RESTS_OF_A_HABIT))
-        witness_take_back(witness, last, VERDICT_HALT);
+        witness_take_back(witness, last, CONTRADICTION_HALT);
     else
         witness->longest_rest = MAX_OF(witness->longest_rest, silence);
     witness->close_overflows = is_close ? witness->close_overflows + 1 : 0;
@@ -306,10 +309,10 @@ static void check_closely(struct witness *witness)
         check_sample(witness, event);
     } else if (event->kind == PACKET_ENTER && event->value) {
         push(witness, event->value, event->time);
-        const enum verdict verdict =
+        const enum contradiction contradiction =
             interrupt_check(witness, event, follows_an_exit(witness, witness->checked - 1));
-        if (verdict)
-            witness_take_back(witness, witness->series[event->value].anchor, verdict);
+        if (contradiction)
+            witness_take_back(witness, witness->series[event->value].anchor, contradiction);
     } else if (event->kind == PACKET_EXIT || event->kind == PACKET_RETURN) {
         check_nesting(witness, event);
     }
@@ -360,7 +363,7 @@ void witness_review(struct witness *witness, uint64_t time)
             witness_set_state(witness, number, SERIES_LEARNING);
     }
     if (witness->is_suspect && time - witness->suspect_since > REVIEW_CYCLES)
-        witness_take_back(witness, NEVER, VERDICT_DAMAGE);
+        witness_take_back(witness, NEVER, CONTRADICTION_DAMAGE);
 }
 
 void witness_check(struct witness *witness)

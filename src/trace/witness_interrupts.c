@@ -179,15 +179,16 @@ static unsigned count_shifted(const struct witness *witness, unsigned number, ui
     return shifted;
 }
 
-static enum verdict explain_shift(struct witness *witness, unsigned number, uint64_t time, bool *is_sure)
+static enum contradiction explain_shift(struct witness *witness, unsigned number, uint64_t time,
+                                        bool *is_sure)
 {
     const struct series *series = &witness->series[number];
     const bool has_samples = samples_vouch(witness, series);
     if (series->anchor == series->anchored_at ||
         (has_samples && !fits_lost_samples(witness, series, time - series->anchor)))
-        return VERDICT_NONE;
+        return CONTRADICTION_NONE;
     const struct stretch stretch = witness_survey(witness, series->anchor, 0);
-    const enum verdict verdict = witness_explain(witness, series->anchor, series->period);
+    const enum contradiction contradiction = witness_explain(witness, series->anchor, series->period);
     /* SysTick stops in a halt, while other timers run on and keep their phase. */
     const bool may_have_stopped = number == EXCEPTION_SYSTICK && !has_samples && !stretch.has_invalid &&
                                   (time - series->anchor) % series->period <= stretch.longest_silence;
@@ -197,37 +198,38 @@ static enum verdict explain_shift(struct witness *witness, unsigned number, uint
     const bool others_agree =
         agreeing > (has_samples || series->shifts ? 0 : count_shifted(witness, number, series->anchor));
     /* Where packets are dropped, an entry that waited for another handler looks like one that did not. */
-    if (verdict == VERDICT_STARVED || (others_agree && !may_have_stopped))
-        return VERDICT_NONE;
+    if (contradiction == CONTRADICTION_STARVED || (others_agree && !may_have_stopped))
+        return CONTRADICTION_NONE;
     if (has_samples)
-        return VERDICT_DAMAGE;
+        return CONTRADICTION_DAMAGE;
     /* A tickless kernel moves its tick when it sleeps, but none does so in a silent handler. */
-    const bool is_halt = verdict == VERDICT_HALT || (may_have_stopped && agreeing);
+    const bool is_halt = contradiction == CONTRADICTION_HALT || (may_have_stopped && agreeing);
     *is_sure = is_halt && stretch.silent_in_handler;
-    return is_halt ? VERDICT_HALT : verdict;
+    return is_halt ? CONTRADICTION_HALT : contradiction;
 }
 
 /* The interrupt keeps its period, but at another phase. Either time was lost, or the firmware moved it. */
-static enum verdict judge_shift(struct witness *witness, unsigned number, uint64_t time)
+static enum contradiction judge_shift(struct witness *witness, unsigned number, uint64_t time)
 {
     struct series *series = &witness->series[number];
     const uint64_t kept = (series->anchor - series->anchored_at) / series->period;
     bool is_sure = false;
-    enum verdict verdict = explain_shift(witness, number, time, &is_sure);
+    enum contradiction contradiction = explain_shift(witness, number, time, &is_sure);
     if (kept < series->periods_to_trust && !is_sure)
-        verdict = VERDICT_NONE;
+        contradiction = CONTRADICTION_NONE;
     if (!is_sure && series->anchor != series->anchored_at && witness->overflow_time <= series->anchor) {
         series->shifts++;
-        series->periods_to_trust = MIN_OF(
-            MAX_OF(series->periods_to_trust * (verdict == VERDICT_HALT ? 2 : 8), FIRST_PERIODS_TO_TRUST),
-            MOST_PERIODS_TO_TRUST);
+        series->periods_to_trust =
+            MIN_OF(MAX_OF(series->periods_to_trust * (contradiction == CONTRADICTION_HALT ? 2 : 8),
+                          FIRST_PERIODS_TO_TRUST),
+                   MOST_PERIODS_TO_TRUST);
     }
     series->was_trusted |= kept >= FIRST_PERIODS_TO_TRUST;
-    if (!verdict) {
+    if (!contradiction) {
         witness_set_state(witness, number, SERIES_UNANCHORED);
         witness_anchor(witness, number, time);
     }
-    return verdict;
+    return contradiction;
 }
 
 /*
@@ -253,7 +255,7 @@ static bool was_halted(struct witness *witness, unsigned number)
     return series->pauses < PAUSES_OF_A_HABIT && series->shifts < 2;
 }
 
-static enum verdict judge(struct witness *witness, unsigned number, uint64_t time, uint64_t interval)
+static enum contradiction judge(struct witness *witness, unsigned number, uint64_t time, uint64_t interval)
 {
     struct series *series = &witness->series[number];
     const uint64_t elapsed = time - series->anchor, periods = (elapsed + series->period / 2) / series->period;
@@ -264,7 +266,7 @@ static enum verdict judge(struct witness *witness, unsigned number, uint64_t tim
         if (periods != series->count)
             series->unbroken_since = time;
         witness_anchor(witness, number, time);
-        return VERDICT_NONE;
+        return CONTRADICTION_NONE;
     }
     if (!series->first_stray)
         series->first_stray = time;
@@ -277,16 +279,16 @@ static enum verdict judge(struct witness *witness, unsigned number, uint64_t tim
         series->shifts++;
         witness_set_state(witness, number, SERIES_LEARNING);
     }
-    return VERDICT_NONE;
+    return CONTRADICTION_NONE;
 }
 
-enum verdict interrupt_check(struct witness *witness, const struct event *event, bool is_tail_chained)
+enum contradiction interrupt_check(struct witness *witness, const struct event *event, bool is_tail_chained)
 {
     const unsigned number = event->value;
     struct series *series = witness_series(witness, number);
     const uint64_t time = event->time;
     if (series->state == SERIES_RESTING)
-        return VERDICT_NONE;
+        return CONTRADICTION_NONE;
     if (series->state == SERIES_STEADY)
         witness_set_state(witness, number, SERIES_WAITING);
     series->count++;
@@ -302,7 +304,7 @@ enum verdict interrupt_check(struct witness *witness, const struct event *event,
         witness_anchor(witness, number, time);
     else if (series->state == SERIES_WAITING && event->stamp == STAMP_ON_TIME)
         return judge(witness, number, time, interval);
-    return VERDICT_NONE;
+    return CONTRADICTION_NONE;
 }
 
 enum testimony interrupts_testify(struct witness *witness, uint64_t from, uint64_t to, uint64_t shift,

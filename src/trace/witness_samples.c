@@ -61,7 +61,8 @@ static bool was_silent(const struct witness *witness, const struct series *serie
 }
 
 /* While the period is not known, the anchor is the last sample. */
-static enum verdict check_unlearned(struct witness *witness, struct series *series, const struct event *event)
+static enum contradiction check_unlearned(struct witness *witness, struct series *series,
+                                          const struct event *event)
 {
     const bool is_halt = series->anchor && series->tries >= GAPS_TO_FIND_NO_PERIOD && series->absences < 2 &&
                          series->pauses < PAUSES_OF_A_HABIT &&
@@ -74,7 +75,7 @@ static enum verdict check_unlearned(struct witness *witness, struct series *seri
     series->anchor = event->time;
     if (event->stamp == STAMP_ON_TIME)
         learn(witness, series, event->time);
-    return VERDICT_NONE;
+    return CONTRADICTION_NONE;
 }
 
 /* Other packets kept coming, so it was the sampling that stood still, and not the core. */
@@ -84,11 +85,11 @@ static bool was_paused(const struct witness *witness, const struct series *serie
            (series->count + 3) * (uint64_t)series->period;
 }
 
-static enum verdict explain(const struct witness *witness, const struct series *series, uint64_t shift)
+static enum contradiction explain(const struct witness *witness, const struct series *series, uint64_t shift)
 {
-    const enum verdict verdict = witness_explain(witness, series->anchor, series->period);
+    const enum contradiction contradiction = witness_explain(witness, series->anchor, series->period);
     const bool is_one_bit = shift && (shift & (shift - 1)) == 0;
-    return verdict == VERDICT_HALT && is_one_bit ? VERDICT_DAMAGE : verdict;
+    return contradiction == CONTRADICTION_HALT && is_one_bit ? CONTRADICTION_DAMAGE : contradiction;
 }
 
 /* A write to CYCCNT moves the samples by less than a tap. So may damage, but then it has other signs too. */
@@ -100,7 +101,7 @@ static void note_shift(struct witness *witness, uint32_t weight)
 
 /* The samples have kept their period, but not their phase. Sampling was started anew, or CYCCNT was written,
  * if an interrupt shows that no time is missing. */
-static enum verdict judge_shift(struct witness *witness, struct series *series, uint64_t time)
+static enum contradiction judge_shift(struct witness *witness, struct series *series, uint64_t time)
 {
     const uint64_t shift = witness->sample_shift,
                    tap = series->period > SLOW_TAP ? SLOW_TAP : SAMPLE_PERIOD_STEP;
@@ -110,7 +111,7 @@ static enum verdict judge_shift(struct witness *witness, struct series *series, 
     const bool is_restart = shift % tap == 0 && shift <= series->period + tap,
                is_small = shift < SLOW_TAP && !is_restart;
     if (testimony == TESTIMONY_AWAITED && (is_restart || is_small))
-        return VERDICT_NONE;
+        return CONTRADICTION_NONE;
     /* A changed byte of a timestamp is worth a multiple of 128, or less than that. */
     if (is_small && testimony == TESTIMONY_NONE && shift > LEAST_SHIFT_OF_A_WRITER && shift % 128)
         note_shift(witness, 1);
@@ -119,7 +120,7 @@ static enum verdict judge_shift(struct witness *witness, struct series *series, 
     if ((is_restart && testimony == TESTIMONY_TIME_IS_RIGHT) ||
         (is_small && witness->findings.cyccnt_is_written)) {
         adopt(witness, series->period, time);
-        return VERDICT_NONE;
+        return CONTRADICTION_NONE;
     }
     return explain(witness, series, shift);
 }
@@ -133,7 +134,7 @@ static bool may_begin_a_period(const struct witness *witness, const struct serie
 }
 
 /* The sample at `first_stray` was out of phase. Another period may have begun with it. */
-static enum verdict follow_stray(struct witness *witness, struct series *series, uint64_t time)
+static enum contradiction follow_stray(struct witness *witness, struct series *series, uint64_t time)
 {
     const uint64_t gap = series->last && witness->overflow_time <= series->last ? time - series->last : 0;
     const uint64_t stray = series->first_stray - series->anchor;
@@ -144,14 +145,14 @@ static enum verdict follow_stray(struct witness *witness, struct series *series,
         adopt(witness, gap, time);
     } else if (series->count > 8) {
         if (stray > 4 * (uint64_t)LONGEST_SAMPLE_PERIOD &&
-            witness_explain(witness, series->anchor, stray / 2) == VERDICT_HALT)
-            return VERDICT_HALT;
+            witness_explain(witness, series->anchor, stray / 2) == CONTRADICTION_HALT)
+            return CONTRADICTION_HALT;
         witness_set_state(witness, SERIES_SAMPLES, SERIES_LEARNING);
     }
-    return VERDICT_NONE;
+    return CONTRADICTION_NONE;
 }
 
-static enum verdict judge(struct witness *witness, struct series *series, uint64_t time)
+static enum contradiction judge(struct witness *witness, struct series *series, uint64_t time)
 {
     const uint64_t period = series->period, elapsed = time - series->anchor,
                    expected = series->count * period;
@@ -166,14 +167,15 @@ static enum verdict judge(struct witness *witness, struct series *series, uint64
         if (overflowed && elapsed > expected)
             witness->findings.missed_samples += (elapsed - expected) / period;
         adopt(witness, period, time);
-        return VERDICT_NONE;
+        return CONTRADICTION_NONE;
     }
     const uint64_t nearest =
         overflowed ? MAX_OF((elapsed + period / 2) / period * period, expected) : expected;
     witness->sample_shift = elapsed > nearest ? elapsed - nearest : nearest - elapsed;
     series->first_stray = series->last = time;
     series->count = 0;
-    return may_begin_a_period(witness, series, time) ? VERDICT_NONE : judge_shift(witness, series, time);
+    return may_begin_a_period(witness, series, time) ? CONTRADICTION_NONE
+                                                     : judge_shift(witness, series, time);
 }
 
 static void count_gap(struct witness *witness, const struct series *series, const struct event *event)
@@ -186,7 +188,7 @@ static void count_gap(struct witness *witness, const struct series *series, cons
         witness->findings.odd_sample_gaps += (event->time - series->last) % SAMPLE_PERIOD_STEP != 0;
 }
 
-enum verdict samples_check(struct witness *witness, const struct event *event)
+enum contradiction samples_check(struct witness *witness, const struct event *event)
 {
     struct series *series = witness_series(witness, SERIES_SAMPLES);
     const bool is_on_time = event->stamp == STAMP_ON_TIME;
@@ -199,7 +201,7 @@ enum verdict samples_check(struct witness *witness, const struct event *event)
     if (!is_on_time && series->state == SERIES_WAITING)
         series->last = 0;
     if (!is_on_time)
-        return VERDICT_NONE;
+        return CONTRADICTION_NONE;
 
     if (series->state == SERIES_UNANCHORED)
         adopt(witness, series->period, event->time);
@@ -207,14 +209,14 @@ enum verdict samples_check(struct witness *witness, const struct event *event)
         return follow_stray(witness, series, event->time);
     else
         return judge(witness, series, event->time);
-    return VERDICT_NONE;
+    return CONTRADICTION_NONE;
 }
 
-enum verdict samples_check_end(struct witness *witness)
+enum contradiction samples_check_end(struct witness *witness)
 {
     const struct series *series = witness_series(witness, SERIES_SAMPLES);
     if (!series_is_anchored(series))
-        return VERDICT_NONE;
+        return CONTRADICTION_NONE;
     const bool keeps_period =
         series->count && series->last - series->first_stray == series->count * (uint64_t)series->period;
     if (series->first_stray && (keeps_period || witness->sample_shift % SAMPLE_PERIOD_STEP))
@@ -225,7 +227,7 @@ enum verdict samples_check_end(struct witness *witness)
                                 : series->period;
     if (witness_survey(witness, series->anchor, 0).longest_silence <= period || was_paused(witness, series) ||
         witness->overflow_time > series->anchor)
-        return VERDICT_NONE;
+        return CONTRADICTION_NONE;
     return explain(witness, series, 0);
 }
 

@@ -102,11 +102,11 @@ struct witness {
     struct event *events;
 };
 
-enum verdict {
-    VERDICT_NONE,
-    VERDICT_DAMAGE,
-    VERDICT_HALT,
-    VERDICT_STARVED, /* an overflow cost timestamps */
+enum contradiction {
+    CONTRADICTION_NONE,
+    CONTRADICTION_DAMAGE,
+    CONTRADICTION_HALT,
+    CONTRADICTION_STARVED, /* an overflow cost timestamps */
 };
 
 /* From HardFault to SecureFault. */
@@ -139,7 +139,7 @@ void witness_check_end(struct witness *witness);
 /* Ceases to wait for a series that has stopped, and now and then looks again at those with no period. */
 void witness_review(struct witness *witness, uint64_t time);
 /* Doubts the events after `since`, up to the one being checked, and takes their time out. */
-void witness_take_back(struct witness *witness, uint64_t since, enum verdict verdict);
+void witness_take_back(struct witness *witness, uint64_t since, enum contradiction contradiction);
 /* Time has been lost, so no phase holds any longer. */
 void witness_lose_phases(struct witness *witness);
 bool witness_link_is_full(const struct witness *witness);
@@ -157,16 +157,16 @@ size_t witness_first_that_may_follow(const struct witness *witness, uint64_t tim
 /* Of the events after `time`, up to the one being checked. */
 struct stretch witness_survey(const struct witness *witness, uint64_t time, uint64_t cap);
 /* What best explains that the time since `since` is wrong, where events should come every `period`. */
-enum verdict witness_explain(const struct witness *witness, uint64_t since, uint64_t period);
+enum contradiction witness_explain(const struct witness *witness, uint64_t since, uint64_t period);
 
 /* witness_samples.c. A verdict is on the time since the series' anchor, here and below. */
-enum verdict samples_check(struct witness *witness, const struct event *event);
-enum verdict samples_check_end(struct witness *witness);
+enum contradiction samples_check(struct witness *witness, const struct event *event);
+enum contradiction samples_check_end(struct witness *witness);
 /* Finds the prescaler and the bias from the held events, unless they were told. */
 void samples_find_timebase(struct witness *witness);
 
 /* witness_interrupts.c */
-enum verdict interrupt_check(struct witness *witness, const struct event *event, bool is_tail_chained);
+enum contradiction interrupt_check(struct witness *witness, const struct event *event, bool is_tail_chained);
 /* Measures its period over all the time for which it has kept its phase. */
 void interrupt_review(struct witness *witness, unsigned number);
 

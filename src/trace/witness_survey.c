@@ -71,22 +71,22 @@ struct stretch witness_survey(const struct witness *witness, uint64_t time, uint
     return stretch;
 }
 
-enum verdict witness_explain(const struct witness *witness, uint64_t since, uint64_t period)
+enum contradiction witness_explain(const struct witness *witness, uint64_t since, uint64_t period)
 {
     const struct stretch stretch = witness_survey(witness, since, period);
     /* A halt of any length fills the counter again and again, and never gives more than it holds. */
     const bool possible = stretch.longest_timestamp <= (uint64_t)witness->findings.prescaler
                                                            << TIMESTAMP_COUNTER_BITS;
     if (stretch.has_invalid || witness->is_suspect)
-        return VERDICT_DAMAGE;
+        return CONTRADICTION_DAMAGE;
     /* A full link is silent while it drains, since it drops what does not fit. */
     const uint64_t drain = witness->overflow_time > since ? 2 * LONGEST_SAMPLE_PERIOD : 0;
     if (possible && stretch.longest_silence > MAX_OF(period + drain / 2, drain))
-        return VERDICT_HALT;
-    return witness->overflow_time > since ? VERDICT_STARVED : VERDICT_DAMAGE;
+        return CONTRADICTION_HALT;
+    return witness->overflow_time > since ? CONTRADICTION_STARVED : CONTRADICTION_DAMAGE;
 }
 
-bool witness_awaits_verdict(struct witness *witness)
+bool witness_may_find_a_halt(struct witness *witness)
 {
     const struct series *samples = witness_series(witness, SERIES_SAMPLES);
     return series_is_anchored(samples) &&

@@ -22,12 +22,12 @@ struct answer {
 };
 
 /* Appends at least `least` bytes to the file "trace", and answers 1 if there was an overrun. */
-static enum outcome capture(struct adapter *adapter, size_t least, struct answer *answer)
+static enum adapter_status capture(struct adapter *adapter, size_t least, struct answer *answer)
 {
     FILE *file = fopen("trace", "ab");
     if (!file)
         abort();
-    enum outcome outcome;
+    enum adapter_status outcome;
     size_t total = 0;
     do {
         uint8_t bytes[TRACE_CHUNK];
@@ -37,13 +37,13 @@ static enum outcome capture(struct adapter *adapter, size_t least, struct answer
         total += fwrite(bytes, 1, size, file);
         answer->words[0] |= overrun;
         host_sleep_ns(NS_PER_MS);
-    } while (outcome == OUTCOME_OK && total < least);
+    } while (outcome == ADAPTER_OK && total < least);
     fclose(file);
     return outcome;
 }
 
-static enum outcome obey(struct adapter *adapter, const char *verb, const uint32_t *numbers,
-                         struct answer *answer)
+static enum adapter_status obey(struct adapter *adapter, const char *verb, const uint32_t *numbers,
+                                struct answer *answer)
 {
     const struct adapter_ops *ops = adapter->ops;
     const struct memory_port port = {0};
@@ -66,7 +66,7 @@ static enum outcome obey(struct adapter *adapter, const char *verb, const uint32
     if (strcmp(verb, "start") == 0)
         return ops->swo_start(adapter, numbers[0], error);
     error_set(error, "there is no such command");
-    return OUTCOME_BROKEN;
+    return ADAPTER_BROKEN;
 }
 
 static void answer_line(struct adapter *adapter, char *line)
@@ -80,11 +80,11 @@ static void answer_line(struct adapter *adapter, char *line)
         numbers[i] = (uint32_t)strtoul(rest, &rest, 0);
 
     struct answer answer = {0};
-    const enum outcome outcome = obey(adapter, line, numbers, &answer);
+    const enum adapter_status outcome = obey(adapter, line, numbers, &answer);
     fputs(outcomes[outcome], stdout);
-    for (size_t i = 0; outcome == OUTCOME_OK && i < answer.count; i++)
+    for (size_t i = 0; outcome == ADAPTER_OK && i < answer.count; i++)
         printf(" %08" PRIx32, answer.words[i]);
-    if (outcome != OUTCOME_OK)
+    if (outcome != ADAPTER_OK)
         printf(": %s", answer.error.message);
     putchar('\n');
     fflush(stdout);

@@ -4,12 +4,12 @@
 
 #include <stdio.h>
 
-static void list_address(struct catalog *catalog, uint32_t address)
+static void list_address(struct image_store *store, uint32_t address)
 {
-    const struct function *function = firmware_function_at(catalog_firmware(catalog, 0), address);
+    const struct function *function = firmware_function_at(image_store_firmware(store, 0), address);
     if (!function)
         return;
-    const struct location *location = catalog_locate(catalog, 0, address, LOOKUP_WAIT);
+    const struct location *location = image_store_locate(store, 0, address, LOOKUP_WAIT);
     printf("0x%x\t%s", (unsigned)address, function->name);
     for (const struct frame *frame = location->frames;
          location->depth && frame < location->frames + location->depth; frame++)
@@ -21,18 +21,18 @@ int main(int argc, char **argv)
 {
     struct error error = {.message = "usage: list-frames ELF"};
     struct elf_file file;
-    struct catalog *catalog;
-    if (argc != 2 || !elf_file_read(&file, argv[1], &error) || !(catalog = catalog_open(&error))) {
+    struct image_store *store;
+    if (argc != 2 || !elf_file_read(&file, argv[1], &error) || !(store = image_store_open(&error))) {
         fprintf(stderr, "%s\n", error.message);
         return 1;
     }
-    catalog_add(catalog, 0, firmware_open(&(struct firmware_file){argv[1], 0}, 1, &error));
+    image_store_add(store, 0, firmware_open(&(struct firmware_file){argv[1], 0}, 1, &error));
     for (size_t i = 0; i < file.section_count; i++) {
         const struct elf_section *section = &file.sections[i];
         for (uint32_t into = 0; section->allocated && into < section->size; into += 2)
-            list_address(catalog, section->address + into);
+            list_address(store, section->address + into);
     }
-    catalog_close(catalog);
+    image_store_close(store);
     elf_file_close(&file);
     return 0;
 }

@@ -99,9 +99,9 @@ static void find_variables(const struct firmware *firmware)
 
 static void find_kernel(const struct firmware *firmware)
 {
-    static struct firmware_facts facts;
+    static struct firmware_info facts;
     struct error error = {0};
-    if (!facts_gather(&facts, firmware, (struct facts_wish){.wanted = true}, &error)) {
+    if (!firmware_info_gather(&facts, firmware, (struct firmware_info_options){.wanted = true}, &error)) {
         REQUIRE(error.message[0]);
         return;
     }

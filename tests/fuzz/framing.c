@@ -53,18 +53,18 @@ static void require_sums(const struct figures *figures)
 /* Returns the JSON report or the refusal, to be freed. */
 static char *run(struct input capture, struct pipeline_options options, uint64_t cuts)
 {
-    static struct catalog *catalog;
+    static struct image_store *store;
     struct replay replay;
-    catalog = catalog ? catalog : catalog_open(&replay.error);
+    store = store ? store : image_store_open(&replay.error);
     struct bytes bytes = {must_copy(capture.bytes, capture.size, 1), capture.size, capture.size};
     replay_file(&replay, &bytes, options, cuts);
     REQUIRE(replay.latest->state == CAPTURE_ENDED);
     REQUIRE(replay.succeeded || replay.error.message[0]);
     require_sums(replay.total);
     if (replay.succeeded && !cuts)
-        report_as_text(replay.latest, catalog);
+        report_as_text(replay.latest, store);
     char *result =
-        replay.succeeded ? report_as_json(replay.latest, catalog) : must_strdup(replay.error.message);
+        replay.succeeded ? report_as_json(replay.latest, store) : must_strdup(replay.error.message);
     replay_free(&replay);
     bytes_free(&bytes);
     return result;

@@ -109,10 +109,10 @@ static void require_ranges(const struct options *options)
     REQUIRE(!session->reader.input || session->reader.input[0]);
     REQUIRE(session->firmware_count <= FIRMWARE_FILE_LIMIT);
     REQUIRE(session->pipeline.triggers.rule_count <= TRIGGER_RULE_LIMIT);
-    REQUIRE(session->reader.wishes.variables.count <= TRACING_COMPARATORS);
-    for (size_t i = 0; i < session->reader.wishes.variables.count; i++) {
-        const struct watch_wish *wish = &session->reader.wishes.variables.items[i];
-        REQUIRE(wish->name[0] && wish->comparator < TRACING_COMPARATORS);
+    REQUIRE(session->reader.target.variables.count <= TRACING_COMPARATORS);
+    for (size_t i = 0; i < session->reader.target.variables.count; i++) {
+        const struct watch_option *option = &session->reader.target.variables.items[i];
+        REQUIRE(option->name[0] && option->comparator < TRACING_COMPARATORS);
     }
 }
 

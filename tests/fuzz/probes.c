@@ -73,13 +73,13 @@ static struct step next_step(struct fake *fake)
     return step;
 }
 
-static enum passage send_bytes(struct channel *channel, const uint8_t *bytes, size_t size)
+static enum transfer_status send_bytes(struct channel *channel, const uint8_t *bytes, size_t size)
 {
     struct fake *fake = fake_of(channel);
     free(must_copy(bytes, size, 1)); /* ASan then vouches for all of it */
     REQUIRE(size && (!channel->hid || size >= 64));
     memcpy(fake->request, bytes, MIN_OF(size, sizeof fake->request));
-    return next_step(fake).sign == '!' ? PASSAGE_UNPLUGGED : PASSAGE_DONE;
+    return next_step(fake).sign == '!' ? TRANSFER_STATUS_UNPLUGGED : TRANSFER_STATUS_DONE;
 }
 
 static void repeat(uint8_t *to, size_t size, struct input pattern)
@@ -88,51 +88,51 @@ static void repeat(uint8_t *to, size_t size, struct input pattern)
         to[i] = pattern.size ? pattern.bytes[i % pattern.size] : 0;
 }
 
-static enum passage reply(const struct fake *fake, struct step step, uint8_t *bytes, size_t capacity,
-                          size_t *size)
+static enum transfer_status reply(const struct fake *fake, struct step step, uint8_t *bytes, size_t capacity,
+                                  size_t *size)
 {
     const bool echoes = step.sign >= '0' && step.sign <= '2';
     const size_t wanted = echoes             ? capacity
                           : step.sign == '*' ? 4 * ((size_t)take_byte(&step.bytes) + 1)
                                              : step.bytes.size;
     if (wanted > capacity)
-        return PASSAGE_TOO_LONG;
+        return TRANSFER_STATUS_TOO_LONG;
     const size_t echoed = echoes ? MIN_OF(capacity, (size_t)(1 + step.sign - '0')) : 0;
     for (size_t i = 0; i < echoed; i++)
         bytes[i] = fake->request[i ? REQUEST_COUNT_AT + i - 1 : 0];
     repeat(bytes + echoed, wanted - echoed, step.bytes);
     *size = wanted;
-    return step.sign == '~' ? PASSAGE_TIMED_OUT : PASSAGE_DONE;
+    return step.sign == '~' ? TRANSFER_STATUS_TIMED_OUT : TRANSFER_STATUS_DONE;
 }
 
-static enum passage receive_bytes(struct channel *channel, enum inlet inlet, uint8_t *bytes, size_t capacity,
-                                  size_t *size, unsigned timeout_ms)
+static enum transfer_status receive_bytes(struct channel *channel, enum in_endpoint in_endpoint,
+                                          uint8_t *bytes, size_t capacity, size_t *size, unsigned timeout_ms)
 {
     struct fake *fake = fake_of(channel);
     const struct step step = next_step(fake);
-    REQUIRE(timeout_ms && capacity && (inlet == INLET_REPLY || channel->has_trace));
+    REQUIRE(timeout_ms && capacity && (in_endpoint == IN_ENDPOINT_REPLY || channel->has_trace));
     memset(bytes, 0xa5, capacity); /* a device may fill all the room that it is offered */
     *size = 0;
     if (step.sign == '!')
-        return PASSAGE_UNPLUGGED;
+        return TRANSFER_STATUS_UNPLUGGED;
     const bool waits = timeout_ms <= LONGEST_DRAIN_MS && step.sign != 'd';
     if (!waits)
         fake->steps = step.rest;
     if (waits || step.sign == '.' || step.sign == '~')
         workout_pass_time(timeout_ms * NS_PER_MS);
     if (waits || step.sign == '.')
-        return PASSAGE_TIMED_OUT;
-    return step.sign == '?' ? PASSAGE_FAILED : reply(fake, step, bytes, capacity, size);
+        return TRANSFER_STATUS_TIMED_OUT;
+    return step.sign == '?' ? TRANSFER_STATUS_FAILED : reply(fake, step, bytes, capacity, size);
 }
 
-static enum passage start_stream(struct channel *channel, struct backlog *backlog)
+static enum transfer_status start_stream(struct channel *channel, struct backlog *backlog)
 {
     REQUIRE(channel->has_trace);
     fake_of(channel)->stream = backlog;
-    return PASSAGE_DONE;
+    return TRANSFER_STATUS_DONE;
 }
 
-static enum passage poll_stream(struct channel *channel)
+static enum transfer_status poll_stream(struct channel *channel)
 {
     struct fake *fake = fake_of(channel);
     const struct step step = next_step(fake);
@@ -143,7 +143,7 @@ static enum passage poll_stream(struct channel *channel)
             backlog_add(fake->stream, step.bytes.bytes, step.bytes.size);
         fake->steps = step.rest;
     }
-    return step.sign == '!' ? PASSAGE_UNPLUGGED : PASSAGE_DONE;
+    return step.sign == '!' ? TRANSFER_STATUS_UNPLUGGED : TRANSFER_STATUS_DONE;
 }
 
 static void stop_stream(struct channel *channel)
@@ -156,14 +156,16 @@ static bool reset(struct channel *channel)
     return fake_of(channel)->can_reset;
 }
 
-static enum passage control(struct channel *channel, uint8_t request, uint16_t value, const uint8_t *bytes,
-                            size_t size)
+static enum transfer_status control(struct channel *channel, uint8_t request, uint16_t value,
+                                    const uint8_t *bytes, size_t size)
 {
     (void)request;
     (void)value;
     REQUIRE(channel->has_trace && (bytes || !size));
     const char sign = next_step(fake_of(channel)).sign;
-    return sign == '!' ? PASSAGE_UNPLUGGED : sign == '?' ? PASSAGE_FAILED : PASSAGE_DONE;
+    return sign == '!'   ? TRANSFER_STATUS_UNPLUGGED
+           : sign == '?' ? TRANSFER_STATUS_FAILED
+                         : TRANSFER_STATUS_DONE;
 }
 
 static void close_fake(struct channel *channel)

@@ -43,7 +43,7 @@ static void repair_heads(const struct bytes *file)
                                                          .trace_offset = load_le64(head + 24),
                                                          .packed_size = load_le32(head + 32),
                                                          .plain_size = load_le32(head + 36),
-                                                         .recap_size = load_le32(head + 40)});
+                                                         .chunk_preamble_size = load_le32(head + 40)});
     }
 }
 
@@ -123,17 +123,18 @@ static void keep_latest(void *context, const struct snapshot *snapshot, double d
     *latest = snapshot;
 }
 
-static const struct snapshot *play(const struct record_list *records, struct catalog *catalog, unsigned flags)
+static const struct snapshot *play(const struct record_list *records, struct image_store *store,
+                                   unsigned flags)
 {
     const struct snapshot *latest = NULL;
     const struct pipeline_options options = {.interval = flags & FLAG_SCREEN ? 1 : 0,
                                              .chronicled = flags & FLAG_SCREEN,
                                              .from = {flags & FLAG_RANGE ? 2000 : 0, true},
                                              .duration = {flags & FLAG_DURATION ? 1 : 0, false},
-                                             .catalog = catalog};
+                                             .store = store};
     struct pipeline *pipeline =
         pipeline_new(&options, (struct pipeline_output){.publish = keep_latest, .context = &latest});
-    struct images *images = images_new(catalog, pipeline_notices(pipeline), NULL);
+    struct images *images = images_new(store, pipeline_notices(pipeline), NULL);
     struct record record;
     bool going = true;
     for (size_t at = 0; going && record_list_next(records, &at, &record);) {
@@ -166,17 +167,17 @@ static void require_savable(const struct snapshot *snapshot)
 static void show(const struct record_list *records, unsigned flags)
 {
     struct error error;
-    struct catalog *catalog = catalog_open(&error);
-    const struct snapshot *snapshot = play(records, catalog, flags);
+    struct image_store *store = image_store_open(&error);
+    const struct snapshot *snapshot = play(records, store, flags);
     if (flags & FLAG_SCREEN) {
-        draw_views(snapshot, &snapshot->window, catalog);
+        draw_views(snapshot, &snapshot->window, store);
         require_savable(snapshot);
     } else if (snapshot->has_trace) {
-        free(report_as_json(snapshot, catalog));
-        report_as_text(snapshot, catalog);
+        free(report_as_json(snapshot, store));
+        report_as_text(snapshot, store);
     }
     snapshot_release(snapshot);
-    catalog_close(catalog);
+    image_store_close(store);
 }
 
 void fuzz_one(struct input input)

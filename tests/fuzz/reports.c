@@ -34,27 +34,27 @@ char *page_close_json(struct page *page)
     return page->text;
 }
 
-char *report_as_json(const struct snapshot *snapshot, struct catalog *catalog)
+char *report_as_json(const struct snapshot *snapshot, struct image_store *store)
 {
     struct page page;
-    json_report_print(page_open(&page), snapshot, catalog, true);
+    json_report_print(page_open(&page), snapshot, store, true);
     return page_close_json(&page);
 }
 
-void report_as_text(const struct snapshot *snapshot, struct catalog *catalog)
+void report_as_text(const struct snapshot *snapshot, struct image_store *store)
 {
     struct page page;
-    text_report_print(page_open(&page), snapshot, &snapshot->total, catalog,
+    text_report_print(page_open(&page), snapshot, &snapshot->total, store,
                       (struct text_report_options){.lines = true, .most_rows = 10});
     free(page_close_text(&page));
 }
 
-void report_against_itself(const struct snapshot *snapshot, struct catalog *catalog)
+void report_against_itself(const struct snapshot *snapshot, struct image_store *store)
 {
-    struct side sides[2] = {{.snapshot = snapshot, .catalog = catalog}};
+    struct side sides[2] = {{.snapshot = snapshot, .store = store}};
     struct error error;
     struct page page;
-    selection_resolve(&(struct selection){0}, snapshot, catalog, &sides[0].selected, &error);
+    selection_resolve(&(struct selection){0}, snapshot, store, &sides[0].selected, &error);
     sides[1] = sides[0];
     const struct difference difference = difference_make(sides);
     for (const struct changed_rows *section = difference.sections;

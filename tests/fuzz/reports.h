@@ -20,9 +20,9 @@ char *page_close_text(struct page *page);
 char *page_close_json(struct page *page);
 
 /* To be freed. */
-char *report_as_json(const struct snapshot *snapshot, struct catalog *catalog);
-void report_as_text(const struct snapshot *snapshot, struct catalog *catalog);
+char *report_as_json(const struct snapshot *snapshot, struct image_store *store);
+void report_as_text(const struct snapshot *snapshot, struct image_store *store);
 /* As diff would. */
-void report_against_itself(const struct snapshot *snapshot, struct catalog *catalog);
+void report_against_itself(const struct snapshot *snapshot, struct image_store *store);
 
 #endif

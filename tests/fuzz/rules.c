@@ -16,26 +16,27 @@ enum {
     MOST_JUDGED = 8
 };
 
-static const struct trial *the_trial(void)
+static const struct check_input *the_trial(void)
 {
-    static struct trial trial;
+    static struct check_input checked;
     static struct replay replay;
-    if (trial.snapshot)
-        return &trial;
+    if (checked.snapshot)
+        return &checked;
     struct pipeline_options options = {0};
     struct truth truth;
     struct bytes trace = scenario_run(&(struct scenario){.seed = 1, .cycles = 1000000}, &truth);
     setlocale(LC_CTYPE, "C.UTF-8"); // NOLINT(concurrency-mt-unsafe): there is no other thread yet
     settings_set(&options.overrides, SETTING_CLOCK_HZ, 72000000);
-    trial.edges = edges_follow(&options);
+    checked.partial_runs = partial_runs_follow(&options);
     replay_file(&replay, &trace, options, 0);
     bytes_free(&trace);
-    trial.snapshot = replay.latest;
-    trial.catalog = catalog_open(&replay.error);
-    REQUIRE(replay.succeeded && trial.catalog);
-    selection_resolve(&(struct selection){0}, trial.snapshot, trial.catalog, &trial.selected, &replay.error);
-    trial.functions = selection_functions(&trial.selected, replay.total, trial.catalog);
-    return &trial;
+    checked.snapshot = replay.latest;
+    checked.store = image_store_open(&replay.error);
+    REQUIRE(replay.succeeded && checked.store);
+    selection_resolve(&(struct selection){0}, checked.snapshot, checked.store, &checked.selected,
+                      &replay.error);
+    checked.functions = selection_functions(&checked.selected, replay.total, checked.store);
+    return &checked;
 }
 
 static void require_repeatable(const struct rule *rule)
@@ -51,28 +52,28 @@ static void require_repeatable(const struct rule *rule)
     rules_free(&list);
 }
 
-static void judge(const struct rule *rules, size_t count, const struct trial *trial)
+static void judge(const struct rule *rules, size_t count, const struct check_input *checked)
 {
     struct finding *findings = must_calloc(count, sizeof *findings);
     struct page page;
     for (size_t i = 0; i < count; i++) {
-        findings[i] = finding_make(&rules[i], trial, false);
+        findings[i] = finding_make(&rules[i], checked, false);
         const struct figure measured = findings[i].evidence.measured;
-        if (findings[i].outcome == OUTCOME_UNPROVED)
+        if (findings[i].result == CHECK_UNPROVED)
             REQUIRE(findings[i].reason && findings[i].message[0]);
-        else if (measured.certainty != FIGURE_UNKNOWN && findings[i].outcome == OUTCOME_PASSED)
+        else if (measured.certainty != FIGURE_UNKNOWN && findings[i].result == CHECK_PASSED)
             REQUIRE(rule_admits(&rules[i], measured.value));
     }
     check_print_text(page_open(&page), findings, count, false);
     free(page_close_text(&page));
-    check_print_json(page_open(&page), findings, count, trial);
+    check_print_json(page_open(&page), findings, count, checked);
     free(page_close_json(&page));
     free(findings);
 }
 
 void fuzz_one(struct input input)
 {
-    const struct trial *trial = the_trial();
+    const struct check_input *checked = the_trial();
     struct rule_list list = {0};
     struct error error = {0};
     if (!rules_parse(&list, input.bytes, input.size, "rules", &error))
@@ -83,6 +84,6 @@ void fuzz_one(struct input input)
             require_repeatable(&list.rules[i]);
     }
     if (list.count)
-        judge(list.rules, MIN_OF(list.count, MOST_JUDGED), trial);
+        judge(list.rules, MIN_OF(list.count, MOST_JUDGED), checked);
     rules_free(&list);
 }

@@ -23,22 +23,22 @@ static void draw(struct view *view, const struct scene *scene, struct surface *s
     require_harmless(surface);
 }
 
-void draw_views(const struct snapshot *snapshot, const struct figures *figures, struct catalog *catalog)
+void draw_views(const struct snapshot *snapshot, const struct figures *figures, struct image_store *store)
 {
     struct surface surface = {0};
     const struct scene scene = {.snapshot = snapshot,
                                 .latest = snapshot,
                                 .figures = figures,
                                 .since_start = figures == &snapshot->total,
-                                .catalog = catalog,
-                                .firmware = catalog_firmware(catalog, snapshot->image),
-                                .names = chip_names_firmware(catalog, snapshot->image)};
+                                .store = store,
+                                .firmware = image_store_firmware(store, snapshot->image),
+                                .names = chip_names_firmware(store, snapshot->image)};
     header_draw(surface_clear(&surface, WIDTH, header_height(&scene)), &scene);
     require_harmless(&surface);
     for (size_t i = 0; i <= top_view_count; i++) {
         struct view *view = view_open(i < top_view_count ? top_views[i] : &health_view, EVERYTHING);
         draw(view, &scene, &surface);
-        const struct outcome outcome = view_act(view, &scene, ACTION_DETAIL);
+        const struct view_result outcome = view_act(view, &scene, ACTION_DETAIL);
         if (outcome.open == &interrupt_detail_view || outcome.open == &task_detail_view) {
             struct view *detail = view_open(outcome.open, outcome.subject);
             draw(detail, &scene, &surface);

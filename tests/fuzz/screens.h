@@ -6,6 +6,6 @@
 #include "src/symbols/image_store.h"
 
 /* The header, each view on a digit, and the details of a row. No cell may hold what a terminal would obey. */
-void draw_views(const struct snapshot *snapshot, const struct figures *figures, struct catalog *catalog);
+void draw_views(const struct snapshot *snapshot, const struct figures *figures, struct image_store *store);
 
 #endif

@@ -26,27 +26,27 @@ static void require_stable(const struct snapshot *snapshot)
     free(second.bytes);
 }
 
-static void judge(const struct snapshot *snapshot, struct catalog *catalog)
+static void judge(const struct snapshot *snapshot, struct image_store *store)
 {
     static const char text[] = "SysTick.max<9us\nSysTick.p99<9cycles\nSysTick.jitter<1ms\nSysTick.rate>1Hz\n"
                                "idle.away<1ms\nidle.load<9%\ncpu.load<90%\n0x08000124.share<1%";
     static struct rule_list list;
-    struct trial trial = {.snapshot = snapshot, .catalog = catalog};
+    struct check_input checked = {.snapshot = snapshot, .store = store};
     struct error error;
     struct page page;
     REQUIRE(list.count || rules_parse(&list, (const uint8_t *)text, sizeof text - 1, NULL, &error));
-    selection_resolve(&(struct selection){0}, snapshot, catalog, &trial.selected, &error);
-    trial.functions = selection_functions(&trial.selected, &snapshot->total, catalog);
+    selection_resolve(&(struct selection){0}, snapshot, store, &checked.selected, &error);
+    checked.functions = selection_functions(&checked.selected, &snapshot->total, store);
     struct finding *findings = must_calloc(list.count, sizeof *findings);
     for (size_t i = 0; i < list.count; i++)
-        findings[i] = finding_make(&list.rules[i], &trial, true);
-    check_print_json(page_open(&page), findings, list.count, &trial);
+        findings[i] = finding_make(&list.rules[i], &checked, true);
+    check_print_json(page_open(&page), findings, list.count, &checked);
     free(page_close_json(&page));
     free(findings);
-    hot_functions_free(&trial.functions);
+    hot_functions_free(&checked.functions);
 }
 
-static void export(const struct snapshot *snapshot, struct catalog *catalog)
+static void export(const struct snapshot *snapshot, struct image_store *store)
 {
     static const struct export_format *const formats[] = {&callgrind_format, &folded_format,
                                                           &flamegraph_format, &csv_format};
@@ -54,8 +54,8 @@ static void export(const struct snapshot *snapshot, struct catalog *catalog)
         struct page page;
         struct error error = {0};
         struct export_job job = {
-            .cores = {{.snapshot = snapshot, .catalog = catalog}}, .core_count = 1, .to = page_open(&page)};
-        selection_resolve(&(struct selection){0}, snapshot, catalog, &job.cores[0].selected, &error);
+            .cores = {{.snapshot = snapshot, .store = store}}, .core_count = 1, .to = page_open(&page)};
+        selection_resolve(&(struct selection){0}, snapshot, store, &job.cores[0].selected, &error);
         REQUIRE(formats[i]->write(&job, &error) || error.message[0]);
         free(page_close_text(&page));
     }
@@ -63,21 +63,21 @@ static void export(const struct snapshot *snapshot, struct catalog *catalog)
 
 void fuzz_one(struct input input)
 {
-    static struct catalog *catalog;
+    static struct image_store *store;
     struct error error;
-    catalog = catalog ? catalog : catalog_open(&error);
+    store = store ? store : image_store_open(&error);
     const struct snapshot *snapshot =
         snapshot_decode((struct wire_reader){input.bytes, input.bytes + input.size});
     if (!snapshot)
         return;
     REQUIRE(snapshot_is_saved(snapshot) && snapshot->state == CAPTURE_ENDED);
     require_stable(snapshot);
-    free(report_as_json(snapshot, catalog));
-    report_as_text(snapshot, catalog);
-    report_against_itself(snapshot, catalog);
-    judge(snapshot, catalog);
-    export(snapshot, catalog);
-    draw_views(snapshot, &snapshot->total, catalog);
+    free(report_as_json(snapshot, store));
+    report_as_text(snapshot, store);
+    report_against_itself(snapshot, store);
+    judge(snapshot, store);
+    export(snapshot, store);
+    draw_views(snapshot, &snapshot->total, store);
     snapshot_release(snapshot);
 }
 

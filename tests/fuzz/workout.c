@@ -60,26 +60,27 @@ static uint32_t address_of(uint8_t argument)
     return addresses[argument >> 5 & 3];
 }
 
-static enum outcome read_words(struct adapter *adapter, char letter, uint8_t argument, struct error *error)
+static enum adapter_status read_words(struct adapter *adapter, char letter, uint8_t argument,
+                                      struct error *error)
 {
     const size_t count = letter == 'l' ? 1 + 3 * (size_t)argument : 1 + argument % 8U;
     uint32_t *words = must_calloc(count, sizeof *words);
-    const enum outcome outcome = (letter == 'm' ? adapter->ops->read_repeated : adapter->ops->read)(
+    const enum adapter_status outcome = (letter == 'm' ? adapter->ops->read_repeated : adapter->ops->read)(
         adapter, port_of(argument), address_of(argument), words, count, error);
     free(words);
     return outcome;
 }
 
-static enum outcome read_trace(struct adapter *adapter, struct error *error)
+static enum adapter_status read_trace(struct adapter *adapter, struct error *error)
 {
     uint8_t *bytes = must_realloc(NULL, TRACE_CAPACITY, 1);
     size_t size = SIZE_MAX;
     bool overrun;
     reading = true;
-    const enum outcome outcome =
+    const enum adapter_status outcome =
         adapter->ops->swo_read(adapter, bytes, TRACE_CAPACITY, &size, &overrun, error);
     reading = false;
-    REQUIRE(outcome != OUTCOME_OK || size <= TRACE_CAPACITY);
+    REQUIRE(outcome != ADAPTER_OK || size <= TRACE_CAPACITY);
     free(bytes);
     return outcome;
 }
@@ -89,12 +90,13 @@ static uint32_t rate_of(uint8_t argument)
     return 125000U << argument % 8U;
 }
 
-static enum outcome capture(struct adapter *adapter, char letter, uint8_t argument, struct error *error)
+static enum adapter_status capture(struct adapter *adapter, char letter, uint8_t argument,
+                                   struct error *error)
 {
     const struct adapter_ops *ops = adapter->ops;
     uint32_t actual;
     if (!adapter->swo.highest_baud)
-        return OUTCOME_OK;
+        return ADAPTER_OK;
     if (letter == 't')
         return read_trace(adapter, error);
     if (letter == 's') {
@@ -104,27 +106,28 @@ static enum outcome capture(struct adapter *adapter, char letter, uint8_t argume
     }
     if (letter == 'n' && !adapter->only_captures)
         return ops->swo_nearest_baud(adapter, rate_of(argument), &actual, error);
-    const enum outcome outcome = ops->swo_stop(adapter, error);
-    if (letter == 'e' && outcome == OUTCOME_OK && adapter->manner.has_other_encoding)
+    const enum adapter_status outcome = ops->swo_stop(adapter, error);
+    if (letter == 'e' && outcome == ADAPTER_OK && adapter->quirks.has_other_encoding)
         return ops->swo_use_encoding(adapter, argument & 1 ? SWO_MANCHESTER : SWO_NRZ, error);
     return outcome;
 }
 
-static enum outcome operate(struct adapter *adapter, char letter, uint8_t argument, struct error *error)
+static enum adapter_status operate(struct adapter *adapter, char letter, uint8_t argument,
+                                   struct error *error)
 {
     const struct adapter_ops *ops = adapter->ops;
     uint32_t word;
     double volts = 0;
-    enum outcome outcome;
+    enum adapter_status outcome;
     if (adapter->only_captures || strchr(ON_CAPTURE, letter))
         return capture(adapter, letter, argument, error);
     switch (letter) {
     case 'v':
         outcome = ops->voltage(adapter, &volts, error);
-        REQUIRE(outcome != OUTCOME_OK || isfinite(volts));
+        REQUIRE(outcome != ADAPTER_OK || isfinite(volts));
         return outcome;
     case 'c':
-        adapter->path.has_wish = argument >> 7;
+        adapter->path.has_option = argument >> 7;
         adapter->path.wanted = argument & 1;
         return ops->connect(adapter, rate_of(argument), &word, error);
     case 'a':
@@ -144,9 +147,9 @@ void workout(struct adapter *adapter, struct input plan)
         const char letter = take_one_of(&plan, OPERATIONS);
         struct error error = {0};
         workout_begin_operation();
-        const enum outcome outcome = operate(adapter, letter, take_byte(&plan), &error);
-        REQUIRE(outcome == OUTCOME_OK || (outcome <= OUTCOME_BROKEN && error.message[0]));
-        if (outcome == OUTCOME_BROKEN)
+        const enum adapter_status outcome = operate(adapter, letter, take_byte(&plan), &error);
+        REQUIRE(outcome == ADAPTER_OK || (outcome <= ADAPTER_BROKEN && error.message[0]));
+        if (outcome == ADAPTER_BROKEN)
             break;
         REQUIRE(adapter->swo.trusted_baud <= adapter->swo.highest_baud);
         REQUIRE(!adapter->swo.highest_baud || adapter->swo.buffer_size);

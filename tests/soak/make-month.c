@@ -164,10 +164,10 @@ static void multiply(struct tally *tally, uint64_t factor)
 static bool write_counts(const char *path, const char *elf)
 {
     struct error error;
-    struct catalog *catalog = catalog_open(&error);
-    if (!catalog)
+    struct image_store *store = image_store_open(&error);
+    if (!store)
         return false;
-    catalog_add(catalog, 0, firmware_open(&(struct firmware_file){.path = elf}, 1, &error));
+    image_store_add(store, 0, firmware_open(&(struct firmware_file){.path = elf}, 1, &error));
     struct bytes second = busy_second();
     struct replay replay;
     replay_start(&replay, (struct pipeline_options){0}, TIMING_NONE);
@@ -180,12 +180,12 @@ static bool write_counts(const char *path, const char *elf)
     multiply((struct tally *)profile_total(replay.pipeline->profile), HOURS * HOUR / SECOND);
     replay.pipeline->now = HOURS * HOUR;
     pipeline_publish(replay.pipeline);
-    const bool saved = snapshot_save(replay.latest, catalog, path, false, &error);
+    const bool saved = snapshot_save(replay.latest, store, path, false, &error);
     if (!saved)
         fprintf(stderr, "%s\n", error.message);
     replay_free(&replay);
     bytes_free(&second);
-    catalog_close(catalog);
+    image_store_close(store);
     return saved;
 }
 

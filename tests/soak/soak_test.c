@@ -58,15 +58,15 @@ static void the_oldest_frozen_snapshot_goes(void **state)
 {
     (void)state;
     struct replay replay;
-    struct album album = {0};
+    struct frozen_list frozen_list = {0};
     replay_start(&replay, (struct pipeline_options){.interval = 1}, TIMING_LIVE);
     for (uint64_t second = 1; second <= 20; second++) {
         replay_note(&replay, RECORD_HOST_TIME, 0, second * NS_PER_SECOND, NULL);
-        assert_int_equal(album_keep(&album, replay.latest, false), MIN_OF(second, 9));
+        assert_int_equal(frozen_list_keep(&frozen_list, replay.latest, false), MIN_OF(second, 9));
     }
     replay_free(&replay);
-    assert_int_equal(album.pages[0].snapshot->windows, 12);
-    album_clear(&album);
+    assert_int_equal(frozen_list.pages[0].snapshot->windows, 12);
+    frozen_list_clear(&frozen_list);
 }
 
 static void a_long_name_is_cut(void **state)

@@ -184,8 +184,8 @@ struct bytes encode_oflow(const struct bytes *stream, uint8_t id, size_t longest
 {
     struct bytes out = {0}, frame = {0};
     for (size_t at = 0; at < stream->size;) {
-        const size_t wish = random_between(&seed, 1, (uint32_t)longest_payload),
-                     size = MIN_OF(wish, stream->size - at);
+        const size_t option = random_between(&seed, 1, (uint32_t)longest_payload),
+                     size = MIN_OF(option, stream->size - at);
         uint8_t sum = 0;
         frame.size = 0;
         bytes_add(&frame, id);

@@ -92,8 +92,8 @@ void replay_file(struct replay *replay, const struct bytes *bytes, struct pipeli
     const uint32_t longest = cut_seed ? 1U << cut_seed % 14 : 0;
     replay_start(replay, options, TIMING_NONE);
     for (size_t at = 0; at < bytes->size;) {
-        const size_t wish = longest ? random_between(&cut_seed, 1, longest) : SIZE_MAX,
-                     part = MIN_OF(wish, bytes->size - at);
+        const size_t option = longest ? random_between(&cut_seed, 1, longest) : SIZE_MAX,
+                     part = MIN_OF(option, bytes->size - at);
         replay_bytes(replay, bytes->data + at, part);
         at += part;
     }

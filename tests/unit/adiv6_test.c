@@ -71,7 +71,7 @@ static void expect_ports(const struct word *words, const uint32_t *ports, size_t
     struct adi adi = {.wire = &wire, .probe = &port};
     struct error error;
     uint32_t dpidr;
-    assert_int_equal(adi_connect(&adi, &(struct core_path){0}, &dpidr, &error), OUTCOME_OK);
+    assert_int_equal(adi_connect(&adi, &(struct core_path){0}, &dpidr, &error), ADAPTER_OK);
     assert_int_equal(adi.port_count, count);
     assert_memory_equal(adi.ports, ports, count * sizeof *ports);
 }

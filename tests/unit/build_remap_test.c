@@ -16,14 +16,14 @@ static void a_task_keeps_its_row_only_while_it_is_the_same_task(void **state)
     struct firmware *from = fixture_open("simple.elf");
     struct firmware *to = firmware_open(&(struct firmware_file){path.text, shift}, 1, &error);
     struct profile *profile = profile_new();
-    struct publisher *publisher = publisher_new();
+    struct snapshot_builder *snapshot_builder = snapshot_builder_new();
     struct task_roster *roster = profile_tasks(profile);
     task_roster_name(roster, control, "control");
     task_roster_name(roster, logger, "logger");
     const uint16_t numbered = task_roster_context(roster, 7);
 
     /* The control task now lies where the logger did. */
-    handover(profile, publisher, from, to);
+    build_remap(profile, snapshot_builder, from, to);
     task_roster_name(roster, control + shift, "control");
     task_roster_name(roster, logger + shift, "radio");
     assert_int_equal(task_roster_context(roster, control + shift), CONTEXT_FIRST_TASK);
@@ -32,7 +32,7 @@ static void a_task_keeps_its_row_only_while_it_is_the_same_task(void **state)
     assert_string_equal(roster->names[1], "logger");
     assert_string_equal(roster->names[3], "radio");
 
-    publisher_free(publisher);
+    snapshot_builder_free(snapshot_builder);
     profile_free(profile);
     firmware_close(from);
     firmware_close(to);
@@ -51,14 +51,14 @@ static void a_recap_keeps_no_address_of_an_earlier_image(void **state)
     record_list_add(&told, &runs);
     record_list_add_note(&told, RECORD_VECTOR, 14, 0x08000200, NULL);
 
-    struct recap *recap = recap_new();
+    struct chunk_preamble *preamble = chunk_preamble_new();
     struct record record;
     for (size_t at = 0; record_list_next(&told, &at, &record);)
-        recap_take(recap, &record);
-    recap_write(recap, &kept);
+        chunk_preamble_take(preamble, &record);
+    chunk_preamble_write(preamble, &kept);
     assert_int_equal(kept.size, told.size - outdated);
     assert_memory_equal(kept.bytes, told.bytes + outdated, kept.size);
-    recap_free(recap);
+    chunk_preamble_free(preamble);
     free(told.bytes);
     free(kept.bytes);
 }

@@ -52,20 +52,20 @@ static void check_access(struct bench *bench, uint32_t address)
             fail_msg("%s: 0x%08" PRIx32 " has no clock", sheet->row, address);
 }
 
-static enum outcome read_words(struct adapter *adapter, struct memory_port port, uint32_t address,
-                               uint32_t *words, size_t count, struct error *error)
+static enum adapter_status read_words(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                      uint32_t *words, size_t count, struct error *error)
 {
     struct bench *bench = (struct bench *)adapter;
     (void)port, (void)error;
     if (bench->detecting && !find_cell(bench, address)) {
         bench->strays++;
-        return OUTCOME_FAULT;
+        return ADAPTER_FAULT;
     }
     for (size_t i = 0; i < count; i++, address += 4) {
         check_access(bench, address);
         words[i] = find_cell(bench, address) ? *cell(bench, address) : 0;
     }
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
 static void store(uint32_t *word, uint32_t address, uint32_t value)
@@ -74,8 +74,8 @@ static void store(uint32_t *word, uint32_t address, uint32_t value)
     *word = shift ? (*word & ~(0xffU << shift)) | value << shift : value;
 }
 
-static enum outcome write_word(struct adapter *adapter, struct memory_port port, uint32_t address,
-                               uint32_t value, unsigned width, struct error *error)
+static enum adapter_status write_word(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                      uint32_t value, unsigned width, struct error *error)
 {
     struct bench *bench = (struct bench *)adapter;
     (void)error;
@@ -92,13 +92,13 @@ static enum outcome write_word(struct adapter *adapter, struct memory_port port,
         uint32_t *status = cell(bench, command->status);
         assert_int_equal(value, command->value);
         *status = command->clears ? *status & ~command->bits : *status | command->bits;
-        return OUTCOME_OK;
+        return ADAPTER_OK;
     }
     if ((address & 0xfff) != COMPONENT_LAR) {
         check_access(bench, address & ~3U);
         store(cell(bench, address & ~3U), address, value);
     }
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
 static const struct sheet *sheet_of(const char *row)
@@ -118,7 +118,7 @@ static void power_on(struct bench *bench, const struct sheet *sheet)
     for (const struct word_at *item = sheet->registers; item->address; item++)
         *cell(bench, item->address) = item->value;
     struct target *target = &bench->target;
-    target_init(target, &bench->adapter, &(struct target_wishes){.sleep_debug = true});
+    target_init(target, &bench->adapter, &(struct target_options){.sleep_debug = true});
     target->chip = target->detected = chip_named(sheet->row);
     assert_non_null(target->chip);
     target->journal.system_port.ap = target->chip->system_ap;

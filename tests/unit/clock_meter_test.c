@@ -47,8 +47,8 @@ static uint32_t tick_counter(const struct world *world)
                : 0;
 }
 
-static enum outcome read_words(struct adapter *adapter, struct memory_port port, uint32_t address,
-                               uint32_t *words, size_t count, struct error *error)
+static enum adapter_status read_words(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                      uint32_t *words, size_t count, struct error *error)
 {
     struct world *world = (struct world *)adapter;
     (void)port, (void)count, (void)error;
@@ -63,7 +63,7 @@ static enum outcome read_words(struct adapter *adapter, struct memory_port port,
                  : asleep && !world->counts_in_sleep ? 0
                                                      : world->variable;
     world->now += random_between(&world->seed, 20000, world->slowest_trip_ns / 2);
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
 static uint64_t now(void *context)

@@ -41,7 +41,7 @@ static void open_with(const char *steps, bool hid, bool has_trace)
     adapter = cmsis_dap_driver.open(&script.channel, &error);
 }
 
-static enum outcome connect_with(const char *steps)
+static enum adapter_status connect_with(const char *steps)
 {
     script_play(&script, steps);
     return adapter->ops->connect(adapter, 1000000, words, &error);
@@ -50,13 +50,13 @@ static enum outcome connect_with(const char *steps)
 static void attach(void)
 {
     open_with(NO_SWO, false, false);
-    assert_int_equal(connect_with(SET_UP FROM_JTAG POWER_UP), OUTCOME_OK);
+    assert_int_equal(connect_with(SET_UP FROM_JTAG POWER_UP), ADAPTER_OK);
 }
 
 static void start_with(const char *steps)
 {
     script_play(&script, steps);
-    assert_int_equal(adapter->ops->swo_start(adapter, 1000000, &error), OUTCOME_OK);
+    assert_int_equal(adapter->ops->swo_start(adapter, 1000000, &error), ADAPTER_OK);
 }
 
 static void test_each_bad_greeting_has_its_message(void **state)
@@ -87,11 +87,11 @@ static void test_a_dormant_port_is_woken_and_a_missing_one_named(void **state)
     open_with(NO_SWO, false, false);
     assert_string_equal(adapter->firmware, "1.2");
     assert_int_equal(adapter->swo.highest_baud, 0);
-    assert_int_equal(connect_with(SET_UP FROM_JTAG "<05 00 07, " FROM_DORMANT POWER_UP), OUTCOME_OK);
+    assert_int_equal(connect_with(SET_UP FROM_JTAG "<05 00 07, " FROM_DORMANT POWER_UP), ADAPTER_OK);
     assert_int_equal(words[0], 0x2ba01477);
     assert_int_equal(
         connect_with(SET_UP FROM_JTAG "<05 00 07, " FROM_DORMANT "<05 00 07, " SELECT_CORE_0 "<05 00 07"),
-        OUTCOME_NO_TARGET);
+        ADAPTER_NO_TARGET);
     assert_mentions(error, "does not answer on SWD");
 }
 
@@ -103,14 +103,14 @@ static void test_a_shared_wire_is_never_powered_up_unselected(void **state)
     assert_int_equal(connect_with(SET_UP FROM_JTAG MINIMAL_V2
                                   ">12 80 ff*7 00 99 ff 24 05 20 22 00 00, <12 00, >05 00 01 02, " MINIMAL_V2
                                       RP2040_TARGETID THEN_POWER_UP),
-                     OUTCOME_OK);
+                     ADAPTER_OK);
     assert_true(adapter->path.is_fixed && adapter->path.number == 1);
 
     /* Another maker's port of that kind falls silent when an RP2040 is called, until a line reset. */
     adapter->path.wanted = 0;
     assert_int_equal(connect_with(SET_UP FROM_JTAG MINIMAL_V2 SELECT_CORE_0
                                   "<05 00 07, " LINE_RESET MINIMAL_V2 OTHER_TARGETID THEN_POWER_UP),
-                     OUTCOME_OK);
+                     ADAPTER_OK);
     assert_false(adapter->path.is_fixed);
 }
 
@@ -129,7 +129,7 @@ static void test_an_rp2040_that_missed_its_selection_is_left_unpowered(void **st
     (void)state;
     open_with(NO_SWO, false, false);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        assert_int_equal(connect_with(cases[i]), OUTCOME_NO_TARGET);
+        assert_int_equal(connect_with(cases[i]), ADAPTER_NO_TARGET);
         assert_mentions(error, "cannot be selected");
     }
 }
@@ -140,7 +140,7 @@ static void test_a_port_that_ignores_selection_is_not_taken_for_a_core_of_an_rp2
     open_with(NO_SWO, false, false);
     assert_int_equal(
         connect_with(SET_UP FROM_JTAG MINIMAL_V2 SELECT_CORE_0 MINIMAL_V2 OTHER_TARGETID THEN_POWER_UP),
-        OUTCOME_OK);
+        ADAPTER_OK);
     assert_false(adapter->path.is_fixed);
     assert_int_equal(adapter->path.target_id, 0x04820041);
 }
@@ -149,15 +149,15 @@ static void test_registers_are_written_only_when_they_change(void **state)
 {
     (void)state;
     attach();
-    assert_int_equal(read_one(">05 00 03 " CSW_AND_TAR "0f, <05 03 01 01 02 03 04"), OUTCOME_OK);
+    assert_int_equal(read_one(">05 00 03 " CSW_AND_TAR "0f, <05 03 01 01 02 03 04"), ADAPTER_OK);
     assert_int_equal(words[0], 0x04030201);
     script_play(&script, ">06 00 02 00 0f, ~06 02 00 01 11*4 22*4");
-    assert_int_equal(adapter->ops->read_repeated(adapter, plain, 0x20000000, words, 2, &error), OUTCOME_OK);
+    assert_int_equal(adapter->ops->read_repeated(adapter, plain, 0x20000000, words, 2, &error), ADAPTER_OK);
     assert_int_equal(words[1], 0x22222222);
     script_play(&script, ">05 00 02 08 f0 00 00 01 0f, <05 02 01 11 00 77 24");
-    assert_int_equal(adapter->ops->read_ap(adapter, 1, 0xfc, words, &error), OUTCOME_OK);
+    assert_int_equal(adapter->ops->read_ap(adapter, 1, 0xfc, words, &error), ADAPTER_OK);
     assert_int_equal(words[0], 0x24770011);
-    assert_int_equal(read_one(READ_AFRESH "<05 04 01 00*4"), OUTCOME_OK);
+    assert_int_equal(read_one(READ_AFRESH "<05 04 01 00*4"), ADAPTER_OK);
 }
 
 static void test_reads_split_at_1_kib_and_at_the_packet_size(void **state)
@@ -168,7 +168,7 @@ static void test_reads_split_at_1_kib_and_at_the_packet_size(void **state)
                 ">05 00 02 01 12 00 00 a3 05 f8 03 00 20, <05 02 01, >06 00 02 00 0f, <06 02 00 01 11*8, "
                 ">05 00 01 05 00 04 00 20, <05 01 01, >06 00 0f 00 0f, <06 0f 00 01 22*60, "
                 ">06 00 01 00 0f, <06 01 00 01 33*4");
-    assert_int_equal(adapter->ops->read(adapter, plain, 0x200003f8, words, 18, &error), OUTCOME_OK);
+    assert_int_equal(adapter->ops->read(adapter, plain, 0x200003f8, words, 18, &error), ADAPTER_OK);
     assert_int_equal(words[1], 0x11111111);
     assert_int_equal(words[16], 0x22222222);
     assert_int_equal(words[17], 0x33333333);
@@ -181,8 +181,8 @@ static void test_a_narrow_write_travels_in_its_lane(void **state)
     attach();
     script_play(&script, ">05 00 04 01 00 00 00 eb 05 03 00 00 20 0d 00 00 00 5a 0e, <05 04 01 00*4, "
                          ">05 00 04 01 01 00 00 eb 05 02 00 00 20 0d 00 00 34 12 0e, <05 04 01 00*4");
-    assert_int_equal(adapter->ops->write(adapter, port, 0x20000003, 0x5a, 1, &error), OUTCOME_OK);
-    assert_int_equal(adapter->ops->write(adapter, port, 0x20000002, 0x1234, 2, &error), OUTCOME_OK);
+    assert_int_equal(adapter->ops->write(adapter, port, 0x20000003, 0x5a, 1, &error), ADAPTER_OK);
+    assert_int_equal(adapter->ops->write(adapter, port, 0x20000002, 0x1234, 2, &error), ADAPTER_OK);
 }
 
 #define READ ">05 00 03 " CSW_AND_TAR "0f, "
@@ -192,27 +192,27 @@ static void test_wait_and_fault_are_aborted(void **state)
 {
     (void)state;
     attach();
-    assert_int_equal(read_one(READ FAULT("20")), OUTCOME_FAULT);
-    assert_int_equal(read_one(READ_AFRESH "<05 03 02, >05 00 01 00 1f 00*3, <05 01 01"), OUTCOME_FAULT);
+    assert_int_equal(read_one(READ FAULT("20")), ADAPTER_FAULT);
+    assert_int_equal(read_one(READ_AFRESH "<05 03 02, >05 00 01 00 1f 00*3, <05 01 01"), ADAPTER_FAULT);
     assert_mentions(error, "stayed busy");
     assert_int_equal(read_one(READ_AFRESH "<05 03 04, >05 00 02 06 00 1e 00*3, <05 00 07"),
-                     OUTCOME_NO_TARGET);
+                     ADAPTER_NO_TARGET);
     assert_mentions(error, "does not answer on SWD");
-    assert_int_equal(read_one(READ_AFRESH "<05 03 09"), OUTCOME_NO_TARGET);
+    assert_int_equal(read_one(READ_AFRESH "<05 03 09"), ADAPTER_NO_TARGET);
     assert_mentions(error, "bits are damaged");
-    assert_int_equal(read_one(READ_AFRESH "<05 04 01 00*4"), OUTCOME_OK);
+    assert_int_equal(read_one(READ_AFRESH "<05 04 01 00*4"), ADAPTER_OK);
 }
 
 static void test_a_write_that_the_wire_damaged_is_no_fault_of_the_bus(void **state)
 {
     (void)state;
     attach();
-    assert_int_equal(read_one(READ FAULT("80") ", " READ "<05 03 01 07 00*3"), OUTCOME_OK);
+    assert_int_equal(read_one(READ FAULT("80") ", " READ "<05 03 01 07 00*3"), ADAPTER_OK);
     assert_int_equal(words[0], 7);
-    assert_int_equal(read_one(READ_AFRESH FAULT("80") ", " READ_AFRESH FAULT("80")), OUTCOME_NO_TARGET);
+    assert_int_equal(read_one(READ_AFRESH FAULT("80") ", " READ_AFRESH FAULT("80")), ADAPTER_NO_TARGET);
     assert_mentions(error, "bits are damaged");
     /* The bus may have seen the access, so it is not repeated. */
-    assert_int_equal(read_one(READ_AFRESH FAULT("a0")), OUTCOME_FAULT);
+    assert_int_equal(read_one(READ_AFRESH FAULT("a0")), ADAPTER_FAULT);
 }
 
 static void test_a_port_with_full_hprot_is_told_to_look_in_the_cache(void **state)
@@ -221,7 +221,7 @@ static void test_a_port_with_full_hprot_is_told_to_look_in_the_cache(void **stat
     (void)state;
     attach();
     script_play(&script, ">05 00 03 01 02 80 00 bb 05 00 00 00 20 0f, <05 03 01 00*4");
-    assert_int_equal(adapter->ops->read(adapter, port, 0x20000000, words, 1, &error), OUTCOME_OK);
+    assert_int_equal(adapter->ops->read(adapter, port, 0x20000000, words, 1, &error), ADAPTER_OK);
 }
 
 static void test_counts_that_cannot_be_are_refused(void **state)
@@ -229,7 +229,7 @@ static void test_counts_that_cannot_be_are_refused(void **state)
     static const char *const cases[] = {READ "<05 09 01 00*4", READ "<05 02 01 00*4", READ "<05 03 01 00 00"};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         attach();
-        assert_int_equal(read_one(cases[i]), OUTCOME_BROKEN);
+        assert_int_equal(read_one(cases[i]), ADAPTER_BROKEN);
         assert_mentions(error, "makes no sense");
         unplug_and_close(state);
     }
@@ -243,11 +243,11 @@ static void test_hid_is_polled_until_a_reply_is_not_full(void **state)
     assert_int_equal(adapter->swo.highest_baud, 10000000);
     assert_int_equal(adapter->swo.trusted_baud, 300000);
     start_with(START("01"));
-    expect_swo(">1c 3c, <1c 01 3c 00 61*60, >1c 3c, <1c 01 01 00 62 ee*59", OUTCOME_OK, 61, false);
+    expect_swo(">1c 3c, <1c 01 3c 00 61*60, >1c 3c, <1c 01 01 00 62 ee*59", ADAPTER_OK, 61, false);
     assert_memory_equal(bytes + 59, "ab", 2);
-    expect_swo(">1c 3c, <1c 81 00 00", OUTCOME_OK, 0, true);
-    expect_swo(">1c 3c, <1c 03 3c 00 61*60, >1c 3c, <1c 01 00 00", OUTCOME_OK, 60, true);
-    expect_swo(">1c 3c, <1c 01 3d 00 00*60", OUTCOME_BROKEN, 0, false);
+    expect_swo(">1c 3c, <1c 81 00 00", ADAPTER_OK, 0, true);
+    expect_swo(">1c 3c, <1c 03 3c 00 61*60, >1c 3c, <1c 01 00 00", ADAPTER_OK, 60, true);
+    expect_swo(">1c 3c, <1c 01 3d 00 00*60", ADAPTER_BROKEN, 0, false);
 }
 
 static void test_manchester_is_asked_for_in_half_bits(void **state)
@@ -266,16 +266,16 @@ static void test_a_streamed_overrun_taints_what_the_probe_still_holds(void **sta
     (void)state;
     open_with(WITH_SWO("02"), false, true);
     start_with(START("02"));
-    expect_swo(">1b, <1b 01 00*4, s 00*64", OUTCOME_OK, 0, false);
-    expect_swo(">1b, <1b 01 00*4, s 00*64", OUTCOME_OK, 64, false);
+    expect_swo(">1b, <1b 01 00*4, s 00*64", ADAPTER_OK, 0, false);
+    expect_swo(">1b, <1b 01 00*4, s 00*64", ADAPTER_OK, 64, false);
     /* In doubt: 64 bytes that waited for this status, 64 that were on their way, and 128 in the probe. */
-    expect_swo(">1b, <1b 81 80 00*3, s 00*64", OUTCOME_OK, 64, true);
-    expect_swo(">1b, <1b 01 40 00*3, s 00*64", OUTCOME_OK, 64, true);
-    expect_swo(">1b, <1b 01 00*4, s 00*64", OUTCOME_OK, 64, true);
-    expect_swo(">1b, <1b 01 00*4, s 00*64", OUTCOME_OK, 64, true);
-    expect_swo(">1b, <1b 01 00*4, s 00*5", OUTCOME_OK, 64, false);
-    expect_swo("!", OUTCOME_OK, 5, true);
-    expect_swo("", OUTCOME_BROKEN, 0, false);
+    expect_swo(">1b, <1b 81 80 00*3, s 00*64", ADAPTER_OK, 64, true);
+    expect_swo(">1b, <1b 01 40 00*3, s 00*64", ADAPTER_OK, 64, true);
+    expect_swo(">1b, <1b 01 00*4, s 00*64", ADAPTER_OK, 64, true);
+    expect_swo(">1b, <1b 01 00*4, s 00*64", ADAPTER_OK, 64, true);
+    expect_swo(">1b, <1b 01 00*4, s 00*5", ADAPTER_OK, 64, false);
+    expect_swo("!", ADAPTER_OK, 5, true);
+    expect_swo("", ADAPTER_BROKEN, 0, false);
     assert_mentions(error, "unplugged");
 }
 
@@ -284,8 +284,8 @@ static void test_a_capture_that_has_paused_has_lost_bytes(void **state)
     (void)state;
     open_with(WITH_SWO("02"), false, true);
     start_with(START("02"));
-    expect_swo(">1b, <1b 01 00*4, s 00*64", OUTCOME_OK, 0, false);
-    expect_swo(">1b, <1b 03 00 01 00 00", OUTCOME_OK, 64, true);
+    expect_swo(">1b, <1b 01 00*4, s 00*64", ADAPTER_OK, 0, false);
+    expect_swo(">1b, <1b 03 00 01 00 00", ADAPTER_OK, 64, true);
 }
 
 static void test_a_framing_error_is_told_from_an_overrun(void **state)
@@ -293,10 +293,10 @@ static void test_a_framing_error_is_told_from_an_overrun(void **state)
     (void)state;
     open_with(WITH_SWO("01"), true, false);
     start_with(START("01"));
-    expect_swo(">1c 3c, <1c 81 01 00 61", OUTCOME_OK, 1, true);
-    assert_false(adapter->news.garbled);
-    expect_swo(">1c 3c, <1c 41 01 00 61", OUTCOME_OK, 1, true);
-    assert_true(adapter->news.garbled);
+    expect_swo(">1c 3c, <1c 81 01 00 61", ADAPTER_OK, 1, true);
+    assert_false(adapter->read_status.garbled);
+    expect_swo(">1c 3c, <1c 41 01 00 61", ADAPTER_OK, 1, true);
+    assert_true(adapter->read_status.garbled);
 }
 
 static void test_a_capture_that_stops_is_not_taken_for_a_silent_pin(void **state)
@@ -305,10 +305,10 @@ static void test_a_capture_that_stops_is_not_taken_for_a_silent_pin(void **state
     open_with(WITH_SWO("01"), true, false);
     start_with(START("01"));
     /* This probe may be one that never sets the bit. */
-    expect_swo(">1c 3c, <1c 00 00 00", OUTCOME_OK, 0, false);
-    expect_swo(">1c 3c, <1c 01 00 00", OUTCOME_OK, 0, false);
-    expect_swo(">1c 3c, <1c 00 01 00 61", OUTCOME_OK, 1, false);
-    expect_swo(">1c 3c, <1c 00 00 00", OUTCOME_NO_TARGET, 0, false);
+    expect_swo(">1c 3c, <1c 00 00 00", ADAPTER_OK, 0, false);
+    expect_swo(">1c 3c, <1c 01 00 00", ADAPTER_OK, 0, false);
+    expect_swo(">1c 3c, <1c 00 01 00 61", ADAPTER_OK, 1, false);
+    expect_swo(">1c 3c, <1c 00 00 00", ADAPTER_NO_TARGET, 0, false);
     assert_mentions(error, "has stopped its capture");
 }
 
@@ -335,12 +335,12 @@ static void test_a_read_ends_before_a_small_buffer_is_half_full(void **state)
 {
     (void)state;
     open_with(WITH_SWO("02"), false, true);
-    assert_int_equal(connect_with(SET_UP FROM_JTAG POWER_UP), OUTCOME_OK);
+    assert_int_equal(connect_with(SET_UP FROM_JTAG POWER_UP), ADAPTER_OK);
     start_with(START("02"));
     script_play(&script,
                 ">05 00 02 01 02 00 00 a3 05 00 00 00 20, <05 02 01, >06 00 0c 00 0f, <06 0c 00 01 11*48, "
                 ">06 00 02 00 0f, <06 02 00 01 22*8");
-    assert_int_equal(adapter->ops->read_repeated(adapter, plain, 0x20000000, words, 14, &error), OUTCOME_OK);
+    assert_int_equal(adapter->ops->read_repeated(adapter, plain, 0x20000000, words, 14, &error), ADAPTER_OK);
 }
 
 static void test_a_report_of_several_packets_is_completed(void **state)
@@ -359,14 +359,14 @@ static void test_trace_is_read_by_its_count_and_never_waits_for_an_end_mark(void
             "01") ">19 00 c2 eb 0b, <19 80 96 98 00, >18 00, <18 00",
         false, false);
     start_with(START("01"));
-    expect_swo(">1c fc 01, <1c 01 3c 00 61*60", OUTCOME_OK, 60, false);
+    expect_swo(">1c fc 01, <1c 01 3c 00 61*60", ADAPTER_OK, 60, false);
     assert_int_equal(script.reply_room, 64);
-    expect_swo(">1c fc 01, <1c 01 bc 00 61*60, <62*128", OUTCOME_OK, 188, false);
+    expect_swo(">1c fc 01, <1c 01 bc 00 61*60, <62*128", ADAPTER_OK, 188, false);
     assert_int_equal(script.reply_room, 128);
     assert_memory_equal(bytes + 59, "ab", 2);
     /* Another probe does send the mark. */
-    expect_swo(">1c fc 01, <, <1c 01 3d 00 61*60, <62", OUTCOME_OK, 61, false);
-    expect_swo(">1c fc 01, <1c 01 bc 00 61*60, <62*3", OUTCOME_BROKEN, 0, false);
+    expect_swo(">1c fc 01, <, <1c 01 3d 00 61*60, <62", ADAPTER_OK, 61, false);
+    expect_swo(">1c fc 01, <1c 01 bc 00 61*60, <62*3", ADAPTER_BROKEN, 0, false);
     assert_mentions(error, "67 bytes in place of 192");
 }
 

@@ -4,10 +4,11 @@
 
 #include <string.h>
 
-static void print(struct typist *typist, uint16_t port, const char *text)
+static void print(struct console_builder *console_builder, uint16_t port, const char *text)
 {
     for (; *text; text++)
-        typist_take(typist, &(struct step){5, (uint8_t)*text, port, STEP_STIMULUS, 1}, (struct epoch){0});
+        console_builder_take(console_builder, &(struct step){5, (uint8_t)*text, port, STEP_STIMULUS, 1},
+                             (struct epoch){0});
 }
 
 static void lines_have_the_time_of_their_first_byte_and_loss_ends_them(void **state)
@@ -50,47 +51,48 @@ static void the_port_of_task_ids_is_no_text(void **state)
 static void a_word_may_hold_several_lines_and_padding(void **state)
 {
     (void)state;
-    struct typist *typist = typist_new();
-    assert_int_equal(
-        typist_take(typist, &(struct step){5, 0x00620a61, 0, STEP_STIMULUS, 4}, (struct epoch){0}), 2);
-    struct console *console = typist_share(typist);
-    print(typist, 0, "later");
+    struct console_builder *console_builder = console_builder_new();
+    assert_int_equal(console_builder_take(console_builder, &(struct step){5, 0x00620a61, 0, STEP_STIMULUS, 4},
+                                          (struct epoch){0}),
+                     2);
+    struct console *console = console_builder_share(console_builder);
+    print(console_builder, 0, "later");
     assert_string_equal(console->lines[0].text, "a");
     assert_string_equal(console->lines[1].text, "b");
     console_release(console);
-    typist_free(typist);
+    console_builder_free(console_builder);
 }
 
 static void a_long_line_goes_on_in_the_next_between_characters(void **state)
 {
     (void)state;
-    struct typist *typist = typist_new();
+    struct console_builder *console_builder = console_builder_new();
     for (int i = 0; i < 100; i++)
-        print(typist, 0, "制");
-    struct console *console = typist_share(typist);
+        print(console_builder, 0, "制");
+    struct console *console = console_builder_share(console_builder);
     assert_int_equal(console->count, 2);
     assert_int_equal(strlen(console->lines[0].text) % 3, 0);
     assert_int_equal(strlen(console->lines[0].text) + strlen(console->lines[1].text), 300);
     console_release(console);
-    typist_free(typist);
+    console_builder_free(console_builder);
 }
 
 static void only_the_latest_lines_are_kept(void **state)
 {
     (void)state;
-    struct typist *typist = typist_new();
-    print(typist, 1, "begun long ago");
+    struct console_builder *console_builder = console_builder_new();
+    print(console_builder, 1, "begun long ago");
     for (int i = 0; i < 3 * CONSOLE_LINE_LIMIT; i++)
-        print(typist, 0, "x\n");
-    print(typist, 1, "the rest");
-    struct console *console = typist_share(typist);
+        print(console_builder, 0, "x\n");
+    print(console_builder, 1, "the rest");
+    struct console *console = console_builder_share(console_builder);
     assert_int_equal(console->count, CONSOLE_LINE_LIMIT);
     assert_null(console_find(console, 1));
     assert_string_equal(console->lines[CONSOLE_LINE_LIMIT - 1].text, "the rest");
     for (size_t i = 0; i + 1 < CONSOLE_LINE_LIMIT; i++)
         assert_string_equal(console->lines[i].text, "x");
     console_release(console);
-    typist_free(typist);
+    console_builder_free(console_builder);
 }
 
 int main(void)

@@ -57,20 +57,20 @@ static struct port *port_of(struct adapter *adapter, uint8_t ap)
     return &fake->ports[fake->ignores_numbers ? 0 : ap];
 }
 
-static enum outcome read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
-                            struct error *error)
+static enum adapter_status read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
+                                   struct error *error)
 {
     const struct port *port = port_of(adapter, ap);
     if (offset == AP_CSW && port->hides_csw) {
         error_set(error, "refused");
-        return OUTCOME_FAULT;
+        return ADAPTER_FAULT;
     }
     *value = offset == AP_IDR ? port->idr : offset == AP_CSW ? port->csw : offset == AP_TAR ? port->tar : 2;
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
-static enum outcome read_words(struct adapter *adapter, struct memory_port way, uint32_t address,
-                               uint32_t *words, size_t count, struct error *error)
+static enum adapter_status read_words(struct adapter *adapter, struct memory_port way, uint32_t address,
+                                      uint32_t *words, size_t count, struct error *error)
 {
     struct port *port = port_of(adapter, way.ap);
     port->tar = address;
@@ -80,47 +80,47 @@ static enum outcome read_words(struct adapter *adapter, struct memory_port way, 
         error_set(error, "refused");
         error->kind = port->stalls ? ERROR_BUSY : ERROR_FAILED;
         port->stalls -= port->stalls > 0;
-        return OUTCOME_FAULT;
+        return ADAPTER_FAULT;
     }
     memset(words, 0, count * sizeof *words);
     *words = address == CPUID                                               ? port->cpuid
              : address == 0x5c001000 && !((struct fake *)adapter)->hides_id ? 0x450
                                                                             : 0;
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
 /* There is no way to write. */
-static bool identify(struct fake *fake, struct target_wishes wishes)
+static bool identify(struct fake *fake, struct target_options options)
 {
     static const struct adapter_ops ops = {.read_ap = read_ap, .read = read_words};
     fake->adapter.ops = &ops;
-    fake->adapter.path.has_wish = wishes.has_core;
-    fake->adapter.path.wanted = wishes.core;
+    fake->adapter.path.has_option = options.has_core;
+    fake->adapter.path.wanted = options.core;
     /* A maker with no chips that could be hiding, to save the wait for one. */
     if (!fake->adapter.path.target_id)
         fake->adapter.path.target_id = TARGET_ID_STRANGER;
     if (fake->target.journal.count)
-        bus_forgive(&fake->target.bus);
+        bus_clear_fault(&fake->target.bus);
     else
-        target_init(&fake->target, &fake->adapter, &wishes);
+        target_init(&fake->target, &fake->adapter, &options);
     return target_identify(&fake->target);
 }
 
-static const struct target_wishes any = {0}, first = {.has_core = true},
-                                  second = {.has_core = true, .core = 1};
+static const struct target_options any = {0}, first = {.has_core = true},
+                                   second = {.has_core = true, .core = 1};
 
-static void expect_core(struct fake *fake, struct target_wishes wishes, uint8_t ap, uint8_t number)
+static void expect_core(struct fake *fake, struct target_options options, uint8_t ap, uint8_t number)
 {
-    if (!identify(fake, wishes))
+    if (!identify(fake, options))
         fail_msg("%s", fake->target.bus.error.message);
     assert_int_equal(fake->target.bus.port.ap, ap);
     assert_int_equal(fake->target.core.number, number);
 }
 
-static const char *expect_refusal(struct fake *fake, struct target_wishes wishes, const char *words)
+static const char *expect_refusal(struct fake *fake, struct target_options options, const char *words)
 {
     const char *message = fake->target.bus.error.message;
-    assert_false(identify(fake, wishes));
+    assert_false(identify(fake, options));
     if (!strstr(message, words))
         fail_msg("no \"%s\" in \"%s\"", words, message);
     return message;
@@ -150,7 +150,7 @@ static void test_only_a_disabled_port_leads_to_talk_of_erasing(void **state)
                 any, cases[i].words),
             "eras"));
     expect_refusal(&(struct fake){.ports = {DISABLED}}, any, "erases the chip");
-    expect_refusal(&(struct fake){.ports = {CORE(M4)}}, (struct target_wishes){.has_ap = true, .ap = 2},
+    expect_refusal(&(struct fake){.ports = {CORE(M4)}}, (struct target_options){.has_ap = true, .ap = 2},
                    "no core behind access port 2");
 }
 

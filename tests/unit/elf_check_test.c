@@ -32,7 +32,7 @@ static struct code code_of(const char *name, uint32_t offset)
 }
 
 struct bench {
-    struct catalog *catalog;
+    struct image_store *store;
     struct sample_table window, total;
     struct diagnostic_list notices;
     uint16_t image;
@@ -57,7 +57,7 @@ static const char *close_window(struct bench *bench)
 {
     static char codes[256];
     sample_table_merge(&bench->total, &bench->window);
-    elf_check_window(&bench->notices, bench->catalog,
+    elf_check_window(&bench->notices, bench->store,
                      (struct elf_evidence){&bench->window, &bench->total, bench->image, true});
     sample_table_clear(&bench->window);
     codes[0] = '\0';
@@ -71,18 +71,18 @@ static void bench_free(struct bench *bench)
 {
     sample_table_free(&bench->window);
     sample_table_free(&bench->total);
-    catalog_close(bench->catalog);
+    image_store_close(bench->store);
 }
 
 static void assert_named(struct bench *bench, uint16_t image, bool named)
 {
-    const struct firmware *firmware = catalog_firmware(bench->catalog, image);
+    const struct firmware *firmware = image_store_firmware(bench->store, image);
     struct name_buffer buffer;
     uint32_t filter = 0, block = 0;
     assert_true(firmware_symbol(firmware, "filter", &filter) &&
                 firmware_symbol(firmware, "control_block", &block));
     assert_int_equal(firmware_function_at(firmware, filter) != NULL, named);
-    assert_int_equal(catalog_locate(bench->catalog, image, filter, LOOKUP_WAIT)->depth != 0, named);
+    assert_int_equal(image_store_locate(bench->store, image, filter, LOOKUP_WAIT)->depth != 0, named);
     assert_string_equal(name_interrupt(firmware, TIM2, &buffer), named ? "TIM2_IRQHandler" : "IRQ 28");
     assert_int_equal(
         strcmp(name_task(firmware, &(struct task_figures){.id = block}, &buffer), "control_block") == 0,
@@ -96,7 +96,7 @@ static void a_stale_file_is_withheld_and_the_right_one_is_not(void **state)
     static const char *const running[] = {"moved-0.elf", "moved-1.elf", "moved-7.elf"};
     for (uint64_t seed = 0; seed < 36; seed++) {
         const struct code code = code_of(running[seed % 3], 0);
-        struct bench bench = {.catalog = fixture_catalog(given[seed / 3 % 2]), .seed = seed};
+        struct bench bench = {.store = fixture_catalog(given[seed / 3 % 2]), .seed = seed};
         add_from(&bench, &code, 100U << seed / 6 * 2 % 10);
         assert_string_equal(close_window(&bench), seed % 3 ? "elf-mismatch" : "");
         assert_named(&bench, 0, seed % 3 == 0);
@@ -109,7 +109,7 @@ static void damaged_samples_raise_no_alarm(void **state)
     (void)state;
     const struct code code = code_of("moved-0.elf", 0);
     for (uint64_t seed = 0; seed < 40; seed++) {
-        struct bench bench = {.catalog = fixture_catalog("moved-0.elf"), .seed = seed};
+        struct bench bench = {.store = fixture_catalog("moved-0.elf"), .seed = seed};
         const uint32_t busy = code.addresses[random_between(&bench.seed, 0, (uint32_t)code.count - 1)];
         const unsigned samples = 100U << seed % 8;
         add_at(&bench, busy, samples);
@@ -128,7 +128,7 @@ static void code_that_the_file_does_not_describe_raises_no_alarm(void **state)
                                       FIXTURE_FLASH + 0x78000};
     const struct code code = code_of("moved-0.elf", 0);
     for (size_t i = 0; i < COUNT_OF(places); i++) {
-        struct bench bench = {.catalog = fixture_catalog("moved-0.elf"), .seed = i};
+        struct bench bench = {.store = fixture_catalog("moved-0.elf"), .seed = i};
         add_at(&bench, places[i], 2000);
         assert_string_equal(close_window(&bench), "outside-elf");
         assert_named(&bench, 0, false);
@@ -144,9 +144,9 @@ static void a_loop_written_by_hand_raises_no_alarm(void **state)
     (void)state;
     static const char *const given[] = {"moved-0.elf", "moved-unmarked.elf"};
     for (size_t i = 0; i < COUNT_OF(given); i++) {
-        struct bench bench = {.catalog = fixture_catalog(given[i])};
+        struct bench bench = {.store = fixture_catalog(given[i])};
         uint32_t start;
-        assert_true(firmware_symbol(catalog_firmware(bench.catalog, 0), "by_hand", &start));
+        assert_true(firmware_symbol(image_store_firmware(bench.store, 0), "by_hand", &start));
         const uint32_t loop = ((start + 5) & ~3U) + 8;
         add_at(&bench, loop, 500);
         add_at(&bench, loop + 4, 500);
@@ -163,7 +163,7 @@ static void one_busy_address_inside_an_instruction_is_enough(void **state)
     size_t wide = 10;
     while (code.addresses[wide + 1] != code.addresses[wide] + 4)
         wide++;
-    struct bench bench = {.catalog = fixture_catalog("moved-0.elf")};
+    struct bench bench = {.store = fixture_catalog("moved-0.elf")};
     add_at(&bench, code.addresses[wide], 900);
     add_at(&bench, code.addresses[wide] + 2, 40);
     assert_string_equal(close_window(&bench), "elf-mismatch");
@@ -174,12 +174,12 @@ static void names_come_back_with_a_rebuild_or_a_flash(void **state)
 {
     (void)state;
     const struct code old = code_of("moved-0.elf", 0), rebuilt = code_of("moved-7.elf", 0);
-    struct bench bench = {.catalog = fixture_catalog("moved-0.elf")};
+    struct bench bench = {.store = fixture_catalog("moved-0.elf")};
     add_from(&bench, &rebuilt, 1000);
     assert_string_equal(close_window(&bench), "elf-mismatch");
     assert_string_equal(close_window(&bench), "elf-mismatch");
 
-    catalog_add(bench.catalog, ++bench.image, fixture_open("moved-7.elf"));
+    image_store_add(bench.store, ++bench.image, fixture_open("moved-7.elf"));
     add_from(&bench, &rebuilt, 1000);
     assert_string_equal(close_window(&bench), "earlier-mismatch");
     assert_named(&bench, 0, false);
@@ -199,7 +199,7 @@ static void the_finding_of_the_probe_stands(void **state)
 {
     (void)state;
     const struct code code = code_of("moved-0.elf", 0);
-    struct bench bench = {.catalog = fixture_catalog("moved-0.elf")};
+    struct bench bench = {.store = fixture_catalog("moved-0.elf")};
     diagnostics_set(&bench.notices, "elf-mismatch", SEVERITY_WARNING, "The flash differs.");
     add_from(&bench, &code, 1000);
     assert_string_equal(close_window(&bench), "elf-mismatch");
@@ -219,8 +219,8 @@ static void each_file_is_judged_apart(void **state)
     struct error error;
     struct firmware *firmware =
         firmware_open((struct firmware_file[]){{path.text, 0}, {path.text, 0x10000}}, 2, &error);
-    struct bench bench = {.catalog = catalog_open(&error)};
-    catalog_add(bench.catalog, 0, firmware);
+    struct bench bench = {.store = image_store_open(&error)};
+    image_store_add(bench.store, 0, firmware);
     add_from(&bench, &low, 4000);
     add_from(&bench, &high, 400);
     assert_string_equal(close_window(&bench), "elf-mismatch");
@@ -249,7 +249,7 @@ static void samples_need_no_file(void **state)
 {
     (void)state;
     struct error error;
-    struct bench bench = {.catalog = catalog_open(&error)};
+    struct bench bench = {.store = image_store_open(&error)};
     add_at(&bench, FIXTURE_FLASH, 100);
     assert_string_equal(close_window(&bench), "");
     bench.image++;

@@ -7,7 +7,7 @@
 
 struct bench {
     struct path path;
-    struct catalog *catalog;
+    struct image_store *store;
     struct elf_watch *watch;
     const struct build_supply *supply;
 };
@@ -17,9 +17,9 @@ static struct path install(void **state, const char *fixture, size_t missing)
     struct firmware *firmware = fixture_open(fixture);
     const struct firmware_content content = firmware_content(firmware, 0);
     /* A new inode each time, since two writes may fall in one tick of the file system's clock. */
-    const struct path draft = scratch_write(state, "draft.elf", content.bytes, content.size - missing);
+    const struct path pending = scratch_write(state, "draft.elf", content.bytes, content.size - missing);
     const struct path path = scratch_path(state, "app.elf");
-    assert_int_equal(rename(draft.text, path.text), 0);
+    assert_int_equal(rename(pending.text, path.text), 0);
     firmware_close(firmware);
     return path;
 }
@@ -28,17 +28,18 @@ static void open_bench(struct bench *bench, void **state, struct build_limits li
 {
     struct error error;
     bench->path = install(state, "simple.elf", 0);
-    bench->watch = elf_watch_new(&(struct firmware_file){bench->path.text, 0}, 1,
-                                 (struct facts_wish){.wanted = true, .symbol = task_symbol}, limits);
-    bench->catalog = fixture_catalog("simple.elf");
-    bench->supply = elf_watch_start(bench->watch, bench->catalog, &error);
+    bench->watch =
+        elf_watch_new(&(struct firmware_file){bench->path.text, 0}, 1,
+                      (struct firmware_info_options){.wanted = true, .symbol = task_symbol}, limits);
+    bench->store = fixture_catalog("simple.elf");
+    bench->supply = elf_watch_start(bench->watch, bench->store, &error);
     assert_non_null(bench->supply);
 }
 
 static void close_bench(struct bench *bench)
 {
     elf_watch_free(bench->watch);
-    catalog_close(bench->catalog);
+    image_store_close(bench->store);
 }
 
 static const struct build *newest(const struct bench *bench)
@@ -57,12 +58,12 @@ static void only_a_whole_new_file_is_a_build(void **state)
     assert_ptr_equal(newest(&bench), bench.supply->first);
     install(state, "rebuilt.elf", 0);
     assert_int_equal(newest(&bench)->image, 1);
-    assert_int_equal(newest(&bench)->facts.task_pointer, bench.supply->first->facts.task_pointer);
+    assert_int_equal(newest(&bench)->info.task_pointer, bench.supply->first->info.task_pointer);
     assert_int_not_equal(newest(&bench)->code_sum, bench.supply->first->code_sum);
 
     install(state, "stripped.elf", 0);
     assert_int_equal(newest(&bench)->image, 2);
-    assert_int_equal(newest(&bench)->facts.task_pointer, 0);
+    assert_int_equal(newest(&bench)->info.task_pointer, 0);
     assert_int_equal(newest(&bench)->code_sum, bench.supply->first->code_sum);
     close_bench(&bench);
 }
@@ -80,7 +81,7 @@ static void a_build_past_a_limit_has_no_names(void **state)
         assert_null(newest(&bench)->refusal);
         install(state, "vectors-by-symbol.elf", 0);
         assert_contains(newest(&bench)->refusal, "Start itmtop again");
-        assert_null(catalog_firmware(bench.catalog, newest(&bench)->image));
+        assert_null(image_store_firmware(bench.store, newest(&bench)->image));
         install(state, "simple.elf", 0);
         assert_ptr_equal(newest(&bench), bench.supply->first);
         close_bench(&bench);

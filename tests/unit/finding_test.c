@@ -14,9 +14,9 @@ struct bench {
     struct interrupt_figures interrupt;
     struct task_figures tasks[2];
     struct sample_count sample;
-    struct trial trial;
+    struct check_input checked;
     struct pipeline_options pipeline;
-    struct edges *edges;
+    struct partial_runs *partial_runs;
     struct formatted shown;
 };
 
@@ -69,18 +69,18 @@ static int set_up(void **state)
                                              .sampling = sample_quality_by_chance(1000, false)};
     settings_set(&bench->snapshot.settings, SETTING_CLOCK_HZ, CLOCK_HZ);
     struct error error;
-    bench->edges = edges_follow(&bench->pipeline);
-    bench->trial =
-        (struct trial){.snapshot = &bench->snapshot, .catalog = catalog_open(&error), .edges = bench->edges};
-    return !selection_resolve(&(struct selection){0}, &bench->snapshot, bench->trial.catalog,
-                              &bench->trial.selected, &error);
+    bench->partial_runs = partial_runs_follow(&bench->pipeline);
+    bench->checked = (struct check_input){
+        .snapshot = &bench->snapshot, .store = image_store_open(&error), .partial_runs = bench->partial_runs};
+    return !selection_resolve(&(struct selection){0}, &bench->snapshot, bench->checked.store,
+                              &bench->checked.selected, &error);
 }
 
 static int tear_down(void **state)
 {
     struct bench *bench = *state;
-    catalog_close(bench->trial.catalog);
-    edges_free(bench->edges);
+    image_store_close(bench->checked.store);
+    partial_runs_free(bench->partial_runs);
     free(bench);
     return 0;
 }
@@ -91,12 +91,12 @@ static const char *verdict(struct bench *bench, const char *text)
     struct rule_list list = {0};
     struct error error;
     assert_true(rules_parse(&list, (const uint8_t *)text, strlen(text), NULL, &error));
-    const struct finding finding = finding_make(list.rules, &bench->trial, true);
+    const struct finding finding = finding_make(list.rules, &bench->checked, true);
     bench->shown = finding_format(list.rules, finding.evidence.measured, true);
     rules_free(&list);
-    return finding.outcome == OUTCOME_UNPROVED ? finding.reason
-           : finding.outcome == OUTCOME_PASSED ? "passed"
-                                               : "broken";
+    return finding.result == CHECK_UNPROVED ? finding.reason
+           : finding.result == CHECK_PASSED ? "passed"
+                                            : "broken";
 }
 
 #define EXPECT(text, want) assert_string_equal(verdict(bench, text), want)
@@ -183,9 +183,9 @@ static void a_loss_may_have_swallowed_a_run(void **state)
     EXPECT("SysTick.p99<2900cycles", "broken");
     EXPECT("SysTick.mean<2060cycles", "passed");
     EXPECT("SysTick.mean<2040cycles", "unmeasured");
-    bench->trial.allowance = 0.0019;
+    bench->checked.allowance = 0.0019;
     EXPECT("SysTick.max<1s", "unmeasured");
-    bench->trial.allowance = 0.002;
+    bench->checked.allowance = 0.002;
     EXPECT("SysTick.mean<2010cycles", "passed");
     EXPECT("SysTick.p99<3030cycles", "passed");
     EXPECT("SysTick.p99<3000cycles", "resolution");
@@ -246,7 +246,7 @@ static void a_lower_bound_proves_no_upper_limit(void **state)
 {
     struct bench *bench = *state;
     bench->interrupt.rate.certainty = FIGURE_AT_LEAST;
-    bench->trial.allowance = 1;
+    bench->checked.allowance = 1;
     EXPECT("SysTick.rate<2kHz", "lower-bound");
     EXPECT("SysTick.rate>900Hz", "passed");
 }
@@ -308,9 +308,9 @@ static void an_open_run_counts_by_the_part_that_was_seen(void **state)
     EXPECT("SysTick.wall.max<=7000cycles", "cut-off");
     EXPECT("SysTick.wall.max<7000cycles", "broken");
     EXPECT("SysTick.period.max<7000cycles", "broken");
-    bench->trial.allowance = 1;
+    bench->checked.allowance = 1;
     EXPECT("SysTick.max<1s", "cut-off");
-    bench->trial.edges = NULL;
+    bench->checked.partial_runs = NULL;
     EXPECT("SysTick.max<1s", "cut-off");
     bench->interrupt.self.max.cycles = 3600;
     EXPECT("SysTick.max<100000cycles", "cut-off");

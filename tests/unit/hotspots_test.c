@@ -5,11 +5,10 @@
 
 #include <poll.h>
 
-static struct hot_functions collect(const struct sample_count *samples, size_t count, struct catalog *catalog,
-                                    uint16_t context)
+static struct hot_functions collect(const struct sample_count *samples, size_t count,
+                                    struct image_store *store, uint16_t context)
 {
-    return hot_functions_collect(&(struct figures){.samples = samples, .sample_rows = count}, catalog,
-                                 context);
+    return hot_functions_collect(&(struct figures){.samples = samples, .sample_rows = count}, store, context);
 }
 
 static void assert_row(const struct hot_function *row, uint32_t address, uint64_t samples, size_t sites,
@@ -24,16 +23,16 @@ static void assert_row(const struct hot_function *row, uint32_t address, uint64_
 static void samples_sum_by_function(void **state)
 {
     (void)state;
-    struct catalog *catalog = fixture_catalog("mixed.elf");
+    struct image_store *store = fixture_catalog("mixed.elf");
     const uint32_t outer = FIXTURE_ASSEMBLY + 0x10, inner = outer + 4, second_twin = FIXTURE_ASSEMBLY + 0x20;
     const uint32_t first_twin =
-        fixture_function(catalog_firmware(catalog, 0), FIXTURE_FLASH, "twin")->address;
+        fixture_function(image_store_firmware(store, 0), FIXTURE_FLASH, "twin")->address;
     const struct sample_count samples[] = {
         {outer + 8, 15, 0, 3, 30}, {second_twin, 0, 0, 2, 20},   {outer, 44, 0, 4, 40},
         {inner, 0, 0, 1, 500},     {first_twin, 0, 0, 2, 20},    {outer, 15, 0, 2, 20},
         {outer, 0, 1, 1, 10},      {ADDRESS_SLEEP, 0, 0, 3, 30}, {ADDRESS_SLEEP, 0, 1, 4, 40},
     };
-    struct hot_functions all = collect(samples, COUNT_OF(samples), catalog, CONTEXT_ANY);
+    struct hot_functions all = collect(samples, COUNT_OF(samples), store, CONTEXT_ANY);
     assert_int_equal(all.count, 6);
     assert_int_equal(all.samples, 22);
     assert_int_equal(all.weight, 710);
@@ -50,18 +49,18 @@ static void samples_sum_by_function(void **state)
     assert_int_equal(site->context, 44);
     hot_functions_free(&all);
 
-    struct hot_functions one = collect(samples, COUNT_OF(samples), catalog, 15);
+    struct hot_functions one = collect(samples, COUNT_OF(samples), store, 15);
     assert_int_equal(one.count, 1);
     assert_row(one.rows, outer, 5, 2, 15);
     hot_functions_free(&one);
 
-    struct hot_functions none = collect(NULL, 0, catalog, CONTEXT_ANY);
-    struct hot_lines no_lines = hot_lines_collect(&none, NULL, catalog, LINES_INNERMOST, LOOKUP_WAIT);
+    struct hot_functions none = collect(NULL, 0, store, CONTEXT_ANY);
+    struct hot_lines no_lines = hot_lines_collect(&none, NULL, store, LINES_INNERMOST, LOOKUP_WAIT);
     assert_int_equal(none.count, 0);
     assert_int_equal(no_lines.count, 0);
     hot_lines_free(&no_lines);
     hot_functions_free(&none);
-    catalog_close(catalog);
+    image_store_close(store);
 }
 
 static void assert_plain_sum(const struct hot_functions *functions, const struct hot_function *row,
@@ -87,7 +86,7 @@ static void random_samples_match_a_plain_sum_in_any_order(void **state)
     enum {
         COUNT = 2000
     };
-    struct catalog *catalog = fixture_catalog("simple.elf");
+    struct image_store *store = fixture_catalog("simple.elf");
     struct sample_count samples[COUNT], reversed[COUNT];
     uint64_t seed = 7, total = 0;
     for (size_t i = 0; i < COUNT; i++) {
@@ -99,8 +98,8 @@ static void random_samples_match_a_plain_sum_in_any_order(void **state)
             (struct sample_count){address & ~1U, context, i % 5 ? 0 : 300, count, count << i % 40};
         total += count;
     }
-    struct hot_functions functions = collect(samples, COUNT, catalog, CONTEXT_ANY);
-    struct hot_functions again = collect(reversed, COUNT, catalog, CONTEXT_ANY);
+    struct hot_functions functions = collect(samples, COUNT, store, CONTEXT_ANY);
+    struct hot_functions again = collect(reversed, COUNT, store, CONTEXT_ANY);
     assert_int_equal(functions.samples, total);
     assert_int_equal(again.count, functions.count);
     for (size_t i = 0; i < functions.count; i++) {
@@ -109,7 +108,7 @@ static void random_samples_match_a_plain_sum_in_any_order(void **state)
         assert_true(i == 0 || row[-1].weight >= row->weight);
         assert_row(&again.rows[i], row->address, row->samples, row->site_count, row->context);
     }
-    struct hot_lines lines = hot_lines_collect(&functions, NULL, catalog, LINES_INNERMOST, LOOKUP_WAIT);
+    struct hot_lines lines = hot_lines_collect(&functions, NULL, store, LINES_INNERMOST, LOOKUP_WAIT);
     uint64_t placed = 0;
     for (size_t i = 0; i < lines.count; i++)
         placed += lines.rows[i].samples;
@@ -118,16 +117,16 @@ static void random_samples_match_a_plain_sum_in_any_order(void **state)
     hot_lines_free(&lines);
     hot_functions_free(&again);
     hot_functions_free(&functions);
-    catalog_close(catalog);
+    image_store_close(store);
 }
 
 /* An address in `function` whose innermost frame is on the marked line of simple.c. */
-static uint32_t address_on(struct catalog *catalog, const char *function, const char *mark)
+static uint32_t address_on(struct image_store *store, const char *function, const char *mark)
 {
-    const struct function *found = fixture_function(catalog_firmware(catalog, 0), FIXTURE_FLASH, function);
+    const struct function *found = fixture_function(image_store_firmware(store, 0), FIXTURE_FLASH, function);
     const uint32_t line = fixture_marked_line("simple.c", mark);
     for (uint32_t address = found->address; address < found->address + found->size; address += 2) {
-        const struct location *location = catalog_locate(catalog, 0, address, LOOKUP_WAIT);
+        const struct location *location = image_store_locate(store, 0, address, LOOKUP_WAIT);
         if (location->depth > 0 && location->frames->line == line)
             return address;
     }
@@ -148,17 +147,17 @@ static void assert_line(const struct hot_line *row, const char *function, const 
 static void inlined_code_counts_at_either_line(void **state)
 {
     (void)state;
-    struct catalog *catalog = fixture_catalog("simple.elf");
+    struct image_store *store = fixture_catalog("simple.elf");
     const struct sample_count samples[] = {
-        {address_on(catalog, "fir_filter", "scale"), 0, 0, 5, 50},
-        {address_on(catalog, "fir_filter", "weigh"), 0, 0, 7, 70},
-        {address_on(catalog, "fir_filter", "fir_filter"), 0, 0, 20, 200},
-        {address_on(catalog, "ADC_IRQHandler", "scale"), 34, 0, 4, 40},
+        {address_on(store, "fir_filter", "scale"), 0, 0, 5, 50},
+        {address_on(store, "fir_filter", "weigh"), 0, 0, 7, 70},
+        {address_on(store, "fir_filter", "fir_filter"), 0, 0, 20, 200},
+        {address_on(store, "ADC_IRQHandler", "scale"), 34, 0, 4, 40},
         {ADDRESS_SLEEP, 0, 0, 2, 20},
         {0x40000000, 0, 0, 1, 10},
     };
-    struct hot_functions functions = collect(samples, COUNT_OF(samples), catalog, CONTEXT_ANY);
-    struct hot_lines inner = hot_lines_collect(&functions, NULL, catalog, LINES_INNERMOST, LOOKUP_WAIT);
+    struct hot_functions functions = collect(samples, COUNT_OF(samples), store, CONTEXT_ANY);
+    struct hot_lines inner = hot_lines_collect(&functions, NULL, store, LINES_INNERMOST, LOOKUP_WAIT);
     assert_int_equal(inner.count, 3);
     assert_line(&inner.rows[0], "fir_filter", "", 20);
     assert_line(&inner.rows[1], "scale", "", 9);
@@ -167,32 +166,32 @@ static void inlined_code_counts_at_either_line(void **state)
     assert_false(inner.pending);
 
     struct hot_lines outer =
-        hot_lines_collect(&functions, functions.rows, catalog, LINES_OUTERMOST, LOOKUP_WAIT);
+        hot_lines_collect(&functions, functions.rows, store, LINES_OUTERMOST, LOOKUP_WAIT);
     assert_int_equal(outer.count, 1);
     assert_line(outer.rows, "fir_filter", "weigh", 32);
     assert_int_equal(outer.unplaced, 0);
     hot_lines_free(&outer);
     hot_lines_free(&inner);
     hot_functions_free(&functions);
-    catalog_close(catalog);
+    image_store_close(store);
 }
 
 static void lines_are_pending_until_announced(void **state)
 {
     (void)state;
-    struct catalog *catalog = fixture_catalog("simple.elf");
+    struct image_store *store = fixture_catalog("simple.elf");
     struct hot_functions functions =
-        collect(&(struct sample_count){FIXTURE_RAM, 0, 0, 1, 10}, 1, catalog, CONTEXT_ANY);
-    struct hot_lines lines = hot_lines_collect(&functions, NULL, catalog, LINES_INNERMOST, LOOKUP_NO_WAIT);
+        collect(&(struct sample_count){FIXTURE_RAM, 0, 0, 1, 10}, 1, store, CONTEXT_ANY);
+    struct hot_lines lines = hot_lines_collect(&functions, NULL, store, LINES_INNERMOST, LOOKUP_NO_WAIT);
     assert_true(lines.pending);
     hot_lines_free(&lines);
-    assert_int_equal(poll(&(struct pollfd){.fd = catalog_fd(catalog), .events = POLLIN}, 1, -1), 1);
-    lines = hot_lines_collect(&functions, NULL, catalog, LINES_INNERMOST, LOOKUP_NO_WAIT);
+    assert_int_equal(poll(&(struct pollfd){.fd = image_store_fd(store), .events = POLLIN}, 1, -1), 1);
+    lines = hot_lines_collect(&functions, NULL, store, LINES_INNERMOST, LOOKUP_NO_WAIT);
     assert_false(lines.pending);
     assert_line(lines.rows, "flash_write", "", 1);
     hot_lines_free(&lines);
     hot_functions_free(&functions);
-    catalog_close(catalog);
+    image_store_close(store);
 }
 
 int main(void)

@@ -12,14 +12,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const struct location *deepest_in(struct catalog *catalog, uint16_t image, uint32_t base,
+static const struct location *deepest_in(struct image_store *store, uint16_t image, uint32_t base,
                                          const char *name)
 {
-    const struct function *function = fixture_function(catalog_firmware(catalog, image), base, name);
-    const struct location *deepest = catalog_locate(catalog, image, function->address, LOOKUP_WAIT);
+    const struct function *function = fixture_function(image_store_firmware(store, image), base, name);
+    const struct location *deepest = image_store_locate(store, image, function->address, LOOKUP_WAIT);
     for (uint32_t into = 0; into < function->size; into += 2) {
         const struct location *location =
-            catalog_locate(catalog, image, function->address + into, LOOKUP_WAIT);
+            image_store_locate(store, image, function->address + into, LOOKUP_WAIT);
         if (location->depth > deepest->depth)
             deepest = location;
     }
@@ -34,9 +34,9 @@ static void assert_frame(const struct frame *frame, const char *function, const 
     assert_int_equal(frame->line, fixture_marked_line(source, mark));
 }
 
-static void assert_filter_chain(struct catalog *catalog, uint16_t image, uint32_t base)
+static void assert_filter_chain(struct image_store *store, uint16_t image, uint32_t base)
 {
-    const struct location *location = deepest_in(catalog, image, base, "fir_filter");
+    const struct location *location = deepest_in(store, image, base, "fir_filter");
     assert_int_equal(location->depth, 3);
     assert_frame(&location->frames[0], "scale", "simple.c", "scale");
     assert_frame(&location->frames[1], "weigh", "simple.c", "weigh");
@@ -54,90 +54,90 @@ static void inlined_frames_come_innermost_first(void **state)
                  {"big-endian.elf", FIXTURE_FLASH},
                  {"at-zero.elf", 0}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct catalog *catalog = fixture_catalog(cases[i].fixture);
-        assert_filter_chain(catalog, 0, cases[i].base);
-        const struct location *in_ram = catalog_locate(catalog, 0, FIXTURE_RAM, LOOKUP_WAIT);
+        struct image_store *store = fixture_catalog(cases[i].fixture);
+        assert_filter_chain(store, 0, cases[i].base);
+        const struct location *in_ram = image_store_locate(store, 0, FIXTURE_RAM, LOOKUP_WAIT);
         assert_int_equal(in_ram->depth, 1);
         assert_frame(in_ram->frames, "flash_write", "simple.c", "flash_write");
-        catalog_close(catalog);
+        image_store_close(store);
     }
 }
 
 static void frames_are_demangled_and_interned(void **state)
 {
     (void)state;
-    struct catalog *catalog = fixture_catalog("mixed.elf");
-    const struct location *step = deepest_in(catalog, 0, FIXTURE_FLASH, "dsp::Filter<int>::step(int)");
+    struct image_store *store = fixture_catalog("mixed.elf");
+    const struct location *step = deepest_in(store, 0, FIXTURE_FLASH, "dsp::Filter<int>::step(int)");
     assert_int_equal(step->depth, 2);
     assert_frame(&step->frames[0], "dsp::Filter<int>::fetch()", "mangled.cpp", "fetch");
     assert_frame(&step->frames[1], "dsp::Filter<int>::step(int)", "mangled.cpp", "step");
-    assert_string_equal(catalog_locate(catalog, 0, FIXTURE_ASSEMBLY + 0x18, LOOKUP_WAIT)->frames->function,
+    assert_string_equal(image_store_locate(store, 0, FIXTURE_ASSEMBLY + 0x18, LOOKUP_WAIT)->frames->function,
                         "outer");
 
-    catalog_add(catalog, 1, fixture_open("simple.elf"));
-    const struct frame *first = deepest_in(catalog, 0, FIXTURE_FLASH, "fir_filter")->frames;
-    const struct frame *second = deepest_in(catalog, 1, FIXTURE_FLASH, "ADC_IRQHandler")->frames;
+    image_store_add(store, 1, fixture_open("simple.elf"));
+    const struct frame *first = deepest_in(store, 0, FIXTURE_FLASH, "fir_filter")->frames;
+    const struct frame *second = deepest_in(store, 1, FIXTURE_FLASH, "ADC_IRQHandler")->frames;
     assert_ptr_equal(first->function, second->function);
     assert_ptr_equal(first->file, second->file);
-    catalog_close(catalog);
+    image_store_close(store);
 }
 
 static void images_and_files_keep_apart(void **state)
 {
     (void)state;
     const struct path bare = fixture_path("no-lines.elf"), full = fixture_path("simple.elf");
-    struct catalog *catalog = fixture_catalog("stripped.elf");
-    assert_int_equal(catalog_locate(catalog, 0, FIXTURE_RAM, LOOKUP_NO_WAIT)->depth, 0);
-    assert_null(catalog_firmware(catalog, UINT16_MAX));
-    assert_int_equal(catalog_locate(catalog, UINT16_MAX, FIXTURE_RAM + 0x8000, LOOKUP_NO_WAIT)->depth, 0);
+    struct image_store *store = fixture_catalog("stripped.elf");
+    assert_int_equal(image_store_locate(store, 0, FIXTURE_RAM, LOOKUP_NO_WAIT)->depth, 0);
+    assert_null(image_store_firmware(store, UINT16_MAX));
+    assert_int_equal(image_store_locate(store, UINT16_MAX, FIXTURE_RAM + 0x8000, LOOKUP_NO_WAIT)->depth, 0);
 
     struct error error;
     const struct firmware_file files[] = {{bare.text, 0}, {full.text, 0x8000}};
     struct firmware *firmware = firmware_open(files, COUNT_OF(files), &error);
-    catalog_add(catalog, UINT16_MAX, firmware);
-    catalog_add(catalog, UINT16_MAX, fixture_open("simple.elf"));
-    assert_ptr_equal(catalog_firmware(catalog, UINT16_MAX), firmware);
-    assert_filter_chain(catalog, UINT16_MAX, FIXTURE_FLASH + 0x8000);
-    assert_int_equal(catalog_locate(catalog, UINT16_MAX, FIXTURE_RAM + 0x8000, LOOKUP_WAIT)->depth, 1);
-    assert_int_equal(catalog_locate(catalog, UINT16_MAX, FIXTURE_RAM, LOOKUP_WAIT)->depth, 0);
-    assert_int_equal(catalog_locate(catalog, UINT16_MAX, 0x40000000, LOOKUP_WAIT)->depth, 0);
-    catalog_close(catalog);
+    image_store_add(store, UINT16_MAX, firmware);
+    image_store_add(store, UINT16_MAX, fixture_open("simple.elf"));
+    assert_ptr_equal(image_store_firmware(store, UINT16_MAX), firmware);
+    assert_filter_chain(store, UINT16_MAX, FIXTURE_FLASH + 0x8000);
+    assert_int_equal(image_store_locate(store, UINT16_MAX, FIXTURE_RAM + 0x8000, LOOKUP_WAIT)->depth, 1);
+    assert_int_equal(image_store_locate(store, UINT16_MAX, FIXTURE_RAM, LOOKUP_WAIT)->depth, 0);
+    assert_int_equal(image_store_locate(store, UINT16_MAX, 0x40000000, LOOKUP_WAIT)->depth, 0);
+    image_store_close(store);
 }
 
-static int wait_readable(const struct catalog *catalog, int timeout_ms)
+static int wait_readable(const struct image_store *store, int timeout_ms)
 {
-    return poll(&(struct pollfd){.fd = catalog_fd(catalog), .events = POLLIN}, 1, timeout_ms);
+    return poll(&(struct pollfd){.fd = image_store_fd(store), .events = POLLIN}, 1, timeout_ms);
 }
 
 static void the_descriptor_announces_results(void **state)
 {
     (void)state;
-    struct catalog *catalog = fixture_catalog("simple.elf");
-    assert_int_equal(wait_readable(catalog, 0), 0);
-    assert_null(catalog_locate(catalog, 0, FIXTURE_RAM, LOOKUP_NO_WAIT));
-    assert_int_equal(wait_readable(catalog, -1), 1);
-    catalog_acknowledge(catalog);
-    const struct location *location = catalog_locate(catalog, 0, FIXTURE_RAM, LOOKUP_NO_WAIT);
+    struct image_store *store = fixture_catalog("simple.elf");
+    assert_int_equal(wait_readable(store, 0), 0);
+    assert_null(image_store_locate(store, 0, FIXTURE_RAM, LOOKUP_NO_WAIT));
+    assert_int_equal(wait_readable(store, -1), 1);
+    image_store_acknowledge(store);
+    const struct location *location = image_store_locate(store, 0, FIXTURE_RAM, LOOKUP_NO_WAIT);
     assert_non_null(location);
     assert_int_equal(location->depth, 1);
-    assert_ptr_equal(catalog_locate(catalog, 0, FIXTURE_RAM, LOOKUP_WAIT), location);
-    assert_int_equal(wait_readable(catalog, 0), 0);
+    assert_ptr_equal(image_store_locate(store, 0, FIXTURE_RAM, LOOKUP_WAIT), location);
+    assert_int_equal(wait_readable(store, 0), 0);
 
     /* Closing with a backlog must neither hang nor leak. */
     for (uint16_t image = 1; image <= 50; image++)
-        catalog_add(catalog, image, fixture_open("simple.elf"));
+        image_store_add(store, image, fixture_open("simple.elf"));
     for (uint16_t image = 1; image <= 50; image++)
         for (uint32_t into = 0; into < 400; into += 2)
-            assert_null(catalog_locate(catalog, image, FIXTURE_FLASH + into, LOOKUP_NO_WAIT));
+            assert_null(image_store_locate(store, image, FIXTURE_FLASH + into, LOOKUP_NO_WAIT));
     /* An address outside the code is answered at once, and so is not kept. */
-    assert_int_equal(catalog_locate(catalog, 0, FIXTURE_FLASH + 20000, LOOKUP_NO_WAIT)->depth, 0);
-    catalog_close(catalog);
+    assert_int_equal(image_store_locate(store, 0, FIXTURE_FLASH + 20000, LOOKUP_NO_WAIT)->depth, 0);
+    image_store_close(store);
 }
 
 #define ADDRESS_COUNT 2048
 
 struct client {
-    struct catalog *catalog;
+    struct image_store *store;
     struct firmware *firmware;
     uint16_t image;
     pthread_t thread;
@@ -148,15 +148,15 @@ struct client {
 static void *run_client(void *argument)
 {
     struct client *client = argument;
-    struct catalog *catalog = client->catalog;
-    catalog_add(catalog, client->image, client->firmware);
+    struct image_store *store = client->store;
+    image_store_add(store, client->image, client->firmware);
     uint64_t seed = client->image;
     for (uint32_t i = 0; i < ADDRESS_COUNT; i++) {
         const uint16_t any_image = (uint16_t)random_between(&seed, 0, 3);
-        catalog_locate(catalog, any_image, FIXTURE_FLASH + 2 * random_between(&seed, 0, ADDRESS_COUNT),
-                       LOOKUP_NO_WAIT);
-        client->functions[i] = firmware_function_at(catalog_firmware(catalog, 0), FIXTURE_FLASH + 2 * i);
-        client->locations[i] = catalog_locate(catalog, 0, FIXTURE_FLASH + 2 * i, LOOKUP_WAIT);
+        image_store_locate(store, any_image, FIXTURE_FLASH + 2 * random_between(&seed, 0, ADDRESS_COUNT),
+                           LOOKUP_NO_WAIT);
+        client->functions[i] = firmware_function_at(image_store_firmware(store, 0), FIXTURE_FLASH + 2 * i);
+        client->locations[i] = image_store_locate(store, 0, FIXTURE_FLASH + 2 * i, LOOKUP_WAIT);
     }
     return NULL;
 }
@@ -164,11 +164,11 @@ static void *run_client(void *argument)
 static void threads_get_the_same_answers(void **state)
 {
     (void)state;
-    struct catalog *catalog = fixture_catalog("mixed.elf"), *alone = fixture_catalog("mixed.elf");
+    struct image_store *store = fixture_catalog("mixed.elf"), *alone = fixture_catalog("mixed.elf");
     struct client clients[3];
     for (size_t i = 0; i < COUNT_OF(clients); i++) {
         clients[i] = (struct client){
-            .catalog = catalog, .firmware = fixture_open("simple.elf"), .image = (uint16_t)(i + 1)};
+            .store = store, .firmware = fixture_open("simple.elf"), .image = (uint16_t)(i + 1)};
         assert_int_equal(pthread_create(&clients[i].thread, NULL, run_client, &clients[i]), 0);
     }
     assert_filter_chain(alone, 0, FIXTURE_FLASH);
@@ -179,13 +179,13 @@ static void threads_get_the_same_answers(void **state)
         assert_memory_equal(clients[i].functions, clients[0].functions, sizeof clients[0].functions);
     }
     for (uint32_t i = 0; i < ADDRESS_COUNT; i++) {
-        const struct location *expected = catalog_locate(alone, 0, FIXTURE_FLASH + 2 * i, LOOKUP_WAIT);
+        const struct location *expected = image_store_locate(alone, 0, FIXTURE_FLASH + 2 * i, LOOKUP_WAIT);
         assert_int_equal(clients[0].locations[i]->depth, expected->depth);
         for (size_t level = 0; level < expected->depth; level++)
             assert_int_equal(clients[0].locations[i]->frames[level].line, expected->frames[level].line);
     }
-    catalog_close(alone);
-    catalog_close(catalog);
+    image_store_close(alone);
+    image_store_close(store);
 }
 
 /* libbfd complains of a group that is not there on opening, and of an unknown DWARF version on look-up. */
@@ -213,14 +213,14 @@ static struct firmware *with_damage(const struct firmware *firmware)
 
 static void damage_prints_nothing(void **state)
 {
-    struct catalog *catalog = fixture_catalog("simple.elf");
-    catalog_add(catalog, 1, with_damage(catalog_firmware(catalog, 0)));
-    assert_non_null(catalog_firmware(catalog, 1));
+    struct image_store *store = fixture_catalog("simple.elf");
+    image_store_add(store, 1, with_damage(image_store_firmware(store, 0)));
+    assert_non_null(image_store_firmware(store, 1));
     const struct path log = scratch_write(state, "stderr", "", 0);
     const int saved = dup(STDERR_FILENO), logged = open(log.text, O_WRONLY);
     assert_true(saved >= 0 && logged >= 0);
     dup2(logged, STDERR_FILENO);
-    const size_t depth = catalog_locate(catalog, 1, FIXTURE_RAM, LOOKUP_WAIT)->depth;
+    const size_t depth = image_store_locate(store, 1, FIXTURE_RAM, LOOKUP_WAIT)->depth;
     dup2(saved, STDERR_FILENO);
     close(saved);
     close(logged);
@@ -228,7 +228,7 @@ static void damage_prints_nothing(void **state)
     struct stat status;
     assert_int_equal(stat(log.text, &status), 0);
     assert_int_equal(status.st_size, 0);
-    catalog_close(catalog);
+    image_store_close(store);
 }
 
 static void a_path_has_one_spelling(void **state)

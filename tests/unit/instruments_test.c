@@ -96,13 +96,13 @@ static void play(struct replay *replay, struct target target, const char *script
 static struct called_function called(const struct replay *replay, uint32_t address)
 {
     struct error error;
-    struct catalog *catalog = catalog_open(&error);
-    const struct call_summary summary = call_summary_make(replay->total, catalog, (struct call_filter){0});
+    struct image_store *store = image_store_open(&error);
+    const struct call_summary summary = call_summary_make(replay->total, store, (struct call_filter){0});
     struct called_function found = {0};
     for (size_t i = 0; i < summary.count; i++)
         found = summary.rows[i].code.address == address ? summary.rows[i] : found;
     free(summary.rows);
-    catalog_close(catalog);
+    image_store_close(store);
     return found;
 }
 
@@ -317,13 +317,12 @@ static void expect_graph(const char *script, struct graph_options options, const
     struct error error;
     struct replay replay;
     struct step_namer namer;
-    struct catalog *catalog = catalog_open(&error);
+    struct image_store *store = image_store_open(&error);
     FILE *to = open_memstream(&text, &size);
     const struct selection everything = {0};
     struct graph *graph = graph_new(to, &options, &everything, &namer);
-    play(
-        &replay, (struct target){0}, script,
-        (struct pipeline_options){.step_sink = {take_for_graph, graph}, .namer = &namer, .catalog = catalog});
+    play(&replay, (struct target){0}, script,
+         (struct pipeline_options){.step_sink = {take_for_graph, graph}, .namer = &namer, .store = store});
     fclose(to);
     strtok_r(text, "\n", &rest);
     for (const char *line; (line = strtok_r(NULL, "\n", &rest));) {
@@ -335,7 +334,7 @@ static void expect_graph(const char *script, struct graph_options options, const
     free(text);
     graph_free(graph);
     replay_free(&replay);
-    catalog_close(catalog);
+    image_store_close(store);
 }
 
 static void the_graph_nests_and_marks_switches(void **state)

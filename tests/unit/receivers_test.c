@@ -99,30 +99,30 @@ static uint64_t repeating_since;
 static size_t repeated;
 static struct backlog *repeating_into;
 
-static enum passage receive_nothing(struct channel *channel, enum inlet inlet, uint8_t *into, size_t capacity,
-                                    size_t *size, unsigned timeout_ms)
+static enum transfer_status receive_nothing(struct channel *channel, enum in_endpoint in_endpoint,
+                                            uint8_t *into, size_t capacity, size_t *size, unsigned timeout_ms)
 {
-    (void)channel, (void)inlet, (void)into, (void)capacity, (void)timeout_ms;
+    (void)channel, (void)in_endpoint, (void)into, (void)capacity, (void)timeout_ms;
     *size = 0;
-    return PASSAGE_TIMED_OUT;
+    return TRANSFER_STATUS_TIMED_OUT;
 }
 
-static enum passage start_repeating(struct channel *channel, struct backlog *backlog)
+static enum transfer_status start_repeating(struct channel *channel, struct backlog *backlog)
 {
     (void)channel;
     repeating_into = backlog;
     repeating_since = host_now_ns();
-    return PASSAGE_DONE;
+    return TRANSFER_STATUS_DONE;
 }
 
 /* USB gains on new trace by a byte in 4 us. */
-static enum passage repeat(struct channel *channel)
+static enum transfer_status repeat(struct channel *channel)
 {
     const uint64_t due = MIN_OF((host_now_ns() - repeating_since) / 4000, (uint64_t)UINT16_MAX);
     (void)channel;
     for (; repeated < due; repeated++)
         backlog_add(repeating_into, bytes, 1);
-    return PASSAGE_DONE;
+    return TRANSFER_STATUS_DONE;
 }
 
 static void test_what_a_black_magic_probe_repeats_is_not_taken_for_trace(void **state)
@@ -144,7 +144,7 @@ static void test_what_a_black_magic_probe_repeats_is_not_taken_for_trace(void **
     assert_true(match.route.silent_buffer >= UINT16_MAX);
 
     struct adapter *adapter = blackmagic_driver.open(&channel, &error);
-    assert_int_equal(adapter->ops->swo_start(adapter, 0, &error), OUTCOME_OK);
+    assert_int_equal(adapter->ops->swo_start(adapter, 0, &error), ADAPTER_OK);
     assert_int_equal(repeated, UINT16_MAX);
     assert_int_equal(repeating_into->size, 0);
     adapter->ops->close(adapter);
@@ -171,7 +171,7 @@ static void test_an_unknown_uart_is_believed_only_when_the_rate_is_given(void **
         struct adapter adapter = {.ops = &ops};
         uint32_t actual;
         assert_true(uart_receiver_fit(&adapter, ptsname(device), given, &error));
-        assert_int_equal(adapter.ops->swo_nearest_baud(&adapter, 1843200, &actual, &error), OUTCOME_OK);
+        assert_int_equal(adapter.ops->swo_nearest_baud(&adapter, 1843200, &actual, &error), ADAPTER_OK);
         assert_int_equal(actual, given ? 1843200 : 12000000 / 7);
         adapter.ops->close(&adapter);
         assert_null(adapter.ops);
@@ -210,12 +210,12 @@ static bool pump_after(int waiting)
     struct uart_pump *pump = uart_pump_start(&port, &error);
     size_t size = 0;
     bool overrun = false, ignored;
-    struct swo_news news = {0};
+    struct swo_read_status read_status = {0};
     while (!size)
-        assert_true(uart_pump_take(pump, bytes, sizeof bytes, &size, &overrun, &news));
+        assert_true(uart_pump_take(pump, bytes, sizeof bytes, &size, &overrun, &read_status));
     assert_int_equal(size, waiting);
     close(device);
-    while (uart_pump_take(pump, bytes, sizeof bytes, &size, &ignored, &news))
+    while (uart_pump_take(pump, bytes, sizeof bytes, &size, &ignored, &read_status))
         assert_int_equal(size, 0);
     uart_pump_stop(pump);
     serial_port_release(&port);

@@ -268,7 +268,7 @@ static void a_head_that_lies_costs_its_chunk(void **state)
                               UINT32_MAX};
     for (size_t i = 0; i < 3 * COUNT_OF(sizes); i++) {
         struct chunk_head head = honest;
-        uint32_t *fields[] = {&head.packed_size, &head.plain_size, &head.recap_size};
+        uint32_t *fields[] = {&head.packed_size, &head.plain_size, &head.chunk_preamble_size};
         *fields[i % 3] = sizes[i / 3];
         chunk_head_encode(place, &head);
         const struct reading reading = read_all(sample->file.bytes, sample->file.size);
@@ -319,9 +319,9 @@ static void a_hostile_image_is_left_out_with_a_warning(void **state)
         {{.step = IMAGE_FILE}, {.step = UINT16_MAX}},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct catalog *catalog = catalog_open(&(struct error){0});
+        struct image_store *store = image_store_open(&(struct error){0});
         struct diagnostic_list notices = {0};
-        struct images *images = images_new(catalog, &notices, "folder/run");
+        struct images *images = images_new(store, &notices, "folder/run");
         for (size_t n = 0; n < 3; n++) {
             struct image_piece piece =
                 n < 2 ? cases[i][n] : (struct image_piece){.step = IMAGE_RUNS, .file = 1};
@@ -329,10 +329,10 @@ static void a_hostile_image_is_left_out_with_a_warning(void **state)
             const struct record record = image_encode(payload, &piece);
             images_take(images, &record);
         }
-        assert_null(catalog_firmware(catalog, 0));
+        assert_null(image_store_firmware(store, 0));
         assert_string_equal(notices.items[0].code, "recording-elf");
         images_free(images);
-        catalog_close(catalog);
+        image_store_close(store);
     }
 }
 

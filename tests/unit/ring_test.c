@@ -14,7 +14,7 @@ enum {
 struct rig {
     struct ring *ring;
     atomic_uint times_full;
-    struct bell taken;
+    struct wakeup taken;
     uint8_t pattern[2 * RECORD_MAX_SIZE]; /* payloads are slices of it */
 };
 
@@ -32,14 +32,14 @@ static int set_up(void **state)
         rig->pattern[i] = (uint8_t)random_next(&seed);
     rig->ring = ring_create(RING_MIN_CAPACITY, &error);
     *state = rig;
-    return rig->ring && bell_open(&rig->taken, &error) ? 0 : -1;
+    return rig->ring && wakeup_open(&rig->taken, &error) ? 0 : -1;
 }
 
 static int tear_down(void **state)
 {
     struct rig *rig = *state;
     ring_destroy(rig->ring);
-    bell_close(&rig->taken);
+    wakeup_close(&rig->taken);
     test_free(rig);
     return 0;
 }
@@ -109,7 +109,7 @@ static void *produce_in_lockstep(void *argument)
     for (uint32_t i = 0; i < STRESS_RECORDS / 10; i++) {
         put(rig, i, (struct slice){i, 8});
         ring_flush(rig->ring);
-        bell_wait(&rig->taken, -1);
+        wakeup_wait(&rig->taken, -1);
     }
     return NULL;
 }
@@ -123,7 +123,7 @@ static void a_flush_always_wakes_the_consumer(void **state)
     assert_true(host_start_thread(&producer, produce_in_lockstep, rig, &error));
     for (uint32_t i = 0; i < STRESS_RECORDS / 10; i++) {
         expect(rig, i, (struct slice){i, 8});
-        bell_ring(&rig->taken);
+        wakeup_signal(&rig->taken);
     }
     pthread_join(producer, NULL);
 }

@@ -120,20 +120,18 @@ static void fields_of_a_later_release_are_skipped_and_a_missing_piece_is_noticed
     replay_free(&replay);
 }
 
-static void visit_every_view(const struct snapshot *snapshot, struct catalog *catalog, uint64_t *seed)
+static void visit_every_view(const struct snapshot *snapshot, struct image_store *store, uint64_t *seed)
 {
     const struct view_type *const types[] = {&overview_view,         &timeline_view,    &console_view,
                                              &interrupt_detail_view, &task_detail_view, &health_view};
-    const struct scene scene = {.snapshot = snapshot,
-                                .latest = snapshot,
-                                .figures = &snapshot->total,
-                                .catalog = catalog,
-                                .serial = 1};
+    const struct scene scene = {
+        .snapshot = snapshot, .latest = snapshot, .figures = &snapshot->total, .store = store, .serial = 1};
     struct surface surface = {.ascii = true};
     header_draw(surface_clear(&surface, 100, HEADER_MOST_HEIGHT), &scene);
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         struct view *view = view_open(
-            types[i], (struct subject){.context = types[i] == &task_detail_view ? CONTEXT_FIRST_TASK : 44});
+            types[i],
+            (struct view_subject){.context = types[i] == &task_detail_view ? CONTEXT_FIRST_TASK : 44});
         for (int key = 0; key < (types[i] == &timeline_view ? 12 : 1); key++) {
             view_draw(view, &scene, surface_clear(&surface, 60, 20), true);
             view_act(view, &scene, (enum action)random_between(seed, 0, ACTION_QUIT));
@@ -148,7 +146,7 @@ static void damage_is_refused_or_harmless(void **state)
     (void)state;
     struct replay replay;
     struct error error;
-    struct catalog *catalog = catalog_open(&error);
+    struct image_store *store = image_store_open(&error);
     make_snapshot(&replay);
     struct wire_writer bytes = snapshot_encode(replay.latest);
     unsigned refused = 0, opened = 0;
@@ -158,14 +156,14 @@ static void damage_is_refused_or_harmless(void **state)
         *byte = (uint8_t)random_between(&seed, 0, 255);
         const struct snapshot *got = decode(&bytes);
         if (got)
-            visit_every_view(got, catalog, &seed);
+            visit_every_view(got, store, &seed);
         ++*(got ? &opened : &refused);
         snapshot_release(got);
         if (!got)
             *byte = before;
     }
     assert_true(refused > 30 && opened > 30);
-    catalog_close(catalog);
+    image_store_close(store);
     free(bytes.bytes);
     replay_free(&replay);
 }
@@ -225,17 +223,17 @@ static void a_count_out_of_range_is_reported_as_the_nearest_in_it(void **state)
                                                 .task_count = 1}};
     struct wire_writer bytes = snapshot_encode(&snapshot);
     const struct snapshot *got = decode(&bytes);
-    struct catalog *catalog = catalog_open(&error);
+    struct image_store *store = image_store_open(&error);
     char *report;
     size_t size;
     FILE *to = open_memstream(&report, &size);
-    json_report_print(to, got, catalog, false);
+    json_report_print(to, got, store, false);
     fclose(to);
     assert_non_null(strstr(report, "\"cycles\": 9223372036854775807,"));
     assert_non_null(strstr(report, "\"context_switches\": 9223372036854775807,"));
     assert_non_null(strstr(report, "\"switches\": 0,"));
     free(report);
-    catalog_close(catalog);
+    image_store_close(store);
     snapshot_release(got);
     free(bytes.bytes);
 }

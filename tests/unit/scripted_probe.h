@@ -24,13 +24,13 @@ static inline int unplug_and_close(void **state)
     return 0;
 }
 
-static inline enum outcome read_one(const char *steps)
+static inline enum adapter_status read_one(const char *steps)
 {
     script_play(&script, steps);
     return adapter->ops->read(adapter, plain, 0x20000000, words, 1, &error);
 }
 
-static inline void expect_swo(const char *steps, enum outcome outcome, size_t size, bool overrun)
+static inline void expect_swo(const char *steps, enum adapter_status outcome, size_t size, bool overrun)
 {
     size_t got;
     bool lost;

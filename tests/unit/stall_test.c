@@ -74,7 +74,7 @@ static void use_usb(void)
     let_pass_between(25000, world.load.baud > 2000000 ? 125000 : 250000);
 }
 
-static enum passage take_command(struct channel *channel, const uint8_t *command, size_t size)
+static enum transfer_status take_command(struct channel *channel, const uint8_t *command, size_t size)
 {
     (void)channel, (void)size;
     use_usb();
@@ -92,23 +92,23 @@ static enum passage take_command(struct channel *channel, const uint8_t *command
     } else if (command[1] == START_TRACE) {
         world.bytes_gone += waiting;
     }
-    return PASSAGE_DONE;
+    return TRANSFER_STATUS_DONE;
 }
 
-static enum passage give_bytes(struct channel *channel, enum inlet inlet, uint8_t *bytes, size_t capacity,
-                               size_t *size, unsigned timeout_ms)
+static enum transfer_status give_bytes(struct channel *channel, enum in_endpoint in_endpoint, uint8_t *bytes,
+                                       size_t capacity, size_t *size, unsigned timeout_ms)
 {
     (void)channel;
     use_usb();
     const bool drains = timeout_ms < CHANNEL_TIMEOUT_MS;
-    *size = drains ? 0 : inlet == INLET_TRACE ? capacity : world.reply_size;
-    if (inlet == INLET_TRACE) {
+    *size = drains ? 0 : in_endpoint == IN_ENDPOINT_TRACE ? capacity : world.reply_size;
+    if (in_endpoint == IN_ENDPOINT_TRACE) {
         memset(bytes, 0, *size);
         world.bytes_gone += *size;
     } else {
         memcpy(bytes, world.reply, *size);
     }
-    return drains ? PASSAGE_TIMED_OUT : PASSAGE_DONE;
+    return drains ? TRANSFER_STATUS_TIMED_OUT : TRANSFER_STATUS_DONE;
 }
 
 static void start(struct load load)
@@ -121,7 +121,7 @@ static void start(struct load load)
     world.has_wrapped = world.has_gap = false;
     world.channel = (struct channel){.ops = &channel_ops, .name = "ST-Link", .packet_size = 64};
     world.stlink = (struct stlink){
-        .adapter = {.ops = &ops, .swo.buffer_size = claimed_size, .manner.wrap_size = BUFFER_SIZE},
+        .adapter = {.ops = &ops, .swo.buffer_size = claimed_size, .quirks.wrap_size = BUFFER_SIZE},
         .channel = &world.channel,
         .entered = true,
         .swd_hz = 4000000};

@@ -39,14 +39,14 @@ struct firmware *fixture_open(const char *name)
     return firmware;
 }
 
-struct catalog *fixture_catalog(const char *name)
+struct image_store *fixture_catalog(const char *name)
 {
     struct firmware *firmware = fixture_open(name);
     struct error error;
-    struct catalog *catalog = catalog_open(&error);
-    assert_non_null(catalog);
-    catalog_add(catalog, 0, firmware);
-    return catalog;
+    struct image_store *store = image_store_open(&error);
+    assert_non_null(store);
+    image_store_add(store, 0, firmware);
+    return store;
 }
 
 const struct function *fixture_function(const struct firmware *firmware, uint32_t base, const char *name)

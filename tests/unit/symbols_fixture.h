@@ -19,7 +19,7 @@ struct path {
 struct path fixture_path(const char *name);
 struct firmware *fixture_open(const char *name);
 /* With the fixture as image 0. */
-struct catalog *fixture_catalog(const char *name);
+struct image_store *fixture_catalog(const char *name);
 
 /* Fails the test unless there is such a function in the code from `base` on. */
 const struct function *fixture_function(const struct firmware *firmware, uint32_t base, const char *name);

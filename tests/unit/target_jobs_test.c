@@ -15,8 +15,8 @@
 
 static unsigned flash_reads, table_reads;
 
-static enum outcome read_word(struct adapter *adapter, struct memory_port port, uint32_t address,
-                              uint32_t *words, size_t count, struct error *error)
+static enum adapter_status read_word(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                     uint32_t *words, size_t count, struct error *error)
 {
     (void)adapter, (void)port, (void)error;
     assert_int_equal(count, 1);
@@ -30,7 +30,7 @@ static enum outcome read_word(struct adapter *adapter, struct memory_port port, 
         *words = 0xc0000000;
     else
         *words = address - TABLE < 256 ? HANDLER | 1 : 0;
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
 static const struct adapter_ops ops = {.read = read_word};
@@ -43,9 +43,9 @@ static int priority_of(uint32_t exception, const struct chip *chip, enum archite
     struct note note;
     struct ring *ring = ring_create(RING_MIN_CAPACITY, &error);
     struct feed *feed = feed_create(ring, TIMING_NONE, 0, &error);
-    struct inspector *inspector = inspector_new();
-    inspector_follow(inspector, &(struct request){.kind = REQUEST_VECTOR, .subject = exception});
-    inspector_step(inspector, &target, NULL, feed);
+    struct target_jobs *jobs = target_jobs_new();
+    target_jobs_follow(jobs, &(struct request){.kind = REQUEST_VECTOR, .subject = exception});
+    target_jobs_step(jobs, &target, NULL, feed);
     feed_finish(feed, NULL);
 
     struct record record = ring_next(ring);
@@ -54,7 +54,7 @@ static int priority_of(uint32_t exception, const struct chip *chip, enum archite
     assert_true(note_decode(&record, &note));
     assert_int_equal(note.what, exception);
     assert_int_equal((uint32_t)note.value, HANDLER);
-    inspector_free(inspector);
+    target_jobs_free(jobs);
     feed_destroy(feed);
     ring_destroy(ring);
     return (int16_t)(note.value >> 32);
@@ -84,23 +84,23 @@ static void test_a_small_core_has_two_whatever_its_family(void **state)
 /* The link is so slow that a second look is due at every turn. */
 static void expect_turns_with_the_flash(unsigned subjects)
 {
-    const struct firmware_facts facts = {.code = {{HANDLER, 4, (const uint8_t *)"code"}}, .code_count = 1};
+    const struct firmware_info info = {.code = {{HANDLER, 4, (const uint8_t *)"code"}}, .code_count = 1};
     struct target target = {.bus.adapter = &(struct adapter){.ops = &ops}, .chip = &chip_generic};
     struct error error;
     struct ring *ring = ring_create(RING_MIN_CAPACITY, &error);
     struct feed *feed = feed_create(ring, TIMING_NONE, 0, &error);
-    struct inspector *inspector = inspector_new();
+    struct target_jobs *jobs = target_jobs_new();
     for (unsigned i = 0; i < subjects; i++)
-        inspector_follow(inspector, &(struct request){.kind = REQUEST_VECTOR, .subject = SYSTICK + i});
-    inspector_verify(inspector);
+        target_jobs_follow(jobs, &(struct request){.kind = REQUEST_VECTOR, .subject = SYSTICK + i});
+    target_jobs_verify(jobs);
     flash_reads = table_reads = 0;
     for (int turn = 0; turn < 4; turn++) {
-        inspector_step(inspector, &target, &facts, feed);
+        target_jobs_step(jobs, &target, &info, feed);
         host_sleep_ns(60 * NS_PER_MS);
     }
     assert_int_equal(flash_reads, 2);
     assert_int_equal(table_reads, 2);
-    inspector_free(inspector);
+    target_jobs_free(jobs);
     feed_destroy(feed);
     ring_destroy(ring);
 }

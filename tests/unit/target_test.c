@@ -58,17 +58,17 @@ static struct cell *cell_at(struct registers *file, uint32_t address)
     return &file->cells[file->count++];
 }
 
-static enum outcome read_words(struct adapter *adapter, struct memory_port port, uint32_t address,
-                               uint32_t *words, size_t count, struct error *error)
+static enum adapter_status read_words(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                      uint32_t *words, size_t count, struct error *error)
 {
     (void)port, (void)error;
     for (uint32_t i = 0; i < count; i++)
         words[i] = cell_at((struct registers *)adapter, address + 4 * i)->value;
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
-static enum outcome write_word(struct adapter *adapter, struct memory_port port, uint32_t address,
-                               uint32_t value, unsigned width, struct error *error)
+static enum adapter_status write_word(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                      uint32_t value, unsigned width, struct error *error)
 {
     struct registers *file = (struct registers *)adapter;
     struct cell *cell = cell_at(file, address & ~3U);
@@ -82,16 +82,16 @@ static enum outcome write_word(struct adapter *adapter, struct memory_port port,
         assert_false(cell->value & DWT_PCSAMPLENA);
     if (address != file->deaf && !is_command(address))
         cell->value = value;
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
-static enum outcome nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
-                                 struct error *error)
+static enum adapter_status nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                        struct error *error)
 {
     const uint32_t clock = ((struct registers *)adapter)->uart_clock;
     (void)error;
     *actual = clock / MAX_OF((clock + baud / 2) / baud, 1);
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
 static void start(struct target *target, struct registers *file, const struct chip *chip,
@@ -100,7 +100,7 @@ static void start(struct target *target, struct registers *file, const struct ch
     static const struct adapter_ops ops = {
         .read = read_words, .write = write_word, .swo_nearest_baud = nearest_baud};
     file->adapter.ops = &ops;
-    target_init(target, &file->adapter, &(struct target_wishes){.ports = 1});
+    target_init(target, &file->adapter, &(struct target_options){.ports = 1});
     target->chip = target->detected = chip;
     target->core.architecture = architecture;
 }
@@ -175,14 +175,15 @@ static void the_same_period_is_not_written_again(void **state)
 static void damage_next_to_halts_leaves_the_baud_rate(void **state)
 {
     (void)state;
-    static struct swo_link link = {.tuner = {.trace_clocks = 1, .top_baud = 8000000, .recent_damage = 3},
-                                   .capture.baud = 8000000};
+    static struct swo_link link = {
+        .baud_search = {.trace_clocks = 1, .top_baud = 8000000, .recent_damage = 3}, .capture.baud = 8000000};
     for (int halts = 0; halts < 10; halts++) {
         swo_link_excuse(&link);
         assert_false(swo_link_review(&link, &(struct trace_health){.bytes = 1000, .damage = 20}));
     }
-    assert_int_equal(tuner_review(&link.tuner, &(struct trace_health){.damage = 1}), TUNER_KEEP);
-    assert_int_equal(link.tuner.halvings, 0);
+    assert_int_equal(baud_search_review(&link.baud_search, &(struct trace_health){.damage = 1}),
+                     BAUD_SEARCH_KEEP);
+    assert_int_equal(link.baud_search.halvings, 0);
 }
 
 static void a_port_that_was_dumb_stays_so(void **state)
@@ -237,19 +238,19 @@ static void the_baud_rate_is_the_highest_that_both_ends_make(void **state)
 static void sampling_gets_what_the_interrupts_leave(void **state)
 {
     (void)state;
-    struct budget budget = budget_start(16000000, 2000000);
-    assert_int_equal(budget.period, 3072);
+    struct sample_rate sample_rate = sample_rate_start(16000000, 2000000);
+    assert_int_equal(sample_rate.period, 3072);
     assert_int_equal(
-        budget_review(&budget,
-                      &(struct trace_health){.cycles = 16000000, .bytes = 160000, .sample_bytes = 40000}),
-        BUDGET_ADJUSTED);
-    assert_int_equal(budget.period, 7168); /* 120,000 and 18,000 bytes are within 70% of the link */
+        sample_rate_review(
+            &sample_rate, &(struct trace_health){.cycles = 16000000, .bytes = 160000, .sample_bytes = 40000}),
+        SAMPLE_RATE_ADJUSTED);
+    assert_int_equal(sample_rate.period, 7168); /* 120,000 and 18,000 bytes are within 70% of the link */
     assert_int_equal(
-        budget_review(&budget,
-                      &(struct trace_health){.cycles = 16000000, .bytes = 28000, .sample_bytes = 18000}),
-        BUDGET_ADJUSTED);
-    assert_int_equal(budget.period, 2048);
-    assert_int_equal(budget_start(480000000, 2000000).period, 0);
+        sample_rate_review(&sample_rate,
+                           &(struct trace_health){.cycles = 16000000, .bytes = 28000, .sample_bytes = 18000}),
+        SAMPLE_RATE_ADJUSTED);
+    assert_int_equal(sample_rate.period, 2048);
+    assert_int_equal(sample_rate_start(480000000, 2000000).period, 0);
 }
 
 static void overflow_slows_sampling_and_only_steady_overflow_stops_it(void **state)
@@ -257,26 +258,27 @@ static void overflow_slows_sampling_and_only_steady_overflow_stops_it(void **sta
     (void)state;
     const struct trace_health calm = {.cycles = 1000000, .bytes = 1000},
                               lossy = {.cycles = 1000000, .overflows = 1};
-    struct budget budget = budget_start(16000000, 8000000);
+    struct sample_rate sample_rate = sample_rate_start(16000000, 8000000);
     for (uint32_t period = 4096; period <= 16384; period *= 2) {
-        assert_int_equal(budget_review(&budget, &lossy), BUDGET_SLOWED);
-        assert_int_equal(budget_review(&budget, &calm), BUDGET_STEADY);
-        assert_int_equal(budget.period, period);
+        assert_int_equal(sample_rate_review(&sample_rate, &lossy), SAMPLE_RATE_SLOWED);
+        assert_int_equal(sample_rate_review(&sample_rate, &calm), SAMPLE_RATE_STEADY);
+        assert_int_equal(sample_rate.period, period);
     }
     for (int report = 0; report < 100; report++)
-        assert_int_equal(budget_review(&budget, report % 10 ? &calm : &lossy), BUDGET_STEADY);
+        assert_int_equal(sample_rate_review(&sample_rate, report % 10 ? &calm : &lossy), SAMPLE_RATE_STEADY);
     for (int report = 0; report < 3; report++)
-        assert_int_equal(budget_review(&budget, &lossy), BUDGET_STEADY);
-    assert_int_equal(budget_review(&budget, &lossy), BUDGET_STOPPED);
-    assert_int_equal(budget_next_period(&budget), 0);
+        assert_int_equal(sample_rate_review(&sample_rate, &lossy), SAMPLE_RATE_STEADY);
+    assert_int_equal(sample_rate_review(&sample_rate, &lossy), SAMPLE_RATE_STOPPED);
+    assert_int_equal(sample_rate_next_period(&sample_rate), 0);
 }
 
 static void the_period_varies_among_those_that_the_dwt_makes(void **state)
 {
     (void)state;
     for (uint32_t base = 64; base <= 16384; base += base < 1024 ? 64 : 1024) {
-        struct budget budget = {.period = base};
-        const uint32_t periods[] = {budget_next_period(&budget), budget_next_period(&budget)};
+        struct sample_rate sample_rate = {.period = base};
+        const uint32_t periods[] = {sample_rate_next_period(&sample_rate),
+                                    sample_rate_next_period(&sample_rate)};
         assert_int_not_equal(periods[0], periods[1]);
         for (size_t i = 0; i < COUNT_OF(periods); i++) {
             struct change_list list = {0};
@@ -291,22 +293,23 @@ static void the_tuner_tries_each_clock_before_each_lower_rate(void **state)
 {
     (void)state;
     const struct trace_health noise = {.noise = true}, clean = {0}, glitch = {.damage = 1};
-    struct tuner tuner = {.trace_clocks = 2, .top_baud = 500000};
+    struct baud_search baud_search = {.trace_clocks = 2, .top_baud = 500000};
     for (unsigned attempt = 1; attempt < 4; attempt++) {
         if (attempt == 2)
-            assert_int_equal(tuner_review(&tuner, &noise), TUNER_REMEASURE);
-        assert_int_equal(tuner_review(&tuner, &noise), TUNER_RETRY);
-        assert_int_equal(tuner.halvings * 2 + tuner.trace_clock, attempt);
+            assert_int_equal(baud_search_review(&baud_search, &noise), BAUD_SEARCH_REMEASURE);
+        assert_int_equal(baud_search_review(&baud_search, &noise), BAUD_SEARCH_RETRY);
+        assert_int_equal(baud_search.halvings * 2 + baud_search.trace_clock, attempt);
     }
-    assert_int_equal(tuner_review(&tuner, &noise), TUNER_GIVE_UP);
-    assert_int_equal(tuner_review(&tuner, &noise), TUNER_KEEP);
+    assert_int_equal(baud_search_review(&baud_search, &noise), BAUD_SEARCH_GIVE_UP);
+    assert_int_equal(baud_search_review(&baud_search, &noise), BAUD_SEARCH_KEEP);
 
-    tuner = (struct tuner){.trace_clocks = 1, .top_baud = 8000000};
+    baud_search = (struct baud_search){.trace_clocks = 1, .top_baud = 8000000};
     for (int report = 0; report < 50; report++)
-        assert_int_equal(tuner_review(&tuner, report % 10 ? &clean : &glitch), TUNER_KEEP);
-    assert_int_equal(tuner_review(&tuner, &noise), TUNER_REMEASURE);
-    assert_int_equal(tuner_review(&tuner, &(struct trace_health){.damage = 50}), TUNER_RETRY);
-    assert_int_equal(tuner.halvings, 1);
+        assert_int_equal(baud_search_review(&baud_search, report % 10 ? &clean : &glitch), BAUD_SEARCH_KEEP);
+    assert_int_equal(baud_search_review(&baud_search, &noise), BAUD_SEARCH_REMEASURE);
+    assert_int_equal(baud_search_review(&baud_search, &(struct trace_health){.damage = 50}),
+                     BAUD_SEARCH_RETRY);
+    assert_int_equal(baud_search.halvings, 1);
 }
 
 int main(void)

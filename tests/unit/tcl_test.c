@@ -30,7 +30,7 @@ static void say(struct rig *rig, const char *text)
     say_bytes(rig, text, strlen(text));
 }
 
-static enum outcome ask(struct rig *rig)
+static enum adapter_status ask(struct rig *rig)
 {
     return tcl_run(rig->tcl, TCL_ALOUD, &rig->error, "version");
 }
@@ -51,7 +51,7 @@ static struct rig *open_greeted_rig(int patience_ms)
 {
     struct rig *rig = open_rig(patience_ms);
     say(rig, "itmtop 1 0 1" END END);
-    assert_int_equal(tcl_learn_manners(rig->tcl, &rig->error), OUTCOME_OK);
+    assert_int_equal(tcl_learn_quirks(rig->tcl, &rig->error), ADAPTER_OK);
     return rig;
 }
 
@@ -92,7 +92,7 @@ static void unasked_messages_come_between_replies(void **state)
     struct rig *rig = open_greeted_rig(60000);
     say(rig, "type target_trace data 001aff\r\n" END "type target_event event halted\r\n" END
              "itmtop 2 0 type target_reset mode run\n" END "type target_trace data 7e\r\n" END);
-    assert_int_equal(ask(rig), OUTCOME_OK);
+    assert_int_equal(ask(rig), ADAPTER_OK);
     assert_string_equal(tcl_result(rig->tcl), "type target_reset mode run");
     assert_int_equal(rig->notices.events, ADAPTER_SAW_HALT);
     expect_trace(rig, "\x00\x1a\xff\x7e", 4, false);
@@ -106,7 +106,7 @@ static void a_message_may_be_cut_anywhere(void **state)
     for (const char *byte = "type target_trace data c0de\r\n" END "type target_reset mode halt\r\n" END;
          *byte; byte++) {
         say_bytes(rig, byte, 1);
-        assert_int_equal(tcl_listen(rig->tcl, &rig->error), OUTCOME_OK);
+        assert_int_equal(tcl_listen(rig->tcl, &rig->error), ADAPTER_OK);
     }
     assert_int_equal(rig->notices.events, ADAPTER_SAW_RESET);
     expect_trace(rig, "\xc0\xde", 2, false);
@@ -166,10 +166,10 @@ static void an_error_in_a_script_is_a_fault(void **state)
     (void)state;
     struct rig *rig = open_greeted_rig(60000);
     say(rig, "itmtop 2 1 failed to read memory" END);
-    assert_int_equal(ask(rig), OUTCOME_FAULT);
+    assert_int_equal(ask(rig), ADAPTER_FAULT);
     expect_error(rig, "failed to read memory");
     say(rig, "itmtop 3 0 " END);
-    assert_int_equal(ask(rig), OUTCOME_OK);
+    assert_int_equal(ask(rig), ADAPTER_OK);
     assert_string_equal(tcl_result(rig->tcl), "");
     close_rig(rig);
 }
@@ -179,17 +179,17 @@ static void a_late_reply_answers_no_later_script(void **state)
     (void)state;
     struct rig *rig = open_greeted_rig(20);
     scripts_received(rig);
-    assert_int_equal(ask(rig), OUTCOME_NO_TARGET);
-    assert_int_equal(ask(rig), OUTCOME_NO_TARGET);
+    assert_int_equal(ask(rig), ADAPTER_NO_TARGET);
+    assert_int_equal(ask(rig), ADAPTER_NO_TARGET);
     expect_error(rig, "is busy");
     assert_int_equal(scripts_received(rig), 1);
     say(rig, "itmtop 2 0 late" END);
-    assert_int_equal(ask(rig), OUTCOME_NO_TARGET);
+    assert_int_equal(ask(rig), ADAPTER_NO_TARGET);
     assert_int_equal(scripts_received(rig), 1);
     say(rig, "itmtop 3 0 late too" END);
-    assert_int_equal(tcl_listen(rig->tcl, &rig->error), OUTCOME_OK);
+    assert_int_equal(tcl_listen(rig->tcl, &rig->error), ADAPTER_OK);
     say(rig, "itmtop 4 0 in time" END);
-    assert_int_equal(ask(rig), OUTCOME_OK);
+    assert_int_equal(ask(rig), ADAPTER_OK);
     assert_string_equal(tcl_result(rig->tcl), "in time");
     close_rig(rig);
 }
@@ -200,18 +200,18 @@ static void without_the_quiet_code_a_second_message_ends_in_the_same_read(void *
     char sent[4096];
     struct rig *rig = open_rig(20);
     say(rig, "itmtop 1 0 0" END END);
-    assert_int_equal(tcl_learn_manners(rig->tcl, &rig->error), OUTCOME_OK);
+    assert_int_equal(tcl_learn_quirks(rig->tcl, &rig->error), ADAPTER_OK);
     assert_int_equal(scripts_received(rig), 2);
     say(rig, "itmtop 2 0 a" END);
-    assert_int_equal(ask(rig), OUTCOME_NO_TARGET);
+    assert_int_equal(ask(rig), ADAPTER_NO_TARGET);
     const ssize_t size = read(rig->server, sent, sizeof sent);
     assert_true(size > 0 && size % 256 == 0 && sent[size - 1] == END[0]);
     assert_true((char *)memchr(sent, END[0], (size_t)size) >= sent + size - 256);
     say(rig, END);
-    assert_int_equal(tcl_listen(rig->tcl, &rig->error), OUTCOME_OK);
+    assert_int_equal(tcl_listen(rig->tcl, &rig->error), ADAPTER_OK);
     assert_false(tcl_is_busy(rig->tcl));
     say(rig, END);
-    assert_int_equal(tcl_listen(rig->tcl, &rig->error), OUTCOME_BROKEN);
+    assert_int_equal(tcl_listen(rig->tcl, &rig->error), ADAPTER_BROKEN);
     close_rig(rig);
 }
 
@@ -231,9 +231,9 @@ static void a_reply_out_of_form_breaks_the_connection(void **state)
     for (size_t i = 0; i < COUNT_OF(replies); i++) {
         struct rig *rig = open_greeted_rig(60000);
         say(rig, replies[i]);
-        assert_int_equal(ask(rig), OUTCOME_BROKEN);
+        assert_int_equal(ask(rig), ADAPTER_BROKEN);
         expect_error(rig, "makes no sense");
-        assert_int_equal(tcl_listen(rig->tcl, &rig->error), OUTCOME_BROKEN);
+        assert_int_equal(tcl_listen(rig->tcl, &rig->error), ADAPTER_BROKEN);
         close_rig(rig);
     }
 }
@@ -244,7 +244,7 @@ static void a_nul_byte_hides_nothing(void **state)
     static const char reply[] = "itmtop 2 0 0x1\0 0x2" END;
     struct rig *rig = open_greeted_rig(60000);
     say_bytes(rig, reply, sizeof reply - 1);
-    assert_int_equal(ask(rig), OUTCOME_BROKEN);
+    assert_int_equal(ask(rig), ADAPTER_BROKEN);
     close_rig(rig);
 }
 
@@ -255,7 +255,7 @@ static void a_message_without_end_is_refused(void **state)
     struct rig *rig = open_greeted_rig(60000);
     for (int i = 1; i <= 16; i++) {
         say_bytes(rig, filler, sizeof filler);
-        assert_int_equal(tcl_listen(rig->tcl, &rig->error), i < 16 ? OUTCOME_OK : OUTCOME_BROKEN);
+        assert_int_equal(tcl_listen(rig->tcl, &rig->error), i < 16 ? ADAPTER_OK : ADAPTER_BROKEN);
     }
     expect_error(rig, "without end");
     close_rig(rig);
@@ -278,8 +278,8 @@ static void numbers_are_exactly_those_asked_for(void **state)
         say(rig, "itmtop 2 0 ");
         say(rig, results[i]);
         say(rig, END);
-        assert_int_equal(ask(rig), OUTCOME_OK);
-        assert_int_equal(tcl_numbers(rig->tcl, numbers, 2, &rig->error), i ? OUTCOME_BROKEN : OUTCOME_OK);
+        assert_int_equal(ask(rig), ADAPTER_OK);
+        assert_int_equal(tcl_numbers(rig->tcl, numbers, 2, &rig->error), i ? ADAPTER_BROKEN : ADAPTER_OK);
         assert_true(i || (numbers[0] == UINT32_MAX && numbers[1] == 17));
         close_rig(rig);
     }
@@ -298,7 +298,7 @@ static void other_ports_are_named(void **state)
         struct rig *rig = open_rig(60000);
         say(rig, cases[i][0]);
         shutdown(rig->server, SHUT_WR);
-        assert_int_equal(ask(rig), OUTCOME_BROKEN);
+        assert_int_equal(ask(rig), ADAPTER_BROKEN);
         expect_error(rig, cases[i][1]);
         close_rig(rig);
     }
@@ -309,7 +309,7 @@ static void a_closed_connection_has_a_cure(void **state)
     (void)state;
     struct rig *rig = open_greeted_rig(60000);
     shutdown(rig->server, SHUT_RDWR);
-    assert_int_equal(ask(rig), OUTCOME_BROKEN);
+    assert_int_equal(ask(rig), ADAPTER_BROKEN);
     assert_string_equal(rig->error.message, "OpenOCD at there:1 closed the connection. Start it again.");
     close_rig(rig);
 }

@@ -3,10 +3,10 @@
 #include "tests/support/unit.h"
 #include "ui/widgets/comparison.h"
 
-static struct standing describe(const void *data, size_t row, struct name_buffer *buffer)
+static struct baseline_row describe(const void *data, size_t row, struct name_buffer *buffer)
 {
     (void)buffer;
-    return ((const struct standing *)data)[row];
+    return ((const struct baseline_row *)data)[row];
 }
 
 static void expect_change(const struct comparison *comparison, size_t row, enum column_kind kind,
@@ -17,18 +17,19 @@ static void expect_change(const struct comparison *comparison, size_t row, enum 
     assert_string_equal(field.text, text);
 }
 
-static struct standing named(const char *name, double load, enum certainty certainty)
+static struct baseline_row named(const char *name, double load, enum certainty certainty)
 {
-    return (struct standing){.name = name, .ran = true, .load = {load, certainty, 0}};
+    return (struct baseline_row){.name = name, .ran = true, .load = {load, certainty, 0}};
 }
 
 static void names_match_in_any_order(void **state)
 {
     (void)state;
-    const struct standing then[] = {named("old", 0.25, FIGURE_EXACT), named("sampled", 0.1, FIGURE_ESTIMATE),
-                                    named("twin", 0.1, FIGURE_EXACT), named("unknown", 0, FIGURE_UNKNOWN),
-                                    named("bound", 0.3, FIGURE_EXACT)};
-    const struct standing now[] = {
+    const struct baseline_row then[] = {named("old", 0.25, FIGURE_EXACT),
+                                        named("sampled", 0.1, FIGURE_ESTIMATE),
+                                        named("twin", 0.1, FIGURE_EXACT), named("unknown", 0, FIGURE_UNKNOWN),
+                                        named("bound", 0.3, FIGURE_EXACT)};
+    const struct baseline_row now[] = {
         named("twin", 0.2, FIGURE_EXACT),    named("sampled", 0.04, FIGURE_ESTIMATE),
         named("twin", 0.05, FIGURE_EXACT),   named("bound", 0.4, FIGURE_AT_LEAST),
         named("unknown", 0.1, FIGURE_EXACT), named("young", 0.02, FIGURE_EXACT)};
@@ -50,8 +51,9 @@ static void names_match_in_any_order(void **state)
 static void a_number_outlasts_a_name_and_a_clock(void **state)
 {
     (void)state;
-    const struct standing then = {"before", 44, true, {0.5, FIGURE_EXACT, 0}, {100, 10e-6, FIGURE_EXACT, 0}};
-    const struct standing now = {"after", 44, true, {0.3, FIGURE_EXACT, 0}, {120, 6e-6, FIGURE_EXACT, 0}};
+    const struct baseline_row then = {
+        "before", 44, true, {0.5, FIGURE_EXACT, 0}, {100, 10e-6, FIGURE_EXACT, 0}};
+    const struct baseline_row now = {"after", 44, true, {0.3, FIGURE_EXACT, 0}, {120, 6e-6, FIGURE_EXACT, 0}};
     struct comparison *comparison = comparison_open(describe, &then, 1);
     comparison_update(comparison, describe, &now, 1, (struct format_style){.ascii = true});
     expect_change(comparison, 0, COLUMN_LOAD_CHANGE, "-20.0%");
@@ -64,7 +66,7 @@ static void a_number_outlasts_a_name_and_a_clock(void **state)
 static void an_empty_baseline_proves_nothing(void **state)
 {
     (void)state;
-    const struct standing now = named("main", 0.5, FIGURE_EXACT);
+    const struct baseline_row now = named("main", 0.5, FIGURE_EXACT);
     struct comparison *comparison = comparison_open(describe, NULL, 0);
     comparison_update(comparison, describe, &now, 1, (struct format_style){0});
     expect_change(comparison, 0, COLUMN_LOAD_CHANGE, "-");

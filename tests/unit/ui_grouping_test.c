@@ -23,12 +23,12 @@ struct rig {
     struct surface surface;
 };
 
-static uint32_t address_of(struct catalog *catalog, const char *name, const char *mark)
+static uint32_t address_of(struct image_store *store, const char *name, const char *mark)
 {
-    const struct function *function = fixture_function(catalog_firmware(catalog, 0), FIXTURE_FLASH, name);
+    const struct function *function = fixture_function(image_store_firmware(store, 0), FIXTURE_FLASH, name);
     const uint32_t line = fixture_marked_line("simple.c", mark);
     uint32_t address = function->address;
-    for (; catalog_locate(catalog, 0, address, LOOKUP_WAIT)->frames->line != line; address += 2)
+    for (; image_store_locate(store, 0, address, LOOKUP_WAIT)->frames->line != line; address += 2)
         assert_true(address + 2 < function->address + function->size);
     return address;
 }
@@ -36,24 +36,24 @@ static uint32_t address_of(struct catalog *catalog, const char *name, const char
 /* Its catalog has resolved nothing. */
 static void rig_open(struct rig *rig)
 {
-    struct catalog *scout = fixture_catalog("simple.elf");
-    *rig = (struct rig){.in_scale = address_of(scout, "fir_filter", "scale"),
-                        .in_weigh = address_of(scout, "fir_filter", "weigh"),
-                        .in_filter = address_of(scout, "fir_filter", "fir_filter"),
-                        .in_crc = address_of(scout, "crc_block", "crc_block")};
-    catalog_close(scout);
+    struct image_store *feedback = fixture_catalog("simple.elf");
+    *rig = (struct rig){.in_scale = address_of(feedback, "fir_filter", "scale"),
+                        .in_weigh = address_of(feedback, "fir_filter", "weigh"),
+                        .in_filter = address_of(feedback, "fir_filter", "fir_filter"),
+                        .in_crc = address_of(feedback, "crc_block", "crc_block")};
+    image_store_close(feedback);
     rig->snapshot.total.samples = rig->samples;
     rig->scene = (struct scene){.snapshot = &rig->snapshot,
                                 .latest = &rig->snapshot,
                                 .figures = &rig->snapshot.total,
-                                .catalog = fixture_catalog("simple.elf"),
+                                .store = fixture_catalog("simple.elf"),
                                 .sources = {.hints = &rig->hints}};
-    rig->scene.firmware = catalog_firmware(rig->scene.catalog, 0);
+    rig->scene.firmware = image_store_firmware(rig->scene.store, 0);
 }
 
 static void rig_close(struct rig *rig)
 {
-    catalog_close(rig->scene.catalog);
+    image_store_close(rig->scene.store);
     surface_free(&rig->surface);
 }
 
@@ -69,7 +69,7 @@ static void add(struct rig *rig, uint32_t address, uint64_t count)
 
 static void resolve(struct rig *rig, uint32_t address)
 {
-    catalog_locate(rig->scene.catalog, 0, address, LOOKUP_WAIT);
+    image_store_locate(rig->scene.store, 0, address, LOOKUP_WAIT);
     rig->scene.serial++;
 }
 
@@ -113,8 +113,8 @@ static void calls_have_inclusive_and_self_weights(void **state)
     add_resolved(&rig, rig.in_scale, 100);
     add_resolved(&rig, rig.in_weigh, 20);
     add(&rig, rig.in_filter, 3);
-    struct hot_functions hot = hot_functions_collect(rig.scene.figures, rig.scene.catalog, CONTEXT_ANY);
-    struct hot_calls calls = hot_calls_collect(&hot, hot.rows, rig.scene.catalog);
+    struct hot_functions hot = hot_functions_collect(rig.scene.figures, rig.scene.store, CONTEXT_ANY);
+    struct hot_calls calls = hot_calls_collect(&hot, hot.rows, rig.scene.store);
     assert_int_equal(calls.count, 3);
     assert_int_equal(calls.pending_weight, 3);
     assert_int_equal(calls.rows[0].weight, 123);
@@ -183,7 +183,7 @@ static void samples_that_await_their_lines_stay_in_the_total(void **state)
     add_resolved(&rig, rig.in_scale, 3000);
     add(&rig, rig.in_crc, 2000);
     struct view *view =
-        view_open(&functions_view, (struct subject){.context = CONTEXT_ANY, .grouping = GROUP_BY_FILE});
+        view_open(&functions_view, (struct view_subject){.context = CONTEXT_ANY, .grouping = GROUP_BY_FILE});
     show(&rig, view);
     assert_true(shows(&rig, "≥30.0% .* ≥3000 +simple.c"));
     assert_true(shows(&rig, " 20.0% .* 2000 +\\(looking up\\)"));
@@ -212,7 +212,7 @@ static void changes_wait_for_the_lines_of_the_baseline(void **state)
     rig.scene.baseline = &baseline;
 
     struct view *view =
-        view_open(&functions_view, (struct subject){.context = CONTEXT_ANY, .grouping = GROUP_BY_LINE});
+        view_open(&functions_view, (struct view_subject){.context = CONTEXT_ANY, .grouping = GROUP_BY_LINE});
     show(&rig, view);
     assert_true(shows(&rig, "60.0% +- .* scale") && !shows(&rig, "new|gone"));
     resolve(&rig, rig.in_weigh);
@@ -233,7 +233,7 @@ static void changes_wait_for_the_lines_of_the_baseline(void **state)
 
 static void open_source_at(struct rig *rig, uint32_t address)
 {
-    struct view *view = view_open(&source_view, code_subject_at(rig->scene.catalog, CONTEXT_ANY, 0, address));
+    struct view *view = view_open(&source_view, code_subject_at(rig->scene.store, CONTEXT_ANY, 0, address));
     show(rig, view);
     assert_int_equal(shows(rig, "Looking up source lines"), address != NO_CODE);
     resolve(rig, address);
@@ -271,7 +271,8 @@ static void add_moved_firmware(struct rig *rig, void **state)
             memcpy(bytes + i, absent, sizeof absent);
     const struct path path = scratch_write(state, "moved.elf", bytes, size);
     struct error error;
-    catalog_add(rig->scene.catalog, 1, firmware_open(&(struct firmware_file){.path = path.text}, 1, &error));
+    image_store_add(rig->scene.store, 1,
+                    firmware_open(&(struct firmware_file){.path = path.text}, 1, &error));
 }
 
 static void a_line_with_neither_text_nor_samples_has_a_row(void **state)
@@ -279,9 +280,9 @@ static void a_line_with_neither_text_nor_samples_has_a_row(void **state)
     struct rig rig;
     rig_open(&rig);
     add_moved_firmware(&rig, state);
-    catalog_locate(rig.scene.catalog, 1, rig.in_scale, LOOKUP_WAIT);
+    image_store_locate(rig.scene.store, 1, rig.in_scale, LOOKUP_WAIT);
     struct view *view =
-        view_open(&source_view, code_subject_at(rig.scene.catalog, CONTEXT_ANY, 1, rig.in_scale));
+        view_open(&source_view, code_subject_at(rig.scene.store, CONTEXT_ANY, 1, rig.in_scale));
     show(&rig, view);
     char row[64];
     snprintf(row, sizeof row, "│ +%" PRIu32 " +absent.c ", fixture_marked_line("simple.c", "scale"));

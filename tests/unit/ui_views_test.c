@@ -71,15 +71,15 @@ static int set_up(void **state)
     rig->scene = (struct scene){.snapshot = &rig->snapshot,
                                 .latest = &rig->snapshot,
                                 .figures = &rig->snapshot.window,
-                                .catalog = catalog_open(&error)};
+                                .store = image_store_open(&error)};
     *state = rig;
-    return !rig->scene.catalog;
+    return !rig->scene.store;
 }
 
 static int tear_down(void **state)
 {
     struct rig *rig = *state;
-    catalog_close(rig->scene.catalog);
+    image_store_close(rig->scene.store);
     surface_free(&rig->surface);
     free(rig);
     return 0;

@@ -31,12 +31,12 @@ static size_t take_step(struct script *script, uint8_t *bytes)
     return size;
 }
 
-static enum passage send_bytes(struct channel *channel, const uint8_t *bytes, size_t size)
+static enum transfer_status send_bytes(struct channel *channel, const uint8_t *bytes, size_t size)
 {
     struct script *script = script_of(channel);
     uint8_t expected[STEP_LIMIT] = {0};
     if (*script->next == '!')
-        return PASSAGE_UNPLUGGED;
+        return TRANSFER_STATUS_UNPLUGGED;
     if (*script->next != '>')
         fail_msg("a request that begins %02x came before \"%s\"", bytes[0], script->next);
     const char *step = script->next;
@@ -46,11 +46,11 @@ static enum passage send_bytes(struct channel *channel, const uint8_t *bytes, si
         fail_msg("came in place of \"%s\"", step);
     }
     script->request_size = size;
-    return PASSAGE_DONE;
+    return TRANSFER_STATUS_DONE;
 }
 
-static enum passage receive_bytes(struct channel *channel, enum inlet inlet, uint8_t *bytes, size_t capacity,
-                                  size_t *size, unsigned timeout_ms)
+static enum transfer_status receive_bytes(struct channel *channel, enum in_endpoint in_endpoint,
+                                          uint8_t *bytes, size_t capacity, size_t *size, unsigned timeout_ms)
 {
     struct script *script = script_of(channel);
     uint8_t step[STEP_LIMIT];
@@ -58,30 +58,30 @@ static enum passage receive_bytes(struct channel *channel, enum inlet inlet, uin
     assert_in_range(timeout_ms, 1, CHANNEL_TIMEOUT_MS);
     *size = 0;
     if (sign == '!')
-        return PASSAGE_UNPLUGGED;
-    if (inlet == INLET_TRACE ? sign != 't' : sign != '<' && sign != '~')
-        return PASSAGE_TIMED_OUT;
+        return TRANSFER_STATUS_UNPLUGGED;
+    if (in_endpoint == IN_ENDPOINT_TRACE ? sign != 't' : sign != '<' && sign != '~')
+        return TRANSFER_STATUS_TIMED_OUT;
     const size_t count = take_step(script, step);
     script->reply_room = capacity;
     if (count > capacity)
-        return PASSAGE_TOO_LONG;
+        return TRANSFER_STATUS_TOO_LONG;
     memcpy(bytes, step, *size = count);
-    return sign == '~' ? PASSAGE_TIMED_OUT : PASSAGE_DONE;
+    return sign == '~' ? TRANSFER_STATUS_TIMED_OUT : TRANSFER_STATUS_DONE;
 }
 
-static enum passage start_stream(struct channel *channel, struct backlog *backlog)
+static enum transfer_status start_stream(struct channel *channel, struct backlog *backlog)
 {
     script_of(channel)->stream = backlog;
-    return PASSAGE_DONE;
+    return TRANSFER_STATUS_DONE;
 }
 
-static enum passage poll_stream(struct channel *channel)
+static enum transfer_status poll_stream(struct channel *channel)
 {
     struct script *script = script_of(channel);
     uint8_t step[STEP_LIMIT];
     while (*script->next == 's')
         backlog_add(script->stream, step, take_step(script, step));
-    return *script->next == '!' ? PASSAGE_UNPLUGGED : PASSAGE_DONE;
+    return *script->next == '!' ? TRANSFER_STATUS_UNPLUGGED : TRANSFER_STATUS_DONE;
 }
 
 static void stop_stream(struct channel *channel)

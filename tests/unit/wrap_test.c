@@ -38,7 +38,7 @@ static void test_a_rate_that_rises_or_falls_is_soon_expected(void **state)
         assert_true(++doubts < 10);
 }
 
-static struct standstill standstill;
+static struct clock_stop_meter clock_stop;
 static uint64_t now, held_up_ns;
 static uint32_t control, counter;
 
@@ -48,8 +48,8 @@ static uint64_t tell_time(void *context)
     return now;
 }
 
-static enum outcome read_counter(struct adapter *adapter, struct memory_port port, uint32_t address,
-                                 uint32_t *words, size_t count, struct error *error)
+static enum adapter_status read_counter(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                        uint32_t *words, size_t count, struct error *error)
 {
     (void)adapter, (void)port, (void)error;
     assert_true(address == DWT_CTRL && count == 2);
@@ -58,7 +58,7 @@ static enum outcome read_counter(struct adapter *adapter, struct memory_port por
     now += held_up_ns;
     counter += (uint32_t)(held_up_ns / NS_PER_MS * CYCLES_PER_MS);
     held_up_ns = 0;
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
 /* Returns the standstill in milliseconds. */
@@ -69,13 +69,13 @@ static uint64_t turn(unsigned ms, unsigned running_ms, uint32_t steady_hz)
     struct bus bus = {.adapter = &(struct adapter){.ops = &ops}};
     now += ms * NS_PER_MS;
     counter += running_ms * CYCLES_PER_MS;
-    return (standstill_measure(&standstill, &bus, steady_hz, &time) + NS_PER_MS / 2) / NS_PER_MS;
+    return (clock_stop_meter_measure(&clock_stop, &bus, steady_hz, &time) + NS_PER_MS / 2) / NS_PER_MS;
 }
 
 static int begin(void **state)
 {
     (void)state;
-    standstill = (struct standstill){0};
+    clock_stop = (struct clock_stop_meter){0};
     control = DWT_CYCCNTENA;
     counter = UINT32_MAX - 30 * CYCLES_PER_MS;
     return 0;

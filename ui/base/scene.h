@@ -13,7 +13,7 @@ struct scene {
     const struct snapshot *latest;   /* another only while frozen */
     const struct figures *figures;   /* its window or its total */
     const struct scene *baseline;    /* an earlier scene to show changes against, or NULL */
-    struct catalog *catalog;
+    struct image_store *store;
     const struct firmware *firmware; /* may be NULL */
     const struct firmware *names;    /* to name interrupts by, which a vendor does even with no ELF */
     struct source_places sources;

@@ -1,7 +1,7 @@
 #include "ui/views/baseline.h"
 
 /* A second view of the same subject says what the rows were, so a view opened later has them too. */
-static struct comparison *recall(struct view *view, struct subject then, describe_row *describe)
+static struct comparison *recall(struct view *view, struct view_subject then, describe_row *describe)
 {
     struct view *twin = view_open(view->type, then);
     view_refresh(twin, view->scene->baseline);
@@ -11,7 +11,7 @@ static struct comparison *recall(struct view *view, struct subject then, describ
     return comparison;
 }
 
-void baseline_compare_with(struct view *view, struct subject then, describe_row *describe, size_t rows)
+void baseline_compare_with(struct view *view, struct view_subject then, describe_row *describe, size_t rows)
 {
     const struct scene *baseline = view->scene->baseline;
     const uint64_t serial = baseline ? baseline->serial : 0;

@@ -8,7 +8,7 @@
 /* Call in `refresh`, before table_update(). The first `rows` rows are compared; `describe` gets the view. */
 void baseline_compare(struct view *view, describe_row *describe, size_t rows);
 /* The same, against the rows that the baseline has for another subject. */
-void baseline_compare_with(struct view *view, struct subject then, describe_row *describe, size_t rows);
+void baseline_compare_with(struct view *view, struct view_subject then, describe_row *describe, size_t rows);
 /* Call when the subject has changed. */
 void baseline_forget(struct view *view);
 

@@ -40,13 +40,13 @@ bool by_function_is_closed(const struct sample_groups *groups, const struct grou
     if (row->inlining.known)
         return row->inlining.has_children && !row->inlining.open;
     return !row->place && row->function &&
-           hot_calls_exist(&groups->hot, row->function, groups->view.scene->catalog);
+           hot_calls_exist(&groups->hot, row->function, groups->view.scene->store);
 }
 
 static void add_tree(struct sample_groups *groups, const struct hot_function *function)
 {
     const struct scene *scene = groups->view.scene;
-    struct hot_calls calls = hot_calls_collect(&groups->hot, function, scene->catalog);
+    struct hot_calls calls = hot_calls_collect(&groups->hot, function, scene->store);
     const bool partial = is_noticeable(figures_sample_load(scene->figures, calls.pending_weight));
     size_t *row_of = must_calloc(calls.count, sizeof *row_of);
     for (size_t i = 0; i < calls.count; i++) {
@@ -77,7 +77,7 @@ static void add_tree(struct sample_groups *groups, const struct hot_function *fu
 
 static void collect(struct sample_groups *groups)
 {
-    groups->labels = namesakes_label(&groups->hot, groups->view.scene->catalog);
+    groups->labels = namesakes_label(&groups->hot, groups->view.scene->store);
     for (size_t i = 0; i < groups->hot.count; i++) {
         const struct hot_function *function = &groups->hot.rows[i];
         const uint64_t identity = grouping_identify_function(function);
@@ -118,7 +118,7 @@ static void fill_line(const struct sample_groups *groups, const struct group_row
     if (!row->function->function)
         return;
     struct hot_lines lines =
-        hot_lines_of_call(&groups->hot, row->function, groups->view.scene->catalog, row->inlining.call);
+        hot_lines_of_call(&groups->hot, row->function, groups->view.scene->store, row->inlining.call);
     if (!lines.pending && lines.count)
         grouping_fill_line(field, ROLE_DIM, name_of_file(lines.rows[0].file), lines.rows[0].line);
     hot_lines_free(&lines);
@@ -139,18 +139,18 @@ static const char *make_key(const struct sample_groups *groups, const struct gro
         path = grouping_identify(path, (uintptr_t)inlined_name(row));
     for (; *name; name++)
         path = grouping_identify(path, (uint8_t)*name);
-    snprintf(buffer->text, sizeof buffer->text, "%" PRIx64 STANDING_KEY_END, path);
+    snprintf(buffer->text, sizeof buffer->text, "%" PRIx64 BASELINE_ROW_KEY_END, path);
     return buffer->text;
 }
 
-static struct outcome open_source(const struct sample_groups *groups, const struct group_row *row)
+static struct view_result open_source(const struct sample_groups *groups, const struct group_row *row)
 {
-    return (struct outcome){.handled = true,
-                            .open = &source_view,
-                            .subject = {.context = groups->view.subject.context,
-                                        .image = row->function->image,
-                                        .address = row->function->address,
-                                        .call = row->inlining.call}};
+    return (struct view_result){.handled = true,
+                                .open = &source_view,
+                                .subject = {.context = groups->view.subject.context,
+                                            .image = row->function->image,
+                                            .address = row->function->address,
+                                            .call = row->inlining.call}};
 }
 
 const struct grouping by_function = {

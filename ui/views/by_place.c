@@ -22,10 +22,10 @@ static uint64_t identify(const struct sample_groups *groups, const struct hot_pl
 
 static void collect(struct sample_groups *groups)
 {
-    const struct subject *subject = &groups->view.subject;
+    const struct view_subject *subject = &groups->view.subject;
     const struct scene *scene = groups->view.scene;
     struct hot_places *places = &groups->places;
-    *places = hot_places_collect(&groups->hot, scene->catalog);
+    *places = hot_places_collect(&groups->hot, scene->store);
     if (!is_by_line(groups))
         hot_places_merge_files(places);
     groups->pending_weight = places->pending_weight;
@@ -94,26 +94,26 @@ static const char *make_key(const struct sample_groups *groups, const struct gro
         return by_function.key(groups, row, buffer);
     /* An edit moves lines, so they match only within a build. Files match in any. */
     if (is_by_line(groups))
-        snprintf(buffer->text, sizeof buffer->text, "%" PRIx64 STANDING_KEY_END "%.256s:%" PRIu32,
+        snprintf(buffer->text, sizeof buffer->text, "%" PRIx64 BASELINE_ROW_KEY_END "%.256s:%" PRIu32,
                  row->identity, name_of_file(line->file), line->line);
     else
-        snprintf(buffer->text, sizeof buffer->text, "%" PRIxPTR STANDING_KEY_END "%.256s",
+        snprintf(buffer->text, sizeof buffer->text, "%" PRIxPTR BASELINE_ROW_KEY_END "%.256s",
                  (uintptr_t)line->file, name_of_file(line->file));
     return buffer->text;
 }
 
-static struct outcome open_place(const struct sample_groups *groups, const struct group_row *row)
+static struct view_result open_place(const struct sample_groups *groups, const struct group_row *row)
 {
     const uint16_t context = groups->view.subject.context;
     const struct hot_line *line = &row->place->line;
     if (row->place->lineless)
         return by_function.open(groups, row);
     if (is_by_line(groups))
-        return (struct outcome){
+        return (struct view_result){
             .handled = true,
             .open = &source_view,
-            .subject = code_subject_at(groups->view.scene->catalog, context, line->image, line->address)};
-    return (struct outcome){
+            .subject = code_subject_at(groups->view.scene->store, context, line->image, line->address)};
+    return (struct view_result){
         .handled = true,
         .open = &file_lines_view,
         .subject = {.context = context, .image = line->image, .file = line->file, .grouping = GROUP_BY_LINE}};

@@ -73,11 +73,11 @@ static void fill(const void *data, size_t index, size_t column, struct field *fi
                        style);
 }
 
-static struct standing describe(const void *data, size_t row, struct name_buffer *buffer)
+static struct baseline_row describe(const void *data, size_t row, struct name_buffer *buffer)
 {
     struct hot_function code = row_at(data, row)->code;
     code.outdated = false; /* a name is the same in every build */
-    return (struct standing){
+    return (struct baseline_row){
         .name = name_function(&code, buffer), .ran = true, .load = row_at(data, row)->load};
 }
 
@@ -92,7 +92,7 @@ static void refresh(struct view *view)
 {
     struct calls *self = (struct calls *)view;
     release(view);
-    self->summary = call_summary_make(view->scene->figures, view->scene->catalog, (struct call_filter){0});
+    self->summary = call_summary_make(view->scene->figures, view->scene->store, (struct call_filter){0});
     baseline_compare(view, describe, self->summary.count);
     table_update(view->table, self->summary.count, 0);
 }
@@ -115,16 +115,16 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     table_draw_footer(view->table, canvas);
 }
 
-static struct outcome act(struct view *view, enum action action)
+static struct view_result act(struct view *view, enum action action)
 {
     size_t row;
     if (action != ACTION_OPEN || !table_choose(view->table, &row))
-        return (struct outcome){0};
+        return (struct view_result){0};
     const struct hot_function *code = &row_at(view, row)->code;
-    return (struct outcome){
+    return (struct view_result){
         .handled = true,
         .open = &source_view,
-        .subject = code_subject_at(view->scene->catalog, CONTEXT_ANY, code->image, code->address)};
+        .subject = code_subject_at(view->scene->store, CONTEXT_ANY, code->image, code->address)};
 }
 
 const struct view_type calls_view = {

@@ -2,20 +2,21 @@
 
 #include "probe/base/memory.h"
 
-struct subject code_subject_at(struct catalog *catalog, uint16_t context, uint16_t image, uint32_t address)
+struct view_subject code_subject_at(struct image_store *store, uint16_t context, uint16_t image,
+                                    uint32_t address)
 {
     /* Sleep and its like have no line, and count under image 0. */
     if (address == ADDRESS_SLEEP || address == ADDRESS_PROHIBITED || address == ADDRESS_OTHER)
-        return (struct subject){.context = context, .address = address};
-    const struct function *function = firmware_function_at(catalog_firmware(catalog, image), address);
-    return (struct subject){.context = context,
-                            .image = image,
-                            .address = function ? function->address : address,
-                            .at_sample = true,
-                            .sample = address};
+        return (struct view_subject){.context = context, .address = address};
+    const struct function *function = firmware_function_at(image_store_firmware(store, image), address);
+    return (struct view_subject){.context = context,
+                                 .image = image,
+                                 .address = function ? function->address : address,
+                                 .at_sample = true,
+                                 .sample = address};
 }
 
-const struct hot_function *code_find(const struct hot_functions *hot, struct subject subject)
+const struct hot_function *code_find(const struct hot_functions *hot, struct view_subject subject)
 {
     for (size_t i = 0; i < hot->count; i++)
         if (hot->rows[i].address == subject.address && hot->rows[i].image == subject.image)

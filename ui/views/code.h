@@ -10,10 +10,11 @@
  * With this, source_view opens at the innermost line of a sampled address, whether or not its line is known
  * yet, and whether or not the figures on show have a sample there.
  */
-struct subject code_subject_at(struct catalog *catalog, uint16_t context, uint16_t image, uint32_t address);
+struct view_subject code_subject_at(struct image_store *store, uint16_t context, uint16_t image,
+                                    uint32_t address);
 
 /* The subject's row, or NULL if it has no samples. */
-const struct hot_function *code_find(const struct hot_functions *hot, struct subject subject);
+const struct hot_function *code_find(const struct hot_functions *hot, struct view_subject subject);
 
 /* Moves the cursor for H, n and N, through the rows that have weight. Returns whether it was one of them. */
 bool code_walk(struct view *view, enum action action, size_t rows,

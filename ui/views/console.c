@@ -119,28 +119,28 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     table_draw_footer(view->table, canvas);
 }
 
-static struct outcome act(struct view *view, enum action action)
+static struct view_result act(struct view *view, enum action action)
 {
     struct console_view *self = (struct console_view *)view;
     size_t row;
     switch (action) {
     case ACTION_OPEN:
         if (!table_choose(view->table, &row))
-            return (struct outcome){0};
+            return (struct view_result){0};
         const uint64_t time = line_at(self, row)->time;
-        return (struct outcome){.handled = true,
-                                .open = &timeline_view,
-                                .subject = {.context = LANE_EVENTS, .range = {time, time + 1}}};
+        return (struct view_result){.handled = true,
+                                    .open = &timeline_view,
+                                    .subject = {.context = LANE_EVENTS, .range = {time, time + 1}}};
     case ACTION_FOLLOW:
     case ACTION_LAST:
         self->browsing = action == ACTION_FOLLOW && !self->browsing;
         follow(self);
-        return (struct outcome){.handled = true};
+        return (struct view_result){.handled = true};
     case ACTION_LEFT:
     case ACTION_RIGHT:
         self->skip += action == ACTION_RIGHT ? SIDEWAYS_STEP : -SIDEWAYS_STEP;
         self->skip = MIN_OF(MAX_OF(self->skip, 0), columns[TEXT].most);
-        return (struct outcome){.handled = true};
+        return (struct view_result){.handled = true};
     case ACTION_UP:
     case ACTION_PAGE_UP:
     case ACTION_FIRST:
@@ -148,17 +148,17 @@ static struct outcome act(struct view *view, enum action action)
     case ACTION_NEXT_MATCH:
     case ACTION_PREVIOUS_MATCH:
         self->browsing = true;
-        return (struct outcome){0};
+        return (struct view_result){0};
     default:
-        return (struct outcome){0};
+        return (struct view_result){0};
     }
 }
 
-static struct outcome click(struct view *view, int key, struct point point)
+static struct view_result click(struct view *view, int key, struct point point)
 {
     (void)point;
     ((struct console_view *)view)->browsing |= key == PRESS_CLICK;
-    return (struct outcome){0};
+    return (struct view_result){0};
 }
 
 const struct view_type console_view = {

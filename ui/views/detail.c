@@ -33,7 +33,7 @@ void page_row(struct page *page, struct formatted figure, const char *text)
     canvas_fit(page->canvas, DETAIL_TEXT_START, page->y++, page->canvas.width, ROLE_TEXT, text);
 }
 
-void page_link(struct page *page, const struct view_type *type, struct subject subject)
+void page_link(struct page *page, const struct view_type *type, struct view_subject subject)
 {
     struct detail *detail = page->detail;
     const struct canvas canvas = page->canvas;
@@ -50,8 +50,8 @@ static void write_function(struct page *page, const struct hot_function *functio
 {
     struct name_buffer buffer, shortened;
     char line[128] = "", text[sizeof buffer.text + sizeof line];
-    struct hot_lines lines = hot_lines_collect(&page->detail->hot, function, page->scene->catalog,
-                                               LINES_OUTERMOST, LOOKUP_NO_WAIT);
+    struct hot_lines lines =
+        hot_lines_collect(&page->detail->hot, function, page->scene->store, LINES_OUTERMOST, LOOKUP_NO_WAIT);
     if (!lines.pending && lines.count)
         snprintf(line, sizeof line, "  %.100s:%" PRIu32, name_of_file(lines.rows[0].file),
                  lines.rows[0].line);
@@ -74,13 +74,13 @@ void page_functions(struct page *page)
         page_remark(page, "No PC sample is known to have fallen in it.");
     for (const struct hot_function *function = hot->rows; function < hot->rows + shown; function++) {
         write_function(page, function);
-        page_link(
-            page, &source_view,
-            (struct subject){.context = context, .image = function->image, .address = function->address});
+        page_link(page, &source_view,
+                  (struct view_subject){
+                      .context = context, .image = function->image, .address = function->address});
     }
     if (shown < hot->count) {
         page_row(page, format_count(exactly((double)(hot->count - shown)), page->style), "more");
-        page_link(page, &functions_view, (struct subject){.context = context});
+        page_link(page, &functions_view, (struct view_subject){.context = context});
     }
 }
 
@@ -158,7 +158,7 @@ void detail_refresh(struct view *view)
 {
     detail_close(view);
     ((struct detail *)view)->hot =
-        hot_functions_collect(view->scene->figures, view->scene->catalog, view->subject.context);
+        hot_functions_collect(view->scene->figures, view->scene->store, view->subject.context);
 }
 
 static bool is_in_sight(const struct detail *self, size_t link)
@@ -168,27 +168,27 @@ static bool is_in_sight(const struct detail *self, size_t link)
 }
 
 /* Up and Down go from link to link while the next is in sight, and else scroll. */
-struct outcome detail_act(struct view *view, enum action action)
+struct view_result detail_act(struct view *view, enum action action)
 {
     struct detail *self = (struct detail *)view;
     if (action == ACTION_OPEN)
-        return self->chosen < self->link_count ? self->links[self->chosen].outcome : (struct outcome){0};
+        return self->chosen < self->link_count ? self->links[self->chosen].outcome : (struct view_result){0};
     const size_t next = action == ACTION_DOWN ? self->chosen + 1 : self->chosen - 1;
     if ((action == ACTION_DOWN || action == ACTION_UP) && is_in_sight(self, next)) {
         self->chosen = next;
-        return (struct outcome){.handled = true};
+        return (struct view_result){.handled = true};
     }
     if (!scroll_pan(&self->scroll, action))
-        return (struct outcome){0};
+        return (struct view_result){0};
     for (size_t link = 0; link < self->link_count && !is_in_sight(self, self->chosen); link++)
         self->chosen = is_in_sight(self, link) ? link : self->chosen;
-    return (struct outcome){.handled = true};
+    return (struct view_result){.handled = true};
 }
 
-struct outcome detail_click(struct view *view, int key, struct point point)
+struct view_result detail_click(struct view *view, int key, struct point point)
 {
     struct detail *self = (struct detail *)view;
     for (size_t link = 0; key == PRESS_CLICK && link < self->link_count; link++)
         self->chosen = rect_holds(self->links[link].place, point) ? link : self->chosen;
-    return (struct outcome){0};
+    return (struct view_result){0};
 }

@@ -20,7 +20,7 @@ struct detail {
     struct link {
         struct rect place; /* on the screen */
         int row;           /* of the page */
-        struct outcome outcome;
+        struct view_result outcome;
     } links[DETAIL_LINK_LIMIT];
     size_t link_count;
 };
@@ -39,7 +39,7 @@ void page_remark(struct page *page, const char *text);
 void page_right(const struct page *page, int end, enum role role, const char *text);
 void page_row(struct page *page, struct formatted figure, const char *text);
 /* Makes the row that was written last one that can be chosen and opened. */
-void page_link(struct page *page, const struct view_type *type, struct subject subject);
+void page_link(struct page *page, const struct view_type *type, struct view_subject subject);
 
 void page_functions(struct page *page);
 void page_preemptions(struct page *page, bool as_victim);
@@ -53,8 +53,8 @@ struct detail_parts {
 void detail_draw(struct view *view, struct canvas canvas, bool focused, struct detail_parts parts);
 void detail_refresh(struct view *view);
 void detail_close(struct view *view);
-struct outcome detail_act(struct view *view, enum action action);
-struct outcome detail_click(struct view *view, int key, struct point point);
+struct view_result detail_act(struct view *view, enum action action);
+struct view_result detail_click(struct view *view, int key, struct point point);
 
 #define DETAIL_ACTIONS (ACTION_BIT(ACTION_OPEN) | ACTION_BIT(ACTION_DOWN) | ACTION_BIT(ACTION_CYCLES))
 

@@ -17,7 +17,7 @@ void document_draw(struct view *view, struct canvas canvas, bool focused,
                  scroll->top + scroll->page < scroll->count ? "Space for more" : "");
 }
 
-struct outcome document_act(struct view *view, enum action action)
+struct view_result document_act(struct view *view, enum action action)
 {
-    return (struct outcome){.handled = scroll_pan(&((struct document *)view)->scroll, action)};
+    return (struct view_result){.handled = scroll_pan(&((struct document *)view)->scroll, action)};
 }

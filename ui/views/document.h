@@ -12,6 +12,6 @@ struct document {
 /* `write` starts at row `y`, which may be above the canvas, and returns the row after its last. */
 void document_draw(struct view *view, struct canvas canvas, bool focused,
                    int (*write)(struct canvas canvas, int y, const struct view *view));
-struct outcome document_act(struct view *view, enum action action);
+struct view_result document_act(struct view *view, enum action action);
 
 #endif

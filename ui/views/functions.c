@@ -136,13 +136,13 @@ static void fill(const void *data, size_t index, size_t column, struct field *fi
     }
 }
 
-static struct standing describe(const void *data, size_t index, struct name_buffer *buffer)
+static struct baseline_row describe(const void *data, size_t index, struct name_buffer *buffer)
 {
     const struct sample_groups *groups = data;
     const struct group_row *row = row_at(data, index);
-    return (struct standing){.name = grouping_of(&groups->view)->key(groups, row, buffer),
-                             .ran = true,
-                             .load = figures_sample_load(groups->view.scene->figures, row->weight)};
+    return (struct baseline_row){.name = grouping_of(&groups->view)->key(groups, row, buffer),
+                                 .ran = true,
+                                 .load = figures_sample_load(groups->view.scene->figures, row->weight)};
 }
 
 static size_t parent_of(const void *data, size_t row)
@@ -163,7 +163,7 @@ static bool is_code(const void *data, size_t index)
 }
 
 static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill};
-static const struct table_kinship kinship = {parent_of, is_closed, is_code};
+static const struct table_tree_ops tree_ops = {parent_of, is_closed, is_code};
 
 static bool has_lines(const struct firmware *firmware)
 {
@@ -175,7 +175,7 @@ static bool has_lines(const struct firmware *firmware)
 
 static void open_table(struct view *view)
 {
-    table_set_kinship(view->table, &kinship);
+    table_set_tree_ops(view->table, &tree_ops);
 }
 
 static void drop_rows(struct sample_groups *groups)
@@ -208,7 +208,7 @@ static void compare(struct sample_groups *groups)
 {
     struct view *view = &groups->view;
     /* Any inlined function may be opened here, so the baseline needs them all. */
-    struct subject then = view->subject;
+    struct view_subject then = view->subject;
     then.tree |= groups->turned.count > 0;
     const bool waiting = groups->count && is_pending(&groups->rows[groups->count - 1]);
     view->compared.pending = figures_sample_load(view->scene->figures, groups->pending_weight);
@@ -231,7 +231,7 @@ static void refresh(struct view *view)
     struct sample_groups *groups = &self->groups;
     const struct grouping *grouping = grouping_of(view);
     drop_rows(groups);
-    groups->hot = hot_functions_collect(view->scene->figures, view->scene->catalog, view->subject.context);
+    groups->hot = hot_functions_collect(view->scene->figures, view->scene->store, view->subject.context);
     groups->samples = groups->hot.samples;
     grouping->collect(groups);
     self->heaviest = 0;
@@ -265,7 +265,7 @@ static const char *why_empty(const struct view *view)
 static void make_title(char *title, size_t size, const struct view *view)
 {
     const struct scene *scene = view->scene;
-    const struct subject *subject = &view->subject;
+    const struct view_subject *subject = &view->subject;
     const bool filtered = subject->context != CONTEXT_ANY;
     struct name_buffer context_buffer, file_buffer;
     const char *context =
@@ -354,15 +354,15 @@ static void collapse(struct sample_groups *groups)
     table_select(groups->view.table, row);
 }
 
-static struct outcome open_row(struct view *view, enum action action)
+static struct view_result open_row(struct view *view, enum action action)
 {
     size_t row;
     if (action != ACTION_OPEN || !table_choose(view->table, &row) || is_pending(row_at(view, row)))
-        return (struct outcome){0};
+        return (struct view_result){0};
     return grouping_of(view)->open((struct sample_groups *)view, row_at(view, row));
 }
 
-static struct outcome act(struct view *view, enum action action)
+static struct view_result act(struct view *view, enum action action)
 {
     struct sample_groups *groups = (struct sample_groups *)view;
     switch (action) {
@@ -383,7 +383,7 @@ static struct outcome act(struct view *view, enum action action)
     }
     baseline_forget(view);
     refresh(view);
-    return (struct outcome){.handled = true};
+    return (struct view_result){.handled = true};
 }
 
 const struct view_type functions_view = {

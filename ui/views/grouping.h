@@ -44,10 +44,10 @@ struct grouping {
     /* These are asked only for rows with a function or a place. */
     void (*fill_name)(const struct sample_groups *groups, const struct group_row *row, struct field *field);
     void (*fill_detail)(const struct sample_groups *groups, const struct group_row *row, struct field *field);
-    /* What the row is matched by in a baseline; see struct standing. */
+    /* What the row is matched by in a baseline; see struct baseline_row. */
     const char *(*key)(const struct sample_groups *groups, const struct group_row *row,
                        struct name_buffer *buffer);
-    struct outcome (*open)(const struct sample_groups *groups, const struct group_row *row);
+    struct view_result (*open)(const struct sample_groups *groups, const struct group_row *row);
 };
 
 extern const struct grouping by_function, by_file, by_line;

@@ -49,11 +49,11 @@ static const struct location *locate(const struct instructions *self, const stru
     static const struct location nowhere = {0};
     return row->instruction && row->instruction->data
                ? &nowhere
-               : catalog_locate(self->view.scene->catalog, self->view.subject.image, row->address,
-                                LOOKUP_NO_WAIT);
+               : image_store_locate(self->view.scene->store, self->view.subject.image, row->address,
+                                    LOOKUP_NO_WAIT);
 }
 
-static bool is_of_line(const struct subject *subject, const struct location *location)
+static bool is_of_line(const struct view_subject *subject, const struct location *location)
 {
     const struct frame *frame = location ? inlined_call_frame(subject->call, location) : NULL;
     return frame && frame->file == subject->file && frame->line == subject->line;
@@ -151,12 +151,12 @@ static void refresh(struct view *view)
     struct instructions *self = (struct instructions *)view;
     const struct scene *scene = view->scene;
     if (!self->function) {
-        const struct firmware *firmware = catalog_firmware(scene->catalog, view->subject.image);
+        const struct firmware *firmware = image_store_firmware(scene->store, view->subject.image);
         self->function = firmware_function_at(firmware, view->subject.address);
         if (self->function)
             self->code = disassemble(firmware, self->function);
     }
-    struct hot_functions hot = hot_functions_collect(scene->figures, scene->catalog, view->subject.context);
+    struct hot_functions hot = hot_functions_collect(scene->figures, scene->store, view->subject.context);
     const struct hot_function *function = code_find(&hot, view->subject);
     merge_rows(self, function ? &hot.sites[function->first_site] : NULL, function ? function->site_count : 0);
     hot_functions_free(&hot);
@@ -210,12 +210,12 @@ static uint64_t weigh(const struct view *view, size_t row)
     return ((const struct instructions *)view)->rows[row].weight;
 }
 
-static struct outcome act(struct view *view, enum action action)
+static struct view_result act(struct view *view, enum action action)
 {
     struct instructions *self = (struct instructions *)view;
     const bool handled = code_walk(view, action, self->count, weigh) || table_act(view->table, action);
     self->placed |= handled;
-    return (struct outcome){.handled = handled};
+    return (struct view_result){.handled = handled};
 }
 
 const struct view_type instructions_view = {

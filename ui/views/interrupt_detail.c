@@ -65,7 +65,7 @@ static void write_worst_runs(struct page *page, const struct interrupt_figures *
             snprintf(text, sizeof text, "at %s", moment_text(page->scene, run->entered, 0).text);
         page_row(page, format_duration(run->self, page->style), text);
         page_link(page, &timeline_view,
-                  (struct subject){.context = ever->number, .range = {run->entered, run->exited}});
+                  (struct view_subject){.context = ever->number, .range = {run->entered, run->exited}});
     }
 }
 

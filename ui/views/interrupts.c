@@ -152,13 +152,13 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
         field_load(field, scene->figures->unknown_load, scene->style);
 }
 
-static struct standing describe(const void *data, size_t row, struct name_buffer *buffer)
+static struct baseline_row describe(const void *data, size_t row, struct name_buffer *buffer)
 {
     const struct scene *scene = ((const struct view *)data)->scene;
     const struct interrupt_figures *interrupt = &scene->figures->interrupts[row];
-    return (struct standing){name_interrupt_row(scene->names, interrupt, buffer), interrupt->number,
-                             interrupt->entries || interrupt->load.value > 0, interrupt->load,
-                             interrupt->self.mean};
+    return (struct baseline_row){name_interrupt_row(scene->names, interrupt, buffer), interrupt->number,
+                                 interrupt->entries || interrupt->load.value > 0, interrupt->load,
+                                 interrupt->self.mean};
 }
 
 static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill};

@@ -47,11 +47,11 @@ static char *stem_of(const char *name)
 }
 
 /* By their files, or by their addresses where those do not differ. */
-static void label_namesakes(struct catalog *catalog, struct namesake *group, size_t count)
+static void label_namesakes(struct image_store *store, struct namesake *group, size_t count)
 {
     for (struct namesake *one = group; one < group + count; one++) {
         const struct location *location =
-            catalog_locate(catalog, one->row->image, one->row->address, LOOKUP_NO_WAIT);
+            image_store_locate(store, one->row->image, one->row->address, LOOKUP_NO_WAIT);
         if (location && location->depth)
             one->file = name_of_file(location->frames[location->depth - 1].file);
     }
@@ -70,7 +70,7 @@ static void label_namesakes(struct catalog *catalog, struct namesake *group, siz
     }
 }
 
-struct namesake_label *namesakes_label(const struct hot_functions *hot, struct catalog *catalog)
+struct namesake_label *namesakes_label(const struct hot_functions *hot, struct image_store *store)
 {
     struct namesake_label *labels = must_calloc(hot->count + 1, sizeof *labels);
     struct namesake *named = must_calloc(hot->count + 1, sizeof *named);
@@ -84,7 +84,7 @@ struct namesake_label *namesakes_label(const struct hot_functions *hot, struct c
         while (end < count && compare_names(&named[first], &named[end]) == 0)
             end++;
         if (end - first > 1)
-            label_namesakes(catalog, named + first, end - first);
+            label_namesakes(store, named + first, end - first);
     }
     for (size_t i = 0; i < count; i++)
         free(named[i].stem);

@@ -10,6 +10,6 @@ struct namesake_label {
 };
 
 /* One for each row. Free the result. */
-struct namesake_label *namesakes_label(const struct hot_functions *hot, struct catalog *catalog);
+struct namesake_label *namesakes_label(const struct hot_functions *hot, struct image_store *store);
 
 #endif

@@ -65,13 +65,13 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
         draw_chart(canvas_part(canvas, layout.chart), view->scene);
 }
 
-static struct outcome act(struct view *view, enum action action)
+static struct view_result act(struct view *view, enum action action)
 {
     struct overview *self = (struct overview *)view;
     if (action != ACTION_NEXT_PANE && action != ACTION_PREVIOUS_PANE)
         return view_act(self->panes[self->focus], view->scene, action);
     focus_on(self, (self->focus + (action == ACTION_NEXT_PANE ? 1 : PANE_COUNT - 1)) % PANE_COUNT);
-    return (struct outcome){.handled = true};
+    return (struct view_result){.handled = true};
 }
 
 static void point_at(struct view *view, struct point point)

@@ -185,7 +185,7 @@ static void take_lines(struct source *self, const struct hot_function *function,
     const bool opening = (!self->file || self->searching) && (lines->count || self->target.file);
     if (opening) {
         self->file = self->target.file ? self->target.file : lines->rows[0].file;
-        const struct source_origin origin = {catalog_firmware(scene->catalog, function->image),
+        const struct source_origin origin = {image_store_firmware(scene->store, function->image),
                                              function->address, self->file};
         self->searching =
             source_text_open(&self->text, scene->sources, origin, &self->error) == SOURCE_PENDING;
@@ -212,11 +212,11 @@ static void take_lines(struct source *self, const struct hot_function *function,
 /* Turns a subject's sample into its call and the target. False while its line is being looked up. */
 static bool find_target(struct source *self)
 {
-    struct subject *subject = &self->view.subject;
+    struct view_subject *subject = &self->view.subject;
     if (!subject->at_sample)
         return true;
     const struct location *location =
-        catalog_locate(self->view.scene->catalog, subject->image, subject->sample, LOOKUP_NO_WAIT);
+        image_store_locate(self->view.scene->store, subject->image, subject->sample, LOOKUP_NO_WAIT);
     if (!location)
         return false;
     subject->at_sample = false;
@@ -234,12 +234,12 @@ static void refresh(struct view *view)
     self->pending = !find_target(self);
     if (self->pending)
         return;
-    struct hot_functions hot = hot_functions_collect(scene->figures, scene->catalog, view->subject.context);
+    struct hot_functions hot = hot_functions_collect(scene->figures, scene->store, view->subject.context);
     const struct hot_function *function = code_find(&hot, view->subject);
     struct hot_function part = function ? *function : (struct hot_function){.image = view->subject.image};
     struct hot_lines lines = {0};
     if (function)
-        lines = hot_lines_of_call(&hot, function, scene->catalog, view->subject.call);
+        lines = hot_lines_of_call(&hot, function, scene->store, view->subject.call);
     if (view->subject.call.level) {
         part.samples = part.weight = 0;
         for (size_t i = 0; i < lines.count; i++) {
@@ -264,7 +264,7 @@ static void release(struct view *view)
 
 static const struct function *function_of(const struct view *view)
 {
-    const struct firmware *firmware = catalog_firmware(view->scene->catalog, view->subject.image);
+    const struct firmware *firmware = image_store_firmware(view->scene->store, view->subject.image);
     return firmware && view->subject.address % 2 == 0 ? firmware_function_at(firmware, view->subject.address)
                                                       : NULL;
 }
@@ -380,33 +380,33 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     table_draw_footer(view->table, canvas);
 }
 
-static struct outcome open_instructions(struct source *self)
+static struct view_result open_instructions(struct source *self)
 {
-    struct subject subject = self->view.subject;
+    struct view_subject subject = self->view.subject;
     size_t row;
     if (table_choose(self->view.table, &row)) {
         const struct mark *mark = mark_at(self, row);
         subject.file = mark ? mark->line.file : self->file;
         subject.line = mark ? mark->line.line : (uint32_t)row + 1;
     }
-    return (struct outcome){
+    return (struct view_result){
         .handled = true, .open = function_of(&self->view) ? &instructions_view : NULL, .subject = subject};
 }
 
-static struct outcome open_inlined(struct source *self)
+static struct view_result open_inlined(struct source *self)
 {
     const struct scene *scene = self->view.scene;
-    struct subject subject = self->view.subject;
+    struct view_subject subject = self->view.subject;
     size_t row;
     const struct mark *mark = table_choose(self->view.table, &row) ? mark_at(self, row) : NULL;
-    struct hot_functions hot = hot_functions_collect(scene->figures, scene->catalog, subject.context);
+    struct hot_functions hot = hot_functions_collect(scene->figures, scene->store, subject.context);
     const struct hot_function *function = code_find(&hot, subject);
-    subject.call = mark && function ? hot_call_at(&hot, function, scene->catalog, subject.call, &mark->line)
+    subject.call = mark && function ? hot_call_at(&hot, function, scene->store, subject.call, &mark->line)
                                     : (struct inlined_call){0};
     hot_functions_free(&hot);
     if (!subject.call.level)
         error_set(&self->refusal, "This line has no samples in inlined code.");
-    return (struct outcome){
+    return (struct view_result){
         .handled = true, .open = subject.call.level ? &source_view : NULL, .subject = subject};
 }
 
@@ -420,12 +420,12 @@ static bool choose_edit(struct view *view, struct edit *edit)
     return true;
 }
 
-static struct outcome act(struct view *view, enum action action)
+static struct view_result act(struct view *view, enum action action)
 {
     struct source *self = (struct source *)view;
     self->refusal.message[0] = '\0';
     if (code_walk(view, action, row_count(self), weigh))
-        return (struct outcome){.handled = true};
+        return (struct view_result){.handled = true};
     if (action == ACTION_OPEN)
         return open_instructions(self);
     if (action == ACTION_INLINED)
@@ -435,8 +435,8 @@ static struct outcome act(struct view *view, enum action action)
     else if (action == ACTION_LEFT)
         self->skip = MAX_OF(self->skip - SIDEWAYS_STEP, 0);
     else
-        return (struct outcome){0};
-    return (struct outcome){.handled = true};
+        return (struct view_result){0};
+    return (struct view_result){.handled = true};
 }
 
 const struct view_type source_view = {

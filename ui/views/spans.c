@@ -60,11 +60,11 @@ static void fill(const void *data, size_t index, size_t column, struct field *fi
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the type is describe_row
-static struct standing describe(const void *data, size_t index, struct name_buffer *buffer)
+static struct baseline_row describe(const void *data, size_t index, struct name_buffer *buffer)
 {
     const struct span_figures *row = &measured_in(data)->spans[index];
     (void)buffer;
-    return (struct standing){
+    return (struct baseline_row){
         .name = row->name, .ran = row->operations.value > 0 || row->share.value > 0, .load = row->share};
 }
 

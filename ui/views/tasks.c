@@ -95,13 +95,13 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
                      format_percent(scene->figures->taskless_load, scene->style));
 }
 
-static struct standing describe(const void *data, size_t row, struct name_buffer *buffer)
+static struct baseline_row describe(const void *data, size_t row, struct name_buffer *buffer)
 {
     const struct scene *scene = ((const struct view *)data)->scene;
     const struct task_figures *task = &scene->figures->tasks[row];
-    return (struct standing){.name = name_task(scene->firmware, task, buffer),
-                             .ran = task->switches.value > 0 || task->load.value > 0,
-                             .load = task->load};
+    return (struct baseline_row){.name = name_task(scene->firmware, task, buffer),
+                                 .ran = task->switches.value > 0 || task->load.value > 0,
+                                 .load = task->load};
 }
 
 static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill};

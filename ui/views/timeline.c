@@ -311,24 +311,24 @@ static bool move(struct timeline_view *self, enum action action)
     }
 }
 
-static struct outcome open_code(const struct timeline_view *self)
+static struct view_result open_code(const struct timeline_view *self)
 {
     const bool has_lines = !notice_of_firmware(self->view.scene);
     struct stay stay;
     if (timeline_chosen_stay(self, &stay))
-        return (struct outcome){.handled = true,
-                                .open = &functions_view,
-                                .subject = {.context = self->lane,
-                                            .range = {stay.range.from, stay.range.to + 1},
-                                            .grouping = has_lines ? GROUP_BY_LINE : GROUP_BY_FUNCTION},
-                                .excerpt = true};
+        return (struct view_result){.handled = true,
+                                    .open = &functions_view,
+                                    .subject = {.context = self->lane,
+                                                .range = {stay.range.from, stay.range.to + 1},
+                                                .grouping = has_lines ? GROUP_BY_LINE : GROUP_BY_FUNCTION},
+                                    .excerpt = true};
     const struct sighting sample = timeline_chosen_sighting(self, LANE_SAMPLES);
     if (self->lane != LANE_SAMPLES || !sample.count)
-        return (struct outcome){.handled = true};
-    return (struct outcome){.handled = true,
-                            .open = &source_view,
-                            .subject = code_subject_at(self->view.scene->catalog, sample.step.context,
-                                                       sample.image, sample.step.value)};
+        return (struct view_result){.handled = true};
+    return (struct view_result){.handled = true,
+                                .open = &source_view,
+                                .subject = code_subject_at(self->view.scene->store, sample.step.context,
+                                                           sample.image, sample.step.value)};
 }
 
 static void go_to(struct view *view, uint64_t cycle)
@@ -344,13 +344,13 @@ static void choose_lane(struct timeline_view *self, int index)
     self->worst_rank = 0;
 }
 
-static struct outcome act(struct view *view, enum action action)
+static struct view_result act(struct view *view, enum action action)
 {
     struct timeline_view *self = (struct timeline_view *)view;
     if (!self->timeline || !self->grid.scale)
-        return (struct outcome){0};
+        return (struct view_result){0};
     if (move(self, action))
-        return (struct outcome){.handled = true, .freeze = true};
+        return (struct view_result){.handled = true, .freeze = true};
     if (action == ACTION_OPEN)
         return open_code(self);
     if (action == ACTION_EXPAND || action == ACTION_COLLAPSE)
@@ -358,27 +358,27 @@ static struct outcome act(struct view *view, enum action action)
     else if (action == ACTION_UP || action == ACTION_DOWN)
         choose_lane(self, timeline_lane_index(self) + (action == ACTION_DOWN ? 1 : -1));
     else
-        return (struct outcome){0};
-    return (struct outcome){.handled = true};
+        return (struct view_result){0};
+    return (struct view_result){.handled = true};
 }
 
-static struct outcome click(struct view *view, int key, struct point point)
+static struct view_result click(struct view *view, int key, struct point point)
 {
     struct timeline_view *self = (struct timeline_view *)view;
     const int row = point.y - self->plot.y, column = point.x - self->plot.x;
     if (!self->timeline || !self->grid.scale)
-        return (struct outcome){0};
+        return (struct view_result){0};
     if (key != PRESS_CLICK)
         return act(view, key == PRESS_WHEEL_UP ? ACTION_EXPAND : ACTION_COLLAPSE);
     if (row < -RULER_HEIGHT || row >= self->plot.height)
-        return (struct outcome){0};
+        return (struct view_result){0};
     if (row >= 0)
         choose_lane(self, row < self->strip_rows ? self->top + row
                                                  : (int)self->lane_count - self->plot.height + row);
     const bool in_plot = column >= 0 && column < self->plot.width;
     if (in_plot)
         put_cursor(self, grid_column(self->grid, (size_t)column).from, (size_t)column);
-    return (struct outcome){.handled = true, .freeze = in_plot};
+    return (struct view_result){.handled = true, .freeze = in_plot};
 }
 
 const struct view_type timeline_view = {

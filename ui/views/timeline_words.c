@@ -119,7 +119,7 @@ static void say_function(const struct timeline_view *self, struct sentence *sent
     struct name_buffer buffer, shortened;
     say(sentence, ROLE_TEXT, "%s", brief(self, name_function(function, &buffer), &shortened));
     struct hot_lines lines =
-        hot_lines_collect(hot, function, self->view.scene->catalog, LINES_INNERMOST, LOOKUP_NO_WAIT);
+        hot_lines_collect(hot, function, self->view.scene->store, LINES_INNERMOST, LOOKUP_NO_WAIT);
     const struct hot_line *line = !lines.pending && lines.count ? lines.rows : NULL;
     const bool inlined =
         line && line->function && function->function && strcmp(line->function, function->function->name) != 0;
@@ -136,7 +136,7 @@ static void say_samples(const struct timeline_view *self, struct sentence *sente
     struct excerpt excerpt;
     excerpt_open(&excerpt, self->view.scene, range, context);
     struct hot_functions hot = hot_functions_collect(excerpt_scene(&excerpt, self->view.scene)->figures,
-                                                     self->view.scene->catalog, context);
+                                                     self->view.scene->store, context);
     say(sentence, ROLE_DIM, hot.count ? "Samples: " : "No sample fell in it.");
     for (size_t i = 0; i < MIN_OF(hot.count, FUNCTIONS_SHOWN); i++) {
         say(sentence, ROLE_STRONG, "%s%" PRIu64 " in ", i ? ", " : "", hot.rows[i].samples);

@@ -19,7 +19,7 @@ char view_key(const struct view_type *type)
     return 0;
 }
 
-struct view *view_open(const struct view_type *type, struct subject subject)
+struct view *view_open(const struct view_type *type, struct view_subject subject)
 {
     struct view *view = must_calloc(1, type->size);
     view->type = type;
@@ -56,10 +56,10 @@ void view_draw(struct view *view, const struct scene *scene, struct canvas canva
     view->type->draw(view, canvas, focused);
 }
 
-struct outcome view_act(struct view *view, const struct scene *scene, enum action action)
+struct view_result view_act(struct view *view, const struct scene *scene, enum action action)
 {
     view_refresh(view, scene);
-    struct outcome outcome = {0};
+    struct view_result outcome = {0};
     if (view->type->act)
         outcome = view->type->act(view, action);
     if (!outcome.handled && view->table)
@@ -67,17 +67,17 @@ struct outcome view_act(struct view *view, const struct scene *scene, enum actio
     return outcome;
 }
 
-struct outcome view_act_on_contexts(struct view *view, enum action action)
+struct view_result view_act_on_contexts(struct view *view, enum action action)
 {
     size_t row;
     if ((action != ACTION_OPEN && action != ACTION_DETAIL) || !table_choose(view->table, &row))
-        return (struct outcome){0};
+        return (struct view_result){0};
     const uint16_t context = (uint16_t)view->type->model->identify(view, row);
     const bool is_interrupt = context != CONTEXT_THREAD && context < EXCEPTION_COUNT;
     const struct view_type *detail = is_interrupt                     ? &interrupt_detail_view
                                      : context >= CONTEXT_OTHER_TASKS ? &task_detail_view
                                                                       : &functions_view;
-    return (struct outcome){.handled = true,
-                            .open = action == ACTION_DETAIL ? detail : &functions_view,
-                            .subject = {.context = context}};
+    return (struct view_result){.handled = true,
+                                .open = action == ACTION_DETAIL ? detail : &functions_view,
+                                .subject = {.context = context}};
 }

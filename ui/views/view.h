@@ -17,7 +17,7 @@ enum group_by {
 };
 
 /* What a view is about. */
-struct subject {
+struct view_subject {
     struct cycle_range range; /* for the timeline to show, or the samples to come from */
     enum key_scope scope;     /* for help */
     uint16_t context;
@@ -32,12 +32,12 @@ struct subject {
     bool tree; /* by function, with all that is inlined */
 };
 
-#define EVERYTHING ((struct subject){.context = CONTEXT_ANY})
+#define EVERYTHING ((struct view_subject){.context = CONTEXT_ANY})
 
-struct outcome {
+struct view_result {
     bool handled;
     const struct view_type *open; /* one level down, or NULL */
-    struct subject subject;
+    struct view_subject subject;
     bool excerpt; /* from there on, only the samples in the subject's range count */
     bool freeze;  /* what the user is looking at must not go away */
 };
@@ -45,7 +45,7 @@ struct outcome {
 /* The first member of each view's own struct, which starts out zeroed. */
 struct view {
     const struct view_type *type;
-    struct subject subject;
+    struct view_subject subject;
     const struct scene *scene;
     uint64_t serial;     /* of the scene at the last refresh */
     struct table *table; /* if the type has a model, whose data is the view */
@@ -71,11 +71,11 @@ struct view_type {
     void (*refresh)(struct view *view);
     void (*draw)(struct view *view, struct canvas canvas, bool focused);
     /* What it does not handle goes to its table, and then to the screen. */
-    struct outcome (*act)(struct view *view, enum action action);
+    struct view_result (*act)(struct view *view, enum action action);
     /* Moves the focus to the pane at a place on the screen. */
     void (*point)(struct view *view, struct point point);
     /* For a click or a turn of the wheel, in a view that has no table. */
-    struct outcome (*click)(struct view *view, int key, struct point point);
+    struct view_result (*click)(struct view *view, int key, struct point point);
     /* Puts its cursor at a cycle of the timeline. */
     void (*go_to)(struct view *view, uint64_t cycle);
     /* What an editor should open. False if there is nothing. */
@@ -98,13 +98,13 @@ extern const size_t top_view_count;
 /* Its digit, or 0. */
 char view_key(const struct view_type *type);
 
-struct view *view_open(const struct view_type *type, struct subject subject);
+struct view *view_open(const struct view_type *type, struct view_subject subject);
 void view_close(struct view *view);
 void view_refresh(struct view *view, const struct scene *scene);
 void view_draw(struct view *view, const struct scene *scene, struct canvas canvas, bool focused);
-struct outcome view_act(struct view *view, const struct scene *scene, enum action action);
+struct view_result view_act(struct view *view, const struct scene *scene, enum action action);
 
 /* The `act` of a table whose rows are identified by context: Enter opens that context's functions. */
-struct outcome view_act_on_contexts(struct view *view, enum action action);
+struct view_result view_act_on_contexts(struct view *view, enum action action);
 
 #endif

@@ -11,14 +11,14 @@
 /* The rows that match each other. */
 struct group {
     char *name;
-    struct standing standing;
+    struct baseline_row baseline_row;
     size_t first_row, rows;
 };
 
 struct side {
     struct group *groups; /* in the order of compare_keys() */
     size_t count;
-    struct standing absent; /* of a row that it lacks: no load, if it measures loads at all */
+    struct baseline_row absent; /* of a row that it lacks: no load, if it measures loads at all */
 };
 
 struct comparison {
@@ -34,8 +34,9 @@ static int compare_keys(const void *left, const void *right)
 {
     const struct group *a = left;
     const struct group *b = right;
-    if (a->standing.number || b->standing.number)
-        return (a->standing.number > b->standing.number) - (a->standing.number < b->standing.number);
+    if (a->baseline_row.number || b->baseline_row.number)
+        return (a->baseline_row.number > b->baseline_row.number) -
+               (a->baseline_row.number < b->baseline_row.number);
     return strcmp(a->name, b->name);
 }
 
@@ -57,10 +58,10 @@ static enum certainty joint(enum certainty a, enum certainty b)
 
 static void absorb(struct group *group, const struct group *other)
 {
-    struct figure *load = &group->standing.load;
-    load->value += other->standing.load.value;
-    load->certainty = joint(load->certainty, other->standing.load.certainty);
-    group->standing.ran |= other->standing.ran;
+    struct figure *load = &group->baseline_row.load;
+    load->value += other->baseline_row.load.value;
+    load->certainty = joint(load->certainty, other->baseline_row.load.certainty);
+    group->baseline_row.ran |= other->baseline_row.ran;
     group->rows++;
     free(other->name);
 }
@@ -70,11 +71,11 @@ static struct side side_collect(describe_row *describe, const void *data, size_t
     struct side side = {.groups = must_calloc(rows + 1, sizeof *side.groups)};
     for (size_t row = 0; row < rows; row++) {
         struct name_buffer buffer;
-        const struct standing standing = describe(data, row, &buffer);
-        side.groups[row] = (struct group){must_strdup(standing.name), standing, row, 1};
-        side.groups[row].standing.name = side.groups[row].name;
-        if (standing.load.certainty != FIGURE_UNKNOWN)
-            side.absent.load.certainty = standing.load.certainty;
+        const struct baseline_row baseline_row = describe(data, row, &buffer);
+        side.groups[row] = (struct group){must_strdup(baseline_row.name), baseline_row, row, 1};
+        side.groups[row].baseline_row.name = side.groups[row].name;
+        if (baseline_row.load.certainty != FIGURE_UNKNOWN)
+            side.absent.load.certainty = baseline_row.load.certainty;
     }
     qsort(side.groups, rows, sizeof *side.groups, compare_rows);
     for (size_t i = 0; i < rows; i++) {
@@ -100,7 +101,7 @@ static const struct group *side_find(const struct side *side, const struct group
 
 static const char *shown_part(const char *name)
 {
-    const char *key_end = strstr(name, STANDING_KEY_END);
+    const char *key_end = strstr(name, BASELINE_ROW_KEY_END);
     return key_end ? key_end + 1 : name;
 }
 
@@ -128,7 +129,7 @@ void comparison_update(struct comparison *comparison, describe_row *describe, co
     /* With no rows at all nothing was measured, which does not show that anything is gone. */
     comparison->gone_count = 0;
     for (size_t i = 0; rows && i < comparison->then.count; i++)
-        if (comparison->then.groups[i].standing.ran && *shown_part(comparison->then.groups[i].name) &&
+        if (comparison->then.groups[i].baseline_row.ran && *shown_part(comparison->then.groups[i].name) &&
             !side_find(&comparison->now, &comparison->then.groups[i]))
             comparison->gone[comparison->gone_count++] = i;
 }
@@ -197,8 +198,8 @@ void comparison_fill(const struct comparison *comparison, size_t row, enum colum
         return;
     }
     const struct group *match = side_find(&comparison->then, group);
-    const struct standing *then = match ? &match->standing : &comparison->then.absent;
-    const struct standing *now = &group->standing;
+    const struct baseline_row *then = match ? &match->baseline_row : &comparison->then.absent;
+    const struct baseline_row *now = &group->baseline_row;
     const char *remark = group->rows > 1 ? "all " : "";
     if (comparison->then.count && now->ran != then->ran)
         remark = now->ran ? "new " : "gone ";
@@ -221,7 +222,7 @@ uint64_t comparison_identify_gone(const struct comparison *comparison, size_t go
 void comparison_fill_gone(const struct comparison *comparison, size_t gone, enum column_kind kind,
                           struct field *field)
 {
-    const struct standing *then = &comparison->then.groups[comparison->gone[gone]].standing;
+    const struct baseline_row *then = &comparison->then.groups[comparison->gone[gone]].baseline_row;
     if (kind == COLUMN_TEXT)
         field_symbol(field, ROLE_DIM, shown_part(then->name));
     else if (kind == COLUMN_LOAD_CHANGE)

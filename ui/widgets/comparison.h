@@ -8,10 +8,10 @@
  * In a name, this ends a key, which tells rows apart but is not shown. A row with nothing after its key is
  * not listed once it is gone.
  */
-#define STANDING_KEY_END "\037"
+#define BASELINE_ROW_KEY_END "\037"
 
 /* How a row stands at one moment. */
-struct standing {
+struct baseline_row {
     const char *name; /* it may point into the buffer */
     uint32_t number;  /* if it is not 0, rows are matched by it and not by name */
     bool ran;
@@ -19,7 +19,7 @@ struct standing {
     struct duration mean;
 };
 
-typedef struct standing describe_row(const void *data, size_t row, struct name_buffer *buffer);
+typedef struct baseline_row describe_row(const void *data, size_t row, struct name_buffer *buffer);
 
 /* These copy what they need from the first `rows` rows: of the baseline, and then of each present. */
 struct comparison *comparison_open(describe_row *describe, const void *data, size_t rows);

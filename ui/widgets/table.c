@@ -31,9 +31,9 @@ void table_retitle(struct table *table, size_t column, const char *title)
     table->titles[column] = title;
 }
 
-void table_set_kinship(struct table *table, const struct table_kinship *kinship)
+void table_set_tree_ops(struct table *table, const struct table_tree_ops *tree_ops)
 {
-    table->kinship = kinship;
+    table->tree_ops = tree_ops;
 }
 
 void table_start_over(struct table *table)
@@ -144,7 +144,7 @@ static int first_start(const struct table *table)
 {
     for (int i = 0; i < table->scroll.count; i++)
         if (table->entries[i].row < table->model_rows &&
-            table->kinship->can_start(table->data, table->entries[i].row))
+            table->tree_ops->can_start(table->data, table->entries[i].row))
             return i;
     return 0;
 }
@@ -154,7 +154,7 @@ static void arrange(struct table *table)
 {
     sort(table);
     nest(table);
-    if (!table->anchored && table->kinship) {
+    if (!table->anchored && table->tree_ops) {
         table->scroll.cursor = first_start(table);
         table->scroll.top = 0;
     }
@@ -193,7 +193,7 @@ static void find_parents(struct table *table)
     size_t *parents = must_realloc(table->parents, table->rows + 1, sizeof *parents);
     bool nested = false;
     for (size_t row = 0; row < table->rows; row++) {
-        parents[row] = row < table->model_rows ? table->kinship->parent(table->data, row) : OUTLINE_ROOT;
+        parents[row] = row < table->model_rows ? table->tree_ops->parent(table->data, row) : OUTLINE_ROOT;
         nested |= parents[row] != OUTLINE_ROOT;
     }
     table->parents = nested ? parents : NULL;
@@ -208,7 +208,7 @@ void table_update(struct table *table, size_t rows, uint32_t hidden)
     for (size_t i = 0; !table->comparison && i < table->model->column_count; i++)
         if (is_change(table->model->columns[i].kind))
             hidden |= COLUMN_BIT(i);
-    if (table->kinship)
+    if (table->tree_ops)
         find_parents(table);
     gather(table);
     table->hidden = hidden;

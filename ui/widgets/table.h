@@ -43,7 +43,7 @@ struct field {
 };
 
 /* For a table with names whose rows are not all alike. */
-struct table_kinship {
+struct table_tree_ops {
     /* An earlier row, or OUTLINE_ROOT. A row stays under its parent, however they are sorted or filtered. */
     size_t (*parent)(const void *data, size_t row);
     /* Whether it has children that are not among the rows. Asked only for rows in sight. */
@@ -73,7 +73,7 @@ struct table *table_open(const struct table_model *model, const void *data);
 void table_close(struct table *table);
 void table_retitle(struct table *table, size_t column, const char *title);
 /* Call before the first update. */
-void table_set_kinship(struct table *table, const struct table_kinship *kinship);
+void table_set_tree_ops(struct table *table, const struct table_tree_ops *tree_ops);
 /* For rows of another kind: forgets the cursor's row and the widths of columns. */
 void table_start_over(struct table *table);
 

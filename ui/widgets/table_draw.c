@@ -19,9 +19,9 @@ struct trimmings {
 
 static struct trimmings trimmings_of(const struct table *table, const struct entry *entry, size_t column)
 {
-    if (!table->kinship || (int)column != table->name_column || entry->row >= table->model_rows)
+    if (!table->tree_ops || (int)column != table->name_column || entry->row >= table->model_rows)
         return (struct trimmings){0};
-    return (struct trimmings){entry->branch, table->kinship->is_closed(table->data, entry->row)};
+    return (struct trimmings){entry->branch, table->tree_ops->is_closed(table->data, entry->row)};
 }
 
 static int measure(struct table *table, struct canvas canvas, size_t column)

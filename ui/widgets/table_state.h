@@ -17,7 +17,7 @@ struct entry {
 
 struct table {
     const struct table_model *model;
-    const struct table_kinship *kinship; /* may be NULL */
+    const struct table_tree_ops *tree_ops; /* may be NULL */
     const void *data;
     const char *titles[SLOT_LIMIT];
     struct entry *entries; /* in the order shown */

@@ -62,8 +62,8 @@ static bool exchange(struct cmsis_dap *dap, const uint8_t *request, size_t size,
         size = report_size(dap);
     }
     if (!channel_send(channel, dap->request, size, error) ||
-        !channel_receive(channel, INLET_REPLY, dap->reply, channel_room_for(channel, room), &dap->reply_size,
-                         error))
+        !channel_receive(channel, IN_ENDPOINT_REPLY, dap->reply, channel_room_for(channel, room),
+                         &dap->reply_size, error))
         return false;
     if (dap->reply[0] == UNKNOWN_COMMAND)
         return channel_reject(channel, error, "it does not know command %02x", request[0]);
@@ -92,7 +92,7 @@ bool dap_ask_counted(struct cmsis_dap *dap, const uint8_t *request, size_t size,
     const size_t whole = DAP_COUNTED_HEADER + *count;
     size_t rest = 0;
     if (dap->reply_size == channel->packet_size && dap->reply_size < whole &&
-        !channel_receive(channel, INLET_REPLY, dap->reply + dap->reply_size,
+        !channel_receive(channel, IN_ENDPOINT_REPLY, dap->reply + dap->reply_size,
                          channel_room_for(channel, whole - dap->reply_size), &rest, error))
         return false;
     dap->reply_size += rest;
@@ -235,36 +235,36 @@ static bool breathe(void *probe, struct error *error)
 
 static const struct adi_wire dap_wire = {.sequence = send_sequence, .run = run_transfers, .breathe = breathe};
 
-static enum outcome measure_voltage(struct adapter *adapter, double *volts, struct error *error)
+static enum adapter_status measure_voltage(struct adapter *adapter, double *volts, struct error *error)
 {
     (void)adapter;
     (void)error;
     *volts = -1;
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
-static enum outcome connect_swd(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr,
-                                struct error *error)
+static enum adapter_status connect_swd(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr,
+                                       struct error *error)
 {
     struct cmsis_dap *dap = dap_of(adapter);
     /* A WAIT takes about 13 clocks, so the probe gives up after some 50 ms. */
     const uint32_t wait_retries = MIN_OF(swd_hz / 256 + 1, (uint32_t)UINT16_MAX);
     dap->swd_hz = swd_hz;
     if (!dap_ask(dap, DAP_REQUEST(CONNECT, PORT_SWD), 2, error))
-        return OUTCOME_BROKEN;
+        return ADAPTER_BROKEN;
     dap->connected =
         dap->reply[1] == PORT_SWD || channel_reject(dap->channel, error, "it refuses to enter SWD");
     if (!dap->connected || !dap_ask(dap, DAP_REQUEST(SWJ_CLOCK, DAP_LE32(swd_hz)), 2, error))
-        return OUTCOME_BROKEN;
+        return ADAPTER_BROKEN;
     if (dap->reply[1] != 0) {
         error_set(error, "the %s cannot clock SWD at %lu Hz. Choose another SWD clock.", dap->channel->name,
                   (unsigned long)swd_hz);
-        return OUTCOME_NO_TARGET;
+        return ADAPTER_NO_TARGET;
     }
     if (!dap_order(dap, DAP_REQUEST(TRANSFER_CONFIGURE, 0, DAP_LE16(wait_retries), 0, 0), error) ||
         !dap_order(dap, DAP_REQUEST(SWD_CONFIGURE, 0), error) ||
         !dap_ask(dap, DAP_REQUEST(HOST_STATUS, CONNECTED_LED, 1), 1, error))
-        return OUTCOME_BROKEN;
+        return ADAPTER_BROKEN;
     return adi_connect(&dap->adi, &adapter->path, dpidr, error);
 }
 
@@ -297,13 +297,13 @@ static bool complete_report(struct cmsis_dap *dap, struct error *error)
     struct channel *channel = dap->channel;
     const size_t step = report_size(dap);
     for (size_t sent = 2 * step; channel->hid && !dap->reply_size && sent <= LONGEST_REPORT; sent += step) {
-        if (channel->ops->send(channel, dap->request, step) != PASSAGE_DONE)
+        if (channel->ops->send(channel, dap->request, step) != TRANSFER_STATUS_DONE)
             return false;
-        channel->ops->receive(channel, INLET_REPLY, dap->reply, step, &dap->reply_size, REPORT_WAIT_MS);
+        channel->ops->receive(channel, IN_ENDPOINT_REPLY, dap->reply, step, &dap->reply_size, REPORT_WAIT_MS);
         if (dap->reply_size) {
             channel->least_report = sent;
             channel->broken = false;
-            return channel_drain(channel, INLET_REPLY, error);
+            return channel_drain(channel, IN_ENDPOINT_REPLY, error);
         }
     }
     return false;
@@ -353,7 +353,7 @@ struct adapter *cmsis_dap_open(struct channel *channel, struct error *error)
     dap->channel = channel;
     dap->adi = (struct adi){.wire = &dap_wire, .probe = dap};
     dap->adapter.adi = &dap->adi;
-    if (channel_drain(channel, INLET_REPLY, error) && learn_packet_size(dap, error) &&
+    if (channel_drain(channel, IN_ENDPOINT_REPLY, error) && learn_packet_size(dap, error) &&
         learn_firmware(dap, error) && learn_abilities(dap, error))
         return &dap->adapter;
     free(dap);

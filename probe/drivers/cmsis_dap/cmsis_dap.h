@@ -60,12 +60,13 @@ bool dap_swo_learn_abilities(struct cmsis_dap *dap, uint32_t capabilities, struc
 size_t dap_swo_longest_read(const struct cmsis_dap *dap);
 /* Moves trace from the probe to the backlog. */
 bool dap_swo_collect(struct cmsis_dap *dap, struct error *error);
-enum outcome dap_swo_use_encoding(struct adapter *adapter, enum swo_encoding encoding, struct error *error);
-enum outcome dap_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
-                                  struct error *error);
-enum outcome dap_swo_start(struct adapter *adapter, uint32_t baud, struct error *error);
-enum outcome dap_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
-                          bool *overrun, struct error *error);
-enum outcome dap_swo_stop(struct adapter *adapter, struct error *error);
+enum adapter_status dap_swo_use_encoding(struct adapter *adapter, enum swo_encoding encoding,
+                                         struct error *error);
+enum adapter_status dap_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                         struct error *error);
+enum adapter_status dap_swo_start(struct adapter *adapter, uint32_t baud, struct error *error);
+enum adapter_status dap_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
+                                 bool *overrun, struct error *error);
+enum adapter_status dap_swo_stop(struct adapter *adapter, struct error *error);
 
 #endif

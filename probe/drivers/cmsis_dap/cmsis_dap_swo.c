@@ -36,7 +36,7 @@ enum {
  * bit. */
 static bool ask_baud(struct cmsis_dap *dap, uint32_t baud, uint32_t *actual, struct error *error)
 {
-    const uint32_t periods = dap->adapter.manner.encoding == SWO_MANCHESTER ? 2 : 1;
+    const uint32_t periods = dap->adapter.quirks.encoding == SWO_MANCHESTER ? 2 : 1;
     const uint32_t rate = MIN_OF(baud, UINT32_MAX / periods) * periods;
     if (!dap_ask(dap, DAP_REQUEST(SWO_BAUDRATE, DAP_LE32(rate)), 5, error))
         return false;
@@ -47,7 +47,7 @@ static bool ask_baud(struct cmsis_dap *dap, uint32_t baud, uint32_t *actual, str
 /* An earlier program may have left capture on, and then nothing can be changed. */
 static bool prepare(struct cmsis_dap *dap, bool *accepted, struct error *error)
 {
-    const uint8_t mode = dap->adapter.manner.encoding == SWO_NRZ ? MODE_NRZ : MODE_MANCHESTER;
+    const uint8_t mode = dap->adapter.quirks.encoding == SWO_NRZ ? MODE_NRZ : MODE_MANCHESTER;
     *accepted = false;
     if (!dap_ask(dap, DAP_REQUEST(SWO_CONTROL, 0), 2, error) ||
         !dap_ask(dap, DAP_REQUEST(SWO_TRANSPORT, dap->streams ? BY_STREAM : BY_POLLING), 2, error))
@@ -89,7 +89,7 @@ static bool learn_rates(struct cmsis_dap *dap, enum swo_encoding encoding, struc
 {
     struct swo_abilities *swo = &dap->adapter.swo;
     bool accepted;
-    dap->adapter.manner.encoding = encoding;
+    dap->adapter.quirks.encoding = encoding;
     swo->highest_baud = 0;
     if (!prepare(dap, &accepted, error) || (accepted && !find_highest_baud(dap, &swo->highest_baud, error)))
         return false;
@@ -103,7 +103,7 @@ bool dap_swo_learn_abilities(struct cmsis_dap *dap, uint32_t capabilities, struc
     if (!(capabilities & (CAN_NRZ | CAN_MANCHESTER)))
         return true;
     dap->streams = capabilities & CAN_STREAM && dap->channel->has_trace;
-    dap->adapter.manner.lag_ms = dap->streams ? STATUS_LAG_MS : 0;
+    dap->adapter.quirks.lag_ms = dap->streams ? STATUS_LAG_MS : 0;
     if (!dap_ask_number(dap, DAP_INFO_SWO_BUFFER, &swo->buffer_size, error))
         return false;
     if (swo->buffer_size > BUFFER_LIMIT)
@@ -115,54 +115,55 @@ bool dap_swo_learn_abilities(struct cmsis_dap *dap, uint32_t capabilities, struc
         return false;
     if (!(capabilities & CAN_MANCHESTER))
         return true;
-    dap->adapter.manner.has_other_encoding = swo->highest_baud;
+    dap->adapter.quirks.has_other_encoding = swo->highest_baud;
     return swo->highest_baud || learn_rates(dap, SWO_MANCHESTER, error);
 }
 
-enum outcome dap_swo_use_encoding(struct adapter *adapter, enum swo_encoding encoding, struct error *error)
+enum adapter_status dap_swo_use_encoding(struct adapter *adapter, enum swo_encoding encoding,
+                                         struct error *error)
 {
-    return learn_rates(dap_of(adapter), encoding, error) ? OUTCOME_OK : OUTCOME_BROKEN;
+    return learn_rates(dap_of(adapter), encoding, error) ? ADAPTER_OK : ADAPTER_BROKEN;
 }
 
-enum outcome dap_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
-                                  struct error *error)
+enum adapter_status dap_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                         struct error *error)
 {
     struct cmsis_dap *dap = dap_of(adapter);
     bool accepted = false;
     *actual = 0;
     if (adapter->swo.highest_baud && !prepare(dap, &accepted, error))
-        return OUTCOME_BROKEN;
-    return !accepted || ask_baud(dap, baud, actual, error) ? OUTCOME_OK : OUTCOME_BROKEN;
+        return ADAPTER_BROKEN;
+    return !accepted || ask_baud(dap, baud, actual, error) ? ADAPTER_OK : ADAPTER_BROKEN;
 }
 
-enum outcome dap_swo_start(struct adapter *adapter, uint32_t baud, struct error *error)
+enum adapter_status dap_swo_start(struct adapter *adapter, uint32_t baud, struct error *error)
 {
     struct cmsis_dap *dap = dap_of(adapter);
     struct channel *channel = dap->channel;
     uint32_t actual;
-    if (dap_swo_stop(adapter, error) != OUTCOME_OK ||
-        dap_swo_nearest_baud(adapter, baud, &actual, error) != OUTCOME_OK)
-        return OUTCOME_BROKEN;
+    if (dap_swo_stop(adapter, error) != ADAPTER_OK ||
+        dap_swo_nearest_baud(adapter, baud, &actual, error) != ADAPTER_OK)
+        return ADAPTER_BROKEN;
     if (!actual) {
         error_set(error, "the %s refuses to capture SWO at %lu baud. Try a lower --baud.", channel->name,
                   (unsigned long)baud);
-        return OUTCOME_FAULT;
+        return ADAPTER_FAULT;
     }
     backlog_clear(&dap->backlog);
     dap->said_capturing = dap->was_stopped = false;
     dap->baud = actual;
-    if (dap->streams && !(channel_drain(channel, INLET_TRACE, error) &&
+    if (dap->streams && !(channel_drain(channel, IN_ENDPOINT_TRACE, error) &&
                           channel_check(channel, channel->ops->start_stream(channel, &dap->backlog), error)))
-        return OUTCOME_BROKEN;
+        return ADAPTER_BROKEN;
     dap->capturing = dap_order(dap, DAP_REQUEST(SWO_CONTROL, 1), error);
-    return dap->capturing ? OUTCOME_OK : OUTCOME_BROKEN;
+    return dap->capturing ? ADAPTER_OK : ADAPTER_BROKEN;
 }
 
 /* Takes in the status of the last reply, and returns whether it tells of a loss. */
 static bool take_status(struct cmsis_dap *dap)
 {
     const uint8_t status = dap->reply[1];
-    dap->adapter.news.garbled |= (status & STATUS_GARBLED) != 0;
+    dap->adapter.read_status.garbled |= (status & STATUS_GARBLED) != 0;
     dap->said_capturing |= status & STATUS_CAPTURING;
     dap->was_stopped |= dap->said_capturing && !(status & STATUS_CAPTURING);
     return status & STATUS_LOSS;
@@ -232,26 +233,26 @@ bool dap_swo_collect(struct cmsis_dap *dap, struct error *error)
     return !dap->capturing || (dap->streams ? collect_streamed : collect_polled)(dap, error);
 }
 
-enum outcome dap_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
-                          bool *overrun, struct error *error)
+enum adapter_status dap_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
+                                 bool *overrun, struct error *error)
 {
     struct cmsis_dap *dap = dap_of(adapter);
     if (dap_swo_collect(dap, error) && dap->capturing && dap->streams)
         capacity = MIN_OF(capacity, dap->vouched);
-    const enum outcome outcome =
+    const enum adapter_status outcome =
         channel_hand_over(dap->channel, &dap->backlog, bytes, capacity, size, overrun, error);
-    if (outcome != OUTCOME_OK || *size || !dap->capturing || !dap->was_stopped)
+    if (outcome != ADAPTER_OK || *size || !dap->capturing || !dap->was_stopped)
         return outcome;
     error_set(error, "the %s has stopped its capture, perhaps for another program.", dap->channel->name);
-    return OUTCOME_NO_TARGET;
+    return ADAPTER_NO_TARGET;
 }
 
-enum outcome dap_swo_stop(struct adapter *adapter, struct error *error)
+enum adapter_status dap_swo_stop(struct adapter *adapter, struct error *error)
 {
     struct cmsis_dap *dap = dap_of(adapter);
     const bool stopped = !dap->capturing || (dap_order(dap, DAP_REQUEST(SWO_CONTROL, 0), error) &&
                                              dap_order(dap, DAP_REQUEST(SWO_MODE, MODE_OFF), error));
     dap->capturing = false;
     dap->channel->ops->stop_stream(dap->channel);
-    return stopped ? OUTCOME_OK : OUTCOME_BROKEN;
+    return stopped ? ADAPTER_OK : ADAPTER_BROKEN;
 }

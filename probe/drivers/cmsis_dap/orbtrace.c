@@ -49,27 +49,28 @@ static struct orbtrace *orbtrace_of(struct adapter *adapter)
     return (struct orbtrace *)adapter->receiver;
 }
 
-static enum outcome use_encoding(struct adapter *adapter, enum swo_encoding encoding, struct error *error)
+static enum adapter_status use_encoding(struct adapter *adapter, enum swo_encoding encoding,
+                                        struct error *error)
 {
     (void)error;
     adapter->swo = (struct swo_abilities){.highest_baud = rates[encoding].highest,
                                           .trusted_baud = rates[encoding].trusted,
                                           .buffer_size = FIFO_SIZE};
-    adapter->manner =
-        (struct swo_manner){.lag_ms = HOLD_MS, .encoding = encoding, .has_other_encoding = true};
-    return OUTCOME_OK;
+    adapter->quirks =
+        (struct swo_quirks){.lag_ms = HOLD_MS, .encoding = encoding, .has_other_encoding = true};
+    return ADAPTER_OK;
 }
 
 /* Manchester brings its own clock. */
-static enum outcome nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
-                                 struct error *error)
+static enum adapter_status nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                        struct error *error)
 {
-    const struct rates *range = &rates[adapter->manner.encoding];
+    const struct rates *range = &rates[adapter->quirks.encoding];
     (void)error;
     *actual = baud < range->least ? 0 : MIN_OF(baud, range->highest);
-    if (*actual && adapter->manner.encoding == SWO_NRZ)
+    if (*actual && adapter->quirks.encoding == SWO_NRZ)
         *actual = (uint32_t)(BIT_TIMER_HZ / (BIT_TIMER_HZ / *actual));
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
 static bool set_format(struct channel *channel, uint16_t format, struct error *error)
@@ -81,34 +82,35 @@ static bool set_baud(struct channel *channel, uint32_t baud, struct error *error
 {
     uint8_t rate[4];
     store_le32(rate, baud);
-    const enum passage passage = channel->ops->control(channel, SET_BAUD, 0, rate, sizeof rate);
-    if (passage != PASSAGE_STALLED)
-        return channel_check(channel, passage, error);
+    const enum transfer_status transfer_status =
+        channel->ops->control(channel, SET_BAUD, 0, rate, sizeof rate);
+    if (transfer_status != TRANSFER_STATUS_STALLED)
+        return channel_check(channel, transfer_status, error);
     return error_set(error,
                      "the %s refuses to capture NRZ, which needs gateware 1.2. Update it, or give --encoding "
                      "manchester.",
                      channel->name);
 }
 
-static enum outcome stop(struct adapter *adapter, struct error *error)
+static enum adapter_status stop(struct adapter *adapter, struct error *error)
 {
     struct orbtrace *orbtrace = orbtrace_of(adapter);
     const bool stopped = !orbtrace->capturing || set_format(orbtrace->channel, FORMAT_OFF, error);
     orbtrace->capturing = false;
     orbtrace->channel->ops->stop_stream(orbtrace->channel);
-    return stopped ? OUTCOME_OK : OUTCOME_BROKEN;
+    return stopped ? ADAPTER_OK : ADAPTER_BROKEN;
 }
 
-static enum outcome start(struct adapter *adapter, uint32_t baud, struct error *error)
+static enum adapter_status start(struct adapter *adapter, uint32_t baud, struct error *error)
 {
     struct orbtrace *orbtrace = orbtrace_of(adapter);
     struct channel *channel = orbtrace->channel;
-    const enum swo_encoding encoding = adapter->manner.encoding;
+    const enum swo_encoding encoding = adapter->quirks.encoding;
     if (baud < rates[encoding].least || baud > rates[encoding].highest) {
         error_set(error, "the %s captures %s from %lu to %lu baud, not at %lu. Choose a rate between them.",
                   channel->name, encoding_name(encoding), (unsigned long)rates[encoding].least,
                   (unsigned long)rates[encoding].highest, (unsigned long)baud);
-        return OUTCOME_FAULT;
+        return ADAPTER_FAULT;
     }
     channel->ops->stop_stream(channel);
     backlog_clear(&orbtrace->plain);
@@ -119,9 +121,9 @@ static enum outcome start(struct adapter *adapter, uint32_t baud, struct error *
                           (encoding != SWO_NRZ || set_baud(channel, baud, error)) &&
                           set_format(channel, encoding == SWO_NRZ ? FORMAT_NRZ : FORMAT_MANCHESTER, error);
     if (orbtrace->capturing)
-        return OUTCOME_OK;
+        return ADAPTER_OK;
     channel->ops->stop_stream(channel);
-    return channel->broken ? OUTCOME_BROKEN : OUTCOME_FAULT;
+    return channel->broken ? ADAPTER_BROKEN : ADAPTER_FAULT;
 }
 
 static void unwrap(struct orbtrace *orbtrace)
@@ -137,8 +139,8 @@ static void unwrap(struct orbtrace *orbtrace)
     } while (orbtrace->framed.size);
 }
 
-static enum outcome read_trace(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
-                               bool *overrun, struct error *error)
+static enum adapter_status read_trace(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
+                                      bool *overrun, struct error *error)
 {
     struct orbtrace *orbtrace = orbtrace_of(adapter);
     struct channel *channel = orbtrace->channel;

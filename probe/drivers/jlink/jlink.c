@@ -41,15 +41,15 @@ static bool breathe(void *probe, struct error *error)
 static const struct adi_wire jlink_wire = {
     .sequence = send_sequence, .run = run_transfers, .breathe = breathe};
 
-static enum outcome measure_voltage(struct adapter *adapter, double *volts, struct error *error)
+static enum adapter_status measure_voltage(struct adapter *adapter, double *volts, struct error *error)
 {
     struct jlink *jlink = jlink_of(adapter);
     struct jaylink_hardware_status status = {0};
     if (!JLINK_CALL(jlink, "voltage", error, jaylink_get_hardware_status, &status))
-        return OUTCOME_BROKEN;
+        return ADAPTER_BROKEN;
     *volts = status.target_voltage / 1000.0;
     adapter->sees_reset = !status.tres;
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
 /* A probe that keeps a list of its users may serve no others. */
@@ -81,22 +81,22 @@ static bool enter_swd(struct jlink *jlink, struct error *error)
     return jlink->in_swd;
 }
 
-static enum outcome connect_swd(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr,
-                                struct error *error)
+static enum adapter_status connect_swd(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr,
+                                       struct error *error)
 {
     struct jlink *jlink = jlink_of(adapter);
     struct jaylink_speed fastest = {.freq = ASSUMED_SWD_HZ, .div = 1};
     if (!enter_swd(jlink, error) || (jlink_can(jlink, JAYLINK_DEV_CAP_GET_SPEEDS) &&
                                      !JLINK_CALL(jlink, "SWD clocks", error, jaylink_get_speeds, &fastest)))
-        return OUTCOME_BROKEN;
+        return ADAPTER_BROKEN;
     const uint32_t khz = MIN_OF(swd_hz, fastest.freq / fastest.div) / 1000;
     if (!khz) {
         error_set(error, "the %s cannot clock SWD at %lu Hz. Choose another SWD clock.", jlink->channel.name,
                   (unsigned long)swd_hz);
-        return OUTCOME_NO_TARGET;
+        return ADAPTER_NO_TARGET;
     }
     if (!JLINK_CALL(jlink, "SWD clock", error, jaylink_set_speed, (uint16_t)MIN_OF(khz, (uint32_t)MOST_KHZ)))
-        return OUTCOME_BROKEN;
+        return ADAPTER_BROKEN;
     return adi_connect(&jlink->adi, &adapter->path, dpidr, error);
 }
 

@@ -38,10 +38,11 @@ bool jlink_check(struct jlink *jlink, int status, const char *what, struct error
     case JAYLINK_OK:
         return true;
     case JAYLINK_ERR_TIMEOUT:
-        return channel_check(channel, PASSAGE_TIMED_OUT, error);
+        return channel_check(channel, TRANSFER_STATUS_TIMED_OUT, error);
     case JAYLINK_ERR:
     case JAYLINK_ERR_IO:
-        return channel_check(channel, jlink->unplugged ? PASSAGE_UNPLUGGED : PASSAGE_FAILED, error);
+        return channel_check(channel, jlink->unplugged ? TRANSFER_STATUS_UNPLUGGED : TRANSFER_STATUS_FAILED,
+                             error);
     default:
         return channel_reject(channel, error, "%s: %s", what, jaylink_strerror(status));
     }

@@ -64,12 +64,12 @@ static uint32_t nearest_baud(const struct jlink *jlink, uint32_t baud)
     return (uint32_t)(rates->freq / MIN_OF(MAX_OF(divisor, rates->min_div), rates->max_div));
 }
 
-enum outcome jlink_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
-                                    struct error *error)
+enum adapter_status jlink_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                           struct error *error)
 {
     (void)error;
     *actual = nearest_baud(jlink_of(adapter), baud);
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
 /* The probe's status is of no interest: it may be that of an overrun, or say that nothing was running. */
@@ -98,22 +98,22 @@ static int start(struct jlink *jlink, uint32_t baud)
     return status;
 }
 
-enum outcome jlink_swo_start(struct adapter *adapter, uint32_t baud, struct error *error)
+enum adapter_status jlink_swo_start(struct adapter *adapter, uint32_t baud, struct error *error)
 {
     struct jlink *jlink = jlink_of(adapter);
     const uint32_t actual = nearest_baud(jlink, baud);
     if (!jlink_swo_end(jlink, error))
-        return OUTCOME_BROKEN;
+        return ADAPTER_BROKEN;
     backlog_clear(&jlink->backlog);
     const int status = actual ? start(jlink, actual) : JAYLINK_ERR_DEV;
     if (status == JAYLINK_ERR_DEV) {
         error_set(error, "the %s refuses to capture SWO at %lu baud. Try a lower --baud.",
                   jlink->channel.name, (unsigned long)baud);
-        return OUTCOME_FAULT;
+        return ADAPTER_FAULT;
     }
     return jlink_check(jlink, status, "starting SWO", error) && jlink_learn_memory(jlink, error)
-               ? OUTCOME_OK
-               : OUTCOME_BROKEN;
+               ? ADAPTER_OK
+               : ADAPTER_BROKEN;
 }
 
 bool jlink_swo_collect(struct jlink *jlink, struct error *error)
@@ -136,16 +136,16 @@ bool jlink_swo_collect(struct jlink *jlink, struct error *error)
     return true;
 }
 
-enum outcome jlink_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
-                            bool *overrun, struct error *error)
+enum adapter_status jlink_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
+                                   bool *overrun, struct error *error)
 {
     struct jlink *jlink = jlink_of(adapter);
     jlink_swo_collect(jlink, error);
     return channel_hand_over(&jlink->channel, &jlink->backlog, bytes, capacity, size, overrun, error);
 }
 
-enum outcome jlink_swo_stop(struct adapter *adapter, struct error *error)
+enum adapter_status jlink_swo_stop(struct adapter *adapter, struct error *error)
 {
     struct jlink *jlink = jlink_of(adapter);
-    return !jlink->baud || jlink_swo_end(jlink, error) ? OUTCOME_OK : OUTCOME_BROKEN;
+    return !jlink->baud || jlink_swo_end(jlink, error) ? ADAPTER_OK : ADAPTER_BROKEN;
 }

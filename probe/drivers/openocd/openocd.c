@@ -43,19 +43,19 @@ void server_post_lookout(struct server *server)
                     server->routes[0].target.text, server->lent_baud ? RENEW_LOAN : "");
 }
 
-static enum outcome voltage(struct adapter *adapter, double *volts, struct error *error)
+static enum adapter_status voltage(struct adapter *adapter, double *volts, struct error *error)
 {
     *volts = -1;
     return tcl_listen(server_of(adapter)->tcl, error);
 }
 
 /* The debug port and its speed are OpenOCD's own business. */
-static enum outcome connect_target(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr,
-                                   struct error *error)
+static enum adapter_status connect_target(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr,
+                                          struct error *error)
 {
     (void)swd_hz;
-    const enum outcome outcome = server_reach_core(server_of(adapter), dpidr, error);
-    return outcome == OUTCOME_OK ? server_find_other_capture(server_of(adapter), error) : outcome;
+    const enum adapter_status outcome = server_reach_core(server_of(adapter), dpidr, error);
+    return outcome == ADAPTER_OK ? server_find_other_capture(server_of(adapter), error) : outcome;
 }
 
 static unsigned take_events(struct adapter *adapter)
@@ -128,19 +128,19 @@ static const struct adapter_ops ops = {
 static bool check_version(struct server *server, struct error *error)
 {
     char *version = server->adapter.firmware;
-    if (tcl_learn_manners(server->tcl, error) != OUTCOME_OK ||
-        tcl_run(server->tcl, TCL_MUTED, error, "version") != OUTCOME_OK)
+    if (tcl_learn_quirks(server->tcl, error) != ADAPTER_OK ||
+        tcl_run(server->tcl, TCL_MUTED, error, "version") != ADAPTER_OK)
         return false;
     const char *banner = strstr(tcl_result(server->tcl), BANNER);
     const char *number = banner ? banner + strlen(BANNER) : "";
     snprintf(version, sizeof server->adapter.firmware, "%.*s", (int)strcspn(number, " \n"), number);
     /* Vendors number their builds as they like, so it is the command that counts. */
-    const enum outcome outcome =
+    const enum adapter_status outcome =
         tcl_run(server->tcl, TCL_MUTED, error, "if {[info commands read_memory] eq {}} {error old}");
-    if (outcome == OUTCOME_FAULT)
+    if (outcome == ADAPTER_FAULT)
         error_set(error, "OpenOCD %s at %s is too old: it has no read_memory. Install version 0.12 or later.",
                   version, server->address);
-    return outcome == OUTCOME_OK;
+    return outcome == ADAPTER_OK;
 }
 
 struct adapter *openocd_open(const char *address, struct error *error)
@@ -153,10 +153,10 @@ struct adapter *openocd_open(const char *address, struct error *error)
         free(server);
         return NULL;
     }
-    if (check_version(server, error) && server_find_targets(server, error) == OUTCOME_OK &&
-        server_learn_probe(server, error) == OUTCOME_OK &&
-        server_find_other_capture(server, error) == OUTCOME_OK &&
-        tcl_run(server->tcl, TCL_MUTED, error, "tcl_notifications on") == OUTCOME_OK)
+    if (check_version(server, error) && server_find_targets(server, error) == ADAPTER_OK &&
+        server_learn_probe(server, error) == ADAPTER_OK &&
+        server_find_other_capture(server, error) == ADAPTER_OK &&
+        tcl_run(server->tcl, TCL_MUTED, error, "tcl_notifications on") == ADAPTER_OK)
         return &server->adapter;
     close_server(&server->adapter);
     return NULL;

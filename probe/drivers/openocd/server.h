@@ -61,31 +61,31 @@ static inline struct server *server_of(struct adapter *adapter)
 void server_post_lookout(struct server *server);
 
 /* access.c */
-enum outcome server_find_targets(struct server *server, struct error *error);
-enum outcome server_reach_core(struct server *server, uint32_t *dpidr, struct error *error);
+enum adapter_status server_find_targets(struct server *server, struct error *error);
+enum adapter_status server_reach_core(struct server *server, uint32_t *dpidr, struct error *error);
 /* The last script's result, as a name. */
-enum outcome server_take_name(struct server *server, struct tcl_word *name, struct error *error);
+enum adapter_status server_take_name(struct server *server, struct tcl_word *name, struct error *error);
 /* NULL if OpenOCD has no target there. */
 const struct route *server_route(const struct server *server, uint32_t ap);
-enum outcome server_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
-                            struct error *error);
-enum outcome server_read(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t *words,
-                         size_t count, struct error *error);
-enum outcome server_read_repeated(struct adapter *adapter, struct memory_port port, uint32_t address,
-                                  uint32_t *words, size_t count, struct error *error);
-enum outcome server_write(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t value,
-                          unsigned width, struct error *error);
+enum adapter_status server_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
+                                   struct error *error);
+enum adapter_status server_read(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                uint32_t *words, size_t count, struct error *error);
+enum adapter_status server_read_repeated(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                         uint32_t *words, size_t count, struct error *error);
+enum adapter_status server_write(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                 uint32_t value, unsigned width, struct error *error);
 
 /* swo.c */
-enum outcome server_learn_probe(struct server *server, struct error *error);
-enum outcome server_find_other_capture(struct server *server, struct error *error);
+enum adapter_status server_learn_probe(struct server *server, struct error *error);
+enum adapter_status server_find_other_capture(struct server *server, struct error *error);
 void server_end_capture(struct server *server);
-enum outcome server_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
-                                     struct error *error);
+enum adapter_status server_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                            struct error *error);
 void server_swo_use_clock(struct adapter *adapter, uint32_t trace_clock);
-enum outcome server_swo_start(struct adapter *adapter, uint32_t baud, struct error *error);
-enum outcome server_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
-                             bool *overrun, struct error *error);
-enum outcome server_swo_stop(struct adapter *adapter, struct error *error);
+enum adapter_status server_swo_start(struct adapter *adapter, uint32_t baud, struct error *error);
+enum adapter_status server_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
+                                    bool *overrun, struct error *error);
+enum adapter_status server_swo_stop(struct adapter *adapter, struct error *error);
 
 #endif

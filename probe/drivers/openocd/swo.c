@@ -79,26 +79,27 @@ enum {
 };
 
 /* OpenOCD logs the length and the first three bytes of the probe's answer. `value` stays if it does not. */
-static enum outcome ask_cmsis_dap(struct server *server, unsigned id, uint32_t *value, struct error *error)
+static enum adapter_status ask_cmsis_dap(struct server *server, unsigned id, uint32_t *value,
+                                         struct error *error)
 {
-    const enum outcome outcome = tcl_run(
+    const enum adapter_status outcome = tcl_run(
         server->tcl, TCL_ALOUD, error,
         "if {![regexp {data (..) (..) (..) (..)} [capture {cmsis-dap cmd 0 %u}] all size a b c]} {error no};"
         "expr {\"0x$c$b$a\" & (1 << 8 * (\"0x$size\" < 3 ? \"0x$size\" : 3)) - 1}",
         id);
-    return outcome == OUTCOME_OK      ? tcl_numbers(server->tcl, value, 1, error)
-           : outcome == OUTCOME_FAULT ? OUTCOME_OK
+    return outcome == ADAPTER_OK      ? tcl_numbers(server->tcl, value, 1, error)
+           : outcome == ADAPTER_FAULT ? ADAPTER_OK
                                       : outcome;
 }
 
-static enum outcome learn_cmsis_dap(struct server *server, uint32_t *baud, struct error *error)
+static enum adapter_status learn_cmsis_dap(struct server *server, uint32_t *baud, struct error *error)
 {
     uint32_t capabilities = DAP_CAN_NRZ, buffer = 0, packet = 0;
-    enum outcome outcome = ask_cmsis_dap(server, DAP_INFO_CAPABILITIES, &capabilities, error);
-    if (outcome != OUTCOME_OK || !(capabilities & DAP_CAN_NRZ))
+    enum adapter_status outcome = ask_cmsis_dap(server, DAP_INFO_CAPABILITIES, &capabilities, error);
+    if (outcome != ADAPTER_OK || !(capabilities & DAP_CAN_NRZ))
         return outcome;
     outcome = ask_cmsis_dap(server, DAP_INFO_SWO_BUFFER, &buffer, error);
-    if (outcome == OUTCOME_OK)
+    if (outcome == ADAPTER_OK)
         outcome = ask_cmsis_dap(server, DAP_INFO_PACKET_SIZE, &packet, error);
     if (buffer)
         server->notices.probe_buffer = buffer;
@@ -110,23 +111,23 @@ static enum outcome learn_cmsis_dap(struct server *server, uint32_t *baud, struc
 }
 
 /* With less memory the fetch that is thrown away leaves too little behind to fill the next. */
-static enum outcome learn_jlink(struct server *server, struct error *error)
+static enum adapter_status learn_jlink(struct server *server, struct error *error)
 {
     uint32_t memory = 0;
-    enum outcome outcome =
+    enum adapter_status outcome =
         tcl_run(server->tcl, TCL_MUTED, error,
                 "if {[regexp {([0-9]+) bytes} [jlink freemem] all size]} {set size} else {error no}");
-    if (outcome == OUTCOME_OK)
+    if (outcome == ADAPTER_OK)
         outcome = tcl_numbers(server->tcl, &memory, 1, error);
-    server->adapter.manner.hides_overruns = memory < JLINK_TELLING_MEMORY;
-    return outcome == OUTCOME_FAULT ? OUTCOME_OK : outcome;
+    server->adapter.quirks.hides_overruns = memory < JLINK_TELLING_MEMORY;
+    return outcome == ADAPTER_FAULT ? ADAPTER_OK : outcome;
 }
 
-enum outcome server_learn_probe(struct server *server, struct error *error)
+enum adapter_status server_learn_probe(struct server *server, struct error *error)
 {
     uint32_t baud = 0;
-    enum outcome outcome = tcl_run(server->tcl, TCL_MUTED, error, "adapter name");
-    if (outcome != OUTCOME_OK)
+    enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error, "adapter name");
+    if (outcome != ADAPTER_OK)
         return outcome;
     const char *driver = tcl_result(server->tcl);
     snprintf(server->adapter.name, sizeof server->adapter.name, "OpenOCD (%.32s)", driver);
@@ -143,7 +144,7 @@ enum outcome server_learn_probe(struct server *server, struct error *error)
         outcome = learn_jlink(server, error);
     else if (strcmp(driver, "cmsis-dap") == 0)
         outcome = learn_cmsis_dap(server, &baud, error);
-    if (outcome == OUTCOME_OK)
+    if (outcome == ADAPTER_OK)
         outcome = tcl_run(server->tcl, TCL_MUTED, error, "transport select");
     if (strstr(tcl_result(server->tcl), "jtag")) /* the pin is then TDO */
         baud = 0;
@@ -152,10 +153,10 @@ enum outcome server_learn_probe(struct server *server, struct error *error)
 }
 
 /* Whatever OpenOCD captures also comes to the Tcl port, so a capture of the user's is shared, at its rate. */
-enum outcome server_find_other_capture(struct server *server, struct error *error)
+enum adapter_status server_find_other_capture(struct server *server, struct error *error)
 {
-    uint32_t facts[2] = {0};
-    enum outcome outcome =
+    uint32_t info[2] = {0};
+    enum adapter_status outcome =
         tcl_run(server->tcl, TCL_MUTED, error,
                 "foreach unit [tpiu names] {"
                 "  set output [$unit cget -output];"
@@ -164,91 +165,93 @@ enum outcome server_find_other_capture(struct server *server, struct error *erro
                 "    return [list [$unit cget -pin-freq] [string equal [$unit cget -protocol] manchester]]"
                 "  }"
                 "}; return {0 0}");
-    if (outcome == OUTCOME_OK)
-        outcome = tcl_numbers(server->tcl, facts, COUNT_OF(facts), error);
-    server->adapter.manner.encoding = facts[1] ? SWO_MANCHESTER : SWO_NRZ;
-    const uint32_t baud = server->others_baud = encoding_bit_clock(server->adapter.manner.encoding, facts[0]);
+    if (outcome == ADAPTER_OK)
+        outcome = tcl_numbers(server->tcl, info, COUNT_OF(info), error);
+    server->adapter.quirks.encoding = info[1] ? SWO_MANCHESTER : SWO_NRZ;
+    const uint32_t baud = server->others_baud = encoding_bit_clock(server->adapter.quirks.encoding, info[0]);
     server->adapter.swo = baud ? (struct swo_abilities){baud, baud, SOCKET_BUFFER} : server->own_swo;
     return outcome;
 }
 
 /* A fault means no. */
-static enum outcome check_unit(struct server *server, const struct trace_unit *unit, struct error *error)
+static enum adapter_status check_unit(struct server *server, const struct trace_unit *unit,
+                                      struct error *error)
 {
     uint32_t devid = 0;
     if (!server_route(server, unit->ap))
-        return OUTCOME_FAULT;
-    const enum outcome outcome = server_read(&server->adapter, (struct memory_port){.ap = (uint8_t)unit->ap},
-                                             unit->base + TPIU_DEVID_OFFSET, &devid, 1, error);
-    return outcome == OUTCOME_OK && !(devid & DEVID_CAN_NRZ) ? OUTCOME_FAULT : outcome;
+        return ADAPTER_FAULT;
+    const enum adapter_status outcome =
+        server_read(&server->adapter, (struct memory_port){.ap = (uint8_t)unit->ap},
+                    unit->base + TPIU_DEVID_OFFSET, &devid, 1, error);
+    return outcome == ADAPTER_OK && !(devid & DEVID_CAN_NRZ) ? ADAPTER_FAULT : outcome;
 }
 
-static enum outcome try_listed_unit(struct server *server, unsigned index, struct trace_unit *unit,
-                                    struct error *error)
+static enum adapter_status try_listed_unit(struct server *server, unsigned index, struct trace_unit *unit,
+                                           struct error *error)
 {
     uint32_t place[2] = {0};
-    enum outcome outcome = tcl_run(server->tcl, TCL_MUTED, error, "lindex [tpiu names] %u", index);
-    if (outcome == OUTCOME_OK)
+    enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error, "lindex [tpiu names] %u", index);
+    if (outcome == ADAPTER_OK)
         outcome = server_take_name(server, &unit->name, error);
-    if (outcome == OUTCOME_OK)
+    if (outcome == ADAPTER_OK)
         outcome =
             tcl_run(server->tcl, TCL_MUTED, error,
                     "set unit %s; set dap %s; if {[$unit cget -dap] ne $dap || " IS_ENABLED "} {error taken};"
                     "list [$unit cget -ap-num] [$unit cget -baseaddr]",
                     unit->name.text, server->dap.text);
-    if (outcome == OUTCOME_OK)
+    if (outcome == ADAPTER_OK)
         outcome = tcl_numbers(server->tcl, place, COUNT_OF(place), error);
     unit->ap = place[0];
     unit->base = place[1];
-    return outcome == OUTCOME_OK ? check_unit(server, unit, error) : outcome;
+    return outcome == ADAPTER_OK ? check_unit(server, unit, error) : outcome;
 }
 
 /* OpenOCD cannot delete one, so it stays, disabled, for the next run to find. */
-static enum outcome create_unit(struct server *server, struct trace_unit *unit, struct error *error)
+static enum adapter_status create_unit(struct server *server, struct trace_unit *unit, struct error *error)
 {
     *unit = (struct trace_unit){{"itmtop.tpiu"}, server->routes[0].ap, TPIU_USUAL_BASE};
     uint32_t cpuid = 0;
-    enum outcome outcome = check_unit(server, unit, error);
-    if (outcome == OUTCOME_FAULT &&
+    enum adapter_status outcome = check_unit(server, unit, error);
+    if (outcome == ADAPTER_FAULT &&
         server_read(&server->adapter, (struct memory_port){.ap = (uint8_t)unit->ap}, CPUID, &cpuid, 1,
-                    error) == OUTCOME_OK &&
+                    error) == ADAPTER_OK &&
         (cpuid >> 4 & 0xfff) == PART_M7) {
         unit->base = STM32H7_SWO_ALIAS;
         outcome = check_unit(server, unit, error);
     }
-    if (outcome != OUTCOME_OK)
+    if (outcome != ADAPTER_OK)
         return outcome;
     return tcl_run(server->tcl, TCL_MUTED, error,
                    "tpiu create %s -dap %s -ap-num %" PRIu32 " -baseaddr 0x%" PRIx32, unit->name.text,
                    server->dap.text, unit->ap, unit->base);
 }
 
-static enum outcome choose_unit(struct server *server, struct error *error)
+static enum adapter_status choose_unit(struct server *server, struct error *error)
 {
     struct trace_unit unit;
-    enum outcome outcome = tcl_run(server->tcl, TCL_MUTED, error, GIVE_BACK);
-    if (outcome != OUTCOME_OK)
+    enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error, GIVE_BACK);
+    if (outcome != ADAPTER_OK)
         return outcome;
-    outcome = OUTCOME_FAULT;
-    for (unsigned index = 0; index < SERVER_UNITS && outcome == OUTCOME_FAULT; index++)
+    outcome = ADAPTER_FAULT;
+    for (unsigned index = 0; index < SERVER_UNITS && outcome == ADAPTER_FAULT; index++)
         outcome = try_listed_unit(server, index, &unit, error);
-    if (outcome == OUTCOME_FAULT)
+    if (outcome == ADAPTER_FAULT)
         outcome = create_unit(server, &unit, error);
-    if (outcome == OUTCOME_OK)
+    if (outcome == ADAPTER_OK)
         server->unit = unit;
-    else if (outcome == OUTCOME_FAULT)
+    else if (outcome == ADAPTER_FAULT)
         error_set(error, "OpenOCD knows no trace unit on this chip that can send SWO. Declare it in the "
                          "configuration, with `tpiu create` or `swo create`.");
     return outcome;
 }
 
 /* Starts the probe's capture, and runs `then` in the same script. */
-static enum outcome borrow_unit(struct server *server, uint32_t baud, const char *then, uint32_t *actual,
-                                struct error *error)
+static enum adapter_status borrow_unit(struct server *server, uint32_t baud, const char *then,
+                                       uint32_t *actual, struct error *error)
 {
     const struct trace_unit *unit = &server->unit;
-    enum outcome outcome = unit->name.text[0] ? OUTCOME_OK : choose_unit(server, error);
-    if (outcome != OUTCOME_OK)
+    enum adapter_status outcome = unit->name.text[0] ? ADAPTER_OK : choose_unit(server, error);
+    if (outcome != ADAPTER_OK)
         return outcome;
     /* OpenOCD refuses a rate that does not divide the clock, which is for the caller to judge. */
     const uint64_t divisor = MAX_OF(((uint64_t)server->trace_clock + baud / 2) / MAX_OF(baud, 1), 1);
@@ -258,39 +261,40 @@ static enum outcome borrow_unit(struct server *server, uint32_t baud, const char
                                 "; set baud %" PRIu32 ";" BORROW "%s; set baud",
                       unit->name.text, server_route(server, unit->ap)->target.text, unit->base,
                       divisor * baud, baud, then);
-    return outcome == OUTCOME_OK ? tcl_numbers(server->tcl, actual, 1, error) : outcome;
+    return outcome == ADAPTER_OK ? tcl_numbers(server->tcl, actual, 1, error) : outcome;
 }
 
 /* OpenOCD does not say which it has, but it refuses a V2 the higher rate, and the hla driver's others any. */
-static enum outcome learn_stlink_model(struct server *server, struct error *error)
+static enum adapter_status learn_stlink_model(struct server *server, struct error *error)
 {
     uint32_t fast = 0, slow = 0;
-    enum outcome outcome = borrow_unit(server, FAST_BAUD, GIVE_BACK, &fast, error);
-    if (outcome == OUTCOME_OK && !fast)
+    enum adapter_status outcome = borrow_unit(server, FAST_BAUD, GIVE_BACK, &fast, error);
+    if (outcome == ADAPTER_OK && !fast)
         outcome = borrow_unit(server, SLOW_BAUD, GIVE_BACK, &slow, error);
-    if (outcome != OUTCOME_OK)
+    if (outcome != ADAPTER_OK)
         return outcome;
     server->knows_stlink_model = true;
     server->own_swo.trusted_baud = fast ? FAST_BAUD : slow ? SLOW_BAUD : 0;
     server->own_swo.highest_baud = fast ? STLINK_V3_HIGHEST_BAUD : server->own_swo.trusted_baud;
     server->adapter.swo = server->own_swo;
     if (fast || slow)
-        return OUTCOME_OK;
+        return ADAPTER_OK;
     error_set(error, "OpenOCD's probe cannot capture SWO at all. Give --poll, or wire SWO to a UART adapter "
                      "and give --uart.");
-    return OUTCOME_FAULT;
+    return ADAPTER_FAULT;
 }
 
-enum outcome server_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
-                                     struct error *error)
+enum adapter_status server_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                            struct error *error)
 {
     struct server *server = server_of(adapter);
     *actual = server->others_baud;
     if (server->others_baud)
-        return OUTCOME_OK;
+        return ADAPTER_OK;
     if (!server->is_stlink)
         return borrow_unit(server, baud, GIVE_BACK, actual, error);
-    const enum outcome outcome = server->knows_stlink_model ? OUTCOME_OK : learn_stlink_model(server, error);
+    const enum adapter_status outcome =
+        server->knows_stlink_model ? ADAPTER_OK : learn_stlink_model(server, error);
     *actual = baud <= adapter->swo.highest_baud ? baud : 0;
     return outcome;
 }
@@ -300,7 +304,7 @@ void server_swo_use_clock(struct adapter *adapter, uint32_t trace_clock)
     server_of(adapter)->trace_clock = trace_clock;
 }
 
-static enum outcome listen_along(struct server *server, uint32_t baud, struct error *error)
+static enum adapter_status listen_along(struct server *server, uint32_t baud, struct error *error)
 {
     if (llabs((long long)baud - server->others_baud) <= server->others_baud / 32)
         return tcl_run(server->tcl, TCL_MUTED, error, "tcl_trace on");
@@ -308,7 +312,7 @@ static enum outcome listen_along(struct server *server, uint32_t baud, struct er
               "OpenOCD already captures trace at %" PRIu32 " baud, not at %" PRIu32
               ". Take the `tpiu enable` out of its configuration, or correct its -pin-freq.",
               server->others_baud, baud);
-    return OUTCOME_FAULT;
+    return ADAPTER_FAULT;
 }
 
 static void note_loan(struct server *server, uint32_t baud)
@@ -318,34 +322,34 @@ static void note_loan(struct server *server, uint32_t baud)
     server_post_lookout(server);
 }
 
-static enum outcome start_loan(struct server *server, uint32_t baud, struct error *error)
+static enum adapter_status start_loan(struct server *server, uint32_t baud, struct error *error)
 {
     uint32_t actual = 0;
-    const enum outcome outcome = borrow_unit(server, baud, START_LOAN, &actual, error);
+    const enum adapter_status outcome = borrow_unit(server, baud, START_LOAN, &actual, error);
     note_loan(server, actual ? baud : 0);
-    if (outcome != OUTCOME_OK || actual)
+    if (outcome != ADAPTER_OK || actual)
         return outcome;
     error_set(error, "OpenOCD's probe cannot capture SWO at %" PRIu32 " baud. Give a lower --baud.", baud);
-    return OUTCOME_FAULT;
+    return ADAPTER_FAULT;
 }
 
-enum outcome server_swo_start(struct adapter *adapter, uint32_t baud, struct error *error)
+enum adapter_status server_swo_start(struct adapter *adapter, uint32_t baud, struct error *error)
 {
     struct server *server = server_of(adapter);
-    const enum outcome outcome = server_swo_stop(adapter, error);
-    if (outcome != OUTCOME_OK)
+    const enum adapter_status outcome = server_swo_stop(adapter, error);
+    if (outcome != ADAPTER_OK)
         return outcome;
     backlog_clear(&server->notices.trace);
     server->notices.piled_up = 0;
     return (server->others_baud ? listen_along : start_loan)(server, baud, error);
 }
 
-enum outcome server_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
-                             bool *overrun, struct error *error)
+enum adapter_status server_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
+                                    bool *overrun, struct error *error)
 {
     struct server *server = server_of(adapter);
-    enum outcome outcome = tcl_listen(server->tcl, error);
-    if (outcome == OUTCOME_OK && server->lent_baud && server->notices.lapsed) {
+    enum adapter_status outcome = tcl_listen(server->tcl, error);
+    if (outcome == ADAPTER_OK && server->lent_baud && server->notices.lapsed) {
         outcome = start_loan(server, server->lent_baud, error);
         /* The probe may still hold bytes from before. */
         backlog_note_loss(&server->notices.trace, server->notices.probe_buffer);
@@ -354,12 +358,12 @@ enum outcome server_swo_read(struct adapter *adapter, uint8_t *bytes, size_t cap
     return outcome;
 }
 
-enum outcome server_swo_stop(struct adapter *adapter, struct error *error)
+enum adapter_status server_swo_stop(struct adapter *adapter, struct error *error)
 {
     struct server *server = server_of(adapter);
     note_loan(server, 0);
-    const enum outcome outcome = tcl_run(server->tcl, TCL_MUTED, error, "tcl_trace off;" GIVE_BACK);
-    return outcome == OUTCOME_OK ? server_find_other_capture(server, error) : outcome;
+    const enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error, "tcl_trace off;" GIVE_BACK);
+    return outcome == ADAPTER_OK ? server_find_other_capture(server, error) : outcome;
 }
 
 void server_end_capture(struct server *server)

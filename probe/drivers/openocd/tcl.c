@@ -236,14 +236,14 @@ static void send_script(struct tcl *tcl, enum tcl_volume volume, const char *scr
     }
 }
 
-static enum outcome health(const struct tcl *tcl, struct error *error)
+static enum adapter_status health(const struct tcl *tcl, struct error *error)
 {
     if (tcl->broken)
         *error = tcl->breakage;
-    return tcl->broken ? OUTCOME_BROKEN : OUTCOME_OK;
+    return tcl->broken ? ADAPTER_BROKEN : ADAPTER_OK;
 }
 
-static enum outcome explain_silence(const struct tcl *tcl, struct error *error)
+static enum adapter_status explain_silence(const struct tcl *tcl, struct error *error)
 {
     if (tcl->broken)
         return health(tcl, error);
@@ -255,10 +255,11 @@ static enum outcome explain_silence(const struct tcl *tcl, struct error *error)
                   "%s does not answer. If it is OpenOCD's Tcl port, wait until OpenOCD is not busy. If it is "
                   "a GDB port, connecting to it may have halted the target.",
                   tcl->setup.address);
-    return OUTCOME_NO_TARGET;
+    return ADAPTER_NO_TARGET;
 }
 
-enum outcome tcl_run(struct tcl *tcl, enum tcl_volume volume, struct error *error, const char *format, ...)
+enum adapter_status tcl_run(struct tcl *tcl, enum tcl_volume volume, struct error *error, const char *format,
+                            ...)
 {
     char script[SCRIPT_LIMIT];
     va_list arguments;
@@ -267,7 +268,7 @@ enum outcome tcl_run(struct tcl *tcl, enum tcl_volume volume, struct error *erro
     va_end(arguments);
     if (size < 0 || size >= SCRIPT_LIMIT) {
         error_set(error, "a script for OpenOCD is too long. This is a fault in itmtop.");
-        return OUTCOME_FAULT;
+        return ADAPTER_FAULT;
     }
     if (!await_replies(tcl, MIN_OF(tcl->setup.patience_ms, BUSY_PATIENCE_MS)))
         return explain_silence(tcl, error);
@@ -275,16 +276,17 @@ enum outcome tcl_run(struct tcl *tcl, enum tcl_volume volume, struct error *erro
     if (!await_replies(tcl, tcl->setup.patience_ms))
         return explain_silence(tcl, error);
     if (!tcl->script_failed)
-        return OUTCOME_OK;
+        return ADAPTER_OK;
     error_set(error, "OpenOCD refused a command: %.200s. Its console may say more.", tcl->result);
-    return OUTCOME_FAULT;
+    return ADAPTER_FAULT;
 }
 
 /* The quiet code went with the habit of commands to fail with OpenOCD's own codes, which are negative. */
-enum outcome tcl_learn_manners(struct tcl *tcl, struct error *error)
+enum adapter_status tcl_learn_quirks(struct tcl *tcl, struct error *error)
 {
-    const enum outcome outcome = tcl_run(tcl, TCL_MUTED, error, "expr {[catch {debug_level none}] < 0}");
-    tcl->has_quiet_code = outcome == OUTCOME_OK && strcmp(tcl->result, "1") == 0;
+    const enum adapter_status outcome =
+        tcl_run(tcl, TCL_MUTED, error, "expr {[catch {debug_level none}] < 0}");
+    tcl->has_quiet_code = outcome == ADAPTER_OK && strcmp(tcl->result, "1") == 0;
     return outcome;
 }
 
@@ -293,7 +295,7 @@ bool tcl_is_busy(const struct tcl *tcl)
     return !tcl->broken && (tcl->answered != tcl->asked || tcl->owes_blank);
 }
 
-enum outcome tcl_listen(struct tcl *tcl, struct error *error)
+enum adapter_status tcl_listen(struct tcl *tcl, struct error *error)
 {
     for (int reads = 0; reads < MOST_READS && !tcl->broken; reads++)
         if (!receive(tcl))
@@ -327,7 +329,7 @@ static bool parse_numbers(const char *text, uint32_t *numbers, size_t count)
     return !*text;
 }
 
-enum outcome tcl_numbers(struct tcl *tcl, uint32_t *numbers, size_t count, struct error *error)
+enum adapter_status tcl_numbers(struct tcl *tcl, uint32_t *numbers, size_t count, struct error *error)
 {
     if (!parse_numbers(tcl->result, numbers, count))
         reject_message(tcl, tcl->result);

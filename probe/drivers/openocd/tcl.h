@@ -29,25 +29,26 @@ enum tcl_volume {
 struct tcl *tcl_open(const struct tcl_setup *setup);
 void tcl_close(struct tcl *tcl);
 /* Finds out whether this OpenOCD has a cheaper way to keep replies off its console. */
-enum outcome tcl_learn_manners(struct tcl *tcl, struct error *error);
-/* A short script to run before every other. What it adds to the list `news` is heard as unasked messages. */
+enum adapter_status tcl_learn_quirks(struct tcl *tcl, struct error *error);
+/* A short script to run before every other. What it adds to the list `read_status` is heard as unasked
+ * messages. */
 void tcl_set_lookout(struct tcl *tcl, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /*
- * Runs a script in a scope of its own. OUTCOME_FAULT means that it raised an error, and OUTCOME_NO_TARGET
+ * Runs a script in a scope of its own. ADAPTER_FAULT means that it raised an error, and ADAPTER_NO_TARGET
  * that OpenOCD is busy: the script may still run later, and no other is sent until it has.
  */
-enum outcome tcl_run(struct tcl *tcl, enum tcl_volume volume, struct error *error, const char *format, ...)
-    PRINTF_LIKE(4, 5);
+enum adapter_status tcl_run(struct tcl *tcl, enum tcl_volume volume, struct error *error, const char *format,
+                            ...) PRINTF_LIKE(4, 5);
 /* Whether a script is still unanswered. */
 bool tcl_is_busy(const struct tcl *tcl);
 /* Hears what has come, without waiting. */
-enum outcome tcl_listen(struct tcl *tcl, struct error *error);
+enum adapter_status tcl_listen(struct tcl *tcl, struct error *error);
 
 /* The result of the last script that ran, without white space at its end. It is raw text. */
 const char *tcl_result(const struct tcl *tcl);
 /* The result must be exactly `count` numbers of 32 bits; any other breaks the connection. */
-enum outcome tcl_numbers(struct tcl *tcl, uint32_t *numbers, size_t count, struct error *error);
+enum adapter_status tcl_numbers(struct tcl *tcl, uint32_t *numbers, size_t count, struct error *error);
 
 /* A name in a form that Tcl takes as one word and nothing else, also inside braces. */
 struct tcl_word {

@@ -58,16 +58,16 @@ static bool leave_any_mode(struct stlink *stlink, struct error *error)
     }
 }
 
-static enum outcome measure_voltage(struct adapter *adapter, double *volts, struct error *error)
+static enum adapter_status measure_voltage(struct adapter *adapter, double *volts, struct error *error)
 {
     struct stlink *stlink = stlink_of(adapter);
     /* It cannot measure in DFU mode, in which it starts. */
     if ((!stlink->entered && !leave_any_mode(stlink, error)) ||
         !stlink_ask(stlink, COMMAND(GET_VOLTAGE), 8, error))
-        return OUTCOME_BROKEN;
+        return ADAPTER_BROKEN;
     const uint32_t reference = load_le32(stlink->reply), half_of_target = load_le32(stlink->reply + 4);
     *volts = reference ? 2 * 1.2 * half_of_target / reference : -1;
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
 static bool set_clock_v2(struct stlink *stlink, uint32_t khz, struct error *error)
@@ -110,24 +110,24 @@ static bool set_clock(struct stlink *stlink, uint32_t hz, struct error *error)
             channel_reject(stlink->channel, error, "status %02x on setting the SWD clock", stlink->reply[0]));
 }
 
-static enum outcome connect_swd(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr,
-                                struct error *error)
+static enum adapter_status connect_swd(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr,
+                                       struct error *error)
 {
     struct stlink *stlink = stlink_of(adapter);
     if (!leave_any_mode(stlink, error) || !set_clock(stlink, swd_hz, error))
-        return OUTCOME_BROKEN;
+        return ADAPTER_BROKEN;
     stlink->swd_hz = swd_hz;
-    enum outcome outcome = stlink_order(stlink, DEBUG(ENTER, SWD_WITHOUT_RESET), 2, error);
-    stlink->entered = outcome == OUTCOME_OK;
-    if (outcome == OUTCOME_NO_TARGET) {
+    enum adapter_status outcome = stlink_order(stlink, DEBUG(ENTER, SWD_WITHOUT_RESET), 2, error);
+    stlink->entered = outcome == ADAPTER_OK;
+    if (outcome == ADAPTER_NO_TARGET) {
         /* To an ST-Link, a dormant debug port looks like none. */
         const struct error cause = *error;
         error_set(error, "%s An RP2040 or RP2350 needs a CMSIS-DAP probe or a J-Link.", cause.message);
     }
-    if (outcome == OUTCOME_OK)
+    if (outcome == ADAPTER_OK)
         outcome = stlink_order(stlink, DEBUG(READ_DPIDR), 12, error);
-    if (outcome != OUTCOME_OK)
-        return outcome == OUTCOME_FAULT ? adi_explain(ADI_SILENT, error) : outcome;
+    if (outcome != ADAPTER_OK)
+        return outcome == ADAPTER_FAULT ? adi_explain(ADI_SILENT, error) : outcome;
     *dpidr = load_le32(stlink->reply + 4);
     if (!(*dpidr & 1))
         return adi_explain(ADI_SILENT, error);
@@ -136,13 +136,13 @@ static enum outcome connect_swd(struct adapter *adapter, uint32_t swd_hz, uint32
                   "the %s cannot reach a chip with an ADIv6 debug port, such as the RP2350. Use a CMSIS-DAP "
                   "probe or a J-Link.",
                   stlink->channel->name);
-        return OUTCOME_NO_TARGET;
+        return ADAPTER_NO_TARGET;
     }
     if (!stlink->baud)
-        return OUTCOME_OK;
+        return ADAPTER_OK;
     /* Leaving debug mode ended the capture. */
     backlog_note_loss(&stlink->backlog, 0);
-    return stlink_start_trace(stlink, error) ? OUTCOME_OK : OUTCOME_BROKEN;
+    return stlink_start_trace(stlink, error) ? ADAPTER_OK : ADAPTER_BROKEN;
 }
 
 static void close_stlink(struct adapter *adapter)
@@ -171,7 +171,7 @@ static const struct adapter_ops stlink_ops = {
 
 static bool ask_version(struct stlink *stlink, struct error *error)
 {
-    return channel_drain(stlink->channel, INLET_REPLY, error) &&
+    return channel_drain(stlink->channel, IN_ENDPOINT_REPLY, error) &&
            stlink_ask(stlink, COMMAND(GET_VERSION), 6, error);
 }
 
@@ -226,7 +226,7 @@ struct adapter *stlink_open(struct channel *channel, struct error *error)
         return NULL;
     }
     stlink->adapter.ignores_memory_type = !stlink->has_csw;
-    stlink->adapter.manner.wrap_size = V2_TRACE_ROOM;
+    stlink->adapter.quirks.wrap_size = V2_TRACE_ROOM;
     if (channel->has_trace)
         stlink->adapter.swo = stlink->v3 ? v3 : v2;
     return &stlink->adapter;

@@ -15,8 +15,8 @@ bool stlink_ask(struct stlink *stlink, struct command command, size_t size, stru
     struct channel *channel = stlink->channel;
     size_t got = 0;
     if (!channel_send(channel, command.bytes, sizeof command.bytes, error) ||
-        (size &&
-         !channel_receive(channel, INLET_REPLY, stlink->reply, channel_room_for(channel, size), &got, error)))
+        (size && !channel_receive(channel, IN_ENDPOINT_REPLY, stlink->reply, channel_room_for(channel, size),
+                                  &got, error)))
         return false;
     return got == size || channel_reject(channel, error, "%zu bytes in place of %zu, to command %02x %02x",
                                          got, size, command.bytes[0], command.bytes[1]);
@@ -80,21 +80,21 @@ static bool wait_beside_trace(struct stlink *stlink, unsigned ms, struct error *
     return true;
 }
 
-enum outcome stlink_recover(struct stlink *stlink, enum adi_ack ack, struct error *error)
+enum adapter_status stlink_recover(struct stlink *stlink, enum adi_ack ack, struct error *error)
 {
     struct command command = DEBUG(WRITE_REGISTER, 0, 0, DP_ABORT, 0, adi_abort_after(ack));
     store_le16(command.bytes + 2, DEBUG_PORT);
-    return stlink_ask(stlink, command, 2, error) ? adi_explain(ack, error) : OUTCOME_BROKEN;
+    return stlink_ask(stlink, command, 2, error) ? adi_explain(ack, error) : ADAPTER_BROKEN;
 }
 
-static enum outcome perform_once(struct stlink *stlink, struct access access, struct error *error)
+static enum adapter_status perform_once(struct stlink *stlink, struct access access, struct error *error)
 {
     enum adi_ack ack = ADI_WAIT;
     bool waited = false;
     for (unsigned round = 0; ack == ADI_WAIT && round <= WAIT_RETRIES; round++) {
         if (!(round ? wait_beside_trace(stlink, 1U << (round - 1), error) : stlink_keep_up(stlink, error)) ||
             !attempt(stlink, &access, error))
-            return OUTCOME_BROKEN;
+            return ADAPTER_BROKEN;
         ack = ack_of_reply(stlink, error);
         /* Some firmware calls it a fault when the transfer that had it wait is still under way. */
         const bool excused = waited && stlink->status == STATUS_AP_FAULT;
@@ -110,23 +110,24 @@ static enum outcome perform_once(struct stlink *stlink, struct access access, st
 
 /* The debug port has dropped a write that the wire damaged. It tells so one transfer late, so only a whole
  * memory access is safe to repeat: by registers, the write that was lost may be that of the address. */
-enum outcome stlink_perform(struct stlink *stlink, struct access access, struct error *error)
+enum adapter_status stlink_perform(struct stlink *stlink, struct access access, struct error *error)
 {
-    const enum outcome outcome = perform_once(stlink, access, error);
-    return outcome == OUTCOME_FAULT && stlink->status == STATUS_DAMAGED_WRITE && !access.reply_size
+    const enum adapter_status outcome = perform_once(stlink, access, error);
+    return outcome == ADAPTER_FAULT && stlink->status == STATUS_DAMAGED_WRITE && !access.reply_size
                ? perform_once(stlink, access, error)
                : outcome;
 }
 
-enum outcome stlink_order(struct stlink *stlink, struct command command, size_t reply_size,
-                          struct error *error)
+enum adapter_status stlink_order(struct stlink *stlink, struct command command, size_t reply_size,
+                                 struct error *error)
 {
     return stlink_perform(stlink, (struct access){.command = command, .reply_size = reply_size}, error);
 }
 
-enum outcome stlink_needs_newer_firmware(const struct stlink *stlink, const char *job, struct error *error)
+enum adapter_status stlink_needs_newer_firmware(const struct stlink *stlink, const char *job,
+                                                struct error *error)
 {
     error_set(error, "the %s's firmware, %s, is too old to %s. Update it " STLINK_UPDATERS ".",
               stlink->channel->name, stlink->adapter.firmware, job);
-    return OUTCOME_FAULT;
+    return ADAPTER_FAULT;
 }

@@ -97,22 +97,23 @@ struct access {
 /* The reply must have exactly `size` bytes. */
 bool stlink_ask(struct stlink *stlink, struct command command, size_t size, struct error *error);
 /* Leaves the debug port fit for the next access after a WAIT or a FAULT, and explains that. */
-enum outcome stlink_recover(struct stlink *stlink, enum adi_ack ack, struct error *error);
-enum outcome stlink_perform(struct stlink *stlink, struct access access, struct error *error);
-enum outcome stlink_order(struct stlink *stlink, struct command command, size_t reply_size,
-                          struct error *error);
-enum outcome stlink_needs_newer_firmware(const struct stlink *stlink, const char *job, struct error *error);
+enum adapter_status stlink_recover(struct stlink *stlink, enum adi_ack ack, struct error *error);
+enum adapter_status stlink_perform(struct stlink *stlink, struct access access, struct error *error);
+enum adapter_status stlink_order(struct stlink *stlink, struct command command, size_t reply_size,
+                                 struct error *error);
+enum adapter_status stlink_needs_newer_firmware(const struct stlink *stlink, const char *job,
+                                                struct error *error);
 
 /* stlink_memory.c */
 
-enum outcome stlink_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
-                            struct error *error);
-enum outcome stlink_read(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t *words,
-                         size_t count, struct error *error);
-enum outcome stlink_read_repeated(struct adapter *adapter, struct memory_port port, uint32_t address,
-                                  uint32_t *words, size_t count, struct error *error);
-enum outcome stlink_write(struct adapter *adapter, struct memory_port port, uint32_t address, uint32_t value,
-                          unsigned width, struct error *error);
+enum adapter_status stlink_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
+                                   struct error *error);
+enum adapter_status stlink_read(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                uint32_t *words, size_t count, struct error *error);
+enum adapter_status stlink_read_repeated(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                         uint32_t *words, size_t count, struct error *error);
+enum adapter_status stlink_write(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                 uint32_t value, unsigned width, struct error *error);
 
 /* stlink_swo.c */
 
@@ -123,11 +124,11 @@ bool stlink_collect_trace(struct stlink *stlink, struct error *error);
 /* Before each access: a run of them must not leave the buffer alone for long. */
 bool stlink_keep_up(struct stlink *stlink, struct error *error);
 /* It does not tell what rate its UART achieves. */
-enum outcome stlink_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
-                                     struct error *error);
-enum outcome stlink_swo_start(struct adapter *adapter, uint32_t baud, struct error *error);
-enum outcome stlink_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
-                             bool *overrun, struct error *error);
-enum outcome stlink_swo_stop(struct adapter *adapter, struct error *error);
+enum adapter_status stlink_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                            struct error *error);
+enum adapter_status stlink_swo_start(struct adapter *adapter, uint32_t baud, struct error *error);
+enum adapter_status stlink_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
+                                    bool *overrun, struct error *error);
+enum adapter_status stlink_swo_stop(struct adapter *adapter, struct error *error);
 
 #endif

@@ -42,7 +42,7 @@ bool stlink_stop_trace(struct stlink *stlink, struct error *error)
 static bool restart_trace(struct stlink *stlink, struct error *error)
 {
     stlink->slowly_read = 0;
-    return stlink_stop_trace(stlink, error) && channel_drain(stlink->channel, INLET_TRACE, error) &&
+    return stlink_stop_trace(stlink, error) && channel_drain(stlink->channel, IN_ENDPOINT_TRACE, error) &&
            stlink_start_trace(stlink, error);
 }
 
@@ -69,19 +69,19 @@ static void watch_for_wrap(struct stlink *stlink, size_t count, uint64_t asked)
     struct flow flow = stlink->flow;
     const uint64_t now = host_now_ns(), away = now - stlink->counted_at;
     /* Sources differ on whether a V3 has more room than a V2, so it must show that it has. */
-    if (count > adapter->manner.wrap_size)
-        adapter->manner.wrap_size = adapter->swo.buffer_size;
+    if (count > adapter->quirks.wrap_size)
+        adapter->quirks.wrap_size = adapter->swo.buffer_size;
     stlink->unjudged += count;
-    const uint64_t missing_ns = flow_missing_ns(&flow, away, stlink->unjudged, adapter->manner.wrap_size / 2);
+    const uint64_t missing_ns = flow_missing_ns(&flow, away, stlink->unjudged, adapter->quirks.wrap_size / 2);
     /* On a full line a wrap takes all of the time, so allow for USB's delay and for a fast sender. */
     const uint64_t longest = away + stlink->count_delay_ns + away / 32;
     const bool may_have_wrapped =
-        missing_ns && most_bytes_in(stlink, longest) >= stlink->unjudged + adapter->manner.wrap_size;
+        missing_ns && most_bytes_in(stlink, longest) >= stlink->unjudged + adapter->quirks.wrap_size;
     /* If we were held up after it had counted, the missing bytes are in the next count. */
     stlink->counts_again = may_have_wrapped && !stlink->counts_again && now - asked > missing_ns / 4;
     if (stlink->counts_again)
         return;
-    adapter->news.missing_ns += may_have_wrapped ? missing_ns : 0;
+    adapter->read_status.missing_ns += may_have_wrapped ? missing_ns : 0;
     stlink->flow = flow;
     stlink->unjudged = 0;
     stlink->counted_at = now;
@@ -110,7 +110,7 @@ static bool collect_once(struct stlink *stlink, struct error *error)
     for (size_t got, pieces = 0; left; left -= got) {
         if (++pieces > TRACE_PIECE_LIMIT)
             return channel_reject(stlink->channel, error, "less trace than it announced");
-        if (!channel_receive(stlink->channel, INLET_TRACE, bytes, left, &got, error))
+        if (!channel_receive(stlink->channel, IN_ENDPOINT_TRACE, bytes, left, &got, error))
             return false;
         backlog_add(&stlink->backlog, bytes, got);
     }
@@ -134,36 +134,36 @@ bool stlink_keep_up(struct stlink *stlink, struct error *error)
     return true;
 }
 
-enum outcome stlink_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
-                                     struct error *error)
+enum adapter_status stlink_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                            struct error *error)
 {
     (void)error;
     *actual = MIN_OF(baud, adapter->swo.highest_baud);
-    return OUTCOME_OK;
+    return ADAPTER_OK;
 }
 
-enum outcome stlink_swo_start(struct adapter *adapter, uint32_t baud, struct error *error)
+enum adapter_status stlink_swo_start(struct adapter *adapter, uint32_t baud, struct error *error)
 {
     struct stlink *stlink = stlink_of(adapter);
     backlog_clear(&stlink->backlog);
     stlink->baud = baud;
     if (restart_trace(stlink, error))
-        return OUTCOME_OK;
+        return ADAPTER_OK;
     stlink->baud = 0;
-    return stlink->channel->broken ? OUTCOME_BROKEN : OUTCOME_FAULT;
+    return stlink->channel->broken ? ADAPTER_BROKEN : ADAPTER_FAULT;
 }
 
-enum outcome stlink_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
-                             bool *overrun, struct error *error)
+enum adapter_status stlink_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
+                                    bool *overrun, struct error *error)
 {
     struct stlink *stlink = stlink_of(adapter);
     stlink_collect_trace(stlink, error);
     return channel_hand_over(stlink->channel, &stlink->backlog, bytes, capacity, size, overrun, error);
 }
 
-enum outcome stlink_swo_stop(struct adapter *adapter, struct error *error)
+enum adapter_status stlink_swo_stop(struct adapter *adapter, struct error *error)
 {
     struct stlink *stlink = stlink_of(adapter);
     stlink->baud = 0;
-    return !stlink->tracing || stlink_stop_trace(stlink, error) ? OUTCOME_OK : OUTCOME_BROKEN;
+    return !stlink->tracing || stlink_stop_trace(stlink, error) ? ADAPTER_OK : ADAPTER_BROKEN;
 }

@@ -40,7 +40,7 @@ static const struct {
 };
 
 struct reader {
-    struct story *story;
+    struct step_spool *spool;
     const struct moment *next; /* NULL at the end */
     struct ctf_events *events;
 };
@@ -134,8 +134,7 @@ static void describe_core(struct environment *environment, const struct snapshot
 static void describe_marks(struct environment *environment, const struct export_core *core)
 {
     const struct figures *total = &core->snapshot->total;
-    add_text(environment, "sample_shares",
-             share_words_of_samples(total, core->catalog, &core->selected).text);
+    add_text(environment, "sample_shares", share_words_of_samples(total, core->store, &core->selected).text);
     for (size_t i = 0; i < total->diagnostic_count; i++) {
         char name[sizeof environment->entries->name];
         snprintf(name, sizeof name, "warning_%zu", i + 1);
@@ -147,7 +146,7 @@ static void describe_marks(struct environment *environment, const struct export_
 static struct environment describe(const struct export_job *job, enum timebase timebase)
 {
     const struct snapshot *snapshot = job->cores->snapshot;
-    const struct firmware *firmware = catalog_firmware(job->cores->catalog, snapshot->image);
+    const struct firmware *firmware = image_store_firmware(job->cores->store, snapshot->image);
     struct environment environment = {0};
     add_text(&environment, "tracer_name", PACKAGE_NAME);
     add_text(&environment, "tracer_version", PACKAGE_VERSION);
@@ -197,7 +196,7 @@ static void write_notes(struct export_job *job, struct reader *readers, enum tim
     for (; reader && !ferror(notes); reader = earliest(readers, job->core_count, timebase, &tick)) {
         ctf_packets_advance(&packets, tick);
         ctf_events_take(reader->events, reader->next);
-        reader->next = story_next(reader->story);
+        reader->next = step_spool_next(reader->spool);
         if (reader->next)
             ctf_events_foresee(reader->events, &reader->next->step);
     }
@@ -210,7 +209,8 @@ static bool write_ctf(struct export_job *job, struct error *error)
 {
     struct reader readers[EXPORT_CORE_LIMIT] = {0};
     for (size_t i = 0; i < job->core_count; i++)
-        readers[i] = (struct reader){.story = job->cores[i].story, .next = story_next(job->cores[i].story)};
+        readers[i] =
+            (struct reader){.spool = job->cores[i].spool, .next = step_spool_next(job->cores[i].spool)};
     const enum timebase timebase = choose_timebase(job, readers);
     const struct environment environment = describe(job, timebase);
     struct ctf_schema schema = {
@@ -235,7 +235,7 @@ static bool write_ctf(struct export_job *job, struct error *error)
 }
 
 const struct export_format ctf_format = {.name = "ctf",
-                                         .food = FOOD_STEPS,
+                                         .input = EXPORT_STEPS,
                                          .unit = "events",
                                          .wants_folder = true,
                                          .wants_every_core = true,

@@ -97,7 +97,7 @@ struct ctf_events {
     const struct export_core *core;
     size_t stream;
     struct ctf_packets *packets;
-    struct typist *typist;
+    struct console_builder *console_builder;
     char *names[CONTEXT_COUNT]; /* valid text, once it was needed */
 
     uint64_t now;                          /* in cycles */
@@ -207,7 +207,7 @@ static void take_idle(struct ctf_events *events, const struct moment *moment)
 static char *name_code(const struct ctf_events *events, const struct moment *moment)
 {
     const struct function *function =
-        firmware_function_at(catalog_firmware(events->core->catalog, moment->image), moment->step.value);
+        firmware_function_at(image_store_firmware(events->core->store, moment->image), moment->step.value);
     return text_plain(function ? function->name : "", "");
 }
 
@@ -243,7 +243,7 @@ static void take_stimulus(struct ctf_events *events, const struct moment *moment
     /* A saved snapshot has only the lines, and its story spells them out in writes that never were. */
     if (!snapshot_is_saved(events->core->snapshot))
         add(events, STIMULUS, VALUES({step->context}, {stimulus_size(step)}, {step->value}));
-    typist_take(events->typist, step, moment->epoch);
+    console_builder_take(events->console_builder, step, moment->epoch);
 }
 
 static void take_data(struct ctf_events *events, const struct moment *moment)
@@ -325,7 +325,7 @@ static bool is_loss(const struct step *step)
 
 static void take_loss(struct ctf_events *events, const struct moment *moment)
 {
-    typist_break(events->typist, is_loss(&moment->step));
+    console_builder_break(events->console_builder, is_loss(&moment->step));
     if (!is_loss(&moment->step))
         return;
     add(events, LOSS, VALUES({.text = loss_name(moment->step.value)}));
@@ -339,14 +339,14 @@ struct ctf_events *ctf_events_new(struct export_job *job, size_t core, struct ct
     events->core = &job->cores[core];
     events->stream = core;
     events->packets = packets;
-    events->typist = typist_new();
-    typist_report_lines(events->typist, take_line, events);
+    events->console_builder = console_builder_new();
+    console_builder_report_lines(events->console_builder, take_line, events);
     return events;
 }
 
 void ctf_events_free(struct ctf_events *events)
 {
-    typist_free(events->typist);
+    console_builder_free(events->console_builder);
     for (size_t context = 0; context < CONTEXT_COUNT; context++)
         free(events->names[context]);
     free(events);
