@@ -38,6 +38,7 @@ AC_DEFUN([ITMTOP_OPTIONAL], [
 
 ITMTOP_REQUIRE([CURSES], [ncursesw], [libncurses-dev])
 ITMTOP_REQUIRE([ELF], [libelf], [libelf-dev])
+ITMTOP_REQUIRE([JANSSON], [jansson], [libjansson-dev])
 ITMTOP_REQUIRE([USB], [libusb-1.0], [libusb-1.0-0-dev])
 
 dnl The shared libbfd is named after one binutils release and vanishes with it, so the archive is preferred.
@@ -57,7 +58,6 @@ AS_IF([test "$itmtop_cv_bfd_libs" = -lbfd],
 AS_CASE([$itmtop_cv_bfd_libs], [*-liberty*], [AC_DEFINE([HAVE_LIBIBERTY], [1], [Define if libiberty is linked.])])
 AC_SUBST([BFD_LIBS], [$itmtop_cv_bfd_libs])
 
-ITMTOP_OPTIONAL([JANSSON], [jansson], [libjansson-dev], [JSON reports])
 ITMTOP_OPTIONAL([DW], [libdw], [libdw-dev], [kernels' layouts and the lines of some toolchains])
 ITMTOP_OPTIONAL([CAPSTONE], [capstone], [libcapstone-dev], [disassembly])
 ITMTOP_OPTIONAL([EXPAT], [expat], [libexpat1-dev], [SVD files])

@@ -7,7 +7,6 @@
 #include <stdio.h>
 
 void check_print_text(FILE *to, const struct finding *findings, size_t count, bool ascii);
-/* Only if json_report_is_available(). */
 void check_print_json(FILE *to, const struct finding *findings, size_t count,
                       const struct check_input *checked);
 

@@ -1,7 +1,5 @@
 #include "src/check/output.h"
 
-#ifdef HAVE_JANSSON
-
 #include "src/format/json_fields.h"
 
 #include <math.h>
@@ -68,16 +66,3 @@ void check_print_json(FILE *to, const struct finding *findings, size_t count,
     put(report, "diagnostics", diagnostics(&checked->snapshot->total));
     print_json(to, report);
 }
-
-#else
-
-void check_print_json(FILE *to, const struct finding *findings, size_t count,
-                      const struct check_input *checked)
-{
-    (void)to;
-    (void)findings;
-    (void)count;
-    (void)checked;
-}
-
-#endif

@@ -5,7 +5,6 @@
 #include "src/cli/run.h"
 #include "src/cli/whole_input.h"
 #include "src/cmd/command.h"
-#include "src/report/json_report.h"
 
 #include <stdlib.h>
 
@@ -58,7 +57,7 @@ static bool run_check(const struct options *options, struct error *error)
 {
     struct rule_list list = {0};
     const bool fine = check_options_load(options, &list, error) &&
-                      (!options->json || json_report_is_available(error)) &&
+
                       check_input(options, &list, error);
     rules_free(&list);
     return fine;

@@ -5,7 +5,6 @@
 #include "src/cli/whole_input.h"
 #include "src/cmd/command.h"
 #include "src/diff/output.h"
-#include "src/report/json_report.h"
 
 /* What is new or gone is in only one of them, and one with no ELF file knows an interrupt only by its number.
  */
@@ -93,7 +92,7 @@ static bool compare(const struct options *options, const struct side_options *in
 static bool run_diff(const struct options *options, struct error *error)
 {
     struct side_options sides[2];
-    if (!diff_options_split(options, sides, error) || (options->json && !json_report_is_available(error)))
+    if (!diff_options_split(options, sides, error))
         return false;
     struct whole_input inputs[2] = {0};
     struct stretches *const stretches[] = {stretches_follow(&sides[0].session.pipeline),

@@ -3,14 +3,11 @@
 #include "src/cli/run.h"
 #include "src/cmd/command.h"
 #include "src/format/text_table.h"
-#include "src/report/json_report.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#ifdef HAVE_JANSSON
 #include <jansson.h>
-#endif
 
 struct phrase {
     char text[160];
@@ -65,8 +62,6 @@ static void print_table(const struct probe_summary *probes, size_t count)
     text_table_finish(table, stdout, !text_locale_is_utf8());
 }
 
-#ifdef HAVE_JANSSON
-
 static json_t *text_or_null(const char *raw)
 {
     char *valid = text_valid_utf8(raw);
@@ -111,20 +106,9 @@ static void print_json(const struct probe_summary *probes, size_t count)
     json_decref(list);
 }
 
-#else
-
-static void print_json(const struct probe_summary *probes, size_t count)
-{
-    (void)probes;
-    (void)count;
-}
-
-#endif
-
 static bool run_probes(const struct options *options, struct error *error)
 {
-    if (options->json && !json_report_is_available(error))
-        return false;
+
     struct probe_summary *probes;
     const size_t count = probes_list(&probes);
     if (options->json)

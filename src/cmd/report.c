@@ -30,8 +30,7 @@ static bool print_report(void *context, const struct snapshot *snapshot, struct 
 
 static bool run_report(const struct options *options, struct error *error)
 {
-    if (options->json && !json_report_is_available(error))
-        return false;
+
     return run_to_end(options->session, print_report, &(struct report_options){options->json, options->lines},
                       error);
 }

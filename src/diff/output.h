@@ -7,7 +7,6 @@
 #include <stdio.h>
 
 void diff_print_text(FILE *to, const struct difference *difference);
-/* Only if json_report_is_available(). */
 void diff_print_json(FILE *to, const struct difference *difference);
 
 #endif

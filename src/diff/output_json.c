@@ -1,7 +1,5 @@
 #include "src/diff/output.h"
 
-#ifdef HAVE_JANSSON
-
 #include "src/format/json_fields.h"
 
 #include <math.h>
@@ -110,13 +108,3 @@ void diff_print_json(FILE *to, const struct difference *difference)
                                       .diagnostic_count = difference->diagnostics.count}));
     print_json(to, report);
 }
-
-#else
-
-void diff_print_json(FILE *to, const struct difference *difference)
-{
-    (void)to;
-    (void)difference;
-}
-
-#endif

@@ -1,4 +1,4 @@
-/* How every command's JSON spells numbers, names and marks. Only for builds with HAVE_JANSSON. */
+/* How every command's JSON spells numbers, names and marks. */
 #ifndef ITMTOP_SRC_FORMAT_JSON_FIELDS_H
 #define ITMTOP_SRC_FORMAT_JSON_FIELDS_H
 

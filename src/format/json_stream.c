@@ -1,7 +1,5 @@
 #include "src/format/json_stream.h"
 
-#ifdef HAVE_JANSSON
-
 #include "src/format/json_fields.h"
 
 #include <string.h>
@@ -73,5 +71,3 @@ void json_stream_members(struct json_stream *stream, json_t *object)
         print_item(stream, json_object_iter_key(at), json_object_iter_value(at));
     json_decref(object);
 }
-
-#endif

@@ -1,6 +1,6 @@
 /*
  * Prints a JSON document piece by piece, as print_json() would print it whole. A row takes a kilobyte while
- * it is a json_t, so long lists must not be held. Only for builds with HAVE_JANSSON.
+ * it is a json_t, so long lists must not be held.
  */
 #ifndef ITMTOP_SRC_FORMAT_JSON_STREAM_H
 #define ITMTOP_SRC_FORMAT_JSON_STREAM_H

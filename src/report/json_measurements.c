@@ -1,7 +1,5 @@
 #include "src/report/json_measurements.h"
 
-#ifdef HAVE_JANSSON
-
 #include "src/format/json_fields.h"
 #include "src/query/call_summary.h"
 #include "src/query/names.h"
@@ -78,5 +76,3 @@ void json_put_measurements(json_t *report, const struct figures *figures, struct
     put(report, "spans", spans(&figures->measurements));
     put(report, "spans_idle", all_idle(&figures->measurements));
 }
-
-#endif

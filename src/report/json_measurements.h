@@ -1,4 +1,4 @@
-/* The JSON report's calls and spans. Only for builds with HAVE_JANSSON. */
+/* The JSON report's calls and spans. */
 #ifndef ITMTOP_SRC_REPORT_JSON_MEASUREMENTS_H
 #define ITMTOP_SRC_REPORT_JSON_MEASUREMENTS_H
 

@@ -1,7 +1,5 @@
 #include "src/report/json_report.h"
 
-#ifdef HAVE_JANSSON
-
 #include "src/format/json_fields.h"
 #include "src/format/json_stream.h"
 #include "src/query/derived.h"
@@ -216,12 +214,6 @@ static json_t *marks(const struct snapshot *snapshot)
     return array;
 }
 
-bool json_report_is_available(struct error *error)
-{
-    (void)error;
-    return true;
-}
-
 void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_store *store, bool lines)
 {
     const struct figures *figures = &snapshot->total;
@@ -265,21 +257,3 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_s
     json_stream_close(&stream, '}');
     hot_functions_free(&hot);
 }
-
-#else
-
-bool json_report_is_available(struct error *error)
-{
-    return error_set(
-        error, "this build cannot write JSON. Install the Debian package libjansson-dev and build again.");
-}
-
-void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_store *store, bool lines)
-{
-    (void)to;
-    (void)snapshot;
-    (void)store;
-    (void)lines;
-}
-
-#endif

@@ -7,8 +7,6 @@
 
 #include <stdio.h>
 
-/* False in a build without the JSON library. */
-bool json_report_is_available(struct error *error);
 void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_store *store, bool lines);
 
 #endif

@@ -1,7 +1,5 @@
 #include "src/report/json_watch.h"
 
-#ifdef HAVE_JANSSON
-
 #include "src/format/json_fields.h"
 #include "src/format/watch_words.h"
 #include "src/snapshot/value.h"
@@ -74,5 +72,3 @@ void json_put_watch(json_t *report, const struct measurements *measured)
     put(report, "event_counters", measured->has_counters ? event_counters(measured) : json_null());
     put(report, "pmu_counters", pmu_counters(measured));
 }
-
-#endif

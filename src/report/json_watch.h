@@ -1,4 +1,4 @@
-/* The JSON report's watched variables and event counters. Only a build with Jansson has it. */
+/* The JSON report's watched variables and event counters. */
 #ifndef ITMTOP_SRC_REPORT_JSON_WATCH_H
 #define ITMTOP_SRC_REPORT_JSON_WATCH_H
 

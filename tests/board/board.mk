@@ -48,7 +48,6 @@ tests_board_libboard_a_SOURCES = tests/board/board.h \
 BOARD_LIBS = tests/board/libboard.a $(UNICORN_LIBS) $(ELF_LIBS) -lm
 
 if HAVE_CMOCKA
-if HAVE_JANSSON
 BOARD_UNIT_TESTS = tests/unit/board_debug_test tests/unit/board_trace_test
 BOARD_BENCH = tests/unit/board_bench.c tests/unit/board_bench.h
 check_PROGRAMS += $(BOARD_UNIT_TESTS)
@@ -57,7 +56,6 @@ tests_unit_board_debug_test_SOURCES = tests/unit/board_debug_test.c $(BOARD_BENC
 tests_unit_board_debug_test_LDADD = $(BOARD_LIBS) tests/support/libscenario.a $(UNIT_LIBS)
 tests_unit_board_trace_test_SOURCES = tests/unit/board_trace_test.c $(BOARD_BENCH)
 tests_unit_board_trace_test_LDADD = $(BOARD_LIBS) tests/support/libscenario.a $(UNIT_LIBS)
-endif
 endif
 endif
 

@@ -213,8 +213,7 @@ static void a_count_out_of_range_is_reported_as_the_nearest_in_it(void **state)
 {
     (void)state;
     struct error error;
-    if (!json_report_is_available(&error))
-        skip();
+
     const struct task_figures task = {.context = CONTEXT_FIRST_TASK, .switches = {-5, FIGURE_EXACT, 0}};
     const struct snapshot snapshot = {.total = {.timed = true,
                                                 .cycles = UINT64_MAX,
