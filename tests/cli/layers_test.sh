@@ -8,32 +8,45 @@ search() {
     (cd "$TOP_SRCDIR" && grep -rEo --include='*.[ch]' "$@") || (($? == 1))
 }
 
-# Reads "FILE:#include "PATH"", and prints the lines that break the order.
+# Reads "FILE:#include "PATH"", and prints the lines that the table of folders does not allow.
+# Only a row before the file's own can be allowed, so what passes has no cycle.
 wrong_includes() {
-    sed -n '/^Includes point/,/^`/s/^    //p' "$TOP_SRCDIR/docs/architecture.md" >layers
-    awk -F '[:"]' 'function layer(path, folder) {
-            for (folder in rank) if (index(path, folder "/") == 1) return rank[folder]
-            return path == "src/main.c" ? 99 : 0
+    # shellcheck disable=SC2016 # the backquotes are Markdown's
+    sed -n '/^## Folders/,/^## [^F]/s/^| `\(.*\)` | .* |\(.*\)|$/\1\2/p' "$TOP_SRCDIR/docs/architecture.md" >folders
+    awk -F '[:"]' 'function parent(path) { sub("/[^/]*$", "", path); return path }
+        function row(folder) { return folder in rank ? folder : parent(folder) "/*" in rank ? parent(folder) "/*" : "" }
+        function allows(from, to) {
+            return row(to) != "" && rank[row(to)] < rank[row(from)] && (to == "probe/base" ||
+                (row(from), "any") in named || (row(from), to) in named || (row(from), parent(to) "/*") in named)
         }
-        NR == FNR { for (i = split($0, folders, " "); i; i--) rank[folders[i]] = NR; next }
-        !layer($1) || !layer($3) || layer($3) > layer($1)' layers -
+        NR == FNR { for (i = split($0, words, " "); i > 1; i--) named[words[1], words[i]]; rank[words[1]] = NR; next }
+        row(parent($1)) == "" || (parent($1) != parent($3) && !allows(parent($1), parent($3)))' folders -
 }
 
-test_includes_point_one_way() {
+test_includes_follow_the_table_of_folders() {
     search '#include "[^"]*"' probe src ui >includes
     expect_match includes '^ui/screen.c:#include "probe/'
     expect_equal "$(wrong_includes <includes)" ''
 }
 
 test_a_wrong_include_would_be_found() {
-    printf '%s\n' 'probe/a.c:#include "src/util/a.h"' 'src/report/a.c:#include "src/session/a.h"' \
-        'src/new/a.c:#include "probe/a.h"' 'ui/a.c:#include "tests/a.h"' >wrong
+    printf '%s:#include "%s"\n' probe/swo/a.c probe/sources/a.h probe/swo/a.c probe/chips/a.h \
+        src/report/a.c src/profile/a.h src/pipeline/a.c src/session/a.h src/new/a.c src/new/a.h ui/a.c tests/a.h \
+        ui/widgets/a.c ui/views/a.h probe/drivers/stlink/a.c probe/drivers/jlink/a.h >wrong
     expect_equal "$(wrong_includes <wrong)" "$(<wrong)"
+}
+
+test_each_folder_lists_only_its_own_files() {
+    local list
+    while read -r list; do
+        expect_equal "$(grep -Eo '[a-z_/]+\.[ch]\>' "$TOP_SRCDIR/$list" | sort -u)" \
+            "$(cd "$TOP_SRCDIR" && find "${list%/*}" -maxdepth 1 -name '*.[ch]' | sort)"
+    done < <(cd "$TOP_SRCDIR" && find probe src ui -name local.mk)
 }
 
 test_the_core_does_no_io() {
     expect_equal "$(search '<(unistd|fcntl|poll|pthread|sys/.*)\.h>|\b(f?printf|f?puts|fopen|fread|fwrite)\(' \
-        src/trace src/profile src/timeline)" ''
+        src/trace src/snapshot src/profile src/timeline src/query)" ''
 }
 
 test_only_the_screen_uses_curses() {
@@ -43,7 +56,7 @@ test_only_the_screen_uses_curses() {
 
 # The CTF writer's is that of a child process, and the other that of a signal handler.
 test_only_main_exits() {
-    expect_equal "$(search '\b_?[eE]xit\(' probe src ui | sort -u)" $'src/cmd/crash.c:_Exit(\nsrc/export/ctf_process.c:_exit('
+    expect_equal "$(search '\b_?[eE]xit\(' probe src ui | sort -u)" $'src/cmd/crash.c:_Exit(\nsrc/export/ctf/ctf_process.c:_exit('
 }
 
 run_tests "$@"

@@ -35,7 +35,8 @@ GUIDED_OBJECTS = $(patsubst %.c,$(GUIDED)/%.o,$(filter %.c, \
 	$(libitmtop_a_SOURCES) $(tests_support_libscenario_a_SOURCES) $(tests_fuzz_libfuzz_a_SOURCES)))
 
 # Tracing comparisons finds magic numbers, but makes loops that have none several times slower.
-$(addprefix $(GUIDED)/,src/profile/% src/report/% src/saved/% src/trace/% src/util/% tests/% ui/%): \
+$(addprefix $(GUIDED)/,probe/base/text% probe/base/units% src/format/% src/listing/% src/profile/% src/query/% \
+	src/report/% src/saved/% src/snapshot/% src/trace/% tests/% ui/%): \
 	FUZZ_COVERAGE = -fno-sanitize-coverage=trace-cmp
 
 $(GUIDED)/%.o: %.c config.h
