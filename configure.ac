@@ -36,32 +36,28 @@ AC_DEFUN([ITMTOP_OPTIONAL], [
   $4: install the Debian package $3"])
   AM_CONDITIONAL([HAVE_$1], [test $have_$1 = yes])])
 
+ITMTOP_REQUIRE([CAPSTONE], [capstone], [libcapstone-dev])
 ITMTOP_REQUIRE([CURSES], [ncursesw], [libncurses-dev])
+ITMTOP_REQUIRE([DW], [libdw], [libdw-dev])
 ITMTOP_REQUIRE([ELF], [libelf], [libelf-dev])
+ITMTOP_REQUIRE([EXPAT], [expat], [libexpat1-dev])
 ITMTOP_REQUIRE([JANSSON], [jansson], [libjansson-dev])
 ITMTOP_REQUIRE([USB], [libusb-1.0], [libusb-1.0-0-dev])
+ITMTOP_REQUIRE([ZSTD], [libzstd], [libzstd-dev])
 
-dnl The shared libbfd is named after one binutils release and vanishes with it, so the archive is preferred.
+dnl The shared libbfd is named after one binutils release and vanishes with it, so the archive is linked.
 AC_CACHE_CHECK([how to link libbfd], [itmtop_cv_bfd_libs], [
   itmtop_cv_bfd_libs=no
   saved_LIBS=$LIBS
-  for libs in "-l:libbfd.a -l:libsframe.a -liberty -lz -lzstd -ldl" "-l:libbfd.a -liberty -lz -ldl" "-lbfd"; do
+  for libs in "-l:libbfd.a -l:libsframe.a -liberty -lz -lzstd -ldl" "-l:libbfd.a -liberty -lz -ldl"; do
     LIBS="$libs $saved_LIBS"
     AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <bfd.h>]], [[bfd_init(); return !bfd_openr("", 0);]])],
                    [itmtop_cv_bfd_libs=$libs; break])
   done
   LIBS=$saved_LIBS])
-AS_IF([test "$itmtop_cv_bfd_libs" = no], [missing="$missing binutils-dev libiberty-dev zlib1g-dev libzstd-dev"])
-AS_IF([test "$itmtop_cv_bfd_libs" = -lbfd],
-      [AC_MSG_WARN([only the shared libbfd links, so upgrading binutils will break itmtop until it is rebuilt.
-  For the static one, install the Debian packages binutils-dev libiberty-dev zlib1g-dev libzstd-dev])])
-AS_CASE([$itmtop_cv_bfd_libs], [*-liberty*], [AC_DEFINE([HAVE_LIBIBERTY], [1], [Define if libiberty is linked.])])
+AS_IF([test "$itmtop_cv_bfd_libs" = no], [missing="$missing binutils-dev libiberty-dev zlib1g-dev"])
 AC_SUBST([BFD_LIBS], [$itmtop_cv_bfd_libs])
 
-ITMTOP_OPTIONAL([DW], [libdw], [libdw-dev], [kernels' layouts and the lines of some toolchains])
-ITMTOP_OPTIONAL([CAPSTONE], [capstone], [libcapstone-dev], [disassembly])
-ITMTOP_OPTIONAL([EXPAT], [expat], [libexpat1-dev], [SVD files])
-ITMTOP_OPTIONAL([ZSTD], [libzstd], [libzstd-dev], [recordings and the demo])
 ITMTOP_OPTIONAL([BABELTRACE], [babeltrace2], [libbabeltrace2-dev], [CTF exports])
 ITMTOP_OPTIONAL([JAYLINK], [libjaylink], [libjaylink-dev], [J-Link probes])
 ITMTOP_OPTIONAL([CMOCKA], [cmocka], [libcmocka-dev], [the unit tests])

@@ -11,7 +11,6 @@ enum codec_effort {
 
 struct codec;
 
-/* NULL in a build without libzstd. */
 struct codec *codec_open(enum codec_effort effort, struct error *error);
 void codec_close(struct codec *codec);
 

@@ -1,5 +1,4 @@
-/* libdw's hold on an ELF, with guards for the damage that libdw lets through. Only for builds with HAVE_DW.
- */
+/* An ELF file's DWARF, opened with libdw, and guards against the damage that libdw lets through. */
 #ifndef ITMTOP_SRC_ELF_DEBUG_INFO_H
 #define ITMTOP_SRC_ELF_DEBUG_INFO_H
 

@@ -2,23 +2,13 @@
 
 #include "probe/base/memory.h"
 
-#include <bfd.h>
+#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* libiberty's DMGL_PARAMS and DMGL_ANSI, whose header has no settled place. They tell overloads apart. */
-enum {
-    WITH_PARAMETERS = 1 << 0,
-    WITH_QUALIFIERS = 1 << 1
-};
-
-#ifdef HAVE_LIBIBERTY
-
-typedef void text_taker(const char *text, size_t length, void *context);
-typedef int demangler(const char *name, int options, text_taker *take, void *context);
-demangler rust_demangle_callback, cplus_demangle_v3_callback;
+typedef int demangler(const char *name, int options, demangle_callbackref take, void *context);
 
 struct spelling {
     char *text;
@@ -43,12 +33,15 @@ static bool spell(demangler *language, const char *name, struct spelling *spelli
     spelling->length = 0;
     if (setjmp(spelling->too_long))
         return false;
-    return language(name, WITH_PARAMETERS | WITH_QUALIFIERS, append, spelling) && spelling->length;
+    /* Parameters and qualifiers tell overloads apart. */
+    return language(name, DMGL_PARAMS | DMGL_ANSI, append, spelling) && spelling->length;
 }
 
 /* As bfd_demangle(): Rust's older names are valid C++ too, and what follows an @ is a version. */
-static char *demangle_any(const char *name)
+char *demangle(const char *name)
 {
+    if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+        return NULL;
     struct spelling spelling = {0};
     char *bare = must_strdup(name);
     const size_t length = strcspn(name, "@");
@@ -64,22 +57,6 @@ static char *demangle_any(const char *name)
     char *whole = must_realloc(spelling.text, spelling.length + rest, 1);
     memcpy(whole + spelling.length, name + length, rest);
     return whole;
-}
-
-#else
-
-/* The shared libbfd keeps libiberty to itself, so there is no limit. */
-static char *demangle_any(const char *name)
-{
-    /* Given no bfd, this touches none of libbfd's state. */
-    return bfd_demangle(NULL, name, WITH_PARAMETERS | WITH_QUALIFIERS);
-}
-
-#endif
-
-char *demangle(const char *name)
-{
-    return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') ? demangle_any(name) : NULL;
 }
 
 static bool starts_clone_suffix(const char *text)

@@ -4,16 +4,13 @@
 #include "probe/base/memory.h"
 #include "src/elf/thumb.h"
 
+#include <capstone.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-#ifdef HAVE_CAPSTONE
-#include <capstone.h>
-#endif
-
 struct decoder {
-    size_t handle;    /* Capstone's, or 0 */
+    csh handle;       /* 0 if Capstone did not open */
     uint8_t it_state; /* as the core keeps it: the condition, and then the mask */
 };
 
@@ -23,7 +20,6 @@ static uint32_t encoding_of(const uint8_t *bytes, uint32_t size)
     return (uint32_t)load_le16(bytes) << 16 | (size == 4 ? load_le16(bytes + 2) : 0U);
 }
 
-#ifdef HAVE_CAPSTONE
 /* Encodings that Armv8-M gave a meaning, and that Capstone takes for something older. */
 static bool is_misread(uint32_t encoding)
 {
@@ -92,23 +88,6 @@ static void name_instruction(const struct decoder *decoder, const uint8_t *bytes
     if (count)
         cs_free(found, count);
 }
-#else
-static const char *open_decoder(struct decoder *decoder)
-{
-    (void)decoder;
-    return "To see mnemonics, install the Debian package libcapstone-dev and build itmtop again.";
-}
-
-static void close_decoder(struct decoder *decoder)
-{
-    (void)decoder;
-}
-
-static void name_instruction(const struct decoder *decoder, const uint8_t *bytes, struct instruction *row)
-{
-    (void)decoder, (void)bytes, (void)row;
-}
-#endif
 
 static uint8_t next_it_state(uint8_t state, uint16_t halfword)
 {

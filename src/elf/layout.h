@@ -1,4 +1,4 @@
-/* Where the members of structs lie, from DWARF. A build without libdw finds none. */
+/* Where the members of structs lie, from DWARF. */
 #ifndef ITMTOP_SRC_ELF_LAYOUT_H
 #define ITMTOP_SRC_ELF_LAYOUT_H
 

@@ -1,26 +1,15 @@
 libitmtop_a_SOURCES += \
 	src/elf/code_map.c src/elf/code_map.h \
+	src/elf/debug_info.c src/elf/debug_info.h \
 	src/elf/demangle.c src/elf/demangle.h \
 	src/elf/disassembly.c src/elf/disassembly.h \
 	src/elf/elf_file.c src/elf/elf_file.h \
 	src/elf/firmware.c src/elf/firmware.h \
 	src/elf/fit.c src/elf/fit.h \
-	src/elf/layout.h \
+	src/elf/layout.c src/elf/layout.h \
 	src/elf/string_pool.c src/elf/string_pool.h \
-	src/elf/svd.h \
+	src/elf/svd.c src/elf/svd.h \
 	src/elf/symbol_table.c src/elf/symbol_table.h \
 	src/elf/thumb.c src/elf/thumb.h \
 	src/elf/variables.c src/elf/variables.h \
 	src/elf/vector_table.c src/elf/vector_table.h
-
-if HAVE_DW
-libitmtop_a_SOURCES += src/elf/debug_info.c src/elf/debug_info.h src/elf/layout.c
-else
-libitmtop_a_SOURCES += src/elf/layout_absent.c
-endif
-
-if HAVE_EXPAT
-libitmtop_a_SOURCES += src/elf/svd.c
-else
-libitmtop_a_SOURCES += src/elf/svd_absent.c
-endif

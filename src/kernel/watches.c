@@ -25,7 +25,7 @@ static const char *refusal_of(enum scalar_status result)
     switch (result) {
     case SCALAR_UNDESCRIBED:
         return "members and elements are found through debug information, and there is none for this "
-               "variable. Build the firmware with -g, and itmtop with libdw.";
+               "variable. Build the firmware with -g.";
     case SCALAR_NO_MEMBER:
         return "there is no such member or element. Pointers are not followed.";
     case SCALAR_BIT_FIELD:

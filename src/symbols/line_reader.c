@@ -4,8 +4,6 @@
  */
 #include "src/symbols/line_reader.h"
 
-#ifdef HAVE_DW
-
 #include "probe/base/growing.h"
 #include "probe/base/memory.h"
 #include "src/elf/debug_info.h"
@@ -328,5 +326,3 @@ size_t line_reader_locate(struct line_reader *reader, uint32_t address, struct s
     frames[0] = (struct frame){.file = file, .line = row->line};
     return function ? add_callers(reader, function, address, strings, frames) : 1;
 }
-
-#endif

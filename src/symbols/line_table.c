@@ -4,40 +4,9 @@
 #include "probe/base/memory.h"
 
 #include <ctype.h>
+#include <dwarf.h>
 #include <stdio.h>
 #include <string.h>
-
-/* DWARF's numbers, since dwarf.h comes with libdw, which is optional. */
-enum {
-    OP_EXTENDED,
-    OP_COPY,
-    OP_ADVANCE_PC,
-    OP_ADVANCE_LINE,
-    OP_SET_FILE,
-    OP_CONST_ADD_PC = 8,
-    OP_FIXED_ADVANCE_PC
-};
-enum {
-    OP_END_SEQUENCE = 1,
-    OP_SET_ADDRESS,
-    OP_DEFINE_FILE
-};
-enum {
-    CONTENT_PATH = 1,
-    CONTENT_DIRECTORY
-};
-enum {
-    FORM_DATA2 = 0x05,
-    FORM_DATA4,
-    FORM_DATA8,
-    FORM_STRING,
-    FORM_BLOCK,
-    FORM_DATA1 = 0x0b,
-    FORM_STRP = 0x0e,
-    FORM_UDATA,
-    FORM_DATA16 = 0x1e,
-    FORM_LINE_STRP
-};
 
 /* Past the end, every read gives zero or empty text. */
 struct cursor {
@@ -160,25 +129,25 @@ struct field {
 static struct field take_field(const struct program *program, struct cursor *cursor, uint64_t form)
 {
     switch (form) {
-    case FORM_STRING:
+    case DW_FORM_string:
         return (struct field){take_text(cursor), 0};
-    case FORM_STRP:
+    case DW_FORM_strp:
         return (struct field){text_at(program->sections->strings, take_fixed(cursor, program->offset_size)),
                               0};
-    case FORM_LINE_STRP:
+    case DW_FORM_line_strp:
         return (struct field){
             text_at(program->sections->line_strings, take_fixed(cursor, program->offset_size)), 0};
-    case FORM_UDATA:
+    case DW_FORM_udata:
         return (struct field){"", take_number(cursor)};
-    case FORM_DATA1:
+    case DW_FORM_data1:
         return (struct field){"", take_byte(cursor)};
-    case FORM_DATA2:
-    case FORM_DATA4:
-    case FORM_DATA8:
-        return (struct field){"", take_fixed(cursor, (size_t)2 << (form - FORM_DATA2))};
-    case FORM_DATA16:
-    case FORM_BLOCK:
-        take(cursor, form == FORM_BLOCK ? take_number(cursor) : 16);
+    case DW_FORM_data2:
+    case DW_FORM_data4:
+    case DW_FORM_data8:
+        return (struct field){"", take_fixed(cursor, (size_t)2 << (form - DW_FORM_data2))};
+    case DW_FORM_data16:
+    case DW_FORM_block:
+        take(cursor, form == DW_FORM_block ? take_number(cursor) : 16);
         return (struct field){"", 0};
     default:
         give_up(cursor);
@@ -199,9 +168,9 @@ static void take_described_list(const struct program *program, struct cursor *cu
         for (unsigned i = 0; i < field_count; i++) {
             const uint64_t content = take_number(&format);
             const struct field field = take_field(program, cursor, take_number(&format));
-            if (content == CONTENT_PATH)
+            if (content == DW_LNCT_path)
                 entry.name = field.text;
-            else if (content == CONTENT_DIRECTORY)
+            else if (content == DW_LNCT_directory_index)
                 entry.directory = field.number;
         }
         if (of_files)
@@ -269,16 +238,16 @@ static void end_sequence(struct program *program)
 static void run_extended(struct program *program, struct cursor operation)
 {
     switch (take_byte(&operation)) {
-    case OP_END_SEQUENCE:
+    case DW_LNE_end_sequence:
         end_sequence(program);
         break;
-    case OP_SET_ADDRESS:
+    case DW_LNE_set_address:
         program->row.address = (uint32_t)take_fixed(&operation, (size_t)(operation.end - operation.at));
         if (!program->placed)
             program->origin = program->row.address;
         program->placed = true;
         break;
-    case OP_DEFINE_FILE:
+    case DW_LNE_define_file:
         take_early_file(program->table, &operation);
         break;
     default:
@@ -302,25 +271,25 @@ static void run_operation(struct program *program, struct cursor *cursor)
         return;
     }
     switch (opcode) {
-    case OP_EXTENDED:
+    case 0: /* an extended opcode follows */
         run_extended(program, take(cursor, take_number(cursor)));
         break;
-    case OP_COPY:
+    case DW_LNS_copy:
         add_row(program);
         break;
-    case OP_ADVANCE_PC:
+    case DW_LNS_advance_pc:
         advance(program, take_number(cursor));
         break;
-    case OP_ADVANCE_LINE:
+    case DW_LNS_advance_line:
         program->row.line += (uint32_t)take_leb(cursor, true);
         break;
-    case OP_SET_FILE:
+    case DW_LNS_set_file:
         program->row.file = (uint32_t)take_number(cursor);
         break;
-    case OP_CONST_ADD_PC:
+    case DW_LNS_const_add_pc:
         advance(program, (255U - program->opcode_base) / program->line_range);
         break;
-    case OP_FIXED_ADVANCE_PC:
+    case DW_LNS_fixed_advance_pc:
         program->row.address += (uint32_t)take_fixed(cursor, 2);
         break;
     default:

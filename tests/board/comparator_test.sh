@@ -57,7 +57,6 @@ test_threadx_without_wfi_is_polled() {
 
 test_each_smp_kernel_has_a_pointer_for_the_second_core() {
     local kernel address
-    grep -q '^#define HAVE_DW 1' "$TOP_BUILDDIR/config.h" || skip "built without libdw: install the Debian package libdw-dev"
     for kernel in FREERTOS_SMP ZEPHYR THREADX NUTTX CHIBIOS_7; do
         build kernel.elf kernels/firmware.c -D$kernel -DCORE=1
         arm-none-eabi-objcopy -O binary kernel.elf kernel.bin

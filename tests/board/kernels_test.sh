@@ -15,10 +15,6 @@ boot() {
     boardctl task-pointer "$(boardctl peek "$(address pointer_address)")" >/dev/null
 }
 
-need_dwarf() {
-    grep -q '^#define HAVE_DW 1' "$TOP_BUILDDIR/config.h" || skip "built without libdw: install the Debian package libdw-dev"
-}
-
 address() {
     arm-none-eabi-nm kernel.elf | awk -v name="$1" '{ sub(/\..*/, "", $3) } $3 == name { print "0x" $1 }'
 }
@@ -49,7 +45,6 @@ expect_tasks() {
 
 # expect_kernel URGENT KERNEL [FLAG...]
 expect_kernel() {
-    need_dwarf
     boot "${@:2}"
     expect_tasks "$(named "$1")"
 }
@@ -139,7 +134,6 @@ test_defaults_that_cannot_hold_are_not_used() {
 }
 
 test_any_other_kernel_by_its_members() {
-    need_dwarf
     boot OTHER
     run 2 report kernel.elf --tasks scheduler.jobs.missing
     expect_match err 'no scheduler.jobs.missing'

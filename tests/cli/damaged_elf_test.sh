@@ -3,10 +3,6 @@
 # shellcheck source=tests/support/harness.sh
 . "$(dirname "$0")/../support/harness.sh"
 
-need_feature() {
-    grep -q "define HAVE_$1 1" "$TOP_BUILDDIR/config.h" || skip "this build lacks HAVE_$1"
-}
-
 # build NAME FLAG...: makes app.elf with a function of that name, and lists its frames.
 build() {
     need_program arm-none-eabi-gcc gcc-arm-none-eabi
@@ -20,7 +16,6 @@ expect_whole_folder() {
 }
 
 test_a_string_ends_with_its_section() {
-    need_feature DW
     local damage packing
     for damage in ENDLESS_STRING ENDLESS_INLINE_STRING; do
         for packing in none zlib; do
@@ -31,7 +26,6 @@ test_a_string_ends_with_its_section() {
 }
 
 test_children_that_are_also_siblings_are_walked_once() {
-    need_feature DW
     build f -DCHILDREN_AS_SIBLINGS
     expect_whole_folder
     make_trace --cycles 100000 >trace
@@ -39,7 +33,6 @@ test_children_that_are_also_siblings_are_walked_once() {
 }
 
 test_a_name_that_stands_for_terabytes_stays_mangled() {
-    need_feature LIBIBERTY
     # Each parameter is a pair of the one before.
     local name id doubling=_Z1f1a1pIS_S_E
     for id in {1..9} {A..Z}; do

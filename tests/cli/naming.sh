@@ -37,10 +37,6 @@ sample_in() {
     done
 }
 
-need_svd_reader() {
-    grep -q 'define HAVE_EXPAT' "$TOP_BUILDDIR/config.h" || skip "this build has no expat: install the Debian package libexpat1-dev"
-}
-
 write_svd() {
     cat >chip.svd <<'END'
 <?xml version="1.0" encoding="utf-8"?>

@@ -10,10 +10,6 @@ BY_TABLE='"timer_isr","uart_isr (IRQ 1)","uart_isr (IRQ 2)","IRQ 3","IRQ 4"'
 BY_BOTH='"timer_isr","uart_isr (UART1)","uart_isr (IRQ 2)","SPI0/TWI0","IRQ 4","IRQ 5"'
 BY_SVD='"TIM1","UART1","IRQ 2","SPI0/TWI0","IRQ 4","IRQ 5"'
 
-need_recordings() {
-    grep -q 'define HAVE_ZSTD' "$TOP_BUILDDIR/config.h" || skip "this build has no recordings"
-}
-
 # expect_names NAMES ARGUMENT...: of IRQ 0 to 5.
 expect_names() {
     need_program jq
@@ -45,7 +41,6 @@ test_a_default_handler_is_no_name_under_any_alias() {
 }
 
 test_an_svd_names_the_rest() {
-    need_svd_reader
     write_svd
     compile_vectors app.elf "$VECTORS"
     expect_traced "$BY_BOTH" app.elf --svd chip.svd
@@ -58,8 +53,6 @@ test_an_svd_names_the_rest() {
 }
 
 test_an_svd_holds_for_recordings() {
-    need_svd_reader
-    need_recordings
     write_svd
     compile_vectors app.elf "$VECTORS"
     expect_traced "$BY_BOTH" app.elf --svd chip.svd -o with.itmtop
@@ -69,8 +62,6 @@ test_an_svd_holds_for_recordings() {
 }
 
 test_an_svd_holds_for_a_rebuild() {
-    need_recordings
-    need_svd_reader
     need_program jq
     write_svd
     compile_vectors app.elf "$VECTORS"
@@ -89,7 +80,6 @@ test_an_svd_holds_for_a_rebuild() {
 }
 
 test_an_svd_may_be_in_any_encoding() {
-    need_svd_reader
     write_svd
     iconv -t UTF-16 chip.svd >wide.svd
     expect_traced "$BY_SVD" --svd wide.svd
@@ -105,7 +95,6 @@ expect_svd_refused() {
 }
 
 test_bad_svd_files_are_refused() {
-    need_svd_reader
     write_svd
     head -n 5 chip.svd | expect_svd_refused 'line 6: this is damaged'
     sed '5s/<value>1/<value>one/' chip.svd | expect_svd_refused 'line 5: .*whole number'

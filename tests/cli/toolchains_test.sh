@@ -6,14 +6,6 @@
 SOURCES=$TOP_SRCDIR/tests/fixtures
 FLASH=0x08000000
 
-has_libdw() {
-    grep -q 'define HAVE_DW 1' "$TOP_BUILDDIR/config.h"
-}
-
-need_libdw() {
-    has_libdw || skip "this build has no libdw: install the Debian package libdw-dev"
-}
-
 use_gcc() {
     need_program arm-none-eabi-gcc gcc-arm-none-eabi
     compiler=(arm-none-eabi-gcc)
@@ -74,8 +66,7 @@ test_gcc_dwarf_2_to_5() {
         check_build "-gdwarf-$version"
     done
     check_build -gz=zlib-gnu -gdwarf-4
-    # libbfd finds no lines at all in this one.
-    ! has_libdw || check_build -gz=zlib-gnu -gdwarf-5
+    check_build -gz=zlib-gnu -gdwarf-5
 }
 
 test_gcc_copies_stay_distinct_symbols_with_plain_frames() {
@@ -95,7 +86,6 @@ test_gcc_cxx() {
 
 test_gcc_at_zero() {
     use_gcc
-    need_libdw
     for flag in -gdwarf-{2,3,4,5} -flto; do
         check_at_zero "$flag"
     done
@@ -108,14 +98,12 @@ test_clang_dwarf_4() {
 
 test_clang_dwarf_5_and_at_zero() {
     use_clang
-    need_libdw
     check_build -gdwarf-5
     check_at_zero -gdwarf-4
     check_at_zero -gdwarf-5
 }
 
 test_a_function_that_really_starts_at_zero() {
-    need_libdw
     for use in use_gcc use_clang; do
         "$use"
         for version in 4 5; do
@@ -123,14 +111,6 @@ test_a_function_that_really_starts_at_zero() {
             expect_match "zero-gdwarf-$version" $'^0x0\tSysTick_Handler\t'
         done
     done
-}
-
-test_without_libdw_lines_under_discarded_code_are_withheld() {
-    use_gcc
-    ! has_libdw || skip "this build has libdw"
-    build zero 0
-    expect_no_match zero $'^0x.{1,2}\t.*\t'
-    expect_match zero "$(frame in_ram optimised.c in_ram)$"
 }
 
 test_windows_paths_come_through_intact() {
@@ -163,8 +143,6 @@ test_keil_and_iar_marks_are_not_functions() {
 
 test_upgrading_binutils_takes_no_library_away() {
     need_program readelf binutils
-    [[ $(cc -print-file-name=libbfd.a) == /* && $(cc -print-file-name=libiberty.a) == /* ]] ||
-        skip "there is no static libbfd: install the Debian packages binutils-dev and libiberty-dev"
     readelf --dynamic "$ITMTOP" >needed
     expect_match needed 'NEEDED.*libelf'
     expect_no_match needed 'libbfd|libsframe|libopcodes'
@@ -172,7 +150,6 @@ test_upgrading_binutils_takes_no_library_away() {
 
 test_newer_instructions_are_named_rightly_or_left_raw() {
     use_gcc
-    grep -q 'define HAVE_CAPSTONE' "$TOP_BUILDDIR/config.h" || skip "install the Debian package libcapstone-dev"
     "${compiler[@]}" -march=armv8.1-m.main+mve.fp -mfloat-abi=softfp -nostdlib -Wl,-Ttext="$FLASH",-enewer \
         -o newer.elf "$SOURCES/armv8m.s"
     "$TOP_BUILDDIR/tests/cli/list-instructions" newer.elf "$FLASH" >listing

@@ -74,7 +74,6 @@ test_names_that_shorten_alike() {
 }
 
 test_an_svd_with_no_elf() {
-    need_svd_reader
     open_terminal 80 24
     write_svd
     enter_irqs 1 3 >trace.bin

@@ -46,7 +46,6 @@ test_instructions() {
     see '[0-9] +>?0800[0-9a-f]{4} +\(not decoded\)'
     local address mnemonic rows=()
     while read -r address mnemonic _; do
-        grep -q 'define HAVE_CAPSTONE' "$TOP_BUILDDIR/config.h" || [[ $mnemonic == .word ]] || mnemonic=.hword
         rows+=("${address%:} +${mnemonic%.[nw]}[. ]")
     done < <(arm-none-eabi-objdump --disassemble=fir_filter --no-show-raw-insn "$ELF" | grep -E '^ +[0-9a-f]+:')
     see "${rows[0]}" "${rows[@]}"

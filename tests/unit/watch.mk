@@ -7,16 +7,12 @@ $(WATCH_FIXTURES): tests/fixtures/watched.c tests/fixtures/firmware.ld
 	$(FIXTURE_WITH)$(ARM_CC) $(FIXTURE_BUILD) $$flags -e main '$(FIXTURE_SOURCE)/watched.c'
 
 if HAVE_CMOCKA
-if HAVE_DW
 check_PROGRAMS += tests/unit/watch_test
 TESTS += tests/unit/watch_test
 tests_unit_watch_test_SOURCES = tests/unit/watch_test.c $(FIXTURE_READER)
 tests_unit_watch_test_LDADD = tests/support/libscenario.a $(UNIT_LIBS)
 endif
-endif
 
 WATCH_TESTS = tests/board/watch_test.sh tests/screen/watch_test.sh
-if HAVE_DW
 TESTS += $(WATCH_TESTS)
-endif
 EXTRA_DIST += $(WATCH_TESTS) tests/fixtures/watched.c
