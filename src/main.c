@@ -1,10 +1,21 @@
 #include "probe/base/signals.h"
-#include "src/cli/run.h"
+#include "src/cli/messages.h"
 #include "src/cmd/command.h"
 #include "src/cmd/crash.h"
 
 #include <locale.h>
 #include <stdio.h>
+
+static bool run_command(const struct command *command, const struct options *options, struct error *error)
+{
+    if (options->help)
+        options_print_help(command, all_commands);
+    else if (options->version)
+        puts(PACKAGE_STRING);
+    else
+        return signals_watch(error) && command->run(options, error);
+    return finish_output(error);
+}
 
 static bool run(int argc, char **argv, struct error *error)
 {
@@ -12,15 +23,10 @@ static bool run(int argc, char **argv, struct error *error)
     const struct command *command = named ? named : &top_command;
     const int skipped = named != NULL;
     struct options options;
-    if (!options_parse(&options, argc - skipped, argv + skipped, command->option_groups, error))
-        return false;
-    if (options.help)
-        command_print_help(command);
-    else if (options.version)
-        puts(PACKAGE_STRING);
-    else
-        return signals_watch(error) && command->run(&options, error);
-    return finish_output(error);
+    const bool done = options_parse(&options, argc - skipped, argv + skipped, command, all_commands, error) &&
+                      run_command(command, &options, error);
+    options_free(&options);
+    return done;
 }
 
 int main(int argc, char **argv)

@@ -6,4 +6,5 @@ libitmtop_a_SOURCES += \
 	src/check/output_text.c \
 	src/check/partial_runs.c src/check/partial_runs.h \
 	src/check/rule.c src/check/rule.h \
+	src/check/rule_file.c \
 	src/check/subject.c src/check/subject.h

@@ -86,6 +86,8 @@ struct rule_list {
  */
 bool rules_parse(struct rule_list *list, const uint8_t *bytes, size_t size, const char *file,
                  struct error *error);
+/* The same, from a file or from standard input for "-". */
+bool rules_read_file(struct rule_list *list, const char *path, struct error *error);
 void rules_free(const struct rule_list *list);
 
 /* Whether a value keeps the rule. */

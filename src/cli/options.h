@@ -1,83 +1,89 @@
-/* The command line. Each option is a row in the table in options.c, from which --help is made too. */
+/*
+ * The command line. Each option is one row, from which --help and completion are made too. A command has rows
+ * of its own, and names the groups of shared_options.c that it takes.
+ */
 #ifndef ITMTOP_SRC_CLI_OPTIONS_H
 #define ITMTOP_SRC_CLI_OPTIONS_H
 
-#include "src/check/rule.h"
-#include "src/cli/demo.h"
-#include "src/listing/graph.h"
-#include "src/listing/sample_history.h"
+#include "src/query/selection.h"
 #include "src/session/session.h"
+
+#include <limits.h>
 
 #define FIRMWARE_FILE_LIMIT 16
 
 enum option_group {
-    OPTIONS_ALWAYS = 1 << 0,
-    OPTIONS_TRACE = 1 << 1, /* of every command that reads trace */
-    OPTIONS_WINDOWS = 1 << 2,
-    OPTIONS_LINES = 1 << 3,
-    OPTIONS_JSON = 1 << 4,
-    OPTIONS_RECORD = 1 << 5,
-    OPTIONS_TARGET = 1 << 6, /* of set-up; OPTIONS_TRACE brings them along */
-    OPTIONS_SETUP = 1 << 7,  /* of the command of that name */
-    OPTIONS_SELECTION = 1 << 8,
-    OPTIONS_EXPORT = 1 << 9,
-    OPTIONS_GRAPH = 1 << 10,
-    OPTIONS_DECODE = 1 << 11,
-    OPTIONS_SAMPLES = 1 << 12,
-    OPTIONS_PORTS = 1 << 13,
-    OPTIONS_CHECK = 1 << 14,
-    OPTIONS_TWO_INPUTS = 1 << 15,
+    OPTIONS_OWN = 0,         /* marks the rows of one command */
+    OPTIONS_ALWAYS = 1 << 0, /* --help and --version */
+    OPTIONS_TRACE = 1 << 1,  /* for reading trace; implies OPTIONS_TARGET */
+    OPTIONS_TARGET = 1 << 2, /* for reaching a target and setting it up */
+    OPTIONS_RECORD = 1 << 3,
+    OPTIONS_SELECTION = 1 << 4,
+    OPTIONS_JSON = 1 << 5,
+    OPTIONS_LINES = 1 << 6,
 };
 
-struct check_options {
-    struct rule_source {
-        const char *text; /* a rule, or a file's path */
-        bool is_file;
-    } sources[RULE_LIMIT];
-    size_t source_count;
-    double allowance; /* the share of runs that may be unmeasured */
-};
-
-/* Where each input and ELF file stands among the others tells which belong together. */
-struct input_pair {
-    const char *inputs[2];
-    size_t input_count;
-    struct placed_elf {
-        struct firmware_file file;
-        size_t inputs_before;
-    } elves[FIRMWARE_FILE_LIMIT];
-    size_t elf_count;
-};
-
+/* The values of the shared options. They point into `argv`, and into this struct. */
 struct options {
     struct session_options session;
     struct firmware_file firmware[FIRMWARE_FILE_LIMIT];
-    double interval;
     char demo_path[PATH_MAX];
-    const struct dialect *print; /* see setup_script.h */
-    const struct blackmagic_series *blackmagic;
     struct selection selection;
-    struct graph_options graph;
-    struct listing_options {
-        struct history_options samples;
-        const char *folder;
-        bool exceptions, has_port;
-        uint8_t port;
-    } listing;
-    bool summary_only, prefers_samples;
-    struct check_options check;
-    struct input_pair pair;
-    const struct export_format *format;
-    const char *output, *table;
-    bool off;
     bool demo, json, lines, help, version;
+    void *own; /* the command's own options struct; NULL if it has none */
 };
 
-/* False for a bad argument. Unless it fills `error`, the message says what the option wants. */
-typedef bool option_taker(struct options *options, char *argument, struct error *error);
+struct argument {
+    char *text;
+    struct options *options;
+    struct error *error;
+};
 
-/* `argv[0]` is skipped. The options point into `argv`, and into themselves. */
-bool options_parse(struct options *options, int argc, char **argv, unsigned groups, struct error *error);
-void options_print_help(unsigned groups);
+/* Stores an argument. False if it is bad; unless this sets the error, the message gives the row's examples.
+ */
+typedef bool option_taker(const struct argument *given);
+
+/* A list of rows ends with {0}. */
+struct option_row {
+    const char *name;
+    char letter; /* 0 if there is no short form */
+    enum option_group group;
+    const char *argument; /* its name in --help; NULL for a flag */
+    const char *help;
+    const char *examples; /* completes "--NAME wants ..." */
+    option_taker *take;
+    size_t offset; /* with no `take`: of the flag's bool, or of the pointer to the text, which may not be
+                      empty */
+};
+
+#define STORED_IN(type, member) .offset = offsetof(type, member)
+
+struct command {
+    const char *name; /* "" for the default command */
+    const char *summary;
+    const char *operands, *details; /* for --help; optional */
+    unsigned groups;                /* of the shared options */
+    const struct option_row *rows;  /* its own; one may replace a shared row of the same name */
+    bool rows_come_first;           /* in --help */
+    size_t own_size;                /* of its own options struct, in bytes; that starts as zeros */
+    option_taker *take_file;        /* for each operand; NULL takes one input and any ELF files */
+    bool (*run)(const struct options *options, struct error *error);
+};
+
+/* The shared rows, which --help lists before and after a command's own. */
+extern const struct option_row capture_rows[], output_rows[];
+option_taker take_input, take_elf;
+
+/*
+ * Parses `argv` from index 1. `commands` ends with NULL, and is needed to tell another command's option from
+ * an unknown one. Call options_free() after a failure too.
+ */
+bool options_parse(struct options *options, int argc, char **argv, const struct command *command,
+                   const struct command *const *commands, struct error *error);
+void options_free(const struct options *options);
+void options_print_help(const struct command *command, const struct command *const *commands);
+
+/* False, with the error set, if `input` is a path that cannot be read. */
+bool input_is_readable(const char *input, struct error *error);
 
 #endif

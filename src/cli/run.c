@@ -1,68 +1,10 @@
 #include "src/cli/run.h"
 
-#include "probe/base/host.h"
-#include "probe/base/memory.h"
+#include "probe/base/path.h"
 #include "probe/base/signals.h"
-#include "probe/base/text.h"
 
-#include <errno.h>
 #include <poll.h>
-#include <string.h>
-
-void tell_user(const char *text)
-{
-    fputs("itmtop: ", stderr);
-    for (const char *line = text; *line;) {
-        char part[sizeof(struct error)];
-        const size_t length = strcspn(line, "\n");
-        snprintf(part, sizeof part, "%.*s", (int)length, line);
-        text_print(stderr, part, !text_locale_is_utf8());
-        line += length + (line[length] != '\0');
-        fputs(*line ? "\n  " : "", stderr);
-    }
-    fputc('\n', stderr);
-}
-
-void tell_trouble(const char *text)
-{
-    static char told[sizeof(struct error)];
-    if (strcmp(told, text) != 0)
-        tell_user(text);
-    text_copy(told, sizeof told, text);
-}
-
-void print_warnings(const struct figures *figures)
-{
-    for (size_t i = 0; i < figures->diagnostic_count; i++)
-        if (figures->diagnostics[i].severity == SEVERITY_WARNING)
-            tell_user(figures->diagnostics[i].message);
-}
-
-void print_drops(const struct figures *figures)
-{
-    static const char *const codes[] = {"ring-drop", "stopped", "garbled"};
-    for (size_t i = 0; i < COUNT_OF(codes); i++) {
-        const struct diagnostic *diagnostic = figures_diagnostic(figures, codes[i]);
-        if (diagnostic)
-            tell_user(diagnostic->message);
-    }
-}
-
-bool finish_output(struct error *error)
-{
-    errno = 0;
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return true;
-    /* Whoever closes a pipe, as head does, has all that they want. */
-    struct pollfd output = {.fd = fileno(stdout), .events = POLLOUT};
-    const int cause = errno;
-    if (cause == EPIPE || (poll(&output, 1, 0) == 1 && output.revents & POLLERR)) {
-        *error = (struct error){.kind = ERROR_CLOSED_PIPE};
-        return false;
-    }
-    return error_set(error, "cannot write the output: %s. Check the disk's free space.",
-                     cause ? errno_text(cause).text : "a write failed");
-}
+#include <stdio.h>
 
 static const struct snapshot *wait_for_snapshot(struct session *session)
 {
@@ -107,4 +49,80 @@ bool run_to_end(struct session_options options, snapshot_handler *handle, void *
     const bool recorded = session_finish(session, error);
     session_close(session);
     return fine && recorded;
+}
+
+static bool keep_last(void *context, const struct snapshot *snapshot, struct image_store *store,
+                      struct error *error)
+{
+    struct whole_input *input = context;
+    (void)error;
+    input->store = store;
+    if (snapshot->state == CAPTURE_ENDED)
+        input->snapshot = snapshot_retain(snapshot);
+    return true;
+}
+
+bool whole_input_read(struct whole_input *input, struct session_options options, struct error *error)
+{
+    options.pace = PACE_COMMAND;
+    *input = (struct whole_input){.session = session_open(&options, error)};
+    if (!input->session)
+        return false;
+    const bool fine = run_session(input->session, keep_last, input, error);
+    if (!session_finish(input->session, error) || !fine)
+        return false;
+    if (signals_caught() && !options.reader.follow && path_is_plain_file(options.reader.input))
+        return error_set(error, "stopped before the end of %s, so there is no result.",
+                         path_name(options.reader.input));
+    return input->snapshot || error_set(error, "no trace came. itmtop doctor finds out why.");
+}
+
+void whole_input_close(const struct whole_input *input)
+{
+    snapshot_release(input->snapshot);
+    if (input->session)
+        session_close(input->session);
+}
+
+struct ending {
+    snapshot_handler *finish;
+    void *context;
+};
+
+static bool finish_at_the_end(void *context, const struct snapshot *snapshot, struct image_store *store,
+                              struct error *error)
+{
+    const struct ending *ending = context;
+    return snapshot->state != CAPTURE_ENDED ||
+           (finish_output(error) && ending->finish(ending->context, snapshot, store, error));
+}
+
+bool stream_run(struct stream *stream, struct session_options options, snapshot_handler *finish,
+                void *context, struct error *error)
+{
+    options.pace = PACE_COMMAND;
+    struct session *session = session_open(&options, error);
+    if (!session)
+        return false;
+    atomic_store(&stream->session, session);
+    if (atomic_load(&stream->stopped))
+        session_stop(session);
+    const bool fine = run_session(session, finish_at_the_end, &(struct ending){finish, context}, error);
+    session_close(session);
+    return fine;
+}
+
+void stream_stop(struct stream *stream)
+{
+    if (atomic_exchange(&stream->stopped, true))
+        return;
+    struct session *session = atomic_load(&stream->session);
+    if (session)
+        session_stop(session);
+}
+
+void stream_check_output(struct stream *stream)
+{
+    if (fflush(stdout) != 0 || ferror(stdout))
+        stream_stop(stream);
 }

@@ -1,30 +1,50 @@
-/* What the commands that write to standard output share. */
+/* Runs a session at full speed, for the commands that have no screen. */
 #ifndef ITMTOP_SRC_CLI_RUN_H
 #define ITMTOP_SRC_CLI_RUN_H
 
+#include "src/cli/messages.h"
 #include "src/session/session.h"
+
+#include <stdatomic.h>
 
 /* Called for each snapshot. Returning false, with the error set, ends the run. */
 typedef bool snapshot_handler(void *context, const struct snapshot *snapshot, struct image_store *store,
                               struct error *error);
 
 /*
- * Reads the input flat out until it ends or a signal asks to stop. Why a live source gives no trace goes to
- * standard error meanwhile. If it never gives any, the handler does not see the last snapshot.
+ * Reads until the input ends or a signal comes. Meanwhile standard error is told why a live source gives no
+ * trace. If no trace ever comes, the handler does not see the last snapshot.
  */
 bool run_session(struct session *session, snapshot_handler *handle, void *context, struct error *error);
 /* The same, on a session of its own. */
 bool run_to_end(struct session_options options, snapshot_handler *handle, void *context, struct error *error);
 
-/* Flushes standard output, and tells whether all that was written got there. */
-bool finish_output(struct error *error);
-/* One line on standard error, after the program's name. */
-void tell_user(const char *text);
-/* The same, unless it is the trouble that was told last: what stalls a command often ends it too. */
-void tell_trouble(const char *text);
-/* Prints the warnings among the diagnostics in that way. */
-void print_warnings(const struct figures *figures);
-/* Only those of trace that itmtop itself let go. */
-void print_drops(const struct figures *figures);
+/* An input that has been read to its end. Its session stays open, for looking up names. */
+struct whole_input {
+    struct session *session;
+    const struct snapshot *snapshot; /* the last */
+    struct image_store *store;
+};
+
+/* A signal ends a live source in good order, but fails a file. Close the input after a failure too. */
+bool whole_input_read(struct whole_input *input, struct session_options options, struct error *error);
+void whole_input_close(const struct whole_input *input);
+
+/* For a command that prints from the decoder thread as the trace comes. It starts as zeros. */
+struct stream {
+    struct session *_Atomic session;
+    atomic_bool stopped;
+};
+
+/*
+ * Reads the whole input. The options have the command's sink, which alone writes to standard output until
+ * `finish` gets the last snapshot.
+ */
+bool stream_run(struct stream *stream, struct session_options options, snapshot_handler *finish,
+                void *context, struct error *error);
+/* For the sink: ends capture early. What has been read already may still come. */
+void stream_stop(struct stream *stream);
+/* For the sink, after each batch: flushes standard output, and ends capture if it takes no more. */
+void stream_check_output(struct stream *stream);
 
 #endif

@@ -1,12 +1,21 @@
 #include "probe/base/memory.h"
+#include "probe/base/path.h"
 #include "probe/base/text.h"
 #include "src/check/output.h"
-#include "src/cli/check_options.h"
 #include "src/cli/run.h"
-#include "src/cli/whole_input.h"
 #include "src/cmd/command.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+struct check_options {
+    double allowance; /* the share of runs that may be unmeasured; first, where the fuzzer looks for it */
+    struct rule_source {
+        const char *text; /* a rule, or a file's path */
+        bool is_file;
+    } sources[RULE_LIMIT];
+    size_t source_count;
+};
 
 static bool judge(const struct options *options, const struct rule_list *list,
                   const struct check_input *checked, struct error *error)
@@ -37,7 +46,8 @@ static bool check_input(const struct options *options, const struct rule_list *l
     struct session_options session = options->session;
     struct partial_runs *partial_runs = partial_runs_follow(&session.pipeline);
     struct whole_input input;
-    struct check_input checked = {.allowance = options->check.allowance};
+    const struct check_options *own = options->own;
+    struct check_input checked = {.allowance = own->allowance};
     bool fine = whole_input_read(&input, session, error) &&
                 selection_resolve(&options->selection, input.snapshot, input.store, &checked.selected, error);
     if (fine) {
@@ -53,15 +63,66 @@ static bool check_input(const struct options *options, const struct rule_list *l
     return fine;
 }
 
+static bool load_rules(const struct options *options, struct rule_list *list, struct error *error)
+{
+    const struct check_options *own = options->own;
+    const char *input = options->session.reader.input;
+    for (size_t i = 0; i < own->source_count; i++) {
+        const struct rule_source *source = &own->sources[i];
+        if (source->is_file && path_is_stdin(source->text) && input && path_is_stdin(input))
+            return error_usage(error, "standard input cannot hold both the rules and the trace.");
+        if (source->is_file
+                ? !rules_read_file(list, source->text, error)
+                : !rules_parse(list, (const uint8_t *)source->text, strlen(source->text), NULL, error))
+            return false;
+    }
+    return list->count ||
+           error_usage(error, "there is no rule to check. Give one as in --limit 'irq.load<30%%', or a file "
+                              "that has some with --limits.");
+}
+
 static bool run_check(const struct options *options, struct error *error)
 {
     struct rule_list list = {0};
-    const bool fine = check_options_load(options, &list, error) &&
-
-                      check_input(options, &list, error);
+    const bool fine = load_rules(options, &list, error) && check_input(options, &list, error);
     rules_free(&list);
     return fine;
 }
+
+static bool add_source(const struct argument *given, bool is_file)
+{
+    struct check_options *own = given->options->own;
+    if (own->source_count == COUNT_OF(own->sources))
+        return error_usage(given->error, "there may be at most %d rules.", RULE_LIMIT);
+    own->sources[own->source_count++] = (struct rule_source){given->text, is_file};
+    return *given->text;
+}
+
+static bool take_limit(const struct argument *given)
+{
+    return add_source(given, false);
+}
+
+static bool take_limits(const struct argument *given)
+{
+    return add_source(given, true);
+}
+
+static bool take_allowance(const struct argument *given)
+{
+    struct check_options *own = given->options->own;
+    return parse_percentage(given->text, &own->allowance);
+}
+
+static const struct option_row rows[] = {
+    {"limit", 0, OPTIONS_OWN, "RULE", "a rule, in quotes; may be repeated",
+     "a rule in quotes, as in 'TIM2_IRQHandler.max<50us'", .take = take_limit},
+    {"limits", 0, OPTIONS_OWN, "FILE", "a file of rules, one to a line; may be repeated",
+     "a file of rules, or -", .take = take_limits},
+    {"allow-unmeasured", 0, OPTIONS_OWN, "PERCENT", "let so many runs be lost or unmeasured (0)",
+     "a percentage from 0 to 100, as in 0.5%", .take = take_allowance},
+    {0},
+};
 
 const struct command check_command = {
     .name = "check",
@@ -74,6 +135,9 @@ const struct command check_command = {
         "  functions   load, share\n"
         "  the whole   irq.load, sleep.load, cpu.load\n"
         "The exit status is 1 if a rule is broken or cannot be proved.",
-    .option_groups = OPTIONS_TRACE | OPTIONS_JSON | OPTIONS_RECORD | OPTIONS_SELECTION | OPTIONS_CHECK,
+    .groups = OPTIONS_TRACE | OPTIONS_JSON | OPTIONS_RECORD | OPTIONS_SELECTION,
+    .rows = rows,
+    .rows_come_first = true,
+    .own_size = sizeof(struct check_options),
     .run = run_check,
 };

@@ -1,7 +1,11 @@
-#include "src/cli/stream.h"
+#include "src/cli/run.h"
 #include "src/cmd/command.h"
 #include "src/listing/exception_listing.h"
 #include "src/listing/listing.h"
+
+struct decode_options {
+    bool exceptions;
+};
 
 struct decoding {
     struct stream stream;
@@ -38,19 +42,27 @@ static bool finish(void *context, const struct snapshot *snapshot, struct image_
 
 static bool run_decode(const struct options *options, struct error *error)
 {
-    if (options->json && !options->listing.exceptions)
+    const struct decode_options *own = options->own;
+    if (options->json && !own->exceptions)
         return error_usage(error, "decode has --json only with --exceptions.");
-    struct decoding decoding = {.exceptions.json = options->json,
-                                .only_exceptions = options->listing.exceptions};
+    struct decoding decoding = {.exceptions.json = options->json, .only_exceptions = own->exceptions};
     struct session_options wanted = options->session;
     wanted.pipeline.sink =
         (struct batch_sink){.take = list_events, .context = &decoding, .every_packet = true};
     return stream_run(&decoding.stream, wanted, finish, &decoding, error);
 }
 
+static const struct option_row rows[] = {
+    {"exceptions", 0, OPTIONS_OWN, NULL, "only entries, exits and returns, nested",
+     STORED_IN(struct decode_options, exceptions)},
+    {0},
+};
+
 const struct command decode_command = {
     .name = "decode",
     .summary = "A line for each packet, with its offset and time",
-    .option_groups = OPTIONS_TRACE | OPTIONS_DECODE | OPTIONS_JSON,
+    .groups = OPTIONS_TRACE | OPTIONS_JSON,
+    .rows = rows,
+    .own_size = sizeof(struct decode_options),
     .run = run_decode,
 };

@@ -1,8 +1,7 @@
 #include "probe/base/path.h"
 #include "probe/base/signals.h"
-#include "src/cli/diff_options.h"
+#include "src/cli/input_pair.h"
 #include "src/cli/run.h"
-#include "src/cli/whole_input.h"
 #include "src/cmd/command.h"
 #include "src/diff/output.h"
 
@@ -92,7 +91,7 @@ static bool compare(const struct options *options, const struct side_options *in
 static bool run_diff(const struct options *options, struct error *error)
 {
     struct side_options sides[2];
-    if (!diff_options_split(options, sides, error))
+    if (!input_pair_split(options, sides, error))
         return false;
     struct whole_input inputs[2] = {0};
     struct stretches *const stretches[] = {stretches_follow(&sides[0].session.pipeline),
@@ -109,12 +108,22 @@ static bool run_diff(const struct options *options, struct error *error)
     return fine;
 }
 
+static const struct option_row rows[] = {
+    {"input", 'i', OPTIONS_OWN, "SOURCE", "A, or the second time B",
+     "usb[:SERIAL], openocd[:HOST:PORT], tcp:HOST:PORT, a path, or -", .take = take_paired_input},
+    {0},
+};
+
 const struct command diff_command = {
     .name = "diff",
     .summary = "Compare two captures by name, the largest change first",
     .operands = "A [ELF...] B [ELF...]",
     .details = "A recording or a snapshot has its own ELF files. Give a raw capture's after it, as in\n"
                "a.bin a.elf b.bin b.elf; a single one serves both. Options apply to both inputs.",
-    .option_groups = OPTIONS_TRACE | OPTIONS_JSON | OPTIONS_SELECTION | OPTIONS_TWO_INPUTS,
+    .groups = OPTIONS_TRACE | OPTIONS_JSON | OPTIONS_SELECTION,
+    .rows = rows,
+    .rows_come_first = true,
+    .take_file = take_paired_file,
+    .own_size = sizeof(struct input_pair),
     .run = run_diff,
 };

@@ -36,6 +36,6 @@ static bool run_doctor(const struct options *options, struct error *error)
 const struct command doctor_command = {
     .name = "doctor",
     .summary = "Find out why there is no trace, step by step",
-    .option_groups = OPTIONS_TRACE,
+    .groups = OPTIONS_TRACE,
     .run = run_doctor,
 };

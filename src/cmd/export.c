@@ -78,7 +78,7 @@ static bool read_core(struct exporting *exporting, struct session_options option
                       struct error *error)
 {
     struct export_core *core = &exporting->job.cores[exporting->job.core_count++];
-    if (exporting->options->format->input == EXPORT_STEPS) {
+    if (exporting->own->format->input == EXPORT_STEPS) {
         FILE *scratch = destination_scratch(&exporting->destination, error);
         if (!scratch)
             return false;
@@ -195,7 +195,7 @@ static bool plan_rereading(struct exporting *exporting, struct session_options *
 static bool convert(struct exporting *exporting, struct error *error)
 {
     struct export_job *job = &exporting->job;
-    bool fine = exporting->options->format->write(job, error);
+    bool fine = exporting->own->format->write(job, error);
     progress_clear(&exporting->progress);
     for (size_t i = 0; i < job->core_count; i++)
         fine = fine && is_spool_sound(job->cores[i].spool, error);
@@ -219,7 +219,7 @@ static bool export_profile(struct exporting *exporting, struct error *error)
     struct session_options wanted = options->session;
     struct session *session = NULL;
     char copy[PATH_MAX + 16] = "";
-    const bool every_core = options->format->wants_every_core && !options->selection.count &&
+    const bool every_core = exporting->own->format->wants_every_core && !options->selection.count &&
                             !settings_has(&wanted.reader.settings, SETTING_STREAM) &&
                             !settings_has(&wanted.reader.settings, SETTING_WANTED_CORE);
     struct image_store *empty = image_store_open(error);
@@ -247,30 +247,31 @@ static bool export_profile(struct exporting *exporting, struct error *error)
 
 static bool check_options(const struct options *options, struct error *error)
 {
-    const struct export_format *format = options->format;
+    const struct export_options *own = options->own;
+    const struct export_format *format = own->format;
     if (!format)
         return error_usage(error, "export wants --format with " EXPORT_FORMAT_NAMES ".");
-    if (!options->output)
+    if (!own->output)
         return error_usage(error, "export wants -o with a path to write, or with - for standard output.");
-    if (options->table && format != &csv_format)
+    if (own->table && format != &csv_format)
         return error_usage(error, "--table goes only with --format csv.");
     if (options->selection.count && format->input == EXPORT_BYTES)
         return error_usage(
             error, "--only does not go with --format raw, whose bytes would not decode with some left out.");
-    bool is_read = path_is_same_file(options->output, options->session.reader.input) ||
-                   path_is_same_file(options->output, options->session.svd);
+    bool is_read = path_is_same_file(own->output, options->session.reader.input) ||
+                   path_is_same_file(own->output, options->session.svd);
     for (size_t i = 0; i < options->session.firmware_count; i++)
-        is_read |= path_is_same_file(options->output, options->firmware[i].path);
+        is_read |= path_is_same_file(own->output, options->firmware[i].path);
     if (is_read)
         return error_usage(error, "%s is read, so it cannot be the export too. Choose another name.",
-                           options->output);
+                           own->output);
     return !format->is_available || format->is_available(error);
 }
 
 static void tell_outcome(const struct exporting *exporting)
 {
     const struct export_job *job = &exporting->job;
-    const char *output = exporting->options->output;
+    const char *output = exporting->own->output;
     char line[sizeof(struct error)];
     if (job->remark)
         tell_user(job->remark);
@@ -285,17 +286,17 @@ static bool run_export(const struct options *options, struct error *error)
         return false;
     struct exporting *exporting = must_calloc(1, sizeof *exporting);
     struct destination *destination = &exporting->destination;
+    const struct export_options *own = exporting->own = options->own;
     exporting->options = options;
     exporting->progress = progress_begin();
-    bool fine = destination_open(destination, options->output, options->format->wants_folder,
-                                 options->session.recording.force, error);
+    bool fine = destination_open(destination, own->output, own->format->wants_folder, own->force, error);
     if (fine) {
         exporting->job.to = destination->file;
         exporting->job.folder = destination->pending;
-        exporting->job.table = options->table;
-        exporting->job.unit = options->format->unit;
-        exporting->job.prefers_samples = options->prefers_samples;
-        fine = (options->format->input == EXPORT_BYTES ? export_raw : export_profile)(exporting, error);
+        exporting->job.table = own->table;
+        exporting->job.unit = own->format->unit;
+        exporting->job.prefers_samples = own->prefers_samples;
+        fine = (own->format->input == EXPORT_BYTES ? export_raw : export_profile)(exporting, error);
         if (!fine)
             destination_discard(destination);
     }
@@ -306,9 +307,39 @@ static bool run_export(const struct options *options, struct error *error)
     return fine;
 }
 
+static bool take_format(const struct argument *given)
+{
+    struct export_options *own = given->options->own;
+    own->format = export_format_named(given->text);
+    return own->format;
+}
+
+static bool take_table(const struct argument *given)
+{
+    struct export_options *own = given->options->own;
+    own->table = csv_table_named(given->text);
+    return own->table;
+}
+
+static const struct option_row rows[] = {
+    {"format", 0, OPTIONS_OWN, "FORMAT", "ctf, perfetto, callgrind, folded, flamegraph, csv, raw",
+     EXPORT_FORMAT_NAMES, .take = take_format},
+    {"output", 'o', OPTIONS_OWN, "PATH", "where to write it; - for standard output", "a path, or -",
+     STORED_IN(struct export_options, output)},
+    {"force", 0, OPTIONS_OWN, NULL, "let the export replace another",
+     STORED_IN(struct export_options, force)},
+    {"table", 0, OPTIONS_OWN, "NAME", "for csv: only this table, such as interrupts", EXPORT_TABLE_NAMES,
+     .take = take_table},
+    {"samples", 0, OPTIONS_OWN, NULL, "make stacks of PC samples, even if there are calls",
+     STORED_IN(struct export_options, prefers_samples)},
+    {0},
+};
+
 const struct command export_command = {
     .name = "export",
     .summary = "Write the trace or its figures for another tool",
-    .option_groups = OPTIONS_TRACE | OPTIONS_EXPORT | OPTIONS_SELECTION,
+    .groups = OPTIONS_TRACE | OPTIONS_SELECTION,
+    .rows = rows,
+    .own_size = sizeof(struct export_options),
     .run = run_export,
 };

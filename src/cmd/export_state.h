@@ -3,12 +3,19 @@
 #define ITMTOP_SRC_CMD_EXPORT_STATE_H
 
 #include "src/cli/options.h"
-#include "src/cli/progress.h"
+#include "src/cli/run.h"
 #include "src/export/destination.h"
 #include "src/export/export.h"
 
+struct export_options {
+    const struct export_format *format;
+    const char *output, *table;
+    bool force, prefers_samples;
+};
+
 struct exporting {
     const struct options *options;
+    const struct export_options *own;
     struct destination destination;
     struct export_job job;
     struct progress progress;

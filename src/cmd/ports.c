@@ -1,7 +1,7 @@
 /* The bytes of one stimulus port, or of each in a file of its own. */
 #include "probe/base/bytes.h"
 #include "probe/base/text.h"
-#include "src/cli/stream.h"
+#include "src/cli/run.h"
 #include "src/cmd/command.h"
 #include "src/format/json_lines.h"
 #include "src/snapshot/console.h"
@@ -13,9 +13,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+struct port_options {
+    const char *folder;
+    bool force, has_port;
+    uint8_t port;
+};
+
 struct splitting {
     struct stream stream;
     const struct options *options;
+    const struct port_options *own;
     bool on_terminal;
     struct text_filter filter;
     uint64_t bytes[PORT_COUNT];
@@ -62,7 +69,7 @@ static bool prepare_folder(const char *folder, bool force, struct error *error)
 static void fail(struct splitting *splitting, unsigned port)
 {
     char path[PATH_MAX];
-    name_file(path, splitting->options->listing.folder, port);
+    name_file(path, splitting->own->folder, port);
     if (!splitting->failed)
         explain(path, &splitting->failure);
     splitting->failed = true;
@@ -73,7 +80,7 @@ static void write_to_file(struct splitting *splitting, unsigned port, const uint
 {
     if (!splitting->files[port] && !splitting->failed) {
         char path[PATH_MAX];
-        name_file(path, splitting->options->listing.folder, port);
+        name_file(path, splitting->own->folder, port);
         splitting->files[port] = fopen(path, "w");
     }
     if (!splitting->files[port] || fwrite(bytes, 1, size, splitting->files[port]) != size)
@@ -92,7 +99,7 @@ static void write_json(const struct event *event, size_t size, struct epoch epoc
 
 static void take_write(struct splitting *splitting, const struct event *event, struct epoch epoch)
 {
-    const struct listing_options *listing = &splitting->options->listing;
+    const struct port_options *listing = splitting->own;
     const size_t size = event_length(event) - 1;
     uint8_t bytes[sizeof event->value];
     store_le32(bytes, event->value);
@@ -116,7 +123,7 @@ static void take_events(void *context, const struct event_batch *batch)
     for (size_t i = 0; batch->in_range && i < batch->count; i++)
         if (batch->events[i].kind == PACKET_STIMULUS)
             take_write(splitting, &batch->events[i], batch->epoch);
-    for (unsigned port = 0; splitting->options->listing.folder && port < PORT_COUNT; port++)
+    for (unsigned port = 0; splitting->own->folder && port < PORT_COUNT; port++)
         if (splitting->files[port] && fflush(splitting->files[port]) != 0)
             fail(splitting, port);
     stream_check_output(&splitting->stream);
@@ -124,7 +131,7 @@ static void take_events(void *context, const struct event_batch *batch)
 
 static void tell_of_ports(const struct splitting *splitting)
 {
-    const struct listing_options *listing = &splitting->options->listing;
+    const struct port_options *listing = splitting->own;
     char used[512] = "", line[sizeof(struct error)];
     for (unsigned port = 0; port < PORT_COUNT; port++)
         if (splitting->bytes[port])
@@ -161,12 +168,12 @@ static bool finish(void *context, const struct snapshot *snapshot, struct image_
 
 static bool run_ports(const struct options *options, struct error *error)
 {
-    const struct listing_options *listing = &options->listing;
-    struct splitting splitting = {.options = options, .on_terminal = isatty(STDOUT_FILENO)};
+    const struct port_options *listing = options->own;
+    struct splitting splitting = {.options = options, .own = listing, .on_terminal = isatty(STDOUT_FILENO)};
     struct session_options wanted = options->session;
     if (listing->folder && options->json)
         return error_usage(error, "--json goes to standard output, and so not with --dir.");
-    if (listing->folder && !prepare_folder(listing->folder, wanted.recording.force, error))
+    if (listing->folder && !prepare_folder(listing->folder, listing->force, error))
         return false;
     if (listing->port < 32 && (listing->has_port || !wanted.reader.target.ports))
         wanted.reader.target.ports |= 1U << listing->port;
@@ -181,9 +188,30 @@ static bool run_ports(const struct options *options, struct error *error)
     return fine && !splitting.failed;
 }
 
+static bool take_listed_port(const struct argument *given)
+{
+    struct port_options *own = given->options->own;
+    uint64_t port = 0;
+    if (own->has_port)
+        return error_usage(given->error, "--port can be given only once. For several ports, give --dir.");
+    own->has_port = parse_unsigned(given->text, UINT8_MAX, &port);
+    own->port = (uint8_t)port;
+    return own->has_port;
+}
+
+static const struct option_row rows[] = {
+    {"port", 0, OPTIONS_OWN, "N", "this port (0)", "a port from 0 to 255", .take = take_listed_port},
+    {"dir", 0, OPTIONS_OWN, "DIR", "write each port to DIR/N.stim", "a folder",
+     STORED_IN(struct port_options, folder)},
+    {"force", 0, OPTIONS_OWN, NULL, "replace such files", STORED_IN(struct port_options, force)},
+    {0},
+};
+
 const struct command ports_command = {
     .name = "ports",
     .summary = "What the firmware writes to a stimulus port, or to each",
-    .option_groups = OPTIONS_TRACE | OPTIONS_PORTS | OPTIONS_JSON,
+    .groups = OPTIONS_TRACE | OPTIONS_JSON,
+    .rows = rows,
+    .own_size = sizeof(struct port_options),
     .run = run_ports,
 };

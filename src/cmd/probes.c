@@ -132,6 +132,6 @@ static bool run_probes(const struct options *options, struct error *error)
 const struct command probes_command = {
     .name = "probes",
     .summary = "List the debug probes on USB",
-    .option_groups = OPTIONS_JSON,
+    .groups = OPTIONS_JSON,
     .run = run_probes,
 };

@@ -1,4 +1,3 @@
-#include "src/cli/progress.h"
 #include "src/cli/run.h"
 #include "src/cmd/command.h"
 
@@ -63,6 +62,6 @@ static bool run_record(const struct options *options, struct error *error)
 const struct command record_command = {
     .name = "record",
     .summary = "Write a recording, which holds the trace and the firmware",
-    .option_groups = OPTIONS_TRACE | OPTIONS_RECORD,
+    .groups = OPTIONS_TRACE | OPTIONS_RECORD,
     .run = run_record,
 };

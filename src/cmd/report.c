@@ -38,6 +38,6 @@ static bool run_report(const struct options *options, struct error *error)
 const struct command report_command = {
     .name = "report",
     .summary = "One report for the whole input",
-    .option_groups = OPTIONS_TRACE | OPTIONS_JSON | OPTIONS_LINES | OPTIONS_RECORD,
+    .groups = OPTIONS_TRACE | OPTIONS_JSON | OPTIONS_LINES | OPTIONS_RECORD,
     .run = run_report,
 };

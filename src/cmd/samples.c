@@ -1,5 +1,4 @@
 #include "src/cli/run.h"
-#include "src/cli/stream.h"
 #include "src/cmd/command.h"
 #include "src/listing/sample_history.h"
 #include "src/query/share_words.h"
@@ -51,7 +50,7 @@ static bool finish(void *context, const struct snapshot *snapshot, struct image_
 static bool run_samples(const struct options *options, struct error *error)
 {
     struct sampling sampling = {.options = options};
-    struct history_options listing = options->listing.samples;
+    struct history_options listing = *(const struct history_options *)options->own;
     struct session_options wanted = options->session;
     listing.json = options->json;
     sampling.history = sample_history_new(stdout, &listing, &options->selection, &sampling.namer);
@@ -62,9 +61,32 @@ static bool run_samples(const struct options *options, struct error *error)
     return fine;
 }
 
+static bool take_last(const struct argument *given)
+{
+    struct history_options *own = given->options->own;
+    uint64_t count = 0;
+    const bool fine = parse_unsigned(given->text, HISTORY_LAST_LIMIT, &count) && count;
+    own->last = (size_t)count;
+    return fine;
+}
+
+static const struct option_row rows[] = {
+    {"interrupts", 0, OPTIONS_OWN, NULL, "keep those that fell in interrupts",
+     STORED_IN(struct history_options, interrupts)},
+    {"threads", 0, OPTIONS_OWN, NULL, "keep those that fell in thread mode",
+     STORED_IN(struct history_options, threads)},
+    {"numeric", 'n', OPTIONS_OWN, NULL, "bare addresses, with no symbols",
+     STORED_IN(struct history_options, numeric)},
+    {"last", 0, OPTIONS_OWN, "N", "only the last N before a fault or the end", "a number from 1 to 1000000",
+     .take = take_last},
+    {0},
+};
+
 const struct command samples_command = {
     .name = "samples",
     .summary = "The PC samples in order, each with its time and context",
-    .option_groups = OPTIONS_TRACE | OPTIONS_SAMPLES | OPTIONS_SELECTION | OPTIONS_JSON,
+    .groups = OPTIONS_TRACE | OPTIONS_SELECTION | OPTIONS_JSON,
+    .rows = rows,
+    .own_size = sizeof(struct history_options),
     .run = run_samples,
 };

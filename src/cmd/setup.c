@@ -28,8 +28,8 @@ static bool print_script(struct setup_plan *plan, struct error *error)
     if (options->session.reader.input)
         return error_usage(error, "--print needs no probe, and %s is no ELF file. Leave it out.",
                            options->session.reader.input);
-    if (options->off) {
-        script_print_off(options->print);
+    if (plan->own.off) {
+        script_print_off(plan->own.print);
         return true;
     }
     if (!chip)
@@ -49,7 +49,7 @@ static bool print_script(struct setup_plan *plan, struct error *error)
         return error_usage(error, "--print needs the core clock, as in --clock 72MHz, or --trace-clock.");
     if (!plan_choose_blind(plan, chip, error))
         return false;
-    script_print_on(options->print, plan);
+    script_print_on(plan->own.print, plan);
     return true;
 }
 
@@ -229,7 +229,7 @@ static bool change_target(struct setup_plan *plan, struct error *error)
     target_init(&target, adapter, &reading->target);
     const bool done = target_check_power(&target) && target_connect(&target) && target_identify(&target) &&
                       plan_take_over(plan, &target, search.again) &&
-                      (plan->options->off ? turn_off(&target) : turn_on(plan, &target, search.again));
+                      (plan->own.off ? turn_off(&target) : turn_on(plan, &target, search.again));
     if (!done) {
         *error = target.bus.error;
         target_restore(&target);
@@ -241,21 +241,48 @@ static bool change_target(struct setup_plan *plan, struct error *error)
 
 static bool run_setup(const struct options *options, struct error *error)
 {
+    const struct setup_options *own = options->own;
     if (options->session.reader.target.no_setup)
         return error_usage(error,
                            "--no-setup does not go with this command. To write nothing, give --print.");
-    if (options->blackmagic && options->print != dialect_named("gdb"))
+    if (own->blackmagic && own->print != dialect_named("gdb"))
         return error_usage(error, "--blackmagic goes with --print gdb.");
     struct setup_plan plan;
-    const bool done = plan_open(&plan, options, error) &&
-                      (options->print ? print_script(&plan, error) : change_target(&plan, error));
+    const bool opened = plan_open(&plan, options, error);
+    plan.own = *own;
+    const bool done = opened && (own->print ? print_script(&plan, error) : change_target(&plan, error));
     plan_close(&plan);
     return done && finish_output(error);
 }
 
+static bool take_print(const struct argument *given)
+{
+    struct setup_options *own = given->options->own;
+    own->print = dialect_named(given->text);
+    return own->print;
+}
+
+static bool take_blackmagic(const struct argument *given)
+{
+    struct setup_options *own = given->options->own;
+    own->blackmagic = blackmagic_series_named(given->text);
+    return own->blackmagic;
+}
+
+static const struct option_row rows[] = {
+    {"print", 0, OPTIONS_OWN, "LANGUAGE", "only print the writes, for gdb, openocd or c", "gdb, openocd or c",
+     .take = take_print},
+    {"blackmagic", 0, OPTIONS_OWN, "FIRMWARE", "for a Black Magic Probe: 1.10, 1.10-dev or 2.0",
+     "1.10, 1.10-dev or 2.0", .take = take_blackmagic},
+    {"off", 0, OPTIONS_OWN, NULL, "turn trace off", STORED_IN(struct setup_options, off)},
+    {0},
+};
+
 const struct command setup_command = {
     .name = "setup",
     .summary = "Turn trace on and leave it on, turn it off, or print how",
-    .option_groups = OPTIONS_SETUP | OPTIONS_TARGET,
+    .groups = OPTIONS_TARGET,
+    .rows = rows,
+    .own_size = sizeof(struct setup_options),
     .run = run_setup,
 };

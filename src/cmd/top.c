@@ -85,7 +85,8 @@ static bool preview_triggers(struct session_options options, struct error *error
 static bool run_top(const struct options *options, struct error *error)
 {
     struct session_options wanted = options->session;
-    wanted.pipeline.interval = options->interval;
+    if (wanted.pipeline.interval == 0)
+        wanted.pipeline.interval = 1;
     const struct trigger_options *triggers = &wanted.pipeline.triggers;
     const bool triggered = triggers->rule_count || triggers->faults == FAULTS_ALL;
     if (triggered && !preview_triggers(wanted, error))
@@ -108,9 +109,29 @@ static bool run_top(const struct options *options, struct error *error)
     return fine;
 }
 
+static bool take_interval(const struct argument *given)
+{
+    return parse_interval(given->text, &given->options->session.pipeline.interval);
+}
+
+static bool take_trigger(const struct argument *given)
+{
+    return trigger_options_add(&given->options->session.pipeline.triggers, given->text, given->error);
+}
+
+static const struct option_row rows[] = {
+    {"interval", 'd', OPTIONS_OWN, "TIME", "the length of a window (1s)", INTERVAL_RANGE,
+     .take = take_interval},
+    {"trigger", 0, OPTIONS_OWN, "RULE", "freeze at a slow run, as in 'TIM2_IRQHandler>50us'",
+     "NAME>TIME or NAME.wall>TIME, in quotes, as in 'TIM2_IRQHandler>50us'; or fault, or off",
+     .take = take_trigger},
+    {0},
+};
+
 const struct command top_command = {
     .name = "",
     .summary = "The live screen; without a terminal, a report for each window",
-    .option_groups = OPTIONS_TRACE | OPTIONS_WINDOWS | OPTIONS_LINES | OPTIONS_RECORD,
+    .groups = OPTIONS_TRACE | OPTIONS_LINES | OPTIONS_RECORD,
+    .rows = rows,
     .run = run_top,
 };

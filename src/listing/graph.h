@@ -14,6 +14,7 @@ struct graph_options {
     unsigned depth;            /* how many levels to show; 0 for all */
     struct time_span shortest; /* of the calls to show */
     bool tail;                 /* name the function at each closing brace */
+    bool summary_only;         /* print no call, only the table at the end */
 };
 
 struct graph;

@@ -126,7 +126,7 @@ bool plan_choose_blind(struct setup_plan *plan, const struct chip *chip, struct 
                                .name = "receiver",
                                .swo = {.highest_baud = UINT32_MAX, .trusted_baud = COMMON_BAUD},
                                .quirks = {.encoding = encoding}};
-    if (plan->options->blackmagic) {
+    if (plan->own.blackmagic) {
         snprintf(receiver.name, sizeof receiver.name, "Black Magic Probe");
         receiver.swo = blackmagic_abilities(encoding);
         receiver.swo.highest_baud = blackmagic_fastest_build(encoding);

@@ -6,8 +6,15 @@
 #include "probe/setup/target.h"
 #include "src/cli/options.h"
 
+struct setup_options {
+    const struct dialect *print; /* NULL to change the target itself */
+    const struct blackmagic_series *blackmagic;
+    bool off;
+};
+
 struct setup_plan {
     const struct options *options;
+    struct setup_options own;  /* all zeros for the doctor */
     struct firmware *firmware; /* NULL with no ELF file */
     struct firmware_info info;
     uint32_t clock, baud; /* the user's, or 0; a caller that finds the clock puts it here */

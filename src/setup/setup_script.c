@@ -190,7 +190,7 @@ static void print_heading(const struct script *script, const struct setup_plan *
     if (*others)
         printf("%s That clock is a guess. If the trace is noise, try as --trace-clock: %s.\n", comment,
                others);
-    if (plan->options->blackmagic && plan->rate.baud > blackmagic_abilities(plan->rate.encoding).highest_baud)
+    if (plan->own.blackmagic && plan->rate.baud > blackmagic_abilities(plan->rate.encoding).highest_baud)
         remark(script,
                "Only some Black Magic Probes receive at that rate. If the trace is noise, leave out --baud.");
     if (plan_reset_hazard(plan))
@@ -204,8 +204,7 @@ static void print_heading(const struct script *script, const struct setup_plan *
     if (plan->info.task_pointer && !in_firmware)
         remark(script, "It holds the address of the current task, so print it again after a rebuild.");
     printf("%s Read the trace with:\n%s   ", comment, comment);
-    plan_print_command(plan, in_firmware || plan->options->blackmagic ? "usb" : "tcp:localhost:3443",
-                       in_firmware);
+    plan_print_command(plan, in_firmware || plan->own.blackmagic ? "usb" : "tcp:localhost:3443", in_firmware);
 }
 
 static void print_monitor_command(const struct blackmagic_series *series, struct swo_rate rate)
@@ -305,8 +304,8 @@ void script_print_on(const struct dialect *dialect, struct setup_plan *plan)
     const bool tasks = plan->info.task_pointer;
     plan->comparator = tasks ? TASK_COMPARATOR : NO_COMPARATOR;
     print_heading(&script, plan);
-    if (plan->options->blackmagic)
-        print_monitor_command(plan->options->blackmagic, plan->rate);
+    if (plan->own.blackmagic)
+        print_monitor_command(plan->own.blackmagic, plan->rate);
     open_routine(&script, tasks && dialect->opening_with_task ? dialect->opening_with_task : dialect->opening,
                  "itmtop_setup");
     if (hazard->holds)

@@ -4,7 +4,7 @@
  */
 #include "probe/base/whole_file.h"
 #include "probe/recording/format.h"
-#include "src/cli/diff_options.h"
+#include "src/cli/input_pair.h"
 #include "src/cmd/command.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -102,8 +102,8 @@ static void require_ranges(const struct options *options)
     REQUIRE(lies_in(given, SETTING_PRESCALER, 1, 64));
     REQUIRE(lies_in(given, SETTING_TASK_INDEX, 0, by_comparator ? 3 : 255));
     REQUIRE(lies_in(given, SETTING_CALL_PORT, 0, 255) && lies_in(given, SETTING_SPAN_PORT, 0, 255));
-    REQUIRE(options->interval >= 0.01 && options->interval <= 3600);
-    REQUIRE(options->check.allowance >= 0 && options->check.allowance <= 1);
+    const double interval = session->pipeline.interval; /* 0 if it is not given */
+    REQUIRE(interval == 0 || (interval >= 0.01 && interval <= 3600));
     REQUIRE(from.amount >= 0 && to.amount >= 0);
     REQUIRE(to.amount == 0 || from.in_cycles != to.in_cycles || from.amount < to.amount);
     REQUIRE(!session->reader.input || session->reader.input[0]);
@@ -121,21 +121,26 @@ static void parse(int count, char **words)
     static struct options options;
     static struct side_options sides[2];
     const struct command *named = count > 1 ? command_named(words[1]) : NULL;
-    const unsigned groups = (named ? named : &top_command)->option_groups;
+    const struct command *command = named ? named : &top_command;
     const int skipped = named != NULL;
     struct error error = {0};
 
     /* This makes getopt forget the last command line, even one that it left in the middle of a word. */
     optind = 0;
     REQUIRE(getopt(1, words, "-") == -1); // NOLINT(concurrency-mt-unsafe): there is one thread
-    bool taken = options_parse(&options, count - skipped, words + skipped, groups, &error);
+    bool taken = options_parse(&options, count - skipped, words + skipped, command, all_commands, &error);
     if (taken)
         require_ranges(&options);
-    if (taken && groups & OPTIONS_TWO_INPUTS) {
+    if (taken && command == &check_command) {
+        const double *allowance = options.own;
+        REQUIRE(*allowance >= 0 && *allowance <= 1);
+    }
+    if (taken && command == &diff_command) {
         error = (struct error){0};
-        taken = diff_options_split(&options, sides, &error);
+        taken = input_pair_split(&options, sides, &error);
     }
     REQUIRE(taken || error.message[0]);
+    options_free(&options);
 }
 
 void fuzz_one(struct input input)

@@ -1,13 +1,11 @@
-#include "src/cli/diff_options.h"
+#include "src/cli/input_pair.h"
 
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
 #include "probe/base/whole_file.h"
 #include "probe/recording/format.h"
 
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     PLACE_COUNT = 3 /* before, between and after the inputs */
@@ -20,28 +18,26 @@ static bool add_input(struct input_pair *pair, const char *input, struct error *
         return true;
     }
     /* A mistyped ELF file would otherwise be reported as a third input. */
-    const char *const suspects[] = {pair->inputs[0], pair->inputs[1], input};
-    for (size_t i = 0; i < COUNT_OF(suspects); i++)
-        if (!path_is_stdin(suspects[i]) && !strchr(suspects[i], ':') && access(suspects[i], R_OK) != 0)
-            return error_set(error, "cannot open %s: %s. Check the path.", suspects[i],
-                             errno_text(errno).text);
+    if (!input_is_readable(pair->inputs[0], error) || !input_is_readable(pair->inputs[1], error) ||
+        !input_is_readable(input, error))
+        return false;
     return error_usage(error, "%s is a third input. Give two; every other file must be an ELF file.", input);
 }
 
-bool take_paired_input(struct options *options, char *argument, struct error *error)
+bool take_paired_input(const struct argument *given)
 {
-    return *argument ? add_input(&options->pair, argument, error)
-                     : error_usage(error, "a file's name is empty.");
+    return *given->text ? add_input(given->options->own, given->text, given->error)
+                        : error_usage(given->error, "a file's name is empty.");
 }
 
-bool take_paired_file(struct options *options, char *argument, struct error *error)
+bool take_paired_file(const struct argument *given)
 {
-    struct input_pair *pair = &options->pair;
-    if (!firmware_is_elf(argument))
-        return take_paired_input(options, argument, error);
+    struct input_pair *pair = given->options->own;
+    if (!firmware_is_elf(given->text))
+        return take_paired_input(given);
     if (pair->elf_count == FIRMWARE_FILE_LIMIT)
-        return error_usage(error, "at most %d ELF files can be given.", FIRMWARE_FILE_LIMIT);
-    pair->elves[pair->elf_count++] = (struct placed_elf){{.path = argument}, pair->input_count};
+        return error_usage(given->error, "at most %d ELF files can be given.", FIRMWARE_FILE_LIMIT);
+    pair->elves[pair->elf_count++] = (struct placed_elf){{.path = given->text}, pair->input_count};
     return true;
 }
 
@@ -75,9 +71,9 @@ static bool assign_places(const struct input_pair *pair, bool serves[PLACE_COUNT
                               "own, as in a.bin a.elf b.bin b.elf, or after -e if it serves both.");
 }
 
-bool diff_options_split(const struct options *options, struct side_options sides[2], struct error *error)
+bool input_pair_split(const struct options *options, struct side_options sides[2], struct error *error)
 {
-    struct input_pair pair = options->pair;
+    struct input_pair pair = *(const struct input_pair *)options->own;
     bool serves[PLACE_COUNT][2] = {{false}};
     if (options->demo && !add_input(&pair, options->demo_path, error))
         return false;
