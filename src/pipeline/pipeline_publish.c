@@ -24,6 +24,8 @@ void pipeline_explain_silence(const struct pipeline *pipeline, struct error *why
 static enum capture_state find_state(const struct pipeline *pipeline, struct error *status)
 {
     const struct frames_findings *found = frames_findings(pipeline->frames);
+    /* Polls beside trace must not hide that it is noise. */
+    const bool is_polled = pipeline->last_polled && pipeline->host_now - pipeline->last_polled <= SILENCE_NS;
     *status = (struct error){0};
     if (pipeline->ended) {
         if (pipeline->failed)
@@ -36,7 +38,7 @@ static enum capture_state find_state(const struct pipeline *pipeline, struct err
         error_set(status, "%s", pipeline->link.text);
     else if (pipeline->halted)
         return CAPTURE_HALTED;
-    else if (pipeline->last_polled && pipeline->host_now - pipeline->last_polled <= SILENCE_NS)
+    else if (is_polled && (!found->noisy || diagnostics_has(&pipeline->notices, "polling")))
         return CAPTURE_LIVE;
     else if (!found->decoding && (!found->ever_decoding || found->noisy))
         pipeline_explain_silence(pipeline, status);
