@@ -166,7 +166,9 @@ static enum contradiction judge(struct witness *witness, struct series *series, 
         ((is_on_a_tap || is_written) && !overflowed && was_paused(witness, series))) {
         if (overflowed && elapsed > expected)
             witness->findings.missed_samples += (elapsed - expected) / period;
-        adopt(witness, period, time);
+        /* Where CYCCNT is written any spacing passes, so a new period must be noted here. */
+        const bool is_new = is_written && !overflowed && series->count == 1 && is_period(elapsed);
+        adopt(witness, is_new ? elapsed : period, time);
         return CONTRADICTION_NONE;
     }
     const uint64_t nearest =
