@@ -31,6 +31,8 @@ tests_board_libboard_a_SOURCES = tests/board/board.h \
 	tests/board/model/ledger.h \
 	tests/board/model/log.c \
 	tests/board/model/log.h \
+	tests/board/model/mark.c \
+	tests/board/model/mark.h \
 	tests/board/model/model.h \
 	tests/board/model/nvic.c \
 	tests/board/model/nvic.h \

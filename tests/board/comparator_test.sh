@@ -11,7 +11,7 @@ test_an_early_cortex_m3_traces_tasks_and_variables() {
     start_rig stlink-v3 --chip stm32f103 --patient --do 'fifo 4096'
     note_registers
     start_live "$FIRMWARE" --clock 16M --watch motor.speed
-    await_report '(.tasks | length) >= 4 and .variables[0].writes > 0'
+    await_report "$TASKS_ARE_TRACED and .variables[0].writes > 0"
     expect_board registers "$FUNCTIONS" '[0,0,2,2]'
     measure_between_marks 2000000
     expect_exactly_the_ledger

@@ -131,13 +131,13 @@ test_the_second_core_of_an_stm32h7_is_traced() {
     # Every command of the ledger test goes to the second core.
     boardctl() {
         case $1 in
-        mark | ledger | registers) command boardctl other "$@" ;;
+        mark-soon | status | ledger | registers) command boardctl other "$@" ;;
         *) command boardctl "$@" ;;
         esac
     }
     note_registers
     start_live "$SECOND" --core 1 --clock 16M
-    await_report '(.tasks | length) >= 4'
+    await_report "$TASKS_ARE_TRACED"
     measure_between_marks 4000000
     expect_exactly_the_ledger
     expect_json '.source.core' 1

@@ -77,8 +77,7 @@ test_threadx_idles_in_pendsv() {
         (.tasks[] | select(.id == 0)) as $idle
         | [$idle.name, $idle.cycles + pendsv == ($ledger | pendsv), $idle.cycles > .cycles / 4, pendsv < .cycles / 100]' \
         '["(idle)",true,true,true]'
-    # A board that trails the host's clock seems to stop its own in sleep, which scales the loads and marks them.
-    expect_json '.tasks[] | select(.id == 0) | .load > 0.25 or .certainty.load == "estimate"' true
+    expect_json '.tasks[] | select(.id == 0) | .load > 0.25' true
 }
 
 test_rtx5_writes_null_in_passing() {

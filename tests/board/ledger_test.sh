@@ -9,7 +9,7 @@ expect_ledger() {
     shift 2
     note_registers
     start_live "$FIRMWARE" "$@"
-    await_report '(.tasks | length) >= 4'
+    await_report "$TASKS_ARE_TRACED"
     measure_between_marks 8000000
     expect_exactly_the_ledger
     expect_no_harm
@@ -82,7 +82,7 @@ test_an_unknown_chip_gets_the_generic_steps_and_a_note() {
 test_a_fast_link_needs_no_deeper_fifo() {
     start_rig stlink-v3 --patient
     start_live "$FIRMWARE" --clock 16M
-    await_report '(.tasks | length) >= 4'
+    await_report "$TASKS_ARE_TRACED"
     measure_between_marks 8000000
     expect_exactly_the_ledger
 }

@@ -38,6 +38,10 @@ recorded_so_far() {
     expect_json "$1" true so-far.json
 }
 
+# Polls find tasks too, before any trace has come.
+# shellcheck disable=SC2034 # for the tests
+TASKS_ARE_TRACED='(.tasks | length) >= 4 and .context_switches > 0'
+
 # The filter for a report that has this diagnostic.
 has() {
     echo "([.diagnostics[].code] | index(\"$1\") != null)"
@@ -50,20 +54,28 @@ await_cycles() {
     await_report ".cycles > $(($(jq .cycles so-far.json) + $1))"
 }
 
+# await_board_cycles N: until the core has run so many more, recorded or not.
+await_board_cycles() {
+    eventually has_run $(($(board_cycles) + $1))
+}
+
+has_run() {
+    (($(board_cycles) >= $1))
+}
+
+board_cycles() {
+    [[ $(boardctl status) =~ \"cycles\":([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
+}
+
 # measure_between_marks CYCLES: stops the live run, and leaves in out and ledger.json what each side says of one stretch.
 measure_between_marks() {
     local first last range
-    # Waiting for a quiet moment, `mark` runs the board whatever the probe holds, and so may cause an overrun itself,
-    # in which the mark is lost.
-    for _ in 1 2 3; do
-        first=$(boardctl mark)
-        await_cycles "$1"
-        last=$(boardctl mark)
-        (PATIENCE=15 pause=await_more_recording eventually recorded_mark "$last") || continue
-        range=$(mark_time "$first")cycles || continue
-        range+=,$(mark_time "$last")cycles
-        "$ITMTOP" report --json --time "$range" run.itmtop 2>/dev/null | jq -e '.losses.probe_overruns == 0' >/dev/null && break
-    done
+    first=$(boardctl mark-soon)
+    await_board_cycles "$1"
+    last=$(boardctl mark-soon)
+    pause=await_more_recording eventually recorded_mark "$last"
+    range=$(mark_time "$first")cycles || fail "mark $first is not in the recording"
+    range+=,$(mark_time "$last")cycles
     stop_live INT
     mv out live.json
     boardctl ledger "$first" "$last" >ledger.json
@@ -81,7 +93,7 @@ recorded_mark() {
 
 mark_time() {
     awk -v value="$(printf '0x%08x' "$1")" \
-        '$4 == "stimulus" && $6 == 31 && $7 == value { sub("~", "", $2); print $2; found = 1 } END { exit !found }' stimuli
+        '$0 ~ "stimulus +port 31 " value { sub("~", "", $2); print $2; found = 1 } END { exit !found }' stimuli
 }
 
 # against_ledger FILTER VALUE: the filter sees the report as . and the ledger as $ledger.
@@ -114,7 +126,7 @@ expect_shares_of_the_ledger() {
 expect_no_duration_outside_the_ledger() {
     against_ledger '[.interrupts[] | select(.measured > 0) as $row | $ledger.interrupts[] | select(.number == $row.number)
         | . as $true | ("self_cycles", "wall_cycles") | select($row[.].min < $true[.].min or $row[.].max > $true[.].max)
-        | [$row.name, .]]' '[]'
+        | [$row.name, .]] + (if any(.interrupts[]; .measured > 0) then [] else ["no run was measured"] end)' '[]'
 }
 
 note_registers() {

@@ -22,7 +22,7 @@ start_both() {
 expect_ledger() {
     note_registers
     start_live --clock 16M "$FIRMWARE" "$@"
-    await_report '(.tasks | length) >= 4'
+    await_report "$TASKS_ARE_TRACED"
     measure_between_marks 8000000
     expect_exactly_the_ledger
     expect_registers_restored .
@@ -64,7 +64,7 @@ test_a_jlink_too_small_to_show_an_overrun_is_warned_of() {
     start_rig jlink-ob --do 'fifo 4096'
     start_openocd jlink stm32f4x
     start_live --clock 16M -i openocd
-    await_trace 1000
+    await_cycles 0
     stop_live INT
     expect_json "$(has hidden-overruns)" true
 }
@@ -255,17 +255,12 @@ test_the_figures_outlast_a_restart_of_openocd() {
     expect_no_harm
 }
 
-# OpenOCD keeps the news only until its next poll, so a host that stalls may need another try.
-reset_and_see_it() {
-    boardctl reset >/dev/null
-    PATIENCE=2 await_mark reset
-}
-
 test_the_reset_button_and_a_power_cut_are_seen() {
     start_both cmsis-dap cmsis-dap
     start_live -i openocd --clock 16M "$FIRMWARE"
     await_more "$RUNS" 100
-    eventually reset_and_see_it
+    boardctl reset >/dev/null
+    await_mark reset
     await_more .context_switches 20
     boardctl voltage 0 >/dev/null
     await_mark disconnect
@@ -340,6 +335,8 @@ debug_beside_itmtop() {
     expect_match gdb.log 'Breakpoint 1, .*ADC_IRQHandler'
     await_mark halt
     boardctl run 60000 >/dev/null
+    # OpenOCD fetches no trace during a step, for which a patient board would then wait.
+    eventually expect_board probe-status '.buffered < 100' true
     gdb stepi stepi continue delete 'continue &'
     await_mark resume
     await_more "$RUNS" 500

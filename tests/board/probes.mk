@@ -1,6 +1,7 @@
 PROBE_RIG_TESTS = tests/board/peers_test.sh tests/board/rig_test.sh
+PRELOAD_FILES = tests/board/probes/preload.c tests/board/probes/preload.h tests/board/probes/preload_clock.c
 TESTS += $(PROBE_RIG_TESTS)
-EXTRA_DIST += $(PROBE_RIG_TESTS) tests/board/boardctl tests/board/probes/README tests/board/probes/preload.c \
+EXTRA_DIST += $(PROBE_RIG_TESTS) tests/board/boardctl tests/board/probes/README $(PRELOAD_FILES) \
 	tests/board/rig.sh tests/board/with-probe
 
 if HAVE_UNICORN
@@ -23,6 +24,7 @@ tests_board_probes_host_SOURCES = \
 	tests/board/probes/pace.c \
 	tests/board/probes/probe.c tests/board/probes/probe.h \
 	tests/board/probes/rig.h \
+	tests/board/probes/rig_clock.c tests/board/probes/rig_clock.h \
 	tests/board/probes/server.c tests/board/probes/server.h \
 	tests/board/probes/stlink.c \
 	tests/board/probes/swd_line.c tests/board/probes/swd_line.h \
@@ -37,7 +39,8 @@ AM_CPPFLAGS += $(patsubst -I%,-isystem %,$(UMOCKDEV_CFLAGS))
 
 # Without CFLAGS: it is loaded into programs that have no sanitizer, or another one.
 CLEANFILES += tests/board/probes/usbfs.so
-tests/board/probes/usbfs.so: tests/board/probes/preload.c tests/board/probes/channel.c tests/board/probes/channel.h
+tests/board/probes/usbfs.so: $(PRELOAD_FILES) tests/board/probes/rig_clock.h \
+		tests/board/probes/channel.c tests/board/probes/channel.h
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) -include config.h -I$(srcdir) $(AM_CFLAGS) -O2 -g -fPIC -shared \
 		-o $@ $(filter %.c,$^) -ldl
 endif

@@ -168,7 +168,8 @@ test_blackmagic() {
     in_gdb 'source trace.gdb'
     replug
     in_gdb "$(grep ^monitor trace.gdb)"
-    await_more_trace
+    # Until then itmtop throws away what comes, as the probe may be repeating old bytes.
+    await_report '[.marks[].kind][-2:] == ["disconnect", "reconnect"]'
     expect_the_ledger 4000000
     expect_reconnection
     # A script's period is fixed and locks to the demo's timers, so samples are held to their number, not their shares.

@@ -16,7 +16,7 @@ begin() {
     start_rig "$1" --patient
     note_registers
     start_live "$FIRMWARE" --clock 16M "${@:2}"
-    await_report '(.tasks | length) >= 4'
+    await_report "$TASKS_ARE_TRACED"
 }
 
 # From here on the figures are the ledger's again, and in all none is made up.
@@ -50,7 +50,6 @@ test_halted_time_enters_no_figure() {
 }
 
 test_a_core_that_is_halted_at_the_start_is_waited_for() {
-    needs_real_time
     start_rig stlink-v3 --do halt
     run 3 report --duration 300ms
     expect_match err 'core was halted all the time'
@@ -63,9 +62,10 @@ test_a_core_that_is_halted_at_the_start_is_waited_for() {
 
 test_overruns_without_end_are_not_taken_for_a_silent_pin() {
     begin cmsis-dap-polled
-    local until=$((SECONDS + 3))
-    while ((SECONDS < until)); do
+    # Three seconds, with one in each of itmtop's batches of 20 ms.
+    for _ in {1..300}; do
         board overrun
+        sleep 0.008
     done
     stop_live INT
     expect_json "[.losses.probe_overruns > 0, .losses.link_gaps, $(has polling)]" '[true,0,false]'
@@ -74,7 +74,7 @@ test_overruns_without_end_are_not_taken_for_a_silent_pin() {
 test_a_reset_is_marked_and_set_up_again() {
     start_rig cmsis-dap --chip nrf52840 --patient --do 'fifo 4096'
     start_live "$FIRMWARE" --clock 64M
-    await_report '(.tasks | length) >= 4'
+    await_report "$TASKS_ARE_TRACED"
     board reset
     await_report "$(marked reset)"
     expect_recovery
@@ -83,7 +83,6 @@ test_a_reset_is_marked_and_set_up_again() {
 
 # Interrupts take the same cycles at any clock, so the shortest of all is the least in cycles at the fastest.
 test_times_are_right_on_both_sides_of_a_change_of_clock() {
-    needs_real_time
     local chip
     for chip in stm32f407 stm32h743; do
         start_rig stlink-v3 --chip $chip

@@ -48,6 +48,8 @@ start_rig() {
     done <rig.fifo
     rm rig.fifo
     export "${settings[@]}"
+    # Unlike this shell, it is on the rig's clock.
+    nap_by=sleep
 }
 
 stop_rig() {
@@ -56,19 +58,8 @@ stop_rig() {
     kill "$rig_pid" 2>/dev/null || true
     local status=0
     wait "$rig_pid" || status=$?
-    rig_pid=
+    rig_pid= nap_by=
     ((status == 128 + 15)) || fail "the rig ended with status $status"
-}
-
-# For a test in which itmtop measures the board against the host's clock. That means nothing if the host is too slow.
-needs_real_time() {
-    excuse=skip_if_behind
-}
-
-skip_if_behind() {
-    local behind
-    behind=$(boardctl probe-status | jq .most_behind_ms)
-    ((behind < 20)) || skip "the virtual board fell $behind ms behind the host's clock"
 }
 
 # expect_board LINE FILTER VALUE: checks the JSON that a boardctl line gives.

@@ -149,7 +149,7 @@ test_a_full_buffer_loses_bytes() {
 
 test_a_patient_board_waits_and_only_an_injected_overrun_loses_bytes() {
     hold_trace cmsis-dap-polled cmsis-dap --patient
-    eventually expect_board probe-status '.buffered >= 2048' true
+    eventually expect_board probe-status '.buffered >= 4096' true
     local stopped_at
     stopped_at=$(boardctl status | jq .nanoseconds)
     sleep 0.1

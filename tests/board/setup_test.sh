@@ -8,7 +8,6 @@ address_of() {
 }
 
 test_the_elf_alone_is_enough() {
-    needs_real_time
     start_rig stlink-v3
     start_live "$FIRMWARE"
     await_report '([.tasks[].name] | sort) == ["IDLE", "control", "monitor", "telemetry"]
@@ -146,7 +145,6 @@ test_a_dirty_link_is_stepped_down() {
 
 
 test_a_clock_that_stops_in_sleep_does_not_inflate_loads() {
-    needs_real_time
     start_rig cmsis-dap --chip nrf52840
     start_live "$FIRMWARE"
     await_cycles 20000000

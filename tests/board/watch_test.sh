@@ -12,7 +12,7 @@ expect_ledger() {
     start_rig "$1" --chip "$2" --patient --do 'fifo 4096'
     note_registers
     start_live "$FIRMWARE" --clock 16M --counters --watch motor.speed --watch 'motor.phase_current[2].samples[0]'
-    await_report "$COUNTING and (.tasks | length) >= 4"
+    await_report ".event_counters.exception.time_on > 0 and $TASKS_ARE_TRACED"
     boardctl variable "$(boardctl registers | jq .DWT_COMP2)" >/dev/null
     measure_between_marks 4000000
     expect_exactly_the_ledger

@@ -13,7 +13,6 @@ watch_board() {
 }
 
 test_the_elf_alone_fills_the_screen_and_a_halt_is_shown() {
-    needs_real_time
     watch_board stlink-v3
     see 'STM32F4 .* ST-Link V3 .* LIVE' 'TIM2_IRQHandler +3 .*%' 'control +.*%' 'fir_filter ▸ +filter\.c'
     boardctl halt >/dev/null
@@ -28,7 +27,6 @@ test_the_elf_alone_fills_the_screen_and_a_halt_is_shown() {
 }
 
 test_empty_panes_give_the_diagnosis_until_it_is_cured() {
-    needs_real_time
     watch_board stlink-v3 --do 'voltage 0'
     see 'WAITING' '│ the target is not powered'
     boardctl voltage 3.3 >/dev/null
@@ -49,7 +47,6 @@ test_polled_figures_are_marked_as_estimates() {
 }
 
 test_a_key_turns_the_console_on_and_it_is_put_back() {
-    needs_real_time
     start_rig stlink-v3
     local ports_before
     ports_before=$(boardctl registers | jq .ITM_TER)

@@ -198,7 +198,6 @@ test_the_target_is_put_back_whatever_becomes_of_the_output() {
 
 test_a_stop_overruns_the_probe_and_makes_up_no_duration() {
     start_rig stlink-v3
-    needs_real_time
     start_live "$FIRMWARE" --clock 16M
     await_report '.cycles > 0'
     local before

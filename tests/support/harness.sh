@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # For tests that drive the program. A test file sources this, defines test_* functions and ends with `run_tests "$@"`.
 # Each test runs in a subshell under `set -e`, in an empty folder of its own. `bash FILE NAME...` runs only those.
+# With KEEP_FAILED=1, the folder of one that fails is kept.
 
 TOP_SRCDIR=${TOP_SRCDIR:-$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)}
 TOP_BUILDDIR=${TOP_BUILDDIR:-$TOP_SRCDIR}
@@ -11,10 +12,8 @@ export LC_ALL=C.UTF-8
 # No test may reach an OpenOCD that it did not start. Nothing listens on this port.
 export ITMTOP_OPENOCD=127.0.0.1:1
 
-# A test may name in `excuse` a function that skips it, if a failure would say nothing of the program.
 fail() {
     printf '%s\n' "$@" >&2
-    "${excuse:-:}"
     exit 1
 }
 
@@ -59,7 +58,10 @@ expect_match() {
 }
 
 expect_no_match() {
-    ! grep -Eq -- "$2" "$1" || fail "unexpected /$2/ in $1:" "$(head -n 60 "$1")"
+    local status=0
+    grep -Eq -- "$2" "$1" || status=$?
+    ((status != 2)) || fail "cannot search $1 for /$2/"
+    ((status == 1)) || fail "unexpected /$2/ in $1:" "$(head -n 60 "$1")"
 }
 
 # expect_json FILTER VALUE [FILE]
@@ -70,21 +72,27 @@ expect_json() {
     [[ $got == "$2" ]] || fail "$1" "got:  $got" "want: $2"
 }
 
-# eventually COMMAND...: retries until it succeeds. The limit only ends a hang; no test depends on it.
-# A caller whose command is costly may name in `pause` a function that waits until another try is worthwhile.
+# eventually COMMAND...: retries until it succeeds. The limit only ends a hang. It counts naps, so that slow tries do
+# not use it up. A caller whose command is costly may name in `pause` a function that naps until another try is worthwhile.
 eventually() {
-    local deadline=$((SECONDS + ${PATIENCE:-60})) began=$SECONDS
-    until (excuse='' "$@") 2>eventually.err; do
-        # A slow try tells only how things stood when it began.
-        ((began < deadline)) || fail "never true: $*" "$(cat eventually.err)"
+    local last_nap=$((naps + 1200))
+    until ("$@") 2>eventually.err; do
+        ((naps < last_nap)) || fail "never true: $*" "$(cat eventually.err)"
         "${pause:-nap}"
-        began=$SECONDS
     done
 }
 
-# A read that times out, since starting `sleep` costs more than most tries. Nothing writes to the pipe.
+naps=0
+
+# 50 ms, by the program that `nap_by` names. Else it is a read that times out, since starting one costs more than most
+# tries. Nothing writes to the pipe.
 nap() {
-    read -rt 0.05 -u "$never_ready" || true
+    naps=$((naps + 1))
+    if [[ -n ${nap_by-} ]]; then
+        "$nap_by" 0.05
+    else
+        read -rt 0.05 -u "$never_ready" || true
+    fi
 }
 
 # at_exit COMMAND: runs when the test ends, however it ends.
@@ -105,11 +113,12 @@ clean_up() {
 }
 
 run_tests() {
-    local name folder status failed=0 passed=0 names=("$@")
+    local name folder status began took failed=0 passed=0 names=("$@")
     (($#)) || mapfile -t names < <(compgen -A function test_)
     exec {never_ready}<> <(:)
     for name in "${names[@]}"; do
         folder=$(mktemp -d)
+        began=${EPOCHREALTIME/[.,]/}
         (
             set -e
             cleanups=()
@@ -120,11 +129,16 @@ run_tests() {
             "$name"
         ) </dev/null
         status=$?
-        rm -rf "$folder"
+        if [[ -n ${KEEP_FAILED-} && $status != 0 ]]; then
+            echo "its files are in $folder"
+        else
+            rm -rf "$folder"
+        fi
+        took=$(((${EPOCHREALTIME/[.,]/} - began) / 1000))
         case $status in
-        0) echo "ok - $name" && passed=1 ;;
+        0) echo "ok - $name ($took ms)" && passed=1 ;;
         77) echo "skipped - $name" ;;
-        *) echo "not ok - $name" && failed=1 ;;
+        *) echo "not ok - $name ($took ms)" && failed=1 ;;
         esac
     done
     ((failed)) && exit 1

@@ -14,11 +14,9 @@ from typing import Any
 
 from bench import (
     BUILD,
-    MOST_BEHIND_SECONDS,
     PATIENCE_SECONDS,
     STOP_SECONDS,
     TOP,
-    FellBehind,
     Outcome,
     read_report,
     reporting,
@@ -47,6 +45,13 @@ class Rig:
 
     def ask(self, line: str) -> Any:
         return json.loads(self.tell(line))
+
+    def seconds(self) -> float:
+        return float(self.ask("status")["nanoseconds"]) / 1e9
+
+    def sleep(self, seconds: float) -> None:
+        """By the rig's clock."""
+        subprocess.run(["sleep", f"{max(0, seconds):.6f}"], env=self.environment, check=True)
 
 
 @contextmanager
@@ -89,7 +94,7 @@ def cause(trouble: Trouble, rig: Rig, tcl_port: int | None) -> None:
         rig.tell("reset")
     elif tcl_port is None:
         rig.tell(f"pause {trouble.milliseconds} {'on' if trouble.in_handler else 'off'}")
-        time.sleep(trouble.milliseconds / 1000)
+        rig.sleep(trouble.milliseconds / 1000)
     else:
         with socket.create_connection(("127.0.0.1", tcl_port), PATIENCE_SECONDS) as connection:
             connection.sendall(f"halt; sleep {trouble.milliseconds:.0f}; resume\x1a".encode())
@@ -128,16 +133,14 @@ def run(scenario: Scenario, image: Image, directory: Path) -> Outcome:
         tcl_port = stack.enter_context(openocd(scenario, rig, directory)) if scenario.source == "openocd" else None
         before = rig.ask("status")
         process = stack.enter_context(reporting(directory, options(scenario, tcl_port), env=rig.environment))
-        origin = time.monotonic()
+        origin = rig.seconds()
         for trouble in scenario.troubles:
             due = origin + SETUP_SECONDS + trouble.at * (scenario.seconds - SETUP_SECONDS)
-            time.sleep(max(0, due - time.monotonic()))
+            rig.sleep(due - rig.seconds())
             cause(trouble, rig, tcl_port)
-        time.sleep(max(0, origin + scenario.seconds - time.monotonic()))
+        rig.sleep(origin + scenario.seconds - rig.seconds())
         at_signal, probe = rig.ask("status"), rig.ask("probe-status")
         process.send_signal(signal.SIGINT)
-        if probe["most_behind_ms"] >= MOST_BEHIND_SECONDS * 1000:
-            raise FellBehind(f"the board was {probe['most_behind_ms']} ms behind")
         report = read_report(directory, process)
         after = rig.ask("status")
 

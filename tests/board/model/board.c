@@ -103,7 +103,11 @@ void board_run_ticks(struct board *board, uint64_t ticks)
 
 static void run_core(struct board *board, uint64_t nanoseconds)
 {
-    pause_run(board, (uint64_t)ceil((double)nanoseconds * board->clock.hz / 1e9));
+    const uint64_t ticks = (uint64_t)ceil((double)nanoseconds * board->clock.hz / 1e9);
+    const uint64_t end = board->clock.ticks + ticks;
+
+    mark_run(board, ticks);
+    pause_run(board, end > board->clock.ticks ? end - board->clock.ticks : 0);
 }
 
 void board_run(struct board *board, uint64_t nanoseconds)

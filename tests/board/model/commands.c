@@ -7,10 +7,6 @@
 
 #define LINE_LIMIT 256
 #define ARGUMENT_LIMIT 2
-#define MARK_PORT 31
-#define MARK_STEP_TICKS 16
-#define MARK_PATIENCE 0.05 /* seconds, before the FIFO is emptied by force */
-#define MARK_TIMEOUT 2.0
 
 struct request {
     struct board *board;
@@ -30,41 +26,6 @@ static const char *json_bool(bool value)
     return value ? "true" : "false";
 }
 
-static bool trace_flows(const struct board *board)
-{
-    return itm_enabled(board) && tpiu_baud(board) > 0;
-}
-
-static bool await_quiet_moment(struct board *board)
-{
-    const double start = clock_seconds(&board->clock);
-    bool quiet = false;
-
-    while (!quiet && clock_seconds(&board->clock) < start + MARK_TIMEOUT) {
-        board->itm.refusing = clock_seconds(&board->clock) > start + MARK_PATIENCE;
-        board_run_ticks(board, MARK_STEP_TICKS);
-        quiet = board->nvic.depth == 0 && !board->clock.stopped && (!trace_flows(board) || itm_idle(board));
-    }
-    board->itm.refusing = false;
-    return quiet;
-}
-
-/* Until the mark and its timestamp have left the pin. */
-static void await_delivery(struct board *board)
-{
-    const double end = clock_seconds(&board->clock) + MARK_TIMEOUT;
-    const uint64_t cycle = board->clock.cycles;
-
-    while (board->clock.cycles == cycle && clock_seconds(&board->clock) < end)
-        board_run_ticks(board, 1);
-
-    const uint64_t last_byte = board->itm.put;
-
-    while (trace_flows(board) && board->tpiu.out_size && board->tpiu.delivered < last_byte &&
-           clock_seconds(&board->clock) < end)
-        board_run_ticks(board, MARK_STEP_TICKS);
-}
-
 /* Each of these returns NULL, or what was wrong. */
 
 static const char *mark(const struct request *request)
@@ -73,16 +34,20 @@ static const char *mark(const struct request *request)
 
     if (board->ledger.marks == MARK_LIMIT)
         return "too many marks";
-    if (!await_quiet_moment(board))
+    if (!mark_now(board))
         return "the core is never awake in thread mode";
-    ledger_mark(board);
-    if (trace_flows(board)) {
-        /* An overflow that is still owed goes first, and leaves the mark's timestamp on time. */
-        itm_fire(board);
-        itm_send_software(board, MARK_PORT, 4, board->ledger.marks);
-        await_delivery(board);
-    }
     fprintf(request->answer, "%u\n", board->ledger.marks);
+    return NULL;
+}
+
+static const char *order_mark(const struct request *request)
+{
+    struct board *board = request->board;
+
+    if (board->ledger.marks == MARK_LIMIT || board->mark.is_on)
+        return "too many marks";
+    mark_soon(board);
+    fprintf(request->answer, "%u\n", board->ledger.marks + 1);
     return NULL;
 }
 
@@ -347,6 +312,7 @@ static const struct command {
     bool answers;         /* the others say "ok" */
 } commands[] = {
     {"mark", mark, 0, 0, true},
+    {"mark-soon", order_mark, 0, 0, true},
     {"ledger", ledger, 0, 2, true},
     {"registers", registers, 0, 0, true},
     {"log", show_log, 0, 0, true},

@@ -18,6 +18,7 @@
 #include "tests/board/model/itm.h"
 #include "tests/board/model/ledger.h"
 #include "tests/board/model/log.h"
+#include "tests/board/model/mark.h"
 #include "tests/board/model/nvic.h"
 #include "tests/board/model/pause.h"
 #include "tests/board/model/recall.h"
@@ -40,6 +41,7 @@ struct board {
     struct ledger ledger;
     struct call_ledger *calls; /* NULL until it is asked for */
     struct history *history;   /* likewise */
+    struct mark_search mark;
     struct pause pause;
     struct recall recall;
     struct nvic nvic;

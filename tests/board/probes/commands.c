@@ -119,10 +119,10 @@ static bool probe_status(const struct order *order)
     fprintf(order->answer,
             "{\"kind\": \"%s\", \"plugged\": %s, \"claimed\": %s, \"capturing\": %s, \"baud\": %" PRIu32
             ", \"manchester\": %s, \"buffered\": %zu, \"delivered\": %" PRIu64 ", \"lost\": %" PRIu64
-            ", \"most_behind_ms\": %" PRIu64 ", \"violations\": [",
+            ", \"violations\": [",
             probe->kind->name, json_bool(probe->address), json_bool(usbfs_in_use(&order->rig->usbfs, probe)),
             json_bool(swo->capturing), swo->baud, json_bool(swo->manchester), swo->count, swo->delivered,
-            swo->lost, order->rig->most_behind_ns / 1000000);
+            swo->lost);
     for (size_t i = 0; i < probe->violation_count; i++)
         fprintf(order->answer, "%s\"%s\"", i ? ", " : "", probe->violations[i]);
     fputs("]}\n", order->answer);

@@ -122,6 +122,7 @@ int main(int argc, char **argv)
         status = server_run(&rig, options.command, options.preload, &original);
     for (size_t i = 0; i < rig.probe_count; i++)
         probe_free(rig.probes[i]);
+    rig_clock_close(rig.clock);
     bus_close(rig.bus);
     board_close(rig.wiring.board);
     return status;

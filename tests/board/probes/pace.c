@@ -1,68 +1,70 @@
-/* Keeps the board in step with the host's clock. */
+/* Runs the board, and the rig's clock with it, as fast as the host's clock and the clients allow. */
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "tests/board/probes/rig.h"
 
 /* At 24 Mbaud a slice brings 600 bytes, which the upper half of any buffer holds. */
 #define SLICE_NS UINT64_C(250000)
-#define LEAST_SLICE_NS UINT64_C(20000)
-#define CATCH_UP_NS (2 * NS_PER_MS)
-#define DAWDLE_NS (6 * NS_PER_MS)
-/* A board further behind than this has lost that time for good. */
-#define MOST_DEBT_NS (500 * NS_PER_MS)
+/* So much passes between two looks at the clients' threads. */
+#define STEP_NS NS_PER_MS
+/* A look is costly, so after one that came to nothing the next waits for this much of the host's time. */
+#define LOOK_NS NS_PER_MS
+#define REQUEST_NS UINT64_C(50000)
+#define SLOW_REQUEST_NS (6 * NS_PER_MS)
+/* The rig makes up for no more lost time than this, since that would speed up waits on the host's clock. */
+#define MOST_DEBT_NS (2 * NS_PER_MS)
 
 static bool is_nearly_full(const struct rig *rig)
 {
     const struct probe *probe = rig->wiring.listener;
     /* Where the probe cannot tell of a loss, its client must suspect one whenever it falls behind. */
-    if (rig->patient && probe && probe->kind->tracer && usbfs_is_behind(&rig->usbfs, probe))
+    if (probe && probe->kind->tracer && usbfs_is_behind(&rig->usbfs, probe))
         return true;
-    return probe && probe->swo.count >= probe->swo.capacity / 4 && usbfs_in_use(&rig->usbfs, probe);
+    return probe && probe->swo.count >= probe->swo.capacity / 2 && usbfs_in_use(&rig->usbfs, probe);
 }
 
-static uint64_t debt(struct rig *rig)
-{
-    uint64_t now = host_now_ns();
-    uint64_t most = rig->patient && is_nearly_full(rig) ? 0 : MOST_DEBT_NS;
-    if (now > rig->paced_ns + most)
-        rig->paced_ns = now - most;
-    uint64_t owed = now > rig->paced_ns ? now - rig->paced_ns : 0;
-    if (rig->probe_count && usbfs_in_use(&rig->usbfs, rig->probes[0]))
-        rig->most_behind_ns = MAX_OF(rig->most_behind_ns, owed);
-    return owed;
-}
-
-static void run_slice(struct rig *rig, uint64_t owed)
+/* Returns how long it took, which the last instruction may make a little more than was asked. */
+static uint64_t run_slice(struct rig *rig, uint64_t slice)
 {
     struct board *board = rig->wiring.board;
-    uint64_t slice = MIN_OF(owed, SLICE_NS);
-    uint64_t before = board_nanoseconds(board);
-    board_run(board, slice);
-    uint64_t passed = board_nanoseconds(board) - before;
-    rig->paced_ns += passed ? passed : slice;
+    const uint64_t before = board_nanoseconds(board);
+    if (!rig->patient || !is_nearly_full(rig))
+        board_run(board, slice);
     usbfs_pump(&rig->usbfs);
+    return MAX_OF(board_nanoseconds(board) - before, slice);
 }
 
-bool pace_step(struct rig *rig)
+static void pass_time(struct rig *rig, uint64_t nanoseconds)
 {
-    uint64_t owed = debt(rig);
-    if (owed >= SLICE_NS)
-        run_slice(rig, owed);
-    return owed >= 2 * SLICE_NS;
+    for (uint64_t passed = 0; passed < nanoseconds;) {
+        const uint64_t slice = run_slice(rig, MIN_OF(nanoseconds - passed, SLICE_NS));
+        rig_clock_advance(rig->clock, slice);
+        rig->paced_ns += slice;
+        passed += slice;
+    }
 }
 
-/* The client has come in time, so this process's own lateness must not overrun the buffer. */
-void pace_catch_up(struct rig *rig)
+bool pace_may_step(struct rig *rig)
 {
-    uint64_t began = host_now_ns();
-    while (rig->paced_ns + LEAST_SLICE_NS <= began && host_now_ns() < began + CATCH_UP_NS &&
-           !is_nearly_full(rig))
-        run_slice(rig, debt(rig));
+    const uint64_t now = host_now_ns();
+    rig->paced_ns = MAX_OF(rig->paced_ns, now - MOST_DEBT_NS);
+    if (now < rig->paced_ns + STEP_NS || now < rig->next_look_ns)
+        return false;
+    rig->next_look_ns = now + LOOK_NS;
+    return !rig_clock_is_held(rig->clock);
 }
 
-void pace_dawdle(struct rig *rig)
+void pace_step(struct rig *rig)
 {
-    for (uint64_t until = host_now_ns() + DAWDLE_NS; host_now_ns() < until;)
-        if (!pace_step(rig))
-            host_sleep_ns(SLICE_NS);
+    pass_time(rig, STEP_NS);
+    rig->next_look_ns = 0;
+}
+
+void pace_request(struct rig *rig, const struct probe *probe)
+{
+    pass_time(rig, probe && probe->slow ? SLOW_REQUEST_NS : REQUEST_NS);
+    /* A run of requests must not get ahead of the host's clock either. */
+    const uint64_t now = host_now_ns();
+    if (rig->paced_ns > now + STEP_NS)
+        host_sleep_ns(rig->paced_ns - now);
 }

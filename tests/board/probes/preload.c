@@ -7,14 +7,13 @@
 #undef _FILE_OFFSET_BITS /* open and open64 are both defined here */
 #undef _FORTIFY_SOURCE
 
+#include "tests/board/probes/preload.h"
 #include "tests/board/probes/channel.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/hidraw.h>
 #include <linux/usbdevice_fs.h>
-#include <poll.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -25,13 +24,6 @@
 #define MAX_DESCRIPTORS 4096
 #define HID_LINK (-1)
 #define NOT_OURS (-2)
-
-/* Declares `next`, the function that this library hides. */
-#define FIND_NEXT(name)                                                                                      \
-    static void *_Atomic found;                                                                              \
-    if (!found)                                                                                              \
-        found = dlsym(RTLD_NEXT, #name);                                                                     \
-    __typeof__(name) *next = __extension__(__typeof__(name) *) found
 
 /* For each descriptor: its socket to the host, HID_LINK if it is that socket itself, or 0. */
 static atomic_int links[MAX_DESCRIPTORS];
@@ -45,12 +37,6 @@ static struct {
 } early;
 static bool uses_poll;
 static unsigned pollers;
-
-static int next_poll(struct pollfd *fds, nfds_t count, int timeout)
-{
-    FIND_NEXT(poll);
-    return next(fds, count, timeout);
-}
 
 static int link_of(int fd)
 {
@@ -139,7 +125,7 @@ static int reap(int fd, int link, struct usbdevfs_urb **reaped)
         early.urb = NULL;
         return 0;
     }
-    if (next_poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) == 0)
+    if (poll_by_rig_clock(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) == 0)
         return EAGAIN;
     struct channel_header header = {.request = CHANNEL_REAP};
     int error = call(link, &header, NULL, NULL);
@@ -230,7 +216,7 @@ static int poll_nodes(struct pollfd *fds, nfds_t count, int timeout)
             due = &fds[i];
     pthread_mutex_unlock(&lock);
 
-    int ready = next_poll(fds, count, due ? 0 : timeout);
+    int ready = poll_by_rig_clock(fds, count, due ? 0 : timeout);
     pthread_mutex_lock(&lock);
     pollers--;
     pthread_mutex_unlock(&lock);
@@ -276,7 +262,7 @@ int poll(struct pollfd *fds, nfds_t count, int timeout)
     for (nfds_t i = 0; i < count; i++)
         if (link_of(fds[i].fd) > 0)
             return poll_nodes(fds, count, timeout);
-    return next_poll(fds, count, timeout);
+    return poll_by_rig_clock(fds, count, timeout);
 }
 
 int close(int fd)

@@ -3,6 +3,7 @@
 #define ITMTOP_TESTS_BOARD_PROBES_RIG_H
 
 #include "tests/board/probes/bus.h"
+#include "tests/board/probes/rig_clock.h"
 #include "tests/board/probes/usbfs.h"
 
 struct rig {
@@ -13,18 +14,19 @@ struct rig {
     struct usbfs usbfs;
 
     bool patient;
-    uint64_t paced_ns;       /* the moment, on the host's clock, up to which the board has run */
-    uint64_t most_behind_ns; /* while a client held a probe */
+    struct rig_clock *clock;
+    uint64_t paced_ns;     /* the moment, on the host's clock, up to which the rig has run */
+    uint64_t next_look_ns; /* on the same clock */
 };
 
 /* Runs one line from a test. If it fails, the answer says why. */
 bool rig_command(struct rig *rig, const char *line, FILE *answer);
 
-/* Runs the board for one short slice. Returns whether it should run again at once. */
-bool pace_step(struct rig *rig);
-/* Brings the board up to the present, as far as that can be done without keeping a request waiting long. */
-void pace_catch_up(struct rig *rig);
-/* Keeps a request to a slow probe waiting, while the board runs on. */
-void pace_dawdle(struct rig *rig);
+/* Whether a millisecond is due, and no client is busy. */
+bool pace_may_step(struct rig *rig);
+/* Lets it pass. */
+void pace_step(struct rig *rig);
+/* Lets the time pass that a request to that probe takes. `probe` may be NULL. */
+void pace_request(struct rig *rig, const struct probe *probe);
 
 #endif

@@ -9,7 +9,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -57,12 +56,8 @@ static pid_t start(char **command, const char *preload, const sigset_t *original
     setenv("LD_PRELOAD", preload, 1);
     fflush(NULL);
     pid_t child = fork();
-    if (child != 0) {
-        /* A real board does not wait for the host's other work. Without the right to do this, it may have to.
-         */
-        setpriority(PRIO_PROCESS, 0, -15);
+    if (child != 0)
         return child;
-    }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_SETMASK, original, NULL);
     execvp(command[0], command);
@@ -114,16 +109,16 @@ static bool serve(struct rig *rig, struct client *client)
     static char data[CHANNEL_MAX_DATA + 1];
     struct channel_header request;
     if (client->hid) {
-        pace_catch_up(rig);
+        pace_request(rig, client->probe);
         return usbfs_serve_hid(client);
     }
     if (!channel_receive(client->link, &request, data, NULL))
         return false;
     data[request.size] = '\0';
-    if (request.request == CHANNEL_COMMAND || (channel_submits(&request) && request.size))
-        pace_catch_up(rig);
-    if (channel_submits(&request) && request.size && client->probe && client->probe->slow)
-        pace_dawdle(rig);
+    if (request.request == CHANNEL_COMMAND)
+        pace_request(rig, NULL);
+    else if (channel_submits(&request) && request.size)
+        pace_request(rig, client->probe);
 
     bool hid = request.request == CHANNEL_OPEN_HID;
     if (request.request == CHANNEL_COMMAND)
@@ -141,7 +136,6 @@ static int serve_until_exit(struct rig *rig, int listener, int signals, pid_t ch
     int status = RUNNING;
     rig->paced_ns = host_now_ns();
     while (status == RUNNING) {
-        int timeout = pace_step(rig) ? 0 : IDLE_MS;
         for (size_t i = 0; i < rig->probe_count; i++)
             probe_tick(rig->probes[i], rig->patient);
         struct pollfd waits[MAX_CLIENTS + 2];
@@ -150,8 +144,13 @@ static int serve_until_exit(struct rig *rig, int listener, int signals, pid_t ch
             waits[i] = (struct pollfd){.fd = usbfs->clients[i]->link, .events = POLLIN};
         waits[count] = (struct pollfd){.fd = listener, .events = POLLIN};
         waits[count + 1] = (struct pollfd){.fd = signals, .events = POLLIN};
-        if (poll(waits, count + 2, timeout) <= 0)
+        /* A client that waits for an answer seems idle too, so requests are looked for last. */
+        const bool may_step = pace_may_step(rig);
+        if (poll(waits, count + 2, may_step ? 0 : IDLE_MS) <= 0) {
+            if (may_step)
+                pace_step(rig);
             continue;
+        }
 
         /* From the end, since dropping a client moves the last one. */
         for (size_t i = count; i-- > 0;)
@@ -172,7 +171,8 @@ int server_run(struct rig *rig, char **command, const char *preload, const sigse
 {
     sigset_t handled = handled_signals();
     int signals = signalfd(-1, &handled, SFD_CLOEXEC);
-    int listener = signals < 0 ? -1 : listen_for_clients();
+    rig->clock = rig_clock_open();
+    int listener = signals < 0 || !rig->clock ? -1 : listen_for_clients();
     pid_t child = listener < 0 ? -1 : start(command, preload, original);
     if (child < 0) {
         perror("with-probe: cannot start");
