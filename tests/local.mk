@@ -1,4 +1,5 @@
 check_PROGRAMS =
+check_DATA =
 TESTS =
 THREADED_TESTS =
 TEST_EXTENSIONS = .sh
@@ -8,18 +9,19 @@ AM_TESTS_ENVIRONMENT = export ITMTOP='$(abs_builddir)/itmtop' TOP_SRCDIR='$(abs_
 UNIT_LIBS = $(LDADD) $(CMOCKA_LIBS)
 EXTRA_DIST += tests/support/harness.sh tests/support/random.h tests/support/unit.h
 
+# Tests start in this order, so the longest come first.
+include tests/unit/openocd.mk
+include tests/unit/target.mk
+include tests/unit/receivers.mk
+include tests/unit/doctor.mk
+include tests/unit/kernels.mk
 include tests/unit/probe.mk
 include tests/unit/symbols.mk
 include tests/unit/core.mk
-include tests/unit/doctor.mk
 include tests/unit/evidence.mk
-include tests/unit/kernels.mk
 include tests/unit/naming.mk
-include tests/unit/openocd.mk
-include tests/unit/receivers.mk
 include tests/unit/recording.mk
 include tests/unit/reload.mk
-include tests/unit/target.mk
 include tests/unit/chips.mk
 include tests/unit/toolchains.mk
 include tests/unit/usb.mk
@@ -36,13 +38,6 @@ include tests/truth/local.mk
 PROJECT_TESTS = tests/cli/completion_test.sh tests/cli/layers_test.sh tests/cli/manual_test.sh
 TESTS += $(PROJECT_TESTS)
 EXTRA_DIST += $(PROJECT_TESTS)
-
-# Those that take long, since they keep to the host's clock or drive a terminal, and a few of them that cover the most.
-SLOW_TESTS = $(filter tests/board/% tests/screen/% tests/soak/%.sh tests/truth/%,$(TESTS))
-BROAD_TESTS = tests/board/comparator_test.sh tests/board/harm_test.sh tests/screen/sweep_test.sh tests/screen/views_test.sh
-check-quick:
-	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(BROAD_TESTS) $(filter-out $(SLOW_TESTS),$(TESTS))'
-.PHONY: check-quick
 
 # Those that ThreadSanitizer has something to say about.
 check-threaded:

@@ -49,7 +49,7 @@ start_rig() {
     rm rig.fifo
     export "${settings[@]}"
     # Unlike this shell, it is on the rig's clock.
-    nap_by=sleep
+    nap_by='sleep'
 }
 
 stop_rig() {
@@ -58,7 +58,7 @@ stop_rig() {
     kill "$rig_pid" 2>/dev/null || true
     local status=0
     wait "$rig_pid" || status=$?
-    rig_pid= nap_by=
+    rig_pid='' nap_by=''
     ((status == 128 + 15)) || fail "the rig ended with status $status"
 }
 

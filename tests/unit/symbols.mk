@@ -19,7 +19,7 @@ SIMPLE_FIXTURES = \
 FIXTURES = $(SIMPLE_FIXTURES) tests/fixtures/mixed.elf
 FIXTURE_INPUTS = \
 	tests/fixtures/assembly.s tests/fixtures/firmware.ld tests/fixtures/mangled.cpp tests/fixtures/simple.c
-check_DATA = $(FIXTURES)
+check_DATA += $(FIXTURES)
 CLEANFILES += $(FIXTURES)
 EXTRA_DIST += $(FIXTURE_INPUTS)
 
