@@ -81,7 +81,8 @@ uint64_t rig_clock_now(const struct rig_clock *clock)
 void rig_clock_advance(struct rig_clock *clock, uint64_t nanoseconds)
 {
     struct shared_clock *shared = clock->shared;
-    const uint64_t now = shared->now_ns += nanoseconds;
+    const uint64_t now = shared->now_ns + nanoseconds;
+    shared->now_ns = now;
     for (struct client_thread *entry = shared->threads; entry < shared->threads + MAX_CLIENT_THREADS;
          entry++) {
         if (entry->is_asleep && entry->due_ns + TIMER_SLACK_NS <= now) {

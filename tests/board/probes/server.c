@@ -130,6 +130,17 @@ static bool serve(struct rig *rig, struct client *client)
     return true;
 }
 
+/* Lets time pass if there is none. A client that waits for an answer seems idle, so events are sought last.
+ */
+static bool await_event(struct rig *rig, struct pollfd *waits, size_t count)
+{
+    const bool may_step = pace_may_step(rig);
+    const bool has_event = poll(waits, count, may_step ? 0 : IDLE_MS) > 0;
+    if (may_step && !has_event)
+        pace_step(rig);
+    return has_event;
+}
+
 static int serve_until_exit(struct rig *rig, int listener, int signals, pid_t child)
 {
     struct usbfs *usbfs = &rig->usbfs;
@@ -144,13 +155,8 @@ static int serve_until_exit(struct rig *rig, int listener, int signals, pid_t ch
             waits[i] = (struct pollfd){.fd = usbfs->clients[i]->link, .events = POLLIN};
         waits[count] = (struct pollfd){.fd = listener, .events = POLLIN};
         waits[count + 1] = (struct pollfd){.fd = signals, .events = POLLIN};
-        /* A client that waits for an answer seems idle too, so requests are looked for last. */
-        const bool may_step = pace_may_step(rig);
-        if (poll(waits, count + 2, may_step ? 0 : IDLE_MS) <= 0) {
-            if (may_step)
-                pace_step(rig);
+        if (!await_event(rig, waits, count + 2))
             continue;
-        }
 
         /* From the end, since dropping a client moves the last one. */
         for (size_t i = count; i-- > 0;)
