@@ -177,7 +177,7 @@ static void take_entry(struct partial_runs *partial_runs, const struct step *ste
 static void take_step(struct partial_runs *partial_runs, const struct step *step)
 {
     /* The first timestamp reaches back to before the capture began. */
-    if (!partial_runs->begun && step->kind != STEP_MARK && step->kind < STEP_CLOCK) {
+    if (!partial_runs->begun && step_has(step, STEP_IN_TRACE)) {
         partial_runs->begun = true;
         partial_runs->start = partial_runs->resumed = step->time;
     }

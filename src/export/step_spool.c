@@ -109,7 +109,7 @@ void step_spool_take_saved(struct step_spool *spool, const struct snapshot *snap
              step++) {
             if (step->kind == STEP_LINE)
                 put_line(spool, console_find(snapshot->console, step->value), step->time);
-            else if (step->kind < STEP_DATA && step->kind != STEP_STIMULUS)
+            else if (step_has(step, STEP_IN_TIMELINE))
                 put(spool, step, 1);
         }
     }

@@ -231,7 +231,7 @@ static bool take(void *state, const struct instrument_context *env, const struct
     if (step->kind == STEP_STIMULUS)
         return step->context == settings_get(env->settings, SETTING_CALL_PORT, DEFAULT_CALL_PORT) &&
                stimulus_size(step) == 4 && take_word(calls, env, step);
-    if (step->kind == STEP_LOSS || (step->kind <= STEP_THREAD && !env->has_exceptions)) {
+    if (step->kind == STEP_LOSS || (step_has(step, STEP_OF_EXCEPTIONS) && !env->has_exceptions)) {
         abandon_all(calls, env, step->time);
         calls->words_to_come = 0;
     } else if (step->kind == STEP_EXIT) {

@@ -72,8 +72,8 @@ static bool offer(struct instrument_set *instruments, const struct step *step)
     for (size_t i = 0; i < COUNT_OF(types) && !taken; i++)
         taken = types[i]->take(instruments->states[i], env, step);
     activity_follow(&env->activity, step);
-    env->has_exceptions |= step->kind <= STEP_THREAD;
-    env->late_switches += step->kind <= STEP_EXIT && step->detail & STEP_LATE;
+    env->has_exceptions |= step_has(step, STEP_OF_EXCEPTIONS);
+    env->late_switches += step_has(step, STEP_OF_A_RUN) && step->detail & STEP_LATE;
     return taken;
 }
 

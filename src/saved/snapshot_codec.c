@@ -49,7 +49,7 @@ struct wire_writer snapshot_encode(const struct snapshot *snapshot)
 
 static bool is_sound_step(const struct step *step)
 {
-    const bool of_a_run = step->kind <= STEP_EXIT;
+    const bool of_a_run = step_has(step, STEP_OF_A_RUN);
     return step->context < (of_a_run ? EXCEPTION_COUNT : CONTEXT_COUNT) && (step->context || !of_a_run) &&
            (step->kind != STEP_MARK || step->value < MARK_KIND_COUNT);
 }

@@ -1,7 +1,7 @@
 /*
- * What the accountant made of the events, in order: who began or ceased to run, and where it lost track.
- * Whatever draws or exports time follows these, and so agrees with the figures. Saved snapshots hold them, so
- * the numbers never change.
+ * A step is what the profile made of the events: a context began or ceased to run, or trace was lost. The
+ * timeline and the exports follow the steps, and so agree with the figures. Saved snapshots hold steps, so
+ * the numbers of their kinds never change. A new kind also needs a row in step_properties.
  */
 #ifndef ITMTOP_SRC_SNAPSHOT_STEP_H
 #define ITMTOP_SRC_SNAPSHOT_STEP_H
@@ -20,7 +20,6 @@ enum step_kind {
     STEP_STIMULUS = 8, /* context: the port; detail: see stimulus_size() */
     STEP_LINE = 9,     /* value: the serial number of a console line that begins here */
     STEP_MARK = 10,    /* value: enum mark_kind */
-    /* The timeline keeps none of the rest. */
     STEP_DATA = 11, /* context: the comparator; detail: enum data_kind, and from bit 4 the size of `value` */
     STEP_COUNTER = 12, /* value: a bit for each of the DWT's counters that wrapped */
     STEP_PMU = 13,     /* likewise */
@@ -28,7 +27,7 @@ enum step_kind {
     STEP_IMAGE = 15,   /* context: the image that runs from here on */
     STEP_START = 16,   /* the range of time that the user wants begins */
     /* The instruments make these out of writes to their ports. */
-    STEP_FIGURE = 17, /* belongs to the next step that is none; see step_of_figure() */
+    STEP_FIGURE = 17, /* an extra operand, such as a wall time, for the next step of another kind */
     STEP_CALL = 18,   /* context: whose stack; value: the function. FIGURE_LATENESS */
     STEP_RETURN = 19, /* likewise, and if measured FIGURE_WALL and FIGURE_OWN; STEP_LATE blurs the second */
     STEP_SPAN_BEGIN = 20, /* context: the unit's row; value: the operation's id. FIGURE_LATENESS */
@@ -77,6 +76,22 @@ struct step {
     uint16_t context;
     uint8_t kind, detail;
 };
+
+enum step_property {
+    STEP_OF_A_RUN = 1 << 0,        /* its context is an exception's number */
+    STEP_OF_EXCEPTIONS = 1 << 1,   /* it comes from an exception packet */
+    STEP_CHANGES_CONTEXT = 1 << 2, /* activity_follow() acts on it */
+    STEP_IN_TIMELINE = 1 << 3,     /* the timeline keeps it */
+    STEP_IN_TRACE = 1 << 4,        /* the target's trace gave it, so its time is a packet's */
+};
+
+/* By kind. A saved snapshot may hold any number, and an unknown kind has no property. */
+extern const uint8_t step_properties[UINT8_MAX + 1];
+
+static inline bool step_has(const struct step *step, enum step_property property)
+{
+    return step_properties[step->kind] & property;
+}
 
 /* A STEP_CLOCK's `detail` if the clock is known only to ROUGH_CLOCK_ERROR. */
 #define STEP_CLOCK_IS_ROUGH 1

@@ -36,7 +36,7 @@ static bool passes_edge(struct walk *walk, const struct step *step, uint16_t lan
         return step->kind == STEP_SAMPLE;
     if (lane == LANE_EVENTS)
         return event_weight(step);
-    if (step->kind > STEP_LOSS)
+    if (!step_has(step, STEP_CHANGES_CONTEXT))
         return false;
     const bool before = is_present(&walk->activity, lane);
     activity_follow(&walk->activity, step);
@@ -159,7 +159,7 @@ static void sight_sample(void *context, const struct timeline_chunk *chunk, cons
 static void sight_event(void *context, const struct timeline_chunk *chunk, const struct step *step)
 {
     struct sighting *sighting = context;
-    if (step->kind < STEP_LOSS || !event_weight(step))
+    if (!event_weight(step))
         return;
     if (!sighting->count++ || event_weight(step) > event_weight(&sighting->step))
         *sighting = (struct sighting){*step, chunk->image, sighting->count};

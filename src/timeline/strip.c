@@ -70,7 +70,7 @@ static void paint_step(struct painter *painter, const struct activity *activity,
         column->asleep += step->value == ADDRESS_SLEEP;
     } else if (step->kind == STEP_EXIT && step->detail & STEP_MEASURED && activity->depth) {
         vouch(painter, step->context, activity->runs[activity->depth - 1].since);
-    } else if (step->kind >= STEP_LOSS && event_weight(step) > event_weight(&column->event)) {
+    } else if (event_weight(step) > event_weight(&column->event)) {
         column->event = *step;
     }
 }
@@ -100,7 +100,7 @@ static void paint(struct painter *painter, const struct timeline *timeline)
             /* Zoomed out there are a million steps, nearly all within a column. */
             if (step->time >= painter->column_end)
                 paint_until(painter, &walk.activity, step->time);
-            else if (step->kind <= STEP_LOSS && step->time > painter->now)
+            else if (step_has(step, STEP_CHANGES_CONTEXT) && step->time > painter->now)
                 paint_in_column(painter, &walk.activity, step->time);
             paint_step(painter, &walk.activity, step);
         }

@@ -66,7 +66,7 @@ void timeline_builder_add(struct timeline_builder *builder, const struct step *s
     for (const struct step *step = steps; step < steps + count; step++) {
         activity_follow(&builder->activity, step);
         struct timeline_chunk *chunk = builder->open;
-        if (!chunk || step->kind == STEP_STIMULUS || step->kind >= STEP_DATA)
+        if (!chunk || !step_has(step, STEP_IN_TIMELINE))
             continue;
         chunk->steps[chunk->count++] = *step;
         if (chunk->count == CHUNK_STEPS)
