@@ -139,7 +139,7 @@ static bool write_flamegraph(struct export_job *job, struct error *error)
     struct stacks stacks = stacks_make(job);
     size_t rows = 1;
     (void)error;
-    for (size_t i = 0; i < stacks.count; i++)
+    for (size_t i = 0; i < stacks.tree.count; i++)
         rows = MAX_OF(rows, stacks.nodes[i].depth + 1);
     write_heading(job, &stacks, TOP + (int)rows * ROW_HEIGHT + BOTTOM);
     fprintf(job->to, "<svg x=\"%d\" y=\"%d\" width=\"%d\">\n", MARGIN, TOP, WIDTH - 2 * MARGIN);

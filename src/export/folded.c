@@ -9,7 +9,7 @@
 static bool write_folded(struct export_job *job, struct error *error)
 {
     struct stacks stacks = stacks_make(job);
-    const char **path = must_calloc(stacks.count, sizeof(const char *));
+    const char **path = must_calloc(stacks.tree.count, sizeof(const char *));
     (void)error;
     /* Readers pass over a line that does not end in a number, though some with a warning. */
     const struct share_words words = stacks_words(job, stacks.of_calls);

@@ -77,42 +77,20 @@ void sites_visit(struct export_job *job, void (*visit)(void *context, const stru
             visit_context(&visitor, (uint16_t)i);
 }
 
-static size_t *find_slot(const struct stacks *stacks, size_t parent, const char *name)
-{
-    uint64_t hash = parent * UINT64_C(0x9e3779b97f4a7c15);
-    for (const char *at = name; *at; at++)
-        hash = (hash ^ (uint8_t)*at) * UINT64_C(0x100000001b3);
-    for (size_t i = (size_t)(hash >> 32);; i++) {
-        size_t *slot = &stacks->slots[i % stacks->slot_count];
-        if (!*slot || (stacks->nodes[*slot].parent == parent && strcmp(stacks->nodes[*slot].name, name) == 0))
-            return slot;
-    }
-}
-
-static size_t add_node(struct stacks *stacks, size_t parent, const char *name, enum frame_kind kind)
-{
-    stacks->nodes = must_reserve(stacks->nodes, &stacks->capacity, stacks->count + 1, sizeof *stacks->nodes);
-    stacks->nodes[stacks->count] =
-        (struct stack_node){.name = must_strdup(name),
-                            .kind = kind,
-                            .parent = parent,
-                            .depth = stacks->count ? stacks->nodes[parent].depth + 1 : 0};
-    return stacks->count++;
-}
-
+/* Functions of one name are one node, as they are one box in a flame graph. */
 static size_t descend(struct stacks *stacks, size_t parent, const char *name, enum frame_kind kind)
 {
-    if (2 * stacks->count > stacks->slot_count) {
-        free(stacks->slots);
-        stacks->slot_count = 8 * stacks->count;
-        stacks->slots = must_calloc(stacks->slot_count, sizeof *stacks->slots);
-        for (size_t node = 1; node < stacks->count; node++)
-            *find_slot(stacks, stacks->nodes[node].parent, stacks->nodes[node].name) = node;
-    }
-    size_t *slot = find_slot(stacks, parent, name);
-    if (!*slot)
-        *slot = add_node(stacks, parent, name, kind);
-    return *slot;
+    const size_t count = stacks->tree.count;
+    const struct call_path path = {.caller = count ? (uint32_t)parent : NO_CALLER, .name = name};
+    const size_t node = call_tree_find(&stacks->tree, path, SIZE_MAX);
+    if (node < count)
+        return node;
+    stacks->nodes = must_reserve(stacks->nodes, &stacks->capacity, count + 1, sizeof *stacks->nodes);
+    stacks->nodes[node] = (struct stack_node){.name = stacks->tree.paths[node].name,
+                                              .kind = kind,
+                                              .parent = parent,
+                                              .depth = count ? stacks->nodes[parent].depth + 1 : 0};
+    return node;
 }
 
 static size_t descend_to_context(struct stacks *stacks, const struct export_core *core, uint16_t context)
@@ -150,15 +128,15 @@ static int last_name_first(const void *left, const void *right)
 
 static void finish(struct stacks *stacks)
 {
-    struct stack_node **sorted = must_calloc(stacks->count, sizeof(struct stack_node *));
-    for (size_t i = stacks->count; i-- > 1;) {
+    struct stack_node **sorted = must_calloc(stacks->tree.count, sizeof(struct stack_node *));
+    for (size_t i = stacks->tree.count; i-- > 1;) {
         struct stack_node *node = sorted[i - 1] = &stacks->nodes[i];
         node->total += node->self;
         stacks->nodes[node->parent].total += node->total;
         stacks->nodes[node->parent].weight += node->weight;
     }
-    qsort(sorted, stacks->count - 1, sizeof(struct stack_node *), last_name_first);
-    for (size_t i = 0; i + 1 < stacks->count; i++) {
+    qsort(sorted, stacks->tree.count - 1, sizeof(struct stack_node *), last_name_first);
+    for (size_t i = 0; i + 1 < stacks->tree.count; i++) {
         struct stack_node *parent = &stacks->nodes[sorted[i]->parent];
         sorted[i]->next_sibling = parent->first_child;
         parent->first_child = (size_t)(sorted[i] - stacks->nodes);
@@ -212,7 +190,7 @@ struct stacks stacks_make(struct export_job *job)
     builder.stacks.certainty = builder.stacks.of_calls
                                    ? certainty_of_calls(&job->cores->snapshot->total, &job->cores->selected)
                                    : FIGURE_EXACT;
-    add_node(&builder.stacks, 0, "all", FRAME_ROOT);
+    descend(&builder.stacks, 0, "all", FRAME_ROOT);
     if (builder.stacks.of_calls)
         add_calls(job, &builder.stacks);
     else
@@ -223,10 +201,8 @@ struct stacks stacks_make(struct export_job *job)
 
 void stacks_free(struct stacks *stacks)
 {
-    for (size_t i = 0; i < stacks->count; i++)
-        free(stacks->nodes[i].name);
+    call_tree_free(&stacks->tree);
     free(stacks->nodes);
-    free(stacks->slots);
 }
 
 size_t stacks_next(const struct stacks *stacks, size_t node)

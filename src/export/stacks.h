@@ -7,6 +7,7 @@
 
 #include "src/export/export.h"
 #include "src/query/share_words.h"
+#include "src/snapshot/call_tree.h"
 
 /* The samples at one address in one context. */
 struct site {
@@ -34,7 +35,7 @@ enum frame_kind {
 };
 
 struct stack_node {
-    char *name; /* raw */
+    const char *name; /* raw */
     enum frame_kind kind;
     uint64_t self, total;
     uint64_t weight;                          /* of the samples in `total` */
@@ -43,13 +44,12 @@ struct stack_node {
 };
 
 struct stacks {
-    struct stack_node *nodes; /* the first is the root, and each comes after its parent */
-    size_t count, capacity;
+    struct call_tree tree;
+    struct stack_node *nodes; /* by the tree's node numbers; 0 is the root */
+    size_t capacity;
     bool of_calls;
     enum certainty certainty; /* of the totals; counts of samples are exact */
     const char *unit;
-    size_t *slots; /* a hash table of the nodes, by parent and name */
-    size_t slot_count;
 };
 
 /* Whether the stacks are those of calls. If so, the job's unit is cycles from now on. */

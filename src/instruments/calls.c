@@ -1,9 +1,11 @@
 /* The records of -finstrument-functions hooks, itmtop.h's and orbstat's, and a stack for each context. */
 #include "probe/base/memory.h"
-#include "src/instruments/call_tree.h"
+#include "src/instruments/instrument.h"
 #include "src/instruments/stopwatch.h"
+#include "src/snapshot/call_tree.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The top four bits of a record's first word. No code can run at such an address. */
 enum {
@@ -27,8 +29,18 @@ struct call_stack {
     struct open_call calls[CALL_DEPTH_LIMIT];
 };
 
+struct call_sums {
+    uint64_t calls, measured;
+    uint64_t unmeasured; /* calls that ended with no true time */
+    bool blurred;        /* some time may belong to an interrupt instead, or the other way round */
+    struct time_sum self, inclusive, longest;
+};
+
 struct calls {
     struct call_tree tree;
+    struct call_sums (*sums)[PART_COUNT]; /* by node */
+    size_t sums_capacity;
+    uint64_t gaps[PART_COUNT]; /* losses that the records show, though the trace tells of none */
     struct stopwatch watch;
     struct call_stack *stacks[CONTEXT_COUNT];
     uint16_t used[CONTEXT_COUNT];
@@ -47,6 +59,35 @@ static void close_calls(void *state)
     for (size_t i = 0; i < calls->used_count; i++)
         free(calls->stacks[calls->used[i]]);
     call_tree_free(&calls->tree);
+    free(calls->sums);
+}
+
+static void add_sums(struct call_sums *into, const struct call_sums *more)
+{
+    into->calls += more->calls;
+    into->measured += more->measured;
+    into->unmeasured += more->unmeasured;
+    into->blurred |= more->blurred;
+    time_sum_add(&into->self, more->self);
+    time_sum_add(&into->inclusive, more->inclusive);
+    time_sum_keep_longest(&into->longest, more->longest);
+}
+
+static void add_to_node(struct calls *calls, uint32_t node, const struct call_sums *sums)
+{
+    if (node != NO_PATH)
+        add_sums(&calls->sums[node][OPEN], sums);
+}
+
+static uint32_t find_node(struct calls *calls, struct call_path path)
+{
+    const size_t count = calls->tree.count;
+    const uint32_t node = call_tree_find(&calls->tree, path, CALL_PATH_LIMIT);
+    if (node == count) {
+        calls->sums = must_reserve(calls->sums, &calls->sums_capacity, count + 1, sizeof *calls->sums);
+        memset(calls->sums[node], 0, sizeof *calls->sums);
+    }
+    return node;
 }
 
 static void emit_call(const struct calls *calls, const struct instrument_context *env, struct step step)
@@ -62,7 +103,7 @@ static void abandon(struct calls *calls, const struct instrument_context *env, u
     struct call_stack *stack = calls->stacks[context];
     for (; stack && stack->depth > depth; stack->depth--) {
         const struct open_call *call = &stack->calls[stack->depth - 1];
-        call_tree_add(&calls->tree, call->node, &(struct call_sums){.unmeasured = 1});
+        add_to_node(calls, call->node, &(struct call_sums){.unmeasured = 1});
         emit_step(env, (struct step){time, call->address, context, STEP_RETURN, 0});
         if (stack->depth > 1)
             stack->calls[stack->depth - 2].spoiled = true;
@@ -80,7 +121,7 @@ static void abandon_all(struct calls *calls, const struct instrument_context *en
 /* The records show that some of them were lost, so any count may be short. */
 static void note_gap(struct calls *calls, const struct instrument_context *env, uint64_t time)
 {
-    calls->tree.open_has_gap |= calls->watch.running;
+    calls->gaps[OPEN] += calls->watch.running;
     abandon_all(calls, env, time);
 }
 
@@ -100,8 +141,7 @@ static void enter(struct calls *calls, const struct instrument_context *env, uin
         return;
     }
     const uint32_t caller = stack->depth ? stack->calls[stack->depth - 1].node : NO_CALLER;
-    const uint32_t node =
-        call_tree_find(&calls->tree, (struct call_path){caller, address, context, env->image});
+    const uint32_t node = find_node(calls, (struct call_path){caller, address, context, env->image, NULL});
     if (node == NO_PATH)
         diagnostics_set(
             env->notices, "many-calls", SEVERITY_WARNING,
@@ -112,7 +152,7 @@ static void enter(struct calls *calls, const struct instrument_context *env, uin
                                                       .elapsed = calls->watch.elapsed,
                                                       .away = stack->away,
                                                       .late_switches = env->late_switches};
-    call_tree_add(&calls->tree, node, &(struct call_sums){.calls = 1});
+    add_to_node(calls, node, &(struct call_sums){.calls = 1});
     emit_call(calls, env, (struct step){time, address, context, STEP_CALL, 0});
 }
 
@@ -123,12 +163,12 @@ static void measure(struct calls *calls, const struct instrument_context *env, s
     const uint64_t wall = calls->watch.elapsed - call->elapsed, away = stack->away - call->away;
     const uint64_t own = MAX_OF(wall - MIN_OF(away, wall), call->in_callees);
     const bool blurred = call->late_switches != env->late_switches || !env->has_exceptions;
-    call_tree_add(&calls->tree, call->node,
-                  &(struct call_sums){.measured = 1,
-                                      .blurred = blurred,
-                                      .self = time_sum_of((double)(own - call->in_callees), env->epoch),
-                                      .inclusive = time_sum_of((double)own, env->epoch),
-                                      .longest = time_sum_of((double)wall, env->epoch)});
+    add_to_node(calls, call->node,
+                &(struct call_sums){.measured = 1,
+                                    .blurred = blurred,
+                                    .self = time_sum_of((double)(own - call->in_callees), env->epoch),
+                                    .inclusive = time_sum_of((double)own, env->epoch),
+                                    .longest = time_sum_of((double)wall, env->epoch)});
     if (stack->depth)
         stack->calls[stack->depth - 1].in_callees += own;
     emit_step(env, step_of_figure(time, FIGURE_WALL, wall));
@@ -163,7 +203,7 @@ static void take_record(struct calls *calls, const struct instrument_context *en
 {
     if (!stopwatch_read(&calls->watch, calls->head) || calls->image != env->image)
         abandon_all(calls, env, time);
-    calls->tree.open_has_gap |= calls->watch.is_ahead;
+    calls->gaps[OPEN] += calls->watch.is_ahead;
     calls->image = env->image;
     if (calls->running != CONTEXT_UNKNOWN)
         (calls->is_entry ? enter : leave)(calls, env, address, time);
@@ -216,8 +256,11 @@ static void follow_context(struct calls *calls, const struct instrument_context 
     calls->running = context;
 }
 
-static void spoil_open_calls(struct calls *calls)
+static void start_over(struct calls *calls)
 {
+    calls->gaps[OPEN] = 0;
+    for (size_t node = 0; node < calls->tree.count; node++)
+        calls->sums[node][OPEN] = (struct call_sums){0};
     for (size_t i = 0; i < calls->used_count; i++)
         for (size_t depth = 0; depth < calls->stacks[calls->used[i]]->depth; depth++)
             calls->stacks[calls->used[i]]->calls[depth].spoiled = true;
@@ -242,8 +285,7 @@ static bool take(void *state, const struct instrument_context *env, const struct
     } else if (step->kind == STEP_TASK && !(step->detail & STEP_MEASURED)) {
         abandon_all(calls, env, step->time); /* switches were missed, so any task may have run */
     } else if (step->kind == STEP_START) {
-        spoil_open_calls(calls);
-        call_tree_start_over(&calls->tree);
+        start_over(calls);
     }
     return false;
 }
@@ -252,12 +294,66 @@ static void close_window(void *state, const struct instrument_context *env, uint
 {
     (void)env;
     (void)now;
-    call_tree_close_window(&((struct calls *)state)->tree);
+    struct calls *calls = state;
+    close_count(calls->gaps);
+    for (size_t node = 0; node < calls->tree.count; node++) {
+        struct call_sums *sums = calls->sums[node];
+        add_sums(&sums[TOTAL], &sums[OPEN]);
+        sums[CLOSED] = sums[OPEN];
+        sums[OPEN] = (struct call_sums){0};
+    }
 }
 
-static void share(const void *state, bool total, struct figures *figures)
+/* Of a blurred time, as much may be an interrupt's as the trace leaves unknown. With calls lost too, any may
+ * be missing. */
+static void set_error(struct duration *time, const struct figures *figures, bool is_blurred,
+                      enum certainty of_the_rest)
 {
-    call_tree_share(&((const struct calls *)state)->tree, total, figures);
+    if (time->certainty != FIGURE_ESTIMATE)
+        return;
+    const double blur =
+        figures->has_thread && of_the_rest == FIGURE_EXACT ? (double)figures->unknown_cycles : time->cycles;
+    time->error = MAX_OF(is_blurred ? MIN_OF(blur, time->cycles) : 0, 1);
+}
+
+static void share(const void *state, enum part part, struct figures *figures)
+{
+    const struct calls *calls = state;
+    const struct call_tree *tree = &calls->tree;
+    struct measurements *measurements = &figures->measurements;
+    struct call_figures *rows = must_calloc(tree->count + 1, sizeof *rows);
+    const bool lossy = figures->losses.events || tree->count == CALL_PATH_LIMIT || calls->gaps[part];
+    for (size_t i = 0; i < tree->count; i++) {
+        const struct call_path path = tree->paths[i];
+        const struct call_sums *sums = &calls->sums[i][part];
+        /* With no timestamps, a wait longer than the counter's period would go unnoticed. */
+        const enum certainty longest = !sums->measured   ? FIGURE_UNKNOWN
+                                       : !figures->timed ? FIGURE_ESTIMATE
+                                       : lossy || sums->unmeasured || figures_clock_stops(figures)
+                                           ? FIGURE_AT_LEAST
+                                           : FIGURE_EXACT;
+        const enum certainty sum = sums->measured && sums->blurred ? FIGURE_ESTIMATE : longest;
+        rows[i] = (struct call_figures){path.caller,
+                                        path.address,
+                                        path.context,
+                                        path.image,
+                                        sums->calls,
+                                        sums->measured,
+                                        time_sum_duration(sums->self, figures, sum),
+                                        time_sum_duration(sums->inclusive, figures, sum),
+                                        time_sum_duration(sums->longest, figures, longest)};
+        set_error(&rows[i].self, figures, sums->blurred, longest);
+        set_error(&rows[i].inclusive, figures, sums->blurred, longest);
+        set_error(&rows[i].longest, figures, false, longest);
+        rows[i].self = duration_allowing(rows[i].self, figures->clock_error);
+        rows[i].inclusive = duration_allowing(rows[i].inclusive, figures->clock_error);
+        rows[i].longest = duration_allowing(rows[i].longest, figures->clock_error);
+    }
+    measurements->calls = rows;
+    /* Other uses of the port may look like entries, but hardly like the returns that go with them. */
+    for (size_t i = 0; i < tree->count; i++)
+        measurements->call_count = calls->sums[i][TOTAL].measured ? tree->count : measurements->call_count;
+    measurements->call_counts = lossy ? FIGURE_AT_LEAST : FIGURE_EXACT;
 }
 
 const struct instrument_type call_instrument = {sizeof(struct calls), close_calls, take, close_window, share};

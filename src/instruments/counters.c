@@ -121,10 +121,10 @@ static struct figure cycles_per_instruction(const struct counter_figures *rows, 
     return (struct figure){value, FIGURE_ESTIMATE, value * (doubt + blur) / instructions};
 }
 
-static void share(const void *state, bool total, struct figures *figures)
+static void share(const void *state, enum part part, struct figures *figures)
 {
     const struct counters *counters = state;
-    const struct counter_sums *sums = total ? &counters->total : &counters->closed;
+    const struct counter_sums *sums = part == TOTAL ? &counters->total : &counters->closed;
     struct measurements *measured = &figures->measurements;
     measured->has_counters = counters->ever_on;
     for (size_t i = 0; i < EVENT_COUNTER_COUNT; i++)

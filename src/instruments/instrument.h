@@ -27,6 +27,21 @@ static inline void emit_step(const struct instrument_context *env, struct step s
     env->out.take(env->out.context, &step, 1);
 }
 
+/* An instrument keeps each sum for the open window, the last closed one, and all closed ones. */
+enum part {
+    OPEN,
+    CLOSED,
+    TOTAL,
+    PART_COUNT
+};
+
+static inline void close_count(uint64_t counts[PART_COUNT])
+{
+    counts[TOTAL] += counts[OPEN];
+    counts[CLOSED] = counts[OPEN];
+    counts[OPEN] = 0;
+}
+
 struct instrument_type {
     size_t size; /* of its state, which starts out zeroed */
     void (*close)(void *state);
@@ -37,7 +52,7 @@ struct instrument_type {
     bool (*take)(void *state, const struct instrument_context *env, const struct step *step);
     void (*close_window)(void *state, const struct instrument_context *env, uint64_t now);
     /* Adds its part to figures that are otherwise complete: the last window's, or the total's. */
-    void (*share)(const void *state, bool total, struct figures *figures);
+    void (*share)(const void *state, enum part part, struct figures *figures);
 };
 
 extern const struct instrument_type call_instrument, span_instrument;

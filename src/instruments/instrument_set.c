@@ -114,7 +114,7 @@ void instrument_set_close_window(struct instrument_set *instruments, uint64_t no
 void instrument_set_share(const struct instrument_set *instruments, struct snapshot *snapshot)
 {
     for (size_t i = 0; instruments->awake && i < COUNT_OF(types); i++) {
-        types[i]->share(instruments->states[i], false, &snapshot->window);
-        types[i]->share(instruments->states[i], true, &snapshot->total);
+        types[i]->share(instruments->states[i], CLOSED, &snapshot->window);
+        types[i]->share(instruments->states[i], TOTAL, &snapshot->total);
     }
 }

@@ -1,10 +1,8 @@
 libitmtop_a_SOURCES += \
-	src/instruments/call_tree.c src/instruments/call_tree.h \
 	src/instruments/calls.c \
 	src/instruments/counters.c \
 	src/instruments/instrument.h \
 	src/instruments/instrument_set.c src/instruments/instrument_set.h \
-	src/instruments/plot.c src/instruments/plot.h \
 	src/instruments/spans.c \
 	src/instruments/stopwatch.c src/instruments/stopwatch.h \
 	src/instruments/watch.c

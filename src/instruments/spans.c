@@ -19,13 +19,6 @@ enum {
     MOST_WORDS = 5,
 };
 
-enum part {
-    OPEN,
-    CLOSED,
-    TOTAL,
-    PART_COUNT
-};
-
 struct unit_sums {
     uint64_t operations, measured, unmeasured;
     struct time_sum busy, measured_time, longest;
@@ -263,13 +256,6 @@ static void close_sums(struct unit_sums sums[PART_COUNT])
     sums[OPEN] = (struct unit_sums){0};
 }
 
-static void close_count(uint64_t counts[PART_COUNT])
-{
-    counts[TOTAL] += counts[OPEN];
-    counts[CLOSED] = counts[OPEN];
-    counts[OPEN] = 0;
-}
-
 static void close_window(void *state, const struct instrument_context *env, uint64_t now)
 {
     struct spans *spans = state;
@@ -331,10 +317,9 @@ static double missed_share(uint64_t losses, uint64_t seen)
     return (double)losses / (double)MAX_OF(losses + seen, 1);
 }
 
-static void share(const void *state, bool total, struct figures *figures)
+static void share(const void *state, enum part part, struct figures *figures)
 {
     const struct spans *spans = state;
-    const enum part part = total ? TOTAL : CLOSED;
     const uint64_t losses = figures->losses.events + spans->gaps[part];
     struct measurements *measurements = &figures->measurements;
     struct span_figures *rows = must_calloc(spans->unit_count + 1, sizeof *rows);

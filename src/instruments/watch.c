@@ -1,7 +1,6 @@
 /* The values that comparators trace, by the variable that each is set to. */
 #include "probe/base/memory.h"
 #include "src/instruments/instrument.h"
-#include "src/instruments/plot.h"
 #include "src/snapshot/value.h"
 
 #include <math.h>
@@ -9,6 +8,13 @@
 
 /* Enough for the others to show where a value should lie. */
 #define WRITES_FOR_A_RANGE 32
+
+/* A value at even steps of time. When the points run out, every other one goes, and the steps double. */
+struct plot {
+    uint64_t start, step; /* in cycles */
+    size_t count;
+    double points[PLOT_LENGTH];
+};
 
 struct write_sums {
     uint64_t writes, misfits, cycles_traced;
@@ -31,6 +37,42 @@ struct watch {
     size_t count;
     struct variable_row rows[VARIABLE_ROW_LIMIT];
 };
+
+static void plot_start(struct plot *plot, uint64_t time)
+{
+    *plot = (struct plot){.start = time, .step = 1};
+}
+
+/* The value held until `time`. One that is not finite leaves a gap. */
+static void plot_extend(struct plot *plot, uint64_t time, double value)
+{
+    while (time > plot->start && (time - plot->start) / plot->step > plot->count) {
+        if (plot->count < PLOT_LENGTH) {
+            plot->points[plot->count++] = value;
+            continue;
+        }
+        plot->count /= 2;
+        plot->step *= 2;
+        for (size_t i = 0; i < plot->count; i++)
+            plot->points[i] = plot->points[2 * i + 1];
+    }
+}
+
+/* Fills the row's plot. The scale takes in `least` and `most` too, if they are finite. */
+static void plot_share(const struct plot *plot, double least, double most, struct variable_figures *row)
+{
+    least = isfinite(least) ? least : INFINITY;
+    most = isfinite(most) ? most : -INFINITY;
+    for (const double *point = plot->points; point < plot->points + plot->count; point++) {
+        least = isfinite(*point) ? fmin(least, *point) : least;
+        most = isfinite(*point) ? fmax(most, *point) : most;
+    }
+    row->plot_count = plot->count;
+    for (size_t i = 0; i < plot->count; i++)
+        row->plot[i] = !isfinite(plot->points[i]) ? -1
+                       : most > least             ? (float)((plot->points[i] - least) / (most - least))
+                                                  : 0.5F;
+}
 
 static double number_of(const struct variable_row *row, const struct variable_value *value)
 {
@@ -260,12 +302,13 @@ static void fill(struct variable_figures *out, const struct variable_row *row, c
     plot_share(&sums->plot, number_of(row, &sums->least), number_of(row, &sums->most), out);
 }
 
-static void share(const void *state, bool total, struct figures *figures)
+static void share(const void *state, enum part part, struct figures *figures)
 {
     const struct watch *watch = state;
     struct variable_figures *rows = must_calloc(watch->count + 1, sizeof *rows);
     for (size_t i = 0; i < watch->count; i++)
-        fill(&rows[i], &watch->rows[i], total ? &watch->rows[i].total : &watch->rows[i].closed, figures);
+        fill(&rows[i], &watch->rows[i], part == TOTAL ? &watch->rows[i].total : &watch->rows[i].closed,
+             figures);
     figures->measurements.variables = rows;
     figures->measurements.variable_count = watch->count;
 }

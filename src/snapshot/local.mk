@@ -1,4 +1,5 @@
 libitmtop_a_SOURCES += \
+	src/snapshot/call_tree.c src/snapshot/call_tree.h \
 	src/snapshot/console.c src/snapshot/console.h \
 	src/snapshot/diagnostics.c src/snapshot/diagnostics.h \
 	src/snapshot/figure.h \

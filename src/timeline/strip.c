@@ -70,7 +70,7 @@ static void paint_step(struct painter *painter, const struct activity *activity,
         column->asleep += step->value == ADDRESS_SLEEP;
     } else if (step->kind == STEP_EXIT && step->detail & STEP_MEASURED && activity->depth) {
         vouch(painter, step->context, activity->runs[activity->depth - 1].since);
-    } else if (event_weight(step) > event_weight(&column->event)) {
+    } else if (!step_has(step, STEP_OF_EXCEPTIONS) && event_weight(step) > event_weight(&column->event)) {
         column->event = *step;
     }
 }
