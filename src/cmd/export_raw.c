@@ -79,7 +79,8 @@ bool export_raw(struct exporting *exporting, struct error *error)
         return false;
     /* Only an ITM stream has times, and only one that is decoded. Any other is taken as it comes. */
     const uint8_t stream = cut ? 0 : (uint8_t)settings_get(&options.reader.settings, SETTING_STREAM, 0);
-    pipeline->tap = (struct stream_tap){stream, take_bytes, &copying};
+    pipeline->tapped_stream = stream;
+    pipeline->tap = (struct stream_tap){take_bytes, &copying};
     if (stream)
         settings_set(&pipeline->overrides, SETTING_STREAM, 0);
     if (cut)

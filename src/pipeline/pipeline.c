@@ -34,7 +34,7 @@ struct pipeline *pipeline_new(const struct pipeline_options *options, struct pip
     pipeline->in_range = options->from.amount == 0;
     pipeline->to = pipeline->window_end = pipeline->host_end = NEVER;
     start_host_time(pipeline);
-    frames_tap(pipeline->frames, options->tap);
+    frames_tap(pipeline->frames, options->tapped_stream, options->tap);
     pipeline_connect_steps(pipeline);
     return pipeline;
 }
@@ -90,7 +90,7 @@ static void finish(struct pipeline *pipeline)
     pipeline->ended = true;
     if (pipeline->saved.any && !pipeline->failed && pipeline_publish_saved(pipeline))
         return;
-    pipeline->has_events |= pipeline->options.tap.stream && found->tapped;
+    pipeline->has_events |= pipeline->options.tapped_stream && found->tapped;
     /* The user has said that it is trace, and gets a report however little of it could be read. */
     if (!pipeline->has_events && pipeline->in_range &&
         settings_get(&pipeline->settings, SETTING_FRAMING, FRAMING_AUTO) &&

@@ -26,6 +26,7 @@ struct pipeline_options {
 
     struct step_sink step_sink; /* optional */
     struct step_namer *namer;   /* optional; filled in for that sink */
+    uint8_t tapped_stream;      /* see frames_tap() */
     struct stream_tap tap;      /* optional; bytes for it are trace, whether or not any is ITM */
     struct batch_sink sink;     /* optional */
     struct image_store *store;  /* for the sink, and for a change of image */

@@ -26,12 +26,25 @@ enum {
     GUESS_DELAYS = 2,    /* so many times */
 };
 
-struct frames {
+/* Either member may be empty. */
+struct stream_sink {
     struct decoder *decoder;
+    struct stream_tap tap;
+    size_t tapped; /* of the stream's held bytes, those that the tap has had */
+};
+
+struct frames {
+    struct stream_sink sinks[STREAM_COUNT]; /* by id; that of 0 is the picked stream's */
+    uint8_t sink_ids[STREAM_COUNT];         /* of the others that are in use */
+    size_t sink_count;
+    struct decoder *decoders[STREAM_COUNT]; /* of all sinks, the picked stream's first */
+    size_t decoder_count;
+    struct decoder *(*open_other)(void *context, uint8_t stream);
+    void *open_context;
+
     enum framing wanted;
     uint8_t wanted_stream, wanted_core;
     struct frames_findings found;
-    struct stream_tap tap;
 
     bool locked, adrift, in_good_frames, realigned;
     uint64_t offset;          /* since the lock */
@@ -61,7 +74,7 @@ struct frames {
 struct frames *frames_new(struct decoder *decoder)
 {
     struct frames *frames = must_calloc(1, sizeof *frames);
-    frames->decoder = decoder;
+    frames->decoders[frames->decoder_count++] = frames->sinks[0].decoder = decoder;
     frames->streams = must_calloc(1, sizeof *frames->streams);
     frames->scratch = must_calloc(1, sizeof *frames->scratch);
     return frames;
@@ -81,9 +94,25 @@ const struct frames_findings *frames_findings(const struct frames *frames)
     return &frames->found;
 }
 
-void frames_tap(struct frames *frames, struct stream_tap tap)
+static struct stream_sink *use_sink(struct frames *frames, uint8_t stream)
 {
-    frames->tap = tap;
+    struct stream_sink *sink = &frames->sinks[stream];
+    if (stream && !sink->decoder && !sink->tap.take)
+        frames->sink_ids[frames->sink_count++] = stream;
+    return sink;
+}
+
+void frames_tap(struct frames *frames, uint8_t stream, struct stream_tap tap)
+{
+    if (tap.take)
+        use_sink(frames, stream)->tap = tap;
+}
+
+void frames_follow_others(struct frames *frames, struct decoder *(*open)(void *context, uint8_t stream),
+                          void *context)
+{
+    frames->open_other = open;
+    frames->open_context = context;
 }
 
 unsigned frames_cores_before(const struct frames_findings *found, unsigned stream)
@@ -94,35 +123,103 @@ unsigned frames_cores_before(const struct frames_findings *found, unsigned strea
     return count;
 }
 
-static void decode(struct frames *frames, const uint8_t *bytes, size_t size)
+/* A slip or a loss of frames is every stream's. */
+static void tell_decoders(struct frames *frames, void (*tell)(struct decoder *decoder))
 {
-    if (frames->tap.take && !frames->tap.stream)
-        frames->tap.take(frames->tap.context, bytes, size);
-    decoder_feed(frames->decoder, bytes, size);
+    for (size_t i = 0; i < frames->decoder_count; i++)
+        tell(frames->decoders[i]);
 }
 
-/* Passes on what has been added to the tap's stream since it held so much. */
-static void copy_to_tap(struct frames *frames, size_t held_before)
+static void resume_decoders(struct frames *frames, bool trust)
 {
-    const uint8_t id = frames->tap.stream;
-    size_t *held = &frames->streams->held[id];
-    if (!id || *held <= held_before)
-        return;
-    frames->tap.take(frames->tap.context, frames->streams->bytes[id] + held_before, *held - held_before);
-    frames->found.tapped = true;
-    /* Nothing else empties a stream once it has been judged. */
-    if (frames->found.content[id] != STREAM_UNSEEN && id != frames->found.stream &&
-        *held >= STREAM_CAPACITY / 2)
-        *held = 0;
+    for (size_t i = 0; i < frames->decoder_count; i++)
+        decoder_resume(frames->decoders[i], trust);
+}
+
+static void tell_of_gap(struct frames *frames, enum gap_cause cause, uint64_t bytes)
+{
+    for (size_t i = 0; i < frames->decoder_count; i++)
+        decoder_gap(frames->decoders[i], cause, bytes);
+}
+
+static void set_wary(struct frames *frames, bool wary)
+{
+    for (size_t i = 0; i < frames->decoder_count; i++)
+        decoder_set_wary(frames->decoders[i], wary);
+}
+
+static bool any_is_paused(const struct frames *frames)
+{
+    bool paused = false;
+    for (size_t i = 0; i < frames->decoder_count; i++)
+        paused |= decoder_is_paused(frames->decoders[i]);
+    return paused;
+}
+
+static void decode(struct frames *frames, const uint8_t *bytes, size_t size)
+{
+    const struct stream_sink *sink = frames->sinks;
+    if (sink->tap.take)
+        sink->tap.take(sink->tap.context, bytes, size);
+    decoder_feed(sink->decoder, bytes, size);
+}
+
+/* Before frames are unwrapped: what the streams hold now is not new. */
+static void mark_taps(struct frames *frames)
+{
+    for (const uint8_t *id = frames->sink_ids; id < frames->sink_ids + frames->sink_count; id++)
+        frames->sinks[*id].tapped = frames->streams->held[*id];
+}
+
+static void copy_to_taps(struct frames *frames)
+{
+    for (const uint8_t *id = frames->sink_ids; id < frames->sink_ids + frames->sink_count; id++) {
+        const struct stream_sink *sink = &frames->sinks[*id];
+        size_t *held = &frames->streams->held[*id];
+        if (!sink->tap.take || *held <= sink->tapped)
+            continue;
+        sink->tap.take(sink->tap.context, frames->streams->bytes[*id] + sink->tapped, *held - sink->tapped);
+        frames->found.tapped = true;
+        /* Nothing else empties a stream once it has been judged. */
+        if (frames->found.content[*id] != STREAM_UNSEEN && *id != frames->found.stream &&
+            *held >= STREAM_CAPACITY / 2)
+            *held = 0;
+    }
 }
 
 static void drain(struct frames *frames)
 {
-    const uint8_t id = frames->found.stream;
-    if (!frames->found.decoding || !id)
+    struct streams *streams = frames->streams;
+    const uint8_t picked = frames->found.stream;
+    if (!frames->found.decoding || !picked)
         return;
-    decode(frames, frames->streams->bytes[id], frames->streams->held[id]);
-    frames->streams->held[id] = 0;
+    decode(frames, streams->bytes[picked], streams->held[picked]);
+    streams->held[picked] = 0;
+    for (const uint8_t *id = frames->sink_ids; id < frames->sink_ids + frames->sink_count; id++) {
+        if (frames->sinks[*id].decoder) {
+            decoder_feed(frames->sinks[*id].decoder, streams->bytes[*id], streams->held[*id]);
+            streams->held[*id] = 0;
+        }
+    }
+}
+
+/* What was held until now has been judged, so it is no cause for a pause. */
+static void catch_up(struct frames *frames)
+{
+    set_wary(frames, false);
+    drain(frames);
+    set_wary(frames, frames->found.framing == FRAMING_TPIU);
+}
+
+static void follow_other(struct frames *frames, uint8_t stream)
+{
+    if (!frames->open_other || frames->sinks[stream].decoder || stream == frames->found.stream)
+        return;
+    struct decoder *decoder = frames->open_other(frames->open_context, stream);
+    if (!decoder)
+        return;
+    frames->decoders[frames->decoder_count++] = use_sink(frames, stream)->decoder = decoder;
+    catch_up(frames);
 }
 
 static void start_decoding(struct frames *frames, uint8_t stream)
@@ -131,11 +228,9 @@ static void start_decoding(struct frames *frames, uint8_t stream)
     frames->stream_doubted = false;
     frames->found.stream = stream;
     frames->found.decoding = frames->found.ever_decoding = true;
-    /* What was held until now has been judged, so it is no cause for a pause. */
-    decoder_set_wary(frames->decoder, false);
-    decoder_resume(frames->decoder, true);
-    drain(frames);
-    decoder_set_wary(frames->decoder, frames->found.framing == FRAMING_TPIU);
+    set_wary(frames, false);
+    resume_decoders(frames, true);
+    catch_up(frames);
 }
 
 static bool needs_judging(const struct frames *frames, uint8_t id)
@@ -166,14 +261,16 @@ static void judge_streams(struct frames *frames, size_t least)
         const size_t held = streams->held[id];
         if (held < least || !needs_judging(frames, id))
             continue;
-        const struct itm_score itm_score = align_measure(streams->bytes[id], held);
+        const struct itm_score score = align_measure(streams->bytes[id], held);
         /* A slip scatters a few bytes over many ids. They prove nothing, unless there is nothing else. */
         const bool alone = !frames->found.decoding && frames->offset <= JUDGE_EVERY;
-        const bool ample = alone || itm_score.good_bytes + itm_score.bad_bytes >= STREAM_EVIDENCE / 8;
-        if (itm_score_is_trace(itm_score) && (ample || id == sought_stream(frames))) {
+        const bool ample = alone || score.good_bytes + score.bad_bytes >= STREAM_EVIDENCE / 8;
+        if (itm_score_is_trace(score) && (ample || id == sought_stream(frames))) {
             *content = STREAM_ITM;
             if (!frames->found.decoding && is_sought(frames, id))
                 start_decoding(frames, id);
+            else if (frames->found.decoding)
+                follow_other(frames, id);
         } else if (ample) {
             *content = *content == STREAM_ITM ? STREAM_ITM : STREAM_FOREIGN;
             /* ITM looks foreign in frames that have slipped. A real ETM is not checked for ever. */
@@ -196,18 +293,18 @@ static void review_ids(struct frames *frames)
     struct tpiu *tpiu = &frames->tpiu;
     const uint8_t picked = frames->found.stream;
     size_t *held = &frames->streams->held[tpiu->id];
-    if (tpiu->id && tpiu->id != picked && tpiu->id != frames->tap.stream && tpiu->id_uses[tpiu->id] == 1 &&
+    if (tpiu->id && tpiu->id != picked && !frames->sinks[tpiu->id].tap.take && tpiu->id_uses[tpiu->id] == 1 &&
         *held >= STREAM_EVIDENCE &&
         itm_score_is_trace(align_measure(frames->streams->bytes[tpiu->id], *held))) {
         *held = tpiu->id_uses[tpiu->id] = 0;
         tpiu->id = picked;
-        decoder_resume(frames->decoder, false);
+        resume_decoders(frames, false);
     }
     frames->stream_sure |= frames->wanted_stream || tpiu->id_uses[picked] > 1;
     for (uint8_t id = 1; id <= STREAM_LAST_SOURCE && !frames->stream_sure; id++) {
         if (differ_in_one_bit(id, picked) && tpiu->id_uses[id] >= NAMINGS_TO_PREFER &&
             itm_score_is_trace(align_measure(frames->streams->bytes[id], frames->streams->held[id]))) {
-            decoder_resume(frames->decoder, false);
+            resume_decoders(frames, false);
             frames->found.content[picked] = STREAM_UNSEEN;
             frames->found.content[id] = STREAM_ITM;
             start_decoding(frames, id);
@@ -241,7 +338,7 @@ static void note_oddity(struct frames *frames)
             frames->new_id && frames->new_id != id && frames->tpiu.id_uses[frames->new_id] == 1;
         frames->new_id = id;
     }
-    decoder_pause(frames->decoder);
+    tell_decoders(frames, decoder_pause);
 }
 
 static void unwrap_tpiu(struct frames *frames, const uint8_t *bytes, size_t size)
@@ -252,10 +349,10 @@ static void unwrap_tpiu(struct frames *frames, const uint8_t *bytes, size_t size
     }
     for (size_t at = 0; at < size;) {
         enum tpiu_sign sign;
-        const size_t tapped = frames->streams->held[frames->tap.stream];
+        mark_taps(frames);
         const uint32_t dirty = frames->tpiu.dirty_padding;
         at += tpiu_feed(&frames->tpiu, bytes + at, size - at, frames->streams, &sign);
-        copy_to_tap(frames, tapped);
+        copy_to_taps(frames);
         drain(frames);
         frames->suspect |= sign == TPIU_ODD;
         if (sign == TPIU_ODD && frames->found.decoding) {
@@ -265,7 +362,7 @@ static void unwrap_tpiu(struct frames *frames, const uint8_t *bytes, size_t size
         frames->tpiu.newest_id = 0;
         if (sign == TPIU_SLIPPED && frames->found.decoding) {
             end_check(frames);
-            decoder_resume(frames->decoder, false);
+            resume_decoders(frames, false);
         }
     }
 }
@@ -275,9 +372,9 @@ static void unwrap_oflow(struct frames *frames, const uint8_t *bytes, size_t siz
     for (size_t at = 0; at < size;) {
         const uint64_t good_before = frames->oflow.good_frames;
         bool damaged;
-        const size_t tapped = frames->streams->held[frames->tap.stream];
+        mark_taps(frames);
         at += oflow_feed(&frames->oflow, bytes + at, size - at, frames->streams, &damaged);
-        copy_to_tap(frames, tapped);
+        copy_to_taps(frames);
         if (frames->oflow.good_frames != good_before) {
             frames->last_good_frame = frames->offset & ~(uint64_t)(OTHER_BLOCK - 1);
             frames->in_good_frames = true;
@@ -289,7 +386,7 @@ static void unwrap_oflow(struct frames *frames, const uint8_t *bytes, size_t siz
             judge_streams(frames, 1);
         drain(frames);
         if (damaged && frames->found.decoding)
-            decoder_gap(frames->decoder, GAP_LINK, 0);
+            tell_of_gap(frames, GAP_LINK, 0);
         else if (damaged)
             streams_clear(frames->streams);
     }
@@ -330,14 +427,14 @@ static void finish_check(struct frames *frames)
     /* Periodic frames that have slipped give no second sign, so the next block is checked too. */
     frames->suspect = ample && fill == believed && (diverted || had_new_id);
     if (frames->found.decoding)
-        decoder_resume(frames->decoder, fill == believed && !diverted);
+        resume_decoders(frames, fill == believed && !diverted);
 }
 
 static void advance_check(struct frames *frames)
 {
     if (frames->checking) {
         finish_check(frames);
-    } else if (frames->suspect || decoder_is_paused(frames->decoder)) {
+    } else if (frames->suspect || any_is_paused(frames)) {
         frames->checking = true;
         frames->checked = 0;
     }
@@ -353,7 +450,7 @@ static void end_block(struct frames *frames)
         judge_streams(frames, frames->found.decoding ? STREAM_EVIDENCE : STREAM_EVIDENCE / 2);
     if (frames->found.decoding)
         frames->adrift |=
-            frames->wanted == FRAMING_AUTO && decoder_bytes_adrift(frames->decoder) > ADRIFT_LIMIT;
+            frames->wanted == FRAMING_AUTO && decoder_bytes_adrift(frames->sinks[0].decoder) > ADRIFT_LIMIT;
     else /* there may be ITM at another offset, or in other framing */
         frames->adrift |= frames->offset >= (uint64_t)16 * DETECT_WINDOW && !frames->found.tapped;
     if (frames->found.framing == FRAMING_OFLOW && frames->wanted == FRAMING_AUTO)
@@ -424,7 +521,7 @@ static void lock(struct frames *frames, struct detection detection, uint64_t sta
     frames->offset = frames->last_good_frame = 0;
     frames->found.noise_bytes += detection.noise;
     if (frames->found.noisy || detection.noise)
-        decoder_after_noise(frames->decoder);
+        tell_decoders(frames, decoder_after_noise);
     frames->found.noisy = frames->found.only_zeros = false;
     frames->found.framing = detection.framing;
     tpiu_start(&frames->tpiu, detection.tpiu_fill);
@@ -483,7 +580,7 @@ static void settle(struct frames *frames)
 
 static void unlock(struct frames *frames)
 {
-    if (frames->locked && decoder_is_paused(frames->decoder))
+    if (frames->locked && any_is_paused(frames))
         finish_check(frames);
     /* An id that may be a damaged one is not sought again. */
     frames->stream_sure |= frames->found.decoding && frames->tpiu.id_uses[frames->found.stream] > 1;
@@ -517,7 +614,7 @@ static bool withdraw_guess(struct frames *frames)
 {
     const bool decoded = frames->found.decoding;
     if (decoded)
-        decoder_resume(frames->decoder, false);
+        resume_decoders(frames, false);
     frames->found.decoding = false;
     frames->found.stream = frames->stream_before_guess;
     if (!frames->found.stream)
@@ -552,7 +649,7 @@ static void unlock_if_adrift(struct frames *frames)
 {
     if (frames->locked && frames->adrift) {
         unlock(frames);
-        decoder_break(frames->decoder);
+        tell_decoders(frames, decoder_break);
     }
 }
 
@@ -587,14 +684,14 @@ void frames_hurry(struct frames *frames)
     settle(frames);
     advance_check(frames);
     unlock_if_adrift(frames);
-    decoder_hurry(frames->decoder);
+    tell_decoders(frames, decoder_hurry);
 }
 
 void frames_end(struct frames *frames)
 {
     settle(frames);
     unlock(frames);
-    decoder_end(frames->decoder);
+    tell_decoders(frames, decoder_end);
 }
 
 void frames_gap(struct frames *frames, enum gap_cause cause, uint64_t bytes)
@@ -606,7 +703,7 @@ void frames_gap(struct frames *frames, enum gap_cause cause, uint64_t bytes)
         frames_end(frames);
     /* Before there is any trace, none can be lost: the source is still searching for the right settings. */
     if (frames->found.ever_decoding)
-        decoder_gap(frames->decoder, cause, bytes);
+        tell_of_gap(frames, cause, bytes);
     else
         frames->found.noise_bytes = 0;
 }

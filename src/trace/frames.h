@@ -1,5 +1,4 @@
-/* From the bytes on the link to those of one ITM stream: it detects the framing, unwraps it and keeps it in
- * step. */
+/* Detects the link's framing, removes it, keeps it in step, and gives each stream's bytes to its sink. */
 #ifndef ITMTOP_SRC_TRACE_FRAMES_H
 #define ITMTOP_SRC_TRACE_FRAMES_H
 
@@ -21,14 +20,14 @@ struct frames_findings {
     bool noisy; /* the latest bytes were judged, and are no trace */
     bool looks_like_text;
     bool only_zeros; /* all the bytes that wait for detection are */
-    bool tapped;     /* the tap has had bytes of the stream that it names */
+    bool tapped;     /* a sink's `take` has had bytes of a stream that it asked for by id */
     uint64_t bytes, noise_bytes;
     uint8_t content[STREAM_COUNT]; /* enum stream_content */
 };
 
 struct frames;
 
-/* The decoder stays the caller's. */
+/* The decoder gets the picked stream, and stays the caller's. */
 struct frames *frames_new(struct decoder *decoder);
 void frames_free(struct frames *frames);
 
@@ -37,17 +36,21 @@ void frames_choose(struct frames *frames, enum framing framing, uint8_t stream);
 /* Detection then passes over so many ITM streams, from the lowest id up. */
 void frames_prefer_core(struct frames *frames, uint8_t core);
 
-/* Gets a copy of one stream's bytes, whatever they are. Stream 0 is the one that is decoded, framed or not.
- */
+/* Where one stream's bytes go. `take` gets a copy of them, whatever they are. */
 struct stream_tap {
-    uint8_t stream;
     void (*take)(void *context, const uint8_t *bytes, size_t size);
     void *context;
 };
 
-void frames_tap(struct frames *frames, struct stream_tap tap);
+/* Stream 0 stands for the picked one, framed or not. */
+void frames_tap(struct frames *frames, uint8_t stream, struct stream_tap tap);
 
-/* These four are the decoder's, with the frames taken off first. */
+/* `open` is asked once for each ITM stream besides the picked one. The decoder that it returns, if any, gets
+ * that stream from its start, and hears of each loss in the frames. */
+void frames_follow_others(struct frames *frames, struct decoder *(*open)(void *context, uint8_t stream),
+                          void *context);
+
+/* These four are each decoder's, with the frames taken off first. */
 void frames_feed(struct frames *frames, const uint8_t *bytes, size_t size);
 void frames_hurry(struct frames *frames);
 void frames_end(struct frames *frames);
