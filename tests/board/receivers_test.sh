@@ -65,7 +65,7 @@ test_orbtrace_with_manchester() {
 # The capture is too short to be judged, so only the steps before it count.
 test_the_doctor_knows_an_orbtrace() {
     begin orbtrace
-    timeout 60 "$ITMTOP" doctor --clock 16M --encoding manchester --duration 0.01s >out 2>err || (($? == 3))
+    timeout "$HANG_SECONDS" "$ITMTOP" doctor --clock 16M --encoding manchester --duration 0.01s >out 2>err || (($? == 3))
     expect_match out '^ok +probe +ORBTrace'
     expect_match out '^ok +trace units .* 48 Mbaud of Manchester'
     expect_match out '^ok +pin mux'
@@ -135,7 +135,7 @@ test_listening_follows_the_encoding_of_the_target() {
 # in_gdb COMMAND: through the Black Magic Probe's serial port.
 in_gdb() {
     need_program gdb-multiarch
-    timeout 60 gdb-multiarch -nx -batch -ex 'set architecture arm' -ex "target extended-remote $UMOCKDEV_DIR/tty1" \
+    timeout "$HANG_SECONDS" gdb-multiarch -nx -batch -ex 'set architecture arm' -ex "target extended-remote $UMOCKDEV_DIR/tty1" \
         -ex "$1" >gdb.log 2>&1 || fail "$(cat gdb.log)"
 }
 

@@ -160,4 +160,31 @@ test_a_patient_board_waits_and_only_an_injected_overrun_loses_bytes() {
     expect_board probe-status '.lost > 8192' true
 }
 
+# stall PID: for 50 ms of the host's time.
+stall() {
+    kill -STOP "$1"
+    LD_PRELOAD='' sleep 0.05
+    kill -CONT "$1"
+}
+
+test_a_host_that_stalls_is_not_seen_by_a_client() {
+    start_rig stlink-v3
+    "$ITMTOP" report --json --duration 1s "$FIRMWARE" >out 2>err &
+    local client=$!
+    for _ in {1..30}; do
+        stall "$rig_pid"
+        nap
+    done
+    wait "$client"
+    expect_json '[.clock_hz, .marks, .losses.probe_overruns, .cycles > 1000000]' '[16000000,[],0,true]'
+}
+
+test_time_all_but_stops_for_a_busy_client() {
+    start_rig none
+    # shellcheck disable=SC2016 # for the inner shell
+    bash -c 'began=$EPOCHREALTIME; for ((i = 0; i < 200000; i++)); do :; done; ended=$EPOCHREALTIME
+        read -r used_ns _ </proc/$$/schedstat; echo "[$began, $ended, $used_ns]"' >out
+    expect_json '(.[1] - .[0]) * 1e9 < .[2] / 4' true
+}
+
 run_tests "$@"

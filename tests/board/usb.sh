@@ -9,7 +9,7 @@ kind=
 open_probe() {
     rm -f commands answers trace
     mkfifo commands answers
-    timeout 120 "$USE_PROBE" <commands >answers &
+    timeout "$HANG_SECONDS" "$USE_PROBE" <commands >answers &
     user=$!
     exec 8>commands 9<answers
 }

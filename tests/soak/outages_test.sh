@@ -182,7 +182,7 @@ test_the_target_is_put_back_whatever_becomes_of_the_output() {
     # These pass the time until a second signal counts.
     for command in '-d 100ms' decode; do
         # shellcheck disable=SC2086 # the words of the command
-        timeout 60 "$ITMTOP" $command "$FIRMWARE" --clock 16M --ports 0 | head -n 1 >out
+        timeout "$HANG_SECONDS" "$ITMTOP" $command "$FIRMWARE" --clock 16M --ports 0 | head -n 1 >out
         expect_equal "${PIPESTATUS[0]} $(wc -l <out)" '0 1'
         expect_registers_restored
     done

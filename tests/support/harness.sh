@@ -11,6 +11,8 @@ CAPTURES=${CAPTURES:-$TOP_SRCDIR/../shared/captures}
 export LC_ALL=C.UTF-8
 # No test may reach an OpenOCD that it did not start. Nothing listens on this port.
 export ITMTOP_OPENOCD=127.0.0.1:1
+# Of the host's time, after which a program counts as hung. On the virtual board, a busy host slows one down many times.
+HANG_SECONDS=600
 
 fail() {
     printf '%s\n' "$@" >&2
@@ -44,7 +46,7 @@ make_trace() {
 run() {
     local want=$1 got=0
     shift
-    timeout 120 "$ITMTOP" "$@" >out 2>err || got=$?
+    timeout "$HANG_SECONDS" "$ITMTOP" "$@" >out 2>err || got=$?
     [[ $got == "$want" ]] || fail "itmtop $*: exit $got, not $want" "$(cat err)"
 }
 

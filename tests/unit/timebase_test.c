@@ -97,6 +97,35 @@ static void where_nothing_can_tell_the_prescaler_is_said_to_be_assumed(void **st
     moments_free(&moments);
 }
 
+/* Sampling pauses while its period is changed, and starts at any cycle if CYCCNT is written. */
+static void a_return_to_an_earlier_sample_period_is_no_halt(void **state)
+{
+    static const uint32_t periods[] = {1024, 896, 1024};
+    (void)state;
+    struct moments moments = {0};
+    uint64_t cycle = 0;
+    for (size_t turn = 0; turn < COUNT_OF(periods); turn++) {
+        if (turn == 2) {
+            moments_add(&moments, (struct moment){cycle + 7000, 0, PACKET_ENTER, SYSTICK});
+            moments_add(&moments, (struct moment){cycle + 7200, 0, PACKET_EXIT, SYSTICK});
+            moments_add(&moments, (struct moment){cycle + 7210, 0, PACKET_RETURN, 0});
+            cycle += 13013;
+        }
+        for (int i = 0; i < 5000; i++)
+            moments_add(&moments, (struct moment){cycle += periods[turn], 0, PACKET_SAMPLE, WORK_ADDRESS});
+    }
+    struct replay replay;
+    replay_start(&replay, (struct pipeline_options){0}, TIMING_NONE);
+    replay_setting(&replay, SETTING_PRESCALER, 1);
+    replay_setting(&replay, SETTING_CYCCNT_IS_WRITTEN, 1);
+    send_until(&(struct sender){.moments = &moments}, &replay, UINT64_MAX);
+    replay_end(&replay);
+    assert_int_equal(replay.total->losses.events, 0);
+    assert_int_equal(figures_interrupt(replay.total, SYSTICK)->measured, 1);
+    replay_free(&replay);
+    moments_free(&moments);
+}
+
 static void assert_clock_is_judged(struct tick_loop loop, enum source_timing timing, uint64_t stated_hz)
 {
     struct replay replay;
@@ -363,6 +392,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(samples_tell_the_prescaler),
         cmocka_unit_test(a_prescaler_that_samples_leave_open_is_said_to_be_assumed),
+        cmocka_unit_test(a_return_to_an_earlier_sample_period_is_no_halt),
         cmocka_unit_test(host_time_tells_the_prescaler),
         cmocka_unit_test(where_nothing_can_tell_the_prescaler_is_said_to_be_assumed),
         cmocka_unit_test(a_clock_that_host_time_contradicts_is_unknown),
