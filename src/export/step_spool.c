@@ -51,7 +51,7 @@ static void put(struct step_spool *spool, const struct step *steps, size_t count
     spool->range.to = count ? MAX_OF(spool->range.to, steps[count - 1].time) : spool->range.to;
 }
 
-/* Whatever was running is found so at this time, since its beginning is not in the story. */
+/* Whatever was running is found so at this time, since its beginning is not in the export. */
 static void put_opening(struct step_spool *spool, const struct step *steps, size_t count, uint64_t time)
 {
     for (size_t i = 0; i < count; i++) {
@@ -78,7 +78,7 @@ void step_spool_take(void *context, const struct step *steps, size_t count)
         if (steps->kind != STEP_START)
             continue;
         start(spool, steps->time);
-        put_opening(spool, opening, activity_retell(&spool->moment.activity, steps->time, opening),
+        put_opening(spool, opening, activity_to_steps(&spool->moment.activity, steps->time, opening),
                     steps->time);
     }
     put(spool, steps, count);

@@ -18,12 +18,12 @@ void step_spool_free(struct step_spool *spool);
 
 /* A step sink. What comes before STEP_START only tells what is running there. */
 void step_spool_take(void *context, const struct step *steps, size_t count);
-/* In place of those, for a saved snapshot: what its timeline and console have kept. */
+/* For a saved snapshot, which has no trace: takes the steps that its timeline and console have kept. */
 void step_spool_take_saved(struct step_spool *spool, const struct snapshot *snapshot);
 /* From any thread. False once the file could not be written or read. */
 bool step_spool_is_sound(const struct step_spool *spool, struct error *error);
 
-/* Called now and then with the share that has been read. False ends the story there. */
+/* Called now and then with the share of the file that has been read. False ends the reading there. */
 struct step_spool_watcher {
     bool (*go_on)(void *context, double share);
     void *context;
@@ -31,7 +31,7 @@ struct step_spool_watcher {
 
 void step_spool_rewind(struct step_spool *spool, struct step_spool_watcher watcher);
 
-/* Where the reader is. `activity` is what ran until the step. */
+/* A step as it is read back, with the state at its time. `activity` is what ran until the step. */
 struct moment {
     struct step step;
     uint64_t figures[STEP_FIGURE_COUNT]; /* 0 unless the step has them */

@@ -1,4 +1,4 @@
-/* An instrument reads the packets that firmware or a comparator sends on purpose. It is a row in bench.c. */
+/* An instrument decodes one kind of packet that is sent on purpose. Each is a row in instrument_set.c. */
 #ifndef ITMTOP_SRC_INSTRUMENTS_INSTRUMENT_H
 #define ITMTOP_SRC_INSTRUMENTS_INSTRUMENT_H
 
@@ -6,7 +6,7 @@
 #include "src/snapshot/diagnostics.h"
 #include "src/snapshot/timeline.h"
 
-/* What holds at a step. `activity` is what ran until it. */
+/* What an instrument is told with each step. `activity` is what ran until that step. */
 struct instrument_context {
     const struct settings *settings;
     const struct firmware *firmware; /* may be NULL */
@@ -46,12 +46,12 @@ struct instrument_type {
     size_t size; /* of its state, which starts out zeroed */
     void (*close)(void *state);
     /*
-     * Gets every step but samples. Returns whether it was the instrument's own, and so goes no further. At
-     * STEP_START, it forgets its sums.
+     * Gets every step but samples. Returns true if the step is consumed, and so goes no further. At
+     * STEP_START, an instrument clears its open sums.
      */
     bool (*take)(void *state, const struct instrument_context *env, const struct step *step);
     void (*close_window)(void *state, const struct instrument_context *env, uint64_t now);
-    /* Adds its part to figures that are otherwise complete: the last window's, or the total's. */
+    /* Adds the instrument's rows to figures that are otherwise complete. */
     void (*share)(const void *state, enum part part, struct figures *figures);
 };
 
@@ -62,7 +62,7 @@ extern const struct instrument_type counter_instrument, watch_instrument;
 struct time_sum {
     double cycles, seconds;
     bool lacks_clock;
-    double rounding; /* what `seconds` has too much */
+    double rounding; /* the excess in `seconds` that rounding has left */
 };
 
 static inline struct time_sum time_sum_of(double cycles, struct epoch epoch)

@@ -1,4 +1,7 @@
-/* All the instruments, between the accountant's steps and whoever wants those. For the decoder thread. */
+/*
+ * Decodes what firmware sends on purpose: calls, spans, event counters and watched variables. It reads the
+ * profile's steps, adds its own, and passes all on to `out`. For the decoder thread.
+ */
 #ifndef ITMTOP_SRC_INSTRUMENTS_INSTRUMENT_SET_H
 #define ITMTOP_SRC_INSTRUMENTS_INSTRUMENT_SET_H
 
@@ -12,10 +15,10 @@ struct instrument_set *instrument_set_new(const struct settings *settings, struc
                                           struct step_sink out);
 void instrument_set_free(struct instrument_set *instruments);
 
-/* Until this, steps pass through untouched: most firmware has no instrument, and should not pay for them. */
+/* Until this call, steps pass through untouched, so that firmware with no instrument pays nothing. */
 void instrument_set_wake(struct instrument_set *instruments, const struct profile_waking *waking);
 void instrument_set_take(struct instrument_set *instruments, const struct step *steps, size_t count);
-/* With each STEP_CLOCK and STEP_IMAGE, awake or not. */
+/* Call with each STEP_CLOCK and STEP_IMAGE, also before instrument_set_wake(). */
 void instrument_set_rebase(struct instrument_set *instruments, uint64_t time, uint64_t clock_hz,
                            uint16_t image, const struct firmware *firmware);
 /* Returns whether the label changes what a comparator traces. */

@@ -1,4 +1,5 @@
-/* Holds each ELF file against the PC samples, and withholds the names of one that is not the code that runs.
+/*
+ * Checks each ELF file against the PC samples, and withholds the names of one that is not the running code.
  */
 #ifndef ITMTOP_SRC_PIPELINE_ELF_CHECK_H
 #define ITMTOP_SRC_PIPELINE_ELF_CHECK_H
@@ -10,7 +11,7 @@
 
 struct elf_evidence {
     const struct sample_table *window, *total;
-    uint16_t image; /* that runs now */
+    uint16_t image; /* the build that runs now */
     bool live;      /* so the target may have been flashed since earlier windows */
 };
 
@@ -20,7 +21,7 @@ struct elf_evidence {
  */
 void elf_check_window(struct diagnostic_list *notices, struct image_store *store,
                       struct elf_evidence evidence);
-/* For outputs that name each event as it comes, before any window closes. It only ever withholds. */
+/* For outputs that name each event as it comes, before any window closes. It never restores names. */
 void elf_check_events(const struct firmware *firmware, const struct event *events, size_t count);
 /* For the totals of a saved snapshot. */
 void elf_check_saved(struct image_store *store, const struct figures *total);

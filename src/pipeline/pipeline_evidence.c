@@ -92,8 +92,9 @@ void pipeline_measure_ticks(struct pipeline *pipeline)
     const double seconds = (double)(pipeline->last_arrival - start->host_ns) / 1e9;
     const bool tells = start->awaits_decoding && !frames_findings(pipeline->frames)->noise_bytes &&
                        latest > first && seconds > TICK_SECONDS;
-    witness_hear_host(pipeline->witness, tells ? seconds * clock_of(pipeline) / (double)(latest - first) : 0,
-                      tells && firmware && !firmware_has_wait(firmware));
+    witness_set_host_tick(pipeline->witness,
+                          tells ? seconds * clock_of(pipeline) / (double)(latest - first) : 0,
+                          tells && firmware && !firmware_has_wait(firmware));
 }
 
 void pipeline_find_sleep(const struct pipeline *pipeline, struct polled *polled)

@@ -9,10 +9,10 @@ struct screen_history;
 /* The profile says which runs are the worst. */
 struct screen_history *screen_history_new(const struct trigger_options *triggers,
                                           const struct profile *profile);
-/* NULL is allowed, here and below, and keeps nothing. */
+/* Each function takes NULL too, for a capture with no screen, and then does nothing. */
 void screen_history_free(struct screen_history *screen_history);
 
-/* Steps before this only tell what is running. */
+/* The range begins at `time`. Earlier steps only tell which contexts are running then. */
 void screen_history_start(struct screen_history *screen_history, uint64_t time);
 void screen_history_take(struct screen_history *screen_history, const struct step *steps, size_t count);
 /* Call at first, and whenever the firmware, a vector or the clock changes. */

@@ -10,7 +10,7 @@
 
 #define TRIGGER_RULE_LIMIT 16
 
-/* A measured run of the interrupt is longer than the limit. */
+/* Fires when a measured run of the interrupt is longer than the limit. */
 struct trigger_rule {
     char name[256];
     bool wall; /* else its self time */
@@ -21,7 +21,7 @@ struct trigger_options {
     struct trigger_rule rules[TRIGGER_RULE_LIMIT];
     size_t rule_count;
     enum {
-        FAULTS_FIRST, /* each kind fires once, since some firmware lives on them */
+        FAULTS_FIRST, /* each kind fires once, since some firmware takes faults on purpose */
         FAULTS_ALL,
         FAULTS_NONE,
     } faults;
@@ -37,7 +37,7 @@ bool trigger_options_check(const struct trigger_options *options, const struct f
 bool trigger_options_suit(const struct trigger_options *options, const struct snapshot *snapshot,
                           const struct firmware *firmware, struct error *error);
 
-/* What gives exceptions their names, and times their cycles. */
+/* What the trigger needs to match names to exceptions, and to turn limits into cycles. */
 struct trigger_basis {
     const struct firmware *names; /* may be NULL */
     const struct snapshot_builder *snapshot_builder;

@@ -1,4 +1,4 @@
-/* Watches the command line's ELF files from a thread of its own, and adds each new build to the catalog. */
+/* Watches the command line's ELF files on a thread of its own, and adds each new build to the store. */
 #ifndef ITMTOP_SRC_SESSION_ELF_WATCH_H
 #define ITMTOP_SRC_SESSION_ELF_WATCH_H
 
@@ -18,7 +18,7 @@ struct elf_watch;
 /* Before the files are first read, so that no change is missed. The arguments' texts outlive the watch. */
 struct elf_watch *elf_watch_new(const struct firmware_file *files, size_t count,
                                 struct firmware_info_options option, struct build_limits limits);
-/* Once image 0 is in the catalog. Files are looked at only while the supply is being asked. */
+/* Call once build 0 is in the store. The files are looked at only while the reader asks for new builds. */
 const struct build_supply *elf_watch_start(struct elf_watch *watch, struct image_store *store,
                                            struct error *error);
 /* NULL is allowed. */

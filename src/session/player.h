@@ -19,7 +19,7 @@ struct player;
 struct player *player_open(struct error *error);
 void player_close(struct player *player);
 
-/* For the decoder thread. Waits until a snapshot is due. False if it is to be passed over. */
+/* For the decoder thread. Waits until a snapshot is due, in seconds. False if a seek skips it. */
 bool player_admit(struct player *player, double due, bool last);
 /* Whether the input must be read again from its start. With `wait`, false means that it is time to stop. */
 bool player_must_rewind(struct player *player, bool wait);
@@ -30,7 +30,7 @@ void player_pause(struct player *player, bool paused);
 /* Pauses, and lets one more snapshot through. */
 void player_step(struct player *player);
 void player_set_speed(struct player *player, double speed);
-/* Passes over the snapshots that are due before then. */
+/* Skips the snapshots that are due before `due`, in seconds. */
 void player_seek(struct player *player, double due, bool rewind);
 /* Ends a seek at the next snapshot. */
 void player_cancel_seek(struct player *player);

@@ -9,7 +9,7 @@
 #define PORT_COUNT 256
 
 struct console_line {
-    uint64_t time;   /* of its first byte */
+    uint64_t time;   /* of its first byte, in cycles */
     double seconds;  /* likewise; negative if the clock is unknown */
     uint32_t serial; /* one more than the line before */
     uint8_t port;
@@ -17,7 +17,7 @@ struct console_line {
     char text[CONSOLE_TEXT_SIZE]; /* raw */
 };
 
-/* It never changes once it is shared. */
+/* The latest lines. They never change once a snapshot shares them. */
 struct console {
     atomic_size_t reference_count;
     size_t count;
@@ -27,7 +27,7 @@ struct console {
 struct console *console_new(size_t capacity);
 /* NULL is allowed, and is an empty one. */
 void console_release(struct console *console);
-/* NULL if it is no longer kept. */
+/* NULL if the line is no longer kept. */
 const struct console_line *console_find(const struct console *console, uint32_t serial);
 
 /* Puts bytes together into lines, and keeps the latest. */
@@ -39,8 +39,7 @@ void console_builder_free(struct console_builder *console_builder);
 void console_builder_report_lines(struct console_builder *console_builder,
                                   void (*report)(void *context, const struct console_line *line),
                                   void *context);
-/* Takes a STEP_STIMULUS. Returns how many lines begin in it; the last has the number
- * console_builder_serial(). */
+/* Takes a STEP_STIMULUS. Returns how many lines begin in it; console_builder_serial() is of the last. */
 unsigned console_builder_take(struct console_builder *console_builder, const struct step *step,
                               struct epoch epoch);
 uint32_t console_builder_serial(const struct console_builder *console_builder);

@@ -38,7 +38,8 @@ const char *loss_name(uint32_t cause)
     return cause < COUNT_OF(names) && names[cause] ? names[cause] : names[GAP_LINK];
 }
 
-size_t activity_retell(const struct activity *activity, uint64_t now, struct step steps[ACTIVITY_STEP_LIMIT])
+size_t activity_to_steps(const struct activity *activity, uint64_t now,
+                         struct step steps[ACTIVITY_STEP_LIMIT])
 {
     size_t count = 0;
     if (activity->thread_known)

@@ -195,6 +195,7 @@ static inline uint16_t activity_running(const struct activity *activity)
 #define ACTIVITY_STEP_LIMIT (EXCEPTION_COUNT + 3)
 
 /* Writes the steps that lead from nothing known to this, and returns how many they are. */
-size_t activity_retell(const struct activity *activity, uint64_t now, struct step steps[ACTIVITY_STEP_LIMIT]);
+size_t activity_to_steps(const struct activity *activity, uint64_t now,
+                         struct step steps[ACTIVITY_STEP_LIMIT]);
 
 #endif

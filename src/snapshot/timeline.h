@@ -29,13 +29,13 @@ double epoch_seconds(struct epoch epoch, uint64_t time);
 /* From `time` on the clock is this, which may be what it was. */
 struct epoch epoch_after(struct epoch epoch, uint64_t time, uint64_t clock_hz);
 
-/* It never changes once it is shared. */
+/* A run of steps with one clock and one build. It never changes once a snapshot shares it. */
 struct timeline_chunk {
     atomic_size_t reference_count;
-    struct cycle_range range; /* the next chunk starts where this one ends, unless some were let go */
+    struct cycle_range range; /* the next chunk starts where this one ends, unless some were dropped */
     struct epoch epoch;
     uint16_t image;
-    size_t opening; /* so many steps only retell what was running at the start */
+    size_t opening; /* the first so many steps only restate what was running at the start */
     size_t count;
     struct step steps[];
 };
@@ -53,11 +53,11 @@ struct timeline *timeline_new(size_t capacity);
 /* Releases its chunks. NULL is allowed, here and below, and is an empty one. */
 void timeline_free(struct timeline *timeline);
 
-/* From its first cycle to its last, with whatever is missing in between. */
+/* From the timeline's first cycle to its last, with any dropped chunks between. */
 struct cycle_range timeline_range(const struct timeline *timeline);
 /* The last chunk that starts before `time`, else the first. There must be one. */
 size_t timeline_chunk_before(const struct timeline *timeline, uint64_t time);
-/* That of the nearest chunk. Its clock is 0 if it may have changed between there and `time`. */
+/* The epoch of the nearest chunk. Its clock is 0 if that may have changed between there and `time`. */
 struct epoch timeline_epoch(const struct timeline *timeline, uint64_t time);
 
 /* False unless that time, in seconds, is kept. */

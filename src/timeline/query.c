@@ -55,7 +55,7 @@ bool timeline_next_edge(const struct timeline *timeline, uint16_t lane, uint64_t
                 return true;
             }
         }
-    } while (walk_turn(&walk));
+    } while (walk_next_chunk(&walk));
     return false;
 }
 
@@ -108,13 +108,13 @@ bool timeline_stay(const struct timeline *timeline, uint16_t context, struct cyc
     uint64_t seen = range.from;
     walk_open(&walk, timeline, seen + 1);
     if (seen < walk_chunk(&walk)->range.from || seen >= walk_chunk(&walk)->range.to) {
-        if (seen >= walk_chunk(&walk)->range.to && !walk_turn(&walk))
+        if (seen >= walk_chunk(&walk)->range.to && !walk_next_chunk(&walk))
             return false;
         seen = walk_chunk(&walk)->range.from;
     }
     while (seen < range.to && !is_present(&walk.activity, context)) {
         const struct step *step = walk_step(&walk);
-        if (!step && !walk_turn(&walk))
+        if (!step && !walk_next_chunk(&walk))
             return false;
         seen = step ? step->time : walk_chunk(&walk)->range.from;
         if (step)

@@ -1,4 +1,4 @@
-/* Questions about a timeline, which must have a chunk. */
+/* Searches and measures a timeline, which must have a chunk. */
 #ifndef ITMTOP_SRC_TIMELINE_QUERY_H
 #define ITMTOP_SRC_TIMELINE_QUERY_H
 
@@ -34,9 +34,9 @@ struct sighting {
     uint64_t count; /* of such steps in the range */
 };
 
-/* How much a step of LANE_EVENTS matters; 0 if it is none. */
+/* The rank of a step in LANE_EVENTS, for when a column can show only one; 0 if it is not of that lane. */
 unsigned event_weight(const struct step *step);
-/* In a range, the first sample, or the first of the weightiest events. */
+/* The first sample in a range, or the first of its events of the highest rank. */
 struct sighting timeline_sighting(const struct timeline *timeline, uint16_t lane, struct cycle_range range);
 
 /* The time between two cycles: a lower bound if timestamps may have been lost between them. */

@@ -107,7 +107,7 @@ static void paint(struct painter *painter, const struct timeline *timeline)
         painter->strip.columns[painter->column].kept |=
             painter->now > MAX_OF(chunk->range.from, painter->column_end - painter->strip.grid.scale);
         paint_until(painter, &walk.activity, chunk->range.to);
-    } while (painter->now < painter->end && walk_turn(&walk));
+    } while (painter->now < painter->end && walk_next_chunk(&walk));
     if (painter->now == painter->end)
         vouch_for_open_runs(painter, &walk);
 }

@@ -1,4 +1,4 @@
-/* A stretch of the timeline, summed into columns: what there is to draw. */
+/* A range of the timeline, summed into the columns that the screen draws. */
 #ifndef ITMTOP_SRC_TIMELINE_STRIP_H
 #define ITMTOP_SRC_TIMELINE_STRIP_H
 
@@ -24,7 +24,7 @@ struct strip_cell {
 struct strip_column {
     bool kept;
     uint64_t samples, asleep;
-    struct step event; /* the weightiest; see event_weight() */
+    struct step event; /* the one of highest rank; see event_weight() */
 };
 
 struct strip {

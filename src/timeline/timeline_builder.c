@@ -43,7 +43,7 @@ static void open_chunk(struct timeline_builder *builder, uint64_t time)
     chunk->range = (struct cycle_range){time, time};
     chunk->epoch = builder->epoch;
     chunk->image = builder->image;
-    chunk->count = chunk->opening = activity_retell(&builder->activity, time, chunk->steps);
+    chunk->count = chunk->opening = activity_to_steps(&builder->activity, time, chunk->steps);
 }
 
 static void turn_chunk(struct timeline_builder *builder, uint64_t time)

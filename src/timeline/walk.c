@@ -18,7 +18,7 @@ void walk_open(struct walk *walk, const struct timeline *timeline, uint64_t time
         activity_follow(&walk->activity, &chunk->steps[walk->next]);
 }
 
-bool walk_turn(struct walk *walk)
+bool walk_next_chunk(struct walk *walk)
 {
     if (walk->chunk + 1 == walk->timeline->count)
         return false;
@@ -34,6 +34,6 @@ const struct step *walk_on(struct walk *walk)
         if (step || walk->chunk + 1 == timeline->count ||
             timeline->chunks[walk->chunk + 1]->range.from != walk_chunk(walk)->range.to)
             return step;
-        walk_turn(walk);
+        walk_next_chunk(walk);
     }
 }

@@ -32,7 +32,7 @@ static inline const struct step *walk_step(struct walk *walk)
 }
 
 /* On to the next chunk. False if there is none. */
-bool walk_turn(struct walk *walk);
+bool walk_next_chunk(struct walk *walk);
 /* Like walk_step(), but on through the chunks, until one does not follow on from the last. */
 const struct step *walk_on(struct walk *walk);
 

@@ -60,7 +60,7 @@ static struct run walk(const uint8_t *bytes, size_t size, size_t most_packets, b
         }
         run.length += packet.length;
         run.doubtful += doubtful;
-        run.telling += align_is_telling(packet);
+        run.telling += align_is_distinctive(packet);
         *(packet.kind == PACKET_PADDING ? &run.padding : &run.packets) += 1;
     }
     return run;
@@ -133,7 +133,7 @@ static size_t early_evidence(const uint8_t *bytes, size_t size, size_t from)
         const struct packet packet = packet_parse(bytes + at, size - at);
         if (!packet.length)
             break;
-        if (align_is_telling(packet))
+        if (align_is_distinctive(packet))
             evidence += first_packet_recurs(bytes + at, size - at);
         at += packet.length;
     }
@@ -174,7 +174,7 @@ bool align_find(struct align_search *search, const uint8_t *bytes, size_t size, 
     return false;
 }
 
-enum credence align_judge_first_timestamp(const uint8_t *bytes, size_t size, enum align_urgency urgency)
+enum validity align_judge_first_timestamp(const uint8_t *bytes, size_t size, enum align_urgency urgency)
 {
     const struct packet first = packet_parse(bytes, size);
     /* Timestamps that are late give way to other packets, so they can be far apart. */
@@ -185,15 +185,15 @@ enum credence align_judge_first_timestamp(const uint8_t *bytes, size_t size, enu
         if (!packet.length)
             break;
         if (packet.kind == PACKET_INVALID)
-            return CREDENCE_STRAY;
-        if (packet.kind == PACKET_TIMESTAMP && at >= ALIGN_DEBRIS)
-            return CREDENCE_GENUINE;
+            return VALIDITY_STRAY;
+        if (packet.kind == PACKET_TIMESTAMP && at >= ALIGN_MISREAD_BYTES)
+            return VALIDITY_GENUINE;
         *(packet.kind == PACKET_TIMESTAMP ? &stamps : &sources) += 1;
         at += packet.length;
     }
     if (seen < horizon && urgency == ALIGN_WAIT)
-        return CREDENCE_UNDECIDED;
-    return seen < horizon && (stamps + 1) * 4 > sources ? CREDENCE_GENUINE : CREDENCE_STRAY;
+        return VALIDITY_UNDECIDED;
+    return seen < horizon && (stamps + 1) * 4 > sources ? VALIDITY_GENUINE : VALIDITY_STRAY;
 }
 
 static size_t run_to_count(const struct run *run, bool at_start)
@@ -211,15 +211,15 @@ static struct itm_score measure_stretch(const uint8_t *bytes, size_t size, size_
     if (!all.broken && all.packets >= least_packets && (all.doubtful <= 8 || all.doubtful * 4 <= all.packets))
         return (struct itm_score){.good_bytes = all.length - all.padding, .flawless = true};
 
-    struct itm_score itm_score = {0};
+    struct itm_score score = {0};
     for (size_t at = 0; at < size;) {
         const struct run run = walk(bytes + at, size - at, SIZE_MAX, false);
-        const bool at_start = at < PACKET_MAX_LENGTH && !itm_score.good_bytes;
+        const bool at_start = at < PACKET_MAX_LENGTH && !score.good_bytes;
         if (run.packets >= run_to_count(&run, at_start)) {
             if (at_start)
-                itm_score = (struct itm_score){.flawless = !run.broken};
-            itm_score.breaks += run.broken;
-            itm_score.good_bytes += run.length - run.padding;
+                score = (struct itm_score){.flawless = !run.broken};
+            score.breaks += run.broken;
+            score.good_bytes += run.length - run.padding;
             at += run.length;
             if (!run.broken)
                 break;
@@ -228,11 +228,11 @@ static struct itm_score measure_stretch(const uint8_t *bytes, size_t size, size_
             const size_t step = run.packets >= RUN_TO_COUNT ? run.length
                                 : run.packets               ? 1
                                                             : MAX_OF(run.padding, 1);
-            itm_score.bad_bytes += step;
+            score.bad_bytes += step;
             at += step;
         }
     }
-    return itm_score;
+    return score;
 }
 
 /* Where the first long run of zeros starts, or `size`. */
@@ -278,16 +278,14 @@ struct itm_score align_measure(const uint8_t *bytes, size_t size)
     return all;
 }
 
-double itm_score_share(struct itm_score itm_score)
+double itm_score_share(struct itm_score score)
 {
-    return itm_score.good_bytes
-               ? (double)itm_score.good_bytes / (double)(itm_score.good_bytes + itm_score.bad_bytes)
-               : 0;
+    return score.good_bytes ? (double)score.good_bytes / (double)(score.good_bytes + score.bad_bytes) : 0;
 }
 
-bool itm_score_is_trace(struct itm_score itm_score)
+bool itm_score_is_trace(struct itm_score score)
 {
     /* Under a half, so that a search which fails can drop half of what it holds and lose no trace. */
-    const double share = itm_score_share(itm_score);
-    return itm_score.flawless || share >= 0.8 || (share >= 0.45 && itm_score.good_bytes >= 128);
+    const double share = score_share(itm_score);
+    return score.flawless || share >= 0.8 || (share >= 0.45 && score.good_bytes >= 128);
 }

@@ -33,7 +33,7 @@ struct decoder {
     int credit;      /* above 0 while timestamps are expected */
     bool after_halt; /* the next timestamp counts time for which the core stood still */
     struct align_search search;
-    uint64_t skipped; /* in this hunt, and not yet reported */
+    uint64_t skipped; /* bytes in this search for alignment, and not yet reported */
     uint64_t time;
     uint32_t prescaler, bias;
     size_t zeros;          /* of padding, just consumed */
@@ -232,7 +232,7 @@ static void take_packet(struct decoder *decoder, struct packet packet)
     if (packet.kind == PACKET_SYNC)
         decoder->place = PAGE_AFTER_SYNC;
     else if (decoder->place != PAGE_AFTER_SEARCH || decoder->since_search >= PACKET_MAX_LENGTH ||
-             align_is_telling(packet))
+             align_is_distinctive(packet))
         decoder->place = PAGE_AMONG_PACKETS;
     switch (packet.kind) {
     case PACKET_TIMESTAMP:
@@ -257,23 +257,23 @@ static void take_packet(struct decoder *decoder, struct packet packet)
 }
 
 /* Most valid packets are believed. These few would let one damaged byte mislead for long. */
-static enum credence judge(struct decoder *decoder, struct packet packet, enum align_urgency urgency)
+static enum validity judge(struct decoder *decoder, struct packet packet, enum align_urgency urgency)
 {
     const uint8_t *bytes = decoder->bytes + decoder->at;
     const size_t size = decoder->end - decoder->at;
     switch (packet.kind) {
     case PACKET_INVALID:
-        return CREDENCE_STRAY;
+        return VALIDITY_STRAY;
     case PACKET_PADDING:
-        return decoder->zeros < ALIGN_LONG_ZEROS ? CREDENCE_GENUINE : CREDENCE_STRAY;
+        return decoder->zeros < ALIGN_LONG_ZEROS ? VALIDITY_GENUINE : VALIDITY_STRAY;
     case PACKET_PAGE:
         return paging_take_page(&decoder->paging, bytes, size, decoder->place, urgency);
     case PACKET_TIMESTAMP:
         return decoder->stamping || decoder->credit > LEAST_CREDIT
-                   ? CREDENCE_GENUINE
+                   ? VALIDITY_GENUINE
                    : align_judge_first_timestamp(bytes, size, urgency);
     default:
-        return CREDENCE_GENUINE;
+        return VALIDITY_GENUINE;
     }
 }
 
@@ -282,10 +282,10 @@ static bool decode_packet(struct decoder *decoder, enum align_urgency urgency)
 {
     const uint8_t *bytes = decoder->bytes + decoder->at;
     const struct packet packet = packet_parse(bytes, decoder->end - decoder->at);
-    const enum credence credence = packet.length ? judge(decoder, packet, urgency) : CREDENCE_UNDECIDED;
-    if (credence == CREDENCE_UNDECIDED)
+    const enum validity validity = packet.length ? judge(decoder, packet, urgency) : VALIDITY_UNDECIDED;
+    if (validity == VALIDITY_UNDECIDED)
         return false;
-    if (credence == CREDENCE_GENUINE) {
+    if (validity == VALIDITY_GENUINE) {
         const size_t into = slip_watch_take(&decoder->slips, bytes, packet);
         if (into)
             take_slip(decoder, into);
@@ -443,7 +443,8 @@ void decoder_resume(struct decoder *decoder, bool trust)
         decoder_gap(decoder, GAP_LINK, 0);
         return;
     }
-    /* The verdict covers all that was kept, so an invalid packet in it is no cause to pause again. */
+    /* The check of the frames covers all that was kept, so an invalid packet in it is no cause to pause
+     * again. */
     const bool wary = decoder->wary;
     decoder->wary = false;
     decode(decoder, ALIGN_WAIT);

@@ -1,5 +1,4 @@
-/* From the bytes of one ITM stream to events: it keeps alignment, and gives each packet the next timestamp's
- * time. */
+/* Decodes one ITM stream to events. It keeps alignment, and gives each packet its local timestamp's time. */
 #ifndef ITMTOP_SRC_TRACE_DECODER_H
 #define ITMTOP_SRC_TRACE_DECODER_H
 
@@ -19,7 +18,7 @@ void decoder_set_timebase(struct decoder *decoder, uint32_t prescaler, uint32_t 
 void decoder_feed(struct decoder *decoder, const uint8_t *bytes, size_t size);
 /* Hands the sink every event that has its time. */
 void decoder_deliver(struct decoder *decoder);
-/* The link is slow or silent: decide on the bytes at hand. */
+/* The link is slow or silent: decides on the bytes at hand, without waiting for more. */
 void decoder_hurry(struct decoder *decoder);
 /* The bytes so far are followed by none, or by others that do not join them. */
 void decoder_end(struct decoder *decoder);
@@ -42,7 +41,7 @@ uint64_t decoder_bytes_adrift(const struct decoder *decoder);
 void decoder_set_wary(struct decoder *decoder, bool wary);
 void decoder_pause(struct decoder *decoder);
 bool decoder_is_paused(const struct decoder *decoder);
-/* Goes on with the bytes that it kept, or throws them away along with the last few packets. */
+/* With `trust`, decodes the bytes kept in the pause. Else drops them, and the last few packets too. */
 void decoder_resume(struct decoder *decoder, bool trust);
 
 #endif

@@ -132,9 +132,10 @@ static bool has_tidy_frames(const struct trial *trial, size_t size)
 /* Plain packets with a lost byte here and there. Frames read that way break far more often. */
 static bool is_nearly_flawless(struct itm_score plain)
 {
-    const size_t most_breaks = plain.good_bytes < SHORT_SLICE - ALIGN_DEBRIS ? 0 : 1 + plain.good_bytes / 512;
+    const size_t most_breaks =
+        plain.good_bytes < SHORT_SLICE - ALIGN_MISREAD_BYTES ? 0 : 1 + plain.good_bytes / 512;
     return plain.good_bytes && plain.breaks <= most_breaks &&
-           plain.bad_bytes <= most_breaks * ALIGN_DEBRIS / 2;
+           plain.bad_bytes <= most_breaks * ALIGN_MISREAD_BYTES / 2;
 }
 
 static bool holds_itm(const struct trial *trial, const uint8_t *bytes, size_t size, enum framing wanted)

@@ -1,21 +1,21 @@
-/* Tells from some bytes how they are framed, by trying each way and seeing which gives trace. */
+/* Detects the framing (plain ITM, TPIU or OFLOW), by trying each and scoring the packets that it gives. */
 #ifndef ITMTOP_SRC_TRACE_DETECT_H
 #define ITMTOP_SRC_TRACE_DETECT_H
 
 #include "probe/record/settings.h"
 #include "src/trace/streams.h"
 
-/* Room for three of the longest OFLOW frames: within one, the bytes can pass for plain ITM. */
+/* Bytes that detection looks at: three of the longest OFLOW frames, since one alone passes for plain ITM. */
 #define DETECT_WINDOW 16384
 
 struct detection {
     enum framing framing; /* FRAMING_AUTO if the bytes are noise */
     size_t noise;         /* bytes before the first frame */
-    unsigned tpiu_fill;   /* how far into a frame the byte after those lies */
+    unsigned tpiu_fill;   /* the offset within its frame of the first byte after the noise */
     uint8_t stream;       /* the only ITM stream in frames that soon slip; else 0 */
 };
 
-/* Unless `wanted` is FRAMING_AUTO, that is the answer. `scratch` is overwritten. */
+/* A `wanted` framing is obeyed, and only its offset is found. `scratch` is overwritten. */
 struct detection detect_framing(const uint8_t *bytes, size_t size, enum framing wanted,
                                 struct streams *scratch);
 
@@ -25,8 +25,8 @@ bool detect_text(const uint8_t *bytes, size_t size);
 #define DETECT_NO_FRAMES 0xffU
 
 /*
- * How far into a TPIU frame the byte after these lies. It is `believed`, unless another place is clearly
- * likelier. `stream` is the one being decoded, or 0.
+ * The offset within its TPIU frame of the byte that follows these, or DETECT_NO_FRAMES. It is `believed`,
+ * unless another offset is clearly likelier. `stream` is the one being decoded, or 0.
  */
 unsigned detect_tpiu_fill_after(const uint8_t *bytes, size_t size, unsigned believed, uint8_t stream,
                                 struct streams *scratch);

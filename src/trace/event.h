@@ -1,4 +1,4 @@
-/* A packet with its time. Whatever needs them in order is a sink, and gets them in batches. */
+/* An event is a packet with its time. A sink gets events in order, in batches. */
 #ifndef ITMTOP_SRC_TRACE_EVENT_H
 #define ITMTOP_SRC_TRACE_EVENT_H
 

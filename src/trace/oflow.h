@@ -6,11 +6,11 @@
 
 #include <stdbool.h>
 
-#define OFLOW_FRAME_LIMIT 8192 /* twice the longest that is known to be sent */
+#define OFLOW_FRAME_LIMIT 8192 /* bytes; twice the longest frame that is known to be sent */
 
 struct oflow {
     uint64_t good_frames, good_bytes;
-    size_t fill; /* past the limit if the frame is too long */
+    size_t fill; /* bytes of the current frame; over the limit if it is too long */
     uint8_t frame[OFLOW_FRAME_LIMIT];
 };
 

@@ -38,7 +38,7 @@ static struct sequel read_sequel(const uint8_t *bytes, size_t size, uint8_t from
             sequel.has_next = true;
             sequel.writes_next = packet.kind == PACKET_STIMULUS;
         }
-        sequel.damaged = packet.kind == PACKET_INVALID && at < ALIGN_DEBRIS;
+        sequel.damaged = packet.kind == PACKET_INVALID && at < ALIGN_MISREAD_BYTES;
         sequel.returns |= last.kind == PACKET_PAGE && page == from_page && packet.kind == PACKET_STIMULUS;
         if (packet.kind == PACKET_PAGE) {
             if (packet.value != page && at - last_change > PACKET_MAX_LENGTH) {
@@ -50,7 +50,7 @@ static struct sequel read_sequel(const uint8_t *bytes, size_t size, uint8_t from
             sequel.only_text &= is_text(packet);
         }
         const bool proved = sequel.changes >= FREQUENT_CHANGES || (sequel.returns && sequel.writes_next);
-        if (packet.kind == PACKET_INVALID || (proved && at >= ALIGN_DEBRIS)) {
+        if (packet.kind == PACKET_INVALID || (proved && at >= ALIGN_MISREAD_BYTES)) {
             sequel.complete = true;
             break;
         }
@@ -59,14 +59,14 @@ static struct sequel read_sequel(const uint8_t *bytes, size_t size, uint8_t from
     return sequel;
 }
 
-static void turn_to(struct paging *paging, uint8_t page, bool on_trial)
+static void turn_to(struct paging *paging, uint8_t page, bool is_provisional)
 {
     paging->writes = page == paging->page ? paging->writes : 0;
     paging->page = paging->claimed = page;
-    paging->on_trial = on_trial;
+    paging->is_provisional = is_provisional;
 }
 
-enum credence paging_take_page(struct paging *paging, const uint8_t *bytes, size_t size,
+enum validity paging_take_page(struct paging *paging, const uint8_t *bytes, size_t size,
                                enum page_place place, enum align_urgency urgency)
 {
     const uint8_t page = (uint8_t)packet_parse(bytes, size).value;
@@ -76,41 +76,42 @@ enum credence paging_take_page(struct paging *paging, const uint8_t *bytes, size
         paging->revisited |= (uint8_t)(1U << paging->claimed | 1U << page);
     if (page == paging->settled || paging->frequent) {
         turn_to(paging, page, false);
-        return CREDENCE_GENUINE;
+        return VALIDITY_GENUINE;
     }
     const struct sequel sequel = read_sequel(bytes, size, paging->page);
     if (!sequel.complete && (urgency == ALIGN_WAIT || !sequel.has_next))
-        return CREDENCE_UNDECIDED;
+        return VALIDITY_UNDECIDED;
     paging->frequent = sequel.changes >= FREQUENT_CHANGES && !sequel.damaged;
     const bool is_no_payload = sequel.only_text && bytes[0] < ' ';
     const bool proved = paging->frequent || sequel.returns || is_no_payload || paging->revisited >> page & 1;
     /* The ITM sends a page packet for the sake of a write. */
     if (sequel.damaged || !(sequel.writes_next || paging->frequent) ||
         (place == PAGE_AFTER_SEARCH && !proved))
-        return CREDENCE_STRAY;
+        return VALIDITY_STRAY;
     if (sequel.returns)
         paging->revisited |= (uint8_t)(1U << paging->page | 1U << page);
     turn_to(paging, page, !proved);
-    return CREDENCE_GENUINE;
+    return VALIDITY_GENUINE;
 }
 
 static void withdraw(struct paging *paging)
 {
     paging->page = paging->settled;
-    paging->on_trial = false;
+    paging->is_provisional = false;
 }
 
 bool paging_take_write(struct paging *paging, unsigned port)
 {
     /* Port 0 is in use by convention, so a page must name it at once to mean its own first port. */
     const bool is_late_console = !port && paging->writes && !(paging->ports[paging->page] & 1);
-    const bool stray = paging->on_trial && (paging->ports[paging->settled] >> port & 1 || is_late_console);
+    const bool stray =
+        paging->is_provisional && (paging->ports[paging->settled] >> port & 1 || is_late_console);
     if (stray)
         withdraw(paging);
     paging->ports[paging->page] |= 1U << port;
     if (paging->writes < WRITES_TO_SETTLE && ++paging->writes == WRITES_TO_SETTLE) {
         paging->settled = paging->page;
-        paging->on_trial = false;
+        paging->is_provisional = false;
     }
     return !stray;
 }
@@ -131,7 +132,7 @@ void paging_take_damage(struct paging *paging)
 
 void paging_take_gap(struct paging *paging)
 {
-    if (paging->on_trial)
+    if (paging->is_provisional)
         withdraw(paging);
     paging->claimed = paging->page;
 }

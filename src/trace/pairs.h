@@ -1,6 +1,6 @@
 /*
- * Nearly all of a profile is a sample, an exception or a switch, then its timestamp. This decodes such pairs
- * to one event each, with no branch that depends on which they are.
+ * The decoder's fast path. Nearly all trace is a PC sample, an exception packet or a task switch, and then
+ * its timestamp. Such a pair becomes one event, with no branch that depends on its kind.
  */
 #ifndef ITMTOP_SRC_TRACE_PAIRS_H
 #define ITMTOP_SRC_TRACE_PAIRS_H
@@ -13,7 +13,7 @@ struct pair_run {
     uint64_t time;
 };
 
-/* Advances `run`. It stops at anything else, at `full`, or a few bytes before `end`. */
+/* Advances `run`. Stops at any other packet, at the event `full`, or a few bytes before `end`. */
 void pairs_decode(struct pair_run *run, const uint8_t *end, const struct event *full, uint64_t prescaler,
                   uint64_t bias);
 

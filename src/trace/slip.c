@@ -10,7 +10,7 @@
 
 static bool is_known(const struct slip_watch *watch, uint8_t header, struct packet packet)
 {
-    return align_is_telling(packet) || watch->known[header / 64] >> header % 64 & 1;
+    return align_is_distinctive(packet) || watch->known[header / 64] >> header % 64 & 1;
 }
 
 /* Where known packets from `from` on first pass `bytes`, if that is within `length`; else 0. */

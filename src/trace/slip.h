@@ -1,6 +1,6 @@
 /*
- * Periodic trace that has lost a byte can read as other valid packets for ever. This notices it: the headers
- * are all new, while another reading of the same bytes has only the old ones.
+ * Notices periodic trace that has lost a byte, and would read as other valid packets for ever. The sign is
+ * that all header bytes are new, while another offset in the same bytes gives only the known ones.
  */
 #ifndef ITMTOP_SRC_TRACE_SLIP_H
 #define ITMTOP_SRC_TRACE_SLIP_H
@@ -12,13 +12,13 @@
 
 /* All zeros is the state at the start. */
 struct slip_watch {
-    uint64_t known[4], fresh[4]; /* a bit for each header */
+    uint64_t known[4], fresh[4]; /* a bit for each value of a header byte */
     size_t fresh_bytes;          /* in packets with new headers, since the last with an old one */
 };
 
-/* `packet` is the valid one at `bytes`. Returns how far into it a packet really begins, or 0 if it stands. */
+/* `packet` was parsed at `bytes`. Returns the offset in it at which the true packet begins, or 0 if sound. */
 size_t slip_watch_take(struct slip_watch *watch, const uint8_t *bytes, struct packet packet);
-/* A packet came that is known without being shown. */
+/* The fast path has decoded packets, whose headers all count as known. */
 void slip_watch_take_known(struct slip_watch *watch);
 
 #endif

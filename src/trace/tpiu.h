@@ -21,13 +21,13 @@ struct tpiu {
     uint8_t frame[TPIU_FRAME_SIZE];
     uint8_t fill; /* bytes of the current frame so far */
     uint8_t id;
-    uint8_t newest_id; /* the last that was used for the first time */
+    uint8_t newest_id; /* the latest id to appear for the first time */
     uint32_t last_four;
     uint32_t syncs, slips, dirty_padding;
     uint32_t id_uses[STREAM_COUNT];
 };
 
-/* `fill` says how far into a frame the first byte lies. */
+/* `fill` is the offset of the first byte within its frame. */
 void tpiu_start(struct tpiu *tpiu, unsigned fill);
 
 /* Returns the bytes taken: all, unless `sign` tells of trouble, which then lies at the end of them. */

@@ -92,7 +92,7 @@ void witness_await_host(struct witness *witness, bool awaits)
     witness->awaits_host = awaits && !witness->prescaler_is_told && !witness->findings.has_timebase;
 }
 
-void witness_hear_host(struct witness *witness, double cycles_in_a_tick, bool never_waits)
+void witness_set_host_tick(struct witness *witness, double cycles_in_a_tick, bool never_waits)
 {
     witness->never_waits = never_waits;
     witness->host_tick = cycles_in_a_tick;

@@ -38,9 +38,9 @@ struct witness;
 
 struct witness *witness_new(struct event_sink sink);
 void witness_free(struct witness *witness);
-/* Whether the held events have a silence that the next sample may show to be a halt. */
+/* Whether the held events have a silence that the next PC sample may show to be a halt. */
 bool witness_may_find_a_halt(struct witness *witness);
-/* They are known to count something other than cycles. */
+/* The timestamps are known to count something other than core cycles, as with ITM_TCR.SWOENA. */
 void witness_ignore_timestamps(struct witness *witness);
 /* Takes note of the timebase, and of SETTING_CYCCNT_IS_WRITTEN. */
 void witness_configure(struct witness *witness, const struct settings *settings);
@@ -58,17 +58,18 @@ void witness_end(struct witness *witness);
 /* How many events have come, and how many of those have been passed on. */
 uint64_t witness_taken(const struct witness *witness);
 uint64_t witness_passed(const struct witness *witness);
-/* On the wire, of those that wait. */
+/* The bytes that the held events took on the wire. */
 uint64_t witness_held_bytes(const struct witness *witness);
 /* The time of the first event, and of the latest packet, passed on or not. False if none has come. */
 bool witness_times(const struct witness *witness, uint64_t *first, uint64_t *latest);
 
-/* While this holds, the first events wait for host time to tell of a prescaler, for as long as there is room.
- */
+/* While `awaits`, the first events are held until host time tells the prescaler, or the buffer is full. */
 void witness_await_host(struct witness *witness, bool awaits);
-/* By the host's time a tick is about so many cycles, unless the clock is wrong or stops in sleep.
- * `never_waits` if the firmware has no WFI or WFE. */
-void witness_hear_host(struct witness *witness, double cycles_in_a_tick, bool never_waits);
+/*
+ * The length of a timestamp's tick by host time, which is wrong if the clock is, or stops in sleep.
+ * `never_waits` if the firmware has no WFI or WFE.
+ */
+void witness_set_host_tick(struct witness *witness, double cycles_in_a_tick, bool never_waits);
 bool witness_is_awaiting_host(const struct witness *witness);
 const struct witness_findings *witness_findings(const struct witness *witness);
 

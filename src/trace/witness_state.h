@@ -1,4 +1,4 @@
-/* Private to witness.c, which holds the events, and to the witnesses themselves. Times are in cycles. */
+/* What witness.c, which holds the events, shares with the files that check them. Times are in cycles. */
 #ifndef ITMTOP_SRC_TRACE_WITNESS_STATE_H
 #define ITMTOP_SRC_TRACE_WITNESS_STATE_H
 
@@ -87,7 +87,7 @@ struct witness {
     uint64_t longest_rest;    /* a silence between two of them that was no halt */
     uint32_t rests;           /* of a link that is otherwise full, among the first events */
 
-    bool is_studying; /* the first events are read twice: first to learn the periods, with no verdict */
+    bool is_studying; /* the first events are read twice: first only to learn the periods */
     bool is_suspect;  /* packets were damaged after `suspect_since`, and the next sample ends the doubt */
     bool has_lost;    /* nothing has agreed since the last loss that was found here, so another is the same */
     uint64_t suspect_since, lost_at;
@@ -159,7 +159,7 @@ struct stretch witness_survey(const struct witness *witness, uint64_t time, uint
 /* What best explains that the time since `since` is wrong, where events should come every `period`. */
 enum contradiction witness_explain(const struct witness *witness, uint64_t since, uint64_t period);
 
-/* witness_samples.c. A verdict is on the time since the series' anchor, here and below. */
+/* witness_samples.c. A contradiction is of the time since the series' anchor, here and below. */
 enum contradiction samples_check(struct witness *witness, const struct event *event);
 enum contradiction samples_check_end(struct witness *witness);
 /* Finds the prescaler and the bias from the held events, unless they were told. */

@@ -185,20 +185,20 @@ static struct reader *earliest(struct reader *readers, size_t count, enum timeba
 
 /* The library wants its messages in order of time, across all streams. */
 static void write_notes(struct export_job *job, struct reader *readers, enum timebase timebase,
-                        const struct ctf_schema *schema, FILE *notes)
+                        const struct ctf_schema *schema, FILE *messages)
 {
     struct ctf_packets packets;
     uint64_t tick = 0;
     struct reader *reader = earliest(readers, job->core_count, timebase, &tick);
-    ctf_packets_open(&packets, schema, notes, tick);
+    ctf_packets_open(&packets, schema, messages, tick);
     for (size_t i = 0; i < job->core_count; i++)
         readers[i].events = ctf_events_new(job, i, &packets);
-    for (; reader && !ferror(notes); reader = earliest(readers, job->core_count, timebase, &tick)) {
+    for (; reader && !ferror(messages); reader = earliest(readers, job->core_count, timebase, &tick)) {
         ctf_packets_advance(&packets, tick);
         ctf_events_take(reader->events, reader->next);
         reader->next = step_spool_next(reader->spool);
         if (reader->next)
-            ctf_events_foresee(reader->events, &reader->next->step);
+            ctf_events_prepare(reader->events, &reader->next->step);
     }
     ctf_packets_close(&packets);
     for (size_t i = 0; i < job->core_count; i++)
@@ -227,7 +227,7 @@ static bool write_ctf(struct export_job *job, struct error *error)
     struct ctf_process process;
     const bool started = ctf_process_start(&process, &schema, job->folder, error);
     if (started)
-        write_notes(job, readers, timebase, &schema, process.notes);
+        write_notes(job, readers, timebase, &schema, process.messages);
     for (size_t i = 0; i < environment.count; i++)
         free(environment.entries[i].text);
     free(environment.entries);

@@ -161,7 +161,7 @@ static void take_exit(struct ctf_events *events, const struct moment *moment)
     const struct step *step = &moment->step;
     const unsigned depth = moment->activity.depth, level = depth ? depth - 1 : 0;
     const struct open_run *run = &moment->activity.runs[level];
-    /* Where the story begins within a run, it lacks the run's length. */
+    /* Where the export begins within a run, it lacks the run's length. */
     const bool measured = step->detail & STEP_MEASURED && depth && run->kind == STEP_ENTER;
     const uint64_t self = step->value < UINT32_MAX ? step->value : events->self_cycles[level];
     if (keep(events, step->context))
@@ -180,7 +180,7 @@ static void take_task(struct ctf_events *events, const struct moment *moment)
 {
     const struct step *step = &moment->step;
     const uint16_t previous = moment->activity.task, next = step->context;
-    /* The step that opens a story has no id. */
+    /* The step that opens an export has no id. */
     const struct task_figures *row =
         next >= CONTEXT_FIRST_TASK ? figures_task(&events->core->snapshot->total, next) : NULL;
     const uint32_t previous_id = events->task_id, id = row && !step->value ? row->id : step->value;
@@ -240,7 +240,7 @@ static void take_line(void *context, const struct console_line *line)
 static void take_stimulus(struct ctf_events *events, const struct moment *moment)
 {
     const struct step *step = &moment->step;
-    /* A saved snapshot has only the lines, and its story spells them out in writes that never were. */
+    /* A saved snapshot has only the lines, and the spool spells them out in writes that never were. */
     if (!snapshot_is_saved(events->core->snapshot))
         add(events, STIMULUS, VALUES({step->context}, {stimulus_size(step)}, {step->value}));
     console_builder_take(events->console_builder, step, moment->epoch);
@@ -353,7 +353,7 @@ void ctf_events_free(struct ctf_events *events)
 }
 
 /* Readers place discarded events by their packet, so a gap gets its own, from the step before to the next. */
-void ctf_events_foresee(struct ctf_events *events, const struct step *step)
+void ctf_events_prepare(struct ctf_events *events, const struct step *step)
 {
     if (is_loss(step) && !events->in_gap)
         ctf_packets_cut(events->packets, events->stream);

@@ -13,9 +13,8 @@ struct ctf_events;
 struct ctf_events *ctf_events_new(struct export_job *job, size_t core, struct ctf_packets *packets);
 void ctf_events_free(struct ctf_events *events);
 
-/* For each step in turn: the first while the packets' time is still that of the step before, then the second.
- */
-void ctf_events_foresee(struct ctf_events *events, const struct step *step);
+/* Call both for each step: the first before the packets' time advances to the step's, the second after. */
+void ctf_events_prepare(struct ctf_events *events, const struct step *step);
 void ctf_events_take(struct ctf_events *events, const struct moment *moment);
 
 #endif

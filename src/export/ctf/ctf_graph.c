@@ -8,7 +8,7 @@
 
 struct source {
     const struct ctf_schema *schema;
-    FILE *notes;
+    FILE *messages;
     bt_trace *trace;
     bt_stream *streams[CTF_STREAM_LIMIT]; /* held, as a packet of a borrowed one would free the trace */
     bt_packet *packets[CTF_STREAM_LIMIT]; /* those that are open */
@@ -18,7 +18,7 @@ struct source {
 
 static bool read_bytes(struct source *source, void *to, size_t size)
 {
-    return fread(to, 1, size, source->notes) == size;
+    return fread(to, 1, size, source->messages) == size;
 }
 
 static bool read_field(struct source *source, enum ctf_type type, bt_field *field)
@@ -37,7 +37,7 @@ static bool read_field(struct source *source, enum ctf_type type, bt_field *fiel
 }
 
 static bt_message *read_event(struct source *source, bt_self_message_iterator *iterator, bt_stream *stream,
-                              const struct ctf_note *note)
+                              const struct ctf_message *note)
 {
     const struct ctf_field *fields = source->schema->classes[note->class_index].fields;
     const bt_event_class *event_class =
@@ -54,7 +54,7 @@ static bt_message *read_event(struct source *source, bt_self_message_iterator *i
 }
 
 static bt_message *begin_packet(struct source *source, bt_self_message_iterator *iterator, bt_stream *stream,
-                                const struct ctf_note *note)
+                                const struct ctf_message *note)
 {
     bt_packet *packet = source->packets[note->stream] = bt_packet_create(stream);
     if (!packet)
@@ -66,7 +66,7 @@ static bt_message *begin_packet(struct source *source, bt_self_message_iterator 
 }
 
 static bt_message *end_packet(struct source *source, bt_self_message_iterator *iterator,
-                              const struct ctf_note *note)
+                              const struct ctf_message *note)
 {
     bt_message *message = bt_message_packet_end_create_with_default_clock_snapshot(
         iterator, source->packets[note->stream], note->tick);
@@ -75,10 +75,10 @@ static bt_message *end_packet(struct source *source, bt_self_message_iterator *i
 }
 
 static bt_message *message_of(struct source *source, bt_self_message_iterator *iterator,
-                              const struct ctf_note *note)
+                              const struct ctf_message *note)
 {
     bt_stream *stream = source->streams[note->stream];
-    switch ((enum ctf_note_kind)note->kind) {
+    switch ((enum ctf_message_kind)note->kind) {
     case CTF_STREAM_BEGINS:
         return bt_message_stream_beginning_create(iterator, stream);
     case CTF_PACKET_BEGINS:
@@ -100,7 +100,7 @@ static bt_message_iterator_class_next_method_status next_messages(bt_self_messag
                                                                   uint64_t capacity, uint64_t *count)
 {
     struct source *source = bt_self_component_get_data(bt_self_message_iterator_borrow_component(iterator));
-    struct ctf_note note;
+    struct ctf_message note;
     for (*count = 0; *count < capacity && read_bytes(source, &note, sizeof note); ++*count) {
         messages[*count] = message_of(source, iterator, &note);
         if (!messages[*count])
@@ -192,9 +192,9 @@ static bool explain(struct error *error)
     return false;
 }
 
-bool ctf_graph_run(const struct ctf_schema *schema, FILE *notes, const char *folder, struct error *error)
+bool ctf_graph_run(const struct ctf_schema *schema, FILE *messages, const char *folder, struct error *error)
 {
-    struct source source = {.schema = schema, .notes = notes};
+    struct source source = {.schema = schema, .messages = messages};
     bt_graph *graph = bt_graph_create(0);
     const bt_port_output *from = graph ? add_source(graph, &source) : NULL;
     const bt_port_input *to = from ? add_sink(graph, folder) : NULL;

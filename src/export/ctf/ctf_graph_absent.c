@@ -7,8 +7,8 @@ bool ctf_graph_is_available(struct error *error)
                             "package libbabeltrace2-dev, and build itmtop again.");
 }
 
-bool ctf_graph_run(const struct ctf_schema *schema, FILE *notes, const char *folder, struct error *error)
+bool ctf_graph_run(const struct ctf_schema *schema, FILE *messages, const char *folder, struct error *error)
 {
-    (void)schema, (void)notes, (void)folder;
+    (void)schema, (void)messages, (void)folder;
     return ctf_graph_is_available(error);
 }

@@ -12,20 +12,21 @@ enum {
 
 static void put(struct ctf_packets *packets, size_t stream, const void *bytes, size_t size)
 {
-    fwrite(bytes, 1, size, packets->notes);
+    fwrite(bytes, 1, size, packets->messages);
     packets->filled[stream] += size;
 }
 
-static void put_note(struct ctf_packets *packets, size_t stream, enum ctf_note_kind kind, size_t class_index)
+static void put_note(struct ctf_packets *packets, size_t stream, enum ctf_message_kind kind,
+                     size_t class_index)
 {
-    const struct ctf_note note = {packets->now, (uint32_t)class_index, (uint16_t)stream, (uint16_t)kind};
+    const struct ctf_message note = {packets->now, (uint32_t)class_index, (uint16_t)stream, (uint16_t)kind};
     put(packets, stream, &note, sizeof note);
 }
 
-void ctf_packets_open(struct ctf_packets *packets, const struct ctf_schema *schema, FILE *notes,
+void ctf_packets_open(struct ctf_packets *packets, const struct ctf_schema *schema, FILE *messages,
                       uint64_t tick)
 {
-    *packets = (struct ctf_packets){.notes = notes, .schema = schema, .now = tick};
+    *packets = (struct ctf_packets){.messages = messages, .schema = schema, .now = tick};
     for (size_t stream = 0; stream < schema->stream_count; stream++) {
         put_note(packets, stream, CTF_STREAM_BEGINS, 0);
         put_note(packets, stream, CTF_PACKET_BEGINS, 0);

@@ -1,4 +1,4 @@
-/* Puts events into streams and packets, as notes. Whoever opened the file looks for write errors. */
+/* Puts events into streams and packets, as messages. Whoever opened the file looks for write errors. */
 #ifndef ITMTOP_SRC_EXPORT_CTF_CTF_PACKETS_H
 #define ITMTOP_SRC_EXPORT_CTF_CTF_PACKETS_H
 
@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 struct ctf_packets {
-    FILE *notes;
+    FILE *messages;
     const struct ctf_schema *schema;
     uint64_t now; /* in ticks of the schema's clock; whatever is added happens then */
     size_t filled[CTF_STREAM_LIMIT];
@@ -19,7 +19,7 @@ union ctf_value {
     const char *text;
 };
 
-void ctf_packets_open(struct ctf_packets *packets, const struct ctf_schema *schema, FILE *notes,
+void ctf_packets_open(struct ctf_packets *packets, const struct ctf_schema *schema, FILE *messages,
                       uint64_t tick);
 void ctf_packets_close(struct ctf_packets *packets);
 

@@ -26,7 +26,7 @@ enum pipe_end {
 };
 
 static _Noreturn void run_child(const struct ctf_schema *schema, const char *folder, int notes_fd,
-                                int complaint_fd)
+                                int stderr_fd)
 {
     const int nowhere = open("/dev/null", O_WRONLY);
     if (nowhere >= 0)
@@ -35,10 +35,10 @@ static _Noreturn void run_child(const struct ctf_schema *schema, const char *fol
     char path[PATH_SIZE];
     snprintf(path, sizeof path, DETOUR "/..", folder);
     struct error error = {0};
-    FILE *notes = fdopen(notes_fd, "r");
-    if (notes && ctf_graph_run(schema, notes, path, &error))
+    FILE *messages = fdopen(notes_fd, "r");
+    if (messages && ctf_graph_run(schema, messages, path, &error))
         _exit(EXIT_SUCCESS);
-    dprintf(complaint_fd, "%s", error.message);
+    dprintf(stderr_fd, "%s", error.message);
     _exit(EXIT_FAILURE);
 }
 
@@ -53,20 +53,20 @@ static void close_ends(int first, int second)
 bool ctf_process_start(struct ctf_process *process, const struct ctf_schema *schema, const char *folder,
                        struct error *error)
 {
-    int notes[2] = {-1, -1}, complaint[2] = {-1, -1};
+    int messages[2] = {-1, -1}, complaint[2] = {-1, -1};
     signal(SIGCHLD, SIG_DFL); /* if it came ignored, the child would leave no status */
-    FILE *to = pipe(notes) == 0 && pipe(complaint) == 0 ? fdopen(notes[WRITING], "w") : NULL;
+    FILE *to = pipe(messages) == 0 && pipe(complaint) == 0 ? fdopen(messages[WRITING], "w") : NULL;
     const pid_t id = to ? fork() : -1;
     const int failure = errno;
     if (id == 0) {
-        close_ends(notes[WRITING], complaint[READING]);
-        run_child(schema, folder, notes[READING], complaint[WRITING]);
+        close_ends(messages[WRITING], complaint[READING]);
+        run_child(schema, folder, messages[READING], complaint[WRITING]);
     }
-    close_ends(notes[READING], complaint[WRITING]);
+    close_ends(messages[READING], complaint[WRITING]);
     *process = (struct ctf_process){to, complaint[READING], id, folder, schema->stream_count};
     if (id > 0)
         return true;
-    close_ends(to ? -1 : notes[WRITING], complaint[READING]);
+    close_ends(to ? -1 : messages[WRITING], complaint[READING]);
     if (to)
         fclose(to);
     return error_set(error, "cannot start a process to write the CTF trace: %s.", errno_text(failure).text);
@@ -103,14 +103,14 @@ static int for_each_file(const struct ctf_process *process, int (*act)(int fd))
 bool ctf_process_finish(struct ctf_process *process, struct error *error)
 {
     char complaint[600] = "", detour[PATH_SIZE];
-    fclose(process->notes);
+    fclose(process->messages);
     int status = 0;
     pid_t ended;
     do
         ended = waitpid(process->id, &status, 0);
     while (ended < 0 && errno == EINTR);
-    const bool complained = read(process->complaint_fd, complaint, sizeof complaint - 1) > 0;
-    close(process->complaint_fd);
+    const bool complained = read(process->stderr_fd, complaint, sizeof complaint - 1) > 0;
+    close(process->stderr_fd);
     snprintf(detour, sizeof detour, DETOUR, process->folder);
     rmdir(detour);
 

@@ -12,8 +12,8 @@
 #include <sys/types.h>
 
 struct ctf_process {
-    FILE *notes; /* to write them to; it has an error once the child has failed */
-    int complaint_fd;
+    FILE *messages; /* a pipe to the child; it has an error once the child has failed */
+    int stderr_fd;
     pid_t id;
     const char *folder;
     size_t stream_count;

@@ -1,4 +1,4 @@
-/* What a CTF trace says of itself, and the notes from which it is written. Nothing here knows the library. */
+/* A CTF trace's metadata, and the messages from which it is written. Nothing here needs the library. */
 #ifndef ITMTOP_SRC_EXPORT_CTF_CTF_SCHEMA_H
 #define ITMTOP_SRC_EXPORT_CTF_CTF_SCHEMA_H
 
@@ -27,7 +27,7 @@ struct ctf_class {
     } fields[CTF_FIELD_LIMIT + 1];
 };
 
-/* It is a number if it has no text. */
+/* An entry of the trace's environment: `text`, or `number` if that is NULL. */
 struct ctf_entry {
     char name[48];
     char *text;
@@ -45,7 +45,7 @@ struct ctf_schema {
     size_t stream_count;
 };
 
-enum ctf_note_kind {
+enum ctf_message_kind {
     CTF_STREAM_BEGINS,
     CTF_PACKET_BEGINS,
     CTF_EVENT,
@@ -58,7 +58,7 @@ enum ctf_note_kind {
  * One of the library's messages. For each field of an event a uint64_t follows: the value, or the length of
  * a text, which then follows in turn.
  */
-struct ctf_note {
+struct ctf_message {
     uint64_t tick; /* never falling, whatever the stream */
     uint32_t class_index;
     uint16_t stream;
