@@ -286,6 +286,6 @@ double itm_score_share(struct itm_score score)
 bool itm_score_is_trace(struct itm_score score)
 {
     /* Under a half, so that a search which fails can drop half of what it holds and lose no trace. */
-    const double share = score_share(itm_score);
+    const double share = itm_score_share(score);
     return score.flawless || share >= 0.8 || (share >= 0.45 && score.good_bytes >= 128);
 }
