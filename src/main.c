@@ -1,7 +1,7 @@
 #include "probe/base/signals.h"
+#include "src/cli/crash.h"
 #include "src/cli/messages.h"
 #include "src/cmd/command.h"
-#include "src/cmd/crash.h"
 
 #include <locale.h>
 #include <stdio.h>

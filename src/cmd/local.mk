@@ -1,7 +1,6 @@
 libitmtop_a_SOURCES += \
 	src/cmd/check.c \
 	src/cmd/command.c src/cmd/command.h \
-	src/cmd/crash.c src/cmd/crash.h \
 	src/cmd/decode.c \
 	src/cmd/diff.c \
 	src/cmd/doctor.c \

@@ -3,8 +3,8 @@
  * trusted then, so it is replaced by a fresh itmtop, which works from the journal's file and then ends in the
  * same way. A child is left to dump the core.
  */
-#ifndef ITMTOP_SRC_CMD_CRASH_H
-#define ITMTOP_SRC_CMD_CRASH_H
+#ifndef ITMTOP_SRC_CLI_CRASH_H
+#define ITMTOP_SRC_CLI_CRASH_H
 
 #include <stdbool.h>
 

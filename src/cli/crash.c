@@ -1,11 +1,10 @@
-#include "src/cmd/crash.h"
+#include "src/cli/crash.h"
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/drivers/adapters.h"
 #include "probe/sources/leftovers.h"
-#include "src/cli/run.h"
-#include "src/cmd/command.h"
+#include "src/cli/messages.h"
 
 #include <fcntl.h>
 #include <signal.h>
