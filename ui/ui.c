@@ -1,5 +1,6 @@
 #include "ui/ui.h"
 
+#include "probe/base/host.h"
 #include "probe/base/signals.h"
 #include "probe/base/text.h"
 #include "ui/base/keys.h"
@@ -130,18 +131,23 @@ static bool run_on_terminal(struct ui *ui, struct error *error)
     return succeeded;
 }
 
-bool ui_run(struct session *session, struct error *error)
+bool ui_run(struct session_options options, struct error *error)
 {
-    const struct source_hints *hints = session_source_hints(session);
-    struct ui ui = {.session = session,
+    host_keep_freed_memory();
+    options.pace = PACE_SCREEN;
+    options.pipeline.chronicled = true;
+    options.reader.patient = true;
+    struct ui ui = {.session = session_open(&options, error),
                     .surface = {.ascii = !text_locale_is_utf8()},
-                    .indexing = hints->folder_count > 0};
-    if (ui.indexing) {
-        ui.sources = source_index_open(hints->folders, hints->folder_count, SOURCE_INDEX_LIMIT, error);
-        if (!ui.sources)
-            return false;
-    }
-    const bool succeeded = run_on_terminal(&ui, error);
+                    .indexing = options.sources.folder_count > 0};
+    if (!ui.session)
+        return false;
+    if (ui.indexing)
+        ui.sources = source_index_open(options.sources.folders, options.sources.folder_count,
+                                       SOURCE_INDEX_LIMIT, error);
+    const bool shown = (!ui.indexing || ui.sources) && run_on_terminal(&ui, error);
     source_index_close(ui.sources);
+    const bool succeeded = shown && session_finish(ui.session, error);
+    session_close(ui.session);
     return succeeded;
 }

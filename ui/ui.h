@@ -5,10 +5,10 @@
 #include "src/session/session.h"
 
 /*
- * Shows the session until the user quits or signals_caught(). Standard output is a terminal; keys come from
- * the controlling terminal, since trace may come on standard input. If the session ends without ever giving
- * trace, this returns its error. The terminal is restored in every case.
+ * Opens a session, and shows it until the user quits or signals_caught(). Standard output is a terminal; keys
+ * come from the controlling terminal, since trace may come on standard input. If the session ends without
+ * ever giving trace, this returns its error. The terminal is restored in every case.
  */
-bool ui_run(struct session *session, struct error *error);
+bool ui_run(struct session_options options, struct error *error);
 
 #endif

@@ -2,8 +2,10 @@
 
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
+#include "probe/base/signals.h"
 #include "probe/base/whole_file.h"
 #include "probe/recording/format.h"
+#include "src/cli/run.h"
 
 #include <string.h>
 
@@ -98,4 +100,28 @@ bool input_pair_split(const struct options *options, struct side_options sides[2
         }
     }
     return true;
+}
+
+static bool take_window(void *context, const struct snapshot *snapshot, struct image_store *store,
+                        struct error *error)
+{
+    (void)error;
+    stretches_take_window(context, snapshot, store);
+    return true;
+}
+
+struct stretches *input_read_windows(struct session_options options, const struct snapshot *whole)
+{
+    options.pipeline.interval = noise_window_length(&whole->total);
+    if (options.pipeline.interval <= 0 || snapshot_is_saved(whole) || options.reader.follow ||
+        !path_is_plain_file(options.reader.input))
+        return NULL;
+    options.pipeline.step_sink = (struct step_sink){0};
+    options.pipeline.namer = NULL;
+    struct stretches *windows = stretches_of_windows();
+    struct error ignored;
+    if (run_to_end(options, take_window, windows, &ignored) && !signals_caught())
+        return windows;
+    stretches_free(windows);
+    return NULL;
 }

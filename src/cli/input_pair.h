@@ -3,6 +3,7 @@
 #define ITMTOP_SRC_CLI_INPUT_PAIR_H
 
 #include "src/cli/options.h"
+#include "src/diff/noise.h"
 
 /* The own options struct of diff. An ELF file's place among the inputs tells which input it belongs to. */
 struct input_pair {
@@ -17,12 +18,16 @@ struct input_pair {
 
 option_taker take_paired_input, take_paired_file;
 
-/* The session points at the firmware beside it. */
+/* `session.firmware` points at `firmware`. */
 struct side_options {
     struct session_options session;
     struct firmware_file firmware[FIRMWARE_FILE_LIMIT];
 };
 
 bool input_pair_split(const struct options *options, struct side_options sides[2], struct error *error);
+
+/* Reads a file again, in windows, if its figures rest on polls. NULL if that is not needed or not possible.
+ */
+struct stretches *input_read_windows(struct session_options options, const struct snapshot *whole);
 
 #endif

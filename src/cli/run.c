@@ -2,6 +2,7 @@
 
 #include "probe/base/path.h"
 #include "probe/base/signals.h"
+#include "src/symbols/chip_names.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -125,4 +126,85 @@ void stream_check_output(struct stream *stream)
 {
     if (fflush(stdout) != 0 || ferror(stdout))
         stream_stop(stream);
+}
+
+struct preview {
+    const struct trigger_options *triggers;
+    bool refused;
+    struct error refusal;
+};
+
+/* Reads on while the triggers do not suit the trace, since a clock or a handler may come later. */
+static bool check_triggers(void *context, const struct snapshot *snapshot, struct image_store *store,
+                           struct error *error)
+{
+    struct preview *preview = context;
+    (void)error;
+    if (!snapshot->has_trace)
+        return true;
+    preview->refused = !trigger_options_suit(preview->triggers, snapshot,
+                                             chip_names_firmware(store, snapshot->image), &preview->refusal);
+    return preview->refused;
+}
+
+bool run_trigger_preview(struct session_options options, struct error *error)
+{
+    struct preview preview = {.triggers = &options.pipeline.triggers};
+    struct error failure = {0};
+    if (options.reader.follow || !path_is_plain_file(options.reader.input))
+        return true;
+    options.recording.path = NULL;
+    if (!run_to_end(options, check_triggers, &preview, &failure) && failure.kind == ERROR_USAGE) {
+        *error = failure;
+        return false;
+    }
+    if (!preview.refused || signals_caught())
+        return true;
+    *error = preview.refusal;
+    return false;
+}
+
+struct recording {
+    struct session *session;
+    struct progress progress;
+    char summary[160];
+};
+
+static bool show_recording(void *context, const struct snapshot *snapshot, struct image_store *store,
+                           struct error *error)
+{
+    struct recording *recording = context;
+    const struct duration length = snapshot->total.length;
+    const bool timed = length.certainty != FIGURE_UNKNOWN;
+    (void)store;
+    (void)error;
+    snprintf(recording->summary, sizeof recording->summary, "%s of trace%s%s, in a file of %s",
+             progress_size(snapshot->total.bytes).text, timed ? " over " : "",
+             timed ? format_duration(length, (struct format_style){.ascii = true}).text : "",
+             progress_size(session_recorded_size(recording->session)).text);
+    if (snapshot->state == CAPTURE_ENDED) {
+        progress_clear(&recording->progress);
+        print_warnings(&snapshot->total);
+    } else if (snapshot->has_trace) {
+        progress_show(&recording->progress, "Recording: %s", recording->summary);
+    }
+    return true;
+}
+
+bool run_recording(struct session_options options, struct error *error)
+{
+    struct recording recording = {.progress = progress_begin()};
+    options.pace = PACE_COMMAND;
+    options.pipeline.interval = recording.progress.on_terminal ? PROGRESS_SECONDS : 0;
+    recording.session = session_open(&options, error);
+    if (!recording.session)
+        return false;
+    const bool fine = run_session(recording.session, show_recording, &recording, error);
+    const bool has_elf =
+        !options.recording.no_elf && image_store_firmware(session_image_store(recording.session), 0);
+    session_close(recording.session);
+    if (fine)
+        tell_userf("wrote %.700s: %s, with %s.", options.recording.path, recording.summary,
+                   has_elf ? "the firmware" : "no ELF");
+    return fine;
 }

@@ -18,6 +18,11 @@ typedef bool snapshot_handler(void *context, const struct snapshot *snapshot, st
 bool run_session(struct session *session, snapshot_handler *handle, void *context, struct error *error);
 /* The same, on a session of its own. */
 bool run_to_end(struct session_options options, snapshot_handler *handle, void *context, struct error *error);
+/* Writes the options' recording, with a line of progress and a summary at the end. */
+bool run_recording(struct session_options options, struct error *error);
+/* Reads a file ahead, to refuse a trigger that cannot fire before the screen opens. Other faults are ignored.
+ */
+bool run_trigger_preview(struct session_options options, struct error *error);
 
 /* An input that has been read to its end. Its session stays open, for looking up names. */
 struct whole_input {

@@ -1,6 +1,5 @@
 #include "src/cli/run.h"
 #include "src/cmd/command.h"
-#include "src/listing/exception_listing.h"
 #include "src/listing/listing.h"
 
 struct decode_options {

@@ -1,65 +1,14 @@
-#include "probe/base/path.h"
 #include "probe/base/signals.h"
 #include "src/cli/input_pair.h"
 #include "src/cli/run.h"
 #include "src/cmd/command.h"
 #include "src/diff/output.h"
 
-/* What is new or gone is in only one of them, and one with no ELF file knows an interrupt only by its number.
- */
-static bool select_contexts(const struct selection *selection, struct side sides[2], struct error *error)
-{
-    for (size_t i = 0; i < 2 && !selection->count; i++)
-        selection_resolve(selection, sides[i].snapshot, sides[i].store, &sides[i].selected, error);
-    for (size_t i = 0; i < selection->count; i++) {
-        const char *name = selection->names[i];
-        if (!(selection_find(name, sides[0].snapshot, sides[0].store, &sides[0].selected) +
-              selection_find(name, sides[1].snapshot, sides[1].store, &sides[1].selected)))
-            return error_set(error,
-                             "--only names %.300s, but no interrupt or task of that name has run in either "
-                             "input. itmtop report lists those that have.",
-                             name);
-    }
-    for (size_t i = 0; i < 2; i++)
-        if (!image_store_firmware(sides[i].store, sides[i].snapshot->image))
-            for (size_t number = 0; number < EXCEPTION_COUNT; number++)
-                sides[i].selected.contexts[number] |= sides[!i].selected.contexts[number];
-    return true;
-}
-
 static void warn(const char *prefix, const struct diagnostic *diagnostics, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        char line[sizeof diagnostics->message + 8];
-        snprintf(line, sizeof line, "%s%s", prefix, diagnostics[i].message);
+    for (size_t i = 0; i < count; i++)
         if (diagnostics[i].severity == SEVERITY_WARNING)
-            tell_user(line);
-    }
-}
-
-static bool take_window(void *context, const struct snapshot *snapshot, struct image_store *store,
-                        struct error *error)
-{
-    (void)error;
-    stretches_take_window(context, snapshot, store);
-    return true;
-}
-
-/* Reads a file again, in windows, where its figures rest on polls. NULL if there is no need, or no way. */
-static struct stretches *read_windows(struct session_options options, const struct snapshot *whole)
-{
-    options.pipeline.interval = noise_window_length(&whole->total);
-    if (options.pipeline.interval <= 0 || snapshot_is_saved(whole) || options.reader.follow ||
-        !path_is_plain_file(options.reader.input))
-        return NULL;
-    options.pipeline.step_sink = (struct step_sink){0};
-    options.pipeline.namer = NULL;
-    struct stretches *windows = stretches_of_windows();
-    struct error ignored;
-    if (run_to_end(options, take_window, windows, &ignored) && !signals_caught())
-        return windows;
-    stretches_free(windows);
-    return NULL;
+            tell_userf("%s%s", prefix, diagnostics[i].message);
 }
 
 static bool compare(const struct options *options, const struct side_options *inputs_options,
@@ -68,11 +17,11 @@ static bool compare(const struct options *options, const struct side_options *in
     struct side sides[] = {
         {.snapshot = inputs[0].snapshot, .store = inputs[0].store, .stretches = stretches[0]},
         {.snapshot = inputs[1].snapshot, .store = inputs[1].store, .stretches = stretches[1]}};
-    if (!select_contexts(&options->selection, sides, error))
+    if (!sides_select(&options->selection, sides, error))
         return false;
     struct stretches *windows[2];
     for (size_t i = 0; i < 2; i++)
-        sides[i].windows = windows[i] = read_windows(inputs_options[i].session, inputs[i].snapshot);
+        sides[i].windows = windows[i] = input_read_windows(inputs_options[i].session, inputs[i].snapshot);
     const struct difference difference = difference_make(sides);
     stretches_free(windows[0]);
     stretches_free(windows[1]);

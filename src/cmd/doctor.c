@@ -1,6 +1,6 @@
+#include "src/doctor/doctor.h"
 #include "src/cli/run.h"
 #include "src/cmd/command.h"
-#include "src/doctor/doctor_trace.h"
 
 #include <stdio.h>
 #include <sys/utsname.h>

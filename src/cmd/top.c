@@ -1,10 +1,6 @@
-#include "probe/base/host.h"
-#include "probe/base/path.h"
-#include "probe/base/signals.h"
 #include "src/cli/run.h"
 #include "src/cmd/command.h"
 #include "src/report/text_report.h"
-#include "src/symbols/chip_names.h"
 #include "ui/ui.h"
 
 #include <inttypes.h>
@@ -19,14 +15,6 @@ struct batch {
     uint64_t windows; /* printed so far */
 };
 
-static void tell_of_skipped(uint64_t windows)
-{
-    char line[128];
-    snprintf(line, sizeof line, "The output was blocked, so %" PRIu64 " %s not printed. Capture went on.",
-             windows, windows == 1 ? "window was" : "windows were");
-    tell_user(line);
-}
-
 static bool print_window(void *context, const struct snapshot *snapshot, struct image_store *store,
                          struct error *error)
 {
@@ -38,48 +26,12 @@ static bool print_window(void *context, const struct snapshot *snapshot, struct 
     if (!snapshot->has_trace)
         return true;
     if (skipped && !snapshot_is_saved(snapshot))
-        tell_of_skipped(skipped);
+        tell_userf("The output was blocked, so %" PRIu64 " %s not printed. Capture went on.", skipped,
+                   skipped == 1 ? "window was" : "windows were");
     text_report_print(stdout, snapshot, &snapshot->window, store,
                       (struct text_report_options){.lines = batch->lines, .most_rows = BATCH_ROWS});
     putchar('\n');
     return finish_output(error);
-}
-
-struct preview {
-    const struct trigger_options *triggers;
-    bool refused;
-    struct error refusal;
-};
-
-/* It reads on while they do not suit, since a clock or a handler may come later. */
-static bool judge_triggers(void *context, const struct snapshot *snapshot, struct image_store *store,
-                           struct error *error)
-{
-    struct preview *preview = context;
-    (void)error;
-    if (!snapshot->has_trace)
-        return true;
-    preview->refused = !trigger_options_suit(preview->triggers, snapshot,
-                                             chip_names_firmware(store, snapshot->image), &preview->refusal);
-    return preview->refused;
-}
-
-/* A file can be read ahead, to refuse a trigger before the screen opens. Its other faults are told later. */
-static bool preview_triggers(struct session_options options, struct error *error)
-{
-    struct preview preview = {.triggers = &options.pipeline.triggers};
-    struct error failure = {0};
-    if (options.reader.follow || !path_is_plain_file(options.reader.input))
-        return true;
-    options.recording.path = NULL;
-    if (!run_to_end(options, judge_triggers, &preview, &failure) && failure.kind == ERROR_USAGE) {
-        *error = failure;
-        return false;
-    }
-    if (!preview.refused || signals_caught())
-        return true;
-    *error = preview.refusal;
-    return false;
 }
 
 static bool run_top(const struct options *options, struct error *error)
@@ -89,24 +41,14 @@ static bool run_top(const struct options *options, struct error *error)
         wanted.pipeline.interval = 1;
     const struct trigger_options *triggers = &wanted.pipeline.triggers;
     const bool triggered = triggers->rule_count || triggers->faults == FAULTS_ALL;
-    if (triggered && !preview_triggers(wanted, error))
+    if (triggered && !run_trigger_preview(wanted, error))
         return false;
     if (triggered && !isatty(STDOUT_FILENO))
         return error_usage(error, "--trigger freezes the screen, but the output is no terminal.");
     if (!isatty(STDOUT_FILENO))
         return run_to_end(wanted, print_window, &(struct batch){.lines = options->lines}, error);
-
-    host_keep_freed_memory();
-    wanted.pace = PACE_SCREEN;
-    wanted.pipeline.chronicled = true;
-    wanted.reader.patient = true;
     wanted.reader.loop = options->demo;
-    struct session *session = session_open(&wanted, error);
-    if (!session)
-        return false;
-    const bool fine = ui_run(session, error) && session_finish(session, error);
-    session_close(session);
-    return fine;
+    return ui_run(wanted, error);
 }
 
 static bool take_interval(const struct argument *given)

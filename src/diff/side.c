@@ -147,3 +147,24 @@ void entries_free(const struct entries *entries)
     }
     free(entries->rows);
 }
+
+bool sides_select(const struct selection *selection, struct side sides[2], struct error *error)
+{
+    for (size_t i = 0; i < 2 && !selection->count; i++)
+        selection_resolve(selection, sides[i].snapshot, sides[i].store, &sides[i].selected, error);
+    for (size_t i = 0; i < selection->count; i++) {
+        const char *name = selection->names[i];
+        if (!(selection_find(name, sides[0].snapshot, sides[0].store, &sides[0].selected) +
+              selection_find(name, sides[1].snapshot, sides[1].store, &sides[1].selected)))
+            return error_set(error,
+                             "--only names %.300s, but no interrupt or task of that name has run in either "
+                             "input. itmtop report lists those that have.",
+                             name);
+    }
+    /* A side with no ELF file knows an interrupt only by its number. */
+    for (size_t i = 0; i < 2; i++)
+        if (!image_store_firmware(sides[i].store, sides[i].snapshot->image))
+            for (size_t number = 0; number < EXCEPTION_COUNT; number++)
+                sides[i].selected.contexts[number] |= sides[!i].selected.contexts[number];
+    return true;
+}

@@ -19,6 +19,9 @@ struct side {
     struct selected selected;
 };
 
+/* Fills each side's `selected`. A name need be in only one side, since a task may be new or gone. */
+bool sides_select(const struct selection *selection, struct side sides[2], struct error *error);
+
 struct entry {
     char *name;      /* raw text */
     uint16_t number; /* of an interrupt */

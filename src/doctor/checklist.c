@@ -1,4 +1,4 @@
-#include "src/doctor/checklist.h"
+#include "src/doctor/doctor.h"
 
 #include "probe/base/signals.h"
 #include "probe/base/text.h"
@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    VERDICT_WIDTH = 6,
+    RESULT_WIDTH = 6,
     NAME_WIDTH = 19,
 };
 
@@ -37,7 +37,7 @@ static void print_row(const char *result, const char *name, const char *text)
         char line[sizeof(struct error)];
         const size_t length = strcspn(text, "\n");
         snprintf(line, sizeof line, "%.*s", (int)length, text);
-        printf("%-*s", VERDICT_WIDTH, result);
+        printf("%-*s", RESULT_WIDTH, result);
         const int used = text_print(stdout, name, ascii);
         printf("%*s", used < NAME_WIDTH ? NAME_WIDTH - used : 1, "");
         text_print(stdout, line, ascii);

@@ -1,9 +1,9 @@
-#include "src/doctor/doctor_target.h"
+/* The doctor's steps that need sole use of the debug port. */
+#include "src/doctor/doctor.h"
 
 #include "probe/base/host.h"
 #include "probe/debug/registers.h"
 #include "probe/inspect/fault.h"
-#include "src/doctor/checklist.h"
 #include "src/format/format.h"
 
 #include <inttypes.h>
@@ -12,7 +12,7 @@
 
 const char doctor_halt_diagnosis[] = "The core is halted, so it sends no trace. Let it run in the debugger.";
 
-struct visit {
+struct target_check {
     struct setup_plan *plan;
     struct target_findings *findings;
     struct error *error;
@@ -20,9 +20,9 @@ struct visit {
     const char *pin_obstacle;
 };
 
-static bool fail(struct visit *visit, enum doctor_step step)
+static bool fail(struct target_check *run, enum doctor_step step)
 {
-    return checklist_fail(step, visit->target.bus.error.message, visit->error);
+    return checklist_fail(step, run->target.bus.error.message, run->error);
 }
 
 static struct adapter *open_probe(const struct reader_options *reading, struct adapter_search *search,
@@ -46,22 +46,22 @@ static struct adapter *open_probe(const struct reader_options *reading, struct a
 }
 
 /* Many boards leave the sense pin open, so a low voltage fails only if the debug port does not answer. */
-static bool check_connection(struct visit *visit)
+static bool check_connection(struct target_check *run)
 {
-    struct target *target = &visit->target;
+    struct target *target = &run->target;
     if (!target_check_power(target))
-        return fail(visit, CHECK_VOLTAGE);
+        return fail(run, CHECK_VOLTAGE);
     const bool connected = target_connect(target);
     const bool low = target->volts < LEAST_VOLTS;
     if (target->volts < 0)
         checklist_skip(CHECK_VOLTAGE, "this probe cannot measure it");
     else if (low && !connected)
-        return fail(visit, CHECK_VOLTAGE);
+        return fail(run, CHECK_VOLTAGE);
     else
         checklist_pass(CHECK_VOLTAGE, "%.2f V%s", target->volts,
                        low ? ", but the target answers: VREF is not wired" : "");
     return connected ? checklist_pass(CHECK_DEBUG_PORT, "DPIDR 0x%08" PRIx32, target->dpidr)
-                     : fail(visit, CHECK_DEBUG_PORT);
+                     : fail(run, CHECK_DEBUG_PORT);
 }
 
 static void look_for_fault(struct target *target)
@@ -78,18 +78,18 @@ static void look_for_fault(struct target *target)
     bus_fail(&target->bus, "%s", why.message);
 }
 
-static bool check_core(struct visit *visit)
+static bool check_core(struct target_check *run)
 {
-    struct target *target = &visit->target;
+    struct target *target = &run->target;
     target_identify(target);
     const uint32_t cpuid = bus_read(&target->bus, CPUID);
     if (bus_read_status(&target->bus) & DHCSR_S_HALT)
         bus_fail(&target->bus, "%s", doctor_halt_diagnosis);
     look_for_fault(target);
-    if (!bus_fine(&target->bus) || !plan_take_over(visit->plan, target, visit->findings->search.again) ||
-        !plan_verify(visit->plan, target, &visit->findings->flash))
-        return fail(visit, CHECK_CORE);
-    visit->findings->sleep_debug_is_safe = target->code_is_verified && target->info->waits == WAITS_WITH_ISB;
+    if (!bus_fine(&target->bus) || !plan_take_over(run->plan, target, run->findings->search.again) ||
+        !plan_verify(run->plan, target, &run->findings->flash))
+        return fail(run, CHECK_CORE);
+    run->findings->sleep_debug_is_safe = target->code_is_verified && target->info->waits == WAITS_WITH_ISB;
     checklist_pass(CHECK_CORE, "%s on access port %u, CPUID 0x%08" PRIx32 "; chip %s, designer 0x%03x",
                    target->core.name, target->bus.port.ap, cpuid, target->detected->name,
                    target->core.designer);
@@ -98,40 +98,40 @@ static bool check_core(struct visit *visit)
     return true;
 }
 
-static bool check_trace_units(struct visit *visit)
+static bool check_trace_units(struct target_check *run)
 {
-    struct target *target = &visit->target;
+    struct target *target = &run->target;
     const char *obstacle = target_start_counter(target) ? target_swo_obstacle(target) : NULL;
     const uint32_t control = bus_read(&target->bus, DWT_CTRL);
     if (!bus_fine(&target->bus))
-        return fail(visit, CHECK_TRACE_UNITS);
+        return fail(run, CHECK_TRACE_UNITS);
     if (obstacle && obstacle != target->chip->pin_is_free.otherwise) {
-        checklist_fail(CHECK_TRACE_UNITS, obstacle, visit->error);
+        checklist_fail(CHECK_TRACE_UNITS, obstacle, run->error);
         checklist_add("Without SWO itmtop will poll instead, and its figures are estimates.");
         return false;
     }
-    visit->pin_obstacle = obstacle;
+    run->pin_obstacle = obstacle;
     return checklist_pass(CHECK_TRACE_UNITS,
                           "ITM, and DWT with %" PRIu32 " comparators; the probe captures up to %s%s",
                           control >> 28, format_frequency(target->bus.adapter->swo.highest_baud, "baud").text,
                           target->bus.adapter->quirks.encoding == SWO_NRZ ? "" : " of Manchester");
 }
 
-static bool check_clock(struct visit *visit)
+static bool check_clock(struct target_check *run)
 {
     static const char *const bases[] = {
         [CLOCK_UNKNOWN] = "unknown",
         [CLOCK_MEASURED] = "measured",
         [CLOCK_STATED] = "stated by the chip or the firmware",
     };
-    struct setup_plan *plan = visit->plan;
-    struct target *target = &visit->target;
+    struct setup_plan *plan = run->plan;
+    struct target *target = &run->target;
     const uint32_t given = plan->clock;
     const struct clock_measurement found = target_measure_clock(target, given);
     if (given && clocks_differ(found.hertz, given)) {
         bus_fail(&target->bus, "The core clock was found to be %s%s. Correct --clock, or leave it out.",
                  found.basis == CLOCK_GUESSED ? "roughly " : "", format_frequency(found.hertz, "Hz").text);
-        return fail(visit, CHECK_CLOCK);
+        return fail(run, CHECK_CLOCK);
     }
     uint32_t guesses[CLOCK_GUESS_LIMIT];
     clock_list_guesses(&found, guesses);
@@ -140,7 +140,7 @@ static bool check_clock(struct visit *visit)
     if (found.basis == CLOCK_GUESSED)
         plan->baud = 0;
     if (!bus_fine(&target->bus) || (!target->options.no_setup && !plan_choose(plan, target, 0)))
-        return fail(visit, CHECK_CLOCK);
+        return fail(run, CHECK_CLOCK);
     if (!plan->clock)
         return checklist_skip(CHECK_CLOCK, "the cycle counter is off, and --no-setup leaves it so");
     if (found.basis == CLOCK_GUESSED) {
@@ -156,28 +156,28 @@ static bool check_clock(struct visit *visit)
         checklist_add("trace clock %s%s", format_frequency(plan->trace_clock, "Hz").text,
                       plan_count_trace_clocks(plan, target->chip) > 1 ? " or another, which is searched for"
                                                                       : "");
-    visit->findings->trace_clock_is_given = given && plan_count_trace_clocks(plan, target->chip) == 1;
+    run->findings->trace_clock_is_given = given && plan_count_trace_clocks(plan, target->chip) == 1;
     return true;
 }
 
-static bool check_pin(const struct visit *visit)
+static bool check_pin(const struct target_check *run)
 {
-    if (visit->pin_obstacle)
-        return checklist_fail(CHECK_PIN, visit->pin_obstacle, visit->error);
-    return visit->target.chip->pin_is_free.holds
+    if (run->pin_obstacle)
+        return checklist_fail(CHECK_PIN, run->pin_obstacle, run->error);
+    return run->target.chip->pin_is_free.holds
                ? checklist_pass(CHECK_PIN, "the SWO pin is free")
                : checklist_skip(CHECK_PIN, "itmtop does not know this chip's pins");
 }
 
-static bool walk(struct visit *visit)
+static bool check_each_step(struct target_check *run)
 {
-    struct target *target = &visit->target;
-    if (!check_connection(visit) || !check_core(visit) || !check_trace_units(visit) || !check_clock(visit) ||
-        !check_pin(visit))
+    struct target *target = &run->target;
+    if (!check_connection(run) || !check_core(run) || !check_trace_units(run) || !check_clock(run) ||
+        !check_pin(run))
         return false;
-    if (target->options.no_setup || plan_apply(visit->plan, target))
+    if (target->options.no_setup || plan_apply(run->plan, target))
         return true;
-    fail(visit, CHECK_REGISTERS);
+    fail(run, CHECK_REGISTERS);
     if (target->chip != target->detected)
         checklist_add("These were the steps for the %s. If that is not the chip, leave out --chip.",
                       target->chip->name);
@@ -197,12 +197,12 @@ bool doctor_examine_target(struct setup_plan *plan, struct target_findings *find
         adapter->ops->close(adapter);
         return checklist_goes_on(error);
     }
-    struct visit visit = {.plan = plan, .findings = findings, .error = error};
-    target_init(&visit.target, adapter, &reading->target);
-    visit.target.info = &plan->info;
-    bool sound = walk(&visit);
-    if (!target_restore(&visit.target) && sound)
-        sound = fail(&visit, CHECK_REGISTERS);
+    struct target_check run = {.plan = plan, .findings = findings, .error = error};
+    target_init(&run.target, adapter, &reading->target);
+    run.target.info = &plan->info;
+    bool sound = check_each_step(&run);
+    if (!target_restore(&run.target) && sound)
+        sound = fail(&run, CHECK_REGISTERS);
     adapter->ops->close(adapter);
     return sound && checklist_goes_on(error);
 }

@@ -1,8 +1,8 @@
-#include "src/doctor/doctor_trace.h"
+/* The doctor's steps that run a short session, so that they tune and diagnose just as the screen does. */
+#include "src/doctor/doctor.h"
 
 #include "probe/base/memory.h"
 #include "probe/base/signals.h"
-#include "src/doctor/checklist.h"
 #include "src/format/format.h"
 #include "src/pipeline/input_diagnostics.h"
 
@@ -13,17 +13,17 @@
 #define WINDOW_SECONDS 0.25
 
 enum {
-    WINDOWS_JUDGED = 6,
+    WINDOWS_KEPT = 6,
     WINDOWS_AWAITED = 8,
     WINDOWS_AWAITED_IN_SILENCE = 20,
     WINDOWS_AWAITED_WHILE_TUNING = 60,
 };
 
 /* The diagnostics that fail a step, in the order of the steps. */
-static const struct symptom {
+static const struct failing_code {
     enum doctor_step step;
     const char *code;
-} symptoms[] = {
+} failing_codes[] = {
     {CHECK_REGISTERS, "overwritten"},
     {CHECK_FRAMING, "damaged"},
     {CHECK_FRAMING, "link-gap"},
@@ -39,55 +39,55 @@ static const struct symptom {
     {CHECK_ELF, "elf-mismatch"},
 };
 
-struct watch {
+struct trace_check {
     const struct options *options;
     const struct target_findings *target;
     struct session *session;
     bool decided, halted;
-    const struct snapshot *recent[WINDOWS_JUDGED]; /* one for each window, the newest first */
+    const struct snapshot *recent[WINDOWS_KEPT]; /* one for each window, the newest first */
     size_t count;
     struct error failure; /* of the session, if it ended before anything was decided */
 };
 
 /* The first step that fails. With no diagnosis, all pass. */
-struct judgement {
+struct failed_step {
     enum doctor_step step;
     struct error diagnosis;
 };
 
 /* Through a probe the link is being tuned, so only the last windows count. */
-static size_t count_spans(const struct watch *watch)
+static size_t count_spans(const struct trace_check *run)
 {
-    return watch->target ? watch->count : MIN_OF(watch->count, 1);
+    return run->target ? run->count : MIN_OF(run->count, 1);
 }
 
-static const struct figures *span(const struct watch *watch, size_t age)
+static const struct figures *span(const struct trace_check *run, size_t age)
 {
-    return watch->target ? &watch->recent[age]->window : &watch->recent[age]->total;
+    return run->target ? &run->recent[age]->window : &run->recent[age]->total;
 }
 
-static const struct diagnostic *find(const struct watch *watch, const char *code)
+static const struct diagnostic *find(const struct trace_check *run, const char *code)
 {
     const struct diagnostic *found = NULL;
-    for (size_t age = 0; age < count_spans(watch) && !found; age++)
-        found = figures_diagnostic(span(watch, age), code);
+    for (size_t age = 0; age < count_spans(run) && !found; age++)
+        found = figures_diagnostic(span(run, age), code);
     return found;
 }
 
-static bool has_bytes(const struct watch *watch)
+static bool has_bytes(const struct trace_check *run)
 {
-    if (watch->count && watch->recent[0]->state == CAPTURE_ENDED && !watch->target)
-        return watch->recent[0]->total.bytes;
-    for (size_t age = 0; age < MIN_OF(watch->count, WINDOWS_JUDGED / 2); age++)
-        if (watch->recent[age]->window.bytes)
+    if (run->count && run->recent[0]->state == CAPTURE_ENDED && !run->target)
+        return run->recent[0]->total.bytes;
+    for (size_t age = 0; age < MIN_OF(run->count, WINDOWS_KEPT / 2); age++)
+        if (run->recent[age]->window.bytes)
             return true;
     return false;
 }
 
-static void explain_silence(const struct watch *watch, struct error *why)
+static void explain_silence(const struct trace_check *run, struct error *why)
 {
-    const struct snapshot *now = watch->recent[0];
-    const struct diagnostic *polling = find(watch, "polling");
+    const struct snapshot *now = run->recent[0];
+    const struct diagnostic *polling = find(run, "polling");
     if (*now->status || polling)
         error_set(why, "%s", *now->status ? now->status : polling->message);
     else
@@ -95,132 +95,133 @@ static void explain_silence(const struct watch *watch, struct error *why)
                                           false);
 }
 
-static struct judgement judge_arrival(const struct watch *watch)
+static struct failed_step find_arrival_failure(const struct trace_check *run)
 {
-    struct judgement found = {.step = CHECK_ELF};
-    const struct diagnostic *polling = find(watch, "polling");
-    if (watch->halted) {
+    struct failed_step found = {.step = CHECK_ELF};
+    const struct diagnostic *polling = find(run, "polling");
+    if (run->halted) {
         found.step = CHECK_BYTES;
         error_set(&found.diagnosis, "%s", doctor_halt_diagnosis);
-    } else if (*watch->failure.message) {
-        found = (struct judgement){watch->target ? CHECK_REGISTERS : CHECK_BYTES, watch->failure};
-        if (watch->count)
-            found.step = has_bytes(watch) && !watch->recent[0]->has_trace ? CHECK_FRAMING : CHECK_BYTES;
-    } else if (!has_bytes(watch)) {
+    } else if (*run->failure.message) {
+        found = (struct failed_step){run->target ? CHECK_REGISTERS : CHECK_BYTES, run->failure};
+        if (run->count)
+            found.step = has_bytes(run) && !run->recent[0]->has_trace ? CHECK_FRAMING : CHECK_BYTES;
+    } else if (!has_bytes(run)) {
         found.step = CHECK_BYTES;
-        explain_silence(watch, &found.diagnosis);
-    } else if (*watch->recent[0]->status || polling) {
-        found.step = span(watch, 0)->bytes ? CHECK_FRAMING : CHECK_BYTES;
-        error_set(&found.diagnosis, "%s", polling ? polling->message : watch->recent[0]->status);
+        explain_silence(run, &found.diagnosis);
+    } else if (*run->recent[0]->status || polling) {
+        found.step = span(run, 0)->bytes ? CHECK_FRAMING : CHECK_BYTES;
+        error_set(&found.diagnosis, "%s", polling ? polling->message : run->recent[0]->status);
     }
     return found;
 }
 
-static struct judgement judge(const struct watch *watch)
+static struct failed_step find_failure(const struct trace_check *run)
 {
-    struct judgement found = judge_arrival(watch);
-    for (const struct symptom *symptom = symptoms; symptom < symptoms + COUNT_OF(symptoms); symptom++) {
-        const struct diagnostic *diagnostic = find(watch, symptom->code);
-        if (diagnostic && (symptom->step < found.step || !*found.diagnosis.message)) {
-            found.step = symptom->step;
+    struct failed_step found = find_arrival_failure(run);
+    for (const struct failing_code *row = failing_codes; row < failing_codes + COUNT_OF(failing_codes);
+         row++) {
+        const struct diagnostic *diagnostic = find(run, row->code);
+        if (diagnostic && (row->step < found.step || !*found.diagnosis.message)) {
+            found.step = row->step;
             error_set(&found.diagnosis, "%s", diagnostic->message);
         }
     }
     return found;
 }
 
-static bool was_steady(const struct watch *watch)
+static bool was_steady(const struct trace_check *run)
 {
-    for (size_t age = 0; age < watch->count; age++)
-        if (watch->recent[age]->state != CAPTURE_LIVE)
+    for (size_t age = 0; age < run->count; age++)
+        if (run->recent[age]->state != CAPTURE_LIVE)
             return false;
-    return watch->count == WINDOWS_JUDGED;
+    return run->count == WINDOWS_KEPT;
 }
 
-static uint64_t windows_to_await(const struct watch *watch, enum doctor_step step)
+static uint64_t windows_to_await(const struct trace_check *run, enum doctor_step step)
 {
-    const struct reader_options *reading = &watch->options->session.reader;
-    const bool polling = figures_diagnostic(span(watch, 0), "polling");
+    const struct reader_options *reading = &run->options->session.reader;
+    const bool polling = figures_diagnostic(span(run, 0), "polling");
     if ((step == CHECK_BYTES && !polling) || step == CHECK_ELF)
         return WINDOWS_AWAITED_IN_SILENCE;
-    if (!watch->target || polling)
+    if (!run->target || polling)
         return WINDOWS_AWAITED;
     const bool fixed_link = settings_has(&reading->settings, SETTING_BAUD) &&
-                            (reading->target.no_setup || watch->target->trace_clock_is_given);
+                            (reading->target.no_setup || run->target->trace_clock_is_given);
     const bool fixed_sampling = reading->target.no_setup || reading->target.sample_period;
     return (step == CHECK_FRAMING ? fixed_link : fixed_sampling) ? WINDOWS_AWAITED
                                                                  : WINDOWS_AWAITED_WHILE_TUNING;
 }
 
-static bool has_seen_enough(const struct watch *watch)
+static bool has_seen_enough(const struct trace_check *run)
 {
-    const struct judgement found = judge(watch);
-    const uint64_t windows = watch->recent[0]->windows;
-    if (watch->recent[0]->state == CAPTURE_REPLAY || watch->options->session.pipeline.duration.amount > 0)
+    const struct failed_step found = find_failure(run);
+    const uint64_t windows = run->recent[0]->windows;
+    if (run->recent[0]->state == CAPTURE_REPLAY || run->options->session.pipeline.duration.amount > 0)
         return found.step == CHECK_REGISTERS;
     if (found.step == CHECK_REGISTERS || found.step == CHECK_TASKS ||
-        (found.step == CHECK_ELF && was_steady(watch)))
+        (found.step == CHECK_ELF && was_steady(run)))
         return true;
-    return windows >= windows_to_await(watch, found.step);
+    return windows >= windows_to_await(run, found.step);
 }
 
-static void keep(struct watch *watch, const struct snapshot *snapshot)
+static void keep(struct trace_check *run, const struct snapshot *snapshot)
 {
-    if (watch->count == WINDOWS_JUDGED)
-        snapshot_release(watch->recent[--watch->count]);
-    for (size_t age = watch->count++; age; age--)
-        watch->recent[age] = watch->recent[age - 1];
-    watch->recent[0] = snapshot_retain(snapshot);
+    if (run->count == WINDOWS_KEPT)
+        snapshot_release(run->recent[--run->count]);
+    for (size_t age = run->count++; age; age--)
+        run->recent[age] = run->recent[age - 1];
+    run->recent[0] = snapshot_retain(snapshot);
 }
 
-static void take_last(struct watch *watch, const struct snapshot *snapshot)
+static void take_last(struct trace_check *run, const struct snapshot *snapshot)
 {
-    session_succeeded(watch->session, &watch->failure);
-    if (!watch->target || (!watch->count && snapshot->total.bytes))
-        keep(watch, snapshot);
-    if (!watch->count && !*watch->failure.message)
-        error_set(&watch->failure, "Capture ended before any trace came. Give a longer --duration.");
-    watch->decided = true;
+    session_succeeded(run->session, &run->failure);
+    if (!run->target || (!run->count && snapshot->total.bytes))
+        keep(run, snapshot);
+    if (!run->count && !*run->failure.message)
+        error_set(&run->failure, "Capture ended before any trace came. Give a longer --duration.");
+    run->decided = true;
 }
 
-static void take(struct watch *watch, const struct snapshot *snapshot)
+static void take(struct trace_check *run, const struct snapshot *snapshot)
 {
     if (snapshot->state == CAPTURE_ENDED) {
-        take_last(watch, snapshot);
+        take_last(run, snapshot);
     } else if (snapshot->state == CAPTURE_HALTED) {
-        watch->decided = watch->halted = true;
-    } else if (snapshot->windows > (watch->count ? watch->recent[0]->windows : 0)) {
-        keep(watch, snapshot);
-        watch->decided = has_seen_enough(watch);
+        run->decided = run->halted = true;
+    } else if (snapshot->windows > (run->count ? run->recent[0]->windows : 0)) {
+        keep(run, snapshot);
+        run->decided = has_seen_enough(run);
     }
 }
 
-static void observe(struct watch *watch)
+static void observe(struct trace_check *run)
 {
-    struct session_options options = watch->options->session;
+    struct session_options options = run->options->session;
     options.pace = PACE_COMMAND;
     options.pipeline.interval = WINDOW_SECONDS;
-    if (watch->target) {
-        options.reader.input = watch->target->search.again;
-        options.reader.target.no_verify = true; /* that is done, and whole */
-        options.reader.target.sleep_debug |= watch->target->sleep_debug_is_safe;
-        if (watch->target->flash.result == FLASH_DIFFERS)
+    if (run->target) {
+        options.reader.input = run->target->search.again;
+        options.reader.target.no_verify = true; /* the flash has been compared already */
+        options.reader.target.sleep_debug |= run->target->sleep_debug_is_safe;
+        if (run->target->flash.result == FLASH_DIFFERS)
             settings_set(&options.reader.settings, SETTING_TASK_SOURCE, TASKS_NONE);
     }
-    watch->session = session_open(&options, &watch->failure);
-    if (!watch->session)
+    run->session = session_open(&options, &run->failure);
+    if (!run->session)
         return;
-    watch->failure = (struct error){0};
-    while (!watch->decided && !signals_caught()) {
-        struct pollfd watched[] = {{.fd = session_fd(watch->session), .events = POLLIN},
+    run->failure = (struct error){0};
+    while (!run->decided && !signals_caught()) {
+        struct pollfd watched[] = {{.fd = session_fd(run->session), .events = POLLIN},
                                    {.fd = signals_fd(), .events = POLLIN}};
         poll(watched, COUNT_OF(watched), -1);
-        const struct snapshot *snapshot = session_take(watch->session);
+        const struct snapshot *snapshot = session_take(run->session);
         if (snapshot)
-            take(watch, snapshot);
+            take(run, snapshot);
         snapshot_release(snapshot);
     }
-    session_close(watch->session);
+    session_close(run->session);
 }
 
 static void pass_bytes(const struct snapshot *now)
@@ -230,19 +231,19 @@ static void pass_bytes(const struct snapshot *now)
                    baud ? format_frequency((double)baud, "baud").text : "");
 }
 
-static void pass(const struct watch *watch, enum doctor_step step)
+static void pass(const struct trace_check *run, enum doctor_step step)
 {
     if (step == CHECK_REGISTERS) {
-        if (watch->options->session.reader.target.no_setup)
+        if (run->options->session.reader.target.no_setup)
             checklist_skip(step, "--no-setup leaves them to the firmware");
         else
             checklist_pass(step, "each write reads back, and none was overwritten");
         return;
     }
-    const struct snapshot *now = watch->recent[0];
-    const struct figures *figures = watch->target ? &now->window : &now->total;
+    const struct snapshot *now = run->recent[0];
+    const struct figures *figures = run->target ? &now->window : &now->total;
     const struct format_style style = {.ascii = true};
-    /* A file, or firmware that switches seldom, gives these nothing to pass by. */
+    /* These two print only a failure: a file, or firmware that seldom switches, cannot prove them. */
     if (step == CHECK_CLOCK_BY_TRACE || step == CHECK_TASKS)
         return;
     if (step == CHECK_BYTES)
@@ -261,11 +262,11 @@ static void pass(const struct watch *watch, enum doctor_step step)
         checklist_pass(step, "none");
 }
 
-static bool check_elf(const struct watch *watch, struct error *error)
+static bool check_elf(const struct trace_check *run, struct error *error)
 {
-    if (!watch->target)
+    if (!run->target)
         return checklist_skip(CHECK_ELF, "this source cannot read the target's memory");
-    const struct flash_check *check = &watch->target->flash;
+    const struct flash_check *check = &run->target->flash;
     struct error why;
     switch (check->result) {
     case FLASH_MATCHES:
@@ -276,62 +277,62 @@ static bool check_elf(const struct watch *watch, struct error *error)
     case FLASH_UNREADABLE:
         return checklist_skip(CHECK_ELF, "the target gives no code at the ELF file's addresses");
     default:
-        if (!watch->options->session.firmware_count)
+        if (!run->options->session.firmware_count)
             return checklist_skip(CHECK_ELF, "no ELF file was given");
         return checklist_skip(CHECK_ELF,
-                              watch->options->session.reader.target.no_verify
+                              run->options->session.reader.target.no_verify
                                   ? "--no-verify"
                                   : "the firmware programs the flash, which reading could disturb");
     }
 }
 
-/* What no step has dealt with, such as a lowered baud rate or an unknown chip. */
-static void print_notes(const struct watch *watch, const struct judgement *found)
+/* Prints the diagnostics that belong to no step, such as a lowered baud rate or an unknown chip. */
+static void print_notes(const struct trace_check *run, const struct failed_step *found)
 {
-    const struct figures *figures = span(watch, 0);
+    const struct figures *figures = span(run, 0);
     for (size_t i = 0; i < figures->diagnostic_count; i++) {
         const struct diagnostic *diagnostic = &figures->diagnostics[i];
         bool told = strcmp(diagnostic->message, found->diagnosis.message) == 0;
-        for (size_t j = 0; j < COUNT_OF(symptoms); j++)
-            told |= strcmp(diagnostic->code, symptoms[j].code) == 0;
+        for (size_t j = 0; j < COUNT_OF(failing_codes); j++)
+            told |= strcmp(diagnostic->code, failing_codes[j].code) == 0;
         if (!told)
             checklist_note(diagnostic->code, diagnostic->message);
     }
 }
 
-/* The session takes the user's word for it, and so cannot suspect it. */
-static void blame_options(const struct watch *watch)
+/* The session trusts --baud, so none of its diagnostics names that option. */
+static void advise_on_baud(const struct trace_check *run)
 {
-    if (settings_has(&watch->options->session.reader.settings, SETTING_BAUD))
+    if (settings_has(&run->options->session.reader.settings, SETTING_BAUD))
         checklist_add("Only one baud rate was tried. Leave out --baud, and itmtop looks for one that works.");
 }
 
-static bool print_steps(const struct watch *watch, struct error *error)
+static bool print_steps(const struct trace_check *run, struct error *error)
 {
-    const struct judgement found = judge(watch);
-    const struct target_findings *target = watch->target;
+    const struct failed_step found = find_failure(run);
+    const struct target_findings *target = run->target;
     for (enum doctor_step step = target ? CHECK_REGISTERS : CHECK_BYTES; step < found.step; step++)
-        pass(watch, step);
+        pass(run, step);
     const bool sound = *found.diagnosis.message ? checklist_fail(found.step, found.diagnosis.message, error)
-                                                : check_elf(watch, error);
+                                                : check_elf(run, error);
     if (found.step == CHECK_FRAMING && target)
-        blame_options(watch);
-    if (watch->count)
-        print_notes(watch, &found);
+        advise_on_baud(run);
+    if (run->count)
+        print_notes(run, &found);
     return sound;
 }
 
 bool doctor_examine_trace(const struct options *options, const struct target_findings *target,
                           struct error *error)
 {
-    struct watch watch = {.options = options, .target = target};
-    observe(&watch);
+    struct trace_check run = {.options = options, .target = target};
+    observe(&run);
     bool sound = false;
-    if (watch.failure.kind == ERROR_USAGE)
-        *error = watch.failure;
+    if (run.failure.kind == ERROR_USAGE)
+        *error = run.failure;
     else
-        sound = checklist_goes_on(error) && print_steps(&watch, error);
-    while (watch.count)
-        snapshot_release(watch.recent[--watch.count]);
+        sound = checklist_goes_on(error) && print_steps(&run, error);
+    while (run.count)
+        snapshot_release(run.recent[--run.count]);
     return sound;
 }

@@ -1,10 +1,9 @@
-#include "src/listing/exception_listing.h"
+#include "src/listing/listing.h"
 
 #include "probe/base/memory.h"
 #include "probe/base/text.h"
 #include "src/format/format.h"
 #include "src/format/json_lines.h"
-#include "src/listing/listing.h"
 #include "src/snapshot/step.h"
 #include "src/symbols/chip_names.h"
 
@@ -17,9 +16,9 @@ enum {
 struct line {
     const struct event *event;
     const char *loss; /* NULL for an exception packet */
-    unsigned depth;   /* of the run that it is about; 0 for thread mode */
-    bool grounded;
-    uint64_t wall; /* of an exit, if both ends are exact; else 0 */
+    unsigned depth;   /* of the run that the packet names; 0 for thread mode */
+    bool depth_is_known;
+    uint64_t wall; /* in cycles, of an exit, if both ends are exact; else 0 */
 };
 
 static unsigned level_of(const struct exception_listing *listing, uint32_t number)
@@ -33,7 +32,7 @@ static unsigned level_of(const struct exception_listing *listing, uint32_t numbe
 static void forget(struct exception_listing *listing)
 {
     listing->depth = 0;
-    listing->grounded = false;
+    listing->depth_is_known = false;
 }
 
 static void push(struct exception_listing *listing, const struct event *event)
@@ -51,10 +50,10 @@ static struct line follow(struct exception_listing *listing, const struct event 
         : event->kind == PACKET_EXIT || event->value ? !on_top
                                                      : listing->depth)
         forget(listing);
-    listing->grounded |= event->kind == PACKET_RETURN && !event->value;
+    listing->depth_is_known |= event->kind == PACKET_RETURN && !event->value;
     if (event->value && !level_of(listing, event->value))
         push(listing, event);
-    struct line line = {.event = event, .depth = listing->depth, .grounded = listing->grounded};
+    struct line line = {.event = event, .depth = listing->depth, .depth_is_known = listing->depth_is_known};
     if (event->kind == PACKET_EXIT && listing->depth) {
         const struct listed_run *run = &listing->runs[--listing->depth];
         line.wall = run->exact && event->stamp == STAMP_ON_TIME ? event->time - run->entered : 0;
@@ -82,7 +81,7 @@ static void print_json(FILE *to, const struct line *line, const char *name, cons
     } else {
         json_line_number(to, "number", true, event->value);
         json_line_text(to, "name", name);
-        json_line_number(to, "depth", line->grounded, line->depth);
+        json_line_number(to, "depth", line->depth_is_known, line->depth);
         json_line_number(to, "wall_cycles", line->wall, line->wall);
     }
     json_line_end(to);
@@ -97,7 +96,7 @@ static void print_text(FILE *to, const struct line *line, const char *name, cons
         fprintf(to, "  %5s  trace lost: %s\n", "", line->loss);
         return;
     }
-    if (line->grounded)
+    if (line->depth_is_known)
         fprintf(to, "  %5u", line->depth);
     else
         fprintf(to, "  %5s", "?");

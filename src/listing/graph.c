@@ -14,7 +14,7 @@ enum {
     DURATION_WIDTH = 15,
 };
 
-/* A call's line waits, since it may turn out to be a leaf, or too short to show. */
+/* A call's line is held back, since the call may turn out to be a leaf, or too short to show. */
 struct frame_line {
     struct hot_function code;
     uint64_t time;
@@ -23,7 +23,7 @@ struct frame_line {
     bool under, printed;
 };
 
-struct lane {
+struct call_stack {
     size_t depth;
     struct frame_line frames[CALL_DEPTH_LIMIT];
 };
@@ -39,7 +39,7 @@ struct graph {
     struct epoch epoch;
     bool clock_is_rough;
     uint64_t figures[STEP_FIGURE_COUNT];
-    struct lane *lanes[CONTEXT_COUNT];
+    struct call_stack *stacks[CONTEXT_COUNT];
 };
 
 struct graph *graph_new(FILE *to, const struct graph_options *options, const struct selection *selection,
@@ -58,7 +58,7 @@ struct graph *graph_new(FILE *to, const struct graph_options *options, const str
 void graph_free(struct graph *graph)
 {
     for (size_t context = 0; context < CONTEXT_COUNT; context++)
-        free(graph->lanes[context]);
+        free(graph->stacks[context]);
     free(graph);
 }
 
@@ -114,12 +114,12 @@ static void print_name(const struct graph *graph, const struct frame_line *frame
         fputs("()", graph->to);
 }
 
-/* The lines of all its open calls that still wait. */
+/* Prints the held lines of the context's open calls. */
 static void print_openings(struct graph *graph, uint16_t context)
 {
-    struct lane *lane = graph->lanes[context];
-    for (size_t i = 0; lane && i < lane->depth; i++) {
-        struct frame_line *frame = &lane->frames[i];
+    struct call_stack *stack = graph->stacks[context];
+    for (size_t i = 0; stack && i < stack->depth; i++) {
+        struct frame_line *frame = &stack->frames[i];
         if (frame->printed || !frame->level)
             continue;
         begin_line(graph, context, frame, "");
@@ -129,8 +129,8 @@ static void print_openings(struct graph *graph, uint16_t context)
     }
 }
 
-/* Lines keep their order in time, unless it takes a call's end to tell whether it is to be shown. */
-static void turn_to(struct graph *graph, uint16_t context)
+/* Lines keep their order in time, except with --min-duration, which needs a call's end to decide. */
+static void switch_context(struct graph *graph, uint16_t context)
 {
     if (context != graph->waiting && graph->options->shortest.amount == 0)
         print_openings(graph, graph->waiting);
@@ -157,15 +157,15 @@ static struct frame_line make_frame(const struct graph *graph, const struct step
 
 static void take_call(struct graph *graph, const struct step *step)
 {
-    if (!graph->lanes[step->context])
-        graph->lanes[step->context] = must_calloc(1, sizeof(struct lane));
-    struct lane *lane = graph->lanes[step->context];
+    if (!graph->stacks[step->context])
+        graph->stacks[step->context] = must_calloc(1, sizeof(struct call_stack));
+    struct call_stack *stack = graph->stacks[step->context];
     const struct frame_line frame =
-        make_frame(graph, step, lane->depth ? &lane->frames[lane->depth - 1] : NULL);
+        make_frame(graph, step, stack->depth ? &stack->frames[stack->depth - 1] : NULL);
     if (frame.level)
-        turn_to(graph, step->context);
-    if (lane->depth < CALL_DEPTH_LIMIT)
-        lane->frames[lane->depth++] = frame;
+        switch_context(graph, step->context);
+    if (stack->depth < CALL_DEPTH_LIMIT)
+        stack->frames[stack->depth++] = frame;
 }
 
 static bool is_long_enough(struct graph *graph, const struct step *step)
@@ -204,12 +204,12 @@ static void print_return(struct graph *graph, const struct step *step, struct fr
 
 static void take_return(struct graph *graph, const struct step *step)
 {
-    struct lane *lane = graph->lanes[step->context];
-    const bool orphan = step->detail & STEP_ORPHAN || !lane || !lane->depth;
-    const struct frame_line frame = orphan ? make_frame(graph, step, NULL) : lane->frames[--lane->depth];
+    struct call_stack *stack = graph->stacks[step->context];
+    const bool orphan = step->detail & STEP_ORPHAN || !stack || !stack->depth;
+    const struct frame_line frame = orphan ? make_frame(graph, step, NULL) : stack->frames[--stack->depth];
     if (!frame.level || !(frame.printed || is_long_enough(graph, step)))
         return;
-    turn_to(graph, step->context);
+    switch_context(graph, step->context);
     print_openings(graph, step->context);
     print_return(graph, step, frame);
 }

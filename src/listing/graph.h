@@ -19,7 +19,7 @@ struct graph_options {
 
 struct graph;
 
-/* What the pointers lead to must outlive it. The namer need not be filled in before the first step. */
+/* The arguments must outlive the graph. The namer need not be filled in before the first step. */
 struct graph *graph_new(FILE *to, const struct graph_options *options, const struct selection *selection,
                         const struct step_namer *namer);
 void graph_free(struct graph *graph);

@@ -17,13 +17,13 @@ struct history_options {
 
 struct sample_history;
 
-/* What the pointers lead to must outlive it. The namer need not be filled in before the first step. */
+/* The arguments must outlive the history. The namer need not be filled in before the first step. */
 struct sample_history *sample_history_new(FILE *to, const struct history_options *options,
                                           const struct selection *selection, const struct step_namer *namer);
 void sample_history_free(struct sample_history *history);
-/* False once it wants no more, as at a fault. */
+/* False once --last has reached a fault, and needs no more steps. */
 bool sample_history_take(struct sample_history *history, const struct step *steps, size_t count);
-/* Prints what --last has held back. The namer must still be good, and nothing else may be using it. */
+/* Prints what --last has held back. The namer must still be valid, and the decoder thread idle. */
 void sample_history_end(struct sample_history *history);
 
 #endif

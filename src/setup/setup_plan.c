@@ -1,11 +1,11 @@
-#include "src/setup/setup_plan.h"
+#include "src/setup/setup.h"
 
 #include "probe/base/memory.h"
 #include "probe/base/signals.h"
 #include "probe/drivers/blackmagic.h"
 #include "probe/sources/leftovers.h"
 #include "probe/swo/sample_rate.h"
-#include "src/cli/run.h"
+#include "src/cli/messages.h"
 #include "src/kernel/firmware_info.h"
 
 #include <inttypes.h>
@@ -85,8 +85,8 @@ unsigned plan_count_trace_clocks(const struct setup_plan *plan, const struct chi
     return trace_clock_guesses(chip, options_of(plan));
 }
 
-/* With only the trace clock known, the fastest core that goes with it: its samples must fit the link too. */
-static uint32_t clock_to_budget_for(const struct setup_plan *plan)
+/* If only the trace clock is known, assumes the fastest core clock, so that the samples fit the link. */
+static uint32_t clock_for_sample_rate(const struct setup_plan *plan)
 {
     return plan->clock ? plan->clock : chip_fastest_core(plan->chip, plan->trace_clock);
 }
@@ -106,7 +106,7 @@ bool plan_choose(struct setup_plan *plan, struct target *target, unsigned guess)
         return false;
     plan->sample_period = options->sample_period == SAMPLING_OFF ? 0 : options->sample_period;
     if (!options->sample_period)
-        plan->sample_period = sample_rate_start(clock_to_budget_for(plan), plan->rate.baud).period;
+        plan->sample_period = sample_rate_start(clock_for_sample_rate(plan), plan->rate.baud).period;
     return true;
 }
 
@@ -126,7 +126,7 @@ bool plan_choose_blind(struct setup_plan *plan, const struct chip *chip, struct 
                                .name = "receiver",
                                .swo = {.highest_baud = UINT32_MAX, .trusted_baud = COMMON_BAUD},
                                .quirks = {.encoding = encoding}};
-    if (plan->own.blackmagic) {
+    if (plan->blackmagic) {
         snprintf(receiver.name, sizeof receiver.name, "Black Magic Probe");
         receiver.swo = blackmagic_abilities(encoding);
         receiver.swo.highest_baud = blackmagic_fastest_build(encoding);
@@ -196,30 +196,30 @@ static void print_task_option(const struct setup_plan *plan)
                given(plan->options, SETTING_TASK_INDEX));
 }
 
-void plan_print_command(const struct setup_plan *plan, const char *input, bool listens)
+void plan_print_command(const struct setup_plan *plan, const char *input, bool through_probe)
 {
     const struct session_options *session = &plan->options->session;
     fputs("itmtop -i", stdout);
     print_word(input);
-    if (listens)
+    if (through_probe)
         fputs(" --no-setup", stdout);
-    if (listens && options_of(plan)->uart) {
+    if (through_probe && options_of(plan)->uart) {
         fputs(" --uart", stdout);
         print_word(options_of(plan)->uart);
     }
-    if (listens && options_of(plan)->chip)
+    if (through_probe && options_of(plan)->chip)
         printf(" --chip %s", plan->chip->name);
-    if (listens && options_of(plan)->has_core)
+    if (through_probe && options_of(plan)->has_core)
         printf(" --core %u", options_of(plan)->core);
-    if (listens && options_of(plan)->has_ap)
+    if (through_probe && options_of(plan)->has_ap)
         printf(" --ap %u", options_of(plan)->ap);
     if (plan->clock)
         printf(" --clock %" PRIu32, plan->clock);
-    if (listens && plan->trace_clock != plan->clock)
+    if (through_probe && plan->trace_clock != plan->clock)
         printf(" --trace-clock %" PRIu32, plan->trace_clock);
     printf(" --baud %" PRIu32, plan->rate.baud);
-    /* A probe finds the comparator by itself, and the tasks' names with it. */
-    if (!listens || session->task_symbol || !plan->info.task_pointer)
+    /* Through a probe, itmtop finds the comparator and the tasks' names without this option. */
+    if (!through_probe || session->task_symbol || !plan->info.task_pointer)
         print_task_option(plan);
     for (const struct firmware_file *file = session->firmware;
          file < session->firmware + session->firmware_count; file++) {

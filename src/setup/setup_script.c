@@ -1,14 +1,15 @@
-#include "src/setup/setup_script.h"
+/* The set-up as a script for another program to run. Each language is a row of dialects[]. */
+#include "src/setup/setup.h"
 
 #include "probe/base/bytes.h"
 #include "probe/base/memory.h"
 #include "probe/debug/registers.h"
 #include "probe/drivers/blackmagic.h"
 #include "src/elf/thumb.h"
-#include "src/setup/setup_plan.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #define TASK_COMPARATOR (SCRIPT_COMPARATORS - 1) /* debuggers take theirs from the first */
 #define DWT_HAS_FOUR_COMPARATORS 0xc0000000U
@@ -18,18 +19,100 @@
 #define CPUID_SERIES 0xf000U
 #define CLOCK_ENABLED 0x80U /* in the byte that a chip's `tpiu_is_safe` looks at */
 
-/* One's comparator function halts the core of the other, so the script goes by CPUID and not by --chip. */
+/* A DWT_FUNCTION value that traces on one series halts the core on another, so the script tests CPUID. */
 static const struct series {
     const char *name;
     enum architecture architecture;
     uint32_t cpuid_mask, cpuid, spare_mask, spare;
 } all_series[] = {
-    /* It comes first, so that the comparator is no longer spare for the next. */
+    /* This core matches the Armv7-M row too. It comes first, so that row then finds the comparator in use. */
     {"Cortex-M3 before r2p0", ARMV7M_EARLY, CPUID_EARLY_M3_MASK, CPUID_EARLY_M3, FUNCTION_IN_USE, 0},
     {"Armv7-M", ARMV7M, CPUID_SERIES, 0xc000, FUNCTION_IN_USE, 0},
     {"Armv8-M", ARMV8M_MAINLINE, CPUID_SERIES, 0xd000, FUNCTION_IN_USE | FUNCTION_MATCHES_DATA,
      FUNCTION_MATCHES_DATA},
 };
+
+/*
+ * Each member from `opening` on is a template of whole lines. In it, @A, @M and @V stand for an address, a
+ * mask and a value, @C for == or !=, and @T for a text of itmtop's own.
+ */
+struct dialect {
+    const char *name;
+    const char *comment;
+    const char *usage; /* @T is the routine's name, here and in the next two */
+    const char *opening, *closing;
+    const char *write, *modify, *await; /* @T is the register's name */
+    const char *condition, *otherwise, *end;
+    int margin; /* levels of indentation between the opening and the closing */
+
+    /* For code that goes into the firmware, where a variable's address would go stale with the next build. */
+    const char *opening_with_task, *write_task;
+};
+
+#define GDB_WORD "*(unsigned int *)@A"
+#define TCL_WORD "[read_memory @A 32 1]"
+#define C_WORD "*(volatile uint32_t *)@Au"
+
+static const struct dialect dialects[] = {
+    {
+        .name = "gdb",
+        .comment = "#",
+        .usage = "Give this file to GDB's `source` command once it is connected.\n",
+        .opening = "set language c\nset mem inaccessible-by-default off\n",
+        .closing = "set language auto\n",
+        .write = "# @T\nset var " GDB_WORD " = @V\n",
+        .modify = "# @T\nset var " GDB_WORD " = (" GDB_WORD " & ~@M) | @V\n",
+        .await = "# Wait for @T\n"
+                 "set var $itmtop_tries = 100\n"
+                 "while $itmtop_tries > 0 && (" GDB_WORD " & @M) != @V\n"
+                 "    set var $itmtop_tries = $itmtop_tries - 1\n"
+                 "end\n",
+        .condition = "if (" GDB_WORD " & @M) @C @V\n",
+        .otherwise = "else\n    echo itmtop: @T\\n\n",
+        .end = "end\n",
+    },
+    {
+        .name = "openocd",
+        .comment = "#",
+        .usage = "Give this file to OpenOCD 0.12 or later with -f, after the target's. @T runs it again.\n",
+        .opening = "proc @T {} {\n",
+        .closing = "}\n\ninit\n@T\n",
+        .write = "write_memory @A 32 @V ;# @T\n",
+        .modify = "write_memory @A 32 [expr {(" TCL_WORD " & ~@M) | @V}] ;# @T\n",
+        .await = "for {set tries 100} {$tries > 0 && (" TCL_WORD " & @M) != @V} {incr tries -1} {} ;# @T\n",
+        .condition = "if {(" TCL_WORD " & @M) @C @V} {\n",
+        .otherwise = "} else {\n    echo {itmtop: @T}\n",
+        .end = "}\n",
+        .margin = 1,
+    },
+    {
+        .name = "c",
+        .comment = "//",
+        .usage =
+            "Include this file in C or C++, and call @T() from privileged code, after any clock set-up.\n",
+        .opening = "#include <stdint.h>\n\nstatic inline void @T(void)\n{\n",
+        .closing = "}\n",
+        .write = C_WORD " = @Vu; // @T\n",
+        .modify = C_WORD " = (" C_WORD " & ~@Mu) | @Vu; // @T\n",
+        .await = "for (int tries = 100000; tries > 0 && (" C_WORD " & @Mu) != @Vu; tries--) {} // @T\n",
+        .condition = "if ((" C_WORD " & @Mu) @C @Vu) {\n",
+        .otherwise = "} else {\n    // @T\n",
+        .end = "}\n",
+        .margin = 1,
+        .opening_with_task = "#include <stdint.h>\n\n"
+                             "// Pass the address of the kernel's current task, as in &pxCurrentTCB.\n"
+                             "static inline void @T(const volatile void *current_task)\n{\n",
+        .write_task = C_WORD " = (uint32_t)(uintptr_t)current_task; // @T\n",
+    },
+};
+
+const struct dialect *dialect_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(dialects); i++)
+        if (strcmp(dialects[i].name, name) == 0)
+            return &dialects[i];
+    return NULL;
+}
 
 struct script {
     const struct dialect *dialect;
@@ -37,6 +120,7 @@ struct script {
     uint32_t system_alias;
 };
 
+/* The values that a template is filled with. */
 struct blanks {
     const char *text;
     uint32_t address, mask, value;
@@ -65,7 +149,7 @@ static void emit(const struct script *script, const char *template, struct blank
     }
 }
 
-static void remark(const struct script *script, const char *text)
+static void emit_comment(const struct script *script, const char *text)
 {
     printf("%*s%s %s\n", 4 * script->depth, "", script->dialect->comment, text);
 }
@@ -124,14 +208,14 @@ static void emit_changes(struct script *script, struct change_list *list)
 
 static void begin_series(struct script *script, const struct series *series)
 {
-    remark(script, series->name);
+    emit_comment(script, series->name);
     begin_if(script, (struct blanks){"", CPUID, series->cpuid_mask, series->cpuid, false});
 }
 
 static void emit_task_comparator(struct script *script, uint32_t pointer)
 {
     struct change_list list = {0};
-    remark(script, "The current task, if the comparator is there and free.");
+    emit_comment(script, "The current task, if the comparator is there and free.");
     begin_if(script, (struct blanks){"", DWT_CTRL, DWT_HAS_FOUR_COMPARATORS, 0, true});
     for (const struct series *series = all_series; series < all_series + COUNT_OF(all_series); series++) {
         begin_series(script, series);
@@ -145,7 +229,7 @@ static void emit_task_comparator(struct script *script, uint32_t pointer)
     end_if(script, "This core has too few comparators, so tasks are not traced.");
 }
 
-/* Only one that is as itmtop sets them, and so never a watchpoint. */
+/* Turns off only comparators whose DWT_FUNCTION is itmtop's, and so never a debugger's watchpoint. */
 static void emit_comparators_off(struct script *script, unsigned first)
 {
     struct change_list list = {0};
@@ -190,21 +274,22 @@ static void print_heading(const struct script *script, const struct setup_plan *
     if (*others)
         printf("%s That clock is a guess. If the trace is noise, try as --trace-clock: %s.\n", comment,
                others);
-    if (plan->own.blackmagic && plan->rate.baud > blackmagic_abilities(plan->rate.encoding).highest_baud)
-        remark(script,
-               "Only some Black Magic Probes receive at that rate. If the trace is noise, leave out --baud.");
+    if (plan->blackmagic && plan->rate.baud > blackmagic_abilities(plan->rate.encoding).highest_baud)
+        emit_comment(
+            script,
+            "Only some Black Magic Probes receive at that rate. If the trace is noise, leave out --baud.");
     if (plan_reset_hazard(plan))
-        remark(script, plan_reset_hazard(plan));
+        emit_comment(script, plan_reset_hazard(plan));
     if (plan->chip->pad_is_firmwares)
-        remark(script, plan->chip->pin_is_free.otherwise);
+        emit_comment(script, plan->chip->pin_is_free.otherwise);
     if (plan->sample_period)
         printf("%s The PC is sampled every %" PRIu32 " cycles.\n", comment, plan->sample_period);
     else if (plan_sampling_obstacle(plan))
-        remark(script, plan_sampling_obstacle(plan));
+        emit_comment(script, plan_sampling_obstacle(plan));
     if (plan->info.task_pointer && !in_firmware)
-        remark(script, "It holds the address of the current task, so print it again after a rebuild.");
+        emit_comment(script, "It holds the address of the current task, so print it again after a rebuild.");
     printf("%s Read the trace with:\n%s   ", comment, comment);
-    plan_print_command(plan, in_firmware || plan->own.blackmagic ? "usb" : "tcp:localhost:3443", in_firmware);
+    plan_print_command(plan, in_firmware || plan->blackmagic ? "usb" : "tcp:localhost:3443", in_firmware);
 }
 
 static void print_monitor_command(const struct blackmagic_series *series, struct swo_rate rate)
@@ -243,7 +328,7 @@ static bool look_for_last_wait(struct change_list *list, const struct setup_plan
 
 /*
  * A script may outlive the build that it was printed for, so it first looks for that build's last wait and
- * its ISB. C becomes part of another build, of which nothing is known.
+ * its ISB. A C script is compiled into a new build, whose waits are unknown.
  */
 static void emit_sleep_debug(struct script *script, const struct setup_plan *plan)
 {
@@ -256,15 +341,17 @@ static void emit_sleep_debug(struct script *script, const struct setup_plan *pla
         if (plan->info.waits != WAITS_WITH_ISB || script->dialect->write_task ||
             !look_for_last_wait(&list, plan)) {
             if (plan->info.waits != WAITS_NONE)
-                remark(script, script->dialect->write_task
-                                   ? "The clock stops in sleep. If an ISB follows each WFI and WFE, "
-                                     "--sleep-debug safely keeps it running, for exact loads."
-                                   : "The clock stops in sleep. For exact loads, give an ELF file with an "
-                                     "ISB after each WFI and WFE, or --sleep-debug at the risk of a crash.");
+                emit_comment(script,
+                             script->dialect->write_task
+                                 ? "The clock stops in sleep. If an ISB follows each WFI and WFE, "
+                                   "--sleep-debug safely keeps it running, for exact loads."
+                                 : "The clock stops in sleep. For exact loads, give an ELF file with an "
+                                   "ISB after each WFI and WFE, or --sleep-debug at the risk of a crash.");
             return;
         }
-        remark(script,
-               "The clock runs in sleep, if this is still the build that has an ISB after each WFI and WFE.");
+        emit_comment(
+            script,
+            "The clock runs in sleep, if this is still the build that has an ISB after each WFI and WFE.");
         change.flags |= CHANGE_THEN;
     }
     change_add(&list, change);
@@ -283,7 +370,7 @@ static void emit_trace_on(struct script *script, const struct setup_plan *plan)
     recipe_pin(&list, plan->chip, TPIU_USUAL_BASE, plan->rate.divisor, plan->rate.encoding);
     emit_changes(script, &list);
     if (plan->info.task_pointer) {
-        remark(script, "An earlier build's current task may lie elsewhere.");
+        emit_comment(script, "An earlier build's current task may lie elsewhere.");
         emit_comparators_off(script, TASK_COMPARATOR);
         emit_task_comparator(script, plan->info.task_pointer);
     }
@@ -293,19 +380,19 @@ static void emit_trace_on(struct script *script, const struct setup_plan *plan)
     emit_changes(script, &list);
 }
 
-void script_print_on(const struct dialect *dialect, struct setup_plan *plan)
+static void print_on(const struct dialect *dialect, struct setup_plan *plan)
 {
     struct script script = {dialect, 0, plan->chip->system_alias};
     const struct chip_condition *hazard = &plan->chip->tpiu_is_safe;
     if (plan_would_flood(plan)) {
-        remark(&script, PLAN_FLOOD_ADVICE);
+        emit_comment(&script, PLAN_FLOOD_ADVICE);
         plan->info.task_pointer = 0;
     }
     const bool tasks = plan->info.task_pointer;
     plan->comparator = tasks ? TASK_COMPARATOR : NO_COMPARATOR;
     print_heading(&script, plan);
-    if (plan->own.blackmagic)
-        print_monitor_command(plan->own.blackmagic, plan->rate);
+    if (plan->blackmagic)
+        print_monitor_command(plan->blackmagic, plan->rate);
     open_routine(&script, tasks && dialect->opening_with_task ? dialect->opening_with_task : dialect->opening,
                  "itmtop_setup");
     if (hazard->holds)
@@ -317,14 +404,49 @@ void script_print_on(const struct dialect *dialect, struct setup_plan *plan)
     close_routine(&script, "itmtop_setup");
 }
 
-void script_print_off(const struct dialect *dialect)
+static void print_off(const struct dialect *dialect)
 {
     struct script script = {dialect, 0, 0};
     struct change_list list = {0};
-    remark(&script, "Turns off SWO trace. Watchpoints and the cycle counter are left alone.");
+    emit_comment(&script, "Turns off SWO trace. Watchpoints and the cycle counter are left alone.");
     open_routine(&script, dialect->opening, "itmtop_off");
     recipe_off(&list);
     emit_changes(&script, &list);
     emit_comparators_off(&script, 0);
     close_routine(&script, "itmtop_off");
+}
+
+bool setup_print_script(struct setup_plan *plan, const struct dialect *dialect,
+                        const struct blackmagic_series *blackmagic, bool off, struct error *error)
+{
+    const struct options *options = plan->options;
+    const struct target_options *given = &options->session.reader.target;
+    const struct chip *chip = given->chip;
+    if (options->session.reader.input)
+        return error_usage(error, "--print needs no probe, and %s is no ELF file. Leave it out.",
+                           options->session.reader.input);
+    if (off) {
+        print_off(dialect);
+        return true;
+    }
+    if (!chip)
+        return error_usage(
+            error, "--print needs --chip, as in --chip STM32F4, or --chip generic for no vendor's steps.");
+    if (given->core && (given->core > 1 || !chip->second_core))
+        return error_set(error, "on the %s only the first core's trace can be set up. Leave out --core.",
+                         chip->name);
+    chip = given->core ? chip->second_core : chip;
+    if (chip->lacks_swo)
+        return error_set(error,
+                         "the %s has no SWO to set up. Run itmtop through a probe, and it polls instead.",
+                         chip->name);
+    if (!plan->clock)
+        plan->clock = chip->core_clock;
+    if (!plan->clock && !given->trace_clock)
+        return error_usage(error, "--print needs the core clock, as in --clock 72MHz, or --trace-clock.");
+    plan->blackmagic = blackmagic;
+    if (!plan_choose_blind(plan, chip, error))
+        return false;
+    print_on(dialect, plan);
+    return true;
 }
