@@ -144,7 +144,7 @@ bool uart_receiver_fit(struct adapter *adapter, const char *path, bool any_rate,
     adapter->swo = abilities_of(&uart->port);
     adapter->quirks = (struct swo_quirks){.encoding = SWO_NRZ};
 
-    char port_name[NOTE_TEXT_SIZE];
+    char port_name[sizeof adapter->name];
     const size_t used = strlen(adapter->name);
     path_label(path, port_name, sizeof port_name);
     snprintf(adapter->name + used, sizeof adapter->name - used, " + %.32s", port_name);

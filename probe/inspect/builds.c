@@ -1,7 +1,6 @@
 #include "probe/inspect/builds.h"
 
 #include "probe/inspect/flash_check.h"
-#include "probe/record/image.h"
 
 static struct build_list list_builds(struct build_follower *follower, bool afresh)
 {
@@ -53,11 +52,8 @@ const struct build *builds_find_flashed(struct build_follower *follower, struct 
 
 void builds_switch(struct build_follower *follower, const struct build *build, struct feed *feed)
 {
-    uint8_t payload[RECORD_MAX_SIZE];
-    const struct record record = image_encode(
-        payload, &(struct image_piece){.step = IMAGE_RUNS, .image = build->image, .amount = build->code_sum});
-    feed_record(feed, RECORD_IMAGE, record.payload, record.size);
-    feed_note(feed, RECORD_MARK, MARK_RELOAD, 0, NULL);
+    feed_send(feed, &(struct message){MESSAGE_BUILD, .build = {build->image, .code_sum = build->code_sum}});
+    feed_mark(feed, MARK_RELOAD);
     if (build->refusal)
         feed_notice(feed, "reload-limit", true, "%s", build->refusal);
     else if (follower->running->refusal)

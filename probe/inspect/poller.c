@@ -107,11 +107,10 @@ bool poller_step(struct poller *poller, struct bus *bus, const struct firmware_i
 
 void poller_pass_on(struct poller *poller, struct feed *feed)
 {
-    uint8_t payload[POLLED_MAX_SIZE];
     poller->held.span_ns = host_now_ns() - poller->began;
     /* Samples are not worth holding back for a decoder that has fallen behind. */
     if (poller->held.count && feed_make_room(feed))
-        feed_record(feed, RECORD_POLLED, payload, polled_encode(payload, &poller->held));
+        feed_send(feed, &(struct message){MESSAGE_POLLED, .polled = &poller->held});
     poller_drop(poller);
 }
 

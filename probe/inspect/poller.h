@@ -6,7 +6,6 @@
 #include "probe/debug/bus.h"
 #include "probe/record/feed.h"
 #include "probe/record/firmware_info.h"
-#include "probe/record/polled.h"
 
 #define KNOWN_ADDRESS_LIMIT 256
 

@@ -18,12 +18,17 @@ enum {
     REPEAT_LIMIT = 4,
 };
 
+struct vector_entry {
+    uint32_t handler;
+    int16_t priority;
+};
+
 struct named_object {
     enum request_kind kind;
     uint32_t id;
     bool told;
-    uint64_t answer; /* the last that was told */
-    uint64_t latest; /* that was read */
+    struct vector_entry answer; /* the last that was told */
+    struct vector_entry latest; /* that was read */
     struct task_reader task;
 };
 
@@ -74,10 +79,16 @@ void target_jobs_verify(struct target_jobs *jobs)
     jobs->check = (struct flash_check){0};
 }
 
-/* A change counts at the second look, by when a new build that made it has been found. */
-static bool is_news(struct named_object *subject, uint64_t answer)
+static bool is_same(struct vector_entry a, struct vector_entry b)
 {
-    const bool read_status = !subject->told || (subject->answer != answer && subject->latest == answer);
+    return a.handler == b.handler && a.priority == b.priority;
+}
+
+/* A change counts at the second look, by when a new build that made it has been found. */
+static bool is_news(struct named_object *subject, struct vector_entry answer)
+{
+    const bool read_status =
+        !subject->told || (!is_same(subject->answer, answer) && is_same(subject->latest, answer));
     subject->told = true;
     subject->latest = answer;
     if (read_status)
@@ -102,9 +113,9 @@ static void read_vector(struct named_object *subject, struct target *target, str
      * small for an ITM has two. */
     const unsigned bits = core_has_itm(&target->core) ? target->chip->priority_bits : 2;
     const int priority = number < 4 ? (int)number - 4 : level >> (bits ? 8 - bits : 0);
-    const uint64_t answer = (handler & ~1U) | (uint64_t)(uint16_t)priority << 32;
-    if (is_news(subject, answer))
-        feed_note(feed, RECORD_VECTOR, number, answer, NULL);
+    const struct vector_entry entry = {handler & ~1U, (int16_t)priority};
+    if (is_news(subject, entry))
+        feed_send(feed, &(struct message){MESSAGE_VECTOR, .vector = {number, entry.handler, entry.priority}});
 }
 
 static void look_at(struct named_object *subject, struct target *target, const struct firmware_info *info,

@@ -3,8 +3,6 @@
 #include "probe/base/bytes.h"
 #include "probe/base/memory.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -104,7 +102,7 @@ static enum sight look_at_name(struct task_reader *reader, uint32_t task, struct
     for (const char *letter = name; *letter; letter++)
         hash = hash * 1000003 + (uint8_t)*letter;
     if (is_news(&reader->name, hash, (address + strlen(name)) % 4 == 0)) {
-        feed_note(feed, RECORD_LABEL, LABEL_TASK, task, name);
+        feed_send(feed, &(struct message){MESSAGE_TASK_NAME, .task_name = {task, name}});
         reader->priority.told = false; /* this may be another task, with a row of its own */
     }
     return sight;
@@ -129,12 +127,9 @@ static void look_at_priority(struct task_reader *reader, uint32_t task, struct m
                              struct feed *feed)
 {
     int64_t priority;
-    if (!read_priority(bus, task, member, &priority) ||
-        !is_news(&reader->priority, (uint64_t)priority, priority == 0))
-        return;
-    char text[sizeof "-9223372036854775808"];
-    snprintf(text, sizeof text, "%" PRId64, priority);
-    feed_note(feed, RECORD_LABEL, LABEL_TASK_PRIORITY, task, text);
+    if (read_priority(bus, task, member, &priority) &&
+        is_news(&reader->priority, (uint64_t)priority, priority == 0))
+        feed_send(feed, &(struct message){MESSAGE_TASK_PRIORITY, .task_priority = {task, priority}});
 }
 
 bool task_reader_look(struct task_reader *reader, uint32_t task, const struct task_layout *layout,

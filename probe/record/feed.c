@@ -19,10 +19,10 @@
 #define ROOM_TO_READ ((size_t)RECORD_MAX_SIZE + SETTINGS_MAX_SIZE + 128)
 /* With so many records held back, even a live source waits. */
 #define HELD_LIMIT 65536
+#define REQUEST_QUEUE_SIZE 128
 
 struct held_record {
-    enum record_type type;
-    size_t size;
+    uint32_t type, size;
     uint8_t *payload;
 };
 
@@ -43,13 +43,17 @@ struct feed {
     size_t held_capacity;
     size_t held_released; /* how many of them have since gone into the ring */
 
-    bool dropping;            /* from a reservation that did not fit until one that does */
-    uint64_t dropped;         /* bytes not yet owned up to */
-    struct settings unsent;   /* changes that came while the ring was full */
-    uint64_t gather_until_ns; /* 0 unless the decoder is left asleep */
-    uint8_t bin[RECORD_MAX_SIZE];
+    bool dropping; /* from a reservation that did not fit until one that does */
+    bool has_dropped;
+    uint64_t dropped[CORE_LIMIT][CORE_STREAM_LIMIT]; /* bytes that no gap has reported yet */
+    struct settings unsent;                          /* changes that came while the ring was full */
+    uint64_t gather_until_ns;                        /* 0 unless the decoder is left asleep */
+    uint8_t bin[RECORD_MAX_SIZE], encoded[RECORD_MAX_SIZE];
 
-    struct request_queue requests;
+    /* A lock-free queue, which the decoder thread fills. */
+    atomic_uint requests_put, requests_taken;
+    struct request requests[REQUEST_QUEUE_SIZE];
+
     struct error link_fault; /* empty while the link is up */
 };
 
@@ -58,7 +62,7 @@ static uint64_t elapsed_ns(const struct feed *feed)
     return host_now_ns() - feed->began_ns;
 }
 
-static bool try_put(struct ring *ring, enum record_type type, const void *payload, size_t size)
+static bool try_put(struct ring *ring, uint32_t type, const void *payload, size_t size)
 {
     uint8_t *place = ring_reserve(ring, size);
     if (!place)
@@ -92,48 +96,87 @@ static bool is_jammed(struct feed *feed)
     return feed->timing == TIMING_LIVE && !has_room(feed);
 }
 
-static void put_or_hold(struct feed *feed, enum record_type type, const void *payload, size_t size)
+static void put_or_hold(struct feed *feed, struct record record)
 {
     while (feed->held_count >= HELD_LIMIT && !release_held(feed) && !atomic_load(&feed->stopped))
         ring_wait_for_room(feed->ring);
-    if (release_held(feed) && try_put(feed->ring, type, payload, size))
+    if (release_held(feed) && try_put(feed->ring, record.type, record.payload, record.size))
         return;
     feed->held = must_reserve(feed->held, &feed->held_capacity, feed->held_count + 1, sizeof *feed->held);
-    feed->held[feed->held_count++] = (struct held_record){type, size, must_copy(payload, size, 1)};
+    feed->held[feed->held_count++] =
+        (struct held_record){record.type, record.size, must_copy(record.payload, record.size, 1)};
 }
 
-void feed_record(struct feed *feed, enum record_type type, const void *payload, size_t size)
+static void put_message(struct feed *feed, const struct message *message)
 {
-    /* These come many times a second, and are lost along with the trace. */
-    if ((type == RECORD_POLLED || type == RECORD_CURRENT_TASK) && is_jammed(feed))
+    put_or_hold(feed, message_encode(feed->encoded, message));
+}
+
+/* Called before each record, so that losses and merged settings keep their place in the order. */
+static void catch_up(struct feed *feed)
+{
+    for (unsigned core = 0; feed->has_dropped && core < CORE_LIMIT; core++) {
+        for (unsigned stream = 0; stream < CORE_STREAM_LIMIT; stream++) {
+            uint64_t *dropped = &feed->dropped[core][stream];
+            if (*dropped)
+                put_message(feed, &(struct message){MESSAGE_GAP, (uint8_t)core, (uint8_t)stream,
+                                                    .gap = {GAP_RING, *dropped}});
+            *dropped = 0;
+        }
+    }
+    feed->has_dropped = false;
+    if (feed->unsent.present)
+        put_message(feed, &(struct message){MESSAGE_SETTINGS, .settings = feed->unsent});
+    feed->unsent.present = 0;
+}
+
+void feed_send(struct feed *feed, const struct message *message)
+{
+    if (message_properties[message->type].is_droppable && is_jammed(feed))
         return;
-    /* A loss keeps its place among the records. */
-    if (feed->dropped) {
-        uint8_t gap[NOTE_MAX_SIZE];
-        put_or_hold(feed, RECORD_GAP, gap, note_encode(gap, GAP_RING, feed->dropped, NULL));
-        feed->dropped = 0;
-    }
-    if (feed->unsent.present) {
-        uint8_t changes[SETTINGS_MAX_SIZE];
-        put_or_hold(feed, RECORD_SETTINGS, changes, settings_encode(changes, &feed->unsent));
-        feed->unsent.present = 0;
-    }
-    put_or_hold(feed, type, payload, size);
+    catch_up(feed);
+    put_message(feed, message);
 }
 
-void feed_note(struct feed *feed, enum record_type type, uint32_t what, uint64_t value, const char *text)
+void feed_record(struct feed *feed, const struct record *record)
 {
-    uint8_t payload[NOTE_MAX_SIZE];
-    feed_record(feed, type, payload, note_encode(payload, what, value, text));
+    catch_up(feed);
+    put_or_hold(feed, *record);
+}
+
+void feed_gap(struct feed *feed, enum gap_cause cause)
+{
+    feed_send(feed, &(struct message){MESSAGE_GAP, .gap.cause = cause});
+}
+
+void feed_mark(struct feed *feed, enum mark_kind mark)
+{
+    feed_send(feed, &(struct message){MESSAGE_MARK, .mark = mark});
+}
+
+void feed_variable(struct feed *feed, unsigned comparator, const struct watched *variable)
+{
+    const uint8_t number = (uint8_t)comparator;
+    if (!variable || !variable->size) {
+        feed_send(feed, &(struct message){MESSAGE_VARIABLE, .variable.comparator = number});
+        return;
+    }
+    for (uint8_t i = 0; i < variable->enumerator_count; i++) {
+        const struct enumerator *item = &variable->enumerators[i];
+        feed_send(feed,
+                  &(struct message){MESSAGE_ENUMERATOR, .enumerator = {number, i, item->bits, item->name}});
+    }
+    feed_send(feed, &(struct message){MESSAGE_VARIABLE,
+                                      .variable = {number, variable->size, variable->enumerator_count,
+                                                   variable->type, variable->name}});
 }
 
 void feed_settings(struct feed *feed, const struct settings *changes)
 {
-    uint8_t payload[SETTINGS_MAX_SIZE];
     if (is_jammed(feed))
         settings_merge(&feed->unsent, changes);
     else
-        feed_record(feed, RECORD_SETTINGS, payload, settings_encode(payload, changes));
+        feed_send(feed, &(struct message){MESSAGE_SETTINGS, .settings = *changes});
 }
 
 void feed_begin_replay(struct feed *feed)
@@ -155,28 +198,37 @@ void feed_setting(struct feed *feed, enum setting key, uint64_t value)
 
 void feed_notice(struct feed *feed, const char *code, bool warning, const char *format, ...)
 {
-    char text[NOTE_TEXT_SIZE];
-    const size_t used = (size_t)snprintf(text, sizeof text, "%s ", code);
+    char text[MESSAGE_TEXT_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text + used, sizeof text - used, format, arguments);
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    feed_note(feed, RECORD_NOTICE, warning, 0, text);
+    feed_send(feed, &(struct message){MESSAGE_NOTICE, .notice = {code, text, warning}});
 }
 
 void feed_withdraw(struct feed *feed, const char *code)
 {
-    feed_note(feed, RECORD_NOTICE, 0, 0, code);
+    feed_send(feed, &(struct message){MESSAGE_NOTICE, .notice.code = code});
 }
 
 bool feed_put_request(struct feed *feed, const struct request *request)
 {
-    return request_put(&feed->requests, request);
+    const unsigned put = atomic_load_explicit(&feed->requests_put, memory_order_relaxed);
+    if (put - atomic_load_explicit(&feed->requests_taken, memory_order_acquire) == REQUEST_QUEUE_SIZE)
+        return false;
+    feed->requests[put % REQUEST_QUEUE_SIZE] = *request;
+    atomic_store_explicit(&feed->requests_put, put + 1, memory_order_release);
+    return true;
 }
 
 bool feed_take_request(struct feed *feed, struct request *request)
 {
-    return request_take(&feed->requests, request);
+    const unsigned taken = atomic_load_explicit(&feed->requests_taken, memory_order_relaxed);
+    if (taken == atomic_load_explicit(&feed->requests_put, memory_order_acquire))
+        return false;
+    *request = feed->requests[taken % REQUEST_QUEUE_SIZE];
+    atomic_store_explicit(&feed->requests_taken, taken + 1, memory_order_release);
+    return true;
 }
 
 void feed_link_down(struct feed *feed, const char *why)
@@ -184,13 +236,13 @@ void feed_link_down(struct feed *feed, const char *why)
     if (strcmp(feed->link_fault.message, why) == 0)
         return;
     error_set(&feed->link_fault, "%s", why);
-    feed_note(feed, RECORD_LINK, LINK_DOWN, 0, why);
+    feed_send(feed, &(struct message){MESSAGE_LINK, .link = {true, why}});
 }
 
 void feed_link_up(struct feed *feed)
 {
     if (feed->link_fault.message[0])
-        feed_note(feed, RECORD_LINK, LINK_UP, 0, NULL);
+        feed_send(feed, &(struct message){MESSAGE_LINK, .link.is_down = false});
     feed->link_fault.message[0] = '\0';
 }
 
@@ -199,7 +251,7 @@ static void stamp(struct feed *feed)
     if (feed->timing == TIMING_NONE)
         return;
     const uint64_t now = elapsed_ns(feed);
-    feed_note(feed, RECORD_HOST_TIME, 0, now, NULL);
+    feed_send(feed, &(struct message){MESSAGE_HOST_TIME, .host_ns = now});
     feed->next_stamp_ns = now + STAMP_INTERVAL_NS;
 }
 
@@ -222,10 +274,23 @@ uint8_t *feed_reserve(struct feed *feed)
     return ring_reserve(feed->ring, RECORD_MAX_SIZE);
 }
 
-void feed_commit(struct feed *feed, size_t size)
+/* The wrapper goes where the bytes are, and a full read no longer fits one record with it. */
+static void commit_wrapped(struct feed *feed, struct stream_id id, size_t size)
 {
+    const size_t most = RECORD_MAX_SIZE - WRAPPER_SIZE;
+    memcpy(feed->bin, ring_reserve(feed->ring, RECORD_MAX_SIZE), size);
+    for (size_t at = 0; at < size; at += most)
+        put_message(feed, &(struct message){MESSAGE_TRACE, id.core, id.stream,
+                                            .trace = {feed->bin + at, MIN_OF(size - at, most)}});
+}
+
+void feed_commit(struct feed *feed, struct stream_id id, size_t size)
+{
+    feed->has_dropped |= feed->dropping;
     if (feed->dropping)
-        feed->dropped += size;
+        feed->dropped[id.core][id.stream] += size;
+    else if (id.core || id.stream)
+        commit_wrapped(feed, id, size);
     else
         ring_commit(feed->ring, RECORD_TRACE, size);
     if (feed->timing == TIMING_LIVE && size >= BUSY_SIZE && !feed->gather_until_ns)
@@ -319,7 +384,7 @@ bool feed_tick(struct feed *feed)
 void feed_finish(struct feed *feed, const char *failure)
 {
     stamp(feed);
-    feed_note(feed, RECORD_END, 0, 0, failure);
+    feed_send(feed, &(struct message){MESSAGE_END, .end = {failure}});
     while (!release_held(feed) && !atomic_load(&feed->abandoned))
         ring_wait_for_room(feed->ring);
     ring_flush(feed->ring);

@@ -1,29 +1,41 @@
 /*
  * The ring's producing end, as a source sees it. It stamps host time, and decides what happens when the ring
- * is full: with TIMING_LIVE trace bytes are dropped and counted, and otherwise the source waits. Polled
- * samples and readings of the current task are dropped with the trace, and changes of settings are merged.
- * Any other record is held back until there is room, so it is never lost, and waited for only after
- * thousands.
+ * is full: with TIMING_LIVE trace bytes are dropped and counted, and otherwise the source waits. Droppable
+ * messages go with the trace, and changes of settings are merged. Any other message is held back until there
+ * is room, so it is never lost; the source waits only once thousands are held.
  */
 #ifndef ITMTOP_PROBE_RECORD_FEED_H
 #define ITMTOP_PROBE_RECORD_FEED_H
 
+#include "probe/record/message.h"
 #include "probe/record/request.h"
 #include "probe/record/ring.h"
-#include "probe/record/settings.h"
 
 struct feed;
 
 /* For sources. */
 
+struct stream_id {
+    uint8_t core, stream; /* as in struct message */
+};
+
+#define FIRST_SWO ((struct stream_id){0, 0})
+
 /* Room for RECORD_MAX_SIZE bytes of trace, until the next call. NULL if a wait for it was ended by a stop. */
 uint8_t *feed_reserve(struct feed *feed);
-void feed_commit(struct feed *feed, size_t size);
+void feed_commit(struct feed *feed, struct stream_id id, size_t size);
 /* The waiting part of feed_reserve(). Returns whether there is room. */
 bool feed_make_room(struct feed *feed);
 
-void feed_record(struct feed *feed, enum record_type type, const void *payload, size_t size);
-void feed_note(struct feed *feed, enum record_type type, uint32_t what, uint64_t value, const char *text);
+void feed_send(struct feed *feed, const struct message *message);
+/* Passes on a recording's record as it is, also one of a later release. */
+void feed_record(struct feed *feed, const struct record *record);
+
+/* These are short for feed_send() about core 0. */
+void feed_gap(struct feed *feed, enum gap_cause cause);
+void feed_mark(struct feed *feed, enum mark_kind mark);
+/* Says what the comparator traces from here on: with NULL, or a size of 0, no variable. */
+void feed_variable(struct feed *feed, unsigned comparator, const struct watched *variable);
 void feed_settings(struct feed *feed, const struct settings *changes);
 void feed_setting(struct feed *feed, enum setting key, uint64_t value);
 /* A diagnostic stands until it is withdrawn. */
@@ -59,7 +71,7 @@ bool feed_has_host_time(const struct feed *feed);
 
 /* Between a source's steps: stamps a silent link and passes on what waits. False once capture should end. */
 bool feed_tick(struct feed *feed);
-/* Delivers all that is held back and then RECORD_END, waiting for the consumer if need be. */
+/* Delivers all that is held back and then MESSAGE_END, waiting for the consumer if need be. */
 void feed_finish(struct feed *feed, const char *failure);
 
 /* From the consuming thread. */

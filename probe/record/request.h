@@ -2,7 +2,6 @@
 #ifndef ITMTOP_PROBE_RECORD_REQUEST_H
 #define ITMTOP_PROBE_RECORD_REQUEST_H
 
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -25,21 +24,10 @@ enum request_kind {
 
 struct request {
     enum request_kind kind;
+    uint8_t core; /* as in struct message */
     uint32_t subject;
     uint16_t image; /* in which the subject was seen */
     struct trace_health health;
 };
-
-#define REQUEST_QUEUE_SIZE 128
-
-/* For one thread that puts and one that takes. All zeros is an empty one. */
-struct request_queue {
-    atomic_uint put, taken;
-    struct request slots[REQUEST_QUEUE_SIZE];
-};
-
-/* False if it is full, or empty. */
-bool request_put(struct request_queue *queue, const struct request *request);
-bool request_take(struct request_queue *queue, struct request *request);
 
 #endif

@@ -1,4 +1,4 @@
-/* A variable whose writes a comparator traces, and the labels that tell the decoder of it. */
+/* A variable whose writes a comparator traces. */
 #ifndef ITMTOP_PROBE_RECORD_WATCHED_H
 #define ITMTOP_PROBE_RECORD_WATCHED_H
 
@@ -41,12 +41,5 @@ struct watch_options {
         uint8_t comparator;
     } items[TRACING_COMPARATORS];
 };
-
-struct feed;
-
-/* Says what the comparator traces from here on: with NULL, or a size of 0, no variable. */
-void watched_tell(struct feed *feed, unsigned comparator, const struct watched *variable);
-/* Follows those labels. Returns whether a comparator now traces something else. */
-bool watched_hear(struct watched comparators[TRACING_COMPARATORS], const struct note *label);
 
 #endif

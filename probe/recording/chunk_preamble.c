@@ -1,28 +1,34 @@
 #include "probe/recording/chunk_preamble.h"
 
 #include "probe/base/memory.h"
-#include "probe/record/image.h"
-#include "probe/record/settings.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    FACT_LIMIT = 2048 /* every task and every exception, with room to spare */
+    OTHER_STATES = 256, /* notices, and the types of which there is only one */
+    STATES_OF_A_CORE =
+        2 * TASK_LIMIT + EXCEPTION_COUNT + TRACING_COMPARATORS * (1 + ENUMERATOR_LIMIT) + OTHER_STATES,
+    STATE_LIMIT = CORE_LIMIT * STATES_OF_A_CORE,
 };
 
-/* The latest record of a type about one subject. */
-struct fact {
-    uint32_t type, size;
+/* Of the states' payloads. Only a file that itmtop did not write has texts long enough to reach it. */
+#define SIZE_LIMIT (CHUNK_PLAIN_LIMIT / 2)
+
+/* The latest record of one type and core about one subject. */
+struct state {
+    enum message_type type;
+    uint8_t core;
     uint64_t subject;
-    uint8_t payload[NOTE_MAX_SIZE];
+    uint32_t record_type, size;
+    uint8_t *payload;
 };
 
 struct chunk_preamble {
-    struct settings settings;
-    uint16_t image;
-    struct fact *info;
-    size_t count, capacity;
+    struct settings settings[CORE_LIMIT]; /* merged, since a record has only those that changed */
+    uint16_t builds[CORE_LIMIT];
+    struct state *states; /* in order of first appearance */
+    size_t count, capacity, size;
 };
 
 struct chunk_preamble *chunk_preamble_new(void)
@@ -32,97 +38,75 @@ struct chunk_preamble *chunk_preamble_new(void)
 
 void chunk_preamble_free(struct chunk_preamble *preamble)
 {
-    free(preamble->info);
+    for (size_t i = 0; i < preamble->count; i++)
+        free(preamble->states[i].payload);
+    free(preamble->states);
     free(preamble);
 }
 
-/* FNV-1a of a notice's first word. */
-static uint64_t hash_code(const char *text)
+static void end_build(struct chunk_preamble *preamble, uint8_t core)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (; *text && *text != ' '; text++)
-        hash = (hash ^ (uint8_t)*text) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
-/* False for a record that tells of a moment, not of a state. */
-static bool find_subject(const struct record *record, uint64_t *subject)
-{
-    struct image_piece piece;
-    struct note note;
-    *subject = 0;
-    if (image_decode(record, &piece))
-        return piece.step == IMAGE_RUNS;
-    if (record->type == RECORD_TRACE || record->type == RECORD_POLLED || record->type == RECORD_SNAPSHOT ||
-        !note_decode(record, &note))
-        return false;
-    switch (record->type) {
-    case RECORD_LABEL:
-        *subject = (uint64_t)note.what << 32 | (uint32_t)note.value;
-        return true;
-    case RECORD_NOTICE:
-        *subject = hash_code(note.text);
-        return true;
-    case RECORD_MARK:
-        return note.what == MARK_HALT || note.what == MARK_RESUME;
-    case RECORD_VECTOR:
-        *subject = note.what;
-        return true;
-    default:
-        return record->type == RECORD_HOST_TIME || record->type == RECORD_LINK;
-    }
-}
-
-/* The addresses of handlers and tasks mean nothing in another image. */
-static void follow_image(struct chunk_preamble *preamble, const struct record *record)
-{
-    struct image_piece piece;
-    if (!image_decode(record, &piece) || piece.step != IMAGE_RUNS || piece.image == preamble->image)
-        return;
-    preamble->image = piece.image;
     size_t kept = 0;
     for (size_t i = 0; i < preamble->count; i++) {
-        const struct fact *fact = &preamble->info[i];
-        if (fact->type != RECORD_VECTOR && (fact->type != RECORD_LABEL || fact->subject >> 32 != LABEL_TASK))
-            memmove(&preamble->info[kept++], fact, sizeof *fact);
+        const struct state state = preamble->states[i];
+        if (state.core == core && message_properties[state.type].ends_with_build) {
+            preamble->size -= state.size;
+            free(state.payload);
+        } else {
+            preamble->states[kept++] = state;
+        }
     }
     preamble->count = kept;
 }
 
-void chunk_preamble_take(struct chunk_preamble *preamble, const struct record *record)
+/* Adds an empty state if there is none yet. NULL past the limit. */
+static struct state *find_state(struct chunk_preamble *preamble, const struct message *message)
 {
-    uint64_t subject;
-    if (record->type == RECORD_SETTINGS) {
-        const struct settings changes = settings_decode(record);
-        settings_merge(&preamble->settings, &changes);
+    const struct state wanted = {message->type, message->core, .subject = message_subject(message)};
+    for (size_t i = 0; i < preamble->count; i++) {
+        struct state *state = &preamble->states[i];
+        if (state->subject == wanted.subject && state->type == wanted.type && state->core == wanted.core)
+            return state;
     }
-    if (!find_subject(record, &subject))
+    if (preamble->count == STATE_LIMIT)
+        return NULL;
+    preamble->states =
+        must_reserve(preamble->states, &preamble->capacity, preamble->count + 1, sizeof wanted);
+    preamble->states[preamble->count] = wanted;
+    return &preamble->states[preamble->count++];
+}
+
+void chunk_preamble_take(struct chunk_preamble *preamble, const struct record *record,
+                         const struct message *message)
+{
+    if (!message_properties[message->type].is_state)
         return;
-    follow_image(preamble, record);
-    size_t at = 0;
-    while (at < preamble->count &&
-           (preamble->info[at].type != record->type || preamble->info[at].subject != subject))
-        at++;
-    if (at == FACT_LIMIT)
+    if (message->type == MESSAGE_SETTINGS) {
+        settings_merge(&preamble->settings[message->core], &message->settings);
         return;
-    preamble->count = MAX_OF(preamble->count, at + 1);
-    preamble->info =
-        must_reserve(preamble->info, &preamble->capacity, preamble->count, sizeof *preamble->info);
-    struct fact *fact = &preamble->info[at];
-    fact->type = record->type;
-    fact->subject = subject;
-    fact->size = MIN_OF(record->size, NOTE_MAX_SIZE);
-    memcpy(fact->payload, record->payload, fact->size);
+    }
+    if (message->type == MESSAGE_BUILD && message->build.number != preamble->builds[message->core]) {
+        preamble->builds[message->core] = message->build.number;
+        end_build(preamble, message->core);
+    }
+    struct state *state = preamble->size + record->size <= SIZE_LIMIT ? find_state(preamble, message) : NULL;
+    if (!state)
+        return;
+    preamble->size = preamble->size - state->size + record->size;
+    state->record_type = record->type;
+    state->size = record->size;
+    state->payload = must_realloc(state->payload, record->size, 1);
+    memcpy(state->payload, record->payload, record->size);
 }
 
 void chunk_preamble_write(const struct chunk_preamble *preamble, struct record_list *list)
 {
-    uint8_t payload[SETTINGS_MAX_SIZE];
-    const uint32_t size = (uint32_t)settings_encode(payload, &preamble->settings);
-    if (size)
-        record_list_add(list, &(struct record){RECORD_SETTINGS, size, payload});
+    for (unsigned core = 0; core < CORE_LIMIT; core++)
+        if (preamble->settings[core].present)
+            record_list_add_message(list, &(struct message){MESSAGE_SETTINGS, (uint8_t)core,
+                                                            .settings = preamble->settings[core]});
     for (size_t i = 0; i < preamble->count; i++) {
-        const struct fact *fact = &preamble->info[i];
-        record_list_add(list, &(struct record){fact->type, fact->size, fact->payload});
+        const struct state *state = &preamble->states[i];
+        record_list_add(list, &(struct record){state->record_type, state->size, state->payload});
     }
 }

@@ -86,11 +86,11 @@ void record_list_add(struct record_list *list, const struct record *record)
     list->size = size;
 }
 
-void record_list_add_note(struct record_list *list, enum record_type type, uint32_t what, uint64_t value,
-                          const char *text)
+void record_list_add_message(struct record_list *list, const struct message *message)
 {
-    uint8_t payload[NOTE_MAX_SIZE];
-    record_list_add(list, &(struct record){type, (uint32_t)note_encode(payload, what, value, text), payload});
+    uint8_t payload[RECORD_MAX_SIZE];
+    const struct record record = message_encode(payload, message);
+    record_list_add(list, &record);
 }
 
 bool record_list_next(const struct record_list *list, size_t *at, struct record *record)

@@ -3,7 +3,7 @@
 #define ITMTOP_PROBE_RECORDING_FORMAT_H
 
 #include "probe/base/error.h"
-#include "probe/record/record.h"
+#include "probe/record/message.h"
 
 #define RECORDING_VERSION 1
 #define RECORDING_MAGIC_SIZE 16
@@ -30,7 +30,7 @@ struct chunk_head {
     uint32_t chunk_preamble_size; /* so much of the plain bytes only repeats what earlier chunks said */
     uint64_t sequence;
     uint64_t host_ns;      /* the last host time before this chunk */
-    uint64_t trace_offset; /* the bytes of trace before it */
+    uint64_t trace_offset; /* the bytes of core 0's SWO before it */
 };
 
 void chunk_head_encode(uint8_t bytes[CHUNK_HEAD_SIZE], const struct chunk_head *head);
@@ -44,8 +44,7 @@ struct record_list {
 };
 
 void record_list_add(struct record_list *list, const struct record *record);
-void record_list_add_note(struct record_list *list, enum record_type type, uint32_t what, uint64_t value,
-                          const char *text);
+void record_list_add_message(struct record_list *list, const struct message *message);
 /* Reads the record at `*at` and steps past it. False at the end, or if it is not whole. */
 bool record_list_next(const struct record_list *list, size_t *at, struct record *record);
 

@@ -22,6 +22,7 @@ struct unpacker {
     uint64_t sequence, trace_offset; /* what the next chunk has, unless some are lost */
     uint64_t damaged_places, lost_bytes;
     bool has_trace, done;
+    bool has_wrapped_trace[CORE_LIMIT][CORE_STREAM_LIMIT];
 };
 
 struct unpacker *unpacker_new(const char *name, struct error *error)
@@ -65,9 +66,10 @@ void unpacker_end(struct unpacker *unpacker)
     unpacker->input_ended = true;
 }
 
-static void warn(struct unpacker *unpacker, const struct error *notice)
+static void warn(struct unpacker *unpacker, const char *code, const char *text)
 {
-    record_list_add_note(&unpacker->remarks, RECORD_NOTICE, 1, 0, notice->message);
+    record_list_add_message(&unpacker->remarks,
+                            &(struct message){MESSAGE_NOTICE, .notice = {code, text, true}});
 }
 
 static bool take_head(struct unpacker *unpacker, struct error *error)
@@ -106,12 +108,19 @@ static void note_loss(struct unpacker *unpacker, uint64_t bytes)
     unpacker->damaged_places++;
     unpacker->lost_bytes += bytes;
     if (bytes)
-        record_list_add_note(&unpacker->remarks, RECORD_GAP, GAP_LINK, bytes, NULL);
+        record_list_add_message(&unpacker->remarks, &(struct message){MESSAGE_GAP, .gap = {GAP_LINK, bytes}});
+    /* A chunk's head counts only core 0's SWO, so any other stream may have lost some. */
+    for (unsigned core = 0; core < CORE_LIMIT; core++)
+        for (unsigned stream = 0; stream < CORE_STREAM_LIMIT; stream++)
+            if (unpacker->has_wrapped_trace[core][stream])
+                record_list_add_message(
+                    &unpacker->remarks,
+                    &(struct message){MESSAGE_GAP, (uint8_t)core, (uint8_t)stream, .gap.cause = GAP_LINK});
     error_set(&notice,
-              "recording-damaged The recording is damaged in %" PRIu64 " place%s, which held %" PRIu64
+              "The recording is damaged in %" PRIu64 " place%s, which held %" PRIu64
               " bytes of trace. The rest is read. Copy the file again, if there is an original.",
               unpacker->damaged_places, unpacker->damaged_places == 1 ? "" : "s", unpacker->lost_bytes);
-    warn(unpacker, &notice);
+    warn(unpacker, "recording-damaged", notice.message);
 }
 
 static bool open_chunk(struct unpacker *unpacker, const struct chunk_head *head, const uint8_t *packed)
@@ -155,22 +164,23 @@ static bool find_chunk(struct unpacker *unpacker)
 
 static void take_end(struct unpacker *unpacker, const struct record *record)
 {
-    struct note note;
+    union message_storage storage;
+    const struct message message = message_decode(record, &storage);
     struct error notice;
     unpacker->done = true;
-    if (!note_decode(record, &note) || !note.text[0])
+    if (message.type != MESSAGE_END || !message.end.failure)
         return;
-    error_set(&notice, "capture-failed The capture in this recording ended in a failure: %s", note.text);
-    warn(unpacker, &notice);
+    error_set(&notice, "The capture in this recording ended in a failure: %s", message.end.failure);
+    warn(unpacker, "capture-failed", notice.message);
 }
 
 static void take_torn_end(struct unpacker *unpacker)
 {
     unpacker->done = true;
-    warn(unpacker,
-         &(struct error){.message = "recording-cut The recording has no proper end: itmtop was "
-                                    "killed, the disk was full, or the file is cut short or damaged. "
-                                    "All before that is read. If it is still growing, give --follow."});
+    warn(unpacker, "recording-cut",
+         "The recording has no proper end: itmtop was "
+         "killed, the disk was full, or the file is cut short or damaged. "
+         "All before that is read. If it is still growing, give --follow.");
 }
 
 static enum unpacked refuse_empty(const struct unpacker *unpacker, struct error *error)
@@ -203,6 +213,17 @@ static bool find_record(struct unpacker *unpacker, struct record *record)
     }
 }
 
+static void count_data(struct unpacker *unpacker, const struct record *record)
+{
+    union message_storage storage;
+    const struct message message = message_decode(record, &storage);
+    unpacker->has_trace |= message_properties[message.type].is_data;
+    if (record->type == RECORD_TRACE)
+        unpacker->trace_offset += record->size;
+    else if (message.type == MESSAGE_TRACE)
+        unpacker->has_wrapped_trace[message.core][message.stream] = true;
+}
+
 enum unpacked unpacker_next(struct unpacker *unpacker, struct record *record, struct error *error)
 {
     if (!unpacker->past_head && unpacker->end < RECORDING_HEAD_SIZE && !unpacker->input_ended)
@@ -210,8 +231,7 @@ enum unpacked unpacker_next(struct unpacker *unpacker, struct record *record, st
     if (!unpacker->past_head && !take_head(unpacker, error))
         return UNPACKED_REFUSED;
     if (find_record(unpacker, record)) {
-        unpacker->trace_offset += record->type == RECORD_TRACE ? record->size : 0;
-        unpacker->has_trace |= record->type == RECORD_TRACE || record->type == RECORD_POLLED;
+        count_data(unpacker, record);
         return UNPACKED_RECORD;
     }
     if (!unpacker->done && !unpacker->input_ended)

@@ -6,7 +6,7 @@
 #define ITMTOP_PROBE_RECORDING_UNPACKER_H
 
 #include "probe/base/error.h"
-#include "probe/record/record.h"
+#include "probe/record/message.h"
 
 struct unpacker;
 

@@ -179,13 +179,14 @@ static struct chunk *new_chunk(struct writer *writer)
 
 static void follow(struct writer *writer, const struct record *record)
 {
-    struct note note;
+    union message_storage storage;
+    const struct message message = message_decode(record, &storage);
     if (record->type == RECORD_TRACE)
         writer->next_head.trace_offset += record->size;
-    else if (record->type == RECORD_HOST_TIME && note_decode(record, &note))
-        writer->next_head.host_ns = note.value;
+    else if (message.type == MESSAGE_HOST_TIME)
+        writer->next_head.host_ns = message.host_ns;
     writer->has_end |= record->type == RECORD_END;
-    chunk_preamble_take(writer->preamble, record);
+    chunk_preamble_take(writer->preamble, record, &message);
 }
 
 void writer_add(struct writer *writer, const struct record *record)
@@ -205,6 +206,13 @@ void writer_add(struct writer *writer, const struct record *record)
         writer_cut(writer);
 }
 
+void writer_add_message(struct writer *writer, const struct message *message)
+{
+    uint8_t payload[RECORD_MAX_SIZE];
+    const struct record record = message_encode(payload, message);
+    writer_add(writer, &record);
+}
+
 void writer_cut(struct writer *writer)
 {
     pthread_mutex_lock(&writer->lock);
@@ -222,9 +230,8 @@ void writer_keep(struct writer *writer)
 void writer_finish(struct writer *writer)
 {
     if (writer->thread_runs) {
-        uint8_t end[NOTE_MAX_SIZE];
         if (!writer->has_end)
-            writer_add(writer, &(struct record){RECORD_END, (uint32_t)note_encode(end, 0, 0, NULL), end});
+            writer_add_message(writer, &(struct message){.type = MESSAGE_END});
         pthread_mutex_lock(&writer->lock);
         writer->finishing = true;
         pthread_mutex_unlock(&writer->lock);

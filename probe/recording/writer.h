@@ -14,6 +14,7 @@ void writer_close(struct writer *writer);
 
 /* Waits if the disk is far behind. After a failure it does nothing. */
 void writer_add(struct writer *writer, const struct record *record);
+void writer_add_message(struct writer *writer, const struct message *message);
 /* Closes the open chunk early. */
 void writer_cut(struct writer *writer);
 /* The records so far are worth having. Until they are written, an old file stays and the new one may vanish.

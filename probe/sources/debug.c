@@ -13,14 +13,14 @@ struct debug {
     struct supervisor *supervisor;
 };
 
-static struct source *open_adapter(const struct reader_options *options, char label[NOTE_TEXT_SIZE],
+static struct source *open_adapter(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
                                    struct error *error)
 {
     struct adapter_search search;
     struct adapter *adapter = adapters_open(options->input, options, &search, error);
     if (!adapter)
         return NULL;
-    snprintf(label, NOTE_TEXT_SIZE, "%s", adapter->name);
+    snprintf(label, MESSAGE_TEXT_SIZE, "%s", adapter->name);
     if (adapter->only_captures)
         return listener_adopt(adapter, &search, options);
     struct debug *debug = must_calloc(1, sizeof *debug);

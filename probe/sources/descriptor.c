@@ -25,7 +25,7 @@ struct intake descriptor_read(int fd, struct feed *feed)
         return (struct intake){.failure = errno == EAGAIN || errno == EINTR ? 0 : errno};
     if (size == 0)
         return (struct intake){.ended = true};
-    feed_commit(feed, (size_t)size);
+    feed_commit(feed, FIRST_SWO, (size_t)size);
     return (struct intake){.size = (size_t)size, .bytes = place};
 }
 

@@ -29,13 +29,13 @@ static bool file_claims(const char *input)
     return path_stat(input, &status) && S_ISREG(status.st_mode);
 }
 
-static struct source *file_open(const struct reader_options *options, char label[NOTE_TEXT_SIZE],
+static struct source *file_open(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
                                 struct error *error)
 {
     const int fd = path_open(options->input, error);
     if (fd < 0)
         return NULL;
-    path_label(options->input, label, NOTE_TEXT_SIZE);
+    path_label(options->input, label, MESSAGE_TEXT_SIZE);
     struct file *file = must_calloc(1, sizeof *file);
     file->source = (struct source){&file_source, options->follow ? TIMING_LOOSE : TIMING_NONE};
     file->path = options->input;
@@ -81,7 +81,7 @@ static void restart(struct file *file, struct feed *feed)
 {
     lseek(file->fd, 0, SEEK_SET);
     file->tail_size = 0;
-    feed_note(feed, RECORD_GAP, GAP_LINK, 0, NULL);
+    feed_gap(feed, GAP_LINK);
 }
 
 static enum source_step file_step(struct source *source, struct feed *feed, struct error *error)

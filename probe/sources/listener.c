@@ -34,7 +34,7 @@ static void go_down(struct listener *listener, struct feed *feed, const struct e
 {
     feed_link_down(feed, why->message);
     if (listener->heard)
-        feed_note(feed, RECORD_GAP, GAP_LINK, 0, NULL);
+        feed_gap(feed, GAP_LINK);
     let_go(listener);
     listener->capturing = listener->heard = false;
     listener->due = host_now_ns() + RETRY_NS;
@@ -77,9 +77,9 @@ static bool receive(struct listener *listener, struct feed *feed)
     }
     /* Nothing shows where among the bytes the others were lost, so none can be trusted. */
     if (overrun)
-        feed_note(feed, RECORD_GAP, GAP_PROBE, 0, NULL);
+        feed_gap(feed, GAP_PROBE);
     else if (size)
-        feed_commit(feed, size);
+        feed_commit(feed, FIRST_SWO, size);
     if (size && !listener->heard)
         feed_link_up(feed);
     listener->heard |= size > 0;

@@ -40,7 +40,7 @@ bool pause_watch_wait(struct pause_watch *watch, int fd, struct feed *feed)
     watch->looked_ns = now;
     if (away >= PAUSE_NS && may_have_filled(fd)) {
         watch->deaf_until_ns = now + DEAF_NS;
-        feed_note(feed, RECORD_GAP, isatty(fd) ? GAP_PROBE : GAP_LINK, 0, NULL);
+        feed_gap(feed, isatty(fd) ? GAP_PROBE : GAP_LINK);
         feed_notice(
             feed, "stopped", true,
             "itmtop was stopped for %.1f s, as by Ctrl-Z, and more trace came than could wait for it. "

@@ -43,7 +43,7 @@ struct source *pipe_adopt(int fd, const struct reader_options *options)
     return &pipe->source;
 }
 
-static struct source *pipe_open(const struct reader_options *options, char label[NOTE_TEXT_SIZE],
+static struct source *pipe_open(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
                                 struct error *error)
 {
     if (path_is_stdin(options->input) && isatty(STDIN_FILENO)) {
@@ -53,7 +53,7 @@ static struct source *pipe_open(const struct reader_options *options, char label
     const int fd = path_open(options->input, error);
     if (fd < 0)
         return NULL;
-    path_label(options->input, label, NOTE_TEXT_SIZE);
+    path_label(options->input, label, MESSAGE_TEXT_SIZE);
     return pipe_adopt(fd, options);
 }
 
@@ -70,7 +70,7 @@ static enum source_step pipe_step(struct source *source, struct feed *feed, stru
             return SOURCE_AGAIN;
         }
         if (pipe->has_read)
-            feed_note(feed, RECORD_GAP, GAP_LINK, 0, NULL);
+            feed_gap(feed, GAP_LINK);
     }
 
     const struct intake intake = descriptor_read(pipe->fd, feed);

@@ -29,7 +29,7 @@ static void tell_variables(const struct reader *reader, const struct firmware_in
     for (size_t i = 0; i < options->count; i++) {
         const struct watch_option *option = &options->items[i];
         if (option->has_comparator)
-            watched_tell(reader->feed, option->comparator, &info->variables[i]);
+            feed_variable(reader->feed, option->comparator, &info->variables[i]);
         else
             feed_notice(reader->feed, "not-watched", true,
                         "Only a probe or OpenOCD can set a comparator to %s. If one traces it already, give "
@@ -79,7 +79,7 @@ static bool start(struct reader *reader, const char *label, struct error *error)
     struct settings settings = reader->options.settings;
     settings_set(&settings, SETTING_TIMING, timing);
     feed_settings(reader->feed, &settings);
-    feed_note(reader->feed, RECORD_LABEL, LABEL_SOURCE, 0, label);
+    feed_send(reader->feed, &(struct message){MESSAGE_SOURCE_NAME, .source_name = label});
     if (reader->source->ops != &debug_source)
         tell_variables(reader, &reader->options.info);
     return host_start_thread(&reader->thread, run, reader, error);
@@ -102,7 +102,7 @@ struct reader *reader_open(const struct reader_options *options, struct error *e
     reader->options = *options;
     reader->options.input = reader->input;
 
-    char label[NOTE_TEXT_SIZE];
+    char label[MESSAGE_TEXT_SIZE];
     reader->source = source_open(&reader->options, label, error);
     if (reader->source) {
         if (start(reader, label, error))

@@ -5,7 +5,6 @@
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
-#include "probe/record/image.h"
 #include "probe/recording/format.h"
 #include "probe/recording/unpacker.h"
 #include "probe/sources/pipe.h"
@@ -72,13 +71,13 @@ static bool start_unpacking(struct replay *replay, struct error *error)
     return replay->unpacker;
 }
 
-static struct source *replay_open(const struct reader_options *options, char label[NOTE_TEXT_SIZE],
+static struct source *replay_open(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
                                   struct error *error)
 {
     const int fd = path_open(options->input, error);
     if (fd < 0)
         return NULL;
-    path_label(options->input, label, NOTE_TEXT_SIZE);
+    path_label(options->input, label, MESSAGE_TEXT_SIZE);
     struct replay *replay = must_calloc(1, sizeof *replay);
     replay->is_pipe = !file_source.claims(options->input);
     replay->source = (struct source){&replay_source, replay->is_pipe ? TIMING_LOOSE : TIMING_NONE};
@@ -107,7 +106,7 @@ static enum source_step sniff(struct replay *replay, struct feed *feed, struct e
     uint8_t *place = replay->sniffed ? feed_reserve(feed) : NULL;
     if (place) {
         memcpy(place, replay->bytes, replay->sniffed);
-        feed_commit(feed, replay->sniffed);
+        feed_commit(feed, FIRST_SWO, replay->sniffed);
     }
     return SOURCE_AGAIN;
 }
@@ -143,7 +142,7 @@ static enum source_step start_over(struct replay *replay, struct feed *feed, str
     if (!replay->options->loop || lseek(replay->fd, 0, SEEK_SET) != 0)
         return SOURCE_ENDED;
     replay->looped = true;
-    feed_note(feed, RECORD_GAP, GAP_SEAM, 0, NULL);
+    feed_gap(feed, GAP_SEAM);
     return start_unpacking(replay, error) ? SOURCE_AGAIN : SOURCE_FAILED;
 }
 
@@ -161,11 +160,11 @@ static enum source_step replay_step(struct source *source, struct feed *feed, st
         return SOURCE_AGAIN;
 
     struct record record;
-    struct image_piece piece;
+    union message_storage storage;
     switch (unpacker_next(replay->unpacker, &record, error)) {
     case UNPACKED_RECORD:
-        if (!replay->looped || !image_decode(&record, &piece) || piece.step == IMAGE_RUNS)
-            feed_record(feed, (enum record_type)record.type, record.payload, record.size);
+        if (!replay->looped || message_decode(&record, &storage).type != MESSAGE_IMAGE_PIECE)
+            feed_record(feed, &record);
         return SOURCE_AGAIN;
     case UNPACKED_HUNGRY:
         return read_more(replay, feed, error);

@@ -53,7 +53,7 @@ static void serial_close(struct source *source)
     free(serial);
 }
 
-static struct source *serial_open(const struct reader_options *options, char label[NOTE_TEXT_SIZE],
+static struct source *serial_open(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
                                   struct error *error)
 {
     (void)label;
@@ -101,14 +101,14 @@ static void reopen(struct serial *serial, struct feed *feed)
         return;
     }
     serial->pause = (struct pause_watch){0};
-    feed_note(feed, RECORD_GAP, GAP_LINK, 0, NULL);
+    feed_gap(feed, GAP_LINK);
     feed_link_up(feed);
 }
 
 static void break_off(struct serial *serial, struct feed *feed, enum port_trouble trouble)
 {
     if (!serial->spoiled_until_ns)
-        feed_note(feed, RECORD_GAP, trouble == PORT_GARBLED ? GAP_LINK : GAP_PROBE, 0, NULL);
+        feed_gap(feed, trouble == PORT_GARBLED ? GAP_LINK : GAP_PROBE);
     serial->spoiled_until_ns = host_now_ns() + UNDER_WAY_NS;
     if (trouble == PORT_GARBLED)
         feed_notice(
@@ -135,7 +135,7 @@ static void receive(struct serial *serial, struct feed *feed)
     if (trouble != PORT_FINE)
         break_off(serial, feed, trouble);
     else if (size && !serial->spoiled_until_ns)
-        feed_commit(feed, size);
+        feed_commit(feed, FIRST_SWO, size);
     /* Waking for each USB packet would cost more than decoding it. */
     if (size < TERMINAL_BUFFER / 2 && gather_ms)
         feed_nap(feed, (int)gather_ms);

@@ -37,7 +37,7 @@ static void explain_unclaimed(const char *input, struct error *error)
     list_kinds(error);
 }
 
-struct source *source_open(const struct reader_options *options, char label[NOTE_TEXT_SIZE],
+struct source *source_open(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
                            struct error *error)
 {
     if (!options->input)
@@ -47,7 +47,7 @@ struct source *source_open(const struct reader_options *options, char label[NOTE
                            "port, give it to -i.");
         return NULL;
     }
-    snprintf(label, NOTE_TEXT_SIZE, "%s", options->input);
+    snprintf(label, MESSAGE_TEXT_SIZE, "%s", options->input);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (kinds[i]->claims(options->input))
             return kinds[i]->open(options, label, error);

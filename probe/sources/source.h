@@ -21,7 +21,7 @@ struct source_ops {
     const char *syntax; /* what -i takes for this kind, for messages */
     bool (*claims)(const char *input);
     /* On the caller's thread. `options` lasts until close(), and `label` starts as the input's text. */
-    struct source *(*open)(const struct reader_options *options, char label[NOTE_TEXT_SIZE],
+    struct source *(*open)(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
                            struct error *error);
     /* On the reader thread. Writes what has happened to the feed, and sleeps feed_patience_ms() at most. */
     enum source_step (*step)(struct source *source, struct feed *feed, struct error *error);
@@ -33,7 +33,7 @@ extern const struct source_ops file_source, pipe_source, replay_source, serial_s
     debug_source;
 
 /* Opens the first kind that claims the input. */
-struct source *source_open(const struct reader_options *options, char label[NOTE_TEXT_SIZE],
+struct source *source_open(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
                            struct error *error);
 
 #endif

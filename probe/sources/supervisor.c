@@ -75,8 +75,9 @@ static void introduce(struct supervisor *supervisor)
 {
     const struct target *target = &supervisor->target;
     const bool unknown = target->chip == &chip_generic;
-    feed_note(supervisor->feed, RECORD_LABEL, LABEL_CHIP, 0,
-              unknown ? target->core.name : target->chip->name);
+    feed_send(
+        supervisor->feed,
+        &(struct message){MESSAGE_CHIP_NAME, .chip_name = unknown ? target->core.name : target->chip->name});
     if (target->options.has_core || target->core.number || target->chip->has_two_cores)
         feed_setting(supervisor->feed, SETTING_CORE, target->core.number);
     if (supervisor->search.remark[0])
@@ -95,11 +96,6 @@ static void introduce(struct supervisor *supervisor)
                     "out of date. Update it.");
 }
 
-static void mark(struct supervisor *supervisor, enum mark_kind kind)
-{
-    feed_note(supervisor->feed, RECORD_MARK, kind, 0, NULL);
-}
-
 static void drop_held(struct supervisor *supervisor)
 {
     capture_drop(&supervisor->link.capture);
@@ -116,7 +112,7 @@ static void break_off(struct supervisor *supervisor, enum gap_cause cause)
     supervisor->link.settled_from = supervisor->link.capture.passed;
     if (cause == GAP_HALT || cause == GAP_RESET)
         swo_link_excuse(&supervisor->link);
-    feed_note(supervisor->feed, RECORD_GAP, cause, 0, NULL);
+    feed_gap(supervisor->feed, cause);
 }
 
 static void tell_what_polling_lacks(struct supervisor *supervisor)
@@ -377,18 +373,18 @@ static bool follow_core(struct supervisor *supervisor)
 
     if (seen & DHCSR_S_RESET_ST && !supervisor->in_reset) {
         break_off(supervisor, GAP_RESET);
-        mark(supervisor, MARK_RESET);
+        feed_mark(supervisor->feed, MARK_RESET);
         doubt_code(supervisor);
         target_release_pin(&supervisor->target);
     }
     supervisor->in_reset = seen & DHCSR_S_RESET_ST;
     if (seen & DHCSR_S_HALT && !supervisor->halted) {
         break_off(supervisor, GAP_HALT);
-        mark(supervisor, MARK_HALT);
+        feed_send(supervisor->feed, &(struct message){MESSAGE_HALT, .halted = true});
         supervisor->halted = true;
     }
     if (supervisor->halted && !(status & DHCSR_S_HALT) && bus_fine(bus)) {
-        mark(supervisor, MARK_RESUME);
+        feed_send(supervisor->feed, &(struct message){MESSAGE_HALT, .halted = false});
         supervisor->halted = false;
         /* A debugger may have flashed it, and have taken the sign of the reset. */
         if (supervisor->target.code_is_verified && supervisor->target.clock_runs_in_sleep)
@@ -417,7 +413,7 @@ static bool follow_set_up(struct supervisor *supervisor)
         return !(supervisor->target.bus.status_seen & (DHCSR_S_RESET_ST | DHCSR_S_HALT));
     break_off(supervisor, GAP_SET_UP);
     if (advice == SETUP_REARM) {
-        mark(supervisor, MARK_REARM);
+        feed_mark(supervisor->feed, MARK_REARM);
         start_trace(supervisor, false);
     } else {
         capture_stop(&supervisor->link.capture, &supervisor->target.bus);

@@ -51,7 +51,7 @@ static void tcp_close(struct source *source)
     free(tcp);
 }
 
-static struct source *tcp_open(const struct reader_options *options, char label[NOTE_TEXT_SIZE],
+static struct source *tcp_open(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
                                struct error *error)
 {
     (void)label;
@@ -83,7 +83,7 @@ static void dial(struct tcp *tcp, struct feed *feed)
     case DIAL_CONNECTED:
         tcp->pause = (struct pause_watch){0};
         if (tcp->has_lost_one)
-            feed_note(feed, RECORD_GAP, GAP_LINK, 0, NULL);
+            feed_gap(feed, GAP_LINK);
         feed_link_up(feed);
         break;
     case DIAL_FAILED:

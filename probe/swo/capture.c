@@ -83,13 +83,13 @@ void capture_pass_on(struct capture *capture, struct feed *feed)
     /* Nothing shows where among the bytes the others were lost, so none can be trusted. The doubt that a
      * garbled byte casts may reach into later batches. */
     if (capture->overrun && (capture->read_status.garbled || !capture->garbled_in_a_row))
-        feed_note(feed, RECORD_GAP, capture->read_status.garbled ? GAP_LINK : GAP_PROBE, 0, NULL);
+        feed_gap(feed, capture->read_status.garbled ? GAP_LINK : GAP_PROBE);
     capture->garbled += capture->read_status.garbled;
     capture->garbled_in_a_row = room ? 0 : capture->garbled_in_a_row + capture->read_status.garbled;
     capture->heard += capture->held;
     if (room) {
         memcpy(room, capture->bytes, capture->held);
-        feed_commit(feed, capture->held);
+        feed_commit(feed, FIRST_SWO, capture->held);
         capture->passed += capture->held;
     }
     capture_drop(capture);

@@ -208,7 +208,7 @@ bool swo_link_start(struct swo_link *link)
 
 static void retune(struct swo_link *link, enum baud_search_advice advice)
 {
-    feed_note(link->feed, RECORD_GAP, GAP_SET_UP, 0, NULL);
+    feed_gap(link->feed, GAP_SET_UP);
     /* Another round of all the guesses at each lower rate takes too long to show nothing meanwhile. */
     link->hopeless |= advice == BAUD_SEARCH_GIVE_UP || (advice == BAUD_SEARCH_REMEASURE && !link->clock.told);
     if (advice == BAUD_SEARCH_REMEASURE) {

@@ -102,7 +102,7 @@ void task_tracer_tell_current(struct task_tracer *tracer, struct target *target,
         return;
     /* It is told a while after it was read, so that all the trace from before has gone ahead of it. */
     tracer->telling_due = now + TELLING_NS + target->bus.adapter->quirks.lag_ms * NS_PER_MS;
-    feed_note(feed, RECORD_CURRENT_TASK, 0, tracer->current_task, NULL);
+    feed_send(feed, &(struct message){MESSAGE_CURRENT_TASK, .current_task = tracer->current_task});
     bus_try_words(&target->bus, target->watched, &tracer->current_task, 1);
 }
 

@@ -11,7 +11,7 @@ static void tell(struct variable_tracer *tracer, struct feed *feed, unsigned num
                  const struct watched *variable)
 {
     if (tracer->told[number] != variable)
-        watched_tell(feed, number, variable);
+        feed_variable(feed, number, variable);
     tracer->told[number] = variable;
 }
 

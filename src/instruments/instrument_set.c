@@ -2,7 +2,9 @@
 
 #include "probe/base/memory.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const struct instrument_type *const types[] = {
     &call_instrument,
@@ -100,9 +102,25 @@ void instrument_set_rebase(struct instrument_set *instruments, uint64_t time, ui
     instruments->env.firmware = firmware;
 }
 
-bool instrument_set_label(struct instrument_set *instruments, const struct note *label)
+bool instrument_set_watch(struct instrument_set *instruments, const struct message *message)
 {
-    return watched_hear(instruments->env.watched, label);
+    if (message->type == MESSAGE_ENUMERATOR) {
+        struct enumerator *enumerator =
+            &instruments->env.watched[message->enumerator.comparator].enumerators[message->enumerator.index];
+        enumerator->bits = message->enumerator.bits;
+        snprintf(enumerator->name, sizeof enumerator->name, "%s", message->enumerator.name);
+        return false;
+    }
+    struct watched *old = &instruments->env.watched[message->variable.comparator];
+    if (message->variable.size == old->size && message->variable.type == old->type &&
+        message->variable.enumerator_count == old->enumerator_count &&
+        strncmp(message->variable.name, old->name, sizeof old->name - 1) == 0)
+        return false;
+    snprintf(old->name, sizeof old->name, "%s", message->variable.name);
+    old->size = message->variable.size;
+    old->type = message->variable.type;
+    old->enumerator_count = message->variable.enumerator_count;
+    return true;
 }
 
 void instrument_set_close_window(struct instrument_set *instruments, uint64_t now)

@@ -21,8 +21,8 @@ void instrument_set_take(struct instrument_set *instruments, const struct step *
 /* Call with each STEP_CLOCK and STEP_IMAGE, also before instrument_set_wake(). */
 void instrument_set_rebase(struct instrument_set *instruments, uint64_t time, uint64_t clock_hz,
                            uint16_t image, const struct firmware *firmware);
-/* Returns whether the label changes what a comparator traces. */
-bool instrument_set_label(struct instrument_set *instruments, const struct note *label);
+/* Takes a MESSAGE_VARIABLE or MESSAGE_ENUMERATOR. Returns whether a comparator now traces something else. */
+bool instrument_set_watch(struct instrument_set *instruments, const struct message *message);
 void instrument_set_close_window(struct instrument_set *instruments, uint64_t now);
 void instrument_set_share(const struct instrument_set *instruments, struct snapshot *snapshot);
 

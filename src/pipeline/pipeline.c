@@ -108,8 +108,8 @@ static void finish(struct pipeline *pipeline)
         else if (pipeline->halted)
             error_set(&pipeline->failure,
                       "The core was halted all the time. Let it run in the debugger, or reset it.");
-        else if (pipeline->link.what == LINK_DOWN && !found->bytes)
-            error_set(&pipeline->failure, "%s", pipeline->link.text);
+        else if (pipeline->link_is_down && !found->bytes)
+            error_set(&pipeline->failure, "%s", pipeline->link_fault.message);
         else
             explain_silence(pipeline, found);
     }
@@ -121,8 +121,10 @@ static void finish(struct pipeline *pipeline)
     pipeline_close_window(pipeline);
 }
 
-static void take_trace(struct pipeline *pipeline, const struct record *record)
+static void take_trace(struct pipeline *pipeline, const uint8_t *bytes, size_t size)
 {
+    if (!pipeline->announced)
+        pipeline_publish(pipeline);
     const struct frames_findings *found = frames_findings(pipeline->frames);
     if (!found->bytes) {
         pipeline->last_hurry = pipeline->host_now;
@@ -133,11 +135,11 @@ static void take_trace(struct pipeline *pipeline, const struct record *record)
             pipeline_start_range(pipeline);
     }
     pipeline->last_arrival = pipeline->host_now;
-    profile_note_bytes(pipeline->profile, record->size);
+    profile_note_bytes(pipeline->profile, size);
 
-    frames_feed(pipeline->frames, record->payload, record->size);
+    frames_feed(pipeline->frames, bytes, size);
     decoder_deliver(pipeline->decoder);
-    pipeline_note_arrival(pipeline, record->size);
+    pipeline_note_arrival(pipeline, size);
     if (timing_of(pipeline) == TIMING_NONE && !found->ever_decoding && found->noise_bytes >= NOISE_LIMIT)
         finish(pipeline);
 }
@@ -173,16 +175,15 @@ static void take_clock(struct pipeline *pipeline, uint64_t clock_hz)
     pipeline_close_window(pipeline);
 }
 
-static void take_settings(struct pipeline *pipeline, const struct record *record)
+static void take_settings(struct pipeline *pipeline, const struct settings *changes)
 {
     struct settings *settings = &pipeline->settings, next = *settings;
-    const struct settings changes = settings_decode(record);
     const uint64_t counters = settings_get(settings, SETTING_COUNTERS, UINT64_MAX),
                    clock_hz = (uint64_t)clock_of(pipeline);
-    settings_merge(&next, &changes);
+    settings_merge(&next, changes);
     settings_merge(&next, &pipeline->options.overrides);
     const bool was_measured = settings_get(settings, SETTING_MEASURED_CLOCK_HZ, 0);
-    if (!was_measured || settings_has(&changes, SETTING_CLOCK_HZ))
+    if (!was_measured || settings_has(changes, SETTING_CLOCK_HZ))
         pipeline->stated_hz = settings_get(&next, SETTING_CLOCK_HZ, 0);
     const uint64_t measured_hz = settings_get(&next, SETTING_MEASURED_CLOCK_HZ, 0);
     /* On a replay, --clock is the user's answer to that. */
@@ -197,7 +198,7 @@ static void take_settings(struct pipeline *pipeline, const struct record *record
         pipeline_take_all(pipeline);
     take_clock(pipeline, settings_get(&next, SETTING_CLOCK_HZ, 0));
     *settings = next;
-    take_mode(pipeline, settings_get(&changes, SETTING_MODE, 0));
+    take_mode(pipeline, settings_get(changes, SETTING_MODE, 0));
 
     const uint64_t framing = settings_get(settings, SETTING_FRAMING, FRAMING_AUTO);
     const uint64_t stream = settings_get(settings, SETTING_STREAM, 0);
@@ -215,7 +216,7 @@ static void take_settings(struct pipeline *pipeline, const struct record *record
     profile_configure(pipeline->profile, settings);
     if (counters != settings_get(settings, SETTING_COUNTERS, UINT64_MAX))
         pipeline_alert_instruments(pipeline);
-    if (settings_has(&changes, SETTING_CLOCK_HZ) || clock_hz != (uint64_t)clock_of(pipeline))
+    if (settings_has(changes, SETTING_CLOCK_HZ) || clock_hz != (uint64_t)clock_of(pipeline))
         pipeline_rebase_steps(pipeline);
 }
 
@@ -242,7 +243,7 @@ static void take_host_time(struct pipeline *pipeline, uint64_t time)
         pipeline->host_window_end =
             pipeline_next_multiple(0, pipeline->host_now, pipeline->options.interval * 1e9);
         /* While the core stands still or the link is down, the window that led up to that stays on show. */
-        const bool paused = pipeline->halted || (pipeline->link.what == LINK_DOWN && pipeline->has_events);
+        const bool paused = pipeline->halted || (pipeline->link_is_down && pipeline->has_events);
         if (paused && pipeline->pause_is_shown)
             pipeline_publish(pipeline);
         else
@@ -253,36 +254,39 @@ static void take_host_time(struct pipeline *pipeline, uint64_t time)
     }
 }
 
-static void take_mark(struct pipeline *pipeline, const struct note *note)
+static void take_mark(struct pipeline *pipeline, enum mark_kind mark)
 {
-    const bool halted = note->what == MARK_HALT || (pipeline->halted && note->what != MARK_RESUME);
+    pipeline->pause_is_shown &= pipeline->halted;
+    pipeline->last_arrival = pipeline->host_now;
+    pipeline_add_mark(pipeline, mark, pipeline->now, 0);
+    pipeline_publish_if_changed(pipeline);
+}
+
+static void take_halt(struct pipeline *pipeline, bool halted)
+{
     /* A recording repeats the last halt or resumption in each chunk. */
-    const bool repeat = (note->what == MARK_HALT || note->what == MARK_RESUME) && halted == pipeline->halted;
-    if (note->what >= MARK_KIND_COUNT || repeat)
+    if (halted == pipeline->halted)
         return;
     pipeline->halted = halted;
-    pipeline->pause_is_shown &= halted;
-    pipeline->last_arrival = pipeline->host_now;
-    pipeline_add_mark(pipeline, (enum mark_kind)note->what, pipeline->now, 0);
-    pipeline_publish_if_changed(pipeline);
+    take_mark(pipeline, halted ? MARK_HALT : MARK_RESUME);
 }
 
-static void take_link(struct pipeline *pipeline, const struct note *note)
+static void take_link(struct pipeline *pipeline, bool is_down, const char *why)
 {
     const bool was_capturing = pipeline->has_events || frames_findings(pipeline->frames)->bytes;
-    if (was_capturing && (note->what == LINK_DOWN) != (pipeline->link.what == LINK_DOWN))
-        pipeline_add_mark(pipeline, note->what == LINK_DOWN ? MARK_DISCONNECT : MARK_RECONNECT, pipeline->now,
-                          0);
-    pipeline->link = *note;
-    pipeline->pause_is_shown &= note->what == LINK_DOWN;
+    if (was_capturing && is_down != pipeline->link_is_down)
+        pipeline_add_mark(pipeline, is_down ? MARK_DISCONNECT : MARK_RECONNECT, pipeline->now, 0);
+    pipeline->link_is_down = is_down;
+    error_set(&pipeline->link_fault, "%s", why);
+    pipeline->pause_is_shown &= is_down;
     pipeline_publish_if_changed(pipeline);
 }
 
-static void take_polled(struct pipeline *pipeline, const struct record *record)
+static void take_polled(struct pipeline *pipeline, const struct polled *samples)
 {
-    struct polled polled;
-    if (!polled_decode(record, &polled) || !pipeline->in_range)
+    if (!pipeline->in_range)
         return;
+    struct polled polled = *samples;
     pipeline_find_sleep(pipeline, &polled);
     profile_take_polled(pipeline->profile, &polled);
     pipeline->last_polled = MAX_OF(pipeline->host_now, 1);
@@ -305,53 +309,34 @@ void pipeline_set_image(struct pipeline *pipeline, uint16_t image)
     pipeline_rebase_steps(pipeline);
 }
 
-static void take_label(struct pipeline *pipeline, const struct note *note)
+static void take_notice(struct pipeline *pipeline, const char *code, const char *text, bool is_warning)
 {
-    if (note->what == LABEL_SOURCE)
-        text_copy(pipeline->header.source, sizeof pipeline->header.source, note->text);
-    else if (note->what == LABEL_CHIP)
-        text_copy(pipeline->header.chip, sizeof pipeline->header.chip, note->text);
-    else if (note->what == LABEL_TASK)
-        profile_name_task(pipeline->profile, (uint32_t)note->value, note->text);
-    else if (note->what == LABEL_TASK_PRIORITY)
-        task_roster_prioritize(profile_tasks(pipeline->profile), (uint32_t)note->value,
-                               (int32_t)strtoll(note->text, NULL, 10));
-    else if (instrument_set_label(pipeline->instruments, note))
-        pipeline_alert_instruments(pipeline);
-}
-
-static void take_notice(struct pipeline *pipeline, struct note *note)
-{
-    char *message = strchr(note->text, ' ');
-    if (!message) {
-        diagnostics_withdraw(&pipeline->notices, note->text);
+    if (!text) {
+        diagnostics_withdraw(&pipeline->notices, code);
         return;
     }
-    *message++ = '\0';
-    if (strcmp(note->text, "swo-timestamps") == 0)
+    if (strcmp(code, "swo-timestamps") == 0)
         witness_ignore_timestamps(pipeline->witness);
-    diagnostics_set(&pipeline->notices, note->text, note->what ? SEVERITY_WARNING : SEVERITY_NOTE, "%s",
-                    message);
+    diagnostics_set(&pipeline->notices, code, is_warning ? SEVERITY_WARNING : SEVERITY_NOTE, "%s", text);
 }
 
-static void take_gap(struct pipeline *pipeline, const struct note *note)
+static void take_gap(struct pipeline *pipeline, enum gap_cause cause, uint64_t lost_bytes)
 {
     pipeline->arrivals.is_open = pipeline->arrivals.awaits_decoding = false;
-    pipeline->ever_overran |= note->what == GAP_PROBE;
+    pipeline->ever_overran |= cause == GAP_PROBE;
     if (!frames_findings(pipeline->frames)->bytes)
         return;
-    if (note->what == GAP_SEAM)
+    if (cause == GAP_SEAM)
         frames_end(pipeline->frames);
     else
-        frames_gap(pipeline->frames, note->what <= GAP_SET_UP ? (enum gap_cause)note->what : GAP_LINK,
-                   note->value);
+        frames_gap(pipeline->frames, cause, lost_bytes);
     decoder_deliver(pipeline->decoder);
     witness_end(pipeline->witness);
-    if (note->what == GAP_RING && !pipeline->past_range)
-        profile_note_drop(pipeline->profile, MIN_OF(note->value, LONGEST));
-    if (note->what == GAP_SEAM)
+    if (cause == GAP_RING && !pipeline->past_range)
+        profile_note_drop(pipeline->profile, MIN_OF(lost_bytes, LONGEST));
+    if (cause == GAP_SEAM)
         profile_end(pipeline->profile);
-    if (note->what != GAP_PROBE && note->what != GAP_RING)
+    if (cause != GAP_PROBE && cause != GAP_RING)
         reader_feedback_start_over(&pipeline->feedback, pipeline->profile, frames_findings(pipeline->frames));
 }
 
@@ -364,60 +349,81 @@ static void take_current_task(struct pipeline *pipeline, uint32_t id)
     pipeline->events_at_offer = witness_taken(pipeline->witness);
 }
 
-static void take_note(struct pipeline *pipeline, enum record_type type, struct note *note)
+static void take_message(struct pipeline *pipeline, const struct message *message)
 {
-    switch (type) {
-    case RECORD_HOST_TIME:
-        take_host_time(pipeline, note->value);
+    switch (message->type) {
+    case MESSAGE_TRACE:
+        take_trace(pipeline, message->trace.bytes, message->trace.size);
         break;
-    case RECORD_GAP:
-        take_gap(pipeline, note);
+    case MESSAGE_SETTINGS:
+        take_settings(pipeline, &message->settings);
         break;
-    case RECORD_LINK:
-        take_link(pipeline, note);
+    case MESSAGE_HOST_TIME:
+        take_host_time(pipeline, message->host_ns);
         break;
-    case RECORD_MARK:
-        take_mark(pipeline, note);
+    case MESSAGE_GAP:
+        take_gap(pipeline, message->gap.cause, message->gap.lost_bytes);
         break;
-    case RECORD_LABEL:
-        take_label(pipeline, note);
+    case MESSAGE_LINK:
+        take_link(pipeline, message->link.is_down, message->link.why);
         break;
-    case RECORD_VECTOR:
-        snapshot_builder_note_vector(pipeline->snapshot_builder, note->what, (uint32_t)note->value,
-                                     (int16_t)(note->value >> 32));
-        pipeline_rebase_steps(pipeline);
+    case MESSAGE_SOURCE_NAME:
+        text_copy(pipeline->header.source, sizeof pipeline->header.source, message->source_name);
         break;
-    case RECORD_CURRENT_TASK:
-        take_current_task(pipeline, (uint32_t)note->value);
+    case MESSAGE_CHIP_NAME:
+        text_copy(pipeline->header.chip, sizeof pipeline->header.chip, message->chip_name);
         break;
-    case RECORD_NOTICE:
-        take_notice(pipeline, note);
+    case MESSAGE_TASK_NAME:
+        profile_name_task(pipeline->profile, message->task_name.task, message->task_name.name);
         break;
-    case RECORD_END:
-        pipeline->failed = note->text[0] && !error_set(&pipeline->failure, "%s", note->text);
+    case MESSAGE_TASK_PRIORITY:
+        task_roster_prioritize(profile_tasks(pipeline->profile), message->task_priority.task,
+                               (int32_t)message->task_priority.priority);
+        break;
+    case MESSAGE_VARIABLE:
+    case MESSAGE_ENUMERATOR:
+        if (instrument_set_watch(pipeline->instruments, message))
+            pipeline_alert_instruments(pipeline);
+        break;
+    case MESSAGE_NOTICE:
+        take_notice(pipeline, message->notice.code, message->notice.text, message->notice.is_warning);
+        break;
+    case MESSAGE_END:
+        pipeline->failed = message->end.failure && !error_set(&pipeline->failure, "%s", message->end.failure);
         finish(pipeline);
         break;
-    default:
+    case MESSAGE_VECTOR:
+        snapshot_builder_note_vector(pipeline->snapshot_builder, message->vector.exception,
+                                     message->vector.handler, message->vector.priority);
+        pipeline_rebase_steps(pipeline);
+        break;
+    case MESSAGE_HALT:
+        take_halt(pipeline, message->halted);
+        break;
+    case MESSAGE_MARK:
+        take_mark(pipeline, message->mark);
+        break;
+    case MESSAGE_POLLED:
+        take_polled(pipeline, message->polled);
+        break;
+    case MESSAGE_CURRENT_TASK:
+        take_current_task(pipeline, message->current_task);
+        break;
+    case MESSAGE_SNAPSHOT_PIECE:
+        snapshot_pieces_add(&pipeline->saved, &message->snapshot_piece);
+        break;
+    case MESSAGE_IMAGE_PIECE: /* the session reads these two, and calls pipeline_set_image() */
+    case MESSAGE_BUILD:
+    case MESSAGE_UNKNOWN:
+    case MESSAGE_TYPE_COUNT:
         break;
     }
 }
 
-bool pipeline_feed(struct pipeline *pipeline, const struct record *record)
+bool pipeline_feed(struct pipeline *pipeline, const struct message *message)
 {
-    struct note note;
-    if (record->type == RECORD_TRACE) {
-        if (!pipeline->announced)
-            pipeline_publish(pipeline);
-        take_trace(pipeline, record);
-    } else if (record->type == RECORD_SETTINGS) {
-        take_settings(pipeline, record);
-    } else if (record->type == RECORD_POLLED) {
-        take_polled(pipeline, record);
-    } else if (record->type == RECORD_SNAPSHOT) {
-        snapshot_pieces_add(&pipeline->saved, record);
-    } else if (note_decode(record, &note)) {
-        take_note(pipeline, (enum record_type)record->type, &note);
-    }
+    if (!message->core && !message->stream)
+        take_message(pipeline, message);
     if (!pipeline->ended && (pipeline->past_range || pipeline->failed))
         finish(pipeline);
     return !pipeline->ended;

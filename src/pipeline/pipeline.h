@@ -3,6 +3,7 @@
 #define ITMTOP_SRC_PIPELINE_PIPELINE_H
 
 #include "probe/base/units.h"
+#include "probe/record/message.h"
 #include "src/pipeline/reader_feedback.h"
 #include "src/pipeline/sink.h"
 #include "src/pipeline/trigger.h"
@@ -62,8 +63,8 @@ bool pipeline_has_trace(const struct pipeline *pipeline);
 /* The samples from here on belong to this firmware. */
 void pipeline_set_image(struct pipeline *pipeline, uint16_t image);
 
-/* Returns false once it has published the last snapshot, at RECORD_END or before. */
-bool pipeline_feed(struct pipeline *pipeline, const struct record *record);
+/* Returns false once it has published the last snapshot, at MESSAGE_END or before. */
+bool pipeline_feed(struct pipeline *pipeline, const struct message *message);
 
 /* After the last snapshot: false if capture failed, or gave no trace. */
 bool pipeline_succeeded(const struct pipeline *pipeline, struct error *error);

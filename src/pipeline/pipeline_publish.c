@@ -34,8 +34,8 @@ static enum capture_state find_state(const struct pipeline *pipeline, struct err
     }
     if (timing_of(pipeline) == TIMING_NONE || pipeline->mode & MODE_REPLAYED)
         return CAPTURE_REPLAY;
-    if (pipeline->link.what == LINK_DOWN)
-        error_set(status, "%s", pipeline->link.text);
+    if (pipeline->link_is_down)
+        error_set(status, "%s", pipeline->link_fault.message);
     else if (pipeline->halted)
         return CAPTURE_HALTED;
     else if (is_polled && (!found->noisy || diagnostics_has(&pipeline->notices, "polling")))
@@ -52,7 +52,7 @@ static enum capture_state find_state(const struct pipeline *pipeline, struct err
 
 static bool is_stalled(const struct pipeline *pipeline)
 {
-    return pipeline->link.what == LINK_DOWN || pipeline->host_now > SILENCE_NS;
+    return pipeline->link_is_down || pipeline->host_now > SILENCE_NS;
 }
 
 void pipeline_publish(struct pipeline *pipeline)

@@ -41,7 +41,8 @@ struct pipeline {
     struct snapshot header;   /* all but the figures */
     struct diagnostic_list notices;
     struct snapshot_pieces saved;
-    struct note link; /* the latest RECORD_LINK */
+    bool link_is_down;
+    struct error link_fault; /* why, with the cure */
 
     /* In cycles. */
     struct epoch epoch;

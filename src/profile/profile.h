@@ -2,7 +2,7 @@
 #ifndef ITMTOP_SRC_PROFILE_PROFILE_H
 #define ITMTOP_SRC_PROFILE_PROFILE_H
 
-#include "probe/record/polled.h"
+#include "probe/record/message.h"
 #include "src/profile/tally.h"
 #include "src/profile/task_roster.h"
 #include "src/snapshot/step.h"

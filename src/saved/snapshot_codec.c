@@ -164,29 +164,26 @@ const struct snapshot *snapshot_decode(struct wire_reader bytes)
     return NULL;
 }
 
-struct record snapshot_piece(uint8_t payload[RECORD_MAX_SIZE], const struct wire_writer *whole, size_t at)
+struct message snapshot_piece(const struct wire_writer *whole, size_t at)
 {
-    const size_t size = MIN_OF(whole->size - at, RECORD_MAX_SIZE - SNAPSHOT_PIECE_HEAD_SIZE);
-    store_le32(payload, (uint32_t)whole->size);
-    store_le32(payload + 4, (uint32_t)at);
-    memcpy(payload + SNAPSHOT_PIECE_HEAD_SIZE, whole->bytes + at, size);
-    return (struct record){RECORD_SNAPSHOT, (uint32_t)(SNAPSHOT_PIECE_HEAD_SIZE + size), payload};
+    return (struct message){MESSAGE_SNAPSHOT_PIECE,
+                            .snapshot_piece = {(uint32_t)whole->size, (uint32_t)at, whole->bytes + at,
+                                               MIN_OF(whole->size - at, SNAPSHOT_PIECE_LIMIT)}};
 }
 
-void snapshot_pieces_add(struct snapshot_pieces *pieces, const struct record *record)
+void snapshot_pieces_add(struct snapshot_pieces *pieces, const struct snapshot_piece *piece)
 {
     struct wire_writer *whole = &pieces->whole;
     pieces->any = true;
-    if (record->size <= SNAPSHOT_PIECE_HEAD_SIZE)
+    if (!piece->size)
         return;
-    const size_t size = record->size - SNAPSHOT_PIECE_HEAD_SIZE;
-    pieces->claimed = load_le32(record->payload);
-    if (load_le32(record->payload + 4) != whole->size || pieces->claimed > SNAPSHOT_SIZE_LIMIT ||
-        whole->size + size > pieces->claimed)
+    pieces->claimed = piece->whole_size;
+    if (piece->position != whole->size || pieces->claimed > SNAPSHOT_SIZE_LIMIT ||
+        whole->size + piece->size > pieces->claimed)
         return;
-    whole->bytes = must_reserve(whole->bytes, &whole->capacity, whole->size + size, 1);
-    memcpy(whole->bytes + whole->size, record->payload + SNAPSHOT_PIECE_HEAD_SIZE, size);
-    whole->size += size;
+    whole->bytes = must_reserve(whole->bytes, &whole->capacity, whole->size + piece->size, 1);
+    memcpy(whole->bytes + whole->size, piece->bytes, piece->size);
+    whole->size += piece->size;
 }
 
 const struct snapshot *snapshot_pieces_join(const struct snapshot_pieces *pieces)

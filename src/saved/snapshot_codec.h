@@ -1,12 +1,13 @@
-/* A snapshot as bytes, which RECORD_SNAPSHOT carries in pieces. man/itmtop-recording.5 has the format. */
+/* A snapshot as bytes, which MESSAGE_SNAPSHOT_PIECE carries in pieces. man/itmtop-recording.5 has the format.
+ */
 #ifndef ITMTOP_SRC_SAVED_SNAPSHOT_CODEC_H
 #define ITMTOP_SRC_SAVED_SNAPSHOT_CODEC_H
 
+#include "probe/record/message.h"
 #include "src/saved/wire.h"
 #include "src/snapshot/snapshot.h"
 
 #define SNAPSHOT_SIZE_LIMIT ((size_t)256 << 20)
-#define SNAPSHOT_PIECE_HEAD_SIZE 8
 
 /* For the caller to free. */
 struct wire_writer snapshot_encode(const struct snapshot *snapshot);
@@ -14,7 +15,7 @@ struct wire_writer snapshot_encode(const struct snapshot *snapshot);
 const struct snapshot *snapshot_decode(struct wire_reader bytes);
 
 /* The piece that starts at `at`. */
-struct record snapshot_piece(uint8_t payload[RECORD_MAX_SIZE], const struct wire_writer *whole, size_t at);
+struct message snapshot_piece(const struct wire_writer *whole, size_t at);
 
 /* Pieces as they come. All zeros is none; free `whole.bytes` when done. */
 struct snapshot_pieces {
@@ -23,7 +24,7 @@ struct snapshot_pieces {
     struct wire_writer whole;
 };
 
-void snapshot_pieces_add(struct snapshot_pieces *pieces, const struct record *record);
+void snapshot_pieces_add(struct snapshot_pieces *pieces, const struct snapshot_piece *piece);
 /* NULL if some are missing, or damaged. */
 const struct snapshot *snapshot_pieces_join(const struct snapshot_pieces *pieces);
 

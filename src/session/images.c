@@ -2,7 +2,6 @@
 
 #include "probe/base/bytes.h"
 #include "probe/base/memory.h"
-#include "probe/record/image.h"
 #include "src/symbols/chip_names.h"
 
 #include <stdio.h>
@@ -122,12 +121,12 @@ void images_free(struct images *images)
 
 static void begin_file(struct images *images, const struct image_piece *piece)
 {
-    if (piece->file != images->count || images->count == FILE_LIMIT || piece->amount > FILE_SIZE_LIMIT ||
-        images->claimed + piece->amount > IMAGE_SIZE_LIMIT)
+    if (piece->file != images->count || images->count == FILE_LIMIT || piece->file_size > FILE_SIZE_LIMIT ||
+        images->claimed + piece->file_size > IMAGE_SIZE_LIMIT)
         return;
     struct arriving_file *file = &images->files[images->count++];
-    *file = (struct arriving_file){.offset = piece->offset, .claimed = piece->amount};
-    images->claimed += piece->amount;
+    *file = (struct arriving_file){.offset = piece->load_offset, .claimed = piece->file_size};
+    images->claimed += piece->file_size;
     const char *slash = images->beside ? strrchr(images->beside, '/') : NULL;
     snprintf(file->path, sizeof file->path, "%.*s%.*s", slash ? (int)(slash + 1 - images->beside) : 0,
              slash ? images->beside : "", (int)piece->tail_size, (const char *)piece->tail);
@@ -136,7 +135,7 @@ static void begin_file(struct images *images, const struct image_piece *piece)
 static void extend_file(struct images *images, const struct image_piece *piece)
 {
     struct arriving_file *file = piece->file < images->count ? &images->files[piece->file] : NULL;
-    if (!file || !piece->tail_size || piece->amount != file->size ||
+    if (!file || !piece->tail_size || piece->position != file->size ||
         piece->tail_size > file->claimed - file->size)
         return;
     file->bytes = must_reserve(file->bytes, &file->capacity, file->size + piece->tail_size, 1);
@@ -190,65 +189,68 @@ static bool claim_copy(struct images *images)
     return images->claimed <= IMAGE_SIZE_LIMIT;
 }
 
-static void settle(struct images *images, const struct image_piece *runs)
+static void settle(struct images *images, const struct running_build *runs)
 {
     struct error error;
-    struct firmware *firmware = runs->file ? assemble(images, runs->file, &error) : NULL;
-    if (runs->file && !firmware)
+    struct firmware *firmware = runs->file_count ? assemble(images, runs->file_count, &error) : NULL;
+    if (runs->file_count && !firmware)
         diagnostics_set(
             images->notices, "recording-elf", SEVERITY_WARNING,
             "The firmware in the recording cannot be used; add its ELF file to the command line. %s",
             error.message);
-    if (!firmware && is_given(images, runs->amount) && claim_copy(images))
+    if (!firmware && is_given(images, runs->code_sum) && claim_copy(images))
         firmware = copy_firmware(images->given, &error);
-    chip_names_add_image(images->store, runs->image, firmware);
+    chip_names_add_image(images->store, runs->number, firmware);
     drop_files(images);
 }
 
 /* The command line's ELF names the first image whatever its code is, so say when it is known to be a later
  * one. */
-static void judge_given(struct images *images, const struct image_piece *runs)
+static void judge_given(struct images *images, const struct running_build *runs)
 {
-    if (!runs->image)
-        images->first_sum = runs->amount;
-    else if (is_given(images, runs->amount) && images->first_sum && !is_given(images, images->first_sum))
+    if (!runs->number)
+        images->first_sum = runs->code_sum;
+    else if (is_given(images, runs->code_sum) && images->first_sum && !is_given(images, images->first_sum))
         diagnostics_set(images->notices, "firmware-changed", SEVERITY_WARNING,
                         "The ELF file is that of a later build in the recording, so the names of build 0 are "
                         "wrong. Keep the later part with --time.");
-    else if (images->given && runs->amount && !image_store_firmware(images->store, runs->image))
+    else if (images->given && runs->code_sum && !image_store_firmware(images->store, runs->number))
         diagnostics_set(images->notices, "build-unnamed", SEVERITY_WARNING,
                         "The firmware changed during the recording, which lacks the ELF file of build %u, so "
                         "addresses stand in for its names. Give that file, and keep its part with --time.",
-                        runs->image);
+                        runs->number);
 }
 
-static bool start_running(struct images *images, const struct image_piece *runs)
+static bool start_running(struct images *images, const struct running_build *runs)
 {
-    if (!images->settled[runs->image] && !image_store_firmware(images->store, runs->image))
+    if (!images->settled[runs->number] && !image_store_firmware(images->store, runs->number))
         settle(images, runs);
-    images->settled[runs->image] = true;
+    images->settled[runs->number] = true;
     judge_given(images, runs);
-    const struct firmware *firmware = image_store_firmware(images->store, runs->image);
+    const struct firmware *firmware = image_store_firmware(images->store, runs->number);
     if (firmware)
         note_what_firmware_lacks(images->notices, firmware);
-    const bool changed = runs->image != images->running;
-    images->running = runs->image;
+    const bool changed = runs->number != images->running;
+    images->running = runs->number;
     return changed;
 }
 
-bool images_take(struct images *images, const struct record *record)
+bool images_take(struct images *images, const struct message *message)
 {
-    struct image_piece piece;
-    if (!image_decode(record, &piece))
+    if (message->core || (message->type != MESSAGE_BUILD && message->type != MESSAGE_IMAGE_PIECE))
         return false;
-    if (piece.image != images->arriving)
+    const struct image_piece *piece = &message->image_piece;
+    const uint16_t build = message->type == MESSAGE_BUILD ? message->build.number : piece->build;
+    if (build != images->arriving)
         drop_files(images);
-    images->arriving = piece.image;
-    if (piece.step == IMAGE_FILE && !images->settled[piece.image])
-        begin_file(images, &piece);
-    else if (piece.step == IMAGE_DATA)
-        extend_file(images, &piece);
-    return piece.step == IMAGE_RUNS && start_running(images, &piece);
+    images->arriving = build;
+    if (message->type == MESSAGE_BUILD)
+        return start_running(images, &message->build);
+    if (piece->step == IMAGE_FILE && !images->settled[build])
+        begin_file(images, piece);
+    else if (piece->step == IMAGE_DATA)
+        extend_file(images, piece);
+    return false;
 }
 
 uint16_t images_running(const struct images *images)

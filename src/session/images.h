@@ -2,6 +2,7 @@
 #ifndef ITMTOP_SRC_SESSION_IMAGES_H
 #define ITMTOP_SRC_SESSION_IMAGES_H
 
+#include "probe/record/message.h"
 #include "src/snapshot/diagnostics.h"
 #include "src/symbols/image_store.h"
 
@@ -16,8 +17,8 @@ struct images *images_new(struct image_store *store, struct diagnostic_list *not
 void images_rewind(struct images *images, struct diagnostic_list *notices);
 void images_free(struct images *images);
 
-/* True if another image runs from this record on. */
-bool images_take(struct images *images, const struct record *record);
+/* True if another image runs on core 0 from this message on. */
+bool images_take(struct images *images, const struct message *message);
 uint16_t images_running(const struct images *images);
 
 /* Tells builds apart where their ELF files are not at hand. Never 0. */

@@ -2,7 +2,6 @@
 
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
-#include "probe/record/image.h"
 #include "src/session/images.h"
 
 #include <string.h>
@@ -22,9 +21,7 @@ static bool is_expendable(const char *path, const char *input, const struct firm
 
 static void add_piece(struct writer *writer, const struct image_piece *piece)
 {
-    uint8_t payload[RECORD_MAX_SIZE];
-    const struct record record = image_encode(payload, piece);
-    writer_add(writer, &record);
+    writer_add_message(writer, &(struct message){MESSAGE_IMAGE_PIECE, .image_piece = *piece});
 }
 
 static void add_file(struct writer *writer, const struct firmware *firmware, uint16_t image, uint32_t file)
@@ -32,32 +29,32 @@ static void add_file(struct writer *writer, const struct firmware *firmware, uin
     const struct firmware_content content = firmware_content(firmware, file);
     const char *path = firmware_path(firmware, file);
     add_piece(writer, &(struct image_piece){.step = IMAGE_FILE,
-                                            .image = image,
+                                            .build = image,
                                             .file = file,
-                                            .amount = (uint32_t)content.size,
-                                            .offset = firmware_offset(firmware, file),
+                                            .file_size = (uint32_t)content.size,
+                                            .load_offset = firmware_offset(firmware, file),
                                             .tail = (const uint8_t *)path,
                                             .tail_size = strnlen(path, IMAGE_TAIL_LIMIT)});
     for (size_t at = 0; at < content.size; at += IMAGE_TAIL_LIMIT)
         add_piece(writer, &(struct image_piece){.step = IMAGE_DATA,
-                                                .image = image,
+                                                .build = image,
                                                 .file = file,
-                                                .amount = (uint32_t)at,
+                                                .position = (uint32_t)at,
                                                 .tail = content.bytes + at,
                                                 .tail_size = MIN_OF(content.size - at, IMAGE_TAIL_LIMIT)});
 }
 
 /* Files that did not come as records, as those of a live capture, come from the catalog. */
-static void add_runs(struct recorder *recorder, struct image_piece runs)
+static void add_runs(struct recorder *recorder, struct running_build runs)
 {
-    const struct firmware *firmware = image_store_firmware(recorder->store, runs.image);
-    const bool embeds = firmware && !recorder->no_elf && !recorder->written[runs.image];
+    const struct firmware *firmware = image_store_firmware(recorder->store, runs.number);
+    const bool embeds = firmware && !recorder->no_elf && !recorder->written[runs.number];
     if (firmware || recorder->no_elf)
-        runs.file = recorder->no_elf ? 0 : (uint32_t)firmware_file_count(firmware);
-    for (uint32_t file = 0; embeds && file < runs.file; file++)
-        add_file(recorder->writer, firmware, runs.image, file);
-    add_piece(recorder->writer, &runs);
-    recorder->written[runs.image] = true;
+        runs.file_count = recorder->no_elf ? 0 : (uint32_t)firmware_file_count(firmware);
+    for (uint32_t file = 0; embeds && file < runs.file_count; file++)
+        add_file(recorder->writer, firmware, runs.number, file);
+    writer_add_message(recorder->writer, &(struct message){MESSAGE_BUILD, .build = runs});
+    recorder->written[runs.number] = true;
     /* Then damage to the first trace does not cost the names as well. */
     if (embeds)
         writer_cut(recorder->writer);
@@ -66,9 +63,7 @@ static void add_runs(struct recorder *recorder, struct image_piece runs)
 void recorder_add_image(struct recorder *recorder, uint16_t image)
 {
     const struct firmware *firmware = image_store_firmware(recorder->store, image);
-    add_runs(recorder, (struct image_piece){.step = IMAGE_RUNS,
-                                            .image = image,
-                                            .amount = firmware ? images_code_sum(firmware) : 0});
+    add_runs(recorder, (struct running_build){image, .code_sum = firmware ? images_code_sum(firmware) : 0});
 }
 
 bool recorder_open(struct recorder *recorder, const struct recorder_options *options,
@@ -87,11 +82,12 @@ bool recorder_open(struct recorder *recorder, const struct recorder_options *opt
 }
 
 /* The user's settings outrank the source's, and must do so again in a replay that is given none. */
-static void add_settings(const struct recorder *recorder, const struct record *record)
+static void add_settings(const struct recorder *recorder, const struct record *record,
+                         const struct settings *changes)
 {
     uint8_t payload[RECORD_MAX_SIZE];
     struct settings outranking = recorder->overrides;
-    outranking.present &= settings_decode(record).present;
+    outranking.present &= changes->present;
     size_t size = MIN_OF(record->size, RECORD_MAX_SIZE - SETTINGS_MAX_SIZE);
     size -= size % SETTING_SIZE;
     memcpy(payload, record->payload, size);
@@ -99,14 +95,13 @@ static void add_settings(const struct recorder *recorder, const struct record *r
     writer_add(recorder->writer, &(struct record){RECORD_SETTINGS, (uint32_t)size, payload});
 }
 
-void recorder_take(struct recorder *recorder, const struct record *record)
+void recorder_take(struct recorder *recorder, const struct record *record, const struct message *message)
 {
-    struct image_piece piece;
-    const bool is_piece = image_decode(record, &piece);
-    if (record->type == RECORD_SETTINGS)
-        add_settings(recorder, record);
-    else if (is_piece && piece.step == IMAGE_RUNS)
-        add_runs(recorder, piece);
-    else if (!is_piece || (!recorder->no_elf && !recorder->written[piece.image]))
+    if (message->type == MESSAGE_SETTINGS && !message->core)
+        add_settings(recorder, record, &message->settings);
+    else if (message->type == MESSAGE_BUILD && !message->core)
+        add_runs(recorder, message->build);
+    else if (message->type != MESSAGE_IMAGE_PIECE ||
+             (!recorder->no_elf && (message->core || !recorder->written[message->image_piece.build])))
         writer_add(recorder->writer, record);
 }

@@ -24,6 +24,7 @@ bool recorder_open(struct recorder *recorder, const struct recorder_options *opt
                    const struct reader_options *reader, struct image_store *store, struct error *error);
 /* Adds what the catalog has of an image, and says that it runs. */
 void recorder_add_image(struct recorder *recorder, uint16_t image);
-void recorder_take(struct recorder *recorder, const struct record *record);
+/* `message` is the record, decoded. */
+void recorder_take(struct recorder *recorder, const struct record *record, const struct message *message);
 
 #endif

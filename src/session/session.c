@@ -117,11 +117,13 @@ static void rewind_input(struct session *session)
 static bool decode_record(struct session *session)
 {
     const struct record record = reader_next(session->reader);
+    union message_storage storage;
+    const struct message message = message_decode(&record, &storage);
     if (session->recording)
-        recorder_take(&session->recorder, &record);
-    if (images_take(session->images, &record))
+        recorder_take(&session->recorder, &record, &message);
+    if (images_take(session->images, &message))
         pipeline_set_image(session->pipeline, images_running(session->images));
-    if (!pipeline_feed(session->pipeline, &record)) {
+    if (!pipeline_feed(session->pipeline, &message)) {
         reader_stop(session->reader);
         return false;
     }

@@ -31,11 +31,10 @@ static void add_images(struct recorder *recorder, const struct snapshot *snapsho
 static bool write_all(struct recorder *recorder, const struct snapshot *snapshot, struct error *error)
 {
     struct wire_writer whole = snapshot_encode(snapshot);
-    uint8_t payload[RECORD_MAX_SIZE];
     add_images(recorder, snapshot);
-    for (size_t at = 0; at < whole.size; at += RECORD_MAX_SIZE - SNAPSHOT_PIECE_HEAD_SIZE) {
-        const struct record piece = snapshot_piece(payload, &whole, at);
-        writer_add(recorder->writer, &piece);
+    for (size_t at = 0; at < whole.size; at += SNAPSHOT_PIECE_LIMIT) {
+        const struct message piece = snapshot_piece(&whole, at);
+        writer_add_message(recorder->writer, &piece);
     }
     free(whole.bytes);
     /* Part of a snapshot is worth nothing, so the file is kept only once all of it is written. */

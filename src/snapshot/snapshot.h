@@ -11,10 +11,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define EXCEPTION_COUNT 512
 #define EXCEPTION_PENDSV 14
 #define EXCEPTION_FIRST_IRQ 16
-#define TASK_LIMIT 1024
 
 /* From HardFault to SecureFault. */
 static inline bool exception_is_fault(unsigned number)

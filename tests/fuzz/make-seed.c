@@ -10,8 +10,7 @@
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/base/whole_file.h"
-#include "probe/record/image.h"
-#include "probe/record/polled.h"
+#include "probe/record/message.h"
 #include "probe/recording/format.h"
 #include "src/saved/snapshot_codec.h"
 #include "tests/support/replay.h"
@@ -120,9 +119,8 @@ static void add_news(struct record_list *list)
 {
     static const struct polled polled = {
         NS_PER_MS, 2, {{0x08000104, 0, POLLED_ADDRESS, false}, {TASK, 0, POLLED_CONTEXT, true}}};
-    uint8_t payload[POLLED_MAX_SIZE];
-    record_list_add(list,
-                    &(struct record){RECORD_POLLED, (uint32_t)polled_encode(payload, &polled), payload});
+    record_list_add_message(list, &(struct message){MESSAGE_POLLED, .polled = &polled});
+    record_list_add_message(list, &(struct message){MESSAGE_POLLED, .core = 1, .polled = &polled});
     record_list_add_note(list, RECORD_MARK, MARK_HALT, 0, NULL);
     record_list_add_note(list, RECORD_GAP, GAP_HALT, 0, NULL);
     record_list_add_note(list, RECORD_MARK, MARK_RESUME, 0, NULL);
@@ -157,24 +155,23 @@ static struct record_list live_records(void)
 
 static struct record_list image_records(const char *path)
 {
-    static uint8_t payload[RECORD_MAX_SIZE];
     struct record_list list = {0};
     struct writing writing = {0};
     struct whole_file elf;
     if (whole_file_read(path, IMAGE_TAIL_LIMIT, &elf) != 0)
         return list;
-    const struct image_piece pieces[] = {
-        {IMAGE_FILE, .amount = (uint32_t)elf.size, .tail = (const uint8_t *)"a.elf", .tail_size = 5},
-        {IMAGE_DATA, .tail = elf.bytes, .tail_size = elf.size},
-        {IMAGE_RUNS, .file = 1, .amount = 1},
-        {IMAGE_RUNS, .image = 1, .amount = 2},
+    const struct message messages[] = {
+        {MESSAGE_IMAGE_PIECE, .image_piece = {IMAGE_FILE, .file_size = (uint32_t)elf.size,
+                                              .tail = (const uint8_t *)"a.elf", .tail_size = 5}},
+        {MESSAGE_IMAGE_PIECE, .image_piece = {IMAGE_DATA, .tail = elf.bytes, .tail_size = elf.size}},
+        {MESSAGE_BUILD, .build = {.file_count = 1, .code_sum = 1}},
+        {MESSAGE_BUILD, .build = {.number = 1, .code_sum = 2}},
     };
     add_settings(&list, 16000);
-    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
-        const struct record record = image_encode(payload, &pieces[i]);
-        record_list_add(&list, &record);
-        if (pieces[i].step == IMAGE_RUNS)
-            add_round_record(&list, &writing, pieces[i].image);
+    for (size_t i = 0; i < COUNT_OF(messages); i++) {
+        record_list_add_message(&list, &messages[i]);
+        if (messages[i].type == MESSAGE_BUILD)
+            add_round_record(&list, &writing, messages[i].build.number);
     }
     free(elf.bytes);
     bytes_free(&writing.trace);
@@ -188,7 +185,7 @@ static struct wire_writer live_snapshot(void)
     struct record record;
     replay_start(&replay, (struct pipeline_options){.interval = 1, .chronicled = true}, TIMING_LIVE);
     for (size_t at = 0; record_list_next(&list, &at, &record);)
-        pipeline_feed(replay.pipeline, &record);
+        replay_record(&replay, record);
     const struct wire_writer whole = snapshot_encode(replay.latest);
     replay_free(&replay);
     free(list.bytes);
@@ -197,11 +194,10 @@ static struct wire_writer live_snapshot(void)
 
 static struct record_list snapshot_records(void)
 {
-    static uint8_t payload[RECORD_MAX_SIZE];
     struct record_list list = {0};
     const struct wire_writer whole = snapshot_encode(&(struct snapshot){.source = "probe"});
-    const struct record piece = snapshot_piece(payload, &whole, 0);
-    record_list_add(&list, &piece);
+    const struct message piece = snapshot_piece(&whole, 0);
+    record_list_add_message(&list, &piece);
     record_list_add_note(&list, RECORD_END, 0, 0, NULL);
     free(whole.bytes);
     return list;

@@ -110,7 +110,7 @@ static struct record_list unpack(struct input file, size_t step)
         }
     }
     REQUIRE((result == UNPACKED_REFUSED) == (error.message[0] != '\0'));
-    record_list_add_note(&records, RECORD_END, 0, 0, error.message);
+    record_list_add_message(&records, &(struct message){MESSAGE_END, .end = {error.message}});
     unpacker_free(unpacker);
     return records;
 }
@@ -141,9 +141,11 @@ static const struct snapshot *play(const struct record_list *records, struct ima
         /* By itself, so that ASan sees a read past its end. */
         uint8_t *payload = must_copy(record.payload, record.size, 1);
         record.payload = payload;
-        if (images_take(images, &record))
+        union message_storage storage;
+        const struct message message = message_decode(&record, &storage);
+        if (images_take(images, &message))
             pipeline_set_image(pipeline, images_running(images));
-        going = pipeline_feed(pipeline, &record);
+        going = pipeline_feed(pipeline, &message);
         free(payload);
     }
     struct error error = {0};

@@ -87,10 +87,9 @@ static void too_large_a_snapshot_is_not_gathered(void **state)
 {
     (void)state;
     for (uint32_t excess = 0; excess < 2; excess++) {
-        uint8_t payload[SNAPSHOT_PIECE_HEAD_SIZE + 1] = {0};
         struct snapshot_pieces pieces = {0};
-        store_le32(payload, (UINT32_C(256) << 20) + excess);
-        snapshot_pieces_add(&pieces, &(struct record){RECORD_SNAPSHOT, sizeof payload, payload});
+        snapshot_pieces_add(
+            &pieces, &(struct snapshot_piece){(UINT32_C(256) << 20) + excess, 0, (const uint8_t *)"", 1});
         assert_int_equal(pieces.whole.size, !excess);
         assert_null(snapshot_pieces_join(&pieces));
         free(pieces.whole.bytes);
@@ -180,17 +179,18 @@ static void a_long_jam_is_one_gap_and_holds_nothing_back(void **state)
     struct error error;
     struct ring *ring = ring_create(RING_MIN_CAPACITY, &error);
     struct feed *feed = feed_create(ring, TIMING_LIVE, 0, &error);
+    static const struct polled no_samples;
     uint64_t passed = 0;
     for (; feed_make_room(feed); passed += SIZE) {
         feed_reserve(feed);
-        feed_commit(feed, SIZE);
+        feed_commit(feed, FIRST_SWO, SIZE);
     }
     feed_setting(feed, SETTING_BAUD, 2000000);
     for (uint64_t turn = 1; turn <= TURNS; turn++) {
         feed_reserve(feed);
-        feed_commit(feed, SIZE);
-        feed_note(feed, RECORD_CURRENT_TASK, 0, 0x20000400, NULL);
-        feed_record(feed, RECORD_POLLED, &turn, sizeof turn);
+        feed_commit(feed, FIRST_SWO, SIZE);
+        feed_send(feed, &(struct message){MESSAGE_CURRENT_TASK, .current_task = 0x20000400});
+        feed_send(feed, &(struct message){MESSAGE_POLLED, .polled = &no_samples});
         feed_setting(feed, SETTING_SAMPLE_PERIOD, turn);
     }
     skip_trace(ring, passed);
@@ -217,7 +217,7 @@ enum {
 static void *send_marks(void *feed)
 {
     for (uint64_t mark = 0; mark < MANY_MARKS; mark++)
-        feed_note(feed, RECORD_MARK, MARK_RESET, mark, NULL);
+        feed_send(feed, &(struct message){MESSAGE_GAP, .gap = {GAP_RESET, mark}});
     feed_finish(feed, NULL);
     return NULL;
 }
@@ -234,7 +234,7 @@ static void past_what_is_held_back_the_reader_waits_and_loses_no_note(void **sta
     uint64_t marks = 0;
     for (struct record record; (record = ring_next(ring)).type != RECORD_END;) {
         struct note note;
-        if (record.type == RECORD_MARK)
+        if (record.type == RECORD_GAP)
             assert_true(note_decode(&record, &note) && note.value == marks++);
     }
     pthread_join(reader, NULL);

@@ -90,12 +90,10 @@ static void add_settings(struct writer *writer, struct settings settings)
 
 static void add_other(struct writer *writer, struct record record)
 {
-    uint8_t payload[NOTE_MAX_SIZE];
-    struct note note;
-    if (record.type == RECORD_LABEL && note_decode(&record, &note) && note.what == LABEL_SOURCE)
-        record = (struct record){RECORD_LABEL,
-                                 (uint32_t)note_encode(payload, LABEL_SOURCE, 0, "simulated board"), payload};
-    if (record.type != RECORD_HOST_TIME && record.type != RECORD_GAP && record.type != RECORD_LINK)
+    union message_storage storage;
+    if (message_decode(&record, &storage).type == MESSAGE_SOURCE_NAME)
+        writer_add_message(writer, &(struct message){MESSAGE_SOURCE_NAME, .source_name = "simulated board"});
+    else if (record.type != RECORD_HOST_TIME && record.type != RECORD_GAP && record.type != RECORD_LINK)
         writer_add(writer, &record);
 }
 

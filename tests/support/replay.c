@@ -32,10 +32,12 @@ static void keep_events(void *context, const struct event_batch *batch)
     }
 }
 
-static void feed(struct replay *replay, enum record_type type, const uint8_t *payload, size_t size)
+void replay_record(struct replay *replay, struct record record)
 {
+    union message_storage storage;
+    const struct message message = message_decode(&record, &storage);
     if (replay->going)
-        replay->going = pipeline_feed(replay->pipeline, &(struct record){type, (uint32_t)size, payload});
+        replay->going = pipeline_feed(replay->pipeline, &message);
 }
 
 void replay_setting(struct replay *replay, enum setting key, uint64_t value)
@@ -43,7 +45,8 @@ void replay_setting(struct replay *replay, enum setting key, uint64_t value)
     struct settings settings = {0};
     uint8_t payload[SETTINGS_MAX_SIZE];
     settings_set(&settings, key, value);
-    feed(replay, RECORD_SETTINGS, payload, settings_encode(payload, &settings));
+    replay_record(replay,
+                  (struct record){RECORD_SETTINGS, (uint32_t)settings_encode(payload, &settings), payload});
 }
 
 void replay_start(struct replay *replay, struct pipeline_options options, enum source_timing timing)
@@ -60,14 +63,15 @@ void replay_start(struct replay *replay, struct pipeline_options options, enum s
 void replay_bytes(struct replay *replay, const uint8_t *bytes, size_t size)
 {
     for (size_t at = 0; at < size; at += RECORD_MAX_SIZE)
-        feed(replay, RECORD_TRACE, bytes + at, MIN_OF(size - at, RECORD_MAX_SIZE));
+        replay_record(
+            replay, (struct record){RECORD_TRACE, (uint32_t)MIN_OF(size - at, RECORD_MAX_SIZE), bytes + at});
 }
 
 void replay_note(struct replay *replay, enum record_type type, uint32_t what, uint64_t value,
                  const char *text)
 {
     uint8_t payload[NOTE_MAX_SIZE];
-    feed(replay, type, payload, note_encode(payload, what, value, text));
+    replay_record(replay, note_record(payload, type, what, value, text));
 }
 
 void replay_end(struct replay *replay)

@@ -4,6 +4,7 @@
 
 #include "src/pipeline/pipeline.h"
 #include "tests/support/encoder.h"
+#include "tests/support/note.h"
 
 struct replay {
     struct pipeline *pipeline;
@@ -20,6 +21,7 @@ struct replay {
 
 /* Tasks come from comparator 0, unless the options say otherwise. */
 void replay_start(struct replay *replay, struct pipeline_options options, enum source_timing timing);
+void replay_record(struct replay *replay, struct record record);
 void replay_bytes(struct replay *replay, const uint8_t *bytes, size_t size);
 void replay_note(struct replay *replay, enum record_type type, uint32_t what, uint64_t value,
                  const char *text);

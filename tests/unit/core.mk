@@ -1,6 +1,7 @@
 check_LIBRARIES = tests/support/libscenario.a
 tests_support_libscenario_a_SOURCES = \
 	tests/support/encoder.c tests/support/encoder.h \
+	tests/support/note.h \
 	tests/support/replay.c tests/support/replay.h \
 	tests/support/scenario.c tests/support/scenario.h \
 	tests/support/script.c tests/support/script.h

@@ -1,6 +1,7 @@
 #include "probe/base/bytes.h"
 #include "probe/base/host.h"
 #include "probe/record/feed.h"
+#include "tests/support/note.h"
 #include "tests/support/unit.h"
 
 #include <unistd.h>
@@ -45,14 +46,17 @@ static bool offer(struct rig *rig, size_t size)
     if (!place)
         return false;
     store_le64(place, rig->offered);
-    feed_commit(rig->feed, size);
+    feed_commit(rig->feed, FIRST_SWO, size);
     rig->offered += size;
     return true;
 }
 
 static void offer_label(struct rig *rig)
 {
-    feed_note(rig->feed, RECORD_LABEL, (uint32_t)rig->labels_offered++, rig->offered, "a task");
+    uint8_t payload[NOTE_MAX_SIZE];
+    const struct record label =
+        note_record(payload, RECORD_LABEL, (uint32_t)rig->labels_offered++, rig->offered, "a task");
+    feed_record(rig->feed, &label);
 }
 
 static void overfill(struct rig *rig)

@@ -4,6 +4,7 @@
 #include "probe/os/uart.h"
 #include "probe/sources/reader.h"
 #include "tests/support/links.h"
+#include "tests/support/note.h"
 #include "tests/support/unit.h"
 
 #include <errno.h>

@@ -1,11 +1,12 @@
 #include "probe/base/bytes.h"
 #include "probe/base/memory.h"
 #include "probe/base/whole_file.h"
-#include "probe/record/image.h"
+#include "probe/record/message.h"
 #include "probe/record/settings.h"
 #include "probe/recording/unpacker.h"
 #include "probe/recording/writer.h"
 #include "src/session/images.h"
+#include "tests/support/note.h"
 #include "tests/support/unit.h"
 
 #include <fcntl.h>
@@ -306,29 +307,31 @@ static void a_newer_version_is_refused_by_name(void **state)
 static void a_hostile_image_is_left_out_with_a_warning(void **state)
 {
     (void)state;
-    static uint8_t payload[RECORD_MAX_SIZE], filler[IMAGE_TAIL_LIMIT];
+    static uint8_t filler[IMAGE_TAIL_LIMIT];
     memset(filler, 0x1b, sizeof filler);
     const struct image_piece cases[][2] = {
-        {{.step = IMAGE_FILE, .amount = UINT32_MAX}, {.step = IMAGE_DATA, .tail_size = 8}},
-        {{.step = IMAGE_FILE, .amount = 500 << 20},
-         {.step = IMAGE_DATA, .amount = 400 << 20, .tail_size = 8}},
-        {{.step = IMAGE_FILE, .amount = 4}, {.step = IMAGE_DATA, .tail_size = 8}},
-        {{.step = IMAGE_FILE, .file = UINT32_MAX}, {.step = IMAGE_DATA, .file = UINT32_MAX, .tail_size = 8}},
-        {{.step = IMAGE_FILE, .amount = 8, .tail_size = sizeof filler}, {.step = IMAGE_DATA, .tail_size = 8}},
-        {{.step = IMAGE_FILE}, {.step = IMAGE_RUNS, .file = UINT32_MAX}},
+        {{IMAGE_FILE, .file_size = UINT32_MAX}, {IMAGE_DATA, .tail_size = 8}},
+        {{IMAGE_FILE, .file_size = 500 << 20}, {IMAGE_DATA, .position = 400 << 20, .tail_size = 8}},
+        {{IMAGE_FILE, .file_size = 4}, {IMAGE_DATA, .tail_size = 8}},
+        {{IMAGE_FILE, .file = UINT32_MAX}, {IMAGE_DATA, .file = UINT32_MAX, .tail_size = 8}},
+        {{IMAGE_FILE, .file_size = 8, .tail_size = sizeof filler}, {IMAGE_DATA, .tail_size = 8}},
+        {{.step = IMAGE_FILE}, {.step = 2, .file = UINT32_MAX}}, /* the build runs, with that many files */
         {{.step = IMAGE_FILE}, {.step = UINT16_MAX}},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct image_store *store = image_store_open(&(struct error){0});
         struct diagnostic_list notices = {0};
         struct images *images = images_new(store, &notices, "folder/run");
-        for (size_t n = 0; n < 3; n++) {
-            struct image_piece piece =
-                n < 2 ? cases[i][n] : (struct image_piece){.step = IMAGE_RUNS, .file = 1};
-            piece.tail = filler;
-            const struct record record = image_encode(payload, &piece);
-            images_take(images, &record);
+        for (size_t n = 0; n < 2; n++) {
+            static uint8_t payload[RECORD_MAX_SIZE];
+            union message_storage storage;
+            struct message message = {MESSAGE_IMAGE_PIECE, .image_piece = cases[i][n]};
+            message.image_piece.tail = filler;
+            const struct record record = message_encode(payload, &message);
+            message = message_decode(&record, &storage);
+            images_take(images, &message);
         }
+        images_take(images, &(struct message){MESSAGE_BUILD, .build.file_count = 1});
         assert_null(image_store_firmware(store, 0));
         assert_string_equal(notices.items[0].code, "recording-elf");
         images_free(images);

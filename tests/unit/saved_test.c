@@ -104,12 +104,11 @@ static void fields_of_a_later_release_are_skipped_and_a_missing_piece_is_noticed
     wire_put_number(&bytes, 901, 1);
     for (size_t left_out = 0; left_out <= 3; left_out++) {
         struct snapshot_pieces pieces = {0};
-        uint8_t payload[RECORD_MAX_SIZE];
         for (size_t at = 0, number = 1; at < bytes.size; number++) {
-            const struct record piece = snapshot_piece(payload, &bytes, at);
+            const struct snapshot_piece piece = snapshot_piece(&bytes, at).snapshot_piece;
             if (number != left_out)
                 snapshot_pieces_add(&pieces, &piece);
-            at += piece.size - SNAPSHOT_PIECE_HEAD_SIZE;
+            at += piece.size;
         }
         const struct snapshot *got = snapshot_pieces_join(&pieces);
         assert_int_equal(got != NULL, left_out == 0);

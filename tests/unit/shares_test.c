@@ -1,7 +1,7 @@
 /* Shares of samples that keep in step with a tick, alone and pooled with polls. */
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/record/polled.h"
+#include "probe/record/message.h"
 #include "tests/support/unit.h"
 #include "tests/unit/marks.h"
 #include "tests/unit/moments.h"
@@ -84,7 +84,6 @@ static void locked_samples_are_marked_or_withheld(void **state)
 static void feed_polls(struct replay *replay, struct tick_loop loop, uint64_t *seed)
 {
     static struct polled polled;
-    static uint8_t payload[POLLED_MAX_SIZE];
     polled.span_ns = BATCH_MS * NS_PER_MS;
     for (polled.count = 0; polled.count < 2 * POLLS_IN_A_BATCH; polled.count++) {
         const uint32_t address = loop_address(loop, random_between(seed, 0, loop.period - 1));
@@ -95,8 +94,7 @@ static void feed_polls(struct replay *replay, struct tick_loop loop, uint64_t *s
             .kind = is_context ? POLLED_CONTEXT : POLLED_ADDRESS,
             .asleep = is_in_function(address, REST_ADDRESS) && loop.rest != REST_SPINS};
     }
-    const size_t size = polled_encode(payload, &polled);
-    assert_true(pipeline_feed(replay->pipeline, &(struct record){RECORD_POLLED, (uint32_t)size, payload}));
+    assert_true(pipeline_feed(replay->pipeline, &(struct message){MESSAGE_POLLED, .polled = &polled}));
 }
 
 static void assert_polls_give_true_shares(struct tick_loop loop, bool has_trace, uint64_t seed)

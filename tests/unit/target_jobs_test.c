@@ -5,6 +5,7 @@
 #include "probe/base/host.h"
 #include "probe/debug/registers.h"
 #include "probe/inspect/target_jobs.h"
+#include "tests/support/note.h"
 #include "tests/support/unit.h"
 
 #define TABLE 0x20000000U

@@ -1,7 +1,7 @@
 /* What samples and the host's time show of the prescaler, the clock, and time that no cycle counts. */
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/record/polled.h"
+#include "probe/record/message.h"
 #include "src/format/format.h"
 #include "src/session/player.h"
 #include "tests/support/unit.h"
@@ -252,12 +252,10 @@ static void hidden_overruns_mark_what_no_samples_vouch_for(void **state)
 static void feed_sleep_polls(struct replay *replay, double awake, uint64_t *seed)
 {
     static struct polled polled = {.span_ns = 5 * NS_PER_MS, .count = 5};
-    static uint8_t payload[POLLED_MAX_SIZE];
     for (size_t i = 0; i < polled.count; i++)
         polled.samples[i] = (struct polled_sample){
             .kind = POLLED_CONTEXT, .asleep = (double)random_between(seed, 0, 999) >= 1000 * awake};
-    const uint32_t size = (uint32_t)polled_encode(payload, &polled);
-    assert_true(pipeline_feed(replay->pipeline, &(struct record){RECORD_POLLED, size, payload}));
+    assert_true(pipeline_feed(replay->pipeline, &(struct message){MESSAGE_POLLED, .polled = &polled}));
 }
 
 /* For the last half second of three, the clock is halved, so the same work keeps the core awake longer. */
