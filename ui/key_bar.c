@@ -33,25 +33,24 @@ static int rank_of(const struct binding *binding, const struct scene *scene)
 }
 
 /* These end the bar wherever help lists them, so that they are always found in one place. */
-#define LAST_ACTIONS (ACTION_BIT(ACTION_HEALTH) | ACTION_BIT(ACTION_LEAVE) | ACTION_BIT(ACTION_QUIT))
-
-static size_t choose(const struct binding *chosen[SLOT_LIMIT], size_t count, uint64_t actions,
-                     enum key_scope scope)
+static bool comes_last(enum action action)
 {
-    for (size_t i = 0; i < binding_count && count < SLOT_LIMIT; i++)
-        if (bindings[i].bar.text && actions & ACTION_BIT(bindings[i].action) &&
-            keys_binding(bindings[i].action, scope) == &bindings[i])
-            chosen[count++] = &bindings[i];
-    return count;
+    return action == ACTION_HEALTH || action == ACTION_LEAVE || action == ACTION_QUIT;
 }
 
-void key_bar_draw(struct canvas canvas, const struct scene *scene, uint64_t actions, enum key_scope scope)
+void key_bar_draw(struct canvas canvas, const struct scene *scene, const bool offered[ACTION_COUNT],
+                  enum key_scope scope)
 {
     struct hint hints[SLOT_LIMIT];
     struct slot slots[SLOT_LIMIT];
     const struct binding *chosen[SLOT_LIMIT];
-    const size_t count =
-        choose(chosen, choose(chosen, 0, actions & ~LAST_ACTIONS, scope), actions & LAST_ACTIONS, scope);
+    size_t count = 0;
+    for (int last = 0; last < 2; last++)
+        for (const struct binding *row = bindings; row < bindings + binding_count && count < SLOT_LIMIT;
+             row++)
+            if (row->bar.text && offered[row->action] && comes_last(row->action) == last &&
+                keys_binding(row->action, scope) == row)
+                chosen[count++] = row;
     for (size_t i = 0; i < count; i++) {
         const struct hint hint = hint_for(chosen[i], scene);
         const int width = canvas_measure(canvas, hint.keys.text) + 1 + canvas_measure(canvas, hint.text);

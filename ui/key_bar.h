@@ -6,7 +6,7 @@
 #include "ui/base/scene.h"
 #include "ui/widgets/canvas.h"
 
-/* `actions` has an ACTION_BIT for each. */
-void key_bar_draw(struct canvas canvas, const struct scene *scene, uint64_t actions, enum key_scope scope);
+void key_bar_draw(struct canvas canvas, const struct scene *scene, const bool offered[ACTION_COUNT],
+                  enum key_scope scope);
 
 #endif

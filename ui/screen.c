@@ -389,20 +389,21 @@ bool screen_edit(struct screen *screen, struct edit *edit)
     return view->type->edit && view->type->edit(view, edit);
 }
 
-static uint64_t actions_on_offer(const struct screen *screen)
+static void draw_key_bar(const struct screen *screen, struct canvas canvas)
 {
-    const uint64_t always = ACTION_BIT(ACTION_HELP) | ACTION_BIT(ACTION_VIEW) |
-                            (snapshot_is_saved(screen->scene.latest) ? 0 : ACTION_BIT(ACTION_FREEZE)) |
-                            ACTION_BIT(ACTION_WINDOW) | ACTION_BIT(ACTION_HEALTH);
-    const uint64_t ways_out =
-        screen->depth ? ACTION_BIT(ACTION_BACK) | ACTION_BIT(ACTION_QUIT) : ACTION_BIT(ACTION_LEAVE);
-    const uint64_t by_name = ACTION_BIT(ACTION_SEARCH) | ACTION_BIT(ACTION_FILTER) |
-                             ACTION_BIT(ACTION_CYCLES) | ACTION_BIT(ACTION_BASELINE);
-    const uint64_t pages =
-        screen->scene.frozen && screen->frozen_list.count > 1 ? ACTION_BIT(ACTION_OLDER) : 0;
-    return always | ways_out | pages | (named_table(screen) ? by_name : 0) | current(screen)->type->actions |
-           focused_type(screen)->actions |
-           session_keys_actions(&screen->session_keys, &screen->scene, focused_type(screen)->scope);
+    const struct view_type *outer = current(screen)->type, *focused = focused_type(screen);
+    bool offered[ACTION_COUNT] = {
+        [ACTION_HELP] = true, [ACTION_VIEW] = true, [ACTION_WINDOW] = true, [ACTION_HEALTH] = true};
+    offered[ACTION_FREEZE] = !snapshot_is_saved(screen->scene.latest);
+    offered[ACTION_OLDER] = screen->scene.frozen && screen->frozen_list.count > 1;
+    offered[ACTION_BACK] = offered[ACTION_QUIT] = screen->depth;
+    offered[ACTION_LEAVE] = !screen->depth;
+    offered[ACTION_SEARCH] = offered[ACTION_FILTER] = offered[ACTION_CYCLES] = offered[ACTION_BASELINE] =
+        named_table(screen);
+    session_keys_offer(&screen->session_keys, &screen->scene, focused->scope, offered);
+    for (size_t i = 0; i < COUNT_OF(focused->actions); i++)
+        offered[outer->actions[i]] = offered[focused->actions[i]] = true;
+    key_bar_draw(canvas, &screen->scene, offered, focused->scope);
 }
 
 /* A long message takes rows from the bottom of the view. */
@@ -425,7 +426,7 @@ static void draw_bottom(const struct screen *screen, struct canvas canvas)
         canvas_print(canvas, CANVAS_MARGIN, 0, ROLE_STRONG, "Seeking %s. Esc stops here.",
                      format_clock_time(ceil(screen->scene.playback.target)).text);
     else
-        key_bar_draw(canvas, &screen->scene, actions_on_offer(screen), focused_type(screen)->scope);
+        draw_key_bar(screen, canvas);
 }
 
 void screen_draw(struct screen *screen, struct canvas canvas)

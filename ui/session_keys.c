@@ -31,20 +31,16 @@ static bool controls_ports(const struct snapshot *latest)
            settings_has(&latest->settings, SETTING_PORTS);
 }
 
-uint64_t session_keys_actions(const struct session_keys *session_keys, const struct scene *scene,
-                              enum key_scope scope)
+void session_keys_offer(const struct session_keys *session_keys, const struct scene *scene,
+                        enum key_scope scope, bool offered[ACTION_COUNT])
 {
-    const bool ended = scene->latest->state == CAPTURE_ENDED;
-    uint64_t actions = ended ? 0 : ACTION_BIT(ACTION_INTERVAL);
-    if (scope == SCOPE_CONSOLE && controls_ports(scene->latest))
-        actions |= ACTION_BIT(ACTION_CONSOLE_PORT);
-    if (!is_moving(scene) && !snapshot_is_saved(scene->snapshot))
-        actions |= ACTION_BIT(ACTION_SAVE);
-    if (!is_replay(session_keys, scene->latest))
-        return actions;
-    actions |=
-        ACTION_BIT(ACTION_JUMP) | (scene->playback.paused && !scene->frozen ? ACTION_BIT(ACTION_STEP) : 0);
-    return actions | (ended ? 0 : ACTION_BIT(ACTION_PAUSE) | ACTION_BIT(ACTION_FASTER));
+    const bool ended = scene->latest->state == CAPTURE_ENDED, replay = is_replay(session_keys, scene->latest);
+    offered[ACTION_INTERVAL] = !ended;
+    offered[ACTION_CONSOLE_PORT] = scope == SCOPE_CONSOLE && controls_ports(scene->latest);
+    offered[ACTION_SAVE] = !is_moving(scene) && !snapshot_is_saved(scene->snapshot);
+    offered[ACTION_JUMP] = replay;
+    offered[ACTION_STEP] = replay && scene->playback.paused && !scene->frozen;
+    offered[ACTION_PAUSE] = offered[ACTION_FASTER] = replay && !ended;
 }
 
 /* In the seconds that a replay is paced by. */

@@ -22,8 +22,9 @@ bool session_keys_act(struct session_keys *session_keys, const struct scene *sce
                       enum key_scope scope);
 /* Takes the text of a prompt that session_keys_act() opened. */
 void session_keys_answer(struct session_keys *session_keys, const struct scene *scene, enum action action);
-uint64_t session_keys_actions(const struct session_keys *session_keys, const struct scene *scene,
-                              enum key_scope scope);
+/* Sets whether the key bar offers each of those actions. */
+void session_keys_offer(const struct session_keys *session_keys, const struct scene *scene,
+                        enum key_scope scope, bool offered[ACTION_COUNT]);
 struct playback session_keys_playback(const struct session_keys *session_keys);
 
 #endif

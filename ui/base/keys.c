@@ -84,7 +84,6 @@ const struct binding bindings[] = {
 };
 // clang-format on
 const size_t binding_count = COUNT_OF(bindings);
-_Static_assert(ACTION_QUIT < 64, "each action needs an ACTION_BIT");
 
 enum action keys_action(int key)
 {

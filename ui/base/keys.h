@@ -3,7 +3,6 @@
 #define ITMTOP_UI_BASE_KEYS_H
 
 #include <stddef.h>
-#include <stdint.h>
 
 /* A key is a byte of text, or one of these. */
 enum {
@@ -88,9 +87,9 @@ enum action {
     ACTION_REDRAW,
     ACTION_LEAVE,
     ACTION_QUIT,
+    ACTION_COUNT
 };
 
-#define ACTION_BIT(action) (UINT64_C(1) << (action))
 #define BINDING_KEYS 3
 
 /* The sections of help. A key has one action everywhere, which a view may put its own words to. */

@@ -130,7 +130,7 @@ static struct view_result act(struct view *view, enum action action)
 const struct view_type calls_view = {
     .name = "Calls",
     .size = sizeof(struct calls),
-    .actions = TABLE_ACTIONS,
+    .actions = {TABLE_ACTIONS},
     .model = &model,
     .close = release,
     .refresh = refresh,

@@ -4,7 +4,7 @@
 
 #include "ui/views/view.h"
 
-#define HEAT_ACTIONS (ACTION_BIT(ACTION_HOTTEST) | ACTION_BIT(ACTION_NEXT_MATCH))
+#define HEAT_ACTIONS ACTION_HOTTEST, ACTION_NEXT_MATCH
 
 /*
  * With this, source_view opens at the innermost line of a sampled address, whether or not its line is known

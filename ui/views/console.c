@@ -164,7 +164,7 @@ static struct view_result click(struct view *view, int key, struct point point)
 const struct view_type console_view = {
     .name = "Console",
     .size = sizeof(struct console_view),
-    .actions = ACTION_BIT(ACTION_OPEN) | ACTION_BIT(ACTION_FOLLOW),
+    .actions = {ACTION_OPEN, ACTION_FOLLOW},
     .scope = SCOPE_CONSOLE,
     .model = &model,
     .refresh = refresh,

@@ -56,6 +56,6 @@ void detail_close(struct view *view);
 struct view_result detail_act(struct view *view, enum action action);
 struct view_result detail_click(struct view *view, int key, struct point point);
 
-#define DETAIL_ACTIONS (ACTION_BIT(ACTION_OPEN) | ACTION_BIT(ACTION_DOWN) | ACTION_BIT(ACTION_CYCLES))
+#define DETAIL_ACTIONS ACTION_OPEN, ACTION_DOWN, ACTION_CYCLES
 
 #endif

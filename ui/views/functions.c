@@ -389,7 +389,7 @@ static struct view_result act(struct view *view, enum action action)
 const struct view_type functions_view = {
     .name = "Functions",
     .size = sizeof(struct functions),
-    .actions = TABLE_ACTIONS | ACTION_BIT(ACTION_GROUP) | ACTION_BIT(ACTION_TREE),
+    .actions = {TABLE_ACTIONS, ACTION_GROUP, ACTION_TREE},
     .model = &model,
     .open = open_table,
     .close = release,
@@ -401,7 +401,7 @@ const struct view_type functions_view = {
 const struct view_type file_lines_view = {
     .name = "Lines",
     .size = sizeof(struct functions),
-    .actions = TABLE_ACTIONS,
+    .actions = {TABLE_ACTIONS},
     .model = &model,
     .open = open_table,
     .close = release,

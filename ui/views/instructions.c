@@ -221,7 +221,7 @@ static struct view_result act(struct view *view, enum action action)
 const struct view_type instructions_view = {
     .name = "Instructions",
     .size = sizeof(struct instructions),
-    .actions = HEAT_ACTIONS,
+    .actions = {HEAT_ACTIONS},
     .scope = SCOPE_CODE,
     .model = &model,
     .close = release,

@@ -254,7 +254,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
 const struct view_type interrupts_view = {
     .name = "Interrupts",
     .size = sizeof(struct interrupts),
-    .actions = TABLE_ACTIONS | ACTION_BIT(ACTION_DETAIL),
+    .actions = {TABLE_ACTIONS, ACTION_DETAIL},
     .model = &model,
     .refresh = refresh,
     .draw = draw,

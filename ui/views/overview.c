@@ -85,7 +85,7 @@ static void point_at(struct view *view, struct point point)
 const struct view_type overview_view = {
     .name = "Overview",
     .size = sizeof(struct overview),
-    .actions = TABLE_ACTIONS | ACTION_BIT(ACTION_DETAIL) | ACTION_BIT(ACTION_NEXT_PANE),
+    .actions = {TABLE_ACTIONS, ACTION_DETAIL, ACTION_NEXT_PANE},
     .open = open_panes,
     .close = close_panes,
     .draw = draw,

@@ -442,7 +442,7 @@ static struct view_result act(struct view *view, enum action action)
 const struct view_type source_view = {
     .name = "Source",
     .size = sizeof(struct source),
-    .actions = HEAT_ACTIONS | ACTION_BIT(ACTION_OPEN) | ACTION_BIT(ACTION_INLINED) | ACTION_BIT(ACTION_EDIT),
+    .actions = {HEAT_ACTIONS, ACTION_OPEN, ACTION_INLINED, ACTION_EDIT},
     .scope = SCOPE_CODE,
     .model = &model,
     .close = release,

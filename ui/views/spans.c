@@ -132,7 +132,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
 const struct view_type spans_view = {
     .name = "Spans",
     .size = sizeof(struct view),
-    .actions = ACTION_BIT(ACTION_SORT_NEXT) | ACTION_BIT(ACTION_REVERSE),
+    .actions = {ACTION_SORT_NEXT, ACTION_REVERSE},
     .model = &model,
     .refresh = refresh,
     .draw = draw,

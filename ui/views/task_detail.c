@@ -51,7 +51,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
 const struct view_type task_detail_view = {
     .name = "task",
     .size = sizeof(struct detail),
-    .actions = DETAIL_ACTIONS,
+    .actions = {DETAIL_ACTIONS},
     .scope = SCOPE_DETAIL,
     .close = detail_close,
     .refresh = detail_refresh,

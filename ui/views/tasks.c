@@ -178,7 +178,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
 const struct view_type tasks_view = {
     .name = "Tasks",
     .size = sizeof(struct tasks),
-    .actions = TABLE_ACTIONS | ACTION_BIT(ACTION_DETAIL),
+    .actions = {TABLE_ACTIONS, ACTION_DETAIL},
     .model = &model,
     .refresh = refresh,
     .draw = draw,

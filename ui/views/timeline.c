@@ -384,9 +384,8 @@ static struct view_result click(struct view *view, int key, struct point point)
 const struct view_type timeline_view = {
     .name = "Timeline",
     .size = sizeof(struct timeline_view),
-    .actions = ACTION_BIT(ACTION_OPEN) | ACTION_BIT(ACTION_EXPAND) | ACTION_BIT(ACTION_RIGHT) |
-               ACTION_BIT(ACTION_NEXT_MATCH) | ACTION_BIT(ACTION_MARK) | ACTION_BIT(ACTION_HOTTEST) |
-               ACTION_BIT(ACTION_CYCLES),
+    .actions = {ACTION_OPEN, ACTION_EXPAND, ACTION_RIGHT, ACTION_NEXT_MATCH, ACTION_MARK, ACTION_HOTTEST,
+                ACTION_CYCLES},
     .scope = SCOPE_TIMELINE,
     .open = open_view,
     .close = release,

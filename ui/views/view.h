@@ -62,7 +62,7 @@ struct view {
 struct view_type {
     const char *name;
     size_t size;
-    uint64_t actions; /* its own, for the key bar */
+    enum action actions[12]; /* those of its own that the key bar offers */
     enum key_scope scope;
     const struct table_model *model;
     void (*open)(struct view *view);
@@ -82,7 +82,7 @@ struct view_type {
     bool (*edit)(struct view *view, struct edit *edit);
 };
 
-#define TABLE_ACTIONS (ACTION_BIT(ACTION_OPEN) | ACTION_BIT(ACTION_SORT_NEXT) | ACTION_BIT(ACTION_REVERSE))
+#define TABLE_ACTIONS ACTION_OPEN, ACTION_SORT_NEXT, ACTION_REVERSE
 
 extern const struct view_type overview_view, interrupts_view, tasks_view, functions_view, source_view,
     help_view, health_view;
