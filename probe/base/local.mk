@@ -2,7 +2,6 @@ libitmtop_a_SOURCES += \
 	probe/base/atomic_file.c probe/base/atomic_file.h \
 	probe/base/bytes.h \
 	probe/base/error.c probe/base/error.h \
-	probe/base/growing.h \
 	probe/base/host.c probe/base/host.h \
 	probe/base/memory.c probe/base/memory.h \
 	probe/base/path.c probe/base/path.h \

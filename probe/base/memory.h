@@ -24,4 +24,11 @@ char *must_strdup(const char *text) __attribute__((returns_nonnull, malloc));
 void *must_reserve(void *array, size_t *capacity, size_t needed, size_t size)
     __attribute__((returns_nonnull));
 
+/* Adds an element to such an array, and gives its index. */
+/* NOLINTBEGIN(bugprone-sizeof-expression): the elements may be pointers */
+#define APPEND(array, count, capacity, ...)                                                                  \
+    ((array) = must_reserve(array, &(capacity), (count) + 1, sizeof *(array)),                               \
+     (array)[count] = (__VA_ARGS__), (count)++)
+/* NOLINTEND(bugprone-sizeof-expression) */
+
 #endif

@@ -54,9 +54,9 @@ void debug_info_close(const struct debug_info *info)
     }
 }
 
-struct firmware_content debug_info_section(const struct debug_info *info, const char *name)
+struct firmware_content debug_info_section(Elf *elf, const char *name)
 {
-    const Elf_Data *data = find_section(dwarf_getelf(info->dwarf), name);
+    const Elf_Data *data = find_section(elf, name);
     return data ? (struct firmware_content){data->d_buf, data->d_size} : (struct firmware_content){0};
 }
 

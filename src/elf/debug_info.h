@@ -21,8 +21,8 @@ struct debug_info {
 struct debug_info debug_info_open(Elf *elf);
 void debug_info_close(const struct debug_info *info);
 
-/* A section such as "debug_line", decompressed. Empty if there is none. */
-struct firmware_content debug_info_section(const struct debug_info *info, const char *name);
+/* A section such as "debug_line", which debug_info_open() has decompressed. Empty if there is none. */
+struct firmware_content debug_info_section(Elf *elf, const char *name);
 
 /*
  * For a walk through one unit, with `reached` 0 at first: false for an entry that it has passed. A damaged

@@ -161,7 +161,8 @@ static bool read_section(struct elf_file *file, size_t index, size_t names, stru
     };
     if (header->sh_type == SHT_SYMTAB)
         file->symbol_section = index;
-    if (stored && (strcmp(name, ".debug_line") == 0 || strcmp(name, ".zdebug_line") == 0))
+    if (stored &&
+        (strcmp(name, ".debug_line") == 0 || strcmp(name, ".zdebug_line") == 0 || strcmp(name, ".stab") == 0))
         file->has_lines = true;
     return true;
 }

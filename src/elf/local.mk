@@ -7,6 +7,7 @@ libitmtop_a_SOURCES += \
 	src/elf/firmware.c src/elf/firmware.h \
 	src/elf/fit.c src/elf/fit.h \
 	src/elf/layout.c src/elf/layout.h \
+	src/elf/libbfd.c src/elf/libbfd.h \
 	src/elf/string_pool.c src/elf/string_pool.h \
 	src/elf/svd.c src/elf/svd.h \
 	src/elf/symbol_table.c src/elf/symbol_table.h \

@@ -2,7 +2,6 @@
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "src/elf/demangle.h"
 #include "src/symbols/line_reader.h"
 
 #include <stdatomic.h>
@@ -60,14 +59,6 @@ static struct image *image_of(struct image_store *store, uint16_t number)
     return atomic_load_explicit(&store->images[number], memory_order_acquire);
 }
 
-static struct line_reader *open_reader(const struct firmware *firmware, size_t file)
-{
-    const uint32_t zero = firmware_offset(firmware, file);
-    const struct function *function = firmware_function_at(firmware, zero);
-    return line_reader_open(firmware_content(firmware, file),
-                            function && function->address == zero ? function : NULL);
-}
-
 static size_t find_frames(struct image_store *store, struct image *image, uint32_t address,
                           struct frame *frames)
 {
@@ -76,17 +67,8 @@ static size_t find_frames(struct image_store *store, struct image *image, uint32
     if (!firmware_file_at(firmware, address, &file) || !firmware_has_lines(firmware, file))
         return 0;
     if (!image->readers[file])
-        image->readers[file] = open_reader(firmware, file);
-    const size_t depth = line_reader_locate(image->readers[file], address - firmware_offset(firmware, file),
-                                            &store->strings, frames);
-    /* DWARF may have no name, or another alias; the symbol is what the list of functions shows. */
-    const struct function *function = firmware_function_at(firmware, address);
-    if (depth > 0 && function) {
-        char *name = without_clone_suffix(function->name);
-        frames[depth - 1].function = string_pool_name(&store->strings, name);
-        free(name);
-    }
-    return depth;
+        image->readers[file] = line_reader_open(firmware, file);
+    return line_reader_locate(image->readers[file], address, &store->strings, frames);
 }
 
 static void resolve(struct image_store *store, struct entry *entry)

@@ -1,16 +1,18 @@
 /*
  * libdw reads the entries, and the index of ranges is our own: libdw's look-ups need .debug_aranges, which
- * clang omits, miss what link-time optimisation inlined, and take discarded code for real.
+ * clang omits, miss what link-time optimisation inlined, and take discarded code for real. libbfd is asked
+ * where that gives no line and the file has what libdw cannot read.
  */
 #include "src/symbols/line_reader.h"
 
-#include "probe/base/growing.h"
 #include "probe/base/memory.h"
 #include "src/elf/debug_info.h"
 #include "src/elf/demangle.h"
+#include "src/symbols/line_reader_bfd.h"
 #include "src/symbols/line_table.h"
 
 #include <dwarf.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define NESTING_LIMIT 512
@@ -37,21 +39,25 @@ struct span {
 
 struct spans {
     struct span *all;
-    size_t count;
+    size_t count, capacity;
 };
 
 struct line_reader {
-    char *image; /* a copy, since libelf writes to it when it decompresses a section */
+    const struct firmware *firmware;
+    uint32_t offset; /* of the file's addresses */
+    bool has_stabs;
+    struct libbfd_lines libbfd;
+    char *bytes; /* a copy, since libelf writes to it when it decompresses a section */
     Elf *elf;
     struct debug_info info;
     Dwarf_Off reached; /* by the walk that makes the index */
     struct line_sections sections;
     struct unit *units;
     struct scope *scopes;
-    size_t unit_count, scope_count;
+    size_t unit_count, unit_capacity, scope_count, scope_capacity;
     struct spans functions, sequences; /* sorted */
     struct spans calls;                /* each before those inlined into it */
-    const struct function *at_zero;    /* NULL once its entry has been found */
+    const struct function *at_zero;    /* the real function at address 0, until its entry is found */
 };
 
 static const char *text_of(Dwarf_Die *entry, unsigned name)
@@ -78,14 +84,15 @@ static const char *name_of(Dwarf_Die *entry)
     return NULL;
 }
 
-static bool is_named_as(Dwarf_Die *entry, const struct function *symbol)
+static bool is_name_of(const char *name, const struct function *symbol)
 {
-    const char *name = name_of(entry);
     if (!name)
         return false;
-    char *demangled = demangle(name), *plain = without_clone_suffix(symbol->name);
-    const bool same = strcmp(demangled ? demangled : name, plain) == 0;
+    char *demangled = demangle(name), *given = without_clone_suffix(demangled ? demangled : name),
+         *plain = without_clone_suffix(symbol->name);
+    const bool same = strcmp(given, plain) == 0;
     free(demangled);
+    free(given);
     free(plain);
     return same;
 }
@@ -93,7 +100,7 @@ static bool is_named_as(Dwarf_Die *entry, const struct function *symbol)
 static void add_sequence(struct line_reader *reader, size_t unit, size_t index)
 {
     const struct line_sequence *sequence = &reader->units[unit].lines.sequences[index];
-    APPEND(reader->sequences.all, reader->sequences.count,
+    APPEND(reader->sequences.all, reader->sequences.count, reader->sequences.capacity,
            (struct span){.low = sequence->low, .high = sequence->high, .unit = unit, .item = index});
 }
 
@@ -118,7 +125,7 @@ static void add_sequence_at_zero(struct line_reader *reader, Dwarf_Die *function
 
 static bool claim_zero(struct line_reader *reader, Dwarf_Die *function, uint32_t size)
 {
-    if (!reader->at_zero || reader->at_zero->size != size || !is_named_as(function, reader->at_zero))
+    if (!reader->at_zero || reader->at_zero->size != size || !is_name_of(name_of(function), reader->at_zero))
         return false;
     reader->at_zero = NULL;
     add_sequence_at_zero(reader, function, size);
@@ -137,11 +144,11 @@ static size_t add_scope(struct line_reader *reader, Dwarf_Die *entry, size_t cal
                                   .unit = reader->unit_count - 1,
                                   .item = reader->scope_count};
         if (span.low < span.high && (span.low || caller != NO_SCOPE || claim_zero(reader, entry, span.high)))
-            APPEND(spans->all, spans->count, span);
+            APPEND(spans->all, spans->count, spans->capacity, span);
     }
     if (spans->count == before && caller == NO_SCOPE)
         return NO_SCOPE;
-    return APPEND(reader->scopes, reader->scope_count,
+    return APPEND(reader->scopes, reader->scope_count, reader->scope_capacity,
                   (struct scope){dwarf_dieoffset(entry), caller, reader->calls.count, reader->calls.count});
 }
 
@@ -174,7 +181,7 @@ static void add_unit(struct line_reader *reader, Dwarf_Die *root)
         line_table_free(&unit.lines);
         return;
     }
-    const size_t index = APPEND(reader->units, reader->unit_count, unit);
+    const size_t index = APPEND(reader->units, reader->unit_count, reader->unit_capacity, unit);
     for (size_t i = 0; i < unit.lines.sequence_count; i++)
         if (unit.lines.sequences[i].low != 0)
             add_sequence(reader, index, i);
@@ -201,19 +208,24 @@ static void sort_spans(struct spans *spans)
         spans->all[i].reach = reach = MAX_OF(reach, spans->all[i].high);
 }
 
-struct line_reader *line_reader_open(struct firmware_content content, const struct function *at_zero)
+struct line_reader *line_reader_open(const struct firmware *firmware, size_t file)
 {
     struct line_reader *reader = must_calloc(1, sizeof *reader);
-    reader->at_zero = at_zero;
-    reader->image = must_copy(content.bytes, content.size, 1);
-    reader->elf = elf_memory(reader->image, content.size);
+    const struct firmware_content content = reader->libbfd.content = firmware_content(firmware, file);
+    reader->firmware = firmware;
+    reader->offset = firmware_offset(firmware, file);
+    const struct function *first = firmware_function_at(firmware, reader->offset);
+    reader->at_zero = first && first->address == reader->offset ? first : NULL;
+    reader->bytes = must_copy(content.bytes, content.size, 1);
+    reader->elf = elf_memory(reader->bytes, content.size);
     reader->info = debug_info_open(reader->elf);
+    reader->has_stabs = debug_info_section(reader->elf, "stab").size;
     if (!reader->info.dwarf)
         return reader;
     reader->sections = (struct line_sections){
-        .lines = debug_info_section(&reader->info, "debug_line"),
-        .line_strings = debug_info_section(&reader->info, "debug_line_str"),
-        .strings = debug_info_section(&reader->info, "debug_str"),
+        .lines = debug_info_section(reader->elf, "debug_line"),
+        .line_strings = debug_info_section(reader->elf, "debug_line_str"),
+        .strings = debug_info_section(reader->elf, "debug_str"),
         .big_endian = content.bytes[EI_DATA] == ELFDATA2MSB,
     };
     size_t header_size;
@@ -239,9 +251,10 @@ void line_reader_close(struct line_reader *reader)
     free(reader->functions.all);
     free(reader->sequences.all);
     free(reader->calls.all);
+    libbfd_lines_close(&reader->libbfd);
     debug_info_close(&reader->info);
     elf_end(reader->elf);
-    free(reader->image);
+    free(reader->bytes);
     free(reader);
 }
 
@@ -310,8 +323,8 @@ static size_t add_callers(struct line_reader *reader, const struct span *functio
     return depth;
 }
 
-size_t line_reader_locate(struct line_reader *reader, uint32_t address, struct string_pool *strings,
-                          struct frame frames[FRAME_LIMIT])
+static size_t ask_libdw(struct line_reader *reader, uint32_t address, struct string_pool *strings,
+                        struct frame *frames)
 {
     const struct span *function = span_at(&reader->functions, address, NULL);
     const struct span *sequence = span_at(&reader->sequences, address, function);
@@ -325,4 +338,30 @@ size_t line_reader_locate(struct line_reader *reader, uint32_t address, struct s
         return 0;
     frames[0] = (struct frame){.file = file, .line = row->line};
     return function ? add_callers(reader, function, address, strings, frames) : 1;
+}
+
+static size_t ask_libbfd(struct line_reader *reader, uint32_t address, const struct function *symbol,
+                         struct string_pool *strings, struct frame *frames)
+{
+    if (!symbol || (reader->unit_count && !reader->has_stabs))
+        return 0;
+    const size_t depth = libbfd_lines_locate(&reader->libbfd, address, strings, frames);
+    /* For code that has no stabs, libbfd gives the last line of the function before it. */
+    return depth && reader->has_stabs && !is_name_of(frames[depth - 1].function, symbol) ? 0 : depth;
+}
+
+size_t line_reader_locate(struct line_reader *reader, uint32_t address, struct string_pool *strings,
+                          struct frame frames[FRAME_LIMIT])
+{
+    const struct function *symbol = firmware_function_at(reader->firmware, address);
+    size_t depth = ask_libdw(reader, address - reader->offset, strings, frames);
+    if (!depth)
+        depth = ask_libbfd(reader, address - reader->offset, symbol, strings, frames);
+    /* DWARF may have no name, or another alias; the symbol is what the list of functions shows. */
+    if (depth && symbol) {
+        char *name = without_clone_suffix(symbol->name);
+        frames[depth - 1].function = string_pool_name(strings, name);
+        free(name);
+    }
+    return depth;
 }

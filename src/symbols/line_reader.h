@@ -1,7 +1,4 @@
-/*
- * The DWARF lines and inlined frames of one ELF. Slow, and for one thread. line_reader.c reads them with
- * libdw; a build without libdw has line_reader_bfd.c instead.
- */
+/* The source lines and inlined frames of one ELF file. Slow, and for one thread. */
 #ifndef ITMTOP_SRC_SYMBOLS_LINE_READER_H
 #define ITMTOP_SRC_SYMBOLS_LINE_READER_H
 
@@ -12,15 +9,12 @@
 
 struct line_reader;
 
-/*
- * `content` must outlive the reader. If its DWARF makes no sense, the reader finds no lines. Linkers leave
- * discarded code at address 0, so `at_zero` is the symbol of the function that really starts there, or NULL.
- */
-struct line_reader *line_reader_open(struct firmware_content content, const struct function *at_zero);
+/* The firmware outlives the reader. If the debug information is damaged, the reader finds no lines. */
+struct line_reader *line_reader_open(const struct firmware *firmware, size_t file);
 /* NULL is allowed. */
 void line_reader_close(struct line_reader *reader);
 
-/* Returns the depth. `address` is the file's own. A longer chain keeps its inner frames and its outermost. */
+/* Returns the number of frames. A longer chain than the limit keeps its inner frames and its outermost. */
 size_t line_reader_locate(struct line_reader *reader, uint32_t address, struct string_pool *strings,
                           struct frame frames[FRAME_LIMIT]);
 

@@ -1,96 +1,30 @@
-/* Lines for a build without libdw. */
-#include "src/symbols/line_reader.h"
-
-#ifndef HAVE_DW
+#include "src/symbols/line_reader_bfd.h"
 
 #include "probe/base/memory.h"
+#include "probe/base/text.h"
+#include "src/elf/libbfd.h"
 #include "src/symbols/line_table.h"
 
-#include <bfd.h>
 #include <ctype.h>
 #include <elf.h>
-#include <pthread.h>
+#include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-/* libbfd 2.40 loses a few file names while it parses a unit, and no caller can free them. */
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define LEAKS_ARE_CHECKED
-#endif
-#endif
-#if defined(__SANITIZE_ADDRESS__) || defined(LEAKS_ARE_CHECKED)
-#include <sanitizer/lsan_interface.h>
-#define EXCUSE_LEAKS(statement) (__lsan_disable(), (statement), __lsan_enable())
-#else
-#define EXCUSE_LEAKS(statement) (statement)
-#endif
+/* For one look-up. The slowest in an 18 MB file takes 40 ms. */
+#define TIME_LIMIT_SECONDS 10
 
-struct line_reader {
-    struct firmware_content content;
-    bfd *file;            /* NULL if libbfd rejected it */
-    uint32_t suspect_end; /* below this, libbfd may answer with the lines of discarded code */
-    /*
-     * Given symbols, libbfd names inlined C++ functions after the symbol around them. Given NULL instead of
-     * this empty table, it cannot read compressed sections.
-     */
-    asymbol *no_symbols[1];
+/* The child answers an address with one of these for each frame, and then one with no path. */
+struct reply {
+    uint32_t line;
+    char function[PATH_MAX], path[PATH_MAX];
 };
 
-/* libbfd keeps state for the whole process, so the workers of two catalogs must take turns. */
-static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
-
-static void ignore_complaint(const char *format, va_list arguments)
-{
-    (void)format;
-    (void)arguments;
-}
-
-static void *open_content(bfd *file, void *content)
-{
-    (void)file;
-    return content;
-}
-
-static file_ptr read_content(bfd *file, void *stream, void *to, file_ptr count, file_ptr offset)
-{
-    (void)file;
-    /* bfd_check_format() puts in a handler of its own, which prints, and then starts by reading. */
-    bfd_set_error_handler(ignore_complaint);
-    const struct firmware_content *content = stream;
-    if (count < 0 || offset < 0 || (uint64_t)offset >= content->size)
-        return 0;
-    const size_t size = (size_t)MIN_OF((uint64_t)count, content->size - (uint64_t)offset);
-    memcpy(to, content->bytes + offset, size);
-    return (file_ptr)size;
-}
-
-static int stat_content(bfd *file, void *stream, struct stat *status)
-{
-    (void)file;
-    const struct firmware_content *content = stream;
-    *status = (struct stat){.st_mode = S_IFREG, .st_size = (off_t)content->size};
-    return 0;
-}
-
-static bfd *open_file(struct firmware_content *content)
-{
-    bfd_init();
-    bfd_set_error_handler(ignore_complaint);
-    /* Naming the target keeps libbfd from trying all the others, and from loading linker plug-ins. */
-    const char *target = content->bytes[EI_DATA] == ELFDATA2MSB ? "elf32-big" : "elf32-little";
-    bfd *file = bfd_openr_iovec("firmware", target, open_content, content, read_content, NULL, stat_content);
-    if (!file)
-        return NULL;
-    file->flags |= BFD_DECOMPRESS;
-    if (bfd_check_format(file, bfd_object))
-        return file;
-    bfd_close(file);
-    return NULL;
-}
-
-/* Linkers leave the lines of discarded code at address 0. */
+/* Linkers leave the lines of discarded code at address 0, and libbfd mixes them into the real ones. */
 static uint32_t end_of_lines_at_zero(bfd *file)
 {
     asection *section = bfd_get_section_by_name(file, ".debug_line");
@@ -98,7 +32,7 @@ static uint32_t end_of_lines_at_zero(bfd *file)
         section = bfd_get_section_by_name(file, ".zdebug_line");
     bfd_byte *bytes = NULL;
     if (!section || !bfd_malloc_and_get_section(file, section, &bytes))
-        return UINT32_MAX;
+        return section ? UINT32_MAX : 0;
     const struct line_sections sections = {.lines = {bytes, (size_t)section->size},
                                            .big_endian = bfd_big_endian(file)};
     uint32_t end = 0;
@@ -112,29 +46,6 @@ static uint32_t end_of_lines_at_zero(bfd *file)
     }
     free(bytes);
     return end;
-}
-
-struct line_reader *line_reader_open(struct firmware_content content, const struct function *at_zero)
-{
-    (void)at_zero; /* libbfd cannot be told which lines are that function's */
-    struct line_reader *reader = must_calloc(1, sizeof *reader);
-    reader->content = content;
-    pthread_mutex_lock(&library_lock);
-    reader->file = open_file(&reader->content);
-    if (reader->file)
-        reader->suspect_end = end_of_lines_at_zero(reader->file);
-    pthread_mutex_unlock(&library_lock);
-    return reader;
-}
-
-void line_reader_close(struct line_reader *reader)
-{
-    if (reader && reader->file) {
-        pthread_mutex_lock(&library_lock);
-        bfd_close(reader->file);
-        pthread_mutex_unlock(&library_lock);
-    }
-    free(reader);
 }
 
 static asection *section_at(const bfd *file, uint32_t address)
@@ -155,41 +66,114 @@ static const char *from_last_drive(const char *path)
     return path;
 }
 
-static size_t read_frames(struct line_reader *reader, uint32_t address, struct string_pool *strings,
-                          struct frame *frames)
+static void send_frames(bfd *file, uint32_t address)
 {
-    bfd *file = reader->file;
+    /*
+     * Given symbols, libbfd names inlined C++ functions after the symbol around them. Given NULL instead of
+     * this empty table, it cannot read compressed sections.
+     */
+    static asymbol *no_symbols[1];
+    address |= 1; /* within the same instruction; stabs count from a function's address with its Thumb bit */
     asection *section = section_at(file, address);
-    if (!section)
-        return 0;
     const char *path = NULL, *function = NULL;
     unsigned line = 0;
-    bool found;
-    EXCUSE_LEAKS(found = bfd_find_nearest_line(file, section, reader->no_symbols, address - section->vma,
-                                               &path, &function, &line));
-    if (!found || !path || line == 0)
-        return 0;
-    size_t depth = 0;
-    do {
-        depth = MIN_OF(depth + 1, FRAME_LIMIT);
-        frames[depth - 1] = (struct frame){
-            .function = function && function[0] ? string_pool_name(strings, function) : NULL,
-            .file = string_pool_path(strings, from_last_drive(path)),
-            .line = line,
-        };
-    } while (bfd_find_inliner_info(file, &path, &function, &line) && path);
-    return depth;
+    if (!section ||
+        !bfd_find_nearest_line(file, section, no_symbols, address - section->vma, &path, &function, &line) ||
+        !line)
+        return;
+    for (bool more = true; more && path && path[0];
+         more = bfd_find_inliner_info(file, &path, &function, &line)) {
+        struct reply reply = {.line = line};
+        text_copy(reply.function, sizeof reply.function, function ? function : "");
+        text_copy(reply.path, sizeof reply.path, from_last_drive(path));
+        send(STDIN_FILENO, &reply, sizeof reply, MSG_NOSIGNAL);
+    }
 }
 
-size_t line_reader_locate(struct line_reader *reader, uint32_t address, struct string_pool *strings,
-                          struct frame frames[FRAME_LIMIT])
+static void exit_at_once(void)
 {
-    if (!reader->file || address < reader->suspect_end)
-        return 0;
-    pthread_mutex_lock(&library_lock);
-    const size_t depth = read_frames(reader, address, strings, frames);
-    pthread_mutex_unlock(&library_lock);
-    return depth;
+    _exit(EXIT_FAILURE);
 }
 
-#endif
+/* The parent's handlers would undo the target's set-up, and its descriptors would hold the probe. */
+static void leave_parent(int socket)
+{
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS, SIGALRM};
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(fatal); i++) {
+        sigaction(fatal[i], &(struct sigaction){.sa_handler = _exit, .sa_flags = SA_ONSTACK}, NULL);
+        sigdelset(&blocked, fatal[i]);
+    }
+    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+    atexit(exit_at_once); /* the last to be registered runs first */
+    dup2(socket, STDIN_FILENO);
+    closefrom(STDIN_FILENO + 1);
+}
+
+static _Noreturn void serve(struct firmware_content content)
+{
+    struct libbfd_input input = {.content = content};
+    alarm(TIME_LIMIT_SECONDS);
+    bfd *file = libbfd_open(&input, content.bytes[EI_DATA] == ELFDATA2MSB ? "elf32-big" : "elf32-little");
+    const uint32_t discarded_end = file ? end_of_lines_at_zero(file) : 0;
+    uint32_t address;
+    while (file && recv(STDIN_FILENO, &address, sizeof address, 0) == sizeof address) {
+        alarm(TIME_LIMIT_SECONDS);
+        if (address >= discarded_end)
+            send_frames(file, address);
+        alarm(0);
+        send(STDIN_FILENO, &(struct reply){0}, sizeof(struct reply), MSG_NOSIGNAL);
+    }
+    _exit(0);
+}
+
+static void start_child(struct libbfd_lines *lines)
+{
+    int ends[2];
+    lines->child = -1;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return;
+    libbfd_lock(); /* so that the child's copy of libbfd is not in the middle of a call */
+    lines->child = fork();
+    if (lines->child == 0) {
+        leave_parent(ends[1]);
+        serve(lines->content);
+    }
+    libbfd_unlock();
+    lines->socket = ends[0];
+    close(ends[1]);
+    if (lines->child < 0)
+        close(ends[0]);
+}
+
+size_t libbfd_lines_locate(struct libbfd_lines *lines, uint32_t address, struct string_pool *strings,
+                           struct frame frames[FRAME_LIMIT])
+{
+    if (!lines->child)
+        start_child(lines);
+    if (lines->child < 0)
+        return 0;
+    send(lines->socket, &address, sizeof address, MSG_NOSIGNAL);
+    struct reply reply;
+    for (size_t depth = 0; recv(lines->socket, &reply, sizeof reply, 0) == sizeof reply;) {
+        if (!reply.path[0])
+            return depth;
+        depth = MIN_OF(depth + 1, FRAME_LIMIT);
+        frames[depth - 1] =
+            (struct frame){reply.function[0] ? string_pool_name(strings, reply.function) : NULL,
+                           string_pool_path(strings, reply.path), reply.line};
+    }
+    libbfd_lines_close(lines);
+    return 0;
+}
+
+void libbfd_lines_close(struct libbfd_lines *lines)
+{
+    if (lines->child > 0) {
+        shutdown(lines->socket, SHUT_RDWR); /* which ends the child */
+        close(lines->socket);
+        waitpid(lines->child, NULL, 0);
+    }
+    lines->child = -1;
+}

@@ -1,11 +1,11 @@
 #include "src/symbols/line_table.h"
 
-#include "probe/base/growing.h"
 #include "probe/base/memory.h"
 
 #include <ctype.h>
 #include <dwarf.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Past the end, every read gives zero or empty text. */
@@ -104,7 +104,7 @@ static bool take_early_file(struct line_table *table, struct cursor *cursor)
     const uint64_t directory = take_number(cursor);
     take_number(cursor); /* time */
     take_number(cursor); /* size */
-    APPEND(table->files, table->file_count, (struct line_file){name, directory});
+    APPEND(table->files, table->file_count, table->file_capacity, (struct line_file){name, directory});
     return true;
 }
 
@@ -113,10 +113,10 @@ static void take_early_lists(struct line_table *table, struct cursor *cursor)
 {
     const char *directory = "";
     do {
-        APPEND(table->directories, table->directory_count, directory);
+        APPEND(table->directories, table->directory_count, table->directory_capacity, directory);
         directory = take_text(cursor);
     } while (directory[0]);
-    APPEND(table->files, table->file_count, (struct line_file){"", 0});
+    APPEND(table->files, table->file_count, table->file_capacity, (struct line_file){"", 0});
     while (take_early_file(table, cursor))
         continue;
 }
@@ -174,9 +174,9 @@ static void take_described_list(const struct program *program, struct cursor *cu
                 entry.directory = field.number;
         }
         if (of_files)
-            APPEND(table->files, table->file_count, entry);
+            APPEND(table->files, table->file_count, table->file_capacity, entry);
         else
-            APPEND(table->directories, table->directory_count, entry.name);
+            APPEND(table->directories, table->directory_count, table->directory_capacity, entry.name);
     }
 }
 
@@ -221,7 +221,7 @@ static void add_row(struct program *program)
     if (table->row_count > program->first_row && table->rows[table->row_count - 1].address == row.address)
         table->rows[table->row_count - 1] = row;
     else
-        APPEND(table->rows, table->row_count, row);
+        APPEND(table->rows, table->row_count, table->row_capacity, row);
 }
 
 static void end_sequence(struct program *program)
@@ -231,7 +231,7 @@ static void end_sequence(struct program *program)
                                            program->first_line, program->first_row,
                                            table->row_count - program->first_row};
     if (sequence.row_count && sequence.low < sequence.high)
-        APPEND(table->sequences, table->sequence_count, sequence);
+        APPEND(table->sequences, table->sequence_count, table->sequence_capacity, sequence);
     start_sequence(program);
 }
 

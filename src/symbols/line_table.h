@@ -35,6 +35,7 @@ struct line_table {
     struct line_row *rows;
     struct line_sequence *sequences;
     size_t directory_count, file_count, row_count, sequence_count;
+    size_t directory_capacity, file_capacity, row_capacity, sequence_capacity;
 };
 
 /* Returns the offset of the next program. Of a damaged one, the table has the sequences that were whole. */

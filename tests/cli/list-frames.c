@@ -1,15 +1,23 @@
-/* usage: list-frames ELF. For each halfword of each function, prints its address, symbol and frames. */
+/*
+ * usage: list-frames ELF [libbfd]. For each halfword of each function, prints its address, symbol and frames:
+ * those that itmtop shows, or those that libbfd alone finds.
+ */
 #include "src/elf/elf_file.h"
-#include "src/symbols/image_store.h"
+#include "src/symbols/line_reader_bfd.h"
 
 #include <stdio.h>
 
-static void list_address(struct image_store *store, uint32_t address)
+static struct string_pool strings;
+
+static void list_address(struct image_store *store, struct libbfd_lines *libbfd, uint32_t address)
 {
     const struct function *function = firmware_function_at(image_store_firmware(store, 0), address);
     if (!function)
         return;
-    const struct location *location = image_store_locate(store, 0, address, LOOKUP_WAIT);
+    struct frame frames[FRAME_LIMIT];
+    const struct location *location =
+        libbfd ? &(struct location){libbfd_lines_locate(libbfd, address, &strings, frames), frames}
+               : image_store_locate(store, 0, address, LOOKUP_WAIT);
     printf("0x%x\t%s", (unsigned)address, function->name);
     for (const struct frame *frame = location->frames;
          location->depth && frame < location->frames + location->depth; frame++)
@@ -19,19 +27,22 @@ static void list_address(struct image_store *store, uint32_t address)
 
 int main(int argc, char **argv)
 {
-    struct error error = {.message = "usage: list-frames ELF"};
+    struct error error = {.message = "usage: list-frames ELF [libbfd]"};
     struct elf_file file;
     struct image_store *store;
-    if (argc != 2 || !elf_file_read(&file, argv[1], &error) || !(store = image_store_open(&error))) {
+    if (argc < 2 || !elf_file_read(&file, argv[1], &error) || !(store = image_store_open(&error))) {
         fprintf(stderr, "%s\n", error.message);
         return 1;
     }
     image_store_add(store, 0, firmware_open(&(struct firmware_file){argv[1], 0}, 1, &error));
+    struct libbfd_lines libbfd = {.content = {file.content.bytes, file.content.size}};
     for (size_t i = 0; i < file.section_count; i++) {
         const struct elf_section *section = &file.sections[i];
         for (uint32_t into = 0; section->allocated && into < section->size; into += 2)
-            list_address(store, section->address + into);
+            list_address(store, argc > 2 ? &libbfd : NULL, section->address + into);
     }
+    libbfd_lines_close(&libbfd);
+    string_pool_clear(&strings);
     image_store_close(store);
     elf_file_close(&file);
     return 0;

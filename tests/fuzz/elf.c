@@ -1,6 +1,7 @@
 /*
  * An ELF file, asked all that the program asks: symbols, vectors, lines, instructions, kernels' layouts and
- * the types of --watch. The answers may be wrong, but must agree with each other.
+ * the types of --watch. The answers may be wrong, but must agree with each other. The lines of the seeds
+ * `zstd` and `stabs`, and of any whose DWARF libdw comes to reject, are read by libbfd.
  */
 #include "probe/base/bytes.h"
 #include "src/elf/disassembly.h"
@@ -47,9 +48,8 @@ static void walk_code(const struct firmware *firmware)
 {
     struct code_range ranges[MOST_RANGES];
     struct string_pool strings = {0};
-    const struct function *at_zero = firmware_function_at(firmware, 0), *listed = NULL;
-    struct line_reader *reader =
-        line_reader_open(firmware_content(firmware, 0), at_zero && !at_zero->address ? at_zero : NULL);
+    const struct function *listed = NULL;
+    struct line_reader *reader = line_reader_open(firmware, 0);
     const size_t count = firmware_code(firmware, ranges, MOST_RANGES);
     size_t listings = 0;
     for (size_t i = 0; i < count; i++) {

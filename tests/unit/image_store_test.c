@@ -1,5 +1,5 @@
 #include "probe/base/memory.h"
-#include "src/elf/string_pool.h"
+#include "src/symbols/line_reader_bfd.h"
 #include "tests/support/unit.h"
 #include "tests/unit/symbols_fixture.h"
 
@@ -7,8 +7,10 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -231,6 +233,31 @@ static void damage_prints_nothing(void **state)
     image_store_close(store);
 }
 
+static volatile sig_atomic_t *handled; /* shared with child processes */
+
+static void note_fault(int number)
+{
+    *handled = number;
+    _exit(1);
+}
+
+static void a_crash_in_libbfds_process_costs_only_the_lines(void **state)
+{
+    (void)state;
+    handled = mmap(NULL, sizeof *handled, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    const uint8_t *unreadable = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_true(handled != MAP_FAILED && unreadable != MAP_FAILED);
+    struct sigaction before;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = note_fault}, &before);
+    struct libbfd_lines lines = {.content = {unreadable, 4096}};
+    struct frame frames[FRAME_LIMIT];
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(libbfd_lines_locate(&lines, 0, &(struct string_pool){0}, frames), 0);
+    sigaction(SIGSEGV, &before, NULL);
+    assert_true(lines.child < 0);
+    assert_int_equal(*handled, 0);
+}
+
 static void a_path_has_one_spelling(void **state)
 {
     (void)state;
@@ -261,6 +288,7 @@ int main(void)
         cmocka_unit_test(the_descriptor_announces_results),
         cmocka_unit_test(threads_get_the_same_answers),
         cmocka_unit_test(damage_prints_nothing),
+        cmocka_unit_test(a_crash_in_libbfds_process_costs_only_the_lines),
         cmocka_unit_test(a_path_has_one_spelling),
     };
     return cmocka_run_group_tests(tests, scratch_create, scratch_remove);
