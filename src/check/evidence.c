@@ -6,8 +6,10 @@
 
 #include <math.h>
 
-struct rule_context {
+/* What the proof of one rule starts from. */
+struct proof {
     const struct rule *rule;
+    const struct metric *metric;
     const struct check_input *checked;
     const struct figures *total;
     double clock_hz;
@@ -51,101 +53,97 @@ static struct evidence of_figure(struct figure figure, enum doubt doubt)
     return evidence;
 }
 
-static double share_of_time(const struct rule_context *rule_context, uint64_t cycles)
+static double share_of_time(const struct proof *proof, uint64_t cycles)
 {
-    return rule_context->total->cycles ? (double)cycles / (double)rule_context->total->cycles : 0;
+    return proof->total->cycles ? (double)cycles / (double)proof->total->cycles : 0;
 }
 
-static double share_missing(const struct rule_context *rule_context, struct run_coverage coverage)
+static double share_missing(const struct proof *proof, struct run_coverage coverage)
 {
-    const struct figures *total = rule_context->total;
+    const struct figures *total = proof->total;
     const double counted = coverage.missing > 0 ? coverage.missing / (coverage.seen + coverage.missing) : 0;
     const bool lossy = total->losses.events && total->has_thread;
-    return fmax(counted, lossy ? share_of_time(rule_context, total->unknown_cycles) : 0);
+    return fmax(counted, lossy ? share_of_time(proof, total->unknown_cycles) : 0);
 }
 
-static bool is_allowed(const struct rule_context *rule_context, double missing)
+static bool is_allowed(const struct proof *proof, double missing)
 {
-    return missing > 0 && missing <= rule_context->checked->allowance * (1 + 1e-12);
+    return missing > 0 && missing <= proof->checked->allowance * (1 + 1e-12);
 }
 
 /* A lower bound proves no upper limit, unless the user allows what it lacks. `cut_only` says that, if no run
  * is missing, only an end of the capture made it one, which the caller sees to. */
-static void open_upwards(struct evidence *evidence, const struct rule_context *rule_context, double missing,
-                         bool cut_only)
+static void open_upwards(struct evidence *evidence, const struct proof *proof, double missing, bool cut_only)
 {
     evidence->unmeasured = missing;
-    if (evidence->measured.certainty == FIGURE_AT_LEAST && !is_allowed(rule_context, missing) &&
+    if (evidence->measured.certainty == FIGURE_AT_LEAST && !is_allowed(proof, missing) &&
         (missing > 0 || !cut_only))
         widen(evidence, INFINITY, INFINITY, missing > 0 ? DOUBT_UNMEASURED : DOUBT_LOWER_BOUND);
 }
 
 /* A loss may have swallowed a whole run of anything, so each counts as one. */
-static double share_lost(const struct rule_context *rule_context, double seen)
+static double share_lost(const struct proof *proof, double seen)
 {
-    return share_missing(rule_context,
-                         (struct run_coverage){seen, (double)rule_context->total->losses.events});
+    return share_missing(proof, (struct run_coverage){seen, (double)proof->total->losses.events});
 }
 
 /* A late timestamp moves time between contexts. */
-static double share_lost_or_late(const struct rule_context *rule_context, double seen)
+static double share_lost_or_late(const struct proof *proof, double seen)
 {
-    const double late = (double)rule_context->total->late_timestamps,
-                 all = (double)rule_context->total->packets[PACKETS_LOCAL_TIMESTAMP];
-    return fmax(share_lost(rule_context, seen), late > 0 ? late / fmax(all, late) : 0);
+    const double late = (double)proof->total->late_timestamps,
+                 all = (double)proof->total->packets[PACKETS_LOCAL_TIMESTAMP];
+    return fmax(share_lost(proof, seen), late > 0 ? late / fmax(all, late) : 0);
 }
 
-static struct run_coverage run_coverage_of_runs(const struct rule_context *rule_context,
+static struct run_coverage run_coverage_of_runs(const struct proof *proof,
                                                 const struct interrupt_figures *row)
 {
     /* One entry may lack its exit just because the capture ended. */
     const double unended = (double)row->entries - (double)row->measured - (double)row->delayed - 1;
     return (struct run_coverage){(double)row->measured,
-                                 (double)row->delayed +
-                                     fmax(unended, (double)rule_context->total->losses.events)};
+                                 (double)row->delayed + fmax(unended, (double)proof->total->losses.events)};
 }
 
-static struct run_coverage run_coverage_of_periods(const struct rule_context *rule_context,
+static struct run_coverage run_coverage_of_periods(const struct proof *proof,
                                                    const struct interrupt_figures *row,
                                                    struct cut_lengths cut)
 {
     const double seen = (double)row->period.count;
-    return (struct run_coverage){seen, fmax((double)row->entries - 1 - cut.ends_in_entry - seen,
-                                            (double)rule_context->total->losses.events)};
+    return (struct run_coverage){
+        seen, fmax((double)row->entries - 1 - cut.ends_in_entry - seen, (double)proof->total->losses.events)};
 }
 
-static bool is_in_cycles(const struct rule_context *rule_context)
+static bool is_in_cycles(const struct proof *proof)
 {
-    return rule_context->rule->unit->dimension == DIMENSION_CYCLES;
+    return proof->rule->unit->dimension == DIMENSION_CYCLES;
 }
 
-static double amount_of_cycles(const struct rule_context *rule_context, uint64_t cycles)
+static double amount_of_cycles(const struct proof *proof, uint64_t cycles)
 {
-    return (double)cycles / (is_in_cycles(rule_context) ? 1 : rule_context->clock_hz);
+    return (double)cycles / (is_in_cycles(proof) ? 1 : proof->clock_hz);
 }
 
-static struct evidence of_duration(const struct rule_context *rule_context, struct duration duration)
+static struct evidence of_duration(const struct proof *proof, struct duration duration)
 {
     if (!duration.certainty)
         return lacking(DOUBT_NO_RUN);
-    if (!is_in_cycles(rule_context) && (duration.seconds < 0 || rule_context->clock_hz <= 0))
+    if (!is_in_cycles(proof) && (duration.seconds < 0 || proof->clock_hz <= 0))
         return lacking(DOUBT_NO_CLOCK);
-    const struct figure figure = is_in_cycles(rule_context)
+    const struct figure figure = is_in_cycles(proof)
                                      ? (struct figure){duration.cycles, duration.certainty, duration.error}
                                      : duration_in_seconds(duration);
     struct evidence evidence =
         of_figure(figure, figure.certainty == FIGURE_ESTIMATE ? DOUBT_ESTIMATE : DOUBT_RESOLUTION);
-    const uint64_t tick = settings_get(&rule_context->checked->snapshot->settings, SETTING_PRESCALER, 1);
-    const double blur = tick > 1 ? amount_of_cycles(rule_context, tick) : 0;
+    const uint64_t tick = settings_get(&proof->checked->snapshot->settings, SETTING_PRESCALER, 1);
+    const double blur = tick > 1 ? amount_of_cycles(proof, tick) : 0;
     widen(&evidence, figure.value - blur, figure.value + blur, DOUBT_RESOLUTION);
     return evidence;
 }
 
 /* One that is still going on at the end lasts at least so long. If that is the longest, nothing bounds it. */
-static void add_unfinished(struct evidence *evidence, const struct rule_context *rule_context,
-                           uint64_t cycles)
+static void add_unfinished(struct evidence *evidence, const struct proof *proof, uint64_t cycles)
 {
-    const double amount = amount_of_cycles(rule_context, cycles), longest = evidence->measured.value;
+    const double amount = amount_of_cycles(proof, cycles), longest = evidence->measured.value;
     const bool is_bound = evidence->measured.certainty == FIGURE_AT_LEAST;
     if (!cycles || !isfinite(amount) || (is_bound ? amount < longest * (1 - 1e-9) : amount <= longest))
         return;
@@ -176,10 +174,10 @@ static struct duration statistic_of(const struct spread *spread, enum statistic 
 }
 
 /* A minimum, mean or percentile of just the runs that were measured. It has no value if that is not known. */
-static struct evidence as_measured(const struct rule_context *rule_context, const struct times *times)
+static struct evidence as_measured(const struct proof *proof, const struct times *times)
 {
-    const enum statistic statistic = rule_context->rule->figure->statistic;
-    const struct histogram *histogram = rule_context->total->mixed_clocks ? NULL : times->measured;
+    const enum statistic statistic = proof->metric->statistic;
+    const struct histogram *histogram = proof->total->mixed_clocks ? NULL : times->measured;
     const bool is_percentile = statistic == STATISTIC_P50 || statistic == STATISTIC_P99;
     struct duration duration = statistic_of(times->spread, statistic);
     if (histogram && histogram->count) {
@@ -187,41 +185,41 @@ static struct evidence as_measured(const struct rule_context *rule_context, cons
                               ? (double)histogram_percentile(histogram, statistic == STATISTIC_P50 ? 50 : 99)
                           : statistic == STATISTIC_MIN ? (double)histogram_min(histogram)
                                                        : (double)histogram->total / (double)histogram->count;
-        duration.seconds = rule_context->clock_hz > 0 ? duration.cycles / rule_context->clock_hz : -1;
+        duration.seconds = proof->clock_hz > 0 ? duration.cycles / proof->clock_hz : -1;
     } else if (duration.certainty != FIGURE_ESTIMATE || is_percentile) {
         return lacking(DOUBT_WITHHELD);
     }
     duration.certainty = FIGURE_EXACT;
     duration.error = is_percentile ? histogram_error(histogram, whole_part(duration.cycles)) : 0;
-    struct evidence evidence = of_duration(rule_context, duration);
+    struct evidence evidence = of_duration(proof, duration);
     if (evidence.measured.certainty)
         evidence.measured.certainty = FIGURE_ESTIMATE;
     evidence.unmeasured = times->missing;
     return evidence;
 }
 
-static struct evidence of_longest(const struct rule_context *rule_context, const struct times *times)
+static struct evidence of_longest(const struct proof *proof, const struct times *times)
 {
-    struct evidence evidence = of_duration(rule_context, times->spread->max);
-    open_upwards(&evidence, rule_context, times->missing, times->cut_only);
+    struct evidence evidence = of_duration(proof, times->spread->max);
+    open_upwards(&evidence, proof, times->missing, times->cut_only);
     if (evidence.measured.certainty)
-        widen(&evidence, INFINITY, amount_of_cycles(rule_context, times->cut), DOUBT_CUT_OFF);
-    if (!rule_context->total->mixed_clocks)
-        add_unfinished(&evidence, rule_context, times->unfinished);
+        widen(&evidence, INFINITY, amount_of_cycles(proof, times->cut), DOUBT_CUT_OFF);
+    if (!proof->total->mixed_clocks)
+        add_unfinished(&evidence, proof, times->unfinished);
     return evidence;
 }
 
-static struct evidence of_times(const struct rule_context *rule_context, struct times times)
+static struct evidence of_times(const struct proof *proof, struct times times)
 {
-    const enum statistic statistic = rule_context->rule->figure->statistic;
-    if (statistic == STATISTIC_MAX)
-        return of_longest(rule_context, &times);
+    const enum statistic statistic = proof->metric->statistic;
+    if (statistic == STATISTIC_MAX || statistic == STATISTIC_RANGE)
+        return of_longest(proof, &times);
     const struct duration duration = statistic_of(times.spread, statistic);
-    struct evidence evidence = of_duration(rule_context, duration);
+    struct evidence evidence = of_duration(proof, duration);
     if (!times.spread->count || duration.certainty == FIGURE_EXACT)
         return evidence;
-    struct evidence measured = as_measured(rule_context, &times);
-    if (measured.measured.certainty && is_allowed(rule_context, times.missing))
+    struct evidence measured = as_measured(proof, &times);
+    if (measured.measured.certainty && is_allowed(proof, times.missing))
         return measured;
     const bool allowance_helps = measured.measured.certainty && times.missing > 0;
     if (allowance_helps && statistic == STATISTIC_MIN) {
@@ -232,86 +230,81 @@ static struct evidence of_times(const struct rule_context *rule_context, struct 
     }
     if (!duration.certainty)
         evidence = lacking(DOUBT_WITHHELD);
-    open_upwards(&evidence, rule_context, allowance_helps ? times.missing : 0, false);
+    open_upwards(&evidence, proof, allowance_helps ? times.missing : 0, false);
     if (allowance_helps)
         evidence.below = evidence.above = DOUBT_UNMEASURED;
     return evidence;
 }
 
 /* A saved snapshot has only sums to go by: a run that was cut off lies in the unknown time. */
-static struct cut_lengths cuts_of_interrupt(const struct rule_context *rule_context,
-                                            const struct interrupt_figures *row)
+static struct cut_lengths cuts_of_interrupt(const struct proof *proof, const struct interrupt_figures *row)
 {
-    const struct figures *total = rule_context->total;
-    if (rule_context->checked->partial_runs)
-        return partial_runs_of(rule_context->checked->partial_runs, total, row->number);
+    const struct figures *total = proof->total;
+    if (proof->checked->partial_runs)
+        return partial_runs_of(proof->checked->partial_runs, total, row->number);
     struct cut_lengths cut = {0};
-    if (run_coverage_of_runs(rule_context, row).missing == 0 &&
+    if (run_coverage_of_runs(proof, row).missing == 0 &&
         (row->entries != row->measured || row->self.max.certainty != FIGURE_EXACT))
         cut.self = cut.wall = total->unknown_cycles;
     /* One of the two ends has at least half of what is left over. */
-    if (run_coverage_of_periods(rule_context, row, cut).missing == 0)
+    if (run_coverage_of_periods(proof, row, cut).missing == 0)
         cut.period = (total->cycles - MIN_OF(row->period.total_cycles, total->cycles)) / 2;
     return cut;
 }
 
-static struct evidence of_runs(const struct rule_context *rule_context, const struct interrupt_figures *row,
+static struct evidence of_runs(const struct proof *proof, const struct interrupt_figures *row,
                                struct cut_lengths cut, const struct measured_times *measured)
 {
-    const double missing = share_missing(rule_context, run_coverage_of_runs(rule_context, row));
+    const double missing = share_missing(proof, run_coverage_of_runs(proof, row));
     const double longest_whole = row->worst_run_count ? row->worst_runs[0].self.cycles : 0;
     const uint64_t open_self = row->self.max.certainty == FIGURE_AT_LEAST &&
                                        row->self.max.cycles > longest_whole &&
                                        row->entries > row->measured + row->delayed
                                    ? whole_part(row->self.max.cycles)
                                    : 0;
-    if (rule_context->rule->figure->quantity == QUANTITY_SELF)
-        return of_times(rule_context, (struct times){&row->self, measured ? &measured->self : NULL, missing,
-                                                     cut.self, open_self, true});
-    return of_times(rule_context, (struct times){&row->wall, measured ? &measured->wall : NULL, missing,
-                                                 cut.wall, MAX_OF(cut.last_wall, open_self), true});
+    if (proof->metric->quantity == QUANTITY_SELF)
+        return of_times(proof, (struct times){&row->self, measured ? &measured->self : NULL, missing,
+                                              cut.self, open_self, true});
+    return of_times(proof, (struct times){&row->wall, measured ? &measured->wall : NULL, missing, cut.wall,
+                                          MAX_OF(cut.last_wall, open_self), true});
 }
 
-static struct evidence of_periods(const struct rule_context *rule_context,
-                                  const struct interrupt_figures *row, struct cut_lengths cut,
-                                  const struct measured_times *measured)
+static struct evidence of_periods(const struct proof *proof, const struct interrupt_figures *row,
+                                  struct cut_lengths cut, const struct measured_times *measured)
 {
-    const bool jitter = rule_context->rule->figure->quantity == QUANTITY_JITTER;
+    const bool jitter = proof->metric->statistic == STATISTIC_RANGE;
     const uint64_t shortest = !jitter                              ? 0
                               : row->period.min.certainty          ? whole_part(row->period.min.cycles)
                               : measured && measured->period.count ? histogram_min(&measured->period)
                                                                    : UINT64_MAX;
     const struct spread spread = jitter ? (struct spread){.max = row->jitter} : row->period;
     return of_times(
-        rule_context,
-        (struct times){&spread, measured ? &measured->period : NULL,
-                       share_missing(rule_context, run_coverage_of_periods(rule_context, row, cut)),
-                       cut.period - MIN_OF(shortest, cut.period),
-                       spread.max.certainty ? cut.last_period - MIN_OF(shortest, cut.last_period) : 0,
-                       cut.ends_in_entry});
+        proof, (struct times){&spread, measured ? &measured->period : NULL,
+                              share_missing(proof, run_coverage_of_periods(proof, row, cut)),
+                              cut.period - MIN_OF(shortest, cut.period),
+                              spread.max.certainty ? cut.last_period - MIN_OF(shortest, cut.last_period) : 0,
+                              cut.ends_in_entry});
 }
 
-static struct evidence of_count(const struct rule_context *rule_context, struct figure count,
-                                struct figure rate)
+static struct evidence of_count(const struct proof *proof, struct figure count, struct figure rate)
 {
-    const struct figures *total = rule_context->total;
-    const struct figure figure = rule_context->rule->figure->quantity == QUANTITY_RATE ? rate : count;
+    const struct figures *total = proof->total;
+    const struct figure figure = proof->metric->quantity == QUANTITY_RATE ? rate : count;
     if (!figure.certainty && !count.certainty)
         return lacking(total->has_thread ? DOUBT_WITHHELD : DOUBT_NO_EXCEPTIONS);
     if (!figure.certainty)
-        return lacking(!total->timed                ? DOUBT_NO_TIMESTAMPS
-                       : rule_context->clock_hz > 0 ? DOUBT_WITHHELD
-                                                    : DOUBT_NO_CLOCK);
+        return lacking(!total->timed         ? DOUBT_NO_TIMESTAMPS
+                       : proof->clock_hz > 0 ? DOUBT_WITHHELD
+                                             : DOUBT_NO_CLOCK);
     struct evidence evidence = of_figure(figure, DOUBT_ESTIMATE);
-    open_upwards(&evidence, rule_context, share_lost(rule_context, count.value), false);
+    open_upwards(&evidence, proof, share_lost(proof, count.value), false);
     return evidence;
 }
 
 /* `unowned` is the share of the time that is in no known context, and that may be its too. */
-static struct evidence of_load(const struct rule_context *rule_context, struct figure load, double runs,
-                               double unowned)
+static struct evidence of_load(const struct proof *proof, struct figure load, double runs, double unowned)
 {
-    const struct figures *total = rule_context->total;
+    const struct figures *total = proof->total;
     if (!load.certainty)
         return lacking(!total->has_thread ? DOUBT_NO_EXCEPTIONS
                        : total->timed     ? DOUBT_WITHHELD
@@ -319,84 +312,101 @@ static struct evidence of_load(const struct rule_context *rule_context, struct f
     struct evidence evidence = of_figure(load, DOUBT_ESTIMATE);
     if (load.certainty == FIGURE_AT_LEAST || (load.certainty == FIGURE_EXACT && load.error <= 0))
         widen(&evidence, INFINITY, evidence.proved.high + unowned, DOUBT_UNKNOWN_TIME);
-    open_upwards(&evidence, rule_context, share_lost_or_late(rule_context, runs),
-                 !total->stopped_share.certainty);
+    open_upwards(&evidence, proof, share_lost_or_late(proof, runs), !total->stopped_share.certainty);
     return evidence;
 }
 
-static double unknown_share(const struct rule_context *rule_context)
+static double unknown_share(const struct proof *proof)
 {
-    return share_of_time(rule_context, rule_context->total->unknown_cycles);
+    return share_of_time(proof, proof->total->unknown_cycles);
 }
 
-static struct evidence of_interrupt_load(const struct rule_context *rule_context, struct figure load,
-                                         double runs)
+static struct evidence of_interrupt_load(const struct proof *proof, struct figure load, double runs)
 {
-    return of_load(rule_context, load, runs,
-                   load.certainty == FIGURE_EXACT ? 0 : unknown_share(rule_context));
+    return of_load(proof, load, runs, load.certainty == FIGURE_EXACT ? 0 : unknown_share(proof));
 }
 
-static struct evidence of_interrupt(const struct rule_context *rule_context, uint16_t number)
+/* The default for a metric with no proof of its own: the range that its mark and its error give. */
+static struct evidence of_metric(const struct proof *proof, const struct metric_table *table,
+                                 const void *data, uint16_t context)
 {
-    const struct figures *total = rule_context->total;
+    const struct figures *total = proof->total;
+    const struct metric *metric = metric_named(table, proof->rule->figure.name);
+    const struct metric_row row = {&(struct metric_source){.figures = total}, 0, data, context};
+    const struct metric_value value = metric_get(table, metric, &row);
+    const bool is_duration = metric->unit == METRIC_DURATION;
+    if (!value.figure.certainty && is_duration && !total->timed)
+        return lacking(DOUBT_NO_TIMESTAMPS);
+    if (!value.figure.certainty)
+        return lacking(total->losses.events || total->late_timestamps || figures_clock_stops(total)
+                           ? DOUBT_WITHHELD
+                           : DOUBT_NO_RUN);
+    struct evidence evidence =
+        is_duration ? of_duration(proof, metric_duration(value)) : of_figure(value.figure, DOUBT_ESTIMATE);
+    open_upwards(&evidence, proof, 0, false);
+    return evidence;
+}
+
+static struct evidence of_interrupt(const struct proof *proof, uint16_t number)
+{
+    const struct figures *total = proof->total;
     const struct interrupt_figures absent = derived_absent_interrupt(total),
                                    *row = figures_interrupt(total, number);
-    const enum quantity quantity = rule_context->rule->figure->quantity;
+    const enum quantity quantity = proof->metric->quantity;
     row = row ? row : &absent;
+    if (quantity == QUANTITY_OTHER)
+        return of_metric(proof, &interrupt_metrics, row, number);
     if (quantity == QUANTITY_LOAD)
-        return of_interrupt_load(rule_context, row->load, (double)row->entries);
+        return of_interrupt_load(proof, row->load, (double)row->entries);
     if (quantity == QUANTITY_RATE || quantity == QUANTITY_COUNT)
-        return of_count(rule_context, row->count, row->rate);
+        return of_count(proof, row->count, row->rate);
     if (!total->has_thread || !total->timed)
         return lacking(total->has_thread ? DOUBT_NO_TIMESTAMPS : DOUBT_NO_EXCEPTIONS);
-    const struct cut_lengths cut = cuts_of_interrupt(rule_context, row);
+    const struct cut_lengths cut = cuts_of_interrupt(proof, row);
     const struct measured_times *measured =
-        rule_context->checked->partial_runs
-            ? partial_runs_measured(rule_context->checked->partial_runs, number)
-            : NULL;
+        proof->checked->partial_runs ? partial_runs_measured(proof->checked->partial_runs, number) : NULL;
     if (quantity == QUANTITY_SELF || quantity == QUANTITY_WALL)
-        return of_runs(rule_context, row, cut, measured);
+        return of_runs(proof, row, cut, measured);
     if (total->stopped_share.certainty || total->clock_may_stop)
         return lacking(DOUBT_CLOCK_STOPS);
-    return of_periods(rule_context, row, cut, measured);
+    return of_periods(proof, row, cut, measured);
 }
 
-static struct cut_lengths cuts_of_task(const struct rule_context *rule_context,
-                                       const struct task_figures *row)
+static struct cut_lengths cuts_of_task(const struct proof *proof, const struct task_figures *row)
 {
-    if (rule_context->checked->partial_runs)
-        return partial_runs_of(rule_context->checked->partial_runs, rule_context->total, row->context);
+    if (proof->checked->partial_runs)
+        return partial_runs_of(proof->checked->partial_runs, proof->total, row->context);
     const uint64_t left_over = row->cycles - MIN_OF(row->slice.total_cycles, row->cycles);
-    return (struct cut_lengths){.slice = rule_context->total->losses.events ? 0 : left_over / 2};
+    return (struct cut_lengths){.slice = proof->total->losses.events ? 0 : left_over / 2};
 }
 
-static struct evidence of_task(const struct rule_context *rule_context, uint16_t context)
+static struct evidence of_task(const struct proof *proof, uint16_t context)
 {
-    const struct figures *total = rule_context->total;
+    const struct figures *total = proof->total;
     const struct task_figures *row = figures_task(total, context);
-    const enum quantity quantity = rule_context->rule->figure->quantity;
+    const enum quantity quantity = proof->metric->quantity;
     if (quantity == QUANTITY_LOAD)
-        return of_load(rule_context, row->load, row->switches.value,
-                       unknown_share(rule_context) + total->taskless_load.value);
+        return of_load(proof, row->load, row->switches.value,
+                       unknown_share(proof) + total->taskless_load.value);
     if (quantity == QUANTITY_RATE || quantity == QUANTITY_COUNT)
-        return of_count(rule_context, row->switches, row->switch_rate);
-    if (!total->timed)
+        return of_count(proof, row->switches, row->switch_rate);
+    if (quantity != QUANTITY_OTHER && !total->timed)
         return lacking(DOUBT_NO_TIMESTAMPS);
     if (quantity == QUANTITY_SLICE && !total->has_thread)
         return lacking(DOUBT_NO_EXCEPTIONS);
+    if (quantity == QUANTITY_OTHER || proof->metric->statistic != STATISTIC_MAX)
+        return of_metric(proof, &task_metrics, row, context);
 
-    struct evidence evidence =
-        of_duration(rule_context, quantity == QUANTITY_SLICE ? row->slice.max : row->away);
+    struct evidence evidence = of_duration(proof, quantity == QUANTITY_SLICE ? row->slice.max : row->away);
     if (!evidence.measured.certainty)
         return evidence;
-    const struct cut_lengths cut = cuts_of_task(rule_context, row);
-    const double longest_cut =
-        amount_of_cycles(rule_context, quantity == QUANTITY_SLICE ? cut.slice : cut.away);
+    const struct cut_lengths cut = cuts_of_task(proof, row);
+    const double longest_cut = amount_of_cycles(proof, quantity == QUANTITY_SLICE ? cut.slice : cut.away);
     if (quantity == QUANTITY_AWAY && (total->stopped_share.certainty || total->clock_may_stop))
         widen(&evidence, INFINITY, INFINITY, DOUBT_CLOCK_STOPS);
     if (evidence.measured.certainty == FIGURE_AT_LEAST && longest_cut >= evidence.measured.value * (1 - 1e-9))
         widen(&evidence, INFINITY, INFINITY, DOUBT_CUT_OFF);
-    open_upwards(&evidence, rule_context, share_lost_or_late(rule_context, row->switches.value), false);
+    open_upwards(&evidence, proof, share_lost_or_late(proof, row->switches.value), false);
     widen(&evidence, INFINITY, longest_cut, DOUBT_CUT_OFF);
     return evidence;
 }
@@ -415,7 +425,7 @@ static struct evidence combine(const struct rule *rule, struct evidence a, struc
         .below = b.below ? b.below : a.below,
         .above = b.proved.high - b.measured.value > a.proved.high - a.measured.value ? b.above : a.above,
         .unmeasured = fmax(a.unmeasured, b.unmeasured)};
-    if (rule->figure->dimension != DIMENSION_SECONDS)
+    if (rule->figure.dimension != DIMENSION_SECONDS)
         return both;
     double (*const worse)(double, double) = rule->below ? fmax : fmin;
     const struct figure worst =
@@ -428,7 +438,7 @@ static struct evidence combine(const struct rule *rule, struct evidence a, struc
     return both;
 }
 
-static struct evidence of_contexts(const struct rule_context *rule_context, const bool *contexts)
+static struct evidence of_contexts(const struct proof *proof, const bool *contexts)
 {
     struct evidence all = lacking(DOUBT_UNKNOWN_NAME);
     bool first = true;
@@ -436,17 +446,17 @@ static struct evidence of_contexts(const struct rule_context *rule_context, cons
         if (!contexts[context])
             continue;
         const struct evidence one =
-            context < EXCEPTION_COUNT ? of_interrupt(rule_context, context) : of_task(rule_context, context);
-        all = first ? one : combine(rule_context->rule, all, one);
+            context < EXCEPTION_COUNT ? of_interrupt(proof, context) : of_task(proof, context);
+        all = first ? one : combine(proof->rule, all, one);
         first = false;
     }
     return all;
 }
 
-static struct evidence of_irq(const struct rule_context *rule_context)
+static struct evidence of_irq(const struct proof *proof)
 {
-    const struct figures *total = rule_context->total;
-    const struct selected *selected = &rule_context->checked->selected;
+    const struct figures *total = proof->total;
+    const struct selected *selected = &proof->checked->selected;
     struct figure sum = {0, FIGURE_EXACT, 0};
     double runs = 0;
     bool any = false;
@@ -460,24 +470,24 @@ static struct evidence of_irq(const struct rule_context *rule_context)
     }
     if (!any && !selected->all)
         return lacking(DOUBT_NONE_SELECTED);
-    return of_interrupt_load(rule_context, selected->all ? total->interrupt_load : sum, runs);
+    return of_interrupt_load(proof, selected->all ? total->interrupt_load : sum, runs);
 }
 
-static struct evidence of_samples(const struct rule_context *rule_context, struct figure share)
+static struct evidence of_samples(const struct proof *proof, struct figure share)
 {
-    const struct figures *total = rule_context->total;
+    const struct figures *total = proof->total;
     if (!share.certainty)
         return lacking(total->sample_total ? DOUBT_WITHHELD : DOUBT_NO_SAMPLES);
     struct evidence evidence = of_figure(share, DOUBT_SAMPLING);
-    open_upwards(&evidence, rule_context, share_lost(rule_context, (double)total->sample_total), false);
+    open_upwards(&evidence, proof, share_lost(proof, (double)total->sample_total), false);
     return evidence;
 }
 
-static struct evidence of_function(const struct rule_context *rule_context, uint64_t weight)
+static struct evidence of_function(const struct proof *proof, uint64_t weight)
 {
-    const struct figures *total = rule_context->total;
-    const bool all = rule_context->checked->selected.all;
-    struct evidence evidence = of_samples(rule_context, derived_function_share(total, weight, all));
+    const struct figures *total = proof->total;
+    const bool all = proof->checked->selected.all;
+    struct evidence evidence = of_samples(proof, derived_function_share(total, weight, all));
     /* Those past the limit of distinct addresses may be its too. */
     uint64_t unplaced = 0;
     for (const struct sample_count *row = total->samples; row < total->samples + total->sample_rows; row++)
@@ -488,12 +498,11 @@ static struct evidence of_function(const struct rule_context *rule_context, uint
     return evidence;
 }
 
-static struct evidence of_whole(const struct rule_context *rule_context, enum whole whole)
+static struct evidence of_whole(const struct proof *proof, enum whole whole)
 {
-    const struct figures *total = rule_context->total;
-    return whole == WHOLE_IRQ
-               ? of_irq(rule_context)
-               : of_samples(rule_context, whole == WHOLE_SLEEP ? total->sleep_load : total->cpu_load);
+    const struct figures *total = proof->total;
+    return whole == WHOLE_IRQ ? of_irq(proof)
+                              : of_samples(proof, whole == WHOLE_SLEEP ? total->sleep_load : total->cpu_load);
 }
 
 /* What never reached the file may have been higher than all that did, or below a minimum or the sleep so far.
@@ -502,7 +511,7 @@ static void add_missing_end(struct evidence *evidence, const struct rule *rule,
                             const struct rule_subject *subject)
 {
     const bool is_minimum =
-        rule->figure->dimension == DIMENSION_SECONDS && rule->figure->statistic == STATISTIC_MIN;
+        rule->figure.dimension == DIMENSION_SECONDS && rule->figure.metric->statistic == STATISTIC_MIN;
     const bool is_sleep = subject->kind == SUBJECT_WHOLE && subject->whole == WHOLE_SLEEP;
     const bool lower = is_minimum || (is_sleep && !rule->below);
     widen(evidence, lower ? 0 : INFINITY, lower ? 0 : INFINITY, DOUBT_RECORDING_CUT);
@@ -512,13 +521,12 @@ struct evidence evidence_gather(const struct rule *rule, const struct rule_subje
                                 const struct check_input *checked)
 {
     const struct figures *total = &checked->snapshot->total;
-    const struct rule_context rule_context = {
-        rule, checked, total, (double)settings_get(&checked->snapshot->settings, SETTING_CLOCK_HZ, 0)};
-    struct evidence evidence = subject->kind == SUBJECT_WHOLE ? of_whole(&rule_context, subject->whole)
-                               : subject->kind == SUBJECT_FUNCTION
-                                   ? of_function(&rule_context, subject->weight)
-                                   : of_contexts(&rule_context, subject->contexts);
-    const enum dimension dimension = rule->figure->dimension;
+    const struct proof proof = {rule, rule->figure.metric, checked, total,
+                                (double)settings_get(&checked->snapshot->settings, SETTING_CLOCK_HZ, 0)};
+    struct evidence evidence = subject->kind == SUBJECT_WHOLE      ? of_whole(&proof, subject->whole)
+                               : subject->kind == SUBJECT_FUNCTION ? of_function(&proof, subject->weight)
+                                                                   : of_contexts(&proof, subject->contexts);
+    const enum dimension dimension = rule->figure.dimension;
     const bool by_elf = (subject->kind ? subject->kind : rule->kinds) & (SUBJECT_TASK | SUBJECT_FUNCTION);
     if (figures_diagnostic(total, "recording-cut") || figures_diagnostic(total, "capture-failed"))
         add_missing_end(&evidence, rule, subject);

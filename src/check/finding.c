@@ -110,10 +110,12 @@ static void explain_unmeasured(struct finding *finding, const struct check_input
 
 static void explain_cut(struct finding *finding, const struct check_input *checked, struct formatted high)
 {
-    static const char *const things[] = {
-        [QUANTITY_SELF] = "run",      [QUANTITY_WALL] = "run",    [QUANTITY_PERIOD] = "period",
-        [QUANTITY_JITTER] = "period", [QUANTITY_SLICE] = "slice", [QUANTITY_AWAY] = "time away"};
-    const char *thing = things[finding->rule->figure->quantity];
+    static const char *const things[QUANTITY_END] = {[QUANTITY_SELF] = "run",
+                                                     [QUANTITY_WALL] = "run",
+                                                     [QUANTITY_PERIOD] = "period",
+                                                     [QUANTITY_SLICE] = "slice",
+                                                     [QUANTITY_AWAY] = "time away"};
+    const char *thing = things[finding->rule->figure.metric->quantity];
     if (isinf(finding->evidence.proved.high))
         say(finding,
             "The longest %s was still going on at the end. If that is meant to be, leave it out with --time.",
@@ -175,7 +177,7 @@ static void remark(struct finding *finding, const struct rule_subject *subject,
         say(finding, "No tasks are traced, so the name is taken for a function's.");
     if (subject->matches > 1)
         say(finding, "This is the %s of %zu %ss.",
-            rule->figure->dimension == DIMENSION_SECONDS ? "worst" : "sum", subject->matches, kind);
+            rule->figure.dimension == DIMENSION_SECONDS ? "worst" : "sum", subject->matches, kind);
 }
 
 struct finding finding_make(const struct rule *rule, const struct check_input *checked, bool ascii)

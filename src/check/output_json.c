@@ -37,7 +37,7 @@ static void put_finding(json_t *row, const struct finding *finding)
     put(row, "line", whole_if(rule->file, rule->line));
     put(row, "name", text(rule->name));
     put(row, "kind", text(subject_kind_name(finding->kind)));
-    put(row, "figure", text(rule->figure->name));
+    put(row, "figure", text(rule->figure.name));
     put(row, "comparison", text(comparisons[rule->below][rule->or_equal]));
     put(row, "limit", amount(rule, rule->limit));
     put(row, "unit", text(units[rule->unit->dimension]));

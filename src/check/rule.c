@@ -15,35 +15,14 @@
 
 enum {
     EXCERPT_BYTES = 60, /* on either side of a fault */
-    EVERY_KIND = SUBJECT_WHOLE | SUBJECT_INTERRUPT | SUBJECT_TASK | SUBJECT_FUNCTION,
 };
 
-#define STATISTICS(prefix, quantity)                                                                         \
-    {prefix "max", SUBJECT_INTERRUPT, quantity, STATISTIC_MAX, DIMENSION_SECONDS},                           \
-        {prefix "min", SUBJECT_INTERRUPT, quantity, STATISTIC_MIN, DIMENSION_SECONDS},                       \
-        {prefix "mean", SUBJECT_INTERRUPT, quantity, STATISTIC_MEAN, DIMENSION_SECONDS},                     \
-        {prefix "p50", SUBJECT_INTERRUPT, quantity, STATISTIC_P50, DIMENSION_SECONDS},                       \
-    {                                                                                                        \
-        prefix "p99", SUBJECT_INTERRUPT, quantity, STATISTIC_P99, DIMENSION_SECONDS                          \
-    }
-
-/* The first that ends a rule's left side counts, so "wall.max" comes before "max". */
-static const struct rule_figure figures[] = {
-    STATISTICS("self.", QUANTITY_SELF),
-    STATISTICS("wall.", QUANTITY_WALL),
-    STATISTICS("period.", QUANTITY_PERIOD),
-    {"slice.max", SUBJECT_TASK, QUANTITY_SLICE, STATISTIC_MAX, DIMENSION_SECONDS},
-    {"away.max", SUBJECT_TASK, QUANTITY_AWAY, STATISTIC_MAX, DIMENSION_SECONDS},
-    STATISTICS("", QUANTITY_SELF),
-    {"jitter", SUBJECT_INTERRUPT, QUANTITY_JITTER, STATISTIC_MAX, DIMENSION_SECONDS},
-    {"slice", SUBJECT_TASK, QUANTITY_SLICE, STATISTIC_MAX, DIMENSION_SECONDS},
-    {"away", SUBJECT_TASK, QUANTITY_AWAY, STATISTIC_MAX, DIMENSION_SECONDS},
-    {"load", EVERY_KIND, QUANTITY_LOAD, .dimension = DIMENSION_SHARE},
-    {"share", SUBJECT_FUNCTION, QUANTITY_SHARE, .dimension = DIMENSION_SHARE},
-    {"rate", SUBJECT_INTERRUPT | SUBJECT_TASK, QUANTITY_RATE, .dimension = DIMENSION_HERTZ},
-    {"count", SUBJECT_INTERRUPT, QUANTITY_COUNT, .dimension = DIMENSION_COUNT},
-    {"switches", SUBJECT_TASK, QUANTITY_COUNT, .dimension = DIMENSION_COUNT},
-};
+static const struct {
+    enum subject_kind kind;
+    const char *plural;
+    const struct metric_table *metrics;
+} subjects[] = {{SUBJECT_INTERRUPT, "interrupts", &interrupt_metrics},
+                {SUBJECT_TASK, "tasks", &task_metrics}};
 
 /* A bare number is no time and no load: "max<50" could mean anything, and would pass if it were seconds. */
 static const struct rule_unit units[] = {
@@ -170,15 +149,41 @@ static bool scan(struct piece *line, const char **sign, struct fault *fault)
     return true;
 }
 
+/* The longest name that ends a rule's left side counts, so "wall.max" wins over "max". */
+static void try_figure(struct rule_figure *figure, struct piece left, const struct metric *metric,
+                       const char *name, unsigned kinds)
+{
+    const size_t length = name ? strlen(name) : 0, longest = figure->name ? strlen(figure->name) : 0;
+    if (!name || !metric->is_judged || length_of(left) <= length || !ends_with(left, name) ||
+        *(left.end - length - 1) != '.')
+        return;
+    const enum dimension dimension = metric->unit == METRIC_DURATION ? DIMENSION_SECONDS
+                                     : metric->unit == METRIC_SHARE  ? DIMENSION_SHARE
+                                     : metric->unit == METRIC_RATE   ? DIMENSION_HERTZ
+                                                                     : DIMENSION_COUNT;
+    if (length > longest)
+        *figure = (struct rule_figure){name, 0, metric, dimension};
+    if (length >= longest)
+        figure->kinds |= kinds;
+}
+
 static bool take_figure(struct rule *rule, struct piece *left, struct fault *fault)
 {
-    for (const struct rule_figure *figure = figures; figure < figures + COUNT_OF(figures); figure++) {
-        const size_t length = strlen(figure->name) + 1;
-        if (length_of(*left) >= length && ends_with(*left, figure->name) && *(left->end - length) == '.') {
-            rule->figure = figure;
-            *left = trimmed(left->start, left->end - length);
-            return true;
+    struct rule_figure *figure = &rule->figure;
+    for (size_t i = 0; i < COUNT_OF(subjects); i++) {
+        const struct metric_table *table = subjects[i].metrics;
+        for (const struct metric *metric = table->metrics; metric < table->metrics + table->count; metric++) {
+            try_figure(figure, *left, metric, metric->name, subjects[i].kind);
+            try_figure(figure, *left, metric, metric->alias, subjects[i].kind);
         }
+    }
+    /* Functions and the whole have no table: their only figure is a load. */
+    const struct metric *load = metric_named(&interrupt_metrics, "load");
+    try_figure(figure, *left, load, "load", SUBJECT_WHOLE | SUBJECT_FUNCTION);
+    try_figure(figure, *left, load, "share", SUBJECT_FUNCTION);
+    if (figure->name) {
+        *left = trimmed(left->start, left->end - strlen(figure->name) - 1);
+        return true;
     }
     const char *dot = memrchr(left->start, '.', length_of(*left));
     if (!dot)
@@ -192,7 +197,7 @@ static bool take_figure(struct rule *rule, struct piece *left, struct fault *fau
 
 static bool take_kind(struct rule *rule, struct piece *name, struct fault *fault)
 {
-    rule->kinds = rule->figure->kinds;
+    rule->kinds = rule->figure.kinds;
     for (unsigned kind = SUBJECT_INTERRUPT; kind <= SUBJECT_FUNCTION; kind <<= 1) {
         const char *word = subject_kind_name((enum subject_kind)kind);
         const size_t length = strlen(word);
@@ -287,9 +292,9 @@ static bool take_limit(struct rule *rule, struct piece right, struct fault *faul
     const struct piece unit = trimmed(end, right.end);
     if (length_of(unit) && strspn(unit.start + strspn(unit.start, ",.'_"), DIGITS))
         return fail(fault, end, "write numbers with a decimal point and no separators, as in 1234.5.");
-    rule->unit = unit_named(unit, rule->figure->dimension);
+    rule->unit = unit_named(unit, rule->figure.dimension);
     if (!rule->unit)
-        return fail(fault, unit.start, unit_advice[rule->figure->dimension]);
+        return fail(fault, unit.start, unit_advice[rule->figure.dimension]);
     rule->limit = strtod(right.start, NULL) * rule->unit->scale;
     if (rule->unit->dimension == DIMENSION_SHARE && rule->limit > 1)
         return fail(fault, right.start, "nothing takes more than 100%.");

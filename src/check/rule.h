@@ -2,10 +2,7 @@
 #ifndef ITMTOP_SRC_CHECK_RULE_H
 #define ITMTOP_SRC_CHECK_RULE_H
 
-#include "probe/base/error.h"
-
-#include <stddef.h>
-#include <stdint.h>
+#include "src/query/metrics.h"
 
 #define RULE_LIMIT 1000
 #define RULE_LINE_LIMIT 4096 /* bytes of UTF-8 */
@@ -20,27 +17,6 @@ enum subject_kind {
     SUBJECT_FUNCTION = 1 << 3,
 };
 
-enum quantity {
-    QUANTITY_SELF,
-    QUANTITY_WALL,
-    QUANTITY_PERIOD,
-    QUANTITY_JITTER,
-    QUANTITY_SLICE,
-    QUANTITY_AWAY,
-    QUANTITY_LOAD,
-    QUANTITY_SHARE,
-    QUANTITY_RATE,
-    QUANTITY_COUNT,
-};
-
-enum statistic {
-    STATISTIC_MAX,
-    STATISTIC_MIN,
-    STATISTIC_MEAN,
-    STATISTIC_P50,
-    STATISTIC_P99,
-};
-
 enum dimension {
     DIMENSION_SECONDS,
     DIMENSION_CYCLES,
@@ -51,10 +27,9 @@ enum dimension {
 
 struct rule_figure {
     const char *name;
-    unsigned kinds; /* of the subjects that have it */
-    enum quantity quantity;
-    enum statistic statistic; /* of self, wall and period */
-    enum dimension dimension; /* seconds stand for cycles too */
+    unsigned kinds;              /* of the subjects that have it */
+    const struct metric *metric; /* of interrupts, if both they and tasks have the name */
+    enum dimension dimension;    /* seconds stand for cycles too */
 };
 
 struct rule_unit {
@@ -66,7 +41,7 @@ struct rule_unit {
 struct rule {
     char *text, *name; /* raw text; the first as it was written */
     unsigned kinds;    /* that the name may be of */
-    const struct rule_figure *figure;
+    struct rule_figure figure;
     bool below, or_equal;
     double limit; /* in the unit's dimension: seconds, not microseconds */
     const struct rule_unit *unit;

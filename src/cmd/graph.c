@@ -1,8 +1,7 @@
 #include "src/listing/graph.h"
-#include "probe/base/text.h"
 #include "src/cli/run.h"
 #include "src/cmd/command.h"
-#include "src/report/text_measurements.h"
+#include "src/report/report.h"
 
 #include <stdlib.h>
 
@@ -44,7 +43,7 @@ static bool print_summary(void *context, const struct snapshot *snapshot, struct
         return false;
     const struct call_summary summary =
         call_summary_make(&snapshot->total, store, (struct call_filter){&selected, graphing->own->under});
-    text_print_calls(stdout, &summary, SIZE_MAX, (struct format_style){.ascii = !text_locale_is_utf8()});
+    text_report_print_calls(stdout, &summary);
     free(summary.rows);
     if (!finish_output(error))
         return false;

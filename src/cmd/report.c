@@ -1,7 +1,6 @@
+#include "src/report/report.h"
 #include "src/cli/run.h"
 #include "src/cmd/command.h"
-#include "src/report/json_report.h"
-#include "src/report/text_report.h"
 
 enum {
     REPORT_ROWS = 40

@@ -1,6 +1,6 @@
 #include "src/cli/run.h"
 #include "src/cmd/command.h"
-#include "src/report/text_report.h"
+#include "src/report/report.h"
 #include "ui/ui.h"
 
 #include <inttypes.h>

@@ -6,75 +6,42 @@
 #include "src/format/watch_words.h"
 #include "src/query/call_summary.h"
 #include "src/query/derived.h"
+#include "src/query/metrics.h"
 #include "src/query/names.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum table {
-    INTERRUPTS,
-    TASKS,
-    FUNCTIONS,
-    LINES,
-    CALLS,
-    SPANS,
-    COUNTERS,
-    VARIABLES,
-    EVENTS,
-    TABLE_COUNT
+enum {
+    COLUMN_LIMIT = 96
 };
 
-static const char *const table_names[TABLE_COUNT] = {"interrupts", "tasks",    "functions", "lines", "calls",
-                                                     "spans",      "counters", "variables", "events"};
-static const char table_letters[TABLE_COUNT + 1] = "itflcsnve";
-
-/* Once released, a column keeps its place. */
-#define SPREAD(X, name, tables)                                                                              \
-    X(name##_total_cycles, tables)                                                                           \
-    X(name##_min_cycles, tables)                                                                             \
-    X(name##_mean_cycles, tables)                                                                            \
-    X(name##_p50_cycles, tables) X(name##_p99_cycles, tables) X(name##_max_cycles, tables)
-#define EVERY_TABLE "itflcsnve"
-// clang-format off
-#define COLUMNS(X) \
-    X(table, "") X(name, EVERY_TABLE) X(number, "i") X(id, "t") X(address, "fc") X(file, "l") X(line, "l") \
-    X(priority, "it") X(count, "itcsve") X(rate_hz, "itv") X(load, "itflc") X(samples, "itfl") X(share, "flsne") \
-    X(cycles, "tcs") X(measured, "ics") X(delayed, "i") X(depth, "i") \
-    SPREAD(X, self, "i") SPREAD(X, wall, "i") SPREAD(X, period, "i") X(jitter_cycles, "i") \
-    X(slice_mean_cycles, "t") X(slice_max_cycles, "t") X(longest_away_cycles, "t") \
-    X(inclusive_cycles, "c") X(longest_cycles, "cs") X(unit, "n") X(amount, "n") X(whole_name, "n") X(whole, "n") \
-    X(type, "v") X(value, "ve") X(min, "v") X(max, "v") X(other_width_writes, "v") X(time_on, "e") \
-    X(clock_hz, "itcs") X(estimates, EVERY_TABLE) X(lower_bounds, EVERY_TABLE) X(errors, EVERY_TABLE)
-// clang-format on
-
-#define AS_NUMBER(name, tables) COLUMN_##name,
-enum column {
-    COLUMNS(AS_NUMBER) COLUMN_COUNT
-};
-
-#define AS_ROW(name, tables) {#name, tables},
-static const struct {
-    const char *name;
-    const char *tables; /* that have it, by their letters */
-} columns[COLUMN_COUNT] = {COLUMNS(AS_ROW)};
-
-struct row {
+/* The file that is being written, and its row at hand. */
+struct sheet {
+    struct export_job *job;
+    struct metric_source source;
+    struct hot_functions hot;
+    const struct csv_table *table;
+    size_t column_count;
+    struct column {
+        const char *name;
+        bool is_shown;
+    } columns[COLUMN_LIMIT];
     struct cell {
         const char *text; /* raw; NULL for a number, or for nothing */
-        char number[32];
+        struct value_text number;
         enum certainty certainty;
         double error;
-    } cells[COLUMN_COUNT];
+    } cells[COLUMN_LIMIT];
 };
 
-const char *csv_table_named(const char *name)
-{
-    for (size_t i = 0; i < TABLE_COUNT; i++)
-        if (strcmp(name, table_names[i]) == 0)
-            return table_names[i];
-    return NULL;
-}
+struct csv_table {
+    const char *name;
+    const struct metric_table *metrics; /* may be NULL */
+    const char *columns;                /* those that no metric fills, each with a space on either side */
+    void (*write)(struct sheet *sheet); /* the rows that no metric fills; may be NULL */
+};
 
 /* A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first. */
 static void write_text(FILE *to, const char *raw)
@@ -91,331 +58,278 @@ static void write_text(FILE *to, const char *raw)
     free(plain);
 }
 
-static bool is_shown(const struct export_job *job, enum column column)
-{
-    enum table table = 0;
-    while (job->table && job->table != table_names[table])
-        table++;
-    return !job->table || strchr(columns[column].tables, table_letters[table]);
-}
-
-static void write_marked(FILE *to, const struct row *row, enum certainty certainty)
+/* The names of the columns that have this mark. */
+static void write_marked(const struct sheet *sheet, enum certainty certainty)
 {
     const char *separator = "";
-    for (enum column column = 0; column < COLUMN_COUNT; column++) {
-        if (row->cells[column].certainty == certainty) {
-            fprintf(to, "%s%s", separator, columns[column].name);
+    for (size_t i = 0; i < sheet->column_count; i++) {
+        if (sheet->cells[i].certainty == certainty) {
+            fprintf(sheet->job->to, "%s%s", separator, sheet->columns[i].name);
             separator = " ";
         }
     }
 }
 
 /* As in "load=0.0031 share=0.0031". */
-static void write_errors(FILE *to, const struct row *row)
+static void write_errors(const struct sheet *sheet)
 {
     const char *separator = "";
-    for (enum column column = 0; column < COLUMN_COUNT; column++) {
-        if (row->cells[column].certainty && row->cells[column].error > 0) {
-            fprintf(to, "%s%s=%.6g", separator, columns[column].name, row->cells[column].error);
+    for (size_t i = 0; i < sheet->column_count; i++) {
+        if (sheet->cells[i].certainty && sheet->cells[i].error > 0) {
+            fprintf(sheet->job->to, "%s%s=%.6g", separator, sheet->columns[i].name, sheet->cells[i].error);
             separator = " ";
         }
     }
 }
 
-/* Without a row, the heading. */
-static void write_row(const struct export_job *job, const struct row *row)
+static void write_row(const struct sheet *sheet, bool is_heading)
 {
+    FILE *to = sheet->job->to;
     const char *separator = "";
-    for (enum column column = 0; column < COLUMN_COUNT; column++) {
-        if (!is_shown(job, column))
+    for (size_t i = 0; i < sheet->column_count; i++) {
+        const char *name = sheet->columns[i].name;
+        if (!sheet->columns[i].is_shown)
             continue;
-        fputs(separator, job->to);
+        fputs(separator, to);
         separator = ",";
-        if (!row)
-            fputs(columns[column].name, job->to);
-        else if (column == COLUMN_estimates || column == COLUMN_lower_bounds)
-            write_marked(job->to, row, column == COLUMN_estimates ? FIGURE_ESTIMATE : FIGURE_AT_LEAST);
-        else if (column == COLUMN_errors)
-            write_errors(job->to, row);
-        else if (row->cells[column].text)
-            write_text(job->to, row->cells[column].text);
+        if (is_heading)
+            fputs(name, to);
+        else if (strcmp(name, "estimates") == 0)
+            write_marked(sheet, FIGURE_ESTIMATE);
+        else if (strcmp(name, "lower_bounds") == 0)
+            write_marked(sheet, FIGURE_AT_LEAST);
+        else if (strcmp(name, "errors") == 0)
+            write_errors(sheet);
+        else if (sheet->cells[i].text)
+            write_text(to, sheet->cells[i].text);
         else
-            fputs(row->cells[column].number, job->to);
+            fputs(sheet->cells[i].number.text, to);
     }
-    fputs("\r\n", job->to);
+    fputs("\r\n", to);
 }
 
-static void put_figure(struct row *row, enum column column, struct figure figure, int decimals)
+/* `column` is one of metric_csv_columns. */
+static struct cell *cell_in(struct sheet *sheet, const char *column)
 {
-    struct cell *cell = &row->cells[column];
+    size_t i = 0;
+    while (strcmp(sheet->columns[i].name, column) != 0)
+        i++;
+    return &sheet->cells[i];
+}
+
+static void put_figure(struct sheet *sheet, const char *column, struct figure figure, int decimals)
+{
+    struct cell *cell = cell_in(sheet, column);
     cell->certainty = figure.certainty;
     cell->error = figure.error;
     if (figure.certainty)
-        snprintf(cell->number, sizeof cell->number, "%.*f", decimals, figure.value);
+        snprintf(cell->number.text, sizeof cell->number.text, "%.*f", decimals, figure.value);
 }
 
-/* An event a day is 0.000012 Hz. */
-static void put_rate(struct row *row, struct figure rate)
+static void put_integer(struct sheet *sheet, const char *column, int64_t integer, bool is_address)
 {
-    put_figure(row, COLUMN_rate_hz, rate, rate.value > 0 && rate.value < 1 ? 9 : 3);
+    struct value_text *number = &cell_in(sheet, column)->number;
+    snprintf(number->text, sizeof number->text, is_address ? "0x%08" PRIx64 : "%" PRId64, integer);
 }
 
-static void put_count(struct row *row, enum column column, bool known, uint64_t count)
+/* Numbers stay bare, or a negative one would be taken for a formula. */
+static void put_variable(struct cell *cell, struct value_form form, const struct variable_value *value)
 {
-    if (known)
-        snprintf(row->cells[column].number, sizeof row->cells[column].number, "%" PRIu64, count);
+    cell->certainty = value->certainty;
+    cell->number = value_spelling(form, value);
+    cell->text = value->name[0] || form.type == VALUE_CHAR ? cell->number.text : NULL;
 }
 
-static void put_address(struct row *row, enum column column, uint32_t address)
+static void put_metric(struct sheet *sheet, const struct metric *metric, const struct metric_row *row)
 {
-    snprintf(row->cells[column].number, sizeof row->cells[column].number, "0x%08" PRIx32, address);
+    const struct metric_value value = metric_get(sheet->table->metrics, metric, row);
+    const enum metric_unit unit = metric->unit;
+    if (!value.figure.certainty)
+        return;
+    if (unit == METRIC_TEXT)
+        cell_in(sheet, metric->csv)->text = value.text;
+    else if (unit == METRIC_VALUE)
+        put_variable(cell_in(sheet, metric->csv), ((const struct variable_figures *)row->data)->form,
+                     value.variable);
+    else if (unit == METRIC_RATE) /* an event a day is 0.000012 Hz */
+        put_figure(sheet, metric->csv, value.figure,
+                   value.figure.value > 0 && value.figure.value < 1 ? 9 : 3);
+    else if (unit == METRIC_COUNT || unit == METRIC_DURATION || unit == METRIC_SHARE)
+        put_figure(sheet, metric->csv, value.figure, unit == METRIC_SHARE ? 6 : 0);
+    else
+        put_integer(sheet, metric->csv, value.integer, unit == METRIC_ADDRESS);
 }
 
-static void put_cycles(struct row *row, enum column column, struct duration duration)
+static void begin_row(struct sheet *sheet, const char *name)
 {
-    put_figure(row, column, (struct figure){duration.cycles, duration.certainty, duration.error}, 0);
+    const struct snapshot *snapshot = sheet->job->cores->snapshot;
+    const uint64_t clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
+    memset(sheet->cells, 0, sheet->column_count * sizeof *sheet->cells);
+    cell_in(sheet, "table")->text = sheet->table->name;
+    cell_in(sheet, "name")->text = name;
+    if (clock && !snapshot->total.mixed_clocks)
+        put_integer(sheet, "clock_hz", (int64_t)clock, false);
 }
 
-static void put_spread(struct row *row, enum column first, const struct spread *spread)
+static void end_row(const struct sheet *sheet)
 {
-    const struct duration parts[] = {spread->min, spread->mean, spread->p50, spread->p99, spread->max};
-    put_count(row, first, spread->count, spread->total_cycles);
-    for (unsigned i = 0; i < COUNT_OF(parts); i++)
-        put_cycles(row, first + 1 + i, parts[i]);
+    write_row(sheet, false);
+    sheet->job->written++;
 }
 
-static struct row begin_row(enum table table, const char *name)
+static void write_metrics(struct sheet *sheet)
 {
-    return (struct row){.cells = {[COLUMN_table].text = table_names[table], [COLUMN_name].text = name}};
-}
-
-static void end_row(struct export_job *job, struct row *row, bool wanted)
-{
-    const uint64_t clock = settings_get(&job->cores->snapshot->settings, SETTING_CLOCK_HZ, 0);
-    put_count(row, COLUMN_clock_hz, clock && !job->cores->snapshot->total.mixed_clocks, clock);
-    if (wanted)
-        write_row(job, row);
-    ++*(wanted ? &job->written : &job->skipped);
-}
-
-static void write_interrupts(struct export_job *job, const struct export_core *core)
-{
-    const struct figures *total = &core->snapshot->total;
-    for (const struct interrupt_figures *it = total->interrupts;
-         it < total->interrupts + total->interrupt_count; it++) {
-        struct name_buffer buffer;
-        struct row row = begin_row(INTERRUPTS, name_interrupt_row(core->names, it, &buffer));
-        put_count(&row, COLUMN_number, true, it->number);
-        put_figure(&row, COLUMN_priority, (struct figure){it->priority, it->has_priority, 0}, 0);
-        put_figure(&row, COLUMN_count, it->count, 0);
-        put_rate(&row, it->rate);
-        put_figure(&row, COLUMN_load, it->load, 6);
-        put_count(&row, COLUMN_samples, true, it->samples);
-        put_count(&row, COLUMN_measured, true, it->measured);
-        put_count(&row, COLUMN_delayed, true, it->delayed);
-        put_count(&row, COLUMN_depth, it->depth, it->depth);
-        put_spread(&row, COLUMN_self_total_cycles, &it->self);
-        put_spread(&row, COLUMN_wall_total_cycles, &it->wall);
-        put_spread(&row, COLUMN_period_total_cycles, &it->period);
-        put_cycles(&row, COLUMN_jitter_cycles, it->jitter);
-        end_row(job, &row, core->selected.contexts[it->number]);
+    const struct metric_table *table = sheet->table->metrics;
+    struct metric_row row;
+    for (size_t i = 0, is_rest = 0; !is_rest; i++) {
+        is_rest = !metric_row_at(table, &sheet->source, i, &row);
+        if (is_rest && (!i || !table->rest_name))
+            return;
+        if (row.context != CONTEXT_ANY && !sheet->job->cores->selected.contexts[row.context]) {
+            sheet->job->skipped++;
+            continue;
+        }
+        begin_row(sheet, NULL);
+        for (const struct metric *metric = table->metrics; metric < table->metrics + table->count; metric++)
+            if (metric->csv)
+                put_metric(sheet, metric, &row);
+        end_row(sheet);
     }
 }
 
-static void write_tasks(struct export_job *job, const struct export_core *core)
+static void end_sampled_row(struct sheet *sheet, uint64_t samples, struct figure share)
 {
-    const struct figures *total = &core->snapshot->total;
-    for (const struct task_figures *task = total->tasks; task < total->tasks + total->task_count; task++) {
-        struct name_buffer buffer;
-        struct row row = begin_row(TASKS, name_context(core->names, total, task->context, &buffer));
-        if (task->context != CONTEXT_OTHER_TASKS)
-            put_address(&row, COLUMN_id, task->id);
-        put_figure(&row, COLUMN_priority, (struct figure){task->priority, task->has_priority, 0}, 0);
-        put_figure(&row, COLUMN_count, task->switches, 0);
-        put_rate(&row, task->switch_rate);
-        put_figure(&row, COLUMN_load, task->load, 6);
-        put_count(&row, COLUMN_samples, total->has_thread, task->samples);
-        put_count(&row, COLUMN_cycles, total->timed && total->has_thread, task->cycles);
-        put_cycles(&row, COLUMN_slice_mean_cycles, task->slice.mean);
-        put_cycles(&row, COLUMN_slice_max_cycles, task->slice.max);
-        put_cycles(&row, COLUMN_longest_away_cycles, task->away);
-        end_row(job, &row, core->selected.contexts[task->context]);
+    put_integer(sheet, "samples", (int64_t)samples, false);
+    put_figure(sheet, "share", share, 6);
+    put_figure(sheet, "load", share, 6);
+    end_row(sheet);
+}
+
+static void write_functions(struct sheet *sheet)
+{
+    for (const struct hot_function *row = sheet->hot.rows; row < sheet->hot.rows + sheet->hot.count; row++) {
+        begin_row(sheet, name_function(row, sheet->source.buffer));
+        if (row->address % 2 == 0)
+            put_integer(sheet, "address", row->address, true);
+        end_sampled_row(
+            sheet, row->samples,
+            derived_function_share(sheet->source.figures, row->weight, sheet->job->cores->selected.all));
     }
 }
 
-static void put_samples(struct row *row, uint64_t samples, struct figure share)
+static void write_lines(struct sheet *sheet)
 {
-    put_count(row, COLUMN_samples, true, samples);
-    put_figure(row, COLUMN_share, share, 6);
-    put_figure(row, COLUMN_load, share, 6);
-}
-
-static void write_functions(struct export_job *job, const struct hot_functions *hot)
-{
-    for (const struct hot_function *function = hot->rows; function < hot->rows + hot->count; function++) {
-        struct name_buffer buffer;
-        struct row row = begin_row(FUNCTIONS, name_function(function, &buffer));
-        if (function->address % 2 == 0)
-            put_address(&row, COLUMN_address, function->address);
-        put_samples(
-            &row, function->samples,
-            derived_function_share(&job->cores->snapshot->total, function->weight, job->cores->selected.all));
-        end_row(job, &row, true);
-    }
-}
-
-static void write_lines(struct export_job *job, const struct hot_functions *hot)
-{
-    struct hot_lines lines = hot_lines_collect(hot, NULL, job->cores->store, LINES_INNERMOST, LOOKUP_WAIT);
+    const struct export_core *core = sheet->job->cores;
+    struct hot_lines lines = hot_lines_collect(&sheet->hot, NULL, core->store, LINES_INNERMOST, LOOKUP_WAIT);
     for (const struct hot_line *line = lines.rows; line < lines.rows + lines.count; line++) {
-        struct row row = begin_row(LINES, line->function);
-        row.cells[COLUMN_file].text = line->file;
-        put_count(&row, COLUMN_line, true, line->line);
-        put_samples(&row, line->samples,
-                    derived_line_share(&job->cores->snapshot->total, line->weight, job->cores->selected.all));
-        end_row(job, &row, true);
+        begin_row(sheet, line->function);
+        cell_in(sheet, "file")->text = line->file;
+        put_integer(sheet, "line", line->line, false);
+        end_sampled_row(sheet, line->samples,
+                        derived_line_share(sheet->source.figures, line->weight, core->selected.all));
     }
     hot_lines_free(&lines);
 }
 
-static void write_calls(struct export_job *job, const struct export_core *core)
+static void write_span_counters(struct sheet *sheet)
 {
-    const struct call_summary summary = call_summary_make(&core->snapshot->total, core->store,
-                                                          (struct call_filter){.selected = &core->selected});
-    for (const struct called_function *it = summary.rows; it < summary.rows + summary.count; it++) {
-        struct name_buffer buffer;
-        struct row row = begin_row(CALLS, name_function(&it->code, &buffer));
-        put_address(&row, COLUMN_address, it->code.address);
-        put_figure(&row, COLUMN_count, it->calls, 0);
-        put_figure(&row, COLUMN_load, it->load, 6);
-        put_count(&row, COLUMN_measured, true, it->measured);
-        put_cycles(&row, COLUMN_cycles, it->self);
-        put_cycles(&row, COLUMN_inclusive_cycles, it->inclusive);
-        put_cycles(&row, COLUMN_longest_cycles, it->longest);
-        end_row(job, &row, true);
-    }
-    free(summary.rows);
-}
-
-static void write_spans(struct export_job *job, const struct measurements *measured)
-{
-    if (!measured->span_count)
-        return;
-    for (const struct span_figures *it = measured->spans; it < measured->spans + measured->span_count; it++) {
-        struct row row = begin_row(SPANS, it->name);
-        put_figure(&row, COLUMN_count, it->operations, 0);
-        put_figure(&row, COLUMN_share, it->share, 6);
-        put_count(&row, COLUMN_measured, true, it->measured);
-        put_cycles(&row, COLUMN_cycles, it->busy);
-        put_cycles(&row, COLUMN_longest_cycles, it->longest);
-        end_row(job, &row, true);
-    }
-    struct row row = begin_row(SPANS, NAME_ALL_IDLE);
-    put_figure(&row, COLUMN_share, measured->all_idle_share, 6);
-    put_cycles(&row, COLUMN_cycles, measured->all_idle);
-    end_row(job, &row, true);
-}
-
-static void write_span_counters(struct export_job *job, const struct measurements *measured)
-{
+    const struct measurements *measured = &sheet->source.figures->measurements;
     for (size_t i = 0; i < measured->span_counter_count; i++) {
-        const struct span_counter *it = &measured->span_counters[i];
-        struct row row = begin_row(COUNTERS, it->name);
-        row.cells[COLUMN_unit].text = measured->spans[it->unit].name;
-        row.cells[COLUMN_whole_name].text = it->whole_name[0] ? it->whole_name : NULL;
-        put_figure(&row, COLUMN_amount, (struct figure){(double)it->amount, it->certainty, 0}, 0);
-        put_figure(&row, COLUMN_whole,
-                   (struct figure){(double)it->whole, it->whole_name[0] ? it->certainty : FIGURE_UNKNOWN, 0},
-                   0);
-        put_figure(&row, COLUMN_share, it->ratio, 6);
-        end_row(job, &row, true);
+        const struct span_counter *counter = &measured->span_counters[i];
+        begin_row(sheet, counter->name);
+        cell_in(sheet, "unit")->text = measured->spans[counter->unit].name;
+        put_figure(sheet, "amount", (struct figure){(double)counter->amount, counter->certainty, 0}, 0);
+        if (counter->whole_name[0]) {
+            cell_in(sheet, "whole_name")->text = counter->whole_name;
+            put_figure(sheet, "whole", (struct figure){(double)counter->whole, counter->certainty, 0}, 0);
+        }
+        put_figure(sheet, "share", counter->ratio, 6);
+        end_row(sheet);
     }
 }
 
-/* Numbers stay bare, or a negative one would be taken for a formula. */
-static void put_value(struct row *row, enum column column, struct value_form form,
-                      const struct variable_value *value, struct value_text *spelt)
+static void write_other_events(struct sheet *sheet)
 {
-    struct cell *cell = &row->cells[column];
-    *spelt = value_spelling(form, value);
-    cell->certainty = value->certainty;
-    if (value->certainty && (value->name[0] || form.type == VALUE_CHAR))
-        cell->text = spelt->text;
-    else if (value->certainty)
-        text_copy(cell->number, sizeof cell->number, spelt->text);
-}
-
-static void write_variables(struct export_job *job, const struct measurements *measured)
-{
-    for (size_t i = 0; i < measured->variable_count; i++) {
-        const struct variable_figures *it = &measured->variables[i];
-        struct value_text spelt[3];
-        struct row row = begin_row(VARIABLES, it->name);
-        row.cells[COLUMN_type].text = value_type_name(it->form);
-        put_figure(&row, COLUMN_count, it->writes, 0);
-        put_rate(&row, it->rate);
-        put_value(&row, COLUMN_value, it->form, &it->value, &spelt[0]);
-        put_value(&row, COLUMN_min, it->form, &it->least, &spelt[1]);
-        put_value(&row, COLUMN_max, it->form, &it->most, &spelt[2]);
-        put_count(&row, COLUMN_other_width_writes, it->writes.certainty, it->misfits);
-        end_row(job, &row, true);
-    }
-}
-
-static void write_events(struct export_job *job, const struct measurements *measured)
-{
-    struct row row;
-    for (enum event_counter counter = 0; measured->has_counters && counter < EVENT_COUNTER_COUNT; counter++) {
-        row = begin_row(EVENTS, event_counter_name(counter));
-        put_figure(&row, COLUMN_count, measured->counters[counter].count, 0);
-        put_figure(&row, COLUMN_share, measured->counters[counter].share, 6);
-        put_figure(&row, COLUMN_time_on, measured->counters[counter].time_on, 6);
-        end_row(job, &row, true);
-    }
-    row = begin_row(EVENTS, "cycles_per_instruction");
-    put_figure(&row, COLUMN_value, measured->cycles_per_instruction, 3);
+    const struct measurements *measured = &sheet->source.figures->measurements;
+    begin_row(sheet, "cycles_per_instruction");
+    put_figure(sheet, "value", measured->cycles_per_instruction, 3);
     if (measured->has_counters)
-        end_row(job, &row, true);
+        end_row(sheet);
     for (size_t i = 0; i < PMU_COUNTER_COUNT; i++) {
         char name[32];
         snprintf(name, sizeof name, "pmu_%zu_overflows", i);
-        row = begin_row(EVENTS, name);
-        put_figure(&row, COLUMN_count, measured->pmu_overflows[i], 0);
+        begin_row(sheet, name);
+        put_figure(sheet, "count", measured->pmu_overflows[i], 0);
         if (measured->pmu_overflows[i].certainty)
-            end_row(job, &row, true);
+            end_row(sheet);
     }
 }
 
-static bool is_wanted(const struct export_job *job, enum table table)
+#define IN_EVERY_TABLE " name estimates lower_bounds errors "
+
+static const struct csv_table tables[] = {
+    {"interrupts", &interrupt_metrics, IN_EVERY_TABLE "clock_hz ", NULL},
+    {"tasks", &task_metrics, IN_EVERY_TABLE "clock_hz ", NULL},
+    {"functions", NULL, IN_EVERY_TABLE "address load samples share ", write_functions},
+    {"lines", NULL, IN_EVERY_TABLE "file line load samples share ", write_lines},
+    {"calls", &call_metrics, IN_EVERY_TABLE "clock_hz ", NULL},
+    {"spans", &span_metrics, IN_EVERY_TABLE "clock_hz ", NULL},
+    {"counters", NULL, IN_EVERY_TABLE "share unit amount whole_name whole ", write_span_counters},
+    {"variables", &variable_metrics, IN_EVERY_TABLE, NULL},
+    {"events", &event_counter_metrics, IN_EVERY_TABLE "value ", write_other_events},
+};
+
+static const struct csv_table *find_table(const char *name)
 {
-    return !job->table || job->table == table_names[table];
+    for (const struct csv_table *table = tables; name && table < tables + COUNT_OF(tables); table++)
+        if (strcmp(name, table->name) == 0)
+            return table;
+    return NULL;
+}
+
+const char *csv_table_named(const char *name)
+{
+    return find_table(name) ? find_table(name)->name : NULL;
+}
+
+static bool has_column(const struct csv_table *table, const char *column)
+{
+    char spaced[40];
+    for (size_t i = 0; table->metrics && i < table->metrics->count; i++)
+        if (table->metrics->metrics[i].csv && strcmp(table->metrics->metrics[i].csv, column) == 0)
+            return true;
+    snprintf(spaced, sizeof spaced, " %s ", column);
+    return strstr(table->columns, spaced);
 }
 
 static bool write_csv(struct export_job *job, struct error *error)
 {
     const struct export_core *core = job->cores;
-    struct hot_functions hot = selection_functions(&core->selected, &core->snapshot->total, core->store);
+    const struct figures *total = &core->snapshot->total;
+    const struct csv_table *only = find_table(job->table);
+    const struct call_summary calls =
+        call_summary_make(total, core->store, (struct call_filter){.selected = &core->selected});
+    struct name_buffer buffer;
+    struct sheet sheet = {.job = job,
+                          .source = {total, core->names, &calls, &buffer},
+                          .hot = selection_functions(&core->selected, total, core->store)};
+    char *names = must_strdup(metric_csv_columns), *rest;
     (void)error;
-    write_row(job, NULL);
-    if (is_wanted(job, INTERRUPTS))
-        write_interrupts(job, core);
-    if (is_wanted(job, TASKS))
-        write_tasks(job, core);
-    if (is_wanted(job, FUNCTIONS))
-        write_functions(job, &hot);
-    if (is_wanted(job, LINES))
-        write_lines(job, &hot);
-    if (is_wanted(job, CALLS))
-        write_calls(job, core);
-    if (is_wanted(job, SPANS))
-        write_spans(job, &core->snapshot->total.measurements);
-    if (is_wanted(job, COUNTERS))
-        write_span_counters(job, &core->snapshot->total.measurements);
-    if (is_wanted(job, VARIABLES))
-        write_variables(job, &core->snapshot->total.measurements);
-    if (is_wanted(job, EVENTS))
-        write_events(job, &core->snapshot->total.measurements);
-    hot_functions_free(&hot);
+    for (const char *name = strtok_r(names, " ", &rest); name && sheet.column_count < COLUMN_LIMIT;
+         name = strtok_r(NULL, " ", &rest))
+        sheet.columns[sheet.column_count++] = (struct column){name, !only || has_column(only, name)};
+    write_row(&sheet, true);
+    for (sheet.table = tables; sheet.table < tables + COUNT_OF(tables); sheet.table++) {
+        if (only && only != sheet.table)
+            continue;
+        if (sheet.table->metrics)
+            write_metrics(&sheet);
+        if (sheet.table->write)
+            sheet.table->write(&sheet);
+    }
+    free(names);
+    free(calls.rows);
+    hot_functions_free(&sheet.hot);
     return true;
 }
 

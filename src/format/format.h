@@ -11,8 +11,9 @@
 #include <stddef.h>
 
 struct format_style {
-    bool ascii;  /* "us" and ">=", for a terminal that is not UTF-8 */
-    bool cycles; /* durations in cycles even if the clock is known */
+    bool ascii;        /* "us" and ">=", for a terminal that is not UTF-8 */
+    bool cycles;       /* durations in cycles even if the clock is known */
+    bool brief_counts; /* metric_text() spells a count as 41k */
 };
 
 /* The text lives until the end of the full expression, or as long as the variable that holds it. */

@@ -10,6 +10,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define JSON_STEP 2
 /* Escapes for all but ASCII keep the control characters above 127 away from a terminal. */
@@ -25,6 +26,21 @@ static inline json_t *add_row(json_t *array)
     json_t *row = json_object();
     json_array_append_new(array, row);
     return row;
+}
+
+/* For a key such as "wall_cycles.max", returns the inner object and leaves "max" in `*key`; for a plain key,
+ * returns `object`. An inner object that is missing is added, or null in its place unless `is_known`. */
+static inline json_t *json_holder(json_t *object, const char **key, bool is_known)
+{
+    char outer[32];
+    const char *dot = strchr(*key, '.');
+    if (!dot)
+        return object;
+    snprintf(outer, sizeof outer, "%.*s", (int)(dot - *key), *key);
+    *key = dot + 1;
+    if (!json_object_get(object, outer))
+        put(object, outer, is_known ? json_object() : json_null());
+    return json_object_get(object, outer);
 }
 
 static inline json_t *whole(uint64_t value)

@@ -7,11 +7,12 @@
 #include <string.h>
 
 enum {
+    COLUMN_LIMIT = 64,
     WIDEST_COLUMN = 48 /* a longer cell pushes its own row aside, not every row */
 };
 
 struct text_table {
-    const char *const *headings;
+    bool is_left[COLUMN_LIMIT];
     size_t columns, count, capacity;
     char **cells; /* the headings are the first row */
 };
@@ -22,12 +23,17 @@ void text_table_add(struct text_table *table, const char *text)
     table->cells[table->count++] = must_strdup(text);
 }
 
+void text_table_add_column(struct text_table *table, const char *heading, bool is_left)
+{
+    table->is_left[table->columns++] = is_left;
+    text_table_add(table, heading);
+}
+
 struct text_table *text_table_new(const char *const *headings)
 {
     struct text_table *table = must_calloc(1, sizeof *table);
-    table->headings = headings;
-    for (; headings[table->columns]; table->columns++)
-        text_table_add(table, headings[table->columns] + (headings[table->columns][0] == '<'));
+    for (; headings && *headings; headings++)
+        text_table_add_column(table, *headings + (**headings == '<'), **headings == '<');
     return table;
 }
 
@@ -51,7 +57,7 @@ static void print_row(const struct text_table *table, char *const *cells, const 
         if (!widths[column])
             continue;
         const int slack = MAX_OF(widths[column] - text_width(cells[column], ascii), 0);
-        const bool left = table->headings[column][0] == '<';
+        const bool left = table->is_left[column];
         owed += 2 + (left ? 0 : slack);
         if (cells[column][0]) {
             fprintf(to, "%*s", owed, "");

@@ -7,8 +7,10 @@
 
 struct text_table;
 
-/* `headings` ends with NULL. A heading that begins with "<" makes its column align left. */
+/* `headings` ends with NULL, or is NULL. A heading that begins with "<" makes its column align left. */
 struct text_table *text_table_new(const char *const *headings);
+/* Call before the first cell is filled. */
+void text_table_add_column(struct text_table *table, const char *heading, bool is_left);
 /* Fills the next cell, row by row. The text is raw, and is copied. */
 void text_table_add(struct text_table *table, const char *text);
 /* Prints and frees it. A column that holds only dashes and blanks is left out. */

@@ -50,9 +50,9 @@ static struct duration longest_of(const struct basis *basis, struct coverage cov
 
 /* The extremes and the mean. A missed one may lie as far beyond those seen as they lie apart, and some more.
  */
-static struct spread sketch(const struct basis *basis, struct coverage coverage, uint64_t count,
-                            uint64_t total, uint64_t min, uint64_t max)
+static struct spread sketch(const struct basis *basis, struct coverage coverage, struct lengths lengths)
 {
+    const uint64_t count = lengths.count, total = lengths.total, min = lengths.min, max = lengths.max;
     const struct duration withheld = {.seconds = -1};
     struct spread spread = {count, total, withheld, withheld, withheld, withheld, withheld};
     if (count || coverage.open)
@@ -101,8 +101,9 @@ static struct duration percentile_of(const struct basis *basis, struct coverage 
 static struct spread spread_of(const struct basis *basis, struct coverage coverage,
                                const struct histogram *histogram)
 {
-    struct spread spread =
-        sketch(basis, coverage, histogram->count, histogram->total, histogram_min(histogram), histogram->max);
+    struct spread spread = sketch(
+        basis, coverage,
+        (struct lengths){histogram->count, histogram->total, histogram_min(histogram), histogram->max});
     if (histogram->count) {
         spread.p50 = percentile_of(basis, coverage, histogram, 50);
         spread.p99 = percentile_of(basis, coverage, histogram, 99);
@@ -161,12 +162,11 @@ void time_task(struct task_figures *row, const struct basis *basis, const struct
     const bool has_time = sums->cycles;
     /* Each overflow or change of the source of tasks may hide a whole slice, as well as cut one. */
     const double hidden = (double)sums->losses.overflows * ratio(task->switches + 1, sums->switches + 1) +
-                          (sums->untraced_task_cycles > 0) + basis->misclocked * (double)task->slices;
+                          (sums->untraced_task_cycles > 0) + basis->misclocked * (double)task->slices.count;
     const double runs_in_a_slice = 1 + ratio(sums->packets[PACKET_ENTER], sums->switches + 1);
     const struct coverage slices = {(double)task->untimed_slices + hidden, basis->gaps, false,
                                     task->open_slice, basis->tick * 2 * runs_in_a_slice};
-    row->slice = sketch(basis, slices, has_time ? task->slices : 0, task->slice_total, task->slice_min,
-                        task->slice_max);
+    row->slice = sketch(basis, slices, has_time ? task->slices : (struct lengths){0});
 
     /* A slice in which the clock stood still is short by that time. */
     if (may_sleep(basis, row->context) && clock_stops(basis) && row->slice.max.certainty) {

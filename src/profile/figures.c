@@ -2,6 +2,7 @@
 
 #include "probe/base/memory.h"
 #include "src/profile/basis.h"
+#include "src/query/metrics.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -21,7 +22,7 @@ static void fill_interrupt(struct interrupt_figures *row, const struct figures *
     row->measured = interrupt->self.count;
     row->delayed = interrupt->delayed;
     row->samples = basis->sampled[number].count;
-    row->depth = interrupt->depth;
+    row->depth = (uint32_t)interrupt->depth;
     row->count = count_of(basis, interrupt->entries);
     row->rate = rate_of(basis, row->count, basis->gaps ? irregularity_of(interrupt) : 1);
     row->load = interrupt_load(figures, basis, interrupt, number);
@@ -153,13 +154,15 @@ static struct figure blur(struct figure figure, double error)
 static void doubt_pair(struct task_figures *one, struct task_figures *other, const struct basis *basis,
                        double load, double switches)
 {
-    const struct duration withheld = {.seconds = -1};
     for (struct task_figures *row = one; row; row = row == one ? other : NULL) {
         row->load = blur(row->load, load);
         row->switches = blur(row->switches, switches);
         row->switch_rate =
             blur(row->switch_rate, basis->seconds.value > 0 ? switches / basis->seconds.value : 0);
-        row->slice.min = row->slice.mean = row->slice.max = row->away = withheld;
+        for (const struct metric *metric = task_metrics.metrics;
+             metric < task_metrics.metrics + task_metrics.count; metric++)
+            if (metric->unit == METRIC_DURATION && metric->member.size)
+                *(struct duration *)((char *)row + metric->member.offset) = (struct duration){.seconds = -1};
     }
 }
 
@@ -287,4 +290,42 @@ struct figure_rows figures_compute(struct figures *figures, const struct tally *
     figures_add_details(figures, &rows, span);
     free(basis);
     return rows;
+}
+
+/* Gives a row of the scaled total the cycles that the core counted. A duration keeps its mark and its
+ * seconds, and its error keeps its share. */
+static void restore_cycles(const struct metric_table *table, void *scaled_row, const void *counted_row)
+{
+    for (const struct metric *metric = table->metrics; metric < table->metrics + table->count; metric++) {
+        void *into = (char *)scaled_row + metric->member.offset;
+        const void *from = (const char *)counted_row + metric->member.offset;
+        if (metric->unit == METRIC_CYCLES) {
+            memcpy(into, from, metric->member.size);
+        } else if (metric->unit == METRIC_DURATION && metric->member.size) {
+            struct duration *scaled = into;
+            const double cycles = ((const struct duration *)from)->cycles;
+            scaled->error = scaled->cycles > 0 ? scaled->error / scaled->cycles * cycles : 0;
+            scaled->cycles = cycles;
+        }
+    }
+}
+
+void figures_retime(struct figures *figures, struct figure_rows *rows, const struct tally *scaled,
+                    const struct task_roster *roster, const struct settings *settings)
+{
+    const struct figures counted = *figures;
+    const struct figure_rows counted_rows = *rows;
+    *rows = figures_compute(figures, scaled, scaled, roster, settings);
+    figures->mixed_clocks = true;
+    figures->cycles = counted.cycles;
+    figures->thread_cycles = counted.thread_cycles;
+    figures->unknown_cycles = counted.unknown_cycles;
+    figures->length.cycles = counted.length.cycles;
+    /* The baud rate changes with the clock. */
+    figures->link_use.certainty = FIGURE_UNKNOWN;
+    for (size_t i = 0; i < figures->interrupt_count; i++)
+        restore_cycles(&interrupt_metrics, &rows->interrupts[i], &counted.interrupts[i]);
+    for (size_t i = 0; i < figures->task_count; i++)
+        restore_cycles(&task_metrics, &rows->tasks[i], &counted.tasks[i]);
+    figure_rows_free(&counted_rows);
 }

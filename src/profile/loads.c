@@ -250,7 +250,7 @@ struct figure thread_context_load(const struct figures *figures, const struct ba
     struct timed timed = thread_timed(figures, basis, task ? task->cycles : span->sums.taskless_cycles);
     timed.more += task ? (double)span->sums.taskless_cycles : 0;
     if (task)
-        timed.scatter = scatter_of_slices(basis, task->cycles, task->slice_max);
+        timed.scatter = scatter_of_slices(basis, task->cycles, task->slices.max);
     const uint64_t unplaced = unplaced_weight(basis) + (task ? basis->sampled[CONTEXT_THREAD].weight : 0);
     struct figure sampled = traced_share(basis, basis->sampled[context].weight);
     sampled.error += ratio(unplaced, basis->traced_weight) * basis->awake.value;

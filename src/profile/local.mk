@@ -10,8 +10,6 @@ libitmtop_a_SOURCES += \
 	src/profile/profile_state.h \
 	src/profile/profile_steps.c \
 	src/profile/profile_tasks.c \
-	src/profile/retime.c \
-	src/profile/scaled_total.c src/profile/scaled_total.h \
 	src/profile/shares.c \
 	src/profile/snapshot_builder.c src/profile/snapshot_builder.h \
 	src/profile/tally.c src/profile/tally.h \

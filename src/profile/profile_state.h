@@ -3,7 +3,6 @@
 #define ITMTOP_SRC_PROFILE_PROFILE_STATE_H
 
 #include "src/profile/profile.h"
-#include "src/profile/scaled_total.h"
 
 enum {
     SAMPLE_BATCH = 2048,

@@ -129,7 +129,7 @@ static void note_switch(struct profile *profile, uint16_t to, uint64_t time, boo
     /* In a handler, a late switch moves no cycle of thread mode. */
     if (slice_is_timed(profile) && !(is_late && in_thread_mode(profile)) &&
         (profile->thread_beneath || profile->null_task == NULL_TASK_IDLES_IN_PENDSV))
-        task_tally_add_slices(&tasks[leaving], 1, slice, slice, slice);
+        lengths_add(&tasks[leaving].slices, slice);
     else
         tasks[leaving].untimed_slices += profile->slice_whole || profile->is_after_overflow;
 

@@ -2,35 +2,114 @@
 
 #include "probe/base/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* The clock of a scaled total: finer than any core's, yet 64 bits of its cycles last 58 years. */
+#define COMMON_CLOCK_HZ UINT64_C(10000000000)
+
+/* Each member, with how a later span's is merged into it, and how a change of clock scales it. */
+#define INTERRUPT_MEMBERS(X)                                                                                 \
+    X(entries, merge_sum, NO_TIME)                                                                           \
+    X(unmeasured, merge_sum, NO_TIME)                                                                        \
+    X(delayed, merge_sum, NO_TIME)                                                                           \
+    X(cut, merge_sum, NO_TIME)                                                                               \
+    X(untimed_periods, merge_sum, NO_TIME)                                                                   \
+    X(earlier_cycles, NOT_MERGED, scale_cycles)                                                              \
+    X(open_cycles, merge_last, scale_cycles)                                                                 \
+    X(open_self, merge_last, scale_cycles)                                                                   \
+    X(depth, merge_most, NO_TIME)                                                                            \
+    X(worst, merge_worst, scale_worst)                                                                       \
+    X(preempted, merge_by_context, NO_TIME)                                                                  \
+    X(self, histogram_merge, histogram_scale)                                                                \
+    X(wall, histogram_merge, histogram_scale)                                                                \
+    X(period, histogram_merge, histogram_scale)
+
+#define TASK_MEMBERS(X)                                                                                      \
+    X(cycles, merge_sum, scale_cycles)                                                                       \
+    X(resident, merge_sum, scale_cycles)                                                                     \
+    X(switches, merge_sum, NO_TIME)                                                                          \
+    X(slices, merge_lengths, scale_lengths)                                                                  \
+    X(longest_away, merge_most, scale_cycles)                                                                \
+    X(untimed_slices, merge_sum, NO_TIME)                                                                    \
+    X(untimed_absences, merge_sum, NO_TIME)                                                                  \
+    X(first_absence, merge_most, scale_cycles)                                                               \
+    X(open_slice, merge_most, scale_cycles)                                                                  \
+    X(open_absence, merge_most, scale_cycles)
+
+#define NOT_MERGED(into, from)
+#define NO_TIME(member, factor)
+#define MERGE(member, merge, scale) merge(&into->member, &from->member);
+#define SCALE(member, merge, scale) scale(&row->member, factor);
+#define INTERRUPT_BYTES(member, merge, scale) char member[sizeof((struct interrupt_tally *)0)->member];
+#define TASK_BYTES(member, merge, scale) char member[sizeof((struct task_tally *)0)->member];
+
+_Static_assert(sizeof(struct interrupt_tally) == sizeof(struct {INTERRUPT_MEMBERS(INTERRUPT_BYTES)}),
+               "INTERRUPT_MEMBERS lacks a member");
+_Static_assert(sizeof(struct task_tally) == sizeof(struct {TASK_MEMBERS(TASK_BYTES)}),
+               "TASK_MEMBERS lacks a member");
 
 struct interrupt_tally *tally_first_sight(struct tally *tally, unsigned number)
 {
     return tally->interrupts[number] = must_calloc(1, sizeof(struct interrupt_tally));
 }
 
-void interrupt_tally_rank(struct interrupt_tally *interrupt, struct run_record run)
+static void rank_run(struct run_record worst[WORST_RUN_LIMIT], struct run_record run)
 {
     for (size_t place = 0; place < WORST_RUN_LIMIT; place++) {
-        if (run.self <= interrupt->worst[place].self)
+        if (run.self <= worst[place].self)
             continue;
-        memmove(&interrupt->worst[place + 1], &interrupt->worst[place],
-                (WORST_RUN_LIMIT - 1 - place) * sizeof run);
-        interrupt->worst[place] = run;
+        memmove(&worst[place + 1], &worst[place], (WORST_RUN_LIMIT - 1 - place) * sizeof run);
+        worst[place] = run;
         return;
     }
 }
 
-void task_tally_add_slices(struct task_tally *task, uint64_t count, uint64_t total, uint64_t min,
-                           uint64_t max)
+void interrupt_tally_rank(struct interrupt_tally *interrupt, struct run_record run)
 {
-    if (!count)
-        return;
-    task->slice_min = task->slices ? MIN_OF(task->slice_min, min) : min;
-    task->slice_max = MAX_OF(task->slice_max, max);
-    task->slice_total += total;
-    task->slices += count;
+    rank_run(interrupt->worst, run);
+}
+
+static void merge_sum(uint64_t *into, const uint64_t *from)
+{
+    *into += *from;
+}
+
+static void merge_most(uint64_t *into, const uint64_t *from)
+{
+    *into = MAX_OF(*into, *from);
+}
+
+static void merge_last(uint64_t *into, const uint64_t *from)
+{
+    *into = *from;
+}
+
+static void merge_lengths(struct lengths *into, const struct lengths *from)
+{
+    if (from->count)
+        *into = (struct lengths){into->count + from->count, into->total + from->total,
+                                 into->count ? MIN_OF(into->min, from->min) : from->min,
+                                 MAX_OF(into->max, from->max)};
+}
+
+static void merge_worst(struct run_record (*into)[WORST_RUN_LIMIT],
+                        const struct run_record (*from)[WORST_RUN_LIMIT])
+{
+    for (size_t place = 0; place < WORST_RUN_LIMIT; place++)
+        rank_run(*into, (*from)[place]);
+}
+
+static void merge_by_context(uint64_t (*into)[CONTEXT_COUNT], const uint64_t (*from)[CONTEXT_COUNT])
+{
+    for (size_t context = 0; context < CONTEXT_COUNT; context++)
+        (*into)[context] += (*from)[context];
+}
+
+void lengths_add(struct lengths *lengths, uint64_t cycles)
+{
+    merge_lengths(lengths, &(struct lengths){1, cycles, cycles, cycles});
 }
 
 void tally_add_sums(struct tally_sums *into, const struct tally_sums *from)
@@ -45,21 +124,12 @@ void tally_add_sums(struct tally_sums *into, const struct tally_sums *from)
 
 static void merge_interrupt(struct interrupt_tally *into, const struct interrupt_tally *from)
 {
-    into->entries += from->entries;
-    into->unmeasured += from->unmeasured;
-    into->delayed += from->delayed;
-    into->cut += from->cut;
-    into->untimed_periods += from->untimed_periods;
-    into->open_cycles = from->open_cycles;
-    into->open_self = from->open_self;
-    into->depth = MAX_OF(into->depth, from->depth);
-    for (size_t place = 0; place < WORST_RUN_LIMIT; place++)
-        interrupt_tally_rank(into, from->worst[place]);
-    for (size_t context = 0; context < CONTEXT_COUNT; context++)
-        into->preempted[context] += from->preempted[context];
-    histogram_merge(&into->self, &from->self);
-    histogram_merge(&into->wall, &from->wall);
-    histogram_merge(&into->period, &from->period);
+    INTERRUPT_MEMBERS(MERGE)
+}
+
+static void merge_task(struct task_tally *into, const struct task_tally *from)
+{
+    TASK_MEMBERS(MERGE)
 }
 
 void tally_merge(struct tally *into, const struct tally *from)
@@ -73,22 +143,9 @@ void tally_merge(struct tally *into, const struct tally *from)
         else if (into->interrupts[number])
             into->interrupts[number]->open_cycles = into->interrupts[number]->open_self = 0;
     }
-    for (size_t i = 0; i < TASK_TALLIES; i++) {
-        const struct task_tally *later = &from->tasks[i];
-        into->tasks[i].cycles += later->cycles;
-        into->tasks[i].resident += later->resident;
-        into->tasks[i].switches += later->switches;
-        into->tasks[i].longest_away = MAX_OF(into->tasks[i].longest_away, later->longest_away);
-        into->tasks[i].untimed_slices += later->untimed_slices;
-        into->tasks[i].untimed_absences += later->untimed_absences;
-        into->tasks[i].first_absence = MAX_OF(into->tasks[i].first_absence, later->first_absence);
-        into->tasks[i].open_slice = MAX_OF(into->tasks[i].open_slice, later->open_slice);
-        into->tasks[i].open_absence = MAX_OF(into->tasks[i].open_absence, later->open_absence);
-        task_tally_add_slices(&into->tasks[i], later->slices, later->slice_total, later->slice_min,
-                              later->slice_max);
-    }
-    for (size_t context = 0; context < CONTEXT_COUNT; context++)
-        into->polled[context] += from->polled[context];
+    for (size_t i = 0; i < TASK_TALLIES; i++)
+        merge_task(&into->tasks[i], &from->tasks[i]);
+    merge_by_context(&into->polled, &from->polled);
     sample_table_merge(&into->polled_samples, &from->polled_samples);
     sample_table_merge(&into->samples, &from->samples);
 }
@@ -118,4 +175,69 @@ void tally_free(struct tally *tally)
         free(tally->interrupts[number]);
     sample_table_free(&tally->samples);
     sample_table_free(&tally->polled_samples);
+}
+
+/* Parts round down and the whole rounds up, so that the rest, which is unknown time, cannot go below zero. */
+static void scale_cycles(uint64_t *cycles, double factor)
+{
+    *cycles = (uint64_t)fmin((double)*cycles * factor, 1e19);
+}
+
+static void scale_lengths(struct lengths *lengths, double factor)
+{
+    scale_cycles(&lengths->total, factor);
+    scale_cycles(&lengths->min, factor);
+    scale_cycles(&lengths->max, factor);
+}
+
+static void scale_worst(struct run_record (*worst)[WORST_RUN_LIMIT], double factor)
+{
+    for (struct run_record *run = *worst; run < *worst + WORST_RUN_LIMIT; run++) {
+        scale_cycles(&run->self, factor);
+        scale_cycles(&run->wall, factor);
+    }
+}
+
+static void scale_tally(struct tally *tally, double factor)
+{
+    tally->sums.cycles = (uint64_t)fmin(ceil((double)tally->sums.cycles * factor), 1e19);
+    scale_cycles(&tally->sums.taskless_cycles, factor);
+    scale_cycles(&tally->sums.blurred_cycles, factor);
+    scale_cycles(&tally->sums.host_cycles, factor);
+    for (size_t number = 0; number < EXCEPTION_COUNT; number++) {
+        struct interrupt_tally *row = tally->interrupts[number];
+        if (row) {
+            INTERRUPT_MEMBERS(SCALE)
+        }
+    }
+    for (struct task_tally *row = tally->tasks; row < tally->tasks + TASK_TALLIES; row++) {
+        TASK_MEMBERS(SCALE)
+    }
+    for (size_t i = 0; i < tally->samples.capacity; i++)
+        scale_cycles(&tally->samples.slots[i].weight, factor);
+}
+
+void scaled_total_add(struct scaled_total *total, const struct tally *span)
+{
+    if (!total->sum) {
+        total->sum = must_calloc(1, sizeof *total->sum);
+        total->scratch = must_calloc(1, sizeof *total->scratch);
+        total->sum->clock_hz = COMMON_CLOCK_HZ;
+        total->sum->is_scaled = true;
+        total->sum->facts = span->facts;
+    }
+    tally_merge(total->scratch, span);
+    scale_tally(total->scratch, (double)COMMON_CLOCK_HZ / (double)MAX_OF(span->clock_hz, 1));
+    tally_merge(total->sum, total->scratch);
+    tally_clear(total->scratch);
+}
+
+void scaled_total_free(struct scaled_total *total)
+{
+    if (!total->sum)
+        return;
+    tally_free(total->sum);
+    tally_free(total->scratch);
+    free(total->sum);
+    free(total->scratch);
 }

@@ -10,6 +10,12 @@ struct run_record {
     uint64_t self, wall, entered, exited;
 };
 
+/* Lengths of time in cycles, where no percentile is needed. The extremes are 0 while `count` is. */
+struct lengths {
+    uint64_t count, total, min, max;
+};
+
+/* A new member of this struct or the next needs a line in tally.c, or that file does not compile. */
 struct interrupt_tally {
     uint64_t entries;
     uint64_t unmeasured; /* runs that ended with no duration, the delayed ones included */
@@ -19,7 +25,7 @@ struct interrupt_tally {
     uint64_t earlier_cycles;  /* of `self`, the part that lay before this span */
     uint64_t open_cycles;     /* spent so far by a run that was still open when the span ended */
     uint64_t open_self;       /* the same, or 0 unless the run was timed from its entry on */
-    uint32_t depth;
+    uint64_t depth;
     struct run_record worst[WORST_RUN_LIMIT]; /* the longest first; the free places are zero */
     uint64_t preempted[CONTEXT_COUNT];        /* entries over each context */
     struct histogram self, wall, period;
@@ -29,7 +35,7 @@ struct task_tally {
     uint64_t cycles;   /* in thread mode */
     uint64_t resident; /* as the current task, interrupts and all */
     uint64_t switches;
-    uint64_t slices, slice_total, slice_min, slice_max;
+    struct lengths slices;
     uint64_t longest_away;
     uint64_t untimed_slices, untimed_absences; /* with a loss or a late timestamp in them */
     uint64_t first_absence; /* cycles from the start until it first ran, in which it may not have existed */
@@ -92,7 +98,7 @@ static inline uint64_t sample_gaps_of(const struct tally_sums *sums)
 struct tally {
     /* Merging leaves these alone. */
     uint64_t clock_hz;        /* that its cycles ran at, or 0 */
-    bool is_scaled;           /* they are not the core's; see scaled_total.h */
+    bool is_scaled;           /* they are not the core's; see struct scaled_total */
     struct trace_facts facts; /* only in a total */
 
     struct tally_sums sums;
@@ -111,13 +117,23 @@ static inline struct interrupt_tally *tally_interrupt(struct tally *tally, unsig
 
 /* Keeps the run if it is among the worst. */
 void interrupt_tally_rank(struct interrupt_tally *interrupt, struct run_record run);
-void task_tally_add_slices(struct task_tally *task, uint64_t count, uint64_t total, uint64_t min,
-                           uint64_t max);
+void lengths_add(struct lengths *lengths, uint64_t cycles);
 
 void tally_add_sums(struct tally_sums *into, const struct tally_sums *from);
 /* `from` is the span that comes next after `into`. */
 void tally_merge(struct tally *into, const struct tally *from);
 void tally_clear(struct tally *tally);
 void tally_free(struct tally *tally);
+
+/* Once the core clock has changed, cycles differ in length, so a second total is kept in cycles of one fixed
+ * clock. All zeros is one that is not in use. */
+struct scaled_total {
+    struct tally *sum; /* as if the clock had always been `sum->clock_hz` */
+    struct tally *scratch;
+};
+
+/* `span` goes by its own `clock_hz`. */
+void scaled_total_add(struct scaled_total *total, const struct tally *span);
+void scaled_total_free(struct scaled_total *total);
 
 #endif

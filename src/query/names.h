@@ -4,7 +4,6 @@
 
 #include "src/query/hotspots.h"
 
-#define NAME_ALL_IDLE "(all idle)" /* of the units of spans */
 #define NAME_BUILD_LABEL " [build "
 
 /* Room for a name that has to be made up. The functions return either its text or a longer-lived string. */

@@ -1,30 +1,17 @@
-#include "src/report/json_report.h"
+#include "src/report/report.h"
 
 #include "src/format/json_fields.h"
 #include "src/format/json_stream.h"
+#include "src/format/watch_words.h"
 #include "src/query/derived.h"
+#include "src/query/metrics.h"
 #include "src/query/names.h"
-#include "src/report/json_measurements.h"
-#include "src/report/json_watch.h"
+#include "src/snapshot/value.h"
 #include "src/symbols/chip_names.h"
 
 enum {
     REPORT_FORMAT = 1
 };
-
-static json_t *spread(const struct spread *cycles)
-{
-    if (!cycles->count)
-        return json_null();
-    json_t *object = json_object();
-    put(object, "total", whole(cycles->total_cycles));
-    put_cycles(object, "min", cycles->min);
-    put_cycles(object, "mean", cycles->mean);
-    put_cycles(object, "p50", cycles->p50);
-    put_cycles(object, "p99", cycles->p99);
-    put_cycles(object, "max", cycles->max);
-    return object;
-}
 
 static json_t *source(const struct snapshot *snapshot)
 {
@@ -79,49 +66,114 @@ static json_t *losses(const struct losses *lost)
     return object;
 }
 
-static json_t *interrupts(const struct figures *figures, const struct firmware *firmware)
+/* JSON has no NaN and no infinity, so those are only in the key that ends in "_text". */
+static void put_variable(json_t *object, const char *key, struct value_form form,
+                         const struct variable_value *value)
+{
+    const double number = value_number(form, value->bits);
+    char text_key[32];
+    snprintf(text_key, sizeof text_key, "%s_text", key);
+    put_marked(object, key,
+               !isfinite(number)          ? json_null()
+               : form.type == VALUE_FLOAT ? real(number)
+                                          : json_integer((json_int_t)number),
+               value->certainty);
+    put(object, text_key, value->certainty ? text(value_spelling(form, value).text) : json_null());
+}
+
+static void put_metric(json_t *object, const struct metric *metric, const struct metric_row *row,
+                       struct metric_value value)
+{
+    const char *key = metric->json;
+    object = json_holder(object, &key, value.figure.certainty);
+    if (json_is_null(object))
+        return;
+    if (metric->unit == METRIC_COUNT)
+        put_count(object, key, value.figure);
+    else if (metric->unit == METRIC_RATE || metric->unit == METRIC_SHARE)
+        put_figure(object, key, value.figure);
+    else if (metric->unit == METRIC_DURATION)
+        put_cycles(object, key, metric_duration(value));
+    else if (metric->unit == METRIC_VALUE)
+        put_variable(object, key, ((const struct variable_figures *)row->data)->form, value.variable);
+    else if (metric->unit == METRIC_TEXT)
+        put(object, key, text(value.text));
+    else if (metric->unit == METRIC_FLAG)
+        put(object, key, json_boolean(value.integer));
+    else
+        put(object, key, value.figure.certainty ? json_integer(value.integer) : json_null());
+}
+
+static json_t *rows_of(const struct metric_table *table, const struct metric_source *source)
 {
     json_t *array = json_array();
-    for (size_t i = 0; i < figures->interrupt_count; i++) {
-        const struct interrupt_figures *interrupt = &figures->interrupts[i];
-        struct name_buffer buffer;
-        json_t *row = add_row(array);
-        put(row, "number", whole(interrupt->number));
-        put(row, "name", text(name_interrupt_row(firmware, interrupt, &buffer)));
-        put(row, "priority", interrupt->has_priority ? json_integer(interrupt->priority) : json_null());
-        put_count(row, "count", interrupt->count);
-        put(row, "measured", whole(interrupt->measured));
-        put(row, "delayed", whole(interrupt->delayed));
-        put(row, "samples", whole(interrupt->samples));
-        put_figure(row, "rate_hz", interrupt->rate);
-        put_figure(row, "load", interrupt->load);
-        put(row, "depth", whole_if(interrupt->depth, interrupt->depth));
-        put(row, "self_cycles", spread(&interrupt->self));
-        put(row, "wall_cycles", spread(&interrupt->wall));
-        put(row, "period_cycles", spread(&interrupt->period));
-        put_cycles(row, "jitter_cycles", interrupt->jitter);
+    struct metric_row row;
+    for (size_t i = 0; metric_row_at(table, source, i, &row); i++) {
+        json_t *object = add_row(array);
+        for (const struct metric *metric = table->metrics; metric < table->metrics + table->count; metric++)
+            if (metric->json)
+                put_metric(object, metric, &row, metric_get(table, metric, &row));
     }
     return array;
 }
 
-static json_t *tasks(const struct figures *figures, const struct firmware *firmware)
+static json_t *span_counters(const struct measurements *measured, size_t unit)
 {
     json_t *array = json_array();
-    for (size_t i = 0; i < figures->task_count; i++) {
-        const struct task_figures *task = &figures->tasks[i];
-        struct name_buffer buffer;
+    for (size_t i = 0; i < measured->span_counter_count; i++) {
+        const struct span_counter *it = &measured->span_counters[i];
+        if (it->unit != unit)
+            continue;
         json_t *row = add_row(array);
-        put(row, "id", whole_if(task->context != CONTEXT_OTHER_TASKS, task->id));
-        put(row, "name", text(name_context(firmware, figures, task->context, &buffer)));
-        put(row, "idle", json_boolean(task->is_idle));
-        put(row, "cycles", whole_if(figures->timed && figures->has_thread, task->cycles));
-        put(row, "samples", whole_if(figures->has_thread, task->samples));
-        put_figure(row, "load", task->load);
-        put_count(row, "switches", task->switches);
-        put(row, "priority", task->has_priority ? json_integer(task->priority) : json_null());
-        put_figure(row, "switch_rate_hz", task->switch_rate);
-        put(row, "slice_cycles", spread(&task->slice));
-        put_cycles(row, "longest_away_cycles", task->away);
+        put(row, "name", text(it->name));
+        put_marked(row, "amount", whole(it->amount), it->certainty);
+        put(row, "whole_name", text(it->whole_name));
+        put_marked(row, "whole", whole(it->whole), it->whole_name[0] ? it->certainty : FIGURE_UNKNOWN);
+        put_figure(row, "ratio", it->ratio);
+    }
+    return array;
+}
+
+static json_t *spans(const struct metric_source *source)
+{
+    json_t *array = rows_of(&span_metrics, source);
+    for (size_t unit = 0; unit < json_array_size(array); unit++)
+        put(json_array_get(array, unit), "counters", span_counters(&source->figures->measurements, unit));
+    return array;
+}
+
+static json_t *all_idle(const struct measurements *measured)
+{
+    if (!measured->span_count)
+        return json_null();
+    json_t *object = json_object();
+    put_cycles(object, "cycles", measured->all_idle);
+    put_figure(object, "share", measured->all_idle_share);
+    return object;
+}
+
+static json_t *event_counters(const struct metric_source *source)
+{
+    if (!source->figures->measurements.has_counters)
+        return json_null();
+    json_t *object = json_object(), *rows = rows_of(&event_counter_metrics, source);
+    put(object, "resolution", whole(COUNTS_IN_A_WRAP));
+    for (enum event_counter counter = 0; counter < EVENT_COUNTER_COUNT; counter++)
+        json_object_set(object, event_counter_name(counter), json_array_get(rows, counter));
+    json_decref(rows);
+    put_figure(object, "cycles_per_instruction", source->figures->measurements.cycles_per_instruction);
+    return object;
+}
+
+static json_t *pmu_counters(const struct measurements *measured)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < PMU_COUNTER_COUNT; i++) {
+        if (!measured->pmu_overflows[i].certainty)
+            continue;
+        json_t *row = add_row(array);
+        put(row, "number", whole(i));
+        put_count(row, "overflows", measured->pmu_overflows[i]);
     }
     return array;
 }
@@ -220,6 +272,9 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_s
     const struct firmware *firmware = chip_names_firmware(store, snapshot->image);
     const uint64_t clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
     struct hot_functions hot = hot_functions_collect(figures, store, CONTEXT_ANY);
+    const struct call_summary calls = call_summary_make(figures, store, (struct call_filter){0});
+    struct name_buffer buffer;
+    const struct metric_source rows = {figures, firmware, &calls, &buffer};
 
     json_t *report = json_object();
     put(report, "format", whole(REPORT_FORMAT));
@@ -237,9 +292,9 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_s
                   whole(figures->polled_contexts)));
     put(report, "build", whole(snapshot->image));
     put(report, "marks", marks(snapshot));
-    put(report, "interrupts", interrupts(figures, firmware));
+    put(report, "interrupts", rows_of(&interrupt_metrics, &rows));
     put_count(report, "context_switches", figures->switches);
-    put(report, "tasks", tasks(figures, firmware));
+    put(report, "tasks", rows_of(&task_metrics, &rows));
 
     struct json_stream stream = {.to = to};
     json_stream_open(&stream, NULL, '{');
@@ -250,10 +305,15 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_s
         print_lines(&stream, figures, &hot, true, store);
 
     json_t *rest = json_object();
-    json_put_measurements(rest, figures, store);
-    json_put_watch(rest, &figures->measurements);
+    put(rest, "calls", rows_of(&call_metrics, &rows));
+    put(rest, "spans", spans(&rows));
+    put(rest, "spans_idle", all_idle(&figures->measurements));
+    put(rest, "variables", rows_of(&variable_metrics, &rows));
+    put(rest, "event_counters", event_counters(&rows));
+    put(rest, "pmu_counters", pmu_counters(&figures->measurements));
     put(rest, "diagnostics", diagnostics(figures));
     json_stream_members(&stream, rest);
     json_stream_close(&stream, '}');
     hot_functions_free(&hot);
+    free(calls.rows);
 }

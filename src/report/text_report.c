@@ -1,12 +1,13 @@
-#include "src/report/text_report.h"
+#include "src/report/report.h"
 
 #include "probe/base/memory.h"
 #include "probe/base/text.h"
 #include "src/format/format.h"
 #include "src/format/text_table.h"
+#include "src/format/watch_words.h"
 #include "src/query/losses.h"
+#include "src/query/metrics.h"
 #include "src/query/names.h"
-#include "src/report/text_measurements.h"
 #include "src/symbols/chip_names.h"
 
 #include <inttypes.h>
@@ -15,7 +16,9 @@
 #include <string.h>
 
 enum {
-    WRAP_COLUMN = 100
+    WRAP_COLUMN = 100,
+    PLOT_WIDTH = 20,
+    PLOT_LEVELS = 8,
 };
 
 struct page {
@@ -23,68 +26,88 @@ struct page {
     const struct snapshot *snapshot;
     const struct figures *figures;
     struct image_store *store;
-    const struct firmware *firmware;
+    struct metric_source source;
     struct format_style style;
     size_t most_rows;
 };
 
-static void add_percent(const struct page *page, struct text_table *table, struct figure share)
+/* Blank unless the value is an estimate. */
+static struct formatted format_error(const struct page *page, enum metric_unit unit,
+                                     struct metric_value value)
 {
-    text_table_add(table, format_percent(share, page->style).text);
+    const double error = value.figure.error;
+    if (value.figure.certainty != FIGURE_ESTIMATE || !(error > 0))
+        return (struct formatted){""};
+    if (unit != METRIC_DURATION)
+        return unit == METRIC_SHARE ? format_share_error(value.figure)
+                                    : format_rate(exactly(error), page->style);
+    const double seconds = value.seconds < 0 ? -1 : duration_in_seconds(metric_duration(value)).error;
+    return format_duration((struct duration){ceil(error), seconds, FIGURE_EXACT, 0}, page->style);
 }
 
-static void add_duration(const struct page *page, struct text_table *table, struct duration duration)
+static void add_plot(struct text_table *table, const struct variable_figures *row, bool ascii)
 {
-    text_table_add(table, format_duration(duration, page->style).text);
+    static const char *const levels[2][PLOT_LEVELS] = {{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"},
+                                                       {"_", ".", ":", "-", "=", "+", "*", "#"}};
+    char text[PLOT_WIDTH * sizeof "█"];
+    size_t used = 0;
+    for (size_t column = 0; column < PLOT_WIDTH; column++) {
+        const double height = variable_plot_at(row, column, PLOT_WIDTH);
+        used += (size_t)snprintf(text + used, sizeof text - used, "%s",
+                                 height < 0 ? " " : levels[ascii][lround(height * (PLOT_LEVELS - 1))]);
+    }
+    text_table_add(table, text);
 }
 
-/* These three fill two cells. The second has the error of an estimate. */
-static void add_load(const struct page *page, struct text_table *table, struct figure load)
+static struct text_table *begin_table(const struct page *page, const struct metric_table *metrics)
 {
-    add_percent(page, table, load);
-    text_table_add(table, load.certainty == FIGURE_ESTIMATE ? format_share_error(load).text : "");
+    struct text_table *table = text_table_new(NULL);
+    const char *names = metrics->report;
+    for (const struct metric *metric; (metric = metric_next(metrics, &names));) {
+        text_table_add_column(table, metric->title,
+                              metric->unit == METRIC_TEXT || metric->unit == METRIC_HISTORY);
+        if (metric->shows_error)
+            text_table_add_column(table, format_plus_minus(page->style), false);
+    }
+    return table;
 }
 
-static void add_rate(const struct page *page, struct text_table *table, struct figure rate)
+/* The index after the last row gives the row for the rest of the time. */
+static void add_row(const struct page *page, struct text_table *table, const struct metric_table *metrics,
+                    size_t index)
 {
-    const bool has_error = rate.certainty == FIGURE_ESTIMATE && rate.error > 0;
-    text_table_add(table, format_rate(rate, page->style).text);
-    text_table_add(table, has_error ? format_rate(exactly(rate.error), page->style).text : "");
-}
-
-static void add_duration_and_error(const struct page *page, struct text_table *table,
-                                   struct duration duration)
-{
-    const struct duration error = {ceil(duration.error),
-                                   duration.seconds < 0 ? -1 : duration_in_seconds(duration).error,
-                                   FIGURE_EXACT, 0};
-    const bool has_error = duration.certainty == FIGURE_ESTIMATE && duration.error > 0;
-    add_duration(page, table, duration);
-    text_table_add(table, has_error ? format_duration(error, page->style).text : "");
-}
-
-static void add_whole(const struct page *page, struct text_table *table, uint64_t count)
-{
-    text_table_add(table, format_whole(exactly((double)count), page->style).text);
-}
-
-static void add_priority(const struct page *page, struct text_table *table, bool known, int32_t priority)
-{
-    text_table_add(
-        table,
-        format_whole((struct figure){priority, known ? FIGURE_EXACT : FIGURE_UNKNOWN, 0}, page->style).text);
-}
-
-static void add_blanks(struct text_table *table, size_t count)
-{
-    while (count--)
-        text_table_add(table, "");
+    struct metric_row row;
+    metric_row_at(metrics, &page->source, index, &row);
+    const char *names = metrics->report;
+    for (const struct metric *metric; (metric = metric_next(metrics, &names));) {
+        const struct metric_value value = metric_get(metrics, metric, &row);
+        if (metric->unit == METRIC_HISTORY)
+            add_plot(table, row.data, page->style.ascii);
+        else if (metric->hides_zero && value.figure.value == 0)
+            text_table_add(table, "");
+        else
+            text_table_add(table, metric_text(metric, &row, value, page->style));
+        if (metric->shows_error)
+            text_table_add(table, format_error(page, metric->unit, value).text);
+    }
 }
 
 static void finish_table(const struct page *page, const char *title, struct text_table *table)
 {
     fprintf(page->to, "\n%s\n", title);
     text_table_finish(table, page->to, page->style.ascii);
+}
+
+/* Prints nothing if there is no row. */
+static void print_rows(const struct page *page, const char *title, const struct metric_table *metrics,
+                       size_t count)
+{
+    if (!count)
+        return;
+    struct text_table *table = begin_table(page, metrics);
+    for (size_t i = 0; i < count + (metrics->rest_name != NULL); i++)
+        add_row(page, table, metrics, i);
+    finish_table(page, title, table);
 }
 
 static void print_source(const struct page *page)
@@ -207,56 +230,32 @@ static int busiest_first(const void *left, const void *right)
     return a->index < b->index ? -1 : a->index > b->index;
 }
 
-static void add_interrupt(const struct page *page, struct text_table *table,
-                          const struct interrupt_figures *row)
+static void add_duration(const struct page *page, struct text_table *table, struct duration duration,
+                         bool with_error)
 {
-    struct name_buffer buffer;
-
-    if (row->number >= EXCEPTION_FIRST_IRQ)
-        add_whole(page, table, (uint64_t)row->number - EXCEPTION_FIRST_IRQ);
-    else
-        add_blanks(table, 1);
-    text_table_add(table, name_interrupt_row(page->firmware, row, &buffer));
-    add_priority(page, table, row->has_priority, row->priority);
-    add_load(page, table, row->load);
-    text_table_add(table, format_whole(row->count, page->style).text);
-    text_table_add(table,
-                   format_whole((struct figure){(double)row->measured,
-                                                row->count.certainty ? FIGURE_EXACT : FIGURE_UNKNOWN, 0},
-                                page->style)
-                       .text);
-    add_rate(page, table, row->rate);
-    add_duration(page, table, row->period.mean);
-    add_duration(page, table, row->jitter);
-    text_table_add(
-        table,
-        format_whole((struct figure){row->depth, row->depth ? FIGURE_EXACT : FIGURE_UNKNOWN, 0}, page->style)
-            .text);
+    text_table_add(table, format_duration(duration, page->style).text);
+    if (with_error)
+        text_table_add(table, format_error(page, METRIC_DURATION, metric_of_duration(duration)).text);
 }
 
 static void add_durations(const struct page *page, struct text_table *table,
                           const struct interrupt_figures *row, bool wall)
 {
     const struct spread *spread = wall ? &row->wall : &row->self;
-    struct name_buffer buffer;
-    text_table_add(table, wall ? "" : name_interrupt_row(page->firmware, row, &buffer));
+    const bool has_worst = !wall && page->figures == &page->snapshot->window;
+    text_table_add(table, wall ? "" : name_interrupt_row(page->source.firmware, row, page->source.buffer));
     text_table_add(table, wall ? "wall" : "self");
-    add_duration_and_error(page, table, spread->mean);
-    add_duration(page, table, spread->min);
-    add_duration_and_error(page, table, spread->p50);
-    add_duration(page, table, spread->p99);
-    add_duration(page, table, spread->max);
-    if (!wall && page->figures == &page->snapshot->window)
-        add_duration(page, table, row->worst);
-    else
-        add_blanks(table, 1);
+    add_duration(page, table, spread->mean, true);
+    add_duration(page, table, spread->min, false);
+    add_duration(page, table, spread->p50, true);
+    add_duration(page, table, spread->p99, false);
+    add_duration(page, table, spread->max, false);
+    text_table_add(table, has_worst ? format_duration(row->worst, page->style).text : "");
 }
 
 static void print_interrupts(const struct page *page)
 {
     const char *const error = format_plus_minus(page->style);
-    const char *const count_headings[] = {"IRQ",  "<NAME", "PRIO",   "CPU",    error,   "COUNT", "TIMED",
-                                          "RATE", error,   "PERIOD", "JITTER", "DEPTH", NULL};
     const char *const time_headings[] = {"<NAME", "<TIME", "MEAN", error,   "MIN", "P50",
                                          error,   "P99",   "MAX",  "WORST", NULL};
     const struct figures *figures = page->figures;
@@ -267,10 +266,10 @@ static void print_interrupts(const struct page *page)
         order[i] = (struct ranked){figures->interrupts[i].load.value, figures->interrupts[i].count.value, i};
     qsort(order, figures->interrupt_count, sizeof order[0], busiest_first);
 
-    struct text_table *counts = text_table_new(count_headings), *times = NULL;
+    struct text_table *counts = begin_table(page, &interrupt_metrics), *times = NULL;
     for (size_t i = 0; i < figures->interrupt_count; i++) {
         const struct interrupt_figures *row = &figures->interrupts[order[i].index];
-        add_interrupt(page, counts, row);
+        add_row(page, counts, &interrupt_metrics, order[i].index);
         if (!row->worst.certainty)
             continue;
         times = times ? times : text_table_new(time_headings);
@@ -285,9 +284,6 @@ static void print_interrupts(const struct page *page)
 
 static void print_tasks(const struct page *page)
 {
-    const char *const error = format_plus_minus(page->style);
-    const char *const headings[] = {"<NAME", "PRIO",       "CPU",     error,          "SWITCHES", "RATE",
-                                    error,   "MEAN SLICE", "LONGEST", "LONGEST AWAY", NULL};
     const struct figures *figures = page->figures;
     struct ranked order[TASK_LIMIT + 1];
     if (!figures->task_count)
@@ -296,25 +292,11 @@ static void print_tasks(const struct page *page)
         order[i] = (struct ranked){figures->tasks[i].load.value, figures->tasks[i].switches.value, i};
     qsort(order, figures->task_count, sizeof order[0], busiest_first);
 
-    struct text_table *table = text_table_new(headings);
-    for (size_t i = 0; i < figures->task_count; i++) {
-        const struct task_figures *row = &figures->tasks[order[i].index];
-        struct name_buffer buffer;
-        text_table_add(table, name_context(page->firmware, figures, row->context, &buffer));
-        add_priority(page, table, row->has_priority, row->priority);
-        add_load(page, table, row->load);
-        text_table_add(table, format_whole(row->switches, page->style).text);
-        add_rate(page, table, row->switch_rate);
-        add_duration(page, table, row->slice.mean);
-        add_duration(page, table, row->slice.max);
-        add_duration(page, table, row->away);
-    }
-    if (figures->taskless_load.value >= 0.0005) {
-        text_table_add(table, "(task unknown)");
-        add_blanks(table, 1);
-        add_load(page, table, figures->taskless_load);
-        add_blanks(table, 6);
-    }
+    struct text_table *table = begin_table(page, &task_metrics);
+    for (size_t i = 0; i < figures->task_count; i++)
+        add_row(page, table, &task_metrics, order[i].index);
+    if (figures->taskless_load.value >= 0.0005)
+        add_row(page, table, &task_metrics, figures->task_count);
     char title[96];
     snprintf(title, sizeof title, "Tasks (%s context switches)",
              format_whole(figures->switches, page->style).text);
@@ -324,9 +306,9 @@ static void print_tasks(const struct page *page)
 static void add_samples(const struct page *page, struct text_table *table, uint64_t samples,
                         struct figure share)
 {
-    add_percent(page, table, share);
+    text_table_add(table, format_percent(share, page->style).text);
     text_table_add(table, format_share_error(share).text);
-    add_whole(page, table, samples);
+    text_table_add(table, format_whole(exactly((double)samples), page->style).text);
 }
 
 static void add_rest(const struct page *page, struct text_table *table, size_t rows, uint64_t samples,
@@ -337,7 +319,7 @@ static void add_rest(const struct page *page, struct text_table *table, size_t r
         return;
     snprintf(label, sizeof label, "(%zu more)", rows - page->most_rows);
     add_samples(page, table, samples, share);
-    add_blanks(table, 1);
+    text_table_add(table, "");
     text_table_add(table, label);
 }
 
@@ -352,7 +334,7 @@ static void print_functions(const struct page *page, const struct hot_functions 
         struct name_buffer buffer;
         add_samples(page, table, row->samples, figures_sample_load(page->figures, row->weight));
         text_table_add(table, page->figures->has_thread
-                                  ? name_context(page->firmware, page->figures, row->context, &buffer)
+                                  ? name_context(page->source.firmware, page->figures, row->context, &buffer)
                                   : "");
         text_table_add(table, name_function(row, &buffer));
         samples -= row->samples;
@@ -393,6 +375,67 @@ static void print_lines(const struct page *page, const struct hot_functions *hot
     hot_lines_free(&lines);
 }
 
+static void print_calls(const struct page *page)
+{
+    const size_t count = page->source.calls->count;
+    print_rows(page, "Calls", &call_metrics, MIN_OF(count, page->most_rows));
+    if (count > page->most_rows)
+        fprintf(page->to, "and %zu more\n", count - page->most_rows);
+}
+
+void text_report_print_calls(FILE *to, const struct call_summary *calls)
+{
+    struct name_buffer buffer;
+    print_calls(&(struct page){.to = to,
+                               .source = {.calls = calls, .buffer = &buffer},
+                               .style = {.ascii = !text_locale_is_utf8()},
+                               .most_rows = SIZE_MAX});
+}
+
+static void print_span_counters(const struct page *page, const struct measurements *measured)
+{
+    const struct format_style style = page->style;
+    static const char *const headings[] = {"<UNIT", "TOTAL", "<COUNTER", "OF", "<WHOLE", "RATIO", NULL};
+    struct text_table *table = text_table_new(headings);
+    for (size_t i = 0; i < measured->span_counter_count; i++) {
+        const struct span_counter *row = &measured->span_counters[i];
+        const bool is_ratio = row->whole_name[0];
+        text_table_add(table, measured->spans[row->unit].name);
+        text_table_add(table,
+                       format_whole((struct figure){(double)row->amount, row->certainty, 0}, style).text);
+        text_table_add(table, row->name);
+        text_table_add(
+            table,
+            is_ratio ? format_whole((struct figure){(double)row->whole, row->certainty, 0}, style).text : "");
+        text_table_add(table, row->whole_name);
+        text_table_add(table, is_ratio ? format_percent(row->ratio, style).text : "");
+    }
+    finish_table(page, "Counters of spans", table);
+}
+
+static void print_measurements(const struct page *page)
+{
+    const struct measurements *measured = &page->figures->measurements;
+    print_calls(page);
+    print_rows(page, "Spans", &span_metrics, measured->span_count);
+    if (measured->span_counter_count)
+        print_span_counters(page, measured);
+    print_rows(page, "Variables", &variable_metrics, measured->variable_count);
+    if (measured->has_counters) {
+        print_rows(page, "Event counters", &event_counter_metrics, EVENT_COUNTER_COUNT);
+        fprintf(page->to, "Cycles per instruction, while awake: %s\n" COUNTER_RESOLUTION_NOTE "\n",
+                format_ratio(measured->cycles_per_instruction).text);
+    }
+    const char *heading = "\nPMU overflows\n";
+    for (size_t i = 0; i < PMU_COUNTER_COUNT; i++) {
+        if (!measured->pmu_overflows[i].certainty)
+            continue;
+        fprintf(page->to, "%scounter %zu: %s\n", heading, i,
+                format_whole(measured->pmu_overflows[i], page->style).text);
+        heading = "";
+    }
+}
+
 static void print_diagnostic(const struct page *page, const struct diagnostic *diagnostic)
 {
     char words[sizeof diagnostic->message], *rest;
@@ -411,13 +454,16 @@ static void print_diagnostic(const struct page *page, const struct diagnostic *d
 void text_report_print(FILE *to, const struct snapshot *snapshot, const struct figures *figures,
                        struct image_store *store, struct text_report_options options)
 {
-    const struct page page = {.to = to,
-                              .snapshot = snapshot,
-                              .figures = figures,
-                              .store = store,
-                              .firmware = chip_names_firmware(store, snapshot->image),
-                              .style = {.ascii = !text_locale_is_utf8()},
-                              .most_rows = options.most_rows};
+    const struct call_summary calls = call_summary_make(figures, store, (struct call_filter){0});
+    struct name_buffer buffer;
+    const struct page page = {
+        .to = to,
+        .snapshot = snapshot,
+        .figures = figures,
+        .store = store,
+        .source = {figures, chip_names_firmware(store, snapshot->image), &calls, &buffer},
+        .style = {.ascii = !text_locale_is_utf8()},
+        .most_rows = options.most_rows};
     print_summary(&page);
     print_interrupts(&page);
     print_tasks(&page);
@@ -427,7 +473,8 @@ void text_report_print(FILE *to, const struct snapshot *snapshot, const struct f
     if (options.lines)
         print_lines(&page, &hot);
     hot_functions_free(&hot);
-    text_print_measurements(to, figures, store, page.most_rows, page.style);
+    print_measurements(&page);
+    free(calls.rows);
     for (size_t i = 0; i < figures->diagnostic_count; i++) {
         fputs(i ? "" : "\n", to);
         print_diagnostic(&page, &figures->diagnostics[i]);

@@ -1,8 +1,7 @@
 #include "tests/fuzz/reports.h"
 
 #include "src/diff/output.h"
-#include "src/report/json_report.h"
-#include "src/report/text_report.h"
+#include "src/report/report.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <jansson.h>

@@ -38,7 +38,7 @@ static void rules_are_taken_apart(void **state)
             fail_msg("%s", error.message);
         assert_int_equal(list.count, 1);
         assert_string_equal(list.rules->name, cases[i].name);
-        assert_string_equal(list.rules->figure->name, cases[i].figure);
+        assert_string_equal(list.rules->figure.name, cases[i].figure);
         assert_true(fabs(list.rules->limit - cases[i].limit) <= cases[i].limit * 1e-15);
         assert_int_equal(list.rules->below, cases[i].below);
         assert_int_equal(list.rules->or_equal, cases[i].or_equal);

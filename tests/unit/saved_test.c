@@ -1,6 +1,6 @@
 /* A saved snapshot comes back whole, and no damage to one harms the views. */
 #include "probe/base/memory.h"
-#include "src/report/json_report.h"
+#include "src/report/report.h"
 #include "src/saved/snapshot_codec.h"
 #include "src/snapshot/console.h"
 #include "tests/support/random.h"

@@ -14,28 +14,6 @@ struct calls {
     struct call_summary summary;
 };
 
-enum {
-    LOAD,
-    LOAD_CHANGE,
-    CALLS,
-    SELF,
-    INCLUSIVE,
-    MEAN,
-    LONGEST,
-    NAME
-};
-
-static const struct column columns[] = {
-    [LOAD] = {"CPU", COLUMN_NUMBER, 2, 6, 0},
-    [LOAD_CHANGE] = {"CHANGE", COLUMN_LOAD_CHANGE, 2, 6, 0},
-    [CALLS] = {"CALLS", COLUMN_NUMBER, 3, 6, 0},
-    [SELF] = {"SELF", COLUMN_NUMBER, 4, 7, 0},
-    [INCLUSIVE] = {"INCLUSIVE", COLUMN_NUMBER, 5, 7, 0},
-    [MEAN] = {"MEAN SELF", COLUMN_NUMBER, 7, 7, 0},
-    [LONGEST] = {"LONGEST", COLUMN_NUMBER, 6, 7, 0},
-    [NAME] = {"FUNCTION", COLUMN_TEXT, SLOT_PINNED, 15, 64},
-};
-
 static const struct called_function *row_at(const void *data, size_t row)
 {
     return &((const struct calls *)data)->summary.rows[row];
@@ -46,31 +24,15 @@ static uint64_t identify(const void *data, size_t row)
     return grouping_identify_function(&row_at(data, row)->code);
 }
 
-static struct duration mean_self(const struct called_function *row)
+static void fill(const void *data, size_t row, size_t column, struct field *field)
 {
-    const double count = (double)MAX_OF(row->measured, 1);
-    return (struct duration){row->self.cycles / count, row->self.seconds / count,
-                             row->self.certainty == FIGURE_AT_LEAST ? FIGURE_ESTIMATE : row->self.certainty,
-                             0};
-}
-
-static void fill(const void *data, size_t index, size_t column, struct field *field)
-{
-    const struct format_style style = ((const struct view *)data)->scene->style;
-    const struct called_function *row = row_at(data, index);
-    if (column == LOAD)
-        field_load(field, row->load, style);
-    else if (column == CALLS)
-        field_figure(field, row->calls, format_whole(row->calls, style));
-    else if (column == NAME)
-        field_symbol(field, ROLE_TEXT, name_function(&row->code, &field->buffer));
-    else
-        field_duration(field,
-                       column == SELF        ? row->self
-                       : column == INCLUSIVE ? row->inclusive
-                       : column == MEAN      ? mean_self(row)
-                                             : row->longest,
-                       style);
+    const struct calls *self = data;
+    const struct metric *metric =
+        field_metric(field, self->view.table, row, column, (struct metric_source){.calls = &self->summary},
+                     self->view.scene->style);
+    field->symbol = metric->unit == METRIC_TEXT;
+    if (metric->unit == METRIC_SHARE && field->known)
+        field->role = theme_heat(field->value);
 }
 
 static struct baseline_row describe(const void *data, size_t row, struct name_buffer *buffer)
@@ -81,7 +43,7 @@ static struct baseline_row describe(const void *data, size_t row, struct name_bu
         .name = name_function(&code, buffer), .ran = true, .load = row_at(data, row)->load};
 }
 
-static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill};
+static const struct table_model model = {.identify = identify, .fill = fill, .metrics = &call_metrics};
 
 static void release(struct view *view)
 {

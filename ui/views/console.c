@@ -68,7 +68,7 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
     field->value = (double)row;
 }
 
-static const struct table_model model = {columns, COUNT_OF(columns), TIME, identify, fill};
+static const struct table_model model = {columns, COUNT_OF(columns), TIME, identify, fill, NULL};
 
 static void follow(struct console_view *self)
 {

@@ -27,9 +27,9 @@ void page_right(const struct page *page, int end, enum role role, const char *te
     canvas_text(page->canvas, end - canvas_measure(page->canvas, text), page->y, role, text);
 }
 
-void page_row(struct page *page, struct formatted figure, const char *text)
+void page_row(struct page *page, const char *figure, const char *text)
 {
-    page_right(page, DETAIL_FIGURE_END, ROLE_STRONG, figure.text);
+    page_right(page, DETAIL_FIGURE_END, ROLE_STRONG, figure);
     canvas_fit(page->canvas, DETAIL_TEXT_START, page->y++, page->canvas.width, ROLE_TEXT, text);
 }
 
@@ -60,7 +60,8 @@ static void write_function(struct page *page, const struct hot_function *functio
     const char *name = short_name(name_function(function, &buffer), room, page->style.ascii, &shortened);
     snprintf(text, sizeof text, "%s%s", name,
              canvas_measure(page->canvas, name) + canvas_measure(page->canvas, line) <= room ? line : "");
-    page_row(page, format_percent(figures_sample_load(page->scene->figures, function->weight), page->style),
+    page_row(page,
+             format_percent(figures_sample_load(page->scene->figures, function->weight), page->style).text,
              text);
 }
 
@@ -79,7 +80,7 @@ void page_functions(struct page *page)
                       .context = context, .image = function->image, .address = function->address});
     }
     if (shown < hot->count) {
-        page_row(page, format_count(exactly((double)(hot->count - shown)), page->style), "more");
+        page_row(page, format_count(exactly((double)(hot->count - shown)), page->style).text, "more");
         page_link(page, &functions_view, (struct view_subject){.context = context});
     }
 }
@@ -95,7 +96,7 @@ void page_preemptions(struct page *page, bool as_victim)
         if ((as_victim ? pair->victim : pair->interrupt) != page->detail->view.subject.context)
             continue;
         page_row(
-            page, format_count(pair->count, page->style),
+            page, format_count(pair->count, page->style).text,
             name_context(page->scene->names, figures, as_victim ? pair->interrupt : pair->victim, &buffer));
         rows++;
     }

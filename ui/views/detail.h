@@ -37,7 +37,7 @@ struct page {
 void page_heading(struct page *page, const char *text);
 void page_remark(struct page *page, const char *text);
 void page_right(const struct page *page, int end, enum role role, const char *text);
-void page_row(struct page *page, struct formatted figure, const char *text);
+void page_row(struct page *page, const char *figure, const char *text);
 /* Makes the row that was written last one that can be chosen and opened. */
 void page_link(struct page *page, const struct view_type *type, struct view_subject subject);
 

@@ -162,7 +162,7 @@ static bool is_code(const void *data, size_t index)
     return row->function ? row->function->address % 2 == 0 : !is_pending(row);
 }
 
-static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill};
+static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill, NULL};
 static const struct table_tree_ops tree_ops = {parent_of, is_closed, is_code};
 
 static bool has_lines(const struct firmware *firmware)
@@ -215,7 +215,7 @@ static void compare(struct sample_groups *groups)
     baseline_compare_with(view, then, describe, groups->count - waiting);
 }
 
-static uint32_t hidden_columns(const struct sample_groups *groups)
+static uint64_t hidden_columns(const struct sample_groups *groups)
 {
     const struct view *view = &groups->view;
     const bool with_lines = has_lines(view->scene->firmware);

@@ -103,7 +103,8 @@ static const struct table_model model = {.columns = columns,
                                          .column_count = COUNT_OF(columns),
                                          .sort_column = TABLE_UNSORTED,
                                          .identify = identify,
-                                         .fill = fill};
+                                         .fill = fill,
+                                         NULL};
 
 static void merge_rows(struct instructions *self, const struct sample_count *sites, size_t site_count)
 {

@@ -63,7 +63,7 @@ static void write_worst_runs(struct page *page, const struct interrupt_figures *
         /* Part of a number would be a wrong one. */
         if (canvas_measure(page->canvas, text) > page->canvas.width - DETAIL_TEXT_START)
             snprintf(text, sizeof text, "at %s", moment_text(page->scene, run->entered, 0).text);
-        page_row(page, format_duration(run->self, page->style), text);
+        page_row(page, format_duration(run->self, page->style).text, text);
         page_link(page, &timeline_view,
                   (struct view_subject){.context = ever->number, .range = {run->entered, run->exited}});
     }

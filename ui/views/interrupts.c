@@ -18,73 +18,6 @@ struct interrupts {
     double history_top;
 };
 
-enum {
-    IRQ,
-    NAME,
-    PRIORITY,
-    LOAD,
-    LOAD_CHANGE,
-    COUNT,
-    RATE,
-    MEAN,
-    MEAN_CHANGE,
-    MIN,
-    P50,
-    P99,
-    MAX,
-    WORST,
-    WALL_MEAN,
-    WALL_MIN,
-    WALL_P50,
-    WALL_P99,
-    WALL_MAX,
-    PERIOD,
-    JITTER,
-    DEPTH,
-    HISTORY
-};
-
-/* Times are self times unless they say WALL. */
-static const struct column columns[] = {
-    [IRQ] = {"IRQ", COLUMN_ORDINAL, 6, 3, 0},
-    [NAME] = {"NAME", COLUMN_TEXT, SLOT_PINNED, 24, 48},
-    [PRIORITY] = {"PRIO", COLUMN_ORDINAL, 10, 4, 0},
-    [LOAD] = {"CPU", COLUMN_NUMBER, 2, 6, 0},
-    [LOAD_CHANGE] = {"CHANGE", COLUMN_LOAD_CHANGE, 2, 6, 0},
-    [COUNT] = {"COUNT", COLUMN_NUMBER, 12, 5, 0},
-    [RATE] = {"RATE", COLUMN_NUMBER, 4, 6, 0},
-    [MEAN] = {"MEAN", COLUMN_NUMBER, 5, 7, 0},
-    [MEAN_CHANGE] = {"MEAN CHANGE", COLUMN_MEAN_CHANGE, 3, 7, 0},
-    [MIN] = {"MIN", COLUMN_NUMBER, 14, 7, 0},
-    [P50] = {"P50", COLUMN_NUMBER, 17, 7, 0},
-    [P99] = {"P99", COLUMN_NUMBER, 7, 7, 0},
-    [MAX] = {"MAX", COLUMN_NUMBER, 9, 7, 0},
-    [WORST] = {"WORST", COLUMN_NUMBER, 3, 7, 0},
-    [WALL_MEAN] = {"WALL MEAN", COLUMN_NUMBER, 18, 7, 0},
-    [WALL_MIN] = {"WALL MIN", COLUMN_NUMBER, 20, 7, 0},
-    [WALL_P50] = {"WALL P50", COLUMN_NUMBER, 21, 7, 0},
-    [WALL_P99] = {"WALL P99", COLUMN_NUMBER, 19, 7, 0},
-    [WALL_MAX] = {"WALL MAX", COLUMN_NUMBER, 15, 7, 0},
-    [PERIOD] = {"PERIOD", COLUMN_NUMBER, 13, 7, 0},
-    [JITTER] = {"JITTER", COLUMN_NUMBER, 11, 7, 0},
-    [DEPTH] = {"DEPTH", COLUMN_NUMBER, 16, 5, 0},
-    [HISTORY] = {"HISTORY", COLUMN_HISTORY, 8, 8, HISTORY_LENGTH},
-};
-
-static struct duration duration_in(const struct interrupt_figures *interrupt, size_t column)
-{
-    const struct duration durations[COUNT_OF(columns)] = {
-        [MEAN] = interrupt->self.mean,      [MIN] = interrupt->self.min,
-        [P50] = interrupt->self.p50,        [P99] = interrupt->self.p99,
-        [MAX] = interrupt->self.max,        [WORST] = interrupt->worst,
-        [WALL_MEAN] = interrupt->wall.mean, [WALL_MIN] = interrupt->wall.min,
-        [WALL_P50] = interrupt->wall.p50,   [WALL_P99] = interrupt->wall.p99,
-        [WALL_MAX] = interrupt->wall.max,   [PERIOD] = interrupt->period.mean,
-        [JITTER] = interrupt->jitter,
-    };
-    return durations[column];
-}
-
 static uint64_t identify(const void *data, size_t row)
 {
     const struct figures *figures = ((const struct view *)data)->scene->figures;
@@ -98,58 +31,24 @@ static bool has_outlier(const struct scene *scene, uint16_t number)
     return ever && ever->self.count && ever->worst.cycles > OUTLIER_FACTOR * ever->self.p99.cycles;
 }
 
-static void fill_interrupt(const struct interrupts *self, const struct interrupt_figures *interrupt,
-                           size_t column, struct field *field)
-{
-    const struct scene *scene = self->view.scene;
-    switch (column) {
-    case IRQ:
-        field_integer(field, ROLE_DIM, interrupt->number - EXCEPTION_FIRST_IRQ);
-        if (interrupt->number < EXCEPTION_FIRST_IRQ)
-            field->text = "";
-        break;
-    case NAME:
-        field_symbol(field, interrupt->entries ? ROLE_TEXT : ROLE_DIM,
-                     name_interrupt_row(scene->names, interrupt, &field->buffer));
-        break;
-    case PRIORITY:
-        if (interrupt->has_priority)
-            field_integer(field, ROLE_TEXT, interrupt->priority);
-        break;
-    case LOAD:
-        field_load(field, interrupt->load, scene->style);
-        break;
-    case COUNT:
-        field_figure(field, interrupt->count, format_whole(interrupt->count, scene->style));
-        break;
-    case RATE:
-        field_figure(field, interrupt->rate, format_rate(interrupt->rate, scene->style));
-        break;
-    case DEPTH: {
-        const struct figure depth = {interrupt->depth, interrupt->depth ? FIGURE_EXACT : FIGURE_UNKNOWN, 0};
-        field_figure(field, depth, format_whole(depth, scene->style));
-        break;
-    }
-    case HISTORY:
-        field_history(field, ROLE_INTERRUPT, &interrupt->history, self->history_top);
-        break;
-    default:
-        field_duration(field, duration_in(interrupt, column), scene->style);
-        if (column == WORST && has_outlier(scene, interrupt->number))
-            field->role = ROLE_HOT;
-    }
-}
-
 static void fill(const void *data, size_t row, size_t column, struct field *field)
 {
     const struct interrupts *self = data;
     const struct scene *scene = self->view.scene;
-    if (row < scene->figures->interrupt_count)
-        fill_interrupt(self, &scene->figures->interrupts[row], column, field);
-    else if (column == NAME)
-        field_text(field, ROLE_WARNING, name_context(NULL, scene->figures, CONTEXT_UNKNOWN, &field->buffer));
-    else if (column == LOAD)
-        field_load(field, scene->figures->unknown_load, scene->style);
+    const struct metric *metric = view_fill_metric(&self->view, row, column, field);
+    const struct interrupt_figures *interrupt =
+        row < scene->figures->interrupt_count ? &scene->figures->interrupts[row] : NULL;
+    field->symbol = interrupt && metric->unit == METRIC_TEXT;
+    if (metric->unit == METRIC_SHARE && field->known)
+        field->role = theme_heat(field->value);
+    else if (!interrupt)
+        field->role = metric->unit == METRIC_TEXT ? ROLE_WARNING : ROLE_DIM;
+    else if (metric->unit == METRIC_HISTORY)
+        field_history(field, ROLE_INTERRUPT, &interrupt->history, self->history_top);
+    else if (metric_is(metric, "irq") || (field->symbol && !interrupt->entries))
+        field->role = ROLE_DIM;
+    else if (metric_is(metric, "worst") && has_outlier(scene, interrupt->number))
+        field->role = ROLE_HOT;
 }
 
 static struct baseline_row describe(const void *data, size_t row, struct name_buffer *buffer)
@@ -161,7 +60,7 @@ static struct baseline_row describe(const void *data, size_t row, struct name_bu
                                  interrupt->self.mean};
 }
 
-static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill};
+static const struct table_model model = {.identify = identify, .fill = fill, .metrics = &interrupt_metrics};
 
 static const char *shortcoming(const struct scene *scene)
 {
@@ -175,16 +74,17 @@ static const char *shortcoming(const struct scene *scene)
     return notice ? notice : notice_of(scene, "no-clock");
 }
 
-static uint32_t hidden_columns(const struct scene *scene)
+static uint64_t hidden_columns(const struct view *view)
 {
-    uint32_t hidden = COLUMN_BIT(PRIORITY);
+    const struct scene *scene = view->scene;
+    uint64_t hidden = COLUMN_BIT(table_column(view->table, "priority"));
     for (size_t i = 0; i < scene->figures->interrupt_count; i++)
         if (scene->figures->interrupts[i].has_priority)
             hidden = 0;
-    if (!scene->snapshot->total.timed)
-        for (size_t column = MEAN; column <= JITTER; column++)
+    for (size_t column = 0; !scene->snapshot->total.timed && table_metric(view->table, column); column++)
+        if (table_metric(view->table, column)->unit == METRIC_DURATION)
             hidden |= COLUMN_BIT(column);
-    return hidden;
+    return hidden | (scene->since_start ? COLUMN_BIT(table_column(view->table, "max")) : 0);
 }
 
 static void refresh(struct view *view)
@@ -199,9 +99,9 @@ static void refresh(struct view *view)
         figures->interrupt_count + (figures->interrupt_count && is_noticeable(figures->unknown_load));
 
     /* Since the start the two are one, which keeps WORST's rank and order under the plainer name. */
-    table_retitle(view->table, WORST, scene->since_start ? "MAX" : "WORST");
+    table_retitle(view->table, table_column(view->table, "worst"), scene->since_start ? "MAX" : "WORST");
     baseline_compare(view, describe, figures->interrupt_count);
-    table_update(view->table, self->rows, hidden_columns(scene) | (scene->since_start ? COLUMN_BIT(MAX) : 0));
+    table_update(view->table, self->rows, hidden_columns(view));
 
     /* Once there was loss the unknown row comes and goes, and the panes should not move with it. */
     const int rows =

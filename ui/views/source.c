@@ -130,7 +130,7 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
         field_integer(field, ROLE_DIM, (int64_t)mark->line.samples);
 }
 
-static const struct table_model model = {columns, COUNT_OF(columns), TABLE_UNSORTED, identify, fill};
+static const struct table_model model = {columns, COUNT_OF(columns), TABLE_UNSORTED, identify, fill, NULL};
 
 static bool is_in_text(const struct source *self, const struct hot_line *line)
 {

@@ -6,28 +6,6 @@
 
 #include <stdio.h>
 
-enum {
-    NAME,
-    SHARE,
-    SHARE_CHANGE,
-    BAR,
-    OPERATIONS,
-    BUSY,
-    MEAN,
-    LONGEST
-};
-
-static const struct column columns[] = {
-    [NAME] = {"UNIT", COLUMN_TEXT, SLOT_PINNED, 12, 40},
-    [SHARE] = {"SHARE", COLUMN_NUMBER, 2, 6, 0},
-    [SHARE_CHANGE] = {"CHANGE", COLUMN_LOAD_CHANGE, 2, 6, 0},
-    [BAR] = {"", COLUMN_BAR, 7, 5, 24},
-    [OPERATIONS] = {"OPERATIONS", COLUMN_NUMBER, 3, 6, 0},
-    [BUSY] = {"BUSY", COLUMN_NUMBER, 5, 7, 0},
-    [MEAN] = {"MEAN", COLUMN_NUMBER, 6, 7, 0},
-    [LONGEST] = {"LONGEST", COLUMN_NUMBER, 4, 7, 0},
-};
-
 static const struct measurements *measured_in(const void *view)
 {
     return &((const struct view *)view)->scene->figures->measurements;
@@ -38,25 +16,14 @@ static uint64_t identify(const void *data, size_t row)
     return row < measured_in(data)->span_count ? row : SPAN_UNIT_LIMIT;
 }
 
-static void fill(const void *data, size_t index, size_t column, struct field *field)
+static void fill(const void *data, size_t row, size_t column, struct field *field)
 {
-    const struct format_style style = ((const struct view *)data)->scene->style;
-    const struct measurements *measured = measured_in(data);
-    const bool idle = index == measured->span_count;
-    const struct span_figures all_idle = {.busy = measured->all_idle, .share = measured->all_idle_share};
-    const struct span_figures *row = idle ? &all_idle : &measured->spans[index];
-    if (column == NAME)
-        field_text(field, idle ? ROLE_DIM : ROLE_TEXT, idle ? NAME_ALL_IDLE : measured->spans[index].name);
-    else if (column == SHARE)
-        field_figure(field, row->share, format_percent(row->share, style));
-    else if (column == BAR)
-        field_bar(field, idle ? ROLE_FRAME : ROLE_FOCUS, row->share.value);
-    else if (column == BUSY)
-        field_duration(field, row->busy, style);
-    else if (column == OPERATIONS && !idle)
-        field_figure(field, row->operations, format_whole(row->operations, style));
-    else if (!idle)
-        field_duration(field, column == MEAN ? row->mean : row->longest, style);
+    const bool is_idle = row == measured_in(data)->span_count;
+    const enum metric_unit unit = view_fill_metric(data, row, column, field)->unit;
+    if (unit == METRIC_BAR)
+        field->role = is_idle ? ROLE_FRAME : ROLE_FOCUS;
+    else if (unit == METRIC_TEXT && is_idle)
+        field->role = ROLE_DIM;
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the type is describe_row
@@ -68,7 +35,7 @@ static struct baseline_row describe(const void *data, size_t index, struct name_
         .name = row->name, .ran = row->operations.value > 0 || row->share.value > 0, .load = row->share};
 }
 
-static const struct table_model model = {columns, COUNT_OF(columns), SHARE, identify, fill};
+static const struct table_model model = {.identify = identify, .fill = fill, .metrics = &span_metrics};
 
 static void refresh(struct view *view)
 {

@@ -13,17 +13,17 @@ static const struct task_figures *task_of(const struct page *page)
 
 static void write_figures(struct page *page)
 {
-    const struct task_figures *task = task_of(page);
-    const struct format_style style = page->style;
-    page_row(page, format_percent(task->load, style), "of the CPU, less interrupts");
-    if (task->has_priority)
-        page_row(page, format_whole(exactly(task->priority), style), "its priority in the kernel");
-    page_row(page, format_count(task->switches, style), "switches to it");
-    page_row(page, format_rate(task->switch_rate, style), "rate of switches");
-    page_row(page, format_duration(task->slice.min, style), "shortest slice");
-    page_row(page, format_duration(task->slice.mean, style), "mean slice");
-    page_row(page, format_duration(task->slice.max, style), "longest slice");
-    page_row(page, format_duration(task->away, style), "longest time away");
+    struct name_buffer buffer;
+    const struct metric_source source = {.figures = page->scene->figures, .buffer = &buffer};
+    const struct metric_row row = {.source = &source, .data = task_of(page)};
+    struct format_style style = page->style;
+    const char *names = task_metrics.detail;
+    for (const struct metric *metric; (metric = metric_next(&task_metrics, &names));) {
+        const struct metric_value value = metric_get(&task_metrics, metric, &row);
+        style.brief_counts = metric->unit == METRIC_COUNT;
+        if (value.figure.certainty || metric->unit != METRIC_INTEGER)
+            page_row(page, metric_text(metric, &row, value, style), metric->help);
+    }
     page_functions(page);
 }
 

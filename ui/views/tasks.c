@@ -16,83 +16,20 @@ struct tasks {
     double history_top;
 };
 
-enum {
-    NAME,
-    PRIORITY,
-    LOAD,
-    LOAD_CHANGE,
-    SWITCH_RATE,
-    SWITCHES,
-    MEAN,
-    LONGEST,
-    AWAY,
-    HISTORY
-};
-
-static const struct column columns[] = {
-    [NAME] = {"NAME", COLUMN_TEXT, SLOT_PINNED, 16, 48},
-    [PRIORITY] = {"PRIO", COLUMN_NUMBER, 8, 4, 0},
-    [LOAD] = {"CPU", COLUMN_NUMBER, 2, 5, 0},
-    [LOAD_CHANGE] = {"CHANGE", COLUMN_LOAD_CHANGE, 2, 6, 0},
-    [SWITCH_RATE] = {"SWITCHES", COLUMN_NUMBER, 3, 5, 0},
-    [SWITCHES] = {"COUNT", COLUMN_NUMBER, 7, 5, 0},
-    [MEAN] = {"MEAN SLICE", COLUMN_NUMBER, 6, 7, 0},
-    [LONGEST] = {"LONGEST", COLUMN_NUMBER, 4, 7, 0},
-    [AWAY] = {"LONGEST AWAY", COLUMN_NUMBER, 9, 7, 0},
-    [HISTORY] = {"HISTORY", COLUMN_HISTORY, 5, 8, HISTORY_LENGTH},
-};
-
 static uint64_t identify(const void *data, size_t row)
 {
     const struct figures *figures = ((const struct view *)data)->scene->figures;
     return row < figures->task_count ? figures->tasks[row].context : CONTEXT_THREAD;
 }
 
-static void fill_task(const struct tasks *self, const struct task_figures *task, size_t column,
-                      struct field *field)
-{
-    const struct format_style style = self->view.scene->style;
-    switch (column) {
-    case LOAD:
-        /* No heat: an idle task with a high load is good news. */
-        field_figure(field, task->load, format_percent(task->load, style));
-        break;
-    case PRIORITY: {
-        const struct figure priority = {task->priority, task->has_priority ? FIGURE_EXACT : FIGURE_UNKNOWN,
-                                        0};
-        field_figure(field, priority, format_whole(priority, style));
-        break;
-    }
-    case AWAY:
-        field_duration(field, task->away, style);
-        break;
-    case SWITCH_RATE:
-        field_figure(field, task->switch_rate, format_rate(task->switch_rate, style));
-        break;
-    case SWITCHES:
-        field_figure(field, task->switches, format_whole(task->switches, style));
-        break;
-    case HISTORY:
-        field_history(field, ROLE_TASK, &task->history, self->history_top);
-        break;
-    default:
-        field_duration(field, column == MEAN ? task->slice.mean : task->slice.max, style);
-    }
-}
-
+/* A load has no heat here: an idle task with a high load is good news. */
 static void fill(const void *data, size_t row, size_t column, struct field *field)
 {
     const struct tasks *self = data;
-    const struct scene *scene = self->view.scene;
-    if (column == NAME)
-        field_text(
-            field, ROLE_TEXT,
-            name_context(scene->firmware, scene->figures, (uint16_t)identify(data, row), &field->buffer));
-    else if (row < scene->figures->task_count)
-        fill_task(self, &scene->figures->tasks[row], column, field);
-    else if (column == LOAD)
-        field_figure(field, scene->figures->taskless_load,
-                     format_percent(scene->figures->taskless_load, scene->style));
+    const struct figures *figures = self->view.scene->figures;
+    if (view_fill_metric(&self->view, row, column, field)->unit == METRIC_HISTORY &&
+        row < figures->task_count)
+        field_history(field, ROLE_TASK, &figures->tasks[row].history, self->history_top);
 }
 
 static struct baseline_row describe(const void *data, size_t row, struct name_buffer *buffer)
@@ -104,22 +41,23 @@ static struct baseline_row describe(const void *data, size_t row, struct name_bu
                                  .load = task->load};
 }
 
-static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill};
+static const struct table_model model = {.identify = identify, .fill = fill, .metrics = &task_metrics};
 
 static void refresh(struct view *view)
 {
     struct tasks *self = (struct tasks *)view;
     const struct figures *figures = view->scene->figures;
     self->history_top = SPARKLINE_LEAST_TOP;
-    uint32_t hidden = COLUMN_BIT(PRIORITY);
+    uint64_t hidden = COLUMN_BIT(table_column(view->table, "priority"));
+    const uint64_t always_shown =
+        COLUMN_BIT(table_column(view->table, "name")) | COLUMN_BIT(table_column(view->table, "load"));
     for (size_t i = 0; i < figures->task_count; i++) {
         self->history_top = sparkline_top(&figures->tasks[i].history, self->history_top);
         hidden = figures->tasks[i].has_priority ? 0 : hidden;
     }
     self->rows = figures->task_count + is_noticeable(figures->taskless_load);
     baseline_compare(view, describe, figures->task_count);
-    table_update(view->table, self->rows,
-                 figures->task_count ? hidden : ~(COLUMN_BIT(NAME) | COLUMN_BIT(LOAD)));
+    table_update(view->table, self->rows, figures->task_count ? hidden : ~always_shown);
     view->wanted_height = FRAME_HEIGHT + TABLE_HEADING_HEIGHT +
                           (int)(self->rows + table_gone_count(view->table)) +
                           (figures->task_count ? 0 : 2 * NOTICE_HEIGHT);
@@ -168,9 +106,10 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
         table_draw_footer(view->table, canvas);
         return;
     }
+    const size_t rate = table_column(view->table, "rate");
     /* The frame's note says what it is the rate of. */
-    table_retitle(view->table, SWITCH_RATE,
-                  canvas.width < NARROW_WIDTH ? "RATE" : columns[SWITCH_RATE].title);
+    table_retitle(view->table, rate,
+                  canvas.width < NARROW_WIDTH ? "RATE" : table_metric(view->table, rate)->screen.title);
     table_draw(view->table, inside, focused);
     table_draw_footer(view->table, canvas);
 }

@@ -104,6 +104,14 @@ void view_refresh(struct view *view, const struct scene *scene);
 void view_draw(struct view *view, const struct scene *scene, struct canvas canvas, bool focused);
 struct view_result view_act(struct view *view, const struct scene *scene, enum action action);
 
+/* field_metric(), for a view whose rows are the scene's. */
+static inline const struct metric *view_fill_metric(const struct view *view, size_t row, size_t column,
+                                                    struct field *field)
+{
+    const struct metric_source source = {.figures = view->scene->figures, .firmware = view->scene->names};
+    return field_metric(field, view->table, row, column, source, view->scene->style);
+}
+
 /* The `act` of a table whose rows are identified by context: Enter opens that context's functions. */
 struct view_result view_act_on_contexts(struct view *view, enum action action);
 

@@ -23,28 +23,6 @@ enum {
     FIGURE_WIDTH = 9,
 };
 
-enum {
-    NAME,
-    TYPE,
-    VALUE,
-    LEAST,
-    MOST,
-    RATE,
-    WRITES,
-    MISFITS,
-};
-
-static const struct column columns[] = {
-    [NAME] = {"VARIABLE", COLUMN_TEXT, SLOT_PINNED, 12, 40},
-    [TYPE] = {"TYPE", COLUMN_TEXT, 7, 7, 7},
-    [VALUE] = {"VALUE", COLUMN_NUMBER, 1, 8, 0},
-    [LEAST] = {"MIN", COLUMN_NUMBER, 3, 8, 0},
-    [MOST] = {"MAX", COLUMN_NUMBER, 3, 8, 0},
-    [RATE] = {"RATE", COLUMN_NUMBER, 2, 7, 0},
-    [WRITES] = {"WRITES", COLUMN_NUMBER, 6, 6, 0},
-    [MISFITS] = {"OTHER WIDTH", COLUMN_NUMBER, 5, 6, 0},
-};
-
 static const struct measurements *measured_in(const void *view)
 {
     return &((const struct view *)view)->scene->figures->measurements;
@@ -56,34 +34,22 @@ static uint64_t identify(const void *data, size_t row)
     return row;
 }
 
-static void fill(const void *data, size_t index, size_t column, struct field *field)
+static void fill(const void *data, size_t row, size_t column, struct field *field)
 {
-    const struct format_style style = ((const struct view *)data)->scene->style;
-    const struct variable_figures *row = &measured_in(data)->variables[index];
-    const struct figure misfits = exactly((double)row->misfits);
-    if (column == NAME)
-        field_text(field, ROLE_TEXT, row->name);
-    else if (column == TYPE)
-        field_print(field, ROLE_DIM, "%s", format_value_type(row->form).text);
-    else if (column == VALUE)
-        field_print(field, ROLE_STRONG, "%s", format_value(row->form, &row->value).text);
-    else if (column == RATE)
-        field_figure(field, row->rate, format_rate(row->rate, style));
-    else if (column == WRITES)
-        field_figure(field, row->writes, format_count(row->writes, style));
-    else if (column == MISFITS)
-        field_figure(field, misfits, format_count(misfits, style));
-    else
-        field_print(field, ROLE_TEXT, "%s",
-                    format_value(row->form, column == LEAST ? &row->least : &row->most).text);
+    const struct metric *metric = view_fill_metric(data, row, column, field);
+    if (metric_is(metric, "type"))
+        field->role = ROLE_DIM;
+    else if (metric_is(metric, "value"))
+        field->role = ROLE_STRONG;
 }
 
-static const struct table_model model = {columns, COUNT_OF(columns), TABLE_UNSORTED, identify, fill};
+static const struct table_model model = {
+    .sort_column = TABLE_UNSORTED, .identify = identify, .fill = fill, .metrics = &variable_metrics};
 
 static void refresh(struct view *view)
 {
     const struct measurements *measured = measured_in(view);
-    uint32_t hidden = COLUMN_BIT(MISFITS);
+    uint64_t hidden = COLUMN_BIT(table_column(view->table, "misfits"));
     for (size_t i = 0; i < measured->variable_count; i++)
         hidden = measured->variables[i].misfits ? 0 : hidden;
     table_update(view->table, measured->variable_count, hidden);

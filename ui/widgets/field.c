@@ -1,6 +1,6 @@
 /* Filling in the fields of a table. */
 #include "probe/base/text.h"
-#include "ui/widgets/table.h"
+#include "ui/widgets/table_state.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -49,10 +49,22 @@ void field_load(struct field *field, struct figure load, struct format_style sty
         field->role = theme_heat(load.value);
 }
 
-void field_duration(struct field *field, struct duration duration, struct format_style style)
+const struct metric *field_metric(struct field *field, const struct table *table, size_t row, size_t column,
+                                  struct metric_source source, struct format_style style)
 {
-    field_figure(field, (struct figure){duration.cycles, duration.certainty, 0},
-                 format_duration(duration, style));
+    const struct metric *metric = table->metrics[column];
+    struct metric_row found;
+    source.buffer = &field->buffer;
+    metric_row_at(table->model.metrics, &source, row, &found);
+    const struct metric_value value = metric_get(table->model.metrics, metric, &found);
+    /* A dash and a zero are dimmed only in a column of amounts. */
+    const bool is_amount = metric->unit != METRIC_TEXT && !value.variable && !metric->screen.ascending;
+    style.brief_counts = metric->screen.is_brief;
+    field->known = value.figure.certainty;
+    field->value = value.figure.value;
+    field->text = field->known || !metric->screen.ascending ? metric_text(metric, &found, value, style) : "";
+    field->role = !is_amount || (field->known && field->value != 0) ? ROLE_TEXT : ROLE_DIM;
+    return metric;
 }
 
 void field_bar(struct field *field, enum role role, double share)

@@ -9,10 +9,59 @@
 #include <string.h>
 #include <strings.h>
 
+static void add_column(struct table *table, const struct metric *metric, struct column column)
+{
+    table->metrics[table->model.column_count] = metric;
+    table->metric_columns[table->model.column_count++] = column;
+}
+
+static void add_metric_columns(struct table *table)
+{
+    struct table_model *model = &table->model;
+    const char *names = model->metrics->screen;
+    bool lacks_sort_column = model->sort_column != TABLE_UNSORTED;
+    model->columns = table->metric_columns;
+    for (const struct metric *metric; (metric = metric_next(model->metrics, &names));) {
+        const enum column_kind kind = metric->unit == METRIC_TEXT      ? COLUMN_TEXT
+                                      : metric->unit == METRIC_BAR     ? COLUMN_BAR
+                                      : metric->unit == METRIC_HISTORY ? COLUMN_HISTORY
+                                      : metric->screen.ascending       ? COLUMN_ORDINAL
+                                                                       : COLUMN_NUMBER;
+        const int change_rank = metric->screen.change_rank;
+        if (lacks_sort_column && metric->unit == METRIC_SHARE) {
+            model->sort_column = (int)model->column_count;
+            lacks_sort_column = false;
+        }
+        add_column(table, metric,
+                   (struct column){metric->screen.title ? metric->screen.title : metric->title, kind,
+                                   metric->screen.rank, metric->screen.width, metric->screen.most});
+        if (change_rank && metric->unit == METRIC_SHARE)
+            add_column(table, metric, (struct column){"CHANGE", COLUMN_LOAD_CHANGE, change_rank, 6, 0});
+        else if (change_rank)
+            add_column(table, metric, (struct column){"MEAN CHANGE", COLUMN_MEAN_CHANGE, change_rank, 7, 0});
+    }
+}
+
+const struct metric *table_metric(const struct table *table, size_t column)
+{
+    return table->metrics[column];
+}
+
+size_t table_column(const struct table *table, const char *metric_name)
+{
+    size_t column = 0;
+    while (!metric_is(table->metrics[column], metric_name))
+        column++;
+    return column;
+}
+
 struct table *table_open(const struct table_model *model, const void *data)
 {
     struct table *table = must_calloc(1, sizeof *table);
-    table->model = model;
+    table->model = *model;
+    if (model->metrics)
+        add_metric_columns(table);
+    model = &table->model;
     table->data = data;
     table->sort_column = model->sort_column;
     table->name_column = -1;
@@ -69,21 +118,21 @@ size_t table_gone_count(const struct table *table)
 
 static uint64_t identify(const struct table *table, size_t row)
 {
-    return row < table->model_rows ? table->model->identify(table->data, row)
+    return row < table->model_rows ? table->model.identify(table->data, row)
                                    : comparison_identify_gone(table->comparison, row - table->model_rows);
 }
 
 void table_fetch(const struct table *table, size_t row, size_t column, struct field *field)
 {
     *field = (struct field){.text = ""};
-    const enum column_kind kind = table->model->columns[column].kind;
+    const enum column_kind kind = table->model.columns[column].kind;
     if (row >= table->model_rows) {
         if (is_change(kind) || (int)column == table->name_column)
             comparison_fill_gone(table->comparison, row - table->model_rows, kind, field);
     } else if (is_change(kind)) {
         comparison_fill(table->comparison, row, kind, field);
     } else {
-        table->model->fill(table->data, row, column, field);
+        table->model.fill(table->data, row, column, field);
     }
 }
 
@@ -106,7 +155,7 @@ static void sort(struct table *table)
     const size_t count = (size_t)table->scroll.count;
     if (table->sort_column == TABLE_UNSORTED || count == 0)
         return;
-    const bool by_text = table->model->columns[table->sort_column].kind == COLUMN_TEXT;
+    const bool by_text = table->model.columns[table->sort_column].kind == COLUMN_TEXT;
     for (size_t i = 0; i < count; i++) {
         struct entry *entry = &table->entries[i];
         struct field field;
@@ -201,19 +250,19 @@ static void find_parents(struct table *table)
         free(parents);
 }
 
-void table_update(struct table *table, size_t rows, uint32_t hidden)
+void table_update(struct table *table, size_t rows, uint64_t hidden)
 {
     table->model_rows = rows;
     table->rows = rows + table_gone_count(table);
-    for (size_t i = 0; !table->comparison && i < table->model->column_count; i++)
-        if (is_change(table->model->columns[i].kind))
+    for (size_t i = 0; !table->comparison && i < table->model.column_count; i++)
+        if (is_change(table->model.columns[i].kind))
             hidden |= COLUMN_BIT(i);
     if (table->tree_ops)
         find_parents(table);
     gather(table);
     table->hidden = hidden;
     if (table->sort_column != TABLE_UNSORTED && hidden & COLUMN_BIT(table->sort_column)) {
-        table->sort_column = table->model->sort_column;
+        table->sort_column = table->model.sort_column;
         table->reversed = false;
     }
     arrange(table);
@@ -221,11 +270,11 @@ void table_update(struct table *table, size_t rows, uint32_t hidden)
 
 static void step_sort_column(struct table *table, int step)
 {
-    const int count = (int)table->model->column_count;
+    const int count = (int)table->model.column_count;
     do
         table->sort_column = (table->sort_column + step + count) % count;
     while (table->hidden & COLUMN_BIT(table->sort_column) ||
-           is_picture(&table->model->columns[table->sort_column]));
+           is_picture(&table->model.columns[table->sort_column]));
     table->reversed = false;
     table->page = 0;
 }
@@ -322,10 +371,10 @@ bool table_act(struct table *table, enum action action)
 
 static void click_heading(struct table *table, int x)
 {
-    for (size_t i = 0; i < table->model->column_count; i++) {
+    for (size_t i = 0; i < table->model.column_count; i++) {
         const struct slot *slot = &table->slots[i];
         if (x < slot->x || x >= slot->x + slot->width || table->hidden & COLUMN_BIT(i) ||
-            is_picture(&table->model->columns[i]))
+            is_picture(&table->model.columns[i]))
             continue;
         table->reversed = table->sort_column == (int)i && !table->reversed;
         table->sort_column = (int)i;

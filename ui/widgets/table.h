@@ -2,9 +2,8 @@
 #ifndef ITMTOP_UI_WIDGETS_TABLE_H
 #define ITMTOP_UI_WIDGETS_TABLE_H
 
-#include "src/format/format.h"
+#include "src/query/metrics.h"
 #include "src/query/names.h"
-#include "src/snapshot/snapshot.h"
 #include "ui/widgets/outline.h"
 #include "ui/widgets/scroll.h"
 
@@ -60,16 +59,23 @@ struct table_model {
     uint64_t (*identify)(const void *data, size_t row);
     /* Asked only for rows in sight, and for the column to sort by. */
     void (*fill)(const void *data, size_t row, size_t column, struct field *field);
+    /* If not NULL, these give the columns. Unless the table is unsorted, it starts sorted by the first share.
+     */
+    const struct metric_table *metrics;
 };
 
 #define TABLE_UNSORTED (-1)
 #define TABLE_HEADING_HEIGHT 1
-#define COLUMN_BIT(column) (UINT32_C(1) << (column))
+#define COLUMN_BIT(column) (UINT64_C(1) << (column))
 
 struct table;
 struct comparison;
 
 struct table *table_open(const struct table_model *model, const void *data);
+/* These two are for a table of metrics. A column of changes has the metric that changes; past the last
+ * column there is NULL. */
+const struct metric *table_metric(const struct table *table, size_t column);
+size_t table_column(const struct table *table, const char *metric_name);
 void table_close(struct table *table);
 void table_retitle(struct table *table, size_t column, const char *title);
 /* Call before the first update. */
@@ -83,7 +89,7 @@ struct comparison *table_comparison(const struct table *table);
 size_t table_gone_count(const struct table *table);
 
 /* Call whenever the data has changed. `hidden` has a COLUMN_BIT for each column that does not apply. */
-void table_update(struct table *table, size_t rows, uint32_t hidden);
+void table_update(struct table *table, size_t rows, uint64_t hidden);
 void table_draw(struct table *table, struct canvas canvas, bool focused);
 /* Says in the frame's border which rows are in sight, and whether there are more columns. */
 void table_draw_footer(const struct table *table, struct canvas frame);
@@ -122,7 +128,9 @@ void field_print(struct field *field, enum role role, const char *format, ...) P
 void field_integer(struct field *field, enum role role, int64_t value);
 void field_figure(struct field *field, struct figure figure, struct formatted text);
 void field_load(struct field *field, struct figure load, struct format_style style);
-void field_duration(struct field *field, struct duration duration, struct format_style style);
+/* Fills in a column of a table of metrics, and returns the metric, for the view to choose another role. */
+const struct metric *field_metric(struct field *field, const struct table *table, size_t row, size_t column,
+                                  struct metric_source source, struct format_style style);
 void field_bar(struct field *field, enum role role, double share);
 void field_history(struct field *field, enum role role, const struct history *history, double top);
 

@@ -53,7 +53,7 @@ static int deepest_indent(const struct table *table)
 
 static struct slot slot_for(struct table *table, struct canvas canvas, size_t index)
 {
-    const struct column *column = &table->model->columns[index];
+    const struct column *column = &table->model.columns[index];
     if (table->hidden & COLUMN_BIT(index))
         return (struct slot){0};
     struct slot slot = {.least = column->width, .most = column->most, .rank = column->rank};
@@ -127,7 +127,7 @@ static void draw_field(struct canvas canvas, enum column_kind kind, const struct
 
 static void draw_column(const struct table *table, struct canvas canvas, size_t index, struct slot slot)
 {
-    const struct column *column = &table->model->columns[index];
+    const struct column *column = &table->model.columns[index];
     const bool sorted = (int)index == table->sort_column;
     const bool to_right = column->kind != COLUMN_TEXT && column->kind != COLUMN_BAR;
     const int indent = to_right ? slot.width - canvas_measure(canvas, table->titles[index]) : 0;
@@ -157,7 +157,7 @@ void table_draw(struct table *table, struct canvas canvas, bool focused)
 
     table->place = (struct rect){canvas.x, canvas.y, canvas.width, canvas.height};
     struct slot *slots = table->slots;
-    const size_t count = table->model->column_count;
+    const size_t count = table->model.column_count;
     for (size_t i = 0; i < count; i++)
         slots[i] = slot_for(table, canvas, i);
     table->pages = layout_slots(slots, count, canvas.width - 2 * CANVAS_MARGIN, table->page);

@@ -16,7 +16,9 @@ struct entry {
 };
 
 struct table {
-    const struct table_model *model;
+    struct table_model model;
+    struct column metric_columns[SLOT_LIMIT];
+    const struct metric *metrics[SLOT_LIMIT];
     const struct table_tree_ops *tree_ops; /* may be NULL */
     const void *data;
     const char *titles[SLOT_LIMIT];
@@ -36,7 +38,7 @@ struct table {
     struct slot slots[SLOT_LIMIT];
     int sort_column;
     bool reversed;
-    uint32_t hidden;
+    uint64_t hidden;
     int page, pages;        /* of columns */
     int widest[SLOT_LIMIT]; /* it only grows, so that columns do not jump about */
 };
@@ -56,7 +58,7 @@ static inline bool is_picture(const struct column *column)
 
 static inline bool is_descending(const struct table *table)
 {
-    const enum column_kind kind = table->model->columns[table->sort_column].kind;
+    const enum column_kind kind = table->model.columns[table->sort_column].kind;
     return (kind == COLUMN_NUMBER || is_change(kind)) != table->reversed;
 }
 

@@ -1,0 +1,21 @@
+/* The report: as text for people, and as JSON, whose fields never change their names or meanings. */
+#ifndef ITMTOP_SRC_REPORT_REPORT_H
+#define ITMTOP_SRC_REPORT_REPORT_H
+
+#include "src/query/call_summary.h"
+
+#include <stdio.h>
+
+struct text_report_options {
+    bool lines;
+    size_t most_rows; /* of functions and of lines; the rest are summed in one */
+};
+
+/* `figures` is the snapshot's window or its total. */
+void text_report_print(FILE *to, const struct snapshot *snapshot, const struct figures *figures,
+                       struct image_store *store, struct text_report_options options);
+/* Only the report's table of calls, with every row. */
+void text_report_print_calls(FILE *to, const struct call_summary *calls);
+void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_store *store, bool lines);
+
+#endif
