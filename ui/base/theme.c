@@ -24,7 +24,7 @@ static const struct {
     [ROLE_TEXT] = {{NONE, NONE}, {NONE, NONE}, false},
     [ROLE_DIM] = {{244, NONE}, {NONE, NONE}, false},
     [ROLE_STRONG] = {{NONE, NONE}, {NONE, NONE}, true},
-    [ROLE_FRAME] = {{242, NONE}, {NONE, NONE}, false},
+    [ROLE_BORDER] = {{242, NONE}, {NONE, NONE}, false},
     [ROLE_FOCUS] = {{32, CYAN}, {NONE, NONE}, false},
     [ROLE_KEY] = {{32, CYAN}, {NONE, NONE}, true},
     [ROLE_HEADING] = {{244, NONE}, {NONE, NONE}, true},

@@ -8,7 +8,7 @@ enum role {
     ROLE_TEXT,
     ROLE_DIM,
     ROLE_STRONG,
-    ROLE_FRAME,
+    ROLE_BORDER,
     ROLE_FOCUS,
     ROLE_KEY,
     ROLE_HEADING,

@@ -5,7 +5,7 @@
 #include "ui/views/code.h"
 #include "ui/views/grouping.h"
 #include "ui/views/notice.h"
-#include "ui/widgets/frame.h"
+#include "ui/widgets/border.h"
 
 #include <stdlib.h>
 
@@ -63,7 +63,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
 {
     const struct border border = {view_key(view->type), view->type->name,
                                   "only LONGEST includes interrupts and other tasks", focused};
-    const struct canvas inside = frame_draw(canvas, border);
+    const struct canvas inside = border_draw(canvas, border);
     if (!((struct calls *)view)->summary.count) {
         notice_draw(
             inside,

@@ -4,7 +4,7 @@
 #include "src/timeline/query.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
-#include "ui/widgets/frame.h"
+#include "ui/widgets/border.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -110,7 +110,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     snprintf(note, sizeof note, "%s%s", on ? "port 0 on, " : "",
              self->browsing ? "not following" : "following");
     const struct canvas inside =
-        frame_draw(canvas, (struct border){view_key(view->type), view->type->name, note, focused});
+        border_draw(canvas, (struct border){view_key(view->type), view->type->name, note, focused});
     if (!self->console) {
         notice_draw(inside, why_empty(view->scene));
         return;

@@ -2,7 +2,7 @@
 
 #include "probe/base/memory.h"
 #include "ui/base/short_name.h"
-#include "ui/widgets/frame.h"
+#include "ui/widgets/border.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -134,7 +134,7 @@ void detail_draw(struct view *view, struct canvas canvas, bool focused, struct d
     struct name_buffer buffer;
     const char *name = name_context(scene->names, &scene->snapshot->total, context, &buffer);
     const struct canvas inside =
-        canvas_inset(frame_draw(canvas, (struct border){0, name, view->type->name, focused}));
+        canvas_inset(border_draw(canvas, (struct border){0, name, view->type->name, focused}));
     if (!figures_interrupt(scene->figures, context) && !figures_task(scene->figures, context)) {
         self->link_count = 0;
         canvas_paragraph(inside, 0, 0, ROLE_TEXT, "It had not run by then.");
@@ -146,8 +146,8 @@ void detail_draw(struct view *view, struct canvas canvas, bool focused, struct d
     self->chosen = MIN_OF(self->chosen, self->link_count - (self->link_count > 0));
     scroll_pan(&self->scroll, ACTION_NONE);
     write_parts(self, inside, parts);
-    frame_footer(canvas, scroll_describe(&self->scroll).text,
-                 self->scroll.top + self->scroll.page < self->scroll.count ? "Space for more" : "");
+    border_footer(canvas, scroll_describe(&self->scroll).text,
+                  self->scroll.top + self->scroll.page < self->scroll.count ? "Space for more" : "");
 }
 
 void detail_close(struct view *view)

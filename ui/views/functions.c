@@ -3,7 +3,7 @@
 #include "ui/views/baseline.h"
 #include "ui/views/grouping.h"
 #include "ui/views/notice.h"
-#include "ui/widgets/frame.h"
+#include "ui/widgets/border.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -114,7 +114,7 @@ static void fill(const void *data, size_t index, size_t column, struct field *fi
         fill_self(scene, row, field);
         break;
     case BAR:
-        field_bar(field, faint ? ROLE_FRAME : theme_heat(load.value),
+        field_bar(field, faint ? ROLE_BORDER : theme_heat(load.value),
                   (double)row->weight / (double)self->heaviest);
         break;
     case SAMPLES:
@@ -243,7 +243,7 @@ static void refresh(struct view *view)
     table_retitle(view->table, DETAIL, grouping->detail_title);
     table_update(view->table, groups->count, hidden_columns(groups));
     view->wanted_height =
-        FRAME_HEIGHT + TABLE_HEADING_HEIGHT + (int)(groups->count + table_gone_count(view->table));
+        BORDER_HEIGHT + TABLE_HEADING_HEIGHT + (int)(groups->count + table_gone_count(view->table));
 }
 
 static const char *why_empty(const struct view *view)
@@ -301,7 +301,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     if (view->subject.context == CONTEXT_ANY)
         border.key = view_key(view->type);
 
-    const struct canvas inside = frame_draw(canvas, border);
+    const struct canvas inside = border_draw(canvas, border);
     if (!groups->count) {
         notice_draw(inside, waiting ? "Looking up source lines." : why_empty(view));
         return;

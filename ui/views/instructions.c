@@ -3,7 +3,7 @@
 #include "src/elf/disassembly.h"
 #include "ui/base/short_name.h"
 #include "ui/views/code.h"
-#include "ui/widgets/frame.h"
+#include "ui/widgets/border.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -195,7 +195,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     snprintf(note, sizeof note, "%s sample%s",
              format_count(exactly((double)self->samples), scene->style).text, self->samples == 1 ? "" : "s");
     struct canvas inside =
-        frame_draw(canvas, (struct border){.title = title, .note = note, .focused = focused});
+        border_draw(canvas, (struct border){.title = title, .note = note, .focused = focused});
     inside = code_draw_above(inside, ROLE_WARNING, self->code.shortfall);
     if (view->subject.file) {
         snprintf(note, sizeof note, "> marks the code of %.200s:%" PRIu32, name_of_file(view->subject.file),

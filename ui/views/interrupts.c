@@ -4,7 +4,7 @@
 #include "ui/views/baseline.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
-#include "ui/widgets/frame.h"
+#include "ui/widgets/border.h"
 #include "ui/widgets/sparkline.h"
 
 #include <stdio.h>
@@ -107,7 +107,7 @@ static void refresh(struct view *view)
     const int rows =
         (int)MAX_OF(self->rows, figures->interrupt_count + (scene->snapshot->total.losses.events > 0));
     view->wanted_height =
-        FRAME_HEIGHT + TABLE_HEADING_HEIGHT + rows + (!self->rows || shortcoming(scene) ? NOTICE_HEIGHT : 0);
+        BORDER_HEIGHT + TABLE_HEADING_HEIGHT + rows + (!self->rows || shortcoming(scene) ? NOTICE_HEIGHT : 0);
 }
 
 /* The one with the longest run among those that have outliers, or NULL. */
@@ -139,7 +139,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
         note = hint;
     }
     const struct canvas inside =
-        frame_draw(canvas, (struct border){view_key(view->type), view->type->name, note, focused});
+        border_draw(canvas, (struct border){view_key(view->type), view->type->name, note, focused});
     if (!self->rows) {
         notice_draw(inside, notice_why_empty(scene, scene->snapshot->total.interrupt_count > 0,
                                              "no-exceptions", "No interrupt has run yet."));

@@ -20,7 +20,7 @@ const char *notice_of_firmware(const struct scene *scene);
 const char *notice_why_empty(const struct scene *scene, bool in_total, const char *code,
                              const char *otherwise);
 
-/* From the top of a frame's inside. If it does not fit, it says where the rest is. */
+/* From the top of a pane's inside. If it does not fit, it says where the rest is. */
 void notice_draw(struct canvas inside, const char *text);
 
 /* Puts a notice, which may be NULL, at the bottom if `needed` rows are left. Returns what is above it. */

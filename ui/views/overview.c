@@ -1,6 +1,6 @@
 /* Interrupts, tasks and functions together, and the load's history where there is room. */
 #include "ui/views/view.h"
-#include "ui/widgets/frame.h"
+#include "ui/widgets/border.h"
 #include "ui/widgets/sparkline.h"
 
 struct overview {
@@ -36,7 +36,7 @@ static void draw_chart(struct canvas canvas, const struct scene *scene)
     const bool knows_sleep = scene->snapshot->total.sleep_load.certainty != FIGURE_UNKNOWN;
     const struct border border = {.title = knows_sleep ? "CPU load" : "Interrupt load",
                                   .note = "a column for each window"};
-    const struct canvas inside = canvas_inset(frame_draw(canvas, border));
+    const struct canvas inside = canvas_inset(border_draw(canvas, border));
     const int x = canvas_text(inside, 0, 0, ROLE_DIM, "100% ");
     canvas_text(inside, 0, inside.height - 1, ROLE_DIM, "  0%");
     sparkline_draw(canvas_part(inside, (struct rect){x, 0, inside.width - x, inside.height}),

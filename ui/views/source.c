@@ -5,7 +5,7 @@
 #include "ui/views/code.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
-#include "ui/widgets/frame.h"
+#include "ui/widgets/border.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -14,7 +14,7 @@
 
 enum {
     INLINED_NAME_WIDTH = 32,
-    TITLE_TRIMMINGS = 8, /* the columns of a frame's top that its title cannot have */
+    TITLE_TRIMMINGS = 8, /* the columns of a border's top that its title cannot have */
     SIDEWAYS_STEP = 8,
     SIDEWAYS_LIMIT = 1000,
 };
@@ -116,7 +116,7 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
     if (column == TEXT)
         fill_text(self, row, mark, field);
     else if (column == LINE)
-        field_integer(field, mark ? ROLE_TEXT : ROLE_FRAME, mark ? mark->line.line : (int64_t)row + 1);
+        field_integer(field, mark ? ROLE_TEXT : ROLE_BORDER, mark ? mark->line.line : (int64_t)row + 1);
     else if (!mark || !mark->line.samples)
         return;
     else if (column == SHARE)
@@ -369,7 +369,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     else
         snprintf(note, sizeof note, "no samples in this window");
 
-    struct canvas inside = frame_draw(canvas, (struct border){0, title, note, focused});
+    struct canvas inside = border_draw(canvas, (struct border){0, title, note, focused});
     inside = code_draw_above(inside, ROLE_DIM, whole_name);
     if (!row_count(self)) {
         notice_draw(inside, why_empty(self));

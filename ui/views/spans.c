@@ -2,7 +2,7 @@
 #include "probe/base/memory.h"
 #include "ui/views/baseline.h"
 #include "ui/views/notice.h"
-#include "ui/widgets/frame.h"
+#include "ui/widgets/border.h"
 
 #include <stdio.h>
 
@@ -21,7 +21,7 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
     const bool is_idle = row == measured_in(data)->span_count;
     const enum metric_unit unit = view_fill_metric(data, row, column, field)->unit;
     if (unit == METRIC_BAR)
-        field->role = is_idle ? ROLE_FRAME : ROLE_FOCUS;
+        field->role = is_idle ? ROLE_BORDER : ROLE_FOCUS;
     else if (unit == METRIC_TEXT && is_idle)
         field->role = ROLE_DIM;
 }
@@ -78,7 +78,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
 {
     const struct measurements *measured = measured_in(view);
     const struct canvas inside =
-        frame_draw(canvas, (struct border){view_key(view->type), view->type->name, NULL, focused});
+        border_draw(canvas, (struct border){view_key(view->type), view->type->name, NULL, focused});
     if (!measured->span_count) {
         notice_draw(inside, notice_why_empty(
                                 view->scene, false, "",

@@ -3,7 +3,7 @@
 #include "ui/views/baseline.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
-#include "ui/widgets/frame.h"
+#include "ui/widgets/border.h"
 #include "ui/widgets/sparkline.h"
 
 #include <stdio.h>
@@ -58,7 +58,7 @@ static void refresh(struct view *view)
     self->rows = figures->task_count + is_noticeable(figures->taskless_load);
     baseline_compare(view, describe, figures->task_count);
     table_update(view->table, self->rows, figures->task_count ? hidden : ~always_shown);
-    view->wanted_height = FRAME_HEIGHT + TABLE_HEADING_HEIGHT +
+    view->wanted_height = BORDER_HEIGHT + TABLE_HEADING_HEIGHT +
                           (int)(self->rows + table_gone_count(view->table)) +
                           (figures->task_count ? 0 : 2 * NOTICE_HEIGHT);
 }
@@ -100,14 +100,14 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
         snprintf(note, sizeof note, "%s switches", format_count(figures->switches, scene->style).text);
 
     const struct canvas inside =
-        frame_draw(canvas, (struct border){view_key(view->type), view->type->name, note, focused});
+        border_draw(canvas, (struct border){view_key(view->type), view->type->name, note, focused});
     if (!figures->task_count) {
         draw_without_tasks((struct tasks *)view, inside, focused);
         table_draw_footer(view->table, canvas);
         return;
     }
     const size_t rate = table_column(view->table, "rate");
-    /* The frame's note says what it is the rate of. */
+    /* The border's note says what it is the rate of. */
     table_retitle(view->table, rate,
                   canvas.width < NARROW_WIDTH ? "RATE" : table_metric(view->table, rate)->screen.title);
     table_draw(view->table, inside, focused);

@@ -4,7 +4,7 @@
 #include "probe/base/memory.h"
 #include "ui/views/code.h"
 #include "ui/views/notice.h"
-#include "ui/widgets/frame.h"
+#include "ui/widgets/border.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -202,10 +202,10 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
 {
     struct timeline_view *self = (struct timeline_view *)view;
     struct border border = {view_key(is_anchored(view) ? NULL : view->type), view->type->name, NULL, focused};
-    const struct canvas inside = canvas_inset(frame_draw(canvas, border));
+    const struct canvas inside = canvas_inset(border_draw(canvas, border));
     const int label_width = self->timeline ? timeline_label_width(self, inside) : 0;
     if (!self->timeline || inside.width <= label_width) {
-        notice_draw(frame_draw(canvas, border), why_empty(view->scene));
+        notice_draw(border_draw(canvas, border), why_empty(view->scene));
         return;
     }
     self->lane = self->lanes[timeline_lane_index(self)];
@@ -219,7 +219,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
                              view->scene->style)
                  .text);
     border.note = note;
-    frame_draw(canvas, border);
+    border_draw(canvas, border);
 
     const int spare = inside.height - RULER_HEIGHT - LEAST_LANES;
     const int words = spare >= WORDS_HEIGHT + PINNED_LANES ? WORDS_HEIGHT : MAX_OF(MIN_OF(spare, 2), 0);
@@ -227,7 +227,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     timeline_draw_lanes(self, canvas_part(inside, (struct rect){0, 0, inside.width, height}), label_width);
     timeline_draw_words(self, canvas_below(inside, height + (height + words < inside.height)));
     const struct scroll lanes = {(int)self->lane_count - PINNED_LANES, self->strip_rows, self->top, 0};
-    frame_footer(canvas, scroll_describe(&lanes).text, "");
+    border_footer(canvas, scroll_describe(&lanes).text, "");
 }
 
 bool timeline_chosen_stay(const struct timeline_view *self, struct stay *stay)

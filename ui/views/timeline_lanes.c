@@ -52,7 +52,7 @@ static void draw_ruler(const struct timeline_view *self, struct canvas canvas)
                                                   : 10);
     const double first = ceil(origin / spacing - 1e-9) * spacing - origin;
 
-    canvas_repeat(canvas, 0, 1, ROLE_FRAME, canvas.symbols->horizontal, canvas.width);
+    canvas_repeat(canvas, 0, 1, ROLE_BORDER, canvas.symbols->horizontal, canvas.width);
     for (int tick = 0, free_from = 0; tick <= canvas.width / LEAST_TICK_SPACING; tick++) {
         const uint64_t time = grid.from + (uint64_t)fmin(fmax(round(first + tick * spacing), 0), 1e18);
         const int x = place_of(grid, time);
@@ -60,7 +60,7 @@ static void draw_ruler(const struct timeline_view *self, struct canvas canvas)
         if (x < 0 || (in_seconds && timeline_epoch(self->timeline, time).cycle != epoch.cycle))
             continue;
         const struct formatted label = moment_text(self->view.scene, time, spacing);
-        canvas_text(canvas, x, 1, ROLE_FRAME, canvas.symbols->tick);
+        canvas_text(canvas, x, 1, ROLE_BORDER, canvas.symbols->tick);
         if (x >= free_from && x + canvas_measure(canvas, label.text) <= canvas.width)
             free_from = canvas_text(canvas, x, 0, ROLE_DIM, label.text) + 1;
     }
@@ -114,7 +114,7 @@ static struct glyph_at background_glyph(const struct timeline_view *self, struct
         return (struct glyph_at){canvas.symbols->dotted, ROLE_WARNING};
     const bool forgotten = !self->strip.columns[x].kept &&
                            grid_column(self->grid, (size_t)x).from < timeline_range(self->timeline).to;
-    return (struct glyph_at){forgotten ? canvas.symbols->track : NULL, ROLE_FRAME};
+    return (struct glyph_at){forgotten ? canvas.symbols->track : NULL, ROLE_BORDER};
 }
 
 /* `cells` is NULL for a pinned lane. */

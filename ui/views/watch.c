@@ -3,7 +3,7 @@
 #include "src/format/watch_words.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
-#include "ui/widgets/frame.h"
+#include "ui/widgets/border.h"
 #include "ui/widgets/meter.h"
 #include "ui/widgets/sparkline.h"
 
@@ -165,7 +165,7 @@ static int draw_lower_part(const struct view *view, struct canvas canvas)
 static void draw(struct view *view, struct canvas canvas, bool focused)
 {
     const struct canvas inside =
-        frame_draw(canvas, (struct border){view_key(view->type), view->type->name, NULL, focused});
+        border_draw(canvas, (struct border){view_key(view->type), view->type->name, NULL, focused});
     const struct canvas text = canvas_inset(inside);
     const int lower_height = draw_lower_part(view, canvas_part(text, (struct rect){0, 0, text.width, 0}));
     const int y = measured_in(view)->variable_count ? draw_variables(view, inside, lower_height, focused)

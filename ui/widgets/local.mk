@@ -1,8 +1,8 @@
 libitmtop_a_SOURCES += \
+	ui/widgets/border.c ui/widgets/border.h \
 	ui/widgets/canvas.c ui/widgets/canvas.h \
 	ui/widgets/comparison.c ui/widgets/comparison.h \
 	ui/widgets/field.c \
-	ui/widgets/frame.c ui/widgets/frame.h \
 	ui/widgets/match.c ui/widgets/match.h \
 	ui/widgets/meter.c ui/widgets/meter.h \
 	ui/widgets/outline.c ui/widgets/outline.h \

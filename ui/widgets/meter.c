@@ -16,7 +16,7 @@ void meter_draw(struct canvas canvas, const struct segment *segments, size_t cou
         x = canvas_repeat(canvas, x, 0, segments[i].role, segments[i].symbol,
                           steps_of(sum, canvas.width) - x);
     }
-    canvas_repeat(canvas, x, 0, ROLE_FRAME, canvas.symbols->track, canvas.width - x);
+    canvas_repeat(canvas, x, 0, ROLE_BORDER, canvas.symbols->track, canvas.width - x);
 }
 
 void meter_bar(struct canvas canvas, double share, enum role role)

@@ -77,7 +77,7 @@ int outline_draw(struct canvas canvas, struct branch branch, int room)
         const bool followed = branch.followed >> level & 1;
         const char *own = followed ? canvas.symbols->branch : canvas.symbols->last_branch;
         const char *passing = followed ? canvas.symbols->vertical : "";
-        canvas_text(canvas, (levels - 1 - level) * LEVEL_WIDTH, 0, ROLE_FRAME, level ? passing : own);
+        canvas_text(canvas, (levels - 1 - level) * LEVEL_WIDTH, 0, ROLE_BORDER, level ? passing : own);
     }
     return levels * LEVEL_WIDTH;
 }

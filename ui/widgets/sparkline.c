@@ -13,7 +13,7 @@ void sparkline_draw(struct canvas canvas, const struct history *history, double 
         const double share = load > 0 ? fmin(load / top, 1) : 0;
         int steps = (int)fmax(round(share * canvas.height * SYMBOL_STEPS), 1);
         for (int y = canvas.height - 1; steps > 0; y--, steps -= SYMBOL_STEPS)
-            canvas_text(canvas, canvas.width - 1 - age, y, load > 0 ? role : ROLE_FRAME,
+            canvas_text(canvas, canvas.width - 1 - age, y, load > 0 ? role : ROLE_BORDER,
                         canvas.symbols->rising[MIN_OF(steps, SYMBOL_STEPS) - 1]);
     }
     for (int age = 0; age < MIN_OF(canvas.width, HISTORY_LENGTH); age++) {

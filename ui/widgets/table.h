@@ -91,8 +91,8 @@ size_t table_gone_count(const struct table *table);
 /* Call whenever the data has changed. `hidden` has a COLUMN_BIT for each column that does not apply. */
 void table_update(struct table *table, size_t rows, uint64_t hidden);
 void table_draw(struct table *table, struct canvas canvas, bool focused);
-/* Says in the frame's border which rows are in sight, and whether there are more columns. */
-void table_draw_footer(const struct table *table, struct canvas frame);
+/* Says in the pane's border which rows are in sight, and whether there are more columns. */
+void table_draw_footer(const struct table *table, struct canvas pane);
 /* Returns whether the action is one of a table's. */
 bool table_act(struct table *table, enum action action);
 /* Picks the row, or sorts by the heading, that was last drawn at a place on the screen. */

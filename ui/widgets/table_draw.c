@@ -1,6 +1,6 @@
 /* Fits a table's columns to the width, and draws the rows in sight. */
 #include "ui/base/short_name.h"
-#include "ui/widgets/frame.h"
+#include "ui/widgets/border.h"
 #include "ui/widgets/meter.h"
 #include "ui/widgets/sparkline.h"
 #include "ui/widgets/table_state.h"
@@ -175,26 +175,26 @@ void table_draw(struct table *table, struct canvas canvas, bool focused)
 }
 
 /* It comes before all else in the border, since rows are missing without it. */
-static void draw_filter(const struct table *table, struct canvas frame)
+static void draw_filter(const struct table *table, struct canvas pane)
 {
     char count[48];
     snprintf(count, sizeof count, " (%d of %zu) ", table->scroll.count, table->rows);
-    const struct canvas line = canvas_part(frame, (struct rect){2, frame.height - 1, frame.width - 4, 1});
+    const struct canvas line = canvas_part(pane, (struct rect){2, pane.height - 1, pane.width - 4, 1});
     int x = canvas_text(line, 0, 0, ROLE_KEY, " filter: ");
     x = canvas_fit(line, x, 0, line.width - canvas_measure(line, count), ROLE_STRONG, table->filter);
     canvas_text(line, x, 0, ROLE_DIM, count);
 }
 
-void table_draw_footer(const struct table *table, struct canvas frame)
+void table_draw_footer(const struct table *table, struct canvas pane)
 {
     if (table->filter[0]) {
-        draw_filter(table, frame);
+        draw_filter(table, pane);
         return;
     }
     char more[48] = "";
     if (table->pages > 1 && table->sort_column != TABLE_UNSORTED)
-        snprintf(more, sizeof more, "%s%smore columns%s%s", table->page ? frame.symbols->left : "",
+        snprintf(more, sizeof more, "%s%smore columns%s%s", table->page ? pane.symbols->left : "",
                  table->page ? " " : "", table->page < table->pages - 1 ? " " : "",
-                 table->page < table->pages - 1 ? frame.symbols->right : "");
-    frame_footer(frame, scroll_describe(&table->scroll).text, more);
+                 table->page < table->pages - 1 ? pane.symbols->right : "");
+    border_footer(pane, scroll_describe(&table->scroll).text, more);
 }

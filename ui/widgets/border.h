@@ -1,11 +1,11 @@
 /* The border of a pane, with its title and notes. */
-#ifndef ITMTOP_UI_WIDGETS_FRAME_H
-#define ITMTOP_UI_WIDGETS_FRAME_H
+#ifndef ITMTOP_UI_WIDGETS_BORDER_H
+#define ITMTOP_UI_WIDGETS_BORDER_H
 
 #include "ui/widgets/canvas.h"
 
-/* The rows that a frame takes. */
-#define FRAME_HEIGHT 2
+/* The rows that a border takes. */
+#define BORDER_HEIGHT 2
 
 struct border {
     char key; /* that shows this pane, or 0 */
@@ -15,8 +15,8 @@ struct border {
 };
 
 /* Returns the inside. */
-struct canvas frame_draw(struct canvas canvas, struct border border);
+struct canvas border_draw(struct canvas canvas, struct border border);
 /* Text in the bottom border, at the left and at the right. */
-void frame_footer(struct canvas canvas, const char *left, const char *right);
+void border_footer(struct canvas canvas, const char *left, const char *right);
 
 #endif

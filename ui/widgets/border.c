@@ -1,4 +1,4 @@
-#include "ui/widgets/frame.h"
+#include "ui/widgets/border.h"
 
 enum {
     INSET = 2
@@ -21,10 +21,10 @@ static int draw_right_label(struct canvas canvas, int taken, int y, const char *
     return x;
 }
 
-struct canvas frame_draw(struct canvas canvas, struct border border)
+struct canvas border_draw(struct canvas canvas, struct border border)
 {
     const struct symbols *symbols = canvas.symbols;
-    const enum role role = border.focused ? ROLE_FOCUS : ROLE_FRAME;
+    const enum role role = border.focused ? ROLE_FOCUS : ROLE_BORDER;
     const int right = canvas.width - 1;
     const int bottom = canvas.height - 1;
     canvas_repeat(canvas, 0, 0, role, symbols->horizontal, right);
@@ -46,10 +46,10 @@ struct canvas frame_draw(struct canvas canvas, struct border border)
     x = canvas_fit(canvas, x, 0, right - INSET, ROLE_STRONG, border.title);
     x = canvas_text(canvas, x, 0, role, " ");
     draw_right_label(canvas, x, 0, border.note ? border.note : "");
-    return canvas_part(canvas, (struct rect){1, 1, canvas.width - 2, canvas.height - FRAME_HEIGHT});
+    return canvas_part(canvas, (struct rect){1, 1, canvas.width - 2, canvas.height - BORDER_HEIGHT});
 }
 
-void frame_footer(struct canvas canvas, const char *left, const char *right)
+void border_footer(struct canvas canvas, const char *left, const char *right)
 {
     const int end = draw_right_label(canvas, INSET, canvas.height - 1, right);
     if (*left && INSET + canvas_measure(canvas, left) + 2 < end)
