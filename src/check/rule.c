@@ -14,6 +14,7 @@
 #define DIGITS "0123456789"
 
 enum {
+    WRAP_COLUMN = 92,
     EXCERPT_BYTES = 60, /* on either side of a fault */
 };
 
@@ -62,11 +63,12 @@ struct piece {
 
 struct fault {
     const char *place, *why;
+    bool lists_figures; /* after `why` */
 };
 
 static bool fail(struct fault *fault, const char *place, const char *why)
 {
-    *fault = (struct fault){place, why};
+    *fault = (struct fault){place, why, false};
     return false;
 }
 
@@ -188,11 +190,35 @@ static bool take_figure(struct rule *rule, struct piece *left, struct fault *fau
     const char *dot = memrchr(left->start, '.', length_of(*left));
     if (!dot)
         return fail(fault, left->end, "a dot and a figure must follow the name, as in TIM2_IRQHandler.max.");
-    return fail(
-        fault, dot + 1,
-        "there is no such figure.\n"
-        "Interrupts have max, min, mean, p50 and p99, also after wall. and period., and jitter, load,\n"
-        "rate and count. Tasks have load, slice, away, switches and rate; functions load and share.");
+    fail(fault, dot + 1, "there is no such figure. The figures are:\n");
+    fault->lists_figures = true;
+    return false;
+}
+
+struct figure_names rule_figure_names(void)
+{
+    struct figure_names names;
+    FILE *to = fmemopen(names.text, sizeof names.text, "w");
+    if (!to)
+        return (struct figure_names){""};
+    for (size_t i = 0; i < COUNT_OF(subjects); i++) {
+        const struct metric_table *table = subjects[i].metrics;
+        const int indent = fprintf(to, "  %-11s", subjects[i].plural);
+        int column = indent;
+        for (const struct metric *metric = table->metrics; metric < table->metrics + table->count; metric++) {
+            const char *name = metric->alias ? metric->alias : metric->name;
+            if (!metric->is_judged)
+                continue;
+            column += fprintf(to, "%s", column > indent ? "," : "");
+            if (column + (int)strlen(name) > WRAP_COLUMN)
+                column = fprintf(to, "\n%*s", indent, "") - 1;
+            column += fprintf(to, " %s", name);
+        }
+        fputc('\n', to);
+    }
+    fputs("  functions   load, share\n  the whole   irq.load, sleep.load, cpu.load", to);
+    fclose(to);
+    return names;
 }
 
 static bool take_kind(struct rule *rule, struct piece *name, struct fault *fault)
@@ -375,7 +401,8 @@ static bool point_at(struct fault fault, const char *line, const struct rule *wh
         snprintf(origin, sizeof origin, "%.250s:%" PRIu32 ":%zu", where->file, where->line, column);
     else
         snprintf(origin, sizeof origin, "--limit, column %zu", column);
-    error_usage(error, "%s: %s\n%s%s%s\n%*s", origin, fault.why, opening, excerpt, *last ? "..." : "",
+    error_usage(error, "%s: %s%s\n%s%s%s\n%*s", origin, fault.why,
+                fault.lists_figures ? rule_figure_names().text : "", opening, excerpt, *last ? "..." : "",
                 (int)strlen(opening) + text_width(before, !text_locale_is_utf8()) + 1, "^");
     free(before);
     free(excerpt);

@@ -65,6 +65,12 @@ bool rules_parse(struct rule_list *list, const uint8_t *bytes, size_t size, cons
 bool rules_read_file(struct rule_list *list, const char *path, struct error *error);
 void rules_free(const struct rule_list *list);
 
+/* The figures that a rule may name, as indented lines for help. The last has no newline. */
+struct figure_names {
+    char text[512];
+};
+struct figure_names rule_figure_names(void);
+
 /* Whether a value keeps the rule. */
 bool rule_admits(const struct rule *rule, double value);
 const char *subject_kind_name(enum subject_kind kind);

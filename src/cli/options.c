@@ -239,6 +239,8 @@ void options_print_help(const struct command *command, const struct command *con
         puts("\nA FILE is known by its content: an ELF file is the firmware, anything else the input.");
     if (command->details)
         printf("\n%s\n", command->details);
+    if (command->print_details)
+        command->print_details();
     puts("\nOptions:");
     print_rows(command, command->rows_come_first ? command->rows : capture_rows);
     print_rows(command, command->rows_come_first ? capture_rows : command->rows);

@@ -62,6 +62,7 @@ struct command {
     const char *name; /* "" for the default command */
     const char *summary;
     const char *operands, *details; /* for --help; optional */
+    void (*print_details)(void);    /* in place of `details`, where they come from a table */
     unsigned groups;                /* of the shared options */
     const struct option_row *rows;  /* its own; one may replace a shared row of the same name */
     bool rows_come_first;           /* in --help */

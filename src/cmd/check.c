@@ -124,17 +124,18 @@ static const struct option_row rows[] = {
     {0},
 };
 
+static void print_details(void)
+{
+    printf("\nA rule is NAME.FIGURE, then <, <=, > or >=, then a limit, as in 'TIM2_IRQHandler.max<50us',\n"
+           "'ADC_IRQHandler.p99<300cycles', 'irq.load<30%%' or 'control.rate>=1kHz'. The figures are:\n%s\n"
+           "The exit status is 1 if a rule is broken or cannot be proved.\n",
+           rule_figure_names().text);
+}
+
 const struct command check_command = {
     .name = "check",
     .summary = "Fail unless the trace proves that each limit is kept",
-    .details =
-        "A rule is NAME.FIGURE, then <, <=, > or >=, then a limit, as in 'TIM2_IRQHandler.max<50us',\n"
-        "'ADC_IRQHandler.p99<300cycles', 'irq.load<30%' or 'control.rate>=1kHz'. The figures are:\n"
-        "  interrupts  max, min, mean, p50, p99, also after wall. or period.; jitter, load, rate, count\n"
-        "  tasks       load, slice, away, switches, rate\n"
-        "  functions   load, share\n"
-        "  the whole   irq.load, sleep.load, cpu.load\n"
-        "The exit status is 1 if a rule is broken or cannot be proved.",
+    .print_details = print_details,
     .groups = OPTIONS_TRACE | OPTIONS_JSON | OPTIONS_RECORD | OPTIONS_SELECTION,
     .rows = rows,
     .rows_come_first = true,
