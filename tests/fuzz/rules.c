@@ -47,7 +47,7 @@ static void require_repeatable(const struct rule *rule)
     REQUIRE(list.count == 1);
     const struct rule *again = list.rules;
     require_same_text(again->name, rule->name);
-    REQUIRE(again->kinds == rule->kinds && again->figure == rule->figure && again->unit == rule->unit);
+    REQUIRE(again->kinds == rule->kinds && again->figure.name == rule->figure.name && again->unit == rule->unit);
     REQUIRE(again->below == rule->below && again->or_equal == rule->or_equal && again->limit == rule->limit);
     rules_free(&list);
 }
