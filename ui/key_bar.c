@@ -14,8 +14,6 @@ static struct hint hint_for(const struct binding *binding, const struct scene *s
     struct hint hint = {keys_name(binding->keys[0]), binding->bar.text};
     if (binding->bar.keys)
         snprintf(hint.keys.text, sizeof hint.keys.text, "%s", binding->bar.keys);
-    if (binding->action == ACTION_VIEW)
-        snprintf(hint.keys.text, sizeof hint.keys.text, "1-%c", view_key(top_views[top_view_count - 1]));
     if (binding->action == ACTION_FREEZE && scene->frozen)
         hint.text = "Resume";
     if (binding->action == ACTION_PAUSE && scene->playback.paused)
@@ -29,6 +27,8 @@ static int rank_of(const struct binding *binding, const struct scene *scene)
     if (binding->action == ACTION_FREEZE ? scene->frozen
                                          : binding->action == ACTION_PAUSE && scene->playback.paused)
         return 2;
+    if (binding->action == ACTION_LIST_VIEWS && top_view_count > VIEW_DIGITS)
+        return keys_binding(ACTION_VIEW, SCOPE_EVERYWHERE)->bar.rank; /* the digits do not reach every view */
     return binding->action == ACTION_SAVE && scene->frozen ? 5 : binding->bar.rank;
 }
 

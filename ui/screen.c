@@ -21,7 +21,7 @@ enum {
 
 struct screen {
     struct scene scene, baseline;
-    struct view *tops[TOP_VIEW_LIMIT]; /* they stay open, and so keep their order and cursor */
+    struct view **tops; /* one for each of top_views[]; they stay open, and so keep their order and cursor */
     size_t top;
     struct view *stack[DEPTH_LIMIT]; /* opened from the top view */
     size_t depth;
@@ -156,9 +156,10 @@ struct screen *screen_open(const struct snapshot *first, struct session *session
     screen->scene = (struct scene){.store = session_image_store(session),
                                    .sources = {session_source_hints(session), sources},
                                    .style = {.ascii = ascii}};
+    screen->tops = must_calloc(top_view_count, sizeof(struct view *));
     screen_receive(screen, first);
     for (size_t i = 0; i < top_view_count; i++)
-        screen->tops[i] = view_open(top_views[i], EVERYTHING);
+        screen->tops[i] = view_open(top_views[i].type, EVERYTHING);
     return screen;
 }
 
@@ -200,6 +201,7 @@ void screen_close(struct screen *screen)
     frozen_list_clear(&screen->frozen_list);
     for (size_t i = 0; i < top_view_count; i++)
         view_close(screen->tops[i]);
+    free((void *)screen->tops);
     snapshot_release(screen->scene.snapshot);
     snapshot_release(screen->scene.latest);
     free(screen);
@@ -228,7 +230,7 @@ static const struct view_type *focused_type(const struct screen *screen)
     return (current(screen)->pane ? current(screen)->pane : current(screen))->type;
 }
 
-/* The key that opens help or health also closes it. */
+/* The key that opens help, health or the list of views also closes it. */
 static void toggle(struct screen *screen, const struct view_type *type)
 {
     for (size_t depth = 0; depth < screen->depth; depth++) {
@@ -238,7 +240,8 @@ static void toggle(struct screen *screen, const struct view_type *type)
         }
     }
     descend(screen, type,
-            (struct view_subject){.context = CONTEXT_ANY, .scope = focused_type(screen)->scope});
+            (struct view_subject){
+                .context = CONTEXT_ANY, .scope = focused_type(screen)->scope, .top = screen->top});
 }
 
 static void show_top(struct screen *screen, size_t top)
@@ -258,6 +261,9 @@ static enum sequel act(struct screen *screen, enum action action, int key)
         break;
     case ACTION_HEALTH:
         toggle(screen, &health_view);
+        break;
+    case ACTION_LIST_VIEWS:
+        toggle(screen, &list_view);
         break;
     case ACTION_VIEW:
         show_top(screen, (size_t)(key - '1'));
@@ -320,6 +326,8 @@ static void follow_outcome(struct screen *screen, struct view_result outcome)
 {
     if (outcome.freeze && is_moving(&screen->scene))
         freeze(screen);
+    if (outcome.top)
+        show_top(screen, (size_t)(outcome.top - top_views));
     const size_t depth = outcome.open ? descend(screen, outcome.open, outcome.subject) : 0;
     if (depth && outcome.excerpt && !screen->excerpt_depth) {
         excerpt_open(&screen->excerpt, &screen->scene, outcome.subject.range, outcome.subject.context);
@@ -392,8 +400,11 @@ bool screen_edit(struct screen *screen, struct edit *edit)
 static void draw_key_bar(const struct screen *screen, struct canvas canvas)
 {
     const struct view_type *outer = current(screen)->type, *focused = focused_type(screen);
-    bool offered[ACTION_COUNT] = {
-        [ACTION_HELP] = true, [ACTION_VIEW] = true, [ACTION_WINDOW] = true, [ACTION_HEALTH] = true};
+    bool offered[ACTION_COUNT] = {[ACTION_HELP] = true,
+                                  [ACTION_VIEW] = true,
+                                  [ACTION_LIST_VIEWS] = true,
+                                  [ACTION_WINDOW] = true,
+                                  [ACTION_HEALTH] = true};
     offered[ACTION_FREEZE] = !snapshot_is_saved(screen->scene.latest);
     offered[ACTION_OLDER] = screen->scene.frozen && screen->frozen_list.count > 1;
     offered[ACTION_BACK] = offered[ACTION_QUIT] = screen->depth;

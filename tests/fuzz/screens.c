@@ -36,7 +36,7 @@ void draw_views(const struct snapshot *snapshot, const struct figures *figures, 
     header_draw(surface_clear(&surface, WIDTH, header_height(&scene)), &scene);
     require_harmless(&surface);
     for (size_t i = 0; i <= top_view_count; i++) {
-        struct view *view = view_open(i < top_view_count ? top_views[i] : &health_view, EVERYTHING);
+        struct view *view = view_open(i < top_view_count ? top_views[i].type : &health_view, EVERYTHING);
         draw(view, &scene, &surface);
         const struct view_result outcome = view_act(view, &scene, ACTION_DETAIL);
         if (outcome.open == &interrupt_detail_view || outcome.open == &task_detail_view) {

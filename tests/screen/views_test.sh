@@ -140,6 +140,34 @@ test_scrolling() {
     see ' 1-[0-9]+ of '
 }
 
+pick_from_the_list() {
+    replay "$1" "$2" "$FULL"
+    press 3 v
+    see '─ Views ' '1 +Overview +interrupts, tasks and functions together' '9 +Watch +watched variables' 'Enter Open'
+    see_cursor '3 +Tasks'
+    press Up Enter
+    see '2 Interrupts' '!3 Tasks' '!─ Views ' 'q Quit'
+    # A pick closes what was opened before the list.
+    press Enter v G Enter
+    see '9 Watch' '!─ Views ' 'q Quit'
+    press v
+    see_cursor '9 +Watch'
+    press v
+    see '9 Watch' '!─ Views '
+    press v g Escape
+    see '9 Watch' '!─ Views '
+    press '?'
+    see '9 Watch +v All views'
+}
+
+test_the_list_of_views_at_80x24() {
+    pick_from_the_list 80 24
+}
+
+test_the_list_of_views_at_130x40() {
+    pick_from_the_list 130 40
+}
+
 test_help() {
     replay 80 24 "$FULL"
     press '?'

@@ -37,6 +37,7 @@ enum action {
     ACTION_HELP,
     ACTION_HEALTH,
     ACTION_VIEW, /* the digits, which count the table of views */
+    ACTION_LIST_VIEWS,
     ACTION_NEXT_PANE,
     ACTION_PREVIOUS_PANE,
     ACTION_OPEN,

@@ -16,13 +16,17 @@ static int write_entry(struct canvas canvas, int y, const char *term, const char
 static int write_views(struct canvas canvas, int y)
 {
     int x = 0;
-    for (size_t i = 0; i < top_view_count; i++) {
-        if (x + 2 + canvas_measure(canvas, top_views[i]->name) > canvas.width) {
+    for (size_t i = 0; i <= MIN_OF(top_view_count, VIEW_DIGITS); i++) {
+        const bool has_digit = i < MIN_OF(top_view_count, VIEW_DIGITS);
+        const char *name = has_digit ? top_views[i].type->name : "All views";
+        if (x + 2 + canvas_measure(canvas, name) > canvas.width) {
             x = 0;
             y++;
         }
-        x = canvas_print(canvas, x, y, ROLE_KEY, "%c ", view_key(top_views[i]));
-        x = canvas_text(canvas, x, y, ROLE_TEXT, top_views[i]->name) + SLOT_GAP;
+        x = canvas_print(canvas, x, y, ROLE_KEY, "%c ",
+                         has_digit ? view_key(top_views[i].type)
+                                   : keys_binding(ACTION_LIST_VIEWS, SCOPE_EVERYWHERE)->keys[0]);
+        x = canvas_text(canvas, x, y, ROLE_TEXT, name) + SLOT_GAP;
     }
     return y + 2;
 }

@@ -14,6 +14,7 @@ libitmtop_a_SOURCES += \
 	ui/views/instructions.c \
 	ui/views/interrupt_detail.c \
 	ui/views/interrupts.c \
+	ui/views/list.c \
 	ui/views/namesakes.c ui/views/namesakes.h \
 	ui/views/notice.c ui/views/notice.h \
 	ui/views/overview.c \

@@ -4,17 +4,23 @@
 
 #include <stdlib.h>
 
-const struct view_type *const top_views[] = {
-    &overview_view, &interrupts_view, &tasks_view, &functions_view, &timeline_view,
-    &console_view,  &calls_view,      &spans_view, &watch_view,
+const struct top_view top_views[] = {
+    {&overview_view, "interrupts, tasks and functions together"},
+    {&interrupts_view, "each handler's load, rate and run times"},
+    {&tasks_view, "each task's load, switches and slices"},
+    {&functions_view, "where the PC samples fall"},
+    {&timeline_view, "what ran when, to the cycle"},
+    {&console_view, "the text that the firmware prints"},
+    {&calls_view, "timed calls of instrumented functions"},
+    {&spans_view, "how busy DMA and other units are"},
+    {&watch_view, "watched variables and event counters"},
 };
 const size_t top_view_count = COUNT_OF(top_views);
-_Static_assert(COUNT_OF(top_views) <= TOP_VIEW_LIMIT, "each needs a digit");
 
 char view_key(const struct view_type *type)
 {
-    for (size_t i = 0; i < top_view_count; i++)
-        if (top_views[i] == type)
+    for (size_t i = 0; i < MIN_OF(top_view_count, VIEW_DIGITS); i++)
+        if (top_views[i].type == type)
             return (char)('1' + i);
     return 0;
 }

@@ -20,6 +20,7 @@ enum group_by {
 struct view_subject {
     struct cycle_range range; /* for the timeline to show, or the samples to come from */
     enum key_scope scope;     /* for help */
+    size_t top;               /* for the list of views: the row of top_views[] to start on */
     uint16_t context;
     uint16_t image;
     uint32_t address; /* of a function */
@@ -38,8 +39,9 @@ struct view_result {
     bool handled;
     const struct view_type *open; /* one level down, or NULL */
     struct view_subject subject;
-    bool excerpt; /* from there on, only the samples in the subject's range count */
-    bool freeze;  /* what the user is looking at must not go away */
+    const struct top_view *top; /* to show in place of all open views, or NULL */
+    bool excerpt;               /* from there on, only the samples in the subject's range count */
+    bool freeze;                /* what the user is looking at must not go away */
 };
 
 /* The first member of each view's own struct, which starts out zeroed. */
@@ -85,17 +87,21 @@ struct view_type {
 #define TABLE_ACTIONS ACTION_OPEN, ACTION_SORT_NEXT, ACTION_REVERSE
 
 extern const struct view_type overview_view, interrupts_view, tasks_view, functions_view, source_view,
-    help_view, health_view;
+    help_view, health_view, list_view;
 extern const struct view_type interrupt_detail_view, task_detail_view, timeline_view, console_view;
 extern const struct view_type calls_view, spans_view;
 extern const struct view_type watch_view;
 extern const struct view_type instructions_view;
 
-/* On the keys 1, 2 and so on. */
-#define TOP_VIEW_LIMIT 9
-extern const struct view_type *const top_views[];
+/* The list of views offers every row of top_views[], and the keys 1 to 9 show the first rows directly. */
+#define VIEW_DIGITS 9
+struct top_view {
+    const struct view_type *type;
+    const char *summary;
+};
+extern const struct top_view top_views[];
 extern const size_t top_view_count;
-/* Its digit, or 0. */
+/* The digit that shows a view, or 0. */
 char view_key(const struct view_type *type);
 
 struct view *view_open(const struct view_type *type, struct view_subject subject);
