@@ -7,7 +7,7 @@ ARFLAGS = cr
 noinst_LIBRARIES = libitmtop.a
 libitmtop_a_SOURCES =
 LDADD = libitmtop.a $(CURSES_LIBS) $(DW_LIBS) $(ELF_LIBS) $(BFD_LIBS) $(EXPAT_LIBS) \
-	$(CAPSTONE_LIBS) $(USB_LIBS) $(JANSSON_LIBS) $(ZSTD_LIBS) -lm
+	$(CAPSTONE_LIBS) $(USB_LIBS) $(JANSSON_LIBS) $(ZSTD_LIBS) -lunistring -lm
 
 bin_PROGRAMS = itmtop
 itmtop_SOURCES = src/main.c

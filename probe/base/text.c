@@ -1,33 +1,26 @@
 #include "probe/base/text.h"
 
 #include "probe/base/memory.h"
+#include "probe/base/whole_file.h"
 
 #include <langinfo.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uniconv.h>
+#include <unistd.h>
+#include <unistr.h>
 #include <wchar.h>
 
-/* Returns the length of the well-formed UTF-8 sequence at `text`, or 0. Unlike mbrtowc(), in any locale. */
+#define BYTE_ORDER_MARK 0xfeff
+#define INCOMPLETE_SEQUENCE (-2) /* from u8_mbtoucr() */
+
+/* Returns the length of the well-formed UTF-8 sequence at `text`; or 0, with its first byte. */
 static size_t decode_utf8(const char *text, uint32_t *character)
 {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    const uint8_t *bytes = (const uint8_t *)text;
-    *character = bytes[0];
-    if (bytes[0] < 0x80)
-        return 1;
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
-        return 0;
-    const size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    uint32_t value = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        value = value << 6 | (bytes[i] & 0x3fU);
-    }
-    if (value < least[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
-        return 0;
-    *character = value;
-    return length;
+    const int length = u8_mbtoucr(character, (const uint8_t *)text, strnlen(text, 3) + 1);
+    if (length < 0)
+        *character = (uint8_t)*text;
+    return (size_t)MAX_OF(length, 0);
 }
 
 /* These have no width, but reorder or break the text around them. */
@@ -146,4 +139,65 @@ void text_copy(char *to, size_t size, const char *from)
         length--;
     memmove(to, from, length);
     to[length] = '\0';
+}
+
+size_t text_printable_length(const char *text, bool may_be_cut)
+{
+    const size_t size = strlen(text);
+    size_t at = 0;
+    while (at < size) {
+        uint32_t character;
+        const int length = u8_mbtoucr(&character, (const uint8_t *)text + at, size - at);
+        if (length < 0 || character < ' ' || character == 0x7f)
+            return length == INCOMPLETE_SEQUENCE && may_be_cut ? at : 0;
+        at += (size_t)length;
+    }
+    return at;
+}
+
+/* UTF-16 starts with a byte-order mark or with two ASCII characters, which only one byte order shows. */
+static bool is_utf16(const uint16_t start[2])
+{
+    return start[0] == BYTE_ORDER_MARK || (start[0] && start[0] < 0x80 && start[1] && start[1] < 0x80);
+}
+
+/* Fills in the characters of the bytes 0x80 to 0xff. The five that have none keep their own number. */
+static void load_windows_1252(uint32_t characters[128])
+{
+    for (unsigned i = 0; i < 128; i++) {
+        size_t room = 1;
+        characters[i] = 0x80 + i;
+        u32_conv_from_encoding("CP1252", iconveh_error, &(char){(char)(0x80 + i)}, 1, NULL, &characters[i],
+                               &room);
+    }
+}
+
+/*
+ * Statistical detectors, as uchardet and ICU's, take a short file with one "µs" for a Central European code
+ * page or for UTF-16. Nor do they allow for UTF-8 with stray Windows bytes, which vendors' files have.
+ */
+void text_make_utf8(struct whole_file *file)
+{
+    const size_t even_size = file->size & ~(size_t)1;
+    uint16_t *units = must_calloc(file->size / 2 + 2, sizeof *units);
+    memcpy(units, file->bytes, even_size);
+    if (!is_utf16(units))
+        swab(file->bytes, units, (ssize_t)even_size);
+    const bool wide = is_utf16(units);
+    uint32_t windows[128] = {0}, character;
+    struct whole_file utf8 = {must_calloc(file->size + 1, 3), 0};
+    for (size_t at = 0; at < (wide ? even_size : file->size);) {
+        const int length = wide ? 2 * u16_mbtouc(&character, units + at / 2, (even_size - at) / 2)
+                                : u8_mbtoucr(&character, file->bytes + at, file->size - at);
+        if (length < 0 && !windows[0])
+            load_windows_1252(windows);
+        if (length < 0)
+            character = windows[file->bytes[at] - 0x80];
+        if (character != BYTE_ORDER_MARK || utf8.size)
+            utf8.size += (size_t)u8_uctomb(utf8.bytes + utf8.size, character, 4);
+        at += (size_t)MAX_OF(length, 1);
+    }
+    free(units);
+    free(file->bytes);
+    *file = utf8;
 }

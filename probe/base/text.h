@@ -1,4 +1,4 @@
-/* Raw text from a target, an ELF or a user, made safe to show. */
+/* Raw text from a target, an ELF or a user: decoded, and made safe to show. */
 #ifndef ITMTOP_PROBE_BASE_TEXT_H
 #define ITMTOP_PROBE_BASE_TEXT_H
 
@@ -43,5 +43,12 @@ void text_filter_end(struct text_filter *filter, FILE *to);
 
 /* Copies as much as fits, never part of a character, and always terminates. */
 void text_copy(char *to, size_t size, const char *from);
+/* 0 unless `text` is UTF-8 with no ASCII control character. `may_be_cut` leaves out a partial last character.
+ */
+size_t text_printable_length(const char *text, bool may_be_cut);
+
+struct whole_file;
+/* Decodes UTF-16, drops a byte-order mark, and takes each byte that is not part of UTF-8 as Windows-1252. */
+void text_make_utf8(struct whole_file *file);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "probe/base/bytes.h"
 #include "probe/base/memory.h"
+#include "probe/base/text.h"
 
 #include <string.h>
 
@@ -47,24 +48,6 @@ static bool read_memory(struct bus *bus, uint32_t address, void *bytes, size_t s
     return is_memory(address, size) && bus_try_bytes(bus, address, bytes, size);
 }
 
-/* How many bytes are UTF-8 with no control characters. A last character that the limit cut is left out. */
-static size_t text_length(const char *text, size_t limit)
-{
-    const uint8_t *bytes = (const uint8_t *)text;
-    size_t at = 0;
-    while (bytes[at]) {
-        const uint8_t lead = bytes[at];
-        if (lead < ' ' || (lead >= 0x7f && lead < 0xc2) || lead > 0xf4)
-            return 0;
-        const size_t size = 1U + (lead >= 0xc2) + (lead >= 0xe0) + (lead >= 0xf0);
-        for (size_t i = 1; i < size; i++)
-            if ((bytes[at + i] & 0xc0) != 0x80)
-                return !bytes[at + i] && at + i + 1 >= limit ? at : 0;
-        at += size;
-    }
-    return at;
-}
-
 static enum sight read_name(struct bus *bus, uint32_t task, struct member member, char name[NAME_LIMIT + 1],
                             uint32_t *address)
 {
@@ -84,7 +67,7 @@ static enum sight read_name(struct bus *bus, uint32_t task, struct member member
         return SAW_GARBAGE;
     if (!name[0])
         return SAW_NOTHING;
-    name[text_length(name, size)] = '\0';
+    name[text_printable_length(name, strlen(name) + 1 >= size)] = '\0';
     return name[0] ? SAW_TEXT : SAW_GARBAGE;
 }
 

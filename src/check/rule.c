@@ -2,7 +2,7 @@
 
 #include "probe/base/memory.h"
 #include "probe/base/text.h"
-#include "probe/base/text_encoding.h"
+#include "probe/base/whole_file.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -415,7 +415,7 @@ bool rules_parse(struct rule_list *list, const uint8_t *bytes, size_t size, cons
     struct whole_file text = {must_calloc(size + 1, 1), size};
     if (size)
         memcpy(text.bytes, bytes, size);
-    encoding_make_utf8(&text);
+    text_make_utf8(&text);
     char *const end = (char *)text.bytes + text.size;
     struct rule where = {.file = file};
     bool fine = true;

@@ -1,7 +1,7 @@
 #include "src/elf/svd.h"
 
 #include "probe/base/memory.h"
-#include "probe/base/text_encoding.h"
+#include "probe/base/text.h"
 #include "probe/base/whole_file.h"
 #include "src/elf/vector_table.h"
 
@@ -173,7 +173,7 @@ struct svd *svd_open(const char *path, struct error *error)
     if (failure)
         return NULL;
     /* Vendors' files often hold Windows text in their descriptions, whatever encoding they declare. */
-    encoding_make_utf8(&content);
+    text_make_utf8(&content);
     struct svd *svd = must_calloc(1, sizeof *svd);
     const bool parsed = parse_content(svd, path, &content, error);
     free(content.bytes);

@@ -2,7 +2,7 @@
 
 #include "probe/base/memory.h"
 #include "probe/base/text.h"
-#include "probe/base/text_encoding.h"
+#include "probe/base/whole_file.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -96,7 +96,7 @@ static struct source_text *read_text(const char *path, time_t built, struct erro
     struct stat status;
     text->path = must_strdup(path);
     text->newer = built && stat(path, &status) == 0 && status.st_mtime > built;
-    encoding_make_utf8(&content);
+    text_make_utf8(&content);
     split_lines(text, &content);
     free(content.bytes);
     return text;
