@@ -1,13 +1,13 @@
 libitmtop_a_SOURCES += \
 	src/pipeline/build_remap.c src/pipeline/build_remap.h \
+	src/pipeline/core_evidence.c \
+	src/pipeline/core_pipeline.h \
+	src/pipeline/core_publish.c \
+	src/pipeline/core_range.c \
+	src/pipeline/core_steps.c \
 	src/pipeline/elf_check.c src/pipeline/elf_check.h \
 	src/pipeline/input_diagnostics.c src/pipeline/input_diagnostics.h \
 	src/pipeline/pipeline.c src/pipeline/pipeline.h \
-	src/pipeline/pipeline_evidence.c \
-	src/pipeline/pipeline_publish.c \
-	src/pipeline/pipeline_range.c \
-	src/pipeline/pipeline_state.h \
-	src/pipeline/pipeline_steps.c \
 	src/pipeline/reader_feedback.c src/pipeline/reader_feedback.h \
 	src/pipeline/screen_history.c src/pipeline/screen_history.h \
 	src/pipeline/sink.h \

@@ -3,7 +3,7 @@
 #include "probe/base/host.h"
 #include "probe/base/text.h"
 #include "src/pipeline/build_remap.h"
-#include "src/pipeline/pipeline_state.h"
+#include "src/pipeline/core_pipeline.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "probe/base/host.h"
 #include "src/kernel/kernels.h"
 #include "src/pipeline/elf_check.h"
-#include "src/pipeline/pipeline_state.h"
+#include "src/pipeline/core_pipeline.h"
 
 #include <fnmatch.h>
 

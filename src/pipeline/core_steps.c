@@ -1,5 +1,5 @@
 /* Leads the accountant's steps through the instruments, and on to whoever wants them. */
-#include "src/pipeline/pipeline_state.h"
+#include "src/pipeline/core_pipeline.h"
 #include "src/symbols/chip_names.h"
 
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "probe/base/text.h"
 #include "src/pipeline/elf_check.h"
 #include "src/pipeline/input_diagnostics.h"
-#include "src/pipeline/pipeline_state.h"
+#include "src/pipeline/core_pipeline.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Private to pipeline.c, which takes the records, and its companions. */
-#ifndef ITMTOP_SRC_PIPELINE_PIPELINE_STATE_H
-#define ITMTOP_SRC_PIPELINE_PIPELINE_STATE_H
+#ifndef ITMTOP_SRC_PIPELINE_CORE_PIPELINE_H
+#define ITMTOP_SRC_PIPELINE_CORE_PIPELINE_H
 
 #include "src/instruments/instrument_set.h"
 #include "src/pipeline/pipeline.h"

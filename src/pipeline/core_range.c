@@ -1,5 +1,5 @@
 /* Cuts the events by target time: to the range that the user wants, and a file's into windows. */
-#include "src/pipeline/pipeline_state.h"
+#include "src/pipeline/core_pipeline.h"
 
 #include <math.h>
 
