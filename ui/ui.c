@@ -135,7 +135,7 @@ bool ui_run(struct session_options options, struct error *error)
 {
     host_keep_freed_memory();
     options.pace = PACE_SCREEN;
-    options.pipeline.chronicled = true;
+    options.pipeline.keeps_history = true;
     options.reader.patient = true;
     struct ui ui = {.session = session_open(&options, error),
                     .surface = {.ascii = !text_locale_is_utf8()},

@@ -5,8 +5,6 @@ libitmtop_a_SOURCES += \
 	src/cmd/diff.c \
 	src/cmd/doctor.c \
 	src/cmd/export.c \
-	src/cmd/export_raw.c \
-	src/cmd/export_state.h \
 	src/cmd/graph.c \
 	src/cmd/ports.c \
 	src/cmd/probes.c \

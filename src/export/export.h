@@ -5,8 +5,6 @@
 #include "src/export/step_spool.h"
 #include "src/query/selection.h"
 
-#define EXPORT_CORE_LIMIT 8
-
 /* What one core's trace came to. */
 struct export_core {
     const struct snapshot *snapshot; /* the last one; exports go by its total */
@@ -17,7 +15,7 @@ struct export_core {
 };
 
 struct export_job {
-    struct export_core cores[EXPORT_CORE_LIMIT];
+    struct export_core cores[1 + OTHER_CORE_LIMIT];
     size_t core_count;
     bool prefers_samples; /* for stacks, although there are calls */
     const char *table;    /* as --table names it, or NULL */

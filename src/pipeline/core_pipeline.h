@@ -1,4 +1,7 @@
-/* Private to pipeline.c, which takes the records, and its companions. */
+/*
+ * One core's part of the pipeline: its decoder, witness, profile, instruments and snapshots. pipeline.c has
+ * what the cores share, and gives each the messages that concern it. Private to this folder.
+ */
 #ifndef ITMTOP_SRC_PIPELINE_CORE_PIPELINE_H
 #define ITMTOP_SRC_PIPELINE_CORE_PIPELINE_H
 
@@ -6,7 +9,6 @@
 #include "src/pipeline/pipeline.h"
 #include "src/pipeline/screen_history.h"
 #include "src/profile/snapshot_builder.h"
-#include "src/saved/snapshot_codec.h"
 #include "src/trace/witness.h"
 
 #define NEVER UINT64_MAX
@@ -23,11 +25,29 @@ struct stretch_of_arrivals {
     uint64_t host_ns, time, events, bytes, noise_bytes, retractions;
 };
 
-struct pipeline {
-    struct pipeline_options options;
+/* What all the cores on a link share. Host times are in ns since capture began. */
+struct link {
     struct pipeline_output output;
-    struct decoder *decoder;
     struct frames *frames;
+    uint64_t mode;   /* enum mode */
+    double interval; /* seconds in a window; 0 for one window over everything */
+    char source[sizeof((struct snapshot *)0)->source], chip[NAME_SIZE];
+    uint64_t host_now, host_end;
+    uint64_t last_arrival; /* of trace, or of a mark that explains a silence */
+
+    bool is_down;
+    struct error fault; /* why it is down, with the cure */
+    bool ever_overran;  /* also before the first byte, when no loss is counted */
+    bool ended, failed;
+    struct error failure;
+    const struct snapshot *other_cores[OTHER_CORE_LIMIT]; /* the latest of each */
+};
+
+struct core_pipeline {
+    struct link *link;
+    size_t index; /* 0 for the picked core; the others count on in the order in which they appeared */
+    struct pipeline_options options;
+    struct decoder *decoder;
     struct witness *witness;
     struct profile *profile;
     struct snapshot_builder *snapshot_builder;
@@ -37,93 +57,101 @@ struct pipeline {
 
     struct settings settings; /* in force */
     uint64_t stated_hz;       /* the clock, unless the chip contradicts it */
-    uint64_t mode;            /* enum mode */
     struct snapshot header;   /* all but the figures */
     struct diagnostic_list notices;
-    struct snapshot_pieces saved;
-    bool link_is_down;
-    struct error link_fault; /* why, with the cure */
 
     /* In cycles. */
     struct epoch epoch;
     uint64_t now, from, to, window_end;
     bool in_range, past_range, has_events;
 
-    /* In host time. */
-    uint64_t host_now, host_end, host_window_end, last_hurry, last_arrival, last_polled;
+    uint64_t last_polled; /* in host time; 0 if the core was never polled */
     struct stretch_of_arrivals arrivals;
-    const struct firmware *kernel_sought_in; /* that reads all its symbols, so it is done once */
+    const struct firmware *kernel_sought_in; /* the search reads all its symbols, so it is done once */
     bool has_kernel;
     uint64_t events_at_offer; /* that had come when the task pointer was last offered */
-    uint64_t events_checked;  /* against the ELF files of the image that runs */
+    uint64_t events_checked;  /* against the ELF files of the build that runs */
     uint64_t halts_marked;    /* of those that only the trace showed */
-
-    bool ever_overran; /* also before the first byte, when no loss is counted */
-    bool halted, pause_is_shown, announced, ended, failed;
-    struct error failure;
+    bool halted, pause_is_shown;
+    bool announced; /* a snapshot has been published */
 };
 
-static inline enum source_timing timing_of(const struct pipeline *pipeline)
+static inline enum source_timing timing_of(const struct core_pipeline *core)
 {
-    return (enum source_timing)settings_get(&pipeline->settings, SETTING_TIMING, TIMING_NONE);
+    return (enum source_timing)settings_get(&core->settings, SETTING_TIMING, TIMING_NONE);
 }
 
 /* Whether windows and a replay's pace go by host time. When a pipe's bytes came says nothing of a recording.
  */
-static inline bool is_paced_by_host(const struct pipeline *pipeline)
+static inline bool is_paced_by_host(const struct core_pipeline *core)
 {
-    return timing_of(pipeline) == TIMING_LIVE ||
-           (timing_of(pipeline) == TIMING_LOOSE && !(pipeline->mode & MODE_REPLAYED));
+    return timing_of(core) == TIMING_LIVE ||
+           (timing_of(core) == TIMING_LOOSE && !(core->link->mode & MODE_REPLAYED));
 }
 
-static inline double clock_of(const struct pipeline *pipeline)
+static inline double clock_of(const struct core_pipeline *core)
 {
-    return (double)settings_get(&pipeline->settings, SETTING_CLOCK_HZ, 0);
+    return (double)settings_get(&core->settings, SETTING_CLOCK_HZ, 0);
 }
 
-static inline double pacing_clock_of(const struct pipeline *pipeline)
+static inline double pacing_clock_of(const struct core_pipeline *core)
 {
-    return clock_of(pipeline) > 0 ? clock_of(pipeline) : NOMINAL_CLOCK_HZ;
+    return clock_of(core) > 0 ? clock_of(core) : NOMINAL_CLOCK_HZ;
 }
 
-/* pipeline_evidence.c */
+struct core_pipeline *pipeline_picked_core(const struct pipeline *pipeline);
+
+/* core_pipeline.c */
+struct core_pipeline *core_new(struct link *link, size_t index, const struct pipeline_options *options);
+void core_free(struct core_pipeline *core);
+/* Before its first byte of trace. False, and the link has failed, if the range of time cannot be fixed. */
+bool core_begin(struct core_pipeline *core);
+/* A message that the link has already acted on, or one that is about this core alone. */
+void core_take(struct core_pipeline *core, const struct message *message);
+/* The link is slow: passes on what has waited for more evidence. */
+void core_hurry(struct core_pipeline *core, bool is_silent);
+/* By host time a window is over. */
+void core_end_host_window(struct core_pipeline *core);
+void core_set_image(struct core_pipeline *core, uint16_t image);
+
+/* core_evidence.c */
 /* After so many bytes of trace have been decoded. */
-void pipeline_note_arrival(struct pipeline *pipeline, size_t size);
+void core_note_arrival(struct core_pipeline *core, size_t size);
 /* Once the first bytes are decoded: tells the witness how long a timestamp's tick is by the host's time. */
-void pipeline_measure_ticks(struct pipeline *pipeline);
+void core_measure_ticks(struct core_pipeline *core);
 /* Marks the polled addresses that are those of a WFI or a WFE. */
-void pipeline_find_sleep(const struct pipeline *pipeline, struct polled *polled);
+void core_find_sleep(const struct core_pipeline *core, struct polled *polled);
 /* Once a window has closed: holds the ELF files against its samples. */
-void pipeline_check_firmware(struct pipeline *pipeline);
+void core_check_firmware(struct core_pipeline *core);
 /* The same for the first samples of an image, which a listing names before any window closes. */
-void pipeline_check_early_samples(struct pipeline *pipeline, const struct event *events, size_t count);
+void core_check_early_samples(struct core_pipeline *core, const struct event *events, size_t count);
 /* Before a window closes. */
-void pipeline_note_facts(struct pipeline *pipeline);
+void core_note_facts(struct core_pipeline *core);
 
-/* pipeline_steps.c */
-void pipeline_connect_steps(struct pipeline *pipeline);
-void pipeline_add_step(struct pipeline *pipeline, struct step step);
-void pipeline_add_mark(struct pipeline *pipeline, enum mark_kind kind, uint64_t time, uint64_t clock_hz);
+/* core_steps.c */
+void core_connect_steps(struct core_pipeline *core);
+void core_add_step(struct core_pipeline *core, struct step step);
+void core_add_mark(struct core_pipeline *core, enum mark_kind kind, uint64_t time, uint64_t clock_hz);
 /* After a change of the clock, the firmware or a vector. */
-void pipeline_rebase_steps(struct pipeline *pipeline);
+void core_rebase_steps(struct core_pipeline *core);
 /* After a change of what is counted or watched: time counts from then, and not from the first packet. */
-void pipeline_alert_instruments(struct pipeline *pipeline);
-void pipeline_start_range(struct pipeline *pipeline);
+void core_alert_instruments(struct core_pipeline *core);
+void core_start_range(struct core_pipeline *core);
 
-/* pipeline_publish.c */
-void pipeline_publish(struct pipeline *pipeline);
-void pipeline_publish_if_changed(struct pipeline *pipeline);
+/* core_publish.c */
+void core_publish(struct core_pipeline *core);
+void core_publish_if_changed(struct core_pipeline *core);
 /* Why no trace is being decoded, and the cure. */
-void pipeline_explain_silence(const struct pipeline *pipeline, struct error *why);
-void pipeline_close_window(struct pipeline *pipeline);
-/* Publishes the snapshot that the records held, as the last one. False, and failed, if it cannot. */
-bool pipeline_publish_saved(struct pipeline *pipeline);
+void core_explain_silence(const struct core_pipeline *core, struct error *why);
+void core_close_window(struct core_pipeline *core);
 
-/* pipeline_range.c */
+/* core_range.c */
 /* Has the profile take every event so far, since what follows is to be counted in another way. */
-void pipeline_take_all(struct pipeline *pipeline);
-uint64_t pipeline_next_multiple(uint64_t origin, uint64_t now, double step);
-void pipeline_take_events(void *context, const struct event *events, size_t count);
-bool pipeline_fix_range(struct pipeline *pipeline);
+void core_take_all(struct core_pipeline *core);
+/* The first time after `now` that is a whole number of steps from `origin`. */
+uint64_t next_multiple(uint64_t origin, uint64_t now, double step);
+void core_schedule_window(struct core_pipeline *core, uint64_t now);
+void core_take_events(void *context, const struct event *events, size_t count);
+bool core_fix_range(struct core_pipeline *core);
 
 #endif

@@ -1,4 +1,4 @@
-/* Leads the accountant's steps through the instruments, and on to whoever wants them. */
+/* Passes the profile's steps through the instruments, and on to the screen's history and the step sink. */
 #include "src/pipeline/core_pipeline.h"
 #include "src/symbols/chip_names.h"
 
@@ -6,111 +6,111 @@
 
 static void hand_out(void *context, const struct step *steps, size_t count)
 {
-    const struct pipeline *pipeline = context;
-    const struct step_sink sink = pipeline->options.step_sink;
-    screen_history_take(pipeline->screen_history, steps, count);
+    const struct core_pipeline *core = context;
+    const struct step_sink sink = core->options.step_sink;
+    screen_history_take(core->screen_history, steps, count);
     if (sink.take)
         sink.take(sink.context, steps, count);
 }
 
 static void take_steps(void *context, const struct step *steps, size_t count)
 {
-    instrument_set_take(((struct pipeline *)context)->instruments, steps, count);
+    instrument_set_take(((struct core_pipeline *)context)->instruments, steps, count);
 }
 
 static void wake_instruments(void *context, const struct profile_waking *waking)
 {
-    struct pipeline *pipeline = context;
-    instrument_set_wake(pipeline->instruments, waking);
-    profile_report_steps(pipeline->profile, (struct step_sink){take_steps, pipeline});
+    struct core_pipeline *core = context;
+    instrument_set_wake(core->instruments, waking);
+    profile_report_steps(core->profile, (struct step_sink){take_steps, core});
 }
 
-static const struct firmware *names_of(const struct pipeline *pipeline)
+static const struct firmware *names_of(const struct core_pipeline *core)
 {
-    struct image_store *store = pipeline->options.store;
-    return store ? chip_names_firmware(store, pipeline->header.image) : NULL;
+    struct image_store *store = core->options.store;
+    return store ? chip_names_firmware(store, core->header.image) : NULL;
 }
 
 static const char *name_so_far(const void *context, uint16_t whom, struct name_buffer *buffer)
 {
-    const struct pipeline *pipeline = context;
-    const struct task_roster *roster = profile_tasks(pipeline->profile);
+    const struct core_pipeline *core = context;
+    const struct task_roster *roster = profile_tasks(core->profile);
     struct interrupt_figures interrupt = {.number = whom};
     struct task_figures task = {.context = whom};
     struct figures figures = {
         .interrupts = &interrupt, .interrupt_count = 1, .tasks = &task, .task_count = roster->count > 0};
     if (whom < EXCEPTION_COUNT)
-        interrupt.handler = snapshot_builder_handler(pipeline->snapshot_builder, whom);
+        interrupt.handler = snapshot_builder_handler(core->snapshot_builder, whom);
     if (whom >= CONTEXT_FIRST_TASK) {
         task.id = roster->ids[whom - CONTEXT_FIRST_TASK];
         memcpy(task.name, roster->names[whom - CONTEXT_FIRST_TASK], sizeof task.name);
     }
-    const char *name = name_context(names_of(pipeline), &figures, whom, buffer);
+    const char *name = name_context(names_of(core), &figures, whom, buffer);
     return name == task.name ? memcpy(buffer->text, name, sizeof task.name) : name;
 }
 
 static bool fits_so_far(const void *context, const char *text, uint16_t whom)
 {
-    const struct pipeline *pipeline = context;
+    const struct core_pipeline *core = context;
     struct name_buffer buffer;
     if (whom == CONTEXT_THREAD || whom >= EXCEPTION_COUNT)
-        return strcmp(text, name_so_far(pipeline, whom, &buffer)) == 0;
-    const struct interrupt_figures row = {
-        .number = whom, .handler = snapshot_builder_handler(pipeline->snapshot_builder, whom)};
-    return name_fits_interrupt(text, names_of(pipeline), &row);
+        return strcmp(text, name_so_far(core, whom, &buffer)) == 0;
+    const struct interrupt_figures row = {.number = whom,
+                                          .handler = snapshot_builder_handler(core->snapshot_builder, whom)};
+    return name_fits_interrupt(text, names_of(core), &row);
 }
 
-void pipeline_connect_steps(struct pipeline *pipeline)
+void core_connect_steps(struct core_pipeline *core)
 {
-    const struct pipeline_options *options = &pipeline->options;
-    pipeline->instruments =
-        instrument_set_new(&pipeline->settings, &pipeline->notices, (struct step_sink){hand_out, pipeline});
-    if (options->chronicled)
-        pipeline->screen_history = screen_history_new(&options->triggers, pipeline->profile);
-    if (options->chronicled || options->step_sink.take)
-        profile_report_steps(pipeline->profile, (struct step_sink){take_steps, pipeline});
+    const struct pipeline_options *options = &core->options;
+    core->instruments =
+        instrument_set_new(&core->settings, &core->notices, (struct step_sink){hand_out, core});
+    if (options->keeps_history)
+        core->screen_history = screen_history_new(&options->triggers, core->profile);
+    if (options->keeps_history || options->step_sink.take)
+        profile_report_steps(core->profile, (struct step_sink){take_steps, core});
     if (options->namer)
-        *options->namer = (struct step_namer){name_so_far, fits_so_far, pipeline, options->store};
-    profile_await_instruments(pipeline->profile, wake_instruments, pipeline);
-    pipeline_rebase_steps(pipeline);
+        *options->namer = (struct step_namer){name_so_far, fits_so_far, core, options->store};
+    profile_await_instruments(core->profile, wake_instruments, core);
+    core_rebase_steps(core);
 }
 
-void pipeline_add_step(struct pipeline *pipeline, struct step step)
+void core_add_step(struct core_pipeline *core, struct step step)
 {
-    take_steps(pipeline, &step, 1);
+    take_steps(core, &step, 1);
 }
 
-void pipeline_add_mark(struct pipeline *pipeline, enum mark_kind kind, uint64_t time, uint64_t clock_hz)
+void core_add_mark(struct core_pipeline *core, enum mark_kind kind, uint64_t time, uint64_t clock_hz)
 {
-    const double seconds = timing_of(pipeline) == TIMING_LIVE ? (double)pipeline->host_now / 1e9
-                                                              : (double)time / pacing_clock_of(pipeline);
-    snapshot_builder_note_mark(pipeline->snapshot_builder, (struct history_mark){kind, seconds, clock_hz});
-    pipeline_add_step(pipeline, (struct step){.time = pipeline->now, .value = kind, .kind = STEP_MARK});
+    const double seconds = timing_of(core) == TIMING_LIVE ? (double)core->link->host_now / 1e9
+                                                          : (double)time / pacing_clock_of(core);
+    snapshot_builder_note_mark(core->snapshot_builder, (struct history_mark){kind, seconds, clock_hz});
+    core_add_step(core, (struct step){.time = core->now, .value = kind, .kind = STEP_MARK});
 }
 
-void pipeline_rebase_steps(struct pipeline *pipeline)
+void core_rebase_steps(struct core_pipeline *core)
 {
-    const uint64_t clock_hz = (uint64_t)clock_of(pipeline);
-    const uint16_t image = pipeline->header.image;
-    pipeline->epoch = epoch_after(pipeline->epoch, pipeline->now, clock_hz);
-    instrument_set_rebase(pipeline->instruments, pipeline->now, clock_hz, image, names_of(pipeline));
-    struct step clock = step_of_clock(pipeline->now, clock_hz);
-    clock.detail = settings_clock_is_rough(&pipeline->settings) ? STEP_CLOCK_IS_ROUGH : 0;
-    pipeline_add_step(pipeline, clock);
-    pipeline_add_step(pipeline, (struct step){.time = pipeline->now, .context = image, .kind = STEP_IMAGE});
-    screen_history_rebase(pipeline->screen_history, pipeline->now, image,
-                          (struct trigger_basis){names_of(pipeline), pipeline->snapshot_builder, clock_hz});
+    const uint64_t clock_hz = (uint64_t)clock_of(core);
+    const uint16_t image = core->header.image;
+    core->epoch = epoch_after(core->epoch, core->now, clock_hz);
+    instrument_set_rebase(core->instruments, core->now, clock_hz, image, names_of(core));
+    struct step clock = step_of_clock(core->now, clock_hz);
+    clock.detail = settings_clock_is_rough(&core->settings) ? STEP_CLOCK_IS_ROUGH : 0;
+    core_add_step(core, clock);
+    core_add_step(core, (struct step){.time = core->now, .context = image, .kind = STEP_IMAGE});
+    screen_history_rebase(core->screen_history, core->now, image,
+                          (struct trigger_basis){names_of(core), core->snapshot_builder, clock_hz});
 }
 
-void pipeline_alert_instruments(struct pipeline *pipeline)
+void core_alert_instruments(struct core_pipeline *core)
 {
-    pipeline_take_all(pipeline);
-    profile_wake_instruments(pipeline->profile);
-    pipeline_rebase_steps(pipeline);
+    core_take_all(core);
+    profile_wake_instruments(core->profile);
+    core_rebase_steps(core);
 }
 
-void pipeline_start_range(struct pipeline *pipeline)
+void core_start_range(struct core_pipeline *core)
 {
-    screen_history_start(pipeline->screen_history, pipeline->now);
-    pipeline_add_step(pipeline, (struct step){.time = pipeline->now, .kind = STEP_START});
+    screen_history_start(core->screen_history, core->now);
+    core_add_step(core, (struct step){.time = core->now, .kind = STEP_START});
 }

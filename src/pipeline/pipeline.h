@@ -1,4 +1,4 @@
-/* Everything between the ring and the snapshots: records in, windows cut, snapshots out. It does no I/O. */
+/* Everything between the ring and the snapshots: messages in, windows cut, snapshots out. It does no I/O. */
 #ifndef ITMTOP_SRC_PIPELINE_PIPELINE_H
 #define ITMTOP_SRC_PIPELINE_PIPELINE_H
 
@@ -22,7 +22,7 @@ struct pipeline_options {
     struct time_span duration; /* of a file or a recording; in target time it counts from `from` */
 
     /* For the screen: snapshots then have a timeline, a console and firings. */
-    bool chronicled;
+    bool keeps_history;
     struct trigger_options triggers;
 
     struct step_sink step_sink; /* optional */
@@ -31,6 +31,14 @@ struct pipeline_options {
     struct stream_tap tap;      /* optional; bytes for it are trace, whether or not any is ITM */
     struct batch_sink sink;     /* optional */
     struct image_store *store;  /* for the sink, and for a change of image */
+
+    /* Optional. Without it, only the picked core's stream is decoded. */
+    struct {
+        /* Asked on the decoder thread as each other ITM stream appears. True follows it, with the step sink
+         * that was filled in. `steps` is NULL past OTHER_CORE_LIMIT, and the stream is then left out. */
+        bool (*follow)(void *context, uint8_t stream, struct step_sink *steps);
+        void *context;
+    } other_cores;
 
     /* Optional. Called with the output's context once all is decoded, before the last snapshot is made. */
     void (*ending)(void *context);
@@ -60,7 +68,7 @@ void pipeline_set_interval(struct pipeline *pipeline, double seconds);
 /* Whether some packet has been decoded. */
 bool pipeline_has_trace(const struct pipeline *pipeline);
 
-/* The samples from here on belong to this firmware. */
+/* The picked core's samples belong to this build from here on. */
 void pipeline_set_image(struct pipeline *pipeline, uint16_t image);
 
 /* Returns false once it has published the last snapshot, at MESSAGE_END or before. */

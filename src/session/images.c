@@ -31,7 +31,7 @@ struct images {
     const struct firmware *given; /* on the command line */
     uint32_t given_sum, first_sum;
     uint16_t running, arriving;
-    bool settled[UINT16_MAX + 1]; /* the image is in the catalog, or never will be */
+    bool settled[UINT16_MAX + 1]; /* the image is in the store, or never will be */
     struct arriving_file files[FILE_LIMIT];
     size_t count, claimed;
 };
@@ -160,7 +160,7 @@ static struct firmware *assemble(const struct images *images, size_t count, stru
     return NULL;
 }
 
-/* The catalog owns each firmware, so a second image needs a copy. */
+/* The store owns each firmware, so a second image needs a copy. */
 static struct firmware *copy_firmware(const struct firmware *firmware, struct error *error)
 {
     const size_t count = firmware_file_count(firmware);

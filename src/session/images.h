@@ -1,4 +1,4 @@
-/* Fills the catalog with firmware, from the command line or from image records, and says what it lacks. */
+/* Fills the image store with builds, from the command line or a recording, and says which ELF files lack. */
 #ifndef ITMTOP_SRC_SESSION_IMAGES_H
 #define ITMTOP_SRC_SESSION_IMAGES_H
 
@@ -9,15 +9,15 @@
 struct images;
 
 /*
- * What the catalog has already replaces the first image in the records. With `beside`, the path of some file,
- * each ELF in the records is taken to lie in that file's folder.
+ * A build that the store has already replaces the first one in the records. With `beside`, the path of some
+ * file, each ELF file in the records is taken to lie in that file's folder.
  */
 struct images *images_new(struct image_store *store, struct diagnostic_list *notices, const char *beside);
 /* The same records will come again from their start. */
 void images_rewind(struct images *images, struct diagnostic_list *notices);
 void images_free(struct images *images);
 
-/* True if another image runs on core 0 from this message on. */
+/* True if another build runs on core 0 from this message on. */
 bool images_take(struct images *images, const struct message *message);
 uint16_t images_running(const struct images *images);
 

@@ -4,6 +4,4 @@ libitmtop_a_SOURCES += \
 	src/session/player.c src/session/player.h \
 	src/session/recorder.c src/session/recorder.h \
 	src/session/session.c src/session/session.h \
-	src/session/session_controls.c \
-	src/session/session_state.h \
 	src/session/snapshot_file.c src/session/snapshot_file.h

@@ -44,7 +44,7 @@ static void add_file(struct writer *writer, const struct firmware *firmware, uin
                                                 .tail_size = MIN_OF(content.size - at, IMAGE_TAIL_LIMIT)});
 }
 
-/* Files that did not come as records, as those of a live capture, come from the catalog. */
+/* Files that did not come as records, as those of a live capture, come from the store. */
 static void add_runs(struct recorder *recorder, struct running_build runs)
 {
     const struct firmware *firmware = image_store_firmware(recorder->store, runs.number);

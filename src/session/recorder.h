@@ -16,13 +16,13 @@ struct recorder {
     struct settings overrides;
     struct image_store *store;
     bool no_elf;
-    bool written[UINT16_MAX + 1]; /* the recording has all of the image that it will get */
+    bool written[UINT16_MAX + 1]; /* by build: the recording has all of its files that it will get */
 };
 
-/* The catalog has the command line's firmware, if any. Close the writer when done. */
+/* The store has the command line's firmware, if any. Close the writer when done. */
 bool recorder_open(struct recorder *recorder, const struct recorder_options *options,
                    const struct reader_options *reader, struct image_store *store, struct error *error);
-/* Adds what the catalog has of an image, and says that it runs. */
+/* Writes the ELF files that the store has of a build, and says that this build runs. */
 void recorder_add_image(struct recorder *recorder, uint16_t image);
 /* `message` is the record, decoded. */
 void recorder_take(struct recorder *recorder, const struct record *record, const struct message *message);

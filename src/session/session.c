@@ -1,5 +1,6 @@
 #include "src/session/session.h"
 
+#include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
 #include "probe/base/signals.h"
@@ -7,13 +8,66 @@
 #include "src/kernel/watches.h"
 #include "src/session/elf_watch.h"
 #include "src/session/images.h"
-#include "src/session/session_state.h"
+#include "src/session/snapshot_file.h"
 #include "src/symbols/chip_names.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 /* How long a live source's snapshot waits to be taken, before the next one takes its place. */
 #define LIVE_PATIENCE_NS NS_PER_SECOND
+
+enum port_option {
+    PORT_AS_IT_IS,
+    PORT_OFF,
+    PORT_ON,
+};
+
+struct session {
+    struct image_store *store;
+    struct svd *svd;
+    struct source_hints sources;
+    struct reader_options reading;
+    struct elf_watch *watch;
+    struct player *player;
+    pthread_t decoder;
+    enum session_pace pace;
+    bool no_elf, can_rewind, decoder_runs;
+
+    /* The decoder thread's. */
+    bool recording;
+    uint64_t posted_ns; /* when the mailbox was last found empty */
+    struct pipeline_options decoding;
+    struct pipeline *pipeline;
+    struct images *images;
+    struct recorder recorder;
+
+    pthread_mutex_t lock;
+    struct reader *reader;      /* the decoder thread alone changes it, and so reads it without the lock */
+    struct reader *next_reader; /* of the same file from its start, for a seek backwards */
+    struct error failure;
+    bool stopping, failed;
+
+    atomic_bool closing;
+    _Atomic enum port_option port_option;
+    _Atomic double interval; /* 0 unless the user has asked for another */
+    _Atomic(const struct snapshot *) mailbox;
+    struct wakeup main_wakeup, decoder_wakeup;
+};
+
+/* On the decoder thread: acts on what the user has changed. */
+static void apply_controls(struct session *session)
+{
+    if (atomic_load_explicit(&session->interval, memory_order_relaxed) > 0) {
+        session->decoding.interval = atomic_exchange(&session->interval, 0);
+        pipeline_set_interval(session->pipeline, session->decoding.interval);
+    }
+    enum port_option option = atomic_load_explicit(&session->port_option, memory_order_relaxed);
+    if (option != PORT_AS_IT_IS &&
+        reader_request(session->reader,
+                       &(struct request){.kind = REQUEST_CONSOLE, .subject = option == PORT_ON}))
+        atomic_compare_exchange_strong(&session->port_option, &option, PORT_AS_IT_IS);
+}
 
 /* A live source goes on however long the output is blocked, and so must its figures and its recording. */
 static void await_empty_mailbox(struct session *session, const struct settings *settings)
@@ -35,7 +89,7 @@ static void post(void *context, const struct snapshot *snapshot, double due)
     const bool last = snapshot->state == CAPTURE_ENDED;
     const bool paced = session->pace == PACE_SCREEN && !session->reading.follow;
     const bool admitted = !paced || player_admit(session->player, due, last);
-    session_apply_controls(session);
+    apply_controls(session);
     if (!admitted) {
         snapshot_release(snapshot);
         return;
@@ -129,7 +183,7 @@ static bool decode_record(struct session *session)
     }
     keep_recording_if_worth_it(session);
     check_recording(session);
-    session_apply_controls(session);
+    apply_controls(session);
     /* The main thread may be stuck in a write, and the target must be put back all the same. */
     if (signals_caught())
         reader_stop(session->reader);
@@ -337,4 +391,51 @@ bool session_succeeded(struct session *session, struct error *error)
         *error = session->failure;
     pthread_mutex_unlock(&session->lock);
     return !failed;
+}
+
+void session_set_interval(struct session *session, double seconds)
+{
+    atomic_store(&session->interval, seconds);
+}
+
+void session_set_console_port(struct session *session, bool on)
+{
+    atomic_store(&session->port_option, on ? PORT_ON : PORT_OFF);
+}
+
+struct player *session_player(const struct session *session)
+{
+    return session->reading.follow ? NULL : session->player;
+}
+
+bool session_can_rewind(const struct session *session)
+{
+    return session->can_rewind;
+}
+
+bool session_seek(struct session *session, double due, struct error *error)
+{
+    const struct playback playback = player_state(session->player);
+    /* In mid-seek the decoder may be anywhere. */
+    const bool rewind = due <= playback.position + 1e-9 || (playback.seeking && session->can_rewind);
+    if (rewind && !session->can_rewind)
+        return error_set(error,
+                         "Going back reads the input again, which needs a file, and no recording with -o.");
+    struct reader *reader = rewind ? reader_open(&session->reading, error) : NULL;
+    if (rewind && !reader)
+        return false;
+    pthread_mutex_lock(&session->lock);
+    struct reader *unused = rewind ? session->next_reader : NULL;
+    if (rewind)
+        session->next_reader = reader;
+    player_seek(session->player, due, rewind);
+    pthread_mutex_unlock(&session->lock);
+    reader_close(unused);
+    return true;
+}
+
+bool session_save(const struct session *session, const struct snapshot *snapshot, const char *path,
+                  struct error *error)
+{
+    return snapshot_save(snapshot, session->store, path, session->no_elf, error);
 }

@@ -1,5 +1,4 @@
-/* A running capture, as the main thread sees it: the reader and decoder threads, and the snapshots they give.
- */
+/* A running capture as the main thread sees it: the reader and decoder threads, and their snapshots. */
 #ifndef ITMTOP_SRC_SESSION_SESSION_H
 #define ITMTOP_SRC_SESSION_SESSION_H
 
@@ -11,9 +10,8 @@
 #include "src/symbols/source_search.h"
 
 enum session_pace {
-    PACE_SCREEN, /* a file plays at the target's speed, and a snapshot that is not taken gives way to the next
-                  */
-    PACE_COMMAND, /* flat out, but each snapshot waits to be taken; a live one for only a second */
+    PACE_SCREEN,  /* a file plays at the target's speed; a snapshot not taken gives way to the next */
+    PACE_COMMAND, /* at full speed, but each snapshot waits to be taken; a live one for a second at most */
 };
 
 struct session_options {

@@ -66,6 +66,8 @@ void snapshot_release(const struct snapshot *snapshot)
     figure_rows_free(&owned->total_rows);
     measurements_free(&snapshot->window.measurements);
     measurements_free(&snapshot->total.measurements);
+    for (size_t i = 0; i < OTHER_CORE_LIMIT; i++)
+        snapshot_release(snapshot->other_cores[i]);
     timeline_free(snapshot->timeline);
     console_release(snapshot->console);
     free(owned->marks);

@@ -264,6 +264,9 @@ struct firing {
     struct duration length;
 };
 
+/* Cores besides the picked one whose trace is decoded too. */
+#define OTHER_CORE_LIMIT 7
+
 struct snapshot {
     enum capture_state state;
     char status[512]; /* cause and cure while waiting, or the failure that ended capture; else empty */
@@ -272,7 +275,6 @@ struct snapshot {
     char source[256], chip[NAME_SIZE];
     struct settings settings;         /* in force, with the framing and stream as detected */
     uint16_t image;                   /* the firmware that runs now */
-    bool itm_streams[STREAM_COUNT];   /* those in the frames that hold ITM trace, a core's each */
     uint64_t windows;                 /* closed so far */
     struct duration interval;         /* the windows' nominal length */
     struct duration elapsed;          /* since the start: host time where there is one */
@@ -283,6 +285,8 @@ struct snapshot {
     size_t mark_count;
     struct figures window; /* the last one to close */
     struct figures total;
+    /* The latest snapshot of each other core that is followed, up to the first NULL. It holds a reference. */
+    const struct snapshot *other_cores[OTHER_CORE_LIMIT];
 
     /* These are kept only for the screen, and may be NULL. The snapshot holds a reference to each. */
     struct timeline *timeline;

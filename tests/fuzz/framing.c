@@ -13,7 +13,7 @@
 static struct pipeline_options take_options(struct input *input)
 {
     const uint8_t first = take_byte(input), second = take_byte(input);
-    struct pipeline_options options = {.interval = first & 4 ? 0.01 : 0, .chronicled = first & 8};
+    struct pipeline_options options = {.interval = first & 4 ? 0.01 : 0, .keeps_history = first & 8};
     struct settings *given = &options.overrides;
     settings_set(given, SETTING_FRAMING, first & 3);
     if (first & 16)

@@ -183,7 +183,7 @@ static struct wire_writer live_snapshot(void)
     const struct record_list list = live_records();
     struct replay replay;
     struct record record;
-    replay_start(&replay, (struct pipeline_options){.interval = 1, .chronicled = true}, TIMING_LIVE);
+    replay_start(&replay, (struct pipeline_options){.interval = 1, .keeps_history = true}, TIMING_LIVE);
     for (size_t at = 0; record_list_next(&list, &at, &record);)
         replay_record(&replay, record);
     const struct wire_writer whole = snapshot_encode(replay.latest);

@@ -128,7 +128,7 @@ static const struct snapshot *play(const struct record_list *records, struct ima
 {
     const struct snapshot *latest = NULL;
     const struct pipeline_options options = {.interval = flags & FLAG_SCREEN ? 1 : 0,
-                                             .chronicled = flags & FLAG_SCREEN,
+                                             .keeps_history = flags & FLAG_SCREEN,
                                              .from = {flags & FLAG_RANGE ? 2000 : 0, true},
                                              .duration = {flags & FLAG_DURATION ? 1 : 0, false},
                                              .store = store};

@@ -7,7 +7,7 @@
  * tally of one busy second over and over. Tasks come from comparator 0, and addresses are those of
  * fixtures/simple.elf.
  */
-#include "src/pipeline/pipeline_state.h"
+#include "src/pipeline/core_pipeline.h"
 #include "src/session/snapshot_file.h"
 #include "tests/support/random.h"
 #include "tests/support/replay.h"
@@ -177,9 +177,10 @@ static bool write_counts(const char *path, const char *elf)
     replay_bytes(&replay, second.data, second.size);
     replay_end(&replay);
 
-    multiply((struct tally *)profile_total(replay.pipeline->profile), HOURS * HOUR / SECOND);
-    replay.pipeline->now = HOURS * HOUR;
-    pipeline_publish(replay.pipeline);
+    struct core_pipeline *core = pipeline_picked_core(replay.pipeline);
+    multiply((struct tally *)profile_total(core->profile), HOURS * HOUR / SECOND);
+    core->now = HOURS * HOUR;
+    core_publish(core);
     const bool saved = snapshot_save(replay.latest, store, path, false, &error);
     if (!saved)
         fprintf(stderr, "%s\n", error.message);

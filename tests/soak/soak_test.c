@@ -143,7 +143,7 @@ static struct firing fire(const char *rule)
 {
     struct replay replay;
     struct error error;
-    struct pipeline_options options = {.chronicled = true};
+    struct pipeline_options options = {.keeps_history = true};
     assert_true(trigger_options_add(&options.triggers, rule, &error));
     run_script(&replay, "=0 +9 >15 +9 " FIVE_BILLION ">44 +7 " FIVE_BILLION "<44 +3 <15 +1", options);
     const struct firing firing = replay.latest->firing;

@@ -15,7 +15,7 @@ static void lines_have_the_time_of_their_first_byte_and_loss_ends_them(void **st
 {
     (void)state;
     struct replay replay;
-    struct pipeline_options options = {.chronicled = true};
+    struct pipeline_options options = {.keeps_history = true};
     settings_set(&options.overrides, SETTING_CLOCK_HZ, 1000);
     run_script(&replay, "c97 +10 c344 +10 c98 +10 c13 c10 +10 c99 +10 ! +10 c100 +10", options);
     const struct console *console = replay.latest->console;
@@ -38,7 +38,7 @@ static void the_port_of_task_ids_is_no_text(void **state)
     (void)state;
     struct replay replay;
     struct truth truth;
-    struct pipeline_options options = {.chronicled = true};
+    struct pipeline_options options = {.keeps_history = true};
     settings_set(&options.overrides, SETTING_TASK_SOURCE, TASKS_PORT);
     settings_set(&options.overrides, SETTING_TASK_INDEX, SCENARIO_TASK_PORT);
     run_scenario(&replay, (struct scenario){.seed = 1, .cycles = 1000000, .tasks_on_port = true}, options,

@@ -17,7 +17,7 @@ static void make_snapshot(struct replay *replay)
     struct truth truth;
     struct bytes bytes =
         scenario_run(&(struct scenario){.seed = 2, .cycles = 1500000, .lost = 5, .delayed = 5}, &truth);
-    replay_start(replay, (struct pipeline_options){.chronicled = true, .interval = 0.005}, TIMING_NONE);
+    replay_start(replay, (struct pipeline_options){.keeps_history = true, .interval = 0.005}, TIMING_NONE);
     replay_setting(replay, SETTING_CLOCK_HZ, 72000000);
     replay_note(replay, RECORD_VECTOR, 44, 0x08000101 | UINT64_C(0xffff) << 32, NULL);
     replay_note(replay, RECORD_LABEL, LABEL_TASK, scenario_ids[ACTOR_CONTROL], "control");

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-static const struct pipeline_options chronicled = {.chronicled = true};
+static const struct pipeline_options keeps_history = {.keeps_history = true};
 
 static uint64_t cycles_drawn(const struct timeline *timeline, uint16_t context, uint64_t scale)
 {
@@ -36,7 +36,7 @@ static void every_lane_adds_up_to_the_truth_at_every_scale(void **state)
     for (uint64_t seed = 1; seed <= 3; seed++) {
         struct truth truth;
         struct replay replay;
-        run_scenario(&replay, (struct scenario){.seed = seed, .cycles = 9000000}, chronicled, &truth);
+        run_scenario(&replay, (struct scenario){.seed = seed, .cycles = 9000000}, keeps_history, &truth);
         const struct timeline *timeline = replay.latest->timeline;
         assert_true(timeline->count > 4);
         for (uint64_t scale = 100; scale < 100000000; scale *= 31) {
@@ -65,7 +65,7 @@ static void under_loss_it_has_just_the_runs_that_the_figures_measured(void **sta
     struct truth truth;
     struct replay replay;
     run_scenario(&replay, (struct scenario){.seed = 4, .cycles = 9000000, .lost = 10, .delayed = 20},
-                 chronicled, &truth);
+                 keeps_history, &truth);
     const struct timeline *timeline = replay.latest->timeline;
     for (const struct interrupt_figures *row = replay.total->interrupts;
          row < replay.total->interrupts + replay.total->interrupt_count; row++) {
@@ -94,7 +94,7 @@ static void nesting_and_late_timestamps_show(void **state)
 {
     (void)state;
     struct replay replay;
-    run_script(&replay, nested, chronicled);
+    run_script(&replay, nested, keeps_history);
     const uint16_t lanes[] = {21, 20, CONTEXT_FIRST_TASK, CONTEXT_FIRST_TASK + 1};
     static const char *const pictures[] = {"   #         ", "  #-##     ? ", " #----####   ",
                                            "          #-#"};
@@ -124,7 +124,7 @@ static void edges_are_found_both_ways(void **state)
 {
     (void)state;
     struct replay replay;
-    run_script(&replay, nested, chronicled);
+    run_script(&replay, nested, keeps_history);
     static const uint64_t edges[] = {20, 60, 110, 120};
     uint64_t time = 0;
     for (size_t i = 0; i < COUNT_OF(edges); i++)
@@ -148,7 +148,7 @@ static void the_worst_run_outlives_millions_of_steps(void **state)
         encode_exception(&ordinary, 2, 20);
         encode_timestamp(&ordinary, 9, false);
     }
-    replay_start(&replay, chronicled, TIMING_NONE);
+    replay_start(&replay, keeps_history, TIMING_NONE);
     feed_script(&replay, "=0 +1");
     for (int round = 0; round < 250; round++) {
         if (round == 10)
@@ -184,7 +184,7 @@ static void time_across_a_gap_is_a_lower_bound_but_not_across_an_overflow(void *
 {
     (void)state;
     struct replay replay;
-    replay_start(&replay, chronicled, TIMING_NONE);
+    replay_start(&replay, keeps_history, TIMING_NONE);
     replay_setting(&replay, SETTING_FRAMING, FRAMING_ITM);
     replay_setting(&replay, SETTING_CLOCK_HZ, 1000);
     feed_script(&replay, "=0 +10 >20 +10 p +10 ! =0 +10 >20 +10 <20 +10 =0 +40");
@@ -213,7 +213,7 @@ static void seconds_stay_true_across_a_change_of_clock(void **state)
     struct replay replay;
     struct truth truth;
     struct bytes bytes = scenario_run(&(struct scenario){.seed = 1, .cycles = 4000000}, &truth);
-    replay_start(&replay, chronicled, TIMING_NONE);
+    replay_start(&replay, keeps_history, TIMING_NONE);
     replay_setting(&replay, SETTING_FRAMING, FRAMING_ITM);
     replay_setting(&replay, SETTING_CLOCK_HZ, truth.cycles);
     replay_bytes(&replay, bytes.data, bytes.size);
@@ -232,7 +232,7 @@ static void a_range_of_time_starts_with_what_was_running(void **state)
 {
     (void)state;
     struct replay replay;
-    run_script(&replay, nested, (struct pipeline_options){.chronicled = true, .from = {35, true}});
+    run_script(&replay, nested, (struct pipeline_options){.keeps_history = true, .from = {35, true}});
     assert_int_equal(timeline_range(replay.latest->timeline).from, 35);
     assert_false(stay_at(&replay, 20, 45).measured);
     assert_int_equal(cycles_drawn(replay.latest->timeline, CONTEXT_FIRST_TASK, 1), 40);

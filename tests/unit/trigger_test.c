@@ -8,7 +8,7 @@ static struct firing fire(const char *rule, const char *script, uint64_t clock_h
 {
     struct replay replay;
     struct error error;
-    struct pipeline_options options = {.chronicled = true};
+    struct pipeline_options options = {.keeps_history = true};
     settings_set(&options.overrides, SETTING_CLOCK_HZ, clock_hz);
     assert_true(!rule || trigger_options_add(&options.triggers, rule, &error));
     run_script(&replay, script, options);
@@ -58,7 +58,7 @@ static void a_name_that_fits_nothing_is_told_with_the_nearest(void **state)
     (void)state;
     struct replay replay;
     struct error error;
-    struct pipeline_options options = {.chronicled = true};
+    struct pipeline_options options = {.keeps_history = true};
     assert_true(trigger_options_add(&options.triggers, "systik>1cycles", &error));
     assert_true(trigger_options_add(&options.triggers, "IRQ 9>1cycles", &error));
     run_script(&replay, "=0 +1 >44 +9 <44 +900", options);
@@ -82,7 +82,7 @@ static void a_fault_fires_again_only_if_asked(void **state)
     (void)state;
     for (int asked = 0; asked <= 1; asked++) {
         struct replay replay;
-        struct pipeline_options options = {.chronicled = true, .interval = 1e-6};
+        struct pipeline_options options = {.keeps_history = true, .interval = 1e-6};
         options.triggers.faults = asked ? FAULTS_ALL : FAULTS_FIRST;
         run_script(&replay, "=0 +1 >6 +9 <6 +9 >6 +500 <6 +9", options);
         assert_int_equal(replay.latest->firing.count, 1 + asked);

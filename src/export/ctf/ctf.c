@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(EXPORT_CORE_LIMIT <= CTF_STREAM_LIMIT, "each core has a stream");
+_Static_assert(1 + OTHER_CORE_LIMIT <= CTF_STREAM_LIMIT, "each core has a stream");
 
 #define NANOSECOND_HZ UINT64_C(1000000000)
 #define LAST_NANOSECOND 9e18 /* readers count them in 63 bits */
@@ -207,7 +207,7 @@ static void write_notes(struct export_job *job, struct reader *readers, enum tim
 
 static bool write_ctf(struct export_job *job, struct error *error)
 {
-    struct reader readers[EXPORT_CORE_LIMIT] = {0};
+    struct reader readers[1 + OTHER_CORE_LIMIT] = {0};
     for (size_t i = 0; i < job->core_count; i++)
         readers[i] =
             (struct reader){.spool = job->cores[i].spool, .next = step_spool_next(job->cores[i].spool)};

@@ -1,0 +1,255 @@
+/* Acts on the messages that concern one core. */
+#include "src/pipeline/core_pipeline.h"
+
+#include "src/pipeline/build_remap.h"
+
+#include <stdlib.h>
+
+struct core_pipeline *core_new(struct link *link, size_t index, const struct pipeline_options *options)
+{
+    struct core_pipeline *core = must_calloc(1, sizeof *core);
+    core->link = link;
+    core->index = index;
+    core->options = *options;
+    core->witness = witness_new((struct event_sink){core_take_events, core});
+    core->decoder = decoder_new((struct event_sink){witness_take, core->witness}, options->sink.every_packet);
+    core->profile = profile_new();
+    core->snapshot_builder = snapshot_builder_new();
+    core->in_range = options->from.amount == 0;
+    core->to = core->window_end = NEVER;
+    core_connect_steps(core);
+    return core;
+}
+
+void core_free(struct core_pipeline *core)
+{
+    instrument_set_free(core->instruments);
+    screen_history_free(core->screen_history);
+    snapshot_builder_free(core->snapshot_builder);
+    profile_free(core->profile);
+    decoder_free(core->decoder);
+    witness_free(core->witness);
+    free(core);
+}
+
+bool core_begin(struct core_pipeline *core)
+{
+    if (!core_fix_range(core))
+        return false;
+    core_rebase_steps(core); /* a recording's firmware has come by now */
+    if (core->in_range)
+        core_start_range(core);
+    return true;
+}
+
+void core_hurry(struct core_pipeline *core, bool is_silent)
+{
+    const struct link *link = core->link;
+    decoder_deliver(core->decoder);
+    core_measure_ticks(core);
+    witness_hurry(core->witness, is_silent);
+    /* The reader has set up only the picked core. */
+    if (!core->index)
+        reader_feedback_report(&core->feedback, core->profile, frames_findings(link->frames),
+                               witness_held_bytes(core->witness),
+                               (struct request_outlet){link->output.request, link->output.context});
+}
+
+/* While the core stands still or the link is down, the window that led up to that stays on show. */
+void core_end_host_window(struct core_pipeline *core)
+{
+    const bool paused = core->halted || (core->link->is_down && core->has_events);
+    if (paused && core->pause_is_shown)
+        core_publish(core);
+    else
+        core_close_window(core);
+    core->pause_is_shown = paused;
+}
+
+/* Whether the events so far must be counted before such a change takes effect. */
+static bool changes_the_counting(const struct settings *before, const struct settings *after)
+{
+    for (enum setting key = 0; key < SETTING_COUNT; key++)
+        if (key != SETTING_SAMPLE_PERIOD &&
+            settings_get(before, key, UINT64_MAX) != settings_get(after, key, UINT64_MAX))
+            return true;
+    return false;
+}
+
+/* A window has one clock, so it ends where the clock changes. */
+static void take_clock(struct core_pipeline *core, uint64_t clock_hz)
+{
+    const uint64_t before = settings_get(&core->settings, SETTING_CLOCK_HZ, 0);
+    if (!before || clock_hz == before || !core->has_events)
+        return;
+    core_add_mark(core, MARK_CLOCK, core->now, clock_hz);
+    core_close_window(core);
+}
+
+static void take_settings(struct core_pipeline *core, const struct settings *changes)
+{
+    struct settings *settings = &core->settings, next = *settings;
+    const uint64_t counters = settings_get(settings, SETTING_COUNTERS, UINT64_MAX),
+                   clock_hz = (uint64_t)clock_of(core);
+    settings_merge(&next, changes);
+    settings_merge(&next, &core->options.overrides);
+    const bool was_measured = settings_get(settings, SETTING_MEASURED_CLOCK_HZ, 0);
+    if (!was_measured || settings_has(changes, SETTING_CLOCK_HZ))
+        core->stated_hz = settings_get(&next, SETTING_CLOCK_HZ, 0);
+    const uint64_t measured_hz = settings_get(&next, SETTING_MEASURED_CLOCK_HZ, 0);
+    /* On a replay, --clock is the user's answer to that. */
+    if (measured_hz &&
+        !(core->link->mode & MODE_REPLAYED && settings_has(&core->options.overrides, SETTING_CLOCK_HZ)))
+        settings_set(&next, SETTING_CLOCK_HZ,
+                     measured_hz == MEASURED_CLOCK_UNKNOWN || measured_hz > FASTEST_CLOCK_HZ ? 0
+                                                                                             : measured_hz);
+    else if (was_measured && core->stated_hz)
+        settings_set(&next, SETTING_CLOCK_HZ, core->stated_hz);
+    if (changes_the_counting(settings, &next))
+        core_take_all(core);
+    take_clock(core, settings_get(&next, SETTING_CLOCK_HZ, 0));
+    *settings = next;
+    decoder_deliver(core->decoder);
+    decoder_set_timebase(core->decoder, (uint32_t)MIN_OF(settings_get(settings, SETTING_PRESCALER, 1), 64),
+                         settings_get(settings, SETTING_TIMESTAMP_BIAS, 1) != 0);
+    witness_configure(core->witness, settings);
+    witness_await_host(core->witness, timing_of(core) != TIMING_NONE && clock_of(core) > 0);
+    profile_configure(core->profile, settings);
+    if (counters != settings_get(settings, SETTING_COUNTERS, UINT64_MAX))
+        core_alert_instruments(core);
+    if (settings_has(changes, SETTING_CLOCK_HZ) || clock_hz != (uint64_t)clock_of(core))
+        core_rebase_steps(core);
+}
+
+static void take_mark(struct core_pipeline *core, enum mark_kind mark)
+{
+    core->pause_is_shown &= core->halted;
+    core->link->last_arrival = core->link->host_now;
+    core_add_mark(core, mark, core->now, 0);
+    core_publish_if_changed(core);
+}
+
+static void take_halt(struct core_pipeline *core, bool halted)
+{
+    /* A recording repeats the last halt or resumption in each chunk. */
+    if (halted == core->halted)
+        return;
+    core->halted = halted;
+    take_mark(core, halted ? MARK_HALT : MARK_RESUME);
+}
+
+static void take_polled(struct core_pipeline *core, const struct polled *samples)
+{
+    if (!core->in_range)
+        return;
+    struct polled polled = *samples;
+    core_find_sleep(core, &polled);
+    profile_take_polled(core->profile, &polled);
+    core->last_polled = MAX_OF(core->link->host_now, 1);
+    core->has_events = true;
+}
+
+static void take_notice(struct core_pipeline *core, const char *code, const char *text, bool is_warning)
+{
+    if (!text) {
+        diagnostics_withdraw(&core->notices, code);
+        return;
+    }
+    if (strcmp(code, "swo-timestamps") == 0)
+        witness_ignore_timestamps(core->witness);
+    diagnostics_set(&core->notices, code, is_warning ? SEVERITY_WARNING : SEVERITY_NOTE, "%s", text);
+}
+
+/*
+ * The task pointer was read at the time of the last such message, so it counts only once the trace up to then
+ * has passed the witness.
+ */
+static void take_current_task(struct core_pipeline *core, uint32_t id)
+{
+    if (frames_findings(core->link->frames)->decoding &&
+        witness_passed(core->witness) >= core->events_at_offer)
+        profile_offer_task(core->profile, id);
+    core->events_at_offer = witness_taken(core->witness);
+}
+
+void core_set_image(struct core_pipeline *core, uint16_t image)
+{
+    struct image_store *store = core->options.store;
+    core_take_all(core);
+    if (core->past_range)
+        return;
+    profile_set_image(core->profile, image);
+    build_remap(core->profile, core->snapshot_builder, image_store_firmware(store, core->header.image),
+                image_store_firmware(store, image));
+    reader_feedback_forget_names(&core->feedback);
+    core->header.image = image;
+    core->events_checked = 0;
+    core_rebase_steps(core);
+}
+
+/* The frames have told the decoder already. */
+static void take_gap(struct core_pipeline *core, enum gap_cause cause, uint64_t lost_bytes)
+{
+    const struct frames_findings *found = frames_findings(core->link->frames);
+    core->arrivals.is_open = core->arrivals.awaits_decoding = false;
+    if (!found->bytes)
+        return;
+    decoder_deliver(core->decoder);
+    witness_end(core->witness);
+    if (cause == GAP_RING && !core->past_range)
+        profile_note_drop(core->profile, MIN_OF(lost_bytes, LONGEST));
+    if (cause == GAP_SEAM)
+        profile_end(core->profile);
+    if (cause != GAP_PROBE && cause != GAP_RING)
+        reader_feedback_start_over(&core->feedback, core->profile, found);
+}
+
+void core_take(struct core_pipeline *core, const struct message *message)
+{
+    switch (message->type) {
+    case MESSAGE_TRACE:
+        decoder_deliver(core->decoder);
+        core_note_arrival(core, message->trace.size);
+        break;
+    case MESSAGE_SETTINGS:
+        take_settings(core, &message->settings);
+        break;
+    case MESSAGE_GAP:
+        take_gap(core, message->gap.cause, message->gap.lost_bytes);
+        break;
+    case MESSAGE_TASK_NAME:
+        profile_name_task(core->profile, message->task_name.task, message->task_name.name);
+        break;
+    case MESSAGE_TASK_PRIORITY:
+        task_roster_prioritize(profile_tasks(core->profile), message->task_priority.task,
+                               (int32_t)message->task_priority.priority);
+        break;
+    case MESSAGE_VARIABLE:
+    case MESSAGE_ENUMERATOR:
+        if (instrument_set_watch(core->instruments, message))
+            core_alert_instruments(core);
+        break;
+    case MESSAGE_NOTICE:
+        take_notice(core, message->notice.code, message->notice.text, message->notice.is_warning);
+        break;
+    case MESSAGE_VECTOR:
+        snapshot_builder_note_vector(core->snapshot_builder, message->vector.exception,
+                                     message->vector.handler, message->vector.priority);
+        core_rebase_steps(core);
+        break;
+    case MESSAGE_HALT:
+        take_halt(core, message->halted);
+        break;
+    case MESSAGE_MARK:
+        take_mark(core, message->mark);
+        break;
+    case MESSAGE_POLLED:
+        take_polled(core, message->polled);
+        break;
+    case MESSAGE_CURRENT_TASK:
+        take_current_task(core, message->current_task);
+        break;
+    default:
+        break;
+    }
+}
