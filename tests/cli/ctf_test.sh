@@ -151,6 +151,14 @@ test_two_cores() {
     expect_equal "$(echo ctf/*)" 'ctf/core0 ctf/metadata'
 }
 
+test_a_slip_of_the_frames_is_a_loss_for_both_cores() {
+    need_ctf
+    make_trace --framing two-cores --cycles 1500000 >two.bin
+    { head -c 6000 two.bin && tail -c +6004 two.bin; } >slipped.bin
+    expect_two_cores slipped.bin --clock 72M
+    expect_json '.losses | .link_gaps + .damage > 0' true report.json
+}
+
 test_two_cores_from_silicon() {
     need_ctf
     need_captures
