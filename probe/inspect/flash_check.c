@@ -51,6 +51,7 @@ void flash_check_step(struct flash_check *check, struct bus *bus, const struct f
         return;
     if (readable && same < size && !is_zero(found + same, size - same)) {
         check->result = FLASH_DIFFERS;
+        check->has_hex_file = info->has_hex_file;
         check->address = range->address + offset + same;
     }
     check->compared += same == size;
@@ -135,7 +136,10 @@ void flash_check_explain(const struct flash_check *check, struct error *why)
 {
     error_set(
         why,
-        "The target's code differs from the ELF file's at 0x%08x, so names and lines may be wrong, and its "
-        "tasks and variables are not followed. Flash this build, or give the ELF file of the one that runs.",
-        (unsigned)check->address);
+        "The target's code differs from the %s file's at 0x%08x, so names and lines may be wrong, and its "
+        "tasks and variables are not followed. Flash this build, or give the %s",
+        check->has_hex_file ? "HEX" : "ELF", (unsigned)check->address,
+        check->has_hex_file ? "files of the one that runs."
+                            : "ELF file of the one that runs. If it was signed or patched after linking, add "
+                              "its HEX file with -e.");
 }

@@ -19,6 +19,7 @@ struct flash_check {
     size_t turn, compared; /* in blocks */
     uint32_t same;         /* bytes at the start of this block that have matched */
     unsigned retries;
+    bool has_hex_file; /* the difference is from a HEX file */
 };
 
 void flash_check_step(struct flash_check *check, struct bus *bus, const struct firmware_info *info);

@@ -68,6 +68,7 @@ enum waits {
 struct firmware_info {
     struct code_range code[CODE_RANGE_LIMIT]; /* what should be in flash */
     size_t code_count;
+    bool has_hex_file;       /* an Intel HEX or S-record file gave those bytes */
     uint32_t clock_variable; /* the address of SystemCoreClock */
     uint32_t task_pointer;   /* the address of the kernel's current task */
     bool is_smp;             /* then that is core 0's, and these are those of all, or 0 where unknown */

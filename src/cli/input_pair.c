@@ -6,6 +6,7 @@
 #include "probe/base/whole_file.h"
 #include "probe/recording/format.h"
 #include "src/cli/run.h"
+#include "src/elf/hex_file.h"
 
 #include <string.h>
 
@@ -28,6 +29,8 @@ static bool add_input(struct input_pair *pair, const char *input, struct error *
 
 bool take_paired_input(const struct argument *given)
 {
+    if (!hex_file_check_input(given->text, given->error))
+        return false;
     return *given->text ? add_input(given->options->own, given->text, given->error)
                         : error_usage(given->error, "a file's name is empty.");
 }

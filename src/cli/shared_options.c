@@ -1,5 +1,6 @@
 /* The options that several commands take. */
 #include "src/cli/options.h"
+#include "src/elf/hex_file.h"
 
 #include "probe/base/memory.h"
 #include "probe/chips/chips.h"
@@ -32,6 +33,8 @@ static bool take_setting(const struct argument *given, enum setting key, uint64_
 bool take_input(const struct argument *given)
 {
     const char **input = &given->options->session.reader.input;
+    if (!hex_file_check_input(given->text, given->error))
+        return false;
     if (*input)
         return error_usage(given->error,
                            "there are two inputs, %s and %s. Give one; every other file must be an ELF file.",
@@ -316,7 +319,7 @@ const struct option_row capture_rows[] = {
      "usb[:SERIAL], openocd[:HOST:PORT], tcp:HOST:PORT, a path, or -", .take = take_input},
     {"demo", 0, OPTIONS_TRACE, NULL, "a recording of a simulated board, as the input",
      STORED_IN(struct options, demo)},
-    {"elf", 'e', OPTIONS_TARGET, "ELF[@OFFSET]", "the firmware; may be repeated",
+    {"elf", 'e', OPTIONS_TARGET, "ELF[@OFFSET]", "the firmware, or its flashed HEX file; may be repeated",
      "a path, as in app.elf or app.elf@0x8000", .take = take_elf},
     {"svd", 0, OPTIONS_TRACE, "FILE", "the vendor's names for interrupts", "a CMSIS-SVD file",
      .take = take_svd},

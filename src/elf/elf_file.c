@@ -2,7 +2,7 @@
 
 #include "probe/base/bytes.h"
 #include "probe/base/memory.h"
-#include "src/elf/firmware.h"
+#include "src/elf/hex_file.h"
 
 #include <errno.h>
 #include <gelf.h>
@@ -10,6 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
+#define SEGMENT_LIMIT 256 /* bounds the search that each section makes */
 #define WHICH_FILE "Give the ELF file that the linker made for the Cortex-M (often .elf, .axf or .out)."
 
 static bool refuse_unreadable(const char *path, int failure, struct error *error)
@@ -35,12 +36,6 @@ static bool starts_with(const struct whole_file *content, const char *prefix)
     return strncmp((const char *)content->bytes, prefix, strlen(prefix)) == 0;
 }
 
-static bool starts_with_hex_record(const struct whole_file *content, char mark)
-{
-    const char *text = (const char *)content->bytes;
-    return text[0] == mark && strspn(text + 1, "0123456789ABCDEFabcdef") >= 9;
-}
-
 /* A flash image starts with a stack pointer in SRAM and a Thumb address. */
 static bool is_raw_image(const struct elf_file *file)
 {
@@ -52,13 +47,10 @@ static bool is_raw_image(const struct elf_file *file)
 
 static const char *other_format(const struct elf_file *file)
 {
-    if (starts_with_hex_record(&file->content, ':'))
-        return "an Intel HEX image";
-    if (starts_with_hex_record(&file->content, 'S'))
-        return "an S-record image";
     if (starts_with(&file->content, "UF2\n"))
         return "a UF2 image";
-    return is_raw_image(file) ? "a raw binary" : NULL;
+    const char *format = hex_file_format(file->path);
+    return !format && is_raw_image(file) ? "a raw binary" : format;
 }
 
 static bool refuse_other_format(const struct elf_file *file, struct error *error)
@@ -138,6 +130,15 @@ static bool check_header(struct elf_file *file, struct error *error)
     return true;
 }
 
+static uint32_t load_address_of(const struct elf_file *file, const GElf_Shdr *section)
+{
+    GElf_Phdr segment;
+    for (int i = 0; i < SEGMENT_LIMIT && gelf_getphdr(file->elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && section->sh_offset - segment.p_offset < segment.p_filesz)
+            return (uint32_t)(segment.p_paddr + section->sh_offset - segment.p_offset);
+    return (uint32_t)section->sh_addr;
+}
+
 static bool read_section(struct elf_file *file, size_t index, size_t names, struct error *error)
 {
     GElf_Shdr copy; /* the original need not be aligned */
@@ -154,6 +155,7 @@ static bool read_section(struct elf_file *file, size_t index, size_t names, stru
         .name = name,
         .address = (uint32_t)header->sh_addr,
         .size = (uint32_t)header->sh_size,
+        .load_address = load_address_of(file, header),
         .bytes = stored && allocated ? file->content.bytes + header->sh_offset : NULL,
         .allocated = allocated,
         .executable = header->sh_flags & SHF_EXECINSTR,
@@ -199,6 +201,8 @@ bool elf_file_read(struct elf_file *file, const char *path, struct error *error)
 void elf_file_close(struct elf_file *file)
 {
     elf_end(file->elf);
+    for (size_t i = 0; i < file->section_count; i++)
+        free(file->sections[i].flashed);
     free(file->sections);
     free(file->content.bytes);
     free(file->path);

@@ -10,7 +10,9 @@
 struct elf_section {
     const char *name;
     uint32_t address, size;
+    uint32_t load_address; /* where a programmer puts it (its LMA) */
     const uint8_t *bytes; /* NULL unless the section is in the target's memory and the file has its content */
+    uint8_t *flashed;     /* a copy of `bytes` with those of HEX files laid over it, or NULL */
     bool allocated, executable, writable;
 };
 

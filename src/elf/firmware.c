@@ -1,7 +1,9 @@
 #include "src/elf/firmware.h"
 
 #include "probe/base/memory.h"
+#include "probe/base/path.h"
 #include "src/elf/code_map.h"
+#include "src/elf/hex_file.h"
 #include "src/elf/thumb.h"
 #include "src/elf/vector_table.h"
 
@@ -27,6 +29,8 @@ struct firmware {
     struct part *parts;
     size_t count;
     const struct part *vectored; /* the part whose vector table counts, or NULL */
+    char **hex_paths;
+    size_t hex_count;
     const struct svd *svd;
     bool has_code, has_wait, has_wait_without_isb;
 };
@@ -111,19 +115,96 @@ static bool add_part(struct firmware *firmware, const struct firmware_file *file
     return true;
 }
 
+static bool is_flash_code(const struct elf_section *section)
+{
+    const bool in_sram = section->address >> 29 == 1;
+    return section->bytes && section->size && section->executable && !section->writable && !in_sram;
+}
+
+/* Headers and checksums lie outside functions. Without symbols, only blank bytes surely do. */
+static bool may_be_patched(const struct part *part, const struct elf_section *section, uint32_t into)
+{
+    return symbol_table_count(part->symbols, SYMBOL_FUNCTION)
+               ? !symbol_table_at(part->symbols, SYMBOL_FUNCTION, section->address + into)
+               : section->bytes[into] == 0 || section->bytes[into] == 0xff;
+}
+
+/* Lays a HEX file's bytes over a section. Returns how many, or -1 if they change a function. */
+static int64_t overlay(const struct part *part, struct elf_section *section, const struct hex_file *hex,
+                       const struct firmware_file *given, struct error *error)
+{
+    const uint64_t start = (uint32_t)(section->load_address + part->offset);
+    int64_t count = 0;
+    for (const struct code_range *range = hex->ranges; range < hex->ranges + hex->count; range++) {
+        const uint64_t first = (uint32_t)(range->address + given->offset),
+                       end = MIN_OF(first + range->size, start + section->size);
+        for (uint64_t at = MAX_OF(first, start); at < end; at++, count++) {
+            const uint32_t into = (uint32_t)(at - start);
+            if (!section->flashed)
+                section->flashed = must_copy(section->bytes, section->size, 1);
+            section->flashed[into] = range->bytes[at - first];
+            if (section->flashed[into] != section->bytes[into] && !may_be_patched(part, section, into)) {
+                error_set(error,
+                          "%s was not made from %s: their code differs at 0x%08x. Give the two files of "
+                          "one build.",
+                          given->path, part->file.path, (unsigned)at);
+                return -1;
+            }
+        }
+    }
+    return count;
+}
+
+/*
+ * Only bytes at the ELF files' code are kept. The rest may be another program, settings that change at run
+ * time, or option bytes and external flash that are not safe to read.
+ */
+static bool add_hex_file(struct firmware *firmware, const struct firmware_file *given, struct error *error)
+{
+    struct hex_file hex;
+    bool fine = hex_file_read(&hex, given->path, error), overlaps = false;
+    for (const struct part *part = firmware->parts; part < firmware->parts + firmware->count; part++) {
+        for (size_t i = 0; fine && i < part->file.section_count; i++) {
+            struct elf_section *section = &part->file.sections[i];
+            const int64_t count = is_flash_code(section) ? overlay(part, section, &hex, given, error) : 0;
+            fine = count >= 0;
+            overlaps |= count > 0;
+        }
+    }
+    if (fine && !hex.count)
+        fine = error_set(error, "%s has no data records. Make it again.", given->path);
+    else if (fine && !overlaps)
+        fine = error_set(error,
+                         "%s has none of the ELF file's code: its bytes start at 0x%08x. Give the two files "
+                         "of one build, or move its addresses with -e %s@OFFSET.",
+                         given->path, (unsigned)(hex.ranges[0].address + given->offset), given->path);
+    hex_file_free(&hex);
+    firmware->hex_paths[firmware->hex_count++] = must_strdup(given->path);
+    return fine;
+}
+
 struct firmware *firmware_open_memory(const struct firmware_file *files,
                                       const struct firmware_content *contents, size_t count,
                                       struct error *error)
 {
     struct firmware *firmware = must_calloc(1, sizeof *firmware);
     firmware->parts = must_calloc(count, sizeof *firmware->parts);
-    for (size_t i = 0; i < count; i++) {
-        if (!add_part(firmware, &files[i], contents ? &contents[i] : NULL, error)) {
-            firmware_close(firmware);
-            return NULL;
-        }
+    firmware->hex_paths = must_calloc(count, sizeof *firmware->hex_paths);
+    bool *is_hex = must_calloc(count, sizeof *is_hex), fine = true;
+    for (size_t i = 0; fine && i < count; i++) {
+        is_hex[i] = !contents && hex_file_format(files[i].path);
+        fine = is_hex[i] || add_part(firmware, &files[i], contents ? &contents[i] : NULL, error);
     }
-    return firmware;
+    /* With no ELF file to go with it, a HEX file is refused for not being one. */
+    for (size_t i = 0; fine && i < count; i++)
+        if (is_hex[i])
+            fine = firmware->count ? add_hex_file(firmware, &files[i], error)
+                                   : add_part(firmware, &files[i], NULL, error);
+    free(is_hex);
+    if (fine)
+        return firmware;
+    firmware_close(firmware);
+    return NULL;
 }
 
 struct firmware *firmware_open(const struct firmware_file *files, size_t count, struct error *error)
@@ -140,6 +221,9 @@ void firmware_close(struct firmware *firmware)
         free(firmware->parts[i].map.mappings);
         elf_file_close(&firmware->parts[i].file);
     }
+    while (firmware->hex_count)
+        free(firmware->hex_paths[--firmware->hex_count]);
+    free(firmware->hex_paths);
     free(firmware->parts);
     free(firmware);
 }
@@ -173,6 +257,35 @@ struct firmware_content firmware_content(const struct firmware *firmware, size_t
 {
     const struct whole_file *content = &firmware->parts[file].file.content;
     return (struct firmware_content){content->bytes, content->size};
+}
+
+bool firmware_is_read_from(const struct firmware *firmware, const char *path)
+{
+    bool found = false;
+    for (size_t i = 0; firmware && i < firmware->count + firmware->hex_count; i++)
+        found |= path_is_same_file(path, i < firmware->count ? firmware_path(firmware, i)
+                                                             : firmware->hex_paths[i - firmware->count]);
+    return found;
+}
+
+static const uint8_t *flashed_bytes(const struct elf_section *section)
+{
+    return section->flashed ? section->flashed : section->bytes;
+}
+
+bool firmware_equals(const struct firmware *one, const struct firmware *other)
+{
+    bool same = one->count == other->count;
+    for (size_t file = 0; same && file < one->count; file++) {
+        const struct elf_file *a = &one->parts[file].file, *b = &other->parts[file].file;
+        same = a->content.size == b->content.size &&
+               memcmp(a->content.bytes, b->content.bytes, a->content.size) == 0;
+        for (size_t i = 0; same && i < a->section_count; i++)
+            same = !is_flash_code(&a->sections[i]) ||
+                   memcmp(flashed_bytes(&a->sections[i]), flashed_bytes(&b->sections[i]),
+                          a->sections[i].size) == 0;
+    }
+    return same;
 }
 
 time_t firmware_modified(const struct firmware *firmware, size_t file)
@@ -309,19 +422,29 @@ bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t
     return false;
 }
 
-size_t firmware_code(const struct firmware *firmware, struct code_range *ranges, size_t most)
+static size_t list_code(const struct firmware *firmware, bool flashed, struct code_range *ranges, size_t most)
 {
     size_t count = 0;
     for (const struct part *part = firmware->parts; part < firmware->parts + firmware->count; part++) {
         for (size_t i = 0; i < part->file.section_count && count < most; i++) {
             const struct elf_section *section = &part->file.sections[i];
-            const bool in_sram = section->address >> 29 == 1;
-            if (section->bytes && section->size && section->executable && !section->writable && !in_sram)
-                ranges[count++] =
-                    (struct code_range){section->address + part->offset, section->size, section->bytes};
+            if (is_flash_code(section))
+                ranges[count++] = (struct code_range){section->address + part->offset, section->size,
+                                                      flashed ? flashed_bytes(section) : section->bytes};
         }
     }
     return count;
+}
+
+size_t firmware_code(const struct firmware *firmware, struct code_range *ranges, size_t most)
+{
+    return list_code(firmware, false, ranges, most);
+}
+
+void firmware_expect_in_flash(const struct firmware *firmware, struct firmware_info *info)
+{
+    info->code_count = list_code(firmware, true, info->code, CODE_RANGE_LIMIT);
+    info->has_hex_file = firmware->hex_count;
 }
 
 struct stretch firmware_stretch_at(const struct firmware *firmware, uint32_t address)

@@ -54,9 +54,13 @@ struct svd;
 /* Whether a regular file starts like an ELF. It reads nothing from a FIFO or a device. */
 bool firmware_is_elf(const char *path);
 
-/* Each file is read whole, so a later rebuild cannot change what is shown. */
+/*
+ * Each file is read whole, so a later rebuild cannot change what is shown. An Intel HEX or S-record file
+ * among them only says which bytes were flashed in place of the ELF files' code; it has no number as a `file`
+ * below.
+ */
 struct firmware *firmware_open(const struct firmware_file *files, size_t count, struct error *error);
-/* The same from copies of `contents`, one for each file. The paths only name them. */
+/* The same from copies of `contents`, one for each ELF file. The paths only name them. */
 struct firmware *firmware_open_memory(const struct firmware_file *files,
                                       const struct firmware_content *contents, size_t count,
                                       struct error *error);
@@ -71,6 +75,10 @@ size_t firmware_file_count(const struct firmware *firmware);
 const char *firmware_path(const struct firmware *firmware, size_t file);
 uint32_t firmware_offset(const struct firmware *firmware, size_t file);
 struct firmware_content firmware_content(const struct firmware *firmware, size_t file);
+/* Whether the path leads to one of its ELF or HEX files. */
+bool firmware_is_read_from(const struct firmware *firmware, const char *path);
+/* Whether the ELF files are the same to the byte, and so is what HEX files make of their code. */
+bool firmware_equals(const struct firmware *one, const struct firmware *other);
 /* When the file was last written; 0 for one that came from memory. */
 time_t firmware_modified(const struct firmware *firmware, size_t file);
 bool firmware_has_symbols(const struct firmware *firmware, size_t file);
@@ -94,6 +102,8 @@ struct handler firmware_handler(const struct firmware *firmware, uint16_t except
 bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t *address);
 /* The code that does not change once it is flashed. Returns how many ranges, up to `most`. */
 size_t firmware_code(const struct firmware *firmware, struct code_range *ranges, size_t most);
+/* Sets `info->code` to those ranges as they were flashed: with the bytes of any HEX file. */
+void firmware_expect_in_flash(const struct firmware *firmware, struct firmware_info *info);
 /* What starts at the address. Its size is 0 if no file has content there. */
 struct stretch firmware_stretch_at(const struct firmware *firmware, uint32_t address);
 

@@ -6,6 +6,7 @@ libitmtop_a_SOURCES += \
 	src/elf/elf_file.c src/elf/elf_file.h \
 	src/elf/firmware.c src/elf/firmware.h \
 	src/elf/fit.c src/elf/fit.h \
+	src/elf/hex_file.c src/elf/hex_file.h \
 	src/elf/layout.c src/elf/layout.h \
 	src/elf/libbfd.c src/elf/libbfd.h \
 	src/elf/string_pool.c src/elf/string_pool.h \

@@ -42,7 +42,7 @@ bool firmware_info_gather(struct firmware_info *info, const struct firmware *fir
 {
     *info = (struct firmware_info){0};
     if (firmware) {
-        info->code_count = firmware_code(firmware, info->code, CODE_RANGE_LIMIT);
+        firmware_expect_in_flash(firmware, info);
         for (size_t i = 0; i < info->code_count; i++)
             skip_header(&info->code[i]);
         info->waits = find_waits(firmware);

@@ -61,16 +61,6 @@ static bool take_stamps(struct elf_watch *watch)
     return changed;
 }
 
-static bool is_same_firmware(const struct firmware *a, const struct firmware *b)
-{
-    for (size_t file = 0; file < firmware_file_count(a); file++) {
-        const struct firmware_content left = firmware_content(a, file), right = firmware_content(b, file);
-        if (left.size != right.size || memcmp(left.bytes, right.bytes, left.size) != 0)
-            return false;
-    }
-    return true;
-}
-
 static size_t size_of(const struct firmware *firmware)
 {
     size_t size = 0;
@@ -100,7 +90,7 @@ static const struct build *find_or_add_build(struct elf_watch *watch, struct fir
 {
     const struct build *build = NULL;
     for (size_t image = 0; !build && image < watch->build_count; image++)
-        if (is_same_firmware(firmware, image_store_firmware(watch->store, (uint16_t)image)))
+        if (firmware_equals(firmware, image_store_firmware(watch->store, (uint16_t)image)))
             build = watch->builds[image];
     if (build || watch->build_count >= watch->limits.count ||
         watch->bytes + size_of(firmware) > watch->limits.bytes) {

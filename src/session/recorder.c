@@ -12,10 +12,9 @@ static bool is_expendable(const char *path, const char *input, const struct firm
     if (path_is_same_file(path, input))
         return error_usage(error, "%s is the input, so it cannot be the recording too. Choose another name.",
                            path);
-    for (size_t file = 0; file < firmware_file_count(firmware); file++)
-        if (path_is_same_file(path, firmware_path(firmware, file)))
-            return error_usage(
-                error, "%s is the firmware, so it cannot be the recording too. Choose another name.", path);
+    if (firmware_is_read_from(firmware, path))
+        return error_usage(
+            error, "%s is the firmware, so it cannot be the recording too. Choose another name.", path);
     return true;
 }
 

@@ -223,7 +223,7 @@ void plan_print_command(const struct setup_plan *plan, const char *input, bool t
         print_task_option(plan);
     for (const struct firmware_file *file = session->firmware;
          file < session->firmware + session->firmware_count; file++) {
-        if (file->offset || *file->path == '-')
+        if (file->offset || *file->path == '-' || !firmware_is_elf(file->path))
             fputs(" -e", stdout);
         print_word(file->path);
         if (file->offset)

@@ -1,5 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
+#include "probe/base/whole_file.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,4 +69,17 @@ void require_same_text(const char *one, const char *other)
     at -= MIN_OF(at, SHOWN);
     fprintf(stderr, "these differ:\n%.*s\n----\n%.*s\n", 2 * SHOWN, one + at, 2 * SHOWN, other + at);
     abort();
+}
+
+struct input fuzz_file;
+
+__typeof__(whole_file_read) STAND_IN(whole_file_read);
+
+int STAND_IN(whole_file_read)(const char *path, size_t limit, struct whole_file *file)
+{
+    (void)path;
+    (void)limit;
+    *file = (struct whole_file){memcpy(must_calloc(fuzz_file.size + 1, 1), fuzz_file.bytes, fuzz_file.size),
+                                fuzz_file.size};
+    return 0;
 }

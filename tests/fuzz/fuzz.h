@@ -39,4 +39,7 @@ size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t most);
 #define STAND_IN(name) __wrap_##name
 #define GENUINE(name) __real_##name
 
+/* What every file holds, for a target that has the stand-in for whole_file_read(). */
+extern struct input fuzz_file;
+
 #endif

@@ -1,6 +1,6 @@
 # See tests/fuzz/README. Each target is linked twice: "guided" from objects of its own, which clang sanitizes and
 # makes count their edges, and "blind" from this build's, whatever compiled them.
-FUZZ_ALL_TARGETS = packets framing recording snapshot rules options openocd probes elf svd
+FUZZ_ALL_TARGETS = packets framing recording snapshot rules options openocd probes elf hex svd
 if HAVE_JAYLINK
 FUZZ_ALL_TARGETS += jlink
 endif
@@ -10,6 +10,7 @@ FUZZ_CC = clang
 FUZZ_FLAGS = -O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # The functions that a target has stand-ins for.
+FUZZ_STAND_INS_hex = whole_file_read
 FUZZ_STAND_INS_jlink = host_now_ns host_sleep_ns jlink_claim $(addprefix jaylink_, get_available_interfaces get_caps \
 	get_extended_caps get_firmware_version get_free_memory get_hardware_status get_speeds register \
 	select_interface set_speed swd_io swo_get_speeds swo_read swo_start swo_stop unregister)

@@ -1,30 +1,16 @@
 /* An SVD file. It is refused with a cause, or names some interrupt, and only interrupts, in valid UTF-8. */
 #include "src/elf/svd.h"
 #include "probe/base/text.h"
-#include "probe/base/whole_file.h"
 #include "src/snapshot/snapshot.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static struct input content;
-
-__typeof__(whole_file_read) STAND_IN(whole_file_read);
-
-int STAND_IN(whole_file_read)(const char *path, size_t limit, struct whole_file *file)
-{
-    (void)path;
-    (void)limit;
-    *file = (struct whole_file){memcpy(must_calloc(content.size + 1, 1), content.bytes, content.size),
-                                content.size};
-    return 0;
-}
-
 void fuzz_one(struct input input)
 {
     struct error error = {0};
-    content = input;
+    fuzz_file = input;
     struct svd *svd = svd_open("chip.svd", &error);
     if (!svd) {
         REQUIRE(strstr(error.message, "chip.svd"));

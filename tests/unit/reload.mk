@@ -13,7 +13,7 @@ tests/fixtures/rebuilt.elf: $(FIXTURE_INPUTS)
 	$(AM_V_GEN)$(FIXTURE_WITH)$(ARM_CC) $(FIXTURE_BUILD) -Wl,--defsym=flash_origin=0x08000030 \
 		'$(FIXTURE_SOURCE)/simple.c'
 
-RELOAD_TESTS = tests/cli/reload_test.sh tests/board/reflash_test.sh
+RELOAD_TESTS = tests/cli/reload_test.sh tests/board/reflash_test.sh tests/board/hex_file_test.sh
 TESTS += $(RELOAD_TESTS)
 THREADED_TESTS += $(RELOAD_TESTS)
 EXTRA_DIST += $(RELOAD_TESTS)
