@@ -214,4 +214,27 @@ test_a_file_gets_the_steps_from_the_bytes_on() {
     expect_failure overflow 'dropped packets' 'bytes arriving'
 }
 
+# A recording of 2,000 PC samples, 1,024 cycles apart, that took two seconds of the host's time: 1.024 MHz.
+record_with_host_time() {
+    PYTHONPATH=$TOP_SRCDIR/tests/cli python3 -B - <<'END'
+from write_recording import LIVE, SYNC, TIMING, host_time, setting, trace, write
+samples = trace(SYNC + b"\x17\x10\0\0\x08\xc0\xff\x07" * 50)
+write(setting(TIMING, LIVE) + b"".join(host_time(i * 50_000_000) + samples for i in range(1, 41)))
+END
+}
+
+test_a_clock_that_the_hosts_time_contradicts() {
+    need_program python3
+    need_program zstd
+    record_with_host_time >run.itmtop
+    run 3 doctor run.itmtop --clock 250k
+    expect_match out '^ok +timestamps'
+    # The host's time is known only to one arrival in 40.
+    expect_match out '^FAIL +clock +.*count about 1\.0[0-5] MHz, not 0.25 MHz.*Correct --clock'
+    expect_match err 'step "clock" failed'
+    expect_no_match out '^(note +clock-contradicted|ok +overflow)'
+    run 0 doctor run.itmtop --clock 1024k
+    expect_steps 'bytes arriving' 'ELF match'
+}
+
 run_tests "$@"

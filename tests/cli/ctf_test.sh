@@ -204,19 +204,11 @@ test_a_saved_snapshot_has_lines_but_no_made_up_writes() {
 
 # A recording of ten samples 100 cycles apart at 1 MHz, then a reset, and ten more at 4 MHz.
 record_a_change_of_clock() {
-    python3 - <<'END'
-import struct, subprocess, sys, zlib
-def record(kind, payload): return struct.pack("<II", kind, len(payload)) + payload
-def clock(hertz): return record(2, struct.pack("<IQ", 0, hertz))
-def note(kind, what, text=b""): return record(kind, struct.pack("<IQ", what, 0) + text)
-samples = record(1, b"\0\0\0\0\0\x80" + b"\x17\x10\0\0\x08\xc0\x63" * 10)
-host_time = record(3, struct.pack("<IQ", 0, 10**9))
-plain = (clock(10**6) + note(6, 1, b"STM32F407") + samples + host_time + note(11, 2) + clock(4 * 10**6) + samples
-         + note(8, 0))
-packed = subprocess.run(["zstd", "-c", "--check"], input=plain, stdout=subprocess.PIPE, check=True).stdout
-head = struct.pack("<IIQQQIII", 0x184D2A51, 40, 0, 0, 0, len(packed), len(plain), 0)
-sys.stdout.buffer.write(struct.pack("<II8sI32s", 0x184D2A50, 44, b"itmtop\r\n", 1, b"test")
-                        + head + struct.pack("<I", zlib.crc32(head)) + packed)
+    PYTHONPATH=$TOP_SRCDIR/tests/cli python3 -B - <<'END'
+from write_recording import CLOCK_HZ, SYNC, host_time, note, setting, trace, write
+samples = trace(SYNC + b"\x17\x10\0\0\x08\xc0\x63" * 10)
+write(setting(CLOCK_HZ, 10**6) + note(6, 1, b"STM32F407") + samples + host_time(10**9) + note(11, 2)
+      + setting(CLOCK_HZ, 4 * 10**6) + samples)
 END
 }
 
