@@ -36,9 +36,9 @@ int main(int argc, char **argv)
     struct error error = {0};
     if (crash_clean_up(argc, argv))
         return STATUS_FAILURE;
-    crash_guard();
+    crash_install_handlers();
     const bool succeeded = run(argc, argv, &error);
-    crash_lift_guard();
+    crash_allow_exit();
     if (succeeded || error.kind == ERROR_CLOSED_PIPE)
         return STATUS_SUCCESS;
     if (error.kind == ERROR_LIMIT)

@@ -2,23 +2,21 @@
 
 #include <string.h>
 
-size_t frozen_list_keep(struct frozen_list *frozen_list, const struct snapshot *snapshot, bool triggered)
+size_t frozen_list_keep(struct frozen_list *list, const struct snapshot *snapshot, bool triggered)
 {
-    for (size_t i = 0; i < frozen_list->count; i++)
-        if (frozen_list->pages[i].snapshot == snapshot)
+    for (size_t i = 0; i < list->count; i++)
+        if (list->pages[i].snapshot == snapshot)
             return i + 1;
-    if (frozen_list->count == FROZEN_LIST_LIMIT) {
-        snapshot_release(frozen_list->pages[0].snapshot);
-        memmove(frozen_list->pages, frozen_list->pages + 1,
-                --frozen_list->count * sizeof frozen_list->pages[0]);
+    if (list->count == FROZEN_LIST_LIMIT) {
+        snapshot_release(list->pages[0].snapshot);
+        memmove(list->pages, list->pages + 1, --list->count * sizeof list->pages[0]);
     }
-    frozen_list->pages[frozen_list->count++] =
-        (struct frozen_list_page){snapshot_retain(snapshot), triggered};
-    return frozen_list->count;
+    list->pages[list->count++] = (struct frozen_list_page){snapshot_retain(snapshot), triggered};
+    return list->count;
 }
 
-void frozen_list_clear(struct frozen_list *frozen_list)
+void frozen_list_clear(struct frozen_list *list)
 {
-    while (frozen_list->count)
-        snapshot_release(frozen_list->pages[--frozen_list->count].snapshot);
+    while (list->count)
+        snapshot_release(list->pages[--list->count].snapshot);
 }

@@ -6,7 +6,7 @@
 
 #define FROZEN_LIST_LIMIT 9
 
-/* All zeros is an empty one. */
+/* It starts as zeros. */
 struct frozen_list {
     size_t count;
     struct frozen_list_page {
@@ -15,8 +15,8 @@ struct frozen_list {
     } pages[FROZEN_LIST_LIMIT]; /* the oldest first */
 };
 
-/* Returns its page's number, from 1. Past the limit the oldest goes. */
-size_t frozen_list_keep(struct frozen_list *frozen_list, const struct snapshot *snapshot, bool triggered);
-void frozen_list_clear(struct frozen_list *frozen_list);
+/* Retains the snapshot, and returns its number in the list, from 1. A full list drops its oldest. */
+size_t frozen_list_keep(struct frozen_list *list, const struct snapshot *snapshot, bool triggered);
+void frozen_list_clear(struct frozen_list *list);
 
 #endif

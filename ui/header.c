@@ -3,7 +3,7 @@
 #include "probe/base/memory.h"
 #include "src/query/losses.h"
 #include "src/query/names.h"
-#include "ui/base/moment.h"
+#include "ui/base/scene.h"
 #include "ui/widgets/meter.h"
 #include "ui/widgets/sparkline.h"
 
@@ -14,7 +14,7 @@
 enum {
     LABEL_WIDTH = 5,
     GAP = 2,
-    METER_TEXT_WIDTH = 54, /* what the figures beside a meter need */
+    METER_TEXT_WIDTH = 54, /* columns for the figures beside a meter */
     METER_LEAST_WIDTH = 6,
     METER_MOST_WIDTH = 48,
     HISTORY_LEAST_WIDTH = 6,
@@ -55,7 +55,7 @@ static struct formatted clock_text(const struct snapshot *snapshot, struct forma
     if (!still || !(snapshot->interval.seconds < 1))
         return format_clock_time(
             round(elapsed.seconds)); /* a window closes a little before or after its time */
-    /* Else two windows of one second could not be told apart. */
+    /* Windows within the same second need a fraction to tell them apart. */
     const double hundredths = round(elapsed.seconds * 100);
     struct formatted text = format_clock_time(floor(hundredths / 100));
     const size_t length = strlen(text.text);
@@ -76,7 +76,7 @@ static void name_span(char *text, size_t size, const struct scene *scene)
         snprintf(text, size, "window %s", format_duration(interval, scene->style).text);
 }
 
-/* Draws text that ends at column `end`, and returns where the next to its left may end. */
+/* Draws text that ends at column `end`, and returns the end column for the text to its left. */
 static int draw_leftwards(struct canvas line, int end, enum role role, const char *text)
 {
     const int x = end - canvas_measure(line, text);
@@ -179,7 +179,7 @@ static void draw_title(struct canvas line, const struct scene *scene)
     }
 }
 
-/* Returns where the figures beside it start. With no segments there is no track, which would read as 0%. */
+/* Returns the column after the meter. With no segments there is no track, which would read as 0%. */
 static int draw_meter(struct canvas line, const char *label, const struct segment *segments, size_t count)
 {
     canvas_text(line, 0, 0, ROLE_STRONG, label);

@@ -1,5 +1,4 @@
 libitmtop_a_SOURCES += \
-	ui/crash_restore.c ui/crash_restore.h \
 	ui/frozen_list.c ui/frozen_list.h \
 	ui/header.c ui/header.h \
 	ui/key_bar.c ui/key_bar.h \

@@ -7,12 +7,12 @@
 #define PROMPT_TEXT_SIZE 1024
 
 struct prompt {
-    enum action action; /* that opened it; ACTION_NONE while it is closed */
+    enum action action; /* that opened the prompt; ACTION_NONE while it is closed */
     const char *label, *hint;
     char text[PROMPT_TEXT_SIZE];
     bool offered; /* the text is only a proposal, which the first letter replaces */
 
-    struct table *table; /* NULL unless it searches or filters */
+    struct table *table; /* NULL unless the prompt is for a search or a filter */
     bool matched;
     struct table_query before; /* what Esc goes back to */
 };
@@ -21,7 +21,7 @@ struct prompt {
 void prompt_open(struct prompt *prompt, enum action action, struct table *table);
 void prompt_ask(struct prompt *prompt, enum action action, const char *label, const char *hint,
                 const char *proposal);
-/* Enter and Esc close it. Returns the action that `text` now answers, else ACTION_NONE. */
+/* Enter and Esc close the prompt. Returns the action that `text` now answers, else ACTION_NONE. */
 enum action prompt_press(struct prompt *prompt, int key);
 void prompt_draw(const struct prompt *prompt, struct canvas canvas);
 

@@ -2,7 +2,7 @@
 
 #include "probe/base/memory.h"
 #include "src/symbols/chip_names.h"
-#include "ui/base/excerpt.h"
+#include "ui/base/scene.h"
 #include "ui/frozen_list.h"
 #include "ui/header.h"
 #include "ui/key_bar.h"
@@ -25,12 +25,12 @@ struct screen {
     size_t top;
     struct view *stack[DEPTH_LIMIT]; /* opened from the top view */
     size_t depth;
-    /* Each of these is the depth at which something was opened, or 0. */
+    /* The depths at which an excerpt and a trigger's timeline were opened, or 0. */
     size_t excerpt_depth, firing_depth;
     struct excerpt excerpt;
-    struct frozen_list frozen_list;
+    struct frozen_list frozen;
     uint64_t firings; /* as the latest snapshot counts them */
-    struct session_keys session_keys;
+    struct session_keys keys;
 };
 
 static void change_scene(struct scene *scene)
@@ -41,7 +41,7 @@ static void change_scene(struct scene *scene)
     scene->serial++;
 }
 
-static void unwind(struct screen *screen, size_t depth)
+static void pop_views_to(struct screen *screen, size_t depth)
 {
     while (screen->depth > depth)
         view_close(screen->stack[--screen->depth]);
@@ -53,8 +53,8 @@ static void unwind(struct screen *screen, size_t depth)
         screen->firing_depth = 0;
 }
 
-/* Returns its depth, or 0 if there is no room for it. */
-static size_t descend(struct screen *screen, const struct view_type *type, struct view_subject subject)
+/* Returns the new view's depth, or 0 if the stack is full. */
+static size_t push_view(struct screen *screen, const struct view_type *type, struct view_subject subject)
 {
     if (screen->depth == DEPTH_LIMIT)
         return 0;
@@ -62,12 +62,12 @@ static size_t descend(struct screen *screen, const struct view_type *type, struc
     return screen->depth;
 }
 
-/* The timeline at the event comes and goes with the snapshot that was frozen for it. */
+/* A triggered snapshot opens the timeline at its event, and the next snapshot closes that timeline. */
 static void show(struct screen *screen, const struct snapshot *snapshot, bool triggered)
 {
     struct scene *scene = &screen->scene;
     if (screen->firing_depth)
-        unwind(screen, screen->firing_depth - 1);
+        pop_views_to(screen, screen->firing_depth - 1);
     scene->showing += snapshot != scene->snapshot;
     snapshot_retain(snapshot);
     snapshot_release(scene->snapshot);
@@ -77,11 +77,11 @@ static void show(struct screen *screen, const struct snapshot *snapshot, bool tr
     if (!triggered)
         return;
     const struct firing *firing = &snapshot->firing;
-    if (screen->session_keys.prompt.table)
-        screen->session_keys.prompt.action = ACTION_NONE;
+    if (screen->keys.prompt.table)
+        screen->keys.prompt.action = ACTION_NONE;
     if (screen->excerpt_depth)
-        unwind(screen, screen->excerpt_depth - 1);
-    screen->firing_depth = descend(
+        pop_views_to(screen, screen->excerpt_depth - 1);
+    screen->firing_depth = push_view(
         screen, &timeline_view,
         (struct view_subject){.context = firing->interrupt, .range = {firing->entered, firing->until + 1}});
 }
@@ -89,7 +89,7 @@ static void show(struct screen *screen, const struct snapshot *snapshot, bool tr
 static void show_latest(struct screen *screen, bool triggered)
 {
     struct scene *scene = &screen->scene;
-    /* The last window of an input is a scrap, and the whole is what there is to study. */
+    /* An input's last window is partial, so the end shows the figures since the start. */
     scene->since_start |= scene->latest->state == CAPTURE_ENDED && scene->snapshot != scene->latest &&
                           !scene->latest->saved_as_window;
     show(screen, scene->latest, triggered);
@@ -99,8 +99,8 @@ static void freeze(struct screen *screen)
 {
     struct scene *scene = &screen->scene;
     scene->frozen = true;
-    scene->kept = frozen_list_keep(&screen->frozen_list, scene->snapshot, scene->triggered);
-    scene->kept_count = screen->frozen_list.count;
+    scene->kept = frozen_list_keep(&screen->frozen, scene->snapshot, scene->triggered);
+    scene->kept_count = screen->frozen.count;
 }
 
 static void resume(struct screen *screen)
@@ -112,19 +112,18 @@ static void resume(struct screen *screen)
     show_latest(screen, false);
 }
 
-static void turn_page(struct screen *screen, bool back)
+static void show_next_kept(struct screen *screen, bool back)
 {
     struct scene *scene = &screen->scene;
-    const size_t from = scene->kept ? scene->kept : screen->frozen_list.count + 1,
-                 to = back ? from - 1 : from + 1;
-    if (!to || to > screen->frozen_list.count) {
-        error_set(&screen->session_keys.message, "No %s snapshot is kept. Each freeze with p keeps one.",
+    const size_t from = scene->kept ? scene->kept : scene->kept_count + 1, to = back ? from - 1 : from + 1;
+    if (!to || to > scene->kept_count) {
+        error_set(&screen->keys.message, "No %s snapshot is kept. Each freeze with p keeps one.",
                   back ? "older" : "newer");
         return;
     }
     scene->frozen = true;
     scene->kept = to;
-    show(screen, screen->frozen_list.pages[to - 1].snapshot, screen->frozen_list.pages[to - 1].triggered);
+    show(screen, screen->frozen.pages[to - 1].snapshot, screen->frozen.pages[to - 1].triggered);
 }
 
 static struct view *current(const struct screen *screen)
@@ -134,12 +133,12 @@ static struct view *current(const struct screen *screen)
 
 static void finish_jump(struct screen *screen)
 {
-    struct session_keys *session_keys = &screen->session_keys;
+    struct session_keys *keys = &screen->keys;
     uint64_t cycle;
-    if (!session_keys->has_sought || screen->scene.playback.seeking ||
-        !timeline_cycle_at(screen->scene.snapshot->timeline, session_keys->sought, &cycle))
+    if (!keys->jump_is_pending || screen->scene.playback.seeking ||
+        !timeline_cycle_at(screen->scene.snapshot->timeline, keys->jump_seconds, &cycle))
         return;
-    session_keys->has_sought = false;
+    keys->jump_is_pending = false;
     struct view *view = current(screen);
     view_refresh(view, &screen->scene);
     if (view->type->go_to)
@@ -152,7 +151,7 @@ struct screen *screen_open(const struct snapshot *first, struct session *session
                            struct source_index *sources, bool ascii)
 {
     struct screen *screen = must_calloc(1, sizeof *screen);
-    screen->session_keys.session = session;
+    screen->keys.session = session;
     screen->scene = (struct scene){.store = session_image_store(session),
                                    .sources = {session_source_hints(session), sources},
                                    .style = {.ascii = ascii}};
@@ -167,10 +166,10 @@ void screen_receive(struct screen *screen, const struct snapshot *snapshot)
 {
     snapshot_release(screen->scene.latest);
     screen->scene.latest = snapshot;
-    screen->scene.playback = session_keys_playback(&screen->session_keys);
-    const bool passing = screen->scene.playback.seeking;
-    const bool fired = !passing && snapshot->firing.count > screen->firings;
-    screen->firings = passing ? screen->firings : snapshot->firing.count;
+    screen->scene.playback = session_keys_playback(&screen->keys);
+    const bool seeking = screen->scene.playback.seeking;
+    const bool fired = !seeking && snapshot->firing.count > screen->firings;
+    screen->firings = seeking ? screen->firings : snapshot->firing.count;
     if (screen->scene.frozen)
         return;
     show_latest(screen, fired);
@@ -197,8 +196,8 @@ static void take_baseline(struct screen *screen)
 void screen_close(struct screen *screen)
 {
     drop_baseline(screen);
-    unwind(screen, 0);
-    frozen_list_clear(&screen->frozen_list);
+    pop_views_to(screen, 0);
+    frozen_list_clear(&screen->frozen);
     for (size_t i = 0; i < top_view_count; i++)
         view_close(screen->tops[i]);
     free((void *)screen->tops);
@@ -235,24 +234,24 @@ static void toggle(struct screen *screen, const struct view_type *type)
 {
     for (size_t depth = 0; depth < screen->depth; depth++) {
         if (screen->stack[depth]->type == type) {
-            unwind(screen, depth + (screen->stack[depth] != current(screen)));
+            pop_views_to(screen, depth + (screen->stack[depth] != current(screen)));
             return;
         }
     }
-    descend(screen, type,
-            (struct view_subject){
-                .context = CONTEXT_ANY, .scope = focused_type(screen)->scope, .top = screen->top});
+    push_view(screen, type,
+              (struct view_subject){
+                  .context = CONTEXT_ANY, .scope = focused_type(screen)->scope, .top = screen->top});
 }
 
 static void show_top(struct screen *screen, size_t top)
 {
     if (top >= top_view_count)
         return;
-    unwind(screen, 0);
+    pop_views_to(screen, 0);
     screen->top = top;
 }
 
-static enum sequel act(struct screen *screen, enum action action, int key)
+static enum key_effect act(struct screen *screen, enum action action, int key)
 {
     struct scene *scene = &screen->scene;
     switch (action) {
@@ -271,9 +270,9 @@ static enum sequel act(struct screen *screen, enum action action, int key)
     case ACTION_LEAVE:
     case ACTION_BACK:
         if (screen->depth)
-            unwind(screen, screen->depth - 1);
+            pop_views_to(screen, screen->depth - 1);
         else if (action == ACTION_LEAVE)
-            return SEQUEL_QUIT;
+            return EFFECT_QUIT;
         else
             show_top(screen, 0);
         break;
@@ -283,7 +282,7 @@ static enum sequel act(struct screen *screen, enum action action, int key)
         break;
     case ACTION_OLDER:
     case ACTION_NEWER:
-        turn_page(screen, action == ACTION_OLDER);
+        show_next_kept(screen, action == ACTION_OLDER);
         break;
     case ACTION_WINDOW:
         scene->since_start = !scene->since_start;
@@ -304,91 +303,91 @@ static enum sequel act(struct screen *screen, enum action action, int key)
     case ACTION_SEARCH:
     case ACTION_FILTER:
         if (named_table(screen))
-            prompt_open(&screen->session_keys.prompt, action, named_table(screen));
+            prompt_open(&screen->keys.prompt, action, named_table(screen));
         break;
     case ACTION_EDIT:
-        return SEQUEL_EDIT;
+        return EFFECT_EDIT;
     case ACTION_REDRAW:
-        return SEQUEL_REPAINT;
+        return EFFECT_REPAINT;
     case ACTION_QUIT:
-        return SEQUEL_QUIT;
+        return EFFECT_QUIT;
     default:
-        if (!session_keys_act(&screen->session_keys, scene, action, focused_type(screen)->scope))
-            return SEQUEL_NONE;
-        /* What is saved is what was on show when the key was pressed. */
-        if (screen->session_keys.prompt.action == ACTION_SAVE && is_moving(scene))
+        if (!session_keys_act(&screen->keys, scene, action, focused_type(screen)->scope))
+            return EFFECT_NONE;
+        /* Freezing makes the file hold the snapshot that was shown when the key was pressed. */
+        if (screen->keys.prompt.action == ACTION_SAVE && is_moving(scene))
             freeze(screen);
     }
-    return SEQUEL_DRAW;
+    return EFFECT_DRAW;
 }
 
-static void follow_outcome(struct screen *screen, struct view_result outcome)
+static void follow_result(struct screen *screen, struct view_result result)
 {
-    if (outcome.freeze && is_moving(&screen->scene))
+    if (result.freeze && is_moving(&screen->scene))
         freeze(screen);
-    if (outcome.top)
-        show_top(screen, (size_t)(outcome.top - top_views));
-    const size_t depth = outcome.open ? descend(screen, outcome.open, outcome.subject) : 0;
-    if (depth && outcome.excerpt && !screen->excerpt_depth) {
-        excerpt_open(&screen->excerpt, &screen->scene, outcome.subject.range, outcome.subject.context);
+    if (result.top)
+        show_top(screen, (size_t)(result.top - top_views));
+    const size_t depth = result.open ? push_view(screen, result.open, result.subject) : 0;
+    if (depth && result.excerpt && !screen->excerpt_depth) {
+        excerpt_open(&screen->excerpt, &screen->scene, result.subject.range, result.subject.context);
         screen->excerpt_depth = depth;
     }
 }
 
-static enum sequel take_key(struct screen *screen, int key)
+static enum key_effect take_key(struct screen *screen, int key)
 {
-    struct session_keys *session_keys = &screen->session_keys;
+    struct session_keys *keys = &screen->keys;
     const enum action action = keys_action(key);
-    if (session_keys->prompt.action && key != PRESS_F10 && key != PRESS_CONTROL_C && key != PRESS_CONTROL_L) {
+    if (keys->prompt.action && key != PRESS_F10 && key != PRESS_CONTROL_C && key != PRESS_CONTROL_L) {
         view_act(current(screen), current_scene(screen), ACTION_NONE); /* brings its table up to date */
-        const enum action answered = prompt_press(&session_keys->prompt, key);
+        const enum action answered = prompt_press(&keys->prompt, key);
         if (answered)
-            session_keys_answer(session_keys, &screen->scene, answered);
-        return SEQUEL_DRAW;
+            session_keys_answer(keys, &screen->scene, answered);
+        return EFFECT_DRAW;
     }
     if (action == ACTION_BACK && screen->scene.playback.seeking) {
-        player_cancel_seek(session_player(session_keys->session));
-        return SEQUEL_DRAW;
+        player_cancel_seek(session_player(keys->session));
+        return EFFECT_DRAW;
     }
-    const struct view_result outcome = view_act(current(screen), current_scene(screen), action);
-    follow_outcome(screen, outcome);
-    return outcome.handled ? SEQUEL_DRAW : act(screen, action, key);
+    const struct view_result result = view_act(current(screen), current_scene(screen), action);
+    follow_result(screen, result);
+    return result.handled ? EFFECT_DRAW : act(screen, action, key);
 }
 
-enum sequel screen_press(struct screen *screen, int key)
+enum key_effect screen_press(struct screen *screen, int key)
 {
-    struct session_keys *session_keys = &screen->session_keys;
-    const bool had_message = session_keys->message.message[0];
-    session_keys->message.message[0] = '\0';
-    session_keys->refused = session_keys->moved = session_keys->has_sought = false;
-    const enum sequel sequel = take_key(screen, key);
-    if (session_keys->moved)
+    struct session_keys *keys = &screen->keys;
+    const bool had_message = keys->message.message[0];
+    keys->message.message[0] = '\0';
+    keys->refused = keys->moved = keys->jump_is_pending = false;
+    const enum key_effect effect = take_key(screen, key);
+    if (keys->moved)
         resume(screen);
-    screen->scene.playback = session_keys_playback(session_keys);
+    screen->scene.playback = session_keys_playback(keys);
     finish_jump(screen);
-    return sequel == SEQUEL_NONE && had_message ? SEQUEL_DRAW : sequel;
+    return effect == EFFECT_NONE && had_message ? EFFECT_DRAW : effect;
 }
 
-enum sequel screen_point(struct screen *screen, int key, struct point point)
+enum key_effect screen_point(struct screen *screen, int key, struct point point)
 {
-    if (screen->session_keys.prompt.action)
-        return SEQUEL_NONE;
+    if (screen->keys.prompt.action)
+        return EFFECT_NONE;
     const struct scene *scene = current_scene(screen);
     struct view *view = current(screen);
     if (view->type->point)
         view->type->point(view, point);
     view = view->pane ? view->pane : view;
     view_refresh(view, scene);
-    const struct view_result outcome =
+    const struct view_result result =
         view->type->click ? view->type->click(view, key, point) : (struct view_result){0};
-    follow_outcome(screen, outcome);
-    if (outcome.handled)
-        return SEQUEL_DRAW;
+    follow_result(screen, result);
+    if (result.handled)
+        return EFFECT_DRAW;
     if (key == PRESS_CLICK && view->table)
         table_click(view->table, point);
     for (int i = 0; key != PRESS_CLICK && i < WHEEL_ROWS; i++)
         view_act(view, scene, key == PRESS_WHEEL_UP ? ACTION_UP : ACTION_DOWN);
-    return SEQUEL_DRAW;
+    return EFFECT_DRAW;
 }
 
 bool screen_edit(struct screen *screen, struct edit *edit)
@@ -406,12 +405,12 @@ static void draw_key_bar(const struct screen *screen, struct canvas canvas)
                                   [ACTION_WINDOW] = true,
                                   [ACTION_HEALTH] = true};
     offered[ACTION_FREEZE] = !snapshot_is_saved(screen->scene.latest);
-    offered[ACTION_OLDER] = screen->scene.frozen && screen->frozen_list.count > 1;
+    offered[ACTION_OLDER] = screen->scene.frozen && screen->scene.kept_count > 1;
     offered[ACTION_BACK] = offered[ACTION_QUIT] = screen->depth;
     offered[ACTION_LEAVE] = !screen->depth;
     offered[ACTION_SEARCH] = offered[ACTION_FILTER] = offered[ACTION_CYCLES] = offered[ACTION_BASELINE] =
         named_table(screen);
-    session_keys_offer(&screen->session_keys, &screen->scene, focused->scope, offered);
+    session_keys_offer(&screen->keys, &screen->scene, focused->scope, offered);
     for (size_t i = 0; i < COUNT_OF(focused->actions); i++)
         offered[outer->actions[i]] = offered[focused->actions[i]] = true;
     key_bar_draw(canvas, &screen->scene, offered, focused->scope);
@@ -421,18 +420,18 @@ static void draw_key_bar(const struct screen *screen, struct canvas canvas)
 static int message_height(const struct screen *screen, struct canvas canvas)
 {
     const struct canvas measure = canvas_inset(canvas_below(canvas, canvas.height));
-    const int rows = canvas_paragraph(measure, 0, 0, ROLE_TEXT, screen->session_keys.message.message);
+    const int rows = canvas_paragraph(measure, 0, 0, ROLE_TEXT, screen->keys.message.message);
     return MIN_OF(MAX_OF(rows, 1), MESSAGE_ROWS);
 }
 
 static void draw_bottom(const struct screen *screen, struct canvas canvas)
 {
-    const struct session_keys *session_keys = &screen->session_keys;
-    if (session_keys->prompt.action)
-        prompt_draw(&session_keys->prompt, canvas);
-    else if (session_keys->message.message[0])
-        canvas_paragraph(canvas_inset(canvas), 0, 0, session_keys->refused ? ROLE_WARNING : ROLE_STRONG,
-                         session_keys->message.message);
+    const struct session_keys *keys = &screen->keys;
+    if (keys->prompt.action)
+        prompt_draw(&keys->prompt, canvas);
+    else if (keys->message.message[0])
+        canvas_paragraph(canvas_inset(canvas), 0, 0, keys->refused ? ROLE_WARNING : ROLE_STRONG,
+                         keys->message.message);
     else if (screen->scene.playback.seeking)
         canvas_print(canvas, CANVAS_MARGIN, 0, ROLE_STRONG, "Seeking %s. Esc stops here.",
                      format_clock_time(ceil(screen->scene.playback.target)).text);

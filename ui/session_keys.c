@@ -11,17 +11,17 @@ enum {
     SKIPPED_WINDOWS = 10
 };
 
-static bool is_replay(const struct session_keys *session_keys, const struct snapshot *latest)
+static bool is_replay(const struct session_keys *keys, const struct snapshot *latest)
 {
-    return session_player(session_keys->session) &&
+    return session_player(keys->session) &&
            (latest->state == CAPTURE_REPLAY ||
-            (latest->state == CAPTURE_ENDED && session_can_rewind(session_keys->session) &&
+            (latest->state == CAPTURE_ENDED && session_can_rewind(keys->session) &&
              !snapshot_is_saved(latest)));
 }
 
-struct playback session_keys_playback(const struct session_keys *session_keys)
+struct playback session_keys_playback(const struct session_keys *keys)
 {
-    struct player *player = session_player(session_keys->session);
+    struct player *player = session_player(keys->session);
     return player ? player_state(player) : (struct playback){0};
 }
 
@@ -31,10 +31,10 @@ static bool controls_ports(const struct snapshot *latest)
            settings_has(&latest->settings, SETTING_PORTS);
 }
 
-void session_keys_offer(const struct session_keys *session_keys, const struct scene *scene,
-                        enum key_scope scope, bool offered[ACTION_COUNT])
+void session_keys_offer(const struct session_keys *keys, const struct scene *scene, enum key_scope scope,
+                        bool offered[ACTION_COUNT])
 {
-    const bool ended = scene->latest->state == CAPTURE_ENDED, replay = is_replay(session_keys, scene->latest);
+    const bool ended = scene->latest->state == CAPTURE_ENDED, replay = is_replay(keys, scene->latest);
     offered[ACTION_INTERVAL] = !ended;
     offered[ACTION_CONSOLE_PORT] = scope == SCOPE_CONSOLE && controls_ports(scene->latest);
     offered[ACTION_SAVE] = !is_moving(scene) && !snapshot_is_saved(scene->snapshot);
@@ -44,122 +44,117 @@ void session_keys_offer(const struct session_keys *session_keys, const struct sc
 }
 
 /* In the seconds that a replay is paced by. */
-static double window_length(const struct session_keys *session_keys, const struct snapshot *snapshot)
+static double window_length(const struct session_keys *keys, const struct snapshot *snapshot)
 {
-    if (session_keys->interval > 0)
-        return session_keys->interval;
+    if (keys->interval > 0)
+        return keys->interval;
     return snapshot->interval.seconds > 0 ? snapshot->interval.seconds
                                           : snapshot->interval.cycles / NOMINAL_CLOCK_HZ;
 }
 
 /* A window closes at its last packet, or at the next stamp of host time, so only near its nominal end. */
-static void seek_window(struct session_keys *session_keys, const struct snapshot *latest, double window)
+static void seek_window(struct session_keys *keys, const struct snapshot *latest, double window)
 {
-    const double due = (fmax(window, 1) - 0.5) * window_length(session_keys, latest);
-    session_keys->moved = session_seek(session_keys->session, due, &session_keys->message);
-    session_keys->refused = !session_keys->moved;
+    const double due = (fmax(window, 1) - 0.5) * window_length(keys, latest);
+    keys->moved = session_seek(keys->session, due, &keys->message);
+    keys->refused = !keys->moved;
 }
 
-/* From the snapshot on show, or from where a seek is already bound. */
-static double starting_point(const struct session_keys *session_keys, const struct scene *scene)
+/* In seconds: the time of a frozen snapshot, or else the player's target, which a seek may have moved. */
+static double starting_point(const struct session_keys *keys, const struct scene *scene)
 {
-    return scene->frozen ? scene->snapshot->due : session_keys_playback(session_keys).target;
+    return scene->frozen ? scene->snapshot->due : session_keys_playback(keys).target;
 }
 
-static void skip_windows(struct session_keys *session_keys, const struct scene *scene, int count)
+static void skip_windows(struct session_keys *keys, const struct scene *scene, int count)
 {
-    const double window =
-        ceil(starting_point(session_keys, scene) / window_length(session_keys, scene->latest) - 0.4);
-    seek_window(session_keys, scene->latest, window + count);
+    const double window = ceil(starting_point(keys, scene) / window_length(keys, scene->latest) - 0.4);
+    seek_window(keys, scene->latest, window + count);
 }
 
-static void step(struct session_keys *session_keys, const struct scene *scene)
+static void step(struct session_keys *keys, const struct scene *scene)
 {
-    struct player *player = session_player(session_keys->session);
-    if (scene->snapshot == scene->latest || !session_can_rewind(session_keys->session)) {
+    struct player *player = session_player(keys->session);
+    if (scene->snapshot == scene->latest || !session_can_rewind(keys->session)) {
         player_step(player);
-        session_keys->moved = true;
+        keys->moved = true;
     } else {
         player_pause(player, true);
-        skip_windows(session_keys, scene, 1);
+        skip_windows(keys, scene, 1);
     }
 }
 
-static void act_on_replay(struct session_keys *session_keys, const struct scene *scene, enum action action)
+static void act_on_replay(struct session_keys *keys, const struct scene *scene, enum action action)
 {
-    struct player *player = session_player(session_keys->session);
-    const struct playback playback = session_keys_playback(session_keys);
+    struct player *player = session_player(keys->session);
+    const struct playback playback = session_keys_playback(keys);
     switch (action) {
     case ACTION_PAUSE:
         player_pause(player, !playback.paused);
-        session_keys->moved = playback.paused;
+        keys->moved = playback.paused;
         break;
     case ACTION_STEP:
-        step(session_keys, scene);
+        step(keys, scene);
         break;
     case ACTION_STEP_BACK:
         player_pause(player, true);
-        skip_windows(session_keys, scene, -1);
+        skip_windows(keys, scene, -1);
         break;
     case ACTION_FASTER:
     case ACTION_SLOWER:
         player_set_speed(player, playback.speed * (action == ACTION_FASTER ? 2 : 0.5));
         break;
     case ACTION_JUMP:
-        prompt_ask(&session_keys->prompt, action, "Jump to: ", "as in 12s, 0:04:12, +5s or -5s  Esc Cancel",
-                   "");
+        prompt_ask(&keys->prompt, action, "Jump to: ", "as in 12s, 0:04:12, +5s or -5s  Esc Cancel", "");
         break;
     default:
-        skip_windows(session_keys, scene, action == ACTION_SKIP ? SKIPPED_WINDOWS : -SKIPPED_WINDOWS);
+        skip_windows(keys, scene, action == ACTION_SKIP ? SKIPPED_WINDOWS : -SKIPPED_WINDOWS);
     }
 }
 
-static bool refuse(struct session_keys *session_keys, const char *why)
+static bool refuse(struct session_keys *keys, const char *why)
 {
-    error_set(&session_keys->message, "%s", why);
-    return session_keys->refused = true;
+    error_set(&keys->message, "%s", why);
+    return keys->refused = true;
 }
 
-static bool toggle_console_port(struct session_keys *session_keys, const struct snapshot *latest)
+static bool toggle_console_port(struct session_keys *keys, const struct snapshot *latest)
 {
     if (!controls_ports(latest))
-        return refuse(session_keys,
-                      "Port 0 can be turned on only where itmtop has set up live trace itself.");
+        return refuse(keys, "Port 0 can be turned on only where itmtop has set up live trace itself.");
     const bool on = !(settings_get(&latest->settings, SETTING_PORTS, 0) & 1);
-    session_set_console_port(session_keys->session, on);
-    error_set(&session_keys->message, on ? "Turning port 0 on. The firmware's prints will wait for the link."
-                                         : "Putting port 0 back as it was.");
+    session_set_console_port(keys->session, on);
+    error_set(&keys->message, on ? "Turning port 0 on. The firmware's prints will wait for the link."
+                                 : "Putting port 0 back as it was.");
     return true;
 }
 
-bool session_keys_act(struct session_keys *session_keys, const struct scene *scene, enum action action,
+bool session_keys_act(struct session_keys *keys, const struct scene *scene, enum action action,
                       enum key_scope scope)
 {
     char name[64];
-    session_keys->in_timeline = scope == SCOPE_TIMELINE;
+    keys->in_timeline = scope == SCOPE_TIMELINE;
     if (action == ACTION_CONSOLE_PORT)
-        return toggle_console_port(session_keys, scene->latest);
+        return toggle_console_port(keys, scene->latest);
     if (action == ACTION_SAVE && !scene->snapshot->has_trace)
-        return refuse(session_keys, "There is nothing to save yet.");
+        return refuse(keys, "There is nothing to save yet.");
     if (action == ACTION_INTERVAL && snapshot_is_saved(scene->latest))
-        return refuse(session_keys, "A saved snapshot has only the window that it was saved with.");
+        return refuse(keys, "A saved snapshot has only the window that it was saved with.");
     if (action == ACTION_SAVE) {
         snapshot_propose_name(name, sizeof name);
-        prompt_ask(&session_keys->prompt, action, "Save as: ", "Enter Save  Esc Cancel", name);
+        prompt_ask(&keys->prompt, action, "Save as: ", "Enter Save  Esc Cancel", name);
     } else if (action == ACTION_INTERVAL) {
-        prompt_ask(&session_keys->prompt, action, "Window: ", "as in 200ms or 5s  Esc Cancel", "");
-    } else if (action == ACTION_JUMP && !is_replay(session_keys, scene->latest) &&
-               session_keys->in_timeline) {
-        prompt_ask(&session_keys->prompt, action, "Cursor to: ", "as in 1.574984s  Esc Cancel", "");
+        prompt_ask(&keys->prompt, action, "Window: ", "as in 200ms or 5s  Esc Cancel", "");
+    } else if (action == ACTION_JUMP && !is_replay(keys, scene->latest) && keys->in_timeline) {
+        prompt_ask(&keys->prompt, action, "Cursor to: ", "as in 1.574984s  Esc Cancel", "");
     } else if (action < ACTION_PAUSE || action > ACTION_JUMP) {
         return false;
-    } else if (is_replay(session_keys, scene->latest)) {
-        act_on_replay(session_keys, scene, action);
+    } else if (is_replay(keys, scene->latest)) {
+        act_on_replay(keys, scene, action);
     } else if (snapshot_is_saved(scene->latest)) {
-        refuse(session_keys,
-               "A saved snapshot is one moment, and cannot be played. A recording made with -o can.");
+        refuse(keys, "A saved snapshot is one moment, and cannot be played. A recording made with -o can.");
     } else {
-        refuse(session_keys, "This key is for the replay of a file. Live, p freezes the screen.");
+        refuse(keys, "This key is for the replay of a file. Live, p freezes the screen.");
     }
     return true;
 }
@@ -182,69 +177,67 @@ static bool parse_position(const char *text, const struct snapshot *latest, doub
     return *seconds < 1e9;
 }
 
-static void jump(struct session_keys *session_keys, const struct scene *scene, const char *text)
+static void jump(struct session_keys *keys, const struct scene *scene, const char *text)
 {
     const struct snapshot *latest = scene->latest;
     const int direction = (*text == '+') - (*text == '-');
     double seconds;
     uint64_t cycle;
     if (!parse_position(text + abs(direction), latest, &seconds)) {
-        refuse(session_keys, "That is no time. Write it as in 12s, 0:04:12, +5s or -5s.");
+        refuse(keys, "That is no time. Write it as in 12s, 0:04:12, +5s or -5s.");
         return;
     }
-    session_keys->has_sought = session_keys->in_timeline && !direction;
-    session_keys->sought = seconds;
-    if (session_keys->has_sought && timeline_cycle_at(scene->snapshot->timeline, seconds, &cycle))
+    keys->jump_is_pending = keys->in_timeline && !direction;
+    keys->jump_seconds = seconds;
+    if (keys->jump_is_pending && timeline_cycle_at(scene->snapshot->timeline, seconds, &cycle))
         return;
     /* An absolute time is shown by the window that holds it. */
-    const double length = window_length(session_keys, latest);
-    if (!is_replay(session_keys, latest))
-        refuse(session_keys, "The timeline does not hold that time.");
+    const double length = window_length(keys, latest);
+    if (!is_replay(keys, latest))
+        refuse(keys, "The timeline does not hold that time.");
     else if (direction)
-        seek_window(session_keys, latest,
-                    round((starting_point(session_keys, scene) + direction * seconds) / length));
+        seek_window(keys, latest, round((starting_point(keys, scene) + direction * seconds) / length));
     else
-        seek_window(session_keys, latest, ceil(seconds / length - 1e-6));
+        seek_window(keys, latest, ceil(seconds / length - 1e-6));
 }
 
-/* A replay that stands still is cut anew, since its next window is made already. */
-static void set_interval(struct session_keys *session_keys, const struct scene *scene, double seconds)
+/* A paused replay is read again, since its next window was already cut at the old length. */
+static void set_interval(struct session_keys *keys, const struct scene *scene, double seconds)
 {
     const bool still = scene->playback.paused || scene->latest->state == CAPTURE_ENDED;
-    session_set_interval(session_keys->session, seconds);
-    session_keys->interval = seconds;
-    if (still && !scene->frozen && is_replay(session_keys, scene->latest) &&
-        session_can_rewind(session_keys->session))
-        skip_windows(session_keys, scene, 0);
+    session_set_interval(keys->session, seconds);
+    keys->interval = seconds;
+    if (still && !scene->frozen && is_replay(keys, scene->latest) && session_can_rewind(keys->session))
+        skip_windows(keys, scene, 0);
     else
-        error_set(&session_keys->message, "The next windows are %.3g s long.", seconds);
+        error_set(&keys->message, "The next windows are %.3g s long.", seconds);
 }
 
-static void save(struct session_keys *session_keys, const struct scene *scene, const char *path)
+static void save(struct session_keys *keys, const struct scene *scene, const char *path)
 {
-    /* Only a snapshot that was frozen by its firing opens there. */
+    /* The file opens at a trigger's event only if that trigger froze the snapshot. */
     struct snapshot copy = *scene->snapshot;
     copy.saved_as_window = !scene->since_start;
     if (!scene->triggered)
         copy.firing = (struct firing){0};
-    session_keys->refused = !session_save(session_keys->session, &copy, path, &session_keys->message);
-    if (!session_keys->refused)
-        error_set(&session_keys->message, "Saved %.900s. Give it to itmtop to see it again.", path);
+    keys->refused = !session_save(keys->session, &copy, path, &keys->message);
+    if (!keys->refused)
+        error_set(&keys->message, "Saved %.900s. Give it to itmtop to see it again.", path);
 }
 
-void session_keys_answer(struct session_keys *session_keys, const struct scene *scene, enum action action)
+void session_keys_answer(struct session_keys *keys, const struct scene *scene, enum action action)
 {
-    const char *text = session_keys->prompt.text;
+    const char *text = keys->prompt.text;
     double seconds;
     if (!*text)
         return;
     if (action == ACTION_SAVE) {
-        save(session_keys, scene, text);
+        save(keys, scene, text);
     } else if (action == ACTION_JUMP) {
-        jump(session_keys, scene, text);
+        jump(keys, scene, text);
     } else if (parse_interval(text, &seconds)) {
-        set_interval(session_keys, scene, seconds);
+        set_interval(keys, scene, seconds);
     } else {
-        refuse(session_keys, "A window is " INTERVAL_RANGE ", as in 200ms.");
+        refuse(keys, "A window is " INTERVAL_RANGE ", as in 200ms.");
     }
 }

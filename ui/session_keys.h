@@ -8,23 +8,23 @@
 
 struct session_keys {
     struct session *session;
-    double interval; /* as last asked for, which snapshots may not show yet; else 0 */
+    double interval; /* in seconds, as last set, which snapshots may not show yet; else 0 */
     struct prompt prompt;
-    struct error message; /* what came of the last key, in the key bar's place; empty for nothing */
-    bool refused;         /* the message is bad news */
+    struct error message; /* the last key's result, shown in the key bar's place; may be empty */
+    bool refused;         /* the message is a warning */
     bool moved;           /* the last key has moved a replay on or back */
-    bool in_timeline, has_sought;
-    double sought; /* the target time that a jump wants the timeline's cursor at */
+    bool in_timeline, jump_is_pending;
+    double jump_seconds; /* the target time for the timeline's cursor, once the jump has arrived */
 };
 
-/* These are for the scene as it is now. The first returns whether the action is one of its own. */
-bool session_keys_act(struct session_keys *session_keys, const struct scene *scene, enum action action,
+/* Returns false if the action is not one on the session. */
+bool session_keys_act(struct session_keys *keys, const struct scene *scene, enum action action,
                       enum key_scope scope);
 /* Takes the text of a prompt that session_keys_act() opened. */
-void session_keys_answer(struct session_keys *session_keys, const struct scene *scene, enum action action);
+void session_keys_answer(struct session_keys *keys, const struct scene *scene, enum action action);
 /* Sets whether the key bar offers each of those actions. */
-void session_keys_offer(const struct session_keys *session_keys, const struct scene *scene,
-                        enum key_scope scope, bool offered[ACTION_COUNT]);
-struct playback session_keys_playback(const struct session_keys *session_keys);
+void session_keys_offer(const struct session_keys *keys, const struct scene *scene, enum key_scope scope,
+                        bool offered[ACTION_COUNT]);
+struct playback session_keys_playback(const struct session_keys *keys);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
+#include "probe/base/signals.h"
 #include "ui/base/keys.h"
-#include "ui/crash_restore.h"
 
 #include <curses.h>
 #include <errno.h>
@@ -23,6 +23,7 @@ enum {
 };
 
 static const int watched_signals[] = {SIGWINCH, SIGTSTP, SIGCONT};
+static const int fatal_signals[] = {FATAL_SIGNALS};
 
 struct terminal {
     FILE *keyboard;
@@ -56,14 +57,45 @@ static void watch_signals(struct terminal *terminal)
     }
 }
 
-static void arm_crash_restore(const struct termios *modes, bool mouse)
+/* Restores the terminal at a fatal signal. It is prepared early, since a handler may not call curses. */
+static struct {
+    struct termios modes;
+    char reset[256];
+    struct sigaction previous[COUNT_OF(fatal_signals)];
+} crash_restore;
+
+static void crash_restore_disarm(void)
+{
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        sigaction(fatal_signals[i], &crash_restore.previous[i], NULL);
+}
+
+static void on_fatal_signal(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    /* In the background the terminal is the shell's, and was put back already. */
+    const pid_t foreground = tcgetpgrp(STDOUT_FILENO);
+    if (foreground < 0 || foreground == getpgrp()) {
+        const ssize_t written = write(STDOUT_FILENO, crash_restore.reset, strlen(crash_restore.reset));
+        (void)written;
+        tcsetattr(STDOUT_FILENO, TCSANOW, &crash_restore.modes);
+    }
+    crash_restore_disarm();
+
+    /* A bad access comes again on return, with its address intact for a core dump or a sanitizer. */
+    if (info->si_code <= 0 || number != SIGSEGV)
+        raise(number);
+}
+
+static void crash_restore_arm(const struct termios *modes, bool mouse)
 {
     static const char *const capabilities[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
-    char reset[256] = MOUSE_OFF;
+    char *reset = memcpy(crash_restore.reset, MOUSE_OFF, sizeof MOUSE_OFF);
     size_t length = mouse ? strlen(reset) : 0;
     for (size_t i = 0; i < COUNT_OF(capabilities); i++) {
         bool in_padding = false; /* $<5> asks for a delay, and is not to be sent */
-        for (const char *at = tigetstr(capabilities[i]); at && *at && length < sizeof reset - 1; at++) {
+        for (const char *at = tigetstr(capabilities[i]); at && *at && length < sizeof crash_restore.reset - 1;
+             at++) {
             in_padding |= at[0] == '$' && at[1] == '<';
             if (!in_padding)
                 reset[length++] = *at;
@@ -71,7 +103,15 @@ static void arm_crash_restore(const struct termios *modes, bool mouse)
         }
     }
     reset[length] = '\0';
-    crash_restore_arm(modes, reset);
+    crash_restore.modes = *modes;
+
+    struct sigaction action = {.sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    sigemptyset(&action.sa_mask);
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
+        sigaction(fatal_signals[i], NULL, &crash_restore.previous[i]);
+        if (crash_restore.previous[i].sa_handler != SIG_IGN)
+            sigaction(fatal_signals[i], &action, NULL);
+    }
 }
 
 static void choose_attributes(struct terminal *terminal)
@@ -112,15 +152,16 @@ static void set_up_keys(void)
             define_key(common[i].sequence, common[i].code);
 }
 
-/* Returns whether there is one. Curses turns it off in endwin(), and on again at the next refresh. */
+/* Returns whether the terminal reports the mouse. Curses turns that off in endwin(), and on again at the next
+ * refresh. */
 static bool set_up_mouse(void)
 {
     mouseinterval(0); /* a press acts at once, with no wait for a double click */
     return mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL) != 0;
 }
 
-/* Asked before curses starts, so that an unfit terminal is not touched. */
-static const char *fault_of_type(void)
+/* NULL if $TERM is usable. It is called before curses starts, so that an unusable terminal is not touched. */
+static const char *terminal_type_problem(void)
 {
     int found;
     if (setupterm(NULL, STDOUT_FILENO, &found) != OK)
@@ -141,7 +182,7 @@ static bool start_curses(struct terminal *terminal, struct error *error)
                          errno_text(errno).text);
 
     const char *name = getenv("TERM");
-    const char *fault = fault_of_type();
+    const char *fault = terminal_type_problem();
     if (!fault)
         terminal->screen = newterm(NULL, stdout, terminal->keyboard);
     if (!terminal->screen)
@@ -149,7 +190,7 @@ static bool start_curses(struct terminal *terminal, struct error *error)
                          "the terminal type \"%s\" %s. Set TERM to one such as xterm-256color, or use "
                          "`itmtop report`.",
                          name ? name : "", fault ? fault : "cannot be set up");
-    arm_crash_restore(&modes, set_up_mouse());
+    crash_restore_arm(&modes, set_up_mouse());
     choose_attributes(terminal);
     set_up_keys();
     curs_set(0);
@@ -277,13 +318,13 @@ static void stop_until_continued(void)
     sigaction(SIGTSTP, &ours, NULL);
 }
 
-void terminal_lend(struct terminal *terminal)
+void terminal_suspend(struct terminal *terminal)
 {
     (void)terminal;
     endwin();
 }
 
-void terminal_attend(struct terminal *terminal)
+void terminal_handle_events(struct terminal *terminal)
 {
     wakeup_clear(&event_wakeup);
     if (stop_requested) {
@@ -295,7 +336,7 @@ void terminal_attend(struct terminal *terminal)
     struct winsize size;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
         resize_term(size.ws_row, size.ws_col);
-    terminal_forget(terminal);
+    terminal_invalidate(terminal);
 }
 
 struct rect terminal_area(const struct terminal *terminal)
@@ -319,7 +360,7 @@ void terminal_show(struct terminal *terminal, const struct surface *surface)
     refresh();
 }
 
-void terminal_forget(struct terminal *terminal)
+void terminal_invalidate(struct terminal *terminal)
 {
     (void)terminal;
     clearok(curscr, TRUE);

@@ -18,17 +18,17 @@ int terminal_key(struct terminal *terminal);
 /* Where the last click or turn of the wheel was. */
 struct point terminal_pointer(const struct terminal *terminal);
 
-/* Readable after a resize, Ctrl-Z or `fg`. Then call terminal_attend(), and draw again. */
+/* Readable after a resize, Ctrl-Z or `fg`. Then call terminal_handle_events(), and draw again. */
 int terminal_event_fd(const struct terminal *terminal);
 /* After Ctrl-Z, this returns only when the program is continued. */
-void terminal_attend(struct terminal *terminal);
-/* Puts the terminal back for another program. Take it again with terminal_attend(), and draw. */
-void terminal_lend(struct terminal *terminal);
+void terminal_handle_events(struct terminal *terminal);
+/* Restores the terminal for another program. To resume, call terminal_handle_events() and draw. */
+void terminal_suspend(struct terminal *terminal);
 
 struct rect terminal_area(const struct terminal *terminal);
-/* Sends only what differs from the last time. */
+/* Sends only the cells that have changed. */
 void terminal_show(struct terminal *terminal, const struct surface *surface);
 /* Makes the next terminal_show() send everything. */
-void terminal_forget(struct terminal *terminal);
+void terminal_invalidate(struct terminal *terminal);
 
 #endif

@@ -62,22 +62,22 @@ static bool take_key(struct ui *ui)
     if (key == PRESS_NONE)
         return false;
     const bool pointed = key == PRESS_CLICK || key == PRESS_WHEEL_UP || key == PRESS_WHEEL_DOWN;
-    const enum sequel sequel = pointed ? screen_point(ui->screen, key, terminal_pointer(ui->terminal))
-                                       : screen_press(ui->screen, key);
+    const enum key_effect effect = pointed ? screen_point(ui->screen, key, terminal_pointer(ui->terminal))
+                                           : screen_press(ui->screen, key);
     struct edit edit;
-    if (sequel == SEQUEL_EDIT && screen_edit(ui->screen, &edit)) {
-        terminal_lend(ui->terminal);
+    if (effect == EFFECT_EDIT && screen_edit(ui->screen, &edit)) {
+        terminal_suspend(ui->terminal);
         editor_run(edit, terminal_key_fd(ui->terminal));
-        terminal_attend(ui->terminal);
+        terminal_handle_events(ui->terminal);
     }
-    if (sequel == SEQUEL_REPAINT)
-        terminal_forget(ui->terminal);
-    ui->stale |= sequel != SEQUEL_NONE;
-    ui->done |= sequel == SEQUEL_QUIT;
+    if (effect == EFFECT_REPAINT)
+        terminal_invalidate(ui->terminal);
+    ui->stale |= effect != EFFECT_NONE;
+    ui->done |= effect == EFFECT_QUIT;
     return true;
 }
 
-static bool attend(struct ui *ui, int timeout_ms, struct error *error)
+static bool wait_for_events(struct ui *ui, int timeout_ms, struct error *error)
 {
     struct image_store *store = session_image_store(ui->session);
     struct pollfd watches[WATCH_COUNT] = {
@@ -93,7 +93,7 @@ static bool attend(struct ui *ui, int timeout_ms, struct error *error)
 
     ui->done |= (watches[WATCH_KEYS].revents & (POLLHUP | POLLERR | POLLNVAL)) != 0;
     if (watches[WATCH_TERMINAL].revents) {
-        terminal_attend(ui->terminal);
+        terminal_handle_events(ui->terminal);
         ui->stale = true;
     }
     ui->indexing &= !watches[WATCH_SOURCES].revents;
@@ -112,7 +112,7 @@ static bool loop(struct ui *ui, struct error *error)
             draw(ui);
         /* Curses may hold more keys than poll() can see, so sleep only when it has none. */
         const bool pressed = ui->screen && take_key(ui);
-        if (!attend(ui, pressed ? 0 : -1, error))
+        if (!wait_for_events(ui, pressed ? 0 : -1, error))
             return false;
     }
     return !ui->ended || session_succeeded(ui->session, error);

@@ -7,6 +7,10 @@
 
 #include "probe/base/error.h"
 
+/* The signals that end the program at once; their handlers restore the target and the terminal. */
+#define FATAL_SIGNALS                                                                                        \
+    SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS, SIGQUIT, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2
+
 bool signals_watch(struct error *error);
 /* Readable from the first such signal on. */
 int signals_fd(void);

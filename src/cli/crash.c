@@ -2,6 +2,7 @@
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
+#include "probe/base/signals.h"
 #include "probe/drivers/adapters.h"
 #include "probe/sources/leftovers.h"
 #include "src/cli/messages.h"
@@ -26,19 +27,18 @@
 #define fork_in_handler fork
 #endif
 
-static const int fatal_signals[] = {SIGSEGV, SIGBUS,  SIGFPE,  SIGILL,  SIGABRT, SIGTRAP,
-                                    SIGSYS,  SIGQUIT, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2};
+static const int fatal_signals[] = {FATAL_SIGNALS};
 
 static struct {
-    pid_t pid; /* a child has nothing to undo */
+    pid_t pid; /* of itmtop itself, since a forked child has nothing to undo */
     atomic_flag is_ending;
-    atomic_bool is_lifted, library_exits;
+    atomic_bool exit_is_allowed, library_exits;
     struct sigaction previous[NSIG];
     char stack[SIGNAL_STACK_SIZE];
-} guard = {.is_ending = ATOMIC_FLAG_INIT};
+} crash = {.is_ending = ATOMIC_FLAG_INIT};
 
 /* Returns only if it fails. A `number` of 0 stands for an exit with a failure. */
-static void become_cleaner(const char *journal, int number)
+static void exec_clean_up(const char *journal, int number)
 {
     const char digits[] = {(char)('0' + number / 10), (char)('0' + number % 10), '\0'};
     for (int fd = STDERR_FILENO + 1; fd < DESCRIPTOR_LIMIT; fd++)
@@ -53,47 +53,47 @@ static _Noreturn void end_in_failure(const char *journal)
     const ssize_t written = memory_ran_out() ? write(STDERR_FILENO, message, sizeof message - 1) : 0;
     (void)written;
     if (journal)
-        become_cleaner(journal, 0);
+        exec_clean_up(journal, 0);
     _Exit(STATUS_FAILURE);
 }
 
 static void on_fatal_signal(int number, siginfo_t *info, void *context)
 {
     (void)context;
-    const bool is_ours = getpid() == guard.pid;
+    const bool is_ours = getpid() == crash.pid;
     const char *journal = is_ours ? journal_file_in_use() : NULL;
-    while (is_ours && atomic_flag_test_and_set(&guard.is_ending))
+    while (is_ours && atomic_flag_test_and_set(&crash.is_ending))
         pause(); /* another thread has crashed too, and ends the process */
-    if (number == SIGABRT && (memory_ran_out() || guard.library_exits))
+    if (number == SIGABRT && (memory_ran_out() || crash.library_exits))
         end_in_failure(journal);
     if (journal && fork_in_handler() != 0)
-        become_cleaner(journal, number);
+        exec_clean_up(journal, number);
     /* This frees the probe. A preloaded close() may wait for a lock that a thread of the parent held. */
     for (int fd = STDERR_FILENO + 1; journal && fd < DESCRIPTOR_LIMIT; fd++)
         syscall(SYS_close, fd);
 
     /* A bad access comes again on return, with its address intact for a core dump or a sanitizer. */
-    sigaction(number, &guard.previous[number], NULL);
+    sigaction(number, &crash.previous[number], NULL);
     if (info->si_code <= 0 || number != SIGSEGV)
         kill(getpid(), number);
 }
 
 static void on_library_exit(void)
 {
-    if (guard.is_lifted || getpid() != guard.pid)
+    if (crash.exit_is_allowed || getpid() != crash.pid)
         return;
-    guard.library_exits = true;
+    crash.library_exits = true;
     abort();
 }
 
-void crash_guard(void)
+void crash_install_handlers(void)
 {
     struct sigaction action = {.sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     sigfillset(&action.sa_mask);
-    guard.pid = getpid();
-    host_use_signal_stack(guard.stack);
+    crash.pid = getpid();
+    host_use_signal_stack(crash.stack);
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
-        struct sigaction *previous = &guard.previous[fatal_signals[i]];
+        struct sigaction *previous = &crash.previous[fatal_signals[i]];
         sigaction(fatal_signals[i], NULL, previous);
         /* A shell has its background jobs ignore SIGQUIT just as SIGINT, which is heeded too. */
         if (previous->sa_handler == SIG_IGN && fatal_signals[i] == SIGQUIT)
@@ -104,9 +104,9 @@ void crash_guard(void)
     atexit(on_library_exit);
 }
 
-void crash_lift_guard(void)
+void crash_allow_exit(void)
 {
-    guard.is_lifted = true;
+    crash.exit_is_allowed = true;
 }
 
 static bool undo(const struct left_journal *left)
@@ -146,7 +146,7 @@ bool crash_clean_up(int argc, char **argv)
     sigset_t only;
     sigemptyset(&only);
     if (number && sigaddset(&only, number) == 0) {
-        prctl(PR_SET_DUMPABLE, 0); /* this core would overwrite the one that tells something */
+        prctl(PR_SET_DUMPABLE, 0); /* a core dump would overwrite the child's, which shows the crash */
         signal(number, SIG_DFL);
         pthread_sigmask(SIG_UNBLOCK, &only, NULL);
         raise(number);

@@ -8,12 +8,12 @@
 
 #include <stdbool.h>
 
-/* Before there are threads. Until it is lifted, a library that exits, as some do for want of memory, counts
- * too. */
-void crash_guard(void);
-void crash_lift_guard(void);
+/* Call before any thread starts. A library that exits, as for lack of memory, counts as a crash. */
+void crash_install_handlers(void);
+/* Call before main() returns. */
+void crash_allow_exit(void);
 
-/* Whether this is that fresh itmtop. If so, it has done its work, and is to exit with a failure. */
+/* If this process is the fresh itmtop, undoes the set-up and returns true; main() must then fail. */
 bool crash_clean_up(int argc, char **argv);
 
 #endif

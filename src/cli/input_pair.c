@@ -53,7 +53,7 @@ static bool is_recording(const char *input)
            recording_magic_matches(magic, sizeof magic);
 }
 
-/* Says which sides the ELF files in each place serve. */
+/* Sets serves[place][side] if the ELF files in that place belong to that input. */
 static bool assign_places(const struct input_pair *pair, bool serves[PLACE_COUNT][2], struct error *error)
 {
     if (!pair->elf_count)

@@ -26,8 +26,7 @@ struct side_options {
 
 bool input_pair_split(const struct options *options, struct side_options sides[2], struct error *error);
 
-/* Reads a file again, in windows, if its figures rest on polls. NULL if that is not needed or not possible.
- */
+/* Reads a file again, in windows, if its figures rest on polls. NULL if there is no need, or no way. */
 struct stretches *input_read_windows(struct session_options options, const struct snapshot *whole);
 
 #endif

@@ -67,7 +67,7 @@ bool finish_output(struct error *error)
     errno = 0;
     if (fflush(stdout) == 0 && !ferror(stdout))
         return true;
-    /* Whoever closes a pipe, as head does, has all that they want. */
+    /* A reader that closes the pipe, as head does, is no failure. */
     struct pollfd output = {.fd = fileno(stdout), .events = POLLOUT};
     const int cause = errno;
     if (cause == EPIPE || (poll(&output, 1, 0) == 1 && output.revents & POLLERR)) {

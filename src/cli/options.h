@@ -39,8 +39,7 @@ struct argument {
     struct error *error;
 };
 
-/* Stores an argument. False if it is bad; unless this sets the error, the message gives the row's examples.
- */
+/* Stores an argument. False for a bad one; by default the error then gives the row's examples. */
 typedef bool option_taker(const struct argument *given);
 
 /* A list of rows ends with {0}. */

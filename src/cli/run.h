@@ -20,14 +20,13 @@ bool run_session(struct session *session, snapshot_handler *handle, void *contex
 bool run_to_end(struct session_options options, snapshot_handler *handle, void *context, struct error *error);
 /* Writes the options' recording, with a line of progress and a summary at the end. */
 bool run_recording(struct session_options options, struct error *error);
-/* Reads a file ahead, to refuse a trigger that cannot fire before the screen opens. Other faults are ignored.
- */
+/* Reads a file before the screen opens, to refuse a trigger that cannot fire. It ignores other faults. */
 bool run_trigger_preview(struct session_options options, struct error *error);
 
 /* An input that has been read to its end. Its session stays open, for looking up names. */
 struct whole_input {
     struct session *session;
-    const struct snapshot *snapshot; /* the last */
+    const struct snapshot *snapshot; /* the final one */
     struct image_store *store;
 };
 
@@ -47,9 +46,9 @@ struct stream {
  */
 bool stream_run(struct stream *stream, struct session_options options, snapshot_handler *finish,
                 void *context, struct error *error);
-/* For the sink: ends capture early. What has been read already may still come. */
+/* For the sink: ends capture early. Trace that was read already may still reach the sink. */
 void stream_stop(struct stream *stream);
-/* For the sink, after each batch: flushes standard output, and ends capture if it takes no more. */
+/* For the sink, after each batch: flushes standard output, and ends capture if that fails. */
 void stream_check_output(struct stream *stream);
 
 #endif

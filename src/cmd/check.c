@@ -17,8 +17,8 @@ struct check_options {
     size_t source_count;
 };
 
-static bool judge(const struct options *options, const struct rule_list *list,
-                  const struct check_input *checked, struct error *error)
+static bool print_findings(const struct options *options, const struct rule_list *list,
+                           const struct check_input *checked, struct error *error)
 {
     const bool ascii = options->json || !text_locale_is_utf8();
     struct finding *findings = must_calloc(list->count, sizeof *findings);
@@ -55,7 +55,7 @@ static bool check_input(const struct options *options, const struct rule_list *l
         checked.store = input.store;
         checked.partial_runs = snapshot_is_saved(input.snapshot) ? NULL : partial_runs;
         checked.functions = selection_functions(&checked.selected, &input.snapshot->total, input.store);
-        fine = judge(options, list, &checked, error);
+        fine = print_findings(options, list, &checked, error);
         hot_functions_free(&checked.functions);
     }
     whole_input_close(&input);

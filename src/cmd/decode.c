@@ -6,7 +6,7 @@ struct decode_options {
     bool exceptions;
 };
 
-struct decoding {
+struct decode_run {
     struct stream stream;
     struct listing listing;
     struct exception_listing exceptions;
@@ -15,18 +15,18 @@ struct decoding {
 
 static void list_events(void *context, const struct event_batch *batch)
 {
-    struct decoding *decoding = context;
-    if (decoding->only_exceptions)
-        exception_listing_print(&decoding->exceptions, stdout, batch);
+    struct decode_run *run = context;
+    if (run->only_exceptions)
+        exception_listing_print(&run->exceptions, stdout, batch);
     else
-        listing_print(&decoding->listing, stdout, batch);
-    stream_check_output(&decoding->stream);
+        listing_print(&run->listing, stdout, batch);
+    stream_check_output(&run->stream);
 }
 
 static bool finish(void *context, const struct snapshot *snapshot, struct image_store *store,
                    struct error *error)
 {
-    const struct decoding *decoding = context;
+    const struct decode_run *run = context;
     const struct diagnostic *streams = figures_diagnostic(&snapshot->total, "several-streams");
     const struct diagnostic *none = figures_diagnostic(&snapshot->total, "no-exceptions");
     (void)store;
@@ -34,7 +34,7 @@ static bool finish(void *context, const struct snapshot *snapshot, struct image_
     print_drops(&snapshot->total);
     if (streams)
         tell_user(streams->message);
-    if (none && decoding->only_exceptions)
+    if (none && run->only_exceptions)
         tell_user(none->message);
     return true;
 }
@@ -44,11 +44,10 @@ static bool run_decode(const struct options *options, struct error *error)
     const struct decode_options *own = options->own;
     if (options->json && !own->exceptions)
         return error_usage(error, "decode has --json only with --exceptions.");
-    struct decoding decoding = {.exceptions.json = options->json, .only_exceptions = own->exceptions};
+    struct decode_run run = {.exceptions.json = options->json, .only_exceptions = own->exceptions};
     struct session_options wanted = options->session;
-    wanted.pipeline.sink =
-        (struct batch_sink){.take = list_events, .context = &decoding, .every_packet = true};
-    return stream_run(&decoding.stream, wanted, finish, &decoding, error);
+    wanted.pipeline.sink = (struct batch_sink){.take = list_events, .context = &run, .every_packet = true};
+    return stream_run(&run.stream, wanted, finish, &run, error);
 }
 
 static const struct option_row rows[] = {

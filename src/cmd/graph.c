@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-struct graphing {
+struct graph_run {
     const struct options *options;
     const struct graph_options *own;
     struct graph *graph;
@@ -15,9 +15,9 @@ struct graphing {
 
 static void print_steps(void *context, const struct step *steps, size_t count)
 {
-    struct graphing *graphing = context;
-    graph_take(graphing->graph, steps, count);
-    stream_check_output(&graphing->stream);
+    struct graph_run *run = context;
+    graph_take(run->graph, steps, count);
+    stream_check_output(&run->stream);
 }
 
 static bool explain_silence(const struct graph_options *own, const struct figures *total, struct error *error)
@@ -36,35 +36,35 @@ static bool explain_silence(const struct graph_options *own, const struct figure
 static bool print_summary(void *context, const struct snapshot *snapshot, struct image_store *store,
                           struct error *error)
 {
-    const struct graphing *graphing = context;
-    const struct options *options = graphing->options;
+    const struct graph_run *run = context;
+    const struct options *options = run->options;
     struct selected selected;
     if (!selection_resolve(&options->selection, snapshot, store, &selected, error))
         return false;
     const struct call_summary summary =
-        call_summary_make(&snapshot->total, store, (struct call_filter){&selected, graphing->own->under});
+        call_summary_make(&snapshot->total, store, (struct call_filter){&selected, run->own->under});
     text_report_print_calls(stdout, &summary);
     free(summary.rows);
     if (!finish_output(error))
         return false;
     print_warnings(&snapshot->total);
-    if (graph_lacked_clock(graphing->graph))
+    if (graph_lacked_clock(run->graph))
         tell_user("--min-duration left nothing out, since the core clock is unknown. Give --clock, or the "
                   "time in cycles.");
-    return summary.count || explain_silence(graphing->own, &snapshot->total, error);
+    return summary.count || explain_silence(run->own, &snapshot->total, error);
 }
 
 static bool run_graph(const struct options *options, struct error *error)
 {
-    struct graphing graphing = {.options = options, .own = options->own};
+    struct graph_run run = {.options = options, .own = options->own};
     struct session_options wanted = options->session;
-    graphing.graph = graph_new(stdout, graphing.own, &options->selection, &graphing.namer);
+    run.graph = graph_new(stdout, run.own, &options->selection, &run.namer);
     wanted.wants_calls = true;
-    wanted.pipeline.namer = &graphing.namer;
-    if (!graphing.own->summary_only)
-        wanted.pipeline.step_sink = (struct step_sink){print_steps, &graphing};
-    const bool fine = stream_run(&graphing.stream, wanted, print_summary, &graphing, error);
-    graph_free(graphing.graph);
+    wanted.pipeline.namer = &run.namer;
+    if (!run.own->summary_only)
+        wanted.pipeline.step_sink = (struct step_sink){print_steps, &run};
+    const bool fine = stream_run(&run.stream, wanted, print_summary, &run, error);
+    graph_free(run.graph);
     return fine;
 }
 

@@ -3,7 +3,7 @@
 #include "src/listing/sample_history.h"
 #include "src/query/share_words.h"
 
-struct sampling {
+struct samples_run {
     struct stream stream;
     const struct options *options;
     struct step_namer namer;
@@ -12,23 +12,23 @@ struct sampling {
 
 static void list_steps(void *context, const struct step *steps, size_t count)
 {
-    struct sampling *sampling = context;
-    if (!sample_history_take(sampling->history, steps, count))
-        stream_stop(&sampling->stream);
-    stream_check_output(&sampling->stream);
+    struct samples_run *run = context;
+    if (!sample_history_take(run->history, steps, count))
+        stream_stop(&run->stream);
+    stream_check_output(&run->stream);
 }
 
 static bool finish(void *context, const struct snapshot *snapshot, struct image_store *store,
                    struct error *error)
 {
-    const struct sampling *sampling = context;
+    const struct samples_run *run = context;
     const struct figures *total = &snapshot->total;
     const struct diagnostic *none = figures_diagnostic(total, "no-samples");
     struct selected selected;
     if (snapshot_is_saved(snapshot))
         return error_set(
             error, "A saved snapshot has figures and no trace. Its timeline shows the samples that it kept.");
-    sample_history_end(sampling->history);
+    sample_history_end(run->history);
     if (!finish_output(error))
         return false;
     print_warnings(total);
@@ -39,7 +39,7 @@ static bool finish(void *context, const struct snapshot *snapshot, struct image_
             none && !total->polled_addresses
                 ? none->message
                 : "No PC sample came over SWO, and those that are polled have no time or context.");
-    if (!selection_resolve(&sampling->options->selection, snapshot, store, &selected, error))
+    if (!selection_resolve(&run->options->selection, snapshot, store, &selected, error))
         return false;
     const struct share_words words = share_words_of_samples(total, store, &selected);
     if (words.marked)
@@ -49,15 +49,15 @@ static bool finish(void *context, const struct snapshot *snapshot, struct image_
 
 static bool run_samples(const struct options *options, struct error *error)
 {
-    struct sampling sampling = {.options = options};
+    struct samples_run run = {.options = options};
     struct history_options listing = *(const struct history_options *)options->own;
     struct session_options wanted = options->session;
     listing.json = options->json;
-    sampling.history = sample_history_new(stdout, &listing, &options->selection, &sampling.namer);
-    wanted.pipeline.step_sink = (struct step_sink){list_steps, &sampling};
-    wanted.pipeline.namer = &sampling.namer;
-    const bool fine = stream_run(&sampling.stream, wanted, finish, &sampling, error);
-    sample_history_free(sampling.history);
+    run.history = sample_history_new(stdout, &listing, &options->selection, &run.namer);
+    wanted.pipeline.step_sink = (struct step_sink){list_steps, &run};
+    wanted.pipeline.namer = &run.namer;
+    const bool fine = stream_run(&run.stream, wanted, finish, &run, error);
+    sample_history_free(run.history);
     return fine;
 }
 

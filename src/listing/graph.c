@@ -34,7 +34,7 @@ struct graph {
     const struct selection *selection;
     const struct step_namer *namer;
     bool ascii, started, lacked_clock, loss_is_told;
-    uint16_t image, context; /* the second is that of the last line, or CONTEXT_ANY before the first */
+    uint16_t build, context; /* the second is that of the last line, or CONTEXT_ANY before the first */
     uint16_t waiting;        /* the context whose lines wait only to see whether the last is a leaf */
     struct epoch epoch;
     bool clock_is_rough;
@@ -141,7 +141,7 @@ static struct frame_line make_frame(const struct graph *graph, const struct step
                                     const struct frame_line *caller)
 {
     struct frame_line frame = {.code =
-                                   called_code(graph->namer->store, graph->image, step->value, graph->image),
+                                   called_code(graph->namer->store, graph->build, step->value, graph->build),
                                .time = step->time - graph->figures[FIGURE_LATENESS],
                                .epoch = graph->epoch};
     const bool selected = graph->started && step_namer_selects(graph->namer, graph->selection, step->context);
@@ -243,7 +243,7 @@ void graph_take(struct graph *graph, const struct step *steps, size_t count)
         else if (step->kind == STEP_CLOCK)
             take_clock(graph, step);
         else if (step->kind == STEP_IMAGE)
-            graph->image = step->context;
+            graph->build = step->context;
         graph->started |= step->kind == STEP_START;
         memset(graph->figures, 0, sizeof graph->figures);
     }

@@ -15,7 +15,7 @@ enum {
 struct entry {
     struct step step;
     struct epoch epoch;
-    uint16_t image;
+    uint16_t build;
 };
 
 struct sample_history {
@@ -25,7 +25,7 @@ struct sample_history {
     const struct step_namer *namer;
     bool ascii, started, faulted, has_heading, after_loss;
     struct epoch epoch;
-    uint16_t image;
+    uint16_t build;
     struct entry *held; /* a ring with room for the last samples, a loss before each, and a fault */
     uint64_t first, end;
     size_t samples_held;
@@ -58,7 +58,7 @@ void sample_history_free(struct sample_history *history)
 static struct hot_function code_of(const struct sample_history *history, const struct entry *entry)
 {
     const uint32_t address = entry->step.value;
-    const struct firmware *firmware = image_store_firmware(history->namer->store, entry->image);
+    const struct firmware *firmware = image_store_firmware(history->namer->store, entry->build);
     const bool named = address % 2 == 0 && !history->options->numeric;
     return (struct hot_function){.function = named ? firmware_function_at(firmware, address) : NULL,
                                  .address = address};
@@ -131,7 +131,7 @@ static void print(struct sample_history *history, const struct entry *entry)
 
 static void add(struct sample_history *history, const struct step *step)
 {
-    const struct entry entry = {*step, history->epoch, history->image};
+    const struct entry entry = {*step, history->epoch, history->build};
     history->after_loss = step->kind == STEP_LOSS;
     if (!history->held) {
         print(history, &entry);
@@ -162,7 +162,7 @@ bool sample_history_take(struct sample_history *history, const struct step *step
         if (step->kind == STEP_CLOCK)
             history->epoch = epoch_after(history->epoch, step->time, step_wide_value(step));
         if (step->kind == STEP_IMAGE)
-            history->image = step->context;
+            history->build = step->context;
         history->started |= step->kind == STEP_START;
         if (history->started &&
             (is_fault || is_loss || (step->kind == STEP_SAMPLE && is_wanted(history, step->context))))

@@ -9,7 +9,7 @@
 struct edit {
     const char *path;
     uint32_t line;
-    struct error *failure; /* where the view wants to be told */
+    struct error *failure; /* receives any failure, for the view to show */
 };
 
 /* Runs $VISUAL, $EDITOR or vi with `keyboard` as its input, and waits for it. */

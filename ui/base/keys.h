@@ -26,7 +26,7 @@ enum {
     PRESS_F1,
     PRESS_F4,
     PRESS_F10,
-    PRESS_CLICK, /* this and the next two come with a place */
+    PRESS_CLICK, /* this and the next two have a position; see terminal_pointer() */
     PRESS_WHEEL_UP,
     PRESS_WHEEL_DOWN,
     PRESS_OTHER,
@@ -36,7 +36,7 @@ enum action {
     ACTION_NONE,
     ACTION_HELP,
     ACTION_HEALTH,
-    ACTION_VIEW, /* the digits, which count the table of views */
+    ACTION_VIEW, /* the digits 1 to 9, for the first rows of top_views[] */
     ACTION_LIST_VIEWS,
     ACTION_NEXT_PANE,
     ACTION_PREVIOUS_PANE,
@@ -93,7 +93,7 @@ enum action {
 
 #define BINDING_KEYS 3
 
-/* The sections of help. A key has one action everywhere, which a view may put its own words to. */
+/* The sections of help. A key has one action everywhere, but each section may describe it anew. */
 enum key_scope {
     SCOPE_TABLES,
     SCOPE_CODE,
@@ -113,9 +113,9 @@ struct binding {
     int keys[BINDING_KEYS];
     const char *help;
     struct {
-        const char *keys,
-            *text; /* the text is NULL if it is not in the bar, the keys if it is the first's name */
-        int rank;  /* the lowest stay when the bar is short */
+        const char *keys; /* NULL for the name of the first key */
+        const char *text; /* NULL if the key bar never shows this row */
+        int rank;         /* the lowest stay when the bar is short */
     } bar;
 };
 

@@ -8,7 +8,7 @@ enum {
     ROOMY_WIDTH = 100,
     CHART_LEAST_HEIGHT = 8,
     CHART_MOST_HEIGHT = 18,
-    TASKS_LEAST_HEIGHT = 9, /* before the chart gets any */
+    TASKS_LEAST_HEIGHT = 9, /* rows, before the chart gets any */
 };
 
 static int clamp(int value, int least, int most)

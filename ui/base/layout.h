@@ -10,7 +10,7 @@
 #define SCREEN_LEAST_HEIGHT 12
 #define HEADER_MOST_HEIGHT 5
 
-/* What is not shown has no width or no height. */
+/* In cells. A hidden area has no width or no height. */
 struct rect {
     int x, y, width, height;
 };
@@ -53,14 +53,14 @@ struct overview_layout layout_overview(int width, int height, const int wanted[P
 
 /* One of several things side by side: a column, or a hint in the key bar. */
 struct slot {
-    int least, most; /* widths; with a least of 0 it is never shown */
+    int least, most; /* widths in columns; a least of 0 hides the slot */
     int rank;        /* the lowest get room first; SLOT_PINNED is on every page */
     int x, width;    /* the result; the width is 0 if it is not on the page */
 };
 
 /*
- * Page 0 has the best slots that fit, and each later page the best of the rest. A page past the last gives
- * the last. Returns the number of pages.
+ * Page 0 has the lowest ranks that fit, and each later page the lowest of the rest. A page past the last
+ * gives the last. Returns the number of pages.
  */
 int layout_slots(struct slot *slots, size_t count, int width, int page);
 

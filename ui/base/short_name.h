@@ -5,7 +5,7 @@
 #include "src/query/names.h"
 
 /*
- * Gives up, as far as `width` needs: template and generic arguments, parameters, the return type, and then
+ * Removes, as far as `width` needs: template and generic arguments, parameters, the return type, and then
  * namespaces from the left. What is left may still be too wide. Returns `name` itself, or the buffer's text.
  */
 const char *short_name(const char *name, int width, bool ascii, struct name_buffer *buffer);

@@ -1,7 +1,7 @@
 /* One interrupt: its worst runs and its functions, how its durations and periods are spread, and preemption.
  */
 #include "probe/base/memory.h"
-#include "ui/base/moment.h"
+#include "ui/base/scene.h"
 #include "ui/views/detail.h"
 #include "ui/widgets/meter.h"
 

@@ -1,6 +1,6 @@
 /* Draws the timeline's ruler and lanes. */
 #include "probe/base/memory.h"
-#include "ui/base/moment.h"
+#include "ui/base/scene.h"
 #include "ui/base/short_name.h"
 #include "ui/views/timeline.h"
 

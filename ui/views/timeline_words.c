@@ -1,8 +1,7 @@
 /* Says in words what is at the timeline's cursor. */
 #include "probe/base/memory.h"
 #include "src/snapshot/console.h"
-#include "ui/base/excerpt.h"
-#include "ui/base/moment.h"
+#include "ui/base/scene.h"
 #include "ui/base/short_name.h"
 #include "ui/views/timeline.h"
 

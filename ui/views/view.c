@@ -65,12 +65,12 @@ void view_draw(struct view *view, const struct scene *scene, struct canvas canva
 struct view_result view_act(struct view *view, const struct scene *scene, enum action action)
 {
     view_refresh(view, scene);
-    struct view_result outcome = {0};
+    struct view_result result = {0};
     if (view->type->act)
-        outcome = view->type->act(view, action);
-    if (!outcome.handled && view->table)
-        outcome.handled = table_act(view->table, action);
-    return outcome;
+        result = view->type->act(view, action);
+    if (!result.handled && view->table)
+        result.handled = table_act(view->table, action);
+    return result;
 }
 
 struct view_result view_act_on_contexts(struct view *view, enum action action)

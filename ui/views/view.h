@@ -1,5 +1,4 @@
-/* A view fills a pane. To add one, write its file, and give it a line in top_views or open it from another.
- */
+/* A view fills a pane. A new one has a file of its own, and a row in top_views[] or a view that opens it. */
 #ifndef ITMTOP_UI_VIEWS_VIEW_H
 #define ITMTOP_UI_VIEWS_VIEW_H
 
@@ -16,7 +15,7 @@ enum group_by {
     GROUP_BY_LINE,
 };
 
-/* What a view is about. */
+/* What a view shows: a context, a range of time, or a place in the code. */
 struct view_subject {
     struct cycle_range range; /* for the timeline to show, or the samples to come from */
     enum key_scope scope;     /* for help */
@@ -41,7 +40,7 @@ struct view_result {
     struct view_subject subject;
     const struct top_view *top; /* to show in place of all open views, or NULL */
     bool excerpt;               /* from there on, only the samples in the subject's range count */
-    bool freeze;                /* what the user is looking at must not go away */
+    bool freeze;                /* keep the snapshot, which the user is now exploring */
 };
 
 /* The first member of each view's own struct, which starts out zeroed. */
@@ -51,7 +50,7 @@ struct view {
     const struct scene *scene;
     uint64_t serial;     /* of the scene at the last refresh */
     struct table *table; /* if the type has a model, whose data is the view */
-    struct view *pane;   /* the one in focus, if it is made of others */
+    struct view *pane;   /* the pane in focus, in a view that is made of others */
     struct {
         uint64_t serial; /* of the baseline that its table has, or 0 */
         size_t rows;
@@ -69,16 +68,16 @@ struct view_type {
     const struct table_model *model;
     void (*open)(struct view *view);
     void (*close)(struct view *view);
-    /* Comes before the others whenever the scene has changed: what they took from the old one is void. */
+    /* Called first whenever the scene has changed, since pointers into the old scene are then invalid. */
     void (*refresh)(struct view *view);
     void (*draw)(struct view *view, struct canvas canvas, bool focused);
-    /* What it does not handle goes to its table, and then to the screen. */
+    /* An unhandled action goes to the view's table, and then to the screen. */
     struct view_result (*act)(struct view *view, enum action action);
     /* Moves the focus to the pane at a place on the screen. */
     void (*point)(struct view *view, struct point point);
     /* For a click or a turn of the wheel, in a view that has no table. */
     struct view_result (*click)(struct view *view, int key, struct point point);
-    /* Puts its cursor at a cycle of the timeline. */
+    /* Puts the view's cursor at a cycle of the timeline. */
     void (*go_to)(struct view *view, uint64_t cycle);
     /* What an editor should open. False if there is nothing. */
     bool (*edit)(struct view *view, struct edit *edit);
