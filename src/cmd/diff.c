@@ -2,7 +2,7 @@
 #include "src/cli/input_pair.h"
 #include "src/cli/run.h"
 #include "src/cmd/command.h"
-#include "src/diff/output.h"
+#include "src/diff/difference.h"
 
 static void warn(const char *prefix, const struct diagnostic *diagnostics, size_t count)
 {

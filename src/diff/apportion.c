@@ -105,9 +105,8 @@ struct reading apportion_share(const struct noise *noise, const struct context_w
     return (struct reading){
         {whole * part.value, FIGURE_ESTIMATE, fmax(down, up) + load.figure.error * part.value},
         load.margin * part.value,
-        down,
-        up,
-        false};
+        .down = down,
+        .up = up};
 }
 
 struct reading apportion_towards(struct reading share, struct reading other)

@@ -9,7 +9,9 @@
 
 static struct change change_between(struct reading before, struct reading after)
 {
-    struct change change = {.before = before.figure, .after = after.figure};
+    struct change change = {.before = before.figure,
+                            .after = after.figure,
+                            .has_few_runs = before.has_few_runs || after.has_few_runs};
     if (!before.figure.certainty || !after.figure.certainty)
         return change;
     /* A difference from a lower bound bounds nothing, so it is an estimate. */
@@ -31,8 +33,10 @@ static struct change change_between(struct reading before, struct reading after)
 
 static bool measures_rows(const struct entries *entries)
 {
-    return entries->absent.readings[MEASURE_LOAD].figure.certainty ||
-           entries->absent.readings[MEASURE_RATE].figure.certainty;
+    for (size_t i = 0; i < entries->measures.count; i++)
+        if (entries->absent.readings[i].figure.certainty)
+            return true;
+    return false;
 }
 
 /*
@@ -65,7 +69,8 @@ static void add_row(struct changed_rows *rows, const struct entries *sides, cons
         row->presence = measures_rows(&sides[0]) ? PRESENCE_NEW : PRESENCE_UNKNOWN;
     else if (!pair[1])
         row->presence = measures_rows(&sides[1]) ? PRESENCE_GONE : PRESENCE_UNKNOWN;
-    for (size_t measure = 0; measure < MEASURE_COUNT; measure++)
+    row->changes = must_calloc(rows->measures.count, sizeof *row->changes);
+    for (size_t measure = 0; measure < rows->measures.count; measure++)
         row->changes[measure] = change_between(before->readings[measure], after->readings[measure]);
     look_closer(&row->changes[MEASURE_LOAD], before, after);
 }
@@ -111,7 +116,8 @@ static int largest_first(const void *left, const void *right)
 
 static struct changed_rows pair_up(const struct entries *sides)
 {
-    struct changed_rows rows = {must_calloc(sides[0].count + sides[1].count + 1, sizeof *rows.rows), 0};
+    struct changed_rows rows = {must_calloc(sides[0].count + sides[1].count + 1, sizeof *rows.rows), 0,
+                                sides[0].measures};
     const struct entry **partners =
         (const struct entry **)must_calloc(sides[0].count + 1, sizeof(const struct entry *));
     bool *taken = must_calloc(sides[1].count + 1, sizeof *taken);
@@ -144,7 +150,8 @@ static void compare_section(struct difference *difference, const struct noise *n
                                 side_collect(&sides[1], &noises[1], section)};
     /* A name that meets only addresses is neither new nor gone. */
     if (section != SECTION_INTERRUPTS && has_symbols(&sides[0]) != has_symbols(&sides[1]))
-        entries[0].absent = entries[1].absent = (struct entry){0};
+        for (size_t i = 0; i < entries[0].measures.count; i++)
+            entries[0].absent.readings[i] = entries[1].absent.readings[i] = (struct reading){0};
     difference->sections[section] = pair_up(entries);
     entries_free(&entries[0]);
     entries_free(&entries[1]);
@@ -194,8 +201,10 @@ struct difference difference_make(const struct side sides[2])
 void difference_free(const struct difference *difference)
 {
     for (size_t section = 0; section < SECTION_COUNT; section++) {
-        for (size_t i = 0; i < difference->sections[section].count; i++)
+        for (size_t i = 0; i < difference->sections[section].count; i++) {
             free(difference->sections[section].rows[i].name);
+            free(difference->sections[section].rows[i].changes);
+        }
         free(difference->sections[section].rows);
     }
 }

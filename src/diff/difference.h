@@ -5,8 +5,10 @@
 #include "src/diff/side.h"
 #include "src/snapshot/diagnostics.h"
 
+#include <stdio.h>
+
 enum significance {
-    CHANGE_UNTESTED, /* one side is unknown, has too few runs, or lacks its error */
+    CHANGE_UNTESTED, /* one side is unknown, has too few runs, or lacks its error or its variation */
     CHANGE_WITHIN_NOISE,
     CHANGE_BEYOND_NOISE,
     CHANGE_MAYBE_LOSS, /* beyond noise, but the lower of the two is only a lower bound */
@@ -16,6 +18,7 @@ struct change {
     struct figure before, after, difference;
     double noise; /* the largest such difference that chance explains, unless it is untested */
     enum significance significance;
+    bool has_few_runs; /* on a side */
 };
 
 enum presence {
@@ -29,12 +32,13 @@ struct changed_row {
     char *name; /* raw text */
     enum presence presence;
     size_t parts[2];
-    struct change changes[MEASURE_COUNT];
+    struct change *changes; /* one for each measure */
 };
 
 struct changed_rows {
     struct changed_row *rows; /* the largest change of load first */
     size_t count;
+    struct measures measures;
 };
 
 struct difference {
@@ -46,5 +50,9 @@ struct difference {
 
 struct difference difference_make(const struct side sides[2]);
 void difference_free(const struct difference *difference);
+
+/* For people and for scripts. itmtop(1) describes the JSON, whose fields never change. */
+void diff_print_text(FILE *to, const struct difference *difference);
+void diff_print_json(FILE *to, const struct difference *difference);
 
 #endif

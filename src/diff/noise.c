@@ -83,9 +83,6 @@ static struct variation vary(const struct noise *noise, uint16_t context, struct
         variation.load = variation_of_samples(noise, stretches_sum(noise->windows, SUM_CYCLES, context),
                                               stretches_sum(noise->windows, SUM_CYCLES, CONTEXT_ANY));
     }
-    if (sum_of(noise, SUM_RUNS, context))
-        variation.mean =
-            relative_margin(noise, sum_of(noise, SUM_SELF, context), sum_of(noise, SUM_RUNS, context));
     return variation;
 }
 
@@ -129,7 +126,9 @@ struct noise noise_of(const struct figures *figures, const struct stretches *str
                           .stretches = stretches && stretches_are_whole(stretches) ? stretches : NULL,
                           .windows = windows && stretches_are_whole(windows) ? windows : NULL,
                           .share_of_time = ratio / (1 + ratio),
-                          .excess = fmax(ratio, 1)};
+                          .excess = fmax(ratio, 1),
+                          .has_lengths = figures->length.certainty == FIGURE_EXACT &&
+                                         other->length.certainty == FIGURE_EXACT};
     for (size_t i = 0; i < figures->interrupt_count; i++) {
         const struct interrupt_figures *row = &figures->interrupts[i];
         noise.loads[row->number] = row->load.value;
@@ -168,63 +167,85 @@ static struct reading read_load(const struct noise *noise, struct figure load, d
     return reading;
 }
 
-static struct reading read_duration(struct duration duration, double variation)
+/* The longer capture has more of everything, which is no change. */
+static struct reading read_count(const struct noise *noise, struct figure count, double variation)
 {
-    return read_figure((struct figure){duration.cycles, duration.certainty, duration.error}, variation);
-}
-
-static struct reading read_rank(struct duration duration, struct interval interval, bool runs_missing)
-{
-    struct reading reading = read_duration(duration, 0);
-    /* The interval is of whole buckets, and so holds the error of an exact figure already. */
-    reading.margin = duration.certainty == FIGURE_ESTIMATE ? reading.margin : 0;
-    reading.down = fmax(duration.cycles - interval.low, 0) + DRIFT * duration.cycles;
-    reading.up = fmax(interval.high - duration.cycles, 0) + DRIFT * duration.cycles;
-    reading.unbounded &= runs_missing;
+    struct reading reading = read_figure(count, count.value * variation * STRICT_SIGMAS / CHANCE_SIGMAS);
+    reading.down = count.value * (1 - 1 / noise->excess);
+    reading.margin = noise->has_lengths ? reading.margin : NAN;
     return reading;
 }
 
-static void read_durations(const struct noise *noise, const struct interrupt_figures *row, double of_mean,
-                           struct reading *readings)
+static struct distribution distribution_of(const struct noise *noise, enum quantity quantity,
+                                           const struct metric_row *row)
 {
-    const struct spread *self = &row->self;
-    const struct rank_intervals ranks = ranks_of(noise, row);
-    /* A run that an end of the capture cuts off makes a lower bound too, but is like any other. */
-    const bool runs_missing = noise->figures->losses.events || row->delayed;
-    readings[MEASURE_MEAN] = read_duration(self->mean, self->mean.cycles * hypot(of_mean, DRIFT));
-    readings[MEASURE_P50] = read_rank(self->p50, ranks.p50, runs_missing);
-    readings[MEASURE_P99] = read_rank(self->p99, ranks.p99, runs_missing);
-    readings[MEASURE_MAX] = read_rank(self->max, ranks.max, runs_missing);
+    const struct interrupt_figures *interrupt = row->data;
+    const struct task_figures *task = row->data;
+    return (struct distribution){
+        .quantity = quantity,
+        .context = row->context,
+        .spread = quantity == QUANTITY_SELF     ? &interrupt->self
+                  : quantity == QUANTITY_WALL   ? &interrupt->wall
+                  : quantity == QUANTITY_PERIOD ? &interrupt->period
+                  : quantity == QUANTITY_SLICE  ? &task->slice
+                                                : NULL,
+        .bins = quantity == QUANTITY_SELF ? &interrupt->self_bins : NULL,
+        .series = noise->stretches ? stretches_lengths(noise->stretches, quantity, row->context) : NULL};
+}
 
-    const struct duration durations[DURATION_MEASURES] = {self->mean, self->p50, self->p99, self->max};
-    for (size_t i = 0; i < DURATION_MEASURES; i++) {
-        struct reading *cycles = &readings[MEASURE_MEAN + i];
-        if (self->count < FEW_RUNS)
-            cycles->margin = NAN;
-        const double scale = durations[i].cycles > 0 ? durations[i].seconds / durations[i].cycles : 0;
-        if (durations[i].seconds >= 0)
-            readings[MEASURE_MEAN_SECONDS + i] =
-                (struct reading){duration_in_seconds(durations[i]), cycles->margin * scale,
-                                 cycles->down * scale, cycles->up * scale, cycles->unbounded};
+/* A length that an end of the capture cuts off makes a lower bound too, but is like any other. */
+static bool may_lack_lengths(const struct noise *noise, enum quantity quantity, const struct metric_row *row)
+{
+    const struct figures *figures = noise->figures;
+    if (quantity == QUANTITY_SELF || quantity == QUANTITY_WALL)
+        return figures->losses.events || ((const struct interrupt_figures *)row->data)->delayed;
+    return figures->losses.events || figures->late_timestamps || figures_clock_stops(figures);
+}
+
+static struct reading read_duration(const struct noise *noise, const struct metric *metric,
+                                    const struct metric_row *row, struct figure cycles)
+{
+    const struct distribution distribution = distribution_of(noise, metric->quantity, row);
+    const struct length_series *series = distribution.series;
+    const bool is_self = metric->quantity == QUANTITY_SELF;
+    const double sigmas = is_self && metric->statistic != STATISTIC_MIN ? CHANCE_SIGMAS : STRICT_SIGMAS;
+    const double count = distribution.spread ? (double)distribution.spread->count
+                                             : ((const struct task_figures *)row->data)->switches.value;
+    struct reading reading = read_figure(cycles, 0);
+    if (metric->statistic == STATISTIC_MEAN && (series || is_self)) {
+        const double variation = series ? relative_margin(noise, &series->total, &series->count)
+                                        : vary_interrupt(noise, row->data).mean;
+        reading = read_figure(cycles, cycles.value * hypot(variation * sigmas / CHANCE_SIGMAS, DRIFT));
+    } else {
+        const struct interval interval =
+            rank_interval(noise, &distribution, metric->statistic, cycles.value, sigmas);
+        /* The interval is of whole buckets, and so holds the error of an exact figure already. */
+        reading.margin = isnan(interval.high)                  ? NAN
+                         : cycles.certainty == FIGURE_ESTIMATE ? reading.margin
+                                                               : 0;
+        reading.down = fmax(cycles.value - interval.low, 0) + DRIFT * cycles.value;
+        reading.up = fmax(interval.high - cycles.value, 0) + DRIFT * cycles.value;
+        reading.unbounded &= may_lack_lengths(noise, metric->quantity, row);
     }
+    reading.has_few_runs = count < FEW_RUNS || (series && isnan(reading.margin));
+    reading.margin = reading.has_few_runs ? NAN : reading.margin;
+    return reading;
 }
 
-void noise_read_interrupt(const struct noise *noise, const struct interrupt_figures *row,
-                          struct reading readings[MEASURE_COUNT])
+struct reading noise_read_metric(const struct noise *noise, const struct metric_table *table,
+                                 const struct metric *metric, const struct metric_row *row)
 {
-    const struct variation variation = vary_interrupt(noise, row);
-    readings[MEASURE_LOAD] = read_load(noise, row->load, row->load.value * variation.load);
-    readings[MEASURE_RATE] = read_figure(row->rate, row->rate.value * variation.rate);
-    if (row->self.count)
-        read_durations(noise, row, variation.mean, readings);
-}
-
-void noise_read_task(const struct noise *noise, const struct task_figures *row,
-                     struct reading readings[MEASURE_COUNT])
-{
-    readings[MEASURE_LOAD] = read_load(noise, row->load, row->load.value * noise->variations[row->context]);
-    readings[MEASURE_RATE] =
-        read_figure(row->switch_rate, row->switch_rate.value * vary_task(noise, row).rate);
+    const struct figure figure = metric_get(table, metric, row).figure;
+    if (!figure.certainty || metric->quantity == QUANTITY_OTHER)
+        return (struct reading){figure, .margin = NAN};
+    if (metric->quantity >= QUANTITY_SELF)
+        return read_duration(noise, metric, row, figure);
+    if (metric->quantity == QUANTITY_LOAD)
+        return read_load(noise, figure, figure.value * noise->variations[row->context]);
+    const double variation =
+        (table == &interrupt_metrics ? vary_interrupt(noise, row->data) : vary_task(noise, row->data)).rate;
+    return metric->quantity == QUANTITY_COUNT ? read_count(noise, figure, variation)
+                                              : read_figure(figure, figure.value * variation);
 }
 
 struct reading noise_read_context(const struct noise *noise, uint16_t context)

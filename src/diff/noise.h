@@ -13,26 +13,11 @@
 
 struct reading {
     struct figure figure;
-    double margin;   /* either way; those of two captures add as squares. NAN if there are too few runs. */
-    double down, up; /* beyond that; these add in full */
-    bool unbounded;  /* the truth may be higher by any amount */
+    double margin;     /* either way; those of two captures add as squares. NAN if it is not known. */
+    double down, up;   /* beyond that; these add in full */
+    bool unbounded;    /* the truth may be higher by any amount */
+    bool has_few_runs; /* which is why the margin is not known */
 };
-
-enum measure {
-    MEASURE_LOAD, /* of a function, its share */
-    MEASURE_RATE,
-    MEASURE_MEAN, /* these four are of self time, in cycles */
-    MEASURE_P50,
-    MEASURE_P99,
-    MEASURE_MAX,
-    MEASURE_MEAN_SECONDS, /* and the same in seconds */
-    MEASURE_P50_SECONDS,
-    MEASURE_P99_SECONDS,
-    MEASURE_MAX_SECONDS,
-    MEASURE_COUNT
-};
-
-#define DURATION_MEASURES (MEASURE_MEAN_SECONDS - MEASURE_MEAN)
 
 /* What all rows of one capture share. */
 struct noise {
@@ -40,6 +25,7 @@ struct noise {
     const struct stretches *stretches, *windows; /* NULL if it has none */
     double share_of_time;                        /* of both captures together */
     double excess;                               /* see series_margin() */
+    bool has_lengths; /* both captures have an exact length, so their counts can be compared */
     double loads[CONTEXT_COUNT];
     double variations[CONTEXT_COUNT]; /* how far chance may move each load, as a share of it */
 };
@@ -50,10 +36,9 @@ double noise_window_length(const struct figures *figures);
 struct noise noise_of(const struct figures *figures, const struct stretches *stretches,
                       const struct stretches *windows, const struct figures *other);
 
-void noise_read_interrupt(const struct noise *noise, const struct interrupt_figures *row,
-                          struct reading readings[MEASURE_COUNT]);
-void noise_read_task(const struct noise *noise, const struct task_figures *row,
-                     struct reading readings[MEASURE_COUNT]);
+/* A judged metric of a row of interrupt_metrics or task_metrics. A duration is read in cycles. */
+struct reading noise_read_metric(const struct noise *noise, const struct metric_table *table,
+                                 const struct metric *metric, const struct metric_row *row);
 /* The load of an interrupt, or of a task that is not the idle one, whose load may hold unsampled sleep. */
 struct reading noise_read_context(const struct noise *noise, uint16_t context);
 /* `every_context` tells whether the row has the samples of all contexts. */

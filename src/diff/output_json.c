@@ -1,4 +1,4 @@
-#include "src/diff/output.h"
+#include "src/diff/difference.h"
 
 #include "src/format/json_fields.h"
 
@@ -27,7 +27,7 @@ static json_t *real_change(const struct change *change)
     return finish_change(object, change);
 }
 
-static json_t *cycle_change(const struct change *change)
+static json_t *whole_change(const struct change *change)
 {
     const long long before = llround(change->before.value), after = llround(change->after.value);
     json_t *object = json_object();
@@ -38,13 +38,19 @@ static json_t *cycle_change(const struct change *change)
     return finish_change(object, change);
 }
 
-static json_t *durations(const struct change *changes, json_t *(*spell)(const struct change *))
+/* The key of a duration in seconds is that in cycles, with "_seconds" for "_cycles". */
+static void put_change(json_t *row, struct measure measure, const struct change *change)
 {
-    static const char *const keys[DURATION_MEASURES] = {"mean", "p50", "p99", "max"};
-    json_t *object = json_object();
-    for (size_t i = 0; i < DURATION_MEASURES; i++)
-        put(object, keys[i], spell(&changes[i]));
-    return object;
+    const char *key = measure.metric->json, *unit = strstr(key, "_cycles");
+    char renamed[64];
+    if (measure.in_seconds) {
+        snprintf(renamed, sizeof renamed, "%.*s_seconds%s", (int)(unit - key), key, unit + strlen("_cycles"));
+        key = renamed;
+    }
+    const bool is_whole = (measure.metric->unit == METRIC_DURATION && !measure.in_seconds) ||
+                          measure.metric->unit == METRIC_COUNT;
+    json_t *holder = json_holder(row, &key, true);
+    put(holder, key, is_whole ? whole_change(change) : real_change(change));
 }
 
 static json_t *rows_of(const struct difference *difference, enum section section)
@@ -61,15 +67,10 @@ static json_t *rows_of(const struct difference *difference, enum section section
         put(row, "presence", text(presences[changed->presence]));
         put(row, "parts",
             json_pack("{s:o,s:o}", "a", whole(changed->parts[0]), "b", whole(changed->parts[1])));
-        put(row, section == SECTION_FUNCTIONS ? "share" : "load",
-            real_change(&changed->changes[MEASURE_LOAD]));
-        if (section != SECTION_FUNCTIONS)
-            put(row, section == SECTION_TASKS ? "switch_rate_hz" : "rate_hz",
-                real_change(&changed->changes[MEASURE_RATE]));
-        if (section == SECTION_INTERRUPTS) {
-            put(row, "self_cycles", durations(&changed->changes[MEASURE_MEAN], cycle_change));
-            put(row, "self_seconds", durations(&changed->changes[MEASURE_MEAN_SECONDS], real_change));
-        }
+        if (section == SECTION_FUNCTIONS)
+            put(row, "share", real_change(&changed->changes[MEASURE_LOAD]));
+        for (size_t i = 0; section != SECTION_FUNCTIONS && i < rows->measures.count; i++)
+            put_change(row, rows->measures.items[i], &changed->changes[i]);
     }
     return array;
 }

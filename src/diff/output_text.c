@@ -1,5 +1,5 @@
 #include "probe/base/text.h"
-#include "src/diff/output.h"
+#include "src/diff/difference.h"
 #include "src/format/format.h"
 #include "src/format/text_table.h"
 #include "src/query/derived.h"
@@ -9,15 +9,19 @@
 #include <string.h>
 
 enum {
-    FUNCTION_ROWS = 40 /* past these, only changes beyond noise are shown */
+    FUNCTION_ROWS = 40, /* past these, only changes beyond noise are shown */
+    LEADING_ROWS = 12,
+    LEADING_NAME_WIDTH = 32,
+    LEADING_FIGURES_WIDTH = 62,
 };
 
 struct page {
     FILE *to;
     struct format_style style;
     bool in_seconds;
+    bool shows_all; /* also the lesser figures that have not changed */
     struct text_table *table;
-    size_t tested, beyond_noise;
+    size_t tested, beyond_noise, left_out;
 };
 
 /* One decimal would show most interrupts' changes as 0.0%. */
@@ -31,19 +35,20 @@ static struct formatted format_share(struct figure share, struct format_style st
     return result;
 }
 
-static struct formatted format_measure(const struct page *page, enum measure measure, struct figure figure)
+static struct formatted format_measure(const struct page *page, struct measure measure, struct figure figure)
 {
-    if (measure == MEASURE_LOAD)
+    if (measure.metric->unit == METRIC_SHARE)
         return format_share(figure, page->style);
-    if (measure == MEASURE_RATE)
+    if (measure.metric->unit == METRIC_COUNT)
+        return format_whole(figure, page->style);
+    if (measure.metric->unit == METRIC_RATE)
         return format_rate(figure, page->style);
-    return format_duration((struct duration){figure.value,
-                                             measure >= MEASURE_MEAN_SECONDS ? figure.value : -1,
-                                             figure.certainty, 0},
-                           page->style);
+    return format_duration(
+        (struct duration){figure.value, measure.in_seconds ? figure.value : -1, figure.certainty, 0},
+        page->style);
 }
 
-static void add_difference(const struct page *page, enum measure measure, const struct change *change)
+static void add_difference(const struct page *page, struct measure measure, const struct change *change)
 {
     const struct figure difference = change->difference;
     const struct formatted size = format_measure(page, measure, exactly(fabs(difference.value)));
@@ -56,24 +61,33 @@ static void add_difference(const struct page *page, enum measure measure, const 
     text_table_add(page->table, change->significance ? cell : "-");
 }
 
+/* "UP 15%", or only "UP". */
+static struct formatted format_direction(const struct change *change, bool with_size)
+{
+    const double size = fabs(change->difference.value), before = change->before.value;
+    struct formatted words;
+    const int used =
+        snprintf(words.text, sizeof words.text, "%s", change->difference.value > 0 ? "UP" : "DOWN");
+    if (with_size && before > 0)
+        snprintf(words.text + used, sizeof words.text - (size_t)used, " %.*f%%", size < before / 10,
+                 size / before * 100);
+    return words;
+}
+
 static void add_verdict(const struct page *page, const struct change *change, enum presence presence)
 {
     const char *status = presence == PRESENCE_NEW ? "new" : presence == PRESENCE_GONE ? "gone" : "";
-    char verdict[32] = "", cell[48];
+    char verdict[40] = "", cell[48];
     if (change->significance == CHANGE_WITHIN_NOISE)
         snprintf(verdict, sizeof verdict, "noise");
-    else if (change->significance == CHANGE_BEYOND_NOISE && !*status && change->before.value > 0)
-        snprintf(verdict, sizeof verdict, "%s %.*f%%", change->difference.value > 0 ? "UP" : "DOWN",
-                 fabs(change->difference.value) < change->before.value / 10,
-                 fabs(change->difference.value) / change->before.value * 100);
     else if (change->significance == CHANGE_BEYOND_NOISE)
-        snprintf(verdict, sizeof verdict, "%s", change->difference.value > 0 ? "UP" : "DOWN");
+        snprintf(verdict, sizeof verdict, "%s", format_direction(change, !*status).text);
     else if (change->significance == CHANGE_MAYBE_LOSS)
         snprintf(verdict, sizeof verdict, "change or loss");
     else if (figure_lacks_error(change->before) || figure_lacks_error(change->after))
         snprintf(verdict, sizeof verdict, "error unknown");
     else if (change->difference.certainty)
-        snprintf(verdict, sizeof verdict, "too few runs");
+        snprintf(verdict, sizeof verdict, change->has_few_runs ? "too few runs" : "not tested");
     snprintf(cell, sizeof cell, "%s%s%s", verdict, *verdict && *status ? ", " : "", status);
     text_table_add(page->table, cell);
 }
@@ -83,7 +97,7 @@ static bool is_blank(const struct change *change)
     return !change->before.certainty && !change->after.certainty;
 }
 
-static void add_change(struct page *page, enum measure measure, const struct change *change,
+static void add_change(struct page *page, struct measure measure, const struct change *change,
                        enum presence presence)
 {
     text_table_add(page->table, format_measure(page, measure, change->before).text);
@@ -92,6 +106,72 @@ static void add_change(struct page *page, enum measure measure, const struct cha
     add_verdict(page, change, presence);
     page->tested += change->significance != CHANGE_UNTESTED;
     page->beyond_noise += change->significance == CHANGE_BEYOND_NOISE;
+}
+
+static const char *label_of(const struct metric *metric)
+{
+    return metric->alias && metric->quantity == QUANTITY_SELF ? metric->alias : metric->name;
+}
+
+/* Whether the wall times equal the self times on both sides, as they do where nothing preempts. */
+static bool is_never_preempted(const struct measures *measures, const struct changed_row *row)
+{
+    const struct change *means[QUANTITY_END] = {0};
+    for (size_t i = 0; i < measures->count; i++)
+        if (measures->items[i].metric->statistic == STATISTIC_MEAN && !measures->items[i].in_seconds)
+            means[measures->items[i].metric->quantity] = &row->changes[i];
+    const struct change *self = means[QUANTITY_SELF], *wall = means[QUANTITY_WALL];
+    return self && wall && self->before.certainty && self->after.certainty &&
+           self->before.value == wall->before.value && self->after.value == wall->after.value;
+}
+
+/* The text has a duration in only one unit, and leaves out figures that repeat others. */
+static bool is_in_text(const struct page *page, const struct measures *measures,
+                       const struct changed_row *row, size_t index)
+{
+    const struct measure measure = measures->items[index];
+    if (is_blank(&row->changes[index]) ||
+        (measure.metric->unit == METRIC_DURATION && measure.in_seconds != page->in_seconds))
+        return index == MEASURE_LOAD;
+    return page->shows_all || measure.metric->quantity != QUANTITY_WALL || !is_never_preempted(measures, row);
+}
+
+static bool is_main_figure(const struct metric_table *table, const struct metric *wanted)
+{
+    const char *names = table->diff;
+    for (const struct metric *metric; (metric = metric_next(table, &names));)
+        if (metric == wanted)
+            return true;
+    return false;
+}
+
+/* As in "load UP 15%, mean UP 15%, 4 more". Empty if no figure of the row has changed beyond its noise. */
+static void list_changes(const struct page *page, const struct measures *measures,
+                         const struct changed_row *row, char *words, size_t size)
+{
+    size_t used = 0, more = 0;
+    words[0] = '\0';
+    /* The main figures come first. */
+    for (size_t turn = 0; turn < 2 * measures->count; turn++) {
+        const size_t i = turn % measures->count;
+        const struct metric *metric = measures->items[i].metric;
+        const bool is_main = !measures->table || is_main_figure(measures->table, metric);
+        if (is_main != (turn == i) || row->changes[i].significance != CHANGE_BEYOND_NOISE ||
+            !is_in_text(page, measures, row, i))
+            continue;
+        char one[96];
+        const size_t length = (size_t)snprintf(one, sizeof one, "%s%s %s", used ? ", " : "",
+                                               measures->table ? label_of(metric) : "share",
+                                               format_direction(&row->changes[i], true).text);
+        if (more || used + length + strlen(", 99 more") >= size)
+            more++;
+        else
+            used += (size_t)snprintf(words + used, size - used, "%s", one);
+    }
+    if (more)
+        snprintf(words + used, size - used, ", %zu more", more);
+    if (used && (row->presence == PRESENCE_NEW || row->presence == PRESENCE_GONE))
+        snprintf(words, size, "%s", row->presence == PRESENCE_NEW ? "new" : "gone");
 }
 
 static void add_name(const struct page *page, const struct changed_row *row)
@@ -112,16 +192,41 @@ static void finish_table(const struct page *page, const char *title)
 
 #define CHANGE_HEADINGS "A", "B", "CHANGE", "NOISE", "<VERDICT"
 
+/* A line for each interrupt, task and function that has changed, so that nobody need search the tables. */
+static void print_changes(struct page *page, const struct difference *difference)
+{
+    static const char *const headings[] = {"<NAME", "<FIGURES", NULL};
+    size_t count = 0;
+    for (const struct changed_rows *rows = difference->sections; rows < difference->sections + SECTION_COUNT;
+         rows++) {
+        for (size_t i = 0, shown = 0; i < rows->count; i++) {
+            char name[LEADING_NAME_WIDTH + 1], words[LEADING_FIGURES_WIDTH + 1];
+            list_changes(page, &rows->measures, &rows->rows[i], words, sizeof words);
+            if (!words[0] || shown++ > LEADING_ROWS)
+                continue;
+            page->table = count++ ? page->table : text_table_new(headings);
+            text_copy(name, sizeof name - strlen("..."), rows->rows[i].name);
+            if (strcmp(name, rows->rows[i].name) != 0)
+                memcpy(name + strlen(name), "...", sizeof "...");
+            text_table_add(page->table, shown > LEADING_ROWS ? "(more below)" : name);
+            text_table_add(page->table, shown > LEADING_ROWS ? "" : words);
+        }
+    }
+    if (count)
+        finish_table(page, "Changed by more than noise");
+}
+
 static void print_whole(struct page *page, const struct difference *difference)
 {
     static const char *const headings[] = {"<FIGURE", CHANGE_HEADINGS, NULL};
     const struct {
         const char *name;
-        enum measure measure;
+        const char *like; /* the metric of tasks that has the same unit */
         const struct change *change;
-    } rows[] = {{"cpu load", MEASURE_LOAD, &difference->cpu_load},
-                {"irq load", MEASURE_LOAD, &difference->interrupt_load},
-                {"switches", MEASURE_RATE, &difference->switch_rate},
+    } rows[] = {{"cpu load", "load", &difference->cpu_load},
+                {"irq load", "load", &difference->interrupt_load},
+                {"sleep", "load", &difference->sleep_load},
+                {"switches", "rate", &difference->switch_rate},
                 {0}};
     page->table = NULL;
     for (size_t i = 0; rows[i].name; i++) {
@@ -129,7 +234,8 @@ static void print_whole(struct page *page, const struct difference *difference)
             continue;
         page->table = page->table ? page->table : text_table_new(headings);
         text_table_add(page->table, rows[i].name);
-        add_change(page, rows[i].measure, rows[i].change, PRESENCE_BOTH);
+        add_change(page, (struct measure){metric_named(&task_metrics, rows[i].like), false}, rows[i].change,
+                   PRESENCE_BOTH);
     }
     if (page->table)
         finish_table(page, "Whole");
@@ -138,21 +244,26 @@ static void print_whole(struct page *page, const struct difference *difference)
 static void print_contexts(struct page *page, const struct changed_rows *rows, const char *title)
 {
     static const char *const headings[] = {"<NAME", "<FIGURE", CHANGE_HEADINGS, NULL};
-    static const char *const labels[] = {"load", "rate", "mean", "p50", "p99", "max"};
+    const struct measures *measures = &rows->measures;
     page->table = text_table_new(headings);
     for (const struct changed_row *row = rows->rows; row < rows->rows + rows->count; row++) {
-        for (enum measure label = MEASURE_LOAD; label <= MEASURE_MAX; label++) {
-            const enum measure measure =
-                label >= MEASURE_MEAN && page->in_seconds ? label + DURATION_MEASURES : label;
-            const bool first = label == MEASURE_LOAD;
-            if (!first && is_blank(&row->changes[measure]))
+        for (size_t i = 0; i < measures->count; i++) {
+            const struct measure measure = measures->items[i];
+            const struct change *change = &row->changes[i];
+            if (!is_in_text(page, measures, row, i))
                 continue;
-            if (first)
+            if (!page->shows_all && change->significance != CHANGE_BEYOND_NOISE &&
+                !is_main_figure(measures->table, measure.metric)) {
+                page->tested += change->significance != CHANGE_UNTESTED;
+                page->left_out++;
+                continue;
+            }
+            if (i == MEASURE_LOAD)
                 add_name(page, row);
             else
                 text_table_add(page->table, "");
-            text_table_add(page->table, labels[label]);
-            add_change(page, measure, &row->changes[measure], first ? row->presence : PRESENCE_BOTH);
+            text_table_add(page->table, label_of(measure.metric));
+            add_change(page, measure, change, i == MEASURE_LOAD ? row->presence : PRESENCE_BOTH);
         }
     }
     finish_table(page, title);
@@ -170,7 +281,7 @@ static void print_functions(struct page *page, const struct changed_rows *rows)
             left_out++;
             continue;
         }
-        add_change(page, MEASURE_LOAD, share, rows->rows[i].presence);
+        add_change(page, rows->measures.items[MEASURE_LOAD], share, rows->rows[i].presence);
         add_name(page, &rows->rows[i]);
     }
     finish_table(page, "Functions, by share of the time");
@@ -200,12 +311,15 @@ void diff_print_text(FILE *to, const struct difference *difference)
                         .style = {.ascii = !text_locale_is_utf8()},
                         .in_seconds = settings_get(&sides[0].snapshot->settings, SETTING_CLOCK_HZ, 0) &&
                                       settings_get(&sides[1].snapshot->settings, SETTING_CLOCK_HZ, 0)};
+    page.shows_all = !sides[0].selected.all;
     print_side(&page, 'A', sides[0].snapshot);
     print_side(&page, 'B', sides[1].snapshot);
+    print_changes(&page, difference);
     if (sides[0].selected.all)
         print_whole(&page, difference);
     if (sections[SECTION_INTERRUPTS].count)
-        print_contexts(&page, &sections[SECTION_INTERRUPTS], "Interrupts, with self times");
+        print_contexts(&page, &sections[SECTION_INTERRUPTS],
+                       "Interrupts (times are self times unless they say otherwise)");
     if (sections[SECTION_TASKS].count)
         print_contexts(&page, &sections[SECTION_TASKS], "Tasks");
     if (sections[SECTION_FUNCTIONS].count)
@@ -213,6 +327,10 @@ void diff_print_text(FILE *to, const struct difference *difference)
     fprintf(to,
             "\n%zu of %zu figures changed by more than their noise. By chance none does, %g times in 100.\n",
             page.beyond_noise, page.tested, CONFIDENCE * 100);
+    if (page.left_out)
+        fprintf(to,
+                "%zu lesser figures with no such change are left out. --only NAME and --json show them.\n",
+                page.left_out);
     for (size_t i = 0; i < difference->diagnostics.count; i++)
         if (difference->diagnostics.items[i].severity == SEVERITY_NOTE)
             fprintf(to, "%s\n", difference->diagnostics.items[i].message);

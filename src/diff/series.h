@@ -7,6 +7,9 @@
 #define STRETCH_LIMIT 512
 /* One figure in 16,000 lies further out, so that a pair with 150 figures has none 99 times in 100. */
 #define CHANCE_SIGMAS 4.0
+/* For the figures beyond loads, rates, shares and self times. One in 1,700,000 lies further out, so that
+ * hundreds of them add next to nothing to that chance. */
+#define STRICT_SIGMAS 5.0
 
 struct series {
     double sums[STRETCH_LIMIT];

@@ -13,10 +13,54 @@
 /* Each takes a pass over all samples, and the rest have under half a percent each. */
 #define APPORTIONED_FUNCTIONS 200
 
+struct measures measures_of(enum section section)
+{
+    const struct metric_table *table = section == SECTION_TASKS ? &task_metrics : &interrupt_metrics;
+    struct measures measures = {
+        section == SECTION_FUNCTIONS ? NULL : table, {{metric_named(table, "load"), false}}, 1};
+    for (const struct metric *metric = table->metrics;
+         measures.table && metric < table->metrics + table->count; metric++) {
+        if (metric->is_judged && metric != measures.items[MEASURE_LOAD].metric)
+            measures.items[measures.count++] = (struct measure){metric, false};
+        if (metric->is_judged && metric->unit == METRIC_DURATION)
+            measures.items[measures.count++] = (struct measure){metric, true};
+    }
+    return measures;
+}
+
 static struct entry *add_entry(struct entries *entries, char *name)
 {
-    entries->rows[entries->count] = (struct entry){.name = name, .parts = 1};
+    entries->rows[entries->count] = (struct entry){
+        .name = name, .parts = 1, .readings = must_calloc(entries->measures.count, sizeof(struct reading))};
     return &entries->rows[entries->count++];
+}
+
+static struct reading in_seconds(struct reading cycles, struct duration duration)
+{
+    const double scale = duration.cycles > 0 ? duration.seconds / duration.cycles : 0;
+    if (duration.seconds < 0 || !duration.certainty)
+        return (struct reading){0};
+    return (struct reading){duration_in_seconds(duration),
+                            cycles.margin * scale,
+                            cycles.down * scale,
+                            cycles.up * scale,
+                            cycles.unbounded,
+                            cycles.has_few_runs};
+}
+
+/* `data` is the struct of an interrupt's or a task's figures. */
+static void read_row(const struct entries *entries, const struct noise *noise, const void *data,
+                     uint16_t context, struct reading *readings)
+{
+    const struct metric_table *table = entries->measures.table;
+    const struct metric_row row = {&(struct metric_source){.figures = noise->figures}, 0, data, context};
+    for (size_t i = 0; i < entries->measures.count; i++) {
+        const struct measure *measure = &entries->measures.items[i];
+        readings[i] =
+            measure->in_seconds
+                ? in_seconds(readings[i - 1], metric_duration(metric_get(table, measure->metric, &row)))
+                : noise_read_metric(noise, table, measure->metric, &row);
+    }
 }
 
 static struct figure nothing_like(struct figure figure)
@@ -38,10 +82,10 @@ static void collect_interrupts(struct entries *entries, const struct side *side,
         struct entry *entry = add_entry(entries, without_clone_suffix(name));
         entry->number = row->number;
         entry->named = firmware_handler(firmware, row->number, row->handler).name;
-        noise_read_interrupt(noise, row, entry->readings);
+        read_row(entries, noise, row, row->number, entry->readings);
     }
     const struct interrupt_figures absent = derived_absent_interrupt(total);
-    noise_read_interrupt(noise, &absent, entries->absent.readings);
+    read_row(entries, noise, &absent, CONTEXT_UNKNOWN, entries->absent.readings);
 }
 
 static void collect_tasks(struct entries *entries, const struct side *side, const struct noise *noise)
@@ -52,16 +96,16 @@ static void collect_tasks(struct entries *entries, const struct side *side, cons
     for (const struct task_figures *row = total->tasks; row < total->tasks + total->task_count; row++) {
         struct name_buffer buffer;
         if (side->selected.contexts[row->context])
-            noise_read_task(
-                noise, row,
-                add_entry(entries, must_strdup(name_context(firmware, total, row->context, &buffer)))
-                    ->readings);
+            read_row(entries, noise, row, row->context,
+                     add_entry(entries, must_strdup(name_context(firmware, total, row->context, &buffer)))
+                         ->readings);
     }
     if (total->task_count)
-        noise_read_task(noise,
-                        &(struct task_figures){.load = nothing_like(total->tasks[0].load),
-                                               .switch_rate = nothing_like(total->switch_rate)},
-                        entries->absent.readings);
+        read_row(entries, noise,
+                 &(struct task_figures){.load = nothing_like(total->tasks[0].load),
+                                        .switch_rate = nothing_like(total->switch_rate),
+                                        .switches = nothing_like(total->switches)},
+                 CONTEXT_UNKNOWN, entries->absent.readings);
 }
 
 /* Neither a copy's suffix nor the label of an earlier build means the same in another capture. */
@@ -97,10 +141,10 @@ static int by_name(const void *left, const void *right)
     return order ? order : a->number - b->number;
 }
 
-/* Namesakes often run together, so their margins add up in full. */
-static void absorb(struct entry *sum, const struct entry *part)
+/* Namesakes often run together, so their margins add up in full. Their durations do not add up. */
+static void absorb(const struct measures *measures, struct entry *sum, const struct entry *part)
 {
-    for (size_t measure = MEASURE_LOAD; measure <= MEASURE_RATE; measure++) {
+    for (size_t measure = 0; measure < measures->count; measure++) {
         struct reading *into = &sum->readings[measure];
         const struct reading *from = &part->readings[measure];
         into->figure = derived_sum(into->figure, from->figure);
@@ -108,16 +152,20 @@ static void absorb(struct entry *sum, const struct entry *part)
         into->unbounded |= from->unbounded;
         into->down += from->down;
         into->up += from->up;
+        if (measures->items[measure].metric->unit == METRIC_DURATION)
+            *into = (struct reading){0};
     }
     sum->apportioned = (struct reading){0};
     sum->parts++;
     free(part->context);
     free(part->name);
+    free(part->readings);
 }
 
 struct entries side_collect(const struct side *side, const struct noise *noise, enum section section)
 {
-    struct entries entries = {0};
+    struct entries entries = {.measures = measures_of(section)};
+    entries.absent.readings = must_calloc(entries.measures.count, sizeof(struct reading));
     if (section == SECTION_INTERRUPTS)
         collect_interrupts(&entries, side, noise);
     else if (section == SECTION_TASKS)
@@ -131,7 +179,7 @@ struct entries side_collect(const struct side *side, const struct noise *noise, 
     size_t kept = 0;
     for (size_t i = 0; i < entries.count; i++) {
         if (kept && strcmp(entries.rows[kept - 1].name, entries.rows[i].name) == 0)
-            absorb(&entries.rows[kept - 1], &entries.rows[i]);
+            absorb(&entries.measures, &entries.rows[kept - 1], &entries.rows[i]);
         else
             entries.rows[kept++] = entries.rows[i];
     }
@@ -144,7 +192,9 @@ void entries_free(const struct entries *entries)
     for (size_t i = 0; i < entries->count; i++) {
         free(entries->rows[i].name);
         free(entries->rows[i].context);
+        free(entries->rows[i].readings);
     }
+    free(entries->absent.readings);
     free(entries->rows);
 }
 

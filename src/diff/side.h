@@ -12,6 +12,22 @@ enum section {
     SECTION_COUNT
 };
 
+/* One thing that the rows of a section are compared by. A duration is two: in cycles, and then in seconds. */
+struct measure {
+    const struct metric *metric;
+    bool in_seconds;
+};
+
+#define MEASURE_LOAD 0 /* the first in every section; of a function, its share */
+
+struct measures {
+    const struct metric_table *table; /* NULL for functions */
+    struct measure items[2 * METRIC_LIMIT];
+    size_t count;
+};
+
+struct measures measures_of(enum section section);
+
 struct side {
     const struct snapshot *snapshot;
     struct image_store *store;
@@ -23,11 +39,11 @@ struct side {
 bool sides_select(const struct selection *selection, struct side sides[2], struct error *error);
 
 struct entry {
-    char *name;      /* raw text */
-    uint16_t number; /* of an interrupt */
-    size_t parts;    /* the namesakes and copies that it sums */
-    bool named;      /* by the firmware, so that the name may be trusted across builds */
-    struct reading readings[MEASURE_COUNT];
+    char *name;               /* raw text */
+    uint16_t number;          /* of an interrupt */
+    size_t parts;             /* the namesakes and copies that it sums */
+    bool named;               /* by the firmware, so that the name may be trusted across builds */
+    struct reading *readings; /* one for each measure */
     /* Of a function: its share by apportion.h, and the name and the load of its main context. */
     struct reading apportioned, context_load;
     char *context;
@@ -36,6 +52,7 @@ struct entry {
 struct entries {
     struct entry *rows; /* in order of name, then of number */
     size_t count;
+    struct measures measures;
     struct entry absent; /* what a row that it lacks reads as: nothing, if it measures such rows at all */
 };
 

@@ -4,12 +4,16 @@
 #include "src/snapshot/histogram.h"
 #include "src/snapshot/sample_table.h"
 
+#include <math.h>
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     SERIES_LIMIT = 16384, /* 64 MiB */
-    FIRST_WIDTH = 16,     /* cycles */
+    /* Random periods fill hundreds of buckets each, and must not crowd out the self times and samples. */
+    EXTRA_BUCKET_LIMIT = 4096,
+    FIRST_WIDTH = 16, /* cycles */
 };
 
 struct kept_series {
@@ -25,8 +29,12 @@ struct stretches {
     uint64_t start, width;
     uint64_t now;   /* cycles since the start; or windows */
     size_t current; /* the stretch that holds `now` */
-    struct kept_series *all[SERIES_LIMIT];
-    size_t count;
+    struct kept_series *all[SERIES_LIMIT + EXTRA_BUCKET_LIMIT];
+    size_t count, extra_buckets; /* the second are of wall times and periods, and part of the first */
+    struct length_series *lengths[QUANTITY_END][CONTEXT_COUNT];
+    uint64_t since[CONTEXT_COUNT]; /* 1 more than the time of the last entry, or switch away; 0 if unknown */
+    uint64_t slice;                /* cycles that the current task has run */
+    bool slice_is_whole;
     struct kept_series *sums[SUM_COUNT][CONTEXT_COUNT + 1]; /* the last is for CONTEXT_ANY */
     void *tree;                                             /* of buckets and of samples */
 };
@@ -37,9 +45,9 @@ static int by_key(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static uint64_t key_of_bucket(uint16_t interrupt, unsigned bucket)
+static uint64_t key_of_bucket(enum quantity quantity, uint16_t interrupt, unsigned bucket)
 {
-    return sample_key(bucket, interrupt, 0);
+    return sample_key(bucket, interrupt, (uint16_t)quantity);
 }
 
 static uint64_t key_of_samples(uint32_t address, uint16_t image)
@@ -56,7 +64,7 @@ static struct kept_series *find(const struct stretches *stretches, uint64_t key)
 /* NULL past the limit. */
 static struct kept_series *new_series(struct stretches *stretches)
 {
-    stretches->overflowed |= stretches->count == SERIES_LIMIT;
+    stretches->overflowed |= stretches->count - stretches->extra_buckets == SERIES_LIMIT;
     if (stretches->overflowed)
         return NULL;
     return stretches->all[stretches->count++] = must_calloc(1, sizeof(struct kept_series));
@@ -82,6 +90,46 @@ static void add_under_key(struct stretches *stretches, uint64_t key, double amou
         kept->series.sums[stretches->current] += amount;
 }
 
+static void add_length(struct stretches *stretches, enum quantity quantity, uint16_t context, uint64_t cycles)
+{
+    struct length_series **slot = &stretches->lengths[quantity][context];
+    if (!*slot) {
+        *slot = must_calloc(1, sizeof **slot);
+        (*slot)->has_buckets = context < EXCEPTION_COUNT;
+    }
+    struct length_series *lengths = *slot;
+    const size_t at = stretches->current;
+    const double length = (double)cycles;
+    lengths->least.sums[at] = lengths->count.sums[at] > 0 ? fmin(lengths->least.sums[at], length) : length;
+    lengths->most.sums[at] = fmax(lengths->most.sums[at], length);
+    lengths->total.sums[at] += length;
+    lengths->count.sums[at]++;
+
+    const uint64_t key = key_of_bucket(quantity, context, histogram_bucket(cycles));
+    const size_t before = stretches->count;
+    if (quantity != QUANTITY_SELF && stretches->extra_buckets == EXTRA_BUCKET_LIMIT && !find(stretches, key))
+        lengths->has_buckets = false;
+    if (lengths->has_buckets)
+        add_under_key(stretches, key, 1);
+    stretches->extra_buckets += quantity == QUANTITY_SELF ? 0 : stretches->count - before;
+}
+
+static void fold_lengths(struct length_series *lengths)
+{
+    double *least = lengths->least.sums, *most = lengths->most.sums;
+    const double *count = lengths->count.sums;
+    /* series_fold() adds up each pair, so the first of the two gets the extreme and the second 0. */
+    for (size_t i = 0; i < STRETCH_LIMIT; i += 2) {
+        least[i] = count[i] > 0 && count[i + 1] > 0 ? fmin(least[i], least[i + 1]) : least[i] + least[i + 1];
+        most[i] = fmax(most[i], most[i + 1]);
+        least[i + 1] = most[i + 1] = 0;
+    }
+    series_fold(&lengths->count);
+    series_fold(&lengths->total);
+    series_fold(&lengths->least);
+    series_fold(&lengths->most);
+}
+
 static void pass_time(struct stretches *stretches, uint64_t until)
 {
     const uint16_t running = activity_running(&stretches->activity);
@@ -91,12 +139,17 @@ static void pass_time(struct stretches *stretches, uint64_t until)
         add(stretches, SUM_CYCLES, running, (double)cycles);
         if (running != CONTEXT_UNKNOWN)
             add(stretches, SUM_CYCLES, CONTEXT_ANY, (double)cycles);
+        stretches->slice += running == stretches->activity.task ? cycles : 0;
         stretches->now += cycles;
         stretches->current += cycles == room;
         if (stretches->current < STRETCH_LIMIT)
             continue;
         for (size_t i = 0; i < stretches->count; i++)
             series_fold(&stretches->all[i]->series);
+        for (size_t quantity = QUANTITY_SELF; quantity < QUANTITY_END; quantity++)
+            for (size_t context = 0; context < CONTEXT_COUNT; context++)
+                if (stretches->lengths[quantity][context])
+                    fold_lengths(stretches->lengths[quantity][context]);
         stretches->width *= 2;
         stretches->current /= 2;
     }
@@ -111,16 +164,48 @@ static void add_samples(struct stretches *stretches, struct image_store *store, 
     add_under_key(stretches, key_of_samples(function ? function->address : address, image), count);
 }
 
+/* Ends a period or a time away, if its beginning is known. */
+static void add_since(struct stretches *stretches, enum quantity quantity, const struct step *step)
+{
+    const uint64_t since = stretches->since[step->context];
+    add(stretches, SUM_ENTRIES, step->context, 1);
+    if (since && step->time >= since && !(step->detail & STEP_LATE))
+        add_length(stretches, quantity, step->context, step->time - (since - 1));
+}
+
+static void take_switch(struct stretches *stretches, const struct step *step)
+{
+    const bool was_seen = step->detail & STEP_MEASURED;
+    if (!was_seen) {
+        memset(&stretches->since[CONTEXT_OTHER_TASKS], 0,
+               (CONTEXT_COUNT - CONTEXT_OTHER_TASKS) * sizeof(uint64_t));
+    } else {
+        if (stretches->slice_is_whole)
+            add_length(stretches, QUANTITY_SLICE, stretches->activity.task, stretches->slice);
+        add_since(stretches, QUANTITY_AWAY, step);
+        stretches->since[stretches->activity.task] = step->time + 1;
+    }
+    stretches->slice = 0;
+    stretches->slice_is_whole = was_seen && stretches->activity.thread_known;
+}
+
 static void take_step(struct stretches *stretches, const struct step *step)
 {
-    const bool measured = step->detail & STEP_MEASURED;
+    const struct activity *activity = &stretches->activity;
+    const bool is_late = (step->kind == STEP_ENTER || step->kind == STEP_EXIT) && step->detail & STEP_LATE;
     pass_time(stretches, step->time - MIN_OF(stretches->start, step->time));
-    if (step->kind == STEP_ENTER || (step->kind == STEP_TASK && measured)) {
-        add(stretches, SUM_ENTRIES, step->context, 1);
-    } else if (step->kind == STEP_EXIT && measured) {
-        add(stretches, SUM_RUNS, step->context, 1);
-        add(stretches, SUM_SELF, step->context, step->value);
-        add_under_key(stretches, key_of_bucket(step->context, histogram_bucket(step->value)), 1);
+    stretches->slice_is_whole &= !is_late && step->kind != STEP_LOSS;
+    if (step->kind == STEP_ENTER) {
+        add_since(stretches, QUANTITY_PERIOD, step);
+        stretches->since[step->context] = is_late ? 0 : step->time + 1;
+    } else if (step->kind == STEP_TASK) {
+        take_switch(stretches, step);
+    } else if (step->kind == STEP_EXIT && step->detail & STEP_MEASURED && activity->depth) {
+        add_length(stretches, QUANTITY_SELF, step->context, step->value);
+        add_length(stretches, QUANTITY_WALL, step->context,
+                   step->time - activity->runs[activity->depth - 1].since);
+    } else if (step->kind == STEP_LOSS) {
+        memset(stretches->since, 0, sizeof stretches->since);
     } else if (step->kind == STEP_SAMPLE) {
         add_samples(stretches, stretches->namer.store, step->value, stretches->image, 1);
     }
@@ -186,6 +271,9 @@ void stretches_free(struct stretches *stretches)
         tdelete(stretches->all[i], &stretches->tree, by_key);
         free(stretches->all[i]);
     }
+    for (size_t quantity = QUANTITY_SELF; stretches && quantity < QUANTITY_END; quantity++)
+        for (size_t context = 0; context < CONTEXT_COUNT; context++)
+            free(stretches->lengths[quantity][context]);
     free(stretches);
 }
 
@@ -204,9 +292,16 @@ const struct series *stretches_sum(const struct stretches *stretches, enum stret
     return series_of(stretches->sums[sum][MIN_OF(context, CONTEXT_COUNT)]);
 }
 
-const struct series *stretches_bucket(const struct stretches *stretches, uint16_t interrupt, unsigned bucket)
+const struct length_series *stretches_lengths(const struct stretches *stretches, enum quantity quantity,
+                                              uint16_t context)
 {
-    return series_of(find(stretches, key_of_bucket(interrupt, bucket)));
+    return stretches->lengths[quantity][context];
+}
+
+const struct series *stretches_bucket(const struct stretches *stretches, enum quantity quantity,
+                                      uint16_t interrupt, unsigned bucket)
+{
+    return series_of(find(stretches, key_of_bucket(quantity, interrupt, bucket)));
 }
 
 const struct series *stretches_samples(const struct stretches *stretches, uint32_t address, uint16_t image)

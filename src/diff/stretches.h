@@ -4,14 +4,21 @@
 
 #include "src/diff/series.h"
 #include "src/pipeline/pipeline.h"
+#include "src/query/metrics.h"
 
 enum stretch_sum {
     SUM_CYCLES,  /* by context; with CONTEXT_ANY, of all that are known */
     SUM_ENTRIES, /* by context: to an interrupt, or switches to a task */
-    SUM_RUNS,    /* by interrupt: those that were measured */
-    SUM_SELF,    /* by interrupt: their self time */
     SUM_SAMPLES, /* with CONTEXT_ANY */
     SUM_COUNT
+};
+
+/* The whole self times, wall times or periods of an interrupt, or slices or times away of a task. Each
+ * counts in the stretch in which it ended. */
+struct length_series {
+    struct series count, total;
+    struct series least, most; /* in cycles; 0 where `count` is */
+    bool has_buckets;          /* stretches_bucket() has all of them */
 };
 
 struct stretches;
@@ -31,8 +38,11 @@ void stretches_free(struct stretches *stretches);
 /* False if no time passed, or if there were too many series to keep. */
 bool stretches_are_whole(const struct stretches *stretches);
 const struct series *stretches_sum(const struct stretches *stretches, enum stretch_sum sum, uint16_t context);
-/* The runs whose self time is in that bucket of a histogram. */
-const struct series *stretches_bucket(const struct stretches *stretches, uint16_t interrupt, unsigned bucket);
+const struct length_series *stretches_lengths(const struct stretches *stretches, enum quantity quantity,
+                                              uint16_t context);
+/* How many of those lengths are in a bucket of a histogram. */
+const struct series *stretches_bucket(const struct stretches *stretches, enum quantity quantity,
+                                      uint16_t interrupt, unsigned bucket);
 /* The samples in the function that starts at the address, or at one that no function holds. */
 const struct series *stretches_samples(const struct stretches *stretches, uint32_t address, uint16_t image);
 

@@ -171,7 +171,7 @@ static const struct metric tasks[] = {
      .help = "rate of switches", .shows_error = true, .screen = {3, 5, .title = "SWITCHES"}, JUDGED(RATE)},
     {TOTAL(slice)},
     {PART(slice, min), .help = "shortest slice"},
-    {PART(slice, mean), .csv = "slice_mean_cycles", TIME_COLUMN("MEAN SLICE", 6), .help = "mean slice"},
+    {JUDGED_PART(slice, mean, SLICE, MEAN), TIME_COLUMN("MEAN SLICE", 6), .help = "mean slice"},
     {PART(slice, p50)},
     {PART(slice, p99)},
     {JUDGED_PART(slice, max, SLICE, MAX), TIME_COLUMN("LONGEST", 4), .help = "longest slice", .alias = "slice"},

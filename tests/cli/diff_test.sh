@@ -27,16 +27,38 @@ test_the_figures_are_the_truth_and_the_largest_change_is_first() {
     expect_json '[.format, .b.cycles]' "[1,$(jq .cycles b.json)]"
 }
 
+test_every_figure_that_check_knows_is_compared() {
+    two_seeds --cycles 9000000
+    run 0 check --help
+    local interrupt task
+    interrupt=$(sed -n '/^  interrupts/,/^  tasks/p' out | sed '$d; s/interrupts//' | tr -d ,)
+    task=$(sed -n 's/^  tasks//p' out | tr -d ,)
+    run 0 diff "${READ[@]}" a.bin b.bin "$ELF" --only TIM2_IRQHandler --only control_task
+    expect_no_match out '.{101}'
+    expect_equal "$(($(wc -w <<<"$interrupt") >= 19 && $(wc -w <<<"$task") >= 6))" 1
+    for figure in $interrupt $task; do
+        expect_match out " $figure(\.max)? +[~≥]?[0-9]"
+    done
+
+    # shellcheck disable=SC2016 # jq's variables
+    local picked='[.interrupts, .tasks | sort_by(.name)[] | .count, .switches, .jitter_cycles, .longest_away_cycles,
+        (.self_cycles, .wall_cycles, .period_cycles | .min, .mean, .p50, .p99, .max), .slice_cycles.mean, .slice_cycles.max | values'
+    run 0 report --json "${READ[@]}" b.bin "$ELF"
+    jq -c "$picked]" out >want
+    run 0 diff --json "${READ[@]}" a.bin b.bin "$ELF"
+    expect_json "$picked | .b]" "$(<want)"
+}
+
 test_seeds_of_one_scenario_differ_only_within_noise() {
     local seed
     two_seeds
     for seed in {2..9}; do
         make_trace --elf "$ELF" --seed "$seed" --cycles $((seed * 3000000)) >b.bin
         run 0 diff --json "${READ[@]}" a.bin b.bin "$ELF"
-        expect_json "$VERDICTS | [length, all]" '[56,true]'
+        expect_json "$VERDICTS | [length, all]" '[177,true]'
     done
     run 0 diff "${READ[@]}" a.bin b.bin "$ELF"
-    expect_match out '^0 of 39 figures changed'
+    expect_match out '^0 of 99 figures changed'
     expect_no_match out '.{101}'
 }
 
@@ -62,8 +84,13 @@ test_a_handler_that_got_slower_is_beyond_noise() {
     arm-none-eabi-objcopy --redefine-sym TIM2_IRQHandler=ADC_IRQHandler --redefine-sym ADC_IRQHandler=TIM2_IRQHandler \
         "$ELF" swapped.elf
     run 0 diff --json "${READ[@]}" a.bin "$ELF" b.bin swapped.elf
-    expect_json "[.interrupts[], .functions[] | select(.name == \"ADC_IRQHandler\")] | $VERDICTS | [length, any]" '[11,false]'
+    expect_json "[.interrupts[], .functions[] | select(.name == \"ADC_IRQHandler\") | .load, .share, .count, .rate_hz,
+        .self_cycles, .self_seconds, .wall_cycles, .period_cycles.mean] | $VERDICTS | [length, any]" '[20,false]'
     expect_json "[.interrupts[2:][]] | $VERDICTS | all" true
+    run 0 diff "${READ[@]}" a.bin "$ELF" b.bin swapped.elf
+    expect_equal "$(sed -n 4p out)" 'Changed by more than noise'
+    expect_match out '^  ADC_IRQHandler +load UP [0-9]+%, rate DOWN [0-9]+%, .* [0-9]+ more$'
+    expect_no_match out '.{101}'
 }
 
 test_rows_are_new_gone_or_summed_and_odd_names_stay_text() {

@@ -1,6 +1,6 @@
 #include "tests/fuzz/reports.h"
 
-#include "src/diff/output.h"
+#include "src/diff/difference.h"
 #include "src/report/report.h"
 #include "tests/fuzz/fuzz.h"
 

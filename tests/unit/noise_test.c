@@ -1,4 +1,5 @@
 #include "src/diff/apportion.h"
+#include "src/diff/ranks.h"
 #include "tests/support/unit.h"
 
 #include <math.h>
@@ -62,16 +63,23 @@ static void a_change_is_not_taken_for_chance(void **state)
                     ROUNDS - 10, ROUNDS);
 }
 
+static struct reading read_interrupt(const struct noise *noise, const char *metric,
+                                     const struct interrupt_figures *row)
+{
+    return noise_read_metric(noise, &interrupt_metrics, metric_named(&interrupt_metrics, metric),
+                             &(struct metric_row){.data = row, .context = row->number});
+}
+
 static void a_figure_brings_its_own_error(void **state)
 {
     (void)state;
     const struct figures figures = {0};
     const struct noise noise = noise_of(&figures, NULL, NULL, &figures);
-    struct reading readings[MEASURE_COUNT];
-    noise_read_interrupt(&noise, &(struct interrupt_figures){.rate = {1000, FIGURE_ESTIMATE, 30}}, readings);
-    assert_float_equal(noise_between(readings[MEASURE_RATE], readings[MEASURE_RATE]), hypot(30, 30), 1e-3);
-    noise_read_interrupt(&noise, &(struct interrupt_figures){.rate = {1000, FIGURE_ESTIMATE, 0}}, readings);
-    assert_true(isnan(noise_between(readings[MEASURE_RATE], readings[MEASURE_RATE])));
+    struct reading rate =
+        read_interrupt(&noise, "rate", &(struct interrupt_figures){.rate = {1000, FIGURE_ESTIMATE, 30}});
+    assert_float_equal(noise_between(rate, rate), hypot(30, 30), 1e-3);
+    rate = read_interrupt(&noise, "rate", &(struct interrupt_figures){.rate = {1000, FIGURE_ESTIMATE, 0}});
+    assert_true(isnan(noise_between(rate, rate)));
 }
 
 /* The margin of a polled load of 20%, which in each window is `spread` above or below that, in long phases.
@@ -91,10 +99,9 @@ static double margin_of_polled(double spread)
     }
     row.load = (struct figure){0.2, FIGURE_ESTIMATE, 0.02};
     const struct noise noise = noise_of(&snapshot.window, NULL, windows, &snapshot.window);
-    struct reading readings[MEASURE_COUNT];
-    noise_read_interrupt(&noise, &row, readings);
+    const struct reading load = read_interrupt(&noise, "load", &row);
     stretches_free(windows);
-    return readings[MEASURE_LOAD].margin;
+    return load.margin;
 }
 
 static void polled_work_varies_as_its_windows_do(void **state)
@@ -102,6 +109,37 @@ static void polled_work_varies_as_its_windows_do(void **state)
     (void)state;
     assert_float_equal(margin_of_polled(0), 0.02, 0.001);
     assert_true(margin_of_polled(0.15) > 0.1);
+}
+
+/* The jitter of a timer whose entries come up to `delay` cycles late, and in `bursts` bursts 5000 late. */
+static struct interval draw_jitter(uint64_t *seed, uint32_t delay, unsigned bursts)
+{
+    static struct length_series series;
+    double least = INFINITY, most = 0;
+    const size_t first_burst = random_between(seed, 0, 99);
+    for (size_t i = 0; i < STRETCHES; i++) {
+        const bool in_burst =
+            i >= first_burst && (i - first_burst) / 40 < bursts && (i - first_burst) % 40 < 6;
+        const double late = in_burst ? 5000 : (double)random_between(seed, 0, delay);
+        series.count.sums[i] = 2;
+        least = fmin(least, series.least.sums[i] = 16000 - late);
+        most = fmax(most, series.most.sums[i] = 16000 + late);
+    }
+    return rank_interval(&(struct noise){.share_of_time = 0.5},
+                         &(struct distribution){.quantity = QUANTITY_PERIOD, .series = &series},
+                         STATISTIC_RANGE, most - least, STRICT_SIGMAS);
+}
+
+static void jitter_has_changed_only_if_it_often_has(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    for (int round = 0; round < ROUNDS; round++) {
+        const struct interval calm = draw_jitter(&seed, 400, 0);
+        assert_true(draw_jitter(&seed, 400, 0).low <= calm.high);
+        assert_true(draw_jitter(&seed, 400, 5).low <= calm.high);
+        assert_true(draw_jitter(&seed, 600, 0).low > calm.high);
+    }
 }
 
 /* By 4000 polls, of a function that has `share` of the time, in an interrupt that has `rest` besides. */
@@ -159,6 +197,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(chance_is_not_taken_for_a_change),
         cmocka_unit_test(a_change_is_not_taken_for_chance),
+        cmocka_unit_test(jitter_has_changed_only_if_it_often_has),
         cmocka_unit_test(polled_work_varies_as_its_windows_do),
         cmocka_unit_test(a_timed_load_shows_which_function_is_slower),
         cmocka_unit_test(a_figure_brings_its_own_error),
