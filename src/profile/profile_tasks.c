@@ -121,7 +121,7 @@ void profile_choose_task_source(struct profile *profile, const struct settings *
     profile->task_packet_id = id;
 }
 
-static void note_switch(struct profile *profile, uint16_t to, uint64_t time, bool is_late)
+static void note_switch(struct profile *profile, uint32_t id, uint16_t to, uint64_t time, bool is_late)
 {
     const size_t leaving = profile->task - CONTEXT_OTHER_TASKS, coming = to - CONTEXT_OTHER_TASKS;
     struct task_tally *tasks = profile->open->tasks;
@@ -133,12 +133,15 @@ static void note_switch(struct profile *profile, uint16_t to, uint64_t time, boo
     else
         tasks[leaving].untimed_slices += profile->slice_whole || profile->is_after_overflow;
 
-    const uint64_t back = is_late ? profile->late_from : time;
+    /* Idling began when the kernel wrote 0, though only a later event shows that it was idling. */
+    const bool idles = profile->null_task == NULL_TASK_IDLES_IN_PENDSV && !id;
+    const uint64_t back = idles ? profile->idle_since : is_late ? profile->late_from : time;
     const bool is_timed = profile->task_left[coming].era == profile->task_era;
     if (is_timed && back > left)
         tasks[coming].longest_away = MAX_OF(tasks[coming].longest_away, back - left);
     if (left <= profile->whole_since)
-        tasks[coming].first_absence = time - profile->whole_since;
+        tasks[coming].first_absence =
+            (idles ? MAX_OF(back, profile->whole_since) : time) - profile->whole_since;
     tasks[coming].untimed_absences += is_timed && (is_late || profile->task_left[coming].is_late);
     profile->task_left[leaving].time = time;
     profile->task_left[leaving].era = profile->task_era;
@@ -155,7 +158,7 @@ static void switch_task(struct profile *profile, uint32_t id, uint64_t time, boo
     profile_settle_task(profile, time);
     const uint16_t task = task_roster_context(&profile->roster, id);
     if (was_known)
-        note_switch(profile, task, time, is_late);
+        note_switch(profile, id, task, time, is_late);
     profile->task_id = id;
     profile->task = task;
     profile->slice_cycles = 0;

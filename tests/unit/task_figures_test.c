@@ -100,6 +100,8 @@ static void threadx_idle_is_a_task(void **state)
     assert_true(idle->is_idle);
     assert_false(thread->is_idle);
     assert_tells(idle->switches, 200, 0);
+    assert_tells(in_cycles(idle->away), 1070, 0);
+    assert_tells(in_cycles(thread->away), 8930, 0);
     assert_near(idle->load.value, 0.883, 0.002);
     assert_int_not_equal(replay.total->cpu_load.certainty, FIGURE_UNKNOWN);
     assert_near(replay.total->cpu_load.value, 0.117, 0.002);
