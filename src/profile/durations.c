@@ -156,6 +156,25 @@ void time_interrupt(struct interrupt_figures *row, const struct figures *figures
                        periods->max - histogram_min(periods));
 }
 
+/* `missed` is how many times away may be missing, besides one for each overflow. */
+static struct duration mean_absence(const struct basis *basis, const struct task_tally *task, double missed)
+{
+    const struct tally_sums *sums = &basis->span->sums;
+    const struct coverage coverage = {missed + (double)sums->losses.overflows, basis->gaps, false, 0,
+                                      basis->tick};
+    const struct duration mean = sketch(basis, coverage, task->absences).mean;
+    if (!mean.certainty || !sums->cycles || clock_stops(basis))
+        return duration_of(basis, 0, FIGURE_UNKNOWN, 0);
+    if (is_complete(coverage))
+        return mean;
+    /* A loss is likeliest to cut the longest, which may have had all the cycles that are not accounted for.
+     */
+    const double unaccounted = (double)sums->cycles - (double)task->resident - (double)task->absences.total;
+    const double error = fmax(mean.error, unaccounted / (double)task->absences.count + basis->tick);
+    return duration_of(basis, mean.cycles, error <= mean.cycles / 2 ? FIGURE_ESTIMATE : FIGURE_UNKNOWN,
+                       error);
+}
+
 void time_task(struct task_figures *row, const struct basis *basis, const struct task_tally *task)
 {
     const struct tally_sums *sums = &basis->span->sums;
@@ -180,4 +199,5 @@ void time_task(struct task_figures *row, const struct basis *basis, const struct
                                       task->open_absence, basis->tick};
     row->away = task->longest_away || task->open_absence ? longest_of(basis, absences, task->longest_away)
                                                          : duration_of(basis, 0, FIGURE_UNKNOWN, 0);
+    row->mean_away = mean_absence(basis, task, absences.missed);
 }

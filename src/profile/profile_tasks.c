@@ -142,7 +142,10 @@ static void note_switch(struct profile *profile, uint32_t id, uint16_t to, uint6
     if (left <= profile->whole_since)
         tasks[coming].first_absence =
             (idles ? MAX_OF(back, profile->whole_since) : time) - profile->whole_since;
-    tasks[coming].untimed_absences += is_timed && (is_late || profile->task_left[coming].is_late);
+    if (is_timed && (is_late || profile->task_left[coming].is_late))
+        tasks[coming].untimed_absences++;
+    else if (is_timed && back >= left)
+        lengths_add(&tasks[coming].absences, back - left);
     profile->task_left[leaving].time = time;
     profile->task_left[leaving].era = profile->task_era;
     profile->task_left[leaving].is_late = is_late;

@@ -32,6 +32,7 @@
     X(switches, merge_sum, NO_TIME)                                                                          \
     X(slices, merge_lengths, scale_lengths)                                                                  \
     X(longest_away, merge_most, scale_cycles)                                                                \
+    X(absences, merge_lengths, scale_lengths)                                                                \
     X(untimed_slices, merge_sum, NO_TIME)                                                                    \
     X(untimed_absences, merge_sum, NO_TIME)                                                                  \
     X(first_absence, merge_most, scale_cycles)                                                               \

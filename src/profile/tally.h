@@ -37,6 +37,7 @@ struct task_tally {
     uint64_t switches;
     struct lengths slices;
     uint64_t longest_away;
+    struct lengths absences;                   /* the times away that were timed from end to end */
     uint64_t untimed_slices, untimed_absences; /* with a loss or a late timestamp in them */
     uint64_t first_absence; /* cycles from the start until it first ran, in which it may not have existed */
     uint64_t open_slice, open_absence; /* cycles so far of one that had not ended with the span */

@@ -177,6 +177,8 @@ static const struct metric tasks[] = {
     {JUDGED_PART(slice, max, SLICE, MAX), TIME_COLUMN("LONGEST", 4), .help = "longest slice", .alias = "slice"},
     {"away.max", METRIC_DURATION, AT(away), .json = "longest_away_cycles", .csv = "longest_away_cycles",
      TIME_COLUMN("LONGEST AWAY", 9), .help = "longest time away", JUDGED(AWAY), .alias = "away"},
+    {"away.mean", METRIC_DURATION, AT(mean_away), .json = "mean_away_cycles", .csv = "mean_away_cycles",
+     TIME_COLUMN("MEAN AWAY", 10), .help = "mean time away", JUDGED(AWAY), .statistic = STATISTIC_MEAN},
     {"history", METRIC_HISTORY, .title = "HISTORY", .screen = {5, 8, .most = HISTORY_LENGTH}},
 };
 #undef ROW
@@ -261,7 +263,7 @@ const char metric_csv_columns[] =
     "period_total_cycles period_min_cycles period_mean_cycles period_p50_cycles period_p99_cycles "
     "period_max_cycles jitter_cycles slice_mean_cycles slice_max_cycles longest_away_cycles "
     "inclusive_cycles longest_cycles unit amount whole_name whole type value min max other_width_writes "
-    "time_on clock_hz estimates lower_bounds errors";
+    "time_on clock_hz estimates lower_bounds errors mean_away_cycles";
 
 static bool find_in(struct metric_row *row, const void *rows, size_t count, size_t size)
 {
@@ -322,9 +324,9 @@ const struct metric_table interrupt_metrics = {
 const struct metric_table task_metrics = {
     tasks,
     COUNT_OF(tasks),
-    .report = "name priority load switches rate slice.mean slice.max away.max",
-    .screen = "name priority load rate switches slice.mean slice.max away.max history",
-    .detail = "load priority switches rate slice.min slice.mean slice.max away.max",
+    .report = "name priority load switches rate slice.mean slice.max away.max away.mean",
+    .screen = "name priority load rate switches slice.mean slice.max away.max away.mean history",
+    .detail = "load priority switches rate slice.min slice.mean slice.max away.max away.mean",
     .diff = "load rate slice.max away.max",
     .find = find_task,
 };

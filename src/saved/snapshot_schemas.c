@@ -51,7 +51,8 @@ SCHEMA(interrupt, UP_TO(1, number, LAST_EXCEPTION), COUNT(2, handler), TEXT(3, f
 SCHEMA(task, UP_TO(1, context, LAST_CONTEXT), COUNT(2, id), TEXT(3, name), COUNT(4, cycles),
        COUNT(5, samples), STRUCT(6, load, figure), FLAG(7, has_priority), SIGNED(8, priority),
        STRUCT(9, away, duration), STRUCT(10, switches, figure), STRUCT(11, switch_rate, figure),
-       STRUCT(12, slice, spread), STRUCT(13, history, history), FLAG(14, is_idle));
+       STRUCT(12, slice, spread), STRUCT(13, history, history), FLAG(14, is_idle),
+       STRUCT(15, mean_away, duration));
 #undef SHAPED
 
 #define SHAPED struct sample_count

@@ -93,8 +93,9 @@ struct task_figures {
     uint64_t cycles, samples;
     struct figure load;
     bool has_priority;
-    int32_t priority;     /* as the kernel has it */
-    struct duration away; /* the longest time from a switch away from it until the next to it */
+    int32_t priority;          /* as the kernel has it */
+    struct duration away;      /* the longest time from a switch away from it until the next to it */
+    struct duration mean_away; /* of those that have ended */
     struct figure switches, switch_rate; /* to this task; a second */
     struct spread slice; /* from a switch to it until the next switch, less interrupts; no percentiles */
     struct history history;

@@ -35,6 +35,23 @@ test_every_figure_is_the_reports() {
     expect_json "[[.rules[].value], $(jq -cs . want)] | transpose | [length, all(.[0] / .[1] - 1 | fabs < 1e-8)]" '[26,true]'
 }
 
+test_the_mean_time_away_is_in_every_output() {
+    need_fixture
+    make_trace --elf "$ELF" >trace.bin
+    local input=("${READ[@]}" trace.bin "$ELF") old=$TOP_SRCDIR/tests/fixtures/snapshot-1.itmtop mean
+    run 0 report --json "${input[@]}"
+    mean=$(jq '.tasks[] | select(.name == "control_task").mean_away_cycles' out)
+    run 0 check "${input[@]}" --limit "control_task.away.mean<$((mean + 1))cy" --limit "control_task.away.mean>$((mean - 1))cy"
+    run 0 export --format csv --table tasks -o - "${input[@]}"
+    expect_match out "^\"control_task\",.*,$mean"$'\r$'
+    run 0 report "${input[@]}"
+    expect_match out 'LONGEST AWAY +MEAN AWAY$'
+
+    run 0 report --json "$old"
+    expect_json '[.tasks[] | .mean_away_cycles, .certainty.mean_away_cycles] | [length, unique]' '[8,[null]]'
+    judge 1 not-measured "$old" --limit 'control.away.mean<1s'
+}
+
 test_text_shows_each_value_and_why_a_rule_is_unproved() {
     make_trace >trace.bin
     run 1 check "${READ[@]}" trace.bin --limit 'IRQ 28.max<50µs' --limit 'irq.load<10%' --limit 'nobody.max<1s'

@@ -41,7 +41,7 @@ test_every_figure_that_check_knows_is_compared() {
     done
 
     # shellcheck disable=SC2016 # jq's variables
-    local picked='[.interrupts, .tasks | sort_by(.name)[] | .count, .switches, .jitter_cycles, .longest_away_cycles,
+    local picked='[.interrupts, .tasks | sort_by(.name)[] | .count, .switches, .jitter_cycles, .longest_away_cycles, .mean_away_cycles,
         (.self_cycles, .wall_cycles, .period_cycles | .min, .mean, .p50, .p99, .max), .slice_cycles.mean, .slice_cycles.max | values'
     run 0 report --json "${READ[@]}" b.bin "$ELF"
     jq -c "$picked]" out >want
@@ -55,10 +55,10 @@ test_seeds_of_one_scenario_differ_only_within_noise() {
     for seed in {2..9}; do
         make_trace --elf "$ELF" --seed "$seed" --cycles $((seed * 3000000)) >b.bin
         run 0 diff --json "${READ[@]}" a.bin b.bin "$ELF"
-        expect_json "$VERDICTS | [length, all]" '[177,true]'
+        expect_json "$VERDICTS | [length, all]" '[183,true]'
     done
     run 0 diff "${READ[@]}" a.bin b.bin "$ELF"
-    expect_match out '^0 of 99 figures changed'
+    expect_match out '^0 of 102 figures changed'
     expect_no_match out '.{101}'
 }
 

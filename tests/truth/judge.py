@@ -235,6 +235,9 @@ class Judge:
             self.spread("task.slice", name, row["slice_cycles"], slices, pieces)
             away = truth.longest_away(task).widened(self.count_cycles)
             self.figure("task.longest_away", name, row, "longest_away_cycles", away, due and len(slices.sure) > 2)
+            absences = truth.absences(task)
+            mean = absences.mean().widened(CYCLE_RESOLUTION + self.count_cycles) if absences else None
+            self.figure("task.mean_away", name, row, "mean_away_cycles", mean, due and len(absences.sure) > 2)
         for task in known - rows.keys() - {0}:
             if truth.count(truth.switches_to(task)).low > 1:
                 self.absent("task.switches", f"task {task:#x}", "switches", list(rows.values()))

@@ -101,6 +101,18 @@ class Truth:
             lengths.doubtful.append(round(own.at(self.stretch.end.high) - own.at(before_end[-1].time)))
         return lengths
 
+    def absences(self, task: int) -> Lengths:
+        """The times away that end. The first write of the pointer that is seen may not have been a switch."""
+        lengths, left = Lengths(), None
+        for before, after in pairwise(self.history.switches):
+            if before.task == task:
+                left = after.time
+            elif after.task == task and left is not None:
+                more = self.lengths([Span(left, after.time, after.time - left)])
+                (lengths.doubtful if left <= self.first_switch else lengths.sure).extend(more.sure)
+                lengths.doubtful += more.doubtful
+        return lengths
+
     def longest_away(self, task: int) -> Range:
         """A task that is away at either end of the stretch has been for at least as long as the stretch shows."""
         (start, end), switches = self.stretch, self.history.switches

@@ -60,6 +60,33 @@ static void a_shorter_absence_that_has_not_ended_leaves_the_longest_exact(void *
     replay_free(&replay);
 }
 
+/* Task 1 is away 101 times for 7900 cycles, and once for `cycles`, in which `event` comes. */
+static struct figure mean_away_around(unsigned cycles, const char *event)
+{
+    struct replay replay;
+    char script[160];
+    start(&replay, NULL_TASK_MEANS_NOTHING);
+    feed_script(&replay, "t2 +1 =0 +1");
+    repeat(&replay, 51, TWO_TASKS);
+    snprintf(script, sizeof script, ">15 +%u <15 +90 =0 +10 %s " TWO_TASKS, cycles - 8000, event);
+    feed_script(&replay, script);
+    repeat(&replay, 51, TWO_TASKS);
+    replay_end(&replay);
+    const struct figure mean = in_cycles(task_with_id(&replay, 1)->mean_away);
+    replay_free(&replay);
+    return mean;
+}
+
+static void the_mean_time_away_allows_for_a_long_one_that_a_loss_hides(void **state)
+{
+    (void)state;
+    assert_int_equal(mean_away_around(110000, "").certainty, FIGURE_EXACT);
+    assert_tells(mean_away_around(110000, ""), (101 * 7900 + 110000) / 102.0, 1e-6);
+    assert_int_equal(mean_away_around(110000, "!").certainty, FIGURE_ESTIMATE);
+    assert_tells(mean_away_around(110000, "!"), (101 * 7900 + 110000) / 102.0, 1100);
+    assert_int_equal(mean_away_around(1100000, "!").certainty, FIGURE_UNKNOWN);
+}
+
 #define TO_FIRST ">14 +7800 t536871424 +50 <14 +40 =0 +10 "
 #define TO_SECOND ">14 +2000 t536871600 +50 <14 +40 =0 +10 "
 
@@ -101,6 +128,7 @@ static void threadx_idle_is_a_task(void **state)
     assert_false(thread->is_idle);
     assert_tells(idle->switches, 200, 0);
     assert_tells(in_cycles(idle->away), 1070, 0);
+    assert_tells(in_cycles(idle->mean_away), 1070, 0);
     assert_tells(in_cycles(thread->away), 8930, 0);
     assert_near(idle->load.value, 0.883, 0.002);
     assert_int_not_equal(replay.total->cpu_load.certainty, FIGURE_UNKNOWN);
@@ -173,6 +201,7 @@ static void the_middle_of_nearly_all_runs_is_an_estimate(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_mean_time_away_allows_for_a_long_one_that_a_loss_hides),
         cmocka_unit_test(a_task_that_is_still_away_counts_as_a_lower_bound),
         cmocka_unit_test(a_shorter_absence_that_has_not_ended_leaves_the_longest_exact),
         cmocka_unit_test(a_flipped_bit_in_an_id_gives_no_false_figure),
