@@ -156,12 +156,13 @@ static unsigned count_agreeing(struct witness *witness, unsigned number, uint64_
 }
 
 /* Bytes that were lost from one sample to another leave the samples in phase, and cost whole periods of
- * theirs. */
+ * theirs. They take their time with them, so periods with no entry show a timer that was stopped instead. */
 static bool fits_lost_samples(const struct witness *witness, const struct series *series, uint64_t elapsed)
 {
     const uint64_t step = greatest_common_divisor(series->period, witness->series[SERIES_SAMPLES].period);
     const uint64_t past = elapsed % series->period;
     return MIN_OF(past, series->period - past) > 3 * (uint64_t)series->tolerance &&
+           elapsed / series->period <= (uint64_t)series->count + 1 &&
            witness->overflow_time <= series->anchor && (elapsed + USUAL_JITTER) % step <= 2 * USUAL_JITTER;
 }
 

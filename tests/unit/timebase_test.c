@@ -126,6 +126,39 @@ static void a_return_to_an_earlier_sample_period_is_no_halt(void **state)
     moments_free(&moments);
 }
 
+/* Its period and the samples' have no common divisor, so any new phase would fit a loss of some samples. */
+static void a_timer_that_is_stopped_and_started_again_is_no_damage(void **state)
+{
+    enum {
+        TIMER = 34,
+        TIMER_PERIOD = 23003,
+        SAMPLE_PERIOD = 3072,
+        STOP = 30000000,
+        START = STOP + 1000777,
+    };
+    (void)state;
+    struct moments moments = {0};
+    uint64_t runs = 0;
+    for (uint64_t sample = SAMPLE_PERIOD, entry = 1; sample < 2 * STOP; sample += SAMPLE_PERIOD) {
+        if (entry >= STOP && entry < START)
+            entry = START;
+        if (entry < sample) {
+            moments_add(&moments, (struct moment){entry, 0, PACKET_ENTER, TIMER});
+            moments_add(&moments, (struct moment){entry + 1, 0, PACKET_EXIT, TIMER});
+            moments_add(&moments, (struct moment){entry + 1, 0, PACKET_RETURN, 0});
+            entry += TIMER_PERIOD;
+            runs++;
+        }
+        moments_add(&moments, (struct moment){sample, 0, PACKET_SAMPLE, WORK_ADDRESS});
+    }
+    struct replay replay;
+    replay_as_file(&replay, (struct sender){.moments = &moments}, CLOCK_HZ);
+    assert_int_equal(replay.total->losses.events, 0);
+    assert_int_equal(figures_interrupt(replay.total, TIMER)->measured, runs);
+    replay_free(&replay);
+    moments_free(&moments);
+}
+
 static void assert_clock_is_judged(struct tick_loop loop, enum source_timing timing, uint64_t stated_hz)
 {
     struct replay replay;
@@ -391,6 +424,7 @@ int main(void)
         cmocka_unit_test(samples_tell_the_prescaler),
         cmocka_unit_test(a_prescaler_that_samples_leave_open_is_said_to_be_assumed),
         cmocka_unit_test(a_return_to_an_earlier_sample_period_is_no_halt),
+        cmocka_unit_test(a_timer_that_is_stopped_and_started_again_is_no_damage),
         cmocka_unit_test(host_time_tells_the_prescaler),
         cmocka_unit_test(where_nothing_can_tell_the_prescaler_is_said_to_be_assumed),
         cmocka_unit_test(a_clock_that_host_time_contradicts_is_unknown),
