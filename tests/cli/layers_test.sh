@@ -56,7 +56,8 @@ test_only_the_screen_uses_curses() {
 
 # The CTF writer's is that of a child process, and the other that of a signal handler.
 test_only_main_exits() {
-    expect_equal "$(search '\b_?[eE]xit\(' probe src ui | sort -u)" $'src/cli/crash.c:_Exit(\nsrc/export/ctf/ctf_process.c:_exit('
+    expect_equal "$(search '\b_?[eE]xit\(' probe src ui | sort -u)" \
+        $'src/cli/crash.c:_Exit(\nsrc/export/ctf/ctf_process.c:_exit(\nsrc/symbols/line_reader_bfd.c:_exit('
 }
 
 run_tests "$@"

@@ -18,7 +18,7 @@ record_variables() {
 }
 
 shows_the_figures() {
-    see 'drive\.gain +float32 +nan +-10 +inf .* 202' 'state +enum +RUNNING +REVERSE +RUNNING' '█' \
+    see 'drive\.gain +float32 +nan +-10 +~inf .* 202' 'state +enum +RUNNING +REVERSE +RUNNING' '█' \
         'loads and stores +≥24\.8%' 'sleep +- +- +-' 'within 256'
 }
 
