@@ -105,14 +105,6 @@ bool input_pair_split(const struct options *options, struct side_options sides[2
     return true;
 }
 
-static bool take_window(void *context, const struct snapshot *snapshot, struct image_store *store,
-                        struct error *error)
-{
-    (void)error;
-    stretches_take_window(context, snapshot, store);
-    return true;
-}
-
 struct stretches *input_read_windows(struct session_options options, const struct snapshot *whole)
 {
     options.pipeline.interval = noise_window_length(&whole->total);
@@ -123,7 +115,11 @@ struct stretches *input_read_windows(struct session_options options, const struc
     options.pipeline.namer = NULL;
     struct stretches *windows = stretches_of_windows();
     struct error ignored;
-    if (run_to_end(options, take_window, windows, &ignored) && !signals_caught())
+    struct run run = {0};
+    const bool opened = run_open(&run, options, &ignored);
+    while (opened && run_next(&run))
+        stretches_take_window(windows, run.snapshot, run.store);
+    if (run_finish(&run, true, &ignored) && !signals_caught())
         return windows;
     stretches_free(windows);
     return NULL;

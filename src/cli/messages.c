@@ -1,7 +1,6 @@
 #include "src/cli/messages.h"
 
 #include "probe/base/host.h"
-#include "probe/base/memory.h"
 #include "probe/base/text.h"
 
 #include <errno.h>
@@ -52,14 +51,18 @@ void print_warnings(const struct figures *figures)
             tell_user(figures->diagnostics[i].message);
 }
 
+void print_diagnostic(const struct figures *figures, const char *code)
+{
+    const struct diagnostic *diagnostic = figures_diagnostic(figures, code);
+    if (diagnostic)
+        tell_user(diagnostic->message);
+}
+
 void print_drops(const struct figures *figures)
 {
-    static const char *const codes[] = {"ring-drop", "stopped", "garbled"};
-    for (size_t i = 0; i < COUNT_OF(codes); i++) {
-        const struct diagnostic *diagnostic = figures_diagnostic(figures, codes[i]);
-        if (diagnostic)
-            tell_user(diagnostic->message);
-    }
+    print_diagnostic(figures, "ring-drop");
+    print_diagnostic(figures, "stopped");
+    print_diagnostic(figures, "garbled");
 }
 
 bool finish_output(struct error *error)

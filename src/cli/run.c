@@ -22,189 +22,144 @@ static const struct snapshot *wait_for_snapshot(struct session *session)
     }
 }
 
-bool run_session(struct session *session, snapshot_handler *handle, void *context, struct error *error)
-{
-    bool going = true, fine = true;
-    while (going && fine) {
-        const struct snapshot *snapshot = wait_for_snapshot(session);
-        going = snapshot->state != CAPTURE_ENDED;
-        if (signals_caught())
-            session_stop(session);
-        if (snapshot->state == CAPTURE_WAITING && snapshot->stalled)
-            tell_trouble(snapshot->status);
-        if (going || snapshot->has_trace)
-            fine = handle(context, snapshot, session_image_store(session), error);
-        snapshot_release(snapshot);
-    }
-    return fine && session_succeeded(session, error);
-}
-
-bool run_to_end(struct session_options options, snapshot_handler *handle, void *context, struct error *error)
+bool run_open(struct run *run, struct session_options options, struct error *error)
 {
     options.pace = PACE_COMMAND;
-    struct session *session = session_open(&options, error);
-    if (!session)
+    run->session = session_open(&options, error);
+    if (!run->session)
         return false;
-    const bool fine = run_session(session, handle, context, error);
-    /* Output that ended early must not hide a recording that failed. */
-    const bool recorded = session_finish(session, error);
-    session_close(session);
-    return fine && recorded;
-}
-
-static bool keep_last(void *context, const struct snapshot *snapshot, struct image_store *store,
-                      struct error *error)
-{
-    struct whole_input *input = context;
-    (void)error;
-    input->store = store;
-    if (snapshot->state == CAPTURE_ENDED)
-        input->snapshot = snapshot_retain(snapshot);
+    run->store = session_image_store(run->session);
+    if (run->stopped) /* by a sink, before session_open() had returned */
+        session_stop(run->session);
     return true;
 }
 
-bool whole_input_read(struct whole_input *input, struct session_options options, struct error *error)
+bool run_next(struct run *run)
 {
-    options.pace = PACE_COMMAND;
-    *input = (struct whole_input){.session = session_open(&options, error)};
-    if (!input->session)
+    if (run->snapshot && run->snapshot->state == CAPTURE_ENDED)
         return false;
-    const bool fine = run_session(input->session, keep_last, input, error);
-    if (!session_finish(input->session, error) || !fine)
+    snapshot_release(run->snapshot);
+    const struct snapshot *snapshot = run->snapshot = wait_for_snapshot(run->session);
+    if (signals_caught())
+        session_stop(run->session);
+    if (snapshot->state == CAPTURE_WAITING && snapshot->stalled)
+        tell_trouble(snapshot->status);
+    return snapshot->state != CAPTURE_ENDED || snapshot->has_trace;
+}
+
+bool run_to_end(struct run *run)
+{
+    while (run_next(run))
+        continue;
+    return run->snapshot->has_trace;
+}
+
+static bool succeeded(struct run *run, bool fine, struct error *error)
+{
+    fine = fine && session_succeeded(run->session, error);
+    /* Output that ended early must not hide a recording that failed. */
+    return session_finish(run->session, error) && fine;
+}
+
+bool run_finish(struct run *run, bool fine, struct error *error)
+{
+    fine = run->session && succeeded(run, fine, error);
+    run_close(run);
+    return fine;
+}
+
+bool run_read_whole(struct run *run, struct session_options options, struct error *error)
+{
+    if (!run_open(run, options, error))
+        return false;
+    const bool has_trace = run_to_end(run);
+    if (!succeeded(run, true, error))
         return false;
     if (signals_caught() && !options.reader.follow && path_is_plain_file(options.reader.input))
         return error_set(error, "stopped before the end of %s, so there is no result.",
                          path_name(options.reader.input));
-    return input->snapshot || error_set(error, "no trace came. itmtop doctor finds out why.");
+    return has_trace || error_set(error, "no trace came. itmtop doctor finds out why.");
 }
 
-void whole_input_close(const struct whole_input *input)
+void run_close(struct run *run)
 {
-    snapshot_release(input->snapshot);
-    if (input->session)
-        session_close(input->session);
+    snapshot_release(run->snapshot);
+    if (run->session)
+        session_close(run->session);
 }
 
-struct ending {
-    snapshot_handler *finish;
-    void *context;
-};
-
-static bool finish_at_the_end(void *context, const struct snapshot *snapshot, struct image_store *store,
-                              struct error *error)
+void run_stop(struct run *run)
 {
-    const struct ending *ending = context;
-    return snapshot->state != CAPTURE_ENDED ||
-           (finish_output(error) && ending->finish(ending->context, snapshot, store, error));
+    if (!atomic_exchange(&run->stopped, true) && run->session)
+        session_stop(run->session);
 }
 
-bool stream_run(struct stream *stream, struct session_options options, snapshot_handler *finish,
-                void *context, struct error *error)
-{
-    options.pace = PACE_COMMAND;
-    struct session *session = session_open(&options, error);
-    if (!session)
-        return false;
-    atomic_store(&stream->session, session);
-    if (atomic_load(&stream->stopped))
-        session_stop(session);
-    const bool fine = run_session(session, finish_at_the_end, &(struct ending){finish, context}, error);
-    session_close(session);
-    return fine;
-}
-
-void stream_stop(struct stream *stream)
-{
-    if (atomic_exchange(&stream->stopped, true))
-        return;
-    struct session *session = atomic_load(&stream->session);
-    if (session)
-        session_stop(session);
-}
-
-void stream_check_output(struct stream *stream)
+void run_check_output(struct run *run)
 {
     if (fflush(stdout) != 0 || ferror(stdout))
-        stream_stop(stream);
+        run_stop(run);
 }
 
-struct preview {
-    const struct trigger_options *triggers;
-    bool refused;
-    struct error refusal;
-};
-
-/* Reads on while the triggers do not suit the trace, since a clock or a handler may come later. */
-static bool check_triggers(void *context, const struct snapshot *snapshot, struct image_store *store,
-                           struct error *error)
+bool run_session(struct session *session, snapshot_handler *handle, void *context, struct error *error)
 {
-    struct preview *preview = context;
-    (void)error;
-    if (!snapshot->has_trace)
-        return true;
-    preview->refused = !trigger_options_suit(preview->triggers, snapshot,
-                                             chip_names_firmware(store, snapshot->image), &preview->refusal);
-    return preview->refused;
-}
-
-bool run_trigger_preview(struct session_options options, struct error *error)
-{
-    struct preview preview = {.triggers = &options.pipeline.triggers};
-    struct error failure = {0};
-    if (options.reader.follow || !path_is_plain_file(options.reader.input))
-        return true;
-    options.recording.path = NULL;
-    if (!run_to_end(options, check_triggers, &preview, &failure) && failure.kind == ERROR_USAGE) {
-        *error = failure;
-        return false;
-    }
-    if (!preview.refused || signals_caught())
-        return true;
-    *error = preview.refusal;
-    return false;
-}
-
-struct recording {
-    struct session *session;
-    struct progress progress;
-    char summary[160];
-};
-
-static bool show_recording(void *context, const struct snapshot *snapshot, struct image_store *store,
-                           struct error *error)
-{
-    struct recording *recording = context;
-    const struct duration length = snapshot->total.length;
-    const bool timed = length.certainty != FIGURE_UNKNOWN;
-    (void)store;
-    (void)error;
-    snprintf(recording->summary, sizeof recording->summary, "%s of trace%s%s, in a file of %s",
-             progress_size(snapshot->total.bytes).text, timed ? " over " : "",
-             timed ? format_duration(length, (struct format_style){.ascii = true}).text : "",
-             progress_size(session_recorded_size(recording->session)).text);
-    if (snapshot->state == CAPTURE_ENDED) {
-        progress_clear(&recording->progress);
-        print_warnings(&snapshot->total);
-    } else if (snapshot->has_trace) {
-        progress_show(&recording->progress, "Recording: %s", recording->summary);
-    }
-    return true;
+    struct run run = {.session = session};
+    bool fine = true;
+    while (fine && run_next(&run))
+        fine = handle(context, run.snapshot, session_image_store(session), error);
+    snapshot_release(run.snapshot);
+    return fine && session_succeeded(session, error);
 }
 
 bool run_recording(struct session_options options, struct error *error)
 {
-    struct recording recording = {.progress = progress_begin()};
-    options.pace = PACE_COMMAND;
-    options.pipeline.interval = recording.progress.on_terminal ? PROGRESS_SECONDS : 0;
-    recording.session = session_open(&options, error);
-    if (!recording.session)
+    struct run run = {0};
+    struct progress progress = progress_begin();
+    char summary[160] = "";
+    options.pipeline.interval = progress.on_terminal ? PROGRESS_SECONDS : 0;
+    if (!run_open(&run, options, error))
         return false;
-    const bool fine = run_session(recording.session, show_recording, &recording, error);
-    const bool has_elf =
-        !options.recording.no_elf && image_store_firmware(session_image_store(recording.session), 0);
-    session_close(recording.session);
-    if (fine)
-        tell_userf("wrote %.700s: %s, with %s.", options.recording.path, recording.summary,
-                   has_elf ? "the firmware" : "no ELF");
-    return fine;
+    while (run_next(&run)) {
+        const struct figures *total = &run.snapshot->total;
+        const bool timed = total->length.certainty != FIGURE_UNKNOWN;
+        snprintf(summary, sizeof summary, "%s of trace%s%s, in a file of %s",
+                 progress_size(total->bytes).text, timed ? " over " : "",
+                 timed ? format_duration(total->length, (struct format_style){.ascii = true}).text : "",
+                 progress_size(session_recorded_size(run.session)).text);
+        if (run.snapshot->state == CAPTURE_ENDED) {
+            progress_clear(&progress);
+            print_warnings(total);
+        } else if (run.snapshot->has_trace) {
+            progress_show(&progress, "Recording: %s", summary);
+        }
+    }
+    const bool has_elf = !options.recording.no_elf && image_store_firmware(run.store, 0);
+    if (!run_finish(&run, true, error))
+        return false;
+    tell_userf("wrote %.700s: %s, with %s.", options.recording.path, summary,
+               has_elf ? "the firmware" : "no ELF");
+    return true;
+}
+
+bool run_trigger_preview(struct session_options options, struct error *error)
+{
+    struct run run = {0};
+    struct error failure = {0};
+    bool suited = false, refused = false;
+    if (options.reader.follow || !path_is_plain_file(options.reader.input))
+        return true;
+    options.recording.path = NULL;
+    const bool opened = run_open(&run, options, &failure);
+    /* Reads on while the triggers do not suit the trace, since a clock or a handler may come later. */
+    while (opened && !suited && run_next(&run)) {
+        if (!run.snapshot->has_trace)
+            continue;
+        suited = trigger_options_suit(&options.pipeline.triggers, run.snapshot,
+                                      chip_names_firmware(run.store, run.snapshot->image), error);
+        refused = !suited;
+    }
+    if (!run_finish(&run, !suited, &failure) && failure.kind == ERROR_USAGE) {
+        *error = failure;
+        return false;
+    }
+    return !refused || signals_caught();
 }

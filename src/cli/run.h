@@ -7,48 +7,43 @@
 
 #include <stdatomic.h>
 
-/* Called for each snapshot. Returning false, with the error set, ends the run. */
+/* Starts as zeros. Open it, take snapshots with run_next() or run_to_end(), and finish it. */
+struct run {
+    struct session *_Atomic session; /* atomic, since a sink on the decoder thread may stop the run */
+    atomic_bool stopped;
+    const struct snapshot *snapshot; /* the last one taken */
+    struct image_store *store;
+};
+
+bool run_open(struct run *run, struct session_options options, struct error *error);
+/*
+ * Waits for the next snapshot, and meanwhile tells the user why a live source gives no trace. A signal ends
+ * the input. False after the final snapshot, or in its place if no trace ever came.
+ */
+bool run_next(struct run *run);
+/* Takes the final snapshot. False if no trace came. */
+bool run_to_end(struct run *run);
+/* Closes the run, also one that failed to open. Returns `fine`, unless capture or recording failed. */
+bool run_finish(struct run *run, bool fine, struct error *error);
+
+/* Opens the run and takes its final snapshot. No trace is a failure, and so is a signal within a file. */
+bool run_read_whole(struct run *run, struct session_options options, struct error *error);
+/* Closes the run without asking whether it failed. */
+void run_close(struct run *run);
+
+/* For a sink, which alone may write to standard output until the final snapshot: ends capture early. */
+void run_stop(struct run *run);
+/* For a sink, after each batch: flushes standard output, and ends capture if that fails. */
+void run_check_output(struct run *run);
+
+/* Calls `handle` for each snapshot that run_next() gives, on a session that the caller opens and closes. */
 typedef bool snapshot_handler(void *context, const struct snapshot *snapshot, struct image_store *store,
                               struct error *error);
-
-/*
- * Reads until the input ends or a signal comes. Meanwhile standard error is told why a live source gives no
- * trace. If no trace ever comes, the handler does not see the last snapshot.
- */
 bool run_session(struct session *session, snapshot_handler *handle, void *context, struct error *error);
-/* The same, on a session of its own. */
-bool run_to_end(struct session_options options, snapshot_handler *handle, void *context, struct error *error);
+
 /* Writes the options' recording, with a line of progress and a summary at the end. */
 bool run_recording(struct session_options options, struct error *error);
 /* Reads a file before the screen opens, to refuse a trigger that cannot fire. It ignores other faults. */
 bool run_trigger_preview(struct session_options options, struct error *error);
-
-/* An input that has been read to its end. Its session stays open, for looking up names. */
-struct whole_input {
-    struct session *session;
-    const struct snapshot *snapshot; /* the final one */
-    struct image_store *store;
-};
-
-/* A signal ends a live source in good order, but fails a file. Close the input after a failure too. */
-bool whole_input_read(struct whole_input *input, struct session_options options, struct error *error);
-void whole_input_close(const struct whole_input *input);
-
-/* For a command that prints from the decoder thread as the trace comes. It starts as zeros. */
-struct stream {
-    struct session *_Atomic session;
-    atomic_bool stopped;
-};
-
-/*
- * Reads the whole input. The options have the command's sink, which alone writes to standard output until
- * `finish` gets the last snapshot.
- */
-bool stream_run(struct stream *stream, struct session_options options, snapshot_handler *finish,
-                void *context, struct error *error);
-/* For the sink: ends capture early. Trace that was read already may still reach the sink. */
-void stream_stop(struct stream *stream);
-/* For the sink, after each batch: flushes standard output, and ends capture if that fails. */
-void stream_check_output(struct stream *stream);
 
 #endif

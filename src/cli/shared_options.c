@@ -1,10 +1,10 @@
 /* The options that several commands take. */
 #include "src/cli/options.h"
-#include "src/elf/hex_file.h"
 
 #include "probe/base/memory.h"
 #include "probe/chips/chips.h"
 #include "probe/swo/sample_rate.h"
+#include "src/elf/hex_file.h"
 #include "src/trace/streams.h"
 
 #include <errno.h>

@@ -45,10 +45,10 @@ static bool check_input(const struct options *options, const struct rule_list *l
 {
     struct session_options session = options->session;
     struct partial_runs *partial_runs = partial_runs_follow(&session.pipeline);
-    struct whole_input input;
+    struct run input = {0};
     const struct check_options *own = options->own;
     struct check_input checked = {.allowance = own->allowance};
-    bool fine = whole_input_read(&input, session, error) &&
+    bool fine = run_read_whole(&input, session, error) &&
                 selection_resolve(&options->selection, input.snapshot, input.store, &checked.selected, error);
     if (fine) {
         checked.snapshot = input.snapshot;
@@ -58,7 +58,7 @@ static bool check_input(const struct options *options, const struct rule_list *l
         fine = print_findings(options, list, &checked, error);
         hot_functions_free(&checked.functions);
     }
-    whole_input_close(&input);
+    run_close(&input);
     partial_runs_free(partial_runs);
     return fine;
 }

@@ -6,8 +6,8 @@ struct decode_options {
     bool exceptions;
 };
 
-struct decode_run {
-    struct stream stream;
+struct decode_state {
+    struct run run;
     struct listing listing;
     struct exception_listing exceptions;
     bool only_exceptions;
@@ -15,27 +15,23 @@ struct decode_run {
 
 static void list_events(void *context, const struct event_batch *batch)
 {
-    struct decode_run *run = context;
-    if (run->only_exceptions)
-        exception_listing_print(&run->exceptions, stdout, batch);
+    struct decode_state *state = context;
+    if (state->only_exceptions)
+        exception_listing_print(&state->exceptions, stdout, batch);
     else
-        listing_print(&run->listing, stdout, batch);
-    stream_check_output(&run->stream);
+        listing_print(&state->listing, stdout, batch);
+    run_check_output(&state->run);
 }
 
-static bool finish(void *context, const struct snapshot *snapshot, struct image_store *store,
-                   struct error *error)
+static bool finish(const struct decode_state *state, struct error *error)
 {
-    const struct decode_run *run = context;
-    const struct diagnostic *streams = figures_diagnostic(&snapshot->total, "several-streams");
-    const struct diagnostic *none = figures_diagnostic(&snapshot->total, "no-exceptions");
-    (void)store;
-    (void)error;
-    print_drops(&snapshot->total);
-    if (streams)
-        tell_user(streams->message);
-    if (none && run->only_exceptions)
-        tell_user(none->message);
+    const struct figures *total = &state->run.snapshot->total;
+    if (!finish_output(error))
+        return false;
+    print_drops(total);
+    print_diagnostic(total, "several-streams");
+    if (state->only_exceptions)
+        print_diagnostic(total, "no-exceptions");
     return true;
 }
 
@@ -44,10 +40,12 @@ static bool run_decode(const struct options *options, struct error *error)
     const struct decode_options *own = options->own;
     if (options->json && !own->exceptions)
         return error_usage(error, "decode has --json only with --exceptions.");
-    struct decode_run run = {.exceptions.json = options->json, .only_exceptions = own->exceptions};
+    struct decode_state state = {.exceptions.json = options->json, .only_exceptions = own->exceptions};
     struct session_options wanted = options->session;
-    wanted.pipeline.sink = (struct batch_sink){.take = list_events, .context = &run, .every_packet = true};
-    return stream_run(&run.stream, wanted, finish, &run, error);
+    wanted.pipeline.sink = (struct batch_sink){.take = list_events, .context = &state, .every_packet = true};
+    const bool fine =
+        run_open(&state.run, wanted, error) && (!run_to_end(&state.run) || finish(&state, error));
+    return run_finish(&state.run, fine, error);
 }
 
 static const struct option_row rows[] = {

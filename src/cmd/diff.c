@@ -12,7 +12,7 @@ static void warn(const char *prefix, const struct diagnostic *diagnostics, size_
 }
 
 static bool compare(const struct options *options, const struct side_options *inputs_options,
-                    const struct whole_input *inputs, struct stretches *const *stretches, struct error *error)
+                    const struct run *inputs, struct stretches *const *stretches, struct error *error)
 {
     struct side sides[] = {
         {.snapshot = inputs[0].snapshot, .store = inputs[0].store, .stretches = stretches[0]},
@@ -42,16 +42,16 @@ static bool run_diff(const struct options *options, struct error *error)
     struct side_options sides[2];
     if (!input_pair_split(options, sides, error))
         return false;
-    struct whole_input inputs[2] = {0};
+    struct run inputs[2] = {0};
     struct stretches *const stretches[] = {stretches_follow(&sides[0].session.pipeline),
                                            stretches_follow(&sides[1].session.pipeline)};
-    bool fine = whole_input_read(&inputs[0], sides[0].session, error);
+    bool fine = run_read_whole(&inputs[0], sides[0].session, error);
     if (fine && signals_caught())
         signals_forget();
-    fine = fine && whole_input_read(&inputs[1], sides[1].session, error) &&
+    fine = fine && run_read_whole(&inputs[1], sides[1].session, error) &&
            compare(options, sides, inputs, stretches, error);
     for (size_t i = 0; i < 2; i++) {
-        whole_input_close(&inputs[i]);
+        run_close(&inputs[i]);
         stretches_free(stretches[i]);
     }
     return fine;

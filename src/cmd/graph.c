@@ -5,19 +5,17 @@
 
 #include <stdlib.h>
 
-struct graph_run {
-    const struct options *options;
-    const struct graph_options *own;
+struct graph_state {
     struct graph *graph;
     struct step_namer namer;
-    struct stream stream;
+    struct run run;
 };
 
 static void print_steps(void *context, const struct step *steps, size_t count)
 {
-    struct graph_run *run = context;
-    graph_take(run->graph, steps, count);
-    stream_check_output(&run->stream);
+    struct graph_state *state = context;
+    graph_take(state->graph, steps, count);
+    run_check_output(&state->run);
 }
 
 static bool explain_silence(const struct graph_options *own, const struct figures *total, struct error *error)
@@ -33,38 +31,41 @@ static bool explain_silence(const struct graph_options *own, const struct figure
     return error_set(error, "No call is in the trace where it was asked for.");
 }
 
-static bool print_summary(void *context, const struct snapshot *snapshot, struct image_store *store,
-                          struct error *error)
+static bool print_summary(const struct graph_state *state, const struct options *options, struct error *error)
 {
-    const struct graph_run *run = context;
-    const struct options *options = run->options;
+    const struct graph_options *own = options->own;
+    const struct snapshot *snapshot = state->run.snapshot;
+    struct image_store *store = state->run.store;
     struct selected selected;
-    if (!selection_resolve(&options->selection, snapshot, store, &selected, error))
+    if (!finish_output(error) || !selection_resolve(&options->selection, snapshot, store, &selected, error))
         return false;
     const struct call_summary summary =
-        call_summary_make(&snapshot->total, store, (struct call_filter){&selected, run->own->under});
+        call_summary_make(&snapshot->total, store, (struct call_filter){&selected, own->under});
     text_report_print_calls(stdout, &summary);
     free(summary.rows);
     if (!finish_output(error))
         return false;
     print_warnings(&snapshot->total);
-    if (graph_lacked_clock(run->graph))
+    if (graph_lacked_clock(state->graph))
         tell_user("--min-duration left nothing out, since the core clock is unknown. Give --clock, or the "
                   "time in cycles.");
-    return summary.count || explain_silence(run->own, &snapshot->total, error);
+    return summary.count || explain_silence(own, &snapshot->total, error);
 }
 
 static bool run_graph(const struct options *options, struct error *error)
 {
-    struct graph_run run = {.options = options, .own = options->own};
+    const struct graph_options *own = options->own;
+    struct graph_state state = {0};
     struct session_options wanted = options->session;
-    run.graph = graph_new(stdout, run.own, &options->selection, &run.namer);
+    state.graph = graph_new(stdout, own, &options->selection, &state.namer);
     wanted.wants_calls = true;
-    wanted.pipeline.namer = &run.namer;
-    if (!run.own->summary_only)
-        wanted.pipeline.step_sink = (struct step_sink){print_steps, &run};
-    const bool fine = stream_run(&run.stream, wanted, print_summary, &run, error);
-    graph_free(run.graph);
+    wanted.pipeline.namer = &state.namer;
+    if (!own->summary_only)
+        wanted.pipeline.step_sink = (struct step_sink){print_steps, &state};
+    bool fine = run_open(&state.run, wanted, error) &&
+                (!run_to_end(&state.run) || print_summary(&state, options, error));
+    fine = run_finish(&state.run, fine, error);
+    graph_free(state.graph);
     return fine;
 }
 

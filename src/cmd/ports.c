@@ -2,33 +2,31 @@
 #include "src/cmd/command.h"
 #include "src/listing/listing.h"
 
-struct ports_run {
-    struct stream stream;
+struct ports_state {
+    struct run run;
     struct port_listing listing;
 };
 
 static void take_events(void *context, const struct event_batch *batch)
 {
-    struct ports_run *run = context;
-    if (!port_listing_print(&run->listing, batch))
-        stream_stop(&run->stream);
-    stream_check_output(&run->stream);
+    struct ports_state *state = context;
+    if (!port_listing_print(&state->listing, batch))
+        run_stop(&state->run);
+    run_check_output(&state->run);
 }
 
-static bool finish(void *context, const struct snapshot *snapshot, struct image_store *store,
-                   struct error *error)
+static bool finish(struct ports_state *state, struct error *error)
 {
-    struct ports_run *run = context;
+    const struct snapshot *snapshot = state->run.snapshot;
     struct error summary;
-    (void)store;
-    text_filter_end(&run->listing.filter, stdout);
+    text_filter_end(&state->listing.filter, stdout);
     if (!finish_output(error))
         return false;
     print_drops(&snapshot->total);
     if (snapshot->total.losses.events)
         tell_user(
             "Trace was lost, so bytes may be missing, and nothing marks where. itmtop report says more.");
-    if (port_listing_summarize(&run->listing, &summary))
+    if (port_listing_summarize(&state->listing, &summary))
         tell_user(summary.message);
     return true;
 }
@@ -37,17 +35,19 @@ static bool run_ports(const struct options *options, struct error *error)
 {
     struct port_options own = *(const struct port_options *)options->own;
     struct session_options wanted = options->session;
-    struct ports_run run = {0};
+    struct ports_state state = {0};
     own.json = options->json;
     if (own.folder && own.json)
         return error_usage(error, "--json goes to standard output, and so not with --dir.");
-    if (!port_listing_open(&run.listing, own, error))
+    if (!port_listing_open(&state.listing, own, error))
         return false;
     if (own.port < 32 && (own.has_port || !wanted.reader.target.ports))
         wanted.reader.target.ports |= 1U << own.port;
-    wanted.pipeline.sink = (struct batch_sink){.take = take_events, .context = &run};
-    const bool fine = stream_run(&run.stream, wanted, finish, &run, error);
-    return port_listing_close(&run.listing, error) && fine;
+    wanted.pipeline.sink = (struct batch_sink){.take = take_events, .context = &state};
+    const bool fine =
+        run_open(&state.run, wanted, error) && (!run_to_end(&state.run) || finish(&state, error));
+    const bool read = run_finish(&state.run, fine, error);
+    return port_listing_close(&state.listing, error) && read;
 }
 
 static bool take_port(const struct argument *given)

@@ -6,26 +6,21 @@ enum {
     REPORT_ROWS = 40
 };
 
-static bool print_report(void *context, const struct snapshot *snapshot, struct image_store *store,
-                         struct error *error)
-{
-    const struct options *options = context;
-    if (snapshot->state != CAPTURE_ENDED)
-        return true;
-    if (options->json) {
-        json_report_print(stdout, snapshot, store, options->lines);
-        print_warnings(&snapshot->total);
-    } else {
-        text_report_print(stdout, snapshot, &snapshot->total, store,
-                          (struct text_report_options){.lines = options->lines, .most_rows = REPORT_ROWS});
-    }
-    return finish_output(error);
-}
-
 static bool run_report(const struct options *options, struct error *error)
 {
-    struct options context = *options;
-    return run_to_end(options->session, print_report, &context, error);
+    struct run run = {0};
+    if (!run_open(&run, options->session, error))
+        return false;
+    if (!run_to_end(&run))
+        return run_finish(&run, true, error);
+    if (options->json) {
+        json_report_print(stdout, run.snapshot, run.store, options->lines);
+        print_warnings(&run.snapshot->total);
+    } else {
+        text_report_print(stdout, run.snapshot, &run.snapshot->total, run.store,
+                          (struct text_report_options){.lines = options->lines, .most_rows = REPORT_ROWS});
+    }
+    return run_finish(&run, finish_output(error), error);
 }
 
 const struct command report_command = {

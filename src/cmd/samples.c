@@ -3,32 +3,30 @@
 #include "src/listing/sample_history.h"
 #include "src/query/share_words.h"
 
-struct samples_run {
-    struct stream stream;
-    const struct options *options;
+struct samples_state {
+    struct run run;
     struct step_namer namer;
     struct sample_history *history;
 };
 
 static void list_steps(void *context, const struct step *steps, size_t count)
 {
-    struct samples_run *run = context;
-    if (!sample_history_take(run->history, steps, count))
-        stream_stop(&run->stream);
-    stream_check_output(&run->stream);
+    struct samples_state *state = context;
+    if (!sample_history_take(state->history, steps, count))
+        run_stop(&state->run);
+    run_check_output(&state->run);
 }
 
-static bool finish(void *context, const struct snapshot *snapshot, struct image_store *store,
-                   struct error *error)
+static bool finish(const struct samples_state *state, const struct options *options, struct error *error)
 {
-    const struct samples_run *run = context;
+    const struct snapshot *snapshot = state->run.snapshot;
     const struct figures *total = &snapshot->total;
     const struct diagnostic *none = figures_diagnostic(total, "no-samples");
     struct selected selected;
     if (snapshot_is_saved(snapshot))
         return error_set(
             error, "A saved snapshot has figures and no trace. Its timeline shows the samples that it kept.");
-    sample_history_end(run->history);
+    sample_history_end(state->history);
     if (!finish_output(error))
         return false;
     print_warnings(total);
@@ -39,9 +37,9 @@ static bool finish(void *context, const struct snapshot *snapshot, struct image_
             none && !total->polled_addresses
                 ? none->message
                 : "No PC sample came over SWO, and those that are polled have no time or context.");
-    if (!selection_resolve(&run->options->selection, snapshot, store, &selected, error))
+    if (!selection_resolve(&options->selection, snapshot, state->run.store, &selected, error))
         return false;
-    const struct share_words words = share_words_of_samples(total, store, &selected);
+    const struct share_words words = share_words_of_samples(total, state->run.store, &selected);
     if (words.marked)
         tell_user(words.text);
     return true;
@@ -49,15 +47,17 @@ static bool finish(void *context, const struct snapshot *snapshot, struct image_
 
 static bool run_samples(const struct options *options, struct error *error)
 {
-    struct samples_run run = {.options = options};
+    struct samples_state state = {0};
     struct history_options listing = *(const struct history_options *)options->own;
     struct session_options wanted = options->session;
     listing.json = options->json;
-    run.history = sample_history_new(stdout, &listing, &options->selection, &run.namer);
-    wanted.pipeline.step_sink = (struct step_sink){list_steps, &run};
-    wanted.pipeline.namer = &run.namer;
-    const bool fine = stream_run(&run.stream, wanted, finish, &run, error);
-    sample_history_free(run.history);
+    state.history = sample_history_new(stdout, &listing, &options->selection, &state.namer);
+    wanted.pipeline.step_sink = (struct step_sink){list_steps, &state};
+    wanted.pipeline.namer = &state.namer;
+    bool fine =
+        run_open(&state.run, wanted, error) && (!run_to_end(&state.run) || finish(&state, options, error));
+    fine = run_finish(&state.run, fine, error);
+    sample_history_free(state.history);
     return fine;
 }
 

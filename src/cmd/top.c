@@ -10,28 +10,24 @@ enum {
     BATCH_ROWS = 20
 };
 
-struct batch {
-    bool lines;
-    uint64_t windows; /* printed so far */
-};
-
-static bool print_window(void *context, const struct snapshot *snapshot, struct image_store *store,
-                         struct error *error)
+static bool print_windows(struct session_options options, bool lines, struct error *error)
 {
-    struct batch *batch = context;
-    if (snapshot->windows == batch->windows)
-        return true;
-    const uint64_t skipped = snapshot->windows - batch->windows - 1;
-    batch->windows = snapshot->windows;
-    if (!snapshot->has_trace)
-        return true;
-    if (skipped && !snapshot_is_saved(snapshot))
-        tell_userf("The output was blocked, so %" PRIu64 " %s not printed. Capture went on.", skipped,
-                   skipped == 1 ? "window was" : "windows were");
-    text_report_print(stdout, snapshot, &snapshot->window, store,
-                      (struct text_report_options){.lines = batch->lines, .most_rows = BATCH_ROWS});
-    putchar('\n');
-    return finish_output(error);
+    struct run run = {0};
+    bool fine = run_open(&run, options, error);
+    for (uint64_t seen = 0; fine && run_next(&run); seen = run.snapshot->windows) {
+        const struct snapshot *snapshot = run.snapshot;
+        if (snapshot->windows == seen || !snapshot->has_trace)
+            continue;
+        const uint64_t skipped = snapshot->windows - seen - 1;
+        if (skipped && !snapshot_is_saved(snapshot))
+            tell_userf("The output was blocked, so %" PRIu64 " %s not printed. Capture went on.", skipped,
+                       skipped == 1 ? "window was" : "windows were");
+        text_report_print(stdout, snapshot, &snapshot->window, run.store,
+                          (struct text_report_options){.lines = lines, .most_rows = BATCH_ROWS});
+        putchar('\n');
+        fine = finish_output(error);
+    }
+    return run_finish(&run, fine, error);
 }
 
 static bool run_top(const struct options *options, struct error *error)
@@ -46,7 +42,7 @@ static bool run_top(const struct options *options, struct error *error)
     if (triggered && !isatty(STDOUT_FILENO))
         return error_usage(error, "--trigger freezes the screen, but the output is no terminal.");
     if (!isatty(STDOUT_FILENO))
-        return run_to_end(wanted, print_window, &(struct batch){.lines = options->lines}, error);
+        return print_windows(wanted, options->lines, error);
     wanted.reader.loop = options->demo;
     return ui_run(wanted, error);
 }

@@ -4,12 +4,11 @@
 #include "probe/base/text.h"
 #include "probe/drivers/probes.h"
 #include "src/cli/messages.h"
+#include "src/format/json_fields.h"
 #include "src/format/text_table.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#include <jansson.h>
 
 struct phrase {
     char text[160];
@@ -64,14 +63,6 @@ static void print_table(const struct probe_summary *probes, size_t count)
     text_table_finish(table, stdout, !text_locale_is_utf8());
 }
 
-static json_t *text_or_null(const char *raw)
-{
-    char *valid = text_valid_utf8(raw);
-    json_t *value = *valid ? json_string(valid) : json_null();
-    free(valid);
-    return value;
-}
-
 /* The encoding that the baud rates apply to comes first. */
 static json_t *encodings_of(const struct probe_summary *probe)
 {
@@ -93,16 +84,15 @@ static json_t *swo_or_null(const struct probe_summary *probe)
                      "encodings", encodings_of(probe));
 }
 
-static void print_json(const struct probe_summary *probes, size_t count)
+static void print_list_json(const struct probe_summary *probes, size_t count)
 {
     json_t *list = json_array();
     for (const struct probe_summary *probe = probes; probe < probes + count; probe++)
-        json_array_append_new(list,
-                              json_pack("{sososososossso}", "source", text_or_null(source_of(probe).text),
-                                        "serial", text_or_null(probe->serial), "name",
-                                        text_or_null(probe->name), "firmware", text_or_null(probe->firmware),
-                                        "swo", swo_or_null(probe), "state", state_of(probe), "problem",
-                                        text_or_null(probe->trouble ? probe->why.message : "")));
+        json_array_append_new(list, json_pack("{sososososossso}", "source", text(source_of(probe).text),
+                                              "serial", text(probe->serial), "name", text(probe->name),
+                                              "firmware", text(probe->firmware), "swo", swo_or_null(probe),
+                                              "state", state_of(probe), "problem",
+                                              text(probe->trouble ? probe->why.message : "")));
     json_dumpf(list, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     putchar('\n');
     json_decref(list);
@@ -113,7 +103,7 @@ bool doctor_list_probes(bool json, struct error *error)
     struct probe_summary *probes;
     const size_t count = probes_list(&probes);
     if (json)
-        print_json(probes, count);
+        print_list_json(probes, count);
     else if (count)
         print_table(probes, count);
     const bool written = finish_output(error);
