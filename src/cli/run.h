@@ -9,10 +9,10 @@
 
 /* Starts as zeros. Open it, take snapshots with run_next() or run_to_end(), and finish it. */
 struct run {
-    struct session *_Atomic session; /* atomic, since a sink on the decoder thread may stop the run */
-    atomic_bool stopped;
     const struct snapshot *snapshot; /* the last one taken */
     struct image_store *store;
+    struct session *_Atomic session; /* atomic, since a sink on the decoder thread may stop the run */
+    atomic_bool stopped;
 };
 
 bool run_open(struct run *run, struct session_options options, struct error *error);
