@@ -54,7 +54,7 @@ test_only_the_screen_uses_curses() {
     expect_match <(search '<n?curses.*>' ui) 'curses'
 }
 
-# The CTF writer's is that of a child process, and the other that of a signal handler.
+# One is that of a signal handler, and the others are those of child processes.
 test_only_main_exits() {
     expect_equal "$(search '\b_?[eE]xit\(' probe src ui | sort -u)" \
         $'src/cli/crash.c:_Exit(\nsrc/export/ctf/ctf_process.c:_exit(\nsrc/symbols/line_reader_bfd.c:_exit('
