@@ -39,7 +39,7 @@ struct writer {
     bool finishing;
 
     /* The writing thread's. */
-    struct atomic_file *pending;
+    struct atomic_file output;
     struct codec *codec;
     uint8_t *packed;
     bool kept;
@@ -92,7 +92,7 @@ static void check(struct writer *writer, int number)
 
 static int put(struct writer *writer, size_t size)
 {
-    const int failure = atomic_file_write(writer->pending, writer->packed, size);
+    const int failure = growing_file_write(&writer->output, writer->packed, size);
     atomic_fetch_add(&writer->size, failure ? 0 : size);
     return failure;
 }
@@ -108,7 +108,7 @@ static int write_chunk(struct writer *writer, struct chunk *chunk)
 
     const uint64_t needed = atomic_load(&writer->chunks_to_keep);
     if (!writer->kept && needed && head->sequence + !failure >= needed) {
-        const int refusal = atomic_file_commit(writer->pending);
+        const int refusal = growing_file_commit(&writer->output);
         writer->kept = !refusal;
         failure = failure ? failure : refusal;
     }
@@ -142,9 +142,10 @@ struct writer *writer_open(const char *path, bool force, enum codec_effort effor
     writer->work_wakeup = writer->room_wakeup = (struct wakeup){-1, -1};
     pthread_mutex_init(&writer->lock, NULL);
     writer->codec = codec_open(effort, error);
-    if (writer->codec && wakeup_open(&writer->work_wakeup, error) && wakeup_open(&writer->room_wakeup, error))
-        writer->pending = atomic_file_open(path, force, error);
-    writer->thread_runs = writer->pending && host_start_thread(&writer->thread, run, writer, error);
+    writer->thread_runs = writer->codec && wakeup_open(&writer->work_wakeup, error) &&
+                          wakeup_open(&writer->room_wakeup, error) &&
+                          growing_file_open(&writer->output, path, force, error) &&
+                          host_start_thread(&writer->thread, run, writer, error);
     if (writer->thread_runs)
         return writer;
     writer_close(writer);
@@ -240,11 +241,10 @@ void writer_finish(struct writer *writer)
         writer->thread_runs = false;
         /* The wish to keep it may have come after its last chunk. */
         if (!writer->kept && atomic_load(&writer->chunks_to_keep) && !atomic_load(&writer->failed))
-            check(writer, atomic_file_commit(writer->pending));
+            check(writer, growing_file_commit(&writer->output));
     }
-    if (writer->pending)
-        check(writer, atomic_file_close(writer->pending));
-    writer->pending = NULL;
+    if (writer->output.file)
+        check(writer, growing_file_close(&writer->output));
 }
 
 bool writer_is_sound(const struct writer *writer, struct error *error)

@@ -1,10 +1,10 @@
 #include "src/cli/export_run.h"
 
+#include "probe/base/atomic_file.h"
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
 #include "probe/base/signals.h"
 #include "src/cli/run.h"
-#include "src/export/destination.h"
 #include "src/symbols/chip_names.h"
 
 #include <errno.h>
@@ -18,7 +18,7 @@
 struct exporting {
     const struct options *options;
     const struct export_options *own;
-    struct destination destination;
+    struct atomic_file destination;
     struct export_job job;
     struct progress progress;
 
@@ -103,7 +103,7 @@ static bool go_on(void *context, double share)
 static struct step_spool *open_spool(struct exporting *exporting, struct step_sink *steps,
                                      struct error *error)
 {
-    FILE *scratch = destination_scratch(&exporting->destination, error);
+    FILE *scratch = atomic_file_scratch(&exporting->destination, error);
     struct step_spool *spool = scratch ? step_spool_new(scratch) : NULL;
     *steps = (struct step_sink){step_spool_take, spool};
     return spool;
@@ -309,7 +309,7 @@ static bool export_raw(struct exporting *exporting, struct error *error)
                      (pipeline->duration.amount > 0 && path_is_plain_file(options.reader.input));
     if (isatty(fileno(job->to)))
         return error_usage(error, "raw trace is not for a terminal. Give -o a file, or pipe it on.");
-    struct copying copying = {.to = cut ? destination_scratch(&exporting->destination, error) : job->to};
+    struct copying copying = {.to = cut ? atomic_file_scratch(&exporting->destination, error) : job->to};
     if (!copying.to)
         return false;
     /* Only an ITM stream has times, and only one that is decoded. Any other is taken as it comes. */
@@ -356,11 +356,11 @@ static void tell_outcome(const struct exporting *exporting)
 bool export_run(const struct options *options, const struct export_options *own, struct error *error)
 {
     struct exporting *exporting = must_calloc(1, sizeof *exporting);
-    struct destination *destination = &exporting->destination;
+    struct atomic_file *destination = &exporting->destination;
     exporting->own = own;
     exporting->options = options;
     exporting->progress = progress_begin();
-    bool fine = destination_open(destination, own->output, own->format->wants_folder, own->force, error);
+    bool fine = atomic_file_open(destination, own->output, own->format->wants_folder, own->force, error);
     if (fine) {
         exporting->job.to = destination->file;
         exporting->job.folder = destination->pending;
@@ -369,9 +369,9 @@ bool export_run(const struct options *options, const struct export_options *own,
         exporting->job.prefers_samples = own->prefers_samples;
         fine = (own->format->input == EXPORT_BYTES ? export_raw : export_profile)(exporting, error);
         if (!fine)
-            destination_discard(destination);
+            atomic_file_discard(destination);
     }
-    fine = fine && destination_keep(destination, error);
+    fine = fine && atomic_file_commit(destination, error);
     if (fine)
         tell_outcome(exporting);
     free(exporting);

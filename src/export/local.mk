@@ -1,7 +1,6 @@
 libitmtop_a_SOURCES += \
 	src/export/callgrind.c \
 	src/export/csv.c \
-	src/export/destination.c src/export/destination.h \
 	src/export/export.h \
 	src/export/flamegraph.c \
 	src/export/folded.c \
