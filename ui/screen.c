@@ -1,7 +1,7 @@
 #include "ui/screen.h"
 
 #include "probe/base/memory.h"
-#include "src/symbols/chip_names.h"
+#include "src/symbols/image_store.h"
 #include "ui/base/scene.h"
 #include "ui/frozen_list.h"
 #include "ui/header.h"
@@ -37,7 +37,7 @@ static void change_scene(struct scene *scene)
 {
     scene->figures = scene->since_start ? &scene->snapshot->total : &scene->snapshot->window;
     scene->firmware = image_store_firmware(scene->store, scene->snapshot->image);
-    scene->names = chip_names_firmware(scene->store, scene->snapshot->image);
+    scene->names = image_store_names(scene->store, scene->snapshot->image);
     scene->serial++;
 }
 

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -56,6 +57,12 @@ int whole_file_read(const char *path, size_t limit, struct whole_file *file)
     else
         *file = (struct whole_file){bytes, done};
     return failure;
+}
+
+struct whole_file whole_file_copy(const uint8_t *bytes, size_t size)
+{
+    uint8_t *copy = must_calloc(size + 1, 1);
+    return (struct whole_file){size ? memcpy(copy, bytes, size) : copy, size};
 }
 
 size_t whole_file_peek(const char *path, uint8_t *bytes, size_t size)

@@ -12,6 +12,8 @@ struct whole_file {
 
 /* Returns 0 or an errno value: EISDIR for a directory, ENODEV for a special file, EFBIG past `limit`. */
 int whole_file_read(const char *path, size_t limit, struct whole_file *file);
+/* For a file that is in memory already. */
+struct whole_file whole_file_copy(const uint8_t *bytes, size_t size);
 /* Returns how many of the first `size` bytes could be read. */
 size_t whole_file_peek(const char *path, uint8_t *bytes, size_t size);
 

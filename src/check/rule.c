@@ -412,9 +412,7 @@ static bool point_at(struct fault fault, const char *line, const struct rule *wh
 bool rules_parse(struct rule_list *list, const uint8_t *bytes, size_t size, const char *file,
                  struct error *error)
 {
-    struct whole_file text = {must_calloc(size + 1, 1), size};
-    if (size)
-        memcpy(text.bytes, bytes, size);
+    struct whole_file text = whole_file_copy(bytes, size);
     text_make_utf8(&text);
     char *const end = (char *)text.bytes + text.size;
     struct rule where = {.file = file};

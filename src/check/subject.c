@@ -2,7 +2,7 @@
 
 #include "src/elf/demangle.h"
 #include "src/query/names.h"
-#include "src/symbols/chip_names.h"
+#include "src/symbols/image_store.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +21,7 @@ static void find_whole(struct rule_subject *subject, const char *name)
 /* One that never ran counts only if the name fits none that did: "HardFault.count<1" must be able to pass. */
 static void find_interrupts(struct rule_subject *subject, const char *name, const struct check_input *checked)
 {
-    const struct firmware *firmware = chip_names_firmware(checked->store, checked->snapshot->image);
+    const struct firmware *firmware = image_store_names(checked->store, checked->snapshot->image);
     const struct figures *total = &checked->snapshot->total;
     for (const struct interrupt_figures *row = total->interrupts;
          row < total->interrupts + total->interrupt_count; row++) {
@@ -39,7 +39,7 @@ static void find_interrupts(struct rule_subject *subject, const char *name, cons
 
 static void find_tasks(struct rule_subject *subject, const char *name, const struct check_input *checked)
 {
-    const struct firmware *firmware = chip_names_firmware(checked->store, checked->snapshot->image);
+    const struct firmware *firmware = image_store_names(checked->store, checked->snapshot->image);
     const struct figures *total = &checked->snapshot->total;
     for (size_t i = 0; i < total->task_count; i++) {
         struct name_buffer buffer;

@@ -5,7 +5,7 @@
 #include "probe/base/path.h"
 #include "probe/base/signals.h"
 #include "src/cli/run.h"
-#include "src/symbols/chip_names.h"
+#include "src/symbols/image_store.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -217,7 +217,7 @@ static bool export_profile(struct exporting *exporting, struct error *error)
     if (fine) {
         first->snapshot = reading.last;
         first->store = session_image_store(reading.session);
-        first->names = chip_names_firmware(first->store, first->snapshot->image);
+        first->names = image_store_names(first->store, first->snapshot->image);
         if (first->spool && snapshot_is_saved(first->snapshot)) {
             step_spool_take_saved(first->spool, first->snapshot);
             tell_user("This is a saved snapshot, so the export has only what its timeline kept.");

@@ -2,7 +2,6 @@
 
 #include "probe/base/path.h"
 #include "probe/base/signals.h"
-#include "src/symbols/chip_names.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -154,7 +153,7 @@ bool run_trigger_preview(struct session_options options, struct error *error)
         if (!run.snapshot->has_trace)
             continue;
         suited = trigger_options_suit(&options.pipeline.triggers, run.snapshot,
-                                      chip_names_firmware(run.store, run.snapshot->image), error);
+                                      image_store_names(run.store, run.snapshot->image), error);
         refused = !suited;
     }
     if (!run_finish(&run, !suited, &failure) && failure.kind == ERROR_USAGE) {

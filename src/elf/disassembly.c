@@ -55,20 +55,6 @@ static bool is_for_coprocessor(const char *mnemonic)
     return false;
 }
 
-static const char *open_decoder(struct decoder *decoder)
-{
-    return cs_open(CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_MCLASS, &decoder->handle) == CS_ERR_OK
-               ? NULL
-               : "This Capstone cannot decode Arm. Install the Debian package libcapstone-dev, and build "
-                 "again.";
-}
-
-static void close_decoder(struct decoder *decoder)
-{
-    if (decoder->handle)
-        cs_close(&decoder->handle);
-}
-
 /* A conditional instruction gets an IT of its own, so that one left raw cannot shift the others' conditions.
  */
 static void name_instruction(const struct decoder *decoder, const uint8_t *bytes, struct instruction *row)
@@ -128,7 +114,10 @@ static void read_data(struct stretch stretch, struct instruction *row)
 struct disassembly disassemble(const struct firmware *firmware, const struct function *function)
 {
     struct decoder decoder = {0};
-    struct disassembly result = {.shortfall = open_decoder(&decoder)};
+    struct disassembly result = {0};
+    if (cs_open(CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_MCLASS, &decoder.handle) != CS_ERR_OK)
+        result.shortfall =
+            "This Capstone cannot decode Arm. Install the Debian package libcapstone-dev, and build again.";
     const uint32_t size = MIN_OF(function->size, DISASSEMBLY_LIMIT_KIB * 1024U);
     if (size < function->size)
         result.shortfall = "This function is too long to decode whole. Past that, only addresses are listed.";
@@ -140,10 +129,7 @@ struct disassembly disassemble(const struct firmware *firmware, const struct fun
             result.shortfall = "The ELF lacks this code. Give the file that the linker made.";
             break;
         }
-        if (result.count == room) {
-            room = 2 * room + 64;
-            result.rows = must_realloc(result.rows, room, sizeof *result.rows);
-        }
+        result.rows = must_reserve(result.rows, &room, result.count + 1, sizeof *result.rows);
         struct instruction *row = &result.rows[result.count];
         *row = (struct instruction){.address = function->address + done};
         if (stretch.kind == STRETCH_UNMARKED)
@@ -156,6 +142,6 @@ struct disassembly disassemble(const struct firmware *firmware, const struct fun
             read_code(&decoder, stretch, row);
         }
     }
-    close_decoder(&decoder);
+    cs_close(&decoder.handle);
     return result;
 }

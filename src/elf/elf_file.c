@@ -182,20 +182,63 @@ static bool read_sections(struct elf_file *file, struct error *error)
     return true;
 }
 
-bool elf_file_adopt(struct elf_file *file, const char *path, struct whole_file content, struct error *error)
+struct mapping {
+    uint64_t place; /* the section's index, then the address */
+    enum stretch_kind kind;
+};
+
+static uint64_t place_of(size_t section, uint32_t address)
 {
-    *file = (struct elf_file){.path = must_strdup(path), .content = content};
-    if (check_identity(file, error) && check_header(file, error) && read_sections(file, error))
-        return true;
-    elf_file_close(file);
-    return false;
+    return (uint64_t)section << 32 | address;
 }
 
-bool elf_file_read(struct elf_file *file, const char *path, struct error *error)
+/* Of two mapping symbols at one address, $t sorts last and so wins. */
+static int compare_mappings(const void *left, const void *right)
 {
-    struct whole_file content;
-    const int failure = whole_file_read(path, (size_t)FIRMWARE_FILE_LIMIT_MIB << 20, &content);
-    return failure ? refuse_unreadable(path, failure, error) : elf_file_adopt(file, path, content, error);
+    const struct mapping *a = left, *b = right;
+    return a->place != b->place ? (a->place > b->place) - (a->place < b->place) : (int)a->kind - (int)b->kind;
+}
+
+/* The mapping symbols $t and $d of the Arm ELF ABI mark where Thumb code and data start. */
+static void read_mappings(struct elf_file *file)
+{
+    Elf_Scn *section = file->symbol_section ? elf_getscn(file->elf, file->symbol_section) : NULL;
+    GElf_Shdr header;
+    Elf_Data *data = section && gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
+    if (!data)
+        return;
+    const size_t count = data->d_size / sizeof(Elf32_Sym);
+    file->mappings = must_calloc(count, sizeof *file->mappings);
+    GElf_Sym symbol;
+    for (size_t i = 1; i < count && gelf_getsym(data, (int)i, &symbol); i++) {
+        const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+        if (!name || name[0] != '$' || (name[1] != 't' && name[1] != 'd' && name[1] != 'a') ||
+            (name[2] && name[2] != '.'))
+            continue;
+        const uint32_t address = (uint32_t)symbol.st_value;
+        file->mappings[file->mapping_count++] =
+            name[1] == 't' ? (struct mapping){place_of(symbol.st_shndx, address & ~1U), STRETCH_THUMB}
+                           : (struct mapping){place_of(symbol.st_shndx, address), STRETCH_DATA};
+    }
+    qsort(file->mappings, file->mapping_count, sizeof *file->mappings, compare_mappings);
+}
+
+bool elf_file_read(struct elf_file *file, const char *path, const struct firmware_content *given,
+                   struct error *error)
+{
+    *file = (struct elf_file){.path = must_strdup(path)};
+    const int failure =
+        given ? 0 : whole_file_read(path, (size_t)FIRMWARE_FILE_LIMIT_MIB << 20, &file->content);
+    if (given)
+        file->content = whole_file_copy(given->bytes, given->size);
+    const bool fine =
+        failure ? refuse_unreadable(path, failure, error)
+                : check_identity(file, error) && check_header(file, error) && read_sections(file, error);
+    if (fine)
+        read_mappings(file);
+    else
+        elf_file_close(file);
+    return fine;
 }
 
 void elf_file_close(struct elf_file *file)
@@ -204,6 +247,7 @@ void elf_file_close(struct elf_file *file)
     for (size_t i = 0; i < file->section_count; i++)
         free(file->sections[i].flashed);
     free(file->sections);
+    free(file->mappings);
     free(file->content.bytes);
     free(file->path);
     *file = (struct elf_file){0};
@@ -217,4 +261,30 @@ const struct elf_section *elf_file_section_at(const struct elf_file *file, uint3
             return section;
     }
     return NULL;
+}
+
+struct stretch elf_file_stretch_at(const struct elf_file *file, uint32_t address)
+{
+    const struct elf_section *section = elf_file_section_at(file, address);
+    if (!section)
+        return (struct stretch){0};
+    const size_t index = (size_t)(section - file->sections);
+    size_t next = 0;
+    for (size_t end = file->mapping_count; next < end;) {
+        const size_t middle = next + (end - next) / 2;
+        if (file->mappings[middle].place <= place_of(index, address))
+            next = middle + 1;
+        else
+            end = middle;
+    }
+    const uint32_t into = address - section->address;
+    struct stretch stretch = {section->bytes + into, section->size - into, into, STRETCH_UNMARKED,
+                              file->big_endian};
+    if (next > 0 && file->mappings[next - 1].place >> 32 == index) {
+        stretch.kind = file->mappings[next - 1].kind;
+        stretch.before = MIN_OF(into, address - (uint32_t)file->mappings[next - 1].place);
+    }
+    if (next < file->mapping_count && file->mappings[next].place >> 32 == index)
+        stretch.size = MIN_OF(stretch.size, (uint32_t)file->mappings[next].place - address);
+    return stretch;
 }

@@ -2,8 +2,8 @@
 #ifndef ITMTOP_SRC_ELF_ELF_FILE_H
 #define ITMTOP_SRC_ELF_ELF_FILE_H
 
-#include "probe/base/error.h"
 #include "probe/base/whole_file.h"
+#include "src/elf/firmware.h"
 
 #include <libelf.h>
 
@@ -23,15 +23,19 @@ struct elf_file {
     bool big_endian, has_lines;
     struct elf_section *sections; /* by their index in the file */
     size_t section_count;
-    size_t symbol_section; /* 0 if it is stripped */
+    size_t symbol_section;    /* 0 if it is stripped */
+    struct mapping *mappings; /* the mapping symbols, by section and then by address */
+    size_t mapping_count;
 };
 
-bool elf_file_read(struct elf_file *file, const char *path, struct error *error);
-/* Takes `content` over, also if it fails. `path` only names it. */
-bool elf_file_adopt(struct elf_file *file, const char *path, struct whole_file content, struct error *error);
+/* With `given`, the content is a copy of that, and `path` only names it. */
+bool elf_file_read(struct elf_file *file, const char *path, const struct firmware_content *given,
+                   struct error *error);
 void elf_file_close(struct elf_file *file);
 
 /* The section whose content is at the address, or NULL. */
 const struct elf_section *elf_file_section_at(const struct elf_file *file, uint32_t address);
+/* From the address to the next mapping symbol, or to the end of the section. */
+struct stretch elf_file_stretch_at(const struct elf_file *file, uint32_t address);
 
 #endif

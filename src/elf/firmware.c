@@ -2,7 +2,6 @@
 
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
-#include "src/elf/code_map.h"
 #include "src/elf/hex_file.h"
 #include "src/elf/thumb.h"
 #include "src/elf/vector_table.h"
@@ -21,7 +20,6 @@ struct part {
     time_t modified;
     struct symbol_table *symbols;
     struct vector_table vectors;
-    struct code_map map;
     _Atomic(enum trust) trust;
 };
 
@@ -39,17 +37,6 @@ bool firmware_is_elf(const char *path)
 {
     uint8_t magic[SELFMAG];
     return whole_file_peek(path, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
-}
-
-static bool load_file(struct elf_file *file, const char *path, const struct firmware_content *content,
-                      struct error *error)
-{
-    if (!content)
-        return elf_file_read(file, path, error);
-    const struct whole_file copy = {must_calloc(content->size + 1, 1), content->size};
-    if (content->size)
-        memcpy(copy.bytes, content->bytes, content->size);
-    return elf_file_adopt(file, path, copy, error);
 }
 
 static uint32_t vector_address(const struct part *part)
@@ -81,7 +68,7 @@ static void find_waits(struct firmware *firmware, const struct part *part, const
         const uint32_t size = thumb_wait_size(code, section->size - into);
         if (!size)
             continue;
-        const struct stretch stretch = code_map_at(&part->map, &part->file, section->address + into);
+        const struct stretch stretch = elf_file_stretch_at(&part->file, section->address + into);
         const bool starts = starts_instruction(part, section->address + into, stretch);
         /* Unmarked data before a wait can make it look like the second half of an instruction. */
         const bool may_start = starts || (stretch.kind == STRETCH_UNMARKED && section->executable);
@@ -99,9 +86,8 @@ static bool add_part(struct firmware *firmware, const struct firmware_file *file
     struct stat status;
     if (!content && stat(file->path, &status) == 0)
         part->modified = status.st_mtime;
-    if (!load_file(&part->file, file->path, content, error))
+    if (!elf_file_read(&part->file, file->path, content, error))
         return false;
-    part->map = code_map_read(&part->file);
     part->symbols = symbol_table_read(&part->file, part->offset, error);
     if (!part->symbols)
         return false;
@@ -218,7 +204,6 @@ void firmware_close(struct firmware *firmware)
         return;
     for (size_t i = 0; i < firmware->count; i++) {
         symbol_table_free(firmware->parts[i].symbols);
-        free(firmware->parts[i].map.mappings);
         elf_file_close(&firmware->parts[i].file);
     }
     while (firmware->hex_count)
@@ -453,7 +438,7 @@ struct stretch firmware_stretch_at(const struct firmware *firmware, uint32_t add
     if (!firmware_file_at(firmware, address, &file) || firmware_is_withheld(firmware, file))
         return (struct stretch){0};
     const struct part *part = &firmware->parts[file];
-    return code_map_at(&part->map, &part->file, address - part->offset);
+    return elf_file_stretch_at(&part->file, address - part->offset);
 }
 
 bool firmware_has_wait(const struct firmware *firmware)
@@ -468,7 +453,7 @@ bool firmware_waits_at(const struct firmware *firmware, uint32_t address)
         firmware_is_withheld(firmware, file))
         return false;
     const struct part *part = &firmware->parts[file];
-    const struct stretch stretch = code_map_at(&part->map, &part->file, address - part->offset);
+    const struct stretch stretch = elf_file_stretch_at(&part->file, address - part->offset);
     return thumb_wait_size(stretch.bytes, stretch.size) &&
            starts_instruction(part, address - part->offset, stretch);
 }
@@ -485,7 +470,7 @@ enum spot firmware_spot(const struct firmware *firmware, uint32_t address, size_
     const struct part *part = &firmware->parts[*file];
     const uint32_t own = address - part->offset;
     const struct function *function = symbol_table_at(part->symbols, SYMBOL_FUNCTION, own);
-    struct stretch stretch = code_map_at(&part->map, &part->file, own);
+    struct stretch stretch = elf_file_stretch_at(&part->file, own);
     if (!stretch.size)
         return function ? SPOT_INSTRUCTION : SPOT_ELSEWHERE; /* such as a named function in ROM */
     if (stretch.kind == STRETCH_DATA && !function)

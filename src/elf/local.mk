@@ -1,5 +1,4 @@
 libitmtop_a_SOURCES += \
-	src/elf/code_map.c src/elf/code_map.h \
 	src/elf/debug_info.c src/elf/debug_info.h \
 	src/elf/demangle.c src/elf/demangle.h \
 	src/elf/disassembly.c src/elf/disassembly.h \
@@ -12,6 +11,6 @@ libitmtop_a_SOURCES += \
 	src/elf/string_pool.c src/elf/string_pool.h \
 	src/elf/svd.c src/elf/svd.h \
 	src/elf/symbol_table.c src/elf/symbol_table.h \
-	src/elf/thumb.c src/elf/thumb.h \
+	src/elf/thumb.h \
 	src/elf/variables.c src/elf/variables.h \
 	src/elf/vector_table.c src/elf/vector_table.h

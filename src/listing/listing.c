@@ -3,7 +3,7 @@
 #include "probe/base/memory.h"
 #include "probe/base/text.h"
 #include "src/query/names.h"
-#include "src/symbols/chip_names.h"
+#include "src/symbols/image_store.h"
 
 #include <inttypes.h>
 
@@ -175,7 +175,7 @@ static void print_event(FILE *to, uint64_t offset, const struct event *event, st
 
 void listing_print(struct listing *listing, FILE *to, const struct event_batch *batch)
 {
-    const struct firmware *firmware = chip_names_firmware(batch->store, batch->image);
+    const struct firmware *firmware = image_store_names(batch->store, batch->image);
     if (batch->in_range && !listing->has_heading) {
         fprintf(to, "%10s %13s%s  PACKET\n", "OFFSET", "CYCLE",
                 batch->epoch.clock_hz ? "         SECONDS" : "");

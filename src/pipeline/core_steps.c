@@ -1,6 +1,6 @@
 /* Passes the profile's steps through the instruments, and on to the screen's history and the step sink. */
 #include "src/pipeline/core_pipeline.h"
-#include "src/symbols/chip_names.h"
+#include "src/symbols/image_store.h"
 
 #include <string.h>
 
@@ -28,7 +28,7 @@ static void wake_instruments(void *context, const struct profile_waking *waking)
 static const struct firmware *names_of(const struct core_pipeline *core)
 {
     struct image_store *store = core->options.store;
-    return store ? chip_names_firmware(store, core->header.image) : NULL;
+    return store ? image_store_names(store, core->header.image) : NULL;
 }
 
 static const char *name_so_far(const void *context, uint16_t whom, struct name_buffer *buffer)

@@ -13,7 +13,7 @@ struct name_buffer {
 
 /*
  * From the vector table, else the vendor's, else the architecture's: "SysTick", "IRQ 28". One that shares its
- * handler is "uart_isr (IRQ 28)". `firmware` may be NULL; see chip_names_firmware().
+ * handler is "uart_isr (IRQ 28)". `firmware` may be NULL; see image_store_names().
  */
 const char *name_interrupt(const struct firmware *firmware, uint16_t number, struct name_buffer *buffer);
 /* The same, going by the running target's vector table where that was read, or by the image that last ran it.

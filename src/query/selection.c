@@ -1,7 +1,7 @@
 #include "src/query/selection.h"
 
 #include "src/query/names.h"
-#include "src/symbols/chip_names.h"
+#include "src/symbols/image_store.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +9,7 @@
 size_t selection_find(const char *name, const struct snapshot *snapshot, struct image_store *store,
                       struct selected *selected)
 {
-    const struct firmware *firmware = chip_names_firmware(store, snapshot->image);
+    const struct firmware *firmware = image_store_names(store, snapshot->image);
     const struct figures *total = &snapshot->total;
     size_t found = 0;
     for (size_t i = 0; i < total->interrupt_count; i++) {

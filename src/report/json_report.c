@@ -7,7 +7,7 @@
 #include "src/query/metrics.h"
 #include "src/query/names.h"
 #include "src/snapshot/value.h"
-#include "src/symbols/chip_names.h"
+#include "src/symbols/image_store.h"
 
 enum {
     REPORT_FORMAT = 1
@@ -269,7 +269,7 @@ static json_t *marks(const struct snapshot *snapshot)
 void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_store *store, bool lines)
 {
     const struct figures *figures = &snapshot->total;
-    const struct firmware *firmware = chip_names_firmware(store, snapshot->image);
+    const struct firmware *firmware = image_store_names(store, snapshot->image);
     const uint64_t clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
     struct hot_functions hot = hot_functions_collect(figures, store, CONTEXT_ANY);
     const struct call_summary calls = call_summary_make(figures, store, (struct call_filter){0});

@@ -8,7 +8,7 @@
 #include "src/query/losses.h"
 #include "src/query/metrics.h"
 #include "src/query/names.h"
-#include "src/symbols/chip_names.h"
+#include "src/symbols/image_store.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -456,14 +456,13 @@ void text_report_print(FILE *to, const struct snapshot *snapshot, const struct f
 {
     const struct call_summary calls = call_summary_make(figures, store, (struct call_filter){0});
     struct name_buffer buffer;
-    const struct page page = {
-        .to = to,
-        .snapshot = snapshot,
-        .figures = figures,
-        .store = store,
-        .source = {figures, chip_names_firmware(store, snapshot->image), &calls, &buffer},
-        .style = {.ascii = !text_locale_is_utf8()},
-        .most_rows = options.most_rows};
+    const struct page page = {.to = to,
+                              .snapshot = snapshot,
+                              .figures = figures,
+                              .store = store,
+                              .source = {figures, image_store_names(store, snapshot->image), &calls, &buffer},
+                              .style = {.ascii = !text_locale_is_utf8()},
+                              .most_rows = options.most_rows};
     print_summary(&page);
     print_interrupts(&page);
     print_tasks(&page);

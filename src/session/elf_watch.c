@@ -3,7 +3,6 @@
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "src/session/images.h"
-#include "src/symbols/chip_names.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -98,7 +97,7 @@ static const struct build *find_or_add_build(struct elf_watch *watch, struct fir
         return build ? build : &watch->nameless;
     }
     build = add_build(watch, firmware);
-    chip_names_add_image(watch->store, build->image, firmware);
+    image_store_add(watch->store, build->image, firmware);
     return build;
 }
 

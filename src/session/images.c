@@ -2,7 +2,6 @@
 
 #include "probe/base/bytes.h"
 #include "probe/base/memory.h"
-#include "src/symbols/chip_names.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -200,7 +199,7 @@ static void settle(struct images *images, const struct running_build *runs)
             error.message);
     if (!firmware && is_given(images, runs->code_sum) && claim_copy(images))
         firmware = copy_firmware(images->given, &error);
-    chip_names_add_image(images->store, runs->number, firmware);
+    image_store_add(images->store, runs->number, firmware);
     drop_files(images);
 }
 

@@ -1,4 +1,5 @@
 #include "src/session/session.h"
+#include "src/elf/svd.h"
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
@@ -9,7 +10,6 @@
 #include "src/session/elf_watch.h"
 #include "src/session/images.h"
 #include "src/session/snapshot_file.h"
-#include "src/symbols/chip_names.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -206,7 +206,7 @@ static bool load_svd(struct session *session, const char *path, struct error *er
 {
     session->svd = svd_open(path, error);
     if (session->svd)
-        chip_names_set(session->store, session->svd);
+        image_store_set_svd(session->store, session->svd);
     return session->svd;
 }
 
@@ -238,7 +238,7 @@ static bool load_firmware(struct session *session, const struct session_options 
         struct firmware *firmware = firmware_open(options->firmware, options->firmware_count, error);
         if (!firmware)
             return false;
-        chip_names_add_image(session->store, 0, firmware);
+        image_store_add(session->store, 0, firmware);
         reading->builds = elf_watch_start(session->watch, session->store, error);
         if (!reading->builds)
             return false;

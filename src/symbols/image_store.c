@@ -4,18 +4,18 @@
 #include "probe/base/memory.h"
 #include "src/symbols/line_reader.h"
 
+#include <libiberty/hashtab.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#define IMAGE_COUNT (UINT16_MAX + 1)
-#define FIRST_BUCKET_BITS 10
+#define BUILD_COUNT (UINT16_MAX + 1)
 /* While a backlog lasts, its progress is announced this often. */
 #define ANNOUNCE_INTERVAL_NS (30 * NS_PER_MS)
 
-struct image {
+struct stored_build {
     struct firmware *firmware;
-    SLIST_ENTRY(image) link;
+    SLIST_ENTRY(stored_build) link;
     struct line_reader *readers[]; /* one for each file, opened by the worker at its first look-up */
 };
 
@@ -27,54 +27,52 @@ enum entry_state {
 
 struct entry {
     uint32_t address;
-    uint16_t image;
+    uint16_t build;
     bool awaited;
     enum entry_state state;
     struct location location;
     struct frame *frames;
-    struct entry *next_in_bucket;
     LIST_ENTRY(entry) queue_link;
 };
 
 struct image_store {
-    _Atomic(struct image *) *images; /* by number; each is set once, and read without the lock */
+    _Atomic(struct stored_build *) *builds; /* by number; each is set once, and read without the lock */
+    struct firmware *bare;                  /* has no files, only the SVD's names; NULL without an SVD */
     struct wakeup wakeup;
     pthread_t worker;
     struct string_pool strings; /* the worker's */
 
     pthread_mutex_t lock; /* guards all below, and is never held during a look-up */
     pthread_cond_t queued, resolved;
-    SLIST_HEAD(, image) image_list;
-    struct entry **buckets;
-    unsigned bucket_bits;
-    size_t entry_count;
+    SLIST_HEAD(, stored_build) build_list;
+    htab_t entries;
     LIST_HEAD(, entry) queue; /* the newest request first */
     bool closing;
 };
 
 static const struct location nowhere = {0};
 
-static struct image *image_of(struct image_store *store, uint16_t number)
+static struct stored_build *build_of(struct image_store *store, uint16_t number)
 {
-    return atomic_load_explicit(&store->images[number], memory_order_acquire);
+    return atomic_load_explicit(&store->builds[number], memory_order_acquire);
 }
 
-static size_t find_frames(struct image_store *store, struct image *image, uint32_t address,
+static size_t find_frames(struct image_store *store, struct stored_build *build, uint32_t address,
                           struct frame *frames)
 {
-    const struct firmware *firmware = image->firmware;
+    const struct firmware *firmware = build->firmware;
     size_t file;
     if (!firmware_file_at(firmware, address, &file) || !firmware_has_lines(firmware, file))
         return 0;
-    if (!image->readers[file])
-        image->readers[file] = line_reader_open(firmware, file);
-    return line_reader_locate(image->readers[file], address, &store->strings, frames);
+    if (!build->readers[file])
+        build->readers[file] = line_reader_open(firmware, file);
+    return line_reader_locate(build->readers[file], address, &store->strings, frames);
 }
 
 static void resolve(struct image_store *store, struct entry *entry)
 {
     struct frame frames[FRAME_LIMIT];
-    const size_t depth = find_frames(store, image_of(store, entry->image), entry->address, frames);
+    const size_t depth = find_frames(store, build_of(store, entry->build), entry->address, frames);
     entry->frames = depth ? must_copy(frames, depth, sizeof *frames) : NULL;
     entry->location = (struct location){depth, entry->frames};
 }
@@ -110,65 +108,48 @@ static void *work(void *argument)
     return NULL;
 }
 
-static size_t bucket_count(const struct image_store *store)
+static hashval_t hash_entry(const void *item)
 {
-    return (size_t)1 << store->bucket_bits;
+    const struct entry *entry = item;
+    return (hashval_t)(((uint64_t)entry->build << 32 | entry->address) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
-static struct entry **bucket_of(const struct image_store *store, uint16_t image, uint32_t address)
+static int is_same_entry(const void *left, const void *right)
 {
-    const uint64_t hash = ((uint64_t)image << 32 | address) * UINT64_C(0x9e3779b97f4a7c15);
-    return &store->buckets[hash >> (64 - store->bucket_bits)];
+    const struct entry *a = left, *b = right;
+    return a->address == b->address && a->build == b->build;
 }
 
-static void insert(const struct image_store *store, struct entry *entry)
+static void free_entry(void *item)
 {
-    struct entry **bucket = bucket_of(store, entry->image, entry->address);
-    entry->next_in_bucket = *bucket;
-    *bucket = entry;
+    struct entry *entry = item;
+    free(entry->frames);
+    free(entry);
 }
 
-static void double_buckets(struct image_store *store)
+static struct entry *find_or_queue(struct image_store *store, uint16_t build, uint32_t address)
 {
-    struct entry **old = store->buckets;
-    const size_t old_count = bucket_count(store);
-    store->bucket_bits++;
-    store->buckets = must_calloc(bucket_count(store), sizeof(struct entry *));
-    for (size_t i = 0; i < old_count; i++) {
-        for (struct entry *entry = old[i], *next; entry; entry = next) {
-            next = entry->next_in_bucket;
-            insert(store, entry);
-        }
-    }
-    free(old);
-}
-
-static struct entry *find_or_queue(struct image_store *store, uint16_t image, uint32_t address)
-{
-    for (struct entry *entry = *bucket_of(store, image, address); entry; entry = entry->next_in_bucket)
-        if (entry->address == address && entry->image == image)
-            return entry;
-    if (++store->entry_count > bucket_count(store))
-        double_buckets(store);
-    struct entry *entry = must_calloc(1, sizeof *entry);
-    *entry = (struct entry){.address = address, .image = image, .state = ENTRY_QUEUED};
-    insert(store, entry);
+    const struct entry key = {.address = address, .build = build, .state = ENTRY_QUEUED};
+    void **slot = htab_find_slot(store->entries, &key, INSERT);
+    if (*slot)
+        return *slot;
+    struct entry *entry = *slot = must_copy(&key, 1, sizeof key);
     LIST_INSERT_HEAD(&store->queue, entry, queue_link);
     pthread_cond_signal(&store->queued);
     return entry;
 }
 
-const struct location *image_store_locate(struct image_store *store, uint16_t image, uint32_t address,
+const struct location *image_store_locate(struct image_store *store, uint16_t build, uint32_t address,
                                           enum lookup_mode mode)
 {
     /* Entries are never let go, so only code gets one: noise would bring new addresses for ever. */
-    const struct firmware *firmware = image_store_firmware(store, image);
+    const struct firmware *firmware = image_store_firmware(store, build);
     size_t file;
     if (!firmware || !firmware_file_at(firmware, address, &file) || !firmware_has_lines(firmware, file) ||
         firmware_is_withheld(firmware, file))
         return &nowhere;
     pthread_mutex_lock(&store->lock);
-    struct entry *entry = find_or_queue(store, image, address);
+    struct entry *entry = find_or_queue(store, build, address);
     /* A waiter keeps its place, so that a batch queued beforehand costs one wait and not one each. */
     if (mode == LOOKUP_NO_WAIT && entry->state == ENTRY_QUEUED) {
         LIST_REMOVE(entry, queue_link);
@@ -183,34 +164,23 @@ const struct location *image_store_locate(struct image_store *store, uint16_t im
     return location;
 }
 
-static void free_entries(struct image_store *store)
-{
-    for (size_t i = 0; i < bucket_count(store); i++) {
-        for (struct entry *entry = store->buckets[i], *next; entry; entry = next) {
-            next = entry->next_in_bucket;
-            free(entry->frames);
-            free(entry);
-        }
-    }
-    free(store->buckets);
-}
-
 static void free_image_store(struct image_store *store)
 {
-    for (struct image *image = SLIST_FIRST(&store->image_list), *next; image; image = next) {
-        next = SLIST_NEXT(image, link);
-        for (size_t file = 0; file < firmware_file_count(image->firmware); file++)
-            line_reader_close(image->readers[file]);
-        firmware_close(image->firmware);
-        free(image);
+    for (struct stored_build *build = SLIST_FIRST(&store->build_list), *next; build; build = next) {
+        next = SLIST_NEXT(build, link);
+        for (size_t file = 0; file < firmware_file_count(build->firmware); file++)
+            line_reader_close(build->readers[file]);
+        firmware_close(build->firmware);
+        free(build);
     }
-    free_entries(store);
+    firmware_close(store->bare);
+    htab_delete(store->entries);
     string_pool_clear(&store->strings);
     pthread_cond_destroy(&store->resolved);
     pthread_cond_destroy(&store->queued);
     pthread_mutex_destroy(&store->lock);
     wakeup_close(&store->wakeup);
-    free(store->images);
+    free(store->builds);
     free(store);
 }
 
@@ -221,9 +191,8 @@ struct image_store *image_store_open(struct error *error)
         return NULL;
     struct image_store *store = must_calloc(1, sizeof *store);
     store->wakeup = wakeup;
-    store->images = must_calloc(IMAGE_COUNT, sizeof *store->images);
-    store->bucket_bits = FIRST_BUCKET_BITS;
-    store->buckets = must_calloc(bucket_count(store), sizeof(struct entry *));
+    store->builds = must_calloc(BUILD_COUNT, sizeof *store->builds);
+    store->entries = htab_create_alloc(1024, hash_entry, is_same_entry, free_entry, must_calloc, free);
     pthread_mutex_init(&store->lock, NULL);
     pthread_cond_init(&store->queued, NULL);
     pthread_cond_init(&store->resolved, NULL);
@@ -245,28 +214,43 @@ void image_store_close(struct image_store *store)
     free_image_store(store);
 }
 
-void image_store_add(struct image_store *store, uint16_t image, struct firmware *firmware)
+void image_store_set_svd(struct image_store *store, const struct svd *svd)
+{
+    struct error unused; /* with no files, nothing can fail */
+    store->bare = firmware_open(NULL, 0, &unused);
+    firmware_set_svd(store->bare, svd);
+}
+
+void image_store_add(struct image_store *store, uint16_t build, struct firmware *firmware)
 {
     if (!firmware)
         return;
+    if (store->bare)
+        firmware_set_svd(firmware, firmware_svd(store->bare));
     pthread_mutex_lock(&store->lock);
-    const bool taken = image_of(store, image);
+    const bool taken = build_of(store, build);
     if (!taken) {
-        struct image *added =
+        struct stored_build *added =
             must_calloc(1, sizeof *added + firmware_file_count(firmware) * sizeof(struct line_reader *));
         added->firmware = firmware;
-        SLIST_INSERT_HEAD(&store->image_list, added, link);
-        atomic_store_explicit(&store->images[image], added, memory_order_release);
+        SLIST_INSERT_HEAD(&store->build_list, added, link);
+        atomic_store_explicit(&store->builds[build], added, memory_order_release);
     }
     pthread_mutex_unlock(&store->lock);
     if (taken)
         firmware_close(firmware);
 }
 
-const struct firmware *image_store_firmware(struct image_store *store, uint16_t image)
+const struct firmware *image_store_firmware(struct image_store *store, uint16_t build)
 {
-    const struct image *found = image_of(store, image);
+    const struct stored_build *found = build_of(store, build);
     return found ? found->firmware : NULL;
+}
+
+const struct firmware *image_store_names(struct image_store *store, uint16_t build)
+{
+    const struct firmware *firmware = image_store_firmware(store, build);
+    return firmware ? firmware : store->bare;
 }
 
 int image_store_fd(const struct image_store *store)

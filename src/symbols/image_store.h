@@ -1,5 +1,5 @@
 /*
- * Every firmware that has run during a capture, by image number, and the source lines of their addresses.
+ * Every firmware that has run during a capture, by build number, and the source lines of their addresses.
  * Lines come from a worker thread that alone reads DWARF, since one look-up can take tens of milliseconds.
  */
 #ifndef ITMTOP_SRC_SYMBOLS_IMAGE_STORE_H
@@ -30,16 +30,22 @@ struct image_store;
 struct image_store *image_store_open(struct error *error);
 void image_store_close(struct image_store *store);
 
-/* Takes the firmware over. Any thread may add while another looks up. An image keeps its first firmware. */
-void image_store_add(struct image_store *store, uint16_t image, struct firmware *firmware);
-/* NULL if that image came with no ELF. */
-const struct firmware *image_store_firmware(struct image_store *store, uint16_t image);
+/* Before any build is added. The vendor's names are the chip's, so every build gets them. `svd` outlives the
+ * store. */
+void image_store_set_svd(struct image_store *store, const struct svd *svd);
+/* Takes the firmware over. Any thread may add while another looks up. A build keeps its first firmware. */
+void image_store_add(struct image_store *store, uint16_t build, struct firmware *firmware);
+/* NULL if that build came with no ELF. */
+const struct firmware *image_store_firmware(struct image_store *store, uint16_t build);
+/* What to name interrupts by: the build's firmware, else one of no files that has the SVD's names, else NULL.
+ */
+const struct firmware *image_store_names(struct image_store *store, uint16_t build);
 
 /*
  * With LOOKUP_NO_WAIT, an address that is not resolved yet goes to the head of the queue, and gives NULL.
  * To wait for many, queue them all that way first.
  */
-const struct location *image_store_locate(struct image_store *store, uint16_t image, uint32_t address,
+const struct location *image_store_locate(struct image_store *store, uint16_t build, uint32_t address,
                                           enum lookup_mode mode);
 
 /* Readable when queued addresses have been resolved, until image_store_acknowledge(). */

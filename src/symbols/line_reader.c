@@ -8,7 +8,6 @@
 #include "probe/base/memory.h"
 #include "src/elf/debug_info.h"
 #include "src/elf/demangle.h"
-#include "src/symbols/line_reader_bfd.h"
 #include "src/symbols/line_table.h"
 
 #include <dwarf.h>

@@ -1,4 +1,5 @@
-#include "src/symbols/line_reader_bfd.h"
+/* The libbfd half of line_reader.h: the child process, and the look-ups that go to it. */
+#include "src/symbols/line_reader.h"
 
 #include "probe/base/memory.h"
 #include "probe/base/text.h"

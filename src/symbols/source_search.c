@@ -1,13 +1,13 @@
 #include "src/symbols/source_search.h"
 
 #include "probe/base/memory.h"
+#include "probe/base/path.h"
 
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define SEPARATORS "/\\"
@@ -151,12 +151,6 @@ static size_t shared_end(const struct parts *wanted, const char *path)
     return length;
 }
 
-static bool is_same_file(const char *one, const char *other)
-{
-    struct stat a, b;
-    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
 static struct match find_in_listing(const struct parts *wanted, const struct source_listing *listing)
 {
     struct match best = {0};
@@ -165,7 +159,7 @@ static struct match find_in_listing(const struct parts *wanted, const struct sou
         const size_t length = shared_end(wanted, path);
         if (length > best.length)
             best = (struct match){length, path, NULL};
-        else if (length && length == best.length && !best.rival && !is_same_file(path, best.path))
+        else if (length && length == best.length && !best.rival && !path_is_same_file(path, best.path))
             best.rival = path;
     }
     return best;

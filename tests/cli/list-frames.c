@@ -3,7 +3,7 @@
  * those that itmtop shows, or those that libbfd alone finds.
  */
 #include "src/elf/elf_file.h"
-#include "src/symbols/line_reader_bfd.h"
+#include "src/symbols/line_reader.h"
 
 #include <stdio.h>
 
@@ -30,7 +30,7 @@ int main(int argc, char **argv)
     struct error error = {.message = "usage: list-frames ELF [libbfd]"};
     struct elf_file file;
     struct image_store *store;
-    if (argc < 2 || !elf_file_read(&file, argv[1], &error) || !(store = image_store_open(&error))) {
+    if (argc < 2 || !elf_file_read(&file, argv[1], NULL, &error) || !(store = image_store_open(&error))) {
         fprintf(stderr, "%s\n", error.message);
         return 1;
     }

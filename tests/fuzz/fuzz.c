@@ -79,7 +79,6 @@ int STAND_IN(whole_file_read)(const char *path, size_t limit, struct whole_file 
 {
     (void)path;
     (void)limit;
-    *file = (struct whole_file){memcpy(must_calloc(fuzz_file.size + 1, 1), fuzz_file.bytes, fuzz_file.size),
-                                fuzz_file.size};
+    *file = whole_file_copy(fuzz_file.bytes, fuzz_file.size);
     return 0;
 }

@@ -1,6 +1,5 @@
 #include "tests/fuzz/screens.h"
 
-#include "src/symbols/chip_names.h"
 #include "tests/fuzz/fuzz.h"
 #include "ui/header.h"
 #include "ui/views/view.h"
@@ -32,7 +31,7 @@ void draw_views(const struct snapshot *snapshot, const struct figures *figures, 
                                 .since_start = figures == &snapshot->total,
                                 .store = store,
                                 .firmware = image_store_firmware(store, snapshot->image),
-                                .names = chip_names_firmware(store, snapshot->image)};
+                                .names = image_store_names(store, snapshot->image)};
     header_draw(surface_clear(&surface, WIDTH, header_height(&scene)), &scene);
     require_harmless(&surface);
     for (size_t i = 0; i <= top_view_count; i++) {

@@ -1,5 +1,5 @@
 #include "probe/base/memory.h"
-#include "src/symbols/line_reader_bfd.h"
+#include "src/symbols/line_reader.h"
 #include "tests/support/unit.h"
 #include "tests/unit/symbols_fixture.h"
 
