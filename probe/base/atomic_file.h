@@ -1,5 +1,4 @@
-/* An output file or folder. Until it is committed it replaces no other, and a failure leaves nothing behind.
- */
+/* An output file or folder, which replaces no other until it is committed, and vanishes if it is not. */
 #ifndef ITMTOP_PROBE_BASE_ATOMIC_FILE_H
 #define ITMTOP_PROBE_BASE_ATOMIC_FILE_H
 

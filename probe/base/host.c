@@ -27,7 +27,6 @@ void host_sleep_ns(uint64_t duration)
         continue;
 }
 
-/* False if it has one already, as from a sanitizer. */
 bool host_use_signal_stack(void *stack)
 {
     stack_t before;
@@ -79,29 +78,29 @@ bool wakeup_open(struct wakeup *wakeup, struct error *error)
         fcntl(ends[i], F_SETFL, O_NONBLOCK);
         fcntl(ends[i], F_SETFD, FD_CLOEXEC);
     }
-    *wakeup = (struct wakeup){.listen_fd = ends[0], .ring_fd = ends[1]};
+    *wakeup = (struct wakeup){.listen_fd = ends[0], .signal_fd = ends[1]};
     return true;
 }
 
 void wakeup_close(const struct wakeup *wakeup)
 {
     close(wakeup->listen_fd);
-    close(wakeup->ring_fd);
+    close(wakeup->signal_fd);
 }
 
 void wakeup_signal(const struct wakeup *wakeup)
 {
     const int saved = errno;
-    /* A full pipe has rung already. */
-    const ssize_t written = write(wakeup->ring_fd, "", 1);
+    /* If the pipe is full, a wake-up is pending already. */
+    const ssize_t written = write(wakeup->signal_fd, "", 1);
     (void)written;
     errno = saved;
 }
 
 void wakeup_clear(const struct wakeup *wakeup)
 {
-    char rings[64];
-    while (read(wakeup->listen_fd, rings, sizeof rings) == (ssize_t)sizeof rings)
+    char bytes[64];
+    while (read(wakeup->listen_fd, bytes, sizeof bytes) == (ssize_t)sizeof bytes)
         continue;
 }
 

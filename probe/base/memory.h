@@ -10,11 +10,11 @@
 #define MIN_OF(a, b) ((a) < (b) ? (a) : (b))
 #define MAX_OF(a, b) ((a) > (b) ? (a) : (b))
 
-/* Whether an abort is for that reason. Safe in a signal handler. */
+/* Whether memory ran out, which tells this abort from a crash. Safe in a signal handler. */
 bool memory_ran_out(void);
 
 void *must_calloc(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
-/* For a table that is used at random: a large one gets huge pages where the system has them. */
+/* For a hash table: one of 2 MiB or more gets huge pages where possible, to save TLB misses. */
 void *must_calloc_table(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 void *must_realloc(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 void *must_copy(const void *memory, size_t count, size_t size) __attribute__((returns_nonnull));

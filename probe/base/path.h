@@ -8,19 +8,20 @@
 #include <sys/stat.h>
 
 bool path_is_stdin(const char *path);
-/* For messages. */
+/* The path, or "standard input", for messages. */
 const char *path_name(const char *path);
-/* Without its folders. */
+/* As path_name(), but without the folders. */
 void path_label(const char *path, char *label, size_t size);
 
 /* On failure, errno says why. */
 bool path_stat(const char *path, struct stat *status);
-/* These take NULL too. The first is true of one that can be read again; the second looks through links. */
+/* Whether the path is a regular file, which can be read twice. NULL is not. */
 bool path_is_plain_file(const char *path);
+/* Whether two paths lead to one file, also through links. Either may be NULL. */
 bool path_is_same_file(const char *file, const char *input);
-/* Never waits. Returns a descriptor to close, or -1. It is non-blocking, unless it is standard input's. */
+/* Never waits. Returns a descriptor to close, or -1. Only standard input's descriptor may block. */
 int path_open(const char *path, struct error *error);
-/* Puts a failure to open into words. Returns false. */
+/* Sets `error` from the errno value of a failed open(), with the cure. Returns false. */
 bool path_explain(const char *path, int number, struct error *error);
 
 #endif

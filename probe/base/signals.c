@@ -50,7 +50,7 @@ bool signals_watch(struct error *error)
         if (watched[i] == SIGHUP && before.sa_handler == SIG_IGN) /* nohup */
             sigaction(SIGHUP, &before, NULL);
     }
-    /* A closed pipe is then an error like any other, and cannot skip the clean-up. So is a file's limit. */
+    /* A closed pipe or a limit on file size is then a write error, and cannot skip the clean-up. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     return true;

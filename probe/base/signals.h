@@ -1,6 +1,6 @@
 /*
  * SIGINT, SIGTERM and SIGHUP ask for an orderly end, so that the terminal and the target are put back. If the
- * output is blocked, another that comes a while later ends the program there and then.
+ * output is blocked, a second signal 2 s or more after the first ends the program at once.
  */
 #ifndef ITMTOP_PROBE_BASE_SIGNALS_H
 #define ITMTOP_PROBE_BASE_SIGNALS_H
@@ -12,11 +12,11 @@
     SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS, SIGQUIT, SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2
 
 bool signals_watch(struct error *error);
-/* Readable from the first such signal on. */
+/* A descriptor that is readable from the first such signal on. */
 int signals_fd(void);
 /* The signal that came, or 0. */
 int signals_caught(void);
-/* What they asked to end has ended, and there is more to do. */
+/* Forgets the signal, for a command that has more to do after the capture that the signal ended. */
 void signals_forget(void);
 
 #endif

@@ -32,10 +32,9 @@ char *text_valid_utf8(const char *text);
 char *text_plain(const char *text, const char *special);
 void text_write_plain(FILE *to, const char *text, const char *special);
 
-/* For a terminal: bytes as they come, cut anywhere. Only newlines and tabs are obeyed. All zeros is a new
- * one. */
+/* Escapes a stream for a terminal, however it is cut. Only newlines and tabs pass. Starts as all zeros. */
 struct text_filter {
-    char begun[5]; /* the start of a character */
+    char begun[5]; /* the bytes so far of an incomplete UTF-8 sequence */
 };
 
 void text_filter_print(struct text_filter *filter, FILE *to, const uint8_t *bytes, size_t size);
@@ -43,8 +42,7 @@ void text_filter_end(struct text_filter *filter, FILE *to);
 
 /* Copies as much as fits, never part of a character, and always terminates. */
 void text_copy(char *to, size_t size, const char *from);
-/* 0 unless `text` is UTF-8 with no ASCII control character. `may_be_cut` leaves out a partial last character.
- */
+/* 0 unless `text` is UTF-8 with no C0 control or DEL. `may_be_cut` drops a partial last character. */
 size_t text_printable_length(const char *text, bool may_be_cut);
 
 struct whole_file;

@@ -9,8 +9,7 @@
 #include <string.h>
 #include <strings.h>
 
-/* Returns what follows the number and any spaces, or NULL. The program never sets LC_NUMERIC, so the point is
- * ".". */
+/* Returns what follows the number and any spaces, or NULL. LC_NUMERIC is never set, so the point is ".". */
 static const char *parse_amount(const char *text, double *amount)
 {
     char *end;

@@ -1,4 +1,4 @@
-/* Numbers as people type them. Each function returns false unless all of the text is one. */
+/* Numbers as people type them. Each function returns false unless the whole text is such a number. */
 #ifndef ITMTOP_PROBE_BASE_UNITS_H
 #define ITMTOP_PROBE_BASE_UNITS_H
 
@@ -16,7 +16,7 @@ bool parse_frequency(const char *text, uint64_t *hertz);
 /* 10, 10s, 1.5ms, 50us, 50µs, 2min, 1h, 300cycles. A bare number is seconds. */
 bool parse_time_span(const char *text, struct time_span *span);
 #define INTERVAL_RANGE "a time from 10ms to 1h"
-/* The length of a window. */
+/* The length of a window, in seconds, within INTERVAL_RANGE. */
 bool parse_interval(const char *text, double *seconds);
 /* The most cycles that are no longer than the span. */
 uint64_t time_span_whole_cycles(struct time_span span, uint64_t clock_hz);

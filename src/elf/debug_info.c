@@ -23,13 +23,13 @@ static Elf_Data *find_section(Elf *elf, const char *suffix)
 }
 
 /* libdw checks where a string starts, and not that it ends. It reads through libelf's own descriptor. */
-static struct mended_section terminate(Elf_Data *data)
+static struct terminated_section terminate(Elf_Data *data)
 {
     if (!data || !((const char *)data->d_buf)[data->d_size - 1])
-        return (struct mended_section){0};
+        return (struct terminated_section){0};
     void *original = data->d_buf;
     data->d_buf = memcpy(must_calloc(data->d_size + 1, 1), original, data->d_size);
-    return (struct mended_section){data, original};
+    return (struct terminated_section){data, original};
 }
 
 struct debug_info debug_info_open(Elf *elf)
@@ -39,14 +39,15 @@ struct debug_info debug_info_open(Elf *elf)
     /* This decompresses the sections. */
     struct debug_info info = {.dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL};
     for (size_t i = 0; info.dwarf && i < TEXT_SECTION_COUNT; i++)
-        info.mended[i] = terminate(find_section(elf, with_text[i]));
+        info.terminated[i] = terminate(find_section(elf, with_text[i]));
     return info;
 }
 
 void debug_info_close(const struct debug_info *info)
 {
     dwarf_end(info->dwarf);
-    for (const struct mended_section *it = info->mended; it < info->mended + TEXT_SECTION_COUNT; it++) {
+    for (const struct terminated_section *it = info->terminated; it < info->terminated + TEXT_SECTION_COUNT;
+         it++) {
         if (!it->data)
             continue;
         free(it->data->d_buf);

@@ -8,16 +8,16 @@
 
 #define TEXT_SECTION_COUNT 4
 
-/* All zeros is a closed one. */
+/* All zeros is valid, and has no DWARF. */
 struct debug_info {
-    Dwarf *dwarf; /* NULL if there is none that makes sense */
-    struct mended_section {
+    Dwarf *dwarf; /* NULL if the file has none, or libdw rejects it */
+    struct terminated_section {
         Elf_Data *data;
         void *original;
-    } mended[TEXT_SECTION_COUNT];
+    } terminated[TEXT_SECTION_COUNT];
 };
 
-/* Any string that libdw then returns has an end. Close it before the ELF. */
+/* Ends each string section with a NUL, so libdw returns no endless string. Close it before `elf`. */
 struct debug_info debug_info_open(Elf *elf);
 void debug_info_close(const struct debug_info *info);
 
@@ -25,8 +25,8 @@ void debug_info_close(const struct debug_info *info);
 struct firmware_content debug_info_section(Elf *elf, const char *name);
 
 /*
- * For a walk through one unit, with `reached` 0 at first: false for an entry that it has passed. A damaged
- * entry may name its own child as its sibling, and each that does would double the walk.
+ * For a walk through one unit, with `reached` 0 at first: false for a DIE that the walk has passed.
+ * A damaged DIE may name its own child as its DW_AT_sibling, and each such DIE would double the walk.
  */
 bool debug_info_is_ahead(Dwarf_Die *entry, Dwarf_Off *reached);
 

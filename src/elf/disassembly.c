@@ -11,7 +11,7 @@
 
 struct decoder {
     csh handle;       /* 0 if Capstone did not open */
-    uint8_t it_state; /* as the core keeps it: the condition, and then the mask */
+    uint8_t it_state; /* ITSTATE: the condition in bits 7:4, and the mask in bits 3:0 */
 };
 
 /* The first halfword is the upper one, also if it is the only one. */
@@ -55,8 +55,7 @@ static bool is_for_coprocessor(const char *mnemonic)
     return false;
 }
 
-/* A conditional instruction gets an IT of its own, so that one left raw cannot shift the others' conditions.
- */
+/* Each conditional instruction is decoded after an IT of its own, so a raw one shifts no conditions. */
 static void name_instruction(const struct decoder *decoder, const uint8_t *bytes, struct instruction *row)
 {
     if (!decoder->handle || is_misread(encoding_of(bytes, row->size)))

@@ -15,7 +15,7 @@ struct instruction {
 struct disassembly {
     struct instruction *rows; /* in order of address, with no gaps */
     size_t count;
-    const char *shortfall; /* what is lacking, and the cure; or NULL */
+    const char *shortfall; /* why the listing is incomplete, and the cure; or NULL */
 };
 
 /* The caller frees `rows`. */

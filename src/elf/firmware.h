@@ -34,7 +34,7 @@ struct handler {
 };
 
 enum stretch_kind {
-    STRETCH_UNMARKED,
+    STRETCH_UNMARKED, /* no mapping symbol ($t or $d) says which */
     STRETCH_DATA,
     STRETCH_THUMB,
 };
@@ -70,7 +70,7 @@ void firmware_close(struct firmware *firmware);
 void firmware_set_svd(struct firmware *firmware, const struct svd *svd);
 const struct svd *firmware_svd(const struct firmware *firmware);
 
-/* To this, and to every look-up by address or exception, NULL is a firmware of no files. */
+/* Here and in every look-up by address or exception, NULL counts as a firmware with no files. */
 size_t firmware_file_count(const struct firmware *firmware);
 const char *firmware_path(const struct firmware *firmware, size_t file);
 uint32_t firmware_offset(const struct firmware *firmware, size_t file);
@@ -104,28 +104,27 @@ bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t
 size_t firmware_code(const struct firmware *firmware, struct code_range *ranges, size_t most);
 /* Sets `info->code` to those ranges as they were flashed: with the bytes of any HEX file. */
 void firmware_expect_in_flash(const struct firmware *firmware, struct firmware_info *info);
-/* What starts at the address. Its size is 0 if no file has content there. */
+/* The code or data that starts at the address. Its size is 0 if no file has content there. */
 struct stretch firmware_stretch_at(const struct firmware *firmware, uint32_t address);
 
 /* Whether the code has a WFI or a WFE. */
 bool firmware_has_wait(const struct firmware *firmware);
-/* Whether the instruction that starts at the address is one. */
+/* Whether the instruction that starts at the address is a WFI or a WFE. */
 bool firmware_waits_at(const struct firmware *firmware, uint32_t address);
-/* Whether an ISB comes straight after each. False if there is no code to show it, true if it has no wait. */
+/* Whether an ISB follows each WFI and WFE. True if the code has neither, false if there is no code. */
 bool firmware_waits_are_followed_by_isb(const struct firmware *firmware);
 
-/* What a sample's address is to the files. */
+/* Where in the ELF files a PC sample's address lies. */
 enum spot {
-    SPOT_ELSEWHERE, /* in none, or in data that may be code which they do not describe */
+    SPOT_ELSEWHERE, /* in no file, or in data that may hold undescribed code */
     SPOT_INSTRUCTION,
     SPOT_BETWEEN,  /* inside an instruction */
-    SPOT_UNLIKELY, /* on data in a function, or seemingly inside an instruction that no mapping symbol marks
-                    */
+    SPOT_UNLIKELY, /* on a function's data, or mid-instruction where there is no mapping symbol */
     SPOT_KIND_COUNT
 };
 
 enum spot firmware_spot(const struct firmware *firmware, uint32_t address, size_t *file);
-/* Of the file's function that starts at the address, or 0. Neither this nor the spot is ever withheld. */
+/* The size in bytes of the function that starts at the address, or 0. Like the spot, never withheld. */
 uint32_t firmware_size_from(const struct firmware *firmware, size_t file, uint32_t address);
 
 /*
@@ -134,13 +133,13 @@ uint32_t firmware_size_from(const struct firmware *firmware, size_t file, uint32
  */
 enum trust {
     TRUST_WHOLE,
-    TRUST_REGAINED,   /* other code ran earlier */
-    TRUST_MISMATCHED, /* withheld, as are those below */
-    TRUST_FLASH_DIFFERS,
-    TRUST_OUTSIDE,
+    TRUST_REGAINED,      /* other code ran earlier */
+    TRUST_MISMATCHED,    /* the samples contradict it; withheld, as are those below */
+    TRUST_FLASH_DIFFERS, /* the flash check found other code */
+    TRUST_OUTSIDE,       /* most samples lie outside every file */
 };
 
-/* This is the one thing about an open firmware that changes. Any thread may ask meanwhile. */
+/* Trust is all that changes in an open firmware. It is atomic, so any thread may read it meanwhile. */
 void firmware_set_trust(const struct firmware *firmware, size_t file, enum trust trust);
 enum trust firmware_trust(const struct firmware *firmware, size_t file);
 bool firmware_is_withheld(const struct firmware *firmware, size_t file);

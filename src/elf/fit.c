@@ -48,7 +48,7 @@ static bool is_coarse(const struct firmware *firmware, size_t file, const struct
     return functions >= 2 && 4 * explained >= 3 * misfits;
 }
 
-/* Unlikely addresses count only in company. */
+/* SPOT_UNLIKELY samples count only beside recurring misfits, or at several addresses. */
 static struct sum count_misfits(struct sum on, struct sum between, struct sum weak)
 {
     struct sum off = between;

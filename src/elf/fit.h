@@ -4,11 +4,11 @@
 
 #include "src/elf/firmware.h"
 
-/* One address of a fair pick from the samples. */
+/* One address in an unbiased selection from the PC samples. */
 struct fit_sample {
     uint32_t address;
-    uint64_t count; /* of the samples that were taken there */
-    uint64_t share; /* of the samples that it stands for in the pick */
+    uint64_t count; /* of all the samples at this address */
+    uint64_t share; /* its weight in the selection, in samples */
 };
 
 enum fit {
@@ -16,14 +16,14 @@ enum fit {
     FIT_PLAUSIBLE, /* samples lie on its instructions, but on so few that other code might too */
     FIT_GOOD,
     FIT_COARSE,   /* they fill whole functions, as a simulator's may and no core's do, so they tell nothing */
-    FIT_DOUBTFUL, /* some lie between them, more than damage explains */
+    FIT_DOUBTFUL, /* some lie inside instructions, more than damaged trace explains */
     FIT_BAD,      /* many do */
 };
 
-/* The addresses must rise. */
+/* `samples` is in order of address. */
 enum fit fit_of_file(const struct firmware *firmware, size_t file, const struct fit_sample *samples,
                      size_t count);
-/* Whether most lie outside every file, and not as those of a bootloader or of code in ROM or RAM would. */
+/* Whether most samples lie outside every file, and no bootloader or code in ROM or RAM explains it. */
 bool fit_is_outside(const struct firmware *firmware, const struct fit_sample *samples, size_t count);
 
 #endif

@@ -91,8 +91,8 @@ static bool offset_of(Dwarf_Die *member, Dwarf_Word *offset)
 struct step {
     const char *name;
     size_t length;
-    unsigned unnamed;   /* how many such members were looked into */
-    bool met_bit_field; /* of that name */
+    unsigned unnamed;   /* how many unnamed members were searched */
+    bool met_bit_field; /* a bit field has the wanted name */
 };
 
 /* Moves `type` and `offset` on to the member, which may be inside a union or struct with no name. */

@@ -11,7 +11,7 @@
 struct svd;
 
 struct svd *svd_open(const char *path, struct error *error);
-/* NULL is allowed, here and below. */
+/* `svd` may be NULL, here and below. */
 void svd_close(struct svd *svd);
 /* Raw text, or NULL. Where several peripherals share an interrupt under different names, "TIM1_UP/TIM10". */
 const char *svd_interrupt_name(const struct svd *svd, uint16_t exception);

@@ -44,7 +44,7 @@ static bool is_handler(const struct elf_file *file, uint32_t entry)
     return (entry & 1) && elf_file_section_at(file, entry - 1);
 }
 
-/* A name is evidence enough if the reset entry fits. Without one, the stack and both faults must fit too. */
+/* A named table needs only a valid reset vector. An unnamed one needs valid SP and fault vectors too. */
 static bool starts_like_table(const struct elf_file *file, const uint8_t *bytes, bool named)
 {
     const uint32_t stack = entry_at(file, bytes, STACK_ENTRY);

@@ -27,8 +27,7 @@ static void skip_header(struct code_range *range)
         *range = (struct code_range){range->address + zeros, range->size - zeros, range->bytes + zeros};
 }
 
-/* firmware/itmtop.h leaves a symbol for each port that is used. An offset of the file leaves its low bits
- * alone. */
+/* firmware/itmtop.h defines a symbol for each port in use. A file's offset leaves its low 5 bits alone. */
 static void find_hook(struct firmware_info *info, const struct firmware *firmware, const char *symbol,
                       enum setting key)
 {

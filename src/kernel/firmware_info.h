@@ -6,13 +6,13 @@
 #include "src/elf/firmware.h"
 
 struct firmware_info_options {
-    bool wanted;                    /* the user has not said that tasks come some other way, or not at all */
+    bool wanted;                    /* follow tasks: --tasks names no other source, and is not off */
     const char *symbol;             /* of the current-task pointer; NULL to look for a known kernel's */
     bool no_hooks;                  /* the ports of firmware/itmtop.h are to stay off, that of tasks too */
     struct watch_options variables; /* one that cannot be traced gets a size of 0 */
 };
 
-/* `firmware` may be NULL. The facts point into it. Fails only if the wished symbol is not there. */
+/* `firmware` may be NULL. `info` points into it. Fails if the task pointer is missing or unaligned. */
 bool firmware_info_gather(struct firmware_info *info, const struct firmware *firmware,
                           struct firmware_info_options option, struct error *error);
 

@@ -13,7 +13,7 @@ enum {
     SPELLINGS = 3
 };
 
-/* What holds without DWARF. */
+/* A task's layout where there is no DWARF. */
 struct defaults {
     bool has_pointer;
     uint32_t pointer_offset;
@@ -76,7 +76,7 @@ static struct defaults rtx_defaults(const struct variables *variables)
     return (struct defaults){true, 20, {{MEMBER_POINTER, 4, 4}, {MEMBER_SIGNED, 32, 1}}};
 }
 
-/* Its record for debuggers, ch_debug, changes its own layout from one version to the next. */
+/* ChibiOS's record for debuggers, ch_debug, changes its own layout from one version to the next. */
 static struct defaults chibios_defaults(const struct variables *variables)
 {
     return (struct defaults){.has_pointer = variables_find(variables, "ch_system", NULL),

@@ -9,16 +9,16 @@ struct kernel_tasks {
     uint32_t pointer; /* the address of the current task */
     struct task_layout layout;
     bool is_smp;
-    uint32_t pointers[SMP_CORE_LIMIT]; /* if so, that of each core; 0 where it is unknown */
+    uint32_t pointers[SMP_CORE_LIMIT]; /* with SMP, the pointer of each core; 0 where it is unknown */
 };
 
 /*
- * From the first file that has them. `option` is NULL for any known kernel, or a variable, which may be
+ * Searches the ELF files in order. `option` is NULL for any known kernel, or a variable, which may be
  * followed by members, as in "os.run.current".
  */
 bool kernels_find_tasks(const struct firmware *firmware, const char *option, struct kernel_tasks *tasks);
 
-/* These go by the symbols alone. */
+/* These need only the symbol table, not DWARF. */
 bool kernels_is_known(const struct firmware *firmware);
 enum null_task kernels_null_task(const struct firmware *firmware);
 

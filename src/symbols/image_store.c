@@ -142,7 +142,7 @@ static struct entry *find_or_queue(struct image_store *store, uint16_t build, ui
 const struct location *image_store_locate(struct image_store *store, uint16_t build, uint32_t address,
                                           enum lookup_mode mode)
 {
-    /* Entries are never let go, so only code gets one: noise would bring new addresses for ever. */
+    /* Entries are never freed, so only code gets one: noise would bring new addresses for ever. */
     const struct firmware *firmware = image_store_firmware(store, build);
     size_t file;
     if (!firmware || !firmware_file_at(firmware, address, &file) || !firmware_has_lines(firmware, file) ||

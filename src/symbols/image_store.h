@@ -7,7 +7,7 @@
 
 #include "src/elf/firmware.h"
 
-/* The strings are interned: equal text is the same pointer, for as long as the catalog lives. */
+/* The strings are interned: equal text is the same pointer, for as long as the store lives. */
 struct frame {
     const char *function; /* demangled; NULL if unknown */
     const char *file;
@@ -15,9 +15,8 @@ struct frame {
 };
 
 struct location {
-    size_t depth; /* 0 if the address has no line */
-    const struct frame
-        *frames; /* the innermost inlined frame first; the last is in the ELF function itself */
+    size_t depth;               /* 0 if the address has no line */
+    const struct frame *frames; /* the innermost inlined frame first, the ELF function last */
 };
 
 enum lookup_mode {
@@ -37,13 +36,12 @@ void image_store_set_svd(struct image_store *store, const struct svd *svd);
 void image_store_add(struct image_store *store, uint16_t build, struct firmware *firmware);
 /* NULL if that build came with no ELF. */
 const struct firmware *image_store_firmware(struct image_store *store, uint16_t build);
-/* What to name interrupts by: the build's firmware, else one of no files that has the SVD's names, else NULL.
- */
+/* For names of interrupts: the build's firmware, else an empty one with the SVD's names, else NULL. */
 const struct firmware *image_store_names(struct image_store *store, uint16_t build);
 
 /*
  * With LOOKUP_NO_WAIT, an address that is not resolved yet goes to the head of the queue, and gives NULL.
- * To wait for many, queue them all that way first.
+ * To wait for many addresses, queue them all with LOOKUP_NO_WAIT first.
  */
 const struct location *image_store_locate(struct image_store *store, uint16_t build, uint32_t address,
                                           enum lookup_mode mode);

@@ -131,7 +131,7 @@ static bool claim_zero(struct line_reader *reader, Dwarf_Die *function, uint32_t
     return true;
 }
 
-/* Returns NO_SCOPE for a function that has no code in the image. */
+/* Returns NO_SCOPE for a function that has no code in the ELF file. */
 static size_t add_scope(struct line_reader *reader, Dwarf_Die *entry, size_t caller)
 {
     struct spans *spans = caller == NO_SCOPE ? &reader->functions : &reader->calls;

@@ -22,9 +22,9 @@ struct source_index *source_index_open(const char *const *folders, size_t count,
 /* NULL is allowed. */
 void source_index_close(struct source_index *index);
 
-/* Becomes readable when the listing is there, and stays so. */
+/* A descriptor that becomes readable when the listing is complete, and stays so. */
 int source_index_fd(const struct source_index *index);
-/* NULL until then. */
+/* NULL until the thread has finished. */
 const struct source_listing *source_index_listing(const struct source_index *index);
 
 #endif

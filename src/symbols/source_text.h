@@ -22,11 +22,10 @@ enum source_result source_text_open(struct source_text **text, struct source_pla
 void source_text_close(struct source_text *text);
 
 const char *source_text_path(const struct source_text *text);
-/* Whether it was written after that ELF. False if the ELF's time is unknown. */
+/* Whether the source was written after its ELF file. False if the ELF file's time is unknown. */
 bool source_text_is_newer(const struct source_text *text);
 uint32_t source_text_line_count(const struct source_text *text);
-/* Lines count from 1. Tabs are expanded and the line end is gone; otherwise it is raw UTF-8. "" past the end.
- */
+/* Unescaped UTF-8, with tabs expanded and no line end. Lines count from 1, and are "" past the last. */
 const char *source_text_line(const struct source_text *text, uint32_t line);
 
 #endif

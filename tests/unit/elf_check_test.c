@@ -96,7 +96,7 @@ static void a_stale_file_is_withheld_and_the_right_one_is_not(void **state)
     static const char *const running[] = {"moved-0.elf", "moved-1.elf", "moved-7.elf"};
     for (uint64_t seed = 0; seed < 36; seed++) {
         const struct code code = code_of(running[seed % 3], 0);
-        struct bench bench = {.store = fixture_catalog(given[seed / 3 % 2]), .seed = seed};
+        struct bench bench = {.store = fixture_store(given[seed / 3 % 2]), .seed = seed};
         add_from(&bench, &code, 100U << seed / 6 * 2 % 10);
         assert_string_equal(close_window(&bench), seed % 3 ? "elf-mismatch" : "");
         assert_named(&bench, 0, seed % 3 == 0);
@@ -109,7 +109,7 @@ static void damaged_samples_raise_no_alarm(void **state)
     (void)state;
     const struct code code = code_of("moved-0.elf", 0);
     for (uint64_t seed = 0; seed < 40; seed++) {
-        struct bench bench = {.store = fixture_catalog("moved-0.elf"), .seed = seed};
+        struct bench bench = {.store = fixture_store("moved-0.elf"), .seed = seed};
         const uint32_t busy = code.addresses[random_between(&bench.seed, 0, (uint32_t)code.count - 1)];
         const unsigned samples = 100U << seed % 8;
         add_at(&bench, busy, samples);
@@ -128,7 +128,7 @@ static void code_that_the_file_does_not_describe_raises_no_alarm(void **state)
                                       FIXTURE_FLASH + 0x78000};
     const struct code code = code_of("moved-0.elf", 0);
     for (size_t i = 0; i < COUNT_OF(places); i++) {
-        struct bench bench = {.store = fixture_catalog("moved-0.elf"), .seed = i};
+        struct bench bench = {.store = fixture_store("moved-0.elf"), .seed = i};
         add_at(&bench, places[i], 2000);
         assert_string_equal(close_window(&bench), "outside-elf");
         assert_named(&bench, 0, false);
@@ -144,7 +144,7 @@ static void a_loop_written_by_hand_raises_no_alarm(void **state)
     (void)state;
     static const char *const given[] = {"moved-0.elf", "moved-unmarked.elf"};
     for (size_t i = 0; i < COUNT_OF(given); i++) {
-        struct bench bench = {.store = fixture_catalog(given[i])};
+        struct bench bench = {.store = fixture_store(given[i])};
         uint32_t start;
         assert_true(firmware_symbol(image_store_firmware(bench.store, 0), "by_hand", &start));
         const uint32_t loop = ((start + 5) & ~3U) + 8;
@@ -163,7 +163,7 @@ static void one_busy_address_inside_an_instruction_is_enough(void **state)
     size_t wide = 10;
     while (code.addresses[wide + 1] != code.addresses[wide] + 4)
         wide++;
-    struct bench bench = {.store = fixture_catalog("moved-0.elf")};
+    struct bench bench = {.store = fixture_store("moved-0.elf")};
     add_at(&bench, code.addresses[wide], 900);
     add_at(&bench, code.addresses[wide] + 2, 40);
     assert_string_equal(close_window(&bench), "elf-mismatch");
@@ -174,7 +174,7 @@ static void names_come_back_with_a_rebuild_or_a_flash(void **state)
 {
     (void)state;
     const struct code old = code_of("moved-0.elf", 0), rebuilt = code_of("moved-7.elf", 0);
-    struct bench bench = {.store = fixture_catalog("moved-0.elf")};
+    struct bench bench = {.store = fixture_store("moved-0.elf")};
     add_from(&bench, &rebuilt, 1000);
     assert_string_equal(close_window(&bench), "elf-mismatch");
     assert_string_equal(close_window(&bench), "elf-mismatch");
@@ -199,7 +199,7 @@ static void the_finding_of_the_probe_stands(void **state)
 {
     (void)state;
     const struct code code = code_of("moved-0.elf", 0);
-    struct bench bench = {.store = fixture_catalog("moved-0.elf")};
+    struct bench bench = {.store = fixture_store("moved-0.elf")};
     diagnostics_set(&bench.notices, "elf-mismatch", SEVERITY_WARNING, "The flash differs.");
     add_from(&bench, &code, 1000);
     assert_string_equal(close_window(&bench), "elf-mismatch");

@@ -31,7 +31,7 @@ static void open_bench(struct bench *bench, void **state, struct build_limits li
     bench->watch =
         elf_watch_new(&(struct firmware_file){bench->path.text, 0}, 1,
                       (struct firmware_info_options){.wanted = true, .symbol = task_symbol}, limits);
-    bench->store = fixture_catalog("simple.elf");
+    bench->store = fixture_store("simple.elf");
     bench->supply = elf_watch_start(bench->watch, bench->store, &error);
     assert_non_null(bench->supply);
 }

@@ -23,7 +23,7 @@ static void assert_row(const struct hot_function *row, uint32_t address, uint64_
 static void samples_sum_by_function(void **state)
 {
     (void)state;
-    struct image_store *store = fixture_catalog("mixed.elf");
+    struct image_store *store = fixture_store("mixed.elf");
     const uint32_t outer = FIXTURE_ASSEMBLY + 0x10, inner = outer + 4, second_twin = FIXTURE_ASSEMBLY + 0x20;
     const uint32_t first_twin =
         fixture_function(image_store_firmware(store, 0), FIXTURE_FLASH, "twin")->address;
@@ -86,7 +86,7 @@ static void random_samples_match_a_plain_sum_in_any_order(void **state)
     enum {
         COUNT = 2000
     };
-    struct image_store *store = fixture_catalog("simple.elf");
+    struct image_store *store = fixture_store("simple.elf");
     struct sample_count samples[COUNT], reversed[COUNT];
     uint64_t seed = 7, total = 0;
     for (size_t i = 0; i < COUNT; i++) {
@@ -147,7 +147,7 @@ static void assert_line(const struct hot_line *row, const char *function, const 
 static void inlined_code_counts_at_either_line(void **state)
 {
     (void)state;
-    struct image_store *store = fixture_catalog("simple.elf");
+    struct image_store *store = fixture_store("simple.elf");
     const struct sample_count samples[] = {
         {address_on(store, "fir_filter", "scale"), 0, 0, 5, 50},
         {address_on(store, "fir_filter", "weigh"), 0, 0, 7, 70},
@@ -179,7 +179,7 @@ static void inlined_code_counts_at_either_line(void **state)
 static void lines_are_pending_until_announced(void **state)
 {
     (void)state;
-    struct image_store *store = fixture_catalog("simple.elf");
+    struct image_store *store = fixture_store("simple.elf");
     struct hot_functions functions =
         collect(&(struct sample_count){FIXTURE_RAM, 0, 0, 1, 10}, 1, store, CONTEXT_ANY);
     struct hot_lines lines = hot_lines_collect(&functions, NULL, store, LINES_INNERMOST, LOOKUP_NO_WAIT);

@@ -14,14 +14,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const struct location *deepest_in(struct image_store *store, uint16_t image, uint32_t base,
+static const struct location *deepest_in(struct image_store *store, uint16_t build, uint32_t base,
                                          const char *name)
 {
-    const struct function *function = fixture_function(image_store_firmware(store, image), base, name);
-    const struct location *deepest = image_store_locate(store, image, function->address, LOOKUP_WAIT);
+    const struct function *function = fixture_function(image_store_firmware(store, build), base, name);
+    const struct location *deepest = image_store_locate(store, build, function->address, LOOKUP_WAIT);
     for (uint32_t into = 0; into < function->size; into += 2) {
         const struct location *location =
-            image_store_locate(store, image, function->address + into, LOOKUP_WAIT);
+            image_store_locate(store, build, function->address + into, LOOKUP_WAIT);
         if (location->depth > deepest->depth)
             deepest = location;
     }
@@ -36,9 +36,9 @@ static void assert_frame(const struct frame *frame, const char *function, const 
     assert_int_equal(frame->line, fixture_marked_line(source, mark));
 }
 
-static void assert_filter_chain(struct image_store *store, uint16_t image, uint32_t base)
+static void assert_filter_chain(struct image_store *store, uint16_t build, uint32_t base)
 {
-    const struct location *location = deepest_in(store, image, base, "fir_filter");
+    const struct location *location = deepest_in(store, build, base, "fir_filter");
     assert_int_equal(location->depth, 3);
     assert_frame(&location->frames[0], "scale", "simple.c", "scale");
     assert_frame(&location->frames[1], "weigh", "simple.c", "weigh");
@@ -56,7 +56,7 @@ static void inlined_frames_come_innermost_first(void **state)
                  {"big-endian.elf", FIXTURE_FLASH},
                  {"at-zero.elf", 0}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct image_store *store = fixture_catalog(cases[i].fixture);
+        struct image_store *store = fixture_store(cases[i].fixture);
         assert_filter_chain(store, 0, cases[i].base);
         const struct location *in_ram = image_store_locate(store, 0, FIXTURE_RAM, LOOKUP_WAIT);
         assert_int_equal(in_ram->depth, 1);
@@ -68,7 +68,7 @@ static void inlined_frames_come_innermost_first(void **state)
 static void frames_are_demangled_and_interned(void **state)
 {
     (void)state;
-    struct image_store *store = fixture_catalog("mixed.elf");
+    struct image_store *store = fixture_store("mixed.elf");
     const struct location *step = deepest_in(store, 0, FIXTURE_FLASH, "dsp::Filter<int>::step(int)");
     assert_int_equal(step->depth, 2);
     assert_frame(&step->frames[0], "dsp::Filter<int>::fetch()", "mangled.cpp", "fetch");
@@ -84,11 +84,11 @@ static void frames_are_demangled_and_interned(void **state)
     image_store_close(store);
 }
 
-static void images_and_files_keep_apart(void **state)
+static void builds_and_files_keep_apart(void **state)
 {
     (void)state;
     const struct path bare = fixture_path("no-lines.elf"), full = fixture_path("simple.elf");
-    struct image_store *store = fixture_catalog("stripped.elf");
+    struct image_store *store = fixture_store("stripped.elf");
     assert_int_equal(image_store_locate(store, 0, FIXTURE_RAM, LOOKUP_NO_WAIT)->depth, 0);
     assert_null(image_store_firmware(store, UINT16_MAX));
     assert_int_equal(image_store_locate(store, UINT16_MAX, FIXTURE_RAM + 0x8000, LOOKUP_NO_WAIT)->depth, 0);
@@ -114,7 +114,7 @@ static int wait_readable(const struct image_store *store, int timeout_ms)
 static void the_descriptor_announces_results(void **state)
 {
     (void)state;
-    struct image_store *store = fixture_catalog("simple.elf");
+    struct image_store *store = fixture_store("simple.elf");
     assert_int_equal(wait_readable(store, 0), 0);
     assert_null(image_store_locate(store, 0, FIXTURE_RAM, LOOKUP_NO_WAIT));
     assert_int_equal(wait_readable(store, -1), 1);
@@ -126,11 +126,11 @@ static void the_descriptor_announces_results(void **state)
     assert_int_equal(wait_readable(store, 0), 0);
 
     /* Closing with a backlog must neither hang nor leak. */
-    for (uint16_t image = 1; image <= 50; image++)
-        image_store_add(store, image, fixture_open("simple.elf"));
-    for (uint16_t image = 1; image <= 50; image++)
+    for (uint16_t build = 1; build <= 50; build++)
+        image_store_add(store, build, fixture_open("simple.elf"));
+    for (uint16_t build = 1; build <= 50; build++)
         for (uint32_t into = 0; into < 400; into += 2)
-            assert_null(image_store_locate(store, image, FIXTURE_FLASH + into, LOOKUP_NO_WAIT));
+            assert_null(image_store_locate(store, build, FIXTURE_FLASH + into, LOOKUP_NO_WAIT));
     /* An address outside the code is answered at once, and so is not kept. */
     assert_int_equal(image_store_locate(store, 0, FIXTURE_FLASH + 20000, LOOKUP_NO_WAIT)->depth, 0);
     image_store_close(store);
@@ -141,7 +141,7 @@ static void the_descriptor_announces_results(void **state)
 struct client {
     struct image_store *store;
     struct firmware *firmware;
-    uint16_t image;
+    uint16_t build;
     pthread_t thread;
     const struct location *locations[ADDRESS_COUNT];
     const struct function *functions[ADDRESS_COUNT];
@@ -151,8 +151,8 @@ static void *run_client(void *argument)
 {
     struct client *client = argument;
     struct image_store *store = client->store;
-    image_store_add(store, client->image, client->firmware);
-    uint64_t seed = client->image;
+    image_store_add(store, client->build, client->firmware);
+    uint64_t seed = client->build;
     for (uint32_t i = 0; i < ADDRESS_COUNT; i++) {
         const uint16_t any_image = (uint16_t)random_between(&seed, 0, 3);
         image_store_locate(store, any_image, FIXTURE_FLASH + 2 * random_between(&seed, 0, ADDRESS_COUNT),
@@ -166,11 +166,11 @@ static void *run_client(void *argument)
 static void threads_get_the_same_answers(void **state)
 {
     (void)state;
-    struct image_store *store = fixture_catalog("mixed.elf"), *alone = fixture_catalog("mixed.elf");
+    struct image_store *store = fixture_store("mixed.elf"), *alone = fixture_store("mixed.elf");
     struct client clients[3];
     for (size_t i = 0; i < COUNT_OF(clients); i++) {
         clients[i] = (struct client){
-            .store = store, .firmware = fixture_open("simple.elf"), .image = (uint16_t)(i + 1)};
+            .store = store, .firmware = fixture_open("simple.elf"), .build = (uint16_t)(i + 1)};
         assert_int_equal(pthread_create(&clients[i].thread, NULL, run_client, &clients[i]), 0);
     }
     assert_filter_chain(alone, 0, FIXTURE_FLASH);
@@ -215,7 +215,7 @@ static struct firmware *with_damage(const struct firmware *firmware)
 
 static void damage_prints_nothing(void **state)
 {
-    struct image_store *store = fixture_catalog("simple.elf");
+    struct image_store *store = fixture_store("simple.elf");
     image_store_add(store, 1, with_damage(image_store_firmware(store, 0)));
     assert_non_null(image_store_firmware(store, 1));
     const struct path log = scratch_write(state, "stderr", "", 0);
@@ -284,7 +284,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(inlined_frames_come_innermost_first),
         cmocka_unit_test(frames_are_demangled_and_interned),
-        cmocka_unit_test(images_and_files_keep_apart),
+        cmocka_unit_test(builds_and_files_keep_apart),
         cmocka_unit_test(the_descriptor_announces_results),
         cmocka_unit_test(threads_get_the_same_answers),
         cmocka_unit_test(damage_prints_nothing),

@@ -39,7 +39,7 @@ struct firmware *fixture_open(const char *name)
     return firmware;
 }
 
-struct image_store *fixture_catalog(const char *name)
+struct image_store *fixture_store(const char *name)
 {
     struct firmware *firmware = fixture_open(name);
     struct error error;

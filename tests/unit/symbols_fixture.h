@@ -18,8 +18,8 @@ struct path {
 /* These skip the test if the fixture was not built, so call them before allocating anything. */
 struct path fixture_path(const char *name);
 struct firmware *fixture_open(const char *name);
-/* With the fixture as image 0. */
-struct image_store *fixture_catalog(const char *name);
+/* With the fixture as build 0. */
+struct image_store *fixture_store(const char *name);
 
 /* Fails the test unless there is such a function in the code from `base` on. */
 const struct function *fixture_function(const struct firmware *firmware, uint32_t base, const char *name);

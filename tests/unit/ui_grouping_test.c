@@ -36,7 +36,7 @@ static uint32_t address_of(struct image_store *store, const char *name, const ch
 /* Its catalog has resolved nothing. */
 static void rig_open(struct rig *rig)
 {
-    struct image_store *feedback = fixture_catalog("simple.elf");
+    struct image_store *feedback = fixture_store("simple.elf");
     *rig = (struct rig){.in_scale = address_of(feedback, "fir_filter", "scale"),
                         .in_weigh = address_of(feedback, "fir_filter", "weigh"),
                         .in_filter = address_of(feedback, "fir_filter", "fir_filter"),
@@ -46,7 +46,7 @@ static void rig_open(struct rig *rig)
     rig->scene = (struct scene){.snapshot = &rig->snapshot,
                                 .latest = &rig->snapshot,
                                 .figures = &rig->snapshot.total,
-                                .store = fixture_catalog("simple.elf"),
+                                .store = fixture_store("simple.elf"),
                                 .sources = {.hints = &rig->hints}};
     rig->scene.firmware = image_store_firmware(rig->scene.store, 0);
 }
