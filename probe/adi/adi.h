@@ -74,7 +74,7 @@ struct adi {
     size_t port_count;
 };
 
-/* These do what struct adapter_ops says, for an adapter whose `adi` is set. */
+/* These do what struct memory_ops and struct port_ops say, for an adapter whose `adi` is set. */
 enum adapter_status adi_connect(struct adi *adi, struct core_path *path, uint32_t *dpidr,
                                 struct error *error);
 enum adapter_status adi_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,
@@ -86,8 +86,7 @@ enum adapter_status adi_read_repeated(struct adapter *adapter, struct memory_por
 enum adapter_status adi_write(struct adapter *adapter, struct memory_port port, uint32_t address,
                               uint32_t value, unsigned width, struct error *error);
 
-#define ADI_ADAPTER_OPS                                                                                      \
-    .read_ap = adi_read_ap, .read = adi_read, .read_repeated = adi_read_repeated, .write = adi_write
+#define ADI_MEMORY_OPS .read = adi_read, .read_repeated = adi_read_repeated, .write = adi_write
 
 /* The rest also serves probes that drive the access port themselves. */
 

@@ -1,4 +1,4 @@
-/* Trace that has left the probe and that swo_read() has not yet handed over. */
+/* Trace that has left the probe and that capture's read() has not yet handed over. */
 #ifndef ITMTOP_PROBE_DEBUG_BACKLOG_H
 #define ITMTOP_PROBE_DEBUG_BACKLOG_H
 

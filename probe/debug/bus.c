@@ -37,14 +37,14 @@ uint32_t bus_read_on(struct bus *bus, struct memory_port port, uint32_t address)
 {
     uint32_t value = 0;
     if (bus_fine(bus))
-        bus_record(bus, bus->adapter->ops->read(bus->adapter, port, address, &value, 1, &bus->error));
+        bus_record(bus, bus->adapter->memory->read(bus->adapter, port, address, &value, 1, &bus->error));
     return bus_fine(bus) ? value : 0;
 }
 
 void bus_write_on(struct bus *bus, struct memory_port port, uint32_t address, uint32_t value)
 {
     if (bus_fine(bus))
-        bus_record(bus, bus->adapter->ops->write(bus->adapter, port, address, value, 4, &bus->error));
+        bus_record(bus, bus->adapter->memory->write(bus->adapter, port, address, value, 4, &bus->error));
 }
 
 uint32_t bus_read(struct bus *bus, uint32_t address)
@@ -55,7 +55,8 @@ uint32_t bus_read(struct bus *bus, uint32_t address)
 uint32_t bus_read_status(struct bus *bus)
 {
     const uint32_t status = bus_read(bus, DHCSR);
-    const unsigned events = bus->adapter->ops->take_events ? bus->adapter->ops->take_events(bus->adapter) : 0;
+    const unsigned events =
+        bus->adapter->memory->take_events ? bus->adapter->memory->take_events(bus->adapter) : 0;
     bus->polls++;
     bus->sleeping_polls += (status & DHCSR_S_SLEEP) != 0;
     bus->status_seen |= status | (events & ADAPTER_SAW_HALT ? DHCSR_S_HALT : 0) |
@@ -67,8 +68,8 @@ bool bus_try_repeated(struct bus *bus, uint32_t address, uint32_t *words, size_t
 {
     if (!bus_fine(bus))
         return false;
-    bus_record(bus,
-               bus->adapter->ops->read_repeated(bus->adapter, bus->port, address, words, count, &bus->error));
+    bus_record(bus, bus->adapter->memory->read_repeated(bus->adapter, bus->port, address, words, count,
+                                                        &bus->error));
     return bus_clear_fault(bus);
 }
 
@@ -78,15 +79,15 @@ bool bus_try_words(struct bus *bus, uint32_t address, uint32_t *words, size_t co
     memset(words, 0, count * sizeof *words);
     if (!bus_fine(bus) || wraps)
         return false;
-    bus_record(bus, bus->adapter->ops->read(bus->adapter, bus->port, address, words, count, &bus->error));
+    bus_record(bus, bus->adapter->memory->read(bus->adapter, bus->port, address, words, count, &bus->error));
     return bus_clear_fault(bus);
 }
 
 uint32_t bus_try_ap(struct bus *bus, uint8_t ap, uint8_t offset)
 {
     uint32_t value = 0;
-    if (bus_fine(bus))
-        bus_record(bus, bus->adapter->ops->read_ap(bus->adapter, ap, offset, &value, &bus->error));
+    if (bus_fine(bus) && bus->adapter->port)
+        bus_record(bus, bus->adapter->port->read_ap(bus->adapter, ap, offset, &value, &bus->error));
     return bus_clear_fault(bus) ? value : 0;
 }
 

@@ -63,7 +63,7 @@ bool core_identify(struct bus *bus, uint32_t cpuid, struct core *core)
     for (size_t i = 0; i < COUNT_OF(cores); i++) {
         if (cores[i].part != (cpuid >> 4 & 0xfff))
             continue;
-        const uint32_t base = bus_try_ap(bus, bus->port.ap, AP_BASE);
+        const uint32_t base = bus->adapter->port ? bus_try_ap(bus, bus->port.ap, AP_BASE) : CORE_ROM_TABLE;
         const uint32_t target_id = bus->adapter->path.target_id;
         *core = (struct core){
             .name = cores[i].name, .part = cores[i].part, .architecture = cores[i].architecture};

@@ -50,11 +50,18 @@ static struct miss try_port(struct bus *bus, uint8_t ap, struct core *core)
     struct miss miss = {0};
     bus->port = (struct memory_port){.ap = ap};
     bus->error.kind = ERROR_FAILED;
+    /* An adapter that hides the debug port gives one core's memory, which counts as port 0. */
+    if (!bus->adapter->port) {
+        miss.finding = ap ? FOUND_NO_PORT : read_cpuid(bus, &miss.cpuid);
+        if (miss.finding == FOUND_STRANGER && core_identify(bus, miss.cpuid, core))
+            miss.finding = FOUND_CORE;
+        return miss;
+    }
     const uint32_t idr = bus_try_ap(bus, ap, AP_IDR);
     if (!is_ahb_memory_port(idr))
         return (struct miss){.finding = bus->error.kind == ERROR_BUSY ? FOUND_STALL : FOUND_NO_PORT};
     uint32_t control = 0;
-    bus_record(bus, bus->adapter->ops->read_ap(bus->adapter, ap, AP_CSW, &control, &bus->error));
+    bus_record(bus, bus->adapter->port->read_ap(bus->adapter, ap, AP_CSW, &control, &bus->error));
     if (!bus_clear_fault(bus))
         return (struct miss){.finding = bus->error.kind == ERROR_BUSY ? FOUND_STALL : FOUND_FAULT};
     bus->port.has_full_hprot = (idr & 0xf) == AP_TYPE_AHB5_FULL_HPROT;

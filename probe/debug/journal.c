@@ -76,8 +76,8 @@ static void write_back(struct bus *bus, struct memory_port port, const struct ch
         bus_write_on(bus, port, change->address, word);
     } else if (bus_fine(bus)) {
         const uint32_t lane = (uint32_t)__builtin_ctz(change->mask) / 8;
-        bus_record(bus, bus->adapter->ops->write(bus->adapter, port, change->address + lane,
-                                                 word >> 8 * lane & 0xff, 1, &bus->error));
+        bus_record(bus, bus->adapter->memory->write(bus->adapter, port, change->address + lane,
+                                                    word >> 8 * lane & 0xff, 1, &bus->error));
     }
 }
 

@@ -8,6 +8,5 @@ libitmtop_a_SOURCES += \
 	probe/debug/flow.h \
 	probe/debug/journal.c probe/debug/journal.h \
 	probe/debug/journal_file.c probe/debug/journal_file.h \
-	probe/debug/receiver.c probe/debug/receiver.h \
 	probe/debug/registers.h \
 	probe/debug/target_id.h

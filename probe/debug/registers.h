@@ -64,6 +64,8 @@
 #define DWT_DATAVSIZE_SHIFT 10
 #define DWT_DATAVSIZE (3U << DWT_DATAVSIZE_SHIFT)
 
+#define CORE_ROM_TABLE 0xe00ff000U /* a vendor may put a table of its own above this one */
+
 /* Offsets in a TPIU, which may lie elsewhere. An SWO unit has the same ACPR and SPPR. */
 #define TPIU_USUAL_BASE 0xe0040000U
 #define TPIU_CSPSR 0x004U

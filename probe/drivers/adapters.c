@@ -79,8 +79,8 @@ static bool fit_encoding(struct adapter *adapter, enum swo_encoding encoding, st
     if (adapter->quirks.encoding == encoding)
         return true;
     /* What a Black Magic Probe's build has is only a guess. */
-    if (adapter->quirks.has_other_encoding || adapter->only_captures)
-        return adapter->ops->swo_use_encoding(adapter, encoding, error) == ADAPTER_OK;
+    if (adapter->quirks.has_other_encoding || !adapter->memory)
+        return adapter->capture->use_encoding(adapter, encoding, error) == ADAPTER_OK;
     return error_usage(error, "the %s cannot capture %s. Leave out --encoding.", adapter->name,
                        encoding_name(encoding));
 }
@@ -88,7 +88,7 @@ static bool fit_encoding(struct adapter *adapter, enum swo_encoding encoding, st
 static bool fit(struct adapter *adapter, const struct reader_options *options, struct error *error)
 {
     const struct target_options *given = &options->target;
-    if (adapter->only_captures && (given->uart || given->poll)) {
+    if (!adapter->memory && (given->uart || given->poll)) {
         struct error advice;
         blackmagic_explain(adapter, options, &advice);
         return error_usage(error, "%s needs the debug port. %s", given->uart ? "--uart" : "--poll",
@@ -114,6 +114,6 @@ struct adapter *adapters_open(const char *input, const struct reader_options *op
     if (!adapter || fit(adapter, options, error))
         return adapter;
     search->trouble = PROBE_UNUSABLE;
-    adapter->ops->close(adapter);
+    adapter_close(adapter);
     return NULL;
 }

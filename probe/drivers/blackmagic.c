@@ -194,12 +194,11 @@ static void close_blackmagic(struct adapter *adapter)
 /* Its name tells all that can be known, as in "Black Magic Probe (ST-Link/v2) v1.10.2". */
 static struct adapter *open_blackmagic(struct channel *channel, struct error *error)
 {
-    static const struct adapter_ops ops = {
-        .swo_use_encoding = use_encoding,
-        .swo_start = start,
-        .swo_read = read_trace,
-        .swo_stop = stop,
-        .close = close_blackmagic,
+    static const struct capture_ops ops = {
+        .use_encoding = use_encoding,
+        .start = start,
+        .read = read_trace,
+        .stop = stop,
     };
     struct blackmagic *probe = must_calloc(1, sizeof *probe);
     struct adapter *adapter = &probe->adapter;
@@ -210,8 +209,8 @@ static struct adapter *open_blackmagic(struct channel *channel, struct error *er
     while (!strstr(channel->name, platform->mark))
         platform++;
     const uint8_t encodings = platform->encodings[probe->series == &all_series[SERIES_2]];
-    adapter->ops = &ops;
-    adapter->only_captures = true;
+    adapter->capture = &ops;
+    adapter->close = close_blackmagic;
     adapter->quirks.hides_overruns = probe->series == &all_series[SERIES_2];
     adapter->quirks.encoding = encodings & NRZ ? SWO_NRZ : SWO_MANCHESTER;
     adapter->swo = blackmagic_abilities(adapter->quirks.encoding);

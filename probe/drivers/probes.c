@@ -290,7 +290,7 @@ size_t probes_list(struct probe_summary **summaries)
         summary->swo_known = true;
         summary->swo = adapter->swo;
         summary->quirks = adapter->quirks;
-        adapter->ops->close(adapter);
+        adapter_close(adapter);
     }
     end_coverage(&coverage);
     return coverage.count;

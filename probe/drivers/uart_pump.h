@@ -14,7 +14,7 @@ struct uart_pump;
 
 /* The port is the pump's until it is stopped. */
 struct uart_pump *uart_pump_start(struct serial_port *port, struct error *error);
-/* As swo_read(). False once the port is gone, and all that came from it has been taken. */
+/* As capture's read(). False once the port is gone, and all that came from it has been taken. */
 bool uart_pump_take(struct uart_pump *pump, uint8_t *bytes, size_t capacity, size_t *size, bool *overrun,
                     struct swo_read_status *read_status);
 /* Frees it. It takes NULL. */

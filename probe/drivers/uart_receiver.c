@@ -2,12 +2,11 @@
 
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
-#include "probe/debug/receiver.h"
 #include "probe/drivers/uart_pump.h"
-#include "probe/record/record.h"
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,7 +15,6 @@ enum {
 };
 
 struct uart_receiver {
-    struct receiver receiver;
     struct serial_port port;
     bool any_rate;
     struct uart_pump *pump;
@@ -24,7 +22,7 @@ struct uart_receiver {
 
 static struct uart_receiver *uart_of(struct adapter *adapter)
 {
-    return (struct uart_receiver *)adapter->receiver;
+    return adapter->capture_state;
 }
 
 static bool open_port(struct uart_receiver *uart, struct error *error)
@@ -58,7 +56,7 @@ static enum adapter_status stop(struct adapter *adapter, struct error *error)
     return ADAPTER_OK;
 }
 
-/* The probe is still there to undo the set-up, so this is an outcome that connect() can mend. */
+/* The probe is still there to undo the set-up, so this is an outcome that reconnect() can mend. */
 static enum adapter_status lose_port(struct adapter *adapter, struct error *error)
 {
     struct serial_port *port = &uart_of(adapter)->port;
@@ -68,19 +66,17 @@ static enum adapter_status lose_port(struct adapter *adapter, struct error *erro
     return ADAPTER_NO_TARGET;
 }
 
-static enum adapter_status connect_both(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr,
-                                        struct error *error)
+static enum adapter_status reconnect(struct adapter *adapter, struct error *error)
 {
     struct uart_receiver *uart = uart_of(adapter);
     if (uart->port.fd < 0 && access(uart->port.path, F_OK) != 0)
         return lose_port(adapter, error);
     if (uart->port.fd < 0 && !open_port(uart, error))
         return ADAPTER_NO_TARGET;
-    const enum adapter_status outcome = uart->receiver.former_ops->connect(adapter, swd_hz, dpidr, error);
     /* A server tells of its own capture when it connects. */
     adapter->swo = abilities_of(&uart->port);
     adapter->quirks.encoding = SWO_NRZ;
-    return outcome;
+    return ADAPTER_OK;
 }
 
 static enum adapter_status nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
@@ -118,29 +114,29 @@ static enum adapter_status read_trace(struct adapter *adapter, uint8_t *bytes, s
                : lose_port(adapter, error);
 }
 
-static void close_both(struct adapter *adapter)
+static void close_port(struct adapter *adapter)
 {
     struct error ignored;
     stop(adapter, &ignored);
     serial_port_release(&uart_of(adapter)->port);
-    receiver_close(adapter);
+    free(uart_of(adapter));
 }
 
 bool uart_receiver_fit(struct adapter *adapter, const char *path, bool any_rate, struct error *error)
 {
-    static const struct adapter_ops ops = {
-        .connect = connect_both,
-        .swo_nearest_baud = nearest_baud,
-        .swo_start = start,
-        .swo_read = read_trace,
-        .swo_stop = stop,
-        .close = close_both,
+    static const struct capture_ops ops = {
+        .nearest_baud = nearest_baud,
+        .start = start,
+        .read = read_trace,
+        .stop = stop,
+        .reconnect = reconnect,
+        .close = close_port,
     };
     struct uart_receiver opened = {.port = {.path = path}, .any_rate = any_rate};
     if (!open_port(&opened, error))
         return false;
     struct uart_receiver *uart = must_copy(&opened, 1, sizeof opened);
-    receiver_fit(&uart->receiver, adapter, &ops);
+    adapter_set_capture(adapter, &ops, uart);
     adapter->swo = abilities_of(&uart->port);
     adapter->quirks = (struct swo_quirks){.encoding = SWO_NRZ};
 

@@ -51,7 +51,7 @@ static void sample_addresses(struct poller *poller, struct bus *bus, bool asleep
 {
     struct polled *held = &poller->held;
     uint32_t addresses[MOST_ADDRESSES];
-    const size_t count = bus->adapter->ops->repeats_are_apart ? MOST_ADDRESSES : 1;
+    const size_t count = bus->adapter->memory->repeats_are_apart ? MOST_ADDRESSES : 1;
     if (count > 1 ? !bus_try_repeated(bus, DWT_PCSR, addresses, count)
                   : !bus_try_words(bus, DWT_PCSR, addresses, 1))
         return;

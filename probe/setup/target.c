@@ -222,7 +222,7 @@ static bool probe_can_receive(struct bus *bus, uint32_t baud, double tolerance)
 {
     uint32_t actual = 0;
     if (bus_fine(bus))
-        bus_record(bus, bus->adapter->ops->swo_nearest_baud(bus->adapter, baud, &actual, &bus->error));
+        bus_record(bus, bus->adapter->capture->nearest_baud(bus->adapter, baud, &actual, &bus->error));
     return bus_fine(bus) && fabs((double)actual - baud) <= tolerance * baud;
 }
 

@@ -11,7 +11,8 @@
 bool target_check_power(struct target *target)
 {
     struct bus *bus = &target->bus;
-    return bus_record(bus, bus->adapter->ops->voltage(bus->adapter, &target->volts, &bus->error));
+    return !bus->adapter->port ||
+           bus_record(bus, bus->adapter->port->voltage(bus->adapter, &target->volts, &bus->error));
 }
 
 /* The line may also be unwired, so this too is only the explanation of a failure. */
@@ -26,7 +27,6 @@ static void blame_reset_line(struct bus *bus, enum adapter_status outcome)
 bool target_connect(struct target *target)
 {
     struct bus *bus = &target->bus;
-    const struct adapter_ops *ops = bus->adapter->ops;
     const uint32_t wished = target->options.swd_hz;
     bus->adapter->path =
         (struct core_path){.has_option = target->options.has_core, .wanted = target->options.core};
@@ -34,9 +34,9 @@ bool target_connect(struct target *target)
     if (target->known_path.is_fixed)
         bus->adapter->path = (struct core_path){.has_option = true, .wanted = target->known_path.number};
     enum adapter_status outcome =
-        ops->connect(bus->adapter, wished ? wished : USUAL_SWD_HZ, &target->dpidr, &bus->error);
+        adapter_connect(bus->adapter, wished ? wished : USUAL_SWD_HZ, &target->dpidr, &bus->error);
     if (!wished && (outcome == ADAPTER_NO_TARGET || outcome == ADAPTER_FAULT))
-        outcome = ops->connect(bus->adapter, CAUTIOUS_SWD_HZ, &target->dpidr, &bus->error);
+        outcome = adapter_connect(bus->adapter, CAUTIOUS_SWD_HZ, &target->dpidr, &bus->error);
     /* Many boards leave the probe's sense pin open, so a low voltage is only the explanation of a failure. */
     if (outcome != ADAPTER_OK && outcome != ADAPTER_BROKEN && target->volts >= 0 &&
         target->volts < LEAST_VOLTS)

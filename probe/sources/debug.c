@@ -21,7 +21,7 @@ static struct source *open_adapter(const struct reader_options *options, char la
     if (!adapter)
         return NULL;
     snprintf(label, MESSAGE_TEXT_SIZE, "%s", adapter->name);
-    if (adapter->only_captures)
+    if (!adapter->memory)
         return listener_adopt(adapter, &search, options);
     struct debug *debug = must_calloc(1, sizeof *debug);
     *debug = (struct debug){{.ops = &debug_source, .timing = TIMING_LIVE},

@@ -26,7 +26,7 @@ struct listener {
 static void let_go(struct listener *listener)
 {
     if (listener->adapter)
-        listener->adapter->ops->close(listener->adapter);
+        adapter_close(listener->adapter);
     listener->adapter = NULL;
 }
 
@@ -55,7 +55,7 @@ static void begin(struct listener *listener, struct feed *feed)
     struct error why;
     if (listener->adapter->quirks.hides_overruns)
         feed_setting(feed, SETTING_HIDES_OVERRUNS, 1);
-    listener->capturing = listener->adapter->ops->swo_start(listener->adapter, 0, &why) == ADAPTER_OK;
+    listener->capturing = listener->adapter->capture->start(listener->adapter, 0, &why) == ADAPTER_OK;
     listener->due = host_now_ns() + SILENCE_NS;
     if (!listener->capturing)
         go_down(listener, feed, &why);
@@ -71,7 +71,7 @@ static bool receive(struct listener *listener, struct feed *feed)
     struct error why;
     if (!room)
         return false;
-    if (adapter->ops->swo_read(adapter, room, RECORD_MAX_SIZE, &size, &overrun, &why) != ADAPTER_OK) {
+    if (adapter->capture->read(adapter, room, RECORD_MAX_SIZE, &size, &overrun, &why) != ADAPTER_OK) {
         go_down(listener, feed, &why);
         return false;
     }

@@ -302,7 +302,7 @@ static void detach(struct supervisor *supervisor)
         bus->outcome = ADAPTER_OK;
     capture_stop(&supervisor->link.capture, bus);
     if (bus->outcome == ADAPTER_BROKEN && bus->adapter) {
-        bus->adapter->ops->close(bus->adapter);
+        adapter_close(bus->adapter);
         bus->adapter = NULL;
     }
     bus->outcome = ADAPTER_OK;
@@ -571,7 +571,7 @@ void supervisor_free(struct supervisor *supervisor)
                     "The target could not be reached to undo the set-up, so its trace is still on. The next "
                     "run through this probe undoes it, and so does cutting the target's power.");
     if (adapter)
-        adapter->ops->close(adapter);
+        adapter_close(adapter);
     target_jobs_free(supervisor->jobs);
     free(supervisor);
 }

@@ -21,7 +21,7 @@ bool capture_start(struct capture *capture, struct bus *bus, uint32_t baud)
     capture_drop(capture);
     capture->clock_stop = (struct clock_stop_meter){0};
     capture->garbled = capture->garbled_in_a_row = 0;
-    if (bus_fine(bus) && bus_record(bus, bus->adapter->ops->swo_start(bus->adapter, baud, &bus->error)))
+    if (bus_fine(bus) && bus_record(bus, bus->adapter->capture->start(bus->adapter, baud, &bus->error)))
         capture->baud = baud;
     return bus_fine(bus);
 }
@@ -29,7 +29,7 @@ bool capture_start(struct capture *capture, struct bus *bus, uint32_t baud)
 void capture_stop(struct capture *capture, struct bus *bus)
 {
     if (capture->baud && bus_fine(bus))
-        bus_record(bus, bus->adapter->ops->swo_stop(bus->adapter, &bus->error));
+        bus_record(bus, bus->adapter->capture->stop(bus->adapter, &bus->error));
     capture->baud = 0;
     capture_drop(capture);
 }
@@ -44,7 +44,7 @@ bool capture_read(struct capture *capture, struct bus *bus)
     size_t size = 0;
     bool overrun = false;
     if (!capture->baud || !bus_fine(bus) || capture_is_full(capture) ||
-        !bus_record(bus, bus->adapter->ops->swo_read(bus->adapter, capture->bytes + capture->held,
+        !bus_record(bus, bus->adapter->capture->read(bus->adapter, capture->bytes + capture->held,
                                                      sizeof capture->bytes - capture->held, &size, &overrun,
                                                      &bus->error)))
         return false;

@@ -99,7 +99,7 @@ static bool follow_encoding(struct bus *bus, enum swo_encoding encoding)
                         "the firmware has set SWO to %s, but the %s captures only %s. Change TPIU_SPPR, or "
                         "leave out --no-setup.",
                         encoding_name(encoding), adapter->name, encoding_name(adapter->quirks.encoding));
-    return bus_record(bus, adapter->ops->swo_use_encoding(adapter, encoding, &bus->error));
+    return bus_record(bus, adapter->capture->use_encoding(adapter, encoding, &bus->error));
 }
 
 /* Returns whether the prescaler is as it was. */
@@ -186,8 +186,8 @@ bool swo_link_start(struct swo_link *link)
         clock_choice_try(&link->clock, link->baud_search.trace_clock, link->feed);
     link->settled_from = link->capture.passed;
     capture_stop(&link->capture, &target->bus);
-    if (target->bus.adapter->ops->swo_use_clock)
-        target->bus.adapter->ops->swo_use_clock(target->bus.adapter, trace_clock_of(link));
+    if (target->bus.adapter->capture->use_clock)
+        target->bus.adapter->capture->use_clock(target->bus.adapter, trace_clock_of(link));
     if (!trace_clock_of(link) && !(target->options.no_setup && given(link, SETTING_BAUD)))
         return target_fail_for_no_clock(target);
     if (!target_prepare_swo(target) || !(target->options.no_setup ? listen(link) : set_up(link)))

@@ -77,7 +77,8 @@ bool channel_start_afresh(struct channel *channel, struct backlog *backlog, unsi
 /* For a reply that cannot be right; `format` says what is wrong with it. Always false. */
 bool channel_reject(struct channel *channel, struct error *error, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* The end of any swo_read(): what came before the channel broke is handed over before the failure is told. */
+/* The end of any capture's read(): what came before the channel broke is handed over before the failure is
+ * told. */
 enum adapter_status channel_hand_over(const struct channel *channel, struct backlog *backlog, uint8_t *bytes,
                                       size_t capacity, size_t *size, bool *overrun, struct error *error);
 

@@ -128,8 +128,8 @@ static bool undo(const struct left_journal *left)
     target_init(&target, adapter, &options.target);
     const bool undone = target_connect(&target) && target_identify(&target) && leftovers_undo(&target, left);
     if (adapter->swo.highest_baud)
-        adapter->ops->swo_stop(adapter, &why);
-    adapter->ops->close(adapter);
+        adapter->capture->stop(adapter, &why);
+    adapter_close(adapter);
     return undone;
 }
 

@@ -21,7 +21,7 @@ static bool examine(struct setup_plan *plan, struct error *error)
     if (input && !adapters_claim(input))
         return doctor_examine_trace(plan->options, NULL, error);
     return doctor_examine_target(plan, &findings, error) &&
-           doctor_examine_trace(plan->options, findings.only_captures ? NULL : &findings, error);
+           doctor_examine_trace(plan->options, findings.lacks_memory_access ? NULL : &findings, error);
 }
 
 static bool run_doctor(const struct options *options, struct error *error)

@@ -41,7 +41,7 @@ struct target_findings {
     struct adapter_search search;
     bool sleep_debug_is_safe;
     bool trace_clock_is_given; /* so the session searches for no other */
-    bool only_captures;        /* the probe gives no access to the target, so nothing else here is known */
+    bool lacks_memory_access;  /* the probe gives no access to the target, so nothing else here is known */
     struct flash_check flash;
 };
 

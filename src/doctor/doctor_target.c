@@ -190,11 +190,11 @@ bool doctor_examine_target(struct setup_plan *plan, struct target_findings *find
     struct adapter *adapter = open_probe(reading, &findings->search, error);
     if (!adapter)
         return false;
-    findings->only_captures = adapter->only_captures;
-    if (adapter->only_captures) {
+    findings->lacks_memory_access = !adapter->memory;
+    if (!adapter->memory) {
         for (enum doctor_step step = CHECK_VOLTAGE; step <= CHECK_REGISTERS; step++)
             checklist_skip(step, "attaching through this probe would halt the core");
-        adapter->ops->close(adapter);
+        adapter_close(adapter);
         return checklist_goes_on(error);
     }
     struct target_check run = {.plan = plan, .findings = findings, .error = error};
@@ -203,6 +203,6 @@ bool doctor_examine_target(struct setup_plan *plan, struct target_findings *find
     bool sound = check_each_step(&run);
     if (!target_restore(&run.target) && sound)
         sound = fail(&run, CHECK_REGISTERS);
-    adapter->ops->close(adapter);
+    adapter_close(adapter);
     return sound && checklist_goes_on(error);
 }

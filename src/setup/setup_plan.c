@@ -99,8 +99,8 @@ bool plan_choose(struct setup_plan *plan, struct target *target, unsigned guess)
     plan->trace_clock = target_trace_clock(target, plan->clock, guess);
     if (!plan->trace_clock)
         return target_fail_for_no_clock(target);
-    if (adapter->ops->swo_use_clock)
-        adapter->ops->swo_use_clock(adapter, plan->trace_clock);
+    if (adapter->capture->use_clock)
+        adapter->capture->use_clock(adapter, plan->trace_clock);
     if (!target_choose_rate(target, plan->trace_clock, plan->baud ? plan->baud : adapter->swo.trusted_baud,
                             plan->baud, &plan->rate))
         return false;
@@ -120,9 +120,9 @@ static enum adapter_status accept_baud(struct adapter *adapter, uint32_t baud, u
 
 bool plan_choose_blind(struct setup_plan *plan, const struct chip *chip, struct error *error)
 {
-    static const struct adapter_ops ops = {.swo_nearest_baud = accept_baud};
+    static const struct capture_ops ops = {.nearest_baud = accept_baud};
     const enum swo_encoding encoding = options_of(plan)->encoding;
-    struct adapter receiver = {.ops = &ops,
+    struct adapter receiver = {.capture = &ops,
                                .name = "receiver",
                                .swo = {.highest_baud = UINT32_MAX, .trusted_baud = COMMON_BAUD},
                                .quirks = {.encoding = encoding}};

@@ -181,9 +181,9 @@ bool setup_change_target(struct setup_plan *plan, bool off, struct error *error)
     struct adapter *adapter = adapters_open(reading->input, reading, &search, error);
     if (!adapter)
         return false;
-    if (adapter->only_captures) {
+    if (!adapter->memory) {
         blackmagic_explain(adapter, reading, error);
-        adapter->ops->close(adapter);
+        adapter_close(adapter);
         return false;
     }
     if (*search.remark)
@@ -198,6 +198,6 @@ bool setup_change_target(struct setup_plan *plan, bool off, struct error *error)
         target_restore(&target);
     }
     journal_file_close(&target.journal, false);
-    adapter->ops->close(adapter);
+    adapter_close(adapter);
     return done;
 }

@@ -33,7 +33,7 @@ static enum adapter_status capture(struct adapter *adapter, size_t least, struct
         uint8_t bytes[TRACE_CHUNK];
         size_t size;
         bool overrun;
-        outcome = adapter->ops->swo_read(adapter, bytes, sizeof bytes, &size, &overrun, &answer->error);
+        outcome = adapter->capture->read(adapter, bytes, sizeof bytes, &size, &overrun, &answer->error);
         total += fwrite(bytes, 1, size, file);
         answer->words[0] |= overrun;
         host_sleep_ns(NS_PER_MS);
@@ -45,26 +45,27 @@ static enum adapter_status capture(struct adapter *adapter, size_t least, struct
 static enum adapter_status obey(struct adapter *adapter, const char *verb, const uint32_t *numbers,
                                 struct answer *answer)
 {
-    const struct adapter_ops *ops = adapter->ops;
     const struct memory_port port = {0};
     struct error *error = &answer->error;
     answer->count = 1;
     if (strcmp(verb, "connect") == 0)
-        return ops->connect(adapter, 4000000, answer->words, error);
+        return adapter_connect(adapter, 4000000, answer->words, error);
     if (strcmp(verb, "ap") == 0)
-        return ops->read_ap(adapter, (uint8_t)numbers[0], (uint8_t)numbers[1], answer->words, error);
+        return adapter->port->read_ap(adapter, (uint8_t)numbers[0], (uint8_t)numbers[1], answer->words,
+                                      error);
     if (strcmp(verb, "capture") == 0)
         return capture(adapter, numbers[0], answer);
     answer->count = MIN_OF(numbers[1], (uint32_t)WORD_LIMIT);
     if (strcmp(verb, "read") == 0)
-        return ops->read(adapter, port, numbers[0], answer->words, answer->count, error);
+        return adapter->memory->read(adapter, port, numbers[0], answer->words, answer->count, error);
     if (strcmp(verb, "repeat") == 0)
-        return ops->read_repeated(adapter, port, numbers[0], answer->words, answer->count, error);
+        return adapter->memory->read_repeated(adapter, port, numbers[0], answer->words, answer->count, error);
     answer->count = 0;
     if (strcmp(verb, "write") == 0)
-        return ops->write(adapter, port, numbers[0], numbers[1], numbers[2] ? numbers[2] : 4, error);
+        return adapter->memory->write(adapter, port, numbers[0], numbers[1], numbers[2] ? numbers[2] : 4,
+                                      error);
     if (strcmp(verb, "start") == 0)
-        return ops->swo_start(adapter, numbers[0], error);
+        return adapter->capture->start(adapter, numbers[0], error);
     error_set(error, "there is no such command");
     return ADAPTER_BROKEN;
 }
@@ -101,6 +102,6 @@ int main(int argc, char **argv)
     }
     for (char line[256]; fgets(line, sizeof line, stdin);)
         answer_line(adapter, line);
-    adapter->ops->close(adapter);
+    adapter_close(adapter);
     return EXIT_SUCCESS;
 }

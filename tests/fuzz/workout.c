@@ -65,8 +65,9 @@ static enum adapter_status read_words(struct adapter *adapter, char letter, uint
 {
     const size_t count = letter == 'l' ? 1 + 3 * (size_t)argument : 1 + argument % 8U;
     uint32_t *words = must_calloc(count, sizeof *words);
-    const enum adapter_status outcome = (letter == 'm' ? adapter->ops->read_repeated : adapter->ops->read)(
-        adapter, port_of(argument), address_of(argument), words, count, error);
+    const enum adapter_status outcome =
+        (letter == 'm' ? adapter->memory->read_repeated : adapter->memory->read)(
+            adapter, port_of(argument), address_of(argument), words, count, error);
     free(words);
     return outcome;
 }
@@ -78,7 +79,7 @@ static enum adapter_status read_trace(struct adapter *adapter, struct error *err
     bool overrun;
     reading = true;
     const enum adapter_status outcome =
-        adapter->ops->swo_read(adapter, bytes, TRACE_CAPACITY, &size, &overrun, error);
+        adapter->capture->read(adapter, bytes, TRACE_CAPACITY, &size, &overrun, error);
     reading = false;
     REQUIRE(outcome != ADAPTER_OK || size <= TRACE_CAPACITY);
     free(bytes);
@@ -93,49 +94,48 @@ static uint32_t rate_of(uint8_t argument)
 static enum adapter_status capture(struct adapter *adapter, char letter, uint8_t argument,
                                    struct error *error)
 {
-    const struct adapter_ops *ops = adapter->ops;
+    const struct capture_ops *ops = adapter->capture;
     uint32_t actual;
     if (!adapter->swo.highest_baud)
         return ADAPTER_OK;
     if (letter == 't')
         return read_trace(adapter, error);
     if (letter == 's') {
-        if (ops->swo_use_clock)
-            ops->swo_use_clock(adapter, 72000000);
-        return ops->swo_start(adapter, rate_of(argument), error);
+        if (ops->use_clock)
+            ops->use_clock(adapter, 72000000);
+        return ops->start(adapter, rate_of(argument), error);
     }
-    if (letter == 'n' && !adapter->only_captures)
-        return ops->swo_nearest_baud(adapter, rate_of(argument), &actual, error);
-    const enum adapter_status outcome = ops->swo_stop(adapter, error);
+    if (letter == 'n' && adapter->memory)
+        return ops->nearest_baud(adapter, rate_of(argument), &actual, error);
+    const enum adapter_status outcome = ops->stop(adapter, error);
     if (letter == 'e' && outcome == ADAPTER_OK && adapter->quirks.has_other_encoding)
-        return ops->swo_use_encoding(adapter, argument & 1 ? SWO_MANCHESTER : SWO_NRZ, error);
+        return ops->use_encoding(adapter, argument & 1 ? SWO_MANCHESTER : SWO_NRZ, error);
     return outcome;
 }
 
 static enum adapter_status operate(struct adapter *adapter, char letter, uint8_t argument,
                                    struct error *error)
 {
-    const struct adapter_ops *ops = adapter->ops;
     uint32_t word;
     double volts = 0;
     enum adapter_status outcome;
-    if (adapter->only_captures || strchr(ON_CAPTURE, letter))
+    if (!adapter->memory || strchr(ON_CAPTURE, letter))
         return capture(adapter, letter, argument, error);
     switch (letter) {
     case 'v':
-        outcome = ops->voltage(adapter, &volts, error);
+        outcome = adapter->port->voltage(adapter, &volts, error);
         REQUIRE(outcome != ADAPTER_OK || isfinite(volts));
         return outcome;
     case 'c':
         adapter->path.has_option = argument >> 7;
         adapter->path.wanted = argument & 1;
-        return ops->connect(adapter, rate_of(argument), &word, error);
+        return adapter_connect(adapter, rate_of(argument), &word, error);
     case 'a':
-        return ops->read_ap(adapter, argument >> 7, (const uint8_t[]){0, 0xf8, 0xfc}[argument % 3], &word,
-                            error);
+        return adapter->port->read_ap(adapter, argument >> 7, (const uint8_t[]){0, 0xf8, 0xfc}[argument % 3],
+                                      &word, error);
     case 'w':
-        return ops->write(adapter, port_of(argument), address_of(argument), argument, 1U << argument % 3,
-                          error);
+        return adapter->memory->write(adapter, port_of(argument), address_of(argument), argument,
+                                      1U << argument % 3, error);
     default:
         return read_words(adapter, letter, argument, error);
     }
@@ -155,9 +155,9 @@ void workout(struct adapter *adapter, struct input plan)
         REQUIRE(!adapter->swo.highest_baud || adapter->swo.buffer_size);
         REQUIRE(memchr(adapter->name, '\0', sizeof adapter->name));
         REQUIRE(memchr(adapter->firmware, '\0', sizeof adapter->firmware));
-        if (adapter->ops->take_events)
-            REQUIRE(adapter->ops->take_events(adapter) <= (ADAPTER_SAW_HALT | ADAPTER_SAW_RESET));
+        if (adapter->memory && adapter->memory->take_events)
+            REQUIRE(adapter->memory->take_events(adapter) <= (ADAPTER_SAW_HALT | ADAPTER_SAW_RESET));
     }
     workout_begin_operation();
-    adapter->ops->close(adapter);
+    adapter_close(adapter);
 }

@@ -8,7 +8,7 @@
 /* For a wait or an exchange. It fails if one operation has taken a minute, since each must end by itself. */
 void workout_pass_time(uint64_t duration_ns);
 void workout_begin_operation(void);
-/* Whether the operation is swo_read(). */
+/* Whether the operation is capture's read(). */
 bool workout_is_reading(void);
 
 /*

@@ -113,8 +113,8 @@ static const struct sheet *sheet_of(const char *row)
 
 static void power_on(struct bench *bench, const struct sheet *sheet)
 {
-    static const struct adapter_ops ops = {.read = read_words, .write = write_word};
-    *bench = (struct bench){.adapter = {.ops = &ops, .swo = {.highest_baud = 8000000}}, .sheet = sheet};
+    static const struct memory_ops ops = {.read = read_words, .write = write_word};
+    *bench = (struct bench){.adapter = {.memory = &ops, .swo = {.highest_baud = 8000000}}, .sheet = sheet};
     for (const struct word_at *item = sheet->registers; item->address; item++)
         *cell(bench, item->address) = item->value;
     struct target *target = &bench->target;

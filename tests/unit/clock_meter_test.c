@@ -78,9 +78,9 @@ static void pass(void *context, uint64_t duration)
 
 static struct clock_measurement measure(struct world world, struct clock_hints hints)
 {
-    static const struct adapter_ops ops = {.read = read_words};
+    static const struct memory_ops ops = {.read = read_words};
 
-    world.adapter.ops = &ops;
+    world.adapter.memory = &ops;
     world.slowest_trip_ns = world.slowest_trip_ns ? world.slowest_trip_ns : 400000;
     hints.variable = world.variable ? CLOCK_VARIABLE : 0;
     struct bus bus = {.adapter = &world.adapter};

@@ -44,7 +44,7 @@ static void open_with(const char *steps, bool hid, bool has_trace)
 static enum adapter_status connect_with(const char *steps)
 {
     script_play(&script, steps);
-    return adapter->ops->connect(adapter, 1000000, words, &error);
+    return adapter->memory->connect(adapter, 1000000, words, &error);
 }
 
 static void attach(void)
@@ -56,7 +56,7 @@ static void attach(void)
 static void start_with(const char *steps)
 {
     script_play(&script, steps);
-    assert_int_equal(adapter->ops->swo_start(adapter, 1000000, &error), ADAPTER_OK);
+    assert_int_equal(adapter->capture->start(adapter, 1000000, &error), ADAPTER_OK);
 }
 
 static void test_each_bad_greeting_has_its_message(void **state)
@@ -152,10 +152,11 @@ static void test_registers_are_written_only_when_they_change(void **state)
     assert_int_equal(read_one(">05 00 03 " CSW_AND_TAR "0f, <05 03 01 01 02 03 04"), ADAPTER_OK);
     assert_int_equal(words[0], 0x04030201);
     script_play(&script, ">06 00 02 00 0f, ~06 02 00 01 11*4 22*4");
-    assert_int_equal(adapter->ops->read_repeated(adapter, plain, 0x20000000, words, 2, &error), ADAPTER_OK);
+    assert_int_equal(adapter->memory->read_repeated(adapter, plain, 0x20000000, words, 2, &error),
+                     ADAPTER_OK);
     assert_int_equal(words[1], 0x22222222);
     script_play(&script, ">05 00 02 08 f0 00 00 01 0f, <05 02 01 11 00 77 24");
-    assert_int_equal(adapter->ops->read_ap(adapter, 1, 0xfc, words, &error), ADAPTER_OK);
+    assert_int_equal(adapter->port->read_ap(adapter, 1, 0xfc, words, &error), ADAPTER_OK);
     assert_int_equal(words[0], 0x24770011);
     assert_int_equal(read_one(READ_AFRESH "<05 04 01 00*4"), ADAPTER_OK);
 }
@@ -168,7 +169,7 @@ static void test_reads_split_at_1_kib_and_at_the_packet_size(void **state)
                 ">05 00 02 01 12 00 00 a3 05 f8 03 00 20, <05 02 01, >06 00 02 00 0f, <06 02 00 01 11*8, "
                 ">05 00 01 05 00 04 00 20, <05 01 01, >06 00 0f 00 0f, <06 0f 00 01 22*60, "
                 ">06 00 01 00 0f, <06 01 00 01 33*4");
-    assert_int_equal(adapter->ops->read(adapter, plain, 0x200003f8, words, 18, &error), ADAPTER_OK);
+    assert_int_equal(adapter->memory->read(adapter, plain, 0x200003f8, words, 18, &error), ADAPTER_OK);
     assert_int_equal(words[1], 0x11111111);
     assert_int_equal(words[16], 0x22222222);
     assert_int_equal(words[17], 0x33333333);
@@ -181,8 +182,8 @@ static void test_a_narrow_write_travels_in_its_lane(void **state)
     attach();
     script_play(&script, ">05 00 04 01 00 00 00 eb 05 03 00 00 20 0d 00 00 00 5a 0e, <05 04 01 00*4, "
                          ">05 00 04 01 01 00 00 eb 05 02 00 00 20 0d 00 00 34 12 0e, <05 04 01 00*4");
-    assert_int_equal(adapter->ops->write(adapter, port, 0x20000003, 0x5a, 1, &error), ADAPTER_OK);
-    assert_int_equal(adapter->ops->write(adapter, port, 0x20000002, 0x1234, 2, &error), ADAPTER_OK);
+    assert_int_equal(adapter->memory->write(adapter, port, 0x20000003, 0x5a, 1, &error), ADAPTER_OK);
+    assert_int_equal(adapter->memory->write(adapter, port, 0x20000002, 0x1234, 2, &error), ADAPTER_OK);
 }
 
 #define READ ">05 00 03 " CSW_AND_TAR "0f, "
@@ -221,7 +222,7 @@ static void test_a_port_with_full_hprot_is_told_to_look_in_the_cache(void **stat
     (void)state;
     attach();
     script_play(&script, ">05 00 03 01 02 80 00 bb 05 00 00 00 20 0f, <05 03 01 00*4");
-    assert_int_equal(adapter->ops->read(adapter, port, 0x20000000, words, 1, &error), ADAPTER_OK);
+    assert_int_equal(adapter->memory->read(adapter, port, 0x20000000, words, 1, &error), ADAPTER_OK);
 }
 
 static void test_counts_that_cannot_be_are_refused(void **state)
@@ -340,7 +341,8 @@ static void test_a_read_ends_before_a_small_buffer_is_half_full(void **state)
     script_play(&script,
                 ">05 00 02 01 02 00 00 a3 05 00 00 00 20, <05 02 01, >06 00 0c 00 0f, <06 0c 00 01 11*48, "
                 ">06 00 02 00 0f, <06 02 00 01 22*8");
-    assert_int_equal(adapter->ops->read_repeated(adapter, plain, 0x20000000, words, 14, &error), ADAPTER_OK);
+    assert_int_equal(adapter->memory->read_repeated(adapter, plain, 0x20000000, words, 14, &error),
+                     ADAPTER_OK);
 }
 
 static void test_a_report_of_several_packets_is_completed(void **state)

@@ -92,8 +92,10 @@ static enum adapter_status read_words(struct adapter *adapter, struct memory_por
 /* There is no way to write. */
 static bool identify(struct fake *fake, struct target_options options)
 {
-    static const struct adapter_ops ops = {.read_ap = read_ap, .read = read_words};
-    fake->adapter.ops = &ops;
+    static const struct port_ops port = {.read_ap = read_ap};
+    static const struct memory_ops memory = {.read = read_words};
+    fake->adapter.memory = &memory;
+    fake->adapter.port = &port;
     fake->adapter.path.has_option = options.has_core;
     fake->adapter.path.wanted = options.core;
     /* A maker with no chips that could be hiding, to save the wait for one. */

@@ -91,7 +91,7 @@ static void test_a_black_magic_build_is_known_by_its_name(void **state)
         assert_non_null(strstr(error.message, gap + 2));
         assert_int_equal(strstr(error.message, "before 2.3 has no NRZ") != NULL,
                          strcmp(cases[i][0], "Black Magic Probe v2.0.0") == 0);
-        adapter->ops->close(adapter);
+        adapter_close(adapter);
     }
 }
 
@@ -144,10 +144,10 @@ static void test_what_a_black_magic_probe_repeats_is_not_taken_for_trace(void **
     assert_true(match.route.silent_buffer >= UINT16_MAX);
 
     struct adapter *adapter = blackmagic_driver.open(&channel, &error);
-    assert_int_equal(adapter->ops->swo_start(adapter, 0, &error), ADAPTER_OK);
+    assert_int_equal(adapter->capture->start(adapter, 0, &error), ADAPTER_OK);
     assert_int_equal(repeated, UINT16_MAX);
     assert_int_equal(repeating_into->size, 0);
-    adapter->ops->close(adapter);
+    adapter_close(adapter);
 }
 
 static int open_terminal(void)
@@ -159,22 +159,21 @@ static int open_terminal(void)
 
 static void note_closing(struct adapter *adapter)
 {
-    adapter->ops = NULL;
+    adapter->close = NULL;
 }
 
 static void test_an_unknown_uart_is_believed_only_when_the_rate_is_given(void **state)
 {
-    static const struct adapter_ops ops = {.close = note_closing};
     const int device = open_terminal();
     (void)state;
     for (int given = 0; given < 2; given++) {
-        struct adapter adapter = {.ops = &ops};
+        struct adapter adapter = {.close = note_closing};
         uint32_t actual;
         assert_true(uart_receiver_fit(&adapter, ptsname(device), given, &error));
-        assert_int_equal(adapter.ops->swo_nearest_baud(&adapter, 1843200, &actual, &error), ADAPTER_OK);
+        assert_int_equal(adapter.capture->nearest_baud(&adapter, 1843200, &actual, &error), ADAPTER_OK);
         assert_int_equal(actual, given ? 1843200 : 12000000 / 7);
-        adapter.ops->close(&adapter);
-        assert_null(adapter.ops);
+        adapter_close(&adapter);
+        assert_true(!adapter.close);
     }
     close(device);
 }

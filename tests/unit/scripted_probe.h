@@ -19,7 +19,7 @@ static inline int unplug_and_close(void **state)
     (void)state;
     script_play(&script, "!");
     if (adapter)
-        adapter->ops->close(adapter);
+        adapter_close(adapter);
     adapter = NULL;
     return 0;
 }
@@ -27,7 +27,7 @@ static inline int unplug_and_close(void **state)
 static inline enum adapter_status read_one(const char *steps)
 {
     script_play(&script, steps);
-    return adapter->ops->read(adapter, plain, 0x20000000, words, 1, &error);
+    return adapter->memory->read(adapter, plain, 0x20000000, words, 1, &error);
 }
 
 static inline void expect_swo(const char *steps, enum adapter_status outcome, size_t size, bool overrun)
@@ -35,7 +35,7 @@ static inline void expect_swo(const char *steps, enum adapter_status outcome, si
     size_t got;
     bool lost;
     script_play(&script, steps);
-    assert_int_equal(adapter->ops->swo_read(adapter, bytes, sizeof bytes, &got, &lost, &error), outcome);
+    assert_int_equal(adapter->capture->read(adapter, bytes, sizeof bytes, &got, &lost, &error), outcome);
     assert_int_equal(lost, overrun);
     assert_int_equal(got, size);
 }

@@ -114,17 +114,19 @@ static enum transfer_status give_bytes(struct channel *channel, enum in_endpoint
 static void start(struct load load)
 {
     static const struct channel_ops channel_ops = {.send = take_command, .receive = give_bytes};
-    static const struct adapter_ops ops = {
-        .read = stlink_read, .swo_start = stlink_swo_start, .swo_read = stlink_swo_read};
+    static const struct memory_ops memory = {.read = stlink_read};
+    static const struct capture_ops capture = {.start = stlink_swo_start, .read = stlink_swo_read};
     const uint32_t claimed_size = load.baud > 2000000 ? 4 * BUFFER_SIZE : BUFFER_SIZE;
     world.load = load;
     world.has_wrapped = world.has_gap = false;
     world.channel = (struct channel){.ops = &channel_ops, .name = "ST-Link", .packet_size = 64};
-    world.stlink = (struct stlink){
-        .adapter = {.ops = &ops, .swo.buffer_size = claimed_size, .quirks.wrap_size = BUFFER_SIZE},
-        .channel = &world.channel,
-        .entered = true,
-        .swd_hz = 4000000};
+    world.stlink = (struct stlink){.adapter = {.memory = &memory,
+                                               .capture = &capture,
+                                               .swo.buffer_size = claimed_size,
+                                               .quirks.wrap_size = BUFFER_SIZE},
+                                   .channel = &world.channel,
+                                   .entered = true,
+                                   .swd_hz = 4000000};
     world.bus = (struct bus){.adapter = &world.stlink.adapter};
     assert_true(capture_start(&world.capture, &world.bus, load.baud));
 }

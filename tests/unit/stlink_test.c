@@ -23,14 +23,14 @@ static void connect_with(const char *version)
 {
     open_with(version);
     script_play(&script, ">f5, <00 00, >f3 07, >f2 43 01, <80 00, " ENTER);
-    assert_int_equal(adapter->ops->connect(adapter, 2000000, words, &error), ADAPTER_OK);
+    assert_int_equal(adapter->memory->connect(adapter, 2000000, words, &error), ADAPTER_OK);
     assert_int_equal(words[0], 0x2ba01477);
 }
 
 static void start_trace(void)
 {
     script_play(&script, START_TRACE);
-    assert_int_equal(adapter->ops->swo_start(adapter, 2000000, &error), ADAPTER_OK);
+    assert_int_equal(adapter->capture->start(adapter, 2000000, &error), ADAPTER_OK);
 }
 
 static void test_stale_replies_are_drained_and_a_stuck_probe_is_reset(void **state)
@@ -75,7 +75,7 @@ static void test_v3_takes_the_fastest_clock_allowed(void **state)
     /* It lists 24000, 3300 and 1000 kHz, under a count that is too high. */
     script_play(&script, ">f5, <01 00, >f2 62, <80 00*7 ff 00*3 c0 5d 00 00 e4 0c 00 00 e8 03 00 00 00*28, "
                          ">f2 61 00 00 e4 0c, <80 00*7, " ENTER);
-    assert_int_equal(adapter->ops->connect(adapter, 4000000, words, &error), ADAPTER_OK);
+    assert_int_equal(adapter->memory->connect(adapter, 4000000, words, &error), ADAPTER_OK);
 }
 
 static void test_voltage_and_a_missing_target(void **state)
@@ -84,10 +84,10 @@ static void test_voltage_and_a_missing_target(void **state)
     (void)state;
     open_with(V2J37);
     script_play(&script, ">f5, <00 00, >f3 07, >f7, <b0 04 00 00 72 06 00 00");
-    assert_int_equal(adapter->ops->voltage(adapter, &volts, &error), ADAPTER_OK);
+    assert_int_equal(adapter->port->voltage(adapter, &volts, &error), ADAPTER_OK);
     assert_float_equal(volts, 3.3, 1e-6);
     script_play(&script, ">f5, <01 00, >f2 43 00, <80 00, >f2 30 a3, <09 00");
-    assert_int_equal(adapter->ops->connect(adapter, 4000000, words, &error), ADAPTER_NO_TARGET);
+    assert_int_equal(adapter->memory->connect(adapter, 4000000, words, &error), ADAPTER_NO_TARGET);
     assert_mentions(error, "does not answer on SWD");
 }
 
@@ -97,7 +97,7 @@ static void test_an_adiv6_port_is_named(void **state)
     open_with(V2J37);
     script_play(&script,
                 ">f5, <01 00, >f2 43 00, <80 00, >f2 30 a3, <80 00, >f2 31, <80 00*3 77 34 01 4c 00*4");
-    assert_int_equal(adapter->ops->connect(adapter, 4000000, words, &error), ADAPTER_NO_TARGET);
+    assert_int_equal(adapter->memory->connect(adapter, 4000000, words, &error), ADAPTER_NO_TARGET);
     assert_mentions(error, "ADIv6");
 }
 
@@ -109,7 +109,7 @@ static void test_reads_split_at_1_kib_and_take_trace_between_bursts(void **state
     script_play(&script, OPEN_AP ">f2 07 f8 03 00 20 08 00, <11*8, " FINE ", >f2 42, <02 00, t 61 62, "
                                  ">f2 07 00 04 00 20 00 01, <22*256, " FINE ", >f2 42, <00 00, "
                                  ">f2 07 00 05 00 20 04 00, <01 02 03 04, " FINE);
-    assert_int_equal(adapter->ops->read(adapter, plain, 0x200003f8, words, 67, &error), ADAPTER_OK);
+    assert_int_equal(adapter->memory->read(adapter, plain, 0x200003f8, words, 67, &error), ADAPTER_OK);
     assert_int_equal(words[1], 0x11111111);
     assert_int_equal(words[65], 0x22222222);
     assert_int_equal(words[66], 0x04030201);
@@ -134,7 +134,7 @@ static void test_wait_is_retried_and_a_fault_is_cleared(void **state)
     assert_int_equal(read_one(READ "<18 00*11, " CLEAR ", " READ "<80 00*11"), ADAPTER_OK);
     assert_int_equal(read_one(READ "<18 00*11, " CLEAR ", " READ "<18 00*11, " CLEAR), ADAPTER_FAULT);
     script_play(&script, ">f2 45 00 00 fc, <18 00*7, " CLEAR);
-    assert_int_equal(adapter->ops->read_ap(adapter, 0, AP_IDR, words, &error), ADAPTER_FAULT);
+    assert_int_equal(adapter->port->read_ap(adapter, 0, AP_IDR, words, &error), ADAPTER_FAULT);
     assert_int_equal(read_one(READ "<17 00*11"), ADAPTER_NO_TARGET);
     assert_mentions(error, "bits are damaged");
     assert_int_equal(read_one(READ "<16 00*11"), ADAPTER_NO_TARGET);
@@ -160,9 +160,9 @@ static void test_a_slow_swd_clock_shortens_the_bursts(void **state)
     (void)state;
     open_with(V2J24);
     script_play(&script, ">f5, <01 00, >f2 43 28, <80 00, " ENTER);
-    assert_int_equal(adapter->ops->connect(adapter, 100000, words, &error), ADAPTER_OK);
+    assert_int_equal(adapter->memory->connect(adapter, 100000, words, &error), ADAPTER_OK);
     script_play(&script, ">f2 07 00 00 00 20 10, <11*16, " FINE ", >f2 07 10 00 00 20 08, <22*8, " FINE);
-    assert_int_equal(adapter->ops->read(adapter, plain, 0x20000000, words, 6, &error), ADAPTER_OK);
+    assert_int_equal(adapter->memory->read(adapter, plain, 0x20000000, words, 6, &error), ADAPTER_OK);
 }
 
 static void test_what_the_probe_itself_refuses_is_not_blamed_on_the_wires(void **state)
@@ -174,9 +174,9 @@ static void test_what_the_probe_itself_refuses_is_not_blamed_on_the_wires(void *
     assert_int_equal(read_one(">f2 4b 00, <1d 00, >f2 46 ff ff 00 00 1e, <80 00"), ADAPTER_NO_TARGET);
     assert_mentions(error, "only ST's chips");
     script_play(&script, ">f2 4b 01, <05 00");
-    assert_int_equal(adapter->ops->read_ap(adapter, 1, AP_IDR, words, &error), ADAPTER_FAULT);
+    assert_int_equal(adapter->port->read_ap(adapter, 1, AP_IDR, words, &error), ADAPTER_FAULT);
     script_play(&script, ">f2 41, <80 00, >f2 40 00 10 80 84 1e 00, <20 00");
-    assert_int_equal(adapter->ops->swo_start(adapter, 2000000, &error), ADAPTER_FAULT);
+    assert_int_equal(adapter->capture->start(adapter, 2000000, &error), ADAPTER_FAULT);
     assert_mentions(error, "cannot capture SWO");
     assert_int_equal(read_one(">f2 4b 00, <06 00"), ADAPTER_BROKEN);
     assert_mentions(error, "status 06");
@@ -189,11 +189,12 @@ static void test_new_firmware_gets_csw_halfwords_and_repeated_reads(void **state
     connect_with(V2J37);
     assert_false(adapter->ignores_memory_type);
     script_play(&script, ">f2 4b 01, <80 00, >f2 48 02 00 00 20 02 00 01 00 00 ab, >34 12, " FINE);
-    assert_int_equal(adapter->ops->write(adapter, cached, 0x20000002, 0x1234, 2, &error), ADAPTER_OK);
+    assert_int_equal(adapter->memory->write(adapter, cached, 0x20000002, 0x1234, 2, &error), ADAPTER_OK);
     script_play(&script, OPEN_AP ">f2 54 fc 03 00 e0 0c, <07*12, " FINE);
-    assert_int_equal(adapter->ops->read_repeated(adapter, plain, 0xe00003fc, words, 3, &error), ADAPTER_OK);
+    assert_int_equal(adapter->memory->read_repeated(adapter, plain, 0xe00003fc, words, 3, &error),
+                     ADAPTER_OK);
     script_play(&script, ">f2 4c 00, <80 00, >f2 4c 01, <80 00, >f2 21");
-    adapter->ops->close(adapter);
+    adapter_close(adapter);
     adapter = NULL;
     assert_true(script.closed);
 }
@@ -204,10 +205,10 @@ static void test_old_firmware_is_not_sent_what_it_lacks(void **state)
     connect_with(V2J24);
     assert_true(adapter->ignores_memory_type);
     script_play(&script, READ "<80 00*11, " READ "<80 00*11");
-    assert_int_equal(adapter->ops->read_repeated(adapter, (struct memory_port){.cacheable = true}, 0x20000000,
-                                                 words, 2, &error),
+    assert_int_equal(adapter->memory->read_repeated(adapter, (struct memory_port){.cacheable = true},
+                                                    0x20000000, words, 2, &error),
                      ADAPTER_OK);
-    assert_int_equal(adapter->ops->write(adapter, plain, 0, 0, 2, &error), ADAPTER_FAULT);
+    assert_int_equal(adapter->memory->write(adapter, plain, 0, 0, 2, &error), ADAPTER_FAULT);
     assert_mentions(error, "too old");
 }
 
@@ -223,12 +224,12 @@ static void test_before_v2j32_another_port_is_driven_by_its_registers(void **sta
     assert_string_equal(adapter->firmware, "V2J31");
     script_play(&script, ">f2 4b 02, <80 00, " CSW("02") TAR("00") DRW("07") BUS("00") ", " CSW("02")
                              TAR("04") DRW("09") BUS("00"));
-    assert_int_equal(adapter->ops->read(adapter, system, 0xe00e1000, words, 2, &error), ADAPTER_OK);
+    assert_int_equal(adapter->memory->read(adapter, system, 0xe00e1000, words, 2, &error), ADAPTER_OK);
     assert_memory_equal(words, ((uint32_t[]){7, 9}), 8);
     script_play(&script, CSW("01") TAR("02") ">f2 46 02 00 0c 00 00 00 34 12, <80 00, " BUS("00"));
-    assert_int_equal(adapter->ops->write(adapter, system, 0xe00e1002, 0x1234, 2, &error), ADAPTER_OK);
+    assert_int_equal(adapter->memory->write(adapter, system, 0xe00e1002, 0x1234, 2, &error), ADAPTER_OK);
     script_play(&script, CSW("02") TAR("00") DRW("00") BUS("20") ", >f2 46 ff ff 00 00 1e, <80 00");
-    assert_int_equal(adapter->ops->read(adapter, system, 0xe00e1000, words, 1, &error), ADAPTER_FAULT);
+    assert_int_equal(adapter->memory->read(adapter, system, 0xe00e1000, words, 1, &error), ADAPTER_FAULT);
 }
 
 static void test_a_full_buffer_is_an_overrun_and_a_broken_read_keeps_its_bytes(void **state)
@@ -242,7 +243,7 @@ static void test_a_full_buffer_is_an_overrun_and_a_broken_read_keeps_its_bytes(v
     /* The buffer may have taken a byte more before it was read, so the splice can lie in these. */
     expect_swo(">f2 42, <00 04, t 00*1024", ADAPTER_OK, 1024, true);
     expect_swo(">f2 42, <10 00, t 00*3", ADAPTER_OK, 3, false);
-    assert_int_equal(adapter->ops->swo_read(adapter, bytes, sizeof bytes, &size, &overrun, &error),
+    assert_int_equal(adapter->capture->read(adapter, bytes, sizeof bytes, &size, &overrun, &error),
                      ADAPTER_BROKEN);
     assert_mentions(error, "does not answer");
 }
@@ -259,7 +260,7 @@ static void test_a_wrapped_trace_count_is_loss_until_it_persists(void **state)
     for (int i = 0; i < 8; i++)
         expect_swo(">f2 42, <ff ff, " START_TRACE, ADAPTER_OK, 0, true);
     script_play(&script, ">f2 42, <ff ff");
-    assert_int_equal(adapter->ops->swo_read(adapter, bytes, sizeof bytes, &size, &overrun, &error),
+    assert_int_equal(adapter->capture->read(adapter, bytes, sizeof bytes, &size, &overrun, &error),
                      ADAPTER_BROKEN);
     assert_mentions(error, "65535 bytes of trace");
 }

@@ -34,12 +34,12 @@ static enum adapter_status read_word(struct adapter *adapter, struct memory_port
     return ADAPTER_OK;
 }
 
-static const struct adapter_ops ops = {.read = read_word};
+static const struct memory_ops ops = {.read = read_word};
 
 static int priority_of(uint32_t exception, const struct chip *chip, enum architecture architecture)
 {
     struct target target = {
-        .bus.adapter = &(struct adapter){.ops = &ops}, .chip = chip, .core.architecture = architecture};
+        .bus.adapter = &(struct adapter){.memory = &ops}, .chip = chip, .core.architecture = architecture};
     struct error error;
     struct note note;
     struct ring *ring = ring_create(RING_MIN_CAPACITY, &error);
@@ -86,7 +86,7 @@ static void test_a_small_core_has_two_whatever_its_family(void **state)
 static void expect_turns_with_the_flash(unsigned subjects)
 {
     const struct firmware_info info = {.code = {{HANDLER, 4, (const uint8_t *)"code"}}, .code_count = 1};
-    struct target target = {.bus.adapter = &(struct adapter){.ops = &ops}, .chip = &chip_generic};
+    struct target target = {.bus.adapter = &(struct adapter){.memory = &ops}, .chip = &chip_generic};
     struct error error;
     struct ring *ring = ring_create(RING_MIN_CAPACITY, &error);
     struct feed *feed = feed_create(ring, TIMING_NONE, 0, &error);

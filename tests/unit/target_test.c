@@ -97,9 +97,10 @@ static enum adapter_status nearest_baud(struct adapter *adapter, uint32_t baud, 
 static void start(struct target *target, struct registers *file, const struct chip *chip,
                   enum architecture architecture)
 {
-    static const struct adapter_ops ops = {
-        .read = read_words, .write = write_word, .swo_nearest_baud = nearest_baud};
-    file->adapter.ops = &ops;
+    static const struct memory_ops memory = {.read = read_words, .write = write_word};
+    static const struct capture_ops capture = {.nearest_baud = nearest_baud};
+    file->adapter.memory = &memory;
+    file->adapter.capture = &capture;
     target_init(target, &file->adapter, &(struct target_options){.ports = 1});
     target->chip = target->detected = chip;
     target->core.architecture = architecture;

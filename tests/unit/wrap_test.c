@@ -64,9 +64,9 @@ static enum adapter_status read_counter(struct adapter *adapter, struct memory_p
 /* Returns the standstill in milliseconds. */
 static uint64_t turn(unsigned ms, unsigned running_ms, uint32_t steady_hz)
 {
-    static const struct adapter_ops ops = {.read = read_counter};
+    static const struct memory_ops ops = {.read = read_counter};
     static const struct time_source time = {.now_ns = tell_time};
-    struct bus bus = {.adapter = &(struct adapter){.ops = &ops}};
+    struct bus bus = {.adapter = &(struct adapter){.memory = &ops}};
     now += ms * NS_PER_MS;
     counter += running_ms * CYCLES_PER_MS;
     return (clock_stop_meter_measure(&clock_stop, &bus, steady_hz, &time) + NS_PER_MS / 2) / NS_PER_MS;

@@ -279,16 +279,19 @@ static void close_dap(struct adapter *adapter)
     free(dap);
 }
 
-static const struct adapter_ops dap_ops = {
-    .voltage = measure_voltage,
+static const struct memory_ops memory_ops = {
     .connect = connect_swd,
-    ADI_ADAPTER_OPS,
-    .swo_use_encoding = dap_swo_use_encoding,
-    .swo_nearest_baud = dap_swo_nearest_baud,
-    .swo_start = dap_swo_start,
-    .swo_read = dap_swo_read,
-    .swo_stop = dap_swo_stop,
-    .close = close_dap,
+    ADI_MEMORY_OPS,
+};
+
+static const struct port_ops port_ops = {.voltage = measure_voltage, .read_ap = adi_read_ap};
+
+static const struct capture_ops capture_ops = {
+    .use_encoding = dap_swo_use_encoding,
+    .nearest_baud = dap_swo_nearest_baud,
+    .start = dap_swo_start,
+    .read = dap_swo_read,
+    .stop = dap_swo_stop,
 };
 
 /* A HID report may span several USB packets, and a probe answers only a whole one. So the rest is added. */
@@ -349,7 +352,7 @@ static bool learn_abilities(struct cmsis_dap *dap, struct error *error)
 struct adapter *cmsis_dap_open(struct channel *channel, struct error *error)
 {
     struct cmsis_dap *dap = must_calloc(1, sizeof *dap);
-    dap->adapter.ops = &dap_ops;
+    dap->adapter = (struct adapter){&memory_ops, &port_ops, &capture_ops, .close = close_dap};
     dap->channel = channel;
     dap->adi = (struct adi){.wire = &dap_wire, .probe = dap};
     dap->adapter.adi = &dap->adi;

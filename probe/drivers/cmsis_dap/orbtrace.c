@@ -2,12 +2,12 @@
 #include "probe/base/bytes.h"
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/debug/receiver.h"
 #include "probe/drivers/cmsis_dap/cmsis_dap.h"
 #include "probe/drivers/cmsis_dap/orbflow.h"
 #include "probe/usb/driver.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #define BIT_TIMER_HZ UINT64_C(8000000000) /* an NRZ bit lasts a whole number of its ticks, in 16 bits */
 
@@ -37,7 +37,6 @@ static const struct rates {
 };
 
 struct orbtrace {
-    struct receiver receiver;
     struct channel *channel;
     bool capturing;
     struct orbflow flow;
@@ -46,7 +45,7 @@ struct orbtrace {
 
 static struct orbtrace *orbtrace_of(struct adapter *adapter)
 {
-    return (struct orbtrace *)adapter->receiver;
+    return adapter->capture_state;
 }
 
 static enum adapter_status use_encoding(struct adapter *adapter, enum swo_encoding encoding,
@@ -157,17 +156,17 @@ static void close_orbtrace(struct adapter *adapter)
 {
     struct error ignored;
     stop(adapter, &ignored);
-    receiver_close(adapter);
+    free(orbtrace_of(adapter));
 }
 
 static struct adapter *open_orbtrace(struct channel *channel, struct error *error)
 {
-    static const struct adapter_ops ops = {
-        .swo_use_encoding = use_encoding,
-        .swo_nearest_baud = nearest_baud,
-        .swo_start = start,
-        .swo_read = read_trace,
-        .swo_stop = stop,
+    static const struct capture_ops ops = {
+        .use_encoding = use_encoding,
+        .nearest_baud = nearest_baud,
+        .start = start,
+        .read = read_trace,
+        .stop = stop,
         .close = close_orbtrace,
     };
     struct adapter *adapter = cmsis_dap_driver.open(channel, error);
@@ -177,7 +176,7 @@ static struct adapter *open_orbtrace(struct channel *channel, struct error *erro
         return adapter;
     struct orbtrace *orbtrace = must_calloc(1, sizeof *orbtrace);
     orbtrace->channel = channel;
-    receiver_fit(&orbtrace->receiver, adapter, &ops);
+    adapter_set_capture(adapter, &ops, orbtrace);
     use_encoding(adapter, SWO_NRZ, error);
     return adapter;
 }

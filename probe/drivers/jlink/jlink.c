@@ -114,15 +114,18 @@ static void close_jlink(struct adapter *adapter)
     free(jlink);
 }
 
-static const struct adapter_ops jlink_ops = {
-    .voltage = measure_voltage,
+static const struct memory_ops memory_ops = {
     .connect = connect_swd,
-    ADI_ADAPTER_OPS,
-    .swo_nearest_baud = jlink_swo_nearest_baud,
-    .swo_start = jlink_swo_start,
-    .swo_read = jlink_swo_read,
-    .swo_stop = jlink_swo_stop,
-    .close = close_jlink,
+    ADI_MEMORY_OPS,
+};
+
+static const struct port_ops port_ops = {.voltage = measure_voltage, .read_ap = adi_read_ap};
+
+static const struct capture_ops capture_ops = {
+    .nearest_baud = jlink_swo_nearest_baud,
+    .start = jlink_swo_start,
+    .read = jlink_swo_read,
+    .stop = jlink_swo_stop,
 };
 
 /* A firmware has no number, only a date: "J-Link V11 compiled Dec  4 2023 10:22:45". */
@@ -164,7 +167,7 @@ static bool learn_abilities(struct jlink *jlink, struct error *error)
 struct adapter *jlink_open(struct libusb_device *source, const struct probe_match *match, struct error *error)
 {
     struct jlink *jlink = must_calloc(1, sizeof *jlink);
-    jlink->adapter.ops = &jlink_ops;
+    jlink->adapter = (struct adapter){&memory_ops, &port_ops, &capture_ops, .close = close_jlink};
     memcpy(jlink->adapter.name, match->name, sizeof jlink->adapter.name);
     memcpy(jlink->adapter.serial, match->serial, sizeof jlink->adapter.serial);
     jlink->channel.name = jlink->adapter.name;

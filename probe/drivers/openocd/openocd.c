@@ -108,21 +108,23 @@ static void close_server(struct adapter *adapter)
     free(server);
 }
 
-static const struct adapter_ops ops = {
+static const struct memory_ops memory_ops = {
     .repeats_are_apart = true,
-    .voltage = voltage,
     .connect = connect_target,
-    .read_ap = server_read_ap,
     .read = server_read,
     .read_repeated = server_read_repeated,
     .write = server_write,
-    .swo_nearest_baud = server_swo_nearest_baud,
-    .swo_use_clock = server_swo_use_clock,
-    .swo_start = server_swo_start,
-    .swo_read = server_swo_read,
-    .swo_stop = server_swo_stop,
     .take_events = take_events,
-    .close = close_server,
+};
+
+static const struct port_ops port_ops = {.voltage = voltage, .read_ap = server_read_ap};
+
+static const struct capture_ops capture_ops = {
+    .nearest_baud = server_swo_nearest_baud,
+    .use_clock = server_swo_use_clock,
+    .start = server_swo_start,
+    .read = server_swo_read,
+    .stop = server_swo_stop,
 };
 
 static bool check_version(struct server *server, struct error *error)
@@ -146,7 +148,7 @@ static bool check_version(struct server *server, struct error *error)
 struct adapter *openocd_open(const char *address, struct error *error)
 {
     struct server *server = must_calloc(1, sizeof *server);
-    server->adapter.ops = &ops;
+    server->adapter = (struct adapter){&memory_ops, &port_ops, &capture_ops, .close = close_server};
     snprintf(server->address, sizeof server->address, "%s", address);
     server->tcl = open_tcl(server, REPLY_PATIENCE_MS, error);
     if (!server->tcl) {

@@ -155,18 +155,20 @@ static void close_stlink(struct adapter *adapter)
     free(stlink);
 }
 
-static const struct adapter_ops stlink_ops = {
-    .voltage = measure_voltage,
+static const struct memory_ops memory_ops = {
     .connect = connect_swd,
-    .read_ap = stlink_read_ap,
     .read = stlink_read,
     .read_repeated = stlink_read_repeated,
     .write = stlink_write,
-    .swo_nearest_baud = stlink_swo_nearest_baud,
-    .swo_start = stlink_swo_start,
-    .swo_read = stlink_swo_read,
-    .swo_stop = stlink_swo_stop,
-    .close = close_stlink,
+};
+
+static const struct port_ops port_ops = {.voltage = measure_voltage, .read_ap = stlink_read_ap};
+
+static const struct capture_ops capture_ops = {
+    .nearest_baud = stlink_swo_nearest_baud,
+    .start = stlink_swo_start,
+    .read = stlink_swo_read,
+    .stop = stlink_swo_stop,
 };
 
 static bool ask_version(struct stlink *stlink, struct error *error)
@@ -219,7 +221,7 @@ struct adapter *stlink_open(struct channel *channel, struct error *error)
     static const struct swo_abilities v2 = {2250000, 2000000, V2_TRACE_ROOM},
                                       v3 = {24000000, 8000000, V3_TRACE_ROOM};
     struct stlink *stlink = must_calloc(1, sizeof *stlink);
-    stlink->adapter.ops = &stlink_ops;
+    stlink->adapter = (struct adapter){&memory_ops, &port_ops, &capture_ops, .close = close_stlink};
     stlink->channel = channel;
     if (!learn_version(stlink, error) || !check_mode(stlink, error)) {
         free(stlink);
