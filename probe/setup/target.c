@@ -11,14 +11,15 @@
 #define REPEATED_CLOCK_ERROR 0.01
 #define DIVISORS_TRIED 256
 
-void target_init(struct target *target, struct adapter *adapter, const struct target_options *options)
+void target_init(struct target *target, struct device *device, struct adapter *adapter,
+                 const struct target_options *options)
 {
     static const struct firmware_info no_info;
-    *target = (struct target){.bus = {.adapter = adapter},
+    *target = (struct target){.device = device,
+                              .bus = {.adapter = adapter},
                               .options = *options,
                               .info = &no_info,
-                              .comparator = NO_COMPARATOR,
-                              .volts = -1};
+                              .comparator = NO_COMPARATOR};
 }
 
 static bool apply(struct target *target, const struct change_list *list)
@@ -107,7 +108,8 @@ static bool itm_needs_clock(struct target *target)
 bool target_start_counter(struct target *target)
 {
     struct change_list list = {0};
-    const char *hazard = target->options.no_setup ? NULL : unmet(target, &target->detected->may_be_touched);
+    const char *hazard =
+        target->options.no_setup ? NULL : unmet(target, &target->device->detected->may_be_touched);
     if (hazard)
         return bus_fail(&target->bus, "%s", hazard);
     journal_begin_anew(&target->journal);
@@ -155,7 +157,7 @@ const char *target_swo_obstacle(struct target *target)
     if (!target->bus.adapter->swo.highest_baud)
         return "This probe cannot capture SWO. Use one that can, such as an ST-Link, or wire SWO to a UART "
                "adapter and give --uart.";
-    const char *obstacle = unmet(target, &target->detected->tpiu_is_safe);
+    const char *obstacle = unmet(target, &target->device->detected->tpiu_is_safe);
     if (!obstacle)
         obstacle = unmet(target, &target->chip->tpiu_is_safe);
     if (!obstacle && !target->options.no_setup)
@@ -169,9 +171,9 @@ bool target_pin_is_wanted(struct target *target)
     uint32_t word;
     /* A sleeping STM32 may read as zeros. */
     if (!target->chip->trace_takes_pin || !bus_try_words(&target->bus, pin->address, &word, 1) ||
-        (!word && has_sleep_debug(target)) || word == target->pin_register)
+        (!word && has_sleep_debug(target)) || word == target->device->pin_register)
         return false;
-    target->pin_register = word;
+    target->device->pin_register = word;
     return unmet(target, pin);
 }
 
@@ -192,11 +194,12 @@ bool target_prepare_swo(struct target *target)
         target->ports_to_silence = bus_read(bus, ITM_TER);
     else
         target->ports_to_silence = 0;
-    target->pin_register = UINT32_MAX;
+    target->device->pin_register = UINT32_MAX;
     recipe_vendor(&list, target->chip);
     recipe_quiet(&list);
-    if (apply(target, &list) && !target->tpiu)
-        target->tpiu = target->chip->swo_unit ? target->chip->swo_unit : core_find_tpiu(bus, &target->core);
+    if (apply(target, &list) && !target->device->tpiu)
+        target->device->tpiu =
+            target->chip->swo_unit ? target->chip->swo_unit : core_find_tpiu(bus, &target->core);
     return bus_fine(bus);
 }
 
@@ -262,7 +265,7 @@ bool target_choose_rate(struct target *target, uint32_t trace_clock, uint32_t mo
 bool target_set_rate(struct target *target, struct swo_rate rate)
 {
     struct change_list list = {0};
-    recipe_pin(&list, target->chip, target->tpiu, rate.divisor, rate.encoding);
+    recipe_pin(&list, target->chip, target->device->tpiu, rate.divisor, rate.encoding);
     return apply(target, &list);
 }
 

@@ -22,26 +22,34 @@ struct traced {
     uint32_t address, size;
 };
 
+/* What all the cores of a chip share: the supply, the debug port, the TPIU and the SWO pin. */
+struct device {
+    double volts; /* negative if unknown */
+    uint32_t dpidr;
+    const struct chip *detected; /* its hazards count even when --chip names another */
+    uint32_t known_dpidr;        /* as when the chip was last detected */
+    uint32_t tpiu;               /* its base address; 0 until it is found */
+    uint32_t pin_register;       /* as last read, on a chip whose trace takes the pin */
+};
+
+#define DEVICE_UNKNOWN ((struct device){.volts = -1})
+
+/* One core of a device. The journal is the core's, since every core has its DWT and ITM at one address. */
 struct target {
+    struct device *device;
     struct bus bus;
     struct journal journal;
     struct target_options options;
     const struct firmware_info *info; /* of the firmware that runs now */
 
-    double volts; /* negative if unknown */
-    uint32_t dpidr;
     struct core core;
-    const struct chip *chip;
-    const struct chip *detected; /* its hazards count even when the user names another */
-    uint32_t known_dpidr;        /* these two are as when it was last detected */
-    struct core_path known_path;
-    bool code_is_verified;    /* all the code of the facts was found in the target, since its last reset */
-    bool clock_runs_in_sleep; /* the chip's bit for that is set, by whomever */
-    uint32_t pin_register;    /* as last read, on a chip whose trace takes the pin */
-    uint32_t tpiu;
-    uint32_t ports_to_silence; /* enabled in TER, but dumb until we enabled the ITM */
-    uint32_t hooked_ports;     /* turned on because the firmware uses them */
-    bool console_was_on;       /* before the user asked for it */
+    struct core_path known_path; /* as when the core was last found */
+    const struct chip *chip;     /* the row for this core */
+    bool code_is_verified;       /* all the code in `info` was found in the target, since its last reset */
+    bool clock_runs_in_sleep;    /* the chip's sleep debug bit is set, by itmtop or anyone else */
+    uint32_t ports_to_silence;   /* enabled in TER, but dumb until we enabled the ITM */
+    uint32_t hooked_ports;       /* turned on because the firmware uses them */
+    bool console_was_on;         /* before the user asked for it */
     int comparator;
     uint32_t watched;
     bool tasks_are_polled; /* their comparator was given up, so none is kept free for them */
@@ -51,7 +59,9 @@ struct target {
 /* A bit for each port that the hooks of the facts use. */
 uint32_t hooks_ports(const struct settings *hooks);
 
-void target_init(struct target *target, struct adapter *adapter, const struct target_options *options);
+/* `device` outlives the target, and starts as DEVICE_UNKNOWN. */
+void target_init(struct target *target, struct device *device, struct adapter *adapter,
+                 const struct target_options *options);
 
 /* In this order. These three only read. */
 bool target_check_power(struct target *target);

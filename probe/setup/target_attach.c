@@ -12,7 +12,7 @@ bool target_check_power(struct target *target)
 {
     struct bus *bus = &target->bus;
     return !bus->adapter->port ||
-           bus_record(bus, bus->adapter->port->voltage(bus->adapter, &target->volts, &bus->error));
+           bus_record(bus, bus->adapter->port->voltage(bus->adapter, &target->device->volts, &bus->error));
 }
 
 /* The line may also be unwired, so this too is only the explanation of a failure. */
@@ -34,16 +34,16 @@ bool target_connect(struct target *target)
     if (target->known_path.is_fixed)
         bus->adapter->path = (struct core_path){.has_option = true, .wanted = target->known_path.number};
     enum adapter_status outcome =
-        adapter_connect(bus->adapter, wished ? wished : USUAL_SWD_HZ, &target->dpidr, &bus->error);
+        adapter_connect(bus->adapter, wished ? wished : USUAL_SWD_HZ, &target->device->dpidr, &bus->error);
     if (!wished && (outcome == ADAPTER_NO_TARGET || outcome == ADAPTER_FAULT))
-        outcome = adapter_connect(bus->adapter, CAUTIOUS_SWD_HZ, &target->dpidr, &bus->error);
+        outcome = adapter_connect(bus->adapter, CAUTIOUS_SWD_HZ, &target->device->dpidr, &bus->error);
     /* Many boards leave the probe's sense pin open, so a low voltage is only the explanation of a failure. */
-    if (outcome != ADAPTER_OK && outcome != ADAPTER_BROKEN && target->volts >= 0 &&
-        target->volts < LEAST_VOLTS)
+    if (outcome != ADAPTER_OK && outcome != ADAPTER_BROKEN && target->device->volts >= 0 &&
+        target->device->volts < LEAST_VOLTS)
         error_set(&bus->error,
                   "the target is not powered: the probe measures %.2f V. Switch the board on, and check the "
                   "probe's VREF and ground wires.",
-                  target->volts);
+                  target->device->volts);
     else if (outcome != ADAPTER_OK)
         blame_reset_line(bus, outcome);
     return bus_record(bus, outcome);
@@ -118,8 +118,8 @@ static bool differ(uint32_t id, uint32_t other)
 /* Whether it is proven that another board has been wired to the probe. */
 static bool is_other_board(const struct target *target, const struct chip *found, struct core former)
 {
-    const struct chip *before = target->detected;
-    return differ(target->known_dpidr, target->dpidr) ||
+    const struct chip *before = target->device->detected;
+    return differ(target->device->known_dpidr, target->device->dpidr) ||
            differ(maker_of(before, &former), maker_of(found, &target->core)) ||
            (found != before && found != &chip_generic && before != &chip_generic);
 }
@@ -128,7 +128,7 @@ static bool is_other_board(const struct target *target, const struct chip *found
  * hidden its id. */
 static const struct chip *as_before(const struct target *target, const struct chip *found, struct core former)
 {
-    const struct chip *before = target->detected;
+    const struct chip *before = target->device->detected;
     if (found == before || former.part != target->core.part)
         return found == before ? found : NULL;
     if (found == &chip_generic)
@@ -161,7 +161,7 @@ static const struct chip *find_again(struct target *target)
     const struct memory_port port = bus->port;
     const struct core core = target->core;
     const struct chip *found = catch_awake(target);
-    const bool may_be_same = found && target->detected && !is_other_board(target, found, core);
+    const bool may_be_same = found && target->device->detected && !is_other_board(target, found, core);
     if (may_be_same && bus->port.ap != port.ap)
         found = return_to_core(target, port.ap, core.number);
     if (!bus_fine(bus)) {
@@ -171,7 +171,7 @@ static const struct chip *find_again(struct target *target)
     }
     const struct chip *same = may_be_same ? as_before(target, found, core) : NULL;
     if (!same)
-        target->journal.count = target->tpiu = 0;
+        target->journal.count = target->device->tpiu = 0;
     return same ? same : found;
 }
 
@@ -183,10 +183,10 @@ bool target_identify(struct target *target)
         blame_reset_line(bus, bus->outcome);
         return false;
     }
-    target->detected = detected;
-    target->known_dpidr = target->dpidr;
+    target->device->detected = detected;
+    target->device->known_dpidr = target->device->dpidr;
     target->known_path = bus->adapter->path;
-    target->chip = target->options.chip ? target->options.chip : target->detected;
+    target->chip = target->options.chip ? target->options.chip : target->device->detected;
     /* Counting passes over a first core that is locked or off. */
     if (target->chip->has_two_cores && !bus->adapter->path.is_fixed)
         target->core.number = bus->port.ap;

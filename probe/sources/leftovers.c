@@ -70,7 +70,7 @@ bool leftovers_undo(const struct target *target, const struct left_journal *left
 
 bool leftovers_take_over(struct target *target, const char *input, struct error *why)
 {
-    struct journal_owner owner = {.dpidr = target->dpidr,
+    struct journal_owner owner = {.dpidr = target->device->dpidr,
                                   .swd_hz = target->options.swd_hz,
                                   .part = target->core.part,
                                   .ap = target->bus.port.ap,

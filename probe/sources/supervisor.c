@@ -30,6 +30,7 @@ struct supervisor {
     const struct reader_options *options;
     struct adapter_search search;
     struct feed *feed;
+    struct device device;
     struct target target; /* its bus has no adapter while the probe is gone */
     struct target_jobs *jobs;
     struct setup_monitor monitor;
@@ -63,7 +64,8 @@ struct supervisor *supervisor_new(struct adapter *adapter, const struct adapter_
     supervisor->jobs = target_jobs_new();
     supervisor->link.target = &supervisor->target;
     supervisor->link.options = options;
-    target_init(&supervisor->target, adapter, &options->target);
+    supervisor->device = DEVICE_UNKNOWN;
+    target_init(&supervisor->target, &supervisor->device, adapter, &options->target);
     supervisor->build_info = &options->info;
     supervisor->info = options->info;
     supervisor->target.info = &supervisor->info;

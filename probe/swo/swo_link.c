@@ -137,14 +137,14 @@ static bool listen(struct swo_link *link)
             bus,
             "the firmware has not turned the ITM on, so there is nothing to listen to. Leave out --no-setup, "
             "and itmtop sets it up.");
-    const bool manchester = (bus_read_on(bus, port, target->tpiu + TPIU_SPPR) & 3) == SPPR_MANCHESTER;
+    const bool manchester = (bus_read_on(bus, port, target->device->tpiu + TPIU_SPPR) & 3) == SPPR_MANCHESTER;
     const enum swo_encoding encoding = manchester ? SWO_MANCHESTER : SWO_NRZ;
     if (!follow_encoding(bus, encoding))
         return false;
     uint32_t baud = given(link, SETTING_BAUD);
     if (!baud)
         baud = encoding_bit_clock(encoding, trace_clock_of(link)) /
-               ((bus_read_on(bus, port, target->tpiu + TPIU_ACPR) & 0xffff) + 1);
+               ((bus_read_on(bus, port, target->device->tpiu + TPIU_ACPR) & 0xffff) + 1);
     tell_firmwares_choices(link);
     if (control & TCR_SWOENA)
         feed_notice(link->feed, "swo-timestamps", true,

@@ -124,8 +124,9 @@ static bool undo(const struct left_journal *left)
             return false;
         host_sleep_ns(10 * NS_PER_MS);
     }
+    struct device device = DEVICE_UNKNOWN;
     struct target target;
-    target_init(&target, adapter, &options.target);
+    target_init(&target, &device, adapter, &options.target);
     const bool undone = target_connect(&target) && target_identify(&target) && leftovers_undo(&target, left);
     if (adapter->swo.highest_baud)
         adapter->capture->stop(adapter, &why);

@@ -52,15 +52,15 @@ static bool check_connection(struct target_check *run)
     if (!target_check_power(target))
         return fail(run, CHECK_VOLTAGE);
     const bool connected = target_connect(target);
-    const bool low = target->volts < LEAST_VOLTS;
-    if (target->volts < 0)
+    const bool low = target->device->volts < LEAST_VOLTS;
+    if (target->device->volts < 0)
         checklist_skip(CHECK_VOLTAGE, "this probe cannot measure it");
     else if (low && !connected)
         return fail(run, CHECK_VOLTAGE);
     else
-        checklist_pass(CHECK_VOLTAGE, "%.2f V%s", target->volts,
+        checklist_pass(CHECK_VOLTAGE, "%.2f V%s", target->device->volts,
                        low ? ", but the target answers: VREF is not wired" : "");
-    return connected ? checklist_pass(CHECK_DEBUG_PORT, "DPIDR 0x%08" PRIx32, target->dpidr)
+    return connected ? checklist_pass(CHECK_DEBUG_PORT, "DPIDR 0x%08" PRIx32, target->device->dpidr)
                      : fail(run, CHECK_DEBUG_PORT);
 }
 
@@ -91,9 +91,9 @@ static bool check_core(struct target_check *run)
         return fail(run, CHECK_CORE);
     run->findings->sleep_debug_is_safe = target->code_is_verified && target->info->waits == WAITS_WITH_ISB;
     checklist_pass(CHECK_CORE, "%s on access port %u, CPUID 0x%08" PRIx32 "; chip %s, designer 0x%03x",
-                   target->core.name, target->bus.port.ap, cpuid, target->detected->name,
+                   target->core.name, target->bus.port.ap, cpuid, target->device->detected->name,
                    target->core.designer);
-    if (target->chip != target->detected)
+    if (target->chip != target->device->detected)
         checklist_add("--chip makes it %s", target->chip->name);
     return true;
 }
@@ -178,7 +178,7 @@ static bool check_each_step(struct target_check *run)
     if (target->options.no_setup || plan_apply(run->plan, target))
         return true;
     fail(run, CHECK_REGISTERS);
-    if (target->chip != target->detected)
+    if (target->chip != target->device->detected)
         checklist_add("These were the steps for the %s. If that is not the chip, leave out --chip.",
                       target->chip->name);
     return false;
@@ -198,7 +198,8 @@ bool doctor_examine_target(struct setup_plan *plan, struct target_findings *find
         return checklist_goes_on(error);
     }
     struct target_check run = {.plan = plan, .findings = findings, .error = error};
-    target_init(&run.target, adapter, &reading->target);
+    struct device device = DEVICE_UNKNOWN;
+    target_init(&run.target, &device, adapter, &reading->target);
     run.target.info = &plan->info;
     bool sound = check_each_step(&run);
     if (!target_restore(&run.target) && sound)

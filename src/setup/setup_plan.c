@@ -131,8 +131,9 @@ bool plan_choose_blind(struct setup_plan *plan, const struct chip *chip, struct 
         receiver.swo = blackmagic_abilities(encoding);
         receiver.swo.highest_baud = blackmagic_fastest_build(encoding);
     }
+    struct device device = DEVICE_UNKNOWN;
     struct target target;
-    target_init(&target, &receiver, options_of(plan));
+    target_init(&target, &device, &receiver, options_of(plan));
     target.chip = chip;
     return plan_choose(plan, &target, 0) || error_set(error, "%s", target.bus.error.message);
 }

@@ -12,6 +12,7 @@
 
 struct bench {
     struct adapter adapter;
+    struct device device;
     struct target target;
     const struct sheet *sheet;
     bool detecting; /* when a read of nothing is a mere fault */
@@ -118,8 +119,8 @@ static void power_on(struct bench *bench, const struct sheet *sheet)
     for (const struct word_at *item = sheet->registers; item->address; item++)
         *cell(bench, item->address) = item->value;
     struct target *target = &bench->target;
-    target_init(target, &bench->adapter, &(struct target_options){.sleep_debug = true});
-    target->chip = target->detected = chip_named(sheet->row);
+    target_init(target, &bench->device, &bench->adapter, &(struct target_options){.sleep_debug = true});
+    target->chip = target->device->detected = chip_named(sheet->row);
     assert_non_null(target->chip);
     target->journal.system_port.ap = target->chip->system_ap;
     target->core = (struct core){.part = sheet->core, .architecture = ARMV7M, .designer = sheet->designer};

@@ -46,6 +46,7 @@ struct fake {
     struct port ports[5];
     bool ignores_numbers, hides_id;
     unsigned touched; /* a bit for each port */
+    struct device device;
     struct target target;
 };
 
@@ -101,10 +102,12 @@ static bool identify(struct fake *fake, struct target_options options)
     /* A maker with no chips that could be hiding, to save the wait for one. */
     if (!fake->adapter.path.target_id)
         fake->adapter.path.target_id = TARGET_ID_STRANGER;
-    if (fake->target.journal.count)
+    if (fake->target.journal.count) {
         bus_clear_fault(&fake->target.bus);
-    else
-        target_init(&fake->target, &fake->adapter, &options);
+    } else {
+        fake->device = DEVICE_UNKNOWN;
+        target_init(&fake->target, &fake->device, &fake->adapter, &options);
+    }
     return target_identify(&fake->target);
 }
 
@@ -236,12 +239,12 @@ static void test_another_debug_port_is_another_board(void **state)
     (void)state;
     expect_core(&fake, any, 1, 0);
     fake.target.journal.count = 5;
-    fake.target.dpidr = 0x6ba02477;
+    fake.device.dpidr = 0x6ba02477;
     expect_core(&fake, any, 1, 0);
     fake.ports[0] = (struct port)CORE(M4);
     fake.ports[1] = (struct port){0};
     expect_refusal(&fake, any, "If the board was changed");
-    fake.target.dpidr = 0x2ba01477;
+    fake.device.dpidr = 0x2ba01477;
     expect_core(&fake, any, 0, 0);
     assert_int_equal(fake.target.journal.count, 0);
 }

@@ -11,6 +11,7 @@
 
 struct registers {
     struct adapter adapter;
+    struct device device;
     uint64_t seed; /* a register that was never written holds something made from this and its address */
     uint32_t uart_clock; /* the probe's */
     uint32_t deaf;       /* an address that ignores writes */
@@ -101,8 +102,9 @@ static void start(struct target *target, struct registers *file, const struct ch
     static const struct capture_ops capture = {.nearest_baud = nearest_baud};
     file->adapter.memory = &memory;
     file->adapter.capture = &capture;
-    target_init(target, &file->adapter, &(struct target_options){.ports = 1});
-    target->chip = target->detected = chip;
+    file->device = DEVICE_UNKNOWN;
+    target_init(target, &file->device, &file->adapter, &(struct target_options){.ports = 1});
+    target->chip = target->device->detected = chip;
     target->core.architecture = architecture;
 }
 
