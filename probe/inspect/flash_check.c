@@ -1,8 +1,12 @@
 #include "probe/inspect/flash_check.h"
 
+#include "probe/base/host.h"
 #include "probe/base/memory.h"
+#include "probe/inspect/target_jobs.h"
 
 #include <string.h>
+
+#define BLOCK_INTERVAL_NS (2 * NS_PER_MS)
 
 enum {
     BLOCK = BUS_BYTES_LIMIT,
@@ -142,4 +146,55 @@ void flash_check_explain(const struct flash_check *check, struct error *why)
         check->has_hex_file ? "files of the one that runs."
                             : "ELF file of the one that runs. If it was signed or patched after linking, add "
                               "its HEX file with -e.");
+}
+
+static void start(void *state, struct job_context *context)
+{
+    struct flash_watch *watch = &context->flash;
+    (void)state;
+    if (watch->build == context->build)
+        return;
+    if (watch->has_differed)
+        feed_notice(
+            context->feed, "earlier-mismatch", true,
+            "For a while the target ran code that was not that of build %u, so the totals may have wrong "
+            "names for that build, and tasks that never were.",
+            watch->build);
+    feed_withdraw(context->feed, "elf-mismatch");
+    watch->has_differed = false;
+    watch->build = context->build;
+}
+
+static uint64_t due(const void *state, const struct job_context *context)
+{
+    (void)state;
+    return context->flash.is_under_way ? context->flash.due_ns : JOB_NEVER_DUE;
+}
+
+static void compare_block(void *state, struct job_context *context)
+{
+    struct flash_watch *watch = &context->flash;
+    struct error why;
+    (void)state;
+    watch->due_ns = host_now_ns() + BLOCK_INTERVAL_NS;
+    flash_check_step(&watch->check, &context->target->bus, context->target->info);
+    watch->is_under_way = watch->check.result == FLASH_UNFINISHED;
+    if (watch->check.result == FLASH_DIFFERS) {
+        watch->has_differed = true;
+        flash_check_explain(&watch->check, &why);
+        feed_notice(context->feed, "elf-mismatch", true, "%s", why.message);
+    } else if (watch->check.result == FLASH_MATCHES) {
+        feed_withdraw(context->feed, "elf-mismatch");
+    }
+}
+
+const struct target_job flash_job = {.start = start, .due = due, .step = compare_block};
+
+void flash_watch_restart(struct job_context *context, uint64_t most_ns)
+{
+    context->flash.is_under_way = true;
+    context->flash.check = (struct flash_check){0};
+    for (const uint64_t end = host_now_ns() + most_ns;
+         context->flash.is_under_way && bus_fine(&context->target->bus) && host_now_ns() < end;)
+        compare_block(NULL, context);
 }

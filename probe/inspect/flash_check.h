@@ -36,4 +36,18 @@ void flash_check_explain(const struct flash_check *check, struct error *why);
 bool flash_check_prefers(struct bus *bus, const struct firmware_info *rival,
                          const struct firmware_info *holder, bool patient);
 
+/* The comparison that flash_job keeps going during a capture. All zeros is one that is not under way. */
+struct flash_watch {
+    struct flash_check check;
+    bool is_under_way;
+    bool has_differed; /* at some time since `build` took over */
+    uint16_t build;
+    uint64_t due_ns;
+};
+
+struct job_context;
+
+/* Starts the comparison over, and does its first `most_ns` at once. The job does the rest, block by block. */
+void flash_watch_restart(struct job_context *context, uint64_t most_ns);
+
 #endif

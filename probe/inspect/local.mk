@@ -2,6 +2,6 @@ libitmtop_a_SOURCES += \
 	probe/inspect/builds.c probe/inspect/builds.h \
 	probe/inspect/fault.c probe/inspect/fault.h \
 	probe/inspect/flash_check.c probe/inspect/flash_check.h \
-	probe/inspect/poller.c probe/inspect/poller.h \
-	probe/inspect/target_jobs.c probe/inspect/target_jobs.h \
-	probe/inspect/task_reader.c probe/inspect/task_reader.h
+	probe/inspect/names.c \
+	probe/inspect/poller.c \
+	probe/inspect/target_jobs.c probe/inspect/target_jobs.h

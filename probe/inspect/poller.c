@@ -1,7 +1,10 @@
-#include "probe/inspect/poller.h"
-
+/*
+ * Samples the core over the debug port, which needs no SWO. It goes on beside trace too: polls are not lost
+ * with trace, and cannot lock to a loop as the DWT's samples can.
+ */
 #include "probe/base/host.h"
 #include "probe/debug/registers.h"
+#include "probe/inspect/target_jobs.h"
 
 #include <string.h>
 
@@ -10,6 +13,19 @@
 #define THUMB_WFI 0xbf30
 #define LONGEST_PAUSE_NS 500000
 #define MOST_ADDRESSES 8 /* in one poll */
+#define KNOWN_ADDRESS_LIMIT 256
+
+struct poller {
+    bool is_on;
+    uint32_t random;
+    uint64_t began, due; /* host times, in ns: of the held samples' span, and of the next sample */
+    struct polled held;
+    /* A cache of which addresses are at a WFI or WFE. */
+    struct known_address {
+        uint32_t address;
+        bool is_at_a_wait;
+    } known[KNOWN_ADDRESS_LIMIT];
+};
 
 /* Returns whether the core was asleep. */
 static bool sample_context(struct polled *held, struct bus *bus, const struct firmware_info *info)
@@ -84,38 +100,52 @@ static void await_turn(struct poller *poller)
     host_sleep_ns(poller->due - now);
 }
 
-void poller_choose(struct poller *poller, bool running, const struct target_options *options)
+/* After a halt or a reset the core may have other code. */
+static void forget_code(void *state, struct job_context *context)
 {
-    if (running && !poller->contexts)
-        poller->began = host_now_ns();
-    if (!running)
-        memset(poller->known, 0, sizeof poller->known); /* the core may be getting other code */
-    poller->contexts = running;
-    poller->addresses = running && options->sample_period != SAMPLING_OFF;
+    struct poller *poller = state;
+    (void)context;
+    memset(poller->known, 0, sizeof poller->known);
 }
 
-bool poller_step(struct poller *poller, struct bus *bus, const struct firmware_info *info)
+static bool take_samples(void *state, struct job_context *context)
 {
-    if (!poller->contexts || poller->held.count + 1 + MOST_ADDRESSES > POLLED_LIMIT)
+    struct poller *poller = state;
+    struct target *target = context->target;
+    if (!context->is_running)
+        forget_code(poller, context);
+    else if (!poller->is_on)
+        poller->began = host_now_ns();
+    poller->is_on = context->is_running;
+    if (!poller->is_on || poller->held.count + 1 + MOST_ADDRESSES > POLLED_LIMIT)
         return false;
     await_turn(poller);
-    const bool asleep = sample_context(&poller->held, bus, info);
-    if (poller->addresses)
-        sample_addresses(poller, bus, asleep);
+    const bool asleep = sample_context(&poller->held, &target->bus, target->info);
+    if (target->options.sample_period != SAMPLING_OFF)
+        sample_addresses(poller, &target->bus, asleep);
     return true;
 }
 
-void poller_pass_on(struct poller *poller, struct feed *feed)
+static void drop_held(void *state)
 {
-    poller->held.span_ns = host_now_ns() - poller->began;
-    /* Samples are not worth holding back for a decoder that has fallen behind. */
-    if (poller->held.count && feed_make_room(feed))
-        feed_send(feed, &(struct message){MESSAGE_POLLED, .polled = &poller->held});
-    poller_drop(poller);
-}
-
-void poller_drop(struct poller *poller)
-{
+    struct poller *poller = state;
     poller->held.count = 0;
     poller->began = host_now_ns();
 }
+
+static void pass_on(void *state, struct job_context *context)
+{
+    struct poller *poller = state;
+    poller->held.span_ns = host_now_ns() - poller->began;
+    if (poller->held.count)
+        feed_send(context->feed, &(struct message){MESSAGE_POLLED, .polled = &poller->held});
+    drop_held(poller);
+}
+
+const struct target_job poller_job = {
+    .state_size = sizeof(struct poller),
+    .start = forget_code,
+    .idle = take_samples,
+    .pass_on = pass_on,
+    .drop_held = drop_held,
+};

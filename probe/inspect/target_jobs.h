@@ -1,31 +1,67 @@
-/* Reads from the running target what the trace does not say, a little at a time so that capture never waits
- * long. */
+/*
+ * Jobs that read from the running target what the trace does not say. They take turns between two reads of
+ * SWO, so each step must be short: a few accesses, or one block. A new job is a row in target_jobs.c.
+ */
 #ifndef ITMTOP_PROBE_INSPECT_TARGET_JOBS_H
 #define ITMTOP_PROBE_INSPECT_TARGET_JOBS_H
 
 #include "probe/inspect/flash_check.h"
 #include "probe/record/feed.h"
-#include "probe/record/request.h"
 #include "probe/setup/target.h"
+
+#define JOB_NEVER_DUE UINT64_MAX
+
+/* What the jobs share with each other and with their caller. */
+struct job_context {
+    struct target *target;
+    struct feed *feed;
+    uint16_t build;  /* the one that is taken to run */
+    bool is_running; /* the core is set up, and not halted */
+    struct flash_watch flash;
+};
+
+/* Every function is optional, but `due` and `step` go together. `state` starts as zeros. */
+struct target_job {
+    size_t state_size;
+    /* At each set-up: at first, and after a reset, a reconnection or a change of build. */
+    void (*start)(void *state, struct job_context *context);
+    /* Gets the decoder's requests about the build that runs. */
+    void (*take_request)(void *state, const struct request *request);
+    /* The host time, in ns, from which a step is wanted. */
+    uint64_t (*due)(const void *state, const struct job_context *context);
+    void (*step)(void *state, struct job_context *context);
+    /* Uses the wait for more trace, which it may spend partly asleep. False if it had nothing to do. */
+    bool (*idle)(void *state, struct job_context *context);
+
+    /*
+     * A halt or a reset may spoil what a job has read, and only the next poll of DHCSR shows one. A job that
+     * minds holds its results until one of these two is called, as capture holds its bytes.
+     */
+    void (*pass_on)(void *state, struct job_context *context);
+    void (*drop_held)(void *state);
+};
+
+extern const struct target_job flash_job;  /* compares the flash with the ELF files */
+extern const struct target_job names_job;  /* reads vectors, and the names and priorities of tasks */
+extern const struct target_job poller_job; /* samples the PC and the context */
 
 struct target_jobs;
 
-struct target_jobs *target_jobs_new(void);
+/* `context` outlives the jobs. */
+struct target_jobs *target_jobs_new(struct job_context *context);
 void target_jobs_free(struct target_jobs *jobs);
 
-/* From now on, keeps the decoder told of this exception's handler and priority, or of this task's name. */
-void target_jobs_follow(struct target_jobs *jobs, const struct request *request);
-/* Another image runs: it follows none of the old one's, also if their requests are still on the way. */
-void target_jobs_set_image(struct target_jobs *jobs, uint16_t image, struct feed *feed);
-/* Compares the flash with the ELF files, from the start. */
-void target_jobs_verify(struct target_jobs *jobs);
-/* Goes on with that comparison for so long at the most, where target_jobs_step() would take its time. */
-void target_jobs_verify_now(struct target_jobs *jobs, struct target *target, struct feed *feed,
-                            uint64_t most_ns);
-const struct flash_check *target_jobs_flash_check(const struct target_jobs *jobs);
+/* These call that function of every job. */
+void target_jobs_start(struct target_jobs *jobs);
+void target_jobs_take_request(struct target_jobs *jobs, const struct request *request);
+bool target_jobs_idle(struct target_jobs *jobs);
+void target_jobs_pass_on(struct target_jobs *jobs);
+void target_jobs_drop_held(struct target_jobs *jobs);
 
-/* Does one short job, if one is due. */
-void target_jobs_step(struct target_jobs *jobs, struct target *target, const struct firmware_info *info,
-                      struct feed *feed);
+/*
+ * Gives each job that is due one step, until `budget_ns` is used up; the first always gets its step. The next
+ * call goes on where this one stopped, so no job can starve another.
+ */
+void target_jobs_run(struct target_jobs *jobs, uint64_t budget_ns);
 
 #endif

@@ -1,5 +1,4 @@
 libitmtop_a_SOURCES += \
-	probe/sources/debug.c \
 	probe/sources/descriptor.c probe/sources/descriptor.h \
 	probe/sources/file.c \
 	probe/sources/leftovers.c probe/sources/leftovers.h \
@@ -10,5 +9,5 @@ libitmtop_a_SOURCES += \
 	probe/sources/replay.c \
 	probe/sources/serial.c \
 	probe/sources/source.c probe/sources/source.h \
-	probe/sources/supervisor.c probe/sources/supervisor.h \
+	probe/sources/supervisor.c \
 	probe/sources/tcp.c

@@ -1,16 +1,19 @@
-#include "probe/sources/supervisor.h"
-
+/*
+ * The source for a target behind a debug port: it attaches, sets up trace, captures, and polls in between.
+ * Halts, resets and overruns are found by polling, so what is read waits for the poll that vouches for it.
+ */
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/debug/registers.h"
 #include "probe/inspect/builds.h"
 #include "probe/inspect/fault.h"
-#include "probe/inspect/poller.h"
 #include "probe/inspect/target_jobs.h"
 #include "probe/setup/setup_monitor.h"
 #include "probe/sources/leftovers.h"
+#include "probe/sources/listener.h"
 #include "probe/swo/swo_link.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,21 +30,22 @@
 #define AWAKE_POLLS_TO_MISS_TRACE 10
 
 struct supervisor {
+    struct source source;
     const struct reader_options *options;
     struct adapter_search search;
     struct feed *feed;
     struct device device;
     struct target target; /* its bus has no adapter while the probe is gone */
+    struct job_context job_context;
     struct target_jobs *jobs;
     struct setup_monitor monitor;
     const struct firmware_info *build_info; /* of the build that is taken to run */
     struct firmware_info info;              /* the target's: those of them that hold for its core and code */
     struct build_follower builds;
-    bool has_inspected; /* since the last poll */
-    bool has_stopped;   /* since the last look at the builds, so it may have been flashed */
+    bool has_stopped; /* since the last look at the builds, so it may have been flashed */
 
     bool attached, needs_set_up, ever_set_up, halted, in_reset;
-    uint64_t retry_due, poll_due, deaf_until;
+    uint64_t retry_due, poll_due, jobs_due, deaf_until;
     uint32_t halt_causes;     /* DFSR, as last read */
     const char *fault;        /* see fault_look() */
     unsigned fault_looks;     /* in a row that found it */
@@ -51,17 +55,25 @@ struct supervisor {
     uint64_t heard_bytes, heard_at;
     unsigned awake_polls; /* since then */
 
-    struct poller poller;
     struct swo_link link;
 };
 
-struct supervisor *supervisor_new(struct adapter *adapter, const struct adapter_search *search,
-                                  const struct reader_options *options)
+static struct source *open_adapter(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
+                                   struct error *error)
 {
+    struct adapter_search search;
+    struct adapter *adapter = adapters_open(options->input, options, &search, error);
+    if (!adapter)
+        return NULL;
+    snprintf(label, MESSAGE_TEXT_SIZE, "%s", adapter->name);
+    if (!adapter->memory)
+        return listener_adopt(adapter, &search, options);
     struct supervisor *supervisor = must_calloc(1, sizeof *supervisor);
+    supervisor->source = (struct source){.ops = &debug_source, .timing = TIMING_LIVE};
     supervisor->options = options;
-    supervisor->search = *search;
-    supervisor->jobs = target_jobs_new();
+    supervisor->search = search;
+    supervisor->job_context.target = &supervisor->target;
+    supervisor->jobs = target_jobs_new(&supervisor->job_context);
     supervisor->link.target = &supervisor->target;
     supervisor->link.options = options;
     supervisor->device = DEVICE_UNKNOWN;
@@ -70,7 +82,7 @@ struct supervisor *supervisor_new(struct adapter *adapter, const struct adapter_
     supervisor->info = options->info;
     supervisor->target.info = &supervisor->info;
     supervisor->builds.supply = options->builds;
-    return supervisor;
+    return &supervisor->source;
 }
 
 static void introduce(struct supervisor *supervisor)
@@ -101,7 +113,7 @@ static void introduce(struct supervisor *supervisor)
 static void drop_held(struct supervisor *supervisor)
 {
     capture_drop(&supervisor->link.capture);
-    poller_drop(&supervisor->poller);
+    target_jobs_drop_held(supervisor->jobs);
     clock_watch_forget(&supervisor->link.clock.watch);
     supervisor->link.tasks.unseen = (struct unseen_changes){0};
     supervisor->heard_at = host_now_ns();
@@ -212,7 +224,7 @@ static void choose_info(struct supervisor *supervisor, bool is_stale)
 static bool follow_flash_check(struct supervisor *supervisor)
 {
     struct target *target = &supervisor->target;
-    const struct flash_check *check = target_jobs_flash_check(supervisor->jobs);
+    const struct flash_check *check = &supervisor->job_context.flash.check;
     const bool is_stale = check->result == FLASH_DIFFERS, was_awaited = target_awaits_verification(target);
     const bool is_news = check->result != FLASH_UNFINISHED && is_stale != target->info->is_stale;
     if (is_news)
@@ -236,10 +248,10 @@ static void set_up(struct supervisor *supervisor)
     supervisor->needs_set_up = false;
     supervisor->monitor = (struct setup_monitor){0};
     struct target *target = &supervisor->target;
+    target_jobs_start(supervisor->jobs);
     if (target_may_verify(target) && target_start_counter(target)) {
-        target_jobs_verify(supervisor->jobs);
-        target_jobs_verify_now(supervisor->jobs, target, supervisor->feed,
-                               target_awaits_verification(target) ? PROOF_NS : GLANCE_NS);
+        flash_watch_restart(&supervisor->job_context,
+                            target_awaits_verification(target) ? PROOF_NS : GLANCE_NS);
         follow_flash_check(supervisor);
     }
     start_trace(supervisor, true);
@@ -265,7 +277,7 @@ static void follow_builds(struct supervisor *supervisor)
         break_off(supervisor, GAP_SET_UP);
     doubt_code(supervisor);
     builds_switch(&supervisor->builds, build, feed);
-    target_jobs_set_image(supervisor->jobs, build->image, feed);
+    supervisor->job_context.build = build->image;
     supervisor->build_info = &build->info;
     choose_info(supervisor, false);
 }
@@ -390,7 +402,7 @@ static bool follow_core(struct supervisor *supervisor)
         supervisor->halted = false;
         /* A debugger may have flashed it, and have taken the sign of the reset. */
         if (supervisor->target.code_is_verified && supervisor->target.clock_runs_in_sleep)
-            target_jobs_verify(supervisor->jobs);
+            flash_watch_restart(&supervisor->job_context, 0);
         supervisor->deaf_until = host_now_ns() + DEAF_NS + bus->adapter->quirks.lag_ms * NS_PER_MS;
     }
     return bus_fine(bus) && !supervisor->halted && !supervisor->in_reset &&
@@ -478,7 +490,7 @@ static void serve_requests(struct supervisor *supervisor)
             target_set_console(&supervisor->target, request.subject, supervisor->link.capture.baud);
             tell_ports(supervisor);
         } else if (request.kind != REQUEST_HEALTH) {
-            target_jobs_follow(supervisor->jobs, &request);
+            target_jobs_take_request(supervisor->jobs, &request);
         } else if (swo_link_review(&supervisor->link, &request.health)) {
             drop_held(supervisor);
         }
@@ -515,7 +527,7 @@ static void poll_target(struct supervisor *supervisor)
         start_trace(supervisor, true);
     }
     advise_on_sleep(supervisor);
-    poller_pass_on(&supervisor->poller, supervisor->feed);
+    target_jobs_pass_on(supervisor->jobs);
     serve_requests(supervisor);
     swo_link_vary_sampling(link);
     if (link->capture.baud)
@@ -527,45 +539,48 @@ static void capture_step(struct supervisor *supervisor)
     struct target *target = &supervisor->target;
     struct swo_link *link = &supervisor->link;
     const bool more = capture_read(&link->capture, &target->bus);
-    const bool may_inspect = !supervisor->needs_set_up, is_due = host_now_ns() >= supervisor->poll_due;
-    /* On a slow link a poll is always due and more trace always waits, so the inspector gets a turn between
-     * two. */
-    if ((is_due && (supervisor->has_inspected || !may_inspect)) || capture_is_full(&link->capture)) {
+    const int patience_ms = capture_patience_ms(&link->capture, &target->bus);
+    const uint64_t now = host_now_ns();
+    /* On a slow link both are always overdue, and the one that has waited longer goes first. */
+    const bool is_polls_turn = supervisor->poll_due <= supervisor->jobs_due || supervisor->needs_set_up;
+    if ((now >= supervisor->poll_due && is_polls_turn) || capture_is_full(&link->capture)) {
         poll_target(supervisor);
-        supervisor->has_inspected = false;
-    } else if (may_inspect && (is_due || !more)) {
-        target_jobs_step(supervisor->jobs, target, target->info, supervisor->feed);
-        supervisor->has_inspected = true;
+    } else if (!supervisor->needs_set_up && (!more || now >= supervisor->poll_due)) {
+        supervisor->jobs_due = now + POLL_NS;
+        /* The other half of the time that the probe's buffer can wait is for the last step and the idling. */
+        target_jobs_run(supervisor->jobs, more ? 0 : (uint64_t)patience_ms * NS_PER_MS / 2);
     }
 
-    if (may_inspect && link->capture.baud && !supervisor->halted)
+    supervisor->job_context.is_running = !supervisor->halted && !supervisor->needs_set_up;
+    if (supervisor->job_context.is_running && link->capture.baud)
         task_tracer_look(&link->tasks, target, link->capture.passed);
-    poller_choose(&supervisor->poller, !supervisor->halted && !supervisor->needs_set_up, &target->options);
-    if (!more && !poller_step(&supervisor->poller, &target->bus, target->info))
+    if (!more && !target_jobs_idle(supervisor->jobs))
         feed_nap(supervisor->feed, capture_patience_ms(&link->capture, &target->bus));
 }
 
-bool supervisor_step(struct supervisor *supervisor, struct feed *feed, struct error *error)
+static enum source_step step(struct source *source, struct feed *feed, struct error *error)
 {
+    struct supervisor *supervisor = (struct supervisor *)source;
     const struct bus *bus = &supervisor->target.bus;
-    supervisor->feed = supervisor->link.feed = feed;
+    supervisor->feed = supervisor->link.feed = supervisor->job_context.feed = feed;
     if (supervisor->attached)
         capture_step(supervisor);
     else
         reattach(supervisor);
     if (bus_fine(bus))
-        return true;
+        return SOURCE_AGAIN;
     /* A command that never got going fails. On the screen, or once it has worked, there is reason to wait. */
     if (!supervisor->ever_set_up && !supervisor->options->patient) {
         *error = bus->error;
-        return false;
+        return SOURCE_FAILED;
     }
     detach(supervisor);
-    return true;
+    return SOURCE_AGAIN;
 }
 
-void supervisor_free(struct supervisor *supervisor)
+static void close_supervisor(struct source *source)
 {
+    struct supervisor *supervisor = (struct supervisor *)source;
     struct target *target = &supervisor->target;
     struct adapter *adapter = target->bus.adapter;
     if (!target_restore(target) && supervisor->feed)
@@ -577,3 +592,11 @@ void supervisor_free(struct supervisor *supervisor)
     target_jobs_free(supervisor->jobs);
     free(supervisor);
 }
+
+const struct source_ops debug_source = {
+    .syntax = "usb[:SERIAL] or openocd[:HOST:PORT]",
+    .claims = adapters_claim,
+    .open = open_adapter,
+    .step = step,
+    .close = close_supervisor,
+};

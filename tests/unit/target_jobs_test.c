@@ -44,9 +44,10 @@ static int priority_of(uint32_t exception, const struct chip *chip, enum archite
     struct note note;
     struct ring *ring = ring_create(RING_MIN_CAPACITY, &error);
     struct feed *feed = feed_create(ring, TIMING_NONE, 0, &error);
-    struct target_jobs *jobs = target_jobs_new();
-    target_jobs_follow(jobs, &(struct request){.kind = REQUEST_VECTOR, .subject = exception});
-    target_jobs_step(jobs, &target, NULL, feed);
+    struct job_context context = {.target = &target, .feed = feed};
+    struct target_jobs *jobs = target_jobs_new(&context);
+    target_jobs_take_request(jobs, &(struct request){.kind = REQUEST_VECTOR, .subject = exception});
+    target_jobs_run(jobs, NS_PER_SECOND);
     feed_finish(feed, NULL);
 
     struct record record = ring_next(ring);
@@ -83,24 +84,26 @@ static void test_a_small_core_has_two_whatever_its_family(void **state)
 }
 
 /* The link is so slow that a second look is due at every turn. */
-static void expect_turns_with_the_flash(unsigned subjects)
+static void expect_turns_with_the_flash(unsigned subjects, uint64_t budget_ns, unsigned steps)
 {
     const struct firmware_info info = {.code = {{HANDLER, 4, (const uint8_t *)"code"}}, .code_count = 1};
-    struct target target = {.bus.adapter = &(struct adapter){.memory = &ops}, .chip = &chip_generic};
+    struct target target = {
+        .bus.adapter = &(struct adapter){.memory = &ops}, .chip = &chip_generic, .info = &info};
     struct error error;
     struct ring *ring = ring_create(RING_MIN_CAPACITY, &error);
     struct feed *feed = feed_create(ring, TIMING_NONE, 0, &error);
-    struct target_jobs *jobs = target_jobs_new();
+    struct job_context context = {.target = &target, .feed = feed};
+    struct target_jobs *jobs = target_jobs_new(&context);
     for (unsigned i = 0; i < subjects; i++)
-        target_jobs_follow(jobs, &(struct request){.kind = REQUEST_VECTOR, .subject = SYSTICK + i});
-    target_jobs_verify(jobs);
+        target_jobs_take_request(jobs, &(struct request){.kind = REQUEST_VECTOR, .subject = SYSTICK + i});
+    flash_watch_restart(&context, 0);
     flash_reads = table_reads = 0;
     for (int turn = 0; turn < 4; turn++) {
-        target_jobs_step(jobs, &target, &info, feed);
+        target_jobs_run(jobs, budget_ns);
         host_sleep_ns(60 * NS_PER_MS);
     }
-    assert_int_equal(flash_reads, 2);
-    assert_int_equal(table_reads, 2);
+    assert_int_equal(flash_reads, steps);
+    assert_int_equal(table_reads, steps);
     target_jobs_free(jobs);
     feed_destroy(feed);
     ring_destroy(ring);
@@ -109,14 +112,20 @@ static void expect_turns_with_the_flash(unsigned subjects)
 static void test_second_looks_take_turns_with_the_flash(void **state)
 {
     (void)state;
-    expect_turns_with_the_flash(1);
+    expect_turns_with_the_flash(1, 0, 2);
 }
 
 /* With a wrong ELF file, the task pointer may be any variable, and new tasks never end. */
 static void test_first_looks_take_turns_with_the_flash(void **state)
 {
     (void)state;
-    expect_turns_with_the_flash(10);
+    expect_turns_with_the_flash(10, 0, 2);
+}
+
+static void test_within_the_budget_each_job_gets_one_step(void **state)
+{
+    (void)state;
+    expect_turns_with_the_flash(10, UINT64_MAX, 4);
 }
 
 int main(void)
@@ -126,6 +135,7 @@ int main(void)
         cmocka_unit_test(test_a_small_core_has_two_whatever_its_family),
         cmocka_unit_test(test_second_looks_take_turns_with_the_flash),
         cmocka_unit_test(test_first_looks_take_turns_with_the_flash),
+        cmocka_unit_test(test_within_the_budget_each_job_gets_one_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,293 @@
+/*
+ * Reads the handler and priority of each exception that has run, and the name and priority of each task. A
+ * task's control block may be changing or freed, and a sleeping chip may read as zeros.
+ */
+#include "probe/base/bytes.h"
+#include "probe/base/host.h"
+#include "probe/base/memory.h"
+#include "probe/base/text.h"
+#include "probe/debug/registers.h"
+#include "probe/inspect/target_jobs.h"
+
+#include <string.h>
+
+/* Between two re-reads. Vector tables move, priorities change, and tasks are replaced. */
+#define REFRESH_NS (50 * NS_PER_MS)
+
+enum {
+    SUBJECT_LIMIT = 2048,
+    FIRST_IRQ = 16,
+    QUICK_TRIES = 30, /* reads of a new subject before the next gets its turn */
+    REPEAT_LIMIT = 4, /* re-reads in a row of a task whose name is changing */
+    NAME_LIMIT = 63,
+    /* The second look also comes after a new build that made a change has been found. */
+    LOOKS = 2,
+    /* For what a chip that fell asleep in mid-read would also give: its later words read as zeros. */
+    DOUBTFUL_LOOKS = 4,
+    WITNESS_BYTES = 60,
+    LEAST_REGION = 1024,
+};
+
+/* A value that is reported only once enough reads in a row agree. */
+struct debounced_value {
+    bool is_reported;
+    uint8_t reads; /* in a row that gave `latest` */
+    uint64_t reported, latest;
+};
+
+struct vector_entry {
+    uint32_t handler;
+    int16_t priority;
+};
+
+/* An exception or a task that the decoder has asked about. */
+struct subject {
+    enum request_kind kind;
+    uint32_t id;
+    bool is_reported;                      /* all that can be known of it */
+    struct vector_entry reported, latest;  /* of an exception */
+    struct debounced_value name, priority; /* of a task; the name as a hash */
+};
+
+struct names {
+    uint16_t build;
+    struct subject subjects[SUBJECT_LIMIT];
+    size_t count, first_new, next_old;
+    unsigned tries, repeats;
+    uint64_t refresh_due;
+};
+
+enum sight {
+    SAW_NOTHING,
+    SAW_GARBAGE,
+    SAW_TEXT
+};
+
+static bool is_news(struct debounced_value *debounced, uint64_t answer, bool doubtful)
+{
+    debounced->reads =
+        debounced->latest == answer ? (uint8_t)MIN_OF(debounced->reads + 1, DOUBTFUL_LOOKS) : 1;
+    debounced->latest = answer;
+    if (debounced->reads < (doubtful ? DOUBTFUL_LOOKS : LOOKS) ||
+        (debounced->is_reported && debounced->reported == answer))
+        return false;
+    debounced->is_reported = true;
+    debounced->reported = answer;
+    return true;
+}
+
+/* Only memory is read: a wild pointer into the peripherals could have effects. */
+static bool is_memory(uint32_t address, size_t size)
+{
+    const uint64_t end = (uint64_t)address + size;
+    return end <= 0x40000000 || (address >= 0x60000000 && end <= 0xa0000000) ||
+           (address >= 0xc0000000 && end <= 0xe0000000);
+}
+
+static bool read_memory(struct bus *bus, uint32_t address, void *bytes, size_t size)
+{
+    return is_memory(address, size) && bus_try_bytes(bus, address, bytes, size);
+}
+
+static enum sight read_name(struct bus *bus, uint32_t task, struct member member, char name[NAME_LIMIT + 1],
+                            uint32_t *address)
+{
+    size_t size = MIN_OF(member.size, NAME_LIMIT);
+    *address = task + member.offset;
+    if (member.kind == MEMBER_POINTER) {
+        uint8_t word[4];
+        if (!read_memory(bus, *address, word, sizeof word) || !load_le32(word))
+            return SAW_NOTHING;
+        *address = load_le32(word);
+        size = NAME_LIMIT;
+    }
+    /* A short name may lie at the very end of its memory. */
+    const size_t room = LEAST_REGION - *address % LEAST_REGION;
+    if (!read_memory(bus, *address, name, size) &&
+        (room >= size || !read_memory(bus, *address, name, room) || strlen(name) == room))
+        return SAW_GARBAGE;
+    if (!name[0])
+        return SAW_NOTHING;
+    name[text_printable_length(name, strlen(name) + 1 >= size)] = '\0';
+    return name[0] ? SAW_TEXT : SAW_GARBAGE;
+}
+
+static enum sight look_at_name(struct subject *subject, uint32_t task, struct member member, struct bus *bus,
+                               struct feed *feed)
+{
+    char name[NAME_LIMIT + 1] = "";
+    uint32_t address;
+    const enum sight sight = read_name(bus, task, member, name, &address);
+    if (sight == SAW_GARBAGE)
+        subject->name.reads = 0;
+    if (sight != SAW_TEXT)
+        return sight;
+    uint64_t hash = 0;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 1000003 + (uint8_t)*letter;
+    if (is_news(&subject->name, hash, (address + strlen(name)) % 4 == 0)) {
+        feed_send(feed, &(struct message){MESSAGE_TASK_NAME, .task_name = {task, name}});
+        subject->priority.is_reported = false; /* this may be another task, with a row of its own */
+    }
+    return sight;
+}
+
+/* The bytes before it come in the same read, to tell a priority of 0 from a sleeping chip's zeros. */
+static bool read_priority(struct bus *bus, uint32_t task, struct member member, int64_t *priority)
+{
+    static const uint8_t zeros[WITNESS_BYTES + 4];
+    uint8_t bytes[sizeof zeros] = {0};
+    const uint32_t lead = MIN_OF(member.offset, WITNESS_BYTES);
+    if (!read_memory(bus, task + member.offset - lead, bytes, lead + member.size) ||
+        memcmp(bytes, zeros, sizeof zeros) == 0)
+        return false;
+    *priority = load_le32(bytes + lead);
+    if (member.kind == MEMBER_SIGNED && bytes[lead + member.size - 1] & 0x80)
+        *priority -= INT64_C(1) << 8 * member.size;
+    return true;
+}
+
+static void look_at_priority(struct subject *subject, uint32_t task, struct member member, struct bus *bus,
+                             struct feed *feed)
+{
+    int64_t priority;
+    if (read_priority(bus, task, member, &priority) &&
+        is_news(&subject->priority, (uint64_t)priority, priority == 0))
+        feed_send(feed, &(struct message){MESSAGE_TASK_PRIORITY, .task_priority = {task, priority}});
+}
+
+/* Returns whether all that can be known of the task has been reported. */
+static bool read_task(struct subject *subject, uint32_t task, const struct task_layout *layout,
+                      struct bus *bus, struct feed *feed)
+{
+    const bool named = layout->name.kind != MEMBER_ABSENT, ranked = layout->priority.kind != MEMBER_ABSENT;
+    if (!task || !is_memory(task, 1))
+        return true;
+    const enum sight sight = named ? look_at_name(subject, task, layout->name, bus, feed) : SAW_NOTHING;
+    /* While the name is in doubt, so is whose priority this is. */
+    const bool same_task = sight == SAW_TEXT
+                               ? subject->name.is_reported && subject->name.reported == subject->name.latest
+                               : sight == SAW_NOTHING && !subject->name.is_reported;
+    if (ranked && same_task)
+        look_at_priority(subject, task, layout->priority, bus, feed);
+    return (!named || subject->name.is_reported) && (!ranked || subject->priority.is_reported);
+}
+
+static bool is_same(struct vector_entry a, struct vector_entry b)
+{
+    return a.handler == b.handler && a.priority == b.priority;
+}
+
+/*
+ * Report a changed vector only after two equal reads. If reflashing caused the change, the delay lets the new
+ * build be detected first, so the vector is not credited to the old one.
+ */
+static bool is_new_vector(struct subject *subject, struct vector_entry entry)
+{
+    const bool is_new =
+        !subject->is_reported || (!is_same(subject->reported, entry) && is_same(subject->latest, entry));
+    subject->is_reported = true;
+    subject->latest = entry;
+    if (is_new)
+        subject->reported = entry;
+    return is_new;
+}
+
+static void read_vector(struct subject *subject, struct target *target, struct feed *feed)
+{
+    struct bus *bus = &target->bus;
+    const uint32_t number = subject->id;
+    uint32_t table, handler;
+    uint8_t level = 0;
+    if (!bus_try_words(bus, VTOR, &table, 1) ||
+        !bus_try_words(bus, (table & ~0x7fU) + 4 * number, &handler, 1) || !handler)
+        return;
+    if (number >= 4 &&
+        !bus_try_bytes(bus, number >= FIRST_IRQ ? NVIC_IPR + number - FIRST_IRQ : SHPR + number - 4, &level,
+                       1))
+        return;
+    /* As the firmware wrote it, where it is known how many of the byte's top bits exist. A core that is too
+     * small for an ITM has two. */
+    const unsigned bits = core_has_itm(&target->core) ? target->chip->priority_bits : 2;
+    const int priority = number < 4 ? (int)number - 4 : level >> (bits ? 8 - bits : 0);
+    const struct vector_entry entry = {handler & ~1U, (int16_t)priority};
+    if (is_new_vector(subject, entry))
+        feed_send(feed, &(struct message){MESSAGE_VECTOR, .vector = {number, entry.handler, entry.priority}});
+}
+
+static void read_subject(struct subject *subject, const struct job_context *context)
+{
+    struct target *target = context->target;
+    if (subject->kind == REQUEST_VECTOR)
+        read_vector(subject, target, context->feed);
+    else
+        subject->is_reported =
+            read_task(subject, subject->id, &target->info->task_layout, &target->bus, context->feed);
+}
+
+static void refresh_next(struct names *names, const struct job_context *context)
+{
+    const struct debounced_value *name = &names->subjects[names->next_old].name;
+    names->refresh_due = host_now_ns() + REFRESH_NS;
+    /* Until a new name is confirmed, the task's time goes to the old name, so that task keeps its turn. */
+    if (!name->reads || name->latest == name->reported || ++names->repeats > REPEAT_LIMIT) {
+        names->next_old = (names->next_old + 1) % names->count;
+        names->repeats = 0;
+    }
+    struct subject *subject = &names->subjects[names->next_old];
+    /* Firmware that is not the ELF file's keeps other things where the names were. */
+    if (subject->kind == REQUEST_VECTOR || !subject->name.is_reported ||
+        context->flash.check.result != FLASH_DIFFERS)
+        read_subject(subject, context);
+}
+
+static void step(void *state, struct job_context *context)
+{
+    struct names *names = state;
+    if (names->first_new == names->count) {
+        refresh_next(names, context);
+        return;
+    }
+    struct subject *subject = &names->subjects[names->first_new];
+    read_subject(subject, context);
+    if (subject->is_reported || ++names->tries == QUICK_TRIES) {
+        names->first_new++;
+        names->tries = 0;
+    }
+}
+
+static uint64_t due(const void *state, const struct job_context *context)
+{
+    const struct names *names = state;
+    (void)context;
+    if (names->first_new < names->count)
+        return 0;
+    return names->count ? names->refresh_due : JOB_NEVER_DUE;
+}
+
+static void take_request(void *state, const struct request *request)
+{
+    struct names *names = state;
+    if (names->count < SUBJECT_LIMIT &&
+        (request->kind == REQUEST_VECTOR || request->kind == REQUEST_TASK_NAME))
+        names->subjects[names->count++] = (struct subject){.kind = request->kind, .id = request->subject};
+}
+
+/* The decoder asks anew about each build's exceptions and tasks. */
+static void start(void *state, struct job_context *context)
+{
+    struct names *names = state;
+    if (names->build == context->build)
+        return;
+    names->build = context->build;
+    names->count = names->first_new = names->next_old = 0;
+    names->tries = 0;
+}
+
+const struct target_job names_job = {
+    .state_size = sizeof(struct names),
+    .start = start,
+    .take_request = take_request,
+    .due = due,
+    .step = step,
+};
