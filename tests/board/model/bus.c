@@ -68,7 +68,7 @@ static bool read_register(struct board *board, uint32_t address, uint32_t *value
     return true;
 }
 
-bool bus_read(struct board *board, uint32_t address, unsigned size, uint32_t *value)
+bool board_bus_read(struct board *board, uint32_t address, unsigned size, uint32_t *value)
 {
     const uint32_t aligned = address & ~UINT32_C(3);
     const uint8_t *memory = bus_memory(board, aligned, 4);
@@ -107,7 +107,7 @@ static bool write_register(struct board *board, uint32_t address, unsigned size,
     return true;
 }
 
-bool bus_write(struct board *board, uint32_t address, unsigned size, uint32_t value)
+bool board_bus_write(struct board *board, uint32_t address, unsigned size, uint32_t value)
 {
     uint8_t *memory = bus_memory(board, address, size);
     uint8_t bytes[4];

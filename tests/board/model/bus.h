@@ -24,8 +24,8 @@
 uint8_t *bus_memory(const struct board *board, uint32_t address, unsigned size);
 
 /* An aligned access of 1, 2 or 4 bytes, with the value in the low bits. False is a bus fault. */
-bool bus_read(struct board *board, uint32_t address, unsigned size, uint32_t *value);
-bool bus_write(struct board *board, uint32_t address, unsigned size, uint32_t value);
+bool board_bus_read(struct board *board, uint32_t address, unsigned size, uint32_t *value);
+bool board_bus_write(struct board *board, uint32_t address, unsigned size, uint32_t value);
 
 /* In rom_table.c: the tables, and the identity of each block that they list. False for any other word. */
 bool rom_table_read(const struct board *board, uint32_t address, uint32_t *value);

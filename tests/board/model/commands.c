@@ -123,7 +123,7 @@ static const char *peek(const struct request *request)
 {
     uint32_t value;
 
-    if (word(request, 0) % 4 || !bus_read(request->board, word(request, 0), 4, &value))
+    if (word(request, 0) % 4 || !board_bus_read(request->board, word(request, 0), 4, &value))
         return "no word at that address";
     fprintf(request->answer, "%" PRIu32 "\n", value);
     return NULL;
@@ -134,7 +134,7 @@ static const char *poke(const struct request *request)
     struct board *board = request->board;
     const uint32_t address = word(request, 0);
 
-    if (address % 4 || !bus_write(board, address, 4, word(request, 1)))
+    if (address % 4 || !board_bus_write(board, address, 4, word(request, 1)))
         return "no word at that address";
     core_stored(board, address, 4, word(request, 1));
     core_obey(board);

@@ -229,7 +229,7 @@ static uint64_t read_register(struct board *board, uint64_t address, unsigned si
 {
     uint32_t value = 0;
 
-    return bus_read(board, (uint32_t)address, size, &value) ? value : 0;
+    return board_bus_read(board, (uint32_t)address, size, &value) ? value : 0;
 }
 
 static uint64_t on_peripheral_read(uc_engine *engine, uint64_t offset, unsigned size, void *context)
@@ -249,13 +249,13 @@ static void on_peripheral_write(uc_engine *engine, uint64_t offset, unsigned siz
                                 void *context)
 {
     (void)engine;
-    bus_write(context, PERIPHERAL_BASE + (uint32_t)offset, size, (uint32_t)value);
+    board_bus_write(context, PERIPHERAL_BASE + (uint32_t)offset, size, (uint32_t)value);
 }
 
 static void on_private_write(uc_engine *engine, uint64_t offset, unsigned size, uint64_t value, void *context)
 {
     (void)engine;
-    bus_write(context, PRIVATE_BASE + (uint32_t)offset, size, (uint32_t)value);
+    board_bus_write(context, PRIVATE_BASE + (uint32_t)offset, size, (uint32_t)value);
 }
 
 static uc_err add_hook(struct board *board, int type, void *function)
@@ -357,9 +357,12 @@ static void emulate(struct board *board)
     core->stop = STOP_WFI;
     core->it_end = 0;
     /* The end is an odd address, which is never reached. */
-    if (uc_emu_start(core->engine, core->pc | 1, UINT32_MAX, 0, 0) != UC_ERR_OK) {
+    const uc_err error = uc_emu_start(core->engine, core->pc | 1, UINT32_MAX, 0, 0);
+    if (error != UC_ERR_OK) {
         /* Unicorn takes WFE and YIELD for invalid. */
         core->stop = is_hint(fetch(board, core->executing)) ? STOP_BOUNDARY : STOP_FAULT;
+        if (core->stop == STOP_FAULT && error == UC_ERR_INSN_INVALID)
+            board->nvic.cfsr |= BIT(16); /* UNDEFINSTR */
     }
     switch (core->stop) {
     case STOP_BOUNDARY:

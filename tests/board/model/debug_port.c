@@ -72,7 +72,7 @@ bool debug_port_read(struct board *board, uint32_t address, unsigned size, uint3
         *value = 0;
         return true;
     }
-    return bus_read(board, address, size, value);
+    return board_bus_read(board, address, size, value);
 }
 
 static void access_memory(struct board *board, const struct access_port *ap, bool read, uint32_t address,
@@ -96,9 +96,9 @@ static void access_memory(struct board *board, const struct access_port *ap, boo
         const uint32_t data = *value >> shift & UINT32_MAX >> (32 - 8 * size);
 
         log_add(owner, LOG_WRITE, address, data);
-        done = done && bus_write(owner, address, size, data);
+        done = done && board_bus_write(owner, address, size, data);
         if (done && system && board->other)
-            bus_write(board->other, address, size, data);
+            board_bus_write(board->other, address, size, data);
         core_obey(owner);
     }
     if (!done && !port->hung)

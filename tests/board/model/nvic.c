@@ -29,6 +29,7 @@ enum offset {
     CCR = 0xd14,
     SHPR = 0xd18,
     SHCSR = 0xd24,
+    CFSR = 0xd28,
     CPACR = 0xd88,
     STIR = 0xf00,
 };
@@ -216,6 +217,8 @@ uint32_t nvic_read(const struct board *board, uint32_t offset)
         return nvic->ccr;
     case SHCSR:
         return nvic->shcsr;
+    case CFSR:
+        return nvic->cfsr;
     case CPACR:
         return nvic->cpacr;
     default:
@@ -248,6 +251,9 @@ static void write_control_block(struct board *board, uint32_t offset, uint32_t v
         break;
     case SHCSR:
         nvic->shcsr = value;
+        break;
+    case CFSR:
+        nvic->cfsr &= ~value;
         break;
     case CPACR:
         nvic->cpacr = value;

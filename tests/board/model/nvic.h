@@ -23,7 +23,7 @@ struct nvic {
     unsigned pending_count;
     uint8_t stack[EXCEPTION_LIMIT]; /* the active ones, the innermost last */
     unsigned depth;
-    uint32_t vtor, prigroup, scr, ccr, shcsr, cpacr;
+    uint32_t vtor, prigroup, scr, ccr, shcsr, cfsr, cpacr;
 };
 
 void nvic_reset(struct board *board);
