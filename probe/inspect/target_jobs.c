@@ -9,6 +9,7 @@ static const struct target_job *const table[] = {
     &flash_job,
     &names_job,
     &poller_job,
+    &fault_status_job,
 };
 
 struct target_jobs {

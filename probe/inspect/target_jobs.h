@@ -41,9 +41,10 @@ struct target_job {
     void (*drop_held)(void *state);
 };
 
-extern const struct target_job flash_job;  /* compares the flash with the ELF files */
-extern const struct target_job names_job;  /* reads vectors, and the names and priorities of tasks */
-extern const struct target_job poller_job; /* samples the PC and the context */
+extern const struct target_job flash_job;        /* compares the flash with the ELF files */
+extern const struct target_job names_job;        /* reads vectors, and the names and priorities of tasks */
+extern const struct target_job poller_job;       /* samples the PC and the context */
+extern const struct target_job fault_status_job; /* names the causes of faults */
 
 struct target_jobs;
 

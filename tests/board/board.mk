@@ -50,7 +50,7 @@ tests_board_libboard_a_SOURCES = tests/board/board.h \
 BOARD_LIBS = tests/board/libboard.a $(UNICORN_LIBS) $(ELF_LIBS) -lm
 
 if HAVE_CMOCKA
-BOARD_UNIT_TESTS = tests/unit/board_debug_test tests/unit/board_trace_test
+BOARD_UNIT_TESTS = tests/unit/board_debug_test tests/unit/board_trace_test tests/unit/fault_status_test
 BOARD_BENCH = tests/unit/board_bench.c tests/unit/board_bench.h
 check_PROGRAMS += $(BOARD_UNIT_TESTS)
 TESTS += $(BOARD_UNIT_TESTS)
@@ -58,6 +58,8 @@ tests_unit_board_debug_test_SOURCES = tests/unit/board_debug_test.c $(BOARD_BENC
 tests_unit_board_debug_test_LDADD = $(BOARD_LIBS) tests/support/libscenario.a $(UNIT_LIBS)
 tests_unit_board_trace_test_SOURCES = tests/unit/board_trace_test.c $(BOARD_BENCH)
 tests_unit_board_trace_test_LDADD = $(BOARD_LIBS) tests/support/libscenario.a $(UNIT_LIBS)
+tests_unit_fault_status_test_SOURCES = tests/unit/fault_status_test.c $(BOARD_BENCH)
+tests_unit_fault_status_test_LDADD = $(BOARD_LIBS) tests/support/libscenario.a $(UNIT_LIBS)
 endif
 endif
 
