@@ -1,5 +1,9 @@
-#include "probe/adi/adi_queue.h"
+#include "probe/adi/adi.h"
+
+#include "probe/base/bytes.h"
+#include "probe/base/host.h"
 #include "probe/base/memory.h"
+#include "probe/debug/target_id.h"
 
 enum {
     WDATAERR = 1 << 7,
@@ -68,12 +72,18 @@ enum adapter_status adi_explain_no_power(struct error *error)
     return ADAPTER_NO_TARGET;
 }
 
-void adi_queue_write(struct adi_queue *queue, unsigned request, uint32_t value)
+/* Transfers that are gathered, and then run in one exchange with the probe. */
+struct adi_queue {
+    struct adi_transfer transfers[ADI_QUEUE_LIMIT];
+    size_t count;
+};
+
+static void adi_queue_write(struct adi_queue *queue, unsigned request, uint32_t value)
 {
     queue->transfers[queue->count++] = (struct adi_transfer){.request = (uint8_t)request, .value = value};
 }
 
-void adi_queue_read(struct adi_queue *queue, unsigned request, uint32_t *into, size_t count)
+static void adi_queue_read(struct adi_queue *queue, unsigned request, uint32_t *into, size_t count)
 {
     queue->transfers[queue->count++] =
         (struct adi_transfer){.request = (uint8_t)(request | ADI_READ), .into = into, .count = count};
@@ -87,7 +97,8 @@ static void queue_if_changed(struct adi_queue *queue, unsigned request, struct a
     *cached = (struct adi_cached){.known = true, .value = value};
 }
 
-void adi_queue_select(struct adi *adi, struct adi_queue *queue, uint32_t select)
+/* Writes SELECT, unless it holds that value already. */
+static void adi_queue_select(struct adi *adi, struct adi_queue *queue, uint32_t select)
 {
     queue_if_changed(queue, DP_SELECT, &adi->select, select);
 }
@@ -114,7 +125,8 @@ static void queue_address(struct adi *adi, struct adi_queue *queue, struct memor
     queue_if_changed(queue, ADI_AP | AP_TAR, &adi->tar, address);
 }
 
-void adi_forget(struct adi *adi)
+/* Forgets the cached values of SELECT, CSW and TAR. */
+static void adi_forget(struct adi *adi)
 {
     adi->select.known = adi->csw.known = adi->tar.known = false;
 }
@@ -134,7 +146,7 @@ static enum adi_ack recover(struct adi *adi, enum adi_ack ack, bool *lost_write,
 }
 
 /* A write that the port has dropped stops all that follows it, so the whole queue can be run again. */
-enum adapter_status adi_run(struct adi *adi, const struct adi_queue *queue, struct error *error)
+static enum adapter_status adi_run(struct adi *adi, const struct adi_queue *queue, struct error *error)
 {
     for (int tries = 0; tries < 2; tries++) {
         bool lost_write = false;
@@ -220,4 +232,310 @@ enum adapter_status adi_write(struct adapter *adapter, struct memory_port port, 
     /* A write is posted: only the next transfer tells whether it failed. */
     adi_queue_read(&queue, DP_RDBUFF, &ignored, 1);
     return adi_run(adi, &queue, error);
+}
+
+/* Waking a debug port, choosing among those on one wire, powering it up, and finding its access ports. */
+
+enum {
+    POWER_UP_POLLS = 250,
+    MULTIDROP_VERSION = 2,
+    ADIV6_VERSION = 3,
+    DPIDR_DESIGNER = 0xffe,
+    DPIDR_MINIMAL = 1 << 16,
+
+    /* A bank of the debug port, with the register's address above it. */
+    DP_TARGETID = DP_CTRL_STAT << 4 | 2,
+    DP_DPIDR1 = DP_DPIDR << 4 | 1,
+    DP_BASEPTR0 = DP_DPIDR << 4 | 2,
+    DP_SELECT1_BANK = 5,
+
+    COMPONENT_DEVARCH = 0xfbc,
+    COMPONENT_DEVID = 0xfc8,
+    COMPONENT_CIDR1 = 0xff4,
+    FORMAT_64_BITS = 1,
+    CLASS_ROM_TABLE = 1,
+    CLASS_CORESIGHT = 9,
+    ARCHITECTURE_ROM_TABLE = 0x0af7,
+    ARCHITECTURE_MEMORY_PORT = 0x0a17,
+    ROM_ENTRIES = 32,
+    COMPONENT_LIMIT = 64,
+};
+
+#define POWER_REQUESTS UINT32_C(0x50000000)
+#define POWER_ACKS UINT32_C(0xa0000000)
+#define COMPONENT_MASK UINT32_C(0xfffff000)
+
+/* Each core has a debug port of its own. A third, whose power-up resets the chip, must never be selected. */
+#define RP2040_CORE_DPIDR UINT32_C(0x0bc12477)
+#define RP2040_RESCUE_DPIDR UINT32_C(0x10212927)
+#define RP2040_CORES 2
+
+#define LINE_RESET 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff
+#define SELECTION_ALERT                                                                                      \
+    0x92, 0xf3, 0x09, 0x62, 0x95, 0x2d, 0x85, 0x86, 0xe9, 0xaf, 0xdd, 0xe3, 0xa2, 0x0e, 0xbc, 0x19
+
+static const uint8_t jtag_to_swd[] = {LINE_RESET, 0x9e, 0xe7, LINE_RESET, 0x00};
+static const uint8_t jtag_to_dormant[] = {0xff, 0xba, 0xbb, 0xbb, 0xb3};
+static const uint8_t dormant_to_swd[] = {0xff, SELECTION_ALERT, 0xa0, 0xf1, 0xff, LINE_RESET, 0x00};
+static const uint8_t line_reset[] = {LINE_RESET, 0x00};
+
+static unsigned version_of(uint32_t dpidr)
+{
+    return dpidr >> 12 & 0xf;
+}
+
+bool adi_is_v6(uint32_t dpidr)
+{
+    return version_of(dpidr) >= ADIV6_VERSION;
+}
+
+static enum adapter_status read_dp(struct adi *adi, unsigned address, uint32_t *value, struct error *error)
+{
+    struct adi_queue queue = {0};
+    adi_queue_read(&queue, address, value, 1);
+    return adi_run(adi, &queue, error);
+}
+
+/* Bank 0 is selected again, since others who share the target count on finding CTRL/STAT. */
+static enum adapter_status read_banked(struct adi *adi, unsigned place, uint32_t *value, struct error *error)
+{
+    struct adi_queue queue = {0};
+    adi_queue_select(adi, &queue, place & 0xf);
+    adi_queue_read(&queue, place >> 4, value, 1);
+    adi_queue_select(adi, &queue, 0);
+    return adi_run(adi, &queue, error);
+}
+
+static enum adapter_status wake(struct adi *adi, const uint8_t *sequence, size_t size, uint32_t *dpidr,
+                                struct error *error)
+{
+    if (!adi->wire->sequence(adi->probe, sequence, size, error))
+        return ADAPTER_BROKEN;
+    const enum adapter_status outcome = read_dp(adi, DP_DPIDR, dpidr, error);
+    /* Bit 0 of every DPIDR is set, and a real debug port never refuses to give it. */
+    if (outcome == ADAPTER_FAULT || (outcome == ADAPTER_OK && !(*dpidr & 1)))
+        return adi_explain(ADI_SILENT, error);
+    return outcome;
+}
+
+/* Nothing answers a write to TARGETSEL, so it goes out as plain bits: the request, 5 ones, data and parity.
+ */
+static enum adapter_status select_target(struct adi *adi, uint32_t target, uint32_t *dpidr,
+                                         struct error *error)
+{
+    uint8_t sequence[] = {LINE_RESET, 0x00, 0, 0, 0, 0, 0, 0, 0, 0};
+    store_le64(sequence + sizeof line_reset,
+               0x1f99 | (uint64_t)target << 13 | (uint64_t)__builtin_parity(target) << 45);
+    return wake(adi, sequence, sizeof sequence, dpidr, error);
+}
+
+/* Unselected, the ports on one wire all answer at once, and an RP2040's agree in these bits. */
+static bool may_share_wire(uint32_t dpidr)
+{
+    return version_of(dpidr) == MULTIDROP_VERSION && dpidr & DPIDR_MINIMAL;
+}
+
+static enum adapter_status find_port(struct adi *adi, struct core_path *path, uint32_t *dpidr,
+                                     struct error *error)
+{
+    enum adapter_status outcome = wake(adi, jtag_to_swd, sizeof jtag_to_swd, dpidr, error);
+    if (outcome == ADAPTER_NO_TARGET) {
+        /* A newer port leaves JTAG only by way of the dormant state. */
+        if (!adi->wire->sequence(adi->probe, jtag_to_dormant, sizeof jtag_to_dormant, error))
+            return ADAPTER_BROKEN;
+        outcome = wake(adi, dormant_to_swd, sizeof dormant_to_swd, dpidr, error);
+    }
+    if (outcome == ADAPTER_BROKEN || (outcome == ADAPTER_OK && !may_share_wire(*dpidr)))
+        return outcome;
+
+    const bool answered = outcome == ADAPTER_OK;
+    const uint8_t core = path->wanted < RP2040_CORES ? path->wanted : 0;
+    outcome = select_target(adi, TARGET_ID_RP2040 | (uint32_t)core << 28, dpidr, error);
+    if (outcome == ADAPTER_NO_TARGET && answered)
+        return wake(adi, line_reset, sizeof line_reset, dpidr, error);
+    path->is_fixed = outcome == ADAPTER_OK;
+    path->number = core;
+    return outcome;
+}
+
+/* An earlier program may have left a transfer hanging, which the first try aborts. */
+static enum adapter_status run_first(struct adi *adi, const struct adi_queue *queue, struct error *error)
+{
+    const enum adapter_status outcome = adi_run(adi, queue, error);
+    return outcome == ADAPTER_FAULT ? adi_run(adi, queue, error) : outcome;
+}
+
+/* It has each bit on which an RP2040's ports agree, and yet is no DPIDR of Arm's. */
+static bool is_rp2040_mix(uint32_t dpidr)
+{
+    const uint32_t changed = dpidr ^ RP2040_CORE_DPIDR, disputed = RP2040_CORE_DPIDR ^ RP2040_RESCUE_DPIDR;
+    return id_is_same_part(changed & ~disputed, 0) && changed & DPIDR_DESIGNER;
+}
+
+/*
+ * Nothing acknowledges TARGETSEL, so an answer after it proves little. An RP2040 that missed it answers with
+ * its rescue port, or a mix of all three, and another maker's port may have ignored it.
+ */
+static enum adapter_status check_selection(struct adi *adi, struct core_path *path, uint32_t dpidr,
+                                           struct error *error)
+{
+    bool is_rp2040 = id_is_same_part(dpidr, RP2040_RESCUE_DPIDR);
+    if (!is_rp2040 && may_share_wire(dpidr)) {
+        struct adi_queue queue = {0};
+        adi_queue_write(&queue, DP_ABORT, ADI_ABORT_STICKY_ERRORS);
+        /* If a write is refused, let it be one of zeros: a raw wire clocks its data out all the same. */
+        adi_queue_select(adi, &queue, 0);
+        adi_queue_select(adi, &queue, DP_TARGETID & 0xf);
+        adi_queue_read(&queue, DP_TARGETID >> 4, &path->target_id, 1);
+        adi_queue_select(adi, &queue, 0);
+        const enum adapter_status outcome = run_first(adi, &queue, error);
+        if (outcome != ADAPTER_OK)
+            return outcome;
+        is_rp2040 = id_is_same_part(path->target_id, TARGET_ID_RP2040) || is_rp2040_mix(dpidr);
+    }
+    path->is_fixed = path->is_fixed && is_rp2040 && id_is_same_part(dpidr, RP2040_CORE_DPIDR);
+    if (path->is_fixed || !is_rp2040)
+        return ADAPTER_OK;
+    error_set(error,
+              "the RP2040 answers, but its core cannot be selected, and going on would reset it. Check "
+              "the SWDIO, SWCLK and ground wires, or try another probe.");
+    return ADAPTER_NO_TARGET;
+}
+
+static enum adapter_status power_up(struct adi *adi, struct error *error)
+{
+    struct adi_queue queue = {0};
+    adi_queue_write(&queue, DP_ABORT, ADI_ABORT_STICKY_ERRORS);
+    adi_queue_select(adi, &queue, 0);
+    adi_queue_write(&queue, DP_CTRL_STAT, POWER_REQUESTS);
+    enum adapter_status outcome = run_first(adi, &queue, error);
+    for (int poll = 0; outcome == ADAPTER_OK && poll < POWER_UP_POLLS; poll++) {
+        uint32_t status = 0;
+        outcome = read_dp(adi, DP_CTRL_STAT, &status, error);
+        if (outcome == ADAPTER_OK && (status & POWER_ACKS) == POWER_ACKS)
+            return ADAPTER_OK;
+        host_sleep_ns(NS_PER_MS);
+    }
+    return outcome == ADAPTER_OK || outcome == ADAPTER_FAULT ? adi_explain_no_power(error) : outcome;
+}
+
+/* The first failure that is worse than a fault sticks. A fault reads as 0, which ends a table. */
+struct walk {
+    struct adi *adi;
+    enum adapter_status outcome;
+    struct error *error;
+};
+
+static uint32_t read_component(struct walk *walk, uint32_t address)
+{
+    struct adi_queue queue = {0};
+    uint32_t value = 0;
+    if (walk->outcome != ADAPTER_OK)
+        return 0;
+    adi_queue_select(walk->adi, &queue, address & ~0xfU);
+    adi_queue_read(&queue, ADI_AP | (address & 0xcU), &value, 1);
+    const enum adapter_status outcome = adi_run(walk->adi, &queue, walk->error);
+    walk->outcome = outcome == ADAPTER_FAULT ? ADAPTER_OK : outcome;
+    return outcome == ADAPTER_OK ? value : 0;
+}
+
+static unsigned class_of(struct walk *walk, uint32_t base)
+{
+    return read_component(walk, base + COMPONENT_CIDR1) >> 4 & 0xf;
+}
+
+static unsigned architecture_of(struct walk *walk, uint32_t base)
+{
+    const unsigned kind = class_of(walk, base);
+    if (kind == CLASS_CORESIGHT)
+        return read_component(walk, base + COMPONENT_DEVARCH) & 0xffff;
+    return kind == CLASS_ROM_TABLE ? ARCHITECTURE_ROM_TABLE : 0;
+}
+
+/*
+ * Those beyond 4 GiB are left out. No power domain is asked to wake, since that would change the target: a
+ * component that is off faults, and is passed over.
+ */
+static size_t list_entries(struct walk *walk, uint32_t table, uint32_t *components, size_t room)
+{
+    const bool wide = (read_component(walk, table + COMPONENT_DEVID) & 0xf) == FORMAT_64_BITS &&
+                      class_of(walk, table) == CLASS_CORESIGHT;
+    size_t count = 0;
+    for (uint32_t i = 0; i < ROM_ENTRIES && count < room; i++) {
+        const uint32_t place = table + (wide ? 8 : 4) * i, entry = read_component(walk, place);
+        const uint64_t high = wide ? read_component(walk, place + 4) : 0;
+        const uint64_t address = table + (high << 32 | (entry & COMPONENT_MASK));
+        if (!entry)
+            break;
+        if (entry & 1 && (!wide || address <= UINT32_MAX))
+            components[count++] = (uint32_t)address;
+    }
+    return count;
+}
+
+static bool is_among(const uint32_t *addresses, size_t count, uint32_t address)
+{
+    while (count && addresses[count - 1] != address)
+        count--;
+    return count;
+}
+
+/* Under ADIv6 access ports have addresses. They are numbered in the order in which ROM tables list them. */
+static enum adapter_status list_ports(struct adi *adi, uint32_t top, struct error *error)
+{
+    struct walk walk = {adi, ADAPTER_OK, error};
+    uint32_t components[COMPONENT_LIMIT] = {top};
+    for (size_t next = 0, count = 1; next < count && adi->port_count < ADI_PORT_LIMIT; next++) {
+        const uint32_t base = components[next];
+        const unsigned architecture = is_among(components, next, base) ? 0 : architecture_of(&walk, base);
+        if (architecture == ARCHITECTURE_MEMORY_PORT)
+            adi->ports[adi->port_count++] = base;
+        if (architecture == ARCHITECTURE_ROM_TABLE)
+            count += list_entries(&walk, base, components + count, COMPONENT_LIMIT - count);
+    }
+    return walk.outcome;
+}
+
+static enum adapter_status find_addressed_ports(struct adi *adi, struct error *error)
+{
+    uint32_t sizes = 0, top = 0;
+    enum adapter_status outcome = read_banked(adi, DP_DPIDR1, &sizes, error);
+    if (outcome == ADAPTER_OK && (sizes & 0x7f) > 32) {
+        struct adi_queue queue = {0};
+        adi_queue_select(adi, &queue, DP_SELECT1_BANK);
+        adi_queue_write(&queue, DP_CTRL_STAT, 0);
+        outcome = adi_run(adi, &queue, error);
+    }
+    if (outcome == ADAPTER_OK)
+        outcome = read_banked(adi, DP_BASEPTR0, &top, error);
+    return outcome == ADAPTER_OK && top & 1 ? list_ports(adi, top & COMPONENT_MASK, error) : outcome;
+}
+
+/* Its table leaves out a core that runs RISC-V, which must not give the other that number. */
+static void place_rp2350_ports(struct adi *adi)
+{
+    adi->ports[0] = 0x2000;
+    adi->ports[1] = 0x4000;
+    adi->ports[RP2350_RISC_V_PORT] = 0xa000;
+    adi->port_count = RP2350_RISC_V_PORT + 1;
+}
+
+enum adapter_status adi_connect(struct adi *adi, struct core_path *path, uint32_t *dpidr, struct error *error)
+{
+    *adi = (struct adi){.wire = adi->wire, .probe = adi->probe};
+    *path = (struct core_path){.has_option = path->has_option, .wanted = path->wanted};
+    enum adapter_status outcome = find_port(adi, path, dpidr, error);
+    if (outcome == ADAPTER_OK)
+        outcome = check_selection(adi, path, *dpidr, error);
+    if (outcome == ADAPTER_OK)
+        outcome = power_up(adi, error);
+    if (outcome == ADAPTER_OK && version_of(*dpidr) >= MULTIDROP_VERSION && !path->target_id)
+        outcome = read_banked(adi, DP_TARGETID, &path->target_id, error);
+    adi->is_v6 = outcome == ADAPTER_OK && adi_is_v6(*dpidr);
+    if (adi->is_v6 && id_is_same_part(path->target_id, TARGET_ID_RP2350))
+        place_rp2350_ports(adi);
+    else if (adi->is_v6)
+        outcome = find_addressed_ports(adi, error);
+    adi->is_connected = outcome == ADAPTER_OK;
+    return outcome;
 }

@@ -3,7 +3,7 @@
 #include "probe/base/bytes.h"
 #include "probe/base/host.h"
 #include "probe/debug/registers.h"
-#include "probe/drivers/stlink/stlink_command.h"
+#include "probe/drivers/stlink/stlink.h"
 #include "probe/swo/capture.h"
 #include "tests/support/random.h"
 #include "tests/support/unit.h"
@@ -14,6 +14,17 @@
 #define POLL_NS (20 * NS_PER_MS)
 #define OVERSLEEP_NS 60000
 #define TRIALS 200
+
+enum {
+    GET_VERSION = 0xf1,
+    GET_MODE = 0xf5,
+    READ_32 = 0x07,
+    READ_DPIDR = 0x31,
+    LAST_STATUS = 0x3e,
+    START_TRACE = 0x40,
+    TRACE_COUNT = 0x42,
+    STATUS_OK = 0x80,
+};
 
 enum pattern {
     STEADY,
@@ -29,13 +40,12 @@ struct load {
 
 static struct {
     struct channel channel;
-    struct stlink stlink;
     struct bus bus;
     struct capture capture;
     struct load load;
     uint64_t seed, now, poll_due, bytes_gone;
     double cycles, bytes_made;
-    bool has_wrapped, has_gap;
+    bool is_open, has_wrapped, has_gap; /* opening and closing the probe take no time */
     uint8_t reply[12];
     size_t reply_size;
 } world;
@@ -71,7 +81,8 @@ static void let_pass_between(uint64_t least_ns, uint64_t most_ns)
 /* A V3, the only one to reach 8 Mbaud, has high-speed USB. */
 static void use_usb(void)
 {
-    let_pass_between(25000, world.load.baud > 2000000 ? 125000 : 250000);
+    if (world.is_open)
+        let_pass_between(25000, world.load.baud > 2000000 ? 125000 : 250000);
 }
 
 static enum transfer_status take_command(struct channel *channel, const uint8_t *command, size_t size)
@@ -80,8 +91,15 @@ static enum transfer_status take_command(struct channel *channel, const uint8_t 
     use_usb();
     const uint64_t waiting = (uint64_t)world.bytes_made - world.bytes_gone;
     store_le32(world.reply, STATUS_OK);
-    world.reply_size = command[1] == LAST_STATUS ? 12 : 2;
-    if (command[1] == TRACE_COUNT) {
+    world.reply_size = command[1] == LAST_STATUS || command[1] == READ_DPIDR ? 12 : 2;
+    if (command[0] == GET_VERSION) {
+        store_le32(world.reply, 0x04830026); /* V2J24, by ST */
+        world.reply_size = 6;
+    } else if (command[0] == GET_MODE) {
+        world.reply[0] = 1; /* mass storage, which need not be left */
+    } else if (command[1] == READ_DPIDR) {
+        store_le32(world.reply + 4, 0x2ba01477);
+    } else if (command[1] == TRACE_COUNT) {
         world.has_wrapped |= waiting >= BUFFER_SIZE;
         world.bytes_gone += waiting - waiting % BUFFER_SIZE;
         store_le16(world.reply, (uint16_t)(waiting % BUFFER_SIZE));
@@ -111,23 +129,36 @@ static enum transfer_status give_bytes(struct channel *channel, enum in_endpoint
     return drains ? TRANSFER_STATUS_TIMED_OUT : TRANSFER_STATUS_DONE;
 }
 
+static void keep_channel(struct channel *channel)
+{
+    (void)channel;
+}
+
+static int close_probe(void **state)
+{
+    (void)state;
+    world.is_open = false;
+    if (world.bus.adapter)
+        adapter_close(world.bus.adapter);
+    return 0;
+}
+
 static void start(struct load load)
 {
-    static const struct channel_ops channel_ops = {.send = take_command, .receive = give_bytes};
-    static const struct memory_ops memory = {.read = stlink_read};
-    static const struct capture_ops capture = {.start = stlink_swo_start, .read = stlink_swo_read};
+    static const struct channel_ops channel_ops = {
+        .send = take_command, .receive = give_bytes, .close = keep_channel};
+    uint32_t dpidr;
+    close_probe(NULL);
     const uint32_t claimed_size = load.baud > 2000000 ? 4 * BUFFER_SIZE : BUFFER_SIZE;
     world.load = load;
     world.has_wrapped = world.has_gap = false;
     world.channel = (struct channel){.ops = &channel_ops, .name = "ST-Link", .packet_size = 64};
-    world.stlink = (struct stlink){.adapter = {.memory = &memory,
-                                               .capture = &capture,
-                                               .swo.buffer_size = claimed_size,
-                                               .quirks.wrap_size = BUFFER_SIZE},
-                                   .channel = &world.channel,
-                                   .entered = true,
-                                   .swd_hz = 4000000};
-    world.bus = (struct bus){.adapter = &world.stlink.adapter};
+    world.bus = (struct bus){0};
+    world.bus.adapter = stlink_open(&world.channel, &world.bus.error);
+    assert_non_null(world.bus.adapter);
+    world.bus.adapter->swo.buffer_size = claimed_size;
+    assert_int_equal(adapter_connect(world.bus.adapter, 4000000, &dpidr, &world.bus.error), ADAPTER_OK);
+    world.is_open = true;
     assert_true(capture_start(&world.capture, &world.bus, load.baud));
 }
 
@@ -212,5 +243,5 @@ int main(void)
         cmocka_unit_test(test_a_stop_in_which_the_cycle_counter_goes_round_is_marked),
         cmocka_unit_test(test_the_usual_sleep_of_an_uneven_load_excuses_few),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, close_probe);
 }

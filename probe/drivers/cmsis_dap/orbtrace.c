@@ -171,7 +171,7 @@ static struct adapter *open_orbtrace(struct channel *channel, struct error *erro
     };
     struct adapter *adapter = cmsis_dap_driver.open(channel, error);
     if (adapter)
-        dap_of(adapter)->blocks_read_ahead = true;
+        cmsis_dap_avoid_block_reads(adapter);
     if (!adapter || !channel->has_trace)
         return adapter;
     struct orbtrace *orbtrace = must_calloc(1, sizeof *orbtrace);

@@ -55,20 +55,6 @@ bool jlink_check(struct jlink *jlink, int status, const char *what, struct error
 /* Asks again, and fits SWD batches into what there is. */
 bool jlink_learn_memory(struct jlink *jlink, struct error *error);
 
-/* jlink_swo.c */
-
-bool jlink_swo_learn_abilities(struct jlink *jlink, struct error *error);
-/* Ends any capture, also an earlier program's, which frees its buffer. */
-bool jlink_swo_end(struct jlink *jlink, struct error *error);
-/* Moves trace from the probe to the backlog. */
-bool jlink_swo_collect(struct jlink *jlink, struct error *error);
-enum adapter_status jlink_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
-                                           struct error *error);
-enum adapter_status jlink_swo_start(struct adapter *adapter, uint32_t baud, struct error *error);
-enum adapter_status jlink_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity, size_t *size,
-                                   bool *overrun, struct error *error);
-enum adapter_status jlink_swo_stop(struct adapter *adapter, struct error *error);
-
 /* jlink.c */
 
 /* See struct probe_driver. */

@@ -3,7 +3,7 @@ libitmtop_a_SOURCES += \
 
 if HAVE_JAYLINK
 libitmtop_a_SOURCES += probe/drivers/jlink/jlink.c probe/drivers/jlink/jlink.h \
-	probe/drivers/jlink/jlink_library.c probe/drivers/jlink/jlink_swo.c
+	probe/drivers/jlink/jlink_library.c
 AM_CPPFLAGS += $(JAYLINK_CFLAGS)
 LDADD += $(JAYLINK_LIBS)
 endif

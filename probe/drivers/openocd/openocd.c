@@ -1,9 +1,12 @@
 #include "probe/drivers/openocd/openocd.h"
 
 #include "probe/base/memory.h"
-#include "probe/drivers/openocd/server.h"
+#include "probe/debug/registers.h"
+#include "probe/drivers/openocd/notices.h"
+#include "probe/drivers/openocd/tcl.h"
 #include "probe/os/dialer.h"
 
+#include <inttypes.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -11,6 +14,56 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+
+/*
+ * OpenOCD waits for a full socket, and its debugger with it. So a capture that itmtop started ends by itself
+ * if no script comes for this long, as after Ctrl-Z.
+ */
+#define LOAN_MS "1000"
+
+enum {
+    SERVER_TARGETS = 8,
+    SERVER_UNITS = 8,
+    UNKNOWN_AP = 256,
+};
+
+/* One of OpenOCD's targets, as the way to an access port's memory. */
+struct route {
+    struct tcl_word target;
+    uint32_t ap;
+};
+
+/* One of OpenOCD's TPIU or SWO objects. */
+struct trace_unit {
+    struct tcl_word name; /* empty until one is chosen */
+    uint32_t ap, base;
+};
+
+struct server {
+    struct adapter adapter;
+    char address[OPENOCD_ADDRESS_SIZE];
+    struct tcl *tcl;
+
+    bool high_level; /* an hla driver, which hides the debug port's registers */
+    unsigned core;   /* which of its Cortex-M targets */
+    struct tcl_word dap;
+    struct route routes[SERVER_TARGETS]; /* the core's is the first */
+    size_t route_count;
+
+    bool is_stlink, knows_stlink_model;
+    bool has_borrowed;            /* a unit may be enabled by us */
+    struct swo_abilities own_swo; /* while nobody else captures */
+    uint32_t lent_baud;           /* of our own capture, or 0 */
+    uint32_t others_baud;         /* of a capture that the user set up, or 0 */
+    uint32_t trace_clock;
+    struct trace_unit unit;
+    struct notices notices;
+};
+
+static struct server *server_of(struct adapter *adapter)
+{
+    return (struct server *)adapter;
+}
 
 #define BANNER "Open On-Chip Debugger "
 
@@ -34,14 +87,747 @@ const char *openocd_default_address(void)
 
 /*
  * OpenOCD does not announce a reset that it did not make, and its own poll may take the sticky bit. Its state
- * then shows the reset until the next poll.
+ * then shows the reset until the next poll, so a script that looks for that runs before every other. Call
+ * this after a change to the core's target or to `lent_baud`.
  */
-void server_post_lookout(struct server *server)
+static void server_post_lookout(struct server *server)
 {
     tcl_set_lookout(server->tcl,
                     "if {[%s curstate] eq {reset}} {lappend news {target_reset mode external}};%s",
                     server->routes[0].target.text, server->lent_baud ? RENEW_LOAN : "");
 }
+
+/* Memory and access ports, through OpenOCD's targets. Commands name a target, so none is made current. */
+
+/* Sets `cores` to the Cortex-M targets. */
+#define LIST_CORES                                                                                           \
+    "set cores {};"                                                                                          \
+    "foreach t [target names] {if {[$t cget -type] in {cortex_m hla_target}} {lappend cores $t}};"
+
+/* Takes a core's number, and sets `targets` to those on its debug port, the core first. */
+#define LIST_TARGETS                                                                                         \
+    LIST_CORES "set targets [list [lindex $cores %u]];"                                                      \
+               "set dap [[lindex $targets 0] cget -dap];"                                                    \
+               "foreach t [target names] {"                                                                  \
+               "  if {$t ni $targets && [$t cget -type] in {cortex_m mem_ap} && [$t cget -dap] eq $dap} {"   \
+               "    lappend targets $t"                                                                      \
+               "  }"                                                                                         \
+               "};"
+
+/*
+ * With `target` and `comparator` set, it sets `function`. Reading that register clears the bit by which
+ * OpenOCD tells which watchpoint was hit, so for a comparator that holds one of its watchpoints the value is
+ * made up. It takes the lowest that is free, and leaves the address behind in one that it frees.
+ */
+#define READ_FUNCTION                                                                                        \
+    "set listing {}; set theirs 0;"                                                                          \
+    "if {[target current] eq $target} {set listing [wp]};"                                                   \
+    "set watched [lmap {all at} [regexp -all -inline {address: (0x[0-9a-f]+)} $listing] {expr {$at + 0}}];"  \
+    "for {set at 0xe0001020} {$at <= $comparator} {incr at 16} {"                                            \
+    "  set k [expr {$watched eq {} ? -1 : [lsearch $watched [expr {[$target read_memory $at 32 1] + 0}]]}];" \
+    "  set theirs [expr {$k >= 0}];"                                                                         \
+    "  if {$theirs} {set watched [lreplace $watched $k $k]}"                                                 \
+    "};"                                                                                                     \
+    "set function [expr {$theirs ? 6 : [$target read_memory [expr {$comparator + 8}] 32 1]}];"
+
+enum {
+    DP_DPIDR = 0x00,
+    DP_TARGETID = 0x24, /* with its bank */
+    APS_SEARCHED = 8,
+    USUAL_AHB_IDR = 0x24770011,
+    CSW_DEVICE_ENABLED = 1 << 6,
+
+    /* OpenOCD fetches no trace while a command runs, so each is kept short. */
+    WORDS_AT_ONCE = 256,
+    REPEATS_AT_ONCE = 16,
+};
+
+/* The last script's result, as a name. */
+static enum adapter_status server_take_name(struct server *server, struct tcl_word *name, struct error *error)
+{
+    if (tcl_quote(tcl_result(server->tcl), name))
+        return ADAPTER_OK;
+    error_set(error, "OpenOCD has an object called '%.40s'. Give it a name of 1 to %d bytes.",
+              tcl_result(server->tcl), TCL_NAME_LIMIT);
+    return ADAPTER_FAULT;
+}
+
+static enum adapter_status add_route(struct server *server, struct error *error)
+{
+    struct route *route = &server->routes[server->route_count];
+    enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error, LIST_TARGETS "lindex $targets %zu",
+                                          server->core, server->route_count++);
+    if (outcome == ADAPTER_OK)
+        outcome = server_take_name(server, &route->target, error);
+    if (outcome == ADAPTER_OK)
+        outcome = tcl_run(server->tcl, TCL_MUTED, error,
+                          "if {[catch {%s cget -ap-num} ap]} {set ap %d}; format %%d $ap", route->target.text,
+                          server->high_level ? 0 : UNKNOWN_AP);
+    return outcome == ADAPTER_OK ? tcl_numbers(server->tcl, &route->ap, 1, error) : outcome;
+}
+
+/* Unless another is wanted, it is the current target, if that is a Cortex-M. */
+static enum adapter_status choose_core(struct server *server, struct error *error)
+{
+    const struct core_path *path = &server->adapter.path;
+    uint32_t info[2] = {0};
+    enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error,
+                                          LIST_CORES "set at [lsearch -exact $cores [target current]];"
+                                                     "list [llength $cores] [expr {$at < 0 ? 0 : $at}]");
+    if (outcome == ADAPTER_OK)
+        outcome = tcl_numbers(server->tcl, info, COUNT_OF(info), error);
+    server->core = path->has_option && path->wanted < info[0] ? path->wanted : info[1];
+    if (outcome != ADAPTER_FAULT && (outcome != ADAPTER_OK || info[0]))
+        return outcome;
+    error_set(error,
+              "OpenOCD at %s has no Cortex-M target. Start it with the chip's file, such as "
+              "-f target/stm32f4x.cfg.",
+              server->address);
+    return ADAPTER_FAULT;
+}
+
+static enum adapter_status server_find_targets(struct server *server, struct error *error)
+{
+    uint32_t info[2] = {0};
+    enum adapter_status outcome = choose_core(server, error);
+    server->route_count = 0;
+    if (outcome == ADAPTER_OK)
+        outcome = tcl_run(
+            server->tcl, TCL_MUTED, error,
+            LIST_TARGETS "list [llength $targets] [string equal [[lindex $targets 0] cget -type] hla_target]",
+            server->core);
+    if (outcome == ADAPTER_OK)
+        outcome = tcl_numbers(server->tcl, info, COUNT_OF(info), error);
+    server->high_level = info[1];
+    while (outcome == ADAPTER_OK && server->route_count < MIN_OF(MAX_OF(info[0], 1), SERVER_TARGETS))
+        outcome = add_route(server, error);
+    if (outcome != ADAPTER_OK)
+        return outcome;
+    server_post_lookout(server);
+    outcome = tcl_run(server->tcl, TCL_MUTED, error, "%s cget -dap", server->routes[0].target.text);
+    return outcome == ADAPTER_OK ? server_take_name(server, &server->dap, error) : outcome;
+}
+
+/* Under ADIv6 a port is known by an address, whose low byte is 0. The core's is then called port 0. */
+static bool has_addressed_ports(const struct server *server)
+{
+    return server->routes[0].ap > UNKNOWN_AP;
+}
+
+/* NULL if OpenOCD has no target on that access port. */
+static const struct route *server_route(const struct server *server, uint32_t ap)
+{
+    if (ap == 0 && has_addressed_ports(server))
+        return &server->routes[0];
+    for (size_t i = 0; i < server->route_count; i++)
+        if (server->routes[i].ap == ap)
+            return &server->routes[i];
+    return NULL;
+}
+
+static enum adapter_status check_core(struct server *server, struct error *error)
+{
+    const enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error, "%s read_memory 0x%x 32 1",
+                                                server->routes[0].target.text, CPUID);
+    if (outcome != ADAPTER_FAULT)
+        return outcome;
+    error_set(error,
+              "OpenOCD cannot reach the target. Check the board's power and the wires; if the probe was "
+              "unplugged, restart OpenOCD.");
+    return ADAPTER_NO_TARGET;
+}
+
+/* OpenOCD fails in the same words for a bad address and for a target that has gone. */
+static enum adapter_status judge(struct server *server, enum adapter_status outcome, uint32_t address,
+                                 struct error *error)
+{
+    if (outcome != ADAPTER_FAULT)
+        return outcome;
+    outcome = check_core(server, error);
+    if (outcome != ADAPTER_OK)
+        return outcome;
+    error_set(error, "the target refused an access to 0x%08" PRIx32 ".", address);
+    return ADAPTER_FAULT;
+}
+
+/* It may move `address` to its alias. */
+static const char *target_for(const struct server *server, struct memory_port port, uint32_t *address,
+                              struct error *error)
+{
+    const struct route *route = server_route(server, port.ap);
+    if (!route && port.alias) {
+        route = &server->routes[0];
+        *address += port.alias;
+    }
+    if (!route)
+        error_set(
+            error,
+            "OpenOCD has no target on access port %u. Add a mem_ap target for it to the configuration; with "
+            "an ST-Link, that takes interface/stlink-dap.cfg.",
+            port.ap);
+    return route ? route->target.text : NULL;
+}
+
+static bool is_comparator(uint32_t address)
+{
+    return address >= DWT_COMP(0) && address < DWT_COMP(16);
+}
+
+static enum adapter_status read_function(struct server *server, const char *target, uint32_t address,
+                                         uint32_t *function, struct error *error)
+{
+    enum adapter_status outcome = tcl_run(
+        server->tcl, TCL_MUTED, error,
+        "set target %s; set comparator %" PRIu32 ";" READ_FUNCTION "set function", target, address & ~0xfU);
+    if (outcome == ADAPTER_OK)
+        outcome = tcl_numbers(server->tcl, function, 1, error);
+    return judge(server, outcome, address, error);
+}
+
+static enum adapter_status server_read(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                       uint32_t *words, size_t count, struct error *error)
+{
+    struct server *server = server_of(adapter);
+    const char *target = target_for(server, port, &address, error);
+    if (!target)
+        return ADAPTER_FAULT;
+    if (is_comparator(address) && address % 16 == DWT_FUNCTION(0) % 16 && count == 1)
+        return read_function(server, target, address, words, error);
+    enum adapter_status outcome = ADAPTER_OK;
+    for (size_t done = 0, step; done < count && outcome == ADAPTER_OK; done += step) {
+        const uint32_t start = address + 4 * (uint32_t)done;
+        step = MIN_OF(count - done, WORDS_AT_ONCE - start / 4 % WORDS_AT_ONCE);
+        outcome = tcl_run(server->tcl, TCL_MUTED, error, "%s read_memory 0x%" PRIx32 " 32 %zu", target, start,
+                          step);
+        if (outcome == ADAPTER_OK)
+            outcome = tcl_numbers(server->tcl, words + done, step, error);
+    }
+    return judge(server, outcome, address, error);
+}
+
+static enum adapter_status server_read_repeated(struct adapter *adapter, struct memory_port port,
+                                                uint32_t address, uint32_t *words, size_t count,
+                                                struct error *error)
+{
+    struct server *server = server_of(adapter);
+    const char *target = target_for(server, port, &address, error);
+    if (!target)
+        return ADAPTER_FAULT;
+    enum adapter_status outcome = ADAPTER_OK;
+    for (size_t done = 0, step; done < count && outcome == ADAPTER_OK; done += step) {
+        step = MIN_OF(count - done, REPEATS_AT_ONCE);
+        outcome =
+            tcl_run(server->tcl, TCL_MUTED, error,
+                    "lmap i [lrepeat %zu 0] {%s read_memory 0x%" PRIx32 " 32 1}", step, target, address);
+        if (outcome == ADAPTER_OK)
+            outcome = tcl_numbers(server->tcl, words + done, step, error);
+    }
+    return judge(server, outcome, address, error);
+}
+
+/*
+ * The debugger may set a watchpoint at any moment between our commands, so the comparator is checked in the
+ * same one that writes it. Functions 4 to 7 are the watchpoints, on either architecture.
+ */
+static enum adapter_status write_comparator(struct server *server, const char *target, uint32_t address,
+                                            uint32_t value, struct error *error)
+{
+    uint32_t taken = 0;
+    enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error,
+                                          "set target %s; set comparator %" PRIu32 ";" READ_FUNCTION
+                                          "if {($function & 0xc) == 4} {return 1};"
+                                          "$target write_memory 0x%" PRIx32 " 32 %" PRIu32 "; return 0",
+                                          target, address & ~0xfU, address, value);
+    if (outcome == ADAPTER_OK)
+        outcome = tcl_numbers(server->tcl, &taken, 1, error);
+    if (outcome != ADAPTER_OK || !taken)
+        return judge(server, outcome, address, error);
+    error_set(error, "the debugger has taken the comparator at 0x%08" PRIx32 ".", address & ~0xfU);
+    return ADAPTER_FAULT;
+}
+
+static enum adapter_status server_write(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                        uint32_t value, unsigned width, struct error *error)
+{
+    struct server *server = server_of(adapter);
+    const char *target = target_for(server, port, &address, error);
+    if (!target)
+        return ADAPTER_FAULT;
+    if (width == 4 && is_comparator(address))
+        return write_comparator(server, target, address, value, error);
+    const enum adapter_status outcome =
+        tcl_run(server->tcl, TCL_MUTED, error, "%s write_memory 0x%" PRIx32 " %u %" PRIu32, target, address,
+                8 * width, value);
+    return judge(server, outcome, address, error);
+}
+
+/* The chip's maker signs the top table, which lies at one of a few addresses. */
+static enum adapter_status find_rom_table(struct server *server, uint32_t *base, struct error *error)
+{
+    static const uint32_t places[] = {CORE_ROM_TABLE, 0xe00fe000, 0xe00fd000, 0xf0000000};
+    const struct memory_port port = {.ap = (uint8_t)server->routes[0].ap};
+    *base = CORE_ROM_TABLE;
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        uint32_t id[12]; /* PIDR4 to 7, PIDR0 to 3 and CIDR0 to 3 */
+        const enum adapter_status outcome =
+            server_read(&server->adapter, port, places[i] + 0xfd0, id, COUNT_OF(id), error);
+        if (outcome == ADAPTER_FAULT)
+            continue;
+        if (outcome != ADAPTER_OK)
+            return outcome;
+        const bool is_table = (id[8] & 0xff) == 0x0d && (id[9] & 0xff) == 0x10;
+        const bool by_arm = (id[0] & 0xf) == 4 && (id[6] & 7) == 3 && (id[5] >> 4 & 0xf) == 0xb;
+        if (is_table && !by_arm) {
+            *base = places[i];
+            break;
+        }
+    }
+    return ADAPTER_OK;
+}
+
+/* With an hla driver the core's port is the only one, and its registers are made up from what can be seen. */
+static enum adapter_status infer_ap(struct server *server, uint8_t ap, uint8_t offset, uint32_t *value,
+                                    struct error *error)
+{
+    *value = 0;
+    if (ap != (uint8_t)server->routes[0].ap)
+        return ADAPTER_OK;
+    if (offset != AP_BASE) {
+        *value = offset == AP_IDR ? USUAL_AHB_IDR : offset == AP_CSW ? CSW_DEVICE_ENABLED : 0;
+        return ADAPTER_OK;
+    }
+    const enum adapter_status outcome = find_rom_table(server, value, error);
+    *value |= 3; /* present, and in the usual format */
+    return outcome;
+}
+
+static enum adapter_status server_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset,
+                                          uint32_t *value, struct error *error)
+{
+    struct server *server = server_of(adapter);
+    if (server->high_level || has_addressed_ports(server))
+        return infer_ap(server, ap, offset, value, error);
+    const enum adapter_status outcome =
+        tcl_run(server->tcl, TCL_MUTED, error, "%s apreg %u %u", server->dap.text, ap, offset);
+    return outcome == ADAPTER_OK ? tcl_numbers(server->tcl, value, 1, error) : outcome;
+}
+
+/* Where the configuration names none, OpenOCD takes the first AHB port. */
+static enum adapter_status find_core_port(struct server *server, struct error *error)
+{
+    uint32_t ap = 0;
+    for (unsigned number = 0; number < APS_SEARCHED; number++) {
+        uint32_t idr = 0;
+        const enum adapter_status outcome =
+            server_read_ap(&server->adapter, (uint8_t)number, AP_IDR, &idr, error);
+        if (outcome != ADAPTER_OK && outcome != ADAPTER_FAULT)
+            return outcome;
+        if ((idr & 0x1e00f) == 0x10001 || (idr & 0x1e00f) == 0x10005) {
+            ap = number;
+            break;
+        }
+    }
+    server->routes[0].ap = ap;
+    return ADAPTER_OK;
+}
+
+static enum adapter_status read_dp(struct server *server, unsigned address, uint32_t *value,
+                                   struct error *error)
+{
+    const enum adapter_status outcome =
+        tcl_run(server->tcl, TCL_MUTED, error, "%s dpreg %u", server->dap.text, address);
+    return outcome == ADAPTER_OK ? tcl_numbers(server->tcl, value, 1, error) : outcome;
+}
+
+static enum adapter_status server_reach_core(struct server *server, uint32_t *dpidr, struct error *error)
+{
+    struct core_path *path = &server->adapter.path;
+    enum adapter_status outcome =
+        path->has_option && path->wanted != server->core ? server_find_targets(server, error) : ADAPTER_OK;
+    *dpidr = 0;
+    if (outcome == ADAPTER_OK)
+        outcome = check_core(server, error);
+    if (outcome == ADAPTER_OK && !server->high_level)
+        outcome = read_dp(server, DP_DPIDR, dpidr, error);
+    if (outcome == ADAPTER_OK && (*dpidr >> 12 & 0xf) >= 2)
+        outcome = read_dp(server, DP_TARGETID, &path->target_id, error);
+    if (outcome == ADAPTER_OK && server->routes[0].ap == UNKNOWN_AP)
+        outcome = find_core_port(server, error);
+    path->is_fixed = true;
+    path->number = (uint8_t)server->core;
+    path->ap = (uint8_t)server->routes[0].ap;
+    return outcome;
+}
+
+/*
+ * OpenOCD captures only while one of its TPIU or SWO objects is enabled. Enabling one also runs the chip's
+ * hooks and writes its registers, none of which the journal could undo. So a unit is borrowed with its hooks
+ * off, and the registers are put back in the same script.
+ */
+
+/* Only a unit that is enabled refuses to be configured. */
+#define IS_ENABLED "[catch {$unit configure -port-width [$unit cget -port-width]}]"
+
+/* The target has a hook of its own, which runs whenever a unit is enabled or disabled. */
+#define TARGET_HOOK_OFF                                                                                      \
+    "set hook [[target current] cget -event trace-config];"                                                  \
+    "if {$hook ne {}} {[target current] configure -event trace-config {}};"
+#define TARGET_HOOK_ON "if {$hook ne {}} {[target current] configure -event trace-config $hook};"
+
+/* The loan is noted in OpenOCD itself, so that the next run can end it if this one is killed. */
+#define GIVE_BACK                                                                                            \
+    "if {[info exists ::itmtop_timer]} {after cancel $::itmtop_timer; unset ::itmtop_timer};"                \
+    "if {[info exists ::itmtop_loan]} {"                                                                     \
+    "  lassign $::itmtop_loan lent options hooks; unset ::itmtop_loan;"                                      \
+    "  if {[$lent cget -output] eq {-}} {" TARGET_HOOK_OFF "catch {$lent disable};" TARGET_HOOK_ON           \
+    "    $lent configure {*}$options"                                                                        \
+    "  };"                                                                                                   \
+    "  catch {$lent configure {*}$hooks}"                                                                    \
+    "};"
+
+#define START_LOAN "set ::itmtop_timer [after " LOAN_MS " {catch {apply {{} {" GIVE_BACK "}}}}]; tcl_trace on"
+
+/* With `unit`, `target`, `base`, `clock` and `baud` set, it sets `baud` to what the probe took, or 0. */
+#define BORROW                                                                                               \
+    "set registers [lmap offset {0x4 0x10 0xf0 0x304} {expr {$base + $offset}}];"                            \
+    "set values [lmap address $registers {$target read_memory $address 32 1}];"                              \
+    "set options {}; set hooks {};"                                                                          \
+    "foreach option {-protocol -formatter -traceclk -pin-freq -output} {"                                    \
+    "  lappend options $option [$unit cget $option]"                                                         \
+    "};"                                                                                                     \
+    "foreach event {pre-enable post-enable pre-disable post-disable} {"                                      \
+    "  set body [$unit cget -event $event];"                                                                 \
+    "  if {$body ne {}} {lappend hooks -event $event $body; $unit configure -event $event {}}"               \
+    "};"                                                                                                     \
+    "set ::itmtop_loan [list $unit $options $hooks];"                                                        \
+    "$unit configure -protocol uart -traceclk $clock -pin-freq $baud -output -"                              \
+    "  -formatter [expr {[lindex $values 3] >> 1 & 1}];" TARGET_HOOK_OFF                                     \
+    "if {[catch {$unit enable}]} {set baud 0} else {set baud [$unit cget -pin-freq]};" TARGET_HOOK_ON        \
+    "foreach address $registers value $values {"                                                             \
+    "  if {[$target read_memory $address 32 1] != $value} {$target write_memory $address 32 $value}"         \
+    "};"
+
+#define STM32H7_SWO_ALIAS 0x5c003000U
+
+enum {
+    FAST_BAUD = 8000000,
+    SLOW_BAUD = 2000000,
+    STLINK_V3_HIGHEST_BAUD = 24000000,
+    STLINK_BUFFER = 2048, /* half of what OpenOCD asks for */
+    ONE_FETCH = 4096,
+    JLINK_TELLING_MEMORY = 9216, /* OpenOCD then gives it a buffer of two fetches */
+    SOCKET_BUFFER = 32768,       /* of trace, which takes twice the room as hex */
+
+    DAP_INFO_CAPABILITIES = 0xf0,
+    DAP_INFO_SWO_BUFFER = 0xfd,
+    DAP_INFO_PACKET_SIZE = 0xff,
+    DAP_CAN_NRZ = 1 << 2,
+    DAP_DATA_HEADER = 4,
+    FULL_SPEED_PACKET = 64,
+    BITS_PER_BYTE = 10,
+
+    TPIU_DEVID_OFFSET = 0xfc8,
+    DEVID_CAN_NRZ = 1 << 11,
+    PART_M7 = 0xc27,
+};
+
+/* OpenOCD logs the length and the first three bytes of the probe's answer. `value` stays if it does not. */
+static enum adapter_status ask_cmsis_dap(struct server *server, unsigned id, uint32_t *value,
+                                         struct error *error)
+{
+    const enum adapter_status outcome = tcl_run(
+        server->tcl, TCL_ALOUD, error,
+        "if {![regexp {data (..) (..) (..) (..)} [capture {cmsis-dap cmd 0 %u}] all size a b c]} {error no};"
+        "expr {\"0x$c$b$a\" & (1 << 8 * (\"0x$size\" < 3 ? \"0x$size\" : 3)) - 1}",
+        id);
+    return outcome == ADAPTER_OK      ? tcl_numbers(server->tcl, value, 1, error)
+           : outcome == ADAPTER_FAULT ? ADAPTER_OK
+                                      : outcome;
+}
+
+static enum adapter_status learn_cmsis_dap(struct server *server, uint32_t *baud, struct error *error)
+{
+    uint32_t capabilities = DAP_CAN_NRZ, buffer = 0, packet = 0;
+    enum adapter_status outcome = ask_cmsis_dap(server, DAP_INFO_CAPABILITIES, &capabilities, error);
+    if (outcome != ADAPTER_OK || !(capabilities & DAP_CAN_NRZ))
+        return outcome;
+    outcome = ask_cmsis_dap(server, DAP_INFO_SWO_BUFFER, &buffer, error);
+    if (outcome == ADAPTER_OK)
+        outcome = ask_cmsis_dap(server, DAP_INFO_PACKET_SIZE, &packet, error);
+    if (buffer)
+        server->notices.probe_buffer = buffer;
+    /* OpenOCD asks for each packet of trace, and on a slow link each takes a frame of 1 ms. */
+    const uint64_t carried =
+        (uint64_t)(MAX_OF(packet, FULL_SPEED_PACKET) - DAP_DATA_HEADER) * 1000 * BITS_PER_BYTE;
+    *baud = (uint32_t)MIN_OF(carried, FAST_BAUD);
+    return outcome;
+}
+
+/* With less memory the fetch that is thrown away leaves too little behind to fill the next. */
+static enum adapter_status learn_jlink(struct server *server, struct error *error)
+{
+    uint32_t memory = 0;
+    enum adapter_status outcome =
+        tcl_run(server->tcl, TCL_MUTED, error,
+                "if {[regexp {([0-9]+) bytes} [jlink freemem] all size]} {set size} else {error no}");
+    if (outcome == ADAPTER_OK)
+        outcome = tcl_numbers(server->tcl, &memory, 1, error);
+    server->adapter.quirks.hides_overruns = memory < JLINK_TELLING_MEMORY;
+    return outcome == ADAPTER_FAULT ? ADAPTER_OK : outcome;
+}
+
+static enum adapter_status server_learn_probe(struct server *server, struct error *error)
+{
+    uint32_t baud = 0;
+    enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error, "adapter name");
+    if (outcome != ADAPTER_OK)
+        return outcome;
+    const char *driver = tcl_result(server->tcl);
+    snprintf(server->adapter.name, sizeof server->adapter.name, "OpenOCD (%.32s)", driver);
+    server->is_stlink = strcmp(driver, "hla") == 0 || strcmp(driver, "st-link") == 0;
+    /*
+     * A J-Link holds more, but OpenOCD throws away the fetch that reports an overrun. The only sign of that
+     * gap is that the next fetch is full too.
+     */
+    server->notices.probe_buffer = server->is_stlink ? STLINK_BUFFER : ONE_FETCH;
+    const bool is_jlink = strcmp(driver, "jlink") == 0;
+    if (server->is_stlink || is_jlink)
+        baud = FAST_BAUD;
+    if (is_jlink)
+        outcome = learn_jlink(server, error);
+    else if (strcmp(driver, "cmsis-dap") == 0)
+        outcome = learn_cmsis_dap(server, &baud, error);
+    if (outcome == ADAPTER_OK)
+        outcome = tcl_run(server->tcl, TCL_MUTED, error, "transport select");
+    if (strstr(tcl_result(server->tcl), "jtag")) /* the pin is then TDO */
+        baud = 0;
+    server->own_swo = server->adapter.swo = (struct swo_abilities){baud, baud, SOCKET_BUFFER};
+    return outcome;
+}
+
+/* Whatever OpenOCD captures also comes to the Tcl port, so a capture of the user's is shared, at its rate. */
+static enum adapter_status server_find_other_capture(struct server *server, struct error *error)
+{
+    uint32_t info[2] = {0};
+    enum adapter_status outcome =
+        tcl_run(server->tcl, TCL_MUTED, error,
+                "foreach unit [tpiu names] {"
+                "  set output [$unit cget -output];"
+                "  if {$output eq {-} && [info exists ::itmtop_loan]} continue;"
+                "  if {$output ni {{} external} && " IS_ENABLED "} {"
+                "    return [list [$unit cget -pin-freq] [string equal [$unit cget -protocol] manchester]]"
+                "  }"
+                "}; return {0 0}");
+    if (outcome == ADAPTER_OK)
+        outcome = tcl_numbers(server->tcl, info, COUNT_OF(info), error);
+    server->adapter.quirks.encoding = info[1] ? SWO_MANCHESTER : SWO_NRZ;
+    const uint32_t baud = server->others_baud = encoding_bit_clock(server->adapter.quirks.encoding, info[0]);
+    server->adapter.swo = baud ? (struct swo_abilities){baud, baud, SOCKET_BUFFER} : server->own_swo;
+    return outcome;
+}
+
+/* A fault means no. */
+static enum adapter_status check_unit(struct server *server, const struct trace_unit *unit,
+                                      struct error *error)
+{
+    uint32_t devid = 0;
+    if (!server_route(server, unit->ap))
+        return ADAPTER_FAULT;
+    const enum adapter_status outcome =
+        server_read(&server->adapter, (struct memory_port){.ap = (uint8_t)unit->ap},
+                    unit->base + TPIU_DEVID_OFFSET, &devid, 1, error);
+    return outcome == ADAPTER_OK && !(devid & DEVID_CAN_NRZ) ? ADAPTER_FAULT : outcome;
+}
+
+static enum adapter_status try_listed_unit(struct server *server, unsigned index, struct trace_unit *unit,
+                                           struct error *error)
+{
+    uint32_t place[2] = {0};
+    enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error, "lindex [tpiu names] %u", index);
+    if (outcome == ADAPTER_OK)
+        outcome = server_take_name(server, &unit->name, error);
+    if (outcome == ADAPTER_OK)
+        outcome =
+            tcl_run(server->tcl, TCL_MUTED, error,
+                    "set unit %s; set dap %s; if {[$unit cget -dap] ne $dap || " IS_ENABLED "} {error taken};"
+                    "list [$unit cget -ap-num] [$unit cget -baseaddr]",
+                    unit->name.text, server->dap.text);
+    if (outcome == ADAPTER_OK)
+        outcome = tcl_numbers(server->tcl, place, COUNT_OF(place), error);
+    unit->ap = place[0];
+    unit->base = place[1];
+    return outcome == ADAPTER_OK ? check_unit(server, unit, error) : outcome;
+}
+
+/* OpenOCD cannot delete one, so it stays, disabled, for the next run to find. */
+static enum adapter_status create_unit(struct server *server, struct trace_unit *unit, struct error *error)
+{
+    *unit = (struct trace_unit){{"itmtop.tpiu"}, server->routes[0].ap, TPIU_USUAL_BASE};
+    uint32_t cpuid = 0;
+    enum adapter_status outcome = check_unit(server, unit, error);
+    if (outcome == ADAPTER_FAULT &&
+        server_read(&server->adapter, (struct memory_port){.ap = (uint8_t)unit->ap}, CPUID, &cpuid, 1,
+                    error) == ADAPTER_OK &&
+        (cpuid >> 4 & 0xfff) == PART_M7) {
+        unit->base = STM32H7_SWO_ALIAS;
+        outcome = check_unit(server, unit, error);
+    }
+    if (outcome != ADAPTER_OK)
+        return outcome;
+    return tcl_run(server->tcl, TCL_MUTED, error,
+                   "tpiu create %s -dap %s -ap-num %" PRIu32 " -baseaddr 0x%" PRIx32, unit->name.text,
+                   server->dap.text, unit->ap, unit->base);
+}
+
+static enum adapter_status choose_unit(struct server *server, struct error *error)
+{
+    struct trace_unit unit;
+    enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error, GIVE_BACK);
+    if (outcome != ADAPTER_OK)
+        return outcome;
+    outcome = ADAPTER_FAULT;
+    for (unsigned index = 0; index < SERVER_UNITS && outcome == ADAPTER_FAULT; index++)
+        outcome = try_listed_unit(server, index, &unit, error);
+    if (outcome == ADAPTER_FAULT)
+        outcome = create_unit(server, &unit, error);
+    if (outcome == ADAPTER_OK)
+        server->unit = unit;
+    else if (outcome == ADAPTER_FAULT)
+        error_set(error, "OpenOCD knows no trace unit on this chip that can send SWO. Declare it in the "
+                         "configuration, with `tpiu create` or `swo create`.");
+    return outcome;
+}
+
+/* Starts the probe's capture, and runs `then` in the same script. */
+static enum adapter_status borrow_unit(struct server *server, uint32_t baud, const char *then,
+                                       uint32_t *actual, struct error *error)
+{
+    const struct trace_unit *unit = &server->unit;
+    enum adapter_status outcome = unit->name.text[0] ? ADAPTER_OK : choose_unit(server, error);
+    if (outcome != ADAPTER_OK)
+        return outcome;
+    /* OpenOCD refuses a rate that does not divide the clock, which is for the caller to judge. */
+    const uint64_t divisor = MAX_OF(((uint64_t)server->trace_clock + baud / 2) / MAX_OF(baud, 1), 1);
+    server->has_borrowed = true;
+    outcome = tcl_run(server->tcl, TCL_MUTED, error,
+                      GIVE_BACK "set unit %s; set target %s; set base %" PRIu32 "; set clock %" PRIu64
+                                "; set baud %" PRIu32 ";" BORROW "%s; set baud",
+                      unit->name.text, server_route(server, unit->ap)->target.text, unit->base,
+                      divisor * baud, baud, then);
+    return outcome == ADAPTER_OK ? tcl_numbers(server->tcl, actual, 1, error) : outcome;
+}
+
+/* OpenOCD does not say which it has, but it refuses a V2 the higher rate, and the hla driver's others any. */
+static enum adapter_status learn_stlink_model(struct server *server, struct error *error)
+{
+    uint32_t fast = 0, slow = 0;
+    enum adapter_status outcome = borrow_unit(server, FAST_BAUD, GIVE_BACK, &fast, error);
+    if (outcome == ADAPTER_OK && !fast)
+        outcome = borrow_unit(server, SLOW_BAUD, GIVE_BACK, &slow, error);
+    if (outcome != ADAPTER_OK)
+        return outcome;
+    server->knows_stlink_model = true;
+    server->own_swo.trusted_baud = fast ? FAST_BAUD : slow ? SLOW_BAUD : 0;
+    server->own_swo.highest_baud = fast ? STLINK_V3_HIGHEST_BAUD : server->own_swo.trusted_baud;
+    server->adapter.swo = server->own_swo;
+    if (fast || slow)
+        return ADAPTER_OK;
+    error_set(error, "OpenOCD's probe cannot capture SWO at all. Give --poll, or wire SWO to a UART adapter "
+                     "and give --uart.");
+    return ADAPTER_FAULT;
+}
+
+static enum adapter_status server_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                                   struct error *error)
+{
+    struct server *server = server_of(adapter);
+    *actual = server->others_baud;
+    if (server->others_baud)
+        return ADAPTER_OK;
+    if (!server->is_stlink)
+        return borrow_unit(server, baud, GIVE_BACK, actual, error);
+    const enum adapter_status outcome =
+        server->knows_stlink_model ? ADAPTER_OK : learn_stlink_model(server, error);
+    *actual = baud <= adapter->swo.highest_baud ? baud : 0;
+    return outcome;
+}
+
+static void server_swo_use_clock(struct adapter *adapter, uint32_t trace_clock)
+{
+    server_of(adapter)->trace_clock = trace_clock;
+}
+
+static enum adapter_status listen_along(struct server *server, uint32_t baud, struct error *error)
+{
+    if (llabs((long long)baud - server->others_baud) <= server->others_baud / 32)
+        return tcl_run(server->tcl, TCL_MUTED, error, "tcl_trace on");
+    error_set(error,
+              "OpenOCD already captures trace at %" PRIu32 " baud, not at %" PRIu32
+              ". Take the `tpiu enable` out of its configuration, or correct its -pin-freq.",
+              server->others_baud, baud);
+    return ADAPTER_FAULT;
+}
+
+static void note_loan(struct server *server, uint32_t baud)
+{
+    server->lent_baud = baud;
+    server->notices.lapsed = false;
+    server_post_lookout(server);
+}
+
+static enum adapter_status start_loan(struct server *server, uint32_t baud, struct error *error)
+{
+    uint32_t actual = 0;
+    const enum adapter_status outcome = borrow_unit(server, baud, START_LOAN, &actual, error);
+    note_loan(server, actual ? baud : 0);
+    if (outcome != ADAPTER_OK || actual)
+        return outcome;
+    error_set(error, "OpenOCD's probe cannot capture SWO at %" PRIu32 " baud. Give a lower --baud.", baud);
+    return ADAPTER_FAULT;
+}
+
+static enum adapter_status server_swo_stop(struct adapter *adapter, struct error *error)
+{
+    struct server *server = server_of(adapter);
+    note_loan(server, 0);
+    const enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error, "tcl_trace off;" GIVE_BACK);
+    return outcome == ADAPTER_OK ? server_find_other_capture(server, error) : outcome;
+}
+
+static enum adapter_status server_swo_start(struct adapter *adapter, uint32_t baud, struct error *error)
+{
+    struct server *server = server_of(adapter);
+    const enum adapter_status outcome = server_swo_stop(adapter, error);
+    if (outcome != ADAPTER_OK)
+        return outcome;
+    backlog_clear(&server->notices.trace);
+    server->notices.piled_up = 0;
+    return (server->others_baud ? listen_along : start_loan)(server, baud, error);
+}
+
+static enum adapter_status server_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity,
+                                           size_t *size, bool *overrun, struct error *error)
+{
+    struct server *server = server_of(adapter);
+    enum adapter_status outcome = tcl_listen(server->tcl, error);
+    if (outcome == ADAPTER_OK && server->lent_baud && server->notices.lapsed) {
+        outcome = start_loan(server, server->lent_baud, error);
+        /* The probe may still hold bytes from before. */
+        backlog_note_loss(&server->notices.trace, server->notices.probe_buffer);
+    }
+    *size = backlog_take(&server->notices.trace, bytes, capacity, overrun);
+    return outcome;
+}
+
+static void server_end_capture(struct server *server)
+{
+    struct error ignored;
+    /* Hanging up on a server that is still sending would put an error on its console. */
+    tcl_run(server->tcl, TCL_MUTED, &ignored, "tcl_notifications off; tcl_trace off; %s",
+            server->has_borrowed ? GIVE_BACK : "");
+}
+
+/* The connection, and the adapter. */
 
 static enum adapter_status voltage(struct adapter *adapter, double *volts, struct error *error)
 {

@@ -1,11 +1,553 @@
-/* ST-Link: its version, its modes and clocks, and entering SWD. */
+#include "probe/drivers/stlink/stlink.h"
+
+#include "probe/adi/adi.h"
 #include "probe/base/bytes.h"
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/drivers/stlink/stlink_command.h"
+#include "probe/debug/flow.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+
+enum {
+    GET_VERSION = 0xf1,
+    DEBUG_COMMAND = 0xf2,
+    DFU_COMMAND = 0xf3,
+    SWIM_COMMAND = 0xf4,
+    GET_MODE = 0xf5,
+    GET_VOLTAGE = 0xf7,
+    GET_VERSION_V3 = 0xfb,
+    DFU_LEAVE = 0x07,
+    SWIM_LEAVE = 0x01,
+};
+
+/* What follows DEBUG_COMMAND. */
+enum {
+    READ_32 = 0x07,
+    WRITE_32 = 0x08,
+    WRITE_8 = 0x0d,
+    LEAVE = 0x21,
+    ENTER = 0x30,
+    READ_DPIDR = 0x31,
+    LAST_STATUS = 0x3e,
+    START_TRACE = 0x40,
+    STOP_TRACE = 0x41,
+    TRACE_COUNT = 0x42,
+    SET_DIVISOR = 0x43,
+    READ_REGISTER = 0x45,
+    WRITE_REGISTER = 0x46,
+    WRITE_16 = 0x48,
+    OPEN_AP = 0x4b,
+    CLOSE_AP = 0x4c,
+    READ_32_IN_PLACE = 0x54,
+    SET_CLOCK = 0x61,
+    LIST_CLOCKS = 0x62,
+
+    SWD_WITHOUT_RESET = 0xa3,
+};
+
+enum {
+    STATUS_OK = 0x80,
+    STATUS_NO_DEVICE = 0x05,
+    STATUS_NO_POWER_UP = 0x0b,
+    STATUS_AP_FAULT = 0x11,
+    STATUS_DAMAGED_WRITE = 0x18,
+    STATUS_BAD_AP = 0x1d,
+    STATUS_NO_SWO = 0x20,
+    DEBUG_PORT = 0xffff, /* in place of an access port's number */
+};
+
+struct command {
+    uint8_t bytes[16];
+};
+#define COMMAND(...) ((struct command){{__VA_ARGS__}})
+#define DEBUG(...) COMMAND(DEBUG_COMMAND, __VA_ARGS__)
+
+struct stlink {
+    struct adapter adapter;
+    struct channel *channel;
+    bool v3, has_halfwords, opens_aps, has_csw;
+    bool entered, tracing;
+    bool open_aps[UINT8_MAX + 1];
+    uint32_t swd_hz;
+    uint32_t baud;  /* of the capture that the caller wants, or 0 */
+    uint8_t status; /* of the last access */
+    uint8_t reply[2 * CHANNEL_PACKET_LIMIT];
+    struct backlog backlog;
+    size_t slowly_read;
+    unsigned wrapped_counts; /* in a row */
+    unsigned uncollected;    /* accesses since trace was last collected */
+    uint64_t counted_at;
+    uint64_t count_delay_ns; /* the probe may have counted so much sooner */
+    size_t unjudged;         /* bytes counted since then */
+    bool counts_again;
+    struct flow flow;
+};
+
+static struct stlink *stlink_of(struct adapter *adapter)
+{
+    return (struct stlink *)adapter;
+}
+
+/* Something that the target takes part in. */
+struct access {
+    struct command command;
+    size_t reply_size;   /* 0 for a memory access, whose status must be asked for */
+    const uint8_t *data; /* to write */
+    uint32_t *words;     /* to read */
+    size_t size;         /* of either, in bytes */
+};
+
+/* The reply must have exactly `size` bytes. */
+static bool stlink_ask(struct stlink *stlink, struct command command, size_t size, struct error *error)
+{
+    struct channel *channel = stlink->channel;
+    size_t got = 0;
+    if (!channel_send(channel, command.bytes, sizeof command.bytes, error) ||
+        (size && !channel_receive(channel, IN_ENDPOINT_REPLY, stlink->reply, channel_room_for(channel, size),
+                                  &got, error)))
+        return false;
+    return got == size || channel_reject(channel, error, "%zu bytes in place of %zu, to command %02x %02x",
+                                         got, size, command.bytes[0], command.bytes[1]);
+}
+
+/* SWO capture. */
+
+enum {
+    TRACE_PIECE_LIMIT = 4,
+    TRACE_COUNT_LIMIT = 16384, /* the largest buffer of any model, should it ignore the size asked for */
+    WRAPPED_COUNT_LIMIT = 8,
+    ACCESSES_IN_A_ROW = 3, /* each takes up to a millisecond */
+};
+
+static bool stlink_start_trace(struct stlink *stlink, struct error *error)
+{
+    struct command start = DEBUG(START_TRACE);
+    store_le16(start.bytes + 2, (uint16_t)(2 * stlink->adapter.swo.buffer_size));
+    store_le32(start.bytes + 4, stlink->baud);
+    if (!stlink_ask(stlink, start, 2, error))
+        return false;
+    stlink->tracing = stlink->reply[0] == STATUS_OK;
+    stlink->counted_at = host_now_ns();
+    stlink->count_delay_ns = 0;
+    stlink->flow = (struct flow){0};
+    stlink->unjudged = 0;
+    stlink->counts_again = false;
+    stlink->uncollected = 0;
+    if (stlink->reply[0] == STATUS_NO_SWO)
+        return error_set(error, "this %s cannot capture SWO. Give --poll, or --uart with a UART adapter.",
+                         stlink->channel->name);
+    return stlink->tracing ||
+           error_set(error, "the %s refuses to capture SWO at %lu baud (status %02x). Try a lower --baud.",
+                     stlink->channel->name, (unsigned long)stlink->baud, stlink->reply[0]);
+}
+
+/* The reply's status does not matter: there may have been no capture to stop. */
+static bool stlink_stop_trace(struct stlink *stlink, struct error *error)
+{
+    stlink->tracing = false;
+    return stlink_ask(stlink, DEBUG(STOP_TRACE), 2, error);
+}
+
+static bool restart_trace(struct stlink *stlink, struct error *error)
+{
+    stlink->slowly_read = 0;
+    return stlink_stop_trace(stlink, error) && channel_drain(stlink->channel, IN_ENDPOINT_TRACE, error) &&
+           stlink_start_trace(stlink, error);
+}
+
+/* After an overrun its count can wrap below zero, and stays wrong until capture starts again. */
+static bool recover_count(struct stlink *stlink, size_t count, struct error *error)
+{
+    if (++stlink->wrapped_counts > WRAPPED_COUNT_LIMIT)
+        return channel_reject(stlink->channel, error, "%zu bytes of trace in a buffer of %lu", count,
+                              (unsigned long)stlink->adapter.swo.buffer_size);
+    backlog_note_loss(&stlink->backlog, 0);
+    return restart_trace(stlink, error) ||
+           channel_reject(stlink->channel, error, "trace does not start again");
+}
+
+static uint64_t most_bytes_in(const struct stlink *stlink, uint64_t ns)
+{
+    return ns / 1000 * stlink->baud / 10000000;
+}
+
+/* A buffer that is filled by DMA starts over when it is full, and its count with it. */
+static void watch_for_wrap(struct stlink *stlink, size_t count, uint64_t asked)
+{
+    struct adapter *adapter = &stlink->adapter;
+    struct flow flow = stlink->flow;
+    const uint64_t now = host_now_ns(), away = now - stlink->counted_at;
+    /* Sources differ on whether a V3 has more room than a V2, so it must show that it has. */
+    if (count > adapter->quirks.wrap_size)
+        adapter->quirks.wrap_size = adapter->swo.buffer_size;
+    stlink->unjudged += count;
+    const uint64_t missing_ns = flow_missing_ns(&flow, away, stlink->unjudged, adapter->quirks.wrap_size / 2);
+    /* On a full line a wrap takes all of the time, so allow for USB's delay and for a fast sender. */
+    const uint64_t longest = away + stlink->count_delay_ns + away / 32;
+    const bool may_have_wrapped =
+        missing_ns && most_bytes_in(stlink, longest) >= stlink->unjudged + adapter->quirks.wrap_size;
+    /* If we were held up after it had counted, the missing bytes are in the next count. */
+    stlink->counts_again = may_have_wrapped && !stlink->counts_again && now - asked > missing_ns / 4;
+    if (stlink->counts_again)
+        return;
+    adapter->read_status.missing_ns += may_have_wrapped ? missing_ns : 0;
+    stlink->flow = flow;
+    stlink->unjudged = 0;
+    stlink->counted_at = now;
+    stlink->count_delay_ns = now - asked;
+}
+
+static bool collect_once(struct stlink *stlink, struct error *error)
+{
+    uint8_t bytes[TRACE_COUNT_LIMIT];
+    stlink->uncollected = 0;
+    if (!stlink->tracing)
+        return true;
+    const uint64_t asked = host_now_ns();
+    if (!stlink_ask(stlink, DEBUG(TRACE_COUNT), 2, error))
+        return false;
+    size_t left = load_le16(stlink->reply);
+    if (left > sizeof bytes)
+        return recover_count(stlink, left, error);
+    stlink->wrapped_counts = 0;
+    watch_for_wrap(stlink, left, asked);
+    /* It has no overrun flag. */
+    const size_t nearly_full = stlink->adapter.swo.buffer_size / 16 * 15;
+    if (left + stlink->slowly_read >= nearly_full)
+        backlog_note_loss(&stlink->backlog, left);
+    const size_t counted = left;
+    for (size_t got, pieces = 0; left; left -= got) {
+        if (++pieces > TRACE_PIECE_LIMIT)
+            return channel_reject(stlink->channel, error, "less trace than it announced");
+        if (!channel_receive(stlink->channel, IN_ENDPOINT_TRACE, bytes, left, &got, error))
+            return false;
+        backlog_add(&stlink->backlog, bytes, got);
+    }
+    /* If we were held up, it may have filled while these still took room, and the next count is short by
+     * them. */
+    const uint64_t arrivals = most_bytes_in(stlink, host_now_ns() - asked);
+    stlink->slowly_read = counted + arrivals >= nearly_full ? counted : 0;
+    return true;
+}
+
+static bool stlink_collect_trace(struct stlink *stlink, struct error *error)
+{
+    return collect_once(stlink, error) && (!stlink->counts_again || collect_once(stlink, error));
+}
+
+/* Called before each access, so that a run of accesses does not let the probe's trace buffer fill. */
+static bool stlink_keep_up(struct stlink *stlink, struct error *error)
+{
+    if (stlink->uncollected >= ACCESSES_IN_A_ROW && !stlink_collect_trace(stlink, error))
+        return false;
+    stlink->uncollected++;
+    return true;
+}
+
+/* An ST-Link does not report the rate that its UART really runs at. */
+static enum adapter_status stlink_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
+                                                   struct error *error)
+{
+    (void)error;
+    *actual = MIN_OF(baud, adapter->swo.highest_baud);
+    return ADAPTER_OK;
+}
+
+static enum adapter_status stlink_swo_start(struct adapter *adapter, uint32_t baud, struct error *error)
+{
+    struct stlink *stlink = stlink_of(adapter);
+    backlog_clear(&stlink->backlog);
+    stlink->baud = baud;
+    if (restart_trace(stlink, error))
+        return ADAPTER_OK;
+    stlink->baud = 0;
+    return stlink->channel->broken ? ADAPTER_BROKEN : ADAPTER_FAULT;
+}
+
+static enum adapter_status stlink_swo_read(struct adapter *adapter, uint8_t *bytes, size_t capacity,
+                                           size_t *size, bool *overrun, struct error *error)
+{
+    struct stlink *stlink = stlink_of(adapter);
+    stlink_collect_trace(stlink, error);
+    return channel_hand_over(stlink->channel, &stlink->backlog, bytes, capacity, size, overrun, error);
+}
+
+static enum adapter_status stlink_swo_stop(struct adapter *adapter, struct error *error)
+{
+    struct stlink *stlink = stlink_of(adapter);
+    stlink->baud = 0;
+    return !stlink->tracing || stlink_stop_trace(stlink, error) ? ADAPTER_OK : ADAPTER_BROKEN;
+}
+
+/* Commands that the target takes part in, and their status. */
+
+#define WAIT_RETRIES 8
+
+static enum adi_ack ack_of_reply(struct stlink *stlink, struct error *error)
+{
+    const uint8_t status = stlink->status = stlink->reply[0];
+    switch (status) {
+    case STATUS_OK:
+        return ADI_OK;
+    case 0x10: /* from the access port */
+    case 0x14: /* from the debug port */
+        return ADI_WAIT;
+    case 0x01: /* unspecified */
+    case 0x0c: /* write */
+    case 0x0d: /* verify */
+    case STATUS_AP_FAULT:
+    case 0x15:                 /* from the debug port */
+    case STATUS_DAMAGED_WRITE: /* also seen for an address that is merely refused */
+    case 0x19:                 /* a sticky error */
+    case 0x1a:                 /* a sticky overrun */
+    case STATUS_BAD_AP:
+    case 0x81:
+        return ADI_FAULT;
+    case 0x13: /* parity, at either port */
+    case 0x17:
+        return ADI_GARBLED;
+    case 0x06: /* the probe's own: an internal error, a bad command, or another mode */
+    case 0x08:
+    case 0x0e:
+        break;
+    default:
+        /* The other low codes tell of a missing target, or of no valid acknowledgement. */
+        if (status > 0x01 && status < STATUS_NO_SWO)
+            return ADI_SILENT;
+    }
+    channel_reject(stlink->channel, error, "status %02x", status);
+    return ADI_BROKEN;
+}
+
+static bool attempt(struct stlink *stlink, const struct access *access, struct error *error)
+{
+    if (access->reply_size)
+        return stlink_ask(stlink, access->command, access->reply_size, error);
+    if (!stlink_ask(stlink, access->command, access->words ? access->size : 0, error) ||
+        (access->data && !channel_send(stlink->channel, access->data, access->size, error)))
+        return false;
+    for (size_t i = 0; access->words && i < access->size / 4; i++)
+        access->words[i] = load_le32(stlink->reply + 4 * i);
+    return stlink_ask(stlink, DEBUG(LAST_STATUS), 12, error);
+}
+
+static bool wait_beside_trace(struct stlink *stlink, unsigned ms, struct error *error)
+{
+    for (; ms; ms--) {
+        host_sleep_ns(NS_PER_MS);
+        if (!stlink_collect_trace(stlink, error))
+            return false;
+    }
+    return true;
+}
+
+/* Writes ABORT after a WAIT or a FAULT, so that the next access can work, and explains the failure. */
+static enum adapter_status stlink_recover(struct stlink *stlink, enum adi_ack ack, struct error *error)
+{
+    struct command command = DEBUG(WRITE_REGISTER, 0, 0, DP_ABORT, 0, adi_abort_after(ack));
+    store_le16(command.bytes + 2, DEBUG_PORT);
+    return stlink_ask(stlink, command, 2, error) ? adi_explain(ack, error) : ADAPTER_BROKEN;
+}
+
+static enum adapter_status perform_once(struct stlink *stlink, struct access access, struct error *error)
+{
+    enum adi_ack ack = ADI_WAIT;
+    bool waited = false;
+    for (unsigned round = 0; ack == ADI_WAIT && round <= WAIT_RETRIES; round++) {
+        if (!(round ? wait_beside_trace(stlink, 1U << (round - 1), error) : stlink_keep_up(stlink, error)) ||
+            !attempt(stlink, &access, error))
+            return ADAPTER_BROKEN;
+        ack = ack_of_reply(stlink, error);
+        /* Some firmware calls it a fault when the transfer that had it wait is still under way. */
+        const bool excused = waited && stlink->status == STATUS_AP_FAULT;
+        waited = ack == ADI_WAIT;
+        ack = excused && round < WAIT_RETRIES ? ADI_WAIT : ack;
+    }
+    if (stlink->entered && (ack == ADI_WAIT || ack == ADI_FAULT))
+        return stlink_recover(stlink, ack, error);
+    if (ack == ADI_SILENT && stlink->status == STATUS_NO_POWER_UP)
+        return adi_explain_no_power(error);
+    return adi_explain(ack, error);
+}
+
+/* The debug port has dropped a write that the wire damaged. It tells so one transfer late, so only a whole
+ * memory access is safe to repeat: by registers, the write that was lost may be that of the address. */
+static enum adapter_status stlink_perform(struct stlink *stlink, struct access access, struct error *error)
+{
+    const enum adapter_status outcome = perform_once(stlink, access, error);
+    return outcome == ADAPTER_FAULT && stlink->status == STATUS_DAMAGED_WRITE && !access.reply_size
+               ? perform_once(stlink, access, error)
+               : outcome;
+}
+
+static enum adapter_status stlink_order(struct stlink *stlink, struct command command, size_t reply_size,
+                                        struct error *error)
+{
+    return stlink_perform(stlink, (struct access){.command = command, .reply_size = reply_size}, error);
+}
+
+static enum adapter_status stlink_needs_newer_firmware(const struct stlink *stlink, const char *job,
+                                                       struct error *error)
+{
+    error_set(error, "the %s's firmware, %s, is too old to %s. Update it " STLINK_UPDATERS ".",
+              stlink->channel->name, stlink->adapter.firmware, job);
+    return ADAPTER_FAULT;
+}
+
+/* Access ports, and the memory behind them. */
+
+/* The probe gives no trace during a burst. A word takes some 50 clocks, so this keeps one within 2 ms. */
+#define SWD_HZ_PER_BURST_WORD 25000
+
+static enum adapter_status explain_refused_chip(const struct stlink *stlink, struct error *error)
+{
+    error_set(error,
+              "the target answers, but the %s refuses to open its access port. Its firmware may serve only "
+              "ST's chips; for another maker's, use a CMSIS-DAP probe or a J-Link.",
+              stlink->channel->name);
+    return ADAPTER_NO_TARGET;
+}
+
+static enum adapter_status open_ap(struct stlink *stlink, uint8_t ap, struct error *error)
+{
+    if (!stlink->entered)
+        return adi_explain(ADI_SILENT, error);
+    if (!stlink->opens_aps || stlink->open_aps[ap])
+        return ADAPTER_OK;
+    const enum adapter_status outcome = stlink_order(stlink, DEBUG(OPEN_AP, ap), 2, error);
+    stlink->open_aps[ap] = outcome == ADAPTER_OK;
+    if (outcome == ADAPTER_BROKEN || (stlink->status != STATUS_BAD_AP && stlink->status != STATUS_NO_DEVICE))
+        return outcome;
+    return ap ? adi_explain(ADI_FAULT, error) : explain_refused_chip(stlink, error);
+}
+
+/* `port` is the number of an access port, or DEBUG_PORT. */
+static enum adapter_status read_register(struct stlink *stlink, uint16_t port, uint8_t offset,
+                                         uint32_t *value, struct error *error)
+{
+    struct command command = DEBUG(READ_REGISTER, 0, 0, offset);
+    store_le16(command.bytes + 2, port);
+    const enum adapter_status outcome = stlink_order(stlink, command, 8, error);
+    if (outcome == ADAPTER_OK)
+        *value = load_le32(stlink->reply + 4);
+    return outcome;
+}
+
+static enum adapter_status write_register(struct stlink *stlink, uint8_t ap, uint8_t offset, uint32_t value,
+                                          struct error *error)
+{
+    struct command command = DEBUG(WRITE_REGISTER, ap, 0, offset);
+    store_le32(command.bytes + 6, value);
+    return stlink_order(stlink, command, 2, error);
+}
+
+static enum adapter_status stlink_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset,
+                                          uint32_t *value, struct error *error)
+{
+    struct stlink *stlink = stlink_of(adapter);
+    const enum adapter_status outcome = open_ap(stlink, ap, error);
+    return outcome == ADAPTER_OK ? read_register(stlink, ap, offset, value, error) : outcome;
+}
+
+/* Before V2J32, the commands for memory may ignore the port's number, and quietly use access port 0. */
+static bool needs_registers(const struct stlink *stlink, struct memory_port port)
+{
+    return port.ap && !stlink->has_csw;
+}
+
+/* A register's status comes before the bus has answered, so a fault shows only in the debug port. */
+static enum adapter_status await_bus(struct stlink *stlink, struct error *error)
+{
+    uint32_t status = 0;
+    enum adapter_status outcome = read_register(stlink, DEBUG_PORT, DP_RDBUFF, &status, error);
+    if (outcome == ADAPTER_OK)
+        outcome = read_register(stlink, DEBUG_PORT, DP_CTRL_STAT, &status, error);
+    return outcome == ADAPTER_OK && status & STICKYERR ? stlink_recover(stlink, ADI_FAULT, error) : outcome;
+}
+
+/* One access of `width` bytes: a read if there is somewhere to put it, else a write of `value`. */
+static enum adapter_status access_by_registers(struct stlink *stlink, struct memory_port port,
+                                               uint32_t address, unsigned width, uint32_t value,
+                                               uint32_t *into, struct error *error)
+{
+    enum adapter_status outcome = open_ap(stlink, port.ap, error);
+    if (outcome == ADAPTER_OK)
+        outcome = write_register(stlink, port.ap, AP_CSW, adi_csw_for(port) | width / 2, error);
+    if (outcome == ADAPTER_OK)
+        outcome = write_register(stlink, port.ap, AP_TAR, address, error);
+    if (outcome == ADAPTER_OK)
+        outcome = into ? read_register(stlink, port.ap, AP_DRW, into, error)
+                       : write_register(stlink, port.ap, AP_DRW, value << 8 * (address & 3), error);
+    return outcome == ADAPTER_OK ? await_bus(stlink, error) : outcome;
+}
+
+static enum adapter_status access_memory(struct stlink *stlink, uint8_t code, struct memory_port port,
+                                         uint32_t address, struct access access, struct error *error)
+{
+    access.command = DEBUG(code);
+    store_le32(access.command.bytes + 2, address);
+    store_le16(access.command.bytes + 6, (uint16_t)access.size);
+    access.command.bytes[8] = port.ap;
+    /* Zeros leave CSW to the probe. */
+    if (stlink->has_csw && (port.cacheable || port.nonsecure))
+        store_le32(access.command.bytes + 9, adi_csw_for(port) >> 8);
+    const enum adapter_status outcome = open_ap(stlink, port.ap, error);
+    return outcome == ADAPTER_OK ? stlink_perform(stlink, access, error) : outcome;
+}
+
+static enum adapter_status read_words(struct stlink *stlink, struct memory_port port, uint32_t address,
+                                      bool increment, uint32_t *words, size_t count, struct error *error)
+{
+    const bool in_place = !increment && stlink->has_csw, by_registers = needs_registers(stlink, port);
+    const bool in_bursts = !by_registers && (increment || in_place);
+    const size_t longest = in_bursts ? MAX_OF(stlink->swd_hz / SWD_HZ_PER_BURST_WORD, 1) : 1;
+    for (size_t done = 0; done < count;) {
+        if (done && !stlink_collect_trace(stlink, error))
+            return ADAPTER_BROKEN;
+        const uint32_t from = increment ? address + 4 * (uint32_t)done : address;
+        const size_t burst = adi_burst(from, increment, MIN_OF(count - done, longest));
+        const struct access access = {.words = words + done, .size = 4 * burst};
+        const enum adapter_status outcome =
+            by_registers
+                ? access_by_registers(stlink, port, from, 4, 0, words + done, error)
+                : access_memory(stlink, in_place ? READ_32_IN_PLACE : READ_32, port, from, access, error);
+        if (outcome != ADAPTER_OK)
+            return outcome;
+        done += burst;
+    }
+    return ADAPTER_OK;
+}
+
+static enum adapter_status stlink_read(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                       uint32_t *words, size_t count, struct error *error)
+{
+    return read_words(stlink_of(adapter), port, address, true, words, count, error);
+}
+
+static enum adapter_status stlink_read_repeated(struct adapter *adapter, struct memory_port port,
+                                                uint32_t address, uint32_t *words, size_t count,
+                                                struct error *error)
+{
+    return read_words(stlink_of(adapter), port, address, false, words, count, error);
+}
+
+static enum adapter_status stlink_write(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                        uint32_t value, unsigned width, struct error *error)
+{
+    static const uint8_t codes[] = {WRITE_8, WRITE_16, WRITE_32};
+    struct stlink *stlink = stlink_of(adapter);
+    if (needs_registers(stlink, port))
+        return access_by_registers(stlink, port, address, width, value, NULL, error);
+    if (width == 2 && !stlink->has_halfwords)
+        return stlink_needs_newer_firmware(stlink, "write a 16-bit register", error);
+    uint8_t data[4];
+    store_le32(data, value);
+    return access_memory(stlink, codes[width / 2], port, address,
+                         (struct access){.data = data, .size = width}, error);
+}
+
+/* The probe's version, modes and clocks, and entering SWD. */
 
 enum {
     MODE_DFU,
