@@ -3,7 +3,7 @@
 #include "probe/base/bytes.h"
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/debug/target_id.h"
+#include "probe/debug/registers.h"
 
 enum {
     WDATAERR = 1 << 7,

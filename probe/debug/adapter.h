@@ -7,7 +7,7 @@
 #define ITMTOP_PROBE_DEBUG_ADAPTER_H
 
 #include "probe/base/error.h"
-#include "probe/record/encoding.h"
+#include "probe/record/settings.h"
 
 #include <stddef.h>
 #include <stdint.h>

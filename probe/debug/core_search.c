@@ -1,7 +1,6 @@
-#include "probe/debug/core_search.h"
+#include "probe/debug/core.h"
 
 #include "probe/debug/registers.h"
-#include "probe/debug/target_id.h"
 
 enum {
     CSW_DEVICE_ENABLED = 1 << 6,

@@ -4,9 +4,7 @@ libitmtop_a_SOURCES += \
 	probe/debug/bus.c probe/debug/bus.h \
 	probe/debug/change.h \
 	probe/debug/core.c probe/debug/core.h \
-	probe/debug/core_search.c probe/debug/core_search.h \
-	probe/debug/flow.h \
+	probe/debug/core_search.c \
 	probe/debug/journal.c probe/debug/journal.h \
 	probe/debug/journal_file.c probe/debug/journal_file.h \
-	probe/debug/registers.h \
-	probe/debug/target_id.h
+	probe/debug/registers.h

@@ -3,7 +3,6 @@
 #include "probe/base/memory.h"
 #include "probe/drivers/blackmagic.h"
 #include "probe/drivers/openocd/openocd.h"
-#include "probe/drivers/uart_receiver.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #define ITMTOP_PROBE_DRIVERS_BLACKMAGIC_H
 
 #include "probe/debug/adapter.h"
-#include "probe/record/reader_options.h"
+#include "probe/record/firmware_info.h"
 
 /* Firmware that takes the same commands. */
 struct blackmagic_series {

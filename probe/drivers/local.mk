@@ -3,4 +3,4 @@ libitmtop_a_SOURCES += \
 	probe/drivers/blackmagic.c probe/drivers/blackmagic.h \
 	probe/drivers/probes.c probe/drivers/probes.h \
 	probe/drivers/uart_pump.c probe/drivers/uart_pump.h \
-	probe/drivers/uart_receiver.c probe/drivers/uart_receiver.h
+	probe/drivers/uart_receiver.c

@@ -1,9 +1,8 @@
 #include "probe/drivers/probes.h"
 
 #include "probe/base/memory.h"
+#include "probe/usb/device.h"
 #include "probe/usb/driver.h"
-#include "probe/usb/system.h"
-#include "probe/usb/usb_channel.h"
 
 #include <libusb.h>
 #include <stdio.h>

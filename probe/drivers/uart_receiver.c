@@ -1,4 +1,5 @@
-#include "probe/drivers/uart_receiver.h"
+/* A UART adapter that captures SWO in a probe's place. */
+#include "probe/drivers/adapters.h"
 
 #include "probe/base/memory.h"
 #include "probe/base/path.h"

@@ -2,7 +2,6 @@
 #ifndef ITMTOP_PROBE_RECORD_FIRMWARE_INFO_H
 #define ITMTOP_PROBE_RECORD_FIRMWARE_INFO_H
 
-#include "probe/record/encoding.h"
 #include "probe/record/settings.h"
 #include "probe/record/watched.h"
 
@@ -95,5 +94,18 @@ static inline void firmware_info_choose_core(struct firmware_info *info, unsigne
     if (info->is_smp)
         info->task_pointer = core < SMP_CORE_LIMIT ? info->task_pointers[core] : 0;
 }
+
+/* What the main thread gives the reader at its start. */
+struct reader_options {
+    const char *input;        /* as given to -i; NULL for the one probe on USB */
+    bool follow;              /* keep reading a file as it grows */
+    bool loop;                /* play a recording that has no host time over and over */
+    bool patient;             /* wait for a server that is not up yet, rather than fail */
+    uint64_t duration_ns;     /* of host time, where the source has it; 0 for no limit */
+    struct settings settings; /* the user's; a serial port takes its baud rate from here */
+    struct target_options target;
+    struct firmware_info info;
+    const struct build_supply *builds; /* NULL if no ELF files are watched */
+};
 
 #endif

@@ -1,9 +1,7 @@
 libitmtop_a_SOURCES += \
-	probe/record/encoding.h \
 	probe/record/feed.c probe/record/feed.h \
 	probe/record/firmware_info.h \
 	probe/record/message.c probe/record/message.h \
-	probe/record/reader_options.h \
 	probe/record/record.h \
 	probe/record/request.h \
 	probe/record/ring.c probe/record/ring.h \

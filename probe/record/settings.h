@@ -4,6 +4,8 @@
 
 #include "probe/record/record.h"
 
+#include <stdint.h>
+
 enum setting {
     SETTING_CLOCK_HZ = 0,
     SETTING_BAUD = 1,
@@ -38,6 +40,29 @@ enum setting {
 #define ROUGH_CLOCK_ERROR 0.045  /* as a share of a time; a UART bears a baud rate that is 4% off */
 #define DEFAULT_CALL_PORT 30
 #define DEFAULT_SPAN_PORT 28
+
+/* How bits travel on the SWO pin. A baud rate always counts bits of data, whatever the encoding. */
+enum swo_encoding {
+    SWO_NRZ,
+    SWO_MANCHESTER,
+};
+
+static inline const char *encoding_name(enum swo_encoding encoding)
+{
+    return encoding == SWO_MANCHESTER ? "Manchester" : "NRZ";
+}
+
+/* As --encoding and JSON spell it. */
+static inline const char *encoding_word(enum swo_encoding encoding)
+{
+    return encoding == SWO_MANCHESTER ? "manchester" : "nrz";
+}
+
+/* What TPIU_ACPR + 1 divides into the baud rate: a Manchester bit takes two periods. */
+static inline uint32_t encoding_bit_clock(enum swo_encoding encoding, uint32_t trace_clock)
+{
+    return encoding == SWO_MANCHESTER ? trace_clock / 2 : trace_clock;
+}
 
 enum framing {
     FRAMING_AUTO = 0,

@@ -3,5 +3,4 @@ libitmtop_a_SOURCES += \
 	probe/setup/recipe.c probe/setup/recipe.h \
 	probe/setup/setup_monitor.c probe/setup/setup_monitor.h \
 	probe/setup/target.c probe/setup/target.h \
-	probe/setup/target_attach.c \
-	probe/setup/tick_rate.c probe/setup/tick_rate.h
+	probe/setup/target_attach.c

@@ -3,7 +3,7 @@
 #define ITMTOP_PROBE_SETUP_RECIPE_H
 
 #include "probe/chips/chips.h"
-#include "probe/record/encoding.h"
+#include "probe/record/settings.h"
 
 /* Lets the DWT be read and count cycles. On a core with no ITM that is all there is. */
 void recipe_counter(struct change_list *list, bool has_itm);

@@ -1,7 +1,7 @@
 /* Reaching a core and telling which chip it is in, also anew after a lost connection. All of it only reads.
  */
 #include "probe/base/host.h"
-#include "probe/debug/core_search.h"
+#include "probe/debug/core.h"
 #include "probe/setup/target.h"
 
 #define USUAL_SWD_HZ 4000000

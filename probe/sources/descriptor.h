@@ -20,4 +20,16 @@ struct intake descriptor_read(int fd, struct feed *feed);
  */
 struct intake descriptor_drain(int fd, struct feed *feed, int gather_ms);
 
+/*
+ * While itmtop is stopped, as by Ctrl-Z, a port's or a socket's buffer fills, and whoever sends may then drop
+ * bytes with no mark. The watch notices that afterwards, and turns the backlog into a gap. Zero it when a
+ * link comes up.
+ */
+struct pause_watch {
+    uint64_t looked_ns, deaf_until_ns;
+};
+
+/* As feed_wait() for input on a terminal or a socket, but false while what comes is to be thrown away. */
+bool pause_watch_wait(struct pause_watch *watch, int fd, struct feed *feed);
+
 #endif

@@ -1,4 +1,5 @@
-#include "probe/sources/listener.h"
+/* A probe that only captures, while someone else sets up the target. It may be unplugged and come back. */
+#include "probe/sources/source.h"
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"

@@ -1,5 +1,5 @@
 /* A FIFO, or standard input when that is no regular file. */
-#include "probe/sources/pipe.h"
+#include "probe/sources/source.h"
 
 #include "probe/base/memory.h"
 #include "probe/base/path.h"

@@ -3,7 +3,7 @@
 #define ITMTOP_PROBE_SOURCES_READER_H
 
 #include "probe/base/error.h"
-#include "probe/record/reader_options.h"
+#include "probe/record/firmware_info.h"
 #include "probe/record/record.h"
 #include "probe/record/request.h"
 

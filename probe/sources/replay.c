@@ -7,7 +7,7 @@
 #include "probe/base/path.h"
 #include "probe/recording/format.h"
 #include "probe/recording/unpacker.h"
-#include "probe/sources/pipe.h"
+#include "probe/sources/source.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -3,8 +3,8 @@
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
 #include "probe/os/serial_port.h"
-#include "probe/sources/pause.h"
-#include "probe/sources/pipe.h"
+#include "probe/sources/descriptor.h"
+#include "probe/sources/source.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,6 +2,7 @@
 #ifndef ITMTOP_PROBE_SOURCES_SOURCE_H
 #define ITMTOP_PROBE_SOURCES_SOURCE_H
 
+#include "probe/drivers/adapters.h"
 #include "probe/record/feed.h"
 #include "probe/sources/reader.h"
 
@@ -35,5 +36,12 @@ extern const struct source_ops file_source, pipe_source, replay_source, serial_s
 /* Opens the first kind that claims the input. */
 struct source *source_open(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
                            struct error *error);
+
+/* Reads `fd`, which path_open() gave for the input, as it would a pipe. */
+struct source *pipe_adopt(int fd, const struct reader_options *options);
+
+/* A source that only captures, from an adapter with no memory access. It takes the adapter over. */
+struct source *listener_adopt(struct adapter *adapter, const struct adapter_search *search,
+                              const struct reader_options *options);
 
 #endif

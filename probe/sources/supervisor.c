@@ -10,7 +10,7 @@
 #include "probe/inspect/target_jobs.h"
 #include "probe/setup/setup_monitor.h"
 #include "probe/sources/leftovers.h"
-#include "probe/sources/listener.h"
+#include "probe/sources/source.h"
 #include "probe/swo/swo_link.h"
 
 #include <stdio.h>

@@ -3,7 +3,6 @@
 #include "probe/base/memory.h"
 #include "probe/os/dialer.h"
 #include "probe/sources/descriptor.h"
-#include "probe/sources/pause.h"
 #include "probe/sources/source.h"
 
 #include <poll.h>

@@ -6,7 +6,23 @@
 #define ITMTOP_PROBE_SWO_CAPTURE_H
 
 #include "probe/record/feed.h"
-#include "probe/swo/clock_stop_meter.h"
+#include "probe/setup/clock_meter.h"
+
+/* All zeros is a new one. */
+struct clock_stop_meter {
+    struct counter_reading last; /* none while its times are 0 */
+    double cycles, ns;           /* lately */
+    uint64_t before_ns;
+    unsigned long_ones; /* in a row */
+    bool is_tampered;   /* the counter has been cleared */
+};
+
+/*
+ * Reads the counter, and returns the time beyond the usual for which it stood since the last call but one; 0
+ * if it cannot tell. `steady_hz` is the clock, if that is known to run in sleep too.
+ */
+uint64_t clock_stop_meter_measure(struct clock_stop_meter *clock_stop, struct bus *bus, uint32_t steady_hz,
+                                  const struct time_source *time);
 
 /* All zeros is one that is off. */
 struct capture {

@@ -3,8 +3,19 @@
 #define ITMTOP_PROBE_SWO_COUNTER_TURNS_H
 
 #include "probe/record/feed.h"
+#include "probe/record/settings.h"
 #include "probe/setup/target.h"
-#include "probe/swo/counter_plan.h"
+
+/* Which counters fit the link, and in which turns. Each set has a bit for each enum event_counter. */
+struct counter_plan {
+    uint8_t turns[EVENT_COUNTER_COUNT];
+    uint8_t turn_count;
+    uint8_t left_out;
+};
+
+/* What the set must be allowed of the link. This and `room` are in bytes for each cycle. */
+double counters_demand(unsigned set);
+struct counter_plan counter_plan_make(double room);
 
 struct counter_turns {
     struct target *target;

@@ -3,16 +3,14 @@
 #ifndef ITMTOP_PROBE_SWO_SWO_LINK_H
 #define ITMTOP_PROBE_SWO_SWO_LINK_H
 
-#include "probe/record/reader_options.h"
+#include "probe/record/firmware_info.h"
 #include "probe/setup/target.h"
 #include "probe/swo/baud_search.h"
 #include "probe/swo/capture.h"
 #include "probe/swo/clock_choice.h"
+#include "probe/swo/comparators.h"
 #include "probe/swo/counter_turns.h"
-#include "probe/swo/flood.h"
 #include "probe/swo/sample_rate.h"
-#include "probe/swo/task_tracer.h"
-#include "probe/swo/variable_tracer.h"
 
 struct swo_link {
     struct target *target;

@@ -2,7 +2,6 @@
 
 #include "probe/base/bytes.h"
 #include "probe/base/memory.h"
-#include "probe/usb/system.h"
 
 #include <libusb.h>
 

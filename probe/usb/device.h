@@ -65,4 +65,18 @@ void usb_describe(struct libusb_device *source, struct usb_device *device);
 /* Returns 0, or the error that libusb gives on opening it. */
 int usb_check_permission(struct libusb_device *source);
 
+/* system_linux.c: what the operating system knows of a device, beyond what libusb says. */
+
+/* Fills the texts that are still empty. It needs no permission on the device. */
+void system_fill_in_texts(struct usb_device *device);
+
+enum hid_use {
+    HID_IDLE,
+    HID_UNCERTAIN, /* another user's program might have it open */
+    HID_IN_USE,
+};
+
+/* A program that goes through the kernel's HID driver claims nothing, so libusb cannot see it. */
+enum hid_use system_hid_use(const struct usb_device *device);
+
 #endif

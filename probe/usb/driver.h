@@ -31,4 +31,15 @@ struct probe_driver {
 extern const struct probe_driver stlink_driver, cmsis_dap_driver, jlink_driver, orbtrace_driver,
     blackmagic_driver;
 
+/* usb_channel.c: a channel over libusb, with bulk endpoints or HID reports. */
+
+struct libusb_context;
+
+/* Claims the route's interface. With NULL, `status` is libusb's error. */
+struct channel *usb_channel_open(struct libusb_context *context, struct libusb_device *device,
+                                 const struct usb_route *route, bool may_reset, int *status);
+
+/* From now on, closing the channel also ends its libusb context. */
+void usb_channel_adopt_context(struct channel *channel);
+
 #endif

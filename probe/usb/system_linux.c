@@ -1,4 +1,4 @@
-#include "probe/usb/system.h"
+#include "probe/usb/device.h"
 
 #include <dirent.h>
 #include <glob.h>

@@ -1,7 +1,6 @@
-#include "probe/usb/usb_channel.h"
-
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
+#include "probe/usb/driver.h"
 
 #include <libusb.h>
 #include <stdlib.h>

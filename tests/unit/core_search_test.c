@@ -1,7 +1,6 @@
 /* Finding the core among made-up access ports, and the reason that is given when there is none. */
 #include "probe/base/memory.h"
 #include "probe/debug/registers.h"
-#include "probe/debug/target_id.h"
 #include "probe/setup/target.h"
 #include "tests/support/unit.h"
 

@@ -1,10 +1,10 @@
 /* What the virtual probes cannot show of ORBTrace's frames, Black Magic builds and UART adapters. */
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
+#include "probe/drivers/adapters.h"
 #include "probe/drivers/blackmagic.h"
 #include "probe/drivers/cmsis_dap/orbflow.h"
 #include "probe/drivers/uart_pump.h"
-#include "probe/drivers/uart_receiver.h"
 #include "probe/usb/driver.h"
 #include "tests/support/unit.h"
 

@@ -1,6 +1,6 @@
 /* Event counters and watched variables: their types, their plan on the link, and their figures. */
 #include "probe/base/memory.h"
-#include "probe/swo/counter_plan.h"
+#include "probe/swo/counter_turns.h"
 #include "src/format/watch_words.h"
 #include "src/kernel/watches.h"
 #include "src/snapshot/value.h"

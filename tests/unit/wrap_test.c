@@ -1,8 +1,8 @@
 /* The two signs by which a probe's buffer is taken to have wrapped: trace is missing, and the core ran on. */
 #include "probe/base/host.h"
-#include "probe/debug/flow.h"
+#include "probe/debug/backlog.h"
 #include "probe/debug/registers.h"
-#include "probe/swo/clock_stop_meter.h"
+#include "probe/swo/capture.h"
 #include "tests/support/unit.h"
 
 #define MARGIN 1024

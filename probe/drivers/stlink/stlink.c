@@ -4,7 +4,7 @@
 #include "probe/base/bytes.h"
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/debug/flow.h"
+#include "probe/debug/backlog.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,0 +1,82 @@
+/* Keeps the DWT's comparators on the current task and the watched variables, while a debugger may take them.
+ */
+#ifndef ITMTOP_PROBE_SWO_COMPARATORS_H
+#define ITMTOP_PROBE_SWO_COMPARATORS_H
+
+#include "probe/record/feed.h"
+#include "probe/setup/target.h"
+
+/* All zeros traces nothing yet. */
+struct task_tracer {
+    uint64_t search_due, telling_due, look_due;
+    uint32_t current_task;
+
+    /* What the polled pointer has done since the trace last showed a write to it. */
+    struct unseen_changes {
+        bool has_value, may_be_lost;
+        uint32_t value;
+        unsigned count;
+        uint64_t due_ns;   /* when the trace of enough of them has surely come; else 0 */
+        uint64_t due_byte; /* where the trace then stood; else 0 */
+    } unseen;
+    uint64_t next_byte; /* with which the next report begins, unless trace is lost */
+};
+
+/* At each set-up. */
+void task_tracer_start(struct task_tracer *tracer, struct target *target, struct feed *feed);
+/* Notices a debugger taking or clearing the comparator, and finds another. */
+void task_tracer_keep(struct task_tracer *tracer, struct target *target, struct feed *feed);
+/* Frees the comparator, since other facts are about to hold. */
+void task_tracer_stop(struct task_tracer *tracer, struct target *target, struct feed *feed);
+
+/* After a loss the trace names no task until the next switch, which may be long in coming. */
+void task_tracer_tell_current(struct task_tracer *tracer, struct target *target, struct feed *feed);
+
+/* Polls the pointer when that is due. `passed` is how many bytes of trace the decoder has been given. */
+void task_tracer_look(struct task_tracer *tracer, struct target *target, uint64_t passed);
+/* Holds the decoder's report against those polls. */
+void task_tracer_review(struct task_tracer *tracer, struct target *target, const struct trace_health *health,
+                        struct feed *feed);
+
+/* All zeros traces nothing yet. */
+struct variable_tracer {
+    const struct watched *told[TRACING_COMPARATORS]; /* by comparator */
+    uint8_t reserved;                                /* a bit for the one that --tasks names */
+    uint8_t complained;                              /* a bit for each wish with a warning */
+    bool floods;                                     /* their reads did, so none is traced any more */
+    uint64_t search_due;
+};
+
+/* At each set-up, after the task pointer has had its pick. */
+void variable_tracer_start(struct variable_tracer *tracer, struct target *target, struct feed *feed);
+/* Notices a debugger taking or clearing a comparator, and finds another. */
+void variable_tracer_keep(struct variable_tracer *tracer, struct target *target, struct feed *feed);
+/* Frees the comparators, since the next build may have the variables elsewhere. */
+void variable_tracer_stop(struct variable_tracer *tracer, struct target *target, struct feed *feed);
+
+/*
+ * Finds a comparator that floods the link, and gives it up. A flood is mostly overflow packets, which do not
+ * say what was lost, so a suspect is turned off for a moment to see whether the flood ends. Starts as zeros.
+ */
+struct flood {
+    enum flood_suspect {
+        SUSPECT_NONE,
+        SUSPECT_TASKS,
+        SUSPECT_VARIABLES
+    } suspect;          /* that is off */
+    unsigned reports;   /* in a row with a flood; or, with a suspect, since it was turned off */
+    uint64_t overflows; /* in the last report before that */
+    bool tried_tasks, tried_variables; /* in this flood */
+};
+
+enum flood_status {
+    FLOOD_NONE,    /* or none that a comparator makes */
+    FLOOD_PENDING, /* so that nothing else should yield to it yet */
+    FLOOD_ACTED,   /* a comparator was turned off or on */
+};
+
+enum flood_status flood_review(struct flood *flood, const struct trace_health *health,
+                               struct task_tracer *tasks, struct variable_tracer *variables,
+                               struct target *target, struct feed *feed);
+
+#endif
