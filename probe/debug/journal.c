@@ -1,7 +1,6 @@
 #include "probe/debug/journal.h"
 
 #include "probe/base/host.h"
-#include "probe/debug/journal_file.h"
 #include "probe/debug/registers.h"
 
 #include <inttypes.h>

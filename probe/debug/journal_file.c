@@ -1,4 +1,4 @@
-#include "probe/debug/journal_file.h"
+#include "probe/debug/journal.h"
 
 #include "probe/base/memory.h"
 

@@ -6,5 +6,5 @@ libitmtop_a_SOURCES += \
 	probe/debug/core.c probe/debug/core.h \
 	probe/debug/core_search.c \
 	probe/debug/journal.c probe/debug/journal.h \
-	probe/debug/journal_file.c probe/debug/journal_file.h \
+	probe/debug/journal_file.c \
 	probe/debug/registers.h

@@ -1,4 +1,4 @@
-#include "probe/drivers/probes.h"
+#include "probe/drivers/adapters.h"
 
 #include "probe/base/memory.h"
 #include "probe/usb/device.h"

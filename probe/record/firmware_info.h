@@ -2,8 +2,8 @@
 #ifndef ITMTOP_PROBE_RECORD_FIRMWARE_INFO_H
 #define ITMTOP_PROBE_RECORD_FIRMWARE_INFO_H
 
+#include "probe/record/message.h"
 #include "probe/record/settings.h"
-#include "probe/record/watched.h"
 
 #include <stdbool.h>
 #include <stddef.h>

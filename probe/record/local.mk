@@ -5,5 +5,4 @@ libitmtop_a_SOURCES += \
 	probe/record/record.h \
 	probe/record/request.h \
 	probe/record/ring.c probe/record/ring.h \
-	probe/record/settings.c probe/record/settings.h \
-	probe/record/watched.h
+	probe/record/settings.c probe/record/settings.h

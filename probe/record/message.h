@@ -5,14 +5,52 @@
 #ifndef ITMTOP_PROBE_RECORD_MESSAGE_H
 #define ITMTOP_PROBE_RECORD_MESSAGE_H
 
+#include "probe/record/record.h"
 #include "probe/record/settings.h"
-#include "probe/record/watched.h"
 
 #define MESSAGE_TEXT_SIZE 1024 /* with the terminator; encoding cuts a longer text */
 #define WRAPPER_SIZE 8         /* what a core or stream other than 0 takes from RECORD_MAX_SIZE */
 #define IMAGE_TAIL_LIMIT (RECORD_MAX_SIZE - 16)
 #define SNAPSHOT_PIECE_LIMIT (RECORD_MAX_SIZE - 8)
 #define POLLED_LIMIT 1024
+
+#define TRACING_COMPARATORS 4 /* a packet has two bits for the number */
+#define WATCH_NAME_SIZE 128
+#define ENUMERATOR_LIMIT 128
+#define ENUMERATOR_NAME_SIZE 64
+
+/* Recordings hold these numbers. An enumeration is an integer with enumerators. */
+enum value_type {
+    VALUE_UNSIGNED = 0,
+    VALUE_SIGNED = 1,
+    VALUE_BOOL = 2,
+    VALUE_FLOAT = 3,
+    VALUE_POINTER = 4,
+    VALUE_CHAR = 5,
+    VALUE_TYPE_COUNT
+};
+
+struct watched {
+    char name[WATCH_NAME_SIZE];
+    uint32_t address; /* the decoder is not told */
+    enum value_type type;
+    uint8_t size; /* 1, 2 or 4; 0 if there is no variable */
+    uint8_t enumerator_count;
+    struct enumerator {
+        uint32_t bits; /* cut to the size */
+        char name[ENUMERATOR_NAME_SIZE];
+    } enumerators[ENUMERATOR_LIMIT];
+};
+
+/* What --watch asks for. */
+struct watch_options {
+    size_t count;
+    struct watch_option {
+        const char *name;
+        bool has_comparator;
+        uint8_t comparator;
+    } items[TRACING_COMPARATORS];
+};
 
 /* Each is named after its member of struct message. */
 enum message_type {

@@ -1,4 +1,4 @@
-#include "probe/recording/chunk_preamble.h"
+#include "probe/recording/format.h"
 
 #include "probe/base/memory.h"
 

@@ -1,5 +1,5 @@
 libitmtop_a_SOURCES += \
-	probe/recording/chunk_preamble.c probe/recording/chunk_preamble.h \
+	probe/recording/chunk_preamble.c \
 	probe/recording/codec.c probe/recording/codec.h \
 	probe/recording/format.c probe/recording/format.h \
 	probe/recording/unpacker.c probe/recording/unpacker.h \

@@ -3,7 +3,7 @@
 #include "probe/base/atomic_file.h"
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/recording/chunk_preamble.h"
+#include "probe/recording/format.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 #include "probe/setup/target.h"
 
 #include "probe/base/memory.h"
-#include "probe/debug/journal_file.h"
+#include "probe/debug/journal.h"
 #include "probe/debug/registers.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef ITMTOP_PROBE_SOURCES_LEFTOVERS_H
 #define ITMTOP_PROBE_SOURCES_LEFTOVERS_H
 
-#include "probe/debug/journal_file.h"
+#include "probe/debug/journal.h"
 #include "probe/setup/target.h"
 
 /*

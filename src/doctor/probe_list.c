@@ -2,7 +2,7 @@
 #include "src/doctor/doctor.h"
 
 #include "probe/base/text.h"
-#include "probe/drivers/probes.h"
+#include "probe/drivers/adapters.h"
 #include "src/cli/messages.h"
 #include "src/format/json_fields.h"
 #include "src/format/text_table.h"

@@ -4,7 +4,7 @@
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/base/signals.h"
-#include "probe/debug/journal_file.h"
+#include "probe/debug/journal.h"
 #include "probe/debug/registers.h"
 #include "probe/drivers/adapters.h"
 #include "probe/drivers/blackmagic.h"

@@ -2,8 +2,8 @@
 #ifndef ITMTOP_SRC_SNAPSHOT_MEASUREMENTS_H
 #define ITMTOP_SRC_SNAPSHOT_MEASUREMENTS_H
 
+#include "probe/record/message.h"
 #include "probe/record/settings.h"
-#include "probe/record/watched.h"
 #include "src/snapshot/figure.h"
 
 #include <stdbool.h>

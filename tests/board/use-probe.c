@@ -2,7 +2,7 @@
  */
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/drivers/probes.h"
+#include "probe/drivers/adapters.h"
 
 #include <inttypes.h>
 #include <stdio.h>

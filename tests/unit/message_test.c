@@ -3,7 +3,7 @@
 
 #include "probe/base/memory.h"
 #include "probe/record/feed.h"
-#include "probe/recording/chunk_preamble.h"
+#include "probe/recording/format.h"
 #include "tests/support/note.h"
 #include "tests/support/unit.h"
 

@@ -3,7 +3,7 @@
 #include "probe/base/memory.h"
 #include "probe/drivers/adapters.h"
 #include "probe/drivers/blackmagic.h"
-#include "probe/drivers/cmsis_dap/orbflow.h"
+#include "probe/drivers/cmsis_dap/cmsis_dap.h"
 #include "probe/drivers/uart_pump.h"
 #include "probe/usb/driver.h"
 #include "tests/support/unit.h"

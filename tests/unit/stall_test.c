@@ -3,8 +3,8 @@
 #include "probe/base/bytes.h"
 #include "probe/base/host.h"
 #include "probe/debug/registers.h"
-#include "probe/drivers/stlink/stlink.h"
 #include "probe/swo/capture.h"
+#include "probe/usb/driver.h"
 #include "tests/support/random.h"
 #include "tests/support/unit.h"
 
@@ -154,7 +154,7 @@ static void start(struct load load)
     world.has_wrapped = world.has_gap = false;
     world.channel = (struct channel){.ops = &channel_ops, .name = "ST-Link", .packet_size = 64};
     world.bus = (struct bus){0};
-    world.bus.adapter = stlink_open(&world.channel, &world.bus.error);
+    world.bus.adapter = stlink_driver.open(&world.channel, &world.bus.error);
     assert_non_null(world.bus.adapter);
     world.bus.adapter->swo.buffer_size = claimed_size;
     assert_int_equal(adapter_connect(world.bus.adapter, 4000000, &dpidr, &world.bus.error), ADAPTER_OK);

@@ -2,7 +2,7 @@
 #include "tests/support/unit.h"
 
 #include "probe/base/memory.h"
-#include "probe/drivers/openocd/notices.h"
+#include "probe/drivers/openocd/openocd.h"
 #include "probe/drivers/openocd/tcl.h"
 
 #include <stdio.h>

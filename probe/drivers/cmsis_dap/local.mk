@@ -1,5 +1,3 @@
 libitmtop_a_SOURCES += \
 	probe/drivers/cmsis_dap/cmsis_dap.c probe/drivers/cmsis_dap/cmsis_dap.h \
-	probe/drivers/cmsis_dap/cmsis_dap_usb.c \
-	probe/drivers/cmsis_dap/orbflow.c probe/drivers/cmsis_dap/orbflow.h \
 	probe/drivers/cmsis_dap/orbtrace.c

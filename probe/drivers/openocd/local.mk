@@ -1,4 +1,4 @@
 libitmtop_a_SOURCES += \
-	probe/drivers/openocd/notices.c probe/drivers/openocd/notices.h \
+	probe/drivers/openocd/notices.c \
 	probe/drivers/openocd/openocd.c probe/drivers/openocd/openocd.h \
 	probe/drivers/openocd/tcl.c probe/drivers/openocd/tcl.h

@@ -1,4 +1,4 @@
-#include "probe/drivers/openocd/notices.h"
+#include "probe/drivers/openocd/openocd.h"
 
 #include "probe/base/memory.h"
 #include "probe/debug/adapter.h"

@@ -2,7 +2,6 @@
 
 #include "probe/base/memory.h"
 #include "probe/debug/registers.h"
-#include "probe/drivers/openocd/notices.h"
 #include "probe/drivers/openocd/tcl.h"
 #include "probe/os/dialer.h"
 
