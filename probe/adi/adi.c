@@ -194,7 +194,7 @@ static enum adapter_status read_words(struct adi *adi, struct memory_port port, 
     /* A lone word is often polled, and then TAR can stay as it is. */
     increment = increment && count > 1;
     for (size_t done = 0; done < count;) {
-        if (done && !adi->wire->breathe(adi->probe, error))
+        if (done && !adi->wire->collect_trace(adi->probe, error))
             return ADAPTER_BROKEN;
         const uint32_t from = increment ? address + 4 * (uint32_t)done : address;
         const size_t burst = adi_burst(from, increment, count - done);
@@ -249,15 +249,8 @@ enum {
     DP_BASEPTR0 = DP_DPIDR << 4 | 2,
     DP_SELECT1_BANK = 5,
 
-    COMPONENT_DEVARCH = 0xfbc,
-    COMPONENT_DEVID = 0xfc8,
-    COMPONENT_CIDR1 = 0xff4,
     FORMAT_64_BITS = 1,
-    CLASS_ROM_TABLE = 1,
-    CLASS_CORESIGHT = 9,
-    ARCHITECTURE_ROM_TABLE = 0x0af7,
     ARCHITECTURE_MEMORY_PORT = 0x0a17,
-    ROM_ENTRIES = 32,
     COMPONENT_LIMIT = 64,
 };
 

@@ -54,7 +54,7 @@ struct adi_wire {
      */
     enum adi_ack (*run)(void *probe, const struct adi_transfer *transfers, size_t count, struct error *error);
     /* Called between the bursts of a long read, to empty the probe's trace buffer. */
-    bool (*breathe)(void *probe, struct error *error);
+    bool (*collect_trace)(void *probe, struct error *error);
 };
 
 struct adi_cached {

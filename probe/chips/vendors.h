@@ -25,18 +25,11 @@ enum core_part {
 };
 
 #define MHZ UINT32_C(1000000)
-#define AT_MHZ(n)                                                                                            \
-    {                                                                                                        \
-        .hertz = (n)*MHZ                                                                                     \
-    }
-#define CORE_OVER(n)                                                                                         \
-    {                                                                                                        \
-        .times = 1, .over = (n)                                                                              \
-    }
-#define CORE_TIMES(n)                                                                                        \
-    {                                                                                                        \
-        .times = (n), .over = 1                                                                              \
-    }
+// clang-format off
+#define AT_MHZ(n) {.hertz = (n) * MHZ}
+#define CORE_OVER(n) {.times = 1, .over = (n)}
+#define CORE_TIMES(n) {.times = (n), .over = 1}
+// clang-format on
 
 extern const struct chip chips_microchip[], chips_nordic[], chips_nxp[], chips_raspberry_pi[],
     chips_renesas[], chips_silabs[], chips_st[];

@@ -27,6 +27,8 @@ enum {
     AP_DRW = 0x0c,
     AP_BASE = 0xf8,
     AP_IDR = 0xfc,
+
+    CSW_DEVICE_ENABLED = 1 << 6,
 };
 
 /* A MEM-AP, and the attributes of accesses through it. */

@@ -4,14 +4,9 @@
 #include "probe/debug/registers.h"
 
 enum {
-    DEVARCH = 0xfbc,
-    ARCHITECTURE_ROM_TABLE = 0x0af7,
     ID_BLOCK = 0xfcc, /* DEVTYPE, then PIDR4 to 7, PIDR0 to 3 and CIDR0 to 3 */
     ID_WORDS = 13,
-    CLASS_ROM_TABLE = 1,
-    CLASS_CORESIGHT = 9,
     DEVTYPE_TRACE_PORT = 0x11,
-    ROM_ENTRIES = 32,
     ROM_TABLES = 8,
 };
 
@@ -89,7 +84,8 @@ static bool is_rom_table(struct bus *bus, uint32_t base, struct component compon
 {
     uint32_t architecture;
     return component.kind == CLASS_ROM_TABLE ||
-           (component.kind == CLASS_CORESIGHT && bus_try_words(bus, base + DEVARCH, &architecture, 1) &&
+           (component.kind == CLASS_CORESIGHT &&
+            bus_try_words(bus, base + COMPONENT_DEVARCH, &architecture, 1) &&
             (architecture & 0xffff) == ARCHITECTURE_ROM_TABLE);
 }
 

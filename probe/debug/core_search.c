@@ -3,7 +3,6 @@
 #include "probe/debug/registers.h"
 
 enum {
-    CSW_DEVICE_ENABLED = 1 << 6,
     CSW_SECURE_ALLOWED = 1 << 23,
     LAST_AP_SEARCHED = 3,
     S32K3_AP = 4, /* that chip is reported to fault when a port that it lacks is touched */

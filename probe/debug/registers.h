@@ -85,6 +85,13 @@
 #define COMPONENT_KEY 0xc5acce55U
 #define COMPONENT_LSR 0xfb4U
 #define LSR_LOCKED 3U
+#define COMPONENT_DEVARCH 0xfbcU
+#define COMPONENT_DEVID 0xfc8U
+#define COMPONENT_CIDR1 0xff4U
+#define CLASS_ROM_TABLE 1U /* in CIDR1 */
+#define CLASS_CORESIGHT 9U
+#define ARCHITECTURE_ROM_TABLE 0x0af7U /* in DEVARCH */
+#define ROM_ENTRIES 32U                /* that are read of one table */
 
 /* The TARGETID of the debug ports that need special care. */
 #define TARGET_ID_RP2040 UINT32_C(0x01002927)

@@ -18,6 +18,7 @@
 
 enum {
     HOST_SIZE = 256,
+    WAIT_INTERVAL_MS = 100,
     KEEPALIVE_SECONDS = 3,
     KEEPALIVE_TRIES = 3,
 };
@@ -157,6 +158,14 @@ enum dial_result dialer_advance(struct dialer *dialer, int *fd, struct error *er
     error_set(error, "cannot connect to %s: %s. %s", dialer->address, errno_text(outcome).text,
               outcome == ECONNREFUSED ? dialer->cure : "Check the host's name, the network and any firewall");
     return DIAL_FAILED;
+}
+
+bool dialer_connect(struct dialer *dialer, int *fd, struct error *error)
+{
+    enum dial_result result;
+    while ((result = dialer_advance(dialer, fd, error)) == DIAL_PENDING)
+        poll(&(struct pollfd){.fd = dialer->fd, .events = POLLOUT}, 1, WAIT_INTERVAL_MS);
+    return result == DIAL_CONNECTED;
 }
 
 int dialer_fd(const struct dialer *dialer)

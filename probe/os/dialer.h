@@ -1,4 +1,4 @@
-/* Makes TCP connections to one server, without ever blocking on one. */
+/* Makes TCP connections to one server. */
 #ifndef ITMTOP_PROBE_OS_DIALER_H
 #define ITMTOP_PROBE_OS_DIALER_H
 
@@ -20,6 +20,8 @@ void dialer_set_cure(struct dialer *dialer, const char *cure);
 
 /* Once connected, `*fd` is a non-blocking socket for the caller to close. */
 enum dial_result dialer_advance(struct dialer *dialer, int *fd, struct error *error);
+/* The same, but it waits until the attempt has succeeded or failed. */
+bool dialer_connect(struct dialer *dialer, int *fd, struct error *error);
 int dialer_fd(const struct dialer *dialer);
 
 #endif

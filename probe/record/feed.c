@@ -21,11 +21,6 @@
 #define HELD_LIMIT 65536
 #define REQUEST_QUEUE_SIZE 128
 
-struct held_record {
-    uint32_t type, size;
-    uint8_t *payload;
-};
-
 struct feed {
     struct ring *ring;
     size_t room_to_resume; /* well above ROOM_TO_READ, so that overload makes few long gaps, not many short */
@@ -38,7 +33,7 @@ struct feed {
     atomic_bool abandoned;
     struct wakeup stop_wakeup; /* never cleared */
 
-    struct held_record *held;
+    struct record *held; /* their payloads are copies, to be freed */
     size_t held_count;
     size_t held_capacity;
     size_t held_released; /* how many of them have since gone into the ring */
@@ -62,13 +57,13 @@ static uint64_t elapsed_ns(const struct feed *feed)
     return host_now_ns() - feed->began_ns;
 }
 
-static bool try_put(struct ring *ring, uint32_t type, const void *payload, size_t size)
+static bool try_put(struct ring *ring, const struct record *record)
 {
-    uint8_t *place = ring_reserve(ring, size);
+    uint8_t *place = ring_reserve(ring, record->size);
     if (!place)
         return false;
-    memcpy(place, payload, size);
-    ring_commit(ring, type, size);
+    memcpy(place, record->payload, record->size);
+    ring_commit(ring, record->type, record->size);
     return true;
 }
 
@@ -76,10 +71,10 @@ static bool try_put(struct ring *ring, uint32_t type, const void *payload, size_
 static bool release_held(struct feed *feed)
 {
     for (; feed->held_released < feed->held_count; feed->held_released++) {
-        const struct held_record *held = &feed->held[feed->held_released];
-        if (!try_put(feed->ring, held->type, held->payload, held->size))
+        const struct record *held = &feed->held[feed->held_released];
+        if (!try_put(feed->ring, held))
             return false;
-        free(held->payload);
+        free((void *)held->payload);
     }
     feed->held_count = feed->held_released = 0;
     return true;
@@ -100,11 +95,11 @@ static void put_or_hold(struct feed *feed, struct record record)
 {
     while (feed->held_count >= HELD_LIMIT && !release_held(feed) && !atomic_load(&feed->stopped))
         ring_wait_for_room(feed->ring);
-    if (release_held(feed) && try_put(feed->ring, record.type, record.payload, record.size))
+    if (release_held(feed) && try_put(feed->ring, &record))
         return;
     feed->held = must_reserve(feed->held, &feed->held_capacity, feed->held_count + 1, sizeof *feed->held);
     feed->held[feed->held_count++] =
-        (struct held_record){record.type, record.size, must_copy(record.payload, record.size, 1)};
+        (struct record){record.type, record.size, must_copy(record.payload, record.size, 1)};
 }
 
 static void put_message(struct feed *feed, const struct message *message)
@@ -305,7 +300,8 @@ static void flush_when_due(struct feed *feed)
     ring_flush(feed->ring);
 }
 
-int feed_patience_ms(const struct feed *feed)
+/* The longest that a source may now sleep: until host time is due to be stamped, or the duration ends. */
+static int feed_patience_ms(const struct feed *feed)
 {
     const uint64_t now = elapsed_ns(feed);
     uint64_t until = feed->timing == TIMING_NONE ? now + STAMP_INTERVAL_NS : feed->next_stamp_ns;
@@ -354,7 +350,7 @@ struct feed *feed_create(struct ring *ring, enum source_timing timing, uint64_t 
 void feed_destroy(struct feed *feed)
 {
     for (size_t i = feed->held_released; i < feed->held_count; i++)
-        free(feed->held[i].payload);
+        free((void *)feed->held[i].payload);
     free(feed->held);
     wakeup_close(&feed->stop_wakeup);
     free(feed);

@@ -53,9 +53,7 @@ void feed_begin_replay(struct feed *feed);
 void feed_link_down(struct feed *feed, const char *why);
 void feed_link_up(struct feed *feed);
 
-/* The longest that a source may now sleep: until host time is due to be stamped, or the duration ends. */
-int feed_patience_ms(const struct feed *feed);
-/* Sleeps that long at most, and not past a stop. Returns poll()'s events for `fd`, which may be negative. */
+/* These end at a stop, and in time for the next stamp. feed_wait() returns poll()'s events for `fd`. */
 int feed_wait(struct feed *feed, int fd, short events);
 void feed_nap(struct feed *feed, int most_ms);
 

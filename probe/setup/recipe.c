@@ -102,13 +102,7 @@ bool comparator_traces_writes(enum architecture architecture, uint32_t function)
 }
 
 void recipe_comparator(struct change_list *list, enum architecture architecture, unsigned number,
-                       uint32_t address)
-{
-    recipe_sized_comparator(list, architecture, number, address, sizeof(uint32_t));
-}
-
-void recipe_sized_comparator(struct change_list *list, enum architecture architecture, unsigned number,
-                             uint32_t address, uint32_t size)
+                       uint32_t address, uint32_t size)
 {
     const uint32_t code = comparator_size_code(size), for_word = comparator_function(architecture);
     add(list, "DWT_COMP", CHANGE_FIELD, DWT_COMP(number), UINT32_MAX, address);

@@ -17,12 +17,9 @@ void recipe_pin(struct change_list *list, const struct chip *chip, uint32_t tpiu
 /* Of the stimulus ports in `port_mask`, those in `ports` are turned on and the rest off. */
 void recipe_itm(struct change_list *list, uint32_t port_mask, uint32_t ports);
 void recipe_ports(struct change_list *list, uint32_t port_mask, uint32_t ports);
-/* A packet with the value at each write to the word at `address`. */
+/* A packet with the value at each write to `size` bytes at `address`: 1, 2 or 4. */
 void recipe_comparator(struct change_list *list, enum architecture architecture, unsigned number,
-                       uint32_t address);
-/* The same for 1, 2 or 4 bytes. */
-void recipe_sized_comparator(struct change_list *list, enum architecture architecture, unsigned number,
-                             uint32_t address, uint32_t size);
+                       uint32_t address, uint32_t size);
 void recipe_exceptions(struct change_list *list);
 /* Beside exception trace. `set` has a bit for each enum event_counter that is to be on. */
 void recipe_event_counters(struct change_list *list, uint32_t set);
@@ -33,7 +30,7 @@ void recipe_off(struct change_list *list);
 /* Frees a comparator that is as recipe_comparator() left it. */
 void recipe_comparator_off(struct change_list *list, enum architecture architecture, unsigned number);
 
-/* The bits of DWT_FUNCTION that say what a comparator does, and their value after recipe_comparator(). */
+/* The bits of DWT_FUNCTION that say what a comparator does, and their value for tracing a word. */
 uint32_t comparator_function_mask(enum architecture architecture);
 uint32_t comparator_function(enum architecture architecture);
 /* Whether that value of DWT_FUNCTION, whoever wrote it, sends the value of each write. */

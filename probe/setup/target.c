@@ -351,7 +351,7 @@ static int claim_spare(struct target *target, struct traced variable, unsigned a
         struct change_list list = {0};
         if (!(allowed >> number & 1) || !is_spare(target, number, count))
             continue;
-        recipe_sized_comparator(&list, target->core.architecture, number, variable.address, variable.size);
+        recipe_comparator(&list, target->core.architecture, number, variable.address, variable.size);
         if (apply(target, &list))
             return (int)number;
         bus_clear_fault(&target->bus);

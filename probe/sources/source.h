@@ -24,7 +24,7 @@ struct source_ops {
     /* On the caller's thread. `options` lasts until close(), and `label` starts as the input's text. */
     struct source *(*open)(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
                            struct error *error);
-    /* On the reader thread. Writes what has happened to the feed, and sleeps feed_patience_ms() at most. */
+    /* On the reader thread. Writes what has happened to the feed, and sleeps only through the feed. */
     enum source_step (*step)(struct source *source, struct feed *feed, struct error *error);
     /* Undoes what open() did. It has returned by the time that the consumer sees RECORD_END. */
     void (*close)(struct source *source);

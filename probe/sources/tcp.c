@@ -12,11 +12,7 @@
 
 #define PREFIX "tcp:"
 #define RETRY_INTERVAL_NS (250 * NS_PER_MS)
-
-enum {
-    GATHER_MS = 20,
-    DIAL_INTERVAL_MS = 100,
-};
+#define GATHER_MS 20
 
 struct tcp {
     struct source source;
@@ -31,14 +27,6 @@ struct tcp {
 static bool tcp_claims(const char *input)
 {
     return strncmp(input, PREFIX, strlen(PREFIX)) == 0;
-}
-
-static bool connect_now(struct tcp *tcp, struct error *error)
-{
-    enum dial_result result;
-    while ((result = dialer_advance(tcp->dialer, &tcp->fd, error)) == DIAL_PENDING)
-        poll(&(struct pollfd){.fd = dialer_fd(tcp->dialer), .events = POLLOUT}, 1, DIAL_INTERVAL_MS);
-    return result == DIAL_CONNECTED;
 }
 
 static void tcp_close(struct source *source)
@@ -60,7 +48,7 @@ static struct source *tcp_open(const struct reader_options *options, char label[
         return NULL;
     struct tcp *tcp = must_calloc(1, sizeof *tcp);
     *tcp = (struct tcp){.source = {&tcp_source, TIMING_LIVE}, .address = address, .dialer = dialer, .fd = -1};
-    if (options->patient || connect_now(tcp, error))
+    if (options->patient || dialer_connect(dialer, &tcp->fd, error))
         return &tcp->source;
     tcp_close(&tcp->source);
     return NULL;

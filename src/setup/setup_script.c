@@ -221,7 +221,7 @@ static void emit_task_comparator(struct script *script, uint32_t pointer)
         begin_series(script, series);
         begin_if(script, (struct blanks){"", DWT_FUNCTION(TASK_COMPARATOR), series->spare_mask, series->spare,
                                          false});
-        recipe_comparator(&list, series->architecture, TASK_COMPARATOR, pointer);
+        recipe_comparator(&list, series->architecture, TASK_COMPARATOR, pointer, sizeof(uint32_t));
         emit_changes(script, &list);
         end_if(script, NULL);
         end_if(script, NULL);

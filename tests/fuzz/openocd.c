@@ -46,7 +46,7 @@ static struct {
 __typeof__(dialer_create) STAND_IN(dialer_create);
 __typeof__(dialer_destroy) STAND_IN(dialer_destroy);
 __typeof__(dialer_set_cure) STAND_IN(dialer_set_cure);
-__typeof__(dialer_advance) STAND_IN(dialer_advance);
+__typeof__(dialer_connect) STAND_IN(dialer_connect);
 __typeof__(send) STAND_IN(send);
 __typeof__(recv) STAND_IN(recv);
 __typeof__(poll) STAND_IN(poll);
@@ -70,7 +70,7 @@ void STAND_IN(dialer_set_cure)(struct dialer *dialer, const char *cure)
 }
 
 /* The descriptor is only there to be closed. */
-enum dial_result STAND_IN(dialer_advance)(struct dialer *dialer, int *fd, struct error *error)
+bool STAND_IN(dialer_connect)(struct dialer *dialer, int *fd, struct error *error)
 {
     int ends[2];
     (void)dialer;
@@ -80,7 +80,7 @@ enum dial_result STAND_IN(dialer_advance)(struct dialer *dialer, int *fd, struct
     *fd = ends[0];
     peer.asked = peer.answered = 0;
     peer.outbox.size = peer.delivered = 0;
-    return DIAL_CONNECTED;
+    return true;
 }
 
 /* Whatever the server has called its objects, a script is one message whose braces match. */

@@ -401,8 +401,9 @@ static size_t dap_swo_longest_read(const struct cmsis_dap *dap)
 }
 
 /* Moves trace from the probe to the backlog. */
-static bool dap_swo_collect(struct cmsis_dap *dap, struct error *error)
+static bool dap_swo_collect(void *probe, struct error *error)
 {
+    struct cmsis_dap *dap = probe;
     return !dap->capturing || (dap->streams ? collect_streamed : collect_polled)(dap, error);
 }
 
@@ -527,12 +528,8 @@ static enum adi_ack run_transfers(void *probe, const struct adi_transfer *transf
     return ack;
 }
 
-static bool breathe(void *probe, struct error *error)
-{
-    return dap_swo_collect(probe, error);
-}
-
-static const struct adi_wire dap_wire = {.sequence = send_sequence, .run = run_transfers, .breathe = breathe};
+static const struct adi_wire dap_wire = {
+    .sequence = send_sequence, .run = run_transfers, .collect_trace = dap_swo_collect};
 
 static enum adapter_status measure_voltage(struct adapter *adapter, double *volts, struct error *error)
 {

@@ -124,8 +124,9 @@ static enum adapter_status jlink_swo_start(struct adapter *adapter, uint32_t bau
 }
 
 /* Moves trace from the probe to the backlog. */
-static bool jlink_swo_collect(struct jlink *jlink, struct error *error)
+static bool jlink_swo_collect(void *probe, struct error *error)
 {
+    struct jlink *jlink = probe;
     const uint32_t baud = jlink->baud;
     /* Always the whole buffer: many short reads are reported to crash the probe's firmware. */
     uint32_t size = jlink->adapter.swo.buffer_size;
@@ -185,13 +186,8 @@ static enum adi_ack run_transfers(void *probe, const struct adi_transfer *transf
     return raw_swd_run(&jlink_of(probe)->swd, transfers, count, error);
 }
 
-static bool breathe(void *probe, struct error *error)
-{
-    return jlink_swo_collect(probe, error);
-}
-
 static const struct adi_wire jlink_wire = {
-    .sequence = send_sequence, .run = run_transfers, .breathe = breathe};
+    .sequence = send_sequence, .run = run_transfers, .collect_trace = jlink_swo_collect};
 
 static enum adapter_status measure_voltage(struct adapter *adapter, double *volts, struct error *error)
 {

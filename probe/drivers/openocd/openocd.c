@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,7 +72,6 @@ static struct server *server_of(struct adapter *adapter)
     "} else {lappend news " NOTICE_LAPSE "}"
 
 enum {
-    DIAL_INTERVAL_MS = 100,
     REPLY_PATIENCE_MS = 3000,
     PARTING_PATIENCE_MS = 100,
 };
@@ -134,7 +132,6 @@ enum {
     DP_TARGETID = 0x24, /* with its bank */
     APS_SEARCHED = 8,
     USUAL_AHB_IDR = 0x24770011,
-    CSW_DEVICE_ENABLED = 1 << 6,
 
     /* OpenOCD fetches no trace while a command runs, so each is kept short. */
     WORDS_AT_ONCE = 256,
@@ -525,7 +522,6 @@ enum {
     FULL_SPEED_PACKET = 64,
     BITS_PER_BYTE = 10,
 
-    TPIU_DEVID_OFFSET = 0xfc8,
     DEVID_CAN_NRZ = 1 << 11,
     PART_M7 = 0xc27,
 };
@@ -634,7 +630,7 @@ static enum adapter_status check_unit(struct server *server, const struct trace_
         return ADAPTER_FAULT;
     const enum adapter_status outcome =
         server_read(&server->adapter, (struct memory_port){.ap = (uint8_t)unit->ap},
-                    unit->base + TPIU_DEVID_OFFSET, &devid, 1, error);
+                    unit->base + COMPONENT_DEVID, &devid, 1, error);
     return outcome == ADAPTER_OK && !(devid & DEVID_CAN_NRZ) ? ADAPTER_FAULT : outcome;
 }
 
@@ -860,8 +856,7 @@ static int dial(const char *address, struct error *error)
     dialer_set_cure(dialer,
                     "Start OpenOCD, as in `openocd -f interface/stlink.cfg -f target/stm32f4x.cfg`, and "
                     "leave its tcl_port on. If that is not 6666, give -i openocd:HOST:PORT");
-    while (dialer_advance(dialer, &fd, error) == DIAL_PENDING)
-        poll(&(struct pollfd){.fd = dialer_fd(dialer), .events = POLLOUT}, 1, DIAL_INTERVAL_MS);
+    dialer_connect(dialer, &fd, error);
     dialer_destroy(dialer);
     if (fd >= 0)
         setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
