@@ -131,14 +131,13 @@ static void adi_forget(struct adi *adi)
     adi->select.known = adi->csw.known = adi->tar.known = false;
 }
 
-/* Leaves the debug port fit for the next access. `lost_write` says that a fault was no bus's, but the wire's.
- */
+/* Clears the sticky errors. `lost_write` says that the fault was WDATAERR: the wire damaged a write. */
 static enum adi_ack recover(struct adi *adi, enum adi_ack ack, bool *lost_write, struct error *error)
 {
     uint32_t status = 0;
     const struct adi_transfer steps[] = {{.request = DP_CTRL_STAT | ADI_READ, .into = &status, .count = 1},
                                          {.request = DP_ABORT, .value = adi_abort_after(ack)}};
-    /* Only then is bank 0 sure to be selected, and the port sure to answer. */
+    /* CTRL/STAT is read only once connected, when bank 0 is sure to be selected. */
     const bool asks = ack == ADI_FAULT && adi->is_connected;
     const enum adi_ack cleared = adi->wire->run(adi->probe, steps + !asks, 1 + asks, error);
     *lost_write = status & WDATAERR && !(status & STICKYERR);
@@ -311,8 +310,7 @@ static enum adapter_status wake(struct adi *adi, const uint8_t *sequence, size_t
     return outcome;
 }
 
-/* Nothing answers a write to TARGETSEL, so it goes out as plain bits: the request, 5 ones, data and parity.
- */
+/* TARGETSEL is never acknowledged, so it goes out as plain bits: request, 5 ones, data and parity. */
 static enum adapter_status select_target(struct adi *adi, uint32_t target, uint32_t *dpidr,
                                          struct error *error)
 {
@@ -358,7 +356,7 @@ static enum adapter_status run_first(struct adi *adi, const struct adi_queue *qu
     return outcome == ADAPTER_FAULT ? adi_run(adi, queue, error) : outcome;
 }
 
-/* It has each bit on which an RP2040's ports agree, and yet is no DPIDR of Arm's. */
+/* Whether a DPIDR is what an RP2040's ports give when all answer at once: no DPIDR of Arm's. */
 static bool is_rp2040_mix(uint32_t dpidr)
 {
     const uint32_t changed = dpidr ^ RP2040_CORE_DPIDR, disputed = RP2040_CORE_DPIDR ^ RP2040_RESCUE_DPIDR;
@@ -446,8 +444,8 @@ static unsigned architecture_of(struct walk *walk, uint32_t base)
 }
 
 /*
- * Those beyond 4 GiB are left out. No power domain is asked to wake, since that would change the target: a
- * component that is off faults, and is passed over.
+ * Lists a ROM table's components below 4 GiB. No power domain is asked to wake, since that would change the
+ * target: a component that is off faults, and is passed over.
  */
 static size_t list_entries(struct walk *walk, uint32_t table, uint32_t *components, size_t room)
 {
@@ -504,7 +502,7 @@ static enum adapter_status find_addressed_ports(struct adi *adi, struct error *e
     return outcome == ADAPTER_OK && top & 1 ? list_ports(adi, top & COMPONENT_MASK, error) : outcome;
 }
 
-/* Its table leaves out a core that runs RISC-V, which must not give the other that number. */
+/* The RP2350's ROM table leaves out a core that runs RISC-V, which must not renumber the other core. */
 static void place_rp2350_ports(struct adi *adi)
 {
     adi->ports[0] = 0x2000;

@@ -70,7 +70,7 @@ struct adi {
     uint8_t ap;
 
     bool is_connected, is_v6;
-    uint32_t ports[ADI_PORT_LIMIT]; /* there, the addresses of the memory access ports */
+    uint32_t ports[ADI_PORT_LIMIT]; /* under ADIv6, the addresses of the memory access ports */
     size_t port_count;
 };
 
@@ -90,7 +90,7 @@ enum adapter_status adi_write(struct adapter *adapter, struct memory_port port, 
 
 /* The rest also serves probes that drive the access port themselves. */
 
-/* Whether its access ports have addresses, not numbers. */
+/* Whether the debug port is ADIv6, whose access ports have addresses in place of numbers. */
 bool adi_is_v6(uint32_t dpidr);
 /* CSW without its size and increment fields. */
 uint32_t adi_csw_for(struct memory_port port);
@@ -98,7 +98,7 @@ uint32_t adi_csw_for(struct memory_port port);
 size_t adi_burst(uint32_t address, bool increment, size_t count);
 /* What to write to ABORT after a WAIT or a FAULT. */
 uint8_t adi_abort_after(enum adi_ack ack);
-/* Each fills the error and returns the outcome that goes with it. */
+/* Each fills the error, and returns the status that goes with it. */
 enum adapter_status adi_explain(enum adi_ack ack, struct error *error);
 enum adapter_status adi_explain_no_power(struct error *error);
 

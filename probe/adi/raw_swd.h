@@ -21,8 +21,8 @@ struct raw_swd {
     size_t most_bytes; /* in each array of one call: within the two limits above */
 
     bool detects_overruns; /* ORUNDETECT is known to be set */
-    uint32_t control;      /* CTRL/STAT as it was asked for, so without that bit */
-    uint8_t bank;          /* of the debug port's registers */
+    uint32_t control;      /* CTRL/STAT as the caller wrote it, without ORUNDETECT */
+    uint8_t bank;          /* DPBANKSEL, as last written */
 };
 
 bool raw_swd_sequence(struct raw_swd *swd, const uint8_t *bytes, size_t size, struct error *error);

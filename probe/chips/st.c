@@ -27,8 +27,7 @@ static bool stm32f1_pin_is_free(struct bus *bus, uint32_t crl)
     return !(modes & F1_PB3_IN_USE) && !interrupts && !clocks_spi1 && !feeds_tim2;
 }
 
-/* SWO is PB3's alternate function 0, as after reset. A port whose clock is off reads as zero, and is still
- * so. */
+/* SWO is PB3's alternate function 0, as after reset. An unclocked GPIO port reads as 0, and is as reset. */
 static bool stm32_pin_is_free(struct bus *bus, uint32_t gpiob)
 {
     uint32_t mode, function;
@@ -72,8 +71,7 @@ static const struct change stm32_f1[] = {{"GPIOB_CRL", CHANGE_IF, F1_GPIOB_CRL, 
                                          {0}};
 static const struct change stm32_l5[] = {{"DBGMCU_CR", CHANGE_BITS, 0xe0044004, 0xf0, 0x30, 0}, {0}};
 static const struct change stm32_h5[] = {{"DBGMCU_CR", CHANGE_BITS, 0x44024004, 0xf0, 0x30, 0}, {0}};
-/* The funnel has a port for each core. Only one may be open, since the pin has no frames to part their trace.
- */
+/* The funnel has a port for each core. Only one may be open, since SWO has no frames to tell them apart. */
 #define STM32_H7_STEPS(port)                                                                                 \
     {"DBGMCU_CR", CHANGE_BITS, 0xe00e1004, 0x700000, 0x700000, CHANGE_ON_SYSTEM_PORT},                       \
         {"SWTF_LAR", CHANGE_UNLOCK, 0xe00e4000, 0, 0, CHANGE_ON_SYSTEM_PORT | CHANGE_OPTIONAL},              \

@@ -1,4 +1,4 @@
-/* Trace that has left the probe and that capture's read() has not yet handed over. */
+/* Trace bytes that have left the probe, and that capture_ops.read() has not yet returned. */
 #ifndef ITMTOP_PROBE_DEBUG_BACKLOG_H
 #define ITMTOP_PROBE_DEBUG_BACKLOG_H
 
@@ -11,7 +11,7 @@
 struct backlog {
     size_t size;
     size_t doubtful; /* a gap may lie anywhere in this many bytes, those yet to come included */
-    bool untold;     /* there is a loss that no backlog_take() has reported */
+    bool untold;     /* there is a loss that backlog_take() has not yet reported */
     uint8_t bytes[BACKLOG_CAPACITY];
 };
 
@@ -22,15 +22,15 @@ void backlog_add(struct backlog *backlog, const uint8_t *bytes, size_t size);
 void backlog_note_loss(struct backlog *backlog, size_t upcoming);
 size_t backlog_take(struct backlog *backlog, uint8_t *bytes, size_t capacity, bool *overrun);
 
-/* All zeros is a new one, which expects nothing. */
+/* The recent rate of a stream of bytes, as decaying sums. It starts as zeros, and then expects nothing. */
 struct flow {
     double bytes, ns;
     bool was_short;
 };
 
 /*
- * Takes in the next stretch. If it brought at least `margin` bytes fewer than expected, returns the time that
- * those would have taken; else 0.
+ * Adds `bytes` that came in `ns`. If they are at least `margin` fewer than the rate predicts, returns the
+ * time in ns that the missing bytes would have taken; else 0.
  */
 static inline uint64_t flow_missing_ns(struct flow *flow, uint64_t ns, uint64_t bytes, uint32_t margin)
 {

@@ -9,7 +9,7 @@
 
 struct bus {
     struct adapter *adapter;
-    struct memory_port port;        /* the core's */
+    struct memory_port port;        /* the core's access port */
     uint32_t status_seen;           /* see bus_read_status() */
     uint64_t polls, sleeping_polls; /* the readings of DHCSR so far, and those that found the core asleep */
     enum adapter_status outcome;
@@ -21,11 +21,11 @@ static inline bool bus_fine(const struct bus *bus)
     return bus->outcome == ADAPTER_OK;
 }
 
-/* Keeps the outcome of a call to the adapter that was given `&bus->error`. Returns bus_fine(). */
+/* Keeps the status of a call to the adapter that was given `&bus->error`. Returns bus_fine(). */
 bool bus_record(struct bus *bus, enum adapter_status outcome);
-/* Records a failure that is no access's, as a fault. Returns false. */
+/* Fails the bus with ADAPTER_FAULT for a cause other than an access. Returns false. */
 bool bus_fail(struct bus *bus, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Forgets a fault, but no worse failure. Returns whether there had been none of either. */
+/* Clears ADAPTER_FAULT, but no worse status. Returns whether the bus was fine before. */
 bool bus_clear_fault(struct bus *bus);
 
 uint32_t bus_read_on(struct bus *bus, struct memory_port port, uint32_t address);

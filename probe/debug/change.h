@@ -8,7 +8,7 @@
 enum change_kind {
     CHANGE_BITS,     /* each bit of the mask stands alone */
     CHANGE_FIELD,    /* the mask is one number, and is put back whole or not at all */
-    CHANGE_FOR_GOOD, /* never put back, since firmware may come to rely on it */
+    CHANGE_FOR_GOOD, /* never undone, since firmware may come to rely on it */
     CHANGE_UNLOCK,   /* the address is a CoreSight component's */
     CHANGE_AWAIT,    /* no write: wait a while for the bits to take the value */
     CHANGE_IF, /* no write: the changes after it with CHANGE_THEN are made only if the bits have the value */
@@ -19,9 +19,9 @@ enum change_kind {
 enum change_flag {
     CHANGE_OPTIONAL = 1,       /* some chips of the family lack it */
     CHANGE_ON_SYSTEM_PORT = 2, /* through the chip's system access port, not the core's */
-    CHANGE_THEN = 4,           /* see CHANGE_IF; one of those that has it narrows the one before */
+    CHANGE_THEN = 4,           /* see CHANGE_IF; a CHANGE_IF with this flag narrows the one before */
     CHANGE_BYTE = 8,           /* only the byte with the mask is written, as the others are other pins' */
-    CHANGE_PASSING = 16,       /* a later change ends this state, and the undoing goes through it again */
+    CHANGE_PASSING = 16,       /* a state that a later change ends, and that undoing passes through again */
 };
 
 struct change {

@@ -47,7 +47,7 @@ static struct component read_component(struct bus *bus, uint32_t base)
     return (struct component){id[10] >> 4 & 0xf, (uint8_t)id[0], id[7] & 8 ? (uint16_t)designer : 0};
 }
 
-/* In the oldest format both of its low bits are 0. */
+/* From a MEM-AP's BASE register. In the legacy format both low bits are 0. */
 static uint32_t rom_table_in(uint32_t base)
 {
     return base == UINT32_MAX || (base & 3) == 2 ? 0 : base & ~0xfffU;
@@ -66,8 +66,7 @@ bool core_identify(struct bus *bus, uint32_t cpuid, struct core *core)
             core->architecture = ARMV7M_EARLY;
         core->rom_table = rom_table_in(base);
         core->designer = core->rom_table ? read_component(bus, core->rom_table).designer : 0;
-        /* A maker who has left Arm's table as it is, or whose own is unreadable, may have signed the debug
-         * port. */
+        /* If the ROM table is Arm's own or unreadable, TARGETID may still name the chip's maker. */
         const uint16_t signer = (uint16_t)((target_id & 0xf00) | (target_id >> 1 & 0x7f));
         if (target_id & 1 &&
             (!core->designer || core->designer == DESIGNER_ARM || core->designer == signer)) {

@@ -1,4 +1,4 @@
-/* What a core is, and where its trace units are. All of it only reads. */
+/* What a core is, where its trace units are, and how it is found. All of it only reads the target. */
 #ifndef ITMTOP_PROBE_DEBUG_CORE_H
 #define ITMTOP_PROBE_DEBUG_CORE_H
 
@@ -24,7 +24,7 @@ struct core {
     uint8_t number;       /* among the chip's Cortex-M cores, from 0 */
 };
 
-/* Of the core behind the bus's port, which is made to see its data cache. False for an unknown CPUID. */
+/* Identifies the core behind the bus's port, and makes reads see its cache. False if CPUID is unknown. */
 bool core_identify(struct bus *bus, uint32_t cpuid, struct core *core);
 
 static inline bool is_armv7m(enum architecture architecture)
@@ -37,7 +37,7 @@ static inline bool core_has_itm(const struct core *core)
     return is_armv7m(core->architecture) || core->architecture == ARMV8M_MAINLINE;
 }
 
-/* This reads the TPIU's identity, so its clock must run. */
+/* Returns the TPIU's base address. It reads the TPIU's id registers, so the trace clock must run. */
 uint32_t core_find_tpiu(struct bus *bus, const struct core *core);
 
 /* core_search.c: finding a core among the access ports, or else the reason why there is none. */
@@ -46,14 +46,15 @@ uint32_t core_find_tpiu(struct bus *bus, const struct core *core);
 
 /*
  * Each sets the bus's port to the core's, or fails the bus. The error's kind is ERROR_BUSY if the core may
- * only be asleep. With `waits` that is the outcome too if one that would be passed over may be.
+ * only be asleep. With `waits`, an earlier core that may be asleep gives that error too, and is not passed
+ * over.
  */
 
-/* The one that the adapter's path leads to, or the one on port `ap`, or else the first that answers. */
+/* The core that the adapter's path leads to, or the one on port `ap`, or else the first that answers. */
 bool core_find(struct bus *bus, int ap, bool waits, struct core *core);
-/* Goes on from that first one to the one that the path wishes for. They count in the order of their ports. */
+/* Goes on from that first core to `path.wanted`. Cores count in the order of their access ports. */
 bool core_find_later(struct bus *bus, bool waits, struct core *core);
-/* The same where its port is known, so that it does not matter whether the others answer. */
+/* The same where the core's access port is known, so that the others need not answer. */
 bool core_find_on(struct bus *bus, int ap, struct core *core);
 
 #endif

@@ -13,7 +13,7 @@ enum {
     AP_TYPE_AHB5_FULL_HPROT = 8,
 };
 
-/* What a port leads to. A later one explains a failed search better than an earlier. */
+/* What an access port leads to. A higher value explains a failed search better. */
 enum finding {
     FOUND_NO_PORT,
     FOUND_DISABLED,
@@ -143,7 +143,7 @@ static bool fail_for_no_such_core(struct bus *bus)
                     is_part(bus, TARGET_ID_RP2350) ? ", and not if it runs RISC-V" : "");
 }
 
-/* The one port to try, if there is reason to try no other. */
+/* The only access port to try, or CORE_ANY_AP for a search. */
 static int only_port(const struct bus *bus, int ap)
 {
     if (ap != CORE_ANY_AP)

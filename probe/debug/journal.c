@@ -33,7 +33,7 @@ static uint32_t still_ours(const struct journal_entry *entry, uint32_t current)
     return entry->change.kind == CHANGE_BITS || same == entry->change.mask ? same : 0;
 }
 
-/* What a passing change finds may be the work of the change that ended it last time. */
+/* The value that a CHANGE_PASSING finds may be from our own change that ended it last time. */
 static uint32_t ours_after_passing(struct journal *journal, const struct change *change, uint32_t current)
 {
     const struct journal_entry *ending =
@@ -45,7 +45,7 @@ static void remember(struct journal *journal, struct bus *bus, const struct chan
 {
     struct journal_entry *entry = find_entry(journal, change);
     if (entry) {
-        /* What someone else wrote since is what they will want back. */
+        /* Bits that someone else wrote since are the ones to restore. */
         const uint32_t ours = change->flags & CHANGE_PASSING ? ours_after_passing(journal, change, current)
                                                              : still_ours(entry, current);
         *entry = (struct journal_entry){*change, (entry->before & ours) | (current & ~ours), current, false};
@@ -58,8 +58,7 @@ static void remember(struct journal *journal, struct bus *bus, const struct chan
     journal_file_save(journal, entry);
 }
 
-/* Most locks apply to the firmware alone, and read as absent from the debug port. Those are not shut again.
- */
+/* Most CoreSight locks bind only the firmware, and LSR shows none to a debugger. Those are not relocked. */
 static void unlock(struct journal *journal, struct bus *bus, const struct change *change)
 {
     const struct memory_port port = port_of(journal, bus, change);
@@ -117,8 +116,7 @@ static void modify(struct journal *journal, struct bus *bus, const struct change
     bus_fail(bus,
              "%s at 0x%08" PRIx32 " does not keep what is written: 0x%" PRIx32 " reads back as 0x%" PRIx32
              ". The unit is locked, has no clock, or is missing from this chip. Name the chip with --chip, "
-             "or set up "
-             "trace in the firmware and give --no-setup.",
+             "or set up trace in the firmware and give --no-setup.",
              change->name, change->address, change->value, held);
 }
 

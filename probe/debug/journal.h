@@ -7,7 +7,7 @@
 
 #define JOURNAL_LIMIT 64
 
-/* All zeros is an empty one. */
+/* The changes so far, oldest first. It starts as zeros. */
 struct journal {
     struct memory_port system_port;
     struct journal_file *file; /* NULL, or where a copy is kept before each write */
@@ -15,7 +15,7 @@ struct journal {
     struct journal_entry {
         struct change change; /* its value is the last that we wrote */
         uint32_t before;
-        uint32_t found; /* in the register just before that write */
+        uint32_t found; /* the register's value just before that write */
         bool stale;     /* from an earlier set-up: it is still to be undone, but need not hold */
     } entries[JOURNAL_LIMIT];
 };
@@ -24,13 +24,13 @@ struct journal {
 void journal_apply(struct journal *journal, struct bus *bus, const struct change *changes, size_t count);
 
 void journal_begin_anew(struct journal *journal);
-/* A change to that register that no longer holds, or NULL. */
+/* A change of ours to the register that no longer holds, or NULL. */
 const struct change *journal_find_broken(const struct journal *journal, struct bus *bus, uint32_t address);
 /* Whether we have set these bits, and they are still as we set them. */
 bool journal_holds(struct journal *journal, struct bus *bus, uint32_t address, uint32_t mask);
 /* Whether the entry stands for bits that are to stay as they were written. */
 bool journal_entry_should_hold(const struct journal_entry *entry);
-/* Leaves the register to whoever has taken it over. */
+/* Drops the register's entries, so that undoing leaves it to whoever has taken it over. */
 void journal_forget(struct journal *journal, uint32_t address);
 
 /* Puts back what this one change did, and forgets it. */
@@ -47,7 +47,7 @@ void journal_undo(struct journal *journal, struct bus *bus);
 #define JOURNAL_PATH_SIZE 512
 #define JOURNAL_INPUT_SIZE 320
 
-/* Which core a journal is of, and the way to it. */
+/* Which core a journal belongs to, and how to reach that core. */
 struct journal_owner {
     char input[JOURNAL_INPUT_SIZE]; /* as -i takes it */
     uint32_t dpidr, swd_hz;
@@ -73,7 +73,7 @@ void journal_file_close(struct journal *journal, bool keep);
 const char *journal_file_in_use(void);
 
 bool journal_file_read(const char *path, struct left_journal *left);
-/* The newest that is of this core and whose itmtop has gone. `is_in_use` says whether another still runs. */
+/* This core's newest journal whose itmtop has gone. `is_in_use` says whether another itmtop still runs. */
 bool journal_file_find(const struct journal_owner *owner, struct left_journal *left, bool *is_in_use);
 
 #endif

@@ -36,7 +36,7 @@ struct journal_file {
 static char path_in_use[JOURNAL_PATH_SIZE];
 static atomic_bool is_path_in_use;
 
-/* What a file there says is written to a target, so nobody else may be able to put one in. */
+/* A journal's content is written to a target, so no other user may be able to put a file in the folder. */
 static bool make_private_folder(const char *path)
 {
     struct stat status;

@@ -102,7 +102,7 @@ enum {
     RP2350_RISC_V_PORT = 2, /* after those of the two Arm cores */
 };
 
-/* Whatever their revisions. It also holds for a DPIDR. */
+/* Compares two TARGETIDs, or two DPIDRs, but for their revisions. */
 static inline bool id_is_same_part(uint32_t id, uint32_t other)
 {
     return !((id ^ other) << 4);

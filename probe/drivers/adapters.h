@@ -28,7 +28,7 @@ struct probe_summary {
     struct swo_abilities swo;
     struct swo_quirks quirks;
     enum probe_trouble trouble;
-    struct error why; /* unless it is fine */
+    struct error why; /* unless `trouble` is PROBE_FINE */
 };
 
 /* Describes every probe, in an array to be freed. It disturbs neither a probe that is in use nor a target. */
@@ -42,18 +42,18 @@ void probes_explain_absence(struct error *error);
 struct adapter_search {
     enum probe_trouble trouble; /* after a failure */
     char again[320];            /* after a success: the input that opens this very one again */
-    char remark[256];           /* and what the user should be told of the choice, or nothing */
+    char remark[256];           /* a notice about the choice, or empty */
 };
 
 bool adapters_claim(const char *input);
-/* `input` is one that they claim, or NULL for whichever is there. It captures as the options wish. */
+/* `input` is one that adapters_claim() takes, or NULL for the only probe. Applies --uart and --encoding. */
 struct adapter *adapters_open(const char *input, const struct reader_options *options,
                               struct adapter_search *search, struct error *error);
 
 /*
- * Makes a UART adapter capture SWO in the probe's place. Closing the adapter then closes the port too. `path`
- * outlives it. With `any_rate` the rate is not ours to choose, so an adapter of an unknown kind is believed
- * when it accepts one.
+ * Makes the serial port at `path`, which outlives the adapter, capture SWO in the probe's place. `any_rate`
+ * is for a rate that itmtop cannot choose: a UART chip of an unknown kind is then trusted if it accepts the
+ * rate.
  */
 bool uart_receiver_fit(struct adapter *adapter, const char *path, bool any_rate, struct error *error);
 

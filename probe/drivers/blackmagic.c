@@ -19,8 +19,7 @@ enum {
     TRACE_SUBCLASS = 0xff,
     BUFFER_SIZE = 8192, /* the largest of any build */
     STALE_MS = 40,      /* USB empties that several times over */
-    /* Firmware 2 counts unsent bytes in 16 bits, however small its buffer, and repeats that until all are
-     * sent. */
+    /* Firmware 2 counts unsent bytes in 16 bits, and repeats its small buffer until that many are sent. */
     REPEATED_SIZE = 65536,
     REPEATED_MS = 300, /* at full speed, while new trace takes half of the link */
 
@@ -38,8 +37,7 @@ enum {
     SERIES_2,
 };
 
-/* A 2.0 build that has only NRZ would take the word "uart" for the rate, and one that has both needs no word.
- */
+/* A 2.0 build with only NRZ would take the word "uart" for the rate, and one with both needs no word. */
 static const struct blackmagic_series all_series[] = {
     [SERIES_1] = {"1.10", "traceswo", "traceswo", false},
     [SERIES_BETWEEN] = {"1.10-dev", "traceswo enable", "traceswo enable", false},
@@ -85,7 +83,7 @@ const struct blackmagic_series *blackmagic_series_named(const char *name)
     return NULL;
 }
 
-/* It ends the probe's name, not always after a space. Empty if there is none. */
+/* The version ends the probe's name, not always after a space. Empty if there is none. */
 static const char *version_in(const char *name)
 {
     for (const char *at = name; *at; at++)
@@ -133,15 +131,15 @@ void blackmagic_explain(const struct adapter *adapter, const struct reader_optio
     char clock[24] = "HZ";
     if (hertz)
         snprintf(clock, sizeof clock, "%" PRIu64, hertz);
-    error_set(advice,
-              "A " NAME
-              " halts the core to attach, so trace is set up from GDB. Run `itmtop setup --print gdb "
-              "--blackmagic %s --encoding %s --chip %s --clock %s app.elf >trace.gdb`, and in GDB `source "
-              "trace.gdb`, "
-              "which begins with `monitor %s%s`. Its heading has the options to read the trace with.%s",
-              series->name, encoding_word(adapter->quirks.encoding),
-              options->target.chip ? options->target.chip->name : "CHIP", clock,
-              nrz ? series->nrz : series->manchester, nrz ? " BAUD" : "", caveat);
+    error_set(
+        advice,
+        "A " NAME
+        " halts the core to attach, so trace is set up from GDB. Run `itmtop setup --print gdb --blackmagic "
+        "%s --encoding %s --chip %s --clock %s app.elf >trace.gdb`, and in GDB `source trace.gdb`, which "
+        "begins with `monitor %s%s`. Its heading has the options to read the trace with.%s",
+        series->name, encoding_word(adapter->quirks.encoding),
+        options->target.chip ? options->target.chip->name : "CHIP", clock,
+        nrz ? series->nrz : series->manchester, nrz ? " BAUD" : "", caveat);
 }
 
 /* The monitor command does the choosing, so this only changes the advice. */
@@ -163,7 +161,7 @@ static enum adapter_status stop(struct adapter *adapter, struct error *error)
     return ADAPTER_OK;
 }
 
-/* With no reader its buffer has wrapped, so what comes first is old and out of order. */
+/* With no reader the probe's buffer has wrapped, so the first bytes are old and out of order. */
 static enum adapter_status start(struct adapter *adapter, uint32_t baud, struct error *error)
 {
     struct blackmagic *probe = blackmagic_of(adapter);

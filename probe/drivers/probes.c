@@ -25,7 +25,7 @@ struct candidate {
     struct probe_match match;
 };
 
-struct run_coverage {
+struct usb_scan {
     libusb_context *context; /* NULL on a host with no USB */
     libusb_device **sources;
     struct candidate *candidates;
@@ -70,32 +70,32 @@ static int by_serial(const void *left, const void *right)
 }
 
 /* libusb does not start where the kernel has no USB, which is the same as having no probe. */
-static struct run_coverage take_coverage(void)
+static struct usb_scan scan_usb(void)
 {
-    struct run_coverage coverage = {0};
-    if (libusb_init(&coverage.context) != 0)
-        return (struct run_coverage){0};
-    const ssize_t count = libusb_get_device_list(coverage.context, &coverage.sources);
+    struct usb_scan scan = {0};
+    if (libusb_init(&scan.context) != 0)
+        return (struct usb_scan){0};
+    const ssize_t count = libusb_get_device_list(scan.context, &scan.sources);
     if (count <= 0)
-        return coverage;
-    coverage.candidates = must_calloc((size_t)count, sizeof *coverage.candidates);
+        return scan;
+    scan.candidates = must_calloc((size_t)count, sizeof *scan.candidates);
     for (ssize_t i = 0; i < count; i++) {
-        struct candidate *candidate = &coverage.candidates[coverage.count];
-        candidate->source = coverage.sources[i];
+        struct candidate *candidate = &scan.candidates[scan.count];
+        candidate->source = scan.sources[i];
         usb_describe(candidate->source, &candidate->device);
-        coverage.count += recognize(candidate);
+        scan.count += recognize(candidate);
     }
-    qsort(coverage.candidates, coverage.count, sizeof *coverage.candidates, by_serial);
-    return coverage;
+    qsort(scan.candidates, scan.count, sizeof *scan.candidates, by_serial);
+    return scan;
 }
 
-static void end_coverage(struct run_coverage *coverage)
+static void end_scan(struct usb_scan *scan)
 {
-    free(coverage->candidates);
-    if (coverage->sources)
-        libusb_free_device_list(coverage->sources, true);
-    if (coverage->context)
-        libusb_exit(coverage->context);
+    free(scan->candidates);
+    if (scan->sources)
+        libusb_free_device_list(scan->sources, true);
+    if (scan->context)
+        libusb_exit(scan->context);
 }
 
 void probes_explain_absence(struct error *error)
@@ -110,11 +110,11 @@ void probes_explain_absence(struct error *error)
               error->message);
 }
 
-static void append_choices(const struct run_coverage *coverage, struct error *error)
+static void append_choices(const struct usb_scan *scan, struct error *error)
 {
     static const char more[] = "\n  and more, which `itmtop probes` lists";
-    for (size_t i = 0; i < coverage->count; i++) {
-        const struct probe_match *match = &coverage->candidates[i].match;
+    for (size_t i = 0; i < scan->count; i++) {
+        const struct probe_match *match = &scan->candidates[i].match;
         char *end = strchr(error->message, '\0');
         const size_t room = sizeof error->message - (size_t)(end - error->message) - sizeof more;
         if ((size_t)snprintf(end, room, "\n  -i usb:%s  (%s)", match->serial, match->name) >= room) {
@@ -165,7 +165,7 @@ static enum probe_trouble explain_status(int status, const struct candidate *can
             name);
         return PROBE_BUSY;
     case LIBUSB_ERROR_NO_DEVICE:
-        channel_check(&(struct channel){.name = name}, TRANSFER_STATUS_UNPLUGGED, error);
+        channel_check(&(struct channel){.name = name}, TRANSFER_UNPLUGGED, error);
         return PROBE_ABSENT;
     default:
         error_set(error, "cannot open the %s: %s. Unplug it and plug it in again.", name,
@@ -187,7 +187,7 @@ static struct adapter *hand_to_library(const struct candidate *candidate, struct
 }
 
 /* For a listing, the result may be NULL with no trouble: asking the probe could have disturbed someone. */
-static struct adapter *open_candidate(struct run_coverage *coverage, const struct candidate *candidate,
+static struct adapter *open_candidate(struct usb_scan *scan, const struct candidate *candidate,
                                       enum purpose purpose, enum probe_trouble *trouble, struct error *error)
 {
     const struct probe_match *match = &candidate->match;
@@ -202,8 +202,8 @@ static struct adapter *open_candidate(struct run_coverage *coverage, const struc
     if (use == HID_UNCERTAIN && purpose == FOR_LISTING && match->route.hid)
         status = usb_check_permission(candidate->source);
     else if (use != HID_IN_USE)
-        channel = usb_channel_open(coverage->context, candidate->source, &match->route, purpose == FOR_USE,
-                                   &status);
+        channel =
+            usb_channel_open(scan->context, candidate->source, &match->route, purpose == FOR_USE, &status);
     *trouble = status ? explain_status(status, candidate, error) : PROBE_FINE;
     if (!channel)
         return NULL;
@@ -222,7 +222,7 @@ static struct adapter *open_candidate(struct run_coverage *coverage, const struc
     channel->name = adapter->name;
     if (purpose == FOR_USE) {
         usb_channel_adopt_context(channel);
-        coverage->context = NULL;
+        scan->context = NULL;
     }
     return adapter;
 }
@@ -234,14 +234,14 @@ static bool has_serial(const struct probe_match *match, const char *serial)
     return strcasecmp(serial, match->serial) == 0;
 }
 
-static const struct candidate *choose(const struct run_coverage *coverage, const char *serial,
+static const struct candidate *choose(const struct usb_scan *scan, const char *serial,
                                       enum probe_trouble *trouble, struct error *error)
 {
     const struct candidate *chosen = NULL;
     size_t matches = 0;
-    for (size_t i = 0; i < coverage->count; i++) {
-        if (!serial || has_serial(&coverage->candidates[i].match, serial)) {
-            chosen = &coverage->candidates[i];
+    for (size_t i = 0; i < scan->count; i++) {
+        if (!serial || has_serial(&scan->candidates[i].match, serial)) {
+            chosen = &scan->candidates[i];
             matches++;
         }
     }
@@ -249,7 +249,7 @@ static const struct candidate *choose(const struct run_coverage *coverage, const
         return chosen;
 
     *trouble = matches ? PROBE_SEVERAL : PROBE_ABSENT;
-    if (coverage->count == 0)
+    if (scan->count == 0)
         probes_explain_absence(error);
     else if (matches == 0)
         error_set(error,
@@ -259,30 +259,30 @@ static const struct candidate *choose(const struct run_coverage *coverage, const
                     "several probes have the serial number %.128s. Unplug all but one of them:", serial);
     else
         error_usage(error, "%zu probes are plugged in. Choose one:", matches);
-    append_choices(coverage, error);
+    append_choices(scan, error);
     return NULL;
 }
 
 struct adapter *probes_open(const char *serial, enum probe_trouble *trouble, struct error *error)
 {
-    struct run_coverage coverage = take_coverage();
-    const struct candidate *chosen = choose(&coverage, serial, trouble, error);
-    struct adapter *adapter = chosen ? open_candidate(&coverage, chosen, FOR_USE, trouble, error) : NULL;
-    end_coverage(&coverage);
+    struct usb_scan scan = scan_usb();
+    const struct candidate *chosen = choose(&scan, serial, trouble, error);
+    struct adapter *adapter = chosen ? open_candidate(&scan, chosen, FOR_USE, trouble, error) : NULL;
+    end_scan(&scan);
     return adapter;
 }
 
 size_t probes_list(struct probe_summary **summaries)
 {
-    struct run_coverage coverage = take_coverage();
-    *summaries = must_calloc(coverage.count + 1, sizeof **summaries);
-    for (size_t i = 0; i < coverage.count; i++) {
-        const struct candidate *candidate = &coverage.candidates[i];
+    struct usb_scan scan = scan_usb();
+    *summaries = must_calloc(scan.count + 1, sizeof **summaries);
+    for (size_t i = 0; i < scan.count; i++) {
+        const struct candidate *candidate = &scan.candidates[i];
         struct probe_summary *summary = &(*summaries)[i];
         memcpy(summary->name, candidate->match.name, sizeof summary->name);
         memcpy(summary->serial, candidate->match.serial, sizeof summary->serial);
         struct adapter *adapter =
-            open_candidate(&coverage, candidate, FOR_LISTING, &summary->trouble, &summary->why);
+            open_candidate(&scan, candidate, FOR_LISTING, &summary->trouble, &summary->why);
         if (!adapter)
             continue;
         memcpy(summary->firmware, adapter->firmware, sizeof summary->firmware);
@@ -291,6 +291,6 @@ size_t probes_list(struct probe_summary **summaries)
         summary->quirks = adapter->quirks;
         adapter_close(adapter);
     }
-    end_coverage(&coverage);
-    return coverage.count;
+    end_scan(&scan);
+    return scan.count;
 }

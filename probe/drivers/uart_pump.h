@@ -14,10 +14,10 @@ struct uart_pump;
 
 /* The port is the pump's until it is stopped. */
 struct uart_pump *uart_pump_start(struct serial_port *port, struct error *error);
-/* As capture's read(). False once the port is gone, and all that came from it has been taken. */
+/* As capture_ops.read(). False once the port is gone, and all its bytes have been taken. */
 bool uart_pump_take(struct uart_pump *pump, uint8_t *bytes, size_t capacity, size_t *size, bool *overrun,
                     struct swo_read_status *read_status);
-/* Frees it. It takes NULL. */
+/* Stops the thread and frees the pump, which may be NULL. */
 void uart_pump_stop(struct uart_pump *pump);
 
 #endif

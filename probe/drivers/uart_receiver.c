@@ -57,7 +57,7 @@ static enum adapter_status stop(struct adapter *adapter, struct error *error)
     return ADAPTER_OK;
 }
 
-/* The probe is still there to undo the set-up, so this is an outcome that reconnect() can mend. */
+/* The probe is still there to undo the set-up, so the status is one that adapter_connect() can mend. */
 static enum adapter_status lose_port(struct adapter *adapter, struct error *error)
 {
     struct serial_port *port = &uart_of(adapter)->port;
@@ -74,7 +74,7 @@ static enum adapter_status reconnect(struct adapter *adapter, struct error *erro
         return lose_port(adapter, error);
     if (uart->port.fd < 0 && !open_port(uart, error))
         return ADAPTER_NO_TARGET;
-    /* A server tells of its own capture when it connects. */
+    /* OpenOCD has just set the abilities of its own capture. */
     adapter->swo = abilities_of(&uart->port);
     adapter->quirks.encoding = SWO_NRZ;
     return ADAPTER_OK;

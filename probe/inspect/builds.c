@@ -39,8 +39,7 @@ const struct build *builds_find_flashed(struct build_follower *follower, struct 
     /* On most calls this costs no read, and one while a build waits to be flashed. */
     const bool suspect =
         afresh || (newest != best && flash_check_prefers(bus, &newest->info, &best->info, false));
-    /* Each meets the best so far, since two builds may share the very places in which they differ from a
-     * third. */
+    /* Each is compared with the best so far, since two builds may agree wherever they differ from a third. */
     for (size_t i = 0; suspect && i < list.count; i++)
         if (list.items[i] != best && flash_check_prefers(bus, &list.items[i]->info, &best->info, true))
             best = list.items[i];

@@ -8,7 +8,7 @@
 
 #define BUILD_LIST_SIZE 8
 
-/* It never changes, and outlives the reader. */
+/* One build of the firmware. It never changes, and outlives the reader. */
 struct build {
     uint16_t image;
     uint32_t code_sum;
@@ -16,7 +16,7 @@ struct build {
     struct firmware_info info;
 };
 
-/* The latest few, ending with the one that is on disk. */
+/* The latest builds, ending with the one whose files are on disk. */
 struct build_list {
     const struct build *items[BUILD_LIST_SIZE];
     size_t count;
@@ -36,9 +36,9 @@ struct build_follower {
     bool told_unflashed;
 };
 
-/* These return the build that should take over, or NULL. Without the target, that is the one on disk. */
+/* These two return the build that should take over, or NULL. This one goes by the files on disk. */
 const struct build *builds_find_newest(struct build_follower *follower, bool afresh);
-/* Reads a few places where the builds differ. Without `afresh` only the newest is looked for. */
+/* This one reads the flash where the builds differ. Without `afresh` it looks only for the newest. */
 const struct build *builds_find_flashed(struct build_follower *follower, struct bus *bus, struct feed *feed,
                                         bool afresh);
 

@@ -47,8 +47,7 @@ void flash_check_step(struct flash_check *check, struct bus *bus, const struct f
     uint32_t same = known;
     while (readable && same < size && found[same] == range->bytes[offset + same])
         same++;
-    /* A sleeping chip may read as zeros, or fall asleep in mid-read, so only a difference that stays is one.
-     */
+    /* A chip may sleep in mid-read and give zeros, so only a difference that stays counts. */
     check->same = same & ~3U;
     check->retries = check->same > known ? 0 : check->retries + 1;
     if (readable && same < size && check->retries <= RETRIES)

@@ -12,7 +12,7 @@ enum flash_result {
     FLASH_UNREADABLE,
 };
 
-/* All zeros is one about to start. */
+/* One comparison, which starts as zeros. */
 struct flash_check {
     enum flash_result result;
     uint32_t address;      /* of a difference */

@@ -20,11 +20,11 @@ enum {
     QUICK_TRIES = 30, /* reads of a new subject before the next gets its turn */
     REPEAT_LIMIT = 4, /* re-reads in a row of a task whose name is changing */
     NAME_LIMIT = 63,
-    /* The second look also comes after a new build that made a change has been found. */
-    LOOKS = 2,
-    /* For what a chip that fell asleep in mid-read would also give: its later words read as zeros. */
-    DOUBTFUL_LOOKS = 4,
-    WITNESS_BYTES = 60,
+    /* Equal reads before a value is reported. The delay also lets a new build be detected first. */
+    EQUAL_READS = 2,
+    /* The same for a value that ends in zeros, as it would if the chip fell asleep in mid-read. */
+    EQUAL_READS_WITH_ZEROS = 4,
+    LEAD_BYTES = 60,
     LEAST_REGION = 1024,
 };
 
@@ -63,12 +63,12 @@ enum sight {
     SAW_TEXT
 };
 
-static bool is_news(struct debounced_value *debounced, uint64_t answer, bool doubtful)
+static bool is_new(struct debounced_value *debounced, uint64_t answer, bool doubtful)
 {
     debounced->reads =
-        debounced->latest == answer ? (uint8_t)MIN_OF(debounced->reads + 1, DOUBTFUL_LOOKS) : 1;
+        debounced->latest == answer ? (uint8_t)MIN_OF(debounced->reads + 1, EQUAL_READS_WITH_ZEROS) : 1;
     debounced->latest = answer;
-    if (debounced->reads < (doubtful ? DOUBTFUL_LOOKS : LOOKS) ||
+    if (debounced->reads < (doubtful ? EQUAL_READS_WITH_ZEROS : EQUAL_READS) ||
         (debounced->is_reported && debounced->reported == answer))
         return false;
     debounced->is_reported = true;
@@ -125,19 +125,19 @@ static enum sight look_at_name(struct subject *subject, uint32_t task, struct me
     uint64_t hash = 0;
     for (const char *letter = name; *letter; letter++)
         hash = hash * 1000003 + (uint8_t)*letter;
-    if (is_news(&subject->name, hash, (address + strlen(name)) % 4 == 0)) {
+    if (is_new(&subject->name, hash, (address + strlen(name)) % 4 == 0)) {
         feed_send(feed, &(struct message){MESSAGE_TASK_NAME, .task_name = {task, name}});
         subject->priority.is_reported = false; /* this may be another task, with a row of its own */
     }
     return sight;
 }
 
-/* The bytes before it come in the same read, to tell a priority of 0 from a sleeping chip's zeros. */
+/* The bytes before the priority come in the same read, to tell a true 0 from a sleeping chip's zeros. */
 static bool read_priority(struct bus *bus, uint32_t task, struct member member, int64_t *priority)
 {
-    static const uint8_t zeros[WITNESS_BYTES + 4];
+    static const uint8_t zeros[LEAD_BYTES + 4];
     uint8_t bytes[sizeof zeros] = {0};
-    const uint32_t lead = MIN_OF(member.offset, WITNESS_BYTES);
+    const uint32_t lead = MIN_OF(member.offset, LEAD_BYTES);
     if (!read_memory(bus, task + member.offset - lead, bytes, lead + member.size) ||
         memcmp(bytes, zeros, sizeof zeros) == 0)
         return false;
@@ -152,7 +152,7 @@ static void look_at_priority(struct subject *subject, uint32_t task, struct memb
 {
     int64_t priority;
     if (read_priority(bus, task, member, &priority) &&
-        is_news(&subject->priority, (uint64_t)priority, priority == 0))
+        is_new(&subject->priority, (uint64_t)priority, priority == 0))
         feed_send(feed, &(struct message){MESSAGE_TASK_PRIORITY, .task_priority = {task, priority}});
 }
 
@@ -206,8 +206,7 @@ static void read_vector(struct subject *subject, struct target *target, struct f
         !bus_try_bytes(bus, number >= FIRST_IRQ ? NVIC_IPR + number - FIRST_IRQ : SHPR + number - 4, &level,
                        1))
         return;
-    /* As the firmware wrote it, where it is known how many of the byte's top bits exist. A core that is too
-     * small for an ITM has two. */
+    /* Shift the priority down to what the firmware wrote. A core too small for an ITM has two bits. */
     const unsigned bits = core_has_itm(&target->core) ? target->chip->priority_bits : 2;
     const int priority = number < 4 ? (int)number - 4 : level >> (bits ? 8 - bits : 0);
     const struct vector_entry entry = {handler & ~1U, (int16_t)priority};

@@ -50,7 +50,7 @@ static bool is_wait(uint16_t halfword)
 static bool is_at_a_wait(struct poller *poller, struct bus *bus, uint32_t address, bool asleep)
 {
     struct known_address *known = &poller->known[address / 2 % KNOWN_ADDRESS_LIMIT];
-    /* Reading code is a load on the bus, so it waits for a sign that the address may be one. */
+    /* Reading code loads the bus, so it is read only when DHCSR says that the core sleeps. */
     if (known->address != address && asleep) {
         const uint32_t first = (address - 2) & ~3U;
         uint32_t words[2];
@@ -84,8 +84,8 @@ static void sample_addresses(struct poller *poller, struct bus *bus, bool asleep
 }
 
 /*
- * At a steady pace samples would lock to the firmware's tick. Nor may a moment depend on when the last reply
- * came, since a busy core answers later; so they are drawn in advance, and those that have passed are left
+ * At a steady pace samples would lock to the firmware's tick. Nor may a sample's time depend on the last
+ * reply, since a busy core answers later. So times are drawn in advance, and those that have passed are left
  * out.
  */
 static void await_turn(struct poller *poller)

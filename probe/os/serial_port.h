@@ -1,4 +1,4 @@
-/* A serial port that is wired to the SWO pin, held raw and for us alone. */
+/* A serial port that is wired to the SWO pin, in raw mode and locked against other readers. */
 #ifndef ITMTOP_PROBE_OS_SERIAL_PORT_H
 #define ITMTOP_PROBE_OS_SERIAL_PORT_H
 
@@ -9,8 +9,7 @@
 
 enum {
     TERMINAL_BUFFER = 4096,
-    /* With so many unread the kernel stops asking a USB adapter for bytes, and few drivers count what is then
-     * lost. */
+    /* With so many bytes unread the kernel stops reading a USB adapter, and few drivers count the loss. */
     TERMINAL_THROTTLED = TERMINAL_BUFFER - 128,
 };
 
@@ -18,11 +17,11 @@ enum {
 struct uart_chip {
     uint16_t vendor, product, release; /* a release of 0 is any */
     uint8_t fine_from, coarse_step;    /* below that divisor there are only multiples of the step */
-    uint32_t clock;                    /* a rate is this over a whole divisor */
+    uint32_t clock;                    /* in Hz; a baud rate is this over a whole divisor */
     uint32_t trusted, highest;
 };
 
-/* For one that it does not know, the vendor is 0 and the rates are those that USB's own clock gives. */
+/* For an unknown chip, `vendor` is 0 and the rates are those that USB's 12 MHz clock gives. */
 const struct uart_chip *uart_chip_of(struct uart_identity identity);
 uint32_t uart_chip_rate(const struct uart_chip *chip, uint32_t baud);
 
@@ -41,13 +40,13 @@ enum port_trouble {
 };
 
 bool serial_port_claim(struct serial_port *port, struct error *error);
-/* Returns the rate that it then runs at, as far as that is known, or 0 with errno set. */
+/* Sets the baud rate. Returns the rate that the port really runs at, if known, or 0 with errno set. */
 uint32_t serial_port_try(struct serial_port *port, uint32_t baud);
-/* Sets that rate, and throws away what has come so far. */
+/* Sets the baud rate, and discards the bytes that have come so far. */
 bool serial_port_start(struct serial_port *port, uint32_t baud, struct error *error);
-/* After each read of `size` bytes. The trouble lies among those, or in what is still on its way. */
+/* Call it after each read of `size` bytes. Any trouble lies among those, or among those on their way. */
 enum port_trouble serial_port_judge(struct serial_port *port, size_t size);
-/* Puts its modes back and closes it, if it is open. */
+/* Restores the port's modes and closes it, if it is open. */
 void serial_port_release(struct serial_port *port);
 
 #endif

@@ -12,7 +12,7 @@ struct uart_modes;
  * Returns the former modes, to be restored or freed, or NULL and sets errno.
  */
 struct uart_modes *uart_make_raw(int fd, uint32_t baud, bool checked);
-/* Frees them too. */
+/* Frees `modes` too. */
 void uart_restore(int fd, struct uart_modes *modes);
 
 struct uart_identity {

@@ -10,12 +10,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Under the promised 100 ms, to allow for a late wake-up. */
+/* Under the 100 ms that reader.h promises, to allow for a late wake-up. */
 #define STAMP_INTERVAL_NS (90 * NS_PER_MS)
-/* The decoder wakes with cold caches, which doubles its cost, so on a busy link it is woken less often. */
+/* The decoder wakes with cold caches, which doubles its cost, so after a read this large it sleeps longer. */
 #define BUSY_SIZE 16384
 #define GATHER_NS (80 * NS_PER_MS)
-/* The largest read, and the notes that go before it. */
+/* Bytes for the largest read, and for the records that go before it. */
 #define ROOM_TO_READ ((size_t)RECORD_MAX_SIZE + SETTINGS_MAX_SIZE + 128)
 /* With so many records held back, even a live source waits. */
 #define HELD_LIMIT 65536

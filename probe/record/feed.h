@@ -43,13 +43,13 @@ void feed_notice(struct feed *feed, const char *code, bool warning, const char *
     PRINTF_LIKE(4, 5);
 void feed_withdraw(struct feed *feed, const char *code);
 
-/* False if the decoder has asked nothing more. */
+/* False if no request is waiting. */
 bool feed_take_request(struct feed *feed, struct request *request);
 
 /* The records from here on are a recording's. They bring their own host time, and none is dropped. */
 void feed_begin_replay(struct feed *feed);
 
-/* These say nothing if nothing has changed. A link starts as up. */
+/* These send nothing unless the link's state changes. A link starts as up. */
 void feed_link_down(struct feed *feed, const char *why);
 void feed_link_up(struct feed *feed);
 

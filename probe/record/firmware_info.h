@@ -1,4 +1,4 @@
-/* What the user and the ELF files say about a target. Zero everywhere means: work it out. */
+/* What the user and the ELF files say about a target. A zero means that itmtop finds the value itself. */
 #ifndef ITMTOP_PROBE_RECORD_FIRMWARE_INFO_H
 #define ITMTOP_PROBE_RECORD_FIRMWARE_INFO_H
 
@@ -48,7 +48,7 @@ struct member {
     uint32_t offset, size;
 };
 
-/* Of a task's control block. */
+/* Where these members lie in a task's control block. */
 struct task_layout {
     struct member name, priority;
 };
@@ -57,33 +57,32 @@ struct task_layout {
 enum waits {
     WAITS_UNKNOWN,
     WAITS_NONE,
-    WAITS_WITH_ISB, /* straight after each */
+    WAITS_WITH_ISB, /* an ISB follows each */
     WAITS_WITHOUT_ISB,
 };
 
 #define SMP_CORE_LIMIT 4
 
-/* probe/ reads no ELF file; it is told this much. The bytes outlive the reader. */
+/* What the reader needs from the ELF files, which it never reads itself. The bytes outlive the reader. */
 struct firmware_info {
     struct code_range code[CODE_RANGE_LIMIT]; /* what should be in flash */
     size_t code_count;
     bool has_hex_file;       /* an Intel HEX or S-record file gave those bytes */
     uint32_t clock_variable; /* the address of SystemCoreClock */
     uint32_t task_pointer;   /* the address of the kernel's current task */
-    bool is_smp;             /* then that is core 0's, and these are those of all, or 0 where unknown */
+    bool is_smp;             /* `task_pointer` is then core 0's, and `task_pointers` has each core's, or 0 */
     uint32_t task_pointers[SMP_CORE_LIMIT];
     struct task_layout task_layout;
     enum waits waits;
-    bool programs_flash; /* it has the Pico SDK's functions for that */
+    bool programs_flash; /* the firmware has the Pico SDK's functions to program flash */
     bool is_stale;       /* the target runs other code, so nothing in its RAM is known */
     /* enum null_task; set whenever the kernel is known, also if its pointer is not wanted */
     uint8_t null_task;
     struct settings hooks; /* the stimulus ports that the firmware uses through itmtop.h, and what for */
-    struct watched variables[TRACING_COMPARATORS]; /* in the order of the wishes */
+    struct watched variables[TRACING_COMPARATORS]; /* in the order of the --watch options */
 };
 
-/* ThreadX with no WFI at all surely lacks TX_ENABLE_WFI, so its idle loop writes the current task without
- * end. */
+/* ThreadX with no WFI lacks TX_ENABLE_WFI, so its idle loop writes the current task without end. */
 static inline bool firmware_info_predicts_flood(const struct firmware_info *info)
 {
     return info->null_task == NULL_TASK_IDLES_IN_PENDSV && info->waits == WAITS_NONE;

@@ -1,11 +1,11 @@
-/* The few things that the decoder tells the reader. A full queue drops them. */
+/* The few things that the decoder thread tells the reader thread. A full queue drops them. */
 #ifndef ITMTOP_PROBE_RECORD_REQUEST_H
 #define ITMTOP_PROBE_RECORD_REQUEST_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* What a stretch of the trace was like. */
+/* Counts over one stretch of the trace, by which the reader judges the link. */
 struct trace_health {
     uint64_t first_byte; /* how many trace bytes came before it */
     uint64_t bytes, sample_bytes, cycles;
@@ -26,7 +26,7 @@ struct request {
     enum request_kind kind;
     uint8_t core; /* as in struct message */
     uint32_t subject;
-    uint16_t image; /* in which the subject was seen */
+    uint16_t image; /* the build in which the subject was seen */
     struct trace_health health;
 };
 

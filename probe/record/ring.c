@@ -29,8 +29,7 @@ struct ring {
     struct side consumer;
     size_t lent; /* the footprint of the record that the consumer holds */
     size_t capacity;
-    /* A record never wraps: it runs on into spare bytes after the end, and leaves as many unused at the
-     * start. */
+    /* A record never wraps: it runs on into spare bytes past the end, and skips as many at the start. */
     uint8_t *bytes;
 };
 

@@ -18,7 +18,7 @@ void ring_destroy(struct ring *ring);
 
 /* For the producer. */
 
-/* Free bytes, of which a record takes up to 15 more than its size. Only the producer makes it shrink. */
+/* Free bytes. A record takes up to 15 more than its size, and only the producer makes the room shrink. */
 size_t ring_room(const struct ring *ring);
 /* Where to write a payload of up to `size` bytes, or NULL if there is no room. It need not be committed. */
 uint8_t *ring_reserve(struct ring *ring, size_t size);

@@ -24,14 +24,14 @@ enum setting {
     SETTING_SPAN_PORT = 14,
     SETTING_COUNTERS = 15,          /* a bit for each enum event_counter that is surely on */
     SETTING_CORE = 16,              /* which of several cores the trace is known to be of */
-    SETTING_WANTED_CORE = 17,       /* else it picks the ITM stream with so many before it */
-    SETTING_MEASURED_CLOCK_HZ = 18, /* unless 0, the chip contradicts --clock, and this outranks that */
-    SETTING_CYCCNT_IS_WRITTEN = 19, /* 1 once the firmware was seen to, which moves the samples */
-    SETTING_IS_MANCHESTER = 20,     /* 1 if that is the SWO pin's encoding */
+    SETTING_WANTED_CORE = 17,       /* without SETTING_CORE, how many ITM streams to pass over */
+    SETTING_MEASURED_CLOCK_HZ = 18, /* unless 0, a measured clock that contradicts and outranks --clock */
+    SETTING_CYCCNT_IS_WRITTEN = 19, /* 1 once the firmware wrote CYCCNT, which shifts PC samples */
+    SETTING_IS_MANCHESTER = 20,     /* 1 if the SWO pin's encoding is Manchester */
     SETTING_ROUGH_CLOCK_HZ = 21,    /* unless 0, a clock that is known only to ROUGH_CLOCK_ERROR */
     SETTING_MISCLOCKED_NS = 22,     /* all host time so far in which the clock may have changed unnoticed */
     SETTING_HIDES_OVERRUNS = 23,    /* 1 if the probe may lose trace with no sign */
-    SETTING_BAUD_IS_GUESSED = 24,   /* 1 if clean trace does not prove it */
+    SETTING_BAUD_IS_GUESSED = 24,   /* 1 if clean trace does not prove the baud rate */
     SETTING_COUNT
 };
 
@@ -98,7 +98,7 @@ enum mode {
     MODE_SAVED = 1 << 3,     /* likewise: this one comes from a file, as it was saved */
 };
 
-/* The DWT's, by their bits in a packet. */
+/* The DWT's event counters, by their bits in an event counter packet. */
 enum event_counter {
     COUNTER_CPI = 0,
     COUNTER_EXCEPTION = 1,

@@ -55,7 +55,7 @@ void chunk_head_encode(uint8_t bytes[CHUNK_HEAD_SIZE], const struct chunk_head *
     store_le64(bytes + 24, head->trace_offset);
     store_le32(bytes + 32, head->packed_size);
     store_le32(bytes + 36, head->plain_size);
-    store_le32(bytes + 40, head->chunk_preamble_size);
+    store_le32(bytes + 40, head->preamble_size);
     store_le32(bytes + CHECKSUM_AT, checksum(bytes, CHECKSUM_AT));
 }
 
@@ -69,9 +69,9 @@ bool chunk_head_decode(const uint8_t bytes[CHUNK_HEAD_SIZE], struct chunk_head *
                                 .trace_offset = load_le64(bytes + 24),
                                 .packed_size = load_le32(bytes + 32),
                                 .plain_size = load_le32(bytes + 36),
-                                .chunk_preamble_size = load_le32(bytes + 40)};
+                                .preamble_size = load_le32(bytes + 40)};
     return head->packed_size <= CHUNK_PACKED_LIMIT && head->plain_size <= CHUNK_PLAIN_LIMIT &&
-           head->chunk_preamble_size <= head->plain_size;
+           head->preamble_size <= head->plain_size;
 }
 
 void record_list_add(struct record_list *list, const struct record *record)

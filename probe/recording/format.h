@@ -27,7 +27,7 @@ struct recording_head recording_head_decode(const uint8_t bytes[RECORDING_HEAD_S
 
 struct chunk_head {
     uint32_t packed_size, plain_size;
-    uint32_t chunk_preamble_size; /* so much of the plain bytes only repeats what earlier chunks said */
+    uint32_t preamble_size; /* bytes at the start of the plain bytes that only repeat earlier chunks */
     uint64_t sequence;
     uint64_t host_ns;      /* the last host time before this chunk */
     uint64_t trace_offset; /* the bytes of core 0's SWO before it */
@@ -50,7 +50,7 @@ bool record_list_next(const struct record_list *list, size_t *at, struct record 
 
 /*
  * The state that the records so far leave standing. Each chunk starts with it, so that decoding can resume
- * there after damage. man/itmtop-recording.5 calls it the recap.
+ * there after damage. The manual calls it the recap.
  */
 struct chunk_preamble;
 

@@ -91,14 +91,14 @@ static bool take_head(struct unpacker *unpacker, struct error *error)
     return true;
 }
 
-/* Whether records fill the chunk exactly, and one of them starts where the recap ends. */
-static bool is_well_formed(const struct record_list *records, size_t chunk_preamble_size)
+/* Whether records fill the chunk exactly, and one of them starts where the preamble ends. */
+static bool is_well_formed(const struct record_list *records, size_t preamble_size)
 {
     struct record record;
     size_t at = 0;
-    bool parted = chunk_preamble_size == 0;
+    bool parted = preamble_size == 0;
     while (record_list_next(records, &at, &record))
-        parted |= at == chunk_preamble_size;
+        parted |= at == preamble_size;
     return parted && at == records->size;
 }
 
@@ -127,14 +127,14 @@ static bool open_chunk(struct unpacker *unpacker, const struct chunk_head *head,
 {
     if (head->sequence < unpacker->sequence || head->trace_offset < unpacker->trace_offset ||
         !codec_unpack(unpacker->codec, head, packed, &unpacker->records) ||
-        !is_well_formed(&unpacker->records, head->chunk_preamble_size)) {
+        !is_well_formed(&unpacker->records, head->preamble_size)) {
         unpacker->records.size = 0;
         return false;
     }
     const bool joins = head->sequence == unpacker->sequence && head->trace_offset == unpacker->trace_offset;
     if (!joins)
         note_loss(unpacker, head->trace_offset - unpacker->trace_offset);
-    unpacker->next_record = joins ? head->chunk_preamble_size : 0;
+    unpacker->next_record = joins ? head->preamble_size : 0;
     unpacker->sequence = head->sequence + 1;
     unpacker->trace_offset = head->trace_offset;
     return true;
@@ -178,9 +178,8 @@ static void take_torn_end(struct unpacker *unpacker)
 {
     unpacker->done = true;
     warn(unpacker, "recording-cut",
-         "The recording has no proper end: itmtop was "
-         "killed, the disk was full, or the file is cut short or damaged. "
-         "All before that is read. If it is still growing, give --follow.");
+         "The recording has no proper end: itmtop was killed, the disk was full, or the file is cut short or "
+         "damaged. All before that is read. If it is still growing, give --follow.");
 }
 
 static enum unpacked refuse_empty(const struct unpacker *unpacker, struct error *error)

@@ -11,7 +11,7 @@
 
 /* Small enough that damage costs little and seeking is fine-grained. */
 #define CHUNK_FULL ((size_t)256 << 10)
-/* The two together stay under the promised half second. */
+/* The sum of these two stays under the half second that the manual promises. */
 #define CHUNK_AGE_NS (300 * NS_PER_MS)
 #define LOOK_INTERVAL_MS 100
 /* How far the disk may fall behind: more than a second at 50 MB/s. */
@@ -43,7 +43,7 @@ struct writer {
     struct codec *codec;
     uint8_t *packed;
     bool kept;
-    struct error failure; /* anyone's once `failed` is set */
+    struct error failure; /* any thread may read it once `failed` is set */
 
     atomic_bool failed;
     atomic_size_t backlog;
@@ -115,8 +115,7 @@ static int write_chunk(struct writer *writer, struct chunk *chunk)
     return failure;
 }
 
-/* Every write is made here, where SIGXFSZ is blocked: a limit on file size is then an error like any other.
- */
+/* Every write is made on this thread, which blocks SIGXFSZ, so a limit on file size is a plain error. */
 static void *run(void *context)
 {
     struct writer *writer = context;
@@ -172,7 +171,7 @@ static struct chunk *new_chunk(struct writer *writer)
     struct chunk *chunk = must_calloc(1, sizeof *chunk);
     chunk_preamble_write(writer->preamble, &chunk->records);
     chunk->head = writer->next_head;
-    chunk->head.chunk_preamble_size = (uint32_t)chunk->records.size;
+    chunk->head.preamble_size = (uint32_t)chunk->records.size;
     chunk->opened_ns = host_now_ns();
     writer->next_head.sequence++;
     return chunk;
@@ -200,7 +199,7 @@ void writer_add(struct writer *writer, const struct record *record)
     if (!writer->open)
         writer->open = new_chunk(writer);
     record_list_add(&writer->open->records, record);
-    const bool full = writer->open->records.size - writer->open->head.chunk_preamble_size >= CHUNK_FULL;
+    const bool full = writer->open->records.size - writer->open->head.preamble_size >= CHUNK_FULL;
     pthread_mutex_unlock(&writer->lock);
     follow(writer, record);
     if (full)
@@ -239,7 +238,7 @@ void writer_finish(struct writer *writer)
         wakeup_signal(&writer->work_wakeup);
         pthread_join(writer->thread, NULL);
         writer->thread_runs = false;
-        /* The wish to keep it may have come after its last chunk. */
+        /* writer_keep() may have been called after the last chunk was written. */
         if (!writer->kept && atomic_load(&writer->chunks_to_keep) && !atomic_load(&writer->failed))
             check(writer, growing_file_commit(&writer->output));
     }

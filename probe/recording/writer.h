@@ -17,8 +17,7 @@ void writer_add(struct writer *writer, const struct record *record);
 void writer_add_message(struct writer *writer, const struct message *message);
 /* Closes the open chunk early. */
 void writer_cut(struct writer *writer);
-/* The records so far are worth having. Until they are written, an old file stays and the new one may vanish.
- */
+/* Keeps the file once the records so far are written. Until then, an older file of that name stays. */
 void writer_keep(struct writer *writer);
 /* Adds RECORD_END unless that has come, and waits until all is written. */
 void writer_finish(struct writer *writer);

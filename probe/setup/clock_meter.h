@@ -12,7 +12,7 @@ struct time_source {
 
 extern const struct time_source host_time_source;
 
-/* The counter had this value at some moment between the two times. */
+/* The counter had this value at some moment between the two host times, which are in ns. */
 struct counter_reading {
     uint32_t cycles;
     uint64_t asked, answered;
@@ -26,16 +26,16 @@ struct counter_reading clock_read_counter(struct bus *bus, const struct time_sou
 /* Cycles a second between two readings, which are less than a wrap of the counter apart. */
 struct rate_bounds clock_rate_between(struct counter_reading first, struct counter_reading last);
 
-/* What a clock that stops in sleep may be, from its mean rate and the polls that found the core asleep. */
+/* The bounds of a clock that stops in sleep, from its mean rate and the share of polls that found sleep. */
 struct rate_bounds clock_rate_awake(struct rate_bounds mean, uint64_t polls, uint64_t sleeping);
-/* Whether the counter went back or leapt between the two, as only a write makes it. */
+/* Whether CYCCNT went back or leapt between two readings, which only a write can cause. */
 bool clock_was_written(struct counter_reading first, struct counter_reading last);
 /* Whether two clocks are further apart than an RC oscillator explains. */
 bool clocks_differ(uint32_t hertz, uint32_t other);
 
 struct clock_hints {
-    bool runs_in_sleep;  /* known to */
-    bool stops_in_sleep; /* likely to */
+    bool runs_in_sleep;  /* the clock is known to */
+    bool stops_in_sleep; /* the clock is likely to */
     uint32_t fixed;      /* the chip's only clock, or 0 */
     uint32_t variable;   /* the address of SystemCoreClock, or 0 */
     uint32_t given;      /* --clock, or 0 */
@@ -57,7 +57,7 @@ enum counting_in_sleep {
 struct clock_measurement {
     uint32_t hertz;
     enum clock_basis basis;
-    struct rate_bounds bounds; /* unless it is measured */
+    struct rate_bounds bounds; /* in Hz, unless the basis is CLOCK_MEASURED */
     enum counting_in_sleep sleep;
     bool is_written; /* the firmware writes the counter */
 };

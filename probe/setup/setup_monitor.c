@@ -7,7 +7,7 @@
 #define REARM_LIMIT 3
 
 /* Stimulus ports are the firmware's to turn on and off, and comparators have a check of their own. */
-static bool is_guarded(uint32_t address)
+static bool is_monitored(uint32_t address)
 {
     return address != ITM_TER && address != ITM_TPR && (address < DWT_COMP(0) || address >= DWT_COMP(16));
 }
@@ -23,7 +23,7 @@ enum setup_monitor_advice setup_monitor_check(struct setup_monitor *monitor, str
     /* With another prescaler, each time in the trace is wrong. */
     if (!broken)
         broken = journal_find_broken(journal, &target->bus, ITM_TCR);
-    if (!broken && other != DWT_CTRL && other != ITM_TCR && is_guarded(other))
+    if (!broken && other != DWT_CTRL && other != ITM_TCR && is_monitored(other))
         broken = journal_find_broken(journal, &target->bus, other);
     /* But with a port of itmtop.h off, calls and spans would go uncounted with no sign. */
     if (!broken && target->hooked_ports && target->hooked_ports & ~bus_read(&target->bus, ITM_TER))
@@ -40,8 +40,7 @@ enum setup_monitor_advice setup_monitor_check(struct setup_monitor *monitor, str
     const bool yielding = monitor->recent > REARM_LIMIT;
     feed_notice(feed, "overwritten", true,
                 "The firmware or a debugger %s %s, %s. Take the trace set-up out of the firmware, or make it "
-                "set bits "
-                "with |=; or give --no-setup, to listen to its own.",
+                "set bits with |=; or give --no-setup, to listen to its own.",
                 yielding ? "keeps overwriting" : "overwrote", broken->name,
                 yielding ? "so itmtop has stopped putting it back" : "and itmtop has put it back");
     return yielding ? SETUP_YIELD : SETUP_REARM;

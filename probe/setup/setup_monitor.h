@@ -5,7 +5,7 @@
 #include "probe/record/feed.h"
 #include "probe/setup/target.h"
 
-/* All zeros is a new one. */
+/* It starts as zeros. */
 struct setup_monitor {
     size_t turn;
     unsigned recent; /* overwrites, each soon after the one before */
@@ -15,10 +15,10 @@ struct setup_monitor {
 enum setup_monitor_advice {
     SETUP_INTACT,
     SETUP_REARM,
-    SETUP_YIELD, /* it would be a fight */
+    SETUP_YIELD, /* the overwrites keep coming, so putting it back would not last */
 };
 
-/* Checks DWT_CTRL, ITM_TCR and one other register, each in its turn, and tells the user of what it finds. */
+/* Checks DWT_CTRL, ITM_TCR and, in turn, one other register of the journal. An overwrite gets a notice. */
 enum setup_monitor_advice setup_monitor_check(struct setup_monitor *monitor, struct target *target,
                                               struct feed *feed);
 

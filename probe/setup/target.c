@@ -117,8 +117,7 @@ bool target_start_counter(struct target *target)
     if (!apply(target, &list))
         return false;
     choose_sleep_debug(target);
-    /* After a reset the firmware may be stuck in a print. It must not wait for the rest, which may never
-     * come. */
+    /* After a reset the firmware may be stuck in a print, and must not wait for the rest of the set-up. */
     list.count = 0;
     if (has_steps_for_core(target) && itm_needs_clock(target))
         change_add_table(&list, target->chip->clock_for_itm);
@@ -244,8 +243,7 @@ bool target_choose_rate(struct target *target, uint32_t trace_clock, uint32_t mo
         if (exact && fabs((double)rate->baud - most) > GIVEN_BAUD_ERROR * most)
             return bus_fail(bus,
                             "the target cannot make %u baud: its trace clock of %u Hz is divided by a whole "
-                            "number, and the "
-                            "nearest gives %u. Give that, or leave out --baud.",
+                            "number, and the nearest gives %u. Give that, or leave out --baud.",
                             most, trace_clock, rate->baud);
         rate->baud = MIN_OF(rate->baud, exact ? UINT32_MAX : most);
         if (probe_can_receive(bus, rate->baud, exact ? GIVEN_BAUD_ERROR : CHOSEN_BAUD_ERROR))
@@ -337,13 +335,12 @@ static bool is_spare(struct target *target, unsigned number, unsigned count)
         return false;
     if (is_armv7m(target->core.architecture))
         return true;
-    /* On Armv8-M not every comparator matches data addresses, and the next may use this one as its other
-     * half. */
+    /* On Armv8-M not every comparator matches data addresses, and the next one may be linked to this. */
     const uint32_t next = number + 1 < count ? bus_read(&target->bus, DWT_FUNCTION(number + 1)) & 0xf : 0;
     return function & 1U << 30 && next != 3 && next != 7 && next != 0xb;
 }
 
-/* From the last, since debuggers take theirs from the first. */
+/* Searches from the last comparator, since debuggers take theirs from the first. */
 static int claim_spare(struct target *target, struct traced variable, unsigned allowed)
 {
     const unsigned count = bus_read(&target->bus, DWT_CTRL) >> 28;
@@ -415,7 +412,7 @@ void target_unwatch(struct target *target)
     target->comparator = NO_COMPARATOR;
 }
 
-/* One that covers more would pass off a neighbour's values as the variable's. */
+/* A comparator that covers more bytes would pass off a neighbour's values as the variable's. */
 static bool traces(struct target *target, unsigned number, struct traced variable)
 {
     struct bus *bus = &target->bus;
@@ -476,7 +473,7 @@ void target_untrace(struct target *target, unsigned number)
     target->variables[number].size = 0;
 }
 
-/* The firmware's own ITM stays on, and it may have started the clock after we did, which left no trace. */
+/* The firmware's own ITM stays on, and needs the trace clock, which it may have started after itmtop did. */
 static void keep_prints_flowing(struct target *target)
 {
     struct journal for_good = {0};

@@ -1,5 +1,4 @@
-/* A core behind a probe: the steps of attaching to it and setting up its trace. A step that fails, fails the
- * bus. */
+/* Attaching to a core behind a probe, and setting up its trace. A step that fails also fails the bus. */
 #ifndef ITMTOP_PROBE_SETUP_TARGET_H
 #define ITMTOP_PROBE_SETUP_TARGET_H
 
@@ -17,7 +16,7 @@ struct swo_rate {
     enum swo_encoding encoding;
 };
 
-/* What a comparator covers. */
+/* The bytes that a comparator covers. */
 struct traced {
     uint32_t address, size;
 };
@@ -47,34 +46,33 @@ struct target {
     const struct chip *chip;     /* the row for this core */
     bool code_is_verified;       /* all the code in `info` was found in the target, since its last reset */
     bool clock_runs_in_sleep;    /* the chip's sleep debug bit is set, by itmtop or anyone else */
-    uint32_t ports_to_silence;   /* enabled in TER, but dumb until we enabled the ITM */
+    uint32_t ports_to_silence;   /* enabled in ITM_TER, but silent until itmtop enabled the ITM */
     uint32_t hooked_ports;       /* turned on because the firmware uses them */
-    bool console_was_on;         /* before the user asked for it */
+    bool console_was_on;         /* stimulus port 0, before the user asked for the console */
     int comparator;
     uint32_t watched;
     bool tasks_are_polled; /* their comparator was given up, so none is kept free for them */
     struct traced variables[TRACING_COMPARATORS]; /* by comparator; the size is 0 where there is none */
 };
 
-/* A bit for each port that the hooks of the facts use. */
+/* A bit for each stimulus port that the firmware uses through itmtop.h. */
 uint32_t hooks_ports(const struct settings *hooks);
 
 /* `device` outlives the target, and starts as DEVICE_UNKNOWN. */
 void target_init(struct target *target, struct device *device, struct adapter *adapter,
                  const struct target_options *options);
 
-/* In this order. These three only read. */
+/* Call these three in this order. They only read. */
 bool target_check_power(struct target *target);
 bool target_connect(struct target *target);
 bool target_identify(struct target *target);
-/* Makes the DWT readable and its counter run, in sleep too where that is safe or wished. */
+/* Sets DEMCR.TRCENA and starts CYCCNT, in sleep too where that is safe or --sleep-debug asks for it. */
 bool target_start_counter(struct target *target);
-/* Whether only `code_is_verified` is wanting for the clock to be kept running in sleep. */
+/* Whether the clock would be kept running in sleep as soon as `code_is_verified` is set. */
 bool target_awaits_verification(const struct target *target);
-/* Other code may run from now on, which may not bear that clock. */
+/* Other code may run from now on, which sleep debug could crash, so that is turned off. */
 void target_doubt_code(struct target *target);
-/* Why the clock stops in sleep and what would keep it running; NULL if nothing would, or the user chose so.
- */
+/* What would keep the clock running in sleep; NULL if nothing would, or the user chose to let it stop. */
 const char *target_sleep_advice(const struct target *target);
 /* `given` is --clock, or 0. */
 struct clock_measurement target_measure_clock(struct target *target, uint32_t given);
@@ -83,12 +81,12 @@ struct clock_measurement target_measure_clock(struct target *target, uint32_t gi
 const char *target_swo_obstacle(struct target *target);
 /* On a chip whose trace takes the pin: whether the firmware has begun to use it. It mostly costs one read. */
 bool target_pin_is_wanted(struct target *target);
-/* On such a chip, undoes the vendor's steps. */
+/* On a chip whose trace takes the pin, undoes the vendor's changes. */
 void target_release_pin(struct target *target);
 /* Does the vendor's steps, finds the TPIU, and silences the ITM. */
 bool target_prepare_swo(struct target *target);
 
-/* How many trace clocks there are to try, and one of them: 0 if it hangs on a core clock that is unknown. */
+/* How many trace clocks there are to try, and one of them in Hz: 0 if it follows an unknown core clock. */
 unsigned trace_clock_guesses(const struct chip *chip, const struct target_options *options);
 uint32_t target_trace_clock(const struct target *target, uint32_t core_clock, unsigned guess);
 bool target_fail_for_no_clock(struct target *target);
@@ -99,20 +97,19 @@ bool target_choose_rate(struct target *target, uint32_t trace_clock, uint32_t mo
 /* These leave the probe's capture to the caller, who starts it between them so that no packet is torn. */
 bool target_set_rate(struct target *target, struct swo_rate rate);
 bool target_start_trace(struct target *target);
-/* Turns stimulus port 0 on, or puts it back as it was. While there is no trace, it only notes the wish. */
+/* Turns stimulus port 0 on, or puts it back as it was. Without `tracing`, turning it on waits for set-up. */
 bool target_set_console(struct target *target, bool on, bool tracing);
 bool target_set_sampling(struct target *target, uint32_t period);
 bool target_set_event_counters(struct target *target, uint32_t set);
 
-/* Traces writes to the word with a comparator that nobody uses, or one that does so already. Sets
- * `comparator`. */
+/* Traces writes to the word, with a free comparator or one that does so already. Sets `comparator`. */
 void target_watch(struct target *target, uint32_t address);
-/* Stops that comparator, unless someone else set it up. */
+/* Frees the task pointer's comparator, unless someone else set it up. */
 void target_unwatch(struct target *target);
 /* Whether that comparator is still as we set it. If not, it is left to whoever changed it. */
 bool target_still_watches(struct target *target);
 
-/* The same three for a variable, with a comparator out of the bits of `allowed`, and never that of tasks. */
+/* The same for a watched variable. `allowed` has a bit for each comparator; the tasks' one is never taken. */
 int target_trace_variable(struct target *target, struct traced variable, unsigned allowed);
 bool target_traces_variables(const struct target *target);
 void target_untrace(struct target *target, unsigned number);

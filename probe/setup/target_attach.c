@@ -1,5 +1,4 @@
-/* Reaching a core and telling which chip it is in, also anew after a lost connection. All of it only reads.
- */
+/* Reaching a core and detecting its chip, also after a lost connection. All of it only reads the target. */
 #include "probe/base/host.h"
 #include "probe/debug/core.h"
 #include "probe/setup/target.h"
@@ -15,7 +14,7 @@ bool target_check_power(struct target *target)
            bus_record(bus, bus->adapter->port->voltage(bus->adapter, &target->device->volts, &bus->error));
 }
 
-/* The line may also be unwired, so this too is only the explanation of a failure. */
+/* The reset line may be unwired, so a low level only adds to the explanation of a failure. */
 static void blame_reset_line(struct bus *bus, enum adapter_status outcome)
 {
     if (bus->adapter->sees_reset && outcome != ADAPTER_BROKEN)
@@ -27,15 +26,15 @@ static void blame_reset_line(struct bus *bus, enum adapter_status outcome)
 bool target_connect(struct target *target)
 {
     struct bus *bus = &target->bus;
-    const uint32_t wished = target->options.swd_hz;
+    const uint32_t requested = target->options.swd_hz;
     bus->adapter->path =
         (struct core_path){.has_option = target->options.has_core, .wanted = target->options.core};
     /* OpenOCD's current target may be another by now. */
     if (target->known_path.is_fixed)
         bus->adapter->path = (struct core_path){.has_option = true, .wanted = target->known_path.number};
-    enum adapter_status outcome =
-        adapter_connect(bus->adapter, wished ? wished : USUAL_SWD_HZ, &target->device->dpidr, &bus->error);
-    if (!wished && (outcome == ADAPTER_NO_TARGET || outcome == ADAPTER_FAULT))
+    enum adapter_status outcome = adapter_connect(bus->adapter, requested ? requested : USUAL_SWD_HZ,
+                                                  &target->device->dpidr, &bus->error);
+    if (!requested && (outcome == ADAPTER_NO_TARGET || outcome == ADAPTER_FAULT))
         outcome = adapter_connect(bus->adapter, CAUTIOUS_SWD_HZ, &target->device->dpidr, &bus->error);
     /* Many boards leave the probe's sense pin open, so a low voltage is only the explanation of a failure. */
     if (outcome != ADAPTER_OK && outcome != ADAPTER_BROKEN && target->device->volts >= 0 &&
@@ -79,23 +78,23 @@ static const struct chip *catch_awake(struct target *target)
 {
     struct bus *bus = &target->bus;
     struct memory_port port = {0};
-    struct core glimpsed = {0}; /* in a chip that did not tell its name */
+    struct core unnamed = {0}; /* in a chip that did not tell its name */
     for (const uint64_t deadline = host_now_ns() + WAKING_NS;; bus_clear_fault(bus)) {
         const bool waits = host_now_ns() < deadline;
-        if (!waits && glimpsed.name) {
+        if (!waits && unnamed.name) {
             bus->port = port;
-            target->core = glimpsed;
+            target->core = unnamed;
             return &chip_generic;
         }
         const struct chip *chip = find_core_and_chip(target, waits);
         const bool unsure =
             chip ? chip == &chip_generic && chip_may_be_hidden(&target->core)
-                 : bus->error.kind == ERROR_BUSY || (glimpsed.name && bus->outcome == ADAPTER_FAULT);
+                 : bus->error.kind == ERROR_BUSY || (unnamed.name && bus->outcome == ADAPTER_FAULT);
         if (!unsure || !waits)
             return chip;
         if (chip) {
             port = bus->port;
-            glimpsed = target->core;
+            unnamed = target->core;
         }
         /* Not a whole tick, so that it cannot always miss the same way. */
         host_sleep_ns(NS_PER_MS / 3);
@@ -124,8 +123,7 @@ static bool is_other_board(const struct target *target, const struct chip *found
            (found != before && found != &chip_generic && before != &chip_generic);
 }
 
-/* The row of the chip that was found before, if this is still that one; else NULL. Either time it may have
- * hidden its id. */
+/* The earlier chip's row if this is still that chip, else NULL. Either time, sleep may have hidden its id. */
 static const struct chip *as_before(const struct target *target, const struct chip *found, struct core former)
 {
     const struct chip *before = target->device->detected;
@@ -153,8 +151,7 @@ static const struct chip *return_to_core(struct target *target, uint8_t ap, uint
     return NULL;
 }
 
-/* The figures and the set-up of one core must never pass to another, so a failure leaves the former chosen.
- */
+/* One core's figures and set-up must never pass to another, so a failure keeps the former core. */
 static const struct chip *find_again(struct target *target)
 {
     struct bus *bus = &target->bus;

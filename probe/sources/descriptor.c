@@ -12,7 +12,7 @@
 
 #define PAUSE_NS (500 * NS_PER_MS) /* far longer than a source ever sleeps */
 /* After a pause the lost bytes lie behind all that the sender has kept, which takes this long to come. */
-#define DEAF_NS (250 * NS_PER_MS)
+#define DISCARD_NS (250 * NS_PER_MS)
 
 enum {
     SOCKET_OVERHEAD = 4, /* a socket's buffer is also charged for its bookkeeping */
@@ -81,7 +81,7 @@ bool pause_watch_wait(struct pause_watch *watch, int fd, struct feed *feed)
     const uint64_t now = host_now_ns(), away = watch->looked_ns ? now - watch->looked_ns : 0;
     watch->looked_ns = now;
     if (away >= PAUSE_NS && may_have_filled(fd)) {
-        watch->deaf_until_ns = now + DEAF_NS;
+        watch->discard_until_ns = now + DISCARD_NS;
         feed_gap(feed, isatty(fd) ? GAP_PROBE : GAP_LINK);
         feed_notice(
             feed, "stopped", true,
@@ -90,5 +90,5 @@ bool pause_watch_wait(struct pause_watch *watch, int fd, struct feed *feed)
             "background.",
             (double)away / 1e9);
     }
-    return ready && (now >= watch->deaf_until_ns || !discard(fd));
+    return ready && (now >= watch->discard_until_ns || !discard(fd));
 }

@@ -4,7 +4,7 @@
 
 #include "probe/record/feed.h"
 
-/* Neither `size` nor `ended` nor `failure` is set when there is nothing to read yet. */
+/* The result of a read. It is all zeros when there is nothing to read yet. */
 struct intake {
     size_t size;
     const uint8_t *bytes; /* of a single read, until the feed is next used */
@@ -26,7 +26,7 @@ struct intake descriptor_drain(int fd, struct feed *feed, int gather_ms);
  * link comes up.
  */
 struct pause_watch {
-    uint64_t looked_ns, deaf_until_ns;
+    uint64_t looked_ns, discard_until_ns;
 };
 
 /* As feed_wait() for input on a terminal or a socket, but false while what comes is to be thrown away. */

@@ -87,8 +87,7 @@ static void restart(struct file *file, struct feed *feed)
 static enum source_step file_step(struct source *source, struct feed *feed, struct error *error)
 {
     struct file *file = (struct file *)source;
-    /* Any wait for room comes first, so that the file has no time to change between the check and the read.
-     */
+    /* Wait for room first, so that the file has no time to change between the check and the read. */
     if (file->follow && feed_make_room(feed) && was_rewritten(file))
         restart(file, feed);
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* Its bus is a copy, so that a failure here shows again, with its own cause, in the set-up that follows. */
+/* The bus is a copy, so that a failure here shows again, with its own cause, in the set-up that follows. */
 static struct target target_of(const struct target *target, const struct left_journal *left)
 {
     struct target former = *target;
@@ -24,7 +24,7 @@ static struct target target_of(const struct target *target, const struct left_jo
     return former;
 }
 
-/* Forgets each that someone else has set since. Returns whether any that was changed is as it was left. */
+/* Forgets each comparator that someone else has set since. Returns whether any of ours is as it was left. */
 static bool keeps_a_comparator(struct target *former)
 {
     struct journal *journal = &former->journal;
@@ -46,7 +46,7 @@ static bool keeps_a_comparator(struct target *former)
 
 /*
  * The power may have been off since, and then a bit with our value is the firmware's or a debugger's. A reset
- * spares the DWT and the ITM, so it is these that tell.
+ * spares the DWT and the ITM, so their registers tell whether it was.
  */
 static bool is_as_left(struct target *former)
 {

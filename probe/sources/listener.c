@@ -47,7 +47,8 @@ static void reopen(struct listener *listener, struct feed *feed)
     struct error why;
     listener->due = host_now_ns() + RETRY_NS;
     listener->adapter = adapters_open(listener->search.again, listener->options, &search, &why);
-    if (!listener->adapter && search.trouble != PROBE_ABSENT) /* else the message of its going says more */
+    if (!listener->adapter &&
+        search.trouble != PROBE_ABSENT) /* else the message from when it was unplugged says more */
         feed_link_down(feed, why.message);
 }
 

@@ -7,8 +7,7 @@
 
 #include <stdlib.h>
 
-/* A live ring rides out a stall of the decoder: 0.3 s at 50 MB/s. One that can wait had better fit a cache.
- */
+/* In bytes. A live ring bridges a stall of 0.3 s at 50 MB/s; one that can wait should fit a CPU cache. */
 #define LIVE_RING_CAPACITY ((size_t)16 << 20)
 #define WAITING_RING_CAPACITY ((size_t)2 << 20)
 

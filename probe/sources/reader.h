@@ -22,8 +22,7 @@ struct reader *reader_open(const struct reader_options *options, struct error *e
  */
 struct record reader_next(struct reader *reader);
 
-/* For that thread too. False if the request was dropped, as all are once a source that takes none has many.
- */
+/* For the consuming thread too. False if the queue is full, as it stays with a source that takes none. */
 bool reader_request(struct reader *reader, const struct request *request);
 
 /* From any thread. What was read already is still delivered, and then RECORD_END. */

@@ -19,14 +19,12 @@
 
 #define POLL_NS (20 * NS_PER_MS)
 #define RETRY_NS (300 * NS_PER_MS)
-/* A probe may sit on a few bytes for 50 ms, so for this long after a halt they may still be from before it.
- */
-#define DEAF_NS (60 * NS_PER_MS)
+/* A probe may hold a few bytes for 50 ms, so for this long after a halt they may be from before it. */
+#define DISCARD_NS (60 * NS_PER_MS)
 #define SILENCE_NS (1200 * NS_PER_MS)
-/* How long a set-up waits for the check of the flash: for another build to show, and for the proof that
- * lets the clock run in sleep. The rest is checked meanwhile. */
-#define GLANCE_NS (30 * NS_PER_MS)
-#define PROOF_NS NS_PER_SECOND
+/* How long a set-up waits for the flash check: to notice another build, and to allow sleep debug. */
+#define BRIEF_CHECK_NS (30 * NS_PER_MS)
+#define FULL_CHECK_NS NS_PER_SECOND
 #define AWAKE_POLLS_TO_MISS_TRACE 10
 
 struct supervisor {
@@ -40,20 +38,20 @@ struct supervisor {
     struct target_jobs *jobs;
     struct setup_monitor monitor;
     const struct firmware_info *build_info; /* of the build that is taken to run */
-    struct firmware_info info;              /* the target's: those of them that hold for its core and code */
+    struct firmware_info info;              /* the part of `build_info` that holds for this core and code */
     struct build_follower builds;
-    bool has_stopped; /* since the last look at the builds, so it may have been flashed */
+    bool has_stopped; /* since the last check of the builds, so it may have been flashed */
 
     bool attached, needs_set_up, ever_set_up, halted, in_reset;
-    uint64_t retry_due, poll_due, jobs_due, deaf_until;
+    uint64_t retry_due, poll_due, jobs_due, discard_until;
     uint32_t halt_causes;     /* DFSR, as last read */
     const char *fault;        /* see fault_look() */
-    unsigned fault_looks;     /* in a row that found it */
-    const char *sleep_advice; /* that stands, or NULL */
+    unsigned fault_looks;     /* polls in a row that found it */
+    const char *sleep_advice; /* the notice that stands, or NULL */
 
     const char *no_swo; /* why polling stands in for trace, or NULL */
     uint64_t heard_bytes, heard_at;
-    unsigned awake_polls; /* since then */
+    unsigned awake_polls; /* since `heard_at` */
 
     struct swo_link link;
 };
@@ -85,7 +83,7 @@ static struct source *open_adapter(const struct reader_options *options, char la
     return &supervisor->source;
 }
 
-static void introduce(struct supervisor *supervisor)
+static void report_chip(struct supervisor *supervisor)
 {
     const struct target *target = &supervisor->target;
     const bool unknown = target->chip == &chip_generic;
@@ -100,9 +98,8 @@ static void introduce(struct supervisor *supervisor)
         !target->options.no_setup)
         feed_notice(supervisor->feed, "unknown-chip", false,
                     "This %s is in no chip that itmtop knows (designer 0x%03x), so it got only the steps "
-                    "that all need. If "
-                    "no trace comes, have the firmware turn on the SWO pin and the trace clock, or name a "
-                    "chip like it with --chip.",
+                    "that all need. If no trace comes, have the firmware turn on the SWO pin and the trace "
+                    "clock, or name a chip like it with --chip.",
                     target->core.name, target->core.designer);
     if (target->bus.port.cacheable && target->bus.adapter->ignores_memory_type)
         feed_notice(supervisor->feed, "stale-reads", true,
@@ -145,7 +142,7 @@ static void tell_what_polling_lacks(struct supervisor *supervisor)
         feed_withdraw(feed, "not-watched");
 }
 
-/* With NULL, trace takes over again. */
+/* `why` says why there is no trace, with the cure. With NULL, trace takes over again. */
 static void poll_instead(struct supervisor *supervisor, const char *why)
 {
     if (why == supervisor->no_swo)
@@ -199,7 +196,7 @@ static void start_trace(struct supervisor *supervisor, bool measure)
     drop_held(supervisor);
 }
 
-/* Nothing that a stale ELF file says of RAM holds. */
+/* Chooses what holds of the build's info. Nothing that a stale ELF file says of RAM does. */
 static void choose_info(struct supervisor *supervisor, bool is_stale)
 {
     struct target *target = &supervisor->target;
@@ -226,13 +223,13 @@ static bool follow_flash_check(struct supervisor *supervisor)
     struct target *target = &supervisor->target;
     const struct flash_check *check = &supervisor->job_context.flash.check;
     const bool is_stale = check->result == FLASH_DIFFERS, was_awaited = target_awaits_verification(target);
-    const bool is_news = check->result != FLASH_UNFINISHED && is_stale != target->info->is_stale;
-    if (is_news)
+    const bool is_new = check->result != FLASH_UNFINISHED && is_stale != target->info->is_stale;
+    if (is_new)
         choose_info(supervisor, is_stale);
     if (is_stale)
         target_doubt_code(target);
     target->code_is_verified |= flash_check_is_proof(check);
-    return is_news || (was_awaited && target->code_is_verified);
+    return is_new || (was_awaited && target->code_is_verified);
 }
 
 /* Other code may run from now on. */
@@ -251,7 +248,7 @@ static void set_up(struct supervisor *supervisor)
     target_jobs_start(supervisor->jobs);
     if (target_may_verify(target) && target_start_counter(target)) {
         flash_watch_restart(&supervisor->job_context,
-                            target_awaits_verification(target) ? PROOF_NS : GLANCE_NS);
+                            target_awaits_verification(target) ? FULL_CHECK_NS : BRIEF_CHECK_NS);
         follow_flash_check(supervisor);
     }
     start_trace(supervisor, true);
@@ -287,14 +284,14 @@ static void attach(struct supervisor *supervisor)
     struct target *target = &supervisor->target;
     if (!target_check_power(target) || !target_connect(target) || !target_identify(target))
         return;
-    introduce(supervisor);
+    report_chip(supervisor);
     struct error why;
     if (!leftovers_take_over(target, supervisor->search.again, &why))
         feed_notice(supervisor->feed, "no-journal", true, "%s", why.message);
     target_doubt_code(target);
     choose_info(supervisor, target->info->is_stale);
     supervisor->halt_causes = bus_read(&target->bus, DFSR);
-    /* The first reading tells of resets before our time. */
+    /* The first reading's sticky bits are from before itmtop attached. */
     const uint32_t status = bus_read_status(&target->bus);
     if (!supervisor->ever_set_up)
         target->bus.status_seen = 0;
@@ -336,7 +333,7 @@ static void reattach(struct supervisor *supervisor)
         bus->adapter = adapters_open(supervisor->search.again, supervisor->options, &search, &why);
     if (bus->adapter)
         attach(supervisor);
-    else if (search.trouble != PROBE_ABSENT) /* else the message of its going says more */
+    else if (search.trouble != PROBE_ABSENT) /* else the message from when it was unplugged says more */
         feed_link_down(supervisor->feed, why.message);
 }
 
@@ -400,13 +397,13 @@ static bool follow_core(struct supervisor *supervisor)
     if (supervisor->halted && !(status & DHCSR_S_HALT) && bus_fine(bus)) {
         feed_send(supervisor->feed, &(struct message){MESSAGE_HALT, .halted = false});
         supervisor->halted = false;
-        /* A debugger may have flashed it, and have taken the sign of the reset. */
+        /* A debugger may have flashed the core, and its own read of DHCSR may have cleared S_RESET_ST. */
         if (supervisor->target.code_is_verified && supervisor->target.clock_runs_in_sleep)
             flash_watch_restart(&supervisor->job_context, 0);
-        supervisor->deaf_until = host_now_ns() + DEAF_NS + bus->adapter->quirks.lag_ms * NS_PER_MS;
+        supervisor->discard_until = host_now_ns() + DISCARD_NS + bus->adapter->quirks.lag_ms * NS_PER_MS;
     }
     return bus_fine(bus) && !supervisor->halted && !supervisor->in_reset &&
-           host_now_ns() >= supervisor->deaf_until;
+           host_now_ns() >= supervisor->discard_until;
 }
 
 /* Returns whether the set-up still holds. */
@@ -462,7 +459,7 @@ static void follow_silence(struct supervisor *supervisor)
         supervisor->awake_polls = 0;
         poll_instead(
             supervisor,
-            link->hopeless
+            link->is_all_noise
                 ? "Only noise comes on SWO, at every rate that was tried. If --clock, "
                   "--trace-clock or --baud was given, check it or leave it out; else give --trace-clock."
                 : NULL);
@@ -497,7 +494,7 @@ static void serve_requests(struct supervisor *supervisor)
     }
 }
 
-/* All bad news is sought here, before what was read since the last time is passed on. */
+/* Looks for halts, resets and changes first. Only if there are none is what was read since passed on. */
 static void poll_target(struct supervisor *supervisor)
 {
     struct swo_link *link = &supervisor->link;

@@ -6,52 +6,49 @@ enum {
     REST_REPORTS = 40,
 };
 
-static bool step_down(struct baud_search *baud_search)
+static bool step_down(struct baud_search *search)
 {
-    if (baud_search->top_baud >> (baud_search->halvings + 1) < LEAST_BAUD)
+    if (search->top_baud >> (search->halvings + 1) < LEAST_BAUD)
         return false;
-    baud_search->halvings++;
-    baud_search->recent_damage = 0;
+    search->halvings++;
+    search->recent_damage = 0;
     return true;
 }
 
-static enum baud_search_advice search(struct baud_search *baud_search)
+static enum baud_search_advice try_next(struct baud_search *search)
 {
-    if (baud_search->rest) {
-        baud_search->rest--;
+    if (search->rest) {
+        search->rest--;
         return BAUD_SEARCH_KEEP;
     }
-    const bool untried_clocks =
-        !baud_search->was_clean && baud_search->trace_clock + 1 < baud_search->trace_clocks;
-    if (!baud_search->remeasured && !untried_clocks) {
-        baud_search->remeasured = true;
+    const bool untried_clocks = !search->was_clean && search->trace_clock + 1 < search->trace_clocks;
+    if (!search->remeasured && !untried_clocks) {
+        search->remeasured = true;
         return BAUD_SEARCH_REMEASURE;
     }
-    if (baud_search->was_clean) { /* what worked has stopped working, so nothing is known */
-        *baud_search =
-            (struct baud_search){baud_search->trace_clocks, baud_search->top_baud, .remeasured = true};
+    if (search->was_clean) { /* what worked has stopped working, so nothing is known */
+        *search = (struct baud_search){search->trace_clocks, search->top_baud, .remeasured = true};
         return BAUD_SEARCH_RETRY;
     }
-    baud_search->trace_clock = untried_clocks ? baud_search->trace_clock + 1 : 0;
-    if (untried_clocks || step_down(baud_search))
+    search->trace_clock = untried_clocks ? search->trace_clock + 1 : 0;
+    if (untried_clocks || step_down(search))
         return BAUD_SEARCH_RETRY;
-    *baud_search =
-        (struct baud_search){baud_search->trace_clocks, baud_search->top_baud, .rest = REST_REPORTS};
+    *search = (struct baud_search){search->trace_clocks, search->top_baud, .rest = REST_REPORTS};
     return BAUD_SEARCH_GIVE_UP;
 }
 
-enum baud_search_advice baud_search_review(struct baud_search *baud_search, const struct trace_health *health)
+enum baud_search_advice baud_search_review(struct baud_search *search, const struct trace_health *health)
 {
     if (health->noise)
-        return search(baud_search);
-    baud_search->recent_damage = (uint8_t)(baud_search->recent_damage << 1 | (health->damage != 0));
+        return try_next(search);
+    search->recent_damage = (uint8_t)(search->recent_damage << 1 | (health->damage != 0));
     if (!health->damage) {
-        baud_search->was_clean = true;
-        baud_search->remeasured = false;
-        baud_search->rest = 0;
+        search->was_clean = true;
+        search->remeasured = false;
+        search->rest = 0;
     }
     /* Several faults in one report are no glitch either. */
     const bool dirty =
-        __builtin_popcount(baud_search->recent_damage) >= DAMAGE_TO_STEP_DOWN || health->damage >= 16;
-    return dirty && step_down(baud_search) ? BAUD_SEARCH_RETRY : BAUD_SEARCH_KEEP;
+        __builtin_popcount(search->recent_damage) >= DAMAGE_TO_STEP_DOWN || health->damage >= 16;
+    return dirty && step_down(search) ? BAUD_SEARCH_RETRY : BAUD_SEARCH_KEEP;
 }

@@ -5,9 +5,9 @@
 #include "probe/record/request.h"
 
 struct baud_search {
-    /* What may be changed. */
-    unsigned trace_clocks; /* how many there are to try */
-    uint32_t top_baud;     /* 0 if the user has fixed it */
+    /* The range of the search. */
+    unsigned trace_clocks; /* how many trace clocks there are to try */
+    uint32_t top_baud;     /* 0 if the user has fixed the baud rate */
 
     /* What to try now. */
     unsigned trace_clock;
@@ -15,7 +15,7 @@ struct baud_search {
 
     bool remeasured, was_clean;
     uint8_t recent_damage; /* a bit for each of the last reports */
-    unsigned rest;         /* reports to sit out after a search that failed */
+    unsigned rest;         /* reports to ignore after a search that failed */
 };
 
 enum baud_search_advice {
@@ -25,7 +25,6 @@ enum baud_search_advice {
     BAUD_SEARCH_GIVE_UP,   /* nothing gave trace: go back to the first choice for a while */
 };
 
-enum baud_search_advice baud_search_review(struct baud_search *baud_search,
-                                           const struct trace_health *health);
+enum baud_search_advice baud_search_review(struct baud_search *search, const struct trace_health *health);
 
 #endif

@@ -73,9 +73,9 @@ int capture_patience_ms(const struct capture *capture, const struct bus *bus)
 #define READ_TRIES 3
 #define LATE_NS (30 * NS_PER_MS)
 #define LONGEST_NS (2 * NS_PER_SECOND) /* in more, a fast counter may have gone round */
-#define HABIT 4                        /* so many late readings with a long standstill in a row are usual */
+#define USUAL_STOPS 4 /* late readings in a row with a long stop, after which such stops count as usual */
 
-/* A reading that we were held up in has no known time. */
+/* A reading during which the host stalled has no known time, so it is tried again. */
 static bool read_counter(struct bus *bus, const struct time_source *time, struct counter_reading *reading)
 {
     uint32_t registers[2];
@@ -91,31 +91,29 @@ static bool read_counter(struct bus *bus, const struct time_source *time, struct
     return true;
 }
 
-uint64_t clock_stop_meter_measure(struct clock_stop_meter *clock_stop, struct bus *bus, uint32_t steady_hz,
+uint64_t clock_stop_meter_measure(struct clock_stop_meter *meter, struct bus *bus, uint32_t steady_hz,
                                   const struct time_source *time)
 {
     const double kept = 15.0 / 16;
-    const struct counter_reading last = clock_stop->last;
-    if (clock_stop->is_tampered || !read_counter(bus, time, &clock_stop->last) || !last.answered)
+    const struct counter_reading last = meter->last;
+    if (meter->was_cleared || !read_counter(bus, time, &meter->last) || !last.answered)
         return 0;
-    const uint32_t counted = clock_stop->last.cycles - last.cycles;
-    const double passed = (double)(clock_stop->last.answered - last.answered);
+    const uint32_t counted = meter->last.cycles - last.cycles;
+    const double passed = (double)(meter->last.answered - last.answered);
     if (passed > LONGEST_NS)
-        return clock_stop->before_ns = 0;
-    const double usual = steady_hz            ? steady_hz / 1e9
-                         : clock_stop->ns > 0 ? clock_stop->cycles / clock_stop->ns
-                                              : 0;
-    const uint64_t before = clock_stop->before_ns;
-    clock_stop->is_tampered = counted > UINT32_MAX / 2;
-    clock_stop->before_ns = usual * passed > counted ? (uint64_t)(passed - counted / usual) : 0;
+        return meter->before_ns = 0;
+    const double usual = steady_hz ? steady_hz / 1e9 : meter->ns > 0 ? meter->cycles / meter->ns : 0;
+    const uint64_t before = meter->before_ns;
+    meter->was_cleared = counted > UINT32_MAX / 2;
+    meter->before_ns = usual * passed > counted ? (uint64_t)(passed - counted / usual) : 0;
     /* Each reading that is on time counts, or an uneven load would be taken for its peak. */
-    const bool is_long = passed > LATE_NS && (double)clock_stop->before_ns > passed / 8;
-    clock_stop->long_ones = is_long ? clock_stop->long_ones + 1 : 0;
-    if (!is_long || clock_stop->long_ones >= HABIT) {
-        clock_stop->cycles = clock_stop->cycles * kept + counted;
-        clock_stop->ns = clock_stop->ns * kept + passed;
+    const bool is_long = passed > LATE_NS && (double)meter->before_ns > passed / 8;
+    meter->long_ones = is_long ? meter->long_ones + 1 : 0;
+    if (!is_long || meter->long_ones >= USUAL_STOPS) {
+        meter->cycles = meter->cycles * kept + counted;
+        meter->ns = meter->ns * kept + passed;
     }
-    return clock_stop->is_tampered ? 0 : before + clock_stop->before_ns;
+    return meter->was_cleared ? 0 : before + meter->before_ns;
 }
 
 void capture_audit(struct capture *capture, struct bus *bus, uint32_t steady_hz)
@@ -131,8 +129,10 @@ void capture_audit(struct capture *capture, struct bus *bus, uint32_t steady_hz)
 void capture_pass_on(struct capture *capture, struct feed *feed)
 {
     uint8_t *room = capture->held && !capture->overrun ? feed_reserve(feed) : NULL;
-    /* Nothing shows where among the bytes the others were lost, so none can be trusted. The doubt that a
-     * garbled byte casts may reach into later batches. */
+    /*
+     * Nothing shows where among the held bytes others were lost, so all are dropped. A garbled byte may spoil
+     * later batches too, which then get no gap of their own.
+     */
     if (capture->overrun && (capture->read_status.garbled || !capture->garbled_in_a_row))
         feed_gap(feed, capture->read_status.garbled ? GAP_LINK : GAP_PROBE);
     capture->garbled += capture->read_status.garbled;

@@ -8,27 +8,28 @@
 #include "probe/record/feed.h"
 #include "probe/setup/clock_meter.h"
 
-/* All zeros is a new one. */
+/* Measures how long the core clock was stopped, in which time no trace was made. It starts as zeros. */
 struct clock_stop_meter {
     struct counter_reading last; /* none while its times are 0 */
-    double cycles, ns;           /* lately */
+    double cycles, ns;           /* decaying sums, which give the counter's usual rate */
     uint64_t before_ns;
-    unsigned long_ones; /* in a row */
-    bool is_tampered;   /* the counter has been cleared */
+    unsigned long_ones; /* late readings in a row with a long stop */
+    bool was_cleared;   /* the counter has been cleared */
 };
 
 /*
- * Reads the counter, and returns the time beyond the usual for which it stood since the last call but one; 0
- * if it cannot tell. `steady_hz` is the clock, if that is known to run in sleep too.
+ * Reads DWT_CYCCNT. Returns how long, in ns, the core clock was stopped in the last two polling intervals,
+ * beyond its usual sleep; 0 if the counter is off, was cleared or may have wrapped. `steady_hz` is the clock,
+ * if that is known to run in sleep too.
  */
-uint64_t clock_stop_meter_measure(struct clock_stop_meter *clock_stop, struct bus *bus, uint32_t steady_hz,
+uint64_t clock_stop_meter_measure(struct clock_stop_meter *meter, struct bus *bus, uint32_t steady_hz,
                                   const struct time_source *time);
 
 /* All zeros is one that is off. */
 struct capture {
     uint32_t baud;   /* 0 while it is off */
     uint64_t passed; /* bytes given to the feed so far */
-    uint64_t heard;  /* with those that an overrun spoiled */
+    uint64_t heard;  /* the same, with those that an overrun spoiled */
     bool overrun;
     struct swo_read_status read_status; /* of what is held */
     unsigned garbled, garbled_in_a_row; /* batches; the caller takes and clears these */
@@ -45,11 +46,10 @@ void capture_stop(struct capture *capture, struct bus *bus);
 bool capture_read(struct capture *capture, struct bus *bus);
 /* Whether what is held must be passed on before the next read. */
 bool capture_is_full(const struct capture *capture);
-/* How long the probe's buffer can safely be left alone. */
+/* How long, in ms, the probe's buffer can safely go unread. */
 int capture_patience_ms(const struct capture *capture, const struct bus *bus);
 
-/* Counts trace that the probe misses as an overrun, unless the core stood still meanwhile. See standstill.h.
- */
+/* Counts missing trace as an overrun, unless the core clock was stopped meanwhile and so made none. */
 void capture_audit(struct capture *capture, struct bus *bus, uint32_t steady_hz);
 
 void capture_pass_on(struct capture *capture, struct feed *feed);

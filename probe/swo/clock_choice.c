@@ -147,14 +147,14 @@ void clock_choice_hear(struct clock_choice *choice, const struct target *target,
         choice->hertz / 1e6);
 }
 
-static bool believes_option(const struct clock_choice *choice)
+static bool uses_given_clock(const struct clock_choice *choice)
 {
     return choice->given && !choice->is_contradicted;
 }
 
 static enum clock_scrutiny choose_scrutiny(const struct clock_choice *choice, const struct target *target)
 {
-    if (!believes_option(choice))
+    if (!uses_given_clock(choice))
         return SCRUTINY_FULL;
     /* Where the baud rate hangs on the core clock, a change shows as noise. */
     return trace_follows_core(target) ? SCRUTINY_NONE : SCRUTINY_SLOW;

@@ -16,7 +16,7 @@ struct clock_choice {
     unsigned guess_count, clean_reports, disturbed_measurements;
     uint32_t rough;         /* SETTING_ROUGH_CLOCK_HZ */
     uint64_t misclocked_ns; /* SETTING_MISCLOCKED_NS */
-    bool is_refuted;        /* by the watch, so that it takes a measurement to believe it again */
+    bool is_refuted;        /* by the watch, so only a new measurement can confirm that clock */
     bool is_written, is_contradicted;
     struct clock_watch watch;
 };
@@ -27,11 +27,11 @@ bool clock_choice_find(struct clock_choice *choice, struct target *target, struc
 /* How many core clocks there are to try. It is 1 unless clean trace would prove one of several. */
 unsigned clock_choice_count_guesses(const struct clock_choice *choice, const struct target *target);
 void clock_choice_try(struct clock_choice *choice, unsigned guess, struct feed *feed);
-/* Takes the decoder's word on trace at the baud rate that follows from `hertz`. */
+/* Takes the decoder's report on trace at the baud rate that follows from `hertz`. Clean trace proves it. */
 void clock_choice_hear(struct clock_choice *choice, const struct target *target, bool is_clean,
                        struct feed *feed);
 
-/* Reads the counter. CLOCK_CHANGED asks for a new measurement; the other two are as before and in doubt. */
+/* Reads CYCCNT. Returns CLOCK_AS_BEFORE, CLOCK_IN_DOUBT, or CLOCK_CHANGED to ask for a new measurement. */
 enum clock_opinion clock_choice_review(struct clock_choice *choice, struct target *target, struct feed *feed);
 /* The clock, if the counter is known to keep to it through sleep; else 0. */
 uint32_t clock_choice_steady_hertz(const struct clock_choice *choice, const struct target *target);

@@ -6,11 +6,11 @@
 
 #define CLOCK_WINDOWS 3
 
-/* All zeros is a new one. */
+/* It starts as zeros. */
 struct clock_watch {
     struct counter_reading last; /* none while its times are 0 */
     unsigned doubts;             /* readings in a row that did not fit */
-    unsigned false_alarms;       /* each doubles the evidence that it takes */
+    unsigned false_alarms;       /* each doubles the evidence that a change needs */
     struct clock_window {        /* each four times as long as the last, to show a smaller change */
         uint64_t began, cycles;
         uint64_t earlier_ns; /* the length of the one before it, at whose end a change may have hidden */
@@ -24,11 +24,11 @@ enum clock_opinion {
     CLOCK_IN_DOUBT,
     CLOCK_CHANGED,
     CLOCK_CHANGED_SLOWLY, /* found over a second or more, so by better evidence than a new measurement has */
-    CLOCK_IS_WRITTEN,     /* the counter is, so it says nothing of the clock */
+    CLOCK_IS_WRITTEN,     /* the firmware writes CYCCNT, which then says nothing of the clock */
 };
 
 enum clock_scrutiny {
-    SCRUTINY_NONE, /* only writes are looked for */
+    SCRUTINY_NONE, /* only writes to CYCCNT are looked for */
     SCRUTINY_SLOW,
     SCRUTINY_FULL, /* also from one reading to the next */
 };

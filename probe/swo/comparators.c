@@ -98,7 +98,7 @@ void task_tracer_tell_current(struct task_tracer *tracer, struct target *target,
     const uint64_t now = host_now_ns();
     if (now < tracer->telling_due || target->comparator == NO_COMPARATOR)
         return;
-    /* It is told a while after it was read, so that all the trace from before has gone ahead of it. */
+    /* The pointer is sent a while after it was read, so that all earlier trace has gone ahead of it. */
     tracer->telling_due = now + TELLING_NS + target->bus.adapter->quirks.lag_ms * NS_PER_MS;
     feed_send(feed, &(struct message){MESSAGE_CURRENT_TASK, .current_task = tracer->current_task});
     bus_try_words(&target->bus, target->watched, &tracer->current_task, 1);
@@ -114,8 +114,7 @@ void task_tracer_look(struct task_tracer *tracer, struct target *target, uint64_
     tracer->look_due = now + LOOK_NS;
     if (unseen->due_ns && now >= unseen->due_ns && !unseen->due_byte)
         unseen->due_byte = passed + 1;
-    /* A 0 may be a sleeping chip's. Nor is it a switch, which is all that tells these writes from a
-     * variable's. */
+    /* A 0 may be a sleeping chip's. Nor is it a switch, and only switches tell tasks from variables. */
     const bool zero_counts =
         (target->clock_runs_in_sleep || !target->chip->sleep_debug.name) && !target_traces_variables(target);
     if (!bus_try_words(&target->bus, target->watched, &value, 1) || (!value && !zero_counts))
@@ -151,8 +150,7 @@ void task_tracer_review(struct task_tracer *tracer, struct target *target, const
     else
         feed_notice(feed, "silent-comparator", true,
                     "The current task changes, but comparator %d traces none of it. This core may lack data "
-                    "trace, or the "
-                    "writes may come from another core or security state. " POLLED_INSTEAD,
+                    "trace, or the writes may come from another core or security state. " POLLED_INSTEAD,
                     target->comparator);
     task_tracer_give_up(target, feed);
 }
@@ -213,11 +211,11 @@ static void place(struct variable_tracer *tracer, struct target *target, struct 
 {
     const struct watch_option *option = &target->options.variables.items[index];
     const struct watched *variable = &target->info->variables[index];
-    const unsigned wished = option->has_comparator ? 1U << option->comparator : ALL_COMPARATORS;
+    const unsigned requested = option->has_comparator ? 1U << option->comparator : ALL_COMPARATORS;
     if (!variable->size || tracer->floods || is_traced(tracer, variable))
         return;
     const int number = target_trace_variable(target, (struct traced){variable->address, variable->size},
-                                             wished & ~(unsigned)tracer->reserved);
+                                             requested & ~(unsigned)tracer->reserved);
     if (number != NO_COMPARATOR)
         tell(tracer, feed, (unsigned)number, variable);
 }
@@ -273,7 +271,7 @@ void variable_tracer_stop(struct variable_tracer *tracer, struct target *target,
 
 #define REPORTS_TO_ACT 2
 #define BYTES_FOR_AN_OVERFLOW 32 /* at the most, in a flood */
-#define RELIEF 4                 /* by which factor overflows fall when its cause is off */
+#define RELIEF 4                 /* the factor by which overflows must fall when a flood's cause is off */
 
 static bool may_be_tasks(const struct flood *flood, const struct trace_health *health,
                          const struct target *target)
@@ -285,7 +283,7 @@ static bool may_be_tasks(const struct flood *flood, const struct trace_health *h
            (is_prone || health->data_writes > health->exceptions);
 }
 
-/* Their writes are what the user asked for, but their reads are not. */
+/* The user asked for the variables' writes, but not for their reads. */
 static bool may_be_variables(const struct flood *flood, const struct trace_health *health,
                              const struct target *target)
 {

@@ -1,12 +1,11 @@
-/* Keeps the DWT's comparators on the current task and the watched variables, while a debugger may take them.
- */
+/* Keeps DWT comparators on the current task and on watched variables, though a debugger may take them. */
 #ifndef ITMTOP_PROBE_SWO_COMPARATORS_H
 #define ITMTOP_PROBE_SWO_COMPARATORS_H
 
 #include "probe/record/feed.h"
 #include "probe/setup/target.h"
 
-/* All zeros traces nothing yet. */
+/* It starts as zeros, and then traces nothing. */
 struct task_tracer {
     uint64_t search_due, telling_due, look_due;
     uint32_t current_task;
@@ -19,31 +18,31 @@ struct task_tracer {
         uint64_t due_ns;   /* when the trace of enough of them has surely come; else 0 */
         uint64_t due_byte; /* where the trace then stood; else 0 */
     } unseen;
-    uint64_t next_byte; /* with which the next report begins, unless trace is lost */
+    uint64_t next_byte; /* the offset at which the next report begins, unless trace is lost */
 };
 
 /* At each set-up. */
 void task_tracer_start(struct task_tracer *tracer, struct target *target, struct feed *feed);
 /* Notices a debugger taking or clearing the comparator, and finds another. */
 void task_tracer_keep(struct task_tracer *tracer, struct target *target, struct feed *feed);
-/* Frees the comparator, since other facts are about to hold. */
+/* Frees the comparator, before another build's firmware_info takes over. */
 void task_tracer_stop(struct task_tracer *tracer, struct target *target, struct feed *feed);
 
-/* After a loss the trace names no task until the next switch, which may be long in coming. */
+/* Sends the polled task pointer, since after a loss trace names no task until the next switch. */
 void task_tracer_tell_current(struct task_tracer *tracer, struct target *target, struct feed *feed);
 
 /* Polls the pointer when that is due. `passed` is how many bytes of trace the decoder has been given. */
 void task_tracer_look(struct task_tracer *tracer, struct target *target, uint64_t passed);
-/* Holds the decoder's report against those polls. */
+/* Compares the decoder's report with those polls, and gives up a comparator that traces nothing. */
 void task_tracer_review(struct task_tracer *tracer, struct target *target, const struct trace_health *health,
                         struct feed *feed);
 
-/* All zeros traces nothing yet. */
+/* It starts as zeros, and then traces nothing. */
 struct variable_tracer {
     const struct watched *told[TRACING_COMPARATORS]; /* by comparator */
     uint8_t reserved;                                /* a bit for the one that --tasks names */
-    uint8_t complained;                              /* a bit for each wish with a warning */
-    bool floods;                                     /* their reads did, so none is traced any more */
+    uint8_t complained;                              /* a bit for each --watch option that has a warning */
+    bool floods; /* their reads flooded the link, so none is traced any more */
     uint64_t search_due;
 };
 
@@ -63,7 +62,7 @@ struct flood {
         SUSPECT_NONE,
         SUSPECT_TASKS,
         SUSPECT_VARIABLES
-    } suspect;          /* that is off */
+    } suspect;          /* whose comparator is off for the test */
     unsigned reports;   /* in a row with a flood; or, with a suspect, since it was turned off */
     uint64_t overflows; /* in the last report before that */
     bool tried_tasks, tried_variables; /* in this flood */

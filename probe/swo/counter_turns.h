@@ -13,7 +13,7 @@ struct counter_plan {
     uint8_t left_out;
 };
 
-/* What the set must be allowed of the link. This and `room` are in bytes for each cycle. */
+/* The share of the link that a set of counters needs. It and `room` are in bytes for each cycle. */
 double counters_demand(unsigned set);
 struct counter_plan counter_plan_make(double room);
 
@@ -25,7 +25,7 @@ struct counter_turns {
     enum {
         TURNS_OFF,
         TURNS_LISTENING, /* the firmware runs the counters */
-        TURNS_MEASURING, /* what else is on the link */
+        TURNS_MEASURING, /* the rest of the link's load is being measured */
         TURNS_RUNNING,
     } phase;
     struct counter_plan plan;
@@ -37,10 +37,7 @@ struct counter_turns {
 
 /* After each set-up, which leaves the counters off. The first four members must be set. */
 void counter_turns_start(struct counter_turns *turns);
-/*
- * Acts on the decoder's report. PC samples give way first, if they can. Returns whether the counters take the
- * blame for strain.
- */
+/* Acts on the decoder's report; PC samples give way first. Returns whether the counters caused strain. */
 bool counter_turns_review(struct counter_turns *turns, const struct trace_health *health,
                           bool samples_can_yield);
 /* Changes turns when that is due. Nothing may be held in the capture. */

@@ -20,13 +20,12 @@ uint32_t sample_period_at_least(double cycles)
 
 struct sample_rate sample_rate_start(uint32_t clock_hz, uint32_t baud)
 {
-    struct sample_rate sample_rate = {.bytes_per_cycle = baud / 10.0 / MAX_OF(clock_hz, 1),
-                                      .fastest = sample_period_at_least(clock_hz / AMPLE_SAMPLE_RATE)};
-    if (SAMPLE_BYTES / SLOWEST_PERIOD <= sample_rate.bytes_per_cycle * FULL_SHARE)
-        sample_rate.period =
-            MAX_OF(sample_rate.fastest,
-                   sample_period_at_least(SAMPLE_BYTES / (sample_rate.bytes_per_cycle * FIRST_SHARE)));
-    return sample_rate;
+    struct sample_rate rate = {.bytes_per_cycle = baud / 10.0 / MAX_OF(clock_hz, 1),
+                               .fastest = sample_period_at_least(clock_hz / AMPLE_SAMPLE_RATE)};
+    if (SAMPLE_BYTES / SLOWEST_PERIOD <= rate.bytes_per_cycle * FULL_SHARE)
+        rate.period =
+            MAX_OF(rate.fastest, sample_period_at_least(SAMPLE_BYTES / (rate.bytes_per_cycle * FIRST_SHARE)));
+    return rate;
 }
 
 bool health_is_strained(const struct trace_health *health)
@@ -35,42 +34,42 @@ bool health_is_strained(const struct trace_health *health)
            (double)health->late_timestamps > TOLERATED_LATE_SHARE * (double)health->timestamps;
 }
 
-static enum sample_rate_change yield(struct sample_rate *sample_rate, bool overflowed)
+static enum sample_rate_change yield(struct sample_rate *rate, bool overflowed)
 {
-    if (sample_rate->period < SLOWEST_PERIOD) {
-        sample_rate->period = sample_rate->fastest = sample_period_at_least(2.0 * sample_rate->period);
+    if (rate->period < SLOWEST_PERIOD) {
+        rate->period = rate->fastest = sample_period_at_least(2.0 * rate->period);
         return SAMPLE_RATE_SLOWED;
     }
-    sample_rate->recent_overflows |= overflowed;
-    if (__builtin_popcount(sample_rate->recent_overflows) < OVERFLOWS_TO_STOP)
+    rate->recent_overflows |= overflowed;
+    if (__builtin_popcount(rate->recent_overflows) < OVERFLOWS_TO_STOP)
         return SAMPLE_RATE_STEADY;
-    sample_rate->period = 0;
+    rate->period = 0;
     return SAMPLE_RATE_STOPPED;
 }
 
-enum sample_rate_change sample_rate_review(struct sample_rate *sample_rate, const struct trace_health *health)
+enum sample_rate_change sample_rate_review(struct sample_rate *rate, const struct trace_health *health)
 {
-    if (!sample_rate->period || !health->cycles)
+    if (!rate->period || !health->cycles)
         return SAMPLE_RATE_STEADY;
-    sample_rate->recent_overflows = (uint8_t)(sample_rate->recent_overflows << 1);
+    rate->recent_overflows = (uint8_t)(rate->recent_overflows << 1);
     if (health_is_strained(health))
-        return yield(sample_rate, health->overflows);
+        return yield(rate, health->overflows);
 
     const double others =
         (double)(health->bytes - MIN_OF(health->sample_bytes, health->bytes)) / (double)health->cycles;
-    const double left = sample_rate->bytes_per_cycle * FULL_SHARE - others;
+    const double left = rate->bytes_per_cycle * FULL_SHARE - others;
     const uint32_t fitting =
-        MAX_OF(sample_rate->fastest, left > 0 ? sample_period_at_least(SAMPLE_BYTES / left) : SLOWEST_PERIOD);
+        MAX_OF(rate->fastest, left > 0 ? sample_period_at_least(SAMPLE_BYTES / left) : SLOWEST_PERIOD);
     /* Only a clear gain is worth going faster for. */
-    if (fitting <= sample_rate->period && 3 * fitting > 2 * sample_rate->period)
+    if (fitting <= rate->period && 3 * fitting > 2 * rate->period)
         return SAMPLE_RATE_STEADY;
-    sample_rate->period = fitting;
+    rate->period = fitting;
     return SAMPLE_RATE_ADJUSTED;
 }
 
-bool sample_rate_can_yield(const struct sample_rate *sample_rate)
+bool sample_rate_can_yield(const struct sample_rate *rate)
 {
-    return sample_rate->period && sample_rate->period < SLOWEST_PERIOD;
+    return rate->period && rate->period < SLOWEST_PERIOD;
 }
 
 double sample_rate_room(uint32_t clock_hz, uint32_t baud, const struct trace_health *health,
@@ -94,12 +93,12 @@ static uint32_t unround_period_at_least(double cycles)
     return period % 5 ? period : sample_period_at_least(period + 1.0);
 }
 
-uint32_t sample_rate_next_period(struct sample_rate *sample_rate)
+uint32_t sample_rate_next_period(struct sample_rate *rate)
 {
-    if (!sample_rate->period)
+    if (!rate->period)
         return 0;
-    uint32_t period = unround_period_at_least(MIN_OF(sample_rate->period, SLOWEST_PERIOD - 2048));
-    for (unsigned steps = sample_rate->turn++ % 3; steps; steps--)
+    uint32_t period = unround_period_at_least(MIN_OF(rate->period, SLOWEST_PERIOD - 2048));
+    for (unsigned steps = rate->turn++ % 3; steps; steps--)
         period = unround_period_at_least(period + 1.0);
     return period;
 }

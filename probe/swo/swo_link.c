@@ -62,7 +62,7 @@ static void set_period(struct swo_link *link, uint32_t period)
     target_set_sampling(link->target, period);
 }
 
-static bool is_budgeted(const struct swo_link *link)
+static bool chooses_period(const struct swo_link *link)
 {
     return !link->target->options.sample_period && !link->target->options.no_setup;
 }
@@ -71,22 +71,21 @@ static void tell_sampling_is_off(struct swo_link *link, const char *cause)
 {
     feed_notice(link->feed, "sampling-off", true,
                 "PC samples are off: %s. The core is polled for them, more slowly and with no context. Use a "
-                "faster probe or a higher --baud, or insist with "
-                "--sample-period 16384.",
+                "faster probe or a higher --baud, or insist with --sample-period 16384.",
                 cause);
 }
 
 static void start_sampling(struct swo_link *link)
 {
-    const uint32_t wished = link->target->options.sample_period;
+    const uint32_t requested = link->target->options.sample_period;
     link->sample_rate = sample_rate_start(link->clock.hertz, link->capture.baud);
     feed_withdraw(link->feed, "sampling-slowed");
     feed_withdraw(link->feed, "sampling-off");
-    if (is_budgeted(link) && !link->sample_rate.period)
+    if (chooses_period(link) && !link->sample_rate.period)
         tell_sampling_is_off(link, "even at their slowest they alone would nearly fill the link");
-    set_period(link, is_budgeted(link)        ? sample_rate_next_period(&link->sample_rate)
-                     : wished == SAMPLING_OFF ? 0
-                                              : wished);
+    set_period(link, chooses_period(link)        ? sample_rate_next_period(&link->sample_rate)
+                     : requested == SAMPLING_OFF ? 0
+                                                 : requested);
 }
 
 static bool follow_encoding(struct bus *bus, enum swo_encoding encoding)
@@ -197,20 +196,21 @@ bool swo_link_start(struct swo_link *link)
         feed_setting(link->feed, SETTING_IS_MANCHESTER, 1);
     if (target->bus.adapter->quirks.encoding == SWO_MANCHESTER && link->baud_search.trace_clocks > 1) {
         feed_setting(link->feed, SETTING_BAUD_IS_GUESSED, 1);
-        feed_notice(link->feed, "baud-unsure", false,
-                    "A probe may follow Manchester at any rate, so clean trace does not prove this chip's "
-                    "trace clock. "
-                    "The baud rate is a guess, so the link's use is withheld. Give --trace-clock.");
+        feed_notice(
+            link->feed, "baud-unsure", false,
+            "A probe may follow Manchester at any rate, so clean trace does not prove this chip's trace "
+            "clock. The baud rate is a guess, so the link's use is withheld. Give --trace-clock.");
     }
     start_counters(link);
     return true;
 }
 
-static void retune(struct swo_link *link, enum baud_search_advice advice)
+static void follow_advice(struct swo_link *link, enum baud_search_advice advice)
 {
     feed_gap(link->feed, GAP_SET_UP);
     /* Another round of all the guesses at each lower rate takes too long to show nothing meanwhile. */
-    link->hopeless |= advice == BAUD_SEARCH_GIVE_UP || (advice == BAUD_SEARCH_REMEASURE && !link->clock.told);
+    link->is_all_noise |=
+        advice == BAUD_SEARCH_GIVE_UP || (advice == BAUD_SEARCH_REMEASURE && !link->clock.told);
     if (advice == BAUD_SEARCH_REMEASURE) {
         capture_stop(&link->capture, &link->target->bus);
         swo_link_find_clock(link);
@@ -220,14 +220,13 @@ static void retune(struct swo_link *link, enum baud_search_advice advice)
     if (link->baud_search.halvings)
         feed_notice(link->feed, "baud-lowered", false,
                     "Trace was not clean at a higher rate, so it now runs at %.4g Mbaud. A shorter SWO wire "
-                    "with a ground "
-                    "beside it would allow more.",
+                    "with a ground beside it would allow more.",
                     link->capture.baud / 1e6);
     else
         feed_withdraw(link->feed, "baud-lowered");
 }
 
-static void rebudget(struct swo_link *link, const struct trace_health *health)
+static void review_period(struct swo_link *link, const struct trace_health *health)
 {
     const enum sample_rate_change change = sample_rate_review(&link->sample_rate, health);
     if (change == SAMPLE_RATE_STEADY)
@@ -279,21 +278,21 @@ bool swo_link_review(struct swo_link *link, const struct trace_health *health)
     task_tracer_review(&link->tasks, link->target, health, link->feed);
     const enum baud_search_advice advice = baud_search_review(&link->baud_search, &heard);
     if (advice != BAUD_SEARCH_KEEP) {
-        retune(link, advice);
+        follow_advice(link, advice);
         return true;
     }
     if (health->noise)
         return false;
-    link->hopeless = false;
+    link->is_all_noise = false;
     const enum flood_status flood =
         flood_review(&link->flood, health, &link->tasks, &link->variables, link->target, link->feed);
     if (flood == FLOOD_ACTED)
         link->settled_from = link->capture.passed;
     if (flood != FLOOD_NONE)
         return false;
-    const bool samples_can_yield = is_budgeted(link) && sample_rate_can_yield(&link->sample_rate);
-    if (!counter_turns_review(&link->counters, health, samples_can_yield) && is_budgeted(link))
-        rebudget(link, health);
+    const bool samples_can_yield = chooses_period(link) && sample_rate_can_yield(&link->sample_rate);
+    if (!counter_turns_review(&link->counters, health, samples_can_yield) && chooses_period(link))
+        review_period(link, health);
     return false;
 }
 
@@ -308,13 +307,13 @@ bool swo_link_review_capture(struct swo_link *link)
     capture->garbled_in_a_row = MIN_OF(capture->garbled_in_a_row, 1);
     const enum baud_search_advice advice = baud_search_review(&link->baud_search, &health);
     if (advice != BAUD_SEARCH_KEEP)
-        retune(link, advice);
+        follow_advice(link, advice);
     return advice != BAUD_SEARCH_KEEP;
 }
 
 void swo_link_vary_sampling(struct swo_link *link)
 {
-    if (is_budgeted(link) && link->capture.baud && link->sample_rate.period &&
+    if (chooses_period(link) && link->capture.baud && link->sample_rate.period &&
         host_now_ns() >= link->vary_due)
         set_period(link, sample_rate_next_period(&link->sample_rate));
 }

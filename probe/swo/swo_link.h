@@ -1,5 +1,4 @@
-/* Gets trace out of an identified target and keeps it clean: the clocks, the baud rate and the sampling
- * period. */
+/* Starts SWO on an identified target, and keeps it clean by its clocks, baud rate and sampling period. */
 #ifndef ITMTOP_PROBE_SWO_SWO_LINK_H
 #define ITMTOP_PROBE_SWO_SWO_LINK_H
 
@@ -26,16 +25,16 @@ struct swo_link {
     struct flood flood;
     uint64_t settled_from; /* reports on bytes before this one are about settings that have gone */
     uint64_t vary_due;
-    uint32_t prescaler, sample_period; /* as last told */
+    uint32_t prescaler, sample_period; /* as last sent to the decoder */
     bool is_excused;                   /* the next report may have damage from a halt or a reset */
-    bool hopeless;                     /* every setting gave noise */
+    bool is_all_noise;                 /* every setting gave noise */
     struct capture capture;
 };
 
 /* Finds the core clock, and tells the decoder. False if a halt or a reset spoiled the measurement. */
 bool swo_link_find_clock(struct swo_link *link);
 
-/* Sets up the target's trace and starts capture. It may be called again, and must follow the above. */
+/* Sets up the target's trace and starts capture, once the clock is found. It may be called again. */
 bool swo_link_start(struct swo_link *link);
 
 /* Before what is held is passed on: finds an overrun that the probe cannot be sure of. */
@@ -44,10 +43,9 @@ void swo_link_audit(struct swo_link *link);
 bool swo_link_review(struct swo_link *link, const struct trace_health *health);
 /* The same where the receiver finds so much garbled that the decoder gets too little to report on. */
 bool swo_link_review_capture(struct swo_link *link);
-/* What came next to a halt or a reset says nothing of the link. */
+/* Ignores damage in the next report, since bytes next to a halt or a reset say nothing of the link. */
 void swo_link_excuse(struct swo_link *link);
-/* With --no-setup, before what is held is passed on. False if the firmware has changed how time is counted.
- */
+/* With --no-setup, before held bytes are passed on. False if the firmware changed the timestamp prescaler. */
 bool swo_link_follow_firmware(struct swo_link *link);
 
 /* Changes the sampling period when that is due. Nothing may be held in the capture. */

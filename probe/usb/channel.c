@@ -35,21 +35,21 @@ bool channel_reject(struct channel *channel, struct error *error, const char *fo
     return false;
 }
 
-bool channel_check(struct channel *channel, enum transfer_status transfer_status, struct error *error)
+bool channel_check(struct channel *channel, enum transfer_status status, struct error *error)
 {
-    switch (transfer_status) {
-    case TRANSFER_STATUS_DONE:
+    switch (status) {
+    case TRANSFER_DONE:
         return true;
-    case TRANSFER_STATUS_TOO_LONG:
+    case TRANSFER_TOO_LONG:
         return channel_reject(channel, error, "it is too long");
-    case TRANSFER_STATUS_TIMED_OUT:
+    case TRANSFER_TIMED_OUT:
         error_set(error, "the %s does not answer. Unplug it and plug it in again.", channel->name);
         break;
-    case TRANSFER_STATUS_UNPLUGGED:
+    case TRANSFER_UNPLUGGED:
         error_set(error, "the %s was unplugged. Check its USB cable, and plug it in again.", channel->name);
         break;
-    case TRANSFER_STATUS_STALLED:
-    case TRANSFER_STATUS_FAILED:
+    case TRANSFER_STALLED:
+    case TRANSFER_FAILED:
         error_set(
             error,
             "a USB transfer with the %s failed. Plug it in again, with another cable or without a hub if "
@@ -68,7 +68,7 @@ bool channel_send(struct channel *channel, const uint8_t *bytes, size_t size, st
            channel_check(channel, channel->ops->send(channel, bytes, size), error);
 }
 
-bool channel_receive(struct channel *channel, enum in_endpoint in_endpoint, uint8_t *bytes, size_t capacity,
+bool channel_receive(struct channel *channel, enum in_endpoint endpoint, uint8_t *bytes, size_t capacity,
                      size_t *size, struct error *error)
 {
     *size = 0;
@@ -76,30 +76,29 @@ bool channel_receive(struct channel *channel, enum in_endpoint in_endpoint, uint
         return false;
     /* One empty packet may be the end mark of the reply before. */
     for (int round = 0; round < 2; round++) {
-        const enum transfer_status transfer_status =
-            channel->ops->receive(channel, in_endpoint, bytes, capacity, size, CHANNEL_TIMEOUT_MS);
+        const enum transfer_status status =
+            channel->ops->receive(channel, endpoint, bytes, capacity, size, CHANNEL_TIMEOUT_MS);
         /* A reply that fills its last packet and has no end mark is ended by the time-out. */
-        if (*size &&
-            (transfer_status == TRANSFER_STATUS_DONE || transfer_status == TRANSFER_STATUS_TIMED_OUT))
+        if (*size && (status == TRANSFER_DONE || status == TRANSFER_TIMED_OUT))
             return true;
-        if (!channel_check(channel, transfer_status, error))
+        if (!channel_check(channel, status, error))
             return false;
     }
     return channel_reject(channel, error, "it is empty");
 }
 
-bool channel_drain(struct channel *channel, enum in_endpoint in_endpoint, struct error *error)
+bool channel_drain(struct channel *channel, enum in_endpoint endpoint, struct error *error)
 {
     uint8_t stale[4 * CHANNEL_PACKET_LIMIT];
     if (!is_whole(channel, error))
         return false;
     for (int round = 0; round < DRAIN_ROUNDS; round++) {
         size_t size = 0;
-        const enum transfer_status transfer_status =
-            channel->ops->receive(channel, in_endpoint, stale, sizeof stale, &size, DRAIN_TIMEOUT_MS);
-        if (transfer_status == TRANSFER_STATUS_UNPLUGGED)
-            return channel_check(channel, transfer_status, error);
-        if (transfer_status != TRANSFER_STATUS_DONE && size == 0)
+        const enum transfer_status status =
+            channel->ops->receive(channel, endpoint, stale, sizeof stale, &size, DRAIN_TIMEOUT_MS);
+        if (status == TRANSFER_UNPLUGGED)
+            return channel_check(channel, status, error);
+        if (status != TRANSFER_DONE && size == 0)
             break;
     }
     return true;
@@ -121,15 +120,15 @@ bool channel_start_afresh(struct channel *channel, struct backlog *backlog, unsi
         return false;
     /* A plain read also clears a stalled endpoint. */
     channel->ops->receive(channel, IN_ENDPOINT_TRACE, stale, sizeof stale, &size, 1);
-    enum transfer_status transfer_status = channel->ops->start_stream(channel, backlog);
+    enum transfer_status status = channel->ops->start_stream(channel, backlog);
     const uint64_t end = host_now_ns() + stale_ms * NS_PER_MS;
-    for (bool last = false; transfer_status == TRANSFER_STATUS_DONE && !last;) {
+    for (bool last = false; status == TRANSFER_DONE && !last;) {
         last = host_now_ns() >= end;
         host_sleep_ns(DRAIN_TIMEOUT_MS * NS_PER_MS);
-        transfer_status = channel->ops->poll_stream(channel);
+        status = channel->ops->poll_stream(channel);
         backlog_clear(backlog);
     }
-    return channel_check(channel, transfer_status, error);
+    return channel_check(channel, status, error);
 }
 
 size_t channel_room_for(const struct channel *channel, size_t size)

@@ -1,5 +1,4 @@
-/* The way bytes travel to and from a probe. A driver speaks its protocol over one, and knows nothing of
- * libusb. */
+/* How bytes travel to and from a probe. A driver speaks its protocol over a channel, not over libusb. */
 #ifndef ITMTOP_PROBE_USB_CHANNEL_H
 #define ITMTOP_PROBE_USB_CHANNEL_H
 
@@ -12,12 +11,12 @@ enum {
 };
 
 enum transfer_status {
-    TRANSFER_STATUS_DONE,
-    TRANSFER_STATUS_TIMED_OUT,
-    TRANSFER_STATUS_TOO_LONG,
-    TRANSFER_STATUS_UNPLUGGED,
-    TRANSFER_STATUS_STALLED,
-    TRANSFER_STATUS_FAILED,
+    TRANSFER_DONE,
+    TRANSFER_TIMED_OUT,
+    TRANSFER_TOO_LONG,
+    TRANSFER_UNPLUGGED,
+    TRANSFER_STALLED,
+    TRANSFER_FAILED,
 };
 
 enum in_endpoint {
@@ -35,8 +34,7 @@ struct channel {
     bool has_trace;
     uint8_t trace_protocol; /* of the trace interface, if there is one */
 
-    /* Once the two ends are out of step no reply can be trusted, so everything fails as the first thing did.
-     */
+    /* Once requests and replies are out of step, every operation fails as the first one did. */
     bool broken;
     struct error failure;
 };
@@ -44,10 +42,10 @@ struct channel {
 struct channel_ops {
     enum transfer_status (*send)(struct channel *channel, const uint8_t *bytes, size_t size);
     /* `size` counts what came, also when the time ran out. */
-    enum transfer_status (*receive)(struct channel *channel, enum in_endpoint in_endpoint, uint8_t *bytes,
+    enum transfer_status (*receive)(struct channel *channel, enum in_endpoint endpoint, uint8_t *bytes,
                                     size_t capacity, size_t *size, unsigned timeout_ms);
 
-    /* From start to stop, the trace inlet flows into `backlog` during any operation on the channel. */
+    /* From start to stop, the trace endpoint fills `backlog` during any operation on the channel. */
     enum transfer_status (*start_stream)(struct channel *channel, struct backlog *backlog);
     enum transfer_status (*poll_stream)(struct channel *channel);
     void (*stop_stream)(struct channel *channel);
@@ -62,13 +60,13 @@ struct channel_ops {
 };
 
 /* Each of these breaks the channel when it returns false. */
-bool channel_check(struct channel *channel, enum transfer_status transfer_status, struct error *error);
+bool channel_check(struct channel *channel, enum transfer_status status, struct error *error);
 bool channel_send(struct channel *channel, const uint8_t *bytes, size_t size, struct error *error);
 /* Waits for a reply that is not empty. */
-bool channel_receive(struct channel *channel, enum in_endpoint in_endpoint, uint8_t *bytes, size_t capacity,
+bool channel_receive(struct channel *channel, enum in_endpoint endpoint, uint8_t *bytes, size_t capacity,
                      size_t *size, struct error *error);
 /* Throws away what an earlier program left unread. */
-bool channel_drain(struct channel *channel, enum in_endpoint in_endpoint, struct error *error);
+bool channel_drain(struct channel *channel, enum in_endpoint endpoint, struct error *error);
 bool channel_control(struct channel *channel, uint8_t request, uint16_t value, const uint8_t *bytes,
                      size_t size, struct error *error);
 /* Starts the stream, and throws away what it brings at first. */
@@ -77,8 +75,7 @@ bool channel_start_afresh(struct channel *channel, struct backlog *backlog, unsi
 /* For a reply that cannot be right; `format` says what is wrong with it. Always false. */
 bool channel_reject(struct channel *channel, struct error *error, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* The end of any capture's read(): what came before the channel broke is handed over before the failure is
- * told. */
+/* Ends a driver's capture_ops.read(). Bytes from before the channel broke are returned before the failure. */
 enum adapter_status channel_hand_over(const struct channel *channel, struct backlog *backlog, uint8_t *bytes,
                                       size_t capacity, size_t *size, bool *overrun, struct error *error);
 

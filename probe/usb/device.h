@@ -1,4 +1,4 @@
-/* What a USB device says of itself: enough for a driver to know its own. */
+/* A USB device's descriptors: enough for a driver to recognize its probe. */
 #ifndef ITMTOP_PROBE_USB_DEVICE_H
 #define ITMTOP_PROBE_USB_DEVICE_H
 
@@ -54,8 +54,7 @@ struct usb_route {
 
 /* The vendor's interface of that subclass that has a bulk IN endpoint, or NULL. */
 const struct usb_interface *usb_find_trace_interface(const struct usb_device *device, uint8_t subclass);
-/* For trace on an interface of its own, from a probe whose buffer of `buffer_size` bytes overruns with no
- * sign. */
+/* For trace on its own interface, from a probe that does not report overruns of its `buffer_size` bytes. */
 void usb_route_trace(struct usb_route *route, const struct usb_interface *interface, uint32_t buffer_size);
 
 struct libusb_device;
@@ -67,7 +66,7 @@ int usb_check_permission(struct libusb_device *source);
 
 /* system_linux.c: what the operating system knows of a device, beyond what libusb says. */
 
-/* Fills the texts that are still empty. It needs no permission on the device. */
+/* Fills the device's names that are still empty. It needs no permission on the device. */
 void system_fill_in_texts(struct usb_device *device);
 
 enum hid_use {

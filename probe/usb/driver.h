@@ -8,8 +8,8 @@
 
 struct probe_match {
     char name[64], serial[USB_TEXT_SIZE];
-    bool serial_is_number; /* so leading zeros mean nothing */
-    bool lacks_rule;       /* the udev rules cannot know it, since only an interface says what it is */
+    bool serial_is_number; /* leading zeros in the serial number mean nothing */
+    bool lacks_rule;       /* no udev rule matches it, since only an interface's name identifies it */
     struct usb_route route;
     const char *refusal; /* the cause and the cure, if a probe of this model cannot be used at all */
 };

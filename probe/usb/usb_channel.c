@@ -17,7 +17,7 @@ enum {
 /* Some probes never mark the end of a burst, so each transfer takes one packet and many are queued. */
 struct stream {
     struct backlog *backlog; /* NULL once it is stopping */
-    enum transfer_status transfer_status;
+    enum transfer_status status;
     size_t count, pending;
     size_t finished; /* since none was last known to be waiting */
     struct libusb_transfer *transfers[STREAM_TRANSFER_LIMIT];
@@ -42,15 +42,15 @@ static enum transfer_status transfer_status_of(int status)
 {
     switch (status) {
     case LIBUSB_ERROR_TIMEOUT:
-        return TRANSFER_STATUS_TIMED_OUT;
+        return TRANSFER_TIMED_OUT;
     case LIBUSB_ERROR_OVERFLOW:
-        return TRANSFER_STATUS_TOO_LONG;
+        return TRANSFER_TOO_LONG;
     case LIBUSB_ERROR_NO_DEVICE:
-        return TRANSFER_STATUS_UNPLUGGED;
+        return TRANSFER_UNPLUGGED;
     case LIBUSB_ERROR_PIPE:
-        return TRANSFER_STATUS_STALLED;
+        return TRANSFER_STALLED;
     default:
-        return status < 0 ? TRANSFER_STATUS_FAILED : TRANSFER_STATUS_DONE;
+        return status < 0 ? TRANSFER_FAILED : TRANSFER_DONE;
     }
 }
 
@@ -76,16 +76,16 @@ static enum transfer_status send_bytes(struct channel *channel, const uint8_t *b
             usb->handle, LIBUSB_REQUEST_TYPE_CLASS | LIBUSB_RECIPIENT_INTERFACE, HID_SET_REPORT,
             HID_OUTPUT_REPORT, usb->route.interface, unchanged, (uint16_t)size, CHANNEL_TIMEOUT_MS));
     size_t sent;
-    const enum transfer_status transfer_status =
+    const enum transfer_status status =
         move(usb, usb->route.request, unchanged, size, &sent, CHANNEL_TIMEOUT_MS);
-    return transfer_status == TRANSFER_STATUS_DONE && sent != size ? TRANSFER_STATUS_FAILED : transfer_status;
+    return status == TRANSFER_DONE && sent != size ? TRANSFER_FAILED : status;
 }
 
-static enum transfer_status receive_bytes(struct channel *channel, enum in_endpoint in_endpoint,
-                                          uint8_t *bytes, size_t capacity, size_t *size, unsigned timeout_ms)
+static enum transfer_status receive_bytes(struct channel *channel, enum in_endpoint endpoint, uint8_t *bytes,
+                                          size_t capacity, size_t *size, unsigned timeout_ms)
 {
     struct usb_channel *usb = usb_of(channel);
-    return move(usb, in_endpoint == IN_ENDPOINT_TRACE ? usb->route.trace : usb->route.reply, bytes, capacity,
+    return move(usb, endpoint == IN_ENDPOINT_TRACE ? usb->route.trace : usb->route.reply, bytes, capacity,
                 size, timeout_ms);
 }
 
@@ -104,7 +104,7 @@ static void submit(struct stream *stream, struct libusb_transfer *transfer)
     if (status == 0)
         stream->pending++;
     else
-        stream->transfer_status = transfer_status_of(status);
+        stream->status = transfer_status_of(status);
 }
 
 static void LIBUSB_CALL on_stream_packet(struct libusb_transfer *transfer)
@@ -118,10 +118,9 @@ static void LIBUSB_CALL on_stream_packet(struct libusb_transfer *transfer)
     if (transfer->status == LIBUSB_TRANSFER_COMPLETED)
         submit(stream, transfer);
     else if (transfer->status == LIBUSB_TRANSFER_NO_DEVICE)
-        stream->transfer_status = TRANSFER_STATUS_UNPLUGGED;
-    else if (stream->transfer_status == TRANSFER_STATUS_DONE)
-        stream->transfer_status =
-            transfer->status == LIBUSB_TRANSFER_STALL ? TRANSFER_STATUS_STALLED : TRANSFER_STATUS_FAILED;
+        stream->status = TRANSFER_UNPLUGGED;
+    else if (stream->status == TRANSFER_DONE)
+        stream->status = transfer->status == LIBUSB_TRANSFER_STALL ? TRANSFER_STALLED : TRANSFER_FAILED;
 }
 
 static enum transfer_status start_stream(struct channel *channel, struct backlog *backlog)
@@ -133,17 +132,17 @@ static enum transfer_status start_stream(struct channel *channel, struct backlog
     const size_t wanted = usb->route.silent_buffer
                               ? STREAM_TRANSFER_LIMIT
                               : MIN_OF((size_t)STREAM_TRANSFERS, (size_t)STREAM_BYTES / endpoint.packet_size);
-    while (stream->count < wanted && stream->transfer_status == TRANSFER_STATUS_DONE) {
+    while (stream->count < wanted && stream->status == TRANSFER_DONE) {
         struct libusb_transfer *transfer = libusb_alloc_transfer(0);
         if (!transfer)
-            return TRANSFER_STATUS_FAILED;
+            return TRANSFER_FAILED;
         libusb_fill_bulk_transfer(transfer, usb->handle, endpoint.address,
                                   stream->bytes + stream->count * endpoint.packet_size, endpoint.packet_size,
                                   on_stream_packet, stream, 0);
         stream->transfers[stream->count++] = transfer;
         submit(stream, transfer);
     }
-    return stream->transfer_status;
+    return stream->status;
 }
 
 static void stop_stream(struct channel *channel)
@@ -193,9 +192,9 @@ static enum transfer_status poll_stream(struct channel *channel)
             break;
     }
     /* If every transfer may have been full at once, the probe had only its own buffer, and its endpoint's. */
-    if ((starved && usb->route.silent_buffer) || stream->transfer_status == TRANSFER_STATUS_STALLED)
+    if ((starved && usb->route.silent_buffer) || stream->status == TRANSFER_STALLED)
         backlog_note_loss(stream->backlog, usb->route.silent_buffer + (size_t)2 * CHANNEL_PACKET_LIMIT);
-    return stream->transfer_status == TRANSFER_STATUS_STALLED ? resume_stream(usb) : stream->transfer_status;
+    return stream->status == TRANSFER_STALLED ? resume_stream(usb) : stream->status;
 }
 
 static bool reset(struct channel *channel)

@@ -79,7 +79,7 @@ static enum transfer_status send_bytes(struct channel *channel, const uint8_t *b
     free(must_copy(bytes, size, 1)); /* ASan then vouches for all of it */
     REQUIRE(size && (!channel->hid || size >= 64));
     memcpy(fake->request, bytes, MIN_OF(size, sizeof fake->request));
-    return next_step(fake).sign == '!' ? TRANSFER_STATUS_UNPLUGGED : TRANSFER_STATUS_DONE;
+    return next_step(fake).sign == '!' ? TRANSFER_UNPLUGGED : TRANSFER_DONE;
 }
 
 static void repeat(uint8_t *to, size_t size, struct input pattern)
@@ -96,40 +96,40 @@ static enum transfer_status reply(const struct fake *fake, struct step step, uin
                           : step.sign == '*' ? 4 * ((size_t)take_byte(&step.bytes) + 1)
                                              : step.bytes.size;
     if (wanted > capacity)
-        return TRANSFER_STATUS_TOO_LONG;
+        return TRANSFER_TOO_LONG;
     const size_t echoed = echoes ? MIN_OF(capacity, (size_t)(1 + step.sign - '0')) : 0;
     for (size_t i = 0; i < echoed; i++)
         bytes[i] = fake->request[i ? REQUEST_COUNT_AT + i - 1 : 0];
     repeat(bytes + echoed, wanted - echoed, step.bytes);
     *size = wanted;
-    return step.sign == '~' ? TRANSFER_STATUS_TIMED_OUT : TRANSFER_STATUS_DONE;
+    return step.sign == '~' ? TRANSFER_TIMED_OUT : TRANSFER_DONE;
 }
 
-static enum transfer_status receive_bytes(struct channel *channel, enum in_endpoint in_endpoint,
-                                          uint8_t *bytes, size_t capacity, size_t *size, unsigned timeout_ms)
+static enum transfer_status receive_bytes(struct channel *channel, enum in_endpoint endpoint, uint8_t *bytes,
+                                          size_t capacity, size_t *size, unsigned timeout_ms)
 {
     struct fake *fake = fake_of(channel);
     const struct step step = next_step(fake);
-    REQUIRE(timeout_ms && capacity && (in_endpoint == IN_ENDPOINT_REPLY || channel->has_trace));
+    REQUIRE(timeout_ms && capacity && (endpoint == IN_ENDPOINT_REPLY || channel->has_trace));
     memset(bytes, 0xa5, capacity); /* a device may fill all the room that it is offered */
     *size = 0;
     if (step.sign == '!')
-        return TRANSFER_STATUS_UNPLUGGED;
+        return TRANSFER_UNPLUGGED;
     const bool waits = timeout_ms <= LONGEST_DRAIN_MS && step.sign != 'd';
     if (!waits)
         fake->steps = step.rest;
     if (waits || step.sign == '.' || step.sign == '~')
         workout_pass_time(timeout_ms * NS_PER_MS);
     if (waits || step.sign == '.')
-        return TRANSFER_STATUS_TIMED_OUT;
-    return step.sign == '?' ? TRANSFER_STATUS_FAILED : reply(fake, step, bytes, capacity, size);
+        return TRANSFER_TIMED_OUT;
+    return step.sign == '?' ? TRANSFER_FAILED : reply(fake, step, bytes, capacity, size);
 }
 
 static enum transfer_status start_stream(struct channel *channel, struct backlog *backlog)
 {
     REQUIRE(channel->has_trace);
     fake_of(channel)->stream = backlog;
-    return TRANSFER_STATUS_DONE;
+    return TRANSFER_DONE;
 }
 
 static enum transfer_status poll_stream(struct channel *channel)
@@ -143,7 +143,7 @@ static enum transfer_status poll_stream(struct channel *channel)
             backlog_add(fake->stream, step.bytes.bytes, step.bytes.size);
         fake->steps = step.rest;
     }
-    return step.sign == '!' ? TRANSFER_STATUS_UNPLUGGED : TRANSFER_STATUS_DONE;
+    return step.sign == '!' ? TRANSFER_UNPLUGGED : TRANSFER_DONE;
 }
 
 static void stop_stream(struct channel *channel)
@@ -163,9 +163,7 @@ static enum transfer_status control(struct channel *channel, uint8_t request, ui
     (void)value;
     REQUIRE(channel->has_trace && (bytes || !size));
     const char sign = next_step(fake_of(channel)).sign;
-    return sign == '!'   ? TRANSFER_STATUS_UNPLUGGED
-           : sign == '?' ? TRANSFER_STATUS_FAILED
-                         : TRANSFER_STATUS_DONE;
+    return sign == '!' ? TRANSFER_UNPLUGGED : sign == '?' ? TRANSFER_FAILED : TRANSFER_DONE;
 }
 
 static void close_fake(struct channel *channel)

@@ -43,7 +43,7 @@ static void repair_heads(const struct bytes *file)
                                                          .trace_offset = load_le64(head + 24),
                                                          .packed_size = load_le32(head + 32),
                                                          .plain_size = load_le32(head + 36),
-                                                         .chunk_preamble_size = load_le32(head + 40)});
+                                                         .preamble_size = load_le32(head + 40)});
     }
 }
 

@@ -99,12 +99,12 @@ static uint64_t repeating_since;
 static size_t repeated;
 static struct backlog *repeating_into;
 
-static enum transfer_status receive_nothing(struct channel *channel, enum in_endpoint in_endpoint,
-                                            uint8_t *into, size_t capacity, size_t *size, unsigned timeout_ms)
+static enum transfer_status receive_nothing(struct channel *channel, enum in_endpoint endpoint, uint8_t *into,
+                                            size_t capacity, size_t *size, unsigned timeout_ms)
 {
-    (void)channel, (void)in_endpoint, (void)into, (void)capacity, (void)timeout_ms;
+    (void)channel, (void)endpoint, (void)into, (void)capacity, (void)timeout_ms;
     *size = 0;
-    return TRANSFER_STATUS_TIMED_OUT;
+    return TRANSFER_TIMED_OUT;
 }
 
 static enum transfer_status start_repeating(struct channel *channel, struct backlog *backlog)
@@ -112,7 +112,7 @@ static enum transfer_status start_repeating(struct channel *channel, struct back
     (void)channel;
     repeating_into = backlog;
     repeating_since = host_now_ns();
-    return TRANSFER_STATUS_DONE;
+    return TRANSFER_DONE;
 }
 
 /* USB gains on new trace by a byte in 4 us. */
@@ -122,7 +122,7 @@ static enum transfer_status repeat(struct channel *channel)
     (void)channel;
     for (; repeated < due; repeated++)
         backlog_add(repeating_into, bytes, 1);
-    return TRANSFER_STATUS_DONE;
+    return TRANSFER_DONE;
 }
 
 static void test_what_a_black_magic_probe_repeats_is_not_taken_for_trace(void **state)

@@ -269,7 +269,7 @@ static void a_head_that_lies_costs_its_chunk(void **state)
                               UINT32_MAX};
     for (size_t i = 0; i < 3 * COUNT_OF(sizes); i++) {
         struct chunk_head head = honest;
-        uint32_t *fields[] = {&head.packed_size, &head.plain_size, &head.chunk_preamble_size};
+        uint32_t *fields[] = {&head.packed_size, &head.plain_size, &head.preamble_size};
         *fields[i % 3] = sizes[i / 3];
         chunk_head_encode(place, &head);
         const struct reading reading = read_all(sample->file.bytes, sample->file.size);

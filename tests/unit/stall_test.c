@@ -110,23 +110,23 @@ static enum transfer_status take_command(struct channel *channel, const uint8_t 
     } else if (command[1] == START_TRACE) {
         world.bytes_gone += waiting;
     }
-    return TRANSFER_STATUS_DONE;
+    return TRANSFER_DONE;
 }
 
-static enum transfer_status give_bytes(struct channel *channel, enum in_endpoint in_endpoint, uint8_t *bytes,
+static enum transfer_status give_bytes(struct channel *channel, enum in_endpoint endpoint, uint8_t *bytes,
                                        size_t capacity, size_t *size, unsigned timeout_ms)
 {
     (void)channel;
     use_usb();
     const bool drains = timeout_ms < CHANNEL_TIMEOUT_MS;
-    *size = drains ? 0 : in_endpoint == IN_ENDPOINT_TRACE ? capacity : world.reply_size;
-    if (in_endpoint == IN_ENDPOINT_TRACE) {
+    *size = drains ? 0 : endpoint == IN_ENDPOINT_TRACE ? capacity : world.reply_size;
+    if (endpoint == IN_ENDPOINT_TRACE) {
         memset(bytes, 0, *size);
         world.bytes_gone += *size;
     } else {
         memcpy(bytes, world.reply, *size);
     }
-    return drains ? TRANSFER_STATUS_TIMED_OUT : TRANSFER_STATUS_DONE;
+    return drains ? TRANSFER_TIMED_OUT : TRANSFER_DONE;
 }
 
 static void keep_channel(struct channel *channel)

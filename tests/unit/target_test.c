@@ -292,7 +292,7 @@ static void the_period_varies_among_those_that_the_dwt_makes(void **state)
     }
 }
 
-static void the_tuner_tries_each_clock_before_each_lower_rate(void **state)
+static void the_baud_search_tries_each_clock_before_each_lower_rate(void **state)
 {
     (void)state;
     const struct trace_health noise = {.noise = true}, clean = {0}, glitch = {.damage = 1};
@@ -328,7 +328,7 @@ int main(void)
         cmocka_unit_test(sampling_gets_what_the_interrupts_leave),
         cmocka_unit_test(overflow_slows_sampling_and_only_steady_overflow_stops_it),
         cmocka_unit_test(the_period_varies_among_those_that_the_dwt_makes),
-        cmocka_unit_test(the_tuner_tries_each_clock_before_each_lower_rate),
+        cmocka_unit_test(the_baud_search_tries_each_clock_before_each_lower_rate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -36,7 +36,7 @@ static enum transfer_status send_bytes(struct channel *channel, const uint8_t *b
     struct script *script = script_of(channel);
     uint8_t expected[STEP_LIMIT] = {0};
     if (*script->next == '!')
-        return TRANSFER_STATUS_UNPLUGGED;
+        return TRANSFER_UNPLUGGED;
     if (*script->next != '>')
         fail_msg("a request that begins %02x came before \"%s\"", bytes[0], script->next);
     const char *step = script->next;
@@ -46,11 +46,11 @@ static enum transfer_status send_bytes(struct channel *channel, const uint8_t *b
         fail_msg("came in place of \"%s\"", step);
     }
     script->request_size = size;
-    return TRANSFER_STATUS_DONE;
+    return TRANSFER_DONE;
 }
 
-static enum transfer_status receive_bytes(struct channel *channel, enum in_endpoint in_endpoint,
-                                          uint8_t *bytes, size_t capacity, size_t *size, unsigned timeout_ms)
+static enum transfer_status receive_bytes(struct channel *channel, enum in_endpoint endpoint, uint8_t *bytes,
+                                          size_t capacity, size_t *size, unsigned timeout_ms)
 {
     struct script *script = script_of(channel);
     uint8_t step[STEP_LIMIT];
@@ -58,21 +58,21 @@ static enum transfer_status receive_bytes(struct channel *channel, enum in_endpo
     assert_in_range(timeout_ms, 1, CHANNEL_TIMEOUT_MS);
     *size = 0;
     if (sign == '!')
-        return TRANSFER_STATUS_UNPLUGGED;
-    if (in_endpoint == IN_ENDPOINT_TRACE ? sign != 't' : sign != '<' && sign != '~')
-        return TRANSFER_STATUS_TIMED_OUT;
+        return TRANSFER_UNPLUGGED;
+    if (endpoint == IN_ENDPOINT_TRACE ? sign != 't' : sign != '<' && sign != '~')
+        return TRANSFER_TIMED_OUT;
     const size_t count = take_step(script, step);
     script->reply_room = capacity;
     if (count > capacity)
-        return TRANSFER_STATUS_TOO_LONG;
+        return TRANSFER_TOO_LONG;
     memcpy(bytes, step, *size = count);
-    return sign == '~' ? TRANSFER_STATUS_TIMED_OUT : TRANSFER_STATUS_DONE;
+    return sign == '~' ? TRANSFER_TIMED_OUT : TRANSFER_DONE;
 }
 
 static enum transfer_status start_stream(struct channel *channel, struct backlog *backlog)
 {
     script_of(channel)->stream = backlog;
-    return TRANSFER_STATUS_DONE;
+    return TRANSFER_DONE;
 }
 
 static enum transfer_status poll_stream(struct channel *channel)
@@ -81,7 +81,7 @@ static enum transfer_status poll_stream(struct channel *channel)
     uint8_t step[STEP_LIMIT];
     while (*script->next == 's')
         backlog_add(script->stream, step, take_step(script, step));
-    return *script->next == '!' ? TRANSFER_STATUS_UNPLUGGED : TRANSFER_STATUS_DONE;
+    return *script->next == '!' ? TRANSFER_UNPLUGGED : TRANSFER_DONE;
 }
 
 static void stop_stream(struct channel *channel)

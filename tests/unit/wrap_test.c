@@ -61,7 +61,7 @@ static enum adapter_status read_counter(struct adapter *adapter, struct memory_p
     return ADAPTER_OK;
 }
 
-/* Returns the standstill in milliseconds. */
+/* Returns the clock stop in milliseconds. */
 static uint64_t turn(unsigned ms, unsigned running_ms, uint32_t steady_hz)
 {
     static const struct memory_ops ops = {.read = read_counter};
@@ -81,7 +81,7 @@ static int begin(void **state)
     return 0;
 }
 
-static void test_a_standstill_is_told_twice_and_a_stall_of_the_host_is_none(void **state)
+static void test_a_clock_stop_is_told_twice_and_a_stall_of_the_host_is_none(void **state)
 {
     (void)state;
     assert_int_equal(turn(20, 20, HZ), 0);
@@ -126,7 +126,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_host_that_stalls_most_of_the_time_does_not_get_used_to_loss),
         cmocka_unit_test(test_a_rate_that_rises_or_falls_is_soon_expected),
-        cmocka_unit_test_setup(test_a_standstill_is_told_twice_and_a_stall_of_the_host_is_none, begin),
+        cmocka_unit_test_setup(test_a_clock_stop_is_told_twice_and_a_stall_of_the_host_is_none, begin),
         cmocka_unit_test_setup(test_a_clock_that_stops_in_sleep_is_held_against_its_habit, begin),
         cmocka_unit_test_setup(test_a_counter_that_is_off_or_gets_cleared_excuses_nothing, begin),
     };

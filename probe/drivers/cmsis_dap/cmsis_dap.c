@@ -52,12 +52,12 @@ struct cmsis_dap {
     bool connected;
     bool blocks_read_ahead; /* a block reads one word more than it gives */
     bool streams, capturing;
-    bool said_capturing, was_stopped; /* by its status: ever, and since then not */
+    bool said_capturing, was_stopped; /* by DAP_SWO_Status: it was ever capturing, and it has stopped since */
     uint8_t request[DAP_PACKET_LIMIT];
     uint8_t reply[DAP_PACKET_LIMIT + CHANNEL_PACKET_LIMIT];
     size_t reply_size;
     struct backlog backlog;
-    size_t vouched; /* so many of its bytes came before the last status was asked for */
+    size_t vouched; /* bytes of the backlog that came before the last status was asked for */
 };
 
 static struct cmsis_dap *dap_of(struct adapter *adapter)
@@ -77,7 +77,7 @@ static bool dap_reply_has(struct cmsis_dap *dap, size_t size, struct error *erro
                           size, dap->request[0]);
 }
 
-/* The most that travels in one piece. */
+/* The most bytes in one request or reply. */
 static size_t report_size(const struct cmsis_dap *dap)
 {
     return MAX_OF(dap->packet_size, dap->channel->least_report);
@@ -193,8 +193,7 @@ enum {
     CLOCKS_PER_WORD = 100, /* twice the truth, as a probe may round its clock down by half */
 };
 
-/* In either mode, other hosts give the probe the rate of the TPIU's prescaler: two periods to a Manchester
- * bit. */
+/* As other hosts do, give the probe the rate of the TPIU's prescaler: two periods to a Manchester bit. */
 static bool ask_baud(struct cmsis_dap *dap, uint32_t baud, uint32_t *actual, struct error *error)
 {
     const uint32_t periods = dap->adapter.quirks.encoding == SWO_MANCHESTER ? 2 : 1;
@@ -596,7 +595,7 @@ static bool complete_report(struct cmsis_dap *dap, struct error *error)
     struct channel *channel = dap->channel;
     const size_t step = report_size(dap);
     for (size_t sent = 2 * step; channel->hid && !dap->reply_size && sent <= LONGEST_REPORT; sent += step) {
-        if (channel->ops->send(channel, dap->request, step) != TRANSFER_STATUS_DONE)
+        if (channel->ops->send(channel, dap->request, step) != TRANSFER_DONE)
             return false;
         channel->ops->receive(channel, IN_ENDPOINT_REPLY, dap->reply, step, &dap->reply_size, REPORT_WAIT_MS);
         if (dap->reply_size) {

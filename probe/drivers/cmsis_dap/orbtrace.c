@@ -121,10 +121,9 @@ static bool set_baud(struct channel *channel, uint32_t baud, struct error *error
 {
     uint8_t rate[4];
     store_le32(rate, baud);
-    const enum transfer_status transfer_status =
-        channel->ops->control(channel, SET_BAUD, 0, rate, sizeof rate);
-    if (transfer_status != TRANSFER_STATUS_STALLED)
-        return channel_check(channel, transfer_status, error);
+    const enum transfer_status status = channel->ops->control(channel, SET_BAUD, 0, rate, sizeof rate);
+    if (status != TRANSFER_STALLED)
+        return channel_check(channel, status, error);
     return error_set(error,
                      "the %s refuses to capture NRZ, which needs gateware 1.2. Update it, or give --encoding "
                      "manchester.",

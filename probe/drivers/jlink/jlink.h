@@ -19,7 +19,7 @@ struct jlink {
     bool unplugged;
 
     uint8_t capabilities[JAYLINK_DEV_EXT_CAPS_SIZE];
-    uint32_t free_memory;                 /* which SWD and the SWO buffer share */
+    uint32_t free_memory;                 /* in bytes; SWD and the SWO buffer share it */
     struct jaylink_connection connection; /* its handle is 0 unless registered */
     bool in_swd;
     struct raw_swd swd;
@@ -46,13 +46,13 @@ static inline bool jlink_can(const struct jlink *jlink, enum jaylink_device_capa
 /* Opens the same device in libjaylink. Whatever the result, jlink_release() undoes it. */
 bool jlink_claim(struct jlink *jlink, struct libusb_device *source, struct error *error);
 void jlink_release(struct jlink *jlink);
-/* Judges what a function of libjaylink returned. A failure breaks the channel. */
+/* Checks what a function of libjaylink returned. A failure breaks the channel. */
 bool jlink_check(struct jlink *jlink, int status, const char *what, struct error *error);
 /* Calls such a function, unless the channel is broken: each call could then wait for seconds. */
 #define JLINK_CALL(jlink, what, error, function, ...)                                                        \
     jlink_check(jlink, (jlink)->channel.broken ? JAYLINK_ERR : function((jlink)->handle, __VA_ARGS__), what, \
                 error)
-/* Asks again, and fits SWD batches into what there is. */
+/* Reads the probe's free memory again, and sizes SWD batches to fit. */
 bool jlink_learn_memory(struct jlink *jlink, struct error *error);
 
 /* jlink.c */

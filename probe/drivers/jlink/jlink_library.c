@@ -38,11 +38,10 @@ bool jlink_check(struct jlink *jlink, int status, const char *what, struct error
     case JAYLINK_OK:
         return true;
     case JAYLINK_ERR_TIMEOUT:
-        return channel_check(channel, TRANSFER_STATUS_TIMED_OUT, error);
+        return channel_check(channel, TRANSFER_TIMED_OUT, error);
     case JAYLINK_ERR:
     case JAYLINK_ERR_IO:
-        return channel_check(channel, jlink->unplugged ? TRANSFER_STATUS_UNPLUGGED : TRANSFER_STATUS_FAILED,
-                             error);
+        return channel_check(channel, jlink->unplugged ? TRANSFER_UNPLUGGED : TRANSFER_FAILED, error);
     default:
         return channel_reject(channel, error, "%s: %s", what, jaylink_strerror(status));
     }

@@ -87,11 +87,11 @@ const char *openocd_default_address(void)
  * then shows the reset until the next poll, so a script that looks for that runs before every other. Call
  * this after a change to the core's target or to `lent_baud`.
  */
-static void server_post_lookout(struct server *server)
+static void server_post_prologue(struct server *server)
 {
-    tcl_set_lookout(server->tcl,
-                    "if {[%s curstate] eq {reset}} {lappend news {target_reset mode external}};%s",
-                    server->routes[0].target.text, server->lent_baud ? RENEW_LOAN : "");
+    tcl_set_prologue(server->tcl,
+                     "if {[%s curstate] eq {reset}} {lappend news {target_reset mode external}};%s",
+                     server->routes[0].target.text, server->lent_baud ? RENEW_LOAN : "");
 }
 
 /* Memory and access ports, through OpenOCD's targets. Commands name a target, so none is made current. */
@@ -162,7 +162,7 @@ static enum adapter_status add_route(struct server *server, struct error *error)
     return outcome == ADAPTER_OK ? tcl_numbers(server->tcl, &route->ap, 1, error) : outcome;
 }
 
-/* Unless another is wanted, it is the current target, if that is a Cortex-M. */
+/* Without --core, the core is OpenOCD's current target, if that is a Cortex-M. */
 static enum adapter_status choose_core(struct server *server, struct error *error)
 {
     const struct core_path *path = &server->adapter.path;
@@ -199,7 +199,7 @@ static enum adapter_status server_find_targets(struct server *server, struct err
         outcome = add_route(server, error);
     if (outcome != ADAPTER_OK)
         return outcome;
-    server_post_lookout(server);
+    server_post_prologue(server);
     outcome = tcl_run(server->tcl, TCL_MUTED, error, "%s cget -dap", server->routes[0].target.text);
     return outcome == ADAPTER_OK ? server_take_name(server, &server->dap, error) : outcome;
 }
@@ -246,7 +246,7 @@ static enum adapter_status judge(struct server *server, enum adapter_status outc
     return ADAPTER_FAULT;
 }
 
-/* It may move `address` to its alias. */
+/* The OpenOCD target that reaches `port`, or NULL. It may move `address` to its alias. */
 static const char *target_for(const struct server *server, struct memory_port port, uint32_t *address,
                               struct error *error)
 {
@@ -621,7 +621,7 @@ static enum adapter_status server_find_other_capture(struct server *server, stru
     return outcome;
 }
 
-/* A fault means no. */
+/* ADAPTER_FAULT if the unit cannot be reached, or cannot send NRZ. */
 static enum adapter_status check_unit(struct server *server, const struct trace_unit *unit,
                                       struct error *error)
 {
@@ -654,7 +654,7 @@ static enum adapter_status try_listed_unit(struct server *server, unsigned index
     return outcome == ADAPTER_OK ? check_unit(server, unit, error) : outcome;
 }
 
-/* OpenOCD cannot delete one, so it stays, disabled, for the next run to find. */
+/* OpenOCD cannot delete a TPIU object, so it stays, disabled, for the next run to find. */
 static enum adapter_status create_unit(struct server *server, struct trace_unit *unit, struct error *error)
 {
     *unit = (struct trace_unit){{"itmtop.tpiu"}, server->routes[0].ap, TPIU_USUAL_BASE};
@@ -712,7 +712,7 @@ static enum adapter_status borrow_unit(struct server *server, uint32_t baud, con
     return outcome == ADAPTER_OK ? tcl_numbers(server->tcl, actual, 1, error) : outcome;
 }
 
-/* OpenOCD does not say which it has, but it refuses a V2 the higher rate, and the hla driver's others any. */
+/* OpenOCD does not name the ST-Link's model, but refuses a V2 the higher rate, and other hla probes any. */
 static enum adapter_status learn_stlink_model(struct server *server, struct error *error)
 {
     uint32_t fast = 0, slow = 0;
@@ -767,7 +767,7 @@ static void note_loan(struct server *server, uint32_t baud)
 {
     server->lent_baud = baud;
     server->notices.lapsed = false;
-    server_post_lookout(server);
+    server_post_prologue(server);
 }
 
 static enum adapter_status start_loan(struct server *server, uint32_t baud, struct error *error)
@@ -878,8 +878,7 @@ static void close_server(struct adapter *adapter)
     server_end_capture(server);
     const bool unfinished = server->has_borrowed && tcl_is_busy(server->tcl);
     tcl_close(server->tcl);
-    /* A busy OpenOCD drops this connection at its next reply, but reads a fresh one to the end of its script.
-     */
+    /* A busy OpenOCD drops this connection at its next reply, but runs a fresh one's script to the end. */
     server->tcl = unfinished ? open_tcl(server, PARTING_PATIENCE_MS, &ignored) : NULL;
     if (server->tcl) {
         server_end_capture(server);

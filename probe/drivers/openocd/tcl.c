@@ -55,7 +55,7 @@ struct tcl {
     bool owes_blank; /* the reply to a script's second message */
     bool heard_anything, script_failed, broken;
     struct error breakage;
-    char lookout[LOOKOUT_LIMIT];
+    char prologue[LOOKOUT_LIMIT];
     size_t held;
     char inbox[TCL_MESSAGE_LIMIT];
     char result[TCL_MESSAGE_LIMIT];
@@ -74,11 +74,11 @@ void tcl_close(struct tcl *tcl)
     free(tcl);
 }
 
-void tcl_set_lookout(struct tcl *tcl, const char *format, ...)
+void tcl_set_prologue(struct tcl *tcl, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(tcl->lookout, sizeof tcl->lookout, format, arguments);
+    vsnprintf(tcl->prologue, sizeof tcl->prologue, format, arguments);
     va_end(arguments);
 }
 
@@ -214,7 +214,7 @@ static void send_script(struct tcl *tcl, enum tcl_volume volume, const char *scr
     const bool hushed = !tcl->has_quiet_code, muted = volume == TCL_MUTED;
     size_t size =
         (size_t)snprintf(room + SERVER_READ, sizeof room - SERVER_READ, WRAPPER, hushed ? 0 : QUIET_CODE,
-                         hushed ? END_HUSH : "", muted ? MUTE : "", tcl->lookout, script,
+                         hushed ? END_HUSH : "", muted ? MUTE : "", tcl->prologue, script,
                          hushed  ? HUSH
                          : muted ? UNMUTE
                                  : "",

@@ -14,7 +14,7 @@ struct tcl;
 struct tcl_setup {
     int fd;              /* a non-blocking socket, which tcl_close() closes */
     const char *address; /* for errors; it outlives the connection */
-    int patience_ms;     /* for a reply */
+    int patience_ms;     /* how long to wait for a reply */
     /* Gets each unasked message, without the "type " in front and the line end. */
     void (*hear)(void *context, const char *message);
     void *context;
@@ -30,9 +30,8 @@ struct tcl *tcl_open(const struct tcl_setup *setup);
 void tcl_close(struct tcl *tcl);
 /* Finds out whether this OpenOCD has a cheaper way to keep replies off its console. */
 enum adapter_status tcl_learn_quirks(struct tcl *tcl, struct error *error);
-/* A short script to run before every other. What it adds to the list `read_status` is heard as unasked
- * messages. */
-void tcl_set_lookout(struct tcl *tcl, const char *format, ...) PRINTF_LIKE(2, 3);
+/* A short script to run before every other. What it adds to the list `news` goes to `hear`. */
+void tcl_set_prologue(struct tcl *tcl, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /*
  * Runs a script in a scope of its own. ADAPTER_FAULT means that it raised an error, and ADAPTER_NO_TARGET
@@ -42,7 +41,7 @@ enum adapter_status tcl_run(struct tcl *tcl, enum tcl_volume volume, struct erro
                             ...) PRINTF_LIKE(4, 5);
 /* Whether a script is still unanswered. */
 bool tcl_is_busy(const struct tcl *tcl);
-/* Hears what has come, without waiting. */
+/* Passes the unasked messages that have come to `hear`, without waiting. */
 enum adapter_status tcl_listen(struct tcl *tcl, struct error *error);
 
 /* The result of the last script that ran, without white space at its end. It is raw text. */

@@ -81,11 +81,11 @@ struct stlink {
     uint8_t reply[2 * CHANNEL_PACKET_LIMIT];
     struct backlog backlog;
     size_t slowly_read;
-    unsigned wrapped_counts; /* in a row */
+    unsigned wrapped_counts; /* counts in a row that had wrapped below zero */
     unsigned uncollected;    /* accesses since trace was last collected */
     uint64_t counted_at;
-    uint64_t count_delay_ns; /* the probe may have counted so much sooner */
-    size_t unjudged;         /* bytes counted since then */
+    uint64_t count_delay_ns; /* how much earlier than `counted_at` the probe may have counted */
+    size_t unjudged;         /* bytes counted since `counted_at` */
     bool counts_again;
     struct flow flow;
 };
@@ -95,7 +95,7 @@ static struct stlink *stlink_of(struct adapter *adapter)
     return (struct stlink *)adapter;
 }
 
-/* Something that the target takes part in. */
+/* A command that the target takes part in. */
 struct access {
     struct command command;
     size_t reply_size;   /* 0 for a memory access, whose status must be asked for */
@@ -162,7 +162,7 @@ static bool restart_trace(struct stlink *stlink, struct error *error)
            stlink_start_trace(stlink, error);
 }
 
-/* After an overrun its count can wrap below zero, and stays wrong until capture starts again. */
+/* After an overrun the probe's count can wrap below zero, and stays wrong until capture starts again. */
 static bool recover_count(struct stlink *stlink, size_t count, struct error *error)
 {
     if (++stlink->wrapped_counts > WRAPPED_COUNT_LIMIT)
@@ -193,7 +193,7 @@ static void watch_for_wrap(struct stlink *stlink, size_t count, uint64_t asked)
     const uint64_t longest = away + stlink->count_delay_ns + away / 32;
     const bool may_have_wrapped =
         missing_ns && most_bytes_in(stlink, longest) >= stlink->unjudged + adapter->quirks.wrap_size;
-    /* If we were held up after it had counted, the missing bytes are in the next count. */
+    /* If the host stalled after the probe had counted, the missing bytes are in the next count. */
     stlink->counts_again = may_have_wrapped && !stlink->counts_again && now - asked > missing_ns / 4;
     if (stlink->counts_again)
         return;
@@ -218,7 +218,7 @@ static bool collect_once(struct stlink *stlink, struct error *error)
         return recover_count(stlink, left, error);
     stlink->wrapped_counts = 0;
     watch_for_wrap(stlink, left, asked);
-    /* It has no overrun flag. */
+    /* An ST-Link has no overrun flag, so a nearly full buffer counts as an overrun. */
     const size_t nearly_full = stlink->adapter.swo.buffer_size / 16 * 15;
     if (left + stlink->slowly_read >= nearly_full)
         backlog_note_loss(&stlink->backlog, left);
@@ -230,8 +230,7 @@ static bool collect_once(struct stlink *stlink, struct error *error)
             return false;
         backlog_add(&stlink->backlog, bytes, got);
     }
-    /* If we were held up, it may have filled while these still took room, and the next count is short by
-     * them. */
+    /* If the host stalled, the buffer may have filled around these bytes, so the next count is short. */
     const uint64_t arrivals = most_bytes_in(stlink, host_now_ns() - asked);
     stlink->slowly_read = counted + arrivals >= nearly_full ? counted : 0;
     return true;
@@ -377,8 +376,10 @@ static enum adapter_status perform_once(struct stlink *stlink, struct access acc
     return adi_explain(ack, error);
 }
 
-/* The debug port has dropped a write that the wire damaged. It tells so one transfer late, so only a whole
- * memory access is safe to repeat: by registers, the write that was lost may be that of the address. */
+/*
+ * The debug port drops a write that the wire damaged, and reports that one transfer late. So only a whole
+ * memory access is safe to repeat: with single registers, the lost write may be the one to TAR.
+ */
 static enum adapter_status stlink_perform(struct stlink *stlink, struct access access, struct error *error)
 {
     const enum adapter_status outcome = perform_once(stlink, access, error);
@@ -609,7 +610,7 @@ static bool leave_any_mode(struct stlink *stlink, struct error *error)
 static enum adapter_status measure_voltage(struct adapter *adapter, double *volts, struct error *error)
 {
     struct stlink *stlink = stlink_of(adapter);
-    /* It cannot measure in DFU mode, in which it starts. */
+    /* The probe starts in DFU mode, in which it cannot measure. */
     if ((!stlink->entered && !leave_any_mode(stlink, error)) ||
         !stlink_ask(stlink, COMMAND(GET_VOLTAGE), 8, error))
         return ADAPTER_BROKEN;
