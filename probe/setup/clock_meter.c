@@ -22,25 +22,11 @@
 #define FASTEST_CORE_HZ 1.2e9
 #define TICK_DIVIDER 8 /* SysTick's other usual source is the core's clock over this */
 
-static uint64_t host_now(void *context)
+struct counter_reading clock_read_counter(struct bus *bus)
 {
-    (void)context;
-    return host_now_ns();
-}
-
-static void host_sleep(void *context, uint64_t duration)
-{
-    (void)context;
-    host_sleep_ns(duration);
-}
-
-const struct time_source host_time_source = {host_now, host_sleep, NULL};
-
-struct counter_reading clock_read_counter(struct bus *bus, const struct time_source *time)
-{
-    struct counter_reading reading = {.asked = time->now_ns(time->context)};
+    struct counter_reading reading = {.asked = host_now_ns()};
     reading.cycles = bus_read(bus, DWT_CYCCNT);
-    reading.answered = time->now_ns(time->context);
+    reading.answered = host_now_ns();
     return reading;
 }
 
@@ -208,21 +194,20 @@ static bool confirms(const struct observation *seen, struct clock_hints hints)
 }
 
 /* The pauses are random, so that the readings cannot lock to a tick. */
-static void observe(struct observation *seen, struct bus *bus, struct clock_hints hints,
-                    const struct time_source *time)
+static void observe(struct observation *seen, struct bus *bus, struct clock_hints hints)
 {
-    const uint64_t start = time->now_ns(time->context);
+    const uint64_t start = host_now_ns();
     uint32_t random = (uint32_t)start;
     double fastest = 0;
     do {
         random = random * 1664525 + 1013904223;
-        time->sleep_ns(time->context, (random >> 8) % LONGEST_PAUSE_NS);
+        host_sleep_ns((random >> 8) % LONGEST_PAUSE_NS);
         seen->sleeping += (bus_read_status(bus) & DHCSR_S_SLEEP) != 0;
-        const struct counter_reading reading = seen->cycles[seen->count] = clock_read_counter(bus, time);
+        const struct counter_reading reading = seen->cycles[seen->count] = clock_read_counter(bus);
         struct counter_reading *tick = &seen->ticks[seen->count];
         tick->asked = reading.answered;
         bus_try_words(bus, SYST_CVR, &tick->cycles, 1);
-        tick->answered = time->now_ns(time->context);
+        tick->answered = host_now_ns();
         if (!seen->count++)
             continue;
         const struct counter_reading previous = seen->cycles[seen->count - 2];
@@ -233,7 +218,7 @@ static void observe(struct observation *seen, struct bus *bus, struct clock_hint
         /* The second fastest, since one write can look like a leap. */
         seen->fastest = fmax(seen->fastest, fmin(rate, fastest));
         fastest = fmax(fastest, rate);
-    } while (bus_fine(bus) && seen->count < READING_LIMIT && time->now_ns(time->context) - start < SPAN_NS &&
+    } while (bus_fine(bus) && seen->count < READING_LIMIT && host_now_ns() - start < SPAN_NS &&
              !confirms(seen, hints));
 }
 
@@ -299,12 +284,11 @@ struct claims {
 };
 
 /* A sleeping chip may read as zeros, or fall asleep in mid-read, so two readings must agree. */
-static uint32_t read_variable(struct bus *bus, uint32_t address, const struct time_source *time)
+static uint32_t read_variable(struct bus *bus, uint32_t address)
 {
-    const uint64_t deadline = time->now_ns(time->context) + VARIABLE_PATIENCE_NS;
+    const uint64_t deadline = host_now_ns() + VARIABLE_PATIENCE_NS;
     uint32_t value, earlier = 0;
-    while (address && bus_try_words(bus, address & ~3U, &value, 1) &&
-           time->now_ns(time->context) < deadline) {
+    while (address && bus_try_words(bus, address & ~3U, &value, 1) && host_now_ns() < deadline) {
         if (value && value == earlier)
             return value <= 2 * FASTEST_CORE_HZ ? value : 0;
         earlier = value ? value : earlier;
@@ -431,12 +415,11 @@ static struct clock_measurement conclude(const struct observation *seen, const s
     return found;
 }
 
-struct clock_measurement clock_measure(struct bus *bus, struct clock_hints hints,
-                                       const struct time_source *time)
+struct clock_measurement clock_measure(struct bus *bus, struct clock_hints hints)
 {
     struct observation *seen = must_calloc(1, sizeof *seen);
-    observe(seen, bus, hints, time);
-    struct claims claims = {{hints.given, hints.fixed, read_variable(bus, hints.variable, time)}, 0};
+    observe(seen, bus, hints);
+    struct claims claims = {{hints.given, hints.fixed, read_variable(bus, hints.variable)}, 0};
     if (bus_try_words(bus, SYST_RVR, &claims.tick_cycles, 1))
         claims.tick_cycles = (claims.tick_cycles & SYST_COUNT) + 1;
     const struct clock_measurement found = conclude(seen, &claims, hints, bus->status_seen & DHCSR_S_HALT);

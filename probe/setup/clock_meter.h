@@ -4,14 +4,6 @@
 
 #include "probe/debug/bus.h"
 
-struct time_source {
-    uint64_t (*now_ns)(void *context);
-    void (*sleep_ns)(void *context, uint64_t duration);
-    void *context;
-};
-
-extern const struct time_source host_time_source;
-
 /* The counter had this value at some moment between the two host times, which are in ns. */
 struct counter_reading {
     uint32_t cycles;
@@ -22,7 +14,7 @@ struct rate_bounds {
     double least, most;
 };
 
-struct counter_reading clock_read_counter(struct bus *bus, const struct time_source *time);
+struct counter_reading clock_read_counter(struct bus *bus);
 /* Cycles a second between two readings, which are less than a wrap of the counter apart. */
 struct rate_bounds clock_rate_between(struct counter_reading first, struct counter_reading last);
 
@@ -63,8 +55,7 @@ struct clock_measurement {
 };
 
 /* Takes a quarter of a second, or less to confirm a given clock. */
-struct clock_measurement clock_measure(struct bus *bus, struct clock_hints hints,
-                                       const struct time_source *time);
+struct clock_measurement clock_measure(struct bus *bus, struct clock_hints hints);
 
 /* Why the counter gave no exact clock, to follow "since". */
 const char *clock_obstacle(const struct clock_measurement *found);

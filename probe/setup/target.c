@@ -131,11 +131,11 @@ struct clock_measurement target_measure_clock(struct target *target, uint32_t gi
                                       .fixed = target->chip->core_clock,
                                       .variable = target->info->clock_variable,
                                       .given = given};
-    const struct clock_measurement first = clock_measure(&target->bus, hints, &host_time_source);
+    const struct clock_measurement first = clock_measure(&target->bus, hints);
     if (!given || !clocks_differ(first.hertz, given))
         return first;
     /* The user's word outranks one measurement, which the start of a PLL or a late host may have spoiled. */
-    const struct clock_measurement second = clock_measure(&target->bus, hints, &host_time_source);
+    const struct clock_measurement second = clock_measure(&target->bus, hints);
     const bool agree = second.basis == CLOCK_GUESSED
                            ? first.basis == CLOCK_GUESSED
                            : fabs((double)first.hertz - second.hertz) < REPEATED_CLOCK_ERROR * second.hertz;

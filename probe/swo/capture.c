@@ -76,27 +76,26 @@ int capture_patience_ms(const struct capture *capture, const struct bus *bus)
 #define USUAL_STOPS 4 /* late readings in a row with a long stop, after which such stops count as usual */
 
 /* A reading during which the host stalled has no known time, so it is tried again. */
-static bool read_counter(struct bus *bus, const struct time_source *time, struct counter_reading *reading)
+static bool read_counter(struct bus *bus, struct counter_reading *reading)
 {
     uint32_t registers[2];
     for (int tries = 0; tries < READ_TRIES; tries++) {
-        reading->asked = time->now_ns(time->context);
+        reading->asked = host_now_ns();
         if (!bus_try_words(bus, DWT_CTRL, registers, 2) || !(registers[0] & DWT_CYCCNTENA))
             return false;
         reading->cycles = registers[1];
-        reading->answered = time->now_ns(time->context);
+        reading->answered = host_now_ns();
         if (reading->answered - reading->asked < PROMPT_NS)
             break;
     }
     return true;
 }
 
-uint64_t clock_stop_meter_measure(struct clock_stop_meter *meter, struct bus *bus, uint32_t steady_hz,
-                                  const struct time_source *time)
+uint64_t clock_stop_meter_measure(struct clock_stop_meter *meter, struct bus *bus, uint32_t steady_hz)
 {
     const double kept = 15.0 / 16;
     const struct counter_reading last = meter->last;
-    if (meter->was_cleared || !read_counter(bus, time, &meter->last) || !last.answered)
+    if (meter->was_cleared || !read_counter(bus, &meter->last) || !last.answered)
         return 0;
     const uint32_t counted = meter->last.cycles - last.cycles;
     const double passed = (double)(meter->last.answered - last.answered);
@@ -120,8 +119,7 @@ void capture_audit(struct capture *capture, struct bus *bus, uint32_t steady_hz)
 {
     if (!capture->baud || !bus->adapter->quirks.wrap_size)
         return;
-    const uint64_t still_ns =
-        clock_stop_meter_measure(&capture->clock_stop, bus, steady_hz, &host_time_source);
+    const uint64_t still_ns = clock_stop_meter_measure(&capture->clock_stop, bus, steady_hz);
     capture->overrun |= capture->read_status.missing_ns / 2 > still_ns;
     capture->read_status.missing_ns = 0;
 }

@@ -22,8 +22,7 @@ struct clock_stop_meter {
  * beyond its usual sleep; 0 if the counter is off, was cleared or may have wrapped. `steady_hz` is the clock,
  * if that is known to run in sleep too.
  */
-uint64_t clock_stop_meter_measure(struct clock_stop_meter *meter, struct bus *bus, uint32_t steady_hz,
-                                  const struct time_source *time);
+uint64_t clock_stop_meter_measure(struct clock_stop_meter *meter, struct bus *bus, uint32_t steady_hz);
 
 /* All zeros is one that is off. */
 struct capture {

@@ -167,7 +167,7 @@ enum clock_opinion clock_choice_review(struct clock_choice *choice, struct targe
     if (choice->is_written)
         return CLOCK_AS_BEFORE;
     clock.hertz = choice->told;
-    const struct counter_reading reading = clock_read_counter(bus, &host_time_source);
+    const struct counter_reading reading = clock_read_counter(bus);
     const enum clock_opinion opinion =
         clock_watch_review(&choice->watch, reading, bus, &clock, choose_scrutiny(choice, target));
     if (opinion == CLOCK_AS_BEFORE || opinion == CLOCK_IN_DOUBT)

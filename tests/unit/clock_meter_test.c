@@ -66,15 +66,21 @@ static enum adapter_status read_words(struct adapter *adapter, struct memory_por
     return ADAPTER_OK;
 }
 
-static uint64_t now(void *context)
+static struct world *measured;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names for them */
+uint64_t __wrap_host_now_ns(void);
+uint64_t __wrap_host_now_ns(void)
 {
-    return ((struct world *)context)->now;
+    return measured->now;
 }
 
-static void pass(void *context, uint64_t duration)
+void __wrap_host_sleep_ns(uint64_t duration);
+void __wrap_host_sleep_ns(uint64_t duration)
 {
-    ((struct world *)context)->now += duration;
+    measured->now += duration;
 }
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 static struct clock_measurement measure(struct world world, struct clock_hints hints)
 {
@@ -84,8 +90,9 @@ static struct clock_measurement measure(struct world world, struct clock_hints h
     world.slowest_trip_ns = world.slowest_trip_ns ? world.slowest_trip_ns : 400000;
     hints.variable = world.variable ? CLOCK_VARIABLE : 0;
     struct bus bus = {.adapter = &world.adapter};
-    const struct clock_measurement found =
-        clock_measure(&bus, hints, &(struct time_source){now, pass, &world});
+    measured = &world;
+    const struct clock_measurement found = clock_measure(&bus, hints);
+    measured = NULL;
     assert_in_range(world.now, hints.given ? 30000000 : 250000000, 500000000);
     return found;
 }

@@ -4,7 +4,9 @@ check_PROGRAMS += tests/unit/wrap_test tests/unit/clock_meter_test tests/unit/co
 TESTS += tests/unit/wrap_test tests/unit/clock_meter_test tests/unit/core_search_test tests/unit/target_jobs_test \
 	tests/unit/stall_test tests/unit/target_test
 tests_unit_wrap_test_LDADD = $(UNIT_LIBS)
+tests_unit_wrap_test_LDFLAGS = -Wl,--wrap=host_now_ns
 tests_unit_clock_meter_test_LDADD = $(UNIT_LIBS)
+tests_unit_clock_meter_test_LDFLAGS = -Wl,--wrap=host_now_ns,--wrap=host_sleep_ns
 tests_unit_core_search_test_LDADD = $(UNIT_LIBS)
 tests_unit_target_jobs_test_LDADD = $(UNIT_LIBS)
 tests_unit_stall_test_LDADD = $(UNIT_LIBS)

@@ -42,11 +42,13 @@ static struct clock_stop_meter clock_stop;
 static uint64_t now, held_up_ns;
 static uint32_t control, counter;
 
-static uint64_t tell_time(void *context)
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's name for it */
+uint64_t __wrap_host_now_ns(void);
+uint64_t __wrap_host_now_ns(void)
 {
-    (void)context;
     return now;
 }
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 static enum adapter_status read_counter(struct adapter *adapter, struct memory_port port, uint32_t address,
                                         uint32_t *words, size_t count, struct error *error)
@@ -65,11 +67,10 @@ static enum adapter_status read_counter(struct adapter *adapter, struct memory_p
 static uint64_t turn(unsigned ms, unsigned running_ms, uint32_t steady_hz)
 {
     static const struct memory_ops ops = {.read = read_counter};
-    static const struct time_source time = {.now_ns = tell_time};
     struct bus bus = {.adapter = &(struct adapter){.memory = &ops}};
     now += ms * NS_PER_MS;
     counter += running_ms * CYCLES_PER_MS;
-    return (clock_stop_meter_measure(&clock_stop, &bus, steady_hz, &time) + NS_PER_MS / 2) / NS_PER_MS;
+    return (clock_stop_meter_measure(&clock_stop, &bus, steady_hz) + NS_PER_MS / 2) / NS_PER_MS;
 }
 
 static int begin(void **state)
