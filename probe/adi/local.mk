@@ -1,3 +1,3 @@
 libitmtop_a_SOURCES += \
 	probe/adi/adi.c probe/adi/adi.h \
-	probe/adi/raw_swd.c probe/adi/raw_swd.h
+	probe/adi/raw_swd.c

@@ -2,7 +2,7 @@
  * Many packets go out before any ACK is seen, each with its data phase. That is only safe with ORUNDETECT:
  * the target then expects a data phase whatever it answers, and refuses all that follows a refusal.
  */
-#include "probe/adi/raw_swd.h"
+#include "probe/adi/adi.h"
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"

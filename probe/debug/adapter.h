@@ -127,7 +127,7 @@ struct memory_ops {
 };
 
 struct port_ops {
-    /* The target's supply; negative if the probe cannot measure it. */
+    /* Optional. The target's supply; negative if this probe cannot measure it. */
     enum adapter_status (*voltage)(struct adapter *adapter, double *volts, struct error *error);
     /* `offset` is never AP_DRW. An absent access port reads as 0, or faults. */
     enum adapter_status (*read_ap)(struct adapter *adapter, uint8_t ap, uint8_t offset, uint32_t *value,

@@ -149,7 +149,8 @@ void journal_begin_anew(struct journal *journal)
         journal->entries[i].stale = true;
 }
 
-bool journal_entry_should_hold(const struct journal_entry *entry)
+/* Whether the entry stands for bits that are to stay as they were written. */
+static bool journal_entry_should_hold(const struct journal_entry *entry)
 {
     const struct change *change = &entry->change;
     return !entry->stale && change->kind != CHANGE_UNLOCK && change->kind != CHANGE_PARTING &&

@@ -28,8 +28,6 @@ void journal_begin_anew(struct journal *journal);
 const struct change *journal_find_broken(const struct journal *journal, struct bus *bus, uint32_t address);
 /* Whether we have set these bits, and they are still as we set them. */
 bool journal_holds(struct journal *journal, struct bus *bus, uint32_t address, uint32_t mask);
-/* Whether the entry stands for bits that are to stay as they were written. */
-bool journal_entry_should_hold(const struct journal_entry *entry);
 /* Drops the register's entries, so that undoing leaves it to whoever has taken it over. */
 void journal_forget(struct journal *journal, uint32_t address);
 

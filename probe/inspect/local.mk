@@ -1,7 +1,6 @@
 libitmtop_a_SOURCES += \
 	probe/inspect/builds.c probe/inspect/builds.h \
 	probe/inspect/fault.c probe/inspect/fault.h \
-	probe/inspect/fault_status.c \
 	probe/inspect/flash_check.c probe/inspect/flash_check.h \
 	probe/inspect/names.c \
 	probe/inspect/poller.c \

@@ -1,4 +1,4 @@
-#include "probe/os/uart.h"
+#include "probe/os/serial_port.h"
 
 #include "probe/base/memory.h"
 

@@ -3,6 +3,5 @@ libitmtop_a_SOURCES += \
 	probe/record/firmware_info.h \
 	probe/record/message.c probe/record/message.h \
 	probe/record/record.h \
-	probe/record/request.h \
 	probe/record/ring.c probe/record/ring.h \
 	probe/record/settings.c probe/record/settings.h

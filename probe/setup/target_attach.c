@@ -10,8 +10,9 @@
 bool target_check_power(struct target *target)
 {
     struct bus *bus = &target->bus;
-    return !bus->adapter->port ||
-           bus_record(bus, bus->adapter->port->voltage(bus->adapter, &target->device->volts, &bus->error));
+    const struct port_ops *port = bus->adapter->port;
+    return !port || !port->voltage ||
+           bus_record(bus, port->voltage(bus->adapter, &target->device->volts, &bus->error));
 }
 
 /* The reset line may be unwired, so a low level only adds to the explanation of a failure. */

@@ -7,6 +7,6 @@ libitmtop_a_SOURCES += \
 	probe/sources/reader.c probe/sources/reader.h \
 	probe/sources/replay.c \
 	probe/sources/serial.c \
-	probe/sources/source.c probe/sources/source.h \
+	probe/sources/source.h \
 	probe/sources/supervisor.c \
 	probe/sources/tcp.c

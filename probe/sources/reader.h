@@ -3,9 +3,9 @@
 #define ITMTOP_PROBE_SOURCES_READER_H
 
 #include "probe/base/error.h"
+#include "probe/record/feed.h"
 #include "probe/record/firmware_info.h"
 #include "probe/record/record.h"
-#include "probe/record/request.h"
 
 struct reader;
 

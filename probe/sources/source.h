@@ -1,4 +1,4 @@
-/* Where trace comes from. A kind of source is one file in probe/sources/, and one row in source.c. */
+/* Where trace comes from. A kind of source is one file in probe/sources/, and one row in reader.c. */
 #ifndef ITMTOP_PROBE_SOURCES_SOURCE_H
 #define ITMTOP_PROBE_SOURCES_SOURCE_H
 
@@ -32,10 +32,6 @@ struct source_ops {
 
 extern const struct source_ops file_source, pipe_source, replay_source, serial_source, tcp_source,
     debug_source;
-
-/* Opens the first kind that claims the input. */
-struct source *source_open(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
-                           struct error *error);
 
 /* Reads `fd`, which path_open() gave for the input, as it would a pipe. */
 struct source *pipe_adopt(int fd, const struct reader_options *options);

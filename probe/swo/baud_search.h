@@ -2,7 +2,7 @@
 #ifndef ITMTOP_PROBE_SWO_BAUD_SEARCH_H
 #define ITMTOP_PROBE_SWO_BAUD_SEARCH_H
 
-#include "probe/record/request.h"
+#include "probe/record/feed.h"
 
 struct baud_search {
     /* The range of the search. */

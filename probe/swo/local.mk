@@ -2,7 +2,6 @@ libitmtop_a_SOURCES += \
 	probe/swo/baud_search.c probe/swo/baud_search.h \
 	probe/swo/capture.c probe/swo/capture.h \
 	probe/swo/clock_choice.c probe/swo/clock_choice.h \
-	probe/swo/clock_watch.c probe/swo/clock_watch.h \
 	probe/swo/counter_turns.c probe/swo/counter_turns.h \
 	probe/swo/sample_rate.c probe/swo/sample_rate.h \
 	probe/swo/swo_link.c probe/swo/swo_link.h \

@@ -2,7 +2,7 @@
 #ifndef ITMTOP_PROBE_SWO_SAMPLE_RATE_H
 #define ITMTOP_PROBE_SWO_SAMPLE_RATE_H
 
-#include "probe/record/request.h"
+#include "probe/record/feed.h"
 
 struct sample_rate {
     double bytes_per_cycle;   /* the link's capacity */

@@ -2,7 +2,7 @@
 #ifndef ITMTOP_SRC_PIPELINE_READER_FEEDBACK_H
 #define ITMTOP_SRC_PIPELINE_READER_FEEDBACK_H
 
-#include "probe/record/request.h"
+#include "probe/record/feed.h"
 #include "src/profile/profile.h"
 #include "src/trace/frames.h"
 

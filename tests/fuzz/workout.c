@@ -123,7 +123,7 @@ static enum adapter_status operate(struct adapter *adapter, char letter, uint8_t
         return capture(adapter, letter, argument, error);
     switch (letter) {
     case 'v':
-        outcome = adapter->port->voltage(adapter, &volts, error);
+        outcome = adapter->port->voltage ? adapter->port->voltage(adapter, &volts, error) : ADAPTER_OK;
         REQUIRE(outcome != ADAPTER_OK || isfinite(volts));
         return outcome;
     case 'c':

@@ -1,7 +1,7 @@
 /* The clock meter, against a pretended core and a pretended host clock. */
 #include "probe/base/memory.h"
 #include "probe/debug/registers.h"
-#include "probe/swo/clock_watch.h"
+#include "probe/swo/clock_choice.h"
 #include "tests/support/unit.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* The bits that raw SWD puts on the wire, and what it makes of each answer. */
-#include "probe/adi/raw_swd.h"
+#include "probe/adi/adi.h"
 
 #include "probe/base/memory.h"
 #include "tests/support/unit.h"

@@ -1,7 +1,7 @@
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
-#include "probe/os/uart.h"
+#include "probe/os/serial_port.h"
 #include "probe/sources/reader.h"
 #include "tests/support/links.h"
 #include "tests/support/note.h"

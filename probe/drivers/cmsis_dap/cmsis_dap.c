@@ -530,14 +530,6 @@ static enum adi_ack run_transfers(void *probe, const struct adi_transfer *transf
 static const struct adi_wire dap_wire = {
     .sequence = send_sequence, .run = run_transfers, .collect_trace = dap_swo_collect};
 
-static enum adapter_status measure_voltage(struct adapter *adapter, double *volts, struct error *error)
-{
-    (void)adapter;
-    (void)error;
-    *volts = -1;
-    return ADAPTER_OK;
-}
-
 static enum adapter_status connect_swd(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr,
                                        struct error *error)
 {
@@ -579,7 +571,7 @@ static const struct memory_ops memory_ops = {
     ADI_MEMORY_OPS,
 };
 
-static const struct port_ops port_ops = {.voltage = measure_voltage, .read_ap = adi_read_ap};
+static const struct port_ops port_ops = {.read_ap = adi_read_ap};
 
 static const struct capture_ops capture_ops = {
     .use_encoding = dap_swo_use_encoding,

@@ -2,7 +2,7 @@
 #ifndef ITMTOP_PROBE_DRIVERS_JLINK_JLINK_H
 #define ITMTOP_PROBE_DRIVERS_JLINK_JLINK_H
 
-#include "probe/adi/raw_swd.h"
+#include "probe/adi/adi.h"
 #include "probe/usb/driver.h"
 
 #include <libjaylink/libjaylink.h>

@@ -1,4 +1,3 @@
 libitmtop_a_SOURCES += \
-	probe/drivers/openocd/notices.c \
 	probe/drivers/openocd/openocd.c probe/drivers/openocd/openocd.h \
 	probe/drivers/openocd/tcl.c probe/drivers/openocd/tcl.h

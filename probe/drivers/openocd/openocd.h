@@ -13,7 +13,7 @@ const char *openocd_default_address(void);
 /* `address` is the HOST:PORT of its Tcl port. It does not touch the target. */
 struct adapter *openocd_open(const char *address, struct error *error);
 
-/* notices.c: what OpenOCD says unasked, which is trace, halts and resets. */
+/* What OpenOCD says unasked, which is trace, halts and resets. */
 
 #define NOTICE_LAPSE "itmtop_lapse"
 

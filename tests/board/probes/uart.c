@@ -1,6 +1,6 @@
 /* A USB UART adapter whose RX pin is wired to SWO. It listens while its port is raw. */
-#include "probe/os/uart.h"
 #include "probe/base/memory.h"
+#include "probe/os/serial_port.h"
 #include "tests/board/probes/tty.h"
 
 #include <poll.h>
