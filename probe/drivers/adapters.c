@@ -1,7 +1,6 @@
 #include "probe/drivers/adapters.h"
 
 #include "probe/base/memory.h"
-#include "probe/drivers/blackmagic.h"
 #include "probe/drivers/openocd/openocd.h"
 
 #include <stdio.h>

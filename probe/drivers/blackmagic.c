@@ -1,5 +1,5 @@
 /* Black Magic Probe: only its trace interface. Its GDB server halts the core to attach. */
-#include "probe/drivers/blackmagic.h"
+#include "probe/drivers/adapters.h"
 
 #include "probe/base/memory.h"
 #include "probe/chips/chips.h"

@@ -1,6 +1,5 @@
 libitmtop_a_SOURCES += \
 	probe/setup/clock_meter.c probe/setup/clock_meter.h \
 	probe/setup/recipe.c probe/setup/recipe.h \
-	probe/setup/setup_monitor.c probe/setup/setup_monitor.h \
 	probe/setup/target.c probe/setup/target.h \
 	probe/setup/target_attach.c

@@ -3,7 +3,7 @@
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/drivers/blackmagic.h"
+#include "probe/drivers/adapters.h"
 
 #include <stdlib.h>
 

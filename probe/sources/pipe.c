@@ -43,18 +43,13 @@ struct source *pipe_adopt(int fd, const struct reader_options *options)
     return &pipe->source;
 }
 
-static struct source *pipe_open(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
-                                struct error *error)
+/* The replay source takes every other pipe first, and hands it on if it carries no recording. */
+static struct source *refuse_terminal(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
+                                      struct error *error)
 {
-    if (path_is_stdin(options->input) && isatty(STDIN_FILENO)) {
-        error_usage(error, "standard input is a terminal: pipe trace into itmtop, or name a source with -i");
-        return NULL;
-    }
-    const int fd = path_open(options->input, error);
-    if (fd < 0)
-        return NULL;
-    path_label(options->input, label, MESSAGE_TEXT_SIZE);
-    return pipe_adopt(fd, options);
+    (void)options, (void)label;
+    error_usage(error, "standard input is a terminal: pipe trace into itmtop, or name a source with -i");
+    return NULL;
 }
 
 static enum source_step pipe_step(struct source *source, struct feed *feed, struct error *error)
@@ -97,7 +92,7 @@ static void pipe_close(struct source *source)
 const struct source_ops pipe_source = {
     .syntax = "a FIFO, - for standard input",
     .claims = pipe_claims,
-    .open = pipe_open,
+    .open = refuse_terminal,
     .step = pipe_step,
     .close = pipe_close,
 };

@@ -8,7 +8,6 @@
 #include "probe/inspect/builds.h"
 #include "probe/inspect/fault.h"
 #include "probe/inspect/target_jobs.h"
-#include "probe/setup/setup_monitor.h"
 #include "probe/sources/leftovers.h"
 #include "probe/sources/source.h"
 #include "probe/swo/swo_link.h"
@@ -26,6 +25,21 @@
 #define BRIEF_CHECK_NS (30 * NS_PER_MS)
 #define FULL_CHECK_NS NS_PER_SECOND
 #define AWAKE_POLLS_TO_MISS_TRACE 10
+#define SOON_NS (5 * NS_PER_SECOND)
+#define REARM_LIMIT 3
+
+/* Notices when the firmware or a debugger overwrites the set-up. It starts as zeros. */
+struct setup_monitor {
+    size_t turn;
+    unsigned recent; /* overwrites, each soon after the one before */
+    uint64_t last_time;
+};
+
+enum setup_monitor_advice {
+    SETUP_INTACT,
+    SETUP_REARM,
+    SETUP_YIELD, /* the overwrites keep coming, so putting it back would not last */
+};
 
 struct supervisor {
     struct source source;
@@ -404,6 +418,47 @@ static bool follow_core(struct supervisor *supervisor)
     }
     return bus_fine(bus) && !supervisor->halted && !supervisor->in_reset &&
            host_now_ns() >= supervisor->discard_until;
+}
+
+/* Stimulus ports are the firmware's to turn on and off, and comparators have a check of their own. */
+static bool is_monitored(uint32_t address)
+{
+    return address != ITM_TER && address != ITM_TPR && (address < DWT_COMP(0) || address >= DWT_COMP(16));
+}
+
+/* Checks DWT_CTRL, ITM_TCR and, in turn, one other register of the journal. An overwrite gets a notice. */
+static enum setup_monitor_advice setup_monitor_check(struct setup_monitor *monitor, struct target *target,
+                                                     struct feed *feed)
+{
+    const struct journal *journal = &target->journal;
+    if (!journal->count)
+        return SETUP_INTACT;
+    const uint32_t other = journal->entries[monitor->turn++ % journal->count].change.address;
+    const struct change *broken = journal_find_broken(journal, &target->bus, DWT_CTRL);
+    /* With another prescaler, each time in the trace is wrong. */
+    if (!broken)
+        broken = journal_find_broken(journal, &target->bus, ITM_TCR);
+    if (!broken && other != DWT_CTRL && other != ITM_TCR && is_monitored(other))
+        broken = journal_find_broken(journal, &target->bus, other);
+    /* But with a port of itmtop.h off, calls and spans would go uncounted with no sign. */
+    if (!broken && target->hooked_ports && target->hooked_ports & ~bus_read(&target->bus, ITM_TER))
+        broken = journal_find_broken(journal, &target->bus, ITM_TER);
+    /* A reset or a debugger's work explains it better, and is dealt with at the next poll. */
+    if (broken)
+        bus_read_status(&target->bus);
+    if (!broken || target->bus.status_seen & (DHCSR_S_RESET_ST | DHCSR_S_HALT))
+        return SETUP_INTACT;
+
+    const uint64_t now = host_now_ns();
+    monitor->recent = monitor->recent && now - monitor->last_time < SOON_NS ? monitor->recent + 1 : 1;
+    monitor->last_time = now;
+    const bool yielding = monitor->recent > REARM_LIMIT;
+    feed_notice(feed, "overwritten", true,
+                "The firmware or a debugger %s %s, %s. Take the trace set-up out of the firmware, or make it "
+                "set bits with |=; or give --no-setup, to listen to its own.",
+                yielding ? "keeps overwriting" : "overwrote", broken->name,
+                yielding ? "so itmtop has stopped putting it back" : "and itmtop has put it back");
+    return yielding ? SETUP_YIELD : SETUP_REARM;
 }
 
 /* Returns whether the set-up still holds. */

@@ -1,5 +1,4 @@
 libitmtop_a_SOURCES += \
-	probe/swo/baud_search.c probe/swo/baud_search.h \
 	probe/swo/capture.c probe/swo/capture.h \
 	probe/swo/clock_choice.c probe/swo/clock_choice.h \
 	probe/swo/counter_turns.c probe/swo/counter_turns.h \

@@ -1,5 +1,5 @@
 #include "src/setup/setup.h"
-#include "probe/drivers/blackmagic.h"
+#include "probe/drivers/adapters.h"
 #include "src/cli/messages.h"
 #include "src/cmd/command.h"
 

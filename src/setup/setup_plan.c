@@ -2,7 +2,7 @@
 
 #include "probe/base/memory.h"
 #include "probe/base/signals.h"
-#include "probe/drivers/blackmagic.h"
+#include "probe/drivers/adapters.h"
 #include "probe/sources/leftovers.h"
 #include "probe/swo/sample_rate.h"
 #include "src/cli/messages.h"

@@ -4,7 +4,7 @@
 #include "probe/base/bytes.h"
 #include "probe/base/memory.h"
 #include "probe/debug/registers.h"
-#include "probe/drivers/blackmagic.h"
+#include "probe/drivers/adapters.h"
 #include "src/elf/thumb.h"
 
 #include <inttypes.h>

@@ -7,7 +7,6 @@
 #include "probe/debug/journal.h"
 #include "probe/debug/registers.h"
 #include "probe/drivers/adapters.h"
-#include "probe/drivers/blackmagic.h"
 #include "probe/swo/capture.h"
 #include "src/cli/messages.h"
 #include "src/trace/frames.h"

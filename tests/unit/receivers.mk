@@ -7,4 +7,5 @@ TESTS += tests/unit/receivers_test tests/unit/serial_port_test
 THREADED_TESTS += tests/unit/receivers_test
 tests_unit_serial_port_test_LDADD = $(UNIT_LIBS)
 tests_unit_receivers_test_LDADD = $(UNIT_LIBS)
+tests_unit_receivers_test_LDFLAGS = -Wl,--wrap=tcflush
 endif

@@ -2,9 +2,8 @@
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/drivers/adapters.h"
-#include "probe/drivers/blackmagic.h"
 #include "probe/drivers/cmsis_dap/cmsis_dap.h"
-#include "probe/drivers/uart_pump.h"
+#include "probe/os/serial_port.h"
 #include "probe/usb/driver.h"
 #include "tests/support/unit.h"
 
@@ -197,27 +196,41 @@ static void test_each_uart_chip_has_its_own_rates(void **state)
         assert_int_equal(uart_chip_rate(uart_chip_of(cases[i].identity), cases[i].asked), cases[i].made);
 }
 
-/* The pump starts late, and finds so many bytes waiting. Returns whether it suspects a loss. */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's name for it */
+/* The bytes that wait when capture starts are kept, to stand for a thread that is late. */
+int __wrap_tcflush(int fd, int queue);
+int __wrap_tcflush(int fd, int queue)
+{
+    (void)fd, (void)queue;
+    return 0;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+/* The receiver's thread finds so many bytes waiting. Returns whether it suspects a loss. */
 static bool pump_after(int waiting)
 {
-    const int device = open_terminal();
-    struct serial_port port = {.path = "port", .fd = open(ptsname(device), O_RDONLY | O_NONBLOCK | O_NOCTTY)};
-    assert_true(serial_port_start(&port, 2000000, &error));
+    const int device = open_terminal(), view = open(ptsname(device), O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    struct adapter adapter = {.close = note_closing};
+    uint32_t actual;
+    assert_true(uart_receiver_fit(&adapter, ptsname(device), true, &error));
+    /* A pseudo-terminal's sender waits, but a USB adapter's does not. The port leads the receiver's state. */
+    ((struct serial_port *)adapter.capture_state)->identity.is_virtual = false;
+    assert_int_equal(adapter.capture->nearest_baud(&adapter, 2000000, &actual, &error), ADAPTER_OK);
     assert_int_equal(write(device, bytes, (size_t)waiting), waiting);
     for (int unread = 0; unread < waiting; host_sleep_ns(NS_PER_MS))
-        assert_int_equal(ioctl(port.fd, FIONREAD, &unread), 0);
-    struct uart_pump *pump = uart_pump_start(&port, &error);
+        assert_int_equal(ioctl(view, FIONREAD, &unread), 0);
+    assert_int_equal(adapter.capture->start(&adapter, 2000000, &error), ADAPTER_OK);
     size_t size = 0;
     bool overrun = false, ignored;
-    struct swo_read_status read_status = {0};
     while (!size)
-        assert_true(uart_pump_take(pump, bytes, sizeof bytes, &size, &overrun, &read_status));
+        assert_int_equal(adapter.capture->read(&adapter, bytes, sizeof bytes, &size, &overrun, &error),
+                         ADAPTER_OK);
     assert_int_equal(size, waiting);
+    close(view);
     close(device);
-    while (uart_pump_take(pump, bytes, sizeof bytes, &size, &ignored, &read_status))
+    while (adapter.capture->read(&adapter, bytes, sizeof bytes, &size, &ignored, &error) == ADAPTER_OK)
         assert_int_equal(size, 0);
-    uart_pump_stop(pump);
-    serial_port_release(&port);
+    adapter_close(&adapter);
     return overrun;
 }
 

@@ -1,7 +1,6 @@
 /* Set-up and its undoing on a plain file of registers, and the choices of baud rate and sampling period. */
 #include "probe/base/memory.h"
 #include "probe/debug/registers.h"
-#include "probe/swo/baud_search.h"
 #include "probe/swo/sample_rate.h"
 #include "probe/swo/swo_link.h"
 #include "tests/support/unit.h"
