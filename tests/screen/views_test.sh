@@ -91,7 +91,8 @@ test_sleep_has_no_source() {
 test_lines_show_without_their_file() {
     need_program perl
     # The same length, so that the debug information stays whole.
-    perl -pe 's/simple\.c/absent.c/g' "$ELF" >moved.elf 2>/dev/null || skip "$ELF was not built"
+    need_fixture
+    perl -pe 's/simple\.c/absent.c/g' "$ELF" >moved.elf
     replay 80 24 'moved.elf --clock 72M --tasks dwt:0'
     press 3 '<' Enter Enter
     see 'fir_filter in control_task · absent.c' '│ [^ ].*absent\.c' "[0-9]% .* $(line_of fir_filter) +absent.c +inlined weigh"

@@ -1,7 +1,7 @@
 check_PROGRAMS += tests/soak/lossy-link tests/soak/make-flood tests/soak/make-month
-tests_soak_lossy_link_SOURCES = tests/soak/lossy-link.c $(LINKS_SOURCES)
-tests_soak_make_flood_LDADD = tests/support/libscenario.a $(LDADD)
-tests_soak_make_month_LDADD = tests/support/libscenario.a $(LDADD)
+tests_soak_lossy_link_LDADD = $(SCENARIO_LIBS)
+tests_soak_make_flood_LDADD = $(SCENARIO_LIBS)
+tests_soak_make_month_LDADD = $(SCENARIO_LIBS)
 
 SOAK_SHELL_TESTS = tests/soak/limits_test.sh tests/soak/month_test.sh tests/soak/outages_test.sh
 TESTS += $(SOAK_SHELL_TESTS)
@@ -10,7 +10,7 @@ EXTRA_DIST += $(SOAK_SHELL_TESTS) tests/soak/memory.py
 if HAVE_CMOCKA
 check_PROGRAMS += tests/soak/soak_test
 TESTS += tests/soak/soak_test
-tests_soak_soak_test_LDADD = tests/support/libscenario.a $(UNIT_LIBS)
+tests_soak_soak_test_LDADD = $(SCENARIO_LIBS) $(CMOCKA_LIBS)
 endif
 
 bench-memory: itmtop tests/soak/make-flood tests/fixtures/simple.elf

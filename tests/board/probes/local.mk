@@ -1,8 +1,5 @@
-PROBE_RIG_TESTS = tests/board/peers_test.sh tests/board/rig_test.sh
 PRELOAD_FILES = tests/board/probes/preload.c tests/board/probes/preload.h tests/board/probes/preload_clock.c
-TESTS += $(PROBE_RIG_TESTS)
-EXTRA_DIST += $(PROBE_RIG_TESTS) tests/board/boardctl tests/board/probes/README $(PRELOAD_FILES) \
-	tests/board/rig.sh tests/board/with-probe
+EXTRA_DIST += tests/board/probes/README $(PRELOAD_FILES)
 
 if HAVE_UNICORN
 if HAVE_UMOCKDEV

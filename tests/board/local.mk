@@ -1,0 +1,50 @@
+check_PROGRAMS += tests/board/use-probe
+
+check_DATA += tests/board/no-memory.so
+CLEANFILES += tests/board/no-memory.so
+tests/board/no-memory.so: tests/board/no-memory.c
+	$(AM_V_CCLD)$(MKDIR_P) tests/board && $(CC) -shared -fPIC -o $@ '$(srcdir)/tests/board/no-memory.c'
+
+BOARD_TESTS = \
+	tests/board/openocd_test.sh \
+	tests/board/receivers_test.sh \
+	tests/board/recovery_test.sh \
+	tests/board/instruments_test.sh \
+	tests/board/setup_test.sh \
+	tests/board/doctor_test.sh \
+	tests/board/ledger_test.sh \
+	tests/board/cores_test.sh \
+	tests/board/harm_test.sh \
+	tests/board/setup_command_test.sh \
+	tests/board/jlink_test.sh \
+	tests/board/kernels_test.sh \
+	tests/board/chips_test.sh \
+	tests/board/usb_test.sh \
+	tests/board/comparator_test.sh \
+	tests/board/clock_test.sh \
+	tests/board/header_test.sh \
+	tests/board/hex_file_test.sh \
+	tests/board/noise_test.sh \
+	tests/board/peers_test.sh \
+	tests/board/polling_test.sh \
+	tests/board/reflash_test.sh \
+	tests/board/rig_test.sh \
+	tests/board/watch_test.sh
+TESTS += $(BOARD_TESTS)
+THREADED_TESTS += tests/board/hex_file_test.sh tests/board/reflash_test.sh tests/board/setup_test.sh
+EXTRA_DIST += \
+	$(BOARD_TESTS) \
+	tests/board/README \
+	tests/board/board.h \
+	tests/board/boardctl \
+	tests/board/call_ledger.jq \
+	tests/board/habits.sh \
+	tests/board/live.sh \
+	tests/board/no-memory.c \
+	tests/board/openocd.sh \
+	tests/board/rig.sh \
+	tests/board/usb.sh \
+	tests/board/with-probe
+
+include tests/board/model/local.mk
+include tests/board/probes/local.mk
