@@ -1,11 +1,10 @@
 #include "ui/header.h"
 
 #include "probe/base/memory.h"
-#include "src/query/losses.h"
+#include "src/query/derived.h"
 #include "src/query/names.h"
 #include "ui/base/scene.h"
-#include "ui/widgets/meter.h"
-#include "ui/widgets/sparkline.h"
+#include "ui/widgets/chart.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -5,6 +5,8 @@
 #include "src/check/evidence.h"
 #include "src/format/format.h"
 
+#include <stdio.h>
+
 enum check_result {
     CHECK_PASSED,
     CHECK_BROKEN,
@@ -24,5 +26,10 @@ struct finding finding_make(const struct rule *rule, const struct check_input *c
 
 /* In the rule's unit, with as many digits as it takes to stay on its own side of the limit. */
 struct formatted finding_format(const struct rule *rule, struct figure figure, bool ascii);
+
+/* For people and for scripts. itmtop(1) describes the JSON, whose fields never change. */
+void check_print_text(FILE *to, const struct finding *findings, size_t count, bool ascii);
+void check_print_json(FILE *to, const struct finding *findings, size_t count,
+                      const struct check_input *checked);
 
 #endif

@@ -1,9 +1,7 @@
 libitmtop_a_SOURCES += \
 	src/check/evidence.c src/check/evidence.h \
 	src/check/finding.c src/check/finding.h \
-	src/check/output.h \
-	src/check/output_json.c \
-	src/check/output_text.c \
+	src/check/output.c \
 	src/check/partial_runs.c src/check/partial_runs.h \
 	src/check/rule.c src/check/rule.h \
 	src/check/rule_file.c \

@@ -1,7 +1,7 @@
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
 #include "probe/base/text.h"
-#include "src/check/output.h"
+#include "src/check/finding.h"
 #include "src/cli/run.h"
 #include "src/cmd/command.h"
 

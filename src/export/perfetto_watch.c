@@ -2,7 +2,6 @@
 
 #include "probe/base/memory.h"
 #include "src/format/watch_words.h"
-#include "src/snapshot/value.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,5 @@
 #include "src/format/watch_words.h"
 
-#include "src/snapshot/value.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,6 @@
 /* The values that comparators trace, by the variable that each is set to. */
 #include "probe/base/memory.h"
 #include "src/instruments/instrument.h"
-#include "src/snapshot/value.h"
 
 #include <math.h>
 #include <string.h>

@@ -95,5 +95,7 @@ struct figure thread_context_load(const struct figures *figures, const struct ba
 void time_interrupt(struct interrupt_figures *row, const struct figures *figures, const struct basis *basis,
                     const struct interrupt_tally *interrupt);
 void time_task(struct task_figures *row, const struct basis *basis, const struct task_tally *task);
+/* The histograms to draw, the worst runs, and the preemptions. Call it once the rows are complete. */
+void figures_add_details(struct figures *figures, struct figure_rows *rows, const struct tally *span);
 
 #endif

@@ -11,8 +11,6 @@
 struct figure_rows figures_compute(struct figures *figures, const struct tally *span,
                                    const struct tally *total, const struct task_roster *roster,
                                    const struct settings *settings);
-/* The last step of figures_compute(). */
-void figures_add_details(struct figures *figures, struct figure_rows *rows, const struct tally *span);
 /* Replaces the times and loads in a total by those of `scaled`, its twin in time. The counts of cycles stay.
  */
 void figures_retime(struct figures *figures, struct figure_rows *rows, const struct tally *scaled,

@@ -1,6 +1,5 @@
 libitmtop_a_SOURCES += \
 	src/profile/basis.h \
-	src/profile/details.c \
 	src/profile/diagnose.c \
 	src/profile/durations.c \
 	src/profile/figures.c src/profile/figures.h \

@@ -23,4 +23,14 @@ struct figure derived_line_share(const struct figures *figures, uint64_t weight,
 /* The diagnostic by which the ELF file's names are not to be trusted, or NULL. */
 const struct diagnostic *derived_doubt_of_names(const struct figures *figures);
 
+/* The kinds of loss, as the screen and the text report name them. */
+#define LOSS_KINDS 8
+
+struct loss {
+    const char *name, *short_name;
+    uint64_t window, total;
+};
+
+void losses_list(const struct snapshot *snapshot, struct loss list[LOSS_KINDS]);
+
 #endif

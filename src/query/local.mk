@@ -4,7 +4,6 @@ libitmtop_a_SOURCES += \
 	src/query/hot_calls.c src/query/hot_calls.h \
 	src/query/hot_places.c src/query/hot_places.h \
 	src/query/hotspots.c src/query/hotspots.h \
-	src/query/losses.c src/query/losses.h \
 	src/query/metrics.c src/query/metrics.h \
 	src/query/names.c src/query/names.h \
 	src/query/selection.c src/query/selection.h \

@@ -1,17 +1,95 @@
 #include "src/report/report.h"
 
 #include "src/format/json_fields.h"
-#include "src/format/json_stream.h"
 #include "src/format/watch_words.h"
 #include "src/query/derived.h"
 #include "src/query/metrics.h"
 #include "src/query/names.h"
-#include "src/snapshot/value.h"
 #include "src/symbols/image_store.h"
+
+#include <string.h>
 
 enum {
     REPORT_FORMAT = 1
 };
+
+/* A JSON document that is printed piece by piece, in print_json()'s layout. A row takes a kilobyte while it
+ * is a json_t, so long lists must not be held. */
+struct json_stream {
+    FILE *to;
+    int depth;
+    bool has_items; /* the innermost open object or array */
+};
+
+static void break_line(const struct json_stream *stream)
+{
+    fprintf(stream->to, "\n%*s", stream->depth * JSON_STEP, "");
+}
+
+static void begin_item(struct json_stream *stream, const char *key)
+{
+    if (stream->has_items)
+        fputc(',', stream->to);
+    if (stream->depth)
+        break_line(stream);
+    if (key)
+        fprintf(stream->to, "\"%s\": ", key);
+    stream->has_items = true;
+}
+
+/* `bracket` is '{' or '['. The key is plain ASCII, or NULL outside an object. */
+static void json_stream_open(struct json_stream *stream, const char *key, char bracket)
+{
+    begin_item(stream, key);
+    fputc(bracket, stream->to);
+    stream->depth++;
+    stream->has_items = false;
+}
+
+static void json_stream_close(struct json_stream *stream, char bracket)
+{
+    stream->depth--;
+    if (stream->has_items)
+        break_line(stream);
+    fputc(bracket, stream->to);
+    stream->has_items = true;
+    if (!stream->depth)
+        fputc('\n', stream->to);
+}
+
+/* A newline within a string is escaped, so each one here is the layout's. */
+static int print_indented(const char *bytes, size_t size, void *context)
+{
+    const struct json_stream *stream = context;
+    for (const char *end = bytes + size; bytes < end;) {
+        const char *newline = memchr(bytes, '\n', (size_t)(end - bytes));
+        fwrite(bytes, 1, (size_t)((newline ? newline : end) - bytes), stream->to);
+        if (newline)
+            break_line(stream);
+        bytes = newline ? newline + 1 : end;
+    }
+    return 0;
+}
+
+static void print_item(struct json_stream *stream, const char *key, const json_t *item)
+{
+    begin_item(stream, key);
+    json_dump_callback(item, print_indented, stream, JSON_STYLE | JSON_ENCODE_ANY);
+}
+
+/* These two free their JSON. The first is for an open array, the second for an open object. */
+static void json_stream_item(struct json_stream *stream, json_t *item)
+{
+    print_item(stream, NULL, item);
+    json_decref(item);
+}
+
+static void json_stream_members(struct json_stream *stream, json_t *object)
+{
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        print_item(stream, json_object_iter_key(at), json_object_iter_value(at));
+    json_decref(object);
+}
 
 static json_t *source(const struct snapshot *snapshot)
 {

@@ -5,7 +5,7 @@
 #include "src/format/format.h"
 #include "src/format/text_table.h"
 #include "src/format/watch_words.h"
-#include "src/query/losses.h"
+#include "src/query/derived.h"
 #include "src/query/metrics.h"
 #include "src/query/names.h"
 #include "src/symbols/image_store.h"

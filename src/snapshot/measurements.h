@@ -63,6 +63,9 @@ struct value_form {
     bool is_enum;
 };
 
+/* The number that a watched variable's bits stand for. A float may be NaN or infinite. */
+double value_number(struct value_form form, uint32_t bits);
+
 struct variable_value {
     uint32_t bits;
     enum certainty certainty;        /* an estimate if a write may have been missed */

@@ -2,7 +2,7 @@
  * A file of rules. Each that is taken must mean the same when its own text is read again, and is judged
  * against a profile: it may pass only if what was measured keeps it.
  */
-#include "src/check/output.h"
+#include "src/check/finding.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/reports.h"
 #include "tests/support/replay.h"
@@ -47,7 +47,8 @@ static void require_repeatable(const struct rule *rule)
     REQUIRE(list.count == 1);
     const struct rule *again = list.rules;
     require_same_text(again->name, rule->name);
-    REQUIRE(again->kinds == rule->kinds && again->figure.name == rule->figure.name && again->unit == rule->unit);
+    REQUIRE(again->kinds == rule->kinds && again->figure.name == rule->figure.name &&
+            again->unit == rule->unit);
     REQUIRE(again->below == rule->below && again->or_equal == rule->or_equal && again->limit == rule->limit);
     rules_free(&list);
 }

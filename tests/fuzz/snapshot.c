@@ -2,7 +2,7 @@
  * The bytes of a saved snapshot. One that is taken must survive being saved again, and is reported, compared
  * with itself, judged by rules, exported and drawn.
  */
-#include "src/check/output.h"
+#include "src/check/finding.h"
 #include "src/export/export.h"
 #include "src/saved/snapshot_codec.h"
 #include "tests/fuzz/fuzz.h"

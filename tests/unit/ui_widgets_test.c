@@ -1,7 +1,6 @@
 #include "probe/base/memory.h"
 #include "tests/support/unit.h"
-#include "ui/widgets/meter.h"
-#include "ui/widgets/sparkline.h"
+#include "ui/widgets/chart.h"
 #include "ui/widgets/table.h"
 
 #include <locale.h>

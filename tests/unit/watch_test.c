@@ -3,7 +3,7 @@
 #include "probe/swo/counter_turns.h"
 #include "src/format/watch_words.h"
 #include "src/kernel/watches.h"
-#include "src/snapshot/value.h"
+#include "src/snapshot/measurements.h"
 #include "tests/support/script.h"
 #include "tests/support/unit.h"
 #include "tests/unit/symbols_fixture.h"

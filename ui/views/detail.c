@@ -1,39 +1,84 @@
-#include "ui/views/detail.h"
-
+/* The detail views of an interrupt and of a task: a page of sections, in which some rows can be opened. */
 #include "probe/base/memory.h"
+#include "ui/base/scene.h"
 #include "ui/base/short_name.h"
+#include "ui/views/view.h"
 #include "ui/widgets/border.h"
+#include "ui/widgets/chart.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 enum {
-    TWO_COLUMN_WIDTH = 114
+    TWO_COLUMN_WIDTH = 114,
+    RANGE_END = 24, /* this and the next are columns of a histogram */
+    COUNT_END = 32,
+    WIDEST_BAR = 60,
+    CHART_HEIGHT = 4,
 };
 
-void page_heading(struct page *page, const char *text)
+#define DETAIL_FIGURE_END 10 /* the column at which a row's figure ends */
+#define DETAIL_TEXT_START 12
+#define DETAIL_ROWS 6 /* of a list */
+#define DETAIL_LINK_LIMIT (WORST_RUN_LIMIT + DETAIL_ROWS)
+
+struct detail {
+    struct view view;
+    struct scroll scroll;
+    struct hot_functions hot;
+    size_t chosen;
+
+    /* As last drawn. */
+    struct link {
+        struct rect place; /* on the screen */
+        int row;           /* of the page */
+        struct view_result outcome;
+    } links[DETAIL_LINK_LIMIT];
+    size_t link_count;
+};
+
+/* A column of it, being written. */
+struct page {
+    struct detail *detail;
+    const struct scene *scene;
+    struct format_style style;
+    struct canvas canvas;
+    int y; /* may be above the canvas */
+};
+
+/* The two parts go side by side where there is room, else one after the other. */
+struct detail_parts {
+    void (*first)(struct page *page);
+    void (*second)(struct page *page);
+};
+
+#define DETAIL_ACTIONS ACTION_OPEN, ACTION_DOWN, ACTION_CYCLES
+
+static void page_heading(struct page *page, const char *text)
 {
     canvas_fit(page->canvas, 0, page->y + 1, page->canvas.width, ROLE_HEADING, text);
     page->y += 2;
 }
 
-void page_remark(struct page *page, const char *text)
+static void page_remark(struct page *page, const char *text)
 {
     page->y = canvas_paragraph(page->canvas, 0, page->y, ROLE_DIM, text);
 }
 
-void page_right(const struct page *page, int end, enum role role, const char *text)
+static void page_right(const struct page *page, int end, enum role role, const char *text)
 {
     canvas_text(page->canvas, end - canvas_measure(page->canvas, text), page->y, role, text);
 }
 
-void page_row(struct page *page, const char *figure, const char *text)
+static void page_row(struct page *page, const char *figure, const char *text)
 {
     page_right(page, DETAIL_FIGURE_END, ROLE_STRONG, figure);
     canvas_fit(page->canvas, DETAIL_TEXT_START, page->y++, page->canvas.width, ROLE_TEXT, text);
 }
 
-void page_link(struct page *page, const struct view_type *type, struct view_subject subject)
+/* Makes the row that was written last one that can be chosen and opened. */
+static void page_link(struct page *page, const struct view_type *type, struct view_subject subject)
 {
     struct detail *detail = page->detail;
     const struct canvas canvas = page->canvas;
@@ -65,7 +110,7 @@ static void write_function(struct page *page, const struct hot_function *functio
              text);
 }
 
-void page_functions(struct page *page)
+static void page_functions(struct page *page)
 {
     const struct hot_functions *hot = &page->detail->hot;
     const uint16_t context = page->detail->view.subject.context;
@@ -85,7 +130,7 @@ void page_functions(struct page *page)
     }
 }
 
-void page_preemptions(struct page *page, bool as_victim)
+static void page_preemptions(struct page *page, bool as_victim)
 {
     const struct figures *figures = page->scene->figures;
     int rows = 0;
@@ -126,7 +171,7 @@ static int write_parts(struct detail *self, struct canvas canvas, struct detail_
     return MAX_OF(first_end, page.y) - top;
 }
 
-void detail_draw(struct view *view, struct canvas canvas, bool focused, struct detail_parts parts)
+static void detail_draw(struct view *view, struct canvas canvas, bool focused, struct detail_parts parts)
 {
     struct detail *self = (struct detail *)view;
     const struct scene *scene = view->scene;
@@ -150,12 +195,12 @@ void detail_draw(struct view *view, struct canvas canvas, bool focused, struct d
                   self->scroll.top + self->scroll.page < self->scroll.count ? "Space for more" : "");
 }
 
-void detail_close(struct view *view)
+static void detail_close(struct view *view)
 {
     hot_functions_free(&((struct detail *)view)->hot);
 }
 
-void detail_refresh(struct view *view)
+static void detail_refresh(struct view *view)
 {
     detail_close(view);
     ((struct detail *)view)->hot =
@@ -169,7 +214,7 @@ static bool is_in_sight(const struct detail *self, size_t link)
 }
 
 /* Up and Down go from link to link while the next is in sight, and else scroll. */
-struct view_result detail_act(struct view *view, enum action action)
+static struct view_result detail_act(struct view *view, enum action action)
 {
     struct detail *self = (struct detail *)view;
     if (action == ACTION_OPEN)
@@ -186,10 +231,160 @@ struct view_result detail_act(struct view *view, enum action action)
     return (struct view_result){.handled = true};
 }
 
-struct view_result detail_click(struct view *view, int key, struct point point)
+static struct view_result detail_click(struct view *view, int key, struct point point)
 {
     struct detail *self = (struct detail *)view;
     for (size_t link = 0; key == PRESS_CLICK && link < self->link_count; link++)
         self->chosen = rect_holds(self->links[link].place, point) ? link : self->chosen;
     return (struct view_result){0};
 }
+
+static const struct interrupt_figures *row_in(const struct page *page, const struct figures *figures)
+{
+    return figures_interrupt(figures, page->detail->view.subject.context);
+}
+
+static void write_bins(struct page *page, const struct bins *bins)
+{
+    const int x = COUNT_END + SLOT_GAP, width = MIN_OF(page->canvas.width - x, WIDEST_BAR);
+    uint64_t most = 0;
+    for (size_t i = 0; i < bins->count; i++)
+        most = MAX_OF(most, bins->runs[i]);
+    if (!most)
+        page_remark(page, "None was measured.");
+    for (size_t i = 0; i < bins->count; i++) {
+        /* A stretch of empty bins is one row. */
+        if (!bins->runs[i]) {
+            if (i && bins->runs[i - 1])
+                canvas_text(page->canvas, DETAIL_TEXT_START, page->y++, ROLE_DIM,
+                            page->canvas.symbols->ellipsis);
+            continue;
+        }
+        page_right(page, DETAIL_FIGURE_END, ROLE_TEXT, format_duration(bins->edges[i], page->style).text);
+        canvas_text(page->canvas, DETAIL_TEXT_START, page->y, ROLE_DIM, "to");
+        page_right(page, RANGE_END, ROLE_TEXT, format_duration(bins->edges[i + 1], page->style).text);
+        page_right(page, COUNT_END, ROLE_STRONG,
+                   format_count(exactly((double)bins->runs[i]), page->style).text);
+        /* By the logarithm, or one run in a million would not show. */
+        if (width > 0 && page->y >= 0 && page->y < page->canvas.height)
+            meter_bar(canvas_part(page->canvas, (struct rect){x, page->y, width, 1}),
+                      log1p((double)bins->runs[i]) / log1p((double)most), ROLE_INTERRUPT);
+        page->y++;
+    }
+}
+
+static void write_worst_runs(struct page *page, const struct interrupt_figures *ever)
+{
+    page_heading(page, "WORST RUNS SINCE THE START; ENTER SHOWS WHY");
+    if (!ever || !ever->worst_run_count) {
+        page_remark(page, "None was measured.");
+        return;
+    }
+    for (const struct worst_run *run = ever->worst_runs; run < ever->worst_runs + ever->worst_run_count;
+         run++) {
+        char text[3 * sizeof(struct formatted)];
+        snprintf(text, sizeof text, "wall %s, at %s", format_duration(run->wall, page->style).text,
+                 moment_text(page->scene, run->entered, 0).text);
+        /* Part of a number would be a wrong one. */
+        if (canvas_measure(page->canvas, text) > page->canvas.width - DETAIL_TEXT_START)
+            snprintf(text, sizeof text, "at %s", moment_text(page->scene, run->entered, 0).text);
+        page_row(page, format_duration(run->self, page->style).text, text);
+        page_link(page, &timeline_view,
+                  (struct view_subject){.context = ever->number, .range = {run->entered, run->exited}});
+    }
+}
+
+static void write_runs(struct page *page)
+{
+    const struct interrupt_figures *row = row_in(page, page->scene->figures);
+    char text[5 * sizeof(struct formatted)];
+    snprintf(text, sizeof text, "%s of the CPU, %s runs, mean %s, p99 %s",
+             format_percent(row->load, page->style).text, format_count(row->count, page->style).text,
+             format_duration(row->self.mean, page->style).text,
+             format_duration(row->self.p99, page->style).text);
+    page->y = canvas_paragraph(page->canvas, 0, page->y, ROLE_TEXT, text);
+    write_worst_runs(page, row_in(page, &page->scene->snapshot->total));
+    page_functions(page);
+    page_preemptions(page, true);
+    page_preemptions(page, false);
+}
+
+static void write_histograms(struct page *page)
+{
+    const struct interrupt_figures *row = row_in(page, page->scene->figures);
+    page_heading(page, "SELF TIME; THE BARS ARE LOGARITHMIC");
+    write_bins(page, &row->self_bins);
+    page_heading(page, "PERIOD");
+    write_bins(page, &row->period_bins);
+}
+
+static void draw_interrupt(struct view *view, struct canvas canvas, bool focused)
+{
+    detail_draw(view, canvas, focused, (struct detail_parts){write_runs, write_histograms});
+}
+
+const struct view_type interrupt_detail_view = {
+    .name = "interrupt",
+    .size = sizeof(struct detail),
+    .actions = {DETAIL_ACTIONS},
+    .scope = SCOPE_DETAIL,
+    .close = detail_close,
+    .refresh = detail_refresh,
+    .draw = draw_interrupt,
+    .act = detail_act,
+    .click = detail_click,
+};
+
+static const struct task_figures *task_of(const struct page *page)
+{
+    return figures_task(page->scene->figures, page->detail->view.subject.context);
+}
+
+static void write_figures(struct page *page)
+{
+    struct name_buffer buffer;
+    const struct metric_source source = {.figures = page->scene->figures, .buffer = &buffer};
+    const struct metric_row row = {.source = &source, .data = task_of(page)};
+    struct format_style style = page->style;
+    const char *names = task_metrics.detail;
+    for (const struct metric *metric; (metric = metric_next(&task_metrics, &names));) {
+        const struct metric_value value = metric_get(&task_metrics, metric, &row);
+        style.brief_counts = metric->unit == METRIC_COUNT;
+        if (value.figure.certainty || metric->unit != METRIC_INTEGER)
+            page_row(page, metric_text(metric, &row, value, style), metric->help);
+    }
+    page_functions(page);
+}
+
+static void write_history(struct page *page)
+{
+    const struct history *history = &task_of(page)->history;
+    const double top = sparkline_top(history, SPARKLINE_LEAST_TOP);
+    page_preemptions(page, true);
+    page_heading(page, "LOAD IN EACH WINDOW");
+    page_right(page, DETAIL_FIGURE_END, ROLE_DIM, format_percent(exactly(top), page->style).text);
+    /* A chart that is cut would have the wrong scale. */
+    if (page->y >= 0 && page->y + CHART_HEIGHT <= page->canvas.height)
+        sparkline_draw(
+            canvas_part(page->canvas, (struct rect){DETAIL_TEXT_START, page->y,
+                                                    page->canvas.width - DETAIL_TEXT_START, CHART_HEIGHT}),
+            history, top, ROLE_TASK);
+    page->y += CHART_HEIGHT;
+}
+
+static void draw_task(struct view *view, struct canvas canvas, bool focused)
+{
+    detail_draw(view, canvas, focused, (struct detail_parts){write_figures, write_history});
+}
+
+const struct view_type task_detail_view = {
+    .name = "task",
+    .size = sizeof(struct detail),
+    .actions = {DETAIL_ACTIONS},
+    .scope = SCOPE_DETAIL,
+    .close = detail_close,
+    .refresh = detail_refresh,
+    .draw = draw_task,
+    .act = detail_act,
+    .click = detail_click,
+};

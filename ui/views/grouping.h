@@ -3,9 +3,18 @@
 #define ITMTOP_UI_VIEWS_GROUPING_H
 
 #include "src/query/hot_places.h"
-#include "ui/views/namesakes.h"
+#include "src/query/hotspots.h"
 #include "ui/views/view.h"
 #include "ui/widgets/comparison.h"
+
+/* What tells a function from others of its name. */
+struct namesake_label {
+    char text[40];          /* empty if it has no namesake */
+    bool only_if_shortened; /* their whole names differ */
+};
+
+/* One for each row. Free the result. */
+struct namesake_label *namesakes_label(const struct hot_functions *hot, struct image_store *store);
 
 struct group_row {
     uint64_t identity;

@@ -1,6 +1,6 @@
 /* Every diagnostic in full, the losses by kind, what fills the link, the settings and the marks. */
 #include "probe/base/memory.h"
-#include "src/query/losses.h"
+#include "src/query/derived.h"
 #include "ui/views/document.h"
 
 #include <inttypes.h>

@@ -5,22 +5,20 @@ libitmtop_a_SOURCES += \
 	ui/views/calls.c \
 	ui/views/code.c ui/views/code.h \
 	ui/views/console.c \
-	ui/views/detail.c ui/views/detail.h \
+	ui/views/detail.c \
 	ui/views/document.c ui/views/document.h \
 	ui/views/functions.c \
 	ui/views/grouping.c ui/views/grouping.h \
 	ui/views/health.c \
 	ui/views/help.c \
 	ui/views/instructions.c \
-	ui/views/interrupt_detail.c \
 	ui/views/interrupts.c \
 	ui/views/list.c \
-	ui/views/namesakes.c ui/views/namesakes.h \
+	ui/views/namesakes.c \
 	ui/views/notice.c ui/views/notice.h \
 	ui/views/overview.c \
 	ui/views/source.c \
 	ui/views/spans.c \
-	ui/views/task_detail.c \
 	ui/views/tasks.c \
 	ui/views/timeline.c ui/views/timeline.h \
 	ui/views/timeline_lanes.c \

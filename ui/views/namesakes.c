@@ -1,4 +1,4 @@
-#include "ui/views/namesakes.h"
+#include "ui/views/grouping.h"
 
 #include "probe/base/memory.h"
 #include "probe/base/text.h"

@@ -1,7 +1,7 @@
 /* Interrupts, tasks and functions together, and the load's history where there is room. */
 #include "ui/views/view.h"
 #include "ui/widgets/border.h"
-#include "ui/widgets/sparkline.h"
+#include "ui/widgets/chart.h"
 
 struct overview {
     struct view view;

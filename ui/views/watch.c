@@ -4,8 +4,7 @@
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
 #include "ui/widgets/border.h"
-#include "ui/widgets/meter.h"
-#include "ui/widgets/sparkline.h"
+#include "ui/widgets/chart.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,12 +2,13 @@
 #include "probe/base/memory.h"
 #include "probe/base/text.h"
 #include "ui/widgets/comparison.h"
-#include "ui/widgets/match.h"
 #include "ui/widgets/table_state.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <wchar.h>
+#include <wctype.h>
 
 static void add_column(struct table *table, const struct metric *metric, struct column column)
 {
@@ -211,6 +212,36 @@ static void arrange(struct table *table)
         if (table->entries[i].identity == table->anchor)
             table->scroll.cursor = i;
     table->scroll.cursor = MAX_OF(MIN_OF(table->scroll.cursor, table->scroll.count - 1), 0);
+}
+
+/* Steps past a character. A byte that begins none is negative, and so equals only itself. */
+static long next_folded(const char **text)
+{
+    wchar_t character;
+    mbstate_t state = {0};
+    const size_t available = strnlen(*text, MB_CUR_MAX);
+    const size_t length = mbrtowc(&character, *text, available, &state);
+    if (length > available)
+        return -(long)(unsigned char)*(*text)++;
+    *text += length;
+    return (long)towlower((wint_t)character);
+}
+
+static bool starts_with(const char *text, const char *part)
+{
+    while (*part)
+        if (!*text || next_folded(&text) != next_folded(&part))
+            return false;
+    return true;
+}
+
+/* Whether `part` is in `text`, in either case. No character has a special meaning. */
+static bool match_within(const char *text, const char *part)
+{
+    for (; !starts_with(text, part); next_folded(&text))
+        if (!*text)
+            return false;
+    return true;
 }
 
 static bool matches(const struct table *table, size_t row, const char *text)

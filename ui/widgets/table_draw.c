@@ -1,8 +1,7 @@
 /* Fits a table's columns to the width, and draws the rows in sight. */
 #include "ui/base/short_name.h"
 #include "ui/widgets/border.h"
-#include "ui/widgets/meter.h"
-#include "ui/widgets/sparkline.h"
+#include "ui/widgets/chart.h"
 #include "ui/widgets/table_state.h"
 
 #include <stdio.h>
