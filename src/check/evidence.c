@@ -43,7 +43,7 @@ static void prove_nothing(struct evidence *evidence, enum doubt doubt)
     evidence->below = evidence->above = doubt;
 }
 
-/* The range that its error gives it. How far a lower bound reaches is for the caller to say. */
+/* The value, give or take its error. The caller sets the upper end of a lower bound. */
 static struct evidence of_figure(struct figure figure, enum doubt doubt)
 {
     struct evidence evidence = {.measured = figure, .proved = {figure.value, figure.value}};
@@ -71,8 +71,8 @@ static bool is_allowed(const struct proof *proof, double missing)
     return missing > 0 && missing <= proof->checked->allowance * (1 + 1e-12);
 }
 
-/* A lower bound proves no upper limit, unless the user allows what it lacks. `cut_only` says that, if no run
- * is missing, only an end of the capture made it one, which the caller sees to. */
+/* A lower bound proves no upper limit, unless the user allows what it lacks. With `cut_only` and no run
+ * missing, an end of the capture made the bound, and the caller sets the upper end. */
 static void open_upwards(struct evidence *evidence, const struct proof *proof, double missing, bool cut_only)
 {
     evidence->unmeasured = missing;
@@ -140,7 +140,8 @@ static struct evidence of_duration(const struct proof *proof, struct duration du
     return evidence;
 }
 
-/* One that is still going on at the end lasts at least so long. If that is the longest, nothing bounds it. */
+/* A run or period that is still going on at the end lasts at least `cycles`. If that is the longest,
+ * nothing bounds it. */
 static void add_unfinished(struct evidence *evidence, const struct proof *proof, uint64_t cycles)
 {
     const double amount = amount_of_cycles(proof, cycles), longest = evidence->measured.value;
@@ -158,9 +159,9 @@ struct times {
     const struct spread *spread;
     const struct histogram *measured; /* NULL for a saved snapshot */
     double missing;                   /* as a share of all */
-    uint64_t cut;        /* the most that one which an end cuts off may have lasted in the capture */
-    uint64_t unfinished; /* see add_unfinished() */
-    bool cut_only;       /* see open_upwards() */
+    uint64_t cut;                     /* the most cycles of one that an end of the capture cuts off */
+    uint64_t unfinished;              /* see add_unfinished() */
+    bool cut_only;                    /* see open_upwards() */
 };
 
 static struct duration statistic_of(const struct spread *spread, enum statistic statistic)
@@ -301,7 +302,7 @@ static struct evidence of_count(const struct proof *proof, struct figure count, 
     return evidence;
 }
 
-/* `unowned` is the share of the time that is in no known context, and that may be its too. */
+/* `unowned` is the share of the time in no known context, which may belong to this load. */
 static struct evidence of_load(const struct proof *proof, struct figure load, double runs, double unowned)
 {
     const struct figures *total = proof->total;
@@ -411,7 +412,7 @@ static struct evidence of_task(const struct proof *proof, uint16_t context)
     return evidence;
 }
 
-/* Namesakes add up, but a duration must hold for each. One that has no value may have any. */
+/* Rows of one name add up, but a limit on a duration must hold for each. An unknown value may be any. */
 static struct evidence combine(const struct rule *rule, struct evidence a, struct evidence b)
 {
     if (!a.measured.certainty && !b.measured.certainty)
@@ -488,7 +489,7 @@ static struct evidence of_function(const struct proof *proof, uint64_t weight)
     const struct figures *total = proof->total;
     const bool all = proof->checked->selected.all;
     struct evidence evidence = of_samples(proof, derived_function_share(total, weight, all));
-    /* Those past the limit of distinct addresses may be its too. */
+    /* Samples past the limit of distinct addresses may be this function's. */
     uint64_t unplaced = 0;
     for (const struct sample_count *row = total->samples; row < total->samples + total->sample_rows; row++)
         unplaced += row->address == ADDRESS_OTHER ? row->weight : 0;
@@ -505,8 +506,7 @@ static struct evidence of_whole(const struct proof *proof, enum whole whole)
                               : of_samples(proof, whole == WHOLE_SLEEP ? total->sleep_load : total->cpu_load);
 }
 
-/* What never reached the file may have been higher than all that did, or below a minimum or the sleep so far.
- */
+/* The missing end of a recording may exceed any maximum, or fall below a minimum or the sleep so far. */
 static void add_missing_end(struct evidence *evidence, const struct rule *rule,
                             const struct rule_subject *subject)
 {

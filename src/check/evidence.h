@@ -6,7 +6,7 @@
 
 enum doubt {
     DOUBT_NONE,
-    /* With these there is no value. */
+    /* With these doubts, the figure has no value. */
     DOUBT_UNKNOWN_NAME,
     DOUBT_NO_RUN,
     DOUBT_NO_CLOCK,
@@ -15,7 +15,7 @@ enum doubt {
     DOUBT_NO_SAMPLES,
     DOUBT_NONE_SELECTED,
     DOUBT_WITHHELD,
-    /* These widen the range. */
+    /* These widen the proved range. */
     DOUBT_TIMEBASE,
     DOUBT_ELF_MISMATCH,
     DOUBT_OUTSIDE_ELF,
@@ -40,8 +40,8 @@ struct range {
 struct evidence {
     struct figure measured;
     struct range proved;     /* `high` may be infinite */
-    enum doubt below, above; /* what took either end furthest from the value */
-    double unmeasured;       /* the share of runs that may be missing from it */
+    enum doubt below, above; /* the doubt that moved each end furthest from the value */
+    double unmeasured;       /* the share of runs that may be missing from the figure */
 };
 
 struct evidence evidence_gather(const struct rule *rule, const struct rule_subject *subject,

@@ -80,7 +80,7 @@ static double percent_to_allow(double share)
     return fmin(ceil(share * 100 / step - 1e-12) * step, 100);
 }
 
-/* Each ends where the other cure, --allow-unmeasured, follows. */
+/* Each `cure` is the start of a sentence that ends with --allow-unmeasured. */
 static const char *cause_of_missing(const struct losses *losses, const char **cure)
 {
     *cure = "Raise the baud rate, or accept";

@@ -3,6 +3,7 @@
 #include "probe/base/text.h"
 #include "src/check/finding.h"
 #include "src/format/json_fields.h"
+#include "src/format/text_table.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,24 +11,9 @@
 
 enum {
     CHECK_FORMAT = 1, /* of the JSON */
-    WRAP_COLUMN = 100,
     RESULT_WIDTH = 10,
     WIDEST_RULE = 56, /* a longer one pushes its own row aside, not every row */
 };
-
-static void print_message(FILE *to, const struct finding *finding, bool ascii)
-{
-    char words[sizeof finding->message], *rest;
-    int column = WRAP_COLUMN;
-    memcpy(words, finding->message, sizeof words);
-    for (const char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
-        if (column + 1 + text_width(word, ascii) > WRAP_COLUMN)
-            column = fprintf(to, "\n%*s", RESULT_WIDTH + 1, "") - 1;
-        column += fprintf(to, " ");
-        column += text_print(to, word, ascii);
-    }
-    fputc('\n', to);
-}
 
 /* Outside UTF-8, the "µs" that ends a rule would be spelled as an escape. To be freed. */
 static char *spell_rule(const struct rule *rule, bool ascii)
@@ -73,7 +59,7 @@ void check_print_text(FILE *to, const struct finding *findings, size_t count, bo
                 value.text);
         if (finding->kind)
             fprintf(to, "  %s", subject_kind_name(finding->kind));
-        print_message(to, finding, ascii);
+        text_print_wrapped(to, finding->message, WRAP_COLUMN, RESULT_WIDTH + 2, ascii);
         outcomes[finding->result]++;
     }
     print_summary(to, outcomes, count);

@@ -17,7 +17,7 @@ struct partial_runs {
 
     struct measured_times *measured[EXCEPTION_COUNT];
 
-    struct trail {
+    struct context_state {
         struct cut_lengths longest;
         bool seen;
         uint64_t unmeasured, in_lead; /* runs; the wall time of its outermost ones */
@@ -27,7 +27,7 @@ struct partial_runs {
         struct {
             uint64_t time, self, wall;
         } untimed; /* the last exit that had no timestamp on time */
-    } trails[CONTEXT_COUNT];
+    } states[CONTEXT_COUNT];
 };
 
 static void widen(uint64_t *longest, uint64_t length)
@@ -40,169 +40,166 @@ static uint64_t elapsed(uint64_t from, uint64_t to)
     return to - MIN_OF(from, to);
 }
 
-static uint64_t wall_so_far(const struct partial_runs *partial_runs, unsigned level, uint64_t now)
+static uint64_t wall_so_far(const struct partial_runs *runs, unsigned level, uint64_t now)
 {
-    return elapsed(MAX_OF(partial_runs->activity.runs[level].since, partial_runs->start), now);
+    return elapsed(MAX_OF(runs->activity.runs[level].since, runs->start), now);
 }
 
-static uint64_t busy_so_far(const struct partial_runs *partial_runs, uint64_t now)
+static uint64_t busy_so_far(const struct partial_runs *runs, uint64_t now)
 {
-    return partial_runs->busy + (partial_runs->activity.depth ? wall_so_far(partial_runs, 0, now) : 0);
+    return runs->busy + (runs->activity.depth ? wall_so_far(runs, 0, now) : 0);
 }
 
-static void cut_slice(struct partial_runs *partial_runs, uint64_t now)
+static void cut_slice(struct partial_runs *runs, uint64_t now)
 {
-    const uint64_t since = MAX_OF(partial_runs->activity.task_since, partial_runs->start);
-    widen(&partial_runs->trails[partial_runs->activity.task].longest.slice,
-          elapsed(elapsed(partial_runs->busy_before_slice, busy_so_far(partial_runs, now)),
-                  elapsed(since, now)));
+    const uint64_t since = MAX_OF(runs->activity.task_since, runs->start);
+    widen(&runs->states[runs->activity.task].longest.slice,
+          elapsed(elapsed(runs->busy_before_slice, busy_so_far(runs, now)), elapsed(since, now)));
 }
 
-static struct measured_times *measured_of(struct partial_runs *partial_runs, uint16_t number)
+static struct measured_times *measured_of(struct partial_runs *runs, uint16_t number)
 {
-    if (!partial_runs->measured[number])
-        partial_runs->measured[number] = must_calloc(1, sizeof(struct measured_times));
-    return partial_runs->measured[number];
+    if (!runs->measured[number])
+        runs->measured[number] = must_calloc(1, sizeof(struct measured_times));
+    return runs->measured[number];
 }
 
-static void forget_measured(struct partial_runs *partial_runs)
+static void forget_measured(struct partial_runs *runs)
 {
     for (size_t number = 0; number < EXCEPTION_COUNT; number++) {
-        free(partial_runs->measured[number]);
-        partial_runs->measured[number] = NULL;
+        free(runs->measured[number]);
+        runs->measured[number] = NULL;
     }
 }
 
-static void take_exit(struct partial_runs *partial_runs, const struct step *step, bool at_end)
+static void take_exit(struct partial_runs *runs, const struct step *step, bool at_end)
 {
-    const unsigned level = partial_runs->activity.depth - 1;
-    const struct open_run *run = &partial_runs->activity.runs[level];
-    struct trail *trail = &partial_runs->trails[run->number];
-    const uint64_t wall = wall_so_far(partial_runs, level, step->time),
-                   self = elapsed(partial_runs->nested[level], wall);
-    if (at_end || (!partial_runs->lost && run->since < partial_runs->start)) {
-        widen(&trail->longest.self, self);
-        widen(&trail->longest.wall, wall);
+    const unsigned level = runs->activity.depth - 1;
+    const struct open_run *run = &runs->activity.runs[level];
+    struct context_state *state = &runs->states[run->number];
+    const uint64_t wall = wall_so_far(runs, level, step->time), self = elapsed(runs->nested[level], wall);
+    if (at_end || (!runs->lost && run->since < runs->start)) {
+        widen(&state->longest.self, self);
+        widen(&state->longest.wall, wall);
     } else if (step->detail & STEP_LATE) {
-        trail->untimed.time = step->time;
-        trail->untimed.self = self;
-        trail->untimed.wall = wall;
+        state->untimed.time = step->time;
+        state->untimed.self = self;
+        state->untimed.wall = wall;
     }
-    if (!partial_runs->lost && run->kind == STEP_INSIDE) {
-        const uint64_t since_start = elapsed(partial_runs->start, step->time);
-        widen(&trail->longest.wall, since_start);
-        widen(&trail->longest.self, elapsed(partial_runs->busy + partial_runs->nested[level], since_start));
+    if (!runs->lost && run->kind == STEP_INSIDE) {
+        const uint64_t since_start = elapsed(runs->start, step->time);
+        widen(&state->longest.wall, since_start);
+        widen(&state->longest.self, elapsed(runs->busy + runs->nested[level], since_start));
     }
     if (at_end && run->counts_as == run->number)
-        trail->longest.last_wall = run->kind == STEP_ENTER ? wall : 0;
+        state->longest.last_wall = run->kind == STEP_ENTER ? wall : 0;
     if (!at_end && step->detail & STEP_MEASURED) {
-        histogram_add(&measured_of(partial_runs, run->number)->self,
-                      step->value < UINT32_MAX ? step->value : self);
-        histogram_add(&measured_of(partial_runs, run->number)->wall, wall);
+        histogram_add(&measured_of(runs, run->number)->self, step->value < UINT32_MAX ? step->value : self);
+        histogram_add(&measured_of(runs, run->number)->wall, wall);
     }
-    trail->unmeasured += !(step->detail & STEP_MEASURED);
-    if (!level && !partial_runs->lost && !partial_runs->activity.thread_known)
-        trail->in_lead += wall;
-    *(level ? &partial_runs->nested[level - 1] : &partial_runs->busy) += wall;
+    state->unmeasured += !(step->detail & STEP_MEASURED);
+    if (!level && !runs->lost && !runs->activity.thread_known)
+        state->in_lead += wall;
+    *(level ? &runs->nested[level - 1] : &runs->busy) += wall;
 }
 
-static void take_task(struct partial_runs *partial_runs, const struct step *step)
+static void take_task(struct partial_runs *runs, const struct step *step)
 {
-    const struct activity *activity = &partial_runs->activity;
-    struct trail *coming = &partial_runs->trails[step->context];
+    const struct activity *activity = &runs->activity;
+    struct context_state *coming = &runs->states[step->context];
     if (activity->task == CONTEXT_THREAD)
-        partial_runs->tasks_since = step->time;
-    else if (!partial_runs->lost && (!activity->task_switched || activity->task_since < partial_runs->start))
-        cut_slice(partial_runs, step->time);
-    if (!coming->seen && !partial_runs->lost)
-        widen(&coming->longest.away, elapsed(partial_runs->tasks_since, step->time));
-    coming->seen = partial_runs->trails[activity->task].seen = true;
-    partial_runs->trails[activity->task].last = step->time;
-    partial_runs->busy_before_slice = busy_so_far(partial_runs, step->time);
+        runs->tasks_since = step->time;
+    else if (!runs->lost && (!activity->task_switched || activity->task_since < runs->start))
+        cut_slice(runs, step->time);
+    if (!coming->seen && !runs->lost)
+        widen(&coming->longest.away, elapsed(runs->tasks_since, step->time));
+    coming->seen = runs->states[activity->task].seen = true;
+    runs->states[activity->task].last = step->time;
+    runs->busy_before_slice = busy_so_far(runs, step->time);
 }
 
-static void take_end(struct partial_runs *partial_runs, const struct step *step)
+static void take_end(struct partial_runs *runs, const struct step *step)
 {
-    struct activity *activity = &partial_runs->activity;
-    cut_slice(partial_runs, step->time);
+    struct activity *activity = &runs->activity;
+    cut_slice(runs, step->time);
     for (; activity->depth; activity->depth--)
-        take_exit(partial_runs, step, true);
+        take_exit(runs, step, true);
     for (size_t context = 0; context < CONTEXT_COUNT; context++) {
-        struct trail *trail = &partial_runs->trails[context];
-        trail->longest.ends_in_entry = trail->entered_late && trail->last == step->time;
-        const uint64_t entered = trail->longest.ends_in_entry ? trail->before_last : trail->last;
+        struct context_state *state = &runs->states[context];
+        state->longest.ends_in_entry = state->entered_late && state->last == step->time;
+        const uint64_t entered = state->longest.ends_in_entry ? state->before_last : state->last;
         if (context < EXCEPTION_COUNT)
-            widen(&trail->longest.period, elapsed(MAX_OF(entered, partial_runs->resumed), step->time));
+            widen(&state->longest.period, elapsed(MAX_OF(entered, runs->resumed), step->time));
         else if (activity->task != CONTEXT_THREAD && activity->task != context)
-            widen(&trail->longest.away, elapsed(MAX_OF(trail->last, partial_runs->tasks_since), step->time));
-        if (context < EXCEPTION_COUNT && entered > partial_runs->resumed)
-            trail->longest.last_period = elapsed(entered, step->time);
-        if (trail->untimed.time == step->time) {
-            widen(&trail->longest.self, trail->untimed.self);
-            widen(&trail->longest.wall, trail->untimed.wall);
+            widen(&state->longest.away, elapsed(MAX_OF(state->last, runs->tasks_since), step->time));
+        if (context < EXCEPTION_COUNT && entered > runs->resumed)
+            state->longest.last_period = elapsed(entered, step->time);
+        if (state->untimed.time == step->time) {
+            widen(&state->longest.self, state->untimed.self);
+            widen(&state->longest.wall, state->untimed.wall);
         }
     }
 }
 
-static void take_start(struct partial_runs *partial_runs, uint64_t now)
+static void take_start(struct partial_runs *runs, uint64_t now)
 {
-    forget_measured(partial_runs);
-    memset(partial_runs->trails, 0, sizeof partial_runs->trails);
-    memset(partial_runs->nested, 0, sizeof partial_runs->nested);
-    partial_runs->start = partial_runs->resumed = partial_runs->tasks_since = now;
-    partial_runs->busy = partial_runs->busy_before_slice = 0;
-    partial_runs->lead = (struct cut_lengths){0};
-    partial_runs->lost = false;
+    forget_measured(runs);
+    memset(runs->states, 0, sizeof runs->states);
+    memset(runs->nested, 0, sizeof runs->nested);
+    runs->start = runs->resumed = runs->tasks_since = now;
+    runs->busy = runs->busy_before_slice = 0;
+    runs->lead = (struct cut_lengths){0};
+    runs->lost = false;
 }
 
-static void take_entry(struct partial_runs *partial_runs, const struct step *step)
+static void take_entry(struct partial_runs *runs, const struct step *step)
 {
-    struct trail *trail = &partial_runs->trails[step->context];
-    if (partial_runs->activity.depth < EXCEPTION_COUNT)
-        partial_runs->nested[partial_runs->activity.depth] = 0;
+    struct context_state *state = &runs->states[step->context];
+    if (runs->activity.depth < EXCEPTION_COUNT)
+        runs->nested[runs->activity.depth] = 0;
     if (step->kind == STEP_INSIDE)
         return;
-    if (!trail->seen && !partial_runs->lost)
-        widen(&trail->longest.period, elapsed(partial_runs->start, step->time));
-    if (trail->seen && trail->losses_at_entry == partial_runs->losses && !trail->entered_late &&
+    if (!state->seen && !runs->lost)
+        widen(&state->longest.period, elapsed(runs->start, step->time));
+    if (state->seen && state->losses_at_entry == runs->losses && !state->entered_late &&
         !(step->detail & STEP_LATE))
-        histogram_add(&measured_of(partial_runs, step->context)->period, elapsed(trail->last, step->time));
-    trail->losses_at_entry = partial_runs->losses;
-    trail->seen = true;
-    trail->entered_late = step->detail & STEP_LATE;
-    trail->before_last = trail->last;
-    trail->last = step->time;
+        histogram_add(&measured_of(runs, step->context)->period, elapsed(state->last, step->time));
+    state->losses_at_entry = runs->losses;
+    state->seen = true;
+    state->entered_late = step->detail & STEP_LATE;
+    state->before_last = state->last;
+    state->last = step->time;
 }
 
-static void take_step(struct partial_runs *partial_runs, const struct step *step)
+static void take_step(struct partial_runs *runs, const struct step *step)
 {
     /* The first timestamp reaches back to before the capture began. */
-    if (!partial_runs->begun && step_has(step, STEP_IN_TRACE)) {
-        partial_runs->begun = true;
-        partial_runs->start = partial_runs->resumed = step->time;
+    if (!runs->begun && step_has(step, STEP_IN_TRACE)) {
+        runs->begun = true;
+        runs->start = runs->resumed = step->time;
     }
     const bool ends_lead = step->kind == STEP_THREAD || step->kind == STEP_LOSS;
-    if (ends_lead && !partial_runs->lost && !partial_runs->activity.thread_known) {
-        partial_runs->lead.wall = elapsed(partial_runs->start, step->time);
-        partial_runs->lead.self = elapsed(busy_so_far(partial_runs, step->time), partial_runs->lead.wall);
+    if (ends_lead && !runs->lost && !runs->activity.thread_known) {
+        runs->lead.wall = elapsed(runs->start, step->time);
+        runs->lead.self = elapsed(busy_so_far(runs, step->time), runs->lead.wall);
     }
 
     if (step->kind == STEP_ENTER || step->kind == STEP_INSIDE) {
-        take_entry(partial_runs, step);
-    } else if (step->kind == STEP_EXIT && partial_runs->activity.depth) {
-        take_exit(partial_runs, step, false);
+        take_entry(runs, step);
+    } else if (step->kind == STEP_EXIT && runs->activity.depth) {
+        take_exit(runs, step, false);
     } else if (step->kind == STEP_TASK) {
-        take_task(partial_runs, step);
+        take_task(runs, step);
     } else if (step->kind == STEP_START) {
-        take_start(partial_runs, step->time);
+        take_start(runs, step->time);
     } else if (step->kind == STEP_LOSS) {
         if (step->value == LOSS_END)
-            take_end(partial_runs, step);
-        partial_runs->lost = true;
-        partial_runs->losses++;
-        partial_runs->resumed = step->time;
+            take_end(runs, step);
+        runs->lost = true;
+        runs->losses++;
+        runs->resumed = step->time;
     }
-    activity_follow(&partial_runs->activity, step);
+    activity_follow(&runs->activity, step);
 }
 
 static void take_steps(void *context, const struct step *steps, size_t count)
@@ -213,20 +210,20 @@ static void take_steps(void *context, const struct step *steps, size_t count)
 
 struct partial_runs *partial_runs_follow(struct pipeline_options *options)
 {
-    struct partial_runs *partial_runs = must_calloc(1, sizeof *partial_runs);
-    options->step_sink = (struct step_sink){take_steps, partial_runs};
-    return partial_runs;
+    struct partial_runs *runs = must_calloc(1, sizeof *runs);
+    options->step_sink = (struct step_sink){take_steps, runs};
+    return runs;
 }
 
-void partial_runs_free(struct partial_runs *partial_runs)
+void partial_runs_free(struct partial_runs *runs)
 {
-    forget_measured(partial_runs);
-    free(partial_runs);
+    forget_measured(runs);
+    free(runs);
 }
 
-const struct measured_times *partial_runs_measured(const struct partial_runs *partial_runs, uint16_t number)
+const struct measured_times *partial_runs_measured(const struct partial_runs *runs, uint16_t number)
 {
-    return partial_runs->measured[number];
+    return runs->measured[number];
 }
 
 static bool has_unmeasured_run(const struct interrupt_figures *row)
@@ -235,7 +232,7 @@ static bool has_unmeasured_run(const struct interrupt_figures *row)
 }
 
 /* No step tells of the exit from a run that the trace began in, but the figures count it as unmeasured. */
-static bool may_have_begun_in(const struct partial_runs *partial_runs, const struct figures *total,
+static bool may_have_begun_in(const struct partial_runs *runs, const struct figures *total,
                               const struct interrupt_figures *row)
 {
     if (total->losses.events || !has_unmeasured_run(row))
@@ -243,32 +240,31 @@ static bool may_have_begun_in(const struct partial_runs *partial_runs, const str
     double measured = 0, explained = 0;
     for (const struct interrupt_figures *other = total->interrupts;
          other < total->interrupts + total->interrupt_count; other++) {
-        const uint64_t told = partial_runs->trails[other->number].unmeasured;
+        const uint64_t told = runs->states[other->number].unmeasured;
         measured += (double)other->measured;
         explained += (double)MAX_OF(told, other != row && has_unmeasured_run(other));
     }
     return measured / total->timed_runs.value - measured > explained + 0.5;
 }
 
-/* What it preempts elsewhere cannot have been nested in it, and so came after its exit. */
-static uint64_t wall_in_lead(const struct partial_runs *partial_runs, const struct figures *total,
-                             uint16_t number)
+/* A handler that this interrupt preempts elsewhere cannot have preempted it, and so ran after its exit. */
+static uint64_t wall_in_lead(const struct partial_runs *runs, const struct figures *total, uint16_t number)
 {
     uint64_t after = 0;
     for (size_t i = 0; i < total->preemption_count; i++)
         if (total->preemptions[i].interrupt == number)
-            after += partial_runs->trails[total->preemptions[i].victim].in_lead;
-    return elapsed(after, partial_runs->lead.wall);
+            after += runs->states[total->preemptions[i].victim].in_lead;
+    return elapsed(after, runs->lead.wall);
 }
 
-struct cut_lengths partial_runs_of(const struct partial_runs *partial_runs, const struct figures *total,
+struct cut_lengths partial_runs_of(const struct partial_runs *runs, const struct figures *total,
                                    uint16_t context)
 {
-    struct cut_lengths cut = partial_runs->trails[context].longest;
+    struct cut_lengths cut = runs->states[context].longest;
     const struct interrupt_figures *row = figures_interrupt(total, context);
-    if (row && may_have_begun_in(partial_runs, total, row)) {
-        widen(&cut.self, partial_runs->lead.self);
-        widen(&cut.wall, wall_in_lead(partial_runs, total, context));
+    if (row && may_have_begun_in(runs, total, row)) {
+        widen(&cut.self, runs->lead.self);
+        widen(&cut.wall, wall_in_lead(runs, total, context));
     }
     cut.self = MIN_OF(cut.self, total->unknown_cycles); /* a kernel may idle in a handler */
     return cut;

@@ -8,7 +8,7 @@
 #include "src/pipeline/pipeline.h"
 #include "src/snapshot/histogram.h"
 
-/* The longest that was seen of each, in cycles, or 0. */
+/* The longest cut-off length of each kind, in cycles, or 0. */
 struct cut_lengths {
     uint64_t self, wall, period; /* of an interrupt */
     uint64_t slice, away;        /* of a task */
@@ -17,7 +17,7 @@ struct cut_lengths {
     bool ends_in_entry;          /* the capture ends between an entry and its timestamp */
 };
 
-/* The whole runs and periods of an interrupt, also where the figures withhold what they come to. */
+/* The whole runs and periods of an interrupt, also where the figures withhold their statistics. */
 struct measured_times {
     struct histogram self, wall, period;
 };

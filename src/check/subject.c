@@ -18,7 +18,8 @@ static void find_whole(struct rule_subject *subject, const char *name)
     }
 }
 
-/* One that never ran counts only if the name fits none that did: "HardFault.count<1" must be able to pass. */
+/* An interrupt that never ran counts only if the name fits none that did: "HardFault.count<1" must be able
+ * to pass. */
 static void find_interrupts(struct rule_subject *subject, const char *name, const struct check_input *checked)
 {
     const struct firmware *firmware = image_store_names(checked->store, checked->snapshot->image);

@@ -6,7 +6,7 @@
 #include "src/check/rule.h"
 #include "src/query/selection.h"
 
-/* All that rules are judged by. */
+/* The capture and the options that rules are judged by. */
 struct check_input {
     const struct snapshot *snapshot;
     struct image_store *store;

@@ -18,7 +18,8 @@ struct context_weights apportion_weigh(const struct figures *figures, const stru
 /* The figure is unknown unless each context of the function has a load with an upper bound. */
 struct reading apportion_share(const struct noise *noise, const struct context_weights *all,
                                const struct hot_functions *hot, const struct hot_function *row);
-/* Keeps only its error in the direction of `other`. That is chance, and so adds to the margin as a square. */
+/* Keeps only the share's error in the direction of `other`. That error is chance, and so adds to the
+ * margin as a square. */
 struct reading apportion_towards(struct reading share, struct reading other);
 
 #endif

@@ -148,7 +148,7 @@ static void compare_section(struct difference *difference, const struct noise *n
     const struct side *sides = difference->sides;
     struct entries entries[] = {side_collect(&sides[0], &noises[0], section),
                                 side_collect(&sides[1], &noises[1], section)};
-    /* A name that meets only addresses is neither new nor gone. */
+    /* If only one side has symbols, a name that the other lacks is neither new nor gone. */
     if (section != SECTION_INTERRUPTS && has_symbols(&sides[0]) != has_symbols(&sides[1]))
         for (size_t i = 0; i < entries[0].measures.count; i++)
             entries[0].absent.readings[i] = entries[1].absent.readings[i] = (struct reading){0};

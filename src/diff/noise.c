@@ -7,8 +7,8 @@
 
 #include <math.h>
 
-/* Work has phases that outlast a capture, and that no capture can show. They move a time or a load this much.
- */
+/* Work has phases that outlast a capture, and that no capture can show. They move a time or a load this
+ * much. */
 #define DRIFT 0.01
 /* With less of the time in known contexts, the stretches show how the loss varies, and not the work. */
 #define LEAST_KNOWN_SHARE 0.75
@@ -50,7 +50,7 @@ static bool has_equal_times(const struct noise *noise)
            !noise->figures->stopped_share.certainty;
 }
 
-/* As a share of the ratio. */
+/* The margin of `part` divided by `whole`, as a share of that ratio. */
 static double relative_margin(const struct noise *noise, const struct series *part,
                               const struct series *whole)
 {
@@ -63,7 +63,8 @@ static double margin_in_time(const struct noise *noise, const struct series *par
     return relative_margin(noise, part, sum_of(noise, SUM_CYCLES, CONTEXT_ANY));
 }
 
-/* As a share of it. Sampling makes stretches differ too, but the figure's error has that part. */
+/* The margin of a share, relative to that share. Sampling makes stretches differ too, but the figure's
+ * error has that part. */
 static double variation_of_samples(const struct noise *noise, const struct series *part,
                                    const struct series *all)
 {
@@ -258,7 +259,7 @@ struct reading noise_read_context(const struct noise *noise, uint16_t context)
     return read_load(noise, load, load.value * noise->variations[context]);
 }
 
-/* That of the context; if it is unknown, the most of any that has room for half of the share. */
+/* The context's variation. If the context is unknown, the greatest of any whose load is half the share. */
 static double variation_of_context(const struct noise *noise, uint16_t context, double share)
 {
     if (context != CONTEXT_UNKNOWN)
@@ -270,7 +271,7 @@ static double variation_of_context(const struct noise *noise, uint16_t context, 
     return most;
 }
 
-/* Those that hold the samples behind the shares, or NULL. */
+/* The stretches or windows that hold the samples behind the shares, or NULL. */
 static const struct stretches *sampled_stretches(const struct noise *noise)
 {
     const bool traced = has_traced_shares(noise->figures) && !noise->figures->stopped_share.certainty;
@@ -306,7 +307,7 @@ struct reading noise_read_interrupt_load(const struct noise *noise)
     return read_load(noise, noise->figures->interrupt_load, interrupt_margin(noise));
 }
 
-/* Sleep gives way to all else. */
+/* Sleep is what all work leaves, so it varies as much as the work does. */
 static double sleep_margin(const struct noise *noise)
 {
     const struct figures *figures = noise->figures;

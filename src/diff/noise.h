@@ -8,13 +8,13 @@
 #include "src/diff/stretches.h"
 #include "src/query/hotspots.h"
 
-/* That two captures of the same firmware differ in no figure by more than its noise. */
+/* The chance that two captures of the same firmware differ in no figure by more than its noise. */
 #define CONFIDENCE 0.99
 
 struct reading {
     struct figure figure;
     double margin;     /* either way; those of two captures add as squares. NAN if it is not known. */
-    double down, up;   /* beyond that; these add in full */
+    double down, up;   /* beyond the margin; those of two captures add in full */
     bool unbounded;    /* the truth may be higher by any amount */
     bool has_few_runs; /* which is why the margin is not known */
 };

@@ -4,8 +4,8 @@
 
 /* More would take in the rhythm of slow periodic work; fewer would widen Student's t. */
 #define TAPERS 24
-/* The tapers hardly see the two ends, so the range of the running total stands for those, with room to spare.
- */
+/* The tapers hardly see the two ends, so the range of the running total stands for those, with room to
+ * spare. */
 #define RANGE_FACTOR 1.5
 
 void series_add(struct series *into, const struct series *from)
@@ -28,7 +28,7 @@ void series_fold(struct series *series)
         series->sums[i] = i < STRETCH_LIMIT / 2 ? series->sums[2 * i] + series->sums[2 * i + 1] : 0;
 }
 
-/* By the first terms of its expansion. */
+/* By the first terms of the Cornish-Fisher expansion. */
 double chance_sigmas(double degrees_of_freedom)
 {
     const double z = CHANCE_SIGMAS, freedom = fmax(degrees_of_freedom, 1);

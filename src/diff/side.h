@@ -1,4 +1,4 @@
-/* One capture's rows, under the names by which they meet the other's. */
+/* One capture's rows, under the names by which they are matched with the other capture's. */
 #ifndef ITMTOP_SRC_DIFF_SIDE_H
 #define ITMTOP_SRC_DIFF_SIDE_H
 
@@ -53,7 +53,7 @@ struct entries {
     struct entry *rows; /* in order of name, then of number */
     size_t count;
     struct measures measures;
-    struct entry absent; /* what a row that it lacks reads as: nothing, if it measures such rows at all */
+    struct entry absent; /* stands for a row that this side lacks: zero, if it measures such rows */
 };
 
 struct entries side_collect(const struct side *side, const struct noise *noise, enum section section);

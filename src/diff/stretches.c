@@ -50,9 +50,9 @@ static uint64_t key_of_bucket(enum quantity quantity, uint16_t interrupt, unsign
     return sample_key(bucket, interrupt, (uint16_t)quantity);
 }
 
-static uint64_t key_of_samples(uint32_t address, uint16_t image)
+static uint64_t key_of_samples(uint32_t address, uint16_t build)
 {
-    return sample_key(address, CONTEXT_ANY, address % 2 ? 0 : image);
+    return sample_key(address, CONTEXT_ANY, address % 2 ? 0 : build);
 }
 
 static struct kept_series *find(const struct stretches *stretches, uint64_t key)
@@ -156,12 +156,12 @@ static void pass_time(struct stretches *stretches, uint64_t until)
 }
 
 static void add_samples(struct stretches *stretches, struct image_store *store, uint32_t address,
-                        uint16_t image, double count)
+                        uint16_t build, double count)
 {
     const struct function *function =
-        address % 2 ? NULL : firmware_function_at(image_store_firmware(store, image), address);
+        address % 2 ? NULL : firmware_function_at(image_store_firmware(store, build), address);
     add(stretches, SUM_SAMPLES, CONTEXT_ANY, count);
-    add_under_key(stretches, key_of_samples(function ? function->address : address, image), count);
+    add_under_key(stretches, key_of_samples(function ? function->address : address, build), count);
 }
 
 /* Ends a period or a time away, if its beginning is known. */
@@ -304,7 +304,7 @@ const struct series *stretches_bucket(const struct stretches *stretches, enum qu
     return series_of(find(stretches, key_of_bucket(quantity, interrupt, bucket)));
 }
 
-const struct series *stretches_samples(const struct stretches *stretches, uint32_t address, uint16_t image)
+const struct series *stretches_samples(const struct stretches *stretches, uint32_t address, uint16_t build)
 {
-    return series_of(find(stretches, key_of_samples(address, image)));
+    return series_of(find(stretches, key_of_samples(address, build)));
 }

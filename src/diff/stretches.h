@@ -44,6 +44,6 @@ const struct length_series *stretches_lengths(const struct stretches *stretches,
 const struct series *stretches_bucket(const struct stretches *stretches, enum quantity quantity,
                                       uint16_t interrupt, unsigned bucket);
 /* The samples in the function that starts at the address, or at one that no function holds. */
-const struct series *stretches_samples(const struct stretches *stretches, uint32_t address, uint16_t image);
+const struct series *stretches_samples(const struct stretches *stretches, uint32_t address, uint16_t build);
 
 #endif

@@ -1,5 +1,5 @@
-/* The report's tables, as RFC 4180 has it: all in one, with the first column telling them apart, or just one.
- */
+/* The report's tables, as RFC 4180 has it: all in one, with the first column telling them apart, or just
+ * one. */
 #include "probe/base/memory.h"
 #include "probe/base/text.h"
 #include "src/export/export.h"

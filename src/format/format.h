@@ -1,5 +1,4 @@
-/* Figures as people read them, each with its mark: "-" unknown, "~" an estimate, "≥" or ">=" a lower bound.
- */
+/* Figures as text, each with its mark: "-" unknown, "~" an estimate, "≥" or ">=" a lower bound. */
 #ifndef ITMTOP_SRC_FORMAT_FORMAT_H
 #define ITMTOP_SRC_FORMAT_FORMAT_H
 
@@ -26,12 +25,12 @@ struct formatted format_count(struct figure count, struct format_style style);  
 struct formatted format_whole(struct figure count, struct format_style style);         /* 41234 */
 struct formatted format_rate(struct figure rate, struct format_style style);           /* 4.0k/s, 12/h */
 struct formatted format_duration(struct duration duration, struct format_style style); /* 33.5 µs, 2619 cy */
-/* Rounded up; empty if it has none. */
+/* A share's error, rounded up; empty if it has none. */
 struct formatted format_share_error(struct figure share);          /* 0.4% */
 struct formatted format_frequency(double value, const char *unit); /* 168 MHz, 2.25 Mbaud */
 struct formatted format_clock_time(double seconds);                /* 0:04:12 */
 
-/* Appends it after a space, as far as there is room. */
+/* Appends a sentence after a space, as far as there is room. */
 void format_add_sentence(char *text, size_t size, const char *format, va_list arguments) PRINTF_LIKE(3, 0);
 
 static inline const char *format_mark(enum certainty certainty, struct format_style style)

@@ -130,7 +130,7 @@ static inline json_t *diagnostics(const struct figures *figures)
     return array;
 }
 
-/* Prints and frees it. */
+/* Prints its argument, and frees it. */
 static inline void print_json(FILE *to, json_t *object)
 {
     json_dumpf(object, to, JSON_STYLE);

@@ -9,7 +9,7 @@
 /* Raw text as a JSON string, to be freed. Control characters are spelled out, as by text_plain(). */
 char *json_quote(const char *raw);
 
-/* Opens an object with its time: null where it is not known, and seconds not if they are negative. */
+/* Opens an object with its time: the cycle is null unless `timed`, and so are the seconds if negative. */
 void json_line_begin(FILE *to, bool timed, uint64_t cycle, double seconds, bool exact);
 /* NULL is null. */
 void json_line_text(FILE *to, const char *key, const char *raw);

@@ -37,7 +37,7 @@ struct text_table *text_table_new(const char *const *headings)
     return table;
 }
 
-/* 0 if the column says nothing. */
+/* 0 if the column has only dashes and blanks. */
 static int column_width(const struct text_table *table, size_t column, bool ascii)
 {
     int width = 0;
@@ -81,4 +81,17 @@ void text_table_finish(struct text_table *table, FILE *to, bool ascii)
     free(widths);
     free(table->cells);
     free(table);
+}
+
+void text_print_wrapped(FILE *to, const char *text, int column, int indent, bool ascii)
+{
+    char *words = must_strdup(text), *rest;
+    for (const char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+        if (column + 1 + text_width(word, ascii) > WRAP_COLUMN)
+            column = fprintf(to, "\n%*s", indent - 1, "") - 1;
+        column += fprintf(to, " ");
+        column += text_print(to, word, ascii);
+    }
+    fputc('\n', to);
+    free(words);
 }

@@ -16,4 +16,9 @@ void text_table_add(struct text_table *table, const char *text);
 /* Prints and frees it. A column that holds only dashes and blanks is left out. */
 void text_table_finish(struct text_table *table, FILE *to, bool ascii);
 
+#define WRAP_COLUMN 100
+
+/* Ends a line, of which `column` columns are taken, with raw words. Further lines start at `indent`. */
+void text_print_wrapped(FILE *to, const char *text, int column, int indent, bool ascii);
+
 #endif

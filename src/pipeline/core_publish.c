@@ -110,7 +110,7 @@ void core_publish(struct core_pipeline *core)
     core->announced = true;
     screen_history_share(core->screen_history, core->now, header);
     struct snapshot *snapshot =
-        snapshot_builder_snapshot(core->snapshot_builder, header, core->profile, &core->notices);
+        snapshot_builder_make(core->snapshot_builder, header, core->profile, &core->notices);
     instrument_set_share(core->instruments, snapshot);
     hand_over(core, snapshot, by_host && !(core->link->mode & MODE_REPLAYED) ? 0 : due);
 }

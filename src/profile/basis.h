@@ -1,4 +1,4 @@
-/* Private to figures.c and its companions: what every figure of a span is worked out from. */
+/* Private to the files that work out figures: the facts about a span that they all start from. */
 #ifndef ITMTOP_SRC_PROFILE_BASIS_H
 #define ITMTOP_SRC_PROFILE_BASIS_H
 

@@ -9,7 +9,7 @@ enum {
 };
 #define NOTABLE_STEP 0.005
 
-/* Then what is missing from the trace is nothing that the user could turn on. */
+/* If itmtop set trace up, what is missing from it is nothing that the user could turn on. */
 static bool is_set_up_by_itmtop(const struct settings *settings)
 {
     return settings_has(settings, SETTING_PORTS);
@@ -20,7 +20,7 @@ static const char *times(uint64_t count)
     return count == 1 ? "time" : "times";
 }
 
-/* What fills the link most, of what the user can do something about. */
+/* Names the kind of packet that fills the link most, among those that the user can reduce. */
 static const char *cure_for_a_full_link(const struct diagnostic_list *list, const struct figures *figures)
 {
     if (diagnostics_has(list, "task-flood"))

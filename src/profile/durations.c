@@ -1,19 +1,19 @@
-/* Durations, marked by how many of the runs they rest on. A full link lets through a selection, not a fair
- * pick. */
+/* Durations, marked by how many of the runs they rest on. The runs that get through a full link are a
+ * biased sample. */
 #include "probe/base/memory.h"
 #include "src/profile/basis.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* With a greater share of the runs missed, the rest say nothing of their middle, or of their least. */
+/* With a greater share of the runs missed, the mean and percentiles, or the minimum, are withheld. */
 #define MOST_MISSED_FOR_THE_MIDDLE 0.1
 #define MOST_MISSED_FOR_THE_LEAST 0.5
 
 /* How complete a set of durations is. */
 struct coverage {
-    double missed;   /* how many there may have been besides, in the time that was traced */
-    bool has_gaps;   /* and time that was not, which holds any number, but no selection */
+    double missed;   /* how many may be missing in the time that was traced */
+    bool has_gaps;   /* some time was not traced; that hides any number, but with no bias */
     bool is_cut;     /* one that the start or the end cut off may be the longest */
     uint64_t open;   /* the length so far of one that has not ended */
     double rounding; /* cycles by which each may be off */
@@ -49,9 +49,10 @@ static struct duration longest_of(const struct basis *basis, struct coverage cov
                        FIGURE_AT_LEAST, 0);
 }
 
-/* The extremes and the mean. A missed one may lie as far beyond those seen as they lie apart, and some more.
- */
-static struct spread sketch(const struct basis *basis, struct coverage coverage, struct lengths lengths)
+/* The extremes and the mean. A missed run is taken to differ from the mean by up to the range plus half
+ * the mean. */
+static struct spread extremes_and_mean(const struct basis *basis, struct coverage coverage,
+                                       struct lengths lengths)
 {
     const uint64_t count = lengths.count, total = lengths.total, min = lengths.min, max = lengths.max;
     const struct duration withheld = {.seconds = -1};
@@ -76,8 +77,7 @@ static struct spread sketch(const struct basis *basis, struct coverage coverage,
     return spread;
 }
 
-/* The missed runs may all be the shortest, or all the longest, which gives the ranks between which it lies.
- */
+/* The missed runs may all be the shortest, or all the longest, which bounds the percentile's rank. */
 static struct duration percentile_of(const struct basis *basis, struct coverage coverage,
                                      const struct histogram *histogram, unsigned percent)
 {
@@ -102,7 +102,7 @@ static struct duration percentile_of(const struct basis *basis, struct coverage 
 static struct spread spread_of(const struct basis *basis, struct coverage coverage,
                                const struct histogram *histogram)
 {
-    struct spread spread = sketch(
+    struct spread spread = extremes_and_mean(
         basis, coverage,
         (struct lengths){histogram->count, histogram->total, histogram_min(histogram), histogram->max});
     if (histogram->count) {
@@ -112,8 +112,7 @@ static struct spread spread_of(const struct basis *basis, struct coverage covera
     return spread;
 }
 
-/* Runs of which an overflow left no packet. They are fewer than the overflows, and lie in the unknown time.
- */
+/* Runs of which an overflow left no packet: at most one for each overflow, all in the unknown time. */
 static double unseen_runs(const struct figures *figures, const struct basis *basis,
                           const struct interrupt_tally *interrupt)
 {
@@ -163,13 +162,13 @@ static struct duration mean_absence(const struct basis *basis, const struct task
     const struct tally_sums *sums = &basis->span->sums;
     const struct coverage coverage = {missed + (double)sums->losses.overflows, basis->gaps, false, 0,
                                       basis->tick};
-    const struct duration mean = sketch(basis, coverage, task->absences).mean;
+    const struct duration mean = extremes_and_mean(basis, coverage, task->absences).mean;
     if (!mean.certainty || !sums->cycles || clock_stops(basis))
         return duration_of(basis, 0, FIGURE_UNKNOWN, 0);
     if (is_complete(coverage))
         return mean;
-    /* A loss is likeliest to cut the longest, which may have had all the cycles that are not accounted for.
-     */
+    /* A loss is likeliest to cut the longest, which may have had all the cycles that are not accounted
+     * for. */
     const double unaccounted = (double)sums->cycles - (double)task->resident - (double)task->absences.total;
     const double error = fmax(mean.error, unaccounted / (double)task->absences.count + basis->tick);
     return duration_of(basis, mean.cycles, error <= mean.cycles / 2 ? FIGURE_ESTIMATE : FIGURE_UNKNOWN,
@@ -186,7 +185,7 @@ void time_task(struct task_figures *row, const struct basis *basis, const struct
     const double runs_in_a_slice = 1 + ratio(sums->packets[PACKET_ENTER], sums->switches + 1);
     const struct coverage slices = {(double)task->untimed_slices + hidden, basis->gaps, false,
                                     task->open_slice, basis->tick * 2 * runs_in_a_slice};
-    row->slice = sketch(basis, slices, has_time ? task->slices : (struct lengths){0});
+    row->slice = extremes_and_mean(basis, slices, has_time ? task->slices : (struct lengths){0});
 
     /* A slice in which the clock stood still is short by that time. */
     if (may_sleep(basis, row->context) && clock_stops(basis) && row->slice.max.certainty) {
@@ -208,8 +207,8 @@ static struct duration exact_duration(double clock_hz, uint64_t cycles)
     return (struct duration){(double)cycles, clock_hz > 0 ? (double)cycles / clock_hz : -1, FIGURE_EXACT, 0};
 }
 
-/* Each bin is some whole buckets, so that its count is exact. Buckets widen with the value, and so do bins.
- */
+/* Each bin is some whole buckets, so that its count is exact. Buckets widen with the value, and so do
+ * bins. */
 static void fill_bins(struct bins *bins, double clock_hz, const struct histogram *histogram)
 {
     if (!histogram->count)

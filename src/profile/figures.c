@@ -62,8 +62,8 @@ static void measure_link(struct figures *figures, const struct basis *basis, con
 {
     const struct tally_sums *sums = &basis->span->sums;
     struct figure bytes = {(double)sums->bytes, FIGURE_EXACT, 0};
-    /* When a file's bytes are read says nothing of when they were sent. Its packets do, but not its frames.
-     */
+    /* When a file's bytes are read says nothing of when they were sent. Its packets do, but not its
+     * frames. */
     if (settings_get(settings, SETTING_TIMING, TIMING_NONE) != TIMING_LIVE) {
         const bool framed = settings_get(settings, SETTING_FRAMING, FRAMING_AUTO) != FRAMING_ITM;
         bytes =
@@ -182,7 +182,7 @@ static void doubt_reused_blocks(struct task_figures *rows, const struct figures 
     }
 }
 
-/* Whether a task has no name and came just once. Small ids are numbered in turn, so those are believed. */
+/* Whether a task has no name and ran just once. Small ids are serial numbers, and are trusted. */
 static bool is_lone(const struct basis *basis, const struct task_roster *roster, size_t index)
 {
     return basis->total->tasks[index + 1].switches == 1 && !roster->names[index][0] &&

@@ -11,8 +11,7 @@
 struct figure_rows figures_compute(struct figures *figures, const struct tally *span,
                                    const struct tally *total, const struct task_roster *roster,
                                    const struct settings *settings);
-/* Replaces the times and loads in a total by those of `scaled`, its twin in time. The counts of cycles stay.
- */
+/* After a change of clock, takes a total's times and loads from `scaled`, and keeps its counts of cycles. */
 void figures_retime(struct figures *figures, struct figure_rows *rows, const struct tally *scaled,
                     const struct task_roster *roster, const struct settings *settings);
 

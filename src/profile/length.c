@@ -35,7 +35,7 @@ static bool has_round_period(const struct trace_facts *facts, bool of_systick)
     return false;
 }
 
-/* They could not both keep their periods in cycles if the clock stopped between them. */
+/* Two timers with unrelated periods could not both keep them in cycles if the clock stopped. */
 static bool has_unrelated_periods(const struct trace_facts *facts)
 {
     const struct witness_findings *found = &facts->witness;
@@ -62,7 +62,7 @@ static bool clock_surely_runs(const struct basis *basis, bool any_round_period_w
            (has_round_period(facts, !any_round_period_will_do) || has_unrelated_periods(facts));
 }
 
-/* With no host time to ask: whether something suggests that the clock stops. */
+/* Without host time: whether something suggests that the clock stops. */
 static bool clock_may_stop(const struct basis *basis)
 {
     const struct tally *total = basis->total;
@@ -152,8 +152,8 @@ static bool host_contradicts_clock(const struct basis *basis)
     return counted > 1 || (counted < 1 && !sleep_explains(basis, 1 - counted));
 }
 
-/* The host's time for the whole span, of which it has measured all but the stretches after a start or a gap.
- */
+/* The host's time for the whole span, of which it has measured all but the stretches after a start or a
+ * gap. */
 static struct figure seconds_by_host(const struct basis *basis)
 {
     const struct tally_sums *sums = &basis->span->sums;
@@ -222,8 +222,8 @@ static void mark_length(struct figures *figures, const struct basis *basis, doub
     }
 }
 
-/* Where the clock stops in sleep, one that has fallen looks like more sleep. Only the polls tell them apart.
- */
+/* Where the clock stops in sleep, one that has fallen looks like more sleep. Only the polls tell the two
+ * apart. */
 static void doubt_fallen_clock(struct basis *basis)
 {
     const struct tally_sums *sums = &basis->span->sums;
@@ -304,8 +304,8 @@ struct figure rate_of(const struct basis *basis, struct figure count, double irr
     const double unseen =
         basis->gaps ? GAP_SIGMAS * sqrt(count.value * irregularity) + (double)basis->gaps : 0;
     const double rate = count.value / seconds.value;
-    /* On a full link the first and the last may have no timestamp, and lie outside the time that was counted.
-     */
+    /* On a full link the first and the last may have no timestamp, and lie outside the time that was
+     * counted. */
     const double outside = basis->span->sums.losses.overflows ? 2 : 0;
     const double least = fmax(count.value - unseen - outside, 0) / (seconds.value + seconds.error);
     const bool events_are_lost =

@@ -95,8 +95,8 @@ static bool is_useful(struct figure estimate)
     return estimate.certainty && estimate.error <= fmax(USEFUL_ERROR, estimate.value / 2);
 }
 
-/* How far the load in the gaps may have moved that of the whole, since runs come by chance and gaps cut some.
- */
+/* How far the load in the gaps may have moved that of the whole, since runs come by chance and gaps cut
+ * some. */
 static double gap_error(const struct basis *basis, struct timed timed)
 {
     if (!basis->gaps)
@@ -147,7 +147,7 @@ static bool much_is_unknown(const struct basis *basis, double cycles)
                         (basis->is_polled ? TOLERATED_SHARE_WITH_POLLING : TOLERATED_SHARE);
 }
 
-/* Samples in no known context may be anyone's. */
+/* Samples in no known context may belong to any. */
 static struct figure sampled_load(const struct basis *basis, uint64_t polls, uint64_t weight,
                                   uint64_t unplaced)
 {
@@ -164,8 +164,8 @@ static uint64_t unplaced_weight(const struct basis *basis)
     return basis->sampled[CONTEXT_UNKNOWN].weight;
 }
 
-/* A prescaler rounds both ends of each run. The rounding is mostly chance, but may keep in step with a timer.
- */
+/* A prescaler rounds both ends of each run. The rounding is mostly chance, but may keep in step with a
+ * timer. */
 static double rounding(const struct basis *basis, uint64_t runs)
 {
     return basis->tick * (double)runs;
@@ -197,8 +197,8 @@ static struct timed thread_timed(const struct figures *figures, const struct bas
                           basis->is_lossy};
 }
 
-/* While an STM32 sleeps with its clock stopped, the task pointer reads as 0. Those polls are the idle task's.
- */
+/* While an STM32 sleeps with its clock stopped, the task pointer reads as 0. Those polls are the idle
+ * task's. */
 static uint64_t polls_of(const struct basis *basis, size_t context)
 {
     const struct tally *span = basis->span;
@@ -370,7 +370,8 @@ static void find_cpu_load(struct figures *figures, const struct basis *basis)
     figures->cpu_load = judge_load(basis, timed, sampled, much_is_unknown(basis, timed.more));
 }
 
-/* What the other three leave is unknown. Where estimates add up to more than all, thread mode gives way. */
+/* The load that interrupts, thread mode and sleep leave is unknown. Where estimates add up to more than
+ * all, thread mode gives way. */
 static void balance(struct figures *figures, bool is_rough)
 {
     struct figure *const parts[] = {&figures->thread_load, &figures->sleep_load, &figures->interrupt_load};

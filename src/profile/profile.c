@@ -48,9 +48,9 @@ void profile_configure(struct profile *profile, const struct settings *settings)
     profile->sample_weight = period ? MIN_OF(period, UINT32_MAX) : MAX_OF(profile->sample_weight, 1);
 }
 
-void profile_set_image(struct profile *profile, uint16_t image)
+void profile_set_image(struct profile *profile, uint16_t build)
 {
-    profile->image = image;
+    profile->image = build;
     profile_forget_task(profile);
 }
 
@@ -97,8 +97,8 @@ static void lose(struct profile *profile, uint64_t *counter, uint32_t cause, uin
     forget_context(profile, cause, time);
 }
 
-/* The packet cannot follow those before it, so some were lost with no mark, at any time since the last one.
- */
+/* The packet cannot follow those before it, so some were lost with no mark, at any time since the last
+ * one. */
 static __attribute__((noinline)) void contradict(struct profile *profile)
 {
     lose(profile, &profile->open->sums.losses.damage, LOSS_DAMAGE, profile->now);
@@ -190,7 +190,8 @@ static inline void take_exit(struct profile *profile, const struct event *event)
     }
 }
 
-/* A return names the running context outright. That is news only at the start, or after a loss. */
+/* An exception-return packet names the running context, which is unknown only at the start or after a
+ * loss. */
 static inline void take_return(struct profile *profile, const struct event *event)
 {
     if (event->value ? event->value == profile->context : in_thread_mode(profile))
@@ -305,8 +306,8 @@ static __attribute__((noinline)) void note_lateness(struct profile *profile, con
     }
 }
 
-/* Notes if the samples go round a few addresses, as they do when they are locked to a loop with no interrupt.
- */
+/* Notes if the samples go round a few addresses, as they do when they are locked to a loop with no
+ * interrupt. */
 static void compare_samples(struct profile *profile)
 {
     const struct tally_sums *ever = &profile->total->sums;

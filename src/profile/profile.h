@@ -1,4 +1,4 @@
-/* The accountant: follows what the core is running, and charges each cycle and each sample to someone. */
+/* Follows what the core is running, and counts each cycle and each PC sample under its context. */
 #ifndef ITMTOP_SRC_PROFILE_PROFILE_H
 #define ITMTOP_SRC_PROFILE_PROFILE_H
 
@@ -21,11 +21,11 @@ struct profile_waking {
     bool has_exceptions;
 };
 
-/* It is called once, before the first packet that may be an instrument's, and after all earlier steps. */
+/* `wake` is called once, before the first packet that may be an instrument's, and after all earlier steps. */
 void profile_await_instruments(struct profile *profile,
                                void (*wake)(void *context, const struct profile_waking *waking),
                                void *context);
-/* Does not wait for that packet. */
+/* Calls `wake` now, unless it has been called. */
 void profile_wake_instruments(struct profile *profile);
 
 /* Close the window before the clock changes. */
@@ -33,11 +33,11 @@ void profile_configure(struct profile *profile, const struct settings *settings)
 void profile_take(struct profile *profile, const struct event *events, size_t count);
 void profile_take_polled(struct profile *profile, const struct polled *polled);
 void profile_name_task(struct profile *profile, uint32_t id, const char *name);
-/* The task pointer held this at some time since the last call, and all the trace up to that time has been
- * taken. */
+/* The kernel's task pointer held `id` at some time since the last call, and all the trace up to that time
+ * has been taken. */
 void profile_offer_task(struct profile *profile, uint32_t id);
-/* Later samples count under this firmware, in which the current task is not yet known. */
-void profile_set_image(struct profile *profile, uint16_t image);
+/* Later samples count under this build, in which the current task is not yet known. */
+void profile_set_image(struct profile *profile, uint16_t build);
 void profile_note_bytes(struct profile *profile, uint64_t bytes);
 
 /* From one arrival of trace to the next, with nothing lost between them. */
@@ -47,7 +47,7 @@ struct arrival {
 };
 
 void profile_note_arrival(struct profile *profile, struct arrival arrival);
-/* Before a window closes. */
+/* Call before a window closes. */
 void profile_note_facts(struct profile *profile, const struct trace_facts *facts);
 /* The size of a GAP_RING, which may be more than its event can hold. */
 void profile_note_drop(struct profile *profile, uint64_t bytes);
@@ -61,10 +61,10 @@ void profile_end(struct profile *profile);
 /* Ends the window at the last event, adds it to the total, and opens the next. */
 void profile_close_window(struct profile *profile);
 
-/* These three take in the open window too. */
+/* These three include the open window. */
 struct tally_sums profile_sums_so_far(const struct profile *profile);
 bool profile_has_seen(const struct profile *profile, unsigned exception);
-/* Its entries, and the polls that found it running. */
+/* The exception's entries, plus the polls that found it running. */
 uint64_t profile_sightings(const struct profile *profile, unsigned exception);
 
 /* The open window, the last to close, and the sum of all that have. */

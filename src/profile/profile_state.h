@@ -1,4 +1,4 @@
-/* Private to profile.c, which follows the interrupts, and its companions. */
+/* Private to profile.c, which follows the interrupts, and to profile_tasks.c and profile_steps.c. */
 #ifndef ITMTOP_SRC_PROFILE_PROFILE_STATE_H
 #define ITMTOP_SRC_PROFILE_PROFILE_STATE_H
 
@@ -26,10 +26,10 @@ struct run {
 
 struct profile {
     uint64_t now;
-    uint16_t context; /* the top run's, else the task's, else CONTEXT_UNKNOWN */
+    uint16_t context; /* of the innermost run, else of the task, else CONTEXT_UNKNOWN */
 
     unsigned depth;
-    bool thread_beneath;   /* the runs are known to lie straight on thread mode */
+    bool thread_beneath;   /* the outermost run is known to have preempted thread mode */
     uint64_t late_packets; /* exception packets with no on-time timestamp */
     uint64_t era;          /* goes up at each loss: nothing is measured from one era into the next */
 
@@ -56,7 +56,7 @@ struct profile {
 
     size_t compared_count;
     uint64_t sample_weight;
-    bool is_weighed; /* a period of the samples has been told */
+    bool is_weighed; /* a sampling period has been set */
     uint16_t image;
     uint8_t task_packet_kind, task_packet_id;
 
@@ -88,7 +88,7 @@ struct profile {
 
 /* profile_steps.c */
 void profile_pass_steps(struct profile *profile);
-/* For the packets that the accountant has no use for itself. */
+/* For packets that enter no sum, and only become steps. */
 void profile_note_packet(struct profile *profile, const struct event *event);
 
 static inline void note_step(struct profile *profile, struct step step)
@@ -115,9 +115,10 @@ void profile_choose_task_source(struct profile *profile, const struct settings *
 void profile_take_task(struct profile *profile, const struct event *event);
 /* Before an entry while `may_idle` holds. */
 void profile_confirm_idling(struct profile *profile, const struct event *event);
-/* At a loss. Unless it is an overflow, what it cuts is no selection. */
+/* At a loss. Only an overflow biases the slices that are left, so only then does the cut one count as
+ * missed. */
 void profile_leave_task(struct profile *profile, uint64_t time, bool is_overflow);
-/* The slice and the absences that have not ended. */
+/* Records the cycles so far of the slice and the times away that have not ended. */
 void profile_note_open_tasks(struct profile *profile, uint64_t time);
 void profile_settle_task(struct profile *profile, uint64_t time);
 void profile_forget_task(struct profile *profile);

@@ -1,4 +1,4 @@
-/* Passes steps on, and makes those of the packets that enter no account. */
+/* Passes steps to their sink, and makes steps of the packets that enter no sum. */
 #include "probe/base/memory.h"
 #include "src/profile/profile_state.h"
 

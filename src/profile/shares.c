@@ -97,8 +97,8 @@ static void judge_traced(struct basis *basis, const struct figures *figures)
     const double overflows = (double)sums->losses.overflows, count = traced->traced;
     const double missed = fmax((double)sums->missed_samples, found->sample_period ? 0 : overflows);
     traced->missing = basis->is_starved ? 1 : missed / (missed + count);
-    /* Where they are many, the witness loses count, but each leaves the time unknown for as long as it lasts.
-     */
+    /* Where they are many, the witness loses count, but each leaves the time unknown for as long as it
+     * lasts. */
     if (overflows > count / 10)
         traced->missing =
             fmax(traced->missing,
@@ -176,7 +176,7 @@ static int by_address(const void *left, const void *right)
 struct pool {
     struct sample_count *rows;
     size_t row_count;
-    struct polled_address *polled; /* in order of image and address */
+    struct polled_address *polled; /* in order of build and address */
     size_t polled_count;
     uint64_t polled_weight;
 };
@@ -361,7 +361,7 @@ static bool polls_heap_up(const struct pool *pool, const struct basis *basis, do
     return greatest_difference(pool, basis, polls) > FINE_STEP;
 }
 
-/* Holds the samples against the polls, and decides how much each kind counts. */
+/* Compares the traced samples with the polls, and decides how much each kind counts. */
 static void weigh_kinds(struct figures *figures, struct basis *basis, const struct pool *pool)
 {
     const double polls = (double)basis->span->sums.polled_addresses;

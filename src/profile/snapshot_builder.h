@@ -8,24 +8,21 @@
 struct snapshot_builder;
 
 struct snapshot_builder *snapshot_builder_new(void);
-void snapshot_builder_free(struct snapshot_builder *snapshot_builder);
+void snapshot_builder_free(struct snapshot_builder *builder);
 
-void snapshot_builder_note_mark(struct snapshot_builder *snapshot_builder, struct history_mark mark);
-void snapshot_builder_note_vector(struct snapshot_builder *snapshot_builder, uint32_t exception,
-                                  uint32_t handler, int16_t priority);
+void snapshot_builder_note_mark(struct snapshot_builder *builder, struct history_mark mark);
+void snapshot_builder_note_vector(struct snapshot_builder *builder, uint32_t exception, uint32_t handler,
+                                  int16_t priority);
 /* 0 if it is unknown. */
-uint32_t snapshot_builder_handler(const struct snapshot_builder *snapshot_builder, uint16_t exception);
-/* Another image runs. The exception keeps the name that it had until it runs again. */
-void snapshot_builder_retire_vector(struct snapshot_builder *snapshot_builder, const struct profile *profile,
+uint32_t snapshot_builder_handler(const struct snapshot_builder *builder, uint16_t exception);
+/* Another build runs. The exception keeps the name that it had until it runs again. */
+void snapshot_builder_retire_vector(struct snapshot_builder *builder, const struct profile *profile,
                                     uint16_t exception, const char *name);
 
-/*
- * `header` has all but the figures and the history, and its timeline and console are taken over. `notices`
- * join the diagnostics that the figures call for. The caller may add measurements before it shares the
- * snapshot.
- */
-struct snapshot *snapshot_builder_snapshot(struct snapshot_builder *snapshot_builder,
-                                           const struct snapshot *header, struct profile *profile,
-                                           const struct diagnostic_list *notices);
+/* `header` is a snapshot without figures or history; its timeline and console are taken over. `notices`
+ * are added to the diagnostics that follow from the figures. The caller may add measurements before it
+ * shares the snapshot. */
+struct snapshot *snapshot_builder_make(struct snapshot_builder *builder, const struct snapshot *header,
+                                       struct profile *profile, const struct diagnostic_list *notices);
 
 #endif

@@ -22,7 +22,7 @@ struct interrupt_tally {
     uint64_t delayed;
     uint64_t cut;             /* of the unmeasured, those that the start or the end of the trace cut */
     uint64_t untimed_periods; /* between two entries, with a loss between or a late timestamp */
-    uint64_t earlier_cycles;  /* of `self`, the part that lay before this span */
+    uint64_t earlier_cycles;  /* the part of `self` that lay before this span */
     uint64_t open_cycles;     /* spent so far by a run that was still open when the span ended */
     uint64_t open_self;       /* the same, or 0 unless the run was timed from its entry on */
     uint64_t depth;
@@ -52,7 +52,7 @@ struct tally_sums {
     uint64_t task_packets;
     uint64_t untraced_task_cycles; /* with tasks known, but nothing to trace them */
     uint64_t blurred_cycles;       /* that late timestamps may have given to the wrong context */
-    uint64_t short_of_timestamps;  /* gaps after an overflow, whose time a witness has taken back */
+    uint64_t short_of_timestamps;  /* gaps after an overflow, whose time the witness took out */
     uint64_t starved;              /* times that overflows have cost timestamps */
     /* Of the stretches in which trace arrived with no gap: from the arrival that began each to its last. */
     uint64_t host_ns, host_cycles, host_bytes, host_arrivals, host_stretches;
@@ -62,8 +62,8 @@ struct tally_sums {
     uint64_t late_samples;
     uint64_t odd_sample_gaps; /* spacings between on-time samples that no period explains */
     uint64_t missed_samples;  /* in overflows */
-    uint64_t weighed_samples; /* those whose period was told */
-    /* Of the samples whose addresses were compared, how often they went round the same few places. */
+    uint64_t weighed_samples; /* samples whose period is known */
+    /* The samples whose addresses were compared, and how often those repeated in a short cycle. */
     uint64_t samples_compared, sample_rounds;
     uint64_t polled_ns, polled_addresses, polled_contexts, polled_asleep;
     uint64_t misclocked_ns; /* host time in which the clock may have changed before that was noticed */
@@ -99,7 +99,7 @@ static inline uint64_t sample_gaps_of(const struct tally_sums *sums)
 struct tally {
     /* Merging leaves these alone. */
     uint64_t clock_hz;        /* that its cycles ran at, or 0 */
-    bool is_scaled;           /* they are not the core's; see struct scaled_total */
+    bool is_scaled;           /* its cycles are not the core's; see struct scaled_total */
     struct trace_facts facts; /* only in a total */
 
     struct tally_sums sums;

@@ -39,8 +39,7 @@ uint16_t task_roster_context(struct task_roster *roster, uint32_t id)
     return *slot ? *slot : admit(roster, slot, id);
 }
 
-/* A task that comes back gets its old row, so that one which is made and deleted over and over fills no more.
- */
+/* A task that comes back gets its old row, so that creating and deleting it again and again uses one row. */
 static uint16_t replace(struct task_roster *roster, size_t old, const char *name)
 {
     const uint32_t id = roster->ids[old];

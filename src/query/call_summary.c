@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct hot_function called_code(struct image_store *store, uint16_t image, uint32_t address, uint16_t running)
+struct hot_function called_code(struct image_store *store, uint16_t build, uint32_t address, uint16_t running)
 {
     return (struct hot_function){.function =
-                                     firmware_function_at(image_store_firmware(store, image), address),
+                                     firmware_function_at(image_store_firmware(store, build), address),
                                  .address = address,
-                                 .image = image,
-                                 .outdated = image != running};
+                                 .image = build,
+                                 .outdated = build != running};
 }
 
 bool called_code_is(const struct hot_function *code, const char *name)
@@ -47,7 +47,7 @@ static int most_self_time_first(const void *left, const void *right)
 
 static enum certainty weaker(enum certainty a, enum certainty b)
 {
-    return MAX_OF(a, b); /* an unknown one adds nothing, and the caller sees to that */
+    return MAX_OF(a, b); /* the caller leaves out unknown durations */
 }
 
 static void add_duration(struct duration *sum, struct duration more, bool longest)
@@ -94,8 +94,8 @@ static struct called_function sum_paths(const struct figures *figures,
     return row;
 }
 
-/* A loss with no mark can splice two packets into an address. No return matches it, and no function holds it.
- */
+/* A loss with no mark can splice two packets into an address. No return matches it, and no function holds
+ * it. */
 static bool is_damage(const struct called_function *row, struct image_store *store)
 {
     return !row->measured && !row->code.function && image_store_firmware(store, row->code.image);

@@ -5,7 +5,7 @@
 #include "src/query/selection.h"
 
 struct called_function {
-    struct hot_function code;  /* only its function, address and image, for name_function() */
+    struct hot_function code;  /* only its function, address and build, for name_function() */
     struct figure calls, load; /* the load is that of its self time */
     uint64_t measured;
     struct duration self, inclusive, longest; /* a recursive call's inclusive time counts once */
@@ -25,7 +25,7 @@ struct call_summary call_summary_make(const struct figures *figures, struct imag
                                       struct call_filter filter);
 
 /* A function of some build, for name_function(). `running` is the build that runs now. */
-struct hot_function called_code(struct image_store *store, uint16_t image, uint32_t address,
+struct hot_function called_code(struct image_store *store, uint16_t build, uint32_t address,
                                 uint16_t running);
 /* By its whole name, or by what comes before its parameters. */
 bool called_code_is(const struct hot_function *code, const char *name);

@@ -1,4 +1,4 @@
-/* Figures that a snapshot does not hold, but that follow from those which it does. */
+/* Figures that are worked out from those in a snapshot. */
 #ifndef ITMTOP_SRC_QUERY_DERIVED_H
 #define ITMTOP_SRC_QUERY_DERIVED_H
 
@@ -20,7 +20,7 @@ struct interrupt_figures derived_absent_interrupt(const struct figures *figures)
 struct figure derived_function_share(const struct figures *figures, uint64_t weight, bool every_context);
 struct figure derived_line_share(const struct figures *figures, uint64_t weight, bool every_context);
 
-/* The diagnostic by which the ELF file's names are not to be trusted, or NULL. */
+/* The diagnostic that says not to trust the ELF file's names, or NULL. */
 const struct diagnostic *derived_doubt_of_names(const struct figures *figures);
 
 /* The kinds of loss, as the screen and the text report name them. */

@@ -7,7 +7,7 @@
 /* An inlined function, with all the calls that its parent makes to it. */
 struct hot_call {
     struct inlined_call call;
-    const char *name;   /* interned by the catalog; may be NULL */
+    const char *name;   /* interned by the image store; may be NULL */
     size_t parent;      /* an earlier row */
     size_t first_child; /* this and the next are 0 if there is none */
     size_t next_sibling;
@@ -22,7 +22,7 @@ struct hot_calls {
         pending_weight; /* at unresolved addresses: it is in the first row's `weight`, and nowhere else */
 };
 
-/* These never wait. */
+/* These never wait for a line to be looked up. */
 struct hot_calls hot_calls_collect(const struct hot_functions *functions, const struct hot_function *only,
                                    struct image_store *store);
 /* Whether a sample is known to be in inlined code. */

@@ -80,7 +80,7 @@ struct hot_places hot_places_collect(const struct hot_functions *functions, stru
 {
     struct hot_lines lines = hot_lines_collect(functions, NULL, store, LINES_INNERMOST, LOOKUP_NO_WAIT);
     struct hot_places places = {.rows = must_calloc(functions->count + lines.count + 1, sizeof *places.rows)};
-    /* The heaviest come last, which puts them at the head of the catalog's queue. */
+    /* The heaviest come last, which puts them at the head of the image store's queue. */
     for (size_t i = functions->count; i-- > 0;) {
         places.rows[places.count] = sum_lineless(functions, &functions->rows[i], store);
         places.count += places.rows[places.count].samples > 0;

@@ -18,9 +18,9 @@ struct hot_places {
     uint64_t pending_samples, pending_weight; /* at unresolved addresses, and so in no row */
 };
 
-/* This never waits. The rows point into `functions`. */
+/* This never waits for a look-up. The rows point into `functions`. */
 struct hot_places hot_places_collect(const struct hot_functions *functions, struct image_store *store);
-/* Turns the rows of lines into rows of files, one for each image. */
+/* Turns the rows of lines into rows of files, one for each build. */
 void hot_places_merge_files(struct hot_places *places);
 void hot_places_free(struct hot_places *places);
 

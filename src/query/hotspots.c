@@ -57,10 +57,10 @@ static bool is_real_address(uint32_t address)
     return address != ADDRESS_SLEEP && address != ADDRESS_PROHIBITED && address != ADDRESS_OTHER;
 }
 
-/* Sleep and its like are the same in any firmware, so they all count under image 0. */
-static uint64_t place_key(uint16_t image, uint32_t address)
+/* Samples with no PC, such as sleep, are the same in any build, so they all count under build 0. */
+static uint64_t place_key(uint16_t build, uint32_t address)
 {
-    return is_real_address(address) ? (uint64_t)image << 32 | address : address;
+    return is_real_address(address) ? (uint64_t)build << 32 | address : address;
 }
 
 /* Looks a function up once for each address, given the samples in order. */
@@ -122,41 +122,41 @@ static struct ordered order_samples(struct sorter *sorter, const struct figures 
 }
 
 /* Counts samples by context, to find the one with the most. Ties go to the lowest. */
-struct poll {
-    uint64_t votes[CONTEXT_COUNT];
-    uint16_t voted[CONTEXT_COUNT];
-    size_t voted_count;
+struct context_counts {
+    uint64_t samples[CONTEXT_COUNT];
+    uint16_t seen[CONTEXT_COUNT];
+    size_t seen_count;
 };
 
-static void poll_add(struct poll *poll, const struct sample_count *sample)
+static void count_context(struct context_counts *counts, const struct sample_count *sample)
 {
     const uint16_t context = sample->context < CONTEXT_COUNT ? sample->context : CONTEXT_UNKNOWN;
-    if (poll->votes[context] == 0)
-        poll->voted[poll->voted_count++] = context;
-    poll->votes[context] += sample->count;
+    if (counts->samples[context] == 0)
+        counts->seen[counts->seen_count++] = context;
+    counts->samples[context] += sample->count;
 }
 
-static uint16_t poll_close(struct poll *poll, uint64_t *votes)
+static uint16_t take_commonest(struct context_counts *counts, uint64_t *samples)
 {
-    uint16_t winner = CONTEXT_UNKNOWN;
+    uint16_t commonest = CONTEXT_UNKNOWN;
     uint64_t most = 0;
-    while (poll->voted_count > 0) {
-        const uint16_t context = poll->voted[--poll->voted_count];
-        if (poll->votes[context] > most || (poll->votes[context] == most && context < winner)) {
-            most = poll->votes[context];
-            winner = context;
+    while (counts->seen_count > 0) {
+        const uint16_t context = counts->seen[--counts->seen_count];
+        if (counts->samples[context] > most || (counts->samples[context] == most && context < commonest)) {
+            most = counts->samples[context];
+            commonest = context;
         }
-        poll->votes[context] = 0;
+        counts->samples[context] = 0;
     }
-    *votes = most;
-    return winner;
+    *samples = most;
+    return commonest;
 }
 
 struct gatherer {
     const struct sorter *sorter;
     struct ordered ordered;
     size_t next; /* in the sorter */
-    struct poll row_poll, site_poll;
+    struct context_counts row_counts, site_counts;
 };
 
 static struct sample_count gather_site(struct gatherer *gatherer)
@@ -170,10 +170,10 @@ static struct sample_count gather_site(struct gatherer *gatherer)
             break;
         site.count += sample->count;
         site.weight += sample->weight;
-        poll_add(&gatherer->site_poll, sample);
-        poll_add(&gatherer->row_poll, sample);
+        count_context(&gatherer->site_counts, sample);
+        count_context(&gatherer->row_counts, sample);
     }
-    site.context = poll_close(&gatherer->site_poll, &(uint64_t){0});
+    site.context = take_commonest(&gatherer->site_counts, &(uint64_t){0});
     return site;
 }
 
@@ -194,11 +194,11 @@ static struct hot_function gather_row(struct gatherer *gatherer, struct sample_c
         row.weight += site.weight;
     } while (gatherer->next < gatherer->ordered.count && items[gatherer->next].key == first.key &&
              gatherer->ordered.functions[items[gatherer->next].index] == row.function);
-    row.context = poll_close(&gatherer->row_poll, &row.context_samples);
+    row.context = take_commonest(&gatherer->row_counts, &row.context_samples);
     return row;
 }
 
-/* By weight, then by samples; rows that tie in both stay in order of image and address. */
+/* By weight, then by samples; rows that tie in both stay in order of build and address. */
 static void put_heaviest_first(struct hot_functions *functions, struct sorter *sorter)
 {
     sorter->count = functions->count;

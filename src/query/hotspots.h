@@ -5,14 +5,14 @@
 #include "src/snapshot/snapshot.h"
 #include "src/symbols/image_store.h"
 
-/* A function, or else one address that no function holds, which may be ADDRESS_SLEEP or its like. */
+/* A function, or else one address that no function holds, which may be ADDRESS_SLEEP or another odd value. */
 struct hot_function {
     const struct function *function; /* NULL for a bare address */
     uint32_t address;                /* with `image`, the row's identity from one snapshot to the next */
     uint16_t image;
-    bool outdated;            /* another image runs now */
-    uint16_t context;         /* the one with the most of its samples */
-    uint64_t context_samples; /* how many those are */
+    bool outdated;            /* another build runs now */
+    uint16_t context;         /* the context that has the most of its samples */
+    uint64_t context_samples; /* the samples in that context */
     uint64_t samples, weight;
     size_t first_site, site_count; /* in `sites` */
 };
@@ -29,14 +29,14 @@ struct hot_functions hot_functions_collect(const struct figures *figures, struct
                                            uint16_t context);
 void hot_functions_free(struct hot_functions *functions);
 
-/* image_store_locate(), for a site that may be sleep or its like. */
+/* image_store_locate(), for a site that may have no PC, such as sleep. */
 const struct location *hot_site_locate(struct image_store *store, const struct sample_count *site,
                                        enum lookup_mode mode);
 
 struct hot_line {
-    const char *file; /* interned by the catalog */
+    const char *file; /* interned by the image store */
     uint32_t line;
-    uint32_t address;     /* its heaviest */
+    uint32_t address;     /* the line's address with the most weight */
     uint16_t image;       /* the same line of another build may be other code */
     const char *function; /* the function that the line is in, inlined or not; may be NULL */
     const char *inlined;  /* with LINES_OUTERMOST, the hottest function inlined at this line; else NULL */
@@ -65,7 +65,7 @@ void hot_lines_free(struct hot_lines *lines);
 struct inlined_call {
     const struct location *sample; /* of any address in it */
     size_t level;
-    size_t merged; /* of so many levels from the outside, the calls from all lines count as one */
+    size_t merged; /* in this many outer levels, the calls from all lines count as one */
 };
 
 /* The called function's frame, or NULL if the location is not in this call. */

@@ -58,7 +58,7 @@ const char *name_interrupt_row(const struct firmware *firmware, const struct int
 {
     if (!row->former_name[0])
         return name_vector(firmware, row->number, row->handler, buffer);
-    /* An image with no ELF leaves just a number behind, which the vendor may have a name for. */
+    /* A build with no ELF file leaves just a number behind, which the vendor may have a name for. */
     const bool numbered = strcmp(row->former_name, name_without_handler(NULL, row->number, buffer)) == 0;
     return numbered ? name_without_handler(firmware_svd(firmware), row->number, buffer) : row->former_name;
 }
@@ -154,11 +154,11 @@ const char *name_function(const struct hot_function *row, struct name_buffer *bu
     return row->outdated ? name_outdated(name, row->image, buffer) : name;
 }
 
-const char *name_outdated(const char *name, uint16_t image, struct name_buffer *buffer)
+const char *name_outdated(const char *name, uint16_t build, struct name_buffer *buffer)
 {
     char shortened[sizeof buffer->text - sizeof " [build 65535]" + 1];
     text_copy(shortened, sizeof shortened, name);
-    return compose(buffer, "%s" NAME_BUILD_LABEL "%d]", shortened, image);
+    return compose(buffer, "%s" NAME_BUILD_LABEL "%d]", shortened, build);
 }
 
 const char *name_of_file(const char *path)

@@ -16,24 +16,24 @@ struct name_buffer {
  * handler is "uart_isr (IRQ 28)". `firmware` may be NULL; see image_store_names().
  */
 const char *name_interrupt(const struct firmware *firmware, uint16_t number, struct name_buffer *buffer);
-/* The same, going by the running target's vector table where that was read, or by the image that last ran it.
- */
+/* The same, by the running target's vector table if that was read, or by the build that last ran it. */
 const char *name_interrupt_row(const struct firmware *firmware, const struct interrupt_figures *row,
                                struct name_buffer *buffer);
 /* Whether a user may mean this interrupt by the text: its name, its handler's, or one such as "IRQ 28". */
 bool name_fits_interrupt(const char *text, const struct firmware *firmware,
                          const struct interrupt_figures *row);
-/* The target's name for it, else the variable or string at its address, else its id. */
+/* The kernel's name for the task, else the variable or string at its address, else its id. */
 const char *name_task(const struct firmware *firmware, const struct task_figures *task,
                       struct name_buffer *buffer);
-/* Either of those, or "(thread mode)", "(task unknown)", "(unknown)" or "(other tasks)". */
+/* The name of an interrupt or a task, or "(thread mode)", "(task unknown)", "(unknown)" or "(other tasks)".
+ */
 const char *name_context(const struct firmware *firmware, const struct figures *figures, uint16_t context,
                          struct name_buffer *buffer);
-/* Its symbol, else "0x08000218", "(sleep)", "(trace prohibited)" or "(other addresses)". Labelled if
- * outdated. */
+/* The function's symbol, else "0x08000218", "(sleep)", "(trace prohibited)" or "(other addresses)". Labelled
+ * if outdated. */
 const char *name_function(const struct hot_function *row, struct name_buffer *buffer);
-/* "main [build 2]", for code of an image that no longer runs. `name` may be the buffer's. */
-const char *name_outdated(const char *name, uint16_t image, struct name_buffer *buffer);
+/* "main [build 2]", for code of a build that no longer runs. `name` may be the buffer's. */
+const char *name_outdated(const char *name, uint16_t build, struct name_buffer *buffer);
 /* The string constant at an address, as much as fits, else the address. */
 void name_string(const struct firmware *firmware, uint32_t address, char *name, size_t size);
 /* The part after the last separator of either kind. */

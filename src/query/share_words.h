@@ -1,5 +1,4 @@
-/* The mark and the error of shares in words, for output that has counts of samples and no place for a mark.
- */
+/* The mark and the error of shares as sentences, for output that has no place for a mark. */
 #ifndef ITMTOP_SRC_QUERY_SHARE_WORDS_H
 #define ITMTOP_SRC_QUERY_SHARE_WORDS_H
 

@@ -16,7 +16,6 @@
 #include <string.h>
 
 enum {
-    WRAP_COLUMN = 100,
     PLOT_WIDTH = 20,
     PLOT_LEVELS = 8,
 };
@@ -438,17 +437,9 @@ static void print_measurements(const struct page *page)
 
 static void print_diagnostic(const struct page *page, const struct diagnostic *diagnostic)
 {
-    char words[sizeof diagnostic->message], *rest;
     int column = fprintf(page->to, "%s ", diagnostic->severity == SEVERITY_WARNING ? "Warning" : "Note");
     column += text_print(page->to, diagnostic->code, page->style.ascii) + fprintf(page->to, ":");
-    memcpy(words, diagnostic->message, sizeof words);
-    for (const char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
-        if (column + 1 + text_width(word, page->style.ascii) > WRAP_COLUMN)
-            column = fprintf(page->to, "\n ") - 1;
-        column += fprintf(page->to, " ");
-        column += text_print(page->to, word, page->style.ascii);
-    }
-    fputc('\n', page->to);
+    text_print_wrapped(page->to, diagnostic->message, column, 2, page->style.ascii);
 }
 
 void text_report_print(FILE *to, const struct snapshot *snapshot, const struct figures *figures,

@@ -41,22 +41,22 @@ bool schema_read(struct wire_reader reader, const struct schema *schema, void *v
 #define MEMBER_OF(type, member) (((type *)0)->member)
 #define ELEMENTS_OF(type, member) (sizeof MEMBER_OF(type, member) / sizeof MEMBER_OF(type, member)[0])
 
-/* These make the rows of a table, for the struct that SHAPED names at the time. */
+/* These make the rows of a table, for the struct that SAVED names at the time. */
 #define ONE(number, part_kind, member, ...)                                                                  \
     {                                                                                                        \
-        .tag = (number), .kind = (part_kind), .offset = offsetof(SHAPED, member),                            \
-        .size = sizeof MEMBER_OF(SHAPED, member), .count = 1, __VA_ARGS__                                    \
+        .tag = (number), .kind = (part_kind), .offset = offsetof(SAVED, member),                             \
+        .size = sizeof MEMBER_OF(SAVED, member), .count = 1, __VA_ARGS__                                     \
     }
 #define EACH(number, part_kind, member, ...)                                                                 \
     {                                                                                                        \
-        .tag = (number), .kind = (part_kind), .offset = offsetof(SHAPED, member),                            \
-        .size = sizeof MEMBER_OF(SHAPED, member)[0], .count = ELEMENTS_OF(SHAPED, member), __VA_ARGS__       \
+        .tag = (number), .kind = (part_kind), .offset = offsetof(SAVED, member),                             \
+        .size = sizeof MEMBER_OF(SAVED, member)[0], .count = ELEMENTS_OF(SAVED, member), __VA_ARGS__         \
     }
 #define LIST(number, member, counter, limit, element)                                                        \
     {                                                                                                        \
-        .tag = (number), .kind = PART_LIST, .offset = offsetof(SHAPED, member),                              \
-        .size = sizeof MEMBER_OF(SHAPED, member)[0], .count = (limit), .schema = &(element),                 \
-        .count_offset = offsetof(SHAPED, counter)                                                            \
+        .tag = (number), .kind = PART_LIST, .offset = offsetof(SAVED, member),                               \
+        .size = sizeof MEMBER_OF(SAVED, member)[0], .count = (limit), .schema = &(element),                  \
+        .count_offset = offsetof(SAVED, counter)                                                             \
     }
 #define UP_TO(number, member, limit) ONE(number, PART_UNSIGNED, member, .most = (limit))
 #define COUNT(number, member) UP_TO(number, member, UINT64_MAX)

@@ -108,7 +108,7 @@ static bool read_the_rest(struct snapshot *snapshot, struct wire_reader bytes)
     return sound;
 }
 
-/* What readers of figures take for granted. */
+/* Checks the orders and indexes that readers of figures rely on. */
 static bool are_sound_figures(const struct figures *figures)
 {
     uint64_t weight = 0;
@@ -132,9 +132,9 @@ static bool are_sound_figures(const struct figures *figures)
     return weight == figures->sample_weight;
 }
 
-/* Format 1 did not always keep these. Nothing then says whether the samples were locked, so they are marked.
- */
-static void complete(struct figures *figures)
+/* Early snapshots lack the CPU load and the samples' quality. The samples may have been locked, so they
+ * are marked. */
+static void fill_in_early_format(struct figures *figures)
 {
     if (figures->sampling.traced > 0 || figures->sampling.polled > 0 || figures->cpu_load.certainty)
         return;
@@ -153,8 +153,8 @@ const struct snapshot *snapshot_decode(struct wire_reader bytes)
     const bool sound = schema_read(bytes, snapshot_schema(), &loose) && read_the_rest(&loose, bytes) &&
                        are_sound_figures(&loose.window) && are_sound_figures(&loose.total) &&
                        settings_get(&loose.settings, SETTING_FRAMING, 0) <= FRAMING_OFLOW;
-    complete(&loose.window);
-    complete(&loose.total);
+    fill_in_early_format(&loose.window);
+    fill_in_early_format(&loose.total);
     settings_set(&loose.settings, SETTING_MODE,
                  (settings_get(&loose.settings, SETTING_MODE, 0) & MODE_SIMULATED) | MODE_SAVED);
     const struct snapshot *snapshot = snapshot_adopt(&loose);

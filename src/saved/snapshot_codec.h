@@ -1,5 +1,5 @@
-/* A snapshot as bytes, which MESSAGE_SNAPSHOT_PIECE carries in pieces. man/itmtop-recording.5 has the format.
- */
+/* A snapshot as bytes, which MESSAGE_SNAPSHOT_PIECE carries in pieces. man/itmtop-recording.5 has the
+ * format. */
 #ifndef ITMTOP_SRC_SAVED_SNAPSHOT_CODEC_H
 #define ITMTOP_SRC_SAVED_SNAPSHOT_CODEC_H
 

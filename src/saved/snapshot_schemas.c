@@ -6,38 +6,38 @@
 #define LAST_CONTEXT (CONTEXT_COUNT - 1)
 #define LAST_EXCEPTION (EXCEPTION_COUNT - 1)
 
-#define SHAPED struct figure
+#define SAVED struct figure
 SCHEMA(figure, REAL(1, value), UP_TO(2, certainty, FIGURE_ESTIMATE), REAL(3, error));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct duration
+#define SAVED struct duration
 SCHEMA(duration, REAL(1, cycles), REAL(2, seconds), UP_TO(3, certainty, FIGURE_ESTIMATE), REAL(4, error));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct spread
+#define SAVED struct spread
 SCHEMA(spread, COUNT(1, count), COUNT(2, total_cycles), STRUCT(3, min, duration), STRUCT(4, mean, duration),
        STRUCT(5, p50, duration), STRUCT(6, p99, duration), STRUCT(7, max, duration));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct history
+#define SAVED struct history
 SCHEMA(history, EACH(1, PART_REAL, load, .most = 0), EACH(2, PART_UNSIGNED, mark, .most = 'Z'));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct bins
+#define SAVED struct bins
 SCHEMA(bins, UP_TO(1, count, BIN_LIMIT), EACH(2, PART_UNSIGNED, runs, .most = UINT64_MAX),
        EACH(3, PART_STRUCT, edges, .schema = &duration));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct worst_run
+#define SAVED struct worst_run
 SCHEMA(worst_run, STRUCT(1, self, duration), STRUCT(2, wall, duration), COUNT(3, entered), COUNT(4, exited));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct preemption
+#define SAVED struct preemption
 SCHEMA(preemption, UP_TO(1, interrupt, LAST_EXCEPTION), UP_TO(2, victim, LAST_CONTEXT),
        STRUCT(3, count, figure));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct interrupt_figures
+#define SAVED struct interrupt_figures
 SCHEMA(interrupt, UP_TO(1, number, LAST_EXCEPTION), COUNT(2, handler), TEXT(3, former_name),
        FLAG(4, has_priority), SIGNED(5, priority), COUNT(6, entries), COUNT(7, measured), COUNT(8, delayed),
        COUNT(9, samples), COUNT(10, depth), STRUCT(11, count, figure), STRUCT(12, rate, figure),
@@ -45,63 +45,63 @@ SCHEMA(interrupt, UP_TO(1, number, LAST_EXCEPTION), COUNT(2, handler), TEXT(3, f
        STRUCT(17, period, spread), STRUCT(18, self_bins, bins), STRUCT(19, period_bins, bins),
        EACH(20, PART_STRUCT, worst_runs, .schema = &worst_run), UP_TO(21, worst_run_count, WORST_RUN_LIMIT),
        STRUCT(22, jitter, duration), STRUCT(23, worst, duration), STRUCT(24, history, history));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct task_figures
+#define SAVED struct task_figures
 SCHEMA(task, UP_TO(1, context, LAST_CONTEXT), COUNT(2, id), TEXT(3, name), COUNT(4, cycles),
        COUNT(5, samples), STRUCT(6, load, figure), FLAG(7, has_priority), SIGNED(8, priority),
        STRUCT(9, away, duration), STRUCT(10, switches, figure), STRUCT(11, switch_rate, figure),
        STRUCT(12, slice, spread), STRUCT(13, history, history), FLAG(14, is_idle),
        STRUCT(15, mean_away, duration));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct sample_count
+#define SAVED struct sample_count
 SCHEMA(sample, COUNT(1, address), UP_TO(2, context, LAST_CONTEXT), COUNT(3, image), COUNT(4, count),
        COUNT(5, weight));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct losses
+#define SAVED struct losses
 SCHEMA(losses, COUNT(1, overflows), COUNT(2, probe_overruns), COUNT(3, ring_drops), COUNT(4, ring_bytes),
        COUNT(5, link_gaps), COUNT(6, damage), COUNT(7, halts), COUNT(8, resets), COUNT(9, set_ups),
        COUNT(10, skipped_bytes), COUNT(11, events));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct diagnostic
+#define SAVED struct diagnostic
 SCHEMA(diagnostic, TEXT(1, code), TEXT(2, message), UP_TO(3, severity, SEVERITY_WARNING));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct call_figures
+#define SAVED struct call_figures
 SCHEMA(call, COUNT(1, caller), COUNT(2, address), UP_TO(3, context, LAST_CONTEXT), COUNT(4, image),
        COUNT(5, calls), COUNT(6, measured), STRUCT(7, self, duration), STRUCT(8, inclusive, duration),
        STRUCT(9, longest, duration));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct span_figures
+#define SAVED struct span_figures
 SCHEMA(span, TEXT(1, name), STRUCT(2, operations, figure), COUNT(3, measured), STRUCT(4, busy, duration),
        STRUCT(5, share, figure), STRUCT(6, mean, duration), STRUCT(7, longest, duration));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct span_counter
+#define SAVED struct span_counter
 SCHEMA(span_counter, COUNT(1, unit), TEXT(2, name), TEXT(3, whole_name), COUNT(4, amount), COUNT(5, whole),
        UP_TO(6, certainty, FIGURE_ESTIMATE), STRUCT(7, ratio, figure));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct counter_figures
+#define SAVED struct counter_figures
 SCHEMA(event_counter, STRUCT(1, count, figure), STRUCT(2, share, figure), STRUCT(3, time_on, figure));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct variable_value
+#define SAVED struct variable_value
 SCHEMA(variable_value, COUNT(1, bits), UP_TO(2, certainty, FIGURE_ESTIMATE), TEXT(3, name));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct variable_figures
+#define SAVED struct variable_figures
 SCHEMA(variable, TEXT(1, name), UP_TO(2, form.type, VALUE_TYPE_COUNT - 1), UP_TO(3, form.size, 4),
        FLAG(4, form.is_enum), STRUCT(5, value, variable_value), STRUCT(6, least, variable_value),
        STRUCT(7, most, variable_value), STRUCT(8, writes, figure), STRUCT(9, rate, figure),
        COUNT(10, misfits), EACH(11, PART_REAL, plot, .most = 0), UP_TO(12, plot_count, PLOT_LENGTH));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct measurements
+#define SAVED struct measurements
 SCHEMA(measurements, LIST(1, calls, call_count, CALL_PATH_LIMIT, call),
        UP_TO(2, call_counts, FIGURE_ESTIMATE), LIST(3, spans, span_count, SPAN_UNIT_LIMIT, span),
        LIST(4, span_counters, span_counter_count, SPAN_COUNTER_LIMIT, span_counter),
@@ -109,15 +109,15 @@ SCHEMA(measurements, LIST(1, calls, call_count, CALL_PATH_LIMIT, call),
        EACH(21, PART_STRUCT, counters, .schema = &event_counter), STRUCT(22, cycles_per_instruction, figure),
        EACH(23, PART_STRUCT, pmu_overflows, .schema = &figure),
        LIST(24, variables, variable_count, VARIABLE_ROW_LIMIT, variable));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct sample_quality
+#define SAVED struct sample_quality
 SCHEMA(sampling, REAL(1, traced), REAL(2, polled), REAL(3, traced_part), REAL(4, step), REAL(5, missing),
        REAL(6, waking), REAL(7, unplaced), STRUCT(8, awake, figure), FLAG(9, is_locked), FLAG(10, is_rough),
        REAL(11, unplaced_asleep), COUNT(12, stopped_weight));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct figures
+#define SAVED struct figures
 SCHEMA(figures, FLAG(1, timed), FLAG(2, has_thread), FLAG(3, mixed_clocks), COUNT(4, cycles),
        COUNT(5, thread_cycles), COUNT(6, unknown_cycles), STRUCT(7, length, duration),
        STRUCT(8, stopped_share, figure), STRUCT(9, interrupt_load, figure), STRUCT(10, thread_load, figure),
@@ -135,33 +135,33 @@ SCHEMA(figures, FLAG(1, timed), FLAG(2, has_thread), FLAG(3, mixed_clocks), COUN
        LIST(35, diagnostics, diagnostic_count, DIAGNOSTIC_LIMIT, diagnostic),
        STRUCT(36, measurements, measurements), STRUCT(37, cpu_load, figure), STRUCT(38, sampling, sampling),
        REAL(39, length_error), FLAG(40, clock_may_stop), REAL(41, host_clock_hz), REAL(42, clock_error));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct history_mark
+#define SAVED struct history_mark
 SCHEMA(mark, UP_TO(1, kind, MARK_KIND_COUNT - 1), REAL(2, seconds), COUNT(3, clock_hz));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct firing
+#define SAVED struct firing
 SCHEMA(firing, COUNT(1, count), UP_TO(2, cause, FIRING_WALL), UP_TO(3, interrupt, LAST_EXCEPTION),
        COUNT(4, entered), COUNT(5, until), STRUCT(6, length, duration));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct snapshot
+#define SAVED struct snapshot
 SCHEMA(snapshot, TEXT(1, source), TEXT(2, chip), COUNT(3, image), COUNT(4, windows),
        STRUCT(5, interval, duration), STRUCT(6, elapsed, duration), STRUCT(7, history, history),
        LIST(8, marks, mark_count, MARK_LIMIT, mark), STRUCT(9, window, figures), STRUCT(10, total, figures),
        STRUCT(11, firing, firing), FLAG(12, saved_as_window));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct timeline_chunk
+#define SAVED struct timeline_chunk
 SCHEMA(chunk, COUNT(1, range.from), COUNT(2, range.to), COUNT(3, epoch.clock_hz), COUNT(4, epoch.cycle),
        REAL(5, epoch.seconds), COUNT(6, image), UP_TO(7, opening, CHUNK_STEPS));
-#undef SHAPED
+#undef SAVED
 
-#define SHAPED struct console_line
+#define SAVED struct console_line
 SCHEMA(console_line, COUNT(1, time), REAL(2, seconds), COUNT(3, serial), COUNT(4, port), FLAG(5, broken),
        TEXT(6, text));
-#undef SHAPED
+#undef SAVED
 
 const struct schema *snapshot_schema(void)
 {

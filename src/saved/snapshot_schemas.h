@@ -4,7 +4,7 @@
 
 #include "src/saved/schema.h"
 
-/* Beside those of snapshot_schema(). */
+/* Tags beside those of snapshot_schema(). */
 enum {
     TAG_SETTINGS = 20,
     TAG_CHUNK = 21,

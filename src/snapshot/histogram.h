@@ -1,5 +1,4 @@
-/* A distribution in fixed memory. Buckets widen with the value, so a percentile is within 0.8% of the truth.
- */
+/* A distribution in fixed memory. Buckets widen with the value, so a percentile is within 0.8%. */
 #ifndef ITMTOP_SRC_SNAPSHOT_HISTOGRAM_H
 #define ITMTOP_SRC_SNAPSHOT_HISTOGRAM_H
 
@@ -50,11 +49,11 @@ static inline uint64_t histogram_min(const struct histogram *histogram)
     return histogram->count ? ~histogram->min_complement : 0;
 }
 
-/* The least value that `percent` of them do not exceed. */
+/* The least value that `percent` percent of the values do not exceed. */
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent);
 /* The value of that rank, from 1 for the least. */
 uint64_t histogram_ranked(const struct histogram *histogram, uint64_t rank);
-/* The most by which either of those is off, if it gave this value. */
+/* The most by which a percentile or a ranked value that came out as `value` may be off. */
 double histogram_error(const struct histogram *histogram, uint64_t value);
 /* From the middles of the buckets; 0 with fewer than two values. */
 double histogram_variance(const struct histogram *histogram);

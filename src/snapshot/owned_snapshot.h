@@ -1,4 +1,4 @@
-/* A snapshot with the memory that it points to. Only those who make snapshots need this. */
+/* A snapshot with the memory that it points to. Only code that makes snapshots needs this. */
 #ifndef ITMTOP_SRC_SNAPSHOT_OWNED_SNAPSHOT_H
 #define ITMTOP_SRC_SNAPSHOT_OWNED_SNAPSHOT_H
 

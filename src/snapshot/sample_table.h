@@ -1,4 +1,4 @@
-/* PC samples, counted by address, context and firmware image. */
+/* PC samples, counted by address, context and build. */
 #ifndef ITMTOP_SRC_SNAPSHOT_SAMPLE_TABLE_H
 #define ITMTOP_SRC_SNAPSHOT_SAMPLE_TABLE_H
 
@@ -20,19 +20,19 @@ struct sample_table {
     unsigned shift;
 };
 
-static inline uint64_t sample_key(uint32_t address, uint16_t context, uint16_t image)
+static inline uint64_t sample_key(uint32_t address, uint16_t context, uint16_t build)
 {
-    return address | (uint64_t)context << 32 | (uint64_t)image << 48;
+    return address | (uint64_t)context << 32 | (uint64_t)build << 48;
 }
 
 struct sample_count sample_slot_row(const struct sample_slot *slot);
 
-/* Many at once, so that their cache misses overlap. */
+/* Takes a batch of keys, so that their cache misses overlap. */
 void sample_table_add(struct sample_table *table, const uint64_t *keys, size_t count, uint64_t weight);
 void sample_table_merge(struct sample_table *into, const struct sample_table *from);
-/* Returns `table->rows` of them, to be freed. */
+/* Returns an array of `table->rows` counts, to be freed. */
 struct sample_count *sample_table_rows(const struct sample_table *table);
-/* After how many samples their addresses come round again, nearly all of them; 0 if they do not. */
+/* The number of samples after which nearly all addresses repeat; 0 if they do not repeat. */
 size_t sample_cycle_length(const uint32_t *addresses, size_t count);
 void sample_table_clear(struct sample_table *table);
 void sample_table_free(struct sample_table *table);

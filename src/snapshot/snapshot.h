@@ -1,5 +1,5 @@
-/* Every figure at one moment. A snapshot never changes, so any thread may read it, and freezing is keeping
- * one. */
+/* Every figure at one moment. A snapshot never changes, so any thread may read it. To freeze the screen is
+ * to keep a reference to one. */
 #ifndef ITMTOP_SRC_SNAPSHOT_SNAPSHOT_H
 #define ITMTOP_SRC_SNAPSHOT_SNAPSHOT_H
 
@@ -20,7 +20,8 @@ static inline bool exception_is_fault(unsigned number)
     return number >= 3 && number <= 7;
 }
 
-/* Who was running: an exception by its number, or one of these. A task keeps its number for the whole run. */
+/* What the core was running: an exception by its number, or one of these. A task keeps its number for the
+ * whole run. */
 enum context {
     CONTEXT_THREAD = 0, /* thread mode, in no known task */
     CONTEXT_UNKNOWN = EXCEPTION_COUNT,
@@ -30,7 +31,7 @@ enum context {
     CONTEXT_ANY = 0xffff, /* for filters only */
 };
 
-/* A sampled address is even, so these stand for samples that have none. */
+/* A sampled PC is even, so these odd values stand for samples that have no PC. */
 #define ADDRESS_SLEEP UINT32_C(0xffffffff)
 #define ADDRESS_PROHIBITED UINT32_C(0xfffffffd) /* Armv8-M Secure code that may not be traced */
 #define ADDRESS_OTHER UINT32_C(0xfffffffb)      /* past the limit of distinct addresses */
@@ -41,7 +42,7 @@ enum context {
 /* A load for each past window, the newest last; negative where it is unknown or there was no window yet. */
 struct history {
     float load[HISTORY_LENGTH];
-    char mark[HISTORY_LENGTH]; /* the letter of something that happened in that window, or 0 */
+    char mark[HISTORY_LENGTH]; /* the letter of a mark in that window, such as a reset, or 0 */
 };
 
 #define BIN_LIMIT 16
@@ -59,23 +60,24 @@ struct worst_run {
     uint64_t entered, exited; /* in cycles since the start of the trace */
 };
 
-/* How often an interrupt was entered over a context. A tail chain counts over what lies beneath. */
+/* How often an interrupt was entered over a context. A tail-chained entry counts against the context that
+ * the first handler preempted. */
 struct preemption {
     uint16_t interrupt, victim;
     struct figure count;
 };
 
 struct interrupt_figures {
-    uint16_t number;             /* the exception's, which is also its context */
+    uint16_t number;             /* the exception number, which is also its context */
     uint32_t handler;            /* in the running target's vector table, or 0 */
-    char former_name[NAME_SIZE]; /* in an earlier image, if it has not run since; else empty */
+    char former_name[NAME_SIZE]; /* in an earlier build, if it has not run since; else empty */
     bool has_priority;
     int16_t priority;
     uint64_t entries, measured, delayed, samples;
     uint32_t depth; /* the deepest that it ran: 1 if it only ever interrupted thread mode; 0 if unknown */
-    struct figure count, rate; /* of entries; a second */
+    struct figure count, rate; /* of entries; the rate is in Hz */
     struct figure load;        /* 0 to 1 */
-    uint64_t cycles;           /* its part of the span's cycles */
+    uint64_t cycles;           /* its self time within the span, in cycles */
     struct spread self, wall, period;
     struct bins self_bins, period_bins;
     struct worst_run worst_runs[WORST_RUN_LIMIT]; /* by self time, the longest first */
@@ -89,14 +91,14 @@ struct task_figures {
     uint16_t context;
     uint32_t id;
     char name[NAME_SIZE]; /* raw text from the target; empty if it gave none */
-    bool is_idle;         /* the kernel runs it when there is nothing to do */
+    bool is_idle;         /* it is the kernel's idle task */
     uint64_t cycles, samples;
     struct figure load;
     bool has_priority;
-    int32_t priority;          /* as the kernel has it */
-    struct duration away;      /* the longest time from a switch away from it until the next to it */
-    struct duration mean_away; /* of those that have ended */
-    struct figure switches, switch_rate; /* to this task; a second */
+    int32_t priority;                    /* as the kernel has it */
+    struct duration away;                /* the longest time from a switch away until the next switch back */
+    struct duration mean_away;           /* of the times away that have ended */
+    struct figure switches, switch_rate; /* to this task; the rate is in Hz */
     struct spread slice; /* from a switch to it until the next switch, less interrupts; no percentiles */
     struct history history;
 };
@@ -104,7 +106,7 @@ struct task_figures {
 struct sample_count {
     uint32_t address;
     uint16_t context;
-    uint16_t image; /* which firmware was running; see catalog.h */
+    uint16_t image; /* the build that was running; see image_store.h */
     uint64_t count;
     uint64_t weight; /* each sample weighs as much as the period in force */
 };
@@ -152,21 +154,21 @@ struct diagnostic {
     enum severity severity;
 };
 
-/* What the error of a share of samples follows from. */
+/* What the error of a share of PC samples is worked out from. */
 struct sample_quality {
     double traced, polled; /* how many samples of equal weight there are of each kind */
     double traced_part;    /* of the weights: 0 to 1 */
     double step;           /* the share of a loop that lies between traced samples that are locked to it */
-    double missing;        /* the share of the traced ones that was lost, and not at random */
+    double missing;        /* the share of traced samples that was lost, and not at random */
     double waking;         /* the share of time that polls may have taken for sleep */
     double unplaced, unplaced_asleep; /* the shares of the weight in no known context, awake and asleep */
     struct figure awake;     /* the share of the time in which the clock ran, and so the DWT sampled */
-    uint64_t stopped_weight; /* that stands for the rest of the time, as sleep; 0 if no poll has shown that */
-    bool is_locked;          /* so far that the traced ones tell nothing */
+    uint64_t stopped_weight; /* sleep's weight for the time with the clock stopped; 0 if no poll shows it */
+    bool is_locked;          /* traced samples keep in step with a loop, and so tell nothing */
     bool is_rough;           /* trace was lost, or addresses are past their limit */
 };
 
-/* Of samples that only chance has moved. */
+/* The quality of samples that have no bias, and err only by chance. */
 struct sample_quality sample_quality_by_chance(double samples, bool is_rough);
 
 /* The figures for a span of time. */
@@ -179,7 +181,7 @@ struct figures {
     double length_error;    /* in seconds */
     bool clock_may_stop;    /* in sleep, and nothing tells for how long, so loads and rates are withheld */
     double clock_error;     /* the share by which a time that follows from the clock may be off */
-    double host_clock_hz;   /* what host time gives, if it contradicts the clock; else 0 */
+    double host_clock_hz;   /* the clock by host time, if that contradicts the setting; else 0 */
     struct figure
         stopped_share; /* of the length, in which the core clock stood still; unknown if none shows */
 
@@ -206,14 +208,13 @@ struct figures {
     size_t sample_rows;
     uint64_t sample_total, sample_weight;
     struct sample_quality sampling;
-    uint16_t image;                             /* as the snapshot's */
+    uint16_t image;                             /* the build that runs now */
     uint64_t polled_addresses, polled_contexts; /* samples that came over the debug port */
 
     uint64_t packets[PACKET_CLASS_COUNT];
     uint64_t packet_bytes[PACKET_CLASS_COUNT];
     uint64_t late_timestamps;
-    uint64_t sample_gaps,
-        odd_sample_gaps; /* the timebase check: spacings of samples, and those that fit no period */
+    uint64_t sample_gaps, odd_sample_gaps; /* spacings of PC samples, and those that fit no period */
     struct losses losses;
     struct measurements measurements;
 
@@ -275,12 +276,12 @@ struct snapshot {
     bool has_trace;   /* some packet has been decoded */
     char source[256], chip[NAME_SIZE];
     struct settings settings;         /* in force, with the framing and stream as detected */
-    uint16_t image;                   /* the firmware that runs now */
+    uint16_t image;                   /* the build that runs now */
     uint64_t windows;                 /* closed so far */
     struct duration interval;         /* the windows' nominal length */
     struct duration elapsed;          /* since the start: host time where there is one */
-    double due;                       /* where it lies in a replay, in the seconds that pace one */
-    bool saved_as_window;             /* only in a saved one: the window was on show, not the total */
+    double due;                       /* when a replay should show it, in seconds from the start */
+    bool saved_as_window;             /* a saved snapshot showed the window, not the total */
     struct history history;           /* of the CPU load; of interrupts alone if that is unknown */
     const struct history_mark *marks; /* the oldest first */
     size_t mark_count;
@@ -300,7 +301,7 @@ static inline bool snapshot_is_saved(const struct snapshot *snapshot)
     return settings_get(&snapshot->settings, SETTING_MODE, 0) & MODE_SAVED;
 }
 
-/* Makes a snapshot of one whose lists are each on the heap, and takes them over. */
+/* Returns a counted copy of `loose`, and takes over its lists, which are each on the heap. */
 const struct snapshot *snapshot_adopt(const struct snapshot *loose);
 const struct snapshot *snapshot_retain(const struct snapshot *snapshot);
 /* NULL is allowed. */
@@ -313,12 +314,12 @@ const char *packet_class_name(enum packet_class kind);
 struct figure figures_sample_load(const struct figures *figures, uint64_t weight);
 /* The same for lines or instructions, which samples that are locked to a loop miss more easily. */
 struct figure figures_line_load(const struct figures *figures, uint64_t weight);
-/* One of those two, if only the samples of one context were weighed. Others may be that context's too. */
+/* Widens a load that counts one context's samples, since samples in no known context may be its too. */
 struct figure figures_within_context(const struct figures *figures, struct figure load);
 
 /* The load that all the samples of one context stand for. */
 struct figure figures_context_load(const struct figures *figures, uint16_t context, uint64_t weight);
-/* The share of the whole length that so much of it is. */
+/* `part` as a share of the span's length. */
 struct figure figures_time_share(const struct figures *figures, struct duration part);
 
 /* These return NULL if there is none. */

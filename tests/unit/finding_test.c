@@ -9,7 +9,7 @@
 #define CLOCK_HZ 72000000
 #define SYSTICK 15
 
-struct bench {
+struct fixture {
     struct snapshot snapshot;
     struct interrupt_figures interrupt;
     struct task_figures tasks[2];
@@ -27,88 +27,89 @@ static struct duration cycles(double count)
 
 static int set_up(void **state)
 {
-    struct bench *bench = *state = must_calloc(1, sizeof *bench);
+    struct fixture *fixture = *state = must_calloc(1, sizeof *fixture);
     const struct spread spread = {1000,         2000000,      cycles(100), cycles(2000),
                                   cycles(2000), cycles(3000), cycles(3600)};
-    bench->interrupt = (struct interrupt_figures){.number = SYSTICK,
-                                                  .entries = 1000,
-                                                  .measured = 1000,
-                                                  .count = exactly(1000),
-                                                  .rate = exactly(1000),
-                                                  .load = exactly(0.1),
-                                                  .self = spread,
-                                                  .worst_runs = {{.self = spread.max}},
-                                                  .worst_run_count = 1,
-                                                  .wall = spread,
-                                                  .period = spread};
+    fixture->interrupt = (struct interrupt_figures){.number = SYSTICK,
+                                                    .entries = 1000,
+                                                    .measured = 1000,
+                                                    .count = exactly(1000),
+                                                    .rate = exactly(1000),
+                                                    .load = exactly(0.1),
+                                                    .self = spread,
+                                                    .worst_runs = {{.self = spread.max}},
+                                                    .worst_run_count = 1,
+                                                    .wall = spread,
+                                                    .period = spread};
     for (uint16_t i = 0; i < 2; i++)
-        bench->tasks[i] = (struct task_figures){.context = (uint16_t)(CONTEXT_FIRST_TASK + i),
-                                                .name = "twin",
-                                                .load = exactly(0.2),
-                                                .switches = exactly(100),
-                                                .slice = spread,
-                                                .away = cycles(1000 + 1000 * i)};
-    bench->sample = (struct sample_count){.address = ADDRESS_SLEEP, .count = 1000, .weight = 1000};
-    bench->snapshot.total = (struct figures){.timed = true,
-                                             .has_thread = true,
-                                             .cycles = CLOCK_HZ,
-                                             .unknown_cycles = 100000,
-                                             .length = cycles(CLOCK_HZ),
-                                             .interrupt_load = exactly(0.1),
-                                             .sleep_load = {0.5, FIGURE_EXACT, 0.05},
-                                             .cpu_load = {0.3, FIGURE_EXACT, 0.05},
-                                             .timed_runs = exactly(1),
-                                             .interrupts = &bench->interrupt,
-                                             .interrupt_count = 1,
-                                             .tasks = bench->tasks,
-                                             .task_count = 2,
-                                             .samples = &bench->sample,
-                                             .sample_rows = 1,
-                                             .sample_total = 1000,
-                                             .sample_weight = 1000,
-                                             .sampling = sample_quality_by_chance(1000, false)};
-    settings_set(&bench->snapshot.settings, SETTING_CLOCK_HZ, CLOCK_HZ);
+        fixture->tasks[i] = (struct task_figures){.context = (uint16_t)(CONTEXT_FIRST_TASK + i),
+                                                  .name = "twin",
+                                                  .load = exactly(0.2),
+                                                  .switches = exactly(100),
+                                                  .slice = spread,
+                                                  .away = cycles(1000 + 1000 * i)};
+    fixture->sample = (struct sample_count){.address = ADDRESS_SLEEP, .count = 1000, .weight = 1000};
+    fixture->snapshot.total = (struct figures){.timed = true,
+                                               .has_thread = true,
+                                               .cycles = CLOCK_HZ,
+                                               .unknown_cycles = 100000,
+                                               .length = cycles(CLOCK_HZ),
+                                               .interrupt_load = exactly(0.1),
+                                               .sleep_load = {0.5, FIGURE_EXACT, 0.05},
+                                               .cpu_load = {0.3, FIGURE_EXACT, 0.05},
+                                               .timed_runs = exactly(1),
+                                               .interrupts = &fixture->interrupt,
+                                               .interrupt_count = 1,
+                                               .tasks = fixture->tasks,
+                                               .task_count = 2,
+                                               .samples = &fixture->sample,
+                                               .sample_rows = 1,
+                                               .sample_total = 1000,
+                                               .sample_weight = 1000,
+                                               .sampling = sample_quality_by_chance(1000, false)};
+    settings_set(&fixture->snapshot.settings, SETTING_CLOCK_HZ, CLOCK_HZ);
     struct error error;
-    bench->partial_runs = partial_runs_follow(&bench->pipeline);
-    bench->checked = (struct check_input){
-        .snapshot = &bench->snapshot, .store = image_store_open(&error), .partial_runs = bench->partial_runs};
-    return !selection_resolve(&(struct selection){0}, &bench->snapshot, bench->checked.store,
-                              &bench->checked.selected, &error);
+    fixture->partial_runs = partial_runs_follow(&fixture->pipeline);
+    fixture->checked = (struct check_input){.snapshot = &fixture->snapshot,
+                                            .store = image_store_open(&error),
+                                            .partial_runs = fixture->partial_runs};
+    return !selection_resolve(&(struct selection){0}, &fixture->snapshot, fixture->checked.store,
+                              &fixture->checked.selected, &error);
 }
 
 static int tear_down(void **state)
 {
-    struct bench *bench = *state;
-    image_store_close(bench->checked.store);
-    partial_runs_free(bench->partial_runs);
-    free(bench);
+    struct fixture *fixture = *state;
+    image_store_close(fixture->checked.store);
+    partial_runs_free(fixture->partial_runs);
+    free(fixture);
     return 0;
 }
 
 /* "passed", "broken", or why it is unproved. */
-static const char *verdict(struct bench *bench, const char *text)
+static const char *verdict(struct fixture *fixture, const char *text)
 {
     struct rule_list list = {0};
     struct error error;
     assert_true(rules_parse(&list, (const uint8_t *)text, strlen(text), NULL, &error));
-    const struct finding finding = finding_make(list.rules, &bench->checked, true);
-    bench->shown = finding_format(list.rules, finding.evidence.measured, true);
+    const struct finding finding = finding_make(list.rules, &fixture->checked, true);
+    fixture->shown = finding_format(list.rules, finding.evidence.measured, true);
     rules_free(&list);
     return finding.result == CHECK_UNPROVED ? finding.reason
            : finding.result == CHECK_PASSED ? "passed"
                                             : "broken";
 }
 
-#define EXPECT(text, want) assert_string_equal(verdict(bench, text), want)
+#define EXPECT(text, want) assert_string_equal(verdict(fixture, text), want)
 
-static void follow(const struct bench *bench, const struct step *steps, size_t count)
+static void follow(const struct fixture *fixture, const struct step *steps, size_t count)
 {
-    bench->pipeline.step_sink.take(bench->pipeline.step_sink.context, steps, count);
+    fixture->pipeline.step_sink.take(fixture->pipeline.step_sink.context, steps, count);
 }
 
 static void a_value_at_the_limit_keeps_only_or_equal(void **state)
 {
-    struct bench *bench = *state;
+    struct fixture *fixture = *state;
     EXPECT("SysTick.max<50us", "broken");
     EXPECT("SysTick.max<=50us", "passed");
     EXPECT("SysTick.max>=0.05ms", "passed");
@@ -119,56 +120,56 @@ static void a_value_at_the_limit_keeps_only_or_equal(void **state)
 
 static void a_value_is_never_rounded_onto_the_limit(void **state)
 {
-    struct bench *bench = *state;
-    bench->interrupt.self.max = cycles(3599);
+    struct fixture *fixture = *state;
+    fixture->interrupt.self.max = cycles(3599);
     EXPECT("SysTick.max<50us", "passed");
-    assert_string_equal(bench->shown.text, "49.99 us");
-    bench->interrupt.self.max = cycles(3601);
+    assert_string_equal(fixture->shown.text, "49.99 us");
+    fixture->interrupt.self.max = cycles(3601);
     EXPECT("SysTick.max<=50us", "broken");
-    assert_string_equal(bench->shown.text, "50.01 us");
+    assert_string_equal(fixture->shown.text, "50.01 us");
 }
 
 static void a_percentile_has_the_width_of_its_bucket(void **state)
 {
-    struct bench *bench = *state;
-    bench->interrupt.self.p99.error = 24;
+    struct fixture *fixture = *state;
+    fixture->interrupt.self.p99.error = 24;
     EXPECT("SysTick.p99<3025cycles", "passed");
     EXPECT("SysTick.p99<3020cycles", "resolution");
     EXPECT("SysTick.p99<2980cycles", "resolution");
     EXPECT("SysTick.p99<2975cycles", "broken");
-    bench->interrupt.self.p50 = cycles(120);
+    fixture->interrupt.self.p50 = cycles(120);
     EXPECT("SysTick.p50<=120cycles", "passed");
 }
 
-/* The 1000 runs of the bench's figures. */
-static void measure_runs(const struct bench *bench)
+/* The 1000 runs of the fixture's figures. */
+static void measure_runs(const struct fixture *fixture)
 {
     for (uint32_t i = 0; i < 1000; i++) {
         const uint32_t length = i < 11 ? 100 : i < 980 ? 2000 : i < 999 ? 3000 : 3600;
         const uint64_t now = UINT64_C(72000) * i;
         const struct step steps[] = {{now, 0, SYSTICK, STEP_ENTER, 0},
                                      {now + length, length, SYSTICK, STEP_EXIT, STEP_MEASURED}};
-        follow(bench, steps, COUNT_OF(steps));
+        follow(fixture, steps, COUNT_OF(steps));
     }
 }
 
 /* As the profile marks them after that many losses. */
-static void lose(struct bench *bench, uint64_t count)
+static void lose(struct fixture *fixture, uint64_t count)
 {
-    struct spread *self = &bench->interrupt.self;
-    bench->snapshot.total.losses = (struct losses){.overflows = count, .events = count};
-    bench->snapshot.total.interrupt_load.certainty = bench->interrupt.count.certainty = FIGURE_AT_LEAST;
+    struct spread *self = &fixture->interrupt.self;
+    fixture->snapshot.total.losses = (struct losses){.overflows = count, .events = count};
+    fixture->snapshot.total.interrupt_load.certainty = fixture->interrupt.count.certainty = FIGURE_AT_LEAST;
     self->max.certainty = self->p99.certainty = FIGURE_AT_LEAST;
     self->min.certainty = FIGURE_UNKNOWN;
     self->mean = (struct duration){2000, 2000.0 / CLOCK_HZ, FIGURE_ESTIMATE, 50};
-    bench->tasks[0].slice.max.certainty = bench->tasks[1].slice.max.certainty = FIGURE_AT_LEAST;
+    fixture->tasks[0].slice.max.certainty = fixture->tasks[1].slice.max.certainty = FIGURE_AT_LEAST;
 }
 
 static void a_loss_may_have_swallowed_a_run(void **state)
 {
-    struct bench *bench = *state;
-    lose(bench, 2);
-    measure_runs(bench);
+    struct fixture *fixture = *state;
+    lose(fixture, 2);
+    measure_runs(fixture);
     EXPECT("SysTick.max<1s", "unmeasured");
     EXPECT("SysTick.max<40us", "broken");
     EXPECT("SysTick.max>40us", "passed");
@@ -183,9 +184,9 @@ static void a_loss_may_have_swallowed_a_run(void **state)
     EXPECT("SysTick.p99<2900cycles", "broken");
     EXPECT("SysTick.mean<2060cycles", "passed");
     EXPECT("SysTick.mean<2040cycles", "unmeasured");
-    bench->checked.allowance = 0.0019;
+    fixture->checked.allowance = 0.0019;
     EXPECT("SysTick.max<1s", "unmeasured");
-    bench->checked.allowance = 0.002;
+    fixture->checked.allowance = 0.002;
     EXPECT("SysTick.mean<2010cycles", "passed");
     EXPECT("SysTick.p99<3030cycles", "passed");
     EXPECT("SysTick.p99<3000cycles", "resolution");
@@ -195,12 +196,12 @@ static void a_loss_may_have_swallowed_a_run(void **state)
 
 static void late_runs_hide_times_but_not_counts(void **state)
 {
-    struct bench *bench = *state;
-    measure_runs(bench);
-    bench->interrupt.delayed = 20;
-    bench->interrupt.entries += 20;
-    bench->interrupt.self.p99.certainty = FIGURE_AT_LEAST;
-    bench->interrupt.self.mean.certainty = FIGURE_UNKNOWN;
+    struct fixture *fixture = *state;
+    measure_runs(fixture);
+    fixture->interrupt.delayed = 20;
+    fixture->interrupt.entries += 20;
+    fixture->interrupt.self.p99.certainty = FIGURE_AT_LEAST;
+    fixture->interrupt.self.mean.certainty = FIGURE_UNKNOWN;
     EXPECT("SysTick.p99<1s", "unmeasured");
     EXPECT("SysTick.mean<1s", "unmeasured");
     EXPECT("SysTick.p50<3100cycles", "passed");
@@ -209,13 +210,13 @@ static void late_runs_hide_times_but_not_counts(void **state)
 
 static void samples_and_estimates_prove_nothing_near_the_limit(void **state)
 {
-    struct bench *bench = *state;
+    struct fixture *fixture = *state;
     EXPECT("sleep.load>44%", "passed");
     EXPECT("sleep.load>46%", "sampling-noise");
     EXPECT("cpu.load<36%", "passed");
     EXPECT("cpu.load<34%", "sampling-noise");
     EXPECT("cpu.load<24%", "broken");
-    bench->interrupt.load = (struct figure){0.1, FIGURE_ESTIMATE, 0.002};
+    fixture->interrupt.load = (struct figure){0.1, FIGURE_ESTIMATE, 0.002};
     EXPECT("SysTick.load<10.1%", "estimate");
     EXPECT("SysTick.load<10.3%", "passed");
     EXPECT("SysTick.load<9.7%", "broken");
@@ -223,8 +224,8 @@ static void samples_and_estimates_prove_nothing_near_the_limit(void **state)
 
 static void an_estimate_with_no_error_proves_nothing(void **state)
 {
-    struct bench *bench = *state;
-    bench->interrupt.load.certainty = bench->interrupt.self.mean.certainty = FIGURE_ESTIMATE;
+    struct fixture *fixture = *state;
+    fixture->interrupt.load.certainty = fixture->interrupt.self.mean.certainty = FIGURE_ESTIMATE;
     EXPECT("SysTick.load<99%", "estimate");
     EXPECT("SysTick.load<1%", "estimate");
     EXPECT("SysTick.mean<1s", "estimate");
@@ -232,10 +233,10 @@ static void an_estimate_with_no_error_proves_nothing(void **state)
 
 static void a_lower_bound_breaks_a_limit_whatever_else_is_unknown(void **state)
 {
-    struct bench *bench = *state;
-    lose(bench, 500);
-    bench->tasks[0].away.certainty = FIGURE_UNKNOWN;
-    bench->tasks[1].away.certainty = FIGURE_AT_LEAST;
+    struct fixture *fixture = *state;
+    lose(fixture, 500);
+    fixture->tasks[0].away.certainty = FIGURE_UNKNOWN;
+    fixture->tasks[1].away.certainty = FIGURE_AT_LEAST;
     EXPECT("twin.away<1900cycles", "broken");
     EXPECT("twin.away<1s", "not-measured");
     EXPECT("SysTick.count<900", "broken");
@@ -244,20 +245,20 @@ static void a_lower_bound_breaks_a_limit_whatever_else_is_unknown(void **state)
 
 static void a_lower_bound_proves_no_upper_limit(void **state)
 {
-    struct bench *bench = *state;
-    bench->interrupt.rate.certainty = FIGURE_AT_LEAST;
-    bench->checked.allowance = 1;
+    struct fixture *fixture = *state;
+    fixture->interrupt.rate.certainty = FIGURE_AT_LEAST;
+    fixture->checked.allowance = 1;
     EXPECT("SysTick.rate<2kHz", "lower-bound");
     EXPECT("SysTick.rate>900Hz", "passed");
 }
 
 static void names_from_another_firmware_prove_nothing(void **state)
 {
-    struct bench *bench = *state;
+    struct fixture *fixture = *state;
     static const struct diagnostic diagnostics[] = {{.code = "elf-mismatch"}, {.code = "outside-elf"}};
-    bench->snapshot.total.diagnostic_count = 1;
+    fixture->snapshot.total.diagnostic_count = 1;
     for (size_t i = 0; i < COUNT_OF(diagnostics); i++) {
-        bench->snapshot.total.diagnostics = &diagnostics[i];
+        fixture->snapshot.total.diagnostics = &diagnostics[i];
         EXPECT("twin.load<99%", diagnostics[i].code);
         EXPECT("twin.load<1%", diagnostics[i].code);
         EXPECT("\"(sleep)\".share>1%", diagnostics[i].code);
@@ -267,32 +268,32 @@ static void names_from_another_firmware_prove_nothing(void **state)
 
 static void what_is_lacking_is_named(void **state)
 {
-    struct bench *bench = *state;
+    struct fixture *fixture = *state;
     EXPECT("nobody.max<1s", "unknown-name");
     EXPECT("HardFault.max<1s", "not-measured");
     EXPECT("HardFault.count<1", "passed");
-    bench->snapshot.settings = (struct settings){0};
+    fixture->snapshot.settings = (struct settings){0};
     EXPECT("SysTick.max<1s", "no-clock");
     EXPECT("SysTick.max<4000cycles", "passed");
-    bench->snapshot.total.has_thread = false;
+    fixture->snapshot.total.has_thread = false;
     EXPECT("HardFault.count<1", "no-exceptions");
 }
 
 static void namesakes_add_up_but_each_must_keep_a_time(void **state)
 {
-    struct bench *bench = *state;
+    struct fixture *fixture = *state;
     EXPECT("twin.load<30%", "broken");
     EXPECT("twin.switches>=200", "passed");
     EXPECT("twin.away<1500cycles", "broken");
     EXPECT("twin.away>1500cycles", "broken");
     EXPECT("twin.away<2500cycles", "passed");
-    bench->snapshot.total.taskless_load = exactly(0.2);
+    fixture->snapshot.total.taskless_load = exactly(0.2);
     EXPECT("twin.load<50%", "unknown-time");
 }
 
 static void an_open_run_counts_by_the_part_that_was_seen(void **state)
 {
-    struct bench *bench = *state;
+    struct fixture *fixture = *state;
     const struct step steps[] = {
         {.time = 90000, .kind = STEP_THREAD},
         {.time = 91000, .kind = STEP_ENTER, .context = SYSTICK},
@@ -300,41 +301,41 @@ static void an_open_run_counts_by_the_part_that_was_seen(void **state)
         {.time = 94000, .kind = STEP_EXIT, .context = 20, .detail = STEP_MEASURED},
         {.time = 98000, .kind = STEP_LOSS, .value = LOSS_END},
     };
-    follow(bench, steps, COUNT_OF(steps));
-    bench->interrupt.entries++;
-    bench->interrupt.self.max = (struct duration){5000, 5000.0 / CLOCK_HZ, FIGURE_AT_LEAST, 0};
+    follow(fixture, steps, COUNT_OF(steps));
+    fixture->interrupt.entries++;
+    fixture->interrupt.self.max = (struct duration){5000, 5000.0 / CLOCK_HZ, FIGURE_AT_LEAST, 0};
     EXPECT("SysTick.max<=5000cycles", "cut-off");
     EXPECT("SysTick.max<5000cycles", "broken");
     EXPECT("SysTick.wall.max<=7000cycles", "cut-off");
     EXPECT("SysTick.wall.max<7000cycles", "broken");
     EXPECT("SysTick.period.max<7000cycles", "broken");
-    bench->checked.allowance = 1;
+    fixture->checked.allowance = 1;
     EXPECT("SysTick.max<1s", "cut-off");
-    bench->checked.partial_runs = NULL;
+    fixture->checked.partial_runs = NULL;
     EXPECT("SysTick.max<1s", "cut-off");
-    bench->interrupt.self.max.cycles = 3600;
+    fixture->interrupt.self.max.cycles = 3600;
     EXPECT("SysTick.max<100000cycles", "cut-off");
     EXPECT("SysTick.max<=100000cycles", "passed");
 }
 
 static void the_run_that_a_capture_begins_in_counts_too(void **state)
 {
-    struct bench *bench = *state;
+    struct fixture *fixture = *state;
     const struct step steps[] = {
         {.time = 9000, .kind = STEP_SAMPLE, .context = CONTEXT_UNKNOWN},
         {.time = 15000, .kind = STEP_THREAD},
     };
-    follow(bench, steps, COUNT_OF(steps));
+    follow(fixture, steps, COUNT_OF(steps));
     EXPECT("SysTick.max<6000cycles", "passed");
-    bench->interrupt.self.max.certainty = FIGURE_AT_LEAST;
-    bench->snapshot.total.timed_runs.value = 1000.0 / 1001;
+    fixture->interrupt.self.max.certainty = FIGURE_AT_LEAST;
+    fixture->snapshot.total.timed_runs.value = 1000.0 / 1001;
     EXPECT("SysTick.max<6000cycles", "cut-off");
     EXPECT("SysTick.max<=6000cycles", "passed");
 }
 
 static void a_task_that_starves_or_hogs_at_the_end_fails(void **state)
 {
-    struct bench *bench = *state;
+    struct fixture *fixture = *state;
     const struct step steps[] = {
         {.time = 0, .kind = STEP_TASK, .context = CONTEXT_FIRST_TASK},
         {.time = 100, .kind = STEP_TASK, .context = CONTEXT_FIRST_TASK + 1, .detail = STEP_MEASURED},
@@ -342,7 +343,7 @@ static void a_task_that_starves_or_hogs_at_the_end_fails(void **state)
         {.time = 2000, .kind = STEP_EXIT, .context = SYSTICK, .detail = STEP_MEASURED},
         {.time = 9100, .kind = STEP_LOSS, .value = LOSS_END},
     };
-    follow(bench, steps, COUNT_OF(steps));
+    follow(fixture, steps, COUNT_OF(steps));
     EXPECT("twin.away<9000cycles", "cut-off");
     EXPECT("twin.away<=9000cycles", "passed");
     EXPECT("twin.slice<8000cycles", "cut-off");

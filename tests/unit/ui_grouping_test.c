@@ -33,7 +33,7 @@ static uint32_t address_of(struct image_store *store, const char *name, const ch
     return address;
 }
 
-/* Its catalog has resolved nothing. */
+/* Its store has resolved nothing. */
 static void rig_open(struct rig *rig)
 {
     struct image_store *feedback = fixture_store("simple.elf");

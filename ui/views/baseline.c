@@ -1,7 +1,7 @@
 #include "ui/views/baseline.h"
 
-/* A second view of the same subject says what the rows were, so a view opened later has them too. */
-static struct comparison *recall(struct view *view, struct view_subject then, describe_row *describe)
+/* Gets the baseline's rows from a second view of the same subject, so that a view opened later has them. */
+static struct comparison *open_comparison(struct view *view, struct view_subject then, describe_row *describe)
 {
     struct view *twin = view_open(view->type, then);
     view_refresh(twin, view->scene->baseline);
@@ -16,7 +16,7 @@ void baseline_compare_with(struct view *view, struct view_subject then, describe
     const struct scene *baseline = view->scene->baseline;
     const uint64_t serial = baseline ? baseline->serial : 0;
     if (view->compared.serial != serial || (baseline && view->compared.pending_then.value > 0))
-        table_compare(view->table, baseline ? recall(view, then, describe) : NULL);
+        table_compare(view->table, baseline ? open_comparison(view, then, describe) : NULL);
     view->compared.serial = serial;
     view->compared.rows = rows;
     if (!baseline)

@@ -9,30 +9,30 @@
 
 #define HIDDEN SIZE_MAX
 
-/* Its place among the turned rows, or their number. */
-static size_t find_turned(const struct sample_groups *groups, uint64_t identity)
+/* The row's index in `toggled`, or their count if it is not there. */
+static size_t find_toggled(const struct sample_groups *groups, uint64_t identity)
 {
     size_t i = 0;
-    while (i < groups->turned.count && groups->turned.identities[i] != identity)
+    while (i < groups->toggled.count && groups->toggled.identities[i] != identity)
         i++;
     return i;
 }
 
 static bool is_open(const struct sample_groups *groups, uint64_t identity)
 {
-    return groups->view.subject.tree != (find_turned(groups, identity) < groups->turned.count);
+    return groups->view.subject.tree != (find_toggled(groups, identity) < groups->toggled.count);
 }
 
-void by_function_turn(struct sample_groups *groups, const struct group_row *row)
+void by_function_toggle(struct sample_groups *groups, const struct group_row *row)
 {
-    const size_t found = find_turned(groups, row->identity);
-    if (found < groups->turned.count) {
-        groups->turned.identities[found] = groups->turned.identities[--groups->turned.count];
+    const size_t found = find_toggled(groups, row->identity);
+    if (found < groups->toggled.count) {
+        groups->toggled.identities[found] = groups->toggled.identities[--groups->toggled.count];
         return;
     }
-    groups->turned.identities = must_reserve(groups->turned.identities, &groups->turned.capacity,
-                                             groups->turned.count + 1, sizeof *groups->turned.identities);
-    groups->turned.identities[groups->turned.count++] = row->identity;
+    groups->toggled.identities = must_reserve(groups->toggled.identities, &groups->toggled.capacity,
+                                              groups->toggled.count + 1, sizeof *groups->toggled.identities);
+    groups->toggled.identities[groups->toggled.count++] = row->identity;
 }
 
 bool by_function_is_closed(const struct sample_groups *groups, const struct group_row *row)

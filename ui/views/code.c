@@ -2,15 +2,15 @@
 
 #include "probe/base/memory.h"
 
-struct view_subject code_subject_at(struct image_store *store, uint16_t context, uint16_t image,
+struct view_subject code_subject_at(struct image_store *store, uint16_t context, uint16_t build,
                                     uint32_t address)
 {
-    /* Sleep and its like have no line, and count under image 0. */
+    /* Samples with no PC, such as sleep, have no line, and count under build 0. */
     if (address == ADDRESS_SLEEP || address == ADDRESS_PROHIBITED || address == ADDRESS_OTHER)
         return (struct view_subject){.context = context, .address = address};
-    const struct function *function = firmware_function_at(image_store_firmware(store, image), address);
+    const struct function *function = firmware_function_at(image_store_firmware(store, build), address);
     return (struct view_subject){.context = context,
-                                 .image = image,
+                                 .image = build,
                                  .address = function ? function->address : address,
                                  .at_sample = true,
                                  .sample = address};

@@ -10,7 +10,7 @@
  * With this, source_view opens at the innermost line of a sampled address, whether or not its line is known
  * yet, and whether or not the figures on show have a sample there.
  */
-struct view_subject code_subject_at(struct image_store *store, uint16_t context, uint16_t image,
+struct view_subject code_subject_at(struct image_store *store, uint16_t context, uint16_t build,
                                     uint32_t address);
 
 /* The subject's row, or NULL if it has no samples. */

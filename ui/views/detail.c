@@ -33,12 +33,12 @@ struct detail {
     struct link {
         struct rect place; /* on the screen */
         int row;           /* of the page */
-        struct view_result outcome;
+        struct view_result result;
     } links[DETAIL_LINK_LIMIT];
     size_t link_count;
 };
 
-/* A column of it, being written. */
+/* A column of the view, while it is drawn. */
 struct page {
     struct detail *detail;
     const struct scene *scene;
@@ -218,7 +218,7 @@ static struct view_result detail_act(struct view *view, enum action action)
 {
     struct detail *self = (struct detail *)view;
     if (action == ACTION_OPEN)
-        return self->chosen < self->link_count ? self->links[self->chosen].outcome : (struct view_result){0};
+        return self->chosen < self->link_count ? self->links[self->chosen].result : (struct view_result){0};
     const size_t next = action == ACTION_DOWN ? self->chosen + 1 : self->chosen - 1;
     if ((action == ACTION_DOWN || action == ACTION_UP) && is_in_sight(self, next)) {
         self->chosen = next;

@@ -1,4 +1,4 @@
-/* What views that are only text to scroll through have in common. */
+/* The shared part of views that are only scrolling text. */
 #ifndef ITMTOP_UI_VIEWS_DOCUMENT_H
 #define ITMTOP_UI_VIEWS_DOCUMENT_H
 

@@ -155,7 +155,7 @@ static bool is_closed(const void *data, size_t row)
     return by_function_is_closed(data, row_at(data, row));
 }
 
-/* Sleep and its like have odd addresses, and Enter has nothing to show for them. */
+/* Samples with no PC have odd addresses, and Enter has nothing to show for them. */
 static bool is_code(const void *data, size_t index)
 {
     const struct group_row *row = row_at(data, index);
@@ -193,7 +193,7 @@ static void release(struct view *view)
     struct sample_groups *groups = (struct sample_groups *)view;
     drop_rows(groups);
     free(groups->rows);
-    free(groups->turned.identities);
+    free(groups->toggled.identities);
 }
 
 static bool has_open_rows(const struct sample_groups *groups)
@@ -209,7 +209,7 @@ static void compare(struct sample_groups *groups)
     struct view *view = &groups->view;
     /* Any inlined function may be opened here, so the baseline needs them all. */
     struct view_subject then = view->subject;
-    then.tree |= groups->turned.count > 0;
+    then.tree |= groups->toggled.count > 0;
     const bool waiting = groups->count && is_pending(&groups->rows[groups->count - 1]);
     view->compared.pending = figures_sample_load(view->scene->figures, groups->pending_weight);
     baseline_compare_with(view, then, describe, groups->count - waiting);
@@ -323,7 +323,7 @@ static void toggle_tree(struct sample_groups *groups)
     const bool by_functions = view->subject.grouping == GROUP_BY_FUNCTION;
     size_t row;
     view->subject.tree = !by_functions || !view->subject.tree;
-    groups->turned.count = 0;
+    groups->toggled.count = 0;
     if (!by_functions) {
         group_by(view, GROUP_BY_FUNCTION);
     } else if (!view->subject.tree && table_choose(view->table, &row)) {
@@ -337,7 +337,7 @@ static void expand(struct sample_groups *groups)
 {
     size_t row;
     if (table_choose(groups->view.table, &row) && is_closed(groups, row))
-        by_function_turn(groups, &groups->rows[row]);
+        by_function_toggle(groups, &groups->rows[row]);
 }
 
 /* On a row with nothing to close, it closes the branch that the row is in. */
@@ -350,7 +350,7 @@ static void collapse(struct sample_groups *groups)
         row = groups->rows[row].parent;
     if (row == OUTLINE_ROOT)
         return;
-    by_function_turn(groups, &groups->rows[row]);
+    by_function_toggle(groups, &groups->rows[row]);
     table_select(groups->view.table, row);
 }
 

@@ -43,7 +43,7 @@ struct sample_groups {
     struct {
         uint64_t *identities; /* the rows that are open, or with `subject.tree` those that are closed */
         size_t count, capacity;
-    } turned;
+    } toggled;
 };
 
 struct grouping {
@@ -73,6 +73,6 @@ void grouping_fill_line(struct field *field, enum role role, const char *file, u
 /* Whether a row has inlined functions with samples, which are not on show. */
 bool by_function_is_closed(const struct sample_groups *groups, const struct group_row *row);
 /* Opens a row that is closed, or closes one that is open, from the next collection on. */
-void by_function_turn(struct sample_groups *groups, const struct group_row *row);
+void by_function_toggle(struct sample_groups *groups, const struct group_row *row);
 
 #endif

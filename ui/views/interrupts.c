@@ -24,7 +24,7 @@ static uint64_t identify(const void *data, size_t row)
     return row < figures->interrupt_count ? figures->interrupts[row].number : CONTEXT_UNKNOWN;
 }
 
-/* Its worst run since the start stands far above nearly all the others. */
+/* Whether the interrupt's worst run since the start is far longer than its p99. */
 static bool has_outlier(const struct scene *scene, uint16_t number)
 {
     const struct interrupt_figures *ever = figures_interrupt(&scene->snapshot->total, number);
@@ -62,7 +62,7 @@ static struct baseline_row describe(const void *data, size_t row, struct name_bu
 
 static const struct table_model model = {.identify = identify, .fill = fill, .metrics = &interrupt_metrics};
 
-static const char *shortcoming(const struct scene *scene)
+static const char *why_incomplete(const struct scene *scene)
 {
     const char *notice = notice_of(scene, "polling");
     /* The header has the first warning already, with its cause. */
@@ -106,20 +106,20 @@ static void refresh(struct view *view)
     /* Once there was loss the unknown row comes and goes, and the panes should not move with it. */
     const int rows =
         (int)MAX_OF(self->rows, figures->interrupt_count + (scene->snapshot->total.losses.events > 0));
-    view->wanted_height =
-        BORDER_HEIGHT + TABLE_HEADING_HEIGHT + rows + (!self->rows || shortcoming(scene) ? NOTICE_HEIGHT : 0);
+    view->wanted_height = BORDER_HEIGHT + TABLE_HEADING_HEIGHT + rows +
+                          (!self->rows || why_incomplete(scene) ? NOTICE_HEIGHT : 0);
 }
 
-/* The one with the longest run among those that have outliers, or NULL. */
-static const struct interrupt_figures *find_suspect(const struct scene *scene)
+/* Of the interrupts that have outliers, the one with the longest run; or NULL. */
+static const struct interrupt_figures *find_worst_outlier(const struct scene *scene)
 {
     const struct figures *total = &scene->snapshot->total;
-    const struct interrupt_figures *suspect = NULL;
+    const struct interrupt_figures *outlier = NULL;
     for (const struct interrupt_figures *row = total->interrupts;
          row < total->interrupts + total->interrupt_count; row++)
-        if ((!suspect || row->worst.cycles > suspect->worst.cycles) && has_outlier(scene, row->number))
-            suspect = row;
-    return suspect;
+        if ((!outlier || row->worst.cycles > outlier->worst.cycles) && has_outlier(scene, row->number))
+            outlier = row;
+    return outlier;
 }
 
 static void draw(struct view *view, struct canvas canvas, bool focused)
@@ -129,12 +129,12 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     const char *note = !self->rows || !scene->snapshot->total.timed ? NULL
                        : scene->since_start                         ? "self time"
                                                                     : "self time; WORST is since the start";
-    const struct interrupt_figures *suspect = find_suspect(scene);
+    const struct interrupt_figures *outlier = find_worst_outlier(scene);
     struct name_buffer buffer, shortened;
     char hint[256];
-    if (suspect) {
+    if (outlier) {
         snprintf(hint, sizeof hint, "%.128s has rare slow runs: i on it shows them",
-                 short_name(name_interrupt_row(scene->names, suspect, &buffer), OUTLIER_NAME_WIDTH,
+                 short_name(name_interrupt_row(scene->names, outlier, &buffer), OUTLIER_NAME_WIDTH,
                             scene->style.ascii, &shortened));
         note = hint;
     }
@@ -146,7 +146,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
         return;
     }
     table_draw(view->table,
-               notice_draw_below(inside, TABLE_HEADING_HEIGHT + (int)self->rows, shortcoming(scene)),
+               notice_draw_below(inside, TABLE_HEADING_HEIGHT + (int)self->rows, why_incomplete(scene)),
                focused);
     table_draw_footer(view->table, canvas);
 }

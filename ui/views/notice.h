@@ -1,4 +1,4 @@
-/* What a pane says about what it lacks: the cause, and the cure. */
+/* The text that a pane shows in place of missing figures: why they are missing, and what to do. */
 #ifndef ITMTOP_UI_VIEWS_NOTICE_H
 #define ITMTOP_UI_VIEWS_NOTICE_H
 

@@ -14,12 +14,12 @@
 
 enum {
     INLINED_NAME_WIDTH = 32,
-    TITLE_TRIMMINGS = 8, /* the columns of a border's top that its title cannot have */
+    TITLE_MARGIN = 8, /* the columns of a border's top that its title cannot have */
     SIDEWAYS_STEP = 8,
     SIDEWAYS_LIMIT = 1000,
 };
 
-/* A line with samples. It holds its own figures, since it is kept while newer ones wait for the catalog. */
+/* A line with samples. It holds its own figures, since it is kept while newer ones wait for their lines. */
 struct mark {
     struct hot_line line;
     struct figure share, load;
@@ -326,11 +326,11 @@ static const char *make_title(char *title, size_t size, const struct source *sel
             name);
         name = memcpy(buffer->text, both, strlen(both) + 1);
     }
-    const int room = canvas.width - TITLE_TRIMMINGS - canvas_measure(canvas, rest);
+    const int room = canvas.width - TITLE_MARGIN - canvas_measure(canvas, rest);
     const char *shown = short_name(name, room, view->scene->style.ascii, &shortened);
     snprintf(title, size, "%s%s", shown, rest);
-    return strcmp(shown, name) != 0 || canvas_measure(canvas, name) > canvas.width - TITLE_TRIMMINGS ? name
-                                                                                                     : NULL;
+    return strcmp(shown, name) != 0 || canvas_measure(canvas, name) > canvas.width - TITLE_MARGIN ? name
+                                                                                                  : NULL;
 }
 
 static const char *warning_of(const struct source *self, struct name_buffer *buffer)

@@ -1,4 +1,4 @@
-/* Private to timeline.c, which takes the keys, and its two companions, which draw. */
+/* Private to timeline.c, which handles the keys, and to timeline_lanes.c and timeline_words.c, which draw. */
 #ifndef ITMTOP_UI_VIEWS_TIMELINE_H
 #define ITMTOP_UI_VIEWS_TIMELINE_H
 
@@ -22,7 +22,7 @@ struct timeline_view {
     struct grid grid; /* its scale is 0 until it is first drawn */
     uint64_t cursor, mark;
     bool has_mark;
-    size_t worst_rank; /* that H goes to next */
+    size_t worst_rank; /* of the worst run that the key H goes to next */
 
     /* As last drawn. */
     struct rect plot; /* on the screen */

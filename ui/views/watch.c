@@ -68,8 +68,8 @@ static void draw_plot(const struct variable_figures *row, struct canvas canvas)
                    ROLE_FOCUS);
 }
 
-/* All plots if they fit, else that of the variable under the cursor. These return the row after their last.
- */
+/* All plots if they fit, else that of the variable under the cursor. These return the row after their
+ * last. */
 static int draw_plots(struct view *view, struct canvas canvas)
 {
     const struct measurements *measured = measured_in(view);

@@ -11,7 +11,7 @@
 /* The rows that match each other. */
 struct group {
     char *name;
-    struct baseline_row baseline_row;
+    struct baseline_row figures;
     size_t first_row, rows;
 };
 
@@ -34,9 +34,8 @@ static int compare_keys(const void *left, const void *right)
 {
     const struct group *a = left;
     const struct group *b = right;
-    if (a->baseline_row.number || b->baseline_row.number)
-        return (a->baseline_row.number > b->baseline_row.number) -
-               (a->baseline_row.number < b->baseline_row.number);
+    if (a->figures.number || b->figures.number)
+        return (a->figures.number > b->figures.number) - (a->figures.number < b->figures.number);
     return strcmp(a->name, b->name);
 }
 
@@ -58,10 +57,10 @@ static enum certainty joint(enum certainty a, enum certainty b)
 
 static void absorb(struct group *group, const struct group *other)
 {
-    struct figure *load = &group->baseline_row.load;
-    load->value += other->baseline_row.load.value;
-    load->certainty = joint(load->certainty, other->baseline_row.load.certainty);
-    group->baseline_row.ran |= other->baseline_row.ran;
+    struct figure *load = &group->figures.load;
+    load->value += other->figures.load.value;
+    load->certainty = joint(load->certainty, other->figures.load.certainty);
+    group->figures.ran |= other->figures.ran;
     group->rows++;
     free(other->name);
 }
@@ -71,11 +70,11 @@ static struct side side_collect(describe_row *describe, const void *data, size_t
     struct side side = {.groups = must_calloc(rows + 1, sizeof *side.groups)};
     for (size_t row = 0; row < rows; row++) {
         struct name_buffer buffer;
-        const struct baseline_row baseline_row = describe(data, row, &buffer);
-        side.groups[row] = (struct group){must_strdup(baseline_row.name), baseline_row, row, 1};
-        side.groups[row].baseline_row.name = side.groups[row].name;
-        if (baseline_row.load.certainty != FIGURE_UNKNOWN)
-            side.absent.load.certainty = baseline_row.load.certainty;
+        const struct baseline_row figures = describe(data, row, &buffer);
+        side.groups[row] = (struct group){must_strdup(figures.name), figures, row, 1};
+        side.groups[row].figures.name = side.groups[row].name;
+        if (figures.load.certainty != FIGURE_UNKNOWN)
+            side.absent.load.certainty = figures.load.certainty;
     }
     qsort(side.groups, rows, sizeof *side.groups, compare_rows);
     for (size_t i = 0; i < rows; i++) {
@@ -129,7 +128,7 @@ void comparison_update(struct comparison *comparison, describe_row *describe, co
     /* With no rows at all nothing was measured, which does not show that anything is gone. */
     comparison->gone_count = 0;
     for (size_t i = 0; rows && i < comparison->then.count; i++)
-        if (comparison->then.groups[i].baseline_row.ran && *shown_part(comparison->then.groups[i].name) &&
+        if (comparison->then.groups[i].figures.ran && *shown_part(comparison->then.groups[i].name) &&
             !side_find(&comparison->now, &comparison->then.groups[i]))
             comparison->gone[comparison->gone_count++] = i;
 }
@@ -198,8 +197,8 @@ void comparison_fill(const struct comparison *comparison, size_t row, enum colum
         return;
     }
     const struct group *match = side_find(&comparison->then, group);
-    const struct baseline_row *then = match ? &match->baseline_row : &comparison->then.absent;
-    const struct baseline_row *now = &group->baseline_row;
+    const struct baseline_row *then = match ? &match->figures : &comparison->then.absent;
+    const struct baseline_row *now = &group->figures;
     const char *remark = group->rows > 1 ? "all " : "";
     if (comparison->then.count && now->ran != then->ran)
         remark = now->ran ? "new " : "gone ";
@@ -222,7 +221,7 @@ uint64_t comparison_identify_gone(const struct comparison *comparison, size_t go
 void comparison_fill_gone(const struct comparison *comparison, size_t gone, enum column_kind kind,
                           struct field *field)
 {
-    const struct baseline_row *then = &comparison->then.groups[comparison->gone[gone]].baseline_row;
+    const struct baseline_row *then = &comparison->then.groups[comparison->gone[gone]].figures;
     if (kind == COLUMN_TEXT)
         field_symbol(field, ROLE_DIM, shown_part(then->name));
     else if (kind == COLUMN_LOAD_CHANGE)

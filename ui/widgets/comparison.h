@@ -10,7 +10,7 @@
  */
 #define BASELINE_ROW_KEY_END "\037"
 
-/* How a row stands at one moment. */
+/* The figures by which a row is compared. */
 struct baseline_row {
     const char *name; /* it may point into the buffer */
     uint32_t number;  /* if it is not 0, rows are matched by it and not by name */

@@ -11,7 +11,7 @@ enum {
     LEVEL_LIMIT = 64, /* the bits of `followed` */
 };
 
-void outline_keep_kin(const size_t *parents, size_t rows, bool *kept)
+void outline_keep_relatives(const size_t *parents, size_t rows, bool *kept)
 {
     /* Downwards first, or the siblings of a kept row would come in with its parent. */
     for (size_t row = 0; row < rows; row++)

@@ -17,8 +17,8 @@ struct outline_item {
     struct branch branch;
 };
 
-/* Adds to the kept rows all that are above or below one of them. */
-void outline_keep_kin(const size_t *parents, size_t rows, bool *kept);
+/* Marks the ancestors and descendants of each kept row as kept too. */
+void outline_keep_relatives(const size_t *parents, size_t rows, bool *kept);
 
 /*
  * Takes `count` rows in sorted order, each with its parent among them, and puts them under their parents.

@@ -9,8 +9,8 @@ struct scroll {
     int count, page, top, cursor;
 };
 
-/* These return whether the action is a movement. The first moves the cursor; the second, text that has none.
- */
+/* These return whether the action is a movement. The first moves the cursor; the second, text that has
+ * none. */
 bool scroll_move(struct scroll *scroll, enum action action);
 bool scroll_pan(struct scroll *scroll, enum action action);
 

@@ -259,7 +259,7 @@ static void gather(struct table *table)
     for (size_t row = 0; row < table->rows; row++)
         kept[row] = !table->filter[0] || matches(table, row, table->filter);
     if (table->parents)
-        outline_keep_kin(table->parents, table->rows, kept);
+        outline_keep_relatives(table->parents, table->rows, kept);
     table->scroll.count = 0;
     for (size_t row = 0; row < table->rows; row++)
         if (kept[row])

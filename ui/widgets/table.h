@@ -1,4 +1,4 @@
-/* The one table: it picks columns for the width, sorts, scrolls, and keeps the cursor on its row. */
+/* The table widget: it picks columns for the width, sorts, scrolls, and keeps the cursor on its row. */
 #ifndef ITMTOP_UI_WIDGETS_TABLE_H
 #define ITMTOP_UI_WIDGETS_TABLE_H
 
@@ -59,8 +59,8 @@ struct table_model {
     uint64_t (*identify)(const void *data, size_t row);
     /* Asked only for rows in sight, and for the column to sort by. */
     void (*fill)(const void *data, size_t row, size_t column, struct field *field);
-    /* If not NULL, these give the columns. Unless the table is unsorted, it starts sorted by the first share.
-     */
+    /* If not NULL, these give the columns. Unless the table is unsorted, it starts sorted by the first
+     * share. */
     const struct metric_table *metrics;
 };
 

@@ -10,17 +10,17 @@
 #define SIGN_WIDTH 2        /* of a closed row, with the space before it */
 #define NAME_LEAST_WIDTH 12 /* before the lines of a tree give way */
 
-/* What a tree adds to a name. */
-struct trimmings {
+/* The lines and the sign that a tree adds to a name. */
+struct tree_marks {
     struct branch branch;
     bool closed;
 };
 
-static struct trimmings trimmings_of(const struct table *table, const struct entry *entry, size_t column)
+static struct tree_marks tree_marks_of(const struct table *table, const struct entry *entry, size_t column)
 {
     if (!table->tree_ops || (int)column != table->name_column || entry->row >= table->model_rows)
-        return (struct trimmings){0};
-    return (struct trimmings){entry->branch, table->tree_ops->is_closed(table->data, entry->row)};
+        return (struct tree_marks){0};
+    return (struct tree_marks){entry->branch, table->tree_ops->is_closed(table->data, entry->row)};
 }
 
 static int measure(struct table *table, struct canvas canvas, size_t column)
@@ -28,13 +28,13 @@ static int measure(struct table *table, struct canvas canvas, size_t column)
     int widest = table->widest[column];
     for (int i = 0; i < rows_in_sight(table); i++) {
         const struct entry *entry = &table->entries[table->scroll.top + i];
-        const struct trimmings trimmings = trimmings_of(table, entry, column);
+        const struct tree_marks tree_marks = tree_marks_of(table, entry, column);
         struct field field;
         table_fetch(table, entry->row, column, &field);
         const int note =
             field.note && !field.note_if_shortened ? SLOT_GAP + canvas_measure(canvas, field.note) : 0;
-        const int width = outline_width(trimmings.branch) + canvas_measure(canvas, field.text) +
-                          (trimmings.closed ? SIGN_WIDTH : 0) + note;
+        const int width = outline_width(tree_marks.branch) + canvas_measure(canvas, field.text) +
+                          (tree_marks.closed ? SIGN_WIDTH : 0) + note;
         widest = MAX_OF(widest, width);
     }
     table->widest[column] = widest;
@@ -72,12 +72,12 @@ static struct slot slot_for(struct table *table, struct canvas canvas, size_t in
     return slot;
 }
 
-static void draw_text(struct canvas canvas, const struct field *field, struct trimmings trimmings)
+static void draw_text(struct canvas canvas, const struct field *field, struct tree_marks tree_marks)
 {
-    const int sign = trimmings.closed ? SIGN_WIDTH : 0;
-    const int needed = trimmings.branch.depth ? canvas_measure(canvas, field->text) + sign : 0;
+    const int sign = tree_marks.closed ? SIGN_WIDTH : 0;
+    const int needed = tree_marks.branch.depth ? canvas_measure(canvas, field->text) + sign : 0;
     const int indent =
-        outline_draw(canvas, trimmings.branch, canvas.width - MIN_OF(needed, NAME_LEAST_WIDTH));
+        outline_draw(canvas, tree_marks.branch, canvas.width - MIN_OF(needed, NAME_LEAST_WIDTH));
     canvas = canvas_part(canvas, (struct rect){indent, 0, canvas.width - indent, 1});
     /* The space before the sign gives way to the name. */
     const int gap = sign && canvas_measure(canvas, field->text) + sign <= canvas.width;
@@ -93,14 +93,14 @@ static void draw_text(struct canvas canvas, const struct field *field, struct tr
     int x = canvas_fit(canvas, -field->skip, 0, end - (line ? canvas_measure(canvas, line) : 0), field->role,
                        text);
     x = canvas_fit(canvas, x, 0, end, field->role, line ? line : "");
-    if (trimmings.closed)
+    if (tree_marks.closed)
         x = canvas_text(canvas, x + gap, 0, ROLE_FOCUS, canvas.symbols->closed);
     if (noted)
         canvas_fit(canvas, x > 0 ? x + SLOT_GAP : 0, 0, canvas.width, ROLE_FOCUS, field->note);
 }
 
 static void draw_field(struct canvas canvas, enum column_kind kind, const struct field *field,
-                       struct trimmings trimmings)
+                       struct tree_marks tree_marks)
 {
     switch (kind) {
     case COLUMN_NUMBER:
@@ -110,7 +110,7 @@ static void draw_field(struct canvas canvas, enum column_kind kind, const struct
         canvas_text(canvas, canvas.width - canvas_measure(canvas, field->text), 0, field->role, field->text);
         break;
     case COLUMN_TEXT:
-        draw_text(canvas, field, trimmings);
+        draw_text(canvas, field, tree_marks);
         break;
     case COLUMN_BAR:
         meter_bar(canvas, field->value, field->role);
@@ -141,7 +141,7 @@ static void draw_column(const struct table *table, struct canvas canvas, size_t 
         struct field field;
         table_fetch(table, entry->row, index, &field);
         draw_field(canvas_part(canvas, (struct rect){slot.x, TABLE_HEADING_HEIGHT + i, slot.width, 1}),
-                   column->kind, &field, trimmings_of(table, entry, index));
+                   column->kind, &field, tree_marks_of(table, entry, index));
     }
 }
 
@@ -173,7 +173,7 @@ void table_draw(struct table *table, struct canvas canvas, bool focused)
         canvas_highlight(canvas, TABLE_HEADING_HEIGHT + scroll->cursor - scroll->top, ROLE_SELECTED);
 }
 
-/* It comes before all else in the border, since rows are missing without it. */
+/* The filter replaces all else in the border, since it explains why rows are missing. */
 static void draw_filter(const struct table *table, struct canvas pane)
 {
     char count[48];
