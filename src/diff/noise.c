@@ -83,6 +83,8 @@ static struct variation vary(const struct noise *noise, uint16_t context, struct
     } else if (noise->windows && stretches_sum(noise->windows, SUM_CYCLES, CONTEXT_ANY)) {
         variation.load = variation_of_samples(noise, stretches_sum(noise->windows, SUM_CYCLES, context),
                                               stretches_sum(noise->windows, SUM_CYCLES, CONTEXT_ANY));
+        /* Without stretches the load may still be timed, and vary by less than polls can show. */
+        variation.load = fmax(variation.load, noise->stretches ? 0 : modelled.load * scale);
     }
     return variation;
 }

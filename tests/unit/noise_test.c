@@ -82,11 +82,11 @@ static void a_figure_brings_its_own_error(void **state)
     assert_true(isnan(noise_between(rate, rate)));
 }
 
-/* The margin of a polled load of 20%, which in each window is `spread` above or below that, in long phases.
+/* The margin of a load of 20%, which in each window is `spread` above or below that, in long phases.
  */
-static double margin_of_polled(double spread)
+static double margin_of_polled(double spread, uint64_t entries)
 {
-    struct interrupt_figures row = {.number = 15};
+    struct interrupt_figures row = {.number = 15, .entries = entries};
     struct snapshot snapshot = {.window = {.interrupt_load.certainty = FIGURE_ESTIMATE,
                                            .interrupts = &row,
                                            .interrupt_count = 1,
@@ -107,8 +107,10 @@ static double margin_of_polled(double spread)
 static void polled_work_varies_as_its_windows_do(void **state)
 {
     (void)state;
-    assert_float_equal(margin_of_polled(0), 0.02, 0.001);
-    assert_true(margin_of_polled(0.15) > 0.1);
+    assert_float_equal(margin_of_polled(0, 0), 0.02, 0.001);
+    assert_true(margin_of_polled(0.15, 0) > 0.1);
+    /* Windows that look alike do not hide that a hundred random runs vary by a tenth. */
+    assert_true(margin_of_polled(0, 100) > 0.08);
 }
 
 /* The jitter of a timer whose entries come up to `delay` cycles late, and in `bursts` bursts 5000 late. */
