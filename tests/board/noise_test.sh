@@ -43,6 +43,7 @@ test_only_a_true_change_is_flagged() {
     run 0 diff "${read[@]}" part00 same.elf slower.bin slower.elf
     expect_json '.tasks[] | select(.name == "logger") | [(.load | (.a - 0.0365, .b - 0.0402) | fabs < 0.0003), .load.within_noise, .switch_rate_hz.within_noise]' \
         '[true,true,false,true]'
+    expect_json '.tasks[] | select(.name == "logger").slice_cycles.mean | [.change > 0, .within_noise]' '[true,false]'
     expect_json '.functions[] | select(.name == "filter").share | [.change > 0, .within_noise]' '[true,false]'
     expect_json "[.interrupts, (.tasks[] | select(.name == \"radio\"))] | $FLAGGED" '[]'
 }

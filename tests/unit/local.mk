@@ -35,6 +35,7 @@ UNIT_TESTS = \
 	tests/unit/instruments_test \
 	tests/unit/live_profile_test \
 	tests/unit/message_test \
+	tests/unit/metrics_test \
 	tests/unit/names_test \
 	tests/unit/noise_test \
 	tests/unit/packet_test \
@@ -102,6 +103,7 @@ tests_unit_instruments_test_LDADD = $(UNIT_LIBS)
 tests_unit_lasting_damage_test_LDADD = $(UNIT_LIBS)
 tests_unit_live_profile_test_LDADD = $(UNIT_LIBS)
 tests_unit_message_test_LDADD = $(UNIT_LIBS)
+tests_unit_metrics_test_LDADD = $(UNIT_LIBS)
 tests_unit_names_test_LDADD = $(UNIT_LIBS)
 tests_unit_noise_test_LDADD = $(UNIT_LIBS)
 tests_unit_packet_test_LDADD = $(UNIT_LIBS)

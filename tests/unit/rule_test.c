@@ -57,6 +57,7 @@ static void a_fault_is_pointed_at(void **state)
         {"a.max=<5us", "comparisons are", 6},
         {"a<5us", "a dot and a figure", 2},
         {"a.mx<5us", "no such figure", 3},
+        {"a.depth<5", "away.mean", 3},
         {".max<5us", "name", 1},
         {"a.max<", "a number", 7},
         {"a.max<-5us", "a number", 7},

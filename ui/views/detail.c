@@ -1,5 +1,6 @@
 /* The detail views of an interrupt and of a task: a page of sections, in which some rows can be opened. */
 #include "probe/base/memory.h"
+#include "probe/base/text.h"
 #include "ui/base/scene.h"
 #include "ui/base/short_name.h"
 #include "ui/views/view.h"
@@ -9,6 +10,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 enum {
     TWO_COLUMN_WIDTH = 114,
@@ -239,6 +241,21 @@ static struct view_result detail_click(struct view *view, int key, struct point 
     return (struct view_result){0};
 }
 
+/* `figures` is the struct of the interrupt's or the task's figures. */
+static struct formatted spell_metric(const struct page *page, const struct metric_table *table,
+                                     const struct metric *metric, const void *figures)
+{
+    struct name_buffer buffer;
+    const struct metric_source source = {.figures = page->scene->figures, .buffer = &buffer};
+    const struct metric_row row = {&source, 0, figures, page->detail->view.subject.context};
+    struct format_style style = page->style;
+    struct formatted spelt;
+    style.brief_counts = metric->unit == METRIC_COUNT;
+    text_copy(spelt.text, sizeof spelt.text,
+              metric_text(metric, &row, metric_get(table, metric, &row), style));
+    return spelt;
+}
+
 static const struct interrupt_figures *row_in(const struct page *page, const struct figures *figures)
 {
     return figures_interrupt(figures, page->detail->view.subject.context);
@@ -296,12 +313,16 @@ static void write_worst_runs(struct page *page, const struct interrupt_figures *
 
 static void write_runs(struct page *page)
 {
-    const struct interrupt_figures *row = row_in(page, page->scene->figures);
-    char text[5 * sizeof(struct formatted)];
-    snprintf(text, sizeof text, "%s of the CPU, %s runs, mean %s, p99 %s",
-             format_percent(row->load, page->style).text, format_count(row->count, page->style).text,
-             format_duration(row->self.mean, page->style).text,
-             format_duration(row->self.p99, page->style).text);
+    const char *names = interrupt_metrics.detail;
+    char text[512] = "";
+    for (const struct metric *metric; (metric = metric_next(&interrupt_metrics, &names));) {
+        const struct formatted value =
+            spell_metric(page, &interrupt_metrics, metric, row_in(page, page->scene->figures));
+        const bool is_time = metric->unit == METRIC_DURATION;
+        const size_t used = strlen(text);
+        snprintf(text + used, sizeof text - used, "%s%s %s", used ? ", " : "",
+                 is_time ? metric->help : value.text, is_time ? value.text : metric->help);
+    }
     page->y = canvas_paragraph(page->canvas, 0, page->y, ROLE_TEXT, text);
     write_worst_runs(page, row_in(page, &page->scene->snapshot->total));
     page_functions(page);
@@ -342,16 +363,11 @@ static const struct task_figures *task_of(const struct page *page)
 
 static void write_figures(struct page *page)
 {
-    struct name_buffer buffer;
-    const struct metric_source source = {.figures = page->scene->figures, .buffer = &buffer};
-    const struct metric_row row = {.source = &source, .data = task_of(page)};
-    struct format_style style = page->style;
     const char *names = task_metrics.detail;
     for (const struct metric *metric; (metric = metric_next(&task_metrics, &names));) {
-        const struct metric_value value = metric_get(&task_metrics, metric, &row);
-        style.brief_counts = metric->unit == METRIC_COUNT;
-        if (value.figure.certainty || metric->unit != METRIC_INTEGER)
-            page_row(page, metric_text(metric, &row, value, style), metric->help);
+        const struct formatted value = spell_metric(page, &task_metrics, metric, task_of(page));
+        if (metric->unit != METRIC_INTEGER || strcmp(value.text, "-") != 0)
+            page_row(page, value.text, metric->help);
     }
     page_functions(page);
 }
