@@ -21,40 +21,13 @@ struct exporting {
     struct atomic_file destination;
     struct export_job job;
     struct progress progress;
+    struct run run;
 
     /* Of the other cores, by stream id. The decoder thread writes these. */
     struct step_spool *spools[STREAM_COUNT];
     bool is_left_out[STREAM_COUNT];
     struct error spool_failure;
 };
-
-struct export_pass {
-    struct session *session;
-    const struct snapshot *last; /* for the caller to release; NULL if there was no trace */
-};
-
-struct watching {
-    struct exporting *exporting;
-    struct export_pass *reading;
-    bool (*is_sound)(const void *context, struct error *error);
-    const void *context;
-    bool live;
-};
-
-static bool watch(void *context, const struct snapshot *snapshot, struct image_store *store,
-                  struct error *error)
-{
-    struct watching *watching = context;
-    (void)store;
-    watching->live |= snapshot->state != CAPTURE_REPLAY && snapshot->state != CAPTURE_ENDED;
-    if (snapshot->state == CAPTURE_ENDED)
-        watching->reading->last = snapshot_retain(snapshot);
-    else if (snapshot->has_trace)
-        progress_show(&watching->exporting->progress, "Reading: %s of trace%s",
-                      progress_size(snapshot->total.bytes).text,
-                      watching->live ? ". Ctrl-C ends the capture." : "");
-    return !watching->is_sound || watching->is_sound(watching->context, error);
-}
 
 static bool is_interrupted(struct error *error)
 {
@@ -66,26 +39,32 @@ static bool is_plain_file(const struct session_options *options)
     return path_is_plain_file(options->reader.input) && !options->reader.follow;
 }
 
-/* Reads the input to its end, or until `is_sound` fails. Close the session, if there is one, either way. */
+/* Reads the input to its end, or until `is_sound` fails. */
 static bool export_read(struct exporting *exporting, struct session_options options,
-                        struct export_pass *reading,
                         bool (*is_sound)(const void *context, struct error *error), const void *context,
                         struct error *error)
 {
+    struct run *run = &exporting->run;
     const bool is_file = is_plain_file(&options);
-    struct watching watching = {exporting, reading, is_sound, context, options.reader.follow};
-    options.pace = PACE_COMMAND;
     options.pipeline.interval = !is_file                          ? PROGRESS_SECONDS
                                 : exporting->progress.on_terminal ? PROGRESS_INTERVAL_OF_A_FILE
                                                                   : 0;
-    reading->session = session_open(&options, error);
-    const bool fine = reading->session && run_session(reading->session, watch, &watching, error);
-    const bool finished = !reading->session || session_finish(reading->session, error);
+    bool fine = run_open(run, options, error), live = options.reader.follow;
+    while (fine && run_next(run)) {
+        const enum capture_state state = run->snapshot->state;
+        live |= state != CAPTURE_REPLAY && state != CAPTURE_ENDED;
+        if (state != CAPTURE_ENDED && run->snapshot->has_trace)
+            progress_show(&exporting->progress, "Reading: %s of trace%s",
+                          progress_size(run->snapshot->total.bytes).text,
+                          live ? ". Ctrl-C ends the capture." : "");
+        fine = is_sound(context, error);
+    }
+    fine = run_end(run, fine, error);
     progress_clear(&exporting->progress);
     /* Part of a file is no export of it, but a live capture has no other end. */
     if (!is_file)
         signals_forget();
-    return !is_interrupted(error) && fine && finished;
+    return !is_interrupted(error) && fine;
 }
 
 static bool is_spool_sound(const void *spool, struct error *error)
@@ -211,12 +190,11 @@ static bool export_profile(struct exporting *exporting, struct error *error)
         !(first->spool = open_spool(exporting, &wanted.pipeline.step_sink, error)))
         return false;
 
-    struct export_pass reading = {0};
     struct image_store *empty = image_store_open(error);
-    bool fine = empty && export_read(exporting, wanted, &reading, is_spool_sound, first->spool, error);
+    bool fine = empty && export_read(exporting, wanted, is_spool_sound, first->spool, error);
     if (fine) {
-        first->snapshot = reading.last;
-        first->store = session_image_store(reading.session);
+        first->snapshot = exporting->run.snapshot;
+        first->store = exporting->run.store;
         first->names = image_store_names(first->store, first->snapshot->image);
         if (first->spool && snapshot_is_saved(first->snapshot)) {
             step_spool_take_saved(first->spool, first->snapshot);
@@ -231,9 +209,6 @@ static bool export_profile(struct exporting *exporting, struct error *error)
            selection_resolve(&options->selection, first->snapshot, first->store, &first->selected, error) &&
            add_other_cores(exporting, empty, error) && convert(exporting, error);
 
-    if (reading.session)
-        session_close(reading.session);
-    snapshot_release(reading.last);
     step_spool_free(first->spool);
     for (size_t id = 0; id < STREAM_COUNT; id++)
         step_spool_free(exporting->spools[id]);
@@ -322,16 +297,13 @@ static bool export_raw(struct exporting *exporting, struct error *error)
         pipeline->sink =
             (struct batch_sink){.take = measure_packets, .context = &copying, .every_packet = true};
 
-    struct export_pass reading = {0};
-    bool fine = export_read(exporting, options, &reading, is_copy_sound, &copying, error);
-    if (reading.session)
-        session_close(reading.session);
+    bool fine = export_read(exporting, options, is_copy_sound, &copying, error);
     if (fine && stream && !copying.bytes)
         fine = error_set(error, "There is no stream %u in the input. itmtop report names those that it has.",
                          stream);
-    if (fine && reading.last->total.losses.events > reading.last->total.losses.overflows)
+    if (fine &&
+        exporting->run.snapshot->total.losses.events > exporting->run.snapshot->total.losses.overflows)
         job->remark = "Trace was lost or damaged on the way, and the bytes do not show where.";
-    snapshot_release(reading.last);
     if (cut) {
         fine = fine && copy_range(job, &copying, error);
         fclose(copying.to);
@@ -374,6 +346,7 @@ bool export_run(const struct options *options, const struct export_options *own,
     fine = fine && atomic_file_commit(destination, error);
     if (fine)
         tell_outcome(exporting);
+    run_close(&exporting->run);
     free(exporting);
     return fine;
 }

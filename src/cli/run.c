@@ -53,8 +53,10 @@ bool run_to_end(struct run *run)
     return run->snapshot->has_trace;
 }
 
-static bool succeeded(struct run *run, bool fine, struct error *error)
+bool run_end(struct run *run, bool fine, struct error *error)
 {
+    if (!run->session)
+        return false;
     fine = fine && session_succeeded(run->session, error);
     /* Output that ended early must not hide a recording that failed. */
     return session_finish(run->session, error) && fine;
@@ -62,7 +64,7 @@ static bool succeeded(struct run *run, bool fine, struct error *error)
 
 bool run_finish(struct run *run, bool fine, struct error *error)
 {
-    fine = run->session && succeeded(run, fine, error);
+    fine = run_end(run, fine, error);
     run_close(run);
     return fine;
 }
@@ -72,7 +74,7 @@ bool run_read_whole(struct run *run, struct session_options options, struct erro
     if (!run_open(run, options, error))
         return false;
     const bool has_trace = run_to_end(run);
-    if (!succeeded(run, true, error))
+    if (!run_end(run, true, error))
         return false;
     if (signals_caught() && !options.reader.follow && path_is_plain_file(options.reader.input))
         return error_set(error, "stopped before the end of %s, so there is no result.",
@@ -97,16 +99,6 @@ void run_check_output(struct run *run)
 {
     if (fflush(stdout) != 0 || ferror(stdout))
         run_stop(run);
-}
-
-bool run_session(struct session *session, snapshot_handler *handle, void *context, struct error *error)
-{
-    struct run run = {.session = session};
-    bool fine = true;
-    while (fine && run_next(&run))
-        fine = handle(context, run.snapshot, session_image_store(session), error);
-    snapshot_release(run.snapshot);
-    return fine && session_succeeded(session, error);
 }
 
 bool run_recording(struct session_options options, struct error *error)

@@ -23,7 +23,9 @@ bool run_open(struct run *run, struct session_options options, struct error *err
 bool run_next(struct run *run);
 /* Takes the final snapshot. False if no trace came. */
 bool run_to_end(struct run *run);
-/* Closes the run, also one that failed to open. Returns `fine`, unless capture or recording failed. */
+/* Ends capture, also of a run that failed to open. Returns `fine`, unless capture or recording failed. */
+bool run_end(struct run *run, bool fine, struct error *error);
+/* run_end(), and then run_close(). */
 bool run_finish(struct run *run, bool fine, struct error *error);
 
 /* Opens the run and takes its final snapshot. No trace is a failure, and so is a signal within a file. */
@@ -35,11 +37,6 @@ void run_close(struct run *run);
 void run_stop(struct run *run);
 /* For a sink, after each batch: flushes standard output, and ends capture if that fails. */
 void run_check_output(struct run *run);
-
-/* Calls `handle` for each snapshot that run_next() gives, on a session that the caller opens and closes. */
-typedef bool snapshot_handler(void *context, const struct snapshot *snapshot, struct image_store *store,
-                              struct error *error);
-bool run_session(struct session *session, snapshot_handler *handle, void *context, struct error *error);
 
 /* Writes the options' recording, with a line of progress and a summary at the end. */
 bool run_recording(struct session_options options, struct error *error);
