@@ -88,6 +88,7 @@ test_every_example_runs() {
     start_rig stlink-v3 --patient --do 'fifo 4096'
     ln -s "$ITMTOP" itmtop
     cp "$FIRMWARE" firmware.elf
+    arm-none-eabi-objcopy -O ihex firmware.elf signed.hex
     capture_swo
     mapfile -t list < <(examples | awk '!seen[$0]++')
     ((${#list[@]} > 10)) || fail "the examples were not found"
