@@ -213,7 +213,8 @@ static struct reading read_duration(const struct noise *noise, const struct metr
     const bool is_self = metric->quantity == QUANTITY_SELF;
     const double sigmas = is_self && metric->statistic != STATISTIC_MIN ? CHANCE_SIGMAS : STRICT_SIGMAS;
     const double count = distribution.spread ? (double)distribution.spread->count
-                                             : ((const struct task_figures *)row->data)->switches.value;
+                         : series            ? series_total(&series->count)
+                                             : FEW_RUNS;
     struct reading reading = read_figure(cycles, 0);
     if (metric->statistic == STATISTIC_MEAN && (series || is_self)) {
         const double variation = series ? relative_margin(noise, &series->total, &series->count)

@@ -105,12 +105,13 @@ static double often_reached(const struct length_series *series, double moments, 
     double extremes[STRETCH_LIMIT];
     size_t groups = 0;
     for (size_t i = 0, next = 0; i < STRETCH_LIMIT; i++) {
-        if (series->count.sums[i] > 0 && i >= next) {
+        if (!(series->count.sums[i] > 0))
+            continue;
+        if (!groups || i >= next) {
             extremes[groups++] = -INFINITY;
             next = (i / group_size + 1) * group_size;
         }
-        if (series->count.sums[i] > 0)
-            extremes[groups - 1] = fmax(extremes[groups - 1], sign * lengths[i]);
+        extremes[groups - 1] = fmax(extremes[groups - 1], sign * lengths[i]);
     }
     qsort(extremes, groups, sizeof *extremes, greatest_first);
     return moments >= 1 && (double)groups >= moments ? sign * extremes[(size_t)moments - 1] : NAN;

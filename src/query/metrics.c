@@ -97,11 +97,13 @@ static struct metric_value counter_meaning(const struct metric_row *row)
      _Generic(((type *)0)->member, int16_t: true, int32_t: true, default: false)}
 #define AT(member) MEMBER_OF(ROW, member) /* ROW names the struct of the table at hand */
 #define JUDGED(what) .is_judged = true, .quantity = QUANTITY_##what
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are the names of members
 /* The total comes first in a spread, since JSON has null for all of a spread whose total is unknown. */
 #define TOTAL(spread) \
     #spread ".total", METRIC_CYCLES, AT(spread.total_cycles), .known_if = AT(spread.count), \
     .json = #spread "_cycles.total"
 #define PART(spread, part) #spread "." #part, METRIC_DURATION, AT(spread.part), .json = #spread "_cycles." #part
+// NOLINTEND(bugprone-macro-parentheses)
 #define JUDGED_PART(spread, part, what, which) \
     PART(spread, part), .csv = #spread "_" #part "_cycles", JUDGED(what), .statistic = STATISTIC_##which
 #define TIME_COLUMN(heading, column_rank) .title = (heading), .screen.rank = (column_rank), .screen.width = 7

@@ -75,7 +75,7 @@ struct metric_value {
 
 /* The place of a struct's member. A size of 0 stands for none. */
 struct metric_member {
-    size_t offset, size;
+    uint32_t offset, size;
     bool is_signed;
 };
 
@@ -91,8 +91,6 @@ struct metric {
     const char *csv;  /* NULL if it has no column */
     const char *title;
     const char *help; /* its words in a detail view */
-    bool shows_error; /* the report follows it with the error of an estimate */
-    bool hides_zero;  /* in the report */
     struct {
         int rank, width, most; /* see struct column */
         int change_rank;       /* unless 0, a column with its change against the baseline follows */
@@ -101,10 +99,12 @@ struct metric {
         bool is_brief;         /* a count reads 41k */
     } screen;
 
-    bool is_judged;    /* by check and diff */
-    const char *alias; /* a shorter name for them, or NULL */
+    const char *alias; /* a shorter name, or NULL */
     enum quantity quantity;
     enum statistic statistic;
+    bool is_judged;   /* by check and diff */
+    bool shows_error; /* the report follows it with the error of an estimate */
+    bool hides_zero;  /* in the report */
 };
 
 struct metric_table {

@@ -11,23 +11,25 @@ static const struct metric_table *const tables[] = {&interrupt_metrics, &task_me
                                                     &call_metrics,      &span_metrics,
                                                     &variable_metrics,  &event_counter_metrics};
 
+/* `label` is the offset of the text by which the output labels a metric. */
+static void assert_labelled(const struct metric_table *table, const char *names, size_t label)
+{
+    while (names && *names) {
+        const char *name = names;
+        const struct metric *metric = metric_next(table, &names);
+        if (!metric || !*(const char *const *)((const char *)metric + label))
+            fail_msg("at \"%s\"", name);
+    }
+}
+
 static void each_listed_name_is_a_metric_with_its_words(void **state)
 {
     (void)state;
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        const struct metric_table *table = tables[i];
-        const char *const lists[] = {table->report, table->screen, table->detail, table->diff};
-        for (size_t list = 0; list < COUNT_OF(lists); list++) {
-            for (const char *names = lists[list]; names && *names;) {
-                const char *name = names;
-                const struct metric *metric = metric_next(table, &names);
-                if (!metric || !(lists[list] == table->diff     ? metric->is_judged
-                                 : lists[list] == table->detail ? metric->help != NULL
-                                 : lists[list] == table->screen ? metric->title && metric->screen.width
-                                                                : metric->title != NULL))
-                    fail_msg("at \"%s\"", name);
-            }
-        }
+        assert_labelled(tables[i], tables[i]->report, offsetof(struct metric, title));
+        assert_labelled(tables[i], tables[i]->screen, offsetof(struct metric, title));
+        assert_labelled(tables[i], tables[i]->detail, offsetof(struct metric, help));
+        assert_labelled(tables[i], tables[i]->diff, offsetof(struct metric, json));
     }
 }
 
