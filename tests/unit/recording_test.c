@@ -37,6 +37,7 @@ struct reading {
     struct record_list records;
     unsigned chunks; /* a bit for each whose trace came, unchanged */
     uint64_t lost, clock;
+    unsigned other_gaps; /* in the stream of the second core */
     bool damaged, cut, named;
 };
 
@@ -60,6 +61,8 @@ static void add_chunk(struct record_list *list, uint8_t number)
     memset(bytes, number, TRACE_PER_CHUNK);
     record_list_add_note(list, RECORD_HOST_TIME, 0, UINT64_C(1000) * (number + 1U), NULL);
     record_list_add(list, &(struct record){RECORD_TRACE, TRACE_PER_CHUNK, bytes});
+    record_list_add_message(list,
+                            &(struct message){MESSAGE_TRACE, .core = 1, .stream = 2, .trace = {bytes, 3}});
     record_list_add(list, &(struct record){TYPE_OF_THE_FUTURE, number, bytes});
 }
 
@@ -122,6 +125,9 @@ static int tear_down(void **state)
 static void take(struct reading *reading, const struct record *record)
 {
     struct note note;
+    union message_storage storage;
+    const struct message message = message_decode(record, &storage);
+    reading->other_gaps += message.type == MESSAGE_GAP && message.core == 1 && message.stream == 2;
     record_list_add(&reading->records, record);
     if (record->type == RECORD_TRACE) {
         assert_int_equal(record->size, TRACE_PER_CHUNK);
@@ -277,6 +283,16 @@ static void a_head_that_lies_costs_its_chunk(void **state)
     }
 }
 
+static void a_lost_chunk_leaves_a_gap_in_every_stream(void **state)
+{
+    const struct sample *sample = *state;
+    assert_int_equal(read_all(sample->file.bytes, sample->file.size).other_gaps, 0);
+    sample->file.bytes[sample->chunk_at[1]] ^= 1;
+    const struct reading reading = read_all(sample->file.bytes, sample->file.size);
+    assert_int_equal(reading.lost, TRACE_PER_CHUNK);
+    assert_int_equal(reading.other_gaps, 1);
+}
+
 static void a_record_must_fit_its_chunk_and_the_limit(void **state)
 {
     (void)state;
@@ -395,6 +411,7 @@ int main(void)
         TEST(every_truncation_gives_the_whole_chunks),
         TEST(a_flipped_bit_costs_its_chunk_at_most),
         TEST(a_missing_byte_costs_its_chunk),
+        TEST(a_lost_chunk_leaves_a_gap_in_every_stream),
         TEST(decoding_can_start_at_any_chunk),
         TEST(a_head_that_lies_costs_its_chunk),
         TEST(a_newer_version_is_refused_by_name),

@@ -41,7 +41,7 @@ static int priority_of(uint32_t exception, const struct chip *chip, enum archite
     struct target target = {
         .bus.adapter = &(struct adapter){.memory = &ops}, .chip = chip, .core.architecture = architecture};
     struct error error;
-    struct note note;
+    struct note note = {0};
     struct ring *ring = ring_create(RING_MIN_CAPACITY, &error);
     struct feed *feed = feed_create(ring, TIMING_NONE, 0, &error);
     struct job_context context = {.target = &target, .feed = feed};
