@@ -36,8 +36,8 @@ struct screen {
 static void change_scene(struct scene *scene)
 {
     scene->figures = scene->since_start ? &scene->snapshot->total : &scene->snapshot->window;
-    scene->firmware = image_store_firmware(scene->store, scene->snapshot->image);
-    scene->names = image_store_names(scene->store, scene->snapshot->image);
+    scene->firmware = image_store_firmware(scene->store, scene->snapshot->build);
+    scene->names = image_store_names(scene->store, scene->snapshot->build);
     scene->serial++;
 }
 

@@ -51,7 +51,7 @@ const struct build *builds_find_flashed(struct build_follower *follower, struct 
 
 void builds_switch(struct build_follower *follower, const struct build *build, struct feed *feed)
 {
-    feed_send(feed, &(struct message){MESSAGE_BUILD, .build = {build->image, .code_sum = build->code_sum}});
+    feed_send(feed, &(struct message){MESSAGE_BUILD, .build = {build->build, .code_sum = build->code_sum}});
     feed_mark(feed, MARK_RELOAD);
     if (build->refusal)
         feed_notice(feed, "reload-limit", true, "%s", build->refusal);

@@ -10,7 +10,7 @@
 
 /* One build of the firmware. It never changes, and outlives the reader. */
 struct build {
-    uint16_t image;
+    uint16_t build;
     uint32_t code_sum;
     const char *refusal; /* why it has no ELF files, with the cure; else NULL */
     struct firmware_info info;

@@ -44,7 +44,7 @@ void target_jobs_start(struct target_jobs *jobs)
 void target_jobs_take_request(struct target_jobs *jobs, const struct request *request)
 {
     /* A request about an earlier build may still have been in the queue. */
-    for (size_t i = 0; i < COUNT_OF(table) && request->image == jobs->context->build; i++)
+    for (size_t i = 0; i < COUNT_OF(table) && request->build == jobs->context->build; i++)
         if (table[i]->take_request)
             table[i]->take_request(jobs->states[i], request);
 }

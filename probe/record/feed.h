@@ -36,7 +36,7 @@ struct request {
     enum request_kind kind;
     uint8_t core; /* as in struct message */
     uint32_t subject;
-    uint16_t image; /* the build in which the subject was seen */
+    uint16_t build; /* the build in which the subject was seen */
     struct trace_health health;
 };
 

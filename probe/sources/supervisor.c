@@ -288,7 +288,7 @@ static void follow_builds(struct supervisor *supervisor)
         break_off(supervisor, GAP_SET_UP);
     doubt_code(supervisor);
     builds_switch(&supervisor->builds, build, feed);
-    supervisor->job_context.build = build->image;
+    supervisor->job_context.build = build->build;
     supervisor->build_info = &build->info;
     choose_info(supervisor, false);
 }

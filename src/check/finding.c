@@ -135,7 +135,7 @@ static void explain_name(struct finding *finding, const struct check_input *chec
     const unsigned kinds = finding->rule->kinds;
     if (kinds & SUBJECT_TASK && !checked->snapshot->total.task_count)
         say(finding, "No tasks are traced; see --tasks.");
-    if (!image_store_firmware(checked->store, checked->snapshot->image))
+    if (!image_store_firmware(checked->store, checked->snapshot->build))
         say(finding, "No ELF file was given.");
     else if (kinds & SUBJECT_FUNCTION)
         say(finding, "A function that is always inlined has no name of its own.");

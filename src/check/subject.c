@@ -22,7 +22,7 @@ static void find_whole(struct rule_subject *subject, const char *name)
  * to pass. */
 static void find_interrupts(struct rule_subject *subject, const char *name, const struct check_input *checked)
 {
-    const struct firmware *firmware = image_store_names(checked->store, checked->snapshot->image);
+    const struct firmware *firmware = image_store_names(checked->store, checked->snapshot->build);
     const struct figures *total = &checked->snapshot->total;
     for (const struct interrupt_figures *row = total->interrupts;
          row < total->interrupts + total->interrupt_count; row++) {
@@ -40,7 +40,7 @@ static void find_interrupts(struct rule_subject *subject, const char *name, cons
 
 static void find_tasks(struct rule_subject *subject, const char *name, const struct check_input *checked)
 {
-    const struct firmware *firmware = image_store_names(checked->store, checked->snapshot->image);
+    const struct firmware *firmware = image_store_names(checked->store, checked->snapshot->build);
     const struct figures *total = &checked->snapshot->total;
     for (size_t i = 0; i < total->task_count; i++) {
         struct name_buffer buffer;
@@ -66,7 +66,7 @@ static bool fits_function(const char *name, const struct hot_function *row)
 /* The symbol finds a function that has no sample, and one that is shown under another name. */
 static void find_functions(struct rule_subject *subject, const char *name, const struct check_input *checked)
 {
-    const struct firmware *firmware = image_store_firmware(checked->store, checked->snapshot->image);
+    const struct firmware *firmware = image_store_firmware(checked->store, checked->snapshot->build);
     uint32_t address = 0;
     const struct function *symbol =
         firmware_symbol(firmware, name, &address) ? firmware_function_at(firmware, address & ~1U) : NULL;

@@ -195,7 +195,7 @@ static bool export_profile(struct exporting *exporting, struct error *error)
     if (fine) {
         first->snapshot = exporting->run.snapshot;
         first->store = exporting->run.store;
-        first->names = image_store_names(first->store, first->snapshot->image);
+        first->names = image_store_names(first->store, first->snapshot->build);
         if (first->spool && snapshot_is_saved(first->snapshot)) {
             step_spool_take_saved(first->spool, first->snapshot);
             tell_user("This is a saved snapshot, so the export has only what its timeline kept.");

@@ -145,7 +145,7 @@ bool run_trigger_preview(struct session_options options, struct error *error)
         if (!run.snapshot->has_trace)
             continue;
         suited = trigger_options_suit(&options.pipeline.triggers, run.snapshot,
-                                      image_store_names(run.store, run.snapshot->image), error);
+                                      image_store_names(run.store, run.snapshot->build), error);
         refused = !suited;
     }
     if (!run_finish(&run, !suited, &failure) && failure.kind == ERROR_USAGE) {

@@ -76,7 +76,7 @@ struct reading apportion_share(const struct noise *noise, const struct context_w
     double own = unplaced_weight(figures, hot, row), together = 0;
     for (size_t i = 0; i < figures->sample_rows; i++) {
         const struct sample_count *sample = &figures->samples[i];
-        if (sample->image == row->image && sample->address - row->address < row->function->size &&
+        if (sample->build == row->build && sample->address - row->address < row->function->size &&
             is_placed(figures, sample->context)) {
             runs_in[sample->context] = true;
             own += (double)sample->weight;

@@ -136,7 +136,7 @@ static struct changed_rows pair_up(const struct entries *sides)
 
 static bool has_symbols(const struct side *side)
 {
-    const struct firmware *firmware = image_store_firmware(side->store, side->snapshot->image);
+    const struct firmware *firmware = image_store_firmware(side->store, side->snapshot->build);
     for (size_t file = 0; file < firmware_file_count(firmware); file++)
         if (firmware_has_symbols(firmware, file))
             return true;

@@ -287,9 +287,9 @@ static double variation_at(const struct noise *noise, const struct stretches *st
                            const struct hot_function *row)
 {
     struct series samples = {0};
-    series_add(&samples, stretches_samples(stretches, row->address, row->image));
+    series_add(&samples, stretches_samples(stretches, row->address, row->build));
     for (uint64_t offset = 2; row->function && offset < row->function->size; offset += 2)
-        series_add(&samples, stretches_samples(stretches, (uint32_t)(row->address + offset), row->image));
+        series_add(&samples, stretches_samples(stretches, (uint32_t)(row->address + offset), row->build));
     return variation_of_samples(noise, &samples, stretches_sum(stretches, SUM_SAMPLES, CONTEXT_ANY));
 }
 

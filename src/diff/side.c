@@ -71,7 +71,7 @@ static struct figure nothing_like(struct figure figure)
 static void collect_interrupts(struct entries *entries, const struct side *side, const struct noise *noise)
 {
     const struct figures *total = noise->figures;
-    const struct firmware *firmware = image_store_names(side->store, side->snapshot->image);
+    const struct firmware *firmware = image_store_names(side->store, side->snapshot->build);
     entries->rows = must_calloc(total->interrupt_count + 1, sizeof *entries->rows);
     for (const struct interrupt_figures *row = total->interrupts;
          row < total->interrupts + total->interrupt_count; row++) {
@@ -91,7 +91,7 @@ static void collect_interrupts(struct entries *entries, const struct side *side,
 static void collect_tasks(struct entries *entries, const struct side *side, const struct noise *noise)
 {
     const struct figures *total = noise->figures;
-    const struct firmware *firmware = image_store_names(side->store, side->snapshot->image);
+    const struct firmware *firmware = image_store_names(side->store, side->snapshot->build);
     entries->rows = must_calloc(total->task_count + 1, sizeof *entries->rows);
     for (const struct task_figures *row = total->tasks; row < total->tasks + total->task_count; row++) {
         struct name_buffer buffer;
@@ -112,7 +112,7 @@ static void collect_tasks(struct entries *entries, const struct side *side, cons
 static void collect_functions(struct entries *entries, const struct side *side, const struct noise *noise)
 {
     struct hot_functions hot = selection_functions(&side->selected, noise->figures, side->store);
-    const struct firmware *firmware = image_store_names(side->store, side->snapshot->image);
+    const struct firmware *firmware = image_store_names(side->store, side->snapshot->build);
     const struct context_weights weights = apportion_weigh(noise->figures, &hot);
     entries->rows = must_calloc(hot.count + 1, sizeof *entries->rows);
     for (struct hot_function *row = hot.rows; row < hot.rows + hot.count; row++) {
@@ -213,7 +213,7 @@ bool sides_select(const struct selection *selection, struct side sides[2], struc
     }
     /* A side with no ELF file knows an interrupt only by its number. */
     for (size_t i = 0; i < 2; i++)
-        if (!image_store_firmware(sides[i].store, sides[i].snapshot->image))
+        if (!image_store_firmware(sides[i].store, sides[i].snapshot->build))
             for (size_t number = 0; number < EXCEPTION_COUNT; number++)
                 sides[i].selected.contexts[number] |= sides[!i].selected.contexts[number];
     return true;

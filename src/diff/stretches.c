@@ -24,7 +24,7 @@ struct kept_series {
 struct stretches {
     struct step_namer namer;
     struct activity activity;
-    uint16_t image;
+    uint16_t build;
     bool started, overflowed;
     uint64_t start, width;
     uint64_t now;   /* cycles since the start; or windows */
@@ -207,7 +207,7 @@ static void take_step(struct stretches *stretches, const struct step *step)
     } else if (step->kind == STEP_LOSS) {
         memset(stretches->since, 0, sizeof stretches->since);
     } else if (step->kind == STEP_SAMPLE) {
-        add_samples(stretches, stretches->namer.store, step->value, stretches->image, 1);
+        add_samples(stretches, stretches->namer.store, step->value, stretches->build, 1);
     }
 }
 
@@ -215,8 +215,8 @@ static void take_steps(void *context, const struct step *steps, size_t count)
 {
     struct stretches *stretches = context;
     for (const struct step *step = steps; step < steps + count; step++) {
-        if (step->kind == STEP_IMAGE)
-            stretches->image = step->context;
+        if (step->kind == STEP_BUILD)
+            stretches->build = step->context;
         if (step->kind == STEP_START && !stretches->started) {
             stretches->started = true;
             stretches->start = step->time;
@@ -260,7 +260,7 @@ void stretches_take_window(struct stretches *stretches, const struct snapshot *s
     /* A short window may not show that its traced samples are locked to a loop, and go by those. */
     const size_t rows = window->sampling.traced_part > 0 ? 0 : window->sample_rows;
     for (const struct sample_count *row = window->samples; row < window->samples + rows; row++)
-        add_samples(stretches, store, row->address, row->image,
+        add_samples(stretches, store, row->address, row->build,
                     (double)row->weight / (double)window->sample_weight * (double)window->sample_total);
     stretches->current++;
 }

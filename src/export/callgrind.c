@@ -75,7 +75,7 @@ static uint32_t linked_address(const struct firmware *firmware, uint32_t address
 static void write_site(void *context, const struct site *site)
 {
     struct writer *writer = context;
-    const struct firmware *firmware = image_store_firmware(writer->job->cores->store, site->image);
+    const struct firmware *firmware = image_store_firmware(writer->job->cores->store, site->build);
     const struct location *location = site->location;
     const struct frame nowhere = {.file = "???"}, *inner = location->depth ? location->frames : &nowhere;
     const struct frame *outer = location->depth ? &location->frames[location->depth - 1] : &nowhere;
@@ -96,12 +96,12 @@ struct place {
 
 static void find_start(const struct export_core *core, const struct call_figures *path, struct place *place)
 {
-    const struct firmware *firmware = image_store_firmware(core->store, path->image);
+    const struct firmware *firmware = image_store_firmware(core->store, path->build);
     const struct location *location =
-        image_store_locate(core->store, path->image, path->address, LOOKUP_WAIT);
+        image_store_locate(core->store, path->build, path->address, LOOKUP_WAIT);
     const struct frame *frame = location->depth ? &location->frames[location->depth - 1] : NULL;
     const struct hot_function code =
-        called_code(core->store, path->image, path->address, core->snapshot->image);
+        called_code(core->store, path->build, path->address, core->snapshot->build);
     place->names[POSITION_OBJECT] = object_of(firmware, path->address);
     place->names[POSITION_FILE] = frame ? frame->file : "???";
     place->names[POSITION_FUNCTION] = name_function(&code, &place->buffer);

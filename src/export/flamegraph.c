@@ -65,7 +65,7 @@ static void write_fill(FILE *to, enum frame_kind kind, const char *name)
 static void write_heading(const struct export_job *job, const struct stacks *stacks, int height)
 {
     const struct export_core *core = job->cores;
-    const struct firmware *firmware = image_store_firmware(core->store, core->snapshot->image);
+    const struct firmware *firmware = image_store_firmware(core->store, core->snapshot->build);
     FILE *to = job->to;
     fprintf(to,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"

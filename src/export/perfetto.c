@@ -151,7 +151,7 @@ static void write_sample(struct writer *writer, const struct moment *moment, str
     const struct step *step = &moment->step;
     if (!count(writer, step->context))
         return;
-    const struct firmware *firmware = image_store_firmware(writer->core->store, moment->image);
+    const struct firmware *firmware = image_store_firmware(writer->core->store, moment->build);
     const struct hot_function row = {.function =
                                          step->value % 2 ? NULL : firmware_function_at(firmware, step->value),
                                      .address = step->value};
@@ -274,7 +274,7 @@ static void write_heading(struct writer *writer)
                                          [TRACK_CONSOLE] = "Console",
                                          [TRACK_SAMPLES] = "PC samples"};
     const struct snapshot *snapshot = writer->core->snapshot;
-    const struct firmware *firmware = image_store_firmware(writer->core->store, snapshot->image);
+    const struct firmware *firmware = image_store_firmware(writer->core->store, snapshot->build);
     const bool has_clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
     char name[512];
     snprintf(name, sizeof name, "%s%s%.300s%s%s", snapshot->chip, snapshot->chip[0] ? " " : "",

@@ -103,7 +103,7 @@ static void take_call(struct instrument_tracks *tracks, const struct moment *mom
     }
     struct name_buffer buffer;
     const struct hot_function code =
-        called_code(tracks->core->store, moment->image, step->value, moment->image);
+        called_code(tracks->core->store, moment->build, step->value, moment->build);
     const bool has_entry = calls->depth && !(step->detail & STEP_ORPHAN);
     write_stretch(tracks, moment, TRACK_CALLS + step->context, "call", name_function(&code, &buffer),
                   has_entry ? calls->entered[--calls->depth] : when(moment));

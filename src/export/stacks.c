@@ -43,7 +43,7 @@ static void visit_context(struct visitor *visitor, uint16_t context)
             visitor->weight += site->weight;
             visitor->amount = (uint64_t)llround((double)visitor->weight * visitor->samples_per_weight);
             struct site place = {context,
-                                 site->image,
+                                 site->build,
                                  site->address,
                                  name,
                                  hot_site_locate(core->store, site, LOOKUP_WAIT),
@@ -174,7 +174,7 @@ static void add_calls(struct export_job *job, struct stacks *stacks)
             continue;
         struct name_buffer buffer;
         const struct hot_function code =
-            called_code(core->store, path->image, path->address, core->snapshot->image);
+            called_code(core->store, path->build, path->address, core->snapshot->build);
         const size_t parent =
             path->caller == NO_CALLER ? descend_to_context(stacks, core, path->context) : nodes[path->caller];
         nodes[i] = descend(stacks, parent, name_function(&code, &buffer), FRAME_FUNCTION);

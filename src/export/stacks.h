@@ -11,7 +11,7 @@
 
 /* The samples at one address in one context. */
 struct site {
-    uint16_t context, image;
+    uint16_t context, build;
     uint32_t address;
     const char *function; /* raw; valid only during the visit */
     const struct location *location;

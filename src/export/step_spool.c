@@ -73,7 +73,7 @@ void step_spool_take(void *context, const struct step *steps, size_t count)
     for (; count && !spool->started; steps++, count--) {
         struct step opening[ACTIVITY_STEP_LIMIT];
         activity_follow(&spool->moment.activity, steps);
-        if (steps->kind == STEP_CLOCK || steps->kind == STEP_IMAGE)
+        if (steps->kind == STEP_CLOCK || steps->kind == STEP_BUILD)
             put(spool, steps, 1);
         if (steps->kind != STEP_START)
             continue;
@@ -97,7 +97,7 @@ void step_spool_take_saved(struct step_spool *spool, const struct snapshot *snap
         const struct timeline_chunk *chunk = timeline->chunks[i];
         const uint64_t from = chunk->range.from, kept_until = i ? timeline->chunks[i - 1]->range.to : 0;
         const struct step changes[] = {step_of_clock(chunk->epoch.cycle, chunk->epoch.clock_hz),
-                                       {.time = from, .context = chunk->image, .kind = STEP_IMAGE}};
+                                       {.time = from, .context = chunk->build, .kind = STEP_BUILD}};
         if (i && kept_until != from)
             put(spool, &(struct step){.time = kept_until, .value = LOSS_NOT_KEPT, .kind = STEP_LOSS}, 1);
         put(spool, changes, COUNT_OF(changes));
@@ -158,8 +158,8 @@ const struct moment *step_spool_next(struct step_spool *spool)
         moment->step = spool->buffer[spool->next++];
         if (moment->step.kind == STEP_CLOCK)
             moment->epoch = epoch_after(moment->epoch, moment->step.time, step_wide_value(&moment->step));
-        else if (moment->step.kind == STEP_IMAGE)
-            moment->image = moment->step.context;
+        else if (moment->step.kind == STEP_BUILD)
+            moment->build = moment->step.context;
         else if (moment->step.kind == STEP_FIGURE)
             moment->figures[moment->step.detail % STEP_FIGURE_COUNT] = step_wide_value(&moment->step);
         else

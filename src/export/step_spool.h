@@ -36,13 +36,13 @@ struct moment {
     struct step step;
     uint64_t figures[STEP_FIGURE_COUNT]; /* 0 unless the step has them */
     struct epoch epoch;
-    uint16_t image;
+    uint16_t build;
     struct activity activity;
 };
 
 /*
  * NULL at the end, and else valid until the next call. The first step is STEP_START, and the last a STEP_LOSS
- * of LOSS_END. No STEP_CLOCK, STEP_IMAGE, STEP_FIGURE or STEP_LINE comes.
+ * of LOSS_END. No STEP_CLOCK, STEP_BUILD, STEP_FIGURE or STEP_LINE comes.
  */
 const struct moment *step_spool_next(struct step_spool *spool);
 /* From the first step to the last. */

@@ -45,7 +45,7 @@ struct calls {
     struct call_stack *stacks[CONTEXT_COUNT];
     uint16_t used[CONTEXT_COUNT];
     size_t used_count;
-    uint16_t running, image;
+    uint16_t running, build;
     uint64_t last_step_time;
 
     struct stamped_count head;
@@ -141,7 +141,7 @@ static void enter(struct calls *calls, const struct instrument_context *env, uin
         return;
     }
     const uint32_t caller = stack->depth ? stack->calls[stack->depth - 1].node : NO_CALLER;
-    const uint32_t node = find_node(calls, (struct call_path){caller, address, context, env->image, NULL});
+    const uint32_t node = find_node(calls, (struct call_path){caller, address, context, env->build, NULL});
     if (node == NO_PATH)
         diagnostics_set(
             env->notices, "many-calls", SEVERITY_WARNING,
@@ -201,10 +201,10 @@ static void leave(struct calls *calls, const struct instrument_context *env, uin
 static void take_record(struct calls *calls, const struct instrument_context *env, uint32_t address,
                         uint64_t time)
 {
-    if (!stopwatch_read(&calls->watch, calls->head) || calls->image != env->image)
+    if (!stopwatch_read(&calls->watch, calls->head) || calls->build != env->build)
         abandon_all(calls, env, time);
     calls->gaps[OPEN] += calls->watch.is_ahead;
-    calls->image = env->image;
+    calls->build = env->build;
     if (calls->running != CONTEXT_UNKNOWN)
         (calls->is_entry ? enter : leave)(calls, env, address, time);
 }
@@ -336,7 +336,7 @@ static void share(const void *state, enum part part, struct figures *figures)
         rows[i] = (struct call_figures){path.caller,
                                         path.address,
                                         path.context,
-                                        path.image,
+                                        path.build,
                                         sums->calls,
                                         sums->measured,
                                         time_sum_duration(sums->self, figures, sum),

@@ -15,7 +15,7 @@ struct instrument_context {
     struct watched watched[TRACING_COMPARATORS];
     struct activity activity;
     struct epoch epoch;
-    uint16_t image;
+    uint16_t build;
     bool has_exceptions; /* exception packets have come, so that an unknown context means loss */
     bool has_timestamps;
     uint64_t late_switches; /* so many changes of context have had no on-time timestamp */

@@ -95,10 +95,10 @@ void instrument_set_take(struct instrument_set *instruments, const struct step *
 }
 
 void instrument_set_rebase(struct instrument_set *instruments, uint64_t time, uint64_t clock_hz,
-                           uint16_t image, const struct firmware *firmware)
+                           uint16_t build, const struct firmware *firmware)
 {
     instruments->env.epoch = epoch_after(instruments->env.epoch, time, clock_hz);
-    instruments->env.image = image;
+    instruments->env.build = build;
     instruments->env.firmware = firmware;
 }
 

@@ -125,7 +125,7 @@ static const char *loss_in(const struct event *event)
 
 void exception_listing_print(struct exception_listing *listing, FILE *to, const struct event_batch *batch)
 {
-    const struct firmware *firmware = image_store_names(batch->store, batch->image);
+    const struct firmware *firmware = image_store_names(batch->store, batch->build);
     if (batch->in_range && !listing->has_heading && !listing->json)
         fprintf(to, "%13s%s  DEPTH  EXCEPTION\n", "CYCLE", batch->epoch.clock_hz ? "         SECONDS" : "");
     listing->has_heading |= batch->in_range;

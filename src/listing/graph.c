@@ -242,7 +242,7 @@ void graph_take(struct graph *graph, const struct step *steps, size_t count)
             tell_loss(graph, step);
         else if (step->kind == STEP_CLOCK)
             take_clock(graph, step);
-        else if (step->kind == STEP_IMAGE)
+        else if (step->kind == STEP_BUILD)
             graph->build = step->context;
         graph->started |= step->kind == STEP_START;
         memset(graph->figures, 0, sizeof graph->figures);

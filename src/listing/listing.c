@@ -175,7 +175,7 @@ static void print_event(FILE *to, uint64_t offset, const struct event *event, st
 
 void listing_print(struct listing *listing, FILE *to, const struct event_batch *batch)
 {
-    const struct firmware *firmware = image_store_names(batch->store, batch->image);
+    const struct firmware *firmware = image_store_names(batch->store, batch->build);
     if (batch->in_range && !listing->has_heading) {
         fprintf(to, "%10s %13s%s  PACKET\n", "OFFSET", "CYCLE",
                 batch->epoch.clock_hz ? "         SECONDS" : "");

@@ -161,7 +161,7 @@ bool sample_history_take(struct sample_history *history, const struct step *step
         const bool is_loss = step->kind == STEP_LOSS && step->value != LOSS_END && !history->after_loss;
         if (step->kind == STEP_CLOCK)
             history->epoch = epoch_after(history->epoch, step->time, step_wide_value(step));
-        if (step->kind == STEP_IMAGE)
+        if (step->kind == STEP_BUILD)
             history->build = step->context;
         history->started |= step->kind == STEP_START;
         if (history->started &&

@@ -1,4 +1,4 @@
-/* Carries the rows of interrupts and tasks from one image to the next, so that none takes another's name. */
+/* Carries the rows of interrupts and tasks from one build to the next, so that none takes another's name. */
 #ifndef ITMTOP_SRC_PIPELINE_BUILD_REMAP_H
 #define ITMTOP_SRC_PIPELINE_BUILD_REMAP_H
 

@@ -16,9 +16,9 @@
 #define WAIT_REACH 4       /* bytes from a WFI in which a sample shows that it ran */
 #define ROWS_SEARCHED 4096 /* for such a sample, in each window */
 
-static const struct firmware *firmware_of(const struct core_pipeline *core, uint16_t image)
+static const struct firmware *firmware_of(const struct core_pipeline *core, uint16_t build)
 {
-    return core->options.store ? image_store_firmware(core->options.store, image) : NULL;
+    return core->options.store ? image_store_firmware(core->options.store, build) : NULL;
 }
 
 /* The bytes that wait for their framing are decoded later, but their time runs from when the first came. */
@@ -85,7 +85,7 @@ void core_note_arrival(struct core_pipeline *core, size_t size)
 void core_measure_ticks(struct core_pipeline *core)
 {
     const struct stretch_of_arrivals *start = &core->arrivals;
-    const struct firmware *firmware = firmware_of(core, core->header.image);
+    const struct firmware *firmware = firmware_of(core, core->header.build);
     uint64_t first, latest;
     if (!witness_is_awaiting_host(core->witness) || !witness_times(core->witness, &first, &latest))
         return;
@@ -98,7 +98,7 @@ void core_measure_ticks(struct core_pipeline *core)
 
 void core_find_sleep(const struct core_pipeline *core, struct polled *polled)
 {
-    const struct firmware *firmware = firmware_of(core, core->header.image);
+    const struct firmware *firmware = firmware_of(core, core->header.build);
     for (struct polled_sample *sample = polled->samples; firmware && sample < polled->samples + polled->count;
          sample++)
         sample->asleep |= sample->kind == POLLED_ADDRESS && firmware_waits_at(firmware, sample->value);
@@ -115,7 +115,7 @@ void core_check_early_samples(struct core_pipeline *core, const struct event *ev
     if (!names_events || core->events_checked >= EARLY_EVENTS)
         return;
     core->events_checked += count;
-    const struct firmware *firmware = firmware_of(core, core->header.image);
+    const struct firmware *firmware = firmware_of(core, core->header.build);
     if (firmware)
         elf_check_events(firmware, events, count);
 }
@@ -131,11 +131,11 @@ void core_check_firmware(struct core_pipeline *core)
     elf_check_window(&core->notices, core->options.store,
                      (struct elf_evidence){by_polls ? &window->polled_samples : &window->samples,
                                            by_polls ? &total->polled_samples : &total->samples,
-                                           core->header.image, timing_of(core) != TIMING_NONE});
+                                           core->header.build, timing_of(core) != TIMING_NONE});
     /* A probe takes the task pointer's address from the ELF file, unless the user has named what traces it.
      */
     profile_tasks(core->profile)->is_doubted =
-        diagnostics_has(&core->notices, "elf-mismatch") && !core->header.image &&
+        diagnostics_has(&core->notices, "elf-mismatch") && !core->header.build &&
         (total->sums.polled_contexts || settings_has(&core->settings, SETTING_PORTS)) &&
         !settings_has(&core->options.overrides, SETTING_TASK_SOURCE) &&
         settings_get(&core->settings, SETTING_TASK_SOURCE, 0) != TASKS_PORT;
@@ -151,7 +151,7 @@ static bool is_near_a_wait(const struct firmware *firmware, uint32_t address)
 
 static enum waiting find_waiting(const struct core_pipeline *core)
 {
-    const struct firmware *firmware = firmware_of(core, core->header.image);
+    const struct firmware *firmware = firmware_of(core, core->header.build);
     const struct tally *total = profile_total(core->profile), *window = profile_open_window(core->profile);
     const struct sample_table *samples = &window->samples;
     /* Sleep samples say all that is needed, and spare the scan of the code. */
@@ -163,7 +163,7 @@ static enum waiting find_waiting(const struct core_pipeline *core)
     for (size_t i = 0, rows = 0; i < samples->capacity && rows < ROWS_SEARCHED; i++) {
         const struct sample_count row = sample_slot_row(&samples->slots[i]);
         rows += row.count != 0;
-        if (row.count && row.image == core->header.image && is_near_a_wait(firmware, row.address))
+        if (row.count && row.build == core->header.build && is_near_a_wait(firmware, row.address))
             return WAITING_SEEN;
     }
     return total->facts.waiting == WAITING_SEEN ? WAITING_SEEN : WAITING_POSSIBLE;
@@ -174,7 +174,7 @@ static void find_idle_tasks(const struct core_pipeline *core)
 {
     /* RTX5, Zephyr, FreeRTOS with static allocation, and NuttX. */
     static const char *const blocks[] = {"os_idle_thread_cb", "z_idle_threads", "xIdleTaskTCB*", "g_idletcb"};
-    const struct firmware *firmware = firmware_of(core, core->header.image);
+    const struct firmware *firmware = firmware_of(core, core->header.build);
     struct task_roster *roster = profile_tasks(core->profile);
     for (size_t i = 0; firmware && i < roster->count; i++) {
         uint32_t offset;
@@ -186,7 +186,7 @@ static void find_idle_tasks(const struct core_pipeline *core)
 
 void core_note_facts(struct core_pipeline *core)
 {
-    const struct firmware *firmware = firmware_of(core, core->header.image);
+    const struct firmware *firmware = firmware_of(core, core->header.build);
     if (firmware && core->kernel_sought_in != firmware)
         core->has_kernel = kernels_is_known(firmware);
     core->kernel_sought_in = firmware;

@@ -172,17 +172,17 @@ static void take_current_task(struct core_pipeline *core, uint32_t id)
     core->events_at_offer = witness_taken(core->witness);
 }
 
-void core_set_image(struct core_pipeline *core, uint16_t image)
+void core_set_build(struct core_pipeline *core, uint16_t build)
 {
     struct image_store *store = core->options.store;
     core_take_all(core);
     if (core->past_range)
         return;
-    profile_set_image(core->profile, image);
-    build_remap(core->profile, core->snapshot_builder, image_store_firmware(store, core->header.image),
-                image_store_firmware(store, image));
+    profile_set_build(core->profile, build);
+    build_remap(core->profile, core->snapshot_builder, image_store_firmware(store, core->header.build),
+                image_store_firmware(store, build));
     reader_feedback_forget_names(&core->feedback);
-    core->header.image = image;
+    core->header.build = build;
     core->events_checked = 0;
     core_rebase_steps(core);
 }

@@ -112,7 +112,7 @@ void core_take(struct core_pipeline *core, const struct message *message);
 void core_hurry(struct core_pipeline *core, bool is_silent);
 /* By host time a window is over. */
 void core_end_host_window(struct core_pipeline *core);
-void core_set_image(struct core_pipeline *core, uint16_t image);
+void core_set_build(struct core_pipeline *core, uint16_t build);
 
 /* core_evidence.c */
 /* After so many bytes of trace have been decoded. */
@@ -123,7 +123,7 @@ void core_measure_ticks(struct core_pipeline *core);
 void core_find_sleep(const struct core_pipeline *core, struct polled *polled);
 /* Once a window has closed: holds the ELF files against its samples. */
 void core_check_firmware(struct core_pipeline *core);
-/* The same for the first samples of an image, which a listing names before any window closes. */
+/* The same for the first samples of a build, which a listing names before any window closes. */
 void core_check_early_samples(struct core_pipeline *core, const struct event *events, size_t count);
 /* Before a window closes. */
 void core_note_facts(struct core_pipeline *core);

@@ -60,7 +60,7 @@ static void pass_on(struct core_pipeline *core, const struct event *events, size
                                                                         .settings = &core->settings,
                                                                         .epoch = core->epoch,
                                                                         .store = options->store,
-                                                                        .image = core->header.image});
+                                                                        .build = core->header.build});
 }
 
 void core_take_events(void *context, const struct event *events, size_t count)

@@ -28,7 +28,7 @@ static void wake_instruments(void *context, const struct profile_waking *waking)
 static const struct firmware *names_of(const struct core_pipeline *core)
 {
     struct image_store *store = core->options.store;
-    return store ? image_store_names(store, core->header.image) : NULL;
+    return store ? image_store_names(store, core->header.build) : NULL;
 }
 
 static const char *name_so_far(const void *context, uint16_t whom, struct name_buffer *buffer)
@@ -91,14 +91,14 @@ void core_add_mark(struct core_pipeline *core, enum mark_kind kind, uint64_t tim
 void core_rebase_steps(struct core_pipeline *core)
 {
     const uint64_t clock_hz = (uint64_t)clock_of(core);
-    const uint16_t image = core->header.image;
+    const uint16_t build = core->header.build;
     core->epoch = epoch_after(core->epoch, core->now, clock_hz);
-    instrument_set_rebase(core->instruments, core->now, clock_hz, image, names_of(core));
+    instrument_set_rebase(core->instruments, core->now, clock_hz, build, names_of(core));
     struct step clock = step_of_clock(core->now, clock_hz);
     clock.detail = settings_clock_is_rough(&core->settings) ? STEP_CLOCK_IS_ROUGH : 0;
     core_add_step(core, clock);
-    core_add_step(core, (struct step){.time = core->now, .context = image, .kind = STEP_IMAGE});
-    screen_history_rebase(core->screen_history, core->now, image,
+    core_add_step(core, (struct step){.time = core->now, .context = build, .kind = STEP_BUILD});
+    screen_history_rebase(core->screen_history, core->now, build,
                           (struct trigger_basis){names_of(core), core->snapshot_builder, clock_hz});
 }
 

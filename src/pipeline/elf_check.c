@@ -44,7 +44,7 @@ static void pick_offer(struct pick *pick, struct sample_count row)
 static int compare_rows(const void *left, const void *right)
 {
     const struct sample_count *a = left, *b = right;
-    return a->image != b->image ? a->image - b->image : (a->address > b->address) - (a->address < b->address);
+    return a->build != b->build ? a->build - b->build : (a->address > b->address) - (a->address < b->address);
 }
 
 static struct pick *pick_sorted(struct pick *pick)
@@ -65,17 +65,17 @@ static struct pick *pick_from_table(const struct sample_table *table)
     return pick_sorted(pick);
 }
 
-/* One image's part of a pick, with each address once. */
+/* One build's part of a pick, with each address once. */
 struct addresses {
     size_t count;
     struct fit_sample *samples;
 };
 
-static struct addresses addresses_of(const struct pick *pick, uint16_t image)
+static struct addresses addresses_of(const struct pick *pick, uint16_t build)
 {
     struct addresses found = {.samples = must_calloc(pick->count + 1, sizeof *found.samples)};
     for (const struct sample_count *row = pick->rows; row < pick->rows + pick->count; row++) {
-        if (row->image != image)
+        if (row->build != build)
             continue;
         if (!found.count || found.samples[found.count - 1].address != row->address)
             found.samples[found.count++].address = row->address;
@@ -108,14 +108,14 @@ static bool is_from_probe(const struct diagnostic *mismatch)
     return mismatch && strncmp(mismatch->message, OWN_WORDS, strlen(OWN_WORDS)) != 0;
 }
 
-static void note_earlier_mismatch(struct diagnostic_list *notices, uint16_t image)
+static void note_earlier_mismatch(struct diagnostic_list *notices, uint16_t build)
 {
     if (!find_notice(notices, "earlier-mismatch"))
         diagnostics_set(
             notices, "earlier-mismatch", SEVERITY_WARNING,
             "For a while the target ran code that was not that of build %u, so the totals may lack "
             "names for that build or have wrong ones, and tasks that never were.",
-            image);
+            build);
 }
 
 /* A build gets the first samples of the next, so a few misfits mean nothing. Returns whether it is withheld.
@@ -135,16 +135,16 @@ static bool judge_earlier(const struct firmware *firmware, struct addresses tota
     return withheld;
 }
 
-static void judge_earlier_images(struct diagnostic_list *notices, struct image_store *store,
+static void judge_earlier_builds(struct diagnostic_list *notices, struct image_store *store,
                                  const struct pick *pick, uint16_t running)
 {
     for (size_t i = 0; i < pick->count; i++) {
-        const uint16_t image = pick->rows[i].image;
-        if (image == running || (i && pick->rows[i - 1].image == image))
+        const uint16_t build = pick->rows[i].build;
+        if (build == running || (i && pick->rows[i - 1].build == build))
             continue;
-        const struct addresses total = addresses_of(pick, image);
-        if (judge_earlier(image_store_firmware(store, image), total))
-            note_earlier_mismatch(notices, image);
+        const struct addresses total = addresses_of(pick, build);
+        if (judge_earlier(image_store_firmware(store, build), total))
+            note_earlier_mismatch(notices, build);
         free(total.samples);
     }
 }
@@ -186,7 +186,7 @@ static void judge_running(struct diagnostic_list *notices, const struct firmware
         if (trust == TRUST_MISMATCHED && !mismatched)
             mismatched = name_of_file(firmware_path(firmware, file));
         if (trust == TRUST_REGAINED)
-            note_earlier_mismatch(notices, evidence.image);
+            note_earlier_mismatch(notices, evidence.build);
         any_outside |= trust == TRUST_OUTSIDE;
     }
     if (mismatched && !from_probe)
@@ -210,10 +210,10 @@ void elf_check_window(struct diagnostic_list *notices, struct image_store *store
                       struct elf_evidence evidence)
 {
     struct pick *recent = pick_from_table(evidence.window), *all = pick_from_table(evidence.total);
-    const struct addresses window = addresses_of(recent, evidence.image),
-                           total = addresses_of(all, evidence.image);
-    judge_running(notices, image_store_firmware(store, evidence.image), window, total, evidence);
-    judge_earlier_images(notices, store, all, evidence.image);
+    const struct addresses window = addresses_of(recent, evidence.build),
+                           total = addresses_of(all, evidence.build);
+    judge_running(notices, image_store_firmware(store, evidence.build), window, total, evidence);
+    judge_earlier_builds(notices, store, all, evidence.build);
     free(window.samples);
     free(total.samples);
     free(recent);
@@ -248,10 +248,10 @@ void elf_check_saved(struct image_store *store, const struct figures *total)
     const struct diagnostic *mismatch = figures_diagnostic(total, "elf-mismatch");
     if (is_from_probe(mismatch))
         notices->items[notices->count++] = *mismatch;
-    const struct addresses addresses = addresses_of(pick_sorted(pick), total->image);
-    judge_running(notices, image_store_firmware(store, total->image), addresses, addresses,
-                  (struct elf_evidence){.image = total->image});
-    judge_earlier_images(notices, store, pick, total->image);
+    const struct addresses addresses = addresses_of(pick_sorted(pick), total->build);
+    judge_running(notices, image_store_firmware(store, total->build), addresses, addresses,
+                  (struct elf_evidence){.build = total->build});
+    judge_earlier_builds(notices, store, pick, total->build);
     free(addresses.samples);
     free(notices);
     free(pick);

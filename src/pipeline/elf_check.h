@@ -11,7 +11,7 @@
 
 struct elf_evidence {
     const struct sample_table *window, *total;
-    uint16_t image; /* the build that runs now */
+    uint16_t build; /* the build that runs now */
     bool live;      /* so the target may have been flashed since earlier windows */
 };
 

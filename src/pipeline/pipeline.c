@@ -110,10 +110,10 @@ bool pipeline_has_trace(const struct pipeline *pipeline)
     return pipeline->cores[0]->has_events;
 }
 
-void pipeline_set_image(struct pipeline *pipeline, uint16_t image)
+void pipeline_set_build(struct pipeline *pipeline, uint16_t build)
 {
     frames_hurry(pipeline->link.frames);
-    core_set_image(pipeline->cores[0], image);
+    core_set_build(pipeline->cores[0], build);
 }
 
 /* Publishes the snapshot that the records held, as the last one. False, and failed, if it cannot. */

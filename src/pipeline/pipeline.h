@@ -30,7 +30,7 @@ struct pipeline_options {
     uint8_t tapped_stream;      /* see frames_tap() */
     struct stream_tap tap;      /* optional; bytes for it are trace, whether or not any is ITM */
     struct batch_sink sink;     /* optional */
-    struct image_store *store;  /* for the sink, and for a change of image */
+    struct image_store *store;  /* for the sink, and for a change of build */
 
     /* Optional. Without it, only the picked core's stream is decoded. */
     struct {
@@ -69,7 +69,7 @@ void pipeline_set_interval(struct pipeline *pipeline, double seconds);
 bool pipeline_has_trace(const struct pipeline *pipeline);
 
 /* The picked core's samples belong to this build from here on. */
-void pipeline_set_image(struct pipeline *pipeline, uint16_t image);
+void pipeline_set_build(struct pipeline *pipeline, uint16_t build);
 
 /* Returns false once it has published the last snapshot, at MESSAGE_END or before. */
 bool pipeline_feed(struct pipeline *pipeline, const struct message *message);

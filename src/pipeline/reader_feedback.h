@@ -26,7 +26,7 @@ void reader_feedback_report(struct reader_feedback *feedback, struct profile *pr
 /* What came so far says nothing of what follows. */
 void reader_feedback_start_over(struct reader_feedback *feedback, const struct profile *profile,
                                 const struct frames_findings *found);
-/* Another image runs, so all are newcomers again. */
+/* Another build runs, so all are newcomers again. */
 void reader_feedback_forget_names(struct reader_feedback *feedback);
 
 #endif

@@ -104,13 +104,13 @@ void screen_history_take(struct screen_history *screen_history, const struct ste
     }
 }
 
-void screen_history_rebase(struct screen_history *screen_history, uint64_t time, uint16_t image,
+void screen_history_rebase(struct screen_history *screen_history, uint64_t time, uint16_t build,
                            struct trigger_basis basis)
 {
     if (!screen_history)
         return;
     trigger_rebase(screen_history->trigger, basis);
-    timeline_builder_change(screen_history->builder, time, basis.clock_hz, image);
+    timeline_builder_change(screen_history->builder, time, basis.clock_hz, build);
     trim_if_full(screen_history);
 }
 

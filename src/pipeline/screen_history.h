@@ -16,7 +16,7 @@ void screen_history_free(struct screen_history *screen_history);
 void screen_history_start(struct screen_history *screen_history, uint64_t time);
 void screen_history_take(struct screen_history *screen_history, const struct step *steps, size_t count);
 /* Call at first, and whenever the firmware, a vector or the clock changes. */
-void screen_history_rebase(struct screen_history *screen_history, uint64_t time, uint16_t image,
+void screen_history_rebase(struct screen_history *screen_history, uint64_t time, uint16_t build,
                            struct trigger_basis basis);
 void screen_history_close_window(struct screen_history *screen_history, struct diagnostic_list *notices);
 

@@ -15,7 +15,7 @@ struct event_batch {
     const struct settings *settings;
     struct epoch epoch;
     struct image_store *store;
-    uint16_t image;
+    uint16_t build;
 };
 
 struct batch_sink {

@@ -48,9 +48,9 @@ void profile_configure(struct profile *profile, const struct settings *settings)
     profile->sample_weight = period ? MIN_OF(period, UINT32_MAX) : MAX_OF(profile->sample_weight, 1);
 }
 
-void profile_set_image(struct profile *profile, uint16_t build)
+void profile_set_build(struct profile *profile, uint16_t build)
 {
-    profile->image = build;
+    profile->build = build;
     profile_forget_task(profile);
 }
 
@@ -339,8 +339,8 @@ static void add_up_batch(struct profile *profile, const struct batch *batch)
     sums->weighed_samples += profile->is_weighed ? samples : 0;
     for (size_t i = 0; i < samples && profile->compared_count < COMPARED_SAMPLES; i++)
         profile->compared[profile->compared_count++] = (uint32_t)profile->sample_keys[i];
-    for (size_t i = 0; profile->image && i < samples; i++)
-        profile->sample_keys[i] |= sample_key(0, 0, profile->image);
+    for (size_t i = 0; profile->build && i < samples; i++)
+        profile->sample_keys[i] |= sample_key(0, 0, profile->build);
     sample_table_add(&profile->open->samples, profile->sample_keys, samples, profile->sample_weight);
 }
 
@@ -408,7 +408,7 @@ void profile_take_polled(struct profile *profile, const struct polled *polled)
          sample++) {
         if (sample->kind == POLLED_ADDRESS)
             profile->sample_keys[addresses++] = sample_key(
-                sample->asleep ? ADDRESS_SLEEP : sample->value & ~1U, CONTEXT_UNKNOWN, profile->image);
+                sample->asleep ? ADDRESS_SLEEP : sample->value & ~1U, CONTEXT_UNKNOWN, profile->build);
         if (sample->kind != POLLED_IDLE && sample->kind != POLLED_CONTEXT)
             continue;
         const uint16_t context =

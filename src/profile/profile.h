@@ -37,7 +37,7 @@ void profile_name_task(struct profile *profile, uint32_t id, const char *name);
  * has been taken. */
 void profile_offer_task(struct profile *profile, uint32_t id);
 /* Later samples count under this build, in which the current task is not yet known. */
-void profile_set_image(struct profile *profile, uint16_t build);
+void profile_set_build(struct profile *profile, uint16_t build);
 void profile_note_bytes(struct profile *profile, uint64_t bytes);
 
 /* From one arrival of trace to the next, with nothing lost between them. */

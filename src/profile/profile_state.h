@@ -57,7 +57,7 @@ struct profile {
     size_t compared_count;
     uint64_t sample_weight;
     bool is_weighed; /* a sampling period has been set */
-    uint16_t image;
+    uint16_t build;
     uint8_t task_packet_kind, task_packet_id;
 
     uint64_t clock_hz, window_start;

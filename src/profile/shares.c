@@ -163,14 +163,14 @@ struct figure polled_share(const struct basis *basis, uint64_t polls)
 
 struct polled_address {
     uint32_t address;
-    uint16_t image;
+    uint16_t build;
     uint64_t polls, weight, traced_weight;
 };
 
 static int by_address(const void *left, const void *right)
 {
     const struct polled_address *a = left, *b = right;
-    return a->image != b->image ? a->image - b->image : (a->address > b->address) - (a->address < b->address);
+    return a->build != b->build ? a->build - b->build : (a->address > b->address) - (a->address < b->address);
 }
 
 struct pool {
@@ -183,7 +183,7 @@ struct pool {
 
 static struct polled_address *polled_at(const struct pool *pool, const struct sample_count *row)
 {
-    const struct polled_address key = {.address = row->address, .image = row->image};
+    const struct polled_address key = {.address = row->address, .build = row->build};
     return bsearch(&key, pool->polled, pool->polled_count, sizeof key, by_address);
 }
 
@@ -194,7 +194,7 @@ static void gather_polled(struct pool *pool, const struct sample_table *table)
     pool->polled_count = table->rows;
     for (size_t i = 0; i < table->rows; i++) {
         pool->polled[i] =
-            (struct polled_address){rows[i].address, rows[i].image, rows[i].count, rows[i].weight, 0};
+            (struct polled_address){rows[i].address, rows[i].build, rows[i].count, rows[i].weight, 0};
         pool->polled_weight += rows[i].weight;
     }
     free(rows);
@@ -313,7 +313,7 @@ static void mix(struct pool *pool, struct figures *figures, const struct basis *
     }
     for (const struct polled_address *at = pool->polled; at < pool->polled + pool->polled_count; at++)
         if (at->polls)
-            pool->rows[kept++] = (struct sample_count){at->address, CONTEXT_UNKNOWN, at->image, at->polls,
+            pool->rows[kept++] = (struct sample_count){at->address, CONTEXT_UNKNOWN, at->build, at->polls,
                                                        1 + (uint64_t)((double)at->weight * polled_scale)};
     pool->row_count = kept;
 }
@@ -352,7 +352,7 @@ static void add_stopped_time(struct pool *pool, struct figures *figures, const s
     pool->rows = must_realloc(pool->rows, pool->row_count + 1, sizeof *pool->rows);
     pool->rows[pool->row_count++] =
         (struct sample_count){ADDRESS_SLEEP, basis->idle_task ? (uint16_t)basis->idle_task : CONTEXT_UNKNOWN,
-                              asleep->image, asleep->polls, figures->sampling.stopped_weight};
+                              asleep->build, asleep->polls, figures->sampling.stopped_weight};
 }
 
 /* At one address, by more than samples with so fine a step could miss. */

@@ -178,7 +178,7 @@ struct snapshot *snapshot_builder_make(struct snapshot_builder *builder, const s
     for (size_t i = 0; i < snapshot->total.interrupt_count; i++)
         owned->window_rows.interrupts[i].worst = owned->total_rows.interrupts[i].worst;
     snapshot->marks = owned->marks = must_copy(builder->marks, builder->mark_count, sizeof *owned->marks);
-    snapshot->window.image = snapshot->total.image = header->image;
+    snapshot->window.build = snapshot->total.build = header->build;
     snapshot->mark_count = builder->mark_count;
     add_histories(builder, owned);
     add_vectors(builder, profile, owned->window_rows.interrupts, snapshot->window.interrupt_count);

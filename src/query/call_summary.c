@@ -11,7 +11,7 @@ struct hot_function called_code(struct image_store *store, uint16_t build, uint3
     return (struct hot_function){.function =
                                      firmware_function_at(image_store_firmware(store, build), address),
                                  .address = address,
-                                 .image = build,
+                                 .build = build,
                                  .outdated = build != running};
 }
 
@@ -25,14 +25,14 @@ bool called_code_is(const struct hot_function *code, const char *name)
 
 static bool is_same_code(const struct call_figures *a, const struct call_figures *b)
 {
-    return a->address == b->address && a->image == b->image;
+    return a->address == b->address && a->build == b->build;
 }
 
 static int by_code(const void *left, const void *right)
 {
     const struct call_figures *a = *(const struct call_figures *const *)left,
                               *b = *(const struct call_figures *const *)right;
-    return a->image != b->image ? a->image - b->image : (a->address > b->address) - (a->address < b->address);
+    return a->build != b->build ? a->build - b->build : (a->address > b->address) - (a->address < b->address);
 }
 
 static int most_self_time_first(const void *left, const void *right)
@@ -40,8 +40,8 @@ static int most_self_time_first(const void *left, const void *right)
     const struct called_function *a = left, *b = right;
     if (a->self.cycles != b->self.cycles)
         return a->self.cycles < b->self.cycles ? 1 : -1;
-    return a->code.image != b->code.image
-               ? a->code.image - b->code.image
+    return a->code.build != b->code.build
+               ? a->code.build - b->code.build
                : (a->code.address > b->code.address) - (a->code.address < b->code.address);
 }
 
@@ -98,7 +98,7 @@ static struct called_function sum_paths(const struct figures *figures,
  * it. */
 static bool is_damage(const struct called_function *row, struct image_store *store)
 {
-    return !row->measured && !row->code.function && image_store_firmware(store, row->code.image);
+    return !row->measured && !row->code.function && image_store_firmware(store, row->code.build);
 }
 
 struct call_summary call_summary_make(const struct figures *figures, struct image_store *store,
@@ -112,7 +112,7 @@ struct call_summary call_summary_make(const struct figures *figures, struct imag
     for (size_t i = 0; i < measured->call_count; i++) {
         const struct call_figures *path = &measured->calls[i];
         const struct hot_function code = filter.under
-                                             ? called_code(store, path->image, path->address, path->image)
+                                             ? called_code(store, path->build, path->address, path->build)
                                              : (struct hot_function){0};
         is_under[i] = !filter.under || (path->caller != NO_CALLER && is_under[path->caller]) ||
                       called_code_is(&code, filter.under);
@@ -127,7 +127,7 @@ struct call_summary call_summary_make(const struct figures *figures, struct imag
         while (end < count && is_same_code(paths[first], paths[end]))
             end++;
         struct called_function row = sum_paths(figures, paths + first, end - first);
-        row.code = called_code(store, paths[first]->image, paths[first]->address, figures->image);
+        row.code = called_code(store, paths[first]->build, paths[first]->address, figures->build);
         if (!is_damage(&row, store))
             summary.rows[summary.count++] = row;
     }

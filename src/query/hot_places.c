@@ -32,7 +32,7 @@ static int compare_by_file(const void *left, const void *right)
         const int order = byte_before(a->file, common) - byte_before(b->file, common);
         return order ? order : strcmp(a->file, b->file);
     }
-    return a->image != b->image ? a->image - b->image : (a->line > b->line) - (a->line < b->line);
+    return a->build != b->build ? a->build - b->build : (a->line > b->line) - (a->line < b->line);
 }
 
 /* The fewest parts from the end that, with the separator before them, are longer than `shared`. */
@@ -107,7 +107,7 @@ void hot_places_merge_files(struct hot_places *places)
     for (size_t i = 0; i < places->count; i++) {
         const struct hot_place row = places->rows[i];
         struct hot_place *file = merged ? &places->rows[merged - 1] : NULL;
-        if (!file || row.lineless || file->line.file != row.line.file || file->line.image != row.line.image) {
+        if (!file || row.lineless || file->line.file != row.line.file || file->line.build != row.line.build) {
             places->rows[merged++] = row;
             continue;
         }

@@ -72,12 +72,12 @@ struct function_finder {
 
 static const struct function *find_function(struct function_finder *finder, const struct sample_count *sample)
 {
-    const uint64_t place = place_key(sample->image, sample->address);
+    const uint64_t place = place_key(sample->build, sample->address);
     if (place != finder->place) {
         finder->place = place;
         finder->function =
             is_real_address(sample->address)
-                ? firmware_function_at(image_store_firmware(finder->store, sample->image), sample->address)
+                ? firmware_function_at(image_store_firmware(finder->store, sample->build), sample->address)
                 : NULL;
     }
     return finder->function;
@@ -96,7 +96,7 @@ static struct ordered order_samples(struct sorter *sorter, const struct figures 
     for (size_t i = 0; i < figures->sample_rows; i++) {
         const struct sample_count *sample = &figures->samples[i];
         if (sample->count > 0 && (context == CONTEXT_ANY || sample->context == context))
-            sorter->items[sorter->count++] = (struct item){place_key(sample->image, sample->address), i};
+            sorter->items[sorter->count++] = (struct item){place_key(sample->build, sample->address), i};
     }
     sort_items(sorter);
 
@@ -111,10 +111,10 @@ static struct ordered order_samples(struct sorter *sorter, const struct figures 
     struct function_finder finder = {.store = store, .place = UINT64_MAX};
     for (size_t i = 0; i < sorter->count; i++) {
         struct sample_count *sample = &ordered.samples[i];
-        sample->image = (uint16_t)(sorter->items[i].key >> 32);
+        sample->build = (uint16_t)(sorter->items[i].key >> 32);
         const struct function *function = ordered.functions[i] = find_function(&finder, sample);
         sorter->items[i] =
-            (struct item){place_key(sample->image, function ? function->address : sample->address), i};
+            (struct item){place_key(sample->build, function ? function->address : sample->address), i};
     }
     /* This moves something only where one function lies inside another. */
     sort_items(sorter);
@@ -163,10 +163,10 @@ static struct sample_count gather_site(struct gatherer *gatherer)
 {
     const struct item *items = gatherer->sorter->items;
     const struct sample_count *first = &gatherer->ordered.samples[items[gatherer->next].index];
-    struct sample_count site = {.address = first->address, .image = first->image};
+    struct sample_count site = {.address = first->address, .build = first->build};
     for (; gatherer->next < gatherer->ordered.count; gatherer->next++) {
         const struct sample_count *sample = &gatherer->ordered.samples[items[gatherer->next].index];
-        if (sample->address != site.address || sample->image != site.image)
+        if (sample->address != site.address || sample->build != site.build)
             break;
         site.count += sample->count;
         site.weight += sample->weight;
@@ -185,7 +185,7 @@ static struct hot_function gather_row(struct gatherer *gatherer, struct sample_c
     struct hot_function row = {
         .function = gatherer->ordered.functions[first.index],
         .address = (uint32_t)first.key,
-        .image = (uint16_t)(first.key >> 32),
+        .build = (uint16_t)(first.key >> 32),
         .first_site = first_site,
     };
     do {
@@ -230,7 +230,7 @@ struct hot_functions hot_functions_collect(const struct figures *figures, struct
     };
     for (size_t site_count = 0; gatherer.next < gatherer.ordered.count;) {
         struct hot_function row = gather_row(&gatherer, functions.sites, site_count);
-        row.outdated = is_real_address(row.address) && row.image != figures->image;
+        row.outdated = is_real_address(row.address) && row.build != figures->build;
         functions.rows[functions.count++] = row;
         functions.samples += row.samples;
         functions.weight += row.weight;
@@ -262,7 +262,7 @@ static int compare_places(const struct hot_line *a, const struct hot_line *b)
     const int files = compare_text(a->file, b->file);
     if (files)
         return files;
-    return a->line != b->line ? (a->line > b->line) - (a->line < b->line) : a->image - b->image;
+    return a->line != b->line ? (a->line > b->line) - (a->line < b->line) : a->build - b->build;
 }
 
 static int compare_by_function(const void *left, const void *right)
@@ -309,7 +309,7 @@ static struct hot_line merge_line(struct hot_line *sites, size_t count)
 {
     struct hot_line line = {.file = sites->file,
                             .line = sites->line,
-                            .image = sites->image,
+                            .build = sites->build,
                             .function = heaviest_name(sites, count, false)};
     qsort(sites, count, sizeof *sites, compare_by_inlined);
     line.inlined = heaviest_name(sites, count, true);
@@ -343,7 +343,7 @@ const struct location *hot_site_locate(struct image_store *store, const struct s
                                        enum lookup_mode mode)
 {
     static const struct location nowhere = {0};
-    return is_real_address(site->address) ? image_store_locate(store, site->image, site->address, mode)
+    return is_real_address(site->address) ? image_store_locate(store, site->build, site->address, mode)
                                           : &nowhere;
 }
 
@@ -361,7 +361,7 @@ static void add_site(struct hot_lines *lines, const struct sample_count *site,
             .file = frame->file,
             .line = frame->line,
             .address = site->address,
-            .image = site->image,
+            .build = site->build,
             .function = frame->function,
             .inlined = level > 0 ? location->frames[level - 1].function : NULL,
             .samples = site->count,

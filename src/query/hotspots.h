@@ -8,8 +8,8 @@
 /* A function, or else one address that no function holds, which may be ADDRESS_SLEEP or another odd value. */
 struct hot_function {
     const struct function *function; /* NULL for a bare address */
-    uint32_t address;                /* with `image`, the row's identity from one snapshot to the next */
-    uint16_t image;
+    uint32_t address;                /* with `build`, the row's identity from one snapshot to the next */
+    uint16_t build;
     bool outdated;            /* another build runs now */
     uint16_t context;         /* the context that has the most of its samples */
     uint64_t context_samples; /* the samples in that context */
@@ -37,7 +37,7 @@ struct hot_line {
     const char *file; /* interned by the image store */
     uint32_t line;
     uint32_t address;     /* the line's address with the most weight */
-    uint16_t image;       /* the same line of another build may be other code */
+    uint16_t build;       /* the same line of another build may be other code */
     const char *function; /* the function that the line is in, inlined or not; may be NULL */
     const char *inlined;  /* with LINES_OUTERMOST, the hottest function inlined at this line; else NULL */
     uint64_t samples, weight;

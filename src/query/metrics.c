@@ -192,7 +192,7 @@ static const struct metric calls[] = {
     {"name", METRIC_TEXT, .get = call_name, .json = "name", .csv = "name", .title = "FUNCTION",
      .screen = {0, 15, .most = 64}},
     {"address", METRIC_ADDRESS, AT(code.address), .json = "address", .csv = "address"},
-    {"build", METRIC_INTEGER, AT(code.image), .json = "build"},
+    {"build", METRIC_INTEGER, AT(code.build), .json = "build"},
     {"count", METRIC_COUNT, AT(calls), .json = "count", .csv = "count", .title = "CALLS",
      .screen = {3, .width = 6}},
     {"measured", METRIC_INTEGER, AT(measured), .json = "measured", .csv = "measured"},

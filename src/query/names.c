@@ -151,7 +151,7 @@ static const char *name_code(const struct hot_function *row, struct name_buffer 
 const char *name_function(const struct hot_function *row, struct name_buffer *buffer)
 {
     const char *name = name_code(row, buffer);
-    return row->outdated ? name_outdated(name, row->image, buffer) : name;
+    return row->outdated ? name_outdated(name, row->build, buffer) : name;
 }
 
 const char *name_outdated(const char *name, uint16_t build, struct name_buffer *buffer)

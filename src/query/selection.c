@@ -9,7 +9,7 @@
 size_t selection_find(const char *name, const struct snapshot *snapshot, struct image_store *store,
                       struct selected *selected)
 {
-    const struct firmware *firmware = image_store_names(store, snapshot->image);
+    const struct firmware *firmware = image_store_names(store, snapshot->build);
     const struct figures *total = &snapshot->total;
     size_t found = 0;
     for (size_t i = 0; i < total->interrupt_count; i++) {

@@ -274,7 +274,7 @@ static void print_functions(struct json_stream *stream, const struct figures *fi
         json_t *row = json_object();
         put(row, "name", text(name_function(function, &buffer)));
         put(row, "address", whole_if(function->address != ADDRESS_OTHER, function->address));
-        put(row, "build", whole_if(function->address != ADDRESS_OTHER, function->image));
+        put(row, "build", whole_if(function->address != ADDRESS_OTHER, function->build));
         put_samples(row, function->samples, derived_function_share(figures, function->weight, every_context));
         json_stream_item(stream, row);
     }
@@ -291,7 +291,7 @@ static void print_lines(struct json_stream *stream, const struct figures *figure
         put(row, "file", text(line->file));
         put(row, "line", whole(line->line));
         put(row, "function", text(line->function));
-        put(row, "build", whole(line->image));
+        put(row, "build", whole(line->build));
         put_samples(row, line->samples, derived_line_share(figures, line->weight, every_context));
         json_stream_item(stream, row);
     }
@@ -347,7 +347,7 @@ static json_t *marks(const struct snapshot *snapshot)
 void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_store *store, bool lines)
 {
     const struct figures *figures = &snapshot->total;
-    const struct firmware *firmware = image_store_names(store, snapshot->image);
+    const struct firmware *firmware = image_store_names(store, snapshot->build);
     const uint64_t clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
     struct hot_functions hot = hot_functions_collect(figures, store, CONTEXT_ANY);
     const struct call_summary calls = call_summary_make(figures, store, (struct call_filter){0});
@@ -368,7 +368,7 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_s
     put(report, "polled",
         json_pack("{s:o,s:o}", "addresses", whole(figures->polled_addresses), "contexts",
                   whole(figures->polled_contexts)));
-    put(report, "build", whole(snapshot->image));
+    put(report, "build", whole(snapshot->build));
     put(report, "marks", marks(snapshot));
     put(report, "interrupts", rows_of(&interrupt_metrics, &rows));
     put_count(report, "context_switches", figures->switches);

@@ -363,9 +363,9 @@ static void print_lines(const struct page *page, const struct hot_functions *hot
         text_table_add(table, place);
         struct name_buffer buffer;
         const char *function = row->function ? row->function : "";
-        text_table_add(table, row->image == page->figures->image
+        text_table_add(table, row->build == page->figures->build
                                   ? function
-                                  : name_outdated(function, row->image, &buffer));
+                                  : name_outdated(function, row->build, &buffer));
     }
     if (table) {
         add_rest(page, table, lines.count, samples, figures_line_load(page->figures, weight));
@@ -451,7 +451,7 @@ void text_report_print(FILE *to, const struct snapshot *snapshot, const struct f
                               .snapshot = snapshot,
                               .figures = figures,
                               .store = store,
-                              .source = {figures, image_store_names(store, snapshot->image), &calls, &buffer},
+                              .source = {figures, image_store_names(store, snapshot->build), &calls, &buffer},
                               .style = {.ascii = !text_locale_is_utf8()},
                               .most_rows = options.most_rows};
     print_summary(&page);

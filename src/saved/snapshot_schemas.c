@@ -56,7 +56,7 @@ SCHEMA(task, UP_TO(1, context, LAST_CONTEXT), COUNT(2, id), TEXT(3, name), COUNT
 #undef SAVED
 
 #define SAVED struct sample_count
-SCHEMA(sample, COUNT(1, address), UP_TO(2, context, LAST_CONTEXT), COUNT(3, image), COUNT(4, count),
+SCHEMA(sample, COUNT(1, address), UP_TO(2, context, LAST_CONTEXT), COUNT(3, build), COUNT(4, count),
        COUNT(5, weight));
 #undef SAVED
 
@@ -71,7 +71,7 @@ SCHEMA(diagnostic, TEXT(1, code), TEXT(2, message), UP_TO(3, severity, SEVERITY_
 #undef SAVED
 
 #define SAVED struct call_figures
-SCHEMA(call, COUNT(1, caller), COUNT(2, address), UP_TO(3, context, LAST_CONTEXT), COUNT(4, image),
+SCHEMA(call, COUNT(1, caller), COUNT(2, address), UP_TO(3, context, LAST_CONTEXT), COUNT(4, build),
        COUNT(5, calls), COUNT(6, measured), STRUCT(7, self, duration), STRUCT(8, inclusive, duration),
        STRUCT(9, longest, duration));
 #undef SAVED
@@ -128,7 +128,7 @@ SCHEMA(figures, FLAG(1, timed), FLAG(2, has_thread), FLAG(3, mixed_clocks), COUN
        LIST(19, tasks, task_count, TASK_LIMIT + 1, task), STRUCT(20, taskless_load, figure),
        STRUCT(21, switches, figure), STRUCT(22, switch_rate, figure),
        LIST(23, samples, sample_rows, (size_t)2 * SAMPLE_ROW_LIMIT, sample), COUNT(24, sample_total),
-       COUNT(25, sample_weight), COUNT(26, image), COUNT(27, polled_addresses), COUNT(28, polled_contexts),
+       COUNT(25, sample_weight), COUNT(26, build), COUNT(27, polled_addresses), COUNT(28, polled_contexts),
        EACH(29, PART_UNSIGNED, packets, .most = UINT64_MAX),
        EACH(30, PART_UNSIGNED, packet_bytes, .most = UINT64_MAX), COUNT(31, late_timestamps),
        COUNT(32, sample_gaps), COUNT(33, odd_sample_gaps), STRUCT(34, losses, losses),
@@ -147,7 +147,7 @@ SCHEMA(firing, COUNT(1, count), UP_TO(2, cause, FIRING_WALL), UP_TO(3, interrupt
 #undef SAVED
 
 #define SAVED struct snapshot
-SCHEMA(snapshot, TEXT(1, source), TEXT(2, chip), COUNT(3, image), COUNT(4, windows),
+SCHEMA(snapshot, TEXT(1, source), TEXT(2, chip), COUNT(3, build), COUNT(4, windows),
        STRUCT(5, interval, duration), STRUCT(6, elapsed, duration), STRUCT(7, history, history),
        LIST(8, marks, mark_count, MARK_LIMIT, mark), STRUCT(9, window, figures), STRUCT(10, total, figures),
        STRUCT(11, firing, firing), FLAG(12, saved_as_window));
@@ -155,7 +155,7 @@ SCHEMA(snapshot, TEXT(1, source), TEXT(2, chip), COUNT(3, image), COUNT(4, windo
 
 #define SAVED struct timeline_chunk
 SCHEMA(chunk, COUNT(1, range.from), COUNT(2, range.to), COUNT(3, epoch.clock_hz), COUNT(4, epoch.cycle),
-       REAL(5, epoch.seconds), COUNT(6, image), UP_TO(7, opening, CHUNK_STEPS));
+       REAL(5, epoch.seconds), COUNT(6, build), UP_TO(7, opening, CHUNK_STEPS));
 #undef SAVED
 
 #define SAVED struct console_line

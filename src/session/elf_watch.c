@@ -34,7 +34,7 @@ struct elf_watch {
     pthread_mutex_t look_lock; /* guards these, and is held while files load */
     struct file_stamp *seen;
     bool unread;           /* the files have changed since they were last read */
-    struct build **builds; /* by image */
+    struct build **builds; /* by number */
     size_t build_count, build_capacity, bytes;
     struct build nameless; /* stands for every build past the limits */
     struct error refusal;
@@ -72,7 +72,7 @@ static const struct build *add_build(struct elf_watch *watch, const struct firmw
 {
     struct build *build = must_calloc(1, sizeof *build);
     struct error ignored;
-    build->image = (uint16_t)watch->build_count;
+    build->build = (uint16_t)watch->build_count;
     build->code_sum = images_code_sum(firmware);
     /* A build that has lost the user's task variable still has names to give. */
     if (!firmware_info_gather(&build->info, firmware, watch->option, &ignored))
@@ -88,16 +88,16 @@ static const struct build *add_build(struct elf_watch *watch, const struct firmw
 static const struct build *find_or_add_build(struct elf_watch *watch, struct firmware *firmware)
 {
     const struct build *build = NULL;
-    for (size_t image = 0; !build && image < watch->build_count; image++)
-        if (firmware_equals(firmware, image_store_firmware(watch->store, (uint16_t)image)))
-            build = watch->builds[image];
+    for (size_t number = 0; !build && number < watch->build_count; number++)
+        if (firmware_equals(firmware, image_store_firmware(watch->store, (uint16_t)number)))
+            build = watch->builds[number];
     if (build || watch->build_count >= watch->limits.count ||
         watch->bytes + size_of(firmware) > watch->limits.bytes) {
         firmware_close(firmware);
         return build ? build : &watch->nameless;
     }
     build = add_build(watch, firmware);
-    image_store_add(watch->store, build->image, firmware);
+    image_store_add(watch->store, build->build, firmware);
     return build;
 }
 
@@ -169,7 +169,7 @@ struct elf_watch *elf_watch_new(const struct firmware_file *files, size_t count,
         "The firmware was rebuilt more than itmtop can keep, which is %zu builds or %zu MiB of ELF files, "
         "so addresses stand in for names from here on. Start itmtop again.",
         limits.count, limits.bytes >> 20);
-    watch->nameless = (struct build){.image = (uint16_t)limits.count, .refusal = watch->refusal.message};
+    watch->nameless = (struct build){.build = (uint16_t)limits.count, .refusal = watch->refusal.message};
     pthread_mutex_init(&watch->look_lock, NULL);
     pthread_mutex_init(&watch->list_lock, NULL);
     take_stamps(watch);

@@ -30,7 +30,7 @@ struct images {
     const struct firmware *given; /* on the command line */
     uint32_t given_sum, first_sum;
     uint16_t running, arriving;
-    bool settled[UINT16_MAX + 1]; /* the image is in the store, or never will be */
+    bool settled[UINT16_MAX + 1]; /* the build is in the store, or never will be */
     struct arriving_file files[FILE_LIMIT];
     size_t count, claimed;
 };
@@ -159,7 +159,7 @@ static struct firmware *assemble(const struct images *images, size_t count, stru
     return NULL;
 }
 
-/* The store owns each firmware, so a second image needs a copy. */
+/* The store owns each firmware, so a second build needs a copy. */
 static struct firmware *copy_firmware(const struct firmware *firmware, struct error *error)
 {
     const size_t count = firmware_file_count(firmware);
@@ -203,7 +203,7 @@ static void settle(struct images *images, const struct running_build *runs)
     drop_files(images);
 }
 
-/* The command line's ELF names the first image whatever its code is, so say when it is known to be a later
+/* The command line's ELF names the first build whatever its code is, so say when it is known to be a later
  * one. */
 static void judge_given(struct images *images, const struct running_build *runs)
 {
@@ -252,7 +252,7 @@ bool images_take(struct images *images, const struct message *message)
     return false;
 }
 
-uint16_t images_running(const struct images *images)
+uint16_t images_running_build(const struct images *images)
 {
     return images->running;
 }

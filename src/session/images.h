@@ -19,7 +19,7 @@ void images_free(struct images *images);
 
 /* True if another build runs on core 0 from this message on. */
 bool images_take(struct images *images, const struct message *message);
-uint16_t images_running(const struct images *images);
+uint16_t images_running_build(const struct images *images);
 
 /* Tells builds apart where their ELF files are not at hand. Never 0. */
 uint32_t images_code_sum(const struct firmware *firmware);

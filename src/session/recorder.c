@@ -23,12 +23,12 @@ static void add_piece(struct writer *writer, const struct image_piece *piece)
     writer_add_message(writer, &(struct message){MESSAGE_IMAGE_PIECE, .image_piece = *piece});
 }
 
-static void add_file(struct writer *writer, const struct firmware *firmware, uint16_t image, uint32_t file)
+static void add_file(struct writer *writer, const struct firmware *firmware, uint16_t build, uint32_t file)
 {
     const struct firmware_content content = firmware_content(firmware, file);
     const char *path = firmware_path(firmware, file);
     add_piece(writer, &(struct image_piece){.step = IMAGE_FILE,
-                                            .build = image,
+                                            .build = build,
                                             .file = file,
                                             .file_size = (uint32_t)content.size,
                                             .load_offset = firmware_offset(firmware, file),
@@ -36,7 +36,7 @@ static void add_file(struct writer *writer, const struct firmware *firmware, uin
                                             .tail_size = strnlen(path, IMAGE_TAIL_LIMIT)});
     for (size_t at = 0; at < content.size; at += IMAGE_TAIL_LIMIT)
         add_piece(writer, &(struct image_piece){.step = IMAGE_DATA,
-                                                .build = image,
+                                                .build = build,
                                                 .file = file,
                                                 .position = (uint32_t)at,
                                                 .tail = content.bytes + at,
@@ -59,10 +59,10 @@ static void add_runs(struct recorder *recorder, struct running_build runs)
         writer_cut(recorder->writer);
 }
 
-void recorder_add_image(struct recorder *recorder, uint16_t image)
+void recorder_add_build(struct recorder *recorder, uint16_t build)
 {
-    const struct firmware *firmware = image_store_firmware(recorder->store, image);
-    add_runs(recorder, (struct running_build){image, .code_sum = firmware ? images_code_sum(firmware) : 0});
+    const struct firmware *firmware = image_store_firmware(recorder->store, build);
+    add_runs(recorder, (struct running_build){build, .code_sum = firmware ? images_code_sum(firmware) : 0});
 }
 
 bool recorder_open(struct recorder *recorder, const struct recorder_options *options,
@@ -76,7 +76,7 @@ bool recorder_open(struct recorder *recorder, const struct recorder_options *opt
                                   .store = store,
                                   .no_elf = options->no_elf};
     if (recorder->writer && firmware)
-        recorder_add_image(recorder, 0);
+        recorder_add_build(recorder, 0);
     return recorder->writer;
 }
 

@@ -23,7 +23,7 @@ struct recorder {
 bool recorder_open(struct recorder *recorder, const struct recorder_options *options,
                    const struct reader_options *reader, struct image_store *store, struct error *error);
 /* Writes the ELF files that the store has of a build, and says that this build runs. */
-void recorder_add_image(struct recorder *recorder, uint16_t image);
+void recorder_add_build(struct recorder *recorder, uint16_t build);
 /* `message` is the record, decoded. */
 void recorder_take(struct recorder *recorder, const struct record *record, const struct message *message);
 

@@ -140,7 +140,7 @@ static bool pass_request(void *context, const struct request *request)
 {
     const struct session *session = context;
     struct request stamped = *request;
-    stamped.image = images_running(session->images);
+    stamped.build = images_running_build(session->images);
     return reader_request(session->reader, &stamped);
 }
 
@@ -176,7 +176,7 @@ static bool decode_record(struct session *session)
     if (session->recording)
         recorder_take(&session->recorder, &record, &message);
     if (images_take(session->images, &message))
-        pipeline_set_image(session->pipeline, images_running(session->images));
+        pipeline_set_build(session->pipeline, images_running_build(session->images));
     if (!pipeline_feed(session->pipeline, &message)) {
         reader_stop(session->reader);
         return false;

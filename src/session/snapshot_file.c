@@ -17,21 +17,21 @@ static bool exists(const char *path)
 }
 
 /* Those that its samples belong to, and last the one that ran. */
-static void add_images(struct recorder *recorder, const struct snapshot *snapshot)
+static void add_builds(struct recorder *recorder, const struct snapshot *snapshot)
 {
     for (size_t i = 0; i < snapshot->total.sample_rows; i++)
-        if (!recorder->written[snapshot->total.samples[i].image])
-            recorder_add_image(recorder, snapshot->total.samples[i].image);
+        if (!recorder->written[snapshot->total.samples[i].build])
+            recorder_add_build(recorder, snapshot->total.samples[i].build);
     for (size_t i = 0; snapshot->timeline && i < snapshot->timeline->count; i++)
-        if (!recorder->written[snapshot->timeline->chunks[i]->image])
-            recorder_add_image(recorder, snapshot->timeline->chunks[i]->image);
-    recorder_add_image(recorder, snapshot->image);
+        if (!recorder->written[snapshot->timeline->chunks[i]->build])
+            recorder_add_build(recorder, snapshot->timeline->chunks[i]->build);
+    recorder_add_build(recorder, snapshot->build);
 }
 
 static bool write_all(struct recorder *recorder, const struct snapshot *snapshot, struct error *error)
 {
     struct wire_writer whole = snapshot_encode(snapshot);
-    add_images(recorder, snapshot);
+    add_builds(recorder, snapshot);
     for (size_t at = 0; at < whole.size; at += SNAPSHOT_PIECE_LIMIT) {
         const struct message piece = snapshot_piece(&whole, at);
         writer_add_message(recorder->writer, &piece);

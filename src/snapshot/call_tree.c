@@ -8,7 +8,7 @@
 static bool is_same(const struct call_path *a, const struct call_path *b)
 {
     return a->caller == b->caller && a->address == b->address && a->context == b->context &&
-           a->image == b->image && (a->name && b->name ? strcmp(a->name, b->name) == 0 : a->name == b->name);
+           a->build == b->build && (a->name && b->name ? strcmp(a->name, b->name) == 0 : a->name == b->name);
 }
 
 static uint32_t *find_slot(const struct call_tree *tree, const struct call_path *path)

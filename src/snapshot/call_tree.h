@@ -11,7 +11,7 @@
 struct call_path {
     uint32_t caller; /* or NO_CALLER */
     uint32_t address;
-    uint16_t context, image;
+    uint16_t context, build;
     const char *name; /* raw; NULL unless functions are told apart by name. The tree keeps a copy. */
 };
 

@@ -17,7 +17,7 @@
 struct call_figures {
     uint32_t caller; /* an earlier row, or NO_CALLER where the path is not known any further */
     uint32_t address;
-    uint16_t context, image;
+    uint16_t context, build;
     uint64_t calls, measured;
     struct duration self, inclusive; /* without interrupts and other tasks */
     struct duration longest;         /* from entry to return */

@@ -100,7 +100,7 @@ struct sample_count sample_slot_row(const struct sample_slot *slot)
 {
     return (struct sample_count){.address = (uint32_t)slot->key,
                                  .context = (uint16_t)(slot->key >> 32),
-                                 .image = (uint16_t)(slot->key >> 48),
+                                 .build = (uint16_t)(slot->key >> 48),
                                  .count = slot->count,
                                  .weight = slot->weight};
 }

@@ -106,7 +106,7 @@ struct task_figures {
 struct sample_count {
     uint32_t address;
     uint16_t context;
-    uint16_t image; /* the build that was running; see image_store.h */
+    uint16_t build; /* the build that was running; see image_store.h */
     uint64_t count;
     uint64_t weight; /* each sample weighs as much as the period in force */
 };
@@ -208,7 +208,7 @@ struct figures {
     size_t sample_rows;
     uint64_t sample_total, sample_weight;
     struct sample_quality sampling;
-    uint16_t image;                             /* the build that runs now */
+    uint16_t build;                             /* the build that runs now */
     uint64_t polled_addresses, polled_contexts; /* samples that came over the debug port */
 
     uint64_t packets[PACKET_CLASS_COUNT];
@@ -276,7 +276,7 @@ struct snapshot {
     bool has_trace;   /* some packet has been decoded */
     char source[256], chip[NAME_SIZE];
     struct settings settings;         /* in force, with the framing and stream as detected */
-    uint16_t image;                   /* the build that runs now */
+    uint16_t build;                   /* the build that runs now */
     uint64_t windows;                 /* closed so far */
     struct duration interval;         /* the windows' nominal length */
     struct duration elapsed;          /* since the start: host time where there is one */

@@ -24,7 +24,7 @@ enum step_kind {
     STEP_COUNTER = 12, /* value: a bit for each of the DWT's counters that wrapped */
     STEP_PMU = 13,     /* likewise */
     STEP_CLOCK = 14,   /* see step_of_clock() */
-    STEP_IMAGE = 15,   /* context: the image that runs from here on */
+    STEP_BUILD = 15,   /* context: the build that runs from here on */
     STEP_START = 16,   /* the range of time that the user wants begins */
     /* The instruments make these out of writes to their ports. */
     STEP_FIGURE = 17, /* an extra operand, such as a wall time, for the next step of another kind */

@@ -34,7 +34,7 @@ struct timeline_chunk {
     atomic_size_t reference_count;
     struct cycle_range range; /* the next chunk starts where this one ends, unless some were dropped */
     struct epoch epoch;
-    uint16_t image;
+    uint16_t build;
     size_t opening; /* the first so many steps only restate what was running at the start */
     size_t count;
     struct step steps[];

@@ -73,36 +73,36 @@ bool timeline_previous_edge(const struct timeline *timeline, uint16_t lane, uint
 }
 
 /* The context is present in the walk's activity, and has been since `seen` at the latest. */
-static struct stay begin_stay(const struct activity *activity, uint16_t context, uint64_t seen)
+static struct lane_interval begin_stay(const struct activity *activity, uint16_t context, uint64_t seen)
 {
     const unsigned level = is_interrupt(context) ? level_of(activity, context) : 0;
     if (level) {
         const struct open_run *run = &activity->runs[level - 1];
         const uint16_t thread = activity->thread_known ? activity->task : CONTEXT_UNKNOWN;
-        return (struct stay){.range.from = run->since,
-                             .began = run->kind == STEP_ENTER,
-                             .beneath = level > 1 ? activity->runs[level - 2].counts_as : thread};
+        return (struct lane_interval){.range.from = run->since,
+                                      .began = run->kind == STEP_ENTER,
+                                      .beneath = level > 1 ? activity->runs[level - 2].counts_as : thread};
     }
     if (context != CONTEXT_THREAD && context == activity->task)
-        return (struct stay){.range.from = activity->task_since, .began = activity->task_switched};
-    return (struct stay){.range.from = seen};
+        return (struct lane_interval){.range.from = activity->task_since, .began = activity->task_switched};
+    return (struct lane_interval){.range.from = seen};
 }
 
-static void end_stay(struct walk *walk, uint16_t context, struct stay *stay)
+static void end_stay(struct walk *walk, uint16_t context, struct lane_interval *interval)
 {
     const struct step *step = walk_on(walk);
     while (step && !passes_edge(walk, step, context))
         step = walk_on(walk);
-    stay->range.to = step ? step->time : walk_chunk(walk)->range.to;
+    interval->range.to = step ? step->time : walk_chunk(walk)->range.to;
     if (!step)
         return;
-    stay->ended = step->kind == STEP_EXIT || (step->kind == STEP_TASK && step->detail & STEP_MEASURED);
-    stay->measured = step->kind == STEP_EXIT && is_interrupt(context) && step->detail & STEP_MEASURED;
-    stay->self = stay->measured ? step->value : 0;
+    interval->ended = step->kind == STEP_EXIT || (step->kind == STEP_TASK && step->detail & STEP_MEASURED);
+    interval->measured = step->kind == STEP_EXIT && is_interrupt(context) && step->detail & STEP_MEASURED;
+    interval->self = interval->measured ? step->value : 0;
 }
 
-bool timeline_stay(const struct timeline *timeline, uint16_t context, struct cycle_range range,
-                   struct stay *stay)
+bool timeline_interval(const struct timeline *timeline, uint16_t context, struct cycle_range range,
+                       struct lane_interval *interval)
 {
     struct walk walk;
     uint64_t seen = range.from;
@@ -122,8 +122,8 @@ bool timeline_stay(const struct timeline *timeline, uint16_t context, struct cyc
     }
     if (seen >= range.to)
         return false;
-    *stay = begin_stay(&walk.activity, context, seen);
-    end_stay(&walk, context, stay);
+    *interval = begin_stay(&walk.activity, context, seen);
+    end_stay(&walk, context, interval);
     return true;
 }
 
@@ -149,27 +149,27 @@ static void visit_steps(const struct timeline *timeline, struct cycle_range rang
     }
 }
 
-static void sight_sample(void *context, const struct timeline_chunk *chunk, const struct step *step)
+static void match_sample(void *context, const struct timeline_chunk *chunk, const struct step *step)
 {
-    struct sighting *sighting = context;
-    if (step->kind == STEP_SAMPLE && !sighting->count++)
-        *sighting = (struct sighting){*step, chunk->image, 1};
+    struct step_match *match = context;
+    if (step->kind == STEP_SAMPLE && !match->count++)
+        *match = (struct step_match){*step, chunk->build, 1};
 }
 
-static void sight_event(void *context, const struct timeline_chunk *chunk, const struct step *step)
+static void match_event(void *context, const struct timeline_chunk *chunk, const struct step *step)
 {
-    struct sighting *sighting = context;
+    struct step_match *match = context;
     if (!event_weight(step))
         return;
-    if (!sighting->count++ || event_weight(step) > event_weight(&sighting->step))
-        *sighting = (struct sighting){*step, chunk->image, sighting->count};
+    if (!match->count++ || event_weight(step) > event_weight(&match->step))
+        *match = (struct step_match){*step, chunk->build, match->count};
 }
 
-struct sighting timeline_sighting(const struct timeline *timeline, uint16_t lane, struct cycle_range range)
+struct step_match timeline_match(const struct timeline *timeline, uint16_t lane, struct cycle_range range)
 {
-    struct sighting sighting = {0};
-    visit_steps(timeline, range, lane == LANE_SAMPLES ? sight_sample : sight_event, &sighting);
-    return sighting;
+    struct step_match match = {0};
+    visit_steps(timeline, range, lane == LANE_SAMPLES ? match_sample : match_event, &match);
+    return match;
 }
 
 /* The chip goes on counting through an overflow, so that alone loses no time. */
@@ -211,7 +211,7 @@ struct duration timeline_measure(const struct timeline *timeline, const struct f
 
 static void gather_sample(void *context, const struct timeline_chunk *chunk, const struct step *step)
 {
-    const uint64_t key = sample_key(step->value, step->context, chunk->image);
+    const uint64_t key = sample_key(step->value, step->context, chunk->build);
     if (step->kind == STEP_SAMPLE)
         sample_table_add(context, &key, 1, 1);
 }

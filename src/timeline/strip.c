@@ -79,10 +79,10 @@ static void paint_step(struct painter *painter, const struct activity *activity,
 static void vouch_for_open_runs(struct painter *painter, const struct walk *walk)
 {
     const struct cycle_range last = {painter->end - 1, painter->end};
-    struct stay stay;
+    struct lane_interval interval;
     for (const struct open_run *run = walk->activity.runs; run < walk->activity.runs + walk->activity.depth;
          run++)
-        if (timeline_stay(walk->timeline, run->number, last, &stay) && stay.measured)
+        if (timeline_interval(walk->timeline, run->number, last, &interval) && interval.measured)
             vouch(painter, run->number, run->since);
 }
 

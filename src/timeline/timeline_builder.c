@@ -17,7 +17,7 @@ _Static_assert(ACTIVITY_STEP_LIMIT <= CHUNK_STEPS * 3 / 4, "an opening must leav
 struct timeline_builder {
     struct activity activity;
     struct epoch epoch;
-    uint16_t image;
+    uint16_t build;
     struct timeline_chunk *open; /* NULL until it starts */
     struct timeline *closed;
     size_t kept; /* so many of the closed chunks are older than the recent past */
@@ -42,7 +42,7 @@ static void open_chunk(struct timeline_builder *builder, uint64_t time)
     struct timeline_chunk *chunk = builder->open = timeline_chunk_new(CHUNK_STEPS);
     chunk->range = (struct cycle_range){time, time};
     chunk->epoch = builder->epoch;
-    chunk->image = builder->image;
+    chunk->build = builder->build;
     chunk->count = chunk->opening = activity_to_steps(&builder->activity, time, chunk->steps);
 }
 
@@ -75,12 +75,12 @@ void timeline_builder_add(struct timeline_builder *builder, const struct step *s
 }
 
 void timeline_builder_change(struct timeline_builder *builder, uint64_t time, uint64_t clock_hz,
-                             uint16_t image)
+                             uint16_t build)
 {
-    if (clock_hz == builder->epoch.clock_hz && image == builder->image)
+    if (clock_hz == builder->epoch.clock_hz && build == builder->build)
         return;
     builder->epoch = epoch_after(builder->epoch, time, clock_hz);
-    builder->image = image;
+    builder->build = build;
     if (builder->open)
         turn_chunk(builder, time);
 }
@@ -154,7 +154,7 @@ struct timeline *timeline_builder_share(struct timeline_builder *builder, uint64
     if (open->count > open->opening)
         tail->range.to = MAX_OF(tail->range.to, open->steps[open->count - 1].time);
     tail->epoch = open->epoch;
-    tail->image = open->image;
+    tail->build = open->build;
     tail->opening = open->opening;
     tail->count = open->count;
     memcpy(tail->steps, open->steps, open->count * sizeof open->steps[0]);

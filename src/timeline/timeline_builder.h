@@ -14,7 +14,7 @@ void timeline_builder_start(struct timeline_builder *builder, uint64_t time);
 void timeline_builder_add(struct timeline_builder *builder, const struct step *steps, size_t count);
 /* From `time` on, the clock and the firmware are these. */
 void timeline_builder_change(struct timeline_builder *builder, uint64_t time, uint64_t clock_hz,
-                             uint16_t image);
+                             uint16_t build);
 struct epoch timeline_builder_epoch(const struct timeline_builder *builder);
 
 /* Ask after each timeline_builder_add() of up to CHUNK_STEPS steps. */

@@ -144,7 +144,7 @@ static const struct snapshot *play(const struct record_list *records, struct ima
         union message_storage storage;
         const struct message message = message_decode(&record, &storage);
         if (images_take(images, &message))
-            pipeline_set_image(pipeline, images_running(images));
+            pipeline_set_build(pipeline, images_running_build(images));
         going = pipeline_feed(pipeline, &message);
         free(payload);
     }

@@ -30,8 +30,8 @@ void draw_views(const struct snapshot *snapshot, const struct figures *figures, 
                                 .figures = figures,
                                 .since_start = figures == &snapshot->total,
                                 .store = store,
-                                .firmware = image_store_firmware(store, snapshot->image),
-                                .names = image_store_names(store, snapshot->image)};
+                                .firmware = image_store_firmware(store, snapshot->build),
+                                .names = image_store_names(store, snapshot->build)};
     header_draw(surface_clear(&surface, WIDTH, header_height(&scene)), &scene);
     require_harmless(&surface);
     for (size_t i = 0; i <= top_view_count; i++) {

@@ -35,13 +35,13 @@ struct bench {
     struct image_store *store;
     struct sample_table window, total;
     struct diagnostic_list notices;
-    uint16_t image;
+    uint16_t build;
     uint64_t seed;
 };
 
 static void add_at(struct bench *bench, uint32_t address, unsigned count)
 {
-    const uint64_t key = sample_key(address, CONTEXT_THREAD, bench->image);
+    const uint64_t key = sample_key(address, CONTEXT_THREAD, bench->build);
     while (count--)
         sample_table_add(&bench->window, &key, 1, 1);
 }
@@ -58,7 +58,7 @@ static const char *close_window(struct bench *bench)
     static char codes[256];
     sample_table_merge(&bench->total, &bench->window);
     elf_check_window(&bench->notices, bench->store,
-                     (struct elf_evidence){&bench->window, &bench->total, bench->image, true});
+                     (struct elf_evidence){&bench->window, &bench->total, bench->build, true});
     sample_table_clear(&bench->window);
     codes[0] = '\0';
     for (size_t i = 0; i < bench->notices.count; i++)
@@ -74,15 +74,15 @@ static void bench_free(struct bench *bench)
     image_store_close(bench->store);
 }
 
-static void assert_named(struct bench *bench, uint16_t image, bool named)
+static void assert_named(struct bench *bench, uint16_t build, bool named)
 {
-    const struct firmware *firmware = image_store_firmware(bench->store, image);
+    const struct firmware *firmware = image_store_firmware(bench->store, build);
     struct name_buffer buffer;
     uint32_t filter = 0, block = 0;
     assert_true(firmware_symbol(firmware, "filter", &filter) &&
                 firmware_symbol(firmware, "control_block", &block));
     assert_int_equal(firmware_function_at(firmware, filter) != NULL, named);
-    assert_int_equal(image_store_locate(bench->store, image, filter, LOOKUP_WAIT)->depth != 0, named);
+    assert_int_equal(image_store_locate(bench->store, build, filter, LOOKUP_WAIT)->depth != 0, named);
     assert_string_equal(name_interrupt(firmware, TIM2, &buffer), named ? "TIM2_IRQHandler" : "IRQ 28");
     assert_int_equal(
         strcmp(name_task(firmware, &(struct task_figures){.id = block}, &buffer), "control_block") == 0,
@@ -179,7 +179,7 @@ static void names_come_back_with_a_rebuild_or_a_flash(void **state)
     assert_string_equal(close_window(&bench), "elf-mismatch");
     assert_string_equal(close_window(&bench), "elf-mismatch");
 
-    image_store_add(bench.store, ++bench.image, fixture_open("moved-7.elf"));
+    image_store_add(bench.store, ++bench.build, fixture_open("moved-7.elf"));
     add_from(&bench, &rebuilt, 1000);
     assert_string_equal(close_window(&bench), "earlier-mismatch");
     assert_named(&bench, 0, false);
@@ -252,7 +252,7 @@ static void samples_need_no_file(void **state)
     struct bench bench = {.store = image_store_open(&error)};
     add_at(&bench, FIXTURE_FLASH, 100);
     assert_string_equal(close_window(&bench), "");
-    bench.image++;
+    bench.build++;
     assert_string_equal(close_window(&bench), "");
     bench_free(&bench);
 }

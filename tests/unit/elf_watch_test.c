@@ -57,12 +57,12 @@ static void only_a_whole_new_file_is_a_build(void **state)
     install(state, "simple.elf", 0);
     assert_ptr_equal(newest(&bench), bench.supply->first);
     install(state, "rebuilt.elf", 0);
-    assert_int_equal(newest(&bench)->image, 1);
+    assert_int_equal(newest(&bench)->build, 1);
     assert_int_equal(newest(&bench)->info.task_pointer, bench.supply->first->info.task_pointer);
     assert_int_not_equal(newest(&bench)->code_sum, bench.supply->first->code_sum);
 
     install(state, "stripped.elf", 0);
-    assert_int_equal(newest(&bench)->image, 2);
+    assert_int_equal(newest(&bench)->build, 2);
     assert_int_equal(newest(&bench)->info.task_pointer, 0);
     assert_int_equal(newest(&bench)->code_sum, bench.supply->first->code_sum);
     close_bench(&bench);
@@ -81,7 +81,7 @@ static void a_build_past_a_limit_has_no_names(void **state)
         assert_null(newest(&bench)->refusal);
         install(state, "vectors-by-symbol.elf", 0);
         assert_contains(newest(&bench)->refusal, "Start itmtop again");
-        assert_null(image_store_firmware(bench.store, newest(&bench)->image));
+        assert_null(image_store_firmware(bench.store, newest(&bench)->build));
         install(state, "simple.elf", 0);
         assert_ptr_equal(newest(&bench), bench.supply->first);
         close_bench(&bench);

@@ -43,7 +43,7 @@ static void samples_sum_by_function(void **state)
     assert_row(&all.rows[4], second_twin, 2, 1, 0);
     assert_row(&all.rows[5], outer, 1, 1, 0);
     assert_null(all.rows[5].function);
-    assert_int_equal(all.rows[5].image, 1);
+    assert_int_equal(all.rows[5].build, 1);
     const struct sample_count *site = &all.sites[all.rows[1].first_site];
     assert_int_equal(site->count, 6);
     assert_int_equal(site->context, 44);
@@ -68,7 +68,7 @@ static void assert_plain_sum(const struct hot_functions *functions, const struct
 {
     uint64_t weight = 0, site_weight = 0;
     for (size_t i = 0; i < count; i++)
-        if (samples[i].image == row->image &&
+        if (samples[i].build == row->build &&
             samples[i].address - row->address < (row->function ? row->function->size : 1))
             weight += samples[i].weight;
     const struct sample_count *sites = &functions->sites[row->first_site];

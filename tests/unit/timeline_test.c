@@ -22,12 +22,12 @@ static uint64_t cycles_drawn(const struct timeline *timeline, uint16_t context, 
     return sum;
 }
 
-static struct stay stay_at(const struct replay *replay, uint16_t context, uint64_t time)
+static struct lane_interval stay_at(const struct replay *replay, uint16_t context, uint64_t time)
 {
-    struct stay stay;
-    assert_true(
-        timeline_stay(replay->latest->timeline, context, (struct cycle_range){time, time + 1}, &stay));
-    return stay;
+    struct lane_interval interval;
+    assert_true(timeline_interval(replay->latest->timeline, context, (struct cycle_range){time, time + 1},
+                                  &interval));
+    return interval;
 }
 
 static void every_lane_adds_up_to_the_truth_at_every_scale(void **state)
@@ -70,12 +70,12 @@ static void under_loss_it_has_just_the_runs_that_the_figures_measured(void **sta
     for (const struct interrupt_figures *row = replay.total->interrupts;
          row < replay.total->interrupts + replay.total->interrupt_count; row++) {
         uint64_t measured = 0, self = 0;
-        struct stay stay;
+        struct lane_interval interval;
         for (uint64_t from = 0;
-             timeline_stay(timeline, row->number, (struct cycle_range){from, UINT64_MAX}, &stay);
-             from = MAX_OF(stay.range.to, from + 1)) {
-            measured += stay.measured;
-            self += stay.self;
+             timeline_interval(timeline, row->number, (struct cycle_range){from, UINT64_MAX}, &interval);
+             from = MAX_OF(interval.range.to, from + 1)) {
+            measured += interval.measured;
+            self += interval.self;
         }
         assert_true(row->measured < row->entries);
         assert_int_equal(measured, row->measured);
@@ -110,12 +110,12 @@ static void nesting_and_late_timestamps_show(void **state)
     }
     strip_free(&strip);
 
-    const struct stay outer = stay_at(&replay, 20, 35), late = stay_at(&replay, 20, 115);
+    const struct lane_interval outer = stay_at(&replay, 20, 35), late = stay_at(&replay, 20, 115);
     assert_true(outer.range.from == 20 && outer.range.to == 60 && outer.measured && outer.self == 30);
     assert_int_equal(outer.beneath, CONTEXT_FIRST_TASK);
     assert_int_equal(stay_at(&replay, 21, 35).beneath, 20);
     assert_true(late.began && late.ended && !late.measured);
-    const struct stay first_task = stay_at(&replay, CONTEXT_FIRST_TASK, 35);
+    const struct lane_interval first_task = stay_at(&replay, CONTEXT_FIRST_TASK, 35);
     assert_true(!first_task.began && first_task.ended && first_task.range.to == 100);
     replay_free(&replay);
 }
@@ -164,15 +164,16 @@ static void the_worst_run_outlives_millions_of_steps(void **state)
     assert_int_equal(worst->entered, 1 + 10 * 5000 * 110 + 100);
     assert_int_equal(stay_at(&replay, 20, worst->entered).self, 900);
     assert_int_equal(
-        timeline_sighting(timeline, LANE_SAMPLES, (struct cycle_range){worst->entered, worst->exited})
+        timeline_match(timeline, LANE_SAMPLES, (struct cycle_range){worst->entered, worst->exited})
             .step.value,
         64);
     assert_int_equal(stay_at(&replay, 20, worst->entered - 105 - 400 * 110).self, 10);
     assert_int_equal(stay_at(&replay, 20, worst->exited + 105 + 400 * 110).self, 10);
 
-    struct stay stay;
+    struct lane_interval interval;
     const uint64_t forgotten = 2 * worst->entered;
-    assert_false(timeline_stay(timeline, 20, (struct cycle_range){forgotten, forgotten + 1000}, &stay));
+    assert_false(
+        timeline_interval(timeline, 20, (struct cycle_range){forgotten, forgotten + 1000}, &interval));
     struct strip strip = strip_make(timeline, (struct grid){forgotten, 100, 10}, NULL, 0);
     assert_false(strip.columns[0].kept);
     strip_free(&strip);
@@ -198,10 +199,9 @@ static void time_across_a_gap_is_a_lower_bound_but_not_across_an_overflow(void *
     assert_int_equal(timeline_measure(timeline, replay.total, (struct cycle_range){60, 150}).certainty,
                      FIGURE_AT_LEAST);
     assert_false(stay_at(&replay, 20, 20).ended);
-    assert_int_equal(timeline_sighting(timeline, LANE_EVENTS, (struct cycle_range){0, 60}).step.value,
+    assert_int_equal(timeline_match(timeline, LANE_EVENTS, (struct cycle_range){0, 60}).step.value,
                      LOSS_OVERFLOW);
-    const struct sighting weightiest =
-        timeline_sighting(timeline, LANE_EVENTS, (struct cycle_range){0, 1000});
+    const struct step_match weightiest = timeline_match(timeline, LANE_EVENTS, (struct cycle_range){0, 1000});
     assert_true(weightiest.count == 3 && weightiest.step.kind == STEP_MARK &&
                 weightiest.step.value == MARK_HALT);
     replay_free(&replay);

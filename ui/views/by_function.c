@@ -148,7 +148,7 @@ static struct view_result open_source(const struct sample_groups *groups, const 
     return (struct view_result){.handled = true,
                                 .open = &source_view,
                                 .subject = {.context = groups->view.subject.context,
-                                            .image = row->function->image,
+                                            .build = row->function->build,
                                             .address = row->function->address,
                                             .call = row->inlining.call}};
 }

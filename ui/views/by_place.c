@@ -17,7 +17,7 @@ static uint64_t identify(const struct sample_groups *groups, const struct hot_pl
     if (place->lineless)
         return grouping_identify_function(place->lineless);
     const uint32_t line = is_by_line(groups) ? place->line.line : 0;
-    return grouping_identify((uintptr_t)place->line.file, (uint64_t)place->line.image << 32 | line);
+    return grouping_identify((uintptr_t)place->line.file, (uint64_t)place->line.build << 32 | line);
 }
 
 static void collect(struct sample_groups *groups)
@@ -32,7 +32,7 @@ static void collect(struct sample_groups *groups)
 
     const bool partial = is_noticeable(figures_sample_load(scene->figures, places->pending_weight));
     for (const struct hot_place *place = places->rows; place < places->rows + places->count; place++) {
-        if (subject->file && (place->line.file != subject->file || place->line.image != subject->image)) {
+        if (subject->file && (place->line.file != subject->file || place->line.build != subject->build)) {
             groups->samples -= place->samples;
             continue;
         }
@@ -66,8 +66,8 @@ static void fill_name(const struct sample_groups *groups, const struct group_row
         grouping_fill_line(field, ROLE_TEXT, place->label, place->line.line);
     else
         field_text(field, ROLE_TEXT, place->label);
-    if (place->line.image != groups->view.scene->figures->image)
-        field->text = name_outdated(field->text, place->line.image, &field->buffer);
+    if (place->line.build != groups->view.scene->figures->build)
+        field->text = name_outdated(field->text, place->line.build, &field->buffer);
 }
 
 static void fill_hottest_line(const struct sample_groups *groups, const struct group_row *row,
@@ -112,11 +112,11 @@ static struct view_result open_place(const struct sample_groups *groups, const s
         return (struct view_result){
             .handled = true,
             .open = &source_view,
-            .subject = code_subject_at(groups->view.scene->store, context, line->image, line->address)};
+            .subject = code_subject_at(groups->view.scene->store, context, line->build, line->address)};
     return (struct view_result){
         .handled = true,
         .open = &file_lines_view,
-        .subject = {.context = context, .image = line->image, .file = line->file, .grouping = GROUP_BY_LINE}};
+        .subject = {.context = context, .build = line->build, .file = line->file, .grouping = GROUP_BY_LINE}};
 }
 
 const struct grouping by_file = {

@@ -86,7 +86,7 @@ static struct view_result act(struct view *view, enum action action)
     return (struct view_result){
         .handled = true,
         .open = &source_view,
-        .subject = code_subject_at(view->scene->store, CONTEXT_ANY, code->image, code->address)};
+        .subject = code_subject_at(view->scene->store, CONTEXT_ANY, code->build, code->address)};
 }
 
 const struct view_type calls_view = {

@@ -10,7 +10,7 @@ struct view_subject code_subject_at(struct image_store *store, uint16_t context,
         return (struct view_subject){.context = context, .address = address};
     const struct function *function = firmware_function_at(image_store_firmware(store, build), address);
     return (struct view_subject){.context = context,
-                                 .image = build,
+                                 .build = build,
                                  .address = function ? function->address : address,
                                  .at_sample = true,
                                  .sample = address};
@@ -19,7 +19,7 @@ struct view_subject code_subject_at(struct image_store *store, uint16_t context,
 const struct hot_function *code_find(const struct hot_functions *hot, struct view_subject subject)
 {
     for (size_t i = 0; i < hot->count; i++)
-        if (hot->rows[i].address == subject.address && hot->rows[i].image == subject.image)
+        if (hot->rows[i].address == subject.address && hot->rows[i].build == subject.build)
             return &hot->rows[i];
     return NULL;
 }

@@ -124,7 +124,7 @@ static void page_functions(struct page *page)
         write_function(page, function);
         page_link(page, &source_view,
                   (struct view_subject){
-                      .context = context, .image = function->image, .address = function->address});
+                      .context = context, .build = function->build, .address = function->address});
     }
     if (shown < hot->count) {
         page_row(page, format_count(exactly((double)(hot->count - shown)), page->style).text, "more");

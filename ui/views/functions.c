@@ -274,8 +274,8 @@ static void make_title(char *title, size_t size, const struct view *view)
     if (subject->file) {
         const char *file = name_of_file(subject->file);
         snprintf(title, size, "Lines of %.300s%s%.700s",
-                 subject->image == scene->figures->image ? file
-                                                         : name_outdated(file, subject->image, &file_buffer),
+                 subject->build == scene->figures->build ? file
+                                                         : name_outdated(file, subject->build, &file_buffer),
                  filtered ? " in " : "", context);
         return;
     }

@@ -21,7 +21,7 @@ uint64_t grouping_identify(uint64_t outer, uint64_t inner)
 
 uint64_t grouping_identify_function(const struct hot_function *function)
 {
-    return (uint64_t)function->image << 32 | function->address;
+    return (uint64_t)function->build << 32 | function->address;
 }
 
 void grouping_fill_line(struct field *field, enum role role, const char *file, uint32_t line)

@@ -49,7 +49,7 @@ static const struct location *locate(const struct instructions *self, const stru
     static const struct location nowhere = {0};
     return row->instruction && row->instruction->data
                ? &nowhere
-               : image_store_locate(self->view.scene->store, self->view.subject.image, row->address,
+               : image_store_locate(self->view.scene->store, self->view.subject.build, row->address,
                                     LOOKUP_NO_WAIT);
 }
 
@@ -152,7 +152,7 @@ static void refresh(struct view *view)
     struct instructions *self = (struct instructions *)view;
     const struct scene *scene = view->scene;
     if (!self->function) {
-        const struct firmware *firmware = image_store_firmware(scene->store, view->subject.image);
+        const struct firmware *firmware = image_store_firmware(scene->store, view->subject.build);
         self->function = firmware_function_at(firmware, view->subject.address);
         if (self->function)
             self->code = disassemble(firmware, self->function);
@@ -182,8 +182,8 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     const struct scene *scene = view->scene;
     const struct hot_function row = {.function = self->function,
                                      .address = view->subject.address,
-                                     .image = view->subject.image,
-                                     .outdated = view->subject.image != scene->snapshot->image};
+                                     .build = view->subject.build,
+                                     .outdated = view->subject.build != scene->snapshot->build};
     const bool filtered = view->subject.context != CONTEXT_ANY;
     struct name_buffer name, shortened, context;
     char title[400], note[300];

@@ -19,7 +19,7 @@ struct namesake {
 static int compare_names(const void *left, const void *right)
 {
     const struct namesake *a = left, *b = right;
-    return a->row->image != b->row->image ? a->row->image - b->row->image : strcmp(a->stem, b->stem);
+    return a->row->build != b->row->build ? a->row->build - b->row->build : strcmp(a->stem, b->stem);
 }
 
 static int compare_whole_names(const void *left, const void *right)
@@ -51,7 +51,7 @@ static void label_namesakes(struct image_store *store, struct namesake *group, s
 {
     for (struct namesake *one = group; one < group + count; one++) {
         const struct location *location =
-            image_store_locate(store, one->row->image, one->row->address, LOOKUP_NO_WAIT);
+            image_store_locate(store, one->row->build, one->row->address, LOOKUP_NO_WAIT);
         if (location && location->depth)
             one->file = name_of_file(location->frames[location->depth - 1].file);
     }

@@ -185,7 +185,7 @@ static void take_lines(struct source *self, const struct hot_function *function,
     const bool opening = (!self->file || self->searching) && (lines->count || self->target.file);
     if (opening) {
         self->file = self->target.file ? self->target.file : lines->rows[0].file;
-        const struct source_origin origin = {image_store_firmware(scene->store, function->image),
+        const struct source_origin origin = {image_store_firmware(scene->store, function->build),
                                              function->address, self->file};
         self->searching =
             source_text_open(&self->text, scene->sources, origin, &self->error) == SOURCE_PENDING;
@@ -216,7 +216,7 @@ static bool find_target(struct source *self)
     if (!subject->at_sample)
         return true;
     const struct location *location =
-        image_store_locate(self->view.scene->store, subject->image, subject->sample, LOOKUP_NO_WAIT);
+        image_store_locate(self->view.scene->store, subject->build, subject->sample, LOOKUP_NO_WAIT);
     if (!location)
         return false;
     subject->at_sample = false;
@@ -236,7 +236,7 @@ static void refresh(struct view *view)
         return;
     struct hot_functions hot = hot_functions_collect(scene->figures, scene->store, view->subject.context);
     const struct hot_function *function = code_find(&hot, view->subject);
-    struct hot_function part = function ? *function : (struct hot_function){.image = view->subject.image};
+    struct hot_function part = function ? *function : (struct hot_function){.build = view->subject.build};
     struct hot_lines lines = {0};
     if (function)
         lines = hot_lines_of_call(&hot, function, scene->store, view->subject.call);
@@ -264,14 +264,14 @@ static void release(struct view *view)
 
 static const struct function *function_of(const struct view *view)
 {
-    const struct firmware *firmware = image_store_firmware(view->scene->store, view->subject.image);
+    const struct firmware *firmware = image_store_firmware(view->scene->store, view->subject.build);
     return firmware && view->subject.address % 2 == 0 ? firmware_function_at(firmware, view->subject.address)
                                                       : NULL;
 }
 
 static bool is_outdated(const struct view *view)
 {
-    return view->subject.address % 2 == 0 && view->subject.image != view->scene->snapshot->image;
+    return view->subject.address % 2 == 0 && view->subject.build != view->scene->snapshot->build;
 }
 
 static const char *why_empty(const struct source *self)
@@ -301,7 +301,7 @@ static const char *make_title(char *title, size_t size, const struct source *sel
     const struct view *view = &self->view;
     const struct hot_function row = {.function = function_of(view),
                                      .address = view->subject.address,
-                                     .image = view->subject.image,
+                                     .build = view->subject.build,
                                      .outdated = is_outdated(view)};
     struct name_buffer context;
     struct name_buffer shortened;

@@ -230,22 +230,22 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     border_footer(canvas, scroll_describe(&lanes).text, "");
 }
 
-bool timeline_chosen_stay(const struct timeline_view *self, struct stay *stay)
+bool timeline_chosen_interval(const struct timeline_view *self, struct lane_interval *interval)
 {
     const struct cycle_range here = {self->cursor, self->cursor + 1};
     const struct cycle_range just_before = {self->cursor - (self->cursor > 0), self->cursor};
     return self->lane < CONTEXT_COUNT &&
-           (timeline_stay(self->timeline, self->lane, here, stay) ||
-            timeline_stay(self->timeline, self->lane, just_before, stay) ||
-            timeline_stay(self->timeline, self->lane, cursor_column(self), stay));
+           (timeline_interval(self->timeline, self->lane, here, interval) ||
+            timeline_interval(self->timeline, self->lane, just_before, interval) ||
+            timeline_interval(self->timeline, self->lane, cursor_column(self), interval));
 }
 
-struct sighting timeline_chosen_sighting(const struct timeline_view *self, uint16_t lane)
+struct step_match timeline_chosen_match(const struct timeline_view *self, uint16_t lane)
 {
-    const struct sighting in_column = timeline_sighting(self->timeline, lane, cursor_column(self));
-    const struct sighting here =
-        timeline_sighting(self->timeline, lane, (struct cycle_range){self->cursor, self->cursor + 1});
-    return here.count ? (struct sighting){here.step, here.image, in_column.count} : in_column;
+    const struct step_match in_column = timeline_match(self->timeline, lane, cursor_column(self));
+    const struct step_match here =
+        timeline_match(self->timeline, lane, (struct cycle_range){self->cursor, self->cursor + 1});
+    return here.count ? (struct step_match){here.step, here.build, in_column.count} : in_column;
 }
 
 static void zoom(struct timeline_view *self, bool in)
@@ -314,21 +314,21 @@ static bool move(struct timeline_view *self, enum action action)
 static struct view_result open_code(const struct timeline_view *self)
 {
     const bool has_lines = !notice_of_firmware(self->view.scene);
-    struct stay stay;
-    if (timeline_chosen_stay(self, &stay))
+    struct lane_interval interval;
+    if (timeline_chosen_interval(self, &interval))
         return (struct view_result){.handled = true,
                                     .open = &functions_view,
                                     .subject = {.context = self->lane,
-                                                .range = {stay.range.from, stay.range.to + 1},
+                                                .range = {interval.range.from, interval.range.to + 1},
                                                 .grouping = has_lines ? GROUP_BY_LINE : GROUP_BY_FUNCTION},
                                     .excerpt = true};
-    const struct sighting sample = timeline_chosen_sighting(self, LANE_SAMPLES);
+    const struct step_match sample = timeline_chosen_match(self, LANE_SAMPLES);
     if (self->lane != LANE_SAMPLES || !sample.count)
         return (struct view_result){.handled = true};
     return (struct view_result){.handled = true,
                                 .open = &source_view,
                                 .subject = code_subject_at(self->view.scene->store, sample.step.context,
-                                                           sample.image, sample.step.value)};
+                                                           sample.build, sample.step.value)};
 }
 
 static void go_to(struct view *view, uint64_t cycle)

@@ -37,10 +37,10 @@ static inline struct cycle_range cursor_column(const struct timeline_view *self)
 
 /* timeline.c */
 int timeline_lane_index(const struct timeline_view *self);
-/* The chosen lane's stay at the cursor, or else in its column. */
-bool timeline_chosen_stay(const struct timeline_view *self, struct stay *stay);
+/* The chosen lane's interval at the cursor, or else in its column. */
+bool timeline_chosen_interval(const struct timeline_view *self, struct lane_interval *interval);
 /* Likewise for a lane of samples or events. */
-struct sighting timeline_chosen_sighting(const struct timeline_view *self, uint16_t lane);
+struct step_match timeline_chosen_match(const struct timeline_view *self, uint16_t lane);
 
 /* timeline_lanes.c */
 int timeline_label_width(const struct timeline_view *self, struct canvas canvas);

@@ -121,8 +121,8 @@ static struct glyph_at background_glyph(const struct timeline_view *self, struct
 static void draw_lane(const struct timeline_view *self, struct canvas line, uint16_t lane,
                       const struct strip_cell *cells)
 {
-    struct stay chosen = {0};
-    if (lane == self->lane && !timeline_chosen_stay(self, &chosen))
+    struct lane_interval chosen = {0};
+    if (lane == self->lane && !timeline_chosen_interval(self, &chosen))
         chosen.range = cursor_column(self);
     for (int x = 0; x < (int)self->grid.columns; x++) {
         const struct cycle_range range = grid_column(self->grid, (size_t)x);

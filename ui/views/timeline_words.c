@@ -70,14 +70,15 @@ static void say_cursor(const struct timeline_view *self, struct sentence *senten
             format_whole((struct figure){span.cycles, span.certainty, 0}, scene->style).text);
 }
 
-static void say_run(const struct timeline_view *self, struct sentence *sentence, const struct stay *stay)
+static void say_run(const struct timeline_view *self, struct sentence *sentence,
+                    const struct lane_interval *interval)
 {
     const struct format_style style = self->view.scene->style;
-    const double clock = (double)timeline_epoch(self->timeline, stay->range.to).clock_hz;
-    const double own = stay->self, wall = (double)(stay->range.to - stay->range.from);
+    const double clock = (double)timeline_epoch(self->timeline, interval->range.to).clock_hz;
+    const double own = interval->self, wall = (double)(interval->range.to - interval->range.from);
     struct name_buffer buffer, shortened;
-    if (stay->measured) {
-        const enum certainty certainty = stay->self == UINT32_MAX ? FIGURE_AT_LEAST : FIGURE_EXACT;
+    if (interval->measured) {
+        const enum certainty certainty = interval->self == UINT32_MAX ? FIGURE_AT_LEAST : FIGURE_EXACT;
         const double error = self->view.scene->snapshot->total.clock_error;
         const struct duration times[] = {{own, clock > 0 ? own / clock : -1, certainty, 0},
                                          {wall, clock > 0 ? wall / clock : -1, FIGURE_EXACT, 0}};
@@ -87,25 +88,26 @@ static void say_run(const struct timeline_view *self, struct sentence *sentence,
             format_duration(duration_allowing(times[1], error), style).text);
     } else {
         say(sentence, ROLE_WARNING, " was not measured: %s",
-            !stay->began   ? "its entry was lost"
-            : !stay->ended ? "its exit is not in the trace"
-                           : "a timestamp was late");
+            !interval->began   ? "its entry was lost"
+            : !interval->ended ? "its exit is not in the trace"
+                               : "a timestamp was late");
     }
-    if (stay->beneath != CONTEXT_UNKNOWN && stay->began)
+    if (interval->beneath != CONTEXT_UNKNOWN && interval->began)
         say(sentence, ROLE_TEXT, ", over %s",
-            brief(self, timeline_lane_name(self, stay->beneath, &buffer), &shortened));
+            brief(self, timeline_lane_name(self, interval->beneath, &buffer), &shortened));
 }
 
-static void say_stay(const struct timeline_view *self, struct sentence *sentence, const struct stay *stay)
+static void say_interval(const struct timeline_view *self, struct sentence *sentence,
+                         const struct lane_interval *interval)
 {
     if (self->lane != CONTEXT_THREAD && self->lane < EXCEPTION_COUNT) {
-        say_run(self, sentence, stay);
+        say_run(self, sentence, interval);
     } else if (self->lane < CONTEXT_OTHER_TASKS) {
         say(sentence, ROLE_TEXT,
             self->lane == CONTEXT_UNKNOWN ? ": the trace does not say what ran" : " is current");
     } else {
-        struct duration length = measure(self, stay->range);
-        length.certainty = stay->began && stay->ended ? length.certainty : FIGURE_AT_LEAST;
+        struct duration length = measure(self, interval->range);
+        length.certainty = interval->began && interval->ended ? length.certainty : FIGURE_AT_LEAST;
         say(sentence, ROLE_TEXT, " was current for ");
         say(sentence, ROLE_STRONG, "%s", format_duration(length, self->view.scene->style).text);
         say(sentence, ROLE_TEXT, ", with its interrupts");
@@ -147,7 +149,7 @@ static void say_samples(const struct timeline_view *self, struct sentence *sente
 
 static void say_event(const struct timeline_view *self, struct sentence *sentence)
 {
-    const struct sighting event = timeline_chosen_sighting(self, LANE_EVENTS);
+    const struct step_match event = timeline_chosen_match(self, LANE_EVENTS);
     if (!event.count)
         return;
     say(sentence, ROLE_DIM, "%s", sentence->x ? "   " : "");
@@ -170,7 +172,7 @@ void timeline_draw_words(const struct timeline_view *self, struct canvas canvas)
     struct sentence first = {.line = canvas_row(canvas, 0)}, second = {.line = canvas_row(canvas, 1)},
                     third = {.line = canvas_row(canvas, 2)};
     struct name_buffer buffer, shortened;
-    struct stay stay;
+    struct lane_interval interval;
     say_cursor(self, &first);
     say_event(self, self->lane == LANE_EVENTS ? &second : &first);
     if (self->lane == LANE_SAMPLES)
@@ -178,9 +180,10 @@ void timeline_draw_words(const struct timeline_view *self, struct canvas canvas)
     if (self->lane >= CONTEXT_COUNT)
         return;
     say(&second, ROLE_STRONG, "%s", brief(self, timeline_lane_name(self, self->lane, &buffer), &shortened));
-    if (timeline_chosen_stay(self, &stay)) {
-        say_stay(self, &second, &stay);
-        say_samples(self, &third, (struct cycle_range){stay.range.from, stay.range.to + 1}, self->lane);
+    if (timeline_chosen_interval(self, &interval)) {
+        say_interval(self, &second, &interval);
+        say_samples(self, &third, (struct cycle_range){interval.range.from, interval.range.to + 1},
+                    self->lane);
     } else if (self->strip.columns[(self->cursor - self->grid.from) / self->grid.scale].kept ||
                self->cursor == timeline_range(self->timeline).to) {
         say(&second, ROLE_DIM, " is not running here; n and N find it");

@@ -21,7 +21,7 @@ struct view_subject {
     enum key_scope scope;     /* for help */
     size_t top;               /* for the list of views: the row of top_views[] to start on */
     uint16_t context;
-    uint16_t image;
+    uint16_t build;
     uint32_t address; /* of a function */
     struct inlined_call call;
     const char *file; /* with `line`, a line of that call */

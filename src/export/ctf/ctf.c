@@ -146,7 +146,7 @@ static void describe_marks(struct environment *environment, const struct export_
 static struct environment describe(const struct export_job *job, enum timebase timebase)
 {
     const struct snapshot *snapshot = job->cores->snapshot;
-    const struct firmware *firmware = image_store_firmware(job->cores->store, snapshot->image);
+    const struct firmware *firmware = image_store_firmware(job->cores->store, snapshot->build);
     struct environment environment = {0};
     add_text(&environment, "tracer_name", PACKAGE_NAME);
     add_text(&environment, "tracer_version", PACKAGE_VERSION);

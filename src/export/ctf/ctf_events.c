@@ -207,7 +207,7 @@ static void take_idle(struct ctf_events *events, const struct moment *moment)
 static char *name_code(const struct ctf_events *events, const struct moment *moment)
 {
     const struct function *function =
-        firmware_function_at(image_store_firmware(events->core->store, moment->image), moment->step.value);
+        firmware_function_at(image_store_firmware(events->core->store, moment->build), moment->step.value);
     return text_plain(function ? function->name : "", "");
 }
 
