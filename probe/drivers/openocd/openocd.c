@@ -226,10 +226,10 @@ static enum adapter_status add_route(struct server *server, struct error *error)
     if (outcome == ADAPTER_OK)
         outcome = server_take_name(server, &route->target, error);
     if (outcome == ADAPTER_OK)
-        outcome = tcl_run(server->tcl, TCL_MUTED, error,
+        outcome = tcl_ask(server->tcl, &route->ap, 1, error,
                           "if {[catch {%s cget -ap-num} ap]} {set ap %d}; format %%d $ap", route->target.text,
                           server->high_level ? 0 : UNKNOWN_AP);
-    return outcome == ADAPTER_OK ? tcl_numbers(server->tcl, &route->ap, 1, error) : outcome;
+    return outcome;
 }
 
 /* Without --core, the core is OpenOCD's current target, if that is a Cortex-M. */
@@ -237,11 +237,9 @@ static enum adapter_status choose_core(struct server *server, struct error *erro
 {
     const struct core_path *path = &server->adapter.path;
     uint32_t info[2] = {0};
-    enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error,
+    enum adapter_status outcome = tcl_ask(server->tcl, info, COUNT_OF(info), error,
                                           LIST_CORES "set at [lsearch -exact $cores [target current]];"
                                                      "list [llength $cores] [expr {$at < 0 ? 0 : $at}]");
-    if (outcome == ADAPTER_OK)
-        outcome = tcl_numbers(server->tcl, info, COUNT_OF(info), error);
     server->core = path->has_option && path->wanted < info[0] ? path->wanted : info[1];
     if (outcome != ADAPTER_FAULT && (outcome != ADAPTER_OK || info[0]))
         return outcome;
@@ -258,12 +256,10 @@ static enum adapter_status server_find_targets(struct server *server, struct err
     enum adapter_status outcome = choose_core(server, error);
     server->route_count = 0;
     if (outcome == ADAPTER_OK)
-        outcome = tcl_run(
-            server->tcl, TCL_MUTED, error,
+        outcome = tcl_ask(
+            server->tcl, info, COUNT_OF(info), error,
             LIST_TARGETS "list [llength $targets] [string equal [[lindex $targets 0] cget -type] hla_target]",
             server->core);
-    if (outcome == ADAPTER_OK)
-        outcome = tcl_numbers(server->tcl, info, COUNT_OF(info), error);
     server->high_level = info[1];
     while (outcome == ADAPTER_OK && server->route_count < MIN_OF(MAX_OF(info[0], 1), SERVER_TARGETS))
         outcome = add_route(server, error);
@@ -342,11 +338,9 @@ static bool is_comparator(uint32_t address)
 static enum adapter_status read_function(struct server *server, const char *target, uint32_t address,
                                          uint32_t *function, struct error *error)
 {
-    enum adapter_status outcome = tcl_run(
-        server->tcl, TCL_MUTED, error,
+    const enum adapter_status outcome = tcl_ask(
+        server->tcl, function, 1, error,
         "set target %s; set comparator %" PRIu32 ";" READ_FUNCTION "set function", target, address & ~0xfU);
-    if (outcome == ADAPTER_OK)
-        outcome = tcl_numbers(server->tcl, function, 1, error);
     return judge(server, outcome, address, error);
 }
 
@@ -363,10 +357,8 @@ static enum adapter_status server_read(struct adapter *adapter, struct memory_po
     for (size_t done = 0, step; done < count && outcome == ADAPTER_OK; done += step) {
         const uint32_t start = address + 4 * (uint32_t)done;
         step = MIN_OF(count - done, WORDS_AT_ONCE - start / 4 % WORDS_AT_ONCE);
-        outcome = tcl_run(server->tcl, TCL_MUTED, error, "%s read_memory 0x%" PRIx32 " 32 %zu", target, start,
-                          step);
-        if (outcome == ADAPTER_OK)
-            outcome = tcl_numbers(server->tcl, words + done, step, error);
+        outcome = tcl_ask(server->tcl, words + done, step, error, "%s read_memory 0x%" PRIx32 " 32 %zu",
+                          target, start, step);
     }
     return judge(server, outcome, address, error);
 }
@@ -383,10 +375,8 @@ static enum adapter_status server_read_repeated(struct adapter *adapter, struct 
     for (size_t done = 0, step; done < count && outcome == ADAPTER_OK; done += step) {
         step = MIN_OF(count - done, REPEATS_AT_ONCE);
         outcome =
-            tcl_run(server->tcl, TCL_MUTED, error,
+            tcl_ask(server->tcl, words + done, step, error,
                     "lmap i [lrepeat %zu 0] {%s read_memory 0x%" PRIx32 " 32 1}", step, target, address);
-        if (outcome == ADAPTER_OK)
-            outcome = tcl_numbers(server->tcl, words + done, step, error);
     }
     return judge(server, outcome, address, error);
 }
@@ -399,13 +389,11 @@ static enum adapter_status write_comparator(struct server *server, const char *t
                                             uint32_t value, struct error *error)
 {
     uint32_t taken = 0;
-    enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error,
-                                          "set target %s; set comparator %" PRIu32 ";" READ_FUNCTION
-                                          "if {($function & 0xc) == 4} {return 1};"
-                                          "$target write_memory 0x%" PRIx32 " 32 %" PRIu32 "; return 0",
-                                          target, address & ~0xfU, address, value);
-    if (outcome == ADAPTER_OK)
-        outcome = tcl_numbers(server->tcl, &taken, 1, error);
+    const enum adapter_status outcome = tcl_ask(server->tcl, &taken, 1, error,
+                                                "set target %s; set comparator %" PRIu32 ";" READ_FUNCTION
+                                                "if {($function & 0xc) == 4} {return 1};"
+                                                "$target write_memory 0x%" PRIx32 " 32 %" PRIu32 "; return 0",
+                                                target, address & ~0xfU, address, value);
     if (outcome != ADAPTER_OK || !taken)
         return judge(server, outcome, address, error);
     error_set(error, "the debugger has taken the comparator at 0x%08" PRIx32 ".", address & ~0xfU);
@@ -473,9 +461,7 @@ static enum adapter_status server_read_ap(struct adapter *adapter, uint8_t ap, u
     struct server *server = server_of(adapter);
     if (server->high_level || has_addressed_ports(server))
         return infer_ap(server, ap, offset, value, error);
-    const enum adapter_status outcome =
-        tcl_run(server->tcl, TCL_MUTED, error, "%s apreg %u %u", server->dap.text, ap, offset);
-    return outcome == ADAPTER_OK ? tcl_numbers(server->tcl, value, 1, error) : outcome;
+    return tcl_ask(server->tcl, value, 1, error, "%s apreg %u %u", server->dap.text, ap, offset);
 }
 
 /* Where the configuration names none, OpenOCD takes the first AHB port. */
@@ -497,14 +483,6 @@ static enum adapter_status find_core_port(struct server *server, struct error *e
     return ADAPTER_OK;
 }
 
-static enum adapter_status read_dp(struct server *server, unsigned address, uint32_t *value,
-                                   struct error *error)
-{
-    const enum adapter_status outcome =
-        tcl_run(server->tcl, TCL_MUTED, error, "%s dpreg %u", server->dap.text, address);
-    return outcome == ADAPTER_OK ? tcl_numbers(server->tcl, value, 1, error) : outcome;
-}
-
 static enum adapter_status server_reach_core(struct server *server, uint32_t *dpidr, struct error *error)
 {
     struct core_path *path = &server->adapter.path;
@@ -514,9 +492,10 @@ static enum adapter_status server_reach_core(struct server *server, uint32_t *dp
     if (outcome == ADAPTER_OK)
         outcome = check_core(server, error);
     if (outcome == ADAPTER_OK && !server->high_level)
-        outcome = read_dp(server, DP_DPIDR, dpidr, error);
+        outcome = tcl_ask(server->tcl, dpidr, 1, error, "%s dpreg %d", server->dap.text, DP_DPIDR);
     if (outcome == ADAPTER_OK && (*dpidr >> 12 & 0xf) >= 2)
-        outcome = read_dp(server, DP_TARGETID, &path->target_id, error);
+        outcome =
+            tcl_ask(server->tcl, &path->target_id, 1, error, "%s dpreg %d", server->dap.text, DP_TARGETID);
     if (outcome == ADAPTER_OK && server->routes[0].ap == UNKNOWN_AP)
         outcome = find_core_port(server, error);
     path->is_fixed = true;
@@ -632,11 +611,9 @@ static enum adapter_status learn_cmsis_dap(struct server *server, uint32_t *baud
 static enum adapter_status learn_jlink(struct server *server, struct error *error)
 {
     uint32_t memory = 0;
-    enum adapter_status outcome =
-        tcl_run(server->tcl, TCL_MUTED, error,
+    const enum adapter_status outcome =
+        tcl_ask(server->tcl, &memory, 1, error,
                 "if {[regexp {([0-9]+) bytes} [jlink freemem] all size]} {set size} else {error no}");
-    if (outcome == ADAPTER_OK)
-        outcome = tcl_numbers(server->tcl, &memory, 1, error);
     server->adapter.quirks.hides_overruns = memory < JLINK_TELLING_MEMORY;
     return outcome == ADAPTER_FAULT ? ADAPTER_OK : outcome;
 }
@@ -674,8 +651,8 @@ static enum adapter_status server_learn_probe(struct server *server, struct erro
 static enum adapter_status server_find_other_capture(struct server *server, struct error *error)
 {
     uint32_t info[2] = {0};
-    enum adapter_status outcome =
-        tcl_run(server->tcl, TCL_MUTED, error,
+    const enum adapter_status outcome =
+        tcl_ask(server->tcl, info, COUNT_OF(info), error,
                 "foreach unit [tpiu names] {"
                 "  set output [$unit cget -output];"
                 "  if {$output eq {-} && [info exists ::itmtop_loan]} continue;"
@@ -683,8 +660,6 @@ static enum adapter_status server_find_other_capture(struct server *server, stru
                 "    return [list [$unit cget -pin-freq] [string equal [$unit cget -protocol] manchester]]"
                 "  }"
                 "}; return {0 0}");
-    if (outcome == ADAPTER_OK)
-        outcome = tcl_numbers(server->tcl, info, COUNT_OF(info), error);
     server->adapter.quirks.encoding = info[1] ? SWO_MANCHESTER : SWO_NRZ;
     const uint32_t baud = server->others_baud = encoding_bit_clock(server->adapter.quirks.encoding, info[0]);
     server->adapter.swo = baud ? (struct swo_abilities){baud, baud, SOCKET_BUFFER} : server->own_swo;
@@ -713,12 +688,10 @@ static enum adapter_status try_listed_unit(struct server *server, unsigned index
         outcome = server_take_name(server, &unit->name, error);
     if (outcome == ADAPTER_OK)
         outcome =
-            tcl_run(server->tcl, TCL_MUTED, error,
+            tcl_ask(server->tcl, place, COUNT_OF(place), error,
                     "set unit %s; set dap %s; if {[$unit cget -dap] ne $dap || " IS_ENABLED "} {error taken};"
                     "list [$unit cget -ap-num] [$unit cget -baseaddr]",
                     unit->name.text, server->dap.text);
-    if (outcome == ADAPTER_OK)
-        outcome = tcl_numbers(server->tcl, place, COUNT_OF(place), error);
     unit->ap = place[0];
     unit->base = place[1];
     return outcome == ADAPTER_OK ? check_unit(server, unit, error) : outcome;
@@ -768,18 +741,17 @@ static enum adapter_status borrow_unit(struct server *server, uint32_t baud, con
                                        uint32_t *actual, struct error *error)
 {
     const struct trace_unit *unit = &server->unit;
-    enum adapter_status outcome = unit->name.text[0] ? ADAPTER_OK : choose_unit(server, error);
+    const enum adapter_status outcome = unit->name.text[0] ? ADAPTER_OK : choose_unit(server, error);
     if (outcome != ADAPTER_OK)
         return outcome;
     /* OpenOCD refuses a rate that does not divide the clock, which is for the caller to judge. */
     const uint64_t divisor = MAX_OF(((uint64_t)server->trace_clock + baud / 2) / MAX_OF(baud, 1), 1);
     server->has_borrowed = true;
-    outcome = tcl_run(server->tcl, TCL_MUTED, error,
-                      GIVE_BACK "set unit %s; set target %s; set base %" PRIu32 "; set clock %" PRIu64
-                                "; set baud %" PRIu32 ";" BORROW "%s; set baud",
-                      unit->name.text, server_route(server, unit->ap)->target.text, unit->base,
-                      divisor * baud, baud, then);
-    return outcome == ADAPTER_OK ? tcl_numbers(server->tcl, actual, 1, error) : outcome;
+    return tcl_ask(server->tcl, actual, 1, error,
+                   GIVE_BACK "set unit %s; set target %s; set base %" PRIu32 "; set clock %" PRIu64
+                             "; set baud %" PRIu32 ";" BORROW "%s; set baud",
+                   unit->name.text, server_route(server, unit->ap)->target.text, unit->base, divisor * baud,
+                   baud, then);
 }
 
 /* OpenOCD does not name the ST-Link's model, but refuses a V2 the higher rate, and other hla probes any. */

@@ -42,7 +42,7 @@ enum {
     END_OF_MESSAGE = 0x1a,
     TELNET_COMMAND = 0xff,
     SCRIPT_LIMIT = 8192,
-    LOOKOUT_LIMIT = 1024,
+    PROLOGUE_LIMIT = 1024,
     SERVER_READ = 256, /* what OpenOCD takes from the socket at a time */
     MOST_READS = 16,
     BUSY_PATIENCE_MS = 200,
@@ -55,7 +55,7 @@ struct tcl {
     bool owes_blank; /* the reply to a script's second message */
     bool heard_anything, script_failed, broken;
     struct error breakage;
-    char prologue[LOOKOUT_LIMIT];
+    char prologue[PROLOGUE_LIMIT];
     size_t held;
     char inbox[TCL_MESSAGE_LIMIT];
     char result[TCL_MESSAGE_LIMIT];
@@ -210,7 +210,7 @@ static bool await_replies(struct tcl *tcl, int patience_ms)
 
 static void send_script(struct tcl *tcl, enum tcl_volume volume, const char *script)
 {
-    char room[SERVER_READ + SCRIPT_LIMIT + LOOKOUT_LIMIT + sizeof WRAPPER MUTE HUSH END_HUSH END_HUSH + 32];
+    char room[SERVER_READ + SCRIPT_LIMIT + PROLOGUE_LIMIT + sizeof WRAPPER MUTE HUSH END_HUSH END_HUSH + 32];
     const bool hushed = !tcl->has_quiet_code, muted = volume == TCL_MUTED;
     size_t size =
         (size_t)snprintf(room + SERVER_READ, sizeof room - SERVER_READ, WRAPPER, hushed ? 0 : QUIET_CODE,
@@ -258,14 +258,12 @@ static enum adapter_status explain_silence(const struct tcl *tcl, struct error *
     return ADAPTER_NO_TARGET;
 }
 
-enum adapter_status tcl_run(struct tcl *tcl, enum tcl_volume volume, struct error *error, const char *format,
-                            ...)
+PRINTF_LIKE(4, 0)
+static enum adapter_status run_script(struct tcl *tcl, enum tcl_volume volume, struct error *error,
+                                      const char *format, va_list arguments)
 {
     char script[SCRIPT_LIMIT];
-    va_list arguments;
-    va_start(arguments, format);
     const int size = vsnprintf(script, sizeof script, format, arguments);
-    va_end(arguments);
     if (size < 0 || size >= SCRIPT_LIMIT) {
         error_set(error, "a script for OpenOCD is too long. This is a fault in itmtop.");
         return ADAPTER_FAULT;
@@ -279,6 +277,26 @@ enum adapter_status tcl_run(struct tcl *tcl, enum tcl_volume volume, struct erro
         return ADAPTER_OK;
     error_set(error, "OpenOCD refused a command: %.200s. Its console may say more.", tcl->result);
     return ADAPTER_FAULT;
+}
+
+enum adapter_status tcl_run(struct tcl *tcl, enum tcl_volume volume, struct error *error, const char *format,
+                            ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const enum adapter_status outcome = run_script(tcl, volume, error, format, arguments);
+    va_end(arguments);
+    return outcome;
+}
+
+enum adapter_status tcl_ask(struct tcl *tcl, uint32_t *numbers, size_t count, struct error *error,
+                            const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const enum adapter_status outcome = run_script(tcl, TCL_MUTED, error, format, arguments);
+    va_end(arguments);
+    return outcome == ADAPTER_OK ? tcl_numbers(tcl, numbers, count, error) : outcome;
 }
 
 /* The quiet code went with the habit of commands to fail with OpenOCD's own codes, which are negative. */

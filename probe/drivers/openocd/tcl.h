@@ -48,6 +48,9 @@ enum adapter_status tcl_listen(struct tcl *tcl, struct error *error);
 const char *tcl_result(const struct tcl *tcl);
 /* The result must be exactly `count` numbers of 32 bits; any other breaks the connection. */
 enum adapter_status tcl_numbers(struct tcl *tcl, uint32_t *numbers, size_t count, struct error *error);
+/* tcl_run(), muted, and then tcl_numbers(). */
+enum adapter_status tcl_ask(struct tcl *tcl, uint32_t *numbers, size_t count, struct error *error,
+                            const char *format, ...) PRINTF_LIKE(5, 6);
 
 /* A name in a form that Tcl takes as one word and nothing else, also inside braces. */
 struct tcl_word {
