@@ -125,12 +125,6 @@ static void queue_address(struct adi *adi, struct adi_queue *queue, struct memor
     queue_if_changed(queue, ADI_AP | AP_TAR, &adi->tar, address);
 }
 
-/* Forgets the cached values of SELECT, CSW and TAR. */
-static void adi_forget(struct adi *adi)
-{
-    adi->select.known = adi->csw.known = adi->tar.known = false;
-}
-
 /* Clears the sticky errors. `lost_write` says that the fault was WDATAERR: the wire damaged a write. */
 static enum adi_ack recover(struct adi *adi, enum adi_ack ack, bool *lost_write, struct error *error)
 {
@@ -151,7 +145,7 @@ static enum adapter_status adi_run(struct adi *adi, const struct adi_queue *queu
         bool lost_write = false;
         enum adi_ack ack = adi->wire->run(adi->probe, queue->transfers, queue->count, error);
         if (ack != ADI_OK)
-            adi_forget(adi);
+            adi->select.known = adi->csw.known = adi->tar.known = false;
         if (ack == ADI_WAIT || ack == ADI_FAULT)
             ack = recover(adi, ack, &lost_write, error);
         if (ack != ADI_FAULT || !lost_write)
@@ -185,13 +179,14 @@ static enum adapter_status read_burst(struct adi *adi, struct memory_port port, 
     return adi_run(adi, &queue, error);
 }
 
-static enum adapter_status read_words(struct adi *adi, struct memory_port port, uint32_t address,
-                                      bool increment, uint32_t *words, size_t count, struct error *error)
+enum adapter_status adi_read(struct adapter *adapter, struct memory_port port, uint32_t address,
+                             uint32_t *words, size_t count, struct error *error)
 {
+    struct adi *adi = adapter->adi;
     if (!has_port(adi, port.ap))
         return adi_explain(ADI_FAULT, error);
     /* A lone word is often polled, and then TAR can stay as it is. */
-    increment = increment && count > 1;
+    const bool increment = !port.fixed_address && count > 1;
     for (size_t done = 0; done < count;) {
         if (done && !adi->wire->collect_trace(adi->probe, error))
             return ADAPTER_BROKEN;
@@ -204,18 +199,6 @@ static enum adapter_status read_words(struct adi *adi, struct memory_port port, 
         done += burst;
     }
     return ADAPTER_OK;
-}
-
-enum adapter_status adi_read(struct adapter *adapter, struct memory_port port, uint32_t address,
-                             uint32_t *words, size_t count, struct error *error)
-{
-    return read_words(adapter->adi, port, address, true, words, count, error);
-}
-
-enum adapter_status adi_read_repeated(struct adapter *adapter, struct memory_port port, uint32_t address,
-                                      uint32_t *words, size_t count, struct error *error)
-{
-    return read_words(adapter->adi, port, address, false, words, count, error);
 }
 
 enum adapter_status adi_write(struct adapter *adapter, struct memory_port port, uint32_t address,

@@ -81,12 +81,8 @@ enum adapter_status adi_read_ap(struct adapter *adapter, uint8_t ap, uint8_t off
                                 struct error *error);
 enum adapter_status adi_read(struct adapter *adapter, struct memory_port port, uint32_t address,
                              uint32_t *words, size_t count, struct error *error);
-enum adapter_status adi_read_repeated(struct adapter *adapter, struct memory_port port, uint32_t address,
-                                      uint32_t *words, size_t count, struct error *error);
 enum adapter_status adi_write(struct adapter *adapter, struct memory_port port, uint32_t address,
                               uint32_t value, unsigned width, struct error *error);
-
-#define ADI_MEMORY_OPS .read = adi_read, .read_repeated = adi_read_repeated, .write = adi_write
 
 /* The rest also serves probes that drive the access port themselves. */
 

@@ -37,6 +37,7 @@ struct memory_port {
     bool cacheable;      /* else accesses bypass the core's data cache */
     bool has_full_hprot; /* an AHB5-AP, whose CSW has more HPROT bits to make an access cacheable */
     bool nonsecure;      /* CSW bit 30 */
+    bool fixed_address;  /* CSW.AddrInc is off: a read of several words repeats the first */
     uint32_t alias;      /* added to an address, gives the same register on the core's port; 0 if none does */
 };
 
@@ -104,7 +105,7 @@ struct adapter {
 };
 
 struct memory_ops {
-    /* read_repeated() makes a round trip to the probe for each word, so its reads come at no fixed pace. */
+    /* With `fixed_address` each word takes a round trip to the probe, so the reads come at no fixed pace. */
     bool repeats_are_apart;
 
     /* Enters SWD at no more than `swd_hz`, and powers up the debug port. It may be called again. */
@@ -113,9 +114,6 @@ struct memory_ops {
     /* Any number of aligned words. The driver splits them as it must. */
     enum adapter_status (*read)(struct adapter *adapter, struct memory_port port, uint32_t address,
                                 uint32_t *words, size_t count, struct error *error);
-    /* Reads the word at `address`, `count` times over. */
-    enum adapter_status (*read_repeated)(struct adapter *adapter, struct memory_port port, uint32_t address,
-                                         uint32_t *words, size_t count, struct error *error);
     /* One aligned access of `width` bytes: 1, 2 or 4. */
     enum adapter_status (*write)(struct adapter *adapter, struct memory_port port, uint32_t address,
                                  uint32_t value, unsigned width, struct error *error);

@@ -66,10 +66,11 @@ uint32_t bus_read_status(struct bus *bus)
 
 bool bus_try_repeated(struct bus *bus, uint32_t address, uint32_t *words, size_t count)
 {
+    struct memory_port port = bus->port;
+    port.fixed_address = true;
     if (!bus_fine(bus))
         return false;
-    bus_record(bus, bus->adapter->memory->read_repeated(bus->adapter, bus->port, address, words, count,
-                                                        &bus->error));
+    bus_record(bus, bus->adapter->memory->read(bus->adapter, port, address, words, count, &bus->error));
     return bus_clear_fault(bus);
 }
 

@@ -56,10 +56,10 @@ static enum adapter_status obey(struct adapter *adapter, const char *verb, const
     if (strcmp(verb, "capture") == 0)
         return capture(adapter, numbers[0], answer);
     answer->count = MIN_OF(numbers[1], (uint32_t)WORD_LIMIT);
-    if (strcmp(verb, "read") == 0)
-        return adapter->memory->read(adapter, port, numbers[0], answer->words, answer->count, error);
-    if (strcmp(verb, "repeat") == 0)
-        return adapter->memory->read_repeated(adapter, port, numbers[0], answer->words, answer->count, error);
+    struct memory_port reading = port;
+    reading.fixed_address = strcmp(verb, "repeat") == 0;
+    if (strcmp(verb, "read") == 0 || reading.fixed_address)
+        return adapter->memory->read(adapter, reading, numbers[0], answer->words, answer->count, error);
     answer->count = 0;
     if (strcmp(verb, "write") == 0)
         return adapter->memory->write(adapter, port, numbers[0], numbers[1], numbers[2] ? numbers[2] : 4,

@@ -65,9 +65,10 @@ static enum adapter_status read_words(struct adapter *adapter, char letter, uint
 {
     const size_t count = letter == 'l' ? 1 + 3 * (size_t)argument : 1 + argument % 8U;
     uint32_t *words = must_calloc(count, sizeof *words);
+    struct memory_port port = port_of(argument);
+    port.fixed_address = letter == 'm';
     const enum adapter_status outcome =
-        (letter == 'm' ? adapter->memory->read_repeated : adapter->memory->read)(
-            adapter, port_of(argument), address_of(argument), words, count, error);
+        adapter->memory->read(adapter, port, address_of(argument), words, count, error);
     free(words);
     return outcome;
 }

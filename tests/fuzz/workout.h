@@ -14,7 +14,7 @@ bool workout_is_reading(void);
 /*
  * Two bytes of the plan are a step: a letter for the operation, and its argument. Closes the adapter.
  *
- *   v voltage   c connect   a read_ap   r read   l a long read   m read_repeated   w write
+ *   v voltage   c connect   a read_ap   r read   l a long read   m a repeated read   w write
  *   e swo_use_encoding   n swo_nearest_baud   s swo_start   t swo_read   x swo_stop
  */
 void workout(struct adapter *adapter, struct input plan);

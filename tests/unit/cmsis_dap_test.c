@@ -152,7 +152,8 @@ static void test_registers_are_written_only_when_they_change(void **state)
     assert_int_equal(read_one(">05 00 03 " CSW_AND_TAR "0f, <05 03 01 01 02 03 04"), ADAPTER_OK);
     assert_int_equal(words[0], 0x04030201);
     script_play(&script, ">06 00 02 00 0f, ~06 02 00 01 11*4 22*4");
-    assert_int_equal(adapter->memory->read_repeated(adapter, plain, 0x20000000, words, 2, &error),
+    assert_int_equal(adapter->memory->read(adapter, (struct memory_port){.fixed_address = true}, 0x20000000,
+                                           words, 2, &error),
                      ADAPTER_OK);
     assert_int_equal(words[1], 0x22222222);
     script_play(&script, ">05 00 02 08 f0 00 00 01 0f, <05 02 01 11 00 77 24");
@@ -341,7 +342,8 @@ static void test_a_read_ends_before_a_small_buffer_is_half_full(void **state)
     script_play(&script,
                 ">05 00 02 01 02 00 00 a3 05 00 00 00 20, <05 02 01, >06 00 0c 00 0f, <06 0c 00 01 11*48, "
                 ">06 00 02 00 0f, <06 02 00 01 22*8");
-    assert_int_equal(adapter->memory->read_repeated(adapter, plain, 0x20000000, words, 14, &error),
+    assert_int_equal(adapter->memory->read(adapter, (struct memory_port){.fixed_address = true}, 0x20000000,
+                                           words, 14, &error),
                      ADAPTER_OK);
 }
 

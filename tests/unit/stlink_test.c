@@ -191,7 +191,8 @@ static void test_new_firmware_gets_csw_halfwords_and_repeated_reads(void **state
     script_play(&script, ">f2 4b 01, <80 00, >f2 48 02 00 00 20 02 00 01 00 00 ab, >34 12, " FINE);
     assert_int_equal(adapter->memory->write(adapter, cached, 0x20000002, 0x1234, 2, &error), ADAPTER_OK);
     script_play(&script, OPEN_AP ">f2 54 fc 03 00 e0 0c, <07*12, " FINE);
-    assert_int_equal(adapter->memory->read_repeated(adapter, plain, 0xe00003fc, words, 3, &error),
+    assert_int_equal(adapter->memory->read(adapter, (struct memory_port){.fixed_address = true}, 0xe00003fc,
+                                           words, 3, &error),
                      ADAPTER_OK);
     script_play(&script, ">f2 4c 00, <80 00, >f2 4c 01, <80 00, >f2 21");
     adapter_close(adapter);
@@ -205,8 +206,9 @@ static void test_old_firmware_is_not_sent_what_it_lacks(void **state)
     connect_with(V2J24);
     assert_true(adapter->ignores_memory_type);
     script_play(&script, READ "<80 00*11, " READ "<80 00*11");
-    assert_int_equal(adapter->memory->read_repeated(adapter, (struct memory_port){.cacheable = true},
-                                                    0x20000000, words, 2, &error),
+    assert_int_equal(adapter->memory->read(adapter,
+                                           (struct memory_port){.cacheable = true, .fixed_address = true},
+                                           0x20000000, words, 2, &error),
                      ADAPTER_OK);
     assert_int_equal(adapter->memory->write(adapter, plain, 0, 0, 2, &error), ADAPTER_FAULT);
     assert_mentions(error, "too old");

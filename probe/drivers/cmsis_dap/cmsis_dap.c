@@ -566,10 +566,7 @@ static void close_dap(struct adapter *adapter)
     free(dap);
 }
 
-static const struct memory_ops memory_ops = {
-    .connect = connect_swd,
-    ADI_MEMORY_OPS,
-};
+static const struct memory_ops memory_ops = {.connect = connect_swd, .read = adi_read, .write = adi_write};
 
 static const struct port_ops port_ops = {.read_ap = adi_read_ap};
 

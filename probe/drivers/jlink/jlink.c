@@ -262,10 +262,7 @@ static void close_jlink(struct adapter *adapter)
     free(jlink);
 }
 
-static const struct memory_ops memory_ops = {
-    .connect = connect_swd,
-    ADI_MEMORY_OPS,
-};
+static const struct memory_ops memory_ops = {.connect = connect_swd, .read = adi_read, .write = adi_write};
 
 static const struct port_ops port_ops = {.voltage = measure_voltage, .read_ap = adi_read_ap};
 

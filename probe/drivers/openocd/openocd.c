@@ -355,28 +355,17 @@ static enum adapter_status server_read(struct adapter *adapter, struct memory_po
         return read_function(server, target, address, words, error);
     enum adapter_status outcome = ADAPTER_OK;
     for (size_t done = 0, step; done < count && outcome == ADAPTER_OK; done += step) {
-        const uint32_t start = address + 4 * (uint32_t)done;
-        step = MIN_OF(count - done, WORDS_AT_ONCE - start / 4 % WORDS_AT_ONCE);
-        outcome = tcl_ask(server->tcl, words + done, step, error, "%s read_memory 0x%" PRIx32 " 32 %zu",
-                          target, start, step);
-    }
-    return judge(server, outcome, address, error);
-}
-
-static enum adapter_status server_read_repeated(struct adapter *adapter, struct memory_port port,
-                                                uint32_t address, uint32_t *words, size_t count,
-                                                struct error *error)
-{
-    struct server *server = server_of(adapter);
-    const char *target = target_for(server, port, &address, error);
-    if (!target)
-        return ADAPTER_FAULT;
-    enum adapter_status outcome = ADAPTER_OK;
-    for (size_t done = 0, step; done < count && outcome == ADAPTER_OK; done += step) {
-        step = MIN_OF(count - done, REPEATS_AT_ONCE);
-        outcome =
-            tcl_ask(server->tcl, words + done, step, error,
-                    "lmap i [lrepeat %zu 0] {%s read_memory 0x%" PRIx32 " 32 1}", step, target, address);
+        if (port.fixed_address) {
+            step = MIN_OF(count - done, REPEATS_AT_ONCE);
+            outcome =
+                tcl_ask(server->tcl, words + done, step, error,
+                        "lmap i [lrepeat %zu 0] {%s read_memory 0x%" PRIx32 " 32 1}", step, target, address);
+        } else {
+            const uint32_t start = address + 4 * (uint32_t)done;
+            step = MIN_OF(count - done, WORDS_AT_ONCE - start / 4 % WORDS_AT_ONCE);
+            outcome = tcl_ask(server->tcl, words + done, step, error, "%s read_memory 0x%" PRIx32 " 32 %zu",
+                              target, start, step);
+        }
     }
     return judge(server, outcome, address, error);
 }
@@ -933,7 +922,6 @@ static const struct memory_ops memory_ops = {
     .repeats_are_apart = true,
     .connect = connect_target,
     .read = server_read,
-    .read_repeated = server_read_repeated,
     .write = server_write,
     .take_events = take_events,
 };

@@ -503,9 +503,11 @@ static enum adapter_status access_memory(struct stlink *stlink, uint8_t code, st
     return outcome == ADAPTER_OK ? stlink_perform(stlink, access, error) : outcome;
 }
 
-static enum adapter_status read_words(struct stlink *stlink, struct memory_port port, uint32_t address,
-                                      bool increment, uint32_t *words, size_t count, struct error *error)
+static enum adapter_status stlink_read(struct adapter *adapter, struct memory_port port, uint32_t address,
+                                       uint32_t *words, size_t count, struct error *error)
 {
+    struct stlink *stlink = stlink_of(adapter);
+    const bool increment = !port.fixed_address;
     const bool in_place = !increment && stlink->has_csw, by_registers = needs_registers(stlink, port);
     const bool in_bursts = !by_registers && (increment || in_place);
     const size_t longest = in_bursts ? MAX_OF(stlink->swd_hz / SWD_HZ_PER_BURST_WORD, 1) : 1;
@@ -524,19 +526,6 @@ static enum adapter_status read_words(struct stlink *stlink, struct memory_port 
         done += burst;
     }
     return ADAPTER_OK;
-}
-
-static enum adapter_status stlink_read(struct adapter *adapter, struct memory_port port, uint32_t address,
-                                       uint32_t *words, size_t count, struct error *error)
-{
-    return read_words(stlink_of(adapter), port, address, true, words, count, error);
-}
-
-static enum adapter_status stlink_read_repeated(struct adapter *adapter, struct memory_port port,
-                                                uint32_t address, uint32_t *words, size_t count,
-                                                struct error *error)
-{
-    return read_words(stlink_of(adapter), port, address, false, words, count, error);
 }
 
 static enum adapter_status stlink_write(struct adapter *adapter, struct memory_port port, uint32_t address,
@@ -705,11 +694,7 @@ static void close_stlink(struct adapter *adapter)
 }
 
 static const struct memory_ops memory_ops = {
-    .connect = connect_swd,
-    .read = stlink_read,
-    .read_repeated = stlink_read_repeated,
-    .write = stlink_write,
-};
+    .connect = connect_swd, .read = stlink_read, .write = stlink_write};
 
 static const struct port_ops port_ops = {.voltage = measure_voltage, .read_ap = stlink_read_ap};
 
