@@ -136,7 +136,10 @@ struct capture_ops {
     /* While capture is off, and only with `has_other_encoding`. It changes the abilities to match. */
     enum adapter_status (*use_encoding)(struct adapter *adapter, enum swo_encoding encoding,
                                         struct error *error);
-    /* While capture is off: the rate that a request for `baud` would really give, or 0 if it is refused. */
+    /*
+     * While capture is off: the rate that a request for `baud` would really give, or 0 if it is refused. NULL
+     * if the probe cannot tell, as an ST-Link; any rate up to the highest is then taken as exact.
+     */
     enum adapter_status (*nearest_baud)(struct adapter *adapter, uint32_t baud, uint32_t *actual,
                                         struct error *error);
     /* Optional, for a server that must know the trace clock, in Hz, before the next start(). */

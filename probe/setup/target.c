@@ -222,8 +222,8 @@ bool target_fail_for_no_clock(struct target *target)
 
 static bool probe_can_receive(struct bus *bus, uint32_t baud, double tolerance)
 {
-    uint32_t actual = 0;
-    if (bus_fine(bus))
+    uint32_t actual = MIN_OF(baud, bus->adapter->swo.highest_baud);
+    if (bus_fine(bus) && bus->adapter->capture->nearest_baud)
         bus_record(bus, bus->adapter->capture->nearest_baud(bus->adapter, baud, &actual, &bus->error));
     return bus_fine(bus) && fabs((double)actual - baud) <= tolerance * baud;
 }

@@ -110,19 +110,11 @@ bool plan_choose(struct setup_plan *plan, struct target *target, unsigned guess)
     return true;
 }
 
-static enum adapter_status accept_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
-                                       struct error *error)
-{
-    (void)error;
-    *actual = MIN_OF(baud, adapter->swo.highest_baud);
-    return ADAPTER_OK;
-}
-
 bool plan_choose_blind(struct setup_plan *plan, const struct chip *chip, struct error *error)
 {
-    static const struct capture_ops ops = {.nearest_baud = accept_baud};
+    static const struct capture_ops no_ops;
     const enum swo_encoding encoding = options_of(plan)->encoding;
-    struct adapter receiver = {.capture = &ops,
+    struct adapter receiver = {.capture = &no_ops,
                                .name = "receiver",
                                .swo = {.highest_baud = UINT32_MAX, .trusted_baud = COMMON_BAUD},
                                .quirks = {.encoding = encoding}};

@@ -106,7 +106,7 @@ static enum adapter_status capture(struct adapter *adapter, char letter, uint8_t
             ops->use_clock(adapter, 72000000);
         return ops->start(adapter, rate_of(argument), error);
     }
-    if (letter == 'n' && adapter->memory)
+    if (letter == 'n' && ops->nearest_baud)
         return ops->nearest_baud(adapter, rate_of(argument), &actual, error);
     const enum adapter_status outcome = ops->stop(adapter, error);
     if (letter == 'e' && outcome == ADAPTER_OK && adapter->quirks.has_other_encoding)

@@ -250,15 +250,6 @@ static bool stlink_keep_up(struct stlink *stlink, struct error *error)
     return true;
 }
 
-/* An ST-Link does not report the rate that its UART really runs at. */
-static enum adapter_status stlink_swo_nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
-                                                   struct error *error)
-{
-    (void)error;
-    *actual = MIN_OF(baud, adapter->swo.highest_baud);
-    return ADAPTER_OK;
-}
-
 static enum adapter_status stlink_swo_start(struct adapter *adapter, uint32_t baud, struct error *error)
 {
     struct stlink *stlink = stlink_of(adapter);
@@ -699,7 +690,6 @@ static const struct memory_ops memory_ops = {
 static const struct port_ops port_ops = {.voltage = measure_voltage, .read_ap = stlink_read_ap};
 
 static const struct capture_ops capture_ops = {
-    .nearest_baud = stlink_swo_nearest_baud,
     .start = stlink_swo_start,
     .read = stlink_swo_read,
     .stop = stlink_swo_stop,
