@@ -4,6 +4,10 @@
 
 #include <stdint.h>
 
+/* A number as bytes in an initializer. */
+#define BYTES_LE16(value) (uint8_t)(value), (uint8_t)((value) >> 8)
+#define BYTES_LE32(value) BYTES_LE16(value), BYTES_LE16((value) >> 16)
+
 static inline uint16_t load_le16(const uint8_t *from)
 {
     return (uint16_t)(from[0] | from[1] << 8);

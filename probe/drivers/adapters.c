@@ -29,7 +29,6 @@ static struct adapter *open_openocd(const char *address, struct adapter_search *
 /* What holds a probe is most often OpenOCD. `error` has the probe's own. */
 static struct adapter *share_busy_probe(struct adapter_search *search, struct error *error)
 {
-    const struct error busy = *error;
     struct error why;
     struct adapter *adapter = open_openocd(NULL, search, &why);
     if (adapter)
@@ -37,7 +36,7 @@ static struct adapter *share_busy_probe(struct adapter_search *search, struct er
                  "The probe is in use, so itmtop shares it through OpenOCD at %s.",
                  openocd_default_address());
     else
-        error_set(error, "%s OpenOCD was tried too: %s", busy.message, why.message);
+        error_set(error, "%s OpenOCD was tried too: %s", error->message, why.message);
     return adapter;
 }
 

@@ -67,8 +67,6 @@ static struct cmsis_dap *dap_of(struct adapter *adapter)
 
 /* The `request` and `size` arguments below. */
 #define DAP_REQUEST(...) (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__})
-#define DAP_LE16(value) (uint8_t)(value), (uint8_t)((value) >> 8)
-#define DAP_LE32(value) DAP_LE16(value), DAP_LE16((value) >> 16)
 
 static bool dap_reply_has(struct cmsis_dap *dap, size_t size, struct error *error)
 {
@@ -198,7 +196,7 @@ static bool ask_baud(struct cmsis_dap *dap, uint32_t baud, uint32_t *actual, str
 {
     const uint32_t periods = dap->adapter.quirks.encoding == SWO_MANCHESTER ? 2 : 1;
     const uint32_t rate = MIN_OF(baud, UINT32_MAX / periods) * periods;
-    if (!dap_ask(dap, DAP_REQUEST(SWO_BAUDRATE, DAP_LE32(rate)), 5, error))
+    if (!dap_ask(dap, DAP_REQUEST(SWO_BAUDRATE, BYTES_LE32(rate)), 5, error))
         return false;
     *actual = load_le32(dap->reply + 1) / periods;
     return *actual <= BAUD_LIMIT || channel_reject(dap->channel, error, "%lu baud", (unsigned long)*actual);
@@ -377,7 +375,7 @@ static bool collect_polled(struct cmsis_dap *dap, struct error *error)
     size_t count = wanted;
     bool lost = false;
     for (int poll = 0; count == wanted && poll < POLLS_IN_A_ROW; poll++) {
-        if (!dap_ask_counted(dap, DAP_REQUEST(SWO_DATA, DAP_LE16(wanted)), &count, error))
+        if (!dap_ask_counted(dap, DAP_REQUEST(SWO_DATA, BYTES_LE16(wanted)), &count, error))
             return false;
         backlog_add(&dap->backlog, dap->reply + DAP_COUNTED_HEADER, count);
         lost |= take_status(dap);
@@ -482,7 +480,7 @@ static enum adi_ack run_block(struct cmsis_dap *dap, const struct adi_transfer *
         /* A reply that ends with a full USB packet may wait for an end mark that never comes. */
         if (4 + 4 * count < dap->packet_size && (4 + 4 * count) % dap->channel->packet_size == 0 && count > 1)
             count--;
-        if (!dap_ask(dap, DAP_REQUEST(TRANSFER_BLOCK, 0, DAP_LE16(count), transfer->request), 4, error))
+        if (!dap_ask(dap, DAP_REQUEST(TRANSFER_BLOCK, 0, BYTES_LE16(count), transfer->request), 4, error))
             return ADI_BROKEN;
         ack = judge(dap, dap->reply[3], load_le16(dap->reply + 1), count, 4 + 4 * count, error);
         for (size_t i = 0; ack == ADI_OK && i < count; i++)
@@ -541,14 +539,14 @@ static enum adapter_status connect_swd(struct adapter *adapter, uint32_t swd_hz,
         return ADAPTER_BROKEN;
     dap->connected =
         dap->reply[1] == PORT_SWD || channel_reject(dap->channel, error, "it refuses to enter SWD");
-    if (!dap->connected || !dap_ask(dap, DAP_REQUEST(SWJ_CLOCK, DAP_LE32(swd_hz)), 2, error))
+    if (!dap->connected || !dap_ask(dap, DAP_REQUEST(SWJ_CLOCK, BYTES_LE32(swd_hz)), 2, error))
         return ADAPTER_BROKEN;
     if (dap->reply[1] != 0) {
         error_set(error, "the %s cannot clock SWD at %lu Hz. Choose another SWD clock.", dap->channel->name,
                   (unsigned long)swd_hz);
         return ADAPTER_NO_TARGET;
     }
-    if (!dap_order(dap, DAP_REQUEST(TRANSFER_CONFIGURE, 0, DAP_LE16(wait_retries), 0, 0), error) ||
+    if (!dap_order(dap, DAP_REQUEST(TRANSFER_CONFIGURE, 0, BYTES_LE16(wait_retries), 0, 0), error) ||
         !dap_order(dap, DAP_REQUEST(SWD_CONFIGURE, 0), error) ||
         !dap_ask(dap, DAP_REQUEST(HOST_STATUS, CONNECTED_LED, 1), 1, error))
         return ADAPTER_BROKEN;

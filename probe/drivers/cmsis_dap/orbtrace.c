@@ -1,6 +1,5 @@
 /* ORBTrace: CMSIS-DAP for the debug port, and an interface of its own for trace. */
 #include "probe/base/bytes.h"
-#include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/drivers/cmsis_dap/cmsis_dap.h"
 #include "probe/usb/driver.h"
@@ -119,8 +118,7 @@ static bool set_format(struct channel *channel, uint16_t format, struct error *e
 
 static bool set_baud(struct channel *channel, uint32_t baud, struct error *error)
 {
-    uint8_t rate[4];
-    store_le32(rate, baud);
+    const uint8_t rate[] = {BYTES_LE32(baud)};
     const enum transfer_status status = channel->ops->control(channel, SET_BAUD, 0, rate, sizeof rate);
     if (status != TRANSFER_STALLED)
         return channel_check(channel, status, error);

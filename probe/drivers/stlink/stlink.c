@@ -128,10 +128,8 @@ enum {
 
 static bool stlink_start_trace(struct stlink *stlink, struct error *error)
 {
-    struct command start = DEBUG(START_TRACE);
-    store_le16(start.bytes + 2, (uint16_t)(2 * stlink->adapter.swo.buffer_size));
-    store_le32(start.bytes + 4, stlink->baud);
-    if (!stlink_ask(stlink, start, 2, error))
+    const uint32_t size = 2 * stlink->adapter.swo.buffer_size;
+    if (!stlink_ask(stlink, DEBUG(START_TRACE, BYTES_LE16(size), BYTES_LE32(stlink->baud)), 2, error))
         return false;
     stlink->tracing = stlink->reply[0] == STATUS_OK;
     stlink->counted_at = host_now_ns();
@@ -341,8 +339,8 @@ static bool wait_beside_trace(struct stlink *stlink, unsigned ms, struct error *
 /* Writes ABORT after a WAIT or a FAULT, so that the next access can work, and explains the failure. */
 static enum adapter_status stlink_recover(struct stlink *stlink, enum adi_ack ack, struct error *error)
 {
-    struct command command = DEBUG(WRITE_REGISTER, 0, 0, DP_ABORT, 0, adi_abort_after(ack));
-    store_le16(command.bytes + 2, DEBUG_PORT);
+    const struct command command =
+        DEBUG(WRITE_REGISTER, BYTES_LE16(DEBUG_PORT), DP_ABORT, 0, adi_abort_after(ack));
     return stlink_ask(stlink, command, 2, error) ? adi_explain(ack, error) : ADAPTER_BROKEN;
 }
 
@@ -424,9 +422,8 @@ static enum adapter_status open_ap(struct stlink *stlink, uint8_t ap, struct err
 static enum adapter_status read_register(struct stlink *stlink, uint16_t port, uint8_t offset,
                                          uint32_t *value, struct error *error)
 {
-    struct command command = DEBUG(READ_REGISTER, 0, 0, offset);
-    store_le16(command.bytes + 2, port);
-    const enum adapter_status outcome = stlink_order(stlink, command, 8, error);
+    const enum adapter_status outcome =
+        stlink_order(stlink, DEBUG(READ_REGISTER, BYTES_LE16(port), offset), 8, error);
     if (outcome == ADAPTER_OK)
         *value = load_le32(stlink->reply + 4);
     return outcome;
@@ -435,9 +432,7 @@ static enum adapter_status read_register(struct stlink *stlink, uint16_t port, u
 static enum adapter_status write_register(struct stlink *stlink, uint8_t ap, uint8_t offset, uint32_t value,
                                           struct error *error)
 {
-    struct command command = DEBUG(WRITE_REGISTER, ap, 0, offset);
-    store_le32(command.bytes + 6, value);
-    return stlink_order(stlink, command, 2, error);
+    return stlink_order(stlink, DEBUG(WRITE_REGISTER, ap, 0, offset, 0, BYTES_LE32(value)), 2, error);
 }
 
 static enum adapter_status stlink_read_ap(struct adapter *adapter, uint8_t ap, uint8_t offset,
@@ -483,10 +478,7 @@ static enum adapter_status access_by_registers(struct stlink *stlink, struct mem
 static enum adapter_status access_memory(struct stlink *stlink, uint8_t code, struct memory_port port,
                                          uint32_t address, struct access access, struct error *error)
 {
-    access.command = DEBUG(code);
-    store_le32(access.command.bytes + 2, address);
-    store_le16(access.command.bytes + 6, (uint16_t)access.size);
-    access.command.bytes[8] = port.ap;
+    access.command = DEBUG(code, BYTES_LE32(address), BYTES_LE16(access.size), port.ap);
     /* Zeros leave CSW to the probe. */
     if (stlink->has_csw && (port.cacheable || port.nonsecure))
         store_le32(access.command.bytes + 9, adi_csw_for(port) >> 8);
@@ -528,8 +520,7 @@ static enum adapter_status stlink_write(struct adapter *adapter, struct memory_p
         return access_by_registers(stlink, port, address, width, value, NULL, error);
     if (width == 2 && !stlink->has_halfwords)
         return stlink_needs_newer_firmware(stlink, "write a 16-bit register", error);
-    uint8_t data[4];
-    store_le32(data, value);
+    const uint8_t data[] = {BYTES_LE32(value)};
     return access_memory(stlink, codes[width / 2], port, address,
                          (struct access){.data = data, .size = width}, error);
 }
@@ -608,9 +599,7 @@ static bool set_clock_v2(struct stlink *stlink, uint32_t khz, struct error *erro
     size_t i = 0;
     while (i + 1 < COUNT_OF(clocks) && clocks[i].khz > khz)
         i++;
-    struct command command = DEBUG(SET_DIVISOR);
-    store_le16(command.bytes + 2, clocks[i].divisor);
-    return stlink_ask(stlink, command, 2, error);
+    return stlink_ask(stlink, DEBUG(SET_DIVISOR, BYTES_LE16(clocks[i].divisor)), 2, error);
 }
 
 static bool set_clock_v3(struct stlink *stlink, uint32_t khz, struct error *error)
@@ -627,9 +616,7 @@ static bool set_clock_v3(struct stlink *stlink, uint32_t khz, struct error *erro
     }
     if (slowest == UINT32_MAX)
         return channel_reject(stlink->channel, error, "it offers no SWD clock");
-    struct command command = DEBUG(SET_CLOCK);
-    store_le32(command.bytes + 4, best ? best : slowest);
-    return stlink_ask(stlink, command, 8, error);
+    return stlink_ask(stlink, DEBUG(SET_CLOCK, 0, 0, BYTES_LE32(best ? best : slowest)), 8, error);
 }
 
 static bool set_clock(struct stlink *stlink, uint32_t hz, struct error *error)
@@ -650,8 +637,7 @@ static enum adapter_status connect_swd(struct adapter *adapter, uint32_t swd_hz,
     stlink->entered = outcome == ADAPTER_OK;
     if (outcome == ADAPTER_NO_TARGET) {
         /* To an ST-Link, a dormant debug port looks like none. */
-        const struct error cause = *error;
-        error_set(error, "%s An RP2040 or RP2350 needs a CMSIS-DAP probe or a J-Link.", cause.message);
+        error_set(error, "%s An RP2040 or RP2350 needs a CMSIS-DAP probe or a J-Link.", error->message);
     }
     if (outcome == ADAPTER_OK)
         outcome = stlink_order(stlink, DEBUG(READ_DPIDR), 12, error);
