@@ -53,7 +53,7 @@ static bool split(const char *address, char host[HOST_SIZE], const char **port, 
     return true;
 }
 
-struct dialer *dialer_create(const char *address, struct error *error)
+struct dialer *dialer_create(const char *address, const char *cure, struct error *error)
 {
     char host[HOST_SIZE];
     const char *port;
@@ -66,17 +66,9 @@ struct dialer *dialer_create(const char *address, struct error *error)
         error_set(error, "cannot find the host %s: %s. Check its name", host, gai_strerror(failure));
         return NULL;
     }
-    const struct dialer dialer = {.address = address,
-                                  .cure = "Start the server, and check that this is its port for trace",
-                                  .candidates = candidates,
-                                  .next = candidates,
-                                  .fd = -1};
+    const struct dialer dialer = {
+        .address = address, .cure = cure, .candidates = candidates, .next = candidates, .fd = -1};
     return must_copy(&dialer, 1, sizeof dialer);
-}
-
-void dialer_set_cure(struct dialer *dialer, const char *cure)
-{
-    dialer->cure = cure;
 }
 
 static void hang_up(struct dialer *dialer)

@@ -12,11 +12,12 @@ enum dial_result {
     DIAL_FAILED, /* at each of the host's addresses; the next call starts afresh */
 };
 
-/* `address` is HOST:PORT or [IPv6]:PORT, and outlives the dialer. The name is looked up now, and only now. */
-struct dialer *dialer_create(const char *address, struct error *error);
+/*
+ * `address` is HOST:PORT or [IPv6]:PORT, and `cure` is what to tell the user when nothing listens there. Both
+ * outlive the dialer. The name is looked up now, and only now.
+ */
+struct dialer *dialer_create(const char *address, const char *cure, struct error *error);
 void dialer_destroy(struct dialer *dialer);
-/* What to tell the user when nothing listens there. It outlives the dialer. */
-void dialer_set_cure(struct dialer *dialer, const char *cure);
 
 /* Once connected, `*fd` is a non-blocking socket for the caller to close. */
 enum dial_result dialer_advance(struct dialer *dialer, int *fd, struct error *error);

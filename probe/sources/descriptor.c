@@ -1,7 +1,6 @@
 #include "probe/sources/descriptor.h"
 
 #include "probe/base/host.h"
-#include "probe/base/memory.h"
 #include "probe/os/serial_port.h"
 
 #include <errno.h>
@@ -19,6 +18,7 @@ enum {
     /* A terminal gives at most 4095 bytes at a time; a read well under that has left nothing behind. */
     SHORT_READ = 2048,
     MOST_READS = 16,
+    GATHER_MS = 20,
     /* A link this busy might fill the kernel's buffer in a whole nap. */
     FLOOD_SIZE = RECORD_MAX_SIZE,
     FLOOD_GATHER_MS = 4,
@@ -38,7 +38,7 @@ struct intake descriptor_read(int fd, struct feed *feed)
     return (struct intake){.size = (size_t)size, .bytes = place};
 }
 
-struct intake descriptor_drain(int fd, struct feed *feed, int gather_ms)
+struct intake descriptor_drain(int fd, struct feed *feed)
 {
     size_t total = 0;
     /* After a stop, the backlog must be judged before more of it is read. */
@@ -49,8 +49,7 @@ struct intake descriptor_drain(int fd, struct feed *feed, int gather_ms)
         if (intake.ended || intake.failure)
             return (struct intake){.size = total, .ended = intake.ended, .failure = intake.failure};
         if (intake.size < SHORT_READ) {
-            if (gather_ms > 0)
-                feed_nap(feed, total < FLOOD_SIZE ? gather_ms : MIN_OF(gather_ms, FLOOD_GATHER_MS));
+            feed_nap(feed, total < FLOOD_SIZE ? GATHER_MS : FLOOD_GATHER_MS);
             break;
         }
     }

@@ -15,10 +15,10 @@ struct intake {
 struct intake descriptor_read(int fd, struct feed *feed);
 
 /*
- * Takes what a non-blocking descriptor has, and then naps for up to `gather_ms`: waking for each packet of a
+ * Takes what a non-blocking descriptor has, and then naps for up to 20 ms: waking for each packet of a
  * busy link would cost more than decoding it.
  */
-struct intake descriptor_drain(int fd, struct feed *feed, int gather_ms);
+struct intake descriptor_drain(int fd, struct feed *feed);
 
 /*
  * While itmtop is stopped, as by Ctrl-Z, a port's or a socket's buffer fills, and whoever sends may then drop

@@ -29,15 +29,14 @@ static bool file_claims(const char *input)
     return path_stat(input, &status) && S_ISREG(status.st_mode);
 }
 
-static struct source *file_open(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
-                                struct error *error)
+static struct source *file_open(const struct reader_options *options, struct error *error)
 {
     const int fd = path_open(options->input, error);
     if (fd < 0)
         return NULL;
-    path_label(options->input, label, MESSAGE_TEXT_SIZE);
     struct file *file = must_calloc(1, sizeof *file);
-    file->source = (struct source){&file_source, options->follow ? TIMING_LOOSE : TIMING_NONE};
+    file->source = (struct source){&file_source, .timing = options->follow ? TIMING_LOOSE : TIMING_NONE};
+    path_label(options->input, file->source.label, sizeof file->source.label);
     file->path = options->input;
     file->follow = options->follow;
     file->fd = fd;

@@ -5,6 +5,7 @@
 #include "probe/base/memory.h"
 #include "probe/drivers/adapters.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #define RETRY_NS (300 * NS_PER_MS)
@@ -121,5 +122,6 @@ struct source *listener_adopt(struct adapter *adapter, const struct adapter_sear
                                   .options = options,
                                   .search = *search,
                                   .adapter = adapter};
+    snprintf(listener->source.label, sizeof listener->source.label, "%s", adapter->name);
     return &listener->source;
 }

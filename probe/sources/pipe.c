@@ -35,7 +35,7 @@ static bool pipe_claims(const char *input)
 struct source *pipe_adopt(int fd, const struct reader_options *options)
 {
     struct pipe *pipe = must_calloc(1, sizeof *pipe);
-    pipe->source = (struct source){&pipe_source, TIMING_LOOSE};
+    pipe->source = (struct source){&pipe_source, .timing = TIMING_LOOSE};
     pipe->path = options->input;
     /* No second writer can come to standard input. */
     pipe->follow = options->follow && !path_is_stdin(options->input);
@@ -44,10 +44,9 @@ struct source *pipe_adopt(int fd, const struct reader_options *options)
 }
 
 /* The replay source takes every other pipe first, and hands it on if it carries no recording. */
-static struct source *refuse_terminal(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
-                                      struct error *error)
+static struct source *refuse_terminal(const struct reader_options *options, struct error *error)
 {
-    (void)options, (void)label;
+    (void)options;
     error_usage(error, "standard input is a terminal: pipe trace into itmtop, or name a source with -i");
     return NULL;
 }

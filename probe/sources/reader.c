@@ -7,7 +7,6 @@
 #include "probe/sources/source.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,20 +41,18 @@ static void explain_unclaimed(const char *input, struct error *error)
 }
 
 /* Opens the first kind that claims the input. */
-static struct source *source_open(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
-                                  struct error *error)
+static struct source *source_open(const struct reader_options *options, struct error *error)
 {
     if (!options->input)
-        return debug_source.open(options, label, error);
+        return debug_source.open(options, error);
     if (options->target.uart && !debug_source.claims(options->input)) {
         error_usage(error, "--uart goes with a probe or OpenOCD, which sets up the target. To only read the "
                            "port, give it to -i.");
         return NULL;
     }
-    snprintf(label, MESSAGE_TEXT_SIZE, "%s", options->input);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (kinds[i]->claims(options->input))
-            return kinds[i]->open(options, label, error);
+            return kinds[i]->open(options, error);
     explain_unclaimed(options->input, error);
     return NULL;
 }
@@ -118,7 +115,7 @@ static void *run(void *argument)
     return NULL;
 }
 
-static bool start(struct reader *reader, const char *label, struct error *error)
+static bool start(struct reader *reader, struct error *error)
 {
     const enum source_timing timing = reader->source->timing;
     reader->ring = ring_create(timing == TIMING_LIVE ? LIVE_RING_CAPACITY : WAITING_RING_CAPACITY, error);
@@ -128,6 +125,7 @@ static bool start(struct reader *reader, const char *label, struct error *error)
     if (!reader->feed)
         return false;
 
+    const char *label = *reader->source->label ? reader->source->label : reader->input;
     struct settings settings = reader->options.settings;
     settings_set(&settings, SETTING_TIMING, timing);
     feed_settings(reader->feed, &settings);
@@ -154,10 +152,9 @@ struct reader *reader_open(const struct reader_options *options, struct error *e
     reader->options = *options;
     reader->options.input = reader->input;
 
-    char label[MESSAGE_TEXT_SIZE];
-    reader->source = source_open(&reader->options, label, error);
+    reader->source = source_open(&reader->options, error);
     if (reader->source) {
-        if (start(reader, label, error))
+        if (start(reader, error))
             return reader;
         reader->source->ops->close(reader->source);
     }

@@ -71,16 +71,15 @@ static bool start_unpacking(struct replay *replay, struct error *error)
     return replay->unpacker;
 }
 
-static struct source *replay_open(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
-                                  struct error *error)
+static struct source *replay_open(const struct reader_options *options, struct error *error)
 {
     const int fd = path_open(options->input, error);
     if (fd < 0)
         return NULL;
-    path_label(options->input, label, MESSAGE_TEXT_SIZE);
     struct replay *replay = must_calloc(1, sizeof *replay);
     replay->is_pipe = !file_source.claims(options->input);
-    replay->source = (struct source){&replay_source, replay->is_pipe ? TIMING_LOOSE : TIMING_NONE};
+    replay->source = (struct source){&replay_source, .timing = replay->is_pipe ? TIMING_LOOSE : TIMING_NONE};
+    path_label(options->input, replay->source.label, sizeof replay->source.label);
     replay->options = options;
     replay->fd = fd;
     replay->opened_ns = host_now_ns();

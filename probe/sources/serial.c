@@ -53,10 +53,8 @@ static void serial_close(struct source *source)
     free(serial);
 }
 
-static struct source *serial_open(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
-                                  struct error *error)
+static struct source *serial_open(const struct reader_options *options, struct error *error)
 {
-    (void)label;
     const uint64_t baud = settings_get(&options->settings, SETTING_BAUD, 0);
     if (baud > UINT32_MAX) {
         error_usage(error, "no serial port runs at %" PRIu64 " baud: check --baud", baud);
@@ -70,7 +68,7 @@ static struct source *serial_open(const struct reader_options *options, char lab
         return pipe_adopt(fd, options);
 
     struct serial *serial = must_calloc(1, sizeof *serial);
-    serial->source = (struct source){&serial_source, TIMING_LIVE};
+    serial->source = (struct source){&serial_source, .timing = TIMING_LIVE};
     serial->port.path = options->input;
     serial->baud = (uint32_t)baud;
     serial->port.fd = fd;

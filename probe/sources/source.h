@@ -10,6 +10,7 @@
 struct source {
     const struct source_ops *ops;
     enum source_timing timing;
+    char label[MESSAGE_TEXT_SIZE]; /* its name for the user; empty for the input as it was given */
 };
 
 enum source_step {
@@ -21,9 +22,8 @@ enum source_step {
 struct source_ops {
     const char *syntax; /* what -i takes for this kind, for messages */
     bool (*claims)(const char *input);
-    /* On the caller's thread. `options` lasts until close(), and `label` starts as the input's text. */
-    struct source *(*open)(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
-                           struct error *error);
+    /* On the caller's thread. `options` lasts until close(). */
+    struct source *(*open)(const struct reader_options *options, struct error *error);
     /* On the reader thread. Writes what has happened to the feed, and sleeps only through the feed. */
     enum source_step (*step)(struct source *source, struct feed *feed, struct error *error);
     /* Undoes what open() did. It has returned by the time that the consumer sees RECORD_END. */

@@ -70,18 +70,17 @@ struct supervisor {
     struct swo_link link;
 };
 
-static struct source *open_adapter(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
-                                   struct error *error)
+static struct source *open_adapter(const struct reader_options *options, struct error *error)
 {
     struct adapter_search search;
     struct adapter *adapter = adapters_open(options->input, options, &search, error);
     if (!adapter)
         return NULL;
-    snprintf(label, MESSAGE_TEXT_SIZE, "%s", adapter->name);
     if (!adapter->memory)
         return listener_adopt(adapter, &search, options);
     struct supervisor *supervisor = must_calloc(1, sizeof *supervisor);
     supervisor->source = (struct source){.ops = &debug_source, .timing = TIMING_LIVE};
+    snprintf(supervisor->source.label, sizeof supervisor->source.label, "%s", adapter->name);
     supervisor->options = options;
     supervisor->search = search;
     supervisor->job_context.target = &supervisor->target;

@@ -12,7 +12,6 @@
 
 #define PREFIX "tcp:"
 #define RETRY_INTERVAL_NS (250 * NS_PER_MS)
-#define GATHER_MS 20
 
 struct tcp {
     struct source source;
@@ -38,16 +37,16 @@ static void tcp_close(struct source *source)
     free(tcp);
 }
 
-static struct source *tcp_open(const struct reader_options *options, char label[MESSAGE_TEXT_SIZE],
-                               struct error *error)
+static struct source *tcp_open(const struct reader_options *options, struct error *error)
 {
-    (void)label;
     const char *address = options->input + strlen(PREFIX);
-    struct dialer *dialer = dialer_create(address, error);
+    struct dialer *dialer =
+        dialer_create(address, "Start the server, and check that this is its port for trace", error);
     if (!dialer)
         return NULL;
     struct tcp *tcp = must_calloc(1, sizeof *tcp);
-    *tcp = (struct tcp){.source = {&tcp_source, TIMING_LIVE}, .address = address, .dialer = dialer, .fd = -1};
+    *tcp = (struct tcp){
+        .source = {&tcp_source, .timing = TIMING_LIVE}, .address = address, .dialer = dialer, .fd = -1};
     if (options->patient || dialer_connect(dialer, &tcp->fd, error))
         return &tcp->source;
     tcp_close(&tcp->source);
@@ -81,7 +80,7 @@ static void dial(struct tcp *tcp, struct feed *feed)
 
 static void receive(struct tcp *tcp, struct feed *feed)
 {
-    const struct intake intake = descriptor_drain(tcp->fd, feed, GATHER_MS);
+    const struct intake intake = descriptor_drain(tcp->fd, feed);
     if (!intake.ended && !intake.failure)
         return;
     close(tcp->fd);

@@ -14,7 +14,7 @@ FUZZ_STAND_INS_hex = whole_file_read
 FUZZ_STAND_INS_jlink = host_now_ns host_sleep_ns jlink_claim $(addprefix jaylink_, get_available_interfaces get_caps \
 	get_extended_caps get_firmware_version get_free_memory get_hardware_status get_speeds register \
 	select_interface set_speed swd_io swo_get_speeds swo_read swo_start swo_stop unregister)
-FUZZ_STAND_INS_openocd = host_now_ns poll recv send dialer_connect dialer_create dialer_destroy dialer_set_cure
+FUZZ_STAND_INS_openocd = host_now_ns poll recv send dialer_connect dialer_create dialer_destroy
 FUZZ_STAND_INS_options = access fopen open socket stat whole_file_peek
 FUZZ_STAND_INS_probes = host_now_ns host_sleep_ns
 FUZZ_STAND_INS_svd = whole_file_read

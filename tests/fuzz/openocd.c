@@ -45,15 +45,15 @@ static struct {
 
 __typeof__(dialer_create) STAND_IN(dialer_create);
 __typeof__(dialer_destroy) STAND_IN(dialer_destroy);
-__typeof__(dialer_set_cure) STAND_IN(dialer_set_cure);
 __typeof__(dialer_connect) STAND_IN(dialer_connect);
 __typeof__(send) STAND_IN(send);
 __typeof__(recv) STAND_IN(recv);
 __typeof__(poll) STAND_IN(poll);
 
-struct dialer *STAND_IN(dialer_create)(const char *address, struct error *error)
+struct dialer *STAND_IN(dialer_create)(const char *address, const char *cure, struct error *error)
 {
     (void)address;
+    (void)cure;
     (void)error;
     return must_calloc(1, 1);
 }
@@ -61,12 +61,6 @@ struct dialer *STAND_IN(dialer_create)(const char *address, struct error *error)
 void STAND_IN(dialer_destroy)(struct dialer *dialer)
 {
     free(dialer);
-}
-
-void STAND_IN(dialer_set_cure)(struct dialer *dialer, const char *cure)
-{
-    (void)dialer;
-    (void)cure;
 }
 
 /* The descriptor is only there to be closed. */

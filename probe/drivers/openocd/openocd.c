@@ -880,13 +880,13 @@ static unsigned take_events(struct adapter *adapter)
 
 static int dial(const char *address, struct error *error)
 {
-    struct dialer *dialer = dialer_create(address, error);
+    static const char cure[] =
+        "Start OpenOCD, as in `openocd -f interface/stlink.cfg -f target/stm32f4x.cfg`, and "
+        "leave its tcl_port on. If that is not 6666, give -i openocd:HOST:PORT";
+    struct dialer *dialer = dialer_create(address, cure, error);
     int fd = -1;
     if (!dialer)
         return -1;
-    dialer_set_cure(dialer,
-                    "Start OpenOCD, as in `openocd -f interface/stlink.cfg -f target/stm32f4x.cfg`, and "
-                    "leave its tcl_port on. If that is not 6666, give -i openocd:HOST:PORT");
     dialer_connect(dialer, &fd, error);
     dialer_destroy(dialer);
     if (fd >= 0)
