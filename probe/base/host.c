@@ -59,7 +59,7 @@ bool host_start_thread(pthread_t *thread, void *(*run)(void *), void *argument, 
     start->argument = argument;
     sigset_t blocked, before;
     sigfillset(&blocked);
-    for (size_t i = 0; i < sizeof faults / sizeof faults[0]; i++)
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
         sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     const int failure = pthread_create(thread, NULL, run_thread, start);
@@ -72,12 +72,8 @@ bool host_start_thread(pthread_t *thread, void *(*run)(void *), void *argument, 
 bool wakeup_open(struct wakeup *wakeup, struct error *error)
 {
     int ends[2];
-    if (pipe(ends) != 0)
+    if (pipe2(ends, O_NONBLOCK | O_CLOEXEC) != 0)
         return error_set(error, "cannot make a pipe: %s", errno_text(errno).text);
-    for (int i = 0; i < 2; i++) {
-        fcntl(ends[i], F_SETFL, O_NONBLOCK);
-        fcntl(ends[i], F_SETFD, FD_CLOEXEC);
-    }
     *wakeup = (struct wakeup){.listen_fd = ends[0], .signal_fd = ends[1]};
     return true;
 }

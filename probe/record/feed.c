@@ -97,9 +97,8 @@ static void put_or_hold(struct feed *feed, struct record record)
         ring_wait_for_room(feed->ring);
     if (release_held(feed) && try_put(feed->ring, &record))
         return;
-    feed->held = must_reserve(feed->held, &feed->held_capacity, feed->held_count + 1, sizeof *feed->held);
-    feed->held[feed->held_count++] =
-        (struct record){record.type, record.size, must_copy(record.payload, record.size, 1)};
+    record.payload = must_copy(record.payload, record.size, 1);
+    (void)APPEND(feed->held, feed->held_count, feed->held_capacity, record);
 }
 
 static void put_message(struct feed *feed, const struct message *message)

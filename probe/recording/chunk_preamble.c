@@ -70,10 +70,8 @@ static struct state *find_state(struct chunk_preamble *preamble, const struct me
     }
     if (preamble->count == STATE_LIMIT)
         return NULL;
-    preamble->states =
-        must_reserve(preamble->states, &preamble->capacity, preamble->count + 1, sizeof wanted);
-    preamble->states[preamble->count] = wanted;
-    return &preamble->states[preamble->count++];
+    const size_t added = APPEND(preamble->states, preamble->count, preamble->capacity, wanted);
+    return &preamble->states[added];
 }
 
 void chunk_preamble_take(struct chunk_preamble *preamble, const struct record *record,

@@ -1,7 +1,6 @@
 #include "probe/swo/counter_turns.h"
 
 #include "probe/base/host.h"
-#include "probe/base/memory.h"
 #include "probe/debug/registers.h"
 #include "probe/swo/sample_rate.h"
 

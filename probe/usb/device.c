@@ -4,6 +4,7 @@
 #include "probe/base/memory.h"
 
 #include <libusb.h>
+#include <unistr.h>
 
 enum {
     STRING_TIMEOUT_MS = 500,
@@ -41,18 +42,7 @@ static void units_to_utf8(const uint16_t *units, size_t count, char *text)
     const uint8_t *last = to + USB_TEXT_SIZE - 4;
     for (size_t i = 0; i < count && units[i] && to <= last; i++) {
         const bool surrogate = (units[i] & 0xf800) == 0xd800;
-        const unsigned code = surrogate ? 0xfffd : units[i];
-        if (code < 0x80) {
-            *to++ = (uint8_t)code;
-            continue;
-        }
-        if (code < 0x800) {
-            *to++ = (uint8_t)(0xc0 | code >> 6);
-        } else {
-            *to++ = (uint8_t)(0xe0 | code >> 12);
-            *to++ = (uint8_t)(0x80 | (code >> 6 & 0x3f));
-        }
-        *to++ = (uint8_t)(0x80 | (code & 0x3f));
+        to += u8_uctomb(to, surrogate ? 0xfffd : units[i], 3);
     }
     *to = 0;
 }
@@ -61,16 +51,11 @@ static void units_to_utf8(const uint16_t *units, size_t count, char *text)
 static size_t units_from_utf8(const char *text, uint16_t *units)
 {
     size_t count = 0;
-    for (const uint8_t *from = (const uint8_t *)text; *from; from++) {
-        uint16_t unit = *from;
-        if (unit >= 0x80) {
-            if ((unit & 0xfe) != 0xc2 || !*++from)
-                return 0;
-            unit = (uint16_t)((unit & 3) << 6 | (*from & 0x3f));
-        }
-        units[count++] = unit;
-    }
-    return count;
+    ucs4_t character;
+    for (const uint8_t *from = (const uint8_t *)text;
+         (from = u8_next(&character, from)) && character <= 0xff;)
+        units[count++] = (uint16_t)character;
+    return character ? 0 : count;
 }
 
 static void read_text(struct string_reader *reader, uint8_t index, char *text)
