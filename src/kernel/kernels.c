@@ -33,12 +33,6 @@ static struct defaults freertos_defaults(const struct variables *variables)
     return (struct defaults){true, 0, {{MEMBER_TEXT, 52, 16}, {MEMBER_UNSIGNED, 44, 4}}};
 }
 
-static struct defaults pointer_only(const struct variables *variables)
-{
-    (void)variables;
-    return (struct defaults){.has_pointer = true};
-}
-
 static struct member zephyr_member(const struct variable *table, size_t entry, enum member_kind kind,
                                    uint32_t size)
 {
@@ -62,18 +56,6 @@ static struct defaults zephyr_defaults(const struct variables *variables)
         true,
         zephyr_member(&table, CURRENT, MEMBER_POINTER, 4).offset,
         {zephyr_member(&table, NAME, MEMBER_TEXT, 32), zephyr_member(&table, PRIORITY, MEMBER_SIGNED, 1)}};
-}
-
-static struct defaults threadx_defaults(const struct variables *variables)
-{
-    (void)variables;
-    return (struct defaults){true, 0, {{MEMBER_POINTER, 40, 4}, {MEMBER_UNSIGNED, 44, 4}}};
-}
-
-static struct defaults rtx_defaults(const struct variables *variables)
-{
-    (void)variables;
-    return (struct defaults){true, 20, {{MEMBER_POINTER, 4, 4}, {MEMBER_SIGNED, 32, 1}}};
 }
 
 /* ChibiOS's record for debuggers, ch_debug, changes its own layout from one version to the next. */
@@ -106,31 +88,39 @@ static const struct kernel {
     const char *current[SPELLINGS]; /* the way from the variable to the pointer; none if it starts with it */
     const char *task;               /* the tag of the control block */
     const char *name[SPELLINGS], *priority[SPELLINGS];
-    struct defaults (*defaults)(const struct variables *variables);
+    struct defaults (*find_defaults)(const struct variables *variables); /* NULL if `defaults` always hold */
+    struct defaults defaults;
     enum null_task null_task;
     bool has_array; /* the pointer may be in an array with an element for each core */
 } kernels[] = {
     /* clang-format off */
     {"pxCurrentTCB", {NULL}, "tskTaskControlBlock", {"pcTaskName"}, {"uxPriority"},
-     freertos_defaults, NULL_TASK_IS_A_TASK, false},
+     .find_defaults = freertos_defaults},
     {"pxCurrentTCBs", {NULL}, "tskTaskControlBlock", {"pcTaskName"}, {"uxPriority"},
-     pointer_only, NULL_TASK_IS_A_TASK, true},
+     .defaults = {.has_pointer = true}, .has_array = true},
     {"_kernel", {"cpus.current", "current"}, "k_thread", {"name"}, {"base.prio"},
-     zephyr_defaults, NULL_TASK_IS_A_TASK, true},
+     .find_defaults = zephyr_defaults, .has_array = true},
     {"_tx_thread_current_ptr", {NULL}, "TX_THREAD_STRUCT", {"tx_thread_name"}, {"tx_thread_priority"},
-     threadx_defaults, NULL_TASK_IDLES_IN_PENDSV, true},
+     .defaults = {true, 0, {{MEMBER_POINTER, 40, 4}, {MEMBER_UNSIGNED, 44, 4}}},
+     .null_task = NULL_TASK_IDLES_IN_PENDSV, .has_array = true},
     {"osRtxInfo", {"thread.run.curr"}, "osRtxThread_s", {"name"}, {"priority"},
-     rtx_defaults, NULL_TASK_MEANS_NOTHING, false},
+     .defaults = {true, 20, {{MEMBER_POINTER, 4, 4}, {MEMBER_SIGNED, 32, 1}}},
+     .null_task = NULL_TASK_MEANS_NOTHING},
     {"g_running_tasks", {NULL}, "tcb_s", {"name"}, {"sched_priority"},
-     nuttx_defaults, NULL_TASK_MEANS_NOTHING, true},
+     .find_defaults = nuttx_defaults, .null_task = NULL_TASK_MEANS_NOTHING, .has_array = true},
     {"g_readytorun", {NULL}, "tcb_s", {"name"}, {"sched_priority"},
-     nuttx_defaults, NULL_TASK_MEANS_NOTHING, false},
+     .find_defaults = nuttx_defaults, .null_task = NULL_TASK_MEANS_NOTHING},
     {"ch0", {"rlist.current"}, "ch_thread", {"name"}, {"hdr.pqueue.prio"},
-     chibios_defaults, NULL_TASK_IS_A_TASK, false},
+     .find_defaults = chibios_defaults},
     {"ch", {"rlist.current", "rlist.r_current"}, "ch_thread", {"name", "p_name"},
-     {"hdr.pqueue.prio", "prio", "p_prio"}, NULL, NULL_TASK_IS_A_TASK, false},
+     {"hdr.pqueue.prio", "prio", "p_prio"}, .defaults = {.has_pointer = false}},
     /* clang-format on */
 };
+
+static struct defaults defaults_of(const struct kernel *kernel, const struct variables *variables)
+{
+    return kernel->find_defaults ? kernel->find_defaults(variables) : kernel->defaults;
+}
 
 struct file {
     struct variables *variables;
@@ -172,7 +162,7 @@ static bool find_kernel(const struct file *file, const struct kernel *kernel, st
     struct variable variable;
     if (!variables_find(file->variables, kernel->variable, &variable))
         return false;
-    struct defaults found = kernel->defaults ? kernel->defaults(file->variables) : (struct defaults){0};
+    struct defaults found = defaults_of(kernel, file->variables);
     if (kernel->current[0] && layout_select(file->layout, LAYOUT_VARIABLE, kernel->variable)) {
         const struct member current =
             first_member(file->layout, kernel->current, MEMBER_POINTER, MEMBER_POINTER);
@@ -219,7 +209,7 @@ static bool find_member(const struct file *file, const char *name, const char *p
     return true;
 }
 
-static bool find_wished(const struct file *file, const char *option, struct kernel_tasks *tasks)
+static bool find_named(const struct file *file, const char *option, struct kernel_tasks *tasks)
 {
     struct variable variable;
     if (variables_find(file->variables, option, &variable)) {
@@ -238,7 +228,7 @@ bool kernels_find_tasks(const struct firmware *firmware, const char *option, str
     for (size_t i = 0; i < firmware_file_count(firmware); i++) {
         struct file file = {.variables = variables_open(firmware_content(firmware, i))};
         file.layout = layout_open(variables_elf(file.variables));
-        const bool found = find_known(&file, option, tasks) || (option && find_wished(&file, option, tasks));
+        const bool found = find_known(&file, option, tasks) || (option && find_named(&file, option, tasks));
         layout_close(file.layout);
         variables_close(file.variables);
         if (found) {
@@ -251,28 +241,28 @@ bool kernels_find_tasks(const struct firmware *firmware, const char *option, str
     return false;
 }
 
-bool kernels_is_known(const struct firmware *firmware)
-{
-    bool found = false;
-    for (size_t i = 0; !found && i < firmware_file_count(firmware); i++) {
-        struct variables *variables = variables_open(firmware_content(firmware, i));
-        for (const struct kernel *kernel = kernels; !found && kernel < kernels + COUNT_OF(kernels); kernel++)
-            found = variables_find(variables, kernel->variable, NULL);
-        variables_close(variables);
-    }
-    return found;
-}
-
-enum null_task kernels_null_task(const struct firmware *firmware)
+/* The first kernel whose variable is in the symbol table, or NULL. */
+static const struct kernel *find_by_symbol(const struct firmware *firmware, bool needs_pointer)
 {
     const struct kernel *found = NULL;
     for (size_t i = 0; !found && i < firmware_file_count(firmware); i++) {
         struct variables *variables = variables_open(firmware_content(firmware, i));
         for (const struct kernel *kernel = kernels; !found && kernel < kernels + COUNT_OF(kernels); kernel++)
-            if (kernel->defaults && variables_find(variables, kernel->variable, NULL) &&
-                kernel->defaults(variables).has_pointer)
+            if (variables_find(variables, kernel->variable, NULL) &&
+                (!needs_pointer || defaults_of(kernel, variables).has_pointer))
                 found = kernel;
         variables_close(variables);
     }
+    return found;
+}
+
+bool kernels_is_known(const struct firmware *firmware)
+{
+    return find_by_symbol(firmware, false);
+}
+
+enum null_task kernels_null_task(const struct firmware *firmware)
+{
+    const struct kernel *found = find_by_symbol(firmware, true);
     return found ? found->null_task : NULL_TASK_IS_A_TASK;
 }
