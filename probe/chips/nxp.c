@@ -87,8 +87,7 @@ static bool rt117x_pad_is_free(struct bus *bus, uint32_t pad)
            register_is(bus, RT_DISP_B2_07, 0xf, 3);
 }
 
-/* A quarter of PLL2, whose 528 MHz, unlike its PFDs, firmware cannot follow_advice. It is gated while it
- * changes. */
+/* A quarter of PLL2, whose 528 MHz, unlike its PFDs, firmware cannot retune. It is gated while it changes. */
 #define RT10_CLOCK_STEPS                                                                                     \
     {"CCM_CCGR0", CHANGE_FIELD, 0x400fc068, 3 << 22, 0, CHANGE_PASSING},                                     \
         {"CCM_CBCMR", CHANGE_FIELD, 0x400fc018, 3 << 14, 0, 0},                                              \

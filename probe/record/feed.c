@@ -43,7 +43,8 @@ struct feed {
     uint64_t dropped[CORE_LIMIT][CORE_STREAM_LIMIT]; /* bytes that no gap has reported yet */
     struct settings unsent;                          /* changes that came while the ring was full */
     uint64_t gather_until_ns;                        /* 0 unless the decoder is left asleep */
-    uint8_t bin[RECORD_MAX_SIZE], encoded[RECORD_MAX_SIZE];
+    uint8_t scratch[RECORD_MAX_SIZE];                /* for trace that is dropped, or waits to be wrapped */
+    uint8_t encoded[RECORD_MAX_SIZE];
 
     /* A lock-free queue, which the decoder thread fills. */
     atomic_uint requests_put, requests_taken;
@@ -86,7 +87,7 @@ static bool has_room(struct feed *feed)
            ring_room(feed->ring) >= (feed->dropping ? feed->room_to_resume : ROOM_TO_READ);
 }
 
-static bool is_jammed(struct feed *feed)
+static bool is_live_and_full(struct feed *feed)
 {
     return feed->timing == TIMING_LIVE && !has_room(feed);
 }
@@ -126,7 +127,7 @@ static void catch_up(struct feed *feed)
 
 void feed_send(struct feed *feed, const struct message *message)
 {
-    if (message_properties[message->type].is_droppable && is_jammed(feed))
+    if (message_properties[message->type].is_droppable && is_live_and_full(feed))
         return;
     catch_up(feed);
     put_message(feed, message);
@@ -167,7 +168,7 @@ void feed_variable(struct feed *feed, unsigned comparator, const struct watched 
 
 void feed_settings(struct feed *feed, const struct settings *changes)
 {
-    if (is_jammed(feed))
+    if (is_live_and_full(feed))
         settings_merge(&feed->unsent, changes);
     else
         feed_send(feed, &(struct message){MESSAGE_SETTINGS, .settings = *changes});
@@ -263,7 +264,7 @@ uint8_t *feed_reserve(struct feed *feed)
 {
     feed->dropping = !feed_make_room(feed);
     if (feed->dropping)
-        return feed->timing == TIMING_LIVE ? feed->bin : NULL;
+        return feed->timing == TIMING_LIVE ? feed->scratch : NULL;
     stamp(feed);
     return ring_reserve(feed->ring, RECORD_MAX_SIZE);
 }
@@ -272,10 +273,10 @@ uint8_t *feed_reserve(struct feed *feed)
 static void commit_wrapped(struct feed *feed, struct stream_id id, size_t size)
 {
     const size_t most = RECORD_MAX_SIZE - WRAPPER_SIZE;
-    memcpy(feed->bin, ring_reserve(feed->ring, RECORD_MAX_SIZE), size);
+    memcpy(feed->scratch, ring_reserve(feed->ring, RECORD_MAX_SIZE), size);
     for (size_t at = 0; at < size; at += most)
         put_message(feed, &(struct message){MESSAGE_TRACE, id.core, id.stream,
-                                            .trace = {feed->bin + at, MIN_OF(size - at, most)}});
+                                            .trace = {feed->scratch + at, MIN_OF(size - at, most)}});
 }
 
 void feed_commit(struct feed *feed, struct stream_id id, size_t size)

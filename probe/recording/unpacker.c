@@ -226,7 +226,7 @@ static void count_data(struct unpacker *unpacker, const struct record *record)
 enum unpacked unpacker_next(struct unpacker *unpacker, struct record *record, struct error *error)
 {
     if (!unpacker->past_head && unpacker->end < RECORDING_HEAD_SIZE && !unpacker->input_ended)
-        return UNPACKED_HUNGRY;
+        return UNPACKED_NEEDS_INPUT;
     if (!unpacker->past_head && !take_head(unpacker, error))
         return UNPACKED_REFUSED;
     if (find_record(unpacker, record)) {
@@ -234,7 +234,7 @@ enum unpacked unpacker_next(struct unpacker *unpacker, struct record *record, st
         return UNPACKED_RECORD;
     }
     if (!unpacker->done && !unpacker->input_ended)
-        return UNPACKED_HUNGRY;
+        return UNPACKED_NEEDS_INPUT;
     const bool intact = unpacker->done && !unpacker->lost_bytes;
     return unpacker->has_trace || intact ? UNPACKED_ALL : refuse_empty(unpacker, error);
 }

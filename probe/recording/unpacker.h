@@ -21,7 +21,7 @@ void unpacker_end(struct unpacker *unpacker);
 
 enum unpacked {
     UNPACKED_RECORD, /* valid until the next call; never RECORD_END */
-    UNPACKED_HUNGRY,
+    UNPACKED_NEEDS_INPUT,
     UNPACKED_ALL,
     UNPACKED_REFUSED,
 };

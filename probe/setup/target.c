@@ -490,7 +490,7 @@ static bool undo_set_up(struct target *target)
     target_still_watches(target);
     for (unsigned number = 0; number < TRACING_COMPARATORS; number++)
         target_still_traces(target, number);
-    /* Sampling stops first, since its period is put back before the switch that was turned first of all. */
+    /* Sampling stops first, since undoing would otherwise change its period before PCSAMPLENA is cleared. */
     if (journal_holds(&target->journal, bus, DWT_CTRL, DWT_PCSAMPLENA))
         target_set_sampling(target, 0);
     journal_undo(&target->journal, bus);

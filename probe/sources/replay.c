@@ -165,7 +165,7 @@ static enum source_step replay_step(struct source *source, struct feed *feed, st
         if (!replay->looped || message_decode(&record, &storage).type != MESSAGE_IMAGE_PIECE)
             feed_record(feed, &record);
         return SOURCE_AGAIN;
-    case UNPACKED_HUNGRY:
+    case UNPACKED_NEEDS_INPUT:
         return read_more(replay, feed, error);
     case UNPACKED_ALL:
         return start_over(replay, feed, error);

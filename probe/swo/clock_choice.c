@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-/* The watch. */
+/* Noticing that the clock has changed. */
 
 #define TOLERANCE 0.04
 #define SLOW_TOLERANCE 1.15
@@ -113,7 +113,7 @@ enum clock_opinion clock_watch_review(struct clock_watch *watch, struct counter_
     return review_windows(watch, bus, clock, caution);
 }
 
-/* The choice. */
+/* Choosing the clock. */
 
 #define SAME_CLOCK_TOLERANCE 0.01
 #define DISTURBED_LIMIT 3

@@ -1,4 +1,4 @@
-/* Starts SWO on an identified target, and keeps it clean by its clocks, baud rate and sampling period. */
+/* Starts SWO on an identified target, and tunes its clocks, baud rate and sampling period. */
 #ifndef ITMTOP_PROBE_SWO_SWO_LINK_H
 #define ITMTOP_PROBE_SWO_SWO_LINK_H
 

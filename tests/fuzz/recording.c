@@ -98,7 +98,7 @@ static struct record_list unpack(struct input file, size_t step)
     struct record record;
     struct unpacker *unpacker = unpacker_new("run.itmtop", &error);
     enum unpacked result;
-    while ((result = unpacker_next(unpacker, &record, &error)) <= UNPACKED_HUNGRY) {
+    while ((result = unpacker_next(unpacker, &record, &error)) <= UNPACKED_NEEDS_INPUT) {
         if (result == UNPACKED_RECORD) {
             REQUIRE(record.type != RECORD_END && record.size <= RECORD_MAX_SIZE);
             record_list_add(&records, &record);
