@@ -522,7 +522,7 @@ struct evidence evidence_gather(const struct rule *rule, const struct rule_subje
 {
     const struct figures *total = &checked->snapshot->total;
     const struct proof proof = {rule, rule->figure.metric, checked, total,
-                                (double)settings_get(&checked->snapshot->settings, SETTING_CLOCK_HZ, 0)};
+                                (double)snapshot_clock(checked->snapshot)};
     struct evidence evidence = subject->kind == SUBJECT_WHOLE      ? of_whole(&proof, subject->whole)
                                : subject->kind == SUBJECT_FUNCTION ? of_function(&proof, subject->weight)
                                                                    : of_contexts(&proof, subject->contexts);

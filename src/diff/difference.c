@@ -160,8 +160,7 @@ static void compare_section(struct difference *difference, const struct noise *n
 static void diagnose(struct difference *difference)
 {
     const struct side *sides = difference->sides;
-    const uint64_t before = settings_get(&sides[0].snapshot->settings, SETTING_CLOCK_HZ, 0),
-                   after = settings_get(&sides[1].snapshot->settings, SETTING_CLOCK_HZ, 0);
+    const uint64_t before = snapshot_clock(sides[0].snapshot), after = snapshot_clock(sides[1].snapshot);
     if (!has_symbols(&sides[0]) || !has_symbols(&sides[1]))
         diagnostics_set(
             &difference->diagnostics, "no-symbols", SEVERITY_WARNING,

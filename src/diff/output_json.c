@@ -78,7 +78,7 @@ static json_t *rows_of(const struct difference *difference, enum section section
 static json_t *side(const struct snapshot *snapshot)
 {
     const struct figures *total = &snapshot->total;
-    const uint64_t clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
+    const uint64_t clock = snapshot_clock(snapshot);
     json_t *object = json_object();
     put(object, "name", text(snapshot->source));
     put(object, "clock_hz", whole_if(clock, clock));

@@ -292,7 +292,7 @@ static void print_functions(struct page *page, const struct changed_rows *rows)
 static void print_side(const struct page *page, char letter, const struct snapshot *snapshot)
 {
     const struct figures *total = &snapshot->total;
-    const uint64_t clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
+    const uint64_t clock = snapshot_clock(snapshot);
     fprintf(page->to, "%c  ", letter);
     text_print(page->to, snapshot->source, page->style.ascii);
     if (total->length.certainty)
@@ -309,8 +309,7 @@ void diff_print_text(FILE *to, const struct difference *difference)
     const struct changed_rows *sections = difference->sections;
     struct page page = {.to = to,
                         .style = {.ascii = !text_locale_is_utf8()},
-                        .in_seconds = settings_get(&sides[0].snapshot->settings, SETTING_CLOCK_HZ, 0) &&
-                                      settings_get(&sides[1].snapshot->settings, SETTING_CLOCK_HZ, 0)};
+                        .in_seconds = snapshot_clock(sides[0].snapshot) && snapshot_clock(sides[1].snapshot)};
     page.shows_all = !sides[0].selected.all;
     print_side(&page, 'A', sides[0].snapshot);
     print_side(&page, 'B', sides[1].snapshot);

@@ -163,7 +163,7 @@ static void put_metric(struct sheet *sheet, const struct metric *metric, const s
 static void begin_row(struct sheet *sheet, const char *name)
 {
     const struct snapshot *snapshot = sheet->job->cores->snapshot;
-    const uint64_t clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
+    const uint64_t clock = snapshot_clock(snapshot);
     memset(sheet->cells, 0, sheet->column_count * sizeof *sheet->cells);
     cell_in(sheet, "table")->text = sheet->table->name;
     cell_in(sheet, "name")->text = name;

@@ -275,7 +275,7 @@ static void write_heading(struct writer *writer)
                                          [TRACK_SAMPLES] = "PC samples"};
     const struct snapshot *snapshot = writer->core->snapshot;
     const struct firmware *firmware = image_store_firmware(writer->core->store, snapshot->build);
-    const bool has_clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
+    const bool has_clock = snapshot_clock(snapshot);
     char name[512];
     snprintf(name, sizeof name, "%s%s%.300s%s%s", snapshot->chip, snapshot->chip[0] ? " " : "",
              name_of_file(firmware ? firmware_path(firmware, 0) : snapshot->source),

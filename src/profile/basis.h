@@ -75,8 +75,8 @@ void measure_length(struct figures *figures, struct basis *basis, const struct s
 struct figure count_of(const struct basis *basis, uint64_t count);
 struct figure rate_of(const struct basis *basis, struct figure count, double irregularity);
 
-/* shares.c. Returns the rows that `figures->samples` points to. */
-struct sample_count *pool_samples(struct figures *figures, struct basis *basis);
+/* shares.c */
+void pool_samples(struct figures *figures, struct basis *basis);
 /* How far chance may have moved a share of so many samples. */
 double chance_error(double share, double samples);
 /* Of the samples in the trace, or of the polls. */
@@ -95,7 +95,5 @@ struct figure thread_context_load(const struct figures *figures, const struct ba
 void time_interrupt(struct interrupt_figures *row, const struct figures *figures, const struct basis *basis,
                     const struct interrupt_tally *interrupt);
 void time_task(struct task_figures *row, const struct basis *basis, const struct task_tally *task);
-/* The histograms to draw, the worst runs, and the preemptions. Call it once the rows are complete. */
-void figures_add_details(struct figures *figures, struct figure_rows *rows, const struct tally *span);
 
 #endif

@@ -102,8 +102,7 @@ static void examine_clock(struct diagnostic_list *list, const struct figures *fi
     if (counted > 0)
         diagnostics_set(list, "clock-contradicted", SEVERITY_WARNING,
                         "By the host's clock the timestamps count about %.3g MHz, not %.4g MHz, so times are "
-                        "given in cycles. "
-                        "Correct --clock%s. If this is an old capture, read it from a file.",
+                        "given in cycles. Correct --clock%s. If this is an old capture, read it from a file.",
                         counted / 1e6, stated / 1e6,
                         stated > 3.5 * counted && !facts->witness.prescaler_is_known
                             ? ", or give --timestamp-prescaler"
@@ -118,8 +117,7 @@ static void examine_clock(struct diagnostic_list *list, const struct figures *fi
     else if (figures->stopped_share.certainty)
         diagnostics_set(list, "clock-stops", SEVERITY_NOTE,
                         "The core's clock ran for only %.0f%% of the time, and stood still in sleep for the "
-                        "rest. So loads and rates "
-                        "are estimates, and periods are left out.%s",
+                        "rest. So loads and rates are estimates, and periods are left out.%s",
                         100 * (1 - figures->stopped_share.value),
                         figures->polled_contexts || facts->waiting == WAITING_SEEN
                             ? ""
@@ -168,8 +166,7 @@ static void examine_sampling(struct diagnostic_list *list, const struct figures 
     diagnostics_set(
         list, "locked-samples", sampling->is_locked ? SEVERITY_WARNING : SEVERITY_NOTE,
         "PC samples keep in step with a timer or a loop, and fall on only about %.0f %s in it, so the shares "
-        "of "
-        "functions and of sleep are %s. Through a probe, itmtop polls for them too, at random moments.",
+        "of functions and of sleep are %s. Through a probe, itmtop polls for them too, at random moments.",
         fmax(1 / sampling->step, 1), sampling->step > 0.66 ? "place" : "places",
         sampling->is_locked ? "withheld" : "rough");
 }

@@ -4,7 +4,6 @@
 #include "src/profile/basis.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* With a greater share of the runs missed, the mean and percentiles, or the minimum, are withheld. */
 #define MOST_MISSED_FOR_THE_MIDDLE 0.1
@@ -19,11 +18,13 @@ struct coverage {
     double rounding; /* cycles by which each may be off */
 };
 
+static const struct duration withheld = {.seconds = -1};
+
 static struct duration duration_of(const struct basis *basis, double cycles, enum certainty certainty,
                                    double error)
 {
     if (!certainty)
-        return (struct duration){.seconds = -1};
+        return withheld;
     const double seconds = basis->clock_hz > 0 ? cycles / basis->clock_hz : -1;
     return duration_allowing((struct duration){cycles, seconds, certainty, error}, basis->clock_error);
 }
@@ -55,7 +56,6 @@ static struct spread extremes_and_mean(const struct basis *basis, struct coverag
                                        struct lengths lengths)
 {
     const uint64_t count = lengths.count, total = lengths.total, min = lengths.min, max = lengths.max;
-    const struct duration withheld = {.seconds = -1};
     struct spread spread = {count, total, withheld, withheld, withheld, withheld, withheld};
     if (count || coverage.open)
         spread.max = longest_of(basis, coverage, max);
@@ -83,7 +83,7 @@ static struct duration percentile_of(const struct basis *basis, struct coverage 
 {
     const double count = (double)histogram->count, share = percent / 100.0;
     if (coverage.missed > MOST_MISSED_FOR_THE_MIDDLE * (coverage.missed + count))
-        return duration_of(basis, 0, FIGURE_UNKNOWN, 0);
+        return withheld;
     const double chance = coverage.has_gaps ? GAP_SIGMAS * sqrt(count * share * (1 - share)) + 1 : 0;
     const double highest = ceil(share * (count + coverage.missed) + chance - 1e-9);
     const double lowest = fmax(floor(highest - ceil(coverage.missed) - 2 * chance), 1);
@@ -124,6 +124,29 @@ static double unseen_runs(const struct figures *figures, const struct basis *bas
     return fmin(overflows, (double)interrupt->unmeasured / 2 + 2 * unknown_share * seen) + fmin(1, seen / 20);
 }
 
+static struct duration exact_duration(double clock_hz, uint64_t cycles)
+{
+    return (struct duration){(double)cycles, clock_hz > 0 ? (double)cycles / clock_hz : -1, FIGURE_EXACT, 0};
+}
+
+/* Each bin is some whole buckets, so that its count is exact. Buckets widen with the value, and so do
+ * bins. */
+static void fill_bins(struct bins *bins, double clock_hz, const struct histogram *histogram)
+{
+    if (!histogram->count)
+        return;
+    const unsigned first = histogram_bucket(histogram_min(histogram)),
+                   last = histogram_bucket(histogram->max);
+    const unsigned step = (last - first) / BIN_LIMIT + 1;
+    bins->count = (last - first) / step + 1;
+    for (unsigned bucket = first; bucket <= last; bucket++)
+        bins->runs[(bucket - first) / step] += histogram->buckets[bucket];
+    for (unsigned bin = 1; bin < bins->count; bin++)
+        bins->edges[bin] = exact_duration(clock_hz, histogram_bucket_start(first + bin * step));
+    bins->edges[0] = exact_duration(clock_hz, histogram_min(histogram));
+    bins->edges[bins->count] = exact_duration(clock_hz, histogram->max);
+}
+
 void time_interrupt(struct interrupt_figures *row, const struct figures *figures, const struct basis *basis,
                     const struct interrupt_tally *interrupt)
 {
@@ -136,6 +159,12 @@ void time_interrupt(struct interrupt_figures *row, const struct figures *figures
     runs.rounding *= interrupt->self.total == interrupt->wall.total ? 1 : 4;
     row->self = spread_of(basis, runs, &interrupt->self);
     row->worst = row->self.max;
+    fill_bins(&row->self_bins, basis->clock_hz, &interrupt->self);
+    for (const struct run_record *run = interrupt->worst;
+         run < interrupt->worst + WORST_RUN_LIMIT && run->self; run++)
+        row->worst_runs[row->worst_run_count++] =
+            (struct worst_run){exact_duration(basis->clock_hz, run->self),
+                               exact_duration(basis->clock_hz, run->wall), run->entered, run->exited};
 
     /* The time between two entries is short by however long the clock stood still. */
     static const struct histogram none;
@@ -143,13 +172,14 @@ void time_interrupt(struct interrupt_figures *row, const struct figures *figures
     const struct coverage between = {(double)interrupt->untimed_periods + unseen, basis->gaps, false, 0,
                                      basis->tick};
     row->period = spread_of(basis, between, periods);
+    fill_bins(&row->period_bins, basis->clock_hz, periods);
     /* A late entry ends a long period and begins a short one, of which a loss may have hidden either. */
     struct duration *shortest = &row->period.min;
     if (shortest->certainty && !is_complete(between))
         shortest->error =
             fmin(shortest->cycles,
                  fmax(shortest->error, (double)periods->max - ratio(periods->total, periods->count) + 1));
-    row->jitter = duration_of(basis, 0, FIGURE_UNKNOWN, 0);
+    row->jitter = withheld;
     if (periods->count > 1)
         row->jitter =
             longest_of(basis, (struct coverage){between.missed, basis->gaps, false, 0, 2 * basis->tick},
@@ -164,7 +194,7 @@ static struct duration mean_absence(const struct basis *basis, const struct task
                                       basis->tick};
     const struct duration mean = extremes_and_mean(basis, coverage, task->absences).mean;
     if (!mean.certainty || !sums->cycles || clock_stops(basis))
-        return duration_of(basis, 0, FIGURE_UNKNOWN, 0);
+        return withheld;
     if (is_complete(coverage))
         return mean;
     /* A loss is likeliest to cut the longest, which may have had all the cycles that are not accounted
@@ -189,7 +219,7 @@ void time_task(struct task_figures *row, const struct basis *basis, const struct
 
     /* A slice in which the clock stood still is short by that time. */
     if (may_sleep(basis, row->context) && clock_stops(basis) && row->slice.max.certainty) {
-        row->slice.min = row->slice.mean = duration_of(basis, 0, FIGURE_UNKNOWN, 0);
+        row->slice.min = row->slice.mean = withheld;
         row->slice.max =
             duration_of(basis, fmax(row->slice.max.cycles - row->slice.max.error, 0), FIGURE_AT_LEAST, 0);
     }
@@ -197,77 +227,7 @@ void time_task(struct task_figures *row, const struct basis *basis, const struct
     const struct coverage absences = {(double)task->untimed_absences + hidden, basis->gaps,
                                       clock_stops(basis) || task->first_absence > task->longest_away,
                                       task->open_absence, basis->tick};
-    row->away = task->longest_away || task->open_absence ? longest_of(basis, absences, task->longest_away)
-                                                         : duration_of(basis, 0, FIGURE_UNKNOWN, 0);
+    row->away =
+        task->longest_away || task->open_absence ? longest_of(basis, absences, task->longest_away) : withheld;
     row->mean_away = mean_absence(basis, task, absences.missed);
-}
-
-static struct duration exact_duration(double clock_hz, uint64_t cycles)
-{
-    return (struct duration){(double)cycles, clock_hz > 0 ? (double)cycles / clock_hz : -1, FIGURE_EXACT, 0};
-}
-
-/* Each bin is some whole buckets, so that its count is exact. Buckets widen with the value, and so do
- * bins. */
-static void fill_bins(struct bins *bins, double clock_hz, const struct histogram *histogram)
-{
-    if (!histogram->count)
-        return;
-    const unsigned first = histogram_bucket(histogram_min(histogram)),
-                   last = histogram_bucket(histogram->max);
-    const unsigned step = (last - first) / BIN_LIMIT + 1;
-    bins->count = (last - first) / step + 1;
-    for (unsigned bucket = first; bucket <= last; bucket++)
-        bins->runs[(bucket - first) / step] += histogram->buckets[bucket];
-    for (unsigned bin = 1; bin < bins->count; bin++)
-        bins->edges[bin] = exact_duration(clock_hz, histogram_bucket_start(first + bin * step));
-    bins->edges[0] = exact_duration(clock_hz, histogram_min(histogram));
-    bins->edges[bins->count] = exact_duration(clock_hz, histogram->max);
-}
-
-static void fill_worst_runs(struct interrupt_figures *row, double clock_hz,
-                            const struct interrupt_tally *interrupt)
-{
-    for (const struct run_record *run = interrupt->worst;
-         run < interrupt->worst + WORST_RUN_LIMIT && run->self; run++)
-        row->worst_runs[row->worst_run_count++] =
-            (struct worst_run){exact_duration(clock_hz, run->self), exact_duration(clock_hz, run->wall),
-                               run->entered, run->exited};
-}
-
-static int commonest_first(const void *left, const void *right)
-{
-    const struct preemption *a = left, *b = right;
-    if (a->count.value != b->count.value)
-        return a->count.value < b->count.value ? 1 : -1;
-    return a->interrupt != b->interrupt ? a->interrupt - b->interrupt : a->victim - b->victim;
-}
-
-void figures_add_details(struct figures *figures, struct figure_rows *rows, const struct tally *span)
-{
-    const double clock_hz = figures->host_clock_hz > 0 ? 0 : (double)span->clock_hz;
-    size_t capacity = 0;
-    rows->preemptions = must_reserve(NULL, &capacity, 0, sizeof *rows->preemptions);
-    for (struct interrupt_figures *row = rows->interrupts; row < rows->interrupts + figures->interrupt_count;
-         row++) {
-        const struct interrupt_tally *interrupt = span->interrupts[row->number];
-        if (!interrupt)
-            continue;
-        fill_bins(&row->self_bins, clock_hz, &interrupt->self);
-        if (row->period.count)
-            fill_bins(&row->period_bins, clock_hz, &interrupt->period);
-        fill_worst_runs(row, clock_hz, interrupt);
-        for (size_t victim = 0; victim < CONTEXT_COUNT; victim++) {
-            if (!interrupt->preempted[victim])
-                continue;
-            rows->preemptions = must_reserve(rows->preemptions, &capacity, figures->preemption_count + 1,
-                                             sizeof *rows->preemptions);
-            rows->preemptions[figures->preemption_count++] =
-                (struct preemption){row->number,
-                                    (uint16_t)victim,
-                                    {(double)interrupt->preempted[victim], row->count.certainty, 0}};
-        }
-    }
-    qsort(rows->preemptions, figures->preemption_count, sizeof *rows->preemptions, commonest_first);
-    figures->preemptions = rows->preemptions;
 }

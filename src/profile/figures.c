@@ -143,6 +143,32 @@ static struct interrupt_figures *list_interrupts(struct figures *figures, const 
     return rows;
 }
 
+static int commonest_first(const void *left, const void *right)
+{
+    const struct preemption *a = left, *b = right;
+    if (a->count.value != b->count.value)
+        return a->count.value < b->count.value ? 1 : -1;
+    return a->interrupt != b->interrupt ? a->interrupt - b->interrupt : a->victim - b->victim;
+}
+
+static void list_preemptions(struct figures *figures, const struct tally *span)
+{
+    size_t capacity = 0;
+    struct preemption *rows = must_reserve(NULL, &capacity, 0, sizeof *rows);
+    for (const struct interrupt_figures *row = figures->interrupts;
+         row < figures->interrupts + figures->interrupt_count; row++) {
+        const struct interrupt_tally *interrupt = span->interrupts[row->number];
+        for (size_t victim = 0; interrupt && victim < CONTEXT_COUNT; victim++) {
+            const struct figure count = {(double)interrupt->preempted[victim], row->count.certainty, 0};
+            if (interrupt->preempted[victim])
+                APPEND(rows, figures->preemption_count, capacity,
+                       (struct preemption){row->number, (uint16_t)victim, count});
+        }
+    }
+    qsort(rows, figures->preemption_count, sizeof *rows, commonest_first);
+    figures->preemptions = rows;
+}
+
 static struct figure blur(struct figure figure, double error)
 {
     if (figure.certainty == FIGURE_AT_LEAST)
@@ -218,10 +244,9 @@ static struct task_figures *list_tasks(struct figures *figures, const struct bas
                                        const struct task_roster *roster)
 {
     struct task_figures *rows = must_calloc(roster->count + 1, sizeof *rows);
-    if (roster->is_doubted) {
-        figures->tasks = rows;
+    figures->tasks = rows;
+    if (roster->is_doubted)
         return rows;
-    }
     if (roster->count)
         figures->switches = switches_of(basis, basis->span->sums.switches);
     figures->switch_rate = rate_of(basis, figures->switches, 2);
@@ -238,7 +263,6 @@ static struct task_figures *list_tasks(struct figures *figures, const struct bas
     }
     doubt_reused_blocks(rows + roster->overflowed, figures, basis, roster);
     doubt_lone_ids(rows + roster->overflowed, figures, basis, roster);
-    figures->tasks = rows;
     figures->taskless_load = thread_context_load(figures, basis, CONTEXT_THREAD);
     return rows;
 }
@@ -283,11 +307,11 @@ struct figure_rows figures_compute(struct figures *figures, const struct tally *
     measure_link(figures, basis, settings);
     divide_cycles(figures, basis);
 
-    struct figure_rows rows = {.samples = pool_samples(figures, basis)};
-    rows.interrupts = list_interrupts(figures, basis);
+    pool_samples(figures, basis);
+    struct figure_rows rows = {.interrupts = list_interrupts(figures, basis)};
     rows.tasks = list_tasks(figures, basis, roster);
     divide_load(figures, basis);
-    figures_add_details(figures, &rows, span);
+    list_preemptions(figures, span);
     free(basis);
     return rows;
 }
@@ -310,12 +334,11 @@ static void restore_cycles(const struct metric_table *table, void *scaled_row, c
     }
 }
 
-void figures_retime(struct figures *figures, struct figure_rows *rows, const struct tally *scaled,
-                    const struct task_roster *roster, const struct settings *settings)
+struct figure_rows figures_retime(struct figures *figures, const struct tally *scaled,
+                                  const struct task_roster *roster, const struct settings *settings)
 {
     const struct figures counted = *figures;
-    const struct figure_rows counted_rows = *rows;
-    *rows = figures_compute(figures, scaled, scaled, roster, settings);
+    const struct figure_rows rows = figures_compute(figures, scaled, scaled, roster, settings);
     figures->mixed_clocks = true;
     figures->cycles = counted.cycles;
     figures->thread_cycles = counted.thread_cycles;
@@ -324,8 +347,9 @@ void figures_retime(struct figures *figures, struct figure_rows *rows, const str
     /* The baud rate changes with the clock. */
     figures->link_use.certainty = FIGURE_UNKNOWN;
     for (size_t i = 0; i < figures->interrupt_count; i++)
-        restore_cycles(&interrupt_metrics, &rows->interrupts[i], &counted.interrupts[i]);
+        restore_cycles(&interrupt_metrics, &rows.interrupts[i], &counted.interrupts[i]);
     for (size_t i = 0; i < figures->task_count; i++)
-        restore_cycles(&task_metrics, &rows->tasks[i], &counted.tasks[i]);
-    figure_rows_free(&counted_rows);
+        restore_cycles(&task_metrics, &rows.tasks[i], &counted.tasks[i]);
+    figures_free(&counted);
+    return rows;
 }

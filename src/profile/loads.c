@@ -298,9 +298,8 @@ static struct figure find_sleep(const struct figures *figures, const struct basi
         return sleep;
     if (figures->stopped_share.certainty && !has_polls) {
         sleep = weight ? sleep : (struct figure){0};
-        sleep = (struct figure){sleep.value + figures->stopped_share.value, FIGURE_ESTIMATE,
-                                sleep.error + figures->stopped_share.error};
-        return sleep;
+        return (struct figure){sleep.value + figures->stopped_share.value, FIGURE_ESTIMATE,
+                               sleep.error + figures->stopped_share.error};
     }
     if (has_polls || !sleep.certainty)
         return polled;

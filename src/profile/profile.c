@@ -20,10 +20,9 @@ struct profile *profile_new(void)
 
 void profile_free(struct profile *profile)
 {
-    for (size_t i = 0; profile && i < COUNT_OF(profile->tallies); i++)
+    for (size_t i = 0; i < COUNT_OF(profile->tallies); i++)
         tally_free(&profile->tallies[i]);
-    if (profile)
-        scaled_total_free(&profile->scaled);
+    scaled_total_free(&profile->scaled);
     free(profile);
 }
 

@@ -24,8 +24,10 @@ void profile_await_instruments(struct profile *profile,
     profile->wake_context = context;
 }
 
-static void wake_instruments(struct profile *profile)
+void profile_wake_instruments(struct profile *profile)
 {
+    if (!profile->wake)
+        return;
     struct profile_waking *waking = must_calloc(1, sizeof *waking);
     struct activity *activity = &waking->activity;
     const struct tally_sums sums = profile_sums_so_far(profile);
@@ -42,19 +44,12 @@ static void wake_instruments(struct profile *profile)
     free(waking);
 }
 
-void profile_wake_instruments(struct profile *profile)
-{
-    if (profile->wake)
-        wake_instruments(profile);
-}
-
 void profile_note_packet(struct profile *profile, const struct event *event)
 {
     const unsigned kind = event->kind, size = event_length(event) - 1;
     const bool is_data = kind >= PACKET_DATA_PC && kind <= PACKET_DATA_WRITE;
-    if (profile->wake &&
-        (is_data || (kind == PACKET_STIMULUS && size > 1) || kind == PACKET_COUNTER || kind == PACKET_PMU))
-        wake_instruments(profile);
+    if (is_data || (kind == PACKET_STIMULUS && size > 1) || kind == PACKET_COUNTER || kind == PACKET_PMU)
+        profile_wake_instruments(profile);
     if (kind == PACKET_STIMULUS)
         note_step(profile,
                   (struct step){event->time, event->value, event->id, STEP_STIMULUS,

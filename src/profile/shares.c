@@ -126,18 +126,13 @@ static double traced_error(const struct sample_quality *sampling, double share, 
     return error * awake + p * sampling->awake.error;
 }
 
-static double polled_error(const struct sample_quality *sampling, double share)
-{
-    return chance_error(share, sampling->polled);
-}
-
 static struct figure share_figure(const struct sample_quality *sampling, double share, bool of_lines)
 {
     const double part = sampling->traced_part;
     if (part > 0 && (!sampling->awake.certainty || (part == 1 && sampling->is_locked)))
         return unknown;
     const double traced = part > 0 ? part * traced_error(sampling, share, of_lines) : 0;
-    const double polled = part < 1 ? (1 - part) * polled_error(sampling, share) : 0;
+    const double polled = part < 1 ? (1 - part) * chance_error(share, sampling->polled) : 0;
     const double error =
         fmin(hypot(traced, polled) + (1 - part) * sampling->waking * (share > sampling->waking),
              fmax(share, 1 - share));
@@ -277,7 +272,7 @@ static double choose_traced_part(const struct sample_quality *sampling)
         return 0;
     const double share = TYPICAL_SHARE * sampling->awake.value;
     const double traced = pow(traced_error(sampling, share, false), 2),
-                 polled = pow(polled_error(sampling, share), 2);
+                 polled = pow(chance_error(share, sampling->polled), 2);
     /* Polls have no context, so they are left out unless the samples have a bias for them to mend. */
     const double chance = pow(chance_error(TYPICAL_SHARE, sampling->traced) * sampling->awake.value, 2);
     const double part = polled / (traced + polled);
@@ -355,12 +350,6 @@ static void add_stopped_time(struct pool *pool, struct figures *figures, const s
                               asleep->build, asleep->polls, figures->sampling.stopped_weight};
 }
 
-/* At one address, by more than samples with so fine a step could miss. */
-static bool polls_heap_up(const struct pool *pool, const struct basis *basis, double polls)
-{
-    return greatest_difference(pool, basis, polls) > FINE_STEP;
-}
-
 /* Compares the traced samples with the polls, and decides how much each kind counts. */
 static void weigh_kinds(struct figures *figures, struct basis *basis, const struct pool *pool)
 {
@@ -375,10 +364,12 @@ static void weigh_kinds(struct figures *figures, struct basis *basis, const stru
     sampling->polled = pool->polled_count ? polls : 0;
     sampling->waking = waking_share(basis);
     sampling->traced_part = choose_traced_part(sampling);
+    /* Polls that heap up at one address, by more than so fine a step could miss, are biased too. */
     if (reach_everywhere && sampling->missing < FINE_STEP)
-        sampling->traced_part = polls_are_biased(basis, figures) || polls_heap_up(pool, basis, polls)
-                                    ? 1
-                                    : fmax(sampling->traced_part, idle_is_timed(basis, figures) ? 0 : 0.5);
+        sampling->traced_part =
+            polls_are_biased(basis, figures) || greatest_difference(pool, basis, polls) > FINE_STEP
+                ? 1
+                : fmax(sampling->traced_part, idle_is_timed(basis, figures) ? 0 : 0.5);
     else if (has_both && unsampled_share(pool) >= UNSAMPLED_SHARE && polls >= POLLS_TO_STAND_ALONE &&
              !clock_stops(basis))
         sampling->traced_part = 0;
@@ -387,7 +378,7 @@ static void weigh_kinds(struct figures *figures, struct basis *basis, const stru
         sampling->traced_part = sampling->traced_part > 0.5;
 }
 
-struct sample_count *pool_samples(struct figures *figures, struct basis *basis)
+void pool_samples(struct figures *figures, struct basis *basis)
 {
     const struct tally *span = basis->span;
     struct pool pool = {.rows = sample_table_rows(&span->samples), .row_count = span->samples.rows};
@@ -424,7 +415,6 @@ struct sample_count *pool_samples(struct figures *figures, struct basis *basis)
     }
     sampling->unplaced = ratio(unplaced, figures->sample_weight);
     sampling->unplaced_asleep = ratio(unplaced_asleep, figures->sample_weight);
-    return pool.rows;
 }
 
 static struct figure sample_figure(const struct figures *figures, uint64_t weight, bool of_lines)

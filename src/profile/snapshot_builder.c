@@ -41,10 +41,9 @@ struct snapshot_builder *snapshot_builder_new(void)
 
 void snapshot_builder_free(struct snapshot_builder *builder)
 {
-    for (size_t context = 0; builder && context < CONTEXT_COUNT; context++)
+    for (size_t context = 0; context < CONTEXT_COUNT; context++)
         free(builder->by_context[context]);
-    if (builder)
-        free(builder->marks);
+    free(builder->marks);
     free(builder);
 }
 
@@ -69,30 +68,29 @@ static struct history history_of(struct snapshot_builder *builder, uint16_t cont
     return **history;
 }
 
-static void add_histories(struct snapshot_builder *builder, struct owned_snapshot *owned)
+static void add_histories(struct snapshot_builder *builder, struct snapshot *snapshot,
+                          struct figure_rows window_rows, struct figure_rows total_rows)
 {
-    const struct figures *window = &owned->snapshot.window;
-    const bool fresh = owned->snapshot.windows != builder->windows;
-    builder->windows = owned->snapshot.windows;
-    if (fresh && window->cpu_load.certainty)
-        extend_history(&builder->overall, window->cpu_load);
-    else if (fresh)
-        extend_history(&builder->overall, window->interrupt_load);
+    const struct figures *window = &snapshot->window;
+    const bool fresh = snapshot->windows != builder->windows;
+    builder->windows = snapshot->windows;
     if (fresh) {
+        extend_history(&builder->overall,
+                       window->cpu_load.certainty ? window->cpu_load : window->interrupt_load);
         builder->overall.mark[HISTORY_LENGTH - 1] = builder->letter;
         builder->letter = 0;
     }
-    owned->snapshot.history = builder->overall;
+    snapshot->history = builder->overall;
 
     for (size_t i = 0; i < window->interrupt_count; i++) {
-        struct interrupt_figures *row = &owned->window_rows.interrupts[i];
+        struct interrupt_figures *row = &window_rows.interrupts[i];
         row->history = history_of(builder, row->number, fresh ? &row->load : NULL);
-        owned->total_rows.interrupts[i].history = row->history;
+        total_rows.interrupts[i].history = row->history;
     }
     for (size_t i = 0; i < window->task_count; i++) {
-        struct task_figures *row = &owned->window_rows.tasks[i];
+        struct task_figures *row = &window_rows.tasks[i];
         row->history = history_of(builder, row->context, fresh ? &row->load : NULL);
-        owned->total_rows.tasks[i].history = row->history;
+        total_rows.tasks[i].history = row->history;
     }
 }
 
@@ -103,9 +101,7 @@ void snapshot_builder_note_mark(struct snapshot_builder *builder, struct history
         builder->forgotten_marks += MARK_LIMIT / 2;
         memmove(builder->marks, builder->marks + MARK_LIMIT / 2, builder->mark_count * sizeof mark);
     }
-    builder->marks =
-        must_reserve(builder->marks, &builder->mark_capacity, builder->mark_count + 1, sizeof mark);
-    builder->marks[builder->mark_count++] = mark;
+    APPEND(builder->marks, builder->mark_count, builder->mark_capacity, mark);
     /* A reset brings halts and changes of clock with it, and a reload a reset. */
     if (mark_style(mark.kind)->letter &&
         (!builder->letter || mark.kind == MARK_RESET || mark.kind == MARK_RELOAD))
@@ -154,41 +150,38 @@ static void add_diagnostics(const struct snapshot *snapshot, struct figures *fig
                             const struct tally *total, struct diagnostic_list *list)
 {
     diagnostics_examine(list, figures, &snapshot->total, &total->facts, &snapshot->settings);
-    figures->diagnostics = list->items;
+    figures->diagnostics = must_copy(list->items, list->count, sizeof *list->items);
     figures->diagnostic_count = list->count;
 }
 
 struct snapshot *snapshot_builder_make(struct snapshot_builder *builder, const struct snapshot *header,
                                        struct profile *profile, const struct diagnostic_list *notices)
 {
-    struct owned_snapshot *owned = must_calloc(1, sizeof *owned);
-    struct snapshot *snapshot = &owned->snapshot;
+    struct snapshot made = *header;
     const struct tally *window = profile_window(profile), *total = profile_total(profile);
     const struct task_roster *roster = profile_tasks(profile);
-    atomic_init(&owned->reference_count, 1);
 
-    *snapshot = *header;
-    owned->window_rows = figures_compute(&snapshot->window, window, total, roster, &snapshot->settings);
-    owned->total_rows = figures_compute(&snapshot->total, total, total, roster, &snapshot->settings);
+    const struct figure_rows window_rows =
+        figures_compute(&made.window, window, total, roster, &made.settings);
+    struct figure_rows total_rows = figures_compute(&made.total, total, total, roster, &made.settings);
     if (profile_scaled_total(profile))
-        figures_retime(&snapshot->total, &owned->total_rows, profile_scaled_total(profile), roster,
-                       &snapshot->settings);
-    if (snapshot->total.host_clock_hz > 0)
-        settings_set(&snapshot->settings, SETTING_CLOCK_HZ, 0);
-    for (size_t i = 0; i < snapshot->total.interrupt_count; i++)
-        owned->window_rows.interrupts[i].worst = owned->total_rows.interrupts[i].worst;
-    snapshot->marks = owned->marks = must_copy(builder->marks, builder->mark_count, sizeof *owned->marks);
-    snapshot->window.build = snapshot->total.build = header->build;
-    snapshot->mark_count = builder->mark_count;
-    add_histories(builder, owned);
-    add_vectors(builder, profile, owned->window_rows.interrupts, snapshot->window.interrupt_count);
-    add_vectors(builder, profile, owned->total_rows.interrupts, snapshot->total.interrupt_count);
-    owned->window_diagnostics = owned->total_diagnostics = *notices;
+        total_rows = figures_retime(&made.total, profile_scaled_total(profile), roster, &made.settings);
+    if (made.total.host_clock_hz > 0)
+        settings_set(&made.settings, SETTING_CLOCK_HZ, 0);
+    for (size_t i = 0; i < made.total.interrupt_count; i++)
+        window_rows.interrupts[i].worst = total_rows.interrupts[i].worst;
+    made.marks = must_copy(builder->marks, builder->mark_count, sizeof *builder->marks);
+    made.window.build = made.total.build = header->build;
+    made.mark_count = builder->mark_count;
+    add_histories(builder, &made, window_rows, total_rows);
+    add_vectors(builder, profile, window_rows.interrupts, made.window.interrupt_count);
+    add_vectors(builder, profile, total_rows.interrupts, made.total.interrupt_count);
+    struct diagnostic_list window_diagnostics = *notices, total_diagnostics = *notices;
     if (builder->forgotten_marks)
-        diagnostics_set(&owned->total_diagnostics, "many-marks", SEVERITY_NOTE,
+        diagnostics_set(&total_diagnostics, "many-marks", SEVERITY_NOTE,
                         "The list of marks lacks the oldest %" PRIu64 ". The counts of losses are whole.",
                         builder->forgotten_marks);
-    add_diagnostics(snapshot, &snapshot->window, total, &owned->window_diagnostics);
-    add_diagnostics(snapshot, &snapshot->total, total, &owned->total_diagnostics);
-    return snapshot;
+    add_diagnostics(&made, &made.window, total, &window_diagnostics);
+    add_diagnostics(&made, &made.total, total, &total_diagnostics);
+    return snapshot_adopt(&made);
 }

@@ -348,7 +348,7 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_s
 {
     const struct figures *figures = &snapshot->total;
     const struct firmware *firmware = image_store_names(store, snapshot->build);
-    const uint64_t clock = settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
+    const uint64_t clock = snapshot_clock(snapshot);
     struct hot_functions hot = hot_functions_collect(figures, store, CONTEXT_ANY);
     const struct call_summary calls = call_summary_make(figures, store, (struct call_filter){0});
     struct name_buffer buffer;

@@ -137,7 +137,7 @@ static void print_source(const struct page *page)
 static void print_length(const struct page *page)
 {
     const struct figures *figures = page->figures;
-    const uint64_t clock = settings_get(&page->snapshot->settings, SETTING_CLOCK_HZ, 0);
+    const uint64_t clock = snapshot_clock(page->snapshot);
     if (figures == &page->snapshot->window)
         fprintf(page->to, "Window   %" PRIu64 ", ending at %s\n", page->snapshot->windows,
                 format_duration(page->snapshot->elapsed, page->style).text);

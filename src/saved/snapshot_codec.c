@@ -26,7 +26,7 @@ static void write_chunk(struct wire_writer *writer, const struct timeline_chunk 
         to[15] = chunk->steps[i].detail;
     }
     const size_t begun = wire_begin(writer, TAG_CHUNK);
-    schema_write(writer, chunk_schema(), chunk);
+    schema_write(writer, chunk_schema, chunk);
     wire_put_bytes(writer, TAG_STEPS, bytes, chunk->count * STEP_SIZE);
     wire_end(writer, begun);
 }
@@ -35,13 +35,13 @@ struct wire_writer snapshot_encode(const struct snapshot *snapshot)
 {
     struct wire_writer writer = {0};
     uint8_t settings[SETTINGS_MAX_SIZE];
-    schema_write(&writer, snapshot_schema(), snapshot);
+    schema_write(&writer, snapshot_schema, snapshot);
     wire_put_bytes(&writer, TAG_SETTINGS, settings, settings_encode(settings, &snapshot->settings));
     for (size_t i = 0; snapshot->timeline && i < snapshot->timeline->count; i++)
         write_chunk(&writer, snapshot->timeline->chunks[i]);
     for (size_t i = 0; snapshot->console && i < snapshot->console->count; i++) {
         const size_t begun = wire_begin(&writer, TAG_CONSOLE_LINE);
-        schema_write(&writer, console_line_schema(), &snapshot->console->lines[i]);
+        schema_write(&writer, console_line_schema, &snapshot->console->lines[i]);
         wire_end(&writer, begun);
     }
     return writer;
@@ -79,7 +79,7 @@ static bool read_chunk(struct timeline *timeline, struct wire_reader bytes)
         return false;
     const uint64_t earliest = timeline_range(timeline).to;
     struct timeline_chunk *chunk = timeline->chunks[timeline->count++] = timeline_chunk_new(CHUNK_STEPS);
-    if (!schema_read(bytes, chunk_schema(), chunk) || chunk->range.from < earliest ||
+    if (!schema_read(bytes, chunk_schema, chunk) || chunk->range.from < earliest ||
         chunk->range.to < chunk->range.from || chunk->range.to > LATEST_TIME)
         return false;
     for (struct wire_field field; wire_next(&bytes, &field);)
@@ -103,7 +103,7 @@ static bool read_the_rest(struct snapshot *snapshot, struct wire_reader bytes)
             sound = read_chunk(snapshot->timeline, field.bytes);
         else if (field.tag == TAG_CONSOLE_LINE)
             sound = console->count < CONSOLE_LINE_LIMIT &&
-                    schema_read(field.bytes, console_line_schema(), &console->lines[console->count++]);
+                    schema_read(field.bytes, console_line_schema, &console->lines[console->count++]);
     }
     return sound;
 }
@@ -150,7 +150,7 @@ static void fill_in_early_format(struct figures *figures)
 const struct snapshot *snapshot_decode(struct wire_reader bytes)
 {
     struct snapshot loose = {.state = CAPTURE_ENDED, .has_trace = true};
-    const bool sound = schema_read(bytes, snapshot_schema(), &loose) && read_the_rest(&loose, bytes) &&
+    const bool sound = schema_read(bytes, snapshot_schema, &loose) && read_the_rest(&loose, bytes) &&
                        are_sound_figures(&loose.window) && are_sound_figures(&loose.total) &&
                        settings_get(&loose.settings, SETTING_FRAMING, 0) <= FRAMING_OFLOW;
     fill_in_early_format(&loose.window);

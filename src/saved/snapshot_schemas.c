@@ -163,17 +163,6 @@ SCHEMA(console_line, COUNT(1, time), REAL(2, seconds), COUNT(3, serial), COUNT(4
        TEXT(6, text));
 #undef SAVED
 
-const struct schema *snapshot_schema(void)
-{
-    return &snapshot;
-}
-
-const struct schema *chunk_schema(void)
-{
-    return &chunk;
-}
-
-const struct schema *console_line_schema(void)
-{
-    return &console_line;
-}
+const struct schema *const snapshot_schema = &snapshot;
+const struct schema *const chunk_schema = &chunk;
+const struct schema *const console_line_schema = &console_line;

@@ -4,16 +4,16 @@
 
 #include "src/saved/schema.h"
 
-/* Tags beside those of snapshot_schema(). */
+/* Tags beside those of snapshot_schema. */
 enum {
     TAG_SETTINGS = 20,
     TAG_CHUNK = 21,
     TAG_CONSOLE_LINE = 22,
-    TAG_STEPS = 20, /* beside those of chunk_schema() */
+    TAG_STEPS = 20, /* beside those of chunk_schema */
 };
 
-const struct schema *snapshot_schema(void);
-const struct schema *chunk_schema(void);
-const struct schema *console_line_schema(void);
+extern const struct schema *const snapshot_schema;
+extern const struct schema *const chunk_schema;
+extern const struct schema *const console_line_schema;
 
 #endif

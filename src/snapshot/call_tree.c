@@ -39,9 +39,7 @@ uint32_t call_tree_find(struct call_tree *tree, struct call_path path, size_t li
     if (tree->count == limit || path.caller == NO_PATH)
         return NO_PATH;
     path.name = path.name ? must_strdup(path.name) : NULL;
-    tree->paths = must_reserve(tree->paths, &tree->capacity, tree->count + 1, sizeof *tree->paths);
-    tree->paths[tree->count] = path;
-    *slot = (uint32_t)++tree->count;
+    *slot = (uint32_t)APPEND(tree->paths, tree->count, tree->capacity, path) + 1;
     return *slot - 1;
 }
 

@@ -1,16 +1,7 @@
 #include "src/snapshot/measurements.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-
-void measurements_free(const struct measurements *measurements)
-{
-    free((void *)measurements->calls);
-    free((void *)measurements->spans);
-    free((void *)measurements->span_counters);
-    free((void *)measurements->variables);
-}
 
 static double half_precision(uint32_t bits)
 {

@@ -104,6 +104,4 @@ struct measurements {
     size_t variable_count;
 };
 
-void measurements_free(const struct measurements *measurements);
-
 #endif

@@ -2,76 +2,77 @@
 
 #include "probe/base/memory.h"
 #include "src/snapshot/console.h"
-#include "src/snapshot/owned_snapshot.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+struct counted_snapshot {
+    struct snapshot snapshot;
+    atomic_size_t reference_count;
+};
+
 /* Readers add a list's count to its start, which C allows of no null pointer. */
-static void *never_null(const void *list)
+static const void *never_null(const void *list)
 {
-    return list ? (void *)list : must_calloc(1, 1);
+    return list ? list : must_calloc(1, 1);
 }
 
-static struct figure_rows adopt_rows(struct figures *figures, struct diagnostic_list *list)
+static void allocate_empty_lists(struct figures *figures)
 {
     figures->interrupts = never_null(figures->interrupts);
     figures->preemptions = never_null(figures->preemptions);
     figures->tasks = never_null(figures->tasks);
     figures->samples = never_null(figures->samples);
-    for (; list->count < figures->diagnostic_count; list->count++)
-        list->items[list->count] = figures->diagnostics[list->count];
-    free((void *)figures->diagnostics);
-    figures->diagnostics = list->items;
-    return (struct figure_rows){(void *)figures->interrupts, (void *)figures->preemptions,
-                                (void *)figures->tasks, (void *)figures->samples};
+    figures->diagnostics = never_null(figures->diagnostics);
 }
 
-const struct snapshot *snapshot_adopt(const struct snapshot *loose)
+struct snapshot *snapshot_adopt(const struct snapshot *loose)
 {
-    struct owned_snapshot *owned = must_calloc(1, sizeof *owned);
-    atomic_init(&owned->reference_count, 1);
-    owned->snapshot = *loose;
-    owned->snapshot.marks = owned->marks = never_null(loose->marks);
-    owned->window_rows = adopt_rows(&owned->snapshot.window, &owned->window_diagnostics);
-    owned->total_rows = adopt_rows(&owned->snapshot.total, &owned->total_diagnostics);
-    return &owned->snapshot;
+    struct counted_snapshot *counted = must_calloc(1, sizeof *counted);
+    atomic_init(&counted->reference_count, 1);
+    counted->snapshot = *loose;
+    counted->snapshot.marks = never_null(loose->marks);
+    allocate_empty_lists(&counted->snapshot.window);
+    allocate_empty_lists(&counted->snapshot.total);
+    return &counted->snapshot;
 }
 
-static struct owned_snapshot *owner_of(const struct snapshot *snapshot)
+static atomic_size_t *references_to(const struct snapshot *snapshot)
 {
-    return (struct owned_snapshot *)snapshot;
+    return &((struct counted_snapshot *)snapshot)->reference_count;
 }
 
 const struct snapshot *snapshot_retain(const struct snapshot *snapshot)
 {
-    atomic_fetch_add_explicit(&owner_of(snapshot)->reference_count, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(references_to(snapshot), 1, memory_order_relaxed);
     return snapshot;
 }
 
-void figure_rows_free(const struct figure_rows *rows)
+void figures_free(const struct figures *figures)
 {
-    free(rows->interrupts);
-    free(rows->preemptions);
-    free(rows->tasks);
-    free(rows->samples);
+    free((void *)figures->interrupts);
+    free((void *)figures->preemptions);
+    free((void *)figures->tasks);
+    free((void *)figures->samples);
+    free((void *)figures->diagnostics);
+    free((void *)figures->measurements.calls);
+    free((void *)figures->measurements.spans);
+    free((void *)figures->measurements.span_counters);
+    free((void *)figures->measurements.variables);
 }
 
 void snapshot_release(const struct snapshot *snapshot)
 {
-    struct owned_snapshot *owned = owner_of(snapshot);
-    if (!owned || atomic_fetch_sub_explicit(&owned->reference_count, 1, memory_order_acq_rel) != 1)
+    if (!snapshot || atomic_fetch_sub_explicit(references_to(snapshot), 1, memory_order_acq_rel) != 1)
         return;
-    figure_rows_free(&owned->window_rows);
-    figure_rows_free(&owned->total_rows);
-    measurements_free(&snapshot->window.measurements);
-    measurements_free(&snapshot->total.measurements);
+    figures_free(&snapshot->window);
+    figures_free(&snapshot->total);
     for (size_t i = 0; i < OTHER_CORE_LIMIT; i++)
         snapshot_release(snapshot->other_cores[i]);
     timeline_free(snapshot->timeline);
     console_release(snapshot->console);
-    free(owned->marks);
-    free(owned);
+    free((void *)snapshot->marks);
+    free((void *)snapshot);
 }
 
 const struct interrupt_figures *figures_interrupt(const struct figures *figures, uint16_t number)

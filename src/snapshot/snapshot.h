@@ -301,11 +301,19 @@ static inline bool snapshot_is_saved(const struct snapshot *snapshot)
     return settings_get(&snapshot->settings, SETTING_MODE, 0) & MODE_SAVED;
 }
 
+/* In Hz; 0 if it is unknown. */
+static inline uint64_t snapshot_clock(const struct snapshot *snapshot)
+{
+    return settings_get(&snapshot->settings, SETTING_CLOCK_HZ, 0);
+}
+
 /* Returns a counted copy of `loose`, and takes over its lists, which are each on the heap. */
-const struct snapshot *snapshot_adopt(const struct snapshot *loose);
+struct snapshot *snapshot_adopt(const struct snapshot *loose);
 const struct snapshot *snapshot_retain(const struct snapshot *snapshot);
 /* NULL is allowed. */
 void snapshot_release(const struct snapshot *snapshot);
+/* Frees the lists of figures that no snapshot has taken over. */
+void figures_free(const struct figures *figures);
 
 /* As the reports spell it. */
 const char *packet_class_name(enum packet_class kind);

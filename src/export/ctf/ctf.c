@@ -50,15 +50,10 @@ struct environment {
     size_t count, capacity;
 };
 
-static uint64_t last_clock_of(const struct export_core *core)
-{
-    return settings_get(&core->snapshot->settings, SETTING_CLOCK_HZ, 0);
-}
-
 static enum timebase timebase_of(const struct export_core *core, struct epoch first, uint64_t clock_hz)
 {
     /* The first clock to be known has run all along, but which that was is lost once it changes. */
-    const bool changes = core->snapshot->total.mixed_clocks || last_clock_of(core) != clock_hz;
+    const bool changes = core->snapshot->total.mixed_clocks || snapshot_clock(core->snapshot) != clock_hz;
     if (!first.clock_hz)
         return clock_hz && !changes ? TIMEBASE_CYCLES : TIMEBASE_UNKNOWN_CLOCK;
     return changes || first.cycle || first.clock_hz != clock_hz ? TIMEBASE_NANOSECONDS : TIMEBASE_CYCLES;
@@ -70,7 +65,7 @@ static enum timebase choose_timebase(const struct export_job *job, const struct 
     bool timed = false;
     for (size_t i = 0; i < job->core_count; i++) {
         const struct epoch first = readers[i].next ? readers[i].next->epoch : (struct epoch){0};
-        const enum timebase own = timebase_of(&job->cores[i], first, last_clock_of(job->cores));
+        const enum timebase own = timebase_of(&job->cores[i], first, snapshot_clock(job->cores->snapshot));
         timebase = MAX_OF(timebase, own);
         timed |= job->cores[i].snapshot->total.timed;
     }
@@ -156,7 +151,7 @@ static struct environment describe(const struct export_job *job, enum timebase t
              firmware_file_count(firmware) ? name_of_file(firmware_path(firmware, 0)) : "");
     add_text(&environment, "timebase", timebases[timebase].meaning);
     if (timebase == TIMEBASE_CYCLES)
-        add_entry(&environment, "clock_hz")->number = (int64_t)last_clock_of(job->cores);
+        add_entry(&environment, "clock_hz")->number = (int64_t)snapshot_clock(job->cores->snapshot);
     if (figures_diagnostic(&snapshot->total, "simulated"))
         add_entry(&environment, "simulated")->number = 1;
     describe_marks(&environment, job->cores);
@@ -216,7 +211,7 @@ static bool write_ctf(struct export_job *job, struct error *error)
     struct ctf_schema schema = {
         .clock_name = timebases[timebase].name,
         .clock_description = timebases[timebase].meaning,
-        .clock_hz = timebase == TIMEBASE_CYCLES ? last_clock_of(job->cores) : NANOSECOND_HZ,
+        .clock_hz = timebase == TIMEBASE_CYCLES ? snapshot_clock(job->cores->snapshot) : NANOSECOND_HZ,
         .environment = environment.entries,
         .entry_count = environment.count,
         .stream_count = job->core_count,
