@@ -7,7 +7,8 @@
 
 struct export_options {
     const struct export_format *format;
-    const char *output, *table;
+    const char *output;
+    const struct csv_table *table;
     bool force, prefers_samples;
 };
 

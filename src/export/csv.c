@@ -279,17 +279,12 @@ static const struct csv_table tables[] = {
     {"events", &event_counter_metrics, IN_EVERY_TABLE "value ", write_other_events},
 };
 
-static const struct csv_table *find_table(const char *name)
+const struct csv_table *csv_table_named(const char *name)
 {
-    for (const struct csv_table *table = tables; name && table < tables + COUNT_OF(tables); table++)
+    for (const struct csv_table *table = tables; table < tables + COUNT_OF(tables); table++)
         if (strcmp(name, table->name) == 0)
             return table;
     return NULL;
-}
-
-const char *csv_table_named(const char *name)
-{
-    return find_table(name) ? find_table(name)->name : NULL;
 }
 
 static bool has_column(const struct csv_table *table, const char *column)
@@ -306,7 +301,7 @@ static bool write_csv(struct export_job *job, struct error *error)
 {
     const struct export_core *core = job->cores;
     const struct figures *total = &core->snapshot->total;
-    const struct csv_table *only = find_table(job->table);
+    const struct csv_table *only = job->table;
     const struct call_summary calls =
         call_summary_make(total, core->store, (struct call_filter){.selected = &core->selected});
     struct name_buffer buffer;

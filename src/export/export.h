@@ -17,8 +17,8 @@ struct export_core {
 struct export_job {
     struct export_core cores[1 + OTHER_CORE_LIMIT];
     size_t core_count;
-    bool prefers_samples; /* for stacks, although there are calls */
-    const char *table;    /* as --table names it, or NULL */
+    bool prefers_samples;          /* for stacks, although there are calls */
+    const struct csv_table *table; /* the one that --table names, or NULL */
 
     FILE *to;           /* whoever opened it looks for write errors */
     const char *folder; /* in its place, an empty one, if the format wants a folder */
@@ -54,6 +54,6 @@ extern const struct export_format ctf_format, perfetto_format, callgrind_format,
 
 /* These return NULL if there is none. */
 const struct export_format *export_format_named(const char *name);
-const char *csv_table_named(const char *name);
+const struct csv_table *csv_table_named(const char *name);
 
 #endif

@@ -79,7 +79,7 @@ static void write_heading(const struct export_job *job, const struct stacks *sta
     fprintf(to,
             "</text>\n<text x=\"%d\" y=\"42\" fill=\"#555\">%" PRIu64
             " %s, %s Click a box to zoom, and the bottom one to go back.</text>\n",
-            MARGIN, stacks->nodes[0].total, stacks->unit,
+            MARGIN, stacks->nodes[0].total, job->unit,
             stacks->of_calls ? "in the calls that were measured, less interrupts and other tasks."
                              : "by context, function and inlined function. Samples hold no call stack.");
     fprintf(to, "<text x=\"%d\" y=\"58\" fill=\"#555\">", MARGIN);
@@ -105,7 +105,7 @@ static void write_amount(const struct export_job *job, const struct stacks *stac
                                     ? derived_line_share(total, node->weight, false)
                                     : derived_function_share(total, node->weight, false);
     const enum certainty counted = stacks->certainty;
-    fprintf(job->to, "%s%" PRIu64 " %s", format_mark(counted, style), node->total, stacks->unit);
+    fprintf(job->to, "%s%" PRIu64 " %s", format_mark(counted, style), node->total, job->unit);
     if (share.certainty)
         fprintf(job->to, ", %s%.2f%%",
                 format_mark(counted == FIGURE_EXACT ? share.certainty : FIGURE_ESTIMATE, style),
@@ -144,16 +144,15 @@ static bool write_flamegraph(struct export_job *job, struct error *error)
     write_heading(job, &stacks, TOP + (int)rows * ROW_HEIGHT + BOTTOM);
     fprintf(job->to, "<svg x=\"%d\" y=\"%d\" width=\"%d\">\n", MARGIN, TOP, WIDTH - 2 * MARGIN);
     uint64_t *free_from = must_calloc(rows + 1, sizeof *free_from); /* in each row */
-    for (size_t index = 0; stacks.nodes[0].total;) {
+    size_t index = 0;
+    do {
         const struct stack_node *node = &stacks.nodes[index];
         if (node->total)
             write_box(job, &stacks, node, free_from[node->depth], rows);
         free_from[node->depth + 1] = free_from[node->depth];
         free_from[node->depth] += node->total;
         index = stacks_next(&stacks, index);
-        if (!index)
-            break;
-    }
+    } while (index);
     fprintf(job->to, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
     free(free_from);
     stacks_free(&stacks);

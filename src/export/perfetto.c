@@ -1,6 +1,7 @@
 /* A timeline for the Perfetto UI, in the Trace Event format of JSON, which other viewers and jq read too. */
 #include "probe/base/memory.h"
 #include "src/export/perfetto_instruments.h"
+#include "src/export/trace_events.h"
 #include "src/format/json_lines.h"
 #include "src/query/names.h"
 #include "src/query/share_words.h"
@@ -25,8 +26,8 @@ enum {
 struct writer {
     struct export_job *job;
     const struct export_core *core;
-    struct trace_events out;
-    char *names[CONTEXT_COUNT]; /* as JSON strings, once they have a track */
+    FILE *to;
+    char *names[CONTEXT_COUNT]; /* raw; NULL until the context has a track */
     struct console_builder *console_builder;
     struct instrument_tracks *instruments;
 
@@ -51,8 +52,8 @@ static const char *name_of(struct writer *writer, uint16_t context)
         return writer->names[context];
     struct name_buffer buffer;
     const char *name = name_context(writer->core->names, &writer->core->snapshot->total, context, &buffer);
-    trace_events_name_track(&writer->out, TRACK_CONTEXTS + context, name);
-    return writer->names[context] = json_quote(name);
+    trace_events_name_track(writer->to, TRACK_CONTEXTS + context, name);
+    return writer->names[context] = must_strdup(name);
 }
 
 static bool count(struct writer *writer, uint16_t context)
@@ -67,8 +68,7 @@ static void write_unmeasured(struct writer *writer, uint16_t number, struct inst
     if (!count(writer, number))
         return;
     name_of(writer, number);
-    trace_events_instant(&writer->out, TRACK_CONTEXTS + number, "unmeasured", "\"not measured\"", entered);
-    trace_events_end(&writer->out);
+    trace_events_instant(writer->to, TRACK_CONTEXTS + number, "unmeasured", "not measured", entered);
 }
 
 /* A run with no true duration gets none. */
@@ -84,13 +84,11 @@ static void write_run(struct writer *writer, const struct moment *moment, struct
     if (!count(writer, step->context))
         return;
     const char *name = name_of(writer, step->context);
-    trace_events_slice(&writer->out, TRACK_CONTEXTS + step->context, "interrupt", name, entered, now);
-    fprintf(writer->out.to, ",\"args\":{\"wall_cycles\":%" PRIu64, now.cycle - entered.cycle);
-    json_line_number(writer->out.to, "self_cycles", step->value < UINT32_MAX, step->value);
-    fputc('}', writer->out.to);
-    trace_events_end(&writer->out);
-    trace_events_slice(&writer->out, TRACK_NESTING, "nesting", name, entered, now);
-    trace_events_end(&writer->out);
+    trace_events_slice(writer->to, TRACK_CONTEXTS + step->context, "interrupt", name, entered, now);
+    fprintf(writer->to, ",\"args\":{\"wall_cycles\":%" PRIu64, now.cycle - entered.cycle);
+    json_line_number(writer->to, "self_cycles", step->value < UINT32_MAX, step->value);
+    fputc('}', writer->to);
+    trace_events_slice(writer->to, TRACK_NESTING, "nesting", name, entered, now);
 }
 
 static void write_slice(struct writer *writer, uint16_t task, struct instant since, struct instant now,
@@ -98,10 +96,9 @@ static void write_slice(struct writer *writer, uint16_t task, struct instant sin
 {
     if (task < CONTEXT_OTHER_TASKS || now.cycle == since.cycle || !count(writer, task))
         return;
-    trace_events_slice(&writer->out, TRACK_CONTEXTS + task, "task", name_of(writer, task), since, now);
-    fprintf(writer->out.to, ",\"args\":{\"cycles\":%" PRIu64 ",\"both_ends_seen\":%s}", cycles,
+    trace_events_slice(writer->to, TRACK_CONTEXTS + task, "task", name_of(writer, task), since, now);
+    fprintf(writer->to, ",\"args\":{\"cycles\":%" PRIu64 ",\"both_ends_seen\":%s}", cycles,
             whole ? "true" : "false");
-    trace_events_end(&writer->out);
 }
 
 static void end_idling(struct writer *writer, const struct activity *activity, struct instant now, bool seen)
@@ -124,10 +121,7 @@ static void end_gap(struct writer *writer, struct instant now)
 {
     if (!writer->in_gap)
         return;
-    char name[64];
-    snprintf(name, sizeof name, "\"%s\"", loss_name(writer->gap_cause));
-    trace_events_slice(&writer->out, TRACK_GAPS, "gap", name, writer->gap_since, now);
-    trace_events_end(&writer->out);
+    trace_events_slice(writer->to, TRACK_GAPS, "gap", loss_name(writer->gap_cause), writer->gap_since, now);
     count(writer, CONTEXT_ANY);
     writer->in_gap = false;
 }
@@ -156,37 +150,24 @@ static void write_sample(struct writer *writer, const struct moment *moment, str
                                          step->value % 2 ? NULL : firmware_function_at(firmware, step->value),
                                      .address = step->value};
     struct name_buffer buffer;
-    char *name = json_quote(name_function(&row, &buffer));
-    const char *context = step->context == CONTEXT_UNKNOWN ? "null" : name_of(writer, step->context);
-    trace_events_instant(&writer->out, TRACK_SAMPLES, "sample", name, now);
-    fprintf(writer->out.to, ",\"args\":{\"in\":%s,\"exact\":%s", context,
-            step->detail & STEP_LATE ? "false" : "true");
+    const char *context = step->context == CONTEXT_UNKNOWN ? NULL : name_of(writer, step->context);
+    trace_events_instant(writer->to, TRACK_SAMPLES, "sample", name_function(&row, &buffer), now);
+    fputs(",\"args\":{\"in\":", writer->to);
+    json_write_text(writer->to, context);
+    fprintf(writer->to, ",\"exact\":%s", step->detail & STEP_LATE ? "false" : "true");
     if (step->value % 2 == 0)
-        fprintf(writer->out.to, ",\"pc\":\"0x%08" PRIx32 "\"", step->value);
-    fputc('}', writer->out.to);
-    trace_events_end(&writer->out);
-    free(name);
+        fprintf(writer->to, ",\"pc\":\"0x%08" PRIx32 "\"", step->value);
+    fputc('}', writer->to);
 }
 
 static void write_line(void *context, const struct console_line *line)
 {
     struct writer *writer = context;
-    char *text = json_quote(line->text);
-    trace_events_instant(&writer->out, TRACK_CONSOLE, "console", text, instant_of(line->time, line->seconds));
-    fprintf(writer->out.to, ",\"args\":{\"port\":%u,\"cut_by_loss\":%s}", line->port,
+    trace_events_instant(writer->to, TRACK_CONSOLE, "console", line->text,
+                         instant_of(line->time, line->seconds));
+    fprintf(writer->to, ",\"args\":{\"port\":%u,\"cut_by_loss\":%s}", line->port,
             line->broken ? "true" : "false");
-    trace_events_end(&writer->out);
     count(writer, CONTEXT_ANY);
-    free(text);
-}
-
-static void write_mark(struct writer *writer, const struct step *step, struct instant now)
-{
-    char *text = json_quote(mark_style((enum mark_kind)step->value)->meaning);
-    trace_events_instant(&writer->out, TRACK_GAPS, "mark", text, now);
-    trace_events_end(&writer->out);
-    count(writer, CONTEXT_ANY);
-    free(text);
 }
 
 static void write_counters(struct writer *writer, struct instant now)
@@ -195,14 +176,12 @@ static void write_counters(struct writer *writer, struct instant now)
     const struct figures *total = &writer->core->snapshot->total;
     const bool lossy = total->losses.events;
     if (total->has_thread)
-        trace_events_counter(&writer->out, lossy ? "\"interrupts, % (lower bound)\"" : "\"interrupts, %\"",
+        trace_events_counter(writer->to, lossy ? "interrupts, % (lower bound)" : "interrupts, %",
                              writer->bin_since, (double)writer->in_interrupts * percent);
     if (total->has_thread && lossy)
-        trace_events_counter(&writer->out, "\"unknown, %\"", writer->bin_since,
-                             (double)writer->unknown * percent);
+        trace_events_counter(writer->to, "unknown, %", writer->bin_since, (double)writer->unknown * percent);
     if (total->task_count)
-        trace_events_counter(&writer->out,
-                             lossy ? "\"context switches (lower bound)\"" : "\"context switches\"",
+        trace_events_counter(writer->to, lossy ? "context switches (lower bound)" : "context switches",
                              writer->bin_since, (double)writer->switches);
     writer->bin_since = now;
     writer->in_interrupts = writer->unknown = writer->switches = 0;
@@ -259,7 +238,9 @@ static void take(struct writer *writer, const struct moment *moment, struct inst
         console_builder_take(writer->console_builder, step, moment->epoch);
         break;
     case STEP_MARK:
-        write_mark(writer, step, now);
+        trace_events_instant(writer->to, TRACK_GAPS, "mark", mark_style((enum mark_kind)step->value)->meaning,
+                             now);
+        count(writer, CONTEXT_ANY);
         break;
     default:
         writer->job->skipped +=
@@ -283,17 +264,9 @@ static void write_heading(struct writer *writer)
              snapshot->total.stopped_share.certainty ? " (sleep takes no time here)" : "");
     if (!has_clock)
         writer->job->remark = "The core clock is unknown, so a cycle is shown as a nanosecond. Give --clock.";
-    trace_events_open(&writer->out, writer->job->to, name);
+    trace_events_open(writer->to, name);
     for (unsigned track = TRACK_NESTING; track < COUNT_OF(tracks); track++)
-        trace_events_name_track(&writer->out, track, tracks[track]);
-}
-
-static void write_warning(struct writer *writer, const char *message, struct instant at)
-{
-    char *text = json_quote(message);
-    trace_events_instant(&writer->out, TRACK_GAPS, "warning", text, at);
-    trace_events_end(&writer->out);
-    free(text);
+        trace_events_name_track(writer->to, track, tracks[track]);
 }
 
 /* A viewer adds up events by itself, so it must be told what the report would mark. */
@@ -303,10 +276,10 @@ static void write_warnings(struct writer *writer, struct instant at)
     const struct figures *total = &core->snapshot->total;
     const struct share_words words = share_words_of_samples(total, core->store, &core->selected);
     if (words.marked)
-        write_warning(writer, words.text, at);
+        trace_events_instant(writer->to, TRACK_GAPS, "warning", words.text, at);
     for (size_t i = 0; i < total->diagnostic_count; i++)
         if (total->diagnostics[i].severity == SEVERITY_WARNING)
-            write_warning(writer, total->diagnostics[i].message, at);
+            trace_events_instant(writer->to, TRACK_GAPS, "warning", total->diagnostics[i].message, at);
 }
 
 static bool write_perfetto(struct export_job *job, struct error *error)
@@ -318,12 +291,12 @@ static bool write_perfetto(struct export_job *job, struct error *error)
     struct writer *writer = must_calloc(1, sizeof *writer);
     const struct cycle_range range = step_spool_range(core->spool);
     writer->job = job;
+    writer->to = job->to;
     writer->core = core;
     writer->now = range.from;
     writer->bin_width = (range.to - range.from) / COUNTER_POINTS + 1;
-    writer->console_builder = console_builder_new();
-    console_builder_report_lines(writer->console_builder, write_line, writer);
-    writer->instruments = instrument_tracks_new(job, &writer->out);
+    writer->console_builder = console_builder_new(write_line, writer);
+    writer->instruments = instrument_tracks_new(job);
     write_heading(writer);
     for (const struct moment *moment; (moment = step_spool_next(core->spool));) {
         const struct instant now =
@@ -336,8 +309,7 @@ static bool write_perfetto(struct export_job *job, struct error *error)
         take(writer, moment, now);
     }
     instrument_tracks_finish(writer->instruments);
-    trace_events_close(&writer->out);
-    instrument_tracks_free(writer->instruments);
+    trace_events_close(writer->to);
     console_builder_free(writer->console_builder);
     for (size_t context = 0; context < CONTEXT_COUNT; context++)
         free(writer->names[context]);

@@ -1,15 +1,18 @@
 #include "src/export/perfetto_instruments.h"
 
 #include "probe/base/memory.h"
-#include "src/export/perfetto_watch.h"
+#include "src/export/trace_events.h"
+#include "src/format/watch_words.h"
 #include "src/query/call_summary.h"
 #include "src/query/names.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum {
     ID_COUNT = 256,
+    MOST_POINTS = 2000, /* of an event counter, which may wrap every 256 cycles */
     TRACK_CALLS = TRACK_INSTRUMENTS,
     TRACK_SPANS = TRACK_CALLS + CONTEXT_COUNT,
 };
@@ -22,36 +25,24 @@ struct open_calls {
 struct instrument_tracks {
     struct export_job *job;
     const struct export_core *core;
-    const struct trace_events *out;
     struct open_calls *calls[CONTEXT_COUNT]; /* once it has a track */
     struct operation {
         bool has_track;
         struct instant began;
     } operations[SPAN_UNIT_LIMIT][ID_COUNT];
     uint64_t amounts[SPAN_COUNTER_LIMIT], wholes[SPAN_COUNTER_LIMIT];
-    struct watch_tracks watch;
+    struct wrap_track {
+        uint64_t wraps, written_wraps, written_at;
+        struct instant last;
+    } counters[EVENT_COUNTER_COUNT + PMU_COUNTER_COUNT];
 };
 
-struct instrument_tracks *instrument_tracks_new(struct export_job *job, const struct trace_events *out)
+struct instrument_tracks *instrument_tracks_new(struct export_job *job)
 {
     struct instrument_tracks *tracks = must_calloc(1, sizeof *tracks);
     tracks->job = job;
     tracks->core = job->cores;
-    tracks->out = out;
-    tracks->watch = (struct watch_tracks){.job = job, .out = out};
     return tracks;
-}
-
-void instrument_tracks_finish(struct instrument_tracks *tracks)
-{
-    watch_tracks_finish(&tracks->watch);
-}
-
-void instrument_tracks_free(struct instrument_tracks *tracks)
-{
-    for (size_t context = 0; context < CONTEXT_COUNT; context++)
-        free(tracks->calls[context]);
-    free(tracks);
 }
 
 static struct instant when(const struct moment *moment)
@@ -60,20 +51,18 @@ static struct instant when(const struct moment *moment)
     return instant_of(time, epoch_seconds(moment->epoch, time));
 }
 
-/* What has no true duration gets none. The event is left open. */
+/* What has no true duration gets none. Its "args" are left open. */
 static void write_stretch(struct instrument_tracks *tracks, const struct moment *moment, unsigned track,
-                          const char *category, const char *raw_name, struct instant from)
+                          const char *category, const char *name, struct instant from)
 {
-    char *name = json_quote(raw_name);
     if (moment->step.detail & STEP_MEASURED) {
-        trace_events_slice(tracks->out, track, category, name, from, when(moment));
-        fprintf(tracks->out->to, ",\"args\":{\"wall_cycles\":%" PRIu64, moment->figures[FIGURE_WALL]);
+        trace_events_slice(tracks->job->to, track, category, name, from, when(moment));
+        fprintf(tracks->job->to, ",\"args\":{\"wall_cycles\":%" PRIu64, moment->figures[FIGURE_WALL]);
     } else {
-        trace_events_instant(tracks->out, track, "unmeasured", name, from);
-        fputs(",\"args\":{\"measured\":false", tracks->out->to);
+        trace_events_instant(tracks->job->to, track, "unmeasured", name, from);
+        fputs(",\"args\":{\"measured\":false", tracks->job->to);
     }
     tracks->job->written++;
-    free(name);
 }
 
 static struct open_calls *calls_of(struct instrument_tracks *tracks, uint16_t context)
@@ -84,7 +73,7 @@ static struct open_calls *calls_of(struct instrument_tracks *tracks, uint16_t co
     char name[sizeof buffer.text + 16];
     snprintf(name, sizeof name, "Calls in %s",
              name_context(tracks->core->names, &tracks->core->snapshot->total, context, &buffer));
-    trace_events_name_track(tracks->out, TRACK_CALLS + context, name);
+    trace_events_name_track(tracks->job->to, TRACK_CALLS + context, name);
     return tracks->calls[context] = must_calloc(1, sizeof(struct open_calls));
 }
 
@@ -108,9 +97,8 @@ static void take_call(struct instrument_tracks *tracks, const struct moment *mom
     write_stretch(tracks, moment, TRACK_CALLS + step->context, "call", name_function(&code, &buffer),
                   has_entry ? calls->entered[--calls->depth] : when(moment));
     if (step->detail & STEP_MEASURED)
-        fprintf(tracks->out->to, ",\"own_cycles\":%" PRIu64, moment->figures[FIGURE_OWN]);
-    fputc('}', tracks->out->to);
-    trace_events_end(tracks->out);
+        fprintf(tracks->job->to, ",\"own_cycles\":%" PRIu64, moment->figures[FIGURE_OWN]);
+    fputc('}', tracks->job->to);
 }
 
 /* Operations that overlap need a track each. */
@@ -123,25 +111,22 @@ static void take_span(struct instrument_tracks *tracks, const struct moment *mom
     if (!operation->has_track) {
         char name[SPAN_NAME_SIZE + 16];
         snprintf(name, sizeof name, step->value ? "%s #%" PRIu32 : "%s", unit, step->value);
-        trace_events_name_track(tracks->out, track, name);
+        trace_events_name_track(tracks->job->to, track, name);
     }
     if (step->kind == STEP_SPAN_BEGIN || step->detail & STEP_ORPHAN || !operation->has_track)
         *operation = (struct operation){true, when(moment)};
     if (step->kind == STEP_SPAN_BEGIN)
         return;
     write_stretch(tracks, moment, track, "span", unit, operation->began);
-    fputc('}', tracks->out->to);
-    trace_events_end(tracks->out);
+    fputc('}', tracks->job->to);
 }
 
 static void write_total(struct instrument_tracks *tracks, const struct moment *moment, const char *unit,
                         const char *counter, uint64_t total)
 {
-    char raw[2 * SPAN_NAME_SIZE + 4];
-    snprintf(raw, sizeof raw, "%s: %s", unit, counter);
-    char *name = json_quote(raw);
-    trace_events_counter(tracks->out, name, when(moment), (double)total);
-    free(name);
+    char name[2 * SPAN_NAME_SIZE + 4];
+    snprintf(name, sizeof name, "%s: %s", unit, counter);
+    trace_events_counter(tracks->job->to, name, when(moment), (double)total);
 }
 
 static void take_count(struct instrument_tracks *tracks, const struct moment *moment)
@@ -155,6 +140,52 @@ static void take_count(struct instrument_tracks *tracks, const struct moment *mo
         write_total(tracks, moment, unit, counter->whole_name,
                     tracks->wholes[row] += moment->figures[FIGURE_WHOLE]);
     tracks->job->written++;
+}
+
+static void write_wraps(struct instrument_tracks *tracks, size_t index)
+{
+    struct wrap_track *track = &tracks->counters[index];
+    const bool is_pmu = index >= EVENT_COUNTER_COUNT;
+    char name[64];
+    if (is_pmu)
+        snprintf(name, sizeof name, "PMU counter %zu, overflows", index - EVENT_COUNTER_COUNT);
+    else
+        snprintf(name, sizeof name, "%s, counted", event_counter_meaning((enum event_counter)index));
+    trace_events_counter(tracks->job->to, name, track->last,
+                         (double)track->wraps * (is_pmu ? 1 : COUNTS_IN_A_WRAP));
+    track->written_wraps = track->wraps;
+    track->written_at = track->last.cycle;
+    tracks->job->written++;
+}
+
+static bool take_wraps(struct instrument_tracks *tracks, uint32_t wrapped, struct instant now)
+{
+    const struct cycle_range range = step_spool_range(tracks->core->spool);
+    for (size_t i = 0; i < COUNT_OF(tracks->counters); i++) {
+        struct wrap_track *track = &tracks->counters[i];
+        if (!(wrapped >> i & 1))
+            continue;
+        track->last = now;
+        if (!track->wraps++ || now.cycle - track->written_at > (range.to - range.from) / MOST_POINTS)
+            write_wraps(tracks, i);
+    }
+    return wrapped;
+}
+
+/* The format has no NaN and no infinity. */
+static bool take_value(struct instrument_tracks *tracks, const struct moment *moment)
+{
+    const struct measurements *measured = &tracks->core->snapshot->total.measurements;
+    const uint64_t row = moment->figures[FIGURE_VARIABLE];
+    if (!row || row > measured->variable_count)
+        return false;
+    const struct variable_figures *variable = &measured->variables[row - 1];
+    const double number = value_number(variable->form, moment->step.value);
+    if (!isfinite(number))
+        return false;
+    trace_events_counter(tracks->job->to, variable->name, when(moment), number);
+    tracks->job->written++;
+    return true;
 }
 
 bool instrument_tracks_take(struct instrument_tracks *tracks, const struct moment *moment)
@@ -171,7 +202,21 @@ bool instrument_tracks_take(struct instrument_tracks *tracks, const struct momen
     case STEP_SPAN_COUNT:
         take_count(tracks, moment);
         return true;
+    case STEP_COUNTER:
+        return take_wraps(tracks, moment->step.value & ALL_EVENT_COUNTERS, when(moment));
+    case STEP_PMU:
+        return take_wraps(tracks, moment->step.value << EVENT_COUNTER_COUNT, when(moment));
     default:
-        return watch_tracks_take(&tracks->watch, moment);
+        return moment->step.kind == STEP_DATA && take_value(tracks, moment);
     }
+}
+
+void instrument_tracks_finish(struct instrument_tracks *tracks)
+{
+    for (size_t i = 0; i < COUNT_OF(tracks->counters); i++)
+        if (tracks->counters[i].wraps != tracks->counters[i].written_wraps)
+            write_wraps(tracks, i);
+    for (size_t context = 0; context < CONTEXT_COUNT; context++)
+        free(tracks->calls[context]);
+    free(tracks);
 }

@@ -93,8 +93,9 @@ static size_t descend(struct stacks *stacks, size_t parent, const char *name, en
     return node;
 }
 
-static size_t descend_to_context(struct stacks *stacks, const struct export_core *core, uint16_t context)
+static size_t descend_to_context(struct stacks *stacks, uint16_t context)
 {
+    const struct export_core *core = stacks->core;
     struct name_buffer buffer;
     const enum frame_kind kind = context == CONTEXT_UNKNOWN                               ? FRAME_NO_CODE
                                  : context != CONTEXT_THREAD && context < EXCEPTION_COUNT ? FRAME_INTERRUPT
@@ -102,16 +103,10 @@ static size_t descend_to_context(struct stacks *stacks, const struct export_core
     return descend(stacks, 0, name_context(core->names, &core->snapshot->total, context, &buffer), kind);
 }
 
-struct builder {
-    const struct export_core *core;
-    struct stacks stacks;
-};
-
 static void add_site(void *context, const struct site *site)
 {
-    struct builder *builder = context;
-    struct stacks *stacks = &builder->stacks;
-    size_t node = descend(stacks, descend_to_context(stacks, builder->core, site->context), site->function,
+    struct stacks *stacks = context;
+    size_t node = descend(stacks, descend_to_context(stacks, site->context), site->function,
                           site->address % 2 ? FRAME_NO_CODE : FRAME_FUNCTION);
     for (size_t level = site->location->depth; level > 1; level--) {
         const char *name = site->location->frames[level - 2].function;
@@ -166,6 +161,7 @@ static void add_calls(struct export_job *job, struct stacks *stacks)
     const struct export_core *core = job->cores;
     const struct measurements *measured = &core->snapshot->total.measurements;
     size_t *nodes = must_calloc(measured->call_count, sizeof *nodes);
+    stacks->certainty = certainty_of_calls(&core->snapshot->total, &core->selected);
     for (size_t i = 0; i < measured->call_count; i++) {
         const struct call_figures *path = &measured->calls[i];
         const bool wanted = core->selected.contexts[path->context];
@@ -176,7 +172,7 @@ static void add_calls(struct export_job *job, struct stacks *stacks)
         const struct hot_function code =
             called_code(core->store, path->build, path->address, core->snapshot->build);
         const size_t parent =
-            path->caller == NO_CALLER ? descend_to_context(stacks, core, path->context) : nodes[path->caller];
+            path->caller == NO_CALLER ? descend_to_context(stacks, path->context) : nodes[path->caller];
         nodes[i] = descend(stacks, parent, name_function(&code, &buffer), FRAME_FUNCTION);
         stacks->nodes[nodes[i]].self += whole_part(path->self.cycles);
     }
@@ -185,18 +181,14 @@ static void add_calls(struct export_job *job, struct stacks *stacks)
 
 struct stacks stacks_make(struct export_job *job)
 {
-    struct builder builder = {job->cores, {.of_calls = stacks_choose_calls(job)}};
-    builder.stacks.unit = job->unit;
-    builder.stacks.certainty = builder.stacks.of_calls
-                                   ? certainty_of_calls(&job->cores->snapshot->total, &job->cores->selected)
-                                   : FIGURE_EXACT;
-    descend(&builder.stacks, 0, "all", FRAME_ROOT);
-    if (builder.stacks.of_calls)
-        add_calls(job, &builder.stacks);
+    struct stacks stacks = {job->cores, .of_calls = stacks_choose_calls(job), .certainty = FIGURE_EXACT};
+    descend(&stacks, 0, "all", FRAME_ROOT);
+    if (stacks.of_calls)
+        add_calls(job, &stacks);
     else
-        sites_visit(job, add_site, &builder);
-    finish(&builder.stacks);
-    return builder.stacks;
+        sites_visit(job, add_site, &stacks);
+    finish(&stacks);
+    return stacks;
 }
 
 void stacks_free(struct stacks *stacks)

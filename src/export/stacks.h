@@ -44,12 +44,12 @@ struct stack_node {
 };
 
 struct stacks {
+    const struct export_core *core;
     struct call_tree tree;
     struct stack_node *nodes; /* by the tree's node numbers; 0 is the root */
     size_t capacity;
     bool of_calls;
     enum certainty certainty; /* of the totals; counts of samples are exact */
-    const char *unit;
 };
 
 /* Whether the stacks are those of calls. If so, the job's unit is cycles from now on. */

@@ -1,11 +1,12 @@
 #include "src/export/trace_events.h"
 
 #include "probe/base/memory.h"
+#include "src/format/json_lines.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
+#define NEXT_EVENT "},\n{"
 #define MICROSECONDS "%" PRIu64 ".%03" PRIu64
 #define AS_MICROSECONDS(nanoseconds) (nanoseconds) / 1000, (nanoseconds) % 1000
 
@@ -14,64 +15,56 @@ struct instant instant_of(uint64_t cycle, double seconds)
     return (struct instant){cycle, seconds < 0 ? cycle : (uint64_t)fmin(round(seconds * 1e9), 9e18)};
 }
 
-static void write_name(const struct trace_events *events, const char *key, unsigned track, const char *raw)
+static void write_name(FILE *to, const char *key, unsigned track, const char *name)
 {
-    char *name = json_quote(raw);
-    fprintf(events->to, "{\"ph\":\"M\",\"pid\":1,\"tid\":%u,\"name\":\"%s\",\"args\":{\"name\":%s}}", track,
-            key, name);
-    free(name);
+    fprintf(to, "\"ph\":\"M\",\"pid\":1,\"tid\":%u,\"name\":\"%s\",\"args\":{\"name\":", track, key);
+    json_write_text(to, name);
+    fputc('}', to);
 }
 
-void trace_events_open(struct trace_events *events, FILE *to, const char *process)
+void trace_events_open(FILE *to, const char *process)
 {
-    events->to = to;
-    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", to);
-    write_name(events, "process_name", 0, process);
+    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{", to);
+    write_name(to, "process_name", 0, process);
 }
 
-void trace_events_close(const struct trace_events *events)
+void trace_events_close(FILE *to)
 {
-    fputs("\n]}\n", events->to);
+    fputs("}\n]}\n", to);
 }
 
-void trace_events_name_track(const struct trace_events *events, unsigned track, const char *name)
+void trace_events_name_track(FILE *to, unsigned track, const char *name)
 {
-    fputs(",\n", events->to);
-    write_name(events, "thread_name", track, name);
-    fprintf(
-        events->to,
-        ",\n{\"ph\":\"M\",\"pid\":1,\"tid\":%u,\"name\":\"thread_sort_index\",\"args\":{\"sort_index\":%u}}",
-        track, track);
+    fputs(NEXT_EVENT, to);
+    write_name(to, "thread_name", track, name);
+    fprintf(to, NEXT_EVENT "\"ph\":\"M\",\"pid\":1,\"tid\":%u,\"name\":\"thread_sort_index\"", track);
+    fprintf(to, ",\"args\":{\"sort_index\":%u}", track);
 }
 
-void trace_events_counter(const struct trace_events *events, const char *name, struct instant at,
-                          double value)
+static void write_name_and_time(FILE *to, const char *name, struct instant at)
 {
-    fprintf(events->to,
-            ",\n{\"ph\":\"C\",\"pid\":1,\"name\":%s,\"ts\":" MICROSECONDS ",\"args\":{\"value\":%.15g}}",
-            name, AS_MICROSECONDS(at.nanoseconds), value);
+    json_line_text(to, "name", name);
+    fprintf(to, ",\"ts\":" MICROSECONDS, AS_MICROSECONDS(at.nanoseconds));
 }
 
-void trace_events_slice(const struct trace_events *events, unsigned track, const char *category,
-                        const char *name, struct instant from, struct instant to)
+void trace_events_counter(FILE *to, const char *name, struct instant at, double value)
 {
-    const uint64_t length = to.nanoseconds - MIN_OF(from.nanoseconds, to.nanoseconds);
-    fprintf(events->to,
-            ",\n{\"ph\":\"X\",\"pid\":1,\"tid\":%u,\"cat\":\"%s\",\"name\":%s,\"ts\":" MICROSECONDS
-            ",\"dur\":" MICROSECONDS,
-            track, category, name, AS_MICROSECONDS(from.nanoseconds), AS_MICROSECONDS(length));
+    fputs(NEXT_EVENT "\"ph\":\"C\",\"pid\":1", to);
+    write_name_and_time(to, name, at);
+    fprintf(to, ",\"args\":{\"value\":%.15g}", value);
 }
 
-void trace_events_instant(const struct trace_events *events, unsigned track, const char *category,
-                          const char *name, struct instant at)
+void trace_events_slice(FILE *to, unsigned track, const char *category, const char *name, struct instant from,
+                        struct instant until)
 {
-    fprintf(
-        events->to,
-        ",\n{\"ph\":\"i\",\"s\":\"t\",\"pid\":1,\"tid\":%u,\"cat\":\"%s\",\"name\":%s,\"ts\":" MICROSECONDS,
-        track, category, name, AS_MICROSECONDS(at.nanoseconds));
+    const uint64_t length = until.nanoseconds - MIN_OF(from.nanoseconds, until.nanoseconds);
+    fprintf(to, NEXT_EVENT "\"ph\":\"X\",\"pid\":1,\"tid\":%u,\"cat\":\"%s\"", track, category);
+    write_name_and_time(to, name, from);
+    fprintf(to, ",\"dur\":" MICROSECONDS, AS_MICROSECONDS(length));
 }
 
-void trace_events_end(const struct trace_events *events)
+void trace_events_instant(FILE *to, unsigned track, const char *category, const char *name, struct instant at)
 {
-    fputc('}', events->to);
+    fprintf(to, NEXT_EVENT "\"ph\":\"i\",\"s\":\"t\",\"pid\":1,\"tid\":%u,\"cat\":\"%s\"", track, category);
+    write_name_and_time(to, name, at);
 }

@@ -2,8 +2,6 @@
 #ifndef ITMTOP_SRC_EXPORT_TRACE_EVENTS_H
 #define ITMTOP_SRC_EXPORT_TRACE_EVENTS_H
 
-#include "src/format/json_lines.h"
-
 #include <stdint.h>
 #include <stdio.h>
 
@@ -15,24 +13,15 @@ struct instant {
 /* With negative seconds, a cycle stands for a nanosecond. */
 struct instant instant_of(uint64_t cycle, double seconds);
 
-struct trace_events {
-    FILE *to;
-};
-
-void trace_events_open(struct trace_events *events, FILE *to, const char *process);
-void trace_events_close(const struct trace_events *events);
-/* Tracks are shown in order of number. This and the process's name are raw text. */
-void trace_events_name_track(const struct trace_events *events, unsigned track, const char *name);
-
-/* The names from here on are as json_quote() makes them. */
-void trace_events_counter(const struct trace_events *events, const char *name, struct instant at,
-                          double value);
-
-/* These leave the event open for more members, each after a comma, until trace_events_end(). */
-void trace_events_slice(const struct trace_events *events, unsigned track, const char *category,
-                        const char *name, struct instant from, struct instant to);
-void trace_events_instant(const struct trace_events *events, unsigned track, const char *category,
-                          const char *name, struct instant at);
-void trace_events_end(const struct trace_events *events);
+/* Names are raw text. An event stays open for more members, each after a comma, until the next call. */
+void trace_events_open(FILE *to, const char *process);
+void trace_events_close(FILE *to);
+/* Tracks are shown in order of number. */
+void trace_events_name_track(FILE *to, unsigned track, const char *name);
+void trace_events_counter(FILE *to, const char *name, struct instant at, double value);
+void trace_events_slice(FILE *to, unsigned track, const char *category, const char *name, struct instant from,
+                        struct instant until);
+void trace_events_instant(FILE *to, unsigned track, const char *category, const char *name,
+                          struct instant at);
 
 #endif

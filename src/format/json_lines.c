@@ -1,24 +1,25 @@
 #include "src/format/json_lines.h"
 
-#include "probe/base/memory.h"
 #include "probe/base/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
-char *json_quote(const char *raw)
+void json_write_text(FILE *to, const char *raw)
 {
-    char *plain = text_plain(raw, ""), *quoted = must_calloc(strlen(plain) + 2, 2), *to = quoted;
-    *to++ = '"';
-    for (const char *from = plain; *from; from++) {
-        if (*from == '"' || *from == '\\')
-            *to++ = '\\';
-        *to++ = *from;
+    if (!raw) {
+        fputs("null", to);
+        return;
     }
-    *to = '"';
+    char *plain = text_plain(raw, "");
+    fputc('"', to);
+    for (const char *at = plain; *at; at++) {
+        if (*at == '"' || *at == '\\')
+            fputc('\\', to);
+        fputc(*at, to);
+    }
+    fputc('"', to);
     free(plain);
-    return quoted;
 }
 
 void json_line_begin(FILE *to, bool timed, uint64_t cycle, double seconds, bool exact)
@@ -33,9 +34,8 @@ void json_line_begin(FILE *to, bool timed, uint64_t cycle, double seconds, bool 
 
 void json_line_text(FILE *to, const char *key, const char *raw)
 {
-    char *quoted = raw ? json_quote(raw) : NULL;
-    fprintf(to, ",\"%s\":%s", key, quoted ? quoted : "null");
-    free(quoted);
+    fprintf(to, ",\"%s\":", key);
+    json_write_text(to, raw);
 }
 
 void json_line_number(FILE *to, const char *key, bool known, uint64_t value)

@@ -25,7 +25,7 @@ struct screen_history *screen_history_new(const struct trigger_options *triggers
     struct screen_history *screen_history = must_calloc(1, sizeof *screen_history);
     screen_history->profile = profile;
     screen_history->builder = timeline_builder_new();
-    screen_history->console_builder = console_builder_new();
+    screen_history->console_builder = console_builder_new(NULL, NULL);
     screen_history->trigger = trigger_new(triggers);
     return screen_history;
 }

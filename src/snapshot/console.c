@@ -42,65 +42,60 @@ const struct console_line *console_find(const struct console *console, uint32_t 
     return index < console->count ? &console->lines[index] : NULL;
 }
 
-struct console_builder *console_builder_new(void)
+struct console_builder *console_builder_new(void (*report)(void *context, const struct console_line *line),
+                                            void *context)
 {
-    return must_calloc(1, sizeof(struct console_builder));
+    struct console_builder *builder = must_calloc(1, sizeof *builder);
+    builder->report = report;
+    builder->report_context = context;
+    return builder;
 }
 
-void console_builder_free(struct console_builder *console_builder)
+void console_builder_free(struct console_builder *builder)
 {
-    console_release(console_builder->shared);
-    free(console_builder);
+    console_release(builder->shared);
+    free(builder);
 }
 
-void console_builder_report_lines(struct console_builder *console_builder,
-                                  void (*report)(void *context, const struct console_line *line),
-                                  void *context)
+static struct console_line *line_numbered(struct console_builder *builder, uint64_t number)
 {
-    console_builder->report = report;
-    console_builder->report_context = context;
+    return &builder->ring[(number - 1) % CONSOLE_LINE_LIMIT];
 }
 
-static struct console_line *line_numbered(struct console_builder *console_builder, uint64_t number)
+static bool is_kept(const struct console_builder *builder, uint64_t number)
 {
-    return &console_builder->ring[(number - 1) % CONSOLE_LINE_LIMIT];
+    return number && builder->count - number < CONSOLE_LINE_LIMIT;
 }
 
-static bool is_kept(const struct console_builder *console_builder, uint64_t number)
+static void note_change(struct console_builder *builder)
 {
-    return number && console_builder->count - number < CONSOLE_LINE_LIMIT;
+    console_release(builder->shared);
+    builder->shared = NULL;
 }
 
-static void note_change(struct console_builder *console_builder)
+static void end_line(struct console_builder *builder, struct open_line *open)
 {
-    console_release(console_builder->shared);
-    console_builder->shared = NULL;
-}
-
-static void end_line(struct console_builder *console_builder, struct open_line *open)
-{
-    if (console_builder->report && is_kept(console_builder, open->number))
-        console_builder->report(console_builder->report_context,
-                                line_numbered(console_builder, open->number));
-    console_builder->open_count -= open->number != 0;
+    if (builder->report && is_kept(builder, open->number))
+        builder->report(builder->report_context, line_numbered(builder, open->number));
+    builder->open_count -= open->number != 0;
     *open = (struct open_line){0};
 }
 
-static void begin_line(struct console_builder *console_builder, const struct step *step, struct epoch epoch)
+static void begin_line(struct console_builder *builder, const struct step *step, struct epoch epoch)
 {
-    struct open_line *open = &console_builder->open[step->context % PORT_COUNT];
-    end_line(console_builder, open);
+    struct open_line *open = &builder->open[step->context % PORT_COUNT];
+    end_line(builder, open);
     /* The line whose place it takes may never have ended. */
-    const struct console_line *oldest = line_numbered(console_builder, console_builder->count + 1);
-    if (console_builder->count >= CONSOLE_LINE_LIMIT &&
-        console_builder->open[oldest->port].number == console_builder->count + 1 - CONSOLE_LINE_LIMIT)
-        end_line(console_builder, &console_builder->open[oldest->port]);
-    open->number = ++console_builder->count;
-    console_builder->open_count++;
-    struct console_line *line = line_numbered(console_builder, open->number);
+    const struct console_line *oldest = line_numbered(builder, builder->count + 1);
+    if (builder->count >= CONSOLE_LINE_LIMIT &&
+        builder->open[oldest->port].number == builder->count + 1 - CONSOLE_LINE_LIMIT)
+        end_line(builder, &builder->open[oldest->port]);
+    open->number = ++builder->count;
+    builder->open_count++;
+    struct console_line *line = line_numbered(builder, open->number);
     line->time = step->time;
     line->seconds = epoch_seconds(epoch, step->time);
-    line->serial = console_builder_serial(console_builder);
+    line->serial = console_builder_serial(builder);
     line->port = (uint8_t)step->context;
     line->broken = false;
     line->text[0] = '\0';
@@ -113,54 +108,53 @@ static bool has_room(const struct open_line *open, uint8_t byte)
     return byte == '\n' || open->length + (continues ? 1 : LONGEST_CHARACTER) < CONSOLE_TEXT_SIZE;
 }
 
-unsigned console_builder_take(struct console_builder *console_builder, const struct step *step,
-                              struct epoch epoch)
+unsigned console_builder_take(struct console_builder *builder, const struct step *step, struct epoch epoch)
 {
-    struct open_line *open = &console_builder->open[step->context % PORT_COUNT];
-    const uint64_t before = console_builder->count;
+    struct open_line *open = &builder->open[step->context % PORT_COUNT];
+    const uint64_t before = builder->count;
     for (unsigned i = 0; i < stimulus_size(step); i++) {
         const uint8_t byte = (uint8_t)(step->value >> 8 * i);
         /* Firmware pads its last word with zeros, and ends lines with CR LF. */
         if (!byte || byte == '\r')
             continue;
-        if (!is_kept(console_builder, open->number) || !has_room(open, byte))
-            begin_line(console_builder, step, epoch);
+        if (!is_kept(builder, open->number) || !has_room(open, byte))
+            begin_line(builder, step, epoch);
         if (byte == '\n') {
-            end_line(console_builder, open);
+            end_line(builder, open);
             continue;
         }
-        char *text = line_numbered(console_builder, open->number)->text;
+        char *text = line_numbered(builder, open->number)->text;
         text[open->length++] = (char)byte;
         text[open->length] = '\0';
     }
-    note_change(console_builder);
-    return (unsigned)(console_builder->count - before);
+    note_change(builder);
+    return (unsigned)(builder->count - before);
 }
 
-uint32_t console_builder_serial(const struct console_builder *console_builder)
+uint32_t console_builder_serial(const struct console_builder *builder)
 {
-    return (uint32_t)console_builder->count;
+    return (uint32_t)builder->count;
 }
 
-void console_builder_break(struct console_builder *console_builder, bool lost)
+void console_builder_break(struct console_builder *builder, bool lost)
 {
-    for (struct open_line *open = console_builder->open; console_builder->open_count; open++) {
-        if (lost && is_kept(console_builder, open->number)) {
-            line_numbered(console_builder, open->number)->broken = true;
-            note_change(console_builder);
+    for (struct open_line *open = builder->open; builder->open_count; open++) {
+        if (lost && is_kept(builder, open->number)) {
+            line_numbered(builder, open->number)->broken = true;
+            note_change(builder);
         }
-        end_line(console_builder, open);
+        end_line(builder, open);
     }
 }
 
-struct console *console_builder_share(struct console_builder *console_builder)
+struct console *console_builder_share(struct console_builder *builder)
 {
-    if (!console_builder->shared) {
-        const size_t count = (size_t)MIN_OF(console_builder->count, CONSOLE_LINE_LIMIT);
-        struct console *console = console_builder->shared = console_new(count);
-        for (uint64_t number = console_builder->count - count + 1; number <= console_builder->count; number++)
-            console->lines[console->count++] = *line_numbered(console_builder, number);
+    if (!builder->shared) {
+        const size_t count = (size_t)MIN_OF(builder->count, CONSOLE_LINE_LIMIT);
+        struct console *console = builder->shared = console_new(count);
+        for (uint64_t number = builder->count - count + 1; number <= builder->count; number++)
+            console->lines[console->count++] = *line_numbered(builder, number);
     }
-    atomic_fetch_add_explicit(&console_builder->shared->reference_count, 1, memory_order_relaxed);
-    return console_builder->shared;
+    atomic_fetch_add_explicit(&builder->shared->reference_count, 1, memory_order_relaxed);
+    return builder->shared;
 }

@@ -33,19 +33,16 @@ const struct console_line *console_find(const struct console *console, uint32_t 
 /* Puts bytes together into lines, and keeps the latest. */
 struct console_builder;
 
-struct console_builder *console_builder_new(void);
-void console_builder_free(struct console_builder *console_builder);
-/* From now on, each line is passed on as it ends. */
-void console_builder_report_lines(struct console_builder *console_builder,
-                                  void (*report)(void *context, const struct console_line *line),
-                                  void *context);
+/* Unless `report` is NULL, it gets each line as that ends. */
+struct console_builder *console_builder_new(void (*report)(void *context, const struct console_line *line),
+                                            void *context);
+void console_builder_free(struct console_builder *builder);
 /* Takes a STEP_STIMULUS. Returns how many lines begin in it; console_builder_serial() is of the last. */
-unsigned console_builder_take(struct console_builder *console_builder, const struct step *step,
-                              struct epoch epoch);
-uint32_t console_builder_serial(const struct console_builder *console_builder);
+unsigned console_builder_take(struct console_builder *builder, const struct step *step, struct epoch epoch);
+uint32_t console_builder_serial(const struct console_builder *builder);
 /* Ends every line that is being written, since what comes next may not join it. */
-void console_builder_break(struct console_builder *console_builder, bool lost);
+void console_builder_break(struct console_builder *builder, bool lost);
 /* The lines so far, unfinished ones too, for the caller to release. */
-struct console *console_builder_share(struct console_builder *console_builder);
+struct console *console_builder_share(struct console_builder *builder);
 
 #endif

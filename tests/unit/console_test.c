@@ -51,7 +51,7 @@ static void the_port_of_task_ids_is_no_text(void **state)
 static void a_word_may_hold_several_lines_and_padding(void **state)
 {
     (void)state;
-    struct console_builder *console_builder = console_builder_new();
+    struct console_builder *console_builder = console_builder_new(NULL, NULL);
     assert_int_equal(console_builder_take(console_builder, &(struct step){5, 0x00620a61, 0, STEP_STIMULUS, 4},
                                           (struct epoch){0}),
                      2);
@@ -66,7 +66,7 @@ static void a_word_may_hold_several_lines_and_padding(void **state)
 static void a_long_line_goes_on_in_the_next_between_characters(void **state)
 {
     (void)state;
-    struct console_builder *console_builder = console_builder_new();
+    struct console_builder *console_builder = console_builder_new(NULL, NULL);
     for (int i = 0; i < 100; i++)
         print(console_builder, 0, "制");
     struct console *console = console_builder_share(console_builder);
@@ -80,7 +80,7 @@ static void a_long_line_goes_on_in_the_next_between_characters(void **state)
 static void only_the_latest_lines_are_kept(void **state)
 {
     (void)state;
-    struct console_builder *console_builder = console_builder_new();
+    struct console_builder *console_builder = console_builder_new(NULL, NULL);
     print(console_builder, 1, "begun long ago");
     for (int i = 0; i < 3 * CONSOLE_LINE_LIMIT; i++)
         print(console_builder, 0, "x\n");

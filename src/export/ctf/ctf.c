@@ -81,10 +81,9 @@ static uint64_t tick_of(enum timebase timebase, struct epoch epoch, uint64_t cyc
 
 static struct ctf_entry *add_entry(struct environment *environment, const char *name)
 {
-    environment->entries = must_reserve(environment->entries, &environment->capacity, environment->count + 1,
-                                        sizeof *environment->entries);
-    struct ctf_entry *entry = &environment->entries[environment->count++];
-    *entry = (struct ctf_entry){0};
+    const size_t index =
+        APPEND(environment->entries, environment->count, environment->capacity, (struct ctf_entry){0});
+    struct ctf_entry *entry = &environment->entries[index];
     text_copy(entry->name, sizeof entry->name, name);
     return entry;
 }
@@ -179,8 +178,8 @@ static struct reader *earliest(struct reader *readers, size_t count, enum timeba
 }
 
 /* The library wants its messages in order of time, across all streams. */
-static void write_notes(struct export_job *job, struct reader *readers, enum timebase timebase,
-                        const struct ctf_schema *schema, FILE *messages)
+static void write_messages(struct export_job *job, struct reader *readers, enum timebase timebase,
+                           const struct ctf_schema *schema, FILE *messages)
 {
     struct ctf_packets packets;
     uint64_t tick = 0;
@@ -222,7 +221,7 @@ static bool write_ctf(struct export_job *job, struct error *error)
     struct ctf_process process;
     const bool started = ctf_process_start(&process, &schema, job->folder, error);
     if (started)
-        write_notes(job, readers, timebase, &schema, process.messages);
+        write_messages(job, readers, timebase, &schema, process.messages);
     for (size_t i = 0; i < environment.count; i++)
         free(environment.entries[i].text);
     free(environment.entries);

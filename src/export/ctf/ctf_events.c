@@ -339,8 +339,7 @@ struct ctf_events *ctf_events_new(struct export_job *job, size_t core, struct ct
     events->core = &job->cores[core];
     events->stream = core;
     events->packets = packets;
-    events->console_builder = console_builder_new();
-    console_builder_report_lines(events->console_builder, take_line, events);
+    events->console_builder = console_builder_new(take_line, events);
     return events;
 }
 

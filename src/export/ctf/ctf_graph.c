@@ -37,13 +37,13 @@ static bool read_field(struct source *source, enum ctf_type type, bt_field *fiel
 }
 
 static bt_message *read_event(struct source *source, bt_self_message_iterator *iterator, bt_stream *stream,
-                              const struct ctf_message *note)
+                              const struct ctf_message *header)
 {
-    const struct ctf_field *fields = source->schema->classes[note->class_index].fields;
+    const struct ctf_field *fields = source->schema->classes[header->class_index].fields;
     const bt_event_class *event_class =
-        bt_stream_class_borrow_event_class_by_index(bt_stream_borrow_class(stream), note->class_index);
+        bt_stream_class_borrow_event_class_by_index(bt_stream_borrow_class(stream), header->class_index);
     bt_message *message = bt_message_event_create_with_packet_and_default_clock_snapshot(
-        iterator, event_class, source->packets[note->stream], note->tick);
+        iterator, event_class, source->packets[header->stream], header->tick);
     if (!message)
         return NULL;
     bt_field *payload = bt_event_borrow_payload_field(bt_message_event_borrow_event(message));
@@ -54,41 +54,41 @@ static bt_message *read_event(struct source *source, bt_self_message_iterator *i
 }
 
 static bt_message *begin_packet(struct source *source, bt_self_message_iterator *iterator, bt_stream *stream,
-                                const struct ctf_message *note)
+                                const struct ctf_message *header)
 {
-    bt_packet *packet = source->packets[note->stream] = bt_packet_create(stream);
+    bt_packet *packet = source->packets[header->stream] = bt_packet_create(stream);
     if (!packet)
         return NULL;
     bt_field *core =
         bt_field_structure_borrow_member_field_by_index(bt_packet_borrow_context_field(packet), 0);
-    bt_field_integer_unsigned_set_value(core, note->stream);
-    return bt_message_packet_beginning_create_with_default_clock_snapshot(iterator, packet, note->tick);
+    bt_field_integer_unsigned_set_value(core, header->stream);
+    return bt_message_packet_beginning_create_with_default_clock_snapshot(iterator, packet, header->tick);
 }
 
 static bt_message *end_packet(struct source *source, bt_self_message_iterator *iterator,
-                              const struct ctf_message *note)
+                              const struct ctf_message *header)
 {
     bt_message *message = bt_message_packet_end_create_with_default_clock_snapshot(
-        iterator, source->packets[note->stream], note->tick);
-    BT_PACKET_PUT_REF_AND_RESET(source->packets[note->stream]);
+        iterator, source->packets[header->stream], header->tick);
+    BT_PACKET_PUT_REF_AND_RESET(source->packets[header->stream]);
     return message;
 }
 
 static bt_message *message_of(struct source *source, bt_self_message_iterator *iterator,
-                              const struct ctf_message *note)
+                              const struct ctf_message *header)
 {
-    bt_stream *stream = source->streams[note->stream];
-    switch ((enum ctf_message_kind)note->kind) {
+    bt_stream *stream = source->streams[header->stream];
+    switch ((enum ctf_message_kind)header->kind) {
     case CTF_STREAM_BEGINS:
         return bt_message_stream_beginning_create(iterator, stream);
     case CTF_PACKET_BEGINS:
-        return begin_packet(source, iterator, stream, note);
+        return begin_packet(source, iterator, stream, header);
     case CTF_EVENT:
-        return read_event(source, iterator, stream, note);
+        return read_event(source, iterator, stream, header);
     case CTF_DISCARDED: /* with no count, since nobody knows it */
         return bt_message_discarded_events_create(iterator, stream);
     case CTF_PACKET_ENDS:
-        return end_packet(source, iterator, note);
+        return end_packet(source, iterator, header);
     case CTF_STREAM_ENDS:
         return bt_message_stream_end_create(iterator, stream);
     }
@@ -100,9 +100,9 @@ static bt_message_iterator_class_next_method_status next_messages(bt_self_messag
                                                                   uint64_t capacity, uint64_t *count)
 {
     struct source *source = bt_self_component_get_data(bt_self_message_iterator_borrow_component(iterator));
-    struct ctf_message note;
-    for (*count = 0; *count < capacity && read_bytes(source, &note, sizeof note); ++*count) {
-        messages[*count] = message_of(source, iterator, &note);
+    struct ctf_message header;
+    for (*count = 0; *count < capacity && read_bytes(source, &header, sizeof header); ++*count) {
+        messages[*count] = message_of(source, iterator, &header);
         if (!messages[*count])
             return BT_MESSAGE_ITERATOR_CLASS_NEXT_METHOD_STATUS_ERROR;
     }

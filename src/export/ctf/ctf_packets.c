@@ -16,11 +16,11 @@ static void put(struct ctf_packets *packets, size_t stream, const void *bytes, s
     packets->filled[stream] += size;
 }
 
-static void put_note(struct ctf_packets *packets, size_t stream, enum ctf_message_kind kind,
-                     size_t class_index)
+static void put_header(struct ctf_packets *packets, size_t stream, enum ctf_message_kind kind,
+                       size_t class_index)
 {
-    const struct ctf_message note = {packets->now, (uint32_t)class_index, (uint16_t)stream, (uint16_t)kind};
-    put(packets, stream, &note, sizeof note);
+    const struct ctf_message header = {packets->now, (uint32_t)class_index, (uint16_t)stream, (uint16_t)kind};
+    put(packets, stream, &header, sizeof header);
 }
 
 void ctf_packets_open(struct ctf_packets *packets, const struct ctf_schema *schema, FILE *messages,
@@ -28,16 +28,16 @@ void ctf_packets_open(struct ctf_packets *packets, const struct ctf_schema *sche
 {
     *packets = (struct ctf_packets){.messages = messages, .schema = schema, .now = tick};
     for (size_t stream = 0; stream < schema->stream_count; stream++) {
-        put_note(packets, stream, CTF_STREAM_BEGINS, 0);
-        put_note(packets, stream, CTF_PACKET_BEGINS, 0);
+        put_header(packets, stream, CTF_STREAM_BEGINS, 0);
+        put_header(packets, stream, CTF_PACKET_BEGINS, 0);
     }
 }
 
 void ctf_packets_close(struct ctf_packets *packets)
 {
     for (size_t stream = 0; stream < packets->schema->stream_count; stream++) {
-        put_note(packets, stream, CTF_PACKET_ENDS, 0);
-        put_note(packets, stream, CTF_STREAM_ENDS, 0);
+        put_header(packets, stream, CTF_PACKET_ENDS, 0);
+        put_header(packets, stream, CTF_STREAM_ENDS, 0);
     }
 }
 
@@ -52,7 +52,7 @@ void ctf_packets_add(struct ctf_packets *packets, size_t stream, size_t class_in
     const struct ctf_field *fields = packets->schema->classes[class_index].fields;
     if (packets->filled[stream] >= PACKET_BYTES)
         ctf_packets_cut(packets, stream);
-    put_note(packets, stream, CTF_EVENT, class_index);
+    put_header(packets, stream, CTF_EVENT, class_index);
     for (size_t i = 0; fields[i].name; i++) {
         const bool is_text = fields[i].type == CTF_TEXT;
         const uint64_t number = is_text ? strlen(values[i].text) : values[i].number;
@@ -64,12 +64,12 @@ void ctf_packets_add(struct ctf_packets *packets, size_t stream, size_t class_in
 
 void ctf_packets_discard(struct ctf_packets *packets, size_t stream)
 {
-    put_note(packets, stream, CTF_DISCARDED, 0);
+    put_header(packets, stream, CTF_DISCARDED, 0);
 }
 
 void ctf_packets_cut(struct ctf_packets *packets, size_t stream)
 {
-    put_note(packets, stream, CTF_PACKET_ENDS, 0);
-    put_note(packets, stream, CTF_PACKET_BEGINS, 0);
+    put_header(packets, stream, CTF_PACKET_ENDS, 0);
+    put_header(packets, stream, CTF_PACKET_BEGINS, 0);
     packets->filled[stream] = 0;
 }

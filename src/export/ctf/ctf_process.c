@@ -25,8 +25,8 @@ enum pipe_end {
     WRITING,
 };
 
-static _Noreturn void run_child(const struct ctf_schema *schema, const char *folder, int notes_fd,
-                                int stderr_fd)
+static _Noreturn void run_child(const struct ctf_schema *schema, const char *folder, int messages_fd,
+                                int cause_fd)
 {
     const int nowhere = open("/dev/null", O_WRONLY);
     if (nowhere >= 0)
@@ -35,10 +35,10 @@ static _Noreturn void run_child(const struct ctf_schema *schema, const char *fol
     char path[PATH_SIZE];
     snprintf(path, sizeof path, DETOUR "/..", folder);
     struct error error = {0};
-    FILE *messages = fdopen(notes_fd, "r");
+    FILE *messages = fdopen(messages_fd, "r");
     if (messages && ctf_graph_run(schema, messages, path, &error))
         _exit(EXIT_SUCCESS);
-    dprintf(stderr_fd, "%s", error.message);
+    dprintf(cause_fd, "%s", error.message);
     _exit(EXIT_FAILURE);
 }
 
@@ -53,20 +53,20 @@ static void close_ends(int first, int second)
 bool ctf_process_start(struct ctf_process *process, const struct ctf_schema *schema, const char *folder,
                        struct error *error)
 {
-    int messages[2] = {-1, -1}, complaint[2] = {-1, -1};
+    int messages[2] = {-1, -1}, cause[2] = {-1, -1};
     signal(SIGCHLD, SIG_DFL); /* if it came ignored, the child would leave no status */
-    FILE *to = pipe(messages) == 0 && pipe(complaint) == 0 ? fdopen(messages[WRITING], "w") : NULL;
+    FILE *to = pipe(messages) == 0 && pipe(cause) == 0 ? fdopen(messages[WRITING], "w") : NULL;
     const pid_t id = to ? fork() : -1;
     const int failure = errno;
     if (id == 0) {
-        close_ends(messages[WRITING], complaint[READING]);
-        run_child(schema, folder, messages[READING], complaint[WRITING]);
+        close_ends(messages[WRITING], cause[READING]);
+        run_child(schema, folder, messages[READING], cause[WRITING]);
     }
-    close_ends(messages[READING], complaint[WRITING]);
-    *process = (struct ctf_process){to, complaint[READING], id, folder, schema->stream_count};
+    close_ends(messages[READING], cause[WRITING]);
+    *process = (struct ctf_process){to, cause[READING], id, folder, schema->stream_count};
     if (id > 0)
         return true;
-    close_ends(to ? -1 : messages[WRITING], complaint[READING]);
+    close_ends(to ? -1 : messages[WRITING], cause[READING]);
     if (to)
         fclose(to);
     return error_set(error, "cannot start a process to write the CTF trace: %s.", errno_text(failure).text);
@@ -102,15 +102,15 @@ static int for_each_file(const struct ctf_process *process, int (*act)(int fd))
 
 bool ctf_process_finish(struct ctf_process *process, struct error *error)
 {
-    char complaint[600] = "", detour[PATH_SIZE];
+    char cause[600] = "", detour[PATH_SIZE];
     fclose(process->messages);
     int status = 0;
     pid_t ended;
     do
         ended = waitpid(process->id, &status, 0);
     while (ended < 0 && errno == EINTR);
-    const bool complained = read(process->stderr_fd, complaint, sizeof complaint - 1) > 0;
-    close(process->stderr_fd);
+    const bool has_cause = read(process->cause_fd, cause, sizeof cause - 1) > 0;
+    close(process->cause_fd);
     snprintf(detour, sizeof detour, DETOUR, process->folder);
     rmdir(detour);
 
@@ -120,5 +120,5 @@ bool ctf_process_finish(struct ctf_process *process, struct error *error)
         return error_set(error, "cannot write the CTF trace: %s. Make room, or export to another disk.",
                          errno_text(failure).text);
     return whole || error_set(error, "cannot write the CTF trace: %s. Try again, or export to another disk.",
-                              complained ? complaint : "the process that writes it ended early");
+                              has_cause ? cause : "the process that writes it ended early");
 }

@@ -13,7 +13,7 @@
 
 struct ctf_process {
     FILE *messages; /* a pipe to the child; it has an error once the child has failed */
-    int stderr_fd;
+    int cause_fd;   /* a pipe from the child, for why it failed */
     pid_t id;
     const char *folder;
     size_t stream_count;
