@@ -53,9 +53,9 @@ static struct evidence of_figure(struct figure figure, enum doubt doubt)
     return evidence;
 }
 
-static double share_of_time(const struct proof *proof, uint64_t cycles)
+static double unknown_share(const struct proof *proof)
 {
-    return proof->total->cycles ? (double)cycles / (double)proof->total->cycles : 0;
+    return proof->total->cycles ? (double)proof->total->unknown_cycles / (double)proof->total->cycles : 0;
 }
 
 static double share_missing(const struct proof *proof, struct run_coverage coverage)
@@ -63,7 +63,7 @@ static double share_missing(const struct proof *proof, struct run_coverage cover
     const struct figures *total = proof->total;
     const double counted = coverage.missing > 0 ? coverage.missing / (coverage.seen + coverage.missing) : 0;
     const bool lossy = total->losses.events && total->has_thread;
-    return fmax(counted, lossy ? share_of_time(proof, total->unknown_cycles) : 0);
+    return fmax(counted, lossy ? unknown_share(proof) : 0);
 }
 
 static bool is_allowed(const struct proof *proof, double missing)
@@ -95,8 +95,7 @@ static double share_lost_or_late(const struct proof *proof, double seen)
     return fmax(share_lost(proof, seen), late > 0 ? late / fmax(all, late) : 0);
 }
 
-static struct run_coverage run_coverage_of_runs(const struct proof *proof,
-                                                const struct interrupt_figures *row)
+static struct run_coverage coverage_of_runs(const struct proof *proof, const struct interrupt_figures *row)
 {
     /* One entry may lack its exit just because the capture ended. */
     const double unended = (double)row->entries - (double)row->measured - (double)row->delayed - 1;
@@ -104,9 +103,8 @@ static struct run_coverage run_coverage_of_runs(const struct proof *proof,
                                  (double)row->delayed + fmax(unended, (double)proof->total->losses.events)};
 }
 
-static struct run_coverage run_coverage_of_periods(const struct proof *proof,
-                                                   const struct interrupt_figures *row,
-                                                   struct cut_lengths cut)
+static struct run_coverage coverage_of_periods(const struct proof *proof, const struct interrupt_figures *row,
+                                               struct cut_lengths cut)
 {
     const double seen = (double)row->period.count;
     return (struct run_coverage){
@@ -244,11 +242,11 @@ static struct cut_lengths cuts_of_interrupt(const struct proof *proof, const str
     if (proof->checked->partial_runs)
         return partial_runs_of(proof->checked->partial_runs, total, row->number);
     struct cut_lengths cut = {0};
-    if (run_coverage_of_runs(proof, row).missing == 0 &&
+    if (coverage_of_runs(proof, row).missing == 0 &&
         (row->entries != row->measured || row->self.max.certainty != FIGURE_EXACT))
         cut.self = cut.wall = total->unknown_cycles;
     /* One of the two ends has at least half of what is left over. */
-    if (run_coverage_of_periods(proof, row, cut).missing == 0)
+    if (coverage_of_periods(proof, row, cut).missing == 0)
         cut.period = (total->cycles - MIN_OF(row->period.total_cycles, total->cycles)) / 2;
     return cut;
 }
@@ -256,7 +254,7 @@ static struct cut_lengths cuts_of_interrupt(const struct proof *proof, const str
 static struct evidence of_runs(const struct proof *proof, const struct interrupt_figures *row,
                                struct cut_lengths cut, const struct measured_times *measured)
 {
-    const double missing = share_missing(proof, run_coverage_of_runs(proof, row));
+    const double missing = share_missing(proof, coverage_of_runs(proof, row));
     const double longest_whole = row->worst_run_count ? row->worst_runs[0].self.cycles : 0;
     const uint64_t open_self = row->self.max.certainty == FIGURE_AT_LEAST &&
                                        row->self.max.cycles > longest_whole &&
@@ -281,7 +279,7 @@ static struct evidence of_periods(const struct proof *proof, const struct interr
     const struct spread spread = jitter ? (struct spread){.max = row->jitter} : row->period;
     return of_times(
         proof, (struct times){&spread, measured ? &measured->period : NULL,
-                              share_missing(proof, run_coverage_of_periods(proof, row, cut)),
+                              share_missing(proof, coverage_of_periods(proof, row, cut)),
                               cut.period - MIN_OF(shortest, cut.period),
                               spread.max.certainty ? cut.last_period - MIN_OF(shortest, cut.last_period) : 0,
                               cut.ends_in_entry});
@@ -315,11 +313,6 @@ static struct evidence of_load(const struct proof *proof, struct figure load, do
         widen(&evidence, INFINITY, evidence.proved.high + unowned, DOUBT_UNKNOWN_TIME);
     open_upwards(&evidence, proof, share_lost_or_late(proof, runs), !total->stopped_share.certainty);
     return evidence;
-}
-
-static double unknown_share(const struct proof *proof)
-{
-    return share_of_time(proof, proof->total->unknown_cycles);
 }
 
 static struct evidence of_interrupt_load(const struct proof *proof, struct figure load, double runs)
@@ -368,7 +361,7 @@ static struct evidence of_interrupt(const struct proof *proof, uint16_t number)
         proof->checked->partial_runs ? partial_runs_measured(proof->checked->partial_runs, number) : NULL;
     if (quantity == QUANTITY_SELF || quantity == QUANTITY_WALL)
         return of_runs(proof, row, cut, measured);
-    if (total->stopped_share.certainty || total->clock_may_stop)
+    if (figures_clock_stops(total))
         return lacking(DOUBT_CLOCK_STOPS);
     return of_periods(proof, row, cut, measured);
 }
@@ -403,7 +396,7 @@ static struct evidence of_task(const struct proof *proof, uint16_t context)
         return evidence;
     const struct cut_lengths cut = cuts_of_task(proof, row);
     const double longest_cut = amount_of_cycles(proof, quantity == QUANTITY_SLICE ? cut.slice : cut.away);
-    if (quantity == QUANTITY_AWAY && (total->stopped_share.certainty || total->clock_may_stop))
+    if (quantity == QUANTITY_AWAY && figures_clock_stops(total))
         widen(&evidence, INFINITY, INFINITY, DOUBT_CLOCK_STOPS);
     if (evidence.measured.certainty == FIGURE_AT_LEAST && longest_cut >= evidence.measured.value * (1 - 1e-9))
         widen(&evidence, INFINITY, INFINITY, DOUBT_CUT_OFF);

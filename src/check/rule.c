@@ -365,8 +365,7 @@ static bool take_line(struct rule_list *list, struct rule rule, struct piece lin
         free(rule.name);
         return false;
     }
-    list->rules = must_reserve(list->rules, &list->capacity, list->count + 1, sizeof rule);
-    list->rules[list->count++] = rule;
+    APPEND(list->rules, list->count, list->capacity, rule);
     return true;
 }
 

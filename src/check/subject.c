@@ -20,34 +20,29 @@ static void find_whole(struct rule_subject *subject, const char *name)
 
 /* An interrupt that never ran counts only if the name fits none that did: "HardFault.count<1" must be able
  * to pass. */
-static void find_interrupts(struct rule_subject *subject, const char *name, const struct check_input *checked)
+static void find_idle_interrupts(struct rule_subject *subject, const char *name,
+                                 const struct check_input *checked)
 {
     const struct firmware *firmware = image_store_names(checked->store, checked->snapshot->build);
-    const struct figures *total = &checked->snapshot->total;
-    for (const struct interrupt_figures *row = total->interrupts;
-         row < total->interrupts + total->interrupt_count; row++) {
-        subject->contexts[row->number] = name_fits_interrupt(name, firmware, row);
-        subject->matches += subject->contexts[row->number];
-    }
-    if (subject->matches)
-        return;
     for (struct interrupt_figures idle = {.number = 1}; idle.number < EXCEPTION_COUNT; idle.number++) {
-        subject->contexts[idle.number] =
-            !figures_interrupt(total, idle.number) && name_fits_interrupt(name, firmware, &idle);
+        subject->contexts[idle.number] = !figures_interrupt(&checked->snapshot->total, idle.number) &&
+                                         name_fits_interrupt(name, firmware, &idle);
         subject->matches += subject->contexts[idle.number];
     }
 }
 
-static void find_tasks(struct rule_subject *subject, const char *name, const struct check_input *checked)
+/* Those that --only would select by the name, of the subject's kind. */
+static void find_contexts(struct rule_subject *subject, const char *name, const struct check_input *checked)
 {
-    const struct firmware *firmware = image_store_names(checked->store, checked->snapshot->build);
-    const struct figures *total = &checked->snapshot->total;
-    for (size_t i = 0; i < total->task_count; i++) {
-        struct name_buffer buffer;
-        const uint16_t context = total->tasks[i].context;
-        subject->contexts[context] = strcmp(name, name_context(firmware, total, context, &buffer)) == 0;
+    struct selected named = {0};
+    selection_find(name, checked->snapshot, checked->store, &named);
+    for (size_t context = 0; context < CONTEXT_COUNT; context++) {
+        subject->contexts[context] =
+            named.contexts[context] && (context < EXCEPTION_COUNT) == (subject->kind == SUBJECT_INTERRUPT);
         subject->matches += subject->contexts[context];
     }
+    if (!subject->matches && subject->kind == SUBJECT_INTERRUPT)
+        find_idle_interrupts(subject, name, checked);
 }
 
 static bool fits_function(const char *name, const struct hot_function *row)
@@ -87,10 +82,8 @@ static struct rule_subject find_of_kind(const char *name, unsigned kind, const s
     struct rule_subject subject = {.kind = (enum subject_kind)kind};
     if (kind == SUBJECT_WHOLE)
         find_whole(&subject, name);
-    else if (kind == SUBJECT_INTERRUPT)
-        find_interrupts(&subject, name, checked);
-    else if (kind == SUBJECT_TASK)
-        find_tasks(&subject, name, checked);
+    else if (kind == SUBJECT_INTERRUPT || kind == SUBJECT_TASK)
+        find_contexts(&subject, name, checked);
     else if (kind == SUBJECT_FUNCTION)
         find_functions(&subject, name, checked);
     return subject;

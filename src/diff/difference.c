@@ -118,8 +118,7 @@ static struct changed_rows pair_up(const struct entries *sides)
 {
     struct changed_rows rows = {must_calloc(sides[0].count + sides[1].count + 1, sizeof *rows.rows), 0,
                                 sides[0].measures};
-    const struct entry **partners =
-        (const struct entry **)must_calloc(sides[0].count + 1, sizeof(const struct entry *));
+    const struct entry **partners = must_calloc(sides[0].count + 1, sizeof(const struct entry *));
     bool *taken = must_calloc(sides[1].count + 1, sizeof *taken);
     pair_by_name(sides, partners, taken);
     pair_by_number(sides, partners, taken);
@@ -129,7 +128,7 @@ static struct changed_rows pair_up(const struct entries *sides)
         if (!taken[b])
             add_row(&rows, sides, (const struct entry *[]){NULL, &sides[1].rows[b]});
     qsort(rows.rows, rows.count, sizeof *rows.rows, largest_first);
-    free((void *)partners);
+    free(partners);
     free(taken);
     return rows;
 }

@@ -2,7 +2,6 @@
 
 #include "src/diff/ranks.h"
 #include "src/diff/renewal.h"
-#include "src/format/format.h"
 #include "src/query/derived.h"
 
 #include <math.h>
@@ -38,15 +37,10 @@ double noise_window_length(const struct figures *figures)
                : 0;
 }
 
-static const struct series *sum_of(const struct noise *noise, enum stretch_sum sum, uint16_t context)
-{
-    return noise->stretches ? stretches_sum(noise->stretches, sum, context) : NULL;
-}
-
 /* Where the clock stops in sleep, equal numbers of cycles are no equal times. */
 static bool has_equal_times(const struct noise *noise)
 {
-    return sum_of(noise, SUM_CYCLES, CONTEXT_ANY) && is_well_traced(noise->figures) &&
+    return stretches_sum(noise->stretches, SUM_CYCLES, CONTEXT_ANY) && is_well_traced(noise->figures) &&
            !noise->figures->stopped_share.certainty;
 }
 
@@ -60,7 +54,7 @@ static double relative_margin(const struct noise *noise, const struct series *pa
 
 static double margin_in_time(const struct noise *noise, const struct series *part)
 {
-    return relative_margin(noise, part, sum_of(noise, SUM_CYCLES, CONTEXT_ANY));
+    return relative_margin(noise, part, stretches_sum(noise->stretches, SUM_CYCLES, CONTEXT_ANY));
 }
 
 /* The margin of a share, relative to that share. Sampling makes stretches differ too, but the figure's
@@ -78,9 +72,9 @@ static struct variation vary(const struct noise *noise, uint16_t context, struct
     const double scale = sqrt(noise->excess);
     struct variation variation = {modelled.load * scale, modelled.rate * scale, modelled.mean * scale};
     if (has_equal_times(noise)) {
-        variation.load = margin_in_time(noise, sum_of(noise, SUM_CYCLES, context));
-        variation.rate = margin_in_time(noise, sum_of(noise, SUM_ENTRIES, context));
-    } else if (noise->windows && stretches_sum(noise->windows, SUM_CYCLES, CONTEXT_ANY)) {
+        variation.load = margin_in_time(noise, stretches_sum(noise->stretches, SUM_CYCLES, context));
+        variation.rate = margin_in_time(noise, stretches_sum(noise->stretches, SUM_ENTRIES, context));
+    } else if (stretches_sum(noise->windows, SUM_CYCLES, CONTEXT_ANY)) {
         variation.load = variation_of_samples(noise, stretches_sum(noise->windows, SUM_CYCLES, context),
                                               stretches_sum(noise->windows, SUM_CYCLES, CONTEXT_ANY));
         /* Without stretches the load may still be timed, and vary by less than polls can show. */
@@ -107,7 +101,7 @@ static double interrupt_margin(const struct noise *noise)
     struct series cycles = {0};
     double load = 0, margin = 0;
     for (uint16_t number = 1; number < EXCEPTION_COUNT; number++) {
-        series_add(&cycles, sum_of(noise, SUM_CYCLES, number));
+        series_add(&cycles, stretches_sum(noise->stretches, SUM_CYCLES, number));
         load += noise->loads[number];
         margin = hypot(margin, noise->loads[number] * noise->variations[number]);
     }
@@ -126,8 +120,8 @@ struct noise noise_of(const struct figures *figures, const struct stretches *str
 {
     const double ratio = fmin(fmax(length_ratio(figures, other), 1e-9), 1e9);
     struct noise noise = {.figures = figures,
-                          .stretches = stretches && stretches_are_whole(stretches) ? stretches : NULL,
-                          .windows = windows && stretches_are_whole(windows) ? windows : NULL,
+                          .stretches = stretches_are_whole(stretches) ? stretches : NULL,
+                          .windows = stretches_are_whole(windows) ? windows : NULL,
                           .share_of_time = ratio / (1 + ratio),
                           .excess = fmax(ratio, 1),
                           .has_lengths = figures->length.certainty == FIGURE_EXACT &&
@@ -184,16 +178,15 @@ static struct distribution distribution_of(const struct noise *noise, enum quant
 {
     const struct interrupt_figures *interrupt = row->data;
     const struct task_figures *task = row->data;
-    return (struct distribution){
-        .quantity = quantity,
-        .context = row->context,
-        .spread = quantity == QUANTITY_SELF     ? &interrupt->self
-                  : quantity == QUANTITY_WALL   ? &interrupt->wall
-                  : quantity == QUANTITY_PERIOD ? &interrupt->period
-                  : quantity == QUANTITY_SLICE  ? &task->slice
-                                                : NULL,
-        .bins = quantity == QUANTITY_SELF ? &interrupt->self_bins : NULL,
-        .series = noise->stretches ? stretches_lengths(noise->stretches, quantity, row->context) : NULL};
+    return (struct distribution){.quantity = quantity,
+                                 .context = row->context,
+                                 .spread = quantity == QUANTITY_SELF     ? &interrupt->self
+                                           : quantity == QUANTITY_WALL   ? &interrupt->wall
+                                           : quantity == QUANTITY_PERIOD ? &interrupt->period
+                                           : quantity == QUANTITY_SLICE  ? &task->slice
+                                                                         : NULL,
+                                 .bins = quantity == QUANTITY_SELF ? &interrupt->self_bins : NULL,
+                                 .series = stretches_lengths(noise->stretches, quantity, row->context)};
 }
 
 /* A length that an end of the capture cuts off makes a lower bound too, but is like any other. */
@@ -279,7 +272,7 @@ static const struct stretches *sampled_stretches(const struct noise *noise)
 {
     const bool traced = has_traced_shares(noise->figures) && !noise->figures->stopped_share.certainty;
     const struct stretches *stretches = traced ? noise->stretches : noise->windows;
-    return stretches && stretches_sum(stretches, SUM_SAMPLES, CONTEXT_ANY) ? stretches : NULL;
+    return stretches_sum(stretches, SUM_SAMPLES, CONTEXT_ANY) ? stretches : NULL;
 }
 
 /* Samples that came while the ELF file's names were in doubt are kept by their own addresses. */

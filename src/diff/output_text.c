@@ -184,19 +184,13 @@ static void add_name(const struct page *page, const struct changed_row *row)
     text_table_add(page->table, cell);
 }
 
-static void finish_table(const struct page *page, const char *title)
-{
-    fprintf(page->to, "\n%s\n", title);
-    text_table_finish(page->table, page->to, page->style.ascii);
-}
-
 #define CHANGE_HEADINGS "A", "B", "CHANGE", "NOISE", "<VERDICT"
 
 /* A line for each interrupt, task and function that has changed, so that nobody need search the tables. */
 static void print_changes(struct page *page, const struct difference *difference)
 {
     static const char *const headings[] = {"<NAME", "<FIGURES", NULL};
-    size_t count = 0;
+    page->table = text_table_new(headings);
     for (const struct changed_rows *rows = difference->sections; rows < difference->sections + SECTION_COUNT;
          rows++) {
         for (size_t i = 0, shown = 0; i < rows->count; i++) {
@@ -204,7 +198,6 @@ static void print_changes(struct page *page, const struct difference *difference
             list_changes(page, &rows->measures, &rows->rows[i], words, sizeof words);
             if (!words[0] || shown++ > LEADING_ROWS)
                 continue;
-            page->table = count++ ? page->table : text_table_new(headings);
             text_copy(name, sizeof name - strlen("..."), rows->rows[i].name);
             if (strcmp(name, rows->rows[i].name) != 0)
                 memcpy(name + strlen(name), "...", sizeof "...");
@@ -212,8 +205,7 @@ static void print_changes(struct page *page, const struct difference *difference
             text_table_add(page->table, shown > LEADING_ROWS ? "" : words);
         }
     }
-    if (count)
-        finish_table(page, "Changed by more than noise");
+    text_table_finish(page->table, "Changed by more than noise", page->to, page->style.ascii);
 }
 
 static void print_whole(struct page *page, const struct difference *difference)
@@ -228,17 +220,15 @@ static void print_whole(struct page *page, const struct difference *difference)
                 {"sleep", "load", &difference->sleep_load},
                 {"switches", "rate", &difference->switch_rate},
                 {0}};
-    page->table = NULL;
+    page->table = text_table_new(headings);
     for (size_t i = 0; rows[i].name; i++) {
         if (is_blank(rows[i].change))
             continue;
-        page->table = page->table ? page->table : text_table_new(headings);
         text_table_add(page->table, rows[i].name);
         add_change(page, (struct measure){metric_named(&task_metrics, rows[i].like), false}, rows[i].change,
                    PRESENCE_BOTH);
     }
-    if (page->table)
-        finish_table(page, "Whole");
+    text_table_finish(page->table, "Whole", page->to, page->style.ascii);
 }
 
 static void print_contexts(struct page *page, const struct changed_rows *rows, const char *title)
@@ -266,7 +256,7 @@ static void print_contexts(struct page *page, const struct changed_rows *rows, c
             add_change(page, measure, change, i == MEASURE_LOAD ? row->presence : PRESENCE_BOTH);
         }
     }
-    finish_table(page, title);
+    text_table_finish(page->table, title, page->to, page->style.ascii);
 }
 
 static void print_functions(struct page *page, const struct changed_rows *rows)
@@ -284,7 +274,7 @@ static void print_functions(struct page *page, const struct changed_rows *rows)
         add_change(page, rows->measures.items[MEASURE_LOAD], share, rows->rows[i].presence);
         add_name(page, &rows->rows[i]);
     }
-    finish_table(page, "Functions, by share of the time");
+    text_table_finish(page->table, "Functions, by share of the time", page->to, page->style.ascii);
     if (left_out)
         fprintf(page->to, "  (%zu more, none beyond noise)\n", left_out);
 }
@@ -316,13 +306,10 @@ void diff_print_text(FILE *to, const struct difference *difference)
     print_changes(&page, difference);
     if (sides[0].selected.all)
         print_whole(&page, difference);
-    if (sections[SECTION_INTERRUPTS].count)
-        print_contexts(&page, &sections[SECTION_INTERRUPTS],
-                       "Interrupts (times are self times unless they say otherwise)");
-    if (sections[SECTION_TASKS].count)
-        print_contexts(&page, &sections[SECTION_TASKS], "Tasks");
-    if (sections[SECTION_FUNCTIONS].count)
-        print_functions(&page, &sections[SECTION_FUNCTIONS]);
+    print_contexts(&page, &sections[SECTION_INTERRUPTS],
+                   "Interrupts (times are self times unless they say otherwise)");
+    print_contexts(&page, &sections[SECTION_TASKS], "Tasks");
+    print_functions(&page, &sections[SECTION_FUNCTIONS]);
     fprintf(to,
             "\n%zu of %zu figures changed by more than their noise. By chance none does, %g times in 100.\n",
             page.beyond_noise, page.tested, CONFIDENCE * 100);

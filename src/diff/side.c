@@ -13,7 +13,7 @@
 /* Each takes a pass over all samples, and the rest have under half a percent each. */
 #define APPORTIONED_FUNCTIONS 200
 
-struct measures measures_of(enum section section)
+static struct measures measures_of(enum section section)
 {
     const struct metric_table *table = section == SECTION_TASKS ? &task_metrics : &interrupt_metrics;
     struct measures measures = {

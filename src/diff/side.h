@@ -26,8 +26,6 @@ struct measures {
     size_t count;
 };
 
-struct measures measures_of(enum section section);
-
 struct side {
     const struct snapshot *snapshot;
     struct image_store *store;

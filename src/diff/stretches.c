@@ -279,7 +279,7 @@ void stretches_free(struct stretches *stretches)
 
 bool stretches_are_whole(const struct stretches *stretches)
 {
-    return stretches->now && !stretches->overflowed;
+    return stretches && stretches->now && !stretches->overflowed;
 }
 
 static const struct series *series_of(const struct kept_series *kept)
@@ -289,13 +289,13 @@ static const struct series *series_of(const struct kept_series *kept)
 
 const struct series *stretches_sum(const struct stretches *stretches, enum stretch_sum sum, uint16_t context)
 {
-    return series_of(stretches->sums[sum][MIN_OF(context, CONTEXT_COUNT)]);
+    return stretches ? series_of(stretches->sums[sum][MIN_OF(context, CONTEXT_COUNT)]) : NULL;
 }
 
 const struct length_series *stretches_lengths(const struct stretches *stretches, enum quantity quantity,
                                               uint16_t context)
 {
-    return stretches->lengths[quantity][context];
+    return stretches ? stretches->lengths[quantity][context] : NULL;
 }
 
 const struct series *stretches_bucket(const struct stretches *stretches, enum quantity quantity,

@@ -33,7 +33,8 @@ void stretches_take_window(struct stretches *stretches, const struct snapshot *s
 /* NULL is allowed. */
 void stretches_free(struct stretches *stretches);
 
-/* The rest is for after the input has ended. A series is NULL if nothing entered it. */
+/* The rest is for after the input has ended. A series is NULL if nothing entered it. The first three take
+ * NULL for a capture that has no stretches. */
 
 /* False if no time passed, or if there were too many series to keep. */
 bool stretches_are_whole(const struct stretches *stretches);

@@ -60,7 +60,7 @@ static void print_table(const struct probe_summary *probes, size_t count)
         text_table_add(table, swo_of(probe).text);
         text_table_add(table, state_of(probe));
     }
-    text_table_finish(table, stdout, !text_locale_is_utf8());
+    text_table_finish(table, NULL, stdout, !text_locale_is_utf8());
 }
 
 /* The encoding that the baud rates apply to comes first. */

@@ -19,8 +19,7 @@ struct text_table {
 
 void text_table_add(struct text_table *table, const char *text)
 {
-    table->cells = must_reserve(table->cells, &table->capacity, table->count + 1, sizeof *table->cells);
-    table->cells[table->count++] = must_strdup(text);
+    APPEND(table->cells, table->count, table->capacity, must_strdup(text));
 }
 
 void text_table_add_column(struct text_table *table, const char *heading, bool is_left)
@@ -69,16 +68,18 @@ static void print_row(const struct text_table *table, char *const *cells, const 
     fputc('\n', to);
 }
 
-void text_table_finish(struct text_table *table, FILE *to, bool ascii)
+void text_table_finish(struct text_table *table, const char *title, FILE *to, bool ascii)
 {
-    int *widths = must_calloc(table->columns, sizeof *widths);
+    const bool is_shown = !title || table->count > table->columns;
+    int widths[COLUMN_LIMIT];
+    if (title && is_shown)
+        fprintf(to, "\n%s\n", title);
     for (size_t column = 0; column < table->columns; column++)
         widths[column] = column_width(table, column, ascii);
-    for (size_t first = 0; table->columns && first + table->columns <= table->count; first += table->columns)
+    for (size_t first = 0; is_shown && first + table->columns <= table->count; first += table->columns)
         print_row(table, table->cells + first, widths, to, ascii);
     for (size_t i = 0; i < table->count; i++)
         free(table->cells[i]);
-    free(widths);
     free(table->cells);
     free(table);
 }

@@ -13,8 +13,9 @@ struct text_table *text_table_new(const char *const *headings);
 void text_table_add_column(struct text_table *table, const char *heading, bool is_left);
 /* Fills the next cell, row by row. The text is raw, and is copied. */
 void text_table_add(struct text_table *table, const char *text);
-/* Prints and frees it. A column that holds only dashes and blanks is left out. */
-void text_table_finish(struct text_table *table, FILE *to, bool ascii);
+/* Prints and frees it. A column that holds only dashes and blanks is left out. A title comes after an empty
+ * line, and may be NULL. A table that has a title and no rows prints nothing. */
+void text_table_finish(struct text_table *table, const char *title, FILE *to, bool ascii);
 
 #define WRAP_COLUMN 100
 

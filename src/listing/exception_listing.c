@@ -7,8 +7,6 @@
 #include "src/snapshot/step.h"
 #include "src/symbols/image_store.h"
 
-#include <inttypes.h>
-
 enum {
     DEEPEST_INDENT = 16
 };

@@ -45,16 +45,11 @@ static int most_self_time_first(const void *left, const void *right)
                : (a->code.address > b->code.address) - (a->code.address < b->code.address);
 }
 
-static enum certainty weaker(enum certainty a, enum certainty b)
-{
-    return MAX_OF(a, b); /* the caller leaves out unknown durations */
-}
-
 static void add_duration(struct duration *sum, struct duration more, bool longest)
 {
     if (!more.certainty)
         return;
-    const enum certainty certainty = weaker(sum->certainty, more.certainty);
+    const enum certainty certainty = MAX_OF(sum->certainty, more.certainty); /* the weaker */
     if (!sum->certainty ||
         (longest && (more.seconds >= 0 ? more.seconds > sum->seconds : more.cycles > sum->cycles)))
         *sum = more;

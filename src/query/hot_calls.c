@@ -13,13 +13,10 @@ static size_t enter_child(struct hot_calls *calls, size_t *capacity, size_t pare
     for (size_t child = calls->rows[parent].first_child; child; child = calls->rows[child].next_sibling)
         if (calls->rows[child].name == name)
             return child;
-    calls->rows = must_reserve(calls->rows, capacity, calls->count + 1, sizeof *calls->rows);
-    calls->rows[calls->count] = (struct hot_call){.call = {location, level, level},
-                                                  .name = name,
-                                                  .parent = parent,
-                                                  .next_sibling = calls->rows[parent].first_child};
+    const struct hot_call added = {
+        {location, level, level}, name, parent, .next_sibling = calls->rows[parent].first_child};
     calls->rows[parent].first_child = calls->count;
-    return calls->count++;
+    return APPEND(calls->rows, calls->count, *capacity, added);
 }
 
 struct hot_calls hot_calls_collect(const struct hot_functions *functions, const struct hot_function *only,

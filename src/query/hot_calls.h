@@ -18,8 +18,7 @@ struct hot_call {
 struct hot_calls {
     struct hot_call *rows; /* the first is the ELF function itself, and has no name */
     size_t count;
-    uint64_t
-        pending_weight; /* at unresolved addresses: it is in the first row's `weight`, and nowhere else */
+    uint64_t pending_weight; /* at unresolved addresses: in the first row's `weight`, and nowhere else */
 };
 
 /* These never wait for a line to be looked up. */

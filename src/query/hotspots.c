@@ -63,26 +63,6 @@ static uint64_t place_key(uint16_t build, uint32_t address)
     return is_real_address(address) ? (uint64_t)build << 32 | address : address;
 }
 
-/* Looks a function up once for each address, given the samples in order. */
-struct function_finder {
-    struct image_store *store;
-    uint64_t place; /* of the last look-up; UINT64_MAX before the first */
-    const struct function *function;
-};
-
-static const struct function *find_function(struct function_finder *finder, const struct sample_count *sample)
-{
-    const uint64_t place = place_key(sample->build, sample->address);
-    if (place != finder->place) {
-        finder->place = place;
-        finder->function =
-            is_real_address(sample->address)
-                ? firmware_function_at(image_store_firmware(finder->store, sample->build), sample->address)
-                : NULL;
-    }
-    return finder->function;
-}
-
 /* The samples that count, by row and then by address. */
 struct ordered {
     struct sample_count *samples;
@@ -108,11 +88,17 @@ static struct ordered order_samples(struct sorter *sorter, const struct figures 
     /* In a loop of its own, so that the cache misses overlap. */
     for (size_t i = 0; i < sorter->count; i++)
         ordered.samples[i] = figures->samples[sorter->items[i].index];
-    struct function_finder finder = {.store = store, .place = UINT64_MAX};
+    const struct function *function = NULL;
+    uint64_t looked_up = UINT64_MAX; /* the key that `function` is of */
     for (size_t i = 0; i < sorter->count; i++) {
         struct sample_count *sample = &ordered.samples[i];
         sample->build = (uint16_t)(sorter->items[i].key >> 32);
-        const struct function *function = ordered.functions[i] = find_function(&finder, sample);
+        if (sorter->items[i].key != looked_up)
+            function = is_real_address(sample->address)
+                           ? firmware_function_at(image_store_firmware(store, sample->build), sample->address)
+                           : NULL;
+        looked_up = sorter->items[i].key;
+        ordered.functions[i] = function;
         sorter->items[i] =
             (struct item){place_key(sample->build, function ? function->address : sample->address), i};
     }

@@ -47,8 +47,7 @@ struct hot_lines {
     struct hot_line *rows; /* the heaviest first */
     size_t count;
     uint64_t unplaced; /* samples at addresses that have no line */
-    bool
-        pending; /* with LOOKUP_NO_WAIT: some addresses are unresolved, so the rows are not to be shown yet */
+    bool pending;      /* with LOOKUP_NO_WAIT: some addresses are unresolved, so do not show the rows yet */
 };
 
 enum line_choice {

@@ -76,23 +76,15 @@ bool name_fits_interrupt(const char *text, const struct firmware *firmware,
            (is_irq && strcmp(text, compose(&buffer, "IRQ%d", row->number - EXCEPTION_FIRST_IRQ)) == 0);
 }
 
-/* False unless text of the ELF file starts there. */
-static bool read_string(const struct firmware *firmware, uint32_t address, char *name, size_t size)
-{
-    const struct stretch stretch = firmware_stretch_at(firmware, address);
-    const uint8_t *end =
-        stretch.size && stretch.kind != STRETCH_THUMB ? memchr(stretch.bytes, 0, stretch.size) : NULL;
-    for (const uint8_t *at = stretch.bytes; end && at < end; at++)
-        if (*at < ' ')
-            return false;
-    if (end && end != stretch.bytes)
-        text_copy(name, size, (const char *)stretch.bytes);
-    return end && end != stretch.bytes;
-}
-
 void name_string(const struct firmware *firmware, uint32_t address, char *name, size_t size)
 {
-    if (!read_string(firmware, address, name, size))
+    const struct stretch stretch = firmware_stretch_at(firmware, address);
+    size_t length = 0;
+    while (stretch.kind != STRETCH_THUMB && length < stretch.size && stretch.bytes[length] >= ' ')
+        length++;
+    if (length && length < stretch.size && !stretch.bytes[length])
+        text_copy(name, size, (const char *)stretch.bytes);
+    else
         snprintf(name, size, "0x%08" PRIx32, address);
 }
 

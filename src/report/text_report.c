@@ -13,7 +13,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     PLOT_WIDTH = 20,
@@ -91,12 +90,6 @@ static void add_row(const struct page *page, struct text_table *table, const str
     }
 }
 
-static void finish_table(const struct page *page, const char *title, struct text_table *table)
-{
-    fprintf(page->to, "\n%s\n", title);
-    text_table_finish(table, page->to, page->style.ascii);
-}
-
 /* Prints nothing if there is no row. */
 static void print_rows(const struct page *page, const char *title, const struct metric_table *metrics,
                        size_t count)
@@ -106,7 +99,7 @@ static void print_rows(const struct page *page, const char *title, const struct 
     struct text_table *table = begin_table(page, metrics);
     for (size_t i = 0; i < count + (metrics->rest_name != NULL); i++)
         add_row(page, table, metrics, i);
-    finish_table(page, title, table);
+    text_table_finish(table, title, page->to, page->style.ascii);
 }
 
 static void print_source(const struct page *page)
@@ -259,26 +252,23 @@ static void print_interrupts(const struct page *page)
                                          error,   "P99",   "MAX",  "WORST", NULL};
     const struct figures *figures = page->figures;
     struct ranked order[EXCEPTION_COUNT];
-    if (!figures->interrupt_count)
-        return;
     for (size_t i = 0; i < figures->interrupt_count; i++)
         order[i] = (struct ranked){figures->interrupts[i].load.value, figures->interrupts[i].count.value, i};
     qsort(order, figures->interrupt_count, sizeof order[0], busiest_first);
 
-    struct text_table *counts = begin_table(page, &interrupt_metrics), *times = NULL;
+    struct text_table *counts = begin_table(page, &interrupt_metrics), *times = text_table_new(time_headings);
     for (size_t i = 0; i < figures->interrupt_count; i++) {
         const struct interrupt_figures *row = &figures->interrupts[order[i].index];
         add_row(page, counts, &interrupt_metrics, order[i].index);
         if (!row->worst.certainty)
             continue;
-        times = times ? times : text_table_new(time_headings);
         add_durations(page, times, row, false);
         if (row->wall.total_cycles != row->self.total_cycles)
             add_durations(page, times, row, true);
     }
-    finish_table(page, "Interrupts", counts);
-    if (times)
-        finish_table(page, "Interrupt durations (wall time is given where it was preempted)", times);
+    text_table_finish(counts, "Interrupts", page->to, page->style.ascii);
+    text_table_finish(times, "Interrupt durations (wall time is given where it was preempted)", page->to,
+                      page->style.ascii);
 }
 
 static void print_tasks(const struct page *page)
@@ -299,7 +289,7 @@ static void print_tasks(const struct page *page)
     char title[96];
     snprintf(title, sizeof title, "Tasks (%s context switches)",
              format_whole(figures->switches, page->style).text);
-    finish_table(page, figures->switches.certainty ? title : "Tasks", table);
+    text_table_finish(table, figures->switches.certainty ? title : "Tasks", page->to, page->style.ascii);
 }
 
 static void add_samples(const struct page *page, struct text_table *table, uint64_t samples,
@@ -340,7 +330,7 @@ static void print_functions(const struct page *page, const struct hot_functions 
         weight -= row->weight;
     }
     add_rest(page, table, hot->count, samples, figures_sample_load(page->figures, weight));
-    finish_table(page, "Functions", table);
+    text_table_finish(table, "Functions", page->to, page->style.ascii);
 }
 
 static void print_lines(const struct page *page, const struct hot_functions *hot)
@@ -348,7 +338,7 @@ static void print_lines(const struct page *page, const struct hot_functions *hot
     const char *const headings[] = {"CPU", format_plus_minus(page->style), "SAMPLES", "<LINE", "<FUNCTION",
                                     NULL};
     struct hot_lines lines = hot_lines_collect(hot, NULL, page->store, LINES_INNERMOST, LOOKUP_WAIT);
-    struct text_table *table = lines.count ? text_table_new(headings) : NULL;
+    struct text_table *table = text_table_new(headings);
     uint64_t samples = 0, weight = 0;
     for (size_t i = 0; i < lines.count; i++) {
         const struct hot_line *row = &lines.rows[i];
@@ -367,10 +357,8 @@ static void print_lines(const struct page *page, const struct hot_functions *hot
                                   ? function
                                   : name_outdated(function, row->build, &buffer));
     }
-    if (table) {
-        add_rest(page, table, lines.count, samples, figures_line_load(page->figures, weight));
-        finish_table(page, "Lines", table);
-    }
+    add_rest(page, table, lines.count, samples, figures_line_load(page->figures, weight));
+    text_table_finish(table, "Lines", page->to, page->style.ascii);
     hot_lines_free(&lines);
 }
 
@@ -393,23 +381,21 @@ void text_report_print_calls(FILE *to, const struct call_summary *calls)
 
 static void print_span_counters(const struct page *page, const struct measurements *measured)
 {
-    const struct format_style style = page->style;
     static const char *const headings[] = {"<UNIT", "TOTAL", "<COUNTER", "OF", "<WHOLE", "RATIO", NULL};
     struct text_table *table = text_table_new(headings);
     for (size_t i = 0; i < measured->span_counter_count; i++) {
         const struct span_counter *row = &measured->span_counters[i];
+        const struct figure amount = {(double)row->amount, row->certainty, 0},
+                            whole = {(double)row->whole, row->certainty, 0};
         const bool is_ratio = row->whole_name[0];
         text_table_add(table, measured->spans[row->unit].name);
-        text_table_add(table,
-                       format_whole((struct figure){(double)row->amount, row->certainty, 0}, style).text);
+        text_table_add(table, format_whole(amount, page->style).text);
         text_table_add(table, row->name);
-        text_table_add(
-            table,
-            is_ratio ? format_whole((struct figure){(double)row->whole, row->certainty, 0}, style).text : "");
+        text_table_add(table, is_ratio ? format_whole(whole, page->style).text : "");
         text_table_add(table, row->whole_name);
-        text_table_add(table, is_ratio ? format_percent(row->ratio, style).text : "");
+        text_table_add(table, is_ratio ? format_percent(row->ratio, page->style).text : "");
     }
-    finish_table(page, "Counters of spans", table);
+    text_table_finish(table, "Counters of spans", page->to, page->style.ascii);
 }
 
 static void print_measurements(const struct page *page)
@@ -417,8 +403,7 @@ static void print_measurements(const struct page *page)
     const struct measurements *measured = &page->figures->measurements;
     print_calls(page);
     print_rows(page, "Spans", &span_metrics, measured->span_count);
-    if (measured->span_counter_count)
-        print_span_counters(page, measured);
+    print_span_counters(page, measured);
     print_rows(page, "Variables", &variable_metrics, measured->variable_count);
     if (measured->has_counters) {
         print_rows(page, "Event counters", &event_counter_metrics, EVENT_COUNTER_COUNT);
@@ -458,15 +443,14 @@ void text_report_print(FILE *to, const struct snapshot *snapshot, const struct f
     print_interrupts(&page);
     print_tasks(&page);
     struct hot_functions hot = hot_functions_collect(figures, store, CONTEXT_ANY);
-    if (hot.count)
-        print_functions(&page, &hot);
+    print_functions(&page, &hot);
     if (options.lines)
         print_lines(&page, &hot);
     hot_functions_free(&hot);
     print_measurements(&page);
     free(calls.rows);
-    for (size_t i = 0; i < figures->diagnostic_count; i++) {
-        fputs(i ? "" : "\n", to);
+    if (figures->diagnostic_count)
+        fputc('\n', to);
+    for (size_t i = 0; i < figures->diagnostic_count; i++)
         print_diagnostic(&page, &figures->diagnostics[i]);
-    }
 }
