@@ -144,4 +144,17 @@ test_exceptions_mark_what_is_inexact() {
         ' 17 0 return thread mode| ~34 1 enter SysTick| 51 1 exit SysTick| - trace lost: overflow in the chip| 68 ? enter IRQ 28| 85 ? exit IRQ 28 after 17 cy| - 0 return thread mode'
 }
 
+test_exceptions_name_an_inferred_loss_as_the_samples_do() {
+    prepare
+    local causes='map(select(.event == "loss") | .cause) | unique' from to
+    # Whole packets are cut out, so that only the witnesses can tell.
+    run 0 decode trace.bin
+    read -r from to < <(awk '$3 == "pc" && (++seen == 400 || seen == 403) { print $1 }' out | paste -s)
+    { head -c "$from" trace.bin && tail -c "+$((to + 1))" trace.bin; } >cut.bin
+    run 0 samples --json cut.bin
+    expect_lines "$causes" '["damaged packets"]'
+    run 0 decode --exceptions --json cut.bin
+    expect_lines "$causes" '["damaged packets"]'
+}
+
 run_tests "$@"
