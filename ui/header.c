@@ -150,7 +150,7 @@ static void draw_title(struct canvas line, const struct scene *scene)
     const int end = draw_state(line, scene);
     const char *source =
         strncmp(snapshot->source, "/dev/", 5) ? name_of_file(snapshot->source) : snapshot->source;
-    const size_t files = scene->firmware ? firmware_file_count(scene->firmware) : 0;
+    const size_t files = firmware_file_count(scene->firmware);
 
     char parts[3][320] = {"", "", "no ELF"};
     char core[sizeof snapshot->chip + 32];

@@ -148,13 +148,12 @@ static void finish_jump(struct screen *screen)
 }
 
 struct screen *screen_open(const struct snapshot *first, struct session *session,
-                           struct source_index *sources, bool ascii)
+                           struct source_places sources, bool ascii)
 {
     struct screen *screen = must_calloc(1, sizeof *screen);
     screen->keys.session = session;
-    screen->scene = (struct scene){.store = session_image_store(session),
-                                   .sources = {session_source_hints(session), sources},
-                                   .style = {.ascii = ascii}};
+    screen->scene =
+        (struct scene){.store = session_image_store(session), .sources = sources, .style = {.ascii = ascii}};
     screen->tops = must_calloc(top_view_count, sizeof(struct view *));
     screen_receive(screen, first);
     for (size_t i = 0; i < top_view_count; i++)

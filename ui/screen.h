@@ -11,7 +11,7 @@ struct screen;
 
 /* These take over the caller's reference to the snapshot. */
 struct screen *screen_open(const struct snapshot *first, struct session *session,
-                           struct source_index *sources, bool ascii);
+                           struct source_places sources, bool ascii);
 void screen_receive(struct screen *screen, const struct snapshot *snapshot);
 void screen_close(struct screen *screen);
 

@@ -25,34 +25,33 @@ enum {
 static const int watched_signals[] = {SIGWINCH, SIGTSTP, SIGCONT};
 static const int fatal_signals[] = {FATAL_SIGNALS};
 
-struct terminal {
+static struct {
     FILE *keyboard;
     SCREEN *screen;
     struct point pointer;
     attr_t attributes[ROLE_COUNT];
     struct sigaction previous[COUNT_OF(watched_signals)];
-};
-
-static struct wakeup event_wakeup;
-static volatile sig_atomic_t stop_requested;
+    struct wakeup events;
+    volatile sig_atomic_t stop_requested;
+} terminal;
 
 static void on_signal(int number)
 {
     const int saved = errno;
     if (number == SIGTSTP)
-        stop_requested = 1;
-    wakeup_signal(&event_wakeup);
+        terminal.stop_requested = 1;
+    wakeup_signal(&terminal.events);
     errno = saved;
 }
 
 /* Before curses starts, which would otherwise put in handlers that are not async-signal-safe. */
-static void watch_signals(struct terminal *terminal)
+static void watch_signals(void)
 {
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
     sigemptyset(&action.sa_mask);
     for (size_t i = 0; i < COUNT_OF(watched_signals); i++) {
-        sigaction(watched_signals[i], NULL, &terminal->previous[i]);
-        if (watched_signals[i] != SIGTSTP || terminal->previous[i].sa_handler != SIG_IGN)
+        sigaction(watched_signals[i], NULL, &terminal.previous[i]);
+        if (watched_signals[i] != SIGTSTP || terminal.previous[i].sa_handler != SIG_IGN)
             sigaction(watched_signals[i], &action, NULL);
     }
 }
@@ -114,7 +113,7 @@ static void crash_restore_arm(const struct termios *modes, bool mouse)
     }
 }
 
-static void choose_attributes(struct terminal *terminal)
+static void choose_attributes(void)
 {
     const char *no_colour = getenv("NO_COLOR");
     const bool coloured =
@@ -124,9 +123,9 @@ static void choose_attributes(struct terminal *terminal)
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         const struct look look = theme_look(role, colours);
         const short pair = (short)(role + 1);
-        terminal->attributes[role] = (look.bold ? A_BOLD : 0) | (look.reverse ? A_REVERSE : 0);
+        terminal.attributes[role] = (look.bold ? A_BOLD : 0) | (look.reverse ? A_REVERSE : 0);
         if (coloured && init_pair(pair, look.foreground, look.background) == OK)
-            terminal->attributes[role] |= (attr_t)COLOR_PAIR(pair);
+            terminal.attributes[role] |= (attr_t)COLOR_PAIR(pair);
     }
 }
 
@@ -171,11 +170,11 @@ static const char *terminal_type_problem(void)
     return addressable ? NULL : "cannot move its cursor";
 }
 
-static bool start_curses(struct terminal *terminal, struct error *error)
+static bool start_curses(struct error *error)
 {
     struct termios modes;
-    terminal->keyboard = fopen("/dev/tty", "re");
-    if (!terminal->keyboard || tcgetattr(STDOUT_FILENO, &modes) != 0)
+    terminal.keyboard = fopen("/dev/tty", "re");
+    if (!terminal.keyboard || tcgetattr(STDOUT_FILENO, &modes) != 0)
         return error_set(error,
                          "cannot read keys from the terminal: %s. Run itmtop in a terminal (with ssh, "
                          "add -t), or use `itmtop report`.",
@@ -184,56 +183,54 @@ static bool start_curses(struct terminal *terminal, struct error *error)
     const char *name = getenv("TERM");
     const char *fault = terminal_type_problem();
     if (!fault)
-        terminal->screen = newterm(NULL, stdout, terminal->keyboard);
-    if (!terminal->screen)
+        terminal.screen = newterm(NULL, stdout, terminal.keyboard);
+    if (!terminal.screen)
         return error_set(error,
                          "the terminal type \"%s\" %s. Set TERM to one such as xterm-256color, or use "
                          "`itmtop report`.",
                          name ? name : "", fault ? fault : "cannot be set up");
     crash_restore_arm(&modes, set_up_mouse());
-    choose_attributes(terminal);
+    choose_attributes();
     set_up_keys();
     curs_set(0);
     leaveok(stdscr, TRUE);
     return true;
 }
 
-static void release(struct terminal *terminal)
+static void release(void)
 {
-    if (terminal->screen) {
+    if (terminal.screen) {
         if (!isendwin())
             endwin();
-        delscreen(terminal->screen);
+        delscreen(terminal.screen);
     }
-    if (terminal->keyboard)
-        fclose(terminal->keyboard);
+    if (terminal.keyboard)
+        fclose(terminal.keyboard);
     for (size_t i = 0; i < COUNT_OF(watched_signals); i++)
-        sigaction(watched_signals[i], &terminal->previous[i], NULL);
-    wakeup_close(&event_wakeup);
-    free(terminal);
+        sigaction(watched_signals[i], &terminal.previous[i], NULL);
+    wakeup_close(&terminal.events);
 }
 
-struct terminal *terminal_open(struct error *error)
+bool terminal_open(struct error *error)
 {
-    if (!wakeup_open(&event_wakeup, error))
-        return NULL;
-    struct terminal *terminal = must_calloc(1, sizeof *terminal);
-    watch_signals(terminal);
-    if (start_curses(terminal, error))
-        return terminal;
-    release(terminal);
-    return NULL;
+    if (!wakeup_open(&terminal.events, error))
+        return false;
+    watch_signals();
+    if (start_curses(error))
+        return true;
+    release();
+    return false;
 }
 
-void terminal_close(struct terminal *terminal)
+void terminal_close(void)
 {
-    release(terminal);
+    release();
     crash_restore_disarm();
 }
 
-int terminal_key_fd(const struct terminal *terminal)
+int terminal_key_fd(void)
 {
-    return fileno(terminal->keyboard);
+    return fileno(terminal.keyboard);
 }
 
 /* The sequence of a key that we do not know must not act as Esc and then as its letters. */
@@ -251,7 +248,7 @@ static int after_escape(void)
     return PRESS_OTHER;
 }
 
-static int take_mouse(struct terminal *terminal)
+static int take_mouse(void)
 {
     MEVENT event;
     /* Curses gives one key for all that came together, as a tap's press and release do, the newest first. */
@@ -259,18 +256,18 @@ static int take_mouse(struct terminal *terminal)
         if (getmouse(&event) != OK)
             return PRESS_OTHER;
     while (!(event.bstate & (BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED)));
-    terminal->pointer = (struct point){event.x, event.y};
+    terminal.pointer = (struct point){event.x, event.y};
     if (event.bstate & BUTTON4_PRESSED)
         return PRESS_WHEEL_UP;
     return event.bstate & BUTTON5_PRESSED ? PRESS_WHEEL_DOWN : PRESS_CLICK;
 }
 
-struct point terminal_pointer(const struct terminal *terminal)
+struct point terminal_pointer(void)
 {
-    return terminal->pointer;
+    return terminal.pointer;
 }
 
-int terminal_key(struct terminal *terminal)
+int terminal_key(void)
 {
     static const int keys[][2] = {
         {ERR, PRESS_NONE},
@@ -293,7 +290,7 @@ int terminal_key(struct terminal *terminal)
     };
     const int code = getch();
     if (code == KEY_MOUSE)
-        return take_mouse(terminal);
+        return take_mouse();
     if (code == PRESS_ESCAPE)
         return after_escape();
     for (size_t i = 0; i < COUNT_OF(keys); i++)
@@ -302,10 +299,9 @@ int terminal_key(struct terminal *terminal)
     return code > 0 && code < PRESS_UP ? code : PRESS_OTHER;
 }
 
-int terminal_event_fd(const struct terminal *terminal)
+int terminal_event_fd(void)
 {
-    (void)terminal;
-    return event_wakeup.listen_fd;
+    return terminal.events.listen_fd;
 }
 
 /* Curses takes the terminal again at the next refresh. */
@@ -318,17 +314,16 @@ static void stop_until_continued(void)
     sigaction(SIGTSTP, &ours, NULL);
 }
 
-void terminal_suspend(struct terminal *terminal)
+void terminal_suspend(void)
 {
-    (void)terminal;
     endwin();
 }
 
-void terminal_handle_events(struct terminal *terminal)
+void terminal_handle_events(void)
 {
-    wakeup_clear(&event_wakeup);
-    if (stop_requested) {
-        stop_requested = 0;
+    wakeup_clear(&terminal.events);
+    if (terminal.stop_requested) {
+        terminal.stop_requested = 0;
         stop_until_continued();
     } else if (!isendwin()) {
         reset_prog_mode(); /* after SIGSTOP, the shell has set modes of its own */
@@ -336,16 +331,15 @@ void terminal_handle_events(struct terminal *terminal)
     struct winsize size;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
         resize_term(size.ws_row, size.ws_col);
-    terminal_invalidate(terminal);
+    terminal_invalidate();
 }
 
-struct rect terminal_area(const struct terminal *terminal)
+struct rect terminal_area(void)
 {
-    (void)terminal;
     return (struct rect){0, 0, COLS, LINES};
 }
 
-void terminal_show(struct terminal *terminal, const struct surface *surface)
+void terminal_show(const struct surface *surface)
 {
     erase();
     for (int y = 0; y < surface->height; y++) {
@@ -353,15 +347,14 @@ void terminal_show(struct terminal *terminal, const struct surface *surface)
             const struct cell *cell = surface_cell(surface, x, y);
             if (!cell->text[0] || (cell->role == ROLE_TEXT && strcmp(cell->text, " ") == 0))
                 continue;
-            (void)attrset((int)terminal->attributes[cell->role]);
+            (void)attrset((int)terminal.attributes[cell->role]);
             mvaddstr(y, x, cell->text);
         }
     }
     refresh();
 }
 
-void terminal_invalidate(struct terminal *terminal)
+void terminal_invalidate(void)
 {
-    (void)terminal;
     clearok(curscr, TRUE);
 }

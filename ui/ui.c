@@ -12,10 +12,9 @@
 
 struct ui {
     struct session *session;
-    struct terminal *terminal;
     struct screen *screen; /* NULL until the first snapshot */
     struct surface surface;
-    struct source_index *sources; /* NULL without --source-dir */
+    struct source_places sources;
     bool indexing;
     bool stale; /* something has changed since the last drawing */
     bool ended, done;
@@ -49,29 +48,29 @@ static bool take_snapshot(struct ui *ui, struct error *error)
 
 static void draw(struct ui *ui)
 {
-    const struct rect area = terminal_area(ui->terminal);
+    const struct rect area = terminal_area();
     screen_draw(ui->screen, surface_clear(&ui->surface, area.width, area.height));
-    terminal_show(ui->terminal, &ui->surface);
+    terminal_show(&ui->surface);
     ui->stale = false;
 }
 
 /* Returns whether there was a key. */
 static bool take_key(struct ui *ui)
 {
-    const int key = terminal_key(ui->terminal);
+    const int key = terminal_key();
     if (key == PRESS_NONE)
         return false;
     const bool pointed = key == PRESS_CLICK || key == PRESS_WHEEL_UP || key == PRESS_WHEEL_DOWN;
-    const enum key_effect effect = pointed ? screen_point(ui->screen, key, terminal_pointer(ui->terminal))
-                                           : screen_press(ui->screen, key);
+    const enum key_effect effect =
+        pointed ? screen_point(ui->screen, key, terminal_pointer()) : screen_press(ui->screen, key);
     struct edit edit;
     if (effect == EFFECT_EDIT && screen_edit(ui->screen, &edit)) {
-        terminal_suspend(ui->terminal);
-        editor_run(edit, terminal_key_fd(ui->terminal));
-        terminal_handle_events(ui->terminal);
+        terminal_suspend();
+        editor_run(edit, terminal_key_fd());
+        terminal_handle_events();
     }
     if (effect == EFFECT_REPAINT)
-        terminal_invalidate(ui->terminal);
+        terminal_invalidate();
     ui->stale |= effect != EFFECT_NONE;
     ui->done |= effect == EFFECT_QUIT;
     return true;
@@ -81,11 +80,11 @@ static bool wait_for_events(struct ui *ui, int timeout_ms, struct error *error)
 {
     struct image_store *store = session_image_store(ui->session);
     struct pollfd watches[WATCH_COUNT] = {
-        [WATCH_KEYS] = {terminal_key_fd(ui->terminal), ui->screen ? POLLIN : 0, 0},
-        [WATCH_TERMINAL] = {terminal_event_fd(ui->terminal), POLLIN, 0},
+        [WATCH_KEYS] = {terminal_key_fd(), ui->screen ? POLLIN : 0, 0},
+        [WATCH_TERMINAL] = {terminal_event_fd(), POLLIN, 0},
         [WATCH_SESSION] = {session_fd(ui->session), POLLIN, 0},
         [WATCH_IMAGE_STORE] = {ui->screen ? image_store_fd(store) : -1, POLLIN, 0},
-        [WATCH_SOURCES] = {ui->screen && ui->indexing ? source_index_fd(ui->sources) : -1, POLLIN, 0},
+        [WATCH_SOURCES] = {ui->screen && ui->indexing ? source_index_fd(ui->sources.index) : -1, POLLIN, 0},
         [WATCH_SIGNALS] = {signals_fd(), POLLIN, 0},
     };
     if (poll(watches, WATCH_COUNT, timeout_ms) < 0)
@@ -93,7 +92,7 @@ static bool wait_for_events(struct ui *ui, int timeout_ms, struct error *error)
 
     ui->done |= (watches[WATCH_KEYS].revents & (POLLHUP | POLLERR | POLLNVAL)) != 0;
     if (watches[WATCH_TERMINAL].revents) {
-        terminal_handle_events(ui->terminal);
+        terminal_handle_events();
         ui->stale = true;
     }
     ui->indexing &= !watches[WATCH_SOURCES].revents;
@@ -120,11 +119,10 @@ static bool loop(struct ui *ui, struct error *error)
 
 static bool run_on_terminal(struct ui *ui, struct error *error)
 {
-    ui->terminal = terminal_open(error);
-    if (!ui->terminal)
+    if (!terminal_open(error))
         return false;
     const bool succeeded = loop(ui, error);
-    terminal_close(ui->terminal);
+    terminal_close();
     if (ui->screen)
         screen_close(ui->screen);
     surface_free(&ui->surface);
@@ -142,11 +140,13 @@ bool ui_run(struct session_options options, struct error *error)
                     .indexing = options.sources.folder_count > 0};
     if (!ui.session)
         return false;
-    if (ui.indexing)
-        ui.sources = source_index_open(options.sources.folders, options.sources.folder_count,
-                                       SOURCE_INDEX_LIMIT, error);
-    const bool shown = (!ui.indexing || ui.sources) && run_on_terminal(&ui, error);
-    source_index_close(ui.sources);
+    struct source_index *index =
+        ui.indexing ? source_index_open(options.sources.folders, options.sources.folder_count,
+                                        SOURCE_INDEX_LIMIT, error)
+                    : NULL;
+    ui.sources = (struct source_places){&options.sources, index};
+    const bool shown = (!ui.indexing || index) && run_on_terminal(&ui, error);
+    source_index_close(index);
     const bool succeeded = shown && session_finish(ui.session, error);
     session_close(ui.session);
     return succeeded;

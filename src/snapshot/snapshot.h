@@ -31,6 +31,11 @@ enum context {
     CONTEXT_ANY = 0xffff, /* for filters only */
 };
 
+static inline bool context_is_interrupt(uint16_t context)
+{
+    return context != CONTEXT_THREAD && context < EXCEPTION_COUNT;
+}
+
 /* A sampled PC is even, so these odd values stand for samples that have no PC. */
 #define ADDRESS_SLEEP UINT32_C(0xffffffff)
 #define ADDRESS_PROHIBITED UINT32_C(0xfffffffd) /* Armv8-M Secure code that may not be traced */

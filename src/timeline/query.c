@@ -4,11 +4,6 @@
 #include "src/snapshot/sample_table.h"
 #include "src/timeline/walk.h"
 
-static bool is_interrupt(uint16_t context)
-{
-    return context != CONTEXT_THREAD && context < EXCEPTION_COUNT;
-}
-
 /* From 1 at the bottom; 0 if it is not running or preempted. */
 static unsigned level_of(const struct activity *activity, uint16_t number)
 {
@@ -20,7 +15,7 @@ static unsigned level_of(const struct activity *activity, uint16_t number)
 
 static bool is_present(const struct activity *activity, uint16_t context)
 {
-    if (is_interrupt(context))
+    if (context_is_interrupt(context))
         return level_of(activity, context);
     if (context == CONTEXT_UNKNOWN)
         return activity_running(activity) == CONTEXT_UNKNOWN;
@@ -75,7 +70,7 @@ bool timeline_previous_edge(const struct timeline *timeline, uint16_t lane, uint
 /* The context is present in the walk's activity, and has been since `seen` at the latest. */
 static struct lane_interval begin_stay(const struct activity *activity, uint16_t context, uint64_t seen)
 {
-    const unsigned level = is_interrupt(context) ? level_of(activity, context) : 0;
+    const unsigned level = context_is_interrupt(context) ? level_of(activity, context) : 0;
     if (level) {
         const struct open_run *run = &activity->runs[level - 1];
         const uint16_t thread = activity->thread_known ? activity->task : CONTEXT_UNKNOWN;
@@ -97,7 +92,8 @@ static void end_stay(struct walk *walk, uint16_t context, struct lane_interval *
     if (!step)
         return;
     interval->ended = step->kind == STEP_EXIT || (step->kind == STEP_TASK && step->detail & STEP_MEASURED);
-    interval->measured = step->kind == STEP_EXIT && is_interrupt(context) && step->detail & STEP_MEASURED;
+    interval->measured =
+        step->kind == STEP_EXIT && context_is_interrupt(context) && step->detail & STEP_MEASURED;
     interval->self = interval->measured ? step->value : 0;
 }
 

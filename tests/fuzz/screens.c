@@ -38,7 +38,7 @@ void draw_views(const struct snapshot *snapshot, const struct figures *figures, 
         struct view *view = view_open(i < top_view_count ? top_views[i].type : &health_view, EVERYTHING);
         draw(view, &scene, &surface);
         const struct view_result outcome = view_act(view, &scene, ACTION_DETAIL);
-        if (outcome.open == &interrupt_detail_view || outcome.open == &task_detail_view) {
+        if (outcome.open == &detail_view) {
             struct view *detail = view_open(outcome.open, outcome.subject);
             draw(detail, &scene, &surface);
             view_close(detail);

@@ -121,16 +121,16 @@ static void fields_of_a_later_release_are_skipped_and_a_missing_piece_is_noticed
 
 static void visit_every_view(const struct snapshot *snapshot, struct image_store *store, uint64_t *seed)
 {
-    const struct view_type *const types[] = {&overview_view,         &timeline_view,    &console_view,
-                                             &interrupt_detail_view, &task_detail_view, &health_view};
+    const struct view_type *const types[] = {&overview_view, &timeline_view, &console_view,
+                                             &detail_view,   &detail_view,   &health_view};
     const struct scene scene = {
         .snapshot = snapshot, .latest = snapshot, .figures = &snapshot->total, .store = store, .serial = 1};
     struct surface surface = {.ascii = true};
     header_draw(surface_clear(&surface, 100, HEADER_MOST_HEIGHT), &scene);
     for (size_t i = 0; i < COUNT_OF(types); i++) {
-        struct view *view = view_open(
-            types[i],
-            (struct view_subject){.context = types[i] == &task_detail_view ? CONTEXT_FIRST_TASK : 44});
+        const bool is_second = i && types[i] == types[i - 1]; /* the detail of an interrupt, then of a task */
+        struct view *view =
+            view_open(types[i], (struct view_subject){.context = is_second ? CONTEXT_FIRST_TASK : 44});
         for (int key = 0; key < (types[i] == &timeline_view ? 12 : 1); key++) {
             view_draw(view, &scene, surface_clear(&surface, 60, 20), true);
             view_act(view, &scene, (enum action)random_between(seed, 0, ACTION_QUIT));

@@ -58,10 +58,9 @@ static int set_up(void **state)
 {
     static const struct column columns[] = {{"NAME", COLUMN_TEXT, SLOT_PINNED, 20, 20},
                                             {"N", COLUMN_NUMBER, 1, 1, 0}};
-    static const struct table_model model = {columns, COUNT_OF(columns), 1, identify, fill, NULL};
     static const struct table_tree_ops tree_ops = {parent_of, is_closed, can_start};
+    static const struct table_model model = {columns, COUNT_OF(columns), 1, identify, fill, NULL, &tree_ops};
     *state = table_open(&model, NULL);
-    table_set_tree_ops(*state, &tree_ops);
     table_update(*state, COUNT_OF(items), 0);
     return 0;
 }

@@ -34,7 +34,7 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
 
 static const struct column columns[] = {{"NAME", COLUMN_TEXT, SLOT_PINNED, 4, 8},
                                         {"CPU", COLUMN_NUMBER, 1, 3, 0}};
-static const struct table_model model = {columns, COUNT_OF(columns), 1, identify, fill, NULL};
+static const struct table_model model = {columns, COUNT_OF(columns), 1, identify, fill, NULL, NULL};
 
 static int set_up(void **state)
 {

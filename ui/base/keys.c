@@ -106,18 +106,6 @@ const struct binding *keys_binding(enum action action, enum key_scope scope)
     return first;
 }
 
-const char *keys_scope_name(enum key_scope scope)
-{
-    static const char *const names[SCOPE_COUNT] = {
-        [SCOPE_TABLES] = "TABLES",       [SCOPE_CODE] = "SOURCE AND INSTRUCTIONS",
-        [SCOPE_TIMELINE] = "TIMELINE",   [SCOPE_CONSOLE] = "CONSOLE",
-        [SCOPE_DETAIL] = "DETAIL",       [SCOPE_EVERYWHERE] = "EVERYWHERE",
-        [SCOPE_SNAPSHOTS] = "SNAPSHOTS", [SCOPE_REPLAY] = "IN A REPLAY",
-        [SCOPE_MOVING] = "MOVING",
-    };
-    return names[scope];
-}
-
 struct key_name keys_name(int key)
 {
     static const struct {

@@ -125,7 +125,6 @@ extern const size_t binding_count;
 enum action keys_action(int key);
 /* The action's row for that scope, else its first. */
 const struct binding *keys_binding(enum action action, enum key_scope scope);
-const char *keys_scope_name(enum key_scope scope);
 
 struct key_name {
     char text[12];

@@ -26,13 +26,10 @@ static bool is_open(const struct sample_groups *groups, uint64_t identity)
 void by_function_toggle(struct sample_groups *groups, const struct group_row *row)
 {
     const size_t found = find_toggled(groups, row->identity);
-    if (found < groups->toggled.count) {
+    if (found < groups->toggled.count)
         groups->toggled.identities[found] = groups->toggled.identities[--groups->toggled.count];
-        return;
-    }
-    groups->toggled.identities = must_reserve(groups->toggled.identities, &groups->toggled.capacity,
-                                              groups->toggled.count + 1, sizeof *groups->toggled.identities);
-    groups->toggled.identities[groups->toggled.count++] = row->identity;
+    else
+        APPEND(groups->toggled.identities, groups->toggled.count, groups->toggled.capacity, row->identity);
 }
 
 bool by_function_is_closed(const struct sample_groups *groups, const struct group_row *row)

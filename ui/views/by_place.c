@@ -70,20 +70,14 @@ static void fill_name(const struct sample_groups *groups, const struct group_row
         field->text = name_outdated(field->text, place->line.build, &field->buffer);
 }
 
-static void fill_hottest_line(const struct sample_groups *groups, const struct group_row *row,
-                              struct field *field)
+/* A line's function, or a file's hottest line. */
+static void fill_detail(const struct sample_groups *groups, const struct group_row *row, struct field *field)
 {
-    (void)groups;
-    if (!row->place->lineless && !row->partial)
-        grouping_fill_line(field, ROLE_DIM, name_of_file(row->place->line.file), row->place->line.line);
-}
-
-static void fill_function(const struct sample_groups *groups, const struct group_row *row,
-                          struct field *field)
-{
-    (void)groups;
-    if (row->place->line.function)
-        field_symbol(field, ROLE_DIM, row->place->line.function);
+    const struct hot_line *line = &row->place->line;
+    if (is_by_line(groups) && line->function)
+        field_symbol(field, ROLE_DIM, line->function);
+    else if (!is_by_line(groups) && !row->place->lineless && !row->partial)
+        grouping_fill_line(field, ROLE_DIM, name_of_file(line->file), line->line);
 }
 
 static const char *make_key(const struct sample_groups *groups, const struct group_row *row,
@@ -125,7 +119,7 @@ const struct grouping by_file = {
     .detail_title = "HOTTEST LINE",
     .collect = collect,
     .fill_name = fill_name,
-    .fill_detail = fill_hottest_line,
+    .fill_detail = fill_detail,
     .key = make_key,
     .open = open_place,
 };
@@ -136,7 +130,7 @@ const struct grouping by_line = {
     .detail_title = "FUNCTION",
     .collect = collect,
     .fill_name = fill_name,
-    .fill_detail = fill_function,
+    .fill_detail = fill_detail,
     .key = make_key,
     .open = open_place,
 };

@@ -1,5 +1,4 @@
 /* The functions of instrumented firmware, with their exact calls and times. */
-#include "probe/base/memory.h"
 #include "src/query/call_summary.h"
 #include "ui/views/baseline.h"
 #include "ui/views/code.h"

@@ -9,10 +9,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum {
-    SIDEWAYS_STEP = 8
-};
-
 struct console_view {
     struct view view;
     const struct console *console; /* NULL if it has no line */
@@ -68,7 +64,7 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
     field->value = (double)row;
 }
 
-static const struct table_model model = {columns, COUNT_OF(columns), TIME, identify, fill, NULL};
+static const struct table_model model = {columns, COUNT_OF(columns), TIME, identify, fill, NULL, NULL};
 
 static void follow(struct console_view *self)
 {
@@ -98,8 +94,7 @@ static const char *why_empty(const struct scene *scene)
     if (settings_get(&latest->settings, SETTING_PORTS, 0) & 1)
         return "Port 0 is on, and nothing has been printed to it yet.";
     return "Nothing has been printed. Press 0 to turn stimulus port 0 on. The firmware's prints then wait "
-           "for "
-           "the link, which changes its timing, so itmtop does not do that unasked.";
+           "for the link, which changes its timing, so itmtop does not do that unasked.";
 }
 
 static void draw(struct view *view, struct canvas canvas, bool focused)
@@ -136,11 +131,6 @@ static struct view_result act(struct view *view, enum action action)
         self->browsing = action == ACTION_FOLLOW && !self->browsing;
         follow(self);
         return (struct view_result){.handled = true};
-    case ACTION_LEFT:
-    case ACTION_RIGHT:
-        self->skip += action == ACTION_RIGHT ? SIDEWAYS_STEP : -SIDEWAYS_STEP;
-        self->skip = MIN_OF(MAX_OF(self->skip, 0), columns[TEXT].most);
-        return (struct view_result){.handled = true};
     case ACTION_UP:
     case ACTION_PAGE_UP:
     case ACTION_FIRST:
@@ -150,7 +140,7 @@ static struct view_result act(struct view *view, enum action action)
         self->browsing = true;
         return (struct view_result){0};
     default:
-        return (struct view_result){0};
+        return (struct view_result){.handled = scroll_sideways(&self->skip, columns[TEXT].most, action)};
     }
 }
 

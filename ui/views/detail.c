@@ -1,4 +1,4 @@
-/* The detail views of an interrupt and of a task: a page of sections, in which some rows can be opened. */
+/* An interrupt or a task in detail: a page of sections, in which some rows can be opened. */
 #include "probe/base/memory.h"
 #include "probe/base/text.h"
 #include "ui/base/scene.h"
@@ -48,14 +48,6 @@ struct page {
     struct canvas canvas;
     int y; /* may be above the canvas */
 };
-
-/* The two parts go side by side where there is room, else one after the other. */
-struct detail_parts {
-    void (*first)(struct page *page);
-    void (*second)(struct page *page);
-};
-
-#define DETAIL_ACTIONS ACTION_OPEN, ACTION_DOWN, ACTION_CYCLES
 
 static void page_heading(struct page *page, const char *text)
 {
@@ -149,52 +141,6 @@ static void page_preemptions(struct page *page, bool as_victim)
     }
     if (!rows)
         page_remark(page, "None was seen.");
-}
-
-/* Returns how many rows there are in all. */
-static int write_parts(struct detail *self, struct canvas canvas, struct detail_parts parts)
-{
-    const struct scene *scene = self->view.scene;
-    const bool beside = canvas.width >= TWO_COLUMN_WIDTH;
-    const int half = canvas.width / 2, top = -self->scroll.top;
-    struct page page = {
-        self, scene, scene->style,
-        canvas_part(canvas, (struct rect){0, 0, beside ? half - SLOT_GAP : canvas.width, canvas.height}),
-        top};
-    page.style.cycles &= !scene->snapshot->total.mixed_clocks;
-    self->link_count = 0;
-    parts.first(&page);
-    const int first_end = page.y;
-    if (beside) {
-        page.canvas = canvas_part(canvas, (struct rect){half, 0, half, canvas.height});
-        page.y = top - 1;
-    }
-    parts.second(&page);
-    return MAX_OF(first_end, page.y) - top;
-}
-
-static void detail_draw(struct view *view, struct canvas canvas, bool focused, struct detail_parts parts)
-{
-    struct detail *self = (struct detail *)view;
-    const struct scene *scene = view->scene;
-    const uint16_t context = view->subject.context;
-    struct name_buffer buffer;
-    const char *name = name_context(scene->names, &scene->snapshot->total, context, &buffer);
-    const struct canvas inside =
-        canvas_inset(border_draw(canvas, (struct border){0, name, view->type->name, focused}));
-    if (!figures_interrupt(scene->figures, context) && !figures_task(scene->figures, context)) {
-        self->link_count = 0;
-        canvas_paragraph(inside, 0, 0, ROLE_TEXT, "It had not run by then.");
-        return;
-    }
-    /* A canvas without rows only measures. */
-    self->scroll.count = write_parts(self, canvas_below(inside, inside.height), parts);
-    self->scroll.page = inside.height;
-    self->chosen = MIN_OF(self->chosen, self->link_count - (self->link_count > 0));
-    scroll_pan(&self->scroll, ACTION_NONE);
-    write_parts(self, inside, parts);
-    border_footer(canvas, scroll_describe(&self->scroll).text,
-                  self->scroll.top + self->scroll.page < self->scroll.count ? "Space for more" : "");
 }
 
 static void detail_close(struct view *view)
@@ -339,23 +285,6 @@ static void write_histograms(struct page *page)
     write_bins(page, &row->period_bins);
 }
 
-static void draw_interrupt(struct view *view, struct canvas canvas, bool focused)
-{
-    detail_draw(view, canvas, focused, (struct detail_parts){write_runs, write_histograms});
-}
-
-const struct view_type interrupt_detail_view = {
-    .name = "interrupt",
-    .size = sizeof(struct detail),
-    .actions = {DETAIL_ACTIONS},
-    .scope = SCOPE_DETAIL,
-    .close = detail_close,
-    .refresh = detail_refresh,
-    .draw = draw_interrupt,
-    .act = detail_act,
-    .click = detail_click,
-};
-
 static const struct task_figures *task_of(const struct page *page)
 {
     return figures_task(page->scene->figures, page->detail->view.subject.context);
@@ -388,19 +317,61 @@ static void write_history(struct page *page)
     page->y += CHART_HEIGHT;
 }
 
-static void draw_task(struct view *view, struct canvas canvas, bool focused)
+/* The two parts go side by side where there is room, else one after the other. Returns the rows in all. */
+static int write_parts(struct detail *self, struct canvas canvas)
 {
-    detail_draw(view, canvas, focused, (struct detail_parts){write_figures, write_history});
+    const struct scene *scene = self->view.scene;
+    const bool is_interrupt = context_is_interrupt(self->view.subject.context);
+    const bool beside = canvas.width >= TWO_COLUMN_WIDTH;
+    const int half = canvas.width / 2, top = -self->scroll.top;
+    struct page page = {
+        self, scene, scene->style,
+        canvas_part(canvas, (struct rect){0, 0, beside ? half - SLOT_GAP : canvas.width, canvas.height}),
+        top};
+    page.style.cycles &= !scene->snapshot->total.mixed_clocks;
+    self->link_count = 0;
+    (is_interrupt ? write_runs : write_figures)(&page);
+    const int first_end = page.y;
+    if (beside) {
+        page.canvas = canvas_part(canvas, (struct rect){half, 0, half, canvas.height});
+        page.y = top - 1;
+    }
+    (is_interrupt ? write_histograms : write_history)(&page);
+    return MAX_OF(first_end, page.y) - top;
 }
 
-const struct view_type task_detail_view = {
-    .name = "task",
+static void detail_draw(struct view *view, struct canvas canvas, bool focused)
+{
+    struct detail *self = (struct detail *)view;
+    const struct scene *scene = view->scene;
+    const uint16_t context = view->subject.context;
+    struct name_buffer buffer;
+    const char *name = name_context(scene->names, &scene->snapshot->total, context, &buffer);
+    const struct canvas inside = canvas_inset(border_draw(
+        canvas, (struct border){0, name, context_is_interrupt(context) ? "interrupt" : "task", focused}));
+    if (!figures_interrupt(scene->figures, context) && !figures_task(scene->figures, context)) {
+        self->link_count = 0;
+        canvas_paragraph(inside, 0, 0, ROLE_TEXT, "It had not run by then.");
+        return;
+    }
+    /* A canvas without rows only measures. */
+    self->scroll.count = write_parts(self, canvas_below(inside, inside.height));
+    self->scroll.page = inside.height;
+    self->chosen = MIN_OF(self->chosen, self->link_count - (self->link_count > 0));
+    scroll_pan(&self->scroll, ACTION_NONE);
+    write_parts(self, inside);
+    border_footer(canvas, scroll_describe(&self->scroll).text,
+                  self->scroll.top + self->scroll.page < self->scroll.count ? "Space for more" : "");
+}
+
+const struct view_type detail_view = {
+    .name = "Detail",
     .size = sizeof(struct detail),
-    .actions = {DETAIL_ACTIONS},
+    .actions = {ACTION_OPEN, ACTION_DOWN, ACTION_CYCLES},
     .scope = SCOPE_DETAIL,
     .close = detail_close,
     .refresh = detail_refresh,
-    .draw = draw_task,
+    .draw = detail_draw,
     .act = detail_act,
     .click = detail_click,
 };

@@ -9,9 +9,7 @@ struct document {
     struct scroll scroll;
 };
 
-/* `write` starts at row `y`, which may be above the canvas, and returns the row after its last. */
-void document_draw(struct view *view, struct canvas canvas, bool focused,
-                   int (*write)(struct canvas canvas, int y, const struct view *view));
+void document_draw(struct view *view, struct canvas canvas, bool focused);
 struct view_result document_act(struct view *view, enum action action);
 
 #endif

@@ -9,11 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct functions {
-    struct sample_groups groups;
-    uint64_t heaviest;
-};
-
 static const struct grouping *const groupings[] = {
     [GROUP_BY_FUNCTION] = &by_function,
     [GROUP_BY_FILE] = &by_file,
@@ -90,8 +85,7 @@ static void fill_samples(const struct scene *scene, const struct group_row *row,
 static void fill_context(const struct scene *scene, const struct hot_function *function, struct field *field)
 {
     const uint16_t context = function->context;
-    const bool interrupt = context != CONTEXT_THREAD && context < EXCEPTION_COUNT;
-    const enum role role = interrupt ? ROLE_INTERRUPT : ROLE_TASK;
+    const enum role role = context_is_interrupt(context) ? ROLE_INTERRUPT : ROLE_TASK;
     field_symbol(field, context == CONTEXT_UNKNOWN ? ROLE_DIM : role,
                  name_context(scene->names, scene->figures, context, &field->buffer));
     field->note = function->context_samples * 100 < function->samples * 95 ? "+more" : NULL;
@@ -99,8 +93,8 @@ static void fill_context(const struct scene *scene, const struct hot_function *f
 
 static void fill(const void *data, size_t index, size_t column, struct field *field)
 {
-    const struct functions *self = data;
-    const struct view *view = &self->groups.view;
+    const struct sample_groups *groups = data;
+    const struct view *view = &groups->view;
     const struct scene *scene = view->scene;
     const struct group_row *row = row_at(data, index);
     const struct figure load = load_of(scene, row->weight, row->partial);
@@ -115,7 +109,7 @@ static void fill(const void *data, size_t index, size_t column, struct field *fi
         break;
     case BAR:
         field_bar(field, faint ? ROLE_BORDER : theme_heat(load.value),
-                  (double)row->weight / (double)self->heaviest);
+                  (double)row->weight / (double)groups->heaviest);
         break;
     case SAMPLES:
         fill_samples(scene, row, field);
@@ -124,11 +118,11 @@ static void fill(const void *data, size_t index, size_t column, struct field *fi
         if (is_pending(row))
             field_text(field, ROLE_DIM, "(looking up)");
         else
-            grouping_of(view)->fill_name(&self->groups, row, field);
+            grouping_of(view)->fill_name(groups, row, field);
         break;
     case DETAIL:
         if (!is_pending(row))
-            grouping_of(view)->fill_detail(&self->groups, row, field);
+            grouping_of(view)->fill_detail(groups, row, field);
         break;
     default:
         if (row->function && row->parent == OUTLINE_ROOT)
@@ -162,20 +156,15 @@ static bool is_code(const void *data, size_t index)
     return row->function ? row->function->address % 2 == 0 : !is_pending(row);
 }
 
-static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill, NULL};
 static const struct table_tree_ops tree_ops = {parent_of, is_closed, is_code};
+static const struct table_model model = {columns, COUNT_OF(columns), LOAD, identify, fill, NULL, &tree_ops};
 
 static bool has_lines(const struct firmware *firmware)
 {
-    for (size_t file = 0; firmware && file < firmware_file_count(firmware); file++)
+    for (size_t file = 0; file < firmware_file_count(firmware); file++)
         if (firmware_has_lines(firmware, file))
             return true;
     return false;
-}
-
-static void open_table(struct view *view)
-{
-    table_set_tree_ops(view->table, &tree_ops);
 }
 
 static void drop_rows(struct sample_groups *groups)
@@ -185,7 +174,7 @@ static void drop_rows(struct sample_groups *groups)
     free(groups->labels);
     groups->labels = NULL;
     groups->count = 0;
-    groups->pending_weight = 0;
+    groups->pending_weight = groups->heaviest = 0;
 }
 
 static void release(struct view *view)
@@ -227,17 +216,12 @@ static uint64_t hidden_columns(const struct sample_groups *groups)
 
 static void refresh(struct view *view)
 {
-    struct functions *self = (struct functions *)view;
-    struct sample_groups *groups = &self->groups;
+    struct sample_groups *groups = (struct sample_groups *)view;
     const struct grouping *grouping = grouping_of(view);
     drop_rows(groups);
     groups->hot = hot_functions_collect(view->scene->figures, view->scene->store, view->subject.context);
     groups->samples = groups->hot.samples;
     grouping->collect(groups);
-    self->heaviest = 0;
-    for (size_t i = 0; i < groups->count; i++)
-        self->heaviest = MAX_OF(self->heaviest, groups->rows[i].weight);
-
     compare(groups);
     table_retitle(view->table, NAME, grouping->name_title);
     table_retitle(view->table, DETAIL, grouping->detail_title);
@@ -388,10 +372,9 @@ static struct view_result act(struct view *view, enum action action)
 
 const struct view_type functions_view = {
     .name = "Functions",
-    .size = sizeof(struct functions),
+    .size = sizeof(struct sample_groups),
     .actions = {TABLE_ACTIONS, ACTION_GROUP, ACTION_TREE},
     .model = &model,
-    .open = open_table,
     .close = release,
     .refresh = refresh,
     .draw = draw,
@@ -400,10 +383,9 @@ const struct view_type functions_view = {
 
 const struct view_type file_lines_view = {
     .name = "Lines",
-    .size = sizeof(struct functions),
+    .size = sizeof(struct sample_groups),
     .actions = {TABLE_ACTIONS},
     .model = &model,
-    .open = open_table,
     .close = release,
     .refresh = refresh,
     .draw = draw,

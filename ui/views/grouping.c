@@ -6,8 +6,8 @@
 
 void grouping_add(struct sample_groups *groups, struct group_row row)
 {
-    groups->rows = must_reserve(groups->rows, &groups->capacity, groups->count + 1, sizeof *groups->rows);
-    groups->rows[groups->count++] = row;
+    APPEND(groups->rows, groups->count, groups->capacity, row);
+    groups->heaviest = MAX_OF(groups->heaviest, row.weight);
 }
 
 uint64_t grouping_identify(uint64_t outer, uint64_t inner)

@@ -39,6 +39,7 @@ struct sample_groups {
     struct group_row *rows;
     size_t count, capacity;
     uint64_t samples;        /* in all */
+    uint64_t heaviest;       /* the greatest weight of a row */
     uint64_t pending_weight; /* of the samples whose lines the rows await */
     struct {
         uint64_t *identities; /* the rows that are open, or with `subject.tree` those that are closed */

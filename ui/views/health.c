@@ -120,14 +120,10 @@ static int write_health(struct canvas canvas, int y, const struct view *view)
     return write_marks(canvas, y, scene->snapshot);
 }
 
-static void draw(struct view *view, struct canvas canvas, bool focused)
-{
-    document_draw(view, canvas, focused, write_health);
-}
-
 const struct view_type health_view = {
     .name = "Health",
     .size = sizeof(struct document),
-    .draw = draw,
+    .draw = document_draw,
+    .write = write_health,
     .act = document_act,
 };

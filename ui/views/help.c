@@ -7,6 +7,14 @@ enum {
     TWO_COLUMN_WIDTH = 120,
 };
 
+static const char *const headings[SCOPE_COUNT] = {
+    [SCOPE_TABLES] = "TABLES",       [SCOPE_CODE] = "SOURCE AND INSTRUCTIONS",
+    [SCOPE_TIMELINE] = "TIMELINE",   [SCOPE_CONSOLE] = "CONSOLE",
+    [SCOPE_DETAIL] = "DETAIL",       [SCOPE_EVERYWHERE] = "EVERYWHERE",
+    [SCOPE_SNAPSHOTS] = "SNAPSHOTS", [SCOPE_REPLAY] = "IN A REPLAY",
+    [SCOPE_MOVING] = "MOVING",
+};
+
 static int write_entry(struct canvas canvas, int y, const char *term, const char *meaning)
 {
     canvas_text(canvas, 0, y, ROLE_KEY, term);
@@ -31,9 +39,22 @@ static int write_views(struct canvas canvas, int y)
     return y + 2;
 }
 
+static int write_lanes(struct canvas canvas, int y)
+{
+    const struct symbols *symbols = canvas.symbols;
+    y = write_entry(canvas, y, symbols->solid, "running; a lower mark if only for part of the column");
+    y = write_entry(canvas, y, symbols->horizontal, "preempted by a lane above");
+    y = write_entry(canvas, y, symbols->hatched, "a run that was not measured, so its ends are uncertain");
+    y = write_entry(canvas, y, symbols->dot,
+                    "in the lane of samples: a PC sample, or z one of a sleeping core");
+    y = write_entry(canvas, y, symbols->track, "no longer kept");
+    return write_entry(canvas, y, "! \" H R",
+                       "in the lane of events: lost trace, a console line, a halt, a reset");
+}
+
 static int write_section(struct canvas canvas, int y, enum key_scope scope)
 {
-    canvas_text(canvas, 0, y++, ROLE_HEADING, keys_scope_name(scope));
+    canvas_text(canvas, 0, y++, ROLE_HEADING, headings[scope]);
     for (const struct binding *binding = bindings; binding < bindings + binding_count; binding++) {
         if (!binding->help || binding->scope != scope)
             continue;
@@ -41,27 +62,7 @@ static int write_section(struct canvas canvas, int y, enum key_scope scope)
             x = canvas_text(canvas, x, y, ROLE_KEY, keys_name(binding->keys[k]).text) + 1;
         y = write_entry(canvas, y, "", binding->help);
     }
-    return y + 1;
-}
-
-static int write_lanes(struct canvas canvas, int y)
-{
-    const struct symbols *symbols = canvas.symbols;
-    y = write_entry(canvas, y - 1, symbols->solid, "running; a lower mark if only for part of the column");
-    y = write_entry(canvas, y, symbols->horizontal, "preempted by a lane above");
-    y = write_entry(canvas, y, symbols->hatched, "a run that was not measured, so its ends are uncertain");
-    y = write_entry(canvas, y, symbols->dot,
-                    "in the lane of samples: a PC sample, or z one of a sleeping core");
-    y = write_entry(canvas, y, symbols->track, "no longer kept");
-    return write_entry(canvas, y, "! \" H R",
-                       "in the lane of events: lost trace, a console line, a halt, a reset") +
-           1;
-}
-
-static int write_scope(struct canvas canvas, int y, enum key_scope scope)
-{
-    y = write_section(canvas, y, scope);
-    return scope == SCOPE_TIMELINE ? write_lanes(canvas, y) : y;
+    return (scope == SCOPE_TIMELINE ? write_lanes(canvas, y) : y) + 1;
 }
 
 static int write_common_keys(struct canvas canvas, int y)
@@ -74,7 +75,7 @@ static int write_common_keys(struct canvas canvas, int y)
 static int write_other_keys(struct canvas canvas, int y, enum key_scope own)
 {
     for (enum key_scope scope = 0; scope < SCOPE_EVERYWHERE; scope++)
-        y = scope == own ? y : write_scope(canvas, y, scope);
+        y = scope == own ? y : write_section(canvas, y, scope);
     return y;
 }
 
@@ -111,25 +112,21 @@ static int write_help(struct canvas canvas, int y, const struct view *view)
     const enum key_scope own = view->subject.scope;
     y = write_views(canvas, y);
     if (canvas.width < TWO_COLUMN_WIDTH) {
-        y = write_common_keys(canvas, write_scope(canvas, y, own));
+        y = write_common_keys(canvas, write_section(canvas, y, own));
         return write_glossary(canvas, write_other_keys(canvas, y, own), view->scene);
     }
     const int half = canvas.width / 2;
     const struct canvas left = canvas_part(canvas, (struct rect){0, 0, half - SLOT_GAP, canvas.height});
     const struct canvas right = canvas_part(canvas, (struct rect){half, 0, half, canvas.height});
-    const int left_end = write_other_keys(left, write_scope(left, y, own), own) - 1;
+    const int left_end = write_other_keys(left, write_section(left, y, own), own) - 1;
     const int right_end = write_glossary(right, write_common_keys(right, y), view->scene);
     return MAX_OF(left_end, right_end);
-}
-
-static void draw(struct view *view, struct canvas canvas, bool focused)
-{
-    document_draw(view, canvas, focused, write_help);
 }
 
 const struct view_type help_view = {
     .name = "Help",
     .size = sizeof(struct document),
-    .draw = draw,
+    .draw = document_draw,
+    .write = write_help,
     .act = document_act,
 };

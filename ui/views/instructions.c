@@ -99,11 +99,7 @@ static uint64_t identify(const void *data, size_t row)
     return ((const struct instructions *)data)->rows[row].address;
 }
 
-static const struct table_model model = {.columns = columns,
-                                         .column_count = COUNT_OF(columns),
-                                         .sort_column = TABLE_UNSORTED,
-                                         .identify = identify,
-                                         .fill = fill,
+static const struct table_model model = {columns, COUNT_OF(columns), TABLE_UNSORTED, identify, fill, NULL,
                                          NULL};
 
 static void merge_rows(struct instructions *self, const struct sample_count *sites, size_t site_count)

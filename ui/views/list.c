@@ -15,12 +15,6 @@ static const struct column columns[] = {
     [SUMMARY] = {"SHOWS", COLUMN_TEXT, 1, 12, 60},
 };
 
-static uint64_t identify(const void *data, size_t row)
-{
-    (void)data;
-    return row;
-}
-
 static void fill(const void *data, size_t row, size_t column, struct field *field)
 {
     const struct top_view *top = &top_views[row];
@@ -32,11 +26,8 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
                    column == NAME ? top->type->name : top->summary);
 }
 
-static const struct table_model model = {.columns = columns,
-                                         .column_count = COUNT_OF(columns),
-                                         .sort_column = TABLE_UNSORTED,
-                                         .identify = identify,
-                                         .fill = fill};
+static const struct table_model model = {
+    .columns = columns, .column_count = COUNT_OF(columns), .sort_column = TABLE_UNSORTED, .fill = fill};
 
 static void open_list(struct view *view)
 {
@@ -46,7 +37,8 @@ static void open_list(struct view *view)
 
 static void draw(struct view *view, struct canvas canvas, bool focused)
 {
-    table_draw(view->table, border_draw(canvas, (struct border){0, view->type->name, NULL, focused}), focused);
+    table_draw(view->table, border_draw(canvas, (struct border){0, view->type->name, NULL, focused}),
+               focused);
     table_draw_footer(view->table, canvas);
 }
 

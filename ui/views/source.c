@@ -15,7 +15,6 @@
 enum {
     INLINED_NAME_WIDTH = 32,
     TITLE_MARGIN = 8, /* the columns of a border's top that its title cannot have */
-    SIDEWAYS_STEP = 8,
     SIDEWAYS_LIMIT = 1000,
 };
 
@@ -130,7 +129,8 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
         field_integer(field, ROLE_DIM, (int64_t)mark->line.samples);
 }
 
-static const struct table_model model = {columns, COUNT_OF(columns), TABLE_UNSORTED, identify, fill, NULL};
+static const struct table_model model = {columns, COUNT_OF(columns), TABLE_UNSORTED, identify, fill, NULL,
+                                         NULL};
 
 static bool is_in_text(const struct source *self, const struct hot_line *line)
 {
@@ -257,16 +257,14 @@ static void refresh(struct view *view)
 static void release(struct view *view)
 {
     struct source *self = (struct source *)view;
-    if (self->text)
-        source_text_close(self->text);
+    source_text_close(self->text);
     free(self->marks);
 }
 
 static const struct function *function_of(const struct view *view)
 {
     const struct firmware *firmware = image_store_firmware(view->scene->store, view->subject.build);
-    return firmware && view->subject.address % 2 == 0 ? firmware_function_at(firmware, view->subject.address)
-                                                      : NULL;
+    return view->subject.address % 2 == 0 ? firmware_function_at(firmware, view->subject.address) : NULL;
 }
 
 static bool is_outdated(const struct view *view)
@@ -430,13 +428,7 @@ static struct view_result act(struct view *view, enum action action)
         return open_instructions(self);
     if (action == ACTION_INLINED)
         return open_inlined(self);
-    if (action == ACTION_RIGHT)
-        self->skip = MIN_OF(self->skip + SIDEWAYS_STEP, SIDEWAYS_LIMIT);
-    else if (action == ACTION_LEFT)
-        self->skip = MAX_OF(self->skip - SIDEWAYS_STEP, 0);
-    else
-        return (struct view_result){0};
-    return (struct view_result){.handled = true};
+    return (struct view_result){.handled = scroll_sideways(&self->skip, SIDEWAYS_LIMIT, action)};
 }
 
 const struct view_type source_view = {

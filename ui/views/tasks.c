@@ -1,5 +1,4 @@
 /* A row for each task, and one for thread mode outside them all. */
-#include "probe/base/memory.h"
 #include "ui/views/baseline.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
@@ -101,16 +100,14 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
 
     const struct canvas inside =
         border_draw(canvas, (struct border){view_key(view->type), view->type->name, note, focused});
-    if (!figures->task_count) {
-        draw_without_tasks((struct tasks *)view, inside, focused);
-        table_draw_footer(view->table, canvas);
-        return;
-    }
     const size_t rate = table_column(view->table, "rate");
     /* The border's note says what it is the rate of. */
     table_retitle(view->table, rate,
                   canvas.width < NARROW_WIDTH ? "RATE" : table_metric(view->table, rate)->screen.title);
-    table_draw(view->table, inside, focused);
+    if (figures->task_count)
+        table_draw(view->table, inside, focused);
+    else
+        draw_without_tasks((struct tasks *)view, inside, focused);
     table_draw_footer(view->table, canvas);
 }
 

@@ -33,7 +33,7 @@ static void rank_by_preemption(const struct figures *total, int levels[EXCEPTION
     for (int round = 0; round < DEEPEST_RANKING; round++)
         for (const struct preemption *pair = total->preemptions;
              pair < total->preemptions + total->preemption_count; pair++)
-            if (pair->victim != CONTEXT_THREAD && pair->victim < EXCEPTION_COUNT)
+            if (context_is_interrupt(pair->victim))
                 levels[pair->interrupt] = MAX_OF(levels[pair->interrupt], levels[pair->victim] + 1);
 }
 
@@ -90,11 +90,6 @@ static void put_cursor(struct timeline_view *self, uint64_t time, size_t column)
     const uint64_t latest_start = last - MIN_OF(last, columns - 1);
     const uint64_t start = index - MIN_OF(index, MIN_OF(column, columns - 1));
     self->grid.from = MAX_OF(MIN_OF(start, latest_start), all.from / scale) * scale;
-}
-
-static size_t cursor_place(const struct timeline_view *self)
-{
-    return (size_t)((self->cursor - self->grid.from) / self->grid.scale);
 }
 
 /* The picture stays where it is for as long as the cursor is in it. */

@@ -30,9 +30,14 @@ struct timeline_view {
     int strip_top, strip_rows;
 };
 
+static inline size_t cursor_place(const struct timeline_view *self)
+{
+    return (size_t)((self->cursor - self->grid.from) / self->grid.scale);
+}
+
 static inline struct cycle_range cursor_column(const struct timeline_view *self)
 {
-    return grid_column(self->grid, (size_t)((self->cursor - self->grid.from) / self->grid.scale));
+    return grid_column(self->grid, cursor_place(self));
 }
 
 /* timeline.c */

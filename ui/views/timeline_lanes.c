@@ -73,7 +73,7 @@ static struct glyph_at context_glyph(struct canvas canvas, uint16_t context, str
                                      uint64_t scale)
 {
     const struct symbols *symbols = canvas.symbols;
-    const bool is_interrupt = context != CONTEXT_THREAD && context < EXCEPTION_COUNT;
+    const bool is_interrupt = context_is_interrupt(context);
     const enum role role = is_interrupt                 ? ROLE_INTERRUPT
                            : context == CONTEXT_UNKNOWN ? ROLE_WARNING
                                                         : ROLE_TASK;

@@ -100,7 +100,7 @@ static void say_run(const struct timeline_view *self, struct sentence *sentence,
 static void say_interval(const struct timeline_view *self, struct sentence *sentence,
                          const struct lane_interval *interval)
 {
-    if (self->lane != CONTEXT_THREAD && self->lane < EXCEPTION_COUNT) {
+    if (context_is_interrupt(self->lane)) {
         say_run(self, sentence, interval);
     } else if (self->lane < CONTEXT_OTHER_TASKS) {
         say(sentence, ROLE_TEXT,
@@ -184,7 +184,7 @@ void timeline_draw_words(const struct timeline_view *self, struct canvas canvas)
         say_interval(self, &second, &interval);
         say_samples(self, &third, (struct cycle_range){interval.range.from, interval.range.to + 1},
                     self->lane);
-    } else if (self->strip.columns[(self->cursor - self->grid.from) / self->grid.scale].kept ||
+    } else if (self->strip.columns[cursor_place(self)].kept ||
                self->cursor == timeline_range(self->timeline).to) {
         say(&second, ROLE_DIM, " is not running here; n and N find it");
     } else {

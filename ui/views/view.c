@@ -79,11 +79,9 @@ struct view_result view_act_on_contexts(struct view *view, enum action action)
     if ((action != ACTION_OPEN && action != ACTION_DETAIL) || !table_choose(view->table, &row))
         return (struct view_result){0};
     const uint16_t context = (uint16_t)view->type->model->identify(view, row);
-    const bool is_interrupt = context != CONTEXT_THREAD && context < EXCEPTION_COUNT;
-    const struct view_type *detail = is_interrupt                     ? &interrupt_detail_view
-                                     : context >= CONTEXT_OTHER_TASKS ? &task_detail_view
-                                                                      : &functions_view;
+    const bool has_detail = context_is_interrupt(context) || context >= CONTEXT_OTHER_TASKS;
     return (struct view_result){.handled = true,
-                                .open = action == ACTION_DETAIL ? detail : &functions_view,
+                                .open =
+                                    action == ACTION_DETAIL && has_detail ? &detail_view : &functions_view,
                                 .subject = {.context = context}};
 }

@@ -71,11 +71,13 @@ struct view_type {
     /* Called first whenever the scene has changed, since pointers into the old scene are then invalid. */
     void (*refresh)(struct view *view);
     void (*draw)(struct view *view, struct canvas canvas, bool focused);
+    /* For document_draw(). It starts at row `y`, which may be above the canvas, and returns the next row. */
+    int (*write)(struct canvas canvas, int y, const struct view *view);
     /* An unhandled action goes to the view's table, and then to the screen. */
     struct view_result (*act)(struct view *view, enum action action);
     /* Moves the focus to the pane at a place on the screen. */
     void (*point)(struct view *view, struct point point);
-    /* For a click or a turn of the wheel, in a view that has no table. */
+    /* For a click or a turn of the wheel. If it is unhandled, it goes to the view's table. */
     struct view_result (*click)(struct view *view, int key, struct point point);
     /* Puts the view's cursor at a cycle of the timeline. */
     void (*go_to)(struct view *view, uint64_t cycle);
@@ -85,12 +87,9 @@ struct view_type {
 
 #define TABLE_ACTIONS ACTION_OPEN, ACTION_SORT_NEXT, ACTION_REVERSE
 
-extern const struct view_type overview_view, interrupts_view, tasks_view, functions_view, source_view,
-    help_view, health_view, list_view;
-extern const struct view_type interrupt_detail_view, task_detail_view, timeline_view, console_view;
-extern const struct view_type calls_view, spans_view;
-extern const struct view_type watch_view;
-extern const struct view_type instructions_view;
+extern const struct view_type overview_view, interrupts_view, tasks_view, functions_view, timeline_view;
+extern const struct view_type console_view, calls_view, spans_view, watch_view;
+extern const struct view_type detail_view, source_view, instructions_view, help_view, health_view, list_view;
 
 /* The list of views offers every row of top_views[], and the keys 1 to 9 show the first rows directly. */
 #define VIEW_DIGITS 9

@@ -6,7 +6,6 @@
 #include "ui/widgets/border.h"
 #include "ui/widgets/chart.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #define HOW_TO_WATCH                                                                                         \
@@ -27,12 +26,6 @@ static const struct measurements *measured_in(const void *view)
     return &((const struct view *)view)->scene->figures->measurements;
 }
 
-static uint64_t identify(const void *data, size_t row)
-{
-    (void)data;
-    return row;
-}
-
 static void fill(const void *data, size_t row, size_t column, struct field *field)
 {
     const struct metric *metric = view_fill_metric(data, row, column, field);
@@ -43,7 +36,7 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
 }
 
 static const struct table_model model = {
-    .sort_column = TABLE_UNSORTED, .identify = identify, .fill = fill, .metrics = &variable_metrics};
+    .sort_column = TABLE_UNSORTED, .fill = fill, .metrics = &variable_metrics};
 
 static void refresh(struct view *view)
 {

@@ -29,16 +29,14 @@ struct canvas border_draw(struct canvas canvas, struct border border)
     const int bottom = canvas.height - 1;
     canvas_repeat(canvas, 0, 0, role, symbols->horizontal, right);
     canvas_repeat(canvas, 0, bottom, role, symbols->horizontal, right);
-    for (int y = 0; y <= bottom; y++) {
-        canvas_text(canvas, 0, y, role,
-                    y == 0        ? symbols->top_left
-                    : y == bottom ? symbols->bottom_left
-                                  : symbols->vertical);
-        canvas_text(canvas, right, y, role,
-                    y == 0        ? symbols->top_right
-                    : y == bottom ? symbols->bottom_right
-                                  : symbols->vertical);
+    for (int y = 1; y < bottom; y++) {
+        canvas_text(canvas, 0, y, role, symbols->vertical);
+        canvas_text(canvas, right, y, role, symbols->vertical);
     }
+    canvas_text(canvas, 0, bottom, role, symbols->bottom_left);
+    canvas_text(canvas, right, bottom, role, symbols->bottom_right);
+    canvas_text(canvas, 0, 0, role, symbols->top_left);
+    canvas_text(canvas, right, 0, role, symbols->top_right);
 
     int x = canvas_text(canvas, INSET, 0, role, " ");
     if (border.key)

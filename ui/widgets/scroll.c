@@ -4,6 +4,8 @@
 
 #include <stdio.h>
 
+#define SIDEWAYS_STEP 8 /* columns */
+
 static int within(int value, int most)
 {
     return MAX_OF(MIN_OF(value, most), 0);
@@ -44,6 +46,13 @@ bool scroll_pan(struct scroll *scroll, enum action action)
     const int rows = distance(scroll, action);
     scroll->top = within(scroll->top + rows, scroll->count - scroll->page);
     return rows != 0;
+}
+
+bool scroll_sideways(int *skip, int most, enum action action)
+{
+    const int direction = (action == ACTION_RIGHT) - (action == ACTION_LEFT);
+    *skip = within(*skip + direction * SIDEWAYS_STEP, most);
+    return direction != 0;
 }
 
 void scroll_settle(struct scroll *scroll)

@@ -13,6 +13,8 @@ struct scroll {
  * none. */
 bool scroll_move(struct scroll *scroll, enum action action);
 bool scroll_pan(struct scroll *scroll, enum action action);
+/* The same for long lines, of which `*skip` columns, up to `most`, are out of sight at the left. */
+bool scroll_sideways(int *skip, int most, enum action action);
 
 /* After any change: brings the cursor among the rows, and into sight. */
 void scroll_settle(struct scroll *scroll);

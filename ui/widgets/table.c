@@ -81,11 +81,6 @@ void table_retitle(struct table *table, size_t column, const char *title)
     table->titles[column] = title;
 }
 
-void table_set_tree_ops(struct table *table, const struct table_tree_ops *tree_ops)
-{
-    table->tree_ops = tree_ops;
-}
-
 void table_start_over(struct table *table)
 {
     table->anchored = false;
@@ -119,8 +114,9 @@ size_t table_gone_count(const struct table *table)
 
 static uint64_t identify(const struct table *table, size_t row)
 {
-    return row < table->model_rows ? table->model.identify(table->data, row)
-                                   : comparison_identify_gone(table->comparison, row - table->model_rows);
+    if (row >= table->model_rows)
+        return comparison_identify_gone(table->comparison, row - table->model_rows);
+    return table->model.identify ? table->model.identify(table->data, row) : row;
 }
 
 void table_fetch(const struct table *table, size_t row, size_t column, struct field *field)
@@ -194,7 +190,7 @@ static int first_start(const struct table *table)
 {
     for (int i = 0; i < table->scroll.count; i++)
         if (table->entries[i].row < table->model_rows &&
-            table->tree_ops->can_start(table->data, table->entries[i].row))
+            table->model.tree_ops->can_start(table->data, table->entries[i].row))
             return i;
     return 0;
 }
@@ -204,7 +200,7 @@ static void arrange(struct table *table)
 {
     sort(table);
     nest(table);
-    if (!table->anchored && table->tree_ops) {
+    if (!table->anchored && table->model.tree_ops) {
         table->scroll.cursor = first_start(table);
         table->scroll.top = 0;
     }
@@ -273,7 +269,8 @@ static void find_parents(struct table *table)
     size_t *parents = must_realloc(table->parents, table->rows + 1, sizeof *parents);
     bool nested = false;
     for (size_t row = 0; row < table->rows; row++) {
-        parents[row] = row < table->model_rows ? table->tree_ops->parent(table->data, row) : OUTLINE_ROOT;
+        parents[row] =
+            row < table->model_rows ? table->model.tree_ops->parent(table->data, row) : OUTLINE_ROOT;
         nested |= parents[row] != OUTLINE_ROOT;
     }
     table->parents = nested ? parents : NULL;
@@ -288,7 +285,7 @@ void table_update(struct table *table, size_t rows, uint64_t hidden)
     for (size_t i = 0; !table->comparison && i < table->model.column_count; i++)
         if (is_change(table->model.columns[i].kind))
             hidden |= COLUMN_BIT(i);
-    if (table->tree_ops)
+    if (table->model.tree_ops)
         find_parents(table);
     gather(table);
     table->hidden = hidden;

@@ -55,13 +55,14 @@ struct table_model {
     const struct column *columns;
     size_t column_count;
     int sort_column; /* at first; TABLE_UNSORTED keeps the rows as they are given, for good */
-    /* The same for a row from one snapshot to the next. */
+    /* The same for a row from one snapshot to the next. NULL if a row's index is that. */
     uint64_t (*identify)(const void *data, size_t row);
     /* Asked only for rows in sight, and for the column to sort by. */
     void (*fill)(const void *data, size_t row, size_t column, struct field *field);
     /* If not NULL, these give the columns. Unless the table is unsorted, it starts sorted by the first
      * share. */
     const struct metric_table *metrics;
+    const struct table_tree_ops *tree_ops; /* may be NULL */
 };
 
 #define TABLE_UNSORTED (-1)
@@ -78,8 +79,6 @@ const struct metric *table_metric(const struct table *table, size_t column);
 size_t table_column(const struct table *table, const char *metric_name);
 void table_close(struct table *table);
 void table_retitle(struct table *table, size_t column, const char *title);
-/* Call before the first update. */
-void table_set_tree_ops(struct table *table, const struct table_tree_ops *tree_ops);
 /* For rows of another kind: forgets the cursor's row and the widths of columns. */
 void table_start_over(struct table *table);
 

@@ -18,9 +18,9 @@ struct tree_marks {
 
 static struct tree_marks tree_marks_of(const struct table *table, const struct entry *entry, size_t column)
 {
-    if (!table->tree_ops || (int)column != table->name_column || entry->row >= table->model_rows)
+    if (!table->model.tree_ops || (int)column != table->name_column || entry->row >= table->model_rows)
         return (struct tree_marks){0};
-    return (struct tree_marks){entry->branch, table->tree_ops->is_closed(table->data, entry->row)};
+    return (struct tree_marks){entry->branch, table->model.tree_ops->is_closed(table->data, entry->row)};
 }
 
 static int measure(struct table *table, struct canvas canvas, size_t column)
@@ -102,26 +102,14 @@ static void draw_text(struct canvas canvas, const struct field *field, struct tr
 static void draw_field(struct canvas canvas, enum column_kind kind, const struct field *field,
                        struct tree_marks tree_marks)
 {
-    switch (kind) {
-    case COLUMN_NUMBER:
-    case COLUMN_ORDINAL:
-    case COLUMN_LOAD_CHANGE:
-    case COLUMN_MEAN_CHANGE:
-        canvas_text(canvas, canvas.width - canvas_measure(canvas, field->text), 0, field->role, field->text);
-        break;
-    case COLUMN_TEXT:
+    if (kind == COLUMN_TEXT)
         draw_text(canvas, field, tree_marks);
-        break;
-    case COLUMN_BAR:
+    else if (kind == COLUMN_BAR)
         meter_bar(canvas, field->value, field->role);
-        break;
-    case COLUMN_HISTORY:
-        /* The top step is left free, so that rows do not run together. */
-        if (field->history)
-            sparkline_draw(canvas, field->history, field->value * SYMBOL_STEPS / (SYMBOL_STEPS - 1),
-                           field->role);
-        break;
-    }
+    else if (kind != COLUMN_HISTORY)
+        canvas_text(canvas, canvas.width - canvas_measure(canvas, field->text), 0, field->role, field->text);
+    else if (field->history) /* the top step is left free, so that rows do not run together */
+        sparkline_draw(canvas, field->history, field->value * SYMBOL_STEPS / (SYMBOL_STEPS - 1), field->role);
 }
 
 static void draw_column(const struct table *table, struct canvas canvas, size_t index, struct slot slot)

@@ -1,4 +1,4 @@
-/* Private to table.c and table_draw.c. */
+/* Private to table.c, table_draw.c and field.c. */
 #ifndef ITMTOP_UI_WIDGETS_TABLE_STATE_H
 #define ITMTOP_UI_WIDGETS_TABLE_STATE_H
 
@@ -19,7 +19,6 @@ struct table {
     struct table_model model;
     struct column metric_columns[SLOT_LIMIT];
     const struct metric *metrics[SLOT_LIMIT];
-    const struct table_tree_ops *tree_ops; /* may be NULL */
     const void *data;
     const char *titles[SLOT_LIMIT];
     struct entry *entries; /* in the order shown */
