@@ -104,13 +104,6 @@ static bool reaches_end_of_range(const struct export_core *core, const struct pi
     return end > 0 && (double)step_spool_range(core->spool).to + 1 >= end;
 }
 
-static void tell_of_stream(uint8_t id, const char *text)
-{
-    char line[sizeof(struct error) + 64];
-    snprintf(line, sizeof line, "Stream %u: %s", id, text);
-    tell_user(line);
-}
-
 static const struct snapshot *snapshot_of_stream(const struct snapshot *first, uint8_t stream)
 {
     for (size_t i = 0; i < OTHER_CORE_LIMIT && first->other_cores[i]; i++)
@@ -132,17 +125,19 @@ static bool add_other_cores(struct exporting *exporting, struct image_store *emp
         struct export_core core = {snapshot_of_stream(job->cores->snapshot, id), empty,
                                    .spool = exporting->spools[id]};
         if (exporting->is_left_out[id])
-            tell_of_stream(id, "it is left out, as an export holds no more cores. Pick it with --stream.");
+            tell_userf("Stream %u: it is left out, as an export holds no more cores. Pick it with --stream.",
+                       id);
         if (!core.snapshot)
             continue;
         step_spool_rewind(core.spool, (struct step_spool_watcher){go_on, exporting});
         if (!core.snapshot->has_trace)
-            tell_of_stream(id, "it has no packet in the range of --time, and is left out.");
+            tell_userf("Stream %u: it has no packet in the range of --time, and is left out.", id);
         if (!is_plain_file(options) && reaches_end_of_range(job->cores, &options->pipeline) &&
             !(core.snapshot->has_trace && reaches_end_of_range(&core, &options->pipeline)))
-            tell_of_stream(
-                id, "capture ended when the first core reached the end of --time, and this core had not. "
-                    "For all of its range, record first and export the recording.");
+            tell_userf("Stream %u: capture ended when the first core reached the end of --time, and this "
+                       "core had not. "
+                       "For all of its range, record first and export the recording.",
+                       id);
         if (!core.snapshot->has_trace)
             continue;
         if (!selection_resolve(&(struct selection){0}, core.snapshot, empty, &core.selected, error))
@@ -164,15 +159,6 @@ static bool convert(struct exporting *exporting, struct error *error)
     for (size_t i = 0; i < job->core_count; i++)
         fine = fine && is_spool_sound(job->cores[i].spool, error);
     return !is_interrupted(error) && fine;
-}
-
-static void print_other_warnings(const struct figures *figures, const char *left_out)
-{
-    const struct diagnostic *unwanted = left_out ? figures_diagnostic(figures, left_out) : NULL;
-    for (const struct diagnostic *it = figures->diagnostics;
-         it < figures->diagnostics + figures->diagnostic_count; it++)
-        if (it->severity == SEVERITY_WARNING && it != unwanted)
-            tell_user(it->message);
 }
 
 static bool export_profile(struct exporting *exporting, struct error *error)
@@ -202,8 +188,8 @@ static bool export_profile(struct exporting *exporting, struct error *error)
         }
         if (first->spool)
             step_spool_rewind(first->spool, (struct step_spool_watcher){go_on, exporting});
-        print_other_warnings(&first->snapshot->total,
-                             every_core && !snapshot_is_saved(first->snapshot) ? "several-streams" : NULL);
+        print_warnings_except(&first->snapshot->total,
+                              every_core && !snapshot_is_saved(first->snapshot) ? "several-streams" : NULL);
     }
     fine = fine &&
            selection_resolve(&options->selection, first->snapshot, first->store, &first->selected, error) &&
@@ -212,8 +198,7 @@ static bool export_profile(struct exporting *exporting, struct error *error)
     step_spool_free(first->spool);
     for (size_t id = 0; id < STREAM_COUNT; id++)
         step_spool_free(exporting->spools[id]);
-    if (empty)
-        image_store_close(empty);
+    image_store_close(empty);
     return fine;
 }
 
@@ -317,12 +302,10 @@ static void tell_outcome(const struct exporting *exporting)
 {
     const struct export_job *job = &exporting->job;
     const char *output = exporting->own->output;
-    char line[sizeof(struct error)];
     if (job->remark)
         tell_user(job->remark);
-    snprintf(line, sizeof line, "wrote %" PRIu64 " %s to %.700s, and skipped %" PRIu64 ".", job->written,
-             job->unit, path_is_stdin(output) ? "standard output" : output, job->skipped);
-    tell_user(line);
+    tell_userf("wrote %" PRIu64 " %s to %.700s, and skipped %" PRIu64 ".", job->written, job->unit,
+               path_is_stdin(output) ? "standard output" : output, job->skipped);
 }
 
 bool export_run(const struct options *options, const struct export_options *own, struct error *error)

@@ -44,11 +44,17 @@ void tell_trouble(const char *text)
     text_copy(told, sizeof told, text);
 }
 
-void print_warnings(const struct figures *figures)
+void print_warnings_except(const struct figures *figures, const char *code)
 {
     for (size_t i = 0; i < figures->diagnostic_count; i++)
-        if (figures->diagnostics[i].severity == SEVERITY_WARNING)
+        if (figures->diagnostics[i].severity == SEVERITY_WARNING &&
+            !(code && strcmp(figures->diagnostics[i].code, code) == 0))
             tell_user(figures->diagnostics[i].message);
+}
+
+void print_warnings(const struct figures *figures)
+{
+    print_warnings_except(figures, NULL);
 }
 
 void print_diagnostic(const struct figures *figures, const char *code)

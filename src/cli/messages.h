@@ -23,6 +23,8 @@ void tell_userf(const char *format, ...) PRINTF_LIKE(1, 2);
 void tell_trouble(const char *text);
 /* Tells of each diagnostic that is a warning. */
 void print_warnings(const struct figures *figures);
+/* The same, but for the one with this code, which may be NULL. */
+void print_warnings_except(const struct figures *figures, const char *code);
 /* Tells of the diagnostic with this code, if there is one. */
 void print_diagnostic(const struct figures *figures, const char *code);
 /* Tells only of trace that itmtop itself dropped. */

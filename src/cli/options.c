@@ -61,9 +61,9 @@ static const struct option_row *row_of_command(const struct command *command, co
     return NULL;
 }
 
-static bool take_option(const struct command *command, const char *name, const struct argument *given)
+static bool take_option(const struct command *command, const char *name, struct argument *given)
 {
-    const struct option_row *row = row_of_command(command, name);
+    const struct option_row *row = given->row = row_of_command(command, name);
     if (!row)
         return error_usage(given->error, "--%s does not go with this command.", name);
     if (row->examples)
@@ -189,19 +189,19 @@ bool options_parse(struct options *options, int argc, char **argv, const struct 
         if (code == -1) {
             past_options = true;
         } else if (code == CODE_OF_FILE) {
-            if (!add_file(command, &files, &(struct argument){word, options, error}))
+            if (!add_file(command, &files, &(struct argument){word, options, error, NULL}))
                 return false;
             optind += past_options;
         } else if (!row) {
             return refuse(&parser, code, word, error);
         } else if (!is_spelled_out(word, row)) {
             return error_usage(error, "there is no option %s. Did you mean --%s?", word, row->name);
-        } else if (!take_option(command, row->name, &(struct argument){optarg, options, error})) {
+        } else if (!take_option(command, row->name, &(struct argument){optarg, options, error, NULL})) {
             return false;
         }
     }
     for (size_t i = 0; i < files.count && !options->help; i++)
-        if (!take_file(&(struct argument){files.paths[i], options, error}))
+        if (!take_file(&(struct argument){files.paths[i], options, error, NULL}))
             return false;
     complete(options);
     return !options->demo || options->help || take_demo(options, error);

@@ -37,6 +37,7 @@ struct argument {
     char *text;
     struct options *options;
     struct error *error;
+    const struct option_row *row; /* NULL for an operand */
 };
 
 /* Stores an argument. False for a bad one; by default the error then gives the row's examples. */
@@ -51,8 +52,13 @@ struct option_row {
     const char *help;
     const char *examples; /* completes "--NAME wants ..." */
     option_taker *take;
-    size_t offset; /* with no `take`: of the flag's bool, or of the pointer to the text, which may not be
-                      empty */
+    /* Of the member that stores it. With no `take`, that is a flag's bool, or a pointer to text, which may
+     * not be empty. */
+    size_t offset;
+    struct {
+        enum setting key;
+        uint64_t least, most;
+    } setting; /* for a number that is stored as a setting */
 };
 
 #define STORED_IN(type, member) .offset = offsetof(type, member)

@@ -1,7 +1,6 @@
 /* The options that several commands take. */
 #include "src/cli/options.h"
 
-#include "probe/base/memory.h"
 #include "probe/chips/chips.h"
 #include "probe/swo/sample_rate.h"
 #include "src/elf/hex_file.h"
@@ -24,10 +23,11 @@ static bool set(const struct argument *given, enum setting key, uint64_t value)
     return true;
 }
 
-static bool take_setting(const struct argument *given, enum setting key, uint64_t least, uint64_t most)
+static bool take_setting(const struct argument *given)
 {
     uint64_t value;
-    return parse_unsigned(given->text, most, &value) && value >= least && set(given, key, value);
+    return parse_unsigned(given->text, given->row->setting.most, &value) &&
+           value >= given->row->setting.least && set(given, given->row->setting.key, value);
 }
 
 bool take_input(const struct argument *given)
@@ -126,11 +126,6 @@ static bool take_framing(const struct argument *given)
     return false;
 }
 
-static bool take_stream(const struct argument *given)
-{
-    return take_setting(given, SETTING_STREAM, 1, STREAM_LAST_SOURCE);
-}
-
 static bool take_core(const struct argument *given)
 {
     struct target_options *target = target_of(given);
@@ -177,21 +172,6 @@ static bool take_watch(const struct argument *given)
     }
     list->items[list->count++] = (struct watch_option){given->text, mark != NULL, (uint8_t)comparator};
     return true;
-}
-
-static bool take_call_port(const struct argument *given)
-{
-    return take_setting(given, SETTING_CALL_PORT, 0, UINT8_MAX);
-}
-
-static bool take_span_port(const struct argument *given)
-{
-    return take_setting(given, SETTING_SPAN_PORT, 0, UINT8_MAX);
-}
-
-static bool take_bias(const struct argument *given)
-{
-    return take_setting(given, SETTING_TIMESTAMP_BIAS, 0, 1);
 }
 
 static bool take_prescaler(const struct argument *given)
@@ -243,23 +223,14 @@ static bool take_ap(const struct argument *given)
     return target_of(given)->has_ap;
 }
 
-static bool parse_clock(const char *text, uint32_t *hertz)
+/* For a row whose member is a uint32_t, in hertz. */
+static bool take_frequency(const struct argument *given)
 {
     uint64_t value;
-    if (!parse_frequency(text, &value) || value < 1000 || value > UINT32_MAX)
+    if (!parse_frequency(given->text, &value) || value < 1000 || value > UINT32_MAX)
         return false;
-    *hertz = (uint32_t)value;
+    *(uint32_t *)((char *)given->options + given->row->offset) = (uint32_t)value;
     return true;
-}
-
-static bool take_swd_clock(const struct argument *given)
-{
-    return parse_clock(given->text, &target_of(given)->swd_hz);
-}
-
-static bool take_trace_clock(const struct argument *given)
-{
-    return parse_clock(given->text, &target_of(given)->trace_clock);
 }
 
 static bool take_encoding(const struct argument *given)
@@ -334,7 +305,7 @@ const struct option_row capture_rows[] = {
     {"framing", 0, OPTIONS_TRACE, "KIND", "auto, itm, tpiu or oflow", "auto, itm, tpiu or oflow",
      .take = take_framing},
     {"stream", 0, OPTIONS_TRACE, "ID", "which ITM stream, if there are several", "an id from 1 to 111",
-     .take = take_stream},
+     .take = take_setting, .setting = {SETTING_STREAM, 1, STREAM_LAST_SOURCE}},
     {"core", 0, OPTIONS_TARGET, "N", "which core, from 0, if there are several", "a number from 0 to 7",
      .take = take_core},
     {"tasks", 0, OPTIONS_TARGET, "SOURCE", "the current task: auto, off, dwt:N, port:N or SYMBOL",
@@ -344,11 +315,11 @@ const struct option_row capture_rows[] = {
      .take = take_watch},
     {"counters", 0, OPTIONS_TRACE, NULL, "turn on the DWT's event counters", TARGET(counters)},
     {"call-port", 0, OPTIONS_TRACE, "N", "the stimulus port of calls (30)", "a port from 0 to 255",
-     .take = take_call_port},
+     .take = take_setting, .setting = {SETTING_CALL_PORT, 0, UINT8_MAX}},
     {"span-port", 0, OPTIONS_TRACE, "N", "the stimulus port of spans (28)", "a port from 0 to 255",
-     .take = take_span_port},
+     .take = take_setting, .setting = {SETTING_SPAN_PORT, 0, UINT8_MAX}},
     {"timestamp-bias", 0, OPTIONS_TRACE, "0|1", "cycles added to each timestamp (1)", "0 or 1",
-     .take = take_bias},
+     .take = take_setting, .setting = {SETTING_TIMESTAMP_BIAS, 0, 1}},
     {"timestamp-prescaler", 0, OPTIONS_TRACE, "N", "cycles in a timestamp's tick (1)", "1, 4, 16 or 64",
      .take = take_prescaler},
     {"duration", 0, OPTIONS_TRACE, "TIME", "stop after so long, as in 10s", "a time, as in 10s or 500ms",
@@ -360,9 +331,9 @@ const struct option_row capture_rows[] = {
     {"chip", 0, OPTIONS_TARGET, "NAME", "the chip's family, if it is not detected", NULL, .take = take_chip},
     {"ap", 0, OPTIONS_TARGET, "N", "the core's access port", "a number from 0 to 255", .take = take_ap},
     {"swd-clock", 0, OPTIONS_TARGET, "HZ", "the debug port's clock (4MHz)", "a frequency, as in 1MHz",
-     .take = take_swd_clock},
+     .take = take_frequency, TARGET(swd_hz)},
     {"trace-clock", 0, OPTIONS_TARGET, "HZ", "what the baud rate is divided from", "a frequency, as in 32MHz",
-     .take = take_trace_clock},
+     .take = take_frequency, TARGET(trace_clock)},
     {"encoding", 0, OPTIONS_TARGET, "KIND", "of the SWO pin: auto, nrz or manchester",
      "auto, nrz or manchester", .take = take_encoding},
     {"uart", 0, OPTIONS_TARGET, "PORT", "capture with this UART adapter, not the probe",
