@@ -90,13 +90,6 @@ static uint32_t find_node(struct calls *calls, struct call_path path)
     return node;
 }
 
-static void emit_call(const struct calls *calls, const struct instrument_context *env, struct step step)
-{
-    emit_step(env,
-              step_of_figure(step.time, FIGURE_LATENESS, step.time - MIN_OF(calls->watch.time, step.time)));
-    emit_step(env, step);
-}
-
 static void abandon(struct calls *calls, const struct instrument_context *env, uint16_t context, size_t depth,
                     uint64_t time)
 {
@@ -153,7 +146,7 @@ static void enter(struct calls *calls, const struct instrument_context *env, uin
                                                       .away = stack->away,
                                                       .late_switches = env->late_switches};
     add_to_node(calls, node, &(struct call_sums){.calls = 1});
-    emit_call(calls, env, (struct step){time, address, context, STEP_CALL, 0});
+    emit_late_step(env, (struct step){time, address, context, STEP_CALL, 0}, calls->watch.time);
 }
 
 static void measure(struct calls *calls, const struct instrument_context *env, struct call_stack *stack,
@@ -173,9 +166,10 @@ static void measure(struct calls *calls, const struct instrument_context *env, s
         stack->calls[stack->depth - 1].in_callees += own;
     emit_step(env, step_of_figure(time, FIGURE_WALL, wall));
     emit_step(env, step_of_figure(time, FIGURE_OWN, own));
-    emit_call(calls, env,
-              (struct step){time, call->address, calls->running, STEP_RETURN,
-                            STEP_MEASURED | (blurred ? STEP_LATE : 0)});
+    emit_late_step(env,
+                   (struct step){time, call->address, calls->running, STEP_RETURN,
+                                 STEP_MEASURED | (blurred ? STEP_LATE : 0)},
+                   calls->watch.time);
 }
 
 static void leave(struct calls *calls, const struct instrument_context *env, uint32_t address, uint64_t time)
@@ -191,7 +185,8 @@ static void leave(struct calls *calls, const struct instrument_context *env, uin
     /* Those above it never returned, as after a longjmp or a switch of tasks that was not seen. */
     abandon(calls, env, calls->running, depth, time);
     if (!depth)
-        emit_call(calls, env, (struct step){time, address, calls->running, STEP_RETURN, STEP_ORPHAN});
+        emit_late_step(env, (struct step){time, address, calls->running, STEP_RETURN, STEP_ORPHAN},
+                       calls->watch.time);
     else if (stack->calls[depth - 1].spoiled)
         abandon(calls, env, calls->running, depth - 1, time);
     else

@@ -27,6 +27,13 @@ static inline void emit_step(const struct instrument_context *env, struct step s
     env->out.take(env->out.context, &step, 1);
 }
 
+/* For a step of something that happened at `time`, which may be before the step's own time. */
+static inline void emit_late_step(const struct instrument_context *env, struct step step, uint64_t time)
+{
+    emit_step(env, step_of_figure(step.time, FIGURE_LATENESS, step.time > time ? step.time - time : 0));
+    emit_step(env, step);
+}
+
 /* An instrument keeps each sum for the open window, the last closed one, and all closed ones. */
 enum part {
     OPEN,

@@ -94,10 +94,10 @@ void instrument_set_take(struct instrument_set *instruments, const struct step *
     instruments->unsent = instruments->current = NULL;
 }
 
-void instrument_set_rebase(struct instrument_set *instruments, uint64_t time, uint64_t clock_hz,
-                           uint16_t build, const struct firmware *firmware)
+void instrument_set_rebase(struct instrument_set *instruments, struct epoch epoch, uint16_t build,
+                           const struct firmware *firmware)
 {
-    instruments->env.epoch = epoch_after(instruments->env.epoch, time, clock_hz);
+    instruments->env.epoch = epoch;
     instruments->env.build = build;
     instruments->env.firmware = firmware;
 }

@@ -19,8 +19,8 @@ void instrument_set_free(struct instrument_set *instruments);
 void instrument_set_wake(struct instrument_set *instruments, const struct profile_waking *waking);
 void instrument_set_take(struct instrument_set *instruments, const struct step *steps, size_t count);
 /* Call with each STEP_CLOCK and STEP_BUILD, also before instrument_set_wake(). */
-void instrument_set_rebase(struct instrument_set *instruments, uint64_t time, uint64_t clock_hz,
-                           uint16_t build, const struct firmware *firmware);
+void instrument_set_rebase(struct instrument_set *instruments, struct epoch epoch, uint16_t build,
+                           const struct firmware *firmware);
 /* Takes a MESSAGE_VARIABLE or MESSAGE_ENUMERATOR. Returns whether a comparator now traces something else. */
 bool instrument_set_watch(struct instrument_set *instruments, const struct message *message);
 void instrument_set_close_window(struct instrument_set *instruments, uint64_t now);

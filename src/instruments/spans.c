@@ -74,13 +74,6 @@ static void settle_until(struct spans *spans, const struct instrument_context *e
     settle(spans, env, spans->watch.elapsed + (time - MIN_OF(spans->watch.time, time)));
 }
 
-static void emit_edge(const struct spans *spans, const struct instrument_context *env, struct step step)
-{
-    emit_step(env,
-              step_of_figure(step.time, FIGURE_LATENESS, step.time - MIN_OF(spans->watch.time, step.time)));
-    emit_step(env, step);
-}
-
 static void end_unmeasured(struct spans *spans, const struct instrument_context *env, struct unit *unit,
                            uint8_t id, uint64_t time, bool counts)
 {
@@ -122,7 +115,7 @@ static void take_edge(struct spans *spans, const struct instrument_context *env,
         *operation = (struct operation){.open = true, .began = spans->watch.elapsed};
         unit->under_way++;
         unit->sums[OPEN].operations++;
-        emit_edge(spans, env, step);
+        emit_late_step(env, step, spans->watch.time);
     } else if (operation->open) {
         const uint64_t cycles = spans->watch.elapsed - operation->began;
         operation->open = false;
@@ -131,7 +124,7 @@ static void take_edge(struct spans *spans, const struct instrument_context *env,
         time_sum_add(&unit->sums[OPEN].measured_time, time_sum_of((double)cycles, env->epoch));
         time_sum_keep_longest(&unit->sums[OPEN].longest, time_sum_of((double)cycles, env->epoch));
         emit_step(env, step_of_figure(time, FIGURE_WALL, cycles));
-        emit_edge(spans, env, step);
+        emit_late_step(env, step, spans->watch.time);
     }
 }
 

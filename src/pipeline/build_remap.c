@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-/* Where the variable that holds the task lies in the other firmware; the same place if that cannot be told.
- */
+/* The address in `to` of the variable that holds a task; the same address if that cannot be told. */
 static uint32_t relocate(uint32_t id, const struct firmware *from, const struct firmware *to)
 {
     uint32_t offset, before, after;

@@ -16,9 +16,9 @@
 #define WAIT_REACH 4       /* bytes from a WFI in which a sample shows that it ran */
 #define ROWS_SEARCHED 4096 /* for such a sample, in each window */
 
-static const struct firmware *firmware_of(const struct core_pipeline *core, uint16_t build)
+static const struct firmware *firmware_of(const struct core_pipeline *core)
 {
-    return core->options.store ? image_store_firmware(core->options.store, build) : NULL;
+    return core->options.store ? image_store_firmware(core->options.store, core->header.build) : NULL;
 }
 
 /* The bytes that wait for their framing are decoded later, but their time runs from when the first came. */
@@ -85,7 +85,7 @@ void core_note_arrival(struct core_pipeline *core, size_t size)
 void core_measure_ticks(struct core_pipeline *core)
 {
     const struct stretch_of_arrivals *start = &core->arrivals;
-    const struct firmware *firmware = firmware_of(core, core->header.build);
+    const struct firmware *firmware = firmware_of(core);
     uint64_t first, latest;
     if (!witness_is_awaiting_host(core->witness) || !witness_times(core->witness, &first, &latest))
         return;
@@ -98,15 +98,10 @@ void core_measure_ticks(struct core_pipeline *core)
 
 void core_find_sleep(const struct core_pipeline *core, struct polled *polled)
 {
-    const struct firmware *firmware = firmware_of(core, core->header.build);
+    const struct firmware *firmware = firmware_of(core);
     for (struct polled_sample *sample = polled->samples; firmware && sample < polled->samples + polled->count;
          sample++)
         sample->asleep |= sample->kind == POLLED_ADDRESS && firmware_waits_at(firmware, sample->value);
-}
-
-static bool elf_is_doubted(const struct core_pipeline *core)
-{
-    return diagnostics_has(&core->notices, "elf-mismatch") || diagnostics_has(&core->notices, "outside-elf");
 }
 
 void core_check_early_samples(struct core_pipeline *core, const struct event *events, size_t count)
@@ -115,7 +110,7 @@ void core_check_early_samples(struct core_pipeline *core, const struct event *ev
     if (!names_events || core->events_checked >= EARLY_EVENTS)
         return;
     core->events_checked += count;
-    const struct firmware *firmware = firmware_of(core, core->header.build);
+    const struct firmware *firmware = firmware_of(core);
     if (firmware)
         elf_check_events(firmware, events, count);
 }
@@ -123,7 +118,7 @@ void core_check_early_samples(struct core_pipeline *core, const struct event *ev
 void core_check_firmware(struct core_pipeline *core)
 {
     const struct tally *window = profile_window(core->profile), *total = profile_total(core->profile);
-    /* Whichever have reached more places. */
+    /* The polled samples or the traced ones, whichever have more distinct addresses. */
     const bool by_polls = total->polled_samples.rows > total->samples.rows ||
                           (!window->samples.rows && window->polled_samples.rows);
     if (!core->options.store)
@@ -132,8 +127,7 @@ void core_check_firmware(struct core_pipeline *core)
                      (struct elf_evidence){by_polls ? &window->polled_samples : &window->samples,
                                            by_polls ? &total->polled_samples : &total->samples,
                                            core->header.build, timing_of(core) != TIMING_NONE});
-    /* A probe takes the task pointer's address from the ELF file, unless the user has named what traces it.
-     */
+    /* A probe takes the task pointer's address from the ELF file, unless the user gave --tasks. */
     profile_tasks(core->profile)->is_doubted =
         diagnostics_has(&core->notices, "elf-mismatch") && !core->header.build &&
         (total->sums.polled_contexts || settings_has(&core->settings, SETTING_PORTS)) &&
@@ -151,12 +145,12 @@ static bool is_near_a_wait(const struct firmware *firmware, uint32_t address)
 
 static enum waiting find_waiting(const struct core_pipeline *core)
 {
-    const struct firmware *firmware = firmware_of(core, core->header.build);
+    const struct firmware *firmware = firmware_of(core);
     const struct tally *total = profile_total(core->profile), *window = profile_open_window(core->profile);
     const struct sample_table *samples = &window->samples;
     /* Sleep samples say all that is needed, and spare the scan of the code. */
     if (!firmware || total->sums.packets[PACKET_SLEEP] || window->sums.packets[PACKET_SLEEP] ||
-        elf_is_doubted(core))
+        diagnostics_has(&core->notices, "elf-mismatch") || diagnostics_has(&core->notices, "outside-elf"))
         return WAITING_UNKNOWN;
     if (!firmware_has_wait(firmware))
         return total->sums.polled_asleep || window->sums.polled_asleep ? WAITING_UNKNOWN : WAITING_NEVER;
@@ -174,7 +168,7 @@ static void find_idle_tasks(const struct core_pipeline *core)
 {
     /* RTX5, Zephyr, FreeRTOS with static allocation, and NuttX. */
     static const char *const blocks[] = {"os_idle_thread_cb", "z_idle_threads", "xIdleTaskTCB*", "g_idletcb"};
-    const struct firmware *firmware = firmware_of(core, core->header.build);
+    const struct firmware *firmware = firmware_of(core);
     struct task_roster *roster = profile_tasks(core->profile);
     for (size_t i = 0; firmware && i < roster->count; i++) {
         uint32_t offset;
@@ -186,7 +180,7 @@ static void find_idle_tasks(const struct core_pipeline *core)
 
 void core_note_facts(struct core_pipeline *core)
 {
-    const struct firmware *firmware = firmware_of(core, core->header.build);
+    const struct firmware *firmware = firmware_of(core);
     if (firmware && core->kernel_sought_in != firmware)
         core->has_kernel = kernels_is_known(firmware);
     core->kernel_sought_in = firmware;

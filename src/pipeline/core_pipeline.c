@@ -51,8 +51,7 @@ void core_hurry(struct core_pipeline *core, bool is_silent)
     /* The reader has set up only the picked core. */
     if (!core->index)
         reader_feedback_report(&core->feedback, core->profile, frames_findings(link->frames),
-                               witness_held_bytes(core->witness),
-                               (struct request_outlet){link->output.request, link->output.context});
+                               witness_held_bytes(core->witness), link->output);
 }
 
 /* While the core stands still or the link is down, the window that led up to that stays on show. */
@@ -97,7 +96,7 @@ static void take_settings(struct core_pipeline *core, const struct settings *cha
     if (!was_measured || settings_has(changes, SETTING_CLOCK_HZ))
         core->stated_hz = settings_get(&next, SETTING_CLOCK_HZ, 0);
     const uint64_t measured_hz = settings_get(&next, SETTING_MEASURED_CLOCK_HZ, 0);
-    /* On a replay, --clock is the user's answer to that. */
+    /* A measured clock outranks a stated one, except --clock on a replay. */
     if (measured_hz &&
         !(core->link->mode & MODE_REPLAYED && settings_has(&core->options.overrides, SETTING_CLOCK_HZ)))
         settings_set(&next, SETTING_CLOCK_HZ,

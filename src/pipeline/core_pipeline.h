@@ -6,7 +6,7 @@
 #define ITMTOP_SRC_PIPELINE_CORE_PIPELINE_H
 
 #include "src/instruments/instrument_set.h"
-#include "src/pipeline/pipeline.h"
+#include "src/pipeline/reader_feedback.h"
 #include "src/pipeline/screen_history.h"
 #include "src/profile/snapshot_builder.h"
 #include "src/trace/witness.h"
@@ -81,8 +81,7 @@ static inline enum source_timing timing_of(const struct core_pipeline *core)
     return (enum source_timing)settings_get(&core->settings, SETTING_TIMING, TIMING_NONE);
 }
 
-/* Whether windows and a replay's pace go by host time. When a pipe's bytes came says nothing of a recording.
- */
+/* Whether windows and pace go by host time. A replay ignores the times at which a pipe's bytes came. */
 static inline bool is_paced_by_host(const struct core_pipeline *core)
 {
     return timing_of(core) == TIMING_LIVE ||
@@ -110,18 +109,18 @@ bool core_begin(struct core_pipeline *core);
 void core_take(struct core_pipeline *core, const struct message *message);
 /* The link is slow: passes on what has waited for more evidence. */
 void core_hurry(struct core_pipeline *core, bool is_silent);
-/* By host time a window is over. */
+/* Closes the open window, whose length in host time has passed. */
 void core_end_host_window(struct core_pipeline *core);
 void core_set_build(struct core_pipeline *core, uint16_t build);
 
 /* core_evidence.c */
-/* After so many bytes of trace have been decoded. */
+/* After a message of `size` bytes of trace has been decoded. */
 void core_note_arrival(struct core_pipeline *core, size_t size);
 /* Once the first bytes are decoded: tells the witness how long a timestamp's tick is by the host's time. */
 void core_measure_ticks(struct core_pipeline *core);
 /* Marks the polled addresses that are those of a WFI or a WFE. */
 void core_find_sleep(const struct core_pipeline *core, struct polled *polled);
-/* Once a window has closed: holds the ELF files against its samples. */
+/* Once a window has closed: checks the ELF files against its samples. */
 void core_check_firmware(struct core_pipeline *core);
 /* The same for the first samples of a build, which a listing names before any window closes. */
 void core_check_early_samples(struct core_pipeline *core, const struct event *events, size_t count);
@@ -130,7 +129,6 @@ void core_note_facts(struct core_pipeline *core);
 
 /* core_steps.c */
 void core_connect_steps(struct core_pipeline *core);
-void core_add_step(struct core_pipeline *core, struct step step);
 void core_add_mark(struct core_pipeline *core, enum mark_kind kind, uint64_t time, uint64_t clock_hz);
 /* After a change of the clock, the firmware or a vector. */
 void core_rebase_steps(struct core_pipeline *core);

@@ -75,7 +75,7 @@ void core_connect_steps(struct core_pipeline *core)
     core_rebase_steps(core);
 }
 
-void core_add_step(struct core_pipeline *core, struct step step)
+static void add_step(struct core_pipeline *core, struct step step)
 {
     take_steps(core, &step, 1);
 }
@@ -85,7 +85,7 @@ void core_add_mark(struct core_pipeline *core, enum mark_kind kind, uint64_t tim
     const double seconds = timing_of(core) == TIMING_LIVE ? (double)core->link->host_now / 1e9
                                                           : (double)time / pacing_clock_of(core);
     snapshot_builder_note_mark(core->snapshot_builder, (struct history_mark){kind, seconds, clock_hz});
-    core_add_step(core, (struct step){.time = core->now, .value = kind, .kind = STEP_MARK});
+    add_step(core, (struct step){.time = core->now, .value = kind, .kind = STEP_MARK});
 }
 
 void core_rebase_steps(struct core_pipeline *core)
@@ -93,11 +93,11 @@ void core_rebase_steps(struct core_pipeline *core)
     const uint64_t clock_hz = (uint64_t)clock_of(core);
     const uint16_t build = core->header.build;
     core->epoch = epoch_after(core->epoch, core->now, clock_hz);
-    instrument_set_rebase(core->instruments, core->now, clock_hz, build, names_of(core));
+    instrument_set_rebase(core->instruments, core->epoch, build, names_of(core));
     struct step clock = step_of_clock(core->now, clock_hz);
     clock.detail = settings_clock_is_rough(&core->settings) ? STEP_CLOCK_IS_ROUGH : 0;
-    core_add_step(core, clock);
-    core_add_step(core, (struct step){.time = core->now, .context = build, .kind = STEP_BUILD});
+    add_step(core, clock);
+    add_step(core, (struct step){.time = core->now, .context = build, .kind = STEP_BUILD});
     screen_history_rebase(core->screen_history, core->now, build,
                           (struct trigger_basis){names_of(core), core->snapshot_builder, clock_hz});
 }
@@ -112,5 +112,5 @@ void core_alert_instruments(struct core_pipeline *core)
 void core_start_range(struct core_pipeline *core)
 {
     screen_history_start(core->screen_history, core->now);
-    core_add_step(core, (struct step){.time = core->now, .kind = STEP_START});
+    add_step(core, (struct step){.time = core->now, .kind = STEP_START});
 }

@@ -95,22 +95,18 @@ static bool is_misfit(enum fit fit)
     return fit == FIT_DOUBTFUL || fit == FIT_BAD;
 }
 
-static const struct diagnostic *find_notice(const struct diagnostic_list *notices, const char *code)
+/* Whether there is an elf-mismatch that the probe has set. */
+static bool is_from_probe(const struct diagnostic_list *notices)
 {
-    for (size_t i = 0; i < notices->count; i++)
-        if (strcmp(notices->items[i].code, code) == 0)
-            return &notices->items[i];
-    return NULL;
-}
-
-static bool is_from_probe(const struct diagnostic *mismatch)
-{
-    return mismatch && strncmp(mismatch->message, OWN_WORDS, strlen(OWN_WORDS)) != 0;
+    for (const struct diagnostic *it = notices->items; it < notices->items + notices->count; it++)
+        if (strcmp(it->code, "elf-mismatch") == 0)
+            return strncmp(it->message, OWN_WORDS, strlen(OWN_WORDS)) != 0;
+    return false;
 }
 
 static void note_earlier_mismatch(struct diagnostic_list *notices, uint16_t build)
 {
-    if (!find_notice(notices, "earlier-mismatch"))
+    if (!diagnostics_has(notices, "earlier-mismatch"))
         diagnostics_set(
             notices, "earlier-mismatch", SEVERITY_WARNING,
             "For a while the target ran code that was not that of build %u, so the totals may lack "
@@ -118,8 +114,7 @@ static void note_earlier_mismatch(struct diagnostic_list *notices, uint16_t buil
             build);
 }
 
-/* A build gets the first samples of the next, so a few misfits mean nothing. Returns whether it is withheld.
- */
+/* A build gets the next one's first samples, so a few misfits mean nothing. True if a file is withheld. */
 static bool judge_earlier(const struct firmware *firmware, struct addresses total)
 {
     const bool outside = fit_is_outside(firmware, total.samples, total.count);
@@ -172,7 +167,7 @@ static enum trust next_trust(enum trust was, struct findings found)
 static void judge_running(struct diagnostic_list *notices, const struct firmware *firmware,
                           struct addresses window, struct addresses total, struct elf_evidence evidence)
 {
-    const bool from_probe = is_from_probe(find_notice(notices, "elf-mismatch"));
+    const bool from_probe = is_from_probe(notices);
     const size_t files = firmware_file_count(firmware);
     const bool outside = fit_is_outside(firmware, total.samples, total.count);
     const char *mismatched = NULL;
@@ -246,7 +241,7 @@ void elf_check_saved(struct image_store *store, const struct figures *total)
         pick_offer(pick, total->samples[i]);
     struct diagnostic_list *notices = must_calloc(1, sizeof *notices);
     const struct diagnostic *mismatch = figures_diagnostic(total, "elf-mismatch");
-    if (is_from_probe(mismatch))
+    if (mismatch)
         notices->items[notices->count++] = *mismatch;
     const struct addresses addresses = addresses_of(pick_sorted(pick), total->build);
     judge_running(notices, image_store_firmware(store, total->build), addresses, addresses,

@@ -55,8 +55,7 @@ static void explain_streams(struct error *why, const struct frames_findings *fou
     else
         error_set(why,
                   "%s gives no ITM trace when read as %s frames. Check the baud rate and --framing, and that "
-                  "the ITM "
-                  "is on (ITM_TCR.ITMENA, with a bus id that is not 0).",
+                  "the ITM is on (ITM_TCR.ITMENA, with a bus id that is not 0).",
                   source, framing);
 }
 
@@ -70,8 +69,7 @@ void input_diagnostics_explain_silence(struct error *why, const struct frames_fi
     else if (!found->bytes)
         error_set(why,
                   "No byte %s from %s. Check that the target runs, that its SWO pin is wired, and that the "
-                  "firmware or "
-                  "the debugger has turned trace on.",
+                  "firmware or the debugger has turned trace on.",
                   ended ? "came" : "has come yet", source);
     else if (found->only_zeros)
         error_set(
@@ -90,9 +88,8 @@ void input_diagnostics_explain_silence(struct error *why, const struct frames_fi
         error_set(
             why,
             "%s holds noise, not ITM trace. The likeliest cause is a wrong baud rate: it must be the trace "
-            "clock "
-            "divided by TPIU_ACPR + 1, within 3%%, with TPIU_SPPR set to 2 (NRZ). To decode it anyway, give "
-            "--framing itm.",
+            "clock divided by TPIU_ACPR + 1, within 3%%, with TPIU_SPPR set to 2 (NRZ). To decode it anyway, "
+            "give --framing itm.",
             source);
     else
         error_set(why, "Bytes are coming from %s, but too few so far to tell what they are.", source);

@@ -3,8 +3,8 @@
 #define ITMTOP_SRC_PIPELINE_PIPELINE_H
 
 #include "probe/base/units.h"
+#include "probe/record/feed.h"
 #include "probe/record/message.h"
-#include "src/pipeline/reader_feedback.h"
 #include "src/pipeline/sink.h"
 #include "src/pipeline/trigger.h"
 #include "src/snapshot/diagnostics.h"

@@ -55,33 +55,34 @@ static struct trace_health assess(const struct reader_feedback *feedback, const 
     return health;
 }
 
-static void introduce_newcomers(struct reader_feedback *feedback, struct profile *profile,
-                                struct request_outlet outlet)
+static void ask_about_new_contexts(struct reader_feedback *feedback, struct profile *profile,
+                                   struct pipeline_output output)
 {
     const struct task_roster *roster = profile_tasks(profile);
     for (uint32_t number = 1; number < EXCEPTION_COUNT; number++)
         if (!feedback->told_of[number] && profile_has_seen(profile, number))
             feedback->told_of[number] =
-                outlet.put(outlet.context, &(struct request){.kind = REQUEST_VECTOR, .subject = number});
-    while (feedback->tasks_told_of < roster->seen_count &&
-           outlet.put(outlet.context, &(struct request){.kind = REQUEST_TASK_NAME,
-                                                        .subject = roster->seen[feedback->tasks_told_of]}))
+                output.request(output.context, &(struct request){.kind = REQUEST_VECTOR, .subject = number});
+    while (
+        feedback->tasks_told_of < roster->seen_count &&
+        output.request(output.context, &(struct request){.kind = REQUEST_TASK_NAME,
+                                                         .subject = roster->seen[feedback->tasks_told_of]}))
         feedback->tasks_told_of++;
 }
 
 void reader_feedback_report(struct reader_feedback *feedback, struct profile *profile,
                             const struct frames_findings *found, uint64_t held_bytes,
-                            struct request_outlet outlet)
+                            struct pipeline_output output)
 {
     const uint64_t counted = found->bytes - MIN_OF(held_bytes, found->bytes);
-    if (!outlet.put)
+    if (!output.request)
         return;
     if (counted >= feedback->first_byte + BYTES_TO_JUDGE) {
         const struct tally_sums now = profile_sums_so_far(profile);
-        outlet.put(outlet.context, &(struct request){.kind = REQUEST_HEALTH,
-                                                     .health = assess(feedback, &now, found, counted)});
+        output.request(output.context, &(struct request){.kind = REQUEST_HEALTH,
+                                                         .health = assess(feedback, &now, found, counted)});
         feedback->first_byte = counted;
         feedback->before = now;
     }
-    introduce_newcomers(feedback, profile, outlet);
+    ask_about_new_contexts(feedback, profile, output);
 }

@@ -1,15 +1,9 @@
-/* Tells the reader what only the decoder can see: how healthy the trace is, and who appears in it. */
+/* Tells the reader what only the decoder sees: the trace's health, and its interrupts and tasks. */
 #ifndef ITMTOP_SRC_PIPELINE_READER_FEEDBACK_H
 #define ITMTOP_SRC_PIPELINE_READER_FEEDBACK_H
 
-#include "probe/record/feed.h"
+#include "src/pipeline/pipeline.h"
 #include "src/profile/profile.h"
-#include "src/trace/frames.h"
-
-struct request_outlet {
-    bool (*put)(void *context, const struct request *request); /* false if it was dropped; may be NULL */
-    void *context;
-};
 
 /* All zeros is a new one. */
 struct reader_feedback {
@@ -22,11 +16,11 @@ struct reader_feedback {
 /* Reports on the trace since the last time, up to the `held_bytes` that the profile has yet to get. */
 void reader_feedback_report(struct reader_feedback *feedback, struct profile *profile,
                             const struct frames_findings *found, uint64_t held_bytes,
-                            struct request_outlet outlet);
-/* What came so far says nothing of what follows. */
+                            struct pipeline_output output);
+/* The next report covers only the trace from here on. */
 void reader_feedback_start_over(struct reader_feedback *feedback, const struct profile *profile,
                                 const struct frames_findings *found);
-/* Another build runs, so all are newcomers again. */
+/* Another build runs, so the reader is asked again about each interrupt and task. */
 void reader_feedback_forget_names(struct reader_feedback *feedback);
 
 #endif

@@ -70,7 +70,7 @@ static void trim_if_full(struct screen_history *screen_history)
     timeline_builder_trim(screen_history->builder, screen_history->wanted, count);
 }
 
-static void type(struct screen_history *screen_history, const struct step *step)
+static void add_to_console(struct screen_history *screen_history, const struct step *step)
 {
     if (step->kind == STEP_LOSS) {
         console_builder_break(screen_history->console_builder, step->value != LOSS_END);
@@ -94,12 +94,12 @@ void screen_history_take(struct screen_history *screen_history, const struct ste
         trigger_take(screen_history->trigger, steps, count);
     for (size_t at = 0, length; at < count; at += length) {
         const size_t most = MIN_OF(count - at, CHUNK_STEPS);
-        bool typed = false;
-        for (length = 0; length < most && !typed; length++)
-            typed = steps[at + length].kind == STEP_STIMULUS || steps[at + length].kind == STEP_LOSS;
+        bool is_for_console = false;
+        for (length = 0; length < most && !is_for_console; length++)
+            is_for_console = steps[at + length].kind == STEP_STIMULUS || steps[at + length].kind == STEP_LOSS;
         timeline_builder_add(screen_history->builder, steps + at, length);
-        if (typed && screen_history->started)
-            type(screen_history, &steps[at + length - 1]);
+        if (is_for_console && screen_history->started)
+            add_to_console(screen_history, &steps[at + length - 1]);
         trim_if_full(screen_history);
     }
 }

@@ -103,16 +103,16 @@ bool trigger_options_check(const struct trigger_options *options, const struct f
     const struct vector_names names = {.firmware = firmware};
     for (const struct trigger_rule *rule = options->rules;
          firmware && rule < options->rules + options->rule_count; rule++)
-        if (!is_function(firmware, rule->name) && !trigger_name_fits(rule->name, &names))
-            return trigger_name_refuse(rule->name, &names, error);
+        if (!is_function(firmware, rule->name) && !trigger_name_check(rule->name, &names, error))
+            return false;
     return true;
 }
 
 static bool can_fire(const struct trigger_rule *rule, const struct vector_names *names, uint64_t clock_hz,
                      struct error *error)
 {
-    if (!trigger_name_fits(rule->name, names))
-        return trigger_name_refuse(rule->name, names, error);
+    if (!trigger_name_check(rule->name, names, error))
+        return false;
     return rule->limit.in_cycles || clock_hz ||
            error_usage(error,
                        "--trigger cannot time %s, since the core clock is unknown. Give --clock, or the "
@@ -158,11 +158,6 @@ void trigger_rebase(struct trigger *trigger, struct trigger_basis basis)
         trigger->watches[number].resolved = false;
 }
 
-static bool lacks_clock(const struct trigger *trigger, const struct trigger_rule *rule)
-{
-    return !rule->limit.in_cycles && !trigger->basis.clock_hz;
-}
-
 static void resolve(struct trigger *trigger, uint16_t number)
 {
     struct watch *watch = &trigger->watches[number];
@@ -176,7 +171,7 @@ static void resolve(struct trigger *trigger, uint16_t number)
             continue;
         trigger->matched[i] = true;
         uint64_t *limit = rule->wall ? &watch->wall_limit : &watch->self_limit;
-        if (!lacks_clock(trigger, rule))
+        if (rule->limit.in_cycles || trigger->basis.clock_hz)
             *limit = MIN_OF(*limit, time_span_whole_cycles(rule->limit, trigger->basis.clock_hz));
     }
 }
@@ -210,7 +205,7 @@ static void take_entry(struct trigger *trigger, const struct step *step)
         fire(trigger, FIRING_FAULT, step, 0);
 }
 
-/* As is usual, with no rule. Its one branch is nearly never taken, and so is never mispredicted. */
+/* The usual case, with no rule. The one branch is rarely taken, and so is predicted well. */
 static void watch_for_faults(struct trigger *trigger, const struct step *steps, size_t count)
 {
     for (const struct step *step = steps; step < steps + count; step++)
@@ -243,7 +238,7 @@ void trigger_take(struct trigger *trigger, const struct step *steps, size_t coun
     }
 }
 
-/* One that cannot fire comes before one that only waits. */
+/* The warning of a rule that cannot fire outranks that of a rule that only waits. */
 static void warn_of_idle_rules(const struct trigger *trigger, struct diagnostic_list *notices)
 {
     struct vector_names names = {.firmware = trigger->basis.names};

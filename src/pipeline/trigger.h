@@ -52,8 +52,7 @@ void trigger_free(struct trigger *trigger);
 void trigger_rebase(struct trigger *trigger, struct trigger_basis basis);
 void trigger_take(struct trigger *trigger, const struct step *steps, size_t count);
 
-/* Makes the open window's first firing, if it had any, the one that is shown. Says which rules cannot fire.
- */
+/* Shows the open window's first firing, if it had one, and warns of rules that cannot fire. */
 void trigger_close_window(struct trigger *trigger, struct diagnostic_list *notices);
 struct firing trigger_shown(const struct trigger *trigger);
 /* The runs that the timeline must keep. Returns how many. */

@@ -17,18 +17,7 @@ static struct interrupt_figures row_of(const struct vector_names *names, uint16_
     return (struct interrupt_figures){.number = number, .handler = names->handlers[number]};
 }
 
-bool trigger_name_fits(const char *name, const struct vector_names *names)
-{
-    for (uint16_t number = 1; number < EXCEPTION_COUNT; number++) {
-        const struct interrupt_figures row = row_of(names, number);
-        if (name_fits_interrupt(name, names->firmware, &row))
-            return true;
-    }
-    return false;
-}
-
-/* Levenshtein's, whatever the case, to the nearest beginning of `known`: "tim2" is next to TIM2_IRQHandler.
- */
+/* Levenshtein distance, ignoring case, to the nearest prefix of `known`: "tim2" is 0 from TIM2_IRQHandler. */
 static size_t edit_distance(const char *typed, const char *known)
 {
     const size_t length = strnlen(typed, COMPARED_LENGTH);
@@ -69,8 +58,13 @@ static void list_nearest(const char *name, const struct vector_names *names, cha
     }
 }
 
-bool trigger_name_refuse(const char *name, const struct vector_names *names, struct error *error)
+bool trigger_name_check(const char *name, const struct vector_names *names, struct error *error)
 {
+    for (uint16_t number = 1; number < EXCEPTION_COUNT; number++) {
+        const struct interrupt_figures row = row_of(names, number);
+        if (name_fits_interrupt(name, names->firmware, &row))
+            return true;
+    }
     char nearest[NEAREST_COUNT * COMPARED_LENGTH];
     list_nearest(name, names, nearest, sizeof nearest);
     return error_usage(

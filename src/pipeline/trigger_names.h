@@ -10,8 +10,7 @@ struct vector_names {
     uint32_t handlers[EXCEPTION_COUNT]; /* in the running target's vector table, or 0 */
 };
 
-bool trigger_name_fits(const char *name, const struct vector_names *names);
-/* A usage error that lists the nearest names. Returns false. */
-bool trigger_name_refuse(const char *name, const struct vector_names *names, struct error *error);
+/* False, with a usage error that lists the nearest names, if the name fits no interrupt. */
+bool trigger_name_check(const char *name, const struct vector_names *names, struct error *error);
 
 #endif
