@@ -244,6 +244,14 @@ struct firmware_content firmware_content(const struct firmware *firmware, size_t
     return (struct firmware_content){content->bytes, content->size};
 }
 
+size_t firmware_size(const struct firmware *firmware)
+{
+    size_t size = 0;
+    for (size_t file = 0; file < firmware_file_count(firmware); file++)
+        size += firmware_content(firmware, file).size;
+    return size;
+}
+
 bool firmware_is_read_from(const struct firmware *firmware, const char *path)
 {
     bool found = false;
@@ -363,8 +371,12 @@ static struct handler handler_at(const struct part *part, uint32_t entry)
         entry ? symbol_table_at(part->symbols, SYMBOL_FUNCTION, entry - 1) : NULL;
     if (!function || function->address != entry - 1 + part->offset)
         return (struct handler){0};
-    bool core;
-    const size_t uses = vector_table_uses(&part->vectors, entry, &core);
+    size_t uses = 0;
+    bool core = false; /* one of those uses is by an exception that is no interrupt */
+    for (size_t i = 0; i < part->vectors.count; i++) {
+        uses += part->vectors.entries[i] == entry;
+        core |= part->vectors.entries[i] == entry && i < VECTOR_FIRST_IRQ;
+    }
     /* These stand-ins say nothing even where only one interrupt has them. */
     if (entry == part->vectors.fallback || strstr(function->name, "irq_spurious") ||
         strcmp(function->name, "z_shared_isr") == 0)

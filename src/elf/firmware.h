@@ -55,9 +55,8 @@ struct svd;
 bool firmware_is_elf(const char *path);
 
 /*
- * Each file is read whole, so a later rebuild cannot change what is shown. An Intel HEX or S-record file
- * among them only says which bytes were flashed in place of the ELF files' code; it has no number as a `file`
- * below.
+ * Each file is read whole, so a later rebuild cannot change what is shown. An Intel HEX or S-record file only
+ * says which bytes were flashed in place of the ELF files' code, and has no number as a `file` below.
  */
 struct firmware *firmware_open(const struct firmware_file *files, size_t count, struct error *error);
 /* The same from copies of `contents`, one for each ELF file. The paths only name them. */
@@ -75,6 +74,8 @@ size_t firmware_file_count(const struct firmware *firmware);
 const char *firmware_path(const struct firmware *firmware, size_t file);
 uint32_t firmware_offset(const struct firmware *firmware, size_t file);
 struct firmware_content firmware_content(const struct firmware *firmware, size_t file);
+/* Of all its ELF files, in bytes. */
+size_t firmware_size(const struct firmware *firmware);
 /* Whether the path leads to one of its ELF or HEX files. */
 bool firmware_is_read_from(const struct firmware *firmware, const char *path);
 /* Whether the ELF files are the same to the byte, and so is what HEX files make of their code. */

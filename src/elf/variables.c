@@ -45,7 +45,7 @@ struct variables *variables_open(struct firmware_content content)
     /* To unpack a section, some versions of libelf rewrite its header in the bytes that others share. */
     if (has_compressed_section(variables->elf)) {
         elf_end(variables->elf);
-        variables->copy = memcpy(must_calloc(content.size, 1), content.bytes, content.size);
+        variables->copy = must_copy(content.bytes, content.size, 1);
         variables->elf = elf_memory(variables->copy, content.size);
     }
     find_symbols(variables);

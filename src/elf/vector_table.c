@@ -183,14 +183,3 @@ void vector_table_find(struct vector_table *table, const struct elf_file *file,
     for (size_t i = 0; !table->fallback && i < COUNT_OF(fallback_names); i++)
         table->fallback = entry_named(&search, fallback_names[i]);
 }
-
-size_t vector_table_uses(const struct vector_table *table, uint32_t entry, bool *core)
-{
-    size_t uses = 0;
-    *core = false;
-    for (size_t i = 0; i < table->count; i++) {
-        uses += table->entries[i] == entry;
-        *core |= table->entries[i] == entry && i < SYSTEM_ENTRIES;
-    }
-    return uses;
-}

@@ -18,7 +18,5 @@ struct vector_table {
 
 void vector_table_find(struct vector_table *table, const struct elf_file *file,
                        const struct symbol_table *symbols);
-/* How many exceptions have this entry. `core` is set if one of them is not an interrupt. */
-size_t vector_table_uses(const struct vector_table *table, uint32_t entry, bool *core);
 
 #endif

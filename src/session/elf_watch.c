@@ -60,14 +60,6 @@ static bool take_stamps(struct elf_watch *watch)
     return changed;
 }
 
-static size_t size_of(const struct firmware *firmware)
-{
-    size_t size = 0;
-    for (size_t file = 0; file < firmware_file_count(firmware); file++)
-        size += firmware_content(firmware, file).size;
-    return size;
-}
-
 static const struct build *add_build(struct elf_watch *watch, const struct firmware *firmware)
 {
     struct build *build = must_calloc(1, sizeof *build);
@@ -78,10 +70,9 @@ static const struct build *add_build(struct elf_watch *watch, const struct firmw
     if (!firmware_info_gather(&build->info, firmware, watch->option, &ignored))
         firmware_info_gather(&build->info, firmware,
                              (struct firmware_info_options){.variables = watch->option.variables}, &ignored);
-    watch->bytes += size_of(firmware);
-    watch->builds =
-        must_reserve(watch->builds, &watch->build_capacity, watch->build_count + 1, sizeof(struct build *));
-    return watch->builds[watch->build_count++] = build;
+    watch->bytes += firmware_size(firmware);
+    APPEND(watch->builds, watch->build_count, watch->build_capacity, build);
+    return build;
 }
 
 /* Takes the firmware over. */
@@ -92,7 +83,7 @@ static const struct build *find_or_add_build(struct elf_watch *watch, struct fir
         if (firmware_equals(firmware, image_store_firmware(watch->store, (uint16_t)number)))
             build = watch->builds[number];
     if (build || watch->build_count >= watch->limits.count ||
-        watch->bytes + size_of(firmware) > watch->limits.bytes) {
+        watch->bytes + firmware_size(firmware) > watch->limits.bytes) {
         firmware_close(firmware);
         return build ? build : &watch->nameless;
     }

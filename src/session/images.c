@@ -180,14 +180,6 @@ static bool is_given(const struct images *images, uint32_t sum)
     return images->given && sum == images->given_sum;
 }
 
-/* Counts a copy of the command line's files against the limit. */
-static bool claim_copy(struct images *images)
-{
-    for (size_t i = 0; i < firmware_file_count(images->given); i++)
-        images->claimed += firmware_content(images->given, i).size;
-    return images->claimed <= IMAGE_SIZE_LIMIT;
-}
-
 static void settle(struct images *images, const struct running_build *runs)
 {
     struct error error;
@@ -197,8 +189,10 @@ static void settle(struct images *images, const struct running_build *runs)
             images->notices, "recording-elf", SEVERITY_WARNING,
             "The firmware in the recording cannot be used; add its ELF file to the command line. %s",
             error.message);
-    if (!firmware && is_given(images, runs->code_sum) && claim_copy(images))
-        firmware = copy_firmware(images->given, &error);
+    if (!firmware && is_given(images, runs->code_sum)) {
+        images->claimed += firmware_size(images->given); /* a copy counts against the limit too */
+        firmware = images->claimed <= IMAGE_SIZE_LIMIT ? copy_firmware(images->given, &error) : NULL;
+    }
     image_store_add(images->store, runs->number, firmware);
     drop_files(images);
 }

@@ -1,4 +1,5 @@
-/* Fills the image store with builds, from the command line or a recording, and says which ELF files lack. */
+/* Fills the image store with builds, from the command line or a recording. It says what their ELF files lack.
+ */
 #ifndef ITMTOP_SRC_SESSION_IMAGES_H
 #define ITMTOP_SRC_SESSION_IMAGES_H
 

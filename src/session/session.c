@@ -1,10 +1,10 @@
 #include "src/session/session.h"
-#include "src/elf/svd.h"
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
 #include "probe/base/signals.h"
+#include "src/elf/svd.h"
 #include "src/kernel/firmware_info.h"
 #include "src/kernel/watches.h"
 #include "src/session/elf_watch.h"
@@ -26,7 +26,6 @@ enum port_option {
 struct session {
     struct image_store *store;
     struct svd *svd;
-    struct source_hints sources;
     struct reader_options reading;
     struct elf_watch *watch;
     struct player *player;
@@ -202,14 +201,6 @@ static void *run_decoder(void *context)
     }
 }
 
-static bool load_svd(struct session *session, const char *path, struct error *error)
-{
-    session->svd = svd_open(path, error);
-    if (session->svd)
-        image_store_set_svd(session->store, session->svd);
-    return session->svd;
-}
-
 static bool check_variables(const struct reader_options *reading, const struct firmware *firmware,
                             struct error *error)
 {
@@ -227,9 +218,9 @@ static bool check_variables(const struct reader_options *reading, const struct f
     return true;
 }
 
-static bool load_firmware(struct session *session, const struct session_options *options,
-                          struct reader_options *reading, struct error *error)
+static bool load_firmware(struct session *session, const struct session_options *options, struct error *error)
 {
+    struct reader_options *reading = &session->reading;
     const struct firmware_info_options option = {!settings_has(&reading->settings, SETTING_TASK_SOURCE),
                                                  options->task_symbol, reading->target.no_hooks,
                                                  reading->target.variables};
@@ -264,9 +255,11 @@ static bool start(struct session *session, const struct session_options *options
     if (!wakeup_open(&session->main_wakeup, error) || !wakeup_open(&session->decoder_wakeup, error))
         return false;
     session->store = image_store_open(error);
-    if (!session->store || (options->svd && !load_svd(session, options->svd, error)))
+    if (!session->store || (options->svd && !(session->svd = svd_open(options->svd, error))))
         return false;
-    if (!load_firmware(session, options, &session->reading, error) ||
+    if (session->svd)
+        image_store_set_svd(session->store, session->svd);
+    if (!load_firmware(session, options, error) ||
         !trigger_options_check(&options->pipeline.triggers, image_store_firmware(session->store, 0), error))
         return false;
     session->decoding.store = session->store;
@@ -291,7 +284,6 @@ struct session *session_open(const struct session_options *options, struct error
 {
     struct session *session = must_calloc(1, sizeof *session);
     session->pace = options->pace;
-    session->sources = options->sources;
     session->reading = options->reader;
     session->decoding = options->pipeline;
     session->no_elf = options->recording.no_elf;
@@ -343,8 +335,7 @@ void session_close(struct session *session)
     elf_watch_free(session->watch);
     snapshot_release(atomic_load(&session->mailbox));
     pipeline_free(session->pipeline);
-    if (session->store)
-        image_store_close(session->store);
+    image_store_close(session->store);
     svd_close(session->svd);
     pthread_mutex_destroy(&session->lock);
     wakeup_close(&session->main_wakeup);
@@ -369,11 +360,6 @@ const struct snapshot *session_take(struct session *session)
 struct image_store *session_image_store(const struct session *session)
 {
     return session->store;
-}
-
-const struct source_hints *session_source_hints(const struct session *session)
-{
-    return &session->sources;
 }
 
 uint64_t session_recorded_size(const struct session *session)

@@ -47,7 +47,6 @@ int session_fd(const struct session *session);
 const struct snapshot *session_take(struct session *session);
 
 struct image_store *session_image_store(const struct session *session);
-const struct source_hints *session_source_hints(const struct session *session);
 /* The bytes of the recording that are written so far. */
 uint64_t session_recorded_size(const struct session *session);
 

@@ -15,7 +15,6 @@
 
 struct stored_build {
     struct firmware *firmware;
-    SLIST_ENTRY(stored_build) link;
     struct line_reader *readers[]; /* one for each file, opened by the worker at its first look-up */
 };
 
@@ -28,10 +27,10 @@ enum entry_state {
 struct entry {
     uint32_t address;
     uint16_t build;
+    uint16_t file; /* of the build, that holds the address */
     bool awaited;
     enum entry_state state;
     struct location location;
-    struct frame *frames;
     LIST_ENTRY(entry) queue_link;
 };
 
@@ -44,7 +43,6 @@ struct image_store {
 
     pthread_mutex_t lock; /* guards all below, and is never held during a look-up */
     pthread_cond_t queued, resolved;
-    SLIST_HEAD(, stored_build) build_list;
     htab_t entries;
     LIST_HEAD(, entry) queue; /* the newest request first */
     bool closing;
@@ -57,24 +55,15 @@ static struct stored_build *build_of(struct image_store *store, uint16_t number)
     return atomic_load_explicit(&store->builds[number], memory_order_acquire);
 }
 
-static size_t find_frames(struct image_store *store, struct stored_build *build, uint32_t address,
-                          struct frame *frames)
-{
-    const struct firmware *firmware = build->firmware;
-    size_t file;
-    if (!firmware_file_at(firmware, address, &file) || !firmware_has_lines(firmware, file))
-        return 0;
-    if (!build->readers[file])
-        build->readers[file] = line_reader_open(firmware, file);
-    return line_reader_locate(build->readers[file], address, &store->strings, frames);
-}
-
 static void resolve(struct image_store *store, struct entry *entry)
 {
+    struct stored_build *build = build_of(store, entry->build);
     struct frame frames[FRAME_LIMIT];
-    const size_t depth = find_frames(store, build_of(store, entry->build), entry->address, frames);
-    entry->frames = depth ? must_copy(frames, depth, sizeof *frames) : NULL;
-    entry->location = (struct location){depth, entry->frames};
+    if (!build->readers[entry->file])
+        build->readers[entry->file] = line_reader_open(build->firmware, entry->file);
+    const size_t depth =
+        line_reader_locate(build->readers[entry->file], entry->address, &store->strings, frames);
+    entry->location = (struct location){depth, depth ? must_copy(frames, depth, sizeof *frames) : NULL};
 }
 
 static void *work(void *argument)
@@ -123,13 +112,12 @@ static int is_same_entry(const void *left, const void *right)
 static void free_entry(void *item)
 {
     struct entry *entry = item;
-    free(entry->frames);
+    free((void *)entry->location.frames);
     free(entry);
 }
 
-static struct entry *find_or_queue(struct image_store *store, uint16_t build, uint32_t address)
+static struct entry *find_or_queue(struct image_store *store, struct entry key)
 {
-    const struct entry key = {.address = address, .build = build, .state = ENTRY_QUEUED};
     void **slot = htab_find_slot(store->entries, &key, INSERT);
     if (*slot)
         return *slot;
@@ -145,11 +133,12 @@ const struct location *image_store_locate(struct image_store *store, uint16_t bu
     /* Entries are never freed, so only code gets one: noise would bring new addresses for ever. */
     const struct firmware *firmware = image_store_firmware(store, build);
     size_t file;
-    if (!firmware || !firmware_file_at(firmware, address, &file) || !firmware_has_lines(firmware, file) ||
+    if (!firmware_file_at(firmware, address, &file) || !firmware_has_lines(firmware, file) ||
         firmware_is_withheld(firmware, file))
         return &nowhere;
     pthread_mutex_lock(&store->lock);
-    struct entry *entry = find_or_queue(store, build, address);
+    struct entry *entry =
+        find_or_queue(store, (struct entry){.address = address, .build = build, .file = (uint16_t)file});
     /* A waiter keeps its place, so that a batch queued beforehand costs one wait and not one each. */
     if (mode == LOOKUP_NO_WAIT && entry->state == ENTRY_QUEUED) {
         LIST_REMOVE(entry, queue_link);
@@ -166,8 +155,10 @@ const struct location *image_store_locate(struct image_store *store, uint16_t bu
 
 static void free_image_store(struct image_store *store)
 {
-    for (struct stored_build *build = SLIST_FIRST(&store->build_list), *next; build; build = next) {
-        next = SLIST_NEXT(build, link);
+    for (size_t number = 0; number < BUILD_COUNT; number++) {
+        struct stored_build *build = build_of(store, (uint16_t)number);
+        if (!build)
+            continue;
         for (size_t file = 0; file < firmware_file_count(build->firmware); file++)
             line_reader_close(build->readers[file]);
         firmware_close(build->firmware);
@@ -227,18 +218,14 @@ void image_store_add(struct image_store *store, uint16_t build, struct firmware 
         return;
     if (store->bare)
         firmware_set_svd(firmware, firmware_svd(store->bare));
-    pthread_mutex_lock(&store->lock);
-    const bool taken = build_of(store, build);
-    if (!taken) {
-        struct stored_build *added =
-            must_calloc(1, sizeof *added + firmware_file_count(firmware) * sizeof(struct line_reader *));
-        added->firmware = firmware;
-        SLIST_INSERT_HEAD(&store->build_list, added, link);
-        atomic_store_explicit(&store->builds[build], added, memory_order_release);
-    }
-    pthread_mutex_unlock(&store->lock);
-    if (taken)
+    struct stored_build *added = must_calloc(1, sizeof *added + firmware_file_count(firmware) *
+                                                                    sizeof(struct line_reader *)),
+                        *none = NULL;
+    added->firmware = firmware;
+    if (!atomic_compare_exchange_strong(&store->builds[build], &none, added)) {
         firmware_close(firmware);
+        free(added);
+    }
 }
 
 const struct firmware *image_store_firmware(struct image_store *store, uint16_t build)

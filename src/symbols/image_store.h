@@ -27,6 +27,7 @@ enum lookup_mode {
 struct image_store;
 
 struct image_store *image_store_open(struct error *error);
+/* NULL is allowed. */
 void image_store_close(struct image_store *store);
 
 /* Before any build is added. The vendor's names are the chip's, so every build gets them. `svd` outlives the

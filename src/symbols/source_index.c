@@ -28,8 +28,7 @@ struct source_index {
 
 static void add_path(struct path_list *list, const char *path)
 {
-    list->paths = must_reserve(list->paths, &list->capacity, list->count + 1, sizeof *list->paths);
-    list->paths[list->count++] = must_strdup(path);
+    APPEND(list->paths, list->count, list->capacity, must_strdup(path));
 }
 
 static void free_paths(const struct path_list *list)

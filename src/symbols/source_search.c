@@ -14,9 +14,9 @@
 
 enum {
     PART_LIMIT = 64,
-    LEVELS_ABOVE_ELF = 4,       /* as from target/thumbv7em-none-eabi/release/examples */
-    LEVELS_FOR_BARE_NAME = 1,   /* further up, a main.c is likely to be another project's */
-    CASE_SEARCH_BUDGET = 50000, /* entries of folders read, in one search, for a name in another case */
+    LEVELS_ABOVE_ELF = 4,      /* as from target/thumbv7em-none-eabi/release/examples */
+    LEVELS_FOR_BARE_NAME = 1,  /* further up, a main.c is likely to be another project's */
+    CASE_SEARCH_LIMIT = 50000, /* entries of folders read, in one search, for a name in another case */
 };
 
 /* A path of either system, without its "." and "..". A drive letter is a part like any other. */
@@ -28,7 +28,7 @@ struct parts {
 
 struct search {
     struct parts wanted;
-    size_t budget;
+    size_t entries_left;
 };
 
 struct match {
@@ -80,7 +80,8 @@ static bool descend(struct search *search, char path[PATH_MAX], const char *name
     if (!folder)
         return false;
     size_t matches = 0;
-    for (const struct dirent *entry; search->budget && (entry = readdir(folder)); search->budget--)
+    for (const struct dirent *entry; search->entries_left && (entry = readdir(folder));
+         search->entries_left--)
         if (strcasecmp(entry->d_name, name) == 0 && matches++ == 0)
             memcpy(path + end, entry->d_name, size);
     closedir(folder);
@@ -183,7 +184,7 @@ static void explain_absence(const char *elf, const char *file, const struct sour
 enum source_result source_search(struct source_places places, const char *elf, const char *file,
                                  char found[PATH_MAX], struct error *error)
 {
-    struct search search = {.budget = CASE_SEARCH_BUDGET};
+    struct search search = {.entries_left = CASE_SEARCH_LIMIT};
     split(&search.wanted, file);
     for (size_t i = 0; places.hints && i < places.hints->map_count; i++)
         if (find_by_map(&search, &places.hints->maps[i], found))

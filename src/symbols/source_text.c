@@ -32,9 +32,7 @@ static void append(struct source_text *text, const char *from, size_t count)
 /* `from` has a NUL at `end`, and may have others before. */
 static void add_line(struct source_text *text, const char *from, const char *end)
 {
-    text->starts =
-        must_reserve(text->starts, &text->start_capacity, text->line_count + 1, sizeof *text->starts);
-    text->starts[text->line_count++] = (uint32_t)text->size;
+    APPEND(text->starts, text->line_count, text->start_capacity, (uint32_t)text->size);
     for (size_t column = 0; from < end;) {
         const char *start = from;
         size_t width;
