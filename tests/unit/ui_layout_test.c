@@ -107,6 +107,18 @@ static void the_best_slots_come_first(void **state)
     assert_int_equal(expect_side_by_side(slots, COUNT_OF(slots), 15), 0x3);
 }
 
+static void each_of_the_most_slots_gets_its_page(void **state)
+{
+    (void)state;
+    struct slot slots[SLOT_LIMIT];
+    for (int i = 0; i < SLOT_LIMIT; i++)
+        slots[i] = (struct slot){.least = 5, .most = 5, .rank = 1 + i};
+    for (int page = 0; page < SLOT_LIMIT; page++) {
+        assert_int_equal(layout_slots(slots, SLOT_LIMIT, 5, page), SLOT_LIMIT);
+        assert_int_equal(slots[page].width, 5);
+    }
+}
+
 static void no_key_is_bound_twice(void **state)
 {
     (void)state;
@@ -120,7 +132,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_size_is_tiled),        cmocka_unit_test(the_overview_has_every_pane_at_80x24),
         cmocka_unit_test(every_slot_is_on_some_page), cmocka_unit_test(the_best_slots_come_first),
-        cmocka_unit_test(no_key_is_bound_twice),
+        cmocka_unit_test(no_key_is_bound_twice),      cmocka_unit_test(each_of_the_most_slots_gets_its_page),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -78,12 +78,12 @@ static void order_by_rank(const struct slot *slots, size_t count, size_t order[S
 }
 
 /* Gives widths to the pinned slots and the best of `waiting`, and returns those that still wait. */
-static uint32_t fill_page(struct slot *slots, size_t count, const size_t *order, int width, uint32_t waiting)
+static uint64_t fill_page(struct slot *slots, size_t count, const size_t *order, int width, uint64_t waiting)
 {
     int room = width + SLOT_GAP;
     for (size_t i = 0; i < count; i++) {
         struct slot *slot = &slots[order[i]];
-        const uint32_t bit = UINT32_C(1) << order[i];
+        const uint64_t bit = UINT64_C(1) << order[i];
         const bool pinned = slot->rank == SLOT_PINNED;
         const int least = pinned ? MIN_OF(slot->least, room - SLOT_GAP) : slot->least;
         slot->width = 0;
@@ -107,11 +107,11 @@ int layout_slots(struct slot *slots, size_t count, int width, int page)
     size_t order[SLOT_LIMIT];
     order_by_rank(slots, count, order);
 
-    uint32_t waiting = UINT32_MAX;
-    uint32_t chosen = waiting;
+    uint64_t waiting = UINT64_MAX;
+    uint64_t chosen = waiting;
     int pages = 0;
     for (;; pages++) {
-        const uint32_t rest = fill_page(slots, count, order, width, waiting);
+        const uint64_t rest = fill_page(slots, count, order, width, waiting);
         if (rest == waiting)
             break;
         if (pages <= page)

@@ -47,7 +47,7 @@ struct overview_layout {
 /* `wanted` is the height that would hold all of each pane. The focused pane is always shown. */
 struct overview_layout layout_overview(int width, int height, const int wanted[PANE_COUNT], enum pane focus);
 
-#define SLOT_LIMIT 64
+#define SLOT_LIMIT 64 /* the bits in a mask of slots */
 #define SLOT_GAP 2
 #define SLOT_PINNED 0
 
