@@ -275,7 +275,8 @@ static void take_link(struct pipeline *pipeline, bool is_down, const char *why)
     struct link *link = &pipeline->link;
     for (size_t i = 0; i < pipeline->core_count; i++) {
         struct core_pipeline *core = pipeline->cores[i];
-        if (is_down != link->is_down && (core->has_events || frames_findings(link->frames)->bytes))
+        if (is_down != link->is_down && !core->past_range &&
+            (core->has_events || frames_findings(link->frames)->bytes))
             core_add_mark(core, is_down ? MARK_DISCONNECT : MARK_RECONNECT, core->now, 0);
         core->pause_is_shown &= is_down;
     }

@@ -468,6 +468,38 @@ static void one_damaged_id_is_no_second_core(void **state)
     bytes_free(&bytes);
 }
 
+static bool follow_every_core(void *context, uint8_t stream, struct step_sink *steps)
+{
+    (void)context;
+    (void)stream;
+    return steps;
+}
+
+/* The file is read on for the second core, whose trace ends within the range. */
+static void a_disconnection_after_a_cores_range_is_not_marked_in_it(void **state)
+{
+    (void)state;
+    struct truth truth;
+    struct bytes streams[] = {scenario_run(&(struct scenario){.seed = 1, .cycles = 20000000}, &truth),
+                              scenario_run(&(struct scenario){.seed = 2, .cycles = 500000}, &truth)};
+    struct bytes bytes = encode_tpiu(streams, (const uint8_t[]){1, 2}, 2, (struct tpiu_style){0}, 1);
+    struct pipeline_options options = {.to = {.amount = 1000000, .in_cycles = true},
+                                       .other_cores.follow = follow_every_core};
+    struct replay replay;
+    settings_set(&options.overrides, SETTING_STREAM, 1);
+    replay_start(&replay, options, TIMING_NONE);
+    replay_bytes(&replay, bytes.data, bytes.size);
+    assert_true(replay.going);
+    replay_note(&replay, RECORD_LINK, LINK_DOWN, 0, "unplugged");
+    replay_end(&replay);
+    assert_int_equal(replay.latest->mark_count, 0);
+    assert_int_equal(replay.latest->other_cores[0]->mark_count, 1);
+    replay_free(&replay);
+    bytes_free(&bytes);
+    bytes_free(&streams[0]);
+    bytes_free(&streams[1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -488,6 +520,7 @@ int main(void)
         cmocka_unit_test(text_on_any_stimulus_port_is_trace),
         cmocka_unit_test(one_run_in_tpiu_frames_is_not_read_as_plain_packets),
         cmocka_unit_test(one_damaged_id_is_no_second_core),
+        cmocka_unit_test(a_disconnection_after_a_cores_range_is_not_marked_in_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
