@@ -83,16 +83,17 @@ static bool parse(struct hex_file *file, const char *path, const struct whole_fi
     libbfd_lock();
     bfd *parsed = libbfd_open(&input, *first == ':' ? "ihex" : "srec");
     const char *last = first + input.last_read; /* in the end record, or in the one at fault */
-    const bool whole = parsed && read_sections(file, parsed),
-               is_checksum = strstr(libbfd_complaint(), "checksum");
+    const bool whole = parsed && read_sections(file, parsed);
+    const char *cause = "this is not a whole record. Make or copy the file again.";
+    if (strstr(libbfd_complaint(), "checksum"))
+        cause = "the record's checksum is wrong. Make or copy the file again.";
+    else if (!*libbfd_complaint() && strcmp(last, "\n") == 0)
+        cause = "no end record follows, so the file may be cut short. Make or copy it again.";
     if (parsed)
         bfd_close(parsed);
     libbfd_unlock();
     if (!whole)
-        return refuse_line(path, text, last,
-                           is_checksum ? "the record's checksum is wrong. Make or copy the file again."
-                                       : "this is not a whole record. Make or copy the file again.",
-                           error);
+        return refuse_line(path, text, last, cause, error);
     for (const char *end = last; (end = strchr(end, '\n')); end++)
         if (is_record(end + 1))
             return refuse_line(path, text, end + 1,

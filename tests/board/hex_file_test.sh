@@ -81,6 +81,8 @@ test_files_are_read_as_people_save_them() {
         refused "bad, line 6: the record's checksum is wrong" "$REBUILT" -e bad
         sed '7s/...$//' unix >short
         refused 'short, line 7: ' "$REBUILT" -e short
+        head -n 9 unix >unended
+        refused 'unended, line 9: no end record follows' "$REBUILT" -e unended
         sed '4i text' unix >text
         refused 'text, line 4: this is not a whole record' "$REBUILT" -e text
         cat unix unix >joined
