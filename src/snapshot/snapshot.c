@@ -61,6 +61,7 @@ void figures_free(const struct figures *figures)
     free((void *)figures->measurements.variables);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): the snapshots of other cores hold no further ones
 void snapshot_release(const struct snapshot *snapshot)
 {
     if (!snapshot || atomic_fetch_sub_explicit(references_to(snapshot), 1, memory_order_acq_rel) != 1)
