@@ -269,7 +269,9 @@ static void judge_streams(struct frames *frames, size_t least)
             *content = STREAM_ITM;
             if (!frames->found.decoding && is_sought(frames, id))
                 start_decoding(frames, id);
-            else if (frames->found.decoding)
+            else if (!frames->found.decoding && frames->open_other && frames->found.ever_decoding)
+                start_decoding(frames, frames->found.stream); /* the frames are sound, and it is silent */
+            if (frames->found.decoding)
                 follow_other(frames, id);
         } else if (ample) {
             *content = *content == STREAM_ITM ? STREAM_ITM : STREAM_FOREIGN;

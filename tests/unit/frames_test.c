@@ -500,6 +500,26 @@ static void a_disconnection_after_a_cores_range_is_not_marked_in_it(void **state
     bytes_free(&streams[1]);
 }
 
+static void another_core_is_decoded_after_a_gap_while_the_picked_one_is_silent(void **state)
+{
+    (void)state;
+    struct truth truth;
+    struct bytes trace = scenario_run(&(struct scenario){.seed = 1, .cycles = 2000000}, &truth);
+    struct replay replay;
+    replay_start(&replay, (struct pipeline_options){.other_cores.follow = follow_every_core}, TIMING_NONE);
+    for (uint8_t id = 1; id <= 2; id++) {
+        struct bytes bytes = encode_tpiu(&trace, &id, 1, (struct tpiu_style){.syncs = true}, 1);
+        replay_bytes(&replay, bytes.data, bytes.size);
+        replay_note(&replay, RECORD_GAP, GAP_LINK, 0, NULL);
+        bytes_free(&bytes);
+    }
+    replay_end(&replay);
+    assert_non_null(replay.latest->other_cores[0]);
+    assert_int_equal(measured_runs(&replay.latest->other_cores[0]->total), measured_runs(replay.total));
+    replay_free(&replay);
+    bytes_free(&trace);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -521,6 +541,7 @@ int main(void)
         cmocka_unit_test(one_run_in_tpiu_frames_is_not_read_as_plain_packets),
         cmocka_unit_test(one_damaged_id_is_no_second_core),
         cmocka_unit_test(a_disconnection_after_a_cores_range_is_not_marked_in_it),
+        cmocka_unit_test(another_core_is_decoded_after_a_gap_while_the_picked_one_is_silent),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
