@@ -103,6 +103,18 @@ static bool parse(struct hex_file *file, const char *path, const struct whole_fi
     return true;
 }
 
+/* With no start address, srec_cat ends a file with the count of records, S5 or S6. libbfd wants an S9. */
+static void end_after_count(struct whole_file *text)
+{
+    static const char end[] = "\nS9030000FC\n";
+    const char *last = strrchr((const char *)text->bytes, 'S');
+    if (!last || (last[1] != '5' && last[1] != '6'))
+        return;
+    text->bytes = must_realloc(text->bytes, text->size + sizeof end, 1);
+    memcpy(text->bytes + text->size, end, sizeof end);
+    text->size += sizeof end - 1;
+}
+
 bool hex_file_read(struct hex_file *file, const char *path, struct error *error)
 {
     *file = (struct hex_file){0};
@@ -114,6 +126,7 @@ bool hex_file_read(struct hex_file *file, const char *path, struct error *error)
     if (failure)
         return error_set(error, "cannot read %s: %s. Check the path.", path, errno_text(failure).text);
     normalise(&text);
+    end_after_count(&text);
     const bool parsed = parse(file, path, &text, error);
     free(text.bytes);
     return parsed;

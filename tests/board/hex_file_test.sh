@@ -90,6 +90,21 @@ test_files_are_read_as_people_save_them() {
     done
 }
 
+# As srec_cat writes it from a binary file.
+test_an_s_record_file_may_end_with_its_count() {
+    local count
+    need_rig
+    arm-none-eabi-objcopy -O srec "$DEMO" whole.srec
+    count=$(grep -c '^S3' whole.srec)
+    {
+        grep '^S[03]' whole.srec
+        printf 'S503%04X%02X\n' "$count" $((~(3 + count / 256 + count % 256) & 255))
+    } >counted.srec
+    refused 'differs at' "$REBUILT" -e counted.srec
+    make_trace >trace.bin
+    run 0 report trace.bin "$DEMO" -e counted.srec
+}
+
 test_it_changes_no_recording_and_is_not_overwritten() {
     with_stamp "$DEMO" 0000 app.elf
     with_stamp "$DEMO" sign signed.elf
