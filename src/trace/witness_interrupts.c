@@ -2,8 +2,6 @@
 #include "probe/base/memory.h"
 #include "src/trace/witness_state.h"
 
-#include <stdlib.h>
-
 /* In cycles. */
 enum {
     /* Of an entry that nothing holds back: the instruction under way, wait states, waking, another clock. */
