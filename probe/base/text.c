@@ -184,7 +184,8 @@ void text_make_utf8(struct whole_file *file)
     if (!is_utf16(units))
         swab(file->bytes, units, (ssize_t)even_size);
     const bool wide = is_utf16(units);
-    uint32_t windows[128] = {0}, character;
+    static _Thread_local uint32_t windows[128]; /* kept, since loading it opens iconv 128 times */
+    uint32_t character;
     struct whole_file utf8 = {must_calloc(file->size + 1, 3), 0};
     for (size_t at = 0; at < (wide ? even_size : file->size);) {
         const int length = wide ? 2 * u16_mbtouc(&character, units + at / 2, (even_size - at) / 2)
