@@ -150,13 +150,10 @@ static void stop(struct board *board, enum core_stop why)
     uc_emu_stop(board->core.engine);
 }
 
-static void on_instruction(uc_engine *engine, uint64_t wide_address, uint32_t size, void *context)
+__attribute__((noinline)) static void run_instruction(struct board *board, uint32_t address, uint32_t size)
 {
-    struct board *board = context;
     struct core *core = &board->core;
-    const uint32_t address = (uint32_t)wide_address;
 
-    (void)engine;
     if (address != core->pc)
         account_for_jump(board, address);
     /* Unicorn cannot stop inside an IT block. */
@@ -181,10 +178,50 @@ static void on_instruction(uc_engine *engine, uint64_t wide_address, uint32_t si
         begin_it_block(board, code);
     else if ((code & 0xffe0) == 0xb660 || (code & 0xfff0) == 0xf380) /* CPS and MSR can unmask */
         core->attention = true;
+    else if (size == 2 || (!is_division(code) && (code & 0xfe40) != 0xe800))
+        core->plain_costs[code] = (uint8_t)cost;
     if (board->calls && address == board->ledger.function_start)
         call_ledger_arrive(board, address);
     if (core->stepping)
         core->step_done = core->attention = true;
+}
+
+/*
+ * Most instructions are plain: the first halfword gives their cost, and nothing but the clock and the ledger
+ * sees them. This books those as run_instruction() would, with few branches, since it is most of a test's
+ * time.
+ */
+static void on_instruction(uc_engine *engine, uint64_t wide_address, uint32_t size, void *context)
+{
+    struct board *board = context;
+    struct core *core = &board->core;
+    struct clock *clock = &board->clock;
+    struct ledger *ledger = &board->ledger;
+    const uint32_t address = (uint32_t)wide_address, offset = address - FLASH_BASE;
+    const unsigned cost = offset < FLASH_SIZE ? core->plain_costs[load_le16(board->image.flash + offset)] : 0;
+    const unsigned branch = address != core->pc ? BRANCH_CYCLES : 0;
+    const uint64_t end = clock->ticks + branch + cost;
+
+    (void)engine;
+    if (!cost || end >= clock->next_event || end >= clock->deadline || core->it_end || core->attention ||
+        core->stepping || address - ledger->function_start >= ledger->function_size ||
+        core->executing - ledger->function_start >= ledger->function_size || board->debug.fpb_enabled ||
+        board->history || board->calls || board->dwt.ctrl & (EVTENA(PROFILE_CPI) | EVTENA(PROFILE_LSU))) {
+        run_instruction(board, address, size);
+        return;
+    }
+
+    struct ledger_page *page = ledger->pages[ledger->marks];
+
+    core->executing = address;
+    core->pc = address + size;
+    clock->ticks = end;
+    clock->cycles += branch + cost;
+    *ledger->function_cycles += branch + cost;
+    page->instructions++;
+    page->counted[PROFILE_CPI] += branch;
+    page->counted[PROFILE_LSU] += cost - 1;
+    board->debug.retired = true;
 }
 
 static void on_raise(uc_engine *engine, uint32_t number, void *context)

@@ -33,6 +33,8 @@ struct core {
     bool stepping, step_done;
     bool reset_requested;
     bool watches_reads, ran_from_ram;
+    /* By its first halfword, the cost of a plain instruction that has run before. Else 0. */
+    uint8_t plain_costs[UINT16_MAX + 1];
 };
 
 bool core_open(struct board *board);

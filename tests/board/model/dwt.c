@@ -5,7 +5,6 @@
 #define PCSAMPLENA BIT(12)
 #define EXCTRCENA BIT(16)
 #define CYCEVTENA BIT(22)
-#define EVTENA(counter) BIT(17 + (counter))
 #define ALL_EVTENA (UINT32_C(0x1f) << 17)
 #define NOPRFCNT BIT(24)
 #define COUNTER_SPAN 256U

@@ -22,6 +22,9 @@ enum profile_counter {
     PROFILE_COUNTER_COUNT
 };
 
+/* A counter's enable bit in DWT_CTRL. */
+#define EVTENA(counter) BIT(17 + (counter))
+
 struct comparator {
     uint32_t address, mask, function;
     bool matched;
