@@ -1,4 +1,4 @@
-/* What the host process and its clients say to each other: one message for a request, one for its reply. */
+/* What the host process and its clients say to each other: one message for a request, one for any reply. */
 #ifndef ITMTOP_TESTS_BOARD_PROBES_CHANNEL_H
 #define ITMTOP_TESTS_BOARD_PROBES_CHANNEL_H
 
@@ -17,6 +17,7 @@ enum channel_request {
     CHANNEL_OPEN_HID, /* data: the node's path. After the reply, the socket carries bare reports */
     CHANNEL_SUBMIT,
     CHANNEL_SUBMIT_AND_REAP, /* reaps only if that URB is the next to be reaped; else the reply names none */
+    CHANNEL_POST,            /* a submission that the client has already ended. It gets no reply */
     CHANNEL_REAP,
     CHANNEL_DISCARD,
     CHANNEL_CLAIM,
@@ -42,7 +43,8 @@ struct channel_header {
 
 static inline bool channel_submits(const struct channel_header *header)
 {
-    return header->request == CHANNEL_SUBMIT || header->request == CHANNEL_SUBMIT_AND_REAP;
+    return header->request == CHANNEL_SUBMIT || header->request == CHANNEL_SUBMIT_AND_REAP ||
+           header->request == CHANNEL_POST;
 }
 
 bool channel_address(struct sockaddr_un *address, const char *path);

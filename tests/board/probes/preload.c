@@ -1,8 +1,8 @@
 /*
  * Preloaded into clients, ahead of umockdev's library: it hands usbfs and hidraw calls to the host process.
- * The descriptor of a USB node is a pipe that the host makes poll as usbfs does,
- * except for an URB that ended at once: that comes back with its submission, to spare a second trip to the
- * host.
+ * The descriptor of a USB node is a pipe that the host makes poll as usbfs does. Trips to the host are most
+ * of a test's cost, so an URB that ends at once is early: it comes back with its submission. And a write that
+ * follows an answer is taken to succeed, with no wait.
  */
 #undef _FILE_OFFSET_BITS /* open and open64 are both defined here */
 #undef _FORTIFY_SOURCE
@@ -15,13 +15,16 @@
 #include <linux/hidraw.h>
 #include <linux/usbdevice_fs.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define MAX_DESCRIPTORS 4096
+#define MAX_EARLY_URBS 4
 #define HID_LINK (-1)
 #define NOT_OURS (-2)
 
@@ -33,8 +36,10 @@ static uint8_t reply_data[CHANNEL_MAX_DATA];
 /* All under the lock. Only our poll() can tell of an early URB, and not if it is already waiting. */
 static struct {
     int fd;
-    struct usbdevfs_urb *urb;
+    size_t count;
+    struct usbdevfs_urb *urbs[MAX_EARLY_URBS];
 } early;
+static int answered_link; /* on which the last request was a transfer that succeeded, or 0 */
 static bool uses_poll;
 static unsigned pollers;
 
@@ -54,6 +59,7 @@ static int result_of(int error)
 /* Returns an errno. The caller holds the lock. */
 static int call(int link, struct channel_header *header, const void *data, int *passed)
 {
+    answered_link = 0;
     if (!channel_send(link, header, data, -1) || !channel_receive(link, header, reply_data, passed))
         return ENODEV;
     return header->error;
@@ -62,6 +68,18 @@ static int call(int link, struct channel_header *header, const void *data, int *
 static int ask(int link, enum channel_request request, unsigned target)
 {
     return call(link, &(struct channel_header){.request = request, .target = target}, NULL, NULL);
+}
+
+/* The two take turns, and waking a thread on another processor costs more than a request does. */
+static void share_processor_with_host(int link)
+{
+    struct ucred host;
+    cpu_set_t processors;
+    if (getsockopt(link, SOL_SOCKET, SO_PEERCRED, &host, &(socklen_t){sizeof host}) == 0 &&
+        sched_getaffinity(host.pid, sizeof processors, &processors) == 0)
+        sched_setaffinity(0, sizeof processors, &processors);
+    /* Nor need either interrupt the other. */
+    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
 }
 
 static int open_node(const char *path)
@@ -84,6 +102,7 @@ static int open_node(const char *path)
         close(link);
         return result_of(error ? error : EMFILE);
     }
+    share_processor_with_host(link);
     links[fd] = hid ? HID_LINK : link;
     return fd;
 }
@@ -99,38 +118,63 @@ static struct usbdevfs_urb *take_result(const struct channel_header *reply)
     return urb;
 }
 
+static void add_early_urb(int fd, struct usbdevfs_urb *urb)
+{
+    early.fd = fd;
+    early.urbs[early.count++] = urb;
+}
+
+static int post(int fd, int link, struct channel_header *header, struct usbdevfs_urb *urb)
+{
+    answered_link = 0;
+    header->request = CHANNEL_POST;
+    if (!channel_send(link, header, urb->buffer, -1))
+        return ENODEV;
+    urb->status = 0;
+    urb->actual_length = urb->buffer_length;
+    add_early_urb(fd, urb);
+    return 0;
+}
+
 static int submit(int fd, int link, struct usbdevfs_urb *urb)
 {
     bool sends = urb->type == USBDEVFS_URB_TYPE_CONTROL || !(urb->endpoint & 0x80);
     if (urb->buffer_length < 0 || (sends && urb->buffer_length > CHANNEL_MAX_DATA))
         return EINVAL;
-    bool may_be_early = uses_poll && !pollers && !early.urb;
+    bool may_be_early =
+        uses_poll && !pollers && early.count < MAX_EARLY_URBS && (!early.count || early.fd == fd);
     struct channel_header header = {.request = may_be_early ? CHANNEL_SUBMIT_AND_REAP : CHANNEL_SUBMIT,
                                     .urb = urb,
                                     .target = urb->endpoint,
                                     .length = (uint32_t)urb->buffer_length,
                                     .size = sends ? (uint32_t)urb->buffer_length : 0};
+    if (may_be_early && sends && urb->type != USBDEVFS_URB_TYPE_CONTROL && answered_link == link)
+        return post(fd, link, &header, urb);
     int error = call(link, &header, urb->buffer, NULL);
-    if (!error && header.urb) {
-        early.fd = fd;
-        early.urb = take_result(&header);
-    }
+    if (!error && header.urb)
+        add_early_urb(fd, take_result(&header));
+    if (!error)
+        answered_link = link;
     return error;
 }
 
 static int reap(int fd, int link, struct usbdevfs_urb **reaped)
 {
-    if (early.urb && early.fd == fd) {
-        *reaped = early.urb;
-        early.urb = NULL;
+    if (early.count && early.fd == fd) {
+        *reaped = early.urbs[0];
+        early.count--;
+        for (size_t i = 0; i < early.count; i++)
+            early.urbs[i] = early.urbs[i + 1];
         return 0;
     }
     if (poll_by_rig_clock(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) == 0)
         return EAGAIN;
     struct channel_header header = {.request = CHANNEL_REAP};
     int error = call(link, &header, NULL, NULL);
-    if (!error)
+    if (!error) {
         *reaped = take_result(&header);
+        answered_link = link;
+    }
     return error;
 }
 
@@ -210,28 +254,30 @@ static int poll_nodes(struct pollfd *fds, nfds_t count, int timeout)
     struct pollfd *due = NULL;
     pthread_mutex_lock(&lock);
     uses_poll = true;
-    pollers++;
-    for (nfds_t i = 0; early.urb && i < count; i++)
+    for (nfds_t i = 0; early.count && i < count; i++)
         if (fds[i].fd == early.fd && fds[i].events & POLLOUT)
             due = &fds[i];
+    pollers += !due;
     pthread_mutex_unlock(&lock);
+    if (due) {
+        for (nfds_t i = 0; i < count; i++)
+            fds[i].revents = &fds[i] == due ? POLLOUT : 0;
+        return 1;
+    }
 
-    int ready = poll_by_rig_clock(fds, count, due ? 0 : timeout);
+    int ready = poll_by_rig_clock(fds, count, timeout);
     pthread_mutex_lock(&lock);
     pollers--;
     pthread_mutex_unlock(&lock);
-    if (due && ready >= 0) {
-        ready += !due->revents;
-        due->revents |= POLLOUT;
-    }
     return ready;
 }
 
-static void forget_early_urb(int fd)
+static void forget_early_urbs(int fd)
 {
     pthread_mutex_lock(&lock);
     if (early.fd == fd)
-        early.urb = NULL;
+        early.count = 0;
+    answered_link = 0;
     pthread_mutex_unlock(&lock);
 }
 
@@ -272,7 +318,7 @@ int close(int fd)
     if (link)
         links[fd] = 0;
     if (link > 0) {
-        forget_early_urb(fd);
+        forget_early_urbs(fd);
         next(link);
     }
     return next(fd);

@@ -5,17 +5,19 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define RUNNING (-1)
-#define IDLE_MS 1
+#define IDLE_NS NS_PER_MS
 
 static sigset_t handled_signals(void)
 {
@@ -130,32 +132,46 @@ static bool serve(struct rig *rig, struct client *client)
     return true;
 }
 
-/* Lets time pass if there is none. A client that waits for an answer seems idle, so events are sought last.
+/* It ends a wait in which nothing happens. A timeout would have the kernel set a timer for each request. */
+static void start_timer(int timer)
+{
+    timerfd_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = IDLE_NS}, NULL);
+}
+
+/*
+ * Lets time pass if there is none. A client that waits for an answer seems idle, so events are sought last.
+ * `waits` has room for one more.
  */
-static bool await_event(struct rig *rig, struct pollfd *waits, size_t count)
+static bool await_event(struct rig *rig, int timer, struct pollfd *waits, size_t count)
 {
     const bool may_step = pace_may_step(rig);
-    const bool has_event = poll(waits, count, may_step ? 0 : IDLE_MS) > 0;
+    waits[count] = (struct pollfd){.fd = timer, .events = POLLIN};
+    const int ready = may_step ? poll(waits, count, 0) : poll(waits, count + 1, -1);
+    const bool is_late = waits[count].revents;
+    const bool has_event = ready > (int)is_late;
+    if (is_late)
+        start_timer(timer);
     if (may_step && !has_event)
         pace_step(rig);
     return has_event;
 }
 
-static int serve_until_exit(struct rig *rig, int listener, int signals, pid_t child)
+static int serve_until_exit(struct rig *rig, int listener, int signals, int timer, pid_t child)
 {
     struct usbfs *usbfs = &rig->usbfs;
     int status = RUNNING;
     rig->paced_ns = host_now_ns();
+    start_timer(timer);
     while (status == RUNNING) {
         for (size_t i = 0; i < rig->probe_count; i++)
             probe_tick(rig->probes[i], rig->patient);
-        struct pollfd waits[MAX_CLIENTS + 2];
+        struct pollfd waits[MAX_CLIENTS + 3];
         size_t count = usbfs->client_count;
         for (size_t i = 0; i < count; i++)
             waits[i] = (struct pollfd){.fd = usbfs->clients[i]->link, .events = POLLIN};
         waits[count] = (struct pollfd){.fd = listener, .events = POLLIN};
         waits[count + 1] = (struct pollfd){.fd = signals, .events = POLLIN};
-        if (!await_event(rig, waits, count + 2))
+        if (!await_event(rig, timer, waits, count + 2))
             continue;
 
         /* From the end, since dropping a client moves the last one. */
@@ -173,16 +189,30 @@ static int serve_until_exit(struct rig *rig, int listener, int signals, pid_t ch
     return status;
 }
 
+/* Clients join it there; preload.c says why. */
+static void keep_to_one_processor(void)
+{
+    cpu_set_t processors;
+    const int processor = sched_getcpu();
+    CPU_ZERO(&processors);
+    if (processor >= 0)
+        CPU_SET((size_t)processor, &processors);
+    sched_setaffinity(0, sizeof processors, &processors);
+    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+}
+
 int server_run(struct rig *rig, char **command, const char *preload, const sigset_t *original)
 {
     sigset_t handled = handled_signals();
     int signals = signalfd(-1, &handled, SFD_CLOEXEC);
+    int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     rig->clock = rig_clock_open();
-    int listener = signals < 0 || !rig->clock ? -1 : listen_for_clients();
+    int listener = signals < 0 || timer < 0 || !rig->clock ? -1 : listen_for_clients();
     pid_t child = listener < 0 ? -1 : start(command, preload, original);
     if (child < 0) {
         perror("with-probe: cannot start");
         return EXIT_RIG_FAILED;
     }
-    return serve_until_exit(rig, listener, signals, child);
+    keep_to_one_processor();
+    return serve_until_exit(rig, listener, signals, timer, child);
 }

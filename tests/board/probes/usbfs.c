@@ -345,10 +345,25 @@ static bool is_next_to_reap(struct client *client, const void *id)
     return !TAILQ_EMPTY(&client->done) && TAILQ_FIRST(&client->done)->id == id;
 }
 
+/* If the probe has gone, the client learns that from its next request. */
+static void post(struct usbfs *usbfs, struct client *client, const struct channel_header *request,
+                 const uint8_t *data)
+{
+    struct probe *probe = client->probe;
+    if (probe && !check_endpoint(usbfs, client, request->target) &&
+        request->target == probe->kind->command_endpoint)
+        probe->kind->protocol->receive(probe, data, request->size);
+    usbfs_pump(usbfs);
+}
+
 void usbfs_serve(struct usbfs *usbfs, struct client *client, const struct channel_header *request,
                  const uint8_t *data)
 {
     struct channel_header reply = {0};
+    if (request->request == CHANNEL_POST) {
+        post(usbfs, client, request, data);
+        return;
+    }
     if (request->request == CHANNEL_REAP) {
         reap(client);
         return;
