@@ -44,6 +44,7 @@ static inline struct record note_record(uint8_t payload[NOTE_MAX_SIZE], enum rec
 
 static inline bool note_decode(const struct record *record, struct note *note)
 {
+    *note = (struct note){0};
     if (record->size < 12)
         return false;
     *note = (struct note){.what = load_le32(record->payload), .value = load_le64(record->payload + 4)};
