@@ -11,10 +11,10 @@ AM_TESTS_ENVIRONMENT = export ITMTOP='$(abs_builddir)/itmtop' TOP_SRCDIR='$(abs_
 # Tests start in the order in which they are listed, so the longest come first, here and in each folder.
 include tests/board/local.mk
 include tests/truth/local.mk
+include tests/unit/local.mk
 include tests/soak/local.mk
 include tests/screen/local.mk
 include tests/cli/local.mk
-include tests/unit/local.mk
 include tests/bench/local.mk
 include tests/fixtures/local.mk
 include tests/fuzz/local.mk

@@ -25,15 +25,21 @@ BOARD_TESTS = \
 	tests/board/header_test.sh \
 	tests/board/hex_file_test.sh \
 	tests/board/noise_test.sh \
-	tests/board/peers_test.sh \
 	tests/board/polling_test.sh \
 	tests/board/reflash_test.sh \
-	tests/board/rig_test.sh \
 	tests/board/watch_test.sh
 TESTS += $(BOARD_TESTS)
 THREADED_TESTS += tests/board/hex_file_test.sh tests/board/reflash_test.sh tests/board/setup_test.sh
+
+# These test the rig and not the program, so `make check` leaves them out.
+RIG_TESTS = tests/board/peers_test.sh tests/board/rig_test.sh
+check-rig:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(RIG_TESTS)'
+.PHONY: check-rig
+
 EXTRA_DIST += \
 	$(BOARD_TESTS) \
+	$(RIG_TESTS) \
 	tests/board/README \
 	tests/board/board.h \
 	tests/board/boardctl \

@@ -114,8 +114,15 @@ clean_up() {
     kill -CONT "${pids[@]}" 2>/dev/null || true
 }
 
+# Sets cpu_ms to what this shell's ended children have used. The kernel counts in ticks of 10 ms.
+read_cpu_time() {
+    local fields
+    read -ra fields </proc/$$/stat
+    cpu_ms=$(((fields[15] + fields[16]) * 10))
+}
+
 run_tests() {
-    local name folder status began took failed=0 passed=0 names=("$@")
+    local name folder status began took cpu_ms=0 cpu_before failed=0 passed=0 names=("$@")
     (($#)) || mapfile -t names < <(compgen -A function test_)
     exec {never_ready}<> <(:)
     for name in "${names[@]}"; do
@@ -136,11 +143,13 @@ run_tests() {
         else
             rm -rf "$folder"
         fi
-        took=$(((${EPOCHREALTIME/[.,]/} - began) / 1000))
+        cpu_before=$cpu_ms
+        read_cpu_time
+        took="$(((${EPOCHREALTIME/[.,]/} - began) / 1000)) ms; CPU $((cpu_ms - cpu_before)) ms"
         case $status in
-        0) echo "ok - $name ($took ms)" && passed=1 ;;
+        0) echo "ok - $name ($took)" && passed=1 ;;
         77) echo "skipped - $name" ;;
-        *) echo "not ok - $name ($took ms)" && failed=1 ;;
+        *) echo "not ok - $name ($took)" && failed=1 ;;
         esac
     done
     ((failed)) && exit 1
