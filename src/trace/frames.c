@@ -265,6 +265,7 @@ static void judge_streams(struct frames *frames, size_t least)
         /* A slip scatters a few bytes over many ids. They prove nothing, unless there is nothing else. */
         const bool alone = !frames->found.decoding && frames->offset <= JUDGE_EVERY;
         const bool ample = alone || score.good_bytes + score.bad_bytes >= STREAM_EVIDENCE / 8;
+        const uint8_t if_no_trace = *content == STREAM_ITM ? STREAM_ITM : STREAM_FOREIGN;
         if (itm_score_is_trace(score) && (ample || id == sought_stream(frames))) {
             *content = STREAM_ITM;
             if (!frames->found.decoding && is_sought(frames, id))
@@ -274,7 +275,7 @@ static void judge_streams(struct frames *frames, size_t least)
             if (frames->found.decoding)
                 follow_other(frames, id);
         } else if (ample) {
-            *content = *content == STREAM_ITM ? STREAM_ITM : STREAM_FOREIGN;
+            *content = if_no_trace;
             /* ITM looks foreign in frames that have slipped. A real ETM is not checked for ever. */
             frames->suspect |= frames->found.framing == FRAMING_TPIU && !frames->found.decoding &&
                                frames->offset < (uint64_t)4 * DETECT_WINDOW;
