@@ -138,14 +138,20 @@ static void retime(struct witness *witness, struct event *to, const struct event
     witness->clock = to[count - 1].time;
 }
 
-/* A capture may begin inside a packet, whose remains may spell an exception that never ran. */
+/* A capture may begin inside a packet, whose remains may spell an exception or a write that never was. */
 static void doubt_a_lone_start(struct witness *witness, size_t studied)
 {
     struct event *first = witness->events;
-    if (studied < STUDIED_EVENTS / 16 || first->kind != PACKET_ENTER || first[1].kind != PACKET_OVERFLOW)
+    const bool is_entry = first->kind == PACKET_ENTER && first[1].kind == PACKET_OVERFLOW;
+    /* The remains of a packet are too short to hold a write of a whole word. */
+    const bool is_write = first->kind == PACKET_DATA_WRITE && event_length(first) < 5;
+    if (studied < STUDIED_EVENTS / 16 || !(is_entry || is_write))
         return;
     for (const struct event *event = first + 1; event < first + studied; event++)
-        if (event->kind >= PACKET_ENTER && event->kind <= PACKET_RETURN && event->value == first->value)
+        if (is_write
+                ? event->kind == first->kind && event->id == first->id &&
+                      event_length(event) == event_length(first)
+                : event->kind >= PACKET_ENTER && event->kind <= PACKET_RETURN && event->value == first->value)
             return;
     first->stamp = STAMP_DOUBTED;
 }

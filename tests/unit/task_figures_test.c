@@ -111,6 +111,19 @@ static void a_flipped_bit_in_an_id_gives_no_false_figure(void **state)
     replay_free(&replay);
 }
 
+/* The last two bytes of a PC sample read as a write of one byte. */
+static void the_end_of_a_torn_packet_is_no_task(void **state)
+{
+    (void)state;
+    struct replay replay;
+    start(&replay, NULL_TASK_MEANS_NOTHING);
+    replay_bytes(&replay, (const uint8_t[]){0x8d, 0x13}, 2);
+    repeat(&replay, 100, TWO_TASKS);
+    replay_end(&replay);
+    assert_int_equal(replay.total->task_count, 2);
+    replay_free(&replay);
+}
+
 /* ThreadX idles in PendSV with a task pointer of 0, until a tick wakes the thread for 1 ms in every 10. */
 static void threadx_idle_is_a_task(void **state)
 {
@@ -205,6 +218,7 @@ int main(void)
         cmocka_unit_test(a_task_that_is_still_away_counts_as_a_lower_bound),
         cmocka_unit_test(a_shorter_absence_that_has_not_ended_leaves_the_longest_exact),
         cmocka_unit_test(a_flipped_bit_in_an_id_gives_no_false_figure),
+        cmocka_unit_test(the_end_of_a_torn_packet_is_no_task),
         cmocka_unit_test(threadx_idle_is_a_task),
         cmocka_unit_test(an_idle_task_that_spins_is_no_cpu_load),
         cmocka_unit_test(the_middle_of_the_few_runs_on_a_full_link_is_withheld),
