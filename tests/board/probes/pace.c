@@ -2,6 +2,7 @@
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "tests/board/probes/rig.h"
+#include "tests/support/random.h"
 
 /* At 24 Mbaud a slice brings 600 bytes, which the upper half of any buffer holds. */
 #define SLICE_NS UINT64_C(250000)
@@ -54,9 +55,12 @@ bool pace_may_step(struct rig *rig)
     return !rig_clock_is_held(rig->clock);
 }
 
+/* Steps vary by a fifth either way, or all waits would end on one lattice, and alias with the target's
+ * timers. */
 void pace_step(struct rig *rig)
 {
-    pass_time(rig, STEP_NS);
+    static uint64_t seed = 1;
+    pass_time(rig, random_between(&seed, STEP_NS * 4 / 5, STEP_NS * 6 / 5));
     rig->next_look_ns = 0;
 }
 
