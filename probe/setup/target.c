@@ -228,6 +228,12 @@ static bool probe_can_receive(struct bus *bus, uint32_t baud, double tolerance)
     return bus_fine(bus) && fabs((double)actual - baud) <= tolerance * baud;
 }
 
+bool target_can_make(const struct target *target, uint32_t trace_clock, uint32_t baud)
+{
+    const double bit_clock = encoding_bit_clock(target->bus.adapter->quirks.encoding, trace_clock);
+    return fabs(bit_clock / fmax(round(bit_clock / baud), 1) - baud) <= GIVEN_BAUD_ERROR * baud;
+}
+
 bool target_choose_rate(struct target *target, uint32_t trace_clock, uint32_t most, bool exact,
                         struct swo_rate *rate)
 {

@@ -94,6 +94,8 @@ bool target_fail_for_no_clock(struct target *target);
 /* The fastest rate up to `most` that both ends can make; or with `exact`, that very rate. */
 bool target_choose_rate(struct target *target, uint32_t trace_clock, uint32_t most, bool exact,
                         struct swo_rate *rate);
+/* Whether some divisor of the trace clock gives nearly that rate. */
+bool target_can_make(const struct target *target, uint32_t trace_clock, uint32_t baud);
 /* These leave the probe's capture to the caller, who starts it between them so that no packet is torn. */
 bool target_set_rate(struct target *target, struct swo_rate rate);
 bool target_start_trace(struct target *target);

@@ -225,6 +225,22 @@ static bool set_up(struct swo_link *link)
     return bus_fine(&target->bus);
 }
 
+/* A guess at the trace clock that cannot give the user's baud rate is wrong, and no cause to refuse that. */
+static void skip_unfit_trace_clocks(struct swo_link *link)
+{
+    struct baud_search *search = &link->baud_search;
+    unsigned first = search->trace_clocks, end = 0;
+    for (unsigned guess = search->trace_clocks; guess--;) {
+        if (target_can_make(link->target, target_trace_clock(link->target, link->clock.hertz, guess),
+                            given(link, SETTING_BAUD))) {
+            end = MAX_OF(end, guess + 1);
+            first = guess >= search->trace_clock || first == search->trace_clocks ? guess : first;
+        }
+    }
+    search->trace_clocks = end ? end : search->trace_clocks;
+    search->trace_clock = end ? first : 0;
+}
+
 bool swo_link_start(struct swo_link *link)
 {
     struct target *target = link->target;
@@ -236,6 +252,8 @@ bool swo_link_start(struct swo_link *link)
     link->baud_search.trace_clock %= link->baud_search.trace_clocks;
     if (guesses_core_clock(link))
         clock_choice_try(&link->clock, link->baud_search.trace_clock, link->feed);
+    else if (given(link, SETTING_BAUD) && !target->options.no_setup)
+        skip_unfit_trace_clocks(link);
     link->settled_from = link->capture.passed;
     capture_stop(&link->capture, &target->bus);
     if (target->bus.adapter->capture->use_clock)

@@ -64,6 +64,14 @@ test_the_trace_clock_is_found_through_a_probe_that_reports_framing_errors() {
     expect_match out 'Only noise comes on SWO'
 }
 
+# The core's 16 MHz can make 16/3 Mbaud, but the half of it that is tried next cannot.
+test_a_guessed_trace_clock_is_no_cause_to_refuse_a_baud_rate() {
+    start_rig cmsis-dap --patient --chip stm32h743 --do 'swo-limit 900000'
+    run 0 report --clock 16M --baud 5333333 --duration 4s
+    expect_no_match err 'cannot make'
+    expect_match out 'Only noise comes on SWO'
+}
+
 test_another_vendors_steps_are_refused() {
     start_rig stlink-v3 --patient
     run 3 report --clock 16M --chip LPC55S69
