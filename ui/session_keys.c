@@ -1,6 +1,6 @@
 #include "ui/session_keys.h"
 
-#include "src/session/snapshot_file.h"
+#include "src/session/recorder.h"
 #include "src/snapshot/timeline.h"
 
 #include <math.h>

@@ -194,7 +194,7 @@ static void pass_time(struct writer *writer, const struct moment *moment, struct
     writer->now = now.cycle;
     if (running == CONTEXT_UNKNOWN)
         writer->unknown += cycles;
-    else if (running != CONTEXT_THREAD && running < EXCEPTION_COUNT)
+    else if (context_is_interrupt(running))
         writer->in_interrupts += writer->core->selected.contexts[running] ? cycles : 0;
     else
         *(moment->activity.depth ? &writer->idle.cycles : &writer->slice.cycles) += cycles;

@@ -97,9 +97,9 @@ static size_t descend_to_context(struct stacks *stacks, uint16_t context)
 {
     const struct export_core *core = stacks->core;
     struct name_buffer buffer;
-    const enum frame_kind kind = context == CONTEXT_UNKNOWN                               ? FRAME_NO_CODE
-                                 : context != CONTEXT_THREAD && context < EXCEPTION_COUNT ? FRAME_INTERRUPT
-                                                                                          : FRAME_TASK;
+    const enum frame_kind kind = context == CONTEXT_UNKNOWN      ? FRAME_NO_CODE
+                                 : context_is_interrupt(context) ? FRAME_INTERRUPT
+                                                                 : FRAME_TASK;
     return descend(stacks, 0, name_context(core->names, &core->snapshot->total, context, &buffer), kind);
 }
 

@@ -147,7 +147,7 @@ static void add(struct sample_history *history, const struct step *step)
 static bool is_wanted(const struct sample_history *history, uint16_t context)
 {
     const struct history_options *options = history->options;
-    const bool in_interrupt = context != CONTEXT_THREAD && context < EXCEPTION_COUNT;
+    const bool in_interrupt = context_is_interrupt(context);
     if ((options->interrupts || options->threads) &&
         (context == CONTEXT_UNKNOWN || !(in_interrupt ? options->interrupts : options->threads)))
         return false;

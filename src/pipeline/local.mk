@@ -11,5 +11,4 @@ libitmtop_a_SOURCES += \
 	src/pipeline/reader_feedback.c src/pipeline/reader_feedback.h \
 	src/pipeline/screen_history.c src/pipeline/screen_history.h \
 	src/pipeline/sink.h \
-	src/pipeline/trigger.c src/pipeline/trigger.h \
-	src/pipeline/trigger_names.c src/pipeline/trigger_names.h
+	src/pipeline/trigger.c src/pipeline/trigger.h

@@ -3,5 +3,4 @@ libitmtop_a_SOURCES += \
 	src/session/images.c src/session/images.h \
 	src/session/player.c src/session/player.h \
 	src/session/recorder.c src/session/recorder.h \
-	src/session/session.c src/session/session.h \
-	src/session/snapshot_file.c src/session/snapshot_file.h
+	src/session/session.c src/session/session.h

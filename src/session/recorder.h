@@ -1,9 +1,10 @@
-/* Makes a recording of a session: its firmware, and then each record on its way to the pipeline. */
+/* Writes recordings: of a session, record by record, or of one snapshot. Each holds its firmware. */
 #ifndef ITMTOP_SRC_SESSION_RECORDER_H
 #define ITMTOP_SRC_SESSION_RECORDER_H
 
 #include "probe/recording/writer.h"
 #include "probe/sources/reader.h"
+#include "src/snapshot/snapshot.h"
 #include "src/symbols/image_store.h"
 
 struct recorder_options {
@@ -26,5 +27,12 @@ bool recorder_open(struct recorder *recorder, const struct recorder_options *opt
 void recorder_add_build(struct recorder *recorder, uint16_t build);
 /* `message` is the record, decoded. */
 void recorder_take(struct recorder *recorder, const struct record *record, const struct message *message);
+
+/* It never replaces a file, and leaves none if it fails. */
+bool snapshot_save(const struct snapshot *snapshot, struct image_store *store, const char *path, bool no_elf,
+                   struct error *error);
+
+/* A name in the current folder, by the time of day, that no file has. */
+void snapshot_propose_name(char *name, size_t size);
 
 #endif

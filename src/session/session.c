@@ -9,7 +9,7 @@
 #include "src/kernel/watches.h"
 #include "src/session/elf_watch.h"
 #include "src/session/images.h"
-#include "src/session/snapshot_file.h"
+#include "src/session/recorder.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -8,7 +8,7 @@
  * fixtures/simple.elf.
  */
 #include "src/pipeline/core_pipeline.h"
-#include "src/session/snapshot_file.h"
+#include "src/session/recorder.h"
 #include "tests/support/random.h"
 #include "tests/support/replay.h"
 

@@ -7,7 +7,7 @@ libitmtop_a_SOURCES += \
 	src/export/ctf/ctf_schema.h
 
 if HAVE_BABELTRACE
-libitmtop_a_SOURCES += src/export/ctf/ctf_classes.c src/export/ctf/ctf_classes.h src/export/ctf/ctf_graph.c
+libitmtop_a_SOURCES += src/export/ctf/ctf_graph.c
 else
 libitmtop_a_SOURCES += src/export/ctf/ctf_graph_absent.c
 endif
