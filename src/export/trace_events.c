@@ -43,7 +43,8 @@ void trace_events_name_track(FILE *to, unsigned track, const char *name)
 
 static void write_name_and_time(FILE *to, const char *name, struct instant at)
 {
-    json_line_text(to, "name", name);
+    fputs(",\"name\":", to);
+    json_write_text(to, name);
     fprintf(to, ",\"ts\":" MICROSECONDS, AS_MICROSECONDS(at.nanoseconds));
 }
 

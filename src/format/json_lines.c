@@ -11,6 +11,14 @@ void json_write_text(FILE *to, const char *raw)
         fputs("null", to);
         return;
     }
+    /* An export writes a name for each event, and nearly all names need no escape. */
+    const char *end = raw;
+    while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
+        end++;
+    if (!*end) {
+        fprintf(to, "\"%s\"", raw);
+        return;
+    }
     char *plain = text_plain(raw, "");
     fputc('"', to);
     for (const char *at = plain; *at; at++) {
