@@ -12,6 +12,13 @@ watch_board() {
     type_line "./top '$FIRMWARE'"
 }
 
+test_no_run_is_called_slow_where_the_p99_is_withheld() {
+    start_rig stlink-v2
+    open_terminal 130 30
+    type_line "./top '$FIRMWARE' --clock 16M --baud 200k"
+    see 'Handler .* - +≥[0-9.]+ (µ|m)s' '!rare slow runs'
+}
+
 test_the_elf_alone_fills_the_screen_and_a_halt_is_shown() {
     watch_board stlink-v3
     see 'STM32F4 .* ST-Link V3 .* LIVE' 'TIM2_IRQHandler +3 .*%' 'control +.*%' 'fir_filter ▸ +filter\.c'

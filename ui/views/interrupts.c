@@ -24,11 +24,12 @@ static uint64_t identify(const void *data, size_t row)
     return row < figures->interrupt_count ? figures->interrupts[row].number : CONTEXT_UNKNOWN;
 }
 
-/* Whether the interrupt's worst run since the start is far longer than its p99. */
+/* Whether the interrupt's worst run since the start is far longer than its p99, which must be known. */
 static bool has_outlier(const struct scene *scene, uint16_t number)
 {
     const struct interrupt_figures *ever = figures_interrupt(&scene->snapshot->total, number);
-    return ever && ever->self.count && ever->worst.cycles > OUTLIER_FACTOR * ever->self.p99.cycles;
+    return ever && ever->self.p99.certainty && ever->self.p99.certainty != FIGURE_AT_LEAST &&
+           ever->worst.cycles > OUTLIER_FACTOR * ever->self.p99.cycles;
 }
 
 static void fill(const void *data, size_t row, size_t column, struct field *field)
