@@ -78,7 +78,14 @@ struct heap_status {
 
 /*
  * MESSAGE_KERNEL_ROUND has no member. It says that every task and heap has been read since the round before,
- * so that a status that was not sent again still held.
+ * so that a status that was not sent again still held. The decoder forgets every status at a reset and in
+ * another build, so each is then sent again.
  */
+
+/* For message.c. Decoding returns false for a malformed record. */
+struct record task_status_encode(uint8_t *payload, const struct task_status *status);
+bool task_status_decode(const struct record *record, struct task_status *status);
+struct record heap_status_encode(uint8_t *payload, const struct heap_status *status);
+bool heap_status_decode(const struct record *record, struct heap_status *status);
 
 #endif

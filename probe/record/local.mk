@@ -4,7 +4,7 @@ libitmtop_a_SOURCES += \
 	probe/record/feed.c probe/record/feed.h \
 	probe/record/firmware_info.h \
 	probe/record/handlers.h \
-	probe/record/kernel_state.h \
+	probe/record/kernel_state.c probe/record/kernel_state.h \
 	probe/record/matches.h \
 	probe/record/message.c probe/record/message.h \
 	probe/record/record.h \

@@ -35,6 +35,9 @@ const struct message_properties message_properties[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_FAULT] = {.is_of_a_core = true, .is_data = true},
     [MESSAGE_RESET_AHEAD] = {.is_of_a_core = true},
     [MESSAGE_SWEEP] = {.is_of_a_core = true, .is_data = true},
+    [MESSAGE_TASK_STATUS] = {.is_of_a_core = true, .is_state = true, .ends_with_build = true},
+    [MESSAGE_HEAP_STATUS] = {.is_of_a_core = true, .is_state = true, .ends_with_build = true},
+    [MESSAGE_KERNEL_ROUND] = {.is_of_a_core = true, .is_droppable = true, .is_data = true},
 };
 
 /* FNV-1a. */
@@ -53,6 +56,10 @@ uint64_t message_subject(const struct message *message)
         return message->task_name.task;
     case MESSAGE_TASK_PRIORITY:
         return message->task_priority.task;
+    case MESSAGE_TASK_STATUS:
+        return message->task_status->task;
+    case MESSAGE_HEAP_STATUS:
+        return message->heap_status->index;
     case MESSAGE_VARIABLE:
         return message->variable.comparator;
     case MESSAGE_MATCH:
@@ -224,6 +231,12 @@ static struct record encode_bare(uint8_t *payload, size_t room, const struct mes
         return encode_polled(payload, message->polled);
     case MESSAGE_RESET_AHEAD:
         return (struct record){RECORD_RESET_AHEAD, 0, payload};
+    case MESSAGE_TASK_STATUS:
+        return task_status_encode(payload, message->task_status);
+    case MESSAGE_HEAP_STATUS:
+        return heap_status_encode(payload, message->heap_status);
+    case MESSAGE_KERNEL_ROUND:
+        return (struct record){RECORD_KERNEL_ROUND, 0, payload};
     case MESSAGE_FAULT:
         return fault_reading_encode(payload, message->fault);
     case MESSAGE_SWEEP:
@@ -408,6 +421,16 @@ static struct message decode_bare(const struct record *record, union message_sto
         return decode_polled(record->payload, record->size, &storage->polled);
     case RECORD_RESET_AHEAD:
         return (struct message){.type = MESSAGE_RESET_AHEAD};
+    case RECORD_TASK_STATUS:
+        return task_status_decode(record, &storage->task_status)
+                   ? (struct message){MESSAGE_TASK_STATUS, .task_status = &storage->task_status}
+                   : unknown;
+    case RECORD_HEAP_STATUS:
+        return heap_status_decode(record, &storage->heap_status)
+                   ? (struct message){MESSAGE_HEAP_STATUS, .heap_status = &storage->heap_status}
+                   : unknown;
+    case RECORD_KERNEL_ROUND:
+        return (struct message){.type = MESSAGE_KERNEL_ROUND};
     case RECORD_FAULT:
         return fault_reading_decode(record, &storage->fault)
                    ? (struct message){MESSAGE_FAULT, .fault = &storage->fault}

@@ -7,6 +7,7 @@
 
 #include "probe/record/fault_reading.h"
 #include "probe/record/handlers.h"
+#include "probe/record/kernel_state.h"
 #include "probe/record/matches.h"
 #include "probe/record/record.h"
 #include "probe/record/settings.h"
@@ -97,6 +98,9 @@ enum message_type {
     MESSAGE_MATCH,
     MESSAGE_FAULT,
     MESSAGE_RESET_AHEAD, /* it has no member. A reset lies somewhere in the trace up to the next gap. */
+    MESSAGE_TASK_STATUS,
+    MESSAGE_HEAP_STATUS,
+    MESSAGE_KERNEL_ROUND, /* it has no member; see kernel_state.h */
     MESSAGE_TYPE_COUNT
 };
 
@@ -231,6 +235,8 @@ struct message {
         const struct sweep *sweep;
         struct match_message match;
         const struct fault_reading *fault;
+        const struct task_status *task_status;
+        const struct heap_status *heap_status;
     };
 };
 
@@ -244,7 +250,7 @@ struct message_properties {
 
 extern const struct message_properties message_properties[MESSAGE_TYPE_COUNT];
 
-/* What a state is about: a task, an exception, a comparator or a notice's code. 0 if there is only one. */
+/* What a state is about: a task, a heap, an exception, a comparator or a notice's code; else 0. */
 uint64_t message_subject(const struct message *message);
 
 /* The record points into `payload`. Its bytes must fit, WRAPPER_SIZE included where that is needed. */
@@ -255,6 +261,8 @@ union message_storage {
     struct polled polled;
     struct sweep sweep;
     struct fault_reading fault;
+    struct task_status task_status;
+    struct heap_status heap_status;
 };
 
 /* The message points into the record and into `storage`. Its fields are within the limits above. */

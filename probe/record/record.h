@@ -37,6 +37,9 @@ enum record_type {
     RECORD_SWEEP = 16,
     RECORD_FAULT = 17,
     RECORD_RESET_AHEAD = 18,
+    RECORD_TASK_STATUS = 19,
+    RECORD_HEAP_STATUS = 20,
+    RECORD_KERNEL_ROUND = 21,
 };
 
 struct record {
