@@ -6,7 +6,7 @@
 
 #define TASK_ROSTER_BITS 11
 
-enum task_status {
+enum task_presence {
     TASK_PRESENT,
     TASK_EXPECTED, /* known from an earlier build, and not yet seen in this one */
     TASK_RETURNED, /* seen again, but its name is still the earlier build's */
@@ -28,7 +28,7 @@ struct task_roster {
     bool is_in_idle_block[TASK_LIMIT]; /* by the ELF file, its id is a kernel's idle task's */
     uint16_t successors[TASK_LIMIT]; /* the context of the task found in its control block under another name,
                                         or 0 */
-    uint8_t statuses[TASK_LIMIT];    /* enum task_status */
+    uint8_t statuses[TASK_LIMIT];    /* enum task_presence */
 
     /* Of the build that runs. */
     uint16_t contexts_by_hash[1 << TASK_ROSTER_BITS];
