@@ -15,7 +15,7 @@ enum event_class {
     THREAD_FOUND,
     TASK_SWITCH,
     TASK_FOUND,
-    TASK_UNKNOWN,
+    UNKNOWN_TASK,
     IDLE_ENTRY,
     IDLE_EXIT,
     PC_SAMPLE,
@@ -64,7 +64,7 @@ static const struct ctf_class classes[EVENT_CLASS_COUNT] = {
     [TASK_SWITCH] = {"task_switch", {{"prev_id", CTF_HEX32}, {"prev_name", CTF_TEXT},
                                      {"next_id", CTF_HEX32}, {"next_name", CTF_TEXT}}},
     [TASK_FOUND] = {"task_found", {{"id", CTF_HEX32}, {"name", CTF_TEXT}}},
-    [TASK_UNKNOWN] = {"task_unknown", {{0}}},
+    [UNKNOWN_TASK] = {"task_unknown", {{0}}},
     [IDLE_ENTRY] = {"idle_entry", {{0}}},
     [IDLE_EXIT] = {"idle_exit", {{0}}},
     [PC_SAMPLE] = {"pc_sample", {{"address", CTF_HEX32}, {"function", CTF_TEXT}, SAMPLE_FIELDS}},
@@ -204,7 +204,7 @@ static void take_task(struct ctf_events *events, const struct moment *moment)
     if (!keep_either(events, previous, next))
         return;
     if (next == CONTEXT_THREAD)
-        add(events, TASK_UNKNOWN, NO_VALUES);
+        add(events, UNKNOWN_TASK, NO_VALUES);
     else if (step->detail & STEP_MEASURED)
         add(events, TASK_SWITCH,
             VALUES({previous_id}, {.text = name_of(events, previous)}, {id},
