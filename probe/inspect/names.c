@@ -5,10 +5,9 @@
 #include "probe/base/bytes.h"
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
-#include "probe/base/text.h"
 #include "probe/inspect/vector_reader.h"
+#include "probe/record/task_name.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* Between two re-reads. Vector tables move, priorities change, and tasks are replaced. */
@@ -20,11 +19,12 @@ enum {
     SUBJECT_LIMIT = 2048,
     QUICK_TRIES = 30, /* reads of a new subject before the next gets its turn */
     REPEAT_LIMIT = 4, /* re-reads in a row of a task whose name is changing */
-    NAME_LIMIT = 63,
+    NAME_LIMIT = TASK_NAME_SIZE - 1,
     /* Equal reads before a value is reported. The delay also lets a new build be detected first. */
     EQUAL_READS = 2,
     /* The same for a value that ends in zeros, as it would if the chip fell asleep in mid-read. */
     EQUAL_READS_WITH_ZEROS = 4,
+    CROWD = 16,
     LEAD_BYTES = 60,
     LEAST_REGION = 1024,
 };
@@ -99,10 +99,9 @@ static enum sight read_name(struct bus *bus, uint32_t task, struct member member
     if (!read_memory(bus, *address, name, size) &&
         (room >= size || !read_memory(bus, *address, name, room) || strlen(name) == room))
         return SAW_GARBAGE;
-    /* uC/OS gives these to a task that has no name. */
-    if (!name[0] || strcmp(name, "?") == 0 || strcmp(name, "?Task") == 0)
+    if (task_name_is_missing(name))
         return SAW_NOTHING;
-    name[text_printable_length(name, strlen(name) + 1 >= size)] = '\0';
+    task_name_trim(name, size);
     return name[0] ? SAW_TEXT : SAW_GARBAGE;
 }
 
@@ -131,9 +130,16 @@ static enum sight read_name_or_entry(struct subject *subject, struct bus *bus,
     *is_doubtful = sight == SAW_NOTHING || (address + strlen(name)) % 4 == 0;
     if (sight != SAW_NOTHING || !entry || entry != read_entry(bus, subject->id, info))
         return sight;
-    snprintf(name, NAME_LIMIT + 1, "%.*s", (int)MIN_OF(strcspn(entry + 1, "(") + 1, NAME_LIMIT), entry);
-    name[text_printable_length(name, true)] = '\0';
+    task_name_after_entry(name, entry);
     return SAW_TEXT;
+}
+
+static uint64_t hash_name(const char *name)
+{
+    uint64_t hash = 0;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 1000003 + (uint8_t)*letter;
+    return hash;
 }
 
 static enum sight look_at_name(struct subject *subject, uint32_t task, const struct firmware_info *info,
@@ -152,10 +158,7 @@ static enum sight look_at_name(struct subject *subject, uint32_t task, const str
         subject->latest_name[length])
         return SAW_NOTHING;
     memcpy(subject->latest_name, name, sizeof name);
-    uint64_t hash = 0;
-    for (const char *letter = name; *letter; letter++)
-        hash = hash * 1000003 + (uint8_t)*letter;
-    if (is_new(&subject->name, hash, is_doubtful)) {
+    if (is_new(&subject->name, hash_name(name), is_doubtful)) {
         feed_send(feed, &(struct message){MESSAGE_TASK_NAME, .task_name = {task, name}});
         subject->priority.is_reported = false; /* this may be another task, with a row of its own */
     }
@@ -267,6 +270,17 @@ static void refresh_next(struct names *names, const struct job_context *context)
         read_subject(names, subject, context);
 }
 
+static void read_new_subject(struct names *names, const struct job_context *context)
+{
+    struct subject *subject = &names->subjects[names->first_new];
+    if (!subject->is_reported)
+        read_subject(names, subject, context);
+    if (!subject->is_reported && ++names->tries < QUICK_TRIES)
+        return;
+    names->first_new++;
+    names->tries = 0;
+}
+
 static void step(void *state, struct job_context *context)
 {
     struct names *names = state;
@@ -274,12 +288,13 @@ static void step(void *state, struct job_context *context)
         refresh_next(names, context);
         return;
     }
-    struct subject *subject = &names->subjects[names->first_new];
-    read_subject(names, subject, context);
-    if (subject->is_reported || ++names->tries == QUICK_TRIES) {
-        names->first_new++;
-        names->tries = 0;
-    }
+    while (names->first_new < names->count - 1 && names->subjects[names->first_new].is_reported)
+        read_new_subject(names, context);
+    /* A crowd of new tasks gets the whole step, unless the kernel's job is reading them too. */
+    do
+        read_new_subject(names, context);
+    while (names->count - names->first_new > CROWD && !context->kernel_is_naming &&
+           host_now_ns() < context->step_deadline);
 }
 
 static uint64_t due(const void *state, const struct job_context *context)
@@ -291,18 +306,51 @@ static uint64_t due(const void *state, const struct job_context *context)
     return names->count ? names->refresh_due : JOB_NEVER_DUE;
 }
 
+/* NULL if there is no room for another. */
+static struct subject *find_or_add(struct names *names, enum request_kind kind, uint32_t id)
+{
+    for (struct subject *subject = names->subjects; subject < names->subjects + names->count; subject++)
+        if (subject->kind == kind && subject->id == id)
+            return subject;
+    if (names->count == SUBJECT_LIMIT)
+        return NULL;
+    names->subjects[names->count] = (struct subject){.kind = kind, .id = id};
+    return &names->subjects[names->count++];
+}
+
 static void take_request(void *state, const struct request *request)
 {
-    struct names *names = state;
-    if (names->count < SUBJECT_LIMIT &&
-        (request->kind == REQUEST_VECTOR || request->kind == REQUEST_TASK_NAME))
-        names->subjects[names->count++] = (struct subject){.kind = request->kind, .id = request->subject};
+    if (request->kind == REQUEST_VECTOR || request->kind == REQUEST_TASK_NAME)
+        find_or_add(state, request->kind, request->subject);
+}
+
+static bool adopt(struct debounced_value *debounced, uint64_t value)
+{
+    const bool is_news = !debounced->is_reported || debounced->reported != value;
+    *debounced = (struct debounced_value){true, EQUAL_READS_WITH_ZEROS, value, value};
+    return is_news;
+}
+
+void names_adopt(const struct job_context *context, uint32_t task, const struct task_reading *reading)
+{
+    struct subject unlisted = {0}, *subject = find_or_add(context->names, REQUEST_TASK_NAME, task);
+    const int64_t priority = reading->status.priority;
+    subject = subject ? subject : &unlisted;
+    subject->is_reported = true;
+    if (reading->name[0] && adopt(&subject->name, hash_name(reading->name))) {
+        memcpy(subject->latest_name, reading->name, sizeof subject->latest_name);
+        feed_send(context->feed, &(struct message){MESSAGE_TASK_NAME, .task_name = {task, reading->name}});
+        subject->priority.is_reported = false;
+    }
+    if (reading->status.flags & STATUS_HAS_PRIORITY && adopt(&subject->priority, (uint64_t)priority))
+        feed_send(context->feed, &(struct message){MESSAGE_TASK_PRIORITY, .task_priority = {task, priority}});
 }
 
 /* The decoder asks anew about each build's exceptions and tasks. */
 static void start(void *state, struct job_context *context)
 {
     struct names *names = state;
+    context->names = names;
     names->vectors = (struct vector_reader){0};
     if (names->build == context->build)
         return;

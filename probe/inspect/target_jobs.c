@@ -8,7 +8,7 @@
 #define LEAST_IDLE_NS (2 * NS_PER_MS)
 
 static const struct target_job *const table[] = {
-    &flash_job, &names_job, &poller_job, &fault_status_job, &monitor_job,
+    &flash_job, &names_job, &poller_job, &fault_status_job, &monitor_job, &kernel_job,
 };
 
 struct target_jobs {
@@ -28,8 +28,11 @@ struct target_jobs *target_jobs_new(struct job_context *context)
 
 void target_jobs_free(struct target_jobs *jobs)
 {
-    for (size_t i = 0; i < COUNT_OF(table); i++)
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        if (table[i]->stop)
+            table[i]->stop(jobs->states[i]);
         free(jobs->states[i]);
+    }
     free(jobs);
 }
 
@@ -80,6 +83,7 @@ void target_jobs_drop_held(struct target_jobs *jobs)
 void target_jobs_run(struct target_jobs *jobs, uint64_t budget_ns)
 {
     const uint64_t began = host_now_ns();
+    jobs->context->step_deadline = began + budget_ns;
     for (size_t turn = 0; turn < COUNT_OF(table); turn++) {
         const size_t i = jobs->next;
         jobs->next = (i + 1) % COUNT_OF(table);

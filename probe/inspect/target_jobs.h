@@ -20,6 +20,9 @@ struct job_context {
     bool is_running;  /* the core is set up, and not halted */
     bool needs_polls; /* there is no trace, or it lacks so much that figures rest on polls */
     uint64_t idle_ns; /* how long idle() may keep the probe busy */
+    uint64_t step_deadline; /* the host time, in ns, after which a step should begin no further transfer */
+    bool kernel_is_naming;  /* the kernel's job is finding all tasks and their names */
+    struct names *names;    /* the state of the job that sends names */
     struct flash_watch flash;
     struct monitor *monitor;
 };
@@ -29,6 +32,8 @@ struct target_job {
     size_t state_size;
     /* At each set-up: at first, and after a reset, a reconnection or a change of build. */
     void (*start)(void *state, struct job_context *context);
+    /* Frees what the state holds. */
+    void (*stop)(void *state);
     /* Gets the decoder's requests about the build that runs. */
     void (*take_request)(void *state, const struct request *request);
     /* The host time, in ns, from which a step is wanted. */
@@ -50,6 +55,12 @@ extern const struct target_job names_job;        /* reads vectors, and the names
 extern const struct target_job poller_job;       /* samples the PC and the context */
 extern const struct target_job fault_status_job; /* names the causes of faults */
 extern const struct target_job monitor_job;      /* reads the sums of the monitor in the firmware */
+extern const struct target_job kernel_job;       /* reads the states of tasks, their stacks, and heaps */
+
+struct task_reading;
+
+/* Sends a task's name and priority, on which another job's readings agree, unless they have been sent. */
+void names_adopt(const struct job_context *context, uint32_t task, const struct task_reading *reading);
 
 struct target_jobs;
 

@@ -139,6 +139,11 @@ struct firmware_info {
     bool is_smp;             /* `task_pointer` is then core 0's, and `task_pointers` has each core's, or 0 */
     uint32_t task_pointers[SMP_CORE_LIMIT];
     struct task_layout task_layout;
+    bool reads_tasks;          /* --tasks names no other source, and is not off */
+    bool has_known_kernel;     /* the task pointer is one of those in src/kernel/kernels.c */
+    bool has_kernel_elsewhere; /* it runs on the chip's other core */
+    /* See kernel_reader.h. It may be NULL, and returns NULL if there is nothing to read. */
+    struct kernel_reader *(*open_kernel)(const struct firmware_info *info);
     /* The name of the function that starts at the address, or NULL. */
     const char *(*name_function)(const void *firmware, uint32_t address);
     /* `name` may be an address, as in 0x8001234. The error says why the function cannot be timed. */

@@ -5,9 +5,11 @@ libitmtop_a_SOURCES += \
 	probe/record/firmware_info.h \
 	probe/record/handlers.h \
 	probe/record/kernel_state.c probe/record/kernel_state.h \
+	probe/record/kernel_reader.h \
 	probe/record/matches.h \
 	probe/record/message.c probe/record/message.h \
 	probe/record/record.h \
 	probe/record/ring.c probe/record/ring.h \
 	probe/record/settings.c probe/record/settings.h \
-	probe/record/sweep.c probe/record/sweep.h
+	probe/record/sweep.c probe/record/sweep.h \
+	probe/record/task_name.h

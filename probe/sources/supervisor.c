@@ -254,8 +254,10 @@ static void choose_info(struct supervisor *supervisor, bool is_stale)
     firmware_info_choose_core(&info, target->core.number);
     /* Two cores that share their RAM see the same pointer, but a kernel for one runs on only one of them. */
     if (target->chip->has_two_cores && target->core.number && !info.is_smp &&
-        !(bus_read(&target->bus, SYST_RVR) & SYST_COUNT))
+        !(bus_read(&target->bus, SYST_RVR) & SYST_COUNT)) {
         info.task_pointer = 0;
+        info.has_kernel_elsewhere = true;
+    }
     info.is_stale = is_stale;
     if (is_stale) {
         info.task_pointer = info.clock_variable = 0;

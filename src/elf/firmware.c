@@ -1,5 +1,6 @@
 #include "src/elf/firmware.h"
 
+#include "probe/base/bytes.h"
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
 #include "src/elf/file_label.h"
@@ -326,6 +327,13 @@ void firmware_ram_around(const struct firmware *firmware, uint32_t address, uint
     }
     *start = high > low ? (uint32_t)low : 0;
     *end = high > low ? (uint32_t)high : 0;
+}
+
+uint32_t firmware_initial_stack(const struct firmware *firmware, size_t file)
+{
+    const struct part *part = &firmware->parts[file];
+    const struct stretch table = elf_file_stretch_at(&part->file, part->vectors.address);
+    return part->vectors.count && table.size >= 4 && !table.big_endian ? load_le32(table.bytes) : 0;
 }
 
 size_t firmware_size(const struct firmware *firmware)

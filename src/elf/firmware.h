@@ -106,6 +106,8 @@ struct handler firmware_handler(const struct firmware *firmware, uint16_t except
 bool firmware_follow_vector(const struct firmware *firmware, const struct word_reader *memory,
                             uint16_t exception, struct handlers *handlers);
 bool firmware_is_default_handler(const struct firmware *firmware, uint32_t address);
+/* The first word of the file's vector table, or 0. */
+uint32_t firmware_initial_stack(const struct firmware *firmware, size_t file);
 bool firmware_has_secure_file(const struct firmware *firmware);
 /* The file at that place in a search for variables: the application's first, since a bootloader may have the
  * same ones. */

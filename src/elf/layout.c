@@ -2,6 +2,7 @@
 
 #include "probe/base/memory.h"
 #include "src/elf/debug_info.h"
+#include "src/elf/dwarf_types.h"
 
 #include <ctype.h>
 #include <dwarf.h>
@@ -35,14 +36,6 @@ void layout_close(struct layout *layout)
     free(layout);
 }
 
-/* Without typedefs and qualifiers. */
-static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type) &&
-           dwarf_peel_type(type, type) == 0;
-}
-
 static bool is_named(Dwarf_Die *die, const char *name, size_t length)
 {
     const char *stated = dwarf_diename(die);
@@ -59,10 +52,16 @@ static bool defines(Dwarf_Die *die, enum layout_root root, const char *name, Dwa
     return (root == LAYOUT_STRUCT || type_of(die, type)) && !dwarf_hasattr(type, DW_AT_declaration);
 }
 
-bool layout_select(struct layout *layout, enum layout_root root, const char *name)
+Dwarf *layout_dwarf(struct layout *layout)
 {
     if (!layout->info.dwarf)
         layout->info = debug_info_open(layout->elf);
+    return layout->info.dwarf;
+}
+
+bool layout_select(struct layout *layout, enum layout_root root, const char *name)
+{
+    layout_dwarf(layout);
     Dwarf_Die top, die;
     for (Dwarf_CU *unit = NULL;
          dwarf_get_units(layout->info.dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0;) {
@@ -73,43 +72,12 @@ bool layout_select(struct layout *layout, enum layout_root root, const char *nam
     return false;
 }
 
-static bool offset_of(Dwarf_Die *member, Dwarf_Word *offset)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Op *steps;
-    size_t count;
-    *offset = 0;
-    if (dwarf_hasattr(member, DW_AT_bit_size))
-        return false;
-    if (!dwarf_attr(member, DW_AT_data_member_location, &attribute) ||
-        dwarf_formudata(&attribute, offset) == 0)
-        return true;
-    /* DWARF 2 has an expression. */
-    if (dwarf_getlocation(&attribute, &steps, &count) != 0 || count != 1 || steps->atom != DW_OP_plus_uconst)
-        return false;
-    *offset = steps->number;
-    return true;
-}
-
 struct step {
     const char *name;
     size_t length;
     unsigned unnamed;   /* how many unnamed members were searched */
     bool met_bit_field; /* a bit field has the wanted name */
 };
-
-/* A base class counts, and a static member does not. */
-static bool is_member(Dwarf_Die *die, Dwarf_Word *offset, Dwarf_Die *type)
-{
-    return (dwarf_tag(die) == DW_TAG_member || dwarf_tag(die) == DW_TAG_inheritance) &&
-           !dwarf_hasattr(die, DW_AT_declaration) && offset_of(die, offset) && type_of(die, type);
-}
-
-static bool is_struct(Dwarf_Die *type)
-{
-    const int tag = dwarf_tag(type);
-    return tag == DW_TAG_structure_type || tag == DW_TAG_union_type || tag == DW_TAG_class_type;
-}
 
 /* Moves `type` and `offset` on to the member, which may be inside a base class or a member with no name. */
 // NOLINTNEXTLINE(misc-no-recursion): UNNAMED_LIMIT bounds it
@@ -182,6 +150,50 @@ struct member layout_member(const struct layout *layout, const char *path)
     return enter_path(&type, &offset, path) ? describe(type, (uint32_t)offset) : (struct member){0};
 }
 
+bool layout_place(const struct layout *layout, const char *path, uint32_t *offset, uint32_t *size)
+{
+    Dwarf_Die type = layout->selected;
+    Dwarf_Word at = 0, bytes = 0;
+    if (!enter_path(&type, &at, path))
+        return false;
+    *offset = (uint32_t)at;
+    *size = dwarf_aggregate_size(&type, &bytes) == 0 ? (uint32_t)bytes : 0;
+    return true;
+}
+
+static bool find_enumerator(Dwarf_Die *type, const char *name, uint32_t *value)
+{
+    Dwarf_Die die;
+    Dwarf_Attribute attribute;
+    Dwarf_Word stated;
+    for (int end = dwarf_child(type, &die); !end; end = dwarf_siblingof(&die, &die))
+        if (is_named(&die, name, strlen(name)) &&
+            dwarf_formudata(dwarf_attr(&die, DW_AT_const_value, &attribute), &stated) == 0) {
+            *value = (uint32_t)stated;
+            return true;
+        }
+    return false;
+}
+
+bool layout_select_enum(struct layout *layout, const char *enumerator)
+{
+    Dwarf *const dwarf = layout_dwarf(layout);
+    Dwarf_Die top, die;
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0;)
+        for (int end = top.addr ? dwarf_child(&top, &die) : 1; !end; end = dwarf_siblingof(&die, &die))
+            if (dwarf_tag(&die) == DW_TAG_enumeration_type && find_enumerator(&die, enumerator, &(uint32_t){0})) {
+                layout->selected = die;
+                return true;
+            }
+    return false;
+}
+
+bool layout_enumerator(const struct layout *layout, const char *name, uint32_t *value)
+{
+    Dwarf_Die type = layout->selected;
+    return find_enumerator(&type, name, value);
+}
+
 bool layout_enter(struct layout *layout, const char *path)
 {
     return enter_path(&layout->selected, &(Dwarf_Word){0}, path);
@@ -239,21 +251,6 @@ void layout_each_leaf(const struct layout *layout,
     visit_leaves(&type, 0, &(struct visit){visit, context, 0});
 }
 
-static bool lies_at(Dwarf_Die *variable, uint32_t address)
-{
-    Dwarf_Attribute location, indexed;
-    Dwarf_Op *steps;
-    Dwarf_Addr stated;
-    size_t count;
-    if (!dwarf_attr(variable, DW_AT_location, &location) ||
-        dwarf_getlocation(&location, &steps, &count) != 0 || count != 1)
-        return false;
-    if (steps->atom == DW_OP_addr)
-        return steps->number == address;
-    return steps->atom == DW_OP_addrx && dwarf_getlocation_attr(&location, steps, &indexed) == 0 &&
-           dwarf_formaddr(&indexed, &stated) == 0 && stated == address;
-}
-
 static bool has_size(Dwarf_Die *type, uint32_t size)
 {
     Dwarf_Word stated;
@@ -269,7 +266,8 @@ struct sought {
 /* Discarded variables are left at address 0, where a live one may lie too. */
 static bool is_sought(Dwarf_Die *die, const struct sought *sought, Dwarf_Die *type)
 {
-    return dwarf_tag(die) == DW_TAG_variable && lies_at(die, sought->address) &&
+    uint32_t address;
+    return dwarf_tag(die) == DW_TAG_variable && variable_address(die, &address) && address == sought->address &&
            (sought->address || is_named(die, sought->name, strcspn(sought->name, "."))) &&
            type_of(die, type) && has_size(type, sought->size);
 }
@@ -312,16 +310,6 @@ const char *layout_function_of(struct layout *layout, const char *name, uint32_t
     struct sought sought = {.name = name, .address = address};
     find_variable(layout, &sought, &(Dwarf_Die){0});
     return sought.function;
-}
-
-/* The elements in one dimension of an array, or 0 if that is unknown. */
-static Dwarf_Word extent_of(Dwarf_Die *dimension)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word bound;
-    if (dwarf_formudata(dwarf_attr(dimension, DW_AT_count, &attribute), &bound) == 0)
-        return bound;
-    return dwarf_formudata(dwarf_attr(dimension, DW_AT_upper_bound, &attribute), &bound) == 0 ? bound + 1 : 0;
 }
 
 /* Takes an index for each dimension off the path. */

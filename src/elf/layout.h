@@ -16,6 +16,8 @@ struct layout;
 /* The DWARF is not read before the first search. */
 struct layout *layout_open(Elf *elf);
 void layout_close(struct layout *layout);
+/* libdw's handle, or NULL if the file has no DWARF. */
+struct Dwarf *layout_dwarf(struct layout *layout);
 
 /* Selects the first complete definition of that name. */
 bool layout_select(struct layout *layout, enum layout_root root, const char *name);
@@ -24,6 +26,14 @@ bool layout_select(struct layout *layout, enum layout_root root, const char *nam
  * element. Its kind is MEMBER_ABSENT if it is not there, or is no integer, pointer or array of characters.
  */
 struct member layout_member(const struct layout *layout, const char *path);
+
+/* Where such a member of any type lies, and its size in bytes. An empty path gives the selection's. */
+bool layout_place(const struct layout *layout, const char *path, uint32_t *offset, uint32_t *size);
+
+/* Selects the first enumeration that has this enumerator. */
+bool layout_select_enum(struct layout *layout, const char *enumerator);
+/* One of the selected enumeration's. */
+bool layout_enumerator(const struct layout *layout, const char *name, uint32_t *value);
 
 /* Selects the struct that the selected pointer points to. */
 bool layout_follow(struct layout *layout);

@@ -4,6 +4,7 @@ libitmtop_a_SOURCES += \
 	src/elf/demangle.c src/elf/demangle.h \
 	src/elf/disassembly.c src/elf/disassembly.h \
 	src/elf/dispatch.c src/elf/dispatch.h \
+	src/elf/dwarf_types.h \
 	src/elf/elf_file.c src/elf/elf_file.h \
 	src/elf/file_label.c src/elf/file_label.h \
 	src/elf/firmware.c src/elf/firmware.h \
@@ -16,6 +17,7 @@ libitmtop_a_SOURCES += \
 	src/elf/hex_file.c src/elf/hex_file.h \
 	src/elf/layout.c src/elf/layout.h \
 	src/elf/libbfd.c src/elf/libbfd.h \
+	src/elf/static_objects.c src/elf/static_objects.h \
 	src/elf/string_pool.c src/elf/string_pool.h \
 	src/elf/svd.c src/elf/svd.h \
 	src/elf/symbol_table.c src/elf/symbol_table.h \

@@ -3,6 +3,7 @@
 #include "src/elf/handler_check.h"
 #include "src/kernel/fault_frame.h"
 #include "src/kernel/kernels.h"
+#include "src/kernel/live_kernel.h"
 #include "src/kernel/timing_plan.h"
 #include "src/kernel/watches.h"
 
@@ -134,6 +135,7 @@ bool firmware_info_gather(struct firmware_info *info, const struct firmware *fir
         info->monitor = find_monitor(firmware);
         info->fault_hook = find_fault_hook(firmware, &info->monitor);
         info->find_frame = fault_frame_find;
+        info->open_kernel = live_kernel_open;
         info->handlers = (struct handler_info){follow_vector, is_default, firmware_has_secure_file(firmware)};
         firmware_symbol(firmware, "SystemCoreClock", &info->clock_variable);
         info->programs_flash = firmware_symbol(firmware, "flash_range_program", &(uint32_t){0}) ||
@@ -157,6 +159,8 @@ bool firmware_info_gather(struct firmware_info *info, const struct firmware *fir
     if (option.wanted && !kernels_find_tasks(firmware, option.symbol, &found, error))
         return false;
     info->task_pointer = found.pointer;
+    info->reads_tasks = option.wanted;
+    info->has_known_kernel = found.is_known;
     info->is_smp = found.is_smp;
     memcpy(info->task_pointers, found.pointers, sizeof found.pointers);
     info->task_layout = found.layout;

@@ -233,7 +233,7 @@ static bool find_kernel(const struct file *file, const struct kernel *kernel, st
                                  first_member(file->layout, kernel->entry, MEMBER_POINTER, MEMBER_UNSIGNED),
                                  find_saved_sp(file->layout)};
     *tasks =
-        (struct kernel_tasks){.pointer = variable.address + found.pointer_offset, .layout = found.layout};
+        (struct kernel_tasks){.pointer = variable.address + found.pointer_offset, .layout = found.layout, .is_known = true};
     tasks->pointers[0] = tasks->pointer;
     for (unsigned core = 1; core < SMP_CORE_LIMIT; core++)
         tasks->pointers[core] = pointer_of_core(file, kernel, variable, found.pointer_offset, core);

@@ -8,6 +8,7 @@
 struct kernel_tasks {
     uint32_t pointer; /* the address of the current task */
     struct task_layout layout;
+    bool is_known; /* else the user named a variable of another kernel */
     bool is_smp;
     uint32_t pointers[SMP_CORE_LIMIT]; /* with SMP, the pointer of each core; 0 where it is unknown */
 };

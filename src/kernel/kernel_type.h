@@ -1,0 +1,70 @@
+/*
+ * How one kernel keeps its tasks and heaps. Each function makes one reading, which may be torn: it checks what
+ * it can, and the reader thread asks until readings agree. See struct kernel_memory for failed reads.
+ */
+#ifndef ITMTOP_SRC_KERNEL_KERNEL_TYPE_H
+#define ITMTOP_SRC_KERNEL_KERNEL_TYPE_H
+
+#include "src/kernel/saved_context.h"
+
+/* What open() tells of the build. It starts as zeros. */
+struct kernel_traits {
+    uint32_t block_size; /* bytes to read at a task's address, besides its name and priority */
+    bool lower_is_urgent;
+    bool tells_running; /* else a ready task runs if the kernel's current-task pointer names it */
+    bool is_async;      /* tasks have no stacks, and identify() gives their names */
+    size_t heap_count;
+    /* As in struct kernel_reader. */
+    struct stack_area main_stack;
+    bool fills_each_or_none;
+    const char *fill_option, *size_option;
+    struct kernel_advice advice[2];
+    /* The tags of the structs that tasks wait on, ending with NULL. Their variables give them names. */
+    const char *const *object_tags;
+};
+
+/* `kernel` is `state_size` bytes that start as zeros. The first four functions are needed. */
+struct kernel_type {
+    size_t state_size;
+    /* False if the file has no such kernel, or does not describe it. */
+    bool (*open)(void *kernel, struct kernel_image *image, struct kernel_traits *traits);
+    /* Enough addresses for the others to be reached as neighbours. False ones do no harm. */
+    void (*list_tasks)(void *kernel, struct kernel_view view, struct task_candidates *candidates);
+    /*
+     * Whether the block is a task's. It sets the neighbours and `stack.low`. The name and priority have been
+     * set from the kernel's row in kernels.c, if it has one.
+     */
+    enum verdict (*identify)(void *kernel, const struct block *task, struct task_reading *reading);
+    /* The rest of the reading. Unless it sets `context`, any backtrace is its own. */
+    enum verdict (*read_task)(void *kernel, const struct block *task, struct task_reading *reading,
+                              struct saved_context *context);
+    /* The name that the kernel has for the status's object, if any. */
+    void (*name_object)(void *kernel, struct kernel_view view, struct task_status *status);
+    enum verdict (*read_heap)(void *kernel, struct kernel_view view, size_t index, struct heap_reading *reading);
+    /* Also after an open() that failed. */
+    void (*close)(void *kernel);
+};
+
+extern const struct kernel_type freertos_kernel;
+
+static inline void candidates_add(struct task_candidates *candidates, uint32_t task)
+{
+    if (task && candidates->count < KERNEL_TASK_LIMIT)
+        candidates->tasks[candidates->count++] = task;
+}
+
+static inline void status_set_base_priority(struct task_status *status, const struct block *task, struct member base)
+{
+    status->base_priority = (int32_t)block_get(task, base);
+    status->flags |= base.kind ? STATUS_HAS_BASE_PRIORITY : 0;
+}
+
+static inline void status_set_wait(struct task_status *status, enum wait_kind wait, uint32_t object, bool has_timeout)
+{
+    status->state = TASK_BLOCKED;
+    status->wait = wait;
+    status->object = object;
+    status->flags |= has_timeout ? STATUS_HAS_TIMEOUT : 0;
+}
+
+#endif
