@@ -137,7 +137,8 @@ static void step(void *state, struct job_context *context)
     const uint64_t began = host_now_ns();
     const unsigned share = choose_share(job, context);
     job->round_began = job->round_began ? job->round_began : began;
-    logged_memory_begin_step(&job->memory, &context->target->bus, MIN_OF(context->step_deadline, began + LONGEST_STEP_NS),
+    logged_memory_begin_step(&job->memory, &context->target->bus,
+                             MIN_OF(context->step_deadline, began + LONGEST_STEP_NS),
                              may_read_zeros(context->target));
     job->awaits_passing_on = kernel_watch_advance(job->watch, &job->memory);
     context->kernel_is_naming = kernel_watch_is_new(job->watch) && kernel_watch_is_naming(job->watch);
@@ -158,12 +159,14 @@ static void send_name(void *context, uint32_t task, const struct task_reading *r
 
 static void send_task(void *context, const struct task_status *status)
 {
-    feed_send(((struct job_context *)context)->feed, &(struct message){MESSAGE_TASK_STATUS, .task_status = status});
+    feed_send(((struct job_context *)context)->feed,
+              &(struct message){MESSAGE_TASK_STATUS, .task_status = status});
 }
 
 static void send_heap(void *context, const struct heap_status *status)
 {
-    feed_send(((struct job_context *)context)->feed, &(struct message){MESSAGE_HEAP_STATUS, .heap_status = status});
+    feed_send(((struct job_context *)context)->feed,
+              &(struct message){MESSAGE_HEAP_STATUS, .heap_status = status});
 }
 
 static void send_round(void *context)
@@ -181,7 +184,8 @@ static void pass_on(void *state, struct job_context *context)
         context->kernel_is_naming = false;
         return;
     }
-    kernel_watch_tell(job->watch, &(struct kernel_news){send_name, send_task, send_heap, send_round, context});
+    kernel_watch_tell(job->watch,
+                      &(struct kernel_news){send_name, send_task, send_heap, send_round, context});
     tell_advice(job, context->feed, true);
     tell_gaps(job, context->feed, kernel_watch_gaps(job->watch));
     job->awaits_passing_on = false;

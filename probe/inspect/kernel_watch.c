@@ -33,7 +33,7 @@ struct task {
     struct task_status status;   /* as it is sent */
     struct stack_mark mark;
     uint32_t activity, register_sum; /* as last read */
-    uint8_t absences, hasty_rounds;
+    unsigned absences, hasty_rounds;
     bool has_state, has_new_name, has_new_status, is_gone;
 };
 
@@ -187,7 +187,8 @@ static bool note_change(uint32_t *last, uint32_t sum)
 }
 
 /* Only readings that are not torn can tell. */
-static bool has_run(struct task *task, const struct task_agreement *agreement, const struct task_reading *agreed)
+static bool has_run(struct task *task, const struct task_agreement *agreement,
+                    const struct task_reading *agreed)
 {
     bool has_run = agreement->saw_two_waits;
     for (size_t i = 0; i < agreement->count; i++)
@@ -232,7 +233,7 @@ static void take_reading(struct kernel_watch *watch, struct task *task, const st
 /* What was sent before may no longer hold. */
 static void take_failure(struct kernel_watch *watch, struct task *task, bool is_absent)
 {
-    struct task_status status = {task->reading.status.task};
+    struct task_status status = {.task = task->reading.status.task};
     task->is_gone = is_absent && task->absences >= ABSENT_ROUNDS;
     status.state = task->is_gone ? TASK_ENDED : TASK_UNKNOWN;
     status.flags = (task->reading.status.flags & STATUS_IS_ASYNC) |
@@ -250,17 +251,19 @@ static bool read_state(struct kernel_watch *watch, struct logged_memory *memory)
         next_task(watch);
         return true;
     }
-    const enum reading_depth depth = watch->rounds || watch->count <= FEW_TASKS ? DEPTH_BACKTRACE : DEPTH_STATE;
+    const enum reading_depth depth =
+        watch->rounds || watch->count <= FEW_TASKS ? DEPTH_BACKTRACE : DEPTH_STATE;
     struct task_reading reading, agreed;
     enum verdict verdict;
     if (!read_task(watch, memory, task->reading.status.task, depth, &reading, &verdict))
         return false;
     watch->agreement.is_hasty = task->hasty_rounds;
-    const enum agreement agreement =
-        task_agreement_add(&watch->agreement, verdict, &reading, task->has_state ? &task->reading : NULL, &agreed);
+    const enum agreement agreement = task_agreement_add(&watch->agreement, verdict, &reading,
+                                                        task->has_state ? &task->reading : NULL, &agreed);
     if (agreement == AGREEMENT_PENDING)
         return true;
-    task->hasty_rounds = watch->agreement.saw_two_waits ? HASTY_ROUNDS : task->hasty_rounds - (task->hasty_rounds > 0);
+    task->hasty_rounds =
+        watch->agreement.saw_two_waits ? HASTY_ROUNDS : task->hasty_rounds - (task->hasty_rounds > 0);
     task->absences = agreement == AGREEMENT_ABSENT ? task->absences + 1 : 0;
     if (agreement == AGREEMENT_REACHED)
         take_reading(watch, task, &agreed);
@@ -282,7 +285,8 @@ static bool name_object(struct kernel_watch *watch, struct logged_memory *memory
         if (!logged_memory_finish(memory))
             return false;
         *known = (struct object_name){status->object, status->wait,
-                                      watch->rounds + (named.object_name[0] ? NAME_ROUNDS : UNNAMED_ROUNDS)};
+                                      .expires = watch->rounds +
+                                                 (named.object_name[0] ? NAME_ROUNDS : UNNAMED_ROUNDS)};
         memcpy(known->name, named.object_name, strnlen(named.object_name, sizeof known->name - 1));
     }
     if (status->object)
@@ -296,8 +300,8 @@ static bool is_still_its_stack(const struct kernel_watch *watch, const struct ke
                                const struct task *task, const struct stack_mark *mark)
 {
     struct task_reading reading = {0};
-    return watch->reader->read_task(watch->reader, memory, task->reading.status.task, DEPTH_IDENTITY, &reading) ==
-               VERDICT_READ &&
+    return watch->reader->read_task(watch->reader, memory, task->reading.status.task, DEPTH_IDENTITY,
+                                    &reading) == VERDICT_READ &&
            strcmp(reading.name, task->reading.name) == 0 && stack_mark_holds(mark, memory);
 }
 
@@ -306,7 +310,8 @@ static bool holds_another_stack(const struct kernel_watch *watch, const struct s
 {
     for (size_t i = 0; i < watch->count; i++) {
         const uint32_t low = watch->tasks[i].reading.stack.low;
-        if (!watch->tasks[i].is_gone && !watch->tasks[i].absences && low > area->low && low - area->low < area->size)
+        if (!watch->tasks[i].is_gone && !watch->tasks[i].absences && low > area->low &&
+            low - area->low < area->size)
             return true;
     }
     return false;
@@ -340,7 +345,7 @@ static bool read_main_stack(struct kernel_watch *watch, struct logged_memory *me
     if (!logged_memory_finish(memory))
         return false;
     stack->mark = memory->has_failed ? stack->mark : mark;
-    struct task_status status = {MAIN_STACK_TASK};
+    struct task_status status = {.task = MAIN_STACK_TASK};
     add_stack(watch, &stack->mark, false, &status);
     if (stack->mark.has_fill)
         set_status(stack, &status);
@@ -397,9 +402,11 @@ static void end_round(struct kernel_watch *watch)
     }
     for (size_t i = 0; i < HEAP_LIMIT; i++)
         has_figures |= watch->heaps[i].is_known;
-    watch->gaps.has_no_fill = watch->unfilled && (!watch->reader->fills_each_or_none || watch->unfilled >= watch->filled);
+    watch->gaps.has_no_fill =
+        watch->unfilled && (!watch->reader->fills_each_or_none || watch->unfilled >= watch->filled);
     watch->short_rounds = alive < watch->listed.expected ? watch->short_rounds + 1 : 0;
-    watch->gaps.unfound_tasks = watch->short_rounds >= SHORT_ROUNDS ? watch->listed.expected - (uint32_t)alive : 0;
+    watch->gaps.unfound_tasks =
+        watch->short_rounds >= SHORT_ROUNDS ? watch->listed.expected - (uint32_t)alive : 0;
     watch->has_new_round |= has_figures || watch->count;
     watch->count = kept;
     watch->rounds++;

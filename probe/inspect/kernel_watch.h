@@ -1,6 +1,6 @@
 /*
- * Reads a running kernel in rounds: its lists, each task and its stack, the main stack, and the heaps. No walk
- * of a list is believed. It only yields addresses to try, and each task's own block tells its state.
+ * Reads a running kernel in rounds: its lists, each task and its stack, the main stack, and the heaps. No
+ * walk of a list is believed. It only yields addresses to try, and each task's own block tells its state.
  */
 #ifndef ITMTOP_PROBE_INSPECT_KERNEL_WATCH_H
 #define ITMTOP_PROBE_INSPECT_KERNEL_WATCH_H

@@ -9,7 +9,8 @@
 
 enum {
     READ_LIMIT = 4096, /* in one reading */
-    /* A word that is not zero escapes so many chances to be seen once in 400 times. Readings must agree too. */
+    /* A word that is not zero escapes so many chances to be seen once in 400 times. Readings must agree too.
+     */
     SIGHTINGS_FOR_ZERO = 6,
     TRANSFER_LIMIT = 2000, /* for one read, from a core that never wakes */
 };
@@ -53,7 +54,7 @@ static bool read_despite_sleep(struct logged_memory *memory, uint32_t address, u
 {
     struct merged_read *merged = &memory->merged;
     if (merged->address != address || merged->count != count)
-        *merged = (struct merged_read){address, (uint32_t)count};
+        *merged = (struct merged_read){.address = address, .count = (uint32_t)count};
     bool is_known = false;
     while (!is_known && may_transfer(memory) && merged->transfers++ < TRANSFER_LIMIT &&
            bus_try_words(memory->bus, address, words, count))
@@ -66,8 +67,8 @@ static bool read_despite_sleep(struct logged_memory *memory, uint32_t address, u
 
 static void read_and_log(struct logged_memory *memory, uint32_t address, size_t count)
 {
-    memory->words =
-        must_reserve(memory->words, &memory->word_capacity, memory->word_count + count, sizeof *memory->words);
+    memory->words = must_reserve(memory->words, &memory->word_capacity, memory->word_count + count,
+                                 sizeof *memory->words);
     uint32_t *const words = memory->words + memory->word_count;
     const bool is_read = memory->may_read_zeros
                              ? read_despite_sleep(memory, address, words, count)

@@ -40,7 +40,8 @@ static bool find_usual_fill(struct stack_mark *mark, const struct kernel_memory 
     static const uint32_t usual[] = {0xa5a5a5a5, 0xaaaaaaaa, 0x55555555, 0xcccccccc, 0xcdcdcdcd, 0xefefefef,
                                      0xdeadbeef, 0x5a5a5a5a, 0xc5c5c5c5, 0xdeadc0de, 0xcafebabe, 0x23232323};
     uint32_t words[LEAST_USUAL_FILL / 4];
-    if (mark->area.size < sizeof words || !memory->read(memory->context, mark->area.low, words, COUNT_OF(words)) ||
+    if (mark->area.size < sizeof words ||
+        !memory->read(memory->context, mark->area.low, words, COUNT_OF(words)) ||
         memcmp(words, words + 1, sizeof words - sizeof *words) != 0)
         return false;
     mark->fill = words[0];
@@ -82,11 +83,12 @@ struct stack_mark stack_mark_scan(struct stack_mark mark, struct stack_area area
                                   const struct kernel_memory *memory)
 {
     if (!area.low || !area.size)
-        return (struct stack_mark){area};
+        return (struct stack_mark){.area = area};
     if (!mark.has_fill || memcmp(&mark.area, &area, sizeof area) != 0)
         return scan_first(area, memory);
     const uint32_t near = mark.lowest_used - MIN_OF(mark.lowest_used - area.low, NEAR_MARK);
-    const uint32_t from = mark.next < near ? mark.next : area.low, to = from + MIN_OF(near - from, LATER_SCAN);
+    const uint32_t from = mark.next < near ? mark.next : area.low,
+                   to = from + MIN_OF(near - from, LATER_SCAN);
     const uint32_t used = find_used(&mark, memory, from, to);
     mark.lowest_used = used < to ? used : find_used(&mark, memory, near, mark.lowest_used);
     mark.next = used < to ? area.low : to;

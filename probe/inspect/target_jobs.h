@@ -16,10 +16,10 @@
 struct job_context {
     struct target *target;
     struct feed *feed;
-    uint16_t build;   /* the one that is taken to run */
-    bool is_running;  /* the core is set up, and not halted */
-    bool needs_polls; /* there is no trace, or it lacks so much that figures rest on polls */
-    uint64_t idle_ns; /* how long idle() may keep the probe busy */
+    uint16_t build;         /* the one that is taken to run */
+    bool is_running;        /* the core is set up, and not halted */
+    bool needs_polls;       /* there is no trace, or it lacks so much that figures rest on polls */
+    uint64_t idle_ns;       /* how long idle() may keep the probe busy */
     uint64_t step_deadline; /* the host time, in ns, after which a step should begin no further transfer */
     bool kernel_is_naming;  /* the kernel's job is finding all tasks and their names */
     struct names *names;    /* the state of the job that sends names */

@@ -23,8 +23,8 @@ static bool has_same_state(const struct task_reading *one, const struct task_rea
 {
     const struct task_status *a = &one->status, *b = &other->status;
     return has_same_wait(a, b) && a->flags == b->flags && a->priority == b->priority &&
-           a->base_priority == b->base_priority && a->owner == b->owner && strcmp(one->name, other->name) == 0 &&
-           memcmp(&one->stack, &other->stack, sizeof one->stack) == 0;
+           a->base_priority == b->base_priority && a->owner == b->owner &&
+           strcmp(one->name, other->name) == 0 && memcmp(&one->stack, &other->stack, sizeof one->stack) == 0;
 }
 
 static bool has_same_backtrace(const struct task_reading *one, const struct task_reading *other)

@@ -1,6 +1,6 @@
 /*
- * Decides from a few readings in a row what is true of a task. A reading takes several transfers, and the task
- * may change during any of them, so one alone may join parts of two states.
+ * Decides from a few readings in a row what is true of a task. A reading takes several transfers, and the
+ * task may change during any of them, so one alone may join parts of two states.
  */
 #ifndef ITMTOP_PROBE_INSPECT_TASK_AGREEMENT_H
 #define ITMTOP_PROBE_INSPECT_TASK_AGREEMENT_H

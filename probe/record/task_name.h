@@ -24,7 +24,8 @@ static inline void task_name_trim(char name[TASK_NAME_SIZE], size_t size)
 /* A task with no name is called after its entry function, less any parameters. */
 static inline void task_name_after_entry(char name[TASK_NAME_SIZE], const char *entry)
 {
-    snprintf(name, TASK_NAME_SIZE, "%.*s", (int)MIN_OF(strcspn(entry + 1, "(") + 1, TASK_NAME_SIZE - 1), entry);
+    snprintf(name, TASK_NAME_SIZE, "%.*s", (int)MIN_OF(strcspn(entry + 1, "(") + 1, TASK_NAME_SIZE - 1),
+             entry);
     name[text_printable_length(name, true)] = '\0';
 }
 

@@ -181,7 +181,8 @@ bool layout_select_enum(struct layout *layout, const char *enumerator)
     Dwarf_Die top, die;
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0;)
         for (int end = top.addr ? dwarf_child(&top, &die) : 1; !end; end = dwarf_siblingof(&die, &die))
-            if (dwarf_tag(&die) == DW_TAG_enumeration_type && find_enumerator(&die, enumerator, &(uint32_t){0})) {
+            if (dwarf_tag(&die) == DW_TAG_enumeration_type &&
+                find_enumerator(&die, enumerator, &(uint32_t){0})) {
                 layout->selected = die;
                 return true;
             }
@@ -267,7 +268,8 @@ struct sought {
 static bool is_sought(Dwarf_Die *die, const struct sought *sought, Dwarf_Die *type)
 {
     uint32_t address;
-    return dwarf_tag(die) == DW_TAG_variable && variable_address(die, &address) && address == sought->address &&
+    return dwarf_tag(die) == DW_TAG_variable && variable_address(die, &address) &&
+           address == sought->address &&
            (sought->address || is_named(die, sought->name, strcspn(sought->name, "."))) &&
            type_of(die, type) && has_size(type, sought->size);
 }

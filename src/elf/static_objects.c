@@ -46,8 +46,9 @@ static void gather(struct static_objects *objects, Dwarf_Die *scope, unsigned de
         if ((tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block) &&
             depth < SCOPE_LIMIT)
             gather(objects, &die, depth + 1, reached);
-        else if (tag == DW_TAG_variable && variable_address(&die, &address) && address && dwarf_diename(&die) &&
-                 type_of(&die, &type) && dwarf_aggregate_size(&type, &size) == 0 && size <= UINT32_MAX - address)
+        else if (tag == DW_TAG_variable && variable_address(&die, &address) && address &&
+                 dwarf_diename(&die) && type_of(&die, &type) && dwarf_aggregate_size(&type, &size) == 0 &&
+                 size <= UINT32_MAX - address)
             APPEND(objects->variables, objects->count, objects->capacity,
                    (struct static_variable){address, (uint32_t)size, die});
     }

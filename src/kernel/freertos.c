@@ -104,14 +104,16 @@ static void find_heap(struct freertos *kernel, struct kernel_image *image)
 
 static bool open_kernel(void *state, struct kernel_image *image, struct kernel_traits *traits)
 {
-    static const char *const lists[LIST_COUNT] = {"pxReadyTasksLists",  "xDelayedTaskList1",        "xDelayedTaskList2",
-                                                  "xSuspendedTaskList", "xTasksWaitingTermination", "xPendingReadyList"};
+    static const char *const lists[LIST_COUNT] = {"pxReadyTasksLists",        "xDelayedTaskList1",
+                                                  "xDelayedTaskList2",        "xSuspendedTaskList",
+                                                  "xTasksWaitingTermination", "xPendingReadyList"};
     static const char *const tags[] = {"QueueDefinition", "EventGroupDef_t", "xEventGroupDefinition", NULL};
     struct freertos *kernel = state;
     for (size_t i = 0; i < LIST_COUNT; i++)
         kernel->lists[i] = kernel_variable(image, lists[i]);
     kernel->list_size = kernel->lists[LIST_DELAYED_1].size;
-    if (!kernel->lists[LIST_READY].size || !kernel->list_size || !kernel_select(image, LAYOUT_STRUCT, "xLIST"))
+    if (!kernel->lists[LIST_READY].size || !kernel->list_size ||
+        !kernel_select(image, LAYOUT_STRUCT, "xLIST"))
         return false;
     kernel->first_item = kernel_member(image, "xListEnd.pxNext");
     kernel->end_value = kernel_member(image, "xListEnd.xItemValue");
@@ -194,7 +196,8 @@ static void find_stack(const struct freertos *kernel, const struct block *task, 
         /* It is the highest word, rounded down to 8 bytes. */
         stack->size = block_get(task, kernel->task[STACK_END]) + 8 - low;
         stack->slack = 4;
-    } else if (!is_in_pool && (stack->size = kernel_image_array(task->view.image, low, &start)) && start == low) {
+    } else if (!is_in_pool && (stack->size = kernel_image_array(task->view.image, low, &start)) &&
+               start == low) {
         return;
     } else if (kernel->heap.number == 1 && is_in_pool) {
         /* The control block is allocated next. */
@@ -226,7 +229,8 @@ static bool read_queue(const struct freertos *kernel, struct kernel_view view, u
     const struct member senders = kernel->queue.senders, receivers = kernel->queue.receivers;
     struct block queue;
     if (!senders.kind ||
-        !block_read(&queue, view, list - (is_sender ? senders : receivers).offset, kernel->queue.item_size.offset + 4) ||
+        !block_read(&queue, view, list - (is_sender ? senders : receivers).offset,
+                    kernel->queue.item_size.offset + 4) ||
         !is_list(kernel, &queue, senders.offset) || !is_list(kernel, &queue, receivers.offset))
         return false;
     status->object = queue.address;
@@ -241,14 +245,16 @@ static bool read_queue(const struct freertos *kernel, struct kernel_view view, u
 static bool awaits_event_bits(const struct freertos *kernel, const struct block *task)
 {
     const struct member value = kernel->task[EVENT_VALUE];
-    return value.size && block_get(task, (struct member){MEMBER_UNSIGNED, value.offset + value.size - 1, 1}) & 0x80;
+    return value.size &&
+           block_get(task, (struct member){MEMBER_UNSIGNED, value.offset + value.size - 1, 1}) & 0x80;
 }
 
 static bool awaits_notification(const struct freertos *kernel, const struct block *task)
 {
     const struct member states = kernel->task[NOTIFY_STATES];
     for (uint32_t i = 0; i < MIN_OF(states.size, NOTIFICATION_LIMIT); i++)
-        if (block_get(task, (struct member){MEMBER_UNSIGNED, states.offset + i, 1}) == WAITING_FOR_NOTIFICATION)
+        if (block_get(task, (struct member){MEMBER_UNSIGNED, states.offset + i, 1}) ==
+            WAITING_FOR_NOTIFICATION)
             return true;
     return false;
 }
@@ -258,8 +264,10 @@ static enum verdict read_task(void *state, const struct block *task, struct task
 {
     /* CM4F and CM7; CM33 with no TrustZone, and with it; CM0 in version 11; CM3 and older CM0; MPU ports. */
     static const struct context_layout layouts[] = {
-        {0, 8, 9, FPU_BEFORE_FRAME}, {2, 1, 10, FPU_BEFORE_FRAME}, {3, 2, 11, FPU_BEFORE_FRAME}, {1, 0, 9},
-        {0, NOT_SAVED, 8},           {1, 9, 10, FPU_BEFORE_FRAME}, {1, NOT_SAVED, 9}};
+        {0, 8, 9, .fpu = FPU_BEFORE_FRAME},  {2, 1, 10, .fpu = FPU_BEFORE_FRAME},
+        {3, 2, 11, .fpu = FPU_BEFORE_FRAME}, {1, 0, .frame = 9},
+        {0, NOT_SAVED, .frame = 8},          {1, 9, 10, .fpu = FPU_BEFORE_FRAME},
+        {1, NOT_SAVED, .frame = 9}};
     const struct freertos *kernel = state;
     struct task_status *status = &reading->status;
     const enum list list = list_at(kernel, block_get(task, kernel->task[STATE_LIST]));
@@ -283,8 +291,10 @@ static enum verdict read_task(void *state, const struct block *task, struct task
     }
     status_set_base_priority(status, task, kernel->task[BASE_PRIORITY]);
     find_stack(kernel, task, &reading->stack);
-    reading->activity = block_get(task, kernel->task[WAKE_TIME]) + 31 * block_get(task, kernel->task[RUN_TIME]);
-    *context = (struct saved_context){block_get(task, kernel->task[SAVED_SP]), layouts, COUNT_OF(layouts)};
+    reading->activity =
+        block_get(task, kernel->task[WAKE_TIME]) + 31 * block_get(task, kernel->task[RUN_TIME]);
+    *context = (struct saved_context){block_get(task, kernel->task[SAVED_SP]), layouts,
+                                      .layout_count = COUNT_OF(layouts)};
     return VERDICT_READ;
 }
 
@@ -300,7 +310,8 @@ static void name_object(void *state, struct kernel_view view, struct task_status
             view_name(view, words[2 * i], status->object_name);
 }
 
-static enum verdict read_heap(void *state, struct kernel_view view, size_t index, struct heap_reading *reading)
+static enum verdict read_heap(void *state, struct kernel_view view, size_t index,
+                              struct heap_reading *reading)
 {
     const struct freertos *kernel = state;
     struct heap_status *status = &reading->status;
@@ -325,5 +336,6 @@ static enum verdict read_heap(void *state, struct kernel_view view, size_t index
 }
 
 const struct kernel_type freertos_kernel = {
-    sizeof(struct freertos), open_kernel, list_tasks, identify, read_task, name_object, .read_heap = read_heap,
+    sizeof(struct freertos), open_kernel, list_tasks, identify, read_task, name_object,
+    .read_heap = read_heap,
 };

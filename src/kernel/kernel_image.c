@@ -116,7 +116,8 @@ static void find_ram(struct kernel_image *image, size_t file)
     Elf *const elf = variables_elf(image->variables);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         const Elf32_Shdr *header = elf32_getshdr(section);
-        if (header && header->sh_flags & SHF_ALLOC && (header->sh_flags & SHF_WRITE || header->sh_type == SHT_NOBITS))
+        if (header && header->sh_flags & SHF_ALLOC &&
+            (header->sh_flags & SHF_WRITE || header->sh_type == SHT_NOBITS))
             kernel_add_ram(image, header->sh_addr + image->offset, header->sh_size);
     }
     for (size_t i = 0; i < COUNT_OF(limits); i++)
@@ -127,7 +128,7 @@ static void find_ram(struct kernel_image *image, size_t file)
 void kernel_image_open(struct kernel_image *image, const struct firmware *firmware, size_t file)
 {
     *image = (struct kernel_image){firmware, firmware_offset(firmware, file),
-                                   variables_open(firmware_content(firmware, file))};
+                                   .variables = variables_open(firmware_content(firmware, file))};
     image->layout = layout_open(variables_elf(image->variables));
     find_ram(image, file);
 }
@@ -247,8 +248,9 @@ bool block_read(struct block *block, struct kernel_view view, uint32_t address, 
 
 uint32_t block_get(const struct block *block, struct member member)
 {
-    return member.kind && member.offset < block->size ? extract(block->words[member.offset / 4], member.offset, member)
-                                                      : view_member(block->view, block->address, member);
+    return member.kind && member.offset < block->size
+               ? extract(block->words[member.offset / 4], member.offset, member)
+               : view_member(block->view, block->address, member);
 }
 
 uint32_t members_end(const struct member *members, size_t count)

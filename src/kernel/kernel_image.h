@@ -23,7 +23,8 @@ struct kernel_image {
 void kernel_image_open(struct kernel_image *image, const struct firmware *firmware, size_t file);
 void kernel_image_close(struct kernel_image *image);
 
-/* In these, `names` and `paths` are alternatives with a | between them, of which the first that exists counts. */
+/* In these, `names` and `paths` are alternatives with a | between them, of which the first that exists
+ * counts. */
 
 /* All zeros if there is none. */
 struct variable kernel_variable(const struct kernel_image *image, const char *names);

@@ -1,6 +1,6 @@
 /*
- * How one kernel keeps its tasks and heaps. Each function makes one reading, which may be torn: it checks what
- * it can, and the reader thread asks until readings agree. See struct kernel_memory for failed reads.
+ * How one kernel keeps its tasks and heaps. Each function makes one reading, which may be torn: it checks
+ * what it can, and the reader thread asks until readings agree. See struct kernel_memory for failed reads.
  */
 #ifndef ITMTOP_SRC_KERNEL_KERNEL_TYPE_H
 #define ITMTOP_SRC_KERNEL_KERNEL_TYPE_H
@@ -40,7 +40,8 @@ struct kernel_type {
                               struct saved_context *context);
     /* The name that the kernel has for the status's object, if any. */
     void (*name_object)(void *kernel, struct kernel_view view, struct task_status *status);
-    enum verdict (*read_heap)(void *kernel, struct kernel_view view, size_t index, struct heap_reading *reading);
+    enum verdict (*read_heap)(void *kernel, struct kernel_view view, size_t index,
+                              struct heap_reading *reading);
     /* Also after an open() that failed. */
     void (*close)(void *kernel);
 };
@@ -53,13 +54,15 @@ static inline void candidates_add(struct task_candidates *candidates, uint32_t t
         candidates->tasks[candidates->count++] = task;
 }
 
-static inline void status_set_base_priority(struct task_status *status, const struct block *task, struct member base)
+static inline void status_set_base_priority(struct task_status *status, const struct block *task,
+                                            struct member base)
 {
     status->base_priority = (int32_t)block_get(task, base);
     status->flags |= base.kind ? STATUS_HAS_BASE_PRIORITY : 0;
 }
 
-static inline void status_set_wait(struct task_status *status, enum wait_kind wait, uint32_t object, bool has_timeout)
+static inline void status_set_wait(struct task_status *status, enum wait_kind wait, uint32_t object,
+                                   bool has_timeout)
 {
     status->state = TASK_BLOCKED;
     status->wait = wait;

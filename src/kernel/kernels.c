@@ -232,8 +232,8 @@ static bool find_kernel(const struct file *file, const struct kernel *kernel, st
                                  first_member(file->layout, kernel->priority, MEMBER_SIGNED, MEMBER_UNSIGNED),
                                  first_member(file->layout, kernel->entry, MEMBER_POINTER, MEMBER_UNSIGNED),
                                  find_saved_sp(file->layout)};
-    *tasks =
-        (struct kernel_tasks){.pointer = variable.address + found.pointer_offset, .layout = found.layout, .is_known = true};
+    *tasks = (struct kernel_tasks){
+        .pointer = variable.address + found.pointer_offset, .layout = found.layout, .is_known = true};
     tasks->pointers[0] = tasks->pointer;
     for (unsigned core = 1; core < SMP_CORE_LIMIT; core++)
         tasks->pointers[core] = pointer_of_core(file, kernel, variable, found.pointer_offset, core);

@@ -47,7 +47,8 @@ static void list_tasks(struct kernel_reader *reader, const struct kernel_memory 
 static bool read_name(const struct live_kernel *kernel, const struct block *task, char name[TASK_NAME_SIZE])
 {
     const struct member member = kernel->layout.name;
-    const size_t size = member.kind == MEMBER_POINTER ? TASK_NAME_SIZE - 1 : MIN_OF(member.size, TASK_NAME_SIZE - 1);
+    const size_t size =
+        member.kind == MEMBER_POINTER ? TASK_NAME_SIZE - 1 : MIN_OF(member.size, TASK_NAME_SIZE - 1);
     if (member.kind == MEMBER_POINTER) {
         const uint32_t address = block_get(task, member);
         if (address && !view_text(task->view, address, name, size))
@@ -75,7 +76,8 @@ static bool read_name(const struct live_kernel *kernel, const struct block *task
 static bool is_current(const struct live_kernel *kernel, const struct block *task)
 {
     for (size_t core = 0; core < SMP_CORE_LIMIT; core++)
-        if (kernel->task_pointers[core] && view_word(task->view, kernel->task_pointers[core]) == task->address)
+        if (kernel->task_pointers[core] &&
+            view_word(task->view, kernel->task_pointers[core]) == task->address)
             return true;
     return false;
 }
@@ -85,29 +87,33 @@ static void check_stack(const struct kernel_image *image, struct stack_area *sta
 {
     const uint32_t lead = -stack->low % 4;
     stack->low += lead;
-    stack->size = stack->size > lead && kernel_is_ram(image, stack->low, stack->size - lead) ? (stack->size - lead) & ~3U : 0;
+    stack->size = stack->size > lead && kernel_is_ram(image, stack->low, stack->size - lead)
+                      ? (stack->size - lead) & ~3U
+                      : 0;
 }
 
-static enum verdict read_state(const struct live_kernel *kernel, const struct block *task, bool needs_backtrace,
-                               struct task_reading *reading)
+static enum verdict read_state(const struct live_kernel *kernel, const struct block *task,
+                               bool needs_backtrace, struct task_reading *reading)
 {
     struct task_status *status = &reading->status;
     struct saved_context context = {0};
     const enum verdict verdict = kernel->type->read_task(kernel->state, task, reading, &context);
     if (verdict != VERDICT_READ)
         return verdict;
-    if (status->state == TASK_READY && !kernel->traits.tells_running && !kernel->traits.is_async && is_current(kernel, task))
+    if (status->state == TASK_READY && !kernel->traits.tells_running && !kernel->traits.is_async &&
+        is_current(kernel, task))
         status->state = TASK_RUNNING;
     status->flags |= status->state == TASK_SLEEPING ? STATUS_HAS_TIMEOUT : 0;
     check_stack(&kernel->image, &reading->stack);
-    reading->activity = context.pointer ? (reading->activity * 1000003 + context.pointer) | 1 : reading->activity;
+    reading->activity =
+        context.pointer ? (reading->activity * 1000003 + context.pointer) | 1 : reading->activity;
     if (needs_backtrace && context.pointer && status->state != TASK_RUNNING && status->state != TASK_ENDED)
         saved_context_unwind(&context, kernel->unwinder, task->view, reading);
     return VERDICT_READ;
 }
 
-static enum verdict read_task(struct kernel_reader *reader, const struct kernel_memory *memory, uint32_t address,
-                              enum reading_depth depth, struct task_reading *reading)
+static enum verdict read_task(struct kernel_reader *reader, const struct kernel_memory *memory,
+                              uint32_t address, enum reading_depth depth, struct task_reading *reading)
 {
     const struct live_kernel *kernel = (struct live_kernel *)reader;
     const struct task_layout *layout = &kernel->layout;
@@ -125,11 +131,13 @@ static enum verdict read_task(struct kernel_reader *reader, const struct kernel_
         return verdict;
     if (!kernel->traits.is_async && !read_name(kernel, &task, reading->name))
         reading->name[0] = '\0';
-    return depth == DEPTH_IDENTITY ? VERDICT_READ : read_state(kernel, &task, depth == DEPTH_BACKTRACE, reading);
+    return depth == DEPTH_IDENTITY ? VERDICT_READ
+                                   : read_state(kernel, &task, depth == DEPTH_BACKTRACE, reading);
 }
 
 /* The first static variable that points to the object. */
-static const struct static_object *find_handle(const struct live_kernel *kernel, struct kernel_view view, uint32_t object)
+static const struct static_object *find_handle(const struct live_kernel *kernel, struct kernel_view view,
+                                               uint32_t object)
 {
     const struct static_object *const end = kernel->handles + kernel->handle_count;
     for (const struct static_object *handle = kernel->handles, *last; handle < end;) {
@@ -145,7 +153,8 @@ static const struct static_object *find_handle(const struct live_kernel *kernel,
     return NULL;
 }
 
-static void name_object(struct kernel_reader *reader, const struct kernel_memory *memory, struct task_status *status)
+static void name_object(struct kernel_reader *reader, const struct kernel_memory *memory,
+                        struct task_status *status)
 {
     struct live_kernel *kernel = (struct live_kernel *)reader;
     const struct kernel_view view = view_of(reader, memory);
@@ -158,7 +167,8 @@ static void name_object(struct kernel_reader *reader, const struct kernel_memory
         kernel_image_find(&kernel->image, status->object, kernel->traits.object_tags, &variable)
             ? &variable
             : find_handle(kernel, view, status->object);
-    if (!found && static_objects_name(kernel->image.objects, status->object - kernel->image.offset, &variable))
+    if (!found &&
+        static_objects_name(kernel->image.objects, status->object - kernel->image.offset, &variable))
         found = &variable;
     if (found)
         text_copy(status->object_name, sizeof status->object_name, found->name);
@@ -256,8 +266,8 @@ static void offer_tasks(struct live_kernel *kernel, const struct firmware_info *
     kernel->name_function = info->name_function;
     memcpy(kernel->task_pointers, info->task_pointers, sizeof kernel->task_pointers);
     if (traits->object_tags)
-        kernel->handles =
-            kernel_image_list(&kernel->image, STATIC_HANDLES, traits->object_tags, HANDLE_LIMIT, &kernel->handle_count);
+        kernel->handles = kernel_image_list(&kernel->image, STATIC_HANDLES, traits->object_tags, HANDLE_LIMIT,
+                                            &kernel->handle_count);
     firmware_visit_functions(kernel->image.firmware, warm_up, kernel);
     if (!kernel->unwinder)
         kernel->unwinder = unwinder_open(kernel->image.firmware);
@@ -277,13 +287,16 @@ struct kernel_reader *live_kernel_open(const struct firmware_info *info)
     if (kernel->type && info->reads_tasks && (kernel->traits.is_async || info->has_known_kernel))
         offer_tasks(kernel, info);
     else if (info->has_known_kernel && !firmware_has_lines(firmware, firmware_file_by_rank(firmware, 0)))
-        advise(reader, (struct kernel_advice){"no-task-states", "The states and stacks of tasks need the kernel's "
-                                                                "debug information. Build it with -g."});
-    reader->main_stack = kernel->traits.main_stack.size ? kernel->traits.main_stack : main_stack_find(&kernel->image);
+        advise(reader,
+               (struct kernel_advice){"no-task-states", "The states and stacks of tasks need the kernel's "
+                                                        "debug information. Build it with -g."});
+    reader->main_stack =
+        kernel->traits.main_stack.size ? kernel->traits.main_stack : main_stack_find(&kernel->image);
     check_stack(&kernel->image, &reader->main_stack);
     kernel->traits.heap_count = MIN_OF(kernel->traits.heap_count, HEAP_LIMIT - 1);
     struct kernel_advice advice = {0};
-    reader->heap_count = kernel->traits.heap_count + newlib_heap_find(&kernel->newlib, &kernel->image, &advice);
+    reader->heap_count =
+        kernel->traits.heap_count + newlib_heap_find(&kernel->newlib, &kernel->image, &advice);
     advise(reader, advice);
     if (reader->list_tasks || reader->heap_count || reader->main_stack.size || reader->advice[0].code)
         return reader;

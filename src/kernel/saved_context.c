@@ -32,8 +32,8 @@ static bool read_stack(void *context, uint32_t address, uint32_t *words, size_t 
         return false;
     for (size_t i = 0, place = (address - stack->start) / 4; i < count; i++, place++) {
         const uint32_t page = (uint32_t)place / PAGE, first = stack->start + 4 * PAGE * page;
-        if (!stack->is_read[page] &&
-            !view_words(stack->view, first, stack->words + (size_t)PAGE * page, MIN_OF((stack->end - first) / 4, PAGE)))
+        if (!stack->is_read[page] && !view_words(stack->view, first, stack->words + (size_t)PAGE * page,
+                                                 MIN_OF((stack->end - first) / 4, PAGE)))
             return false;
         stack->is_read[page] = true;
         words[i] = stack->words[place];
@@ -62,7 +62,8 @@ static bool take_frame(struct core_registers *registers, struct stack *stack, ui
            (frame[FRAME_WORDS - 1] & (XPSR_THUMB | XPSR_NEVER_IN_THREADS)) == XPSR_THUMB &&
            unwind_exception_frame(registers, &(struct word_reader){read_stack, stack}, address,
                                   EXC_RETURN_BASIC & ~(has_fpu ? EXC_RETURN_NO_FPU : 0)) &&
-           firmware_spot(stack->view.image->firmware, registers->values[THUMB_PC] & ~1U, &file) == SPOT_INSTRUCTION;
+           firmware_spot(stack->view.image->firmware, registers->values[THUMB_PC] & ~1U, &file) ==
+               SPOT_INSTRUCTION;
 }
 
 static bool restore(struct core_registers *registers, const struct saved_context *context,
@@ -81,7 +82,8 @@ static bool restore(struct core_registers *registers, const struct saved_context
     if (context->has_registers ||
         (layout->r4 != NOT_SAVED && read_stack(stack, r4, registers->values + 4, CALLEE_SAVED_COUNT)))
         registers->known = 0xff << 4;
-    return (layout->is_call ? take_call(registers, stack, frame) : take_frame(registers, stack, frame, has_fpu)) &&
+    return (layout->is_call ? take_call(registers, stack, frame)
+                            : take_frame(registers, stack, frame, has_fpu)) &&
            (!layout->starts_with_sp || read_stack(stack, start, &registers->values[THUMB_SP], 1));
 }
 
@@ -89,7 +91,7 @@ void saved_context_unwind(const struct saved_context *context, struct unwinder *
                           struct kernel_view view, struct task_reading *reading)
 {
     const struct stack_area *area = &reading->stack;
-    struct stack stack = {view, context->pointer};
+    struct stack stack = {view, .start = context->pointer};
     uint32_t size = sizeof stack.words;
     if (area->size && context->pointer - area->low < area->size)
         size = MIN_OF(size, area->low + area->size - context->pointer);
