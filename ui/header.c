@@ -4,6 +4,7 @@
 #include "src/query/derived.h"
 #include "src/query/evidence_kinds.h"
 #include "src/query/fault_lines.h"
+#include "src/query/kernel_findings.h"
 #include "src/query/names.h"
 #include "ui/base/keys.h"
 #include "ui/base/scene.h"
@@ -327,6 +328,31 @@ static void draw_losses(struct canvas line, const struct scene *scene)
     draw_pair(line, x, ROLE_DIM, roomy ? "(last window/in" : "(window/in", ROLE_DIM, "all)");
 }
 
+/* They have a row of their own, unless a fault has taken it. */
+static bool has_findings(const struct scene *scene)
+{
+    const struct figures *total = &scene->snapshot->total;
+    return !scene->latest->fault_count && total->diagnostic_count &&
+           kernel_findings_has_code(total->diagnostics[0].code);
+}
+
+/* A badge for each kind, and the words of the gravest. */
+static void draw_findings(struct canvas line, const struct scene *scene)
+{
+    const struct figures *total = &scene->snapshot->total;
+    const char *message = total->diagnostics[0].message, *colon = strstr(message, ": ");
+    const bool is_inversion = strcmp(total->diagnostics[0].code, trouble_names(TROUBLE_INVERSION)->code) == 0;
+    int x = 0;
+    for (enum kernel_trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++)
+        if (figures_diagnostic(total, trouble_names(trouble)->code))
+            x = canvas_print(line, x, 0, ROLE_BADGE_FAULT, " %s ", trouble_names(trouble)->badge) + 1;
+    x = canvas_text(
+        line, x, 0, ROLE_KEY,
+        keys_name(keys_binding(is_inversion ? ACTION_INVERSION : ACTION_HEALTH, SCOPE_EVERYWHERE)->keys[0])
+            .text);
+    canvas_fit(line, x + 1, 0, line.width, ROLE_HOT, colon ? colon + 2 : message);
+}
+
 /* From the total, so that a warning stays long enough to be read. */
 static const char *top_warning(const struct scene *scene)
 {
@@ -337,9 +363,10 @@ static const char *top_warning(const struct scene *scene)
         return unrecorded->message;
     if (scene->snapshot->status[0] && (scene->snapshot->stalled || scene->snapshot->state == CAPTURE_ENDED))
         return scene->snapshot->status;
-    /* A fault has a row of its own. */
+    /* A fault has a row of its own, or else the findings have. */
     for (size_t i = 0; i < total->diagnostic_count && total->diagnostics[i].severity == SEVERITY_WARNING; i++)
-        if (!scene->latest->fault_count || !strstr(total->diagnostics[i].code, "fault"))
+        if (scene->latest->fault_count ? !strstr(total->diagnostics[i].code, "fault")
+                                       : !kernel_findings_has_code(total->diagnostics[i].code))
             return total->diagnostics[i].message;
     return NULL;
 }
@@ -394,7 +421,7 @@ static bool has_remark(const struct scene *scene)
 static int count_rows(const struct scene *scene)
 {
     return 3 + has_remark(scene) + (scene->snapshot->total.losses.events > 0) + (top_warning(scene) != NULL) +
-           (scene->latest->fault_count > 0);
+           (scene->latest->fault_count || has_findings(scene));
 }
 
 int header_height(const struct scene *scene)
@@ -415,6 +442,8 @@ void header_draw(struct canvas canvas, const struct scene *scene)
         draw_losses(canvas_row(canvas, y++), scene);
     if (scene->latest->fault_count)
         draw_fault(canvas_row(canvas, y++), scene);
+    if (has_findings(scene))
+        draw_findings(canvas_row(canvas, y++), scene);
     const char *warning = top_warning(scene);
     if (warning)
         canvas_fit(canvas, canvas_text(canvas, 0, y, ROLE_KEY, "! "), y, canvas.width, ROLE_WARNING, warning);

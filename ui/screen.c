@@ -352,6 +352,24 @@ static void follow_result(struct screen *screen, struct view_result result)
     }
 }
 
+/* The timeline shows who ran. Where that has let it go, or never had it, the waiter's detail tells. */
+static struct view_result open_worst_inversion(const struct screen *screen)
+{
+    const struct snapshot *snapshot = screen->scene.snapshot;
+    const struct inversion *worst = snapshot->kernel.inversions;
+    if (!snapshot->kernel.inversion_count)
+        return (struct view_result){0};
+    const bool is_kept =
+        worst->longest.certainty && snapshot->timeline && timeline_range(snapshot->timeline).from < worst->to;
+    const struct view_type *type = is_kept ? &timeline_view : &detail_view;
+    const struct view *open = current(screen);
+    const struct view_subject subject = {.context = worst->waiter, .range = {worst->from, worst->to}};
+    const bool is_open = open->type == type && open->subject.context == subject.context &&
+                         open->subject.range.from == subject.range.from;
+    return (struct view_result){
+        .handled = true, .open = is_open ? NULL : type, .subject = subject, .freeze = is_kept};
+}
+
 static enum key_effect take_key(struct screen *screen, int key)
 {
     struct session_keys *keys = &screen->keys;
@@ -367,7 +385,9 @@ static enum key_effect take_key(struct screen *screen, int key)
         player_cancel_seek(session_player(keys->session));
         return EFFECT_DRAW;
     }
-    const struct view_result result = view_act(current(screen), current_scene(screen), action);
+    const struct view_result result = action == ACTION_INVERSION
+                                          ? open_worst_inversion(screen)
+                                          : view_act(current(screen), current_scene(screen), action);
     follow_result(screen, result);
     return result.handled ? EFFECT_DRAW : act(screen, action, key);
 }
@@ -423,6 +443,7 @@ static void draw_key_bar(const struct screen *screen, struct canvas canvas)
                                   [ACTION_WINDOW] = true,
                                   [ACTION_HEALTH] = true};
     offered[ACTION_FAULTS] = screen->scene.latest->fault_count && outer != &faults_view;
+    offered[ACTION_INVERSION] = screen->scene.snapshot->kernel.inversion_count;
     offered[ACTION_FREEZE] = !snapshot_is_saved(screen->scene.latest);
     offered[ACTION_OLDER] = screen->scene.frozen && screen->scene.kept_count > 1;
     offered[ACTION_BACK] = offered[ACTION_QUIT] = screen->depth;

@@ -1,5 +1,7 @@
 #include "src/check/finding.h"
 
+#include "src/check/state_rules.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -30,6 +32,18 @@ static const struct {
     [DOUBT_ONLY_SUMS] = {"withheld",
                          "Only sums and the longest are known: a saved snapshot and the monitor keep no "
                          "more, and a clock that stops in sleep shortens the rest."},
+    [DOUBT_NOT_READ] =
+        {"not-read", "It was not read in the target's memory. That needs a probe or a server, the ELF file, "
+                     "and a kernel that keeps it; the notes of itmtop report name any build option."},
+    [DOUBT_NO_TREND] = {"not-measured", "A trend needs four seconds of readings. Capture for longer."},
+    [DOUBT_NOT_WATCHED] = {"unknown-name", "No variable of this name is watched. Name it with --watch."},
+    [DOUBT_NO_VALUE] = {"not-measured", "No write that gives it a number was traced."},
+    [DOUBT_NO_OWNER] = {"lower-bound", "A task waits with no timeout for something whose holder is unknown, "
+                                       "or in a cycle that was read too briefly."},
+    [DOUBT_NO_LEAST] = {"lower-bound", "The allocator keeps no minimum, so fewer bytes may have been free "
+                                       "between readings. A rule on free judges the readings alone."},
+    [DOUBT_WRITES_MISSED] = {"unmeasured",
+                             "A write may be lost, damaged or of another width. The warnings say more."},
     [DOUBT_HAS_INTERRUPTS] = {"no-exceptions", "Only the time with interrupts is known, which wall. names"},
     [DOUBT_TIMEBASE] = {"timebase", "The timestamps disagree with the PC samples, so times may be wrong."},
     [DOUBT_ELF_MISMATCH] = {"elf-mismatch", "The ELF file is not the firmware that ran."},
@@ -66,9 +80,8 @@ struct formatted finding_format(const struct rule *rule, struct figure figure, b
 {
     if (!figure.certainty)
         return (struct formatted){"-"};
-    const double amount = fmin(figure.value / rule->unit->scale, 1e15);
-    int decimals =
-        amount > 0 && amount != floor(amount) ? (int)fmin(fmax(2 - floor(log10(amount)), 0), 9) : 0;
+    const double amount = fmax(fmin(figure.value / rule->unit->scale, 1e15), -1e15);
+    int decimals = amount != floor(amount) ? (int)fmin(fmax(2 - floor(log10(fabs(amount))), 0), 9) : 0;
     char digits[24];
     do
         snprintf(digits, sizeof digits, "%.*f", decimals, amount);
@@ -212,16 +225,19 @@ static void remark(struct finding *finding, const struct rule_subject *subject,
     if (subject->kind == SUBJECT_FUNCTION && rule->kinds & SUBJECT_TASK && !subject->is_timed &&
         !checked->snapshot->total.task_count)
         say(finding, "No tasks are traced, so the name is taken for a function's.");
-    if (subject->matches > 1)
+    if (subject->matches > 1 && rule->figure.state)
+        say(finding, "This is the worst of %zu.", subject->matches);
+    else if (subject->matches > 1)
         say(finding, "This is the %s of %zu %ss.",
             rule->figure.dimension == DIMENSION_SECONDS ? "worst" : "sum", subject->matches, kind);
 }
 
 struct finding finding_make(const struct rule *rule, const struct check_input *checked, bool ascii)
 {
-    const struct rule_subject subject = subject_find(rule, checked);
-    struct finding finding = {
-        .rule = rule, .kind = subject.kind, .evidence = evidence_gather(rule, &subject, checked)};
+    struct rule_subject subject = rule->figure.state ? (struct rule_subject){0} : subject_find(rule, checked);
+    const struct evidence evidence = rule->figure.state ? state_evidence(rule, checked, &subject)
+                                                        : evidence_gather(rule, &subject, checked);
+    struct finding finding = {.rule = rule, .kind = subject.kind, .evidence = evidence};
     const bool low_holds = rule_admits(rule, finding.evidence.proved.low),
                high_holds = rule_admits(rule, finding.evidence.proved.high);
     if (!finding.evidence.measured.certainty || low_holds != high_holds) {

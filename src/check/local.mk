@@ -5,5 +5,6 @@ libitmtop_a_SOURCES += \
 	src/check/output.c \
 	src/check/partial_runs.c src/check/partial_runs.h \
 	src/check/rule.c src/check/rule.h \
+	src/check/state_rules.c src/check/state_rules.h \
 	src/check/rule_file.c \
 	src/check/subject.c src/check/subject.h

@@ -6,6 +6,7 @@
 #include "src/format/text_table.h"
 #include "src/query/fault_json.h"
 #include "src/query/fault_lines.h"
+#include "src/query/kernel_json.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -85,7 +86,7 @@ void check_print_faults(FILE *to, const struct check_input *checked, bool ascii)
 static json_t *amount(const struct rule *rule, double value)
 {
     const enum dimension dimension = rule->unit->dimension;
-    const bool counted = dimension == DIMENSION_CYCLES || dimension == DIMENSION_COUNT;
+    const bool counted = dimension == DIMENSION_CYCLES || dimension >= DIMENSION_COUNT;
     if (!isfinite(value))
         return json_null();
     return counted && value == floor(value) && fabs(value) < 1e18 ? json_integer((json_int_t)value)
@@ -100,7 +101,10 @@ static void put_finding(json_t *row, const struct finding *finding)
                                         [DIMENSION_CYCLES] = "cycles",
                                         [DIMENSION_SHARE] = "share",
                                         [DIMENSION_HERTZ] = "hz",
-                                        [DIMENSION_COUNT] = "count"};
+                                        [DIMENSION_COUNT] = "count",
+                                        [DIMENSION_BYTES] = "bytes",
+                                        [DIMENSION_BYTE_RATE] = "bytes_per_second",
+                                        [DIMENSION_NUMBER] = "number"};
     static const char *const comparisons[2][2] = {{">", ">="}, {"<", "<="}};
     const struct rule *rule = finding->rule;
     const struct evidence *evidence = &finding->evidence;
@@ -138,6 +142,7 @@ void check_print_json(FILE *to, const struct finding *findings, size_t count,
     put(report, "rules", rules);
     put(report, "fault_count", whole(snapshot_faults_in_all(checked->snapshot)));
     put(report, "faults", faults_json(checked->snapshot, checked->store));
+    kernel_json_put(report, checked->snapshot, checked->store);
     put(report, "diagnostics", diagnostics(&checked->snapshot->total));
     print_json(to, report);
 }

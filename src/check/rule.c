@@ -3,6 +3,7 @@
 #include "probe/base/memory.h"
 #include "probe/base/text.h"
 #include "probe/base/whole_file.h"
+#include "src/check/state_rules.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -47,6 +48,15 @@ static const struct rule_unit units[] = {
     {"k", "k/s", DIMENSION_HERTZ, 1e3},
     {"", "", DIMENSION_COUNT, 1},
     {"k", "k", DIMENSION_COUNT, 1e3},
+    {"", " B", DIMENSION_BYTES, 1},
+    {"B", " B", DIMENSION_BYTES, 1},
+    {"bytes", " bytes", DIMENSION_BYTES, 1},
+    {"KiB", " KiB", DIMENSION_BYTES, 1024},
+    {"MiB", " MiB", DIMENSION_BYTES, 1024 * 1024},
+    {"", " B/s", DIMENSION_BYTE_RATE, 1},
+    {"/s", " B/s", DIMENSION_BYTE_RATE, 1},
+    {"B/s", " B/s", DIMENSION_BYTE_RATE, 1},
+    {"", "", DIMENSION_NUMBER, 1},
 };
 
 static const char *const unit_advice[] = {
@@ -54,6 +64,9 @@ static const char *const unit_advice[] = {
     [DIMENSION_SHARE] = "a load or a share needs a percent sign, as in 30%, and nothing after it.",
     [DIMENSION_HERTZ] = "a rate takes the unit Hz, kHz, MHz or /s, and nothing after it.",
     [DIMENSION_COUNT] = "a count takes no unit, and nothing after it.",
+    [DIMENSION_BYTES] = "bytes take no unit, or B, KiB or MiB, and nothing after it.",
+    [DIMENSION_BYTE_RATE] = "a leak takes the unit B/s or none, and nothing after it.",
+    [DIMENSION_NUMBER] = "a variable's value takes no unit, and nothing after it.",
 };
 
 /* Part of a line, which a NUL ends at or after `end`. */
@@ -145,7 +158,7 @@ static bool scan(struct piece *line, const char **sign, struct rule_fault *fault
         } else if (sign_at(at)) {
             *sign = at;
             const char first = *trimmed(at + sign_at(at), line->end).start;
-            in_limit = first && strchr(DIGITS ".", first);
+            in_limit = first && strchr(DIGITS ".-", first);
         }
     }
     return true;
@@ -164,14 +177,42 @@ static void try_figure(struct rule_figure *figure, struct piece left, const stru
                                      : metric->unit == METRIC_RATE   ? DIMENSION_HERTZ
                                                                      : DIMENSION_COUNT;
     if (length > longest)
-        *figure = (struct rule_figure){name, 0, metric, dimension};
+        *figure = (struct rule_figure){name, 0, metric, dimension, STATE_NONE};
     if (length >= longest)
         figure->kinds |= kinds;
+}
+
+/* "deadlocks" stands by itself, or before ".count". */
+static bool take_finding(struct rule_figure *figure, struct piece *left)
+{
+    struct piece name = *left;
+    name.end -= ends_with(name, ".count") ? strlen(".count") : 0;
+    for (const struct rule_figure *row = state_rule_figures; row->name; row++) {
+        if (row->kinds == SUBJECT_WHOLE && length_of(name) == strlen(row->name) &&
+            begins_with(name, row->name)) {
+            *figure = *row;
+            *left = name;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void try_state_figures(struct rule_figure *figure, struct piece left)
+{
+    for (const struct rule_figure *row = state_rule_figures; row->name; row++) {
+        const size_t length = strlen(row->name);
+        if (row->kinds != SUBJECT_WHOLE && length_of(left) > length && ends_with(left, row->name) &&
+            *(left.end - length - 1) == '.' && (!figure->name || length > strlen(figure->name)))
+            *figure = *row;
+    }
 }
 
 static bool take_figure(struct rule *rule, struct piece *left, struct rule_fault *fault)
 {
     struct rule_figure *figure = &rule->figure;
+    if (take_finding(figure, left))
+        return true;
     for (size_t i = 0; i < COUNT_OF(subjects); i++) {
         const struct metric_table *table = subjects[i].metrics;
         for (const struct metric *metric = table->metrics; metric < table->metrics + table->count; metric++) {
@@ -191,6 +232,7 @@ static bool take_figure(struct rule *rule, struct piece *left, struct rule_fault
     const struct metric *load = metric_named(&interrupt_metrics, "load");
     try_figure(figure, *left, load, "load", SUBJECT_WHOLE | SUBJECT_FUNCTION);
     try_figure(figure, *left, load, "share", SUBJECT_FUNCTION);
+    try_state_figures(figure, *left);
     /* A bare period is each period, so a lower limit is one on the shortest. */
     if (figure->name && !rule->below && strcmp(figure->name, "period") == 0)
         figure->metric = metric_named(&interrupt_metrics, "period.min");
@@ -229,7 +271,11 @@ struct figure_names rule_figure_names(void)
     }
     fputs("  functions   load, share; if timed, count, rate, min, mean, p50, p99, max, and those five after "
           "wall.\n"
-          "  spans       count, rate, min, mean, p50, p99, max\n  the whole   irq.load, sleep.load, cpu.load",
+          "  spans       count, rate, min, mean, p50, p99, max\n  the whole   irq.load, sleep.load, "
+          "cpu.load; deadlocks, inversions, starved\n"
+          "  stacks      stack, stack_used, stack_free; of a task, of all as tasks, or of msp\n"
+          "  heaps       free, least_free, peak, leak; of one, or of all as heaps\n"
+          "  variables   value, value.min, value.max, value.last",
           to);
     fclose(to);
     return names;
@@ -326,9 +372,13 @@ static const struct rule_unit *unit_named(struct piece name, enum dimension want
 
 static bool take_limit(struct rule *rule, struct piece right, struct rule_fault *fault)
 {
-    const char *end = MIN_OF(skip_number(right.start), right.end);
-    if (end == right.start)
-        return fail(fault, right.start, "a number, 0 or more, must follow the comparison.");
+    const bool is_any = rule->figure.dimension == DIMENSION_NUMBER;
+    const char *digits = right.start + (is_any && begins_with(right, "-"));
+    const char *end = MIN_OF(skip_number(digits), right.end);
+    if (end == digits)
+        return fail(fault, right.start,
+                    is_any ? "a number must follow the comparison."
+                           : "a number, 0 or more, must follow the comparison.");
     const struct piece unit = trimmed(end, right.end);
     if (length_of(unit) && strspn(unit.start + strspn(unit.start, ",.'_"), DIGITS))
         return fail(fault, end, "write numbers with a decimal point and no separators, as in 1234.5.");
@@ -338,7 +388,7 @@ static bool take_limit(struct rule *rule, struct piece right, struct rule_fault 
     rule->limit = strtod(right.start, NULL) * rule->unit->scale;
     if (rule->unit->dimension == DIMENSION_SHARE && rule->limit > 1)
         return fail(fault, right.start, "nothing takes more than 100%.");
-    return rule->limit < 1e18 || fail(fault, right.start, "this number is too large.");
+    return fabs(rule->limit) < 1e18 || fail(fault, right.start, "this number is too large.");
 }
 
 static bool take_rule(struct rule *rule, struct piece line, const char *sign, struct rule_fault *fault)
@@ -458,17 +508,16 @@ void rules_free(const struct rule_list *list)
 bool rule_admits(const struct rule *rule, double value)
 {
     /* 3600 cycles at 72 MHz must equal 50 us, though neither is exact in binary. */
-    if (fabs(value - rule->limit) <= rule->limit * 1e-14)
+    if (fabs(value - rule->limit) <= fabs(rule->limit) * 1e-14)
         return rule->or_equal;
     return rule->below ? value < rule->limit : value > rule->limit;
 }
 
 const char *subject_kind_name(enum subject_kind kind)
 {
-    static const char *const names[] = {[SUBJECT_WHOLE] = "whole",
-                                        [SUBJECT_INTERRUPT] = "interrupt",
-                                        [SUBJECT_TASK] = "task",
-                                        [SUBJECT_FUNCTION] = "function",
-                                        [SUBJECT_SPAN] = "span"};
+    static const char *const names[] = {
+        [SUBJECT_WHOLE] = "whole",       [SUBJECT_INTERRUPT] = "interrupt", [SUBJECT_TASK] = "task",
+        [SUBJECT_FUNCTION] = "function", [SUBJECT_SPAN] = "span",           [SUBJECT_HEAP] = "heap",
+        [SUBJECT_VARIABLE] = "variable"};
     return names[kind];
 }

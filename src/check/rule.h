@@ -3,6 +3,7 @@
 #define ITMTOP_SRC_CHECK_RULE_H
 
 #include "src/query/metrics.h"
+#include "src/query/state_values.h"
 
 #define RULE_LIMIT 1000
 #define RULE_LINE_LIMIT 4096 /* bytes of UTF-8 */
@@ -16,7 +17,9 @@ enum subject_kind {
     SUBJECT_TASK = 1 << 2,
     SUBJECT_FUNCTION = 1 << 3,
     SUBJECT_SPAN = 1 << 4,
-    SUBJECT_LAST = SUBJECT_SPAN,
+    SUBJECT_HEAP = 1 << 5,
+    SUBJECT_VARIABLE = 1 << 6,
+    SUBJECT_LAST = SUBJECT_VARIABLE,
 };
 
 enum dimension {
@@ -25,6 +28,9 @@ enum dimension {
     DIMENSION_SHARE,
     DIMENSION_HERTZ,
     DIMENSION_COUNT,
+    DIMENSION_BYTES,
+    DIMENSION_BYTE_RATE,
+    DIMENSION_NUMBER, /* a variable's value, which may be negative */
 };
 
 struct rule_figure {
@@ -32,6 +38,7 @@ struct rule_figure {
     unsigned kinds;              /* of the subjects that have it */
     const struct metric *metric; /* of interrupts, if both they and tasks have the name */
     enum dimension dimension;    /* seconds stand for cycles too */
+    enum state_figure state;     /* unless it is STATE_NONE, there is no metric; see state_rules.h */
 };
 
 struct rule_unit {
@@ -69,7 +76,7 @@ void rules_free(const struct rule_list *list);
 
 /* The figures that a rule may name, as indented lines for help. The last has no newline. */
 struct figure_names {
-    char text[768];
+    char text[1024];
 };
 struct figure_names rule_figure_names(void);
 

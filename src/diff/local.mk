@@ -8,5 +8,6 @@ libitmtop_a_SOURCES += \
 	src/diff/renewal.c src/diff/renewal.h \
 	src/diff/series.c src/diff/series.h \
 	src/diff/side.c src/diff/side.h \
+	src/diff/state_changes.c src/diff/state_changes.h \
 	src/diff/timed_noise.c src/diff/timed_noise.h \
 	src/diff/stretches.c src/diff/stretches.h

@@ -1,7 +1,9 @@
 #include "src/diff/difference.h"
 
+#include "src/diff/state_changes.h"
 #include "src/format/json_fields.h"
 #include "src/query/fault_json.h"
+#include "src/query/kernel_json.h"
 
 #include <math.h>
 
@@ -88,6 +90,7 @@ static json_t *side(const struct snapshot *snapshot, struct image_store *store)
     put(object, "samples", whole(total->sample_total));
     put(object, "fault_count", whole(snapshot_faults_in_all(snapshot)));
     put(object, "faults", faults_json(snapshot, store));
+    kernel_json_put(object, snapshot, store);
     put(object, "diagnostics", diagnostics(total));
     return object;
 }
@@ -108,6 +111,7 @@ void diff_print_json(FILE *to, const struct difference *difference)
     put(report, "tasks", rows_of(difference, SECTION_TASKS));
     put(report, "functions", rows_of(difference, SECTION_FUNCTIONS));
     put(report, "timed_functions", rows_of(difference, SECTION_TIMED));
+    state_changes_put(report, difference->sides);
     put(report, "diagnostics",
         diagnostics(&(struct figures){.diagnostics = difference->diagnostics.items,
                                       .diagnostic_count = difference->diagnostics.count}));

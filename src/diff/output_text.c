@@ -1,5 +1,6 @@
 #include "probe/base/text.h"
 #include "src/diff/difference.h"
+#include "src/diff/state_changes.h"
 #include "src/format/format.h"
 #include "src/format/text_table.h"
 #include "src/query/derived.h"
@@ -324,6 +325,7 @@ void diff_print_text(FILE *to, const struct difference *difference)
     print_contexts(&page, &sections[SECTION_INTERRUPTS],
                    "Interrupts (times are self times unless they say otherwise)");
     print_contexts(&page, &sections[SECTION_TASKS], "Tasks");
+    state_changes_print(to, sides, page.style);
     print_contexts(&page, &sections[SECTION_TIMED], "Timed functions");
     print_functions(&page, &sections[SECTION_FUNCTIONS]);
     fprintf(to,

@@ -70,6 +70,13 @@ double variable_plot_at(const struct variable_figures *row, size_t column, size_
     return height >= 0 ? fmin(height, 1) : -1;
 }
 
+const char *plot_symbol(double height, bool ascii)
+{
+    static const char *const levels[2][8] = {{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"},
+                                             {"_", ".", ":", "-", "=", "+", "*", "#"}};
+    return height < 0 ? " " : levels[ascii][lround(fmin(height, 1) * 7)];
+}
+
 const char *event_counter_meaning(enum event_counter counter)
 {
     static const char *const meanings[EVENT_COUNTER_COUNT] = {

@@ -20,6 +20,8 @@ struct formatted format_value_type(struct value_form form);
 
 /* The height, from 0 to 1, of one of `width` columns; negative for a gap. */
 double variable_plot_at(const struct variable_figures *row, size_t column, size_t width);
+/* The character for such a height. */
+const char *plot_symbol(double height, bool ascii);
 
 const char *event_counter_meaning(enum event_counter counter);
 struct formatted format_ratio(struct figure ratio); /* ~1.42 */

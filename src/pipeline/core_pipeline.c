@@ -27,6 +27,7 @@ void core_free(struct core_pipeline *core)
     instrument_set_free(core->instruments);
     screen_history_free(core->screen_history);
     snapshot_builder_free(core->snapshot_builder);
+    kernel_log_free(core->kernel_log);
     profile_free(core->profile);
     decoder_free(core->decoder);
     witness_free(core->witness);
@@ -192,6 +193,8 @@ void core_set_build(struct core_pipeline *core, uint16_t build)
     if (core->past_range)
         return;
     profile_set_build(core->profile, build);
+    if (core->kernel_log && build != core->header.build)
+        kernel_log_note_reset(core->kernel_log, true);
     build_remap(core->profile, core->snapshot_builder, image_store_firmware(store, core->header.build),
                 image_store_firmware(store, build));
     reader_feedback_forget_names(&core->feedback);
@@ -242,7 +245,12 @@ void core_take(struct core_pipeline *core, const struct message *message)
         take_gap(core, message->gap.cause, message->gap.lost_bytes);
         break;
     case MESSAGE_TASK_NAME:
-        profile_name_task(core->profile, message->task_name.task, message->task_name.name);
+        core_name_task(core, message->task_name.task, message->task_name.name);
+        break;
+    case MESSAGE_TASK_STATUS:
+    case MESSAGE_HEAP_STATUS:
+    case MESSAGE_KERNEL_ROUND:
+        core_take_kernel_state(core, message);
         break;
     case MESSAGE_TASK_PRIORITY:
         task_roster_prioritize(profile_tasks(core->profile), message->task_priority.task,

@@ -8,6 +8,7 @@
 #include "src/instruments/instrument_set.h"
 #include "src/pipeline/reader_feedback.h"
 #include "src/pipeline/screen_history.h"
+#include "src/profile/kernel_log.h"
 #include "src/profile/snapshot_builder.h"
 #include "src/trace/witness.h"
 
@@ -54,6 +55,7 @@ struct core_pipeline {
     struct snapshot_builder *snapshot_builder;
     struct instrument_set *instruments;
     struct screen_history *screen_history; /* may be NULL */
+    struct kernel_log *kernel_log;         /* NULL until a status comes */
     struct reader_feedback feedback;
 
     struct settings settings; /* in force */
@@ -139,6 +141,13 @@ void core_take_fault(struct core_pipeline *core, const struct fault_reading *rea
 void core_take_reset(struct core_pipeline *core);
 /* Before a snapshot is made, which takes over the header's list. */
 void core_share_faults(struct core_pipeline *core, struct snapshot *header);
+
+/* core_kernel.c */
+/* A status of a task or a heap, or the end of a round. */
+void core_take_kernel_state(struct core_pipeline *core, const struct message *message);
+void core_name_task(struct core_pipeline *core, uint32_t id, const char *name);
+/* Before the snapshot goes out. */
+void core_share_kernel(const struct core_pipeline *core, struct snapshot *snapshot);
 
 /* core_monitor.c */
 /* In ns: how long a window that has ended by host time may wait for the monitor. */

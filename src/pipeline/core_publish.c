@@ -113,6 +113,7 @@ void core_publish(struct core_pipeline *core)
     struct snapshot *snapshot =
         snapshot_builder_make(core->snapshot_builder, header, core->profile, &core->notices);
     instrument_set_share(core->instruments, snapshot);
+    core_share_kernel(core, snapshot);
     hand_over(core, snapshot, by_host && !(core->link->mode & MODE_REPLAYED) ? 0 : due);
 }
 

@@ -85,6 +85,10 @@ void core_add_mark(struct core_pipeline *core, enum mark_kind kind, uint64_t tim
 {
     const double seconds = timing_of(core) == TIMING_LIVE ? (double)core->link->host_now / 1e9
                                                           : (double)time / pacing_clock_of(core);
+    if (core->kernel_log && kind == MARK_RESET)
+        kernel_log_note_reset(core->kernel_log, false);
+    else if (core->kernel_log && kind != MARK_CLOCK && kind != MARK_REARM)
+        kernel_log_pause(core->kernel_log);
     snapshot_builder_note_mark(core->snapshot_builder, (struct history_mark){kind, seconds, clock_hz});
     add_step(core, (struct step){.time = core->now, .value = kind, .kind = STEP_MARK});
 }

@@ -2,6 +2,7 @@ libitmtop_a_SOURCES += \
 	src/pipeline/build_remap.c src/pipeline/build_remap.h \
 	src/pipeline/core_evidence.c \
 	src/pipeline/core_faults.c \
+	src/pipeline/core_kernel.c \
 	src/pipeline/core_monitor.c \
 	src/pipeline/core_pipeline.c src/pipeline/core_pipeline.h \
 	src/pipeline/core_publish.c \

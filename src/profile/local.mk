@@ -5,6 +5,10 @@ libitmtop_a_SOURCES += \
 	src/profile/durations.c \
 	src/profile/fault_log.c src/profile/fault_log.h \
 	src/profile/figures.c src/profile/figures.h \
+	src/profile/heap_history.c src/profile/heap_history.h \
+	src/profile/kernel_deadlocks.c \
+	src/profile/kernel_inversions.c \
+	src/profile/kernel_log.c src/profile/kernel_log.h src/profile/kernel_log_state.h \
 	src/profile/late_figures.c \
 	src/profile/late_tally.c src/profile/late_tally.h \
 	src/profile/length.c \
@@ -25,6 +29,7 @@ libitmtop_a_SOURCES += \
 	src/profile/shares.c \
 	src/profile/snapshot_builder.c src/profile/snapshot_builder.h \
 	src/profile/sweep_fit.c src/profile/sweep_fit.h \
+	src/profile/switch_ring.h \
 	src/profile/tally.c src/profile/tally.h \
 	src/profile/turn_figures.c \
 	src/profile/task_roster.c src/profile/task_roster.h

@@ -4,6 +4,7 @@
 
 #include "probe/record/message.h"
 #include "src/profile/fault_log.h"
+#include "src/profile/switch_ring.h"
 #include "src/profile/tally.h"
 #include "src/profile/task_roster.h"
 #include "src/snapshot/step.h"
@@ -78,6 +79,20 @@ struct tally_sums profile_sums_so_far(const struct profile *profile);
 bool profile_has_seen(const struct profile *profile, unsigned exception);
 /* The exception's entries, plus the polls that found it running. */
 uint64_t profile_sightings(const struct profile *profile, unsigned exception);
+
+/* From now on each switch of tasks goes into the ring; NULL ends that. */
+void profile_keep_switches(struct profile *profile, struct switch_ring *ring);
+
+/* Times are in cycles. */
+struct task_activity {
+    uint64_t amount; /* grows with its traced time, its switches and the polls that find it */
+    uint64_t now;
+    bool is_traced; /* no switch was missed since the first in that ring; the rest needs this */
+    bool has_run;   /* since then */
+    uint64_t away;  /* since it left, or else since that switch; 0 while it is the current task */
+};
+
+struct task_activity profile_task_activity(const struct profile *profile, uint16_t context);
 
 /* The open window, the last to close, and the sum of all that have. */
 const struct tally *profile_open_window(const struct profile *profile);

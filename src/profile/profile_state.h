@@ -113,6 +113,7 @@ struct profile {
         bool is_late;
     } task_left[TASK_TALLIES];
     struct residence residence, residence_when_left[TASK_TALLIES];
+    struct switch_ring *switch_ring; /* may be NULL */
     struct task_roster roster;
     struct fault_log faults;
     struct tally tallies[3];

@@ -207,6 +207,10 @@ static void note_switch(struct profile *profile, uint32_t id, uint16_t to, uint6
         tasks[coming].untimed_absences++;
     else if (is_timed && back >= left)
         lengths_add(&tasks[coming].absences, back - left);
+    if (profile->switch_ring)
+        switch_ring_add(profile->switch_ring, profile->task_era,
+                        (struct task_switch){time, is_timed ? left : 0, to,
+                                             is_late || profile->task_left[coming].is_late});
     profile->task_left[leaving].time = time;
     profile->task_left[leaving].era = profile->task_era;
     profile->task_left[leaving].is_late = is_late;
@@ -310,4 +314,29 @@ void profile_name_task(struct profile *profile, uint32_t id, const char *name)
         switch_task(profile, id, profile->now, false);
         profile_pass_steps(profile);
     }
+}
+
+void profile_keep_switches(struct profile *profile, struct switch_ring *ring)
+{
+    profile->switch_ring = ring;
+}
+
+struct task_activity profile_task_activity(const struct profile *profile, uint16_t context)
+{
+    const size_t index = context - CONTEXT_OTHER_TASKS;
+    const struct switch_ring *ring = profile->switch_ring;
+    const struct tally *const tallies[] = {profile->total, profile->open};
+    const bool is_current = profile->task == context;
+    struct task_activity activity = {.amount = is_current ? profile->now - profile->task_since : 0,
+                                     .now = profile->now};
+    for (size_t i = 0; i < COUNT_OF(tallies); i++)
+        activity.amount += tallies[i]->tasks[index].resident + tallies[i]->tasks[index].switches +
+                           tallies[i]->polled[context];
+    activity.is_traced = ring && ring->era == profile->task_era && profile->task != CONTEXT_THREAD;
+    if (!activity.is_traced)
+        return activity;
+    activity.has_run = is_current || profile->task_left[index].era == profile->task_era;
+    const uint64_t left = activity.has_run ? profile->task_left[index].time : ring->start;
+    activity.away = is_current ? 0 : profile->now - MIN_OF(left, profile->now);
+    return activity;
 }

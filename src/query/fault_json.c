@@ -15,12 +15,11 @@ static json_t *put_place(json_t *row, const struct code_place *place)
     return row;
 }
 
-static void put_backtrace(json_t *row, const struct fault *fault, struct image_store *store)
+void backtrace_json_put(json_t *row, const struct backtrace *backtrace, struct image_store *store,
+                        uint16_t build)
 {
-    static const char *const proofs[FRAME_PROOF_COUNT] = {NULL, "uncertain", "checked", "exact"};
-    const struct fault_reading *reading = &fault->reading;
     struct code_place places[CODE_PLACE_LIMIT];
-    const size_t count = backtrace_places(&reading->backtrace, store, fault->build, LOOKUP_WAIT, places);
+    const size_t count = backtrace_places(backtrace, store, build, LOOKUP_WAIT, places);
     json_t *names = count ? json_array() : json_null(), *frames = count ? json_array() : json_null();
     for (const struct code_place *place = places; place < places + count; place++) {
         char address[16];
@@ -30,11 +29,8 @@ static void put_backtrace(json_t *row, const struct fault *fault, struct image_s
         put(frame, "inlined", json_boolean(place->is_inlined));
         put(frame, "preempted", json_boolean(place->is_preempted));
     }
-    put(row, "pc", whole_if(reading->proof, reading->stacked[STACKED_PC]));
-    put(row, "frame", text(proofs[reading->proof]));
     put(row, "backtrace", names);
-    put(row, "backtrace_whole",
-        count ? json_boolean(reading->backtrace.end == BACKTRACE_WHOLE) : json_null());
+    put(row, "backtrace_whole", count ? json_boolean(backtrace->end == BACKTRACE_WHOLE) : json_null());
     put(row, "places", frames);
 }
 
@@ -72,6 +68,7 @@ static json_t *context_name(const struct snapshot *snapshot, const struct firmwa
 static void put_fault(json_t *row, const struct snapshot *snapshot, const struct fault *fault,
                       struct image_store *store)
 {
+    static const char *const proofs[FRAME_PROOF_COUNT] = {NULL, "uncertain", "checked", "exact"};
     static const char *const outcomes[OUTCOME_COUNT] = {NULL, "returned", "stayed", "reset"};
     const struct fault_reading *reading = &fault->reading;
     const struct firmware *names = image_store_names(store, fault->build);
@@ -99,7 +96,9 @@ static void put_fault(json_t *row, const struct snapshot *snapshot, const struct
     put(row, "task", context_name(snapshot, names, fault->task));
     put(row, "interrupt", context_name(snapshot, names, fault->interrupt));
     put(row, "build", whole(fault->build));
-    put_backtrace(row, fault, store);
+    put(row, "pc", whole_if(reading->proof, reading->stacked[STACKED_PC]));
+    put(row, "frame", text(proofs[reading->proof]));
+    backtrace_json_put(row, &reading->backtrace, store, fault->build);
     put(row, "registers", registers(reading));
     put(row, "samples", samples);
     put(row, "console", console(fault));

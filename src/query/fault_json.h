@@ -7,5 +7,8 @@
 #include <jansson.h>
 
 json_t *faults_json(const struct snapshot *snapshot, struct image_store *store);
+/* Adds "backtrace", "backtrace_whole" and "places", which are null if it has no place. */
+void backtrace_json_put(json_t *row, const struct backtrace *backtrace, struct image_store *store,
+                        uint16_t build);
 
 #endif

@@ -9,7 +9,11 @@ libitmtop_a_SOURCES += \
 	src/query/hot_calls.c src/query/hot_calls.h \
 	src/query/hot_places.c src/query/hot_places.h \
 	src/query/hotspots.c src/query/hotspots.h \
+	src/query/kernel_findings.c src/query/kernel_findings.h \
+	src/query/kernel_json.c src/query/kernel_json.h \
 	src/query/metrics.c src/query/metrics.h \
 	src/query/names.c src/query/names.h \
+	src/query/state_values.c src/query/state_values.h \
+	src/query/task_words.c src/query/task_words.h \
 	src/query/selection.c src/query/selection.h \
 	src/query/share_words.c src/query/share_words.h

@@ -5,6 +5,7 @@
 #include "src/format/watch_words.h"
 #include "src/query/call_summary.h"
 #include "src/query/names.h"
+#include "src/query/task_words.h"
 #include "src/snapshot/timed_function.h"
 
 #include <string.h>
@@ -222,6 +223,14 @@ static const struct metric tasks[] = {
      TIME_COLUMN("LONGEST AWAY", 9), .help = "longest time away", JUDGED(AWAY), .alias = "away"},
     {"away.mean", METRIC_DURATION, AT(mean_away), .json = "mean_away_cycles", .csv = "mean_away_cycles",
      TIME_COLUMN("MEAN AWAY", 10), .help = "mean time away", JUDGED(AWAY), .statistic = STATISTIC_MEAN},
+    /* JSON has these from kernel_json.c. */
+    {"priorities", METRIC_INTEGER, .get = task_metric_priorities, .title = "PRIO", .screen = {3, .width = 4}},
+    {"state", METRIC_TEXT, .get = task_metric_state, .title = "STATE", .screen = {2, 9, .most = 9}},
+    {"wait", METRIC_TEXT, .get = task_metric_wait, .title = "WAITS FOR", .screen = {3, 14, .most = 40}},
+    {"stack", METRIC_SHARE, .get = task_metric_stack, .title = "STACK", .screen = {2, .width = 5}},
+    {"stack_bar", METRIC_BAR, .get = task_metric_stack, .title = "", .screen = {3, 6, .most = 10}},
+    {"stack_bytes", METRIC_INTEGER, .get = task_metric_stack_bytes, .title = "BYTES", .screen = {6, .width = 5}},
+    {"last_ran", METRIC_INTEGER, .get = task_metric_last_ran, .title = "LAST RAN", .screen = {4, .width = 8}},
     {"history", METRIC_HISTORY, .title = "HISTORY", .screen = {5, 8, .most = HISTORY_LENGTH}},
 };
 #undef ROW
@@ -401,7 +410,8 @@ const struct metric_table task_metrics = {
     tasks,
     COUNT_OF(tasks),
     .report = "name priority load switches rate slice.mean slice.max away.max away.mean",
-    .screen = "name priority load rate switches slice.mean slice.max away.max away.mean history",
+    .screen = "name priority priorities load state wait stack stack_bar stack_bytes last_ran rate switches "
+              "slice.mean slice.max away.max away.mean history",
     .detail = "load priority switches rate slice.min slice.mean slice.max away.max away.mean",
     .diff = "load rate slice.max away.max",
     .find = find_task,
@@ -531,7 +541,7 @@ struct metric_value metric_get(const struct metric_table *table, const struct me
         return metric->get ? metric->get(row) : read_member(metric, row->data, metric->member);
     if (metric->rest.size)
         return read_member(metric, row->source->figures, metric->rest);
-    if (metric->unit == METRIC_TEXT)
+    if (metric_is(metric, "name"))
         return table->rest_name ? of_text(table->rest_name) : context_name(row);
     return (struct metric_value){.text = ""};
 }

@@ -5,6 +5,7 @@
 #include "src/query/derived.h"
 #include "src/query/evidence_kinds.h"
 #include "src/query/fault_json.h"
+#include "src/query/kernel_json.h"
 #include "src/query/metrics.h"
 #include "src/query/names.h"
 #include "src/report/late_report.h"
@@ -495,6 +496,8 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_s
     put(report, "interrupts", late_report_extend(rows_of(&interrupt_metrics, &rows), figures, store));
     put_count(report, "context_switches", figures->switches);
     put(report, "tasks", tasks(snapshot, &rows));
+    kernel_json_extend_tasks(json_object_get(report, "tasks"), snapshot, store);
+    kernel_json_put(report, snapshot, store);
     add_longest_periods(json_object_get(report, "interrupts"), snapshot);
 
     struct json_stream stream = {.to = to};

@@ -1,6 +1,7 @@
 libitmtop_a_SOURCES += \
 	src/report/fault_report.c \
 	src/report/json_report.c \
+	src/report/kernel_report.c \
 	src/report/late_report.c src/report/late_report.h \
 	src/report/report.h \
 	src/report/text_report.c

@@ -22,6 +22,9 @@ void text_report_print_calls(FILE *to, const struct call_summary *calls);
 /* The faults from that number on. `sources` may be NULL. */
 void fault_report_print(FILE *to, const struct snapshot *snapshot, uint64_t first_number,
                         struct image_store *store, const struct source_hints *sources);
+void kernel_report_print_findings(FILE *to, const struct snapshot *snapshot, struct image_store *store);
+/* The tasks' states, stacks and backtraces, and the heaps. */
+void kernel_report_print(FILE *to, const struct snapshot *snapshot, struct image_store *store);
 void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_store *store, bool lines);
 
 #endif

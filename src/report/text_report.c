@@ -19,7 +19,6 @@
 
 enum {
     PLOT_WIDTH = 20,
-    PLOT_LEVELS = 8,
 };
 
 struct page {
@@ -48,15 +47,11 @@ static struct formatted format_error(const struct page *page, enum metric_unit u
 
 static void add_plot(struct text_table *table, const struct variable_figures *row, bool ascii)
 {
-    static const char *const levels[2][PLOT_LEVELS] = {{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"},
-                                                       {"_", ".", ":", "-", "=", "+", "*", "#"}};
     char text[PLOT_WIDTH * sizeof "█"];
     size_t used = 0;
-    for (size_t column = 0; column < PLOT_WIDTH; column++) {
-        const double height = variable_plot_at(row, column, PLOT_WIDTH);
+    for (size_t column = 0; column < PLOT_WIDTH; column++)
         used += (size_t)snprintf(text + used, sizeof text - used, "%s",
-                                 height < 0 ? " " : levels[ascii][lround(height * (PLOT_LEVELS - 1))]);
-    }
+                                 plot_symbol(variable_plot_at(row, column, PLOT_WIDTH), ascii));
     text_table_add(table, text);
 }
 
@@ -527,9 +522,11 @@ void text_report_print(FILE *to, const struct snapshot *snapshot, const struct f
                               .most_rows = options.most_rows};
     print_summary(&page);
     fault_report_print(to, snapshot, options.faults_told + 1, store, options.sources);
+    kernel_report_print_findings(to, snapshot, store);
     print_interrupts(&page);
     late_report_print(to, figures, store, page.style, page.most_rows);
     print_tasks(&page);
+    kernel_report_print(to, snapshot, store);
     struct hot_functions hot = hot_functions_collect(figures, store, CONTEXT_ANY);
     print_functions(&page, &hot);
     if (options.lines)

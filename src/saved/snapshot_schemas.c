@@ -80,6 +80,19 @@ SCHEMA(interrupt, UP_TO(1, number, LAST_EXCEPTION), COUNT(2, vector.handlers.at[
        EACH(45, PART_STRUCT, latest, .schema = &late_entry), UP_TO(46, latest_count, LATEST_LIMIT));
 #undef SAVED
 
+#define SAVED struct task_condition
+SCHEMA(condition, FLAG(1, is_read), UP_TO(2, status.state, TASK_STATE_COUNT - 1), COUNT(3, status.flags),
+       SIGNED(4, status.priority), SIGNED(5, status.base_priority),
+       UP_TO(6, status.wait, WAIT_KIND_COUNT - 1), COUNT(7, status.object), COUNT(8, status.owner),
+       COUNT(9, status.stack_size), COUNT(10, status.stack_used),
+       UP_TO(11, status.backtrace.count, BACKTRACE_LIMIT),
+       UP_TO(12, status.backtrace.end, BACKTRACE_END_COUNT - 1), COUNT(13, status.backtrace.interrupted),
+       EACH(14, PART_UNSIGNED, status.backtrace.places, .most = UINT32_MAX), TEXT(15, status.object_name),
+       UP_TO(16, owner, LAST_CONTEXT), FLAG(17, is_deadlocked), FLAG(18, is_starved),
+       STRUCT(19, last_ran, figure), STRUCT(20, not_run, figure), REAL(21, seen_ago),
+       REAL(22, starved_seconds), REAL(23, starved_at), UP_TO(24, starved_by, LAST_CONTEXT));
+#undef SAVED
+
 #define SAVED struct task_figures
 SCHEMA(task, UP_TO(1, context, LAST_CONTEXT), COUNT(2, id), TEXT(3, name), COUNT(4, cycles),
        COUNT(5, samples), STRUCT(6, load, figure), FLAG(7, has_priority), SIGNED(8, priority),
@@ -88,7 +101,7 @@ SCHEMA(task, UP_TO(1, context, LAST_CONTEXT), COUNT(2, id), TEXT(3, name), COUNT
        STRUCT(15, mean_away, duration), STRUCT(20, longest_slice, worst_case),
        STRUCT(21, longest_away, worst_case), EACH(22, PART_STRUCT, stand_ins, .schema = &stand_in),
        UP_TO(23, stand_in_count, STAND_IN_LIMIT), EACH(24, PART_STRUCT, successors, .schema = &successor),
-       UP_TO(25, successor_count, SUCCESSOR_LIMIT));
+       UP_TO(25, successor_count, SUCCESSOR_LIMIT), STRUCT(26, condition, condition));
 #undef SAVED
 
 #define SAVED struct sample_count
@@ -220,12 +233,42 @@ SCHEMA(fault, COUNT(1, number), FLAG(2, is_traced), COUNT(3, cycle), REAL(4, sec
        TEXT(12, console), FLAG(13, is_timed));
 #undef SAVED
 
+#define SAVED struct heap_figures
+SCHEMA(heap, COUNT(1, status.index), COUNT(2, status.flags), COUNT(3, status.size), COUNT(4, status.free),
+       COUNT(5, status.least_free), TEXT(6, status.name), COUNT(7, least_seen), FLAG(8, is_judged),
+       STRUCT(9, leak, figure), REAL(10, leak_seconds), EACH(11, PART_UNSIGNED, history, .most = UINT32_MAX),
+       UP_TO(12, history_count, HEAP_HISTORY_LENGTH), REAL(13, history_seconds));
+#undef SAVED
+
+#define SAVED struct deadlock_link
+SCHEMA(deadlock_link, UP_TO(1, task, LAST_CONTEXT), COUNT(2, object), TEXT(3, object_name));
+#undef SAVED
+
+#define SAVED struct deadlock
+SCHEMA(deadlock, REAL(1, seconds), FLAG(2, has_ended), UP_TO(3, length, TASK_LIMIT),
+       EACH(4, PART_STRUCT, links, .schema = &deadlock_link));
+#undef SAVED
+
+#define SAVED struct inversion
+SCHEMA(inversion, UP_TO(1, waiter, LAST_CONTEXT), UP_TO(2, holder, LAST_CONTEXT),
+       UP_TO(3, runner, LAST_CONTEXT), COUNT(4, object), TEXT(5, object_name), FLAG(6, is_inherited),
+       FLAG(7, is_unbounded), COUNT(8, readings), REAL(9, seconds), REAL(10, seen_seconds),
+       STRUCT(11, longest, duration), COUNT(12, from), COUNT(13, to));
+#undef SAVED
+
+#define SAVED struct kernel_figures
+SCHEMA(kernel, FLAG(1, has_states), FLAG(2, has_open_waits), FLAG(3, has_main_stack),
+       COUNT(4, main_stack_size), COUNT(5, main_stack_used), LIST(6, heaps, heap_count, HEAP_LIMIT, heap),
+       LIST(7, deadlocks, deadlock_count, DEADLOCK_LIMIT, deadlock),
+       LIST(8, inversions, inversion_count, INVERSION_LIMIT, inversion));
+#undef SAVED
+
 #define SAVED struct snapshot
 SCHEMA(snapshot, TEXT(1, source), TEXT(2, chip), COUNT(3, build), COUNT(4, windows),
        STRUCT(5, interval, duration), STRUCT(6, elapsed, duration), STRUCT(7, history, history),
        LIST(8, marks, mark_count, MARK_LIMIT, mark), STRUCT(9, window, figures), STRUCT(10, total, figures),
        STRUCT(11, firing, firing), FLAG(12, saved_as_window),
-       LIST(13, faults, fault_count, FAULT_LIMIT, fault));
+       LIST(13, faults, fault_count, FAULT_LIMIT, fault), STRUCT(14, kernel, kernel));
 #undef SAVED
 
 #define SAVED struct timeline_chunk

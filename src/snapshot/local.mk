@@ -5,6 +5,7 @@ libitmtop_a_SOURCES += \
 	src/snapshot/fault.h \
 	src/snapshot/figure.h \
 	src/snapshot/histogram.c src/snapshot/histogram.h \
+	src/snapshot/kernel_figures.h \
 	src/snapshot/lateness.h \
 	src/snapshot/measurements.c src/snapshot/measurements.h \
 	src/snapshot/placed_sweep.h \

@@ -78,6 +78,9 @@ void snapshot_release(const struct snapshot *snapshot)
     console_release(snapshot->console);
     free((void *)snapshot->marks);
     free((void *)snapshot->faults);
+    free((void *)snapshot->kernel.heaps);
+    free((void *)snapshot->kernel.deadlocks);
+    free((void *)snapshot->kernel.inversions);
     free((void *)snapshot);
 }
 

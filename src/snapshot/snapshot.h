@@ -7,6 +7,7 @@
 #include "probe/record/settings.h"
 #include "src/snapshot/fault.h"
 #include "src/snapshot/figure.h"
+#include "src/snapshot/kernel_figures.h"
 #include "src/snapshot/lateness.h"
 #include "src/snapshot/measurements.h"
 #include "src/trace/streams.h"
@@ -163,6 +164,7 @@ struct task_figures {
     struct successor successors[SUCCESSOR_LIMIT]; /* the commonest first */
     size_t stand_in_count, successor_count;
     struct history history;
+    struct task_condition condition;
 };
 
 struct sample_count {
@@ -367,6 +369,7 @@ struct snapshot {
     size_t mark_count;
     const struct fault *faults; /* the oldest first; the last one's number says how many there were */
     size_t fault_count;
+    struct kernel_figures kernel;
     struct figures window; /* the last one to close */
     struct figures total;
     /* The latest snapshot of each other core that is followed, up to the first NULL. It holds a reference. */

@@ -37,6 +37,7 @@ enum action {
     ACTION_HELP,
     ACTION_HEALTH,
     ACTION_FAULTS,
+    ACTION_INVERSION,
     ACTION_VIEW, /* the digits 1 to 9, for the first rows of top_views[] */
     ACTION_LIST_VIEWS,
     ACTION_NEXT_PANE,

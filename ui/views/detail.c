@@ -2,9 +2,12 @@
 #include "probe/base/memory.h"
 #include "probe/base/text.h"
 #include "src/query/culprits.h"
+#include "src/query/fault_lines.h"
+#include "src/query/task_words.h"
 #include "ui/base/scene.h"
 #include "ui/base/short_name.h"
 #include "ui/views/code.h"
+#include "ui/views/memory_rows.h"
 #include "ui/views/view.h"
 #include "ui/widgets/border.h"
 #include "ui/widgets/chart.h"
@@ -26,7 +29,8 @@ enum {
 #define DETAIL_FIGURE_END 10 /* the column at which a row's figure ends */
 #define DETAIL_TEXT_START 12
 #define DETAIL_ROWS 6 /* of a list */
-#define DETAIL_LINK_LIMIT (1 + WORST_RUN_LIMIT + LATEST_LIMIT + 2 * DETAIL_ROWS)
+#define DETAIL_LINK_LIMIT                                                                                    \
+    (1 + WORST_RUN_LIMIT + LATEST_LIMIT + 2 * DETAIL_ROWS + CODE_PLACE_LIMIT + INVERSION_LIMIT)
 
 struct detail {
     struct view view;
@@ -442,8 +446,112 @@ static void write_successors(struct page *page)
     }
 }
 
+static void write_state(struct page *page, const struct task_figures *task)
+{
+    const struct task_condition *condition = &task->condition;
+    const struct task_status *status = &condition->status;
+    const char *kind = wait_kind_name(status->wait);
+    const bool has_end = status->flags & (STATUS_HAS_TIMEOUT | STATUS_IS_ASYNC);
+    const struct short_text object = object_words(status->object, status->object_name);
+    char text[2 * sizeof object.text];
+    snprintf(text, sizeof text, "%s%s%s%s%s%s", kind ? kind : "", kind && object.text[0] ? " " : "",
+             object.text, kind || object.text[0] ? "" : "as last read",
+             status->state == TASK_BLOCKED && !has_end ? ", with no timeout" : "",
+             condition->is_deadlocked ? ", in a deadlock"
+             : condition->is_starved  ? ", and starved"
+                                      : "");
+    page_row(page, status->state ? task_state_name(status->state) : "-", text);
+    if (condition->owner) {
+        struct name_buffer buffer;
+        page_row(page, "held by", name_other_task(page, condition->owner, &buffer));
+    }
+    if (status->flags & STATUS_HAS_BASE_PRIORITY && status->base_priority != status->priority) {
+        snprintf(text, sizeof text, "%" PRId32, status->base_priority);
+        page_row(page, text, "its base priority; it has inherited another");
+    }
+    page_row(page, last_ran_words(condition, page->style).text, "since it last ran");
+}
+
+static void write_stack(struct page *page, const struct task_status *status)
+{
+    const bool is_known = status->flags & STATUS_HAS_STACK_USED;
+    char text[2 * sizeof(struct formatted)];
+    if (!is_known && !status->stack_size)
+        return;
+    snprintf(text, sizeof text, "of its stack, %s bytes",
+             stack_words(is_known, status->stack_used, status->stack_size).text);
+    const int x = DETAIL_TEXT_START + canvas_measure(page->canvas, text) + SLOT_GAP;
+    if (page->y >= 0 && page->y < page->canvas.height && x < page->canvas.width)
+        memory_meter(
+            canvas_part(page->canvas,
+                        (struct rect){x, page->y, MIN_OF(page->canvas.width - x, WIDEST_BAR / 2), 1}),
+            stack_share(status));
+    page_row(page, format_percent(stack_share(status), page->style).text, text);
+}
+
+static void write_backtrace(struct page *page, const struct backtrace *backtrace)
+{
+    const struct scene *scene = page->scene;
+    struct code_place places[CODE_PLACE_LIMIT];
+    const size_t count =
+        backtrace_places(backtrace, scene->store, scene->snapshot->build, LOOKUP_NO_WAIT, places);
+    if (count)
+        page_heading(page, "WHERE IT WAITS; ENTER SHOWS THE SOURCE");
+    for (const struct code_place *place = places; place < places + count; place++) {
+        const struct short_text line = line_words(place);
+        const int room =
+            page->canvas.width - DETAIL_TEXT_START - canvas_measure(page->canvas, line.text) - SLOT_GAP;
+        struct name_buffer shortened;
+        char text[sizeof shortened.text + sizeof line.text];
+        snprintf(text, sizeof text, "%.1000s  %s",
+                 short_name(place->function ? place->function : "(in no function)",
+                            MAX_OF(room, DETAIL_TEXT_START), page->style.ascii, &shortened),
+                 line.text);
+        page_row(page, place->is_inlined ? "inlined" : object_words(place->address, "").text, text);
+        if (place->function)
+            page_link(page, &source_view,
+                      code_subject_at(scene->store, CONTEXT_ANY, scene->snapshot->build, place->address));
+    }
+    if (count && backtrace->end != BACKTRACE_WHOLE)
+        page_remark(page, "Callers may be missing.");
+}
+
+static void write_inversions(struct page *page, uint16_t context)
+{
+    const struct kernel_figures *kernel = &page->scene->snapshot->kernel;
+    for (size_t i = 0, shown = 0; i < kernel->inversion_count; i++) {
+        const struct inversion *inversion = &kernel->inversions[i];
+        struct name_buffer buffer;
+        if (inversion->waiter != context)
+            continue;
+        if (!shown++)
+            page_heading(page, "PRIORITY INVERSIONS, THE WORST FIRST");
+        snprintf(buffer.text, sizeof buffer.text, "for %s",
+                 object_words(inversion->object, inversion->object_name).text);
+        page_row(page, format_duration(inversion->longest, page->style).text, buffer.text);
+        if (inversion->longest.certainty)
+            page_link(page, &timeline_view,
+                      (struct view_subject){.context = context, .range = {inversion->from, inversion->to}});
+        page_row(page, "held by", name_other_task(page, inversion->holder, &buffer));
+        if (inversion->runner)
+            page_row(page, "ran", name_other_task(page, inversion->runner, &buffer));
+    }
+}
+
+static void write_condition(struct page *page, const struct task_figures *task)
+{
+    if (!task->condition.is_read)
+        return;
+    write_state(page, task);
+    write_stack(page, &task->condition.status);
+    write_inversions(page, task->context);
+    write_backtrace(page, &task->condition.status.backtrace);
+    page_heading(page, "ITS TIME");
+}
+
 static void write_figures(struct page *page)
 {
+    write_condition(page, task_of(page));
     const char *names = task_metrics.detail;
     for (const struct metric *metric; (metric = metric_next(&task_metrics, &names));) {
         const struct formatted value = spell_metric(page, &task_metrics, metric, task_of(page));

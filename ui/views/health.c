@@ -2,9 +2,11 @@
 #include "probe/base/memory.h"
 #include "src/query/derived.h"
 #include "src/query/evidence_kinds.h"
+#include "src/query/kernel_findings.h"
 #include "ui/views/document.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum {
     INDENT = 2,
@@ -19,16 +21,37 @@ static int write_message(struct canvas canvas, int y, bool warning, const char *
     return canvas_paragraph(canvas, INDENT, y + 1, ROLE_TEXT, message) + 1;
 }
 
-static int write_diagnostics(struct canvas canvas, int y, const struct snapshot *snapshot)
+/* Their warnings have only the first of each kind. */
+static int write_findings(struct canvas canvas, int y, const struct scene *scene)
 {
+    const struct kernel_findings findings = kernel_findings_make(scene->snapshot, scene->store);
+    for (size_t i = 0; i < findings.count; i++) {
+        const struct trouble_names *names = trouble_names(findings.rows[i].trouble);
+        if (!i || findings.rows[i].trouble != findings.rows[i - 1].trouble) {
+            y += i > 0;
+            canvas_print(canvas, canvas_text(canvas, 0, y, ROLE_HOT, names->title), y, ROLE_DIM, " (%s)",
+                         names->code);
+            y++;
+        }
+        y = canvas_paragraph(canvas, INDENT, y, ROLE_TEXT, findings.rows[i].text);
+    }
+    free(findings.rows);
+    return y + (findings.count > 0);
+}
+
+static int write_diagnostics(struct canvas canvas, int y, const struct scene *scene)
+{
+    const struct snapshot *snapshot = scene->snapshot;
     const int start = y;
+    y = write_findings(canvas, y, scene);
     if (snapshot->status[0])
         y = write_message(canvas, y, true, snapshot->state == CAPTURE_ENDED ? "capture ended" : "waiting",
                           snapshot->status);
     for (size_t i = 0; i < snapshot->total.diagnostic_count; i++) {
         const struct diagnostic *diagnostic = &snapshot->total.diagnostics[i];
-        y = write_message(canvas, y, diagnostic->severity == SEVERITY_WARNING, diagnostic->code,
-                          diagnostic->message);
+        if (!kernel_findings_has_code(diagnostic->code))
+            y = write_message(canvas, y, diagnostic->severity == SEVERITY_WARNING, diagnostic->code,
+                              diagnostic->message);
     }
     return y > start ? y : canvas_paragraph(canvas, 0, y, ROLE_COOL, "No warnings and no notes.") + 1;
 }
@@ -119,7 +142,7 @@ static int write_settings(struct canvas canvas, int y, const struct scene *scene
 static int write_health(struct canvas canvas, int y, const struct view *view)
 {
     const struct scene *scene = view->scene;
-    y = write_diagnostics(canvas, y, scene->snapshot);
+    y = write_diagnostics(canvas, y, scene);
     struct loss losses[LOSS_KINDS];
     losses_list(scene->snapshot, losses);
     canvas_print(canvas, 0, y++, ROLE_HEADING, "%-14s %9s %11s", "LOST", "WINDOW", "IN ALL");

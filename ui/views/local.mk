@@ -16,6 +16,7 @@ libitmtop_a_SOURCES += \
 	ui/views/interrupts.c \
 	ui/views/list.c \
 	ui/views/namesakes.c \
+	ui/views/memory_rows.c ui/views/memory_rows.h \
 	ui/views/notice.c ui/views/notice.h \
 	ui/views/overview.c \
 	ui/views/source.c \

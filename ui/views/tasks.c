@@ -1,5 +1,8 @@
 /* A row for each task, and one for thread mode outside them all. */
+#include "probe/base/memory.h"
+#include "src/query/task_words.h"
 #include "ui/views/baseline.h"
+#include "ui/views/memory_rows.h"
 #include "ui/views/notice.h"
 #include "ui/views/view.h"
 #include "ui/widgets/border.h"
@@ -8,6 +11,7 @@
 #include <stdio.h>
 
 #define NARROW_WIDTH 44
+#define WIDE_WIDTH 70
 
 struct tasks {
     struct view view;
@@ -21,14 +25,61 @@ static uint64_t identify(const void *data, size_t row)
     return row < figures->task_count ? figures->tasks[row].context : CONTEXT_THREAD;
 }
 
+static enum role role_of_state(const struct task_condition *condition)
+{
+    static const enum role roles[TASK_STATE_COUNT] = {[TASK_UNKNOWN] = ROLE_DIM,
+                                                      [TASK_RUNNING] = ROLE_COOL,
+                                                      [TASK_READY] = ROLE_FOCUS,
+                                                      [TASK_SUSPENDED] = ROLE_DIM,
+                                                      [TASK_ENDED] = ROLE_DIM};
+    return condition->is_deadlocked || condition->is_starved ? ROLE_HOT : roles[condition->status.state];
+}
+
 /* A load has no heat here: an idle task with a high load is good news. */
 static void fill(const void *data, size_t row, size_t column, struct field *field)
 {
     const struct tasks *self = data;
     const struct figures *figures = self->view.scene->figures;
-    if (view_fill_metric(&self->view, row, column, field)->unit == METRIC_HISTORY &&
-        row < figures->task_count)
+    const struct metric *metric = view_fill_metric(&self->view, row, column, field);
+    if (row >= figures->task_count)
+        return;
+    if (metric->unit == METRIC_HISTORY)
         field_history(field, ROLE_TASK, &figures->tasks[row].history, self->history_top);
+    else if (metric->get == task_metric_state)
+        field->role = role_of_state(&figures->tasks[row].condition);
+    else if (metric->get == task_metric_stack && field->known)
+        field->role = memory_heat(field->value);
+    else if (metric->unit == METRIC_INTEGER && field->known && metric->get)
+        field->role = ROLE_TEXT;
+}
+
+static uint64_t columns_named(const struct view *view, const char *names)
+{
+    uint64_t columns = 0;
+    for (const struct metric *metric; (metric = metric_next(&task_metrics, &names));)
+        columns |= COLUMN_BIT(table_column(view->table, metric->name));
+    return columns;
+}
+
+/* The columns for which no task has anything. */
+static uint64_t find_hidden(const struct view *view)
+{
+    const struct figures *figures = view->scene->figures;
+    bool has_priority = false, has_state = false, has_stack = false, has_share = false;
+    for (const struct task_figures *task = figures->tasks; task < figures->tasks + figures->task_count;
+         task++) {
+        const struct task_status *status = &task->condition.status;
+        has_priority |= task->has_priority;
+        has_state |= task->condition.is_read;
+        has_stack |= status->stack_size || status->flags & STATUS_HAS_STACK_USED;
+        has_share |= stack_share(status).certainty;
+    }
+    return columns_named(view, !has_priority ? "priority priorities"
+                               : has_state   ? "priority"
+                                             : "priorities") |
+           columns_named(view, has_state ? "" : "state wait last_ran") |
+           columns_named(view, has_stack ? "" : "stack_bytes") |
+           columns_named(view, has_share ? "" : "stack stack_bar");
 }
 
 static struct baseline_row describe(const void *data, size_t row, struct name_buffer *buffer)
@@ -47,16 +98,12 @@ static void refresh(struct view *view)
     struct tasks *self = (struct tasks *)view;
     const struct figures *figures = view->scene->figures;
     self->history_top = SPARKLINE_LEAST_TOP;
-    uint64_t hidden = COLUMN_BIT(table_column(view->table, "priority"));
-    const uint64_t always_shown =
-        COLUMN_BIT(table_column(view->table, "name")) | COLUMN_BIT(table_column(view->table, "load"));
-    for (size_t i = 0; i < figures->task_count; i++) {
+    for (size_t i = 0; i < figures->task_count; i++)
         self->history_top = sparkline_top(&figures->tasks[i].history, self->history_top);
-        hidden = figures->tasks[i].has_priority ? 0 : hidden;
-    }
     self->rows = figures->task_count + is_noticeable(figures->taskless_load);
     baseline_compare(view, describe, figures->task_count);
-    table_update(view->table, self->rows, figures->task_count ? hidden : ~always_shown);
+    table_update(view->table, self->rows,
+                 figures->task_count ? find_hidden(view) : ~columns_named(view, "name load"));
     view->wanted_height = BORDER_HEIGHT + TABLE_HEADING_HEIGHT +
                           (int)(self->rows + table_gone_count(view->table)) +
                           (figures->task_count ? 0 : 2 * NOTICE_HEIGHT);
@@ -98,8 +145,16 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     else if (figures->switches.certainty != FIGURE_UNKNOWN)
         snprintf(note, sizeof note, "%s switches", format_count(figures->switches, scene->style).text);
 
-    const struct canvas inside =
+    struct canvas inside =
         border_draw(canvas, (struct border){view_key(view->type), view->type->name, note, focused});
+    /* In a pane of the overview, the tasks come first. */
+    const int spare = inside.height - (view->wanted_height - BORDER_HEIGHT) - 1;
+    const int below =
+        MIN_OF(memory_rows_height(scene), MAX_OF(spare, inside.width >= WIDE_WIDTH ? inside.height / 3 : 0));
+    if (below > 1) {
+        memory_rows_draw(canvas_inset(canvas_below(inside, inside.height - below)), scene);
+        inside = canvas_part(inside, (struct rect){0, 0, inside.width, inside.height - below - 1});
+    }
     const size_t rate = table_column(view->table, "rate");
     /* The border's note says what it is the rate of. */
     table_retitle(view->table, rate,

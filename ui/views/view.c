@@ -7,7 +7,7 @@
 const struct top_view top_views[] = {
     {&overview_view, "interrupts, tasks and functions together"},
     {&interrupts_view, "each handler's load, rate and run times"},
-    {&tasks_view, "each task's load, switches and slices"},
+    {&tasks_view, "each task's load, state and stack, and the heaps"},
     {&functions_view, "where the PC samples fall"},
     {&timeline_view, "what ran when, to the cycle"},
     {&console_view, "the text that the firmware prints"},
