@@ -339,7 +339,9 @@ static void follow_result(struct screen *screen, struct view_result result)
     if (result.timing && !session_keys_time(&screen->keys, &screen->scene, result.subject.build,
                                             result.subject.address, result.timing == TIMING_WISH_START))
         return;
-    if (result.timing == TIMING_WISH_START && !screen->excerpt_depth)
+    if (result.toggles_wakes && !session_keys_wakes(&screen->keys, &screen->scene, result.subject.context))
+        return;
+    if ((result.timing == TIMING_WISH_START || result.toggles_wakes) && !screen->excerpt_depth)
         resume(screen);
     if (result.freeze && is_moving(&screen->scene))
         freeze(screen);

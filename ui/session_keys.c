@@ -3,6 +3,7 @@
 #include "src/session/recorder.h"
 #include "src/snapshot/timed_function.h"
 #include "src/snapshot/timeline.h"
+#include "src/snapshot/wake_figures.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -153,6 +154,22 @@ bool session_keys_time(struct session_keys *keys, const struct scene *scene, uin
     error_set(&keys->message, on ? "Putting comparators on %.200s." : "Taking the comparators off %.200s.",
               name);
     return true;
+}
+
+bool session_keys_wakes(struct session_keys *keys, const struct scene *scene, uint16_t context)
+{
+    const struct task_figures *task = figures_task(&scene->latest->total, context);
+    const struct wake_figures *wakes = figures_wakes(&scene->latest->total, context);
+    if (!task || !task->id)
+        return !refuse(keys, "Choose a task first.");
+    if (!controls_ports(scene->latest))
+        return wakes || !refuse(keys, "Tracing wakes needs live SWO that itmtop has set up.");
+    const bool stops = wakes && wakes->is_on;
+    session_trace_wakes(keys->session, scene->latest->build, stops ? 0 : task->id);
+    keys->refused = false;
+    error_set(&keys->message,
+              stops ? "Taking the comparator off the task." : "Putting a comparator on the task.");
+    return !stops;
 }
 
 bool session_keys_act(struct session_keys *keys, const struct scene *scene, enum action action,

@@ -29,5 +29,7 @@ void session_keys_answer(struct session_keys *keys, const struct scene *scene, e
 void session_keys_offer(const struct session_keys *keys, const struct scene *scene, enum key_scope scope,
                         bool offered[ACTION_COUNT]);
 struct playback session_keys_playback(const struct session_keys *keys);
+/* Starts or stops tracing a task's wakes. Returns whether there will be some to show. */
+bool session_keys_wakes(struct session_keys *keys, const struct scene *scene, uint16_t context);
 
 #endif

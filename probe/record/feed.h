@@ -35,6 +35,8 @@ enum request_kind {
     REQUEST_MATCHES,
     REQUEST_TIME_FUNCTION, /* subject: its address, here and in the next */
     REQUEST_UNTIME_FUNCTION,
+    REQUEST_NAMED_WAKES,  /* subject: the id of the task that --wakes names */
+    REQUEST_CHOSEN_WAKES, /* subject: that of one that a key chose, or 0 for none */
 };
 
 struct request {

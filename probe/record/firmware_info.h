@@ -46,6 +46,7 @@ struct target_options {
     const char *uart; /* a serial port that captures in the probe's place */
     struct watch_options variables;
     struct timing_options functions;
+    const char *waking_task; /* the name that --wakes gives, or NULL */
 };
 
 struct code_range {
@@ -144,6 +145,10 @@ struct firmware_info {
     bool has_kernel_elsewhere; /* it runs on the chip's other core */
     /* See kernel_reader.h. It may be NULL, and returns NULL if there is nothing to read. */
     struct kernel_reader *(*open_kernel)(const struct firmware_info *info);
+    struct wake_rule wake_rule; /* for the member of a control block at `state_offset` */
+    uint32_t state_offset;
+    /* The address of the flag that a wake of that async task sets, or 0. It may be NULL. */
+    uint32_t (*find_wake_flag)(const void *firmware, uint32_t task);
     /* The name of the function that starts at the address, or NULL. */
     const char *(*name_function)(const void *firmware, uint32_t address);
     /* `name` may be an address, as in 0x8001234. The error says why the function cannot be timed. */

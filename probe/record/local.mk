@@ -12,4 +12,5 @@ libitmtop_a_SOURCES += \
 	probe/record/ring.c probe/record/ring.h \
 	probe/record/settings.c probe/record/settings.h \
 	probe/record/sweep.c probe/record/sweep.h \
-	probe/record/task_name.h
+	probe/record/task_name.h \
+	probe/record/wakes.c probe/record/wakes.h

@@ -22,6 +22,7 @@ const struct message_properties message_properties[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_TASK_PRIORITY] = {.is_of_a_core = true, .is_state = true, .ends_with_build = true},
     [MESSAGE_VARIABLE] = {.is_of_a_core = true, .is_state = true},
     [MESSAGE_ENUMERATOR] = {.is_of_a_core = true, .is_state = true},
+    [MESSAGE_WAKES] = {.is_of_a_core = true, .is_state = true, .ends_with_build = true},
     [MESSAGE_MATCH] = {.is_of_a_core = true, .is_state = true},
     [MESSAGE_NOTICE] = {.is_of_a_core = true, .is_state = true},
     [MESSAGE_VECTOR] = {.is_of_a_core = true, .is_state = true, .ends_with_build = true},
@@ -237,6 +238,8 @@ static struct record encode_bare(uint8_t *payload, size_t room, const struct mes
         return heap_status_encode(payload, message->heap_status);
     case MESSAGE_KERNEL_ROUND:
         return (struct record){RECORD_KERNEL_ROUND, 0, payload};
+    case MESSAGE_WAKES:
+        return wake_trace_encode(payload, &message->wakes);
     case MESSAGE_FAULT:
         return fault_reading_encode(payload, message->fault);
     case MESSAGE_SWEEP:
@@ -431,6 +434,10 @@ static struct message decode_bare(const struct record *record, union message_sto
                    : unknown;
     case RECORD_KERNEL_ROUND:
         return (struct message){.type = MESSAGE_KERNEL_ROUND};
+    case RECORD_WAKES: {
+        struct message message = {.type = MESSAGE_WAKES};
+        return wake_trace_decode(record, &message.wakes) ? message : unknown;
+    }
     case RECORD_FAULT:
         return fault_reading_decode(record, &storage->fault)
                    ? (struct message){MESSAGE_FAULT, .fault = &storage->fault}

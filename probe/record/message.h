@@ -12,6 +12,7 @@
 #include "probe/record/record.h"
 #include "probe/record/settings.h"
 #include "probe/record/sweep.h"
+#include "probe/record/wakes.h"
 
 #define MESSAGE_TEXT_SIZE 1024 /* with the terminator; encoding cuts a longer text */
 #define WRAPPER_SIZE 8         /* what a core or stream other than 0 takes from RECORD_MAX_SIZE */
@@ -101,6 +102,7 @@ enum message_type {
     MESSAGE_TASK_STATUS,
     MESSAGE_HEAP_STATUS,
     MESSAGE_KERNEL_ROUND, /* it has no member; see kernel_state.h */
+    MESSAGE_WAKES,
     MESSAGE_TYPE_COUNT
 };
 
@@ -234,6 +236,7 @@ struct message {
         struct snapshot_piece snapshot_piece;
         const struct sweep *sweep;
         struct match_message match;
+        struct wake_trace wakes;
         const struct fault_reading *fault;
         const struct task_status *task_status;
         const struct heap_status *heap_status;

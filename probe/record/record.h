@@ -40,6 +40,7 @@ enum record_type {
     RECORD_TASK_STATUS = 19,
     RECORD_HEAP_STATUS = 20,
     RECORD_KERNEL_ROUND = 21,
+    RECORD_WAKES = 22,
 };
 
 struct record {

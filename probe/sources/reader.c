@@ -141,6 +141,10 @@ static bool start(struct reader *reader, struct error *error)
             reader->feed, "not-timed", true,
             "Only a probe or OpenOCD can set the comparators that time a function. A recording needs no "
             "--time-function.");
+    if (reader->source->ops != &debug_source && reader->options.target.waking_task)
+        feed_notice(reader->feed, "no-wakes", true,
+                    "Only a probe or OpenOCD can set the comparator that traces wakes. A recording needs no "
+                    "--wakes.");
     return host_start_thread(&reader->thread, run, reader, error);
 }
 

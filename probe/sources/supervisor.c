@@ -265,6 +265,7 @@ static void choose_info(struct supervisor *supervisor, bool is_stale)
     }
     if (info.task_pointer != target->info->task_pointer)
         task_tracer_stop(&supervisor->link.tasks, target, supervisor->feed);
+    wake_tracer_stop(&supervisor->link);
     variable_tracer_stop(&supervisor->link.variables, target, supervisor->feed);
     function_timer_stop(&supervisor->link.functions);
     supervisor->info = info;
@@ -365,6 +366,7 @@ static void follow_failed_set_up(struct supervisor *supervisor)
     monitor_disturb(supervisor->monitor, supervisor->feed);
     trace_route_leave_buffer(&supervisor->route);
     task_tracer_stop(&supervisor->link.tasks, target, supervisor->feed);
+    wake_tracer_stop(&supervisor->link);
     variable_tracer_stop(&supervisor->link.variables, target, supervisor->feed);
     target_undo(target);
     bus_clear_fault(&target->bus);
@@ -667,11 +669,19 @@ static void follow_silence(struct supervisor *supervisor)
     }
 }
 
+/* Whether it is about the set-up or the build that is in force. */
+static bool is_current(const struct supervisor *supervisor, const struct request *request)
+{
+    return request->kind == REQUEST_HEALTH ? request->health.first_byte >= supervisor->link.settled_from
+                                           : request->build == supervisor->job_context.build;
+}
+
 static void serve_requests(struct supervisor *supervisor)
 {
     for (struct request request; feed_take_request(supervisor->feed, &request);) {
-        if (request.kind == REQUEST_HEALTH ? request.health.first_byte >= supervisor->link.settled_from
-                                           : request.build == supervisor->job_context.build)
+        if (is_current(supervisor, &request))
+            wake_tracer_hear(&supervisor->link, &request);
+        if (is_current(supervisor, &request))
             function_timer_hear(&supervisor->link.functions, &request);
         if (request.kind == REQUEST_HEALTH)
             trace_route_hear(&supervisor->route, &request.health);
@@ -710,6 +720,7 @@ static void poll_target(struct supervisor *supervisor)
     if (!follow_route(supervisor, false))
         return;
     if (link->capture.baud) {
+        wake_tracer_check(link);
         function_timer_check(&link->functions);
         task_tracer_keep(&link->tasks, &supervisor->target, supervisor->feed);
         variable_tracer_keep(&link->variables, &supervisor->target, supervisor->feed);
@@ -727,6 +738,7 @@ static void poll_target(struct supervisor *supervisor)
     target_jobs_pass_on(supervisor->jobs);
     serve_requests(supervisor);
     function_timer_advance(&link->functions, link->capture.baud && !supervisor->no_swo);
+    wake_tracer_advance(link, link->capture.baud && !supervisor->no_swo);
     if (!follow_monitor(supervisor))
         return;
     if (swo_link_keep_turns(link))

@@ -273,7 +273,8 @@ void variable_tracer_keep(struct variable_tracer *tracer, struct target *target,
 void variable_tracer_stop(struct variable_tracer *tracer, struct target *target, struct feed *feed)
 {
     for (unsigned number = 0; number < TRACING_COMPARATORS; number++) {
-        target_untrace(target, number);
+        if (tracer->told[number])
+            target_untrace(target, number);
         tell(tracer, feed, number, NULL);
     }
 }

@@ -9,4 +9,5 @@ libitmtop_a_SOURCES += \
 	probe/swo/trace_route.c probe/swo/trace_route.h \
 	probe/swo/swo_link.c probe/swo/swo_link.h \
 	probe/swo/turns.c probe/swo/turns.h \
-	probe/swo/comparators.c probe/swo/comparators.h
+	probe/swo/comparators.c probe/swo/comparators.h \
+	probe/swo/wake_tracer.c probe/swo/wake_tracer.h

@@ -12,6 +12,7 @@
 #include "probe/swo/function_timer.h"
 #include "probe/swo/sample_rate.h"
 #include "probe/swo/turns.h"
+#include "probe/swo/wake_tracer.h"
 
 /* Searches for a trace clock and a baud rate that give clean trace, going by what the decoder says of it. */
 struct baud_search {
@@ -49,6 +50,7 @@ struct swo_link {
     struct task_tracer tasks;
     struct variable_tracer variables;
     struct function_timer functions;
+    struct wake_tracer wakes;
     struct flood flood;
     struct turns turns;
     bool has_had_turns;

@@ -4,6 +4,7 @@
 #include "src/check/called.h"
 #include "src/format/format.h"
 #include "src/query/derived.h"
+#include "src/snapshot/wake_figures.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -500,11 +501,28 @@ static struct cut_lengths cuts_of_task(const struct proof *proof, const struct t
     return (struct cut_lengths){.slice = proof->total->losses.events ? 0 : left_over / 2};
 }
 
+static struct evidence of_wakes(const struct proof *proof, const struct task_figures *task)
+{
+    const struct wake_figures *row = figures_wakes(proof->total, task->context);
+    if (!row || !row->count.certainty)
+        return lacking(DOUBT_NO_WAKES);
+    if (proof->metric->unit != METRIC_DURATION)
+        return of_metric(proof, &task_metrics, task, task->context);
+    const double missed = (double)row->missed,
+                 missing = row->missed ? missed / (missed + (double)row->delay.count) : 0;
+    const bool is_open = row->delay.max.certainty == FIGURE_AT_LEAST &&
+                         (!row->worst_count || row->delay.max.cycles > row->worst[0].delay.cycles);
+    return of_times(proof, (struct times){&row->delay, NULL, missing, 0,
+                                          is_open ? whole_part(row->delay.max.cycles) : 0, false});
+}
+
 static struct evidence of_task(const struct proof *proof, uint16_t context)
 {
     const struct figures *total = proof->total;
     const struct task_figures *row = figures_task(total, context);
     const enum quantity quantity = proof->metric->quantity;
+    if (proof->metric->of_wakes.size)
+        return of_wakes(proof, row);
     if (quantity == QUANTITY_LOAD)
         return of_load(proof, row->load, row->switches.value,
                        unknown_share(proof) + total->taskless_load.value);

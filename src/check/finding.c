@@ -29,6 +29,7 @@ static const struct {
     [DOUBT_NO_SAMPLES] = {"no-samples", "The trace has no PC samples."},
     [DOUBT_NONE_SELECTED] = {"not-measured", "--only names no interrupt."},
     [DOUBT_WITHHELD] = {"withheld", "The trace tells nothing useful of it. The warnings say why."},
+    [DOUBT_NO_WAKES] = {"not-measured", "Its wakes were not traced. Give --wakes with its name."},
     [DOUBT_ONLY_SUMS] = {"withheld",
                          "Only sums and the longest are known: a saved snapshot and the monitor keep no "
                          "more, and a clock that stops in sleep shortens the rest."},
@@ -149,6 +150,7 @@ static void explain_unmeasured(struct finding *finding, const struct check_input
     }
     say(finding, "%s, so %g%% of the %s may be missing. %s that with --allow-unmeasured %g.", cause, percent,
         of_runs                                              ? "runs"
+        : finding->rule->figure.metric->of_wakes.size        ? "wakes"
         : kind == SUBJECT_TASK                               ? "slices"
         : kind == SUBJECT_SPAN                               ? "operations"
         : finding->rule->figure.dimension != DIMENSION_SHARE ? "calls"
@@ -161,9 +163,10 @@ static void explain_cut(struct finding *finding, const struct check_input *check
     static const char *const things[QUANTITY_END] = {
         [QUANTITY_SELF] = "run",   [QUANTITY_WALL] = "run",    [QUANTITY_PERIOD] = "period",
         [QUANTITY_LATE] = "delay", [QUANTITY_SLICE] = "slice", [QUANTITY_AWAY] = "time away"};
-    const char *thing = finding->kind == SUBJECT_FUNCTION ? "call"
-                        : finding->kind == SUBJECT_SPAN   ? "span"
-                                                          : things[finding->rule->figure.metric->quantity];
+    const char *thing = finding->rule->figure.metric->of_wakes.size ? "delay"
+                        : finding->kind == SUBJECT_FUNCTION         ? "call"
+                        : finding->kind == SUBJECT_SPAN             ? "span"
+                                                        : things[finding->rule->figure.metric->quantity];
     if (isinf(finding->evidence.proved.high))
         say(finding,
             "The longest %s was still going on at the end. If that is meant to be, leave it out with --time.",

@@ -160,6 +160,15 @@ static bool take_time_function(const struct argument *given)
     return *given->text;
 }
 
+static bool take_wakes(const struct argument *given)
+{
+    struct session_options *session = &given->options->session;
+    if (session->pipeline.waking_task)
+        return error_usage(given->error, "--wakes can be given only once.");
+    session->pipeline.waking_task = session->reader.target.waking_task = given->text;
+    return *given->text;
+}
+
 static bool take_watch(const struct argument *given)
 {
     struct watch_options *list = &given->options->session.reader.target.variables;
@@ -343,6 +352,8 @@ const struct option_row capture_rows[] = {
      .take = take_watch},
     {"time-function", 0, OPTIONS_TRACE, "NAME", "time each call of a function; may be repeated",
      "a function's name or address", .take = take_time_function},
+    {"wakes", 0, OPTIONS_TRACE, "TASK", "time a task from each wake until it runs", "a task's name",
+     .take = take_wakes},
     {"counters", 0, OPTIONS_TRACE, NULL, "turn on the DWT's event counters", TARGET(counters)},
     {"call-port", 0, OPTIONS_TRACE, "N", "the stimulus port of calls (30)", "a port from 0 to 255",
      .take = take_setting, .setting = {SETTING_CALL_PORT, 0, UINT8_MAX}},

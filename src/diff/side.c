@@ -66,8 +66,9 @@ static void read_row(const struct entries *entries, const struct noise *noise, c
         readings[i] =
             measure->in_seconds
                 ? in_seconds(readings[i - 1], metric_duration(metric_get(table, measure->metric, &row)))
-            : table == &timed_metrics ? timed_noise_read(noise, measure->metric, &row)
-                                      : noise_read_metric(noise, table, measure->metric, &row);
+            : measure->metric->of_wakes.size ? timed_noise_read_wakes(noise, measure->metric, &row)
+            : table == &timed_metrics        ? timed_noise_read(noise, measure->metric, &row)
+                                             : noise_read_metric(noise, table, measure->metric, &row);
     }
 }
 

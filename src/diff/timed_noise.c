@@ -3,6 +3,7 @@
 #include "src/diff/ranks.h"
 #include "src/diff/renewal.h"
 #include "src/snapshot/timed_function.h"
+#include "src/snapshot/wake_figures.h"
 
 #include <math.h>
 
@@ -43,4 +44,24 @@ struct reading timed_noise_read(const struct noise *noise, const struct metric *
         reading.up = fmax(interval.high - figure.value, 0) + DRIFT * figure.value;
     }
     return reading;
+}
+
+/* The delays vary as a function's times do. Counts are over stretches of any length, so they get no verdict.
+ */
+struct reading timed_noise_read_wakes(const struct noise *noise, const struct metric *metric,
+                                      const struct metric_row *row)
+{
+    const struct wake_figures *wakes = figures_wakes(noise->figures, row->context);
+    if (!wakes || metric->quantity == QUANTITY_OTHER)
+        return (struct reading){metric_get(&task_metrics, metric, row).figure, .margin = NAN};
+    const struct timed_function calls = {.count = wakes->count,
+                                         .rate = wakes->rate,
+                                         .self = wakes->delay,
+                                         .wall = wakes->delay,
+                                         .self_bins = wakes->bins,
+                                         .wall_bins = wakes->bins};
+    const struct metric *same = timed_metrics.metrics;
+    while (same->quantity != metric->quantity || same->statistic != metric->statistic)
+        same++;
+    return timed_noise_read(noise, same, &(struct metric_row){row->source, 0, &calls, CONTEXT_ANY});
 }

@@ -8,5 +8,8 @@
 /* A judged metric of a row of timed_metrics. A duration is read in cycles. */
 struct reading timed_noise_read(const struct noise *noise, const struct metric *metric,
                                 const struct metric_row *row);
+/* The same for a task's metric of wakes. */
+struct reading timed_noise_read_wakes(const struct noise *noise, const struct metric *metric,
+                                      const struct metric_row *row);
 
 #endif

@@ -6,6 +6,7 @@
 #include "src/snapshot/diagnostics.h"
 #include "src/snapshot/timed_function.h"
 #include "src/snapshot/timeline.h"
+#include "src/snapshot/wake_figures.h"
 
 /* What a comparator on an instruction stands for; see struct match_message. */
 struct matched {
@@ -15,13 +16,22 @@ struct matched {
     uint8_t role, traits;
 };
 
+/* Whose state a comparator traces. */
+struct traced_task {
+    struct wake_trace trace;
+    uint16_t context, build;
+    uint64_t serial; /* it rises with each change */
+};
+
+#define WAKE_RANGE_LIMIT (2 * WAKE_ROW_LIMIT * WORST_RUN_LIMIT)
 #define FOUND_RANGE_LIMIT (2 * TIMED_ROW_LIMIT * WORST_CALL_LIMIT)
 
 /* What instruments find out for the rest of the pipeline. */
 struct instrument_findings {
     struct match_evidence evidence;               /* for the reader */
     struct cycle_range ranges[FOUND_RANGE_LIMIT]; /* for the timeline to keep */
-    size_t range_count;
+    struct cycle_range wake_ranges[WAKE_RANGE_LIMIT];
+    size_t range_count, wake_range_count;
     bool wants_samples; /* for the types that have take_sample */
 };
 
@@ -33,6 +43,7 @@ struct instrument_context {
     /* By comparator. A STEP_CLOCK follows each change to these, and to SETTING_COUNTERS. */
     struct watched watched[TRACING_COMPARATORS];
     struct matched matched[TRACING_COMPARATORS];
+    struct traced_task waking;
     struct instrument_findings *findings;
     struct activity activity;
     struct epoch epoch;
@@ -90,7 +101,7 @@ struct instrument_type {
 
 extern const struct instrument_type call_instrument, span_instrument;
 extern const struct instrument_type counter_instrument, watch_instrument;
-extern const struct instrument_type match_trial_instrument, timed_function_instrument;
+extern const struct instrument_type match_trial_instrument, timed_function_instrument, wake_instrument;
 
 /* A sum of times, which stays true in seconds when the clock changes. */
 struct time_sum {

@@ -8,8 +8,8 @@
 #include <string.h>
 
 static const struct instrument_type *const types[] = {
-    &call_instrument,  &span_instrument,        &counter_instrument,
-    &watch_instrument, &match_trial_instrument, &timed_function_instrument,
+    &call_instrument,        &span_instrument,           &counter_instrument, &watch_instrument,
+    &match_trial_instrument, &timed_function_instrument, &wake_instrument,
 };
 
 struct instrument_set {
@@ -158,6 +158,18 @@ void instrument_set_match(struct instrument_set *instruments, const struct match
                                 .role = match->role,
                                 .traits = match->traits};
     text_copy(matched->name, sizeof matched->name, match->name);
+}
+
+bool instrument_set_traces_wakes(const struct instrument_set *instruments, const struct wake_trace *trace)
+{
+    return memcmp(trace, &instruments->env.waking.trace, sizeof *trace) == 0;
+}
+
+void instrument_set_trace_wakes(struct instrument_set *instruments, const struct wake_trace *trace,
+                                uint16_t context)
+{
+    struct instrument_context *env = &instruments->env;
+    env->waking = (struct traced_task){*trace, context, env->build, env->waking.serial + 1};
 }
 
 const struct instrument_findings *instrument_set_findings(const struct instrument_set *instruments)

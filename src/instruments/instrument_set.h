@@ -26,6 +26,10 @@ bool instrument_set_watch(struct instrument_set *instruments, const struct messa
 /* Whether the message says nothing new. */
 bool instrument_set_is_matching(const struct instrument_set *instruments, const struct match_message *match);
 void instrument_set_match(struct instrument_set *instruments, const struct match_message *match);
+/* The same for the state of a task, which has that context. */
+bool instrument_set_traces_wakes(const struct instrument_set *instruments, const struct wake_trace *trace);
+void instrument_set_trace_wakes(struct instrument_set *instruments, const struct wake_trace *trace,
+                                uint16_t context);
 /* They change with the steps, for as long as the set lives. */
 const struct instrument_findings *instrument_set_findings(const struct instrument_set *instruments);
 /* Only once it is awake. */

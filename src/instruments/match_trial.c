@@ -36,7 +36,7 @@ static void take_match(struct match_trial *trial, const struct instrument_contex
                        const struct step *step)
 {
     struct match_evidence *evidence = &env->findings->evidence;
-    const bool is_timed = !trial->is_late && !(step->detail & MATCH_LATE);
+    const bool is_timed = !trial->is_late && !(step->detail & DATA_LATE);
     const uint64_t delay = step->time - trial->entered;
     if (trial->run != RUN_ENTERED) {
         /* Other exceptions may have the same handler. */

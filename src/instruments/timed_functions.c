@@ -322,9 +322,9 @@ static void take_match(struct timed_functions *all, const struct instrument_cont
     const struct pairing pairing = pairing_of(all, env, all->owners[step->context]);
     const enum match_role role = env->matched[step->context].role;
     if (role == MATCH_ENTRY) {
-        take_entry(&pairing, step->detail & MATCH_LATE);
+        take_entry(&pairing, step->detail & DATA_LATE);
     } else if (role == MATCH_EXIT) {
-        take_exit(&pairing, step->context, step->detail & MATCH_LATE);
+        take_exit(&pairing, step->context, step->detail & DATA_LATE);
     } else {
         struct open_call *call = innermost(pairing.row, caller_of(&pairing));
         if (call)

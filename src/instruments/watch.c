@@ -198,7 +198,7 @@ static void take_write(struct watch *watch, const struct instrument_context *env
     extend_plots(row, step->time);
     row->open.writes++;
     /* The packet does not say which of its bytes are the variable's, or the other way round. */
-    if (step->detail >> 4 != row->form.size) {
+    if (step_data_size(step) != row->form.size) {
         row->open.misfits++;
         row->value = (struct variable_value){0};
         return;

@@ -11,4 +11,5 @@ libitmtop_a_SOURCES += \
 	src/kernel/saved_context.c src/kernel/saved_context.h \
 	src/kernel/task_members.c src/kernel/task_members.h \
 	src/kernel/timing_plan.c src/kernel/timing_plan.h \
+	src/kernel/wake_rules.c src/kernel/wake_rules.h \
 	src/kernel/watches.c src/kernel/watches.h

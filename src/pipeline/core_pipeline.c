@@ -57,6 +57,7 @@ void core_hurry(struct core_pipeline *core, bool is_silent)
     if (!core->index)
         reader_feedback_report(&core->feedback, core->profile, frames_findings(link->frames),
                                witness_held_bytes(core->witness), link->output);
+    core_ask_for_wakes(core);
     const struct match_evidence matches = instrument_set_findings(core->instruments)->evidence;
     if (!core->index && matches.exception && link->output.request)
         link->output.request(link->output.context,
@@ -263,6 +264,9 @@ void core_take(struct core_pipeline *core, const struct message *message)
         break;
     case MESSAGE_MATCH:
         take_match(core, &message->match);
+        break;
+    case MESSAGE_WAKES:
+        core_take_wakes(core, &message->wakes);
         break;
     case MESSAGE_NOTICE:
         take_notice(core, message->notice.code, message->notice.text, message->notice.is_warning);

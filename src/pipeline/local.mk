@@ -8,6 +8,7 @@ libitmtop_a_SOURCES += \
 	src/pipeline/core_publish.c \
 	src/pipeline/core_range.c \
 	src/pipeline/core_steps.c \
+	src/pipeline/core_wakes.c \
 	src/pipeline/elf_check.c src/pipeline/elf_check.h \
 	src/pipeline/input_diagnostics.c src/pipeline/input_diagnostics.h \
 	src/pipeline/pipeline.c src/pipeline/pipeline.h \

@@ -21,6 +21,8 @@ struct pipeline_options {
     struct time_span from, to;
     struct time_span duration; /* of a file or a recording; in target time it counts from `from` */
 
+    const char *waking_task; /* whose wakes the reader is asked to trace; may be NULL */
+
     /* For the screen: snapshots then have a timeline, a console and firings. */
     bool keeps_history;
     struct trigger_options triggers;

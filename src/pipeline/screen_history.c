@@ -19,8 +19,9 @@ struct screen_history {
     struct trigger *trigger;
     const struct instrument_findings *findings;
     bool started;
-    struct cycle_range wanted[FOUND_RANGE_LIMIT + TALLY_KINDS * (EXCEPTION_COUNT + 2 * TASK_TALLIES) + 2 +
-                              FAULT_LIMIT + TALLY_KINDS * EXCEPTION_COUNT * (WORST_RUN_LIMIT + LATEST_LIMIT)];
+    struct cycle_range wanted[FOUND_RANGE_LIMIT + WAKE_RANGE_LIMIT +
+                              TALLY_KINDS * (EXCEPTION_COUNT + 2 * TASK_TALLIES) + 2 + FAULT_LIMIT +
+                              TALLY_KINDS * EXCEPTION_COUNT * (WORST_RUN_LIMIT + LATEST_LIMIT)];
 };
 
 struct screen_history *screen_history_new(const struct trigger_options *triggers, struct profile *profile,
@@ -81,6 +82,8 @@ static size_t add_calls_and_faults(struct screen_history *screen_history, size_t
     const struct fault_log *log = profile_faults(screen_history->profile);
     for (size_t i = 0; i < findings->range_count; i++)
         screen_history->wanted[count++] = findings->ranges[i];
+    for (size_t i = 0; i < screen_history->findings->wake_range_count; i++)
+        screen_history->wanted[count++] = screen_history->findings->wake_ranges[i];
     for (const struct fault *fault = log->faults; fault < log->faults + log->count; fault++)
         screen_history->wanted[count++] = (struct cycle_range){fault->cycle, fault->cycle + 1};
     return count;

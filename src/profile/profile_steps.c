@@ -60,7 +60,6 @@ void profile_note_packet(struct profile *profile, const struct event *event)
 {
     const unsigned kind = event->kind, size = event_length(event) - 1;
     const bool is_data = kind >= PACKET_DATA_PC && kind <= PACKET_DATA_WRITE;
-    const bool is_late_match = kind == PACKET_DATA_MATCH && event->stamp != STAMP_ON_TIME;
     if (is_data || (kind == PACKET_STIMULUS && size > 1) || kind == PACKET_COUNTER || kind == PACKET_PMU)
         profile_wake_instruments(profile);
     if (kind == PACKET_STIMULUS && !event->id)
@@ -72,7 +71,7 @@ void profile_note_packet(struct profile *profile, const struct event *event)
     else if (is_data)
         note_step(profile, (struct step){event->time, event->value, event->id, STEP_DATA,
                                          (uint8_t)((kind - PACKET_DATA_PC) | size << 4 |
-                                                   (is_late_match ? MATCH_LATE : 0))});
+                                                   (event->stamp == STAMP_ON_TIME ? 0 : DATA_LATE))});
     else if (kind == PACKET_COUNTER || kind == PACKET_PMU)
         note_step(profile, (struct step){event->time, event->value, 0,
                                          kind == PACKET_PMU ? STEP_PMU : STEP_COUNTER, 0});

@@ -236,7 +236,8 @@ static void switch_task(struct profile *profile, uint32_t id, uint64_t time, boo
     recent_add(&profile->recent, (struct recent_event){time, 0, profile->context, RECENT_CHANGE});
     if (in_thread_mode(profile))
         profile->context = task;
-    note_step(profile, (struct step){time, id, task, STEP_TASK, was_known ? STEP_MEASURED : 0});
+    note_step(profile, (struct step){time, id, task, STEP_TASK,
+                                     (uint8_t)((was_known ? STEP_MEASURED : 0) | (is_late ? STEP_LATE : 0))});
 }
 
 void profile_confirm_idling(struct profile *profile, const struct event *event)

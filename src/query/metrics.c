@@ -7,6 +7,7 @@
 #include "src/query/names.h"
 #include "src/query/task_words.h"
 #include "src/snapshot/timed_function.h"
+#include "src/snapshot/wake_figures.h"
 
 #include <string.h>
 
@@ -232,6 +233,14 @@ static const struct metric tasks[] = {
     {"stack_bytes", METRIC_INTEGER, .get = task_metric_stack_bytes, .title = "BYTES", .screen = {6, .width = 5}},
     {"last_ran", METRIC_INTEGER, .get = task_metric_last_ran, .title = "LAST RAN", .screen = {4, .width = 8}},
     {"history", METRIC_HISTORY, .title = "HISTORY", .screen = {5, 8, .most = HISTORY_LENGTH}},
+#undef ROW
+#define ROW struct wake_figures
+    {"wake.count", METRIC_COUNT, .of_wakes = AT(count), JUDGED(OTHER)},
+    {"wake.polls", METRIC_COUNT, .of_wakes = AT(polls), JUDGED(OTHER)},
+    {"wake.rate", METRIC_RATE, .of_wakes = AT(rate), JUDGED(RATE)},
+    {"wake.mean", METRIC_DURATION, .of_wakes = AT(delay.mean), JUDGED(WALL), .statistic = STATISTIC_MEAN},
+    {"wake.p99", METRIC_DURATION, .of_wakes = AT(delay.p99), JUDGED(WALL), .statistic = STATISTIC_P99},
+    {"wake.max", METRIC_DURATION, .of_wakes = AT(delay.max), JUDGED(WALL), .alias = "wake"},
 };
 #undef ROW
 
@@ -537,6 +546,10 @@ static struct metric_value read_member(const struct metric *metric, const void *
 struct metric_value metric_get(const struct metric_table *table, const struct metric *metric,
                                const struct metric_row *row)
 {
+    if (metric->of_wakes.size) {
+        const struct wake_figures *wakes = figures_wakes(row->source->figures, row->context);
+        return wakes ? read_member(metric, wakes, metric->of_wakes) : (struct metric_value){.seconds = -1};
+    }
     if (row->data)
         return metric->get ? metric->get(row) : read_member(metric, row->data, metric->member);
     if (metric->rest.size)

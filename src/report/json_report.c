@@ -9,6 +9,7 @@
 #include "src/query/metrics.h"
 #include "src/query/names.h"
 #include "src/report/late_report.h"
+#include "src/report/wake_report.h"
 #include "src/snapshot/timed_function.h"
 #include "src/symbols/image_store.h"
 
@@ -287,6 +288,7 @@ static json_t *tasks(const struct snapshot *snapshot, const struct metric_source
         put(row, "longest_away", worst_case(snapshot, &task->longest_away));
         put(row, "ran_in_longest_away", stand_ins);
         put(row, "switched_to", successors);
+        put(row, "wakes", wake_report_json(source, task->context));
     }
     return array;
 }

@@ -10,6 +10,7 @@
 #include "src/query/metrics.h"
 #include "src/query/names.h"
 #include "src/report/late_report.h"
+#include "src/report/wake_report.h"
 #include "src/snapshot/timed_function.h"
 #include "src/symbols/image_store.h"
 
@@ -343,6 +344,7 @@ static void print_tasks(const struct page *page)
              format_whole(figures->switches, page->style).text);
     text_table_finish(table, figures->switches.certainty ? title : "Tasks", page->to, page->style.ascii);
     print_absences(page, order);
+    wake_report_print(page->to, &page->source, page->style);
 }
 
 static void add_samples(const struct page *page, struct text_table *table, uint64_t samples,

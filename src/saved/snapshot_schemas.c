@@ -3,6 +3,7 @@
 #include "src/snapshot/console.h"
 #include "src/snapshot/sample_table.h"
 #include "src/snapshot/timed_function.h"
+#include "src/snapshot/wake_figures.h"
 
 #define LAST_CONTEXT (CONTEXT_COUNT - 1)
 #define LAST_EXCEPTION (EXCEPTION_COUNT - 1)
@@ -163,6 +164,22 @@ SCHEMA(timed_function, TEXT(1, name), COUNT(2, address), COUNT(3, build), FLAG(4
        UP_TO(13, worst_call_count, WORST_CALL_LIMIT));
 #undef SAVED
 
+#define SAVED struct waker
+SCHEMA(waker, UP_TO(1, context, LAST_CONTEXT), STRUCT(2, count, figure));
+#undef SAVED
+
+#define SAVED struct worst_wake
+SCHEMA(worst_wake, STRUCT(1, delay, duration), COUNT(2, woken), COUNT(3, ran), UP_TO(4, waker, LAST_CONTEXT));
+#undef SAVED
+
+#define SAVED struct wake_figures
+SCHEMA(task_wakes, UP_TO(1, context, LAST_CONTEXT), FLAG(2, is_on), FLAG(3, is_async),
+       STRUCT(4, traced, duration), STRUCT(5, count, figure), STRUCT(6, rate, figure),
+       STRUCT(7, polls, figure), STRUCT(8, delay, spread), COUNT(9, missed), STRUCT(10, bins, bins),
+       EACH(11, PART_STRUCT, wakers, .schema = &waker), UP_TO(12, waker_count, WAKER_LIMIT),
+       EACH(13, PART_STRUCT, worst, .schema = &worst_wake), UP_TO(14, worst_count, WORST_RUN_LIMIT));
+#undef SAVED
+
 #define SAVED struct measurements
 SCHEMA(measurements, LIST(1, calls, call_count, CALL_PATH_LIMIT, call),
        UP_TO(2, call_counts, FIGURE_ESTIMATE), LIST(3, spans, span_count, SPAN_UNIT_LIMIT, span),
@@ -171,7 +188,8 @@ SCHEMA(measurements, LIST(1, calls, call_count, CALL_PATH_LIMIT, call),
        EACH(21, PART_STRUCT, counters, .schema = &event_counter), STRUCT(22, cycles_per_instruction, figure),
        EACH(23, PART_STRUCT, pmu_overflows, .schema = &figure),
        LIST(24, variables, variable_count, VARIABLE_ROW_LIMIT, variable),
-       LIST(25, timed, timed_count, TIMED_ROW_LIMIT, timed_function));
+       LIST(25, timed, timed_count, TIMED_ROW_LIMIT, timed_function),
+       LIST(26, wakes, wake_count, WAKE_ROW_LIMIT, task_wakes));
 #undef SAVED
 
 #define SAVED struct sample_quality

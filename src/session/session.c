@@ -420,6 +420,11 @@ void session_time_function(struct session *session, uint16_t build, uint32_t add
     atomic_store(&session->timing_wish, kind << 48 | (uint64_t)build << 32 | address);
 }
 
+void session_trace_wakes(struct session *session, uint16_t build, uint32_t task)
+{
+    atomic_store(&session->timing_wish, (uint64_t)REQUEST_CHOSEN_WAKES << 48 | (uint64_t)build << 32 | task);
+}
+
 struct player *session_player(const struct session *session)
 {
     return session->reading.follow ? NULL : session->player;

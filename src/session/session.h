@@ -65,6 +65,8 @@ void session_set_interval(struct session *session, double seconds);
 void session_set_console_port(struct session *session, bool on);
 /* Asks a probe or OpenOCD to put comparators on the function, or to take them off. */
 void session_time_function(struct session *session, uint16_t build, uint32_t address, bool on);
+/* The same for the state of a task, by its id; 0 for none. */
+void session_trace_wakes(struct session *session, uint16_t build, uint32_t task);
 bool session_save(const struct session *session, const struct snapshot *snapshot, const char *path,
                   struct error *error);
 

@@ -13,4 +13,5 @@ libitmtop_a_SOURCES += \
 	src/snapshot/snapshot.c src/snapshot/snapshot.h \
 	src/snapshot/step.c src/snapshot/step.h \
 	src/snapshot/timed_function.h \
-	src/snapshot/timeline.c src/snapshot/timeline.h
+	src/snapshot/timeline.c src/snapshot/timeline.h \
+	src/snapshot/wake_figures.h

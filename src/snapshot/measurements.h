@@ -104,6 +104,8 @@ struct measurements {
     size_t variable_count;
     const struct timed_function *timed; /* see timed_function.h */
     size_t timed_count;
+    const struct wake_figures *wakes; /* see wake_figures.h */
+    size_t wake_count;
 };
 
 #endif

@@ -63,6 +63,7 @@ void figures_free(const struct figures *figures)
     free((void *)figures->measurements.span_counters);
     free((void *)figures->measurements.variables);
     free((void *)figures->measurements.timed);
+    free((void *)figures->measurements.wakes);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the snapshots of other cores hold no further ones

@@ -69,7 +69,7 @@ enum {
         2,             /* the monitor found it: it is at least so late, and in the sweep around that time */
     STIMULUS_LATE = 8, /* STEP_LATE, for a write to a port */
     STEP_MATCHED = 16, /* of a call or a return: comparators timed it, and both come once it is over */
-    MATCH_LATE = 128,  /* STEP_LATE, for a DATA_MATCH */
+    DATA_LATE = 128,   /* STEP_LATE, for a STEP_DATA */
 };
 
 /* After those of enum gap_cause. */
@@ -130,6 +130,12 @@ _Static_assert(STEP_FIGURE_COUNT <= 8, "five bits of `detail` belong to the valu
 static inline bool step_is_match(const struct step *step)
 {
     return step->kind == STEP_DATA && (step->detail & 0xf) == DATA_MATCH;
+}
+
+/* Of a STEP_DATA: the bytes in `value`. */
+static inline unsigned step_data_size(const struct step *step)
+{
+    return step->detail >> 4 & 7U;
 }
 
 /* The bytes in `value`. */

@@ -15,6 +15,7 @@ const struct binding bindings[] = {
     {SCOPE_TABLES, ACTION_OPEN, {PRESS_ENTER}, "one level down: functions, source, instructions", {NULL, "Open", 3}},
     {SCOPE_TABLES, ACTION_DETAIL, {'i'}, "in detail: an interrupt's worst runs, a task's slices", {NULL, "Detail", 3}},
     {SCOPE_TABLES, ACTION_TIME, {'T'}, "time a function's calls; elsewhere, show those that are timed", {NULL, "Time", 6}},
+    {SCOPE_TABLES, ACTION_WAKES, {'W'}, "time a task from each wake until it runs, or stop", {NULL, "Wakes", 7}},
     {SCOPE_TABLES, ACTION_SORT_PREVIOUS, {'<'}, "sort by the previous column", {0}},
     {SCOPE_TABLES, ACTION_SORT_NEXT, {'>'}, "sort by the next column", {"<>", "Sort", 9}},
     {SCOPE_TABLES, ACTION_REVERSE, {'I', 'R'}, "reverse the order", {NULL, "Reverse", 13}},

@@ -4,6 +4,7 @@
 #include "src/query/culprits.h"
 #include "src/query/fault_lines.h"
 #include "src/query/task_words.h"
+#include "src/snapshot/wake_figures.h"
 #include "ui/base/scene.h"
 #include "ui/base/short_name.h"
 #include "ui/views/code.h"
@@ -30,7 +31,8 @@ enum {
 #define DETAIL_TEXT_START 12
 #define DETAIL_ROWS 6 /* of a list */
 #define DETAIL_LINK_LIMIT                                                                                    \
-    (1 + WORST_RUN_LIMIT + LATEST_LIMIT + 2 * DETAIL_ROWS + CODE_PLACE_LIMIT + INVERSION_LIMIT)
+    (1 + WAKE_ROWS + WORST_RUN_LIMIT + LATEST_LIMIT + 2 * DETAIL_ROWS + CODE_PLACE_LIMIT + INVERSION_LIMIT)
+#define WAKE_ROWS 3
 
 struct detail {
     struct view view;
@@ -549,9 +551,52 @@ static void write_condition(struct page *page, const struct task_figures *task)
     page_heading(page, "ITS TIME");
 }
 
+static void write_wakes(struct page *page)
+{
+    const struct figures *total = &page->scene->snapshot->total;
+    const struct wake_figures *row = figures_wakes(total, page->detail->view.subject.context);
+    const struct diagnostic *obstacle = figures_diagnostic(total, "no-wakes");
+    struct name_buffer buffer;
+    char text[sizeof buffer.text + 4 * sizeof(struct formatted)];
+    if (obstacle && (!row || !row->is_on)) {
+        page_remark(page, obstacle->message);
+        page->y++;
+    }
+    if (!row)
+        return;
+    snprintf(text, sizeof text, "wakes, %s%s", format_rate(row->rate, page->style).text,
+             row->is_on ? "" : "; no longer traced");
+    page_row(page, format_count(row->count, page->style).text, text);
+    for (const struct waker *it = row->wakers; it < row->wakers + row->waker_count; it++) {
+        snprintf(text, sizeof text, "  of those, by %s", name_other_task(page, it->context, &buffer));
+        page_row(page, format_count(it->count, page->style).text, text);
+    }
+    if (row->is_async)
+        page_row(page, format_count(row->polls, page->style).text, "polls");
+    snprintf(text, sizeof text, "mean from wake to %s; p99 %s", row->is_async ? "poll" : "switch",
+             format_duration(row->delay.p99, page->style).text);
+    page_row(page, format_duration(row->delay.mean, page->style).text, text);
+    if (row->delay.max.certainty == FIGURE_AT_LEAST)
+        page_row(page, format_duration(row->delay.max, page->style).text, "the longest");
+    if (row->worst_count)
+        page_heading(page, "LONGEST DELAYS AFTER A WAKE; ENTER SHOWS WHY");
+    for (const struct worst_wake *it = row->worst; it < row->worst + MIN_OF(row->worst_count, WAKE_ROWS);
+         it++) {
+        const bool has_waker = it->waker != CONTEXT_UNKNOWN;
+        snprintf(text, sizeof text, "at %s%s%s", moment_text(page->scene, it->woken, 0).text,
+                 has_waker ? ", by " : "", has_waker ? name_other_task(page, it->waker, &buffer) : "");
+        page_row(page, format_duration(it->delay, page->style).text, text);
+        page_link(page, &timeline_view,
+                  (struct view_subject){.context = row->is_async ? CONTEXT_ANY : row->context,
+                                        .range = {it->woken, it->ran}});
+    }
+    page->y++;
+}
+
 static void write_figures(struct page *page)
 {
     write_condition(page, task_of(page));
+    write_wakes(page);
     const char *names = task_metrics.detail;
     for (const struct metric *metric; (metric = metric_next(&task_metrics, &names));) {
         const struct formatted value = spell_metric(page, &task_metrics, metric, task_of(page));

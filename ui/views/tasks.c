@@ -166,12 +166,19 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     table_draw_footer(view->table, canvas);
 }
 
+static struct view_result act(struct view *view, enum action action)
+{
+    struct view_result result = view_act_on_contexts(view, action == ACTION_WAKES ? ACTION_DETAIL : action);
+    result.toggles_wakes = result.handled && action == ACTION_WAKES;
+    return result;
+}
+
 const struct view_type tasks_view = {
     .name = "Tasks",
     .size = sizeof(struct tasks),
-    .actions = {TABLE_ACTIONS, ACTION_DETAIL},
+    .actions = {TABLE_ACTIONS, ACTION_DETAIL, ACTION_WAKES},
     .model = &model,
     .refresh = refresh,
     .draw = draw,
-    .act = view_act_on_contexts,
+    .act = act,
 };

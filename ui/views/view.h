@@ -46,7 +46,8 @@ struct view_result {
         TIMING_WISH_NONE,
         TIMING_WISH_START,
         TIMING_WISH_STOP,
-    } timing; /* for the subject's function */
+    } timing;           /* for the subject's function */
+    bool toggles_wakes; /* of the subject's task */
 };
 
 /* The first member of each view's own struct, which starts out zeroed. */

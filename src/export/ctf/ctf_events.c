@@ -270,7 +270,7 @@ static void take_data(struct ctf_events *events, const struct moment *moment)
                                              [DATA_READ] = WATCHED_READ,
                                              [DATA_WRITE] = WATCHED_WRITE};
     const struct step *step = &moment->step;
-    add(events, kinds[step->detail & 0xf], VALUES({step->context}, {step->detail >> 4U}, {step->value}));
+    add(events, kinds[step->detail & 0xf], VALUES({step->context}, {step_data_size(step)}, {step->value}));
 }
 
 static void take_counter(struct ctf_events *events, const struct moment *moment)
