@@ -1,4 +1,5 @@
 libitmtop_a_SOURCES += \
+	probe/inspect/async_states.c \
 	probe/inspect/builds.c probe/inspect/builds.h \
 	probe/inspect/fault.c probe/inspect/fault.h \
 	probe/inspect/fault_watch.c probe/inspect/fault_watch.h \

@@ -56,6 +56,7 @@ extern const struct target_job poller_job;       /* samples the PC and the conte
 extern const struct target_job fault_status_job; /* names the causes of faults */
 extern const struct target_job monitor_job;      /* reads the sums of the monitor in the firmware */
 extern const struct target_job kernel_job;       /* reads the states of tasks, their stacks, and heaps */
+extern const struct target_job async_job; /* reads the states of async tasks */
 
 struct task_reading;
 

@@ -128,6 +128,29 @@ struct fault_hook_info {
     bool is_in_heap;             /* the linker has put the record where malloc() may go */
 };
 
+/* What the memory of an async task says. */
+struct async_reading {
+    struct task_status status;
+    char name[OBJECT_NAME_SIZE]; /* of one of several instances; else empty, since the decoder knows it */
+};
+
+/* What it says of a task that the core is at some address. */
+enum async_activity {
+    ASYNC_DOES_NOT_RUN, /* unless it was preempted */
+    ASYNC_MAY_RUN,
+    ASYNC_RUNS,
+};
+
+/* The tasks of Embassy and RTIC. The functions take firmware_info.firmware, and are NULL if there are none. */
+struct async_info {
+    size_t slot_count; /* of the instances whose state can be read */
+    /* False if what was read is no state. The task's id and name are set all the same. */
+    bool (*read)(const void *firmware, size_t slot, const struct word_reader *memory, struct async_reading *reading);
+    enum async_activity (*runs_at)(const void *firmware, size_t slot, uint32_t address);
+    /* The address of the flag that a wake of the task with that id sets, or 0. */
+    uint32_t (*find_wake_flag)(const void *firmware, uint32_t task);
+};
+
 #define SMP_CORE_LIMIT 4
 
 /* What the reader needs from the ELF files, which it never reads itself. The bytes outlive the reader. */
@@ -147,8 +170,7 @@ struct firmware_info {
     struct kernel_reader *(*open_kernel)(const struct firmware_info *info);
     struct wake_rule wake_rule; /* for the member of a control block at `state_offset` */
     uint32_t state_offset;
-    /* The address of the flag that a wake of that async task sets, or 0. It may be NULL. */
-    uint32_t (*find_wake_flag)(const void *firmware, uint32_t task);
+    struct async_info async;
     /* The name of the function that starts at the address, or NULL. */
     const char *(*name_function)(const void *firmware, uint32_t address);
     /* `name` may be an address, as in 0x8001234. The error says why the function cannot be timed. */

@@ -60,7 +60,7 @@ void wake_tracer_stop(struct swo_link *link)
 /* Its rule has a size of 0 if the ELF files do not show where the task's state is. */
 static struct wake_trace plan(const struct firmware_info *info, uint32_t task)
 {
-    const uint32_t flag = info->find_wake_flag ? info->find_wake_flag(info->firmware, task) : 0;
+    const uint32_t flag = info->async.find_wake_flag ? info->async.find_wake_flag(info->firmware, task) : 0;
     if (flag)
         return (struct wake_trace){task, 0, flag, WAKES_OF_ASYNC_TASK, ASYNC_WAKE_RULE};
     const uint32_t address = task + info->state_offset;

@@ -523,6 +523,8 @@ static struct evidence of_task(const struct proof *proof, uint16_t context)
     const enum quantity quantity = proof->metric->quantity;
     if (proof->metric->of_wakes.size)
         return of_wakes(proof, row);
+    if (row->is_async)
+        return of_metric(proof, &task_metrics, row, context);
     if (quantity == QUANTITY_LOAD)
         return of_load(proof, row->load, row->switches.value,
                        unknown_share(proof) + total->taskless_load.value);

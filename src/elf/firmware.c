@@ -3,12 +3,14 @@
 #include "probe/base/bytes.h"
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
+#include "src/elf/async_tasks.h"
 #include "src/elf/file_label.h"
 #include "src/elf/hex_file.h"
 #include "src/elf/thumb.h"
 #include "src/elf/vector_table.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -34,6 +36,8 @@ struct firmware {
     char **hex_paths;
     size_t hex_count;
     const struct svd *svd;
+    struct async_tasks *async; /* may be NULL */
+    size_t async_file;
     bool has_code, has_wait, has_wait_without_isb;
 };
 
@@ -223,6 +227,29 @@ static bool add_hex_file(struct firmware *firmware, const struct firmware_file *
     return fine;
 }
 
+/* Each of Embassy's tasks is a copy of one generic function, so that is called after its task. */
+static void find_async_tasks(struct firmware *firmware)
+{
+    for (size_t rank = 0; rank < firmware->count && !firmware->async; rank++) {
+        firmware->async_file = firmware_file_by_rank(firmware, rank);
+        firmware->async = async_tasks_find(firmware, firmware->async_file);
+    }
+    for (size_t i = 0; firmware->async && i < firmware->async->count; i++) {
+        const struct async_task *task = &firmware->async->tasks[i];
+        const struct part *part = &firmware->parts[firmware->async_file];
+        const char *own = strstr(task->path, "::__embassy_main");
+        char name[512];
+        snprintf(name, sizeof name, "%.*s%s::{task}", own ? (int)(own - task->path) : 480, task->path, own ? "::main" : "");
+        if (task->is_embassy && task->entry)
+            symbol_table_rename(part->symbols, task->entry - part->offset, name);
+    }
+}
+
+const struct async_tasks *firmware_async_tasks(const struct firmware *firmware)
+{
+    return firmware && firmware->async && !firmware_is_withheld(firmware, firmware->async_file) ? firmware->async : NULL;
+}
+
 struct firmware *firmware_open_memory(const struct firmware_file *files,
                                       const struct firmware_content *contents, size_t count,
                                       struct error *error)
@@ -248,6 +275,7 @@ struct firmware *firmware_open_memory(const struct firmware_file *files,
     choose_tables(firmware);
     if (firmware->count > 1)
         label_namesakes(firmware);
+    find_async_tasks(firmware);
     return firmware;
 }
 
@@ -265,6 +293,7 @@ void firmware_close(struct firmware *firmware)
         elf_file_close(&firmware->parts[i].file);
         free(firmware->labels ? firmware->labels[i] : NULL);
     }
+    async_tasks_free(firmware->async);
     free(firmware->labels);
     while (firmware->hex_count)
         free(firmware->hex_paths[--firmware->hex_count]);

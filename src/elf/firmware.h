@@ -51,6 +51,7 @@ struct stretch {
     bool big_endian; /* of data; code never is */
 };
 
+struct async_tasks;
 struct firmware;
 struct svd;
 
@@ -112,6 +113,9 @@ bool firmware_has_secure_file(const struct firmware *firmware);
 /* The file at that place in a search for variables: the application's first, since a bootloader may have the
  * same ones. */
 size_t firmware_file_by_rank(const struct firmware *firmware, size_t rank);
+
+/* Those of the first file by rank that has any. NULL if there are none, or that file is withheld. */
+const struct async_tasks *firmware_async_tasks(const struct firmware *firmware);
 
 /* By its linkage name, in the first file by rank that has it. */
 bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t *address);

@@ -133,9 +133,8 @@ static bool may_branch(uint16_t first, uint16_t second)
 
 static bool is_movw_of(uint16_t first, uint16_t second, uint32_t value)
 {
-    const uint32_t operand =
-        (first & 0xfU) << 12 | (first >> 10 & 1U) << 11 | (second >> 12 & 7U) << 8 | (second & 0xffU);
-    return (first & 0xfbf0) == 0xf240 && operand == (value & 0xffff);
+    uint16_t operand;
+    return thumb_is_movw(first, second, &operand) && operand == (uint16_t)value;
 }
 
 static void search_section(void *context, const struct firmware *firmware, struct code_range section)

@@ -368,6 +368,18 @@ const struct function *symbol_table_function_from(struct symbol_table *table, ui
     return function && function->address == address + table->offset ? function : NULL;
 }
 
+void symbol_table_rename(struct symbol_table *table, uint32_t address, const char *name)
+{
+    struct symbol_list *list = &table->lists[SYMBOL_FUNCTION];
+    const size_t count = count_up_to(list, address);
+    struct symbol *symbol = count ? &list->symbols[count - 1] : NULL;
+    if (!symbol || symbol->stated->address != address)
+        return;
+    free(symbol->demangled);
+    symbol->shown.name = symbol->demangled = must_strdup(name);
+    atomic_store(&symbol->named, true);
+}
+
 bool symbol_table_find(const struct symbol_table *table, const char *name, struct extent *extent)
 {
     for (size_t i = 0; i < table->stated_count; i++) {

@@ -25,6 +25,9 @@ void symbol_table_free(struct symbol_table *table);
  */
 void symbol_tables_label_namesakes(struct symbol_table *const *tables, char *const *labels, size_t count);
 
+/* Likewise before: gives the function that starts at the address a copy of that name. */
+void symbol_table_rename(struct symbol_table *table, uint32_t address, const char *name);
+
 size_t symbol_table_count(const struct symbol_table *table, enum symbol_kind kind);
 /* In order of address. */
 struct extent symbol_table_extent(const struct symbol_table *table, enum symbol_kind kind, size_t index);

@@ -54,6 +54,13 @@ static inline bool thumb_ends_with_jump(const uint8_t *code, uint32_t size)
            ((first & 0xff70) == 0xf850 && last >> 12 == 15);
 }
 
+/* Also sets the 16 bits that it loads. */
+static inline bool thumb_is_movw(uint16_t first, uint16_t second, uint16_t *operand)
+{
+    *operand = (uint16_t)((first & 0xfU) << 12 | (first >> 10 & 1U) << 11 | (second >> 12 & 7U) << 8 | (second & 0xffU));
+    return (first & 0xfbf0) == 0xf240;
+}
+
 /* A branch to itself. */
 static inline bool thumb_is_endless_loop(const uint8_t *code)
 {

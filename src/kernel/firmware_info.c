@@ -1,6 +1,7 @@
 #include "src/kernel/firmware_info.h"
 
 #include "src/elf/handler_check.h"
+#include "src/kernel/async_rust.h"
 #include "src/kernel/fault_frame.h"
 #include "src/kernel/kernels.h"
 #include "src/kernel/live_kernel.h"
@@ -156,6 +157,8 @@ bool firmware_info_gather(struct firmware_info *info, const struct firmware *fir
         settings_set(&info->hooks, SETTING_TASK_SOURCE, TASKS_PORT);
         return true;
     }
+    if (option.wanted)
+        info->async = async_rust_find(firmware);
     struct kernel_tasks found = {0};
     if (option.wanted && !kernels_find_tasks(firmware, option.symbol, &found, error))
         return false;

@@ -1,5 +1,6 @@
 libitmtop_a_SOURCES += \
 	src/kernel/c_runtime.c src/kernel/c_runtime.h \
+	src/kernel/async_rust.c src/kernel/async_rust.h \
 	src/kernel/fault_fit.c src/kernel/fault_fit.h \
 	src/kernel/fault_frame.c src/kernel/fault_frame.h \
 	src/kernel/firmware_info.c src/kernel/firmware_info.h \

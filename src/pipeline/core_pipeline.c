@@ -42,6 +42,7 @@ bool core_begin(struct core_pipeline *core)
         return false;
     core->has_begun = true;
     core_rebase_steps(core); /* a recording's firmware has come by now */
+    core_enrol_async_tasks(core, false);
     if (core->in_range)
         core_start_range(core);
     return true;
@@ -201,6 +202,7 @@ void core_set_build(struct core_pipeline *core, uint16_t build)
     reader_feedback_forget_names(&core->feedback);
     core->header.build = build;
     core->events_checked = 0;
+    core_enrol_async_tasks(core, true);
     core_rebase_steps(core);
 }
 

@@ -190,6 +190,10 @@ void core_take_events(void *context, const struct event *events, size_t count);
 void core_fix_host_end(struct core_pipeline *core);
 bool core_fix_range(struct core_pipeline *core);
 
+/* core_async.c */
+/* `is_rebuilt` is for just after build_remap(). */
+void core_enrol_async_tasks(struct core_pipeline *core, bool is_rebuilt);
+
 /* core_wakes.c */
 void core_ask_for_wakes(struct core_pipeline *core);
 void core_take_wakes(struct core_pipeline *core, const struct wake_trace *trace);

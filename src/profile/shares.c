@@ -512,6 +512,20 @@ struct figure figures_line_load(const struct figures *figures, uint64_t weight)
     return sample_figure(figures, weight, true);
 }
 
+struct figure figures_partial_load(const struct figures *figures, uint64_t weight, uint64_t shared)
+{
+    struct figure load = figures_sample_load(figures, weight);
+    const struct figure most = figures_sample_load(figures, weight + shared);
+    if (!load.certainty || !shared)
+        return load;
+    if (!most.certainty || most.value - load.value > fmax(load.value / 2, UNMARKED_ERROR))
+        return load.value > load.error ? (struct figure){load.value - load.error, FIGURE_AT_LEAST, 0} : unknown;
+    load.error = fmax(load.error, most.value + most.error - load.value);
+    if (load.error > UNMARKED_ERROR)
+        load.certainty = FIGURE_ESTIMATE;
+    return load;
+}
+
 struct figure figures_within_context(const struct figures *figures, struct figure load)
 {
     if (!figures->has_thread || !load.certainty)

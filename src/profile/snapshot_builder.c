@@ -10,6 +10,8 @@
 
 struct snapshot_builder {
     uint64_t windows; /* that are in the histories */
+    task_reviser *revise;
+    void *revise_context;
     struct history overall;
     char letter; /* of the most important mark in the open window */
     struct history_mark *marks;
@@ -45,6 +47,12 @@ void snapshot_builder_free(struct snapshot_builder *builder)
         free(builder->by_context[context]);
     free(builder->marks);
     free(builder);
+}
+
+void snapshot_builder_revise_tasks(struct snapshot_builder *builder, task_reviser *revise, void *context)
+{
+    builder->revise = revise;
+    builder->revise_context = context;
 }
 
 static void extend_history(struct history *history, struct figure load)
@@ -196,6 +204,10 @@ struct snapshot *snapshot_builder_make(struct snapshot_builder *builder, const s
     made.marks = must_copy(builder->marks, builder->mark_count, sizeof *builder->marks);
     made.window.build = made.total.build = header->build;
     made.mark_count = builder->mark_count;
+    if (builder->revise) {
+        builder->revise(builder->revise_context, &made.window, window_rows.tasks);
+        builder->revise(builder->revise_context, &made.total, total_rows.tasks);
+    }
     add_histories(builder, &made, window_rows, total_rows);
     add_vectors(builder, profile, window_rows.interrupts, made.window.interrupt_count);
     add_vectors(builder, profile, total_rows.interrupts, made.total.interrupt_count);

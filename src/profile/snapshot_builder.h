@@ -10,6 +10,10 @@ struct snapshot_builder;
 struct snapshot_builder *snapshot_builder_new(void);
 void snapshot_builder_free(struct snapshot_builder *builder);
 
+/* It is called with each span's figures, before their loads enter the histories. */
+typedef void task_reviser(void *context, struct figures *figures, struct task_figures *rows);
+void snapshot_builder_revise_tasks(struct snapshot_builder *builder, task_reviser *revise, void *context);
+
 void snapshot_builder_note_mark(struct snapshot_builder *builder, struct history_mark mark);
 void snapshot_builder_forget_marks(struct snapshot_builder *builder);
 void snapshot_builder_note_vector(struct snapshot_builder *builder, uint32_t exception,

@@ -70,14 +70,14 @@ static struct metric_value task_id(const struct metric_row *row)
 
 static struct metric_value task_cycles(const struct metric_row *row)
 {
-    return of_integer(row->source->figures->timed && has_contexts(row->source->figures),
-                      (int64_t)((const struct task_figures *)row->data)->cycles);
+    const struct task_figures *task = row->data;
+    return of_integer(row->source->figures->timed && has_contexts(row->source->figures) && !task->is_async, (int64_t)task->cycles);
 }
 
 static struct metric_value task_samples(const struct metric_row *row)
 {
-    return of_integer(has_contexts(row->source->figures),
-                      (int64_t)((const struct task_figures *)row->data)->samples);
+    const struct task_figures *task = row->data;
+    return of_integer(task->is_async ? task->load.certainty != FIGURE_UNKNOWN : has_contexts(row->source->figures), (int64_t)task->samples);
 }
 
 static struct metric_value call_name(const struct metric_row *row)

@@ -98,7 +98,7 @@ SCHEMA(condition, FLAG(1, is_read), UP_TO(2, status.state, TASK_STATE_COUNT - 1)
 SCHEMA(task, UP_TO(1, context, LAST_CONTEXT), COUNT(2, id), TEXT(3, name), COUNT(4, cycles),
        COUNT(5, samples), STRUCT(6, load, figure), FLAG(7, has_priority), SIGNED(8, priority),
        STRUCT(9, away, duration), STRUCT(10, switches, figure), STRUCT(11, switch_rate, figure),
-       STRUCT(12, slice, spread), STRUCT(13, history, history), FLAG(14, is_idle),
+       STRUCT(12, slice, spread), STRUCT(13, history, history), FLAG(14, is_idle), FLAG(16, is_async),
        STRUCT(15, mean_away, duration), STRUCT(20, longest_slice, worst_case),
        STRUCT(21, longest_away, worst_case), EACH(22, PART_STRUCT, stand_ins, .schema = &stand_in),
        UP_TO(23, stand_in_count, STAND_IN_LIMIT), EACH(24, PART_STRUCT, successors, .schema = &successor),

@@ -151,6 +151,7 @@ struct task_figures {
     uint32_t id;
     char name[NAME_SIZE]; /* raw text from the target; empty if it gave none */
     bool is_idle;         /* it is the kernel's idle task */
+    bool is_async; /* of Embassy or RTIC: nothing switches to it, and its load is from samples */
     uint64_t cycles, samples;
     struct figure load;
     bool has_priority;
@@ -413,6 +414,8 @@ const char *packet_class_name(enum packet_class kind);
 struct figure figures_sample_load(const struct figures *figures, uint64_t weight);
 /* The same for lines or instructions, which samples that are locked to a loop miss more easily. */
 struct figure figures_line_load(const struct figures *figures, uint64_t weight);
+/* The load of something that has the samples of `weight`, and any part of those of `shared`. */
+struct figure figures_partial_load(const struct figures *figures, uint64_t weight, uint64_t shared);
 /* Widens a load that counts one context's samples, since samples in no known context may be its too. */
 struct figure figures_within_context(const struct figures *figures, struct figure load);
 
