@@ -20,7 +20,9 @@
 #define POLLING_BIAS 1.15 /* polls are not quite independent of what the core does */
 #define SIGMAS 3.5
 #define FASTEST_CORE_HZ 1.2e9
-#define TICK_DIVIDER 8 /* SysTick's other usual source is the core's clock over this */
+#define LONGEST_LOCKING_TICK_SECONDS 0.02
+#define LOCKED_COHERENCE 0.6 /* of the phases of SysTick in the readings */
+#define TICK_DIVIDER 8       /* SysTick's other usual source is the core's clock over this */
 
 struct counter_reading clock_read_counter(struct bus *bus)
 {
@@ -368,6 +370,25 @@ static struct clock_measurement choose_within_bounds(struct clock_measurement fo
     return found;
 }
 
+/*
+ * A probe that answers once in each USB frame always looks at the same point of a 1 ms tick. If the core is
+ * awake there, no reading finds it asleep, however long it sleeps.
+ */
+static bool is_locked_to_tick(const struct observation *seen, const struct claims *claims,
+                              struct rate_bounds mean)
+{
+    double x = 0, y = 0;
+    bool counts = false;
+    if (claims->tick_cycles < 2 || claims->tick_cycles > mean.least * LONGEST_LOCKING_TICK_SECONDS)
+        return false;
+    for (const struct counter_reading *tick = seen->ticks; tick < seen->ticks + seen->count; tick++) {
+        x += cos(TURN * (tick->cycles & SYST_COUNT) / claims->tick_cycles);
+        y += sin(TURN * (tick->cycles & SYST_COUNT) / claims->tick_cycles);
+        counts |= (tick->cycles & SYST_COUNT) != 0;
+    }
+    return counts && hypot(x, y) > LOCKED_COHERENCE * (double)seen->count;
+}
+
 static struct clock_measurement conclude(const struct observation *seen, const struct claims *claims,
                                          struct clock_hints hints, bool halted)
 {
@@ -388,6 +409,14 @@ static struct clock_measurement conclude(const struct observation *seen, const s
                                              .sleep = seen->sleeping || hints.runs_in_sleep ? SLEEP_IS_COUNTED
                                                                                             : SLEEP_UNSEEN,
                                              .is_written = seen->is_written};
+    const bool may_hide_sleep = !seen->sleeping && hints.stops_in_sleep && !hints.runs_in_sleep &&
+                                !first_that_fits(claims, mean, OSCILLATOR_TOLERANCE) &&
+                                !usual_for_tick(claims, mean, OSCILLATOR_TOLERANCE) &&
+                                is_locked_to_tick(seen, claims, mean);
+    if (may_hide_sleep) {
+        found.bounds.least = mean.least;
+        return choose_within_bounds(found, claims, fmax(mean.least, claims->tick_cycles * 1000.0));
+    }
     if (is_exact && !may_stop)
         return steady;
 

@@ -21,6 +21,7 @@ struct world {
     uint32_t slowest_trip_ns, variable, reload;
     uint32_t tick_divider; /* of the core's clock; 0 while SysTick is off */
     bool tick_stops_in_sleep;
+    bool answers_by_frame; /* at about the same point of each millisecond */
 };
 
 static uint32_t counter(const struct world *world)
@@ -53,6 +54,8 @@ static enum adapter_status read_words(struct adapter *adapter, struct memory_por
     struct world *world = (struct world *)adapter;
     (void)port, (void)count, (void)error;
     world->now += random_between(&world->seed, 20000, world->slowest_trip_ns / 2);
+    if (world->answers_by_frame)
+        world->now += 1000000 - world->now % 1000000 + random_between(&world->seed, 100000, 140000);
     const bool asleep = world->awake_ns && world->now % 1000000 >= world->awake_ns;
     if (address == DHCSR)
         *words = (asleep ? DHCSR_S_SLEEP : 0) | (world->halted ? DHCSR_S_HALT : 0);
@@ -164,6 +167,21 @@ static void a_counter_that_is_cleared_or_stands_still_gives_no_false_clock(void 
 }
 
 /* Its rate is no usual one, and SystemCoreClock is as after reset. */
+static void readings_that_are_locked_to_the_tick_do_not_prove_that_the_core_never_sleeps(void **state)
+{
+    (void)state;
+    const struct clock_hints hints = {.stops_in_sleep = true};
+    struct world world = {
+        .hertz = 16e6, .awake_ns = 500000, .tick_divider = 1, .reload = 15999, .answers_by_frame = true};
+    const struct clock_measurement unaided = measure(world, hints);
+    assert_int_equal(unaided.basis, CLOCK_GUESSED);
+    assert_int_equal(unaided.hertz, 16000000);
+    world.variable = 16000000;
+    expect(measure(world, hints), 16e6, 0, CLOCK_STATED);
+    world.awake_ns = world.variable = 0;
+    expect(measure(world, hints), 16e6, 0, CLOCK_MEASURED);
+}
+
 static void systick_gives_the_clock_that_sleep_or_clearing_hides(void **state)
 {
     (void)state;
@@ -282,6 +300,7 @@ int main(void)
         cmocka_unit_test(the_counter_outranks_what_the_firmware_says),
         cmocka_unit_test(a_core_that_mostly_sleeps_is_not_taken_for_a_slow_one),
         cmocka_unit_test(a_counter_that_is_cleared_or_stands_still_gives_no_false_clock),
+        cmocka_unit_test(readings_that_are_locked_to_the_tick_do_not_prove_that_the_core_never_sleeps),
         cmocka_unit_test(systick_gives_the_clock_that_sleep_or_clearing_hides),
         cmocka_unit_test(a_reload_value_that_fits_two_clocks_names_neither),
         cmocka_unit_test(a_clock_that_nothing_tells_is_only_guessed),
