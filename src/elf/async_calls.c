@@ -52,7 +52,8 @@ static int compare_place(const void *key, const void *element)
 
 static struct node *node_at(const struct async_calls *calls, uint32_t address)
 {
-    return calls->count ? bsearch(&address, calls->nodes, calls->count, sizeof *calls->nodes, compare_place) : NULL;
+    return calls->count ? bsearch(&address, calls->nodes, calls->count, sizeof *calls->nodes, compare_place)
+                        : NULL;
 }
 
 static void add_node(void *context, const struct function *function)
@@ -63,7 +64,8 @@ static void add_node(void *context, const struct function *function)
 
 static int by_address(const void *left, const void *right)
 {
-    const struct function *a = ((const struct node *)left)->function, *b = ((const struct node *)right)->function;
+    const struct function *a = ((const struct node *)left)->function,
+                          *b = ((const struct node *)right)->function;
     return (a->address > b->address) - (a->address < b->address);
 }
 
@@ -76,7 +78,8 @@ struct pointer_search {
 static bool is_in_vector_table(const struct firmware *firmware, uint32_t address)
 {
     const char *name = firmware_variable_at(firmware, address, &(uint32_t){0});
-    return name && (strcmp(name, "__RESET_VECTOR") == 0 || strcmp(name, "__EXCEPTIONS") == 0 || strcmp(name, "__INTERRUPTS") == 0);
+    return name && (strcmp(name, "__RESET_VECTOR") == 0 || strcmp(name, "__EXCEPTIONS") == 0 ||
+                    strcmp(name, "__INTERRUPTS") == 0);
 }
 
 static void search_section(void *context, const struct firmware *firmware, struct code_range section)
@@ -89,7 +92,8 @@ static void search_section(void *context, const struct firmware *firmware, struc
         if (thumb_is_movw((uint16_t)word, (uint16_t)(word >> 16), &operand))
             search->operands[operand / 8] |= (uint8_t)(1U << operand % 8);
         if (node && node->function->address == word - 1)
-            *(is_in_vector_table(firmware, section.address + at) ? &node->has_other_caller : &node->is_stored) = true;
+            *(is_in_vector_table(firmware, section.address + at) ? &node->has_other_caller
+                                                                 : &node->is_stored) = true;
     }
 }
 
@@ -110,15 +114,17 @@ struct edges {
     size_t count, capacity;
 };
 
-static void add_edges(const struct firmware *firmware, const struct async_tasks *found, struct async_calls *calls,
-                      size_t from, struct edges *edges)
+static void add_edges(const struct firmware *firmware, const struct async_tasks *found,
+                      struct async_calls *calls, size_t from, struct edges *edges)
 {
     const struct departures departures = function_departures(firmware, calls->nodes[from].function);
     for (size_t i = 0; i < departures.count; i++) {
         const struct departure *it = &departures.items[i];
-        const bool is_direct = it->kind == DEPARTURE_CALL || it->kind == DEPARTURE_JUMP || it->kind == DEPARTURE_FALL;
+        const bool is_direct =
+            it->kind == DEPARTURE_CALL || it->kind == DEPARTURE_JUMP || it->kind == DEPARTURE_FALL;
         struct node *callee = is_direct ? node_at(calls, it->target) : NULL;
-        const struct edge edge = {from, callee ? (size_t)(callee - calls->nodes) : ANY_STORED, task_at(found, it->address)};
+        const struct edge edge = {from, callee ? (size_t)(callee - calls->nodes) : ANY_STORED,
+                                  task_at(found, it->address)};
         if (it->kind == DEPARTURE_RETURN || it->kind == DEPARTURE_SLEEP || edge.to == from)
             continue;
         if (callee)
@@ -193,5 +199,6 @@ struct async_callers async_calls_at(const struct async_tasks *found, uint32_t ad
         count += (unsigned)__builtin_popcountll(at.callers.bits[i]);
         last = at.callers.bits[i] ? 64 * i + (unsigned)__builtin_ctzll(at.callers.bits[i]) : last;
     }
-    return node && !node->has_other_caller && count == 1 ? (struct async_callers){.owner = (uint16_t)last} : at;
+    return node && !node->has_other_caller && count == 1 ? (struct async_callers){.owner = (uint16_t)last}
+                                                         : at;
 }

@@ -47,7 +47,9 @@ static bool starts_with(const char *text, const char *start)
 static size_t length_between(const char *text, size_t length, const char *start, const char *end)
 {
     const size_t both = strlen(start) + strlen(end);
-    return length > both && starts_with(text, start) && starts_with(text + length - strlen(end), end) ? length - both : 0;
+    return length > both && starts_with(text, start) && starts_with(text + length - strlen(end), end)
+               ? length - both
+               : 0;
 }
 
 static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
@@ -67,7 +69,8 @@ static uint32_t number_of(Dwarf_Die *die, unsigned name)
 static bool find_child(Dwarf_Die *parent, int tag, const char *name, Dwarf_Die *child)
 {
     for (int end = dwarf_child(parent, child); !end; end = dwarf_siblingof(child, child))
-        if (dwarf_tag(child) == tag && (!name || (dwarf_diename(child) && strcmp(dwarf_diename(child), name) == 0)))
+        if (dwarf_tag(child) == tag &&
+            (!name || (dwarf_diename(child) && strcmp(dwarf_diename(child), name) == 0)))
             return true;
     return false;
 }
@@ -102,7 +105,8 @@ static uint32_t future_of(struct search *search, Dwarf_Die *type)
             return (uint32_t)i;
     if (found->future_count == FUTURE_LIMIT)
         return NO_FUTURE;
-    search->future_types = must_reserve(search->future_types, &search->type_capacity, found->future_count + 1, sizeof *type);
+    search->future_types =
+        must_reserve(search->future_types, &search->type_capacity, found->future_count + 1, sizeof *type);
     search->future_types[found->future_count] = *type;
     (void)APPEND(found->futures, found->future_count, found->future_capacity, future);
     return (uint32_t)found->future_count - 1;
@@ -144,20 +148,22 @@ static struct async_task *task_at_path(struct async_tasks *found, const char *mo
     if (found->count == ASYNC_TASK_LIMIT || module_length + name_length >= sizeof path)
         return NULL;
     const char *own = path + module_length;
-    found->tasks[found->count] = (struct async_task){must_strdup(strcmp(own, "__embassy_main") == 0 ? "main" : own),
-                                                     must_strdup(path), .future = NO_FUTURE};
+    found->tasks[found->count] =
+        (struct async_task){must_strdup(strcmp(own, "__embassy_main") == 0 ? "main" : own), must_strdup(path),
+                            .future = NO_FUTURE};
     return &found->tasks[found->count++];
 }
 
 /*
- * By a name such as "poll<app::blink::{async_fn_env#0}>". Embassy's macro has "__blink_task" for "blink", and may
- * put a function of its own inside that.
+ * By a name such as "poll<app::blink::{async_fn_env#0}>". Embassy's macro has "__blink_task" for "blink", and
+ * may put a function of its own inside that.
  */
 static struct async_task *task_of_generic(struct async_tasks *found, const char *generic, bool is_embassy)
 {
     const char *module = strchr(generic, '<') + 1, *name = NULL;
     size_t length = 0;
-    for (const char *part = module; strcspn(part, ":<>{") && starts_with(part + strcspn(part, ":<>{"), "::");) {
+    for (const char *part = module;
+         strcspn(part, ":<>{") && starts_with(part + strcspn(part, ":<>{"), "::");) {
         name = part;
         length = strcspn(part, ":");
         part += length + 2;
@@ -167,7 +173,8 @@ static struct async_task *task_of_generic(struct async_tasks *found, const char 
     if (!name)
         return NULL;
     const size_t inner = is_embassy ? length_between(name, length, "__", "_task") : 0;
-    struct async_task *task = task_at_path(found, module, (size_t)(name - module), inner ? name + 2 : name, inner ? inner : length);
+    struct async_task *task =
+        task_at_path(found, module, (size_t)(name - module), inner ? name + 2 : name, inner ? inner : length);
     if (task) {
         task->is_async = true;
         task->is_embassy = is_embassy;
@@ -196,7 +203,8 @@ static void take_storage(struct search *search, Dwarf_Die *storage, bool is_emba
     task->spawned = find_flag(header, offset, is_embassy ? "spawned" : "running", 1);
     task->queued = find_flag(header, offset, is_embassy ? "run_queued" : "pending", QUEUED_BIT);
     task->future_offset = future_offset;
-    if (is_embassy && find_child(storage, DW_TAG_template_type_parameter, NULL, &parameter) && type_of(&parameter, &future))
+    if (is_embassy && find_child(storage, DW_TAG_template_type_parameter, NULL, &parameter) &&
+        type_of(&parameter, &future))
         task->future = future_of(search, &future);
 }
 
@@ -214,7 +222,8 @@ static void take_variable(struct search *search, Dwarf_Die *variable, const char
         steps->atom != DW_OP_addr || !steps->number)
         return;
     const char *holder = dwarf_diename(&type);
-    if (!starts_with(holder, "TaskPoolHolder<") && !starts_with(holder, "TaskPool<") && !starts_with(holder, "ExecutorHolder<"))
+    if (!starts_with(holder, "TaskPoolHolder<") && !starts_with(holder, "TaskPool<") &&
+        !starts_with(holder, "ExecutorHolder<"))
         return;
     /* LLVM may merge variables into one, and then adds each one's offset. */
     if (count > 2 || (count == 2 && steps[1].atom != DW_OP_plus_uconst))
@@ -223,7 +232,8 @@ static void take_variable(struct search *search, Dwarf_Die *variable, const char
         snprintf(path, sizeof path, "%s%.*s", search->scope, (int)of_rtic, name + strlen(RTIC_PREFIX));
     else
         snprintf(path, sizeof path, "%.*s", (int)strlen(search->scope) - 2, search->scope);
-    const struct pool pool = {must_strdup(path), (uint32_t)(steps->number + (count == 2 ? steps[1].number : 0)) + search->offset,
+    const struct pool pool = {must_strdup(path),
+                              (uint32_t)(steps->number + (count == 2 ? steps[1].number : 0)) + search->offset,
                               (uint32_t)dwarf_bytesize(&type)};
     (void)APPEND(search->pools, search->pool_count, search->pool_capacity, pool);
 }
@@ -235,7 +245,8 @@ static void take_struct(struct search *search, Dwarf_Die *type, const char *name
         take_storage(search, type, true);
     else if (starts_with(name, "AsyncTaskExecutor<") && starts_with(search->scope, "rtic::"))
         take_storage(search, type, false);
-    else if (length && strcmp(name, RTIC_PREFIX "init_Context") != 0 && strcmp(name, RTIC_PREFIX "idle_Context") != 0)
+    else if (length && strcmp(name, RTIC_PREFIX "init_Context") != 0 &&
+             strcmp(name, RTIC_PREFIX "idle_Context") != 0)
         task_at_path(search->found, search->scope, strlen(search->scope), name + strlen(RTIC_PREFIX), length);
 }
 
@@ -252,7 +263,8 @@ static void search_types(struct search *search, Dwarf_Die *parent, unsigned dept
             take_variable(search, &die, name);
         } else if (name && tag == DW_TAG_structure_type) {
             take_struct(search, &die, name);
-        } else if (name && tag == DW_TAG_namespace && depth < SCOPE_LIMIT && length + strlen(name) + 2 < PATH_SIZE) {
+        } else if (name && tag == DW_TAG_namespace && depth < SCOPE_LIMIT &&
+                   length + strlen(name) + 2 < PATH_SIZE) {
             snprintf(search->scope + length, PATH_SIZE - length, "%s::", name);
             search_types(search, &die, depth + 1);
             search->scope[length] = '\0';
@@ -266,8 +278,10 @@ static bool takes_context(Dwarf_Die *function, const char *name)
     Dwarf_Attribute attribute;
     Dwarf_Die origin = *function, parameter, type;
     dwarf_formref_die(dwarf_attr(function, DW_AT_abstract_origin, &attribute), &origin);
-    const char *context = find_child(&origin, DW_TAG_formal_parameter, NULL, &parameter) && type_of(&parameter, &type)
-                              ? dwarf_diename(&type) : NULL;
+    const char *context =
+        find_child(&origin, DW_TAG_formal_parameter, NULL, &parameter) && type_of(&parameter, &type)
+            ? dwarf_diename(&type)
+            : NULL;
     return context && length_between(context, strlen(context), RTIC_PREFIX, "_Context") == strlen(name) &&
            starts_with(context + strlen(RTIC_PREFIX), name);
 }
@@ -278,9 +292,12 @@ static struct async_task *task_run_by(struct async_tasks *found, Dwarf_Die *func
     Dwarf_Attribute attribute;
     const char *name = dwarf_diename(function);
     if (starts_with(name, "poll<")) {
-        const char *linkage = dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+        const char *linkage =
+            dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
         const bool is_embassy = linkage && strstr(linkage, "TaskStorage");
-        return is_embassy || (linkage && strstr(linkage, "AsyncTaskExecutor")) ? task_of_generic(found, name, is_embassy) : NULL;
+        return is_embassy || (linkage && strstr(linkage, "AsyncTaskExecutor"))
+                   ? task_of_generic(found, name, is_embassy)
+                   : NULL;
     }
     for (struct async_task *task = found->tasks; name && task < found->tasks + found->count; task++)
         if (!task->is_async && strcmp(task->name, name) == 0 && takes_context(function, name))
@@ -312,7 +329,8 @@ static void search_code(struct search *search, Dwarf_Die *parent, unsigned depth
         const int tag = dwarf_tag(&die);
         const bool has_code = dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges);
         struct async_task *task = has_code && (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
-                                      ? task_run_by(search->found, &die) : NULL;
+                                      ? task_run_by(search->found, &die)
+                                      : NULL;
         if (task)
             take_code(search, &die, task);
         else if (depth < SCOPE_LIMIT && (has_code || tag == DW_TAG_namespace || tag == DW_TAG_structure_type))
@@ -347,9 +365,11 @@ static void search_lines(struct search *search, Dwarf_Die *unit, const struct wa
         int line = 0;
         bool is_end = true;
         dwarf_lineno(row, &line);
-        const struct wanted_line *it = bsearch(&(struct wanted_line){(uint32_t)line, 0}, wanted, found->await_count, sizeof *wanted, by_line);
+        const struct wanted_line *it = bsearch(&(struct wanted_line){(uint32_t)line, 0}, wanted,
+                                               found->await_count, sizeof *wanted, by_line);
         if (!it || dwarf_lineaddr(row, &address) || dwarf_lineaddr(dwarf_onesrcline(lines, i + 1), &next) ||
-            dwarf_lineendsequence(row, &is_end) || is_end || next <= address || dwarf_haspc(unit, address) != 1 ||
+            dwarf_lineendsequence(row, &is_end) || is_end || next <= address ||
+            dwarf_haspc(unit, address) != 1 ||
             !firmware_function_at(search->firmware, (uint32_t)address + search->offset))
             continue;
         const char *file = dwarf_linesrc(row, NULL, NULL);
@@ -367,7 +387,8 @@ static void search_dwarf(struct search *search, Dwarf *dwarf)
 {
     struct async_tasks *found = search->found;
     Dwarf_Die top;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0 && top.addr;) {
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0 && top.addr;) {
         search->reached = 0;
         search_types(search, &top, 0);
     }
@@ -377,7 +398,8 @@ static void search_dwarf(struct search *search, Dwarf *dwarf)
     for (size_t i = 0; i < found->await_count; i++)
         wanted[i] = (struct wanted_line){found->awaits[i].line, i};
     qsort(wanted, found->await_count, sizeof *wanted, by_line);
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0 && top.addr;) {
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0 && top.addr;) {
         search->reached = 0;
         search_code(search, &top, 0);
         if (found->await_count)

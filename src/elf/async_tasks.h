@@ -13,9 +13,10 @@ struct await_point {
     uint32_t state; /* of the future meanwhile */
     char *file;
     uint32_t line;
-    uint32_t place;               /* an instruction of that line, or 0 */
-    uint32_t inner, inner_offset; /* the future that is awaited, if it is an async function's; else NO_FUTURE */
-    bool is_timer;                /* it awaits embassy-time's Timer */
+    uint32_t place; /* an instruction of that line, or 0 */
+    uint32_t inner,
+        inner_offset; /* the future that is awaited, if it is an async function's; else NO_FUTURE */
+    bool is_timer;    /* it awaits embassy-time's Timer */
 };
 
 /* The type that an async function returns. */

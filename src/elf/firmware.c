@@ -239,7 +239,8 @@ static void find_async_tasks(struct firmware *firmware)
         const struct part *part = &firmware->parts[firmware->async_file];
         const char *own = strstr(task->path, "::__embassy_main");
         char name[512];
-        snprintf(name, sizeof name, "%.*s%s::{task}", own ? (int)(own - task->path) : 480, task->path, own ? "::main" : "");
+        snprintf(name, sizeof name, "%.*s%s::{task}", own ? (int)(own - task->path) : 480, task->path,
+                 own ? "::main" : "");
         if (task->is_embassy && task->entry)
             symbol_table_rename(part->symbols, task->entry - part->offset, name);
     }
@@ -247,7 +248,9 @@ static void find_async_tasks(struct firmware *firmware)
 
 const struct async_tasks *firmware_async_tasks(const struct firmware *firmware)
 {
-    return firmware && firmware->async && !firmware_is_withheld(firmware, firmware->async_file) ? firmware->async : NULL;
+    return firmware && firmware->async && !firmware_is_withheld(firmware, firmware->async_file)
+               ? firmware->async
+               : NULL;
 }
 
 struct firmware *firmware_open_memory(const struct firmware_file *files,

@@ -57,7 +57,8 @@ static inline bool thumb_ends_with_jump(const uint8_t *code, uint32_t size)
 /* Also sets the 16 bits that it loads. */
 static inline bool thumb_is_movw(uint16_t first, uint16_t second, uint16_t *operand)
 {
-    *operand = (uint16_t)((first & 0xfU) << 12 | (first >> 10 & 1U) << 11 | (second >> 12 & 7U) << 8 | (second & 0xffU));
+    *operand = (uint16_t)((first & 0xfU) << 12 | (first >> 10 & 1U) << 11 | (second >> 12 & 7U) << 8 |
+                          (second & 0xffU));
     return (first & 0xfbf0) == 0xf240;
 }
 

@@ -13,7 +13,8 @@ struct slot {
 
 static uint32_t count_readable(const struct async_task *task)
 {
-    const bool is_one_word = task->spawned.offset / 4 == task->queued.offset / 4 && (task->first_slot | task->slot_size) % 4 == 0;
+    const bool is_one_word =
+        task->spawned.offset / 4 == task->queued.offset / 4 && (task->first_slot | task->slot_size) % 4 == 0;
     return task->is_embassy && task->spawned.mask && task->queued.mask && is_one_word ? task->slot_count : 0;
 }
 
@@ -33,7 +34,8 @@ static bool read_byte(const struct word_reader *memory, uint32_t address, uint8_
     return is_read;
 }
 
-static const struct await_point *find_await(const struct async_tasks *found, const struct async_future *future, uint8_t state)
+static const struct await_point *find_await(const struct async_tasks *found,
+                                            const struct async_future *future, uint8_t state)
 {
     for (size_t i = 0; i < future->await_count; i++)
         if (found->awaits[future->first_await + i].state == state)
@@ -71,13 +73,15 @@ static bool read_awaits(const struct async_tasks *found, struct slot slot, const
     status->state = depth && points[depth - 1]->is_timer ? TASK_SLEEPING : TASK_BLOCKED;
     status->wait = WAIT_AWAIT;
     if (depth)
-        snprintf(status->object_name, sizeof status->object_name, "%.50s:%" PRIu32, name_of_source(points[0]->file), points[0]->line);
-    /* An optimiser may leave a line no instruction. */
-    status->backtrace.end = BACKTRACE_WHOLE;
-    while (depth && points[depth - 1]->place)
-        status->backtrace.places[status->backtrace.count++] = points[--depth]->place;
-    if (depth || !status->backtrace.count)
-        status->backtrace.end = BACKTRACE_NO_INFORMATION;
+        snprintf(status->object_name, sizeof status->object_name, "%.50s:%" PRIu32,
+                 name_of_source(points[0]->file), points[0]->line);
+    /* An optimiser may leave a line no instruction, and the backtrace then starts outside that one. */
+    size_t placed = 0;
+    while (placed < depth && points[placed]->place)
+        placed++;
+    status->backtrace.end = BACKTRACE_OF_AWAITS;
+    while (placed)
+        status->backtrace.places[status->backtrace.count++] = points[--placed]->place;
     return true;
 }
 
@@ -86,7 +90,8 @@ static bool has_flag(uint32_t word, struct slot_flag flag)
     return word >> 8 * (flag.offset % 4) & flag.mask;
 }
 
-static bool read_slot(const void *firmware, size_t index, const struct word_reader *memory, struct async_reading *reading)
+static bool read_slot(const void *firmware, size_t index, const struct word_reader *memory,
+                      struct async_reading *reading)
 {
     const struct async_tasks *found = firmware_async_tasks(firmware);
     if (!found)
@@ -107,9 +112,12 @@ static bool read_slot(const void *firmware, size_t index, const struct word_read
         return true;
     }
     /* Zeros alone may be those of a sleeping chip, or of a slot that was never used. */
-    const uint32_t offset = task->future == NO_FUTURE ? task->slot_size : task->future_offset + found->futures[task->future].state_offset;
+    const uint32_t offset = task->future == NO_FUTURE
+                                ? task->slot_size
+                                : task->future_offset + found->futures[task->future].state_offset;
     reading->status.state = TASK_ENDED;
-    return offset < task->slot_size && read_byte(memory, slot.address + offset, &state) && state == FUTURE_HAS_RETURNED;
+    return offset < task->slot_size && read_byte(memory, slot.address + offset, &state) &&
+           state == FUTURE_HAS_RETURNED;
 }
 
 static enum async_activity runs_at(const void *firmware, size_t index, uint32_t address)
@@ -131,7 +139,8 @@ static uint32_t find_wake_flag(const void *firmware, uint32_t id)
     for (size_t i = 0; found && i < found->count; i++) {
         const struct async_task *task = &found->tasks[i];
         const uint32_t into = id - task->first_slot;
-        if (task->queued.is_alone && task->slot_count && into % task->slot_size == 0 && into / task->slot_size < task->slot_count)
+        if (task->queued.is_alone && task->slot_count && into % task->slot_size == 0 &&
+            into / task->slot_size < task->slot_count)
             return id + task->queued.offset;
     }
     return 0;

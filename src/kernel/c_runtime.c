@@ -4,10 +4,11 @@
 
 #include <string.h>
 
+#define SIZE_FLAGS 3U
+
 enum {
     CHUNK_LIMIT = 256, /* free ones that are followed */
     BIN_COUNT = 128,
-    SIZE_FLAGS = 3,
 };
 
 struct stack_area main_stack_find(const struct kernel_image *image)

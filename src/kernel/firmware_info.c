@@ -6,7 +6,6 @@
 #include "src/kernel/kernels.h"
 #include "src/kernel/live_kernel.h"
 #include "src/kernel/timing_plan.h"
-#include "src/kernel/wake_rules.h"
 #include "src/kernel/watches.h"
 
 #include <string.h>
@@ -168,7 +167,8 @@ bool firmware_info_gather(struct firmware_info *info, const struct firmware *fir
     info->is_smp = found.is_smp;
     memcpy(info->task_pointers, found.pointers, sizeof found.pointers);
     info->task_layout = found.layout;
-    wake_rules_find(firmware, info);
+    info->wake_rule = found.wake_rule;
+    info->state_offset = found.state_offset;
     if (info->task_pointer % 4)
         return error_usage(
             error,

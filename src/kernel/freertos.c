@@ -117,10 +117,7 @@ static bool open_kernel(void *state, struct kernel_image *image, struct kernel_t
         return false;
     kernel->first_item = kernel_member(image, "xListEnd.pxNext");
     kernel->end_value = kernel_member(image, "xListEnd.xItemValue");
-    if (!kernel_select(image, LAYOUT_STRUCT, "tskTaskControlBlock"))
-        return false;
-    for (size_t i = 0; i < TASK_MEMBER_COUNT; i++)
-        kernel->task[i] = kernel_member(image, task_paths[i]);
+    kernel_members(image, "tskTaskControlBlock", task_paths, TASK_MEMBER_COUNT, kernel->task);
     if (kernel_select(image, LAYOUT_STRUCT, "QueueDefinition")) {
         kernel->queue.head = kernel_member(image, "pcHead");
         kernel->queue.holder = kernel_member(image, "u.xSemaphore.xMutexHolder|pcTail");
@@ -331,7 +328,7 @@ static enum verdict read_heap(void *state, struct kernel_view view, size_t index
     status->flags = (status->size ? HEAP_HAS_SIZE : 0) |
                     (kernel->heap.number == 1 || kernel->heap.least_free ? HEAP_HAS_LEAST_FREE : 0);
     /* Zeros are also what it holds in the middle of being set up. */
-    reading->is_one_count = status->free && (status->least_free || !kernel->heap.least_free);
+    reading->is_counted = status->free && (status->least_free || !kernel->heap.least_free);
     return VERDICT_READ;
 }
 

@@ -60,6 +60,22 @@ struct member kernel_member(const struct kernel_image *image, const char *paths)
     return (struct member){0};
 }
 
+bool kernel_members(const struct kernel_image *image, const char *tags, const char *const *paths,
+                    size_t count, struct member *members)
+{
+    const bool is_described = kernel_select(image, LAYOUT_STRUCT, tags);
+    for (size_t i = 0; i < count; i++)
+        members[i] = is_described ? kernel_member(image, paths[i]) : (struct member){0};
+    return is_described;
+}
+
+struct member kernel_struct_member(const struct kernel_image *image, const char *tags, const char *paths)
+{
+    struct member member;
+    kernel_members(image, tags, &paths, 1, &member);
+    return member;
+}
+
 uint32_t kernel_address(const struct kernel_image *image, const char *variable, const char *paths)
 {
     const uint32_t address = kernel_variable(image, variable).address;

@@ -34,6 +34,10 @@ uint32_t kernel_constant(const struct kernel_image *image, const char *names);
 bool kernel_select(const struct kernel_image *image, enum layout_root root, const char *names);
 /* A member of the selection, of any type. The size of an array or a struct is that of all of it. */
 struct member kernel_member(const struct kernel_image *image, const char *paths);
+/* Selects the struct, and finds a member for each path that is not NULL. False if there is no such struct. */
+bool kernel_members(const struct kernel_image *image, const char *tags, const char *const *paths,
+                    size_t count, struct member *members);
+struct member kernel_struct_member(const struct kernel_image *image, const char *tags, const char *paths);
 /* The address of a member of a variable, or 0. It changes the selection. */
 uint32_t kernel_address(const struct kernel_image *image, const char *variable, const char *paths);
 
@@ -77,6 +81,12 @@ struct block {
 bool block_read(struct block *block, struct kernel_view view, uint32_t address, uint32_t size);
 /* As view_member(), which it falls back on beyond the block. A signed member is extended. */
 uint32_t block_get(const struct block *block, struct member member);
+/* A word of an array, or of members that follow each other. */
+static inline struct member element_of(struct member first, uint32_t index)
+{
+    return (struct member){first.kind ? MEMBER_UNSIGNED : MEMBER_ABSENT, first.offset + 4 * index, 4};
+}
+
 /* Where the last of the members ends. */
 uint32_t members_end(const struct member *members, size_t count);
 

@@ -11,14 +11,12 @@
 struct kernel_traits {
     uint32_t block_size; /* bytes to read at a task's address, besides its name and priority */
     bool lower_is_urgent;
-    bool tells_running; /* else a ready task runs if the kernel's current-task pointer names it */
-    bool is_async;      /* tasks have no stacks, and identify() gives their names */
     size_t heap_count;
     /* As in struct kernel_reader. */
     struct stack_area main_stack;
     bool fills_each_or_none;
     const char *fill_option, *size_option;
-    struct kernel_advice advice[2];
+    struct kernel_advice advice[3];
     /* The tags of the structs that tasks wait on, ending with NULL. Their variables give them names. */
     const char *const *object_tags;
 };
@@ -46,7 +44,36 @@ struct kernel_type {
     void (*close)(void *kernel);
 };
 
-extern const struct kernel_type freertos_kernel;
+/* The rows of kernels.c name these. */
+extern const struct kernel_type freertos_kernel, zephyr_kernel, threadx_kernel, rtx5_kernel, chibios_kernel,
+    nuttx_kernel, small_kernel;
+
+/* What a kernel's number for a state means. A task that runs counts as ready, since the pointer tells. */
+struct state_meaning {
+    enum task_state state;
+    enum wait_kind wait;
+};
+
+/* False if the number has no meaning. */
+static inline bool status_set_state(struct task_status *status, const struct state_meaning *meanings,
+                                    size_t count, uint32_t number)
+{
+    status->state = number < count ? meanings[number].state : TASK_UNKNOWN;
+    status->wait = status->state ? meanings[number].wait : WAIT_UNKNOWN;
+    return status->state;
+}
+
+/* In bytes. `most_used` is 0 where the allocator does not keep it. */
+static inline void heap_set_use(struct heap_reading *reading, uint32_t size, uint32_t used,
+                                uint32_t most_used)
+{
+    struct heap_status *status = &reading->status;
+    reading->is_counted = true;
+    status->flags = HEAP_HAS_SIZE | (most_used || !used ? HEAP_HAS_LEAST_FREE : 0);
+    status->size = size;
+    status->free = size - used;
+    status->least_free = most_used || !used ? size - most_used : 0;
+}
 
 static inline void candidates_add(struct task_candidates *candidates, uint32_t task)
 {

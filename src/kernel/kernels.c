@@ -3,6 +3,7 @@
 #include "probe/base/bytes.h"
 #include "probe/base/memory.h"
 #include "src/elf/variable_search.h"
+#include "src/kernel/kernel_type.h"
 #include "src/kernel/task_members.h"
 
 #include <stdio.h>
@@ -83,7 +84,26 @@ static struct defaults nuttx_defaults(const struct variables *variables)
     return defaults;
 }
 
+/* The member of a control block whose writes show that the task was woken. */
+struct waking {
+    const char *members[SPELLINGS];
+    struct wake_rule rule;    /* but for its size */
+    const char *ready_values; /* a variable whose addresses are the values that mean ready, or NULL */
+};
+
 /* clang-format off */
+/* The list that the task is in, which is none between two. */
+static const struct waking freertos_waking = {
+    {"xStateListItem.pxContainer", "xStateListItem.pvContainer"}, {.mask = UINT32_MAX}, "pxReadyTasksLists"};
+/* Bits for pending, sleeping, dead and suspended. */
+static const struct waking zephyr_waking = {{"base.thread_state"}, {.mask = 0x1e}, NULL};
+/* It passes through TX_PRIORITY_CHANGE. */
+static const struct waking threadx_waking = {{"tx_thread_state"}, {0, UINT32_MAX, 0, 0, 14}, NULL};
+static const struct waking rtx5_waking = {{"state"}, {0, 0xf, 1, 2, 0}, NULL};
+static const struct waking chibios_waking = {{"state", "p_state"}, {0, UINT32_MAX, 0, 1, 0}, NULL};
+/* On one core: pending, ready to run and running. */
+static const struct waking nuttx_waking = {{"task_state"}, {0, UINT32_MAX, 1, 3, 0}, NULL};
+
 #define RT_THREAD_MEMBERS \
     {"name", "parent.name"}, {"current_priority", "sched_thread_ctx.sched_thread_priv.current_priority"}, {"entry"}
 /* clang-format on */
@@ -99,46 +119,64 @@ static const struct kernel {
     struct defaults defaults;
     enum null_task null_task;
     bool has_array; /* the pointer may be in an array with an element for each core */
+    const struct kernel_type *type;
+    const struct waking *waking; /* may be NULL */
 } kernels[] = {
     /* clang-format off */
     {"pxCurrentTCB", {NULL}, "tskTaskControlBlock", {"pcTaskName"}, {"uxPriority"},
-     .find_defaults = freertos_defaults},
+     .find_defaults = freertos_defaults,
+     .type = &freertos_kernel, &freertos_waking},
     {"pxCurrentTCBs", {NULL}, "tskTaskControlBlock", {"pcTaskName"}, {"uxPriority"},
-     .defaults = {.has_pointer = true}, .has_array = true},
+     .defaults = {.has_pointer = true}, .has_array = true,
+     .type = &freertos_kernel},
     {"_kernel", {"cpus.current", "current"}, "k_thread", {"name"}, {"base.prio"}, {"entry.pEntry"},
-     .find_defaults = zephyr_defaults, .has_array = true},
+     .find_defaults = zephyr_defaults, .has_array = true,
+     .type = &zephyr_kernel, &zephyr_waking},
     {"_tx_thread_current_ptr", {NULL}, "TX_THREAD_STRUCT", {"tx_thread_name"}, {"tx_thread_priority"}, {"tx_thread_entry"},
      .defaults = {true, 0, {.name = {MEMBER_POINTER, 40, 4}, {MEMBER_UNSIGNED, 44, 4}, {MEMBER_POINTER, 68, 4}}},
-     .null_task = NULL_TASK_IDLES_IN_PENDSV, .has_array = true},
+     .null_task = NULL_TASK_IDLES_IN_PENDSV, .has_array = true,
+     .type = &threadx_kernel, &threadx_waking},
     {"osRtxInfo", {"thread.run.curr"}, "osRtxThread_s", {"name"}, {"priority"}, {"thread_addr"},
      .defaults = {true, 20, {.name = {MEMBER_POINTER, 4, 4}, {MEMBER_SIGNED, 32, 1}, {MEMBER_POINTER, 60, 4}}},
-     .null_task = NULL_TASK_MEANS_NOTHING},
+     .null_task = NULL_TASK_MEANS_NOTHING,
+     .type = &rtx5_kernel, &rtx5_waking},
     {"g_running_tasks", {NULL}, "tcb_s", {"name"}, {"sched_priority"}, {"entry.main"},
-     .find_defaults = nuttx_defaults, .null_task = NULL_TASK_MEANS_NOTHING, .has_array = true},
+     .find_defaults = nuttx_defaults, .null_task = NULL_TASK_MEANS_NOTHING, .has_array = true,
+     .type = &nuttx_kernel, &nuttx_waking},
     {"g_readytorun", {NULL}, "tcb_s", {"name"}, {"sched_priority"}, {"entry.main"},
-     .find_defaults = nuttx_defaults, .null_task = NULL_TASK_MEANS_NOTHING},
+     .find_defaults = nuttx_defaults, .null_task = NULL_TASK_MEANS_NOTHING,
+     .type = &nuttx_kernel, &nuttx_waking},
     {"ch0", {"rlist.current"}, "ch_thread", {"name"}, {"hdr.pqueue.prio"},
-     .find_defaults = chibios_defaults},
+     .find_defaults = chibios_defaults,
+     .type = &chibios_kernel, &chibios_waking},
     {"ch", {"rlist.current", "rlist.r_current"}, "ch_thread", {"name", "p_name"},
-     {"hdr.pqueue.prio", "prio", "p_prio"}, .defaults = {.has_pointer = false}},
+     {"hdr.pqueue.prio", "prio", "p_prio"}, .defaults = {.has_pointer = false},
+     .type = &chibios_kernel, &chibios_waking},
     /* embOS */
-    {"OS_Global", {"pCurrentTask"}, NULL, {"sName", "Name"}, {"Priority"}, .null_task = NULL_TASK_IDLES_IN_PENDSV},
+    {"OS_Global", {"pCurrentTask"}, NULL, {"sName", "Name"}, {"Priority"}, .null_task = NULL_TASK_IDLES_IN_PENDSV,
+     .type = &small_kernel},
     /* uC/OS-II and III */
     {"OSTCBCur", {NULL}, NULL, {"OSTCBTaskName"}, {"OSTCBPrio"},
-     .defaults = {.has_pointer = true}, .null_task = NULL_TASK_MEANS_NOTHING},
+     .defaults = {.has_pointer = true}, .null_task = NULL_TASK_MEANS_NOTHING,
+     .type = &small_kernel},
     {"OSTCBCurPtr", {NULL}, NULL, {"NamePtr"}, {"Prio"}, {"TaskEntryAddr"},
-     .defaults = {.has_pointer = true}, .null_task = NULL_TASK_MEANS_NOTHING},
+     .defaults = {.has_pointer = true}, .null_task = NULL_TASK_MEANS_NOTHING,
+     .type = &small_kernel},
     /* RT-Thread, up to 5.1 and after it */
     {"rt_current_thread", {NULL}, NULL, RT_THREAD_MEMBERS,
-     .defaults = {.has_pointer = true}, .null_task = NULL_TASK_SWITCHES_IN_PENDSV},
+     .defaults = {.has_pointer = true}, .null_task = NULL_TASK_SWITCHES_IN_PENDSV,
+     .type = &small_kernel},
     {"_cpu", {"current_thread"}, NULL, RT_THREAD_MEMBERS, "rt_thread_priority_table",
-     .null_task = NULL_TASK_SWITCHES_IN_PENDSV},
+     .null_task = NULL_TASK_SWITCHES_IN_PENDSV,
+     .type = &small_kernel},
     /* RIOT */
     {"sched_active_thread", {NULL}, NULL, {"name"}, {"priority"},
-     .defaults = {.has_pointer = true}, .null_task = NULL_TASK_MEANS_NOTHING},
+     .defaults = {.has_pointer = true}, .null_task = NULL_TASK_MEANS_NOTHING,
+     .type = &small_kernel},
     /* RTX4 */
     {"os_tsk", {"run"}, NULL, {NULL}, {"prio"}, {"ptask"}, "os_idle_TCB",
-     .defaults = {true, 0, {.priority = {MEMBER_UNSIGNED, 2, 1}}}, .null_task = NULL_TASK_MEANS_NOTHING},
+     .defaults = {true, 0, {.priority = {MEMBER_UNSIGNED, 2, 1}}}, .null_task = NULL_TASK_MEANS_NOTHING,
+     .type = &small_kernel},
     /* clang-format on */
 };
 
@@ -150,6 +188,7 @@ static struct defaults defaults_of(const struct kernel *kernel, const struct var
 struct file {
     struct variables *variables;
     struct layout *layout;
+    uint32_t offset;
 };
 
 static struct member first_member(const struct layout *layout, const char *const paths[SPELLINGS],
@@ -212,6 +251,26 @@ static struct member find_saved_sp(const struct layout *layout)
     return member;
 }
 
+/* The control block is selected. */
+static void find_wake_rule(const struct file *file, const struct waking *waking, struct kernel_tasks *tasks)
+{
+    struct member member = {0};
+    struct variable values = {0};
+    for (size_t i = 0; i < SPELLINGS && waking->members[i] && !member.size; i++)
+        layout_place(file->layout, waking->members[i], &member.offset, &member.size);
+    if (!member.size || member.size == 3 || member.size > 4 || member.offset % member.size ||
+        (waking->ready_values &&
+         !(variables_find(file->variables, waking->ready_values, &values) && values.size)))
+        return;
+    tasks->state_offset = member.offset;
+    tasks->wake_rule = waking->rule;
+    tasks->wake_rule.size = member.size;
+    if (values.size) {
+        tasks->wake_rule.ready_low = values.address + file->offset;
+        tasks->wake_rule.ready_high = tasks->wake_rule.ready_low + values.size - 1;
+    }
+}
+
 static bool find_kernel(const struct file *file, const struct kernel *kernel, struct kernel_tasks *tasks)
 {
     struct variable variable;
@@ -226,7 +285,8 @@ static bool find_kernel(const struct file *file, const struct kernel *kernel, st
     }
     if (!found.has_pointer)
         return false;
-    if (select_block(file->layout, kernel))
+    const bool is_described = select_block(file->layout, kernel);
+    if (is_described)
         found.layout =
             (struct task_layout){first_member(file->layout, kernel->name, MEMBER_TEXT, MEMBER_POINTER),
                                  first_member(file->layout, kernel->priority, MEMBER_SIGNED, MEMBER_UNSIGNED),
@@ -234,6 +294,8 @@ static bool find_kernel(const struct file *file, const struct kernel *kernel, st
                                  find_saved_sp(file->layout)};
     *tasks = (struct kernel_tasks){
         .pointer = variable.address + found.pointer_offset, .layout = found.layout, .is_known = true};
+    if (is_described && kernel->waking)
+        find_wake_rule(file, kernel->waking, tasks);
     tasks->pointers[0] = tasks->pointer;
     for (unsigned core = 1; core < SMP_CORE_LIMIT; core++)
         tasks->pointers[core] = pointer_of_core(file, kernel, variable, found.pointer_offset, core);
@@ -282,7 +344,8 @@ bool kernels_find_tasks(const struct firmware *firmware, const char *option, str
 {
     for (size_t rank = 0; rank < firmware_file_count(firmware); rank++) {
         const size_t i = firmware_file_by_rank(firmware, rank);
-        struct file file = {.variables = variables_open(firmware_content(firmware, i))};
+        struct file file = {variables_open(firmware_content(firmware, i)),
+                            .offset = firmware_offset(firmware, i)};
         struct search_match match;
         file.layout = layout_open(variables_elf(file.variables));
         const enum search_result result = find_in(&file, option, &match, tasks);
@@ -301,6 +364,14 @@ bool kernels_find_tasks(const struct firmware *firmware, const char *option, str
                                   "--tasks wants auto, off, dwt:N, port:N or a variable in the ELF file, and "
                                   "there is no %s in %s.",
                                   option, firmware ? "it" : "one, since none was given");
+}
+
+const struct kernel_type *kernels_next_type(const struct variables *variables, size_t *place)
+{
+    while (*place < COUNT_OF(kernels))
+        if (has_symbols(variables, &kernels[(*place)++], NULL))
+            return kernels[*place - 1].type;
+    return NULL;
 }
 
 /* The first kernel whose variable is in the symbol table, or NULL. */

@@ -11,6 +11,8 @@ struct kernel_tasks {
     bool is_known; /* else the user named a variable of another kernel */
     bool is_smp;
     uint32_t pointers[SMP_CORE_LIMIT]; /* with SMP, the pointer of each core; 0 where it is unknown */
+    struct wake_rule wake_rule;        /* for the member of a control block at `state_offset` */
+    uint32_t state_offset;
 };
 
 /*
@@ -20,6 +22,11 @@ struct kernel_tasks {
  */
 bool kernels_find_tasks(const struct firmware *firmware, const char *option, struct kernel_tasks *tasks,
                         struct error *error);
+
+struct variables;
+
+/* How to read the next kernel whose variable the file has, or NULL. `place` starts at 0. */
+const struct kernel_type *kernels_next_type(const struct variables *variables, size_t *place);
 
 /* These need only the symbol table, not DWARF. */
 bool kernels_is_known(const struct firmware *firmware);

@@ -4,16 +4,13 @@
 #include "probe/record/task_name.h"
 #include "src/kernel/c_runtime.h"
 #include "src/kernel/kernel_type.h"
+#include "src/kernel/kernels.h"
 
 #include <stdlib.h>
 
 enum {
     HANDLE_LIMIT = 1024,
     HANDLE_WORDS = 64, /* that are read at once */
-};
-
-static const struct kernel_type *const types[] = {
-    &freertos_kernel,
 };
 
 struct live_kernel {
@@ -41,6 +38,8 @@ static void list_tasks(struct kernel_reader *reader, const struct kernel_memory 
 {
     const struct live_kernel *kernel = (struct live_kernel *)reader;
     kernel->type->list_tasks(kernel->state, view_of(reader, memory), candidates);
+    for (size_t core = 0; core < SMP_CORE_LIMIT; core++)
+        candidates_add(candidates, view_word(view_of(reader, memory), kernel->task_pointers[core]));
 }
 
 /* False if what should be its name is no text. */
@@ -100,11 +99,12 @@ static enum verdict read_state(const struct live_kernel *kernel, const struct bl
     const enum verdict verdict = kernel->type->read_task(kernel->state, task, reading, &context);
     if (verdict != VERDICT_READ)
         return verdict;
-    if (status->state == TASK_READY && !kernel->traits.tells_running && !kernel->traits.is_async &&
-        is_current(kernel, task))
+    if (status->state == TASK_READY && is_current(kernel, task))
         status->state = TASK_RUNNING;
+    status->flags |= kernel->task_pointers[1] ? STATUS_IS_OF_SMP : 0;
     status->flags |= status->state == TASK_SLEEPING ? STATUS_HAS_TIMEOUT : 0;
     check_stack(&kernel->image, &reading->stack);
+    reading->saved_sp = context.pointer;
     reading->activity =
         context.pointer ? (reading->activity * 1000003 + context.pointer) | 1 : reading->activity;
     if (needs_backtrace && context.pointer && status->state != TASK_RUNNING && status->state != TASK_ENDED)
@@ -124,12 +124,11 @@ static enum verdict read_task(struct kernel_reader *reader, const struct kernel_
     reading->status.task = address;
     reading->status.priority = (int32_t)block_get(&task, layout->priority);
     reading->status.flags = (layout->priority.kind ? STATUS_HAS_PRIORITY : 0) |
-                            (kernel->traits.lower_is_urgent ? STATUS_LOWER_IS_URGENT : 0) |
-                            (kernel->traits.is_async ? STATUS_IS_ASYNC : 0);
+                            (kernel->traits.lower_is_urgent ? STATUS_LOWER_IS_URGENT : 0);
     const enum verdict verdict = kernel->type->identify(kernel->state, &task, reading);
     if (verdict != VERDICT_READ)
         return verdict;
-    if (!kernel->traits.is_async && !read_name(kernel, &task, reading->name))
+    if (!read_name(kernel, &task, reading->name))
         reading->name[0] = '\0';
     return depth == DEPTH_IDENTITY ? VERDICT_READ
                                    : read_state(kernel, &task, depth == DEPTH_BACKTRACE, reading);
@@ -163,10 +162,12 @@ static void name_object(struct kernel_reader *reader, const struct kernel_memory
     if (status->object_name[0] || !kernel->traits.object_tags)
         return;
     struct static_object variable;
+    const bool is_static =
+        kernel_image_find(&kernel->image, status->object, kernel->traits.object_tags, &variable);
+    /* An element of an array may be one of the kernel's pool. */
     const struct static_object *found =
-        kernel_image_find(&kernel->image, status->object, kernel->traits.object_tags, &variable)
-            ? &variable
-            : find_handle(kernel, view, status->object);
+        is_static && !strchr(variable.name, '[') ? NULL : find_handle(kernel, view, status->object);
+    found = !found && is_static ? &variable : found;
     if (!found &&
         static_objects_name(kernel->image.objects, status->object - kernel->image.offset, &variable))
         found = &variable;
@@ -207,8 +208,7 @@ static bool find_kernel(struct live_kernel *kernel, const struct firmware *firmw
 {
     for (size_t rank = 0; rank < firmware_file_count(firmware); rank++) {
         kernel_image_open(&kernel->image, firmware, firmware_file_by_rank(firmware, rank));
-        for (size_t i = 0; i < COUNT_OF(types); i++) {
-            kernel->type = types[i];
+        for (size_t place = 0; (kernel->type = kernels_next_type(kernel->image.variables, &place));) {
             kernel->state = must_calloc(1, kernel->type->state_size);
             if (kernel->type->open(kernel->state, &kernel->image, &kernel->traits))
                 return true;
@@ -260,8 +260,6 @@ static void offer_tasks(struct live_kernel *kernel, const struct firmware_info *
     reader->size_option = traits->size_option;
     for (size_t i = 0; i < COUNT_OF(traits->advice); i++)
         advise(reader, traits->advice[i]);
-    if (traits->is_async)
-        return;
     kernel->layout = info->task_layout;
     kernel->name_function = info->name_function;
     memcpy(kernel->task_pointers, info->task_pointers, sizeof kernel->task_pointers);
@@ -284,7 +282,7 @@ struct kernel_reader *live_kernel_open(const struct firmware_info *info)
     if (!find_kernel(kernel, firmware))
         kernel_image_open(&kernel->image, firmware, firmware_file_by_rank(firmware, 0));
     /* With --tasks VARIABLE, the pointer may be another kernel's. */
-    if (kernel->type && info->reads_tasks && (kernel->traits.is_async || info->has_known_kernel))
+    if (kernel->type && info->reads_tasks && info->has_known_kernel)
         offer_tasks(kernel, info);
     else if (info->has_known_kernel && !firmware_has_lines(firmware, firmware_file_by_rank(firmware, 0)))
         advise(reader,

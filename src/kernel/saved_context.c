@@ -9,9 +9,10 @@
 #define XPSR_THUMB (1U << 24)
 #define XPSR_NEVER_IN_THREADS 0x00f001ffU /* reserved bits, and the number of an exception */
 
+#define FPU_WORDS 16U
+
 /* In words. */
 enum {
-    FPU_WORDS = 16,
     FRAME_WORDS = 8,
     PAGE = 40,
     PAGE_LIMIT = 64,
@@ -75,7 +76,7 @@ static bool restore(struct core_registers *registers, const struct saved_context
         (!read_stack(stack, start + 4U * layout->exc_return, &exc_return, 1) || !is_exc_return(exc_return)))
         return false;
     const bool has_fpu = !(exc_return & EXC_RETURN_NO_FPU);
-    const uint32_t r4 = start + 4U * (layout->r4 + (has_fpu && layout->fpu == FPU_BEFORE_R4 ? FPU_WORDS : 0));
+    const uint32_t r4 = start + 4U * layout->r4;
     const uint32_t frame = start + 4U * (layout->frame + (has_fpu && layout->fpu ? FPU_WORDS : 0));
     *registers = (struct core_registers){0};
     memcpy(registers->values + 4, context->registers, sizeof context->registers);

@@ -7,15 +7,18 @@
 
 #define NOT_SAVED 0xff
 #define CALLEE_SAVED_COUNT 8
+#define EXC_RETURN_WITH_FPU 0xffffffedU
 
 /* Where s16 to s31 lie, if EXC_RETURN says that they were saved. */
 enum fpu_place {
     FPU_ELSEWHERE,
     FPU_BEFORE_FRAME,
-    FPU_BEFORE_R4,
 };
 
-/* Places are in words from the saved pointer, as they are with no such FPU registers. */
+/*
+ * Places are in words from the saved pointer, as they are with no such FPU registers. Without r4 to r11, a
+ * backtrace may end at a function whose frame has no fixed size.
+ */
 struct context_layout {
     uint8_t r4, exc_return; /* either may be NOT_SAVED; r5 to r11 follow r4 */
     uint8_t frame;          /* the core's own frame; or with `is_call`, a return address */
