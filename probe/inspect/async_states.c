@@ -1,6 +1,6 @@
 /*
- * Reads the state of each async task. Its memory does not show that it runs: a task that is being polled looks
- * parked at its last `await`. So the core is sampled around each reading.
+ * Reads the state of each async task. Its memory does not show that it runs: a task that is being polled
+ * looks parked at its last `await`. So the core is sampled around each reading.
  */
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
@@ -79,7 +79,8 @@ static bool read_slot(struct target *target, size_t slot, struct async_reading *
 
 static void note(struct known_slot *slot, const struct async_reading *reading)
 {
-    slot->is_new |= !slot->is_known || memcmp(&slot->reading.status, &reading->status, sizeof reading->status) != 0;
+    slot->is_new |= !slot->is_known || reading->status.state == TASK_RUNNING ||
+                    memcmp(&slot->reading.status, &reading->status, sizeof reading->status) != 0;
     slot->is_known = true;
     slot->reading = *reading;
 }
@@ -93,7 +94,8 @@ static void step(void *state, struct job_context *context)
     const bool is_sound = read_slot(context->target, states->next, &reading);
     states->due_ns = host_now_ns() + REST_FACTOR * (host_now_ns() - began);
     /* A slot that has never been used gets one try in a round, but for the first few. */
-    const bool is_unused = !slot->is_known && slot->failed_rounds == ROUNDS_TO_FORGET && reading.status.state == TASK_ENDED;
+    const bool is_unused =
+        !slot->is_known && slot->failed_rounds == ROUNDS_TO_FORGET && reading.status.state == TASK_ENDED;
     if (!is_sound && ++states->tries < TRIES && !is_unused)
         return;
     slot->failed_rounds = is_sound ? 0 : (uint8_t)MIN_OF(slot->failed_rounds + 1, ROUNDS_TO_FORGET);
@@ -121,7 +123,8 @@ static void pass_on(void *state, struct job_context *context)
     for (struct known_slot *slot = states->slots; slot < states->slots + count_slots(context); slot++) {
         const struct async_reading *reading = &slot->reading;
         if (slot->is_new && reading->name[0])
-            feed_send(context->feed, &(struct message){MESSAGE_TASK_NAME, .task_name = {reading->status.task, reading->name}});
+            feed_send(context->feed, &(struct message){MESSAGE_TASK_NAME,
+                                                       .task_name = {reading->status.task, reading->name}});
         if (slot->is_new)
             feed_send(context->feed, &(struct message){MESSAGE_TASK_STATUS, .task_status = &reading->status});
         slot->is_new = false;
@@ -147,5 +150,9 @@ static void start(void *state, struct job_context *context)
     memset(state, 0, sizeof(struct async_states));
 }
 
-const struct target_job async_job = {
-    .state_size = sizeof(struct async_states), .start = start, .due = due, .step = step, .pass_on = pass_on, .drop_held = drop_held};
+const struct target_job async_job = {.state_size = sizeof(struct async_states),
+                                     .start = start,
+                                     .due = due,
+                                     .step = step,
+                                     .pass_on = pass_on,
+                                     .drop_held = drop_held};

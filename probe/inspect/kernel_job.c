@@ -7,16 +7,17 @@
 #include <inttypes.h>
 
 #define ROUND_NS (200 * NS_PER_MS) /* at least, from the start of one round to that of the next */
-#define LONGEST_STEP_NS (5 * NS_PER_MS)
+#define LONGEST_STEP_NS (15 * NS_PER_MS)
 /* A step that seemed to take longer was held up by the host. */
 #define LONGEST_REST_NS (250 * NS_PER_MS)
 
 /* The job takes at most one part in so many of the time. */
 enum {
     NAMING_SHARE = 2,
-    FIRST_ROUND_SHARE = 4,
-    USUAL_SHARE = 8,
-    LEAN_SHARE = 16, /* where figures rest on polls */
+    FIRST_ROUND_SHARE = 3,
+    SLEEPING_SHARE = 4, /* where RAM reads as zeros most of the time */
+    USUAL_SHARE = 6,
+    LEAN_SHARE = 8, /* where figures rest on polls */
 };
 
 struct kernel_job {
@@ -28,7 +29,7 @@ struct kernel_job {
     uint64_t due, round_began; /* host times, in ns; the second is 0 between rounds */
     bool awaits_passing_on;    /* a round has ended, and the next must not mix with it */
     struct kernel_gaps told;
-    bool has_advised;
+    bool has_advised, has_told_slowness;
 };
 
 static void tell_advice(struct kernel_job *job, struct feed *feed, bool holds)
@@ -65,6 +66,18 @@ static void tell_gaps(struct kernel_job *job, struct feed *feed, struct kernel_g
     else if (!gaps.unfound_tasks && job->told.unfound_tasks)
         feed_withdraw(feed, "tasks-not-found");
     job->told = gaps;
+}
+
+static void tell_slowness(struct kernel_job *job, struct feed *feed, bool is_slow)
+{
+    if (is_slow && !job->has_told_slowness)
+        feed_notice(
+            feed, "slow-states", false,
+            "This chip's RAM cannot be read while it sleeps, so states, stacks and heaps come slowly. An "
+            "ISB after each WFI and WFE, or --sleep-debug at the risk of a crash, would cure that.");
+    else if (!is_slow && job->has_told_slowness)
+        feed_withdraw(feed, "slow-states");
+    job->has_told_slowness = is_slow;
 }
 
 static void close_reader(struct kernel_job *job)
@@ -128,6 +141,8 @@ static unsigned choose_share(const struct kernel_job *job, const struct job_cont
 {
     if (kernel_watch_is_new(job->watch))
         return kernel_watch_is_naming(job->watch) ? NAMING_SHARE : FIRST_ROUND_SHARE;
+    if (job->memory.is_mostly_asleep)
+        return SLEEPING_SHARE;
     return context->needs_polls ? LEAN_SHARE : USUAL_SHARE;
 }
 
@@ -137,8 +152,8 @@ static void step(void *state, struct job_context *context)
     const uint64_t began = host_now_ns();
     const unsigned share = choose_share(job, context);
     job->round_began = job->round_began ? job->round_began : began;
-    logged_memory_begin_step(&job->memory, &context->target->bus,
-                             MIN_OF(context->step_deadline, began + LONGEST_STEP_NS),
+    const uint64_t budget = share == NAMING_SHARE ? context->spare_ns : context->spare_ns / 2;
+    logged_memory_begin_step(&job->memory, &context->target->bus, began + MIN_OF(budget, LONGEST_STEP_NS),
                              may_read_zeros(context->target));
     job->awaits_passing_on = kernel_watch_advance(job->watch, &job->memory);
     context->kernel_is_naming = kernel_watch_is_new(job->watch) && kernel_watch_is_naming(job->watch);
@@ -152,15 +167,27 @@ static void step(void *state, struct job_context *context)
     }
 }
 
+/* Through a slow probe, the turns of the jobs come too seldom. */
+static bool step_if_due(void *state, struct job_context *context)
+{
+    if (context->spare_ns >= LONGEST_STEP_NS && due(state, context) <= host_now_ns())
+        step(state, context);
+    return false;
+}
+
 static void send_name(void *context, uint32_t task, const struct task_reading *reading)
 {
     names_adopt(context, task, reading);
 }
 
-static void send_task(void *context, const struct task_status *status)
+static void send_task(void *state, const struct task_status *status, uint64_t read_at)
 {
-    feed_send(((struct job_context *)context)->feed,
-              &(struct message){MESSAGE_TASK_STATUS, .task_status = status});
+    const struct job_context *context = state;
+    struct task_status aged = *status;
+    aged.age_ms = read_at && context->spare_ns
+                      ? (uint32_t)MIN_OF((host_now_ns() - read_at) / NS_PER_MS + 1, UINT32_MAX)
+                      : 0;
+    feed_send(context->feed, &(struct message){MESSAGE_TASK_STATUS, .task_status = &aged});
 }
 
 static void send_heap(void *context, const struct heap_status *status)
@@ -187,6 +214,7 @@ static void pass_on(void *state, struct job_context *context)
     kernel_watch_tell(job->watch,
                       &(struct kernel_news){send_name, send_task, send_heap, send_round, context});
     tell_advice(job, context->feed, true);
+    tell_slowness(job, context->feed, job->memory.is_mostly_asleep && job->reader->list_tasks);
     tell_gaps(job, context->feed, kernel_watch_gaps(job->watch));
     job->awaits_passing_on = false;
 }
@@ -198,5 +226,6 @@ const struct target_job kernel_job = {
     .take_request = take_request,
     .due = due,
     .step = step,
+    .idle = step_if_due,
     .pass_on = pass_on,
 };

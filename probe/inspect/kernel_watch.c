@@ -1,5 +1,6 @@
 #include "probe/inspect/kernel_watch.h"
 
+#include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/inspect/stack_mark.h"
 #include "probe/inspect/task_agreement.h"
@@ -7,15 +8,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define HEAP_NS (200 * NS_PER_MS) /* at least, between two readings of a heap */
+
 enum {
     IDENTITY_TRIES = 4,
     HEAP_TRIES = 4,
     ABSENT_ROUNDS = 2, /* after which a task has ended */
     HASTY_ROUNDS = 8,
-    NAME_ROUNDS = 16,   /* for which an object's name is kept */
-    UNNAMED_ROUNDS = 4, /* and for which it is not looked for again */
-    SHORT_ROUNDS = 8,   /* in a row with fewer tasks than the kernel counts, before that is told */
-    FEW_TASKS = 32,     /* with more, states come before any backtrace */
+    NAME_ROUNDS = 16,    /* for which an object's name is kept */
+    UNNAMED_ROUNDS = 4,  /* and for which it is not looked for again */
+    SHORT_ROUNDS = 8,    /* in a row with fewer tasks than the kernel counts, before that is told */
+    FEW_TASKS = 32,      /* with more, states come before any backtrace */
+    THOROUGH_ROUNDS = 4, /* a task's stack is read in one of so many, even if nothing seems to have changed */
     OBJECT_NAME_LIMIT = 128,
 };
 
@@ -25,7 +29,7 @@ enum stage {
     STAGE_OBJECT,
     STAGE_STACK,
     STAGE_MAIN_STACK,
-    STAGE_HEAP,
+    STAGE_END,
 };
 
 struct task {
@@ -33,6 +37,7 @@ struct task {
     struct task_status status;   /* as it is sent */
     struct stack_mark mark;
     uint32_t activity, register_sum; /* as last read */
+    uint64_t read_at;                /* the host time, in ns, at which the agreed reading began, or 0 */
     unsigned absences, hasty_rounds;
     bool has_state, has_new_name, has_new_status, is_gone;
 };
@@ -68,12 +73,15 @@ struct kernel_watch {
     } identity;
 
     enum stage stage;
-    size_t index; /* of the task or heap */
+    size_t index;   /* of the task */
+    uint64_t began; /* the host time, in ns, of the reading of its state that is under way */
     bool is_paused;
     struct task_agreement agreement;
     struct task_status next_status; /* of the task that is being read */
     struct heap_reading heap_readings[HEAP_TRIES];
     size_t heap_tries, heap_count;
+    size_t heaps_left; /* to be read now, the last first */
+    uint64_t heaps_due;
     struct task_candidates listed;
 
     uint64_t rounds;
@@ -134,7 +142,7 @@ static bool read_task(struct kernel_watch *watch, struct logged_memory *memory, 
     return logged_memory_finish(memory);
 }
 
-/* A candidate becomes a task once two readings in a row have found the same one. */
+/* A candidate becomes a task once two readings in a row have found the same one. In a crowd, one must do. */
 static bool identify(struct kernel_watch *watch, struct logged_memory *memory)
 {
     if (!watch->identity.task)
@@ -144,9 +152,11 @@ static bool identify(struct kernel_watch *watch, struct logged_memory *memory)
     if (!read_task(watch, memory, watch->identity.task, DEPTH_IDENTITY, &reading, &verdict))
         return false;
     const struct task_reading *before = &watch->identity.reading;
-    const bool is_task = verdict == VERDICT_READ && watch->identity.has_reading &&
-                         before->status.priority == reading.status.priority &&
-                         strcmp(before->name, reading.name) == 0;
+    const bool is_confirmed = watch->identity.has_reading &&
+                              before->status.priority == reading.status.priority &&
+                              strcmp(before->name, reading.name) == 0;
+    const bool is_task =
+        verdict == VERDICT_READ && (is_confirmed || (!watch->rounds && watch->count >= FEW_TASKS));
     watch->identity.has_reading = verdict == VERDICT_READ;
     watch->identity.reading = reading;
     if (is_task && watch->count < KERNEL_TASK_LIMIT) {
@@ -175,7 +185,8 @@ static bool list_tasks(struct kernel_watch *watch, struct logged_memory *memory)
 
 static void set_status(struct task *task, const struct task_status *status)
 {
-    task->has_new_status |= memcmp(&task->status, status, sizeof *status) != 0;
+    task->has_new_status |=
+        status->owner || status->state == TASK_RUNNING || memcmp(&task->status, status, sizeof *status) != 0;
     task->status = *status;
 }
 
@@ -206,12 +217,13 @@ static void next_task(struct kernel_watch *watch)
 static void add_stack(const struct kernel_watch *watch, const struct stack_mark *mark, bool is_a_task,
                       struct task_status *status)
 {
-    const bool is_used_up = is_a_task && watch->reader->fills_each_or_none && mark->lowest_used &&
-                            watch->filled >= 2 && watch->filled > watch->unfilled;
+    const bool is_used_up = is_a_task && (watch->reader->fills_each_or_none || !mark->is_blank) &&
+                            mark->lowest_used && watch->filled >= 2 && watch->filled > watch->unfilled;
     status->stack_size = mark->top ? mark->top - mark->area.low : 0;
     if (mark->has_fill || is_used_up) {
         status->flags |= STATUS_HAS_STACK_USED;
-        status->stack_used = mark->top - mark->lowest_used;
+        status->stack_used =
+            mark->top - MIN_OF(mark->lowest_used, mark->lowest_sp ? mark->lowest_sp : mark->top);
     }
 }
 
@@ -244,6 +256,17 @@ static void take_failure(struct kernel_watch *watch, struct task *task, bool is_
     next_task(watch);
 }
 
+static bool is_thorough(const struct kernel_watch *watch)
+{
+    return (watch->rounds + watch->index) % THOROUGH_ROUNDS == THOROUGH_ROUNDS - 1;
+}
+
+/* Where reads are slow or tasks are many, every state comes before any stack. */
+static bool puts_off_stack(const struct kernel_watch *watch, const struct logged_memory *memory)
+{
+    return memory->is_slow ? !is_thorough(watch) : !watch->rounds && watch->count > FEW_TASKS;
+}
+
 static bool read_state(struct kernel_watch *watch, struct logged_memory *memory)
 {
     struct task *task = &watch->tasks[watch->index];
@@ -251,19 +274,33 @@ static bool read_state(struct kernel_watch *watch, struct logged_memory *memory)
         next_task(watch);
         return true;
     }
+    /* A task that waits as it did keeps its backtrace. Only its registers show that a ready one has run. */
+    const struct task_reading *known = task->has_state ? &task->reading : NULL;
+    const bool may_keep = known && known->status.backtrace.count && known->status.state != TASK_READY &&
+                          !watch->agreement.tries && !is_thorough(watch);
     const enum reading_depth depth =
-        watch->rounds || watch->count <= FEW_TASKS ? DEPTH_BACKTRACE : DEPTH_STATE;
+        may_keep || (task->hasty_rounds && !is_thorough(watch)) || puts_off_stack(watch, memory)
+            ? DEPTH_STATE
+            : DEPTH_BACKTRACE;
     struct task_reading reading, agreed;
     enum verdict verdict;
+    watch->began = watch->is_paused ? watch->began : host_now_ns();
     if (!read_task(watch, memory, task->reading.status.task, depth, &reading, &verdict))
         return false;
+    if (depth == DEPTH_STATE && known && reading.activity == known->activity &&
+        task_has_same_wait(&reading.status, &known->status))
+        reading.status.backtrace = known->status.backtrace;
     watch->agreement.is_hasty = task->hasty_rounds;
-    const enum agreement agreement = task_agreement_add(&watch->agreement, verdict, &reading,
-                                                        task->has_state ? &task->reading : NULL, &agreed);
+    const enum agreement agreement = task_agreement_add(&watch->agreement, verdict, &reading, known, &agreed);
     if (agreement == AGREEMENT_PENDING)
         return true;
     task->hasty_rounds =
         watch->agreement.saw_two_waits ? HASTY_ROUNDS : task->hasty_rounds - (task->hasty_rounds > 0);
+    task->read_at = agreement == AGREEMENT_REACHED && verdict == VERDICT_READ &&
+                            task_has_same_wait(&agreed.status, &reading.status) &&
+                            agreed.status.owner == reading.status.owner
+                        ? watch->began
+                        : 0;
     task->absences = agreement == AGREEMENT_ABSENT ? task->absences + 1 : 0;
     if (agreement == AGREEMENT_REACHED)
         take_reading(watch, task, &agreed);
@@ -322,15 +359,20 @@ static bool read_stack(struct kernel_watch *watch, struct logged_memory *memory)
     struct task *task = &watch->tasks[watch->index];
     struct stack_area area = task->reading.stack;
     area.size = holds_another_stack(watch, &area) ? 0 : area.size;
-    if (watch->next_status.state != TASK_ENDED) {
+    if (watch->next_status.state != TASK_ENDED && !puts_off_stack(watch, memory) &&
+        (is_thorough(watch) || !task->mark.top || watch->next_status.flags & STATUS_HAS_RUN)) {
         const struct kernel_memory run = logged_memory_rewind(memory);
-        const struct stack_mark mark = stack_mark_scan(task->mark, area, &run);
+        const struct stack_mark mark = stack_mark_scan(task->mark, area, is_thorough(watch), &run);
         const bool is_true = !mark.lowest_used || mark.lowest_used == task->mark.lowest_used ||
                              is_still_its_stack(watch, &run, task, &mark);
         if (!logged_memory_finish(memory))
             return false;
         task->mark = is_true && !memory->has_failed ? mark : task->mark;
     }
+    /* Locals that were never written, and registers that hold the fill, leave no mark. */
+    const uint32_t saved = task->reading.saved_sp;
+    if (saved >= area.low && saved < (task->mark.lowest_sp ? task->mark.lowest_sp : task->mark.top))
+        task->mark.lowest_sp = saved;
     add_stack(watch, &task->mark, true, &watch->next_status);
     set_status(task, &watch->next_status);
     next_task(watch);
@@ -341,7 +383,9 @@ static bool read_main_stack(struct kernel_watch *watch, struct logged_memory *me
 {
     struct task *stack = &watch->main_stack;
     const struct kernel_memory run = logged_memory_rewind(memory);
-    const struct stack_mark mark = stack_mark_scan(stack->mark, watch->reader->main_stack, &run);
+    const struct stack_mark mark = is_thorough(watch) || (!stack->mark.top && !memory->is_slow)
+                                       ? stack_mark_scan(stack->mark, watch->reader->main_stack, true, &run)
+                                       : stack->mark;
     if (!logged_memory_finish(memory))
         return false;
     stack->mark = memory->has_failed ? stack->mark : mark;
@@ -349,38 +393,41 @@ static bool read_main_stack(struct kernel_watch *watch, struct logged_memory *me
     add_stack(watch, &stack->mark, false, &status);
     if (stack->mark.has_fill)
         set_status(stack, &status);
-    watch->stage = STAGE_HEAP;
-    watch->index = 0;
+    watch->stage = STAGE_END;
     return true;
 }
 
 static bool is_sound(const struct heap_status *status)
 {
-    return (!(status->flags & HEAP_HAS_SIZE) || status->free <= status->size) &&
+    return (!(status->flags & HEAP_HAS_SIZE) || (status->size && status->free <= status->size)) &&
            (!(status->flags & HEAP_HAS_LEAST_FREE) || status->least_free <= status->free);
 }
 
 static bool read_heap(struct kernel_watch *watch, struct logged_memory *memory)
 {
+    const size_t index = watch->heaps_left - 1;
     const struct kernel_memory run = logged_memory_rewind(memory);
     struct heap_reading reading = {0};
-    const enum verdict verdict = watch->reader->read_heap(watch->reader, &run, watch->index, &reading);
+    const enum verdict verdict = watch->reader->read_heap(watch->reader, &run, index, &reading);
     if (!logged_memory_finish(memory))
         return false;
-    reading.status.index = (uint32_t)watch->index;
+    reading.status.index = (uint32_t)index;
+    struct heap *heap = &watch->heaps[index];
     bool is_true = false;
     if (verdict == VERDICT_READ && !memory->has_failed && is_sound(&reading.status)) {
-        is_true = reading.is_one_count;
-        for (size_t i = 0; i < watch->heap_count; i++)
-            is_true |= memcmp(&watch->heap_readings[i].status, &reading.status, sizeof reading.status) == 0;
+        is_true = reading.is_counted && heap->is_known && heap->status.size == reading.status.size;
+        for (const struct heap_reading *it = watch->heap_readings;
+             it < watch->heap_readings + watch->heap_count; it++)
+            is_true |= reading.is_counted ? it->status.size == reading.status.size
+                                          : memcmp(&it->status, &reading.status, sizeof reading.status) == 0;
         watch->heap_readings[watch->heap_count++] = reading;
     }
-    struct heap *heap = &watch->heaps[watch->index];
-    if (is_true && (!heap->is_known || memcmp(&heap->status, &reading.status, sizeof reading.status) != 0))
+    if (is_true)
         *heap = (struct heap){reading.status, true, true};
     if (is_true || verdict == VERDICT_ABSENT || ++watch->heap_tries == HEAP_TRIES) {
         watch->heap_tries = watch->heap_count = 0;
-        watch->index++;
+        watch->heaps_left--;
+        watch->heaps_due = host_now_ns() + (memory->is_slow ? 10 * HEAP_NS : HEAP_NS);
     }
     return true;
 }
@@ -390,20 +437,20 @@ static void end_round(struct kernel_watch *watch)
     size_t alive = 0, kept = 0;
     bool has_figures = watch->main_stack.mark.has_fill;
     watch->filled = watch->unfilled = 0;
-    watch->gaps.has_no_size = false;
+    watch->gaps.has_no_size = watch->gaps.has_no_fill = false;
     for (const struct task *task = watch->tasks; task < watch->tasks + watch->count; task++) {
         const bool has_stack = task->has_state && task->status.state != TASK_ENDED && task->reading.stack.low;
         alive += !task->is_gone;
         watch->filled += has_stack && task->mark.has_fill;
         watch->unfilled += has_stack && task->mark.top && !task->mark.has_fill;
+        watch->gaps.has_no_fill |=
+            has_stack && task->mark.top && !(task->status.flags & STATUS_HAS_STACK_USED) && watch->rounds;
         watch->gaps.has_no_size |= has_stack && task->mark.area.low && !task->mark.area.size;
         if (!task->is_gone || task->has_new_status)
             memmove(&watch->tasks[kept++], task, sizeof *task);
     }
     for (size_t i = 0; i < HEAP_LIMIT; i++)
         has_figures |= watch->heaps[i].is_known;
-    watch->gaps.has_no_fill =
-        watch->unfilled && (!watch->reader->fills_each_or_none || watch->unfilled >= watch->filled);
     watch->short_rounds = alive < watch->listed.expected ? watch->short_rounds + 1 : 0;
     watch->gaps.unfound_tasks =
         watch->short_rounds >= SHORT_ROUNDS ? watch->listed.expected - (uint32_t)alive : 0;
@@ -429,17 +476,25 @@ static bool read_next(struct kernel_watch *watch, struct logged_memory *memory)
     const bool is_between_tasks = watch->stage == STAGE_STATE && !watch->agreement.tries && !watch->is_paused;
     if (watch->identity.task || (watch->candidate_count && is_between_tasks))
         return identify(watch, memory);
+    /* A round of many tasks is too long for a heap's trend. */
+    if (is_between_tasks && !watch->heaps_left && host_now_ns() >= watch->heaps_due)
+        watch->heaps_left = MIN_OF(watch->reader->heap_count, HEAP_LIMIT);
+    if (watch->heaps_left)
+        return read_heap(watch, memory);
     if (watch->stage == STAGE_STATE && watch->index == watch->count)
         watch->stage = STAGE_MAIN_STACK;
-    static bool (*const stages[])(struct kernel_watch *, struct logged_memory *) = {
-        [STAGE_LIST] = list_tasks,  [STAGE_STATE] = read_state,           [STAGE_OBJECT] = name_object,
-        [STAGE_STACK] = read_stack, [STAGE_MAIN_STACK] = read_main_stack, [STAGE_HEAP] = read_heap};
+    static bool (*const stages[])(struct kernel_watch *,
+                                  struct logged_memory *) = {[STAGE_LIST] = list_tasks,
+                                                             [STAGE_STATE] = read_state,
+                                                             [STAGE_OBJECT] = name_object,
+                                                             [STAGE_STACK] = read_stack,
+                                                             [STAGE_MAIN_STACK] = read_main_stack};
     return stages[watch->stage](watch, memory);
 }
 
 bool kernel_watch_advance(struct kernel_watch *watch, struct logged_memory *memory)
 {
-    while (watch->stage != STAGE_HEAP || watch->index < MIN_OF(watch->reader->heap_count, HEAP_LIMIT))
+    while (watch->stage != STAGE_END)
         if ((watch->is_paused = !read_next(watch, memory)))
             return false;
     end_round(watch);
@@ -451,7 +506,7 @@ static void tell_task(struct task *task, const struct kernel_news *news)
     if (task->has_new_name)
         news->name(news->context, task->reading.status.task, &task->reading);
     if (task->has_new_status)
-        news->task(news->context, &task->status);
+        news->task(news->context, &task->status, task->read_at);
     task->has_new_name = task->has_new_status = false;
 }
 

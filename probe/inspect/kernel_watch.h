@@ -12,7 +12,8 @@ struct kernel_watch;
 /* What has been found since the last call. */
 struct kernel_news {
     void (*name)(void *context, uint32_t task, const struct task_reading *reading);
-    void (*task)(void *context, const struct task_status *status);
+    /* `read_at` is the host time, in ns, at which the reading of its state began, or 0. */
+    void (*task)(void *context, const struct task_status *status, uint64_t read_at);
     void (*heap)(void *context, const struct heap_status *status);
     void (*round)(void *context);
     void *context;

@@ -7,11 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SLOW_TRANSFER_NS 8e6
+
 enum {
     READ_LIMIT = 4096, /* in one reading */
     /* A word that is not zero escapes so many chances to be seen once in 400 times. Readings must agree too.
      */
     SIGHTINGS_FOR_ZERO = 6,
+    AVERAGED_READS = 16,
+    SLOW_TRANSFERS = 16,
     TRANSFER_LIMIT = 2000, /* for one read, from a core that never wakes */
 };
 
@@ -26,6 +30,14 @@ static bool may_transfer(struct logged_memory *memory)
     memory->is_paused |= memory->has_transferred && host_now_ns() >= memory->deadline;
     memory->has_transferred = true;
     return !memory->is_paused;
+}
+
+static bool transfer(struct logged_memory *memory, uint32_t address, uint32_t *words, size_t count)
+{
+    const uint64_t began = host_now_ns();
+    const bool is_read = bus_try_words(memory->bus, address, words, count);
+    memory->ns_a_transfer += ((double)(host_now_ns() - began) - memory->ns_a_transfer) / AVERAGED_READS;
+    return is_read;
 }
 
 /* Returns whether the words that have always been zero are truly so. */
@@ -57,11 +69,15 @@ static bool read_despite_sleep(struct logged_memory *memory, uint32_t address, u
         *merged = (struct merged_read){.address = address, .count = (uint32_t)count};
     bool is_known = false;
     while (!is_known && may_transfer(memory) && merged->transfers++ < TRANSFER_LIMIT &&
-           bus_try_words(memory->bus, address, words, count))
+           transfer(memory, address, words, count))
         is_known = merge(merged, words, memory->bus);
     memcpy(words, merged->words, count * sizeof *words);
-    if (!memory->is_paused)
-        merged->count = 0;
+    if (memory->is_paused)
+        return false;
+    merged->count = 0;
+    memory->transfers_a_read += (merged->transfers - memory->transfers_a_read) / AVERAGED_READS;
+    memory->is_mostly_asleep =
+        memory->transfers_a_read > SLOW_TRANSFERS / (memory->is_mostly_asleep ? 2.0 : 1);
     return is_known;
 }
 
@@ -72,7 +88,7 @@ static void read_and_log(struct logged_memory *memory, uint32_t address, size_t 
     uint32_t *const words = memory->words + memory->word_count;
     const bool is_read = memory->may_read_zeros
                              ? read_despite_sleep(memory, address, words, count)
-                             : may_transfer(memory) && bus_try_words(memory->bus, address, words, count);
+                             : may_transfer(memory) && transfer(memory, address, words, count);
     if (memory->is_paused)
         return;
     APPEND(memory->reads, memory->read_count, memory->read_capacity,
@@ -112,6 +128,8 @@ void logged_memory_begin_step(struct logged_memory *memory, struct bus *bus, uin
     memory->bus = bus;
     memory->deadline = deadline;
     memory->may_read_zeros = may_read_zeros;
+    memory->is_mostly_asleep &= may_read_zeros;
+    memory->is_slow = memory->is_mostly_asleep || memory->ns_a_transfer > SLOW_TRANSFER_NS;
     memory->has_transferred = false;
 }
 

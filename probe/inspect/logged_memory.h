@@ -23,6 +23,10 @@ struct merged_read {
 struct logged_memory {
     struct bus *bus;
     bool may_read_zeros;
+    bool is_mostly_asleep;   /* so that a read takes many transfers */
+    bool is_slow;            /* for that or any other cause */
+    double transfers_a_read; /* of late, and the same in ns */
+    double ns_a_transfer;
     uint64_t deadline;    /* the host time, in ns, after which no further transfer begins */
     bool has_transferred; /* in this step; the first transfer is always made */
     bool is_paused;       /* this run is void, and must be repeated */

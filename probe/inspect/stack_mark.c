@@ -73,13 +73,19 @@ static struct stack_mark scan_first(struct stack_area area, const struct kernel_
     mark.top = find_top(&mark, memory);
     const uint32_t end = area.low + MIN_OF(mark.top - area.low, FIRST_SCAN);
     const uint32_t used = find_used(&mark, memory, area.low, end);
-    mark.has_fill = used > area.low + (area.guard ? 4 : 0);
+    /* A kernel may set the lowest word alone, to notice an overflow. */
+    const uint32_t guard_end = area.low + (area.guard || area.kind == FILL_OWN_ADDRESS ? 4 : 0);
+    uint32_t lowest[LEAST_USUAL_FILL / 4] = {0};
+    mark.has_fill = used > guard_end;
+    if (!mark.has_fill && area.size > 2 * sizeof lowest)
+        memory->read(memory->context, guard_end, lowest, COUNT_OF(lowest));
+    mark.is_blank = !(lowest[0] | lowest[1] | lowest[2] | lowest[3]);
     mark.lowest_used = used < end ? used : mark.top;
     mark.next = used < end ? area.low : end;
     return mark;
 }
 
-struct stack_mark stack_mark_scan(struct stack_mark mark, struct stack_area area,
+struct stack_mark stack_mark_scan(struct stack_mark mark, struct stack_area area, bool is_thorough,
                                   const struct kernel_memory *memory)
 {
     if (!area.low || !area.size)
@@ -88,7 +94,7 @@ struct stack_mark stack_mark_scan(struct stack_mark mark, struct stack_area area
         return scan_first(area, memory);
     const uint32_t near = mark.lowest_used - MIN_OF(mark.lowest_used - area.low, NEAR_MARK);
     const uint32_t from = mark.next < near ? mark.next : area.low,
-                   to = from + MIN_OF(near - from, LATER_SCAN);
+                   to = from + MIN_OF(near - from, is_thorough ? LATER_SCAN : 0);
     const uint32_t used = find_used(&mark, memory, from, to);
     mark.lowest_used = used < to ? used : find_used(&mark, memory, near, mark.lowest_used);
     mark.next = used < to ? area.low : to;

@@ -12,15 +12,17 @@ struct stack_mark {
     uint32_t top;           /* the address after the stack; 0 before the first scan */
     uint32_t fill;          /* with FILL_ANY_USUAL, the one that was found */
     uint32_t lowest_used;   /* an address; 0 until a scan has found it */
+    uint32_t lowest_sp;     /* the lowest saved stack pointer that the caller has seen in it, or 0 */
     uint32_t next;          /* where the next scan goes on */
     bool has_fill;          /* its lowest words have been seen to hold it */
+    bool is_blank;          /* else: they are zeros, as in a static one that was never filled */
 };
 
 /*
  * Returns the mark after one more scan, which starts afresh if the area has changed. The first goes up to the
- * mark. Later ones look just below it, and through a further part of the rest.
+ * mark. Later ones look just below it, and if thorough through a further part of the rest.
  */
-struct stack_mark stack_mark_scan(struct stack_mark mark, struct stack_area area,
+struct stack_mark stack_mark_scan(struct stack_mark mark, struct stack_area area, bool is_thorough,
                                   const struct kernel_memory *memory);
 
 /* Whether the lowest used word still lacks the fill, which it has again in a stack that was made anew. */

@@ -20,6 +20,7 @@ struct job_context {
     bool is_running;        /* the core is set up, and not halted */
     bool needs_polls;       /* there is no trace, or it lacks so much that figures rest on polls */
     uint64_t idle_ns;       /* how long idle() may keep the probe busy */
+    uint64_t spare_ns;      /* how long trace can safely wait in the probe; 0 while it is behind */
     uint64_t step_deadline; /* the host time, in ns, after which a step should begin no further transfer */
     bool kernel_is_naming;  /* the kernel's job is finding all tasks and their names */
     struct names *names;    /* the state of the job that sends names */
@@ -56,7 +57,7 @@ extern const struct target_job poller_job;       /* samples the PC and the conte
 extern const struct target_job fault_status_job; /* names the causes of faults */
 extern const struct target_job monitor_job;      /* reads the sums of the monitor in the firmware */
 extern const struct target_job kernel_job;       /* reads the states of tasks, their stacks, and heaps */
-extern const struct target_job async_job; /* reads the states of async tasks */
+extern const struct target_job async_job;        /* reads the states of async tasks */
 
 struct task_reading;
 

@@ -14,7 +14,7 @@ static bool waits(const struct task_status *status)
     return status->state == TASK_BLOCKED || status->state == TASK_SLEEPING || status->state == TASK_SUSPENDED;
 }
 
-static bool has_same_wait(const struct task_status *one, const struct task_status *other)
+bool task_has_same_wait(const struct task_status *one, const struct task_status *other)
 {
     return one->state == other->state && one->wait == other->wait && one->object == other->object;
 }
@@ -22,7 +22,7 @@ static bool has_same_wait(const struct task_status *one, const struct task_statu
 static bool has_same_state(const struct task_reading *one, const struct task_reading *other)
 {
     const struct task_status *a = &one->status, *b = &other->status;
-    return has_same_wait(a, b) && a->flags == b->flags && a->priority == b->priority &&
+    return task_has_same_wait(a, b) && a->flags == b->flags && a->priority == b->priority &&
            a->base_priority == b->base_priority && a->owner == b->owner &&
            strcmp(one->name, other->name) == 0 && memcmp(&one->stack, &other->stack, sizeof one->stack) == 0;
 }
@@ -91,7 +91,7 @@ enum agreement task_agreement_add(struct task_agreement *agreement, enum verdict
         for (size_t i = 0; i < agreement->count; i++) {
             const struct task_status *earlier = &agreement->readings[i].status;
             agreement->saw_two_waits |=
-                waits(earlier) && waits(&reading->status) && !has_same_wait(earlier, &reading->status);
+                waits(earlier) && waits(&reading->status) && !task_has_same_wait(earlier, &reading->status);
         }
         agreement->readings[agreement->count++] = *reading;
         const bool is_as_known = known && agreement->tries == 1 && !agreement->is_hasty &&

@@ -24,6 +24,8 @@ enum agreement {
     AGREEMENT_FAILED,
 };
 
+bool task_has_same_wait(const struct task_status *one, const struct task_status *other);
+
 /* `known` is the status that was last agreed on, or NULL. `agreed` is set with AGREEMENT_REACHED. */
 enum agreement task_agreement_add(struct task_agreement *agreement, enum verdict verdict,
                                   const struct task_reading *reading, const struct task_reading *known,

@@ -141,11 +141,13 @@ enum async_activity {
     ASYNC_RUNS,
 };
 
-/* The tasks of Embassy and RTIC. The functions take firmware_info.firmware, and are NULL if there are none. */
+/* The tasks of Embassy and RTIC. The functions take firmware_info.firmware, and are NULL if there are none.
+ */
 struct async_info {
     size_t slot_count; /* of the instances whose state can be read */
     /* False if what was read is no state. The task's id and name are set all the same. */
-    bool (*read)(const void *firmware, size_t slot, const struct word_reader *memory, struct async_reading *reading);
+    bool (*read)(const void *firmware, size_t slot, const struct word_reader *memory,
+                 struct async_reading *reading);
     enum async_activity (*runs_at)(const void *firmware, size_t slot, uint32_t address);
     /* The address of the flag that a wake of the task with that id sets, or 0. */
     uint32_t (*find_wake_flag)(const void *firmware, uint32_t task);

@@ -14,7 +14,7 @@
 #define KERNEL_READ_WORDS 80 /* the most in one read */
 #define TASK_NAME_SIZE 64
 #define NEIGHBOUR_LIMIT 3
-#define KERNEL_ADVICE_LIMIT 4
+#define KERNEL_ADVICE_LIMIT 5
 
 /*
  * The target's RAM. A reading that runs out of time has its reads fail, is thrown away, and is made again
@@ -59,6 +59,7 @@ struct task_reading {
     struct task_status status; /* with no stack figures, and no STATUS_HAS_RUN */
     char name[TASK_NAME_SIZE]; /* empty if it has none */
     struct stack_area stack;
+    uint32_t saved_sp;                    /* as the kernel last saved it, or 0 */
     uint32_t neighbours[NEIGHBOUR_LIMIT]; /* addresses that may be other tasks, or 0 */
     /* Sums of what changes only when the task runs: in its block, and in its saved registers. 0 if unread. */
     uint32_t activity, register_sum;
@@ -74,7 +75,7 @@ struct task_candidates {
 
 struct heap_reading {
     struct heap_status status; /* with no index */
-    bool is_one_count;         /* `free` was read as one word, so it needs no second reading */
+    bool is_counted; /* `free` is from one counter and no walk, so two readings need agree only on the size */
 };
 
 struct kernel_advice {

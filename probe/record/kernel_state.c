@@ -11,7 +11,7 @@ enum {
     HEAP_WORDS = offsetof(struct heap_status, name) / 4,
 };
 
-_Static_assert(TASK_HEAD_WORDS == 13 && HEAP_WORDS == 5, "as in man/itmtop-recording.5");
+_Static_assert(TASK_HEAD_WORDS == 14 && HEAP_WORDS == 5, "as in man/itmtop-recording.5");
 
 /* A count of words, the words, and a name. */
 static struct record encode(enum record_type type, uint8_t *payload, const void *words, size_t count,

@@ -46,19 +46,23 @@ enum task_status_flag {
     STATUS_HAS_STACK_USED = 1 << 4,
     STATUS_HAS_RUN = 1 << 5,  /* its memory shows that it ran since the reading before */
     STATUS_IS_ASYNC = 1 << 6, /* it has no stack, and no pointer names it as the current task */
+    STATUS_TIMEOUT_IS_UNKNOWN = 1 << 7,
+    STATUS_IS_OF_SMP = 1 << 8, /* so other tasks may run at the same time */
 };
 
-/* Sent when anything in it has changed. Names come as for any task, by MESSAGE_TASK_NAME. */
+/* Sent when anything in it has changed, and in each round while it runs or has an owner. Names come as for
+ * any task, by MESSAGE_TASK_NAME. */
 struct task_status {
     uint32_t task;  /* its id, which is the address of its control block; or MAIN_STACK_TASK */
     uint32_t state; /* enum task_state */
     uint32_t flags; /* bits of enum task_status_flag */
-    int32_t priority, base_priority;    /* as the kernel has them; they differ by inheritance */
-    uint32_t wait;                      /* enum wait_kind */
-    uint32_t object;                    /* the address of what it waits for, or 0 */
-    uint32_t owner;                     /* the task that holds that, or 0 */
-    uint32_t stack_size;                /* in bytes; 0 if it is unknown */
-    uint32_t stack_used;                /* the high-water mark in bytes, which is a lower bound */
+    int32_t priority, base_priority; /* as the kernel has them; they differ by inheritance */
+    uint32_t wait;                   /* enum wait_kind */
+    uint32_t object;                 /* the address of what it waits for, or 0 */
+    uint32_t owner;                  /* the task that holds that, or 0 */
+    uint32_t stack_size;             /* in bytes; 0 if it is unknown */
+    uint32_t stack_used;             /* the high-water mark in bytes, which is a lower bound */
+    uint32_t age_ms; /* the most by which it is older than the trace before it; 0 if that is unknown */
     struct backtrace backtrace;         /* of where it waits; no places if that is unknown */
     char object_name[OBJECT_NAME_SIZE]; /* the kernel's, or its variable's; raw text, and may be empty */
 };
@@ -68,7 +72,7 @@ enum heap_status_flag {
     HEAP_HAS_LEAST_FREE = 1 << 1, /* the allocator keeps it */
 };
 
-/* Sent when anything in it has changed. Sizes are in bytes. */
+/* Sent for each reading. Sizes are in bytes. */
 struct heap_status {
     uint32_t index; /* below HEAP_LIMIT */
     uint32_t flags; /* bits of enum heap_status_flag */
@@ -77,7 +81,7 @@ struct heap_status {
 };
 
 /*
- * MESSAGE_KERNEL_ROUND has no member. It says that every task and heap has been read since the round before,
+ * MESSAGE_KERNEL_ROUND has no member. It says that every task has been read since the round before,
  * so that a status that was not sent again still held. The decoder forgets every status at a reset and in
  * another build, so each is then sent again.
  */

@@ -755,6 +755,7 @@ static void capture_step(struct supervisor *supervisor)
     const bool more = capture_read(&link->capture, &target->bus);
     const int patience_ms = capture_patience_ms(&link->capture, &target->bus);
     const uint64_t now = host_now_ns();
+    supervisor->job_context.spare_ns = more ? 0 : capture_spare_ns(&link->capture, &target->bus);
     /* On a slow link both are always overdue, and the one that has waited longer goes first. */
     const bool is_polls_turn = supervisor->poll_due <= supervisor->jobs_due || supervisor->needs_set_up;
     if ((now >= supervisor->poll_due && is_polls_turn) || capture_is_full(&link->capture)) {

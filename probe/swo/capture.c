@@ -61,15 +61,19 @@ bool capture_read(struct capture *capture, struct bus *bus)
     return capture->is_hurried;
 }
 
-int capture_patience_ms(const struct capture *capture, const struct bus *bus)
+uint64_t capture_spare_ns(const struct capture *capture, const struct bus *bus)
 {
     if (!capture->baud)
-        return CAPTURE_LONGEST_NAP_MS;
+        return UINT32_MAX;
     const struct adapter *adapter = bus->adapter;
     const uint32_t room = adapter->quirks.wrap_size ? adapter->quirks.wrap_size : adapter->swo.buffer_size;
     /* A quarter of the time that a busy line takes to fill it, since a sleep may last longer than asked. */
-    const uint64_t ms = UINT64_C(10000) * room / capture->baud / 4;
-    return (int)MIN_OF(MAX_OF(ms, 1), CAPTURE_LONGEST_NAP_MS);
+    return UINT64_C(10000) * NS_PER_MS * room / capture->baud / 4;
+}
+
+int capture_patience_ms(const struct capture *capture, const struct bus *bus)
+{
+    return (int)MIN_OF(MAX_OF(capture_spare_ns(capture, bus) / NS_PER_MS, 1), CAPTURE_LONGEST_NAP_MS);
 }
 
 bool capture_read_rest(struct capture *capture, struct bus *bus)

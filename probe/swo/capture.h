@@ -52,6 +52,8 @@ bool capture_is_full(const struct capture *capture);
 /* How long, in ms, the probe's buffer can safely go unread, up to this limit. */
 #define CAPTURE_LONGEST_NAP_MS 10
 int capture_patience_ms(const struct capture *capture, const struct bus *bus);
+/* How long the probe can be kept from its trace, with a wide margin. */
+uint64_t capture_spare_ns(const struct capture *capture, const struct bus *bus);
 
 /* Counts missing trace as an overrun, unless the core clock was stopped meanwhile and so made none. */
 void capture_audit(struct capture *capture, struct bus *bus, uint32_t steady_hz);
