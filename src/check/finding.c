@@ -36,7 +36,7 @@ static const struct {
     [DOUBT_NOT_READ] =
         {"not-read", "It was not read in the target's memory. That needs a probe or a server, the ELF file, "
                      "and a kernel that keeps it; the notes of itmtop report name any build option."},
-    [DOUBT_NO_TREND] = {"not-measured", "A trend needs four seconds of readings. Capture for longer."},
+    [DOUBT_NO_TREND] = {"not-measured", "A trend needs 16 readings, over four seconds. Capture for longer."},
     [DOUBT_NOT_WATCHED] = {"unknown-name", "No variable of this name is watched. Name it with --watch."},
     [DOUBT_NO_VALUE] = {"not-measured", "No write that gives it a number was traced."},
     [DOUBT_NO_OWNER] = {"lower-bound", "A task waits with no timeout for something whose holder is unknown, "

@@ -18,7 +18,8 @@ static const struct async_tasks *tasks_of(const struct core_pipeline *core, uint
 {
     const bool is_off = settings_has(&core->options.overrides, SETTING_TASK_SOURCE);
     return core->options.store && !core->index && !is_off
-               ? firmware_async_tasks(image_store_names(core->options.store, build)) : NULL;
+               ? firmware_async_tasks(image_store_names(core->options.store, build))
+               : NULL;
 }
 
 static bool is_called(const char *kept, const struct async_task *task)
@@ -48,7 +49,8 @@ static struct async_callers callers_of(const struct async_tasks *found, const st
 }
 
 /* `sums` has an element for each row, and one more. A sample in thread mode becomes its task's. */
-static void weigh_build(const struct async_tasks *found, uint16_t build, const struct figures *figures, struct sampled *sums)
+static void weigh_build(const struct async_tasks *found, uint16_t build, const struct figures *figures,
+                        struct sampled *sums)
 {
     struct sample_count *const samples = (struct sample_count *)figures->samples;
     size_t rows[ASYNC_TASK_LIMIT] = {0};
@@ -64,15 +66,18 @@ static void weigh_build(const struct async_tasks *found, uint16_t build, const s
         sum->count += it->count;
         sum->weight += it->weight;
         if (it->context != CONTEXT_UNKNOWN)
-            sum->context = sum->context == CONTEXT_UNKNOWN || sum->context == it->context ? it->context : CONTEXT_ANY;
+            sum->context =
+                sum->context == CONTEXT_UNKNOWN || sum->context == it->context ? it->context : CONTEXT_ANY;
         if (it->context == CONTEXT_THREAD)
             it->context = figures->tasks[rows[owner]].context;
     }
     for (const struct sample_count *it = samples; it < samples + figures->sample_rows; it++) {
-        const struct async_callers at = has_address(it, build) ? callers_of(found, it) : (struct async_callers){0};
+        const struct async_callers at =
+            has_address(it, build) ? callers_of(found, it) : (struct async_callers){0};
         for (size_t task = 0; at.owner == NO_ASYNC_TASK && task < found->count; task++) {
             struct sampled *sum = &sums[rows[task]];
-            const bool is_elsewhere = sum->context < EXCEPTION_COUNT && it->context < EXCEPTION_COUNT && it->context != sum->context;
+            const bool is_elsewhere = sum->context < EXCEPTION_COUNT && it->context < EXCEPTION_COUNT &&
+                                      it->context != sum->context;
             sum->shared += task_set_has(&at.callers, task) && !is_elsewhere ? it->weight : 0;
         }
     }
@@ -113,7 +118,8 @@ static void load_tasks(void *pipeline, struct figures *figures, struct task_figu
         if (tasks_of(core, (uint16_t)build))
             weigh_build(tasks_of(core, (uint16_t)build), (uint16_t)build, figures, sums);
     /* With no kernel, every row is an async task's, also one whose ELF file has proved to be another's. */
-    const bool has_kernel = settings_has(&core->settings, SETTING_NULL_TASK) || settings_has(&core->settings, SETTING_TASK_SOURCE);
+    const bool has_kernel = settings_has(&core->settings, SETTING_NULL_TASK) ||
+                            settings_has(&core->settings, SETTING_TASK_SOURCE);
     for (size_t i = 0; i < figures->task_count; i++) {
         if (!has_kernel || sums[i].is_found || (current && is_in_pool(current, rows[i].id)))
             clear_switches(&rows[i]);

@@ -21,7 +21,9 @@ void core_take_kernel_state(struct core_pipeline *core, const struct message *me
     if (message->type == MESSAGE_TASK_STATUS) {
         kernel_log_take_task(core->kernel_log, message->task_status, moment_of(core));
     } else if (message->type == MESSAGE_HEAP_STATUS) {
-        kernel_log_take_heap(core->kernel_log, message->heap_status);
+        if (!core->in_range || core->halted)
+            kernel_log_pause(core->kernel_log);
+        kernel_log_take_heap(core->kernel_log, message->heap_status, moment_of(core));
     } else if (!core->in_range || core->halted) {
         kernel_log_pause(core->kernel_log);
     } else {

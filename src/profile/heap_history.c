@@ -5,7 +5,8 @@
 #include <math.h>
 
 #define FIRST_STEP_SECONDS 0.125
-#define TREND_POINTS 32 /* the fewest that show one: four seconds at first */
+#define TREND_POINTS 32   /* the fewest that show one: four seconds at first */
+#define TREND_READINGS 16 /* the same, so that each part of the time has some */
 #define FEW_PARTS 4
 #define MANY_PARTS 8
 
@@ -29,6 +30,7 @@ void heap_history_add(struct heap_history *history, double seconds, uint32_t fre
         *history = (struct heap_history){.step = FIRST_STEP_SECONDS, .count = 1, .points = {point}};
         return;
     }
+    history->readings++;
     for (history->filled += seconds; history->filled >= history->step;) {
         history->filled -= history->step;
         if (history->count == HEAP_HISTORY_LENGTH)
@@ -71,9 +73,10 @@ void heap_history_share(const struct heap_history *history, struct heap_figures 
     heap->history_seconds = (double)history->count * history->step;
     for (size_t i = 0; i < history->count; i++)
         heap->history[i] = history->points[i].most;
-    heap->is_judged = history->count >= TREND_POINTS;
+    heap->is_judged = history->count >= TREND_POINTS && history->readings >= TREND_READINGS;
     /* A leak may have begun late. */
-    for (size_t count = history->count; count >= TREND_POINTS && !heap->leak.certainty; count /= 2) {
+    for (size_t count = history->count; heap->is_judged && count >= TREND_POINTS && !heap->leak.certainty;
+         count /= 2) {
         heap->leak = find_leak(history, count, MANY_PARTS);
         if (!heap->leak.certainty && count == history->count)
             heap->leak = find_leak(history, count, FEW_PARTS);

@@ -8,6 +8,7 @@
 struct heap_history {
     double step, filled; /* seconds in a point, and so far in the last */
     size_t count;
+    uint64_t readings;
     struct heap_point {
         uint32_t least, most; /* free bytes */
     } points[HEAP_HISTORY_LENGTH];

@@ -11,6 +11,9 @@
 /* How far apart a reading and the trace that came with it may lie. */
 #define READING_SLACK_SECONDS 0.03
 #define UNBOUNDED_READINGS 2
+/* With no trace to time it, a wait counts if it is found in this share of so many recent rounds. */
+#define FREQUENT_SHARE 0.15
+#define RECENT_ROUNDS 32
 
 static int64_t urgency(const struct logged_task *task, bool of_base)
 {
@@ -32,7 +35,7 @@ static double seconds_of(const struct inversion *inversion)
 
 static bool is_a_finding(const struct inversion *inversion)
 {
-    return inversion->is_unbounded || inversion->seen_seconds >= SETTLED_SECONDS ||
+    return inversion->is_unbounded || inversion->is_frequent || inversion->seen_seconds >= SETTLED_SECONDS ||
            (inversion->longest.certainty && inversion->longest.seconds >= LONG_WAIT_SECONDS);
 }
 
@@ -95,7 +98,8 @@ static const struct logged_task *find_between(const struct kernel_log *log, cons
 }
 
 static void note_reading(struct kernel_log *log, struct logged_inversion *row,
-                         const struct logged_task *waiter, const struct logged_task *holder)
+                         const struct logged_task *waiter, const struct logged_task *holder,
+                         const struct logged_task *busiest)
 {
     struct inversion *shown = &row->shown;
     const double now = log->last_round.seconds;
@@ -115,8 +119,12 @@ static void note_reading(struct kernel_log *log, struct logged_inversion *row,
         row->between = context_of_logged(log, between);
     }
     shown->is_unbounded = !shown->is_inherited && row->unbounded_readings >= UNBOUNDED_READINGS;
+    row->recent_share += 1.0 / RECENT_ROUNDS;
+    shown->is_frequent |= row->recent_share >= FREQUENT_SHARE;
     if (!shown->runner && holder->as_sent.state == TASK_RUNNING)
         shown->runner = shown->holder;
+    if (busiest && busiest != waiter)
+        row->busiest = context_of_logged(log, busiest);
 }
 
 /* A time away. */
@@ -228,10 +236,12 @@ static void time_sightings(struct kernel_log *log)
             follow_open_wait(log, &log->inversions[i]);
 }
 
-void kernel_find_inversions(struct kernel_log *log, uint64_t before)
+void kernel_find_inversions(struct kernel_log *log, const struct logged_task *busiest)
 {
     const struct kernel_moment now = log->last_round;
     const uint64_t slack = whole_part(fmin((READING_SLACK_SECONDS + now.lag) * now.clock_hz, 0x1p60));
+    for (size_t i = 0; i < INVERSION_LIMIT; i++)
+        log->inversions[i].recent_share *= 1 - 1.0 / RECENT_ROUNDS;
     for (const struct logged_task *waiter = log->tasks; waiter < log->tasks + log->task_count; waiter++) {
         const struct logged_task *holder = owner_of(log, waiter);
         if (!holder || waiter->as_sent.wait != WAIT_MUTEX || !has_priority(waiter) || !has_priority(holder) ||
@@ -240,12 +250,13 @@ void kernel_find_inversions(struct kernel_log *log, uint64_t before)
         struct logged_inversion *row = row_for(log, waiter);
         if (!row)
             continue;
-        note_reading(log, row, waiter, holder);
-        const uint64_t from = waiter->is_fresh ? waiter->read_at : before,
-                       to = waiter->is_fresh ? waiter->read_at : now.cycle;
-        if (slack && log->sighting_count < COUNT_OF(log->sightings))
+        note_reading(log, row, waiter, holder, busiest);
+        const uint64_t at = waiter->read_at;
+        const uint64_t back = slack + whole_part(fmin(waiter->as_sent.age_ms / 1e3 * now.clock_hz, 0x1p60));
+        if (slack && waiter->is_fresh && waiter->as_sent.age_ms &&
+            log->sighting_count < COUNT_OF(log->sightings))
             log->sightings[log->sighting_count++] = (struct sighting){
-                (size_t)(row - log->inversions), {from - MIN_OF(slack, from), to + slack}, now.seconds};
+                (size_t)(row - log->inversions), {at - MIN_OF(back, at), at + slack}, now.seconds};
     }
     if (slack)
         time_sightings(log);
@@ -271,6 +282,7 @@ void kernel_share_inversions(const struct kernel_log *log, struct snapshot *snap
         *shown = row->shown;
         if (shown->is_unbounded && (!shown->runner || shown->runner == shown->holder))
             shown->runner = row->between;
+        shown->runner = shown->runner ? shown->runner : row->busiest;
         if (shown->longest.certainty && figures_clock_stops(&snapshot->total))
             shown->longest.certainty = FIGURE_AT_LEAST;
         shown->longest = duration_allowing(shown->longest, snapshot->total.clock_error);

@@ -83,6 +83,7 @@ void kernel_log_take_task(struct kernel_log *log, const struct task_status *stat
         return;
     set_status(task, status);
     find_owner(log, task);
+    log->last_running = status->state == TASK_RUNNING ? task : log->last_running;
     task->is_fresh = true;
     task->read_at = now.cycle;
     log->has_scheduled |= status->state == TASK_BLOCKED || status->state == TASK_SLEEPING;
@@ -100,7 +101,7 @@ void kernel_log_hand_over(struct kernel_log *log, uint16_t before, uint16_t afte
     set_status(former, &(struct task_status){.state = TASK_ENDED});
 }
 
-void kernel_log_take_heap(struct kernel_log *log, const struct heap_status *status)
+void kernel_log_take_heap(struct kernel_log *log, const struct heap_status *status, struct kernel_moment now)
 {
     struct logged_heap *heap = &log->heaps[status->index];
     const struct heap_status before = heap->status;
@@ -111,6 +112,10 @@ void kernel_log_take_heap(struct kernel_log *log, const struct heap_status *stat
     if (!heap->is_current)
         heap->history.count = 0;
     heap->is_read = heap->is_current = true;
+    heap_history_add(&heap->history, heap->is_paused ? 0 : fmax(now.seconds - heap->read_at, 0),
+                     status->free);
+    heap->read_at = now.seconds;
+    heap->is_paused = false;
 }
 
 /* Returns the task that ran most, or NULL if nothing but memory shows that any did. */
@@ -166,9 +171,6 @@ static void find_starved(struct kernel_log *log, const struct logged_task *busie
 void kernel_log_take_round(struct kernel_log *log, struct kernel_moment now)
 {
     const struct kernel_moment before = log->is_paused ? now : log->last_round;
-    for (struct logged_heap *heap = log->heaps; heap < log->heaps + HEAP_LIMIT; heap++)
-        if (heap->is_current)
-            heap_history_add(&heap->history, now.seconds - before.seconds, heap->status.free);
     log->rounds++;
     const struct logged_task *busiest = follow_activity(log, now);
     size_t have_run = 0;
@@ -178,7 +180,7 @@ void kernel_log_take_round(struct kernel_log *log, struct kernel_moment now)
     log->round_before = before.seconds;
     log->last_round = now;
     kernel_find_deadlocks(log);
-    kernel_find_inversions(log, before.cycle);
+    kernel_find_inversions(log, busiest);
     find_starved(log, busiest);
     for (size_t i = 0; i < log->task_count; i++)
         log->tasks[i].is_fresh = false;
@@ -187,6 +189,8 @@ void kernel_log_take_round(struct kernel_log *log, struct kernel_moment now)
 
 void kernel_log_pause(struct kernel_log *log)
 {
+    for (size_t i = 0; i < HEAP_LIMIT; i++)
+        log->heaps[i].is_paused = true;
     log->is_paused = true;
 }
 
@@ -246,6 +250,10 @@ static void share_tasks(const struct kernel_log *log, const struct snapshot *sna
         if (!task->condition.is_read)
             continue;
         row->condition = task->condition;
+        /* Tasks are read one after another, and a core runs one at a time. */
+        if (task->as_sent.state == TASK_RUNNING && task != log->last_running &&
+            !(task->as_sent.flags & STATUS_IS_OF_SMP))
+            row->condition.status.state = TASK_READY;
         time_last_run(log, task, snapshot, &row->condition);
         if (task->as_sent.flags & STATUS_HAS_PRIORITY) {
             row->has_priority = true;

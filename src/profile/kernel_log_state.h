@@ -26,15 +26,19 @@ struct logged_heap {
     bool is_read, is_current; /* the second: since the last reset */
     struct heap_status status;
     uint32_t least_seen;
+    double read_at; /* in seconds */
+    bool is_paused; /* since then */
     struct heap_history history;
 };
 
 struct logged_inversion {
     struct inversion shown;
     uint64_t unbounded_readings;
-    uint16_t between; /* the task that kept the holder from running */
-    bool is_open;     /* the longest wait had not ended, */
-    uint64_t era;     /* in this era of the switches */
+    double recent_share; /* of the rounds that found it */
+    uint16_t busiest;    /* the task that ran most in the last of them */
+    uint16_t between;    /* the task that kept the holder from running */
+    bool is_open;        /* the longest wait had not ended, */
+    uint64_t era;        /* in this era of the switches */
 };
 
 /* A reading of an inversion, until the trace around it has come. */
@@ -55,6 +59,7 @@ struct kernel_log {
     bool has_states;
     size_t task_count; /* no later one has been read */
     struct logged_task tasks[TASK_LIMIT];
+    const struct logged_task *last_running; /* the last that was read as such; may be NULL */
     struct task_status main_stack;
     struct logged_heap heaps[HEAP_LIMIT];
 
@@ -85,9 +90,9 @@ static inline bool is_settled(const struct kernel_log *log, const struct logged_
     return task->rounds >= SETTLED_ROUNDS && log->last_round.seconds - task->since >= SETTLED_SECONDS;
 }
 
-/* These two are for the end of a round. `before` is the cycle of the round before. */
+/* These two are for the end of a round. `busiest` may be NULL. */
 void kernel_find_deadlocks(struct kernel_log *log);
-void kernel_find_inversions(struct kernel_log *log, uint64_t before);
+void kernel_find_inversions(struct kernel_log *log, const struct logged_task *busiest);
 
 /* Whether following the owners from this task never ends. */
 bool kernel_leads_to_a_cycle(struct kernel_log *log, const struct logged_task *task);

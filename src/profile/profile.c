@@ -515,7 +515,9 @@ void profile_start_over(struct profile *profile)
 void profile_end(struct profile *profile)
 {
     profile_settle_turn_time(profile);
+    profile->last_task = profile->task;
     forget_context(profile, LOSS_END, profile->now);
+    profile->end_era = profile->task_era;
     profile_pass_steps(profile);
 }
 

@@ -114,6 +114,8 @@ struct profile {
     } task_left[TASK_TALLIES];
     struct residence residence, residence_when_left[TASK_TALLIES];
     struct switch_ring *switch_ring; /* may be NULL */
+    uint64_t end_era;                /* the task_era that the end of the capture began, or 0, */
+    uint16_t last_task;              /* and the task that ran then */
     struct task_roster roster;
     struct fault_log faults;
     struct tally tallies[3];

@@ -327,16 +327,19 @@ struct task_activity profile_task_activity(const struct profile *profile, uint16
     const size_t index = context - CONTEXT_OTHER_TASKS;
     const struct switch_ring *ring = profile->switch_ring;
     const struct tally *const tallies[] = {profile->total, profile->open};
-    const bool is_current = profile->task == context;
-    struct task_activity activity = {.amount = is_current ? profile->now - profile->task_since : 0,
-                                     .now = profile->now};
+    const bool has_ended = profile->end_era == profile->task_era;
+    const uint64_t era = profile->task_era - has_ended;
+    const uint16_t task = has_ended ? profile->last_task : profile->task;
+    const bool is_current = task == context;
+    struct task_activity activity = {
+        .amount = profile->task == context ? profile->now - profile->task_since : 0, .now = profile->now};
     for (size_t i = 0; i < COUNT_OF(tallies); i++)
         activity.amount += tallies[i]->tasks[index].resident + tallies[i]->tasks[index].switches +
                            tallies[i]->polled[context];
-    activity.is_traced = ring && ring->era == profile->task_era && profile->task != CONTEXT_THREAD;
+    activity.is_traced = ring && ring->era == era && task != CONTEXT_THREAD;
     if (!activity.is_traced)
         return activity;
-    activity.has_run = is_current || profile->task_left[index].era == profile->task_era;
+    activity.has_run = is_current || profile->task_left[index].era == era;
     const uint64_t left = activity.has_run ? profile->task_left[index].time : ring->start;
     activity.away = is_current ? 0 : profile->now - MIN_OF(left, profile->now);
     return activity;

@@ -519,7 +519,8 @@ struct figure figures_partial_load(const struct figures *figures, uint64_t weigh
     if (!load.certainty || !shared)
         return load;
     if (!most.certainty || most.value - load.value > fmax(load.value / 2, UNMARKED_ERROR))
-        return load.value > load.error ? (struct figure){load.value - load.error, FIGURE_AT_LEAST, 0} : unknown;
+        return load.value > load.error ? (struct figure){load.value - load.error, FIGURE_AT_LEAST, 0}
+                                       : unknown;
     load.error = fmax(load.error, most.value + most.error - load.value);
     if (load.error > UNMARKED_ERROR)
         load.certainty = FIGURE_ESTIMATE;

@@ -30,7 +30,7 @@ void backtrace_json_put(json_t *row, const struct backtrace *backtrace, struct i
         put(frame, "preempted", json_boolean(place->is_preempted));
     }
     put(row, "backtrace", names);
-    put(row, "backtrace_whole", count ? json_boolean(backtrace->end == BACKTRACE_WHOLE) : json_null());
+    put(row, "backtrace_whole", count ? json_boolean(backtrace_is_whole(backtrace)) : json_null());
     put(row, "places", frames);
 }
 

@@ -37,12 +37,22 @@ static size_t locate(uint32_t address, struct image_store *store, uint16_t build
 size_t backtrace_places(const struct backtrace *backtrace, struct image_store *store, uint16_t build,
                         enum lookup_mode mode, struct code_place places[CODE_PLACE_LIMIT])
 {
+    const bool of_awaits = backtrace->end == BACKTRACE_OF_AWAITS;
     size_t count = 0;
     for (uint32_t i = 0; i < backtrace->count && count < CODE_PLACE_LIMIT; i++) {
         struct code_place *first = &places[count];
-        count += locate(backtrace->places[i], store, build, mode, first, CODE_PLACE_LIMIT - count);
+        count +=
+            locate(backtrace->places[i], store, build, mode, first, of_awaits ? 1 : CODE_PLACE_LIMIT - count);
+        first->is_inlined &= !of_awaits;
         first->is_preempted = i && backtrace->interrupted >> i & 1;
     }
+    /* Embassy's macro wraps a task's body in functions with long names of its own. */
+    const struct function *outer =
+        of_awaits && count
+            ? firmware_function_at(image_store_firmware(store, build), places[count - 1].address)
+            : NULL;
+    if (outer && strstr(outer->name, "::{task}"))
+        places[count - 1].function = outer->name;
     return count;
 }
 

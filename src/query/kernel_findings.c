@@ -142,6 +142,8 @@ static void add_inversion(struct writer *writer, const struct inversion *inversi
     add(writer, ". That was read at %.1f s", inversion->seconds);
     if (!inversion->longest.certainty && inversion->seen_seconds > 0)
         add(writer, ", and in each reading for %.1f s", inversion->seen_seconds);
+    else if (!inversion->longest.certainty)
+        add(writer, ", and in %" PRIu64 " readings in all", inversion->readings);
     add(writer, inversion->is_unbounded   ? ". The holder does not inherit the priority."
                 : inversion->is_inherited ? ". The holder inherits the priority, but keeps the lock for long."
                                           : ".");

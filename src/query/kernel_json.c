@@ -33,7 +33,7 @@ static void put_condition(json_t *row, const struct task_condition *condition,
         condition->owner ? name_of(snapshot, store, condition->owner)
                          : text(object_words(status->owner, "").text));
     put(row, "has_timeout",
-        status->state == TASK_BLOCKED && !(status->flags & STATUS_IS_ASYNC)
+        status->state == TASK_BLOCKED && !(status->flags & (STATUS_IS_ASYNC | STATUS_TIMEOUT_IS_UNKNOWN))
             ? json_boolean(status->flags & STATUS_HAS_TIMEOUT)
             : json_null());
     put_figure(row, "last_ran_seconds", condition->last_ran);

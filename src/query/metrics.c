@@ -71,13 +71,16 @@ static struct metric_value task_id(const struct metric_row *row)
 static struct metric_value task_cycles(const struct metric_row *row)
 {
     const struct task_figures *task = row->data;
-    return of_integer(row->source->figures->timed && has_contexts(row->source->figures) && !task->is_async, (int64_t)task->cycles);
+    return of_integer(row->source->figures->timed && has_contexts(row->source->figures) && !task->is_async,
+                      (int64_t)task->cycles);
 }
 
 static struct metric_value task_samples(const struct metric_row *row)
 {
     const struct task_figures *task = row->data;
-    return of_integer(task->is_async ? task->load.certainty != FIGURE_UNKNOWN : has_contexts(row->source->figures), (int64_t)task->samples);
+    return of_integer(task->is_async ? task->load.certainty != FIGURE_UNKNOWN
+                                     : has_contexts(row->source->figures),
+                      (int64_t)task->samples);
 }
 
 static struct metric_value call_name(const struct metric_row *row)
@@ -235,12 +238,12 @@ static const struct metric tasks[] = {
     {"history", METRIC_HISTORY, .title = "HISTORY", .screen = {5, 8, .most = HISTORY_LENGTH}},
 #undef ROW
 #define ROW struct wake_figures
-    {"wake.count", METRIC_COUNT, .of_wakes = AT(count), JUDGED(OTHER)},
-    {"wake.polls", METRIC_COUNT, .of_wakes = AT(polls), JUDGED(OTHER)},
-    {"wake.rate", METRIC_RATE, .of_wakes = AT(rate), JUDGED(RATE)},
-    {"wake.mean", METRIC_DURATION, .of_wakes = AT(delay.mean), JUDGED(WALL), .statistic = STATISTIC_MEAN},
-    {"wake.p99", METRIC_DURATION, .of_wakes = AT(delay.p99), JUDGED(WALL), .statistic = STATISTIC_P99},
-    {"wake.max", METRIC_DURATION, .of_wakes = AT(delay.max), JUDGED(WALL), .alias = "wake"},
+    {"wake.count", METRIC_COUNT, .of_wakes = AT(count), .json = "wake_count", JUDGED(OTHER)},
+    {"wake.polls", METRIC_COUNT, .of_wakes = AT(polls), .json = "wake_polls", JUDGED(OTHER)},
+    {"wake.rate", METRIC_RATE, .of_wakes = AT(rate), .json = "wake_rate_hz", JUDGED(RATE)},
+    {"wake.mean", METRIC_DURATION, .of_wakes = AT(delay.mean), .json = "wake_cycles.mean", JUDGED(WALL), .statistic = STATISTIC_MEAN},
+    {"wake.p99", METRIC_DURATION, .of_wakes = AT(delay.p99), .json = "wake_cycles.p99", JUDGED(WALL), .statistic = STATISTIC_P99},
+    {"wake.max", METRIC_DURATION, .of_wakes = AT(delay.max), .json = "wake_cycles.max", JUDGED(WALL), .alias = "wake"},
 };
 #undef ROW
 

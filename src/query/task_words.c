@@ -88,8 +88,8 @@ struct formatted last_ran_words(const struct task_condition *condition, struct f
 {
     struct formatted words;
     style.cycles = false;
-    if (condition->status.state == TASK_RUNNING ||
-        (condition->not_run.certainty == FIGURE_EXACT && condition->not_run.value <= 0))
+    if (condition->not_run.certainty == FIGURE_EXACT ? condition->not_run.value <= 0
+                                                     : condition->status.state == TASK_RUNNING)
         return (struct formatted){"now"};
     if (!is_bounded_above(condition))
         return format_duration(

@@ -232,7 +232,7 @@ static json_t *rows_of(const struct metric_table *table, const struct metric_sou
             continue;
         json_t *object = add_row(array);
         for (const struct metric *metric = table->metrics; metric < table->metrics + table->count; metric++)
-            if (metric->json)
+            if (metric->json && !metric->of_wakes.size) /* those have an object of their own */
                 put_metric(object, metric, &row, metric_get(table, metric, &row));
     }
     return array;

@@ -95,7 +95,7 @@ static void print_backtraces(FILE *to, const struct snapshot *snapshot, struct i
                                                      : object_words(places[i].address, "").text);
             text_table_add(table, line_words(&places[i]).text);
         }
-        if (!count || backtrace->end == BACKTRACE_WHOLE)
+        if (!count || backtrace_is_whole(backtrace))
             continue;
         text_table_add(table, "");
         text_table_add(table, "(callers may be missing)");

@@ -7,6 +7,7 @@
 #include "src/format/watch_words.h"
 #include "src/query/derived.h"
 #include "src/query/evidence_kinds.h"
+#include "src/query/kernel_findings.h"
 #include "src/query/metrics.h"
 #include "src/query/names.h"
 #include "src/report/late_report.h"
@@ -536,8 +537,10 @@ void text_report_print(FILE *to, const struct snapshot *snapshot, const struct f
     hot_functions_free(&hot);
     print_measurements(&page);
     free(calls.rows);
-    if (figures->diagnostic_count)
-        fputc('\n', to);
-    for (size_t i = 0; i < figures->diagnostic_count; i++)
+    for (size_t i = 0, printed = 0; i < figures->diagnostic_count; i++) {
+        if (kernel_findings_has_code(figures->diagnostics[i].code))
+            continue; /* it stands in full at the top */
+        fputs(printed++ ? "" : "\n", to);
         print_diagnostic(&page, &figures->diagnostics[i]);
+    }
 }

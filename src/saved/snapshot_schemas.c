@@ -271,7 +271,7 @@ SCHEMA(deadlock, REAL(1, seconds), FLAG(2, has_ended), UP_TO(3, length, TASK_LIM
 SCHEMA(inversion, UP_TO(1, waiter, LAST_CONTEXT), UP_TO(2, holder, LAST_CONTEXT),
        UP_TO(3, runner, LAST_CONTEXT), COUNT(4, object), TEXT(5, object_name), FLAG(6, is_inherited),
        FLAG(7, is_unbounded), COUNT(8, readings), REAL(9, seconds), REAL(10, seen_seconds),
-       STRUCT(11, longest, duration), COUNT(12, from), COUNT(13, to));
+       STRUCT(11, longest, duration), COUNT(12, from), COUNT(13, to), FLAG(14, is_frequent));
 #undef SAVED
 
 #define SAVED struct kernel_figures

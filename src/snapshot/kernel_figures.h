@@ -60,6 +60,7 @@ struct inversion {
     char object_name[OBJECT_NAME_SIZE];
     bool is_inherited; /* the holder was found with a raised priority */
     bool is_unbounded; /* it was not, and a task between the two kept it from running */
+    bool is_frequent;  /* a large share of the readings found it */
     uint64_t readings;
     double seconds;      /* when the worst case was read */
     double seen_seconds; /* the longest for which each reading found it waiting */

@@ -151,7 +151,7 @@ struct task_figures {
     uint32_t id;
     char name[NAME_SIZE]; /* raw text from the target; empty if it gave none */
     bool is_idle;         /* it is the kernel's idle task */
-    bool is_async; /* of Embassy or RTIC: nothing switches to it, and its load is from samples */
+    bool is_async;        /* of Embassy or RTIC: nothing switches to it, and its load is from samples */
     uint64_t cycles, samples;
     struct figure load;
     bool has_priority;

@@ -82,7 +82,7 @@ const struct binding bindings[] = {
     {SCOPE_REPLAY, ACTION_SKIP_BACK, {'('}, "ten windows back", {0}},
     {SCOPE_REPLAY, ACTION_JUMP, {'J'}, "jump to a time", {NULL, "Jump", 12}},
     {SCOPE_EVERYWHERE, ACTION_FAULTS, {'x'}, "faults: the cause, the backtrace and what led up to each", {NULL, "Faults", 1}},
-    {SCOPE_EVERYWHERE, ACTION_INVERSION, {'W'}, "the worst priority inversion", {NULL, "Inversion", 2}},
+    {SCOPE_EVERYWHERE, ACTION_INVERSION, {'V'}, "the worst priority inversion", {NULL, "Inversion", 2}},
     {SCOPE_EVERYWHERE, ACTION_HEALTH, {'!'}, "health: warnings, notes and losses", {NULL, "Health", 6}},
     {SCOPE_EVERYWHERE, ACTION_LEAVE, {'q'}, "one level up, or quit at the top", {NULL, "Quit", 1}},
     {SCOPE_EVERYWHERE, ACTION_QUIT, {'Q', PRESS_F10, PRESS_CONTROL_C}, "quit", {NULL, "Quit", 1}},

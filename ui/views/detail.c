@@ -453,7 +453,7 @@ static void write_state(struct page *page, const struct task_figures *task)
     const struct task_condition *condition = &task->condition;
     const struct task_status *status = &condition->status;
     const char *kind = wait_kind_name(status->wait);
-    const bool has_end = status->flags & (STATUS_HAS_TIMEOUT | STATUS_IS_ASYNC);
+    const bool has_end = status->flags & (STATUS_HAS_TIMEOUT | STATUS_IS_ASYNC | STATUS_TIMEOUT_IS_UNKNOWN);
     const struct short_text object = object_words(status->object, status->object_name);
     char text[2 * sizeof object.text];
     snprintf(text, sizeof text, "%s%s%s%s%s%s", kind ? kind : "", kind && object.text[0] ? " " : "",
@@ -514,7 +514,7 @@ static void write_backtrace(struct page *page, const struct backtrace *backtrace
             page_link(page, &source_view,
                       code_subject_at(scene->store, CONTEXT_ANY, scene->snapshot->build, place->address));
     }
-    if (count && backtrace->end != BACKTRACE_WHOLE)
+    if (count && !backtrace_is_whole(backtrace))
         page_remark(page, "Callers may be missing.");
 }
 
