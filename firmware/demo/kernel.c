@@ -22,15 +22,26 @@ enum {
 #define SHPR3_PENDSV(priority) ((uint32_t)(priority) << (16 + PRIORITY_SHIFT))
 #define SHPR3_SYSTICK(priority) ((uint32_t)(priority) << (24 + PRIORITY_SHIFT))
 
-/* Names and offsets are those of FreeRTOS, so that tools which know it find the tasks. */
+/* Names and offsets are those of FreeRTOS, so that tools which know it find the tasks and their states. */
+struct xLIST_ITEM {
+    uint32_t xItemValue;
+    struct xLIST_ITEM *pxNext, *pxPrevious;
+    void *pvOwner;
+    struct xLIST *volatile pxContainer;
+};
+
+struct xLIST {
+    struct xLIST_ITEM xListEnd;
+};
+
 struct tskTaskControlBlock {
     uint32_t *pxTopOfStack;
-    uint32_t due_tick;
-    uint32_t switches;
-    uint32_t reserved[8];
+    struct xLIST_ITEM xStateListItem; /* its value is the tick at which the task is due */
+    struct xLIST_ITEM xEventListItem;
     uint32_t uxPriority;
     uint32_t *pxStack;
     char pcTaskName[16];
+    uint32_t switches;
 };
 
 _Static_assert(offsetof(struct tskTaskControlBlock, uxPriority) == 44, "FreeRTOS's layout");
@@ -38,6 +49,7 @@ _Static_assert(offsetof(struct tskTaskControlBlock, pcTaskName) == 52, "FreeRTOS
 
 struct tskTaskControlBlock *volatile pxCurrentTCB;
 
+static struct xLIST pxReadyTasksLists, xDelayedTaskList1;
 static struct tskTaskControlBlock tasks[MAX_TASKS];
 static _Alignas(8) uint32_t stacks[MAX_TASKS][STACK_WORDS];
 static uint32_t task_count;
@@ -48,6 +60,22 @@ static _Noreturn void panic(void)
     __asm__ volatile("cpsid i");
     for (;;)
         __asm__ volatile("wfi\nisb");
+}
+
+/* Only in a switch, or before the first. */
+static void move_task(struct tskTaskControlBlock *task, struct xLIST *list)
+{
+    struct xLIST_ITEM *item = &task->xStateListItem, *end = &list->xListEnd;
+
+    if (item->pxContainer != NULL) {
+        item->pxNext->pxPrevious = item->pxPrevious;
+        item->pxPrevious->pxNext = item->pxNext;
+    }
+    item->pxNext = end;
+    item->pxPrevious = end->pxPrevious != NULL ? end->pxPrevious : end;
+    item->pxPrevious->pxNext = item;
+    end->pxPrevious = item;
+    item->pxContainer = list;
 }
 
 void task_create(const char *name, void (*entry)(void), uint32_t priority)
@@ -70,11 +98,13 @@ void task_create(const char *name, void (*entry)(void), uint32_t priority)
     task->uxPriority = priority;
     for (uint32_t i = 0; name[i] != '\0' && i < sizeof task->pcTaskName - 1; i++)
         task->pcTaskName[i] = name[i];
+    task->xStateListItem.pvOwner = task;
+    move_task(task, &pxReadyTasksLists);
 }
 
 static bool is_awake(const struct tskTaskControlBlock *task)
 {
-    return (int32_t)(ticks - task->due_tick) >= 0;
+    return (int32_t)(ticks - task->xStateListItem.xItemValue) >= 0;
 }
 
 static struct tskTaskControlBlock *most_urgent_task(void)
@@ -96,13 +126,19 @@ static uint32_t untouched_words(const struct tskTaskControlBlock *task, uint32_t
     return count;
 }
 
-/* Chooses the next task and returns its saved registers. */
+/* Chooses the next task, puts each in the list of its state, and returns its saved registers. */
 __attribute__((used)) static uint32_t *enter_next_task(void)
 {
     struct tskTaskControlBlock *next = most_urgent_task();
 
     if (untouched_words(next, GUARD_WORDS) < GUARD_WORDS)
         panic();
+    for (struct tskTaskControlBlock *task = tasks; task < tasks + task_count; task++) {
+        struct xLIST *list = is_awake(task) ? &pxReadyTasksLists : &xDelayedTaskList1;
+
+        if (task->xStateListItem.pxContainer != list)
+            move_task(task, list);
+    }
     next->switches++;
     pxCurrentTCB = next;
     return next->pxTopOfStack;
@@ -140,7 +176,7 @@ void SysTick_Handler(void)
 
 void task_wait_period(uint32_t period)
 {
-    pxCurrentTCB->due_tick += period;
+    pxCurrentTCB->xStateListItem.xItemValue += period;
     SCB_ICSR = ICSR_PENDSVSET;
     __asm__ volatile("dsb\nisb" ::: "memory");
 }
