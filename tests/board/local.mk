@@ -7,6 +7,8 @@ tests/board/no-memory.so: tests/board/no-memory.c
 
 BOARD_TESTS = \
 	tests/board/openocd_test.sh \
+	tests/board/task_states_test.sh \
+	tests/board/task_findings_test.sh \
 	tests/board/receivers_test.sh \
 	tests/board/recovery_test.sh \
 	tests/board/instruments_test.sh \
@@ -48,11 +50,14 @@ EXTRA_DIST += \
 	$(BOARD_TESTS) \
 	$(RIG_TESTS) \
 	tests/board/README \
+	tests/board/async_test.sh \
 	tests/board/board.h \
 	tests/board/boardctl \
 	tests/board/call_ledger.jq \
+	tests/board/cargo.sh \
 	tests/board/habits.sh \
 	tests/board/live.sh \
+	tests/board/models.sh \
 	tests/board/no-memory.c \
 	tests/board/openocd.sh \
 	tests/board/peer.sh \

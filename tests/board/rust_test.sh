@@ -1,8 +1,8 @@
 #!/bin/bash
 # The recipe for Rust in docs/monitor.md, word for word. It needs the crates cortex-m, cortex-m-rt and cc from cargo's
 # registry, so only .ci/release runs it.
-# shellcheck source=tests/board/rig.sh
-source "$(dirname "$0")/rig.sh"
+# shellcheck source=tests/board/cargo.sh
+source "$(dirname "$0")/cargo.sh"
 
 # Each block of the recipe begins with a comment that names its file.
 follow_recipe() {
@@ -12,22 +12,11 @@ follow_recipe() {
     cp "$TOP_SRCDIR/firmware/itmtop.h" .
 }
 
-# build_for TARGET: without rustup's library for it, `core` is built from its source.
+# build_for TARGET
 build_for() {
-    local options=()
-    command -v cargo >/dev/null || skip "cargo is missing: install Rust"
-    need_program arm-none-eabi-gcc gcc-arm-none-eabi
-    if [[ ! -d $(rustc --print target-libdir --target "$1") ]]; then
-        [[ -d $(rustc --print sysroot)/lib/rustlib/src/rust/library ]] ||
-            skip "Rust has no library for $1: run \`rustup target add $1\`, or install rust-src"
-        options=(-Zbuild-std=core)
-    fi
-    cp -r "$TOP_SRCDIR/tests/fixtures/rust/." .
-    chmod -R u+w .
+    copy_crate rust
     follow_recipe
-    cargo verify-project >/dev/null
-    cargo fetch --quiet || skip "cargo cannot fetch the crates cortex-m, cortex-m-rt and cc"
-    RUSTC_BOOTSTRAP=1 RUSTFLAGS='-Dwarnings -Clink-arg=-Tlink.x' cargo build --quiet --release --target "$1" "${options[@]}"
+    build_crate "$1"
     cp "target/$1/release/blinker" blinker.elf
 }
 

@@ -4,6 +4,7 @@
  * `zstd` and `stabs`, and of any whose DWARF libdw comes to reject, are read by libbfd.
  */
 #include "probe/base/bytes.h"
+#include "probe/record/kernel_reader.h"
 #include "src/elf/disassembly.h"
 #include "src/elf/unwind.h"
 #include "src/kernel/firmware_info.h"
@@ -98,6 +99,34 @@ static void find_variables(const struct firmware *firmware)
     }
 }
 
+/* Most words are addresses in RAM. */
+static bool read_made_up_ram(void *seed, uint32_t address, uint32_t *words, size_t count)
+{
+    REQUIRE(address % 4 == 0 && count <= KERNEL_READ_WORDS);
+    for (size_t i = 0; i < count; i++)
+        words[i] = random_between(seed, 0, 3) ? 0x20000000 + 4 * random_between(seed, 0, 4095)
+                                              : random_between(seed, 0, 8);
+    return true;
+}
+
+static void read_kernel(const struct firmware_info *facts)
+{
+    static struct task_candidates candidates;
+    uint64_t seed = 0;
+    const struct kernel_memory memory = {read_made_up_ram, &seed};
+    struct kernel_reader *reader = facts->open_kernel ? facts->open_kernel(facts) : NULL;
+    if (!reader)
+        return;
+    candidates.count = 0;
+    if (reader->list_tasks)
+        reader->list_tasks(reader, &memory, &candidates);
+    for (size_t i = 0; i < MIN_OF(candidates.count, MOST_LISTED); i++)
+        reader->read_task(reader, &memory, candidates.tasks[i], DEPTH_BACKTRACE, &(struct task_reading){0});
+    for (size_t i = 0; i < reader->heap_count; i++)
+        reader->read_heap(reader, &memory, i, &(struct heap_reading){0});
+    reader->close(reader);
+}
+
 static void find_kernel(const struct firmware *firmware)
 {
     static struct firmware_info facts;
@@ -112,6 +141,7 @@ static void find_kernel(const struct firmware *firmware)
     for (size_t i = 0; i < COUNT_OF(members); i++)
         if (members[i]->kind != MEMBER_ABSENT && members[i]->kind != MEMBER_TEXT)
             REQUIRE(members[i]->size >= 1 && members[i]->size <= 4);
+    read_kernel(&facts);
 }
 
 /* Each word of the stack is the address of the next halfword of code, with the Thumb bit. */

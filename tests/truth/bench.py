@@ -13,7 +13,7 @@ from typing import IO, Any
 from chips import CHIPS, trace_setup
 from firmware import Image
 from history import History
-from scenario import Scenario
+from scenario import Kernel, Scenario
 from stretch import Stretch
 
 TOP = Path(__file__).resolve().parents[2]
@@ -36,6 +36,15 @@ class NoReport(Exception):
 
 
 @dataclass(frozen=True)
+class KernelFacts:
+    kernel: Kernel
+    blocks: list[int]  # of each task, in the order of their creation
+    stacks_used: list[int]  # likewise, in bytes, at the end
+    earlier_reports: list[dict[str, Any]]  # from the recording
+    is_slow: bool  # the probe leaves little time for reading the kernel
+
+
+@dataclass(frozen=True)
 class Outcome:
     report: dict[str, Any]
     history: History
@@ -43,6 +52,7 @@ class Outcome:
     roomy: bool  # the chip dropped and delayed nothing, and neither did the probe
     dropped: int | None  # packets, by the chip; None if the probe lost some too, or turns left some out
     logged_faults: tuple[dict[str, int], ...] = ()  # the board's entries
+    kernel: KernelFacts | None = None
 
 
 def setup_commands(scenario: Scenario, image: Image) -> list[str]:

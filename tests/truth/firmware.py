@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import timed
-from scenario import HITS, TRIES, Fault, Firmware, Monitor, Work
+from scenario import HITS, TRIES, Fault, Firmware, Kernel, Monitor, Work
 
 HERE = Path(__file__).resolve().parent
 COMPILER = os.environ.get("ARM_CC") or "arm-none-eabi-gcc"
@@ -169,16 +169,37 @@ def build_monitor(monitor: Monitor, directory: Path) -> Path:
     return built
 
 
+def build_model(kernel: Kernel, idle: str, path: Path) -> None:
+    top = HERE.parents[1]
+    fixtures = top / "tests/fixtures/kernels"
+    options = {
+        "HEALTHY": not kernel.is_troubled,
+        "STARVE": kernel.starves,
+        f"CHURN={kernel.churn}": kernel.churn,
+        "NO_INHERITANCE": not kernel.inherits,
+        "NO_FILL": not kernel.fills,
+        "USES_FPU": kernel.uses_fpu,
+        "IDLE_WITHOUT_ISB": idle == "wfi",
+        f'MODEL="{fixtures}/models/{kernel.model}.h"': True,
+    }
+    flags = [*FLAGS, f"-I{top}", *(f"-D{name}" for name, is_on in options.items() if is_on)]
+    sources = (fixtures / "scheduler.c", fixtures / "troubles.c")
+    tool("gcc", *flags, "-T", top / "firmware/demo/demo.ld", "-o", path, *sources)
+
+
 class Image:
     def __init__(self, firmware: Firmware, directory: Path) -> None:
         self.path = directory / "firmware.elf"
-        code = directory / "firmware.c"
-        code.write_text(source(firmware))
-        monitor = [build_monitor(firmware.monitor, directory)] if firmware.monitor else []
-        tool("gcc", *FLAGS, "-T", HERE / "firmware.ld", "-o", self.path, code, *monitor)
+        if firmware.kernel:
+            build_model(firmware.kernel, firmware.idle, self.path)
+        else:
+            code = directory / "firmware.c"
+            code.write_text(source(firmware))
+            monitor = [build_monitor(firmware.monitor, directory)] if firmware.monitor else []
+            tool("gcc", *FLAGS, "-T", HERE / "firmware.ld", "-o", self.path, code, *monitor)
         rows = [line.split() for line in tool("nm", "-S", self.path).splitlines()]
         self.symbols = {row[3]: (int(row[0], 16), int(row[1], 16)) for row in rows if len(row) == 4}
-        self.task_pointer = self.symbols.get("pxCurrentTCB", (0, 0))[0]
+        self.task_pointer = next((int(row[0], 16) for row in rows if row[-1] in ("pxCurrentTCB", "current_task")), 0)
         start, size = self.symbols.get("tasks", (0, 0))
         self.idle_task = start + size - size // (len(firmware.tasks) + 1) if firmware.tasks else None
 

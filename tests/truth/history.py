@@ -77,6 +77,7 @@ class History:
         self.listens: list[int] = []  # when a receiver was turned on
         self.first_poll: int | None = None
         self.clock_stops: list[int] = []
+        self.notes: list[tuple[int, int]] = []  # the time and the word
 
         self._idle_task = idle_task
         self._halted = Curve()
@@ -211,6 +212,8 @@ class History:
             self.breaks.append(now)
         elif event == "listen":
             self.listens += [now] if values[0] else []
+        elif event == "note":
+            self.notes.append((now, values[0]))
         elif event == "poll":
             self.first_poll = now
         else:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
+import kernel
 import timed
 import worst_cases
+from bench import KernelFacts
 from history import BEGIN, EXCEPTION_LIMIT, RATIO
 from lateness import Lateness
 from scenario import HITS, TRIES
@@ -88,10 +90,12 @@ class Judge:
         exact = report["certainty"].get("seconds") == "exact" and not truth.breaks
         self.length = report["seconds"] * truth.hz if exact else None
 
-    def run(self) -> list[Finding]:
+    def run(self, facts: KernelFacts | None = None) -> list[Finding]:
         self.totals()
         self.interrupts()
-        self.tasks()
+        self.tasks(facts.blocks if facts else [])
+        if facts:
+            kernel.judge_kernel(self, facts)
         self.spans()
         timed.judge_functions(self)
         self.code(self.report, None, "")
@@ -104,6 +108,10 @@ class Judge:
 
     def fail(self, kind: str, subject: str, fault: str) -> None:
         self.findings.append(Finding(kind, subject, "withheld", fault=fault))
+
+    def verdict(self, kind: str, subject: str, mark: str, fault: str | None) -> None:
+        """For what is no number."""
+        self.findings.append(Finding(kind, subject, mark, fault=fault))
 
     def excuse(self, owner: Json, *keys: str) -> None:
         """For figures about what itmtop does not know, which have no truth."""
@@ -337,13 +345,13 @@ class Judge:
                 self.figure("idle.cycles", "", idle, "cycles", cycles, False)
                 self.figure("idle.share", "", idle, "share", rest, False)
 
-    def tasks(self) -> None:
+    def tasks(self, blocks: list[int]) -> None:
         truth, due = self.truth, self.demands.counts
         rows = {row["id"]: row for row in self.report["tasks"]}
         known = {it.task for it in truth.history.switches}
         for task, row in rows.items():
             name = row["name"]
-            if task not in known:
+            if task not in known and task not in blocks:
                 self.invented("task", name, row)
                 continue
             self.load("task.load", name, row, "load", truth.share(truth.history.contexts[task]), due)
@@ -357,6 +365,7 @@ class Judge:
             mean = absences.mean().widened(CYCLE_RESOLUTION + self.count_cycles) if absences else None
             self.figure("task.mean_away", name, row, "mean_away_cycles", mean, due and len(absences.sure) > 2)
             worst_cases.judge_task(self, task, row)
+            kernel.judge_last_run(self, task, row)
         for task in known - rows.keys() - {0}:
             if truth.count(truth.switches_to(task)).low > 1:
                 self.absent("task.switches", f"task {task:#x}", "switches", list(rows.values()))

@@ -14,9 +14,11 @@ from typing import Any
 
 from bench import (
     BUILD,
+    ITMTOP,
     PATIENCE_SECONDS,
     STOP_SECONDS,
     TOP,
+    KernelFacts,
     Outcome,
     read_report,
     reporting,
@@ -26,7 +28,7 @@ from bench import (
 from chips import CHIPS
 from firmware import Image
 from history import History
-from scenario import OPENOCD_INTERFACES, Scenario, Trouble
+from scenario import OPENOCD_INTERFACES, Kernel, Scenario, Trouble
 from stretch import Range, Stretch
 
 # What came this long after itmtop began to capture or to poll must be in the report.
@@ -39,6 +41,8 @@ PROVING_SECONDS = 1.2
 SLOW_PROVING_SECONDS = 2.6
 # Troubles wait for this long, so that most come after the set-up.
 SETUP_SECONDS = 0.6
+# Of each task in a model of a kernel.
+STACK_BYTES = 1024
 
 
 class Rig:
@@ -67,6 +71,7 @@ def order_fault(image: Image) -> str:
 @contextmanager
 def plugged_in(scenario: Scenario, image: Image, directory: Path) -> Iterator[Rig]:
     lines = [f"fifo {scenario.fifo}", "history history", "run 5", "timing on"]
+    lines[:0] = [f"task-pointer {image.task_pointer:#x}"] if scenario.firmware.kernel else []
     lines += [f"follow-function {image.symbols[scenario.timed][0]}"] if scenario.timed else []
     if (fault := scenario.firmware.fault) and fault.is_earlier:
         lines += ["run 100", order_fault(image), "run 300"]
@@ -124,6 +129,7 @@ def options(scenario: Scenario, tcl_port: int | None) -> list[str]:
         *(["--via=buffer"] if scenario.forces_buffer else []),
         *(["--monitor=on"] if scenario.forces_monitor else []),
         *([f"--time-function={scenario.timed}"] if scenario.timed else []),
+        *([f"--wakes={kernel.waking}"] if (kernel := scenario.firmware.kernel) and kernel.waking else []),
         *(["--no-setup"] if scenario.own_setup else []),
         *("-o", "run.itmtop", "--force"),
     ]
@@ -154,6 +160,21 @@ def stretch_of(history: History, report: dict[str, Any], scenario: Scenario, spa
     return Stretch(start, end)
 
 
+def read_kernel_facts(scenario: Scenario, kernel: Kernel, image: Image, rig: Rig, directory: Path) -> KernelFacts:
+    def words(name: str) -> list[int]:
+        start, size = image.symbols[name]
+        return [word for address in range(start, start + size, 4) if (word := rig.ask(f"peek {address}"))]
+
+    # The lowest word may be a guard.
+    used = [STACK_BYTES - 4 - 4 * rig.ask(f"repeats {low + 4}") for low in words("stack_addresses")]
+    reports = []
+    for tenths in range(10, round(scenario.seconds * 10) - 10, 4):
+        command = [str(ITMTOP), "report", "--json", f"--time=,{tenths / 10}s", "run.itmtop"]
+        if not (done := subprocess.run(command, cwd=directory, capture_output=True, check=False)).returncode:
+            reports.append(json.loads(done.stdout))
+    return KernelFacts(kernel, words("block_addresses"), used, reports, scenario.is_slow)
+
+
 def run(scenario: Scenario, image: Image, directory: Path) -> Outcome:
     with ExitStack() as stack:
         rig = stack.enter_context(plugged_in(scenario, image, directory))
@@ -174,9 +195,11 @@ def run(scenario: Scenario, image: Image, directory: Path) -> Outcome:
         report = read_report(directory, process)
         after = rig.ask("status")
         log = rig.ask("log")["entries"] if scenario.firmware.fault else []
+        kernel = scenario.firmware.kernel
+        facts = read_kernel_facts(scenario, kernel, image, rig, directory) if kernel else None
 
     hz = scenario.firmware.hz
-    history = History(directory / "history", image.idle_task)
+    history = History(directory / "history", facts.blocks[0] if facts else image.idle_task)
     spawned, signalled, ended = (history.time_of(it["nanoseconds"] * hz / 1e9) for it in (before, at_signal, after))
     overrun = probe["lost"] or report["losses"]["probe_overruns"]
     lags = report["source"].get("buffer_lag_ms")
@@ -185,4 +208,5 @@ def run(scenario: Scenario, image: Image, directory: Path) -> Outcome:
     # In turns, packets are left out that the chip was never asked for.
     took_turns = report["losses"]["set_ups"] and not roomy
     dropped = None if overrun or took_turns else at_signal["dropped_packets"]
-    return Outcome(report, history, stretch, roomy, dropped, tuple(it for it in log if it["event"] == "fault"))
+    faults = tuple(it for it in log if it["event"] == "fault")
+    return Outcome(report, history, stretch, roomy, dropped, faults, facts)

@@ -67,7 +67,7 @@ def monitor_demands(scenario: Scenario, monitor: Monitor, outcome: Outcome) -> D
 def demands_of(scenario: Scenario, outcome: Outcome) -> Demands:
     firmware, stretch = scenario.firmware, outcome.stretch
     is_live = scenario.source in LIVE_SOURCES
-    if scenario.troubles:
+    if scenario.troubles or firmware.kernel:
         return Demands()
     if firmware.monitor and (outcome.history.first_wrapped or scenario.forces_monitor or scenario.polls_only):
         return monitor_demands(scenario, firmware.monitor, outcome)
@@ -144,7 +144,7 @@ def try_scenario(scenario: Scenario, directory: Path, keep: bool) -> Result:
         truth = Truth(outcome.history, image, outcome.stretch, scenario.firmware.hz)
         demands = demands_of(scenario, outcome)
         result.clean, result.monitored = demands.counts, demands.monitor
-        result.findings = Judge(outcome.report, truth, scenario.prescaler, demands).run()
+        result.findings = Judge(outcome.report, truth, scenario.prescaler, demands).run(outcome.kernel)
         result.findings += judge_faults(scenario, outcome)
     if not (keep or result.faults or result.misses):
         shutil.rmtree(directory)

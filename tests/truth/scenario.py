@@ -45,6 +45,10 @@ TIMED_SEEDS = range(1101, 1141)
 FAULTY_SEEDS = range(1001, 1061)
 FAULT_KINDS = ("read", "far-write", "null-call", "wild-call", "trap", "division")
 
+# These seeds run tests/fixtures/kernels/troubles.c on a model of a kernel.
+KERNEL_SEEDS = range(1201, 1249)
+KERNEL_MODELS = ("freertos", "zephyr", "threadx", "rtx5", "chibios", "nuttx")
+
 
 @dataclass(frozen=True)
 class Work:
@@ -88,6 +92,18 @@ class Fault:
 
 
 @dataclass(frozen=True)
+class Kernel:
+    model: str
+    is_troubled: bool  # it has a deadlock, an inversion, a leak and a nearly full stack
+    starves: bool
+    churn: int  # wakes of the restless tasks for each packet, or 0 for no such tasks
+    inherits: bool
+    fills: bool
+    uses_fpu: bool
+    waking: str | None  # for --wakes
+
+
+@dataclass(frozen=True)
 class Firmware:
     hz: int
     tick: int
@@ -105,6 +121,7 @@ class Firmware:
     masked: Work | None = None  # with interrupts masked, by the first stage or task in one of `one_in` rounds
     timed_shape: str | None = None  # of timed_work(), which thread mode and an interrupt then call
     fault: Fault | None = None
+    kernel: Kernel | None = None  # then only `hz` and `idle` count besides
 
 
 @dataclass(frozen=True)
@@ -417,7 +434,43 @@ def draw_faulty(seed: int) -> Scenario:
     )
 
 
+def draw_kernel(seed: int) -> Scenario:
+    random = Random(seed)
+    source = weighted(random, {"probe": 5, "openocd": 1})
+    chip = "stm32f407" if source == "openocd" else random.choice(("stm32f407", "stm32f407", "stm32u5", "m0plus"))
+    probe = draw_probe(random, source, chip)
+    has_swo = CHIPS[chip].has_swo and PROBES[str(probe)] > 0
+    kernel = Kernel(
+        model=KERNEL_MODELS[seed % len(KERNEL_MODELS)],
+        is_troubled=random.random() < 0.7,
+        starves=random.random() < 0.2,
+        churn=weighted(random, {0: 3, 10: 1, 40: 2, 100: 1}),
+        inherits=random.random() < 0.8,
+        fills=random.random() < 0.85,
+        uses_fpu=chip != "m0plus" and random.random() < 0.5,
+        waking=random.choice((None, "radio", "radio")) if has_swo else None,
+    )
+    hz, no_work = CHIPS[chip].hz, Work(0, 0, 0, 1)
+    idle = weighted(random, {"wfi-isb": 5, "wfi": 1})
+    firmware = Firmware(hz, hz // 1000, 14, no_work, (), "tasks", (), (), idle, False, True, 0, kernel=kernel)
+    return Scenario(
+        seed=seed,
+        source=source,
+        chip=chip,
+        probe=probe,
+        firmware=firmware,
+        seconds=8,
+        cycles_per_byte=840,
+        fifo=60,
+        gives_baud=has_swo and random.random() < 0.35,
+        polls_only=not has_swo,
+        troubles=draw_troubles(random, True, True, False) if random.random() < 0.4 else (),
+    )
+
+
 def draw(seed: int) -> Scenario:
+    if seed in KERNEL_SEEDS:
+        return draw_kernel(seed)
     if seed in TIMED_SEEDS:
         return draw_timed(seed)
     if seed in FAULTY_SEEDS:

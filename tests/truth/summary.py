@@ -34,6 +34,9 @@ def describe(scenario: Scenario) -> str:
     if fault := firmware.fault:
         sequel = "resets" if fault.resets else "earlier" if fault.is_earlier else "stays"
         words += [f"{fault.kind} in {fault.site}", sequel]
+    if kernel := firmware.kernel:
+        words += [kernel.model, "troubled" if kernel.is_troubled else "healthy", "starves" if kernel.starves else ""]
+        words += [f"churn {kernel.churn}" if kernel.churn else ""]
     words += ["clears CYCCNT"] if firmware.clears_cyccnt else []
     words += [f"halt {it.milliseconds:g} ms" if it.kind == "halt" else it.kind for it in scenario.troubles]
     return ", ".join(word for word in words if word)

@@ -36,7 +36,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument(
         "--seeds",
         type=seed_list,
-        default="1-530,601-700,901-940,1001-1060,1101-1140",
+        default="1-530,601-700,901-940,1001-1060,1101-1140,1201-1248",
         help="such as 7 or 1-50,99 (%(default)s)",
     )
     parser.add_argument("--sources", type=source_list, default=list(SOURCES), help="run only the seeds that have these")

@@ -37,6 +37,8 @@ UNIT_TESTS = \
 	tests/unit/image_store_test \
 	tests/unit/instruments_test \
 	tests/unit/jlink_test \
+	tests/unit/kernel_log_test \
+	tests/unit/kernel_reader_test \
 	tests/unit/lateness_test \
 	tests/unit/live_profile_test \
 	tests/unit/message_test \
@@ -115,6 +117,8 @@ tests_unit_image_store_test_LDADD = $(UNIT_LIBS)
 tests_unit_instruments_test_LDADD = $(UNIT_LIBS)
 tests_unit_jlink_test_LDADD = $(UNIT_LIBS)
 tests_unit_lasting_damage_test_LDADD = $(UNIT_LIBS)
+tests_unit_kernel_log_test_LDADD = $(UNIT_LIBS)
+tests_unit_kernel_reader_test_LDADD = $(UNIT_LIBS)
 tests_unit_lateness_test_LDADD = $(UNIT_LIBS)
 tests_unit_live_profile_test_LDADD = $(UNIT_LIBS)
 tests_unit_message_test_LDADD = $(UNIT_LIBS)

@@ -145,6 +145,18 @@ static const char *peek(const struct request *request)
     return NULL;
 }
 
+static const char *repeats(const struct request *request)
+{
+    uint32_t first, value, count = 0;
+
+    if (word(request, 0) % 4 || !board_bus_read(request->board, word(request, 0), 4, &first))
+        return "no word at that address";
+    while (board_bus_read(request->board, word(request, 0) + 4 * count, 4, &value) && value == first)
+        count++;
+    fprintf(request->answer, "%" PRIu32 "\n", count);
+    return NULL;
+}
+
 static const char *poke(const struct request *request)
 {
     struct board *board = request->board;
@@ -347,6 +359,7 @@ static const struct command {
     {"status", status, 0, 0, true},
     {"etf", etf_status, 0, 0, true},
     {"peek", peek, 1, 1, true},
+    {"repeats", repeats, 1, 1, true},
     {"poke", poke, 2, 2, false},
     {"halt", halt, 0, 0, false},
     {"resume", resume, 0, 0, false},

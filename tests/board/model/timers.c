@@ -14,6 +14,7 @@ enum offset {
     CORE_HZ = 0x104,
     TICKS = 0x108,
     MICROSECONDS = 0x10c,
+    NOTE = 0x110,
 };
 
 enum systick_offset {
@@ -61,6 +62,8 @@ void timers_write(struct board *board, uint32_t offset, uint32_t value)
 {
     if (offset == CORE_HZ && value)
         clock_set_hz(board, value);
+    if (offset == NOTE)
+        history_note(board, "note", value);
     if (offset / TIMER_STRIDE >= TIMER_COUNT)
         return;
 

@@ -5,7 +5,7 @@
 #include "tests/board/board.h"
 
 #define TIMER_COUNT 8
-#define TIMERS_SIZE 0x110
+#define TIMERS_SIZE 0x114
 
 struct timer {
     uint32_t period, irq;
