@@ -14,6 +14,7 @@ enum {
     /* A word that is not zero escapes so many chances to be seen once in 400 times. Readings must agree too.
      */
     SIGHTINGS_FOR_ZERO = 6,
+    SIGHTINGS_IF_NEVER_ASLEEP = 1, /* in any poll so far */
     AVERAGED_READS = 16,
     SLOW_TRANSFERS = 16,
     TRANSFER_LIMIT = 2000, /* for one read, from a core that never wakes */
@@ -43,6 +44,7 @@ static bool transfer(struct logged_memory *memory, uint32_t address, uint32_t *w
 /* Returns whether the words that have always been zero are truly so. */
 static bool merge(struct merged_read *merged, const uint32_t *words, struct bus *bus)
 {
+    const unsigned needed = bus->sleeping_polls ? SIGHTINGS_FOR_ZERO : SIGHTINGS_IF_NEVER_ASLEEP;
     unsigned known = 0, seen = 0;
     for (size_t i = 0; i < merged->count; i++) {
         if (words[i] && !merged->words[i])
@@ -53,13 +55,13 @@ static bool merge(struct merged_read *merged, const uint32_t *words, struct bus 
     }
     if (!known) {
         merged->awake_polls += !(bus_read_status(bus) & DHCSR_S_SLEEP);
-        return merged->awake_polls >= 2 * SIGHTINGS_FOR_ZERO;
+        return merged->awake_polls >= 2 * needed;
     }
     merged->sightings += seen;
     merged->whole += seen == known;
     /* The core was awake at both ends of two transfers, and they have their zeros in the same places. */
     const bool is_enclosed = merged->whole >= 2 && words[0] && words[merged->count - 1];
-    return known == merged->count || is_enclosed || merged->sightings >= SIGHTINGS_FOR_ZERO * known;
+    return known == merged->count || is_enclosed || merged->sightings >= needed * known;
 }
 
 static bool read_despite_sleep(struct logged_memory *memory, uint32_t address, uint32_t *words, size_t count)

@@ -51,6 +51,10 @@ static struct logged_task *logged(struct kernel_log *log, uint16_t context)
 static void set_status(struct logged_task *task, const struct task_status *status)
 {
     const struct task_status *before = &task->as_sent;
+    if (before->state != TASK_RUNNING) {
+        task->before_running = *before;
+        task->owner_before_running = task->condition.owner;
+    }
     if (status->state != before->state || status->object != before->object ||
         status->owner != before->owner || (status->flags ^ before->flags) & STATUS_HAS_TIMEOUT) {
         task->rounds = 0;
@@ -222,8 +226,10 @@ static void time_last_run(const struct kernel_log *log, const struct logged_task
     const struct figures *total = &snapshot->total;
     const double clock = (double)snapshot_clock(snapshot), now = fmax(snapshot->due, log->last_round.seconds);
     if (task->seen_at >= 0) {
-        condition->last_ran = (struct figure){task->seen_at, FIGURE_AT_LEAST, 0};
-        condition->seen_ago = now - condition->last_ran.value;
+        /* The figures may begin later than the host's time does, so it is counted back from their end. */
+        const double end = total->length.seconds < 0 ? now : total->length.seconds - total->length_error;
+        condition->seen_ago = now - task->seen_at;
+        condition->last_ran = (struct figure){fmax(end - condition->seen_ago, 0), FIGURE_AT_LEAST, 0};
     }
     const struct task_activity activity = profile_task_activity(log->profile, context_of_logged(log, task));
     if (!activity.is_traced || task->as_sent.flags & STATUS_IS_ASYNC || !clock || total->mixed_clocks ||
@@ -239,6 +245,17 @@ static void time_last_run(const struct kernel_log *log, const struct logged_task
             (struct figure){(double)(activity.now - activity.away) / clock, FIGURE_EXACT, 0};
 }
 
+/* Tasks are read one after another, and a core runs one at a time. So an earlier one has stopped since. */
+static void show_as_before(const struct logged_task *task, struct task_condition *condition)
+{
+    if (!task->before_running.state) {
+        condition->status.state = TASK_READY;
+        return;
+    }
+    keep_highest_mark(&condition->status, &task->before_running);
+    condition->owner = task->owner_before_running;
+}
+
 static void share_tasks(const struct kernel_log *log, const struct snapshot *snapshot,
                         const struct figures *span)
 {
@@ -250,14 +267,13 @@ static void share_tasks(const struct kernel_log *log, const struct snapshot *sna
         if (!task->condition.is_read)
             continue;
         row->condition = task->condition;
-        /* Tasks are read one after another, and a core runs one at a time. */
         if (task->as_sent.state == TASK_RUNNING && task != log->last_running &&
             !(task->as_sent.flags & STATUS_IS_OF_SMP))
-            row->condition.status.state = TASK_READY;
+            show_as_before(task, &row->condition);
         time_last_run(log, task, snapshot, &row->condition);
-        if (task->as_sent.flags & STATUS_HAS_PRIORITY) {
+        if (row->condition.status.flags & STATUS_HAS_PRIORITY) {
             row->has_priority = true;
-            row->priority = task->as_sent.priority;
+            row->priority = row->condition.status.priority;
         }
     }
 }

@@ -12,6 +12,8 @@
 struct logged_task {
     struct task_condition condition;
     struct task_status as_sent;
+    struct task_status before_running; /* while that says that it runs */
+    uint16_t owner_before_running;
     struct task_activity activity; /* at the last round */
     bool is_fresh;                 /* its status came in this round, */
     uint64_t read_at;              /* and at this cycle */
