@@ -149,7 +149,7 @@ void wake_tracer_advance(struct swo_link *link, bool has_trace)
     const struct wake_trace planned = plan(link->target->info, tracer->wanted);
     const char *obstacle = find_obstacle(link, planned, has_trace);
     const unsigned awaited =
-        tracer->floods ? REPORTS_TO_RETURN << MIN_OF(tracer->floods - 1, MOST_DOUBLINGS) : 0;
+        tracer->floods ? (unsigned)REPORTS_TO_RETURN << MIN_OF(tracer->floods - 1, MOST_DOUBLINGS) : 0;
     if (!obstacle && tracer->clean_reports < awaited && !tracer->set.rule.size)
         obstacle = lacks_room;
     if (obstacle) {

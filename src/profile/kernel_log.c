@@ -232,7 +232,7 @@ static void time_last_run(const struct kernel_log *log, const struct logged_task
         condition->last_ran = (struct figure){fmax(end - condition->seen_ago, 0), FIGURE_AT_LEAST, 0};
     }
     const struct task_activity activity = profile_task_activity(log->profile, context_of_logged(log, task));
-    if (!activity.is_traced || task->as_sent.flags & STATUS_IS_ASYNC || !clock || total->mixed_clocks ||
+    if (!activity.is_traced || task->as_sent.flags & STATUS_IS_ASYNC || clock <= 0 || total->mixed_clocks ||
         total->has_turns || total->clock_error > 0)
         return;
     const double seconds = (double)activity.away / clock;

@@ -56,6 +56,7 @@ struct profile {
     uint64_t blurred_until;
     uint16_t unstamped_exit; /* the exception whose last exit has no timestamp, as before a loss; or 0 */
     bool is_after_overflow;  /* the last loss was an overflow */
+    uint16_t last_task;      /* that ran when `end_era` began */
     uint64_t thread_since;
     uint64_t thread_cycles; /* not yet charged to a task */
     uint16_t task;          /* CONTEXT_THREAD while it is unknown */
@@ -114,8 +115,7 @@ struct profile {
     } task_left[TASK_TALLIES];
     struct residence residence, residence_when_left[TASK_TALLIES];
     struct switch_ring *switch_ring; /* may be NULL */
-    uint64_t end_era;                /* the task_era that the end of the capture began, or 0, */
-    uint16_t last_task;              /* and the task that ran then */
+    uint64_t end_era;                /* the task_era that the end of the capture began, or 0 */
     struct task_roster roster;
     struct fault_log faults;
     struct tally tallies[3];

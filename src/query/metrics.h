@@ -86,7 +86,6 @@ struct metric {
     struct metric_member member;   /* of the row's struct */
     struct metric_member known_if; /* the metric is unknown while this integer member is 0 */
     struct metric_member rest;     /* of struct figures, for the row that has the rest of the time */
-    struct metric_member of_wakes; /* of the task's struct wake_figures, in place of `member` */
     struct metric_value (*get)(const struct metric_row *row); /* if reading the member does not do */
 
     const char *json; /* NULL if it has no key; "wall_cycles.max" is a key in an object */
@@ -104,9 +103,10 @@ struct metric {
     const char *alias; /* a shorter name, or NULL */
     enum quantity quantity;
     enum statistic statistic;
-    bool is_judged;   /* by check and diff */
-    bool shows_error; /* the report follows it with the error of an estimate */
-    bool hides_zero;  /* in the report */
+    struct metric_member of_wakes; /* of the task's struct wake_figures, in place of `member` */
+    bool is_judged;                /* by check and diff */
+    bool shows_error;              /* the report follows it with the error of an estimate */
+    bool hides_zero;               /* in the report */
 };
 
 struct metric_table {

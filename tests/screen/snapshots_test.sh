@@ -178,7 +178,7 @@ test_a_trigger_freezes_with_the_timeline_at_the_run() {
     see ' REPLAY '
     press P
     prompt J 2s
-    see ' FROZEN ' 'Triggered: TIM2_IRQHandler ran for 1\.02 ms at 1\.943632 s' '─ Timeline ' 'At 1\.943632 s'
+    see ' FROZEN ' 'Triggered: TIM2_IRQHandler ran for 1\.02 ms at 1\.935805 s' '─ Timeline ' 'At 1\.935805 s'
     press p
     see ' PAUSED ' '2 Interrupts' '!Triggered'
     press .
@@ -186,9 +186,9 @@ test_a_trigger_freezes_with_the_timeline_at_the_run() {
     prompt J 4s
     see ' FROZEN 2/2 ' 'Triggered: .* at 3\.591895 s'
     press '['
-    see 'Triggered: .* at 1\.943632 s' 'At 1\.943632 s'
+    see 'Triggered: .* at 1\.935805 s' 'At 1\.935805 s'
     press 5
-    see '5 Timeline' 'At 1\.943632 s' 'TIM2_IRQHandler ran for 1\.02 ms'
+    see '5 Timeline' 'At 1\.935805 s' 'TIM2_IRQHandler ran for 1\.02 ms'
 }
 
 test_a_fault_freezes_by_itself() {

@@ -112,7 +112,7 @@ static char agree_on(const char *letters)
         const enum agreement result = task_agreement_add(
             &agreement, *letter == '-' ? VERDICT_UNSETTLED : VERDICT_READ, &reading, NULL, &agreed);
         if (result != AGREEMENT_PENDING)
-            return result == AGREEMENT_REACHED ? (char)agreed.status.object : '!';
+            return (char)(result == AGREEMENT_REACHED ? agreed.status.object : '!');
     }
     return '?';
 }
