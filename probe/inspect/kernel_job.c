@@ -8,6 +8,7 @@
 
 #define ROUND_NS (200 * NS_PER_MS) /* at least, from the start of one round to that of the next */
 #define LONGEST_STEP_NS (15 * NS_PER_MS)
+#define SLOW_TRANSFER_NS (5 * NS_PER_MS)
 /* A step that seemed to take longer was held up by the host. */
 #define LONGEST_REST_NS (250 * NS_PER_MS)
 
@@ -137,6 +138,12 @@ static bool may_read_zeros(const struct target *target)
            (target->info->waits != WAITS_NONE || target->bus.sleeping_polls);
 }
 
+/* As over a network, where hurrying would leave too few polls for any figure. */
+static bool is_too_slow(const struct kernel_job *job, const struct job_context *context)
+{
+    return context->needs_polls && job->memory.quickest_ns > SLOW_TRANSFER_NS;
+}
+
 static unsigned choose_share(const struct kernel_job *job, const struct job_context *context)
 {
     if (kernel_watch_is_new(job->watch))
@@ -152,13 +159,16 @@ static void step(void *state, struct job_context *context)
     const uint64_t began = host_now_ns();
     const unsigned share = choose_share(job, context);
     job->round_began = job->round_began ? job->round_began : began;
-    const uint64_t budget = share == NAMING_SHARE ? context->spare_ns : context->spare_ns / 2;
+    const uint64_t budget = !job->memory.quickest_ns || is_too_slow(job, context) ? 0 /* one transfer */
+                            : share == NAMING_SHARE                               ? context->spare_ns
+                                                                                  : context->spare_ns / 2;
     logged_memory_begin_step(&job->memory, &context->target->bus, began + MIN_OF(budget, LONGEST_STEP_NS),
                              may_read_zeros(context->target));
     job->awaits_passing_on = kernel_watch_advance(job->watch, &job->memory);
     context->kernel_is_naming = kernel_watch_is_new(job->watch) && kernel_watch_is_naming(job->watch);
     const uint64_t now = host_now_ns();
-    job->due = now + MIN_OF((share - 1) * (now - began), LONGEST_REST_NS);
+    job->due = now + MIN_OF((is_too_slow(job, context) ? LEAN_SHARE - 1 : share - 1) * (now - began),
+                            LONGEST_REST_NS);
     if (job->awaits_passing_on) {
         /* At a steady pace, each round would find a periodic task at the same point. */
         const uint64_t pause = ROUND_NS + dither_below(&context->target->bus.adapter->dither, ROUND_NS / 2);

@@ -37,7 +37,9 @@ static bool transfer(struct logged_memory *memory, uint32_t address, uint32_t *w
 {
     const uint64_t began = host_now_ns();
     const bool is_read = bus_try_words(memory->bus, address, words, count);
-    memory->ns_a_transfer += ((double)(host_now_ns() - began) - memory->ns_a_transfer) / AVERAGED_READS;
+    const uint64_t taken = host_now_ns() - began;
+    memory->quickest_ns = memory->quickest_ns ? MIN_OF(memory->quickest_ns, taken) : taken;
+    memory->ns_a_transfer += ((double)taken - memory->ns_a_transfer) / AVERAGED_READS;
     return is_read;
 }
 

@@ -27,6 +27,7 @@ struct logged_memory {
     bool is_slow;            /* for that or any other cause */
     double transfers_a_read; /* of late, and the same in ns */
     double ns_a_transfer;
+    uint64_t quickest_ns; /* of all transfers; 0 before the first */
     uint64_t deadline;    /* the host time, in ns, after which no further transfer begins */
     bool has_transferred; /* in this step; the first transfer is always made */
     bool is_paused;       /* this run is void, and must be repeated */
