@@ -35,13 +35,14 @@ static enum state_kind kind_with(enum state_figure figure)
 /* The names of the whole: "tasks" and "heaps" are each of them, and "msp" is the main stack. */
 static bool fits_whole(const struct rule *rule, const struct state_row *row)
 {
-    static const char *const names[] = {
-        [STATE_OF_MAIN_STACK] = "msp", [STATE_OF_TASK] = "tasks", [STATE_OF_HEAP] = "heaps"};
+    const char *name = row->kind == STATE_OF_MAIN_STACK ? "msp"
+                       : row->kind == STATE_OF_TASK     ? "tasks"
+                                                        : "heaps";
     const enum state_kind kind = kind_with(rule->figure.state);
     if (!(rule->kinds & SUBJECT_WHOLE) ||
         (row->kind == STATE_OF_MAIN_STACK ? STATE_OF_TASK : row->kind) != kind)
         return false;
-    return kind == STATE_OF_KERNEL || strcmp(rule->name, names[row->kind]) == 0;
+    return kind == STATE_OF_KERNEL || strcmp(rule->name, name) == 0;
 }
 
 static bool fits(const struct rule *rule, const struct state_row *row, bool of_whole)

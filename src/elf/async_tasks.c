@@ -113,10 +113,10 @@ static uint32_t future_of(struct search *search, Dwarf_Die *type)
 }
 
 /* Each state of a future is a variant, whose one member has the line of the `await`. */
-static void read_awaits(struct search *search, size_t index)
+static void read_awaits(struct search *search, size_t index, Dwarf_Die type)
 {
     struct async_tasks *found = search->found;
-    Dwarf_Die type = search->future_types[index], variants, variant, member;
+    Dwarf_Die variants, variant, member;
     found->futures[index].first_await = found->await_count;
     find_state(&type, &variants, &(uint32_t){0});
     for (int end = dwarf_child(&variants, &variant); !end; end = dwarf_siblingof(&variant, &variant)) {
@@ -392,8 +392,8 @@ static void search_dwarf(struct search *search, Dwarf *dwarf)
         search->reached = 0;
         search_types(search, &top, 0);
     }
-    for (size_t i = 0; i < found->future_count; i++)
-        read_awaits(search, i);
+    for (size_t i = 0; search->future_types && i < found->future_count; i++)
+        read_awaits(search, i, search->future_types[i]);
     struct wanted_line *wanted = must_calloc(found->await_count + 1, sizeof *wanted);
     for (size_t i = 0; i < found->await_count; i++)
         wanted[i] = (struct wanted_line){found->awaits[i].line, i};

@@ -48,6 +48,23 @@ static struct async_callers callers_of(const struct async_tasks *found, const st
     return sample->address == ADDRESS_OTHER ? all : async_calls_at(found, sample->address);
 }
 
+/* Code that several tasks call may have run for any of them. `rows` has each task's. */
+static void weigh_shared(const struct async_tasks *found, uint16_t build, const struct figures *figures,
+                         const size_t *rows, struct sampled *sums)
+{
+    for (const struct sample_count *it = figures->samples; it < figures->samples + figures->sample_rows;
+         it++) {
+        const struct async_callers at =
+            has_address(it, build) ? callers_of(found, it) : (struct async_callers){0};
+        for (size_t task = 0; at.owner == NO_ASYNC_TASK && task < found->count; task++) {
+            struct sampled *sum = &sums[rows[task]];
+            const bool is_elsewhere = sum->context < EXCEPTION_COUNT && it->context < EXCEPTION_COUNT &&
+                                      it->context != sum->context;
+            sum->shared += task_set_has(&at.callers, task) && !is_elsewhere ? it->weight : 0;
+        }
+    }
+}
+
 /* `sums` has an element for each row, and one more. A sample in thread mode becomes its task's. */
 static void weigh_build(const struct async_tasks *found, uint16_t build, const struct figures *figures,
                         struct sampled *sums)
@@ -71,16 +88,7 @@ static void weigh_build(const struct async_tasks *found, uint16_t build, const s
         if (it->context == CONTEXT_THREAD)
             it->context = figures->tasks[rows[owner]].context;
     }
-    for (const struct sample_count *it = samples; it < samples + figures->sample_rows; it++) {
-        const struct async_callers at =
-            has_address(it, build) ? callers_of(found, it) : (struct async_callers){0};
-        for (size_t task = 0; at.owner == NO_ASYNC_TASK && task < found->count; task++) {
-            struct sampled *sum = &sums[rows[task]];
-            const bool is_elsewhere = sum->context < EXCEPTION_COUNT && it->context < EXCEPTION_COUNT &&
-                                      it->context != sum->context;
-            sum->shared += task_set_has(&at.callers, task) && !is_elsewhere ? it->weight : 0;
-        }
-    }
+    weigh_shared(found, build, figures, rows, sums);
 }
 
 static void clear_switches(struct task_figures *row)

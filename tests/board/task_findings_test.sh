@@ -71,6 +71,10 @@ test_wakes_are_timed_and_have_their_interrupt() {
     done
     run 0 check run.itmtop --limit 'radio.wake.max < 5ms' --allow-unmeasured 100
     run 1 check run.itmtop --limit 'radio.wake.max < 5us'
+    run 0 diff run.itmtop run.itmtop --only radio
+    for figure in count rate mean max; do
+        expect_match out " wake\.$figure +[~≥]?[0-9]"
+    done
 }
 
 test_a_rule_on_a_watched_variable() {

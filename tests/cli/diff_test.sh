@@ -32,7 +32,8 @@ test_every_figure_that_check_knows_is_compared() {
     run 0 check --help
     local interrupt task
     interrupt=$(sed -n '/^  interrupts/,/^  tasks/p' out | sed '$d; s/interrupts//' | tr -d ,)
-    task=$(sed -n 's/^  tasks//p' out | tr -d ,)
+    # Wakes need a comparator, so board/task_findings_test.sh compares those.
+    task=$(sed -n 's/^  tasks//; T; s/wake.*//p' out | tr -d ,)
     run 0 diff "${READ[@]}" a.bin b.bin "$ELF" --only TIM2_IRQHandler --only control_task
     expect_no_match out '.{101}'
     expect_equal "$(($(wc -w <<<"$interrupt") >= 19 && $(wc -w <<<"$task") >= 6))" 1

@@ -74,12 +74,12 @@ test_perfetto_under_loss_and_in_a_range() {
 
 test_perfetto_has_console_lines_also_from_a_saved_snapshot() {
     need_program jq
-    local line='[.traceEvents[] | select(.cat == "console") | [.ts, .name]][5]' source at
+    local line='[.traceEvents[] | select(.cat == "console") | [.ts, .name]][5]' source at words
     for source in --demo "$TOP_SRCDIR/tests/fixtures/snapshot-1.itmtop"; do
-        INPUT=("$source") at=1830597
-        [[ $source != --demo ]] || INPUT+=(--time ',2s') at=1895809
+        INPUT=("$source") at=1830597 words=224
+        [[ $source != --demo ]] || INPUT+=(--time ',2s') at=1889971 words=222
         export_as perfetto
-        expect_json "$line | [(.[0] | round), .[1]]" "[$at,\"196 frames, 224 stack words free\"]" perfetto
+        expect_json "$line | [(.[0] | round), .[1]]" "[$at,\"196 frames, $words stack words free\"]" perfetto
         report
         expect_json '[.traceEvents[] | select(.cat == "interrupt") | .args.self_cycles] | add' \
             "$(reported '[.interrupts[].self_cycles.total] | add')" perfetto

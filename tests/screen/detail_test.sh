@@ -33,12 +33,14 @@ test_a_function_of_an_interrupt_opens_its_source() {
 }
 
 test_a_task_in_detail() {
-    play_demo_to_its_end 100 50
+    play_demo_to_its_end 100 60
     run 0 report --json "$DEMO"
     press 3 / c o n t r o l Enter i
     see '─ control ' "$(demo_figure '.tasks[] | select(.name == "control") | .load * 100' %.1f%%) +of the CPU" \
         "$(demo_figure '.tasks[] | select(.name == "control") | .slice_cycles.max / 16' '%.0f µs') +longest slice" \
         'PREEMPTED BY' '[0-9k] +TIM2_IRQHandler' 'LOAD IN EACH WINDOW' 'of that, telemetry ran' 'RAN IN ITS PLACE'
+    see_cursor 'task_wait_period +kernel'
+    press Down Down
     see_cursor 's +slice, at'
     press Down Enter
     see '─ Timeline ' "$(demo_figure '.tasks[] | select(.name == "control").longest_away.seconds * 1e3 | floor / 1e3' %.3f)"
@@ -69,9 +71,9 @@ test_a_late_entry_leads_to_its_moment_and_on_to_the_line() {
     see '─ 2 Interrupts ' ' LATE '
     prompt / ADC
     press i
-    see 'LATE SINCE THE START' ' at 2\.197726 s, monitor masked it in save_settings' 'LATENESS BY CULPRIT'
+    see 'LATE SINCE THE START' ' at 3\.339877 s, monitor masked it in save_settings' 'LATENESS BY CULPRIT'
     press Enter
-    see '─ Timeline ' 'At 2\.197'
+    see '─ Timeline ' 'At 3\.339'
     press Enter
     see 'save_settings' 'cpsid i'
 }

@@ -184,7 +184,7 @@ test_a_trigger_freezes_with_the_timeline_at_the_run() {
     press .
     see ' PAUSED .* 0:00:02\.50$'
     prompt J 4s
-    see ' FROZEN 2/2 ' 'Triggered: .* at 3\.591895 s'
+    see ' FROZEN 2/2 ' 'Triggered: .* at 3\.635701 s'
     press '['
     see 'Triggered: .* at 1\.935805 s' 'At 1\.935805 s'
     press 5

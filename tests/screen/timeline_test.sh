@@ -67,13 +67,13 @@ test_the_console_follows_and_leads_to_the_timeline() {
     see '6 Console .* following'
     press g
     see 'not following'
-    see_cursor '0\.294887 s +speed 2552 rpm, current 574 mA, winding 40 C'
+    see_cursor '0\.287911 s +speed 2552 rpm, current 574 mA, winding 40 C'
     press F
-    see '─ port 0 on, following' '!0\.294887'
+    see '─ port 0 on, following' '!0\.287911'
     prompt / '196 frames'
-    see_cursor '1\.895809 s +196 frames'
+    see_cursor '1\.889971 s +196 frames'
     press Enter
-    see '─ Timeline ' 'At 1\.89581 s' 'printed: 196 frames' '^│ events .*"'
+    see '─ Timeline ' 'At 1\.88997 s' 'printed: 196 frames' '^│ events .*"'
     press 0
     see 'Port 0 can be turned on only'
 }

@@ -174,7 +174,9 @@ test_help() {
     press '?'
     see '─ Help ' '1 Overview +2 Interrupts' 'TABLES' '> +sort by the next' '!TIMELINE'
     press Space
-    see 'p Z +freeze' 'Q F10 Ctrl-C +quit'
+    see 'Q F10 Ctrl-C +quit'
+    press Space
+    see 'p Z +freeze'
     press G
     see 'unknown +time that the trace'
     press h

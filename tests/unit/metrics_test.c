@@ -46,7 +46,8 @@ static void each_metric_has_what_its_outputs_need(void **state)
             if (metric_named(tables[i], metric->name) != metric || !strstr(columns, column) ||
                 (metric->is_judged && !metric->json) ||
                 (is_duration && metric->json && !strstr(metric->json, "_cycles")) ||
-                (is_duration && !metric->get && metric->member.size != sizeof(struct duration)))
+                (is_duration && !metric->get &&
+                 metric->member.size + metric->of_wakes.size != sizeof(struct duration)))
                 fail_msg("%s", metric->name);
         }
     }
