@@ -66,7 +66,8 @@
 #define ITMTOP_HAS_MONITOR_ 0
 #endif
 
-/* The monitor's RAM: a vector table, 192 bytes for each interrupt that runs, and 64 for each kind of span. */
+/* The monitor's RAM: a vector table, 192 bytes for each interrupt that runs, 64 for each kind of span,
+ * and up to 512 for the copy of a stack. */
 #ifndef ITMTOP_MONITOR_BYTES
 #define ITMTOP_MONITOR_BYTES 3072
 #endif
@@ -241,7 +242,7 @@ static __attribute__((no_instrument_function, unused, noinline)) void itmtop_mon
     /* clang-format off */
     __asm__ volatile(
         ".ifndef itmtop_monitor_end\n.pushsection .bss.itmtop_monitor, \"aw\", %%nobits\n.balign 4\n"
-        ".weak itmtop_monitor_state, itmtop_monitor_end\n.type itmtop_monitor_state, %%object\n"
+        ".weak itmtop_monitor_state, itmtop_monitor_end\n.type itmtop_monitor_state, %%object\n.space 44\n"
         "itmtop_monitor_state: .space %c0\n.size itmtop_monitor_state, %c0\nitmtop_monitor_end:\n"
         ".set .Litm_sums_spans, 12; .set .Litm_units, 16; .set .Litm_counters, 20\n"
         ".set .Litm_operations, 24; .set .Litm_lost_spans, 28\n"
@@ -251,7 +252,7 @@ static __attribute__((no_instrument_function, unused, noinline)) void itmtop_mon
         ".set .Litm_setting, 112\n"
         ".weak itmtop_fault_settings, itmtop_fault_record\nitmtop_fault_settings: .space 24\n"
         ".popsection\n.pushsection " ITMTOP_FAULT_SECTION ", \"aw\", %%nobits\n.balign 4\nitmtop_fault_record: .space 104\n"
-        ITMTOP_END_CODE_ "i"((ITMTOP_MONITOR_BYTES & ~3) - 128 < 1024 ? 1024 : (ITMTOP_MONITOR_BYTES & ~3) - 128));
+        ITMTOP_END_CODE_ "i"((ITMTOP_MONITOR_BYTES & ~3) - 172 < 1024 ? 1024 : (ITMTOP_MONITOR_BYTES & ~3) - 172));
     __asm__ volatile(ITMTOP_CODE_("itmtop_monitor_now")
         /* uint32_t itmtop_monitor_now(void), with interrupts masked. SysTick's count is made 32 bits wide. */
         "ldr r3, =itmtop_monitor_state; ldr r1, [r3, #.Litm_clock]; ldr r0, [r1]\n"
@@ -332,6 +333,31 @@ static __attribute__((no_instrument_function, unused, noinline)) void itmtop_mon
         "ldr r0, =itmtop_monitor_state; ldr r0, [r0, #.Litm_handlers]; mrs r1, ipsr; lsls r1, r1, #2\n"
         "ldr r0, [r0, r1]; bx r0\n"
         ".ltorg; .size itmtop_monitor_fault, . - itmtop_monitor_fault\n"
+        ITMTOP_END_CODE_);
+    __asm__ volatile(ITMTOP_CODE_("itmtop_monitor_stack")
+        /* Copies what probe/monitor/sampler.h describes. r7 has the settings, r4 the copy and r6 the stack. */
+        "push {r4-r7, lr}; cpsid i; ldr r0, 8f; ldr r0, [r0]; adds r0, #8; stm r0!, {r1-r7}\n"
+        "movs r4, r0; mov r5, lr; ldr r7, 8f; bl itmtop_monitor_now; push {r0, r7}\n"
+#if ITMTOP_ENABLED
+        "ldr r0, [r7, #4]; msr faultmask, r0\n"
+#endif
+        "add r6, sp, #28; lsls r0, r5, #29; bpl 1f; mrs r6, psp\n"
+        "1: ldr r0, [r7, #8]; ldr r0, [r0]; ldr r1, =0xE000ED94; ldr r1, [r1]; stm r4!, {r0, r1, r5, r6}\n"
+        "ldr r0, [r7, #12]; tst r0, r1; bne 4f\n"
+        ".rept 2; ldm r6!, {r0-r3}; stm r4!, {r0-r3}; .endr; lsls r5, r5, #27; bmi 1f; adds r6, #72\n"
+        /* Outside known RAM, or near its end, the copy stays within the page of 1 KiB. */
+        "1: adds r7, #16; ldm r7!, {r0-r2}; adds r2, r2, r6; subs r0, r6, r0; cmp r0, r1; blo 2f\n"
+        "subs r0, r6, #1; lsrs r0, r0, #10; adds r0, #1; lsls r0, r0, #10; cmp r0, r2; bhs 2f; movs r2, r0\n"
+        "1: subs r0, #48; cmp r0, r6; bhi 1b; movs r6, r0\n"
+        "2: mov r12, r2\n"
+        "3: .rept 2; ldm r6!, {r0-r3, r5, r7}; stm r4!, {r0-r3, r5, r7}; .endr; cmp r6, r12; bne 3b\n"
+        /* Its time is kept out of a handler's, as that of a wrapped run is. r3 is the state again. */
+        "4: bl itmtop_monitor_now; pop {r1, r7}; ldr r4, [r7]; adds r7, #28; ldm r7!, {r2, r5, r6}; str r6, [r5]\n"
+        "subs r1, r0, r1; adds r1, r1, r2; adds r3, #.Litm_own; ldm r3!, {r0, r2}; adds r0, r0, r1\n"
+        "adds r2, r2, r1; subs r3, #8; stm r3!, {r0, r2}; ldr r0, [r4]; adds r0, #1; stm r4!, {r0, r1}\n"
+        "cpsie i; pop {r4-r7, pc}\n"
+        ".balign 4; 8: .word itmtop_monitor_state - 44\n"
+        ".ltorg; .size itmtop_monitor_stack, . - itmtop_monitor_stack\n"
         ITMTOP_END_CODE_);
     __asm__ volatile(ITMTOP_CODE_("itmtop_monitor_any")
         /* For any core and clock. r4 is the time of entry, and r5 and r6 are `own` and `taken` then. */
@@ -499,7 +525,7 @@ static __attribute__((no_instrument_function, unused, noinline)) void itmtop_mon
     __asm__ volatile("" : : "r"(itmtop_monitor_span)); /* so that --gc-sections keeps the routines */
     volatile uint32_t *const state = itmtop_monitor_state;
     state[1] = ITMTOP_MONITOR_TIMER;
-    state[0] = 0x324E4F4DU; /* the layout's version; it also shows that start-up has cleared the RAM */
+    state[0] = 0x334E4F4DU; /* the layout's version; it also shows that start-up has cleared the RAM */
 }
 
 #else

@@ -29,8 +29,9 @@ struct screen {
     size_t excerpt_depth, firing_depth;
     struct excerpt excerpt;
     struct frozen_list frozen;
-    bool has_timed;   /* a snapshot has had a timed function */
-    uint64_t firings; /* as the latest snapshot counts them */
+    bool has_timed;    /* a snapshot has had a timed function */
+    bool shows_stacks; /* as the session was last told */
+    uint64_t firings;  /* as the latest snapshot counts them */
     struct session_keys keys;
 };
 
@@ -275,6 +276,10 @@ static enum key_effect act(struct screen *screen, enum action action, int key)
     case ACTION_TIME:
         toggle(screen, &timed_view);
         break;
+    case ACTION_CALL_TREE:
+    case ACTION_FLAME:
+        toggle(screen, action == ACTION_FLAME ? &flame_view : &call_tree_view);
+        break;
     case ACTION_VIEW:
         show_top(screen, (size_t)(key - '1'));
         break;
@@ -481,8 +486,24 @@ static void draw_bottom(const struct screen *screen, struct canvas canvas)
         draw_key_bar(screen, canvas);
 }
 
+static bool is_of_stacks(const struct view *view)
+{
+    return view->type->scope == SCOPE_STACKS && !view->subject.of_waits;
+}
+
+static void ask_for_stacks(struct screen *screen)
+{
+    bool shows_stacks = is_of_stacks(screen->tops[screen->top]);
+    for (size_t i = 0; i < screen->depth; i++)
+        shows_stacks |= is_of_stacks(screen->stack[i]);
+    if (shows_stacks != screen->shows_stacks)
+        session_show_stacks(screen->keys.session, shows_stacks);
+    screen->shows_stacks = shows_stacks;
+}
+
 void screen_draw(struct screen *screen, struct canvas canvas)
 {
+    ask_for_stacks(screen);
     const struct scene *scene = current_scene(screen);
     struct scene overall = screen->scene; /* the header's figures are never an excerpt's */
     overall.excerpt = scene->excerpt;

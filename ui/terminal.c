@@ -307,11 +307,8 @@ int terminal_event_fd(void)
 /* Curses takes the terminal again at the next refresh. */
 static void stop_until_continued(void)
 {
-    struct sigaction ours;
     endwin();
-    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &ours);
-    raise(SIGTSTP);
-    sigaction(SIGTSTP, &ours, NULL);
+    signals_stop(SIGTSTP);
 }
 
 void terminal_suspend(void)

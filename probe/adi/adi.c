@@ -232,7 +232,7 @@ enum adapter_status adi_write(struct adapter *adapter, struct memory_port port, 
                               uint32_t value, unsigned width, struct error *error)
 {
     struct adi *adi = adapter->adi;
-    struct adi_queue queue = {0};
+    struct adi_queue queue = {.is_at_random = port.at_random && adi->wire->run_at_random};
     uint32_t ignored;
     if (!has_port(adi, port.ap))
         return adi_explain(ADI_FAULT, error);
@@ -240,6 +240,8 @@ enum adapter_status adi_write(struct adapter *adapter, struct memory_port port, 
     adi_queue_write(&queue, ADI_AP | AP_DRW, value << 8 * (address & 3));
     /* A write is posted: only the next transfer tells whether it failed. */
     adi_queue_read(&queue, DP_RDBUFF, &ignored, 1);
+    if (port.at_random && !queue.is_at_random)
+        dither_wait(&adapter->dither);
     return adi_run(adi, &queue, error);
 }
 

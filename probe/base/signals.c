@@ -14,6 +14,7 @@
 
 static struct wakeup wakeup = {-1, -1};
 static atomic_int caught;
+static atomic_bool defers_stops, is_stopping;
 static atomic_uint first_caught_ms; /* wraps, since a wider one may need a lock */
 
 static bool is_blocked(int fd)
@@ -70,4 +71,45 @@ void signals_forget(void)
 {
     caught = 0;
     wakeup_clear(&wakeup);
+}
+
+void signals_stop(int number)
+{
+    const int saved = errno;
+    struct sigaction ours;
+    sigset_t only, before;
+    is_stopping = true;
+    while (defers_stops)
+        host_sleep_ns(NS_PER_MS);
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, &ours);
+    pthread_sigmask(SIG_UNBLOCK, &only, &before);
+    raise(number);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    sigaction(number, &ours, NULL);
+    is_stopping = false;
+    errno = saved;
+}
+
+bool signals_defer_stops(void)
+{
+    static const int stopping[] = {SIGTSTP, SIGTTIN, SIGTTOU};
+    defers_stops = true;
+    if (is_stopping) {
+        defers_stops = false;
+        return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(stopping); i++) {
+        struct sigaction before;
+        if (sigaction(stopping[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+            sigaction(stopping[i], &(struct sigaction){.sa_handler = signals_stop, .sa_flags = SA_RESTART},
+                      NULL);
+    }
+    return true;
+}
+
+void signals_allow_stops(void)
+{
+    defers_stops = false;
 }

@@ -19,4 +19,13 @@ int signals_caught(void);
 /* Forgets the signal, for a command that has more to do after the capture that the signal ended. */
 void signals_forget(void);
 
+/*
+ * For one thread, around work in which the program must not be stopped, as by Ctrl-Z. The first returns
+ * false, and needs no second, if the program is about to stop.
+ */
+bool signals_defer_stops(void);
+void signals_allow_stops(void);
+/* Stops the program as that signal would, once that is allowed. It may serve as a handler. */
+void signals_stop(int number);
+
 #endif

@@ -39,6 +39,7 @@ struct memory_port {
     bool has_full_hprot; /* an AHB5-AP, whose CSW has more HPROT bits to make an access cacheable */
     bool nonsecure;      /* CSW bit 30 */
     bool fixed_address;  /* CSW.AddrInc is off: a read of several words repeats the first */
+    bool at_random;      /* a write comes at a random moment of USB's frame, as a sample does */
     uint32_t alias;      /* added to an address, gives the same register on the core's port; 0 if none does */
 };
 

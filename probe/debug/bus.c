@@ -92,6 +92,11 @@ bool bus_try_words(struct bus *bus, uint32_t address, uint32_t *words, size_t co
     return bus_clear_fault(bus);
 }
 
+bool bus_read_memory(void *bus, uint32_t address, uint32_t *words, size_t count)
+{
+    return address % 4 == 0 && bus_is_memory(address, 4 * count) && bus_try_words(bus, address, words, count);
+}
+
 uint32_t bus_try_ap(struct bus *bus, uint8_t ap, uint8_t offset)
 {
     uint32_t value = 0;

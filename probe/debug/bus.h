@@ -48,6 +48,8 @@ static inline bool bus_is_memory(uint32_t address, size_t size)
 
 /* For memory that may not be there: a fault gives false, and does not stick. */
 bool bus_try_words(struct bus *bus, uint32_t address, uint32_t *words, size_t count);
+/* The same as a word_reader, whose context is the bus. It reads no peripheral. */
+bool bus_read_memory(void *bus, uint32_t address, uint32_t *words, size_t count);
 /* The same by memory_ops.sample(). A reading of DHCSR among them counts as one by bus_read_status(). */
 bool bus_try_sample(struct bus *bus, const uint32_t *addresses, uint32_t *words, size_t count);
 /* The same for a register of an access port, which then reads as 0. */

@@ -18,5 +18,7 @@ struct dither {
 uint32_t dither_below(struct dither *dither, uint32_t limit);
 /* Sleeps for a random part of a microframe, which is enough for a bulk endpoint. */
 void dither_wait(struct dither *dither);
+/* The same for a whole frame, after waits that may have ended in step with it. */
+void dither_wait_frame(struct dither *dither);
 
 #endif

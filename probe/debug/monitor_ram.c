@@ -81,6 +81,23 @@ static bool is_changed(const struct change *change, const uint32_t *table, const
     return false;
 }
 
+/* A sample that is still pending would go to the firmware's default handler. */
+static void withdraw_sample(struct bus *bus, const struct change *change, const uint32_t *table,
+                            uint32_t count)
+{
+    struct sampler_settings settings = {0};
+    if (!monitor_read(bus, SAMPLER_SETTINGS(change->address), &settings, sizeof settings, false) ||
+        !settings.bit)
+        return;
+    const uint32_t offset = settings.icer - NVIC_ICER,
+                   number = 16 + 8 * offset + (uint32_t)__builtin_ctz(settings.bit);
+    if (offset < 64 && offset % 4 == 0 && number < count && table[number] == settings.routine &&
+        monitor_is_routine(change, table[number])) {
+        bus_write_on(bus, bus->port, NVIC_ICER + offset, 1U << (number - 16) % 32);
+        bus_write_on(bus, bus->port, NVIC_ICPR + offset, 1U << (number - 16) % 32);
+    }
+}
+
 void monitor_unwrap(struct bus *bus, const struct change *change)
 {
     struct monitor_state state = {0};
@@ -99,6 +116,7 @@ void monitor_unwrap(struct bus *bus, const struct change *change)
     if (!monitor_read(bus, state.handlers, handlers, 4 * count, dozes))
         return;
     monitor_read(bus, vtor, table, 4 * count, dozes);
+    withdraw_sample(bus, change, table, count);
     /* A table that the firmware has written to is the firmware's from then on, so VTOR stays with it. */
     if (vtor == state.table && state.handlers != state.table && !is_changed(change, table, handlers, count)) {
         bus_write_on(bus, bus->port, VTOR, state.vtor);

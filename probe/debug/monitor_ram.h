@@ -1,7 +1,8 @@
 /*
  * The RAM of the monitor in firmware/itmtop.h, and access to it. It starts with the state. From `taken` on it
  * is counted in blocks of 64 bytes, and begins with a byte for each exception: the block of its row, or 0.
- * The monitor hands out the free blocks, which lie on either side of a vector table.
+ * The monitor hands out the free blocks, which lie on either side of a vector table. The last few are kept
+ * for the copy of a stack.
  */
 #ifndef ITMTOP_PROBE_DEBUG_MONITOR_RAM_H
 #define ITMTOP_PROBE_DEBUG_MONITOR_RAM_H
@@ -9,7 +10,7 @@
 #include "probe/debug/bus.h"
 #include "probe/debug/change.h"
 
-#define MONITOR_MAGIC 0x324e4f4dU
+#define MONITOR_MAGIC 0x334e4f4dU
 #define MONITOR_MOST_BYTES 16384
 #define MONITOR_BLOCK 64U
 #define MONITOR_EXCEPTIONS 256U /* that it can wrap */
@@ -47,6 +48,27 @@ struct monitor_state {
 
 #define MONITOR_BLOCKS_AT offsetof(struct monitor_state, taken)
 #define MONITOR_FIELD(address, member) ((address) + (uint32_t)offsetof(struct monitor_state, member))
+
+static inline uint32_t monitor_blocks(uint32_t bytes)
+{
+    return ((bytes < MONITOR_MOST_BYTES ? bytes : MONITOR_MOST_BYTES) - (uint32_t)MONITOR_BLOCKS_AT) /
+           MONITOR_BLOCK;
+}
+
+/* What itmtop tells the routine that samples stacks. It lies just before the state. */
+struct sampler_settings {
+    uint32_t buffer;
+    uint32_t faultmask;            /* to copy with */
+    uint32_t task_pointer;         /* any readable word if there is no kernel */
+    uint32_t mpu_veto;             /* bits of MPU_CTRL, with any of which no stack is copied */
+    uint32_t ram_start, ram_range; /* a copy that starts within so many bytes of there stays in RAM */
+    uint32_t size;                 /* of the copy, in bytes */
+    uint32_t untimed;              /* the counts of a run that it cannot measure */
+    uint32_t icer, bit;            /* by which it disables its interrupt */
+    uint32_t routine;              /* for another itmtop, to tell whether that is still borrowed */
+};
+
+#define SAMPLER_SETTINGS(state) ((state) - (uint32_t)sizeof(struct sampler_settings))
 
 /* itmtop reads one bank while the monitor fills the other. Lengths include a bias, and sums wrap. */
 struct monitor_bank {

@@ -9,6 +9,9 @@
 #define SYST_CVR 0xe000e018U
 #define SYST_COUNT 0xffffffU
 #define NVIC_ISER 0xe000e100U
+#define NVIC_ICER 0xe000e180U
+#define NVIC_ISPR 0xe000e200U
+#define NVIC_ICPR 0xe000e280U
 #define NVIC_ITNS 0xe000e380U /* a set bit gives the interrupt to the Non-secure state */
 #define NVIC_IPR 0xe000e400U
 #define ICTR 0xe000e004U
@@ -21,16 +24,26 @@
 #define VTOR 0xe000ed08U
 #define SHPR 0xe000ed18U /* from exception 4 on */
 
-/* Never written: a debugger reads in it why the core halted. */
+#define MPU_CTRL 0xe000ed94U
+
+/* A debugger reads in it why the core halted, so only the trace of a halt of our own is ever cleared. */
 #define DFSR 0xe000ed30U
+#define DFSR_HALTED (1U << 0) /* by a request or a step */
 #define DFSR_HALT_CAUSES 0x1fU
 
-/* Never written: that could halt the core. */
+/* Written only for --stacks halt. */
 #define DHCSR 0xe000edf0U
+#define DHCSR_KEY 0xa05f0000U
+#define DHCSR_C_DEBUGEN (1U << 0)
+#define DHCSR_C_HALT (1U << 1)
+#define DHCSR_CONTROL 0x2fU
 #define DHCSR_S_HALT (1U << 17)
 #define DHCSR_S_SLEEP (1U << 18)
 #define DHCSR_S_LOCKUP (1U << 19)
 #define DHCSR_S_RESET_ST (1U << 25)
+
+#define DCRSR 0xe000edf4U
+#define DCRDR 0xe000edf8U
 
 #define SAU_CTRL 0xe000edd0U
 #define DSCSR 0xe000ee08U

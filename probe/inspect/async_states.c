@@ -36,11 +36,6 @@ static size_t count_slots(const struct job_context *context)
     return info->is_stale || !context->is_running ? 0 : MIN_OF(info->async.slot_count, SLOT_LIMIT);
 }
 
-static bool read_words(void *bus, uint32_t address, uint32_t *words, size_t count)
-{
-    return bus_is_memory(address, count * sizeof *words) && bus_try_words(bus, address, words, count);
-}
-
 /* A handler may have preempted the task, and so may a kernel's other thread. */
 static enum async_activity sample_core(struct target *target, size_t slot)
 {
@@ -64,7 +59,7 @@ static enum async_activity sample_core(struct target *target, size_t slot)
 static bool read_slot(struct target *target, size_t slot, struct async_reading *reading)
 {
     const struct firmware_info *info = target->info;
-    const struct word_reader memory = {read_words, &target->bus};
+    const struct word_reader memory = {bus_read_memory, &target->bus};
     struct async_reading again;
     const bool is_read = info->async.read(info->firmware, slot, &memory, reading);
     const enum async_activity activity = sample_core(target, slot);

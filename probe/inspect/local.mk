@@ -4,11 +4,13 @@ libitmtop_a_SOURCES += \
 	probe/inspect/fault.c probe/inspect/fault.h \
 	probe/inspect/fault_watch.c probe/inspect/fault_watch.h \
 	probe/inspect/flash_check.c probe/inspect/flash_check.h \
+	probe/inspect/halter.c probe/inspect/halter.h \
 	probe/inspect/kernel_job.c \
 	probe/inspect/kernel_watch.c probe/inspect/kernel_watch.h \
 	probe/inspect/logged_memory.c probe/inspect/logged_memory.h \
 	probe/inspect/names.c \
 	probe/inspect/poller.c \
+	probe/inspect/stack_job.c \
 	probe/inspect/stack_mark.c probe/inspect/stack_mark.h \
 	probe/inspect/sweeps.c \
 	probe/inspect/target_jobs.c probe/inspect/target_jobs.h \

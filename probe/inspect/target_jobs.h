@@ -58,6 +58,7 @@ extern const struct target_job fault_status_job; /* names the causes of faults *
 extern const struct target_job monitor_job;      /* reads the sums of the monitor in the firmware */
 extern const struct target_job kernel_job;       /* reads the states of tasks, their stacks, and heaps */
 extern const struct target_job async_job;        /* reads the states of async tasks */
+extern const struct target_job stack_job;        /* has the monitor sample stacks */
 
 struct task_reading;
 

@@ -146,7 +146,7 @@ const char *counter_take_rate(struct monitor_counter *counter, struct rate_bound
     return NULL;
 }
 
-static uint32_t counts_of(const struct monitor_counter *counter, unsigned cycles)
+uint32_t counter_counts_of(const struct monitor_counter *counter, unsigned cycles)
 {
     /* Until a slow clock's rate is known, a cost in its counts could make lengths negative. */
     if (counter->address != DWT_CYCCNT && counter->rate.most <= 0 && !is_likely(slowness_at(counter, 1)))
@@ -156,10 +156,10 @@ static uint32_t counts_of(const struct monitor_counter *counter, unsigned cycles
 
 uint32_t counter_bias(const struct monitor_counter *counter)
 {
-    return counter->scale.costs.bias + counts_of(counter, counter->scale.costs.inner);
+    return counter->scale.costs.bias + counter_counts_of(counter, counter->scale.costs.inner);
 }
 
 uint32_t counter_cost(const struct monitor_counter *counter)
 {
-    return counts_of(counter, counter->scale.costs.outer);
+    return counter_counts_of(counter, counter->scale.costs.outer);
 }

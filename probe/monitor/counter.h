@@ -32,6 +32,8 @@ void counter_take_pace(struct monitor_counter *counter, uint32_t pace);
 const char *counter_take_rate(struct monitor_counter *counter, struct rate_bounds rate, bool has_slept,
                               struct target *target, const struct clock_choice *core_clock,
                               struct feed *feed);
+/* What so many cycles of the monitor's code take on this core. */
+uint32_t counter_counts_of(const struct monitor_counter *counter, unsigned cycles);
 /* For `monitor_state.bias`, and the upper half of `monitor_state.setting`. */
 uint32_t counter_bias(const struct monitor_counter *counter);
 uint32_t counter_cost(const struct monitor_counter *counter);

@@ -35,7 +35,7 @@ static void find_code(const struct firmware_info *info, struct fault_hook_settin
 }
 
 /* The main stack often lies above all sections, at the end of the same RAM. */
-static uint32_t find_ram_end(struct bus *bus, const struct fault_hook_info *where)
+uint32_t fault_hook_ram_end(struct bus *bus, const struct fault_hook_info *where)
 {
     uint32_t top;
     return bus_try_words(bus, bus_read(bus, VTOR), &top, 1) && top - where->ram_end <= WIDEST_FREE_RAM
@@ -50,7 +50,7 @@ bool fault_hook_prepare(struct fault_hook *hook, bool dozes)
     const struct fault_hook_info *where = &info->fault_hook;
     /* A record of an earlier run must not pass for this one's, and no serial number may be 0. */
     struct fault_hook_settings settings = {
-        where->ram_start, find_ram_end(bus, where) - where->ram_start - 4 * STACKED_COUNT + 1,
+        where->ram_start, fault_hook_ram_end(bus, where) - where->ram_start - 4 * STACKED_COUNT + 1,
         .task_pointer = info->task_pointer ? info->task_pointer : where->settings,
         .serial =
             hook->address ? hook->settings.serial : (uint32_t)(host_now_ns() * 2654435761U >> 8) >> 1 | 1};

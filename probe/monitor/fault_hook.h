@@ -47,6 +47,8 @@ struct fault_hook {
 
 /* Whether the firmware has the routine, and its record is where it does no harm. */
 bool fault_hook_is_usable(const struct firmware_info *info);
+/* Of the RAM that holds the monitor, as far as it is known to go. */
+uint32_t fault_hook_ram_end(struct bus *bus, const struct fault_hook_info *where);
 /* Before a vector leads to the routine. */
 bool fault_hook_prepare(struct fault_hook *hook, bool dozes);
 /* False unless there is a record that has not been forgotten. That mostly costs one read, or none. */

@@ -19,8 +19,9 @@ static bool is_clear(const struct monitor_state *state)
 void fault_vectors_plan(struct fault_vectors *hooks, struct target *target, const struct monitor_state *state)
 {
     struct vectors *vectors = &hooks->vectors;
-    *vectors =
-        (struct vectors){target, safety_dozes(target), .fault_routine = target->info->fault_hook.routine | 1};
+    *vectors = (struct vectors){
+        target, safety_dozes(target),
+        .fault_routine = fault_hook_is_usable(target->info) ? target->info->fault_hook.routine | 1 : 0};
     /* Where RAM is out of reach in sleep, a step could take too long. */
     const bool is_possible = !vectors->dozes && !safety_obstacle(target) && !vectors_plan(vectors, state) &&
                              vectors->first_vtor != vectors->own_table &&
@@ -43,7 +44,7 @@ void fault_vectors_wrap(struct fault_vectors *hooks, struct fault_hook *hook)
     struct target *target = vectors->target;
     const struct monitor_info *info = &target->info->monitor;
     hooks->stage = HOOKING_REFUSED;
-    if (!fault_hook_prepare(hook, false) ||
+    if ((vectors->fault_routine && !fault_hook_prepare(hook, false)) ||
         !monitor_write(&target->bus, MONITOR_FIELD(info->state, table), vectors->own_table, false))
         return;
     hooks->change = monitor_vectors_change(info->state, info->tick, MAX_OF(info->any, info->fast));

@@ -1,5 +1,6 @@
 /*
- * While the monitor sleeps, leads only the vectors of faults through it. That takes no cycle from firmware
+ * While the monitor sleeps, leads only the vectors of faults through it, in a table that the sampler can use
+ * too. That takes no cycle from firmware
  * that does not fault, and is done in steps that are short enough for trace to go on meanwhile.
  */
 #ifndef ITMTOP_PROBE_MONITOR_FAULT_VECTORS_H

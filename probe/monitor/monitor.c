@@ -5,6 +5,7 @@
 #include "probe/debug/registers.h"
 #include "probe/monitor/fault_vectors.h"
 #include "probe/monitor/safety.h"
+#include "probe/monitor/sampler.h"
 #include "probe/monitor/sweeper.h"
 
 #include <stdlib.h>
@@ -37,6 +38,7 @@ struct monitor {
     struct sweeper sweeper;
     struct fault_hook fault_hook;
     struct fault_vectors fault_vectors;
+    struct sampler sampler;
 };
 
 struct monitor *monitor_new(struct target *target, struct clock_choice *clock)
@@ -55,8 +57,9 @@ void monitor_free(struct monitor *monitor)
 bool monitor_may_wake(const struct monitor *monitor)
 {
     const struct target *target = monitor->target;
-    /* A function's time without interrupts needs exception trace. */
-    const bool yields = target->times_functions && target->options.monitor != MONITOR_ON;
+    /* A function's time without interrupts needs exception trace, and each halt would put it to sleep. */
+    const bool yields = (target->times_functions || target->options.stacks == STACKS_HALT) &&
+                        target->options.monitor != MONITOR_ON;
     return target->info->monitor.state && target->options.monitor != MONITOR_OFF && !yields &&
            !target->options.no_setup && !target->info->is_stale;
 }
@@ -87,11 +90,17 @@ static void explain(struct monitor *monitor, const char *why, struct feed *feed)
     monitor->has_notice = why;
 }
 
+static void release_fault_vectors(struct monitor *monitor)
+{
+    sampler_stop(&monitor->sampler);
+    fault_vectors_release(&monitor->fault_vectors);
+}
+
 static void put_to_sleep(struct monitor *monitor, struct feed *feed)
 {
+    release_fault_vectors(monitor);
     if (monitor->is_awake)
         journal_undo_change(&monitor->target->journal, &monitor->target->bus, &monitor->sweeper.change);
-    fault_vectors_release(&monitor->fault_vectors);
     monitor->is_awake = false;
     if (monitor->told == MONITOR_AWAKE)
         tell(monitor, MONITOR_ASLEEP, feed);
@@ -184,7 +193,7 @@ static void review_fault_vectors(struct monitor *monitor)
     struct target *target = monitor->target;
     struct fault_vectors *hooks = &monitor->fault_vectors;
     struct monitor_state state = {0};
-    if (!fault_hook_is_usable(target->info))
+    if (!fault_hook_is_usable(target->info) && target->options.stacks != STACKS_AUTO)
         return;
     if (hooks->stage == HOOKING_FILLED) {
         fault_vectors_wrap(hooks, &monitor->fault_hook);
@@ -206,7 +215,7 @@ static void follow_prohibition(struct monitor *monitor, struct feed *feed)
                    ? "the ELF file is not the firmware that runs."
                    : "no ELF file with it was given. Call itmtop_monitor(), of itmtop.h, in main().",
                feed);
-    fault_vectors_release(&monitor->fault_vectors);
+    release_fault_vectors(monitor);
 }
 
 bool monitor_review(struct monitor *monitor, struct monitor_occasion occasion, struct feed *feed)
@@ -261,7 +270,7 @@ static const char *wake(struct monitor *monitor, struct feed *feed)
     struct sweeper *sweeper = &monitor->sweeper;
     const struct monitor_info *info = &target->info->monitor;
     sweeper->change = monitor_vectors_change(info->state, info->tick, MAX_OF(info->any, info->fast));
-    fault_vectors_release(&monitor->fault_vectors);
+    release_fault_vectors(monitor);
     /* An itmtop that was killed may have left it awake. */
     monitor_unwrap(&target->bus, &sweeper->change);
     journal_apply(&target->journal, &target->bus, &sweeper->change, 1);
@@ -338,13 +347,68 @@ void monitor_finish(struct monitor *monitor, struct feed *feed)
     }
 }
 
+/* The vectors that lead through the monitor now, or NULL. */
+static const struct vectors *vectors_in_use(const struct monitor *monitor)
+{
+    if (monitor->is_awake)
+        return monitor->sweeper.has_wrapped && !monitor->sweeper.trouble ? &monitor->sweeper.vectors : NULL;
+    return monitor->fault_vectors.stage == HOOKING_DONE ? &monitor->fault_vectors.vectors : NULL;
+}
+
+bool monitor_may_sample(const struct monitor *monitor)
+{
+    return monitor->target->info->monitor.sampler && vectors_in_use(monitor) &&
+           !monitor_sampling_obstacle(monitor);
+}
+
+bool monitor_sample_stack(struct monitor *monitor, struct stack_unwinder *unwinder,
+                          struct stack_sample *sample)
+{
+    struct sampler *sampler = &monitor->sampler;
+    struct sweeper *sweeper = &monitor->sweeper;
+    if (sampler->stage != SAMPLER_READY) {
+        sampler_prepare(sampler, monitor->is_awake ? &sweeper->vectors : &monitor->fault_vectors.vectors,
+                        monitor->is_awake ? &sweeper->counter : NULL);
+        return false;
+    }
+    const bool has_sample = sampler_collect(sampler, unwinder, sample);
+    sweeper->sums.sampling += sampler->counts;
+    sampler->counts = 0;
+    sampler_trigger(sampler);
+    return has_sample;
+}
+
+const char *monitor_sampling_obstacle(const struct monitor *monitor)
+{
+    if (!monitor_may_wake(monitor))
+        return NULL;
+    if (safety_dozes(monitor->target))
+        return "this chip's RAM is out of reach in sleep. " DOZING_CURE;
+    if (!monitor->is_awake && monitor->fault_vectors.stage == HOOKING_REFUSED)
+        return "the monitor cannot use the vector table safely. `itmtop doctor` says why.";
+    return monitor->sampler.obstacle;
+}
+
+uint32_t monitor_clock_hz(const struct monitor *monitor)
+{
+    const struct monitor_counter *counter = &monitor->sweeper.counter;
+    return monitor->clock->told || !monitor->is_awake
+               ? monitor->clock->told
+               : (uint32_t)(counter->rate.most * counter->scale.cycles_per_count);
+}
+
+uint32_t monitor_sampler_exception(const struct monitor *monitor)
+{
+    return monitor->sampler.stage == SAMPLER_READY ? monitor->sampler.number : 0;
+}
+
 uint32_t monitor_handler(struct target *target, uint32_t number, uint32_t vector)
 {
     const struct monitor_info *info = &target->info->monitor;
     const struct change change =
         monitor_vectors_change(info->state, info->tick, MAX_OF(info->any, info->fast));
     uint32_t handlers;
-    if (info->state && monitor_is_routine(&change, vector) &&
+    if (info->state && monitor_is_routine(&change, vector) && vector != (info->sampler | 1) &&
         !(bus_try_words(&target->bus, MONITOR_FIELD(info->state, handlers), &handlers, 1) &&
           bus_try_words(&target->bus, handlers + 4 * number, &vector, 1)))
         return 0;

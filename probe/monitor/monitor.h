@@ -43,6 +43,19 @@ void monitor_pass_on(struct monitor *monitor, struct feed *feed);
 /* At the end of capture: sends the sums up to now. */
 void monitor_finish(struct monitor *monitor, struct feed *feed);
 
+/* Whether monitor_sample_stack() has anything to do. */
+bool monitor_may_sample(const struct monitor *monitor);
+/* Takes the sample of the stack that was asked for, if any, and asks for the next; or a step of setting up.
+ */
+bool monitor_sample_stack(struct monitor *monitor, struct stack_unwinder *unwinder,
+                          struct stack_sample *sample);
+/* Why it samples no stacks, although it is in the firmware and may wake; else NULL. */
+const char *monitor_sampling_obstacle(const struct monitor *monitor);
+/* 0 if it is unknown. */
+uint32_t monitor_clock_hz(const struct monitor *monitor);
+/* The exception that the sampler has borrowed, or 0. */
+uint32_t monitor_sampler_exception(const struct monitor *monitor);
+
 /* The firmware's own handler, for a vector that may be the monitor's; 0 if it cannot be read. */
 uint32_t monitor_handler(struct target *target, uint32_t number, uint32_t vector);
 

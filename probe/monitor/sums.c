@@ -326,10 +326,11 @@ bool sums_take(struct sums *sums, const struct monitor_image *image, unsigned cl
     visit(&taking, take_row, take_slot);
     trim_spans(sweep, (uint64_t)(scale.costs.span * scale.slowness));
 
-    const double nested = (double)(image->state.own - sums->own) * scale.cycles_per_count;
+    const uint32_t grown = image->state.own - sums->own, sampling = (uint32_t)MIN_OF(sums->sampling, grown);
+    const double nested = (double)(grown - sampling) * scale.cycles_per_count;
     const double doubt = scale.is_nominal ? 0 : CALIBRATION_ERROR, rounding = scale.cycles_per_count - 1;
-    const double own =
-        taking.own_cycles * scale.slowness + nested * (1 - (double)scale.costs.plain / scale.costs.nested);
+    const double own = (double)sampling * scale.cycles_per_count + taking.own_cycles * scale.slowness +
+                       nested * (1 - (double)scale.costs.plain / scale.costs.nested);
     sweep->head.cycles = (taking.ended - began) * scale.cycles_per_count;
     sweep->head.own_cycles = (uint64_t)fmin(own, (double)sweep->head.cycles);
     sweep->head.own_error = (uint64_t)(own * (OWN_ERROR + doubt) + taking.own_error);
@@ -342,6 +343,7 @@ bool sums_take(struct sums *sums, const struct monitor_image *image, unsigned cl
         (uint64_t)ceil(doubt * scale.slowness * (scale.costs.inner + scale.costs.outer) + rounding);
     sums->time = taking.ended;
     sums->own = image->state.own;
+    sums->sampling -= sampling;
     sums->lost_spans = image->state.lost_spans;
     return taking.is_sound;
 }

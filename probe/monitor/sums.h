@@ -38,6 +38,8 @@ struct sums {
     uint64_t time;      /* in counts: where the last sweep ended */
     uint64_t scaled_at; /* when a slow clock's rate was found; 0 until then */
     uint32_t own, lost_spans;
+    uint64_t
+        sampling; /* for the caller to add to: the counts in `monitor_state.own` that were the sampler's */
     struct row_sums {
         uint32_t count, self_total[2], nested_total[2];
         uint32_t buckets[(SELF_BUCKETS + WALL_BUCKETS) / 2];

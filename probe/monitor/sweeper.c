@@ -5,6 +5,7 @@
 #include "probe/debug/registers.h"
 #include "probe/monitor/fault_hook.h"
 #include "probe/monitor/safety.h"
+#include "probe/monitor/sampler.h"
 
 #include <string.h>
 
@@ -17,6 +18,8 @@
 enum {
     BLOCKS_IN_A_STEP = 6,
     MARKS_IN_A_STEP = 4,
+    ROW_BLOCKS = sizeof(struct monitor_row) / MONITOR_BLOCK,
+    SPARE_BLOCKS = 3 * ROW_BLOCKS,
     WARMING_SWEEPS = 3, /* one for each bank, and one with the cost as measured */
     UNSOUND_LIMIT = 3,  /* in a row */
     BUSY_PART = 3,      /* a sweep takes at most this part of the probe's time */
@@ -85,26 +88,42 @@ static bool clear(struct sweeper *sweeper, size_t from, size_t to)
     return true;
 }
 
+/* Rows come first: one for each interrupt that is enabled, and if there is room a few for others and spans.
+ */
+static uint32_t count_sampler_blocks(const struct sweeper *sweeper)
+{
+    const uint32_t last_range = sweeper->image.blocks - sweeper->after_table_block;
+    uint32_t rows = 1; /* for SysTick */
+    for (size_t word = 0; word < COUNT_OF(sweeper->vectors.enabled); word++)
+        rows += (uint32_t)__builtin_popcount(sweeper->vectors.enabled[word]);
+    rows -= MIN_OF(rows, (sweeper->table_block - sweeper->first_block) / ROW_BLOCKS);
+    const uint32_t free = last_range - MIN_OF(last_range, rows * ROW_BLOCKS);
+    if (free < LEAST_SAMPLER_BLOCKS)
+        return 0;
+    return MIN_OF(MAX_OF(free - MIN_OF(free, SPARE_BLOCKS), LEAST_SAMPLER_BLOCKS), MOST_SAMPLER_BLOCKS);
+}
+
 static bool lay_out(struct sweeper *sweeper)
 {
     const struct monitor_image *image = &sweeper->image;
     const uint32_t table = sweeper->vectors.own_table - image->address - (uint32_t)MONITOR_BLOCKS_AT;
     sweeper->first_block = (image->exceptions + MONITOR_BLOCK - 1) / MONITOR_BLOCK;
     sweeper->table_block = table / MONITOR_BLOCK;
-    sweeper->after_table_block =
-        MIN_OF((table + 4 * sweeper->vectors.count + MONITOR_BLOCK - 1) / MONITOR_BLOCK, image->blocks);
+    sweeper->after_table_block = vectors_end_block(&sweeper->vectors);
     if (is_laid_out(sweeper))
         return true;
-    /* A table that has served for faults alone may still be in use, and the rest was clear then. */
+    /* A table that has served for faults and stacks may still be in use, and all but their copy was clear. */
+    const uint32_t end = image->blocks - count_sampler_blocks(sweeper);
     const bool has_table = image->state.table == sweeper->vectors.own_table;
     if (!has_table)
         memset(sweeper->vectors.ever_wrapped, 0, sizeof sweeper->vectors.ever_wrapped);
-    return (has_table ||
-            clear(sweeper, offsetof(struct monitor_state, sums_spans), offset_of_block(image->blocks))) &&
+    const uint32_t sampled = MAX_OF(sweeper->after_table_block, image->blocks - MOST_SAMPLER_BLOCKS);
+    return clear(sweeper, has_table ? offset_of_block(sampled) : offsetof(struct monitor_state, sums_spans),
+                 offset_of_block(end)) &&
            PUT(sweeper, table, sweeper->vectors.own_table) &&
            PUT(sweeper, room,
                sweeper->first_block | sweeper->table_block << 8 | sweeper->after_table_block << 16 |
-                   image->blocks << 24);
+                   end << 24);
 }
 
 /* An operation that was under way when it last fell asleep has ended unseen. */
@@ -434,7 +453,7 @@ const char *sweeper_wake(struct sweeper *sweeper, struct target *target, const s
     sweeper->sleeping_polls = target->bus.sleeping_polls;
     sweeper->vectors.dozes = safety_dozes(target);
     image->address = info->state;
-    image->blocks = (uint32_t)(MIN_OF(info->size, MONITOR_MOST_BYTES) - MONITOR_BLOCKS_AT) / MONITOR_BLOCK;
+    image->blocks = monitor_blocks(info->size);
     if (!fetch(sweeper, 0, sizeof image->state) || image->state.magic != MONITOR_MAGIC)
         return unreachable(sweeper);
     const char *obstacle = sweeper_plan(sweeper, target, clock, &image->state);

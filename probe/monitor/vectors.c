@@ -6,13 +6,11 @@
 
 #include <string.h>
 
-#define MPU_CTRL 0xe000ed94U
 #define FILLING_NS (5 * NS_PER_SECOND)
 
 enum {
     EXCEPTION_RESET = 1,
     EXCEPTION_SVCALL = 11,
-    FIRST_IRQ = 16,
     LEAST_ALIGNMENT = 256,
     TABLE_REACH = 4096, /* bytes by which a table in flash may lie before the code */
     ITCM_END = 0x200000,
@@ -39,7 +37,7 @@ static bool is_in_sram(uint32_t address)
 
 static bool is_enabled(const struct vectors *vectors, uint32_t number)
 {
-    return number < FIRST_IRQ || has_bit(vectors->enabled, number - FIRST_IRQ);
+    return number < EXCEPTION_FIRST_LINE || has_bit(vectors->enabled, number - EXCEPTION_FIRST_LINE);
 }
 
 static const struct monitor_info *info_of(const struct vectors *vectors)
@@ -94,7 +92,7 @@ static uint32_t choose(struct vectors *vectors, uint32_t number)
         return vectors->fault_routine && vector & 1 && !is_replaced(vectors, number, vector)
                    ? vectors->fault_routine
                    : vector;
-    if (!vectors->routine)
+    if (!vectors->routine || vector == (info_of(vectors)->sampler | 1))
         return vector;
     /* A table in RAM may be shorter than the core's, with other data after it. */
     if (number < FIRST_WRAPPED ? number != EXCEPTION_SVCALL && number != EXCEPTION_PENDSV
@@ -114,7 +112,8 @@ static uint32_t choose(struct vectors *vectors, uint32_t number)
 static bool read_table(struct vectors *vectors, uint32_t address)
 {
     struct bus *bus = &vectors->target->bus;
-    return bus_try_words(bus, NVIC_ISER, vectors->enabled, (vectors->count - FIRST_IRQ + 31) / 32) &&
+    return bus_try_words(bus, NVIC_ISER, vectors->enabled,
+                         (vectors->count - EXCEPTION_FIRST_LINE + 31) / 32) &&
            monitor_read(bus, address, vectors->table, 4 * vectors->count, vectors->dozes);
 }
 
@@ -254,24 +253,30 @@ static void replace_live(struct vectors *vectors, uint32_t number, uint32_t vect
         vectors->table[number] = vector;
 }
 
+/* Saves the firmware's handler, and leads its vector to one of the monitor's routines. */
+static void lead_to(struct vectors *vectors, uint32_t number, uint32_t routine)
+{
+    const uint32_t place = vectors->own_table + 4 * number;
+    uint32_t held = vectors->handlers[number] = vectors->table[number];
+    vectors->ever_wrapped[number / 32] |= 1U << number % 32;
+    if (vectors->is_in_place &&
+        !(write_vector(vectors, place, vectors->handlers[number]) &&
+          monitor_read(&vectors->target->bus, place, &held, sizeof held, vectors->dozes) &&
+          held == vectors->handlers[number]))
+        return;
+    if (note_wrapped(vectors, number / 32))
+        replace_live(vectors, number, routine);
+}
+
 /* Returns whether any vector was to be wrapped. */
 static bool wrap_live(struct vectors *vectors)
 {
     bool has_wrapped = false;
     for (uint32_t number = 0; number < vectors->count; number++) {
-        const uint32_t wanted = choose(vectors, number), place = vectors->own_table + 4 * number;
-        if (wanted == vectors->table[number])
-            continue;
-        has_wrapped = true;
-        uint32_t held = vectors->handlers[number] = vectors->table[number];
-        vectors->ever_wrapped[number / 32] |= 1U << number % 32;
-        if (vectors->is_in_place &&
-            !(write_vector(vectors, place, vectors->handlers[number]) &&
-              monitor_read(&vectors->target->bus, place, &held, sizeof held, vectors->dozes) &&
-              held == vectors->handlers[number]))
-            continue;
-        if (note_wrapped(vectors, number / 32))
-            replace_live(vectors, number, wanted);
+        const uint32_t wanted = choose(vectors, number);
+        has_wrapped |= wanted != vectors->table[number];
+        if (wanted != vectors->table[number])
+            lead_to(vectors, number, wanted);
     }
     return has_wrapped;
 }
@@ -322,8 +327,7 @@ enum vectors_news vectors_follow(struct vectors *vectors, uint32_t refused)
 {
     uint32_t before[VECTOR_TABLE_LIMIT];
     memcpy(before, vectors->table, sizeof before);
-    if (bus_read(&vectors->target->bus, VTOR) != live_table(vectors) ||
-        !read_table(vectors, live_table(vectors)))
+    if (!vectors_are_live(vectors) || !read_table(vectors, live_table(vectors)))
         return VECTORS_MOVED;
     bool has_changed = false;
     for (uint32_t number = 0; number < vectors->count; number++)
@@ -350,18 +354,76 @@ void vectors_list_left(const struct vectors *vectors, struct sweep *sweep)
          number < vectors->count && sweep->interrupt_count < SWEEP_INTERRUPT_LIMIT; number++) {
         const struct vector_judgement *judged = &vectors->judged[number];
         if (judged->vector && !vectors_is_wrapped(vectors, number) && is_enabled(vectors, number) &&
-            judged->kind != HANDLER_ENDLESS && judged->kind != HANDLER_ORDINARY)
+            vectors->table[number] != (info_of(vectors)->sampler | 1) && judged->kind != HANDLER_ENDLESS &&
+            judged->kind != HANDLER_ORDINARY)
             sweep->interrupts[sweep->interrupt_count++] =
                 (struct summed_interrupt){.number = number, .kind = judged->kind};
     }
     if (sweep->interrupt_count == wrapped)
         return;
     bus_try_words(bus, SHPR, &priorities[1], 3);
-    bus_try_words(bus, NVIC_IPR, &priorities[FIRST_IRQ / 4], (vectors->count - FIRST_IRQ) / 4);
+    bus_try_words(bus, NVIC_IPR, &priorities[EXCEPTION_FIRST_LINE / 4],
+                  (vectors->count - EXCEPTION_FIRST_LINE) / 4);
     for (struct summed_interrupt *row = sweep->interrupts; row < sweep->interrupts + wrapped; row++)
         for (const struct summed_interrupt *left = sweep->interrupts + wrapped;
              left < sweep->interrupts + sweep->interrupt_count; left++)
             row->includes_others |=
                 left->number != EXCEPTION_SVCALL &&
                 priority_of(priorities, left->number) < priority_of(priorities, row->number);
+}
+
+uint32_t vectors_end_block(const struct vectors *vectors)
+{
+    const struct monitor_info *info = info_of(vectors);
+    const uint32_t end = vectors->own_table + 4 * vectors->count - info->state - (uint32_t)MONITOR_BLOCKS_AT;
+    return MIN_OF((end + MONITOR_BLOCK - 1) / MONITOR_BLOCK, monitor_blocks(info->size));
+}
+
+static bool is_unhandled(const struct vectors *vectors, uint32_t number, uint32_t vector)
+{
+    const struct firmware_info *info = vectors->target->info;
+    const struct word_reader memory = {bus_read_memory, &vectors->target->bus};
+    struct handlers handlers = {{vector & ~1U}};
+    return vector & 1 && info->handlers.follow(info->firmware, &memory, (uint16_t)number, &handlers) &&
+           !handlers.at[1] && info->handlers.is_default(info->firmware, handlers.at[0] & ~1U);
+}
+
+bool vectors_has_free_line(const struct vectors *vectors, uint32_t number, enum line_use use)
+{
+    const struct firmware_info *info = vectors->target->info;
+    const uint32_t vector = vectors->table[number];
+    /* The Pico SDK panics if it is to set a handler where it finds ours. CLOCKS_IRQ hardly ever gets one. */
+    if (is_enabled(vectors, number) || vector == (info->monitor.sampler | 1) ||
+        (info->monitor.checks_vectors && number - EXCEPTION_FIRST_LINE != (info->monitor.fast ? 30U : 17U)))
+        return false;
+    /* A table in RAM may be shorter than the core's, with other data after it. */
+    if (use == LINE_RESERVED)
+        return !vectors->is_in_place && (!(vector & 1) || !(is_in_code(info, vector, 0) ||
+                                                            info->name_function(info->firmware, vector - 1)));
+    return is_unhandled(vectors, number, vector);
+}
+
+bool vectors_are_live(const struct vectors *vectors)
+{
+    return bus_read(&vectors->target->bus, VTOR) == live_table(vectors);
+}
+
+bool vectors_lend(struct vectors *vectors, uint32_t number)
+{
+    if (!vectors_are_live(vectors))
+        return false;
+    lead_to(vectors, number, info_of(vectors)->sampler | 1);
+    return vectors->table[number] == (info_of(vectors)->sampler | 1);
+}
+
+enum loan vectors_check_loan(const struct vectors *vectors, uint32_t number)
+{
+    struct bus *bus = &vectors->target->bus;
+    const uint32_t addresses[] = {live_table(vectors) + 4 * number, VTOR};
+    uint32_t words[COUNT_OF(addresses)];
+    if (!bus_try_sample(bus, addresses, words, COUNT_OF(words)) || words[1] != live_table(vectors))
+        return LOAN_ENDED;
+    if (words[0] == (info_of(vectors)->sampler | 1))
+        return LOAN_HOLDS;
+    return words[0] & 1 && !is_unhandled(vectors, number, words[0]) ? LOAN_TAKEN : LOAN_ENDED;
 }

@@ -7,6 +7,7 @@
 
 #define EXCEPTION_PENDSV 14
 #define EXCEPTION_SYSTICK 15
+#define EXCEPTION_FIRST_LINE 16
 
 /*
  * A table in flash is copied to the monitor's RAM, and VTOR is pointed at the copy. One in RAM is changed in
@@ -54,5 +55,26 @@ enum vectors_news vectors_follow(struct vectors *vectors, uint32_t refused);
 /* Lists the exceptions that may run and are not wrapped, and marks the sweep's rows that they can preempt. */
 void vectors_list_left(const struct vectors *vectors, struct sweep *sweep);
 bool vectors_is_wrapped(const struct vectors *vectors, uint32_t number);
+/* Whether VTOR still points at the table. */
+bool vectors_are_live(const struct vectors *vectors);
+/* The first of the monitor's blocks after its table. */
+uint32_t vectors_end_block(const struct vectors *vectors);
+
+/* The sampler borrows the vector of an interrupt that the firmware does not use. */
+
+enum line_use {
+    LINE_RESERVED,  /* its vector leads to no code, so most likely no peripheral has it */
+    LINE_UNHANDLED, /* it leads to a default handler */
+};
+
+enum loan {
+    LOAN_HOLDS,
+    LOAN_ENDED, /* by a reset, or another table */
+    LOAN_TAKEN, /* the firmware has put a handler there */
+};
+
+bool vectors_has_free_line(const struct vectors *vectors, uint32_t number, enum line_use use);
+bool vectors_lend(struct vectors *vectors, uint32_t number);
+enum loan vectors_check_loan(const struct vectors *vectors, uint32_t number);
 
 #endif

@@ -26,6 +26,12 @@ enum monitor_option {
     MONITOR_IF_SAFE, /* at once, but only where auto would allow it */
 };
 
+enum stacks_option {
+    STACKS_AUTO,
+    STACKS_HALT,
+    STACKS_OFF,
+};
+
 struct target_options {
     const struct chip *chip;
     bool has_ap, has_core;
@@ -39,7 +45,9 @@ struct target_options {
     bool stop_debug;
     bool counters;
     enum monitor_option monitor;
-    bool no_turns; /* exception trace and timestamps stay on, however full the link is */
+    enum stacks_option stacks;
+    bool stacks_are_unseen; /* the monitor samples none until a request says that the screen shows them */
+    bool no_turns;          /* exception trace and timestamps stay on, however full the link is */
     bool has_encoding;
     enum swo_encoding encoding;
     enum via via;
@@ -87,6 +95,7 @@ enum waits {
 struct monitor_info {
     uint32_t state, size;     /* of its RAM */
     uint32_t tick, any, fast; /* its routines, in this order */
+    uint32_t sampler;         /* that for stacks, which lies between the first two */
     bool checks_vectors;      /* the firmware has the Pico SDK's functions to set handlers */
     enum handler_kind (*check)(const void *firmware, uint32_t handler);
     const void *firmware;
@@ -185,6 +194,7 @@ struct firmware_info {
     struct handler_info handlers;
     frame_finder *find_frame; /* may be NULL */
     struct fault_hook_info fault_hook;
+    struct stack_info stacks;
     bool programs_flash; /* the firmware has the Pico SDK's functions to program flash */
     bool is_stale;       /* the target runs other code, so nothing in its RAM is known */
     /* enum null_task; set whenever the kernel is known, also if its pointer is not wanted */

@@ -11,6 +11,7 @@ libitmtop_a_SOURCES += \
 	probe/record/record.h \
 	probe/record/ring.c probe/record/ring.h \
 	probe/record/settings.c probe/record/settings.h \
+	probe/record/stack_sample.c probe/record/stack_sample.h \
 	probe/record/sweep.c probe/record/sweep.h \
 	probe/record/task_name.h \
 	probe/record/wakes.c probe/record/wakes.h

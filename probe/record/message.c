@@ -38,6 +38,7 @@ const struct message_properties message_properties[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_SWEEP] = {.is_of_a_core = true, .is_data = true},
     [MESSAGE_TASK_STATUS] = {.is_of_a_core = true, .is_state = true, .ends_with_build = true},
     [MESSAGE_HEAP_STATUS] = {.is_of_a_core = true, .is_state = true, .ends_with_build = true},
+    [MESSAGE_STACK] = {.is_of_a_core = true, .is_droppable = true, .is_data = true},
     [MESSAGE_KERNEL_ROUND] = {.is_of_a_core = true, .is_droppable = true, .is_data = true},
 };
 
@@ -238,6 +239,8 @@ static struct record encode_bare(uint8_t *payload, size_t room, const struct mes
         return heap_status_encode(payload, message->heap_status);
     case MESSAGE_KERNEL_ROUND:
         return (struct record){RECORD_KERNEL_ROUND, 0, payload};
+    case MESSAGE_STACK:
+        return stack_sample_encode(payload, message->stack);
     case MESSAGE_WAKES:
         return wake_trace_encode(payload, &message->wakes);
     case MESSAGE_FAULT:
@@ -434,6 +437,10 @@ static struct message decode_bare(const struct record *record, union message_sto
                    : unknown;
     case RECORD_KERNEL_ROUND:
         return (struct message){.type = MESSAGE_KERNEL_ROUND};
+    case RECORD_STACK:
+        return stack_sample_decode(record, &storage->stack)
+                   ? (struct message){MESSAGE_STACK, .stack = &storage->stack}
+                   : unknown;
     case RECORD_WAKES: {
         struct message message = {.type = MESSAGE_WAKES};
         return wake_trace_decode(record, &message.wakes) ? message : unknown;

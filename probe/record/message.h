@@ -11,6 +11,7 @@
 #include "probe/record/matches.h"
 #include "probe/record/record.h"
 #include "probe/record/settings.h"
+#include "probe/record/stack_sample.h"
 #include "probe/record/sweep.h"
 #include "probe/record/wakes.h"
 
@@ -103,6 +104,7 @@ enum message_type {
     MESSAGE_HEAP_STATUS,
     MESSAGE_KERNEL_ROUND, /* it has no member; see kernel_state.h */
     MESSAGE_WAKES,
+    MESSAGE_STACK,
     MESSAGE_TYPE_COUNT
 };
 
@@ -240,6 +242,7 @@ struct message {
         const struct fault_reading *fault;
         const struct task_status *task_status;
         const struct heap_status *heap_status;
+        const struct stack_sample *stack;
     };
 };
 
@@ -266,6 +269,7 @@ union message_storage {
     struct fault_reading fault;
     struct task_status task_status;
     struct heap_status heap_status;
+    struct stack_sample stack;
 };
 
 /* The message points into the record and into `storage`. Its fields are within the limits above. */

@@ -41,6 +41,7 @@ enum record_type {
     RECORD_HEAP_STATUS = 20,
     RECORD_KERNEL_ROUND = 21,
     RECORD_WAKES = 22,
+    RECORD_STACK = 23,
 };
 
 struct record {

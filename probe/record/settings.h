@@ -40,6 +40,7 @@ enum setting {
     SETTING_BUFFER_READ_RATE = 33, /* bytes a second at which that can be read */
     SETTING_LAG_NS = 34,           /* the longest so far that trace may have waited there */
     SETTING_MONITOR = 36,          /* enum monitor_use */
+    SETTING_SAMPLER = 37,          /* the exception that the monitor has borrowed to sample stacks, or 0 */
     SETTING_TIMING_START = 40,     /* enum timing_start */
     SETTING_MATCH_SKEW = 41,       /* cycles by which the delay of an instruction's match was seen to vary */
     SETTING_COUNT

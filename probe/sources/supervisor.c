@@ -7,6 +7,7 @@
 #include "probe/debug/registers.h"
 #include "probe/inspect/builds.h"
 #include "probe/inspect/fault_watch.h"
+#include "probe/inspect/halter.h"
 #include "probe/inspect/target_jobs.h"
 #include "probe/sources/leftovers.h"
 #include "probe/sources/source.h"
@@ -67,6 +68,7 @@ struct supervisor {
     uint64_t retry_due, poll_due, jobs_due, discard_until;
     uint32_t halt_causes; /* DFSR, as last read */
     struct fault_watch faults;
+    struct halter halter;
     const char *sleep_advice; /* the notice that stands, or NULL */
 
     const char *no_swo; /* why polling stands in for trace, or NULL */
@@ -384,6 +386,7 @@ static void attach(struct supervisor *supervisor)
     struct error why;
     if (!leftovers_take_over(target, supervisor->search.again, &why))
         feed_notice(supervisor->feed, "no-journal", true, "%s", why.message);
+    halter_release(&supervisor->halter, target);
     target_doubt_code(target);
     choose_info(supervisor, target->info->is_stale);
     supervisor->halt_causes = bus_read(&target->bus, DFSR);
@@ -401,6 +404,7 @@ static void detach(struct supervisor *supervisor)
     struct bus *bus = &supervisor->target.bus;
     const enum adapter_status outcome = bus->outcome;
     feed_link_down(supervisor->feed, bus->error.message);
+    halter_end(&supervisor->halter, &supervisor->job_context);
     if (supervisor->attached)
         break_off(supervisor, GAP_LINK);
     supervisor->attached = false;
@@ -510,10 +514,11 @@ static bool follow_core(struct supervisor *supervisor)
            host_now_ns() >= supervisor->discard_until;
 }
 
-/* Stimulus ports are the firmware's to turn on and off, and comparators have a check of their own. */
+/* Stimulus ports and priorities are the firmware's to change, and comparators have a check of their own. */
 static bool is_checked(uint32_t address)
 {
-    return address != ITM_TER && address != ITM_TPR && (address < DWT_COMP(0) || address >= DWT_COMP(16));
+    return address != ITM_TER && address != ITM_TPR && address - NVIC_IPR >= EXCEPTION_COUNT &&
+           (address < DWT_COMP(0) || address >= DWT_COMP(16));
 }
 
 /* Checks DWT_CTRL, ITM_TCR and, in turn, one other register of the journal. An overwrite gets a notice. */
@@ -688,6 +693,8 @@ static void serve_requests(struct supervisor *supervisor)
         if (request.kind == REQUEST_CONSOLE) {
             target_set_console(&supervisor->target, request.subject, supervisor->link.capture.baud);
             tell_ports(supervisor);
+        } else if (request.kind == REQUEST_STACKS) {
+            supervisor->target.options.stacks_are_unseen = !request.subject;
         } else if (request.kind != REQUEST_HEALTH) {
             target_jobs_take_request(supervisor->jobs, &request);
         } else {
@@ -741,11 +748,26 @@ static void poll_target(struct supervisor *supervisor)
     wake_tracer_advance(link, link->capture.baud && !supervisor->no_swo);
     if (!follow_monitor(supervisor))
         return;
+    if (!supervisor->faults.looks && halter_begin(&supervisor->halter, &supervisor->job_context)) {
+        break_off(supervisor, GAP_HALT);
+        return;
+    }
     if (swo_link_keep_turns(link))
         drop_held(supervisor);
     swo_link_vary_sampling(link);
     if (link->capture.baud)
         counter_turns_keep(&link->counters);
+}
+
+/* Trace is read only to be dropped, and so is what the probe may still hold afterwards. */
+static void halt_step(struct supervisor *supervisor)
+{
+    struct bus *bus = &supervisor->target.bus;
+    capture_read(&supervisor->link.capture, bus);
+    halter_step(&supervisor->halter, &supervisor->job_context);
+    drop_held(supervisor);
+    supervisor->discard_until = host_now_ns() + DISCARD_NS + bus->adapter->quirks.lag_ms * NS_PER_MS;
+    feed_nap(supervisor->feed, 1);
 }
 
 static void capture_step(struct supervisor *supervisor)
@@ -791,7 +813,9 @@ static enum source_step step(struct source *source, struct feed *feed, struct er
     const struct bus *bus = &supervisor->target.bus;
     supervisor->feed = supervisor->link.feed = supervisor->link.functions.feed =
         supervisor->job_context.feed = feed;
-    if (supervisor->attached)
+    if (supervisor->halter.is_in_burst)
+        halt_step(supervisor);
+    else if (supervisor->attached)
         capture_step(supervisor);
     else
         reattach(supervisor);
@@ -812,6 +836,7 @@ static void close_supervisor(struct source *source)
     struct supervisor *supervisor = (struct supervisor *)source;
     struct target *target = &supervisor->target;
     struct adapter *adapter = target->bus.adapter;
+    halter_end(&supervisor->halter, &supervisor->job_context);
     if (supervisor->feed)
         fault_watch_finish(&supervisor->faults, &supervisor->job_context);
     if (supervisor->attached && supervisor->feed)

@@ -337,6 +337,7 @@ bool export_run(const struct options *options, const struct export_options *own,
         exporting->job.table = own->table;
         exporting->job.unit = own->format->unit;
         exporting->job.prefers_samples = own->prefers_samples;
+        exporting->job.wants_waits = own->wants_waits;
         fine = (own->format->input == EXPORT_BYTES ? export_raw : export_profile)(exporting, error);
         if (!fine)
             atomic_file_discard(destination);

@@ -9,7 +9,7 @@ struct export_options {
     const struct export_format *format;
     const char *output;
     const struct csv_table *table;
-    bool force, prefers_samples;
+    bool force, prefers_samples, wants_waits;
 };
 
 /* A failed or interrupted export leaves no file. */

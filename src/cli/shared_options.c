@@ -252,15 +252,28 @@ static bool take_frequency(const struct argument *given)
     return true;
 }
 
+/* The argument's place among three words, or -1. */
+static int find_word(const struct argument *given, const char *first, const char *second, const char *third)
+{
+    return strcmp(given->text, first) == 0    ? 0
+           : strcmp(given->text, second) == 0 ? 1
+           : strcmp(given->text, third) == 0  ? 2
+                                              : -1;
+}
+
 static bool take_monitor(const struct argument *given)
 {
-    static const char *const words[] = {[MONITOR_AUTO] = "auto", [MONITOR_ON] = "on", [MONITOR_OFF] = "off"};
-    for (enum monitor_option option = MONITOR_AUTO; option <= MONITOR_OFF; option++) {
-        target_of(given)->monitor = option;
-        if (strcmp(given->text, words[option]) == 0)
-            return true;
-    }
-    return false;
+    const int word = find_word(given, "auto", "on", "off");
+    target_of(given)->monitor = word == 1 ? MONITOR_ON : word == 2 ? MONITOR_OFF : MONITOR_AUTO;
+    return word >= 0;
+}
+
+static bool take_stacks(const struct argument *given)
+{
+    const int word = find_word(given, "auto", "halt", "off");
+    target_of(given)->stacks = word == 1 ? STACKS_HALT : word == 2 ? STACKS_OFF : STACKS_AUTO;
+    given->options->session.pipeline.without_stacks = word == 2;
+    return word >= 0;
 }
 
 static bool take_encoding(const struct argument *given)
@@ -387,6 +400,8 @@ const struct option_row capture_rows[] = {
      "ports from 0 to 31, as in 0,4-7", .take = take_ports},
     {"monitor", 0, OPTIONS_TARGET, "WHEN", "wake itmtop_monitor(): auto, on or off", "auto, on or off",
      .take = take_monitor},
+    {"stacks", 0, OPTIONS_TRACE, "HOW", "call stacks: auto, off, or halt for brief halts",
+     "auto, halt or off", .take = take_stacks},
     {"no-hooks", 0, OPTIONS_TARGET, NULL, "leave off the ports that itmtop.h uses", TARGET(no_hooks)},
     {"poll", 0, OPTIONS_TARGET, NULL, "sample over the debug port, and use no SWO", TARGET(poll)},
     {"no-turns", 0, OPTIONS_TARGET, NULL, "keep timing interrupts on a link that is too full",

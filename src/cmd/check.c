@@ -47,6 +47,8 @@ static bool print_findings(const struct options *options, const struct rule_list
 static bool check_input(const struct options *options, const struct rule_list *list, struct error *error)
 {
     struct session_options session = options->session;
+    /* No rule needs stacks, and the sampler would add to what is judged. */
+    session.reader.target.stacks = STACKS_OFF;
     struct partial_runs *partial_runs = partial_runs_follow(&session.pipeline);
     struct call_times *call_times = call_times_follow(&session.pipeline);
     struct run input = {0};

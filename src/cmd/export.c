@@ -12,6 +12,8 @@ static bool run_export(const struct options *options, struct error *error)
         return error_usage(error, "export wants -o with a path to write, or with - for standard output.");
     if (own->table && format != &csv_format)
         return error_usage(error, "--table goes only with --format csv.");
+    if (own->wants_waits && format != &folded_format && format != &flamegraph_format)
+        return error_usage(error, "--waits goes only with --format folded or flamegraph.");
     if (options->selection.count && format->input == EXPORT_BYTES)
         return error_usage(
             error, "--only does not go with --format raw, whose bytes would not decode with some left out.");
@@ -48,8 +50,10 @@ static const struct option_row rows[] = {
      STORED_IN(struct export_options, force)},
     {"table", 0, OPTIONS_OWN, "NAME", "for csv: only this table, such as interrupts", EXPORT_TABLE_NAMES,
      .take = take_table},
-    {"samples", 0, OPTIONS_OWN, NULL, "make stacks of PC samples, even if there are calls",
+    {"samples", 0, OPTIONS_OWN, NULL, "make stacks of the PC samples, whatever else there is",
      STORED_IN(struct export_options, prefers_samples)},
+    {"waits", 0, OPTIONS_OWN, NULL, "for folded and flamegraph: where tasks wait",
+     STORED_IN(struct export_options, wants_waits)},
     {0},
 };
 

@@ -44,6 +44,9 @@ static bool run_top(const struct options *options, struct error *error)
         return error_usage(error, "--trigger freezes the screen, but the output is no terminal.");
     if (!isatty(STDOUT_FILENO))
         return print_windows(wanted, options->lines, error);
+    /* Sampling them delays interrupts and takes the probe's time from polls, so it waits until they are seen.
+     */
+    wanted.reader.target.stacks_are_unseen = !wanted.recording.path;
     wanted.reader.loop = options->demo;
     return ui_run(wanted, error);
 }

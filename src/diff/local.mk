@@ -1,5 +1,6 @@
 libitmtop_a_SOURCES += \
 	src/diff/apportion.c src/diff/apportion.h \
+	src/diff/caller_changes.c src/diff/caller_changes.h \
 	src/diff/difference.c src/diff/difference.h \
 	src/diff/noise.c src/diff/noise.h \
 	src/diff/output_json.c \

@@ -1,5 +1,6 @@
 #include "src/diff/difference.h"
 
+#include "src/diff/caller_changes.h"
 #include "src/diff/state_changes.h"
 #include "src/format/json_fields.h"
 #include "src/query/fault_json.h"
@@ -111,6 +112,7 @@ void diff_print_json(FILE *to, const struct difference *difference)
     put(report, "tasks", rows_of(difference, SECTION_TASKS));
     put(report, "functions", rows_of(difference, SECTION_FUNCTIONS));
     put(report, "timed_functions", rows_of(difference, SECTION_TIMED));
+    put(report, "callers", caller_changes_json(difference->sides));
     state_changes_put(report, difference->sides);
     put(report, "diagnostics",
         diagnostics(&(struct figures){.diagnostics = difference->diagnostics.items,

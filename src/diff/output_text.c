@@ -1,4 +1,5 @@
 #include "probe/base/text.h"
+#include "src/diff/caller_changes.h"
 #include "src/diff/difference.h"
 #include "src/diff/state_changes.h"
 #include "src/format/format.h"
@@ -325,6 +326,7 @@ void diff_print_text(FILE *to, const struct difference *difference)
     print_contexts(&page, &sections[SECTION_INTERRUPTS],
                    "Interrupts (times are self times unless they say otherwise)");
     print_contexts(&page, &sections[SECTION_TASKS], "Tasks");
+    caller_changes_print(to, sides, page.style);
     state_changes_print(to, sides, page.style);
     print_contexts(&page, &sections[SECTION_TIMED], "Timed functions");
     print_functions(&page, &sections[SECTION_FUNCTIONS]);

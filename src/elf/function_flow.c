@@ -126,11 +126,6 @@ static bool is_own(const struct use_search *search, uint32_t address)
     return false;
 }
 
-static bool may_branch(uint16_t first, uint16_t second)
-{
-    return first >> 12 == 0xd || first >> 11 == 0x1c || (first >> 11 == 0x1e && second & 0x8000);
-}
-
 static bool is_movw_of(uint16_t first, uint16_t second, uint32_t value)
 {
     uint16_t operand;
@@ -147,7 +142,7 @@ static void search_section(void *context, const struct firmware *firmware, struc
         const uint16_t second = section.size - at >= 4 ? load_le16(section.bytes + at + 2) : 0;
         search->uses.is_stored |=
             (first | (uint32_t)second << 16) == pointer || is_movw_of(first, second, pointer);
-        if (!may_branch(first, second))
+        if (!thumb_may_branch(first, second))
             continue;
         const struct thumb_instruction instruction = thumb_decode(address, first, second);
         size_t file;
@@ -159,16 +154,28 @@ static void search_section(void *context, const struct firmware *firmware, struc
     }
 }
 
-/* As routines in assembly may run on into the next. */
-static bool is_fallen_into(const struct firmware *firmware, const struct use_search *search)
+const struct function *function_before_falls_into(const struct firmware *firmware,
+                                                  const struct function *function)
 {
-    const struct function *before = firmware_function_at(firmware, search->function->address - 2);
-    if (!before || is_own(search, before->address))
-        return false;
+    const struct function *before = firmware_function_at(firmware, function->address - 2);
+    if (!before)
+        return NULL;
     const struct departures departures = function_departures(firmware, before);
     const bool falls = departures.count && departures.items[departures.count - 1].kind == DEPARTURE_FALL;
     free(departures.items);
-    return falls;
+    return falls ? before : NULL;
+}
+
+bool function_jumps_to(const struct firmware *firmware, const struct function *from,
+                       const struct function *to)
+{
+    const struct departures departures = function_departures(firmware, from);
+    bool jumps = false;
+    for (size_t i = 0; i < departures.count; i++)
+        jumps |= (departures.items[i].kind == DEPARTURE_JUMP || departures.items[i].kind == DEPARTURE_FALL) &&
+                 holds(to, departures.items[i].target);
+    free(departures.items);
+    return jumps;
 }
 
 struct function_uses function_find_uses(const struct firmware *firmware, const struct function *function,
@@ -176,6 +183,7 @@ struct function_uses function_find_uses(const struct firmware *firmware, const s
 {
     struct use_search search = {function, own, own_count, {0}};
     firmware_visit_sections(firmware, search_section, &search);
-    search.uses.is_called |= is_fallen_into(firmware, &search);
+    const struct function *before = function_before_falls_into(firmware, function);
+    search.uses.is_called |= before && !is_own(&search, before->address);
     return search.uses;
 }

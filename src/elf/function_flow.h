@@ -28,6 +28,13 @@ struct departures {
 
 struct departures function_departures(const struct firmware *firmware, const struct function *function);
 
+/* The function before, if that may run on into this one, as routines in assembly do; else NULL. */
+const struct function *function_before_falls_into(const struct firmware *firmware,
+                                                  const struct function *function);
+/* Whether one has a tail call of the other. */
+bool function_jumps_to(const struct firmware *firmware, const struct function *from,
+                       const struct function *to);
+
 struct function_uses {
     bool is_called; /* or branched to, from outside the functions that were named */
     bool is_stored; /* its address is a word in the ELF files, or half of it an operand */

@@ -2,6 +2,7 @@ libitmtop_a_SOURCES += \
 	src/elf/abstract_core.c src/elf/abstract_core.h \
 	src/elf/async_calls.c src/elf/async_calls.h \
 	src/elf/async_tasks.c src/elf/async_tasks.h \
+	src/elf/call_graph.c src/elf/call_graph.h \
 	src/elf/debug_info.c src/elf/debug_info.h \
 	src/elf/demangle.c src/elf/demangle.h \
 	src/elf/disassembly.c src/elf/disassembly.h \

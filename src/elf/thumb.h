@@ -74,4 +74,10 @@ static inline bool thumb_is_branch_to_nonsecure(const uint8_t *code)
     return code[1] == 0x47 && (code[0] & 7) == 4;
 }
 
+/* A quick test before decoding, for a branch or a call to an address that the instruction holds. */
+static inline bool thumb_may_branch(uint16_t first, uint16_t second)
+{
+    return first >> 12 == 0xd || first >> 11 == 0x1c || (first >> 11 == 0x1e && second & 0x8000);
+}
+
 #endif

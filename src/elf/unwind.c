@@ -101,6 +101,8 @@ static struct step leave_handler(const struct unwinder *unwinder, struct core_re
                                  const struct word_reader *memory, uint32_t exc_return)
 {
     const bool on_process_stack = exc_return & EXC_RETURN_PROCESS_STACK;
+    if (registers.ends_with_handler)
+        return ended(BACKTRACE_WHOLE);
     if (!(exc_return & EXC_RETURN_TO_SECURE_HANDLER) != !(exc_return & EXC_RETURN_SECURE_STACK) ||
         (on_process_stack && !registers.process_stack))
         return ended(BACKTRACE_OTHER_STACK);
@@ -128,7 +130,8 @@ static struct step apply(const struct unwinder *unwinder, const struct frame_rul
     const uint32_t cfa = registers->values[rules->base] + rules->offset;
     if (cfa < registers->values[THUMB_SP] || cfa % 4)
         return ended(BACKTRACE_BROKEN);
-    struct core_registers callers = {.process_stack = registers->process_stack};
+    struct core_registers callers = {.process_stack = registers->process_stack,
+                                     .ends_with_handler = registers->ends_with_handler};
     learn(&callers, THUMB_SP, cfa);
     for (uint32_t number = 0; number < THUMB_PC; number++) {
         const struct register_rule *rule = &rules->callers[number];

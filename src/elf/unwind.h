@@ -11,6 +11,7 @@ struct core_registers {
     uint32_t values[THUMB_PC + 1];
     uint32_t known;         /* a bit for each of them. SP and PC are needed; LR is, in a leaf function. */
     uint32_t process_stack; /* PSP, to go on from a handler into the task that it preempted; 0 if unknown */
+    bool ends_with_handler; /* what a handler preempted is not wanted */
 };
 
 /* A call instruction. */

@@ -94,39 +94,70 @@ struct place {
     struct name_buffer buffer;
 };
 
-static void find_start(const struct export_core *core, const struct call_figures *path, struct place *place)
+static void find_start(const struct export_core *core, uint16_t build, uint32_t address, struct place *place)
 {
-    const struct firmware *firmware = image_store_firmware(core->store, path->build);
+    const struct firmware *firmware = image_store_firmware(core->store, build);
     const struct location *location =
-        image_store_locate(core->store, path->build, path->address, LOOKUP_WAIT);
+        hot_site_locate(core->store, &(struct sample_count){address, .build = build}, LOOKUP_WAIT);
     const struct frame *frame = location->depth ? &location->frames[location->depth - 1] : NULL;
-    const struct hot_function code =
-        called_code(core->store, path->build, path->address, core->snapshot->build);
-    place->names[POSITION_OBJECT] = object_of(firmware, path->address);
+    const struct hot_function code = address % 2
+                                         ? (struct hot_function){.address = address}
+                                         : called_code(core->store, build, address, core->snapshot->build);
+    place->names[POSITION_OBJECT] = object_of(firmware, address);
     place->names[POSITION_FILE] = frame ? frame->file : "???";
     place->names[POSITION_FUNCTION] = name_function(&code, &place->buffer);
-    place->address = linked_address(firmware, path->address);
+    place->address = linked_address(firmware, address);
     place->line = frame ? frame->line : 0;
 }
 
-/* A record does not say where in the caller the call was, so all costs lie at the start of a function. */
+/* The cost of a call lies at the start of the caller. */
+static void write_edge(struct writer *writer, const struct place *from, const struct place *to,
+                       uint64_t calls, uint64_t inclusive)
+{
+    static const char *const keys[POSITION_COUNT] = {"cob", "cfi", "cfn"};
+    enter(writer, from->names);
+    if (remember(&writer->inner_file, from->names[POSITION_FILE]))
+        write_name(writer, "fi", from->names[POSITION_FILE]);
+    for (size_t i = 0; i < POSITION_COUNT; i++)
+        write_name(writer, keys[i], to->names[i]);
+    fprintf(writer->job->to,
+            "calls=%" PRIu64 " 0x%" PRIx32 " %" PRIu32 "\n0x%" PRIx32 " %" PRIu32 " %" PRIu64 "\n", calls,
+            to->address, to->line, from->address, from->line, inclusive);
+}
+
 static void write_call(struct writer *writer, const struct call_figures *path,
                        const struct call_figures *caller, uint64_t inclusive)
 {
-    static const char *const keys[POSITION_COUNT] = {"cob", "cfi", "cfn"};
     struct place own, from;
-    find_start(writer->job->cores, path, &own);
+    find_start(writer->job->cores, path->build, path->address, &own);
     enter(writer, own.names);
     fprintf(writer->job->to, "0x%" PRIx32 " %" PRIu32 " %.0f\n", own.address, own.line, path->self.cycles);
     if (!caller)
         return;
-    find_start(writer->job->cores, caller, &from);
-    enter(writer, from.names);
-    for (size_t i = 0; i < POSITION_COUNT; i++)
-        write_name(writer, keys[i], own.names[i]);
-    fprintf(writer->job->to,
-            "calls=%" PRIu64 " 0x%" PRIx32 " %" PRIu32 "\n0x%" PRIx32 " %" PRIu32 " %" PRIu64 "\n",
-            MAX_OF(path->calls, path->measured), own.address, own.line, from.address, from.line, inclusive);
+    find_start(writer->job->cores, caller->build, caller->address, &from);
+    write_edge(writer, &from, &own, MAX_OF(path->calls, path->measured), inclusive);
+}
+
+/* Samples do not count calls, so each path stands for one. */
+static void write_samples(struct writer *writer, const struct stack_tree *tree)
+{
+    struct site_request request = tree->request.sites;
+    const struct figures ends = stack_ends_as_samples(request.figures);
+    request.figures = tree->request.origin == ORIGIN_INFERRED ? request.figures : &ends;
+    request.with_lines = true;
+    sites_visit(request, write_site, writer);
+    free((void *)ends.samples);
+    for (const struct stack_node *node = tree->nodes; node < tree->nodes + tree->tree.count; node++) {
+        const struct stack_node *caller = &tree->nodes[node->parent];
+        struct place own, from;
+        if (node->depth <= 2 || !node->total)
+            continue;
+        find_start(writer->job->cores, node->build, node->address, &own);
+        find_start(writer->job->cores, caller->build, caller->address, &from);
+        own.names[POSITION_FUNCTION] = node->name;
+        from.names[POSITION_FUNCTION] = caller->name;
+        write_edge(writer, &from, &own, 1, node->total);
+    }
 }
 
 /* What is under a call that never returned still counts towards it, so that the costs add up. */
@@ -141,7 +172,6 @@ static void write_calls(struct writer *writer)
         inclusive[i] += whole_part(path->self.cycles);
         if (!is_root)
             inclusive[path->caller] += inclusive[i];
-        *(wanted ? &job->written : &job->skipped) += whole_part(path->self.cycles);
         if (wanted && (path->calls || path->measured))
             write_call(writer, path, is_root ? NULL : &measured->calls[path->caller], inclusive[i]);
     }
@@ -154,18 +184,20 @@ static bool write_callgrind(struct export_job *job, struct error *error)
     (void)error;
     fputs("# callgrind format\nversion: 1\ncreator: " PACKAGE_STRING "\ncmd: ", job->to);
     text_write_plain(job->to, job->cores->snapshot->source, "");
-    const bool of_calls = stacks_choose_calls(job);
-    const struct share_words words = stacks_words(job, of_calls);
+    struct stack_tree tree = stack_tree_make(stacks_choose(job, false));
+    stacks_count(job, &tree);
+    const struct share_words words = stacks_words(job, &tree);
     if (words.text[0])
         fprintf(job->to, "\ndesc: Certainty: %s", words.text);
     fputs("\npositions: instr line\n", job->to);
-    if (of_calls) {
+    if (tree.request.origin == ORIGIN_CALLS) {
         fputs("events: Cycles\n\n", job->to);
         write_calls(&writer);
     } else {
         fputs("event: Samples : PC samples\nevents: Samples\n\n", job->to);
-        sites_visit(job, write_site, &writer);
+        write_samples(&writer, &tree);
     }
+    stack_tree_free(&tree);
     fprintf(job->to, "\ntotals: %" PRIu64 "\n", job->written);
     for (size_t i = 0; i < POSITION_COUNT; i++)
         free(writer.current[i]);

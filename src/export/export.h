@@ -19,7 +19,8 @@ struct export_job {
     struct export_core cores[1 + OTHER_CORE_LIMIT];
     size_t core_count;
     struct sweep_spool *sweeps;    /* the first core's, if the format wants steps */
-    bool prefers_samples;          /* for stacks, although there are calls */
+    bool prefers_samples;          /* PC samples, although there are calls or sampled stacks */
+    bool wants_waits;              /* the stacks in which tasks wait */
     const struct csv_table *table; /* the one that --table names, or NULL */
 
     FILE *to;           /* whoever opened it looks for write errors */

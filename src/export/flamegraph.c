@@ -3,7 +3,6 @@
 #include "probe/base/text.h"
 #include "src/export/stacks.h"
 #include "src/format/format.h"
-#include "src/query/derived.h"
 #include "src/query/names.h"
 
 #include <inttypes.h>
@@ -62,7 +61,7 @@ static void write_fill(FILE *to, enum frame_kind kind, const char *name)
             looks[kind].lightness + (int)(hash / 13 % 7));
 }
 
-static void write_heading(const struct export_job *job, const struct stacks *stacks, int height)
+static void write_heading(const struct export_job *job, const struct stack_tree *stacks, int height)
 {
     const struct export_core *core = job->cores;
     const struct firmware *firmware = image_store_firmware(core->store, core->snapshot->build);
@@ -80,10 +79,12 @@ static void write_heading(const struct export_job *job, const struct stacks *sta
             "</text>\n<text x=\"%d\" y=\"42\" fill=\"#555\">%" PRIu64
             " %s, %s Click a box to zoom, and the bottom one to go back.</text>\n",
             MARGIN, stacks->nodes[0].total, job->unit,
-            stacks->of_calls ? "in the calls that were measured, less interrupts and other tasks."
-                             : "by context, function and inlined function. Samples hold no call stack.");
+            stacks->request.origin == ORIGIN_CALLS
+                ? "in the calls that were measured, less interrupts and other tasks."
+            : stacks->request.origin == ORIGIN_WAITS ? "away from the core, by task and by where it waits."
+                                                     : "by context, caller, function and inlined function.");
     fprintf(to, "<text x=\"%d\" y=\"58\" fill=\"#555\">", MARGIN);
-    write_text(to, stacks_words(job, stacks->of_calls).text);
+    write_text(to, stacks_words(job, stacks).text);
     fputs("</text>\n", to);
     for (int kind = FRAME_INTERRUPT, x = MARGIN; kind <= FRAME_NO_CODE; kind++, x += 90) {
         fprintf(to, "<rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" ", x, height - 22);
@@ -93,18 +94,18 @@ static void write_heading(const struct export_job *job, const struct stacks *sta
     }
 }
 
-/* A box has the samples of one context, and one of inlined code only some lines of a function. */
-static void write_amount(const struct export_job *job, const struct stacks *stacks,
+static void write_amount(const struct export_job *job, const struct stack_tree *stacks,
                          const struct stack_node *node)
 {
     const struct figures *total = &job->cores->snapshot->total;
     const struct format_style style = {0};
     const double of_all = (double)node->total / (double)stacks->nodes[0].total;
-    const struct figure share = stacks->of_calls || !node->depth ? exactly(of_all)
-                                : node->kind == FRAME_INLINED
-                                    ? derived_line_share(total, node->weight, false)
-                                    : derived_function_share(total, node->weight, false);
-    const enum certainty counted = stacks->certainty;
+    const enum stack_origin origin = stacks->request.origin;
+    const struct figure share =
+        origin == ORIGIN_CALLS || !node->depth ? exactly(of_all) : stack_tree_share(stacks, node, false);
+    const enum certainty counted = origin == ORIGIN_CALLS   ? certainty_of_calls(total, &job->cores->selected)
+                                   : origin == ORIGIN_WAITS ? FIGURE_ESTIMATE
+                                                            : FIGURE_EXACT;
     fprintf(job->to, "%s%" PRIu64 " %s", format_mark(counted, style), node->total, job->unit);
     if (share.certainty)
         fprintf(job->to, ", %s%.2f%%",
@@ -114,7 +115,7 @@ static void write_amount(const struct export_job *job, const struct stacks *stac
         fprintf(job->to, " %s%s", format_plus_minus(style), format_share_error(share).text);
 }
 
-static void write_box(const struct export_job *job, const struct stacks *stacks,
+static void write_box(const struct export_job *job, const struct stack_tree *stacks,
                       const struct stack_node *node, uint64_t from, size_t rows)
 {
     FILE *to = job->to;
@@ -136,7 +137,8 @@ static void write_box(const struct export_job *job, const struct stacks *stacks,
 
 static bool write_flamegraph(struct export_job *job, struct error *error)
 {
-    struct stacks stacks = stacks_make(job);
+    struct stack_tree stacks = stack_tree_make(stacks_choose(job, true));
+    stacks_count(job, &stacks);
     size_t rows = 1;
     (void)error;
     for (size_t i = 0; i < stacks.tree.count; i++)
@@ -151,11 +153,11 @@ static bool write_flamegraph(struct export_job *job, struct error *error)
             write_box(job, &stacks, node, free_from[node->depth], rows);
         free_from[node->depth + 1] = free_from[node->depth];
         free_from[node->depth] += node->total;
-        index = stacks_next(&stacks, index);
+        index = stack_tree_next(&stacks, index);
     } while (index);
     fprintf(job->to, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
     free(free_from);
-    stacks_free(&stacks);
+    stack_tree_free(&stacks);
     return true;
 }
 

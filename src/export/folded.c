@@ -8,14 +8,15 @@
 
 static bool write_folded(struct export_job *job, struct error *error)
 {
-    struct stacks stacks = stacks_make(job);
+    struct stack_tree stacks = stack_tree_make(stacks_choose(job, true));
+    stacks_count(job, &stacks);
     const char **path = must_calloc(stacks.tree.count, sizeof(const char *));
     (void)error;
     /* Readers pass over a line that does not end in a number, though some with a warning. */
-    const struct share_words words = stacks_words(job, stacks.of_calls);
+    const struct share_words words = stacks_words(job, &stacks);
     if (words.marked)
         fprintf(job->to, "# %s\n", words.text);
-    for (size_t index = stacks_next(&stacks, 0); index; index = stacks_next(&stacks, index)) {
+    for (size_t index = stack_tree_next(&stacks, 0); index; index = stack_tree_next(&stacks, index)) {
         const struct stack_node *node = &stacks.nodes[index];
         path[node->depth] = node->name;
         /* The format has no quoting, so a semicolon in a name is spelled \x3b. */
@@ -27,7 +28,7 @@ static bool write_folded(struct export_job *job, struct error *error)
             fprintf(job->to, "%" PRIu64 "\n", node->self);
     }
     free(path);
-    stacks_free(&stacks);
+    stack_tree_free(&stacks);
     return true;
 }
 

@@ -8,9 +8,11 @@
 #include "src/query/fault_lines.h"
 #include "src/query/names.h"
 #include "src/query/share_words.h"
+#include "src/query/stack_tree.h"
 #include "src/snapshot/console.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 /* An interrupt's or a task's own track has its context's number added to TRACK_CONTEXTS. */
@@ -20,6 +22,7 @@ enum track {
     TRACK_CONSOLE,
     TRACK_SAMPLES,
     TRACK_FAULTS,
+    TRACK_STACKS,
     TRACK_CONTEXTS = 100,
     TRACK_LATENESS = TRACK_CONTEXTS + CONTEXT_COUNT, /* likewise */
 };
@@ -385,6 +388,38 @@ static void write_faults(struct writer *writer)
     }
 }
 
+/* A stack has no time in the trace, so the track is a flame graph as wide as the capture. */
+static void write_stacks(const struct writer *writer, struct instant start)
+{
+    const struct export_core *core = writer->core;
+    const struct figures *total = &core->snapshot->total;
+    struct stack_tree tree = stack_tree_make(
+        (struct stack_request){{total, core->store, core->selected.contexts, false}, stack_origin_of(total)});
+    const double length = total->length.seconds < 0 ? total->length.cycles : 1e9 * total->length.seconds;
+    const double scale = length / fmax((double)tree.nodes->total, 1);
+    uint64_t *free_from = must_calloc(tree.tree.count + 1, sizeof *free_from); /* at each depth */
+    char name[96];
+    snprintf(name, sizeof name, "Stacks, summed and not in order: %s",
+             stack_origin_words(tree.request.origin));
+    if (tree.nodes->total)
+        trace_events_name_track(writer->to, TRACK_STACKS, name);
+    for (size_t index = stack_tree_next(&tree, 0); index; index = stack_tree_next(&tree, index)) {
+        const struct stack_node *node = &tree.nodes[index];
+        const uint64_t from = free_from[node->depth + 1] = free_from[node->depth];
+        free_from[node->depth] += node->total;
+        if (!node->total)
+            continue;
+        trace_events_slice(
+            writer->to, TRACK_STACKS, "stack", node->name,
+            (struct instant){0, start.nanoseconds + whole_part((double)from * scale)},
+            (struct instant){0, start.nanoseconds + whole_part((double)(from + node->total) * scale)});
+        fprintf(writer->to, ",\"args\":{\"samples\":%" PRIu64 ",\"self\":%" PRIu64 "}", node->total,
+                node->self);
+    }
+    free(free_from);
+    stack_tree_free(&tree);
+}
+
 static bool write_perfetto(struct export_job *job, struct error *error)
 {
     const struct export_core *core = job->cores;
@@ -401,11 +436,12 @@ static bool write_perfetto(struct export_job *job, struct error *error)
     writer->console_builder = console_builder_new(write_line, writer);
     writer->instruments = instrument_tracks_new(job);
     write_heading(writer);
+    struct instant start = {0};
     for (const struct moment *moment; (moment = step_spool_next(core->spool));) {
         const struct instant now =
             instant_of(moment->step.time, epoch_seconds(moment->epoch, moment->step.time));
         if (moment->step.kind == STEP_START) {
-            writer->bin_since = writer->slice.since = now;
+            writer->bin_since = writer->slice.since = start = now;
             write_warnings(writer, now);
         }
         pass_time(writer, moment, now);
@@ -413,6 +449,8 @@ static bool write_perfetto(struct export_job *job, struct error *error)
     }
     write_worst_cases(writer);
     write_faults(writer);
+    if (!core->snapshot->total.measurements.without_stacks)
+        write_stacks(writer, start);
     perfetto_write_sweeps(job);
     instrument_tracks_finish(writer->instruments);
     trace_events_close(writer->to);

@@ -5,6 +5,7 @@
 #include "src/kernel/fault_frame.h"
 #include "src/kernel/kernels.h"
 #include "src/kernel/live_kernel.h"
+#include "src/kernel/sampled_stack.h"
 #include "src/kernel/timing_plan.h"
 #include "src/kernel/watches.h"
 
@@ -81,6 +82,7 @@ static struct monitor_info find_monitor(const struct firmware *firmware)
         return (struct monitor_info){0};
     monitor.size = end - monitor.state;
     firmware_symbol(firmware, "itmtop_monitor_fast", &monitor.fast);
+    firmware_symbol(firmware, "itmtop_monitor_stack", &monitor.sampler);
     monitor.checks_vectors = firmware_symbol(firmware, "irq_set_exclusive_handler", &end);
     return monitor;
 }
@@ -136,6 +138,7 @@ bool firmware_info_gather(struct firmware_info *info, const struct firmware *fir
         info->monitor = find_monitor(firmware);
         info->fault_hook = find_fault_hook(firmware, &info->monitor);
         info->find_frame = fault_frame_find;
+        info->stacks = sampled_stack_info;
         info->open_kernel = live_kernel_open;
         info->handlers = (struct handler_info){follow_vector, is_default, firmware_has_secure_file(firmware)};
         firmware_symbol(firmware, "SystemCoreClock", &info->clock_variable);

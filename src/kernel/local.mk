@@ -12,6 +12,7 @@ libitmtop_a_SOURCES += \
 	src/kernel/live_kernel.c src/kernel/live_kernel.h \
 	src/kernel/nuttx.c \
 	src/kernel/rtx5.c \
+	src/kernel/sampled_stack.c src/kernel/sampled_stack.h \
 	src/kernel/saved_context.c src/kernel/saved_context.h \
 	src/kernel/small_kernels.c \
 	src/kernel/task_members.c src/kernel/task_members.h \

@@ -29,6 +29,7 @@ void core_take_kernel_state(struct core_pipeline *core, const struct message *me
     } else {
         core_fix_host_end(core);
         kernel_log_take_round(core->kernel_log, moment_of(core));
+        core_note_waits(core);
     }
 }
 

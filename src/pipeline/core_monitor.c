@@ -30,6 +30,7 @@ static void discard_trial(struct core_pipeline *core)
 {
     core_note_facts(core);
     profile_start_over(core->profile);
+    stack_log_start_over(&core->stacks);
     if (!core->monitor_time) {
         snapshot_builder_forget_marks(core->snapshot_builder);
         core_start_range(core);

@@ -28,6 +28,8 @@ void core_free(struct core_pipeline *core)
     screen_history_free(core->screen_history);
     snapshot_builder_free(core->snapshot_builder);
     kernel_log_free(core->kernel_log);
+    stack_log_free(&core->stacks);
+    stack_log_free(&core->waits);
     profile_free(core->profile);
     decoder_free(core->decoder);
     witness_free(core->witness);
@@ -155,6 +157,9 @@ static void take_halt(struct core_pipeline *core, bool halted)
 static void take_polled(struct core_pipeline *core, const struct polled *samples)
 {
     core_fix_host_end(core);
+    /* With no trace and no monitor, nothing calls core_begin(). */
+    if (!core->has_begun && !core->has_events)
+        core_enrol_async_tasks(core, false);
     if (!core->in_range)
         return;
     struct polled polled = *samples;
@@ -266,6 +271,9 @@ void core_take(struct core_pipeline *core, const struct message *message)
         break;
     case MESSAGE_MATCH:
         take_match(core, &message->match);
+        break;
+    case MESSAGE_STACK:
+        core_take_stack(core, message->stack);
         break;
     case MESSAGE_WAKES:
         core_take_wakes(core, &message->wakes);

@@ -10,6 +10,7 @@
 #include "src/pipeline/screen_history.h"
 #include "src/profile/kernel_log.h"
 #include "src/profile/snapshot_builder.h"
+#include "src/profile/stack_log.h"
 #include "src/trace/witness.h"
 
 #define NEVER UINT64_MAX
@@ -56,6 +57,7 @@ struct core_pipeline {
     struct instrument_set *instruments;
     struct screen_history *screen_history; /* may be NULL */
     struct kernel_log *kernel_log;         /* NULL until a status comes */
+    struct stack_log stacks, waits;
     struct reader_feedback feedback;
 
     struct settings settings; /* in force */
@@ -158,6 +160,13 @@ void core_follow_monitor(struct core_pipeline *core, const struct settings *next
 void core_follow_timing_start(struct core_pipeline *core, const struct settings *next);
 void core_note_monitored_polls(struct core_pipeline *core, const struct polled *polled);
 void core_take_sweep(struct core_pipeline *core, const struct sweep *sweep);
+
+/* core_stacks.c */
+void core_take_stack(struct core_pipeline *core, const struct stack_sample *sample);
+/* After a round of the kernel's log. */
+void core_note_waits(struct core_pipeline *core);
+/* Before the snapshot goes out. */
+void core_share_stacks(const struct core_pipeline *core, struct snapshot *snapshot);
 
 /* core_steps.c */
 void core_connect_steps(struct core_pipeline *core);

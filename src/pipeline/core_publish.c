@@ -114,6 +114,7 @@ void core_publish(struct core_pipeline *core)
         snapshot_builder_make(core->snapshot_builder, header, core->profile, &core->notices);
     instrument_set_share(core->instruments, snapshot);
     core_share_kernel(core, snapshot);
+    core_share_stacks(core, snapshot);
     hand_over(core, snapshot, by_host && !(core->link->mode & MODE_REPLAYED) ? 0 : due);
 }
 
@@ -132,6 +133,8 @@ void core_close_window(struct core_pipeline *core)
 {
     core_note_facts(core);
     profile_close_window(core->profile);
+    stack_log_close_window(&core->stacks);
+    stack_log_close_window(&core->waits);
     instrument_set_close_window(core->instruments, core->now);
     core->header.windows++;
     if (core->has_events)

@@ -8,6 +8,7 @@ libitmtop_a_SOURCES += \
 	src/pipeline/core_pipeline.c src/pipeline/core_pipeline.h \
 	src/pipeline/core_publish.c \
 	src/pipeline/core_range.c \
+	src/pipeline/core_stacks.c \
 	src/pipeline/core_steps.c \
 	src/pipeline/core_wakes.c \
 	src/pipeline/elf_check.c src/pipeline/elf_check.h \

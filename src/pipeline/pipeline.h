@@ -23,6 +23,7 @@ struct pipeline_options {
 
     const char *waking_task; /* whose wakes the reader is asked to trace; may be NULL */
 
+    bool without_stacks;
     /* For the screen: snapshots then have a timeline, a console and firings. */
     bool keeps_history;
     struct trigger_options triggers;

@@ -191,6 +191,16 @@ void kernel_log_take_round(struct kernel_log *log, struct kernel_moment now)
     log->is_paused = false;
 }
 
+void kernel_log_visit_waits(const struct kernel_log *log,
+                            void (*visit)(void *context, uint16_t task, const struct backtrace *backtrace),
+                            void *context)
+{
+    for (const struct logged_task *task = log->tasks; task < log->tasks + log->task_count; task++)
+        if (task->as_sent.state != TASK_UNKNOWN && task->as_sent.state != TASK_RUNNING &&
+            task->as_sent.state != TASK_ENDED)
+            visit(context, context_of_logged(log, task), &task->as_sent.backtrace);
+}
+
 void kernel_log_pause(struct kernel_log *log)
 {
     for (size_t i = 0; i < HEAP_LIMIT; i++)

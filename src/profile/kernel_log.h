@@ -22,6 +22,10 @@ void kernel_log_free(struct kernel_log *log);
 void kernel_log_take_task(struct kernel_log *log, const struct task_status *status, struct kernel_moment now);
 void kernel_log_take_heap(struct kernel_log *log, const struct heap_status *status, struct kernel_moment now);
 void kernel_log_take_round(struct kernel_log *log, struct kernel_moment now);
+/* Each task that is switched out, by its last status. Its backtrace may be empty. */
+void kernel_log_visit_waits(const struct kernel_log *log,
+                            void (*visit)(void *context, uint16_t task, const struct backtrace *backtrace),
+                            void *context);
 /* The control block of the first context has turned out to hold the second. */
 void kernel_log_hand_over(struct kernel_log *log, uint16_t before, uint16_t after);
 

@@ -28,6 +28,7 @@ libitmtop_a_SOURCES += \
 	src/profile/recent.c src/profile/recent.h \
 	src/profile/shares.c \
 	src/profile/snapshot_builder.c src/profile/snapshot_builder.h \
+	src/profile/stack_log.c src/profile/stack_log.h \
 	src/profile/sweep_fit.c src/profile/sweep_fit.h \
 	src/profile/switch_ring.h \
 	src/profile/tally.c src/profile/tally.h \

@@ -34,6 +34,7 @@ void profile_configure(struct profile *profile, const struct settings *settings)
                    period = settings_get(settings, SETTING_SAMPLE_PERIOD, 0);
     profile_choose_turn(profile, settings);
     profile_choose_task_source(profile, settings);
+    profile->sampler = (uint16_t)MIN_OF(settings_get(settings, SETTING_SAMPLER, 0), EXCEPTION_COUNT);
     profile->null_task =
         (enum null_task)MIN_OF(settings_get(settings, SETTING_NULL_TASK, 0), NULL_TASK_SWITCHES_IN_PENDSV);
     if (clock != profile->clock_hz && profile->total->clock_hz &&
@@ -183,10 +184,10 @@ static inline void take_exit(struct profile *profile, const struct event *event)
     const uint64_t wall = event->time - run->entered;
     if (run->whole && wall && event->stamp == STAMP_ON_TIME && run->late_before == profile->late_packets) {
         histogram_add(&interrupt->self, wall - run->nested);
-        histogram_add(&interrupt->wall, wall);
+        histogram_add(&interrupt->wall, wall - run->sampling);
         if (wall - run->nested > interrupt->worst[WORST_RUN_LIMIT - 1].self)
-            rank_run(interrupt->worst,
-                     (struct run_record){wall - run->nested, wall, run->entered, event->time});
+            rank_run(interrupt->worst, (struct run_record){wall - run->nested, wall - run->sampling,
+                                                           run->entered, event->time});
         interrupt->earlier_cycles += run->earlier;
         note_step(profile, (struct step){event->time, (uint32_t)MIN_OF(wall - run->nested, UINT32_MAX),
                                          run->number, STEP_EXIT, STEP_MEASURED});
@@ -201,6 +202,7 @@ static inline void take_exit(struct profile *profile, const struct event *event)
     profile->thread_since = profile->last_exit = event->time;
     if (profile->depth) {
         profile->runs[profile->depth - 1].nested += wall;
+        profile->runs[profile->depth - 1].sampling += run->number == profile->sampler ? wall : run->sampling;
         profile->context = profile->runs[profile->depth - 1].context;
     } else {
         profile->context = profile->thread_beneath ? profile->task : CONTEXT_UNKNOWN;

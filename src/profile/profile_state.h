@@ -19,6 +19,7 @@ _Static_assert(POLLED_LIMIT <= SAMPLE_BATCH, "polled addresses go through the sa
 struct run {
     uint64_t entered;
     uint64_t nested;      /* the wall time of the runs directly inside */
+    uint64_t sampling;    /* of that and deeper ones, the runs that sampled stacks */
     uint64_t late_before; /* `late_packets` just before its entry */
     uint64_t earlier;     /* its self time in windows that have closed */
     uint16_t number;
@@ -76,6 +77,7 @@ struct profile {
     uint64_t sample_weight;
     bool is_weighed; /* a sampling period has been set */
     uint16_t build;
+    uint16_t sampler; /* SETTING_SAMPLER */
     uint8_t task_packet_kind, task_packet_id;
 
     enum turn turn;

@@ -1,5 +1,6 @@
 libitmtop_a_SOURCES += \
 	src/query/call_summary.c src/query/call_summary.h \
+	src/query/callers.c src/query/callers.h \
 	src/query/culprits.c src/query/culprits.h \
 	src/query/derived.c src/query/derived.h \
 	src/query/evidence_kinds.c src/query/evidence_kinds.h \
@@ -13,6 +14,8 @@ libitmtop_a_SOURCES += \
 	src/query/kernel_json.c src/query/kernel_json.h \
 	src/query/metrics.c src/query/metrics.h \
 	src/query/names.c src/query/names.h \
+	src/query/sample_sites.c src/query/sample_sites.h \
+	src/query/stack_tree.c src/query/stack_tree.h \
 	src/query/state_values.c src/query/state_values.h \
 	src/query/task_words.c src/query/task_words.h \
 	src/query/selection.c src/query/selection.h \

@@ -51,6 +51,8 @@ const char *name_vector(const struct firmware *firmware, uint16_t number, struct
     const bool shared = handler.shared || (live.is_shared && handler.is_live);
     if (!handler.names[0] || only_numbers(handler.names[0], number))
         return name_without_handler(firmware_svd(firmware), number, buffer);
+    if (strcmp(handler.names[0], "itmtop_monitor_stack") == 0)
+        return "(itmtop sampler)";
     if (!shared && !handler.names[1])
         return handler.names[0];
     struct name_buffer all = {""}, plain;
@@ -167,6 +169,10 @@ static const char *name_code(const struct hot_function *row, struct name_buffer 
         return "(sleep)";
     case ADDRESS_PROHIBITED:
         return "(trace prohibited)";
+    case ADDRESS_MASKED:
+        return "(sampler masked)";
+    case ADDRESS_UNFINISHED:
+        return "(stack not finished)";
     case ADDRESS_OTHER:
         return "(other addresses)";
     default:

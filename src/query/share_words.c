@@ -7,8 +7,7 @@
 #include <math.h>
 #include <stdarg.h>
 
-PRINTF_LIKE(3, 4)
-static void add_sentence(struct share_words *words, bool marked, const char *format, ...)
+void share_words_add(struct share_words *words, bool marked, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -34,20 +33,20 @@ static void describe(struct share_words *words, const char *things, struct summa
 {
     const struct figure weakest = summary.weakest;
     if (weakest.certainty == FIGURE_AT_LEAST)
-        add_sentence(words, true, "Shares of %s are lower bounds.", things);
+        share_words_add(words, true, "Shares of %s are lower bounds.", things);
     else if (weakest.certainty)
-        add_sentence(words, weakest.certainty == FIGURE_ESTIMATE, "Shares of %s are %swithin %s of the time.",
-                     things, weakest.certainty == FIGURE_ESTIMATE ? "estimates, " : "",
-                     format_share_error(weakest).text);
+        share_words_add(
+            words, weakest.certainty == FIGURE_ESTIMATE, "Shares of %s are %swithin %s of the time.", things,
+            weakest.certainty == FIGURE_ESTIMATE ? "estimates, " : "", format_share_error(weakest).text);
     if (summary.withheld)
-        add_sentence(words, true, "%s of %s are withheld.", weakest.certainty ? "Some shares" : "Shares",
-                     things);
+        share_words_add(words, true, "%s of %s are withheld.", weakest.certainty ? "Some shares" : "Shares",
+                        things);
 }
 
 static void doubt_names(struct share_words *words, const struct figures *figures)
 {
     if (derived_doubt_of_names(figures))
-        add_sentence(words, true, "The ELF file does not fit the trace, so its names are withheld.");
+        share_words_add(words, true, "The ELF file does not fit the trace, so its names are withheld.");
 }
 
 struct share_words share_words_of_samples(const struct figures *figures, struct image_store *store,
@@ -63,9 +62,9 @@ struct share_words share_words_of_samples(const struct figures *figures, struct 
     describe(&words, "functions", functions);
     describe(&words, "lines", lines);
     if (hot.count && figures->stopped_share.certainty && !figures->polled_addresses)
-        add_sentence(&words, true,
-                     "There are no samples of the %s of the time in which the clock stood still.",
-                     format_percent(figures->stopped_share, (struct format_style){.ascii = true}).text);
+        share_words_add(&words, true,
+                        "There are no samples of the %s of the time in which the clock stood still.",
+                        format_percent(figures->stopped_share, (struct format_style){.ascii = true}).text);
     if (hot.count)
         doubt_names(&words, figures);
     hot_functions_free(&hot);
@@ -88,8 +87,8 @@ struct share_words share_words_of_calls(const struct figures *figures, const str
     struct share_words words = {0};
     const enum certainty weakest = certainty_of_calls(figures, selected);
     if (weakest != FIGURE_EXACT)
-        add_sentence(&words, true, "Some cycles are %s.",
-                     weakest == FIGURE_ESTIMATE ? "estimates" : "lower bounds");
+        share_words_add(&words, true, "Some cycles are %s.",
+                        weakest == FIGURE_ESTIMATE ? "estimates" : "lower bounds");
     doubt_names(&words, figures);
     return words;
 }

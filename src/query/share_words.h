@@ -9,6 +9,8 @@ struct share_words {
     char text[512]; /* ASCII sentences; empty without samples */
 };
 
+void share_words_add(struct share_words *words, bool marked, const char *format, ...) PRINTF_LIKE(3, 4);
+
 struct share_words share_words_of_samples(const struct figures *figures, struct image_store *store,
                                           const struct selected *selected);
 /* The weakest mark of the self times of the selected calls. */

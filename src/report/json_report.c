@@ -9,6 +9,7 @@
 #include "src/query/metrics.h"
 #include "src/query/names.h"
 #include "src/report/late_report.h"
+#include "src/report/stack_report.h"
 #include "src/report/wake_report.h"
 #include "src/snapshot/timed_function.h"
 #include "src/symbols/image_store.h"
@@ -382,9 +383,11 @@ static void put_samples(json_t *row, uint64_t samples, struct figure share)
     put_figure(row, "share", share);
 }
 
+/* `callers` is NULL for the functions of one context. */
 static void print_functions(struct json_stream *stream, const struct figures *figures,
-                            const struct hot_functions *hot, bool every_context)
+                            const struct hot_functions *hot, struct caller_table *callers)
 {
+    const bool every_context = callers;
     json_stream_open(stream, "functions", '[');
     for (const struct hot_function *function = hot->rows; function < hot->rows + hot->count; function++) {
         if (!function->function &&
@@ -396,6 +399,8 @@ static void print_functions(struct json_stream *stream, const struct figures *fi
         put(row, "address", whole_if(function->address != ADDRESS_OTHER, function->address));
         put(row, "build", whole_if(function->address != ADDRESS_OTHER, function->build));
         put_samples(row, function->samples, derived_function_share(figures, function->weight, every_context));
+        if (callers)
+            put(row, "callers", stack_report_callers(callers, function));
         json_stream_item(stream, row);
     }
     json_stream_close(stream, ']');
@@ -441,7 +446,7 @@ static void print_contexts(struct json_stream *stream, const struct figures *fig
         put_samples(row, hot.samples, figures_context_load(figures, context, hot.weight));
         json_stream_open(stream, NULL, '{');
         json_stream_members(stream, row);
-        print_functions(stream, figures, &hot, false);
+        print_functions(stream, figures, &hot, NULL);
         if (lines)
             print_lines(stream, figures, &hot, false, store);
         json_stream_close(stream, '}');
@@ -505,12 +510,15 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_s
     struct json_stream stream = {.to = to};
     json_stream_open(&stream, NULL, '{');
     json_stream_members(&stream, report);
-    print_functions(&stream, figures, &hot, true);
+    struct caller_table *callers = caller_table_open(figures, store, NULL);
+    print_functions(&stream, figures, &hot, callers);
+    caller_table_close(callers);
     print_contexts(&stream, figures, store, firmware, lines);
     if (lines)
         print_lines(&stream, figures, &hot, true, store);
 
     json_t *rest = json_object();
+    put(rest, "stacks", stack_report_json(figures, store));
     put(rest, "calls", rows_of(&call_metrics, &rows));
     put(rest, "timed_functions", timed_functions(snapshot, &rows));
     put(rest, "spans", spans(&rows));

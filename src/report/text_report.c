@@ -11,6 +11,7 @@
 #include "src/query/metrics.h"
 #include "src/query/names.h"
 #include "src/report/late_report.h"
+#include "src/report/stack_report.h"
 #include "src/report/wake_report.h"
 #include "src/snapshot/timed_function.h"
 #include "src/symbols/image_store.h"
@@ -532,6 +533,7 @@ void text_report_print(FILE *to, const struct snapshot *snapshot, const struct f
     kernel_report_print(to, snapshot, store);
     struct hot_functions hot = hot_functions_collect(figures, store, CONTEXT_ANY);
     print_functions(&page, &hot);
+    stack_report_print(to, figures, store, &hot, page.style);
     if (options.lines)
         print_lines(&page, &hot);
     hot_functions_free(&hot);

@@ -108,6 +108,19 @@ static bool read_the_rest(struct snapshot *snapshot, struct wire_reader bytes)
     return sound;
 }
 
+static bool are_stacks_sound(const struct stack_figures *stacks)
+{
+    uint64_t samples = 0;
+    for (size_t i = 0; i < stacks->row_count; i++) {
+        const struct stack_row *row = &stacks->rows[i];
+        if (row->caller != NO_CALLER &&
+            (row->caller >= i || stacks->rows[row->caller].context != row->context))
+            return false;
+        samples += row->samples;
+    }
+    return samples == stacks->samples;
+}
+
 /* Checks the orders and indexes that readers of figures rely on. */
 static bool are_sound_figures(const struct figures *figures)
 {
@@ -126,6 +139,8 @@ static bool are_sound_figures(const struct figures *figures)
     for (size_t i = 0; i < measured->call_count; i++)
         if (measured->calls[i].caller >= i && measured->calls[i].caller != NO_CALLER)
             return false;
+    if (!are_stacks_sound(&measured->stacks) || !are_stacks_sound(&measured->waits))
+        return false;
     for (size_t i = 0; i < measured->span_counter_count; i++)
         if (measured->span_counters[i].unit >= measured->span_count)
             return false;

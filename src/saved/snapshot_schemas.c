@@ -180,6 +180,16 @@ SCHEMA(task_wakes, UP_TO(1, context, LAST_CONTEXT), FLAG(2, is_on), FLAG(3, is_a
        EACH(13, PART_STRUCT, worst, .schema = &worst_wake), UP_TO(14, worst_count, WORST_RUN_LIMIT));
 #undef SAVED
 
+#define SAVED struct stack_row
+SCHEMA(stack_row, COUNT(1, caller), COUNT(2, address), UP_TO(3, context, LAST_CONTEXT), COUNT(4, build),
+       UP_TO(5, samples, UINT64_C(1) << 40));
+#undef SAVED
+
+#define SAVED struct stack_figures
+SCHEMA(stacks, LIST(1, rows, row_count, STACK_ROW_LIMIT, stack_row), COUNT(2, samples), COUNT(3, halts),
+       COUNT(4, pause_ns), COUNT(5, most_pause_ns));
+#undef SAVED
+
 #define SAVED struct measurements
 SCHEMA(measurements, LIST(1, calls, call_count, CALL_PATH_LIMIT, call),
        UP_TO(2, call_counts, FIGURE_ESTIMATE), LIST(3, spans, span_count, SPAN_UNIT_LIMIT, span),
@@ -189,7 +199,8 @@ SCHEMA(measurements, LIST(1, calls, call_count, CALL_PATH_LIMIT, call),
        EACH(23, PART_STRUCT, pmu_overflows, .schema = &figure),
        LIST(24, variables, variable_count, VARIABLE_ROW_LIMIT, variable),
        LIST(25, timed, timed_count, TIMED_ROW_LIMIT, timed_function),
-       LIST(26, wakes, wake_count, WAKE_ROW_LIMIT, task_wakes));
+       LIST(26, wakes, wake_count, WAKE_ROW_LIMIT, task_wakes), STRUCT(27, stacks, stacks),
+       STRUCT(28, waits, stacks), FLAG(29, without_stacks));
 #undef SAVED
 
 #define SAVED struct sample_quality

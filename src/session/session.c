@@ -18,10 +18,10 @@
 /* How long a live source's snapshot waits to be taken, before the next one takes its place. */
 #define LIVE_PATIENCE_NS NS_PER_SECOND
 
-enum port_option {
-    PORT_AS_IT_IS,
-    PORT_OFF,
-    PORT_ON,
+enum switch_wish {
+    SWITCH_AS_IT_IS,
+    SWITCH_OFF,
+    SWITCH_ON,
 };
 
 struct session {
@@ -49,12 +49,20 @@ struct session {
     bool stopping, failed;
 
     atomic_bool closing;
-    _Atomic enum port_option port_option;
+    _Atomic enum switch_wish port_wish, stacks_wish;
     _Atomic uint64_t timing_wish; /* a request's kind, build and address, from the top down; or 0 */
     _Atomic double interval;      /* 0 unless the user has asked for another */
     _Atomic(const struct snapshot *) mailbox;
     struct wakeup main_wakeup, decoder_wakeup;
 };
+
+static void pass_on_wish(struct session *session, _Atomic enum switch_wish *place, enum request_kind kind)
+{
+    enum switch_wish wish = atomic_load_explicit(place, memory_order_relaxed);
+    if (wish != SWITCH_AS_IT_IS &&
+        reader_request(session->reader, &(struct request){.kind = kind, .subject = wish == SWITCH_ON}))
+        atomic_compare_exchange_strong(place, &wish, SWITCH_AS_IT_IS);
+}
 
 /* On the decoder thread: acts on what the user has changed. */
 static void apply_controls(struct session *session)
@@ -63,11 +71,8 @@ static void apply_controls(struct session *session)
         session->decoding.interval = atomic_exchange(&session->interval, 0);
         pipeline_set_interval(session->pipeline, session->decoding.interval);
     }
-    enum port_option option = atomic_load_explicit(&session->port_option, memory_order_relaxed);
-    if (option != PORT_AS_IT_IS &&
-        reader_request(session->reader,
-                       &(struct request){.kind = REQUEST_CONSOLE, .subject = option == PORT_ON}))
-        atomic_compare_exchange_strong(&session->port_option, &option, PORT_AS_IT_IS);
+    pass_on_wish(session, &session->port_wish, REQUEST_CONSOLE);
+    pass_on_wish(session, &session->stacks_wish, REQUEST_STACKS);
     uint64_t wish = atomic_load_explicit(&session->timing_wish, memory_order_relaxed);
     if (wish && reader_request(session->reader, &(struct request){.kind = (enum request_kind)(wish >> 48),
                                                                   .subject = (uint32_t)wish,
@@ -411,7 +416,13 @@ void session_set_interval(struct session *session, double seconds)
 
 void session_set_console_port(struct session *session, bool on)
 {
-    atomic_store(&session->port_option, on ? PORT_ON : PORT_OFF);
+    atomic_store(&session->port_wish, on ? SWITCH_ON : SWITCH_OFF);
+}
+
+void session_show_stacks(struct session *session, bool are_shown)
+{
+    if (session->reading.target.stacks_are_unseen)
+        atomic_store(&session->stacks_wish, are_shown ? SWITCH_ON : SWITCH_OFF);
 }
 
 void session_time_function(struct session *session, uint16_t build, uint32_t address, bool on)

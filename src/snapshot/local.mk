@@ -11,6 +11,7 @@ libitmtop_a_SOURCES += \
 	src/snapshot/placed_sweep.h \
 	src/snapshot/sample_table.c src/snapshot/sample_table.h \
 	src/snapshot/snapshot.c src/snapshot/snapshot.h \
+	src/snapshot/stack_figures.h \
 	src/snapshot/step.c src/snapshot/step.h \
 	src/snapshot/timed_function.h \
 	src/snapshot/timeline.c src/snapshot/timeline.h \

@@ -5,6 +5,7 @@
 #include "probe/record/message.h"
 #include "probe/record/settings.h"
 #include "src/snapshot/figure.h"
+#include "src/snapshot/stack_figures.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -106,6 +107,10 @@ struct measurements {
     size_t timed_count;
     const struct wake_figures *wakes; /* see wake_figures.h */
     size_t wake_count;
+
+    struct stack_figures stacks;
+    struct stack_figures waits; /* a sample for each task that a round of readings found switched out */
+    bool without_stacks;        /* --stacks off was given, so no callers are inferred either */
 };
 
 #endif

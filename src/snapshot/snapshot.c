@@ -64,6 +64,8 @@ void figures_free(const struct figures *figures)
     free((void *)figures->measurements.variables);
     free((void *)figures->measurements.timed);
     free((void *)figures->measurements.wakes);
+    free((void *)figures->measurements.stacks.rows);
+    free((void *)figures->measurements.waits.rows);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the snapshots of other cores hold no further ones

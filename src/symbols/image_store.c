@@ -15,6 +15,7 @@
 
 struct stored_build {
     struct firmware *firmware;
+    _Atomic(struct call_graph *) call_graph;
     struct line_reader *readers[]; /* one for each file, opened by the worker at its first look-up */
 };
 
@@ -161,6 +162,7 @@ static void free_image_store(struct image_store *store)
             continue;
         for (size_t file = 0; file < firmware_file_count(build->firmware); file++)
             line_reader_close(build->readers[file]);
+        call_graph_free(build->call_graph);
         firmware_close(build->firmware);
         free(build);
     }
@@ -232,6 +234,27 @@ const struct firmware *image_store_firmware(struct image_store *store, uint16_t 
 {
     const struct stored_build *found = build_of(store, build);
     return found ? found->firmware : NULL;
+}
+
+static bool is_any_withheld(const struct firmware *firmware)
+{
+    for (size_t file = 0; file < firmware_file_count(firmware); file++)
+        if (firmware_is_withheld(firmware, file))
+            return true;
+    return false;
+}
+
+const struct call_graph *image_store_call_graph(struct image_store *store, uint16_t build)
+{
+    struct stored_build *found = build_of(store, build);
+    if (!found || is_any_withheld(found->firmware))
+        return NULL;
+    struct call_graph *made = found->call_graph ? NULL : call_graph_make(found->firmware), *none = NULL;
+    /* It lacks the calls of a file that was withheld meanwhile. */
+    if (made && (is_any_withheld(found->firmware) ||
+                 !atomic_compare_exchange_strong(&found->call_graph, &none, made)))
+        call_graph_free(made);
+    return found->call_graph;
 }
 
 const struct firmware *image_store_names(struct image_store *store, uint16_t build)

@@ -5,7 +5,7 @@
 #ifndef ITMTOP_SRC_SYMBOLS_IMAGE_STORE_H
 #define ITMTOP_SRC_SYMBOLS_IMAGE_STORE_H
 
-#include "src/elf/firmware.h"
+#include "src/elf/call_graph.h"
 
 /* The strings are interned: equal text is the same pointer, for as long as the store lives. */
 struct frame {
@@ -37,6 +37,8 @@ void image_store_set_svd(struct image_store *store, const struct svd *svd);
 void image_store_add(struct image_store *store, uint16_t build, struct firmware *firmware);
 /* NULL if that build came with no ELF. */
 const struct firmware *image_store_firmware(struct image_store *store, uint16_t build);
+/* It is made when it is first asked for. NULL with no ELF, or while one is withheld. */
+const struct call_graph *image_store_call_graph(struct image_store *store, uint16_t build);
 /* For names of interrupts: the build's firmware, else an empty one with the SVD's names, else NULL. */
 const struct firmware *image_store_names(struct image_store *store, uint16_t build);
 

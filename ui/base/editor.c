@@ -1,6 +1,7 @@
 #include "ui/base/editor.h"
 
 #include "probe/base/memory.h"
+#include "probe/base/signals.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -68,8 +69,8 @@ bool editor_run(struct edit edit, int keyboard)
     for (size_t i = 0; i < COUNT_OF(keyed); i++) {
         sigaction(keyed[i], NULL, &ours[i]);
         if (ours[i].sa_handler != SIG_IGN)
-            sigaction(keyed[i], &(struct sigaction){.sa_handler = keyed[i] == SIGTSTP ? SIG_DFL : SIG_IGN},
-                      NULL);
+            sigaction(keyed[i],
+                      &(struct sigaction){.sa_handler = keyed[i] == SIGTSTP ? signals_stop : SIG_IGN}, NULL);
     }
     const char *editor = choose_editor();
     pid_t child;

@@ -72,6 +72,9 @@ enum action {
     ACTION_WINDOW,
     ACTION_GROUP,
     ACTION_TREE,
+    ACTION_CALLERS,
+    ACTION_CALL_TREE,
+    ACTION_FLAME,
     ACTION_EXPAND, /* this and the next also zoom */
     ACTION_COLLAPSE,
     ACTION_MARK,
@@ -105,6 +108,7 @@ enum key_scope {
     SCOPE_CONSOLE,
     SCOPE_DETAIL,
     SCOPE_FAULTS,
+    SCOPE_STACKS,
     SCOPE_EVERYWHERE,
     SCOPE_SNAPSHOTS,
     SCOPE_REPLAY,

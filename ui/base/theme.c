@@ -40,6 +40,12 @@ static const struct {
     [ROLE_BADGE_FROZEN] = {{16, BLACK}, {75, CYAN}, true},
     [ROLE_BADGE_ENDED] = {{16, BLACK}, {248, WHITE}, true},
     [ROLE_BADGE_FAULT] = {{231, WHITE}, {160, RED}, true},
+    [ROLE_BOX_INTERRUPT] = {{16, BLACK}, {177, MAGENTA}, false},
+    [ROLE_BOX_TASK] = {{16, BLACK}, {78, GREEN}, false},
+    [ROLE_BOX_OTHER] = {{16, BLACK}, {248, WHITE}, false},
+    [ROLE_BOX_FUNCTION] = {{16, BLACK}, {209, YELLOW}, false},
+    [ROLE_BOX_FUNCTION + 1] = {{16, BLACK}, {215, YELLOW}, false},
+    [ROLE_BOX_FUNCTION + 2] = {{16, BLACK}, {221, YELLOW}, false},
 };
 
 enum role theme_log_role(struct text_colour colour)
@@ -110,6 +116,7 @@ const struct symbols *theme_symbols(bool ascii)
         .pointer = "▼",
         .dotted = "┊",
         .dot = "•",
+        .edge = "▏",
     };
     static const struct symbols plain = {
         .horizontal = "-",
@@ -138,6 +145,7 @@ const struct symbols *theme_symbols(bool ascii)
         .pointer = "V",
         .dotted = "'",
         .dot = "o",
+        .edge = "|",
     };
     return ascii ? &plain : &unicode;
 }

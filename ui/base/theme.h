@@ -26,7 +26,11 @@ enum role {
     ROLE_BADGE_FROZEN,
     ROLE_BADGE_ENDED,
     ROLE_BADGE_FAULT,
-    ROLE_LOG, /* the first of those for a log's own colours; see theme_log_role() */
+    ROLE_BOX_INTERRUPT, /* of a flame graph */
+    ROLE_BOX_TASK,
+    ROLE_BOX_OTHER,
+    ROLE_BOX_FUNCTION,                /* the first of three shades */
+    ROLE_LOG = ROLE_BOX_FUNCTION + 3, /* the first of those for a log's own colours; see theme_log_role() */
     ROLE_COUNT = ROLE_LOG + 2 * 9
 };
 
@@ -55,6 +59,7 @@ struct symbols {
     const char *descending, *ascending, *left, *right, *separator, *ellipsis;
     const char *branch, *last_branch, *closed; /* of a tree */
     const char *tick, *pointer, *dotted, *dot; /* of the timeline */
+    const char *edge;                          /* at the start of a box */
 };
 
 const struct symbols *theme_symbols(bool ascii);

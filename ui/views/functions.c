@@ -362,6 +362,18 @@ static struct view_result time_row(struct view *view)
                                 .subject = {.build = code->build, .address = code->function->address}};
 }
 
+static struct view_result open_callers(struct view *view)
+{
+    size_t row;
+    const struct hot_function *code = table_choose(view->table, &row) ? row_at(view, row)->function : NULL;
+    if (!code || code->address % 2)
+        return (struct view_result){0};
+    return (struct view_result){
+        .handled = true,
+        .open = &callers_view,
+        .subject = {.context = view->subject.context, .build = code->build, .address = code->address}};
+}
+
 static struct view_result act(struct view *view, enum action action)
 {
     struct sample_groups *groups = (struct sample_groups *)view;
@@ -371,6 +383,13 @@ static struct view_result act(struct view *view, enum action action)
         break;
     case ACTION_TIME:
         return time_row(view);
+    case ACTION_CALL_TREE:
+    case ACTION_FLAME:
+        return (struct view_result){.handled = true,
+                                    .open = action == ACTION_FLAME ? &flame_view : &call_tree_view,
+                                    .subject = {.context = view->subject.context}};
+    case ACTION_CALLERS:
+        return open_callers(view);
     case ACTION_TREE:
         toggle_tree(groups);
         break;
@@ -391,7 +410,8 @@ static struct view_result act(struct view *view, enum action action)
 const struct view_type functions_view = {
     .name = "Functions",
     .size = sizeof(struct sample_groups),
-    .actions = {TABLE_ACTIONS, ACTION_GROUP, ACTION_TREE, ACTION_TIME},
+    .actions = {TABLE_ACTIONS, ACTION_GROUP, ACTION_TREE, ACTION_TIME, ACTION_CALLERS, ACTION_CALL_TREE,
+                ACTION_FLAME},
     .model = &model,
     .close = release,
     .refresh = refresh,

@@ -2,12 +2,14 @@ libitmtop_a_SOURCES += \
 	ui/views/baseline.c ui/views/baseline.h \
 	ui/views/by_function.c \
 	ui/views/by_place.c \
+	ui/views/call_tree.c \
 	ui/views/calls.c \
 	ui/views/code.c ui/views/code.h \
 	ui/views/console.c \
 	ui/views/detail.c \
 	ui/views/document.c ui/views/document.h \
 	ui/views/faults.c \
+	ui/views/flame.c \
 	ui/views/functions.c \
 	ui/views/grouping.c ui/views/grouping.h \
 	ui/views/health.c \
@@ -21,6 +23,7 @@ libitmtop_a_SOURCES += \
 	ui/views/overview.c \
 	ui/views/source.c \
 	ui/views/spans.c \
+	ui/views/stack_view.c ui/views/stack_view.h \
 	ui/views/tasks.c \
 	ui/views/timed.c \
 	ui/views/timeline.c ui/views/timeline.h \

@@ -168,7 +168,12 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
 
 static struct view_result act(struct view *view, enum action action)
 {
-    struct view_result result = view_act_on_contexts(view, action == ACTION_WAKES ? ACTION_DETAIL : action);
+    struct view_result result =
+        view_act_on_contexts(view, action == ACTION_WAKES || action == ACTION_FLAME ? ACTION_DETAIL : action);
+    if (result.handled && action == ACTION_FLAME) {
+        result.open = &flame_view;
+        result.subject.of_waits = true;
+    }
     result.toggles_wakes = result.handled && action == ACTION_WAKES;
     return result;
 }
@@ -176,7 +181,7 @@ static struct view_result act(struct view *view, enum action action)
 const struct view_type tasks_view = {
     .name = "Tasks",
     .size = sizeof(struct tasks),
-    .actions = {TABLE_ACTIONS, ACTION_DETAIL, ACTION_WAKES},
+    .actions = {TABLE_ACTIONS, ACTION_DETAIL, ACTION_WAKES, ACTION_FLAME},
     .model = &model,
     .refresh = refresh,
     .draw = draw,

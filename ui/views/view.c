@@ -14,6 +14,8 @@ const struct top_view top_views[] = {
     {&calls_view, "timed calls of instrumented functions"},
     {&spans_view, "how busy DMA and other units are"},
     {&watch_view, "watched variables and event counters"},
+    {&call_tree_view, "who calls what, with self and total"},
+    {&flame_view, "the same as boxes, as wide as their time"},
 };
 const size_t top_view_count = COUNT_OF(top_views);
 

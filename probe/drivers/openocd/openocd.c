@@ -421,9 +421,13 @@ static enum adapter_status server_write(struct adapter *adapter, struct memory_p
         return ADAPTER_FAULT;
     if (width == 4 && is_comparator(address))
         return write_comparator(server, target, address, value, error);
+    char wait[32] = "";
+    if (port.at_random)
+        snprintf(wait, sizeof wait, "after 0.%03" PRIu32 "; ",
+                 1 + dither_below(&adapter->dither, USB_MICROFRAME_US));
     const enum adapter_status outcome =
-        tcl_run(server->tcl, TCL_MUTED, error, "%s write_memory 0x%" PRIx32 " %u %" PRIu32, target, address,
-                8 * width, value);
+        tcl_run(server->tcl, TCL_MUTED, error, "%s%s write_memory 0x%" PRIx32 " %u %" PRIu32, wait, target,
+                address, 8 * width, value);
     return judge(server, outcome, address, error);
 }
 

@@ -5,6 +5,7 @@
 #include "probe/base/memory.h"
 #include "probe/debug/backlog.h"
 #include "probe/debug/hidden_port.h"
+#include "probe/debug/registers.h"
 #include "probe/usb/driver.h"
 
 #include <stdio.h>
@@ -37,6 +38,7 @@ enum {
     LEAVE = 0x21,
     ENTER = 0x30,
     READ_DPIDR = 0x31,
+    WRITE_WORD = 0x35,
     READ_WORD = 0x36,
     SHORT_STATUS = 0x3b,
     LAST_STATUS = 0x3e,
@@ -607,6 +609,16 @@ static enum adapter_status read_batch(struct stlink *stlink, struct memory_port 
     return outcome;
 }
 
+/* Before an access at a random moment. These are many, so it is the time that says when to collect trace. */
+static bool collect_if_due(struct stlink *stlink, struct error *error)
+{
+    if (most_bytes_in(stlink, host_now_ns() - stlink->counted_at) > stlink->adapter.quirks.wrap_size / 2 &&
+        !stlink_collect_trace(stlink, error))
+        return false;
+    stlink->uncollected = 0;
+    return true;
+}
+
 static enum adapter_status stlink_sample(struct adapter *adapter, struct memory_port port,
                                          const uint32_t *addresses, uint32_t *words, size_t count,
                                          struct error *error)
@@ -618,11 +630,8 @@ static enum adapter_status stlink_sample(struct adapter *adapter, struct memory_
         while (stlink->has_csw && done + step < count && is_plain(stlink, port, addresses[done + step]))
             step++;
         step = step < LEAST_BATCH ? 1 : step;
-        /* Polls are many, so here it is the time that says when trace must be collected. */
-        if (most_bytes_in(stlink, host_now_ns() - stlink->counted_at) > adapter->quirks.wrap_size / 2 &&
-            !stlink_collect_trace(stlink, error))
+        if (!collect_if_due(stlink, error))
             return ADAPTER_BROKEN;
-        stlink->uncollected = 0;
         if (step == 1)
             dither_wait(&adapter->dither);
         if (step > 1)
@@ -641,10 +650,22 @@ static enum adapter_status stlink_write(struct adapter *adapter, struct memory_p
     static const uint8_t codes[] = {WRITE_8, WRITE_16, WRITE_32};
     struct stlink *stlink = stlink_of(adapter);
     move_to_alias(stlink, &port, &address);
+    if (port.at_random && !collect_if_due(stlink, error))
+        return ADAPTER_BROKEN;
+    if (port.at_random)
+        dither_wait(&adapter->dither);
     if (needs_registers(stlink, port))
         return access_by_registers(stlink, port, address, width, value, NULL, error);
     if (width == 2 && !stlink->has_halfwords)
         return stlink_needs_newer_firmware(stlink, "write a 16-bit register", error);
+    /* Sampling stacks writes these hundreds of times a second, and this command brings its status with it. */
+    if (width == 4 && (address - NVIC_ISER < NVIC_IPR - NVIC_ISER || address == DHCSR || address == DCRSR) &&
+        !port.ap && is_plain(stlink, port, address)) {
+        const enum adapter_status outcome = open_ap(stlink, 0, error);
+        return outcome == ADAPTER_OK
+                   ? stlink_order(stlink, DEBUG(WRITE_WORD, BYTES_LE32(address), BYTES_LE32(value)), 2, error)
+                   : outcome;
+    }
     const uint8_t data[] = {BYTES_LE32(value)};
     return access_memory(stlink, codes[width / 2], port, address,
                          (struct access){.data = data, .size = width}, error);
