@@ -20,7 +20,7 @@ from typing import IO, Callable, Iterator, Optional
 sys.dont_write_bytecode = True
 from framing import in_oflow_frames, in_tpiu_frames  # noqa: E402
 from monitor import costs  # noqa: E402
-from polls import poll_rates  # noqa: E402
+from polls import poll_rates, stack_rates  # noqa: E402
 from screen import Screen, Stream, on_screen  # noqa: E402
 from timed_share import shares  # noqa: E402
 
@@ -300,6 +300,7 @@ def soak(bench: Bench) -> None:
 ON_THE_BOARD: dict[str, Callable[[Bench], None]] = {
     "monitor": lambda bench: costs(bench.itmtop, bench.scratch),
     "timed": lambda bench: shares(bench.itmtop, bench.scratch),
+    "stacks": lambda bench: stack_rates(bench.itmtop, bench.scratch),
     "polls": lambda bench: poll_rates(bench.itmtop, bench.scratch),
 }
 MEASURES: dict[str, Callable[[Bench], None]] = {

@@ -19,10 +19,10 @@ class Observation:
     whole: dict[str, Any]
 
 
-def build_storm(folder: Path, core: str, flags: list[str]) -> Path:
+def build_storm(folder: Path, core: str, flags: list[str], source: str = "storm.c") -> Path:
     elf = folder / "storm.elf"
     subprocess.run([COMPILER, f"-mcpu={core}", "-mthumb", "-O2", "-g", "-ffreestanding", "-nostdlib", f"-I{TOP}", *flags,
-                    "-T", TOP / "firmware/demo/demo.ld", "-o", elf, TOP / "tests/fixtures/storm.c"], check=True)
+                    "-T", TOP / "firmware/demo/demo.ld", "-o", elf, TOP / "tests/fixtures" / source], check=True)
     return elf
 
 

@@ -13,7 +13,7 @@ CLOCKS = {
     "SysTick, on a Cortex-M0+": ("cortex-m0plus", "m0plus", []),
 }
 NESTINGS = {"alone": "alone", "preempting": "preempting", "preempted": "preempted", "both": "preempting and preempted"}
-FAULT_BYTES = 128  # its settings and its record
+OTHER_BYTES = 128 + 44  # the settings and the record for faults, and the settings for stacks
 
 
 def mean(*costs: dict[str, Any]) -> float:
@@ -24,8 +24,8 @@ def costs(itmtop: Path, scratch: Path) -> None:
     for clock, (core, chip, flags) in CLOCKS.items():
         elf = build_storm(scratch, core, [*STORM, *flags])
         sizes = {name: size for name, size in symbol_sizes(elf).items() if name.startswith("itmtop_monitor")}
-        ram = sizes.pop("itmtop_monitor_state") + FAULT_BYTES
-        seen = observe(itmtop, elf, "cmsis-dap-no-swo", chip, [], SECONDS)
+        ram = sizes.pop("itmtop_monitor_state") + OTHER_BYTES
+        seen = observe(itmtop, elf, "cmsis-dap-no-swo", chip, ["--stacks=off"], SECONDS)
         asleep, awake, ever = seen.before["monitor"], seen.during["monitor"], seen.whole["monitor"]
         print(f"the monitor with {clock}:")
         print(f"  flash: {sum(sizes.values())} bytes (at most 2048); RAM: {ram} (at most 3072)")

@@ -1,4 +1,4 @@
-"""How often each virtual probe polls the core, with real USB timing."""
+"""How often each virtual probe polls the core and samples its stack, with real USB timing."""
 from pathlib import Path
 
 from board import build_storm, observe
@@ -16,3 +16,13 @@ def poll_rates(itmtop: Path, scratch: Path) -> None:
             rate = report["polled"]["contexts"] / report["seconds"]
             error = 100 * report["load"]["error"]["interrupts"]
             print(f"{probe}, {mode}: {rate:.0f} polls a second; the interrupts' load is known to {error:.1f} points")
+
+
+def stack_rates(itmtop: Path, scratch: Path) -> None:
+    elf = build_storm(scratch, "cortex-m4", [], "callers.c")
+    for probe in (*PROBES, "cmsis-dap-no-swo"):
+        for mode, options in {"the monitor at 200 kbaud": ["--baud=200k"], "halts": ["--stacks=halt"]}.items():
+            report = observe(itmtop, elf, probe, "stm32f407", options, SECONDS + 1).report
+            stacks, pause = report["stacks"], report["stacks"]["pause_seconds"]
+            more = f"{1000 * pause['mean']:.1f} ms each" if pause else f"{report['polled']['contexts'] / report['seconds']:.0f} polls"
+            print(f"{probe}, {mode}: {stacks['samples'] / (SECONDS + 1 if pause else report['seconds']):.0f} stacks a second; {more}")

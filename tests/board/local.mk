@@ -12,6 +12,7 @@ BOARD_TESTS = \
 	tests/board/receivers_test.sh \
 	tests/board/recovery_test.sh \
 	tests/board/instruments_test.sh \
+	tests/board/stacks_test.sh \
 	tests/board/monitor_test.sh \
 	tests/board/setup_test.sh \
 	tests/board/pyocd_test.sh \

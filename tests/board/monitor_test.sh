@@ -57,7 +57,8 @@ expect_unwrapped() {
 # The shortest and the longest self time of the handlers that nothing preempts, and the shortest of one that is preempted.
 LENGTHS='[.interrupts[] | select(.number >= 15 and .number <= 17) | .self_cycles.min, (select(.number < 17) | .self_cycles.max)]'
 
-# expect_lengths_as_asleep CYCLES: within so many of the ledger in the file asleep.json.
+# expect_lengths_as_asleep CYCLES: within so many of the ledger in the file asleep.json. It needs --stacks off, since a
+# sample adds the core's entry and return to the run that it preempts.
 expect_lengths_as_asleep() {
     expect_json "[$LENGTHS, $(jq -c "$LENGTHS" asleep.json)] | transpose | [length, all(.[0] - .[1] | fabs <= $1)]" '[5,true]'
 }
@@ -73,7 +74,7 @@ test_it_wakes_on_a_slow_link_and_times_every_run() {
     boot stlink-v2-1 stm32f407 -DSPANS -DFLOATS -mfloat-abi=hard -mfpu=fpv4-sp-d16
     boardctl ledger >asleep.json
     note_registers
-    start_live storm.elf --baud 50k --clock 4M
+    start_live storm.elf --baud 50k --clock 4M --stacks off
     await_runs low 20
     stop_live INT
     expect_every_run
@@ -101,7 +102,7 @@ test_it_sleeps_while_trace_will_do_or_if_it_is_turned_off() {
     expect_board log "any(.entries[]; .address >= $((0x20000000)) and .address < $((0x30000000)) or .address == $((VTOR)))" false
     # It then has only the vectors of faults, and so no run.
     run 0 setup --clock 4M --baud 4M
-    run 0 report --json storm.elf --clock 4M --duration 900ms
+    run 0 report --json storm.elf --clock 4M --duration 900ms --stacks off
     expect_json '[.interrupts[].timed_by] | [length > 2, any(. == "monitor")]' '[true,false]'
     # The trace runs already, so the capture may begin within a packet, which has up to 5 bytes.
     expect_json '.losses | [(del(.skipped_bytes) | add), .skipped_bytes < 5]' '[0,true]'
@@ -112,7 +113,7 @@ test_it_sleeps_while_trace_will_do_or_if_it_is_turned_off() {
 test_systick_is_the_clock_of_a_cortex_m0_plus() {
     boot cmsis-dap-no-swo rp2040 -mcpu=cortex-m0plus
     boardctl ledger >asleep.json
-    start_live storm.elf
+    start_live storm.elf --stacks off
     await_runs low 20
     stop_live INT
     expect_every_run
@@ -177,7 +178,7 @@ test_a_handler_that_is_written_to_its_table_outlasts_it() {
 
 test_it_comes_back_after_a_halt_a_reset_and_a_reflash() {
     boot cmsis-dap-no-swo stm32f407
-    start_live storm.elf --clock 4M
+    start_live storm.elf --clock 4M --stacks off
     await_runs high
     board halt
     eventually expect_unwrapped $FLASH

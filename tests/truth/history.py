@@ -11,6 +11,7 @@ from stretch import Curve
 EXCEPTION_LIMIT = 512
 # The parts of a run that the monitor wraps.
 HANDLER, MONITOR, STACKING = range(3)
+SYSTICK = 15
 # The heads of itmtop.h's records, without the id.
 BEGIN, END, RATIO = 0xB1, 0xB2, 0xB4
 
@@ -61,6 +62,7 @@ class History:
         self.switches: list[Switch] = []
         self.contexts: dict[int, Curve] = defaultdict(Curve)  # sleep and the monitor included
         self.monitor = Curve()  # its own time
+        self.samplers: set[int] = set()  # the exceptions that it borrowed, whose runs call no handler
         self.handlers: dict[int, Curve] = defaultdict(Curve)  # what is surely the handler's
         self.doubts: dict[int, Curve] = defaultdict(Curve)  # what may be
         self.first_wrapped: int | None = None
@@ -143,6 +145,8 @@ class History:
 
     def _exit(self) -> None:
         run, now = self._open_runs.pop(), self._now
+        if run.part == MONITOR and run.called is None and run.number > SYSTICK:
+            self.samplers.add(run.number)
         longest = self._unmonitored - run.entered
         wall = (run.returned or self._unmonitored) - (run.called or run.entered)
         self.walls[run.number].append(Span(run.entry, now, wall, longest - wall))

@@ -237,6 +237,7 @@ class Judge:
                     curve = truth.history.outside_handlers
                 self.load(f"load.{key}", "", report["load"], key, truth.share(curve), due)
         self.excuse(report["load"], "unknown")
+        self.excuse(report.get("stacks") or {}, "masked_share", "unfinished_share")
         if report.get("monitor") or demands.monitor:
             own = truth.share(truth.history.monitor)
             self.load("monitor.load", "", report.get("monitor") or {}, "load", own, demands.monitor)
@@ -253,13 +254,17 @@ class Judge:
         truth, history, demands = self.truth, self.truth.history, self.demands
         rows = {row["number"]: row for row in self.report["interrupts"]}
         for number, row in rows.items():
-            if truth.ran(number):
+            if number in history.samplers:
+                # All its time is the monitor's, which only trace shows as an interrupt.
+                for _, owner, key in marked_figures(row, ""):
+                    self.excuse(owner, key)
+            elif truth.ran(number):
                 self.demands = demands.of_wrapped() if number >= FIRST_WRAPPED else demands
                 self.interrupt(number, row)
                 self.demands = demands
             else:
                 self.invented("interrupt", row["name"], row)
-        for number in history.entries.keys() - rows.keys():
+        for number in history.entries.keys() - rows.keys() - history.samplers:
             # A handler that is only polled may never be seen.
             is_polled = self.report.get("monitor") and number < FIRST_WRAPPED
             if truth.count(history.entries[number]).low and not is_polled:
@@ -385,6 +390,10 @@ class Judge:
         due = self.demands.shares and context is None
         for row in owner["functions"]:
             share = self.truth.code_share(context, row["name"])
+            # The history has no callers; tests/board/stacks_test.sh holds those against a ledger of their own.
+            for caller in row.get("callers") or []:
+                least = share.low if caller["origin"] == "inferred" else 0
+                self.figure("caller.share", caller["name"], caller, "share", Range(least, share.high), False)
             self.figure(f"{prefix}function.share", within + row["name"], row, "share", share, due)
         for row in owner["lines"]:
             line = (PurePath(row["file"] or "").name, row["line"], row["function"])

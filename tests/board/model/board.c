@@ -83,6 +83,7 @@ static void close_core(struct board *board)
     core_close(board);
     ledger_close(&board->ledger);
     free(board->calls);
+    free(board->callers);
     image_free(&board->image);
     free(board->ram);
     free(board);

@@ -296,6 +296,17 @@ static const char *calls(const struct request *request)
     return call_ledger_print(request->board, request->answer) ? NULL : "they are not followed, or too many";
 }
 
+static const char *follow_callers(const struct request *request)
+{
+    caller_ledger_open(request->board);
+    return NULL;
+}
+
+static const char *callers(const struct request *request)
+{
+    return caller_ledger_print(request->board, request->answer) ? NULL : "they are not followed";
+}
+
 static const char *set_task_pointer(const struct request *request)
 {
     ledger_watch_tasks(request->board, word(request, 0));
@@ -380,6 +391,8 @@ static const struct command {
     {"ports-roomy", set_ports_roomy, 1, 1, false},
     {"follow-calls", follow_calls, 0, 0, false},
     {"calls", calls, 0, 0, true},
+    {"follow-callers", follow_callers, 0, 0, false},
+    {"callers", callers, 0, 0, true},
     {"task-pointer", set_task_pointer, 1, 1, false},
     {"variable", set_variable, 1, 1, false},
     {"counters", set_counters, 1, 1, false},

@@ -43,6 +43,8 @@ static inline void spend(struct board *board, uint32_t address, unsigned cycles)
     *ledger->function_cycles += cycles;
     if (board->history)
         history_spend(board, address, cycles);
+    if (board->callers)
+        caller_ledger_spend(board, cycles);
     if (clock->ticks + cycles < clock->next_event) {
         clock->ticks += cycles;
         clock->cycles += cycles;
@@ -202,6 +204,8 @@ __attribute__((noinline)) static void run_instruction(struct board *board, uint3
 
     if (board->history)
         history_note_instruction(board, address);
+    if (board->callers)
+        caller_ledger_step(board, address);
     if (board->dwt.matches_instructions)
         dwt_instruction(board, address);
     core->pc = address + size;
@@ -247,7 +251,7 @@ static void on_instruction(uc_engine *engine, uint64_t wide_address, uint32_t si
     if (!cost || end >= clock->next_event || end >= clock->deadline || core->it_end || core->attention ||
         core->stepping || address - ledger->function_start >= ledger->function_size ||
         core->executing - ledger->function_start >= ledger->function_size || board->debug.has_breakpoints ||
-        board->history || board->calls || board->dwt.matches_instructions ||
+        board->history || board->calls || board->callers || board->dwt.matches_instructions ||
         board->dwt.ctrl & (EVTENA(PROFILE_CPI) | EVTENA(PROFILE_LSU))) {
         run_instruction(board, address, size);
         return;

@@ -195,6 +195,8 @@ void core_return(struct board *board, uint32_t exc_return)
         history_note_jump(board, exc_return);
     dwt_exception(board, EXCEPTION_EXITED, nvic_current(&board->nvic));
     ledger_exit(board);
+    if (nvic_current(&board->nvic) != VECTOR_NMI)
+        core_set(board, UC_ARM_REG_FAULTMASK, 0);
     nvic_deactivate(&board->nvic);
     board->core.pc = load_le32(frame + FRAME_PC) & ~BIT(0);
     if (nvic_due(board)) {

@@ -7,6 +7,7 @@ tests_board_libboard_a_SOURCES = \
 	tests/board/model/bus.h \
 	tests/board/model/call_ledger.c \
 	tests/board/model/call_ledger.h \
+	tests/board/model/caller_ledger.c tests/board/model/caller_ledger.h \
 	tests/board/model/chips.c \
 	tests/board/model/chips.h \
 	tests/board/model/clock.c \

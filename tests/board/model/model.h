@@ -7,6 +7,7 @@
 #include "tests/board/board.h"
 #include "tests/board/model/bus.h"
 #include "tests/board/model/call_ledger.h"
+#include "tests/board/model/caller_ledger.h"
 #include "tests/board/model/chips.h"
 #include "tests/board/model/clock.h"
 #include "tests/board/model/core.h"
@@ -39,8 +40,9 @@ struct board {
     struct dwt dwt;
     struct image image;
     struct ledger ledger;
-    struct call_ledger *calls; /* NULL until it is asked for */
-    struct history *history;   /* likewise */
+    struct call_ledger *calls;     /* NULL until it is asked for */
+    struct history *history;       /* likewise */
+    struct caller_ledger *callers; /* likewise */
     struct mark_search mark;
     struct pause pause;
     struct nvic nvic;
