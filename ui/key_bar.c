@@ -27,8 +27,6 @@ static int rank_of(const struct binding *binding, const struct scene *scene)
     if (binding->action == ACTION_FREEZE ? scene->frozen
                                          : binding->action == ACTION_PAUSE && scene->playback.paused)
         return 2;
-    if (binding->action == ACTION_LIST_VIEWS && top_view_count > VIEW_DIGITS)
-        return keys_binding(ACTION_VIEW, SCOPE_EVERYWHERE)->bar.rank; /* the digits do not reach every view */
     return binding->action == ACTION_SAVE && scene->frozen ? 5 : binding->bar.rank;
 }
 

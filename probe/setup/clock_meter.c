@@ -389,6 +389,14 @@ static bool is_locked_to_tick(const struct observation *seen, const struct claim
     return counts && hypot(x, y) > LOCKED_COHERENCE * (double)seen->count;
 }
 
+static bool may_hide_sleep(const struct observation *seen, const struct claims *claims,
+                           struct clock_hints hints, struct rate_bounds mean)
+{
+    return !seen->sleeping && hints.stops_in_sleep && !hints.runs_in_sleep &&
+           !first_that_fits(claims, mean, OSCILLATOR_TOLERANCE) &&
+           !usual_for_tick(claims, mean, OSCILLATOR_TOLERANCE) && is_locked_to_tick(seen, claims, mean);
+}
+
 static struct clock_measurement conclude(const struct observation *seen, const struct claims *claims,
                                          struct clock_hints hints, bool halted)
 {
@@ -409,11 +417,7 @@ static struct clock_measurement conclude(const struct observation *seen, const s
                                              .sleep = seen->sleeping || hints.runs_in_sleep ? SLEEP_IS_COUNTED
                                                                                             : SLEEP_UNSEEN,
                                              .is_written = seen->is_written};
-    const bool may_hide_sleep = !seen->sleeping && hints.stops_in_sleep && !hints.runs_in_sleep &&
-                                !first_that_fits(claims, mean, OSCILLATOR_TOLERANCE) &&
-                                !usual_for_tick(claims, mean, OSCILLATOR_TOLERANCE) &&
-                                is_locked_to_tick(seen, claims, mean);
-    if (may_hide_sleep) {
+    if (may_hide_sleep(seen, claims, hints, mean)) {
         found.bounds.least = mean.least;
         return choose_within_bounds(found, claims, fmax(mean.least, claims->tick_cycles * 1000.0));
     }

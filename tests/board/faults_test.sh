@@ -146,9 +146,16 @@ test_a_monitor_whose_clock_stands_still_saves_the_frame() {
 
 test_the_monitor_saves_nothing_where_a_heap_may_be() {
     boot -DMONITOR -Wl,--defsym=__heap_start=bss_end
-    run 0 report --json faults.elf --clock 4M --duration 700ms
+    run 0 report --json faults.elf --clock 4M --duration 700ms --stacks off
     expect_json "$(has monitor-in-heap)" true
     expect_board log "any(.entries[]; .address == $((VTOR)))" false
+    # The sampler of stacks moves the table, and leaves the heap alone too.
+    run 0 report --json faults.elf --clock 4M --duration 700ms
+    expect_json "$(has monitor-in-heap)" true
+    expect_board log "any(.entries[]; .address == $((VTOR)))" true
+    local heap
+    heap=$((0x$(arm_nm faults.elf | awk '$3 == "bss_end" { print $1 }')))
+    expect_board log "any(.entries[]; .address >= $heap and .address < $heap + 512)" false
 }
 
 test_polls_count_a_fault_that_was_handled() {

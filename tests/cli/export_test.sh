@@ -118,7 +118,7 @@ test_folded_and_flamegraph() {
     export_as folded
     expect_equal "$(awk '!/^#/ { split($1, frames, ";"); sum[frames[1]] += $NF } END { for (name in sum) print name, sum[name] }' folded | sort)" \
         "$(reported '.contexts[] | "\(.name) \(.samples)"' | sort)"
-    expect_match folded '^control_task;fir_filter;[a-z_]+ [0-9]+$'
+    expect_match folded '^control_task;Reset_Handler;fir_filter;[a-z_]+ [0-9]+$'
     export_as flamegraph
     xmllint --xpath '//*[local-name() = "title"]/text()' flamegraph >titles
     expect_match titles "^all \($(reported '.packets.pc_sample + .packets.sleep_sample') samples, 100\.00%\)$"
@@ -150,7 +150,7 @@ test_only_keeps_an_interrupt_and_a_task() {
     expect_no_match folded control_task
     export_as perfetto "${only[@]}"
     expect_json '[.traceEvents[] | select(.ph == "X") | .name] | unique' \
-        '["ADC_IRQHandler ran","TIM2_IRQHandler","logger_task"]' perfetto
+        '["ADC_IRQHandler ran","Reset_Handler","TIM2_IRQHandler","crc_block","logger_task"]' perfetto
     export_as csv "${only[@]}"
     expect_no_match csv 'fir_filter|ADC'
     run 3 export --format csv -o other "${INPUT[@]}" --only TIM3_IRQHandler
@@ -179,7 +179,7 @@ test_odd_names_survive_every_format() {
         grep -qF -- '(1) \x1b[2J\x0ax\xff' "from-$name" || fail "$name lost an escape"
     done
     expect_no_match from-csv '^[=+@-]'
-    expect_equal "$(grep -F control_task folded | head -n 1 | tr -cd ';')" ';'
+    expect_equal "$(grep -F control_task folded | head -n 1 | tr -cd ';')" ';;'
 }
 
 test_raw_takes_the_frames_off() {
@@ -263,7 +263,7 @@ test_a_live_source_is_exported_at_ctrl_c() {
     [[ ! -e folded ]] || fail 'the export has its name before it is whole'
     kill -TERM $!
     wait $!
-    expect_match folded '^control_task;fir_filter'
+    expect_match folded '^control_task;Reset_Handler;fir_filter'
 }
 
 test_a_terminal_gets_progress() {

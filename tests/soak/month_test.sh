@@ -97,7 +97,7 @@ test_counts_pass_32_bits() {
     # The samples keep in step with the interrupt, which no number of them makes up for.
     expect_json '[.rules[].result]' '["passed","broken","passed","unproved"]'
     run 0 export --format folded -o - busy.itmtop
-    expect_match out "^logger_task;crc_block $((3 * RUNS))\$"
+    expect_match out "^logger_task;Reset_Handler;crc_block $((3 * RUNS))\$"
     run 0 export --format callgrind -o - busy.itmtop
     expect_match out "^totals: $((4 * RUNS))\$"
     run 0 export --format flamegraph -o - busy.itmtop

@@ -57,6 +57,8 @@ static void assert_same_figures(const struct figures *got, const struct figures 
     plain.tasks = want->tasks;
     plain.samples = want->samples;
     plain.diagnostics = want->diagnostics;
+    plain.measurements.stacks.rows = want->measurements.stacks.rows;
+    plain.measurements.waits.rows = want->measurements.waits.rows;
     assert_same_words(&plain, want, sizeof plain);
     assert_same_words(got->interrupts, want->interrupts, want->interrupt_count * sizeof *want->interrupts);
     assert_same_words(got->preemptions, want->preemptions,
