@@ -233,7 +233,7 @@ void options_print_help(const struct command *command, const struct command *con
              "A live profiler for Arm Cortex-M: time by interrupt, task, function and source line.\n\n"
              "Commands, each with its own --help:");
         for (size_t i = 0; commands[i]; i++)
-            printf("  %-10s%s\n", *commands[i]->name ? commands[i]->name : "(none)", commands[i]->summary);
+            printf("  %-14s%s\n", *commands[i]->name ? commands[i]->name : "(none)", commands[i]->summary);
     }
     if (command->groups & OPTIONS_TRACE)
         puts("\nA FILE is known by its content: an ELF file is the firmware, anything else the input.");

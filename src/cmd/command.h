@@ -5,7 +5,8 @@
 #include "src/cli/options.h"
 
 extern const struct command top_command, report_command, decode_command, record_command, export_command;
-extern const struct command diff_command, check_command, graph_command, samples_command, ports_command;
+extern const struct command diff_command, check_command, graph_command, samples_command, ports_command,
+    instructions_command;
 extern const struct command probes_command, doctor_command, setup_command;
 
 /* In the order of --help, and ended by NULL. */

@@ -6,6 +6,7 @@ libitmtop_a_SOURCES += \
 	src/cmd/doctor.c \
 	src/cmd/export.c \
 	src/cmd/graph.c \
+	src/cmd/instructions.c \
 	src/cmd/ports.c \
 	src/cmd/probes.c \
 	src/cmd/record.c \

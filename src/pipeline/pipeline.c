@@ -121,8 +121,9 @@ static bool publish_saved(struct pipeline *pipeline)
 {
     struct link *link = &pipeline->link;
     const struct pipeline_options *options = &pipeline->cores[0]->options;
-    const bool needs_trace = options->sink.take || options->tap.take || options->from.amount > 0 ||
-                             options->to.amount > 0 || options->duration.amount > 0;
+    const bool needs_trace = options->sink.take || options->tap.take || options->link_sink.take ||
+                             options->from.amount > 0 || options->to.amount > 0 ||
+                             options->duration.amount > 0;
     const struct snapshot *snapshot = needs_trace ? NULL : snapshot_pieces_join(&pipeline->saved);
     if (needs_trace)
         error_set(&link->failure,
@@ -147,7 +148,8 @@ static bool publish_saved(struct pipeline *pipeline)
 static void judge_capture(struct link *link, struct core_pipeline *core)
 {
     const struct frames_findings *found = frames_findings(link->frames);
-    core->has_events |= core->options.tapped_stream && found->tapped;
+    core->has_events |=
+        (core->options.tapped_stream && found->tapped) || (core->options.link_sink.take && found->bytes);
     /* The user has said that it is trace, and gets a report however little of it could be read. */
     if (!core->has_events && core->in_range && settings_get(&core->settings, SETTING_FRAMING, FRAMING_AUTO) &&
         profile_sums_so_far(core->profile).losses.skipped_bytes) {
@@ -206,6 +208,14 @@ static void finish(struct pipeline *pipeline)
     }
 }
 
+static void pass_to_link_sink(const struct pipeline *pipeline, const uint8_t *bytes, size_t size)
+{
+    const struct core_pipeline *core = pipeline->cores[0];
+    const struct link_sink *sink = &core->options.link_sink;
+    if (sink->take)
+        sink->take(sink->context, &(struct link_bytes){bytes, size, core->options.store, core->header.build});
+}
+
 /* The link's part of a message of trace. False if capture cannot begin. */
 static bool take_trace(struct pipeline *pipeline, const uint8_t *bytes, size_t size)
 {
@@ -218,6 +228,8 @@ static bool take_trace(struct pipeline *pipeline, const uint8_t *bytes, size_t s
             return false;
     }
     link->last_arrival = link->host_now;
+    if (size)
+        pass_to_link_sink(pipeline, bytes, size);
     for (size_t i = 0; i < pipeline->core_count; i++)
         profile_note_bytes(pipeline->cores[i]->profile, pipeline->cores[i]->past_range ? 0 : size);
     frames_feed(link->frames, bytes, size);
@@ -319,6 +331,7 @@ static size_t take_for_link(struct pipeline *pipeline, const struct message *mes
         take_settings(pipeline, &message->settings);
         return pipeline->core_count;
     case MESSAGE_GAP:
+        pass_to_link_sink(pipeline, NULL, 0);
         take_gap(link, message->gap.cause, message->gap.lost_bytes);
         return pipeline->core_count;
     case MESSAGE_HOST_TIME:

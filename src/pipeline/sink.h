@@ -60,4 +60,17 @@ static inline bool step_namer_selects(const struct step_namer *namer, const stru
     return selected;
 }
 
+/* Bytes as they came off the link, with any frames. A size of 0 stands for a gap. */
+struct link_bytes {
+    const uint8_t *bytes;
+    size_t size;
+    struct image_store *store;
+    uint16_t build;
+};
+
+struct link_sink {
+    void (*take)(void *context, const struct link_bytes *bytes);
+    void *context;
+};
+
 #endif

@@ -12,6 +12,7 @@ BOARD_TESTS = \
 	tests/board/receivers_test.sh \
 	tests/board/recovery_test.sh \
 	tests/board/instruments_test.sh \
+	tests/board/instructions_test.sh \
 	tests/board/stacks_test.sh \
 	tests/board/monitor_test.sh \
 	tests/board/setup_test.sh \
@@ -54,6 +55,7 @@ EXTRA_DIST += \
 	tests/board/async_test.sh \
 	tests/board/board.h \
 	tests/board/boardctl \
+	tests/board/opencsd-listing.c \
 	tests/board/call_ledger.jq \
 	tests/board/cargo.sh \
 	tests/board/habits.sh \

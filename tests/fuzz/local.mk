@@ -1,6 +1,6 @@
 # See tests/fuzz/README. Each target is linked twice: "guided" from objects of its own, which clang sanitizes and
 # makes count their edges, and "blind" from this build's, whatever compiled them.
-FUZZ_ALL_TARGETS = packets framing recording snapshot rules options openocd probes jlink elf hex svd
+FUZZ_ALL_TARGETS = packets framing recording snapshot rules options openocd probes jlink elf hex svd etm
 FUZZ_TARGETS = $(FUZZ_ALL_TARGETS)
 FUZZ_SECONDS = 600
 FUZZ_CC = clang

@@ -84,6 +84,7 @@ static void close_core(struct board *board)
     ledger_close(&board->ledger);
     free(board->calls);
     free(board->callers);
+    etm_close(board);
     image_free(&board->image);
     free(board->ram);
     free(board);

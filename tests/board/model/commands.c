@@ -197,6 +197,21 @@ static const char *history(const struct request *request)
     return history_open(request->board, request->path) ? NULL : "cannot write that file";
 }
 
+static const char *trace_instructions(const struct request *request)
+{
+    if (word(request, 0) != 3 && word(request, 0) != 4)
+        return "the version is 3 or 4";
+    return etm_open(request->board, request->path, word(request, 0), word(request, 1))
+               ? NULL
+               : "cannot write that file";
+}
+
+static const char *end_instructions(const struct request *request)
+{
+    etm_close(request->board);
+    return NULL;
+}
+
 static const char *reset(const struct request *request)
 {
     request->board->core.reset_requested = true;
@@ -391,6 +406,8 @@ static const struct command {
     {"ports-roomy", set_ports_roomy, 1, 1, false},
     {"follow-calls", follow_calls, 0, 0, false},
     {"calls", calls, 0, 0, true},
+    {"etm", trace_instructions, 1, 2, false},
+    {"etm-end", end_instructions, 0, 0, false},
     {"follow-callers", follow_callers, 0, 0, false},
     {"callers", callers, 0, 0, true},
     {"task-pointer", set_task_pointer, 1, 1, false},
@@ -416,7 +433,8 @@ static bool parse_value(const char *text, double *value)
 
 static const char *perform(const struct command *command, struct request *request, char **rest)
 {
-    if ((command->perform == reflash || command->perform == second_core || command->perform == history) &&
+    if ((command->perform == reflash || command->perform == second_core || command->perform == history ||
+         command->perform == trace_instructions) &&
         !(request->path = strtok_r(NULL, " \t\r\n", rest)))
         return "wrong arguments";
     for (const char *text; (text = strtok_r(NULL, " \t\r\n", rest));)

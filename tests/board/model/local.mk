@@ -23,6 +23,7 @@ tests_board_libboard_a_SOURCES = \
 	tests/board/model/dwt.h \
 	tests/board/model/etf.c \
 	tests/board/model/etf.h \
+	tests/board/model/etm.c tests/board/model/etm.h \
 	tests/board/model/exceptions.c \
 	tests/board/model/history.c \
 	tests/board/model/history.h \

@@ -15,6 +15,7 @@
 #include "tests/board/model/debug_port.h"
 #include "tests/board/model/dwt.h"
 #include "tests/board/model/etf.h"
+#include "tests/board/model/etm.h"
 #include "tests/board/model/history.h"
 #include "tests/board/model/image.h"
 #include "tests/board/model/itm.h"
@@ -43,6 +44,7 @@ struct board {
     struct call_ledger *calls;     /* NULL until it is asked for */
     struct history *history;       /* likewise */
     struct caller_ledger *callers; /* likewise */
+    struct etm *etm;               /* likewise */
     struct mark_search mark;
     struct pause pause;
     struct nvic nvic;

@@ -1,0 +1,251 @@
+#include "src/etm/flow.h"
+
+#include "probe/base/memory.h"
+#include "src/elf/thumb.h"
+#include "src/elf/thumb_decode.h"
+
+#include <stdlib.h>
+
+#define CACHE_SIZE 16384U
+#define LEAST_EXC_RETURN 0xffffff00U /* no code lies here, and a tail chain has such an address */
+#define LONGEST_RUN 8192             /* instructions with no branch; more are a wrong path */
+#define ISB_FIRST 0xf3bf
+#define DEBUG_HALT 0x18
+
+enum sort {
+    SORT_NONE, /* no ELF file has code here */
+    SORT_PLAIN,
+    SORT_IF_THEN,
+    SORT_BARRIER, /* an ISB, which version 4 counts as a branch */
+    SORT_DIRECT,
+    SORT_INDIRECT,
+    SORT_LOOP, /* of Armv8.1-M, or a branch future */
+};
+
+struct known {
+    uint32_t address, target; /* the second is a count of instructions for an IT */
+    uint8_t size, sort;       /* the size is 0 in a free place */
+    bool is_conditional;
+};
+
+struct flow {
+    struct flow_sink sink;
+    const struct firmware *firmware;
+    bool is_synced;     /* addresses can be believed */
+    bool has_pc;        /* else it waits for an address */
+    bool is_lost;       /* a gap has been told, and nothing since */
+    bool checks_target; /* `pc` follows from a branch, so an address that comes now must be the same */
+    bool has_held, is_refused;
+    uint32_t pc;
+    unsigned in_block; /* instructions left of an IT block */
+    struct flow_event held;
+    struct known cache[CACHE_SIZE];
+};
+
+struct flow *flow_new(struct flow_sink sink)
+{
+    struct flow *flow = must_calloc(1, sizeof *flow);
+    flow->sink = sink;
+    flow->is_lost = true;
+    return flow;
+}
+
+void flow_free(struct flow *flow)
+{
+    free(flow);
+}
+
+void flow_use(struct flow *flow, const struct firmware *firmware)
+{
+    for (size_t i = 0; firmware != flow->firmware && i < CACHE_SIZE; i++)
+        flow->cache[i].size = 0;
+    flow->firmware = firmware;
+}
+
+bool flow_is_sound(const struct flow *flow)
+{
+    return !flow->is_refused;
+}
+
+static enum sort sort_of(const struct thumb_instruction *instruction, uint16_t first, uint16_t second)
+{
+    const bool loads_pc = instruction->kind == THUMB_LOAD && instruction->transferred_count &&
+                          instruction->transferred[instruction->transferred_count - 1] == THUMB_PC;
+    if (first >> 11 == 0x1e && (second & 0xd001) == 0xc001)
+        return SORT_LOOP;
+    if (instruction->kind == THUMB_BRANCH ||
+        (instruction->kind == THUMB_CALL && instruction->rm == THUMB_NO_REGISTER))
+        return SORT_DIRECT;
+    if (loads_pc || instruction->kind == THUMB_CALL || instruction->kind == THUMB_BRANCH_EXCHANGE ||
+        instruction->kind == THUMB_TABLE_BRANCH ||
+        (instruction->kind == THUMB_COMPUTE && instruction->rd == THUMB_PC))
+        return SORT_INDIRECT;
+    if (first == ISB_FIRST && (second & 0xfff0) == 0x8f60)
+        return SORT_BARRIER;
+    return instruction->kind == THUMB_IF_THEN ? SORT_IF_THEN : SORT_PLAIN;
+}
+
+static struct known look_up(struct flow *flow, uint32_t address)
+{
+    struct known *known = &flow->cache[address / 2 % CACHE_SIZE];
+    if (known->size && known->address == address)
+        return *known;
+    const struct stretch code = firmware_stretch_at(flow->firmware, address);
+    const uint16_t first = code.size >= 2 ? load_le16(code.bytes) : 0;
+    *known = (struct known){address, .size = (uint8_t)thumb_size(first)};
+    if (code.size < known->size || code.kind == STRETCH_DATA)
+        return *known;
+    const uint16_t second = known->size == 4 ? load_le16(code.bytes + 2) : 0;
+    const struct thumb_instruction instruction = thumb_decode(address, first, second);
+    known->sort = (uint8_t)sort_of(&instruction, first, second);
+    known->target =
+        known->sort == SORT_IF_THEN ? 4 - (uint32_t)__builtin_ctz(first & 0xfU) : instruction.immediate;
+    known->is_conditional = instruction.conditional;
+    return *known;
+}
+
+void flow_end(struct flow *flow)
+{
+    if (flow->has_held)
+        flow->sink.take(flow->sink.context, &flow->held);
+    flow->has_held = false;
+}
+
+static void emit(struct flow *flow, struct flow_event event)
+{
+    flow_end(flow);
+    flow->sink.take(flow->sink.context, &event);
+}
+
+static void lose(struct flow *flow, enum etm_gap gap)
+{
+    if (!flow->is_lost)
+        emit(flow, (struct flow_event){FLOW_GAP, flow->pc, .gap = gap});
+    flow->is_lost = true;
+    flow->has_pc = flow->checks_target = false;
+    flow->in_block = 0;
+}
+
+/* False if there is no such instruction. */
+static bool can_run(struct flow *flow, const struct known *known)
+{
+    flow->is_refused |= known->sort == SORT_LOOP;
+    if (known->sort == SORT_NONE || flow->is_refused)
+        lose(flow, ETM_GAP_NO_CODE);
+    return flow->has_pc;
+}
+
+static void run(struct flow *flow, const struct known *known, enum flow_outcome outcome)
+{
+    const bool is_branch = known->sort >= SORT_DIRECT, is_taken = is_branch && outcome == FLOW_PASSED;
+    flow_end(flow);
+    flow->held = (struct flow_event){FLOW_INSTRUCTION, known->address, outcome,
+                                     .may_not_branch =
+                                         is_branch && (known->is_conditional || flow->in_block || !is_taken)};
+    flow->has_held = true;
+    flow->is_lost = false;
+    flow->in_block = known->sort == SORT_IF_THEN ? known->target : flow->in_block - (flow->in_block > 0);
+    flow->checks_target = is_taken && known->sort == SORT_DIRECT;
+    flow->has_pc = !is_taken || known->sort == SORT_DIRECT;
+    flow->pc = is_taken ? known->target : known->address + known->size;
+}
+
+/*
+ * Runs up to the next branch, or else up to `end`, and returns whether it got there. The way is checked
+ * first, so that no instruction of a wrong one is told.
+ */
+static bool run_straight(struct flow *flow, bool has_end, uint32_t end)
+{
+    uint32_t address = flow->pc;
+    unsigned count = 0;
+    struct known known;
+    for (; !(has_end && address == end) && count < LONGEST_RUN; count++, address += known.size) {
+        known = look_up(flow, address);
+        if (!can_run(flow, &known))
+            return false;
+        if (known.sort >= SORT_BARRIER)
+            break;
+    }
+    if (count == LONGEST_RUN || (has_end && address != end)) {
+        lose(flow, ETM_GAP_MISFIT);
+        return false;
+    }
+    while (count--) {
+        known = look_up(flow, flow->pc);
+        run(flow, &known, flow->in_block ? FLOW_UNKNOWN : FLOW_PASSED);
+    }
+    return true;
+}
+
+/* An atom of version 3 stands for one instruction, and one of version 4 for all up to a branch. */
+static void take_atom(struct flow *flow, unsigned version, bool is_executed)
+{
+    if (!flow->has_pc) {
+        lose(flow, ETM_GAP_MISFIT);
+        return;
+    }
+    if (version == 4 && !run_straight(flow, false, 0))
+        return;
+    const struct known known = look_up(flow, flow->pc);
+    if (can_run(flow, &known))
+        run(flow, &known, is_executed ? FLOW_PASSED : FLOW_FAILED);
+}
+
+static void go_to(struct flow *flow, uint32_t address)
+{
+    flow->in_block = flow->has_pc && address == flow->pc ? flow->in_block : 0;
+    flow->pc = address;
+    flow->has_pc = address < LEAST_EXC_RETURN;
+    flow->checks_target = false;
+}
+
+static void take_address(struct flow *flow, uint32_t address, bool must_agree)
+{
+    if (must_agree && flow->has_pc && address != flow->pc)
+        lose(flow, ETM_GAP_MISFIT);
+    go_to(flow, address);
+}
+
+static void take_exception(struct flow *flow, unsigned version, const struct etm_packet *packet)
+{
+    flow->has_held &= !packet->cancels;
+    if (version == 4 && flow->has_pc && !packet->is_also_target && packet->address < LEAST_EXC_RETURN)
+        run_straight(flow, true, packet->address);
+    if (packet->is_entry)
+        emit(flow, (struct flow_event){FLOW_EXCEPTION, .exception = packet->exception});
+    else if (packet->exception == DEBUG_HALT)
+        lose(flow, ETM_GAP_HALT);
+    flow->has_pc = false;
+    go_to(flow, version == 4 && packet->is_entry ? UINT32_MAX : packet->address);
+}
+
+/* After bytes were lost, an address may build on one that never came. */
+static void take_gap(struct flow *flow, unsigned version, const struct etm_packet *packet)
+{
+    const bool loses_bytes = packet->gap >= ETM_GAP_LINK;
+    flow->is_lost &= !(loses_bytes && flow->is_synced);
+    lose(flow, packet->gap);
+    flow->is_synced = version == 3 ? packet->has_address : flow->is_synced && !loses_bytes;
+    if (packet->has_address)
+        go_to(flow, packet->address);
+}
+
+void flow_take(void *context, unsigned version, const struct etm_packet *packet)
+{
+    struct flow *flow = context;
+    flow->is_synced |= packet->kind == ETM_SYNC;
+    if (flow->is_refused || (!flow->is_synced && packet->kind != ETM_GAP))
+        return;
+    if (packet->kind == ETM_ATOMS) {
+        for (uint32_t i = 0; i < packet->atom_count; i++)
+            take_atom(flow, version, packet->atoms >> i & 1);
+    } else if (packet->kind == ETM_ADDRESS || (packet->kind == ETM_SYNC && packet->has_address)) {
+        take_address(flow, packet->address, flow->checks_target || packet->kind == ETM_SYNC);
+    } else if (packet->kind == ETM_EXCEPTION) {
+        take_exception(flow, version, packet);
+    } else if (packet->kind == ETM_RETURN) {
+        emit(flow, (struct flow_event){.kind = FLOW_RETURN});
+    } else if (packet->kind == ETM_GAP) {
+        take_gap(flow, version, packet);
+    }
+}
