@@ -9,10 +9,15 @@ enum {
     WRITES_IN_A_STEP = 4
 };
 
-/* Only waking the monitor clears RAM that start-up code has not. */
-static bool is_clear(const struct monitor_state *state)
+/*
+ * Only waking the monitor clears RAM that start-up code has not. The sampler of stacks may have written
+ * `clock` and `ever_wrapped` between a reset and the look that found it.
+ */
+static bool is_clear(const struct monitor_state *state, uint32_t address)
 {
-    const struct monitor_state clear = {.magic = state->magic, .timer = state->timer};
+    struct monitor_state clear = {
+        .magic = state->magic, .timer = state->timer, .clock = state->clock == address ? address : 0};
+    memcpy(clear.ever_wrapped, state->ever_wrapped, sizeof clear.ever_wrapped);
     return memcmp(state, &clear, sizeof clear) == 0;
 }
 
@@ -23,9 +28,10 @@ void fault_vectors_plan(struct fault_vectors *hooks, struct target *target, cons
         target, safety_dozes(target),
         .fault_routine = fault_hook_is_usable(target->info) ? target->info->fault_hook.routine | 1 : 0};
     /* Where RAM is out of reach in sleep, a step could take too long. */
-    const bool is_possible = !vectors->dozes && !safety_obstacle(target) && !vectors_plan(vectors, state) &&
-                             vectors->first_vtor != vectors->own_table &&
-                             (state->table == vectors->own_table || is_clear(state));
+    const bool is_possible =
+        !vectors->dozes && !safety_obstacle(target) && !vectors_plan(vectors, state) &&
+        vectors->first_vtor != vectors->own_table &&
+        (state->table == vectors->own_table || is_clear(state, target->info->monitor.state));
     hooks->stage = is_possible ? HOOKING_FILLS : HOOKING_REFUSED;
     hooks->filled = 0;
 }

@@ -132,6 +132,16 @@ test_the_monitor_saves_the_frame_through_a_reset_asleep_or_awake() {
     done
 }
 
+test_a_write_of_the_sampler_just_after_a_reset_does_not_end_the_saving() {
+    local state clock_offset=108
+    boot -DRESETS -DMONITOR
+    state=$((0x$(arm_nm faults.elf | awk '$3 == "itmtop_monitor_state" { print $1 }')))
+    board poke $((state + clock_offset)) "$state"
+    start_live faults.elf --clock 4M
+    eventually has_hooked_faults
+    stop_live INT
+}
+
 test_a_monitor_whose_clock_stands_still_saves_the_frame() {
     boot -DRESETS -DMONITOR -DCLEARS_CYCCNT -DITMTOP_MONITOR_TIMER=0x20008000
     restart_live faults.elf --clock 4M --monitor on
