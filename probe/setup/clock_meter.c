@@ -389,6 +389,12 @@ static bool is_locked_to_tick(const struct observation *seen, const struct claim
     return counts && hypot(x, y) > LOCKED_COHERENCE * (double)seen->count;
 }
 
+static bool has_kept_pace(const struct observation *seen, struct rate_bounds mean)
+{
+    return !seen->stood_still &&
+           fits(seen->fastest, (struct rate_bounds){0, mean.most}, OSCILLATOR_TOLERANCE);
+}
+
 static bool may_hide_sleep(const struct observation *seen, const struct claims *claims,
                            struct clock_hints hints, struct rate_bounds mean)
 {
@@ -409,9 +415,7 @@ static struct clock_measurement conclude(const struct observation *seen, const s
     const bool is_exact = mean.most < mean.least * EXACT_WIDTH;
     const struct rate_bounds awake = clock_rate_awake(mean, seen->count, seen->sleeping);
     const bool may_stop = seen->sleeping && !hints.runs_in_sleep && awake.least < FASTEST_CORE_HZ;
-    const bool may_run =
-        !may_stop ||
-        (!seen->stood_still && fits(seen->fastest, (struct rate_bounds){0, mean.most}, OSCILLATOR_TOLERANCE));
+    const bool may_run = !may_stop || has_kept_pace(seen, mean);
     const struct clock_measurement steady = {.hertz = is_exact ? nominal(claims, mean) : 0,
                                              .basis = CLOCK_MEASURED,
                                              .sleep = seen->sleeping || hints.runs_in_sleep ? SLEEP_IS_COUNTED

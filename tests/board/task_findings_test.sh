@@ -65,7 +65,7 @@ test_wakes_are_timed_and_have_their_interrupt() {
     local model
     for model in freertos zephyr threadx rtx5 chibios nuttx; do
         boot_model "$model"
-        report_until "$(task radio).wakes.count >= 5" --wakes radio
+        report_until "$(task radio).wakes | .count >= 5 and .rate_hz != null" --wakes radio
         expect_json "$(task radio).wakes | [(.woken_by | map(.name)), .delay_cycles.min > 100, .delay_cycles.min < 1500]" \
             '[["RADIO_IRQHandler"],true,true]'
     done
