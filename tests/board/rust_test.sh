@@ -25,14 +25,13 @@ expect_every_run() {
     local rows='[.interrupts[] | select(.number >= 15)] | sort_by(.number)'
     start_rig cmsis-dap-no-swo --chip "$1" --firmware blinker.elf --do 'run 100'
     boardctl ledger >asleep.json
-    run 0 report --json blinker.elf --duration 2s -o run.itmtop
+    run 0 report --json blinker.elf --duration 2s
     expect_json "$rows | map([.number, .timed_by, .certainty.count, .count == .measured])" \
         '[[15,"monitor","exact",true],[16,"monitor","exact",true]]'
     expect_json "($rows)[1].count - .cycles / 5003 | fabs <= 2" true
     expect_json "[$rows, $(jq -c "$rows" asleep.json)] | transpose | all(.[0].self_cycles.min - .[1].self_cycles.min | fabs <= $2)" true
-    expect_json '.stacks | [.origin, .samples > 100, .unfinished_share < 0.02]' '["monitor",true,true]'
-    run 0 export --format folded -o - run.itmtop
-    expect_match out '^\(thread mode\);.*main;.*__cortex_m_rt_main'
+    # Its DefaultHandler serves every interrupt, so the sampler may borrow none.
+    expect_json '[.stacks, any(.diagnostics[]; .code == "no-stacks" and (.message | test("no interrupt is free")))]' '[null,true]'
     expect_board log '{faults, hangs}' '{"faults":0,"hangs":0}'
 }
 
