@@ -254,13 +254,17 @@ static __attribute__((noinline)) void take_fault(struct profile *profile, const 
                     context_is_interrupt(profile->context) ? profile->context : 0);
 }
 
+static const struct {
+    uint32_t no_address[PACKET_KIND_COUNT], counted_as[PACKET_KIND_COUNT];
+} sample_kinds = {
+    .no_address = {[PACKET_SLEEP] = ADDRESS_SLEEP, [PACKET_PROHIBITED] = ADDRESS_PROHIBITED},
+    .counted_as = {[PACKET_SLEEP] = 1, [PACKET_PROHIBITED] = 1 << 16},
+};
+
 static inline void take_sample(struct profile *profile, const struct event *event, struct batch *batch)
 {
-    static const uint32_t no_address[PACKET_KIND_COUNT] = {
-        [PACKET_SLEEP] = ADDRESS_SLEEP, [PACKET_PROHIBITED] = ADDRESS_PROHIBITED};
-    static const uint32_t counted_as[PACKET_KIND_COUNT] = {[PACKET_SLEEP] = 1, [PACKET_PROHIBITED] = 1 << 16};
-    const uint32_t address = event->value | no_address[event->kind];
-    batch->without_address += counted_as[event->kind];
+    const uint32_t address = event->value | sample_kinds.no_address[event->kind];
+    batch->without_address += sample_kinds.counted_as[event->kind];
     *batch->key++ = sample_key(address, profile->context, 0);
     if (event->stamp == STAMP_ON_TIME)
         recent_add(&profile->recent,
@@ -386,50 +390,100 @@ static void add_up_batch(struct profile *profile, const struct batch *batch)
     sample_table_add(&profile->open->samples, profile->sample_keys, samples, profile->sample_weight);
 }
 
-static void take_batch(struct profile *profile, const struct event *events, size_t count)
+static inline void take_exception(struct profile *profile, const struct event *event, unsigned kind,
+                                  const uint64_t *key)
+{
+    profile->open->sums.packets[kind]++;
+    if (kind == PACKET_ENTER) {
+        if (__builtin_expect(exception_is_fault(event->value), 0))
+            take_fault(profile, event, key);
+        take_enter(profile, event);
+    } else if (kind == PACKET_EXIT) {
+        take_exit(profile, event);
+    } else {
+        take_return(profile, event);
+    }
+}
+
+static __attribute__((noinline, flatten)) void take_any(struct profile *profile, const struct event *event,
+                                                        struct batch *batch)
 {
     struct tally_sums *const sums = &profile->open->sums;
+    const unsigned kind = event->kind;
+    batch->folded_bytes += event_folded_length(event);
+    sums->packets[PACKET_TIMESTAMP] -= !event_folded_length(event);
+    if (event->stamp == STAMP_DOUBTED) {
+        sums->packets[kind]++;
+        take_doubted(profile, event);
+        return;
+    }
+    if (event->stamp != STAMP_ON_TIME)
+        note_lateness(profile, event);
+    if (is_sample(event)) {
+        take_sample(profile, event, batch);
+    } else if (kind >= PACKET_ENTER && kind <= PACKET_RETURN) {
+        take_exception(profile, event, kind, batch->key);
+        profile->late_packets += event->stamp != STAMP_ON_TIME;
+    } else {
+        sums->packets[kind]++;
+        take_rare(profile, event);
+    }
+    profile->now = event->time;
+}
+
+/*
+ * As take_any(), on samples and exceptions with an on-time timestamp folded in, where no steps are wanted.
+ * Returns the first other event.
+ */
+static inline const struct event *take_usual(struct profile *restrict profile,
+                                             const struct event *restrict event, const struct event *end,
+                                             struct batch *batch)
+{
+    struct batch local = *batch;
+    for (; event < end; event++) {
+        if (event->stamp != STAMP_ON_TIME)
+            break;
+        const size_t kind = event->kind, folded = event_folded_length(event);
+        if (__builtin_expect(!folded, 0))
+            break;
+        if (kind - PACKET_SAMPLE <= PACKET_PROHIBITED - PACKET_SAMPLE) {
+            const uint32_t address = event->value | sample_kinds.no_address[kind];
+            recent_add(&profile->recent,
+                       (struct recent_event){event->time, address, profile->context, RECENT_SAMPLE});
+            local.without_address += sample_kinds.counted_as[kind];
+            *local.key++ = sample_key(address, profile->context, 0);
+        } else if (kind == PACKET_ENTER) {
+            take_exception(profile, event, PACKET_ENTER, local.key);
+        } else if (kind == PACKET_EXIT) {
+            take_exception(profile, event, PACKET_EXIT, local.key);
+        } else if (kind == PACKET_RETURN) {
+            take_exception(profile, event, PACKET_RETURN, local.key);
+        } else {
+            break;
+        }
+        local.folded_bytes += folded;
+        profile->now = event->time;
+    }
+    *batch = local;
+    return event;
+}
+
+static __attribute__((flatten)) void take_batch(struct profile *profile, const struct event *events,
+                                                size_t count)
+{
+    const struct event *const end = events + count;
     struct batch batch = {.key = profile->sample_keys};
     profile->unlogged_event = events;
     profile->unlogged_key = batch.key;
-    /* Nearly every event has an on-time timestamp folded into it, so it is the others that are counted. */
-    sums->packets[PACKET_TIMESTAMP] += count;
-    for (const struct event *event = events; event < events + count; event++) {
-        const unsigned kind = event->kind, folded = event_folded_length(event);
-        batch.folded_bytes += folded;
-        if (__builtin_expect(!folded, 0))
-            sums->packets[PACKET_TIMESTAMP]--;
-        if (__builtin_expect(event->stamp != STAMP_ON_TIME, 0)) {
-            if (event->stamp == STAMP_DOUBTED) {
-                sums->packets[kind]++;
-                take_doubted(profile, event);
-                continue;
-            }
-            note_lateness(profile, event);
-        }
-
-        if (is_sample(event)) {
-            take_sample(profile, event, &batch);
-        } else if (kind >= PACKET_ENTER && kind <= PACKET_RETURN) {
-            sums->packets[kind]++;
-            if (kind == PACKET_ENTER) {
-                if (__builtin_expect(exception_is_fault(event->value), 0))
-                    take_fault(profile, event, batch.key);
-                take_enter(profile, event);
-            } else if (kind == PACKET_EXIT) {
-                take_exit(profile, event);
-            } else {
-                take_return(profile, event);
-            }
-            if (__builtin_expect(event->stamp != STAMP_ON_TIME, 0))
-                profile->late_packets++;
-        } else {
-            sums->packets[kind]++;
-            take_rare(profile, event);
-        }
-        profile->now = event->time;
+    /* Nearly every event has a timestamp folded into it, so it is the others that are counted. */
+    profile->open->sums.packets[PACKET_TIMESTAMP] += count;
+    for (const struct event *event = events; event < end; event++) {
+        if (!profile->step_sink.take)
+            event = take_usual(profile, event, end, &batch);
+        if (event < end)
+            take_any(profile, event, &batch);
     }
-    update_faults(profile, events + count, batch.key);
+    update_faults(profile, end, batch.key);
     add_up_batch(profile, &batch);
 }
 

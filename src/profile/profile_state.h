@@ -7,7 +7,7 @@
 #include "src/snapshot/timeline.h"
 
 enum {
-    SAMPLE_BATCH = 2048,
+    SAMPLE_BATCH = 4096,
     STEP_BATCH = 1024,
     COMPARED_SAMPLES = 1024,  /* of each window */
     FULL_TIMESTAMP = 1999999, /* the least that a timestamp's counter is known to hold */

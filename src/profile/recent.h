@@ -11,9 +11,9 @@
 #define CHAINING_CYCLES 32
 
 enum recent_kind {
+    RECENT_SAMPLE, /* value: the address */
     RECENT_ENTRY,  /* value: the exception */
     RECENT_CHANGE, /* any other change of context */
-    RECENT_SAMPLE, /* value: the address */
 };
 
 struct recent_event {
@@ -26,12 +26,15 @@ struct recent_event {
 /* All zeros is an empty one. An event's place is the count just after it. */
 struct recent {
     uint64_t count;
-    struct recent_event events[RECENT_LIMIT];
+    uint64_t times[RECENT_LIMIT], facts[RECENT_LIMIT];
 };
 
 static inline void recent_add(struct recent *recent, struct recent_event event)
 {
-    recent->events[recent->count++ % RECENT_LIMIT] = event;
+    /* As two words, since compilers would store each member alone. */
+    const uint64_t place = recent->count++ % RECENT_LIMIT;
+    recent->times[place] = event.time;
+    recent->facts[place] = event.value | (uint64_t)event.context << 32 | (uint64_t)event.kind << 48;
 }
 
 /* The context that had the most of the time from `from` to the event at `place`, and its first sample in

@@ -17,9 +17,9 @@ struct histogram {
 
 static inline unsigned histogram_bucket(uint64_t value)
 {
-    const uint64_t least = 1U << HISTOGRAM_PRECISION, exact = UINT64_C(1) << DBL_MANT_DIG;
+    const uint64_t least = 1U << HISTOGRAM_PRECISION;
     /* A double's leading bits are the bucket, and on AMD processors come sooner than a count of zeros. */
-    if (__builtin_expect(value - least < exact - least, 1)) {
+    if (__builtin_expect(value - least < INT32_MAX, 1)) {
         const union {
             double real;
             uint64_t bits;
@@ -37,9 +37,9 @@ static inline void histogram_add(struct histogram *histogram, uint64_t value)
 {
     histogram->count++;
     histogram->total += value;
-    if (value > histogram->max)
+    if (__builtin_expect(value > histogram->max, 0))
         histogram->max = value;
-    if (~value > histogram->min_complement)
+    if (__builtin_expect(~value > histogram->min_complement, 0))
         histogram->min_complement = ~value;
     histogram->buckets[histogram_bucket(value)]++;
 }

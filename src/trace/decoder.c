@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-    BATCH_EVENTS = 2048, /* each batch has a fixed cost in the witness and the profile */
+    BATCH_EVENTS = 4096, /* each batch has a fixed cost in the witness and the profile */
     UNSTAMPED_LIMIT = 100,
     /* Slipped frames give a few believable packets before an invalid one, so a wary decoder can take these
      * back. */

@@ -8,7 +8,7 @@
 
 enum {
     STUDIED_EVENTS = 4096,
-    PART_LIMIT = 2048, /* events taken at a time */
+    PART_LIMIT = 4096, /* events taken at a time */
     KEPT_EVENTS = 4,   /* of those passed on, to see what an entry follows */
     CAPACITY = KEPT_EVENTS + HELD_LIMIT + 2 * PART_LIMIT,
 };
