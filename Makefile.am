@@ -34,6 +34,7 @@ include probe/drivers/jlink/local.mk
 include probe/drivers/openocd/local.mk
 include probe/drivers/stlink/local.mk
 include probe/inspect/local.mk
+include probe/instructions/local.mk
 include probe/monitor/local.mk
 include probe/os/local.mk
 include probe/record/local.mk

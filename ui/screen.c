@@ -29,9 +29,10 @@ struct screen {
     size_t excerpt_depth, firing_depth;
     struct excerpt excerpt;
     struct frozen_list frozen;
-    bool has_timed;    /* a snapshot has had a timed function */
-    bool shows_stacks; /* as the session was last told */
-    uint64_t firings;  /* as the latest snapshot counts them */
+    bool has_timed;                 /* a snapshot has had a timed function */
+    bool has_steps;                 /* likewise, traced instructions */
+    bool shows_stacks, shows_steps; /* as the session was last told */
+    uint64_t firings;               /* as the latest snapshot counts them */
     struct session_keys keys;
 };
 
@@ -181,6 +182,12 @@ void screen_receive(struct screen *screen, const struct snapshot *snapshot)
     if (has_timed && !screen->has_timed && !screen->depth && !screen->top && !screen->keys.prompt.action)
         push_view(screen, &timed_view, EVERYTHING);
     screen->has_timed |= has_timed;
+    /* Nothing else can be shown of a capture that has only an ETM's trace. */
+    const bool has_only_steps =
+        snapshot->instructions.count && !snapshot->total.cycles && !snapshot->total.sample_total;
+    if (has_only_steps && !screen->has_steps && !screen->depth && !screen->top && !screen->keys.prompt.action)
+        push_view(screen, &steps_view, EVERYTHING);
+    screen->has_steps |= has_only_steps;
     finish_jump(screen);
 }
 
@@ -275,6 +282,9 @@ static enum key_effect act(struct screen *screen, enum action action, int key)
         break;
     case ACTION_TIME:
         toggle(screen, &timed_view);
+        break;
+    case ACTION_STEPS:
+        toggle(screen, &steps_view);
         break;
     case ACTION_CALL_TREE:
     case ACTION_FLAME:
@@ -450,6 +460,7 @@ static void draw_key_bar(const struct screen *screen, struct canvas canvas)
                                   [ACTION_WINDOW] = true,
                                   [ACTION_HEALTH] = true};
     offered[ACTION_FAULTS] = screen->scene.latest->fault_count && outer != &faults_view;
+    offered[ACTION_STEPS] = screen->scene.snapshot->instructions.count && outer != &steps_view;
     offered[ACTION_INVERSION] = screen->scene.snapshot->kernel.inversion_count;
     offered[ACTION_FREEZE] = !snapshot_is_saved(screen->scene.latest);
     offered[ACTION_OLDER] = screen->scene.frozen && screen->scene.kept_count > 1;
@@ -491,7 +502,7 @@ static bool is_of_stacks(const struct view *view)
     return view->type->scope == SCOPE_STACKS && !view->subject.of_waits;
 }
 
-static void ask_for_stacks(struct screen *screen)
+static void ask_for_what_is_shown(struct screen *screen)
 {
     bool shows_stacks = is_of_stacks(screen->tops[screen->top]);
     for (size_t i = 0; i < screen->depth; i++)
@@ -499,11 +510,15 @@ static void ask_for_stacks(struct screen *screen)
     if (shows_stacks != screen->shows_stacks)
         session_show_stacks(screen->keys.session, shows_stacks);
     screen->shows_stacks = shows_stacks;
+    const bool shows_steps = current(screen)->type == &steps_view;
+    if (shows_steps != screen->shows_steps)
+        session_show_instructions(screen->keys.session, shows_steps);
+    screen->shows_steps = shows_steps;
 }
 
 void screen_draw(struct screen *screen, struct canvas canvas)
 {
-    ask_for_stacks(screen);
+    ask_for_what_is_shown(screen);
     const struct scene *scene = current_scene(screen);
     struct scene overall = screen->scene; /* the header's figures are never an excerpt's */
     overall.excerpt = scene->excerpt;

@@ -29,12 +29,12 @@ struct chip_bits {
     uint32_t address, mask, value;
 };
 
-/* How the ITM reaches an embedded trace FIFO. All of it is on the system port. */
+/* How trace reaches an embedded trace FIFO. All of it is on the system port. */
 struct chip_trace_buffer {
     struct change clocks;  /* lets the ROM tables, and all that they list up to the FIFO, be read */
     struct change swo_off; /* so that the pin does not hold the trace up */
     uint32_t rom_table;
-    uint8_t funnel_port;
+    uint8_t funnel_port, etm_port; /* of the ITM, and of the ETM */
 };
 
 struct chip {
@@ -54,6 +54,9 @@ struct chip {
      */
     const struct change *clock_for_itm, *changes;
     const struct change *pin_taking; /* after those, for --take-pin: it routes SWO to a pin that is in use */
+    /* For a parallel port of 1, 2 or 4 bits, in place of `changes`. NULL if the firmware must route its pins.
+     */
+    void (*list_parallel_pins)(struct change_list *list, unsigned width);
     const struct change *stop_debug; /* keeps the debug port working in Stop mode */
     struct change sleep_debug;       /* keeps the clock and bus running in sleep; no name if there is none */
     const struct chip_trace_buffer *trace_buffer; /* NULL if none is known */

@@ -198,7 +198,20 @@ static const struct change h7rs_steps[] = {
 static const struct change n6_steps[] = {
     {"DBGMCU_CR", CHANGE_BITS, 0x80001004, 0x300000, 0x300000, CHANGE_ON_SYSTEM_PORT}, {0}};
 /* Port 0 of the ETF's funnel is the Cortex-M7's ETM, and port 1 its ITM. */
-static const struct chip_trace_buffer h7_etf = {H7_CLOCKS, H7_SWO_PORTS(0, CHANGE_OPTIONAL), 0xe00e0000, 1};
+static const struct chip_trace_buffer h7_etf = {H7_CLOCKS, H7_SWO_PORTS(0, CHANGE_OPTIONAL), 0xe00e0000, 1,
+                                                0};
+
+/* TRACECLK is PE2, and the data are on PE3 and up, each with function 0 and the highest speed. */
+static void list_port_e(struct change_list *list, unsigned width)
+{
+    const uint32_t mode = width == 4 ? 3 : width, pairs = ((4U << 2 * width) - 1) << 4;
+    const uint32_t functions = ((16U << 4 * width) - 1) << 8;
+    change_add(list, (struct change){"DBGMCU_CR", CHANGE_BITS, 0xe0042004, 0xe0, 0x20 | mode << 6, 0});
+    change_add(list, (struct change){"RCC_AHB1ENR", CHANGE_FOR_GOOD, 0x40023830, 1 << 4, 1 << 4, 0});
+    change_add(list, (struct change){"GPIOE_AFRL", CHANGE_FIELD, 0x40021020, functions, 0, 0});
+    change_add(list, (struct change){"GPIOE_OSPEEDR", CHANGE_FIELD, 0x40021008, pairs, pairs, 0});
+    change_add(list, (struct change){"GPIOE_MODER", CHANGE_FIELD, 0x40021000, pairs, pairs & 0xaaaaaaaa, 0});
+}
 
 static const char h7_pll_output_is_off[] =
     "This chip's trace clock is PLL1's R output, which the firmware has left off. Have it set "
@@ -227,8 +240,9 @@ const struct chip chips_st[] = {
     /* Early ones have the F2's id. */
     {CLASSIC("STM32F4", M4),
      .ids = {0x411, 0x413, 0x419, 0x421, 0x423, 0x431, 0x433, 0x434, 0x441, 0x458, 0x463},
-     PB3(0x40020400, 0x40023830)},
-    {CLASSIC("STM32F7", M7), .ids = {0x449, 0x451, 0x452}, PB3(0x40020400, 0x40023830)},
+     PB3(0x40020400, 0x40023830), .list_parallel_pins = list_port_e},
+    {CLASSIC("STM32F7", M7), .ids = {0x449, 0x451, 0x452}, PB3(0x40020400, 0x40023830),
+     .list_parallel_pins = list_port_e},
     {CLASSIC("STM32L1", M3), .ids = {0x416, 0x427, 0x429, 0x436, 0x437}, PB3(0x40020400, 0x4002381c)},
     {CLASSIC("STM32L4", M4), .ids = {0x415, 0x435, 0x461, 0x462, 0x464, 0x470, 0x471},
      PB3(0x48000400, 0x4002104c)},

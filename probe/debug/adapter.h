@@ -169,6 +169,8 @@ struct capture_ops {
      */
     enum adapter_status (*nearest_baud)(struct adapter *adapter, uint32_t baud, uint32_t *actual,
                                         struct error *error);
+    /* Optional, while capture is off: from now on it takes a parallel port of so many bits, at any rate. */
+    void (*use_parallel_port)(struct adapter *adapter, unsigned width);
     /* Optional, for a server that must know the trace clock, in Hz, before the next start(). */
     void (*use_clock)(struct adapter *adapter, uint32_t trace_clock);
     /* Stops any capture that is on, also an earlier program's, and starts with an empty buffer. */

@@ -26,6 +26,7 @@ enum change_flag {
     CHANGE_CLAIM = 32,         /* whoever changes this field takes over all that is CHANGE_CLAIMED */
     CHANGE_CLAIMED = 64,       /* not undone once someone else has taken it over */
     CHANGE_UNEQUAL = 128,      /* a CHANGE_IF that holds if the bits do not have the value */
+    CHANGE_UNWATCHED = 256,    /* it need not hold: whoever made it looks after it */
 };
 
 struct change {

@@ -6,9 +6,6 @@
 enum {
     ID_BLOCK = 0xfcc, /* DEVTYPE, then PIDR4 to 7, PIDR0 to 3 and CIDR0 to 3 */
     ID_WORDS = 13,
-    DEVTYPE_TRACE_PORT = 0x11,
-    DEVTYPE_FUNNEL = 0x12,
-    DEVTYPE_TRACE_FIFO = 0x32,
     ENTRY_PRESENT = 1,
     ENTRY_HAS_POWER_DOMAIN = 4, /* which may be off */
     ROM_TABLES = 8,
@@ -98,11 +95,7 @@ static bool is_rom_table(struct bus *bus, uint32_t base, struct component compon
             (architecture & 0xffff) == ARCHITECTURE_ROM_TABLE);
 }
 
-/*
- * The first component of that type, or 0. Nothing that is listed after it is touched. `funnel` gets the last
- * funnel before it in its table, or 0.
- */
-static uint32_t find_component(struct bus *bus, uint32_t rom_table, uint8_t type, uint32_t *funnel)
+uint32_t core_find_component(struct bus *bus, uint32_t rom_table, uint8_t type, uint32_t *funnel)
 {
     uint32_t tables[ROM_TABLES] = {rom_table};
     size_t count = rom_table != 0;
@@ -132,13 +125,23 @@ uint32_t core_find_tpiu(struct bus *bus, const struct core *core)
     /* A system TPIU may be listed too, but it is the core's own that drives the SWO pin. */
     if (read_component(bus, TPIU_USUAL_BASE).type == DEVTYPE_TRACE_PORT)
         return TPIU_USUAL_BASE;
-    const uint32_t base = find_component(bus, core->rom_table, DEVTYPE_TRACE_PORT, &funnel);
+    const uint32_t base = core_find_component(bus, core->rom_table, DEVTYPE_TRACE_PORT, &funnel);
     return base ? base : TPIU_USUAL_BASE;
 }
 
-uint32_t core_find_etf(struct bus *bus, uint32_t rom_table, uint32_t *funnel)
+uint16_t core_part_at(struct bus *bus, uint32_t base)
 {
-    return find_component(bus, rom_table, DEVTYPE_TRACE_FIFO, funnel);
+    return read_component(bus, base).part;
+}
+
+bool core_lists(struct bus *bus, uint32_t base)
+{
+    uint32_t entries[8] = {0};
+    bus_try_words(bus, CORE_ROM_TABLE, entries, COUNT_OF(entries));
+    for (size_t i = 0; i < COUNT_OF(entries) && entries[i]; i++)
+        if (entries[i] & ENTRY_PRESENT && CORE_ROM_TABLE + (entries[i] & ~0xfffU) == base)
+            return true;
+    return false;
 }
 
 enum security core_security(struct bus *bus, const struct core *core)

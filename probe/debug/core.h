@@ -62,8 +62,24 @@ enum security core_security(struct bus *bus, const struct core *core);
 
 /* Returns the TPIU's base address. It reads the TPIU's id registers, so the trace clock must run. */
 uint32_t core_find_tpiu(struct bus *bus, const struct core *core);
-/* An embedded trace FIFO below that ROM table, or 0, and the funnel before it. The debug clocks must run. */
-uint32_t core_find_etf(struct bus *bus, uint32_t rom_table, uint32_t *funnel);
+
+/* A CoreSight component's DEVTYPE. */
+enum {
+    DEVTYPE_TRACE_PORT = 0x11,
+    DEVTYPE_FUNNEL = 0x12,
+    DEVTYPE_TRACE_BUFFER = 0x21, /* an ETB, or a TMC that is one or an ETR */
+    DEVTYPE_MTB = 0x31,
+    DEVTYPE_TRACE_FIFO = 0x32,
+};
+
+/*
+ * The first component of that type below the ROM table, or 0. Nothing that is listed after it is touched, but
+ * the debug clocks must run. `funnel` gets the last funnel before it in its table, or 0.
+ */
+uint32_t core_find_component(struct bus *bus, uint32_t rom_table, uint8_t type, uint32_t *funnel);
+uint16_t core_part_at(struct bus *bus, uint32_t base);
+/* Whether the core's own ROM table has a component there. It touches no component. */
+bool core_lists(struct bus *bus, uint32_t base);
 
 /* core_search.c: finding a core among the access ports, or else the reason why there is none. */
 

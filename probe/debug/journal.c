@@ -168,7 +168,7 @@ static bool journal_entry_should_hold(const struct journal_entry *entry)
 {
     const struct change *change = &entry->change;
     return !entry->stale && change->kind != CHANGE_UNLOCK && change->kind != CHANGE_PARTING &&
-           change->kind != CHANGE_VECTORS && !(change->flags & CHANGE_PASSING);
+           change->kind != CHANGE_VECTORS && !(change->flags & (CHANGE_PASSING | CHANGE_UNWATCHED));
 }
 
 const struct change *journal_find_broken(const struct journal *journal, struct bus *bus, uint32_t address)
@@ -252,8 +252,9 @@ static bool has_lost_claim(struct journal *journal, struct bus *bus)
 {
     for (const struct journal_entry *entry = journal->entries; entry < journal->entries + journal->count;
          entry++)
-        if (entry->change.flags & CHANGE_CLAIM)
-            return !journal_holds(journal, bus, entry->change.address, entry->change.mask);
+        if (entry->change.flags & CHANGE_CLAIM &&
+            !journal_holds(journal, bus, entry->change.address, entry->change.mask))
+            return true;
     return false;
 }
 

@@ -5,7 +5,7 @@
 #include "probe/debug/bus.h"
 #include "probe/debug/change.h"
 
-#define JOURNAL_LIMIT 64
+#define JOURNAL_LIMIT 96
 
 /* The changes so far, oldest first. It starts as zeros. */
 struct journal {

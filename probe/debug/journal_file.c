@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define MAGIC 0x314a5449U /* "ITJ1"; it changes with the layout */
+#define MAGIC 0x324a5449U /* "ITJ2"; it changes with the layout */
 #define FOLDER_SIZE (JOURNAL_PATH_SIZE / 2)
 
 /* Only the same host reads it. It fits one page, so a kill cannot tear its write. */

@@ -10,4 +10,5 @@ libitmtop_a_SOURCES += \
 	probe/debug/journal.c probe/debug/journal.h \
 	probe/debug/journal_file.c \
 	probe/debug/monitor_ram.c probe/debug/monitor_ram.h \
-	probe/debug/registers.h
+	probe/debug/registers.h \
+	probe/debug/trace_memory.c probe/debug/trace_memory.h

@@ -24,6 +24,7 @@
 #define VTOR 0xe000ed08U
 #define SHPR 0xe000ed18U /* from exception 4 on */
 
+#define SHCSR 0xe000ed24U
 #define MPU_CTRL 0xe000ed94U
 
 /* A debugger reads in it why the core halted, so only the trace of a halt of our own is ever cleared. */

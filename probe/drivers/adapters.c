@@ -94,6 +94,16 @@ static bool fit(struct adapter *adapter, const struct reader_options *options, s
         blackmagic_explain(adapter, options, &advice);
         return error_usage(error, "%s needs the debug port. %s", option, advice.message);
     }
+    if (given->instructions.parallel_width) {
+        if (!adapter->capture || !adapter->capture->use_parallel_port)
+            return error_usage(error, "the %s has no parallel trace port. --parallel needs an ORBTrace.",
+                               adapter->name);
+        if (reader_options_exclude_buffer(options) || given->via != VIA_AUTO)
+            return error_usage(
+                error,
+                "--parallel goes with none of --baud, --encoding, --uart, --via, --poll and --no-setup.");
+        adapter->capture->use_parallel_port(adapter, given->instructions.parallel_width);
+    }
     return (!given->uart || fit_uart(adapter, options, error)) &&
            (!given->has_encoding || fit_encoding(adapter, given->encoding, error));
 }

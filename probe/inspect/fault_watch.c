@@ -4,7 +4,6 @@
 #include "probe/debug/monitor_ram.h"
 #include "probe/debug/registers.h"
 
-#define SHCSR 0xe000ed24U
 #define NVIC_IABR 0xe000e300U
 
 enum {

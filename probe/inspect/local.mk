@@ -5,6 +5,7 @@ libitmtop_a_SOURCES += \
 	probe/inspect/fault_watch.c probe/inspect/fault_watch.h \
 	probe/inspect/flash_check.c probe/inspect/flash_check.h \
 	probe/inspect/halter.c probe/inspect/halter.h \
+	probe/inspect/instruction_job.c \
 	probe/inspect/kernel_job.c \
 	probe/inspect/kernel_watch.c probe/inspect/kernel_watch.h \
 	probe/inspect/logged_memory.c probe/inspect/logged_memory.h \

@@ -8,7 +8,8 @@
 #define LEAST_IDLE_NS (2 * NS_PER_MS)
 
 static const struct target_job *const table[] = {
-    &flash_job, &names_job, &poller_job, &fault_status_job, &monitor_job, &kernel_job, &async_job, &stack_job,
+    &flash_job,  &names_job, &poller_job, &fault_status_job, &monitor_job,
+    &kernel_job, &async_job, &stack_job,  &instruction_job,
 };
 
 struct target_jobs {

@@ -6,6 +6,7 @@
 #define ITMTOP_PROBE_INSPECT_TARGET_JOBS_H
 
 #include "probe/inspect/flash_check.h"
+#include "probe/instructions/instruction_tracer.h"
 #include "probe/monitor/monitor.h"
 #include "probe/record/feed.h"
 #include "probe/setup/target.h"
@@ -26,6 +27,7 @@ struct job_context {
     struct names *names;    /* the state of the job that sends names */
     struct flash_watch flash;
     struct monitor *monitor;
+    struct instruction_tracer *instructions;
 };
 
 /* Every function is optional, but `due` and `step` go together. `state` starts as zeros. */
@@ -59,6 +61,7 @@ extern const struct target_job monitor_job;      /* reads the sums of the monito
 extern const struct target_job kernel_job;       /* reads the states of tasks, their stacks, and heaps */
 extern const struct target_job async_job;        /* reads the states of async tasks */
 extern const struct target_job stack_job;        /* has the monitor sample stacks */
+extern const struct target_job instruction_job;  /* reads instruction trace from a buffer */
 
 struct task_reading;
 

@@ -38,6 +38,7 @@ enum request_kind {
     REQUEST_NAMED_WAKES,  /* subject: the id of the task that --wakes names */
     REQUEST_CHOSEN_WAKES, /* subject: that of one that a key chose, or 0 for none */
     REQUEST_STACKS,       /* subject: whether the screen shows any */
+    REQUEST_INSTRUCTIONS, /* likewise */
 };
 
 struct request {

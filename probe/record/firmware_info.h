@@ -32,6 +32,23 @@ enum stacks_option {
     STACKS_OFF,
 };
 
+struct address_range {
+    uint32_t address, size;
+};
+
+struct instruction_options {
+    enum instructions_option {
+        INSTRUCTIONS_AUTO, /* before a fault, and while the screen shows them */
+        INSTRUCTIONS_ON,
+        INSTRUCTIONS_OFF,
+    } when;
+    const char *function; /* the only one whose calls are traced, or NULL */
+    struct address_range mtb;
+    unsigned parallel_width; /* in bits; 0 for SWO */
+    bool stalls;
+    bool are_needed; /* capture is of no use without them */
+};
+
 struct target_options {
     const struct chip *chip;
     bool has_ap, has_core;
@@ -54,6 +71,7 @@ struct target_options {
     const char *uart; /* a serial port that captures in the probe's place */
     struct watch_options variables;
     struct timing_options functions;
+    struct instruction_options instructions;
     const char *waking_task; /* the name that --wakes gives, or NULL */
 };
 
@@ -185,8 +203,8 @@ struct firmware_info {
     /* The name of the function that starts at the address, or NULL. */
     const char *(*name_function)(const void *firmware, uint32_t address);
     /* `name` may be an address, as in 0x8001234. The error says why the function cannot be timed. */
-    bool (*plan_timing)(const void *firmware, const char *name, struct timing_plan *plan,
-                        struct error *error);
+    bool (*plan_timing)(const void *firmware, const char *name, enum plan_purpose purpose,
+                        struct timing_plan *plan, struct error *error);
     const void *firmware;
     bool is_threadx;
     enum waits waits;
@@ -195,8 +213,9 @@ struct firmware_info {
     frame_finder *find_frame; /* may be NULL */
     struct fault_hook_info fault_hook;
     struct stack_info stacks;
-    bool programs_flash; /* the firmware has the Pico SDK's functions to program flash */
-    bool is_stale;       /* the target runs other code, so nothing in its RAM is known */
+    struct address_range mtb_buffer; /* that the firmware has reserved */
+    bool programs_flash;             /* the firmware has the Pico SDK's functions to program flash */
+    bool is_stale;                   /* the target runs other code, so nothing in its RAM is known */
     /* enum null_task; set whenever the kernel is known, also if its pointer is not wanted */
     uint8_t null_task;
     struct settings hooks; /* the stimulus ports that the firmware uses through itmtop.h, and what for */

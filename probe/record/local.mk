@@ -4,6 +4,7 @@ libitmtop_a_SOURCES += \
 	probe/record/feed.c probe/record/feed.h \
 	probe/record/firmware_info.h \
 	probe/record/handlers.h \
+	probe/record/instruction_piece.c probe/record/instruction_piece.h \
 	probe/record/kernel_state.c probe/record/kernel_state.h \
 	probe/record/kernel_reader.h \
 	probe/record/matches.h \

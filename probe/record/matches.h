@@ -42,6 +42,11 @@ struct match_site {
     uint8_t role, traits;
 };
 
+enum plan_purpose {
+    PLAN_FOR_TIMING,
+    PLAN_FOR_TRACING, /* by an ETM */
+};
+
 /* Where to put comparators to time a function. */
 struct timing_plan {
     char name[TIMED_NAME_SIZE];

@@ -39,6 +39,7 @@ const struct message_properties message_properties[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_TASK_STATUS] = {.is_of_a_core = true, .is_state = true, .ends_with_build = true},
     [MESSAGE_HEAP_STATUS] = {.is_of_a_core = true, .is_state = true, .ends_with_build = true},
     [MESSAGE_STACK] = {.is_of_a_core = true, .is_droppable = true, .is_data = true},
+    [MESSAGE_INSTRUCTIONS] = {.is_of_a_core = true, .is_data = true},
     [MESSAGE_KERNEL_ROUND] = {.is_of_a_core = true, .is_droppable = true, .is_data = true},
 };
 
@@ -241,6 +242,8 @@ static struct record encode_bare(uint8_t *payload, size_t room, const struct mes
         return (struct record){RECORD_KERNEL_ROUND, 0, payload};
     case MESSAGE_STACK:
         return stack_sample_encode(payload, message->stack);
+    case MESSAGE_INSTRUCTIONS:
+        return instruction_piece_encode(payload, &message->instructions);
     case MESSAGE_WAKES:
         return wake_trace_encode(payload, &message->wakes);
     case MESSAGE_FAULT:
@@ -444,6 +447,10 @@ static struct message decode_bare(const struct record *record, union message_sto
     case RECORD_WAKES: {
         struct message message = {.type = MESSAGE_WAKES};
         return wake_trace_decode(record, &message.wakes) ? message : unknown;
+    }
+    case RECORD_INSTRUCTIONS: {
+        struct message message = {.type = MESSAGE_INSTRUCTIONS};
+        return instruction_piece_decode(record, &message.instructions) ? message : unknown;
     }
     case RECORD_FAULT:
         return fault_reading_decode(record, &storage->fault)

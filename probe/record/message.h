@@ -7,6 +7,7 @@
 
 #include "probe/record/fault_reading.h"
 #include "probe/record/handlers.h"
+#include "probe/record/instruction_piece.h"
 #include "probe/record/kernel_state.h"
 #include "probe/record/matches.h"
 #include "probe/record/record.h"
@@ -105,6 +106,7 @@ enum message_type {
     MESSAGE_KERNEL_ROUND, /* it has no member; see kernel_state.h */
     MESSAGE_WAKES,
     MESSAGE_STACK,
+    MESSAGE_INSTRUCTIONS,
     MESSAGE_TYPE_COUNT
 };
 
@@ -243,6 +245,7 @@ struct message {
         const struct task_status *task_status;
         const struct heap_status *heap_status;
         const struct stack_sample *stack;
+        struct instruction_piece instructions;
     };
 };
 

@@ -42,6 +42,7 @@ enum record_type {
     RECORD_KERNEL_ROUND = 21,
     RECORD_WAKES = 22,
     RECORD_STACK = 23,
+    RECORD_INSTRUCTIONS = 24,
 };
 
 struct record {

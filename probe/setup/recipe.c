@@ -57,6 +57,19 @@ void recipe_pin(struct change_list *list, const struct chip *chip, uint32_t tpiu
                                      CHANGE_OPTIONAL});
 }
 
+void recipe_frames(struct change_list *list, uint32_t tpiu)
+{
+    add(list, "TPIU_FFCR", CHANGE_BITS, tpiu + TPIU_FFCR, FFCR_FORMATTER, FFCR_FORMATTER);
+}
+
+void recipe_parallel_port(struct change_list *list, uint32_t tpiu, unsigned width)
+{
+    add(list, "TPIU_CSPSR", CHANGE_FIELD, tpiu + TPIU_CSPSR, UINT32_MAX, 1U << (width - 1));
+    add(list, "TPIU_ACPR", CHANGE_FIELD, tpiu + TPIU_ACPR, 0xffff, 0);
+    recipe_frames(list, tpiu);
+    add(list, "TPIU_SPPR", CHANGE_FIELD, tpiu + TPIU_SPPR, 3, 0);
+}
+
 void recipe_itm(struct change_list *list, uint32_t port_mask, uint32_t ports, uint32_t prescaler)
 {
     /* SWOENA would count timestamps in bit times, and STALLENA would hold the core up. */

@@ -14,6 +14,10 @@ void recipe_quiet(struct change_list *list);
 /* No formatter, and the trace clock over `divisor`. `tpiu` is not used if the chip has an SWO unit. */
 void recipe_pin(struct change_list *list, const struct chip *chip, uint32_t tpiu, uint32_t divisor,
                 enum swo_encoding encoding);
+/* After that, so that an ETM can share the pin. */
+void recipe_frames(struct change_list *list, uint32_t tpiu);
+/* `width` is in bits: 1, 2 or 4. */
+void recipe_parallel_port(struct change_list *list, uint32_t tpiu, unsigned width);
 /* Of the stimulus ports in `port_mask`, those in `ports` are turned on and the rest off. */
 /* A timestamp's tick is `prescaler` cycles: 1, 4, 16 or 64. With 0 there are none. */
 void recipe_itm(struct change_list *list, uint32_t port_mask, uint32_t ports, uint32_t prescaler);

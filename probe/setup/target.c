@@ -225,6 +225,12 @@ static bool takes_pin(const struct target *target)
            (!target->options.no_setup || chip->trace_takes_pin);
 }
 
+bool target_may_touch_trace_units(struct target *target)
+{
+    return !unmet(target, &target->device->detected->tpiu_is_safe) &&
+           !unmet(target, &target->chip->tpiu_is_safe);
+}
+
 const char *target_swo_obstacle(struct target *target)
 {
     read_trace_clock(target);
@@ -245,6 +251,10 @@ const char *target_swo_obstacle(struct target *target)
         obstacle = unmet(target, &target->chip->is_unlocked);
     if (!obstacle)
         obstacle = unmet(target, &target->chip->trace_clock_runs);
+    if (!obstacle && target->options.instructions.parallel_width)
+        return target->chip->swo_unit
+                   ? "itmtop cannot set up this chip's parallel port. Leave out --parallel."
+                   : NULL;
     if (!obstacle && !takes_pin(target))
         obstacle = pin_obstacle(target);
     const struct chip_condition *unread = &target->chip->pin_is_unread;
@@ -301,7 +311,10 @@ bool target_prepare_swo(struct target *target)
     else
         target->ports_to_silence = 0;
     target->device->pin_register = UINT32_MAX;
-    recipe_vendor(&list, target->chip, takes_pin(target));
+    if (target->options.instructions.parallel_width && target->chip->list_parallel_pins)
+        target->chip->list_parallel_pins(&list, target->options.instructions.parallel_width);
+    else if (!target->options.instructions.parallel_width)
+        recipe_vendor(&list, target->chip, takes_pin(target));
     if (target_takes_servers_steps(target) && bus_fine(bus))
         bus_record(bus, bus->adapter->port->list_swo_steps(bus->adapter, &list, &bus->error));
     recipe_quiet(&list);
@@ -381,6 +394,15 @@ bool target_set_rate(struct target *target, struct swo_rate rate)
 {
     struct change_list list = {0};
     recipe_pin(&list, target->chip, target->device->tpiu, rate.divisor, rate.encoding);
+    if (target->etm_uses_link)
+        recipe_frames(&list, target->device->tpiu);
+    return apply(target, &list);
+}
+
+bool target_open_parallel_port(struct target *target)
+{
+    struct change_list list = {0};
+    recipe_parallel_port(&list, target->device->tpiu, target->options.instructions.parallel_width);
     return apply(target, &list);
 }
 

@@ -65,6 +65,9 @@ struct target {
     struct traced variables[TRACING_COMPARATORS]; /* by comparator; the size is 0 where there is none */
     uint32_t matched[TRACING_COMPARATORS]; /* likewise, an instruction's address with bit 0 set, or 0 */
     bool times_functions;                  /* or is about to, so timestamps stay on, and the monitor asleep */
+    bool etm_uses_link;                    /* so the TPIU sends frames */
+    bool etm_wants_buffer;                 /* so the ITM's trace does not go there unasked */
+    bool etm_times_calls;                  /* in the comparators' place */
 };
 
 /* A bit for each stimulus port that the firmware uses through itmtop.h. */
@@ -91,6 +94,8 @@ const char *target_stop_advice(const struct target *target);
 /* `given` is --clock, or 0. It also sets `read_clock`. */
 struct clock_measurement target_measure_clock(struct target *target, uint32_t given);
 
+/* False while an access to a trace unit could hang the debug port. */
+bool target_may_touch_trace_units(struct target *target);
 /* Why there can be no SWO, with the cure; NULL if nothing stands in the way. */
 const char *target_swo_obstacle(struct target *target);
 /* Once SWO is set up: what in the chip may explain that no trace comes, or NULL. */
@@ -116,6 +121,8 @@ bool target_choose_rate(struct target *target, uint32_t trace_clock, uint32_t mo
 bool target_can_make(const struct target *target, uint32_t trace_clock, uint32_t baud);
 /* These leave the probe's capture to the caller, who starts it between them so that no packet is torn. */
 bool target_set_rate(struct target *target, struct swo_rate rate);
+/* In its place, for --parallel. */
+bool target_open_parallel_port(struct target *target);
 bool target_start_trace(struct target *target);
 /* Turns stimulus port 0 on, or puts it back as it was. Without `tracing`, turning it on waits for set-up. */
 bool target_set_console(struct target *target, bool on, bool tracing);

@@ -95,10 +95,12 @@ static struct source *open_adapter(const struct reader_options *options, struct 
     supervisor->job_context.target = &supervisor->target;
     supervisor->monitor = supervisor->job_context.monitor =
         monitor_new(&supervisor->target, &supervisor->link.clock);
+    supervisor->job_context.instructions = instruction_tracer_new(&supervisor->target);
     supervisor->jobs = target_jobs_new(&supervisor->job_context);
     supervisor->link.target = supervisor->link.functions.target = &supervisor->target;
     supervisor->link.options = options;
-    supervisor->route = (struct trace_route){&supervisor->link, .buffer.target = &supervisor->target};
+    supervisor->route = (struct trace_route){
+        &supervisor->link, .buffer = {&supervisor->target, supervisor->job_context.instructions}};
     supervisor->device = DEVICE_UNKNOWN;
     target_init(&supervisor->target, &supervisor->device, adapter, &options->target);
     supervisor->build_info = &options->info;
@@ -223,6 +225,7 @@ static void start_trace(struct supervisor *supervisor, bool measure)
     capture_stop(&supervisor->link.capture, &target->bus);
     if (!start_counter(supervisor))
         return;
+    instruction_tracer_survey(supervisor->job_context.instructions, supervisor->feed);
     const char *obstacle = why_only_polled(supervisor);
     if (!obstacle)
         obstacle = trace_route_choose(&supervisor->route);
@@ -270,6 +273,7 @@ static void choose_info(struct supervisor *supervisor, bool is_stale)
     wake_tracer_stop(&supervisor->link);
     variable_tracer_stop(&supervisor->link.variables, target, supervisor->feed);
     function_timer_stop(&supervisor->link.functions);
+    instruction_tracer_release(supervisor->job_context.instructions);
     supervisor->info = info;
 }
 
@@ -295,6 +299,19 @@ static void doubt_code(struct supervisor *supervisor)
     supervisor->needs_set_up = true;
 }
 
+/* Returns why the instructions that are wanted cannot be traced, or NULL. */
+static const char *keep_instructions(struct supervisor *supervisor)
+{
+    const struct swo_link *link = &supervisor->link;
+    return instruction_tracer_keep(
+        supervisor->job_context.instructions,
+        (struct instruction_occasion){link->capture.baud ? link->capture.starts : 0,
+                                      supervisor->route.uses_buffer, supervisor->faults.looks,
+                                      supervisor->job_context.flash.is_under_way,
+                                      function_timer_first_entry(&link->functions)},
+        supervisor->feed);
+}
+
 /* At first, and after each reset or reconnection, once the core runs. */
 static void set_up(struct supervisor *supervisor)
 {
@@ -305,13 +322,20 @@ static void set_up(struct supervisor *supervisor)
     monitor_disturb(supervisor->monitor, supervisor->feed);
     target->monitor_times_interrupts = false;
     if (target_may_verify(target) && start_counter(supervisor)) {
-        flash_watch_restart(&supervisor->job_context,
-                            target_awaits_verification(target) || monitor_may_wake(supervisor->monitor)
-                                ? FULL_CHECK_NS
-                                : BRIEF_CHECK_NS);
+        flash_watch_restart(&supervisor->job_context, target_awaits_verification(target) ||
+                                                              monitor_may_wake(supervisor->monitor) ||
+                                                              target->info->mtb_buffer.size
+                                                          ? FULL_CHECK_NS
+                                                          : BRIEF_CHECK_NS);
         follow_flash_check(supervisor);
     }
     start_trace(supervisor, true);
+    if (target->options.instructions.are_needed && !supervisor->ever_set_up && !supervisor->needs_set_up &&
+        bus_fine(&target->bus)) {
+        const char *obstacle = keep_instructions(supervisor);
+        if (obstacle)
+            bus_fail(&target->bus, "%s", obstacle);
+    }
     if (!bus_fine(&supervisor->target.bus))
         return;
     supervisor->ever_set_up = true;
@@ -367,6 +391,7 @@ static void follow_failed_set_up(struct supervisor *supervisor)
     capture_stop(&supervisor->link.capture, &target->bus);
     monitor_disturb(supervisor->monitor, supervisor->feed);
     trace_route_leave_buffer(&supervisor->route);
+    instruction_tracer_release(supervisor->job_context.instructions);
     task_tracer_stop(&supervisor->link.tasks, target, supervisor->feed);
     wake_tracer_stop(&supervisor->link);
     variable_tracer_stop(&supervisor->link.variables, target, supervisor->feed);
@@ -488,6 +513,7 @@ static bool follow_core(struct supervisor *supervisor)
         pass_on_up_to_reset(supervisor, status, seen);
         break_off(supervisor, GAP_RESET);
         fault_watch_reset(&supervisor->faults, &supervisor->job_context);
+        instruction_tracer_disturb(supervisor->job_context.instructions, true, supervisor->feed);
         feed_mark(supervisor->feed, MARK_RESET);
         try_trace_again(supervisor);
         doubt_code(supervisor);
@@ -499,13 +525,15 @@ static bool follow_core(struct supervisor *supervisor)
         break_off(supervisor, GAP_HALT);
         feed_send(supervisor->feed, &(struct message){MESSAGE_HALT, .halted = true});
         supervisor->halted = true;
+        instruction_tracer_disturb(supervisor->job_context.instructions, false, supervisor->feed);
     }
     if (supervisor->halted && !(status & DHCSR_S_HALT) && bus_fine(bus)) {
         feed_send(supervisor->feed, &(struct message){MESSAGE_HALT, .halted = false});
         supervisor->halted = false;
         /* A debugger may have flashed the core, and its own read of DHCSR may have cleared S_RESET_ST. */
         if (supervisor->target.code_is_verified &&
-            (supervisor->target.clock_runs_in_sleep || monitor_may_wake(supervisor->monitor)))
+            (supervisor->target.clock_runs_in_sleep || monitor_may_wake(supervisor->monitor) ||
+             supervisor->info.mtb_buffer.size))
             flash_watch_restart(&supervisor->job_context, 0);
         monitor_disturb(supervisor->monitor, supervisor->feed);
         supervisor->discard_until = host_now_ns() + DISCARD_NS + bus->adapter->quirks.lag_ms * NS_PER_MS;
@@ -695,6 +723,8 @@ static void serve_requests(struct supervisor *supervisor)
             tell_ports(supervisor);
         } else if (request.kind == REQUEST_STACKS) {
             supervisor->target.options.stacks_are_unseen = !request.subject;
+        } else if (request.kind == REQUEST_INSTRUCTIONS) {
+            instruction_tracer_show(supervisor->job_context.instructions, request.subject);
         } else if (request.kind != REQUEST_HEALTH) {
             target_jobs_take_request(supervisor->jobs, &request);
         } else {
@@ -746,6 +776,7 @@ static void poll_target(struct supervisor *supervisor)
     serve_requests(supervisor);
     function_timer_advance(&link->functions, link->capture.baud && !supervisor->no_swo);
     wake_tracer_advance(link, link->capture.baud && !supervisor->no_swo);
+    keep_instructions(supervisor);
     if (!follow_monitor(supervisor))
         return;
     if (!supervisor->faults.looks && halter_begin(&supervisor->halter, &supervisor->job_context)) {
@@ -849,6 +880,7 @@ static void close_supervisor(struct source *source)
         adapter_close(adapter);
     target_jobs_free(supervisor->jobs);
     monitor_free(supervisor->monitor);
+    instruction_tracer_free(supervisor->job_context.instructions);
     free(supervisor);
 }
 

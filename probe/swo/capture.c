@@ -25,6 +25,7 @@ bool capture_start(struct capture *capture, struct bus *bus, uint32_t baud)
     capture->garbled = capture->garbled_in_a_row = 0;
     if (bus_fine(bus) && bus_record(bus, bus->adapter->capture->start(bus->adapter, baud, &bus->error)))
         capture->baud = baud;
+    capture->starts++;
     return bus_fine(bus);
 }
 

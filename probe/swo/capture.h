@@ -26,7 +26,8 @@ uint64_t clock_stop_meter_measure(struct clock_stop_meter *meter, struct bus *bu
 
 /* All zeros is one that is off. */
 struct capture {
-    uint32_t baud;   /* 0 while it is off */
+    uint32_t baud; /* 0 while it is off */
+    uint64_t starts;
     uint64_t passed; /* bytes given to the feed so far */
     uint64_t heard;  /* the same, with those that an overrun spoiled */
     bool overrun;

@@ -96,7 +96,9 @@ static const char *find_obstacle(const struct function_timer *timer)
 {
     const struct target *target = timer->target;
     if (target->core.architecture != ARMV8M_MAINLINE)
-        return "only the comparators of Armv8-M Mainline, as in a Cortex-M33, can trace an instruction.";
+        return target->etm_times_calls ? "the ETM times one function at a time."
+                                       : "that needs the comparators of Armv8-M Mainline, as in a "
+                                         "Cortex-M33, or a Cortex-M7's ETM and a trace buffer.";
     if (target->options.no_setup)
         return "--no-setup leaves the comparators alone.";
     if (target->options.monitor == MONITOR_ON && target->info->monitor.state)
@@ -117,12 +119,20 @@ static void make_plan(struct function_timer *timer, struct wanted_function *func
     char address[16];
     snprintf(address, sizeof address, "0x%" PRIx32, function->address);
     function->state = FUNCTION_WAITING;
-    if (info->plan_timing(info->firmware, function->address ? address : function->name, &function->plan,
-                          &error))
+    if (info->plan_timing(info->firmware, function->address ? address : function->name, PLAN_FOR_TIMING,
+                          &function->plan, &error))
         return;
     function->state = FUNCTION_REFUSED;
     function->complaint = "";
     feed_notice(timer->feed, code_of(timer, function).text, true, "%s", error.message);
+}
+
+uint32_t function_timer_first_entry(const struct function_timer *timer)
+{
+    for (const struct wanted_function *function = timer->functions; function < end_of(timer); function++)
+        if (function->state >= FUNCTION_WAITING)
+            return function->plan.sites[0].address;
+    return 0;
 }
 
 /* Plans what is new, and tells the target's other users what is needed. */
@@ -132,9 +142,12 @@ static void review_wants(struct function_timer *timer, bool has_trace)
     for (struct wanted_function *function = timer->functions; function < end_of(timer); function++) {
         if (!function->name[0] || function->state == FUNCTION_REFUSED)
             continue;
-        if (!obstacle && function->state == FUNCTION_UNPLANNED)
+        if ((!obstacle || timer->target->etm_times_calls) && function->state == FUNCTION_UNPLANNED)
             make_plan(timer, function);
-        if (function->state != FUNCTION_REFUSED && (obstacle || !has_trace)) {
+        if (timer->target->etm_times_calls && function->state == FUNCTION_WAITING &&
+            function->plan.sites[0].address == function_timer_first_entry(timer))
+            complain(timer, function, NULL);
+        else if (function->state != FUNCTION_REFUSED && (obstacle || !has_trace)) {
             release(timer, function);
             complain(timer, function, obstacle ? obstacle : "that needs SWO.");
         }
@@ -314,7 +327,8 @@ static void take_wish(struct function_timer *timer, uint32_t address, bool is_wa
         if (is_same && is_wanted && function->state >= FUNCTION_ARMED)
             return;
         /* An earlier choice that came to nothing leaves its place, and takes its warning along. */
-        if (is_same || (is_wanted && function->address && function->complaint))
+        if (is_same ||
+            (is_wanted && ((function->address && function->complaint) || timer->target->etm_times_calls)))
             forget(timer, function);
         place = place || function->name[0] ? place : function;
     }

@@ -48,6 +48,9 @@ void function_timer_stop(struct function_timer *timer);
 /* Takes any request. One for a function must be about the build that runs. */
 void function_timer_hear(struct function_timer *timer, const struct request *request);
 
+/* Of the first function that is wanted and has a plan, for an ETM to time; else 0. */
+uint32_t function_timer_first_entry(const struct function_timer *timer);
+
 /* Whether to set up trace anew. On a full link the proof needs that, since only the first runs then find the
  * chip's FIFO empty. */
 bool function_timer_wants_restart(struct function_timer *timer);

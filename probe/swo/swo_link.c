@@ -227,6 +227,11 @@ static bool start_capture(struct swo_link *link)
     struct swo_rate rate;
     if (target->bus.adapter->quirks.is_on_chip)
         return capture_start(&link->capture, &target->bus, target->bus.adapter->swo.highest_baud);
+    /* A line of the port carries a bit in each cycle of the trace clock; a byte on SWO would take ten. */
+    if (target->options.instructions.parallel_width)
+        return target_open_parallel_port(target) &&
+               capture_start(&link->capture, &target->bus,
+                             trace_clock_of(link) / 8 * 10 * target->options.instructions.parallel_width);
     return target_choose_rate(target, trace_clock_of(link),
                               exact ? exact : link->baud_search.top_baud >> link->baud_search.halvings, exact,
                               &rate) &&
@@ -242,8 +247,8 @@ static bool may_take_turns(const struct swo_link *link)
     const struct target *target = link->target;
     const struct target_options *asked = &target->options;
     return !target->monitor_times_interrupts && !target->bus.adapter->quirks.is_on_chip && !asked->no_turns &&
-           !asked->no_setup && !asked->counters && !asked->variables.count && !target->times_functions &&
-           !(asked->ports | hooks_ports(&target->info->hooks)) &&
+           !target->etm_uses_link && !asked->no_setup && !asked->counters && !asked->variables.count &&
+           !target->times_functions && !(asked->ports | hooks_ports(&target->info->hooks)) &&
            (!asked->sample_period || asked->sample_period == SAMPLING_OFF) && link->clock.told;
 }
 
@@ -337,7 +342,9 @@ bool swo_link_start(struct swo_link *link)
                                          ? clock_choice_count_guesses(&link->clock, target)
                                          : target_count_trace_clocks(target);
     link->baud_search.top_baud =
-        given(link, SETTING_BAUD) || target->options.no_setup ? 0 : target->bus.adapter->swo.trusted_baud;
+        given(link, SETTING_BAUD) || target->options.no_setup || target->options.instructions.parallel_width
+            ? 0
+            : target->bus.adapter->swo.trusted_baud;
     link->baud_search.trace_clock %= link->baud_search.trace_clocks;
     if (guesses_core_clock(link))
         clock_choice_try(&link->clock, link->baud_search.trace_clock, link->feed);

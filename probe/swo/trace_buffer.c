@@ -6,24 +6,6 @@
 
 #include <math.h>
 
-/* Offsets in a trace memory controller. */
-#define TMC_RSZ 0x004U
-#define TMC_STS 0x00cU
-#define STS_READY (1U << 2)
-#define TMC_RRD 0x010U
-#define RRD_EMPTY UINT32_MAX /* no frame has this word */
-#define TMC_CTL 0x020U
-#define CTL_CAPTURE 1U
-#define TMC_MODE 0x028U
-#define MODE_SOFTWARE_FIFO 1U
-#define TMC_CBUFLEVEL 0x030U
-#define TMC_FFCR 0x304U
-#define FFCR_CONTROLS 0x3733U /* the formatter's, and what a flush or a trigger does */
-#define FFCR_FRAMES 1U
-#define FFCR_FLUSH (1U << 6)
-
-#define FUNNEL_PORTS 0xffU /* in its register at offset 0 */
-
 #define MOST_WORDS 1024            /* in one read */
 #define LONGEST_READ_SECONDS 0.015 /* so that halts and resets are still polled for in time */
 #define DEMAND_NS (100 * NS_PER_MS)
@@ -120,10 +102,13 @@ const char *trace_buffer_find(struct trace_buffer *buffer)
     start_clocks(buffer);
     const struct memory_port core_port = bus->port;
     bus->port = target->journal.system_port;
-    buffer->base = core_find_etf(bus, target->chip->trace_buffer->rom_table, &buffer->funnel);
+    buffer->base =
+        core_find_component(bus, target->chip->trace_buffer->rom_table, DEVTYPE_TRACE_FIFO, &buffer->funnel);
     bus->port = core_port;
     buffer->size = buffer->base && buffer->funnel ? 4 * read_register(buffer, buffer->base + TMC_RSZ) : 0;
-    const bool is_found = buffer->size >= 16 * FRAME_WORDS, is_free = is_found && !is_in_use(buffer);
+    const bool is_found = buffer->size >= 16 * FRAME_WORDS,
+               is_free =
+                   is_found && (instruction_tracer_has_buffer(buffer->instructions) || !is_in_use(buffer));
     if (is_free)
         buffer->read_rate = measure_read_rate(buffer);
     return !bus_clear_fault(bus) || !is_found ? absent
@@ -172,6 +157,7 @@ static void turn_on(struct trace_buffer *buffer)
         {"CSTF_CTRL", CHANGE_BITS, buffer->funnel, port, port, flags},
     };
     turn_off(buffer);
+    instruction_tracer_release(buffer->instructions);
     journal_file_guard(&buffer->target->journal);
     buffer->is_set_up = true;
     start_clocks(buffer);
@@ -197,27 +183,6 @@ double trace_buffer_measure_demand(struct trace_buffer *buffer)
 }
 
 /* Reading it. */
-
-/*
- * An even byte is an id if its bit 0 is set, and else data. The last byte has a bit for each: the data's bit
- * 0, or whether the id holds only after the next byte.
- */
-size_t trace_buffer_unpack(const uint32_t frame[FRAME_WORDS], uint8_t *id, uint8_t bytes[FRAME_DATA_BYTES])
-{
-    size_t size = 0;
-    for (unsigned pair = 0; pair < 2 * FRAME_WORDS; pair++) {
-        const uint32_t halfword = frame[pair / 2] >> 16 * (pair % 2);
-        const uint8_t even = (uint8_t)halfword, flag = frame[FRAME_WORDS - 1] >> (24 + pair) & 1,
-                      before = *id;
-        if (even & 1)
-            *id = even >> 1;
-        else if (*id == ITM_BUS_ID)
-            bytes[size++] = even | flag;
-        if (2 * pair + 1 < FRAME_DATA_BYTES && (flag ? before : *id) == ITM_BUS_ID)
-            bytes[size++] = (uint8_t)(halfword >> 8);
-    }
-    return size;
-}
 
 /* `level` words were in the buffer at `now`, of which `taken` have been read since. */
 static void measure_lag(struct trace_buffer *buffer, uint64_t now, uint32_t level, uint32_t taken)
@@ -269,7 +234,7 @@ static bool read_frames(struct trace_buffer *buffer, uint8_t *bytes, size_t *siz
         if (words[i] == RRD_EMPTY)
             return false;
     for (uint32_t i = 0; i < count; i += FRAME_WORDS)
-        *size += trace_buffer_unpack(words + i, &buffer->id, bytes + *size);
+        *size += trace_memory_unpack(words + i, ITM_BUS_ID, &buffer->id, bytes + *size);
     measure_lag(buffer, now, level, count);
     flush_if_idle(buffer, now, !count);
     return bus_fine(bus_of(buffer));

@@ -6,10 +6,8 @@
 #ifndef ITMTOP_PROBE_SWO_TRACE_BUFFER_H
 #define ITMTOP_PROBE_SWO_TRACE_BUFFER_H
 
-#include "probe/setup/target.h"
-
-#define FRAME_WORDS 4
-#define FRAME_DATA_BYTES 15
+#include "probe/debug/trace_memory.h"
+#include "probe/instructions/instruction_tracer.h"
 
 /* Measures how old the oldest unread trace may be. Times are the host's, in ns. */
 struct lag_meter {
@@ -20,9 +18,10 @@ struct lag_meter {
     uint64_t longest_ns;
 };
 
-/* Zero all but the first. */
+/* Zero all but the first two. */
 struct trace_buffer {
     struct target *target;
+    struct instruction_tracer *instructions; /* which gives the buffer up when it is needed; may be NULL */
 
     /* Set by trace_buffer_find(). */
     uint32_t base, funnel; /* addresses on the system port */
@@ -53,8 +52,5 @@ void trace_buffer_remove(struct trace_buffer *buffer);
 
 /* While it captures: whether someone else has set it or its funnel up anew. */
 bool trace_buffer_is_taken(struct trace_buffer *buffer);
-
-/* Puts the ITM's bytes of one formatter frame in `bytes`, and returns how many. `id` carries over. */
-size_t trace_buffer_unpack(const uint32_t frame[FRAME_WORDS], uint8_t *id, uint8_t bytes[FRAME_DATA_BYTES]);
 
 #endif

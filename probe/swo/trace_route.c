@@ -56,7 +56,7 @@ enum route_verdict route_judge_buffer(const struct route_record *buffer, const s
 
 bool trace_route_is_open(const struct target *target, const struct reader_options *options)
 {
-    return target->chip->trace_buffer && target->options.via == VIA_AUTO &&
+    return target->chip->trace_buffer && target->options.via == VIA_AUTO && !target->etm_wants_buffer &&
            !reader_options_exclude_buffer(options);
 }
 

@@ -276,6 +276,35 @@ static bool take_stacks(const struct argument *given)
     return word >= 0;
 }
 
+static bool take_instructions(const struct argument *given)
+{
+    const int word = find_word(given, "auto", "on", "off");
+    target_of(given)->instructions.when = word == 1   ? INSTRUCTIONS_ON
+                                          : word == 2 ? INSTRUCTIONS_OFF
+                                                      : INSTRUCTIONS_AUTO;
+    return word >= 0;
+}
+
+static bool take_parallel(const struct argument *given)
+{
+    const int word = find_word(given, "1", "2", "4");
+    target_of(given)->instructions.parallel_width = word < 0 ? 0 : 1U << word;
+    return word >= 0;
+}
+
+static bool take_mtb(const struct argument *given)
+{
+    char address_text[32];
+    const size_t length = strcspn(given->text, ",");
+    uint64_t address, size;
+    snprintf(address_text, sizeof address_text, "%.*s", (int)length, given->text);
+    if (!given->text[length] || !parse_unsigned(address_text, UINT32_MAX, &address) ||
+        !parse_unsigned(given->text + length + 1, INSTRUCTION_PIECE_LIMIT, &size))
+        return false;
+    target_of(given)->instructions.mtb = (struct address_range){(uint32_t)address, (uint32_t)size};
+    return size >= 32 && !(size & (size - 1)) && address % size == 0;
+}
+
 static bool take_encoding(const struct argument *given)
 {
     struct target_options *target = target_of(given);
@@ -402,6 +431,16 @@ const struct option_row capture_rows[] = {
      .take = take_monitor},
     {"stacks", 0, OPTIONS_TRACE, "HOW", "call stacks: auto, off, or halt for brief halts",
      "auto, halt or off", .take = take_stacks},
+    {"instructions", 0, OPTIONS_TRACE, "WHEN", "read an ETM or an MTB: auto, on or off", "auto, on or off",
+     .take = take_instructions},
+    {"trace-function", 0, OPTIONS_TRACE, "NAME", "trace only the instructions of its calls",
+     "a function's name or address", TARGET(instructions.function)},
+    {"mtb", 0, OPTIONS_TRACE, "ADDRESS,SIZE", "unused RAM that an MTB may write to",
+     "a power of two from 32 to 32768 bytes, aligned to that, as in 0x20003000,1024", .take = take_mtb},
+    {"parallel", 0, OPTIONS_TRACE, "BITS", "use an ORBTrace's parallel port: 1, 2 or 4", "1, 2 or 4",
+     .take = take_parallel},
+    {"stall", 0, OPTIONS_TRACE, NULL, "make the core wait for its instruction trace",
+     TARGET(instructions.stalls)},
     {"no-hooks", 0, OPTIONS_TARGET, NULL, "leave off the ports that itmtop.h uses", TARGET(no_hooks)},
     {"poll", 0, OPTIONS_TARGET, NULL, "sample over the debug port, and use no SWO", TARGET(poll)},
     {"no-turns", 0, OPTIONS_TARGET, NULL, "keep timing interrupts on a link that is too full",

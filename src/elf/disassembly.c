@@ -144,3 +144,20 @@ struct disassembly disassemble(const struct firmware *firmware, const struct fun
     cs_close(&decoder.handle);
     return result;
 }
+
+struct instruction disassemble_one(const struct firmware *firmware, uint32_t address)
+{
+    const struct function *function = firmware_function_at(firmware, address);
+    struct instruction found = {address, .size = 0};
+    if (!function)
+        return found;
+    /* From the start, since an IT instruction changes those after it. */
+    const uint32_t longest = 4;
+    const struct disassembly listing = disassemble(
+        firmware, &(struct function){.address = function->address,
+                                     .size = MIN_OF(function->size, address - function->address + longest)});
+    for (size_t i = 0; i < listing.count; i++)
+        found = listing.rows[i].address == address ? listing.rows[i] : found;
+    free(listing.rows);
+    return found;
+}

@@ -20,5 +20,7 @@ struct disassembly {
 
 /* The caller frees `rows`. */
 struct disassembly disassemble(const struct firmware *firmware, const struct function *function);
+/* Its text is empty if no function has it. */
+struct instruction disassemble_one(const struct firmware *firmware, uint32_t address);
 
 #endif

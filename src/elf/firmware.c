@@ -575,17 +575,26 @@ bool firmware_has_secure_file(const struct firmware *firmware)
     return firmware->secure;
 }
 
-bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t *address)
+bool firmware_symbol_range(const struct firmware *firmware, const char *name, struct address_range *range)
 {
     for (size_t rank = 0; rank < firmware_file_count(firmware); rank++) {
         const size_t file = firmware_file_by_rank(firmware, rank);
         struct extent extent;
         if (symbol_table_find(firmware->parts[file].symbols, name, &extent)) {
-            *address = extent.address + firmware->parts[file].offset;
+            *range = (struct address_range){extent.address + firmware->parts[file].offset, extent.size};
             return true;
         }
     }
     return false;
+}
+
+bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t *address)
+{
+    struct address_range range;
+    if (!firmware_symbol_range(firmware, name, &range))
+        return false;
+    *address = range.address;
+    return true;
 }
 
 void firmware_visit_functions(const struct firmware *firmware,

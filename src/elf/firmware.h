@@ -119,6 +119,7 @@ const struct async_tasks *firmware_async_tasks(const struct firmware *firmware);
 
 /* By its linkage name, in the first file by rank that has it. */
 bool firmware_symbol(const struct firmware *firmware, const char *name, uint32_t *address);
+bool firmware_symbol_range(const struct firmware *firmware, const char *name, struct address_range *range);
 /* The code that does not change once it is flashed. Returns how many ranges, up to `most`. */
 size_t firmware_code(const struct firmware *firmware, struct code_range *ranges, size_t most);
 /* Sets `info->code` to those ranges as they were flashed: with the bytes of any HEX file. */

@@ -26,6 +26,7 @@ struct known {
     uint32_t address, target; /* the second is a count of instructions for an IT */
     uint8_t size, sort;       /* the size is 0 in a free place */
     bool is_conditional;
+    uint8_t traits; /* TRACED_CALLS or TRACED_RETURNS */
 };
 
 struct flow {
@@ -85,23 +86,32 @@ static enum sort sort_of(const struct thumb_instruction *instruction, uint16_t f
     return instruction->kind == THUMB_IF_THEN ? SORT_IF_THEN : SORT_PLAIN;
 }
 
-static struct known look_up(struct flow *flow, uint32_t address)
+static void decode(const struct flow *flow, uint32_t address, struct known *known)
 {
-    struct known *known = &flow->cache[address / 2 % CACHE_SIZE];
-    if (known->size && known->address == address)
-        return *known;
     const struct stretch code = firmware_stretch_at(flow->firmware, address);
     const uint16_t first = code.size >= 2 ? load_le16(code.bytes) : 0;
     *known = (struct known){address, .size = (uint8_t)thumb_size(first)};
     if (code.size < known->size || code.kind == STRETCH_DATA)
-        return *known;
+        return;
     const uint16_t second = known->size == 4 ? load_le16(code.bytes + 2) : 0;
     const struct thumb_instruction instruction = thumb_decode(address, first, second);
     known->sort = (uint8_t)sort_of(&instruction, first, second);
     known->target =
         known->sort == SORT_IF_THEN ? 4 - (uint32_t)__builtin_ctz(first & 0xfU) : instruction.immediate;
     known->is_conditional = instruction.conditional;
-    return *known;
+    const bool returns =
+        known->sort == SORT_INDIRECT &&
+        (instruction.kind == THUMB_LOAD ? instruction.rn == THUMB_SP : instruction.rm == THUMB_LR);
+    known->traits = instruction.kind == THUMB_CALL ? TRACED_CALLS : returns ? TRACED_RETURNS : 0;
+}
+
+/* The result lasts until the next call. */
+static inline const struct known *look_up(struct flow *flow, uint32_t address)
+{
+    struct known *known = &flow->cache[address / 2 % CACHE_SIZE];
+    if (!known->size || known->address != address)
+        decode(flow, address, known);
+    return known;
 }
 
 void flow_end(struct flow *flow)
@@ -117,10 +127,10 @@ static void emit(struct flow *flow, struct flow_event event)
     flow->sink.take(flow->sink.context, &event);
 }
 
-static void lose(struct flow *flow, enum etm_gap gap)
+static void lose(struct flow *flow, enum trace_gap gap)
 {
     if (!flow->is_lost)
-        emit(flow, (struct flow_event){FLOW_GAP, flow->pc, .gap = gap});
+        emit(flow, (struct flow_event){.step = {flow->pc, (uint16_t)gap, TRACED_GAP, 0}});
     flow->is_lost = true;
     flow->has_pc = flow->checks_target = false;
     flow->in_block = 0;
@@ -131,17 +141,20 @@ static bool can_run(struct flow *flow, const struct known *known)
 {
     flow->is_refused |= known->sort == SORT_LOOP;
     if (known->sort == SORT_NONE || flow->is_refused)
-        lose(flow, ETM_GAP_NO_CODE);
+        lose(flow, TRACE_GAP_NO_CODE);
     return flow->has_pc;
 }
 
-static void run(struct flow *flow, const struct known *known, enum flow_outcome outcome)
+/* `outcome` is 0, TRACED_FAILED or TRACED_MAY_HAVE_FAILED. */
+static void run(struct flow *flow, const struct known *known, unsigned outcome)
 {
-    const bool is_branch = known->sort >= SORT_DIRECT, is_taken = is_branch && outcome == FLOW_PASSED;
+    const bool is_branch = known->sort >= SORT_DIRECT, is_taken = is_branch && !outcome;
+    const bool may_not_branch = is_branch && (known->is_conditional || flow->in_block || !is_taken);
+    const unsigned traits =
+        outcome | (may_not_branch ? TRACED_MAY_BRANCH : 0) | (is_taken ? known->traits : 0);
     flow_end(flow);
-    flow->held = (struct flow_event){FLOW_INSTRUCTION, known->address, outcome,
-                                     .may_not_branch =
-                                         is_branch && (known->is_conditional || flow->in_block || !is_taken)};
+    flow->held = (struct flow_event){{known->address, 0, TRACED_INSTRUCTION, (uint8_t)traits},
+                                     .is_branch = known->sort >= SORT_BARRIER};
     flow->has_held = true;
     flow->is_lost = false;
     flow->in_block = known->sort == SORT_IF_THEN ? known->target : flow->in_block - (flow->in_block > 0);
@@ -158,21 +171,21 @@ static bool run_straight(struct flow *flow, bool has_end, uint32_t end)
 {
     uint32_t address = flow->pc;
     unsigned count = 0;
-    struct known known;
-    for (; !(has_end && address == end) && count < LONGEST_RUN; count++, address += known.size) {
+    const struct known *known;
+    for (; !(has_end && address == end) && count < LONGEST_RUN; count++, address += known->size) {
         known = look_up(flow, address);
-        if (!can_run(flow, &known))
+        if (!can_run(flow, known))
             return false;
-        if (known.sort >= SORT_BARRIER)
+        if (known->sort >= SORT_BARRIER)
             break;
     }
     if (count == LONGEST_RUN || (has_end && address != end)) {
-        lose(flow, ETM_GAP_MISFIT);
+        lose(flow, TRACE_GAP_MISFIT);
         return false;
     }
     while (count--) {
         known = look_up(flow, flow->pc);
-        run(flow, &known, flow->in_block ? FLOW_UNKNOWN : FLOW_PASSED);
+        run(flow, known, flow->in_block ? TRACED_MAY_HAVE_FAILED : 0);
     }
     return true;
 }
@@ -181,14 +194,14 @@ static bool run_straight(struct flow *flow, bool has_end, uint32_t end)
 static void take_atom(struct flow *flow, unsigned version, bool is_executed)
 {
     if (!flow->has_pc) {
-        lose(flow, ETM_GAP_MISFIT);
+        lose(flow, TRACE_GAP_MISFIT);
         return;
     }
     if (version == 4 && !run_straight(flow, false, 0))
         return;
-    const struct known known = look_up(flow, flow->pc);
-    if (can_run(flow, &known))
-        run(flow, &known, is_executed ? FLOW_PASSED : FLOW_FAILED);
+    const struct known *known = look_up(flow, flow->pc);
+    if (can_run(flow, known))
+        run(flow, known, is_executed ? 0 : TRACED_FAILED);
 }
 
 static void go_to(struct flow *flow, uint32_t address)
@@ -202,19 +215,24 @@ static void go_to(struct flow *flow, uint32_t address)
 static void take_address(struct flow *flow, uint32_t address, bool must_agree)
 {
     if (must_agree && flow->has_pc && address != flow->pc)
-        lose(flow, ETM_GAP_MISFIT);
+        lose(flow, TRACE_GAP_MISFIT);
     go_to(flow, address);
 }
 
 static void take_exception(struct flow *flow, unsigned version, const struct etm_packet *packet)
 {
+    const uint32_t resume = version == 4                        ? packet->address
+                            : packet->cancels && flow->has_held ? flow->held.step.address
+                            : flow->has_pc                      ? flow->pc
+                                                                : 0;
     flow->has_held &= !packet->cancels;
     if (version == 4 && flow->has_pc && !packet->is_also_target && packet->address < LEAST_EXC_RETURN)
         run_straight(flow, true, packet->address);
     if (packet->is_entry)
-        emit(flow, (struct flow_event){FLOW_EXCEPTION, .exception = packet->exception});
+        emit(flow, (struct flow_event){.step = {resume < LEAST_EXC_RETURN ? resume : 0, packet->exception,
+                                                TRACED_EXCEPTION, 0}});
     else if (packet->exception == DEBUG_HALT)
-        lose(flow, ETM_GAP_HALT);
+        lose(flow, TRACE_GAP_HALT);
     flow->has_pc = false;
     go_to(flow, version == 4 && packet->is_entry ? UINT32_MAX : packet->address);
 }
@@ -222,7 +240,7 @@ static void take_exception(struct flow *flow, unsigned version, const struct etm
 /* After bytes were lost, an address may build on one that never came. */
 static void take_gap(struct flow *flow, unsigned version, const struct etm_packet *packet)
 {
-    const bool loses_bytes = packet->gap >= ETM_GAP_LINK;
+    const bool loses_bytes = packet->gap >= TRACE_GAP_LINK;
     flow->is_lost &= !(loses_bytes && flow->is_synced);
     lose(flow, packet->gap);
     flow->is_synced = version == 3 ? packet->has_address : flow->is_synced && !loses_bytes;
@@ -244,8 +262,86 @@ void flow_take(void *context, unsigned version, const struct etm_packet *packet)
     } else if (packet->kind == ETM_EXCEPTION) {
         take_exception(flow, version, packet);
     } else if (packet->kind == ETM_RETURN) {
-        emit(flow, (struct flow_event){.kind = FLOW_RETURN});
+        emit(flow, (struct flow_event){.step.kind = TRACED_RETURN});
+    } else if (packet->kind == ETM_CYCLES) {
+        emit(flow, (struct flow_event){
+                       .is_count = true, .is_current = packet->is_current, .cycles = packet->cycles});
     } else if (packet->kind == ETM_GAP) {
         take_gap(flow, version, packet);
     }
+}
+
+void flow_break(struct flow *flow, enum trace_gap gap)
+{
+    lose(flow, gap);
+    flow->is_synced = false;
+}
+
+/* An MTB has a record for each branch that is taken, so all on the way to `end` must have failed. */
+static bool run_to(struct flow *flow, uint32_t end)
+{
+    unsigned count = 0, in_block = flow->in_block;
+    uint32_t address = flow->pc;
+    for (; flow->has_pc && address < end && count < LONGEST_RUN; count++) {
+        const struct known *known = look_up(flow, address);
+        if (!can_run(flow, known) || (known->sort >= SORT_DIRECT && !known->is_conditional && !in_block))
+            break;
+        in_block = known->sort == SORT_IF_THEN ? known->target : in_block - (in_block > 0);
+        address += known->size;
+    }
+    if (flow->has_pc && address != end)
+        lose(flow, TRACE_GAP_MISFIT);
+    while (flow->has_pc && count--) {
+        const struct known *known = look_up(flow, flow->pc);
+        run(flow, known,
+            known->sort >= SORT_DIRECT ? TRACED_FAILED
+            : flow->in_block           ? TRACED_MAY_HAVE_FAILED
+                                       : 0);
+    }
+    return flow->has_pc;
+}
+
+/* The only exception that has this handler, or 0. */
+static uint16_t exception_at(const struct flow *flow, uint32_t address)
+{
+    const struct function *function = firmware_function_at(flow->firmware, address);
+    for (uint16_t number = 2; function && function->address == address && number < EXCEPTION_COUNT;
+         number++) {
+        const struct handler handler = firmware_handler(flow->firmware, number, NULL);
+        if (handler.names[0] == function->name && !handler.shared)
+            return number;
+    }
+    return 0;
+}
+
+/* Bit 0 of the source marks an exception. A return has two records, which EXC_RETURN joins. */
+static void take_record(struct flow *flow, uint32_t source, uint32_t destination)
+{
+    const uint32_t from = source & ~1U, to = destination & ~1U;
+    const bool leaves = to >= LEAST_EXC_RETURN, has_left = from >= LEAST_EXC_RETURN;
+    const uint16_t exception = source & 1 && !leaves ? exception_at(flow, to) : 0;
+    if (destination & 1)
+        lose(flow, TRACE_GAP_OFF);
+    if (has_left ? exception != 0 : source & 1 && !leaves) {
+        run_to(flow, has_left ? flow->pc : from);
+        emit(flow, (struct flow_event){.step = {has_left ? 0 : from, exception, TRACED_EXCEPTION, 0}});
+    } else if (!has_left && run_to(flow, from)) {
+        const struct known *known = look_up(flow, from);
+        if (can_run(flow, known) &&
+            (known->sort < SORT_BARRIER || (known->sort == SORT_DIRECT && known->target != to)))
+            lose(flow, TRACE_GAP_MISFIT);
+        else if (flow->has_pc)
+            run(flow, known, 0);
+    }
+    if (leaves)
+        emit(flow, (struct flow_event){.step.kind = TRACED_RETURN});
+    flow->has_pc = false;
+    go_to(flow, to);
+}
+
+void flow_take_records(struct flow *flow, const uint8_t *records, size_t size)
+{
+    for (size_t at = 0; at + 8 <= size && !flow->is_refused; at += 8)
+        take_record(flow, load_le32(records + at), load_le32(records + at + 4));
+    flow_end(flow);
 }

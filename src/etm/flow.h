@@ -1,30 +1,18 @@
-/* Follows an ETM's packets through the firmware's code, to the instructions that ran. */
+/* Follows an ETM's packets, or an MTB's records, through the firmware's code, to the instructions that ran.
+ */
 #ifndef ITMTOP_SRC_ETM_FLOW_H
 #define ITMTOP_SRC_ETM_FLOW_H
 
 #include "src/elf/firmware.h"
 #include "src/etm/packets.h"
 
-enum flow_kind {
-    FLOW_INSTRUCTION,
-    FLOW_EXCEPTION,
-    FLOW_RETURN,
-    FLOW_GAP,
-};
-
-enum flow_outcome {
-    FLOW_PASSED,
-    FLOW_FAILED,  /* its condition, so it did nothing */
-    FLOW_UNKNOWN, /* version 4 tells only of branches */
-};
-
+/* An exception's address is the one that it will return to, or 0 if that is unknown. */
 struct flow_event {
-    enum flow_kind kind;
-    uint32_t address; /* of an instruction; or, for the two gaps of the flow, where it could not go on */
-    enum flow_outcome outcome;
-    bool may_not_branch; /* a branch that has a condition of its own, or has been seen to fail one */
-    uint16_t exception;
-    enum etm_gap gap;
+    struct traced_step step;
+    bool is_branch; /* the instruction has an atom in version 4 */
+    bool is_count;  /* it is no step, but has the next two as in a packet */
+    bool is_current;
+    uint32_t cycles;
 };
 
 struct flow_sink {
@@ -40,6 +28,10 @@ void flow_free(struct flow *flow);
 void flow_use(struct flow *flow, const struct firmware *firmware);
 /* As an etm_sink, whose context is the flow. */
 void flow_take(void *context, unsigned version, const struct etm_packet *packet);
+/* All that an MTB holds. */
+void flow_take_records(struct flow *flow, const uint8_t *records, size_t size);
+/* What comes next does not join what came before, and begins with a sync. */
+void flow_break(struct flow *flow, enum trace_gap gap);
 /* Passes on an instruction that an exception could still have cancelled. */
 void flow_end(struct flow *flow);
 /* False if it has met an instruction of Armv8.1-M whose trace it cannot follow. It then takes no more. */

@@ -42,11 +42,6 @@ void etm_link_free(struct etm_link *link)
     free(link);
 }
 
-unsigned etm_link_version(const struct etm_link *link)
-{
-    return link->parser.version;
-}
-
 struct score {
     size_t syncs, flow, faults;
 };
@@ -57,7 +52,7 @@ static void score_packet(void *context, unsigned version, const struct etm_packe
     (void)version;
     score->syncs += packet->kind == ETM_SYNC || (packet->kind == ETM_GAP && packet->has_address);
     score->flow += packet->kind == ETM_ATOMS || packet->kind == ETM_ADDRESS;
-    score->faults += packet->kind == ETM_GAP && packet->gap == ETM_GAP_BAD_PACKET;
+    score->faults += packet->kind == ETM_GAP && packet->gap == TRACE_GAP_BAD_PACKET;
 }
 
 /* An ITM's sync looks like that of version 3, but no I-sync follows it before a bad packet does. */
@@ -219,4 +214,10 @@ void etm_link_flush(struct etm_link *link, bool is_gap)
     link->held = 0;
     if (is_gap)
         lose_way(link);
+}
+
+void etm_link_hurry(struct etm_link *link)
+{
+    if (link->held && (link->way.version || find_way(link).version))
+        take_held(link);
 }

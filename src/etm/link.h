@@ -13,7 +13,7 @@ void etm_link_free(struct etm_link *link);
 void etm_link_feed(struct etm_link *link, const uint8_t *bytes, size_t size);
 /* At the end, or with `is_gap` where bytes were lost: decodes what is held. What follows is found anew. */
 void etm_link_flush(struct etm_link *link, bool is_gap);
-/* 0 until some stream has been found. */
-unsigned etm_link_version(const struct etm_link *link);
+/* For a slow link: decodes what is held, if that tells enough. */
+void etm_link_hurry(struct etm_link *link);
 
 #endif

@@ -1,7 +1,5 @@
 #include "src/etm/packets.h"
 
-#include <string.h>
-
 enum {
     SYNC_END = 0x80,
     V3_SYNC_ZEROS = 5,
@@ -13,8 +11,8 @@ enum {
 static void emit(struct etm_parser *parser, const struct etm_packet *packet)
 {
     parser->sink.take(parser->sink.context, parser->version, packet);
-    parser->is_aligned &=
-        packet->kind != ETM_GAP || (packet->gap != ETM_GAP_BAD_PACKET && packet->gap != ETM_GAP_UNDECODED);
+    parser->is_aligned &= packet->kind != ETM_GAP ||
+                          (packet->gap != TRACE_GAP_BAD_PACKET && packet->gap != TRACE_GAP_UNDECODED);
 }
 
 /* The byte that ends a run of zeros. In version 4 a single zero begins other packets too. */
@@ -25,10 +23,10 @@ static void end_zeros(struct etm_parser *parser, uint8_t byte)
         parser->is_aligned = true;
         emit(parser, &(struct etm_packet){.kind = ETM_ALIGNED});
     } else if (parser->is_aligned) {
-        const struct etm_packet gap = etm_gap_packet(!is_extension         ? ETM_GAP_BAD_PACKET
-                                                     : byte == V4_OVERFLOW ? ETM_GAP_OVERFLOW
-                                                     : byte == V4_DISCARD  ? ETM_GAP_OFF
-                                                                           : ETM_GAP_UNDECODED);
+        const struct etm_packet gap = etm_gap_packet(!is_extension         ? TRACE_GAP_BAD_PACKET
+                                                     : byte == V4_OVERFLOW ? TRACE_GAP_OVERFLOW
+                                                     : byte == V4_DISCARD  ? TRACE_GAP_OFF
+                                                                           : TRACE_GAP_UNDECODED);
         emit(parser, &gap);
     }
     parser->zeros = 0;
@@ -38,12 +36,12 @@ static void end_zeros(struct etm_parser *parser, uint8_t byte)
 static size_t take_packet(struct etm_parser *parser, const uint8_t *bytes, size_t size)
 {
     struct etm_reader reader = {bytes, bytes + size, false};
-    uint32_t addresses[3];
-    memcpy(addresses, parser->addresses, sizeof addresses);
-    const struct etm_packet packet = (parser->version == 3 ? etm3_parse : etm4_parse)(&reader, addresses);
+    struct etm_context context = parser->context;
+    const struct etm_packet packet =
+        parser->version == 3 ? etm3_parse(&reader, context.addresses) : etm4_parse(&reader, &context);
     if (reader.is_short)
         return 0;
-    memcpy(parser->addresses, addresses, sizeof addresses);
+    parser->context = context;
     emit(parser, &packet);
     return (size_t)(reader.at - bytes);
 }
@@ -68,7 +66,7 @@ void etm_parser_feed(struct etm_parser *parser, const uint8_t *bytes, size_t siz
 
 void etm_parser_break(struct etm_parser *parser)
 {
-    const struct etm_packet gap = etm_gap_packet(ETM_GAP_LINK);
+    const struct etm_packet gap = etm_gap_packet(TRACE_GAP_LINK);
     if (parser->is_aligned)
         emit(parser, &gap);
     *parser = (struct etm_parser){parser->version, parser->sink, .is_aligned = false};

@@ -37,7 +37,7 @@ static struct etm_packet parse_exception(struct etm_reader *reader, struct etm_p
     packet.kind = ETM_EXCEPTION;
     packet.exception = exception_number(code);
     packet.is_entry = true;
-    return packet.exception ? packet : etm_gap_packet(ETM_GAP_BAD_PACKET);
+    return packet.exception ? packet : etm_gap_packet(TRACE_GAP_BAD_PACKET);
 }
 
 /* In the alternative encoding, whose last byte has 6 bits of the address. */
@@ -53,7 +53,7 @@ static struct etm_packet parse_branch(struct etm_reader *reader, uint32_t byte, 
         byte = etm_read(reader);
         *address = etm_replace_bits(*address, byte, 28, 4);
         if ((byte & 0xb0) != 0x10) /* Thumb */
-            return etm_gap_packet(ETM_GAP_BAD_PACKET);
+            return etm_gap_packet(TRACE_GAP_BAD_PACKET);
     }
     const struct etm_packet packet = {ETM_ADDRESS, .has_address = true, .address = *address};
     return first > 7 && byte & HAS_EXCEPTION ? parse_exception(reader, packet) : packet;
@@ -65,20 +65,20 @@ static struct etm_packet parse_atoms(uint32_t header)
     if (!(header & 2))
         return (struct etm_packet){ETM_ATOMS, .atom_count = executed + (header >> 6 & 1),
                                    .atoms = (1U << executed) - 1};
-    return header & 0x70 ? etm_gap_packet(ETM_GAP_BAD_PACKET)
+    return header & 0x70 ? etm_gap_packet(TRACE_GAP_BAD_PACKET)
                          : (struct etm_packet){ETM_ATOMS, .atom_count = 2,
                                                .atoms = (header & 8 ? 0 : 1) | (header & 4 ? 0 : 2)};
 }
 
 static struct etm_packet parse_sync(struct etm_reader *reader, uint32_t *address)
 {
-    static const enum etm_gap causes[] = {[1] = ETM_GAP_OFF, ETM_GAP_OVERFLOW, ETM_GAP_HALT};
+    static const enum trace_gap causes[] = {[1] = TRACE_GAP_OFF, TRACE_GAP_OVERFLOW, TRACE_GAP_HALT};
     const uint32_t information = etm_read(reader), reason = information >> 5 & 3;
     uint32_t word = 0;
     for (unsigned shift = 0; shift < 32; shift += 8)
         word |= etm_read(reader) << shift;
     if ((information & 0x95) != 1 || !(word & 1))
-        return etm_gap_packet(ETM_GAP_BAD_PACKET);
+        return etm_gap_packet(TRACE_GAP_BAD_PACKET);
     *address = word - 1;
     return (struct etm_packet){reason ? ETM_GAP : ETM_SYNC, causes[reason], true, .address = *address};
 }
@@ -95,6 +95,6 @@ struct etm_packet etm3_parse(struct etm_reader *reader, uint32_t addresses[3])
     if (header == TIMESTAMP || header == TIMESTAMP_OF_NEW_CLOCK)
         etm_read_continued(reader, 9);
     else if (header != TRIGGER && header != IGNORE && header != EXCEPTION_EXIT)
-        return etm_gap_packet(ETM_GAP_BAD_PACKET);
+        return etm_gap_packet(TRACE_GAP_BAD_PACKET);
     return (struct etm_packet){.kind = header == EXCEPTION_EXIT ? ETM_RETURN : ETM_OTHER};
 }

@@ -10,6 +10,7 @@ enum header {
     EXCEPTION = 0x06,
     EXCEPTION_RETURN = 0x07,
     CYCLES_OF_ONE_BYTE = 0x0c, /* and the next */
+    LONG_CYCLES = 0x0e,        /* and the next, for a count that is unknown */
     CYCLES_IN_HEADER = 0x10,   /* to 0x1f */
     COMMIT = 0x2d,
     IGNORE = 0x70, /* and events, to 0x7f */
@@ -87,7 +88,7 @@ static struct etm_packet parse_exception(struct etm_reader *reader, uint32_t add
     const uint32_t byte = etm_read(reader);
     const uint32_t code = (byte >> 1 & 0x1f) | (byte & 0x80 ? (etm_read(reader) & 0x1f) << 5 : 0);
     if (!parse_address(reader, etm_read(reader), addresses))
-        return etm_gap_packet(ETM_GAP_BAD_PACKET);
+        return etm_gap_packet(TRACE_GAP_BAD_PACKET);
     const bool is_entry = code < 0x18 || code >= FIRST_HIGH_IRQ;
     return (struct etm_packet){ETM_EXCEPTION,
                                .has_address = true,
@@ -99,16 +100,37 @@ static struct etm_packet parse_exception(struct etm_reader *reader, uint32_t add
 }
 
 /* Its first byte has a bit for each field that follows. */
-static struct etm_packet parse_trace_info(struct etm_reader *reader, uint32_t addresses[3])
+static struct etm_packet parse_trace_info(struct etm_reader *reader, struct etm_context *context)
 {
     const uint32_t fields = etm_read_continued(reader, 2);
     const uint32_t information = fields & 1 ? etm_read_continued(reader, 5) : 0;
+    uint32_t last = 0;
     for (unsigned field = 1; field < 4; field++)
-        if (fields >> field & 1)
-            etm_read_continued(reader, 5);
-    addresses[0] = addresses[1] = addresses[2] = 0;
-    return information & INFO_TRACES_CONDITIONS ? etm_gap_packet(ETM_GAP_UNDECODED)
+        last = fields >> field & 1 ? etm_read_continued(reader, 5) : 0;
+    *context = (struct etm_context){.least_count = last, .commits = context->commits};
+    return information & INFO_TRACES_CONDITIONS ? etm_gap_packet(TRACE_GAP_UNDECODED)
                                                 : (struct etm_packet){.kind = ETM_SYNC};
+}
+
+static struct etm_packet parse_cycles(struct etm_reader *reader, uint32_t header,
+                                      const struct etm_context *context)
+{
+    const bool has_commit = context->commits == COMMITS_IN_COUNTS;
+    struct etm_packet packet = {ETM_CYCLES, .cycles = context->least_count, .is_current = true};
+    if (header >= CYCLES_IN_HEADER) {
+        packet.cycles += header & 3;
+    } else if (header < LONG_CYCLES) {
+        const uint32_t byte = etm_read(reader);
+        packet.cycles += byte & 0xf;
+        /* With bit 0, the field counts from 15 below the most that may be uncommitted, which is 1. */
+        packet.is_current = !has_commit || !(header & 1) || byte >> 4 == 0xf;
+    } else if (context->commits == COMMITS_UNKNOWN) {
+        return etm_gap_packet(TRACE_GAP_UNDECODED);
+    } else {
+        packet.is_current = !has_commit || etm_read_continued(reader, 5);
+        packet.cycles = header & 1 ? 0 : packet.cycles + etm_read_continued(reader, 3);
+    }
+    return packet;
 }
 
 /* False if the packet may bear on the flow, or its length depends on the core. */
@@ -118,27 +140,29 @@ static bool skip(struct etm_reader *reader, uint32_t header)
         etm_read_continued(reader, 9);
     if (header == TIMESTAMP_AND_CYCLES || header == COMMIT)
         etm_read_continued(reader, header == COMMIT ? 5 : 3);
-    if ((header & ~1U) == CYCLES_OF_ONE_BYTE)
-        etm_read(reader);
-    return (header & ~1U) == TIMESTAMP || header == COMMIT || (header & ~1U) == CYCLES_OF_ONE_BYTE ||
-           (header & 0xf0) == CYCLES_IN_HEADER || (header & 0xf0) == IGNORE || header == FUNCTION_RETURN ||
-           header == SAME_CONTEXT || (header == CONTEXT && parse_context(reader));
+    return (header & ~1U) == TIMESTAMP || header == COMMIT || (header & 0xf0) == IGNORE ||
+           header == FUNCTION_RETURN || header == SAME_CONTEXT ||
+           (header == CONTEXT && parse_context(reader));
 }
 
-struct etm_packet etm4_parse(struct etm_reader *reader, uint32_t addresses[3])
+struct etm_packet etm4_parse(struct etm_reader *reader, struct etm_context *context)
 {
+    uint32_t *addresses = context->addresses;
     const uint32_t header = etm_read(reader);
     if (header >= FIRST_ATOM)
         return parse_atoms(header);
     if (header == EXCEPTION)
         return parse_exception(reader, addresses);
     if (header == TRACE_INFO)
-        return parse_trace_info(reader, addresses);
+        return parse_trace_info(reader, context);
+    if (header >= CYCLES_OF_ONE_BYTE && header < CYCLES_IN_HEADER + 0x10)
+        return parse_cycles(reader, header, context);
     if (header == TRACE_ON)
-        return etm_gap_packet(ETM_GAP_OFF);
+        return etm_gap_packet(TRACE_GAP_OFF);
     if (header == EXCEPTION_RETURN)
         return (struct etm_packet){.kind = ETM_RETURN};
     if (parse_address(reader, header, addresses))
         return (struct etm_packet){ETM_ADDRESS, .has_address = true, .address = addresses[0]};
-    return skip(reader, header) ? (struct etm_packet){.kind = ETM_OTHER} : etm_gap_packet(ETM_GAP_UNDECODED);
+    return skip(reader, header) ? (struct etm_packet){.kind = ETM_OTHER}
+                                : etm_gap_packet(TRACE_GAP_UNDECODED);
 }

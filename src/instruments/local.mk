@@ -7,5 +7,6 @@ libitmtop_a_SOURCES += \
 	src/instruments/spans.c \
 	src/instruments/stopwatch.c src/instruments/stopwatch.h \
 	src/instruments/timed_functions.c src/instruments/timed_sums.c src/instruments/timed_sums.h \
+	src/instruments/traced_calls.c src/instruments/traced_calls.h \
 	src/instruments/wakes.c \
 	src/instruments/watch.c

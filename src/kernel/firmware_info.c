@@ -54,9 +54,10 @@ static const char *name_function(const void *firmware, uint32_t address)
     return function && function->address == address ? function->name : NULL;
 }
 
-static bool plan_timing(const void *firmware, const char *name, struct timing_plan *plan, struct error *error)
+static bool plan_timing(const void *firmware, const char *name, enum plan_purpose purpose,
+                        struct timing_plan *plan, struct error *error)
 {
-    return timing_plan_make(firmware, name, plan, error);
+    return timing_plan_make(firmware, name, purpose, plan, error);
 }
 
 static bool follow_vector(const void *firmware, const struct word_reader *memory, uint16_t exception,
@@ -137,6 +138,7 @@ bool firmware_info_gather(struct firmware_info *info, const struct firmware *fir
         info->waits = find_waits(firmware);
         info->monitor = find_monitor(firmware);
         info->fault_hook = find_fault_hook(firmware, &info->monitor);
+        firmware_symbol_range(firmware, "__mtb_buffer__", &info->mtb_buffer);
         info->find_frame = fault_frame_find;
         info->stacks = sampled_stack_info;
         info->open_kernel = live_kernel_open;

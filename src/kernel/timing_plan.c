@@ -262,16 +262,23 @@ static const char *fill_plan(struct timing_plan *plan, struct body *body)
     return obstacle;
 }
 
-bool timing_plan_make(const struct firmware *firmware, const char *name, struct timing_plan *plan,
-                      struct error *error)
+/* Returns false. */
+static bool refuse(const struct timing_plan *plan, enum plan_purpose purpose, const char *obstacle,
+                   struct error *error)
 {
+    return purpose == PLAN_FOR_TRACING ? error_usage(error, "%.60s is not traced: %s", plan->name, obstacle)
+                                       : error_usage(error, "%.60s is not timed: %s " SPAN_ADVICE, plan->name,
+                                                     obstacle, plan->name, plan->name);
+}
+
+bool timing_plan_make(const struct firmware *firmware, const char *name, enum plan_purpose purpose,
+                      struct timing_plan *plan, struct error *error)
+{
+    const char *option = purpose == PLAN_FOR_TRACING ? "--trace-function" : "--time-function";
     *plan = (struct timing_plan){0};
     if (!firmware)
-        return error_usage(
-            error,
-            "--time-function needs the ELF file, to find %.60s in. A recording shows its timed "
-            "functions without --time-function.",
-            name);
+        return error_usage(error, "%s needs the ELF file, to find %.60s in. A recording needs no %s.", option,
+                           name, option);
     struct body body = {firmware, {find_function(firmware, name, error)}, .count = 1};
     if (!body.functions[0])
         return false;
@@ -280,13 +287,11 @@ bool timing_plan_make(const struct firmware *firmware, const char *name, struct 
     for (size_t i = 0; i < body.count; i++)
         free(body.departures[i].items);
     if (obstacle)
-        return error_usage(error, "%.60s is not timed: %s " SPAN_ADVICE, plan->name, obstacle, plan->name,
-                           plan->name);
-    if (plan->site_count > MATCH_SITE_LIMIT)
-        return error_usage(
-            error,
-            "%.60s is not timed: its entry and its exits need %zu comparators, and only %d can "
-            "trace. " SPAN_ADVICE,
-            plan->name, plan->site_count, MATCH_SITE_LIMIT, plan->name, plan->name);
-    return true;
+        return refuse(plan, purpose, obstacle, error);
+    if (plan->site_count <= MATCH_SITE_LIMIT)
+        return true;
+    struct error why;
+    error_set(&why, "its entry and its exits need %zu comparators, and only %d can trace.", plan->site_count,
+              MATCH_SITE_LIMIT);
+    return refuse(plan, purpose, why.message, error);
 }

@@ -5,7 +5,7 @@
 #include "src/elf/firmware.h"
 
 /* `name` may be an address, as in 0x8001234. `firmware` may be NULL. The error is a whole message. */
-bool timing_plan_make(const struct firmware *firmware, const char *name, struct timing_plan *plan,
-                      struct error *error);
+bool timing_plan_make(const struct firmware *firmware, const char *name, enum plan_purpose purpose,
+                      struct timing_plan *plan, struct error *error);
 
 #endif

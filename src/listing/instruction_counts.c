@@ -12,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define RECENT_PLACES 16384
+
 struct place {
     uint32_t address;
     uint16_t build;
@@ -24,6 +26,7 @@ struct instruction_counts {
     struct call_tree index; /* of roots alone, one for each address */
     struct place *places;
     size_t capacity;
+    uint32_t recent[RECENT_PLACES]; /* by the low bits of an address, the index that it last had */
 };
 
 struct instruction_counts *instruction_counts_new(void)
@@ -40,21 +43,24 @@ void instruction_counts_free(struct instruction_counts *counts)
     free(counts);
 }
 
-void instruction_counts_take(struct instruction_counts *counts, uint16_t build,
-                             const struct flow_event *event)
+void instruction_counts_take(struct instruction_counts *counts, uint16_t build, struct traced_step step)
 {
     const size_t count = counts->index.count;
-    if (event->kind != FLOW_INSTRUCTION)
+    if (step.kind != TRACED_INSTRUCTION)
         return;
-    const size_t at = call_tree_find(&counts->index,
-                                     (struct call_path){NO_CALLER, event->address, .build = build}, SIZE_MAX);
+    uint32_t *recent = &counts->recent[step.address / 2 % RECENT_PLACES];
+    if (*recent >= count || counts->places[*recent].address != step.address ||
+        counts->places[*recent].build != build)
+        *recent = (uint32_t)call_tree_find(
+            &counts->index, (struct call_path){NO_CALLER, step.address, .build = build}, SIZE_MAX);
+    const size_t at = *recent;
     if (at == count) {
         counts->places = must_reserve(counts->places, &counts->capacity, count + 1, sizeof *counts->places);
-        counts->places[at] = (struct place){event->address, build, .is_branch = false};
+        counts->places[at] = (struct place){step.address, build, .is_branch = false};
     }
     counts->places[at].runs++;
-    counts->places[at].failures += event->outcome == FLOW_FAILED;
-    counts->places[at].is_branch |= event->may_not_branch;
+    counts->places[at].failures += (step.traits & TRACED_FAILED) != 0;
+    counts->places[at].is_branch |= (step.traits & TRACED_MAY_BRANCH) != 0;
 }
 
 static int compare_lines(const struct place *a, const struct place *b)

@@ -2,8 +2,6 @@
 
 #include "probe/base/memory.h"
 #include "probe/base/text.h"
-#include "src/etm/flow.h"
-#include "src/etm/link.h"
 #include "src/format/json_lines.h"
 #include "src/listing/instruction_counts.h"
 #include "src/query/names.h"
@@ -13,26 +11,11 @@
 
 struct instruction_listing {
     FILE *to;
-    struct instruction_options options;
-    struct etm_link *link;
-    struct flow *flow;
+    struct listing_choices options;
     struct instruction_counts *counts; /* NULL unless they are wanted */
     struct image_store *store;
     uint16_t build;
     uint64_t instructions, gaps, misfits;
-};
-
-static const struct {
-    const char *name, *words;
-} gaps[] = {
-    [ETM_GAP_OFF] = {"off", "trace was off"},
-    [ETM_GAP_OVERFLOW] = {"overflow", "the ETM overflowed"},
-    [ETM_GAP_HALT] = {"halt", "the core was halted"},
-    [ETM_GAP_LINK] = {"link", "bytes were lost on the link"},
-    [ETM_GAP_BAD_PACKET] = {"bad-packet", "a packet is damaged"},
-    [ETM_GAP_UNDECODED] = {"undecoded", "a packet of speculation, conditions or cycle counts is not decoded"},
-    [ETM_GAP_NO_CODE] = {"no-code", "the code is in no ELF file"},
-    [ETM_GAP_MISFIT] = {"misfit", "the trace does not fit the code"},
 };
 
 static void begin_line(const struct instruction_listing *listing, const char *event)
@@ -45,27 +28,27 @@ static void end_line(const struct instruction_listing *listing)
     fputs(listing->options.json ? "}\n" : "\n", listing->to);
 }
 
-static void print_instruction(const struct instruction_listing *listing, const struct flow_event *event)
+static void print_instruction(const struct instruction_listing *listing, struct traced_step step)
 {
     FILE *to = listing->to;
     const struct function *function =
-        firmware_function_at(image_store_firmware(listing->store, listing->build), event->address);
+        firmware_function_at(image_store_firmware(listing->store, listing->build), step.address);
     const struct location *location =
-        image_store_locate(listing->store, listing->build, event->address, LOOKUP_WAIT);
+        image_store_locate(listing->store, listing->build, step.address, LOOKUP_WAIT);
     const struct frame *frame = location->depth ? location->frames : NULL;
     if (listing->options.json) {
         begin_line(listing, "instruction");
-        json_line_number(to, "address", true, event->address);
+        json_line_number(to, "address", true, step.address);
         json_line_text(to, "function", function ? function->name : NULL);
         json_line_text(to, "file", frame ? frame->file : NULL);
         json_line_number(to, "line", frame, frame ? frame->line : 0);
         fprintf(to, ",\"passed\":%s",
-                event->outcome == FLOW_UNKNOWN  ? "null"
-                : event->outcome == FLOW_PASSED ? "true"
-                                                : "false");
+                step.traits & TRACED_MAY_HAVE_FAILED ? "null"
+                : step.traits & TRACED_FAILED        ? "false"
+                                                     : "true");
         return;
     }
-    fprintf(to, "0x%08" PRIx32 " %c ", event->address, " -?"[event->outcome]);
+    fprintf(to, "0x%08" PRIx32 " %c ", step.address, traced_outcome(step));
     text_write_plain(to, function ? function->name : "", "");
     if (frame) {
         fputs("  ", to);
@@ -78,57 +61,61 @@ static void print_exception(const struct instruction_listing *listing, uint16_t 
 {
     struct name_buffer buffer;
     const char *name =
-        number < EXCEPTION_COUNT
+        number && number < EXCEPTION_COUNT
             ? name_interrupt(image_store_names(listing->store, listing->build), number, &buffer)
             : "";
     if (listing->options.json) {
-        json_line_number(listing->to, "number", true, number);
-        json_line_text(listing->to, "name", name);
-    } else {
+        json_line_number(listing->to, "number", number, number);
+        json_line_text(listing->to, "name", number ? name : NULL);
+    } else if (number) {
         fprintf(listing->to, " %u ", number);
         text_write_plain(listing->to, name, "");
     }
 }
 
-static void print_gap(const struct instruction_listing *listing, enum etm_gap gap)
+static void print_gap(const struct instruction_listing *listing, unsigned gap)
 {
     fprintf(listing->to, listing->options.json ? ",\"cause\":\"%s\"" : ": %s",
-            listing->options.json ? gaps[gap].name : gaps[gap].words);
+            listing->options.json ? trace_gap_words(gap).name : trace_gap_words(gap).words);
 }
 
-static void take_event(void *context, const struct flow_event *event)
+static void take_step(void *context, struct traced_step step, struct image_store *store, uint16_t build)
 {
     static const char *const names[] = {
-        [FLOW_EXCEPTION] = "exception", [FLOW_RETURN] = "return", [FLOW_GAP] = "gap"};
+        [TRACED_EXCEPTION] = "exception", [TRACED_RETURN] = "return", [TRACED_GAP] = "gap"};
     struct instruction_listing *listing = context;
-    listing->instructions += event->kind == FLOW_INSTRUCTION;
-    listing->gaps += event->kind == FLOW_GAP && event->gap != ETM_GAP_OFF && event->gap != ETM_GAP_HALT;
-    listing->misfits += event->kind == FLOW_GAP && event->gap == ETM_GAP_MISFIT;
+    listing->store = store;
+    listing->build = build;
+    listing->instructions += step.kind == TRACED_INSTRUCTION;
+    listing->gaps += step.kind == TRACED_GAP && step.value != TRACE_GAP_OFF && step.value != TRACE_GAP_HALT;
+    listing->misfits += step.kind == TRACED_GAP && step.value == TRACE_GAP_MISFIT;
     if (listing->counts) {
-        instruction_counts_take(listing->counts, listing->build, event);
+        instruction_counts_take(listing->counts, build, step);
         return;
     }
-    if (event->kind == FLOW_INSTRUCTION)
-        print_instruction(listing, event);
+    if (step.kind == TRACED_INSTRUCTION)
+        print_instruction(listing, step);
     else
-        begin_line(listing, names[event->kind]);
-    if (event->kind == FLOW_EXCEPTION)
-        print_exception(listing, event->exception);
-    else if (event->kind == FLOW_GAP)
-        print_gap(listing, event->gap);
+        begin_line(listing, names[step.kind]);
+    if (step.kind == TRACED_EXCEPTION)
+        print_exception(listing, step.value);
+    else if (step.kind == TRACED_GAP)
+        print_gap(listing, step.value);
     end_line(listing);
 }
 
-static void print_packet(void *context, unsigned version, const struct etm_packet *packet)
+static void print_packet(void *context, const struct etm_packet *packet, struct image_store *store,
+                         uint16_t build)
 {
     static const char *const names[] = {
         [ETM_OTHER] = "other",   [ETM_ALIGNED] = "aligned", [ETM_SYNC] = "sync",
         [ETM_ATOMS] = "atoms",   [ETM_ADDRESS] = "address", [ETM_EXCEPTION] = "exception",
-        [ETM_RETURN] = "return", [ETM_GAP] = "gap"};
-    const struct instruction_listing *listing = context;
+        [ETM_RETURN] = "return", [ETM_CYCLES] = "cycles",   [ETM_GAP] = "gap"};
+    struct instruction_listing *listing = context;
     const bool json = listing->options.json;
     char atoms[33] = "";
-    (void)version;
+    listing->store = store;
+    listing->build = build;
     for (uint32_t i = 0; i < packet->atom_count; i++)
         atoms[i] = packet->atoms >> i & 1 ? 'E' : 'N';
     begin_line(listing, packet->kind == ETM_EXCEPTION && !packet->is_entry ? "stop" : names[packet->kind]);
@@ -145,15 +132,11 @@ static void print_packet(void *context, unsigned version, const struct etm_packe
     end_line(listing);
 }
 
-struct instruction_listing *instruction_listing_new(FILE *to, struct instruction_options options)
+struct instruction_listing *instruction_listing_new(FILE *to, struct listing_choices options)
 {
     struct instruction_listing *listing = must_calloc(1, sizeof *listing);
     listing->to = to;
     listing->options = options;
-    listing->flow = flow_new((struct flow_sink){take_event, listing});
-    listing->link = etm_link_new(options.packets ? (struct etm_sink){print_packet, listing}
-                                                 : (struct etm_sink){flow_take, listing->flow},
-                                 options.stream);
     listing->counts = options.counts ? instruction_counts_new() : NULL;
     return listing;
 }
@@ -161,36 +144,17 @@ struct instruction_listing *instruction_listing_new(FILE *to, struct instruction
 void instruction_listing_free(struct instruction_listing *listing)
 {
     instruction_counts_free(listing->counts);
-    etm_link_free(listing->link);
-    flow_free(listing->flow);
     free(listing);
 }
 
-bool instruction_listing_take(struct instruction_listing *listing, const struct link_bytes *bytes)
+struct instruction_sink instruction_listing_sink(struct instruction_listing *listing)
 {
-    if (!bytes->size || bytes->build != listing->build) {
-        etm_link_flush(listing->link, true);
-        flow_end(listing->flow);
-    }
-    listing->store = bytes->store;
-    listing->build = bytes->build;
-    flow_use(listing->flow, image_store_firmware(bytes->store, bytes->build));
-    etm_link_feed(listing->link, bytes->bytes, bytes->size);
-    return flow_is_sound(listing->flow);
+    return listing->options.packets ? (struct instruction_sink){NULL, print_packet, listing}
+                                    : (struct instruction_sink){take_step, NULL, listing};
 }
 
-bool instruction_listing_end(struct instruction_listing *listing, struct error *remark, struct error *error)
+void instruction_listing_end(struct instruction_listing *listing, struct error *remark)
 {
-    etm_link_flush(listing->link, false);
-    flow_end(listing->flow);
-    if (!flow_is_sound(listing->flow))
-        return error_set(
-            error, "The code has loop instructions of Armv8.1-M, as for a Cortex-M55 or M85, whose trace "
-                   "cannot be followed. Build without them, or give --packets.");
-    if (!etm_link_version(listing->link))
-        return error_set(
-            error, "The input has no instruction trace. That needs an ETM that the firmware or a debugger "
-                   "has turned on, and at least one of its syncs, which come every 1,024 bytes.");
     if (listing->counts)
         instruction_counts_print(listing->counts, listing->to, listing->store, listing->options.json,
                                  listing->gaps);
@@ -202,5 +166,4 @@ bool instruction_listing_end(struct instruction_listing *listing, struct error *
                   listing->misfits);
     else if (!listing->options.packets && !listing->instructions)
         error_set(remark, "Instructions are listed only with the ELF file that ran.");
-    return true;
 }

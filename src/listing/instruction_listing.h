@@ -7,18 +7,16 @@
 
 #include <stdio.h>
 
-struct instruction_options {
+struct listing_choices {
     bool json, packets, counts;
-    uint8_t stream; /* 0 for any */
 };
 
 struct instruction_listing;
 
-struct instruction_listing *instruction_listing_new(FILE *to, struct instruction_options options);
+struct instruction_listing *instruction_listing_new(FILE *to, struct listing_choices options);
 void instruction_listing_free(struct instruction_listing *listing);
-/* False once there is no use in more. */
-bool instruction_listing_take(struct instruction_listing *listing, const struct link_bytes *bytes);
-/* Prints the rest. `remark` gets anything that the user should know. False if there was no such trace. */
-bool instruction_listing_end(struct instruction_listing *listing, struct error *remark, struct error *error);
+struct instruction_sink instruction_listing_sink(struct instruction_listing *listing);
+/* Prints the rest. `remark` gets anything that the user should know. */
+void instruction_listing_end(struct instruction_listing *listing, struct error *remark);
 
 #endif

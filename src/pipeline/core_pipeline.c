@@ -24,6 +24,7 @@ struct core_pipeline *core_new(struct link *link, size_t index, const struct pip
 
 void core_free(struct core_pipeline *core)
 {
+    core_free_instructions(core);
     instrument_set_free(core->instruments);
     screen_history_free(core->screen_history);
     snapshot_builder_free(core->snapshot_builder);
@@ -61,6 +62,7 @@ void core_hurry(struct core_pipeline *core, bool is_silent)
         reader_feedback_report(&core->feedback, core->profile, frames_findings(link->frames),
                                witness_held_bytes(core->witness), link->output);
     core_ask_for_wakes(core);
+    core_hurry_instructions(core);
     const struct match_evidence matches = instrument_set_findings(core->instruments)->evidence;
     if (!core->index && matches.exception && link->output.request)
         link->output.request(link->output.context,
@@ -274,6 +276,9 @@ void core_take(struct core_pipeline *core, const struct message *message)
         break;
     case MESSAGE_STACK:
         core_take_stack(core, message->stack);
+        break;
+    case MESSAGE_INSTRUCTIONS:
+        core_take_instructions(core, &message->instructions);
         break;
     case MESSAGE_WAKES:
         core_take_wakes(core, &message->wakes);

@@ -57,6 +57,7 @@ struct core_pipeline {
     struct instrument_set *instruments;
     struct screen_history *screen_history; /* may be NULL */
     struct kernel_log *kernel_log;         /* NULL until a status comes */
+    struct instruction_log *instructions;  /* NULL until there may be some */
     struct stack_log stacks, waits;
     struct reader_feedback feedback;
 
@@ -107,6 +108,11 @@ static inline double pacing_clock_of(const struct core_pipeline *core)
     return clock_of(core) > 0 ? clock_of(core) : NOMINAL_CLOCK_HZ;
 }
 
+static inline bool core_lists_instructions(const struct core_pipeline *core)
+{
+    return core->options.instruction_sink.take || core->options.instruction_sink.take_packet;
+}
+
 struct core_pipeline *pipeline_picked_core(const struct pipeline *pipeline);
 
 /* core_pipeline.c */
@@ -143,6 +149,20 @@ void core_take_fault(struct core_pipeline *core, const struct fault_reading *rea
 void core_take_reset(struct core_pipeline *core);
 /* Before a snapshot is made, which takes over the header's list. */
 void core_share_faults(struct core_pipeline *core, struct snapshot *header);
+
+/* core_instructions.c */
+void core_take_instructions(struct core_pipeline *core, const struct instruction_piece *piece);
+/* Once the frames have had the bytes: decodes any ETM's trace among them. */
+void core_search_link(struct core_pipeline *core, const uint8_t *bytes, size_t size);
+void core_hurry_instructions(struct core_pipeline *core);
+/* At a gap in the link, or at its end. */
+void core_break_instructions(struct core_pipeline *core, bool is_gap);
+bool core_has_instructions(const struct core_pipeline *core);
+/* With each window. */
+void core_close_instructions(struct core_pipeline *core);
+/* Before the snapshot goes out, and after its faults and instruments. */
+void core_share_instructions(const struct core_pipeline *core, struct snapshot *snapshot);
+void core_free_instructions(struct core_pipeline *core);
 
 /* core_kernel.c */
 /* A status of a task or a heap, or the end of a round. */

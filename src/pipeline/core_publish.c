@@ -15,6 +15,9 @@ void core_explain_silence(const struct core_pipeline *core, struct error *why)
             "Trace reaches %s faster than it can be fetched, so none of it can be trusted. Give a lower "
             "--baud, or give the probe a USB port of its own.",
             core->link->source);
+    else if (core_has_instructions(core))
+        error_set(why, "%s has an ETM's trace, and no ITM trace. itmtop instructions lists it.",
+                  core->link->source);
     else
         input_diagnostics_explain_silence(why, found, &core->settings, core->link->source, core->link->ended);
 }
@@ -38,7 +41,7 @@ static enum capture_state find_state(const struct core_pipeline *core, struct er
         return CAPTURE_HALTED;
     else if (is_polled && (!found->noisy || diagnostics_has(&core->notices, "polling")))
         return CAPTURE_LIVE;
-    else if (!found->decoding && (!found->ever_decoding || found->noisy))
+    else if (!found->decoding && !core_has_instructions(core) && (!found->ever_decoding || found->noisy))
         core_explain_silence(core, status);
     else if (core->link->host_now - core->link->last_arrival > SILENCE_NS)
         error_set(status,
@@ -115,6 +118,7 @@ void core_publish(struct core_pipeline *core)
     instrument_set_share(core->instruments, snapshot);
     core_share_kernel(core, snapshot);
     core_share_stacks(core, snapshot);
+    core_share_instructions(core, snapshot);
     hand_over(core, snapshot, by_host && !(core->link->mode & MODE_REPLAYED) ? 0 : due);
 }
 
@@ -136,6 +140,7 @@ void core_close_window(struct core_pipeline *core)
     stack_log_close_window(&core->stacks);
     stack_log_close_window(&core->waits);
     instrument_set_close_window(core->instruments, core->now);
+    core_close_instructions(core);
     core->header.windows++;
     if (core->has_events)
         screen_history_close_window(core->screen_history, &core->notices);

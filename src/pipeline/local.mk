@@ -3,6 +3,7 @@ libitmtop_a_SOURCES += \
 	src/pipeline/core_async.c \
 	src/pipeline/core_evidence.c \
 	src/pipeline/core_faults.c \
+	src/pipeline/core_instructions.c \
 	src/pipeline/core_kernel.c \
 	src/pipeline/core_monitor.c \
 	src/pipeline/core_pipeline.c src/pipeline/core_pipeline.h \

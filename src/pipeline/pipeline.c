@@ -121,9 +121,9 @@ static bool publish_saved(struct pipeline *pipeline)
 {
     struct link *link = &pipeline->link;
     const struct pipeline_options *options = &pipeline->cores[0]->options;
-    const bool needs_trace = options->sink.take || options->tap.take || options->link_sink.take ||
-                             options->from.amount > 0 || options->to.amount > 0 ||
-                             options->duration.amount > 0;
+    const bool needs_trace = options->sink.take || options->tap.take ||
+                             core_lists_instructions(pipeline->cores[0]) || options->from.amount > 0 ||
+                             options->to.amount > 0 || options->duration.amount > 0;
     const struct snapshot *snapshot = needs_trace ? NULL : snapshot_pieces_join(&pipeline->saved);
     if (needs_trace)
         error_set(&link->failure,
@@ -148,8 +148,16 @@ static bool publish_saved(struct pipeline *pipeline)
 static void judge_capture(struct link *link, struct core_pipeline *core)
 {
     const struct frames_findings *found = frames_findings(link->frames);
-    core->has_events |=
-        (core->options.tapped_stream && found->tapped) || (core->options.link_sink.take && found->bytes);
+    core->has_events |= core->options.tapped_stream && found->tapped;
+    if (core_lists_instructions(core) && !core_has_instructions(core) && !link->failed &&
+        (found->bytes || core->has_events)) {
+        core->has_events = false;
+        link->failed = !error_set(
+            &link->failure,
+            "%s has no instruction trace. In a capture, that needs at least one of an ETM's syncs, which "
+            "come every 1,024 bytes. A recording needs --instructions on, and --trace-function a call.",
+            link->source);
+    }
     /* The user has said that it is trace, and gets a report however little of it could be read. */
     if (!core->has_events && core->in_range && settings_get(&core->settings, SETTING_FRAMING, FRAMING_AUTO) &&
         profile_sums_so_far(core->profile).losses.skipped_bytes) {
@@ -188,6 +196,7 @@ static void finish(struct pipeline *pipeline)
 {
     struct link *link = &pipeline->link;
     frames_end(link->frames);
+    core_break_instructions(pipeline->cores[0], false);
     for (size_t i = 0; i < pipeline->core_count; i++) {
         decoder_deliver(pipeline->cores[i]->decoder);
         witness_end(pipeline->cores[i]->witness);
@@ -208,14 +217,6 @@ static void finish(struct pipeline *pipeline)
     }
 }
 
-static void pass_to_link_sink(const struct pipeline *pipeline, const uint8_t *bytes, size_t size)
-{
-    const struct core_pipeline *core = pipeline->cores[0];
-    const struct link_sink *sink = &core->options.link_sink;
-    if (sink->take)
-        sink->take(sink->context, &(struct link_bytes){bytes, size, core->options.store, core->header.build});
-}
-
 /* The link's part of a message of trace. False if capture cannot begin. */
 static bool take_trace(struct pipeline *pipeline, const uint8_t *bytes, size_t size)
 {
@@ -228,11 +229,10 @@ static bool take_trace(struct pipeline *pipeline, const uint8_t *bytes, size_t s
             return false;
     }
     link->last_arrival = link->host_now;
-    if (size)
-        pass_to_link_sink(pipeline, bytes, size);
     for (size_t i = 0; i < pipeline->core_count; i++)
         profile_note_bytes(pipeline->cores[i]->profile, pipeline->cores[i]->past_range ? 0 : size);
     frames_feed(link->frames, bytes, size);
+    core_search_link(pipeline->cores[0], bytes, size);
     return true;
 }
 
@@ -331,7 +331,7 @@ static size_t take_for_link(struct pipeline *pipeline, const struct message *mes
         take_settings(pipeline, &message->settings);
         return pipeline->core_count;
     case MESSAGE_GAP:
-        pass_to_link_sink(pipeline, NULL, 0);
+        core_break_instructions(pipeline->cores[0], true);
         take_gap(link, message->gap.cause, message->gap.lost_bytes);
         return pipeline->core_count;
     case MESSAGE_HOST_TIME:
@@ -364,7 +364,8 @@ static bool is_over(struct pipeline *pipeline)
     const struct core_pipeline *first = pipeline->cores[0];
     const struct frames_findings *found = frames_findings(pipeline->link.frames);
     const bool is_file = timing_of(first) == TIMING_NONE;
-    if (pipeline->link.failed || (is_file && !found->ever_decoding && found->noise_bytes >= NOISE_LIMIT))
+    if (pipeline->link.failed ||
+        (is_file && !found->ever_decoding && !first->has_events && found->noise_bytes >= NOISE_LIMIT))
         return true;
     if (!first->past_range || !first->options.other_cores.follow ||
         !(is_file || pipeline->link.mode & MODE_REPLAYED))

@@ -33,9 +33,9 @@ struct pipeline_options {
     struct sweep_sink sweep_sink; /* optional */
     uint8_t tapped_stream;        /* see frames_tap() */
     struct stream_tap tap;        /* optional; bytes for it are trace, whether or not any is ITM */
-    struct link_sink link_sink;   /* optional; all bytes then count as trace */
-    struct batch_sink sink;       /* optional */
-    struct image_store *store;    /* for the sink, and for a change of build */
+    struct instruction_sink instruction_sink; /* optional; capture then fails unless it gets some */
+    struct batch_sink sink;                   /* optional */
+    struct image_store *store;                /* for the sink, and for a change of build */
 
     /* Optional. Without it, only the picked core's stream is decoded. */
     struct {

@@ -3,6 +3,7 @@
 #define ITMTOP_SRC_PIPELINE_SINK_H
 
 #include "probe/record/settings.h"
+#include "src/etm/packets.h"
 #include "src/query/names.h"
 #include "src/query/selection.h"
 #include "src/snapshot/placed_sweep.h"
@@ -60,16 +61,11 @@ static inline bool step_namer_selects(const struct step_namer *namer, const stru
     return selected;
 }
 
-/* Bytes as they came off the link, with any frames. A size of 0 stands for a gap. */
-struct link_bytes {
-    const uint8_t *bytes;
-    size_t size;
-    struct image_store *store;
-    uint16_t build;
-};
-
-struct link_sink {
-    void (*take)(void *context, const struct link_bytes *bytes);
+/* One of the two functions is set. */
+struct instruction_sink {
+    void (*take)(void *context, struct traced_step step, struct image_store *store, uint16_t build);
+    void (*take_packet)(void *context, const struct etm_packet *packet, struct image_store *store,
+                        uint16_t build);
     void *context;
 };
 

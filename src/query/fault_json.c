@@ -79,6 +79,12 @@ static void put_fault(json_t *row, const struct snapshot *snapshot, const struct
         put(put_place(add_row(samples), &place), "context",
             context_name(snapshot, names, fault->samples[i].context));
     }
+    json_t *instructions = fault->instruction_count ? json_array() : json_null();
+    for (size_t i = fault->instruction_count; i--;) {
+        const struct code_place place =
+            sample_place(fault->instructions[i], store, fault->build, LOOKUP_WAIT);
+        put_place(add_row(instructions), &place);
+    }
     uint32_t address;
     const bool has_address = fault_address(reading, &address);
     put(row, "number", whole(fault->number));
@@ -101,6 +107,7 @@ static void put_fault(json_t *row, const struct snapshot *snapshot, const struct
     backtrace_json_put(row, &reading->backtrace, store, fault->build);
     put(row, "registers", registers(reading));
     put(row, "samples", samples);
+    put(row, "instructions", instructions);
     put(row, "console", console(fault));
 }
 

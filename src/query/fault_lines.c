@@ -2,6 +2,7 @@
 
 #include "probe/base/colour_code.h"
 #include "probe/base/memory.h"
+#include "src/elf/disassembly.h"
 #include "src/query/names.h"
 #include "src/symbols/source_text.h"
 
@@ -165,6 +166,20 @@ static void add_backtrace(struct writer *writer)
     }
 }
 
+static void add_instructions(struct writer *writer)
+{
+    const struct fault *fault = writer->fault;
+    if (fault->instruction_count)
+        add_line(writer, FAULT_LINE_HEADING, "Last instructions before it, the newest first");
+    for (size_t i = 0; i < fault->instruction_count; i++) {
+        const uint32_t address = fault->instructions[i];
+        const struct code_place place = sample_place(address, writer->store, fault->build, writer->mode);
+        const struct instruction instruction =
+            disassemble_one(image_store_firmware(writer->store, fault->build), address);
+        add_place(writer, &place, instruction.text[0] ? instruction.text : NULL);
+    }
+}
+
 static void add_samples(struct writer *writer)
 {
     const struct fault *fault = writer->fault;
@@ -233,6 +248,7 @@ struct fault_lines fault_lines_make(const struct snapshot *snapshot, const struc
     if (fault_doubt(fault))
         add_line(&writer, FAULT_LINE_DOUBT, "%s", fault_doubt(fault));
     add_backtrace(&writer);
+    add_instructions(&writer);
     add_console(&writer);
     add_samples(&writer);
     add_registers(&writer);

@@ -19,4 +19,5 @@ libitmtop_a_SOURCES += \
 	src/query/state_values.c src/query/state_values.h \
 	src/query/task_words.c src/query/task_words.h \
 	src/query/selection.c src/query/selection.h \
-	src/query/share_words.c src/query/share_words.h
+	src/query/share_words.c src/query/share_words.h \
+	src/query/traced_frames.c src/query/traced_frames.h

@@ -294,6 +294,15 @@ static json_t *tasks(const struct snapshot *snapshot, const struct metric_source
     return array;
 }
 
+static json_t *addresses(const struct traced_steps *path)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < path->count; i++)
+        if (path->steps[i].kind == TRACED_INSTRUCTION)
+            json_array_append_new(array, whole(path->steps[i].address));
+    return array;
+}
+
 static json_t *timed_functions(const struct snapshot *snapshot, const struct metric_source *source)
 {
     json_t *array = rows_of(&timed_metrics, source);
@@ -303,7 +312,8 @@ static json_t *timed_functions(const struct snapshot *snapshot, const struct met
         for (size_t i = 0; i < function->worst_call_count; i++) {
             const struct worst_call *call = &function->worst_calls[i];
             json_t *row = add_row(calls);
-            put_moment(row, snapshot, call->entered);
+            if (!function->is_by_etm)
+                put_moment(row, snapshot, call->entered);
             put_cycles(row, "self_cycles", call->self);
             put_cycles(row, "wall_cycles", call->wall);
             put(row, "context",
@@ -312,6 +322,8 @@ static json_t *timed_functions(const struct snapshot *snapshot, const struct met
                          : name_context(source->firmware, source->figures, call->context, source->buffer)));
         }
         put(json_array_get(array, index), "worst", calls);
+        put(json_array_get(array, index), "slowest_path",
+            function->is_by_etm ? addresses(&snapshot->slowest_call) : json_null());
     }
     return array;
 }

@@ -451,7 +451,7 @@ static void print_timed_functions(const struct page *page)
     for (size_t index = 0; index < measured->timed_count; index++) {
         const struct timed_function *row = &measured->timed[index];
         for (const struct worst_call *call = row->worst_calls;
-             call < row->worst_calls + row->worst_call_count; call++) {
+             !row->is_by_etm && call < row->worst_calls + row->worst_call_count; call++) {
             struct name_buffer buffer;
             text_table_add(table, format_duration(call->self, page->style).text);
             text_table_add(table, format_duration(call->wall, page->style).text);

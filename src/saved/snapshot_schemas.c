@@ -161,7 +161,7 @@ SCHEMA(timed_function, TEXT(1, name), COUNT(2, address), COUNT(3, build), FLAG(4
        STRUCT(6, count, figure), STRUCT(7, rate, figure), STRUCT(8, self, spread), STRUCT(9, wall, spread),
        STRUCT(10, self_bins, bins), STRUCT(11, wall_bins, bins),
        EACH(12, PART_STRUCT, worst_calls, .schema = &worst_call),
-       UP_TO(13, worst_call_count, WORST_CALL_LIMIT));
+       UP_TO(13, worst_call_count, WORST_CALL_LIMIT), FLAG(14, is_by_etm));
 #undef SAVED
 
 #define SAVED struct waker
@@ -259,7 +259,8 @@ SCHEMA(fault, COUNT(1, number), FLAG(2, is_traced), COUNT(3, cycle), REAL(4, sec
        UP_TO(6, task, LAST_CONTEXT), UP_TO(7, interrupt, LAST_EXCEPTION),
        UP_TO(8, outcome, OUTCOME_COUNT - 1), STRUCT(9, reading, fault_reading),
        UP_TO(10, sample_count, FAULT_SAMPLE_LIMIT), EACH(11, PART_STRUCT, samples, .schema = &fault_sample),
-       TEXT(12, console), FLAG(13, is_timed));
+       TEXT(12, console), FLAG(13, is_timed), UP_TO(14, instruction_count, FAULT_INSTRUCTION_LIMIT),
+       EACH(15, PART_UNSIGNED, instructions, .most = UINT32_MAX));
 #undef SAVED
 
 #define SAVED struct heap_figures
@@ -292,12 +293,21 @@ SCHEMA(kernel, FLAG(1, has_states), FLAG(2, has_open_waits), FLAG(3, has_main_st
        LIST(8, inversions, inversion_count, INVERSION_LIMIT, inversion));
 #undef SAVED
 
+#define SAVED struct traced_step
+SCHEMA(traced_step, COUNT(1, address), COUNT(2, value), UP_TO(3, kind, TRACED_GAP), COUNT(4, traits));
+#undef SAVED
+
+#define SAVED struct traced_steps
+SCHEMA(traced_steps, LIST(1, steps, count, TRACED_STEP_LIMIT, traced_step), COUNT(2, build));
+#undef SAVED
+
 #define SAVED struct snapshot
 SCHEMA(snapshot, TEXT(1, source), TEXT(2, chip), COUNT(3, build), COUNT(4, windows),
        STRUCT(5, interval, duration), STRUCT(6, elapsed, duration), STRUCT(7, history, history),
        LIST(8, marks, mark_count, MARK_LIMIT, mark), STRUCT(9, window, figures), STRUCT(10, total, figures),
        STRUCT(11, firing, firing), FLAG(12, saved_as_window),
-       LIST(13, faults, fault_count, FAULT_LIMIT, fault), STRUCT(14, kernel, kernel));
+       LIST(13, faults, fault_count, FAULT_LIMIT, fault), STRUCT(14, kernel, kernel),
+       STRUCT(15, instructions, traced_steps), STRUCT(16, slowest_call, traced_steps));
 #undef SAVED
 
 #define SAVED struct timeline_chunk

@@ -49,7 +49,7 @@ struct session {
     bool stopping, failed;
 
     atomic_bool closing;
-    _Atomic enum switch_wish port_wish, stacks_wish;
+    _Atomic enum switch_wish port_wish, stacks_wish, instructions_wish;
     _Atomic uint64_t timing_wish; /* a request's kind, build and address, from the top down; or 0 */
     _Atomic double interval;      /* 0 unless the user has asked for another */
     _Atomic(const struct snapshot *) mailbox;
@@ -73,6 +73,7 @@ static void apply_controls(struct session *session)
     }
     pass_on_wish(session, &session->port_wish, REQUEST_CONSOLE);
     pass_on_wish(session, &session->stacks_wish, REQUEST_STACKS);
+    pass_on_wish(session, &session->instructions_wish, REQUEST_INSTRUCTIONS);
     uint64_t wish = atomic_load_explicit(&session->timing_wish, memory_order_relaxed);
     if (wish && reader_request(session->reader, &(struct request){.kind = (enum request_kind)(wish >> 48),
                                                                   .subject = (uint32_t)wish,
@@ -236,7 +237,7 @@ static bool check_functions(const struct timing_options *options, const struct f
     uint32_t entries[TIMED_OPTION_LIMIT];
     for (size_t i = 0; i < options->count; i++) {
         struct timing_plan plan;
-        if (!timing_plan_make(firmware, options->names[i], &plan, error))
+        if (!timing_plan_make(firmware, options->names[i], PLAN_FOR_TIMING, &plan, error))
             return false;
         entries[i] = plan.sites[0].address;
         for (size_t other = 0; other < i; other++)
@@ -265,6 +266,10 @@ static bool load_firmware(struct session *session, const struct session_options 
     if (!firmware_info_gather(&reading->info, image_store_firmware(session->store, 0), option, error) ||
         !check_variables(reading, image_store_firmware(session->store, 0), error) ||
         !check_functions(&reading->target.functions, image_store_firmware(session->store, 0), error))
+        return false;
+    const char *traced = reading->target.instructions.function;
+    if (traced && !timing_plan_make(image_store_firmware(session->store, 0), traced, PLAN_FOR_TRACING,
+                                    &(struct timing_plan){0}, error))
         return false;
     struct settings settings = reading->info.hooks;
     settings_merge(&settings, &reading->settings);
@@ -423,6 +428,11 @@ void session_show_stacks(struct session *session, bool are_shown)
 {
     if (session->reading.target.stacks_are_unseen)
         atomic_store(&session->stacks_wish, are_shown ? SWITCH_ON : SWITCH_OFF);
+}
+
+void session_show_instructions(struct session *session, bool are_shown)
+{
+    atomic_store(&session->instructions_wish, are_shown ? SWITCH_ON : SWITCH_OFF);
 }
 
 void session_time_function(struct session *session, uint16_t build, uint32_t address, bool on)

@@ -65,6 +65,7 @@ void session_set_interval(struct session *session, double seconds);
 void session_set_console_port(struct session *session, bool on);
 /* For a session that was opened with `stacks_are_unseen`. */
 void session_show_stacks(struct session *session, bool are_shown);
+void session_show_instructions(struct session *session, bool are_shown);
 /* Asks a probe or OpenOCD to put comparators on the function, or to take them off. */
 void session_time_function(struct session *session, uint16_t build, uint32_t address, bool on);
 /* The same for the state of a task, by its id; 0 for none. */

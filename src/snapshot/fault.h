@@ -6,6 +6,7 @@
 
 #define FAULT_LIMIT 32 /* the first half of so many are kept, and the latest */
 #define FAULT_SAMPLE_LIMIT 8
+#define FAULT_INSTRUCTION_LIMIT 24
 #define FAULT_CONSOLE_SIZE 512
 
 enum fault_outcome {
@@ -34,7 +35,9 @@ struct fault {
     struct fault_reading reading; /* of a fault that only the trace has shown, just the exception */
     size_t sample_count;
     struct fault_sample samples[FAULT_SAMPLE_LIMIT]; /* the last before it, the oldest first; no repeats */
-    char console[FAULT_CONSOLE_SIZE];                /* the last lines of stimulus port 0; raw text */
+    size_t instruction_count;
+    uint32_t instructions[FAULT_INSTRUCTION_LIMIT]; /* the last that ran before it, the newest first */
+    char console[FAULT_CONSOLE_SIZE];               /* the last lines of stimulus port 0; raw text */
 };
 
 #endif

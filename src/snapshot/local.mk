@@ -15,4 +15,5 @@ libitmtop_a_SOURCES += \
 	src/snapshot/step.c src/snapshot/step.h \
 	src/snapshot/timed_function.h \
 	src/snapshot/timeline.c src/snapshot/timeline.h \
+	src/snapshot/traced_steps.c src/snapshot/traced_steps.h \
 	src/snapshot/wake_figures.h

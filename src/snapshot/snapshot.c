@@ -79,6 +79,8 @@ void snapshot_release(const struct snapshot *snapshot)
         snapshot_release(snapshot->other_cores[i]);
     timeline_free(snapshot->timeline);
     console_release(snapshot->console);
+    free((void *)snapshot->instructions.steps);
+    free((void *)snapshot->slowest_call.steps);
     free((void *)snapshot->marks);
     free((void *)snapshot->faults);
     free((void *)snapshot->kernel.heaps);

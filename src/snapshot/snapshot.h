@@ -10,6 +10,7 @@
 #include "src/snapshot/kernel_figures.h"
 #include "src/snapshot/lateness.h"
 #include "src/snapshot/measurements.h"
+#include "src/snapshot/traced_steps.h"
 #include "src/trace/streams.h"
 
 #include <stdbool.h>
@@ -371,7 +372,9 @@ struct snapshot {
     const struct fault *faults; /* the oldest first; the last one's number says how many there were */
     size_t fault_count;
     struct kernel_figures kernel;
-    struct figures window; /* the last one to close */
+    struct traced_steps instructions; /* only for the screen */
+    struct traced_steps slowest_call; /* of the function that an ETM times */
+    struct figures window;            /* the last one to close */
     struct figures total;
     /* The latest snapshot of each other core that is followed, up to the first NULL. It holds a reference. */
     const struct snapshot *other_cores[OTHER_CORE_LIMIT];

@@ -17,7 +17,8 @@ struct timed_function {
     char name[TIMED_NAME_SIZE]; /* raw */
     uint32_t address;
     uint16_t build;
-    bool is_on; /* comparators are on it now */
+    bool is_on;     /* comparators are on it now */
+    bool is_by_etm; /* so its calls have no moments, and the snapshot has the path of the slowest */
     uint64_t measured;
     struct figure count, rate; /* of entries; the rate is in Hz */
     struct spread self, wall;  /* with its callees; the first without interrupts and other tasks */

@@ -19,6 +19,7 @@ from typing import IO, Callable, Iterator, Optional
 
 sys.dont_write_bytecode = True
 from framing import in_oflow_frames, in_tpiu_frames  # noqa: E402
+from instructions import decoding_rates  # noqa: E402
 from monitor import costs  # noqa: E402
 from polls import poll_rates, stack_rates  # noqa: E402
 from screen import Screen, Stream, on_screen  # noqa: E402
@@ -312,6 +313,7 @@ MEASURES: dict[str, Callable[[Bench], None]] = {
     "stalls": stalls,
     "flood": flood,
     "exports": exports,
+    "instructions": lambda bench: decoding_rates(bench.itmtop, bench.scratch),
     **ON_THE_BOARD,
 }
 

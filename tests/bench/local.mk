@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/bench/bench.py tests/bench/board.py tests/bench/framing.py tests/bench/monitor.py tests/bench/screen.py \
+EXTRA_DIST += tests/bench/bench.py tests/bench/board.py tests/bench/framing.py tests/bench/instructions.py tests/bench/monitor.py tests/bench/screen.py \
 	tests/bench/polls.py tests/bench/timed_share.py
 
 bench: itmtop $(BOARD_RUNNERS)

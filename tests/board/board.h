@@ -26,6 +26,9 @@ struct swo_receiver {
     void *context;
     bool manchester;   /* it decodes that in place of NRZ; `baud` still counts bits of data */
     bool self_clocked; /* it follows Manchester at any rate up to `baud` */
+    /* Unless 0, it is a parallel port of so many bits, and gets each frame as its id, its size and its data.
+     */
+    unsigned width;
 };
 
 struct board;

@@ -91,6 +91,18 @@ test_what_is_no_instruction_trace_is_refused() {
     expect_match err 'no instruction trace'
 }
 
+test_a_capture_with_no_itm_trace_is_recorded_and_not_called_noise() {
+    need_rig
+    trace "$DEMO" 4
+    run 0 instructions trace.etm "$DEMO"
+    mv out want
+    run 0 record -o run.itmtop trace.etm "$DEMO"
+    run 0 instructions run.itmtop
+    cmp out want
+    run 3 report trace.etm "$DEMO"
+    expect_match err "has an ETM's trace, and no ITM trace"
+}
+
 test_a_cortex_m3_with_and_without_frames() {
     local path=$CAPTURES/etm/stm32f105.path.txt
     need_captures

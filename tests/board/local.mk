@@ -12,6 +12,7 @@ BOARD_TESTS = \
 	tests/board/receivers_test.sh \
 	tests/board/recovery_test.sh \
 	tests/board/instruments_test.sh \
+	tests/board/instruction_sources_test.sh \
 	tests/board/instructions_test.sh \
 	tests/board/stacks_test.sh \
 	tests/board/monitor_test.sh \

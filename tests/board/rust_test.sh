@@ -45,4 +45,19 @@ test_cortex_m0_plus() {
     expect_every_run m0plus 3
 }
 
+# shellcheck disable=SC2016 # jq's variables
+test_callers_by_the_monitor_and_by_halts() {
+    build_for thumbv7em-none-eabihf
+    cp target/*/release/callers callers.elf
+    start_rig cmsis-dap-no-swo --chip stm32f407 --firmware callers.elf --do follow-callers --do 'timing on' --do 'run 20'
+    for choice in auto:monitor halt:halts; do
+        run 0 report --json callers.elf --duration 5s --stacks "${choice%:*}"
+        boardctl callers >ledger.json
+        expect_json '[.stacks.origin, (.functions[] | select(.name == "copy") | .callers | length)]' "[\"${choice#*:}\",3]"
+        against_ledger '[.functions[] | select(.name == "copy") | .callers[] | . as $c
+            | [$ledger[] | select(.function == "copy" and .caller == $c.name)][0].share as $true
+            | select($true == null or ($true - .share | fabs) > .error.share) | [.name, .share, $true]]' '[]'
+    done
+}
+
 run_tests "$@"

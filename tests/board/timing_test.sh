@@ -71,7 +71,7 @@ test_a_handler_is_timed_on_a_link_that_cannot_carry_all() {
 
 test_a_chip_that_cannot_is_told_what_can() {
     local chip cause
-    for chip in stm32u5:'did not trace' stm32f407:'only the comparators of Armv8-M'; do
+    for chip in stm32u5:'did not trace' stm32f407:'needs the comparators of Armv8-M'; do
         cause=${chip#*:}
         start_rig cmsis-dap --chip "${chip%:*}" --patient --do 'matches off'
         note_registers

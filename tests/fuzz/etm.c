@@ -23,6 +23,7 @@ static void take_packet(void *context, unsigned version, const struct etm_packet
 
 static uint64_t decode(struct input input, size_t piece_size)
 {
+    const struct input whole = input;
     struct tally tally = {flow_new((struct flow_sink){ignore_event, NULL}), 0};
     struct etm_link *link = etm_link_new((struct etm_sink){take_packet, &tally}, 0);
     while (input.size) {
@@ -30,6 +31,7 @@ static uint64_t decode(struct input input, size_t piece_size)
         etm_link_feed(link, piece.bytes, piece.size);
     }
     etm_link_flush(link, false);
+    flow_take_records(tally.flow, whole.bytes, whole.size);
     flow_end(tally.flow);
     etm_link_free(link);
     flow_free(tally.flow);

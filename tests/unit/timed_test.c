@@ -43,7 +43,7 @@ static void comparators_go_on_the_entry_and_on_every_exit(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct timing_plan plan;
         struct error error;
-        if (!timing_plan_make(firmware, cases[i].name, &plan, &error))
+        if (!timing_plan_make(firmware, cases[i].name, PLAN_FOR_TIMING, &plan, &error))
             fail_msg("%s", error.message);
         assert_int_equal(plan.site_count, cases[i].sites[1].label ? 3 : 2);
         assert_int_equal(plan.sites[0].traits, cases[i].traits);
@@ -78,7 +78,8 @@ static void what_cannot_be_timed_is_refused_with_its_cause(void **state)
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error error;
-        assert_false(timing_plan_make(firmware, cases[i][0], &(struct timing_plan){0}, &error));
+        assert_false(
+            timing_plan_make(firmware, cases[i][0], PLAN_FOR_TIMING, &(struct timing_plan){0}, &error));
         if (!strstr(error.message, cases[i][1]))
             fail_msg("%s", error.message);
     }

@@ -9,7 +9,7 @@ static void expect_unpacked(const uint8_t frame[16], uint8_t *id, const uint8_t 
     uint8_t bytes[FRAME_DATA_BYTES];
     for (size_t i = 0; i < FRAME_WORDS; i++)
         words[i] = load_le32(frame + 4 * i);
-    assert_int_equal(trace_buffer_unpack(words, id, bytes), size);
+    assert_int_equal(trace_memory_unpack(words, 1, id, bytes), size);
     assert_memory_equal(bytes, wanted, size);
 }
 

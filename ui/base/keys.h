@@ -75,6 +75,7 @@ enum action {
     ACTION_CALLERS,
     ACTION_CALL_TREE,
     ACTION_FLAME,
+    ACTION_STEPS,
     ACTION_EXPAND, /* this and the next also zoom */
     ACTION_COLLAPSE,
     ACTION_MARK,
@@ -109,6 +110,7 @@ enum key_scope {
     SCOPE_DETAIL,
     SCOPE_FAULTS,
     SCOPE_STACKS,
+    SCOPE_STEPS,
     SCOPE_EVERYWHERE,
     SCOPE_SNAPSHOTS,
     SCOPE_REPLAY,

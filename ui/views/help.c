@@ -13,7 +13,7 @@ static const char *const headings[SCOPE_COUNT] = {
     [SCOPE_DETAIL] = "DETAIL",       [SCOPE_EVERYWHERE] = "EVERYWHERE",
     [SCOPE_SNAPSHOTS] = "SNAPSHOTS", [SCOPE_REPLAY] = "IN A REPLAY",
     [SCOPE_MOVING] = "MOVING",       [SCOPE_FAULTS] = "FAULTS",
-    [SCOPE_STACKS] = "CALL STACKS",
+    [SCOPE_STACKS] = "CALL STACKS",  [SCOPE_STEPS] = "STEPS",
 };
 
 static int write_entry(struct canvas canvas, int y, const char *term, const char *meaning)

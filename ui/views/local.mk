@@ -24,6 +24,7 @@ libitmtop_a_SOURCES += \
 	ui/views/source.c \
 	ui/views/spans.c \
 	ui/views/stack_view.c ui/views/stack_view.h \
+	ui/views/steps.c \
 	ui/views/tasks.c \
 	ui/views/timed.c \
 	ui/views/timeline.c ui/views/timeline.h \

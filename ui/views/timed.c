@@ -55,6 +55,8 @@ static void fill(const void *data, size_t index, size_t column, struct field *fi
     const struct duration length = column == SELF ? call->self : call->wall;
     if (column == NAME)
         field_symbol(field, ROLE_TEXT, row_at(data, index)->function->name);
+    else if (row_at(data, index)->function->is_by_etm && (column == MOMENT || column == CONTEXT))
+        field_text(field, ROLE_DIM, "-");
     else if (column == MOMENT)
         field_figure(field, exactly((double)call->entered), moment_text(scene, call->entered, 0));
     else if (column != CONTEXT)
@@ -131,7 +133,8 @@ static int draw_complaints(struct canvas canvas, const struct figures *total)
 {
     int y = 0;
     for (size_t i = 0; i < total->diagnostic_count; i++)
-        if (strncmp(total->diagnostics[i].code, "not-timed", strlen("not-timed")) == 0)
+        if (strncmp(total->diagnostics[i].code, "not-timed", strlen("not-timed")) == 0 ||
+            strcmp(total->diagnostics[i].code, "no-instructions") == 0)
             y = canvas_paragraph(canvas, 0, y, ROLE_TEXT, total->diagnostics[i].message) + 1;
     return y;
 }
@@ -145,10 +148,12 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     const struct timed_function *function;
     int y = draw_complaints(text, &scene->snapshot->total);
     if (!y && !scene->figures->measurements.timed_count)
-        notice_draw(inside, "No call has been timed yet. After T on a row of the Functions view, or with "
-                            "--time-function, that "
-                            "takes a second, since the comparators are first tried on an interrupt. They "
-                            "must be those of Armv8-M, as in a Cortex-M33.");
+        notice_draw(
+            inside,
+            "No call has been timed yet. After T on a row of the Functions view, or with "
+            "--time-function, that "
+            "takes a second, since the comparators are first tried on an interrupt. They "
+            "must be those of Armv8-M, as in a Cortex-M33, unless an ETM can do it, as in an STM32H7.");
     for (size_t rank = 0; (function = function_by_rank(scene->figures, rank)); rank++, y += SUMMARY_HEIGHT) {
         const struct timed_function *ever = function_by_rank(&scene->snapshot->total, rank);
         if (rank && y + SUMMARY_HEIGHT + LEAST_TABLE_HEIGHT > text.height)
@@ -177,6 +182,10 @@ static struct view_result act(struct view *view, enum action action)
                                     .subject = {.build = function->build, .address = function->address}};
     if (action == ACTION_TIME || !row)
         return (struct view_result){.handled = true};
+    if (function->is_by_etm)
+        return (struct view_result){.handled = true,
+                                    .open = &steps_view,
+                                    .subject = {.context = CONTEXT_ANY, .of_slowest_call = true}};
     return (struct view_result){
         .handled = true,
         .open = &timeline_view,

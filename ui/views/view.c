@@ -16,6 +16,7 @@ const struct top_view top_views[] = {
     {&watch_view, "watched variables and event counters"},
     {&call_tree_view, "who calls what, with self and total"},
     {&flame_view, "the same as boxes, as wide as their time"},
+    {&steps_view, "each instruction that ran, from an ETM or an MTB"},
 };
 const size_t top_view_count = COUNT_OF(top_views);
 

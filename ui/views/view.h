@@ -29,8 +29,9 @@ struct view_subject {
     bool at_sample; /* the call and the line are yet to be found, from `sample`; see code_subject_at() */
     uint32_t sample;
     enum group_by grouping;
-    bool tree;     /* by function, with all that is inlined */
-    bool of_waits; /* the stacks are those in which tasks wait */
+    bool tree;            /* by function, with all that is inlined */
+    bool of_slowest_call; /* the steps are those */
+    bool of_waits;        /* the stacks are those in which tasks wait */
 };
 
 #define EVERYTHING ((struct view_subject){.context = CONTEXT_ANY})
@@ -97,7 +98,7 @@ struct view_type {
 
 extern const struct view_type overview_view, interrupts_view, tasks_view, functions_view, timeline_view;
 extern const struct view_type console_view, calls_view, spans_view, watch_view, timed_view, faults_view;
-extern const struct view_type call_tree_view, callers_view, flame_view;
+extern const struct view_type call_tree_view, callers_view, flame_view, steps_view;
 extern const struct view_type detail_view, source_view, instructions_view, help_view, health_view, list_view;
 
 /* The list of views offers every row of top_views[], and the keys 1 to 9 show the first rows directly. */

@@ -18,6 +18,7 @@ enum {
     SET_FORMAT = 0x01,
     SET_BAUD = 0x02,
     FORMAT_OFF = 0x00,
+    FORMAT_FOUR_BITS = 0x03, /* one and two have their own number */
     FORMAT_MANCHESTER = 0x10,
     FORMAT_NRZ = 0x12,
 
@@ -39,6 +40,7 @@ static const struct rates {
 struct orbtrace {
     struct channel *channel;
     bool capturing;
+    uint16_t parallel_format; /* FORMAT_OFF for SWO */
     struct orbflow flow;
     struct backlog framed, plain;
 };
@@ -99,6 +101,11 @@ static enum adapter_status use_encoding(struct adapter *adapter, enum swo_encodi
     return ADAPTER_OK;
 }
 
+static void use_parallel_port(struct adapter *adapter, unsigned width)
+{
+    orbtrace_of(adapter)->parallel_format = (uint16_t)MIN_OF(width, FORMAT_FOUR_BITS);
+}
+
 /* Manchester brings its own clock. */
 static enum adapter_status nearest_baud(struct adapter *adapter, uint32_t baud, uint32_t *actual,
                                         struct error *error)
@@ -142,7 +149,10 @@ static enum adapter_status start(struct adapter *adapter, uint32_t baud, struct 
     struct orbtrace *orbtrace = orbtrace_of(adapter);
     struct channel *channel = orbtrace->channel;
     const enum swo_encoding encoding = adapter->quirks.encoding;
-    if (baud < rates[encoding].least || baud > rates[encoding].highest) {
+    const uint16_t format = orbtrace->parallel_format ? orbtrace->parallel_format
+                            : encoding == SWO_NRZ     ? FORMAT_NRZ
+                                                      : FORMAT_MANCHESTER;
+    if (!orbtrace->parallel_format && (baud < rates[encoding].least || baud > rates[encoding].highest)) {
         error_set(error, "the %s captures %s from %lu to %lu baud, not at %lu. Choose a rate between them.",
                   channel->name, encoding_name(encoding), (unsigned long)rates[encoding].least,
                   (unsigned long)rates[encoding].highest, (unsigned long)baud);
@@ -154,8 +164,8 @@ static enum adapter_status start(struct adapter *adapter, uint32_t baud, struct 
     /* Nothing empties the probe, so what it holds must run out. */
     orbtrace->capturing = set_format(channel, FORMAT_OFF, error) &&
                           channel_start_afresh(channel, &orbtrace->framed, HOLD_MS, error) &&
-                          (encoding != SWO_NRZ || set_baud(channel, baud, error)) &&
-                          set_format(channel, encoding == SWO_NRZ ? FORMAT_NRZ : FORMAT_MANCHESTER, error);
+                          (format != FORMAT_NRZ || set_baud(channel, baud, error)) &&
+                          set_format(channel, format, error);
     if (orbtrace->capturing)
         return ADAPTER_OK;
     channel->ops->stop_stream(channel);
@@ -182,8 +192,8 @@ static enum adapter_status read_trace(struct adapter *adapter, uint8_t *bytes, s
     struct channel *channel = orbtrace->channel;
     if (orbtrace->capturing && !channel->broken)
         channel_check(channel, channel->ops->poll_stream(channel), error);
-    /* What older gateware sends is left to the decoder. */
-    if (channel->trace_protocol != PROTOCOL_ORBFLOW)
+    /* What older gateware sends is left to the decoder, and so are the streams of a parallel port. */
+    if (channel->trace_protocol != PROTOCOL_ORBFLOW || orbtrace->parallel_format)
         return channel_hand_over(channel, &orbtrace->framed, bytes, capacity, size, overrun, error);
     unwrap(orbtrace);
     return channel_hand_over(channel, &orbtrace->plain, bytes, capacity, size, overrun, error);
@@ -201,6 +211,7 @@ static struct adapter *open_orbtrace(struct channel *channel, struct error *erro
     static const struct capture_ops ops = {
         .use_encoding = use_encoding,
         .nearest_baud = nearest_baud,
+        .use_parallel_port = use_parallel_port,
         .start = start,
         .read = read_trace,
         .stop = stop,

@@ -85,6 +85,7 @@ static void close_core(struct board *board)
     free(board->calls);
     free(board->callers);
     etm_close(board);
+    etm_unit_fit(board, 0);
     image_free(&board->image);
     free(board->ram);
     free(board);

@@ -64,6 +64,10 @@ static bool read_register(struct board *board, uint32_t address, uint32_t *value
         *value = tpiu_read(board, offset);
     } else if (address - PERIPHERAL_BASE < TIMERS_SIZE) {
         *value = timers_read(board, offset);
+    } else if (block == ETM_BASE && board->etm_unit.version) {
+        *value = etm_unit_read(board, offset);
+    } else if (block == MTB_BASE && board->mtb.is_fitted) {
+        *value = mtb_read(&board->mtb, offset);
     } else {
         return is_hole(block) || chip_read(board, address, value);
     }
@@ -105,6 +109,10 @@ static bool write_register(struct board *board, uint32_t address, unsigned size,
         tpiu_write(board, offset, word);
     } else if (address - PERIPHERAL_BASE < TIMERS_SIZE) {
         timers_write(board, offset, word);
+    } else if (block == ETM_BASE && board->etm_unit.version) {
+        etm_unit_write(board, offset, word);
+    } else if (block == MTB_BASE && board->mtb.is_fitted) {
+        mtb_write(&board->mtb, offset, word);
     } else {
         return is_hole(block) || chip_write(board, block + offset, word, lanes);
     }

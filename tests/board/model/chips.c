@@ -51,21 +51,15 @@ static bool pb3_is_swo(const struct board *board)
 }
 
 static const struct vendor_register stm32f407_registers[] = {
-    {"DBGMCU_CR", 0xe0042004, 0, 0xe7, true},
-    STM32_PINS(0x40020400, 0x280),
-    {"GPIOB_OSPEEDR", 0x40020408, 0xc0, ALL, false},
-    {"DBGMCU_IDCODE", 0xe0042000, 0x10076413, 0, true},
-    {"DBGMCU_APB1_FZ", 0xe0042008, 0, ALL, true},
-    {"DBGMCU_APB2_FZ", 0xe004200c, 0, ALL, true},
-    {"RCC_CR", 0x40023800, 0x83, 0x050d00f9, false},
-    {"RCC_PLLCFGR", 0x40023804, 0x24003010, ALL, false},
-    {"RCC_CFGR", 0x40023808, 0, 0xfffffcf3, false},
-    {"RCC_AHB1ENR", 0x40023830, 0x00100000, ALL, false},
-    {"FLASH_ACR", 0x40023c00, 0, ALL, false},
-    {"FLASH_CR", 0x40023c10, 0x80000000, 0, false},
-    {"FLASH_OPTCR", 0x40023c14, 0x0fffaaed, 0, false},
-    {"FLASH_SIZE", 0x1fff7a20, 0x0400ffff, 0, false},
-    {0},
+    {"DBGMCU_CR", 0xe0042004, 0, 0xe7, true},         STM32_PINS(0x40020400, 0x280),
+    {"GPIOB_OSPEEDR", 0x40020408, 0xc0, ALL, false},  {"DBGMCU_IDCODE", 0xe0042000, 0x10076413, 0, true},
+    {"DBGMCU_APB1_FZ", 0xe0042008, 0, ALL, true},     {"DBGMCU_APB2_FZ", 0xe004200c, 0, ALL, true},
+    {"RCC_CR", 0x40023800, 0x83, 0x050d00f9, false},  {"RCC_PLLCFGR", 0x40023804, 0x24003010, ALL, false},
+    {"RCC_CFGR", 0x40023808, 0, 0xfffffcf3, false},   {"RCC_AHB1ENR", 0x40023830, 0x00100000, ALL, false},
+    {"GPIOE_MODER", 0x40021000, 0, ALL, false},       {"GPIOE_OSPEEDR", 0x40021008, 0, ALL, false},
+    {"GPIOE_AFRL", 0x40021020, 0, ALL, false},        {"FLASH_ACR", 0x40023c00, 0, ALL, false},
+    {"FLASH_CR", 0x40023c10, 0x80000000, 0, false},   {"FLASH_OPTCR", 0x40023c14, 0x0fffaaed, 0, false},
+    {"FLASH_SIZE", 0x1fff7a20, 0x0400ffff, 0, false}, {0},
 };
 
 static bool stm32f4_pin(const struct board *board)
@@ -616,6 +610,22 @@ double chip_trace_hz(const struct board *board)
 bool chip_pin_routed(const struct board *board)
 {
     return !board->chip->pin_routed || board->chip->pin_routed(board);
+}
+
+unsigned chip_parallel_width(const struct board *board)
+{
+    static const unsigned widths[] = {0, 1, 2, 4};
+    const unsigned width = widths[board->vendor[DBGMCU_CR] >> 6 & 3];
+    uint32_t modes, functions, clocks;
+
+    if (board->chip->registers != stm32f407_registers || !(board->vendor[DBGMCU_CR] & BIT(5)) ||
+        !chip_read(board, 0x40021000, &modes) || !chip_read(board, 0x40021020, &functions) ||
+        !chip_read(board, 0x40023830, &clocks) || !(clocks & BIT(4)))
+        return 0;
+    for (unsigned pin = 2; pin <= 2 + width; pin++)
+        if ((modes >> 2 * pin & 3) != 2 || functions >> 4 * pin & 0xf)
+            return 0;
+    return width;
 }
 
 static bool sleeps_deeply(const struct board *board)

@@ -72,6 +72,8 @@ bool chip_write(struct board *board, uint32_t address, uint32_t value, uint32_t 
 
 double chip_trace_hz(const struct board *board);
 bool chip_pin_routed(const struct board *board);
+/* How many data pins of the parallel port are routed. Only the STM32F407 has any. */
+unsigned chip_parallel_width(const struct board *board);
 /* On the H7: whether the SWO funnel passes this core's trace on. */
 bool chip_swo_funnel_is_open(const struct board *board);
 bool chip_stops_clock_in_sleep(const struct board *board);

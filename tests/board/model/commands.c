@@ -90,7 +90,11 @@ static const char *registers(const struct request *request)
     }
     if (board->chip->architecture != ARMV6_M)
         print_trace_registers(board, out);
-    if (board->chip->has_etf)
+    etm_unit_print_registers(board, out);
+    if (board->mtb.is_fitted)
+        fprintf(out, ",\"MTB\":[%" PRIu32 ",%" PRIu32 ",%" PRIu32 "]", board->mtb.position, board->mtb.master,
+                board->mtb.flow);
+    if (board->chip->has_etf || board->etf.is_etb)
         fprintf(out,
                 ",\"CSTF_CTRL\":%" PRIu32 ",\"ETF_CTL\":%" PRIu32 ",\"ETF_MODE\":%" PRIu32
                 ",\"ETF_FFCR\":%" PRIu32,
@@ -204,6 +208,35 @@ static const char *trace_instructions(const struct request *request)
     return etm_open(request->board, request->path, word(request, 0), word(request, 1))
                ? NULL
                : "cannot write that file";
+}
+
+static const char *fit_etm(const struct request *request)
+{
+    if (word(request, 0) != 3 && word(request, 0) != 4)
+        return "the version is 3 or 4";
+    etm_unit_fit(request->board, word(request, 0));
+    return NULL;
+}
+
+static const char *fit_etb(const struct request *request)
+{
+    request->board->etf.is_etb = true;
+    return NULL;
+}
+
+static const char *fit_mtb(const struct request *request)
+{
+    request->board->mtb.is_fitted = true;
+    return NULL;
+}
+
+static const char *show_etm(const struct request *request)
+{
+    const struct etm_unit *unit = &request->board->etm_unit;
+
+    fprintf(request->answer, "{\"on\":%s,\"misuses\":%" PRIu64 ",\"stalled_cycles\":%" PRIu64 "}\n",
+            unit->encoder ? "true" : "false", unit->misuses, unit->stalled_cycles);
+    return NULL;
 }
 
 static const char *end_instructions(const struct request *request)
@@ -407,6 +440,10 @@ static const struct command {
     {"follow-calls", follow_calls, 0, 0, false},
     {"calls", calls, 0, 0, true},
     {"etm", trace_instructions, 1, 2, false},
+    {"etm-unit", fit_etm, 1, 1, false},
+    {"etm-status", show_etm, 0, 0, true},
+    {"etb", fit_etb, 0, 0, false},
+    {"mtb", fit_mtb, 0, 0, false},
     {"etm-end", end_instructions, 0, 0, false},
     {"follow-callers", follow_callers, 0, 0, false},
     {"callers", callers, 0, 0, true},

@@ -135,8 +135,7 @@ static void account_for_jump(struct board *board, uint32_t address)
 
     while (core->pc < core->it_end && core->pc != address) {
         dwt_instruction(board, core->pc);
-        if (board->etm)
-            etm_step(board, core->pc, false);
+        flow_step(board, core->pc, false);
         spend(board, core->pc, 1);
         board->ledger.pages[board->ledger.marks]->instructions++;
         core->pc += length_at(board, core->pc);
@@ -208,8 +207,9 @@ __attribute__((noinline)) static void run_instruction(struct board *board, uint3
         history_note_instruction(board, address);
     if (board->callers)
         caller_ledger_step(board, address);
-    if (board->etm)
-        etm_step(board, address, true);
+    flow_step(board, address, true);
+    for (; etm_unit_stalls(board); board->etm_unit.stalled_cycles += 8)
+        spend(board, address, 8);
     if (board->dwt.matches_instructions)
         dwt_instruction(board, address);
     core->pc = address + size;
@@ -255,8 +255,8 @@ static void on_instruction(uc_engine *engine, uint64_t wide_address, uint32_t si
     if (!cost || end >= clock->next_event || end >= clock->deadline || core->it_end || core->attention ||
         core->stepping || address - ledger->function_start >= ledger->function_size ||
         core->executing - ledger->function_start >= ledger->function_size || board->debug.has_breakpoints ||
-        board->history || board->calls || board->callers || board->etm || board->dwt.matches_instructions ||
-        board->dwt.ctrl & (EVTENA(PROFILE_CPI) | EVTENA(PROFILE_LSU))) {
+        board->history || board->calls || board->callers || flow_is_traced(board) ||
+        board->dwt.matches_instructions || board->dwt.ctrl & (EVTENA(PROFILE_CPI) | EVTENA(PROFILE_LSU))) {
         run_instruction(board, address, size);
         return;
     }

@@ -5,6 +5,7 @@
 #define DBGMCU_CR UINT32_C(0x5c001004)
 #define D1_DEBUG_CLOCK BIT(21)
 
+#define FUNNEL_ETM BIT(0)
 #define FUNNEL_ITM BIT(1)
 #define CAPTURE_ENABLED BIT(0)
 #define ENABLE_FORMATTER BIT(0)
@@ -22,9 +23,12 @@ enum offset {
     RSZ = 0x004,
     STS = 0x00c,
     RRD = 0x010,
+    RRP = 0x014,
+    RWP = 0x018,
     CTL = 0x020,
     MODE = 0x028,
     CBUFLEVEL = 0x030,
+    FFSR = 0x300,
     FFCR = 0x304,
     CLAIMSET = 0xfa0,
     CLAIMCLR = 0xfa4,
@@ -44,6 +48,8 @@ void etf_power_on(struct etf *etf)
 
 bool etf_has_address(const struct board *board, uint32_t address)
 {
+    if (board->etf.is_etb)
+        return address - ETB_BASE < BLOCK_SIZE;
     return board->chip->has_etf &&
            address - TRACE_ROM_BASE < PARALLEL_PORT_BASE + BLOCK_SIZE - TRACE_ROM_BASE;
 }
@@ -132,6 +138,20 @@ void etf_put(struct board *board, uint8_t byte)
     etf->bytes_taken++;
 }
 
+void etf_take_etm(struct board *board)
+{
+    struct etf *etf = &board->etf;
+    const unsigned id = etm_unit_bus_id(&board->etm_unit);
+    const bool captures = (etf->is_etb || etf->funnel & FUNNEL_ETM) && is_running(etf);
+
+    for (uint8_t byte; !(captures && is_full(etf)) && etm_unit_take(&board->etm_unit, &byte);) {
+        if (captures && etf->id != id)
+            put_id(etf, id);
+        if (captures)
+            put_data(etf, byte);
+    }
+}
+
 /* A frame that was begun is filled up with zeros under id 0. A full FIFO has no room for it. */
 static void flush(struct etf *etf)
 {
@@ -148,6 +168,8 @@ static uint32_t take_word(struct etf *etf)
 {
     const bool is_readable = etf->mode == SOFTWARE_FIFO || (etf->mode == CIRCULAR && etf->stopped);
 
+    if (etf->is_etb)
+        return etf->ctl & CAPTURE_ENABLED ? 0 : etf->ram[etf->read++ % ETF_WORDS];
     if (!etf->unlocked || !(etf->ctl & CAPTURE_ENABLED) || !is_readable || !level(etf))
         return NO_DATA;
     return etf->ram[etf->read++ % ETF_WORDS];
@@ -163,6 +185,10 @@ static uint32_t read_fifo_register(struct etf *etf, uint32_t offset)
                (level(etf) ? 0 : BIT(4));
     case RRD:
         return take_word(etf);
+    case RWP:
+        return (uint32_t)(etf->written % ETF_WORDS) * (etf->is_etb ? 1 : 4);
+    case FFSR:
+        return is_running(etf) ? 0 : BIT(1);
     case CTL:
         return etf->ctl;
     case MODE:
@@ -185,10 +211,11 @@ static uint32_t read_fifo_register(struct etf *etf, uint32_t offset)
 /* The parallel port has a clock of its own, from a PLL output that the firmware may have turned off. */
 static bool answers(struct board *board, uint32_t address)
 {
-    const bool is_fine = is_clocked(board) && address < PARALLEL_PORT_BASE;
+    const bool is_fine = board->etf.is_etb || (is_clocked(board) && address < PARALLEL_PORT_BASE);
 
     board->etf.misuses += !is_fine;
     tpiu_drain(board);
+    etf_take_etm(board);
     return is_fine;
 }
 
@@ -201,8 +228,8 @@ bool etf_read(struct board *board, uint32_t address, uint32_t *value)
         return false;
     if (rom_table_read(board, address, value))
         return true;
-    if (address - ETF_BASE < BLOCK_SIZE)
-        *value = read_fifo_register(etf, address - ETF_BASE);
+    if (etf->is_etb || address - ETF_BASE < BLOCK_SIZE)
+        *value = read_fifo_register(etf, address % BLOCK_SIZE);
     else if (address == CSTF_BASE + FUNNEL_CTRL)
         *value = etf->funnel;
     else if (address == CSTF_BASE + CLAIMCLR)
@@ -218,7 +245,9 @@ static void write_control(struct etf *etf, uint32_t value)
 {
     if (value & ~etf->ctl & CAPTURE_ENABLED) {
         memset(etf->frame, 0, sizeof etf->frame);
-        etf->written = etf->read = etf->fill = 0;
+        /* An ETB goes on where it was, unless RWP is written. */
+        etf->read = etf->written = etf->is_etb ? etf->written % ETF_WORDS : 0;
+        etf->fill = 0;
         etf->id = NO_ID;
         etf->stopped = false;
     }
@@ -238,7 +267,9 @@ static void write_fifo_register(struct etf *etf, uint32_t offset, uint32_t value
     write_claims(&etf->claims, offset, value);
     if (offset == CTL) {
         write_control(etf, value);
-    } else if (offset == MODE) {
+    } else if (etf->is_etb && !is_enabled && (offset == RRP || offset == RWP)) {
+        *(offset == RRP ? &etf->read : &etf->written) = value % ETF_WORDS;
+    } else if (offset == MODE && !etf->is_etb) {
         etf->misuses += is_enabled;
         etf->mode = value & 3;
     } else if (offset == FFCR) {
@@ -255,7 +286,8 @@ bool etf_write(struct board *board, uint32_t address, uint32_t value)
 
     if (!answers(board, address))
         return false;
-    if (address == ETF_BASE + CTL && value & CAPTURE_ENABLED)
+    address += etf->is_etb ? ETF_BASE - ETB_BASE : 0;
+    if (address == ETF_BASE + CTL && value & CAPTURE_ENABLED && etf->mode == SOFTWARE_FIFO)
         history_note(board, "listen", 1);
     if (address == ETF_BASE + LOCK_ACCESS)
         etf->unlocked = value == UNLOCK_KEY;

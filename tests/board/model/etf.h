@@ -1,4 +1,5 @@
-/* The STM32H7's trace funnel (CSTF) and embedded trace FIFO (ETF), which take the ITM's bytes beside SWO. */
+/* The STM32H7's trace funnel (CSTF) and embedded trace FIFO (ETF), which take the ITM's bytes beside SWO, and
+ * the ETM's. After the command `etb`, another chip has an ETB in their place, for the ETM alone. */
 #ifndef ITMTOP_TESTS_BOARD_MODEL_ETF_H
 #define ITMTOP_TESTS_BOARD_MODEL_ETF_H
 
@@ -9,12 +10,14 @@
 #define CSTF_BASE UINT32_C(0x5c013000)
 #define ETF_BASE UINT32_C(0x5c014000)
 #define PARALLEL_PORT_BASE UINT32_C(0x5c015000)
+#define ETB_BASE UINT32_C(0xe0042000)
 
 #define ETF_WORDS 1024
 
 struct etf {
     uint32_t funnel, ctl, mode, ffcr, funnel_claims, claims;
     bool funnel_unlocked, unlocked;
+    bool is_etb;
     bool stopped; /* by a flush */
 
     uint32_t ram[ETF_WORDS];
@@ -39,6 +42,8 @@ bool etf_write(struct board *board, uint32_t address, uint32_t value);
 bool etf_captures(const struct board *board);
 /* Whether it refuses the ITM's next byte, which then cannot go to SWO either. */
 bool etf_stalls(const struct board *board);
+/* Takes what the ETM has, as far as there is room. */
+void etf_take_etm(struct board *board);
 void etf_put(struct board *board, uint8_t byte);
 
 #endif

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 
 #define SYNC_PERIOD 1024 /* bytes */
+#define I_SYNC_TRACE_ON 0x21
+#define I_SYNC_OVERFLOW 0x41
+#define LEAST_COUNT 4 /* of cycles */
 #define TAIL_CHAIN UINT32_C(0xfffffffe)
 
 enum flow {
@@ -14,35 +17,58 @@ enum flow {
 };
 
 struct etm {
-    FILE *trace, *listing;
+    struct etm_output output;
+    FILE *listing;  /* may be NULL */
+    long size;      /* of all the trace so far */
+    uint8_t reason; /* for the next I-sync of version 3 */
+    bool counts_cycles, has_counted;
+    uint64_t counted_at; /* in cycles */
     unsigned version, entries;
     bool has_quirks;
     long synced_at;             /* negative before the first sync */
     bool has_last, last_passes; /* an instruction whose outcome is not known yet */
     uint32_t last;
     bool owes_address; /* after an indirect branch, a return or, in version 4, an entry */
+    bool is_off;       /* since the last sync */
     bool has_returned; /* and no instruction has run since */
     uint32_t address;  /* that was sent last */
     unsigned atom_count;
     uint32_t atoms;
 };
 
+struct etm *etm_new(unsigned version, bool has_quirks, bool counts_cycles, struct etm_output output)
+{
+    struct etm *etm = model_allocate(1, sizeof *etm);
+    *etm = (struct etm){output,
+                        .reason = I_SYNC_TRACE_ON,
+                        .counts_cycles = counts_cycles,
+                        .version = version,
+                        .has_quirks = has_quirks,
+                        .synced_at = -1};
+    return etm;
+}
+
+static void put_in_file(void *file, uint8_t byte)
+{
+    fputc(byte, file);
+}
+
 bool etm_open(struct board *board, const char *path, unsigned version, bool has_quirks)
 {
     char listing[512];
     etm_close(board);
     snprintf(listing, sizeof listing, "%s.txt", path);
-    board->etm = model_allocate(1, sizeof *board->etm);
-    *board->etm = (struct etm){fopen(path, "wb"), fopen(listing, "w"), version, .has_quirks = has_quirks,
-                               .synced_at = -1};
-    if (!board->etm->trace || !board->etm->listing)
+    board->etm = etm_new(version, has_quirks, false, (struct etm_output){put_in_file, fopen(path, "wb")});
+    board->etm->listing = fopen(listing, "w");
+    if (!board->etm->output.context || !board->etm->listing)
         etm_close(board);
     return board->etm;
 }
 
 static void put(struct etm *etm, uint32_t byte)
 {
-    fputc((int)(byte & 0xff), etm->trace);
+    etm->output.put(etm->output.context, (uint8_t)byte);
+    etm->size++;
 }
 
 /* These two write one packet of atoms, of whichever kind fits, and return how many it holds. */
@@ -92,9 +118,9 @@ static void flush_atoms(struct etm *etm)
 void etm_close(struct board *board)
 {
     struct etm *etm = board->etm;
-    if (etm && etm->trace) {
+    if (etm && etm->output.context) {
         flush_atoms(etm);
-        fclose(etm->trace);
+        fclose(etm->output.context);
     }
     if (etm && etm->listing)
         fclose(etm->listing);
@@ -143,23 +169,27 @@ static void put_address(struct etm *etm, uint32_t address, bool has_exception)
     etm->owes_address = false;
 }
 
-static void put_sync(struct etm *etm, uint32_t address)
+/* With `aligns` an A-sync comes first. */
+static void put_sync(struct etm *etm, uint32_t address, bool aligns)
 {
-    const bool is_first = etm->synced_at < 0;
+    const bool was_off = etm->synced_at < 0 || etm->is_off;
     flush_atoms(etm);
-    etm->synced_at = ftell(etm->trace);
-    for (unsigned i = 0; i < (etm->version == 3 ? 5 : 11); i++)
-        put(etm, 0);
-    put(etm, 0x80);
+    if (aligns) {
+        etm->synced_at = etm->size;
+        for (unsigned i = 0; i < (etm->version == 3 ? 5 : 11); i++)
+            put(etm, 0);
+        put(etm, 0x80);
+    }
     if (etm->version == 3) {
         put(etm, 0x08);
-        put(etm, is_first ? 0x21 : 0x01);
+        put(etm, was_off ? etm->reason : 0x01);
         for (unsigned shift = 0; shift < 32; shift += 8)
             put(etm, (address | 1) >> shift);
     } else {
-        put(etm, 0x01);
-        put(etm, 0x00);
-        if (is_first)
+        static const uint8_t plain[] = {0x01, 0x00}, counting[] = {0x01, 0x09, 0x01, LEAST_COUNT};
+        for (size_t i = 0; aligns && i < (etm->counts_cycles ? sizeof counting : sizeof plain); i++)
+            put(etm, (etm->counts_cycles ? counting : plain)[i]);
+        if (was_off)
             put(etm, 0x04);
         put(etm, 0x83);
         put(etm, address >> 1 & 0x7f);
@@ -168,6 +198,34 @@ static void put_sync(struct etm *etm, uint32_t address)
         put(etm, 0x00);
     }
     etm->address = address;
+    etm->reason = I_SYNC_TRACE_ON;
+    etm->is_off = etm->owes_address = false;
+}
+
+/* As a Cortex-M7's, each count commits one atom or exception. The counter runs on while trace is off. */
+static void put_cycles(struct etm *etm, uint64_t now)
+{
+    uint64_t count = now - etm->counted_at - LEAST_COUNT;
+    if (!etm->counts_cycles || now - etm->counted_at < LEAST_COUNT)
+        return;
+    flush_atoms(etm);
+    if (!etm->has_counted || count >> 20) {
+        put(etm, 0x0f);
+        put(etm, 1);
+    } else if (count < 4) {
+        put(etm, 0x10 | (uint32_t)count);
+    } else if (count < 16) {
+        put(etm, 0x0c);
+        put(etm, (uint32_t)count);
+    } else {
+        put(etm, 0x0e);
+        put(etm, 1);
+        for (; count >> 7; count >>= 7)
+            put(etm, (uint32_t)count | 0x80);
+        put(etm, (uint32_t)count);
+    }
+    etm->has_counted = true;
+    etm->counted_at = now;
 }
 
 static enum flow flow_of(unsigned first, unsigned second)
@@ -189,9 +247,8 @@ static enum flow flow_of(unsigned first, unsigned second)
 }
 
 /* Traces the last instruction, now that the next is known. Returns whether it has an atom. */
-static bool settle(struct board *board, uint32_t next)
+static bool settle(struct etm *etm, const struct board *board, uint32_t next)
 {
-    struct etm *etm = board->etm;
     const uint8_t *code = etm->has_last ? bus_memory(board, etm->last, 4) : NULL;
     etm->has_last = false;
     if (!code)
@@ -199,31 +256,57 @@ static bool settle(struct board *board, uint32_t next)
     const enum flow flow = flow_of(load_le16(code), load_le16(code + 2));
     const bool is_executed =
         etm->last_passes && (flow != DIRECT || next != etm->last + (load_le16(code) < 0xe800 ? 2 : 4));
-    fprintf(etm->listing, "0x%08" PRIx32 "\n", etm->last);
+    if (etm->listing)
+        fprintf(etm->listing, "0x%08" PRIx32 "\n", etm->last);
     if (etm->version == 3 || flow != GOES_ON)
         add_atom(etm, is_executed);
+    if (flow != GOES_ON)
+        put_cycles(etm, board->clock.cycles);
     etm->owes_address = flow == INDIRECT && is_executed;
     return etm->version == 3 || flow != GOES_ON;
 }
 
-void etm_step(struct board *board, uint32_t address, bool passes)
+void etm_pause(struct etm *etm, const struct board *board, uint32_t next)
 {
-    struct etm *etm = board->etm;
-    const bool may_sync = settle(board, address);
-    if (etm->owes_address && etm->synced_at >= 0)
+    settle(etm, board, next);
+    flush_atoms(etm);
+    etm->is_off = true;
+}
+
+void etm_overflow(struct etm *etm)
+{
+    flush_atoms(etm);
+    etm->has_last = false;
+    etm->is_off = true;
+    etm->reason = I_SYNC_OVERFLOW;
+    if (etm->version == 4) {
+        put(etm, 0x00);
+        put(etm, 0x05);
+    }
+}
+
+void etm_step(struct etm *etm, const struct board *board, uint32_t address, bool passes)
+{
+    const bool may_sync = settle(etm, board, address),
+               is_due = etm->synced_at < 0 || etm->size - etm->synced_at >= SYNC_PERIOD;
+    if (etm->owes_address && etm->synced_at >= 0 && !etm->is_off)
         put_address(etm, address, false);
-    if (etm->synced_at < 0 || (may_sync && ftell(etm->trace) - etm->synced_at >= SYNC_PERIOD))
-        put_sync(etm, address);
+    if (etm->is_off || (is_due && may_sync))
+        put_sync(etm, address, is_due);
     etm->has_last = true;
     etm->has_returned = false;
     etm->last = address;
     etm->last_passes = passes;
 }
 
-static void put_old_exception(struct etm *etm, unsigned number, uint32_t handler)
+static void put_old_exception(struct etm *etm, unsigned number, uint32_t handler, bool has_faulted)
 {
-    const unsigned code = number == 16 ? 8 : number > 16 && number < 24 ? number - 16 : number;
-    const bool cancels = etm->has_quirks && !etm->has_returned && etm->entries++ % 4 == 0;
+    static const uint8_t faults[] = {[2] = 0x0a, 0x13, 0x0d, 0x15, 0x09};
+    const unsigned code = number < sizeof faults       ? faults[number]
+                          : number == 16               ? 8
+                          : number > 16 && number < 24 ? number - 16
+                                                       : number;
+    const bool cancels = has_faulted || (etm->has_quirks && !etm->has_returned && etm->entries++ % 4 == 0);
     if (cancels)
         add_atom(etm, true);
     put_address(etm, handler, true);
@@ -232,18 +315,21 @@ static void put_old_exception(struct etm *etm, unsigned number, uint32_t handler
         put(etm, code >> 4);
 }
 
-void etm_enter(struct board *board, unsigned number, uint32_t resume)
+void etm_enter(struct etm *etm, const struct board *board, unsigned number, uint32_t resume)
 {
-    struct etm *etm = board->etm;
-    if (etm->synced_at < 0)
+    if (etm->synced_at < 0 || etm->is_off)
         return;
-    settle(board, resume);
-    fprintf(etm->listing, "exception %u\n", number);
+    /* An instruction that faults does not complete. */
+    const bool has_faulted = number <= 6 && etm->has_last && etm->last == resume;
+    etm->has_last &= !has_faulted;
+    settle(etm, board, resume);
+    if (etm->listing)
+        fprintf(etm->listing, "exception %u\n", number);
     const bool is_chained = etm->has_returned && etm->has_quirks;
     if (etm->owes_address && !is_chained)
         put_address(etm, resume, false);
     if (etm->version == 3) {
-        put_old_exception(etm, number, board->core.pc);
+        put_old_exception(etm, number, board->core.pc, has_faulted);
     } else {
         const unsigned code = number < 24 ? number : number + 0x1f0;
         flush_atoms(etm);
@@ -251,19 +337,20 @@ void etm_enter(struct board *board, unsigned number, uint32_t resume)
         put(etm, (code & 0x1f) << 1 | 0x81);
         put(etm, code >> 5);
         put_address(etm, is_chained ? TAIL_CHAIN : resume, false);
+        put_cycles(etm, board->clock.cycles);
         put_address(etm, board->core.pc, false);
     }
     etm->has_returned = false;
 }
 
-void etm_return(struct board *board)
+void etm_return(struct etm *etm, const struct board *board)
 {
-    struct etm *etm = board->etm;
-    if (etm->synced_at < 0)
+    if (etm->synced_at < 0 || etm->is_off)
         return;
-    settle(board, TAIL_CHAIN);
+    settle(etm, board, TAIL_CHAIN);
     flush_atoms(etm);
     put(etm, etm->version == 3 ? 0x76 : 0x07);
-    fputs("return\n", etm->listing);
+    if (etm->listing)
+        fputs("return\n", etm->listing);
     etm->has_returned = true;
 }

@@ -120,8 +120,7 @@ static void start_handler(struct board *board, uint32_t exc_return)
     const uint32_t resume = board->core.pc;
 
     board->core.pc = vector(board, number) & ~BIT(0);
-    if (board->etm)
-        etm_enter(board, number, resume);
+    flow_enter(board, number, resume);
     ledger_enter(board, number);
     dwt_exception(board, EXCEPTION_ENTERED, number);
     debug_catch_vector(board, number);
@@ -197,8 +196,7 @@ void core_return(struct board *board, uint32_t exc_return)
     }
     if (board->history)
         history_note_jump(board, exc_return);
-    if (board->etm)
-        etm_return(board);
+    flow_return(board);
     dwt_exception(board, EXCEPTION_EXITED, nvic_current(&board->nvic));
     ledger_exit(board);
     if (nvic_current(&board->nvic) != VECTOR_NMI)

@@ -24,6 +24,7 @@ tests_board_libboard_a_SOURCES = \
 	tests/board/model/etf.c \
 	tests/board/model/etf.h \
 	tests/board/model/etm.c tests/board/model/etm.h \
+	tests/board/model/etm_unit.c tests/board/model/etm_unit.h \
 	tests/board/model/exceptions.c \
 	tests/board/model/history.c \
 	tests/board/model/history.h \
@@ -40,6 +41,7 @@ tests_board_libboard_a_SOURCES = \
 	tests/board/model/model.h \
 	tests/board/model/monitor_ledger.c \
 	tests/board/model/monitor_ledger.h \
+	tests/board/model/mtb.c tests/board/model/mtb.h \
 	tests/board/model/nvic.c \
 	tests/board/model/nvic.h \
 	tests/board/model/pause.c \

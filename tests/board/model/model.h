@@ -16,12 +16,14 @@
 #include "tests/board/model/dwt.h"
 #include "tests/board/model/etf.h"
 #include "tests/board/model/etm.h"
+#include "tests/board/model/etm_unit.h"
 #include "tests/board/model/history.h"
 #include "tests/board/model/image.h"
 #include "tests/board/model/itm.h"
 #include "tests/board/model/ledger.h"
 #include "tests/board/model/log.h"
 #include "tests/board/model/mark.h"
+#include "tests/board/model/mtb.h"
 #include "tests/board/model/nvic.h"
 #include "tests/board/model/pause.h"
 #include "tests/board/model/timers.h"
@@ -52,6 +54,8 @@ struct board {
     struct itm itm;
     struct tpiu tpiu;
     struct etf etf;
+    struct etm_unit etm_unit;
+    struct mtb mtb;
     struct wire wire;
     struct debug_port port;
     struct log log;
@@ -73,6 +77,11 @@ void board_system_reset(struct board *board);
 
 /* Replaces the firmware, which must be linked at the same base. The core needs a reset after it. */
 bool board_flash(struct board *board, const char *path);
+
+static inline bool flow_is_traced(const struct board *board)
+{
+    return board->etm || board->etm_unit.encoder || board->mtb.is_fitted;
+}
 
 /* Replaces the bits of `mask`. */
 static inline uint32_t merge_bits(uint32_t old, uint32_t value, uint32_t mask)

@@ -44,8 +44,14 @@ static const struct {
     {TPIU_BASE, 0, 0, 0, 0},
 };
 
-static struct component component_at(const struct chip *chip, uint32_t base)
+static struct component component_at(const struct board *board, uint32_t base)
 {
+    const struct chip *chip = board->chip;
+
+    if (base == ETB_BASE && board->etf.is_etb)
+        return (struct component){CLASS_CORESIGHT, DESIGNER_ARM, 0x907, 0, 0x21};
+    if (base == MTB_BASE && board->mtb.is_fitted)
+        return (struct component){CLASS_CORESIGHT, DESIGNER_ARM, 0x932, 0x47700a31, 0x31};
     if (base == ROM_BASE || (base == SYSTEM_ROM_BASE && chip->window_size))
         return (struct component){CLASS_ROM, chip->designer, chip->part, 0, 1};
     if (chip->has_etf && (base == chip->window_to || base == TRACE_ROM_BASE))
@@ -98,8 +104,9 @@ uint32_t rom_table_identity(uint32_t devarch, uint32_t offset)
     return identity((struct component){CLASS_CORESIGHT, DESIGNER_ARM, 0x9e3, devarch, 0}, offset);
 }
 
-static uint32_t entry(const struct chip *chip, uint32_t table, uint32_t index)
+static uint32_t entry(const struct board *board, uint32_t table, uint32_t index)
 {
+    const struct chip *chip = board->chip;
     /* The H7's, with the timestamp generator and the cross trigger shown as absent. */
     static const uint32_t system_entries[] = {0x1002, 0x2002, 0x3003, 0x4003, 0x5002, 0x10003};
     static const uint32_t trace_entries[] = {0x1002, 0x2002, 0x3003, 0x4003, 0x5003};
@@ -108,23 +115,25 @@ static uint32_t entry(const struct chip *chip, uint32_t table, uint32_t index)
         return index < COUNT_OF(trace_entries) ? trace_entries[index] : 0;
     if (table != ROM_BASE)
         return chip->has_etf && index < COUNT_OF(system_entries) ? system_entries[index] : 0;
-    if (index >= COUNT_OF(core_blocks))
+    if (index >= COUNT_OF(core_blocks) + (board->etf.is_etb || board->mtb.is_fitted))
         return 0;
 
-    const uint32_t base = core_blocks[index].base;
+    const uint32_t base = index < COUNT_OF(core_blocks) ? core_blocks[index].base
+                          : board->etf.is_etb           ? ETB_BASE
+                                                        : MTB_BASE;
 
-    return (base - table) | ENTRY_32_BIT | (component_at(chip, base).kind != CLASS_NONE);
+    return (base - table) | ENTRY_32_BIT | (component_at(board, base).kind != CLASS_NONE);
 }
 
 bool rom_table_read(const struct board *board, uint32_t address, uint32_t *value)
 {
     const uint32_t offset = address % BLOCK_SIZE;
-    const struct component component = component_at(board->chip, address - offset);
+    const struct component component = component_at(board, address - offset);
 
     if (component.kind != CLASS_NONE && (offset == DEVARCH || offset >= DEVTYPE))
         *value = identity(component, offset);
     else if (component.kind == CLASS_ROM)
-        *value = entry(board->chip, address - offset, offset / 4);
+        *value = entry(board, address - offset, offset / 4);
     else
         return false;
     return true;

@@ -84,15 +84,26 @@ double tpiu_baud(const struct board *board)
     return chip_trace_hz(board) / (board->tpiu.acpr + 1);
 }
 
-/* The ITM's ID, up to 14 of its bytes, then padding under ID 0. The FIFO must not be empty. */
-static void build_frame(struct itm *itm, uint8_t *frame)
+static bool has_etm_bytes(const struct board *board)
 {
+    return board->etm_unit.put != board->etm_unit.taken && !board->chip->has_etf && !board->etf.is_etb;
+}
+
+/* A source's ID, up to 14 of its bytes, then padding under ID 0. The ETM goes first. A FIFO must have a byte.
+ */
+static void build_frame(struct board *board, uint8_t *frame)
+{
+    const bool is_etm = has_etm_bytes(board);
     unsigned end = 1;
 
     memset(frame, 0, FRAME_SIZE);
-    frame[0] = ID_BYTE(itm_bus_id(itm));
-    while (end < FRAME_AUX && itm_take(itm, &frame[end]))
+    frame[0] = ID_BYTE(is_etm ? etm_unit_bus_id(&board->etm_unit) : itm_bus_id(&board->itm));
+    while (end < FRAME_AUX &&
+           (is_etm ? etm_unit_take(&board->etm_unit, &frame[end]) : itm_take(&board->itm, &frame[end])))
         end++;
+    board->tpiu.plain[0] = frame[0] >> 1;
+    board->tpiu.plain[1] = (uint8_t)(end - 1);
+    memcpy(board->tpiu.plain + 2, frame + 1, end - 1);
 
     /* An ID can stand only at an even place, so it may have to go before the last byte, and act late. */
     const unsigned padding = end == FRAME_AUX ? FRAME_SIZE : end & ~1U;
@@ -117,23 +128,31 @@ static void refill(struct board *board)
     tpiu->delivered = board->itm.taken;
     tpiu->out_sent = tpiu->out_size = 0;
     if (!formats(board)) {
+        board->etm_unit.taken = has_etm_bytes(board) ? board->etm_unit.put : board->etm_unit.taken;
         tpiu->out_size = !etf_stalls(board) && itm_take(&board->itm, tpiu->out);
         if (tpiu->out_size)
             etf_put(board, tpiu->out[0]);
-    } else if (board->itm.put != board->itm.taken) {
+    } else if (board->itm.put != board->itm.taken || has_etm_bytes(board)) {
         if (tpiu->owes_sync) {
             memcpy(tpiu->out, sync, sizeof sync);
             tpiu->out_size = sizeof sync;
             tpiu->owes_sync = false;
         }
-        build_frame(&board->itm, tpiu->out + tpiu->out_size);
+        build_frame(board, tpiu->out + tpiu->out_size);
         tpiu->out_size += FRAME_SIZE;
     }
+}
+
+static unsigned width_of(const struct tpiu *tpiu)
+{
+    return tpiu->cspsr & 8 ? 4 : tpiu->cspsr & 2 ? 2 : 1;
 }
 
 /* A Manchester bit takes two periods. */
 static double byte_seconds(const struct tpiu *tpiu, double baud)
 {
+    if (tpiu->sppr == PIN_PARALLEL)
+        return 8 / (baud * width_of(tpiu));
     return (tpiu->sppr == PIN_MANCHESTER ? 20 : 10) / baud;
 }
 
@@ -142,6 +161,9 @@ static void emit(struct board *board, double baud)
     struct tpiu *tpiu = &board->tpiu;
     const uint8_t byte = tpiu->out[tpiu->out_sent++];
 
+    if (tpiu->sppr == PIN_PARALLEL && tpiu->out_sent == tpiu->out_size &&
+        chip_parallel_width(board) == width_of(tpiu))
+        wire_send_parallel(&board->wire, tpiu->plain, 2U + tpiu->plain[1], width_of(tpiu));
     if ((tpiu->sppr == PIN_NRZ || tpiu->sppr == PIN_MANCHESTER) && chip_pin_routed(board)) {
         tpiu->bytes_sent++;
         wire_send(&board->wire, byte, tpiu->byte_start, baud, tpiu->sppr == PIN_MANCHESTER);

@@ -15,7 +15,8 @@ struct tpiu {
     bool unlocked; /* only an SWO unit has a lock */
     bool owes_sync;
 
-    uint8_t out[20]; /* one byte, or a frame and perhaps a sync before it */
+    uint8_t out[20];   /* one byte, or a frame and perhaps a sync before it */
+    uint8_t plain[16]; /* that frame as its id, its size and its data */
     unsigned out_size, out_sent;
     double byte_start;  /* in seconds */
     uint64_t delivered; /* how many of the ITM's bytes have wholly left */

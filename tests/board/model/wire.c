@@ -69,7 +69,7 @@ static void decode_manchester(struct wire *wire, uint8_t byte, double bit_rate, 
 
 void wire_send(struct wire *wire, uint8_t byte, double start, double baud, bool manchester)
 {
-    if (wire->cut || !wire->receiver.baud)
+    if (wire->cut || !wire->receiver.baud || wire->receiver.width)
         return;
     if (wire->limit && baud > wire->limit && next_random(&wire->noise) % 4 == 0)
         byte ^= (uint8_t)(1 << next_random(&wire->noise) % 8);
@@ -87,6 +87,12 @@ void wire_send(struct wire *wire, uint8_t byte, double start, double baud, bool 
     }
     wire->bit_time = 1 / (baud * (1 + copysign(fmax(fabs(mismatch), LEAST_MISMATCH), mismatch)));
     (manchester ? drive_manchester : drive_nrz)(wire, byte, start, 1 / baud);
+}
+
+void wire_send_parallel(struct wire *wire, const uint8_t *bytes, size_t size, unsigned width)
+{
+    for (size_t i = 0; i < size && wire->receiver.width == width; i++)
+        deliver(wire, bytes[i]);
 }
 
 void wire_rest(struct wire *wire, double now)

@@ -17,6 +17,7 @@ struct wire {
 };
 
 void wire_send(struct wire *wire, uint8_t byte, double start, double baud, bool manchester);
+void wire_send_parallel(struct wire *wire, const uint8_t *bytes, size_t size, unsigned width);
 /* The line has rested until now. */
 void wire_rest(struct wire *wire, double now);
 

@@ -16,6 +16,7 @@
 
 enum {
     FORMAT_OFF = 0x00,
+    FORMAT_FOUR_BITS = 0x03,
     FORMAT_MANCHESTER = 0x10,
     FORMAT_NRZ = 0x12,
 };
@@ -36,6 +37,7 @@ static void listen_anew(struct probe *probe, const struct orbtrace *orbtrace)
     swo_stop(probe);
     if (orbtrace->format == FORMAT_OFF)
         return;
+    probe->swo.width = orbtrace->format <= FORMAT_FOUR_BITS ? 1U << (orbtrace->format - 1) : 0;
     probe->swo.manchester = probe->swo.self_clocked = manchester;
     swo_start(probe, manchester ? MANCHESTER_LIMIT : nrz_baud, probe->kind->swo_buffer_size);
     probe->swo.first = first;
@@ -55,7 +57,7 @@ static bool control(struct probe *probe, const uint8_t *setup, size_t size)
     if (setup[1] == 2 && probe->old_firmware)
         return false;
     if (setup[1] == 1 && size == 8 &&
-        (value == FORMAT_OFF || value == FORMAT_MANCHESTER || value == FORMAT_NRZ)) {
+        (value <= FORMAT_FOUR_BITS || value == FORMAT_MANCHESTER || value == FORMAT_NRZ)) {
         orbtrace->format = value;
     } else if (setup[1] == 2 && baud && BIT_TIMER_HZ / baud <= UINT16_MAX) {
         orbtrace->bit_ticks = (uint16_t)(BIT_TIMER_HZ / baud);
@@ -88,7 +90,13 @@ static size_t stuff(const uint8_t *from, size_t size, uint8_t *to)
 static void add_frame(struct probe *probe, struct orbtrace *orbtrace)
 {
     uint8_t frame[FRAME_BYTES + 2] = {1};
-    const size_t count = MIN_OF(probe->swo.count, FRAME_BYTES);
+    size_t count = MIN_OF(probe->swo.count, FRAME_BYTES);
+    if (probe->swo.width) {
+        uint8_t head[2] = {0};
+        swo_take(probe, head, MIN_OF(count, sizeof head));
+        frame[0] = head[0];
+        count = MIN_OF(head[1], probe->swo.count);
+    }
     swo_take(probe, frame + 1, count);
     for (size_t i = 0; i <= count; i++)
         frame[count + 1] = (uint8_t)(frame[count + 1] - frame[i]);
@@ -110,6 +118,8 @@ static bool is_due(uint64_t *began, size_t size, size_t full)
 static int trace_packet(struct probe *probe, uint8_t *packet)
 {
     struct orbtrace *orbtrace = probe->tracer_state;
+    while (probe->swo.width && probe->swo.count && orbtrace->size < MAX_USB_PACKET)
+        add_frame(probe, orbtrace);
     if (orbtrace->size < MAX_USB_PACKET && is_due(&orbtrace->frame_began, probe->swo.count, FRAME_BYTES))
         add_frame(probe, orbtrace);
     if (!is_due(&orbtrace->packet_began, orbtrace->size, MAX_USB_PACKET))

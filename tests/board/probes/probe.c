@@ -176,7 +176,8 @@ void swo_start(struct probe *probe, uint32_t baud, size_t capacity)
                                                      .misframed = note_misframed,
                                                      .context = swo,
                                                      .manchester = swo->manchester,
-                                                     .self_clocked = swo->self_clocked});
+                                                     .self_clocked = swo->self_clocked,
+                                                     .width = swo->width});
 }
 
 void swo_stop(struct probe *probe)

@@ -89,6 +89,7 @@ struct swo_buffer {
     bool capturing, overrun, misframed;
     bool wraps;                    /* when full it starts over, as one that DMA fills may */
     bool manchester, self_clocked; /* for the next swo_start(); see struct swo_receiver */
+    unsigned width;                /* likewise */
     bool elastic;                  /* for now it takes more than its capacity */
     uint32_t baud;
     uint64_t delivered, lost;
