@@ -30,7 +30,9 @@ include probe/chips/local.mk
 include probe/debug/local.mk
 include probe/drivers/local.mk
 include probe/drivers/cmsis_dap/local.mk
+include probe/drivers/gdb/local.mk
 include probe/drivers/jlink/local.mk
+include probe/drivers/pyocd/local.mk
 include probe/drivers/openocd/local.mk
 include probe/drivers/stlink/local.mk
 include probe/inspect/local.mk

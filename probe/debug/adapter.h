@@ -106,9 +106,11 @@ struct adapter {
 
     char name[64]; /* "ST-Link V3"; raw text */
     char serial[128];
-    char firmware[32];        /* the probe's version; raw text, empty if unknown */
-    bool ignores_memory_type; /* the probe's firmware is too old to obey `cacheable` and `nonsecure` */
-    bool has_only_first_port; /* the same, to reach any access port but 0 */
+    char firmware[32];            /* the probe's version; raw text, empty if unknown */
+    bool ignores_memory_type;     /* the probe's firmware is too old to obey `cacheable` and `nonsecure` */
+    bool has_servers_memory_type; /* the server's configuration stands in for those two */
+    bool is_shared;           /* through a server, whose debugger may halt the core and hear of any halt */
+    bool has_only_first_port; /* the probe's firmware is too old to reach any access port but 0 */
     uint32_t least_swd_hz;    /* 0 unless it is too old to slow its clock */
     bool sees_reset;          /* the reset line was low at the last voltage() */
     struct core_path path;

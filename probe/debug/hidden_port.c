@@ -43,3 +43,30 @@ enum adapter_status hidden_port_read(struct adapter *adapter, uint8_t core_ap, u
     *value |= 3; /* present, and in the usual format */
     return outcome;
 }
+
+enum adapter_status hidden_port_read_first(struct adapter *adapter, uint8_t ap, uint8_t offset,
+                                           uint32_t *value, struct error *error)
+{
+    return hidden_port_read(adapter, 0, ap, offset, value, error);
+}
+
+enum adapter_status hidden_port_reach(struct memory_port port, uint32_t *address, struct error *error)
+{
+    *address += port.ap ? port.alias : 0;
+    if (!port.ap || port.alias)
+        return ADAPTER_OK;
+    error_set(error, "this server gives no way to access port %u. Use -i usb or -i openocd.", port.ap);
+    return ADAPTER_FAULT;
+}
+
+enum adapter_status hidden_port_sample(struct adapter *adapter, struct memory_port port,
+                                       const uint32_t *addresses, uint32_t *words, size_t count,
+                                       struct error *error)
+{
+    enum adapter_status outcome = ADAPTER_OK;
+    for (size_t i = 0; i < count && outcome == ADAPTER_OK; i++) {
+        dither_wait(&adapter->dither);
+        outcome = adapter->memory->read(adapter, port, addresses[i], words + i, 1, error);
+    }
+    return outcome;
+}

@@ -34,6 +34,11 @@ struct probe_summary {
 /* Describes every probe, in an array to be freed. It disturbs neither a probe that is in use nor a target. */
 size_t probes_list(struct probe_summary **summaries);
 
+struct process;
+
+/* The program that has that probe open. It fills the probe's name and serial number, and claims nothing. */
+bool probes_find_holder(const char *serial, struct probe_summary *probe, struct process *holder);
+
 /* What to tell a user who has no probe. */
 void probes_explain_absence(struct error *error);
 
@@ -42,13 +47,23 @@ void probes_explain_absence(struct error *error);
 struct adapter_search {
     enum probe_trouble trouble; /* after a failure */
     char again[320];            /* after a success: the input that opens this very one again */
-    char remark[256];           /* a notice about the choice, or empty */
+    char remark[512];           /* a notice about the choice, or empty */
+    char shared_serial[128];    /* of the probe, if its holder was found and is gone through; else empty */
 };
 
 bool adapters_claim(const char *input);
 /* `input` is one that adapters_claim() takes, or NULL for the only probe. Applies --uart and --encoding. */
 struct adapter *adapters_open(const char *input, const struct reader_options *options,
                               struct adapter_search *search, struct error *error);
+/*
+ * Opens what `before` led to. A debugger's server may be back on another port, and must find the probe free
+ * when it starts, so a probe that was shared is never claimed.
+ */
+struct adapter *adapters_reopen(const struct adapter_search *before, const struct reader_options *options,
+                                struct adapter_search *search, struct error *error);
+
+/* Makes the server's port at `address`, which outlives the adapter, capture SWO in the probe's place. */
+void port_receiver_fit(struct adapter *adapter, const char *address, uint32_t baud);
 
 /*
  * Makes the serial port at `path`, which outlives the adapter, capture SWO in the probe's place. `any_rate`

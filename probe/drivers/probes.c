@@ -289,3 +289,16 @@ size_t probes_list(struct probe_summary **summaries)
     end_scan(&scan);
     return scan.count;
 }
+
+bool probes_find_holder(const char *serial, struct probe_summary *probe, struct process *holder)
+{
+    struct usb_scan scan = scan_usb();
+    const struct candidate *chosen = choose(&scan, serial, &probe->trouble, &probe->why);
+    const bool found = chosen && system_find_holder(&chosen->device, holder);
+    if (chosen) {
+        memcpy(probe->name, chosen->match.name, sizeof probe->name);
+        memcpy(probe->serial, chosen->match.serial, sizeof probe->serial);
+    }
+    end_scan(&scan);
+    return found;
+}

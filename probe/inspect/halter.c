@@ -46,8 +46,8 @@ static const char *find_obstacle(const struct target *target)
         return "--no-setup forbids all writes.";
     if (!target->info->stacks.open || target->info->is_stale)
         return "unwinding needs the ELF file of the firmware that runs.";
-    if (target->bus.adapter->memory->take_events)
-        return "OpenOCD would take a halt for a debugger's, and tell GDB. Close it, and use -i usb.";
+    if (target->bus.adapter->is_shared)
+        return "the server would take a halt for a debugger's, and tell GDB. Close it, and use -i usb.";
     return NULL;
 }
 

@@ -441,7 +441,8 @@ static void review(struct instruction_tracer *tracer, const struct instruction_o
     } else if (tracer->read_due == UINT64_MAX) {
         schedule(tracer);
     }
-    why.message[0] = is_asked ? why.message[0] : '\0';
+    if (!is_asked)
+        why.message[0] = '\0';
     if (why.message[0] && strcmp(why.message, tracer->obstacle.message) != 0)
         feed_notice(feed, "no-instructions", true, "%s", why.message);
     else if (!why.message[0] && tracer->obstacle.message[0])

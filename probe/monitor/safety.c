@@ -26,7 +26,7 @@ static bool may_miss_the_cache(struct target *target)
     const struct adapter *adapter = target->bus.adapter;
     const struct monitor_info *info = &target->info->monitor;
     uint32_t control;
-    return target->bus.port.cacheable && (adapter->ignores_memory_type || adapter->memory->take_events) &&
+    return target->bus.port.cacheable && (adapter->ignores_memory_type || adapter->has_servers_memory_type) &&
            (info->state < DTCM || info->state + info->size > DTCM + LEAST_DTCM_SIZE) &&
            bus_try_words(&target->bus, CCR, &control, 1) && control & CCR_DC;
 }

@@ -164,3 +164,32 @@ int dialer_fd(const struct dialer *dialer)
 {
     return dialer->fd;
 }
+
+int dial(const char *address, const char *cure, struct error *error)
+{
+    struct dialer *dialer = dialer_create(address, cure, error);
+    int fd = -1;
+    if (!dialer)
+        return -1;
+    dialer_connect(dialer, &fd, error);
+    dialer_destroy(dialer);
+    if (fd >= 0)
+        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    return fd;
+}
+
+/* For a server that does not close its end when itmtop has: how long it may go on sending, and keep silent.
+ */
+#define LONGEST_PARTING_NS (500 * NS_PER_MS)
+#define QUIET_MS 100
+
+void hang_up_gently(int fd)
+{
+    uint8_t unread[4096];
+    const uint64_t deadline = host_now_ns() + LONGEST_PARTING_NS;
+    bool is_open = shutdown(fd, SHUT_WR) == 0;
+    while (is_open && host_now_ns() < deadline &&
+           poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, QUIET_MS) > 0)
+        is_open = read(fd, unread, sizeof unread) > 0;
+    close(fd);
+}

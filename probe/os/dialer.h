@@ -25,4 +25,9 @@ enum dial_result dialer_advance(struct dialer *dialer, int *fd, struct error *er
 bool dialer_connect(struct dialer *dialer, int *fd, struct error *error);
 int dialer_fd(const struct dialer *dialer);
 
+/* A non-blocking socket that sends without delay, or -1. */
+int dial(const char *address, const char *cure, struct error *error);
+/* Closing with bytes unread would reset the connection, and that ends pyOCD's trace server for good. */
+void hang_up_gently(int fd);
+
 #endif

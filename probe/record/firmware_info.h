@@ -68,7 +68,8 @@ struct target_options {
     bool has_encoding;
     enum swo_encoding encoding;
     enum via via;
-    const char *uart; /* a serial port that captures in the probe's place */
+    const char *uart;     /* a serial port that captures in the probe's place */
+    const char *swo_port; /* HOST:PORT of a server's SWO port that does so, or NULL */
     struct watch_options variables;
     struct timing_options functions;
     struct instruction_options instructions;
@@ -251,7 +252,7 @@ struct reader_options {
 static inline bool reader_options_exclude_buffer(const struct reader_options *options)
 {
     const struct target_options *given = &options->target;
-    return given->poll || given->no_setup || given->uart || given->has_encoding ||
+    return given->poll || given->no_setup || given->uart || given->swo_port || given->has_encoding ||
            settings_has(&options->settings, SETTING_BAUD);
 }
 

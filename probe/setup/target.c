@@ -199,7 +199,7 @@ static bool pin_may_be_read(struct target *target, uint32_t patience_ms)
     const struct target_options *asked = &target->options;
     const struct chip *chip = target->chip;
     if (!chip->pin_is_unread.holds || asked->take_pin || target->is_for_swo || asked->no_setup ||
-        asked->uart || asked->ports | hooks_ports(&target->info->hooks) ||
+        asked->uart || asked->swo_port || asked->ports | hooks_ports(&target->info->hooks) ||
         chip->pin_is_unread.holds(&target->bus, patience_ms))
         return false;
     const struct change *route = &chip->changes[1]; /* after the look at the pin */

@@ -81,7 +81,7 @@ bool leftovers_take_over(struct target *target, const char *input, struct error 
     snprintf(owner.input, sizeof owner.input, "%s", input);
     journal_file_close(&target->journal, false);
     /* Through a server another itmtop may be running on what was left. A probe on USB has only one user. */
-    const bool is_shared = target->bus.adapter->memory->take_events;
+    const bool is_shared = target->bus.adapter->is_shared;
     for (bool is_in_use; journal_file_find(&owner, &left, &is_in_use) && !(is_shared && is_in_use);) {
         struct target former = target_of(target, &left);
         if (is_as_left(&former) ? !undo(&former, &left) : !bus_fine(&former.bus) || unlink(left.path) != 0)

@@ -50,6 +50,12 @@ static struct source *source_open(const struct reader_options *options, struct e
                            "port, give it to -i.");
         return NULL;
     }
+    if (options->target.swo_port && !debug_source.claims(options->input)) {
+        error_usage(
+            error,
+            "--swo-port goes with a server that gives memory. To only read the port, give -i tcp:HOST:PORT.");
+        return NULL;
+    }
     if (options->target.via == VIA_BUFFER && !debug_source.claims(options->input)) {
         error_usage(error, "--via buffer goes with a probe or OpenOCD.");
         return NULL;

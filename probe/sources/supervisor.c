@@ -242,9 +242,8 @@ static void start_trace(struct supervisor *supervisor, bool measure)
         feed_setting(supervisor->feed, SETTING_HIDES_OVERRUNS, 1);
         feed_notice(
             supervisor->feed, "hidden-overruns", true,
-            "This J-Link has little memory, and OpenOCD does not say when it overruns. Only PC samples "
-            "then show a loss, so without them all figures are marked. To be sure, close OpenOCD "
-            "and use -i usb.");
+            "This server does not say when the probe overruns. Only PC samples then show a loss, so without "
+            "them all figures are marked. To be sure, close it and use -i usb.");
     }
     if (!obstacle)
         tell_ports(supervisor);
@@ -454,8 +453,11 @@ static void reattach(struct supervisor *supervisor)
         return;
     }
     supervisor->retry_due = host_now_ns() + RETRY_NS;
-    if (!bus->adapter)
-        bus->adapter = adapters_open(supervisor->search.again, supervisor->options, &search, &why);
+    if (!bus->adapter) {
+        bus->adapter = adapters_reopen(&supervisor->search, supervisor->options, &search, &why);
+        if (bus->adapter && bus->adapter->is_shared && (search.remark[0] || !supervisor->search.remark[0]))
+            supervisor->search = search;
+    }
     if (bus->adapter)
         attach(supervisor);
     else if (search.trouble != PROBE_ABSENT) /* else the message from when it was unplugged says more */
@@ -885,7 +887,7 @@ static void close_supervisor(struct source *source)
 }
 
 const struct source_ops debug_source = {
-    .syntax = "usb[:SERIAL] or openocd[:HOST:PORT]",
+    .syntax = "usb[:SERIAL], openocd, stlink-server or pyocd[:HOST:PORT], gdb:HOST:PORT",
     .claims = adapters_claim,
     .open = open_adapter,
     .step = step,

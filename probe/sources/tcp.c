@@ -8,15 +8,10 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #define PREFIX "tcp:"
 #define RETRY_INTERVAL_NS (250 * NS_PER_MS)
-/* For a server that does not close its end when itmtop has: how long it may go on sending, and keep silent.
- */
-#define LONGEST_PARTING_NS (500 * NS_PER_MS)
-#define QUIET_MS 100
 
 struct tcp {
     struct source source;
@@ -33,23 +28,11 @@ static bool tcp_claims(const char *input)
     return strncmp(input, PREFIX, strlen(PREFIX)) == 0;
 }
 
-/* Closing with bytes unread would reset the connection, and that ends pyOCD's trace server for good. */
-static void hang_up(int fd)
-{
-    uint8_t unread[4096];
-    const uint64_t deadline = host_now_ns() + LONGEST_PARTING_NS;
-    bool is_open = shutdown(fd, SHUT_WR) == 0;
-    while (is_open && host_now_ns() < deadline &&
-           poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, QUIET_MS) > 0)
-        is_open = read(fd, unread, sizeof unread) > 0;
-    close(fd);
-}
-
 static void tcp_close(struct source *source)
 {
     struct tcp *tcp = (struct tcp *)source;
     if (tcp->fd >= 0)
-        hang_up(tcp->fd);
+        hang_up_gently(tcp->fd);
     dialer_destroy(tcp->dialer);
     free(tcp);
 }
@@ -76,7 +59,7 @@ static void go_down(struct tcp *tcp, struct feed *feed, const struct error *why)
     feed_link_down(feed, why->message);
 }
 
-static void dial(struct tcp *tcp, struct feed *feed)
+static void redial(struct tcp *tcp, struct feed *feed)
 {
     struct error why;
     switch (dialer_advance(tcp->dialer, &tcp->fd, &why)) {
@@ -118,7 +101,7 @@ static enum source_step tcp_step(struct source *source, struct feed *feed, struc
     (void)error;
     struct tcp *tcp = (struct tcp *)source;
     if (tcp->fd < 0 && host_now_ns() >= tcp->retry_ns)
-        dial(tcp, feed);
+        redial(tcp, feed);
     else if (pause_watch_wait(&tcp->pause, tcp->fd, feed))
         receive(tcp, feed);
     return SOURCE_AGAIN;

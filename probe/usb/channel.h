@@ -24,6 +24,13 @@ enum in_endpoint {
     IN_ENDPOINT_TRACE,
 };
 
+/* As stlink-server numbers them. */
+enum exchange_direction {
+    EXCHANGE_WRITE = 0,
+    EXCHANGE_READ = 1,
+    EXCHANGE_TRACE = 3,
+};
+
 /* The first member of each kind's own struct. */
 struct channel {
     const struct channel_ops *ops;
@@ -57,6 +64,14 @@ struct channel_ops {
     /* A vendor's request to the trace interface. */
     enum transfer_status (*control)(struct channel *channel, uint8_t request, uint16_t value,
                                     const uint8_t *bytes, size_t size);
+
+    /*
+     * Only for a server, in place of all but reset() and close(): an ST-Link's command of 16 bytes, with the
+     * data that follow it. Another client's may come between two of these. A failure breaks the channel,
+     * unless it is one to read trace.
+     */
+    bool (*exchange)(struct channel *channel, const uint8_t *command, enum exchange_direction direction,
+                     uint8_t *bytes, size_t size, struct error *error);
 };
 
 /* Each of these breaks the channel when it returns false. */

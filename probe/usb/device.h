@@ -78,4 +78,9 @@ enum hid_use {
 /* A program that goes through the kernel's HID driver claims nothing, so libusb cannot see it. */
 enum hid_use system_hid_use(const struct usb_device *device);
 
+struct process;
+
+/* The program that has the device open, by libusb or by the HID driver. */
+bool system_find_holder(const struct usb_device *device, struct process *holder);
+
 #endif

@@ -1,5 +1,7 @@
 #include "probe/usb/device.h"
 
+#include "probe/os/process.h"
+
 #include <dirent.h>
 #include <glob.h>
 #include <limits.h>
@@ -94,19 +96,7 @@ void system_fill_in_texts(struct usb_device *device)
     }
 }
 
-static bool is_open_somewhere(const char *node)
-{
-    glob_t descriptors = find_paths("/proc/[0-9]*/fd/*");
-    bool found = false;
-    for (size_t i = 0; i < descriptors.gl_pathc && !found; i++) {
-        char target[FOLDER_SIZE] = "";
-        found = readlink(descriptors.gl_pathv[i], target, sizeof target - 1) > 0 && strcmp(target, node) == 0;
-    }
-    globfree(&descriptors);
-    return found;
-}
-
-enum hid_use system_hid_use(const struct usb_device *device)
+static enum hid_use find_hid_holder(const struct usb_device *device, struct process *holder)
 {
     char folder[FOLDER_SIZE], pattern[2 * FOLDER_SIZE];
     if (!find_folder(device, folder))
@@ -114,12 +104,25 @@ enum hid_use system_hid_use(const struct usb_device *device)
     snprintf(pattern, sizeof pattern, "%s/*:1.*/*/hidraw/hidraw*", folder);
     glob_t nodes = find_paths(pattern);
     enum hid_use use = nodes.gl_pathc && geteuid() != 0 ? HID_UNCERTAIN : HID_IDLE;
-    for (size_t i = 0; i < nodes.gl_pathc; i++) {
+    for (size_t i = 0; i < nodes.gl_pathc && use != HID_IN_USE; i++) {
         char node[FOLDER_SIZE];
         snprintf(node, sizeof node, "/dev%s", strrchr(nodes.gl_pathv[i], '/'));
-        if (is_open_somewhere(node))
+        if (process_holding(node, holder))
             use = HID_IN_USE;
     }
     globfree(&nodes);
     return use;
+}
+
+enum hid_use system_hid_use(const struct usb_device *device)
+{
+    struct process holder;
+    return find_hid_holder(device, &holder);
+}
+
+bool system_find_holder(const struct usb_device *device, struct process *holder)
+{
+    char node[FOLDER_SIZE];
+    snprintf(node, sizeof node, "/dev/bus/usb/%03u/%03u", device->bus, device->address);
+    return process_holding(node, holder) || find_hid_holder(device, holder) == HID_IN_USE;
 }

@@ -365,8 +365,9 @@ static bool take_only(const struct argument *given)
 #define TARGET(member) STORED_IN(struct options, session.reader.target.member)
 
 const struct option_row capture_rows[] = {
-    {"input", 'i', OPTIONS_TARGET, "SOURCE", "usb, openocd, tcp:HOST:PORT, a path, or -",
-     "usb[:SERIAL], openocd[:HOST:PORT], tcp:HOST:PORT, a path, or -", .take = take_input},
+    {"input", 'i', OPTIONS_TARGET, "SOURCE", "usb, a server such as openocd, a path, or -",
+     "usb[:SERIAL], openocd, stlink-server or pyocd[:HOST:PORT], gdb:HOST:PORT, tcp:HOST:PORT, a path, or -",
+     .take = take_input},
     {"demo", 0, OPTIONS_TRACE, NULL, "a recording of a simulated board, as the input",
      STORED_IN(struct options, demo)},
     {"elf", 'e', OPTIONS_TARGET, "ELF[@OFFSET]", "the firmware, or its flashed HEX file; may be repeated",
@@ -423,6 +424,8 @@ const struct option_row capture_rows[] = {
      .take = take_via},
     {"uart", 0, OPTIONS_TARGET, "PORT", "capture with this UART adapter, not the probe",
      "a serial port, as in /dev/ttyUSB0", TARGET(uart)},
+    {"swo-port", 0, OPTIONS_TARGET, "HOST:PORT", "take trace from this port of a server",
+     "a host and a port, as in localhost:2332", TARGET(swo_port)},
     {"sample-period", 0, OPTIONS_TARGET, "CYCLES", "between PC samples; auto or off",
      "auto, off, a multiple of 64 up to 1024, or one of 1024 up to 16384", .take = take_sample_period},
     {"ports", 0, OPTIONS_TARGET, "LIST", "turn on these stimulus ports, as in 0,4-7",

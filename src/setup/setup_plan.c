@@ -201,6 +201,10 @@ void plan_print_command(const struct setup_plan *plan, const char *input, bool t
         fputs(" --uart", stdout);
         print_word(options_of(plan)->uart);
     }
+    if (through_probe && options_of(plan)->swo_port) {
+        fputs(" --swo-port", stdout);
+        print_word(options_of(plan)->swo_port);
+    }
     if (through_probe && options_of(plan)->chip)
         printf(" --chip %s", plan->chip->name);
     if (through_probe && options_of(plan)->take_pin)

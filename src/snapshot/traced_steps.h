@@ -49,7 +49,7 @@ struct traced_steps {
 
 static inline char traced_outcome(struct traced_step step)
 {
-    return step.traits & TRACED_FAILED ? '-' : step.traits & TRACED_MAY_HAVE_FAILED ? '?' : ' ';
+    return (char)(step.traits & TRACED_FAILED ? '-' : step.traits & TRACED_MAY_HAVE_FAILED ? '?' : ' ');
 }
 
 struct gap_words {

@@ -18,6 +18,7 @@ BOARD_TESTS = \
 	tests/board/monitor_test.sh \
 	tests/board/setup_test.sh \
 	tests/board/pyocd_test.sh \
+	tests/board/sharing_test.sh \
 	tests/board/doctor_test.sh \
 	tests/board/faults_test.sh \
 	tests/board/ledger_test.sh \
@@ -59,6 +60,7 @@ EXTRA_DIST += \
 	tests/board/opencsd-listing.c \
 	tests/board/call_ledger.jq \
 	tests/board/cargo.sh \
+	tests/board/gdb.sh \
 	tests/board/habits.sh \
 	tests/board/live.sh \
 	tests/board/models.sh \
@@ -70,6 +72,7 @@ EXTRA_DIST += \
 	tests/board/peers/for_python.c \
 	tests/board/peers/probe-rs/Cargo.toml \
 	tests/board/peers/probe-rs/src/main.rs \
+	tests/board/peers/stlink-server.c \
 	tests/board/probe_rs_test.sh \
 	tests/board/rig.sh \
 	tests/board/rust_test.sh \

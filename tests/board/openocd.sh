@@ -20,7 +20,7 @@ start_openocd() {
     openocd_pid=$!
     at_exit "kill -KILL $openocd_pid"
     eventually expect_match openocd.log '^ready$'
-    tcl_port=$(port_for tcl)
+    ((${tcl_port:-0})) || tcl_port=$(port_for tcl)
     export ITMTOP_OPENOCD=127.0.0.1:$tcl_port
 }
 

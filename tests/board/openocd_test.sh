@@ -4,6 +4,8 @@
 source "$(dirname "$0")/live.sh"
 # shellcheck source=tests/board/openocd.sh
 source "$(dirname "$0")/openocd.sh"
+# shellcheck source=tests/board/gdb.sh
+source "$(dirname "$0")/gdb.sh"
 
 # shellcheck disable=SC2016 # Tcl's variables
 openocd_state() {
@@ -242,18 +244,6 @@ test_a_probe_with_no_swo_is_polled() {
 }
 
 # await_mark KIND [COUNT]
-await_mark() {
-    await_report "[.marks[] | select(.kind == \"$1\")] | length >= ${2:-1}"
-}
-
-# await_more FILTER N: until that figure has grown by so much.
-await_more() {
-    await_report "$1 >= 0"
-    await_report "$1 >= $(jq "$1 + $2" so-far.json)"
-}
-
-RUNS='([.interrupts[].measured] | add // 0)'
-
 test_the_figures_outlast_a_restart_of_openocd() {
     start_both stlink-v3 stlink
     start_live -i openocd --clock 16M "$FIRMWARE"
@@ -317,37 +307,13 @@ test_a_long_command_is_waited_out_and_does_not_hold_up_a_stop() {
     expect_no_duration_outside_the_ledger
 }
 
-start_gdb() {
-    need_program gdb-multiarch
-    mkfifo gdb.fifo
-    gdb-multiarch -q -nx -iex 'set debuginfod enabled off' -ex 'set confirm off' -ex 'set remotetimeout 60' \
-        "$FIRMWARE" <gdb.fifo >gdb.log 2>&1 &
-    at_exit "kill -KILL $!"
-    exec {gdb_input}>gdb.fifo
-    gdb "target extended-remote 127.0.0.1:$(port_for gdb)"
-}
-
-# gdb COMMAND...: returns once GDB has done them.
-gdb() {
-    gdb_batches=$((${gdb_batches:-0} + 1))
-    printf '%s\n' "$@" "echo done $gdb_batches\\n" >&"$gdb_input"
-    eventually expect_match gdb.log "done $gdb_batches\$"
-}
-
-interrupt_gdb() {
-    local before
-    before=$(grep -c SIGINT gdb.log || true)
-    gdb interrupt
-    eventually awk -v before="$before" '/SIGINT/ { count++ } END { exit count <= before }' gdb.log
-}
-
 # debug_beside_itmtop KIND INTERFACE WHAT-A-WATCHPOINT-PRINTS
 # shellcheck disable=SC2016 # jq's and GDB's variables
 debug_beside_itmtop() {
     start_both "$1" "$2"
     start_live -i openocd --clock 16M "$FIRMWARE"
     await_more .context_switches 20
-    start_gdb
+    start_gdb "$(port_for gdb)"
 
     gdb 'break ADC_IRQHandler' continue
     expect_match gdb.log 'Breakpoint 1, .*ADC_IRQHandler'

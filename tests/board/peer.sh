@@ -31,3 +31,18 @@ expect_peers_trace() {
     expect_json '["ADC_IRQHandler", "SysTick_Handler", "TIM2_IRQHandler"] - [.interrupts[] | select(.count > 0).name]' '[]'
     expect_json .packets.invalid 0
 }
+
+PYTHON=${PYOCD_PYTHON:-python3}
+
+# start_for_pyocd KIND [OPTION...]
+start_for_pyocd() {
+    "$PYTHON" -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("pyocd"))' ||
+        skip "pyOCD is missing: install it from PyPI in a venv, and name that Python in PYOCD_PYTHON"
+    start_rig "$@" --patient --do 'fifo 4096'
+    preload_for python
+}
+
+# port_of TEXT: by the line of pyocd.log that has it.
+port_of() {
+    sed -n "s/.*$1.* port \([0-9]*\).*/\1/p" pyocd.log | head -n 1
+}

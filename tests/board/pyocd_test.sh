@@ -3,18 +3,9 @@
 # shellcheck source=tests/board/peer.sh
 source "$(dirname "$0")/peer.sh"
 
-PYTHON=${PYOCD_PYTHON:-python3}
 DBG_SLEEP_AND_TRACE_IOEN=0xe0042004=0x21
 TRACECONFIG_SERIAL=0x4000055c=0x10000
 SWO_PIN_AS_OUTPUT=0x50000a00=1
-
-# start_for_pyocd KIND [OPTION...]
-start_for_pyocd() {
-    "$PYTHON" -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("pyocd"))' ||
-        skip "pyOCD is missing: install it from PyPI in a venv, and name that Python in PYOCD_PYTHON"
-    start_rig "$@" --patient --do 'fifo 4096'
-    preload_for python
-}
 
 # through KIND BAUD
 through() {
@@ -50,10 +41,6 @@ test_rp2350() {
     start_for_pyocd cmsis-dap --chip rp2350
     run_peer 410fd214 env "$preload" "$PYTHON" "$PEERS/by_pyocd.py" rp2350 0x08000000 0 0
     expect_no_harm
-}
-
-port_of() {
-    sed -n "s/.*$1.* port \([0-9]*\).*/\1/p" pyocd.log | head -n 1
 }
 
 # The recipe in docs/debuggers.md. A client that resets its connection would end the trace server.

@@ -1,20 +1,19 @@
 #include "probe/drivers/openocd/openocd.h"
 
+#include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/debug/adapter.h"
 #include "probe/debug/change.h"
 #include "probe/debug/hidden_port.h"
 #include "probe/debug/registers.h"
+#include "probe/drivers/openocd/older.h"
 #include "probe/drivers/openocd/tcl.h"
 #include "probe/os/dialer.h"
 
 #include <inttypes.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 
 /*
  * OpenOCD waits for a full socket, and its debugger with it. So a capture that itmtop started ends by itself
@@ -45,7 +44,8 @@ struct server {
     char address[OPENOCD_ADDRESS_SIZE];
     struct tcl *tcl;
 
-    bool high_level; /* an hla driver, which hides the debug port's registers */
+    bool is_older;   /* see older.h */
+    bool high_level; /* an hla driver or version 0.10, which hide the debug port's registers */
     unsigned core;   /* which of its Cortex-M targets */
     struct tcl_word dap;
     struct route routes[SERVER_TARGETS]; /* the core's is the first */
@@ -79,10 +79,21 @@ enum {
     PARTING_PATIENCE_MS = 100,
 };
 
-const char *openocd_default_address(void)
+static const char *given_address(void)
 {
     const char *address = getenv("ITMTOP_OPENOCD"); // NOLINT(concurrency-mt-unsafe): nothing sets variables
-    return address && address[0] ? address : "127.0.0.1:6666";
+    return address && address[0] ? address : NULL;
+}
+
+bool openocd_has_given_address(void)
+{
+    return given_address();
+}
+
+const char *openocd_default_address(void)
+{
+    const char *address = given_address();
+    return address ? address : "127.0.0.1:6666";
 }
 
 /*
@@ -93,8 +104,9 @@ const char *openocd_default_address(void)
 static void server_post_prologue(struct server *server)
 {
     tcl_set_prologue(server->tcl,
-                     "if {[%s curstate] eq {reset}} {lappend news {target_reset mode external}};%s",
-                     server->routes[0].target.text, server->lent_baud ? RENEW_LOAN : "");
+                     "%sif {[%s curstate] eq {reset}} {lappend news {target_reset mode external}};%s",
+                     server->is_older ? OLDER_PROLOGUE : "", server->routes[0].target.text,
+                     server->lent_baud ? RENEW_LOAN : "");
 }
 
 /* What OpenOCD says unasked. */
@@ -257,10 +269,10 @@ static enum adapter_status server_find_targets(struct server *server, struct err
     enum adapter_status outcome = choose_core(server, error);
     server->route_count = 0;
     if (outcome == ADAPTER_OK)
-        outcome = tcl_ask(
-            server->tcl, info, COUNT_OF(info), error,
-            LIST_TARGETS "list [llength $targets] [string equal [[lindex $targets 0] cget -type] hla_target]",
-            server->core);
+        outcome = tcl_ask(server->tcl, info, COUNT_OF(info), error,
+                          LIST_TARGETS "list [llength $targets] [expr {[[lindex $targets 0] cget -type] eq "
+                                       "{hla_target} || ![exists -command $dap]}]",
+                          server->core);
     server->high_level = info[1];
     while (outcome == ADAPTER_OK && server->route_count < MIN_OF(MAX_OF(info[0], 1), SERVER_TARGETS))
         outcome = add_route(server, error);
@@ -497,8 +509,8 @@ static enum adapter_status server_reach_core(struct server *server, uint32_t *dp
 
 /* The loan is noted in OpenOCD itself, so that the next run can end it if this one is killed. */
 #define GIVE_BACK                                                                                            \
-    "if {[info exists ::itmtop_timer]} {after cancel $::itmtop_timer; unset ::itmtop_timer};"                \
-    "if {[info exists ::itmtop_loan]} {"                                                                     \
+    "if {[info exists ::itmtop_timer]} {after cancel $::itmtop_timer; unset "                                \
+    "::itmtop_timer};" OLDER_GIVE_BACK "if {[info exists ::itmtop_loan]} {"                                  \
     "  lassign $::itmtop_loan lent options hooks; unset ::itmtop_loan;"                                      \
     "  if {[$lent cget -output] eq {-}} {" TARGET_HOOK_OFF "catch {$lent disable};" TARGET_HOOK_ON           \
     "    $lent configure {*}$options"                                                                        \
@@ -528,6 +540,7 @@ static enum adapter_status server_reach_core(struct server *server, uint32_t *dp
     "  if {[$target read_memory $address 32 1] != $value} {$target write_memory $address 32 $value}"         \
     "};"
 
+#define OLDER_LISTENING_NS (100 * NS_PER_MS)
 #define STM32H7_SWO_ALIAS 0x5c003000U
 
 enum {
@@ -597,7 +610,8 @@ static enum adapter_status learn_jlink(struct server *server, struct error *erro
 static enum adapter_status server_learn_probe(struct server *server, struct error *error)
 {
     uint32_t baud = 0;
-    enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error, "adapter name");
+    enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error,
+                                          "if {[catch {adapter name} name]} {adapter_name} else {set name}");
     if (outcome != ADAPTER_OK)
         return outcome;
     const char *driver = tcl_result(server->tcl);
@@ -623,19 +637,35 @@ static enum adapter_status server_learn_probe(struct server *server, struct erro
     return outcome;
 }
 
+/* It does not say whether it captures, or at what rate, so a capture that is heard is left to the user. */
+static enum adapter_status listen_for_older_capture(struct server *server, struct error *error)
+{
+    backlog_clear(&server->notices.trace);
+    enum adapter_status outcome = tcl_run(server->tcl, TCL_MUTED, error, GIVE_BACK "tcl_trace on");
+    host_sleep_ns(OLDER_LISTENING_NS);
+    if (outcome == ADAPTER_OK)
+        outcome = tcl_run(server->tcl, TCL_MUTED, error, "tcl_trace off");
+    if (server->notices.trace.size)
+        server->adapter.swo = server->own_swo = (struct swo_abilities){0};
+    return outcome;
+}
+
 /* Whatever OpenOCD captures also comes to the Tcl port, so a capture of the user's is shared, at its rate. */
 static enum adapter_status server_find_other_capture(struct server *server, struct error *error)
 {
     uint32_t info[2] = {0};
     const enum adapter_status outcome =
-        tcl_ask(server->tcl, info, COUNT_OF(info), error,
-                "foreach unit [tpiu names] {"
-                "  set output [$unit cget -output];"
-                "  if {$output eq {-} && [info exists ::itmtop_loan]} continue;"
-                "  if {$output ni {{} external} && " IS_ENABLED "} {"
-                "    return [list [$unit cget -pin-freq] [string equal [$unit cget -protocol] manchester]]"
-                "  }"
-                "}; return {0 0}");
+        server->is_older
+            ? ADAPTER_OK
+            : tcl_ask(
+                  server->tcl, info, COUNT_OF(info), error,
+                  "foreach unit [tpiu names] {"
+                  "  set output [$unit cget -output];"
+                  "  if {$output eq {-} && [info exists ::itmtop_loan]} continue;"
+                  "  if {$output ni {{} external} && " IS_ENABLED "} {"
+                  "    return [list [$unit cget -pin-freq] [string equal [$unit cget -protocol] manchester]]"
+                  "  }"
+                  "}; return {0 0}");
     server->adapter.quirks.encoding = info[1] ? SWO_MANCHESTER : SWO_NRZ;
     const uint32_t baud = server->others_baud = encoding_bit_clock(server->adapter.quirks.encoding, info[0]);
     server->adapter.swo = baud ? (struct swo_abilities){baud, baud, SOCKET_BUFFER} : server->own_swo;
@@ -717,12 +747,18 @@ static enum adapter_status borrow_unit(struct server *server, uint32_t baud, con
                                        uint32_t *actual, struct error *error)
 {
     const struct trace_unit *unit = &server->unit;
-    const enum adapter_status outcome = unit->name.text[0] ? ADAPTER_OK : choose_unit(server, error);
+    const enum adapter_status outcome =
+        unit->name.text[0] || server->is_older ? ADAPTER_OK : choose_unit(server, error);
     if (outcome != ADAPTER_OK)
         return outcome;
     /* OpenOCD refuses a rate that does not divide the clock, which is for the caller to judge. */
     const uint64_t divisor = MAX_OF(((uint64_t)server->trace_clock + baud / 2) / MAX_OF(baud, 1), 1);
     server->has_borrowed = true;
+    if (server->is_older)
+        return tcl_ask(server->tcl, actual, 1, error,
+                       GIVE_BACK "set target %s; set clock %" PRIu64 "; set baud %" PRIu32 ";" OLDER_BORROW
+                                 "%s; set baud",
+                       server->routes[0].target.text, divisor * baud, baud, then);
     return tcl_ask(server->tcl, actual, 1, error,
                    GIVE_BACK "set unit %s; set target %s; set base %" PRIu32 "; set clock %" PRIu64
                              "; set baud %" PRIu32 ";" BORROW "%s; set baud",
@@ -734,7 +770,9 @@ static enum adapter_status borrow_unit(struct server *server, uint32_t baud, con
 static enum adapter_status learn_stlink_model(struct server *server, struct error *error)
 {
     uint32_t fast = 0, slow = 0;
-    enum adapter_status outcome = borrow_unit(server, FAST_BAUD, GIVE_BACK, &fast, error);
+    /* An older one would log the refusal. */
+    enum adapter_status outcome =
+        server->is_older ? ADAPTER_OK : borrow_unit(server, FAST_BAUD, GIVE_BACK, &fast, error);
     if (outcome == ADAPTER_OK && !fast)
         outcome = borrow_unit(server, SLOW_BAUD, GIVE_BACK, &slow, error);
     if (outcome != ADAPTER_OK)
@@ -879,6 +917,8 @@ static enum adapter_status list_swo_steps(struct adapter *adapter, struct change
 {
     struct server *server = server_of(adapter);
     uint32_t words[HOOK_STEPS * STEP_WORDS] = {0};
+    if (server->is_older)
+        return ADAPTER_OK;
     const enum adapter_status outcome =
         tcl_ask(server->tcl, words, COUNT_OF(words), error,
                 "set target %s; set dap %s; set clock %" PRIu32 "; set steps {};"
@@ -923,25 +963,12 @@ static unsigned take_events(struct adapter *adapter)
     return events;
 }
 
-static int dial(const char *address, struct error *error)
-{
-    static const char cure[] =
-        "Start OpenOCD, as in `openocd -f interface/stlink.cfg -f target/stm32f4x.cfg`, and "
-        "leave its tcl_port on. If that is not 6666, give -i openocd:HOST:PORT";
-    struct dialer *dialer = dialer_create(address, cure, error);
-    int fd = -1;
-    if (!dialer)
-        return -1;
-    dialer_connect(dialer, &fd, error);
-    dialer_destroy(dialer);
-    if (fd >= 0)
-        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    return fd;
-}
-
 static struct tcl *open_tcl(struct server *server, int patience_ms, struct error *error)
 {
-    const int fd = dial(server->address, error);
+    const int fd = dial(server->address,
+                        "Start OpenOCD, as in `openocd -f interface/stlink.cfg -f target/stm32f4x.cfg`, and "
+                        "leave its tcl_port on. If that is not 6666, give -i openocd:HOST:PORT",
+                        error);
     return fd < 0 ? NULL
                   : tcl_open(&(struct tcl_setup){fd, server->address, patience_ms, notices_hear,
                                                  &server->notices});
@@ -992,18 +1019,25 @@ static bool check_version(struct server *server, struct error *error)
     const char *number = banner ? banner + strlen(BANNER) : "";
     snprintf(version, sizeof server->adapter.firmware, "%.*s", (int)strcspn(number, " \n"), number);
     /* Vendors number their builds as they like, so it is the command that counts. */
-    const enum adapter_status outcome =
-        tcl_run(server->tcl, TCL_MUTED, error, "if {[info commands read_memory] eq {}} {error old}");
-    if (outcome == ADAPTER_FAULT)
-        error_set(error, "OpenOCD %s at %s is too old: it has no read_memory. Install version 0.12 or later.",
-                  version, server->address);
-    return outcome == ADAPTER_OK;
+    uint32_t has[2] = {0};
+    if (tcl_ask(server->tcl, has, COUNT_OF(has), error,
+                "lmap name {read_memory tcl_notifications} {exists -command $name}") != ADAPTER_OK)
+        return false;
+    server->is_older = !has[0];
+    tcl_set_prologue(server->tcl, "%s", server->is_older ? OLDER_PROLOGUE : "");
+    return has[0] || has[1] ||
+           error_set(
+               error,
+               "OpenOCD %s at %s is too old: it has no tcl_notifications. Install version 0.10 or later.",
+               version, server->address);
 }
 
 struct adapter *openocd_open(const char *address, struct error *error)
 {
     struct server *server = must_calloc(1, sizeof *server);
-    server->adapter = (struct adapter){&memory_ops, &port_ops, &capture_ops, .close = close_server};
+    server->adapter =
+        (struct adapter){&memory_ops,           &port_ops,         &capture_ops,
+                         .close = close_server, .is_shared = true, .has_servers_memory_type = true};
     server->adapter.sampling = (struct sampling_abilities){REPEATS_AT_ONCE, 1, .are_apart = true};
     snprintf(server->address, sizeof server->address, "%s", address);
     server->tcl = open_tcl(server, REPLY_PATIENCE_MS, error);
@@ -1013,7 +1047,8 @@ struct adapter *openocd_open(const char *address, struct error *error)
     }
     if (check_version(server, error) && server_find_targets(server, error) == ADAPTER_OK &&
         server_learn_probe(server, error) == ADAPTER_OK &&
-        server_find_other_capture(server, error) == ADAPTER_OK &&
+        (server->is_older ? listen_for_older_capture : server_find_other_capture)(server, error) ==
+            ADAPTER_OK &&
         tcl_run(server->tcl, TCL_MUTED, error, "tcl_notifications on") == ADAPTER_OK)
         return &server->adapter;
     close_server(&server->adapter);

@@ -9,6 +9,7 @@
 
 /* ITMTOP_OPENOCD from the environment, or else the usual Tcl port on loopback. */
 const char *openocd_default_address(void);
+bool openocd_has_given_address(void);
 
 /* `address` is the HOST:PORT of its Tcl port. It does not touch the target. */
 struct adapter *openocd_open(const char *address, struct error *error);

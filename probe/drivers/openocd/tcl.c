@@ -21,20 +21,29 @@
  * 0.12 polls the target before each of its commands, except inside `capture`.
  */
 #define WRAPPER                                                                                              \
-    "return -level 0 -code %d [apply {{} {set news {}; capture {%s"                                          \
-    "set volume [lindex [debug_level] end];%s catch {%s};"                                                   \
+    "%s [apply {{} {set news {}; capture {%s"                                                                \
+    "set volume [lindex [[expr {[exists -command ocd_wp] ? {ocd_debug_level} : {debug_level}}]] end];%s "    \
+    "catch {%s};"                                                                                            \
     "set failed [expr {[catch {%s} result] ni {0 2}}];%s};"                                                  \
     "set news [join [lmap line $news {set line \"" UNASKED "$line\\032\"}] {}];"                             \
     "return \"${news}" REPLY "%u $failed [string map {\\032 ?} $result]\"}}]\032%s"
+/*
+ * Before 0.12 each command restarts the timer of the target's poll, so inside `capture` a halt would never be
+ * seen. Nothing is muted either, since 0.10 logs each change of the level.
+ */
+#define OLDER_WRAPPER                                                                                        \
+    "apply {{} {set news {}; catch {%s}; set failed [expr {[catch {%s} result] ni {0 2}}];"                  \
+    "set news [join [lmap line $news {set line \"" UNASKED "$line\\032\"}] {}];"                             \
+    "return -code -600 \"${news}" REPLY "%u $failed [string map {\\032 ?} $result]\"}}\032"
 #define MUTE "debug_level -3;"
 #define UNMUTE "debug_level $volume;"
 
 /*
  * OpenOCD copies each result to its console and to GDB's. Version 0.12 spares one with the code that asks to
- * close a connection, which the Tcl port ignores. Later ones take that code for an error, so there the log
+ * close a connection, which the Tcl port ignores. Others take that code for an error, so there the log
  * stays muted until a second message, or until OpenOCD is idle if it hangs up before that.
  */
-#define QUIET_CODE (-600)
+#define QUIET_RETURN "return -level 0 -code -600"
 #define END_HUSH "if {[info exists ::itmtop_volume]} {debug_level $::itmtop_volume; unset ::itmtop_volume};"
 #define HUSH "set ::itmtop_volume $volume; after 0 {" END_HUSH "};" MUTE
 
@@ -42,7 +51,7 @@ enum {
     END_OF_MESSAGE = 0x1a,
     TELNET_COMMAND = 0xff,
     SCRIPT_LIMIT = 8192,
-    PROLOGUE_LIMIT = 1024,
+    PROLOGUE_LIMIT = 2048,
     SERVER_READ = 256, /* what OpenOCD takes from the socket at a time */
     MOST_READS = 16,
     BUSY_PATIENCE_MS = 200,
@@ -51,7 +60,7 @@ enum {
 struct tcl {
     struct tcl_setup setup;
     unsigned asked, answered; /* scripts are numbered from 1 */
-    bool has_quiet_code;
+    bool has_quiet_code, is_older;
     bool owes_blank; /* the reply to a script's second message */
     bool heard_anything, script_failed, broken;
     struct error breakage;
@@ -94,7 +103,7 @@ static void reject_port(struct tcl *tcl, const char *what)
 static void reject_message(struct tcl *tcl, const char *message)
 {
     if (!tcl->answered) {
-        reject_port(tcl, "does not answer as the Tcl port of OpenOCD 0.12 or later does");
+        reject_port(tcl, "does not answer as the Tcl port of OpenOCD does");
         return;
     }
     tcl->broken = true;
@@ -210,15 +219,19 @@ static bool await_replies(struct tcl *tcl, int patience_ms)
 
 static void send_script(struct tcl *tcl, enum tcl_volume volume, const char *script)
 {
-    char room[SERVER_READ + SCRIPT_LIMIT + PROLOGUE_LIMIT + sizeof WRAPPER MUTE HUSH END_HUSH END_HUSH + 32];
-    const bool hushed = !tcl->has_quiet_code, muted = volume == TCL_MUTED;
-    size_t size =
-        (size_t)snprintf(room + SERVER_READ, sizeof room - SERVER_READ, WRAPPER, hushed ? 0 : QUIET_CODE,
-                         hushed ? END_HUSH : "", muted ? MUTE : "", tcl->prologue, script,
-                         hushed  ? HUSH
-                         : muted ? UNMUTE
-                                 : "",
-                         ++tcl->asked, hushed ? END_HUSH "\032" : "");
+    char room[SERVER_READ + SCRIPT_LIMIT + PROLOGUE_LIMIT +
+              sizeof WRAPPER MUTE HUSH END_HUSH END_HUSH QUIET_RETURN + 32];
+    const bool hushed = !tcl->has_quiet_code && !tcl->is_older, muted = volume == TCL_MUTED;
+    size_t size = tcl->is_older
+                      ? (size_t)snprintf(room + SERVER_READ, sizeof room - SERVER_READ, OLDER_WRAPPER,
+                                         tcl->prologue, script, ++tcl->asked)
+                      : (size_t)snprintf(room + SERVER_READ, sizeof room - SERVER_READ, WRAPPER,
+                                         hushed ? "format %s" : QUIET_RETURN, hushed ? END_HUSH : "",
+                                         muted ? MUTE : "", tcl->prologue, script,
+                                         hushed  ? HUSH
+                                         : muted ? UNMUTE
+                                                 : "",
+                                         ++tcl->asked, hushed ? END_HUSH "\032" : "");
     /* With both messages ending in one read, OpenOCD serves nobody else while its log is muted. */
     const size_t padding = hushed ? SERVER_READ - 1 - (size - 1) % SERVER_READ : 0;
     const char *text = memset(room + SERVER_READ - padding, ' ', padding);
@@ -302,9 +315,10 @@ enum adapter_status tcl_ask(struct tcl *tcl, uint32_t *numbers, size_t count, st
 /* The quiet code went with the habit of commands to fail with OpenOCD's own codes, which are negative. */
 enum adapter_status tcl_learn_quirks(struct tcl *tcl, struct error *error)
 {
-    const enum adapter_status outcome =
-        tcl_run(tcl, TCL_MUTED, error, "expr {[catch {debug_level none}] < 0}");
+    const enum adapter_status outcome = tcl_run(
+        tcl, TCL_MUTED, error, "expr {[exists -command read_memory] ? [catch {debug_level none}] < 0 : 2}");
     tcl->has_quiet_code = outcome == ADAPTER_OK && strcmp(tcl->result, "1") == 0;
+    tcl->is_older = outcome == ADAPTER_OK && strcmp(tcl->result, "2") == 0;
     return outcome;
 }
 

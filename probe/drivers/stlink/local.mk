@@ -1,2 +1,3 @@
 libitmtop_a_SOURCES += \
-	probe/drivers/stlink/stlink.c
+	probe/drivers/stlink/server.c \
+	probe/drivers/stlink/stlink.c probe/drivers/stlink/stlink.h

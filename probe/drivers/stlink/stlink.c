@@ -82,6 +82,7 @@ struct stlink {
     struct channel *channel;
     bool v3, has_long_status, has_registers, has_halfwords, opens_aps, has_csw;
     bool entered, tracing;
+    bool is_guest; /* of a server, so the mode, the clock and the open ports stay as a debugger has them */
     bool open_aps[UINT8_MAX + 1];
     uint32_t swd_hz;
     uint32_t baud;  /* of the capture that the caller wants, or 0 */
@@ -92,6 +93,8 @@ struct stlink {
     unsigned wrapped_counts; /* counts in a row that had wrapped below zero */
     unsigned uncollected;    /* accesses since trace was last collected */
     uint64_t counted_at;
+    uint64_t heard_at; /* when trace last came, or else began */
+    bool has_heard;
     uint64_t count_delay_ns; /* how much earlier than `counted_at` the probe may have counted */
     size_t unjudged;         /* bytes counted since `counted_at` */
     bool counts_again;
@@ -117,6 +120,9 @@ static bool stlink_ask(struct stlink *stlink, struct command command, size_t siz
 {
     struct channel *channel = stlink->channel;
     size_t got = 0;
+    if (stlink->is_guest)
+        return channel->ops->exchange(channel, command.bytes, size ? EXCHANGE_READ : EXCHANGE_WRITE,
+                                      stlink->reply, size, error);
     if (!channel_send(channel, command.bytes, sizeof command.bytes, error) ||
         (size && !channel_receive(channel, IN_ENDPOINT_REPLY, stlink->reply, channel_room_for(channel, size),
                                   &got, error)))
@@ -125,7 +131,20 @@ static bool stlink_ask(struct stlink *stlink, struct command command, size_t siz
                                          got, size, command.bytes[0], command.bytes[1]);
 }
 
+static bool stlink_tell(struct stlink *stlink, struct command command, const uint8_t *data, size_t size,
+                        struct error *error)
+{
+    struct channel *channel = stlink->channel;
+    return stlink->is_guest
+               ? channel->ops->exchange(channel, command.bytes, EXCHANGE_WRITE,
+                                        memcpy(stlink->reply, data, size), size, error)
+               : stlink_ask(stlink, command, 0, error) && channel_send(channel, data, size, error);
+}
+
 /* SWO capture. */
+
+/* A debugger that starts leaves debug mode for a moment, which ends the capture with no sign. */
+#define GUEST_SILENCE_NS (500 * NS_PER_MS)
 
 enum {
     TRACE_PIECE_LIMIT = 4,
@@ -140,7 +159,8 @@ static bool stlink_start_trace(struct stlink *stlink, struct error *error)
     if (!stlink_ask(stlink, DEBUG(START_TRACE, BYTES_LE16(size), BYTES_LE32(stlink->baud)), 2, error))
         return false;
     stlink->tracing = stlink->reply[0] == STATUS_OK;
-    stlink->counted_at = host_now_ns();
+    stlink->counted_at = stlink->heard_at = host_now_ns();
+    stlink->has_heard = false;
     stlink->count_delay_ns = 0;
     stlink->flow = (struct flow){0};
     stlink->unjudged = 0;
@@ -164,7 +184,8 @@ static bool stlink_stop_trace(struct stlink *stlink, struct error *error)
 static bool restart_trace(struct stlink *stlink, struct error *error)
 {
     stlink->slowly_read = 0;
-    return stlink_stop_trace(stlink, error) && channel_drain(stlink->channel, IN_ENDPOINT_TRACE, error) &&
+    return stlink_stop_trace(stlink, error) &&
+           (stlink->is_guest || channel_drain(stlink->channel, IN_ENDPOINT_TRACE, error)) &&
            stlink_start_trace(stlink, error);
 }
 
@@ -210,17 +231,42 @@ static void watch_for_wrap(struct stlink *stlink, size_t count, uint64_t asked)
     stlink->count_delay_ns = now - asked;
 }
 
+static bool take_trace(struct stlink *stlink, size_t left, struct error *error)
+{
+    struct channel *channel = stlink->channel;
+    uint8_t bytes[TRACE_COUNT_LIMIT];
+    for (size_t got = left, pieces = 0; left; left -= got) {
+        if (++pieces > TRACE_PIECE_LIMIT)
+            return channel_reject(channel, error, "less trace than it announced");
+        if (!stlink->is_guest && !channel_receive(channel, IN_ENDPOINT_TRACE, bytes, left, &got, error))
+            return false;
+        /* Another client's command may have come since the count. */
+        if (stlink->is_guest &&
+            !channel->ops->exchange(channel, COMMAND(0).bytes, EXCHANGE_TRACE, bytes, left, error)) {
+            backlog_note_loss(&stlink->backlog, 0);
+            return !channel->broken;
+        }
+        backlog_add(&stlink->backlog, bytes, got);
+        stlink->heard_at = host_now_ns();
+        stlink->has_heard = true;
+    }
+    if (!stlink->is_guest || host_now_ns() - stlink->heard_at < GUEST_SILENCE_NS)
+        return true;
+    if (stlink->has_heard)
+        backlog_note_loss(&stlink->backlog, 0);
+    return restart_trace(stlink, error) || channel_reject(channel, error, "trace does not start again");
+}
+
 static bool collect_once(struct stlink *stlink, struct error *error)
 {
-    uint8_t bytes[TRACE_COUNT_LIMIT];
     stlink->uncollected = 0;
     if (!stlink->tracing)
         return true;
     const uint64_t asked = host_now_ns();
     if (!stlink_ask(stlink, DEBUG(TRACE_COUNT), 2, error))
         return false;
-    size_t left = load_le16(stlink->reply);
-    if (left > sizeof bytes)
+    const size_t left = load_le16(stlink->reply);
+    if (left > TRACE_COUNT_LIMIT)
         return recover_count(stlink, left, error);
     stlink->wrapped_counts = 0;
     watch_for_wrap(stlink, left, asked);
@@ -228,17 +274,11 @@ static bool collect_once(struct stlink *stlink, struct error *error)
     const size_t nearly_full = stlink->adapter.swo.buffer_size / 16 * 15;
     if (left + stlink->slowly_read >= nearly_full)
         backlog_note_loss(&stlink->backlog, left);
-    const size_t counted = left;
-    for (size_t got, pieces = 0; left; left -= got) {
-        if (++pieces > TRACE_PIECE_LIMIT)
-            return channel_reject(stlink->channel, error, "less trace than it announced");
-        if (!channel_receive(stlink->channel, IN_ENDPOINT_TRACE, bytes, left, &got, error))
-            return false;
-        backlog_add(&stlink->backlog, bytes, got);
-    }
+    if (!take_trace(stlink, left, error))
+        return false;
     /* If the host stalled, the buffer may have filled around these bytes, so the next count is short. */
     const uint64_t arrivals = most_bytes_in(stlink, host_now_ns() - asked);
-    stlink->slowly_read = counted + arrivals >= nearly_full ? counted : 0;
+    stlink->slowly_read = left + arrivals >= nearly_full ? left : 0;
     return true;
 }
 
@@ -326,8 +366,8 @@ static bool attempt(struct stlink *stlink, const struct access *access, struct e
 {
     if (access->reply_size)
         return stlink_ask(stlink, access->command, access->reply_size, error);
-    if (!stlink_ask(stlink, access->command, access->words ? access->size : 0, error) ||
-        (access->data && !channel_send(stlink->channel, access->data, access->size, error)))
+    if (access->data ? !stlink_tell(stlink, access->command, access->data, access->size, error)
+                     : !stlink_ask(stlink, access->command, access->size, error))
         return false;
     for (size_t i = 0; access->words && i < access->size / 4; i++)
         access->words[i] = load_le32(stlink->reply + 4 * i);
@@ -543,8 +583,9 @@ static enum adapter_status stlink_read(struct adapter *adapter, struct memory_po
 {
     struct stlink *stlink = stlink_of(adapter);
     move_to_alias(stlink, &port, &address);
-    /* The core's own registers are read many times a second. */
-    if (count == 1 && address >= PRIVATE_PERIPHERALS && !port.ap && is_plain(stlink, port, address))
+    /* The core's own registers are read many times a second, and a guest may be given another's status. */
+    if (count == 1 && (address >= PRIVATE_PERIPHERALS || stlink->is_guest) && !port.ap &&
+        is_plain(stlink, port, address))
         return read_word(stlink, address, words, error);
     const bool increment = !port.fixed_address;
     const bool in_place = !increment && stlink->has_csw, by_registers = needs_registers(stlink, port);
@@ -627,7 +668,8 @@ static enum adapter_status stlink_sample(struct adapter *adapter, struct memory_
     enum adapter_status outcome = ADAPTER_OK;
     for (size_t done = 0, step; done < count && outcome == ADAPTER_OK; done += step) {
         step = 0;
-        while (stlink->has_csw && done + step < count && is_plain(stlink, port, addresses[done + step]))
+        while (stlink->adapter.sampling.more_polls && done + step < count &&
+               is_plain(stlink, port, addresses[done + step]))
             step++;
         step = step < LEAST_BATCH ? 1 : step;
         if (!collect_if_due(stlink, error))
@@ -659,7 +701,9 @@ static enum adapter_status stlink_write(struct adapter *adapter, struct memory_p
     if (width == 2 && !stlink->has_halfwords)
         return stlink_needs_newer_firmware(stlink, "write a 16-bit register", error);
     /* Sampling stacks writes these hundreds of times a second, and this command brings its status with it. */
-    if (width == 4 && (address - NVIC_ISER < NVIC_IPR - NVIC_ISER || address == DHCSR || address == DCRSR) &&
+    if (width == 4 &&
+        (stlink->is_guest || address - NVIC_ISER < NVIC_IPR - NVIC_ISER || address == DHCSR ||
+         address == DCRSR) &&
         !port.ap && is_plain(stlink, port, address)) {
         const enum adapter_status outcome = open_ap(stlink, 0, error);
         return outcome == ADAPTER_OK
@@ -722,7 +766,7 @@ static bool leave_any_mode(struct stlink *stlink, struct error *error)
     case MODE_SWIM:
         return stlink_ask(stlink, COMMAND(SWIM_COMMAND, SWIM_LEAVE), 0, error);
     case MODE_DEBUG:
-        return leave_debug_mode(stlink, error);
+        return stlink->is_guest || leave_debug_mode(stlink, error);
     default:
         return true;
     }
@@ -776,17 +820,29 @@ static bool set_clock(struct stlink *stlink, uint32_t hz, struct error *error)
             channel_reject(stlink->channel, error, "status %02x on setting the SWD clock", stlink->reply[0]));
 }
 
+static enum adapter_status enter_swd(struct stlink *stlink, uint32_t swd_hz, struct error *error)
+{
+    const uint32_t fixed_hz = stlink->adapter.least_swd_hz;
+    stlink->swd_hz = fixed_hz ? fixed_hz : swd_hz;
+    if (stlink->is_guest) {
+        memset(stlink->open_aps, 0, sizeof stlink->open_aps);
+        if (!stlink_ask(stlink, COMMAND(GET_MODE), 2, error))
+            return ADAPTER_BROKEN;
+        if (stlink->reply[0] == MODE_DEBUG)
+            return ADAPTER_OK;
+    }
+    if (!leave_any_mode(stlink, error) || (!fixed_hz && !set_clock(stlink, swd_hz, error)))
+        return ADAPTER_BROKEN;
+    return stlink_order(stlink, DEBUG(ENTER, SWD_WITHOUT_RESET), 2, error);
+}
+
 static enum adapter_status connect_swd(struct adapter *adapter, uint32_t swd_hz, uint32_t *dpidr,
                                        struct error *error)
 {
     struct stlink *stlink = stlink_of(adapter);
-    const uint32_t fixed_hz = adapter->least_swd_hz;
-    if (swd_hz < fixed_hz)
+    if (swd_hz < adapter->least_swd_hz)
         return stlink_needs_newer_firmware(stlink, "clock SWD at less than 1.8 MHz", error);
-    if (!leave_any_mode(stlink, error) || (!fixed_hz && !set_clock(stlink, swd_hz, error)))
-        return ADAPTER_BROKEN;
-    stlink->swd_hz = fixed_hz ? fixed_hz : swd_hz;
-    enum adapter_status outcome = stlink_order(stlink, DEBUG(ENTER, SWD_WITHOUT_RESET), 2, error);
+    enum adapter_status outcome = enter_swd(stlink, swd_hz, error);
     stlink->entered = outcome == ADAPTER_OK;
     if (outcome == ADAPTER_NO_TARGET) {
         /* To an ST-Link, a dormant debug port looks like none. */
@@ -817,7 +873,9 @@ static void close_stlink(struct adapter *adapter)
 {
     struct stlink *stlink = stlink_of(adapter);
     struct error ignored;
-    if (stlink->entered || stlink->tracing)
+    if (stlink->is_guest)
+        stlink_swo_stop(adapter, &ignored);
+    else if (stlink->entered || stlink->tracing)
         leave_debug_mode(stlink, &ignored);
     stlink->channel->ops->close(stlink->channel);
     free(stlink);
@@ -836,7 +894,7 @@ static const struct capture_ops capture_ops = {
 
 static bool ask_version(struct stlink *stlink, struct error *error)
 {
-    return channel_drain(stlink->channel, IN_ENDPOINT_REPLY, error) &&
+    return (stlink->is_guest || channel_drain(stlink->channel, IN_ENDPOINT_REPLY, error)) &&
            stlink_ask(stlink, COMMAND(GET_VERSION), 6, error);
 }
 
@@ -889,14 +947,18 @@ static struct adapter *stlink_open(struct channel *channel, struct error *error)
     struct stlink *stlink = must_calloc(1, sizeof *stlink);
     stlink->adapter = (struct adapter){&memory_ops, &port_ops, &capture_ops, .close = close_stlink};
     stlink->channel = channel;
+    stlink->is_guest = stlink->adapter.is_shared = channel->ops->exchange;
     if (!learn_version(stlink, error) || !check_mode(stlink, error)) {
         free(stlink);
         return NULL;
     }
+    /* A batch and an access by registers take several commands, between which a debugger's may come. */
+    const bool has_batches = stlink->has_csw && !stlink->is_guest;
+    stlink->has_registers &= stlink->has_csw || !stlink->is_guest;
     stlink->adapter.has_only_first_port = !stlink->has_registers;
     stlink->adapter.ignores_memory_type = !stlink->has_csw;
     stlink->adapter.sampling =
-        (struct sampling_abilities){POLL_WORDS, 1, stlink->has_csw ? BATCH_POLLS - 1 : 0, !stlink->has_csw};
+        (struct sampling_abilities){POLL_WORDS, 1, has_batches ? BATCH_POLLS - 1 : 0, !has_batches};
     stlink->adapter.quirks.wrap_size = V2_TRACE_ROOM;
     if (channel->has_trace)
         stlink->adapter.swo = stlink->v3 ? v3 : v2;

@@ -14,15 +14,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/hidraw.h>
 #include <linux/usbdevice_fs.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define MAX_DESCRIPTORS 4096
@@ -33,6 +37,7 @@
 
 /* For each descriptor: its socket to the host, HID_LINK if it is that socket itself, or 0. */
 static atomic_int links[MAX_DESCRIPTORS];
+static atomic_int nodes[MAX_DESCRIPTORS]; /* the file of the device, so that /proc shows who holds it */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint8_t reply_data[CHANNEL_MAX_DATA];
 
@@ -135,6 +140,9 @@ static int open_node(const char *path)
         return result_of(error ? error : EMFILE);
     }
     share_processor_with_host(link);
+    char node[PATH_MAX];
+    snprintf(node, sizeof node, "%s%s", getenv("UMOCKDEV_DIR"), path);
+    nodes[fd] = (int)syscall(SYS_openat, AT_FDCWD, node, O_RDONLY | O_CLOEXEC);
     links[fd] = hid ? HID_LINK : link;
     return fd;
 }
@@ -365,8 +373,10 @@ int close(int fd)
 {
     FIND_NEXT(close);
     int link = link_of(fd);
-    if (link)
+    if (link) {
         links[fd] = 0;
+        next(nodes[fd]);
+    }
     if (link > 0) {
         forget_early_urbs(fd);
         next(link);
