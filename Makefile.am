@@ -52,6 +52,7 @@ include src/diff/local.mk
 include src/doctor/local.mk
 include src/elf/local.mk
 include src/etm/local.mk
+include src/log/local.mk
 include src/export/local.mk
 include src/export/ctf/local.mk
 include src/format/local.mk

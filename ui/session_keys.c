@@ -33,12 +33,30 @@ static bool controls_ports(const struct snapshot *latest)
            settings_has(&latest->settings, SETTING_PORTS);
 }
 
+/* Only a source with a debug port names the chip. */
+static bool reads_memory(const struct snapshot *latest)
+{
+    return latest->state != CAPTURE_REPLAY && latest->state != CAPTURE_ENDED && latest->chip[0];
+}
+
+static void watch(struct session_keys *keys, const struct snapshot *latest, const char *name)
+{
+    if (latest->total.measurements.variable_count >= POLLED_VARIABLE_LIMIT)
+        keys->refused =
+            !error_set(&keys->message, "At most %d variables can be watched.", POLLED_VARIABLE_LIMIT);
+    else if (session_watch(keys->session, latest->build, name, &keys->message))
+        error_set(&keys->message, "Sampling %s.", name);
+    else
+        keys->refused = true;
+}
+
 void session_keys_offer(const struct session_keys *keys, const struct scene *scene, enum key_scope scope,
                         bool offered[ACTION_COUNT])
 {
     const bool ended = scene->latest->state == CAPTURE_ENDED, replay = is_replay(keys, scene->latest);
     offered[ACTION_INTERVAL] = !ended;
     offered[ACTION_CONSOLE_PORT] = scope == SCOPE_CONSOLE && controls_ports(scene->latest);
+    offered[ACTION_WATCH] = scope == SCOPE_WATCH && reads_memory(scene->latest);
     offered[ACTION_SAVE] = !is_moving(scene) && !snapshot_is_saved(scene->snapshot);
     offered[ACTION_JUMP] = replay;
     offered[ACTION_STEP] = replay && scene->playback.paused && !scene->frozen;
@@ -183,7 +201,11 @@ bool session_keys_act(struct session_keys *keys, const struct scene *scene, enum
         return refuse(keys, "There is nothing to save yet.");
     if (action == ACTION_INTERVAL && snapshot_is_saved(scene->latest))
         return refuse(keys, "A saved snapshot has only the window that it was saved with.");
-    if (action == ACTION_SAVE) {
+    if (action == ACTION_WATCH && !reads_memory(scene->latest))
+        return refuse(keys, "Adding a variable needs a live target behind a probe or a server.");
+    if (action == ACTION_WATCH) {
+        prompt_ask(&keys->prompt, action, "Watch: ", "as in motor.speed  Esc Cancel", "");
+    } else if (action == ACTION_SAVE) {
         snapshot_propose_name(name, sizeof name);
         prompt_ask(&keys->prompt, action, "Save as: ", "Enter Save  Esc Cancel", name);
     } else if (action == ACTION_INTERVAL) {
@@ -276,6 +298,8 @@ void session_keys_answer(struct session_keys *keys, const struct scene *scene, e
         return;
     if (action == ACTION_SAVE) {
         save(keys, scene, text);
+    } else if (action == ACTION_WATCH) {
+        watch(keys, scene->latest, text);
     } else if (action == ACTION_JUMP) {
         jump(keys, scene, text);
     } else if (parse_interval(text, &seconds)) {

@@ -11,9 +11,11 @@ libitmtop_a_SOURCES += \
 	probe/inspect/logged_memory.c probe/inspect/logged_memory.h \
 	probe/inspect/names.c \
 	probe/inspect/poller.c \
+	probe/inspect/rtt_job.c \
 	probe/inspect/stack_job.c \
 	probe/inspect/stack_mark.c probe/inspect/stack_mark.h \
 	probe/inspect/sweeps.c \
 	probe/inspect/target_jobs.c probe/inspect/target_jobs.h \
 	probe/inspect/task_agreement.c probe/inspect/task_agreement.h \
+	probe/inspect/variable_job.c \
 	probe/inspect/vector_reader.c probe/inspect/vector_reader.h

@@ -7,9 +7,10 @@
 
 #define LEAST_IDLE_NS (2 * NS_PER_MS)
 
+/* RTT is the first. */
 static const struct target_job *const table[] = {
-    &flash_job,  &names_job, &poller_job, &fault_status_job, &monitor_job,
-    &kernel_job, &async_job, &stack_job,  &instruction_job,
+    &rtt_job,    &flash_job, &names_job, &poller_job,      &fault_status_job, &monitor_job,
+    &kernel_job, &async_job, &stack_job, &instruction_job, &variable_job,
 };
 
 struct target_jobs {
@@ -57,6 +58,9 @@ bool target_jobs_idle(struct target_jobs *jobs)
     struct job_context *context = jobs->context;
     const uint64_t now = host_now_ns();
     bool was_used = false;
+    if (context->rtt_is_busy && context->is_running && !context->needs_polls &&
+        context->target->turn == TURN_TIMED)
+        return rtt_job.idle(jobs->states[0], context);
     /* A job that is due waits only for the least idling that is of use. */
     for (size_t i = 0; i < COUNT_OF(table); i++) {
         const uint64_t due = table[i]->due ? table[i]->due(jobs->states[i], context) : JOB_NEVER_DUE;

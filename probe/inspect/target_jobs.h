@@ -17,14 +17,16 @@
 struct job_context {
     struct target *target;
     struct feed *feed;
-    uint16_t build;         /* the one that is taken to run */
-    bool is_running;        /* the core is set up, and not halted */
-    bool needs_polls;       /* there is no trace, or it lacks so much that figures rest on polls */
-    uint64_t idle_ns;       /* how long idle() may keep the probe busy */
-    uint64_t spare_ns;      /* how long trace can safely wait in the probe; 0 while it is behind */
-    uint64_t step_deadline; /* the host time, in ns, after which a step should begin no further transfer */
-    bool kernel_is_naming;  /* the kernel's job is finding all tasks and their names */
-    struct names *names;    /* the state of the job that sends names */
+    uint16_t build;           /* the one that is taken to run */
+    bool is_running;          /* the core is set up, and not halted */
+    bool needs_polls;         /* there is no trace, or it lacks so much that figures rest on polls */
+    uint64_t idle_ns;         /* how long idle() may keep the probe busy */
+    uint64_t spare_ns;        /* how long trace can safely wait in the probe; 0 while it is behind */
+    uint64_t step_deadline;   /* the host time, in ns, after which a step should begin no further transfer */
+    uint8_t traced_variables; /* a bit for each item of --watch whose writes come as trace */
+    bool rtt_is_busy;         /* a buffer would fill during the idling of other jobs */
+    bool kernel_is_naming;    /* the kernel's job is finding all tasks and their names */
+    struct names *names;      /* the state of the job that sends names */
     struct flash_watch flash;
     struct monitor *monitor;
     struct instruction_tracer *instructions;
@@ -62,6 +64,8 @@ extern const struct target_job kernel_job;       /* reads the states of tasks, t
 extern const struct target_job async_job;        /* reads the states of async tasks */
 extern const struct target_job stack_job;        /* has the monitor sample stacks */
 extern const struct target_job instruction_job;  /* reads instruction trace from a buffer */
+extern const struct target_job rtt_job;          /* reads what the firmware logs by RTT */
+extern const struct target_job variable_job;     /* polls watched variables */
 
 struct task_reading;
 

@@ -39,6 +39,7 @@ enum request_kind {
     REQUEST_CHOSEN_WAKES, /* subject: that of one that a key chose, or 0 for none */
     REQUEST_STACKS,       /* subject: whether the screen shows any */
     REQUEST_INSTRUCTIONS, /* likewise */
+    REQUEST_WATCH,
 };
 
 struct request {
@@ -48,6 +49,7 @@ struct request {
     uint16_t build; /* the build in which the subject was seen */
     struct trace_health health;
     struct match_evidence matches;
+    char name[WATCH_NAME_SIZE]; /* of the variable to watch */
 };
 
 struct feed;

@@ -61,6 +61,8 @@ struct target_options {
     bool sleep_debug, no_sleep_debug; /* with neither, the ELF files decide */
     bool stop_debug;
     bool counters;
+    bool no_rtt;
+    const char *rtt_channel; /* the name of one to read even if it holds no text, or NULL */
     enum monitor_option monitor;
     enum stacks_option stacks;
     bool stacks_are_unseen; /* the monitor samples none until a request says that the screen shows them */
@@ -206,7 +208,10 @@ struct firmware_info {
     /* `name` may be an address, as in 0x8001234. The error says why the function cannot be timed. */
     bool (*plan_timing)(const void *firmware, const char *name, enum plan_purpose purpose,
                         struct timing_plan *plan, struct error *error);
+    /* `name` is as --watch takes it. The size is 0 if there is no such variable. */
+    bool (*find_variable)(const void *firmware, const char *name, struct watched *found, struct error *error);
     const void *firmware;
+    uint32_t rtt_block; /* 0 if there is none */
     bool is_threadx;
     enum waits waits;
     struct monitor_info monitor;

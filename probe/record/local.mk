@@ -11,8 +11,10 @@ libitmtop_a_SOURCES += \
 	probe/record/message.c probe/record/message.h \
 	probe/record/record.h \
 	probe/record/ring.c probe/record/ring.h \
+	probe/record/rtt_piece.c probe/record/rtt_piece.h \
 	probe/record/settings.c probe/record/settings.h \
 	probe/record/stack_sample.c probe/record/stack_sample.h \
 	probe/record/sweep.c probe/record/sweep.h \
 	probe/record/task_name.h \
+	probe/record/variables.c probe/record/variables.h \
 	probe/record/wakes.c probe/record/wakes.h

@@ -40,6 +40,8 @@ const struct message_properties message_properties[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_HEAP_STATUS] = {.is_of_a_core = true, .is_state = true, .ends_with_build = true},
     [MESSAGE_STACK] = {.is_of_a_core = true, .is_droppable = true, .is_data = true},
     [MESSAGE_INSTRUCTIONS] = {.is_of_a_core = true, .is_data = true},
+    [MESSAGE_RTT] = {.is_of_a_core = true, .is_data = true},
+    [MESSAGE_VARIABLE_SAMPLES] = {.is_of_a_core = true, .is_droppable = true, .is_data = true},
     [MESSAGE_KERNEL_ROUND] = {.is_of_a_core = true, .is_droppable = true, .is_data = true},
 };
 
@@ -244,6 +246,10 @@ static struct record encode_bare(uint8_t *payload, size_t room, const struct mes
         return stack_sample_encode(payload, message->stack);
     case MESSAGE_INSTRUCTIONS:
         return instruction_piece_encode(payload, &message->instructions);
+    case MESSAGE_RTT:
+        return rtt_piece_encode(payload, &message->rtt);
+    case MESSAGE_VARIABLE_SAMPLES:
+        return variable_samples_encode(payload, message->variable_samples);
     case MESSAGE_WAKES:
         return wake_trace_encode(payload, &message->wakes);
     case MESSAGE_FAULT:
@@ -277,7 +283,7 @@ static struct message decode_variable(const struct note *note)
 {
     const uint8_t comparator = (uint8_t)note->value, size = (uint8_t)(note->value >> 32),
                   type = (uint8_t)(note->value >> 40), enumerator_count = (uint8_t)(note->value >> 48);
-    if (comparator >= TRACING_COMPARATORS)
+    if (comparator >= WATCH_SLOT_COUNT)
         return unknown;
     if (!note->text[0] || type >= VALUE_TYPE_COUNT || (size != 1 && size != 2 && size != 4))
         return (struct message){MESSAGE_VARIABLE, .variable = {comparator, .name = ""}};
@@ -417,6 +423,54 @@ static struct snapshot_piece decode_snapshot_piece(const uint8_t *payload, size_
                                    size - SNAPSHOT_HEAD_SIZE};
 }
 
+/* For the records that have a file of their own. */
+static struct message decode_structured(const struct record *record, union message_storage *storage)
+{
+    struct message message = unknown;
+    bool is_sound = false;
+    switch (record->type) {
+    case RECORD_TASK_STATUS:
+        message = (struct message){MESSAGE_TASK_STATUS, .task_status = &storage->task_status};
+        is_sound = task_status_decode(record, &storage->task_status);
+        break;
+    case RECORD_HEAP_STATUS:
+        message = (struct message){MESSAGE_HEAP_STATUS, .heap_status = &storage->heap_status};
+        is_sound = heap_status_decode(record, &storage->heap_status);
+        break;
+    case RECORD_STACK:
+        message = (struct message){MESSAGE_STACK, .stack = &storage->stack};
+        is_sound = stack_sample_decode(record, &storage->stack);
+        break;
+    case RECORD_WAKES:
+        message.type = MESSAGE_WAKES;
+        is_sound = wake_trace_decode(record, &message.wakes);
+        break;
+    case RECORD_INSTRUCTIONS:
+        message.type = MESSAGE_INSTRUCTIONS;
+        is_sound = instruction_piece_decode(record, &message.instructions);
+        break;
+    case RECORD_RTT:
+        message.type = MESSAGE_RTT;
+        is_sound = rtt_piece_decode(record, &message.rtt);
+        break;
+    case RECORD_VARIABLE_SAMPLES:
+        message = (struct message){MESSAGE_VARIABLE_SAMPLES, .variable_samples = &storage->variable_samples};
+        is_sound = variable_samples_decode(record, &storage->variable_samples);
+        break;
+    case RECORD_FAULT:
+        message = (struct message){MESSAGE_FAULT, .fault = &storage->fault};
+        is_sound = fault_reading_decode(record, &storage->fault);
+        break;
+    case RECORD_SWEEP:
+        message = (struct message){MESSAGE_SWEEP, .sweep = &storage->sweep};
+        is_sound = sweep_decode(record, &storage->sweep);
+        break;
+    default:
+        return decode_note(record, storage->text);
+    }
+    return is_sound ? message : unknown;
+}
+
 static struct message decode_bare(const struct record *record, union message_storage *storage)
 {
     switch (record->type) {
@@ -430,41 +484,13 @@ static struct message decode_bare(const struct record *record, union message_sto
         return decode_polled(record->payload, record->size, &storage->polled);
     case RECORD_RESET_AHEAD:
         return (struct message){.type = MESSAGE_RESET_AHEAD};
-    case RECORD_TASK_STATUS:
-        return task_status_decode(record, &storage->task_status)
-                   ? (struct message){MESSAGE_TASK_STATUS, .task_status = &storage->task_status}
-                   : unknown;
-    case RECORD_HEAP_STATUS:
-        return heap_status_decode(record, &storage->heap_status)
-                   ? (struct message){MESSAGE_HEAP_STATUS, .heap_status = &storage->heap_status}
-                   : unknown;
     case RECORD_KERNEL_ROUND:
         return (struct message){.type = MESSAGE_KERNEL_ROUND};
-    case RECORD_STACK:
-        return stack_sample_decode(record, &storage->stack)
-                   ? (struct message){MESSAGE_STACK, .stack = &storage->stack}
-                   : unknown;
-    case RECORD_WAKES: {
-        struct message message = {.type = MESSAGE_WAKES};
-        return wake_trace_decode(record, &message.wakes) ? message : unknown;
-    }
-    case RECORD_INSTRUCTIONS: {
-        struct message message = {.type = MESSAGE_INSTRUCTIONS};
-        return instruction_piece_decode(record, &message.instructions) ? message : unknown;
-    }
-    case RECORD_FAULT:
-        return fault_reading_decode(record, &storage->fault)
-                   ? (struct message){MESSAGE_FAULT, .fault = &storage->fault}
-                   : unknown;
-    case RECORD_SWEEP:
-        return sweep_decode(record, &storage->sweep)
-                   ? (struct message){MESSAGE_SWEEP, .sweep = &storage->sweep}
-                   : unknown;
     case RECORD_SNAPSHOT:
         return (struct message){MESSAGE_SNAPSHOT_PIECE,
                                 .snapshot_piece = decode_snapshot_piece(record->payload, record->size)};
     default:
-        return decode_note(record, storage->text);
+        return decode_structured(record, storage);
     }
 }
 

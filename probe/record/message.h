@@ -11,9 +11,11 @@
 #include "probe/record/kernel_state.h"
 #include "probe/record/matches.h"
 #include "probe/record/record.h"
+#include "probe/record/rtt_piece.h"
 #include "probe/record/settings.h"
 #include "probe/record/stack_sample.h"
 #include "probe/record/sweep.h"
+#include "probe/record/variables.h"
 #include "probe/record/wakes.h"
 
 #define MESSAGE_TEXT_SIZE 1024 /* with the terminator; encoding cuts a longer text */
@@ -21,34 +23,6 @@
 #define IMAGE_TAIL_LIMIT (RECORD_MAX_SIZE - 16)
 #define SNAPSHOT_PIECE_LIMIT (RECORD_MAX_SIZE - 8)
 #define POLLED_LIMIT 1024
-
-#define TRACING_COMPARATORS 4 /* a packet has two bits for the number */
-#define WATCH_NAME_SIZE 128
-#define ENUMERATOR_LIMIT 128
-#define ENUMERATOR_NAME_SIZE 64
-
-/* Recordings hold these numbers. An enumeration is an integer with enumerators. */
-enum value_type {
-    VALUE_UNSIGNED = 0,
-    VALUE_SIGNED = 1,
-    VALUE_BOOL = 2,
-    VALUE_FLOAT = 3,
-    VALUE_POINTER = 4,
-    VALUE_CHAR = 5,
-    VALUE_TYPE_COUNT
-};
-
-struct watched {
-    char name[WATCH_NAME_SIZE];
-    uint32_t address; /* the decoder is not told */
-    enum value_type type;
-    uint8_t size; /* 1, 2 or 4; 0 if there is no variable */
-    uint8_t enumerator_count;
-    struct enumerator {
-        uint32_t bits; /* cut to the size */
-        char name[ENUMERATOR_NAME_SIZE];
-    } enumerators[ENUMERATOR_LIMIT];
-};
 
 /* Whether the monitor times an exception, and if not, why. Recordings hold these numbers. */
 enum handler_kind {
@@ -61,16 +35,6 @@ enum handler_kind {
     HANDLER_REPLACED = 6, /* since the monitor first woke */
     HANDLER_IN_RAM = 7,
     HANDLER_KIND_COUNT
-};
-
-/* What --watch asks for. */
-struct watch_options {
-    size_t count;
-    struct watch_option {
-        const char *name;
-        bool has_comparator;
-        uint8_t comparator;
-    } items[TRACING_COMPARATORS];
 };
 
 /* Each is named after its member of struct message. */
@@ -107,6 +71,8 @@ enum message_type {
     MESSAGE_WAKES,
     MESSAGE_STACK,
     MESSAGE_INSTRUCTIONS,
+    MESSAGE_RTT,
+    MESSAGE_VARIABLE_SAMPLES,
     MESSAGE_TYPE_COUNT
 };
 
@@ -207,7 +173,7 @@ struct message {
             int64_t priority; /* as the kernel has it */
         } task_priority;
         struct {
-            uint8_t comparator; /* below TRACING_COMPARATORS */
+            uint8_t comparator; /* or any slot below WATCH_SLOT_COUNT */
             uint8_t size;       /* 1, 2 or 4 bytes; 0 if the comparator traces no variable */
             uint8_t enumerator_count;
             enum value_type type;
@@ -246,6 +212,8 @@ struct message {
         const struct heap_status *heap_status;
         const struct stack_sample *stack;
         struct instruction_piece instructions;
+        struct rtt_piece rtt;
+        const struct variable_samples *variable_samples;
     };
 };
 
@@ -273,6 +241,7 @@ union message_storage {
     struct task_status task_status;
     struct heap_status heap_status;
     struct stack_sample stack;
+    struct variable_samples variable_samples;
 };
 
 /* The message points into the record and into `storage`. Its fields are within the limits above. */

@@ -43,6 +43,8 @@ enum record_type {
     RECORD_WAKES = 22,
     RECORD_STACK = 23,
     RECORD_INSTRUCTIONS = 24,
+    RECORD_RTT = 25,
+    RECORD_VARIABLE_SAMPLES = 26,
 };
 
 struct record {

@@ -95,6 +95,21 @@ static void tell_variables(const struct reader *reader, const struct firmware_in
                         "its number, as in --watch %s@1. A recording needs no --watch.",
                         option->name, option->name);
     }
+    if (options->further_count)
+        feed_notice(reader->feed, "not-watched", true,
+                    "Only a probe or a server can sample %s. A recording needs no --watch.",
+                    options->further[0]);
+}
+
+static void tell_watched_ports(const struct reader *reader)
+{
+    const struct watched_port *ports = reader->options.target.variables.ports;
+    for (uint8_t port = 0; port < WATCHED_PORT_LIMIT; port++)
+        if (ports[port].name)
+            feed_send(
+                reader->feed,
+                &(struct message){MESSAGE_VARIABLE, .variable = {TRACING_COMPARATORS + port, ports[port].size,
+                                                                 0, ports[port].type, ports[port].name}});
 }
 
 /* A source that can read the target decides for itself when a new build runs. */
@@ -140,6 +155,7 @@ static bool start(struct reader *reader, struct error *error)
     settings_set(&settings, SETTING_TIMING, timing);
     feed_settings(reader->feed, &settings);
     feed_send(reader->feed, &(struct message){MESSAGE_SOURCE_NAME, .source_name = label});
+    tell_watched_ports(reader);
     if (reader->source->ops != &debug_source)
         tell_variables(reader, &reader->options.info);
     if (reader->source->ops != &debug_source && reader->options.target.functions.count)

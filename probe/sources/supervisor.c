@@ -167,7 +167,7 @@ static void tell_what_polling_lacks(struct supervisor *supervisor)
     else if (target->options.counters)
         feed_withdraw(feed, "no-counters-polled");
     if (target->options.variables.count && supervisor->no_swo)
-        feed_notice(feed, "not-watched", true, "Variables are not traced, since that needs SWO.");
+        feed_notice(feed, "not-watched", false, "Variables are sampled, since tracing each write needs SWO.");
     else if (target->options.variables.count)
         feed_withdraw(feed, "not-watched");
 }
@@ -830,6 +830,8 @@ static void capture_step(struct supervisor *supervisor)
     supervisor->job_context.is_running = !supervisor->halted && !supervisor->needs_set_up;
     if (supervisor->job_context.is_running && link->capture.baud)
         task_tracer_look(&link->tasks, target, link->capture.passed);
+    supervisor->job_context.traced_variables =
+        supervisor->no_swo ? 0 : variable_tracer_traced(&link->variables, target);
     supervisor->job_context.needs_polls = supervisor->no_swo || swo_link_needs_polls(link);
     supervisor->job_context.idle_ns =
         (uint64_t)patience_ms * NS_PER_MS / (patience_ms < CAPTURE_LONGEST_NAP_MS ? 2 : 1);

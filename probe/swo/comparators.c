@@ -204,13 +204,15 @@ static void report(struct variable_tracer *tracer, const struct target *target, 
                    size_t index)
 {
     const bool untraced = !is_traced(tracer, &target->info->variables[index]);
+    const bool is_polled = target->info->variables[index].size;
     char code[40];
     if (untraced == (tracer->complained >> index & 1))
         return;
     tracer->complained ^= (uint8_t)(1U << index);
     snprintf(code, sizeof code, "not-watched-%zu", index + 1);
     if (untraced)
-        feed_notice(feed, code, true, "%s is not traced: %s", target->options.variables.items[index].name,
+        feed_notice(feed, code, !is_polled, "%s is %s: %s", target->options.variables.items[index].name,
+                    is_polled ? "sampled, and not traced" : "not traced",
                     why_untraced(tracer, target, index));
     else
         feed_withdraw(feed, code);
@@ -253,6 +255,14 @@ static bool check(struct variable_tracer *tracer, struct target *target, struct 
         }
     }
     return lost;
+}
+
+uint8_t variable_tracer_traced(const struct variable_tracer *tracer, const struct target *target)
+{
+    uint8_t traced = 0;
+    for (size_t i = 0; i < target->options.variables.count; i++)
+        traced |= (uint8_t)(is_traced(tracer, &target->info->variables[i]) << i);
+    return traced;
 }
 
 void variable_tracer_start(struct variable_tracer *tracer, struct target *target, struct feed *feed)

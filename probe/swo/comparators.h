@@ -55,6 +55,8 @@ struct variable_tracer {
 void variable_tracer_start(struct variable_tracer *tracer, struct target *target, struct feed *feed);
 /* Notices a debugger taking or clearing a comparator, and finds another. */
 void variable_tracer_keep(struct variable_tracer *tracer, struct target *target, struct feed *feed);
+/* A bit for each item of --watch that has a comparator. */
+uint8_t variable_tracer_traced(const struct variable_tracer *tracer, const struct target *target);
 /* Frees the comparators, since the next build may have the variables elsewhere. */
 void variable_tracer_stop(struct variable_tracer *tracer, struct target *target, struct feed *feed);
 

@@ -31,8 +31,11 @@ static void add_rows(struct parser *parser, const struct option_row *rows)
 {
     for (const struct option_row *row = rows; row && row->name; row++) {
         assert(parser->count < ROW_LIMIT);
-        parser->long_options[parser->count] =
-            (struct option){row->name, row->argument != NULL, NULL, CODE_OF_FIRST_ROW + (int)parser->count};
+        parser->long_options[parser->count] = (struct option){row->name,
+                                                              !row->argument          ? no_argument
+                                                              : *row->argument == '[' ? optional_argument
+                                                                                      : required_argument,
+                                                              NULL, CODE_OF_FIRST_ROW + (int)parser->count};
         parser->rows[parser->count++] = row;
         if (row->letter)
             snprintf(parser->letters + strlen(parser->letters), 3, "%c%s", row->letter,
@@ -66,7 +69,7 @@ static bool take_option(const struct command *command, const char *name, struct 
     const struct option_row *row = given->row = row_of_command(command, name);
     if (!row)
         return error_usage(given->error, "--%s does not go with this command.", name);
-    if (row->examples)
+    if (row->examples && given->text)
         error_usage(given->error, "--%s wants %s, not \"%s\".", row->name, row->examples, given->text);
     if (row->take)
         return row->take(given);
@@ -218,7 +221,8 @@ static void print_rows(const struct command *command, const struct option_row *r
         if (row_of_command(command, row->name) != row)
             continue;
         int used = row->letter ? printf("  -%c, ", row->letter) : printf("      ");
-        used += printf("--%s %s", row->name, row->argument ? row->argument : "");
+        used += printf("--%s%s%s", row->name, row->argument && *row->argument == '[' ? "" : " ",
+                       row->argument ? row->argument : "");
         printf("%*s%s\n", MAX_OF(31 - used, 1), "", row->help);
     }
 }

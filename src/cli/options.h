@@ -48,7 +48,7 @@ struct option_row {
     const char *name;
     char letter; /* 0 if there is no short form */
     enum option_group group;
-    const char *argument; /* its name in --help; NULL for a flag */
+    const char *argument; /* its name in --help, as [=NAME] if it may be left out; NULL for a flag */
     const char *help;
     const char *examples; /* completes "--NAME wants ..." */
     option_taker *take;

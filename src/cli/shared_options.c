@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -169,28 +170,80 @@ static bool take_wakes(const struct argument *given)
     return *given->text;
 }
 
+/* [NAME=]portN:TYPE. `spec` is what follows the word "port". */
+static bool take_watched_port(const struct argument *given, char *spec)
+{
+    static const struct watched_port types[] = {
+        {"float", VALUE_FLOAT, 4},     {"int8", VALUE_SIGNED, 1},    {"int16", VALUE_SIGNED, 2},
+        {"int32", VALUE_SIGNED, 4},    {"uint8", VALUE_UNSIGNED, 1}, {"uint16", VALUE_UNSIGNED, 2},
+        {"uint32", VALUE_UNSIGNED, 4},
+    };
+    struct target_options *target = &given->options->session.reader.target;
+    char *colon;
+    const unsigned long port = strtoul(spec, &colon, 10);
+    for (size_t i = 0; i < COUNT_OF(types) && port < WATCHED_PORT_LIMIT; i++) {
+        if (strcmp(colon + 1, types[i].name) != 0)
+            continue;
+        if (target->variables.ports[port].name)
+            return error_usage(given->error, "--watch names port %lu twice.", port);
+        given->text[strcspn(given->text, "=:")] = '\0';
+        target->variables.ports[port] = (struct watched_port){given->text, types[i].type, types[i].size};
+        target->ports |= 1U << port;
+        return *given->text;
+    }
+    return error_usage(given->error,
+                       "--watch wants a port up to 31 and its type, as in port1:float. The others "
+                       "are int8, int16, int32, uint8, uint16 and uint32.");
+}
+
+static bool is_watched(const struct watch_options *list, const char *name)
+{
+    for (size_t i = 0; i < list->count + list->further_count; i++)
+        if (strcmp(i < list->count ? list->items[i].name : list->further[i - list->count], name) == 0)
+            return true;
+    return false;
+}
+
+/* One that names its comparator takes the place of the last that does not. */
+static bool add_watch(struct watch_options *list, struct watch_option option, struct error *error)
+{
+    for (const struct watch_option *other = list->items; other < list->items + list->count; other++)
+        if (option.has_comparator && other->has_comparator && other->comparator == option.comparator)
+            return error_usage(error, "--watch gives one comparator to both %s and %s.", other->name,
+                               option.name);
+    if (list->count < TRACING_COMPARATORS) {
+        list->items[list->count++] = option;
+        return true;
+    }
+    if (list->further_count == COUNT_OF(list->further))
+        return error_usage(error, "--watch can be given at most %d times.", POLLED_VARIABLE_LIMIT);
+    struct watch_option *displaced = &option;
+    for (size_t i = 0; i < list->count && option.has_comparator; i++)
+        displaced = list->items[i].has_comparator ? displaced : &list->items[i];
+    list->further[list->further_count++] = displaced->name;
+    *displaced = option;
+    return true;
+}
+
 static bool take_watch(const struct argument *given)
 {
     struct watch_options *list = &given->options->session.reader.target.variables;
-    char *mark = strchr(given->text, '@');
+    char *mark = strchr(given->text, '@'), *equals = strchr(given->text, '=');
+    char *source = equals ? equals + 1 : given->text;
     const size_t length = strcspn(given->text, "@");
+    const size_t digits = strncmp(source, "port", 4) == 0 ? strspn(source + 4, "0123456789") : 0;
     uint64_t comparator = 0;
     if (!length || (mark && !parse_unsigned(mark + 1, TRACING_COMPARATORS - 1, &comparator)))
         return false;
     if (length >= WATCH_NAME_SIZE)
         return error_usage(given->error, "--watch takes names of at most %d bytes.", WATCH_NAME_SIZE - 1);
-    if (list->count == TRACING_COMPARATORS)
-        return error_usage(given->error, "--watch can be given at most %d times.", TRACING_COMPARATORS);
+    if (digits && source[4 + digits] == ':' && source[5 + digits] != ':')
+        return take_watched_port(given, source + 4);
     given->text[length] = '\0';
-    for (const struct watch_option *other = list->items; other < list->items + list->count; other++) {
-        if (strcmp(other->name, given->text) == 0)
-            return error_usage(given->error, "--watch names %s twice.", given->text);
-        if (mark && other->has_comparator && other->comparator == comparator)
-            return error_usage(given->error, "--watch gives one comparator to both %s and %s.", other->name,
-                               given->text);
-    }
-    list->items[list->count++] = (struct watch_option){given->text, mark != NULL, (uint8_t)comparator};
-    return true;
+    if (is_watched(list, given->text))
+        return error_usage(given->error, "--watch names %s twice.", given->text);
+    return add_watch(list, (struct watch_option){given->text, mark != NULL, (uint8_t)comparator},
+                     given->error);
 }
 
 static bool take_prescaler(const struct argument *given)
@@ -426,6 +479,7 @@ const struct option_row capture_rows[] = {
      "a serial port, as in /dev/ttyUSB0", TARGET(uart)},
     {"swo-port", 0, OPTIONS_TARGET, "HOST:PORT", "take trace from this port of a server",
      "a host and a port, as in localhost:2332", TARGET(swo_port)},
+    {"no-rtt", 0, OPTIONS_TARGET, NULL, "leave the firmware's RTT buffers alone", TARGET(no_rtt)},
     {"sample-period", 0, OPTIONS_TARGET, "CYCLES", "between PC samples; auto or off",
      "auto, off, a multiple of 64 up to 1024, or one of 1024 up to 16384", .take = take_sample_period},
     {"ports", 0, OPTIONS_TARGET, "LIST", "turn on these stimulus ports, as in 0,4-7",

@@ -2,6 +2,8 @@
 #include "src/cmd/command.h"
 #include "src/listing/listing.h"
 
+#include <string.h>
+
 struct ports_state {
     struct run run;
     struct port_listing listing;
@@ -15,6 +17,14 @@ static void take_events(void *context, const struct event_batch *batch)
     run_check_output(&state->run);
 }
 
+static void take_rtt(void *context, const struct rtt_piece *piece, struct image_store *store, uint16_t build,
+                     double seconds)
+{
+    struct ports_state *state = context;
+    rtt_listing_print(&state->listing, piece, store, build, seconds);
+    run_check_output(&state->run);
+}
+
 static bool finish(struct ports_state *state, struct error *error)
 {
     const struct snapshot *snapshot = state->run.snapshot;
@@ -22,6 +32,18 @@ static bool finish(struct ports_state *state, struct error *error)
     text_filter_end(&state->listing.filter, stdout);
     if (!finish_output(error))
         return false;
+    if (log_text_trouble(state->listing.log))
+        tell_user(log_text_trouble(state->listing.log));
+    if (state->listing.options.is_rtt) {
+        for (size_t i = 0; i < snapshot->total.diagnostic_count; i++) {
+            const struct diagnostic *diagnostic = &snapshot->total.diagnostics[i];
+            if (strstr(diagnostic->code, "rtt") && strcmp(diagnostic->code, "rtt-loss") != 0)
+                tell_user(diagnostic->message);
+        }
+        if (rtt_listing_summarize(&state->listing, &summary))
+            tell_user(summary.message);
+        return true;
+    }
     print_drops(&snapshot->total);
     if (snapshot->total.losses.events)
         tell_user(
@@ -38,13 +60,21 @@ static bool run_ports(const struct options *options, struct error *error)
     run_keep_exception_trace(&wanted);
     struct ports_state state = {0};
     own.json = options->json;
+    wanted.recording.force |= own.force;
     if (own.folder && own.json)
         return error_usage(error, "--json goes to standard output, and so not with --dir.");
+    if (own.is_rtt && (own.folder || own.has_port || wanted.reader.target.no_rtt))
+        return error_usage(error, "--rtt goes with none of --port, --dir and --no-rtt.");
     if (!port_listing_open(&state.listing, own, error))
         return false;
-    if (own.port < 32 && (own.has_port || !wanted.reader.target.ports))
+    state.listing.log = log_text_new();
+    wanted.reader.target.rtt_channel = own.rtt_channel;
+    if (!own.is_rtt && own.port < 32 && (own.has_port || !wanted.reader.target.ports))
         wanted.reader.target.ports |= 1U << own.port;
-    wanted.pipeline.sink = (struct batch_sink){.take = take_events, .context = &state};
+    if (own.is_rtt)
+        wanted.pipeline.rtt_sink = (struct rtt_sink){take_rtt, &state};
+    else
+        wanted.pipeline.sink = (struct batch_sink){.take = take_events, .context = &state};
     const bool fine =
         run_open(&state.run, wanted, error) && (!run_to_end(&state.run) || finish(&state, error));
     const bool read = run_finish(&state.run, fine, error);
@@ -62,8 +92,19 @@ static bool take_port(const struct argument *given)
     return own->has_port;
 }
 
+static bool take_channel(const struct argument *given)
+{
+    struct port_options *own = given->options->own;
+    own->is_rtt = true;
+    own->rtt_channel = given->text;
+    return !given->text || *given->text;
+}
+
 static const struct option_row rows[] = {
     {"port", 0, OPTIONS_OWN, "N", "this port (0)", "a port from 0 to 255", .take = take_port},
+    {"rtt", 0, OPTIONS_OWN, "[=NAME]", "the first channel of RTT instead, or that one",
+     "a channel's name or number", .take = take_channel},
+    {"raw", 0, OPTIONS_OWN, NULL, "leave defmt's frames as bytes", STORED_IN(struct port_options, is_raw)},
     {"dir", 0, OPTIONS_OWN, "DIR", "write each port to DIR/N.stim", "a folder",
      STORED_IN(struct port_options, folder)},
     {"force", 0, OPTIONS_OWN, NULL, "replace such files", STORED_IN(struct port_options, force)},
@@ -72,8 +113,8 @@ static const struct option_row rows[] = {
 
 const struct command ports_command = {
     .name = "ports",
-    .summary = "What the firmware writes to a stimulus port, or to each",
-    .groups = OPTIONS_TRACE | OPTIONS_JSON,
+    .summary = "What the firmware writes to a stimulus port or to RTT",
+    .groups = OPTIONS_TRACE | OPTIONS_JSON | OPTIONS_RECORD,
     .rows = rows,
     .own_size = sizeof(struct port_options),
     .run = run_ports,

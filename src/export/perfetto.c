@@ -204,8 +204,9 @@ static void write_line(void *context, const struct console_line *line)
     struct writer *writer = context;
     trace_events_instant(writer->to, TRACK_CONSOLE, "console", line->text,
                          instant_of(line->time, line->seconds));
-    fprintf(writer->to, ",\"args\":{\"port\":%u,\"cut_by_loss\":%s}", line->port,
-            line->broken ? "true" : "false");
+    fprintf(writer->to, ",\"args\":{\"%s\":%u,\"cut_by_loss\":%s}",
+            console_line_is_rtt(line) ? "placed_by_host_time\":true,\"rtt_channel" : "port",
+            console_line_number(line), line->broken ? "true" : "false");
     count(writer, CONTEXT_ANY);
 }
 

@@ -358,4 +358,4 @@ static void share(const void *state, enum part part, struct figures *figures)
 }
 
 const struct instrument_type call_instrument = {
-    sizeof(struct calls), close_calls, take, close_window, share, NULL, NULL};
+    sizeof(struct calls), close_calls, take, close_window, share, NULL, .take_sample = NULL};

@@ -40,8 +40,8 @@ struct instrument_context {
     const struct settings *settings;
     const struct firmware *firmware; /* may be NULL */
     struct diagnostic_list *notices;
-    /* By comparator. A STEP_CLOCK follows each change to these, and to SETTING_COUNTERS. */
-    struct watched watched[TRACING_COMPARATORS];
+    /* By slot, and by comparator. A STEP_CLOCK follows each change to these, and to SETTING_COUNTERS. */
+    struct watched watched[WATCH_SLOT_COUNT];
     struct matched matched[TRACING_COMPARATORS];
     struct traced_task waking;
     struct instrument_findings *findings;
@@ -97,6 +97,9 @@ struct instrument_type {
     void (*take_sweep)(void *state, const struct instrument_context *env, const struct sweep *sweep);
     /* Optional, and only while the findings want samples. */
     void (*take_sample)(void *state, const struct instrument_context *env, const struct step *step);
+    /* Optional: takes the readings of a variable that is polled. */
+    void (*take_variable)(void *state, const struct instrument_context *env,
+                          const struct variable_samples *samples);
 };
 
 extern const struct instrument_type call_instrument, span_instrument;

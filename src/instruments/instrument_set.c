@@ -114,6 +114,13 @@ void instrument_set_take_sweep(struct instrument_set *instruments, const struct 
             types[i]->take_sweep(instruments->states[i], &instruments->env, sweep);
 }
 
+void instrument_set_take_samples(struct instrument_set *instruments, const struct variable_samples *samples)
+{
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (types[i]->take_variable)
+            types[i]->take_variable(instruments->states[i], &instruments->env, samples);
+}
+
 void instrument_set_rebase(struct instrument_set *instruments, struct epoch epoch, uint16_t build,
                            const struct firmware *firmware)
 {

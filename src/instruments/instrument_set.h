@@ -34,6 +34,7 @@ void instrument_set_trace_wakes(struct instrument_set *instruments, const struct
 const struct instrument_findings *instrument_set_findings(const struct instrument_set *instruments);
 /* Only once it is awake. */
 void instrument_set_take_sweep(struct instrument_set *instruments, const struct sweep *sweep);
+void instrument_set_take_samples(struct instrument_set *instruments, const struct variable_samples *samples);
 void instrument_set_close_window(struct instrument_set *instruments, uint64_t now);
 void instrument_set_share(const struct instrument_set *instruments, struct snapshot *snapshot);
 

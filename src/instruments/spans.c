@@ -423,5 +423,5 @@ static void share(const void *state, enum part part, struct figures *figures)
     measurements->all_idle = duration_allowing(measurements->all_idle, figures->clock_error);
 }
 
-const struct instrument_type span_instrument = {sizeof(struct spans), NULL, take, close_window, share,
-                                                take_sweep,           NULL};
+const struct instrument_type span_instrument = {
+    sizeof(struct spans), NULL, take, close_window, share, take_sweep, .take_sample = NULL};

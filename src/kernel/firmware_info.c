@@ -60,6 +60,11 @@ static bool plan_timing(const void *firmware, const char *name, enum plan_purpos
     return timing_plan_make(firmware, name, purpose, plan, error);
 }
 
+static bool find_variable(const void *firmware, const char *name, struct watched *found, struct error *error)
+{
+    return watches_find(firmware, name, found, error);
+}
+
 static bool follow_vector(const void *firmware, const struct word_reader *memory, uint16_t exception,
                           struct handlers *handlers)
 {
@@ -129,8 +134,10 @@ static struct fault_hook_info find_fault_hook(const struct firmware *firmware,
 bool firmware_info_gather(struct firmware_info *info, const struct firmware *firmware,
                           struct firmware_info_options option, struct error *error)
 {
-    *info = (struct firmware_info){
-        .name_function = name_function, .plan_timing = plan_timing, .firmware = firmware};
+    *info = (struct firmware_info){.name_function = name_function,
+                                   .plan_timing = plan_timing,
+                                   .find_variable = find_variable,
+                                   .firmware = firmware};
     if (firmware) {
         firmware_expect_in_flash(firmware, info);
         for (size_t i = 0; i < info->code_count; i++)
@@ -143,6 +150,7 @@ bool firmware_info_gather(struct firmware_info *info, const struct firmware *fir
         info->stacks = sampled_stack_info;
         info->open_kernel = live_kernel_open;
         info->handlers = (struct handler_info){follow_vector, is_default, firmware_has_secure_file(firmware)};
+        firmware_symbol(firmware, "_SEGGER_RTT", &info->rtt_block);
         firmware_symbol(firmware, "SystemCoreClock", &info->clock_variable);
         info->programs_flash = firmware_symbol(firmware, "flash_range_program", &(uint32_t){0}) ||
                                firmware_symbol(firmware, "flash_range_erase", &(uint32_t){0});

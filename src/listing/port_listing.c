@@ -2,6 +2,7 @@
 
 #include "probe/base/bytes.h"
 #include "src/format/json_lines.h"
+#include "src/symbols/image_store.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -82,6 +83,25 @@ static void write_json(const struct event *event, size_t size, struct epoch epoc
     json_line_end(stdout);
 }
 
+void port_listing_put(struct port_listing *listing, const char *text, size_t size)
+{
+    listing->is_incomplete |= !size;
+    if (size && listing->on_terminal)
+        text_filter_print(&listing->filter, stdout, (const uint8_t *)text, size);
+    else if (size)
+        fwrite(text, 1, size, stdout);
+}
+
+static void put_text(void *listing, const char *text, size_t size)
+{
+    port_listing_put(listing, text, size);
+}
+
+struct text_sink port_listing_sink(struct port_listing *listing)
+{
+    return (struct text_sink){put_text, listing, listing->on_terminal};
+}
+
 static void take_write(struct port_listing *listing, const struct event *event, struct epoch epoch)
 {
     const struct port_options *options = &listing->options;
@@ -95,17 +115,22 @@ static void take_write(struct port_listing *listing, const struct event *event, 
         write_to_file(listing, event->id, bytes, size);
     else if (options->json)
         write_json(event, size, epoch);
-    else if (listing->on_terminal)
-        text_filter_print(&listing->filter, stdout, bytes, size);
+    else if (!event->id && !options->is_raw && log_text_has_port(listing->log))
+        log_text_take_port(listing->log, bytes, size, port_listing_sink(listing));
     else
-        fwrite(bytes, 1, size, stdout);
+        port_listing_put(listing, (const char *)bytes, size);
 }
 
 bool port_listing_print(struct port_listing *listing, const struct event_batch *batch)
 {
-    for (size_t i = 0; batch->in_range && i < batch->count; i++)
-        if (batch->events[i].kind == PACKET_STIMULUS)
-            take_write(listing, &batch->events[i], batch->epoch);
+    log_text_use(listing->log, batch->store ? image_store_firmware(batch->store, batch->build) : NULL);
+    for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
+        if (event->kind == PACKET_STIMULUS && batch->in_range)
+            take_write(listing, event, batch->epoch);
+        else if (event->kind == PACKET_OVERFLOW || event->kind == PACKET_GAP ||
+                 event->kind == PACKET_SKIPPED || event->kind == PACKET_STIMULUS)
+            log_text_break_port(listing->log);
+    }
     for (unsigned port = 0; listing->options.folder && port < PORT_COUNT; port++)
         if (listing->files[port] && fflush(listing->files[port]) != 0)
             fail(listing, port);
@@ -137,6 +162,7 @@ bool port_listing_close(struct port_listing *listing, struct error *error)
     for (unsigned port = 0; port < PORT_COUNT; port++)
         if (listing->files[port] && fclose(listing->files[port]) != 0)
             fail(listing, port);
+    log_text_free(listing->log);
     if (listing->failed)
         *error = listing->failure;
     return !listing->failed;

@@ -1,6 +1,7 @@
 /* Acts on the messages that concern one core. */
 #include "src/pipeline/core_pipeline.h"
 
+#include "src/log/log_text.h"
 #include "src/pipeline/build_remap.h"
 
 #include <stdlib.h>
@@ -29,6 +30,7 @@ void core_free(struct core_pipeline *core)
     screen_history_free(core->screen_history);
     snapshot_builder_free(core->snapshot_builder);
     kernel_log_free(core->kernel_log);
+    log_text_free(core->log);
     stack_log_free(&core->stacks);
     stack_log_free(&core->waits);
     profile_free(core->profile);
@@ -240,6 +242,16 @@ static void take_match(struct core_pipeline *core, const struct match_message *m
     core_alert_instruments(core);
 }
 
+static void take_variable_samples(struct core_pipeline *core, const struct variable_samples *samples)
+{
+    if (!core->in_range)
+        return;
+    if (!core->has_variable_samples)
+        core_alert_instruments(core);
+    core->has_variable_samples = core->has_events = true;
+    instrument_set_take_samples(core->instruments, samples);
+}
+
 void core_take(struct core_pipeline *core, const struct message *message)
 {
     switch (message->type) {
@@ -279,6 +291,12 @@ void core_take(struct core_pipeline *core, const struct message *message)
         break;
     case MESSAGE_INSTRUCTIONS:
         core_take_instructions(core, &message->instructions);
+        break;
+    case MESSAGE_RTT:
+        core_take_rtt(core, &message->rtt);
+        break;
+    case MESSAGE_VARIABLE_SAMPLES:
+        take_variable_samples(core, message->variable_samples);
         break;
     case MESSAGE_WAKES:
         core_take_wakes(core, &message->wakes);

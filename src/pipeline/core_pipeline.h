@@ -58,6 +58,8 @@ struct core_pipeline {
     struct screen_history *screen_history; /* may be NULL */
     struct kernel_log *kernel_log;         /* NULL until a status comes */
     struct instruction_log *instructions;  /* NULL until there may be some */
+    struct log_text *log;                  /* likewise */
+    const char *log_trouble;
     struct stack_log stacks, waits;
     struct reader_feedback feedback;
 
@@ -82,6 +84,7 @@ struct core_pipeline {
     struct epoch monitor_epoch;       /* of that time, which goes on where there is no trace */
     uint64_t windows_at_trial;        /* that had closed when the monitor's last trial began */
     bool has_sweeps, is_monitor_back; /* the second: it has slept since the last one */
+    bool has_variable_samples;
     bool halted, pause_is_shown;
     bool announced; /* a snapshot has been published */
 };
@@ -188,7 +191,14 @@ void core_note_waits(struct core_pipeline *core);
 /* Before the snapshot goes out. */
 void core_share_stacks(const struct core_pipeline *core, struct snapshot *snapshot);
 
+/* core_console.c */
+void core_take_rtt(struct core_pipeline *core, const struct rtt_piece *piece);
+/* The sink of the instruments, with the core as its context. */
+void core_pass_steps(void *context, const struct step *steps, size_t count);
+
 /* core_steps.c */
+/* To the screen's history and the step sink. */
+void core_hand_out(const struct core_pipeline *core, const struct step *steps, size_t count);
 void core_connect_steps(struct core_pipeline *core);
 /* What the context is known to be called so far. */
 const char *core_name_so_far(const void *pipeline, uint16_t whom, struct name_buffer *buffer);

@@ -4,12 +4,11 @@
 
 #include <string.h>
 
-static void hand_out(void *context, const struct step *steps, size_t count)
+void core_hand_out(const struct core_pipeline *core, const struct step *steps, size_t count)
 {
-    const struct core_pipeline *core = context;
     const struct step_sink sink = core->options.step_sink;
     screen_history_take(core->screen_history, steps, count);
-    if (sink.take)
+    if (sink.take && count)
         sink.take(sink.context, steps, count);
 }
 
@@ -64,7 +63,7 @@ void core_connect_steps(struct core_pipeline *core)
 {
     const struct pipeline_options *options = &core->options;
     core->instruments =
-        instrument_set_new(&core->settings, &core->notices, (struct step_sink){hand_out, core});
+        instrument_set_new(&core->settings, &core->notices, (struct step_sink){core_pass_steps, core});
     if (options->keeps_history)
         core->screen_history =
             screen_history_new(&options->triggers, core->profile, instrument_set_findings(core->instruments));

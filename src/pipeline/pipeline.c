@@ -121,7 +121,7 @@ static bool publish_saved(struct pipeline *pipeline)
 {
     struct link *link = &pipeline->link;
     const struct pipeline_options *options = &pipeline->cores[0]->options;
-    const bool needs_trace = options->sink.take || options->tap.take ||
+    const bool needs_trace = options->sink.take || options->tap.take || options->rtt_sink.take ||
                              core_lists_instructions(pipeline->cores[0]) || options->from.amount > 0 ||
                              options->to.amount > 0 || options->duration.amount > 0;
     const struct snapshot *snapshot = needs_trace ? NULL : snapshot_pieces_join(&pipeline->saved);

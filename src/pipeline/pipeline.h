@@ -31,6 +31,7 @@ struct pipeline_options {
     struct step_sink step_sink;   /* optional */
     struct step_namer *namer;     /* optional; filled in for that sink */
     struct sweep_sink sweep_sink; /* optional */
+    struct rtt_sink rtt_sink;     /* optional */
     uint8_t tapped_stream;        /* see frames_tap() */
     struct stream_tap tap;        /* optional; bytes for it are trace, whether or not any is ITM */
     struct instruction_sink instruction_sink; /* optional; capture then fails unless it gets some */

@@ -151,6 +151,12 @@ void screen_history_take(struct screen_history *screen_history, const struct ste
     }
 }
 
+void screen_history_note_host_time(struct screen_history *screen_history, double seconds)
+{
+    if (screen_history)
+        console_builder_note_host_time(screen_history->console_builder, seconds);
+}
+
 void screen_history_rebase(struct screen_history *screen_history, uint64_t time, uint16_t build,
                            struct trigger_basis basis)
 {

@@ -16,6 +16,8 @@ void screen_history_free(struct screen_history *screen_history);
 /* The range begins at `time`. Earlier steps only tell which contexts are running then. */
 void screen_history_start(struct screen_history *screen_history, uint64_t time);
 void screen_history_take(struct screen_history *screen_history, const struct step *steps, size_t count);
+/* Before the steps of text that was read then. */
+void screen_history_note_host_time(struct screen_history *screen_history, double seconds);
 /* Call at first, and whenever the firmware, a vector or the clock changes. */
 void screen_history_rebase(struct screen_history *screen_history, uint64_t time, uint16_t build,
                            struct trigger_basis basis);

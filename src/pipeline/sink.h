@@ -36,6 +36,13 @@ struct batch_sink {
     bool every_packet; /* it wants each timestamp as an event of its own */
 };
 
+/* `seconds` is the host's time since capture began. */
+struct rtt_sink {
+    void (*take)(void *context, const struct rtt_piece *piece, struct image_store *store, uint16_t build,
+                 double seconds);
+    void *context;
+};
+
 /* Gets the monitor's sweeps that lie in the range of time. */
 struct sweep_sink {
     void (*take)(void *context, const struct placed_sweep *placed);

@@ -322,6 +322,8 @@ static const struct metric variables[] = {
     {"misfits", METRIC_INTEGER, AT(misfits), .known_if = AT(writes.certainty), .json = "other_width_writes",
      .csv = "other_width_writes", .title = "OTHER WIDTH", .hides_zero = true,
      .screen = {5, 6, .is_brief = true}},
+    {"samples", METRIC_INTEGER, AT(samples), .json = "samples", .title = "SAMPLES", .hides_zero = true,
+     .screen = {4, 7, .is_brief = true}},
     {"rate", METRIC_RATE, AT(rate), .json = "rate_hz", .csv = "rate_hz", .title = "RATE",
      .screen = {2, .width = 7}},
     {"value", METRIC_VALUE, AT(value), .json = "value", .csv = "value", .title = "VALUE",
@@ -457,8 +459,8 @@ const struct metric_table span_metrics = {
 const struct metric_table variable_metrics = {
     variables,
     COUNT_OF(variables),
-    .report = "name type value min max writes rate misfits plot",
-    .screen = "name type value min max rate writes misfits",
+    .report = "name type value min max writes rate misfits samples plot",
+    .screen = "name type value min max rate writes misfits samples",
     .find = find_variable,
 };
 

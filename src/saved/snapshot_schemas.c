@@ -148,7 +148,8 @@ SCHEMA(variable_value, COUNT(1, bits), UP_TO(2, certainty, FIGURE_ESTIMATE), TEX
 SCHEMA(variable, TEXT(1, name), UP_TO(2, form.type, VALUE_TYPE_COUNT - 1), UP_TO(3, form.size, 4),
        FLAG(4, form.is_enum), STRUCT(5, value, variable_value), STRUCT(6, least, variable_value),
        STRUCT(7, most, variable_value), STRUCT(8, writes, figure), STRUCT(9, rate, figure),
-       COUNT(10, misfits), EACH(11, PART_REAL, plot, .most = 0), UP_TO(12, plot_count, PLOT_LENGTH));
+       COUNT(10, misfits), EACH(11, PART_REAL, plot, .most = 0), UP_TO(12, plot_count, PLOT_LENGTH),
+       COUNT(13, samples), REAL(14, plot_least), REAL(15, plot_most));
 #undef SAVED
 
 #define SAVED struct worst_call
@@ -317,7 +318,7 @@ SCHEMA(chunk, COUNT(1, range.from), COUNT(2, range.to), COUNT(3, epoch.clock_hz)
 
 #define SAVED struct console_line
 SCHEMA(console_line, COUNT(1, time), REAL(2, seconds), COUNT(3, serial), COUNT(4, port), FLAG(5, broken),
-       TEXT(6, text));
+       TEXT(6, text), REAL(7, host_seconds));
 #undef SAVED
 
 const struct schema *const snapshot_schema = &snapshot;

@@ -14,6 +14,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* How long a live source's snapshot waits to be taken, before the next one takes its place. */
 #define LIVE_PATIENCE_NS NS_PER_SECOND
@@ -51,7 +52,8 @@ struct session {
     atomic_bool closing;
     _Atomic enum switch_wish port_wish, stacks_wish, instructions_wish;
     _Atomic uint64_t timing_wish; /* a request's kind, build and address, from the top down; or 0 */
-    _Atomic double interval;      /* 0 unless the user has asked for another */
+    _Atomic(struct request *) watch_wish;
+    _Atomic double interval; /* 0 unless the user has asked for another */
     _Atomic(const struct snapshot *) mailbox;
     struct wakeup main_wakeup, decoder_wakeup;
 };
@@ -74,6 +76,11 @@ static void apply_controls(struct session *session)
     pass_on_wish(session, &session->port_wish, REQUEST_CONSOLE);
     pass_on_wish(session, &session->stacks_wish, REQUEST_STACKS);
     pass_on_wish(session, &session->instructions_wish, REQUEST_INSTRUCTIONS);
+    if (atomic_load_explicit(&session->watch_wish, memory_order_relaxed)) {
+        struct request *request = atomic_exchange(&session->watch_wish, NULL);
+        reader_request(session->reader, request);
+        free(request);
+    }
     uint64_t wish = atomic_load_explicit(&session->timing_wish, memory_order_relaxed);
     if (wish && reader_request(session->reader, &(struct request){.kind = (enum request_kind)(wish >> 48),
                                                                   .subject = (uint32_t)wish,
@@ -218,9 +225,9 @@ static bool check_variables(const struct reader_options *reading, const struct f
                             struct error *error)
 {
     const struct settings *given = &reading->settings;
+    struct watched found;
     for (size_t i = 0; i < reading->target.variables.count; i++) {
         const struct watch_option *option = &reading->target.variables.items[i];
-        struct watched found;
         if (!reading->info.variables[i].size)
             return watches_find(firmware, option->name, &found, error);
         if (option->has_comparator &&
@@ -228,6 +235,9 @@ static bool check_variables(const struct reader_options *reading, const struct f
             settings_get(given, SETTING_TASK_INDEX, 0) == option->comparator)
             return error_usage(error, "--tasks and --watch both name comparator %u.", option->comparator);
     }
+    for (size_t i = 0; i < reading->target.variables.further_count; i++)
+        if (!watches_find(firmware, reading->target.variables.further[i], &found, error))
+            return false;
     return true;
 }
 
@@ -369,6 +379,7 @@ void session_close(struct session *session)
     player_close(session->player);
     elf_watch_free(session->watch);
     snapshot_release(atomic_load(&session->mailbox));
+    free(atomic_load(&session->watch_wish));
     pipeline_free(session->pipeline);
     image_store_close(session->store);
     svd_close(session->svd);
@@ -439,6 +450,20 @@ void session_time_function(struct session *session, uint16_t build, uint32_t add
 {
     const uint64_t kind = on ? REQUEST_TIME_FUNCTION : REQUEST_UNTIME_FUNCTION;
     atomic_store(&session->timing_wish, kind << 48 | (uint64_t)build << 32 | address);
+}
+
+bool session_watch(struct session *session, uint16_t build, const char *name, struct error *error)
+{
+    struct watched found;
+    if (strlen(name) >= WATCH_NAME_SIZE)
+        return error_set(error, "A name may have at most %d bytes.", WATCH_NAME_SIZE - 1);
+    if (!watches_find(image_store_firmware(session->store, build), name, &found, error))
+        return false;
+    struct request *request = must_calloc(1, sizeof *request);
+    *request = (struct request){.kind = REQUEST_WATCH, .build = build};
+    memcpy(request->name, found.name, sizeof request->name);
+    free(atomic_exchange(&session->watch_wish, request));
+    return true;
 }
 
 void session_trace_wakes(struct session *session, uint16_t build, uint32_t task)

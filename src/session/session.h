@@ -63,6 +63,8 @@ bool session_seek(struct session *session, double due, struct error *error);
 void session_set_interval(struct session *session, double seconds);
 /* Stimulus port 0 of a target that itmtop has set up; see SETTING_PORTS. */
 void session_set_console_port(struct session *session, bool on);
+/* Has a live target's variable sampled from now on. */
+bool session_watch(struct session *session, uint16_t build, const char *name, struct error *error);
 /* For a session that was opened with `stacks_are_unseen`. */
 void session_show_stacks(struct session *session, bool are_shown);
 void session_show_instructions(struct session *session, bool are_shown);

@@ -13,8 +13,10 @@ struct console_builder {
     struct open_line {
         uint64_t number; /* from 1; 0 if the port is between lines */
         size_t length;
-    } open[PORT_COUNT];
+    } open[CONSOLE_SOURCE_COUNT];
+    uint64_t last[CONSOLE_SOURCE_COUNT]; /* the number of each source's latest line */
     size_t open_count;
+    double host_seconds;
     void (*report)(void *context, const struct console_line *line);
     void *report_context;
     struct console *shared; /* NULL if anything has changed since */
@@ -83,20 +85,21 @@ static void end_line(struct console_builder *builder, struct open_line *open)
 
 static void begin_line(struct console_builder *builder, const struct step *step, struct epoch epoch)
 {
-    struct open_line *open = &builder->open[step->context % PORT_COUNT];
+    struct open_line *open = &builder->open[step->context % CONSOLE_SOURCE_COUNT];
     end_line(builder, open);
     /* The line whose place it takes may never have ended. */
     const struct console_line *oldest = line_numbered(builder, builder->count + 1);
     if (builder->count >= CONSOLE_LINE_LIMIT &&
         builder->open[oldest->port].number == builder->count + 1 - CONSOLE_LINE_LIMIT)
         end_line(builder, &builder->open[oldest->port]);
-    open->number = ++builder->count;
+    open->number = builder->last[open - builder->open] = ++builder->count;
     builder->open_count++;
     struct console_line *line = line_numbered(builder, open->number);
     line->time = step->time;
     line->seconds = epoch_seconds(epoch, step->time);
     line->serial = console_builder_serial(builder);
-    line->port = (uint8_t)step->context;
+    line->port = (uint16_t)(open - builder->open);
+    line->host_seconds = builder->host_seconds;
     line->broken = false;
     line->text[0] = '\0';
 }
@@ -108,11 +111,21 @@ static bool has_room(const struct open_line *open, uint8_t byte)
     return byte == '\n' || open->length + (continues ? 1 : LONGEST_CHARACTER) < CONSOLE_TEXT_SIZE;
 }
 
+void console_builder_note_host_time(struct console_builder *builder, double seconds)
+{
+    builder->host_seconds = seconds;
+}
+
 unsigned console_builder_take(struct console_builder *builder, const struct step *step, struct epoch epoch)
 {
-    struct open_line *open = &builder->open[step->context % PORT_COUNT];
+    struct open_line *open = &builder->open[step->context % CONSOLE_SOURCE_COUNT];
     const uint64_t before = builder->count;
-    for (unsigned i = 0; i < stimulus_size(step); i++) {
+    const uint64_t last = builder->last[open - builder->open];
+    if (!stimulus_size(step) && is_kept(builder, last))
+        line_numbered(builder, last)->broken = true;
+    if (!stimulus_size(step))
+        end_line(builder, open);
+    for (unsigned i = 0; i < stimulus_size(step) && !(step->detail & STIMULUS_IS_BINARY); i++) {
         const uint8_t byte = (uint8_t)(step->value >> 8 * i);
         /* Firmware pads its last word with zeros, and ends lines with CR LF. */
         if (!byte || byte == '\r')
@@ -138,7 +151,8 @@ uint32_t console_builder_serial(const struct console_builder *builder)
 
 void console_builder_break(struct console_builder *builder, bool lost)
 {
-    for (struct open_line *open = builder->open; builder->open_count; open++) {
+    const struct open_line *end = builder->open + (lost ? CONSOLE_FIRST_RTT : CONSOLE_SOURCE_COUNT);
+    for (struct open_line *open = builder->open; builder->open_count && open < end; open++) {
         if (lost && is_kept(builder, open->number)) {
             line_numbered(builder, open->number)->broken = true;
             note_change(builder);

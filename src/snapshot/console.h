@@ -1,4 +1,4 @@
-/* What the firmware has printed to the stimulus ports, as lines. */
+/* What the firmware has printed to the stimulus ports and by RTT, as lines. */
 #ifndef ITMTOP_SRC_SNAPSHOT_CONSOLE_H
 #define ITMTOP_SRC_SNAPSHOT_CONSOLE_H
 
@@ -8,12 +8,21 @@
 #define CONSOLE_TEXT_SIZE 256 /* a longer line goes on in the next */
 #define PORT_COUNT 256
 
+/* Where a line is from, after the stimulus ports. Saved snapshots hold these numbers. */
+enum {
+    CONSOLE_DEFMT = PORT_COUNT, /* defmt's frames on port 0 */
+    CONSOLE_FIRST_RTT,
+    CONSOLE_SOURCE_COUNT = CONSOLE_FIRST_RTT + RTT_CHANNEL_LIMIT,
+};
+
 struct console_line {
-    uint64_t time;   /* of its first byte, in cycles */
-    double seconds;  /* likewise; negative if the clock is unknown */
-    uint32_t serial; /* one more than the line before */
-    uint8_t port;
-    bool broken;                  /* trace was lost before it ended */
+    uint64_t time;       /* of its first byte, in cycles */
+    double seconds;      /* likewise; negative if the clock is unknown */
+    uint32_t serial;     /* one more than the line before */
+    uint16_t port;       /* or another source */
+    double host_seconds; /* since capture began, when a line of RTT was read; its `time` is the trace's of
+                            then */
+    bool broken;         /* something was lost, or may have been, before the next began */
     char text[CONSOLE_TEXT_SIZE]; /* raw */
 };
 
@@ -30,6 +39,17 @@ void console_release(struct console *console);
 /* NULL if the line is no longer kept. */
 const struct console_line *console_find(const struct console *console, uint32_t serial);
 
+static inline bool console_line_is_rtt(const struct console_line *line)
+{
+    return line->port >= CONSOLE_FIRST_RTT;
+}
+
+/* The stimulus port or the RTT channel. */
+static inline unsigned console_line_number(const struct console_line *line)
+{
+    return console_line_is_rtt(line) ? line->port - (unsigned)CONSOLE_FIRST_RTT : line->port % PORT_COUNT;
+}
+
 /* Puts bytes together into lines, and keeps the latest. */
 struct console_builder;
 
@@ -37,10 +57,12 @@ struct console_builder;
 struct console_builder *console_builder_new(void (*report)(void *context, const struct console_line *line),
                                             void *context);
 void console_builder_free(struct console_builder *builder);
-/* Takes a STEP_STIMULUS. Returns how many lines begin in it; console_builder_serial() is of the last. */
+void console_builder_note_host_time(struct console_builder *builder, double seconds);
+/* Takes a STEP_STIMULUS; one with no bytes says that some are missing. Returns how many lines begin in it;
+ * console_builder_serial() is of the last. */
 unsigned console_builder_take(struct console_builder *builder, const struct step *step, struct epoch epoch);
 uint32_t console_builder_serial(const struct console_builder *builder);
-/* Ends every line that is being written, since what comes next may not join it. */
+/* Ends every line that is being written, since what comes next may not join it. A loss spares RTT's. */
 void console_builder_break(struct console_builder *builder, bool lost);
 /* The lines so far, unfinished ones too, for the caller to release. */
 struct console *console_builder_share(struct console_builder *builder);

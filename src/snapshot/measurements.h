@@ -55,7 +55,7 @@ struct counter_figures {
     struct figure time_on; /* as a share of the span's cycles */
 };
 
-#define VARIABLE_ROW_LIMIT 16
+#define VARIABLE_ROW_LIMIT 128
 #define PLOT_LENGTH 240
 
 struct value_form {
@@ -82,6 +82,8 @@ struct variable_figures {
     uint64_t misfits;        /* the writes of another width, which give no value */
     float plot[PLOT_LENGTH]; /* from 0 to 1, at even steps through the span; negative for a gap */
     size_t plot_count;
+    double plot_least, plot_most; /* the values at 0 and 1 */
+    uint64_t samples;             /* readings over the debug port, which miss what comes between them */
 };
 
 /* Each list is on the heap. */

@@ -17,7 +17,7 @@ enum step_kind {
     STEP_IDLE = 5,     /* context: what the lowest run counts as, since a kernel may idle in it */
     STEP_LOSS = 6,     /* value: enum loss_cause. All runs end unmeasured, and the task is unknown. */
     STEP_SAMPLE = 7,   /* context: who ran; value: the address */
-    STEP_STIMULUS = 8, /* context: the port; detail: see stimulus_size() */
+    STEP_STIMULUS = 8, /* context: the port or other source; detail: see stimulus_size() */
     STEP_LINE = 9,     /* value: the serial number of a console line that begins here */
     STEP_MARK = 10,    /* value: enum mark_kind */
     STEP_DATA = 11, /* context: the comparator; detail: enum data_kind, and from bit 4 the size of `value` */
@@ -68,8 +68,9 @@ enum {
     HELD_BACK_SUMMED =
         2,             /* the monitor found it: it is at least so late, and in the sweep around that time */
     STIMULUS_LATE = 8, /* STEP_LATE, for a write to a port */
-    STEP_MATCHED = 16, /* of a call or a return: comparators timed it, and both come once it is over */
-    DATA_LATE = 128,   /* STEP_LATE, for a STEP_DATA */
+    STIMULUS_IS_BINARY = 16, /* it is no text for the console */
+    STEP_MATCHED = 16,       /* of a call or a return: comparators timed it, and both come once it is over */
+    DATA_LATE = 128,         /* STEP_LATE, for a STEP_DATA */
 };
 
 /* After those of enum gap_cause. */

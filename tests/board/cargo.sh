@@ -10,7 +10,7 @@ copy_crate() {
     chmod -R u+w .
 }
 
-# build_crate TARGET: without rustup's library for it, `core` is built from its source.
+# build_crate TARGET [OPTION...]: without rustup's library for it, `core` is built from its source.
 build_crate() {
     local options=()
     if [[ ! -d $(rustc --print target-libdir --target "$1") ]]; then
@@ -20,5 +20,5 @@ build_crate() {
     fi
     cargo verify-project >/dev/null
     cargo fetch --quiet || skip "cargo cannot fetch the crates that Cargo.toml names"
-    RUSTC_BOOTSTRAP=1 RUSTFLAGS='-Dwarnings -Clink-arg=-Tlink.x' cargo build --quiet --release --target "$1" "${options[@]}"
+    RUSTC_BOOTSTRAP=1 RUSTFLAGS='-Dwarnings -Clink-arg=-Tlink.x' cargo build --quiet --release --target "$1" "${options[@]}" "${@:2}"
 }

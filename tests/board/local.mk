@@ -19,6 +19,7 @@ BOARD_TESTS = \
 	tests/board/setup_test.sh \
 	tests/board/pyocd_test.sh \
 	tests/board/sharing_test.sh \
+	tests/board/rtt_test.sh \
 	tests/board/doctor_test.sh \
 	tests/board/faults_test.sh \
 	tests/board/ledger_test.sh \
@@ -60,6 +61,7 @@ EXTRA_DIST += \
 	tests/board/opencsd-listing.c \
 	tests/board/call_ledger.jq \
 	tests/board/cargo.sh \
+	tests/board/defmt_test.sh \
 	tests/board/gdb.sh \
 	tests/board/habits.sh \
 	tests/board/live.sh \

@@ -205,7 +205,8 @@ test_an_older_openocd() {
     local gdb_port
     gdb_port=$(free_port)
     tcl_port=$(free_port)
-    PATH=$OLDER_OPENOCD:$PATH start_openocd "${OLDER_INTERFACE:-stlink-v2}" stm32f4x "gdb_port $gdb_port; telnet_port disabled"
+    PATH=$OLDER_OPENOCD:$PATH start_openocd "${OLDER_INTERFACE:-stlink-v2}" stm32f4x "gdb_port $gdb_port; telnet_port disabled" \
+        'stm32f4x.cpu configure -event gdb-attach halt'
     unset ITMTOP_OPENOCD
     note_registers
     start_live --clock 16M "$FIRMWARE"

@@ -65,6 +65,7 @@ const struct binding bindings[] = {
     {SCOPE_CONSOLE, ACTION_OPEN, {PRESS_ENTER}, "the timeline at that line", {NULL, "Timeline", 4}},
     {SCOPE_CONSOLE, ACTION_FOLLOW, {'F'}, "follow the newest line, or stop", {NULL, "Follow", 3}},
     {SCOPE_CONSOLE, ACTION_CONSOLE_PORT, {'0'}, "turn stimulus port 0 on or off; prints wait for the link", {NULL, "Port 0", 3}},
+    {SCOPE_WATCH, ACTION_WATCH, {'A'}, "add a variable by name", {NULL, "Add", 2}},
     {SCOPE_FAULTS, ACTION_OPEN, {PRESS_ENTER}, "the timeline up to the fault, or the source of a place", {NULL, "Open", 2}},
     {SCOPE_FAULTS, ACTION_DOWN, {PRESS_DOWN, 'j'}, "choose a place, and then scroll", {"Up Down", "Choose", 3}},
     {SCOPE_FAULTS, ACTION_LEFT, {PRESS_LEFT}, "the fault before", {0}},

@@ -16,7 +16,7 @@ struct console_view {
     struct view view;
     const struct console *console; /* NULL if it has no line */
     bool browsing;                 /* rather than following the newest line */
-    bool several_ports;
+    bool several_ports, has_rtt;
     int skip;
 };
 
@@ -28,7 +28,7 @@ enum {
 
 static const struct column columns[] = {
     [TIME] = {"TIME", COLUMN_ORDINAL, 1, 10, 0},
-    [PORT] = {"PORT", COLUMN_ORDINAL, 2, 4, 0},
+    [PORT] = {"PORT", COLUMN_ORDINAL, 2, 5, 0},
     [TEXT] = {"TEXT", COLUMN_TEXT, SLOT_PINNED, 20, 4 * CONSOLE_TEXT_SIZE},
 };
 
@@ -63,14 +63,22 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
         field->coloured = line->text;
         field->colour = colour_before(self, row);
         field->skip = self->skip;
-        field->note = line->broken ? "(trace lost)" : NULL;
+        field->note = !line->broken             ? NULL
+                      : line->port < PORT_COUNT ? "(trace lost)"
+                                                : "(more may be missing)";
         return;
     }
     if (column == PORT) {
-        field_integer(field, ROLE_DIM, line->port);
+        field_print(field, ROLE_DIM, "%s%u", console_line_is_rtt(line) ? "RTT" : "",
+                    console_line_number(line));
+        field->known = true;
+        field->value = line->port;
         return;
     }
-    if (!scene->snapshot->total.timed)
+    if (console_line_is_rtt(line))
+        field_print(field, ROLE_DIM, "~%.3f s",
+                    line->time && line->seconds >= 0 ? line->seconds : line->host_seconds);
+    else if (!scene->snapshot->total.timed)
         field_print(field, ROLE_DIM, "-");
     else if (line->seconds >= 0 && !scene->style.cycles)
         field_print(field, ROLE_DIM, "%.6f s", line->seconds);
@@ -93,8 +101,10 @@ static void refresh(struct view *view)
     struct console_view *self = (struct console_view *)view;
     const struct console *console = view->scene->snapshot->console;
     self->console = console && console->count ? console : NULL;
-    for (size_t i = 0; self->console && i < console->count; i++)
+    for (size_t i = 0; self->console && i < console->count; i++) {
         self->several_ports |= console->lines[i].port != 0;
+        self->has_rtt |= console_line_is_rtt(&console->lines[i]);
+    }
     table_update(view->table, self->console ? console->count : 0, self->several_ports ? 0 : COLUMN_BIT(PORT));
     follow(self);
 }
@@ -104,6 +114,12 @@ static const char *why_empty(const struct scene *scene)
     const struct snapshot *latest = scene->latest;
     if (latest->state == CAPTURE_REPLAY || latest->state == CAPTURE_ENDED)
         return "There is no text in the trace so far.";
+    const struct firmware *firmware = image_store_firmware(scene->store, latest->build);
+    if (notice_of(scene, "no-rtt"))
+        return notice_of(scene, "no-rtt");
+    if (firmware && settings_has(&latest->settings, SETTING_PORTS) &&
+        firmware_symbol(firmware, "_SEGGER_RTT", &(uint32_t){0}))
+        return "Nothing has come by RTT yet. For prints to stimulus port 0, press 0.";
     if (!settings_has(&latest->settings, SETTING_PORTS))
         return "Nothing has been printed. With this source itmtop cannot turn a stimulus port on, so the "
                "firmware or the debugger must set bit 0 of ITM_TER.";
@@ -118,8 +134,8 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
     const struct console_view *self = (struct console_view *)view;
     const bool on = settings_get(&view->scene->latest->settings, SETTING_PORTS, 0) & 1;
     char note[64];
-    snprintf(note, sizeof note, "%s%s", on ? "port 0 on, " : "",
-             self->browsing ? "not following" : "following");
+    snprintf(note, sizeof note, "%s%s%s", self->has_rtt ? "~ by the host's time, " : "",
+             on ? "port 0 on, " : "", self->browsing ? "not following" : "following");
     const struct canvas inside =
         border_draw(canvas, (struct border){view_key(view->type), view->type->name, note, focused});
     if (!self->console) {

@@ -8,12 +8,13 @@ enum {
 };
 
 static const char *const headings[SCOPE_COUNT] = {
-    [SCOPE_TABLES] = "TABLES",       [SCOPE_CODE] = "SOURCE AND INSTRUCTIONS",
-    [SCOPE_TIMELINE] = "TIMELINE",   [SCOPE_CONSOLE] = "CONSOLE",
-    [SCOPE_DETAIL] = "DETAIL",       [SCOPE_EVERYWHERE] = "EVERYWHERE",
-    [SCOPE_SNAPSHOTS] = "SNAPSHOTS", [SCOPE_REPLAY] = "IN A REPLAY",
-    [SCOPE_MOVING] = "MOVING",       [SCOPE_FAULTS] = "FAULTS",
-    [SCOPE_STACKS] = "CALL STACKS",  [SCOPE_STEPS] = "STEPS",
+    [SCOPE_TABLES] = "TABLES",         [SCOPE_CODE] = "SOURCE AND INSTRUCTIONS",
+    [SCOPE_TIMELINE] = "TIMELINE",     [SCOPE_CONSOLE] = "CONSOLE",
+    [SCOPE_WATCH] = "WATCH",           [SCOPE_DETAIL] = "DETAIL",
+    [SCOPE_EVERYWHERE] = "EVERYWHERE", [SCOPE_SNAPSHOTS] = "SNAPSHOTS",
+    [SCOPE_REPLAY] = "IN A REPLAY",    [SCOPE_MOVING] = "MOVING",
+    [SCOPE_FAULTS] = "FAULTS",         [SCOPE_STACKS] = "CALL STACKS",
+    [SCOPE_STEPS] = "STEPS",
 };
 
 static int write_entry(struct canvas canvas, int y, const char *term, const char *meaning)

@@ -163,7 +163,10 @@ static void say_event(const struct timeline_view *self, struct sentence *sentenc
         say(sentence, ROLE_HOT, "trace lost: %s", loss_name(event.step.value));
     } else {
         const struct console_line *line = console_find(self->view.scene->snapshot->console, event.step.value);
-        say(sentence, ROLE_DIM, line ? "printed: " : "a console line that is no longer kept");
+        say(sentence, ROLE_DIM,
+            line && console_line_is_rtt(line) ? "read from RTT about then, by the host's time: "
+            : line                            ? "printed: "
+                                              : "a console line that is no longer kept");
         char text[CONSOLE_TEXT_SIZE];
         colour_codes_strip(text, line ? line->text : "", &(struct text_colour){0});
         if (!sentence->cut)

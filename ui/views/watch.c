@@ -6,17 +6,22 @@
 #include "ui/widgets/border.h"
 #include "ui/widgets/chart.h"
 
+#include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #define HOW_TO_WATCH                                                                                         \
-    "No variable is watched. Give --watch and a name, as in --watch motor.speed, to see each value that is " \
-    "written to it."
+    "No variable is watched. Press A and type a name, such as motor.speed, to sample it. Give it to "        \
+    "--watch to "                                                                                            \
+    "see each value that is written to it."
 #define HOW_TO_COUNT                                                                                         \
     "No event counter is on. Give --counters to see the cycles that go to multi-cycle instructions, loads "  \
     "and stores, exception overhead and sleep."
 
 enum {
-    TALLEST_PLOT = 8,
+    TALLEST_PLOT = 10,
+    LOWEST_PLOT = 4, /* with its name and its axis */
+    AXIS_WIDTH = 12,
     MEANING_WIDTH = 25,
     FIGURE_WIDTH = 9,
 };
@@ -41,24 +46,48 @@ static const struct table_model model = {
 static void refresh(struct view *view)
 {
     const struct measurements *measured = measured_in(view);
-    uint64_t hidden = COLUMN_BIT(table_column(view->table, "misfits"));
+    const uint64_t misfits = COLUMN_BIT(table_column(view->table, "misfits")),
+                   samples = COLUMN_BIT(table_column(view->table, "samples"));
+    uint64_t hidden = misfits | samples;
     for (size_t i = 0; i < measured->variable_count; i++)
-        hidden = measured->variables[i].misfits ? 0 : hidden;
+        hidden &= ~((measured->variables[i].misfits ? misfits : 0) |
+                    (measured->variables[i].samples ? samples : 0));
     table_update(view->table, measured->variable_count, hidden);
 }
 
-static void draw_plot(const struct variable_figures *row, struct canvas canvas)
+static void draw_label(struct canvas canvas, int y, double value)
 {
-    const size_t width = (size_t)MIN_OF(MAX_OF(canvas.width, 0), HISTORY_LENGTH);
+    char text[32];
+    snprintf(text, sizeof text, "%.*g", value == trunc(value) && fabs(value) < 1e10 ? 10 : 5, value);
+    canvas_text(canvas, AXIS_WIDTH - 1 - (int)strlen(text), y, ROLE_DIM, text);
+}
+
+/* Below the name: the values on the left, and then the time. */
+static void draw_plot(const struct scene *scene, const struct variable_figures *row, struct canvas canvas)
+{
+    const size_t width = (size_t)MIN_OF(MAX_OF(canvas.width - AXIS_WIDTH, 0), HISTORY_LENGTH);
+    const int rows = MAX_OF(canvas.height - 2, 1);
     struct history history = {0};
     for (size_t column = 0; column < width; column++) {
         const double height = variable_plot_at(row, column, width);
         /* A sparkline dims 0 as idle, which the least value is not. */
         history.load[HISTORY_LENGTH - width + column] = height < 0 ? -1 : (float)MAX_OF(height, 1e-6);
     }
-    canvas_fit(canvas, 0, 0, canvas.width, ROLE_HEADING, row->name);
-    sparkline_draw(canvas_part(canvas, (struct rect){0, 1, (int)width, canvas.height - 1}), &history, 1,
+    char title[WATCH_NAME_SIZE + 64];
+    snprintf(title, sizeof title, "%s (%s%s)", row->name, format_value_type(row->form).text,
+             row->samples ? ", sampled" : "");
+    canvas_fit(canvas, 0, 0, canvas.width, ROLE_HEADING, title);
+    sparkline_draw(canvas_part(canvas, (struct rect){AXIS_WIDTH, 1, (int)width, rows}), &history, 1,
                    ROLE_FOCUS);
+    if (row->plot_count && rows > 1) {
+        draw_label(canvas, 1, row->plot_most);
+        draw_label(canvas, rows, row->plot_least);
+    }
+    const struct duration length = scene->figures->length;
+    if (length.certainty)
+        canvas_print(canvas, AXIS_WIDTH, rows + 1, ROLE_DIM, "%s ago",
+                     format_duration(length, scene->style).text);
+    canvas_text(canvas, AXIS_WIDTH + (int)width - 3, rows + 1, ROLE_DIM, "now");
 }
 
 /* All plots if they fit, else that of the variable under the cursor. These return the row after their
@@ -68,18 +97,19 @@ static int draw_plots(struct view *view, struct canvas canvas)
     const struct measurements *measured = measured_in(view);
     size_t first = 0;
     int count = (int)measured->variable_count;
-    if (canvas.height < 2 * count)
+    if (canvas.height < LOWEST_PLOT * count)
         count = canvas.height >= 2 && table_choose(view->table, &first);
     const int height = count ? MIN_OF(canvas.height / count, TALLEST_PLOT + 1) : 0;
     for (int i = 0; i < count; i++)
-        draw_plot(&measured->variables[first + (size_t)i],
+        draw_plot(view->scene, &measured->variables[first + (size_t)i],
                   canvas_part(canvas, (struct rect){0, i * height, canvas.width, height}));
     return count * height;
 }
 
 static int draw_variables(struct view *view, struct canvas canvas, int kept_free, bool focused)
 {
-    const int height = TABLE_HEADING_HEIGHT + (int)measured_in(view)->variable_count;
+    const int height = MIN_OF(TABLE_HEADING_HEIGHT + (int)measured_in(view)->variable_count,
+                              MAX_OF(canvas.height / 2, TABLE_HEADING_HEIGHT + 4));
     table_draw(view->table, canvas_part(canvas, (struct rect){0, 0, canvas.width, height}), focused);
     const struct rect rest = {0, height + 1, canvas.width, MAX_OF(canvas.height - height - 2 - kept_free, 0)};
     const int plots = draw_plots(view, canvas_inset(canvas_part(canvas, rest)));
@@ -170,6 +200,7 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
 const struct view_type watch_view = {
     .name = "Watch",
     .size = sizeof(struct view),
+    .scope = SCOPE_WATCH,
     .model = &model,
     .refresh = refresh,
     .draw = draw,

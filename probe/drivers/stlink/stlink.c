@@ -89,7 +89,7 @@ struct stlink {
     uint8_t status; /* of the last access */
     uint8_t reply[2 * CHANNEL_PACKET_LIMIT];
     struct backlog backlog;
-    size_t slowly_read;
+    size_t last_count, slowly_read;
     unsigned wrapped_counts; /* counts in a row that had wrapped below zero */
     unsigned uncollected;    /* accesses since trace was last collected */
     uint64_t counted_at;
@@ -269,6 +269,7 @@ static bool collect_once(struct stlink *stlink, struct error *error)
     if (left > TRACE_COUNT_LIMIT)
         return recover_count(stlink, left, error);
     stlink->wrapped_counts = 0;
+    stlink->last_count = left;
     watch_for_wrap(stlink, left, asked);
     /* An ST-Link has no overrun flag, so a nearly full buffer counts as an overrun. */
     const size_t nearly_full = stlink->adapter.swo.buffer_size / 16 * 15;
@@ -449,6 +450,7 @@ static enum adapter_status stlink_needs_newer_firmware(const struct stlink *stli
 
 /* The probe gives no trace during a burst. A word takes some 50 clocks, so this keeps one within 2 ms. */
 #define SWD_HZ_PER_BURST_WORD 25000
+#define TAR_BOUNDARY 1024
 #define PRIVATE_PERIPHERALS 0xe0000000U
 
 static enum adapter_status explain_refused_chip(const struct stlink *stlink, struct error *error)
@@ -595,7 +597,12 @@ static enum adapter_status stlink_read(struct adapter *adapter, struct memory_po
         if (done && !stlink_collect_trace(stlink, error))
             return ADAPTER_BROKEN;
         const uint32_t from = increment ? address + 4 * (uint32_t)done : address;
-        const size_t burst = adi_burst(from, increment, MIN_OF(count - done, longest));
+        const size_t wanted = MIN_OF(count - done, longest);
+        size_t burst = adi_burst(from, increment, wanted);
+        /* Each command costs as much as 30 words, so a thin trace leaves room for twice the usual burst. */
+        if (stlink->v3 && increment && stlink->last_count < stlink->adapter.quirks.wrap_size / 8 &&
+            (from + 4 * burst) % TAR_BOUNDARY)
+            burst += adi_burst(from + 4 * (uint32_t)burst, true, wanted - burst);
         const struct access access = {.words = words + done, .size = 4 * burst};
         const enum adapter_status outcome =
             by_registers

@@ -45,6 +45,7 @@ enum event_class {
     INTERRUPT_WORST,
     SPAN_SUMS,
     SPAN_COUNT_SUMS,
+    RTT_LINE,
     EVENT_CLASS_COUNT
 };
 
@@ -72,6 +73,8 @@ static const struct ctf_class classes[EVENT_CLASS_COUNT] = {
     [PROHIBITED_SAMPLE] = {"prohibited_sample", {SAMPLE_FIELDS}},
     [STIMULUS] = {"stimulus", {{"port", CTF_U8}, {"size", CTF_U8}, {"value", CTF_HEX32}}},
     [CONSOLE_LINE] = {"console_line", {{"port", CTF_U8}, {"text", CTF_TEXT}, {"began_cycles_ago", CTF_U64},
+                                       {"cut_by_loss", CTF_FLAG}}},
+    [RTT_LINE] = {"rtt_line", {{"channel", CTF_U8}, {"text", CTF_TEXT}, {"began_cycles_ago", CTF_U64},
                                        {"cut_by_loss", CTF_FLAG}}},
     [WATCHED_PC] = {"data_pc", {{"comparator", CTF_U8}, {"size", CTF_U8}, {"address", CTF_HEX32}}},
     [WATCHED_MATCH] = {"data_match", {{"comparator", CTF_U8}}},
@@ -248,8 +251,8 @@ static void take_line(void *context, const struct console_line *line)
 {
     struct ctf_events *events = context;
     char *text = text_plain(line->text, "");
-    add(events, CONSOLE_LINE,
-        VALUES({line->port}, {.text = text}, {events->now - line->time}, {line->broken}));
+    add(events, console_line_is_rtt(line) ? RTT_LINE : CONSOLE_LINE,
+        VALUES({console_line_number(line)}, {.text = text}, {events->now - line->time}, {line->broken}));
     free(text);
 }
 
@@ -257,7 +260,7 @@ static void take_stimulus(struct ctf_events *events, const struct moment *moment
 {
     const struct step *step = &moment->step;
     /* A saved snapshot has only the lines, and the spool spells them out in writes that never were. */
-    if (!snapshot_is_saved(events->core->snapshot))
+    if (!snapshot_is_saved(events->core->snapshot) && step->context < PORT_COUNT)
         add(events, STIMULUS, VALUES({step->context}, {stimulus_size(step)}, {step->value}));
     console_builder_take(events->console_builder, step, moment->epoch);
 }
