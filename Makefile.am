@@ -14,7 +14,7 @@ itmtop_SOURCES = src/main.c
 
 dist_man_MANS = man/itmtop.1
 dist_doc_DATA = NEWS README docs/accuracy.md docs/architecture.md docs/budgets.md docs/debuggers.md docs/faults.md docs/hardware.md docs/monitor.md \
-	docs/instructions.md docs/performance.md docs/stacks.md docs/tasks.md
+	docs/instructions.md docs/log.md docs/performance.md docs/stacks.md docs/tasks.md
 
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = completion/bash/itmtop

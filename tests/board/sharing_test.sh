@@ -1,7 +1,7 @@
 #!/bin/bash
 # itmtop beside real GDB, through servers other than OpenOCD's Tcl port, and how it finds who holds the probe.
-# shellcheck source=tests/board/live.sh
-source "$(dirname "$0")/live.sh"
+# shellcheck source=tests/board/habits.sh
+source "$(dirname "$0")/habits.sh"
 # shellcheck source=tests/board/openocd.sh
 source "$(dirname "$0")/openocd.sh"
 # shellcheck source=tests/board/gdb.sh
@@ -10,6 +10,21 @@ source "$(dirname "$0")/gdb.sh"
 source "$(dirname "$0")/peer.sh"
 
 TASKS_NAMED='([.tasks[].name] | sort) == ["IDLE", "control", "monitor", "telemetry"]'
+
+start_on_a_copy() {
+    cp "$FIRMWARE" app.elf
+    start_live --clock 16M app.elf
+    await_report "$TASKS_ARE_TRACED"
+}
+
+# expect_monitor OPTION...
+expect_monitor() {
+    build callers.elf callers.c -O2
+    board reflash "$PWD/callers.elf"
+    restart_live --clock 16M --monitor on callers.elf "$@"
+    await_report 'any(.interrupts[]; .timed_by == "monitor" and .count > 100)'
+    stop_live
+}
 
 # A breakpoint, steps, a reset and a new build spoil no figure of the live run, and GDB sees the memory as it is.
 # shellcheck disable=SC2016 # GDB's variables
@@ -26,13 +41,22 @@ debug_beside() {
     gdb 'monitor reset halt' 'maintenance flush register-cache' 'continue &'
     await_more .context_switches 20
     await_more "$RUNS" 300
-    stop_live
     boardctl ledger >ledger.json
+    cp so-far.json out
     expect_no_duration_outside_the_ledger
-    expect_json "[$TASKS_NAMED, .losses.halts >= 2]" '[true,true]'
+    cp "$TOP_BUILDDIR/firmware/demo-rebuilt.elf" app.elf
     interrupt_gdb
-    gdb 'echo after\n' 'x/1uw 0x08000004'
-    expect_equal "$(grep -c "$board_word\$" gdb.log)" 2
+    await_mark halt $(($(jq '[.marks[] | select(.kind == "halt")] | length' so-far.json) + 1))
+    board reflash "$PWD/app.elf"
+    gdb 'monitor reset halt' 'maintenance flush register-cache' 'continue &'
+    await_mark reload
+    await_more .context_switches 20
+    await_report 'any(.tasks[]; .state == "sleeping")'
+    stop_live
+    expect_json "[$TASKS_NAMED, .losses.halts >= 2, .build, $(has elf-mismatch)]" '[true,true,1,false]'
+    interrupt_gdb
+    gdb 'x/1uw 0x08000008'
+    expect_match gdb.log "$(boardctl peek 0x08000008)\$"
     expect_no_match gdb.log 'Error|Could not insert|Cannot access'
 }
 
@@ -62,8 +86,7 @@ test_stlink_server_alone_gives_the_ledger() {
 
 test_stlink_server_is_found_and_shared_with_a_debugger_that_comes_later() {
     start_stlink_server stlink-v3
-    start_live --clock 16M "$FIRMWARE"
-    await_report "$TASKS_ARE_TRACED"
+    start_on_a_copy
     start_openocd stlink stm32f4x "hla_stlink_backend tcp $server_port"
     await_more .context_switches 20
     start_gdb "$(port_for gdb)"
@@ -72,7 +95,7 @@ test_stlink_server_is_found_and_shared_with_a_debugger_that_comes_later() {
     # Once the debugger has the probe, its mode and its clock are left alone.
     : >server.log
     gdb 'continue &'
-    run 0 report --duration 100ms --clock 16M "$FIRMWARE"
+    expect_monitor
     expect_no_match server.log f2
 }
 
@@ -93,12 +116,13 @@ start_pyocd() {
 
 beside_pyocd() {
     start_pyocd "$1" --probe-server
-    start_live --clock 16M "$FIRMWARE"
-    await_report "$TASKS_ARE_TRACED"
+    start_on_a_copy
     start_gdb "$(port_of Listening)"
     debug_beside
     expect_json "[.source.name, $(has other-source)]" '["pyOCD",true]'
     expect_board probe-status .capturing false
+    gdb 'continue &'
+    expect_monitor
 }
 
 test_pyocd_with_an_stlink() { beside_pyocd stlink-v3; }
@@ -139,7 +163,7 @@ test_a_gdb_server_gives_memory_beside_its_swo_port() {
     run 2 report -i "gdb:127.0.0.1:$(port_for gdb)" --swo-port localhost:1 --poll "$FIRMWARE"
     expect_match err 'with --baud'
     start_live --clock 16M -i "gdb:127.0.0.1:$(port_for gdb)" --swo-port "127.0.0.1:$(port_for tpiu_swo_trace)" --baud 2M "$FIRMWARE"
-    await_report "$TASKS_ARE_TRACED and $TASKS_NAMED"
+    await_report "$TASKS_ARE_TRACED and $TASKS_NAMED and any(.tasks[]; .state == \"sleeping\")"
     tcl halt >/dev/null
     await_mark halt
     tcl 'step; resume' >/dev/null
@@ -149,6 +173,7 @@ test_a_gdb_server_gives_memory_beside_its_swo_port() {
     expect_no_duration_outside_the_ledger
     expect_json "[.source.name, $(has other-source)]" '["GDB server",false]'
     expect_equal "$(tcl 'stm32f4x.cpu curstate')" running
+    expect_monitor -i "gdb:127.0.0.1:$(port_for gdb)"
 }
 
 test_a_gdb_server_that_halts_is_told_of() {
@@ -218,8 +243,7 @@ test_an_older_openocd() {
     expect_board probe-status .capturing false
     expect_no_match openocd.log '^Error|itmtop [0-9]'
     rm run.itmtop
-    start_live --clock 16M "$FIRMWARE"
-    await_report "$TASKS_ARE_TRACED"
+    start_on_a_copy
     start_gdb "$gdb_port"
     debug_beside
 }

@@ -1,17 +1,19 @@
 # See tests/fuzz/README. Each target is linked twice: "guided" from objects of its own, which clang sanitizes and
 # makes count their edges, and "blind" from this build's, whatever compiled them.
-FUZZ_ALL_TARGETS = packets framing recording snapshot rules options openocd probes jlink elf hex svd etm
+FUZZ_ALL_TARGETS = packets framing recording snapshot rules options openocd probes jlink elf hex svd etm defmt servers
 FUZZ_TARGETS = $(FUZZ_ALL_TARGETS)
 FUZZ_SECONDS = 600
 FUZZ_CC = clang
 FUZZ_FLAGS = -O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # The functions that a target has stand-ins for.
+FUZZ_STAND_INS_defmt = defmt_table_open firmware_file_count firmware_symbol
 FUZZ_STAND_INS_hex = whole_file_read
 FUZZ_STAND_INS_jlink = host_now_ns host_sleep_ns
-FUZZ_STAND_INS_openocd = host_now_ns poll recv send dialer_connect dialer_create dialer_destroy
+FUZZ_STAND_INS_openocd = host_now_ns poll recv send dial
 FUZZ_STAND_INS_options = access fopen open socket stat whole_file_peek
 FUZZ_STAND_INS_probes = host_now_ns host_sleep_ns
+FUZZ_STAND_INS_servers = host_now_ns host_sleep_ns dial hang_up_gently recv send
 FUZZ_STAND_INS_svd = whole_file_read
 FUZZ_LIBS = $(FUZZ_STAND_INS_$*:%=-Wl,--wrap=%) $(filter-out libitmtop.a,$(LDADD))
 

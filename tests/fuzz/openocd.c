@@ -43,38 +43,22 @@ static struct {
     bool hung_up, has_second_message;
 } peer;
 
-__typeof__(dialer_create) STAND_IN(dialer_create);
-__typeof__(dialer_destroy) STAND_IN(dialer_destroy);
-__typeof__(dialer_connect) STAND_IN(dialer_connect);
+__typeof__(dial) STAND_IN(dial);
 __typeof__(send) STAND_IN(send);
 __typeof__(recv) STAND_IN(recv);
 __typeof__(poll) STAND_IN(poll);
 
-struct dialer *STAND_IN(dialer_create)(const char *address, const char *cure, struct error *error)
-{
-    (void)address;
-    (void)cure;
-    (void)error;
-    return must_calloc(1, 1);
-}
-
-void STAND_IN(dialer_destroy)(struct dialer *dialer)
-{
-    free(dialer);
-}
-
 /* The descriptor is only there to be closed. */
-bool STAND_IN(dialer_connect)(struct dialer *dialer, int *fd, struct error *error)
+int STAND_IN(dial)(const char *address, const char *cure, struct error *error)
 {
     int ends[2];
-    (void)dialer;
+    (void)address, (void)cure;
     (void)error;
     REQUIRE(pipe(ends) == 0);
     close(ends[1]);
-    *fd = ends[0];
     peer.asked = peer.answered = 0;
     peer.outbox.size = peer.delivered = 0;
-    return true;
+    return ends[0];
 }
 
 /* Whatever the server has called its objects, a script is one message whose braces match. */
