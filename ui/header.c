@@ -70,7 +70,9 @@ static struct formatted clock_text(const struct snapshot *snapshot, struct forma
 static void name_span(char *text, size_t size, const struct scene *scene)
 {
     const struct duration interval = scene->snapshot->interval;
-    if (scene->since_start)
+    if (scene->since_start && scene->snapshot->total_from > 0)
+        snprintf(text, size, "since %.32s", format_clock_time(scene->snapshot->total_from).text);
+    else if (scene->since_start)
         snprintf(text, size, "since start");
     else if (interval.certainty == FIGURE_UNKNOWN)
         snprintf(text, size, "last window");
@@ -231,15 +233,18 @@ static void draw_cpu(struct canvas line, const struct scene *scene)
     };
     const bool known = figures->interrupt_load.certainty != FIGURE_UNKNOWN ||
                        figures->thread_load.certainty != FIGURE_UNKNOWN;
-    int x = draw_meter(line, "CPU", segments, known ? COUNT_OF(segments) : 0);
+    int x = draw_meter(line,
+                       !scene->other_core ? "CPU"
+                       : scene->core      ? "CPU1"
+                                          : "CPU0",
+                       segments, known ? COUNT_OF(segments) : 0);
     x = draw_load(line, x, scene, ROLE_INTERRUPT, "irq", figures->interrupt_load);
     x = draw_load(line, x, scene, ROLE_TASK, figures->task_count ? "tasks" : "thread", figures->thread_load);
     x = draw_load(line, x, scene, ROLE_DIM, "sleep", figures->sleep_load);
     if (is_noticeable(figures->unknown_load))
         x = draw_load(line, x, scene, ROLE_WARNING, "unknown", figures->unknown_load);
     if (line.width - x >= HISTORY_LEAST_WIDTH)
-        sparkline_draw(canvas_part(line, (struct rect){x, 0, line.width - x, 1}), &scene->snapshot->history,
-                       1, ROLE_FOCUS);
+        load_history_draw(canvas_part(line, (struct rect){x, 0, line.width - x, 1}), scene->snapshot);
 }
 
 /* Says how much is timed, and by the best evidence in use. Returns the column after it. */
@@ -328,11 +333,18 @@ static void draw_losses(struct canvas line, const struct scene *scene)
     draw_pair(line, x, ROLE_DIM, roomy ? "(last window/in" : "(window/in", ROLE_DIM, "all)");
 }
 
+/* While frozen, the overview does not know of a later one. */
+static bool has_fault_row(const struct scene *scene)
+{
+    return snapshot_faults_in_all(scene->latest) >
+           (scene->lists_concerns ? snapshot_faults_in_all(scene->snapshot) : 0);
+}
+
 /* They have a row of their own, unless a fault has taken it. */
 static bool has_findings(const struct scene *scene)
 {
     const struct figures *total = &scene->snapshot->total;
-    return !scene->latest->fault_count && total->diagnostic_count &&
+    return !scene->lists_concerns && !scene->latest->fault_count && total->diagnostic_count &&
            kernel_findings_has_code(total->diagnostics[0].code);
 }
 
@@ -365,8 +377,9 @@ static const char *top_warning(const struct scene *scene)
         return scene->snapshot->status;
     /* A fault has a row of its own, or else the findings have. */
     for (size_t i = 0; i < total->diagnostic_count && total->diagnostics[i].severity == SEVERITY_WARNING; i++)
-        if (scene->latest->fault_count ? !strstr(total->diagnostics[i].code, "fault")
-                                       : !kernel_findings_has_code(total->diagnostics[i].code))
+        if (!(scene->latest->fault_count && strstr(total->diagnostics[i].code, "fault")) &&
+            !((scene->lists_concerns || !scene->latest->fault_count) &&
+              kernel_findings_has_code(total->diagnostics[i].code)))
             return total->diagnostics[i].message;
     return NULL;
 }
@@ -421,13 +434,13 @@ static bool has_remark(const struct scene *scene)
 static int count_rows(const struct scene *scene)
 {
     return 3 + has_remark(scene) + (scene->snapshot->total.losses.events > 0) + (top_warning(scene) != NULL) +
-           (scene->latest->fault_count || has_findings(scene));
+           (has_fault_row(scene) || has_findings(scene));
 }
 
 int header_height(const struct scene *scene)
 {
     const int rows = count_rows(scene);
-    return MIN_OF(rows, HEADER_MOST_HEIGHT);
+    return MIN_OF(rows, HEADER_MOST_HEIGHT) + (scene->other_core != NULL);
 }
 
 void header_draw(struct canvas canvas, const struct scene *scene)
@@ -435,12 +448,15 @@ void header_draw(struct canvas canvas, const struct scene *scene)
     canvas = canvas_inset(canvas);
     int y = 0;
     draw_title(canvas_row(canvas, y++), scene);
-    draw_cpu(canvas_row(canvas, y++), scene);
+    draw_cpu(canvas_row(canvas, y + scene->core), scene);
+    if (scene->other_core)
+        draw_cpu(canvas_row(canvas, y + scene->other_core->core), scene->other_core);
+    y += 1 + (scene->other_core != NULL);
     if (count_rows(scene) <= HEADER_MOST_HEIGHT)
         draw_link(canvas_row(canvas, y++), scene);
     if (scene->snapshot->total.losses.events && count_rows(scene) <= HEADER_MOST_HEIGHT + 1)
         draw_losses(canvas_row(canvas, y++), scene);
-    if (scene->latest->fault_count)
+    if (has_fault_row(scene))
         draw_fault(canvas_row(canvas, y++), scene);
     if (has_findings(scene))
         draw_findings(canvas_row(canvas, y++), scene);

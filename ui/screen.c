@@ -20,7 +20,9 @@ enum {
 };
 
 struct screen {
-    struct scene scene, baseline;
+    struct scene scene, baseline; /* of the first core, from which the second's follow */
+    struct scene second, second_baseline;
+    bool shows_second;
     struct view **tops; /* one for each of top_views[]; they stay open, and so keep their order and cursor */
     size_t top;
     struct view *stack[DEPTH_LIMIT]; /* opened from the top view */
@@ -42,6 +44,35 @@ static void change_scene(struct scene *scene)
     scene->firmware = image_store_firmware(scene->store, scene->snapshot->build);
     scene->names = image_store_names(scene->store, scene->snapshot->build);
     scene->serial++;
+}
+
+static struct scene of_second_core(const struct screen *screen, const struct scene *first)
+{
+    struct scene second = *first;
+    second.snapshot = first->snapshot->second_core;
+    second.latest = first->latest->second_core ? first->latest->second_core : second.snapshot;
+    second.store = session_second_store(screen->keys.session);
+    second.core = 1;
+    second.triggered = false;
+    second.baseline = NULL;
+    change_scene(&second);
+    return second;
+}
+
+/* That of the core which the views show. */
+static const struct scene *core_scene(struct screen *screen)
+{
+    struct scene *first = &screen->scene;
+    first->other_core = first->snapshot->second_core ? &screen->second : NULL;
+    if (!first->other_core)
+        return first;
+    screen->second = of_second_core(screen, first);
+    screen->second.other_core = first;
+    if (first->baseline && first->baseline->snapshot->second_core) {
+        screen->second_baseline = of_second_core(screen, first->baseline);
+        screen->second.baseline = &screen->second_baseline;
+    }
+    return screen->shows_second ? &screen->second : first;
 }
 
 static void pop_views_to(struct screen *screen, size_t depth)
@@ -77,6 +108,11 @@ static void show(struct screen *screen, const struct snapshot *snapshot, bool tr
     scene->snapshot = snapshot;
     scene->triggered = triggered;
     change_scene(scene);
+    /* A trigger is the first core's, and what was opened on a second cannot outlast it. */
+    if (screen->shows_second && (triggered || !snapshot->second_core)) {
+        pop_views_to(screen, 0);
+        screen->shows_second = false;
+    }
     if (!triggered)
         return;
     const struct firing *firing = &snapshot->firing;
@@ -139,11 +175,11 @@ static void finish_jump(struct screen *screen)
     struct session_keys *keys = &screen->keys;
     uint64_t cycle;
     if (!keys->jump_is_pending || screen->scene.playback.seeking ||
-        !timeline_cycle_at(screen->scene.snapshot->timeline, keys->jump_seconds, &cycle))
+        !timeline_cycle_at(core_scene(screen)->snapshot->timeline, keys->jump_seconds, &cycle))
         return;
     keys->jump_is_pending = false;
     struct view *view = current(screen);
-    view_refresh(view, &screen->scene);
+    view_refresh(view, core_scene(screen));
     if (view->type->go_to)
         view->type->go_to(view, cycle);
     if (is_moving(&screen->scene))
@@ -234,7 +270,23 @@ static struct table *named_table(const struct screen *screen)
 
 static const struct scene *current_scene(struct screen *screen)
 {
-    return screen->excerpt_depth ? excerpt_scene(&screen->excerpt, &screen->scene) : &screen->scene;
+    return screen->excerpt_depth ? excerpt_scene(&screen->excerpt, core_scene(screen)) : core_scene(screen);
+}
+
+/* What was open is of the core that is left, down to the rows that tables remember. */
+static void change_core(struct screen *screen)
+{
+    if (!screen->scene.snapshot->second_core) {
+        error_set(&screen->keys.message,
+                  "There is one core here. For two, start with --second-core and its ELF file.");
+        return;
+    }
+    pop_views_to(screen, 0);
+    screen->shows_second = !screen->shows_second;
+    for (size_t i = 0; i < top_view_count; i++) {
+        view_close(screen->tops[i]);
+        screen->tops[i] = view_open(top_views[i].type, EVERYTHING);
+    }
 }
 
 static const struct view_type *focused_type(const struct screen *screen)
@@ -273,6 +325,9 @@ static enum key_effect act(struct screen *screen, enum action action, int key)
         break;
     case ACTION_HEALTH:
         toggle(screen, &health_view);
+        break;
+    case ACTION_OTHER_CORE:
+        change_core(screen);
         break;
     case ACTION_FAULTS:
         toggle(screen, &faults_view);
@@ -338,7 +393,7 @@ static enum key_effect act(struct screen *screen, enum action action, int key)
     case ACTION_QUIT:
         return EFFECT_QUIT;
     default:
-        if (!session_keys_act(&screen->keys, scene, action, focused_type(screen)->scope))
+        if (!session_keys_act(&screen->keys, core_scene(screen), action, focused_type(screen)->scope))
             return EFFECT_NONE;
         /* Freezing makes the file hold the snapshot that was shown when the key was pressed. */
         if (screen->keys.prompt.action == ACTION_SAVE && is_moving(scene))
@@ -351,10 +406,11 @@ static void follow_result(struct screen *screen, struct view_result result)
 {
     if (result.latest)
         resume(screen);
-    if (result.timing && !session_keys_time(&screen->keys, &screen->scene, result.subject.build,
+    if (result.timing && !session_keys_time(&screen->keys, core_scene(screen), result.subject.build,
                                             result.subject.address, result.timing == TIMING_WISH_START))
         return;
-    if (result.toggles_wakes && !session_keys_wakes(&screen->keys, &screen->scene, result.subject.context))
+    if (result.toggles_wakes &&
+        !session_keys_wakes(&screen->keys, core_scene(screen), result.subject.context))
         return;
     if ((result.timing == TIMING_WISH_START || result.toggles_wakes) && !screen->excerpt_depth)
         resume(screen);
@@ -364,15 +420,15 @@ static void follow_result(struct screen *screen, struct view_result result)
         show_top(screen, (size_t)(result.top - top_views));
     const size_t depth = result.open ? push_view(screen, result.open, result.subject) : 0;
     if (depth && result.excerpt && !screen->excerpt_depth) {
-        excerpt_open(&screen->excerpt, &screen->scene, result.subject.range, result.subject.context);
+        excerpt_open(&screen->excerpt, core_scene(screen), result.subject.range, result.subject.context);
         screen->excerpt_depth = depth;
     }
 }
 
 /* The timeline shows who ran. Where that has let it go, or never had it, the waiter's detail tells. */
-static struct view_result open_worst_inversion(const struct screen *screen)
+static struct view_result open_worst_inversion(struct screen *screen)
 {
-    const struct snapshot *snapshot = screen->scene.snapshot;
+    const struct snapshot *snapshot = core_scene(screen)->snapshot;
     const struct inversion *worst = snapshot->kernel.inversions;
     if (!snapshot->kernel.inversion_count)
         return (struct view_result){0};
@@ -395,7 +451,7 @@ static enum key_effect take_key(struct screen *screen, int key)
         view_act(current(screen), current_scene(screen), ACTION_NONE); /* brings its table up to date */
         const enum action answered = prompt_press(&keys->prompt, key);
         if (answered)
-            session_keys_answer(keys, &screen->scene, answered);
+            session_keys_answer(keys, core_scene(screen), answered);
         return EFFECT_DRAW;
     }
     if (action == ACTION_BACK && screen->scene.playback.seeking) {
@@ -451,7 +507,7 @@ bool screen_edit(struct screen *screen, struct edit *edit)
     return view->type->edit && view->type->edit(view, edit);
 }
 
-static void draw_key_bar(const struct screen *screen, struct canvas canvas)
+static void draw_key_bar(const struct screen *screen, const struct scene *scene, struct canvas canvas)
 {
     const struct view_type *outer = current(screen)->type, *focused = focused_type(screen);
     bool offered[ACTION_COUNT] = {[ACTION_HELP] = true,
@@ -459,19 +515,20 @@ static void draw_key_bar(const struct screen *screen, struct canvas canvas)
                                   [ACTION_LIST_VIEWS] = true,
                                   [ACTION_WINDOW] = true,
                                   [ACTION_HEALTH] = true};
-    offered[ACTION_FAULTS] = screen->scene.latest->fault_count && outer != &faults_view;
-    offered[ACTION_STEPS] = screen->scene.snapshot->instructions.count && outer != &steps_view;
-    offered[ACTION_INVERSION] = screen->scene.snapshot->kernel.inversion_count;
-    offered[ACTION_FREEZE] = !snapshot_is_saved(screen->scene.latest);
-    offered[ACTION_OLDER] = screen->scene.frozen && screen->scene.kept_count > 1;
+    offered[ACTION_OTHER_CORE] = scene->other_core;
+    offered[ACTION_FAULTS] = scene->latest->fault_count && outer != &faults_view;
+    offered[ACTION_STEPS] = scene->snapshot->instructions.count && outer != &steps_view;
+    offered[ACTION_INVERSION] = scene->snapshot->kernel.inversion_count;
+    offered[ACTION_FREEZE] = !snapshot_is_saved(scene->latest);
+    offered[ACTION_OLDER] = scene->frozen && scene->kept_count > 1;
     offered[ACTION_BACK] = offered[ACTION_QUIT] = screen->depth;
     offered[ACTION_LEAVE] = !screen->depth;
     offered[ACTION_SEARCH] = offered[ACTION_FILTER] = offered[ACTION_CYCLES] = offered[ACTION_BASELINE] =
         named_table(screen);
-    session_keys_offer(&screen->keys, &screen->scene, focused->scope, offered);
+    session_keys_offer(&screen->keys, scene, focused->scope, offered);
     for (size_t i = 0; i < COUNT_OF(focused->actions); i++)
         offered[outer->actions[i]] = offered[focused->actions[i]] = true;
-    key_bar_draw(canvas, &screen->scene, offered, focused->scope);
+    key_bar_draw(canvas, scene, offered, focused->scope);
 }
 
 /* A long message takes rows from the bottom of the view. */
@@ -482,7 +539,7 @@ static int message_height(const struct screen *screen, struct canvas canvas)
     return MIN_OF(MAX_OF(rows, 1), MESSAGE_ROWS);
 }
 
-static void draw_bottom(const struct screen *screen, struct canvas canvas)
+static void draw_bottom(const struct screen *screen, const struct scene *scene, struct canvas canvas)
 {
     const struct session_keys *keys = &screen->keys;
     if (keys->prompt.action)
@@ -494,7 +551,7 @@ static void draw_bottom(const struct screen *screen, struct canvas canvas)
         canvas_print(canvas, CANVAS_MARGIN, 0, ROLE_STRONG, "Seeking %s. Esc stops here.",
                      format_clock_time(ceil(screen->scene.playback.target)).text);
     else
-        draw_key_bar(screen, canvas);
+        draw_key_bar(screen, scene, canvas);
 }
 
 static bool is_of_stacks(const struct view *view)
@@ -520,8 +577,9 @@ void screen_draw(struct screen *screen, struct canvas canvas)
 {
     ask_for_what_is_shown(screen);
     const struct scene *scene = current_scene(screen);
-    struct scene overall = screen->scene; /* the header's figures are never an excerpt's */
+    struct scene overall = *core_scene(screen); /* the header's figures are never an excerpt's */
     overall.excerpt = scene->excerpt;
+    overall.lists_concerns = current(screen)->type == &overview_view;
     struct screen_layout layout = layout_screen(canvas.width, canvas.height, header_height(&overall));
     if (!layout.fits) {
         char text[80];
@@ -536,5 +594,5 @@ void screen_draw(struct screen *screen, struct canvas canvas)
     layout.key_bar.height += more_rows;
     header_draw(canvas_part(canvas, layout.header), &overall);
     view_draw(current(screen), scene, canvas_part(canvas, layout.body), true);
-    draw_bottom(screen, canvas_part(canvas, layout.key_bar));
+    draw_bottom(screen, &overall, canvas_part(canvas, layout.key_bar));
 }

@@ -76,7 +76,7 @@ static double window_length(const struct session_keys *keys, const struct snapsh
 static void seek_window(struct session_keys *keys, const struct snapshot *latest, double window)
 {
     const double due = (fmax(window, 1) - 0.5) * window_length(keys, latest);
-    keys->moved = session_seek(keys->session, due, &keys->message);
+    keys->moved = session_seek(keys->session, due, window_length(keys, latest), &keys->message);
     keys->refused = !keys->moved;
 }
 
@@ -162,7 +162,7 @@ bool session_keys_time(struct session_keys *keys, const struct scene *scene, uin
             return true;
     if (build != scene->latest->build)
         return !refuse(keys, "That function is of an earlier build.");
-    keys->refused = !controls_ports(scene->latest);
+    keys->refused = scene->core || !controls_ports(scene->latest);
     if (keys->refused) {
         error_set(&keys->message, "Timing needs live SWO that itmtop has set up, on Armv8-M. " SPAN_ADVICE,
                   name, name);
@@ -180,7 +180,7 @@ bool session_keys_wakes(struct session_keys *keys, const struct scene *scene, ui
     const struct wake_figures *wakes = figures_wakes(&scene->latest->total, context);
     if (!task || !task->id)
         return !refuse(keys, "Choose a task first.");
-    if (!controls_ports(scene->latest))
+    if (scene->core || !controls_ports(scene->latest))
         return wakes || !refuse(keys, "Tracing wakes needs live SWO that itmtop has set up.");
     const bool stops = wakes && wakes->is_on;
     session_trace_wakes(keys->session, scene->latest->build, stops ? 0 : task->id);
@@ -195,6 +195,8 @@ bool session_keys_act(struct session_keys *keys, const struct scene *scene, enum
 {
     char name[64];
     keys->in_timeline = scope == SCOPE_TIMELINE;
+    if (scene->core && (action == ACTION_CONSOLE_PORT || action == ACTION_WATCH))
+        return refuse(keys, "That is only for core 0.");
     if (action == ACTION_CONSOLE_PORT)
         return toggle_console_port(keys, scene->latest);
     if (action == ACTION_SAVE && !scene->snapshot->has_trace)
@@ -285,7 +287,7 @@ static void save(struct session_keys *keys, const struct scene *scene, const cha
     copy.saved_as_window = !scene->since_start;
     if (!scene->triggered)
         copy.firing = (struct firing){0};
-    keys->refused = !session_save(keys->session, &copy, path, &keys->message);
+    keys->refused = !session_save(keys->session, &copy, scene->store, path, &keys->message);
     if (!keys->refused)
         error_set(&keys->message, "Saved %.900s. Give it to itmtop to see it again.", path);
 }

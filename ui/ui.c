@@ -15,6 +15,7 @@ struct ui {
     struct screen *screen; /* NULL until the first snapshot */
     struct surface surface;
     struct source_places sources;
+    struct image_store *second_store; /* NULL until a snapshot has a second core */
     bool indexing;
     bool stale; /* something has changed since the last drawing */
     bool ended, done;
@@ -25,6 +26,7 @@ enum {
     WATCH_TERMINAL,
     WATCH_SESSION,
     WATCH_IMAGE_STORE,
+    WATCH_SECOND_STORE,
     WATCH_SOURCES,
     WATCH_SIGNALS,
     WATCH_COUNT
@@ -39,6 +41,8 @@ static bool take_snapshot(struct ui *ui, struct error *error)
     const bool has_trace = snapshot->has_trace;
     ui->ended = snapshot->state == CAPTURE_ENDED;
     ui->stale = true;
+    if (snapshot->second_core)
+        ui->second_store = session_second_store(ui->session);
     if (ui->screen)
         screen_receive(ui->screen, snapshot);
     else
@@ -84,6 +88,7 @@ static bool wait_for_events(struct ui *ui, int timeout_ms, struct error *error)
         [WATCH_TERMINAL] = {terminal_event_fd(), POLLIN, 0},
         [WATCH_SESSION] = {session_fd(ui->session), POLLIN, 0},
         [WATCH_IMAGE_STORE] = {ui->screen ? image_store_fd(store) : -1, POLLIN, 0},
+        [WATCH_SECOND_STORE] = {ui->second_store ? image_store_fd(ui->second_store) : -1, POLLIN, 0},
         [WATCH_SOURCES] = {ui->screen && ui->indexing ? source_index_fd(ui->sources.index) : -1, POLLIN, 0},
         [WATCH_SIGNALS] = {signals_fd(), POLLIN, 0},
     };
@@ -96,7 +101,10 @@ static bool wait_for_events(struct ui *ui, int timeout_ms, struct error *error)
         ui->stale = true;
     }
     ui->indexing &= !watches[WATCH_SOURCES].revents;
-    if (watches[WATCH_IMAGE_STORE].revents || watches[WATCH_SOURCES].revents) {
+    if (watches[WATCH_SECOND_STORE].revents)
+        image_store_acknowledge(ui->second_store);
+    if (watches[WATCH_IMAGE_STORE].revents || watches[WATCH_SECOND_STORE].revents ||
+        watches[WATCH_SOURCES].revents) {
         image_store_acknowledge(store);
         screen_lines_arrived(ui->screen);
         ui->stale = true;

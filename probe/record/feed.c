@@ -46,11 +46,14 @@ struct feed {
     uint8_t scratch[RECORD_MAX_SIZE];                /* for trace that is dropped, or waits to be wrapped */
     uint8_t encoded[RECORD_MAX_SIZE];
 
-    /* A lock-free queue, which the decoder thread fills. */
-    atomic_uint requests_put, requests_taken;
-    struct request requests[REQUEST_QUEUE_SIZE];
+    /* For each core a lock-free queue, which the decoder thread fills. */
+    struct request_queue {
+        atomic_uint put, taken;
+        struct request requests[REQUEST_QUEUE_SIZE];
+    } queues[2];
 
-    struct error link_fault; /* empty while the link is up */
+    uint8_t core;           /* that the source speaks of */
+    struct error faults[2]; /* by core; empty while it is in reach */
 };
 
 static uint64_t elapsed_ns(const struct feed *feed)
@@ -129,8 +132,16 @@ void feed_send(struct feed *feed, const struct message *message)
 {
     if (message_properties[message->type].is_droppable && is_live_and_full(feed))
         return;
+    struct message of_the_core = *message;
+    of_the_core.core = feed->core ? feed->core : message->core;
     catch_up(feed);
-    put_message(feed, message);
+    if (!feed->core || message_properties[message->type].is_of_a_core)
+        put_message(feed, &of_the_core);
+}
+
+void feed_set_core(struct feed *feed, uint8_t core)
+{
+    feed->core = core;
 }
 
 void feed_record(struct feed *feed, const struct record *record)
@@ -168,7 +179,7 @@ void feed_variable(struct feed *feed, unsigned comparator, const struct watched 
 
 void feed_settings(struct feed *feed, const struct settings *changes)
 {
-    if (is_live_and_full(feed))
+    if (!feed->core && is_live_and_full(feed))
         settings_merge(&feed->unsent, changes);
     else
         feed_send(feed, &(struct message){MESSAGE_SETTINGS, .settings = *changes});
@@ -208,37 +219,44 @@ void feed_withdraw(struct feed *feed, const char *code)
 
 bool feed_put_request(struct feed *feed, const struct request *request)
 {
-    const unsigned put = atomic_load_explicit(&feed->requests_put, memory_order_relaxed);
-    if (put - atomic_load_explicit(&feed->requests_taken, memory_order_acquire) == REQUEST_QUEUE_SIZE)
+    struct request_queue *queue = &feed->queues[request->core != 0];
+    const unsigned put = atomic_load_explicit(&queue->put, memory_order_relaxed);
+    if (put - atomic_load_explicit(&queue->taken, memory_order_acquire) == REQUEST_QUEUE_SIZE)
         return false;
-    feed->requests[put % REQUEST_QUEUE_SIZE] = *request;
-    atomic_store_explicit(&feed->requests_put, put + 1, memory_order_release);
+    queue->requests[put % REQUEST_QUEUE_SIZE] = *request;
+    atomic_store_explicit(&queue->put, put + 1, memory_order_release);
     return true;
 }
 
 bool feed_take_request(struct feed *feed, struct request *request)
 {
-    const unsigned taken = atomic_load_explicit(&feed->requests_taken, memory_order_relaxed);
-    if (taken == atomic_load_explicit(&feed->requests_put, memory_order_acquire))
+    struct request_queue *queue = &feed->queues[feed->core];
+    const unsigned taken = atomic_load_explicit(&queue->taken, memory_order_relaxed);
+    if (taken == atomic_load_explicit(&queue->put, memory_order_acquire))
         return false;
-    *request = feed->requests[taken % REQUEST_QUEUE_SIZE];
-    atomic_store_explicit(&feed->requests_taken, taken + 1, memory_order_release);
+    *request = queue->requests[taken % REQUEST_QUEUE_SIZE];
+    atomic_store_explicit(&queue->taken, taken + 1, memory_order_release);
     return true;
 }
 
 void feed_link_down(struct feed *feed, const char *why)
 {
-    if (strcmp(feed->link_fault.message, why) == 0)
+    if (strcmp(feed->faults[feed->core].message, why) == 0)
         return;
-    error_set(&feed->link_fault, "%s", why);
-    feed_send(feed, &(struct message){MESSAGE_LINK, .link = {true, why}});
+    error_set(&feed->faults[feed->core], "%s", why);
+    if (feed->core)
+        feed_notice(feed, "core-out-of-reach", true, "%s", why);
+    else
+        feed_send(feed, &(struct message){MESSAGE_LINK, .link = {true, why}});
 }
 
 void feed_link_up(struct feed *feed)
 {
-    if (feed->link_fault.message[0])
+    if (feed->faults[feed->core].message[0] && feed->core)
+        feed_withdraw(feed, "core-out-of-reach");
+    else if (feed->faults[feed->core].message[0])
         feed_send(feed, &(struct message){MESSAGE_LINK, .link.is_down = false});
-    feed->link_fault.message[0] = '\0';
+    feed->faults[feed->core].message[0] = '\0';
 }
 
 static void stamp(struct feed *feed)

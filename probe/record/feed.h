@@ -72,7 +72,10 @@ void feed_send(struct feed *feed, const struct message *message);
 /* Passes on a recording's record as it is, also one of a later release. */
 void feed_record(struct feed *feed, const struct record *record);
 
-/* These are short for feed_send() about core 0. */
+/* All that is sent from now on is about this core, 0 or 1. Of the whole capture, only core 0 is heard. */
+void feed_set_core(struct feed *feed, uint8_t core);
+
+/* These are short for feed_send(). */
 void feed_gap(struct feed *feed, enum gap_cause cause);
 void feed_mark(struct feed *feed, enum mark_kind mark);
 /* Says what the comparator traces from here on: with NULL, or a size of 0, no variable. */

@@ -62,6 +62,7 @@ struct target_options {
     bool stop_debug;
     bool counters;
     bool no_rtt;
+    bool is_second;          /* it is polled beside another core */
     const char *rtt_channel; /* the name of one to read even if it holds no text, or NULL */
     enum monitor_option monitor;
     enum stacks_option stacks;
@@ -242,15 +243,17 @@ static inline void firmware_info_choose_core(struct firmware_info *info, unsigne
 
 /* What the main thread gives the reader at its start. */
 struct reader_options {
-    const char *input;        /* as given to -i; NULL for the one probe on USB */
-    bool follow;              /* keep reading a file as it grows */
-    bool loop;                /* play a recording that has no host time over and over */
-    bool patient;             /* wait for a server that is not up yet, rather than fail */
-    uint64_t duration_ns;     /* of host time, where the source has it; 0 for no limit */
-    struct settings settings; /* the user's; a serial port takes its baud rate from here */
+    const char *input;            /* as given to -i; NULL for the one probe on USB */
+    bool follow;                  /* keep reading a file as it grows */
+    bool loop;                    /* play a recording that has no host time over and over */
+    bool patient;                 /* wait for a server that is not up yet, rather than fail */
+    uint64_t duration_ns;         /* of host time, where the source has it; 0 for no limit */
+    struct settings settings;     /* the user's; a serial port takes its baud rate from here */
+    struct resumption resumption; /* in a recording */
     struct target_options target;
     struct firmware_info info;
-    const struct build_supply *builds; /* NULL if no ELF files are watched */
+    const struct reader_options *second_core; /* for one that is read beside this one, or NULL */
+    const struct build_supply *builds;        /* NULL if no ELF files are watched */
 };
 
 /* Whether an option asks for SWO, for no trace, or for no writes. */

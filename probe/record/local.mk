@@ -1,5 +1,6 @@
 libitmtop_a_SOURCES += \
 	probe/record/backtrace.h \
+	probe/record/checkpoint.h \
 	probe/record/fault_reading.c probe/record/fault_reading.h \
 	probe/record/feed.c probe/record/feed.h \
 	probe/record/firmware_info.h \

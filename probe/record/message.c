@@ -40,6 +40,7 @@ const struct message_properties message_properties[MESSAGE_TYPE_COUNT] = {
     [MESSAGE_HEAP_STATUS] = {.is_of_a_core = true, .is_state = true, .ends_with_build = true},
     [MESSAGE_STACK] = {.is_of_a_core = true, .is_droppable = true, .is_data = true},
     [MESSAGE_INSTRUCTIONS] = {.is_of_a_core = true, .is_data = true},
+    [MESSAGE_CHECKPOINT] = {.is_of_a_core = true, .is_state = true},
     [MESSAGE_RTT] = {.is_of_a_core = true, .is_data = true},
     [MESSAGE_VARIABLE_SAMPLES] = {.is_of_a_core = true, .is_droppable = true, .is_data = true},
     [MESSAGE_KERNEL_ROUND] = {.is_of_a_core = true, .is_droppable = true, .is_data = true},
@@ -246,6 +247,8 @@ static struct record encode_bare(uint8_t *payload, size_t room, const struct mes
         return stack_sample_encode(payload, message->stack);
     case MESSAGE_INSTRUCTIONS:
         return instruction_piece_encode(payload, &message->instructions);
+    case MESSAGE_CHECKPOINT:
+        return checkpoint_encode(payload, &message->checkpoint);
     case MESSAGE_RTT:
         return rtt_piece_encode(payload, &message->rtt);
     case MESSAGE_VARIABLE_SAMPLES:
@@ -448,6 +451,10 @@ static struct message decode_structured(const struct record *record, union messa
     case RECORD_INSTRUCTIONS:
         message.type = MESSAGE_INSTRUCTIONS;
         is_sound = instruction_piece_decode(record, &message.instructions);
+        break;
+    case RECORD_CHECKPOINT:
+        message.type = MESSAGE_CHECKPOINT;
+        is_sound = checkpoint_decode(record, &message.checkpoint);
         break;
     case RECORD_RTT:
         message.type = MESSAGE_RTT;

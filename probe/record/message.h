@@ -5,6 +5,7 @@
 #ifndef ITMTOP_PROBE_RECORD_MESSAGE_H
 #define ITMTOP_PROBE_RECORD_MESSAGE_H
 
+#include "probe/record/checkpoint.h"
 #include "probe/record/fault_reading.h"
 #include "probe/record/handlers.h"
 #include "probe/record/instruction_piece.h"
@@ -73,6 +74,7 @@ enum message_type {
     MESSAGE_INSTRUCTIONS,
     MESSAGE_RTT,
     MESSAGE_VARIABLE_SAMPLES,
+    MESSAGE_CHECKPOINT,
     MESSAGE_TYPE_COUNT
 };
 
@@ -213,6 +215,7 @@ struct message {
         const struct stack_sample *stack;
         struct instruction_piece instructions;
         struct rtt_piece rtt;
+        struct checkpoint checkpoint;
         const struct variable_samples *variable_samples;
     };
 };

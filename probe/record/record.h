@@ -45,6 +45,7 @@ enum record_type {
     RECORD_INSTRUCTIONS = 24,
     RECORD_RTT = 25,
     RECORD_VARIABLE_SAMPLES = 26,
+    RECORD_CHECKPOINT = 27,
 };
 
 struct record {

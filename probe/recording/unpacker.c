@@ -13,7 +13,7 @@ struct unpacker {
 
     uint8_t *input;
     size_t at, end, capacity;
-    bool input_ended, past_head;
+    bool input_ended, past_head, has_skipped;
 
     /* To be given out, in this order. */
     struct record_list remarks, records;
@@ -59,6 +59,13 @@ void unpacker_feed(struct unpacker *unpacker, const uint8_t *bytes, size_t size)
     unpacker->input = must_reserve(unpacker->input, &unpacker->capacity, unpacker->end + size, 1);
     memcpy(unpacker->input + unpacker->end, bytes, size);
     unpacker->end += size;
+}
+
+void unpacker_skip(struct unpacker *unpacker)
+{
+    unpacker->at = unpacker->end = unpacker->records.size = unpacker->next_record = 0;
+    unpacker->has_skipped = true;
+    unpacker->input_ended = false;
 }
 
 void unpacker_end(struct unpacker *unpacker)
@@ -132,8 +139,9 @@ static bool open_chunk(struct unpacker *unpacker, const struct chunk_head *head,
         return false;
     }
     const bool joins = head->sequence == unpacker->sequence && head->trace_offset == unpacker->trace_offset;
-    if (!joins)
+    if (!joins && !unpacker->has_skipped)
         note_loss(unpacker, head->trace_offset - unpacker->trace_offset);
+    unpacker->has_skipped = false;
     unpacker->next_record = joins ? head->preamble_size : 0;
     unpacker->sequence = head->sequence + 1;
     unpacker->trace_offset = head->trace_offset;

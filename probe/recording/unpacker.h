@@ -16,6 +16,8 @@ void unpacker_free(struct unpacker *unpacker);
 
 /* The records do not depend on how the bytes are cut into calls. */
 void unpacker_feed(struct unpacker *unpacker, const uint8_t *bytes, size_t size);
+/* The next bytes are those of a later chunk. Its recap is given, and what was passed over is no loss. */
+void unpacker_skip(struct unpacker *unpacker);
 /* No more bytes will come. */
 void unpacker_end(struct unpacker *unpacker);
 

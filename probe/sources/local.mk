@@ -11,5 +11,6 @@ libitmtop_a_SOURCES += \
 	probe/sources/saleae.c probe/sources/saleae.h \
 	probe/sources/serial.c \
 	probe/sources/source.h \
-	probe/sources/supervisor.c \
-	probe/sources/tcp.c
+	probe/sources/supervisor.c probe/sources/supervisor.h \
+	probe/sources/tcp.c \
+	probe/sources/two_cores.c

@@ -115,7 +115,7 @@ static void tell_watched_ports(const struct reader *reader)
 /* A source that can read the target decides for itself when a new build runs. */
 static void follow_builds(const struct reader *reader, struct build_follower *follower)
 {
-    if (reader->source->ops == &debug_source || !feed_has_host_time(reader->feed))
+    if (reader->source->has_debug_port || !feed_has_host_time(reader->feed))
         return;
     const struct build *build = builds_find_newest(follower, false);
     if (!build)
@@ -156,14 +156,14 @@ static bool start(struct reader *reader, struct error *error)
     feed_settings(reader->feed, &settings);
     feed_send(reader->feed, &(struct message){MESSAGE_SOURCE_NAME, .source_name = label});
     tell_watched_ports(reader);
-    if (reader->source->ops != &debug_source)
+    if (!reader->source->has_debug_port)
         tell_variables(reader, &reader->options.info);
-    if (reader->source->ops != &debug_source && reader->options.target.functions.count)
+    if (!reader->source->has_debug_port && reader->options.target.functions.count)
         feed_notice(
             reader->feed, "not-timed", true,
             "Only a probe or OpenOCD can set the comparators that time a function. A recording needs no "
             "--time-function.");
-    if (reader->source->ops != &debug_source && reader->options.target.waking_task)
+    if (!reader->source->has_debug_port && reader->options.target.waking_task)
         feed_notice(reader->feed, "no-wakes", true,
                     "Only a probe or OpenOCD can set the comparator that traces wakes. A recording needs no "
                     "--wakes.");

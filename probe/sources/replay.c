@@ -26,7 +26,7 @@ struct replay {
     const struct reader_options *options;
     struct feed *feed;
     int fd;
-    bool is_pipe, announced, looped, was_stopped;
+    bool is_pipe, announced, looped, has_skipped, was_stopped;
     uint64_t opened_ns;
     bool is_known;       /* what the input holds; then at most one of the next three is set */
     struct source *pipe; /* it has the descriptor then */
@@ -215,6 +215,20 @@ static enum source_step start_over(struct replay *replay, struct feed *feed, str
     return start_unpacking(replay, error) ? SOURCE_AGAIN : SOURCE_FAILED;
 }
 
+/* The firmware comes before the first data. */
+static bool skips_ahead(struct replay *replay, const struct record *record)
+{
+    const uint64_t offset = replay->options->resumption.offset;
+    union message_storage storage;
+    if (!offset || replay->has_skipped || !message_properties[message_decode(record, &storage).type].is_data)
+        return false;
+    replay->has_skipped = true;
+    replay->size = 0;
+    lseek(replay->fd, (off_t)offset, SEEK_SET);
+    unpacker_skip(replay->unpacker);
+    return true;
+}
+
 static enum source_step replay_step(struct source *source, struct feed *feed, struct error *error)
 {
     struct replay *replay = (struct replay *)source;
@@ -233,6 +247,8 @@ static enum source_step replay_step(struct source *source, struct feed *feed, st
     union message_storage storage;
     switch (unpacker_next(replay->unpacker, &record, error)) {
     case UNPACKED_RECORD:
+        if (skips_ahead(replay, &record))
+            return SOURCE_AGAIN;
         if (!replay->looped || message_decode(&record, &storage).type != MESSAGE_IMAGE_PIECE)
             feed_record(feed, &record);
         return SOURCE_AGAIN;

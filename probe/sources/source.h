@@ -10,6 +10,7 @@
 struct source {
     const struct source_ops *ops;
     enum source_timing timing;
+    bool has_debug_port;
     char label[MESSAGE_TEXT_SIZE]; /* its name for the user; empty for the input as it was given */
 };
 

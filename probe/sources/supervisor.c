@@ -2,6 +2,8 @@
  * The source for a target behind a debug port: it attaches, sets up trace, captures, and polls in between.
  * Halts, resets and overruns are found by polling, so what is read waits for the poll that vouches for it.
  */
+#include "probe/sources/supervisor.h"
+
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/debug/registers.h"
@@ -66,6 +68,7 @@ struct supervisor {
 
     bool attached, needs_set_up, ever_set_up, halted, in_reset;
     uint64_t retry_due, poll_due, jobs_due, discard_until;
+    int most_nap_ms;
     uint32_t halt_causes; /* DFSR, as last read */
     struct fault_watch faults;
     struct halter halter;
@@ -79,19 +82,15 @@ struct supervisor {
     struct trace_route route;
 };
 
-static struct source *open_adapter(const struct reader_options *options, struct error *error)
+struct source *supervisor_adopt(struct adapter *adapter, const struct adapter_search *search,
+                                const struct reader_options *options)
 {
-    struct adapter_search search;
-    struct adapter *adapter = adapters_open(options->input, options, &search, error);
-    if (!adapter)
-        return NULL;
-    if (!adapter->memory)
-        return listener_adopt(adapter, &search, options);
     struct supervisor *supervisor = must_calloc(1, sizeof *supervisor);
-    supervisor->source = (struct source){.ops = &debug_source, .timing = TIMING_LIVE};
+    supervisor->source = (struct source){.ops = &debug_source, .timing = TIMING_LIVE, .has_debug_port = true};
     snprintf(supervisor->source.label, sizeof supervisor->source.label, "%s", adapter->name);
     supervisor->options = options;
-    supervisor->search = search;
+    supervisor->search = *search;
+    supervisor->most_nap_ms = CAPTURE_LONGEST_NAP_MS;
     supervisor->job_context.target = &supervisor->target;
     supervisor->monitor = supervisor->job_context.monitor =
         monitor_new(&supervisor->target, &supervisor->link.clock);
@@ -110,6 +109,49 @@ static struct source *open_adapter(const struct reader_options *options, struct 
     return &supervisor->source;
 }
 
+static struct source *open_adapter(const struct reader_options *options, struct error *error)
+{
+    struct adapter_search search;
+    struct adapter *adapter = adapters_open(options->input, options, &search, error);
+    if (!adapter)
+        return NULL;
+    if (!adapter->memory)
+        return listener_adopt(adapter, &search, options);
+    struct source *source = supervisor_adopt(adapter, &search, options);
+    return options->second_core ? two_cores_adopt(source, &search, options->second_core, error) : source;
+}
+
+struct adapter *supervisor_adapter(const struct source *source)
+{
+    const struct supervisor *supervisor = (const struct supervisor *)source;
+    return supervisor->attached && bus_fine(&supervisor->target.bus) ? supervisor->target.bus.adapter : NULL;
+}
+
+void supervisor_fail(struct source *source, enum adapter_status status, const struct error *error)
+{
+    struct bus *bus = &((struct supervisor *)source)->target.bus;
+    bus->error = *error;
+    bus_record(bus, status);
+}
+
+bool supervisor_is_behind(const struct source *source)
+{
+    const struct capture *capture = &((const struct supervisor *)source)->link.capture;
+    return capture->baud && capture->is_hurried;
+}
+
+int supervisor_patience_ms(const struct source *source)
+{
+    const struct supervisor *supervisor = (const struct supervisor *)source;
+    return MIN_OF(capture_patience_ms(&supervisor->link.capture, &supervisor->target.bus),
+                  supervisor->most_nap_ms);
+}
+
+void supervisor_limit_naps(struct source *source, int most_ms)
+{
+    ((struct supervisor *)source)->most_nap_ms = most_ms;
+}
+
 static void report_chip(struct supervisor *supervisor)
 {
     const struct target *target = &supervisor->target;
@@ -117,7 +159,8 @@ static void report_chip(struct supervisor *supervisor)
     feed_send(
         supervisor->feed,
         &(struct message){MESSAGE_CHIP_NAME, .chip_name = unknown ? target->core.name : target->chip->name});
-    if (target->options.has_core || target->core.number || target->chip->has_two_cores)
+    if (target->options.has_core || supervisor->options->second_core || target->core.number ||
+        target->chip->has_two_cores)
         feed_setting(supervisor->feed, SETTING_CORE, target->core.number);
     if (supervisor->search.remark[0])
         feed_notice(supervisor->feed, "other-source", true, "%s", supervisor->search.remark);
@@ -209,6 +252,8 @@ static void tell_ports(struct supervisor *supervisor)
 static const char *why_only_polled(const struct supervisor *supervisor)
 {
     const char *verdict = supervisor->failed_set_ups.verdict.message;
+    if (supervisor->target.options.is_second)
+        return "Only the first core is traced.";
     return supervisor->target.options.poll ? "--poll was given." : verdict[0] ? verdict : NULL;
 }
 
@@ -449,7 +494,7 @@ static void reattach(struct supervisor *supervisor)
     struct adapter_search search;
     struct error why;
     if (host_now_ns() < supervisor->retry_due) {
-        feed_nap(supervisor->feed, POLL_NS / NS_PER_MS);
+        feed_nap(supervisor->feed, supervisor->options->target.is_second ? 1 : POLL_NS / NS_PER_MS);
         return;
     }
     supervisor->retry_due = host_now_ns() + RETRY_NS;
@@ -808,7 +853,7 @@ static void capture_step(struct supervisor *supervisor)
     struct target *target = &supervisor->target;
     struct swo_link *link = &supervisor->link;
     const bool more = capture_read(&link->capture, &target->bus);
-    const int patience_ms = capture_patience_ms(&link->capture, &target->bus);
+    const int patience_ms = supervisor_patience_ms(&supervisor->source);
     const uint64_t now = host_now_ns();
     supervisor->job_context.spare_ns = more ? 0 : capture_spare_ns(&link->capture, &target->bus);
     /* On a slow link both are always overdue, and the one that has waited longer goes first. */
@@ -839,7 +884,7 @@ static void capture_step(struct supervisor *supervisor)
     if (more && target->turn != TURN_TIMED && !link->capture.held)
         target_jobs_idle(supervisor->jobs);
     if (!more && !target_jobs_idle(supervisor->jobs))
-        feed_nap(supervisor->feed, capture_patience_ms(&link->capture, &target->bus));
+        feed_nap(supervisor->feed, supervisor_patience_ms(&supervisor->source));
 }
 
 static enum source_step step(struct source *source, struct feed *feed, struct error *error)

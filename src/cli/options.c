@@ -207,6 +207,7 @@ bool options_parse(struct options *options, int argc, char **argv, const struct 
         if (!take_file(&(struct argument){files.paths[i], options, error, NULL}))
             return false;
     complete(options);
+    options->session.shows_both_cores = command->groups & OPTIONS_CORES;
     return !options->demo || options->help || take_demo(options, error);
 }
 

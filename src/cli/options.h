@@ -21,6 +21,7 @@ enum option_group {
     OPTIONS_SELECTION = 1 << 4,
     OPTIONS_JSON = 1 << 5,
     OPTIONS_LINES = 1 << 6,
+    OPTIONS_CORES = 1 << 7,
 };
 
 /* The values of the shared options. They point into `argv`, and into this struct. */

@@ -66,6 +66,18 @@ bool run_to_end(struct run *run)
     return run->snapshot->has_trace;
 }
 
+void run_print_report(const struct run *run, bool of_window, struct text_report_options options)
+{
+    const struct snapshot *first = run->snapshot, *second = first->second_core;
+    text_report_print(stdout, first, of_window ? &first->window : &first->total, run->store, options);
+    if (!second || !second->has_trace)
+        return;
+    options.faults_told = 0;
+    putchar('\n');
+    text_report_print(stdout, second, of_window ? &second->window : &second->total,
+                      session_second_store(run->session), options);
+}
+
 bool run_end(struct run *run, bool fine, struct error *error)
 {
     if (!run->session)

@@ -3,6 +3,7 @@
 #define ITMTOP_SRC_CLI_RUN_H
 
 #include "src/cli/messages.h"
+#include "src/report/report.h"
 #include "src/session/session.h"
 
 #include <stdatomic.h>
@@ -27,6 +28,8 @@ void tell_of_monitor(const struct figures *total);
 bool run_next(struct run *run);
 /* Takes the final snapshot. False if no trace came. */
 bool run_to_end(struct run *run);
+/* The last snapshot as text, core by core: its window or its total. */
+void run_print_report(const struct run *run, bool of_window, struct text_report_options options);
 /* Ends capture, also of a run that failed to open. Returns `fine`, unless capture or recording failed. */
 bool run_end(struct run *run, bool fine, struct error *error);
 /* run_end(), and then run_close(). */

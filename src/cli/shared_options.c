@@ -441,6 +441,8 @@ const struct option_row capture_rows[] = {
      .take = take_setting, .setting = {SETTING_STREAM, 1, STREAM_LAST_SOURCE}},
     {"core", 0, OPTIONS_TARGET, "N", "which core, from 0, if there are several", "a number from 0 to 7",
      .take = take_core},
+    {"second-core", 0, OPTIONS_CORES, "ELF", "show core 1 too, which runs this firmware", "an ELF file",
+     STORED_IN(struct options, session.second_firmware.path)},
     {"tasks", 0, OPTIONS_TARGET, "SOURCE", "the current task: auto, off, dwt:N, port:N or SYMBOL",
      "auto, off, dwt:0 to dwt:3, port:0 to port:255, or a variable", .take = take_tasks},
     {"watch", 0, OPTIONS_TRACE, "SYMBOL[@N]", "trace the writes to a variable; may be repeated",

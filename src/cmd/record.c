@@ -11,6 +11,6 @@ static bool run_record(const struct options *options, struct error *error)
 const struct command record_command = {
     .name = "record",
     .summary = "Write a recording, which holds the trace and the firmware",
-    .groups = OPTIONS_TRACE | OPTIONS_RECORD,
+    .groups = OPTIONS_TRACE | OPTIONS_RECORD | OPTIONS_CORES,
     .run = run_record,
 };

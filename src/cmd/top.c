@@ -23,7 +23,7 @@ static bool print_windows(struct session_options options, bool lines, struct err
         if (skipped && !snapshot_is_saved(snapshot))
             tell_userf("The output was blocked, so %" PRIu64 " %s not printed. Capture went on.", skipped,
                        skipped == 1 ? "window was" : "windows were");
-        text_report_print(stdout, snapshot, &snapshot->window, run.store, shown);
+        run_print_report(&run, true, shown);
         shown.faults_told = snapshot_faults_in_all(snapshot);
         putchar('\n');
         fine = finish_output(error);
@@ -74,7 +74,7 @@ static const struct option_row rows[] = {
 const struct command top_command = {
     .name = "",
     .summary = "The live screen; without a terminal, a report for each window",
-    .groups = OPTIONS_TRACE | OPTIONS_LINES | OPTIONS_RECORD,
+    .groups = OPTIONS_TRACE | OPTIONS_LINES | OPTIONS_RECORD | OPTIONS_CORES,
     .rows = rows,
     .run = run_top,
 };

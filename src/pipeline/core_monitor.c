@@ -129,6 +129,8 @@ static bool follow_range(struct core_pipeline *core, uint64_t start, uint64_t en
 {
     const bool has_trace =
         frames_findings(core->link->frames)->ever_decoding && !diagnostics_has(&core->notices, "polling");
+    if (core->awaits_anchor)
+        return false;
     if (!has_trace && end > core->to) {
         core->past_range = true;
     } else if (!has_trace && !core->in_range && end >= core->from) {

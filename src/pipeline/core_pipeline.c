@@ -16,7 +16,8 @@ struct core_pipeline *core_new(struct link *link, size_t index, const struct pip
     core->decoder = decoder_new((struct event_sink){witness_take, core->witness}, options->sink.every_packet);
     core->profile = profile_new();
     core->snapshot_builder = snapshot_builder_new();
-    core->in_range = options->from.amount == 0;
+    core->awaits_anchor = options->resumption.offset;
+    core->in_range = options->from.amount == 0 && !core->awaits_anchor;
     profile_faults(core->profile)->is_muted = !core->in_range;
     core->to = core->window_end = NEVER;
     core_connect_steps(core);
@@ -291,6 +292,9 @@ void core_take(struct core_pipeline *core, const struct message *message)
         break;
     case MESSAGE_INSTRUCTIONS:
         core_take_instructions(core, &message->instructions);
+        break;
+    case MESSAGE_CHECKPOINT:
+        core_take_checkpoint(core, &message->checkpoint);
         break;
     case MESSAGE_RTT:
         core_take_rtt(core, &message->rtt);

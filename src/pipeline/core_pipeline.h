@@ -71,6 +71,9 @@ struct core_pipeline {
     /* In cycles. */
     struct epoch epoch;
     uint64_t now, from, to, window_end;
+    uint64_t skipped_cycles;      /* before the place where reading began; they are added to each event */
+    struct checkpoint checkpoint; /* the last that was made */
+    bool has_checkpoint, awaits_anchor;
     bool has_begun, in_range, past_range, has_events;
 
     uint64_t last_polled; /* in host time; 0 if the core was never polled */
@@ -109,6 +112,12 @@ static inline double clock_of(const struct core_pipeline *core)
 static inline double pacing_clock_of(const struct core_pipeline *core)
 {
     return clock_of(core) > 0 ? clock_of(core) : NOMINAL_CLOCK_HZ;
+}
+
+/* Where windows and a replay's pace count from. */
+static inline uint64_t core_origin(const struct core_pipeline *core)
+{
+    return core->options.from.amount > 0 ? core->from : 0;
 }
 
 static inline bool core_lists_instructions(const struct core_pipeline *core)
@@ -190,6 +199,9 @@ void core_take_stack(struct core_pipeline *core, const struct stack_sample *samp
 void core_note_waits(struct core_pipeline *core);
 /* Before the snapshot goes out. */
 void core_share_stacks(const struct core_pipeline *core, struct snapshot *snapshot);
+
+/* core_checkpoints.c */
+void core_take_checkpoint(struct core_pipeline *core, const struct checkpoint *checkpoint);
 
 /* core_console.c */
 void core_take_rtt(struct core_pipeline *core, const struct rtt_piece *piece);

@@ -6,6 +6,17 @@
 
 #include <string.h>
 
+static void explain_etm_alone(const struct core_pipeline *core, struct error *why)
+{
+    const struct frames_findings *found = frames_findings(core->link->frames);
+    char where[32] = "";
+    for (unsigned stream = 1; stream < STREAM_COUNT && found->framing != FRAMING_ITM; stream++)
+        if (found->content[stream] == STREAM_FOREIGN)
+            snprintf(where, sizeof where, where[0] ? " in its frames" : " on stream %u", stream);
+    error_set(why, "%s has an ETM's trace%s, and no ITM trace. itmtop instructions lists it.",
+              core->link->source, where);
+}
+
 void core_explain_silence(const struct core_pipeline *core, struct error *why)
 {
     const struct frames_findings *found = frames_findings(core->link->frames);
@@ -16,8 +27,7 @@ void core_explain_silence(const struct core_pipeline *core, struct error *why)
             "--baud, or give the probe a USB port of its own.",
             core->link->source);
     else if (core_has_instructions(core))
-        error_set(why, "%s has an ETM's trace, and no ITM trace. itmtop instructions lists it.",
-                  core->link->source);
+        explain_etm_alone(core, why);
     else
         input_diagnostics_explain_silence(why, found, &core->settings, core->link->source, core->link->ended);
 }
@@ -97,8 +107,9 @@ void core_publish(struct core_pipeline *core)
 
     const double clock = clock_of(core), interval = core->link->interval;
     const bool by_host = is_paced_by_host(core);
-    const double due = by_host ? (double)core->link->host_now / 1e9
-                               : (double)(core->now - MIN_OF(core->from, core->now)) / pacing_clock_of(core);
+    const double due =
+        by_host ? (double)core->link->host_now / 1e9
+                : (double)(core->now - MIN_OF(core_origin(core), core->now)) / pacing_clock_of(core);
     const bool in_seconds = by_host || clock > 0;
     header->due = due;
     header->interval =
@@ -110,6 +121,8 @@ void core_publish(struct core_pipeline *core)
                                         by_host || core->now ? FIGURE_EXACT : FIGURE_UNKNOWN, 0};
 
     input_diagnostics_add(&core->notices, found, &core->settings);
+    if (core->options.has_second_core && frames_cores_before(found, STREAM_COUNT) == 2)
+        diagnostics_withdraw(&core->notices, "several-streams");
     core->announced = true;
     core_share_faults(core, header);
     screen_history_share(core->screen_history, core->now, header);

@@ -72,11 +72,12 @@ static void pass_on(struct core_pipeline *core, const struct event *events, size
                                                                         .pipeline = core});
 }
 
-void core_take_events(void *context, const struct event *events, size_t count)
+static void cut_events(struct core_pipeline *core, const struct event *events, size_t count)
 {
-    struct core_pipeline *core = context;
     while (count && !core->past_range) {
-        const uint64_t boundary = core->in_range ? MIN_OF(core->to, core->window_end) : core->from;
+        const uint64_t boundary = core->in_range        ? MIN_OF(core->to, core->window_end)
+                                  : core->awaits_anchor ? NEVER
+                                                        : core->from;
         const size_t before = count_before(events, count, boundary);
         pass_on(core, events, before);
         events += before;
@@ -96,6 +97,22 @@ void core_take_events(void *context, const struct event *events, size_t count)
             core_start_range(core);
         }
         core->in_range = true;
+    }
+}
+
+void core_take_events(void *context, const struct event *events, size_t count)
+{
+    struct core_pipeline *core = context;
+    struct event shifted[256];
+    if (!core->skipped_cycles)
+        cut_events(core, events, count);
+    for (size_t done = 0, step; core->skipped_cycles && done < count; done += step) {
+        step = MIN_OF(count - done, COUNT_OF(shifted));
+        for (size_t i = 0; i < step; i++) {
+            shifted[i] = events[done + i];
+            shifted[i].time += core->skipped_cycles;
+        }
+        cut_events(core, shifted, step);
     }
 }
 

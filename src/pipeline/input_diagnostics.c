@@ -114,7 +114,7 @@ void input_diagnostics_add(struct diagnostic_list *notices, const struct frames_
     if (itm.count > 1 && found->stream && !settings_get(settings, SETTING_STREAM, 0) && !core_is_wanted)
         diagnostics_set(notices, "several-streams", SEVERITY_WARNING,
                         "There is ITM trace on %s, as from several cores. This is stream %u; pick another "
-                        "with --core or --stream.",
+                        "with --core or --stream, or add it with --second-core.",
                         itm.text, found->stream);
     if (found->framing == FRAMING_ITM && settings_get(settings, SETTING_STREAM, 0))
         diagnostics_set(notices, "no-streams", SEVERITY_WARNING,

@@ -1,6 +1,7 @@
 libitmtop_a_SOURCES += \
 	src/pipeline/build_remap.c src/pipeline/build_remap.h \
 	src/pipeline/core_async.c \
+	src/pipeline/core_checkpoints.c \
 	src/pipeline/core_console.c \
 	src/pipeline/core_evidence.c \
 	src/pipeline/core_faults.c \

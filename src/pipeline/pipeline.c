@@ -97,6 +97,11 @@ void pipeline_show_recording(struct pipeline *pipeline, bool recording)
         core_publish(pipeline->cores[0]);
 }
 
+void pipeline_note_second_core(struct pipeline *pipeline)
+{
+    pipeline->cores[0]->options.has_second_core = true;
+}
+
 void pipeline_set_interval(struct pipeline *pipeline, double seconds)
 {
     pipeline->link.interval = seconds;

@@ -21,8 +21,11 @@ struct pipeline_options {
     struct time_span from, to;
     struct time_span duration; /* of a file or a recording; in target time it counts from `from` */
 
+    struct resumption resumption; /* the reader's; with no `from`, the figures then begin at its anchor */
+
     const char *waking_task; /* whose wakes the reader is asked to trace; may be NULL */
 
+    bool has_second_core; /* another pipeline has the other of two streams */
     bool without_stacks;
     /* For the screen: snapshots then have a timeline, a console and firings. */
     bool keeps_history;
@@ -76,6 +79,7 @@ struct diagnostic_list *pipeline_notices(struct pipeline *pipeline);
 
 /* Says in each snapshot from now on whether a recording is being written. The screen learns at once. */
 void pipeline_show_recording(struct pipeline *pipeline, bool recording);
+void pipeline_note_second_core(struct pipeline *pipeline);
 /* From the open window on. It may be called while a snapshot is being published. */
 void pipeline_set_interval(struct pipeline *pipeline, double seconds);
 /* Whether some packet has been decoded. */
@@ -83,6 +87,9 @@ bool pipeline_has_trace(const struct pipeline *pipeline);
 
 /* The picked core's samples belong to this build from here on. */
 void pipeline_set_build(struct pipeline *pipeline, uint16_t build);
+
+/* After a message of trace: whether a recording should have a checkpoint here. */
+bool pipeline_make_checkpoint(struct pipeline *pipeline, struct checkpoint *checkpoint);
 
 /* Returns false once it has published the last snapshot, at MESSAGE_END or before. */
 bool pipeline_feed(struct pipeline *pipeline, const struct message *message);

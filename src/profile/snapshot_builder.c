@@ -12,7 +12,7 @@ struct snapshot_builder {
     uint64_t windows; /* that are in the histories */
     task_reviser *revise;
     void *revise_context;
-    struct history overall;
+    struct history overall, in_interrupts;
     char letter; /* of the most important mark in the open window */
     struct history_mark *marks;
     size_t mark_count, mark_capacity;
@@ -38,6 +38,7 @@ struct snapshot_builder *snapshot_builder_new(void)
 {
     struct snapshot_builder *builder = must_calloc(1, sizeof *builder);
     blank_history(&builder->overall);
+    blank_history(&builder->in_interrupts);
     return builder;
 }
 
@@ -85,10 +86,12 @@ static void add_histories(struct snapshot_builder *builder, struct snapshot *sna
     if (fresh) {
         extend_history(&builder->overall,
                        window->cpu_load.certainty ? window->cpu_load : window->interrupt_load);
+        extend_history(&builder->in_interrupts, window->interrupt_load);
         builder->overall.mark[HISTORY_LENGTH - 1] = builder->letter;
         builder->letter = 0;
     }
     snapshot->history = builder->overall;
+    snapshot->interrupt_history = builder->in_interrupts;
 
     for (size_t i = 0; i < window->interrupt_count; i++) {
         struct interrupt_figures *row = &window_rows.interrupts[i];

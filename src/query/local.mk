@@ -1,6 +1,7 @@
 libitmtop_a_SOURCES += \
 	src/query/call_summary.c src/query/call_summary.h \
 	src/query/callers.c src/query/callers.h \
+	src/query/concerns.c src/query/concerns.h \
 	src/query/culprits.c src/query/culprits.h \
 	src/query/derived.c src/query/derived.h \
 	src/query/evidence_kinds.c src/query/evidence_kinds.h \

@@ -481,7 +481,9 @@ static json_t *marks(const struct snapshot *snapshot)
     return array;
 }
 
-void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_store *store, bool lines)
+/* Leaves the object open. */
+static void print_core(struct json_stream *stream, const char *key, const struct snapshot *snapshot,
+                       struct image_store *store, bool lines)
 {
     const struct figures *figures = &snapshot->total;
     const struct firmware *firmware = image_store_names(store, snapshot->build);
@@ -519,15 +521,14 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_s
     kernel_json_put(report, snapshot, store);
     add_longest_periods(json_object_get(report, "interrupts"), snapshot);
 
-    struct json_stream stream = {.to = to};
-    json_stream_open(&stream, NULL, '{');
-    json_stream_members(&stream, report);
+    json_stream_open(stream, key, '{');
+    json_stream_members(stream, report);
     struct caller_table *callers = caller_table_open(figures, store, NULL);
-    print_functions(&stream, figures, &hot, callers);
+    print_functions(stream, figures, &hot, callers);
     caller_table_close(callers);
-    print_contexts(&stream, figures, store, firmware, lines);
+    print_contexts(stream, figures, store, firmware, lines);
     if (lines)
-        print_lines(&stream, figures, &hot, true, store);
+        print_lines(stream, figures, &hot, true, store);
 
     json_t *rest = json_object();
     put(rest, "stacks", stack_report_json(figures, store));
@@ -539,8 +540,19 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_s
     put(rest, "event_counters", event_counters(&rows));
     put(rest, "pmu_counters", pmu_counters(&figures->measurements));
     put(rest, "diagnostics", diagnostics(figures));
-    json_stream_members(&stream, rest);
-    json_stream_close(&stream, '}');
+    json_stream_members(stream, rest);
     hot_functions_free(&hot);
     free(calls.rows);
+}
+
+void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_store *store,
+                       struct image_store *second_store, bool lines)
+{
+    struct json_stream stream = {.to = to};
+    print_core(&stream, NULL, snapshot, store, lines);
+    if (snapshot->second_core && snapshot->second_core->has_trace) {
+        print_core(&stream, "second_core", snapshot->second_core, second_store, lines);
+        json_stream_close(&stream, '}');
+    }
+    json_stream_close(&stream, '}');
 }

@@ -25,6 +25,7 @@ void fault_report_print(FILE *to, const struct snapshot *snapshot, uint64_t firs
 void kernel_report_print_findings(FILE *to, const struct snapshot *snapshot, struct image_store *store);
 /* The tasks' states, stacks and backtraces, and the heaps. */
 void kernel_report_print(FILE *to, const struct snapshot *snapshot, struct image_store *store);
-void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_store *store, bool lines);
+void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_store *store,
+                       struct image_store *second_store, bool lines);
 
 #endif

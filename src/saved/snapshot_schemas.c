@@ -305,6 +305,7 @@ SCHEMA(traced_steps, LIST(1, steps, count, TRACED_STEP_LIMIT, traced_step), COUN
 #define SAVED struct snapshot
 SCHEMA(snapshot, TEXT(1, source), TEXT(2, chip), COUNT(3, build), COUNT(4, windows),
        STRUCT(5, interval, duration), STRUCT(6, elapsed, duration), STRUCT(7, history, history),
+       STRUCT(60, interrupt_history, history), REAL(61, total_from),
        LIST(8, marks, mark_count, MARK_LIMIT, mark), STRUCT(9, window, figures), STRUCT(10, total, figures),
        STRUCT(11, firing, firing), FLAG(12, saved_as_window),
        LIST(13, faults, fault_count, FAULT_LIMIT, fault), STRUCT(14, kernel, kernel),

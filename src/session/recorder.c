@@ -24,29 +24,32 @@ static bool is_expendable(const char *path, const char *input, const struct firm
     return true;
 }
 
-static void add_piece(struct writer *writer, const struct image_piece *piece)
+static void add_piece(const struct recorder *recorder, const struct image_piece *piece)
 {
-    writer_add_message(writer, &(struct message){MESSAGE_IMAGE_PIECE, .image_piece = *piece});
+    writer_add_message(recorder->writer,
+                       &(struct message){MESSAGE_IMAGE_PIECE, recorder->core, .image_piece = *piece});
 }
 
-static void add_file(struct writer *writer, const struct firmware *firmware, uint16_t build, uint32_t file)
+static void add_file(const struct recorder *recorder, const struct firmware *firmware, uint16_t build,
+                     uint32_t file)
 {
     const struct firmware_content content = firmware_content(firmware, file);
     const char *path = firmware_path(firmware, file);
-    add_piece(writer, &(struct image_piece){.step = IMAGE_FILE,
-                                            .build = build,
-                                            .file = file,
-                                            .file_size = (uint32_t)content.size,
-                                            .load_offset = firmware_offset(firmware, file),
-                                            .tail = (const uint8_t *)path,
-                                            .tail_size = strnlen(path, IMAGE_TAIL_LIMIT)});
-    for (size_t at = 0; at < content.size; at += IMAGE_TAIL_LIMIT)
-        add_piece(writer, &(struct image_piece){.step = IMAGE_DATA,
-                                                .build = build,
-                                                .file = file,
-                                                .position = (uint32_t)at,
-                                                .tail = content.bytes + at,
-                                                .tail_size = MIN_OF(content.size - at, IMAGE_TAIL_LIMIT)});
+    const size_t most = IMAGE_TAIL_LIMIT - (recorder->core ? WRAPPER_SIZE : 0);
+    add_piece(recorder, &(struct image_piece){.step = IMAGE_FILE,
+                                              .build = build,
+                                              .file = file,
+                                              .file_size = (uint32_t)content.size,
+                                              .load_offset = firmware_offset(firmware, file),
+                                              .tail = (const uint8_t *)path,
+                                              .tail_size = strnlen(path, most)});
+    for (size_t at = 0; at < content.size; at += most)
+        add_piece(recorder, &(struct image_piece){.step = IMAGE_DATA,
+                                                  .build = build,
+                                                  .file = file,
+                                                  .position = (uint32_t)at,
+                                                  .tail = content.bytes + at,
+                                                  .tail_size = MIN_OF(content.size - at, most)});
 }
 
 /* Files that did not come as records, as those of a live capture, come from the store. */
@@ -57,8 +60,8 @@ static void add_runs(struct recorder *recorder, struct running_build runs)
     if (firmware || recorder->no_elf)
         runs.file_count = recorder->no_elf ? 0 : (uint32_t)firmware_file_count(firmware);
     for (uint32_t file = 0; embeds && file < runs.file_count; file++)
-        add_file(recorder->writer, firmware, runs.number, file);
-    writer_add_message(recorder->writer, &(struct message){MESSAGE_BUILD, .build = runs});
+        add_file(recorder, firmware, runs.number, file);
+    writer_add_message(recorder->writer, &(struct message){MESSAGE_BUILD, recorder->core, .build = runs});
     recorder->written[runs.number] = true;
     /* Then damage to the first trace does not cost the names as well. */
     if (embeds)
@@ -104,10 +107,11 @@ void recorder_take(struct recorder *recorder, const struct record *record, const
 {
     if (message->type == MESSAGE_SETTINGS && !message->core)
         add_settings(recorder, record, &message->settings);
-    else if (message->type == MESSAGE_BUILD && !message->core)
+    else if (message->type == MESSAGE_BUILD && message->core == recorder->core)
         add_runs(recorder, message->build);
     else if (message->type != MESSAGE_IMAGE_PIECE ||
-             (!recorder->no_elf && (message->core || !recorder->written[message->image_piece.build])))
+             (!recorder->no_elf &&
+              (message->core != recorder->core || !recorder->written[message->image_piece.build])))
         writer_add(recorder->writer, record);
 }
 

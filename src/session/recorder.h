@@ -16,6 +16,7 @@ struct recorder {
     struct writer *writer;
     struct settings overrides;
     struct image_store *store;
+    uint8_t core; /* whose builds it writes */
     bool no_elf;
     bool written[UINT16_MAX + 1]; /* by build: the recording has all of its files that it will get */
 };

@@ -4,6 +4,7 @@
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
 #include "probe/base/signals.h"
+#include "probe/recording/seek.h"
 #include "src/elf/svd.h"
 #include "src/kernel/firmware_info.h"
 #include "src/kernel/timing_plan.h"
@@ -11,6 +12,7 @@
 #include "src/session/elf_watch.h"
 #include "src/session/images.h"
 #include "src/session/recorder.h"
+#include "src/session/second_core.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -18,6 +20,9 @@
 
 /* How long a live source's snapshot waits to be taken, before the next one takes its place. */
 #define LIVE_PATIENCE_NS NS_PER_SECOND
+
+/* A seek forwards by less reads on, which keeps the figures since the start. */
+#define NEAR_SECONDS 30
 
 enum switch_wish {
     SWITCH_AS_IT_IS,
@@ -33,7 +38,7 @@ struct session {
     struct player *player;
     pthread_t decoder;
     enum session_pace pace;
-    bool no_elf, can_rewind, decoder_runs;
+    bool no_elf, can_rewind, may_skip, decoder_runs;
 
     /* The decoder thread's. */
     bool recording;
@@ -42,10 +47,12 @@ struct session {
     struct pipeline *pipeline;
     struct images *images;
     struct recorder recorder;
+    struct second_core *second; /* may be NULL */
 
     pthread_mutex_t lock;
     struct reader *reader;      /* the decoder thread alone changes it, and so reads it without the lock */
     struct reader *next_reader; /* of the same file from its start, for a seek backwards */
+    struct resumption next_resumption;
     struct error failure;
     bool stopping, failed;
 
@@ -72,6 +79,7 @@ static void apply_controls(struct session *session)
     if (atomic_load_explicit(&session->interval, memory_order_relaxed) > 0) {
         session->decoding.interval = atomic_exchange(&session->interval, 0);
         pipeline_set_interval(session->pipeline, session->decoding.interval);
+        second_core_set_interval(session->second, session->decoding.interval);
     }
     pass_on_wish(session, &session->port_wish, REQUEST_CONSOLE);
     pass_on_wish(session, &session->stacks_wish, REQUEST_STACKS);
@@ -113,6 +121,8 @@ static void post(void *context, const struct snapshot *snapshot, double due)
         snapshot_release(snapshot);
         return;
     }
+    /* Nobody else has the snapshot yet. */
+    ((struct snapshot *)snapshot)->second_core = second_core_share(session->second);
     pthread_mutex_lock(&session->lock);
     session->failed = last && !pipeline_succeeded(session->pipeline, &session->failure);
     pthread_mutex_unlock(&session->lock);
@@ -147,6 +157,7 @@ static void keep_recording_if_worth_it(const struct session *session)
 static void end_recording(void *context)
 {
     struct session *session = context;
+    second_core_end(session->second, pipeline_notices(session->pipeline));
     keep_recording_if_worth_it(session);
     if (session->recorder.writer)
         writer_finish(session->recorder.writer);
@@ -169,13 +180,14 @@ static void open_pipeline(struct session *session)
         pipeline_new(&session->decoding, (struct pipeline_output){post, pass_request, session});
 }
 
-/* Figures since the start can only be had by reading from the start. */
+/* The figures begin again, at the start or where the new reader resumes. */
 static void rewind_input(struct session *session)
 {
     struct reader *old = session->reader;
     pthread_mutex_lock(&session->lock);
     session->reader = session->next_reader;
     session->next_reader = NULL;
+    session->decoding.resumption = session->next_resumption;
     if (session->stopping)
         reader_stop(session->reader);
     player_must_rewind(session->player, false); /* a second seek may have come meanwhile, for this reader */
@@ -184,6 +196,7 @@ static void rewind_input(struct session *session)
     pipeline_free(session->pipeline);
     open_pipeline(session);
     images_rewind(session->images, pipeline_notices(session->pipeline));
+    second_core_start(session->second, &session->decoding, NULL, &session->reader);
 }
 
 /* Returns whether more may come. */
@@ -192,7 +205,11 @@ static bool decode_record(struct session *session)
     const struct record record = reader_next(session->reader);
     union message_storage storage;
     const struct message message = message_decode(&record, &storage);
-    if (session->recording)
+    if (second_core_take(session->second, &record, &message, session->recording)) {
+        pipeline_note_second_core(session->pipeline);
+        return true;
+    }
+    if (session->recording && message.type != MESSAGE_CHECKPOINT)
         recorder_take(&session->recorder, &record, &message);
     if (images_take(session->images, &message))
         pipeline_set_build(session->pipeline, images_running_build(session->images));
@@ -200,6 +217,10 @@ static bool decode_record(struct session *session)
         reader_stop(session->reader);
         return false;
     }
+    struct message mark = {.type = MESSAGE_CHECKPOINT};
+    if (session->recording && message.type == MESSAGE_TRACE &&
+        pipeline_make_checkpoint(session->pipeline, &mark.checkpoint))
+        writer_add_message(session->recorder.writer, &mark);
     keep_recording_if_worth_it(session);
     check_recording(session);
     apply_controls(session);
@@ -294,6 +315,41 @@ static bool load_firmware(struct session *session, const struct session_options 
     return true;
 }
 
+/* Checkpoints hold only for the times that the recording gives by itself. */
+static bool may_skip(const struct session_options *options)
+{
+    static const enum setting of_time[] = {SETTING_CLOCK_HZ, SETTING_PRESCALER, SETTING_TIMESTAMP_BIAS,
+                                           SETTING_FRAMING,  SETTING_STREAM,    SETTING_WANTED_CORE};
+    const struct pipeline_options *decoding = &options->pipeline;
+    for (size_t i = 0; i < COUNT_OF(of_time); i++)
+        if (settings_has(&options->reader.settings, of_time[i]))
+            return false;
+    /* A listing counts its bytes from the start, and an ETM's trace has no time. */
+    return path_is_plain_file(options->reader.input) && !options->recording.path && !options->reader.loop &&
+           !options->second_firmware.path && decoding->duration.amount <= 0 && !decoding->sink.take &&
+           !decoding->tap.take && !decoding->instruction_sink.take && !decoding->instruction_sink.take_packet;
+}
+
+static bool open_second_core(struct session *session, const struct session_options *options,
+                             struct error *error)
+{
+    const struct reader_options *first = &session->reading;
+    const bool is_picked =
+        first->target.has_core || first->target.has_ap || settings_has(&first->settings, SETTING_STREAM);
+    if (options->second_firmware.path && is_picked)
+        return error_usage(
+            error, "--second-core shows cores 0 and 1, so it goes with none of --core, --ap and --stream.");
+    if (!options->shows_both_cores || is_picked)
+        return true;
+    struct session_options own = *options;
+    own.reader = *first;
+    session->second = second_core_open(&own, error);
+    session->reading.second_core = second_core_reading(session->second);
+    second_core_start(session->second, &session->decoding, session->recording ? &session->recorder : NULL,
+                      &session->reader);
+    return session->second;
+}
+
 static bool start(struct session *session, const struct session_options *options, struct error *error)
 {
     if (!wakeup_open(&session->main_wakeup, error) || !wakeup_open(&session->decoder_wakeup, error))
@@ -307,7 +363,14 @@ static bool start(struct session *session, const struct session_options *options
         !trigger_options_check(&options->pipeline.triggers, image_store_firmware(session->store, 0), error))
         return false;
     session->decoding.store = session->store;
+    session->decoding.has_second_core = options->second_firmware.path;
     session->decoding.ending = end_recording;
+    const struct time_span from = options->pipeline.from;
+    session->may_skip = may_skip(options) && from.amount <= 0;
+    if (may_skip(options) && from.amount > 0)
+        session->decoding.resumption = session->reading.resumption =
+            recording_seek(options->reader.input,
+                           (struct seek_target){from.in_cycles ? SEEK_CYCLES : SEEK_SECONDS, from.amount});
     open_pipeline(session);
     session->images = images_new(session->store, pipeline_notices(session->pipeline),
                                  options->firmware_beside_input ? options->reader.input : NULL);
@@ -316,6 +379,8 @@ static bool start(struct session *session, const struct session_options *options
         !recorder_open(&session->recorder, &options->recording, &options->reader, session->store, error))
         return false;
     pipeline_show_recording(session->pipeline, session->recording);
+    if (!open_second_core(session, options, error))
+        return false;
 
     session->reading.target.no_turns |= pipeline_needs_runs(&options->pipeline);
     session->player = player_open(error);
@@ -377,6 +442,7 @@ void session_close(struct session *session)
     reader_close(session->reader);
     reader_close(session->next_reader);
     player_close(session->player);
+    second_core_close(session->second);
     elf_watch_free(session->watch);
     snapshot_release(atomic_load(&session->mailbox));
     free(atomic_load(&session->watch_wish));
@@ -406,6 +472,11 @@ const struct snapshot *session_take(struct session *session)
 struct image_store *session_image_store(const struct session *session)
 {
     return session->store;
+}
+
+struct image_store *session_second_store(const struct session *session)
+{
+    return second_core_store(session->second);
 }
 
 uint64_t session_recorded_size(const struct session *session)
@@ -481,29 +552,38 @@ bool session_can_rewind(const struct session *session)
     return session->can_rewind;
 }
 
-bool session_seek(struct session *session, double due, struct error *error)
+bool session_seek(struct session *session, double due, double interval, struct error *error)
 {
     const struct playback playback = player_state(session->player);
     /* In mid-seek the decoder may be anywhere. */
-    const bool rewind = due <= playback.position + 1e-9 || (playback.seeking && session->can_rewind);
+    struct reader_options reading = session->reading;
+    if (session->may_skip && session->can_rewind)
+        reading.resumption =
+            recording_seek(reading.input, (struct seek_target){SEEK_DUE, due - 2 * interval});
+    const bool is_far_ahead = session->may_skip && (double)reading.resumption.anchor.due_ns / 1e9 >
+                                                       playback.position + NEAR_SECONDS;
+    const bool rewind =
+        due <= playback.position + 1e-9 || (playback.seeking && session->can_rewind) || is_far_ahead;
     if (rewind && !session->can_rewind)
         return error_set(error,
                          "Going back reads the input again, which needs a file, and no recording with -o.");
-    struct reader *reader = rewind ? reader_open(&session->reading, error) : NULL;
+    struct reader *reader = rewind ? reader_open(&reading, error) : NULL;
     if (rewind && !reader)
         return false;
     pthread_mutex_lock(&session->lock);
     struct reader *unused = rewind ? session->next_reader : NULL;
-    if (rewind)
+    if (rewind) {
         session->next_reader = reader;
+        session->next_resumption = reading.resumption;
+    }
     player_seek(session->player, due, rewind);
     pthread_mutex_unlock(&session->lock);
     reader_close(unused);
     return true;
 }
 
-bool session_save(const struct session *session, const struct snapshot *snapshot, const char *path,
-                  struct error *error)
+bool session_save(const struct session *session, const struct snapshot *snapshot, struct image_store *store,
+                  const char *path, struct error *error)
 {
-    return snapshot_save(snapshot, session->store, path, session->no_elf, error);
+    return snapshot_save(snapshot, store, path, session->no_elf, error);
 }

@@ -19,6 +19,8 @@ struct session_options {
     struct pipeline_options pipeline;
     const struct firmware_file *firmware;
     size_t firmware_count;
+    bool shows_both_cores;                /* if a second is named, or is in the recording */
+    struct firmware_file second_firmware; /* its path is NULL unless a second core is asked for */
     bool firmware_beside_input; /* a recording's ELF files, and so their sources, are taken to lie there */
     const char *svd;            /* a path, or NULL */
     struct source_hints sources;
@@ -47,6 +49,8 @@ int session_fd(const struct session *session);
 const struct snapshot *session_take(struct session *session);
 
 struct image_store *session_image_store(const struct session *session);
+/* That of the core in a snapshot's `second_core`. */
+struct image_store *session_second_store(const struct session *session);
 /* The bytes of the recording that are written so far. */
 uint64_t session_recorded_size(const struct session *session);
 
@@ -58,8 +62,9 @@ bool session_succeeded(struct session *session, struct error *error);
 /* NULL while a file is followed. It holds back nothing that is live. */
 struct player *session_player(const struct session *session);
 bool session_can_rewind(const struct session *session);
-/* Goes to the first snapshot of a replay that is due then or later, also after the last one has come. */
-bool session_seek(struct session *session, double due, struct error *error);
+/* Goes to the first snapshot of a replay that is due then or later, also after the last one has come.
+ * `interval` is the length of a window, in seconds. */
+bool session_seek(struct session *session, double due, double interval, struct error *error);
 void session_set_interval(struct session *session, double seconds);
 /* Stimulus port 0 of a target that itmtop has set up; see SETTING_PORTS. */
 void session_set_console_port(struct session *session, bool on);
@@ -72,7 +77,7 @@ void session_show_instructions(struct session *session, bool are_shown);
 void session_time_function(struct session *session, uint16_t build, uint32_t address, bool on);
 /* The same for the state of a task, by its id; 0 for none. */
 void session_trace_wakes(struct session *session, uint16_t build, uint32_t task);
-bool session_save(const struct session *session, const struct snapshot *snapshot, const char *path,
-                  struct error *error);
+bool session_save(const struct session *session, const struct snapshot *snapshot, struct image_store *store,
+                  const char *path, struct error *error);
 
 #endif

@@ -16,14 +16,14 @@ enum {
 };
 
 struct console_line {
-    uint64_t time;       /* of its first byte, in cycles */
-    double seconds;      /* likewise; negative if the clock is unknown */
-    uint32_t serial;     /* one more than the line before */
-    uint16_t port;       /* or another source */
-    double host_seconds; /* since capture began, when a line of RTT was read; its `time` is the trace's of
-                            then */
-    bool broken;         /* something was lost, or may have been, before the next began */
+    uint64_t time;                /* of its first byte, in cycles */
+    double seconds;               /* likewise; negative if the clock is unknown */
+    uint32_t serial;              /* one more than the line before */
+    uint16_t port;                /* or another source */
+    bool broken;                  /* something was lost, or may have been, before the next began */
     char text[CONSOLE_TEXT_SIZE]; /* raw */
+    /* Since capture began, when a line of RTT was read. Its `time` is the trace's at that moment. */
+    double host_seconds;
 };
 
 /* The latest lines. They never change once a snapshot shares them. */

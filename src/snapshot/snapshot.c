@@ -77,6 +77,7 @@ void snapshot_release(const struct snapshot *snapshot)
     figures_free(&snapshot->total);
     for (size_t i = 0; i < OTHER_CORE_LIMIT; i++)
         snapshot_release(snapshot->other_cores[i]);
+    snapshot_release(snapshot->second_core);
     timeline_free(snapshot->timeline);
     console_release(snapshot->console);
     free((void *)snapshot->instructions.steps);

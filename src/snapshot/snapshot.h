@@ -359,14 +359,16 @@ struct snapshot {
     bool stalled;     /* it has waited for longer than trace takes to start */
     bool has_trace;   /* some packet has been decoded */
     char source[256], chip[NAME_SIZE];
-    struct settings settings;         /* in force, with the framing and stream as detected */
-    uint16_t build;                   /* the build that runs now */
-    uint64_t windows;                 /* closed so far */
-    struct duration interval;         /* the windows' nominal length */
-    struct duration elapsed;          /* since the start: host time where there is one */
-    double due;                       /* when a replay should show it, in seconds from the start */
-    bool saved_as_window;             /* a saved snapshot showed the window, not the total */
-    struct history history;           /* of the CPU load; of interrupts alone if that is unknown */
+    struct settings settings; /* in force, with the framing and stream as detected */
+    uint16_t build;           /* the build that runs now */
+    uint64_t windows;         /* closed so far */
+    struct duration interval; /* the windows' nominal length */
+    struct duration elapsed;  /* since the start: host time where there is one */
+    double due;               /* when a replay should show it, in seconds from the start */
+    bool saved_as_window;     /* a saved snapshot showed the window, not the total */
+    struct history history;   /* of the CPU load; of interrupts alone if that is unknown */
+    double total_from;        /* in seconds, as `due`: where the total begins after a quick seek; else 0 */
+    struct history interrupt_history; /* the part of that which went to interrupts */
     const struct history_mark *marks; /* the oldest first */
     size_t mark_count;
     const struct fault *faults; /* the oldest first; the last one's number says how many there were */
@@ -378,6 +380,7 @@ struct snapshot {
     struct figures total;
     /* The latest snapshot of each other core that is followed, up to the first NULL. It holds a reference. */
     const struct snapshot *other_cores[OTHER_CORE_LIMIT];
+    const struct snapshot *second_core; /* the latest of one with ELF files of its own, or NULL */
 
     /* These are kept only for the screen, and may be NULL. The snapshot holds a reference to each. */
     struct timeline *timeline;

@@ -149,4 +149,70 @@ test_the_second_core_of_an_stm32h7_is_traced() {
     see 'itmtop +STM32H7 core 1 16 MHz'
 }
 
+BOTH='[., .second_core] | map(.polled.addresses > 100 and any(.functions[]?; .name == "fir_filter") and any(.tasks[]?; .name == "control")) | all'
+
+# expect_both_at_once OPTION...: each by its own ELF file, also from the recording alone.
+expect_both_at_once() {
+    start_live "$FIRMWARE" --second-core "$SECOND" "$@"
+    await_report "$BOTH"
+    stop_live INT
+    expect_json "[., .second_core] | map([.source.core, $(has elf-mismatch), $(has core-out-of-reach)])" '[[0,false,false],[1,false,false]]'
+    expect_json "[., .second_core] | map(.functions[] | select(.name == \"fir_filter\").address)" \
+        "[$(address_in "$FIRMWARE"),$(address_in "$SECOND")]"
+    mv out live.json
+    run 0 report --json run.itmtop
+    diff live.json out
+    expect_no_harm_to_either
+}
+
+address_in() {
+    echo $((0x$(arm_nm "$1" | awk '$3 == "fir_filter" { print $1 }')))
+}
+
+test_both_cores_of_an_rp2040() {
+    start_two_cores cmsis-dap-no-swo rp2040
+    expect_both_at_once
+}
+
+test_both_cores_of_an_rp2350() {
+    start_two_cores cmsis-dap rp2350
+    expect_both_at_once
+    open_terminal 130 40
+    type_line "$ITMTOP $FIRMWARE --second-core $SECOND"
+    see '^ CPU0 .*irq' '^ CPU1 .*irq' 'Core 0  demo.elf +Core 1  demo-rebuilt.elf' 'fir_filter.*fir_filter'
+    press O 4
+    see 'RP2350 core 1 .*demo-rebuilt.elf' 'fir_filter .*filter\.c:[0-9]+'
+    press q
+}
+
+test_both_cores_of_an_stm32h7_of_which_the_first_is_traced() {
+    start_two_cores stlink-v3 stm32h743
+    expect_both_at_once --clock 16M --trace-clock 8M
+    expect_json '[.context_switches > 0, .losses.probe_overruns, .second_core.packets.pc_sample]' '[true,0,0]'
+}
+
+test_both_cores_through_openocd() {
+    start_two_cores cmsis-dap rp2040
+    start_openocd cmsis-dap rp2040
+    expect_both_at_once -i openocd
+}
+
+test_a_second_core_that_is_not_started_spoils_nothing() {
+    start_rig stlink-v3 --chip stm32h743 --patient
+    run 0 report --json --duration 2s --clock 16M --trace-clock 8M "$FIRMWARE" --second-core "$SECOND"
+    expect_json "[.second_core, $(has no-second-core), .context_switches > 0, .losses.probe_overruns]" '[null,true,true,0]'
+}
+
+test_two_streams_in_a_file() {
+    "$TOP_BUILDDIR/tests/support/make-trace" --framing two-cores --cycles 900000 >two.bin
+    run 0 report --json two.bin "$SECOND" --core 1
+    jq '{interrupts, functions, cycles}' out >alone.json
+    run 0 record two.bin "$TOP_BUILDDIR/firmware/demo.elf" --second-core "$SECOND" -o run.itmtop
+    run 0 report --json run.itmtop
+    jq '.second_core | {interrupts, functions, cycles}' out | diff alone.json -
+    expect_json "[.source.core, .second_core.source.core, $(has several-streams)]" '[0,1,false]'
+    run 0 report run.itmtop
+    expect_equal "$(grep -c 'core [01]' out)" 2
+}
+
 run_tests "$@"

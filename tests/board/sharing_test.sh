@@ -48,7 +48,7 @@ debug_beside() {
     interrupt_gdb
     await_mark halt $(($(jq '[.marks[] | select(.kind == "halt")] | length' so-far.json) + 1))
     board reflash "$PWD/app.elf"
-    gdb 'monitor reset halt' 'maintenance flush register-cache' 'continue &'
+    gdb 'file app.elf' 'monitor reset halt' 'maintenance flush register-cache' 'continue &'
     await_mark reload
     await_more .context_switches 20
     await_report 'any(.tasks[]; .state == "sleeping")'

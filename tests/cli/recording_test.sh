@@ -263,6 +263,22 @@ test_the_screen_goes_on_after_a_full_disk() {
     see '^status 3'
 }
 
+# The trace before the range is spoilt, so only a reader that skips it can give the same figures.
+test_a_late_range_is_found_without_reading_from_the_start() {
+    local figures='[.cycles, .context_switches, (.interrupts, .tasks, .functions | map(del(.error)) | sort)]'
+    local busy=$CAPTURES/bench
+    need_captures
+    cat "$busy/busy.bin"{,,,} >trace.bin
+    run 0 record -i trace.bin "${SETTINGS[@]}" "$busy/big.elf" -o run.itmtop
+    run 0 report --json --time 14.5s,15.5s -i trace.bin "${SETTINGS[@]}" "$busy/big.elf"
+    local whole
+    whole=$(jq -c "$figures" out)
+    dd if=/dev/zero of=run.itmtop bs=1M seek=2 count=1 conv=notrunc status=none
+    run 0 report --json --time 14.5s,15.5s run.itmtop
+    expect_json .cycles 72000000
+    expect_json "$figures" "$whole"
+}
+
 # Every later release must pass this. Never make the recording again; the report may only gain fields and marks.
 test_version_1_opens() {
     run 0 report --json --lines "$FIXTURE.itmtop"

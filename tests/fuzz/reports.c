@@ -36,7 +36,7 @@ char *page_close_json(struct page *page)
 char *report_as_json(const struct snapshot *snapshot, struct image_store *store)
 {
     struct page page;
-    json_report_print(page_open(&page), snapshot, store, true);
+    json_report_print(page_open(&page), snapshot, store, NULL, true);
     return page_close_json(&page);
 }
 

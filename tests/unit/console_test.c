@@ -20,10 +20,10 @@ static void lines_have_the_time_of_their_first_byte_and_loss_ends_them(void **st
     run_script(&replay, "c97 +10 c344 +10 c98 +10 c13 c10 +10 c99 +10 ! +10 c100 +10", options);
     const struct console *console = replay.latest->console;
     assert_int_equal(console->count, 4);
-    static const struct console_line want[] = {{10, 0.01, 1, 0, false, "ab"},
-                                               {20, 0.02, 2, 1, true, "X"},
-                                               {50, 0.05, 3, 0, true, "c"},
-                                               {70, 0.07, 4, 0, false, "d"}};
+    static const struct console_line want[] = {{10, 0.01, 1, 0, false, .text = "ab"},
+                                               {20, 0.02, 2, 1, true, .text = "X"},
+                                               {50, 0.05, 3, 0, true, .text = "c"},
+                                               {70, 0.07, 4, 0, false, .text = "d"}};
     for (size_t i = 0; i < console->count; i++) {
         const struct console_line *line = console_find(console, want[i].serial);
         assert_string_equal(line->text, want[i].text);

@@ -232,7 +232,7 @@ static void a_count_out_of_range_is_reported_as_the_nearest_in_it(void **state)
     char *report;
     size_t size;
     FILE *to = open_memstream(&report, &size);
-    json_report_print(to, got, store, false);
+    json_report_print(to, got, store, NULL, false);
     fclose(to);
     assert_non_null(strstr(report, "\"cycles\": 9223372036854775807,"));
     assert_non_null(strstr(report, "\"context_switches\": 9223372036854775807,"));

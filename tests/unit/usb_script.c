@@ -104,7 +104,7 @@ static void close_script(struct channel *channel)
 void script_open(struct script *script, size_t packet_size, bool hid, bool has_trace)
 {
     static const struct channel_ops ops = {send_bytes,  receive_bytes, start_stream, poll_stream,
-                                           stop_stream, reset,         close_script, NULL};
+                                           stop_stream, reset,         close_script, .control = NULL};
     *script = (struct script){.channel = {.ops = &ops,
                                           .name = "probe",
                                           .packet_size = packet_size,

@@ -36,6 +36,7 @@ enum action {
     ACTION_NONE,
     ACTION_HELP,
     ACTION_HEALTH,
+    ACTION_OTHER_CORE,
     ACTION_FAULTS,
     ACTION_INVERSION,
     ACTION_VIEW, /* the digits 1 to 9, for the first rows of top_views[] */

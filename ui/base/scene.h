@@ -14,6 +14,9 @@ struct scene {
     const struct snapshot *latest;   /* differs from `snapshot` only while frozen */
     const struct figures *figures;   /* the snapshot's window or total */
     const struct scene *baseline;    /* an earlier scene to show changes against, or NULL */
+    const struct scene *other_core;  /* of the same moment, or NULL */
+    uint8_t core;                    /* 1 for the second of two */
+    bool lists_concerns;             /* the view does, so the header need not */
     struct image_store *store;
     const struct firmware *firmware; /* may be NULL */
     const struct firmware *names;    /* names interrupts; with no ELF file it has the vendor's names */

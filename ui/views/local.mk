@@ -5,6 +5,7 @@ libitmtop_a_SOURCES += \
 	ui/views/call_tree.c \
 	ui/views/calls.c \
 	ui/views/code.c ui/views/code.h \
+	ui/views/concerns.c \
 	ui/views/console.c \
 	ui/views/detail.c \
 	ui/views/document.c ui/views/document.h \

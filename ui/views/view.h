@@ -98,7 +98,7 @@ struct view_type {
 
 extern const struct view_type overview_view, interrupts_view, tasks_view, functions_view, timeline_view;
 extern const struct view_type console_view, calls_view, spans_view, watch_view, timed_view, faults_view;
-extern const struct view_type call_tree_view, callers_view, flame_view, steps_view;
+extern const struct view_type concerns_view, call_tree_view, callers_view, flame_view, steps_view;
 extern const struct view_type detail_view, source_view, instructions_view, help_view, health_view, list_view;
 
 /* The list of views offers every row of top_views[], and the keys 1 to 9 show the first rows directly. */

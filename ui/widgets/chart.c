@@ -45,6 +45,28 @@ void sparkline_draw(struct canvas canvas, const struct history *history, double 
     }
 }
 
+void load_history_draw(struct canvas canvas, const struct snapshot *snapshot)
+{
+    sparkline_draw(canvas, &snapshot->history, 1, ROLE_TASK);
+    for (int age = 0; age < MIN_OF(canvas.width, HISTORY_LENGTH); age++) {
+        const double whole = snapshot->history.load[HISTORY_LENGTH - 1 - age];
+        const double part = snapshot->interrupt_history.load[HISTORY_LENGTH - 1 - age];
+        const int steps = whole > 0 ? MAX_OF(steps_of(whole, canvas.height * SYMBOL_STEPS), 1) : 0;
+        /* A cell has one colour, which is that of the kind that fills more of it. */
+        for (int row = 0; row * SYMBOL_STEPS < steps; row++) {
+            const int filled = MIN_OF(steps - row * SYMBOL_STEPS, SYMBOL_STEPS);
+            const bool is_interrupts =
+                part * canvas.height * SYMBOL_STEPS >= row * SYMBOL_STEPS + filled / 2.0;
+            const int y = canvas.height - 1 - row;
+            if (y || !snapshot->history.mark[HISTORY_LENGTH - 1 - age])
+                canvas_text(canvas, canvas.width - 1 - age, y, is_interrupts ? ROLE_INTERRUPT : ROLE_TASK,
+                            !is_interrupts && filled == SYMBOL_STEPS && canvas.height > 1
+                                ? canvas.symbols->shaded
+                                : canvas.symbols->rising[filled - 1]);
+        }
+    }
+}
+
 double sparkline_top(const struct history *history, double top)
 {
     for (size_t i = 0; i < HISTORY_LENGTH; i++)

@@ -20,6 +20,9 @@ void meter_bar(struct canvas canvas, double share, enum role role);
  * leaves a gap. */
 void sparkline_draw(struct canvas canvas, const struct history *history, double top, enum role role);
 
+/* A snapshot's load from 0 to 100%, with interrupts at the bottom of each column. */
+void load_history_draw(struct canvas canvas, const struct snapshot *snapshot);
+
 /* So that a load of 0.1% does not fill the height. */
 #define SPARKLINE_LEAST_TOP 0.05
 
