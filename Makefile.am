@@ -14,7 +14,7 @@ itmtop_SOURCES = src/main.c
 
 dist_man_MANS = man/itmtop.1
 dist_doc_DATA = NEWS README docs/accuracy.md docs/architecture.md docs/budgets.md docs/debuggers.md docs/faults.md docs/hardware.md docs/monitor.md \
-	docs/instructions.md docs/log.md docs/performance.md docs/stacks.md docs/tasks.md
+	docs/instructions.md docs/log.md docs/performance.md docs/stacks.md docs/tasks.md docs/tutorial.md
 
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = completion/bash/itmtop
@@ -44,6 +44,8 @@ include probe/recording/local.mk
 include probe/setup/local.mk
 include probe/sources/local.mk
 include probe/swo/local.mk
+include probe/system/linux/local.mk
+include probe/system/macos/local.mk
 include probe/usb/local.mk
 include src/check/local.mk
 include src/cli/local.mk
@@ -55,6 +57,7 @@ include src/etm/local.mk
 include src/log/local.mk
 include src/export/local.mk
 include src/export/ctf/local.mk
+include src/export/perfetto/local.mk
 include src/format/local.mk
 include src/instruments/local.mk
 include src/kernel/local.mk

@@ -1,4 +1,4 @@
-AC_INIT([itmtop], [0.1.0])
+AC_INIT([itmtop], [0.2.0])
 AC_CONFIG_SRCDIR([src/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
@@ -13,6 +13,9 @@ AC_PROG_RANLIB
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install the Debian package pkg-config])])
 PKG_PROG_PKG_CONFIG
 AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: install the Debian package pkg-config])])
+
+AC_CHECK_HEADER([mach-o/dyld.h])
+AM_CONDITIONAL([MACOS], [test "$ac_cv_header_mach_o_dyld_h" = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 WARNING_CFLAGS="-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings"

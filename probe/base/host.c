@@ -1,6 +1,7 @@
 #include "probe/base/host.h"
 
 #include "probe/base/memory.h"
+#include "probe/base/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -72,7 +73,7 @@ bool host_start_thread(pthread_t *thread, void *(*run)(void *), void *argument, 
 bool wakeup_open(struct wakeup *wakeup, struct error *error)
 {
     int ends[2];
-    if (pipe2(ends, O_NONBLOCK | O_CLOEXEC) != 0)
+    if (!system_pipe(ends))
         return error_set(error, "cannot make a pipe: %s", errno_text(errno).text);
     *wakeup = (struct wakeup){.listen_fd = ends[0], .signal_fd = ends[1]};
     return true;

@@ -2,6 +2,7 @@
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
+#include "probe/base/system.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -112,7 +113,7 @@ static int begin_attempt(struct dialer *dialer)
     const struct addrinfo *candidate = dialer->next;
     dialer->next = candidate->ai_next;
     dialer->deadline_ns = host_now_ns() + CONNECT_TIMEOUT_NS;
-    dialer->fd = socket(candidate->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    dialer->fd = system_stream_socket(candidate->ai_family);
     if (dialer->fd < 0)
         return errno;
     keep_alive(dialer->fd);

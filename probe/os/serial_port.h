@@ -14,7 +14,7 @@ enum {
     TERMINAL_THROTTLED = TERMINAL_BUFFER - 128,
 };
 
-/* uart_linux.c: what POSIX does not offer, which is any baud rate and the driver's counts of errors. */
+/* In probe/system: what POSIX does not offer, which is any baud rate and the driver's counts of errors. */
 
 struct uart_modes;
 

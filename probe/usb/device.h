@@ -64,7 +64,7 @@ void usb_describe(struct libusb_device *source, struct usb_device *device);
 /* Returns 0, or the error that libusb gives on opening it. */
 int usb_check_permission(struct libusb_device *source);
 
-/* system_linux.c: what the operating system knows of a device, beyond what libusb says. */
+/* In probe/system: what the operating system knows of a device, beyond what libusb says. */
 
 /* Fills the device's names that are still empty. It needs no permission on the device. */
 void system_fill_in_texts(struct usb_device *device);

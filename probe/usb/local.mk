@@ -2,7 +2,6 @@ libitmtop_a_SOURCES += \
 	probe/usb/channel.c probe/usb/channel.h \
 	probe/usb/device.c probe/usb/device.h \
 	probe/usb/driver.h \
-	probe/usb/system_linux.c \
 	probe/usb/usb_channel.c
 
 # To put the rules elsewhere, give udevrulesdir=FOLDER to both `make` and `make install`.

@@ -240,7 +240,9 @@ static bool take_figure(struct rule *rule, struct piece *left, struct rule_fault
         *left = trimmed(left->start, left->end - strlen(figure->name) - 1);
         return true;
     }
-    const char *dot = memrchr(left->start, '.', length_of(*left));
+    const char *dot = NULL;
+    for (const char *at = left->start; at < left->end; at++)
+        dot = *at == '.' ? at : dot;
     if (!dot)
         return fail(fault, left->end, "a dot and a figure must follow the name, as in TIM2_IRQHandler.max.");
     fail(fault, dot + 1, "there is no such figure. The figures are:\n");

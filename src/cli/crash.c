@@ -3,6 +3,7 @@
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/base/signals.h"
+#include "probe/base/system.h"
 #include "probe/drivers/adapters.h"
 #include "probe/sources/leftovers.h"
 #include "src/cli/messages.h"
@@ -14,8 +15,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define CLEAN_UP_WORD "--clean-up-after-signal"
@@ -46,7 +45,7 @@ static void exec_itmtop(const char *word, const char *number, const char *journa
 {
     for (int fd = STDERR_FILENO + 1; fd < DESCRIPTOR_LIMIT; fd++)
         fcntl(fd, F_SETFD, FD_CLOEXEC);
-    execl("/proc/self/exe", "itmtop", word, number, journal, (char *)NULL);
+    execl(system_own_program(), "itmtop", word, number, journal, (char *)NULL);
 }
 
 /* A `number` of 0 stands for an exit with a failure. */
@@ -97,8 +96,8 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
     if (journal && fork_in_handler() != 0)
         exec_clean_up(journal, number);
     /* This frees the probe. A preloaded close() may wait for a lock that a thread of the parent held. */
-    for (int fd = STDERR_FILENO + 1; journal && fd < DESCRIPTOR_LIMIT; fd++)
-        syscall(SYS_close, fd);
+    if (journal)
+        system_close_from(STDERR_FILENO + 1);
 
     /* A bad access comes again on return, with its address intact for a core dump or a sanitizer. */
     sigaction(number, &crash.previous[number], NULL);
@@ -201,7 +200,7 @@ bool crash_clean_up(int argc, char **argv)
     sigset_t only;
     sigemptyset(&only);
     if (number && sigaddset(&only, number) == 0) {
-        prctl(PR_SET_DUMPABLE, 0); /* a core dump would overwrite the child's, which shows the crash */
+        system_forbid_core_dump(); /* one would overwrite the child's, which shows the crash */
         signal(number, SIG_DFL);
         pthread_sigmask(SIG_UNBLOCK, &only, NULL);
         raise(number);

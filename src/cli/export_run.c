@@ -8,6 +8,7 @@
 #include "src/symbols/image_store.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -337,6 +338,7 @@ bool export_run(const struct options *options, const struct export_options *own,
         exporting->job.table = own->table;
         exporting->job.unit = own->format->unit;
         exporting->job.prefers_samples = own->prefers_samples;
+        exporting->job.wants_protobuf = fnmatch("*.pftrace", own->output, 0) == 0;
         exporting->job.wants_waits = own->wants_waits;
         fine = (own->format->input == EXPORT_BYTES ? export_raw : export_profile)(exporting, error);
         if (!fine)

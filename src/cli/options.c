@@ -2,6 +2,7 @@
 
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
+#include "probe/base/system.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -137,7 +138,7 @@ static bool find_demo(char path[PATH_MAX], struct error *error)
     static const char *const folders[] = {"../share/" PACKAGE "/demo", SOURCE_TREE "/firmware/demo",
                                           INSTALLED_DEMO};
     char program[PATH_MAX], candidate[2 * PATH_MAX];
-    const char *slash = realpath("/proc/self/exe", program) ? strrchr(program, '/') : NULL;
+    const char *slash = realpath(system_own_program(), program) ? strrchr(program, '/') : NULL;
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         const bool relative = folders[i][0] != '/';
         if (relative && !slash)

@@ -21,6 +21,7 @@ struct export_job {
     struct sweep_spool *sweeps;    /* the first core's, if the format wants steps */
     bool prefers_samples;          /* PC samples, although there are calls or sampled stacks */
     bool wants_waits;              /* the stacks in which tasks wait */
+    bool wants_protobuf;           /* Perfetto's own format, in place of JSON */
     const struct csv_table *table; /* the one that --table names, or NULL */
 
     FILE *to;           /* whoever opened it looks for write errors */

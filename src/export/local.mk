@@ -5,10 +5,6 @@ libitmtop_a_SOURCES += \
 	src/export/flamegraph.c \
 	src/export/folded.c \
 	src/export/formats.c \
-	src/export/perfetto.c \
-	src/export/perfetto_instruments.c src/export/perfetto_instruments.h \
-	src/export/perfetto_sweeps.c src/export/perfetto_sweeps.h \
 	src/export/stacks.c src/export/stacks.h \
 	src/export/step_spool.c src/export/step_spool.h \
-	src/export/sweep_spool.c src/export/sweep_spool.h \
-	src/export/trace_events.c src/export/trace_events.h
+	src/export/sweep_spool.c src/export/sweep_spool.h

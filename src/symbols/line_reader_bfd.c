@@ -1,4 +1,5 @@
 /* The libbfd half of line_reader.h: the child process, and the look-ups that go to it. */
+#include "probe/base/system.h"
 #include "src/symbols/line_reader.h"
 
 #include "probe/base/memory.h"
@@ -8,6 +9,7 @@
 
 #include <ctype.h>
 #include <elf.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -109,7 +111,7 @@ static void leave_parent(int socket)
     pthread_sigmask(SIG_SETMASK, &blocked, NULL);
     atexit(exit_at_once); /* the last to be registered runs first */
     dup2(socket, STDIN_FILENO);
-    closefrom(STDIN_FILENO + 1);
+    system_close_from(STDIN_FILENO + 1);
 }
 
 static _Noreturn void serve(struct firmware_content content)
@@ -119,7 +121,7 @@ static _Noreturn void serve(struct firmware_content content)
     bfd *file = libbfd_open(&input, content.bytes[EI_DATA] == ELFDATA2MSB ? "elf32-big" : "elf32-little");
     const uint32_t discarded_end = file ? end_of_lines_at_zero(file) : 0;
     uint32_t address;
-    while (file && recv(STDIN_FILENO, &address, sizeof address, 0) == sizeof address) {
+    while (file && recv(STDIN_FILENO, &address, sizeof address, MSG_WAITALL) == sizeof address) {
         alarm(TIME_LIMIT_SECONDS);
         if (address >= discarded_end)
             send_frames(file, address);
@@ -133,8 +135,9 @@ static void start_child(struct libbfd_lines *lines)
 {
     int ends[2];
     lines->child = -1;
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
         return;
+    fcntl(ends[0], F_SETFD, FD_CLOEXEC);
     libbfd_lock(); /* so that the child's copy of libbfd is not in the middle of a call */
     lines->child = fork();
     if (lines->child == 0) {
@@ -157,7 +160,7 @@ size_t libbfd_lines_locate(struct libbfd_lines *lines, uint32_t address, struct 
         return 0;
     send(lines->socket, &address, sizeof address, MSG_NOSIGNAL);
     struct reply reply;
-    for (size_t depth = 0; recv(lines->socket, &reply, sizeof reply, 0) == sizeof reply;) {
+    for (size_t depth = 0; recv(lines->socket, &reply, sizeof reply, MSG_WAITALL) == sizeof reply;) {
         if (!reply.path[0])
             return depth;
         depth = MIN_OF(depth + 1, FRAME_LIMIT);

@@ -61,6 +61,21 @@ test_perfetto() {
         | [any(.crossed), (map(.deepest) | max)]' "[false,$(reported '.interrupts | map(.depth) | max')]" perfetto
 }
 
+test_a_pftrace_file_has_the_events_of_the_json() {
+    local python=${PERFETTO_PYTHON:-python3}
+    # By their ends and their cycles, since a slice that begins with the one around it is a nanosecond later.
+    local events='[.traceEvents[] | select(.ph != "M")
+        | [((.ts + (.dur // 0)) * 1000 | round), ((.dur // 0) * 72 | round), .cat, .name, .tid,
+        (.args // {} | del(..| nulls) | if .value then .value |= (. * 1e9 | round) else . end)]] | sort | .[]'
+    "$python" -c 'import perfetto.protos' 2>/dev/null || skip 'Perfetto is absent: pip install perfetto, or set PERFETTO_PYTHON'
+    prepare --lost 10 --delayed 20
+    export_as perfetto
+    run 0 export --format perfetto -o run.pftrace "${INPUT[@]}"
+    "$python" "$TOP_SRCDIR/tests/cli/read_pftrace.py" run.pftrace >read.json
+    expect_json '[.traceEvents[].cat] | contains(["interrupt", "nesting", "task", "sample", "gap", null])' true read.json
+    diff <(jq -cS "$events" perfetto) <(jq -cS "$events" read.json)
+}
+
 test_perfetto_under_loss_and_in_a_range() {
     prepare --lost 10 --delayed 20
     export_as perfetto

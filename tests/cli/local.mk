@@ -26,5 +26,5 @@ CLI_TESTS = \
 	tests/cli/usage_test.sh
 TESTS += $(CLI_TESTS)
 THREADED_TESTS += tests/cli/recording_test.sh tests/cli/reload_test.sh tests/cli/report_test.sh tests/cli/sources_test.sh
-EXTRA_DIST += $(CLI_TESTS) tests/cli/compare_frames.py tests/cli/naming.sh tests/cli/read_ctf.py tests/cli/write_recording.py \
+EXTRA_DIST += $(CLI_TESTS) tests/cli/compare_frames.py tests/cli/naming.sh tests/cli/read_ctf.py tests/cli/read_pftrace.py tests/cli/write_recording.py \
 	tests/cli/write_monitored.py

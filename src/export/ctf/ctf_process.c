@@ -1,5 +1,6 @@
 #include "src/export/ctf/ctf_process.h"
 
+#include "probe/base/system.h"
 #include "src/export/ctf/ctf_graph.h"
 
 #include <errno.h>
@@ -81,7 +82,7 @@ static int sync_file(int fd)
 /* The library does not say why a write failed, so the like is tried again. */
 static int grow_file(int fd)
 {
-    return posix_fallocate(fd, lseek(fd, 0, SEEK_END), TRIAL_GROWTH);
+    return system_grow_file(fd, TRIAL_GROWTH);
 }
 
 static int for_each_file(const struct ctf_process *process, int (*act)(int fd))
