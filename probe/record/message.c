@@ -99,6 +99,7 @@ enum label_kind {
     LABEL_VARIABLE = 4,
     LABEL_ENUMERATOR = 5,
     LABEL_MATCH = 6,
+    LABEL_SVD = 7,
 };
 
 /* The layout that most record types share. */
@@ -136,6 +137,8 @@ static struct note note_of(const struct message *message, char text[MESSAGE_TEXT
         return (struct note){RECORD_LABEL, LABEL_CHIP, .text = message->chip_name};
     case MESSAGE_TASK_NAME:
         return (struct note){RECORD_LABEL, LABEL_TASK, message->task_name.task, message->task_name.name};
+    case MESSAGE_SVD_NAME:
+        return (struct note){RECORD_LABEL, LABEL_SVD, message->svd_name.exception, message->svd_name.name};
     case MESSAGE_TASK_PRIORITY:
         snprintf(text, MESSAGE_TEXT_SIZE, "%" PRId64, message->task_priority.priority);
         return (struct note){RECORD_LABEL, LABEL_TASK_PRIORITY, message->task_priority.task, text};
@@ -307,6 +310,8 @@ static struct message decode_label(const struct note *note)
         return (struct message){MESSAGE_TASK_NAME, .task_name = {low, note->text}};
     case LABEL_TASK_PRIORITY:
         return (struct message){MESSAGE_TASK_PRIORITY, .task_priority = {low, strtoll(note->text, NULL, 10)}};
+    case LABEL_SVD:
+        return (struct message){MESSAGE_SVD_NAME, .svd_name = {(uint16_t)low, note->text}};
     case LABEL_VARIABLE:
         return decode_variable(note);
     case LABEL_MATCH:

@@ -75,6 +75,7 @@ enum message_type {
     MESSAGE_RTT,
     MESSAGE_VARIABLE_SAMPLES,
     MESSAGE_CHECKPOINT,
+    MESSAGE_SVD_NAME,
     MESSAGE_TYPE_COUNT
 };
 
@@ -170,6 +171,10 @@ struct message {
             uint32_t task;
             const char *name;
         } task_name;
+        struct {
+            uint16_t exception;
+            const char *name;
+        } svd_name;
         struct {
             uint32_t task;
             int64_t priority; /* as the kernel has it */

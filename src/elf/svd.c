@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <expat.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,7 @@ enum {
 };
 
 struct svd {
+    atomic_bool has_names;
     char names[VECTOR_LIMIT][TEXT_SIZE];
 };
 
@@ -164,6 +166,11 @@ static bool parse_content(struct svd *svd, const char *path, const struct whole_
     return !parse.failed;
 }
 
+struct svd *svd_new(void)
+{
+    return must_calloc(1, sizeof(struct svd));
+}
+
 struct svd *svd_open(const char *path, struct error *error)
 {
     struct whole_file content;
@@ -178,13 +185,27 @@ struct svd *svd_open(const char *path, struct error *error)
         return NULL;
     /* Vendors' files often hold Windows text in their descriptions, whatever encoding they declare. */
     text_make_utf8(&content);
-    struct svd *svd = must_calloc(1, sizeof *svd);
+    struct svd *svd = svd_new();
+    svd->has_names = true;
     const bool parsed = parse_content(svd, path, &content, error);
     free(content.bytes);
     if (parsed)
         return svd;
     free(svd);
     return NULL;
+}
+
+void svd_add_name(struct svd *svd, uint16_t exception, const char *name)
+{
+    if (exception >= VECTOR_LIMIT || svd->names[exception][0])
+        return;
+    snprintf(svd->names[exception], TEXT_SIZE, "%s", name);
+    svd->has_names = true;
+}
+
+bool svd_has_names(const struct svd *svd)
+{
+    return svd && svd->has_names;
 }
 
 void svd_close(struct svd *svd)

@@ -2,6 +2,7 @@
 
 #include "probe/base/memory.h"
 #include "probe/base/path.h"
+#include "src/elf/svd.h"
 #include "src/saved/snapshot_codec.h"
 #include "src/session/images.h"
 #include "src/snapshot/timeline.h"
@@ -74,6 +75,17 @@ void recorder_add_build(struct recorder *recorder, uint16_t build)
     add_runs(recorder, (struct running_build){build, .code_sum = firmware ? images_code_sum(firmware) : 0});
 }
 
+static void add_svd_names(const struct recorder *recorder, uint16_t build)
+{
+    const struct svd *svd = firmware_svd(image_store_names(recorder->store, build));
+    for (uint16_t exception = 0; exception < (uint16_t)EXCEPTION_COUNT; exception++) {
+        const char *name = svd_interrupt_name(svd, exception);
+        if (name)
+            writer_add_message(recorder->writer,
+                               &(struct message){MESSAGE_SVD_NAME, .svd_name = {exception, name}});
+    }
+}
+
 bool recorder_open(struct recorder *recorder, const struct recorder_options *options,
                    const struct reader_options *reader, struct image_store *store, struct error *error)
 {
@@ -84,6 +96,8 @@ bool recorder_open(struct recorder *recorder, const struct recorder_options *opt
                                   .overrides = reader->settings,
                                   .store = store,
                                   .no_elf = options->no_elf};
+    if (recorder->writer)
+        add_svd_names(recorder, 0);
     if (recorder->writer && firmware)
         recorder_add_build(recorder, 0);
     return recorder->writer;
@@ -136,6 +150,7 @@ static void add_builds(struct recorder *recorder, const struct snapshot *snapsho
 static bool write_all(struct recorder *recorder, const struct snapshot *snapshot, struct error *error)
 {
     struct wire_writer whole = snapshot_encode(snapshot);
+    add_svd_names(recorder, snapshot->build);
     add_builds(recorder, snapshot);
     for (size_t at = 0; at < whole.size; at += SNAPSHOT_PIECE_LIMIT) {
         const struct message piece = snapshot_piece(&whole, at);

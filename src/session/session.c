@@ -211,6 +211,8 @@ static bool decode_record(struct session *session)
     }
     if (session->recording && message.type != MESSAGE_CHECKPOINT)
         recorder_take(&session->recorder, &record, &message);
+    if (message.type == MESSAGE_SVD_NAME)
+        svd_add_name(session->svd, message.svd_name.exception, message.svd_name.name);
     if (images_take(session->images, &message))
         pipeline_set_build(session->pipeline, images_running_build(session->images));
     if (!pipeline_feed(session->pipeline, &message)) {
@@ -355,10 +357,12 @@ static bool start(struct session *session, const struct session_options *options
     if (!wakeup_open(&session->main_wakeup, error) || !wakeup_open(&session->decoder_wakeup, error))
         return false;
     session->store = image_store_open(error);
-    if (!session->store || (options->svd && !(session->svd = svd_open(options->svd, error))))
+    if (!session->store)
         return false;
-    if (session->svd)
-        image_store_set_svd(session->store, session->svd);
+    session->svd = options->svd ? svd_open(options->svd, error) : svd_new();
+    if (!session->svd)
+        return false;
+    image_store_set_svd(session->store, session->svd);
     if (!load_firmware(session, options, error) ||
         !trigger_options_check(&options->pipeline.triggers, image_store_firmware(session->store, 0), error))
         return false;

@@ -2,6 +2,7 @@
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
+#include "src/elf/svd.h"
 #include "src/symbols/line_reader.h"
 
 #include <libiberty/hashtab.h>
@@ -260,7 +261,7 @@ const struct call_graph *image_store_call_graph(struct image_store *store, uint1
 const struct firmware *image_store_names(struct image_store *store, uint16_t build)
 {
     const struct firmware *firmware = image_store_firmware(store, build);
-    return firmware ? firmware : store->bare;
+    return firmware || !svd_has_names(firmware_svd(store->bare)) ? firmware : store->bare;
 }
 
 int image_store_fd(const struct image_store *store)

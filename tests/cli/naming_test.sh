@@ -54,6 +54,24 @@ test_an_svd_may_have_several_interrupts_in_one_element() {
     expect_traced '"IRQ 0","IRQ 1","IN","OUT","UP","DOWN"' --svd chip.svd
 }
 
+expect_recorded_alike() {
+    local names
+    names=$(jq -c '[.interrupts[].name]' out)
+    run 0 record --force -o run.itmtop --framing itm trace.bin --svd chip.svd "$@"
+    run 0 record --force -o copy.itmtop run.itmtop
+    run 0 report --json copy.itmtop
+    expect_json '[.interrupts[].name]' "$names"
+}
+
+test_a_recording_keeps_the_names_of_its_svd() {
+    write_svd
+    compile_vectors app.elf "$VECTORS"
+    expect_traced "$BY_BOTH" app.elf --svd chip.svd
+    expect_recorded_alike app.elf
+    expect_traced "$BY_SVD" --svd chip.svd
+    expect_recorded_alike
+}
+
 test_an_svd_names_the_rest() {
     write_svd
     compile_vectors app.elf "$VECTORS"
