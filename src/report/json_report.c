@@ -1,6 +1,7 @@
 #include "src/report/report.h"
 
-#include "src/format/json_fields.h"
+#include "probe/base/memory.h"
+#include "src/format/json_stream.h"
 #include "src/format/watch_words.h"
 #include "src/query/derived.h"
 #include "src/query/evidence_kinds.h"
@@ -19,84 +20,6 @@
 enum {
     REPORT_FORMAT = 1
 };
-
-/* A JSON document that is printed piece by piece, in print_json()'s layout. A row takes a kilobyte while it
- * is a json_t, so long lists must not be held. */
-struct json_stream {
-    FILE *to;
-    int depth;
-    bool has_items; /* the innermost open object or array */
-};
-
-static void break_line(const struct json_stream *stream)
-{
-    fprintf(stream->to, "\n%*s", stream->depth * JSON_STEP, "");
-}
-
-static void begin_item(struct json_stream *stream, const char *key)
-{
-    if (stream->has_items)
-        fputc(',', stream->to);
-    if (stream->depth)
-        break_line(stream);
-    if (key)
-        fprintf(stream->to, "\"%s\": ", key);
-    stream->has_items = true;
-}
-
-/* `bracket` is '{' or '['. The key is plain ASCII, or NULL outside an object. */
-static void json_stream_open(struct json_stream *stream, const char *key, char bracket)
-{
-    begin_item(stream, key);
-    fputc(bracket, stream->to);
-    stream->depth++;
-    stream->has_items = false;
-}
-
-static void json_stream_close(struct json_stream *stream, char bracket)
-{
-    stream->depth--;
-    if (stream->has_items)
-        break_line(stream);
-    fputc(bracket, stream->to);
-    stream->has_items = true;
-    if (!stream->depth)
-        fputc('\n', stream->to);
-}
-
-/* A newline within a string is escaped, so each one here is the layout's. */
-static int print_indented(const char *bytes, size_t size, void *context)
-{
-    const struct json_stream *stream = context;
-    for (const char *end = bytes + size; bytes < end;) {
-        const char *newline = memchr(bytes, '\n', (size_t)(end - bytes));
-        fwrite(bytes, 1, (size_t)((newline ? newline : end) - bytes), stream->to);
-        if (newline)
-            break_line(stream);
-        bytes = newline ? newline + 1 : end;
-    }
-    return 0;
-}
-
-static void print_item(struct json_stream *stream, const char *key, const json_t *item)
-{
-    begin_item(stream, key);
-    json_dump_callback(item, print_indented, stream, JSON_STYLE | JSON_ENCODE_ANY);
-}
-
-/* These two free their JSON. The first is for an open array, the second for an open object. */
-static void json_stream_item(struct json_stream *stream, json_t *item)
-{
-    print_item(stream, NULL, item);
-    json_decref(item);
-}
-
-static void json_stream_members(struct json_stream *stream, json_t *object)
-{
-    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
-        print_item(stream, json_object_iter_key(at), json_object_iter_value(at));
-    json_decref(object);
-}
 
 static json_t *source(const struct snapshot *snapshot)
 {
@@ -395,61 +318,103 @@ static void put_samples(json_t *row, uint64_t samples, struct figure share)
     put_figure(row, "share", share);
 }
 
+/* The text of put_samples(), kept since the rows of a long list have few different counts. */
+struct share_text {
+    uint64_t samples, weight;
+    char *text;
+};
+
+/* A list is in order of weight, so only the last row's can serve again. */
+static void print_samples(struct json_stream *stream, struct share_text *last, uint64_t samples,
+                          uint64_t weight, struct figure share)
+{
+    if (!last->text || last->samples != samples || last->weight != weight) {
+        json_t *members = json_object();
+        put_samples(members, samples, share);
+        free(last->text);
+        *last = (struct share_text){samples, weight, json_stream_render(stream, members)};
+    }
+    fputs(last->text, stream->to);
+}
+
 /* `callers` is NULL for the functions of one context. */
 static void print_functions(struct json_stream *stream, const struct figures *figures,
                             const struct hot_functions *hot, struct caller_table *callers)
 {
     const bool every_context = callers;
+    struct share_text last = {0};
     json_stream_open(stream, "functions", '[');
     for (const struct hot_function *function = hot->rows; function < hot->rows + hot->count; function++) {
         if (!function->function &&
             (function->address == ADDRESS_SLEEP || function->address == ADDRESS_PROHIBITED))
             continue;
         struct name_buffer buffer;
-        json_t *row = json_object();
-        put(row, "name", text(name_function(function, &buffer)));
-        put(row, "address", whole_if(function->address != ADDRESS_OTHER, function->address));
-        put(row, "build", whole_if(function->address != ADDRESS_OTHER, function->build));
-        put_samples(row, function->samples, derived_function_share(figures, function->weight, every_context));
+        json_stream_open(stream, NULL, '{');
+        json_stream_text(stream, "name", name_function(function, &buffer));
+        json_stream_whole(stream, "address", function->address != ADDRESS_OTHER, function->address);
+        json_stream_whole(stream, "build", function->address != ADDRESS_OTHER, function->build);
+        print_samples(stream, &last, function->samples, function->weight,
+                      derived_function_share(figures, function->weight, every_context));
         if (callers)
-            put(row, "callers", stack_report_callers(callers, function));
-        json_stream_item(stream, row);
+            json_stream_members(stream,
+                                json_pack("{so}", "callers", stack_report_callers(callers, function)));
+        json_stream_close(stream, '}');
     }
     json_stream_close(stream, ']');
+    free(last.text);
 }
 
 static void print_lines(struct json_stream *stream, const struct figures *figures,
                         const struct hot_functions *hot, bool every_context, struct image_store *store)
 {
     struct hot_lines lines = hot_lines_collect(hot, NULL, store, LINES_INNERMOST, LOOKUP_WAIT);
+    struct share_text last = {0};
     json_stream_open(stream, "lines", '[');
     for (const struct hot_line *line = lines.rows; line < lines.rows + lines.count; line++) {
-        json_t *row = json_object();
-        put(row, "file", text(line->file));
-        put(row, "line", whole(line->line));
-        put(row, "function", text(line->function));
-        put(row, "build", whole(line->build));
-        put_samples(row, line->samples, derived_line_share(figures, line->weight, every_context));
-        json_stream_item(stream, row);
+        json_stream_open(stream, NULL, '{');
+        json_stream_text(stream, "file", line->file);
+        json_stream_whole(stream, "line", true, line->line);
+        json_stream_text(stream, "function", line->function);
+        json_stream_whole(stream, "build", true, line->build);
+        print_samples(stream, &last, line->samples, line->weight,
+                      derived_line_share(figures, line->weight, every_context));
+        json_stream_close(stream, '}');
     }
     hot_lines_free(&lines);
     json_stream_close(stream, ']');
+    free(last.text);
+}
+
+/* For the caller to free. Those of a context end at `ends[context]`. */
+static struct sample_count *samples_by_context(const struct figures *figures, size_t ends[CONTEXT_COUNT])
+{
+    struct sample_count *sorted = must_calloc(figures->sample_rows, sizeof *sorted);
+    size_t counts[CONTEXT_COUNT] = {0};
+    for (size_t i = 0; i < figures->sample_rows; i++)
+        counts[figures->samples[i].context]++;
+    for (size_t context = 0; context < CONTEXT_COUNT; context++)
+        ends[context] = context ? ends[context - 1] + counts[context - 1] : 0;
+    for (size_t i = 0; i < figures->sample_rows; i++)
+        sorted[ends[figures->samples[i].context]++] = figures->samples[i];
+    return sorted;
 }
 
 /* The functions of each context that has samples. */
 static void print_contexts(struct json_stream *stream, const struct figures *figures,
                            struct image_store *store, const struct firmware *firmware, bool lines)
 {
-    bool sampled[CONTEXT_COUNT] = {false};
-    for (size_t i = 0; i < figures->sample_rows; i++)
-        sampled[figures->samples[i].context] = true;
+    size_t ends[CONTEXT_COUNT];
+    struct sample_count *sorted = samples_by_context(figures, ends);
+    struct figures own = *figures;
     json_stream_open(stream, "contexts", '[');
     for (uint16_t context = 0; context < (uint16_t)CONTEXT_COUNT; context++) {
-        if (!sampled[context])
+        own.sample_rows = ends[context] - (context ? ends[context - 1] : 0);
+        if (!own.sample_rows)
             continue;
+        own.samples = sorted + ends[context] - own.sample_rows;
         const struct task_figures *task =
             context >= CONTEXT_FIRST_TASK ? figures_task(figures, context) : NULL;
-        struct hot_functions hot = hot_functions_collect(figures, store, context);
+        struct hot_functions hot = hot_functions_collect(&own, store, context);
         struct name_buffer buffer;
         json_t *row = json_object();
         put(row, "name", text(name_context(firmware, figures, context, &buffer)));
@@ -465,6 +430,7 @@ static void print_contexts(struct json_stream *stream, const struct figures *fig
         hot_functions_free(&hot);
     }
     json_stream_close(stream, ']');
+    free(sorted);
 }
 
 static json_t *marks(const struct snapshot *snapshot)
@@ -549,10 +515,12 @@ void json_report_print(FILE *to, const struct snapshot *snapshot, struct image_s
                        struct image_store *second_store, bool lines)
 {
     struct json_stream stream = {.to = to};
+    flockfile(to); /* or each of millions of small writes would take the lock */
     print_core(&stream, NULL, snapshot, store, lines);
     if (snapshot->second_core && snapshot->second_core->has_trace) {
         print_core(&stream, "second_core", snapshot->second_core, second_store, lines);
         json_stream_close(&stream, '}');
     }
     json_stream_close(&stream, '}');
+    funlockfile(to);
 }

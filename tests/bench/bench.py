@@ -6,9 +6,11 @@ usage: bench.py ITMTOP CAPTURES [NAME...]
 import itertools
 import json
 import os
+import random
 import re
 import shutil
 import statistics
+import struct
 import subprocess
 import sys
 import tempfile
@@ -31,8 +33,11 @@ ASSUMED_ORBTOP_RATE = 35.0
 ORBTOP_PATIENCE_SECONDS = 300
 LIVE_COPIES = 8
 LIVE_BYTES_PER_SECOND = 12e6
-EXPORT_FORMATS = ("ctf", "perfetto", "callgrind", "folded", "flamegraph", "csv", "raw")
+EXPORT_FORMATS = ("ctf", "perfetto", "pftrace", "callgrind", "folded", "flamegraph", "csv", "raw")
 EXPORT_COPIES = 2
+SECONDS_IN_A_COPY = 4
+SEEK_COPIES = 450
+CROWDED_TURNS = 250_000
 FLOOD_COPIES = 90
 FLOOD_BYTES_PER_SECOND = 50e6
 SOAK_SECONDS = 60
@@ -151,17 +156,52 @@ def memory(bench: Bench) -> None:
 
 def exports(bench: Bench) -> None:
     """Peak memory hardly varies from run to run, so each is run once."""
-    output = bench.scratch / "export"
     for name in EXPORT_FORMATS:
+        output = bench.scratch / f"export.{name}"
         costs = []
         for copies in (EXPORT_COPIES, 10 * EXPORT_COPIES):
             workload = write_workload(bench, "plain", bench.trace.read_bytes(), copies)
-            costs.append(run_for_cost([str(bench.itmtop), "export", "--format", name, "-o", str(output), "--clock", "72M",
+            costs.append(run_for_cost([str(bench.itmtop), "export", "--format", name.replace("pftrace", "perfetto"),
+                                       "-o", str(output), "--clock", "72M",
                                        "--tasks", "dwt:0", str(workload), str(bench.elf)], quiet=True))
             shutil.rmtree(output) if output.is_dir() else output.unlink()
         small, large = (cost.peak_megabytes for cost in costs)
         print(f"export to {name}: {small:.0f} MB at most, and {large / small:.2f} times that at ten times the input; "
               f"{workload.stat().st_size / 1e6 / costs[1].cpu_seconds:.0f} MB per CPU second")
+
+
+def seeks(bench: Bench) -> None:
+    """The copies go through a pipe, since 30 minutes of them take 1.5 GB."""
+    recording, trace = bench.scratch / "long.itmtop", bench.trace.read_bytes()
+    for copies in (SEEK_COPIES // 10, SEEK_COPIES):
+        with subprocess.Popen([bench.itmtop, "record", "--force", "-o", recording, *report_command(bench, "-")[2:]],
+                              stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as recorder:
+            assert recorder.stdin
+            recorder.stdin.writelines([trace] * copies)
+        end = copies * SECONDS_IN_A_COPY - 1
+        command = [str(bench.itmtop), "report", "--time", f"{end - 1}s,{end}s", str(recording)]
+        seconds = min(run_for_cost(command, quiet=True).cpu_seconds for _ in range(RUNS))
+        print(f"--time for a late second of {end / 60:.0f} minutes: {seconds:.2f} s (at most 0.3)")
+    recording.unlink()
+
+
+def crowded_trace(elf: Path) -> bytes:
+    """480 interrupts and 500 tasks take turns, and each has samples all over the code."""
+    listing = subprocess.run(["arm-none-eabi-objdump", "-d", elf], stdout=subprocess.PIPE, text=True, check=True).stdout
+    code = [int(address, 16) for address in re.findall(r"^ *(\w+):\t[^\t]*\t[a-z]", listing, re.MULTILINE)]
+    pick, stamp, packets = random.Random(1), b"\xc0\xff\x03", [b"\0\0\0\0\0\x80"]
+    for turn in range(CROWDED_TURNS):
+        number = 16 + turn % 480
+        packets += [struct.pack("<BI", 0x8F, 0x20000000 + 256 * (turn % 500)), struct.pack("<BI", 0x17, pick.choice(code)),
+                    struct.pack("<BH", 0x0E, 0x1000 | number), struct.pack("<BI", 0x17, pick.choice(code)),
+                    struct.pack("<BH", 0x0E, 0x2000 | number), struct.pack("<BH", 0x0E, 0x3000)]
+    return stamp.join(packets) + stamp
+
+
+def crowded_report(bench: Bench) -> None:
+    command = [*report_command(bench, str(write_workload(bench, "crowded", crowded_trace(bench.elf), 1))), "--json", "--lines"]
+    seconds = min(run_for_cost(command, quiet=True).cpu_seconds for _ in range(RUNS))
+    print(f"report --json --lines on 480 interrupts and 500 tasks: {seconds:.2f} s (at most 1)")
 
 
 def live_command(bench: Bench, source: str, elves: list[Path]) -> list[str]:
@@ -313,6 +353,8 @@ MEASURES: dict[str, Callable[[Bench], None]] = {
     "stalls": stalls,
     "flood": flood,
     "exports": exports,
+    "seeks": seeks,
+    "crowded": crowded_report,
     "instructions": lambda bench: decoding_rates(bench.itmtop, bench.scratch),
     **ON_THE_BOARD,
 }
