@@ -68,15 +68,26 @@ struct formatted format_whole(struct figure count, struct format_style style)
     return marked(count.certainty, style, "%.0f", count.value);
 }
 
-struct formatted format_rate(struct figure rate, struct format_style style)
+/* What happens once an hour must not read as never. */
+static struct formatted rate_in_unit_of(struct figure rate, double per_second, struct format_style style)
 {
-    /* What happens once an hour must not read as never. */
     const double hourly = rate.value * 3600;
-    if (rate.value <= 0 || rate.value >= 0.1)
-        return scaled(rate, style, false, "/s");
-    if (hourly >= 0.1)
+    if (per_second <= 0 || per_second >= 0.1)
+        return rate.value > 0 && rate.value < 0.1 ? marked(rate.certainty, style, "%.1g/s", rate.value)
+                                                  : scaled(rate, style, false, "/s");
+    if (per_second * 3600 >= 0.1)
         return scaled((struct figure){hourly, rate.certainty, 0}, style, false, "/h");
     return marked(rate.certainty, style, "%.2f/d", rounded(hourly * 24, 2, rate.certainty));
+}
+
+struct formatted format_rate(struct figure rate, struct format_style style)
+{
+    return rate_in_unit_of(rate, rate.value, style);
+}
+
+struct formatted format_rate_error(struct figure rate, struct format_style style)
+{
+    return rate_in_unit_of(exactly(rate.error), rate.value, style);
 }
 
 struct formatted format_duration(struct duration duration, struct format_style style)

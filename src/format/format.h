@@ -20,10 +20,11 @@ struct formatted {
     char text[40];
 };
 
-struct formatted format_percent(struct figure share, struct format_style style);       /* 13.4% */
-struct formatted format_count(struct figure count, struct format_style style);         /* 995, 41k, 2.4M */
-struct formatted format_whole(struct figure count, struct format_style style);         /* 41234 */
-struct formatted format_rate(struct figure rate, struct format_style style);           /* 4.0k/s, 12/h */
+struct formatted format_percent(struct figure share, struct format_style style);   /* 13.4% */
+struct formatted format_count(struct figure count, struct format_style style);     /* 995, 41k, 2.4M */
+struct formatted format_whole(struct figure count, struct format_style style);     /* 41234 */
+struct formatted format_rate(struct figure rate, struct format_style style);       /* 4.0k/s, 12/h */
+struct formatted format_rate_error(struct figure rate, struct format_style style); /* in the rate's unit */
 struct formatted format_duration(struct duration duration, struct format_style style); /* 33.5 µs, 2619 cy */
 /* A share's error, rounded up; empty if it has none. */
 struct formatted format_share_error(struct figure share);          /* 0.4% */

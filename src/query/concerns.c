@@ -54,7 +54,7 @@ static void add_latest(struct concerns *concerns, const struct snapshot *snapsho
     add(concerns, (struct concern){CONCERN_LATE, latest->number, .badge = "LATE"},
         "%.200s came %s late%s%.200s.",
         name_interrupt_row(image_store_names(store, snapshot->build), latest, &name),
-        format_duration(latest->late.max, style).text, latest->latest_count ? ", held back by " : "",
+        format_duration(latest->late.max, style).text, latest->latest_count ? ": " : "",
         latest->latest_count ? culprit_words(total, store, latest->latest[0].culprit, &culprit) : "");
 }
 

@@ -150,7 +150,7 @@ static const struct metric interrupts[] = {
     {"name", METRIC_TEXT, .get = context_name, .json = "name", .csv = "name", .title = "NAME",
      .screen = {0, 24, .most = 48}},
     {"priority", METRIC_INTEGER, AT(priority), .known_if = AT(has_priority), .json = "priority",
-     .csv = "priority", .title = "PRIO", .screen = {10, 4, .ascending = true}},
+     .csv = "priority", .title = "PRIO", .screen = {8, 4, .ascending = true}},
     {"count", METRIC_COUNT, AT(count), .json = "count", .csv = "count", .title = "COUNT",
      .help = "runs", .screen = {12, .width = 5}, JUDGED(COUNT)},
     {"measured", METRIC_INTEGER, AT(measured), .json = "measured", .csv = "measured"},
@@ -196,7 +196,7 @@ static const struct metric interrupts[] = {
     {"missed", METRIC_COUNT, AT(missed_periods), .json = "missed_periods", .csv = "missed_periods",
      .title = "MISSED", .screen = {25, .width = 6}, JUDGED(OTHER)},
     {"timed_by", METRIC_TEXT, .get = timed_by, .json = "timed_by", .csv = "timed_by"},
-    {"history", METRIC_HISTORY, .title = "HISTORY", .screen = {8, 8, .most = HISTORY_LENGTH}},
+    {"history", METRIC_HISTORY, .title = "HISTORY", .screen = {10, 8, .most = HISTORY_LENGTH}},
 };
 #undef ROW
 

@@ -43,7 +43,7 @@ static struct formatted format_error(const struct page *page, enum metric_unit u
         return (struct formatted){""};
     if (unit != METRIC_DURATION)
         return unit == METRIC_SHARE ? format_share_error(value.figure)
-                                    : format_rate(exactly(error), page->style);
+                                    : format_rate_error(value.figure, page->style);
     const double seconds = value.seconds < 0 ? -1 : duration_in_seconds(metric_duration(value)).error;
     return format_duration((struct duration){ceil(error), seconds, FIGURE_EXACT, 0}, page->style);
 }

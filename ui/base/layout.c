@@ -77,9 +77,23 @@ static void order_by_rank(const struct slot *slots, size_t count, size_t order[S
     }
 }
 
+/* Returns the room that is left. */
+static int grow_slots(struct slot *slots, size_t count, const size_t *order, int room, bool to_most)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct slot *slot = &slots[order[i]];
+        const int growth =
+            slot->width ? clamp((to_most ? slot->most : slot->fair) - slot->width, 0, room) : 0;
+        slot->width += growth;
+        room -= growth;
+    }
+    return room;
+}
+
 /* Gives widths to the pinned slots and the best of `waiting`, and returns those that still wait. */
 static uint64_t fill_page(struct slot *slots, size_t count, const size_t *order, int width, uint64_t waiting)
 {
+    const uint64_t waited = waiting;
     int room = width + SLOT_GAP;
     for (size_t i = 0; i < count; i++) {
         struct slot *slot = &slots[order[i]];
@@ -87,18 +101,16 @@ static uint64_t fill_page(struct slot *slots, size_t count, const size_t *order,
         const bool pinned = slot->rank == SLOT_PINNED;
         const int least = pinned ? MIN_OF(slot->least, room - SLOT_GAP) : slot->least;
         slot->width = 0;
+        /* Only on the first page, so that each slot is on some page. */
+        if (slot->fair && slot->rank >= SLOT_SPARE && waited == UINT64_MAX)
+            room = grow_slots(slots, i, order, room, false);
         if ((pinned || waiting & bit) && least > 0 && least + SLOT_GAP <= room) {
             slot->width = least;
             room -= least + SLOT_GAP;
             waiting &= ~bit;
         }
     }
-    for (size_t i = 0; i < count; i++) {
-        struct slot *slot = &slots[order[i]];
-        const int growth = slot->width ? clamp(slot->most - slot->width, 0, room) : 0;
-        slot->width += growth;
-        room -= growth;
-    }
+    grow_slots(slots, count, order, room, true);
     return waiting;
 }
 

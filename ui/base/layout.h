@@ -50,11 +50,13 @@ struct overview_layout layout_overview(int width, int height, const int wanted[P
 #define SLOT_LIMIT 64 /* the bits in a mask of slots */
 #define SLOT_GAP 2
 #define SLOT_PINNED 0
+#define SLOT_SPARE 5 /* from this rank on, text gets room only once the text before it is not cut */
 
 /* One of several things side by side: a column, or a hint in the key bar. */
 struct slot {
     int least, most; /* widths in columns; a least of 0 hides the slot */
     int rank;        /* the lowest get room first; SLOT_PINNED is on every page */
+    int fair;        /* of text, between those widths; else 0 */
     int x, width;    /* the result; the width is 0 if it is not on the page */
 };
 

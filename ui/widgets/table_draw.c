@@ -16,6 +16,8 @@ struct tree_marks {
     bool closed;
 };
 
+#define FAIR_TEXT_WIDTH 40 /* columns, which hold all but the names of templates */
+
 static struct tree_marks tree_marks_of(const struct table *table, const struct entry *entry, size_t column)
 {
     if (!table->model.tree_ops || (int)column != table->name_column || entry->row >= table->model_rows)
@@ -66,6 +68,7 @@ static struct slot slot_for(struct table *table, struct canvas canvas, size_t in
         /* Even the longest name must leave room for a figure. */
         slot.least = MIN_OF(MIN_OF(widest, column->width + indent), canvas.width * 2 / 3);
         slot.most = MIN_OF(widest, column->most + indent);
+        slot.fair = MIN_OF(slot.most, FAIR_TEXT_WIDTH);
     } else {
         slot.least = slot.most = MAX_OF(widest, column->width);
     }
