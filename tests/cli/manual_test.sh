@@ -99,4 +99,18 @@ test_every_example_runs() {
     expect_no_harm
 }
 
+# Each line that stands under a command must be in its output.
+test_the_tutorial_shows_what_its_commands_print() {
+    local line commands=0
+    ln -s "$ITMTOP" itmtop
+    while IFS= read -r line; do
+        case $line in
+        '$ itmtop check '*) try 1 "${line#$ }" ;;
+        '$ '*) try 0 "${line#$ }" && commands=$((commands + 1)) ;;
+        *) grep -qxF -- "$line" out || fail "this is not printed: $line" "$(cat out)" ;;
+        esac
+    done < <(sed -n 's/^    //p' "$TOP_SRCDIR/docs/tutorial.md")
+    ((commands > 5)) || fail "the commands were not found"
+}
+
 run_tests "$@"
