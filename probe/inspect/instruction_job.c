@@ -4,7 +4,8 @@
 static uint64_t due(const void *state, const struct job_context *context)
 {
     (void)state;
-    return context->is_running ? instruction_tracer_due(context->instructions) : JOB_NEVER_DUE;
+    return context->is_running && context->instructions ? instruction_tracer_due(context->instructions)
+                                                        : JOB_NEVER_DUE;
 }
 
 static void step(void *state, struct job_context *context)

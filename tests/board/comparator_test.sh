@@ -37,7 +37,7 @@ test_a_variable_whose_reads_flood_an_early_cortex_m3_is_given_up() {
     await_report "$(has not-watched-1)"
     expect_board registers "$FUNCTIONS" '[0,0,0,0]'
     stop_live INT
-    expect_match err 'second is not traced: .*reads'
+    expect_json "$(message_of not-watched-1) | test(\"second is sampled, and not traced: .*reads\")" true
 }
 
 test_threadx_without_wfi_is_polled() {

@@ -11,6 +11,7 @@ await_more() {
     await_report "$1 >= $(jq "$1 + $2" so-far.json)"
 }
 
+# shellcheck disable=SC2034 # for the tests that source this
 RUNS='([.interrupts[].measured] | add // 0)'
 
 # start_gdb PORT

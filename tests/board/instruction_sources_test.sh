@@ -123,6 +123,7 @@ expect_path_to_the_fault() {
     board poke "$(address_of order)" 1
     await_report '.faults[0].instructions != null'
     stop_live INT
+    # shellcheck disable=SC2016 # jq's variable
     expect_json '[.faults[0].instructions[].function] | reverse | reduce .[] as $name ([]; if last == $name then . else . + [$name] end) | .[:2]' \
         '["obey","status"]'
     run 0 report run.itmtop

@@ -73,7 +73,9 @@ test_a_slow_link_still_gives_names() {
 # On a slow link the probe is asked to wait before a poll, by a command that this firmware only claims to have.
 test_a_debug_probe_with_its_factory_firmware() {
     start_rig cmsis-dap-no-swo --do old-firmware --do 'slow on'
-    run 0 report --json --duration 1s "$FIRMWARE"
+    start_live "$FIRMWARE"
+    await_report '.polled.contexts > 20'
+    stop_live INT
     expect_json '[.polled.contexts > 20, .losses.link_gaps]' '[true,0]'
     expect_no_harm
 }

@@ -90,7 +90,10 @@ test_the_screen_leads_to_each_finding_and_a_snapshot_keeps_them() {
     boot_model freertos
     open_terminal 120 36
     type_line './top model.elf --clock 16M'
-    see 'DEADLOCK .* STACK .* INVERSION .*ota waits for fs'
+    see '^  DEADLOCK  Enter ota waits for fs' '^  STACK  deep has used' '^  INVERSION  control waited'
+    press Enter
+    see 'Health' 'ota waits for fs'
+    press Escape
     press 3
     see 'ota .* deadlock +fs \(storage\)' 'deep .* blocked +never .*9[0-9]\.[0-9]%' 'paused .* suspended' 'heap_4 +32768'
     press '!'

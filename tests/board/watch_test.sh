@@ -76,7 +76,8 @@ test_a_variable_follows_a_debugger_and_a_rebuild() {
 test_a_core_without_trace_gets_notes() {
     start_rig cmsis-dap --chip m0plus
     run 0 report --json "$FIRMWARE" --duration 200ms --counters --watch motor.speed
-    expect_json "[$(has no-counters-polled), $(has not-watched), .event_counters, .variables]" '[true,true,null,[]]'
+    expect_json "[$(has no-counters-polled), $(has not-watched), .event_counters,
+        (.variables[] | .name, .writes, .samples > 0, .certainty.value)]" '[true,true,null,"motor.speed",null,true,"estimate"]'
 }
 
 test_no_setup_listens_and_writes_nothing() {

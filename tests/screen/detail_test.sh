@@ -52,7 +52,10 @@ test_a_task_in_detail() {
 
 test_a_cut_file_name_keeps_its_line_and_shared_functions_say_so() {
     play_demo_to_its_end 120 40
+    see 'telemetry_task.* telemetry.c:71 '
+    in_tmux resize-window -x 80 -y 40
     see 'telemetry_task.* telem[a-z.]*…:71 '
+    in_tmux resize-window -x 120 -y 40
     press 4
     see 'fir_filter .* control +\+more' 'crc16 .* telemetry +│'
 }

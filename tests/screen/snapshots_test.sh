@@ -52,6 +52,29 @@ test_a_long_seek_can_be_stopped() {
     see ' PAUSED '
 }
 
+test_a_far_seek_skips_the_start_and_says_so() {
+    need_captures
+    cat "$CAPTURES/bench/busy.bin"{,,,,,,,,,,} |
+        run 0 record -i - --clock 72M --tasks dwt:0 "$CAPTURES/bench/big.elf" -o run.itmtop
+    run 0 report --json --time 41s,42s run.itmtop
+    open_terminal 140 30
+    type_line './top run.itmtop'
+    see ' REPLAY '
+    press P 2
+    prompt J 42s
+    see ' PAUSED .* 0:00:42' " $(jq -r '.interrupts[0] | "\(.name) .* \(.count)"' out) "
+    press z
+    see 'since 0:00:[34][0-9]'
+}
+
+test_the_overview_leads_to_a_late_interrupt() {
+    pause_demo_at 4s
+    press 1
+    see_row 4 '^  LATE  Enter SysTick_Handler came 822 µs late: TIM2_IRQHandler ran\.$'
+    press Enter
+    see '─ SysTick_Handler ─' '822 µs  at 1\.936977 s, TIM2_IRQHandler ran'
+}
+
 test_the_window_changes_at_a_key() {
     pause_demo_at 2s
     see ' PAUSED .* 0:00:02$'

@@ -45,6 +45,17 @@ test_the_mouse_places_the_cursor_and_zooms() {
     see '^│ {17}[─┬]{31}▼'
 }
 
+test_lanes_fill_a_tall_screen_and_take_a_click_on_any_row() {
+    open_terminal 100 60
+    write_trace trace.bin
+    type_line 'TERM=xterm-256color ./top trace.bin simple.elf --tasks dwt:0'
+    see ' ENDED '
+    press 5
+    see_row 14 '^│ TIM2_IRQHandler '
+    press -l $'\033[<0;50;11M\033[<0;50;11m'
+    see_cursor TIM2_IRQHandler
+}
+
 test_in_ascii() {
     open_terminal 80 24
     write_trace trace.bin

@@ -149,7 +149,7 @@ pick_from_the_list() {
     press Up Enter
     see '2 Interrupts' '!3 Tasks' '!─ Views ' 'q Quit'
     # A pick closes what was opened before the list.
-    press Enter v G Up Up Enter
+    press Enter v G Up Up Up Enter
     see '9 Watch' '!─ Views ' 'q Quit'
     press v
     see_cursor '9 +Watch'

@@ -119,8 +119,9 @@ test_options_are_refused() {
     refuses_more_than 32 '' --source-dir .
     refuses_more_than 32 '' --source-map a=.
     refuses_more_than 64 graph --only idle
-    run 2 report --watch a --watch b --watch c --watch d --watch e --help
-    expect_match err 'at most 4 '
+    run 0 report --watch=v{1..64} --help
+    run 2 report --watch=v{1..65} --help
+    expect_match err 'at most 64 '
     run 0 samples --last 1000000 --help
     run 2 samples --last 1000001 --help
 }

@@ -135,6 +135,14 @@ static void a_rare_event_has_a_rate(void **state)
     }
 }
 
+static void an_error_has_the_unit_of_its_rate(void **state)
+{
+    (void)state;
+    const struct format_style style = {0};
+    assert_string_equal(format_rate_error((struct figure){2, FIGURE_ESTIMATE, 0.05}, style).text, "0.05/s");
+    assert_string_equal(format_rate_error((struct figure){0.05, FIGURE_ESTIMATE, 0.1}, style).text, "360/h");
+}
+
 /* 25 timestamps of 200 million cycles are more than 32 bits hold. */
 #define TIMES_5(words) words words words words words
 #define FIVE_BILLION TIMES_5(TIMES_5("+200000000 "))
@@ -254,6 +262,7 @@ int main(void)
         cmocka_unit_test(short_calls_add_to_a_month_without_drift),
         cmocka_unit_test(a_figure_keeps_its_kind_and_53_bits),
         cmocka_unit_test(a_rare_event_has_a_rate),
+        cmocka_unit_test(an_error_has_the_unit_of_its_rate),
         cmocka_unit_test(a_trigger_times_a_run_of_over_32_bits),
         cmocka_unit_test(a_long_jam_is_one_gap_and_holds_nothing_back),
         cmocka_unit_test(past_what_is_held_back_the_reader_waits_and_loses_no_note),

@@ -466,7 +466,8 @@ static void bad_inputs_are_explained(void **state)
         const char *part;
     } cases[] = {
         {"jtag:0123", ERROR_FAILED, "-i takes a recording, a capture file, a FIFO, - for"},
-        {"jtag:0123", ERROR_FAILED, "tcp:HOST:PORT, or usb[:SERIAL] or openocd[:HOST:PORT]"},
+        {"jtag:0123", ERROR_FAILED,
+         "tcp:HOST:PORT, or usb[:SERIAL], openocd, stlink-server or pyocd[:HOST:PORT]"},
         {"./absent.bin", ERROR_FAILED, "cannot open ./absent.bin: No such file"},
         {".", ERROR_FAILED, ". is a directory"},
         {"tcp:", ERROR_USAGE, "is not HOST:PORT"},

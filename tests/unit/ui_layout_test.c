@@ -107,6 +107,18 @@ static void the_best_slots_come_first(void **state)
     assert_int_equal(expect_side_by_side(slots, COUNT_OF(slots), 15), 0x3);
 }
 
+static void spare_text_waits_until_names_are_whole(void **state)
+{
+    (void)state;
+    struct slot slots[] = {{.least = 5, .most = 20, .fair = 20},
+                           {.least = 5, .most = 9, .fair = 9, .rank = 3},
+                           {.least = 5, .most = 5, .fair = 5, .rank = SLOT_SPARE}};
+    assert_int_equal(layout_slots(slots, COUNT_OF(slots), 25, 0), 2);
+    assert_int_equal(slots[0].width, 14);
+    assert_int_equal(slots[1].width, 9);
+    assert_int_equal(layout_slots(slots, COUNT_OF(slots), 38, 0), 1);
+}
+
 static void each_of_the_most_slots_gets_its_page(void **state)
 {
     (void)state;
@@ -130,9 +142,13 @@ static void no_key_is_bound_twice(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_size_is_tiled),        cmocka_unit_test(the_overview_has_every_pane_at_80x24),
-        cmocka_unit_test(every_slot_is_on_some_page), cmocka_unit_test(the_best_slots_come_first),
-        cmocka_unit_test(no_key_is_bound_twice),      cmocka_unit_test(each_of_the_most_slots_gets_its_page),
+        cmocka_unit_test(every_size_is_tiled),
+        cmocka_unit_test(the_overview_has_every_pane_at_80x24),
+        cmocka_unit_test(every_slot_is_on_some_page),
+        cmocka_unit_test(the_best_slots_come_first),
+        cmocka_unit_test(spare_text_waits_until_names_are_whole),
+        cmocka_unit_test(no_key_is_bound_twice),
+        cmocka_unit_test(each_of_the_most_slots_gets_its_page),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

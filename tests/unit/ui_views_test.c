@@ -149,14 +149,18 @@ static void every_kind_of_loss_is_in_the_header_at_80(void **state)
 /* Each row is as wide as the surface, and nothing has overwritten the frames at its ends. */
 static void expect_whole_frames(const struct surface *surface)
 {
+    bool is_framed = false; /* the overview's lines of what is wrong come before its frames */
     for (int y = 0; y < surface->height; y++) {
         int width = 0;
         for (int x = 0; x < surface->width; x++)
             width += text_width(surface_cell(surface, x, y)->text, surface->ascii);
         assert_int_equal(width, surface->width);
-        assert_non_null(strstr("╭│╰+|", surface_cell(surface, 0, y)->text));
-        assert_non_null(strstr("╮│╯+|", surface_cell(surface, surface->width - 1, y)->text));
+        is_framed |= strcmp(surface_cell(surface, 0, y)->text, " ") != 0;
+        assert_non_null(strstr(is_framed ? "╭│╰+|" : " ", surface_cell(surface, 0, y)->text));
+        assert_non_null(
+            strstr(is_framed ? "╮│╯+|" : " ", surface_cell(surface, surface->width - 1, y)->text));
     }
+    assert_true(is_framed);
 }
 
 static void random_keys_at_random_sizes_break_no_frame(void **state)

@@ -8,8 +8,8 @@
 // clang-format off
 const struct binding bindings[] = {
     {SCOPE_EVERYWHERE, ACTION_HELP, {'?', 'h', PRESS_F1}, "this help", {NULL, "Help", 1}},
-    {SCOPE_EVERYWHERE, ACTION_VIEW, {0}, NULL, {"1-9", "View", 4}},
-    {SCOPE_EVERYWHERE, ACTION_LIST_VIEWS, {'v'}, "pick a view from the list of all", {NULL, "All views", 5}},
+    {SCOPE_EVERYWHERE, ACTION_VIEW, {0}, NULL, {"1-9", "Go to", 8}},
+    {SCOPE_EVERYWHERE, ACTION_LIST_VIEWS, {'v'}, "pick a view from the list of all", {NULL, "Views", 4}},
     {SCOPE_EVERYWHERE, ACTION_OTHER_CORE, {'O'}, "the other core, of two", {NULL, "Other core", 2}},
     {SCOPE_TABLES, ACTION_NEXT_PANE, {PRESS_TAB}, "next pane of the overview", {NULL, "Pane", 6}},
     {SCOPE_TABLES, ACTION_PREVIOUS_PANE, {PRESS_SHIFT_TAB}, "previous pane", {0}},

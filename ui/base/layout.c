@@ -77,11 +77,11 @@ static void order_by_rank(const struct slot *slots, size_t count, size_t order[S
     }
 }
 
-/* Returns the room that is left. */
+/* Returns the room that is left. Fair widths go to the last first, as a name would take all the room. */
 static int grow_slots(struct slot *slots, size_t count, const size_t *order, int room, bool to_most)
 {
     for (size_t i = 0; i < count; i++) {
-        struct slot *slot = &slots[order[i]];
+        struct slot *slot = &slots[order[to_most ? i : count - 1 - i]];
         const int growth =
             slot->width ? clamp((to_most ? slot->most : slot->fair) - slot->width, 0, room) : 0;
         slot->width += growth;

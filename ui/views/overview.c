@@ -70,7 +70,7 @@ static void draw_core(struct overview *self, struct canvas canvas, bool focused)
 {
     const struct view *view = &self->view;
     const bool is_above = is_on_concerns(self);
-    const int rows = MIN_OF(self->concerns->wanted_height, MAX_OF(canvas.height / ROWS_FOR_A_CONCERN, 1));
+    const int rows = MIN_OF(self->concerns->wanted_height, canvas.height / ROWS_FOR_A_CONCERN);
     if (rows)
         view_draw(self->concerns, view->scene, canvas_part(canvas, (struct rect){0, 0, canvas.width, rows}),
                   focused && is_above);

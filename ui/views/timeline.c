@@ -13,6 +13,8 @@
 enum {
     STEPS_IN_A_COLUMN = 2, /* at first, so that single runs can be told apart */
     DEEPEST_RANKING = 16,
+    TALL_VIEW = 30, /* rows, from which a lane may have several */
+    TALLEST_LANE = 4,
     LEAST_LANES = 3, /* that the words beneath must leave room for */
 };
 
@@ -226,7 +228,11 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
 
     const int spare = inside.height - RULER_HEIGHT - LEAST_LANES;
     const int words = spare >= WORDS_HEIGHT + PINNED_LANES ? WORDS_HEIGHT : MAX_OF(MIN_OF(spare, 2), 0);
-    const int height = MIN_OF(inside.height - words, RULER_HEIGHT + (int)self->lane_count);
+    const int contexts = (int)self->lane_count - PINNED_LANES;
+    const int fitting = (inside.height - RULER_HEIGHT - PINNED_LANES - words - 1) / MAX_OF(contexts, 1);
+    self->lane_height = inside.height < TALL_VIEW ? 1 : MAX_OF(MIN_OF(fitting, TALLEST_LANE), 1);
+    const int height = MIN_OF(inside.height - words,
+                              RULER_HEIGHT + (int)self->lane_count + contexts * (self->lane_height - 1));
     timeline_draw_lanes(self, canvas_part(inside, (struct rect){0, 0, inside.width, height}), label_width);
     timeline_draw_words(self, canvas_below(inside, height + (height + words < inside.height)));
     const struct scroll lanes = {(int)self->lane_count - PINNED_LANES, self->strip_rows, self->top, 0};
@@ -402,8 +408,9 @@ static struct view_result click(struct view *view, int key, struct point point)
     if (row < -RULER_HEIGHT || row >= self->plot.height)
         return (struct view_result){0};
     if (row >= 0)
-        choose_lane(self, row < self->strip_rows ? self->top + row
-                                                 : (int)self->lane_count - self->plot.height + row);
+        choose_lane(self, row < self->strip_rows * self->lane_height
+                              ? self->top + row / self->lane_height
+                              : (int)self->lane_count - self->plot.height + row);
     const bool in_plot = column >= 0 && column < self->plot.width;
     if (in_plot)
         put_cursor(self, grid_column(self->grid, (size_t)column).from, (size_t)column);

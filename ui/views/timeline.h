@@ -26,6 +26,7 @@ struct timeline_view {
 
     /* As last drawn. */
     struct rect plot; /* on the screen */
+    int lane_height;  /* in rows, but for the pinned lanes */
     struct strip strip;
     int strip_top, strip_rows;
 };

@@ -69,8 +69,9 @@ static void draw_ruler(const struct timeline_view *self, struct canvas canvas)
     canvas_text(canvas, place_of(grid, self->cursor), 1, ROLE_KEY, canvas.symbols->pointer);
 }
 
-static struct glyph_at context_glyph(struct canvas canvas, uint16_t context, struct strip_cell cell,
-                                     uint64_t scale)
+/* `level` is the row within the lane, from 0 at its foot. */
+static struct glyph_at context_glyph(const struct timeline_view *self, struct canvas canvas, uint16_t context,
+                                     struct strip_cell cell, int level)
 {
     const struct symbols *symbols = canvas.symbols;
     const bool is_interrupt = context_is_interrupt(context);
@@ -78,10 +79,12 @@ static struct glyph_at context_glyph(struct canvas canvas, uint16_t context, str
                            : context == CONTEXT_UNKNOWN ? ROLE_WARNING
                                                         : ROLE_TASK;
     if (!cell.running)
-        return (struct glyph_at){cell.preempted ? symbols->horizontal : NULL, role};
+        return (struct glyph_at){cell.preempted && !level ? symbols->horizontal : NULL, role};
     if (is_interrupt && !cell.measured)
         return (struct glyph_at){symbols->hatched, ROLE_WARNING};
-    const double share = (double)cell.running / (double)scale;
+    const double share = (double)cell.running / (double)self->grid.scale * self->lane_height - level;
+    if (level && share * SYMBOL_STEPS < 0.5)
+        return (struct glyph_at){0};
     /* The rising marks of ASCII include the one for preemption. */
     if (canvas.surface->ascii)
         return (struct glyph_at){share >= 0.5 ? symbols->solid : symbols->half_bar, role};
@@ -119,7 +122,7 @@ static struct glyph_at background_glyph(const struct timeline_view *self, struct
 
 /* `cells` is NULL for a pinned lane. */
 static void draw_lane(const struct timeline_view *self, struct canvas line, uint16_t lane,
-                      const struct strip_cell *cells)
+                      const struct strip_cell *cells, int level)
 {
     struct lane_interval chosen = {0};
     if (lane == self->lane && !timeline_chosen_interval(self, &chosen))
@@ -127,7 +130,7 @@ static void draw_lane(const struct timeline_view *self, struct canvas line, uint
     for (int x = 0; x < (int)self->grid.columns; x++) {
         const struct cycle_range range = grid_column(self->grid, (size_t)x);
         char letter[2] = "";
-        struct glyph_at glyph = cells ? context_glyph(line, lane, cells[x], self->grid.scale)
+        struct glyph_at glyph = cells ? context_glyph(self, line, lane, cells[x], level)
                                       : pinned_glyph(line, lane, &self->strip.columns[x], letter);
         if (!glyph.symbol)
             glyph = background_glyph(self, line, x);
@@ -165,7 +168,8 @@ void timeline_draw_lanes(struct timeline_view *self, struct canvas canvas, int l
 {
     const int width = canvas.width - label_width, height = MAX_OF(canvas.height - RULER_HEIGHT, 0);
     const int pinned = MAX_OF(MIN_OF(height - 1, PINNED_LANES), 0), chosen = timeline_lane_index(self);
-    struct scroll scroll = {(int)self->lane_count - PINNED_LANES, height - pinned, self->top, chosen};
+    struct scroll scroll = {(int)self->lane_count - PINNED_LANES, (height - pinned) / self->lane_height,
+                            self->top, chosen};
     scroll.cursor = chosen < scroll.count ? chosen : self->top;
     scroll_settle(&scroll);
     self->top = scroll.top;
@@ -174,11 +178,13 @@ void timeline_draw_lanes(struct timeline_view *self, struct canvas canvas, int l
 
     draw_ruler(self, canvas_part(canvas, (struct rect){label_width, 0, width, RULER_HEIGHT}));
     for (int row = 0; row < height; row++) {
-        const bool scrolls = row < scroll.page;
-        const uint16_t lane = self->lanes[scrolls ? self->top + row : (int)self->lane_count - height + row];
-        const int y = RULER_HEIGHT + row;
-        draw_label(self, canvas_part(canvas, (struct rect){0, y, label_width - 1, 1}), lane);
+        const int index = row / self->lane_height, y = RULER_HEIGHT + row;
+        const bool scrolls = index < scroll.page;
+        const int level = scrolls ? self->lane_height - 1 - row % self->lane_height : 0;
+        const uint16_t lane = self->lanes[scrolls ? self->top + index : (int)self->lane_count - height + row];
+        if (!level)
+            draw_label(self, canvas_part(canvas, (struct rect){0, y, label_width - 1, 1}), lane);
         draw_lane(self, canvas_part(canvas, (struct rect){label_width, y, width, 1}), lane,
-                  scrolls ? self->strip.cells + (size_t)row * self->grid.columns : NULL);
+                  scrolls ? self->strip.cells + (size_t)index * self->grid.columns : NULL, level);
     }
 }
