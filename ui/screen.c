@@ -318,32 +318,18 @@ static void show_top(struct screen *screen, size_t top)
 
 static enum key_effect act(struct screen *screen, enum action action, int key)
 {
+    static const struct view_type *const toggled[] = {
+        [ACTION_HELP] = &help_view,           [ACTION_HEALTH] = &health_view, [ACTION_FAULTS] = &faults_view,
+        [ACTION_LIST_VIEWS] = &list_view,     [ACTION_TIME] = &timed_view,    [ACTION_STEPS] = &steps_view,
+        [ACTION_CALL_TREE] = &call_tree_view, [ACTION_FLAME] = &flame_view};
     struct scene *scene = &screen->scene;
+    if ((size_t)action < COUNT_OF(toggled) && toggled[action]) {
+        toggle(screen, toggled[action]);
+        return EFFECT_DRAW;
+    }
     switch (action) {
-    case ACTION_HELP:
-        toggle(screen, &help_view);
-        break;
-    case ACTION_HEALTH:
-        toggle(screen, &health_view);
-        break;
     case ACTION_OTHER_CORE:
         change_core(screen);
-        break;
-    case ACTION_FAULTS:
-        toggle(screen, &faults_view);
-        break;
-    case ACTION_LIST_VIEWS:
-        toggle(screen, &list_view);
-        break;
-    case ACTION_TIME:
-        toggle(screen, &timed_view);
-        break;
-    case ACTION_STEPS:
-        toggle(screen, &steps_view);
-        break;
-    case ACTION_CALL_TREE:
-    case ACTION_FLAME:
-        toggle(screen, action == ACTION_FLAME ? &flame_view : &call_tree_view);
         break;
     case ACTION_VIEW:
         show_top(screen, (size_t)(key - '1'));

@@ -1,6 +1,7 @@
 #include "probe/base/error.h"
 
-#include <locale.h>
+#include "probe/base/system.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -34,12 +35,7 @@ bool error_usage(struct error *error, const char *format, ...)
 
 struct errno_text errno_text(int number)
 {
-    /* strerror_r() comes in two incompatible forms; strerror_l() in one. */
     struct errno_text result = {"unknown error"};
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (plain) {
-        snprintf(result.text, sizeof result.text, "%s", strerror_l(number, plain));
-        freelocale(plain);
-    }
+    system_describe_error(number, result.text, sizeof result.text);
     return result;
 }

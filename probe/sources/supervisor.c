@@ -99,7 +99,8 @@ struct source *supervisor_adopt(struct adapter *adapter, const struct adapter_se
     supervisor->link.target = supervisor->link.functions.target = &supervisor->target;
     supervisor->link.options = options;
     supervisor->route = (struct trace_route){
-        &supervisor->link, .buffer = {&supervisor->target, supervisor->job_context.instructions}};
+        &supervisor->link,
+        .buffer = {&supervisor->target, .instructions = supervisor->job_context.instructions}};
     supervisor->device = DEVICE_UNKNOWN;
     target_init(&supervisor->target, &supervisor->device, adapter, &options->target);
     supervisor->build_info = &options->info;

@@ -79,7 +79,7 @@ static bool take_option(const struct command *command, const char *name, struct 
         *(const char **)member = given->text;
     else
         *(bool *)member = true;
-    return !row->argument || *given->text;
+    return !row->argument || (given->text && *given->text);
 }
 
 bool input_is_readable(const char *input, struct error *error)

@@ -167,6 +167,7 @@ static void take_bytes(struct cursor *cursor, size_t size, bool is_string, struc
         defmt_put_bytes(cursor->text, bytes, size, hint);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): the cursor's depth bounds it
 static void take_elements(struct cursor *cursor, size_t count, struct slice hint)
 {
     const struct slice format = format_at(cursor, take_number(cursor, 2));
@@ -243,7 +244,14 @@ static bool take_text(struct cursor *cursor, struct slice type, struct slice hin
     return true;
 }
 
+/* An array's is in its type, as in "[u8; 4]", and a slice's in the frame. */
+static size_t take_length(struct cursor *cursor, const char *after_element)
+{
+    return *after_element == ';' ? strtoul(after_element + 1, NULL, 10) : take_number(cursor, 4);
+}
+
 /* `outer` is the hint of the parameter that this one is a part of. */
+// NOLINTNEXTLINE(misc-no-recursion): the cursor's depth bounds it
 static void take_value(struct cursor *cursor, const struct parameter *parameter,
                        const struct parameter *whole, struct slice outer)
 {
@@ -257,11 +265,9 @@ static void take_value(struct cursor *cursor, const struct parameter *parameter,
         for (uint32_t index; (index = take_number(cursor, 2));)
             take_format(cursor, format_at(cursor, index), hint);
     } else if (slice_is(type, "[?]") || strncmp(type.start, "[?;", 3) == 0) {
-        take_elements(
-            cursor, type.start[2] == ';' ? strtoul(type.start + 3, NULL, 10) : take_number(cursor, 4), hint);
+        take_elements(cursor, take_length(cursor, type.start + 2), hint);
     } else if (slice_is(type, "[u8]") || strncmp(type.start, "[u8;", 4) == 0) {
-        take_bytes(cursor, type.start[3] == ';' ? strtoul(type.start + 4, NULL, 10) : take_number(cursor, 4),
-                   false, hint);
+        take_bytes(cursor, take_length(cursor, type.start + 3), false, hint);
     } else if (!take_text(cursor, type, hint)) {
         fail(cursor, type.size > 1 && strchr("uif", *type.start) ? DEFMT_DONE : DEFMT_MALFORMED);
         if (!cursor->result)
@@ -291,6 +297,7 @@ static size_t list_arguments(struct cursor *cursor, struct slice format, struct 
     return count;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): the cursor's depth bounds it
 static void take_format(struct cursor *cursor, struct slice format, struct slice hint)
 {
     struct parameter arguments[ARGUMENT_LIMIT];

@@ -125,6 +125,7 @@ static void take_statement(struct builder *builder, Dwarf_Die *die, const char *
 }
 
 /* rustc puts each static in a namespace. */
+// NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it
 static void walk(struct builder *builder, Dwarf_Die *parent, const char *folder, unsigned depth)
 {
     Dwarf_Die die;

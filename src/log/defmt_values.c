@@ -215,7 +215,7 @@ static void put_escaped(struct defmt_text *text, const uint8_t *bytes, size_t si
     static const char plain[] = "\t\n\r\"\\", escaped[] = "tnr\"\\";
     defmt_put(text, "\"", 1);
     for (const uint8_t *byte = bytes; byte < bytes + size; byte++) {
-        const char *special = memchr(plain, *byte, strlen(plain));
+        const char *special = *byte ? strchr(plain, *byte) : NULL;
         if (special)
             defmt_print(text, "\\%c", escaped[special - plain]);
         else if (*byte >= ' ' && *byte != 0x7f && (is_string || *byte < 0x80))

@@ -253,20 +253,10 @@ static void take_variable_samples(struct core_pipeline *core, const struct varia
     instrument_set_take_samples(core->instruments, samples);
 }
 
-void core_take(struct core_pipeline *core, const struct message *message)
+/* What was read of the kernel and of variables. */
+static void take_reading(struct core_pipeline *core, const struct message *message)
 {
     switch (message->type) {
-    case MESSAGE_TRACE:
-        decoder_deliver(core->decoder);
-        if (!witness_expects_reset(core->witness))
-            core_note_arrival(core, message->trace.size);
-        break;
-    case MESSAGE_SETTINGS:
-        take_settings(core, &message->settings);
-        break;
-    case MESSAGE_GAP:
-        take_gap(core, message->gap.cause, message->gap.lost_bytes);
-        break;
     case MESSAGE_TASK_NAME:
         core_name_task(core, message->task_name.task, message->task_name.name);
         break;
@@ -283,6 +273,25 @@ void core_take(struct core_pipeline *core, const struct message *message)
     case MESSAGE_ENUMERATOR:
         if (instrument_set_watch(core->instruments, message))
             core_alert_instruments(core);
+        break;
+    default:
+        break;
+    }
+}
+
+void core_take(struct core_pipeline *core, const struct message *message)
+{
+    switch (message->type) {
+    case MESSAGE_TRACE:
+        decoder_deliver(core->decoder);
+        if (!witness_expects_reset(core->witness))
+            core_note_arrival(core, message->trace.size);
+        break;
+    case MESSAGE_SETTINGS:
+        take_settings(core, &message->settings);
+        break;
+    case MESSAGE_GAP:
+        take_gap(core, message->gap.cause, message->gap.lost_bytes);
         break;
     case MESSAGE_MATCH:
         take_match(core, &message->match);
@@ -337,6 +346,6 @@ void core_take(struct core_pipeline *core, const struct message *message)
         take_current_task(core, message->current_task);
         break;
     default:
-        break;
+        take_reading(core, message);
     }
 }

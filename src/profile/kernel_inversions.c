@@ -128,18 +128,18 @@ static void note_reading(struct kernel_log *log, struct logged_inversion *row,
 }
 
 /* A time away. */
-struct wait {
+struct task_wait {
     struct cycle_range range;
     bool is_whole, is_open;
 };
 
-static struct wait ended_by(const struct switch_ring *ring, const struct task_switch *back)
+static struct task_wait ended_by(const struct switch_ring *ring, const struct task_switch *back)
 {
-    return (struct wait){
+    return (struct task_wait){
         {back->left ? back->left : ring->start, back->time}, back->left && !back->is_late, false};
 }
 
-static uint64_t length_of(struct wait wait)
+static uint64_t length_of(struct task_wait wait)
 {
     return wait.range.to - wait.range.from;
 }
@@ -147,7 +147,7 @@ static uint64_t length_of(struct wait wait)
 /* The wait that was read is one of the task's times away around then, so it is no shorter than the shortest.
  */
 static bool find_wait(const struct kernel_log *log, uint16_t task, struct cycle_range when,
-                      struct wait *found)
+                      struct task_wait *found)
 {
     const struct switch_ring *ring = &log->switches;
     const struct task_activity activity = profile_task_activity(log->profile, task);
@@ -155,11 +155,11 @@ static bool find_wait(const struct kernel_log *log, uint16_t task, struct cycle_
     if (!activity.is_traced || switch_ring_at(ring, kept - 1)->time > when.from)
         return false;
     size_t count = activity.away && activity.now - activity.away <= when.to;
-    *found = (struct wait){{activity.now - activity.away, activity.now}, false, true};
+    *found = (struct task_wait){{activity.now - activity.away, activity.now}, false, true};
     for (size_t age = 0; age < kept && switch_ring_at(ring, age)->time >= when.from; age++) {
         if (switch_ring_at(ring, age)->task != task)
             continue;
-        const struct wait wait = ended_by(ring, switch_ring_at(ring, age));
+        const struct task_wait wait = ended_by(ring, switch_ring_at(ring, age));
         if (wait.range.from <= when.to && (!count++ || length_of(wait) < length_of(*found)))
             *found = wait;
     }
@@ -184,7 +184,8 @@ static uint16_t find_runner(const struct switch_ring *ring, struct cycle_range r
     return most;
 }
 
-static void set_longest(struct kernel_log *log, struct logged_inversion *row, struct wait wait, bool is_alone)
+static void set_longest(struct kernel_log *log, struct logged_inversion *row, struct task_wait wait,
+                        bool is_alone)
 {
     struct inversion *shown = &row->shown;
     const double cycles = (double)length_of(wait);
@@ -221,7 +222,7 @@ static void time_sightings(struct kernel_log *log)
     for (size_t i = 0; i < log->sighting_count; i++) {
         const struct sighting sighting = log->sightings[i];
         struct logged_inversion *row = &log->inversions[sighting.inversion];
-        struct wait wait;
+        struct task_wait wait;
         if (sighting.when.to > now) {
             log->sightings[kept++] = sighting;
         } else if (find_wait(log, row->shown.waiter, sighting.when, &wait) &&

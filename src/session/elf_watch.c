@@ -2,6 +2,7 @@
 
 #include "probe/base/host.h"
 #include "probe/base/memory.h"
+#include "probe/base/system.h"
 #include "src/session/images.h"
 
 #include <stdatomic.h>
@@ -52,7 +53,7 @@ static bool take_stamps(struct elf_watch *watch)
         struct file_stamp stamp = {0};
         if (stat(watch->files[i].path, &file) == 0)
             stamp = (struct file_stamp){(int64_t)file.st_dev, (int64_t)file.st_ino, file.st_size,
-                                        file.st_ctim.tv_sec, file.st_ctim.tv_nsec};
+                                        system_change_time(&file).tv_sec, system_change_time(&file).tv_nsec};
         changed |= memcmp(&stamp, &watch->seen[i], sizeof stamp) != 0;
         watch->seen[i] = stamp;
     }

@@ -2,6 +2,7 @@
 
 #include "probe/base/memory.h"
 #include "probe/base/signals.h"
+#include "probe/base/system.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -53,7 +54,7 @@ static int spawn(pid_t *child, const char *editor, struct edit edit, int keyboar
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, keyboard, STDIN_FILENO);
-    const int failure = posix_spawn(child, "/bin/sh", &actions, &attributes, arguments, environ);
+    const int failure = posix_spawn(child, "/bin/sh", &actions, &attributes, arguments, system_environment());
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     free(script);

@@ -1,6 +1,9 @@
 #include "probe/base/system.h"
 
 #include <fcntl.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -21,6 +24,26 @@ int system_stream_socket(int family)
 int system_grow_file(int fd, off_t size)
 {
     return posix_fallocate(fd, lseek(fd, 0, SEEK_END), size);
+}
+
+struct timespec system_change_time(const struct stat *file)
+{
+    return file->st_ctim;
+}
+
+char **system_environment(void)
+{
+    return environ;
+}
+
+void system_describe_error(int number, char *text, size_t size)
+{
+    /* strerror_r() comes in two incompatible forms; strerror_l() in one. */
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (plain) {
+        snprintf(text, size, "%s", strerror_l(number, plain));
+        freelocale(plain);
+    }
 }
 
 /* It leads to the running program even after a rebuild has replaced the file. */

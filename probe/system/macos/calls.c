@@ -1,9 +1,11 @@
 #include "probe/base/system.h"
 
+#include <crt_externs.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <mach-o/dyld.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -41,6 +43,21 @@ int system_grow_file(int fd, off_t size)
 {
     fstore_t store = {.fst_flags = F_ALLOCATEALL, .fst_posmode = F_PEOFPOSMODE, .fst_length = size};
     return fcntl(fd, F_PREALLOCATE, &store) == 0 ? 0 : errno;
+}
+
+struct timespec system_change_time(const struct stat *file)
+{
+    return file->st_ctimespec;
+}
+
+char **system_environment(void)
+{
+    return *_NSGetEnviron();
+}
+
+void system_describe_error(int number, char *text, size_t size)
+{
+    strerror_r(number, text, size);
 }
 
 const char *system_own_program(void)

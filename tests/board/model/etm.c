@@ -170,16 +170,20 @@ static void put_address(struct etm *etm, uint32_t address, bool has_exception)
 }
 
 /* With `aligns` an A-sync comes first. */
+static void put_alignment(struct etm *etm)
+{
+    etm->synced_at = etm->size;
+    for (unsigned i = 0; i < (etm->version == 3 ? 5 : 11); i++)
+        put(etm, 0);
+    put(etm, 0x80);
+}
+
 static void put_sync(struct etm *etm, uint32_t address, bool aligns)
 {
     const bool was_off = etm->synced_at < 0 || etm->is_off;
     flush_atoms(etm);
-    if (aligns) {
-        etm->synced_at = etm->size;
-        for (unsigned i = 0; i < (etm->version == 3 ? 5 : 11); i++)
-            put(etm, 0);
-        put(etm, 0x80);
-    }
+    if (aligns)
+        put_alignment(etm);
     if (etm->version == 3) {
         put(etm, 0x08);
         put(etm, was_off ? etm->reason : 0x01);

@@ -44,6 +44,21 @@ static const struct {
     {TPIU_BASE, 0, 0, 0, 0},
 };
 
+static struct component core_block_at(const struct chip *chip, uint32_t base)
+{
+    for (size_t i = 0; i < COUNT_OF(core_blocks); i++) {
+        const uint32_t part = chip->architecture == ARMV6_M ? core_blocks[i].v6_part : core_blocks[i].v7_part;
+
+        if (core_blocks[i].base != base || !part)
+            continue;
+        if (chip->architecture == ARMV8_M)
+            return (struct component){CLASS_CORESIGHT, DESIGNER_ARM, PART_M33, core_blocks[i].v8_devarch,
+                                      core_blocks[i].v8_devtype};
+        return (struct component){CLASS_GENERIC, DESIGNER_ARM, part, 0, 0};
+    }
+    return (struct component){.kind = CLASS_NONE};
+}
+
 static struct component component_at(const struct board *board, uint32_t base)
 {
     const struct chip *chip = board->chip;
@@ -64,17 +79,7 @@ static struct component component_at(const struct board *board, uint32_t base)
         return (struct component){CLASS_CORESIGHT, DESIGNER_ARM, chip->tpiu_part, 0, 0x11};
     if (base == chip->swo_unit && chip->swo_unit)
         return (struct component){CLASS_CORESIGHT, DESIGNER_ARM, PART_SWO_UNIT, 0, 0x11};
-    for (size_t i = 0; i < COUNT_OF(core_blocks); i++) {
-        const uint32_t part = chip->architecture == ARMV6_M ? core_blocks[i].v6_part : core_blocks[i].v7_part;
-
-        if (core_blocks[i].base != base || !part)
-            continue;
-        if (chip->architecture == ARMV8_M)
-            return (struct component){CLASS_CORESIGHT, DESIGNER_ARM, PART_M33, core_blocks[i].v8_devarch,
-                                      core_blocks[i].v8_devtype};
-        return (struct component){CLASS_GENERIC, DESIGNER_ARM, part, 0, 0};
-    }
-    return (struct component){.kind = CLASS_NONE};
+    return core_block_at(chip, base);
 }
 
 static uint32_t identity(struct component component, uint32_t offset)
