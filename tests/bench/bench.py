@@ -135,7 +135,7 @@ def report_speed(bench: Bench) -> None:
     rates = {name: megabytes / min(runs) for name, runs in seconds.items()}
     print(f"report on {megabytes:.0f} MB: {rates['plain']:.0f} MB per CPU second")
     print(f"orbtop: {rates['orbtop']:.1f} MB per CPU second" + ("" if orbtop else " (assumed; set ORBTOP to measure it)"))
-    print(f"report against orbtop: {rates['plain'] / rates['orbtop']:.1f} times (at least 12)")
+    print(f"report against orbtop: {rates['plain'] / rates['orbtop']:.1f} times (at least 15)")
     for name in ("TPIU", "OFLOW"):
         print(f"in {name} frames: {rates[name] / rates['plain']:.0%} of the plain rate (at least 70%)")
 
@@ -150,7 +150,7 @@ def memory(bench: Bench) -> None:
             with subprocess.Popen(["cat", *[workload] * times], stdout=subprocess.PIPE) as source:
                 runs.append(run_for_cost(report_command(bench, "-"), source=source.stdout).peak_megabytes)
         peaks.append(min(runs))
-    print(f"report's peak memory: {peaks[0]:.0f} MB (under 57), and {peaks[1] / peaks[0]:.2f} times that at ten times "
+    print(f"report's peak memory: {peaks[0]:.0f} MB (under 40), and {peaks[1] / peaks[0]:.2f} times that at ten times "
           "the input (at most 1.10)")
 
 
