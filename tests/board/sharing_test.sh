@@ -71,16 +71,20 @@ start_stlink_server() {
     server_port=$(awk '{ print $2 }' server.log)
 }
 
-test_stlink_server_alone_gives_the_ledger() {
-    start_stlink_server stlink-v2-1
-    note_registers
-    start_live --clock 16M -i "stlink-server:127.0.0.1:$server_port" "$FIRMWARE"
+expect_the_ledger_and_a_clean_end() {
     await_report "$TASKS_ARE_TRACED"
     measure_between_marks 8000000
     expect_exactly_the_ledger
     expect_registers_restored
     expect_no_harm
     expect_board probe-status .capturing false
+}
+
+test_stlink_server_alone_gives_the_ledger() {
+    start_stlink_server stlink-v2-1
+    note_registers
+    start_live --clock 16M -i "stlink-server:127.0.0.1:$server_port" "$FIRMWARE"
+    expect_the_ledger_and_a_clean_end
     expect_no_match server.log 'f2 (21|4c)'
 }
 
@@ -235,12 +239,7 @@ test_an_older_openocd() {
     unset ITMTOP_OPENOCD
     note_registers
     start_live --clock 16M "$FIRMWARE"
-    await_report "$TASKS_ARE_TRACED"
-    measure_between_marks 8000000
-    expect_exactly_the_ledger
-    expect_registers_restored
-    expect_no_harm
-    expect_board probe-status .capturing false
+    expect_the_ledger_and_a_clean_end
     expect_no_match openocd.log '^Error|itmtop [0-9]'
     rm run.itmtop
     start_on_a_copy
