@@ -84,7 +84,7 @@ test_an_mtb_gives_what_ran_only_in_ram_that_is_its_own() {
     expect_left_as_found
 }
 
-test_swo_carries_one_function_and_stalls_only_when_asked() {
+slow_test_swo_carries_one_function_and_stalls_only_when_asked() {
     boot stlink-v2-1 "${F4[@]}"
     run 3 instructions faults.elf --duration 2s
     expect_match err 'Trace one function with --trace-function'

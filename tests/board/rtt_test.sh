@@ -111,7 +111,7 @@ test_a_reset_and_a_block_of_garbage() {
     expect_board log '{faults, hangs}' '{"faults":0,"hangs":0}'
 }
 
-test_another_reader_loses_nothing_whichever_comes_first() {
+slow_test_another_reader_loses_nothing_whichever_comes_first() {
     boot stlink-v3
     start_openocd stlink stm32f4x
     start_live -i openocd rtt.elf

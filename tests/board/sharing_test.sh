@@ -88,7 +88,7 @@ test_stlink_server_alone_gives_the_ledger() {
     expect_no_match server.log 'f2 (21|4c)'
 }
 
-test_stlink_server_is_found_and_shared_with_a_debugger_that_comes_later() {
+slow_test_stlink_server_is_found_and_shared_with_a_debugger_that_comes_later() {
     start_stlink_server stlink-v3
     start_on_a_copy
     start_openocd stlink stm32f4x "hla_stlink_backend tcp $server_port"
@@ -130,9 +130,9 @@ beside_pyocd() {
 }
 
 test_pyocd_with_an_stlink() { beside_pyocd stlink-v3; }
-test_pyocd_with_a_cmsis_dap() { beside_pyocd cmsis-dap-polled; }
+slow_test_pyocd_with_a_cmsis_dap() { beside_pyocd cmsis-dap-polled; }
 
-test_pyocd_with_a_hid_probe_is_polled() {
+slow_test_pyocd_with_a_hid_probe_is_polled() {
     start_pyocd cmsis-dap-hid --probe-server
     start_live -i "pyocd:localhost:$probe_port" "$FIRMWARE"
     await_report "$(has polling) and (.tasks | length) >= 4"

@@ -126,9 +126,10 @@ read_cpu_time() {
     cpu_ms=$(((fields[15] + fields[16]) * 10))
 }
 
+# Cases named slow_test_* run only with SLOW_TESTS set, as .ci/release does.
 run_tests() {
     local name folder status began took cpu_ms=0 cpu_before failed=0 passed=0 names=("$@")
-    (($#)) || mapfile -t names < <(compgen -A function test_)
+    (($#)) || mapfile -t names < <(compgen -A function test_ && [[ -n ${SLOW_TESTS-} ]] && compgen -A function slow_test_)
     exec {never_ready}<> <(:)
     for name in "${names[@]}"; do
         folder=$(mktemp -d)
