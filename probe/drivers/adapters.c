@@ -1,5 +1,6 @@
 #include "probe/drivers/adapters.h"
 
+#include "probe/base/host.h"
 #include "probe/base/memory.h"
 #include "probe/drivers/gdb/gdb_client.h"
 #include "probe/drivers/holder.h"
@@ -9,6 +10,8 @@
 
 #include <stdio.h>
 #include <string.h>
+
+#define CLEAN_UP_PATIENCE_NS (10 * NS_PER_SECOND)
 
 static struct adapter *open_usb(const char *serial, struct adapter_search *search, struct error *error)
 {
@@ -150,6 +153,23 @@ static struct adapter *share_busy_probe(const char *serial, struct adapter_searc
     return adapter;
 }
 
+/* A run that was killed leaves a process that holds the probe while it undoes the set-up. */
+static struct adapter *await_clean_up(const char *input, const char *serial, struct adapter_search *search,
+                                      struct error *error)
+{
+    const uint64_t deadline = host_now_ns() + CLEAN_UP_PATIENCE_NS;
+    struct adapter *adapter = NULL;
+    struct probe_summary probe;
+    struct process holder;
+    if (!probes_find_holder(serial, &probe, &holder) || !strstr(holder.command, " " CLEAN_UP_PREFIX))
+        return NULL;
+    while (!adapter && search->trouble == PROBE_BUSY && host_now_ns() < deadline) {
+        host_sleep_ns(50 * NS_PER_MS);
+        adapter = open_way(input, search, error);
+    }
+    return adapter;
+}
+
 static bool fit_port(struct adapter *adapter, const struct reader_options *options, struct error *error)
 {
     if (!adapter->is_shared || options->target.uart || !settings_has(&options->settings, SETTING_BAUD))
@@ -231,6 +251,8 @@ struct adapter *adapters_open(const char *input, const struct reader_options *op
     }
     struct adapter *adapter = open_way(input ? input : "usb", search, error);
     /* Only the user's own choice: what undoes a run's set-up waits for the probe instead. */
+    if (!adapter && input == options->input && search->trouble == PROBE_BUSY)
+        adapter = await_clean_up(input ? input : "usb", address, search, error);
     if (!adapter && input == options->input && search->trouble == PROBE_BUSY && (!input || address))
         adapter = share_busy_probe(address, search, error);
     return fitted(adapter, options, search, error);

@@ -5,6 +5,9 @@
 #include "probe/debug/adapter.h"
 #include "probe/record/firmware_info.h"
 
+/* Begins the first argument of a process that undoes the set-up of a run that was killed. */
+#define CLEAN_UP_PREFIX "--clean-up-after-"
+
 /* probes.c: the debug probes on USB. A kind of probe is one file here, and one row in probes.c. */
 
 enum probe_trouble {

@@ -17,8 +17,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#define CLEAN_UP_WORD "--clean-up-after-signal"
-#define GUARD_WORD "--clean-up-after-process"
+#define CLEAN_UP_WORD CLEAN_UP_PREFIX "signal"
+#define GUARD_WORD CLEAN_UP_PREFIX "process"
 #define GUARD_LOOK_NS (10 * NS_PER_MS)
 #define RELEASE_NS NS_PER_SECOND /* for the probe to become free */
 #define DESCRIPTOR_LIMIT 1024

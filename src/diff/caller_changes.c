@@ -7,9 +7,6 @@
 #include "src/query/names.h"
 
 #define MOST_PRINTED 12
-/* By so much the noise exceeds the error of one difference, so that chance passes it in no row of many. */
-#define WIDENING 1.35
-
 struct edge {
     const char *function, *caller; /* raw */
     struct figure shares[2];
@@ -70,7 +67,7 @@ static struct figure change_of(const struct edge *edge)
 
 static bool is_beyond_noise(const struct edge *edge)
 {
-    return fabs(change_of(edge).value) > WIDENING * change_of(edge).error;
+    return fabs(change_of(edge).value) > change_of(edge).error;
 }
 
 static int largest_change_first(const void *left, const void *right)
@@ -141,7 +138,7 @@ json_t *caller_changes_json(const struct side sides[2])
         put_figure(row, "a", edge->shares[0]);
         put_figure(row, "b", edge->shares[1]);
         put_figure(row, "change", change_of(edge));
-        put(row, "noise", real(WIDENING * change_of(edge).error));
+        put(row, "noise", real(change_of(edge).error));
         put(row, "within_noise", json_boolean(!is_beyond_noise(edge)));
     }
     call_tree_free(&edges.names);

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SIGMAS 2.8 /* 2.58 covers 99%; the rest is for samples that are not quite independent */
+#define SIGMAS 4.0 /* as for other samples: a tree has dozens of shares, and all must hold */
 
 enum stack_origin stack_origin_of(const struct figures *figures)
 {

@@ -71,6 +71,16 @@ test_a_slow_link_still_gives_names() {
 }
 
 # On a slow link the probe is asked to wait before a poll, by a command that this firmware only claims to have.
+# A run with the clean-up's name stands in for it, since the real one is too brief to meet for certain.
+test_a_probe_that_a_clean_up_holds_is_waited_for() {
+    start_rig stlink-v3
+    (exec -a 'itmtop --clean-up-after-process' "$ITMTOP" record -o held.itmtop --poll --duration 2s "$FIRMWARE" 2>held.err) &
+    eventually test -s held.itmtop
+    run 0 report --json --poll --duration 1s "$FIRMWARE"
+    wait $!
+    expect_json '.polled.addresses > 0' true
+}
+
 test_a_debug_probe_with_its_factory_firmware() {
     start_rig cmsis-dap-no-swo --do old-firmware --do 'slow on'
     start_live "$FIRMWARE"

@@ -272,7 +272,7 @@ test_a_late_range_is_found_without_reading_from_the_start() {
     run 0 record -i trace.bin "${SETTINGS[@]}" "$busy/big.elf" -o run.itmtop
     run 0 report --json --time 14.5s,15.5s -i trace.bin "${SETTINGS[@]}" "$busy/big.elf"
     local whole
-    whole=$(jq -c "$figures" out)
+    whole=$(jq -c "$figures | (.. | numbers) += 0" out)
     dd if=/dev/zero of=run.itmtop bs=1M seek=2 count=1 conv=notrunc status=none
     run 0 report --json --time 14.5s,15.5s run.itmtop
     expect_json .cycles 72000000
