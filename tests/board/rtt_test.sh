@@ -59,7 +59,7 @@ test_channels_are_printed_recorded_and_exported() {
     expect_no_harm
 }
 
-# keep_up PROBE BUFFER: with 102 kB a second, and at no cost in trace.
+# keep_up PROBE BUFFER: with 102 kB a second, and at no cost in trace. It needs an optimised build.
 keep_up() {
     boot "$1" -DBUFFER_SIZE="$2"
     board timing on
@@ -77,8 +77,8 @@ keep_up() {
     expect_lines out 6000
 }
 
-test_a_cmsis_dap_keeps_up() { keep_up cmsis-dap 2048; }
-test_an_stlink_v3_keeps_up() { keep_up stlink-v3 4096; }
+slow_test_a_cmsis_dap_keeps_up() { keep_up cmsis-dap 2048; }
+slow_test_an_stlink_v3_keeps_up() { keep_up stlink-v3 4096; }
 
 test_a_full_buffer_is_told_of_and_no_setup_writes_nothing() {
     boot cmsis-dap-no-swo -DBUFFER_SIZE=256
