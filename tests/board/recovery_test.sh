@@ -128,7 +128,7 @@ test_a_comparator_that_the_debugger_takes_is_left_to_it() {
     await_report "$(marked halt)"
     for n in 0 1 2 3; do
         board poke $((0xe0001028 + 16 * n)) 0
-        board poke $((0xe0001020 + 16 * n)) 0x2001ff00
+        board poke $((0xe0001020 + 16 * n)) 0x20010000
         board poke $((0xe0001028 + 16 * n)) 6
     done
     board resume
@@ -136,7 +136,7 @@ test_a_comparator_that_the_debugger_takes_is_left_to_it() {
     board poke 0xe0001038 0
     await_report "$(has no-comparator) | not"
     expect_recovery
-    expect_board registers '[.DWT_FUNCTION0, .DWT_FUNCTION1, .DWT_FUNCTION2, .DWT_FUNCTION3, .DWT_COMP3]' "[6,0,6,6,$((0x2001ff00))]"
+    expect_board registers '[.DWT_FUNCTION0, .DWT_FUNCTION1, .DWT_FUNCTION2, .DWT_FUNCTION3, .DWT_COMP3]' "[6,0,6,6,$((0x20010000))]"
 }
 
 test_an_unplugged_probe_is_waited_for() {
