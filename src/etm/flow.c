@@ -9,6 +9,8 @@
 #define CACHE_SIZE 16384U
 #define LEAST_EXC_RETURN 0xffffff00U /* no code lies here, and a tail chain has such an address */
 #define LONGEST_RUN 8192             /* instructions with no branch; more are a wrong path */
+#define STEP_BATCH 1024
+#define NO_END UINT32_MAX
 #define ISB_FIRST 0xf3bf
 #define DEBUG_HALT 0x18
 
@@ -27,6 +29,8 @@ struct known {
     uint8_t size, sort;       /* the size is 0 in a free place */
     bool is_conditional;
     uint8_t traits; /* TRACED_CALLS or TRACED_RETURNS */
+    /* The plain instructions from this one on, once they are counted, and a bit for each that is wide. */
+    uint16_t plain_count, wide_bits;
 };
 
 struct flow {
@@ -36,10 +40,12 @@ struct flow {
     bool has_pc;        /* else it waits for an address */
     bool is_lost;       /* a gap has been told, and nothing since */
     bool checks_target; /* `pc` follows from a branch, so an address that comes now must be the same */
-    bool has_held, is_refused;
+    bool may_cancel;    /* the last step is an instruction */
+    bool is_refused;
     uint32_t pc;
     unsigned in_block; /* instructions left of an IT block */
-    struct flow_event held;
+    size_t count;
+    struct traced_step steps[STEP_BATCH + LONGEST_RUN]; /* that the sink has yet to get */
     struct known cache[CACHE_SIZE];
 };
 
@@ -106,7 +112,7 @@ static void decode(const struct flow *flow, uint32_t address, struct known *know
 }
 
 /* The result lasts until the next call. */
-static inline const struct known *look_up(struct flow *flow, uint32_t address)
+static inline struct known *look_up(struct flow *flow, uint32_t address)
 {
     struct known *known = &flow->cache[address / 2 % CACHE_SIZE];
     if (!known->size || known->address != address)
@@ -114,23 +120,42 @@ static inline const struct known *look_up(struct flow *flow, uint32_t address)
     return known;
 }
 
-void flow_end(struct flow *flow)
+static void count_plain(const struct flow *flow, struct known *first)
 {
-    if (flow->has_held)
-        flow->sink.take(flow->sink.context, &flow->held);
-    flow->has_held = false;
+    for (struct known next = *first; next.sort == SORT_PLAIN && first->plain_count < 16;
+         decode(flow, next.address + next.size, &next))
+        first->wide_bits |= (uint16_t)((next.size == 4) << first->plain_count++);
 }
 
-static void emit(struct flow *flow, struct flow_event event)
+void flow_deliver(struct flow *flow)
 {
-    flow_end(flow);
-    flow->sink.take(flow->sink.context, &event);
+    const size_t ready = flow->count - flow->may_cancel;
+    if (!ready)
+        return;
+    flow->sink.take_steps(flow->sink.context, flow->steps, ready);
+    flow->steps[0] = flow->steps[flow->count - 1];
+    flow->count = flow->may_cancel;
+}
+
+void flow_end(struct flow *flow)
+{
+    flow->may_cancel = false;
+    flow_deliver(flow);
+}
+
+/* There is then room for the longest run. */
+static void emit(struct flow *flow, struct traced_step step)
+{
+    flow->steps[flow->count++] = step;
+    flow->may_cancel = step.kind == TRACED_INSTRUCTION;
+    if (flow->count >= STEP_BATCH)
+        flow_deliver(flow);
 }
 
 static void lose(struct flow *flow, enum trace_gap gap)
 {
     if (!flow->is_lost)
-        emit(flow, (struct flow_event){.step = {flow->pc, (uint16_t)gap, TRACED_GAP, 0}});
+        emit(flow, (struct traced_step){flow->pc, (uint16_t)gap, TRACED_GAP, 0});
     flow->is_lost = true;
     flow->has_pc = flow->checks_target = false;
     flow->in_block = 0;
@@ -150,12 +175,10 @@ static void run(struct flow *flow, const struct known *known, unsigned outcome)
 {
     const bool is_branch = known->sort >= SORT_DIRECT, is_taken = is_branch && !outcome;
     const bool may_not_branch = is_branch && (known->is_conditional || flow->in_block || !is_taken);
-    const unsigned traits =
-        outcome | (may_not_branch ? TRACED_MAY_BRANCH : 0) | (is_taken ? known->traits : 0);
-    flow_end(flow);
-    flow->held = (struct flow_event){{known->address, 0, TRACED_INSTRUCTION, (uint8_t)traits},
-                                     .is_branch = known->sort >= SORT_BARRIER};
-    flow->has_held = true;
+    const unsigned traits = outcome | (may_not_branch ? TRACED_MAY_BRANCH : 0) |
+                            (is_taken ? known->traits : 0) |
+                            (known->sort >= SORT_BARRIER ? TRACED_HAS_ATOM : 0);
+    emit(flow, (struct traced_step){known->address, 0, TRACED_INSTRUCTION, (uint8_t)traits});
     flow->is_lost = false;
     flow->in_block = known->sort == SORT_IF_THEN ? known->target : flow->in_block - (flow->in_block > 0);
     flow->checks_target = is_taken && known->sort == SORT_DIRECT;
@@ -164,29 +187,46 @@ static void run(struct flow *flow, const struct known *known, unsigned outcome)
 }
 
 /*
- * Runs up to the next branch, or else up to `end`, and returns whether it got there. The way is checked
- * first, so that no instruction of a wrong one is told.
+ * Runs up to the next branch, or else up to `end`, and returns whether it got there. The steps count only
+ * then, so that no instruction of a wrong way is told.
  */
-static bool run_straight(struct flow *flow, bool has_end, uint32_t end)
+static bool run_straight(struct flow *flow, uint32_t end)
 {
+    struct traced_step *const steps = flow->steps + flow->count;
     uint32_t address = flow->pc;
-    unsigned count = 0;
-    const struct known *known;
-    for (; !(has_end && address == end) && count < LONGEST_RUN; count++, address += known->size) {
-        known = look_up(flow, address);
-        if (!can_run(flow, known))
-            return false;
-        if (known->sort >= SORT_BARRIER)
+    unsigned count = 0, in_block = flow->in_block;
+    while (address != end && count < LONGEST_RUN) {
+        struct known *known = look_up(flow, address);
+        /* Each look-up waits for the last one's size, so most instructions are passed with none. */
+        if (known->sort == SORT_PLAIN && !in_block && end == NO_END) {
+            if (!known->plain_count)
+                count_plain(flow, known);
+            const unsigned last = MIN_OF(count + known->plain_count, LONGEST_RUN);
+            for (unsigned wide = known->wide_bits; count < last; address += 2 + 2 * (wide & 1), wide >>= 1)
+                steps[count++] = (struct traced_step){.address = address, .kind = TRACED_INSTRUCTION};
+            continue;
+        }
+        if (known->sort != SORT_PLAIN && known->sort != SORT_IF_THEN) {
+            if (!can_run(flow, known))
+                return false;
             break;
+        }
+        steps[count++] =
+            (struct traced_step){address, 0, TRACED_INSTRUCTION, in_block ? TRACED_MAY_HAVE_FAILED : 0};
+        in_block = known->sort == SORT_IF_THEN ? known->target : in_block - (in_block > 0);
+        address += known->size;
     }
-    if (count == LONGEST_RUN || (has_end && address != end)) {
+    if (count == LONGEST_RUN || (end != NO_END && address != end)) {
         lose(flow, TRACE_GAP_MISFIT);
         return false;
     }
-    while (count--) {
-        known = look_up(flow, flow->pc);
-        run(flow, known, flow->in_block ? TRACED_MAY_HAVE_FAILED : 0);
+    if (count) {
+        flow->count += count - 1;
+        emit(flow, steps[count - 1]);
+        flow->is_lost = flow->checks_target = false;
     }
+    flow->in_block = in_block;
+    flow->pc = address;
     return true;
 }
 
@@ -197,7 +237,7 @@ static void take_atom(struct flow *flow, unsigned version, bool is_executed)
         lose(flow, TRACE_GAP_MISFIT);
         return;
     }
-    if (version == 4 && !run_straight(flow, false, 0))
+    if (version == 4 && !run_straight(flow, NO_END))
         return;
     const struct known *known = look_up(flow, flow->pc);
     if (can_run(flow, known))
@@ -221,16 +261,18 @@ static void take_address(struct flow *flow, uint32_t address, bool must_agree)
 
 static void take_exception(struct flow *flow, unsigned version, const struct etm_packet *packet)
 {
-    const uint32_t resume = version == 4                        ? packet->address
-                            : packet->cancels && flow->has_held ? flow->held.step.address
-                            : flow->has_pc                      ? flow->pc
-                                                                : 0;
-    flow->has_held &= !packet->cancels;
+    const bool cancels = packet->cancels && flow->may_cancel;
+    const uint32_t resume = version == 4   ? packet->address
+                            : cancels      ? flow->steps[flow->count - 1].address
+                            : flow->has_pc ? flow->pc
+                                           : 0;
+    flow->count -= cancels;
+    flow->may_cancel &= !cancels;
     if (version == 4 && flow->has_pc && !packet->is_also_target && packet->address < LEAST_EXC_RETURN)
-        run_straight(flow, true, packet->address);
+        run_straight(flow, packet->address);
     if (packet->is_entry)
-        emit(flow, (struct flow_event){.step = {resume < LEAST_EXC_RETURN ? resume : 0, packet->exception,
-                                                TRACED_EXCEPTION, 0}});
+        emit(flow, (struct traced_step){resume < LEAST_EXC_RETURN ? resume : 0, packet->exception,
+                                        TRACED_EXCEPTION, 0});
     else if (packet->exception == DEBUG_HALT)
         lose(flow, TRACE_GAP_HALT);
     flow->has_pc = false;
@@ -262,10 +304,10 @@ void flow_take(void *context, unsigned version, const struct etm_packet *packet)
     } else if (packet->kind == ETM_EXCEPTION) {
         take_exception(flow, version, packet);
     } else if (packet->kind == ETM_RETURN) {
-        emit(flow, (struct flow_event){.step.kind = TRACED_RETURN});
+        emit(flow, (struct traced_step){.kind = TRACED_RETURN});
     } else if (packet->kind == ETM_CYCLES) {
-        emit(flow, (struct flow_event){
-                       .is_count = true, .is_current = packet->is_current, .cycles = packet->cycles});
+        flow_end(flow);
+        flow->sink.take_cycles(flow->sink.context, packet);
     } else if (packet->kind == ETM_GAP) {
         take_gap(flow, version, packet);
     }
@@ -275,6 +317,7 @@ void flow_break(struct flow *flow, enum trace_gap gap)
 {
     lose(flow, gap);
     flow->is_synced = false;
+    flow_deliver(flow);
 }
 
 /* An MTB has a record for each branch that is taken, so all on the way to `end` must have failed. */
@@ -324,7 +367,7 @@ static void take_record(struct flow *flow, uint32_t source, uint32_t destination
         lose(flow, TRACE_GAP_OFF);
     if (has_left ? exception != 0 : source & 1 && !leaves) {
         run_to(flow, has_left ? flow->pc : from);
-        emit(flow, (struct flow_event){.step = {has_left ? 0 : from, exception, TRACED_EXCEPTION, 0}});
+        emit(flow, (struct traced_step){has_left ? 0 : from, exception, TRACED_EXCEPTION, 0});
     } else if (!has_left && run_to(flow, from)) {
         const struct known *known = look_up(flow, from);
         if (can_run(flow, known) &&
@@ -334,7 +377,7 @@ static void take_record(struct flow *flow, uint32_t source, uint32_t destination
             run(flow, known, 0);
     }
     if (leaves)
-        emit(flow, (struct flow_event){.step.kind = TRACED_RETURN});
+        emit(flow, (struct traced_step){.kind = TRACED_RETURN});
     flow->has_pc = false;
     go_to(flow, to);
 }

@@ -6,17 +6,10 @@
 #include "src/elf/firmware.h"
 #include "src/etm/packets.h"
 
-/* An exception's address is the one that it will return to, or 0 if that is unknown. */
-struct flow_event {
-    struct traced_step step;
-    bool is_branch; /* the instruction has an atom in version 4 */
-    bool is_count;  /* it is no step, but has the next two as in a packet */
-    bool is_current;
-    uint32_t cycles;
-};
-
 struct flow_sink {
-    void (*take)(void *context, const struct flow_event *event);
+    /* An exception's address is the one that it will return to, or 0 if that is unknown. */
+    void (*take_steps)(void *context, const struct traced_step *steps, size_t count);
+    void (*take_cycles)(void *context, const struct etm_packet *count);
     void *context;
 };
 
@@ -32,7 +25,9 @@ void flow_take(void *context, unsigned version, const struct etm_packet *packet)
 void flow_take_records(struct flow *flow, const uint8_t *records, size_t size);
 /* What comes next does not join what came before, and begins with a sync. */
 void flow_break(struct flow *flow, enum trace_gap gap);
-/* Passes on an instruction that an exception could still have cancelled. */
+/* Passes on the steps so far, but for an instruction that an exception could still cancel. */
+void flow_deliver(struct flow *flow);
+/* Passes on that one too. */
 void flow_end(struct flow *flow);
 /* False if it has met an instruction of Armv8.1-M whose trace it cannot follow. It then takes no more. */
 bool flow_is_sound(const struct flow *flow);

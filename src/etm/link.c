@@ -20,7 +20,8 @@ struct way {
 
 struct etm_link {
     uint8_t wanted_stream;
-    struct way way; /* its version is 0 while it is sought */
+    struct way way;   /* its version is 0 while it is sought */
+    bool has_company; /* the last feed had bytes of another stream, or of no known one */
     struct etm_parser parser;
     struct tpiu tpiu;
     struct oflow oflow;
@@ -139,6 +140,8 @@ static struct way find_way(struct etm_link *link)
 
 static void parse_stream(struct etm_link *link)
 {
+    for (size_t id = 1; id <= STREAM_LAST_SOURCE; id++)
+        link->has_company |= link->streams.held[id] && id != link->way.stream;
     etm_parser_feed(&link->parser, link->streams.bytes[link->way.stream],
                     link->streams.held[link->way.stream]);
     streams_clear(&link->streams);
@@ -168,6 +171,7 @@ static void lose_way(struct etm_link *link)
 {
     etm_parser_break(&link->parser);
     link->way.version = 0;
+    link->has_company = true;
 }
 
 /* A frame's worth at a time, so that none that is in doubt is parsed, however the bytes arrive. */
@@ -193,6 +197,7 @@ static void take_held(struct etm_link *link)
 
 void etm_link_feed(struct etm_link *link, const uint8_t *bytes, size_t size)
 {
+    link->has_company = !link->way.version;
     for (size_t at = 0, taken; at < size; at += taken) {
         if (link->way.version && link->way.framing == FRAMING_ITM) {
             etm_parser_feed(&link->parser, bytes + at, size - at);
@@ -220,4 +225,9 @@ void etm_link_hurry(struct etm_link *link)
 {
     if (link->held && (link->way.version || find_way(link).version))
         take_held(link);
+}
+
+bool etm_link_is_alone(const struct etm_link *link)
+{
+    return link->way.version && !link->has_company;
 }

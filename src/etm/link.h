@@ -15,5 +15,7 @@ void etm_link_feed(struct etm_link *link, const uint8_t *bytes, size_t size);
 void etm_link_flush(struct etm_link *link, bool is_gap);
 /* For a slow link: decodes what is held, if that tells enough. */
 void etm_link_hurry(struct etm_link *link);
+/* Whether all the bytes of the last feed were the ETM's. */
+bool etm_link_is_alone(const struct etm_link *link);
 
 #endif

@@ -60,10 +60,10 @@ bool traced_calls_are_of(const struct traced_calls *calls, const uint32_t sites[
 }
 
 /* A count ends at a commit, and one that commits nothing is for the branch before the latest. */
-static void count(struct stretch_counter *counter, const struct flow_event *event)
+static void add_cycles(struct stretch_counter *counter, const struct etm_packet *count)
 {
-    counter->cycles += counter->is_counting ? event->cycles : 0;
-    counter->is_counting |= counter->branches >= (event->is_current ? 1U : 2U);
+    counter->cycles += counter->is_counting ? count->cycles : 0;
+    counter->is_counting |= counter->branches >= (count->is_current ? 1U : 2U);
 }
 
 static void end_call(struct traced_calls *calls, bool is_whole)
@@ -84,10 +84,10 @@ static void end_call(struct traced_calls *calls, bool is_whole)
     *call = (struct open_call){0};
 }
 
-static void take_instruction(struct traced_calls *calls, const struct flow_event *event)
+static void take_instruction(struct traced_calls *calls, struct traced_step step)
 {
     struct open_call *call = &calls->call;
-    const uint32_t address = event->step.address;
+    const uint32_t address = step.address;
     if (calls->follows_gap && address == calls->sites[0]) {
         *call = (struct open_call){.is_open = true};
         calls->sums[OPEN].calls++;
@@ -96,41 +96,41 @@ static void take_instruction(struct traced_calls *calls, const struct flow_event
     calls->follows_gap = false;
     if (!call->depth && address == call->resumes_at)
         call->resumes_at = 0;
-    call->wall.branches += event->is_branch;
-    call->self.branches += event->is_branch && !call->resumes_at;
+    const bool is_branch = step.traits & TRACED_HAS_ATOM;
+    call->wall.branches += is_branch;
+    call->self.branches += is_branch && !call->resumes_at;
     call->is_at_exit = false;
     for (size_t i = 1; i < MATCH_SITE_LIMIT; i++)
         call->is_at_exit |= address == calls->sites[i] && !call->resumes_at;
 }
 
-void traced_calls_take(struct traced_calls *calls, const struct flow_event *event)
+void traced_calls_take_cycles(struct traced_calls *calls, const struct etm_packet *count)
+{
+    add_cycles(&calls->call.wall, count);
+    add_cycles(&calls->call.self, count);
+}
+
+void traced_calls_take_step(struct traced_calls *calls, struct traced_step step)
 {
     struct open_call *call = &calls->call;
-    if (event->is_count) {
-        count(&call->wall, event);
-        count(&call->self, event);
-        return;
-    }
-    if (event->step.kind == TRACED_INSTRUCTION) {
-        take_instruction(calls, event);
-    } else if (event->step.kind == TRACED_EXCEPTION) {
+    if (step.kind == TRACED_INSTRUCTION) {
+        take_instruction(calls, step);
+    } else if (step.kind == TRACED_EXCEPTION) {
         /* With no address to come back to, the call cannot end. */
-        call->resumes_at = call->resumes_at      ? call->resumes_at
-                           : event->step.address ? event->step.address
-                                                 : 1;
+        call->resumes_at = call->resumes_at ? call->resumes_at : step.address ? step.address : 1;
         call->self = (struct stretch_counter){.cycles = call->self.cycles};
         call->depth++;
-    } else if (event->step.kind == TRACED_RETURN) {
+    } else if (step.kind == TRACED_RETURN) {
         call->depth -= call->depth > 0;
     } else {
-        const bool is_loss = event->step.value != TRACE_GAP_OFF;
+        const bool is_loss = step.value != TRACE_GAP_OFF;
         calls->sums[OPEN].missed += is_loss && !call->is_open;
         calls->follows_gap = true;
         if (call->is_open)
-            end_call(calls, call->is_at_exit && event->step.value != TRACE_GAP_HALT);
+            end_call(calls, call->is_at_exit && step.value != TRACE_GAP_HALT);
     }
     if (call->is_open && calls->path_count < TRACED_STEP_LIMIT)
-        calls->path[calls->path_count++] = event->step;
+        calls->path[calls->path_count++] = step;
 }
 
 void traced_calls_close_window(struct traced_calls *calls)

@@ -5,7 +5,7 @@
 #ifndef ITMTOP_SRC_INSTRUMENTS_TRACED_CALLS_H
 #define ITMTOP_SRC_INSTRUMENTS_TRACED_CALLS_H
 
-#include "src/etm/flow.h"
+#include "src/etm/packets.h"
 #include "src/snapshot/snapshot.h"
 #include "src/symbols/image_store.h"
 
@@ -18,7 +18,8 @@ void traced_calls_free(struct traced_calls *calls);
 bool traced_calls_are_of(const struct traced_calls *calls, const uint32_t sites[MATCH_SITE_LIMIT],
                          uint16_t build);
 
-void traced_calls_take(struct traced_calls *calls, const struct flow_event *event);
+void traced_calls_take_step(struct traced_calls *calls, struct traced_step step);
+void traced_calls_take_cycles(struct traced_calls *calls, const struct etm_packet *count);
 void traced_calls_close_window(struct traced_calls *calls);
 /* Adds the function's row to both spans, and the path of its slowest call. */
 void traced_calls_share(const struct traced_calls *calls, struct image_store *store, bool is_on,

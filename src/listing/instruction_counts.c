@@ -26,7 +26,10 @@ struct instruction_counts {
     struct call_tree index; /* of roots alone, one for each address */
     struct place *places;
     size_t capacity;
-    uint32_t recent[RECENT_PLACES]; /* by the low bits of an address, the index that it last had */
+    uint16_t recent_build;
+    struct recent_place {
+        uint32_t odd_address, index; /* the first is 0 in a free one */
+    } recent[RECENT_PLACES];         /* by the low bits of an address */
 };
 
 struct instruction_counts *instruction_counts_new(void)
@@ -43,24 +46,37 @@ void instruction_counts_free(struct instruction_counts *counts)
     free(counts);
 }
 
-void instruction_counts_take(struct instruction_counts *counts, uint16_t build, struct traced_step step)
+static uint32_t find_place(struct instruction_counts *counts, uint16_t build, uint32_t address)
 {
     const size_t count = counts->index.count;
-    if (step.kind != TRACED_INSTRUCTION)
-        return;
-    uint32_t *recent = &counts->recent[step.address / 2 % RECENT_PLACES];
-    if (*recent >= count || counts->places[*recent].address != step.address ||
-        counts->places[*recent].build != build)
-        *recent = (uint32_t)call_tree_find(
-            &counts->index, (struct call_path){NO_CALLER, step.address, .build = build}, SIZE_MAX);
-    const size_t at = *recent;
+    const size_t at =
+        call_tree_find(&counts->index, (struct call_path){NO_CALLER, address, .build = build}, SIZE_MAX);
     if (at == count) {
         counts->places = must_reserve(counts->places, &counts->capacity, count + 1, sizeof *counts->places);
-        counts->places[at] = (struct place){step.address, build, .is_branch = false};
+        counts->places[at] = (struct place){address, build, .is_branch = false};
     }
-    counts->places[at].runs++;
-    counts->places[at].failures += (step.traits & TRACED_FAILED) != 0;
-    counts->places[at].is_branch |= (step.traits & TRACED_MAY_BRANCH) != 0;
+    return (uint32_t)at;
+}
+
+void instruction_counts_take(struct instruction_counts *counts, uint16_t build,
+                             const struct traced_step *steps, size_t count)
+{
+    if (build != counts->recent_build)
+        memset(counts->recent, 0, sizeof counts->recent);
+    counts->recent_build = build;
+    for (const struct traced_step *step = steps; step < steps + count; step++) {
+        if (step->kind != TRACED_INSTRUCTION)
+            continue;
+        struct recent_place *recent = &counts->recent[step->address / 2 % RECENT_PLACES];
+        if (recent->odd_address != (step->address | 1))
+            *recent = (struct recent_place){step->address | 1, find_place(counts, build, step->address)};
+        struct place *place = &counts->places[recent->index];
+        place->runs++;
+        if (step->traits) {
+            place->failures += (step->traits & TRACED_FAILED) != 0;
+            place->is_branch |= (step->traits & TRACED_MAY_BRANCH) != 0;
+        }
+    }
 }
 
 static int compare_lines(const struct place *a, const struct place *b)

@@ -79,20 +79,10 @@ static void print_gap(const struct instruction_listing *listing, unsigned gap)
             listing->options.json ? trace_gap_words(gap).name : trace_gap_words(gap).words);
 }
 
-static void take_step(void *context, struct traced_step step, struct image_store *store, uint16_t build)
+static void print_step(const struct instruction_listing *listing, struct traced_step step)
 {
     static const char *const names[] = {
         [TRACED_EXCEPTION] = "exception", [TRACED_RETURN] = "return", [TRACED_GAP] = "gap"};
-    struct instruction_listing *listing = context;
-    listing->store = store;
-    listing->build = build;
-    listing->instructions += step.kind == TRACED_INSTRUCTION;
-    listing->gaps += step.kind == TRACED_GAP && step.value != TRACE_GAP_OFF && step.value != TRACE_GAP_HALT;
-    listing->misfits += step.kind == TRACED_GAP && step.value == TRACE_GAP_MISFIT;
-    if (listing->counts) {
-        instruction_counts_take(listing->counts, build, step);
-        return;
-    }
     if (step.kind == TRACED_INSTRUCTION)
         print_instruction(listing, step);
     else
@@ -102,6 +92,27 @@ static void take_step(void *context, struct traced_step step, struct image_store
     else if (step.kind == TRACED_GAP)
         print_gap(listing, step.value);
     end_line(listing);
+}
+
+static void take_steps(void *context, const struct traced_step *steps, size_t count,
+                       struct image_store *store, uint16_t build)
+{
+    struct instruction_listing *listing = context;
+    listing->store = store;
+    listing->build = build;
+    listing->instructions += count;
+    for (const struct traced_step *step = steps; step < steps + count; step++) {
+        if (step->kind == TRACED_INSTRUCTION)
+            continue;
+        listing->instructions--;
+        listing->gaps +=
+            step->kind == TRACED_GAP && step->value != TRACE_GAP_OFF && step->value != TRACE_GAP_HALT;
+        listing->misfits += step->kind == TRACED_GAP && step->value == TRACE_GAP_MISFIT;
+    }
+    if (listing->counts)
+        instruction_counts_take(listing->counts, build, steps, count);
+    for (size_t i = 0; !listing->counts && i < count; i++)
+        print_step(listing, steps[i]);
 }
 
 static void print_packet(void *context, const struct etm_packet *packet, struct image_store *store,
@@ -150,7 +161,7 @@ void instruction_listing_free(struct instruction_listing *listing)
 struct instruction_sink instruction_listing_sink(struct instruction_listing *listing)
 {
     return listing->options.packets ? (struct instruction_sink){NULL, print_packet, listing}
-                                    : (struct instruction_sink){take_step, NULL, listing};
+                                    : (struct instruction_sink){take_steps, NULL, listing};
 }
 
 void instruction_listing_end(struct instruction_listing *listing, struct error *remark)

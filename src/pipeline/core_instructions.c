@@ -1,6 +1,7 @@
 /* Decodes instruction trace, from the link or from a buffer, for a listing, the screen, faults and timed
  * calls. */
 #include "probe/base/host.h"
+#include "src/etm/flow.h"
 #include "src/etm/link.h"
 #include "src/instruments/traced_calls.h"
 #include "src/pipeline/core_pipeline.h"
@@ -60,20 +61,27 @@ static void note_fault(struct instruction_log *log, struct traced_step entry)
     }
 }
 
-static void take_event(void *context, const struct flow_event *event)
+static void take_steps(void *context, const struct traced_step *steps, size_t count)
 {
     struct instruction_log *log = context;
-    const struct core_pipeline *core = log->core;
-    const struct instruction_sink *sink = &core->options.instruction_sink;
+    const struct pipeline_options *options = &log->core->options;
+    for (size_t i = 0; log->calls && i < count; i++)
+        traced_calls_take_step(log->calls, steps[i]);
+    if (options->instruction_sink.take)
+        options->instruction_sink.take(options->instruction_sink.context, steps, count, options->store,
+                                       log->build);
+    for (size_t i = 0; (options->keeps_history || !log->link) && i < count; i++) {
+        if (steps[i].kind == TRACED_EXCEPTION && exception_is_fault(steps[i].value) && !log->link)
+            note_fault(log, steps[i]);
+        log->steps[log->step_count++ % TRACED_STEP_LIMIT] = steps[i];
+    }
+}
+
+static void take_cycles(void *context, const struct etm_packet *count)
+{
+    const struct instruction_log *log = context;
     if (log->calls)
-        traced_calls_take(log->calls, event);
-    if (event->is_count)
-        return;
-    if (sink->take)
-        sink->take(sink->context, event->step, core->options.store, log->build);
-    if (event->step.kind == TRACED_EXCEPTION && exception_is_fault(event->step.value) && !log->link)
-        note_fault(log, event->step);
-    log->steps[log->step_count++ % TRACED_STEP_LIMIT] = event->step;
+        traced_calls_take_cycles(log->calls, count);
 }
 
 static void take_packet(void *context, unsigned version, const struct etm_packet *packet)
@@ -94,7 +102,7 @@ static struct instruction_log *log_of(struct core_pipeline *core)
     if (!log) {
         log = core->instructions = must_calloc(1, sizeof *log);
         log->core = core;
-        log->flow = flow_new((struct flow_sink){take_event, log});
+        log->flow = flow_new((struct flow_sink){take_steps, take_cycles, log});
         log->parser.sink = (struct etm_sink){take_packet, log};
     }
     if (log->build != core->header.build) {
@@ -122,12 +130,14 @@ bool core_has_instructions(const struct core_pipeline *core)
     return core->instructions && core->instructions->has_trace;
 }
 
+/* After each piece of input. */
 static void judge(struct core_pipeline *core)
 {
     static const char loops[] =
         "The code has loop instructions of Armv8.1-M, as for a Cortex-M55 or M85, whose "
         "trace cannot be followed. Build without them, or give --packets.";
     const struct instruction_log *log = core->instructions;
+    flow_deliver(log->flow);
     core->has_events |= log->has_trace && (!log->link || core_lists_instructions(core) ||
                                            core->options.keeps_history || core->link->mode & MODE_RECORDING);
     if (flow_is_sound(log->flow))
@@ -154,6 +164,13 @@ void core_search_link(struct core_pipeline *core, const uint8_t *bytes, size_t s
             core_lists_instructions(core) ? (uint8_t)settings_get(&core->settings, SETTING_STREAM, 0) : 0);
     etm_link_feed(log->link, bytes, size);
     judge(core);
+}
+
+bool core_link_is_all_etm(const struct core_pipeline *core)
+{
+    return core->instructions && core->instructions->link && etm_link_is_alone(core->instructions->link) &&
+           !frames_findings(core->link->frames)->ever_decoding &&
+           (core_lists_instructions(core) || core->options.keeps_history);
 }
 
 void core_hurry_instructions(struct core_pipeline *core)

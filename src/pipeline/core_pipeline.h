@@ -166,6 +166,8 @@ void core_share_faults(struct core_pipeline *core, struct snapshot *header);
 void core_take_instructions(struct core_pipeline *core, const struct instruction_piece *piece);
 /* Once the frames have had the bytes: decodes any ETM's trace among them. */
 void core_search_link(struct core_pipeline *core, const uint8_t *bytes, size_t size);
+/* Whether the bytes of the last search were all an ETM's, and there has been no ITM. */
+bool core_link_is_all_etm(const struct core_pipeline *core);
 void core_hurry_instructions(struct core_pipeline *core);
 /* At a gap in the link, or at its end. */
 void core_break_instructions(struct core_pipeline *core, bool is_gap);

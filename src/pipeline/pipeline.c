@@ -236,8 +236,17 @@ static bool take_trace(struct pipeline *pipeline, const uint8_t *bytes, size_t s
     link->last_arrival = link->host_now;
     for (size_t i = 0; i < pipeline->core_count; i++)
         profile_note_bytes(pipeline->cores[i]->profile, pipeline->cores[i]->past_range ? 0 : size);
-    frames_feed(link->frames, bytes, size);
+    if (!core_link_is_all_etm(pipeline->cores[0])) {
+        frames_feed(link->frames, bytes, size);
+        core_search_link(pipeline->cores[0], bytes, size);
+        return true;
+    }
+    /* A vain search for ITM packets costs more than following the instructions does. */
     core_search_link(pipeline->cores[0], bytes, size);
+    if (core_link_is_all_etm(pipeline->cores[0]))
+        frames_pass_over(link->frames, size);
+    else
+        frames_feed(link->frames, bytes, size);
     return true;
 }
 

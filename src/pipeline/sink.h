@@ -70,7 +70,8 @@ static inline bool step_namer_selects(const struct step_namer *namer, const stru
 
 /* One of the two functions is set. */
 struct instruction_sink {
-    void (*take)(void *context, struct traced_step step, struct image_store *store, uint16_t build);
+    void (*take)(void *context, const struct traced_step *steps, size_t count, struct image_store *store,
+                 uint16_t build);
     void (*take_packet)(void *context, const struct etm_packet *packet, struct image_store *store,
                         uint16_t build);
     void *context;

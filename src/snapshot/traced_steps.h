@@ -20,6 +20,7 @@ enum traced_trait {
     TRACED_MAY_BRANCH = 1 << 2, /* a conditional branch */
     TRACED_CALLS = 1 << 3,
     TRACED_RETURNS = 1 << 4,
+    TRACED_HAS_ATOM = 1 << 5, /* in ETMv4: any branch, or an ISB */
 };
 
 enum trace_gap {

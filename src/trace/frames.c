@@ -697,6 +697,13 @@ void frames_end(struct frames *frames)
     tell_decoders(frames, decoder_end);
 }
 
+void frames_pass_over(struct frames *frames, size_t size)
+{
+    if (frames->locked || frames->hold.size)
+        frames_end(frames);
+    frames->found.bytes += size;
+}
+
 void frames_gap(struct frames *frames, enum gap_cause cause, uint64_t bytes)
 {
     /* Plain packets realign by themselves, and a link that overruns does so often. A new connection may be

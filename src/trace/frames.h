@@ -56,6 +56,9 @@ void frames_hurry(struct frames *frames);
 void frames_end(struct frames *frames);
 void frames_gap(struct frames *frames, enum gap_cause cause, uint64_t bytes);
 
+/* In place of frames_feed(), for bytes that are known to hold no ITM packets. */
+void frames_pass_over(struct frames *frames, size_t size);
+
 const struct frames_findings *frames_findings(const struct frames *frames);
 /* The ITM streams seen so far with a lower id; with STREAM_COUNT, all. */
 unsigned frames_cores_before(const struct frames_findings *found, unsigned stream);

@@ -8,9 +8,16 @@ struct tally {
     uint64_t hash;
 };
 
-static void ignore_event(void *context, const struct flow_event *event)
+static void check_steps(void *context, const struct traced_step *steps, size_t count)
 {
-    (void)context, (void)event;
+    (void)context;
+    REQUIRE(count && steps[count - 1].kind <= TRACED_GAP);
+}
+
+static void check_cycles(void *context, const struct etm_packet *count)
+{
+    (void)context;
+    REQUIRE(count->kind == ETM_CYCLES);
 }
 
 static void take_packet(void *context, unsigned version, const struct etm_packet *packet)
@@ -24,7 +31,7 @@ static void take_packet(void *context, unsigned version, const struct etm_packet
 static uint64_t decode(struct input input, size_t piece_size)
 {
     const struct input whole = input;
-    struct tally tally = {flow_new((struct flow_sink){ignore_event, NULL}), 0};
+    struct tally tally = {flow_new((struct flow_sink){check_steps, check_cycles, NULL}), 0};
     struct etm_link *link = etm_link_new((struct etm_sink){take_packet, &tally}, 0);
     while (input.size) {
         const struct input piece = take_bytes(&input, piece_size);

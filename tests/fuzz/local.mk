@@ -59,7 +59,8 @@ $(BLIND)/fuzz-%: tests/fuzz/%.c tests/fuzz/libfuzz.a tests/support/libscenario.a
 -include $(wildcard $(GUIDED_OBJECTS:.o=.d) $(GUIDED)/tests/fuzz/*.d)
 .PRECIOUS: $(GUIDED)/%.o
 
-tests/fuzz/out/seeds: tests/fuzz/make-seeds tests/fuzz/make-seed tests/support/make-trace $(FIXTURES) $(WATCH_FIXTURES)
+tests/fuzz/out/seeds: tests/fuzz/make-seeds tests/fuzz/make-seed tests/support/make-trace $(FIXTURES) $(WATCH_FIXTURES) \
+	$(MODEL_FIXTURES)
 	$(AM_V_GEN)rm -rf $@ $@.new && bash $(srcdir)/tests/fuzz/make-seeds $@.new && mv $@.new $@
 
 # With -j, targets run side by side.
