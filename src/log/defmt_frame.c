@@ -275,6 +275,14 @@ static void take_value(struct cursor *cursor, const struct parameter *parameter,
     }
 }
 
+/* Any two bit fields may share an argument. */
+static bool has_same_type(const struct parameter *one, const struct parameter *other)
+{
+    return one->high || other->high ? one->high && other->high
+                                    : one->type.size == other->type.size &&
+                                          memcmp(one->type.start, other->type.start, one->type.size) == 0;
+}
+
 /* Returns how many there are. */
 static size_t list_arguments(struct cursor *cursor, struct slice format, struct parameter *arguments)
 {
@@ -287,7 +295,7 @@ static size_t list_arguments(struct cursor *cursor, struct slice format, struct 
         while (count <= parameter.position)
             arguments[count++] = (struct parameter){.type = {"", 0}};
         struct parameter *argument = &arguments[parameter.position];
-        if (argument->type.size && !argument->high != !parameter.high)
+        if (argument->type.size && !has_same_type(argument, &parameter))
             fail(cursor, DEFMT_MALFORMED);
         if (!argument->type.size)
             *argument = parameter;

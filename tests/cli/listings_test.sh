@@ -81,6 +81,25 @@ has_samples() {
     expect_equal "$(grep -cv '^#' followed)" "$1"
 }
 
+# tests/board/defmt_test.sh has the real crates. The frames here are in the raw encoding.
+test_defmt_is_spelt_unless_an_argument_has_two_types() {
+    need_fixture
+    arm-none-eabi-gcc -mcpu=cortex-m4 -nostdlib -x assembler -o log.elf - <<'END'
+        .thumb
+        .global _start
+        _start: b _start
+        .section .defmt
+        "_defmt_version_ = 4":
+        "_defmt_encoding_ = raw": .byte 0
+        "{\"tag\":\"defmt_info\",\"data\":\"{0=u8} is {0=u8:#x}\"}": .byte 0
+        "{\"tag\":\"defmt_warn\",\"data\":\"{0=u8} is {0=u16}\"}": .byte 0
+END
+    printf '\0\0\0\0\0\x80\x02\x01\0\x01\x2a\x02\x02\0\x01\x07\x02\x01\0\x01\x2b' >log.bin
+    run 0 ports --framing itm log.bin log.elf
+    expect_equal "$(<out)" 'INFO  42 is 0x2a'
+    expect_match err 'raw encoding cannot be followed'
+}
+
 # Port 0 gets "ab", "c", "defg" and "h" in writes of 2, 1, 4 and 1 bytes, among those to ports 1 and 31.
 write_ports() {
     printf '\x02ab\x0b\x00\x01\x02\xff\x01c\xc0\x20\x17\x00\x01\x00\x08\x03defg\xfa\x1b\x0a\x01h\x09\x00\xc0\x20' >ports.bin
