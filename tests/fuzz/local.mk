@@ -1,6 +1,7 @@
 # See tests/fuzz/README. Each target is linked twice: "guided" from objects of its own, which clang sanitizes and
 # makes count their edges, and "blind" from this build's, whatever compiled them.
-FUZZ_ALL_TARGETS = packets framing recording snapshot rules options openocd probes jlink elf hex svd etm defmt servers
+FUZZ_ALL_TARGETS = packets framing recording snapshot rules options openocd probes jlink elf hex svd etm defmt servers \
+	memory descriptors saleae
 FUZZ_TARGETS = $(FUZZ_ALL_TARGETS)
 FUZZ_SECONDS = 600
 FUZZ_CC = clang
@@ -8,8 +9,11 @@ FUZZ_FLAGS = -O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-s
 
 # The functions that a target has stand-ins for.
 FUZZ_STAND_INS_defmt = defmt_table_open firmware_file_count firmware_symbol
+FUZZ_STAND_INS_descriptors = system_fill_in_texts $(addprefix libusb_,get_device_descriptor get_config_descriptor \
+	free_config_descriptor get_bus_number get_device_address open close control_transfer)
 FUZZ_STAND_INS_hex = whole_file_read
 FUZZ_STAND_INS_jlink = host_now_ns host_sleep_ns
+FUZZ_STAND_INS_memory = host_now_ns host_sleep_ns poll leftovers_take_over adapters_reopen
 FUZZ_STAND_INS_openocd = host_now_ns poll recv send dial
 FUZZ_STAND_INS_options = access fopen open socket stat whole_file_peek
 FUZZ_STAND_INS_probes = host_now_ns host_sleep_ns
@@ -60,7 +64,7 @@ $(BLIND)/fuzz-%: tests/fuzz/%.c tests/fuzz/libfuzz.a tests/support/libscenario.a
 .PRECIOUS: $(GUIDED)/%.o
 
 tests/fuzz/out/seeds: tests/fuzz/make-seeds tests/fuzz/make-seed tests/support/make-trace $(FIXTURES) $(WATCH_FIXTURES) \
-	$(MODEL_FIXTURES)
+	$(MODEL_FIXTURES) $(STORM_FIXTURES) $(BOARD_RUNNERS)
 	$(AM_V_GEN)rm -rf $@ $@.new && bash $(srcdir)/tests/fuzz/make-seeds $@.new && mv $@.new $@
 
 # With -j, targets run side by side.

@@ -161,6 +161,24 @@ static const char *repeats(const struct request *request)
     return NULL;
 }
 
+static const char *dump(const struct request *request)
+{
+    static const uint32_t regions[][2] = {
+        {0x08000000, 64 << 10}, {0x20000000, 128 << 10}, {0xe0000000, 1 << 20}};
+    FILE *file = fopen(request->path, "wb");
+
+    if (!file)
+        return "cannot write that file";
+    for (size_t i = 0; i < COUNT_OF(regions); i++) {
+        for (uint32_t offset = 0, value; offset < regions[i][1]; offset += 4) {
+            if (!board_bus_read(request->board, regions[i][0] + offset, 4, &value))
+                value = 0;
+            fwrite(&value, sizeof value, 1, file);
+        }
+    }
+    return fclose(file) ? "cannot write that file" : NULL;
+}
+
 static const char *poke(const struct request *request)
 {
     struct board *board = request->board;
@@ -419,6 +437,7 @@ static const struct command {
     {"etf", etf_status, 0, 0, true},
     {"peek", peek, 1, 1, true},
     {"repeats", repeats, 1, 1, true},
+    {"dump", dump, 0, 0, false},
     {"poke", poke, 2, 2, false},
     {"halt", halt, 0, 0, false},
     {"resume", resume, 0, 0, false},
@@ -471,7 +490,7 @@ static bool parse_value(const char *text, double *value)
 static const char *perform(const struct command *command, struct request *request, char **rest)
 {
     if ((command->perform == reflash || command->perform == second_core || command->perform == history ||
-         command->perform == trace_instructions) &&
+         command->perform == trace_instructions || command->perform == dump) &&
         !(request->path = strtok_r(NULL, " \t\r\n", rest)))
         return "wrong arguments";
     for (const char *text; (text = strtok_r(NULL, " \t\r\n", rest));)
