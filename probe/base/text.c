@@ -90,6 +90,8 @@ char *text_valid_utf8(const char *text)
 
 char *text_plain(const char *text, const char *special)
 {
+    if (text_is_simple(text) && !strpbrk(text, special))
+        return must_strdup(text);
     char *copy = must_calloc(strlen(text) + 2, 4);
     for (char *to = copy; *text;) {
         uint32_t character;

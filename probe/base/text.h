@@ -27,6 +27,15 @@ int text_print(FILE *to, const char *text, bool ascii);
 /* A copy, to be freed, in which each byte that is not part of valid UTF-8 is spelled \xNN. */
 char *text_valid_utf8(const char *text);
 
+/* Whether it is printable ASCII with no quote or backslash, as nearly all names are. No format must escape
+ * that. */
+static inline bool text_is_simple(const char *text)
+{
+    while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
+        text++;
+    return !*text;
+}
+
 /*
  * For files: a copy, to be freed, that is one line of valid UTF-8 in any locale. Control characters, and
  * those in `special`, are spelled \xNN or \uNNNN.

@@ -73,7 +73,7 @@ char *without_clone_suffix(const char *name)
 {
     char *plain = must_strdup(name), *end = plain;
     while (*end && (end == plain || !starts_clone_suffix(end)))
-        end++;
+        end += 1 + strcspn(end + 1, " .");
     *end = '\0';
     return plain;
 }

@@ -29,7 +29,7 @@ struct symbol {
 struct symbol_list {
     struct symbol *symbols;
     size_t count;
-    atomic_size_t last_answer; /* of count_up_to(), since samples are looked up in order */
+    uint32_t *addresses; /* theirs, side by side for a quick search */
 };
 
 struct symbol_table {
@@ -222,6 +222,7 @@ static void build_list(struct symbol_table *table, const struct elf_file *file, 
 {
     struct symbol_list *list = &table->lists[kind];
     list->symbols = must_calloc(table->stated_count, sizeof *list->symbols);
+    list->addresses = must_calloc(table->stated_count + 1, sizeof *list->addresses);
     const struct symbol *last = NULL;
     for (size_t i = 0; i < table->stated_count;) {
         const struct aliases aliases = aliases_from(table, file, kind, i);
@@ -236,6 +237,7 @@ static void build_list(struct symbol_table *table, const struct elf_file *file, 
             size = kind == SYMBOL_FUNCTION ? size_of_function(table, file, &aliases) : MAX_OF(size, 1);
         if (size == 0)
             continue;
+        list->addresses[list->count] = best->address;
         struct symbol *symbol = &list->symbols[list->count++];
         symbol->shown = (struct function){best->name, best->address + offset, size, NULL};
         symbol->stated = best;
@@ -271,6 +273,7 @@ void symbol_table_free(struct symbol_table *table)
         for (size_t i = 0; i < table->lists[kind].count; i++)
             free(table->lists[kind].symbols[i].demangled);
         free(table->lists[kind].symbols);
+        free(table->lists[kind].addresses);
     }
     pthread_mutex_destroy(&table->naming);
     free(table->stated);
@@ -334,21 +337,13 @@ static void settle_name(struct symbol_table *table, struct symbol *symbol)
     pthread_mutex_unlock(&table->naming);
 }
 
-static size_t count_up_to(struct symbol_list *list, uint32_t address)
+/* With no branch that depends on the address, since samples come in no order. */
+static size_t count_up_to(const struct symbol_list *list, uint32_t address)
 {
-    size_t low = atomic_load_explicit(&list->last_answer, memory_order_relaxed), high = list->count;
-    if (low && low < high && list->symbols[low - 1].stated->address <= address &&
-        list->symbols[low].stated->address > address)
-        return low;
-    for (low = 0; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (list->symbols[middle].stated->address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    atomic_store_explicit(&list->last_answer, low, memory_order_relaxed);
-    return low;
+    size_t low = 0;
+    for (size_t count = list->count; count > 1; count -= count / 2)
+        low += list->addresses[low + count / 2] <= address ? count / 2 : 0;
+    return low + (list->count && list->addresses[low] <= address);
 }
 
 const struct function *symbol_table_at(struct symbol_table *table, enum symbol_kind kind, uint32_t address)

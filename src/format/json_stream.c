@@ -1,39 +1,42 @@
 #include "src/format/json_stream.h"
 
 #include "probe/base/memory.h"
+#include "probe/base/text.h"
 
-#include <inttypes.h>
-
-static void break_line(const struct json_stream *stream)
+static const char *indent(const struct json_stream *stream)
 {
-    static const char line[] = "\n                                ";
-    fwrite(line, 1, MIN_OF(1 + (size_t)stream->depth * JSON_STEP, sizeof line - 1), stream->to);
+    static const char spaces[] = "                                ";
+    return spaces + sizeof spaces - 1 - MIN_OF((size_t)stream->depth * JSON_STEP, sizeof spaces - 1);
 }
 
-static void put_quoted(const struct json_stream *stream, const char *plain)
+/* Writes the pieces, which end with NULL, in one call if they fit: a long report has millions of them. */
+static void put_pieces(const struct json_stream *stream, const char *const *pieces)
 {
-    fputc('"', stream->to);
-    fputs(plain, stream->to);
-    fputc('"', stream->to);
-}
-
-static void begin_item(struct json_stream *stream, const char *key)
-{
-    if (stream->has_items)
-        fputc(',', stream->to);
-    if (stream->depth)
-        break_line(stream);
-    if (key) {
-        put_quoted(stream, key);
-        fputs(": ", stream->to);
+    char text[256];
+    size_t size = 0;
+    for (; *pieces; pieces++) {
+        for (const char *at = *pieces; *at; text[size++] = *at++) {
+            if (size == sizeof text) {
+                fwrite(text, 1, size, stream->to);
+                size = 0;
+            }
+        }
     }
+    fwrite(text, 1, size, stream->to);
+}
+
+/* `value` needs no escape, and goes between two of `quote`. */
+static void put_item(struct json_stream *stream, const char *key, const char *quote, const char *value)
+{
+    put_pieces(stream, (const char *const[]){stream->has_items ? "," : "", stream->depth ? "\n" : "",
+                                             indent(stream), key ? "\"" : "", key ? key : "",
+                                             key ? "\": " : "", quote, value, quote, NULL});
     stream->has_items = true;
 }
 
 void json_stream_open(struct json_stream *stream, const char *key, char bracket)
 {
-    begin_item(stream, key);
-    fputc(bracket, stream->to);
+    put_item(stream, key, "", (const char[]){bracket, 0});
     stream->depth++;
     stream->has_items = false;
 }
@@ -41,12 +44,10 @@ void json_stream_open(struct json_stream *stream, const char *key, char bracket)
 void json_stream_close(struct json_stream *stream, char bracket)
 {
     stream->depth--;
-    if (stream->has_items)
-        break_line(stream);
-    fputc(bracket, stream->to);
+    put_pieces(stream,
+               (const char *const[]){stream->has_items ? "\n" : "", stream->has_items ? indent(stream) : "",
+                                     (const char[]){bracket, 0}, stream->depth ? "" : "\n", NULL});
     stream->has_items = true;
-    if (!stream->depth)
-        fputc('\n', stream->to);
 }
 
 /* A newline within a string is escaped, so each one here is the layout's. */
@@ -57,7 +58,7 @@ static int print_indented(const char *bytes, size_t size, void *context)
         const char *newline = memchr(bytes, '\n', (size_t)(end - bytes));
         fwrite(bytes, 1, (size_t)((newline ? newline : end) - bytes), stream->to);
         if (newline)
-            break_line(stream);
+            put_pieces(stream, (const char *const[]){"\n", indent(stream), NULL});
         bytes = newline ? newline + 1 : end;
     }
     return 0;
@@ -65,7 +66,7 @@ static int print_indented(const char *bytes, size_t size, void *context)
 
 static void print_item(struct json_stream *stream, const char *key, const json_t *item)
 {
-    begin_item(stream, key);
+    put_item(stream, key, "", "");
     json_dump_callback(item, print_indented, stream, JSON_STYLE | JSON_ENCODE_ANY);
 }
 
@@ -78,12 +79,8 @@ void json_stream_members(struct json_stream *stream, json_t *object)
 
 void json_stream_text(struct json_stream *stream, const char *key, const char *raw)
 {
-    const char *end = raw;
-    while (end && *end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
-        end++;
-    if (end != raw && !*end) {
-        begin_item(stream, key);
-        put_quoted(stream, raw);
+    if (raw && *raw && text_is_simple(raw)) {
+        put_item(stream, key, "\"", raw);
         return;
     }
     json_t *item = text(raw);
@@ -93,11 +90,11 @@ void json_stream_text(struct json_stream *stream, const char *key, const char *r
 
 void json_stream_whole(struct json_stream *stream, const char *key, bool is_known, uint32_t value)
 {
-    begin_item(stream, key);
-    if (is_known)
-        fprintf(stream->to, "%" PRIu32, value);
-    else
-        fputs("null", stream->to);
+    char digits[sizeof "4294967295"] = "", *first = digits + sizeof digits - 1;
+    do
+        *--first = (char)('0' + value % 10);
+    while (value /= 10);
+    put_item(stream, key, "", is_known ? first : "null");
 }
 
 char *json_stream_render(const struct json_stream *stream, json_t *object)

@@ -365,11 +365,16 @@ struct hot_lines hot_lines_collect(const struct hot_functions *functions, const 
         count += functions->rows[i].site_count;
 
     /* The first one queued is the last one resolved, so all of them then take a single wait. */
-    for (size_t i = first; mode == LOOKUP_WAIT && i < first + count; i++)
-        hot_site_locate(store, &functions->sites[i], LOOKUP_NO_WAIT);
+    const struct location **known = (const struct location **)must_calloc(count + 1, sizeof(void *));
+    for (size_t i = 0; i < count; i++)
+        known[i] = hot_site_locate(store, &functions->sites[first + i], LOOKUP_NO_WAIT);
     struct hot_lines lines = {.rows = must_realloc(NULL, count, sizeof *lines.rows)};
-    for (size_t i = first; i < first + count; i++)
-        add_site(&lines, &functions->sites[i], hot_site_locate(store, &functions->sites[i], mode), choice, 0);
+    for (size_t i = 0; i < count; i++) {
+        const struct sample_count *site = &functions->sites[first + i];
+        add_site(&lines, site,
+                 known[i] || mode != LOOKUP_WAIT ? known[i] : hot_site_locate(store, site, mode), choice, 0);
+    }
+    free((void *)known);
     merge_lines(&lines);
     return lines;
 }

@@ -20,6 +20,7 @@
 struct unit {
     const char *built_in;
     struct line_table lines;
+    const char **paths; /* pooled, by file; each is NULL until it is first asked for */
 };
 
 /* A function, or one inlined call within it. */
@@ -27,6 +28,9 @@ struct scope {
     Dwarf_Off entry;
     size_t caller;               /* NO_SCOPE for a function */
     size_t first_call, end_call; /* a function's part of the reader's `calls` */
+    bool is_read;                /* the next two are taken from the entry at the first look-up */
+    const char *name;
+    struct frame call;
 };
 
 /* The addresses of a scope or a sequence. */
@@ -148,7 +152,8 @@ static size_t add_scope(struct line_reader *reader, Dwarf_Die *entry, size_t cal
     if (spans->count == before && caller == NO_SCOPE)
         return NO_SCOPE;
     return APPEND(reader->scopes, reader->scope_count, reader->scope_capacity,
-                  (struct scope){dwarf_dieoffset(entry), caller, reader->calls.count, reader->calls.count});
+                  (struct scope){dwarf_dieoffset(entry), caller, reader->calls.count, reader->calls.count,
+                                 .is_read = false});
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): NESTING_LIMIT bounds it */
@@ -180,6 +185,7 @@ static void add_unit(struct line_reader *reader, Dwarf_Die *root)
         line_table_free(&unit.lines);
         return;
     }
+    unit.paths = (const char **)must_calloc(unit.lines.file_count + 1, sizeof *unit.paths);
     const size_t index = APPEND(reader->units, reader->unit_count, reader->unit_capacity, unit);
     for (size_t i = 0; i < unit.lines.sequence_count; i++)
         if (unit.lines.sequences[i].low != 0)
@@ -243,8 +249,10 @@ void line_reader_close(struct line_reader *reader)
 {
     if (!reader)
         return;
-    for (size_t i = 0; i < reader->unit_count; i++)
+    for (size_t i = 0; i < reader->unit_count; i++) {
         line_table_free(&reader->units[i].lines);
+        free((void *)reader->units[i].paths);
+    }
     free(reader->units);
     free(reader->scopes);
     free(reader->functions.all);
@@ -293,33 +301,46 @@ static size_t innermost_scope(const struct line_reader *reader, size_t function,
 
 static const char *path_of(const struct unit *unit, uint64_t file, struct string_pool *strings)
 {
-    char *path = line_table_path(&unit->lines, file, unit->built_in);
-    const char *pooled = path ? string_pool_path(strings, path) : NULL;
+    if (file >= unit->lines.file_count)
+        return NULL;
+    char *path = unit->paths[file] ? NULL : line_table_path(&unit->lines, file, unit->built_in);
+    if (path)
+        unit->paths[file] = string_pool_path(strings, path);
     free(path);
-    return pooled;
+    return unit->paths[file];
+}
+
+static const struct scope *read_scope(struct line_reader *reader, size_t index, const struct unit *unit,
+                                      struct string_pool *strings)
+{
+    struct scope *scope = &reader->scopes[index];
+    Dwarf_Die entry;
+    if (!scope->is_read && dwarf_offdie(reader->info.dwarf, scope->entry, &entry)) {
+        const char *name = name_of(&entry);
+        scope->name = name ? string_pool_name(strings, name) : NULL;
+        if (scope->caller != NO_SCOPE)
+            scope->call =
+                (struct frame){.file = path_of(unit, number_of(&entry, DW_AT_call_file, UINT64_MAX), strings),
+                               .line = (uint32_t)number_of(&entry, DW_AT_call_line, 0)};
+    }
+    scope->is_read = true;
+    return scope;
 }
 
 /* Names the first frame, and adds its callers. */
 static size_t add_callers(struct line_reader *reader, const struct span *function, uint32_t address,
                           struct string_pool *strings, struct frame *frames)
 {
-    size_t depth = 1;
-    Dwarf_Die entry;
-    for (const struct scope *scope = &reader->scopes[innermost_scope(reader, function->item, address)];
-         dwarf_offdie(reader->info.dwarf, scope->entry, &entry); scope = &reader->scopes[scope->caller]) {
-        const char *name = name_of(&entry);
-        frames[depth - 1].function = name ? string_pool_name(strings, name) : NULL;
-        if (scope->caller == NO_SCOPE)
-            break;
-        const char *file =
-            path_of(&reader->units[function->unit], number_of(&entry, DW_AT_call_file, UINT64_MAX), strings);
-        if (!file)
-            break;
+    size_t index = innermost_scope(reader, function->item, address);
+    for (size_t depth = 1;;) {
+        const struct scope *scope = read_scope(reader, index, &reader->units[function->unit], strings);
+        frames[depth - 1].function = scope->name;
+        if (!scope->call.file)
+            return depth;
         depth = MIN_OF(depth + 1, FRAME_LIMIT);
-        frames[depth - 1] =
-            (struct frame){.file = file, .line = (uint32_t)number_of(&entry, DW_AT_call_line, 0)};
+        frames[depth - 1] = scope->call;
+        index = scope->caller;
     }
-    return depth;
 }
 
 static size_t ask_libdw(struct line_reader *reader, uint32_t address, struct string_pool *strings,

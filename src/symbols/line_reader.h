@@ -16,7 +16,10 @@ struct line_reader *line_reader_open(const struct firmware *firmware, size_t fil
 /* NULL is allowed. */
 void line_reader_close(struct line_reader *reader);
 
-/* Returns the number of frames. A longer chain than the limit keeps its inner frames and its outermost. */
+/*
+ * Returns the number of frames. A longer chain than the limit keeps its inner frames and its outermost.
+ * `strings` is the same at each call.
+ */
 size_t line_reader_locate(struct line_reader *reader, uint32_t address, struct string_pool *strings,
                           struct frame frames[FRAME_LIMIT]);
 

@@ -323,7 +323,8 @@ static void consume(struct consumer *consumer)
 static void capture(const struct board *board, struct consumer *consumer)
 {
     static const struct memory_ops memory = {connect, read_words, write_word, NULL, sample};
-    struct adapter adapter = {&memory, .close = close_adapter, .sampling = {SAMPLED_WORD_LIMIT, 4}};
+    struct adapter adapter = {&memory, .close = close_adapter,
+                              .sampling = {.most_words = SAMPLED_WORD_LIMIT, .usual_repeats = 4}};
     struct error error = {0};
     struct source *source = supervisor_adopt(&adapter, &(struct adapter_search){0}, &board->options);
     enum source_step step = SOURCE_AGAIN;

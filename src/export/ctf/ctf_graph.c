@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static bt_field_class *make_type(bt_trace_class *trace_class, enum ctf_type type)
 {
@@ -121,28 +122,44 @@ struct source {
     bt_trace *trace;
     bt_stream *streams[CTF_STREAM_LIMIT]; /* held, as a packet of a borrowed one would free the trace */
     bt_packet *packets[CTF_STREAM_LIMIT]; /* those that are open */
-    char *text;
-    size_t text_capacity;
+    char *batch;
+    size_t at, size, capacity;
 };
 
-static bool read_bytes(struct source *source, void *to, size_t size)
+static void read_bytes(struct source *source, void *to, size_t size)
 {
-    return fread(to, 1, size, source->messages) == size;
+    memcpy(to, source->batch + source->at, size);
+    source->at += size;
+}
+
+/* False at the end. */
+static bool read_header(struct source *source, struct ctf_message *header)
+{
+    if (source->at == source->size) {
+        size_t size;
+        if (fread(&size, sizeof size, 1, source->messages) != 1)
+            return false;
+        source->batch = must_reserve(source->batch, &source->capacity, size, 1);
+        if (fread(source->batch, size, 1, source->messages) != 1)
+            return false;
+        source->at = 0;
+        source->size = size;
+    }
+    read_bytes(source, header, sizeof *header);
+    return true;
 }
 
 static bool read_field(struct source *source, enum ctf_type type, bt_field *field)
 {
-    uint64_t number;
-    if (!read_bytes(source, &number, sizeof number))
-        return false;
-    if (type != CTF_TEXT) {
-        bt_field_integer_unsigned_set_value(field, number);
-        return true;
+    if (type == CTF_TEXT) {
+        const char *text = source->batch + source->at;
+        source->at += strlen(text) + 1;
+        return bt_field_string_set_value(field, text) == 0;
     }
-    const size_t length = (size_t)number;
-    source->text = must_reserve(source->text, &source->text_capacity, length + 1, 1);
-    source->text[length] = '\0';
-    return read_bytes(source, source->text, length) && bt_field_string_set_value(field, source->text) == 0;
+    uint64_t number;
+    read_bytes(source, &number, sizeof number);
+    bt_field_integer_unsigned_set_value(field, number);
+    return true;
 }
 
 static bt_message *read_event(struct source *source, bt_self_message_iterator *iterator, bt_stream *stream,
@@ -210,7 +227,7 @@ static bt_message_iterator_class_next_method_status next_messages(bt_self_messag
 {
     struct source *source = bt_self_component_get_data(bt_self_message_iterator_borrow_component(iterator));
     struct ctf_message header;
-    for (*count = 0; *count < capacity && read_bytes(source, &header, sizeof header); ++*count) {
+    for (*count = 0; *count < capacity && read_header(source, &header); ++*count) {
         messages[*count] = message_of(source, iterator, &header);
         if (!messages[*count])
             return BT_MESSAGE_ITERATOR_CLASS_NEXT_METHOD_STATUS_ERROR;
@@ -308,7 +325,7 @@ bool ctf_graph_run(const struct ctf_schema *schema, FILE *messages, const char *
     const bt_port_output *from = graph ? add_source(graph, &source) : NULL;
     const bt_port_input *to = from ? add_sink(graph, folder) : NULL;
     const bool fine = to && bt_graph_connect_ports(graph, from, to, NULL) == 0 && bt_graph_run(graph) == 0;
-    free(source.text);
+    free(source.batch);
     if (!fine)
         return explain(error);
     /* The sink writes the metadata as it is released. Only errno tells if the last of that was refused. */

@@ -3,16 +3,29 @@
 #include "probe/base/memory.h"
 
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
-/* The sink holds a whole packet in memory, and a reader seeks by packets. */
 enum {
-    PACKET_BYTES = 256 * 1024
+    PACKET_BYTES = 256 * 1024, /* the sink holds a whole one in memory, and a reader seeks by packets */
+    BATCH_BYTES = 60 * 1024,   /* about what a pipe holds */
 };
 
-static void put(struct ctf_packets *packets, size_t stream, const void *bytes, size_t size)
+static void flush(struct ctf_packets *packets)
 {
-    fwrite(bytes, 1, size, packets->messages);
+    if (packets->size) {
+        fwrite(&packets->size, sizeof packets->size, 1, packets->messages);
+        fwrite(packets->batch, 1, packets->size, packets->messages);
+    }
+    packets->size = 0;
+}
+
+static inline void put(struct ctf_packets *packets, size_t stream, const void *bytes, size_t size)
+{
+    if (packets->size + size > packets->capacity)
+        packets->batch = must_reserve(packets->batch, &packets->capacity, packets->size + size, 1);
+    memcpy(packets->batch + packets->size, bytes, size);
+    packets->size += size;
     packets->filled[stream] += size;
 }
 
@@ -20,6 +33,8 @@ static void put_header(struct ctf_packets *packets, size_t stream, enum ctf_mess
                        size_t class_index)
 {
     const struct ctf_message header = {packets->now, (uint32_t)class_index, (uint16_t)stream, (uint16_t)kind};
+    if (packets->size >= BATCH_BYTES)
+        flush(packets);
     put(packets, stream, &header, sizeof header);
 }
 
@@ -39,6 +54,8 @@ void ctf_packets_close(struct ctf_packets *packets)
         put_header(packets, stream, CTF_PACKET_ENDS, 0);
         put_header(packets, stream, CTF_STREAM_ENDS, 0);
     }
+    flush(packets);
+    free(packets->batch);
 }
 
 void ctf_packets_advance(struct ctf_packets *packets, uint64_t tick)
@@ -54,11 +71,10 @@ void ctf_packets_add(struct ctf_packets *packets, size_t stream, size_t class_in
         ctf_packets_cut(packets, stream);
     put_header(packets, stream, CTF_EVENT, class_index);
     for (size_t i = 0; fields[i].name; i++) {
-        const bool is_text = fields[i].type == CTF_TEXT;
-        const uint64_t number = is_text ? strlen(values[i].text) : values[i].number;
-        put(packets, stream, &number, sizeof number);
-        if (is_text)
-            put(packets, stream, values[i].text, (size_t)number);
+        if (fields[i].type == CTF_TEXT)
+            put(packets, stream, values[i].text, strlen(values[i].text) + 1);
+        else
+            put(packets, stream, &values[i].number, sizeof values[i].number);
     }
 }
 

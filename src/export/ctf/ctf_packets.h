@@ -11,6 +11,8 @@ struct ctf_packets {
     const struct ctf_schema *schema;
     uint64_t now; /* in ticks of the schema's clock; whatever is added happens then */
     size_t filled[CTF_STREAM_LIMIT];
+    uint8_t *batch;
+    size_t size, capacity;
 };
 
 /* As the field's type has it. Text is valid UTF-8. */

@@ -55,8 +55,8 @@ enum ctf_message_kind {
 };
 
 /*
- * One of the library's messages. For each field of an event a uint64_t follows: the value, or the length of
- * a text, which then follows in turn.
+ * One of the library's messages. Each field of an event follows it, as a uint64_t or as text with its
+ * terminator. They travel in batches of whole messages, each after its size as a size_t.
  */
 struct ctf_message {
     uint64_t tick; /* never falling, whatever the stream */

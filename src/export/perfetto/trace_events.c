@@ -15,12 +15,8 @@ struct instant instant_of(uint64_t cycle, double seconds)
 
 void put_plain(struct trace_events *events, const char *raw, const char *escaped)
 {
-    /* Each event has a name, and nearly all names need no escape. */
-    const char *end = raw;
-    while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
-        end++;
-    if (!*end) {
-        put_bytes(events, raw, (size_t)(end - raw));
+    if (text_is_simple(raw)) {
+        put_word(events, raw);
         return;
     }
     char *plain = text_plain(raw, "");
