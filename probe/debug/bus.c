@@ -86,7 +86,7 @@ bool bus_try_words(struct bus *bus, uint32_t address, uint32_t *words, size_t co
 {
     const bool wraps = count > (UINT32_MAX - address) / 4 + 1;
     memset(words, 0, count * sizeof *words);
-    if (!bus_fine(bus) || wraps)
+    if (!bus_fine(bus) || wraps || address % 4)
         return false;
     bus_record(bus, bus->adapter->memory->read(bus->adapter, bus->port, address, words, count, &bus->error));
     return bus_clear_fault(bus);
@@ -94,7 +94,7 @@ bool bus_try_words(struct bus *bus, uint32_t address, uint32_t *words, size_t co
 
 bool bus_read_memory(void *bus, uint32_t address, uint32_t *words, size_t count)
 {
-    return address % 4 == 0 && bus_is_memory(address, 4 * count) && bus_try_words(bus, address, words, count);
+    return bus_is_memory(address, 4 * count) && bus_try_words(bus, address, words, count);
 }
 
 uint32_t bus_try_ap(struct bus *bus, uint8_t ap, uint8_t offset)

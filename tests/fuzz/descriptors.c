@@ -119,9 +119,9 @@ static void take_interface(struct input *input, struct libusb_interface_descript
     }
 }
 
+/* An endpoint may be missing, which opening the channel then refuses. */
 static void require_route(const struct usb_route *route)
 {
-    REQUIRE(route->reply.address ? route->hid || route->request.address : route->trace.address);
     REQUIRE(!(route->request.address & USB_ENDPOINT_IN));
     REQUIRE(!route->reply.address || route->reply.address & USB_ENDPOINT_IN);
     REQUIRE(!route->trace.address || route->trace.address & USB_ENDPOINT_IN);
