@@ -7,7 +7,7 @@
 #include "firmware/demo/test_hooks.h"
 
 enum {
-    MAX_TASKS = 4,
+    MAX_TASKS = DEMO_BROKEN ? 7 : 4,
     STACK_WORDS = 256,
     GUARD_WORDS = 8,
     /* A sleeping task's stack holds r4 to r11, then the core's own frame. */
@@ -49,7 +49,7 @@ _Static_assert(offsetof(struct tskTaskControlBlock, pcTaskName) == 52, "FreeRTOS
 
 struct tskTaskControlBlock *volatile pxCurrentTCB;
 
-static struct xLIST pxReadyTasksLists, xDelayedTaskList1;
+static struct xLIST pxReadyTasksLists, xDelayedTaskList1, xSuspendedTaskList;
 static struct tskTaskControlBlock tasks[MAX_TASKS];
 static _Alignas(8) uint32_t stacks[MAX_TASKS][STACK_WORDS];
 static uint32_t task_count;
@@ -102,9 +102,14 @@ void task_create(const char *name, void (*entry)(void), uint32_t priority)
     move_task(task, &pxReadyTasksLists);
 }
 
+static bool is_blocked(const struct tskTaskControlBlock *task)
+{
+    return DEMO_BROKEN && task->xEventListItem.pxContainer != NULL;
+}
+
 static bool is_awake(const struct tskTaskControlBlock *task)
 {
-    return (int32_t)(ticks - task->xStateListItem.xItemValue) >= 0;
+    return !is_blocked(task) && (int32_t)(ticks - task->xStateListItem.xItemValue) >= 0;
 }
 
 static struct tskTaskControlBlock *most_urgent_task(void)
@@ -134,7 +139,9 @@ __attribute__((used)) static uint32_t *enter_next_task(void)
     if (untouched_words(next, GUARD_WORDS) < GUARD_WORDS)
         panic();
     for (struct tskTaskControlBlock *task = tasks; task < tasks + task_count; task++) {
-        struct xLIST *list = is_awake(task) ? &pxReadyTasksLists : &xDelayedTaskList1;
+        struct xLIST *list = is_awake(task)     ? &pxReadyTasksLists
+                             : is_blocked(task) ? &xSuspendedTaskList
+                                                : &xDelayedTaskList1;
 
         if (task->xStateListItem.pxContainer != list)
             move_task(task, list);
@@ -225,3 +232,52 @@ uint32_t kernel_stack_headroom(void)
         least = untouched_words(&tasks[i], least);
     return least;
 }
+
+#if DEMO_BROKEN
+struct QueueDefinition {
+    void *pcHead; /* NULL in a mutex */
+    union {
+        struct {
+            struct tskTaskControlBlock *volatile xMutexHolder;
+        } xSemaphore;
+    } u;
+    struct xLIST xTasksWaitingToSend, xTasksWaitingToReceive;
+    uint32_t uxItemSize;
+};
+
+QueueHandle_t mutex_create(void)
+{
+    static struct QueueDefinition mutexes[2];
+    static uint32_t count;
+    QueueHandle_t mutex = &mutexes[count++];
+
+    mutex->xTasksWaitingToSend.xListEnd.xItemValue = UINT32_MAX;
+    mutex->xTasksWaitingToReceive.xListEnd.xItemValue = UINT32_MAX;
+    return mutex;
+}
+
+void mutex_take(QueueHandle_t mutex)
+{
+    __asm__ volatile("cpsid i" ::: "memory");
+    if (mutex->u.xSemaphore.xMutexHolder == NULL) {
+        mutex->u.xSemaphore.xMutexHolder = pxCurrentTCB;
+    } else {
+        mutex->xTasksWaitingToReceive.xListEnd.pvOwner = pxCurrentTCB;
+        pxCurrentTCB->xEventListItem.pxContainer = &mutex->xTasksWaitingToReceive;
+        SCB_ICSR = ICSR_PENDSVSET;
+    }
+    __asm__ volatile("cpsie i\nisb" ::: "memory");
+}
+
+void mutex_give(QueueHandle_t mutex)
+{
+    __asm__ volatile("cpsid i" ::: "memory");
+    struct tskTaskControlBlock *waiter = mutex->xTasksWaitingToReceive.xListEnd.pvOwner;
+
+    mutex->xTasksWaitingToReceive.xListEnd.pvOwner = NULL;
+    mutex->u.xSemaphore.xMutexHolder = waiter;
+    if (waiter != NULL)
+        waiter->xEventListItem.pxContainer = NULL;
+    __asm__ volatile("cpsie i" ::: "memory");
+}
+#endif

@@ -1,5 +1,6 @@
 /* A field-oriented controller for a small brushless motor, in fixed point. */
 #include "firmware/demo/board.h"
+#include "firmware/demo/broken.h"
 #include "firmware/demo/control.h"
 #include "firmware/demo/kernel.h"
 #include "firmware/demo/monitor.h"
@@ -35,6 +36,8 @@ int main(void)
     task_create("control", control_task, 3);
     task_create("telemetry", telemetry_task, 2);
     task_create("monitor", monitor_task, 1);
+    if (DEMO_BROKEN)
+        broken_init();
     start_peripherals();
     kernel_start();
 }

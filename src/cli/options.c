@@ -12,8 +12,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define DEMO_NAME "demo.itmtop"
-
 enum {
     CODE_OF_FILE = 1, /* getopt's, when its letters begin with "-" */
     CODE_OF_FIRST_ROW = 256,
@@ -132,7 +130,7 @@ static bool is_spelled_out(const char *word, const struct option_row *row)
     return strncmp(word, "--", 2) != 0 || strcspn(word + 2, "=") == strlen(row->name);
 }
 
-static bool find_demo(char path[PATH_MAX], struct error *error)
+static bool find_demo(const char *name, char path[PATH_MAX], struct error *error)
 {
     /* Relative paths start from the program's folder, so that an installed tree can be moved. */
     static const char *const folders[] = {"../share/" PACKAGE "/demo", SOURCE_TREE "/firmware/demo",
@@ -143,13 +141,14 @@ static bool find_demo(char path[PATH_MAX], struct error *error)
         const bool relative = folders[i][0] != '/';
         if (relative && !slash)
             continue;
-        snprintf(candidate, sizeof candidate, "%.*s%s/" DEMO_NAME, relative ? (int)(slash + 1 - program) : 0,
-                 relative ? program : "", folders[i]);
+        snprintf(candidate, sizeof candidate, "%.*s%s/%s.itmtop", relative ? (int)(slash + 1 - program) : 0,
+                 relative ? program : "", folders[i], name);
         if (realpath(candidate, path))
             return true;
     }
-    return error_set(error, "the demo is missing: there is no " INSTALLED_DEMO "/" DEMO_NAME
-                            ". Run make install again.");
+    return error_set(error,
+                     "the demo is missing: there is no " INSTALLED_DEMO "/%s.itmtop. Run make install again.",
+                     name);
 }
 
 static bool take_demo(struct options *options, struct error *error)
@@ -159,7 +158,7 @@ static bool take_demo(struct options *options, struct error *error)
                            options->session.reader.input);
     options->session.reader.input = options->demo_path;
     options->session.firmware_beside_input = true;
-    return find_demo(options->demo_path, error);
+    return find_demo(options->demo, options->demo_path, error);
 }
 
 static void complete(struct options *options)

@@ -30,7 +30,8 @@ struct options {
     struct firmware_file firmware[FIRMWARE_FILE_LIMIT];
     char demo_path[PATH_MAX];
     struct selection selection;
-    bool demo, json, lines, help, version;
+    const char *demo; /* the name of its recording, or NULL */
+    bool json, lines, help, version;
     void *own; /* the command's own options struct; NULL if it has none */
 };
 

@@ -415,14 +415,20 @@ static bool take_only(const struct argument *given)
     return *given->text;
 }
 
+static bool take_demo(const struct argument *given)
+{
+    given->options->demo = given->text ? "broken" : "demo";
+    return !given->text || strcmp(given->text, "broken") == 0;
+}
+
 #define TARGET(member) STORED_IN(struct options, session.reader.target.member)
 
 const struct option_row capture_rows[] = {
     {"input", 'i', OPTIONS_TARGET, "SOURCE", "usb, a server such as openocd, a path, or -",
      "usb[:SERIAL], openocd, stlink-server or pyocd[:HOST:PORT], gdb:HOST:PORT, tcp:HOST:PORT, a path, or -",
      .take = take_input},
-    {"demo", 0, OPTIONS_TRACE, NULL, "a recording of a simulated board, as the input",
-     STORED_IN(struct options, demo)},
+    {"demo", 0, OPTIONS_TRACE, "[=broken]", "a simulated board, healthy or with a deadlock and a fault",
+     "nothing, or broken", .take = take_demo},
     {"elf", 'e', OPTIONS_TARGET, "ELF[@OFFSET]", "the firmware, or its flashed HEX file; may be repeated",
      "a path, as in app.elf or app.elf@0x8000", .take = take_elf},
     {"svd", 0, OPTIONS_TRACE, "FILE", "the vendor's names for interrupts", "a CMSIS-SVD file",

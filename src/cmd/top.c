@@ -4,6 +4,7 @@
 #include "ui/ui.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -47,7 +48,7 @@ static bool run_top(const struct options *options, struct error *error)
     /* Sampling them delays interrupts and takes the probe's time from polls, so it waits until they are seen.
      */
     wanted.reader.target.stacks_are_unseen = !wanted.recording.path;
-    wanted.reader.loop = options->demo;
+    wanted.reader.loop = options->demo && strcmp(options->demo, "demo") == 0;
     return ui_run(wanted, error);
 }
 

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # For tests that drive the program. A test file sources this, defines test_* functions and ends with `run_tests "$@"`.
 # Each test runs in a subshell under `set -e`, in an empty folder of its own. `bash FILE NAME...` runs only those.
-# With KEEP_FAILED=1, the folder of one that fails is kept.
+# With KEEP_FAILED=1, the folder of one that fails is kept. NAP_LIMIT=100 makes a wait that fails end sooner.
 
 TOP_SRCDIR=${TOP_SRCDIR:-$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)}
 TOP_BUILDDIR=${TOP_BUILDDIR:-$TOP_SRCDIR}
@@ -82,7 +82,7 @@ expect_json() {
 # eventually COMMAND...: retries until it succeeds. The limit only ends a hang. It counts naps, so that slow tries do
 # not use it up. A caller whose command is costly may name in `pause` a function that naps until another try is worthwhile.
 eventually() {
-    local last_nap=$((naps + 1200))
+    local last_nap=$((naps + ${NAP_LIMIT:-1200}))
     until ("$@") 2>eventually.err; do
         ((naps < last_nap)) || fail "never true: $*" "$(cat eventually.err)"
         "${pause:-nap}"

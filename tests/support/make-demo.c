@@ -1,9 +1,9 @@
 /*
- * make-demo IN OUT
+ * make-demo IN OUT [whole]
  *
  * Makes the demo out of a recording of the virtual board. It labels it as simulated, drops the host's time,
  * which only says how fast the board was emulated, and cuts both ends in thread mode, between spans, so that
- * it can loop.
+ * it can loop. With `whole` it only labels it.
  */
 #include "firmware/itmtop.h"
 #include "probe/base/memory.h"
@@ -21,6 +21,7 @@ enum {
 };
 
 struct take {
+    bool is_whole;
     struct record_list records;
     uint8_t *trace;
     size_t size, capacity;
@@ -43,7 +44,7 @@ static bool read_take(struct take *take, const char *path, struct error *error)
         take->size += record.size;
     }
     reader_close(reader);
-    return whole || error_set(error, "the trace has a gap");
+    return whole || take->is_whole || error_set(error, "the trace has a gap");
 }
 
 static int count_open_spans(int open, struct packet packet)
@@ -77,23 +78,24 @@ static bool find_cuts(struct take *take, struct error *error)
     return (take->first && take->end > take->first) || error_set(error, "the trace has no task switch");
 }
 
-static void add_settings(struct writer *writer, struct settings settings)
+static void add_settings(struct writer *writer, struct settings settings, bool is_whole)
 {
     uint8_t payload[SETTINGS_MAX_SIZE];
     if (settings_has(&settings, SETTING_TIMING)) {
-        settings_set(&settings, SETTING_TIMING, TIMING_NONE);
+        settings_set(&settings, SETTING_TIMING, is_whole ? TIMING_LIVE : TIMING_NONE);
         settings_set(&settings, SETTING_MODE, MODE_SIMULATED);
     }
     writer_add(writer,
                &(struct record){RECORD_SETTINGS, (uint32_t)settings_encode(payload, &settings), payload});
 }
 
-static void add_other(struct writer *writer, struct record record)
+static void add_other(struct writer *writer, struct record record, bool is_whole)
 {
     union message_storage storage;
     if (message_decode(&record, &storage).type == MESSAGE_SOURCE_NAME)
         writer_add_message(writer, &(struct message){MESSAGE_SOURCE_NAME, .source_name = "simulated board"});
-    else if (record.type != RECORD_HOST_TIME && record.type != RECORD_GAP && record.type != RECORD_LINK)
+    else if (is_whole ||
+             (record.type != RECORD_HOST_TIME && record.type != RECORD_GAP && record.type != RECORD_LINK))
         writer_add(writer, &record);
 }
 
@@ -110,9 +112,9 @@ static bool write_demo(const struct take *take, const char *path, struct error *
                 writer_add(writer, &(struct record){RECORD_TRACE, (uint32_t)(to - from), take->trace + from});
             offset += record.size;
         } else if (record.type == RECORD_SETTINGS) {
-            add_settings(writer, settings_decode(&record));
+            add_settings(writer, settings_decode(&record), take->is_whole);
         } else {
-            add_other(writer, record);
+            add_other(writer, record, take->is_whole);
         }
     }
     writer_keep(writer);
@@ -124,10 +126,10 @@ static bool write_demo(const struct take *take, const char *path, struct error *
 
 int main(int argc, char **argv)
 {
-    struct take take = {0};
-    struct error error = {.message = "usage: make-demo IN OUT"};
-    const bool made = argc == 3 && read_take(&take, argv[1], &error) && find_cuts(&take, &error) &&
-                      write_demo(&take, argv[2], &error);
+    struct take take = {.is_whole = argc == 4, .end = argc == 4 ? SIZE_MAX : 0};
+    struct error error = {.message = "usage: make-demo IN OUT [whole]"};
+    const bool made = (argc == 3 || take.is_whole) && read_take(&take, argv[1], &error) &&
+                      (take.is_whole || find_cuts(&take, &error)) && write_demo(&take, argv[2], &error);
     if (!made)
         fprintf(stderr, "make-demo: %s\n", error.message);
     free(take.records.bytes);
