@@ -124,7 +124,7 @@ static bool chooses_period(const struct swo_link *link)
 static void tell_sampling_is_off(struct swo_link *link, const char *cause)
 {
     feed_notice(link->feed, "sampling-off", true,
-                "PC samples are off: %s. The core is polled for them, more slowly and with no context. Use a "
+                "PC samples come from polls, more slowly and with no context: %s. Use a "
                 "faster probe or a higher --baud, or insist with --sample-period 16384.",
                 cause);
 }

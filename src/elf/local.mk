@@ -26,6 +26,7 @@ libitmtop_a_SOURCES += \
 	src/elf/symbol_table.c src/elf/symbol_table.h \
 	src/elf/thumb.h \
 	src/elf/thumb_decode.c src/elf/thumb_decode.h \
+	src/elf/unmasking.c src/elf/unmasking.h \
 	src/elf/unwind.c src/elf/unwind.h \
 	src/elf/variable_search.c src/elf/variable_search.h \
 	src/elf/variables.c src/elf/variables.h \

@@ -1,11 +1,13 @@
 /* Takes the sweeps of the monitor in the firmware. */
 #include "probe/base/host.h"
+#include "src/elf/unmasking.h"
 #include "src/pipeline/core_pipeline.h"
 #include "src/profile/monitored.h"
 #include "src/query/names.h"
 #include "src/symbols/image_store.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* How long the end of a window may wait: for the monitor to wake at the start, and for its next sweep. */
@@ -141,6 +143,22 @@ static bool follow_range(struct core_pipeline *core, uint64_t start, uint64_t en
     return core->in_range && start >= core->from && end <= core->to;
 }
 
+/* A late entry that follows no critical section waited for a handler, and interrupted only a bystander. */
+static void take_without_bystanders(struct core_pipeline *core, const struct sweep *sweep, uint64_t start)
+{
+    const struct firmware *firmware =
+        core->options.store ? image_store_firmware(core->options.store, core->header.build) : NULL;
+    struct sweep *copy = must_copy(sweep, 1, sizeof *sweep);
+    for (struct summed_interrupt *row = copy->interrupts; row < copy->interrupts + copy->interrupt_count;
+         row++) {
+        const uint32_t address = (uint32_t)row->late_address & ~1U;
+        if (firmware_function_at(firmware, address) && !code_ends_critical_section(firmware, address))
+            row->late_address = 0;
+    }
+    profile_take_sweep(core->profile, copy, start);
+    free(copy);
+}
+
 void core_take_sweep(struct core_pipeline *core, const struct sweep *sweep)
 {
     const uint64_t start = core->monitor_time;
@@ -154,7 +172,7 @@ void core_take_sweep(struct core_pipeline *core, const struct sweep *sweep)
                   &(struct placed_sweep){sweep, start, core->monitor_epoch, core->header.build});
     screen_history_take_sweep(core->screen_history, sweep, start);
     profile_monitored(core->profile)->gaps += core->is_monitor_back;
-    profile_take_sweep(core->profile, sweep, start);
+    take_without_bystanders(core, sweep, start);
     if (sweep->span_count || sweep->head.lost_spans) {
         profile_wake_instruments(core->profile);
         instrument_set_take_sweep(core->instruments, sweep);

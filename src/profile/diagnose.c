@@ -79,7 +79,9 @@ static void examine_turns(struct diagnostic_list *list, const struct figures *fi
     const uint64_t turn = settings_get(settings, SETTING_TURN, TURN_TIMED),
                    prescaler = settings_get(settings, SETTING_PRESCALER, 1);
     const struct figure timed = figures->timed_runs;
-    if (!is_set_up_by_itmtop(settings) || settings_get(settings, SETTING_MONITOR, 0) == MONITOR_AWAKE)
+    /* A monitor that has fallen asleep, as at a fault, has a warning of its own. */
+    if (!is_set_up_by_itmtop(settings) || figures->monitored ||
+        settings_get(settings, SETTING_MONITOR, 0) == MONITOR_AWAKE)
         return;
     if (turn == TURN_SAMPLED && settings_has(settings, SETTING_MATCH_SKEW))
         diagnostics_set(

@@ -98,9 +98,12 @@ const char *culprit_words(const struct figures *figures, struct image_store *sto
         snprintf(buffer->text, sizeof buffer->text, "%.400s masked it%s%.400s", context,
                  function ? " in " : "", function ? function : "");
     else if (function)
-        snprintf(buffer->text, sizeof buffer->text, "%s %.500s", figures->monitored ? "interrupted" : "in",
+        snprintf(buffer->text, sizeof buffer->text, "%s %.500s",
+                 !figures->monitored                ? "in"
+                 : code_of(store, culprit).function ? "masked in"
+                                                    : "interrupted",
                  function);
     else
-        return "(unknown)";
+        return figures->monitored ? "probably another handler ran" : "(unknown)";
     return buffer->text;
 }

@@ -18,7 +18,8 @@ const char *culprit_context(const struct figures *figures, struct image_store *s
                             struct name_buffer *buffer);
 const char *culprit_function(const struct figures *figures, struct image_store *store, struct culprit culprit,
                              struct name_buffer *buffer);
-/* "ADC_IRQHandler ran", "settings masked it in eeprom_commit", or "interrupted eeprom_commit". */
+/* "ADC_IRQHandler ran", "settings masked it in eeprom_commit", or by the monitor "masked in eeprom_commit".
+ */
 const char *culprit_words(const struct figures *figures, struct image_store *store, struct culprit culprit,
                           struct name_buffer *buffer);
 

@@ -51,7 +51,19 @@ expect_the_monitor_to_find_it() {
     run 1 check --limit 'control.late<100us' run.itmtop
 }
 
-test_the_monitor_names_the_interrupted_function() {
+# TIM2's handler holds SysTick back, whatever the tasks are doing. They mask interrupts only in these functions.
+test_the_monitor_blames_no_bystander() {
+    start_rig stlink-v2-1 --firmware "$TOP_BUILDDIR/firmware/broken.elf"
+    start_live --monitor on --stacks off "$TOP_BUILDDIR/firmware/broken.elf"
+    await_report '[.interrupts[] | select(.name == "SysTick_Handler") | .late_by[]? | select(.function == null) | .count >= 3] | any'
+    stop_live INT
+    run 0 report --json run.itmtop
+    expect_json '[.interrupts[].late_by[]?.function // empty | select(test("^(save_settings$|mutex_|itmtop_)") | not)]' '[]'
+    run 0 report run.itmtop
+    expect_match out 'SysTick_Handler +probably another handler ran'
+}
+
+test_the_monitor_names_the_critical_section() {
     expect_the_monitor_to_find_it stm32f407 -DPROCESS_STACK
 }
 
