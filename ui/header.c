@@ -394,7 +394,7 @@ static void draw_fault(struct canvas line, const struct scene *scene)
     x = canvas_text(line, x + 1, 0, ROLE_KEY,
                     keys_name(keys_binding(ACTION_FAULTS, SCOPE_EVERYWHERE)->keys[0]).text);
     canvas_fit(line, x + 1, 0, line.width, ROLE_HOT,
-               fault_summary_in(latest, &latest->faults[latest->fault_count - 1], scene->store).text);
+               fault_headline(latest, &latest->faults[latest->fault_count - 1], scene->store).text);
 }
 
 static void draw_firing(struct canvas line, const struct scene *scene)

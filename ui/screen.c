@@ -7,6 +7,7 @@
 #include "ui/header.h"
 #include "ui/key_bar.h"
 #include "ui/session_keys.h"
+#include "ui/views/memory_rows.h"
 #include "ui/views/view.h"
 
 #include <math.h>
@@ -17,6 +18,8 @@ enum {
     DEPTH_LIMIT = 64,
     WHEEL_ROWS = 3,
     MESSAGE_ROWS = 3,
+    SPARE_TABLE_ROWS = 2,
+    LEAST_DETAIL_HEIGHT = 16,
 };
 
 struct screen {
@@ -121,7 +124,10 @@ static void show(struct screen *screen, const struct snapshot *snapshot, bool tr
     if (screen->excerpt_depth)
         pop_views_to(screen, screen->excerpt_depth - 1);
     screen->firing_depth = push_view(
-        screen, firing->is_summed ? &detail_view : &timeline_view,
+        screen,
+        !firing->is_summed              ? &timeline_view
+        : firing->cause == FIRING_FAULT ? &faults_view
+                                        : &detail_view,
         (struct view_subject){.context = firing->interrupt, .range = {firing->entered, firing->until + 1}});
 }
 
@@ -559,6 +565,26 @@ static void ask_for_what_is_shown(struct screen *screen)
     screen->shows_steps = shows_steps;
 }
 
+/* A short table leaves the rest of a tall screen to the detail of its chosen row. */
+static void draw_body(struct screen *screen, const struct scene *scene, struct canvas body)
+{
+    struct view *view = current(screen);
+    size_t row;
+    view_refresh(view, scene);
+    const int height = view->wanted_height + memory_rows_height(scene) + SPARE_TABLE_ROWS;
+    const bool is_split = view->type->shows_detail && body.height - height >= LEAST_DETAIL_HEIGHT &&
+                          table_peek(view->table, &row);
+    const uint16_t context = is_split ? (uint16_t)view->type->model->identify(view, row) : CONTEXT_THREAD;
+    if (!context_is_interrupt(context) && context < CONTEXT_OTHER_TASKS) {
+        view_draw(view, scene, body, true);
+        return;
+    }
+    struct view *beneath = view_open(&detail_view, (struct view_subject){.context = context});
+    view_draw(view, scene, canvas_part(body, (struct rect){0, 0, body.width, height}), true);
+    view_draw(beneath, scene, canvas_below(body, height), false);
+    view_close(beneath);
+}
+
 void screen_draw(struct screen *screen, struct canvas canvas)
 {
     ask_for_what_is_shown(screen);
@@ -579,6 +605,6 @@ void screen_draw(struct screen *screen, struct canvas canvas)
     layout.key_bar.y -= more_rows;
     layout.key_bar.height += more_rows;
     header_draw(canvas_part(canvas, layout.header), &overall);
-    view_draw(current(screen), scene, canvas_part(canvas, layout.body), true);
+    draw_body(screen, scene, canvas_part(canvas, layout.body));
     draw_bottom(screen, &overall, canvas_part(canvas, layout.key_bar));
 }

@@ -34,8 +34,7 @@ static void add_findings(struct concerns *concerns, const struct kernel_findings
         if (row->trouble >= first && row->trouble <= last &&
             (row == findings->rows || row[-1].trouble != row->trouble))
             add(concerns,
-                (struct concern){row->trouble == TROUBLE_INVERSION ? CONCERN_INVERSION : CONCERN_KERNEL,
-                                 .badge = trouble_names(row->trouble)->badge},
+                (struct concern){CONCERN_KERNEL, row->task, .badge = trouble_names(row->trouble)->badge},
                 "%s", row->text);
 }
 
@@ -66,12 +65,15 @@ void concerns_find(struct concerns *concerns, const struct snapshot *snapshot, s
     concerns->count = 0;
     if (snapshot->fault_count)
         add(concerns, (struct concern){CONCERN_FAULT, .badge = "FAULT"}, "%s",
-            fault_summary_in(snapshot, &snapshot->faults[snapshot->fault_count - 1], store).text);
+            fault_headline(snapshot, &snapshot->faults[snapshot->fault_count - 1], store).text);
     add_findings(concerns, &findings, TROUBLE_DEADLOCK, TROUBLE_DEADLOCK);
     add_latest(concerns, snapshot, store, style);
     add_findings(concerns, &findings, TROUBLE_STACK, TROUBLE_LEAK);
-    if (window->losses.overflows || (window->link_use.certainty && window->link_use.value >= FULL_LINK))
+    if (window->losses.overflows)
         add(concerns, (struct concern){CONCERN_LINK, .badge = "LINK FULL"},
-            "Trace needs more room than the link has, so not every run is timed.");
+            "The chip dropped trace that the link had no room for, so some figures are marked.");
+    else if (window->link_use.certainty && window->link_use.value >= FULL_LINK)
+        add(concerns, (struct concern){CONCERN_LINK, .badge = "LINK FULL"},
+            "Trace takes nearly all of the link, so some runs may not be timed.");
     free(findings.rows);
 }

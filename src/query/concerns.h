@@ -15,11 +15,10 @@ struct concerns {
         enum concern_kind {
             CONCERN_FAULT,
             CONCERN_KERNEL,
-            CONCERN_INVERSION,
             CONCERN_LATE,
             CONCERN_LINK,
         } kind;
-        uint16_t context; /* of the interrupt, or 0 */
+        uint16_t context; /* of the interrupt or the task, or 0 */
         const char *badge;
         char text[512];
     } rows[CONCERN_LIMIT];

@@ -4,6 +4,7 @@
 #include "probe/base/memory.h"
 #include "src/elf/disassembly.h"
 #include "src/query/names.h"
+#include "src/query/task_words.h"
 #include "src/symbols/source_text.h"
 
 #include <inttypes.h>
@@ -253,4 +254,23 @@ struct fault_lines fault_lines_make(const struct snapshot *snapshot, const struc
     add_samples(&writer);
     add_registers(&writer);
     return writer.lines;
+}
+
+struct fault_text fault_headline(const struct snapshot *snapshot, const struct fault *fault,
+                                 struct image_store *store)
+{
+    struct code_place places[CODE_PLACE_LIMIT];
+    if (!backtrace_places(&fault->reading.backtrace, store, fault->build, LOOKUP_NO_WAIT, places) ||
+        !places->function)
+        return fault_summary_in(snapshot, fault, store);
+    struct name_buffer buffer;
+    struct fault_text words;
+    const struct fault_text cause = fault_cause(fault),
+                            title = fault_title(
+                                fault, name_of(snapshot, fault, store, fault_context(fault), &buffer));
+    snprintf(words.text, sizeof words.text, "%s %.80s%s%.60s%s%.160s. %.140s.",
+             fault->reading.proof == FRAME_UNCERTAIN ? "Perhaps in" : "In", places->function,
+             places->line ? ", " : "", line_words(places).text, cause.text[0] ? ": " : "", cause.text,
+             title.text);
+    return words;
 }

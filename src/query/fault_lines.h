@@ -48,6 +48,9 @@ struct fault_lines {
 /* The title of one of the snapshot's faults. */
 struct fault_text fault_title_in(const struct snapshot *snapshot, const struct fault *fault,
                                  struct image_store *store);
+/* For a line that may be cut, so the place and the cause come first. It does not wait for the source line. */
+struct fault_text fault_headline(const struct snapshot *snapshot, const struct fault *fault,
+                                 struct image_store *store);
 /* The same for fault_summary(), which then does not count the faults. */
 struct fault_text fault_summary_in(const struct snapshot *snapshot, const struct fault *fault,
                                    struct image_store *store);

@@ -40,10 +40,11 @@ struct writer {
     const struct firmware *names;
 };
 
-static void begin(struct writer *writer, enum kernel_trouble trouble)
+static void begin(struct writer *writer, enum kernel_trouble trouble, uint16_t task)
 {
     struct kernel_findings *findings = &writer->findings;
-    APPEND(findings->rows, findings->count, findings->capacity, (struct kernel_finding){.trouble = trouble});
+    APPEND(findings->rows, findings->count, findings->capacity,
+           (struct kernel_finding){.trouble = trouble, .task = task});
 }
 
 static void PRINTF_LIKE(2, 3) add(struct writer *writer, const char *format, ...)
@@ -64,7 +65,7 @@ static struct short_text name_of(const struct writer *writer, uint16_t context)
 static void add_deadlock(struct writer *writer, const struct deadlock *deadlock)
 {
     const size_t kept = deadlock_links_kept(deadlock);
-    begin(writer, TROUBLE_DEADLOCK);
+    begin(writer, TROUBLE_DEADLOCK, deadlock->links[0].task);
     for (size_t i = 0; i < kept; i++) {
         const struct deadlock_link *link = &deadlock->links[i];
         add(writer, "%s%s waits for %s", i ? "; " : "", name_of(writer, link->task).text,
@@ -75,18 +76,18 @@ static void add_deadlock(struct writer *writer, const struct deadlock *deadlock)
     }
     if (kept < deadlock->length)
         add(writer, "; and so on, through %zu tasks", deadlock->length);
-    add(writer, ". It was first read at %.1f s%s.", deadlock->seconds,
+    add(writer, ". It was first seen at %.1f s%s.", deadlock->seconds,
         deadlock->has_ended ? ", and has ended" : "");
 }
 
-static void add_stack(struct writer *writer, const char *name, struct figure share, uint32_t used,
-                      uint32_t size)
+static void add_stack(struct writer *writer, uint16_t task, struct figure share, uint32_t used, uint32_t size)
 {
     if (!share.certainty || share.value < NEARLY_USED_UP)
         return;
-    begin(writer, TROUBLE_STACK);
-    add(writer, "%s has used %" PRIu32 " of its %" PRIu32 " bytes (%s)%s.", name, used, size,
-        format_percent(share, plain).text, used >= size ? ", and may have overflowed" : "");
+    begin(writer, TROUBLE_STACK, task);
+    add(writer, "%s has used %" PRIu32 " of its %" PRIu32 " bytes (%s)%s.",
+        task ? name_of(writer, task).text : "The main stack", used, size, format_percent(share, plain).text,
+        used >= size ? ", and may have overflowed" : "");
 }
 
 static int fullest_first(const void *left, const void *right)
@@ -104,16 +105,14 @@ static void add_stacks(struct writer *writer)
     const struct kernel_figures *kernel = &writer->snapshot->kernel;
     const struct task_figures *full[TASK_LIMIT + 1];
     size_t count = 0;
-    add_stack(writer, "The main stack", main_stack_share(kernel), kernel->main_stack_used,
-              kernel->main_stack_size);
+    add_stack(writer, 0, main_stack_share(kernel), kernel->main_stack_used, kernel->main_stack_size);
     for (size_t i = 0; i < total->task_count; i++)
         if (stack_share(&total->tasks[i].condition.status).value >= NEARLY_USED_UP)
             full[count++] = &total->tasks[i];
     qsort((void *)full, count, sizeof(const struct task_figures *), fullest_first);
     for (size_t i = 0; i < count; i++) {
         const struct task_status *status = &full[i]->condition.status;
-        add_stack(writer, name_of(writer, full[i]->context).text, stack_share(status), status->stack_used,
-                  status->stack_size);
+        add_stack(writer, full[i]->context, stack_share(status), status->stack_used, status->stack_size);
     }
 }
 
@@ -122,7 +121,7 @@ static void add_heap(struct writer *writer, const struct heap_figures *heap)
     const struct heap_status *status = &heap->status;
     if (heap_peak_share(heap).value < NEARLY_USED_UP)
         return;
-    begin(writer, TROUBLE_HEAP);
+    begin(writer, TROUBLE_HEAP, 0);
     add(writer, "%s was down to %" PRIu32 " free bytes of %" PRIu32 ", and has %" PRIu32 " now.",
         heap_name(heap).text, status->flags & HEAP_HAS_LEAST_FREE ? status->least_free : heap->least_seen,
         status->size, status->free);
@@ -132,14 +131,14 @@ static void add_inversion(struct writer *writer, const struct inversion *inversi
 {
     const struct short_text object = object_words(inversion->object, inversion->object_name),
                             holder = name_of(writer, inversion->holder);
-    begin(writer, TROUBLE_INVERSION);
+    begin(writer, TROUBLE_INVERSION, inversion->waiter);
     add(writer, "%s waited ", name_of(writer, inversion->waiter).text);
     if (inversion->longest.certainty)
         add(writer, "%s ", format_duration(inversion->longest, plain).text);
     add(writer, "for %s, which the less urgent %s held", object.text, holder.text);
     if (inversion->runner)
         add(writer, ", while %s ran", name_of(writer, inversion->runner).text);
-    add(writer, ". That was read at %.1f s", inversion->seconds);
+    add(writer, ". That was seen at %.1f s", inversion->seconds);
     if (!inversion->longest.certainty && inversion->seen_seconds > 0)
         add(writer, ", and in each reading for %.1f s", inversion->seen_seconds);
     else if (!inversion->longest.certainty)
@@ -154,7 +153,7 @@ static void add_starved(struct writer *writer, const struct task_figures *task)
     const struct task_condition *condition = &task->condition;
     if (condition->starved_seconds <= 0)
         return;
-    begin(writer, TROUBLE_STARVED);
+    begin(writer, TROUBLE_STARVED, task->context);
     add(writer, "%s %s ready for %.1f s from %.1f s on, with no sign that it ran",
         name_of(writer, task->context).text, condition->is_starved ? "has been" : "was",
         condition->starved_seconds, condition->starved_at);
@@ -167,7 +166,7 @@ static void add_leak(struct writer *writer, const struct heap_figures *heap)
 {
     if (!heap->leak.certainty || !(heap->leak.value > 0))
         return;
-    begin(writer, TROUBLE_LEAK);
+    begin(writer, TROUBLE_LEAK, 0);
     add(writer,
         "%s has lost free bytes steadily for %.0f s, at %s. At that rate the last %" PRIu32 " go in %s.",
         heap_name(heap).text, heap->leak_seconds, format_rate(heap->leak, plain).text, heap->status.free,

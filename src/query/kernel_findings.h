@@ -28,6 +28,7 @@ const struct trouble_names *trouble_names(enum kernel_trouble trouble);
 struct kernel_findings {
     struct kernel_finding {
         enum kernel_trouble trouble;
+        uint16_t task;  /* the context of the one to look at first, or 0 */
         char text[448]; /* sentences, which follow the title */
     } * rows;           /* to be freed; in order of trouble */
     size_t count, capacity;

@@ -46,7 +46,7 @@ static void print_states(FILE *to, const struct snapshot *snapshot, const struct
                          struct format_style style)
 {
     static const char *const headings[] = {"<NAME", "<STATE", "PRIO", "<WAITS FOR", "LAST RAN",
-                                           "STACK", "USED",   "<",    NULL};
+                                           "BYTES", "STACK",  "<",    NULL};
     const struct figures *total = &snapshot->total;
     const struct kernel_figures *kernel = &snapshot->kernel;
     struct text_table *table = text_table_new(headings);

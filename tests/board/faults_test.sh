@@ -56,7 +56,7 @@ test_a_handler_that_stays_is_in_every_output() {
     stop_rig
     open_terminal 80 24
     type_line './top run.itmtop'
-    see '^  FAULT  x HardFault at .* in task status'
+    see '^  FAULT  x In read_sensor, faults\.c:[0-9]+: a read at 0x30000004'
     press x
     see 'Cause: a read at 0x30000004' 'read_sensor +faults\.c' 'last words'
     press Down Enter

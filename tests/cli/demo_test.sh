@@ -43,6 +43,35 @@ test_it_loops_with_no_loss_at_the_seam() {
     expect_json "$extremes" "$(jq -c "$extremes" once)"
 }
 
+# show_broken WIDTH HEIGHT: at its end.
+show_broken() {
+    open_terminal "$1" "$2"
+    type_line './top --demo=broken --follow --trigger off --duration 5900ms'
+    see ENDED SIMULATED
+}
+
+test_each_trouble_of_the_broken_demo_is_a_key_or_two_away() {
+    run 2 report --demo=crashed
+    show_broken 80 24
+    see 'FAULT  Enter In call_for_service, broken\.c:[0-9]+: a read at 0x30000000'
+    press Down Enter
+    see '─ logger ' 'write_page +broken\.c:' 'WHERE THE HOLDER, updater, WAITS' 'updater_task +broken\.c:'
+    press 4 / m e m c Enter u
+    see 'Callers of memcpy' 'OF IT' '!SELF' '~[78][0-9]\.[0-9]% .* write_page' '~[12][0-9]\.[0-9]% .* queue_record'
+    press 4 / f i r _ f Enter Enter
+    see 'sum = multiply_accumulate\(sum, sample'
+}
+
+test_a_tall_screen_has_the_detail_beneath_and_lanes_by_priority() {
+    show_broken 130 44
+    press 3 / u p d Enter
+    see '3 Tasks' '─ updater ' 'WHERE THE HOLDER, logger, WAITS' '!ENTER SHOWS'
+    press 5
+    see Timeline
+    expect_equal "$(in_tmux capture-pane -p | grep -oE '^│ (watchdog|control|telemetry|logger|IDLE) ' | tr -d '│ ' | xargs)" \
+        'watchdog control telemetry logger IDLE'
+}
+
 # The screen's source view, with only what make install copies.
 test_an_installed_demo_finds_its_sources() {
     mkdir -p prefix/bin

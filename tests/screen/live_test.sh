@@ -38,7 +38,7 @@ freeze_while_capture_goes_on() {
     press '>' '>' Home Down Down Down
     see_cursor fir_filter
     press Enter
-    see "fir_filter · simple.c .* $(truth 'control.samples / 1000' %.1fk) samples" 'inlined weigh'
+    see "fir_filter · simple.c .* $(truth 'control.samples / 1000' %.1fk) samples" 'total \+= weigh\(readings'
     press Z
     see '!FROZEN' "fir_filter · simple.c .* $(truth 'control.samples / 500' %.1fk) samples"
 }

@@ -31,7 +31,7 @@ test_a_trigger_opens_the_worst_runs_and_a_snapshot_keeps_them() {
 
 test_a_fault_that_polls_find_freezes_it() {
     play '' faults
-    see ' FROZEN ' 'Triggered: HardFault was entered near 3.0 s' 'leaves this handler alone'
+    see ' FROZEN ' 'Triggered: HardFault was entered near 3.0 s' '─ Faults '
 }
 
 test_the_timeline_has_tasks_and_says_why_no_interrupts() {

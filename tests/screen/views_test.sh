@@ -50,7 +50,9 @@ test_each_view_at_160x50() {
 
 drill_down_and_back() {
     local hottest
-    hottest="[0-9]% +■+ .* $(line_of fir_filter) +total \\+= weigh.*inlined weigh"
+    hottest="[0-9]% +■+ .* $(line_of fir_filter) +total \\+= weigh\\(readings\\[tap\\]\\);"
+    # The label gives way to the source.
+    (($1 < 160)) || hottest+='.*inlined weigh'
     replay "$1" "$2" "$FULL"
     press Tab '<'
     see_cursor control_task
@@ -149,7 +151,7 @@ pick_from_the_list() {
     press Up Enter
     see '2 Interrupts' '!3 Tasks' '!─ Views ' 'q Quit'
     # A pick closes what was opened before the list.
-    press Enter v G Up Up Up Enter
+    press Enter v G Up Up Up Up Up Up Enter
     see '9 Watch' '!─ Views ' 'q Quit'
     press v
     see_cursor '9 +Watch'
@@ -157,6 +159,10 @@ pick_from_the_list() {
     see '9 Watch' '!─ Views '
     press v g Escape
     see '9 Watch' '!─ Views '
+    press v G
+    see 'a +Call tree' 'f +Flame graph' 'S +Steps' 'T +Timed' 'x +Faults'
+    press Enter
+    see '─ Health '
     press '?'
     see '9 Watch +v All views'
 }

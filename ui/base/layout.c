@@ -7,7 +7,6 @@ enum {
     SIDE_BY_SIDE_WIDTH = 72,
     ROOMY_WIDTH = 100,
     CHART_LEAST_HEIGHT = 8,
-    CHART_MOST_HEIGHT = 18,
     TASKS_LEAST_HEIGHT = 9, /* rows, before the chart gets any */
 };
 
@@ -34,7 +33,7 @@ static struct overview_layout side_by_side(int width, int height, const int want
     const int lower = height - upper;
     const int left = width < ROOMY_WIDTH ? width / 2 - 1 : width * 9 / 20;
     const int spare = lower - MAX_OF(wanted[PANE_TASKS], TASKS_LEAST_HEIGHT);
-    const int chart = spare >= CHART_LEAST_HEIGHT ? MIN_OF(spare, CHART_MOST_HEIGHT) : 0;
+    const int chart = spare >= CHART_LEAST_HEIGHT ? spare : 0;
     return (struct overview_layout){
         .panes = {[PANE_INTERRUPTS] = {0, 0, width, upper},
                   [PANE_TASKS] = {0, upper, left, lower - chart},

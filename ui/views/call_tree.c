@@ -10,17 +10,16 @@
 enum {
     TOTAL,
     SELF,
+    PART,
     BAR,
     ERROR,
     NAME
 };
 
 static const struct column columns[] = {
-    [TOTAL] = {"TOTAL", COLUMN_NUMBER, 1, 7, 0},
-    [SELF] = {"SELF", COLUMN_NUMBER, 2, 7, 0},
-    [BAR] = {"", COLUMN_BAR, 4, 5, 20},
-    [ERROR] = {"ERROR", COLUMN_NUMBER, 5, 6, 0},
-    [NAME] = {"FUNCTION", COLUMN_TEXT, SLOT_PINNED, 24, 160},
+    [TOTAL] = {"TOTAL", COLUMN_NUMBER, 1, 7, 0}, [SELF] = {"SELF", COLUMN_NUMBER, 2, 7, 0},
+    [PART] = {"OF IT", COLUMN_NUMBER, 2, 7, 0},  [BAR] = {"", COLUMN_BAR, 4, 5, 20},
+    [ERROR] = {"ERROR", COLUMN_NUMBER, 5, 6, 0}, [NAME] = {"FUNCTION", COLUMN_TEXT, SLOT_PINNED, 24, 160},
 };
 
 struct call_tree_view {
@@ -55,6 +54,10 @@ static void fill(const void *data, size_t row, size_t column, struct field *fiel
     const struct figure share = stack_tree_share(&self->stacks.tree, node, column == SELF);
     if (column == TOTAL || (column == SELF && node->self))
         field_load(field, share, self->stacks.view.scene->style);
+    else if (column == PART && node->depth > 1 && share.certainty)
+        field_load(field,
+                   (struct figure){(double)node->total / (double)MAX_OF(self->most, 1), FIGURE_ESTIMATE, 0},
+                   self->stacks.view.scene->style);
     else if (column == BAR)
         field_bar(field, node->kind == FRAME_NO_CODE ? ROLE_BORDER : theme_heat(share.value),
                   (double)node->total / (double)MAX_OF(self->most, 1));
@@ -115,7 +118,8 @@ static void list_rows(struct call_tree_view *self)
     }
     free(rows);
     table_update(self->stacks.view.table, self->count,
-                 self->stacks.view.subject.of_waits ? COLUMN_BIT(ERROR) : 0);
+                 (self->stacks.view.subject.of_waits ? COLUMN_BIT(ERROR) : 0) |
+                     COLUMN_BIT(self->stacks.view.type == &callers_view ? SELF : PART));
 }
 
 static void refresh(struct view *view)

@@ -38,17 +38,12 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
 
 static struct view_result open_row(const struct concerns_view *self)
 {
-    static const struct view_type *const places[] = {[CONCERN_FAULT] = &faults_view,
-                                                     [CONCERN_KERNEL] = &health_view,
-                                                     [CONCERN_INVERSION] = &detail_view,
-                                                     [CONCERN_LATE] = &detail_view,
-                                                     [CONCERN_LINK] = &health_view};
     const struct concern *row = &self->concerns.rows[self->cursor];
-    const uint16_t context = row->kind == CONCERN_INVERSION
-                                 ? self->view.scene->snapshot->kernel.inversions->waiter
-                             : row->context ? row->context
-                                            : CONTEXT_ANY;
-    return (struct view_result){.handled = true, .open = places[row->kind], .subject.context = context};
+    return (struct view_result){.handled = true,
+                                .open = row->kind == CONCERN_FAULT ? &faults_view
+                                        : row->context             ? &detail_view
+                                                                   : &health_view,
+                                .subject.context = row->context ? row->context : CONTEXT_ANY};
 }
 
 static struct view_result act(struct view *view, enum action action)

@@ -31,7 +31,8 @@ enum {
 #define DETAIL_TEXT_START 12
 #define DETAIL_ROWS 6 /* of a list */
 #define DETAIL_LINK_LIMIT                                                                                    \
-    (1 + WAKE_ROWS + WORST_RUN_LIMIT + LATEST_LIMIT + 2 * DETAIL_ROWS + CODE_PLACE_LIMIT + INVERSION_LIMIT)
+    (1 + WAKE_ROWS + WORST_RUN_LIMIT + LATEST_LIMIT + 2 * DETAIL_ROWS + 2 * CODE_PLACE_LIMIT +               \
+     INVERSION_LIMIT)
 #define WAKE_ROWS 3
 
 struct detail {
@@ -39,6 +40,7 @@ struct detail {
     struct scroll scroll;
     struct hot_functions hot;
     size_t chosen;
+    bool is_focused;
 
     /* As last drawn. */
     struct link {
@@ -60,7 +62,11 @@ struct page {
 
 static void page_heading(struct page *page, const char *text)
 {
-    canvas_fit(page->canvas, 0, page->y + 1, page->canvas.width, ROLE_HEADING, text);
+    /* Enter goes to the view in focus. */
+    const char *hint = page->detail->is_focused ? NULL : strstr(text, "; ENTER");
+    char shown[160];
+    snprintf(shown, sizeof shown, "%.*s", hint ? (int)(hint - text) : (int)sizeof shown - 1, text);
+    canvas_fit(page->canvas, 0, page->y + 1, page->canvas.width, ROLE_HEADING, shown);
     page->y += 2;
 }
 
@@ -86,7 +92,7 @@ static void page_link(struct page *page, const struct view_type *type, struct vi
     struct detail *detail = page->detail;
     const struct canvas canvas = page->canvas;
     const int y = page->y - 1;
-    if (detail->link_count == detail->chosen && y >= 0 && y < canvas.height)
+    if (detail->is_focused && detail->link_count == detail->chosen && y >= 0 && y < canvas.height)
         canvas_highlight(canvas, y, ROLE_SELECTED);
     detail->links[detail->link_count++] =
         (struct link){{canvas.x, canvas.y + y, canvas.width, y >= 0 && y < canvas.height},
@@ -278,15 +284,22 @@ static void write_lateness(struct page *page, const struct interrupt_figures *ev
     if (!ever || !ever->late.max.certainty)
         return;
     char text[6 * sizeof(struct formatted)];
-    snprintf(text, sizeof text, "p50 %s, p99 %s, worst %s, %s periods missed",
-             format_duration(ever->late.p50, page->style).text,
-             format_duration(ever->late.p99, page->style).text,
+    const int at = !ever->late.p50.certainty ? 0
+                                             : snprintf(text, sizeof text, "p50 %s, p99 %s, ",
+                                                        format_duration(ever->late.p50, page->style).text,
+                                                        format_duration(ever->late.p99, page->style).text);
+    snprintf(text + at, sizeof text - (size_t)at, "worst %s, %s %s missed",
              format_duration(ever->late.max, page->style).text,
-             format_count(ever->missed_periods, page->style).text);
+             format_count(ever->missed_periods, page->style).text,
+             ever->missed_periods.value == 1 ? "period" : "periods");
     page_heading(page, ever->latest_count ? "LATE SINCE THE START; ENTER SHOWS WHY" : "LATE SINCE THE START");
     page->y = canvas_paragraph(page->canvas, 0, page->y, ROLE_TEXT, text);
     for (size_t i = 0; i < ever->latest_count; i++)
         write_latest(page, &ever->latest[i]);
+    if (ever->latest_count && ever->latest->is_summed && !ever->latest->culprit.address)
+        page_remark(
+            page,
+            "The monitor cannot tell which handler. Look for one with a long WORST, or give --monitor off.");
     write_culprit_sums(page, ever->number);
 }
 
@@ -491,24 +504,27 @@ static void write_stack(struct page *page, const struct task_status *status)
     page_row(page, format_percent(stack_share(status), page->style).text, text);
 }
 
-static void write_backtrace(struct page *page, const struct backtrace *backtrace)
+static void write_backtrace(struct page *page, const char *heading, const struct backtrace *backtrace)
 {
     const struct scene *scene = page->scene;
     struct code_place places[CODE_PLACE_LIMIT];
     const size_t count =
         backtrace_places(backtrace, scene->store, scene->snapshot->build, LOOKUP_NO_WAIT, places);
     if (count)
-        page_heading(page, "WHERE IT WAITS; ENTER SHOWS THE SOURCE");
+        page_heading(page, heading);
+    int widest = 0;
+    for (size_t i = 0; i < count; i++)
+        widest = MAX_OF(widest, canvas_measure(page->canvas, places[i].function ? places[i].function : ""));
     for (const struct code_place *place = places; place < places + count; place++) {
         const struct short_text line = line_words(place);
         const int room =
             page->canvas.width - DETAIL_TEXT_START - canvas_measure(page->canvas, line.text) - SLOT_GAP;
         struct name_buffer shortened;
         char text[sizeof shortened.text + sizeof line.text];
-        snprintf(text, sizeof text, "%.1000s  %s",
-                 short_name(place->function ? place->function : "(in no function)",
-                            MAX_OF(room, DETAIL_TEXT_START), page->style.ascii, &shortened),
-                 line.text);
+        const char *name = short_name(place->function ? place->function : "(in no function)",
+                                      MAX_OF(room, DETAIL_TEXT_START), page->style.ascii, &shortened);
+        const int padding = MIN_OF(widest, MIN_OF(room, WIDEST_BAR / 2)) - canvas_measure(page->canvas, name);
+        snprintf(text, sizeof text, "%.900s%*s  %s", name, MAX_OF(padding, 0), "", line.text);
         page_row(page, place->is_inlined ? "inlined" : object_words(place->address, "").text, text);
         if (place->function)
             page_link(page, &source_view,
@@ -547,7 +563,16 @@ static void write_condition(struct page *page, const struct task_figures *task)
     write_state(page, task);
     write_stack(page, &task->condition.status);
     write_inversions(page, task->context);
-    write_backtrace(page, &task->condition.status.backtrace);
+    write_backtrace(page, "WHERE IT WAITS; ENTER SHOWS THE SOURCE", &task->condition.status.backtrace);
+    const struct task_figures *holder =
+        task->condition.owner ? figures_task(page->scene->figures, task->condition.owner) : NULL;
+    if (holder && holder != task) {
+        struct name_buffer buffer;
+        char heading[128];
+        snprintf(heading, sizeof heading, "WHERE THE HOLDER, %.64s, WAITS",
+                 name_other_task(page, holder->context, &buffer));
+        write_backtrace(page, heading, &holder->condition.status.backtrace);
+    }
     page_heading(page, "ITS TIME");
 }
 
@@ -670,14 +695,18 @@ static void detail_draw(struct view *view, struct canvas canvas, bool focused)
         canvas_paragraph(inside, 0, 0, ROLE_TEXT, "It had not run by then.");
         return;
     }
+    self->is_focused = focused;
     /* A canvas without rows only measures. */
     self->scroll.count = write_parts(self, canvas_below(inside, inside.height));
     self->scroll.page = inside.height;
     self->chosen = MIN_OF(self->chosen, self->link_count - (self->link_count > 0));
     scroll_pan(&self->scroll, ACTION_NONE);
     write_parts(self, inside);
+    const bool has_more = self->scroll.top + self->scroll.page < self->scroll.count;
     border_footer(canvas, scroll_describe(&self->scroll).text,
-                  self->scroll.top + self->scroll.page < self->scroll.count ? "Space for more" : "");
+                  !focused   ? "i opens this"
+                  : has_more ? "Space for more"
+                             : "");
 }
 
 const struct view_type detail_view = {

@@ -89,6 +89,7 @@ static void fill_context(const struct scene *scene, const struct hot_function *f
     field_symbol(field, context == CONTEXT_UNKNOWN ? ROLE_DIM : role,
                  name_context(scene->names, scene->figures, context, &field->buffer));
     field->note = function->context_samples * 100 < function->samples * 95 ? "+more" : NULL;
+    field->note_gives_way = true;
 }
 
 static void fill(const void *data, size_t index, size_t column, struct field *field)

@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <strings.h>
 
 enum {
     INDENT = 2,
@@ -29,8 +30,9 @@ static int write_findings(struct canvas canvas, int y, const struct scene *scene
         const struct trouble_names *names = trouble_names(findings.rows[i].trouble);
         if (!i || findings.rows[i].trouble != findings.rows[i - 1].trouble) {
             y += i > 0;
-            canvas_print(canvas, canvas_text(canvas, 0, y, ROLE_HOT, names->title), y, ROLE_DIM, " (%s)",
-                         names->code);
+            const int x = canvas_text(canvas, 0, y, ROLE_HOT, names->title);
+            if (strcasecmp(names->title, names->code) != 0)
+                canvas_print(canvas, x, y, ROLE_DIM, " (%s)", names->code);
             y++;
         }
         y = canvas_paragraph(canvas, INDENT, y, ROLE_TEXT, findings.rows[i].text);

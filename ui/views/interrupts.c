@@ -206,4 +206,5 @@ const struct view_type interrupts_view = {
     .refresh = refresh,
     .draw = draw,
     .act = view_act_on_contexts,
+    .shows_detail = true,
 };

@@ -104,6 +104,7 @@ static void fill_text(const struct source *self, size_t row, const struct mark *
         snprintf(field->buffer.text, sizeof field->buffer.text, "inlined %.200s",
                  short_name(mark->line.inlined, INLINED_NAME_WIDTH, self->view.scene->style.ascii, &buffer));
         field->note = field->buffer.text;
+        field->note_gives_way = true;
     }
 }
 

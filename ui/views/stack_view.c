@@ -100,6 +100,8 @@ static const char *why_empty(const struct stack_view *self)
 static const char *advise(const struct stack_view *self)
 {
     const struct scene *scene = self->view.scene;
+    if (self->tree.request.origin != ORIGIN_INFERRED && !scene->since_start && !notice_of_firmware(scene))
+        return "These stacks are of one window. z shows all since the start, with smaller errors.";
     if (self->tree.request.origin != ORIGIN_INFERRED || scene->snapshot->total.measurements.stacks.samples)
         return notice_of_firmware(scene);
     if (notice_of(scene, "no-stacks"))

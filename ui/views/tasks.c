@@ -10,7 +10,6 @@
 
 #include <stdio.h>
 
-#define NARROW_WIDTH 44
 #define WIDE_WIDTH 70
 
 struct tasks {
@@ -155,10 +154,6 @@ static void draw(struct view *view, struct canvas canvas, bool focused)
         memory_rows_draw(canvas_inset(canvas_below(inside, inside.height - below)), scene);
         inside = canvas_part(inside, (struct rect){0, 0, inside.width, inside.height - below - 1});
     }
-    const size_t rate = table_column(view->table, "rate");
-    /* The border's note says what it is the rate of. */
-    table_retitle(view->table, rate,
-                  canvas.width < NARROW_WIDTH ? "RATE" : table_metric(view->table, rate)->screen.title);
     if (figures->task_count)
         table_draw(view->table, inside, focused);
     else
@@ -186,4 +181,5 @@ const struct view_type tasks_view = {
     .refresh = refresh,
     .draw = draw,
     .act = act,
+    .shows_detail = true,
 };

@@ -41,10 +41,21 @@ static void rank_by_preemption(const struct figures *total, int levels[EXCEPTION
 }
 
 /* Whatever preempts lies above what it preempts. */
+/* By its base priority, so that a lane stays in its place while the task inherits another. */
+static int urgency_of(const struct task_figures *task)
+{
+    const struct task_status *status = &task->condition.status;
+    const int priority =
+        (int16_t)(status->flags & STATUS_HAS_BASE_PRIORITY ? status->base_priority : task->priority);
+    if (task->is_idle || !task->has_priority)
+        return task->is_idle ? 2 * INT16_MIN : INT16_MIN;
+    return status->flags & STATUS_LOWER_IS_URGENT ? -priority : priority;
+}
+
 static void list_lanes(struct timeline_view *self)
 {
     const struct figures *total = &self->view.scene->snapshot->total;
-    struct ranked_lane ranked[EXCEPTION_COUNT];
+    struct ranked_lane ranked[CONTEXT_COUNT];
     int levels[EXCEPTION_COUNT] = {0};
     bool by_priority = true;
     for (size_t i = 0; i < total->interrupt_count; i++)
@@ -62,7 +73,10 @@ static void list_lanes(struct timeline_view *self)
         if (!figures_interrupt(total, ranked[i].number)->is_monitor)
             self->lanes[count++] = ranked[i].number;
     for (size_t i = 0; i < total->task_count; i++)
-        self->lanes[count++] = total->tasks[i].context;
+        ranked[i] = (struct ranked_lane){total->tasks[i].context, urgency_of(&total->tasks[i])};
+    qsort(ranked, total->task_count, sizeof *ranked, most_urgent_first);
+    for (size_t i = 0; i < total->task_count; i++)
+        self->lanes[count++] = ranked[i].number;
     if (has_runs && (!total->task_count || total->losses.events || is_noticeable(total->taskless_load)))
         self->lanes[count++] = CONTEXT_THREAD;
     if (total->losses.events || !total->has_thread || total->monitored)

@@ -83,8 +83,9 @@ struct view_result view_act_on_contexts(struct view *view, enum action action)
         return (struct view_result){0};
     const uint16_t context = (uint16_t)view->type->model->identify(view, row);
     const bool has_detail = context_is_interrupt(context) || context >= CONTEXT_OTHER_TASKS;
+    /* While the monitor is awake, no sample has a context, so there are no functions to show. */
+    const bool is_detail = action == ACTION_DETAIL || view->scene->figures->monitored == MONITORED_WHOLLY;
     return (struct view_result){.handled = true,
-                                .open =
-                                    action == ACTION_DETAIL && has_detail ? &detail_view : &functions_view,
+                                .open = is_detail && has_detail ? &detail_view : &functions_view,
                                 .subject = {.context = context}};
 }

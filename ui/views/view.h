@@ -75,6 +75,7 @@ struct view_type {
     enum action actions[12]; /* those of its own that the key bar offers */
     enum key_scope scope;
     const struct table_model *model;
+    bool shows_detail; /* of the context under its cursor, beneath it, where there is room */
     void (*open)(struct view *view);
     void (*close)(struct view *view);
     /* Called first whenever the scene has changed, since pointers into the old scene are then invalid. */

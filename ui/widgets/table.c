@@ -425,15 +425,21 @@ void table_click(struct table *table, struct point point)
     }
 }
 
-bool table_choose(struct table *table, size_t *row)
+bool table_peek(const struct table *table, size_t *row)
 {
     if (table->scroll.count == 0)
         return false;
-    const struct entry *entry = &table->entries[table->scroll.cursor];
-    table->anchored = true;
-    table->anchor = entry->identity;
-    *row = entry->row;
-    return entry->row < table->model_rows;
+    *row = table->entries[table->scroll.cursor].row;
+    return *row < table->model_rows;
+}
+
+bool table_choose(struct table *table, size_t *row)
+{
+    if (table->scroll.count) {
+        table->anchored = true;
+        table->anchor = table->entries[table->scroll.cursor].identity;
+    }
+    return table_peek(table, row);
 }
 
 bool table_select(struct table *table, size_t row)

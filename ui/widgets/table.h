@@ -32,6 +32,7 @@ struct field {
     struct text_colour colour; /* at the start of that */
     const char *sort_text;     /* if not NULL, text sorts by this, and then by `value` */
     const char *note;          /* after the text, which gives way to it */
+    bool note_gives_way;       /* unless this is set: then it is shown only if both fit */
     bool note_if_shortened;    /* the whole text needs no note */
     bool ends_in_line;         /* in ":123", which stays whole if the text is cut */
     int skip;                  /* columns of the text that are scrolled out of sight */
@@ -101,6 +102,8 @@ void table_click(struct table *table, struct point point);
 
 /* The row under the cursor, which stays with it from now on. False if there is none, or it is gone. */
 bool table_choose(struct table *table, size_t *row);
+/* The same, but the cursor stays free to keep its place instead. */
+bool table_peek(const struct table *table, size_t *row);
 /* These put the cursor on a row; the second also puts that in the middle of the page. */
 bool table_select(struct table *table, size_t row);
 void table_centre(struct table *table, size_t row);

@@ -86,7 +86,11 @@ static void draw_text(struct canvas canvas, const struct field *field, struct tr
     const int gap = sign && canvas_measure(canvas, field->text) + sign <= canvas.width;
     const int room = sign ? canvas.width - 1 - gap : canvas.width;
     const bool noted =
-        field->note && (!field->note_if_shortened || canvas_measure(canvas, field->text) > room);
+        field->note &&
+        (field->note_gives_way ? canvas_measure(canvas, field->text) - field->skip + SLOT_GAP +
+                                         canvas_measure(canvas, field->note) <=
+                                     room
+                               : !field->note_if_shortened || canvas_measure(canvas, field->text) > room);
     const int note_width = noted ? canvas_measure(canvas, field->note) + SLOT_GAP : 0;
     const int end = room - MIN_OF(note_width, canvas.width / 2);
     struct name_buffer buffer;
