@@ -13,8 +13,9 @@ bin_PROGRAMS = itmtop
 itmtop_SOURCES = src/main.c
 
 dist_man_MANS = man/itmtop.1
-dist_doc_DATA = NEWS README docs/accuracy.md docs/architecture.md docs/budgets.md docs/debuggers.md docs/faults.md docs/hardware.md docs/monitor.md \
-	docs/instructions.md docs/log.md docs/performance.md docs/stacks.md docs/tasks.md docs/tutorial.md
+dist_doc_DATA = NEWS README docs/accuracy.md docs/architecture.md docs/budgets.md docs/calls.md docs/debuggers.md docs/diagnostics.md \
+	docs/exports.md docs/faults.md docs/hardware.md docs/inputs.md docs/instructions.md docs/json.md docs/limits.md docs/log.md \
+	docs/monitor.md docs/performance.md docs/screen.md docs/stacks.md docs/target.md docs/tasks.md docs/terms.md docs/tutorial.md
 
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = completion/bash/itmtop

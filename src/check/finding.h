@@ -32,7 +32,7 @@ static inline bool check_fails_on_faults(const struct check_input *checked)
     return checked->snapshot->fault_count && !checked->allows_faults;
 }
 
-/* For people and for scripts. itmtop(1) describes the JSON, whose fields never change. */
+/* For people and for scripts. docs/json.md describes the JSON, whose fields never change. */
 void check_print_text(FILE *to, const struct finding *findings, size_t count, bool ascii);
 /* Prints nothing if there was no fault. */
 void check_print_faults(FILE *to, const struct check_input *checked, bool ascii);

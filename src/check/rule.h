@@ -1,4 +1,4 @@
-/* Rules such as "TIM2_IRQHandler.max < 50us". The section RULES of itmtop(1) has the language. */
+/* Rules such as "TIM2_IRQHandler.max < 50us". docs/budgets.md has the language. */
 #ifndef ITMTOP_SRC_CHECK_RULE_H
 #define ITMTOP_SRC_CHECK_RULE_H
 

@@ -51,7 +51,7 @@ struct difference {
 struct difference difference_make(const struct side sides[2]);
 void difference_free(const struct difference *difference);
 
-/* For people and for scripts. itmtop(1) describes the JSON, whose fields never change. */
+/* For people and for scripts. docs/json.md describes the JSON, whose fields never change. */
 void diff_print_text(FILE *to, const struct difference *difference);
 void diff_print_json(FILE *to, const struct difference *difference);
 

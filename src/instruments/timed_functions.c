@@ -1,4 +1,4 @@
-/* Pairs the matches of comparators on a function's entry and exits into calls. docs/accuracy.md has the
+/* Pairs the matches of comparators on a function's entry and exits into calls. docs/calls.md has the
  * rules. */
 #include "probe/base/memory.h"
 #include "src/instruments/instrument.h"

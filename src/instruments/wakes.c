@@ -1,4 +1,4 @@
-/* Times each wake of a task, from the writes to its state. docs/accuracy.md has the rules. */
+/* Times each wake of a task, from the writes to its state. docs/tasks.md has the rules. */
 #include "probe/base/memory.h"
 #include "src/instruments/instrument.h"
 #include "src/profile/coverage.h"

@@ -1,4 +1,4 @@
-/* Finds the instructions on which comparators can time a function. docs/accuracy.md has the rules. */
+/* Finds the instructions on which comparators can time a function. docs/calls.md has the rules. */
 #ifndef ITMTOP_SRC_KERNEL_TIMING_PLAN_H
 #define ITMTOP_SRC_KERNEL_TIMING_PLAN_H
 

@@ -1,4 +1,4 @@
-/* Tasks' conditions, stacks, heaps and findings as JSON. itmtop(1) describes the fields. */
+/* Tasks' conditions, stacks, heaps and findings as JSON. docs/json.md describes the fields. */
 #ifndef ITMTOP_SRC_QUERY_KERNEL_JSON_H
 #define ITMTOP_SRC_QUERY_KERNEL_JSON_H
 

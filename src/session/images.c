@@ -155,7 +155,7 @@ static struct firmware *assemble(const struct images *images, size_t count, stru
     }
     if (whole)
         return firmware_open_memory(files, contents, count, error);
-    error_set(error, "Part of it is missing, or it is past the limits in itmtop(1).");
+    error_set(error, "Part of it is missing, or it is past the limits in docs/limits.md.");
     return NULL;
 }
 

@@ -10,6 +10,50 @@ test_mandoc_finds_no_fault() {
     mandoc -T lint "$TOP_SRCDIR"/man/*.[135]
 }
 
+# anchors FILE: as a heading's text gives them.
+anchors() {
+    sed -n 's/^#\+ //p' "$1" | tr '[:upper:] ' '[:lower:]-' | tr -cd '[:alnum:]_\n-'
+}
+
+test_every_link_leads_somewhere() {
+    local page file anchor links=0
+    cd "$TOP_SRCDIR/docs" || exit
+    for page in *.md; do
+        grep -qF "docs/$page" ../README || fail "the README does not name $page"
+        grep -qF "docs/$page" ../Makefile.am || fail "$page is not installed"
+        while IFS='#' read -r file anchor; do
+            [[ -f ${file:=$page} ]] || fail "$page: there is no $file"
+            [[ -z $anchor ]] || grep -qxF -- "$anchor" <(anchors "$file") || fail "$page: $file has no $anchor"
+            links=$((links + 1))
+        done < <(grep -oP '\]\(\K[^)]+' "$page")
+    done
+    ((links > 50)) || fail "the links were not found"
+}
+
+test_every_field_of_json_is_described() {
+    local field
+    run 0 record --demo=broken -o broken.itmtop
+    run 0 report --json --lines broken.itmtop && mv out report.json
+    run 0 diff --json broken.itmtop broken.itmtop && mv out diff.json
+    run 1 check --json --limit 'irq.load<1%' broken.itmtop
+    jq -rs '[paths | last | strings] | unique[]' report.json diff.json out >fields
+    expect_match fields '^late_by$'
+    while read -r field; do
+        grep -qF -e "\`$field\`" -e "\`${field/%_seconds/_cycles}\`" "$TOP_SRCDIR/docs/json.md" || echo "$field"
+    done <fields >missing
+    [[ ! -s missing ]] || fail "docs/json.md lacks these:" "$(cat missing)"
+}
+
+test_every_diagnostic_is_described() {
+    local code
+    grep -rhoP --include='*.c' '"\K[a-z-]+(?=",\s*SEVERITY_)' "$TOP_SRCDIR"/{src,probe} | sort -u >codes
+    expect_match codes '^elf-mismatch$'
+    while read -r code; do
+        grep -qw -- "$code" "$TOP_SRCDIR"/docs/{diagnostics,limits,json}.md "$TOP_SRCDIR/man/itmtop-recording.5" || echo "$code"
+    done <codes >missing
+    [[ ! -s missing ]] || fail "the manual lacks these:" "$(cat missing)"
+}
+
 examples() {
     sed -n 's|^    \./\(itmtop [^#]*[^# ]\).*|\1|p' "$TOP_SRCDIR/README"
     sed -n -E 's/^\.(Dl|Ql) (itmtop [a-z-].*(\.elf|\.bin.*))( \.)?$/\2/p' "$TOP_SRCDIR"/man/*.[135]

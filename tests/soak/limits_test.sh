@@ -1,5 +1,5 @@
 #!/bin/bash
-# What happens at and past the limits in itmtop(1). Those that a unit test reaches are not repeated here.
+# What happens at and past the limits in docs/limits.md. Those that a unit test reaches are not repeated here.
 # shellcheck source=tests/support/harness.sh
 . "$(dirname "$0")/../support/harness.sh"
 

@@ -14,25 +14,16 @@ static void a_key_has_one_action_in_every_view(void **state)
             assert_int_equal(keys_action(binding->keys[k]), binding->action);
 }
 
-/* As a word of a line that marks keys, or by itself if it is no single character. */
+/* In a cell of a table that stands before the columns are explained, since single letters mean other things
+ * there. */
 static bool is_listed(FILE *manual, const char *name)
 {
-    char line[256];
-    bool in_keys = false;
+    char line[512], quoted[32];
+    snprintf(quoted, sizeof quoted, "`%s`", name);
     rewind(manual);
-    while (fgets(line, sizeof line, manual)) {
-        in_keys = strncmp(line, ".Sh ", 4) ? in_keys : strcmp(line, ".Sh KEYS\n") == 0;
-        if (in_keys && name[1] && strstr(line, name))
+    while (fgets(line, sizeof line, manual) && strcmp(line, "## Columns\n") != 0)
+        if (line[0] == '|' && strstr(line, quoted))
             return true;
-        char *words = in_keys ? strstr(line, "Ic ") : NULL, *rest = NULL;
-        for (char *word; words && (word = strtok_r(rest ? NULL : words, " \n", &rest));) {
-            const char *plain = strcmp(word, "\\e") == 0       ? "\\"
-                                : strncmp(word, "\\&", 2) == 0 ? word + 2
-                                                               : word;
-            if (strcmp(word, ",") != 0 && strcmp(plain, name) == 0)
-                return true;
-        }
-    }
     return false;
 }
 
@@ -41,7 +32,7 @@ static void the_manual_lists_every_key(void **state)
     (void)state;
     char path[4096];
     const char *top = getenv("TOP_SRCDIR"); // NOLINT(concurrency-mt-unsafe): there is one thread
-    snprintf(path, sizeof path, "%s/man/itmtop.1", top ? top : ".");
+    snprintf(path, sizeof path, "%s/docs/screen.md", top ? top : ".");
     FILE *manual = fopen(path, "r");
     assert_non_null(manual);
     assert_false(is_listed(manual, "X"));
