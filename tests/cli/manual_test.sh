@@ -46,7 +46,8 @@ test_every_field_of_json_is_described() {
 
 test_every_diagnostic_is_described() {
     local code
-    grep -rhoP --include='*.c' '"\K[a-z-]+(?=",\s*SEVERITY_)' "$TOP_SRCDIR"/{src,probe} | sort -u >codes
+    grep -rhozP --include='*.c' '"\K[a-z-]+(?=",\s*SEVERITY_)|feed_notice\([^,]+,\s*"\K[a-z-]+' "$TOP_SRCDIR"/{src,probe} |
+        tr '\0' '\n' | sort -u >codes
     expect_match codes '^elf-mismatch$'
     while read -r code; do
         grep -qw -- "$code" "$TOP_SRCDIR"/docs/{diagnostics,limits,json}.md "$TOP_SRCDIR/man/itmtop-recording.5" || echo "$code"
