@@ -110,6 +110,7 @@ struct adapter {
     bool ignores_memory_type;     /* the probe's firmware is too old to obey `cacheable` and `nonsecure` */
     bool has_servers_memory_type; /* the server's configuration stands in for those two */
     bool is_shared;           /* through a server, whose debugger may halt the core and hear of any halt */
+    bool tells_of_resets;     /* that server passes on a reset whose sticky bit its debugger has cleared */
     bool has_only_first_port; /* the probe's firmware is too old to reach any access port but 0 */
     uint32_t least_swd_hz;    /* 0 unless it is too old to slow its clock */
     bool sees_reset;          /* the reset line was low at the last voltage() */

@@ -23,6 +23,7 @@
 #define ICSR_RETTOBASE (1U << 11) /* no other exception is active; Armv6-M lacks it */
 #define VTOR 0xe000ed08U
 #define SHPR 0xe000ed18U /* from exception 4 on */
+#define SHPR3 0xe000ed20U
 
 #define SHCSR 0xe000ed24U
 #define MPU_CTRL 0xe000ed94U
@@ -56,6 +57,7 @@
 #define DAUTHSTATUS_HAS_SECURE (1U << 5)
 
 #define DEMCR 0xe000edfcU
+#define DEMCR_MON_EN (1U << 16)
 #define DEMCR_TRCENA (1U << 24)
 
 #define ITM_BASE 0xe0000000U

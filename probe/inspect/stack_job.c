@@ -9,7 +9,7 @@
 #define SLOW_STEP_NS (4 * NS_PER_MS) /* with which 200 a second are out of reach anyway */
 #define RUN_CYCLES 500
 #define MOST_LOAD 0.01  /* of the core, which a slow clock reaches */
-#define MOST_SHARE 0.68 /* of the probe's time */
+#define MOST_SHARE 0.75 /* of the probe's time */
 #define MOST_SLOW_SHARE 0.3
 #define HELD_LIMIT 64
 

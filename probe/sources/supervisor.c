@@ -11,6 +11,7 @@
 #include "probe/inspect/fault_watch.h"
 #include "probe/inspect/halter.h"
 #include "probe/inspect/target_jobs.h"
+#include "probe/setup/reset_marker.h"
 #include "probe/sources/leftovers.h"
 #include "probe/sources/source.h"
 #include "probe/swo/trace_route.h"
@@ -70,6 +71,7 @@ struct supervisor {
     uint64_t retry_due, poll_due, jobs_due, discard_until;
     int most_nap_ms;
     uint32_t halt_causes; /* DFSR, as last read */
+    struct reset_marker reset_marker;
     struct fault_watch faults;
     struct halter halter;
     const char *sleep_advice; /* the notice that stands, or NULL */
@@ -363,6 +365,7 @@ static void set_up(struct supervisor *supervisor)
     supervisor->needs_set_up = false;
     supervisor->overwrites = (struct overwrites){0};
     struct target *target = &supervisor->target;
+    reset_marker_set(&supervisor->reset_marker, target);
     target_jobs_start(supervisor->jobs);
     monitor_disturb(supervisor->monitor, supervisor->feed);
     target->monitor_times_interrupts = false;
@@ -552,7 +555,9 @@ static uint32_t find_hidden_halt(struct supervisor *supervisor)
 static bool follow_core(struct supervisor *supervisor)
 {
     struct bus *bus = &supervisor->target.bus;
-    const uint32_t hidden = find_hidden_halt(supervisor);
+    const uint32_t hidden =
+        find_hidden_halt(supervisor) |
+        (reset_marker_is_lost(&supervisor->reset_marker, &supervisor->target) ? DHCSR_S_RESET_ST : 0);
     const uint32_t status = bus_read_status(bus), seen = bus->status_seen | hidden;
     bus->status_seen = 0;
     supervisor->awake_polls += !(status & DHCSR_S_SLEEP);

@@ -73,6 +73,7 @@ static enum adapter_status connect_second(struct adapter *adapter, uint32_t swd_
     adapter->ignores_memory_type = real->ignores_memory_type;
     adapter->has_servers_memory_type = real->has_servers_memory_type;
     adapter->is_shared = real->is_shared;
+    adapter->tells_of_resets = real->tells_of_resets;
     adapter->path.target_id = real->path.target_id;
     if (!borrowed->is_selected)
         return ADAPTER_OK;

@@ -39,6 +39,7 @@ debug_beside() {
     await_more "$RUNS" 300
     interrupt_gdb
     gdb 'monitor reset halt' 'maintenance flush register-cache' 'continue &'
+    await_mark reset
     await_more .context_switches 20
     await_more "$RUNS" 300
     boardctl ledger >ledger.json
@@ -86,6 +87,21 @@ test_stlink_server_alone_gives_the_ledger() {
     start_live --clock 16M -i "stlink-server:127.0.0.1:$server_port" "$FIRMWARE"
     expect_the_ledger_and_a_clean_end
     expect_no_match server.log 'f2 (21|4c)'
+}
+
+test_a_reset_that_a_debugger_saw_first_is_marked() {
+    start_stlink_server stlink-v3
+    note_registers
+    start_live --clock 16M -i "stlink-server:127.0.0.1:$server_port" "$FIRMWARE"
+    await_report "$TASKS_ARE_TRACED"
+    board reflash "$FIRMWARE" 0
+    await_mark reset
+    await_more "$RUNS" 300
+    stop_live
+    expect_json "[.losses.resets, $TASKS_NAMED]" '[1,true]'
+    boardctl ledger >ledger.json
+    expect_no_duration_outside_the_ledger
+    expect_registers_restored
 }
 
 slow_test_stlink_server_is_found_and_shared_with_a_debugger_that_comes_later() {

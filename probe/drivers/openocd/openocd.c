@@ -1035,9 +1035,13 @@ static bool check_version(struct server *server, struct error *error)
 struct adapter *openocd_open(const char *address, struct error *error)
 {
     struct server *server = must_calloc(1, sizeof *server);
-    server->adapter =
-        (struct adapter){&memory_ops,           &port_ops,         &capture_ops,
-                         .close = close_server, .is_shared = true, .has_servers_memory_type = true};
+    server->adapter = (struct adapter){&memory_ops,
+                                       &port_ops,
+                                       &capture_ops,
+                                       .close = close_server,
+                                       .is_shared = true,
+                                       .tells_of_resets = true,
+                                       .has_servers_memory_type = true};
     server->adapter.sampling = (struct sampling_abilities){REPEATS_AT_ONCE, 1, .are_apart = true};
     snprintf(server->address, sizeof server->address, "%s", address);
     server->tcl = open_tcl(server, REPLY_PATIENCE_MS, error);

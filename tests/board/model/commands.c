@@ -88,6 +88,7 @@ static const char *registers(const struct request *request)
         fprintf(out, ",\"DWT_COMP%u\":%" PRIu32 ",\"DWT_MASK%u\":%" PRIu32 ",\"DWT_FUNCTION%u\":%" PRIu32, n,
                 comparator->address, n, comparator->mask, n, comparator->function);
     }
+    fprintf(out, ",\"DebugMonitor's priority\":%u", board->nvic.priority[VECTOR_DEBUG_MONITOR]);
     if (board->chip->architecture != ARMV6_M)
         print_trace_registers(board, out);
     etm_unit_print_registers(board, out);

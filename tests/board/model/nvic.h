@@ -16,6 +16,7 @@ enum system_exception {
     VECTOR_BUS_FAULT = 5,
     VECTOR_USAGE_FAULT = 6,
     VECTOR_SVCALL = 11,
+    VECTOR_DEBUG_MONITOR = 12,
     VECTOR_PENDSV = 14,
     VECTOR_SYSTICK = 15,
 };
