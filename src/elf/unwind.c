@@ -190,8 +190,12 @@ static struct step leave_function(struct unwinder *unwinder, const struct core_r
         step = apply(unwinder, &analysis.rules, registers, memory);
     if (!step.is_made && step.end == BACKTRACE_NO_INFORMATION && !at_call)
         step = by_table(unwinder, registers, memory);
-    /* The first function of a stack has no return address, or whatever LR held. */
-    const bool has_no_link = analysis.has_rules && analysis.rules.callers[THUMB_LR].kind == REGISTER_LOST;
+    /* The first function of a stack has no return address, or whatever LR held. It may call without saving
+     * that. */
+    const struct register_rule link = analysis.rules.callers[THUMB_LR];
+    const bool has_no_link =
+        analysis.has_rules && (link.kind == REGISTER_LOST ||
+                               (at_call && link.kind == REGISTER_IN_REGISTER && link.number == THUMB_LR));
     if (!step.is_made && (has_no_link || (analysis.never_returns && step.end == BACKTRACE_BROKEN)))
         step.end = BACKTRACE_WHOLE;
     return step;

@@ -198,7 +198,11 @@ static void a_discarded_function_gives_no_rules_to_live_code(void **state)
     assert_false(frame_table_rules(table, 32, &rules));
     size_t count = 0;
     for (uint32_t address = 0; address < 0x400; address += 2) {
-        if (firmware_size_from(firmware, 0, address)) {
+        if (!firmware_size_from(firmware, 0, address))
+            continue;
+        if (strcmp(firmware_function_at(firmware, address)->name, "Reset_Handler") == 0) {
+            assert_false(frame_table_rules(table, address, &rules));
+        } else {
             assert_true(frame_table_rules(table, address, &rules));
             assert_int_equal(rules.offset, 0);
             count++;
