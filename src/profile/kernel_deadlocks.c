@@ -34,6 +34,9 @@ static struct cycle cycle_through(struct kernel_log *log, struct logged_task *st
         task = owner_of(log, task);
         if (task == start)
             return cycle;
+        /* A lock has one holder, so these two readings are of different moments. */
+        if (task && task->as_sent.object == start->as_sent.object)
+            break;
     }
     return (struct cycle){0};
 }
@@ -98,8 +101,9 @@ void kernel_find_deadlocks(struct kernel_log *log)
             task->condition.is_deadlocked = false;
         else if (cycle.is_settled && cycle.first == task)
             record(log, cycle);
+        const bool has_got_its_lock = cycle.length == 1 && task->has_run;
         log->has_open_waits |= cycle.length
-                                   ? !cycle.is_settled
+                                   ? !cycle.is_settled && !has_got_its_lock
                                    : waits_for_ever(task) && is_untold(task) && is_settled(log, task);
     }
 }

@@ -280,6 +280,9 @@ static void share_tasks(const struct kernel_log *log, const struct snapshot *sna
         if (task->as_sent.state == TASK_RUNNING && task != log->last_running &&
             !(task->as_sent.flags & STATUS_IS_OF_SMP))
             show_as_before(task, &row->condition);
+        /* A task that got its lock between the two halves of each reading seems to wait for itself. */
+        if (row->condition.owner == row->context && !row->condition.is_deadlocked && !is_settled(log, task))
+            row->condition.status.owner = row->condition.owner = 0;
         time_last_run(log, task, snapshot, &row->condition);
         if (row->condition.status.flags & STATUS_HAS_PRIORITY) {
             row->has_priority = true;

@@ -162,7 +162,7 @@ int __wrap_main(void)
     return __real_main();
 }
 END
-    arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -O2 -ffreestanding -nostdlib -I"$TOP_SRCDIR" -Wl,--wrap=main \
+    arm-none-eabi-gcc -mcpu=cortex-m4 -mthumb -O2 -ffreestanding -nostdlib -I"$TOP_SRCDIR" -ffunction-sections -Wl,--gc-sections,--wrap=main \
         -T "$TOP_SRCDIR/firmware/demo/demo.ld" -o traced.elf wrap.c "$TOP_SRCDIR"/firmware/demo/*.c
     start_rig stlink-v3 --patient --firmware "$PWD/traced.elf"
     boardctl run 10 >/dev/null

@@ -78,6 +78,39 @@ static void a_cycle_is_a_deadlock_only_if_it_lasts_and_nothing_can_end_it(void *
     assert_int_equal(count_deadlocks(8, STATUS_HAS_RUN), 0);
 }
 
+struct outcome {
+    size_t deadlocks;
+    bool is_open, shows_owner;
+};
+
+static struct outcome after_rounds(unsigned rounds, const struct task_status *statuses, size_t count)
+{
+    struct run run;
+    start(&run);
+    pass_rounds(&run, rounds, statuses, count);
+    replay_end(&run.replay);
+    const struct snapshot *last = run.replay.latest;
+    struct outcome outcome = {last->kernel.deadlock_count, last->kernel.has_open_waits, false};
+    for (size_t i = 0; i < last->total.task_count; i++)
+        outcome.shows_owner |= last->total.tasks[i].condition.owner != 0;
+    replay_free(&run.replay);
+    return outcome;
+}
+
+static void a_lock_that_changes_hands_leaves_no_doubt_of_a_deadlock(void **state)
+{
+    (void)state;
+    struct outcome outcome = after_rounds(8, (struct task_status[]){locking(4, 4, STATUS_HAS_RUN)}, 1);
+    assert_true(!outcome.deadlocks && !outcome.is_open && !outcome.shows_owner);
+    outcome = after_rounds(8, (struct task_status[]){locking(4, 4, 0)}, 1);
+    assert_true(outcome.deadlocks == 1 && outcome.shows_owner);
+
+    struct task_status two[] = {locking(4, 8, STATUS_HAS_RUN), locking(8, 4, STATUS_HAS_RUN)};
+    assert_true(after_rounds(8, two, 2).is_open);
+    two[1].object = two[0].object;
+    assert_false(after_rounds(8, two, 2).is_open);
+}
+
 static void a_task_between_the_two_makes_an_inversion_unbounded(void **state)
 {
     struct run run;
@@ -148,6 +181,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cycle_is_a_deadlock_only_if_it_lasts_and_nothing_can_end_it),
+        cmocka_unit_test(a_lock_that_changes_hands_leaves_no_doubt_of_a_deadlock),
         cmocka_unit_test(a_task_between_the_two_makes_an_inversion_unbounded),
         cmocka_unit_test(one_core_runs_one_task),
         cmocka_unit_test(a_slow_leak_shows_among_blocks_that_come_and_go),
