@@ -30,7 +30,7 @@ static volatile struct report_port *volatile service_port =
 void *memcpy(void *to, const void *from, size_t size);
 
 /* A byte at a time, as in newlib-nano. */
-__attribute__((noipa)) void *memcpy(void *to, const void *from, size_t size)
+__attribute__((noipa)) void *memcpy(void *to, const void *from, size_t size) // NOLINT(*-unknown-attributes)
 {
     volatile uint8_t *next = to;
 
@@ -75,7 +75,7 @@ static void updater_task(void)
         task_wait_period(UPDATE_TIME);
 }
 
-static __attribute__((noipa)) void call_for_service(uint32_t code)
+static __attribute__((noipa)) void call_for_service(uint32_t code) // NOLINT(*-unknown-attributes)
 {
     while (service_port->status != 0)
         continue;

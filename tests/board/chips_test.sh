@@ -58,7 +58,7 @@ start_ra6m5() {
 }
 
 # Such a probe marks all that comes at a wrong rate as spoiled, so none of it reaches the decoder.
-test_the_trace_clock_is_found_through_a_probe_that_reports_framing_errors() {
+slow_test_the_trace_clock_is_found_through_a_probe_that_reports_framing_errors() {
     start_ra6m5 --do 'fifo 4096'
     start_live --clock 16M
     await_report "$TRACE"
@@ -70,7 +70,7 @@ test_the_trace_clock_is_found_through_a_probe_that_reports_framing_errors() {
 }
 
 # The core's 16 MHz can make 16/3 Mbaud, but the half of it that is tried next cannot.
-test_a_guessed_trace_clock_is_no_cause_to_refuse_a_baud_rate() {
+slow_test_a_guessed_trace_clock_is_no_cause_to_refuse_a_baud_rate() {
     start_ra6m5 --do 'swo-limit 900000'
     run 0 report --clock 16M --baud 5333333 --duration 4s
     expect_no_match err 'cannot make'

@@ -44,7 +44,7 @@ test_rp2040_by_multidrop() {
     expect_each_core cmsis-dap-no-swo rp2040 RP2040
 }
 
-test_rp2040_through_a_jlink() {
+slow_test_rp2040_through_a_jlink() {
     expect_each_core jlink rp2040 RP2040
 }
 
@@ -80,7 +80,7 @@ test_openocd_accepts_the_rp2040_and_leads_to_its_second_core() {
     expect_no_harm_to_either
 }
 
-test_the_core_stays_when_openocd_comes_back_with_another_as_its_current() {
+slow_test_the_core_stays_when_openocd_comes_back_with_another_as_its_current() {
     start_two_cores cmsis-dap rp2040
     start_openocd cmsis-dap rp2040 'adapter speed 1000' 'targets rp2040.core1'
     start_live "$SECOND" -i openocd
@@ -94,7 +94,7 @@ test_the_core_stays_when_openocd_comes_back_with_another_as_its_current() {
     expect_json "[.source.core, $(has elf-mismatch)]" '[1,false]'
 }
 
-test_openocd_accepts_the_rp2350_and_leads_to_its_second_core() {
+slow_test_openocd_accepts_the_rp2350_and_leads_to_its_second_core() {
     start_two_cores cmsis-dap rp2350
     mkdir target
     cat >target/two.cfg <<'END'
@@ -191,7 +191,7 @@ test_both_cores_of_an_stm32h7_of_which_the_first_is_traced() {
     expect_json '[.context_switches > 0, .losses.probe_overruns, .second_core.packets.pc_sample]' '[true,0,0]'
 }
 
-test_both_cores_through_openocd() {
+slow_test_both_cores_through_openocd() {
     start_two_cores cmsis-dap rp2040
     start_openocd cmsis-dap rp2040
     expect_both_at_once -i openocd

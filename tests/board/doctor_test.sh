@@ -162,7 +162,7 @@ test_a_wrong_baud_rate() {
     diagnose framing 'Leave out --baud' --no-setup --clock 16M --baud 6M
 }
 
-test_a_dirty_link_passes_at_a_lower_rate_unless_that_is_fixed() {
+slow_test_a_dirty_link_passes_at_a_lower_rate_unless_that_is_fixed() {
     start_rig stlink-v3 --patient --do 'swo-limit 5000000'
     run 0 doctor --clock 16M
     expect_match out '^ok +bytes arriving .* at 4 Mbaud'

@@ -74,7 +74,7 @@ test_gcc() {
     expect_nothing_unasked arm-none-eabi-gcc
 }
 
-test_clang() {
+slow_test_clang() {
     need_gcc
     need_program clang
     need_program ld.lld lld

@@ -59,7 +59,7 @@ test_an_etf_gives_what_ran() {
     expect_match out '≥'
 }
 
-test_an_etb_gives_what_ran() {
+slow_test_an_etb_gives_what_ran() {
     boot cmsis-dap "${WITH_ETB[@]}"
     list 50000
     expect_left_as_found
@@ -101,7 +101,7 @@ slow_test_swo_carries_one_function_and_stalls_only_when_asked() {
     expect_match err 'logger is not traced: it never returns'
 }
 
-test_a_parallel_port_carries_everything() {
+slow_test_a_parallel_port_carries_everything() {
     boot orbtrace "${F4[@]}"
     list 500000 --parallel 4 -o run.itmtop
     run 0 report --json run.itmtop

@@ -242,7 +242,7 @@ test_orbstats_hooks() {
     expect_all_exact
 }
 
-test_firmware_that_sets_trace_up_itself() {
+slow_test_firmware_that_sets_trace_up_itself() {
     boot -DSETS_UP
     attach --no-setup --baud 2M
     work 10
@@ -298,7 +298,7 @@ test_overflow_makes_up_nothing() {
 }
 
 # Each overrun takes 101 bytes, and so cuts records at all sorts of places.
-test_overruns_make_up_nothing() {
+slow_test_overruns_make_up_nothing() {
     boot
     attach --baud 4M
     work 5

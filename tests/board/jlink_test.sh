@@ -116,7 +116,7 @@ test_a_current_on_board_probe_is_used_as_a_j_link() {
     expect_no_harm
 }
 
-test_the_doctor_finds_a_rate_for_a_slow_probe() {
+slow_test_the_doctor_finds_a_rate_for_a_slow_probe() {
     start_rig jlink-ob --patient --do 'fifo 4096'
     note_registers
     run 0 doctor --clock 16M "$FIRMWARE"

@@ -93,7 +93,7 @@ test_chibios_7() {
     expect_kernel 200 CHIBIOS_7
 }
 
-test_chibios_6_split_up_by_lto() {
+slow_test_chibios_6_split_up_by_lto() {
     expect_kernel 200 CHIBIOS_6 -flto=2 -flto-partition=max -Wl,-u,pointer_address
     arm_nm kernel.elf >symbols
     expect_match symbols ' ch\.lto_priv\.'

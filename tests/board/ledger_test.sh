@@ -21,7 +21,7 @@ through() {
     expect_shares_of_the_ledger
 }
 
-test_stlink_v2() {
+slow_test_stlink_v2() {
     through stlink-v2
     expect_json '.source | [.name, .baud, .framing]' '["ST-Link V2",2000000,"itm"]'
 }
@@ -69,7 +69,7 @@ test_stm32h5_has_its_core_on_another_port() {
     expect_ledger stlink-v3 stm32h5 --clock 16M
 }
 
-test_an_old_stlink_reaches_another_port_too() {
+slow_test_an_old_stlink_reaches_another_port_too() {
     expect_ledger stlink-v2 stm32h5 --clock 16M
 }
 

@@ -24,7 +24,7 @@ cut_into() {
     split -d -n "$1" "$2" part
 }
 
-test_only_a_true_change_is_flagged() {
+slow_test_only_a_true_change_is_flagged() {
     need_rig
     local read=(--json --clock 16M --tasks dwt:1) a b
     capture same 8000 600 2925

@@ -71,20 +71,20 @@ test_a_jlink_too_small_to_show_an_overrun_is_warned_of() {
     expect_json "$(has hidden-overruns)" true
 }
 
-test_a_busy_high_level_stlink_v2_is_shared() {
+slow_test_a_busy_high_level_stlink_v2_is_shared() {
     start_both stlink-v2-1 stlink
     expect_ledger_and_no_trace_of_it
     expect_json "[.source.name, .source.baud, $(has other-source), $(has unknown-chip)]" \
         '["OpenOCD (hla)",2000000,true,false]' live.json
 }
 
-test_a_cmsis_dap() {
+slow_test_a_cmsis_dap() {
     start_both cmsis-dap-hid cmsis-dap
     expect_ledger_and_no_trace_of_it -i "openocd:127.0.0.1:$tcl_port" --baud 2M
     expect_json "[.source.name, $(has other-source)]" '["OpenOCD (cmsis-dap)",false]' live.json
 }
 
-test_a_uart_adapter_captures_beside_it() {
+slow_test_a_uart_adapter_captures_beside_it() {
     start_rig cmsis-dap-no-swo --also uart --patient --do 'fifo 4096'
     start_openocd cmsis-dap stm32f4x
     local before
@@ -101,7 +101,7 @@ test_an_stm32h7_through_its_second_access_port() {
     expect_json .source.baud 8000000 live.json
 }
 
-test_an_stm32h7_with_no_unit_and_no_second_access_port() {
+slow_test_an_stm32h7_with_no_unit_and_no_second_access_port() {
     start_both stlink-v3 stlink stm32h743 stm32h7x
     expect_ledger -i openocd --trace-clock 8M
     expect_equal "$(tcl 'tpiu names')" itmtop.tpiu
@@ -156,7 +156,7 @@ test_the_next_run_gives_back_what_a_killed_one_borrowed() {
 
 # After 0.12, commands fail with Tcl's own code, and a reply cannot be kept off the console but by muting it.
 # shellcheck disable=SC2016 # Tcl's variables
-test_a_later_openocd_is_as_quiet() {
+slow_test_a_later_openocd_is_as_quiet() {
     start_both stlink-v3 stlink-dap stm32f407 stm32f4x 'rename debug_level true_level' \
         'proc debug_level args {if {[catch {true_level {*}$args} said]} {error $said}; return $said}'
     expect_ledger_and_no_trace_of_it -i openocd
@@ -179,7 +179,7 @@ test_openocd_is_not_held_up_by_a_stopped_itmtop() {
     expect_no_duration_outside_the_ledger
 }
 
-test_a_capture_of_the_users_keeps_its_encoding() {
+slow_test_a_capture_of_the_users_keeps_its_encoding() {
     start_both cmsis-dap-both cmsis-dap stm32f407 stm32f4x \
         'stm32f4x.tpiu configure -protocol manchester -traceclk 16000000 -pin-freq 4000000 -formatter 0 -output swo.bin' \
         'stm32f4x.tpiu enable'
@@ -244,7 +244,7 @@ test_a_probe_with_no_swo_is_polled() {
 }
 
 # await_mark KIND [COUNT]
-test_the_figures_outlast_a_restart_of_openocd() {
+slow_test_the_figures_outlast_a_restart_of_openocd() {
     start_both stlink-v3 stlink
     start_live -i openocd --clock 16M "$FIRMWARE"
     await_more "$RUNS" 1000
@@ -263,7 +263,7 @@ test_the_figures_outlast_a_restart_of_openocd() {
     expect_no_harm
 }
 
-test_the_reset_button_and_a_power_cut_are_seen() {
+slow_test_the_reset_button_and_a_power_cut_are_seen() {
     start_both cmsis-dap cmsis-dap
     start_live -i openocd --clock 16M "$FIRMWARE"
     await_more "$RUNS" 100
@@ -289,7 +289,7 @@ has_state() {
     expect_equal "$(openocd_state)" "$1"
 }
 
-test_a_long_command_is_waited_out_and_does_not_hold_up_a_stop() {
+slow_test_a_long_command_is_waited_out_and_does_not_hold_up_a_stop() {
     start_both stlink-v3 stlink
     local before
     before=$(openocd_state)
@@ -362,7 +362,7 @@ test_beside_gdb_on_an_stlink() {
     debug_beside_itmtop stlink-v3 stlink 'signal SIGTRAP|^New value = '
 }
 
-test_beside_gdb_on_a_cmsis_dap() {
+slow_test_beside_gdb_on_a_cmsis_dap() {
     debug_beside_itmtop cmsis-dap cmsis-dap '^New value = '
 }
 

@@ -59,7 +59,7 @@ test_polling_needs_no_register_to_keep_a_write() {
 }
 
 # Samples or trace could take all the time between two looks at the core's state.
-test_a_slow_link_still_gives_names() {
+slow_test_a_slow_link_still_gives_names() {
     local kind
     for kind in cmsis-dap-no-swo cmsis-dap; do
         start_rig $kind --do 'slow on'
@@ -98,7 +98,7 @@ test_a_core_with_no_itm() {
     expect_no_harm
 }
 
-test_a_saturated_link_still_gives_the_true_load() {
+slow_test_a_saturated_link_still_gives_the_true_load() {
     start_rig stlink-v2 --patient
     start_live "$FIRMWARE" --clock 16M --baud 500k
     expect_loads_of_the_ledger

@@ -16,17 +16,17 @@ through() {
 }
 
 # pyOCD refuses the firmware of stlink-v2-j13.
-test_stlink_v2() { through stlink-v2 2000000; }
+slow_test_stlink_v2() { through stlink-v2 2000000; }
 test_stlink_v2_1() { through stlink-v2-1 2000000; }
 test_cmsis_dap() { through cmsis-dap 8000000; }
-test_cmsis_dap_polled() { through cmsis-dap-polled 4000000; }
-test_cmsis_dap_both() { through cmsis-dap-both 4000000; }
-test_cmsis_dap_hid() { through cmsis-dap-hid 2000000; }
+slow_test_cmsis_dap_polled() { through cmsis-dap-polled 4000000; }
+slow_test_cmsis_dap_both() { through cmsis-dap-both 4000000; }
+slow_test_cmsis_dap_hid() { through cmsis-dap-hid 2000000; }
 test_cmsis_dap_hid_fast() { through cmsis-dap-hid-fast 4000000; }
 test_cmsis_dap_no_swo() { through cmsis-dap-no-swo 0; }
 # pyOCD captures only NRZ, and only by CMSIS-DAP's own commands.
-test_cmsis_dap_manchester() { through cmsis-dap-manchester 0; }
-test_orbtrace() { through orbtrace 0; }
+slow_test_cmsis_dap_manchester() { through cmsis-dap-manchester 0; }
+slow_test_orbtrace() { through orbtrace 0; }
 
 test_stlink_v3_on_an_nrf52840() {
     start_for_pyocd stlink-v3 --chip nrf52840
@@ -37,7 +37,7 @@ test_stlink_v3_on_an_nrf52840() {
 }
 
 # It has no SWO.
-test_rp2350() {
+slow_test_rp2350() {
     start_for_pyocd cmsis-dap --chip rp2350
     run_peer 410fd214 env "$preload" "$PYTHON" "$PEERS/by_pyocd.py" rp2350 0x08000000 0 0
     expect_no_harm

@@ -52,7 +52,7 @@ test_orbtrace() {
     expect_board probe-status '[.capturing, .manchester]' '[false,false]'
 }
 
-test_orbtrace_with_manchester() {
+slow_test_orbtrace_with_manchester() {
     begin orbtrace
     start_live "$FIRMWARE" --clock 16M --encoding manchester
     await_more_trace
@@ -178,7 +178,7 @@ test_blackmagic() {
     expect_json '.source | [.name, .baud]' '["Black Magic Probe v2.0.0",2000000]'
 }
 
-test_an_older_blackmagic_takes_slow_manchester_and_nothing_else() {
+slow_test_an_older_blackmagic_takes_slow_manchester_and_nothing_else() {
     start_rig blackmagic-1.10 --do 'fifo 4096'
     run 3 doctor --duration 0.1s
     expect_match out '^skip +core +attaching through this probe would halt'
@@ -212,7 +212,7 @@ test_a_rate_that_no_blackmagic_receives_is_refused() {
 }
 
 # Its Manchester is a twentieth as fast as the newer one's NRZ, and so is the board.
-test_an_older_blackmagic_gives_the_ledger_of_a_slow_board() {
+slow_test_an_older_blackmagic_gives_the_ledger_of_a_slow_board() {
     local words
     begin blackmagic-1.10 --do 'clock 800000'
     run 3 setup --chip STM32F4 --clock 800k

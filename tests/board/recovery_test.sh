@@ -60,7 +60,7 @@ test_a_core_that_is_halted_at_the_start_is_waited_for() {
     stop_live INT
 }
 
-test_overruns_without_end_are_not_taken_for_a_silent_pin() {
+slow_test_overruns_without_end_are_not_taken_for_a_silent_pin() {
     begin cmsis-dap-polled
     # Three seconds, with one in each of itmtop's batches of 20 ms.
     for _ in {1..300}; do
@@ -172,7 +172,7 @@ test_a_probe_overrun_is_counted_apart() {
     expect_json '.losses | [.overflows, .damage]' '[0,0]'
 }
 
-test_a_framing_error_is_a_link_gap_and_frequent_ones_lower_the_rate() {
+slow_test_a_framing_error_is_a_link_gap_and_frequent_ones_lower_the_rate() {
     begin cmsis-dap
     local overruns
     overruns=$(jq .losses.probe_overruns so-far.json)
@@ -187,7 +187,7 @@ test_a_framing_error_is_a_link_gap_and_frequent_ones_lower_the_rate() {
 }
 
 # Most counts after a wrap look innocent, so a full buffer alone would give away one stop in sixteen.
-test_a_buffer_that_wraps_with_no_sign_is_found_out() {
+slow_test_a_buffer_that_wraps_with_no_sign_is_found_out() {
     local kind stop lost seen
     for kind in stlink-v2-1 stlink-v3; do
         start_rig $kind --do wraps --do 'fifo 4096'

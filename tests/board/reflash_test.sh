@@ -49,7 +49,7 @@ test_a_rebuild_waits_for_the_flash() {
     expect_named_by 0 "$FIRMWARE"
 }
 
-test_a_flash_straight_after_the_build_is_not_missed() {
+slow_test_a_flash_straight_after_the_build_is_not_missed() {
     start_on_old_build
     cp "$REBUILT" app.elf
     boardctl reflash "$REBUILT" >/dev/null
@@ -57,7 +57,7 @@ test_a_flash_straight_after_the_build_is_not_missed() {
     expect_named_by 0 "$FIRMWARE"
 }
 
-test_a_flash_whose_reset_goes_unseen_is_found() {
+slow_test_a_flash_whose_reset_goes_unseen_is_found() {
     start_on_old_build
     cp "$REBUILT" app.elf
     await_report "$(has not-flashed)"

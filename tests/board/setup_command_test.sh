@@ -231,7 +231,7 @@ test_setup_stays_on_until_it_is_turned_off() {
     done
 }
 
-test_setup_and_doctor_work_through_openocd() {
+slow_test_setup_and_doctor_work_through_openocd() {
     start_rig cmsis-dap --patient
     start_openocd stm32f4x stm32f4x.tpiu 16000000
     local input=openocd:127.0.0.1:$tcl_port

@@ -219,7 +219,7 @@ test_openocds_gdb_port_is_not_touched_beside_a_debugger() {
 }
 
 # As Cortex-Debug starts it: on other ports each time.
-test_openocd_is_followed_from_port_to_port() {
+slow_test_openocd_is_followed_from_port_to_port() {
     start_rig stlink-v3 --patient --do 'fifo 4096'
     local ports=()
     for _ in 1 2; do

@@ -107,7 +107,7 @@ test_masked_time_is_given_to_no_code() {
     expect_left_running
 }
 
-test_clang_and_a_cortex_m0_plus() {
+slow_test_clang_and_a_cortex_m0_plus() {
     need_program clang
     clang --target=thumbv6m-none-eabi -mcpu=cortex-m0plus -O2 -g -ffreestanding -fno-unroll-loops -I"$TOP_SRCDIR" -c \
         -o callers.o "$TOP_SRCDIR/tests/fixtures/callers.c"
@@ -150,7 +150,7 @@ test_with_no_monitor_only_sole_callers_are_inferred() {
     expect_no_harm
 }
 
-test_halts_see_masked_code_and_spoil_no_figure() {
+slow_test_halts_see_masked_code_and_spoil_no_figure() {
     boot stlink-v3 stm32f407 -DNO_MONITOR -DMASKS
     note_registers
     capture 5500ms --stacks halt
@@ -214,7 +214,7 @@ test_a_debuggers_halt_is_left_alone() {
     expect_board status .halted true
 }
 
-test_the_screen_samples_while_it_shows_stacks() {
+slow_test_the_screen_samples_while_it_shows_stacks() {
     boot stlink-v3 stm32f407
     open_terminal 100 30
     type_line './top callers.elf -d 300ms'

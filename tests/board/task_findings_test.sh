@@ -36,7 +36,7 @@ test_each_trouble_is_found_and_none_in_healthy_firmware() {
     expect_json '.heaps[0].free.change < -3000' true
 }
 
-test_an_inversion_is_found_with_no_swo() {
+slow_test_an_inversion_is_found_with_no_swo() {
     CHIP=m0plus PROBE=cmsis-dap-no-swo boot_model threadx
     report_until '.inversions | length > 0'
     expect_json "$INVERSION | .[:3]" '["control","bus","logger"]'
@@ -49,7 +49,7 @@ test_a_starved_task_and_an_unbounded_inversion() {
     expect_json '[.tasks[] | select(.starved) | [.name, .state, .starved.ran_instead]]' '[["unlucky","ready","hog"]]'
 }
 
-test_a_deadlock_ends_with_a_reset_and_keeps_its_row() {
+slow_test_a_deadlock_ends_with_a_reset_and_keeps_its_row() {
     boot_model zephyr
     start_live model.elf --clock 16M
     await_report '.deadlocks | length == 1'

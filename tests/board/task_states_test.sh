@@ -132,7 +132,7 @@ test_five_hundred_tasks_have_names_within_three_seconds() {
     expect_json '[([.tasks[] | select(.name | test("^w[0-9]{3}$"))] | length), .losses.overflows, .losses.probe_overruns]' '[500,0,0]'
 }
 
-test_states_come_although_a_sleeping_chip_reads_as_zeros() {
+slow_test_states_come_although_a_sleeping_chip_reads_as_zeros() {
     boot_model freertos -DIDLE_WITHOUT_ISB -DCHURN=50
     report_until "($STILL | map([.state, .blocked_on]))
         == [[\"blocked\", \"never\"], [\"blocked\", \"fs\"], [\"suspended\", null], [\"blocked\", \"flash\"]]"

@@ -92,7 +92,7 @@ test_gcc_cxx() {
     expect_as_llvm cxx.libbfd cxx.elf
 }
 
-test_gcc_at_zero() {
+slow_test_gcc_at_zero() {
     use_gcc
     for flag in -gdwarf-{2,3,4,5} -flto; do
         check_at_zero "$flag"
@@ -154,7 +154,7 @@ test_stabs_give_lines_alone_and_beside_dwarf() {
     expect_equal "$(grep -v stabs.s beside | cut -f 2-)" "$(cut -f 2- plain)"
 }
 
-test_windows_paths_come_through_intact() {
+slow_test_windows_paths_come_through_intact() {
     for use in use_gcc use_clang; do
         "$use"
         for version in 3 5; do

@@ -126,7 +126,7 @@ test_options_are_refused() {
     run 2 samples --last 1000001 --help
 }
 
-test_a_file_that_starts_with_too_much_noise_is_refused() {
+slow_test_a_file_that_starts_with_too_much_noise_is_refused() {
     (yes noise | head -c 5000000 && "$TOP_BUILDDIR/tests/soak/make-flood" exceptions 1000) >late.bin
     run 3 report late.bin
     expect_match err 'not ITM trace'

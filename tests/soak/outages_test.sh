@@ -90,7 +90,7 @@ test_a_stop_on_a_serial_port_loses_nothing_or_leaves_a_gap() {
     survives_stops serial probe_overruns
 }
 
-test_a_blocked_listing_tells_how_much_it_dropped() {
+slow_test_a_blocked_listing_tells_how_much_it_dropped() {
     open_link tcp
     block
     # Each line is a packet with four bytes for port 0. They are more than the ring holds.

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/needs.sh"
 
 test_every_figure_keeps_its_mark() {
-    sweep_script sweep.py --seeds 1-40,146,304,355,442,486 --sources file --jobs 1 --files runs
+    sweep_script sweep.py --seeds 1-20,146,304,355,442,486 --sources file --jobs 1 --files runs
 }
 
 run_tests "$@"

@@ -190,7 +190,7 @@ static void the_debris_after_a_gap_names_no_new_interrupt_or_task(void **state)
     struct truth truth;
     struct bytes trace = wrapped_scenario(PLAIN, 1, (struct scenario){.seed = 5, .cycles = 4000000}, &truth);
     for (size_t i = 0; i < COUNT_OF(debris) * COUNT_OF(sizes); i++) {
-        for (size_t cut = 9000; cut < 9200; cut++) {
+        for (size_t cut = 9000 + i % case_step(); cut < 9200; cut += case_step()) {
             struct replay replay;
             replay_start(&replay, defaults, TIMING_NONE);
             replay_bytes(&replay, trace.data, 8000);
@@ -386,7 +386,7 @@ static void a_pause_after_the_first_bytes_does_not_fix_a_wrong_framing(void **st
         struct truth truth;
         struct bytes bytes =
             wrapped_scenario(wrapping, 1, (struct scenario){.seed = 3, .cycles = 3000000}, &truth);
-        for (size_t first = 1; first < 64; first += 2) {
+        for (size_t first = 1; first < 64; first += 2 * case_step()) {
             struct replay replay;
             feed_with_a_pause(&replay, &bytes, first, 6);
             assert_found(&replay, wrapping, 1);

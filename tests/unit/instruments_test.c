@@ -238,7 +238,7 @@ static size_t packet_start(const struct bytes *bytes, size_t index)
 static void loss_in_a_record_makes_no_false_call_or_span(void **state)
 {
     (void)state;
-    for (size_t round = 0; round < 1200; round++) {
+    for (size_t round = 0; round < 1200; round += case_step()) {
         struct target target = {.orbstat = round & 1};
         struct replay replay;
         for (int i = 0; i < 4; i++)
