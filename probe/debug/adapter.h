@@ -96,6 +96,8 @@ struct core_path {
     uint32_t target_id; /* the debug port's TARGETID, or 0 */
 };
 
+#define JTAG_HAS_THE_PIN "The debugger uses JTAG, whose TDO is the SWO pin. Have it use SWD."
+
 /* The first member of each driver's own struct. */
 struct adapter {
     const struct memory_ops *memory;   /* NULL if someone else sets up the target and starts the capture */
@@ -121,6 +123,7 @@ struct adapter {
     struct dither dither;
 
     struct swo_abilities swo;
+    const char *why_no_swo; /* where a server is the cause, and not the probe; else NULL */
     struct swo_quirks quirks;
     struct swo_read_status read_status;
     void *capture_state; /* of a capture that is not the driver's own, such as a UART's */

@@ -241,6 +241,8 @@ const char *target_swo_obstacle(struct target *target)
     /* What comes on the pin would be the first core's. */
     if (!has_steps_for_core(target))
         return "On this chip itmtop can route only the first core's trace to the SWO pin.";
+    if (!target->bus.adapter->swo.highest_baud && target->bus.adapter->why_no_swo)
+        return target->bus.adapter->why_no_swo;
     if (!target->bus.adapter->swo.highest_baud)
         return "This probe cannot capture SWO. Use one that can, such as an ST-Link, or wire SWO to a UART "
                "adapter and give --uart.";

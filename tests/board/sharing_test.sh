@@ -205,6 +205,7 @@ test_a_gdb_server_that_halts_is_told_of() {
     await_report "$(has polling) and $TASKS_NAMED"
     stop_live
     expect_match err 'halted after itmtop connected'
+    expect_match err 'A GDB port carries no SWO'
     run 3 report --duration 100ms "$FIRMWARE"
     expect_match err 'in use by server \(process [0-9]+\)\. Close that program'
 }

@@ -174,13 +174,15 @@ struct adapter *gdb_client_open(const char *address, bool *is_halted, struct err
     if (!connection)
         return NULL;
     struct client *client = must_calloc(1, sizeof *client);
-    client->adapter = (struct adapter){&memory_ops,
-                                       &port_ops,
-                                       .close = close_client,
-                                       .name = "GDB server",
-                                       .is_shared = true,
-                                       .has_servers_memory_type = true,
-                                       .sampling = {8, 1, .are_apart = true}};
+    client->adapter =
+        (struct adapter){&memory_ops,
+                         &port_ops,
+                         .close = close_client,
+                         .name = "GDB server",
+                         .is_shared = true,
+                         .why_no_swo = "A GDB port carries no SWO. Give the server's --swo-port, or --uart.",
+                         .has_servers_memory_type = true,
+                         .sampling = {8, 1, .are_apart = true}};
     client->connection = connection;
     uint32_t status = 0;
     if (!connection_send(connection, "+", 1, error) ||

@@ -625,14 +625,20 @@ static enum adapter_status server_learn_probe(struct server *server, struct erro
     const bool is_jlink = strcmp(driver, "jlink") == 0;
     if (server->is_stlink || is_jlink)
         baud = FAST_BAUD;
+    const bool is_cmsis_dap = strcmp(driver, "cmsis-dap") == 0;
     if (is_jlink)
         outcome = learn_jlink(server, error);
-    else if (strcmp(driver, "cmsis-dap") == 0)
+    else if (is_cmsis_dap && server->is_older)
+        server->adapter.why_no_swo = "Before 0.12, OpenOCD cannot capture SWO with a CMSIS-DAP probe. Use a "
+                                     "later one, or close it and give -i usb.";
+    else if (is_cmsis_dap)
         outcome = learn_cmsis_dap(server, &baud, error);
     if (outcome == ADAPTER_OK)
         outcome = tcl_run(server->tcl, TCL_MUTED, error, "transport select");
-    if (strstr(tcl_result(server->tcl), "jtag")) /* the pin is then TDO */
+    if (strstr(tcl_result(server->tcl), "jtag")) {
+        server->adapter.why_no_swo = JTAG_HAS_THE_PIN;
         baud = 0;
+    }
     server->own_swo = server->adapter.swo = (struct swo_abilities){baud, baud, SOCKET_BUFFER};
     return outcome;
 }
@@ -645,8 +651,11 @@ static enum adapter_status listen_for_older_capture(struct server *server, struc
     host_sleep_ns(OLDER_LISTENING_NS);
     if (outcome == ADAPTER_OK)
         outcome = tcl_run(server->tcl, TCL_MUTED, error, "tcl_trace off");
-    if (server->notices.trace.size)
+    if (server->notices.trace.size) {
         server->adapter.swo = server->own_swo = (struct swo_abilities){0};
+        server->adapter.why_no_swo = "OpenOCD captures SWO already, and before 0.12 it cannot share that. "
+                                     "Take `tpiu config` out of its files.";
+    }
     return outcome;
 }
 

@@ -104,6 +104,7 @@ static enum adapter_status read_capture(struct adapter *adapter, uint8_t *bytes,
     if (!is_whole || pyocd->has_seen_short_read || pyocd->whole_packets < WHOLE_PACKET_LIMIT)
         return is_whole ? ADAPTER_OK : ADAPTER_BROKEN;
     adapter->swo = (struct swo_abilities){0};
+    adapter->why_no_swo = "pyOCD damages this probe's trace. OpenOCD carries it whole.";
     error_set(error,
               "pyOCD damages this probe's trace, or cannot keep up with it, so itmtop does without. OpenOCD "
               "carries it whole.");
@@ -218,7 +219,11 @@ static bool learn_probe(struct pyocd *pyocd, bool may_capture, struct error *err
         return error_set(error,
                          "no debugger has opened pyOCD's probe. Start `pyocd gdbserver --probe-server`, or "
                          "close pyOCD and use -i usb.");
-    may_capture &= strcmp(json_string_value(remote_result(remote)), "JTAG") != 0; /* the pin is then TDO */
+    if (!may_capture)
+        pyocd->adapter.why_no_swo = "pyOCD captures SWO itself.";
+    if (strcmp(json_string_value(remote_result(remote)), "JTAG") == 0)
+        pyocd->adapter.why_no_swo = JTAG_HAS_THE_PIN;
+    may_capture = !pyocd->adapter.why_no_swo;
     if (!read_property(pyocd, "capabilities", error))
         return false;
     may_capture &= lists(remote_result(remote), "SWO");
