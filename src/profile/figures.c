@@ -64,16 +64,16 @@ static void fill_task(struct task_figures *row, const struct figures *figures, c
 static void measure_link(struct figures *figures, const struct basis *basis, const struct settings *settings)
 {
     const struct tally_sums *sums = &basis->span->sums;
-    struct figure bytes = {(double)sums->bytes, FIGURE_EXACT, 0};
-    /* When a file's bytes are read says nothing of when they were sent. Its packets do, but not its
-     * frames. */
-    if (settings_get(settings, SETTING_TIMING, TIMING_NONE) != TIMING_LIVE) {
-        const bool framed = settings_get(settings, SETTING_FRAMING, FRAMING_AUTO) != FRAMING_ITM;
-        bytes =
-            (struct figure){(double)sums->losses.skipped_bytes, framed ? FIGURE_AT_LEAST : FIGURE_EXACT, 0};
-        for (size_t kind = 0; kind < PACKET_CLASS_COUNT; kind++)
-            bytes.value += (double)figures->packet_bytes[kind];
-    }
+    /*
+     * Packets count in the window of their time, and bytes in that of their arrival, which for a file says
+     * nothing. But only bytes tell of frames, and of what was dropped as doubtful.
+     */
+    const bool framed = settings_get(settings, SETTING_FRAMING, FRAMING_AUTO) != FRAMING_ITM;
+    struct figure bytes = {(double)sums->losses.skipped_bytes, framed ? FIGURE_AT_LEAST : FIGURE_EXACT, 0};
+    for (size_t kind = 0; kind < PACKET_CLASS_COUNT; kind++)
+        bytes.value += (double)figures->packet_bytes[kind];
+    if (settings_get(settings, SETTING_TIMING, TIMING_NONE) == TIMING_LIVE && (framed || basis->gaps))
+        bytes = (struct figure){fmax(bytes.value, (double)sums->bytes), FIGURE_EXACT, 0};
     figures->bytes = sums->bytes;
     if (basis->seconds.certainty) {
         const double rate = bytes.value / basis->seconds.value;

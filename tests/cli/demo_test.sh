@@ -8,6 +8,13 @@ test_the_recording_is_of_these_sources() {
     sha256sum --quiet -c firmware/demo/demo.sums || fail 'the firmware has changed: run make demo-recording'
 }
 
+# After the fault no interrupt vouches for the trace, so its packets are counted later than their bytes came.
+test_each_window_has_the_link_use_of_its_own_packets() {
+    run 0 --demo=broken
+    expect_match out '^Source .* 1[0-9]\.[0-9]% used'
+    expect_no_match out ' 0\.0% used'
+}
+
 test_reports_say_that_it_is_simulated() {
     run 0 report --demo --lines
     expect_match out '^Source +simulated board'
