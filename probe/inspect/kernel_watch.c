@@ -438,7 +438,8 @@ static void end_round(struct kernel_watch *watch)
     bool has_figures = watch->main_stack.mark.has_fill;
     watch->filled = watch->unfilled = 0;
     watch->gaps.has_no_size = watch->gaps.has_no_fill = false;
-    for (const struct task *task = watch->tasks; task < watch->tasks + watch->count; task++) {
+    for (size_t i = 0; i < watch->count; i++) {
+        const struct task *task = &watch->tasks[i];
         const bool has_stack = task->has_state && task->status.state != TASK_ENDED && task->reading.stack.low;
         alive += !task->is_gone;
         watch->filled += has_stack && task->mark.has_fill;

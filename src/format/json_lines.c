@@ -5,7 +5,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-void json_write_text(FILE *to, const char *raw)
+/* Writes a JSON string, in which control characters are spelled out as by text_plain(). NULL is null. */
+static void write_text(FILE *to, const char *raw)
 {
     if (!raw) {
         fputs("null", to);
@@ -43,7 +44,7 @@ void json_line_begin(FILE *to, bool timed, uint64_t cycle, double seconds, bool 
 void json_line_text(FILE *to, const char *key, const char *raw)
 {
     fprintf(to, ",\"%s\":", key);
-    json_write_text(to, raw);
+    write_text(to, raw);
 }
 
 void json_line_number(FILE *to, const char *key, bool known, uint64_t value)

@@ -8,8 +8,6 @@
 
 /* Opens an object with its time: the cycle is null unless `timed`, and so are the seconds if negative. */
 void json_line_begin(FILE *to, bool timed, uint64_t cycle, double seconds, bool exact);
-/* Writes a JSON string, in which control characters are spelled out as by text_plain(). NULL is null. */
-void json_write_text(FILE *to, const char *raw);
 /* These two add a member to an object that has one already. */
 void json_line_text(FILE *to, const char *key, const char *raw);
 void json_line_number(FILE *to, const char *key, bool known, uint64_t value);

@@ -156,7 +156,7 @@ void kernel_image_close(struct kernel_image *image)
     variables_close(image->variables);
 }
 
-const struct static_objects *kernel_image_objects(struct kernel_image *image)
+static const struct static_objects *objects_of(struct kernel_image *image)
 {
     if (!image->objects)
         image->objects = static_objects_open(image->layout);
@@ -167,7 +167,7 @@ struct static_object *kernel_image_list(struct kernel_image *image, enum static_
                                         const char *const *tags, size_t most, size_t *count)
 {
     struct static_object *const found = must_calloc(most, sizeof *found);
-    *count = static_objects_list(kernel_image_objects(image), search, tags, found, most);
+    *count = static_objects_list(objects_of(image), search, tags, found, most);
     for (size_t i = 0; i < *count; i++)
         found[i].address += image->offset;
     return found;
@@ -176,7 +176,7 @@ struct static_object *kernel_image_list(struct kernel_image *image, enum static_
 bool kernel_image_find(struct kernel_image *image, uint32_t address, const char *const *tags,
                        struct static_object *found)
 {
-    if (!static_objects_find(kernel_image_objects(image), address - image->offset, tags, found))
+    if (!static_objects_find(objects_of(image), address - image->offset, tags, found))
         return false;
     found->address += image->offset;
     return true;
@@ -185,7 +185,7 @@ bool kernel_image_find(struct kernel_image *image, uint32_t address, const char 
 uint32_t kernel_image_array(struct kernel_image *image, uint32_t address, uint32_t *start)
 {
     *start = 0;
-    const uint32_t size = static_objects_array(kernel_image_objects(image), address - image->offset, start);
+    const uint32_t size = static_objects_array(objects_of(image), address - image->offset, start);
     *start += image->offset;
     return size;
 }

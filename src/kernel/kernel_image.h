@@ -13,7 +13,7 @@ struct kernel_image {
     uint32_t offset; /* of the file's addresses. All addresses here have it added. */
     struct variables *variables;
     struct layout *layout;
-    struct static_objects *objects; /* NULL until kernel_image_objects() */
+    struct static_objects *objects; /* NULL until they are first needed */
     struct ram_range {
         uint32_t start, end;
     } ram[RAM_RANGE_LIMIT];
@@ -41,9 +41,10 @@ struct member kernel_struct_member(const struct kernel_image *image, const char 
 /* The address of a member of a variable, or 0. It changes the selection. */
 uint32_t kernel_address(const struct kernel_image *image, const char *variable, const char *paths);
 
-/* The first call reads all the DWARF, so it belongs in a kernel's open(). */
-const struct static_objects *kernel_image_objects(struct kernel_image *image);
-/* static_objects_list(), with the file's offset. The result is to be freed. */
+/*
+ * static_objects_list(), with the file's offset. The result is to be freed. The first call of this or the
+ * next two reads all the DWARF, so it belongs in a kernel's open().
+ */
 struct static_object *kernel_image_list(struct kernel_image *image, enum static_search search,
                                         const char *const *tags, size_t most, size_t *count);
 /* static_objects_find() and static_objects_array(), likewise. */
