@@ -117,11 +117,23 @@ static uint32_t read_register(struct bus *bus, uint32_t selector)
     return bus_read(bus, DCRDR);
 }
 
+/* In bytes, or 0 if no known stack ends within reach. */
+static uint32_t distance_to_top(const struct halter *halter, uint32_t sp)
+{
+    uint32_t least = 0;
+    for (size_t i = 0; i < MIN_OF(halter->top_count, COUNT_OF(halter->tops)); i++) {
+        const uint32_t distance = halter->tops[i] - sp;
+        if (distance && distance <= COPIED_BYTES && (!least || distance < least))
+            least = distance;
+    }
+    return least;
+}
+
 /* Page by page, since RAM may end with any. */
 static void copy_stack(struct halter *halter, struct bus *bus, uint32_t sp, struct copy *copy)
 {
-    const uint32_t wanted =
-        halter->needed ? MIN_OF(halter->needed + SPARE_BYTES, COPIED_BYTES) & ~3U : COPIED_BYTES;
+    const uint32_t usual = halter->needed ? MIN_OF(halter->needed + SPARE_BYTES, COPIED_BYTES) : COPIED_BYTES,
+                   wanted = MAX_OF(usual, distance_to_top(halter, sp)) & ~3U;
     copy->start = sp;
     while (copy->size < wanted && sp + copy->size != halter->ram_end) {
         const uint32_t at = sp + copy->size, size = MIN_OF(PAGE_BYTES - at % PAGE_BYTES, wanted - copy->size);
@@ -192,5 +204,8 @@ void halter_step(struct halter *halter, const struct job_context *context)
     halter->due = host_now_ns() + LEAST_RUN_NS + dither_below(&target->bus.adapter->dither, spread);
     target->info->stacks.unwind(halter->unwinder, &scene, &sample);
     halter->needed = MAX_OF(halter->needed, MAX_OF(copy.needed, 4));
+    if (!sample.exception && sample.backtrace.end == BACKTRACE_WHOLE && copy.needed &&
+        distance_to_top(halter, copy.start) != copy.needed)
+        halter->tops[halter->top_count++ % COUNT_OF(halter->tops)] = copy.start + copy.needed;
     feed_send(context->feed, &(struct message){MESSAGE_STACK, .stack = &sample});
 }

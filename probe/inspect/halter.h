@@ -13,7 +13,10 @@ struct halter {
     uint64_t phase_end, due; /* host times, in ns */
     struct change release;   /* the journal's entry, by which anyone lets the core run again */
     struct stack_unwinder *unwinder;
-    uint32_t needed;  /* the most bytes of a stack that unwinding has asked for; 0 at first */
+    uint32_t needed; /* the most bytes of a stack that unwinding has asked for; 0 at first */
+    /* Where the latest whole stacks of thread mode have ended, so that a deeper one is still copied whole. */
+    uint32_t tops[16];
+    size_t top_count; /* ever noted */
     uint32_t ram_end; /* where a read last failed */
 };
 
