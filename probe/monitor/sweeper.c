@@ -234,10 +234,15 @@ static enum lapse compare_with_host(const struct sweeper *sweeper)
 {
     const struct rate_bounds expected = sweeper->counter.rate,
                              found = clock_rate_between(sweeper->before, sweeper->reading);
-    return expected.most <= 0            ? LAPSE_AS_EXPECTED
-           : found.most < expected.least ? LAPSE_SHORT
-           : found.least > expected.most ? LAPSE_LONG
-                                         : LAPSE_AS_EXPECTED;
+    if (expected.most <= 0)
+        return LAPSE_AS_EXPECTED;
+    if (found.most < expected.least)
+        return LAPSE_SHORT;
+    /* The first reading lacked a period if SysTick had wrapped, and its handler had not yet counted that. */
+    struct counter_reading latest_start = sweeper->before;
+    latest_start.cycles += MIN_OF(sweeper->counter.period, sweeper->reading.cycles - latest_start.cycles);
+    return clock_rate_between(latest_start, sweeper->reading).least > expected.most ? LAPSE_LONG
+                                                                                    : LAPSE_AS_EXPECTED;
 }
 
 /* Holds the sweep's length against the host's clock. Returns whether its lengths can be trusted. */
