@@ -109,7 +109,8 @@ static void step(void *state, struct job_context *context)
     const uint64_t pause =
         (ROUND_US / 2 + dither_below(&target->bus.adapter->dither, ROUND_US)) * UINT64_C(1000);
     variables->due = variables->round_began + pause + MIN_OF(TIME_SHARE * variables->busy_ns, NS_PER_SECOND);
-    variables->next = variables->busy_ns = 0;
+    variables->next = 0;
+    variables->busy_ns = 0;
 }
 
 static void pass_on(void *state, struct job_context *context)

@@ -99,7 +99,8 @@ static void list_rows(struct call_tree_view *self)
 {
     const struct stack_tree *tree = &self->stacks.tree;
     size_t *rows = must_calloc(tree->tree.count, sizeof *rows); /* of each open node, plus one */
-    self->count = self->most = 0;
+    self->count = 0;
+    self->most = 0;
     for (size_t node = tree->nodes->first_child; node; node = tree->nodes[node].next_sibling)
         self->most = MAX_OF(self->most, tree->nodes[node].total);
     for (size_t index = 1; index < tree->tree.count; index++) {
