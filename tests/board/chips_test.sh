@@ -42,7 +42,7 @@ test_an_imxrt_has_its_clock_changed_only_while_gated() {
     expect_no_harm
 }
 
-test_an_efm32s_retuned_oscillator_is_found() {
+slow_test_an_efm32s_retuned_oscillator_is_found() {
     start_chip efm32gg --do 'poke 0x400c8014 0x780'
     start_live --clock 16M
     await_report "$TRACE"
@@ -102,7 +102,7 @@ test_a_clone_with_arms_rom_table_is_set_up() {
     expect_no_harm
 }
 
-test_a_pin_in_use_is_taken_on_request_and_given_back() {
+slow_test_a_pin_in_use_is_taken_on_request_and_given_back() {
     local uses=(stm32u5:0x46020c8c:2:0x42020400:0xfffffe7f nrf52840:0x50000748:3:0x50000a00:3) use words
     for use in "${uses[@]}"; do
         IFS=: read -ra words <<<"$use"

@@ -174,7 +174,7 @@ test_both_cores_of_an_rp2040() {
     expect_both_at_once
 }
 
-test_both_cores_of_an_rp2350() {
+slow_test_both_cores_of_an_rp2350() {
     start_two_cores cmsis-dap rp2350
     expect_both_at_once
     open_terminal 130 40

@@ -156,7 +156,7 @@ test_a_wrong_clock() {
     expect_match failure 'Correct --clock'
 }
 
-test_a_wrong_baud_rate() {
+slow_test_a_wrong_baud_rate() {
     start_rig stlink-v3 --patient
     run 0 setup --clock 16M --baud 4M
     diagnose framing 'Leave out --baud' --no-setup --clock 16M --baud 6M

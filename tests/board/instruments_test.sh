@@ -286,7 +286,7 @@ expect_nothing_false() {
     expect_equal "$(truth_of 'finished[] | "\(.caller) \(.name)"' | sort -u | comm -13 - callers)" ''
 }
 
-test_overflow_makes_up_nothing() {
+slow_test_overflow_makes_up_nothing() {
     boot
     attach --baud 2M --sample-period 2048
     tell_board fifo 24

@@ -99,7 +99,7 @@ slow_test_chibios_6_split_up_by_lto() {
     expect_match symbols ' ch\.lto_priv\.'
 }
 
-test_chibios_3() {
+slow_test_chibios_3() {
     expect_kernel 200 CHIBIOS_3
 }
 
@@ -129,7 +129,7 @@ test_rt_thread_5() {
     expect_names "$(named 200)" RT_THREAD_5
 }
 
-test_riot_sleeps_in_pendsv() {
+slow_test_riot_sleeps_in_pendsv() {
     # It sleeps in two ticks of seven.
     local is_true='[(.load | [.interrupts, .thread, .sleep]), (.load.error | [.interrupts, .thread, .sleep]), [0.005, 0.71, 0.285]]
         | transpose | map((.[0] - .[2] | fabs) <= .[1] + 0.005 and .[1] < 0.15) | all'

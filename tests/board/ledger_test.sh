@@ -30,7 +30,7 @@ test_stlink_v2_with_its_first_firmware_for_trace() {
     through stlink-v2-j13
 }
 
-test_stlink_v2_1() {
+slow_test_stlink_v2_1() {
     through stlink-v2-1
 }
 
@@ -65,7 +65,7 @@ test_stm32u5_has_other_comparators() {
     expect_ledger cmsis-dap stm32u5 --clock 16M
 }
 
-test_stm32h5_has_its_core_on_another_port() {
+slow_test_stm32h5_has_its_core_on_another_port() {
     expect_ledger stlink-v3 stm32h5 --clock 16M
 }
 

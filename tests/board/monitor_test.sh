@@ -231,7 +231,7 @@ test_ram_that_is_out_of_reach_in_sleep_is_read_again() {
     expect_running
 }
 
-test_it_works_through_openocd() {
+slow_test_it_works_through_openocd() {
     boot stlink-v2-1 stm32f407
     start_openocd stlink stm32f4x
     start_live -i openocd storm.elf --clock 4M --baud 50k

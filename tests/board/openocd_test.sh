@@ -62,7 +62,7 @@ test_a_jlink_is_shared_and_the_overrun_that_openocd_hides_is_noticed() {
     expect_no_harm
 }
 
-test_a_jlink_too_small_to_show_an_overrun_is_warned_of() {
+slow_test_a_jlink_too_small_to_show_an_overrun_is_warned_of() {
     start_rig jlink-ob --do 'fifo 4096'
     start_openocd jlink stm32f4x
     start_live --clock 16M -i openocd
@@ -95,7 +95,7 @@ slow_test_a_uart_adapter_captures_beside_it() {
     expect_board 'second probe-status' '[.capturing, .violations]' '[false,[]]'
 }
 
-test_an_stm32h7_through_its_second_access_port() {
+slow_test_an_stm32h7_through_its_second_access_port() {
     start_both stlink-v3 stlink-dap stm32h743 stm32h7x
     expect_ledger_and_no_trace_of_it -i openocd --trace-clock 8M
     expect_json .source.baud 8000000 live.json
@@ -126,7 +126,7 @@ test_an_unknown_chip_gets_the_steps_of_openocds_hook_and_is_left_as_it_was() {
     expect_no_harm
 }
 
-test_a_capture_of_the_users_goes_on() {
+slow_test_a_capture_of_the_users_goes_on() {
     start_both stlink-v3 stlink stm32f407 stm32f4x \
         'stm32f4x.tpiu configure -protocol uart -traceclk 16000000 -pin-freq 4000000 -formatter 0 -output swo.bin' \
         'stm32f4x.tpiu enable'
@@ -162,7 +162,7 @@ slow_test_a_later_openocd_is_as_quiet() {
     expect_ledger_and_no_trace_of_it -i openocd
 }
 
-test_openocd_is_not_held_up_by_a_stopped_itmtop() {
+slow_test_openocd_is_not_held_up_by_a_stopped_itmtop() {
     start_both stlink-v3 stlink-dap
     local before
     before=$(openocd_state)

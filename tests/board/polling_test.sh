@@ -72,7 +72,7 @@ slow_test_a_slow_link_still_gives_names() {
 
 # On a slow link the probe is asked to wait before a poll, by a command that this firmware only claims to have.
 # A run with the clean-up's name stands in for it, since the real one is too brief to meet for certain.
-test_a_probe_that_a_clean_up_holds_is_waited_for() {
+slow_test_a_probe_that_a_clean_up_holds_is_waited_for() {
     start_rig stlink-v3
     (exec -a 'itmtop --clean-up-after-process' "$ITMTOP" record -o held.itmtop --poll --duration 2s "$FIRMWARE" 2>held.err) &
     eventually test -s held.itmtop
@@ -152,7 +152,7 @@ test_silent_swo_gives_way_to_polling_until_it_speaks() {
     stop_live INT
 }
 
-test_a_pin_that_is_taken_later_is_named() {
+slow_test_a_pin_that_is_taken_later_is_named() {
     start_rig stlink-v3 --patient
     start_live "$FIRMWARE" --clock 16M
     await_cycles 0

@@ -152,7 +152,7 @@ test_trouble_that_ends_a_report_is_told_once() {
     expect_equal "$(grep -c 'halts the core to attach' err)" 1
 }
 
-test_blackmagic() {
+slow_test_blackmagic() {
     local words period
     begin blackmagic
     run 3 setup --chip STM32F4 --clock 16M

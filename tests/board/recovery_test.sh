@@ -121,7 +121,7 @@ test_firmware_that_keeps_overwriting_is_not_fought() {
     expect_match err 'keeps overwriting DWT_CTRL'
 }
 
-test_a_comparator_that_the_debugger_takes_is_left_to_it() {
+slow_test_a_comparator_that_the_debugger_takes_is_left_to_it() {
     begin stlink-v3
     local n
     board halt

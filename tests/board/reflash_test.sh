@@ -80,7 +80,7 @@ test_the_build_that_was_flashed_runs_though_a_newer_one_waits() {
     expect_json "[.build, $(has not-flashed), $(has elf-mismatch)]" '[1,true,false]'
 }
 
-test_an_elf_that_comes_after_the_flash_ends_the_mismatch() {
+slow_test_an_elf_that_comes_after_the_flash_ends_the_mismatch() {
     start_on_old_build
     boardctl reflash "$REBUILT" >/dev/null
     await_report "$(has elf-mismatch)"

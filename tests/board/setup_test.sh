@@ -123,7 +123,7 @@ test_overflow_slows_sampling_and_then_stops_it() {
     stop_live INT
 }
 
-test_the_period_varies_and_the_timebase_still_checks_out() {
+slow_test_the_period_varies_and_the_timebase_still_checks_out() {
     start_rig stlink-v3 --patient
     start_live "$FIRMWARE" --clock 16M
     await_cycles 0
@@ -136,7 +136,7 @@ test_the_period_varies_and_the_timebase_still_checks_out() {
     expect_json "[$(has timestamp-bias), (.interrupts[] | select(.number == 34) | .self_cycles.max)]" '[true,276]'
 }
 
-test_a_dirty_link_is_stepped_down() {
+slow_test_a_dirty_link_is_stepped_down() {
     start_rig stlink-v3 --patient --do 'swo-limit 2500000'
     start_live "$FIRMWARE" --clock 16M
     await_report ".source.baud == 2000000 and $(has baud-lowered) and ([.interrupts[].measured] | add > 1000)"

@@ -66,7 +66,7 @@ test_chibios() {
     expect_troubles ch_memcore '[8,7]' chibios
 }
 
-test_nuttx() {
+slow_test_nuttx() {
     expect_troubles Umem '[7,6]' nuttx -DUSES_FPU
 }
 
@@ -81,7 +81,7 @@ test_embos() {
     expect_states '["blocked","blocked","suspended","blocked"]' EMBOS
 }
 
-test_ucos_2() {
+slow_test_ucos_2() {
     boot_model small -DUCOS_2 -DNO_INHERITANCE
     report_until ".deadlocks == [[\"ota\", \"storage\"]] and $HAS_STACKS"
     expect_stacks

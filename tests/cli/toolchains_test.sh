@@ -66,7 +66,7 @@ check_at_zero() {
     expect_as_llvm "zero$1" high.elf "$FLASH"
 }
 
-test_gcc_dwarf_2_to_5() {
+slow_test_gcc_dwarf_2_to_5() {
     use_gcc
     for version in 2 3 4 5; do
         check_both_readers "-gdwarf-$version"
@@ -113,7 +113,7 @@ test_clang_dwarf_5_and_at_zero() {
     check_at_zero -gdwarf-5
 }
 
-test_a_function_that_really_starts_at_zero() {
+slow_test_a_function_that_really_starts_at_zero() {
     for use in use_gcc use_clang; do
         "$use"
         for version in 4 5; do

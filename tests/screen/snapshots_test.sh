@@ -52,7 +52,7 @@ test_a_long_seek_can_be_stopped() {
     see ' PAUSED '
 }
 
-test_a_far_seek_skips_the_start_and_says_so() {
+slow_test_a_far_seek_skips_the_start_and_says_so() {
     need_captures
     cat "$CAPTURES/bench/busy.bin"{,,,,,,,,,,} |
         run 0 record -i - --clock 72M --tasks dwt:0 "$CAPTURES/bench/big.elf" -o run.itmtop
