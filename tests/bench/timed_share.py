@@ -9,6 +9,7 @@ SECONDS = 4
 SETUP_SECONDS = 0.4
 TICK_RATE = 1000
 RATES = (2000, 5000, 10_000, 20_000, 50_000, 100_000)  # a second, with the tick
+OWN = (15, 16)  # the exceptions of the firmware; the ledger also has the one that samples stacks
 # Only the tick and one timer run. Between them the core sleeps, which costs the host nothing.
 FLAGS = [f"-DMHZ={HZ // 1_000_000}", "-DMIDDLE=0", "-DLOW=0", "-DCHORE=1", '-DWAIT="wfi; isb"']
 
@@ -33,12 +34,12 @@ def share(itmtop: Path, scratch: Path, link: Link, rate: int, monitor: str) -> f
     # A little more than the period keeps the timer out of step with the tick.
     elf = build_storm(scratch, link.core, [*FLAGS, f"-DHIGH={round(HZ / (rate - TICK_RATE) * 1.003)}"])
     seen = observe(itmtop, elf, link.probe, link.chip, [*link.options, f"--monitor={monitor}"], SECONDS)
-    true_rate = sum(row["count"] for row in seen.during["interrupts"]) / seen.during["seconds"]
+    true_rate = sum(row["count"] for row in seen.during["interrupts"] if row["number"] in OWN) / seen.during["seconds"]
     # Where the monitor wakes at the start, the figures begin then.
     seconds = seen.report["seconds"]
     if seen.report["certainty"]["seconds"] == "at-least":
         seconds = max(seconds, SECONDS - SETUP_SECONDS)
-    return float(sum(row["measured"] for row in seen.report["interrupts"]) / (true_rate * seconds))
+    return float(sum(row["measured"] for row in seen.report["interrupts"] if row["number"] in OWN) / (true_rate * seconds))
 
 
 def shares(itmtop: Path, scratch: Path) -> None:
