@@ -265,6 +265,8 @@ bool sampler_collect(struct sampler *sampler, struct stack_unwinder *unwinder, s
     memcpy(&copy.buffer, words, sizeof words);
     *sample = (struct stack_sample){.kind = STACK_MASKED};
     if (head->serial == sampler->serial) {
+        /* No poll comes between samples in a row, so a brief halt may show only here. */
+        bus_read_status(copy.bus);
         /* Firmware may have disabled all interrupts, or cleared them. */
         const bool is_due = read_bit(sampler, NVIC_ISPR) && read_bit(sampler, NVIC_ISER);
         if (!is_due && bus_read(copy.bus, settings->buffer) == sampler->serial) {
