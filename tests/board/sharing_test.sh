@@ -188,6 +188,9 @@ test_a_gdb_server_gives_memory_beside_its_swo_port() {
     await_mark halt
     tcl 'step; resume' >/dev/null
     await_more "$RUNS" 300
+    board reflash "$FIRMWARE" 0
+    await_mark reset
+    await_more "$RUNS" 300
     stop_live
     boardctl ledger >ledger.json
     expect_no_duration_outside_the_ledger
